@@ -1,0 +1,1 @@
+//! Dashboard state, messages, effects and keys.

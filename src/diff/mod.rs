@@ -1,0 +1,1 @@
+//! Two JSON documents in, aligned rows out.

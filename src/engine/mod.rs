@@ -1,0 +1,1 @@
+//! Queue, pacing, polling and re-checks.

@@ -1,0 +1,1 @@
+//! Ways from a finding to a fix.

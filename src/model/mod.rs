@@ -1,0 +1,1 @@
+//! Stacks, StackSets, resources, coverage and the events that change them.

@@ -1,0 +1,1 @@
+//! The report, its readers and its writers.

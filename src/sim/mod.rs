@@ -1,0 +1,1 @@
+//! A simulated organization that speaks AWS's wire protocols.

@@ -1,0 +1,1 @@
+//! The event loop, raw mode, signals and clipboard.

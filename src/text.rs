@@ -1,0 +1,1 @@
+//! Makes untrusted text visible; measures, cuts and wraps it.

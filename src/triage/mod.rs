@@ -1,0 +1,1 @@
+//! Verdicts, severity, masking and accept rules.

@@ -1,0 +1,2 @@
+//! Tests of the whole program, in one binary because each binary links the AWS SDK again.
+#![allow(clippy::unwrap_used)]
