@@ -1,1 +1,34 @@
 //! Stacks, StackSets, resources, coverage and the events that change them.
+//!
+//! Everything cfndrift knows is an [`Estate`], and an estate is the sum of the [`Event`]s it was
+//! given. The dashboard, the commands and the report readers all build theirs the same way.
+
+mod coverage;
+mod estate;
+mod event;
+mod failure;
+mod finding;
+mod gap;
+mod merge;
+mod resource;
+mod scope;
+mod stack;
+mod stack_set;
+mod standing;
+
+pub use coverage::{Coverage, Tally};
+pub use estate::{Estate, Judge, Transition};
+pub use event::{Account, Call, Caller, Event, Priority, Request, Source, SourceState, Topic};
+pub use failure::{Cause, Failure};
+pub use finding::{Acceptance, Change, Finding, Severity, Subject, Verdict};
+pub use gap::{Gap, GapKind};
+pub use resource::{Difference, DifferenceKind, Record, Resource, ResourceStatus};
+pub use scope::{Scope, StackId, StackSetId};
+pub use stack::{
+    Activity, Detection, DriftStatus, Extent, Inventory, Listing, Load, Reading, Stack, StackState,
+};
+pub use stack_set::{
+    CallAs, Instance, Operation, Run, RunCounts, RunState, StackSet, StackSetDetails,
+    StackSetSummary,
+};
+pub use standing::{Flag, Standing};

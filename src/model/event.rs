@@ -1,0 +1,142 @@
+//! What is asked of the engine, and what it answers. Every reply says what it answers.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::{
+    Activity, Detection, Failure, Instance, Inventory, Listing, Resource, Run, Scope, StackId,
+    StackSetDetails, StackSetId, StackSetSummary,
+};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Request {
+    /// List the selected stacks of every scope, or list them again.
+    ListStacks,
+    /// Read a stack's or an instance's resources and last results. Ends in `Loaded`.
+    Load(StackId, Priority),
+    /// Detect drift on one stack, not its nested stacks, then load it. Ends in `Detected`.
+    Detect(StackId, Priority),
+    /// One `DetectStackResourceDrift`. Ends in `Rechecked`.
+    Recheck {
+        stack: StackId,
+        logical_id: String,
+    },
+    ListStackSets,
+    /// Read a set's details and instances, and join its drift run if one is under way.
+    LoadStackSet(StackSetId),
+    /// Start or join a drift run. Ends in a `Running` whose run is over.
+    DetectStackSet(StackSetId),
+    /// Stop the set's drift run, or the wait for a deployment. Never stops a deployment.
+    StopStackSet(StackSetId),
+    /// Drop the detections that have not started. Each ends in `Dequeued`.
+    EmptyQueue,
+}
+
+/// Ordered most urgent first. Asking again more urgently moves work up the queue.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Priority {
+    /// The user pressed a key and is waiting.
+    Key,
+    /// Rows in view, and a sweep.
+    Normal,
+    /// Totals and searches that need every stack.
+    Background,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Event {
+    Connected(Caller),
+    Accounts(Vec<Account>),
+    Source(Source, SourceState),
+    /// A page of stacks, or a fresh look at one.
+    Stacks(Vec<(StackId, Listing)>),
+    Loading(StackId),
+    Loaded(StackId, Result<Inventory, Failure>),
+    Detecting(StackId, Activity),
+    Dequeued(StackId),
+    /// Follows the `Loaded` that holds its results, so that old ones never pass for new.
+    Detected(StackId, Detection),
+    Rechecking {
+        stack: StackId,
+        logical_id: String,
+    },
+    Rechecked {
+        stack: StackId,
+        logical_id: String,
+        result: Result<Box<Resource>, Failure>,
+    },
+    /// Whether an instance's template differs from its set's.
+    Compared {
+        stack: StackId,
+        diverged: bool,
+    },
+    StackSets(Vec<StackSetSummary>),
+    StackSetLoading(StackSetId),
+    StackSetDetails(StackSetId, StackSetDetails),
+    /// A page of instances.
+    Instances(Vec<(StackId, Instance)>),
+    /// The last page of instances has been sent, or the listing failed.
+    StackSetLoaded(StackSetId, Result<(), Failure>),
+    Running(StackSetId, Run),
+    Called(Call),
+}
+
+/// Who one set of credentials turned out to be.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Caller {
+    pub profile: Option<Arc<str>>,
+    pub account: Arc<str>,
+    pub arn: String,
+    pub regions: Vec<Arc<str>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Account {
+    pub id: Arc<str>,
+    pub name: Arc<str>,
+}
+
+/// One thing that is read on the way to the stacks, and can fail without spoiling the others.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Source {
+    pub topic: Topic,
+    /// The profile, scope or name it concerns, as the user would say it.
+    pub label: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Topic {
+    /// Failed while a profile's credentials are expired, and done again once they are renewed.
+    Credentials,
+    Regions,
+    Accounts,
+    Stacks,
+    StackSets,
+    /// A name or tag that the user selected.
+    Selection,
+    /// An error that a saved report carries, or one that a command adds.
+    Report,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum SourceState {
+    Loading,
+    Done,
+    /// Done, with something worth saying that does not make the answer incomplete.
+    Noted(String),
+    Failed(Failure),
+}
+
+/// One attempt at an AWS call, for the log. Holds no parameter but the name of its subject.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Call {
+    pub at: Timestamp,
+    pub action: String,
+    pub scope: Scope,
+    pub subject: Option<String>,
+    pub took: Duration,
+    /// The error code, if it failed.
+    pub error: Option<String>,
+}
