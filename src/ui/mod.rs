@@ -1,1 +1,3 @@
 //! Draws the dashboard.
+
+pub mod theme;

@@ -1,0 +1,52 @@
+//! Styles from the terminal's own palette, so that light themes work.
+
+use ratatui::style::{Color, Modifier, Style};
+
+/// Every colour has a symbol or a word beside it, so nothing is lost without colour.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Theme {
+    coloured: bool,
+}
+
+impl Theme {
+    pub const COLOUR: Self = Self { coloured: true };
+    /// For `NO_COLOR`. It never changes colour, since crossterm would reset bold with it.
+    pub const PLAIN: Self = Self { coloured: false };
+
+    fn paint(self, colour: Color) -> Style {
+        if self.coloured { Style::new().fg(colour) } else { Style::new() }
+    }
+
+    pub fn danger(self) -> Style {
+        self.paint(Color::Red)
+    }
+
+    pub fn warning(self) -> Style {
+        self.paint(Color::Yellow)
+    }
+
+    pub fn good(self) -> Style {
+        self.paint(Color::Green)
+    }
+
+    pub fn accent(self) -> Style {
+        self.paint(Color::Cyan)
+    }
+
+    pub fn unknown(self) -> Style {
+        self.paint(Color::Magenta)
+    }
+
+    pub fn dim(self) -> Style {
+        Style::new().add_modifier(Modifier::DIM)
+    }
+
+    pub fn strong(self) -> Style {
+        Style::new().add_modifier(Modifier::BOLD)
+    }
+
+    /// Turns `style` into a solid block of its colour.
+    pub fn badge(self, style: Style) -> Style {
+        style.add_modifier(Modifier::REVERSED | Modifier::BOLD)
+    }
+}
