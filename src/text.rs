@@ -1,10 +1,14 @@
 //! Makes untrusted text visible; measures, cuts and wraps it.
 
+mod decode;
+
 use std::borrow::Cow;
 use std::ops::Range;
 
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+pub use decode::{NotText, decode};
 
 /// Escapes what a terminal would obey, drop or draw as nothing, the way JSON would: `\n`, `\u202e`.
 ///
