@@ -64,11 +64,7 @@ fn is_invisible(character: char) -> bool {
 
 /// The terminal columns that `text` takes.
 pub fn width(text: &str) -> usize {
-    if text.is_ascii() {
-        text.len()
-    } else {
-        text.width()
-    }
+    if text.is_ascii() { text.len() } else { text.width() }
 }
 
 /// Shortens `text` to `columns`, ending in `…` when something was left out.
@@ -257,10 +253,7 @@ mod tests {
         assert_eq!(count(0, "property"), "0 properties");
         assert_eq!(count(2, "day"), "2 days");
         assert_eq!(count(2, "match"), "2 matches");
-        assert_eq!(
-            [age(-5), age(12), age(299)],
-            ["just now", "12s ago", "4m ago"]
-        );
+        assert_eq!([age(-5), age(12), age(299)], ["just now", "12s ago", "4m ago"]);
         assert_eq!([elapsed(12), elapsed(3723)], ["0:12", "1:02:03"]);
     }
 }

@@ -77,18 +77,12 @@ impl Aligner {
         has_documents: bool,
     ) -> Range<usize> {
         let read = |text: &str| {
-            parse(text)
-                .filter(|value| !value.is_string())
-                .unwrap_or_else(|| text.into())
+            parse(text).filter(|value| !value.is_string()).unwrap_or_else(|| text.into())
         };
         let expected = (difference.kind != DifferenceKind::Add).then(|| read(&difference.expected));
         let actual = (difference.kind != DifferenceKind::Remove).then(|| read(&difference.actual));
         let start = self.rows.len();
-        self.value(
-            0,
-            Position::Property(&difference.path),
-            [expected.as_ref(), actual.as_ref()],
-        );
+        self.value(0, Position::Property(&difference.path), [expected.as_ref(), actual.as_ref()]);
         if has_documents {
             self.remark(start, [Some("not found in the documents"); 2]);
         }
@@ -98,27 +92,19 @@ impl Aligner {
     fn value(&mut self, depth: usize, position: Position<'_>, values: Sides<&Value>) {
         let start = self.rows.len();
         let opened = values.map(|value| value.filter(|_| depth < DEEPEST_OPENED).and_then(open));
-        let [expected, actual] = [
-            opened[0].as_ref().or(values[0]),
-            opened[1].as_ref().or(values[1]),
-        ];
+        let [expected, actual] =
+            [opened[0].as_ref().or(values[0]), opened[1].as_ref().or(values[1])];
         let unlike = matches!(values, [Some(left), Some(right)] if left != right);
         let is_element = matches!(position, Position::Element);
 
         if !unlike && let Some(text) = one_line(expected.or(actual), is_element) {
-            self.row(
-                depth,
-                position,
-                values.map(|value| value.map(|_| text.as_str())),
-            );
+            self.row(depth, position, values.map(|value| value.map(|_| text.as_str())));
         } else if let Some(objects) = each([expected, actual], Value::as_object) {
             self.block(depth, position, objects, ["{", "}"], |this| {
                 this.properties(depth + 1, objects, is_element)
             });
         } else if let Some(lists) = each([expected, actual], Value::as_array) {
-            self.block(depth, position, lists, ["[", "]"], |this| {
-                this.elements(depth + 1, lists)
-            });
+            self.block(depth, position, lists, ["[", "]"], |this| this.elements(depth + 1, lists));
         } else if let Some(texts) = each(values, Value::as_str).filter(is_multiline) {
             self.block(depth, position, texts, [TEXT_QUOTES; 2], |this| {
                 this.lines(depth + 1, texts[0], texts[1])
@@ -131,10 +117,8 @@ impl Aligner {
         if opened.iter().any(Option::is_some) {
             let only_spelling = unlike && expected == actual;
             let both_opened = opened.iter().all(Option::is_some);
-            if let Some(row) = self
-                .rows
-                .get_mut(start)
-                .filter(|_| only_spelling || unlike && !both_opened)
+            if let Some(row) =
+                self.rows.get_mut(start).filter(|_| only_spelling || unlike && !both_opened)
             {
                 row.kind = RowKind::Changed;
             }
@@ -143,12 +127,7 @@ impl Aligner {
             } else {
                 "JSON in a string"
             };
-            self.remark(
-                start,
-                opened
-                    .each_ref()
-                    .map(|value| value.as_ref().map(|_| remark)),
-            );
+            self.remark(start, opened.each_ref().map(|value| value.as_ref().map(|_| remark)));
         }
         self.record(values, start);
     }
@@ -172,17 +151,10 @@ impl Aligner {
         let [expected, actual] = objects;
         let is_new = |key: &&String| !expected.is_some_and(|object| object.contains_key(*key));
         let added = actual.into_iter().flat_map(Map::keys).filter(is_new);
-        let is_small = objects
-            .iter()
-            .flatten()
-            .all(|object| object.len() <= COMPACT_MEMBERS);
+        let is_small = objects.iter().flatten().all(|object| object.len() <= COMPACT_MEMBERS);
         for key in expected.into_iter().flat_map(Map::keys).chain(added) {
             let start = self.rows.len();
-            self.value(
-                depth,
-                Position::Property(key),
-                objects.map(|object| object?.get(key)),
-            );
+            self.value(depth, Position::Property(key), objects.map(|object| object?.get(key)));
             if in_element && let Some(row) = self.rows.get_mut(start) {
                 row.outline.is_context =
                     row.outline.length == 1 && (is_small || IDENTITIES.contains(&key.as_str()));
@@ -203,10 +175,7 @@ impl Aligner {
             if slot.moved {
                 let remarks = [left, right].map(|index| Some(format!("index {}", index?)));
                 self.remark(start, remarks.each_ref().map(Option::as_deref));
-                if let Some(row) = self
-                    .rows
-                    .get_mut(start)
-                    .filter(|row| row.kind == RowKind::Same)
+                if let Some(row) = self.rows.get_mut(start).filter(|row| row.kind == RowKind::Same)
                 {
                     row.kind = RowKind::Moved;
                 }
@@ -216,18 +185,12 @@ impl Aligner {
 
     /// Compares two texts line by line. Backslashes are doubled to keep them apart from escapes.
     pub(super) fn lines(&mut self, depth: usize, expected: Option<&str>, actual: Option<&str>) {
-        let [old, new] = [expected, actual].map(|text| {
-            text.into_iter()
-                .flat_map(|text| text.split('\n'))
-                .collect_vec()
-        });
+        let [old, new] = [expected, actual]
+            .map(|text| text.into_iter().flat_map(|text| text.split('\n')).collect_vec());
         let end = (old.len()..old.len(), new.len()..new.len());
         let cell = |line: &str| Cell::new(visible(&line.replace('\\', r"\\")).into_owned());
         let mut done = 0;
-        for (removed, added) in edits(&old, &new, &mut self.text_budget)
-            .into_iter()
-            .chain([end])
-        {
+        for (removed, added) in edits(&old, &new, &mut self.text_budget).into_iter().chain([end]) {
             let is_change = !removed.is_empty() || !added.is_empty();
             for (index, line) in old.iter().enumerate().take(removed.start).skip(done) {
                 let is_context = done > 0 && index < done + CONTEXT_LINES
@@ -235,31 +198,16 @@ impl Aligner {
                 self.push(
                     depth,
                     [Some(cell(line)), Some(cell(line))],
-                    Outline {
-                        length: 1,
-                        noun: "line",
-                        is_context,
-                    },
+                    Outline { length: 1, noun: "line", is_context },
                 );
             }
             done = removed.end;
             let [removed, added] =
                 [old.get(removed), new.get(added)].map(Option::unwrap_or_default);
-            for (left, right) in removed
-                .iter()
-                .zip_longest(added)
-                .map(EitherOrBoth::left_and_right)
+            for (left, right) in removed.iter().zip_longest(added).map(EitherOrBoth::left_and_right)
             {
                 let cells = [left, right].map(|line| line.copied().map(cell));
-                self.push(
-                    depth,
-                    cells,
-                    Outline {
-                        length: 1,
-                        noun: "line",
-                        is_context: false,
-                    },
-                );
+                self.push(depth, cells, Outline { length: 1, noun: "line", is_context: false });
             }
         }
     }
@@ -292,15 +240,7 @@ impl Aligner {
             Position::Element => (String::new(), "item"),
         };
         let cells = texts.map(|text| Some(Cell::new([&label, text?].concat())));
-        self.push(
-            depth,
-            cells,
-            Outline {
-                length: 1,
-                noun,
-                is_context: false,
-            },
-        );
+        self.push(depth, cells, Outline { length: 1, noun, is_context: false });
     }
 
     fn push(&mut self, depth: usize, [mut expected, mut actual]: Sides<Cell>, outline: Outline) {
@@ -313,29 +253,19 @@ impl Aligner {
             (Some(_), None) => RowKind::Removed,
             (None, _) => RowKind::Added,
         };
-        self.rows.push(Row {
-            depth,
-            kind,
-            expected,
-            actual,
-            outline,
-        });
+        self.rows.push(Row { depth, kind, expected, actual, outline });
     }
 
     /// Adds a remark to each side's first cell from row `start` on.
     fn remark(&mut self, start: usize, [expected, actual]: Sides<&str>) {
         let rows = self.rows.get_mut(start..).unwrap_or_default();
-        if let Some((cell, remark)) = rows
-            .iter_mut()
-            .find_map(|row| row.expected.as_mut())
-            .zip(expected)
+        if let Some((cell, remark)) =
+            rows.iter_mut().find_map(|row| row.expected.as_mut()).zip(expected)
         {
             cell.remark(remark);
         }
-        if let Some((cell, remark)) = rows
-            .iter_mut()
-            .find_map(|row| row.actual.as_mut())
-            .zip(actual)
+        if let Some((cell, remark)) =
+            rows.iter_mut().find_map(|row| row.actual.as_mut()).zip(actual)
         {
             cell.remark(remark);
         }
@@ -368,10 +298,7 @@ fn each<'a, T: ?Sized>(
 }
 
 fn is_multiline(texts: &Sides<&str>) -> bool {
-    texts
-        .iter()
-        .flatten()
-        .any(|text| text.trim_end().contains('\n'))
+    texts.iter().flatten().any(|text| text.trim_end().contains('\n'))
 }
 
 fn members(value: &Value) -> impl Iterator<Item = &Value> {
@@ -400,9 +327,8 @@ fn compact(value: &Value) -> Option<String> {
     }
     let text = match value {
         Value::Object(properties) if !properties.is_empty() => {
-            let properties = properties
-                .iter()
-                .map(|(key, value)| quoted(key) + ": " + &scalar(value));
+            let properties =
+                properties.iter().map(|(key, value)| quoted(key) + ": " + &scalar(value));
             format!("{{ {} }}", properties.format(", "))
         }
         Value::Array(elements) => format!("[{}]", elements.iter().map(scalar).format(", ")),

@@ -81,14 +81,12 @@ impl<'a> Walk<'a> {
             right.and_then(|step| actual.child(step)),
         ) {
             (Some(expected), Some(actual)) => self.compare(expected, actual),
-            (Some(expected), None) => self.changes.push(Change::Removed {
-                expected,
-                actual_parent: actual.path.clone(),
-            }),
-            (None, Some(actual)) => self.changes.push(Change::Added {
-                actual,
-                expected_parent: expected.path.clone(),
-            }),
+            (Some(expected), None) => {
+                self.changes.push(Change::Removed { expected, actual_parent: actual.path.clone() })
+            }
+            (None, Some(actual)) => {
+                self.changes.push(Change::Added { actual, expected_parent: expected.path.clone() })
+            }
             (None, None) => {}
         }
     }

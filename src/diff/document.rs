@@ -4,9 +4,7 @@ use serde_json::Value;
 
 /// The object or list that a string holds, as policies and settings often do.
 pub fn embedded(text: &str) -> Option<Value> {
-    text.trim_start()
-        .starts_with(['{', '['])
-        .then(|| parse(text))?
+    text.trim_start().starts_with(['{', '[']).then(|| parse(text))?
 }
 
 /// Refuses a document that repeats a key: the parser keeps only the last value, so a change to an

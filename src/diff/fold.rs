@@ -30,15 +30,11 @@ pub(super) fn folds<'a>(rows: &[Row], linked: impl Iterator<Item = &'a Range<usi
     let mut start = 0;
     while let Some(first) = rows.get(start) {
         let (mut end, mut values) = (start, 0);
-        while let Some(row) = rows
-            .get(end)
-            .filter(|row| row.depth == first.depth && !row.outline.is_context)
+        while let Some(row) =
+            rows.get(end).filter(|row| row.depth == first.depth && !row.outline.is_context)
         {
             let value = end..end + row.outline.length;
-            if shown
-                .get(value.clone())
-                .is_none_or(|rows| rows.contains(&true))
-            {
+            if shown.get(value.clone()).is_none_or(|rows| rows.contains(&true)) {
                 break;
             }
             (end, values) = (value.end, values + 1);
@@ -49,11 +45,7 @@ pub(super) fn folds<'a>(rows: &[Row], linked: impl Iterator<Item = &'a Range<usi
             let reordered = hidden.iter().any(|row| row.kind == RowKind::Moved);
             let mut label = count(values, &format!("unchanged {}", first.outline.noun));
             label.push_str(if reordered { ", reordered" } else { "" });
-            folds.push(Fold {
-                rows: start..end,
-                depth: first.depth,
-                label,
-            });
+            folds.push(Fold { rows: start..end, depth: first.depth, label });
         }
         start = end.max(start + 1);
     }

@@ -32,17 +32,9 @@ pub enum Line {
     /// The diff's note.
     Note,
     /// The fold with this index, and the first row that it hides.
-    Fold {
-        fold: usize,
-        row: usize,
-        indent: usize,
-    },
+    Fold { fold: usize, row: usize, indent: usize },
     /// A line of a row. In a unified view it has exactly one piece.
-    Text {
-        row: usize,
-        expected: Option<Piece>,
-        actual: Option<Piece>,
-    },
+    Text { row: usize, expected: Option<Piece>, actual: Option<Piece> },
 }
 
 impl Line {
@@ -68,17 +60,10 @@ impl Layout {
     pub const GUTTER: usize = 3;
 
     pub fn new(diff: &Diff, view: View) -> Self {
-        let mut layout = Self {
-            view,
-            ..Self::default()
-        };
+        let mut layout = Self { view, ..Self::default() };
         layout.lines.extend(diff.note().map(|_| Line::Note));
         let entries: Vec<_> = if view.unfolded {
-            diff.rows()
-                .iter()
-                .enumerate()
-                .map(|(index, row)| Entry::Row(index, row))
-                .collect()
+            diff.rows().iter().enumerate().map(|(index, row)| Entry::Row(index, row)).collect()
         } else {
             diff.folded().collect()
         };
@@ -88,11 +73,7 @@ impl Layout {
                 Entry::Row(index, row) => layout.add(index, row),
                 Entry::Fold(fold) => {
                     let indent = layout.indent(fold.depth);
-                    layout.lines.push(Line::Fold {
-                        fold: folds,
-                        row: fold.rows.start,
-                        indent,
-                    });
+                    layout.lines.push(Line::Fold { fold: folds, row: fold.rows.start, indent });
                     folds += 1;
                 }
             }
@@ -133,11 +114,7 @@ impl Layout {
 
     /// The columns of one side, with its gutter. Both are alike so that equal text wraps alike.
     pub fn side_width(&self) -> usize {
-        if self.view.unified {
-            self.view.width
-        } else {
-            self.view.width.saturating_sub(1) / 2
-        }
+        if self.view.unified { self.view.width } else { self.view.width.saturating_sub(1) / 2 }
     }
 
     fn text_width(&self) -> usize {
@@ -151,23 +128,16 @@ impl Layout {
 
     fn add(&mut self, index: usize, row: &Row) {
         let [expected, actual] = [Side::Expected, Side::Actual].map(|side| self.pieces(row, side));
-        let line = |(expected, actual)| Line::Text {
-            row: index,
-            expected,
-            actual,
-        };
+        let line = |(expected, actual)| Line::Text { row: index, expected, actual };
         if !self.view.unified {
             let opposite = expected.into_iter().zip_longest(actual);
-            self.lines
-                .extend(opposite.map(|pieces| line(pieces.left_and_right())));
+            self.lines.extend(opposite.map(|pieces| line(pieces.left_and_right())));
             return;
         }
         if row.kind != RowKind::Same {
-            self.lines
-                .extend(expected.into_iter().map(|piece| line((Some(piece), None))));
+            self.lines.extend(expected.into_iter().map(|piece| line((Some(piece), None))));
         }
-        self.lines
-            .extend(actual.into_iter().map(|piece| line((None, Some(piece)))));
+        self.lines.extend(actual.into_iter().map(|piece| line((None, Some(piece)))));
     }
 
     fn pieces(&self, row: &Row, side: Side) -> Vec<Piece> {
@@ -175,14 +145,8 @@ impl Layout {
             return Vec::new();
         };
         let first = self.indent(row.depth);
-        let hanging = (first + INDENT)
-            .min(self.text_width().saturating_sub(2))
-            .max(first);
-        let ranges = breaks(
-            &cell.text,
-            self.text_width() - first,
-            self.text_width() - hanging,
-        );
+        let hanging = (first + INDENT).min(self.text_width().saturating_sub(2)).max(first);
+        let ranges = breaks(&cell.text, self.text_width() - first, self.text_width() - hanging);
         let piece = |text: Range<usize>| Piece {
             indent: if text.start == 0 { first } else { hanging },
             text,

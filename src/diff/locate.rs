@@ -30,10 +30,7 @@ pub struct Location<'a> {
 
 impl<'a> Location<'a> {
     pub(super) fn values(&self) -> impl Iterator<Item = &'a Value> {
-        self.expected
-            .iter()
-            .chain(&self.actual)
-            .map(|place| place.value)
+        self.expected.iter().chain(&self.actual).map(|place| place.value)
     }
 
     fn child(&self, expected: Option<Segment>, actual: Option<Segment>) -> Self {
@@ -73,10 +70,7 @@ impl<'a> Locator<'a> {
     }
 
     pub fn locate(&mut self, difference: &Difference) -> Location<'a> {
-        let path = difference
-            .path
-            .strip_prefix('/')
-            .unwrap_or(&difference.path);
+        let path = difference.path.strip_prefix('/').unwrap_or(&difference.path);
         let tokens = path.split('/').collect_vec();
         let roots = self.roots.clone();
         let mut search = Search {
@@ -120,10 +114,7 @@ enum Fit {
 
 impl<'d> Reported<'d> {
     fn new(text: &'d str) -> Self {
-        Self {
-            text,
-            parsed: serde_json::from_str(text).ok(),
-        }
+        Self { text, parsed: serde_json::from_str(text).ok() }
     }
 
     fn fit(&self, place: Option<&Place<'_>>) -> Fit {
@@ -204,10 +195,7 @@ impl<'a> Search<'_, 'a> {
         reading: Reading,
     ) -> ControlFlow<()> {
         let [expected, actual] = [&here.expected, &here.actual].map(|place| {
-            place
-                .as_ref()
-                .and_then(|place| place.value.as_array())
-                .map_or(&[][..], Vec::as_slice)
+            place.as_ref().and_then(|place| place.value.as_array()).map_or(&[][..], Vec::as_slice)
         });
         let pairing = self.locator.pairing(expected, actual);
         let from_expected = |index| (Some(index), pairing.in_actual(index));
@@ -216,19 +204,11 @@ impl<'a> Search<'_, 'a> {
             here.child(left.map(Segment::Index), right.map(Segment::Index))
         };
 
-        let written = [
-            from_expected(index),
-            (Some(index), Some(index)),
-            from_actual(index),
-        ];
+        let written = [from_expected(index), (Some(index), Some(index)), from_actual(index)];
         for indexes in written.into_iter().dedup() {
             self.walk(&child(indexes), rest, reading)?;
         }
-        for other in 0..if self.removes {
-            expected.len()
-        } else {
-            actual.len()
-        } {
+        for other in 0..if self.removes { expected.len() } else { actual.len() } {
             let indexes = match (self.adds, self.removes) {
                 (true, _) => from_actual(other),
                 (_, true) => from_expected(other),
@@ -243,11 +223,7 @@ impl<'a> Search<'_, 'a> {
         const PERFECT: u8 = 7;
         let expected = self.expected.fit(here.expected.as_ref());
         let actual = self.actual.fit(here.actual.as_ref());
-        let (sought, opposite) = if self.removes {
-            (expected, actual)
-        } else {
-            (actual, expected)
-        };
+        let (sought, opposite) = if self.removes { (expected, actual) } else { (actual, expected) };
         if reading == Reading::Guessed && sought != Fit::Exact {
             return ControlFlow::Continue(());
         }
@@ -270,19 +246,11 @@ impl<'a> Search<'_, 'a> {
             };
             self.best = (score, location);
         }
-        if score == PERFECT {
-            ControlFlow::Break(())
-        } else {
-            ControlFlow::Continue(())
-        }
+        if score == PERFECT { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
     fn step(&mut self) -> ControlFlow<()> {
         self.steps = self.steps.saturating_sub(1);
-        if self.steps == 0 {
-            ControlFlow::Break(())
-        } else {
-            ControlFlow::Continue(())
-        }
+        if self.steps == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 }

@@ -56,18 +56,12 @@ impl Diff {
         let values = texts.map(|text| text.and_then(document::parse));
         let is_json =
             (texts.iter().zip(&values)).all(|(text, value)| text.is_some() == value.is_some());
-        let [expected, actual] = values
-            .each_ref()
-            .map(|value| value.as_ref().filter(|_| is_json));
+        let [expected, actual] = values.each_ref().map(|value| value.as_ref().filter(|_| is_json));
 
-        let mut locator = Locator::new(
-            expected.unwrap_or(&Value::Null),
-            actual.unwrap_or(&Value::Null),
-        );
-        let locations: Vec<_> = differences
-            .iter()
-            .map(|difference| locator.locate(difference))
-            .collect();
+        let mut locator =
+            Locator::new(expected.unwrap_or(&Value::Null), actual.unwrap_or(&Value::Null));
+        let locations: Vec<_> =
+            differences.iter().map(|difference| locator.locate(difference)).collect();
 
         let mut aligner = Aligner::watching(locations.iter().flat_map(Location::values));
         if is_json {
@@ -78,10 +72,8 @@ impl Diff {
         let has_documents = texts.iter().any(Option::is_some);
         let links: Vec<_> = (differences.iter().zip(&locations))
             .map(|(difference, location)| {
-                let mut spans: Vec<_> = location
-                    .values()
-                    .filter_map(|value| aligner.span_of(value))
-                    .collect();
+                let mut spans: Vec<_> =
+                    location.values().filter_map(|value| aligner.span_of(value)).collect();
                 if spans.is_empty() {
                     spans.push(aligner.unplaced(difference, has_documents));
                 }
@@ -136,10 +128,7 @@ impl Diff {
 /// Narrows the rows of a value to those that differ, or to its first if none does: AWS names a
 /// whole policy when one word of it changed.
 fn telling_rows(rows: &[Row], spans: Vec<Range<usize>>) -> Vec<Range<usize>> {
-    let differs = |index: &usize| {
-        rows.get(*index)
-            .is_some_and(|row| row.kind != RowKind::Same)
-    };
+    let differs = |index: &usize| rows.get(*index).is_some_and(|row| row.kind != RowKind::Same);
     let mut indexes: Vec<_> = spans.iter().cloned().flatten().filter(differs).collect();
     if indexes.is_empty() {
         indexes.extend(spans.iter().map(|span| span.start));

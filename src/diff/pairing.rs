@@ -40,11 +40,7 @@ impl Budget {
 /// appears once, in the expected side's order, with additions near their neighbours.
 pub fn pair(expected: &[Value], actual: &[Value]) -> Vec<EitherOrBoth<usize>> {
     let pairing = Pairing::new(expected, actual, &mut Budget::default());
-    pairing
-        .slots()
-        .into_iter()
-        .map(|slot| slot.indexes)
-        .collect()
+    pairing.slots().into_iter().map(|slot| slot.indexes).collect()
 }
 
 /// A pair of elements, or one that has no partner.
@@ -64,10 +60,8 @@ pub(super) struct Pairing {
 
 impl Pairing {
     pub(super) fn new(expected: &[Value], actual: &[Value], budget: &mut Budget) -> Self {
-        let mut pairing = Self {
-            in_actual: vec![None; expected.len()],
-            in_expected: vec![None; actual.len()],
-        };
+        let mut pairing =
+            Self { in_actual: vec![None; expected.len()], in_expected: vec![None; actual.len()] };
         pairing.by_content(expected, actual);
         for identity in IDENTITIES {
             pairing.by_identity(expected, actual, identity);
@@ -86,10 +80,7 @@ impl Pairing {
     }
 
     pub(super) fn slots(&self) -> Vec<Slot> {
-        let unmoved = |indexes| Slot {
-            indexes,
-            moved: false,
-        };
+        let unmoved = |indexes| Slot { indexes, moved: false };
         let actual = self.in_expected.iter();
         let mut paired = actual.clone().positions(Option::is_some);
         let mut added = actual.positions(Option::is_none).peekable();
@@ -103,10 +94,7 @@ impl Pairing {
             while let Some(earlier) = added.next_if(|&index| !moved && index < actual) {
                 slots.push(unmoved(EitherOrBoth::Right(earlier)));
             }
-            slots.push(Slot {
-                indexes: EitherOrBoth::Both(expected, actual),
-                moved,
-            });
+            slots.push(Slot { indexes: EitherOrBoth::Both(expected, actual), moved });
         }
         slots.extend(added.map(|index| unmoved(EitherOrBoth::Right(index))));
         slots
@@ -114,10 +102,7 @@ impl Pairing {
 
     /// Pairs two elements, unless either has a partner already.
     fn link(&mut self, expected: usize, actual: usize) {
-        let partners = (
-            self.in_actual.get_mut(expected),
-            self.in_expected.get_mut(actual),
-        );
+        let partners = (self.in_actual.get_mut(expected), self.in_expected.get_mut(actual));
         if let (Some(in_actual @ None), Some(in_expected @ None)) = partners {
             (*in_actual, *in_expected) = (Some(actual), Some(expected));
         }
@@ -129,11 +114,7 @@ impl Pairing {
         // The common ends go first, so that a repeated element pairs with the copy in its own place.
         let alike = |(left, right): &(&(usize, u64), &(usize, u64))| left.1 == right.1;
         let start = expected.iter().zip(&actual).take_while(alike);
-        let end = expected
-            .iter()
-            .rev()
-            .zip(actual.iter().rev())
-            .take_while(alike);
+        let end = expected.iter().rev().zip(actual.iter().rev()).take_while(alike);
         for (left, right) in start.chain(end) {
             self.link(left.0, right.0);
         }
@@ -145,9 +126,7 @@ impl Pairing {
                 prints
             },
         );
-        let joined = expected
-            .into_iter()
-            .merge_join_by(actual, |left, right| left.1.cmp(&right.1));
+        let joined = expected.into_iter().merge_join_by(actual, |left, right| left.1.cmp(&right.1));
         for (left, right) in joined.filter_map(EitherOrBoth::both) {
             self.link(left.0, right.0);
         }
@@ -180,23 +159,15 @@ impl Pairing {
         let [expected, actual] = [(expected, &self.in_actual), (actual, &self.in_expected)]
             .map(|(list, partners)| unpaired(list, partners).map(Profile::new).collect_vec());
         let holders: HashMap<u64, Vec<&Profile<'_>>> = (actual.iter())
-            .flat_map(|profile| {
-                profile
-                    .features
-                    .iter()
-                    .map(move |feature| (*feature, profile))
-            })
+            .flat_map(|profile| profile.features.iter().map(move |feature| (*feature, profile)))
             .into_group_map();
 
         let mut scored = Vec::new();
         for left in &expected {
-            let sharers = (left
-                .features
-                .iter()
-                .filter_map(|feature| holders.get(feature)))
-            .sorted_by_key(|holders| holders.len())
-            .flatten()
-            .take(CANDIDATES * 4);
+            let sharers = (left.features.iter().filter_map(|feature| holders.get(feature)))
+                .sorted_by_key(|holders| holders.len())
+                .flatten()
+                .take(CANDIDATES * 4);
             let candidates = sharers.unique_by(|right| right.index).take(CANDIDATES);
             for right in candidates
                 .take_while(|right| budget.spend(left.features.len() + right.features.len()))
@@ -245,10 +216,8 @@ fn unpaired<'a>(
 }
 
 fn named_differently(expected: &Value, actual: &Value) -> bool {
-    (IDENTITIES
-        .iter()
-        .find_map(|identity| expected.get(identity).zip(actual.get(identity))))
-    .is_some_and(|(left, right)| left != right)
+    (IDENTITIES.iter().find_map(|identity| expected.get(identity).zip(actual.get(identity))))
+        .is_some_and(|(left, right)| left != right)
 }
 
 /// What an element is made of: its leaves with their keys or, for a scalar, its letter triples.
@@ -264,32 +233,21 @@ impl<'a> Profile<'a> {
         if element.is_object() || element.is_array() {
             leaves(element, 0, &mut features);
         } else {
-            let text = element
-                .as_str()
-                .map_or_else(|| element.to_string(), str::to_lowercase);
-            let padded = [b' ']
-                .into_iter()
-                .chain(text.bytes().take(256))
-                .chain([b' ']);
+            let text = element.as_str().map_or_else(|| element.to_string(), str::to_lowercase);
+            let padded = [b' '].into_iter().chain(text.bytes().take(256)).chain([b' ']);
             let triples = padded.tuple_windows();
             features.extend(triples.map(|(a, b, c)| u64::from(u32::from_be_bytes([0, a, b, c]))));
         }
         features.sort_unstable();
         features.dedup();
-        Self {
-            index,
-            element,
-            features,
-        }
+        Self { index, element, features }
     }
 
     /// The share of features in common, in thousandths, if it is enough to pair them. Half is
     /// enough, except under two names: two tags with one value are still two tags.
     fn likeness(&self, other: &Self) -> Option<usize> {
         let shared = (self.features.iter())
-            .merge_join_by(&other.features, |left, right| -> Ordering {
-                left.cmp(right)
-            })
+            .merge_join_by(&other.features, |left, right| -> Ordering { left.cmp(right) })
             .filter(EitherOrBoth::is_both)
             .count();
         let score = (2000 * shared).checked_div(self.features.len() + other.features.len())?;
@@ -321,9 +279,7 @@ fn fingerprint(value: &Value) -> u64 {
     let sum = |total: u64, part| total.wrapping_add(part);
     match value {
         Value::Object(members) => {
-            let parts = members
-                .iter()
-                .map(|(key, member)| hash((key, fingerprint(member))));
+            let parts = members.iter().map(|(key, member)| hash((key, fingerprint(member))));
             hash((b'{', parts.fold(0, sum)))
         }
         Value::Array(elements) => hash((b'[', elements.iter().map(fingerprint).fold(0, sum))),

@@ -34,10 +34,7 @@ pub struct Place<'a> {
 
 impl<'a> Place<'a> {
     pub(super) fn root(value: &'a Value) -> Self {
-        Self {
-            path: Vec::new(),
-            value,
-        }
+        Self { path: Vec::new(), value }
     }
 
     pub(super) fn child(&self, segment: Segment) -> Option<Self> {

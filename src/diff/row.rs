@@ -59,11 +59,7 @@ pub struct Cell {
 
 impl Cell {
     pub(super) fn new(text: String) -> Self {
-        Self {
-            remark_start: text.len(),
-            emphasis: Vec::new(),
-            text,
-        }
+        Self { remark_start: text.len(), emphasis: Vec::new(), text }
     }
 
     pub(super) fn remark(&mut self, remark: &str) {

@@ -31,10 +31,8 @@ pub(super) fn edits<T: Ord + Hash>(
     let end = old_rest.zip(new_rest).take_while(|(a, b)| a == b).count();
     let (old_middle, new_middle) = (start..old.len() - end, start..new.len() - end);
 
-    let (shorter, longer) = (
-        old_middle.len().min(new_middle.len()),
-        old_middle.len().max(new_middle.len()),
-    );
+    let (shorter, longer) =
+        (old_middle.len().min(new_middle.len()), old_middle.len().max(new_middle.len()));
     if shorter == 0
         || longer == 1
         || longer > LONGEST_COMPARED
@@ -55,18 +53,12 @@ fn words(text: &str) -> Vec<&str> {
     let mut rest = text;
     while let Some(first) = rest.chars().next() {
         let continues = |offset: usize, character: char| {
-            let before_digit = || {
-                rest.as_bytes()
-                    .get(offset + 1)
-                    .is_some_and(u8::is_ascii_digit)
-            };
+            let before_digit = || rest.as_bytes().get(offset + 1).is_some_and(u8::is_ascii_digit);
             first.is_alphanumeric()
                 && (character.is_alphanumeric() || character == '.' && before_digit())
         };
-        let end = rest
-            .char_indices()
-            .skip(1)
-            .find(|&(offset, character)| !continues(offset, character));
+        let end =
+            rest.char_indices().skip(1).find(|&(offset, character)| !continues(offset, character));
         let (word, after) = rest.split_at(end.map_or(rest.len(), |(offset, _)| offset));
         words.push(word);
         rest = after;

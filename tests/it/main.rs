@@ -1,2 +1,4 @@
 //! Tests of the whole program, in one binary because each binary links the AWS SDK again.
 #![allow(clippy::unwrap_used)]
+
+mod diff;
