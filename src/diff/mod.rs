@@ -119,6 +119,11 @@ impl Diff {
         self.links.get(difference).map_or(&[], Vec::as_slice)
     }
 
+    /// [`Self::rows_of`] for every difference in turn.
+    pub fn links(&self) -> impl Iterator<Item = &[Range<usize>]> {
+        self.links.iter().map(Vec::as_slice)
+    }
+
     /// Says so when the documents were compared as text.
     pub fn note(&self) -> Option<&str> {
         self.note

@@ -1,3 +1,4 @@
 //! Draws the dashboard.
 
+pub mod diff_view;
 pub mod theme;

@@ -1,0 +1,238 @@
+//! Draws the visible lines of a diff, side by side or unified.
+
+use std::ops::Range;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::{self, Span};
+use ratatui::widgets::Widget;
+
+use super::theme::Theme;
+use crate::diff::{Diff, Layout, Line, Piece, Row, RowKind, Side};
+use crate::text::cut;
+
+/// A window onto a diff, without a frame.
+#[derive(Clone, Copy, Debug)]
+pub struct DiffView<'a> {
+    pub diff: &'a Diff,
+    pub layout: &'a Layout,
+    /// The line of the layout to draw first.
+    pub scroll: usize,
+    /// The difference whose rows are marked.
+    pub selected: Option<usize>,
+    /// For each difference, whether it needs no attention.
+    pub calm: &'a [bool],
+    pub theme: Theme,
+}
+
+/// What the differences that cover a row make of it.
+#[derive(Clone, Copy, Default)]
+struct Standing {
+    selected: bool,
+    /// `None` where no difference covers the row.
+    calm: Option<bool>,
+}
+
+impl Widget for DiffView<'_> {
+    fn render(self, area: Rect, buffer: &mut Buffer) {
+        let lines = self.layout.lines().get(self.scroll..).unwrap_or_default();
+        let lines = lines.get(..usize::from(area.height)).unwrap_or(lines);
+        let standings = self.standings(lines);
+        let column =
+            |offset: usize| area.x.saturating_add(u16::try_from(offset).unwrap_or(u16::MAX));
+        let mut draw = |area_of_line: Rect, offset: usize, content: text::Line<'_>| {
+            content.render(Rect { x: column(offset), ..area_of_line }.intersection(area), buffer);
+        };
+
+        let mut lines = lines.iter().zip(standings);
+        for place in area.rows() {
+            let line = lines.next();
+            if let Some((Line::Note, _)) = line {
+                let note = format!(" ! {}", self.diff.note().unwrap_or_default());
+                draw(place, 0, text::Line::styled(note, self.theme.warning()));
+                continue;
+            }
+            if let Some((line, standing)) = line {
+                let left = match line {
+                    Line::Text { expected: None, .. } if self.layout.view().unified => Side::Actual,
+                    _ => Side::Expected,
+                };
+                draw(place, 0, self.side(line, left, standing));
+                if let Some(divider) = self.layout.divider() {
+                    draw(place, divider + 1, self.side(line, Side::Actual, standing));
+                }
+            }
+            if let Some(divider) = self.layout.divider() {
+                draw(place, divider, Span::styled("│", self.theme.dim()).into());
+            }
+        }
+    }
+}
+
+impl<'a> DiffView<'a> {
+    fn standings(&self, lines: &[Line]) -> Vec<Standing> {
+        let mut standings = vec![Standing::default(); lines.len()];
+        let line_from = |row| lines.partition_point(|line| line.row() < row);
+        let (first, last) = (lines.first().map_or(0, Line::row), lines.last().map_or(0, Line::row));
+        for (difference, links) in self.diff.links().enumerate() {
+            let calm = self.calm.get(difference) == Some(&true);
+            let above = links.partition_point(|rows| rows.end <= first);
+            for rows in links.iter().skip(above).take_while(|rows| rows.start <= last) {
+                let covered = standings.get_mut(line_from(rows.start)..line_from(rows.end));
+                for standing in covered.unwrap_or_default() {
+                    standing.selected |= self.selected == Some(difference);
+                    standing.calm = Some(calm && standing.calm != Some(false));
+                }
+            }
+        }
+        standings
+    }
+
+    fn side(&self, line: &Line, side: Side, standing: Standing) -> text::Line<'a> {
+        let room = self.layout.side_width().saturating_sub(Layout::GUTTER);
+        let mark = Span::styled(if standing.selected { "▌" } else { " " }, self.theme.accent());
+        match line {
+            Line::Note => text::Line::default(),
+            Line::Fold { fold, indent, .. } => {
+                let label = self.diff.folds().get(*fold).map_or("", |fold| &fold.label);
+                let label = format!("{:indent$}⋯ {label}", "");
+                let label = Span::styled(cut(&label, room).into_owned(), self.theme.dim());
+                vec![Span::raw(" ".repeat(Layout::GUTTER)), label].into()
+            }
+            Line::Text { row, expected, actual } => {
+                let Some(row) = self.diff.rows().get(*row) else {
+                    return text::Line::default();
+                };
+                let piece = if side == Side::Expected { expected } else { actual };
+                let mut spans = vec![mark];
+                match piece {
+                    Some(piece) => spans.extend(self.piece(row, side, piece, standing)),
+                    None if row.cell(side).is_none() => {
+                        spans.push(Span::styled("╱".repeat(room + 1), self.theme.dim()))
+                    }
+                    None => {}
+                }
+                spans.into()
+            }
+        }
+    }
+
+    fn piece(&self, row: &'a Row, side: Side, piece: &Piece, standing: Standing) -> Vec<Span<'a>> {
+        let Some(cell) = row.cell(side) else {
+            return Vec::new();
+        };
+        let (theme, calm) = (self.theme, standing.calm == Some(true));
+        let style = match (row.kind, side) {
+            _ if calm => Style::new(),
+            (RowKind::Same | RowKind::Moved, _) => Style::new(),
+            (_, Side::Expected) => theme.danger(),
+            (_, Side::Actual) => theme.good(),
+        };
+        let emphasis = if calm { theme.strong().underlined() } else { theme.badge(style) };
+        let sign = if piece.text.start == 0 { self.sign(row.kind, side, calm) } else { ' ' };
+        let indent = piece.indent + 1;
+        let sign_style = if style == Style::new() { theme.dim() } else { style.bold() };
+
+        let Range { start, end } = piece.text;
+        let remark_start = cell.remark_start().clamp(start, end);
+        let words = (cell.runs_within(start..remark_start))
+            .map(|(run, changed)| Span::styled(run, if changed { emphasis } else { style }));
+        let remark = cell.text.get(remark_start..end).unwrap_or_default();
+        let mut spans = vec![Span::styled(format!("{sign}{:indent$}", ""), sign_style)];
+        spans.extend(words.chain([Span::styled(remark, theme.dim())]));
+        spans
+    }
+
+    /// In one column only the sign tells the sides apart, so there it always does.
+    fn sign(&self, kind: RowKind, side: Side, calm: bool) -> char {
+        match (kind, side, self.layout.view().unified) {
+            (RowKind::Same, ..) if calm => '≈',
+            (RowKind::Same, ..) => ' ',
+            (RowKind::Moved, ..) => '↕',
+            (.., false) if calm => '≈',
+            (RowKind::Changed, _, false) => '~',
+            (_, Side::Expected, _) => '-',
+            (_, Side::Actual, _) => '+',
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ratatui::style::Modifier;
+
+    use super::*;
+    use crate::diff::View;
+    use crate::model::{Difference, DifferenceKind};
+
+    fn drawn(view: View, area: Rect, scroll: usize) -> Buffer {
+        let difference = |path: &str, kind, expected: &str, actual: &str| Difference {
+            path: path.into(),
+            kind,
+            expected: expected.into(),
+            actual: actual.into(),
+        };
+        let diff = Diff::new(
+            Some(r#"{"A":1,"B":2,"Protocol":"6","Key":"a1","Ports":[80]}"#),
+            Some(r#"{"A":1,"B":2,"Protocol":"tcp","Key":"arn:aws:kms:key/b2","Ports":[80,22]}"#),
+            &[
+                difference("/Protocol", DifferenceKind::NotEqual, "6", "tcp"),
+                difference("/Ports/1", DifferenceKind::Add, "null", "22"),
+            ],
+        );
+        let layout = Layout::new(&diff, view);
+        let mut buffer = Buffer::empty(area);
+        let (selected, calm, theme) = (Some(1), &[true, false][..], Theme::PLAIN);
+        DiffView { diff: &diff, layout: &layout, scroll, selected, calm, theme }
+            .render(area, &mut buffer);
+        buffer
+    }
+
+    fn lines(buffer: &Buffer) -> Vec<String> {
+        let line = |row: Rect| {
+            row.positions().map(|position| buffer[position].symbol()).collect::<String>()
+        };
+        buffer.area.rows().map(|row| line(row).trim_end().to_owned()).collect()
+    }
+
+    #[test]
+    fn both_sides_stay_aligned_through_wrapping_and_filler() {
+        let buffer = drawn(View { width: 57, ..View::default() }, Rect::new(0, 0, 57, 9), 0);
+        assert_eq!(
+            lines(&buffer),
+            [
+                r#"   ⋯ 2 unchanged properties │   ⋯ 2 unchanged properties"#,
+                r#" ≈ "Protocol": "6"          │ ≈ "Protocol": "tcp""#,
+                r#" ~ "Key": "a1"              │ ~ "Key": "arn:aws:kms:key/"#,
+                r#"                            │     b2""#,
+                r#"   "Ports": [               │   "Ports": ["#,
+                r#"     80                     │     80"#,
+                r#"▌╱╱╱╱╱╱╱╱╱╱╱╱╱╱╱╱╱╱╱╱╱╱╱╱╱╱ │▌+   22"#,
+                r#"   ]                        │   ]"#,
+                r#"                            │"#,
+            ]
+        );
+        let is_loud = |x, y| buffer[(x, y)].modifier.contains(Modifier::REVERSED);
+        assert!(is_loud(11, 2) && !is_loud(4, 2) && !is_loud(16, 1));
+    }
+
+    #[test]
+    fn the_unified_view_puts_actual_under_expected() {
+        let view = View { width: 40, unified: true, unfolded: true };
+        assert_eq!(
+            lines(&drawn(view, Rect::new(0, 0, 40, 3), 1)),
+            [r#"   "B": 2"#, r#" - "Protocol": "6""#, r#" + "Protocol": "tcp""#]
+        );
+    }
+
+    #[test]
+    fn any_area_is_drawn_within_its_bounds() {
+        for (width, height) in itertools::iproduct!(0..14, 0..3) {
+            let area = Rect::new(3, 2, width, height);
+            for columns in [usize::from(width), 200] {
+                assert_eq!(drawn(View { width: columns, ..View::default() }, area, 2).area, area);
+            }
+        }
+    }
+}
