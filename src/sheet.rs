@@ -1,1 +1,270 @@
-//! A page of explanation.
+//! A page of explanation, which the commands print and the dashboard shows as an overlay.
+
+mod layout;
+
+use itertools::Itertools;
+
+use layout::Medium;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tone {
+    Plain,
+    Strong,
+    Dim,
+    Good,
+    Warning,
+    Danger,
+    Code,
+}
+
+/// What choosing a line does.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Action {
+    Copy(String),
+    Open(String),
+    PreviewRevert,
+    /// Keep the previewed change set, and copy the command that executes it.
+    KeepChangeSet {
+        command: String,
+    },
+    Watch,
+}
+
+pub type Span = (Tone, String);
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Line {
+    pub spans: Vec<Span>,
+    /// The position in [`Sheet::actions`] of the choice that this line is part of.
+    pub choice: Option<usize>,
+}
+
+impl Line {
+    pub fn text(&self) -> String {
+        self.spans.iter().map(|(_, text)| text.as_str()).collect()
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Sheet {
+    pub title: String,
+    blocks: Vec<Block>,
+    depth: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Block {
+    depth: usize,
+    content: Content,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Content {
+    Gap,
+    Heading(String),
+    Prose { mark: Option<Span>, spans: Vec<Span> },
+    Table(Vec<Vec<Span>>),
+    Code(Vec<Span>),
+    Choice { label: String, command: Option<String>, action: Action },
+}
+
+impl Sheet {
+    pub fn new(title: impl Into<String>) -> Self {
+        Self { title: crate::text::visible(&title.into()).into_owned(), ..Self::default() }
+    }
+
+    /// An empty line, unless one is there already.
+    pub fn gap(&mut self) -> &mut Self {
+        match self.blocks.last().map(|block| &block.content) {
+            None | Some(Content::Gap | Content::Heading(_)) => self,
+            Some(_) => self.push(Content::Gap),
+        }
+    }
+
+    pub fn heading(&mut self, text: impl Into<String>) -> &mut Self {
+        self.gap().push(Content::Heading(text.into()))
+    }
+
+    pub fn text(&mut self, tone: Tone, text: impl Into<String>) -> &mut Self {
+        self.spans([(tone, text)])
+    }
+
+    /// A paragraph in several tones.
+    pub fn spans(
+        &mut self,
+        spans: impl IntoIterator<Item = (Tone, impl Into<String>)>,
+    ) -> &mut Self {
+        self.push(Content::Prose { mark: None, spans: owned(spans) })
+    }
+
+    /// A paragraph that hangs from a mark, so that its tone is not told by colour alone.
+    pub fn item(&mut self, tone: Tone, mark: &str, text: impl Into<String>) -> &mut Self {
+        self.marked((tone, mark), [(tone, text)])
+    }
+
+    /// An item in several tones.
+    pub fn marked(
+        &mut self,
+        (tone, mark): (Tone, &str),
+        spans: impl IntoIterator<Item = (Tone, impl Into<String>)>,
+    ) -> &mut Self {
+        self.push(Content::Prose { mark: Some((tone, format!("{mark} "))), spans: owned(spans) })
+    }
+
+    pub fn loading(&mut self, text: impl Into<String>) -> &mut Self {
+        self.item(Tone::Dim, "…", text)
+    }
+
+    /// A label and its value. Fields that follow one another line up.
+    pub fn field(&mut self, label: &str, tone: Tone, value: impl Into<String>) -> &mut Self {
+        self.row([(Tone::Dim, label.to_owned()), (tone, value.into())])
+    }
+
+    /// Rows that follow one another with as many cells make a table, whose last column wraps.
+    pub fn row(&mut self, cells: impl IntoIterator<Item = (Tone, impl Into<String>)>) -> &mut Self {
+        let cells = owned(cells);
+        if let Some(Block { depth, content: Content::Table(rows) }) = self.blocks.last_mut()
+            && *depth == self.depth
+            && rows.last().is_some_and(|row| row.len() == cells.len())
+        {
+            rows.push(cells);
+            return self;
+        }
+        self.push(Content::Table(vec![cells]))
+    }
+
+    pub fn code(&mut self, code: &str) -> &mut Self {
+        self.push(Content::Code(owned(code.lines().map(|line| (Tone::Code, line)))))
+    }
+
+    /// The hunks of a unified diff.
+    pub fn patch(&mut self, patch: &str) -> &mut Self {
+        let tone = |line: &str| match line.chars().next() {
+            Some('+') => Tone::Good,
+            Some('-') => Tone::Danger,
+            _ => Tone::Dim,
+        };
+        let hunks = patch.lines().skip_while(|line| !line.starts_with("@@"));
+        self.push(Content::Code(owned(hunks.map(|line| (tone(line), line)))))
+    }
+
+    pub fn choice(&mut self, label: impl Into<String>, action: Action) -> &mut Self {
+        let command = match &action {
+            Action::KeepChangeSet { command } => Some(command.clone()),
+            _ => None,
+        };
+        self.push(Content::Choice { label: label.into(), command, action })
+    }
+
+    /// A choice that shows a shell command and copies it.
+    pub fn command(&mut self, label: impl Into<String>, command: impl Into<String>) -> &mut Self {
+        let command = command.into();
+        let action = Action::Copy(command.clone());
+        self.push(Content::Choice { label: label.into(), command: Some(command), action })
+    }
+
+    pub fn indented(&mut self, fill: impl FnOnce(&mut Self)) -> &mut Self {
+        self.depth += 1;
+        fill(self);
+        self.depth -= 1;
+        self
+    }
+
+    pub fn actions(&self) -> Vec<&Action> {
+        (self.blocks.iter())
+            .filter_map(|block| match &block.content {
+                Content::Choice { action, .. } => Some(action),
+                _ => None,
+            })
+            .collect()
+    }
+
+    /// Everything but the title, wrapped to `width`. Nothing is cut.
+    pub fn lines(&self, width: usize) -> Vec<Line> {
+        layout::lay_out(&self.blocks, width, Medium::Screen)
+    }
+
+    /// The sheet for a pipe or a scrollback, where commands and links stay on one line so that they
+    /// can be pasted, and choices that need a dashboard are left out.
+    pub fn to_text(&self, width: usize) -> String {
+        let lines = layout::lay_out(&self.blocks, width, Medium::Text);
+        let body = lines.iter().map(|line| line.text().trim_end().to_owned() + "\n").join("");
+        format!("{}\n\n{body}", self.title)
+    }
+
+    fn push(&mut self, content: Content) -> &mut Self {
+        self.blocks.push(Block { depth: self.depth, content });
+        self
+    }
+}
+
+fn owned(spans: impl IntoIterator<Item = (Tone, impl Into<String>)>) -> Vec<Span> {
+    spans.into_iter().map(|(tone, text)| (tone, text.into())).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::text;
+
+    const ARN: &str =
+        "arn:aws:cloudformation:eu-west-1:111122223333:changeSet/revert/0f1e2d3c-4b5a";
+
+    fn sample() -> Sheet {
+        let mut sheet = Sheet::new("Title");
+        sheet
+            .field("Stack", Tone::Plain, "payments")
+            .field("Change set", Tone::Plain, ARN)
+            .heading("Replaced")
+            .item(
+                Tone::Danger,
+                "✗",
+                "日本語のテキスト is replaced, and what it holds goes with it.",
+            )
+            .row([(Tone::Dim, ARN), (Tone::Plain, "two"), (Tone::Plain, "three")])
+            .indented(|sheet| {
+                sheet.command("Run it", format!("aws execute {ARN}")).code("a:\n  b: \u{1b}[2J");
+            })
+            .choice("Watch", Action::Watch)
+            .choice("Console", Action::Open(format!("https://example.com/{ARN}")));
+        sheet
+    }
+
+    #[test]
+    fn every_width_holds_every_character() {
+        let inked = |width| {
+            let text = sample().lines(width).iter().map(Line::text).join("");
+            text.replace([' ', '─'], "")
+        };
+        for width in 20..=150 {
+            for line in sample().lines(width) {
+                assert!(text::width(&line.text()) <= width, "{width}: {line:?}");
+            }
+            assert_eq!(inked(width), inked(1000), "at {width}");
+        }
+        assert_eq!(inked(0), inked(1000));
+    }
+
+    #[test]
+    fn fields_line_up() {
+        let lines = sample().lines(150);
+        assert_eq!(lines[0].text(), "Stack       payments");
+        assert_eq!(lines[1].text(), format!("Change set  {ARN}"));
+    }
+
+    #[test]
+    fn lines_point_at_their_actions() {
+        let sheet = sample();
+        let chosen: Vec<_> = sheet.lines(40).iter().filter_map(|it| it.choice).dedup().collect();
+        assert_eq!(chosen, [0, 1, 2]);
+        assert_eq!(sheet.actions()[1], &Action::Watch);
+    }
+
+    #[test]
+    fn text_keeps_commands_and_links_whole_and_escapes_controls() {
+        let text = sample().to_text(40);
+        assert!(text.contains(&format!("aws execute {ARN}\n")), "{text}");
+        assert!(text.contains(&format!("https://example.com/{ARN}\n")), "{text}");
+        assert!(text.contains("\\u001b[2J") && !text.contains("Watch"), "{text}");
+    }
+}

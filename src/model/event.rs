@@ -6,8 +6,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::{
-    Activity, Detection, Failure, Instance, Inventory, Listing, Resource, Run, Scope, StackId,
-    StackSetDetails, StackSetId, StackSetSummary,
+    Activity, Answer, Detection, Failure, Instance, Inventory, Listing, Question, Resource, Run,
+    Scope, StackId, StackSetDetails, StackSetId, StackSetSummary,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,6 +32,7 @@ pub enum Request {
     StopStackSet(StackSetId),
     /// Drop the detections that have not started. Each ends in `Dequeued`.
     EmptyQueue,
+    Ask(Question),
 }
 
 /// Ordered most urgent first. Asking again more urgently moves work up the queue.
@@ -80,6 +81,7 @@ pub enum Event {
     /// The last page of instances has been sent, or the listing failed.
     StackSetLoaded(StackSetId, Result<(), Failure>),
     Running(StackSetId, Run),
+    Answered(Answer),
     Called(Call),
 }
 

@@ -9,6 +9,7 @@ mod event;
 mod failure;
 mod finding;
 mod gap;
+pub mod inquiry;
 mod merge;
 mod resource;
 mod scope;
@@ -22,6 +23,7 @@ pub use event::{Account, Call, Caller, Event, Priority, Request, Source, SourceS
 pub use failure::{Cause, Failure};
 pub use finding::{Acceptance, Change, Finding, Severity, Subject, Verdict};
 pub use gap::{Gap, GapKind};
+pub use inquiry::{Answer, Question};
 pub use resource::{Difference, DifferenceKind, Record, Resource, ResourceStatus};
 pub use scope::{Scope, StackId, StackSetId};
 pub use stack::{

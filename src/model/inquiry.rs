@@ -1,0 +1,195 @@
+//! What is asked on the way from a finding to its fix, and what AWS answers.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use jiff::Timestamp;
+
+use super::{Failure, Scope, StackId};
+
+/// Tells one inquiry's answers from another's, even when both ask the same thing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Ticket(u64);
+
+impl Ticket {
+    pub fn draw() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Question {
+    pub ticket: Ticket,
+    pub stack: StackId,
+    pub ask: Ask,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Ask {
+    Trail(TrailSearch),
+    Template,
+    Settings,
+    Policy,
+    Events,
+    /// Create a drift-aware change set on the stack's root, and describe it.
+    Preview,
+    /// Spare this ticket's change set. Any other is deleted before the engine ends.
+    Keep,
+    /// Stop what this ticket asked, and delete its change set unless it was kept.
+    Close,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Answer {
+    pub ticket: Ticket,
+    pub stack: StackId,
+    pub reply: Reply,
+}
+
+impl Answer {
+    /// What the user must hear even if the inquiry has been closed.
+    pub fn warning(&self) -> Option<String> {
+        match &self.reply {
+            Reply::Discarded(Err(failure)) => Some(failure.message.clone()),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reply {
+    /// Sent again, with all that was found so far, until it is `finished`.
+    Trail(Trail),
+    Template(Result<Arc<str>, Failure>),
+    Settings(Result<Settings, Failure>),
+    /// The stack policy, if there is one.
+    Policy(Result<Option<String>, Failure>),
+    /// The latest, newest first.
+    Events(Result<Vec<StackEvent>, Failure>),
+    Preview(Result<Box<ChangeSet>, Failure>),
+    Discarded(Result<(), Failure>),
+}
+
+/// Where CloudTrail may have filed the calls that touched one resource.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TrailSearch {
+    /// The region is us-east-1 or its like for a global service.
+    pub scope: Scope,
+    /// Its name, id and ARN, as far as they are known.
+    pub names: Vec<String>,
+    /// Such as `ec2.amazonaws.com`.
+    pub event_source: Option<String>,
+    /// The calls likeliest to be the cause, for when the source has too many events to read.
+    pub event_names: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Trail {
+    pub events: Vec<TrailEvent>,
+    pub finished: bool,
+    /// A lookup had too many events to read, and stopped at this time.
+    pub cut_at: Option<Timestamp>,
+    pub failure: Option<Failure>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct TrailEvent {
+    pub id: String,
+    pub at: Timestamp,
+    pub name: String,
+    pub user_name: Option<String>,
+    /// The whole event as JSON text. It can hold secrets.
+    pub record: String,
+}
+
+/// What `DescribeStacks` says beyond a listing.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Settings {
+    pub termination_protection: Option<bool>,
+    pub root: Option<StackId>,
+    pub parameters: Vec<String>,
+    pub capabilities: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct StackEvent {
+    pub at: Timestamp,
+    pub logical_id: String,
+    pub status: String,
+    pub reason: Option<String>,
+    pub hook: Option<HookRun>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HookRun {
+    pub hook: Hook,
+    pub failed: bool,
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Hook {
+    pub type_name: String,
+    /// FAIL or WARN.
+    pub failure_mode: String,
+    /// The logical id it is aimed at, if not the whole stack.
+    pub target: Option<String>,
+}
+
+/// A drift-aware change set and those of its nested stacks.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ChangeSet {
+    pub arn: String,
+    /// The root stack first. Empty when AWS found nothing to change.
+    pub plans: Vec<Plan>,
+}
+
+/// What a change set would do to one stack.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Plan {
+    pub stack: StackId,
+    pub changes: Vec<ResourceChange>,
+    pub hooks: Result<Vec<Hook>, Failure>,
+    /// The nested stacks whose own change sets could not be read, by logical id.
+    pub unread: Vec<(String, Failure)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ResourceChange {
+    pub logical_id: String,
+    pub resource_type: String,
+    pub effect: Effect,
+    /// `PolicyAction`: what becomes of the resource that is replaced or removed.
+    pub policy_action: Option<String>,
+    pub properties: Vec<PropertyChange>,
+    /// Drifted paths that it leaves alone, each with AWS's reason.
+    pub ignored: Vec<(String, String)>,
+    /// The change set of a nested stack.
+    pub nested: Option<String>,
+}
+
+/// Ordered most dangerous first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effect {
+    Delete,
+    Replace,
+    MayReplace,
+    /// AWS cannot tell in advance, or used a word newer than this program.
+    Undetermined,
+    Create,
+    Modify,
+    /// `SyncWithActual`: only CloudFormation's record changes.
+    Record,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct PropertyChange {
+    /// As in a drift record, without the `/Properties` that a change set puts first.
+    pub path: String,
+    pub before: Option<String>,
+    pub after: Option<String>,
+    pub forces_replacement: bool,
+    /// Only CloudFormation's record changes.
+    pub record_only: bool,
+}
