@@ -1,6 +1,7 @@
 //! Makes untrusted text visible; measures, cuts and wraps it.
 
 mod decode;
+mod nearest;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -9,6 +10,7 @@ use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 pub use decode::{NotText, decode};
+pub use nearest::nearest;
 
 /// Escapes what a terminal would obey, drop or draw as nothing, the way JSON would: `\n`, `\u202e`.
 ///

@@ -1,1 +1,3 @@
 //! The only user of the AWS SDK.
+
+pub mod session;

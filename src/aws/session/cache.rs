@@ -1,0 +1,100 @@
+//! Keeps credentials until they are due, and lets many calls share one fetch.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, SystemTime};
+
+use aws_credential_types::Credentials;
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, Shared};
+use tokio::time::Instant;
+
+use crate::model::{Cause, Failure};
+
+pub(super) type Fetched = Result<Credentials, Failure>;
+
+/// Credentials are renewed this long before they expire, so that no call outlives them.
+const MARGIN: Duration = Duration::from_secs(60);
+
+/// How long an answer stands.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Keep {
+    /// Any answer, be it a failure or credentials that are already due.
+    pub at_least: Duration,
+    pub at_most: Duration,
+}
+
+impl Keep {
+    pub const UNTIL_DUE: Self = Self { at_least: Duration::from_secs(1), at_most: Duration::MAX };
+    /// Asking again takes the terminal from the user, so a refusal stands for a while.
+    pub const INTERACTIVE: Self = Self { at_least: Duration::from_secs(30), ..Self::UNTIL_DUE };
+    /// For what is read from files that another program may rewrite.
+    pub const BRIEFLY: Self = Self { at_most: Duration::from_secs(1), ..Self::UNTIL_DUE };
+
+    fn holds(self, fetched: &Fetched, age: Duration) -> bool {
+        let fresh = |it: &Credentials| it.expiry().is_none_or(|at| SystemTime::now() + MARGIN < at);
+        age < self.at_least || (age < self.at_most && fetched.as_ref().is_ok_and(fresh))
+    }
+}
+
+#[derive(Debug)]
+struct Entry {
+    fetch: Shared<BoxFuture<'static, (Fetched, Instant)>>,
+    keep: Keep,
+    refused: bool,
+}
+
+impl Entry {
+    fn holds(&self) -> bool {
+        self.fetch.clone().now_or_never().is_none_or(|(fetched, at)| match self.refused {
+            true => at.elapsed() < self.keep.at_least,
+            false => self.keep.holds(&fetched, at.elapsed()),
+        })
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Cache<K>(Mutex<HashMap<K, Entry>>);
+
+impl<K> Default for Cache<K> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<K: Eq + Hash> Cache<K> {
+    pub fn get<F>(&self, key: K, keep: Keep, fetch: F) -> BoxFuture<'static, Fetched>
+    where
+        F: Future<Output = Fetched> + Send + 'static,
+    {
+        let mut entries = self.entries();
+        let shared = match entries.get(&key).filter(|entry| entry.holds()) {
+            Some(entry) => entry.fetch.clone(),
+            None => {
+                // A task of its own, so that a prompt outlives the call that timed out on it.
+                let task = tokio::spawn(fetch.map(|fetched| (fetched, Instant::now())));
+                let fetch =
+                    task.map(|ended| ended.unwrap_or_else(|_| abandoned())).boxed().shared();
+                entries.insert(key, Entry { fetch: fetch.clone(), keep, refused: false });
+                fetch
+            }
+        };
+        shared.map(|(fetched, _)| fetched).boxed()
+    }
+
+    /// Marks credentials that AWS has refused, so that they are fetched again.
+    pub fn refuse(&self, concerned: impl Fn(&K) -> bool) {
+        for (key, entry) in self.entries().iter_mut() {
+            entry.refused |= entry.fetch.peek().is_some() && concerned(key);
+        }
+    }
+
+    fn entries(&self) -> MutexGuard<'_, HashMap<K, Entry>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn abandoned() -> (Fetched, Instant) {
+    (Err(Failure::new(Cause::Interrupted, "Signing in was interrupted.")), Instant::now())
+}

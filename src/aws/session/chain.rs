@@ -1,0 +1,229 @@
+//! Where a profile's credentials come from: a root, then the roles assumed with it.
+
+use std::fmt;
+use std::sync::Arc;
+
+use aws_config::profile::{Profile, ProfileSet};
+
+use super::files::variable;
+use super::role::Role;
+use crate::model::{Cause, Failure};
+
+/// How a profile was chosen, which decides whether keys in the environment beat it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Selection {
+    Named(Arc<str>),
+    /// By `AWS_PROFILE`, or not at all.
+    Ambient(Option<String>),
+}
+
+impl Selection {
+    pub fn of(name: Option<&Arc<str>>) -> Self {
+        match name {
+            Some(name) => Self::Named(name.clone()),
+            None => Self::Ambient(variable("AWS_PROFILE").or(variable("AWS_DEFAULT_PROFILE"))),
+        }
+    }
+
+    /// Only the default profile may be absent, and only if nobody asked for it.
+    pub fn find<'a>(&self, files: &'a ProfileSet) -> Result<Option<&'a Profile>, Failure> {
+        match self {
+            Self::Named(name) => find(name, files).map(Some),
+            Self::Ambient(Some(name)) => find(name, files).map(Some),
+            Self::Ambient(None) => Ok(files.get_profile("default")),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Chain {
+    pub root: Root,
+    /// In the order in which they are assumed.
+    pub roles: Vec<Role>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Root {
+    Environment,
+    Keys {
+        profile: String,
+        id: Secret,
+        secret: Secret,
+        token: Option<Secret>,
+    },
+    Process {
+        profile: String,
+        command: Secret,
+    },
+    Sso {
+        profile: String,
+    },
+    Login {
+        profile: String,
+    },
+    WebIdentity {
+        profile: String,
+    },
+    Container,
+    Instance,
+    /// Nothing is configured, so whatever role the machine has.
+    Machine,
+}
+
+/// Text that `Debug` does not show.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Secret(pub String);
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("<masked>")
+    }
+}
+
+impl Chain {
+    pub fn resolve(selection: &Selection, files: &ProfileSet) -> Result<Self, Failure> {
+        let only = |root| Ok(Self { root, roles: Vec::new() });
+        if matches!(selection, Selection::Ambient(_)) && variable("AWS_ACCESS_KEY_ID").is_some() {
+            return only(Root::Environment);
+        }
+        match selection.find(files)? {
+            Some(profile) => Self::walk(profile, files),
+            None => only(Root::Machine),
+        }
+    }
+
+    fn walk<'a>(mut profile: &'a Profile, files: &'a ProfileSet) -> Result<Self, Failure> {
+        let mut roles: Vec<Role> = Vec::new();
+        let mut visited = Vec::new();
+        let root = loop {
+            // A source profile's own keys beat its role, which lets a profile be its own source.
+            if let Some(keys) = keys(profile).filter(|_| !roles.is_empty()) {
+                break keys?;
+            }
+            let Some(role) = role(profile)? else {
+                break match root(profile) {
+                    Some(root) => root?,
+                    None if roles.is_empty() => Root::Machine,
+                    None => {
+                        return Err(mistake(profile, "is a source_profile without credentials"));
+                    }
+                };
+            };
+            if visited.contains(&profile.name()) {
+                return Err(mistake(profile, "is in a loop of source_profile settings"));
+            }
+            visited.push(profile.name());
+            roles.push(role);
+            match (profile.get("source_profile"), profile.get("credential_source")) {
+                (Some(source), None) => profile = find(source, files)?,
+                (None, Some(source)) => break credential_source(profile, source)?,
+                _ => {
+                    let what = "needs one of source_profile and credential_source for its role_arn";
+                    return Err(mistake(profile, what));
+                }
+            }
+        };
+        roles.reverse();
+        Ok(Self { root, roles })
+    }
+
+    /// The chain that leads up to the last role, and that role.
+    pub fn split_last(&self) -> Option<(Self, &Role)> {
+        let (last, before) = self.roles.split_last()?;
+        Some((Self { root: self.root.clone(), roles: before.to_vec() }, last))
+    }
+
+    pub fn is_interactive(&self) -> bool {
+        matches!(self.root, Root::Process { .. })
+            || self.roles.iter().any(|role| role.mfa_serial.is_some())
+    }
+
+    pub fn renewal_hint(&self) -> String {
+        let quoted = |name| shlex::try_quote(name).unwrap_or_default();
+        match &self.root {
+            Root::Sso { profile } => format!("Run `aws sso login --profile {}`.", quoted(profile)),
+            Root::Login { profile } => format!("Run `aws login --profile {}`.", quoted(profile)),
+            Root::Keys { profile, .. } => {
+                format!("Store new keys, as with `aws configure --profile {}`.", quoted(profile))
+            }
+            Root::Process { profile, .. } => {
+                format!("Sign in to the credential_process of profile {profile}.")
+            }
+            Root::WebIdentity { profile } => {
+                format!("Renew the web_identity_token_file of profile {profile}.")
+            }
+            Root::Environment => "Export new keys and start again, or use --profile.".to_owned(),
+            Root::Container | Root::Instance => "Check the role of this machine.".to_owned(),
+            Root::Machine => {
+                "Run `aws configure` or `aws login`, name a --profile, or try --demo.".to_owned()
+            }
+        }
+    }
+}
+
+fn find<'a>(name: &str, files: &'a ProfileSet) -> Result<&'a Profile, Failure> {
+    files.get_profile(name).ok_or_else(|| {
+        let remedy = match crate::text::nearest(name, files.profiles()) {
+            Some(nearest) => format!("Did you mean {nearest}?"),
+            None => "`aws configure list-profiles` shows the ones there are.".to_owned(),
+        };
+        Failure::new(Cause::Credentials, format!("There is no AWS profile {name}. {remedy}"))
+    })
+}
+
+fn role(profile: &Profile) -> Result<Option<Role>, Failure> {
+    let property = |key| profile.get(key).map(str::to_owned);
+    let web_identity = profile.get("web_identity_token_file").is_some();
+    let Some(arn) = property("role_arn").filter(|_| !web_identity) else { return Ok(None) };
+    let seconds = profile.get("duration_seconds").map(str::parse).transpose();
+    Ok(Some(Role {
+        arn,
+        session_name: property("role_session_name"),
+        external_id: property("external_id"),
+        mfa_serial: property("mfa_serial"),
+        seconds: seconds
+            .map_err(|_| mistake(profile, "has a duration_seconds that is no number"))?,
+        policy: None,
+    }))
+}
+
+/// In the AWS CLI's order of preference.
+fn root(profile: &Profile) -> Option<Result<Root, Failure>> {
+    let has = |key| profile.get(key).is_some();
+    let name = profile.name().to_owned();
+    if has("web_identity_token_file") {
+        return Some(Ok(Root::WebIdentity { profile: name }));
+    }
+    if has("sso_account_id") || has("sso_role_name") {
+        return Some(Ok(Root::Sso { profile: name }));
+    }
+    keys(profile).or_else(|| match profile.get("credential_process") {
+        _ if has("login_session") => Some(Ok(Root::Login { profile: name })),
+        Some(command) => Some(Ok(Root::Process { profile: name, command: Secret(command.into()) })),
+        None => None,
+    })
+}
+
+fn keys(profile: &Profile) -> Option<Result<Root, Failure>> {
+    let get = |key| profile.get(key).filter(|it| !it.is_empty()).map(|it| Secret(it.to_owned()));
+    let id = get("aws_access_key_id")?;
+    let Some(secret) = get("aws_secret_access_key") else {
+        return Some(Err(mistake(profile, "has no aws_secret_access_key")));
+    };
+    let token = get("aws_session_token").or(get("aws_security_token"));
+    Some(Ok(Root::Keys { profile: profile.name().to_owned(), id, secret, token }))
+}
+
+fn credential_source(profile: &Profile, source: &str) -> Result<Root, Failure> {
+    match &*source.to_ascii_lowercase() {
+        "environment" => Ok(Root::Environment),
+        "ecscontainer" => Ok(Root::Container),
+        "ec2instancemetadata" => Ok(Root::Instance),
+        _ => Err(mistake(profile, &format!("has the unknown credential_source {source}"))),
+    }
+}
+
+fn mistake(profile: &Profile, what: &str) -> Failure {
+    let message = format!("Profile {} {what}. Correct it in ~/.aws/config.", profile.name());
+    Failure::new(Cause::Credentials, message)
+}

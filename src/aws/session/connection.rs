@@ -1,0 +1,154 @@
+//! How a profile reaches AWS: its region, endpoints, proxy and trusted certificates.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
+use aws_config::profile::{Profile, ProfileSet};
+use aws_config::{AppName, BehaviorVersion, Region, SdkConfig};
+use aws_runtime::env_config::property::{Properties, PropertiesKey};
+use aws_sdk_sts::config::{IdentityCache, SharedHttpClient};
+use aws_smithy_http_client::proxy::ProxyConfig;
+use aws_smithy_http_client::tls::rustls_provider::CryptoMode;
+use aws_smithy_http_client::tls::{Provider, TlsContext, TrustStore};
+use aws_smithy_http_client::{Builder, Connector};
+use aws_types::origin::Origin;
+use aws_types::sdk_config;
+use aws_types::service_config::{LoadServiceConfig, ServiceConfigKey};
+use rustls_pki_types::CertificateDer;
+use rustls_pki_types::pem::PemObject;
+
+use super::Options;
+use super::files::variable;
+use crate::model::{Cause, Failure, Scope};
+
+pub(super) fn base() -> sdk_config::Builder {
+    // The SDK's cache would keep expired keys for a quarter of an hour and cut a prompt short.
+    let mut builder = SdkConfig::builder()
+        .behavior_version(BehaviorVersion::latest())
+        .identity_cache(IdentityCache::no_cache());
+    builder.set_app_name(AppName::new("cfndrift").ok());
+    builder
+}
+
+/// Everything but the credentials. The environment beats the profile, as in the AWS CLI.
+pub(super) fn configure(
+    profile: Option<&Profile>,
+    files: &ProfileSet,
+    options: &Options,
+    clients: &HttpClients,
+) -> Result<SdkConfig, Failure> {
+    let property = |key: &str| profile?.get(key).filter(|it| !it.is_empty()).map(str::to_owned);
+    let setting = |key: &str| variable(&format!("AWS_{}", key.to_uppercase())).or(property(key));
+    let switch = |key: &str| setting(key).is_some_and(|it| it.eq_ignore_ascii_case("true"));
+
+    let own_region =
+        variable("AWS_REGION").or(variable("AWS_DEFAULT_REGION")).or(property("region"));
+    let mut builder = base()
+        .region(home_region(own_region, options.region.clone()).map(Region::new))
+        .http_client(clients.trusting(setting("ca_bundle"))?)
+        .use_fips(switch("use_fips_endpoint"))
+        .use_dual_stack(switch("use_dualstack_endpoint"));
+    if let Some(url) = &options.endpoint_url {
+        builder.insert_origin("endpoint_url", Origin::shared_config());
+        builder = builder.endpoint_url(url);
+    } else if !switch("ignore_configured_endpoint_urls") {
+        builder = builder.service_config(Endpoints {
+            services: property("services").map(|name| (name, files.other_sections().clone())),
+            for_all: property("endpoint_url"),
+        });
+    }
+    Ok(builder.build())
+}
+
+fn home_region(own: Option<String>, asked: Option<String>) -> Option<String> {
+    let partition = |region: &str| Scope::new("", region).partition();
+    match (own, asked) {
+        (Some(own), Some(asked)) if partition(&own) != partition(&asked) => Some(asked),
+        (own, asked) => own.or(asked),
+    }
+}
+
+/// The endpoints that the environment and one profile name.
+#[derive(Debug)]
+struct Endpoints {
+    /// The name of the profile's `[services]` section, and the sections to find it in.
+    services: Option<(String, Properties)>,
+    for_all: Option<String>,
+}
+
+impl Endpoints {
+    fn in_section(&self, service: &str) -> Option<String> {
+        let (name, sections) = self.services.as_ref()?;
+        let key = PropertiesKey::builder()
+            .section_key("services")
+            .section_name(name)
+            .property_name(service.to_lowercase())
+            .sub_property_name("endpoint_url");
+        sections.get(&key.build().ok()?).cloned()
+    }
+}
+
+impl LoadServiceConfig for Endpoints {
+    fn load_config(&self, key: ServiceConfigKey<'_>) -> Option<String> {
+        if key.profile() != "endpoint_url" {
+            return None;
+        }
+        let service = key.service_id().replace([' ', '-'], "_");
+        variable(&format!("AWS_ENDPOINT_URL_{}", service.to_uppercase()))
+            .or_else(|| variable("AWS_ENDPOINT_URL"))
+            .or_else(|| self.in_section(&service))
+            .or_else(|| self.for_all.clone())
+    }
+}
+
+/// One connection pool for each CA bundle in use.
+#[derive(Debug, Default)]
+pub(super) struct HttpClients(Mutex<HashMap<Option<String>, SharedHttpClient>>);
+
+impl HttpClients {
+    fn trusting(&self, bundle: Option<String>) -> Result<SharedHttpClient, Failure> {
+        let mut clients = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(client) = clients.get(&bundle) {
+            return Ok(client.clone());
+        }
+        let tls = bundle.as_deref().map(read_bundle).transpose()?.unwrap_or_default();
+        let client = Builder::new().build_with_connector_fn(move |settings, components| {
+            let mut connector = Connector::builder()
+                .tls_provider(Provider::Rustls(CryptoMode::AwsLc))
+                .tls_context(tls.clone())
+                .proxy_config(ProxyConfig::from_env());
+            connector.set_connector_settings(settings.cloned());
+            connector.set_sleep_impl(components.and_then(|it| it.sleep_impl()));
+            connector.build()
+        });
+        clients.insert(bundle, client.clone());
+        Ok(client)
+    }
+}
+
+/// The bundle replaces the system's roots, as it does in the AWS CLI.
+fn read_bundle(path: &str) -> Result<TlsContext, Failure> {
+    let unusable = |why: String| {
+        let message = format!(
+            "The CA bundle {path} cannot be used: {why}. \
+             Point AWS_CA_BUNDLE or ca_bundle at a file of PEM certificates."
+        );
+        Failure::new(Cause::Other, message)
+    };
+    let file = match (path.strip_prefix("~/"), std::env::home_dir()) {
+        (Some(rest), Some(home)) => home.join(rest),
+        _ => PathBuf::from(path),
+    };
+    let pem = std::fs::read(file).map_err(|error| unusable(error.to_string()))?;
+    // The SDK panics on a certificate that it cannot read.
+    let certificates: Vec<_> = CertificateDer::pem_slice_iter(&pem).collect();
+    if certificates.is_empty() {
+        return Err(unusable("it holds no certificate".to_owned()));
+    }
+    if let Some(at) = certificates.into_iter().position(|it| it.is_err()) {
+        return Err(unusable(format!("certificate {} is damaged", at + 1)));
+    }
+    let trust = TrustStore::empty().with_pem_certificate(pem);
+    TlsContext::builder().with_trust_store(trust).build().map_err(|it| unusable(it.to_string()))
+}

@@ -1,0 +1,205 @@
+//! Fetches the credentials of profiles and member accounts, each once for all who need them.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use aws_config::SdkConfig;
+use aws_config::credential_process::CredentialProcessProvider;
+use aws_config::ecs::EcsCredentialsProvider;
+use aws_config::environment::EnvironmentVariableCredentialsProvider;
+use aws_config::imds::credentials::ImdsCredentialsProvider;
+use aws_config::meta::credentials::CredentialsProviderChain;
+use aws_config::profile::ProfileFileCredentialsProvider;
+use aws_config::provider_config::ProviderConfig;
+use aws_config::web_identity_token::WebIdentityTokenCredentialsProvider;
+use aws_credential_types::Credentials;
+use aws_credential_types::provider::error::CredentialsError;
+use aws_credential_types::provider::{self, ProvideCredentials, SharedCredentialsProvider, future};
+use futures_util::future::BoxFuture;
+use futures_util::{FutureExt, TryFutureExt};
+use itertools::Itertools;
+
+use super::cache::{Cache, Fetched, Keep};
+use super::chain::{Chain, Root, Selection};
+use super::connection::HttpClients;
+use super::role::Role;
+use super::terminal::Terminal;
+use super::{Profile, causes, files};
+use crate::model::{Cause, Failure, Scope};
+
+/// Long enough for a person to finish a sign-in that a `credential_process` opened.
+const DEADLINE: Duration = Duration::from_secs(300);
+
+#[derive(Debug, Default)]
+pub(super) struct Keyring {
+    pub terminal: Terminal,
+    pub clients: HttpClients,
+    /// What the files say now. A profile that was rewritten leads to another chain.
+    profiles: Cache<Selection>,
+    chains: Cache<Chain>,
+    /// By the profile that assumes the role.
+    members: Cache<(Option<Arc<str>>, Role)>,
+}
+
+impl Keyring {
+    pub fn profile(
+        self: &Arc<Self>,
+        selection: &Selection,
+        via: &SdkConfig,
+    ) -> SharedCredentialsProvider {
+        let (keyring, selection, via) = (self.clone(), selection.clone(), Arc::new(via.clone()));
+        provide(move || {
+            let (fetcher, selected, via) = (keyring.clone(), selection.clone(), via.clone());
+            keyring.profiles.get(selection.clone(), Keep::BRIEFLY, async move {
+                let chain = Chain::resolve(&selected, &files::read().await?)?;
+                fetcher.chain(chain, via).await
+            })
+        })
+    }
+
+    pub fn member(self: &Arc<Self>, from: &Profile, scope: &Scope, role: &str) -> SdkConfig {
+        let (keyring, role) = (self.clone(), Role::in_member(scope, role));
+        let (name, via) = (from.name.clone(), Arc::new(from.config.clone()));
+        let credentials = provide(move || {
+            let (role, via) = (role.clone(), via.clone());
+            keyring.members.get((name.clone(), role.clone()), Keep::UNTIL_DUE, async move {
+                role.assume(&via, None, Cause::NoMemberAccess).await
+            })
+        });
+        from.config.to_builder().credentials_provider(credentials).build()
+    }
+
+    pub fn forget(&self, profile: Option<&Arc<str>>, chain: Option<Chain>) {
+        self.members.refuse(|(from, _)| from.as_ref() == profile);
+        if let Some(chain) = chain {
+            self.chains.refuse(|it| chain.roles.starts_with(&it.roles));
+        }
+    }
+
+    fn chain(self: Arc<Self>, chain: Chain, via: Arc<SdkConfig>) -> BoxFuture<'static, Fetched> {
+        let interactive = match chain.roles.last() {
+            Some(role) => role.mfa_serial.is_some(),
+            None => chain.is_interactive(),
+        };
+        let keep = if interactive { Keep::INTERACTIVE } else { Keep::UNTIL_DUE };
+        self.clone().chains.get(chain.clone(), keep, async move {
+            let Some((before, role)) = chain.split_last() else {
+                return self.root(&chain.root, &via).await.map_err(|it| explain(&it, &chain));
+            };
+            let source = self.clone().chain(before, via.clone()).await?;
+            let code = self.mfa_code(role).await?;
+            let source = SharedCredentialsProvider::new(source);
+            let with = via.to_builder().credentials_provider(source).build();
+            role.assume(&with, code, Cause::Credentials).await
+        })
+    }
+
+    async fn mfa_code(&self, role: &Role) -> Result<Option<String>, Failure> {
+        let Some(serial) = &role.mfa_serial else { return Ok(None) };
+        let prompt = format!("MFA code for {}: ", crate::text::visible(serial));
+        self.terminal.ask(prompt).await.map(Some).ok_or_else(|| {
+            let remedy = "Type it at the prompt, or send it on standard input.";
+            Failure::new(Cause::Credentials, format!("{} needs an MFA code. {remedy}", role.arn))
+        })
+    }
+
+    /// Each provider is made anew, so that it reads its files again.
+    async fn root(&self, root: &Root, via: &SdkConfig) -> provider::Result {
+        let mut config = ProviderConfig::default()
+            .with_region(via.region().cloned())
+            .with_use_fips(via.use_fips())
+            .with_use_dual_stack(via.use_dual_stack());
+        // The metadata addresses are never behind the proxy or the CA bundle.
+        let local = config.clone();
+        let container = || EcsCredentialsProvider::builder().configure(&local).build();
+        let instance = || ImdsCredentialsProvider::builder().configure(&local).build();
+        if let Some(http) = via.http_client() {
+            config = config.with_http_client(http);
+        }
+        match root {
+            Root::Environment => load(EnvironmentVariableCredentialsProvider::new()).await,
+            Root::Keys { id, secret, token, .. } => {
+                let token = token.as_ref().map(|token| token.0.clone());
+                Ok(Credentials::new(&id.0, &secret.0, token, None, "ProfileFile"))
+            }
+            Root::Process { command, .. } => {
+                self.terminal.borrow(load(CredentialProcessProvider::new(command.0.clone()))).await
+            }
+            Root::Sso { profile } | Root::Login { profile } | Root::WebIdentity { profile } => {
+                let provider = ProfileFileCredentialsProvider::builder().configure(&config);
+                load(provider.profile_name(profile).build()).await
+            }
+            Root::Container => load(container()).await,
+            Root::Instance => load(instance()).await,
+            Root::Machine => {
+                let web = WebIdentityTokenCredentialsProvider::builder().configure(&config).build();
+                let chain = CredentialsProviderChain::first_try("WebIdentityToken", web)
+                    .or_else("EcsContainer", container())
+                    .or_else("Ec2InstanceMetadata", instance());
+                load(chain).await
+            }
+        }
+    }
+}
+
+/// A configuration whose every call fails with `failure`.
+pub(super) fn refusing(config: &SdkConfig, failure: Failure) -> SdkConfig {
+    let credentials = provide(move || std::future::ready(Err(failure.clone())).boxed());
+    config.to_builder().credentials_provider(credentials).build()
+}
+
+async fn load(provider: impl ProvideCredentials) -> provider::Result {
+    let loaded = tokio::time::timeout(DEADLINE, provider.provide_credentials()).await;
+    loaded.unwrap_or_else(|_| Err(CredentialsError::provider_timed_out(DEADLINE)))
+}
+
+fn explain(error: &CredentialsError, chain: &Chain) -> Failure {
+    let story = causes(error).join(": ").to_lowercase();
+    let lapsed = ["expired", "failed to read", "unauthorized", "invalidgrant", "no such file"];
+    let lapsed = lapsed.iter().any(|sign| story.contains(sign));
+    let why = causes(error).last().map(ToString::to_string).unwrap_or_default();
+    let why = why.split_whitespace().join(" ");
+    let why = why.trim_end_matches('.');
+    let what = match &chain.root {
+        Root::Sso { profile } if lapsed => {
+            format!("The SSO session of profile {profile} has expired or was never started")
+        }
+        Root::Login { profile } if lapsed => {
+            format!("The login of profile {profile} has expired or was never made")
+        }
+        Root::Process { profile, .. } => {
+            let why = why.split_once("Stderr: ").map_or(why, |(_, stderr)| stderr);
+            format!("The credential_process of profile {profile} failed: {why}")
+        }
+        Root::Machine if matches!(error, CredentialsError::CredentialsNotLoaded(_)) => {
+            "No AWS credentials were found".to_owned()
+        }
+        _ => format!("The AWS credentials could not be loaded: {why}"),
+    };
+    Failure::new(Cause::Credentials, format!("{what}. {}", chain.renewal_hint()))
+}
+
+fn provide<F>(fetch: F) -> SharedCredentialsProvider
+where
+    F: Fn() -> BoxFuture<'static, Fetched> + Send + Sync + 'static,
+{
+    SharedCredentialsProvider::new(Provider(fetch))
+}
+
+struct Provider<F>(F);
+
+impl<F> fmt::Debug for Provider<F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Keyring")
+    }
+}
+
+impl<F: Fn() -> BoxFuture<'static, Fetched> + Send + Sync> ProvideCredentials for Provider<F> {
+    fn provide_credentials<'a>(&'a self) -> future::ProvideCredentials<'a>
+    where
+        Self: 'a,
+    {
+        future::ProvideCredentials::new(self.0().map_err(CredentialsError::provider_error))
+    }
+}

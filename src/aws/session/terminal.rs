@@ -1,0 +1,60 @@
+//! Borrowing the terminal from whoever draws on it, for a prompt or a `credential_process`.
+
+use std::io::{self, IsTerminal};
+use std::sync::{Mutex, PoisonError};
+
+use tokio::sync::{mpsc, oneshot};
+
+/// A request for the terminal in its ordinary state.
+#[derive(Debug)]
+pub struct TerminalLoan(oneshot::Sender<oneshot::Sender<()>>);
+
+impl TerminalLoan {
+    /// Hands the terminal over, and returns when the borrower has finished with it.
+    pub async fn grant(self) {
+        let (in_use, returned) = oneshot::channel();
+        if self.0.send(in_use).is_ok() {
+            let _ = returned.await;
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Terminal {
+    owner: Mutex<Option<mpsc::UnboundedSender<TerminalLoan>>>,
+    turn: tokio::sync::Mutex<()>,
+}
+
+impl Terminal {
+    pub fn loans(&self) -> mpsc::UnboundedReceiver<TerminalLoan> {
+        let (owner, loans) = mpsc::unbounded_channel();
+        *self.owner.lock().unwrap_or_else(PoisonError::into_inner) = Some(owner);
+        loans
+    }
+
+    pub async fn borrow<T>(&self, work: impl Future<Output = T>) -> T {
+        let _turn = self.turn.lock().await;
+        let (loan, granted) = oneshot::channel();
+        let owner = self.owner.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        // Without an owner the request is dropped, which ends the wait just as well.
+        drop(owner.map(|owner| owner.send(TerminalLoan(loan))));
+        let _in_use = granted.await;
+        work.await
+    }
+
+    /// Reads one line without echo, or from standard input if that is no terminal.
+    pub async fn ask(&self, prompt: String) -> Option<String> {
+        let (answer, answered) = oneshot::channel();
+        let read = move || match io::stdin() {
+            stdin if stdin.is_terminal() => rpassword::prompt_password(prompt).ok(),
+            stdin => stdin.lines().next()?.ok(),
+        };
+        self.borrow(async {
+            // A plain thread, because the runtime would wait for a blocking task at exit.
+            std::thread::spawn(move || answer.send(read()));
+            let line = answered.await.ok()??;
+            Some(line.trim().to_owned()).filter(|line| !line.is_empty())
+        })
+        .await
+    }
+}
