@@ -1,0 +1,120 @@
+//! The blueprint of an organization: its accounts, roles and stacks.
+
+use serde::Deserialize;
+
+use super::Stack;
+use crate::sim::{MANAGEMENT_ACCOUNT, MEMBER_ROLE};
+
+/// The home account is in it and is a delegated administrator for StackSets. So that tests need
+/// not list them, any account that holds a stack or an instance is in it too.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Organization {
+    /// None for an account that is in no organization.
+    pub(in crate::sim) management_account: Option<String>,
+    pub(in crate::sim) delegated: bool,
+    pub(in crate::sim) accounts: Vec<Account>,
+    #[serde(skip)]
+    pub(in crate::sim) roles: Vec<Role>,
+    pub(in crate::sim) stacks: Vec<Stack>,
+}
+
+impl Default for Organization {
+    fn default() -> Self {
+        Self {
+            management_account: Some(MANAGEMENT_ACCOUNT.into()),
+            delegated: true,
+            accounts: Vec::new(),
+            roles: vec![Role::new(MEMBER_ROLE)],
+            stacks: Vec::new(),
+        }
+    }
+}
+
+impl Organization {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn stack(self, stack: Stack) -> Self {
+        self.stacks([stack])
+    }
+
+    pub fn stacks(mut self, stacks: impl IntoIterator<Item = Stack>) -> Self {
+        self.stacks.extend(stacks);
+        self
+    }
+
+    pub fn account(mut self, account: Account) -> Self {
+        self.accounts.push(account);
+        self
+    }
+
+    /// A role that exists in every active account, besides `MEMBER_ROLE`.
+    pub fn role(mut self, role: Role) -> Self {
+        self.roles.push(role);
+        self
+    }
+
+    pub fn managed_by(mut self, account: &str) -> Self {
+        self.management_account = Some(account.into());
+        self
+    }
+
+    /// The home account is an ordinary member.
+    pub fn without_delegation(mut self) -> Self {
+        self.delegated = false;
+        self
+    }
+
+    /// The home account is in no organization at all.
+    pub fn standalone(mut self) -> Self {
+        self.management_account = None;
+        self.without_delegation()
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Account {
+    pub(in crate::sim) id: String,
+    pub(in crate::sim) name: String,
+    /// The name of its organizational unit.
+    pub(in crate::sim) unit: String,
+    #[serde(default)]
+    pub(in crate::sim) suspended: bool,
+}
+
+impl Account {
+    pub fn new(id: &str, name: &str) -> Self {
+        Self { id: id.into(), name: name.into(), unit: "Workloads".into(), suspended: false }
+    }
+
+    pub fn in_unit(mut self, name: &str) -> Self {
+        self.unit = name.into();
+        self
+    }
+
+    pub fn suspended(mut self) -> Self {
+        self.suspended = true;
+        self
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Role {
+    pub(in crate::sim) name: String,
+    /// The device's serial number and its code.
+    pub(in crate::sim) mfa: Option<(String, String)>,
+}
+
+impl Role {
+    pub fn new(name: &str) -> Self {
+        Self { name: name.into(), mfa: None }
+    }
+
+    pub fn requiring_mfa(mut self, serial: &str, code: &str) -> Self {
+        self.mfa = Some((serial.into(), code.into()));
+        self
+    }
+}

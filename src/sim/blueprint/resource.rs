@@ -1,0 +1,175 @@
+//! The blueprint of a resource: what its template declares and what has happened to it since.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::sim::clock::Moment;
+
+/// Something done to a live resource behind CloudFormation's back. Paths are JSON pointers.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Change {
+    Set(String, Value),
+    Remove(String),
+    Delete,
+}
+
+/// The two ways in which AWS reports a resource that it could not read, each with the reason.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Unreadable {
+    Unknown(String),
+    /// Only the detection's failure names it, and it keeps its old record.
+    KeepsRecord(String),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Membership {
+    #[default]
+    Settled,
+    AddedSinceCheck,
+    /// Gone from the stack, though its record lingers.
+    RemovedSinceCheck,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Resource {
+    pub(in crate::sim) id: String,
+    #[serde(rename = "type")]
+    pub(in crate::sim) kind: String,
+    pub(in crate::sim) properties: Value,
+    pub(in crate::sim) physical_id: Option<String>,
+    pub(in crate::sim) changes: Vec<Change>,
+    /// Whether the changes came after the stack's last check.
+    pub(in crate::sim) unnoticed: bool,
+    pub(in crate::sim) unreadable: Option<Unreadable>,
+    pub(in crate::sim) unsupported: bool,
+    /// Fields of a `StackResourceDrift` that replace the computed ones.
+    pub(in crate::sim) verbatim: Option<Value>,
+    pub(in crate::sim) membership: Membership,
+    pub(in crate::sim) updated: Option<Moment>,
+    /// The module's type and logical id.
+    pub(in crate::sim) module: Option<(String, String)>,
+}
+
+impl Resource {
+    /// `properties` may use `Ref` and the other functions.
+    pub fn new(logical_id: &str, kind: &str, properties: Value) -> Self {
+        Self { kind: kind.into(), properties, ..Self::declared(logical_id) }
+    }
+
+    /// The resource that the stack's template declares under this logical id.
+    pub fn declared(logical_id: &str) -> Self {
+        Self { id: logical_id.into(), ..Self::default() }
+    }
+
+    /// A queue with `DelaySeconds` 5 and `VisibilityTimeout` 30.
+    pub fn queue(logical_id: &str) -> Self {
+        Self::new(
+            logical_id,
+            "AWS::SQS::Queue",
+            json!({ "DelaySeconds": 5, "VisibilityTimeout": 30 }),
+        )
+    }
+
+    /// A queue whose `DelaySeconds` went from 5 to 50.
+    pub fn drifted_queue(logical_id: &str) -> Self {
+        Self::queue(logical_id).set("/DelaySeconds", 50)
+    }
+
+    pub fn custom(logical_id: &str) -> Self {
+        Self::new(logical_id, "Custom::Seed", json!({}))
+    }
+
+    /// A resource that checks as exactly this `StackResourceDrift`, in the AWS CLI's JSON.
+    pub fn from_record(record: &Value) -> Self {
+        let text = |field: &str| record[field].as_str().unwrap_or_default();
+        let properties = serde_json::from_str(text("ExpectedProperties")).unwrap_or(json!({}));
+        Self::new(text("LogicalResourceId"), text("ResourceType"), properties)
+            .physical_id(text("PhysicalResourceId"))
+            .verbatim(record.clone())
+    }
+
+    pub fn physical_id(mut self, id: &str) -> Self {
+        self.physical_id = Some(id.into());
+        self
+    }
+
+    /// Sets a live property, named by a JSON pointer; a last step of `-` appends to a list.
+    pub fn set(self, path: &str, value: impl Into<Value>) -> Self {
+        self.changed(Change::Set(path.into(), value.into()))
+    }
+
+    pub fn remove(self, path: &str) -> Self {
+        self.changed(Change::Remove(path.into()))
+    }
+
+    /// Replaces all the live properties.
+    pub fn live(self, properties: Value) -> Self {
+        self.set("", properties)
+    }
+
+    pub fn deleted(self) -> Self {
+        self.changed(Change::Delete)
+    }
+
+    fn changed(mut self, change: Change) -> Self {
+        self.changes.push(change);
+        self
+    }
+
+    /// Its changes came after the stack's last check, so only a new one finds them.
+    pub fn since_last_check(mut self) -> Self {
+        self.unnoticed = true;
+        self
+    }
+
+    /// Checks as UNKNOWN, and fails its stack's detection.
+    pub fn unreadable(mut self, reason: &str) -> Self {
+        self.unreadable = Some(Unreadable::Unknown(reason.into()));
+        self
+    }
+
+    /// Fails its stack's detection in AWS's older way: named in the reason, with its old record.
+    pub fn failing(mut self, reason: &str) -> Self {
+        self.unreadable = Some(Unreadable::KeepsRecord(reason.into()));
+        self
+    }
+
+    /// Its type has no drift support.
+    pub fn unsupported(mut self) -> Self {
+        self.unsupported = true;
+        self
+    }
+
+    /// Until it is fixed, these fields of `StackResourceDrift` replace the computed ones.
+    pub fn verbatim(mut self, fields: Value) -> Self {
+        self.verbatim = Some(fields);
+        self
+    }
+
+    pub fn added_since_check(mut self) -> Self {
+        self.membership = Membership::AddedSinceCheck;
+        self
+    }
+
+    /// It has left the stack, but its record lingers.
+    pub fn removed_since_check(mut self) -> Self {
+        self.membership = Membership::RemovedSinceCheck;
+        self
+    }
+
+    pub fn updated_ago(mut self, age: Duration) -> Self {
+        self.updated = Some(Moment::ago(age));
+        self
+    }
+
+    pub fn from_module(mut self, module_type: &str, logical_id: &str) -> Self {
+        self.module = Some((module_type.into(), logical_id.into()));
+        self
+    }
+}

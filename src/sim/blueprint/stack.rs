@@ -1,0 +1,190 @@
+//! The blueprint of a stack: its template, its resources and its history.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::Resource;
+use crate::sim::clock::Moment;
+use crate::sim::template::Template;
+use crate::sim::{HOME_ACCOUNT, HOME_REGION};
+
+/// How a DETECTION_FAILED names the resources it failed on.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ReasonStyle {
+    #[default]
+    Json,
+    Plain,
+}
+
+/// By default it is in the home account and region, a month old, and has never been checked.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Stack {
+    /// For a nested stack, its logical id in the parent.
+    pub(in crate::sim) name: String,
+    pub(in crate::sim) account: String,
+    pub(in crate::sim) region: String,
+    pub(in crate::sim) status: Option<String>,
+    pub(in crate::sim) status_reason: Option<String>,
+    /// Without one, a JSON template is written from the resources.
+    pub(in crate::sim) template: Option<Template>,
+    /// The template with its transforms and modules expanded, if it has any.
+    pub(in crate::sim) processed: Option<Template>,
+    pub(in crate::sim) parameters: BTreeMap<String, String>,
+    pub(in crate::sim) tags: BTreeMap<String, String>,
+    pub(in crate::sim) resources: Vec<Resource>,
+    pub(in crate::sim) nested: Vec<Stack>,
+    pub(in crate::sim) created: Moment,
+    pub(in crate::sim) updated: Option<Moment>,
+    pub(in crate::sim) checked: Option<Moment>,
+    pub(in crate::sim) roll_up: Option<String>,
+    pub(in crate::sim) reason_style: ReasonStyle,
+    pub(in crate::sim) detection_failure: Option<String>,
+    #[serde(skip)]
+    pub(in crate::sim) detection_time: Option<Duration>,
+    pub(in crate::sim) termination_protection: bool,
+}
+
+impl Default for Stack {
+    fn default() -> Self {
+        Self {
+            name: String::new(),
+            account: HOME_ACCOUNT.into(),
+            region: HOME_REGION.into(),
+            status: None,
+            status_reason: None,
+            template: None,
+            processed: None,
+            parameters: BTreeMap::new(),
+            tags: BTreeMap::new(),
+            resources: Vec::new(),
+            nested: Vec::new(),
+            created: Moment::days_ago(30),
+            updated: None,
+            checked: None,
+            roll_up: None,
+            reason_style: ReasonStyle::default(),
+            detection_failure: None,
+            detection_time: None,
+            termination_protection: false,
+        }
+    }
+}
+
+impl Stack {
+    pub fn new(name: &str) -> Self {
+        Self { name: name.into(), ..Self::default() }
+    }
+
+    pub fn in_account(mut self, account: &str) -> Self {
+        self.account = account.into();
+        self
+    }
+
+    pub fn in_region(mut self, region: &str) -> Self {
+        self.region = region.into();
+        self
+    }
+
+    /// Any `StackStatus`, DELETE_COMPLETE included.
+    pub fn status(mut self, status: &str) -> Self {
+        self.status = Some(status.into());
+        self
+    }
+
+    /// The stack has every resource of this YAML or JSON. `Resource::declared` says more of one.
+    ///
+    /// # Panics
+    /// If it does not parse.
+    pub fn template(mut self, body: &str) -> Self {
+        self.template = Some(parse(body));
+        self
+    }
+
+    /// What the template's transforms and modules expand to; the resources then come from this.
+    pub fn processed_template(mut self, body: &str) -> Self {
+        self.processed = Some(parse(body));
+        self
+    }
+
+    pub fn parameter(mut self, key: &str, value: &str) -> Self {
+        self.parameters.insert(key.into(), value.into());
+        self
+    }
+
+    pub fn tag(mut self, key: &str, value: &str) -> Self {
+        self.tags.insert(key.into(), value.into());
+        self
+    }
+
+    pub fn resource(self, resource: Resource) -> Self {
+        self.resources([resource])
+    }
+
+    pub fn resources(mut self, resources: impl IntoIterator<Item = Resource>) -> Self {
+        self.resources.extend(resources);
+        self
+    }
+
+    /// Adds `count` queues that are in sync, `Queue0` onwards.
+    pub fn queues(self, count: usize) -> Self {
+        self.resources((0..count).map(|number| Resource::queue(&format!("Queue{number}"))))
+    }
+
+    /// The child's name becomes its logical id; its stack is `parent-Child-SUFFIX`.
+    pub fn nested(mut self, child: Self) -> Self {
+        self.nested.push(child);
+        self
+    }
+
+    /// It has the results of a detection that ran this long ago.
+    pub fn checked_ago(mut self, age: Duration) -> Self {
+        self.checked = Some(Moment::ago(age));
+        self
+    }
+
+    /// It has the results of a detection that ran an hour ago.
+    pub fn checked(self) -> Self {
+        self.checked_ago(Duration::from_hours(1))
+    }
+
+    pub fn updated_ago(mut self, age: Duration) -> Self {
+        self.updated = Some(Moment::ago(age));
+        self
+    }
+
+    /// AWS's roll-up is always this, whatever the resources say.
+    pub fn roll_up(mut self, status: &str) -> Self {
+        self.roll_up = Some(status.into());
+        self
+    }
+
+    pub fn reason_style(mut self, style: ReasonStyle) -> Self {
+        self.reason_style = style;
+        self
+    }
+
+    /// Every detection ends as DETECTION_FAILED with exactly this reason, having checked nothing.
+    pub fn detection_fails(mut self, reason: &str) -> Self {
+        self.detection_failure = Some(reason.into());
+        self
+    }
+
+    /// Overrides `Limits::job_time`.
+    pub fn detection_takes(mut self, time: Duration) -> Self {
+        self.detection_time = Some(time);
+        self
+    }
+
+    pub fn termination_protection(mut self) -> Self {
+        self.termination_protection = true;
+        self
+    }
+}
+
+fn parse(body: &str) -> Template {
+    Template::try_from(body.to_owned()).unwrap_or_else(|error| panic!("bad template: {error}"))
+}

@@ -1,0 +1,139 @@
+//! What other people do to the organization while the product looks at it.
+//!
+//! A `stack` is an ARN, a name, or `parent/LogicalId` for a nested stack. Except in `fix`, one
+//! that does not exist is a mistake in a test, and panics.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::blueprint::{Change, Unreadable};
+use super::clock::Moment;
+use super::world::{DeployedResource, StackKey, World};
+use super::{Denial, Simulator};
+
+impl Simulator {
+    /// Makes a live resource match its template. False if there is no such resource.
+    pub fn fix(&self, stack_id: &str, logical_id: &str) -> bool {
+        self.world(|world| {
+            let key = world.stacks.find_anywhere(stack_id)?;
+            let resource = world.stacks[key].resource_mut(logical_id)?;
+            resource.lag_reads_until(world.now + world.limits.read_lag);
+            resource.restore();
+            Some(())
+        })
+        .is_some()
+    }
+
+    pub fn stack_id(&self, stack: &str) -> String {
+        self.on_stack(stack, |world, key| world.stacks[key].id.clone())
+    }
+
+    pub fn physical_id(&self, stack: &str, logical_id: &str) -> String {
+        self.on_resource(stack, logical_id, |resource| resource.identity.physical_id.clone())
+    }
+
+    /// Sets a live property, named by a JSON pointer; a last step of `-` appends to a list.
+    pub fn set(&self, stack: &str, logical_id: &str, path: &str, value: impl Into<Value>) {
+        self.change(stack, logical_id, &Change::Set(path.into(), value.into()));
+    }
+
+    pub fn remove(&self, stack: &str, logical_id: &str, path: &str) {
+        self.change(stack, logical_id, &Change::Remove(path.into()));
+    }
+
+    pub fn delete_resource(&self, stack: &str, logical_id: &str) {
+        self.change(stack, logical_id, &Change::Delete);
+    }
+
+    /// With a reason, checks of the resource come back UNKNOWN; with none, they work again.
+    pub fn set_unreadable(&self, stack: &str, logical_id: &str, reason: Option<&str>) {
+        self.on_resource(stack, logical_id, |resource| {
+            resource.blueprint.unreadable = reason.map(|reason| Unreadable::Unknown(reason.into()));
+        });
+    }
+
+    /// The stack is UPDATE_IN_PROGRESS until `finish_deployment`.
+    pub fn start_deployment(&self, stack: &str) {
+        self.on_stack(stack, |world, key| {
+            world.stacks.start_deployment(key, world.now, Moment::NEVER)
+        });
+    }
+
+    pub fn finish_deployment(&self, stack: &str) {
+        self.on_stack(stack, |world, key| world.stacks[key].finish_deployment(world.now));
+    }
+
+    pub fn delete_stack(&self, stack: &str) {
+        self.on_stack(stack, |world, key| world.stacks.delete(key, world.now));
+    }
+
+    /// Someone else starts a detection, which runs for `time`.
+    pub fn start_foreign_detection(&self, stack: &str, time: Duration) {
+        self.on_stack(stack, |world, key| drop(world.start_detection(key, Vec::new(), Some(time))));
+    }
+
+    /// No detection, StackSet run or change set finishes until `release_jobs`, so that a test can
+    /// look at work in progress without racing it.
+    pub fn hold_jobs(&self) {
+        self.world(|world| world.jobs_held = true);
+    }
+
+    pub fn release_jobs(&self) {
+        self.world(|world| world.jobs_held = false);
+    }
+
+    pub fn deny(&self, denial: impl Into<Denial>) {
+        self.world(|world| world.access.denials.push(denial.into()));
+    }
+
+    pub fn allow_everything(&self) {
+        self.world(|world| world.access.denials.clear());
+    }
+
+    /// Every key is expired until `renew_credentials`.
+    pub fn expire_credentials(&self) {
+        self.world(|world| world.access.all_expired = true);
+    }
+
+    pub fn renew_credentials(&self) {
+        self.world(|world| world.access.all_expired = false);
+    }
+
+    /// This key is expired for good: only another one works.
+    pub fn expire_key(&self, access_key: &str) {
+        self.world(|world| world.access.expired_keys.push(access_key.into()));
+    }
+
+    /// AWS does not know this key.
+    pub fn reject_key(&self, access_key: &str) {
+        self.world(|world| world.access.invalid_keys.push(access_key.into()));
+    }
+
+    fn change(&self, stack: &str, logical_id: &str, change: &Change) {
+        let settled = self.world(|world| world.now + world.limits.read_lag);
+        self.on_resource(stack, logical_id, |resource| {
+            resource.lag_reads_until(settled);
+            resource.apply(change);
+        });
+    }
+
+    fn on_stack<T>(&self, stack: &str, act: impl FnOnce(&mut World, StackKey) -> T) -> T {
+        self.world(|world| match world.stacks.find_anywhere(stack) {
+            Some(key) => act(world, key),
+            None => panic!("the simulator has no stack {stack}"),
+        })
+    }
+
+    fn on_resource<T>(
+        &self,
+        stack: &str,
+        id: &str,
+        act: impl FnOnce(&mut DeployedResource) -> T,
+    ) -> T {
+        self.on_stack(stack, |world, key| match world.stacks[key].resource_mut(id) {
+            Some(resource) => act(resource),
+            None => panic!("the simulated stack {stack} has no resource {id}"),
+        })
+    }
+}

@@ -1,0 +1,162 @@
+//! What stands between a caller and a service: credentials, permissions, rate limits and faults.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::Response;
+use http::request::Parts;
+
+use super::clock::Moment;
+use super::faults::{Fault, Faults, Saboteur};
+use super::ids::{self, Scope};
+use super::limits::Allowance;
+use super::services;
+use super::wire::{self, ApiError, Protocol, Reply, Request};
+use super::world::World;
+
+/// Keeps a simulator that serves for days from growing.
+const CALLS_KEPT: usize = 50_000;
+const CLOUDTRAIL_CALLS_PER_SECOND: u32 = 2;
+const SURPRISE_DEPLOYMENT: Duration = Duration::from_secs(30);
+
+/// One request that arrived. Each retry is a call of its own.
+#[derive(Clone, Debug)]
+pub struct Call {
+    /// Since the simulator started.
+    pub at: Duration,
+    /// As in an IAM policy: `cloudformation:ListStacks`.
+    pub iam_action: String,
+    pub action: String,
+    pub account: String,
+    pub region: String,
+    pub access_key: String,
+    /// Flattened as in awsQuery, whatever the protocol: `LogicalResourceIds.member.1`.
+    pub parameters: BTreeMap<String, String>,
+    /// The error code, if the call had no effect.
+    pub outcome: Result<(), &'static str>,
+    pub throttled: bool,
+    pub fault: Option<Fault>,
+}
+
+impl Call {
+    pub fn parameter(&self, name: &str) -> Option<&str> {
+        self.parameters.get(name).map(String::as_str)
+    }
+}
+
+/// What the network does with a reply.
+pub(super) enum Delivery {
+    Whole(Response<Bytes>),
+    Cut(Response<Bytes>),
+    Dropped,
+    Never,
+}
+
+pub(super) struct Gateway {
+    pub world: World,
+    pub saboteur: Saboteur,
+    pub calls: VecDeque<Call>,
+    allowances: HashMap<(String, Scope), Allowance>,
+}
+
+impl Gateway {
+    pub fn new(world: World) -> Self {
+        Self {
+            world,
+            saboteur: Saboteur::new(Faults::default()),
+            calls: VecDeque::new(),
+            allowances: HashMap::new(),
+        }
+    }
+
+    pub fn receive(&mut self, head: &Parts, body: &[u8]) -> Delivery {
+        let request_id = ids::uuid((self.calls.len(), self.world.now));
+        let refuse = |error| wire::encode_error(Protocol::of(head), &error, &request_id);
+        let request = match Request::decode(head, body) {
+            Ok(request) => request,
+            Err(error) => return Delivery::Whole(refuse(error)),
+        };
+        let fault = self.saboteur.next(&request.action);
+        let reply = self.answer(&request, fault);
+        self.log(&request, &reply, fault);
+        let response =
+            reply.map_or_else(refuse, |result| wire::encode(&request, result, &request_id));
+        match fault {
+            Some(Fault::Hang) => Delivery::Never,
+            Some(Fault::DropReply) => Delivery::Dropped,
+            Some(Fault::CutReply) => Delivery::Cut(response),
+            _ => Delivery::Whole(response),
+        }
+    }
+
+    fn answer(&mut self, request: &Request, fault: Option<Fault>) -> Reply {
+        match fault {
+            Some(Fault::ServerError | Fault::Hang) => return Err(ApiError::internal()),
+            Some(Fault::Throttle) => return Err(ApiError::throttled(request)),
+            Some(Fault::ExpireCredentials) => self.world.access.all_expired = true,
+            Some(fault @ (Fault::DeleteStack | Fault::DeployStack)) => {
+                self.disturb_a_detection(fault)
+            }
+            _ => {}
+        }
+        self.admit(request)?;
+        let mut result = services::answer(&mut self.world, request)?;
+        match (fault, request.params.get("NextToken"), result.get_mut("NextToken")) {
+            (Some(Fault::RepeatToken), Some(token), Some(next)) => *next = token.into(),
+            (Some(Fault::UnknownStatus), ..) => self.saboteur.invent_status(&mut result),
+            _ => {}
+        }
+        Ok(result)
+    }
+
+    fn admit(&mut self, request: &Request) -> Result<(), ApiError> {
+        let world = &self.world;
+        world.access.authenticate(request)?;
+        if !world.directory.is_enabled(&request.scope.region) {
+            return Err(ApiError::invalid_token(request.protocol));
+        }
+        let rate = match request.service.as_str() {
+            "cloudformation" => world.limits.calls_per_second,
+            "cloudtrail" => Some(CLOUDTRAIL_CALLS_PER_SECOND),
+            _ => None,
+        };
+        if let Some(rate) = rate {
+            let key = (request.service.clone(), request.scope.clone());
+            if !self.allowances.entry(key).or_default().take(rate, world.now) {
+                return Err(ApiError::throttled(request));
+            }
+        }
+        world.access.authorize(request)
+    }
+
+    fn disturb_a_detection(&mut self, fault: Fault) {
+        let Some(key) = self.saboteur.choose(self.world.detections.stacks_being_checked()) else {
+            return;
+        };
+        let now = self.world.now;
+        if fault == Fault::DeleteStack {
+            self.world.stacks.delete(key, now);
+        } else {
+            self.world.stacks.start_deployment(key, now, now + SURPRISE_DEPLOYMENT);
+        }
+    }
+
+    fn log(&mut self, request: &Request, reply: &Reply, fault: Option<Fault>) {
+        if self.calls.len() == CALLS_KEPT {
+            self.calls.pop_front();
+        }
+        self.calls.push_back(Call {
+            at: self.world.now.since(Moment::default()),
+            iam_action: request.iam_action(),
+            action: request.action.clone(),
+            account: request.scope.account.clone(),
+            region: request.scope.region.clone(),
+            access_key: request.access_key.clone(),
+            parameters: request.params.0.clone(),
+            outcome: reply.as_ref().map(drop).map_err(|error| error.code),
+            throttled: reply.as_ref().is_err_and(ApiError::is_throttle),
+            fault,
+        });
+    }
+}

@@ -1,0 +1,72 @@
+//! Identifiers that look like AWS's and are the same on every run.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::iter::repeat_with;
+
+use fastrand::Rng;
+
+/// One region of one account.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Scope {
+    pub account: String,
+    pub region: String,
+}
+
+impl Scope {
+    pub fn new(account: &str, region: &str) -> Self {
+        Self { account: account.into(), region: region.into() }
+    }
+
+    pub fn partition(&self) -> &'static str {
+        if self.region.starts_with("cn-") {
+            "aws-cn"
+        } else if self.region.starts_with("us-gov-") {
+            "aws-us-gov"
+        } else {
+            "aws"
+        }
+    }
+
+    pub fn arn(&self, service: &str, resource: &str) -> String {
+        let Self { account, region } = self;
+        format!("arn:{}:{service}:{region}:{account}:{resource}", self.partition())
+    }
+
+    /// The ARN of something that belongs to the account and to no region.
+    pub fn global_arn(&self, service: &str, resource: &str) -> String {
+        format!("arn:{}:{service}::{}:{resource}", self.partition(), self.account)
+    }
+}
+
+/// Random numbers that depend on `seed` alone, and so not on the order of calls.
+pub fn rng(seed: impl Hash) -> Rng {
+    let mut hasher = DefaultHasher::new();
+    seed.hash(&mut hasher);
+    Rng::with_seed(hasher.finish())
+}
+
+pub fn uuid(seed: impl Hash) -> String {
+    let mut rng = rng(seed);
+    format!(
+        "{:08x}-{:04x}-4{:03x}-8{:03x}-{:012x}",
+        rng.u32(..),
+        rng.u16(..),
+        rng.u16(..1 << 12),
+        rng.u16(..1 << 12),
+        rng.u64(..1 << 48)
+    )
+}
+
+pub fn hex(seed: impl Hash, length: usize) -> String {
+    digits(seed, 16, length)
+}
+
+/// What CloudFormation appends to the names it makes up.
+pub fn suffix(seed: impl Hash) -> String {
+    digits(seed, 36, 12).to_ascii_uppercase()
+}
+
+fn digits(seed: impl Hash, base: u32, length: usize) -> String {
+    let mut rng = rng(seed);
+    repeat_with(|| rng.digit(base)).take(length).collect()
+}

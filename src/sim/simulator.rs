@@ -1,0 +1,87 @@
+//! The handle on a simulated AWS: creating one, tuning it and reading what it was asked.
+
+use std::fmt;
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+
+use super::clock::Clock;
+use super::faults::Saboteur;
+use super::gateway::Gateway;
+use super::world::World;
+use super::{Call, Fault, Faults, Limits, Organization, demo};
+
+type Deploy = Box<dyn FnOnce() -> Mutex<Gateway> + Send>;
+
+/// A simulated AWS. Clones share it.
+#[derive(Clone)]
+pub struct Simulator(Arc<LazyLock<Mutex<Gateway>, Deploy>>);
+
+impl Simulator {
+    pub fn new(organization: Organization) -> Self {
+        let simulator = Self::deferred(|| organization, Limits::default());
+        LazyLock::force(&simulator.0);
+        simulator
+    }
+
+    /// The organization in `assets/demo`. It is read at the first call, so that a dashboard can
+    /// draw its first frame meanwhile.
+    pub fn demo() -> Self {
+        Self::deferred(demo::organization, demo::limits())
+    }
+
+    fn deferred(blueprint: impl FnOnce() -> Organization + Send + 'static, limits: Limits) -> Self {
+        let clock = Clock::start();
+        let deploy: Deploy =
+            Box::new(move || Mutex::new(Gateway::new(World::new(blueprint(), limits, clock))));
+        Self(Arc::new(LazyLock::new(deploy)))
+    }
+
+    pub fn with_limits(self, limits: Limits) -> Self {
+        self.set_limits(limits);
+        self
+    }
+
+    pub fn set_limits(&self, limits: Limits) {
+        self.world(|world| world.limits = limits);
+    }
+
+    pub fn with_faults(self, faults: Faults) -> Self {
+        self.set_faults(faults);
+        self
+    }
+
+    /// Also forgets the faults that were injected.
+    pub fn set_faults(&self, faults: Faults) {
+        self.gateway().saboteur = Saboteur::new(faults);
+    }
+
+    /// The next `times` calls of `action` suffer `fault`.
+    pub fn inject(&self, action: &str, fault: Fault, times: usize) {
+        self.gateway().saboteur.script(action, fault, times);
+    }
+
+    /// The calls received, oldest first.
+    pub fn calls(&self) -> Vec<Call> {
+        self.gateway().calls.iter().cloned().collect()
+    }
+
+    pub fn calls_to(&self, action: &str) -> Vec<Call> {
+        self.gateway().calls.iter().filter(|call| call.action == action).cloned().collect()
+    }
+
+    /// Nothing runs in the background: whoever looks first brings the world up to date.
+    pub(super) fn gateway(&self) -> MutexGuard<'_, Gateway> {
+        let mut gateway = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        gateway.world.catch_up();
+        gateway
+    }
+
+    pub(super) fn world<T>(&self, act: impl FnOnce(&mut World) -> T) -> T {
+        act(&mut self.gateway().world)
+    }
+}
+
+impl fmt::Debug for Simulator {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("Simulator")
+    }
+}

@@ -1,0 +1,13 @@
+//! AWS's protocols: requests of any of them become one flat form, and replies start as JSON.
+
+mod error;
+mod paging;
+mod params;
+mod reply;
+mod request;
+
+pub use error::ApiError;
+pub use paging::Page;
+pub use params::Params;
+pub use reply::{Reply, encode, encode_error};
+pub use request::{Protocol, Request};

@@ -1,0 +1,117 @@
+//! Compares expected with live properties the way CloudFormation does, blind spots and all.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::sim::template::bare;
+
+/// The lists that are compared as sets. All others are compared by position.
+const SETS: &[&str] = &[
+    "Tags",
+    "SecurityGroupIngress",
+    "SecurityGroupEgress",
+    "ManagedPolicyArns",
+    "AttributeDefinitions",
+];
+
+/// Properties that no service gives back.
+pub const WRITE_ONLY: &[&str] = &["Code", "MasterUserPassword", "KMSKeyId", "GenerateSecretString"];
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Difference {
+    pub property_path: String,
+    pub expected_value: String,
+    pub actual_value: String,
+    pub difference_type: String,
+}
+
+pub struct Comparison {
+    pub expected: Value,
+    pub actual: Value,
+    pub differences: Vec<Difference>,
+}
+
+pub fn compare(declared: &Value, live: &Value) -> Comparison {
+    let (mut expected, mut actual) = (Map::new(), Map::new());
+    for (name, value) in declared.as_object().into_iter().flatten() {
+        if WRITE_ONLY.contains(&name.as_str()) {
+            continue;
+        }
+        expected.insert(name.clone(), value.clone());
+        let blind = name == "SecurityGroupIngress" && value.as_array().is_some_and(Vec::is_empty);
+        if let Some(live) = live.get(name) {
+            actual.insert(name.clone(), if blind { value } else { live }.clone());
+        }
+    }
+    // AWS does not keep the template's key order.
+    actual.sort_keys();
+    let (expected, actual) = (Value::Object(expected), Value::Object(actual));
+    let mut differences = Vec::new();
+    walk("", Some(&expected), Some(&actual), &mut differences);
+    Comparison { expected, actual, differences }
+}
+
+fn walk(path: &str, expected: Option<&Value>, actual: Option<&Value>, found: &mut Vec<Difference>) {
+    let kind = match (expected, actual) {
+        _ if expected == actual => return,
+        (Some(Value::Object(expected)), Some(Value::Object(actual))) => {
+            let added = actual.keys().filter(|name| !expected.contains_key(*name));
+            for name in expected.keys().chain(added) {
+                walk(&format!("{path}/{name}"), expected.get(name), actual.get(name), found);
+            }
+            return;
+        }
+        (Some(Value::Array(expected)), Some(Value::Array(actual))) => {
+            let is_set = path.rsplit('/').next().is_some_and(|name| SETS.contains(&name));
+            if is_set {
+                return walk_set(path, expected, actual, found);
+            }
+            for index in 0..expected.len().max(actual.len()) {
+                walk(&format!("{path}/{index}"), expected.get(index), actual.get(index), found);
+            }
+            return;
+        }
+        (None, _) => "ADD",
+        (_, None) => "REMOVE",
+        _ => "NOT_EQUAL",
+    };
+    let text = |side: Option<&Value>| bare(side.unwrap_or(&Value::Null));
+    found.push(Difference {
+        property_path: path.into(),
+        expected_value: text(expected),
+        actual_value: text(actual),
+        difference_type: kind.into(),
+    });
+}
+
+/// A changed or removed element has the expected side's index, an added one the actual side's.
+fn walk_set(path: &str, expected: &[Value], actual: &[Value], found: &mut Vec<Difference>) {
+    let mut unclaimed: Vec<_> = actual.iter().enumerate().collect();
+    let mut claim = |fits: &dyn Fn(&Value) -> bool| {
+        let position = unclaimed.iter().position(|(_, candidate)| fits(candidate))?;
+        Some(unclaimed.remove(position).1)
+    };
+    let changed: Vec<_> = (expected.iter().enumerate())
+        .filter(|(_, element)| claim(&|candidate| candidate == *element).is_none())
+        .collect();
+    for (index, element) in changed {
+        let partner = claim(&|candidate| is_edit_of(element, candidate));
+        walk(&format!("{path}/{index}"), Some(element), partner, found);
+    }
+    for (index, element) in unclaimed {
+        walk(&format!("{path}/{index}"), None, Some(element), found);
+    }
+}
+
+fn is_edit_of(expected: &Value, actual: &Value) -> bool {
+    let Some(fields) = expected.as_object() else { return false };
+    match fields.get("Key") {
+        Some(key) => actual["Key"] == *key,
+        None => {
+            let kept =
+                fields.iter().filter(|(name, value)| actual[name.as_str()] == **value).count();
+            kept * 2 > fields.len()
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! Turns a stack's blueprint into a deployed stack with a past.
+
+use std::collections::HashMap;
+use std::mem::take;
+
+use serde_json::{Map, Value, json};
+
+use super::{DeployedResource, DeployedStack, StackKey, Stacks};
+use crate::sim::blueprint::{Change, Membership, Resource, Stack, Unreadable};
+use crate::sim::clock::Moment;
+use crate::sim::ids::{self, Scope};
+use crate::sim::template::{Environment, Identity, ResourceType, Template, bare};
+
+const NESTED_STACK: &str = "AWS::CloudFormation::Stack";
+
+/// Deploys the stack and those nested in it.
+pub fn deploy(stacks: &mut Stacks, blueprint: Stack) -> StackKey {
+    let name = blueprint.name.clone();
+    deploy_as(stacks, blueprint, name, None)
+}
+
+fn deploy_as(
+    stacks: &mut Stacks,
+    mut blueprint: Stack,
+    name: String,
+    parent: Option<StackKey>,
+) -> StackKey {
+    let scope = Scope::new(&blueprint.account, &blueprint.region);
+    let id = stack_id(stacks, &scope, &name);
+    let children: Vec<_> = (take(&mut blueprint.nested).into_iter())
+        .map(|child| (made_up_name(&name, &id, &child.name), child))
+        .collect();
+    let mut described = take(&mut blueprint.resources);
+    described.extend(children.iter().map(|(child_name, child)| {
+        let url = format!("https://templates.s3.amazonaws.com/{}.json", child.name);
+        Resource::new(&child.name, NESTED_STACK, json!({ "TemplateURL": url }))
+            .physical_id(&stack_id(stacks, &scope, child_name))
+    }));
+
+    let template = blueprint.template.take().unwrap_or_else(|| write_template(&described));
+    let settled = if blueprint.updated.is_some() { "UPDATE_COMPLETE" } else { "CREATE_COMPLETE" };
+    let status = blueprint.status.take().unwrap_or(settled.into());
+    let parent = parent.map(|key| &stacks[key]);
+    let mut stack = DeployedStack {
+        id,
+        name,
+        scope,
+        parent_id: parent.map(|parent| parent.id.clone()),
+        root_id: parent.map(|parent| parent.root_id.as_ref().unwrap_or(&parent.id).clone()),
+        parameters: parameters(&template, &blueprint),
+        template,
+        updated: blueprint.updated,
+        deleted: (status == "DELETE_COMPLETE")
+            .then(|| blueprint.updated.unwrap_or(Moment::days_ago(1))),
+        status,
+        resources: Vec::new(),
+        drift: None,
+        blueprint,
+    };
+    stack.resources = create_resources(&stack, described);
+    if let Some(checked) = stack.blueprint.checked {
+        stack.roll_up(checked);
+    }
+
+    let key = stacks.insert(stack);
+    for (child_name, mut child) in children {
+        inherit(&mut child, &stacks[key]);
+        deploy_as(stacks, child, child_name, Some(key));
+    }
+    key
+}
+
+/// A name can come back after a deletion, but never with the same id.
+fn stack_id(stacks: &Stacks, scope: &Scope, name: &str) -> String {
+    let id = |life: u32| {
+        scope.arn("cloudformation", &format!("stack/{name}/{}", ids::uuid((scope, name, life))))
+    };
+    (0..u32::MAX).map(id).find(|id| stacks.by_id(id).is_none()).unwrap_or_default()
+}
+
+fn made_up_name(stack_name: &str, stack_id: &str, logical_id: &str) -> String {
+    format!("{stack_name}-{logical_id}-{}", ids::suffix((stack_id, logical_id)))
+}
+
+fn inherit(child: &mut Stack, parent: &DeployedStack) {
+    child.account.clone_from(&parent.scope.account);
+    child.region.clone_from(&parent.scope.region);
+    child.created = parent.blueprint.created;
+    child.tags.extend(parent.blueprint.tags.clone());
+    if let Ok(resource) = parent.resource(&child.name) {
+        let passed = resource.expected["Parameters"].as_object().into_iter().flatten();
+        child.parameters.extend(passed.map(|(key, value)| (key.clone(), bare(value))));
+    }
+}
+
+fn write_template(resources: &[Resource]) -> Template {
+    let resources: Map<_, _> = (resources.iter())
+        .filter(|resource| resource.membership != Membership::RemovedSinceCheck)
+        .map(|it| (it.id.clone(), json!({ "Type": it.kind, "Properties": it.properties })))
+        .collect();
+    Template::from_document(json!({ "Resources": resources }))
+}
+
+fn parameters(template: &Template, blueprint: &Stack) -> Vec<(String, String)> {
+    (template.section("Parameters"))
+        .map(|(key, declaration)| {
+            let given = blueprint.parameters.get(key).cloned();
+            (key.clone(), given.or(declaration.get("Default").map(bare)).unwrap_or_default())
+        })
+        .collect()
+}
+
+fn create_resources(stack: &DeployedStack, described: Vec<Resource>) -> Vec<DeployedResource> {
+    let mut environment = Environment {
+        template: stack.processed(),
+        scope: &stack.scope,
+        stack_name: &stack.name,
+        stack_id: &stack.id,
+        parameters: &stack.parameters,
+        resources: HashMap::new(),
+    };
+    let blueprints = join_with_template(&environment, described);
+    let identities: Vec<_> = (blueprints.iter())
+        .map(|resource| {
+            let identity = identify(&environment, resource);
+            environment.resources.insert(resource.id.clone(), identity.clone());
+            identity
+        })
+        .collect();
+    let mut resources: Vec<_> = (blueprints.into_iter().zip(identities))
+        .map(|(resource, identity)| create(&stack.blueprint, &environment, resource, identity))
+        .collect();
+    resources.sort_by(|a, b| a.blueprint.id.cmp(&b.blueprint.id));
+    resources
+}
+
+/// The template's resources, each with what the blueprint says of it, then any it does not declare.
+fn join_with_template(environment: &Environment, mut described: Vec<Resource>) -> Vec<Resource> {
+    let mut resources = Vec::new();
+    for (id, declaration) in environment.template.section("Resources") {
+        if declaration["Condition"].as_str().is_some_and(|condition| !environment.holds(condition))
+        {
+            continue;
+        }
+        let story = described.extract_if(.., |resource| resource.id == *id).last();
+        resources.push(Resource {
+            kind: bare(&declaration["Type"]),
+            properties: declaration.get("Properties").cloned().unwrap_or(json!({})),
+            ..story.unwrap_or_else(|| Resource::declared(id))
+        });
+    }
+    for resource in &described {
+        assert!(
+            !resource.kind.is_empty(),
+            "{} declares no {}",
+            environment.stack_name,
+            resource.id
+        );
+    }
+    resources.extend(described);
+    resources
+}
+
+fn identify(environment: &Environment, resource: &Resource) -> Identity {
+    let kind = ResourceType::of(&resource.kind);
+    let name = match environment.resolve(kind.name_in(&resource.properties)) {
+        Value::String(name) => name,
+        _ => made_up_name(environment.stack_name, environment.stack_id, &resource.id),
+    };
+    kind.identity(environment.scope, name, resource.physical_id.as_deref())
+}
+
+fn create(
+    stack: &Stack,
+    environment: &Environment,
+    mut blueprint: Resource,
+    identity: Identity,
+) -> DeployedResource {
+    let expected = environment.resolve(&take(&mut blueprint.properties));
+    let changes = take(&mut blueprint.changes);
+    let added = blueprint.membership == Membership::AddedSinceCheck;
+    let added_at = added.then(|| stack.updated.unwrap_or_default());
+    let mut resource = DeployedResource {
+        updated: blueprint.updated.or(added_at).unwrap_or(stack.created),
+        blueprint,
+        identity,
+        live: Some(expected.clone()),
+        expected,
+        stale: None,
+        record: None,
+    };
+    let checked = stack.checked.filter(|_| !added && resource.supports_drift());
+    let before_changes =
+        checked.filter(|_| resource.blueprint.unnoticed).map(|at| resource.read(at));
+    for change in changes {
+        resource.apply(&match change {
+            Change::Set(path, value) => Change::Set(path, environment.resolve(&value)),
+            other => other,
+        });
+    }
+    resource.record = before_changes.or_else(|| match resource.blueprint.unreadable {
+        Some(Unreadable::KeepsRecord(_)) => checked.map(|at| resource.read(at)),
+        _ => checked.map(|at| resource.inspect(at)),
+    });
+    resource
+}

@@ -1,0 +1,158 @@
+//! A deployed resource: its expected and live properties, and the record of its last check.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::compare::{Difference, compare};
+use crate::sim::blueprint::{Change, Membership, Resource, Unreadable};
+use crate::sim::clock::Moment;
+use crate::sim::template::{Identity, ResourceType};
+
+#[derive(Clone, Debug, Default)]
+pub struct Record {
+    pub status: String,
+    pub expected: Option<String>,
+    pub actual: Option<String>,
+    pub differences: Option<Vec<Difference>>,
+    pub reason: Option<String>,
+    pub at: Moment,
+}
+
+impl Record {
+    pub fn unknown(reason: &str, at: Moment) -> Self {
+        Self { status: "UNKNOWN".into(), reason: Some(reason.into()), at, ..Self::default() }
+    }
+
+    pub fn is_drifted(&self) -> bool {
+        matches!(self.status.as_str(), "MODIFIED" | "DELETED")
+    }
+
+    fn overwritten_by(self, fields: &Value) -> Self {
+        let text = |name: &str| fields[name].as_str().map(str::to_owned);
+        let status = text("StackResourceDriftStatus").unwrap_or(self.status.clone());
+        let computed =
+            if status == "DELETED" || status == "UNKNOWN" { Self::default() } else { self.clone() };
+        Self {
+            status,
+            expected: text("ExpectedProperties").or(computed.expected),
+            actual: text("ActualProperties").or(computed.actual),
+            differences: Vec::deserialize(&fields["PropertyDifferences"])
+                .ok()
+                .or(computed.differences),
+            reason: text("DriftStatusReason"),
+            at: self.at,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct DeployedResource {
+    pub blueprint: Resource,
+    pub identity: Identity,
+    pub updated: Moment,
+    pub expected: Value,
+    /// None once it has been deleted.
+    pub live: Option<Value>,
+    /// What reads still see after a change, and until when.
+    pub stale: Option<(Option<Value>, Moment)>,
+    pub record: Option<Record>,
+}
+
+impl DeployedResource {
+    pub fn is_in_stack(&self) -> bool {
+        self.blueprint.membership != Membership::RemovedSinceCheck
+    }
+
+    pub fn supports_drift(&self) -> bool {
+        !self.blueprint.unsupported && ResourceType::of(&self.blueprint.kind).supports_drift()
+    }
+
+    /// What a check at this moment finds.
+    pub fn inspect(&self, at: Moment) -> Record {
+        match &self.blueprint.unreadable {
+            Some(Unreadable::Unknown(reason) | Unreadable::KeepsRecord(reason)) => {
+                Record::unknown(reason, at)
+            }
+            None => self.read(at),
+        }
+    }
+
+    /// What a check finds if it is allowed to read the resource.
+    pub fn read(&self, at: Moment) -> Record {
+        let live = match &self.stale {
+            Some((old, until)) if at < *until => old,
+            _ => &self.live,
+        };
+        let record = match live {
+            None => Record { status: "DELETED".into(), at, ..Record::default() },
+            Some(live) => {
+                let comparison = compare(&self.expected, live);
+                Record {
+                    status: if comparison.differences.is_empty() { "IN_SYNC" } else { "MODIFIED" }
+                        .into(),
+                    expected: Some(comparison.expected.to_string()),
+                    actual: Some(comparison.actual.to_string()),
+                    differences: Some(comparison.differences),
+                    reason: None,
+                    at,
+                }
+            }
+        };
+        match &self.blueprint.verbatim {
+            Some(fields) => record.overwritten_by(fields),
+            None => record,
+        }
+    }
+
+    pub fn lag_reads_until(&mut self, settled: Moment) {
+        self.stale = Some((self.live.clone(), settled));
+    }
+
+    pub fn restore(&mut self) {
+        self.live = Some(self.expected.clone());
+        self.blueprint.verbatim = None;
+        self.blueprint.unreadable = None;
+    }
+
+    /// # Panics
+    /// If the path leads nowhere, which is a mistake in a test or in the demo.
+    pub fn apply(&mut self, change: &Change) {
+        let applied = match (change, &mut self.live) {
+            (Change::Delete, live) => live.take().map(drop),
+            (Change::Set(path, value), Some(live)) => set(live, path, value.clone()),
+            (Change::Remove(path), Some(live)) => remove(live, path),
+            (_, None) => None,
+        };
+        assert!(applied.is_some(), "cannot apply {change:?} to {}", self.blueprint.id);
+    }
+}
+
+fn set(document: &mut Value, path: &str, value: Value) -> Option<()> {
+    if let Some(present) = document.pointer_mut(path) {
+        *present = value;
+        return Some(());
+    }
+    match parent(document, path)? {
+        (Value::Array(items), step) if step == "-" => items.push(value),
+        (Value::Object(fields), step) => drop(fields.insert(step, value)),
+        _ => return None,
+    }
+    Some(())
+}
+
+fn remove(document: &mut Value, path: &str) -> Option<()> {
+    match parent(document, path)? {
+        (Value::Array(items), step) => {
+            let index = step.parse().ok().filter(|index| *index < items.len())?;
+            items.remove(index);
+            Some(())
+        }
+        (Value::Object(fields), step) => fields.shift_remove(&step).map(drop),
+        _ => None,
+    }
+}
+
+fn parent<'a>(document: &'a mut Value, path: &str) -> Option<(&'a mut Value, String)> {
+    let (parent, step) = path.rsplit_once('/')?;
+    Some((document.pointer_mut(parent)?, step.replace("~1", "/").replace("~0", "~")))
+}

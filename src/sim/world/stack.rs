@@ -1,0 +1,99 @@
+//! A deployed stack.
+
+use super::DeployedResource;
+use crate::sim::Stack;
+use crate::sim::clock::Moment;
+use crate::sim::ids::Scope;
+use crate::sim::template::Template;
+use crate::sim::wire::ApiError;
+
+const CHECKABLE: &[&str] = &[
+    "CREATE_COMPLETE",
+    "UPDATE_COMPLETE",
+    "UPDATE_ROLLBACK_COMPLETE",
+    "UPDATE_ROLLBACK_FAILED",
+    "IMPORT_COMPLETE",
+    "IMPORT_ROLLBACK_COMPLETE",
+];
+
+#[derive(Debug)]
+pub struct DeployedStack {
+    /// Its resources and nested stacks have moved out, into their deployed forms.
+    pub blueprint: Stack,
+    pub id: String,
+    pub name: String,
+    pub scope: Scope,
+    pub parent_id: Option<String>,
+    pub root_id: Option<String>,
+    pub template: Template,
+    pub parameters: Vec<(String, String)>,
+    pub status: String,
+    pub updated: Option<Moment>,
+    pub deleted: Option<Moment>,
+    pub resources: Vec<DeployedResource>,
+    /// AWS's roll-up, and when it last moved.
+    pub drift: Option<(String, Moment)>,
+}
+
+impl DeployedStack {
+    /// The template with its transforms and modules expanded.
+    pub fn processed(&self) -> &Template {
+        self.blueprint.processed.as_ref().unwrap_or(&self.template)
+    }
+
+    pub fn inventory(&self) -> impl Iterator<Item = &DeployedResource> {
+        self.resources.iter().filter(|resource| resource.is_in_stack())
+    }
+
+    pub fn resource(&self, logical_id: &str) -> Result<&DeployedResource, ApiError> {
+        self.inventory().find(|resource| resource.blueprint.id == logical_id).ok_or_else(|| {
+            ApiError::validation(format!(
+                "Resource {logical_id} does not exist in stack {}",
+                self.id
+            ))
+        })
+    }
+
+    pub fn resource_mut(&mut self, logical_id: &str) -> Option<&mut DeployedResource> {
+        self.resources.iter_mut().find(|resource| resource.blueprint.id == logical_id)
+    }
+
+    pub fn ensure_checkable(&self) -> Result<(), ApiError> {
+        if CHECKABLE.contains(&self.status.as_str()) {
+            return Ok(());
+        }
+        Err(ApiError::validation(format!(
+            "Drift detection cannot be performed on stack [{}] while it is in [{}] state",
+            self.id, self.status
+        )))
+    }
+
+    pub fn drifted_count(&self) -> usize {
+        let records = self.inventory().filter_map(|resource| resource.record.as_ref());
+        records.filter(|record| record.is_drifted()).count()
+    }
+
+    /// Sums the records up, unless the blueprint dictates the answer.
+    pub fn roll_up(&mut self, at: Moment) -> String {
+        let unknown = (self.inventory().filter_map(|resource| resource.record.as_ref()))
+            .any(|record| record.status == "UNKNOWN");
+        let status = match &self.blueprint.roll_up {
+            Some(dictated) => dictated,
+            None if self.drifted_count() > 0 => "DRIFTED",
+            None if unknown => "UNKNOWN",
+            None => "IN_SYNC",
+        }
+        .to_owned();
+        let at = self.drift.as_ref().map_or(at, |(_, last)| at.max(*last));
+        self.drift = Some((status.clone(), at));
+        status
+    }
+
+    /// The last results stay as they were: an update does not check anything.
+    pub fn finish_deployment(&mut self, at: Moment) {
+        if self.deleted.is_none() {
+            self.status = "UPDATE_COMPLETE".into();
+            self.updated.get_or_insert(at);
+        }
+    }
+}
