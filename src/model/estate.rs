@@ -108,6 +108,11 @@ impl Estate {
             Event::Dequeued(id) => self.change(id, |stack| stack.activity = None),
             Event::Detected(id, detection) => self.change(id, |stack| {
                 stack.activity = None;
+                // Being unable to reach an instance casts no doubt on what its StackSet records.
+                let cause = detection.failure.as_ref().map(|failure| failure.cause);
+                if cause == Some(Cause::NoMemberAccess) && stack.instance.is_some() {
+                    return;
+                }
                 if stack.detection.as_ref().is_none_or(|it| it.ended_at <= detection.ended_at) {
                     stack.detection = Some(Box::new(detection));
                 }

@@ -40,6 +40,10 @@ impl Scope {
 
 impl fmt::Display for Scope {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // The first calls are sent before the account is known.
+        if self.account.is_empty() {
+            return f.write_str(&self.region);
+        }
         write!(f, "{}/{}", self.account, self.region)
     }
 }
@@ -73,6 +77,11 @@ impl StackId {
         let (region, account) = (fields.next()?, fields.next()?);
         let name = fields.next()?.strip_prefix("stack/")?.split('/').next()?;
         Some((Scope::new(account, region), name))
+    }
+
+    /// The stack's name, or the whole id if it spells none.
+    pub fn name(&self) -> &str {
+        self.parts().map_or(&self.0, |(_, name)| name)
     }
 
     /// The console page that shows this stack's drift.

@@ -60,6 +60,21 @@ pub struct Operation {
     pub preferences: Option<String>,
 }
 
+impl Operation {
+    /// Anything else is a deployment.
+    pub fn is_drift_run(&self) -> bool {
+        self.action == "DETECT_DRIFT"
+    }
+
+    pub fn is_under_way(&self) -> bool {
+        matches!(&*self.status, "RUNNING" | "QUEUED")
+    }
+
+    pub fn has_ended(&self) -> bool {
+        matches!(&*self.status, "SUCCEEDED" | "FAILED" | "STOPPED")
+    }
+}
+
 /// A DETECT_DRIFT operation.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Run {

@@ -1,0 +1,94 @@
+//! Every call that cfndrift can send. A client refuses any other.
+
+use crate::model::{Cause, Failure};
+
+/// Each has an allowance of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Service {
+    Account,
+    CloudFormation,
+    CloudTrail,
+    CloudWatch,
+    Organizations,
+    Sns,
+    Sts,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Effect {
+    Reads,
+    /// Starts, stops, creates or sends something. None of these changes a resource.
+    Writes,
+}
+
+macro_rules! actions {
+    ($($service:ident $effect:ident: $($action:ident),+;)+) => {
+        /// `sts:AssumeRole` and the like belong to fetching credentials, and are not among these.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Action {
+            $($($action,)+)+
+        }
+
+        impl Action {
+            pub const ALL: &[Self] = &[$($(Self::$action,)+)+];
+
+            fn row(self) -> (&'static str, Service, Effect) {
+                match self {
+                    $($(Self::$action => (stringify!($action), Service::$service, Effect::$effect),)+)+
+                }
+            }
+        }
+    };
+}
+
+actions! {
+    Sts Reads: GetCallerIdentity;
+    Account Reads: ListRegions;
+    Organizations Reads: ListAccounts;
+    CloudFormation Reads:
+        ListStacks, DescribeStacks, ListStackResources, DescribeStackResourceDrifts,
+        DescribeStackDriftDetectionStatus, GetTemplate, GetStackPolicy, DescribeStackEvents,
+        ListStackSets, DescribeStackSet, ListStackInstances, ListStackInstanceResourceDrifts,
+        ListStackSetOperations, DescribeStackSetOperation, ListStackSetOperationResults,
+        DescribeChangeSet, DescribeChangeSetHooks;
+    CloudFormation Writes:
+        DetectStackDrift, DetectStackResourceDrift, DetectStackSetDrift, StopStackSetOperation,
+        CreateChangeSet, DeleteChangeSet;
+    CloudTrail Reads: LookupEvents;
+    CloudWatch Writes: PutMetricData;
+    Sns Writes: Publish;
+}
+
+impl Action {
+    pub fn name(self) -> &'static str {
+        self.row().0
+    }
+
+    /// As in an IAM policy: `cloudformation:ListStacks`.
+    pub fn iam_name(self) -> String {
+        format!("{}:{}", format!("{:?}", self.service()).to_lowercase(), self.name())
+    }
+
+    /// Whether `--read-only` forbids it.
+    pub fn writes(self) -> bool {
+        self.row().2 == Effect::Writes
+    }
+
+    pub(super) fn service(self) -> Service {
+        self.row().1
+    }
+
+    pub(super) fn named(name: &str) -> Result<Self, Failure> {
+        Self::ALL.iter().copied().find(|action| action.name() == name).ok_or_else(|| {
+            Failure::new(Cause::Other, format!("cfndrift never sends {name}. Please report this."))
+        })
+    }
+
+    pub(super) fn permit(self, read_only: bool) -> Result<(), Failure> {
+        if !(read_only && self.writes()) {
+            return Ok(());
+        }
+        let message = format!("--read-only forbids {}. Leave it out to allow that.", self.name());
+        Err(Failure::new(Cause::ReadOnly, message))
+    }
+}

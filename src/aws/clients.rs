@@ -1,0 +1,77 @@
+//! The SDK's clients for one account and region, each made when first needed.
+
+use std::sync::OnceLock;
+
+use aws_config::SdkConfig;
+use aws_config::retry::RetryConfig;
+use aws_config::stalled_stream_protection::StalledStreamProtectionConfig;
+use aws_smithy_runtime_api::box_error::BoxError;
+use aws_smithy_runtime_api::client::interceptors::Intercept;
+use aws_smithy_runtime_api::client::interceptors::context::BeforeSerializationInterceptorContextRef;
+use aws_smithy_runtime_api::client::orchestrator::Metadata;
+use aws_smithy_runtime_api::client::runtime_components::RuntimeComponents;
+use aws_smithy_types::config_bag::ConfigBag;
+
+use super::Action;
+
+macro_rules! clients {
+    ($($name:ident: $sdk:ident),+ $(,)?) => {
+        #[derive(Debug)]
+        pub struct Clients {
+            config: SdkConfig,
+            guard: Guard,
+            $($name: OnceLock<$sdk::Client>,)+
+        }
+
+        impl Clients {
+            pub(super) fn new(config: SdkConfig, read_only: bool) -> Self {
+                // A link retries and times each attempt itself, so that all are paced and logged.
+                let config = config
+                    .into_builder()
+                    .retry_config(RetryConfig::disabled())
+                    .stalled_stream_protection(StalledStreamProtectionConfig::disabled())
+                    .build();
+                Self { config, guard: Guard { read_only }, $($name: OnceLock::new(),)+ }
+            }
+
+            $(pub fn $name(&self) -> &$sdk::Client {
+                self.$name.get_or_init(|| {
+                    let config = $sdk::config::Builder::from(&self.config).interceptor(self.guard);
+                    $sdk::Client::from_conf(config.build())
+                })
+            })+
+        }
+    };
+}
+
+clients! {
+    account: aws_sdk_account,
+    cloudformation: aws_sdk_cloudformation,
+    cloudtrail: aws_sdk_cloudtrail,
+    cloudwatch: aws_sdk_cloudwatch,
+    organizations: aws_sdk_organizations,
+    sns: aws_sdk_sns,
+    sts: aws_sdk_sts,
+}
+
+/// Holds each request to the table of actions, whatever its sender says it is.
+#[derive(Clone, Copy, Debug)]
+struct Guard {
+    read_only: bool,
+}
+
+impl Intercept for Guard {
+    fn name(&self) -> &'static str {
+        "Guard"
+    }
+
+    fn read_before_serialization(
+        &self,
+        _: &BeforeSerializationInterceptorContextRef<'_>,
+        _: &RuntimeComponents,
+        bag: &mut ConfigBag,
+    ) -> Result<(), BoxError> {
+        let name = bag.load::<Metadata>().map_or("an unnamed call", Metadata::name);
+        Ok(Action::named(name)?.permit(self.read_only)?)
+    }
+}

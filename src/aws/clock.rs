@@ -1,0 +1,28 @@
+//! The time of day, on a clock that follows tokio's so that tests can pause it.
+
+use jiff::{SignedDuration, Timestamp};
+use tokio::time::Instant;
+
+use super::Locked;
+
+/// Replies are merged by these times, so no two are equal and none runs backwards.
+#[derive(Debug)]
+pub(super) struct Clock {
+    started: (Timestamp, Instant),
+    last: Locked<Timestamp>,
+}
+
+impl Clock {
+    pub fn start() -> Self {
+        Self { started: (Timestamp::now(), Instant::now()), last: Locked::default() }
+    }
+
+    pub fn now(&self) -> Timestamp {
+        let (wall, instant) = self.started;
+        // The monotonic clock stands still while a laptop sleeps.
+        let now = wall.checked_add(instant.elapsed()).unwrap_or(wall).max(Timestamp::now());
+        let mut last = self.last.lock();
+        *last = now.max(last.checked_add(SignedDuration::from_nanos(1)).unwrap_or(now));
+        *last
+    }
+}

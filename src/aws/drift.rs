@@ -1,0 +1,110 @@
+//! The four drift calls on stacks.
+
+use aws_sdk_cloudformation::operation::describe_stack_resource_drifts::DescribeStackResourceDriftsOutput;
+use aws_sdk_cloudformation::types::StackDriftDetectionStatus;
+use jiff::Timestamp;
+
+use super::convert::{present, recorded_resource, timestamp, word};
+use super::{Action, Link};
+use crate::model::{Cause, DriftStatus, Failure, Resource, StackId};
+
+#[derive(Clone, Debug)]
+pub struct DetectionId(String);
+
+/// What `DescribeStackDriftDetectionStatus` says.
+#[derive(Clone, Debug)]
+pub struct Poll {
+    pub started_at: Option<Timestamp>,
+    pub phase: Phase,
+}
+
+#[derive(Clone, Debug)]
+pub enum Phase {
+    Running,
+    Ended(Ending),
+    /// A status newer than this program.
+    Unrecognised(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct Ending {
+    pub drift: Option<DriftStatus>,
+    /// The reason for DETECTION_FAILED, empty if AWS gave none.
+    pub complaint: Option<String>,
+}
+
+impl Link {
+    pub async fn start_detection(&self, id: &StackId) -> Result<DetectionId, Failure> {
+        let action = Action::DetectStackDrift;
+        let reply = self.send(action, Some(id.name()), |aws| {
+            aws.cloudformation().detect_stack_drift().stack_name(id.as_str()).send()
+        });
+        let detection = present(reply.await?.stack_drift_detection_id);
+        detection.map(DetectionId).ok_or_else(|| hollow(action))
+    }
+
+    pub async fn poll(&self, id: &StackId, detection: &DetectionId) -> Result<Poll, Failure> {
+        let reply = self
+            .send(Action::DescribeStackDriftDetectionStatus, Some(id.name()), |aws| {
+                let call = aws.cloudformation().describe_stack_drift_detection_status();
+                call.stack_drift_detection_id(&detection.0).send()
+            })
+            .await?;
+        let drift = reply.stack_drift_status.map(|status| DriftStatus::parse(status.as_str()));
+        let ended = |complaint| Phase::Ended(Ending { drift, complaint });
+        let phase = match &reply.detection_status {
+            Some(StackDriftDetectionStatus::DetectionInProgress) => Phase::Running,
+            Some(StackDriftDetectionStatus::DetectionComplete) => ended(None),
+            Some(StackDriftDetectionStatus::DetectionFailed) => {
+                ended(Some(reply.detection_status_reason.unwrap_or_default()))
+            }
+            other => Phase::Unrecognised(word(other).to_owned()),
+        };
+        Ok(Poll { started_at: reply.timestamp.and_then(timestamp), phase })
+    }
+
+    /// The resources that have a record, with it. Some may have left the stack since.
+    pub async fn records(&self, id: &StackId) -> Result<Vec<Resource>, Failure> {
+        let mut resources = Vec::new();
+        self.each_page(
+            Action::DescribeStackResourceDrifts,
+            Some(id.name()),
+            |aws, token| {
+                let call = aws.cloudformation().describe_stack_resource_drifts();
+                call.stack_name(id.as_str()).max_results(100).set_next_token(token).send()
+            },
+            DescribeStackResourceDriftsOutput::next_token,
+            |page, read_at| {
+                let drifts = page.stack_resource_drifts.into_iter().flatten();
+                resources.extend(drifts.map(|drift| recorded_resource(drift, read_at)));
+            },
+        )
+        .await?;
+        Ok(resources)
+    }
+
+    pub async fn recheck(&self, id: &StackId, logical_id: &str) -> Result<Resource, Failure> {
+        let action = Action::DetectStackResourceDrift;
+        let (reply, read_at) = self
+            .send_timed(action, Some(&format!("{} {logical_id}", id.name())), |aws| {
+                let call = aws.cloudformation().detect_stack_resource_drift();
+                call.stack_name(id.as_str()).logical_resource_id(logical_id).send()
+            })
+            .await?;
+        let drift = reply.stack_resource_drift.ok_or_else(|| hollow(action))?;
+        let mut resource = recorded_resource(drift, read_at);
+        logical_id.clone_into(&mut resource.logical_id);
+        if let Some(record) = &mut resource.record {
+            record.rechecked = true;
+        }
+        Ok(resource)
+    }
+}
+
+/// A reply that lacks the one thing it is for.
+pub(super) fn hollow(action: Action) -> Failure {
+    Failure::new(
+        Cause::Transient,
+        format!("AWS's reply to {} was empty. Try again.", action.name()),
+    )
+}

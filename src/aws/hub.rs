@@ -1,0 +1,61 @@
+//! What all links share: the log, the clock, the pace of each scope and the user's limits.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use tokio::sync::Semaphore;
+use tokio::sync::mpsc::UnboundedSender;
+
+use super::Locked;
+use super::action::Service;
+use super::clock::Clock;
+use super::pacer::Pacer;
+use crate::model::{Event, Scope};
+
+/// Thousands of scopes at once must not run out of file descriptors; macOS allows 256.
+const CALLS_AT_ONCE: usize = 96;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Conduct {
+    pub read_only: bool,
+    /// The most calls a second to one service in one scope.
+    pub rate: Option<f64>,
+    /// Calls wait for expired credentials to be renewed, instead of failing.
+    pub await_renewal: bool,
+}
+
+#[derive(Debug)]
+pub struct Hub {
+    pub(super) conduct: Conduct,
+    pub(super) connections: Semaphore,
+    events: UnboundedSender<Event>,
+    clock: Clock,
+    pacers: Locked<HashMap<(Scope, Service), Arc<Pacer>>>,
+}
+
+impl Hub {
+    pub fn new(conduct: Conduct, events: UnboundedSender<Event>) -> Self {
+        Self {
+            conduct,
+            connections: Semaphore::new(CALLS_AT_ONCE),
+            events,
+            clock: Clock::start(),
+            pacers: Locked::default(),
+        }
+    }
+
+    pub fn emit(&self, event: Event) {
+        // Nobody may be listening any more, as when a command is on its way out.
+        let _ = self.events.send(event);
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.clock.now()
+    }
+
+    pub(super) fn pacer(&self, scope: &Scope, service: Service) -> Arc<Pacer> {
+        let new = || Arc::new(Pacer::new(service, self.conduct.rate));
+        self.pacers.lock().entry((scope.clone(), service)).or_insert_with(new).clone()
+    }
+}

@@ -1,0 +1,108 @@
+//! One profile's credentials: the links they open, and their expiry and renewal.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use aws_config::{Region, SdkConfig};
+use tokio::sync::Mutex;
+use tokio::time::{Instant, sleep};
+
+use super::session::{Profile, Sessions};
+use super::{Hub, Link};
+use crate::model::{Event, Failure, Scope, Source, SourceState, Topic};
+
+/// Credentials that were fetched just now are not fetched again before this has passed.
+const REREAD_AFTER: Duration = Duration::from_millis(1100);
+const PROBE_EVERY: Duration = Duration::from_secs(2);
+/// Calls that meet expired credentials this soon after a failed renewal do not try another.
+const REFUSAL_STANDS: Duration = Duration::from_secs(10);
+
+#[derive(Debug)]
+pub struct Login {
+    pub(super) hub: Arc<Hub>,
+    sessions: Sessions,
+    profile: Profile,
+    /// When the last renewal ended, and how. It is held during one, which holds up all who wait.
+    renewal: Mutex<Option<(Instant, Result<(), Failure>)>>,
+}
+
+impl Login {
+    pub fn new(hub: Arc<Hub>, sessions: Sessions, profile: Profile) -> Arc<Self> {
+        Arc::new(Self { hub, sessions, profile, renewal: Mutex::default() })
+    }
+
+    pub fn name(&self) -> Option<&Arc<str>> {
+        self.profile.name.as_ref()
+    }
+
+    pub fn region(&self) -> Option<&str> {
+        self.profile.config.region().map(AsRef::as_ref)
+    }
+
+    /// What went wrong with `topic` for this profile is filed under this.
+    pub fn source(&self, topic: Topic) -> Source {
+        Source { topic, label: self.name().map_or("default", |name| name).to_owned() }
+    }
+
+    /// Into the profile's own account.
+    pub fn link(self: &Arc<Self>, scope: Scope) -> Link {
+        let config = in_region(&self.profile.config, &scope.region);
+        Link::new(self.clone(), scope, config, self.name().cloned())
+    }
+
+    /// Into another account, if the user has named a way.
+    pub fn member_link(self: &Arc<Self>, scope: Scope) -> Option<Link> {
+        let config = self.sessions.member(&self.profile, &scope.account, &scope.region)?;
+        Some(Link::new(self.clone(), scope, config, None))
+    }
+
+    pub(super) fn renewal_hint(&self) -> String {
+        self.sessions.renewal_hint(&self.profile)
+    }
+
+    pub(super) fn forget(&self) {
+        self.sessions.forget(&self.profile);
+    }
+
+    /// Fetches the credentials again, since a call that was `sent` to `scope` found them expired.
+    pub(super) async fn renew(
+        self: &Arc<Self>,
+        scope: &Scope,
+        sent: Instant,
+    ) -> Result<(), Failure> {
+        let mut renewal = self.renewal.lock().await;
+        let mut announced = match &*renewal {
+            Some((at, Ok(()))) if *at > sent => return Ok(()),
+            Some((at, Err(failure))) if at.elapsed() < REFUSAL_STANDS => {
+                return Err(failure.clone());
+            }
+            last => matches!(last, Some((_, Err(_)))),
+        };
+        let announce = |state| self.hub.emit(Event::Source(self.source(Topic::Credentials), state));
+        let link = self.link(Scope::new("", self.region().unwrap_or(&scope.region)));
+        let outcome = loop {
+            self.forget();
+            sleep(REREAD_AFTER).await;
+            let failure = match link.probe().await {
+                Err(rejection) if rejection.lapsed || announced => rejection.failure,
+                _ => break Ok(()),
+            };
+            if !std::mem::replace(&mut announced, true) {
+                announce(SourceState::Failed(failure.clone()));
+            }
+            if !self.hub.conduct.await_renewal {
+                break Err(failure);
+            }
+            sleep(PROBE_EVERY).await;
+        };
+        if announced && outcome.is_ok() {
+            announce(SourceState::Done);
+        }
+        *renewal = Some((Instant::now(), outcome.clone()));
+        outcome
+    }
+}
+
+pub(super) fn in_region(config: &SdkConfig, region: &str) -> SdkConfig {
+    config.to_builder().region(Region::new(region.to_owned())).build()
+}

@@ -1,0 +1,77 @@
+//! Who the caller is, and which accounts and regions there are.
+
+use std::sync::Arc;
+
+use aws_sdk_account::operation::list_regions::ListRegionsOutput;
+use aws_sdk_account::types::RegionOptStatus;
+use aws_sdk_organizations::operation::list_accounts::ListAccountsOutput;
+use aws_sdk_organizations::types::AccountState;
+
+use super::convert::present;
+use super::drift::hollow;
+use super::{Action, Link};
+use crate::model::{Account, Cause, Failure};
+
+/// An account of the organization.
+#[derive(Clone, Debug)]
+pub struct Member {
+    pub account: Account,
+    pub active: bool,
+}
+
+impl Link {
+    /// The caller's account and ARN.
+    pub async fn identify(&self) -> Result<(Arc<str>, String), Failure> {
+        let action = Action::GetCallerIdentity;
+        let reply = self.send(action, None, |aws| aws.sts().get_caller_identity().send()).await;
+        let reply = reply.inspect_err(|failure| {
+            if failure.cause == Cause::Credentials {
+                self.login().forget();
+            }
+        })?;
+        let account = present(reply.account).ok_or_else(|| hollow(action))?;
+        Ok((account.into(), reply.arn.unwrap_or_default()))
+    }
+
+    pub async fn enabled_regions(&self) -> Result<Vec<Arc<str>>, Failure> {
+        let mut names = Vec::new();
+        self.each_page(
+            Action::ListRegions,
+            None,
+            |aws, token| aws.account().list_regions().max_results(50).set_next_token(token).send(),
+            ListRegionsOutput::next_token,
+            |page, _| {
+                use RegionOptStatus::{Disabled, Disabling, Enabling};
+                let enabled = (page.regions.into_iter().flatten()).filter(|region| {
+                    !matches!(region.region_opt_status, Some(Disabled | Disabling | Enabling))
+                });
+                names.extend(enabled.filter_map(|it| present(it.region_name)).map(Arc::from));
+            },
+        )
+        .await?;
+        if names.is_empty() { Err(hollow(Action::ListRegions)) } else { Ok(names) }
+    }
+
+    pub async fn members(&self) -> Result<Vec<Member>, Failure> {
+        let mut members = Vec::new();
+        self.each_page(
+            Action::ListAccounts,
+            None,
+            |aws, token| aws.organizations().list_accounts().set_next_token(token).send(),
+            ListAccountsOutput::next_token,
+            |page, _| members.extend(page.accounts.into_iter().flatten().filter_map(member)),
+        )
+        .await?;
+        Ok(members)
+    }
+}
+
+fn member(row: aws_sdk_organizations::types::Account) -> Option<Member> {
+    use AccountState::{Closed, PendingActivation, PendingClosure, Suspended};
+    // One in a state that AWS has since invented is tried, rather than passed over in silence.
+    let active =
+        !matches!(row.state, Some(Closed | PendingActivation | PendingClosure | Suspended));
+    let id: Arc<str> = present(row.id)?.into();
+    let name = present(row.name).map_or_else(|| id.clone(), Arc::from);
+    Some(Member { account: Account { id, name }, active })
+}

@@ -1,0 +1,85 @@
+//! Follows `NextToken` to the end: past empty pages, and never round in a circle.
+
+use std::collections::HashSet;
+
+use aws_sdk_cloudformation::error::SdkError;
+use jiff::Timestamp;
+
+use super::link::Modelled;
+use super::{Action, Clients, Link};
+use crate::model::{Cause, Failure};
+
+/// How often a page is asked for again when it points back to one already read.
+const REPEATS: u32 = 5;
+/// Ten times the pages of the longest listing that AWS's quotas allow.
+const MOST_PAGES: usize = 10_000;
+
+/// Where a listing has got to.
+pub(super) struct Cursor {
+    action: Action,
+    token: Option<String>,
+    seen: HashSet<String>,
+    repeats: u32,
+    ended: bool,
+}
+
+impl Cursor {
+    pub fn new(action: Action) -> Self {
+        Self { action, token: None, seen: HashSet::new(), repeats: 0, ended: false }
+    }
+
+    pub fn token(&self) -> Option<String> {
+        self.token.clone()
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.ended
+    }
+
+    /// Takes a page's token. False if the page is to be dropped and asked for again.
+    pub fn advance(&mut self, next: Option<&str>) -> Result<bool, Failure> {
+        let Some(next) = next.filter(|token| !token.is_empty()) else {
+            self.ended = true;
+            return Ok(true);
+        };
+        let fresh = self.seen.insert(next.to_owned());
+        self.repeats = if fresh { 0 } else { self.repeats + 1 };
+        if self.repeats > REPEATS || self.seen.len() > MOST_PAGES {
+            let message = format!(
+                "The pages of {} never end, so part of the list is missing. Try again.",
+                self.action.name()
+            );
+            return Err(Failure::new(Cause::Transient, message));
+        }
+        if fresh {
+            self.token = Some(next.to_owned());
+        }
+        Ok(fresh)
+    }
+}
+
+impl Link {
+    /// Hands `take` each page once, with the time it was asked for.
+    pub async fn each_page<T, E, F>(
+        &self,
+        action: Action,
+        subject: Option<&str>,
+        call: impl Fn(&Clients, Option<String>) -> F + Sync,
+        next_token: fn(&T) -> Option<&str>,
+        mut take: impl FnMut(T, Timestamp),
+    ) -> Result<(), Failure>
+    where
+        E: Modelled,
+        F: Future<Output = Result<T, SdkError<E>>> + Send,
+    {
+        let mut cursor = Cursor::new(action);
+        while !cursor.has_ended() {
+            let (page, read_at) =
+                self.send_timed(action, subject, |aws| call(aws, cursor.token())).await?;
+            if cursor.advance(next_token(&page))? {
+                take(page, read_at);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,191 @@
+//! Turns the SDK's errors into a cause, and a sentence or two with the remedy.
+
+use std::error::Error;
+use std::time::Duration;
+
+use aws_sdk_cloudformation::error::{ProvideErrorMetadata, SdkError};
+use itertools::Itertools;
+
+use super::link::Modelled;
+use super::{Action, Login, session};
+use crate::model::{Cause, Failure, Scope};
+
+/// What went wrong with one attempt, whichever service it went to.
+#[derive(Debug)]
+pub(super) enum Mishap {
+    /// It was stopped on this side, for a reason that is already in words.
+    Withheld(Failure),
+    Unsendable(String),
+    Unreachable(String),
+    Silent(Duration),
+    /// The reply broke off, or is not one of AWS's.
+    Garbled {
+        status: u16,
+    },
+    Refused {
+        status: u16,
+        code: String,
+        message: String,
+    },
+}
+
+pub(super) struct Attempted<'a> {
+    pub action: Action,
+    pub scope: &'a Scope,
+    pub login: &'a Login,
+}
+
+#[derive(Debug)]
+pub(super) struct Rejection {
+    pub failure: Failure,
+    /// The credentials are expired or missing, which fetching them again may cure.
+    pub lapsed: bool,
+}
+
+impl<E: Modelled> From<SdkError<E>> for Mishap {
+    fn from(error: SdkError<E>) -> Self {
+        if let Some(failure) = session::failure_in(&error) {
+            return Self::Withheld(failure);
+        }
+        match (error.raw_response().map(|it| it.status().as_u16()), error.code()) {
+            (Some(status), Some(code)) => {
+                let message = error.message().unwrap_or_default().to_owned();
+                Self::Refused { status, code: code.to_owned(), message }
+            }
+            (Some(status), None) => Self::Garbled { status },
+            (None, _) if matches!(error, SdkError::ConstructionFailure(_)) => {
+                Self::Unsendable(root_cause(&error))
+            }
+            (None, _) => Self::Unreachable(root_cause(&error)),
+        }
+    }
+}
+
+impl Mishap {
+    /// For the log of calls.
+    pub fn code(&self) -> &str {
+        match self {
+            Self::Withheld(_) | Self::Unsendable(_) => "NotSent",
+            Self::Unreachable(_) => "Unreachable",
+            Self::Silent(_) => "TimedOut",
+            Self::Garbled { .. } => "BadReply",
+            Self::Refused { code, .. } => code,
+        }
+    }
+
+    pub fn explain(self, attempted: &Attempted<'_>) -> Rejection {
+        const CHECK: &str = "Check the network, the region's name, and any endpoint or proxy.";
+        let (action, region) = (attempted.action.name(), &attempted.scope.region);
+        let lapsed = match &self {
+            Self::Withheld(failure) => failure.cause == Cause::Credentials,
+            other => is_expiry(other.code()),
+        };
+        let (cause, message) = match self {
+            Self::Withheld(failure) => (failure.cause, failure.message),
+            Self::Unsendable(why) => (Cause::Other, format!("{action} could not be sent: {why}.")),
+            Self::Unreachable(why) => {
+                (Cause::Transient, format!("AWS could not be reached in {region}: {why}. {CHECK}"))
+            }
+            Self::Silent(patience) => {
+                let seconds = patience.as_secs();
+                (Cause::Transient, format!("{action} got no answer in {seconds} seconds. {CHECK}"))
+            }
+            Self::Garbled { status } => {
+                let cause = match status {
+                    429 => Cause::Throttled,
+                    300..500 => Cause::Other,
+                    _ => Cause::Transient,
+                };
+                let what = format!("The reply to {action} (HTTP {status}) could not be read");
+                (cause, format!("{what}. {CHECK}"))
+            }
+            Self::Refused { status, code, message } => refusal(attempted, status, &code, &message),
+        };
+        Rejection { failure: Failure::new(cause, message), lapsed }
+    }
+}
+
+fn is_expiry(code: &str) -> bool {
+    code.starts_with("ExpiredToken") || code == "TokenRefreshRequired"
+}
+
+fn refusal(attempted: &Attempted<'_>, status: u16, code: &str, said: &str) -> (Cause, String) {
+    let Attempted { action, scope, login } = attempted;
+    let is = |parts: &[&str]| parts.iter().any(|part| code.contains(part));
+    let (name, region) = (action.name(), &scope.region);
+    if is_expiry(code) {
+        (Cause::Credentials, format!("The AWS credentials have expired. {}", login.renewal_hint()))
+    } else if is(&["InvalidClientTokenId", "UnrecognizedClient"]) {
+        let what = format!("AWS does not accept these credentials in {region}");
+        let why = "they are wrong, or the region is not enabled";
+        (Cause::Credentials, format!("{what}: {why}. {}", login.renewal_hint()))
+    } else if is(&["Signature", "RequestExpired", "RequestTimeTooSkewed"]) {
+        // AWS's own words here can quote the request, session token and all.
+        let remedy = "Check the secret key and this machine's clock.";
+        (Cause::Credentials, format!("AWS does not accept the request's signature. {remedy}"))
+    } else if status == 429 || is(&["Throttl", "TooManyRequests", "RequestLimitExceeded"]) {
+        let remedy = "Try again later, or with a lower --rate.";
+        (Cause::Throttled, format!("AWS kept throttling {name} in {region}. {remedy}"))
+    } else if is(&["AccessDenied", "Unauthorized", "AuthorizationError"]) {
+        (Cause::Denied, denial(attempted, said))
+    } else if is(&["InvalidAction", "UnknownOperation", "NotImplemented"]) {
+        (Cause::Unsupported, format!("The endpoint does not support {name}."))
+    } else if status >= 500 {
+        (Cause::Transient, format!("AWS kept failing {name} with {code}. Try again later."))
+    } else {
+        objection(name, code, &clause(said))
+    }
+}
+
+fn denial(attempted: &Attempted<'_>, said: &str) -> String {
+    // A call can be refused for want of another permission than its own.
+    let named = said.split_once("to perform: ").and_then(|(_, rest)| rest.split(' ').next());
+    let permission = named.map_or_else(|| attempted.action.iam_name(), str::to_owned);
+    let remedy = if said.contains("service control policy") {
+        "A service control policy forbids it: ask whoever manages the organization."
+    } else if said.contains("explicit deny") {
+        "A policy denies it outright: lift that, or use another --profile."
+    } else {
+        "Allow it in the caller's IAM policy, or use another --profile."
+    };
+    format!("{permission} is denied in {}. {remedy}", attempted.scope)
+}
+
+/// The stack calls model no errors, so most of these are told apart by their words.
+fn objection(action: &str, code: &str, said: &str) -> (Cause, String) {
+    let is = |parts: &[&str]| parts.iter().any(|part| code.contains(part));
+    let state = said.split_once("while it is in [").and_then(|(_, rest)| rest.split_once(']'));
+    if let Some((state, _)) = state {
+        let remedy = match state.ends_with("_IN_PROGRESS") {
+            true => "Check again when the deployment ends.",
+            false => "Bring it to a complete state first.",
+        };
+        (Cause::WrongState, format!("AWS cannot check a stack that is {state}. {remedy}"))
+    } else if said.contains("already in progress")
+        || is(&["InProgress", "AlreadyExists", "InvalidChangeSetStatus"])
+    {
+        (Cause::Busy, format!("{said}. Try again when that has ended."))
+    } else if said.contains("not a delegated administrator") {
+        let why = "or may not call organizations:ListDelegatedAdministrators";
+        (Cause::Denied, format!("This account is not a delegated administrator, {why}."))
+    } else if is(&["OrganizationsNotInUse"]) {
+        (Cause::Unsupported, "This account is not in an organization.".to_owned())
+    } else if said.contains("is not supported") {
+        (Cause::Unsupported, format!("{said}."))
+    } else if said.contains("does not exist") || is(&["NotFound"]) {
+        (Cause::NotFound, format!("{said}. Check the name, the account and the region."))
+    } else {
+        (Cause::Other, format!("AWS refused {action} ({code}): {said}."))
+    }
+}
+
+fn root_cause(error: &(dyn Error + 'static)) -> String {
+    let root = std::iter::successors(Some(error), |error| (*error).source()).last();
+    clause(&root.unwrap_or(error).to_string())
+}
+
+/// Someone else's words, fit to stand inside a sentence.
+fn clause(text: &str) -> String {
+    const LONGEST: usize = 400;
+    text.split_whitespace().join(" ").trim_end_matches('.').chars().take(LONGEST).collect()
+}

@@ -1,0 +1,193 @@
+//! Lists StackSets and their instances.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use aws_sdk_cloudformation::operation::list_stack_instance_resource_drifts::ListStackInstanceResourceDriftsOutput;
+use aws_sdk_cloudformation::operation::list_stack_instances::ListStackInstancesOutput;
+use aws_sdk_cloudformation::operation::list_stack_sets::ListStackSetsOutput;
+use aws_sdk_cloudformation::types as sdk;
+use jiff::Timestamp;
+
+use super::convert::{drift_status, instance_resource, present, timestamp, word};
+use super::drift::hollow;
+use super::{Action, Link};
+use crate::model::{
+    CallAs, DriftStatus, Failure, Instance, Resource, Scope, StackId, StackSetDetails, StackSetId,
+    StackSetSummary,
+};
+
+/// What `DescribeStackSet` says.
+#[derive(Clone, Debug)]
+pub struct Description {
+    pub summary: StackSetSummary,
+    /// Without its operations.
+    pub details: StackSetDetails,
+    pub template: Option<String>,
+}
+
+impl From<CallAs> for sdk::CallAs {
+    fn from(call_as: CallAs) -> Self {
+        match call_as {
+            CallAs::Own => Self::SelfValue,
+            CallAs::DelegatedAdmin => Self::DelegatedAdmin,
+        }
+    }
+}
+
+impl Link {
+    pub async fn list_stack_sets(
+        &self,
+        call_as: CallAs,
+        mut take: impl FnMut(Vec<StackSetSummary>),
+    ) -> Result<(), Failure> {
+        let summary = |row: sdk::StackSetSummary, read_at| StackSetSummary {
+            drift: drift_status(&row.drift_status),
+            id: StackSetId::new(row.stack_set_id.or(row.stack_set_name).unwrap_or_default()),
+            scope: self.scope().clone(),
+            call_as,
+            description: present(row.description),
+            permission_model: row.permission_model.map(|model| model.as_str().to_owned()),
+            checked_at: row.last_drift_check_timestamp.and_then(timestamp),
+            read_at,
+        };
+        self.each_page(
+            Action::ListStackSets,
+            None,
+            |aws, token| {
+                let call = aws.cloudformation().list_stack_sets().call_as(call_as.into());
+                call.status(sdk::StackSetStatus::Active).set_next_token(token).send()
+            },
+            ListStackSetsOutput::next_token,
+            |page, read_at| {
+                take(page.summaries.into_iter().flatten().map(|it| summary(it, read_at)).collect());
+            },
+        )
+        .await
+    }
+
+    pub async fn describe_stack_set(&self, set: &StackSetSummary) -> Result<Description, Failure> {
+        let (action, name) = (Action::DescribeStackSet, set.id.name());
+        let (reply, read_at) = self
+            .send_timed(action, Some(name), |aws| {
+                let call = aws.cloudformation().describe_stack_set();
+                call.stack_set_name(name).call_as(set.call_as.into()).send()
+            })
+            .await?;
+        let described = reply.stack_set.ok_or_else(|| hollow(action))?;
+        let mut summary = StackSetSummary { read_at, ..set.clone() };
+        if let Some(drift) = described.stack_set_drift_detection_details {
+            summary.drift = drift_status(&drift.drift_status);
+            summary.checked_at = drift.last_drift_check_timestamp.and_then(timestamp);
+        }
+        let automatic = described.auto_deployment.as_ref();
+        let details = StackSetDetails {
+            auto_deployment: automatic.and_then(|it| it.enabled),
+            retains_stacks: automatic.and_then(|it| it.retain_stacks_on_account_removal),
+            managed_execution: described.managed_execution.and_then(|it| it.active),
+            units: described.organizational_unit_ids.unwrap_or_default(),
+            operations: Vec::new(),
+        };
+        Ok(Description { summary, details, template: present(described.template_body) })
+    }
+
+    /// Hands `take` the set's instances page by page: all, or those with one drift status.
+    pub async fn list_instances(
+        &self,
+        set: &StackSetSummary,
+        only: Option<DriftStatus>,
+        mut take: impl FnMut(Vec<(StackId, Instance)>),
+    ) -> Result<(), Failure> {
+        let filters = only.map(|status| {
+            let filter = sdk::StackInstanceFilter::builder().values(status.as_str());
+            vec![filter.name(sdk::StackInstanceFilterName::DriftStatus).build()]
+        });
+        let mut words = Words::default();
+        self.each_page(
+            Action::ListStackInstances,
+            Some(set.id.name()),
+            |aws, token| {
+                let call = aws.cloudformation().list_stack_instances().max_results(100);
+                let call = call.stack_set_name(set.id.name()).call_as(set.call_as.into());
+                call.set_filters(filters.clone()).set_next_token(token).send()
+            },
+            ListStackInstancesOutput::next_token,
+            |page, read_at| {
+                let rows = page.summaries.into_iter().flatten();
+                take(rows.map(|row| instance(&set.id, row, read_at, &mut words)).collect());
+            },
+        )
+        .await
+    }
+
+    /// What a drift operation found in one instance: its records, without their documents.
+    pub async fn instance_records(
+        &self,
+        set: &StackSetSummary,
+        instance: &Scope,
+        operation: &str,
+    ) -> Result<Vec<Resource>, Failure> {
+        let mut resources = Vec::new();
+        self.each_page(
+            Action::ListStackInstanceResourceDrifts,
+            Some(&format!("{} {instance}", set.id.name())),
+            |aws, token| {
+                aws.cloudformation()
+                    .list_stack_instance_resource_drifts()
+                    .stack_set_name(set.id.name())
+                    .call_as(set.call_as.into())
+                    .stack_instance_account(&*instance.account)
+                    .stack_instance_region(&*instance.region)
+                    .operation_id(operation)
+                    .set_next_token(token)
+                    .send()
+            },
+            ListStackInstanceResourceDriftsOutput::next_token,
+            |page, read_at| {
+                let rows = page.summaries.into_iter().flatten();
+                resources.extend(rows.map(|row| instance_resource(row, read_at)));
+            },
+        )
+        .await?;
+        Ok(resources)
+    }
+}
+
+/// Shares the accounts, regions, units and statuses that repeat across 100,000 rows.
+#[derive(Default)]
+struct Words(HashSet<Arc<str>>);
+
+impl Words {
+    fn share(&mut self, text: &str) -> Arc<str> {
+        self.0.get(text).cloned().unwrap_or_else(|| {
+            let shared: Arc<str> = text.into();
+            self.0.insert(shared.clone());
+            shared
+        })
+    }
+}
+
+fn instance(
+    set: &StackSetId,
+    row: sdk::StackInstanceSummary,
+    read_at: Timestamp,
+    words: &mut Words,
+) -> (StackId, Instance) {
+    let scope = Scope::new(words.share(word(&row.account)), words.share(word(&row.region)));
+    let id = present(row.stack_id)
+        .map_or_else(|| StackId::of_stackless_instance(set, &scope), StackId::new);
+    let detailed = row.stack_instance_status.and_then(|status| status.detailed_status);
+    let deployment = if detailed.is_some() { word(&detailed) } else { word(&row.status) };
+    let instance = Instance {
+        stack_set: set.clone(),
+        scope,
+        unit: present(row.organizational_unit_id).map(|unit| words.share(&unit)),
+        deployment: words.share(deployment),
+        deployment_reason: present(row.status_reason),
+        drift: drift_status(&row.drift_status),
+        checked_at: row.last_drift_check_timestamp.and_then(timestamp),
+        check_failure: None,
+        read_at,
+    };
+    (id, instance)
+}

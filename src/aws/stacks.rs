@@ -1,0 +1,166 @@
+//! Lists stacks and reads what they hold.
+
+use aws_sdk_cloudformation::operation::list_stack_resources::ListStackResourcesOutput;
+use aws_sdk_cloudformation::operation::list_stacks::ListStacksOutput;
+use aws_sdk_cloudformation::types as sdk;
+use jiff::Timestamp;
+
+use super::convert::{drift_status, listed_resource, present, timestamp, word};
+use super::pages::Cursor;
+use super::{Action, Link};
+use crate::model::{Cause, Failure, Listing, Resource, StackId, StackState};
+
+#[derive(Clone, Debug)]
+pub struct StackRow {
+    pub id: StackId,
+    pub listing: Listing,
+    /// Empty unless they were asked for.
+    pub tags: Vec<(String, String)>,
+}
+
+#[derive(Debug)]
+pub struct StackPage {
+    rows: Vec<StackRow>,
+    next: Option<String>,
+}
+
+/// `ListStacks` and `DescribeStacks` say the same things in two types.
+macro_rules! row {
+    ($link:expr, $stack:expr, $tags:expr, $read_at:expr) => {{
+        let drift = $stack.drift_information.as_ref();
+        let deployed_at = $stack.last_updated_time.or($stack.creation_time);
+        let listing = Listing {
+            state: StackState(word(&$stack.stack_status).to_owned()),
+            state_reason: present($stack.stack_status_reason),
+            parent: present($stack.parent_id).map(StackId::new),
+            deployed_at: deployed_at.and_then(timestamp),
+            drift: drift.map(|it| drift_status(&it.stack_drift_status)).unwrap_or_default(),
+            checked_at: drift.and_then(|it| timestamp(it.last_check_timestamp?)),
+            profile: $link.profile(),
+            read_at: $read_at,
+        };
+        let id = present($stack.stack_id).or($stack.stack_name).unwrap_or_default();
+        StackRow { id: StackId::new(id), listing, tags: $tags }
+    }};
+}
+
+impl Link {
+    /// Hands `take` the scope's living stacks, page by page. `first` is a page already read.
+    pub async fn list_stacks(
+        &self,
+        with_tags: bool,
+        mut first: Option<StackPage>,
+        mut take: impl FnMut(Vec<StackRow>),
+    ) -> Result<(), Failure> {
+        let mut cursor =
+            Cursor::new(if with_tags { Action::DescribeStacks } else { Action::ListStacks });
+        while !cursor.has_ended() {
+            let page = match first.take() {
+                Some(page) => page,
+                None => self.stack_page(with_tags, cursor.token()).await?,
+            };
+            if cursor.advance(page.next.as_deref())? {
+                take(page.rows);
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn stack_page(
+        &self,
+        with_tags: bool,
+        token: Option<String>,
+    ) -> Result<StackPage, Failure> {
+        if with_tags {
+            return self.describe_stacks(None, token).await;
+        }
+        // A filter would spare the deleted stacks, but also hide any in a status that AWS adds.
+        let (page, read_at) = self
+            .send_timed(Action::ListStacks, None, |aws| {
+                aws.cloudformation().list_stacks().set_next_token(token.clone()).send()
+            })
+            .await?;
+        let rows = (page.stack_summaries.into_iter().flatten())
+            .filter(|stack| stack.stack_status != Some(sdk::StackStatus::DeleteComplete))
+            .map(|stack| row!(self, stack, Vec::new(), read_at));
+        Ok(StackPage { rows: rows.collect(), next: page.next_token })
+    }
+
+    /// A fresh look at one stack, deleted or not.
+    pub async fn describe_stack(&self, id: &StackId) -> Result<Listing, Failure> {
+        let row = self.describe_stacks(Some(id), None).await?.rows.into_iter().next();
+        let missing = || Failure::new(Cause::NotFound, format!("Stack {id} does not exist."));
+        row.map(|row| row.listing).ok_or_else(missing)
+    }
+
+    /// Whether any stack of the scope is being deployed.
+    pub async fn is_any_deploying(&self) -> Result<bool, Failure> {
+        let deploying = |word: &str| StackState(word.to_owned()).is_deploying();
+        let statuses = sdk::StackStatus::values().iter().filter(|word| deploying(word));
+        let statuses: Vec<_> = statuses.map(|&word| sdk::StackStatus::from(word)).collect();
+        let mut found = false;
+        self.each_page(
+            Action::ListStacks,
+            None,
+            |aws, token| {
+                let call = aws.cloudformation().list_stacks().set_next_token(token);
+                call.set_stack_status_filter(Some(statuses.clone())).send()
+            },
+            ListStacksOutput::next_token,
+            |page, _| {
+                found |= page.stack_summaries().iter().any(|it| deploying(word(&it.stack_status)));
+            },
+        )
+        .await?;
+        Ok(found)
+    }
+
+    /// The stack's resources without their records, and when the first page was asked for.
+    pub async fn inventory(&self, id: &StackId) -> Result<(Vec<Resource>, Timestamp), Failure> {
+        let (mut resources, mut began) = (Vec::new(), Timestamp::MAX);
+        self.each_page(
+            Action::ListStackResources,
+            Some(id.name()),
+            |aws, token| {
+                let call = aws.cloudformation().list_stack_resources();
+                call.stack_name(id.as_str()).set_next_token(token).send()
+            },
+            ListStackResourcesOutput::next_token,
+            |page, read_at| {
+                began = began.min(read_at);
+                let rows = (page.stack_resource_summaries.into_iter().flatten())
+                    .filter(|row| row.resource_status != Some(sdk::ResourceStatus::DeleteComplete));
+                resources.extend(rows.map(listed_resource));
+            },
+        )
+        .await?;
+        Ok((resources, began))
+    }
+
+    /// The template as it was written, before any transform.
+    pub async fn original_template(&self, id: &StackId) -> Result<Option<String>, Failure> {
+        let reply = self.send(Action::GetTemplate, Some(id.name()), |aws| {
+            let call = aws.cloudformation().get_template().stack_name(id.as_str());
+            call.template_stage(sdk::TemplateStage::Original).send()
+        });
+        Ok(present(reply.await?.template_body))
+    }
+
+    async fn describe_stacks(
+        &self,
+        only: Option<&StackId>,
+        token: Option<String>,
+    ) -> Result<StackPage, Failure> {
+        let (page, read_at) = self
+            .send_timed(Action::DescribeStacks, only.map(StackId::name), |aws| {
+                let call = aws.cloudformation().describe_stacks().set_next_token(token.clone());
+                call.set_stack_name(only.map(StackId::to_string)).send()
+            })
+            .await?;
+        let rows = page.stacks.into_iter().flatten().map(|stack| {
+            let pair = |tag: sdk::Tag| (tag.key.unwrap_or_default(), tag.value.unwrap_or_default());
+            row!(self, stack, stack.tags.into_iter().flatten().map(pair).collect(), read_at)
+        });
+        Ok(StackPage { rows: rows.collect(), next: page.next_token })
+    }
+}

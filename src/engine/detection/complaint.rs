@@ -1,0 +1,64 @@
+//! Lays a DETECTION_FAILED at the door of single resources, where a re-check or a rule can settle it.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use crate::model::{Cause, Detection, Failure, Resource, ResourceStatus};
+
+/// The newer style of `DetectionStatusReason`. The older is the summary alone.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Reason {
+    summary: String,
+    failures: Vec<Miss>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Miss {
+    resource: String,
+    failure_reason: String,
+}
+
+/// Fills in the detection's misses, and its failure unless they explain all.
+pub(super) fn attribute(complaint: &str, resources: &[Resource], detection: &mut Detection) {
+    let Reason { summary, failures } = serde_json::from_str(complaint).unwrap_or_default();
+    let summary = if summary.is_empty() { complaint } else { &summary };
+    let mut named: BTreeMap<&str, &str> = named_in(summary).map(|id| (id, "")).collect();
+    named.extend(failures.iter().map(|miss| (&*miss.resource, &*miss.failure_reason)));
+    let names_any = !named.is_empty();
+
+    for resource in resources {
+        let record = resource.record.as_ref();
+        let fresh = record.filter(|record| record.checked_at >= detection.started_at);
+        let own_reason = fresh.and_then(|record| record.reason.as_deref());
+        let reason = match named.remove(&*resource.logical_id) {
+            Some("") => own_reason.unwrap_or(summary),
+            Some(reason) => reason,
+            // The list of names may have been cut short. An old result is no result.
+            None if names_any && fresh.is_none() && was_checkable(resource) => summary,
+            None => continue,
+        };
+        detection.misses.insert(resource.logical_id.clone(), reason.to_owned());
+    }
+    if !names_any || !named.is_empty() {
+        let why = match summary.trim().trim_end_matches('.') {
+            "" => "AWS gave no reason",
+            why => why,
+        };
+        let message = format!("The detection failed: {why}. Try again.");
+        detection.failure = Some(Failure::new(Cause::Other, message));
+    }
+}
+
+fn was_checkable(resource: &Resource) -> bool {
+    !matches!(resource.status(), ResourceStatus::NotChecked | ResourceStatus::Unsupported)
+}
+
+/// The logical ids in "Failed to detect drift on resources [A,B]".
+fn named_in(summary: &str) -> impl Iterator<Item = &str> {
+    let lists = ["resource [", "resources ["].into_iter().flat_map(|it| summary.split(it).skip(1));
+    let lists = lists.filter_map(|rest| rest.split(']').next());
+    lists.flat_map(|list| list.split(',')).map(str::trim).filter(|id| !id.is_empty())
+}

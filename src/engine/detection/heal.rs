@@ -1,0 +1,60 @@
+//! Checks again the resources that a detection lost to `Rate exceeded`.
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use tokio::time::sleep;
+
+use crate::aws::Link;
+use crate::model::{Detection, Gap, GapKind, Resource, ResourceStatus, StackId};
+
+/// Before each round.
+const PAUSES: [Duration; 3] =
+    [Duration::from_millis(250), Duration::from_secs(1), Duration::from_secs(4)];
+/// More at once would be throttled as the detection was.
+const AT_ONCE: usize = 4;
+
+pub(super) fn any_throttled(resources: &[Resource], detection: &Detection) -> bool {
+    resources.iter().any(|resource| is_throttled(resource, detection))
+}
+
+/// Single re-checks need no place in the window and no polling, so they are done long before a
+/// second detection would be. What stays throttled stays a gap.
+pub(super) async fn recheck_throttled(
+    link: &Link,
+    id: &StackId,
+    resources: &mut [Resource],
+    detection: &mut Detection,
+) {
+    for pause in PAUSES {
+        let mut throttled: Vec<_> =
+            resources.iter_mut().filter(|resource| is_throttled(resource, detection)).collect();
+        if throttled.is_empty() {
+            return;
+        }
+        sleep(pause).await;
+        for batch in throttled.chunks_mut(AT_ONCE) {
+            let mut rechecks = Vec::new();
+            for resource in batch.iter() {
+                rechecks.push(link.recheck(id, &resource.logical_id));
+            }
+            let replies = join_all(rechecks).await;
+            let refused = replies.iter().all(Result::is_err);
+            for (resource, reply) in batch.iter_mut().zip(replies) {
+                if let Ok(rechecked) = reply {
+                    detection.misses.remove(&resource.logical_id);
+                    resource.record = rechecked.record;
+                }
+            }
+            if refused {
+                return;
+            }
+        }
+    }
+}
+
+fn is_throttled(resource: &Resource, detection: &Detection) -> bool {
+    let unknown = resource.record.as_ref().filter(|it| it.status == ResourceStatus::Unknown);
+    let reason = detection.misses.get(&resource.logical_id).or_else(|| unknown?.reason.as_ref());
+    reason.is_some_and(|reason| Gap::from_reason(reason).kind == GapKind::Throttled)
+}

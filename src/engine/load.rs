@@ -1,0 +1,83 @@
+//! Reads a stack's resources and joins them to their last results.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::context::{Context, Job};
+use super::stack_set;
+use crate::aws::{Rank, Urgency};
+use crate::model::{Event, Extent, Failure, Inventory, Reading, Resource, StackId};
+
+/// The resources that `ListStackResources` gave, and when it was asked.
+pub(super) type Roster = (Vec<Resource>, Timestamp);
+
+pub(super) fn start(context: &Arc<Context>, id: StackId, rank: Rank) {
+    context.start(Job::Load(id.clone()), rank, |context, urgency| run(context, id, urgency));
+}
+
+/// Says at once that it is loading, and yields the `Loaded`.
+pub(super) fn run(
+    context: Arc<Context>,
+    id: StackId,
+    urgency: Urgency,
+) -> impl Future<Output = Event> {
+    context.emit(Event::Loading(id.clone()));
+    async move {
+        let inventory = match context.stack_sets.open_instance(&id) {
+            Some(instance) => stack_set::read_instance(&context, &id, &instance, &urgency).await,
+            None => read_stack(&context, &id, &urgency).await,
+        };
+        Event::Loaded(id, inventory)
+    }
+}
+
+pub(super) async fn read_stack(
+    context: &Context,
+    id: &StackId,
+    urgency: &Urgency,
+) -> Result<Inventory, Failure> {
+    if context.listing(id).is_some_and(|listing| listing.state.has_nothing_live()) {
+        return Ok(join((Vec::new(), context.now()), Vec::new()));
+    }
+    let lane = context.lane(id).await?;
+    lane.mind_deployments(urgency).await;
+    let link = lane.link(urgency);
+    let (roster, records) = tokio::join!(link.inventory(id), link.records(id));
+    let records = records?;
+    match roster {
+        Ok(roster) => Ok(join(roster, records)),
+        Err(failure) => Err(salvage(context, id, records, failure)),
+    }
+}
+
+/// Shows the drift that is known even though the stack's inventory is not.
+pub(super) fn salvage(
+    context: &Context,
+    id: &StackId,
+    records: Vec<Resource>,
+    failure: Failure,
+) -> Failure {
+    context.emit(Event::Loaded(id.clone(), Ok(records_only(records, context.now()))));
+    failure
+}
+
+pub(super) fn records_only(resources: Vec<Resource>, read_at: Timestamp) -> Inventory {
+    Inventory { reading: Reading { extent: Extent::RecordsOnly, read_at }, resources }
+}
+
+/// The roster decides what is in the stack: a record that outlived its resource is dropped.
+pub(super) fn join((mut resources, read_at): Roster, records: Vec<Resource>) -> Inventory {
+    let mut newest: HashMap<String, Resource> = HashMap::new();
+    for recorded in records {
+        let known = newest.get(&recorded.logical_id);
+        if known.is_none_or(|known| known.checked_at() <= recorded.checked_at()) {
+            newest.insert(recorded.logical_id.clone(), recorded);
+        }
+    }
+    for resource in &mut resources {
+        resource.record = newest.remove(&resource.logical_id).and_then(|it| it.record);
+    }
+    Inventory { reading: Reading { extent: Extent::Inventory, read_at }, resources }
+}

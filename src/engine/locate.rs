@@ -1,0 +1,60 @@
+//! Finds the one stack that a command names.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::context::Context;
+use super::selection::{Filter, Pattern};
+use super::sweep::fold;
+use super::{Engine, Events, load, survey};
+use crate::aws::{Rank, Urgency};
+use crate::model::{Cause, Estate, Event, Failure, StackId};
+
+const CANDIDATES_SHOWN: usize = 6;
+
+/// Lists and loads the stack with this name or ARN into `estate`.
+pub async fn locate(
+    engine: &Engine,
+    events: &mut Events,
+    estate: &mut Estate,
+    name: &str,
+) -> Result<StackId, Failure> {
+    let context = &engine.context;
+    let work = async {
+        let id = find(context, name).await?;
+        let inventory = load::read_stack(context, &id, &Urgency::new(Rank::Key)).await?;
+        context.emit(Event::Loaded(id.clone(), Ok(inventory)));
+        Ok(id)
+    };
+    fold(Box::pin(work), events, estate, |_, _| {}).await
+}
+
+async fn find(context: &Arc<Context>, name: &str) -> Result<StackId, Failure> {
+    let id = StackId::new(name);
+    if id.parts().is_some() {
+        context.look(&context.link(&id).await?, &id).await?;
+        return Ok(id);
+    }
+    let filter = Filter { names: vec![Pattern::new(name)], tags: Vec::new() };
+    let census = survey::run(context, &filter, &|_| {}).await;
+    let pattern = Pattern::new(name);
+    let found: Vec<_> = census.chosen.iter().filter(|id| pattern.names(id)).sorted().collect();
+    match (found.as_slice(), census.first_failure) {
+        ([id], _) => Ok((*id).clone()),
+        // It may well be where the listing failed.
+        ([], Some(failure)) => Err(failure),
+        ([], None) => Err(pattern.unmatched("stack", &census.names)),
+        (several, _) => Err(ambiguous(name, several)),
+    }
+}
+
+fn ambiguous(name: &str, found: &[&StackId]) -> Failure {
+    let places = found.iter().filter_map(|id| id.parts()).take(CANDIDATES_SHOWN);
+    let mut places = places.map(|(scope, name)| format!("{name} in {scope}")).join(", ");
+    if found.len() > CANDIDATES_SHOWN {
+        places += &format!(" and {} more", found.len() - CANDIDATES_SHOWN);
+    }
+    let remedy = "Give its ARN, or one --region and --profile.";
+    Failure::new(Cause::Other, format!("{name} matches {} stacks: {places}. {remedy}", found.len()))
+}

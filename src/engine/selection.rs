@@ -1,0 +1,104 @@
+//! Picks the stacks that the user named, and says which names picked nothing.
+
+use std::collections::{BTreeSet, HashSet};
+
+use globset::{Glob, GlobMatcher};
+use itertools::Itertools;
+
+use super::Selection;
+use crate::aws::StackRow;
+use crate::model::{Cause, Failure, Listing, StackId};
+use crate::text;
+
+/// A name in which `*` stands for anything.
+#[derive(Debug)]
+pub(super) struct Pattern<'a> {
+    pub text: &'a str,
+    glob: Option<GlobMatcher>,
+}
+
+impl<'a> Pattern<'a> {
+    pub fn new(text: &'a str) -> Self {
+        let source = text.split('*').map(globset::escape).join("*");
+        let source: String = source.chars().dedup_by(|a, b| (*a, *b) == ('*', '*')).collect();
+        let glob = text.contains('*').then(|| Glob::new(&source).ok()).flatten();
+        Self { text, glob: glob.map(|glob| glob.compile_matcher()) }
+    }
+
+    pub fn matches(&self, name: &str) -> bool {
+        self.text == name || self.glob.as_ref().is_some_and(|glob| glob.is_match(name))
+    }
+
+    /// An ARN is tried only by what is written as one, or `*prod*` would match on any part of it.
+    pub fn names(&self, id: &StackId) -> bool {
+        self.matches(if self.text.starts_with("arn:") { id.as_str() } else { id.name() })
+    }
+
+    /// Says that this matched no `noun`, and which of `known` may have been meant.
+    pub fn unmatched(&self, noun: &str, known: &BTreeSet<String>) -> Failure {
+        let nearest = text::nearest(self.text.trim_matches('*'), known.iter().map(String::as_str));
+        let advice = match nearest {
+            Some(name) => format!("Did you mean {name}?"),
+            None => "Check the name, --region and --profile.".to_owned(),
+        };
+        Failure::new(Cause::NotFound, format!("No {noun} matches {}. {advice}", self.text))
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Filter<'a> {
+    pub names: Vec<Pattern<'a>>,
+    pub tags: Vec<(&'a str, Pattern<'a>)>,
+}
+
+impl<'a> Filter<'a> {
+    pub fn new(selection: &'a Selection) -> Self {
+        Self {
+            names: selection.stacks.iter().map(|name| Pattern::new(name)).collect(),
+            tags: selection.tags.iter().map(|(key, it)| (key.as_str(), Pattern::new(it))).collect(),
+        }
+    }
+
+    fn admits(&self, row: &StackRow) -> bool {
+        let allowed = |key: &str, value: &str| {
+            self.tags.iter().any(|(wanted, pattern)| *wanted == key && pattern.matches(value))
+        };
+        let has = |wanted: &str| row.tags.iter().any(|(key, it)| key == wanted && allowed(key, it));
+        (self.names.is_empty() || self.names.iter().any(|name| name.names(&row.id)))
+            && self.tags.iter().all(|(key, _)| has(key))
+    }
+}
+
+/// Applies a filter to the pages of one listing. Nested stacks come with their parent, on
+/// whichever page that is.
+#[derive(Debug)]
+pub(super) struct Sieve<'a> {
+    filter: &'a Filter<'a>,
+    chosen: HashSet<StackId>,
+    /// Nested stacks whose parent may yet be chosen.
+    waiting: Vec<StackRow>,
+}
+
+impl<'a> Sieve<'a> {
+    pub fn new(filter: &'a Filter<'a>) -> Self {
+        Self { filter, chosen: HashSet::new(), waiting: Vec::new() }
+    }
+
+    pub fn sift(&mut self, page: Vec<StackRow>) -> Vec<(StackId, Listing)> {
+        let (mut picked, others): (Vec<_>, Vec<_>) =
+            page.into_iter().partition(|row| self.filter.admits(row));
+        self.waiting.extend(others.into_iter().filter(|row| row.listing.parent.is_some()));
+        let mut sifted = Vec::new();
+        loop {
+            let fresh = picked.into_iter().filter(|row| self.chosen.insert(row.id.clone()));
+            sifted.extend(fresh.map(|row| (row.id, row.listing)));
+            let adopted = |row: &mut StackRow| {
+                row.listing.parent.as_ref().is_some_and(|parent| self.chosen.contains(parent))
+            };
+            picked = self.waiting.extract_if(.., adopted).collect();
+            if picked.is_empty() {
+                return sifted;
+            }
+        }
+    }
+}

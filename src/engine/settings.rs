@@ -1,0 +1,69 @@
+//! What the engine covers, and the limits it keeps to.
+
+use std::time::Duration;
+
+use crate::aws::RunPreferences;
+use crate::model::{Cause, Failure};
+use crate::text;
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub regions: Regions,
+    /// Cover every active account of the organization.
+    pub org: bool,
+    pub selection: Selection,
+    /// The most calls a second, for each account and region.
+    pub rate: Option<f64>,
+    /// The most detections at once, for each account and region.
+    pub concurrency: Option<usize>,
+    /// How long a detection may run or wait for another, and a StackSet run may stand still.
+    pub timeout: Duration,
+    pub read_only: bool,
+    /// Hold work while credentials are expired or missing, instead of failing it.
+    pub await_renewal: bool,
+    pub preferences: RunPreferences,
+}
+
+impl Settings {
+    /// Says that `what` was so when the timeout passed.
+    pub(super) fn overdue(&self, what: &str) -> Failure {
+        let seconds = self.timeout.as_secs().try_into().unwrap_or(usize::MAX);
+        let what = format!("{what} after {}", text::count(seconds, "second"));
+        Failure::new(Cause::TimedOut, format!("{what}. Try again, or raise --timeout."))
+    }
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            regions: Regions::default(),
+            org: false,
+            selection: Selection::default(),
+            rate: None,
+            concurrency: None,
+            timeout: Duration::from_mins(15),
+            read_only: false,
+            await_renewal: false,
+            preferences: RunPreferences::default(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Regions {
+    #[default]
+    OfProfile,
+    Named(Vec<String>),
+    /// Those that are enabled in each account.
+    All,
+}
+
+/// Names and tag values may hold `*`. An empty list narrows nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Selection {
+    /// Names or ARNs, of which a stack must match one.
+    pub stacks: Vec<String>,
+    /// A stack must have every key, with one of the values given for it.
+    pub tags: Vec<(String, String)>,
+    pub stack_sets: Vec<String>,
+}

@@ -1,0 +1,126 @@
+//! What the engine remembers of StackSets, so that a request need name only a set or a stack.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use tokio::sync::Notify;
+
+use crate::aws::{Link, Locked, Login};
+use crate::model::{
+    Cause, DriftStatus, Failure, Instance, Operation, Scope, StackId, StackSetId, StackSetSummary,
+};
+
+#[derive(Debug, Default)]
+pub(in crate::engine) struct Directory {
+    sets: Locked<HashMap<StackSetId, Known>>,
+    instances: Locked<HashMap<StackId, Placement>>,
+}
+
+/// A set, and the way to its administrator's account.
+#[derive(Clone, Debug)]
+pub(super) struct Known {
+    pub summary: StackSetSummary,
+    pub login: Arc<Login>,
+    pub link: Link,
+    pub template: Option<Arc<str>>,
+    pub newest_run: Option<Operation>,
+    /// Why a drift run has no result for the instance in a scope.
+    pub unchecked: Arc<HashMap<Scope, String>>,
+    /// Tells the task that follows its run to stop that.
+    pub stop: Arc<Notify>,
+}
+
+/// An instance, in as little memory as serves: there may be 100,000.
+#[derive(Clone, Debug)]
+pub(in crate::engine) struct Placement {
+    pub set: StackSetId,
+    pub scope: Scope,
+    pub drift: DriftStatus,
+    /// Its deployment and its last check both succeeded.
+    pub sound: bool,
+    /// Its resources have been asked for, so they must follow a new run.
+    pub opened: bool,
+    listed_at: Timestamp,
+}
+
+impl Directory {
+    pub(super) fn admit(&self, summary: &StackSetSummary, login: &Arc<Login>, link: &Link) {
+        self.sets.lock().entry(summary.id.clone()).or_insert_with(|| Known {
+            summary: summary.clone(),
+            login: login.clone(),
+            link: link.clone(),
+            template: None,
+            newest_run: None,
+            unchecked: Arc::default(),
+            stop: Arc::default(),
+        });
+    }
+
+    pub(super) fn get(&self, id: &StackSetId) -> Result<Known, Failure> {
+        self.sets.lock().get(id).cloned().ok_or_else(|| {
+            let message = format!("StackSet {} has not been listed. Reload.", id.name());
+            Failure::new(Cause::NotFound, message)
+        })
+    }
+
+    pub(super) fn update(&self, id: &StackSetId, change: impl FnOnce(&mut Known)) {
+        self.sets.lock().get_mut(id).map(change).unwrap_or_default()
+    }
+
+    pub(super) fn run_under_way(&self, id: &StackSetId) -> Option<String> {
+        self.get(id).ok()?.newest_run.filter(Operation::is_under_way).map(|run| run.id)
+    }
+
+    pub fn stop(&self, id: &StackSetId) {
+        self.update(id, |set| set.stop.notify_one());
+    }
+
+    pub(super) fn place(&self, page: &[(StackId, Instance)]) {
+        let mut instances = self.instances.lock();
+        for (id, instance) in page {
+            let placement = Placement {
+                set: instance.stack_set.clone(),
+                scope: instance.scope.clone(),
+                drift: instance.drift,
+                sound: instance.doubt().is_none(),
+                opened: instances.get(id).is_some_and(|known| known.opened),
+                listed_at: instance.read_at,
+            };
+            instances.insert(id.clone(), placement);
+        }
+    }
+
+    /// Forgets the set's instances that a listing which `began` then has not shown.
+    pub(super) fn take_unlisted(
+        &self,
+        set: &StackSetId,
+        began: Timestamp,
+    ) -> Vec<(StackId, Scope)> {
+        let mut instances = self.instances.lock();
+        let gone = instances.extract_if(|_, it| it.set == *set && it.listed_at < began);
+        gone.map(|(id, placement)| (id, placement.scope)).collect()
+    }
+
+    /// In a steady order.
+    pub fn instances(&self, set: &StackSetId, which: impl Fn(&Placement) -> bool) -> Vec<StackId> {
+        let instances = self.instances.lock();
+        let chosen = instances.iter().filter(|(_, it)| it.set == *set && which(it));
+        let mut ids: Vec<_> = chosen.map(|(id, _)| id.clone()).collect();
+        ids.sort();
+        ids
+    }
+
+    /// `None` for a stack that is no known instance.
+    pub fn open_instance(&self, id: &StackId) -> Option<Placement> {
+        let mut instances = self.instances.lock();
+        let placement = instances.get_mut(id)?;
+        placement.opened = true;
+        Some(placement.clone())
+    }
+
+    pub fn administrator_of(&self, id: &StackId) -> Option<Arc<Login>> {
+        let set = self.instances.lock().get(id)?.set.clone();
+        Some(self.sets.lock().get(&set)?.login.clone())
+    }
+}

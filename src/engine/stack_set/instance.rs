@@ -1,0 +1,80 @@
+//! Reads one instance: as any stack where its account can be reached, else by its set's record.
+
+use itertools::Itertools;
+use serde_json::Value;
+
+use super::directory::{Known, Placement};
+use crate::aws::{Link, Urgency};
+use crate::engine::context::Context;
+use crate::engine::load;
+use crate::model::{
+    Cause, DriftStatus, Event, Failure, Inventory, Source, SourceState, StackId, Topic,
+};
+
+pub(in crate::engine) async fn read_instance(
+    context: &Context,
+    id: &StackId,
+    instance: &Placement,
+    urgency: &Urgency,
+) -> Result<Inventory, Failure> {
+    let set = context.stack_sets.get(&instance.set)?;
+    let note = |label: String, note: String| {
+        context.report(Source { topic: Topic::Accounts, label }, SourceState::Noted(note));
+    };
+    if let Ok(lane) = context.lane(id).await {
+        let link = lane.link(urgency);
+        match context.look(&link, id).await {
+            Ok(_) => {
+                if instance.sound
+                    && let Err(failure) = compare(context, &link, id, &set).await
+                {
+                    let what = "Its template was not compared with the StackSet's";
+                    note(instance.scope.to_string(), format!("{what}. {failure}"));
+                }
+                return load::read_stack(context, id, urgency).await;
+            }
+            Err(failure) if is_shut_out(&failure) => {
+                let label = instance.scope.account.to_string();
+                note(label, format!("Its instances show differences only. {failure}"));
+            }
+            Err(failure) => return Err(failure),
+        }
+    }
+
+    let read_at = context.now();
+    let has_record = id.arn().is_some() && instance.drift != DriftStatus::NotChecked;
+    let resources = match set.newest_run.as_ref().filter(|_| has_record) {
+        Some(run) => {
+            set.link.with(urgency).instance_records(&set.summary, &instance.scope, &run.id).await?
+        }
+        None => Vec::new(),
+    };
+    Ok(load::records_only(resources, read_at))
+}
+
+fn is_shut_out(failure: &Failure) -> bool {
+    matches!(failure.cause, Cause::NoMemberAccess | Cause::Denied | Cause::Credentials)
+}
+
+/// AWS compares a stack with its own template, so one that was updated directly reads as in sync.
+async fn compare(context: &Context, link: &Link, id: &StackId, set: &Known) -> Result<(), Failure> {
+    if let Some(intended) = &set.template
+        && let Some(deployed) = link.original_template(id).await?
+    {
+        let diverged = !same_template(intended, &deployed);
+        context.emit(Event::Compared { stack: id.clone(), diverged });
+    }
+    Ok(())
+}
+
+fn same_template(one: &str, other: &str) -> bool {
+    // `GetTemplate` gives question marks for whatever is not ASCII.
+    let plain = |template: &str| {
+        let text = template.trim().lines().map(str::trim_end).join("\n");
+        let characters = text.chars().map(|it| if it.is_ascii() { it } else { '?' });
+        characters.dedup_by(|a, b| (*a, *b) == ('?', '?')).collect::<String>()
+    };
+    let (one, other) = (plain(one), plain(other));
+    let json = |text: &str| serde_json::from_str::<Value>(text).ok();
+    one == other || json(&one).is_some_and(|one| Some(one) == json(&other))
+}

@@ -1,0 +1,106 @@
+//! Lists the StackSets of each profile's own account: its own, and those delegated to it.
+
+use std::collections::{BTreeSet, HashSet};
+
+use futures_util::future::join_all;
+use indexmap::IndexSet;
+
+use crate::aws::Locked;
+use crate::engine::connect::Home;
+use crate::engine::context::Context;
+use crate::engine::selection::Pattern;
+use crate::model::{
+    CallAs, Cause, Event, Failure, Scope, Source, SourceState, StackSetId, StackSetSummary, Topic,
+};
+
+struct Listing<'a> {
+    context: &'a Context,
+    patterns: Vec<Pattern<'a>>,
+    seen: Locked<Seen>,
+}
+
+#[derive(Default)]
+struct Seen {
+    scopes: HashSet<Scope>,
+    any_listed: bool,
+    names: BTreeSet<String>,
+    chosen: IndexSet<StackSetId>,
+}
+
+/// Returns those that the settings select.
+pub(in crate::engine) async fn list(context: &Context) -> Vec<StackSetId> {
+    let patterns = context.settings.selection.stack_sets.iter().map(|it| Pattern::new(it));
+    let listing = Listing { context, patterns: patterns.collect(), seen: Locked::default() };
+    join_all(context.homes.iter().map(|home| listing.profile(home))).await;
+
+    let seen = std::mem::take(&mut *listing.seen.lock());
+    for pattern in listing.patterns.iter().filter(|_| seen.any_listed) {
+        let state = match seen.chosen.iter().any(|id| selects(pattern, id)) {
+            true => SourceState::Done,
+            false => SourceState::Failed(pattern.unmatched("StackSet", &seen.names)),
+        };
+        let label = format!("--stack-set {}", pattern.text);
+        context.report(Source { topic: Topic::Selection, label }, state);
+    }
+    seen.chosen.into_iter().collect()
+}
+
+fn selects(pattern: &Pattern<'_>, id: &StackSetId) -> bool {
+    pattern.matches(id.name()) || pattern.text == id.as_str()
+}
+
+impl Listing<'_> {
+    async fn profile(&self, home: &Home) {
+        if let Ok(connection) = home.connect(self.context, None).await {
+            join_all(connection.scopes().map(|scope| self.scope(home, scope))).await;
+        }
+    }
+
+    async fn scope(&self, home: &Home, scope: Scope) {
+        if !self.seen.lock().scopes.insert(scope.clone()) {
+            return;
+        }
+        let source = Source { topic: Topic::StackSets, label: scope.to_string() };
+        self.context.report(source.clone(), SourceState::Loading);
+        let link = home.login.link(scope);
+        let take = |page| {
+            let page = self.sift(page);
+            page.iter().for_each(|set| self.context.stack_sets.admit(set, &home.login, &link));
+            self.context.emit(Event::StackSets(page));
+        };
+        // In this order, because a management account is shown its own sets by both.
+        let own = link.list_stack_sets(CallAs::Own, take).await;
+        let delegated = link.list_stack_sets(CallAs::DelegatedAdmin, take).await;
+        let state = conclusion(own, delegated);
+        self.seen.lock().any_listed |= !matches!(state, SourceState::Failed(_));
+        self.context.report(source, state);
+    }
+
+    fn sift(&self, mut page: Vec<StackSetSummary>) -> Vec<StackSetSummary> {
+        let mut seen = self.seen.lock();
+        page.retain(|StackSetSummary { id, .. }| {
+            seen.names.insert(id.name().to_owned());
+            (self.patterns.is_empty() || self.patterns.iter().any(|it| selects(it, id)))
+                && seen.chosen.insert(id.clone())
+        });
+        page
+    }
+}
+
+/// A refusal of one listing is how most accounts are set up. A fault is a hole in the answer.
+fn conclusion(own: Result<(), Failure>, delegated: Result<(), Failure>) -> SourceState {
+    let refused =
+        |it: &Failure| matches!(it.cause, Cause::Denied | Cause::Unsupported | Cause::Other);
+    let noted = |what: &str, why: Failure| SourceState::Noted(format!("{what}. {why}"));
+    match (own, delegated) {
+        (Ok(()), Ok(())) => SourceState::Done,
+        (Err(own), _) if !refused(&own) => SourceState::Failed(own),
+        (_, Err(delegated)) if !refused(&delegated) => SourceState::Failed(delegated),
+        (Ok(()), Err(why)) => noted("Only this account's own StackSets are listed", why),
+        (Err(why), Ok(())) => noted("Only the organization's StackSets are listed", why),
+        (Err(why), Err(_)) if why.cause == Cause::Unsupported => {
+            noted("No StackSets are listed", why)
+        }
+        (Err(own), Err(_)) => SourceState::Failed(own),
+    }
+}

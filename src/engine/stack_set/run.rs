@@ -1,0 +1,197 @@
+//! Starts or joins a StackSet's drift run and follows it. A deployment is only ever waited for.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::Notify;
+use tokio::time::{Instant, sleep};
+
+use super::directory::Known;
+use super::reading;
+use crate::aws::{Link, OperationStatus, Rank, Urgency};
+use crate::engine::context::Context;
+use crate::engine::load;
+use crate::model::{
+    Cause, DriftStatus, Event, Failure, Operation, Run, RunCounts, RunState, Source, SourceState,
+    StackSetId, Topic,
+};
+
+const SHORTEST_WAIT: Duration = Duration::from_millis(500);
+const LONGEST_WAIT: Duration = Duration::from_secs(10);
+/// While a run goes on, a set larger than this lists only its drifted instances.
+const LISTED_WHOLE: u32 = 2_000;
+/// After listing, it rests this many times as long as that took.
+const REST: u32 = 4;
+const SHORTEST_REST: Duration = Duration::from_secs(1);
+
+/// Says at once that it is starting, and yields the `Running` that says the run is over.
+pub(in crate::engine) fn run(
+    context: Arc<Context>,
+    id: StackSetId,
+    join: Option<String>,
+) -> impl Future<Output = Event> {
+    let (joined, since) = (join.is_some(), context.now());
+    let mut run = Run { state: RunState::Starting, joined, since, counts: None };
+    context.emit(Event::Running(id.clone(), run.clone()));
+    // A stop that was asked for when nothing ran must not hit this run.
+    context.stack_sets.update(&id, |set| set.stop = Arc::new(Notify::new()));
+    async move {
+        let urgency = Urgency::new(Rank::Normal);
+        let outcome = async {
+            let set = context.stack_sets.get(&id)?;
+            let link = set.link.with(&urgency);
+            let mut follower = Follower { context: &context, set, link, run: &mut run };
+            let operation = match join {
+                Some(operation) => operation,
+                None => follower.begin().await?,
+            };
+            follower.follow(&operation).await
+        };
+        let outcome = Box::pin(outcome).await;
+        context
+            .emit(Event::StackSetLoaded(id.clone(), reading::read(&context, &id, &urgency).await));
+        for instance in context.stack_sets.instances(&id, |instance| instance.opened) {
+            load::start(&context, instance, Rank::Normal);
+        }
+        run.state = outcome.map_or_else(RunState::Failed, |()| RunState::Succeeded);
+        Event::Running(id, run)
+    }
+}
+
+struct Follower<'a> {
+    context: &'a Context,
+    set: Known,
+    link: Link,
+    run: &'a mut Run,
+}
+
+impl Follower<'_> {
+    /// Returns the id of a drift run: its own, or one that it found under way.
+    async fn begin(&mut self) -> Result<String, Failure> {
+        let settings = &self.context.settings;
+        let own = format!("cfndrift-{:032x}", fastrand::u128(..));
+        let (began, mut refused) = (Instant::now(), false);
+        loop {
+            let operations = self.link.operations(&self.set.summary).await?;
+            let joinable = |it: &&Operation| it.id == own || it.is_drift_run() && it.is_under_way();
+            if let Some(operation) = operations.iter().find(joinable) {
+                self.run.joined = operation.id != own;
+                return Ok(operation.id.clone());
+            }
+            let holder = operations.iter().find(|operation| !operation.has_ended());
+            // With managed execution AWS queues the run, so it is worth asking once regardless.
+            if holder.is_none() || !refused {
+                match self.link.start_run(&self.set.summary, &own, settings.preferences).await {
+                    Err(failure) if failure.cause == Cause::Busy => refused = true,
+                    started => return started,
+                }
+            }
+            if holder.is_some_and(|operation| !operation.is_drift_run()) {
+                self.announce(RunState::AwaitingDeployment, None);
+            }
+            if began.elapsed() >= settings.timeout {
+                return Err(settings.overdue("Another operation still held the StackSet"));
+            }
+            if self.is_stopped_while_waiting(began).await {
+                let message = "Stopped waiting. The deployment goes on, and nothing was checked.";
+                return Err(Failure::new(Cause::Interrupted, message));
+            }
+        }
+    }
+
+    async fn follow(&mut self, id: &str) -> Result<(), Failure> {
+        let began = Instant::now();
+        let (mut moved_at, mut listing_due, mut listed) = (began, began, 0);
+        loop {
+            let status = self.link.operation_status(&self.set.summary, id).await?;
+            let OperationStatus { operation, reason, counts } = status;
+            if self.run.joined {
+                self.run.since = operation.created_at.unwrap_or(self.run.since);
+            }
+            let state = match &*operation.status {
+                _ if operation.has_ended() => {
+                    self.run.counts = counts.or(self.run.counts);
+                    return ending(&operation.status, reason);
+                }
+                "QUEUED" => RunState::Queued,
+                "RUNNING" => RunState::Running,
+                "STOPPING" => RunState::Stopping,
+                _ => self.run.state.clone(),
+            };
+            if self.announce(state, counts) {
+                moved_at = Instant::now();
+            } else if moved_at.elapsed() >= self.context.settings.timeout {
+                return Err(self.context.settings.overdue("The drift run had made no progress"));
+            }
+
+            if let Some(counts) = counts.filter(|counts| counts.done() != listed)
+                && listing_due <= Instant::now()
+            {
+                let asked = Instant::now();
+                // A miss only delays some rows: all are read again when the run ends.
+                let _ = self.refresh(&operation, counts).await;
+                listing_due = Instant::now() + (asked.elapsed() * REST).max(SHORTEST_REST);
+                listed = counts.done();
+            }
+            if self.is_stopped_while_waiting(began).await && operation.is_drift_run() {
+                self.stop(id).await;
+            }
+        }
+    }
+
+    async fn refresh(&self, run: &Operation, counts: RunCounts) -> Result<(), Failure> {
+        let (context, summary) = (self.context, &self.set.summary);
+        context.stack_sets.update(&summary.id, |set| set.newest_run = Some(run.clone()));
+        if counts.failed > 0 {
+            let failed = self.link.unchecked_instances(summary, &run.id).await?;
+            let note = |set: &mut Known| Arc::make_mut(&mut set.unchecked).extend(failed);
+            context.stack_sets.update(&summary.id, note);
+        }
+        let only = (counts.total > LISTED_WHOLE).then_some(DriftStatus::Drifted);
+        reading::list_instances(context, &summary.id, &self.link, only).await
+    }
+
+    /// The run is followed to its end either way.
+    async fn stop(&mut self, operation: &str) {
+        let summary = &self.set.summary;
+        let label = format!("stopping {}", summary.id.name());
+        let stopped = self.link.with(&Urgency::new(Rank::Key)).stop_run(summary, operation).await;
+        let state = match stopped {
+            Ok(()) => {
+                self.announce(RunState::Stopping, None);
+                SourceState::Done
+            }
+            Err(failure) => SourceState::Noted(format!("The drift run goes on. {failure}")),
+        };
+        self.context.report(Source { topic: Topic::StackSets, label }, state);
+    }
+
+    /// Returns whether that was news.
+    fn announce(&mut self, state: RunState, counts: Option<RunCounts>) -> bool {
+        let next = Run { state, counts: counts.or(self.run.counts), ..self.run.clone() };
+        let news = next != *self.run;
+        if news {
+            self.context.emit(Event::Running(self.set.summary.id.clone(), next.clone()));
+            *self.run = next;
+        }
+        news
+    }
+
+    /// Waits longer the longer it has been.
+    async fn is_stopped_while_waiting(&self, began: Instant) -> bool {
+        tokio::select! {
+            () = self.set.stop.notified() => true,
+            () = sleep((began.elapsed() / 10).clamp(SHORTEST_WAIT, LONGEST_WAIT)) => false,
+        }
+    }
+}
+
+fn ending(status: &str, reason: Option<String>) -> Result<(), Failure> {
+    let (cause, message) = match (status, reason) {
+        ("SUCCEEDED", _) => return Ok(()),
+        ("STOPPED", _) => (Cause::Interrupted, "The drift run was stopped before its end.".into()),
+        (_, Some(reason)) => (Cause::Other, format!("The drift run failed: {reason}")),
+        (_, None) => (Cause::Other, "The drift run failed. Its instances say why.".into()),
+    };
+    Err(Failure::new(cause, message))
+}

@@ -1,0 +1,194 @@
+//! Checks everything that is selected and ends: the engine as a command uses it.
+
+use std::pin::pin;
+use std::sync::Arc;
+
+use futures_util::{StreamExt, stream};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::context::Context;
+use super::{Engine, Events, Selection, detection, load, stack_set, survey};
+use crate::aws::{Rank, Urgency};
+use crate::model::{
+    Cause, Detection, DriftStatus, Estate, Event, Failure, Load, Run, RunState, Source,
+    SourceState, Stack, StackId, StackSetId, Topic,
+};
+
+/// A set may have 100,000 instances, each in a scope with a pace of its own.
+const INSTANCES_AT_ONCE: usize = 48;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Plan {
+    Detect,
+    /// Read the last results and start nothing.
+    Cached,
+}
+
+/// Folds all that is learnt into `estate`; `on_event` sees each event just before. If this is
+/// dropped half-way, the estate shows whatever was unfinished as interrupted.
+pub async fn sweep(
+    engine: &Engine,
+    events: &mut Events,
+    estate: &mut Estate,
+    plan: Plan,
+    on_event: impl FnMut(&Event, &Estate),
+) {
+    let context = engine.context.clone();
+    let mut ledger = Ledger { context: context.clone(), events, estate, plan, finished: false };
+    let (tasks, dropped) = (TaskTracker::new(), CancellationToken::new());
+    let _stop_tasks = dropped.clone().drop_guard();
+    let work = Box::pin(Sweep { context, plan, tasks, dropped }.run());
+    fold(work, ledger.events, ledger.estate, on_event).await;
+    ledger.finished = true;
+}
+
+/// Runs `work`, and applies the events that it causes as they come.
+pub(super) async fn fold<T>(
+    work: impl Future<Output = T>,
+    events: &mut Events,
+    estate: &mut Estate,
+    mut on_event: impl FnMut(&Event, &Estate),
+) -> T {
+    let mut apply = |event| {
+        on_event(&event, estate);
+        estate.apply(event);
+    };
+    let mut work = pin!(work);
+    let output = loop {
+        tokio::select! {
+            output = &mut work => break output,
+            Some(event) = events.recv() => apply(event),
+        }
+    };
+    std::iter::from_fn(|| events.try_recv().ok()).for_each(apply);
+    output
+}
+
+#[derive(Clone)]
+struct Sweep {
+    context: Arc<Context>,
+    plan: Plan,
+    tasks: TaskTracker,
+    dropped: CancellationToken,
+}
+
+impl Sweep {
+    async fn run(self) {
+        let Selection { stacks, tags, stack_sets } = &self.context.settings.selection;
+        if stack_sets.is_empty() || !stacks.is_empty() || !tags.is_empty() {
+            let sweep = self.clone();
+            self.spawn(
+                async move { survey::selected(&sweep.context, &|id| sweep.stack(id)).await },
+            );
+        }
+        if !stack_sets.is_empty() {
+            for id in stack_set::list(&self.context).await {
+                self.spawn(self.clone().stack_set(id));
+            }
+        }
+        self.tasks.close();
+        self.tasks.wait().await;
+    }
+
+    fn stack(&self, id: StackId) {
+        let (context, urgency) = (self.context.clone(), Urgency::new(Rank::Normal));
+        match self.plan {
+            Plan::Detect => self.spawn(self.emitting(detection::queue(context, id, urgency))),
+            Plan::Cached => self.spawn(self.emitting(load::run(context, id, urgency))),
+        }
+    }
+
+    async fn stack_set(self, id: StackSetId) {
+        let context = &self.context;
+        context.emit(match self.plan {
+            Plan::Detect => stack_set::run(context.clone(), id.clone(), None).await,
+            Plan::Cached => {
+                let outcome = stack_set::read(context, &id, &Urgency::new(Rank::Normal)).await;
+                Event::StackSetLoaded(id.clone(), outcome)
+            }
+        });
+        let sets = &context.stack_sets;
+        let mut wanted = sets.instances(&id, |it| it.drift == DriftStatus::Drifted);
+        // The rest have something to add only from inside: their coverage and their template.
+        for id in sets.instances(&id, |it| it.sound && it.drift != DriftStatus::Drifted) {
+            if context.lane(&id).await.is_ok() {
+                wanted.push(id);
+            }
+        }
+        let load = |id| self.emitting(load::run(context.clone(), id, Urgency::new(Rank::Normal)));
+        stream::iter(wanted).for_each_concurrent(INSTANCES_AT_ONCE, load).await;
+    }
+
+    fn emitting<F: Future<Output = Event>>(&self, work: F) -> impl Future<Output = ()> + use<F> {
+        let (context, work) = (self.context.clone(), Box::pin(work));
+        async move { context.emit(work.await) }
+    }
+
+    fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.spawn(self.dropped.clone().run_until_cancelled_owned(Box::pin(work)));
+    }
+}
+
+/// However a sweep ends, nothing that it left undone may pass for done.
+struct Ledger<'a> {
+    context: Arc<Context>,
+    events: &'a mut Events,
+    estate: &'a mut Estate,
+    plan: Plan,
+    finished: bool,
+}
+
+impl Ledger<'_> {
+    fn unfinished(&self) -> Vec<Event> {
+        let (estate, failure) = (&*self.estate, interrupted());
+        let loading = estate.sources.iter().filter(|(_, state)| **state == SourceState::Loading);
+        let whole = Source { topic: Topic::Report, label: "scan".to_owned() };
+        let sources = loading.map(|(source, _)| source.clone());
+        let mut events: Vec<_> = (sources.chain((!self.finished).then_some(whole)))
+            .map(|source| Event::Source(source, SourceState::Failed(failure.clone())))
+            .collect();
+        for (id, set) in &estate.stack_sets {
+            if let Some(run) = set.run.clone().filter(|run| !run.is_over()) {
+                let run = Run { state: RunState::Failed(failure.clone()), ..run };
+                events.push(Event::Running(id.clone(), run));
+            } else if set.load == Load::Loading || (set.load == Load::Idle && !set.listed) {
+                events.push(Event::StackSetLoaded(id.clone(), Err(failure.clone())));
+            }
+        }
+        events.extend(estate.stacks().filter_map(|stack| self.cut_short(stack)));
+        events
+    }
+
+    fn cut_short(&self, stack: &Stack) -> Option<Event> {
+        let (unchecked, unread) = match &stack.instance {
+            Some(instance) => {
+                let run = self.estate.stack_sets.get(&instance.stack_set)?.run.as_ref();
+                let passed_by = |run: &Run| !run.is_over() && instance.checked_at < Some(run.since);
+                (run.is_some_and(passed_by), stack.load == Load::Loading)
+            }
+            None if stack.state()?.has_nothing_live() => (false, false),
+            None if self.plan == Plan::Detect => (stack.detection.is_none(), false),
+            None => (false, stack.reading.is_none() && !matches!(stack.load, Load::Failed(_))),
+        };
+        if unchecked || stack.activity.is_some() {
+            let (ended_at, failure) = (self.context.now(), Some(interrupted()));
+            let detection = Detection { ended_at, failure, ..Detection::default() };
+            return Some(Event::Detected(stack.id.clone(), detection));
+        }
+        unread.then(|| Event::Loaded(stack.id.clone(), Err(interrupted())))
+    }
+}
+
+impl Drop for Ledger<'_> {
+    fn drop(&mut self) {
+        while let Ok(event) = self.events.try_recv() {
+            self.estate.apply(event);
+        }
+        self.unfinished().into_iter().for_each(|event| self.estate.apply(event));
+    }
+}
+
+fn interrupted() -> Failure {
+    Failure::new(Cause::Interrupted, "The scan was interrupted before this was done. Run it again.")
+}
