@@ -10,6 +10,7 @@ pub mod convert;
 mod drift;
 mod gate;
 mod hub;
+pub mod inquiry;
 mod link;
 mod locked;
 mod login;

@@ -6,6 +6,7 @@
 mod connect;
 mod context;
 mod detection;
+mod inquiry;
 mod job_time;
 mod lane;
 mod load;
@@ -23,6 +24,7 @@ use std::sync::Arc;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use self::context::{Context, Job};
+use self::inquiry::Inquiries;
 pub use self::locate::locate;
 pub use self::settings::{Regions, Selection, Settings};
 pub use self::sweep::{Plan, sweep};
@@ -37,13 +39,15 @@ pub type Events = UnboundedReceiver<Event>;
 #[derive(Debug)]
 pub struct Engine {
     context: Arc<Context>,
+    inquiries: Arc<Inquiries>,
 }
 
 impl Engine {
     /// Must be called inside a tokio runtime. Nothing is sent until something is asked.
     pub fn start(sessions: Sessions, settings: Settings) -> (Self, Events) {
         let (sender, events) = unbounded_channel();
-        (Self { context: Arc::new(Context::new(&sessions, settings, sender)) }, events)
+        let context = Arc::new(Context::new(&sessions, settings, sender));
+        (Self { context, inquiries: Arc::default() }, events)
     }
 
     /// Never waits. Asking again for work that is under way only raises its priority.
@@ -74,8 +78,19 @@ impl Engine {
             Request::DetectStackSet(id) => stack_set::start_run(context, id, None),
             Request::StopStackSet(id) => context.stack_sets.stop(&id),
             Request::EmptyQueue => context.empty_queue(),
-            Request::Ask(_) => {}
+            Request::Ask(question) => self.inquiries.take(context, question),
         }
+    }
+
+    /// Whether [`Self::finish`] would have a change set to wait for.
+    pub fn has_change_sets(&self) -> bool {
+        self.inquiries.has_previews()
+    }
+
+    /// Deletes every change set that was not kept, and says why any of them remain.
+    /// Dropping the engine without this leaves them behind.
+    pub async fn finish(&self) -> Vec<Failure> {
+        self.inquiries.finish().await
     }
 
     /// A link to the first profile's own account, in `region` or else its first.

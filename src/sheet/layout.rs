@@ -108,7 +108,7 @@ impl Page {
     fn choice(&mut self, margin: usize, label: &str, command: Option<&str>, action: &Action) {
         let shown = match (self.medium, command, action) {
             (Medium::Text, None, Action::Open(url)) => Some(url.as_str()),
-            (Medium::Text, None, _) => return,
+            (Medium::Text, None, _) | (Medium::Text, _, Action::KeepChangeSet { .. }) => return,
             (_, command, _) => command,
         };
         let first = self.lines.len();

@@ -1,0 +1,159 @@
+//! Creates, reads and deletes a drift-aware change set. Nothing here can execute one.
+
+use aws_sdk_cloudformation::operation::describe_change_set::DescribeChangeSetOutput;
+use aws_sdk_cloudformation::operation::describe_change_set_hooks::DescribeChangeSetHooksOutput;
+use aws_sdk_cloudformation::types as sdk;
+
+use crate::aws::convert::{present, word};
+use crate::aws::{Action, Link};
+use crate::model::inquiry::{Effect, Hook, PropertyChange, ResourceChange, Settings};
+use crate::model::{Failure, StackId};
+
+#[derive(Clone, Debug)]
+pub struct Draft {
+    /// Unique, so that it doubles as the token that makes a retry harmless.
+    pub name: String,
+    pub stack: StackId,
+    pub settings: Settings,
+    /// Sent in place of `UsePreviousTemplate`.
+    pub template: Option<String>,
+    pub nested: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Progress {
+    Creating,
+    /// With AWS's reason, which may be only that nothing would change.
+    Failed(String),
+    Ready(StackId, Vec<ResourceChange>),
+}
+
+impl Link {
+    /// Returns its ARN.
+    pub async fn create_change_set(&self, draft: &Draft) -> Result<String, Failure> {
+        // A parameter that is left out falls back to its default.
+        let parameters = draft.settings.parameters.iter().map(|key| {
+            sdk::Parameter::builder().parameter_key(key).use_previous_value(true).build()
+        });
+        let capabilities = draft.settings.capabilities.iter().map(|it| it.as_str().into());
+        let reply = self.send(Action::CreateChangeSet, Some(draft.stack.as_str()), |aws| {
+            (aws.cloudformation().create_change_set())
+                .stack_name(draft.stack.as_str())
+                .change_set_name(&draft.name)
+                .client_token(&draft.name)
+                .description("Reverts drift. Prepared by cfndrift, which never executes it.")
+                .change_set_type(sdk::ChangeSetType::Update)
+                .deployment_mode(sdk::DeploymentMode::RevertDrift)
+                .include_nested_stacks(draft.nested)
+                .set_use_previous_template(draft.template.is_none().then_some(true))
+                .set_template_body(draft.template.clone())
+                .set_parameters(Some(parameters.clone().collect()))
+                .set_capabilities(Some(capabilities.clone().collect()))
+                .send()
+        });
+        Ok(present(reply.await?.id).unwrap_or_else(|| draft.name.clone()))
+    }
+
+    pub async fn describe_change_set(&self, arn: &str) -> Result<Progress, Failure> {
+        let mut pages = Vec::new();
+        self.each_page(
+            Action::DescribeChangeSet,
+            Some(arn),
+            |aws, token| {
+                let call = aws.cloudformation().describe_change_set().change_set_name(arn);
+                call.include_property_values(true).set_next_token(token).send()
+            },
+            DescribeChangeSetOutput::next_token,
+            |page, _| pages.push(page),
+        )
+        .await?;
+        let Some(first) = pages.first() else { return Ok(Progress::Creating) };
+        Ok(match word(&first.status) {
+            "CREATE_PENDING" | "CREATE_IN_PROGRESS" => Progress::Creating,
+            "CREATE_COMPLETE" => {
+                let stack = StackId::new(first.stack_id().unwrap_or_default());
+                let changes = pages.into_iter().filter_map(|page| page.changes).flatten();
+                let changes = changes.filter_map(|change| change.resource_change);
+                Progress::Ready(stack, changes.map(resource_change).collect())
+            }
+            status => Progress::Failed(first.status_reason().unwrap_or(status).to_owned()),
+        })
+    }
+
+    pub async fn change_set_hooks(&self, arn: &str) -> Result<Vec<Hook>, Failure> {
+        let mut hooks = Vec::new();
+        self.each_page(
+            Action::DescribeChangeSetHooks,
+            Some(arn),
+            |aws, token| {
+                let call = aws.cloudformation().describe_change_set_hooks().change_set_name(arn);
+                call.set_next_token(token).send()
+            },
+            DescribeChangeSetHooksOutput::next_token,
+            |page, _| hooks.extend(page.hooks.into_iter().flatten().map(hook)),
+        )
+        .await?;
+        Ok(hooks)
+    }
+
+    /// Its nested stacks' change sets go with it.
+    pub async fn delete_change_set(&self, draft: &Draft) -> Result<(), Failure> {
+        let reply = self.send(Action::DeleteChangeSet, Some(draft.stack.as_str()), |aws| {
+            let call = aws.cloudformation().delete_change_set();
+            call.stack_name(draft.stack.as_str()).change_set_name(&draft.name).send()
+        });
+        reply.await.map(drop)
+    }
+}
+
+fn resource_change(change: sdk::ResourceChange) -> ResourceChange {
+    let effect = match (word(&change.action), word(&change.replacement)) {
+        ("Remove", _) => Effect::Delete,
+        ("Add", _) => Effect::Create,
+        ("Modify", "True") => Effect::Replace,
+        ("Modify", "False" | "") => Effect::Modify,
+        ("Modify", _) => Effect::MayReplace,
+        ("SyncWithActual", _) => Effect::Record,
+        _ => Effect::Undetermined,
+    };
+    let targets = change.details.into_iter().flatten().filter_map(|detail| detail.target);
+    let mut properties: Vec<_> = targets.map(property_change).collect();
+    // AWS repeats a property for each thing that causes it to change.
+    properties.dedup();
+    let ignored = change.resource_drift_ignored_attributes.into_iter().flatten();
+    ResourceChange {
+        logical_id: change.logical_resource_id.unwrap_or_default(),
+        resource_type: change.resource_type.unwrap_or_default(),
+        effect,
+        policy_action: change.policy_action.map(|action| action.as_str().to_owned()),
+        properties,
+        ignored: ignored
+            .map(|it| (property_path(it.path().unwrap_or_default()), word(&it.reason).to_owned()))
+            .collect(),
+        nested: present(change.change_set_id),
+    }
+}
+
+fn property_change(target: sdk::ResourceTargetDefinition) -> PropertyChange {
+    let named = || format!("/{}", target.name().unwrap_or(word(&target.attribute)));
+    PropertyChange {
+        path: target.path().map_or_else(named, property_path),
+        forces_replacement: !matches!(word(&target.requires_recreation), "Never" | ""),
+        record_only: word(&target.attribute_change_type) == "SyncWithActual",
+        before: target.before_value,
+        after: target.after_value,
+    }
+}
+
+fn property_path(path: &str) -> String {
+    path.strip_prefix("/Properties").filter(|rest| rest.starts_with('/')).unwrap_or(path).to_owned()
+}
+
+fn hook(hook: sdk::ChangeSetHook) -> Hook {
+    let target = hook.target_details.and_then(|it| it.resource_target_details?.logical_resource_id);
+    Hook {
+        type_name: hook.type_name.unwrap_or_default(),
+        failure_mode: word(&hook.failure_mode).to_owned(),
+        target: present(target),
+    }
+}

@@ -1,0 +1,8 @@
+//! The calls on the way from a finding to its fix.
+
+mod change_set;
+mod stack;
+mod trail;
+
+pub use change_set::{Draft, Progress};
+pub use trail::Lookup;

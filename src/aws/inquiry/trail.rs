@@ -1,0 +1,53 @@
+//! Looks up CloudTrail's event history.
+
+use aws_sdk_cloudtrail::types::{Event, LookupAttribute, LookupAttributeKey};
+
+use crate::aws::convert::{present, timestamp};
+use crate::aws::{Action, Link};
+use crate::model::inquiry::TrailEvent;
+use crate::model::{Cause, Failure};
+
+/// The most that AWS allows.
+const PAGE: i32 = 50;
+
+/// CloudTrail takes one attribute at a time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lookup<'a> {
+    ResourceName(&'a str),
+    EventSource(&'a str),
+    EventName(&'a str),
+}
+
+impl Link {
+    /// One page, newest first, and the token of the next.
+    pub async fn trail_page(
+        &self,
+        lookup: Lookup<'_>,
+        token: Option<String>,
+    ) -> Result<(Vec<TrailEvent>, Option<String>), Failure> {
+        let (key, value) = match lookup {
+            Lookup::ResourceName(name) => (LookupAttributeKey::ResourceName, name),
+            Lookup::EventSource(source) => (LookupAttributeKey::EventSource, source),
+            Lookup::EventName(name) => (LookupAttributeKey::EventName, name),
+        };
+        let attribute =
+            (LookupAttribute::builder().attribute_key(key).attribute_value(value).build())
+                .map_err(|error| Failure::new(Cause::Other, error.to_string()))?;
+        let page = self.send(Action::LookupEvents, Some(value), |aws| {
+            let call = aws.cloudtrail().lookup_events().lookup_attributes(attribute.clone());
+            call.max_results(PAGE).set_next_token(token.clone()).send()
+        });
+        let page = page.await?;
+        Ok((page.events.into_iter().flatten().map(trail_event).collect(), present(page.next_token)))
+    }
+}
+
+fn trail_event(event: Event) -> TrailEvent {
+    TrailEvent {
+        id: event.event_id.unwrap_or_default(),
+        at: event.event_time.and_then(timestamp).unwrap_or_default(),
+        name: event.event_name.unwrap_or_default(),
+        user_name: present(event.username),
+        record: event.cloud_trail_event.unwrap_or_default(),
+    }
+}

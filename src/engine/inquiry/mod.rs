@@ -1,0 +1,112 @@
+//! Answers the questions of inquiries, each part on its own so that it fails on its own.
+
+mod preview;
+mod trail;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::Context;
+use crate::aws::{Link, Locked};
+use crate::model::inquiry::{Ask, Reply, Ticket};
+use crate::model::{Answer, Event, Failure, Question, StackId};
+
+#[derive(Debug, Default)]
+pub(super) struct Inquiries {
+    /// Searches and previews, which go on until they are done or closed.
+    open: Locked<HashMap<Ticket, Arc<Case>>>,
+    previews: TaskTracker,
+    /// The change sets that could not be deleted.
+    leftovers: Locked<Vec<Failure>>,
+}
+
+#[derive(Debug, Default)]
+struct Case {
+    closed: CancellationToken,
+    kept: AtomicBool,
+}
+
+/// Where the replies to one question go.
+struct Asker {
+    context: Arc<Context>,
+    ticket: Ticket,
+    stack: StackId,
+}
+
+impl Asker {
+    async fn link(&self) -> Result<Link, Failure> {
+        self.context.link(&self.stack).await
+    }
+
+    fn tell(&self, reply: Reply) {
+        let answer = Answer { ticket: self.ticket, stack: self.stack.clone(), reply };
+        self.context.emit(Event::Answered(answer));
+    }
+
+    async fn read(self, ask: Ask) {
+        let (link, stack) = (self.link().await, &self.stack);
+        self.tell(match ask {
+            Ask::Template => {
+                Reply::Template(async { Ok(link?.template(stack).await?.into()) }.await)
+            }
+            Ask::Settings => Reply::Settings(async { link?.settings(stack).await }.await),
+            Ask::Policy => Reply::Policy(async { link?.stack_policy(stack).await }.await),
+            Ask::Events => Reply::Events(async { link?.recent_events(stack).await }.await),
+            Ask::Trail(_) | Ask::Preview | Ask::Keep | Ask::Close => return,
+        });
+    }
+}
+
+impl Inquiries {
+    pub fn take(self: &Arc<Self>, context: &Arc<Context>, question: Question) {
+        let Question { ticket, stack, ask } = question;
+        let (asker, inquiries) = (Asker { context: context.clone(), ticket, stack }, self.clone());
+        match ask {
+            Ask::Trail(search) => {
+                let case = self.open_case(ticket);
+                context.spawn(async move {
+                    case.closed.run_until_cancelled(trail::search(&asker, &search)).await;
+                    inquiries.open.lock().remove(&ticket);
+                });
+            }
+            Ask::Preview => {
+                let case = self.open_case(ticket);
+                context.spawn(self.previews.track_future(async move {
+                    let leftover = preview::run(&asker, &case).await.err();
+                    inquiries.leftovers.lock().extend(leftover);
+                    inquiries.open.lock().remove(&ticket);
+                }));
+            }
+            Ask::Keep | Ask::Close => {
+                if let Some(case) = self.open.lock().get(&ticket) {
+                    case.kept.fetch_or(ask == Ask::Keep, Ordering::SeqCst);
+                    case.closed.cancel();
+                }
+            }
+            Ask::Template | Ask::Settings | Ask::Policy | Ask::Events => {
+                context.spawn(asker.read(ask));
+            }
+        }
+    }
+
+    /// Whether there is a change set that `finish` would have to wait for.
+    pub fn has_previews(&self) -> bool {
+        !self.previews.is_empty()
+    }
+
+    /// Deletes every change set that was not kept, and returns why any of them remain.
+    pub async fn finish(&self) -> Vec<Failure> {
+        self.open.lock().values().for_each(|case| case.closed.cancel());
+        self.previews.close();
+        self.previews.wait().await;
+        std::mem::take(&mut self.leftovers.lock())
+    }
+
+    fn open_case(&self, ticket: Ticket) -> Arc<Case> {
+        self.open.lock().entry(ticket).or_default().clone()
+    }
+}

@@ -1,0 +1,160 @@
+//! The life of a drift-aware change set: created, described, and deleted unless it is kept.
+
+use std::collections::VecDeque;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+
+use super::{Asker, Case};
+use crate::aws::Link;
+use crate::aws::inquiry::{Draft, Progress};
+use crate::model::inquiry::{ChangeSet, Plan, Reply, ResourceChange};
+use crate::model::{Cause, Failure, StackId};
+
+const POLL: Duration = Duration::from_secs(1);
+const CREATION_DEADLINE: Duration = Duration::from_mins(15);
+/// AWS refuses to delete a change set while it is still creating it.
+const DELETION_DEADLINE: Duration = Duration::from_mins(3);
+/// In bytes. A larger template must come from S3.
+const LARGEST_BODY: usize = 51_200;
+/// AWS's quota is 2,500 resources in all; this only keeps a cycle finite.
+const MOST_PLANS: usize = 2_500;
+
+/// Fails if the change set could not be deleted.
+pub(super) async fn run(asker: &Asker, case: &Case) -> Result<(), Failure> {
+    let (link, mut draft) = match case.closed.run_until_cancelled(prepare(asker)).await {
+        Some(Ok(prepared)) => prepared,
+        Some(Err(failure)) => {
+            asker.tell(Reply::Preview(Err(failure)));
+            return Ok(());
+        }
+        None => return Ok(()),
+    };
+    // Never abandoned halfway: the change set could come to exist after its deletion was tried.
+    match create(&link, &mut draft).await {
+        Ok(arn) => {
+            if let Some(described) = case.closed.run_until_cancelled(describe(&link, arn)).await {
+                let can_be_kept = described.as_ref().is_ok_and(|it| !it.plans.is_empty());
+                asker.tell(Reply::Preview(described.map(Box::new)));
+                if can_be_kept {
+                    case.closed.cancelled().await;
+                    if case.kept.load(Ordering::SeqCst) {
+                        return Ok(());
+                    }
+                }
+            }
+        }
+        Err(failure) => {
+            let may_exist = matches!(failure.cause, Cause::Transient | Cause::Busy);
+            asker.tell(Reply::Preview(Err(failure)));
+            if !may_exist {
+                return Ok(());
+            }
+        }
+    }
+    let deleted = delete(&link, &draft).await;
+    asker.tell(Reply::Discarded(deleted.clone()));
+    deleted
+}
+
+async fn prepare(asker: &Asker) -> Result<(Link, Draft), Failure> {
+    let link = asker.link().await?;
+    let mut stack = asker.stack.clone();
+    let mut settings = link.settings(&stack).await?;
+    // Updating a nested stack by itself would put it out of step with its parent.
+    if let Some(root) = settings.root.take() {
+        settings = link.settings(&root).await?;
+        stack = root;
+    }
+    // With this transform the previous template is the processed one, with its values frozen.
+    let template = link.template(&stack).await.ok();
+    let template = template.filter(|body| body.contains("AWS::LanguageExtensions"));
+    if template.as_ref().is_some_and(|body| body.len() > LARGEST_BODY) {
+        let message = "The template uses AWS::LanguageExtensions, so it must be sent again, and it \
+                       is too large to send without S3. Create the change set with your deployment \
+                       tool and --deployment-mode REVERT_DRIFT.";
+        return Err(Failure::new(Cause::Unsupported, message));
+    }
+    let time = link.now().strftime("%Y%m%d-%H%M%S");
+    let name = format!("cfndrift-revert-{time}-{:04x}", fastrand::u16(..));
+    Ok((link, Draft { name, stack, settings, template, nested: true }))
+}
+
+/// Leaves out nested stacks if AWS objects to them. The preview then says that they are not in it.
+async fn create(link: &Link, draft: &mut Draft) -> Result<String, Failure> {
+    match link.create_change_set(draft).await {
+        Err(refusal)
+            if matches!(refusal.cause, Cause::Other | Cause::Unsupported)
+                && refusal.message.to_lowercase().contains("nested") =>
+        {
+            draft.nested = false;
+            link.create_change_set(draft).await
+        }
+        created => created,
+    }
+}
+
+async fn describe(link: &Link, arn: String) -> Result<ChangeSet, Failure> {
+    let mut plans = Vec::new();
+    let mut pending =
+        VecDeque::from_iter(await_changes(link, &arn).await?.map(|it| (arn.clone(), it)));
+    while let Some((arn, (stack, changes))) =
+        pending.pop_front().filter(|_| plans.len() < MOST_PLANS)
+    {
+        let mut unread = Vec::new();
+        for change in &changes {
+            let Some(nested) = &change.nested else { continue };
+            match await_changes(link, nested).await {
+                Ok(changes) => pending.extend(changes.map(|it| (nested.clone(), it))),
+                Err(failure) => unread.push((change.logical_id.clone(), failure)),
+            }
+        }
+        plans.push(Plan { stack, changes, hooks: link.change_set_hooks(&arn).await, unread });
+    }
+    Ok(ChangeSet { arn, plans })
+}
+
+/// `None` if AWS found nothing to change, which it reports as a failure.
+async fn await_changes(
+    link: &Link,
+    arn: &str,
+) -> Result<Option<(StackId, Vec<ResourceChange>)>, Failure> {
+    let deadline = Instant::now() + CREATION_DEADLINE;
+    while Instant::now() < deadline {
+        match link.describe_change_set(arn).await? {
+            Progress::Creating => sleep(POLL).await,
+            Progress::Ready(stack, changes) => return Ok(Some((stack, changes))),
+            Progress::Failed(reason) if is_nothing_to_do(&reason) => return Ok(None),
+            Progress::Failed(reason) => {
+                let message = format!("CloudFormation could not create the change set: {reason}");
+                return Err(Failure::new(Cause::Other, message));
+            }
+        }
+    }
+    let minutes = CREATION_DEADLINE.as_secs() / 60;
+    let message = format!("The change set was not ready after {minutes} minutes. Try again later.");
+    Err(Failure::new(Cause::TimedOut, message))
+}
+
+fn is_nothing_to_do(reason: &str) -> bool {
+    reason.contains("didn't contain changes") || reason.contains("No updates are to be performed")
+}
+
+async fn delete(link: &Link, draft: &Draft) -> Result<(), Failure> {
+    let deadline = Instant::now() + DELETION_DEADLINE;
+    loop {
+        match link.delete_change_set(draft).await {
+            Ok(()) | Err(Failure { cause: Cause::NotFound, .. }) => return Ok(()),
+            Err(Failure { cause: Cause::Busy, .. }) if Instant::now() < deadline => {
+                sleep(POLL).await
+            }
+            Err(Failure { cause, message }) => {
+                let remains =
+                    format!("The change set {} remains on {}", draft.name, draft.stack.name());
+                let remedy = "Delete it with `aws cloudformation delete-change-set`.";
+                return Err(Failure::new(cause, format!("{remains}. {message} {remedy}")));
+            }
+        }
+    }
+}
