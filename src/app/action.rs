@@ -1,0 +1,161 @@
+//! The one table of what keys do. It drives dispatch, the footer, help, the palette,
+//! `--read-only` and the documented keys.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Action {
+    Up,
+    Down,
+    Left,
+    Right,
+    Top,
+    Bottom,
+    PageUp,
+    PageDown,
+    Open,
+    Back,
+    Stacks,
+    StackSets,
+    Findings,
+    Coverage,
+    NextTab,
+    PreviousTab,
+    Check,
+    CheckAll,
+    Watch,
+    Stop,
+    Reload,
+    Filter,
+    Status,
+    Sort,
+    Mark,
+    Grid,
+    Next,
+    Previous,
+    Unfold,
+    Unified,
+    Reveal,
+    Details,
+    Who,
+    Fix,
+    Accept,
+    Unaccept,
+    DemoFix,
+    Copy,
+    Console,
+    Save,
+    Palette,
+    Calls,
+    Help,
+    Suspend,
+    Quit,
+}
+
+/// What an action needs beyond the screen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Needs {
+    Nothing,
+    /// It calls AWS, so a snapshot refuses it.
+    Aws,
+    /// It starts or stops a detection, so `--read-only` refuses it too.
+    Detection,
+    Demo,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Binding {
+    pub action: Action,
+    /// Its name in the configuration and the palette.
+    pub name: &'static str,
+    pub keys: &'static [&'static str],
+    pub needs: Needs,
+    pub help: &'static str,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Section {
+    pub title: &'static str,
+    pub bindings: &'static [Binding],
+}
+
+const fn bind(
+    action: Action,
+    name: &'static str,
+    keys: &'static [&'static str],
+    needs: Needs,
+    help: &'static str,
+) -> Binding {
+    Binding { action, name, keys, needs, help }
+}
+
+#[rustfmt::skip]
+pub const SECTIONS: [Section; 5] = {
+    use Action::*;
+    use Needs::*;
+    [
+        Section { title: "Check", bindings: &[
+            bind(Check,       "check",        &["r"],            Detection, "Check the selection or the marked rows"),
+            bind(CheckAll,    "check-all",    &["R"],            Detection, "Check everything listed, after a confirmation"),
+            bind(Watch,       "watch",        &["W"],            Detection, "Re-check a resource until nothing needs attention"),
+            bind(Stop,        "stop",         &["X"],            Detection, "Stop a watch, empty the queue or stop a StackSet run"),
+            bind(Reload,      "reload",       &["ctrl-r"],       Aws,       "Reload without checking"),
+        ]},
+        Section { title: "Act", bindings: &[
+            bind(Who,         "who",          &["w"],            Aws,       "Who changed it"),
+            bind(Fix,         "fix",          &["x"],            Nothing,   "Ways to fix it"),
+            bind(Details,     "details",      &["i"],            Nothing,   "Details and guardrails"),
+            bind(Accept,      "accept",       &["a"],            Nothing,   "Accept the finding or the marked rows"),
+            bind(Unaccept,    "undo-accept",  &["U"],            Nothing,   "Undo the last accept"),
+            bind(Copy,        "copy",         &["y"],            Nothing,   "Copy, also over SSH"),
+            bind(Console,     "console",      &["o"],            Nothing,   "Open in the AWS console"),
+            bind(Save,        "save",         &["ctrl-s"],       Nothing,   "Save a report of all that is known"),
+            bind(DemoFix,     "demo-fix",     &["F"],            Demo,      "In the demo, fix the resource as a person would"),
+        ]},
+        Section { title: "Look", bindings: &[
+            bind(Filter,      "filter",       &["/"],            Nothing,   "Fuzzy filter; also finds logical and physical ids"),
+            bind(Status,      "status",       &["f"],            Nothing,   "Cycle the status filter"),
+            bind(Sort,        "sort",         &["s"],            Nothing,   "Cycle the sort order"),
+            bind(Mark,        "mark",         &["space"],        Nothing,   "Mark a row"),
+            bind(Grid,        "grid",         &["m"],            Nothing,   "A StackSet as a grid of accounts and regions"),
+            bind(Next,        "next",         &["n"],            Nothing,   "Next difference"),
+            bind(Previous,    "previous",     &["N"],            Nothing,   "Previous difference"),
+            bind(Unfold,      "unfold",       &["z"],            Nothing,   "Unfold equal parts, or equivalent and accepted findings"),
+            bind(Unified,     "unified",      &["u"],            Nothing,   "Unified or side by side"),
+            bind(Reveal,      "reveal",       &["v"],            Nothing,   "Reveal masked values, on screen only"),
+        ]},
+        Section { title: "Move", bindings: &[
+            bind(Down,        "down",         &["j", "down"],    Nothing,   "Down"),
+            bind(Up,          "up",           &["k", "up"],      Nothing,   "Up"),
+            bind(Left,        "left",         &["h", "left"],    Nothing,   "Left, in the grid"),
+            bind(Right,       "right",        &["l", "right"],   Nothing,   "Right, in the grid"),
+            bind(Top,         "top",          &["g", "home"],    Nothing,   "To the top"),
+            bind(Bottom,      "bottom",       &["G", "end"],     Nothing,   "To the bottom"),
+            bind(PageDown,    "page-down",    &["pgdn"],         Nothing,   "A page down"),
+            bind(PageUp,      "page-up",      &["pgup"],         Nothing,   "A page up"),
+            bind(Open,        "open",         &["enter"],        Nothing,   "Drill in"),
+            bind(Back,        "back",         &["esc"],          Nothing,   "Clear the filter or the marks, then back out"),
+            bind(Stacks,      "stacks",       &["1"],            Nothing,   "The Stacks tab"),
+            bind(StackSets,   "stack-sets",   &["2"],            Nothing,   "The StackSets tab"),
+            bind(Findings,    "findings",     &["3"],            Nothing,   "The Findings tab"),
+            bind(Coverage,    "coverage",     &["4"],            Nothing,   "The Coverage tab; inside a stack, that stack's"),
+            bind(NextTab,     "next-tab",     &["tab"],          Nothing,   "Next tab"),
+            bind(PreviousTab, "previous-tab", &["shift-tab"],    Nothing,   "Previous tab"),
+        ]},
+        Section { title: "General", bindings: &[
+            bind(Palette,     "palette",      &[":"],            Nothing,   "Command palette; switch profile and region"),
+            bind(Calls,       "calls",        &["@"],            Nothing,   "The log of AWS calls"),
+            bind(Help,        "help",         &["?"],            Nothing,   "Help"),
+            bind(Suspend,     "suspend",      &["ctrl-z"],       Nothing,   "Suspend to the shell"),
+            bind(Quit,        "quit",         &["q", "ctrl-c"],  Nothing,   "Quit"),
+        ]},
+    ]
+};
+
+pub fn bindings() -> impl Iterator<Item = &'static Binding> {
+    SECTIONS.iter().flat_map(|section| section.bindings)
+}
+
+impl Action {
+    pub fn needs(self) -> Needs {
+        bindings().find(|binding| binding.action == self).map_or(Needs::Nothing, |it| it.needs)
+    }
+}
