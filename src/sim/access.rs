@@ -158,11 +158,12 @@ fn one_or_many(value: &Value) -> &[Value] {
     value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
-fn matches(pattern: &str, action: &str) -> bool {
-    let action = action.to_ascii_lowercase();
+/// Whether `text` fits `pattern`, in which `*` stands for anything. Case does not matter.
+pub(super) fn matches(pattern: &str, text: &str) -> bool {
+    let text = text.to_ascii_lowercase();
     let pattern = pattern.to_ascii_lowercase();
     let mut pieces = pattern.split('*');
-    let Some(mut rest) = pieces.next().and_then(|first| action.strip_prefix(first)) else {
+    let Some(mut rest) = pieces.next().and_then(|first| text.strip_prefix(first)) else {
         return false;
     };
     let Some(last) = pieces.next_back() else { return rest.is_empty() };

@@ -9,7 +9,9 @@ use serde_json::Value;
 
 use super::blueprint::{Change, Unreadable};
 use super::clock::Moment;
-use super::world::{DeployedResource, StackKey, World};
+use super::ids::Scope;
+use super::wire::ApiError;
+use super::world::{DeployedResource, DeployedSet, Preferences, StackKey, World};
 use super::{Denial, Simulator};
 
 impl Simulator {
@@ -73,6 +75,37 @@ impl Simulator {
         self.on_stack(stack, |world, key| drop(world.start_detection(key, Vec::new(), Some(time))));
     }
 
+    /// The ARN of an instance's stack, in its member account.
+    pub fn instance_stack_id(&self, stack_set: &str, account: &str, region: &str) -> String {
+        let scope = Scope::new(account, region);
+        let key = self.on_set(stack_set, |set, _| {
+            let instance = set.instances.iter().find(|instance| instance.scope == scope);
+            instance
+                .and_then(|instance| instance.stack)
+                .ok_or_else(|| ApiError::validation(format!("no stack in {scope:?}")))
+        });
+        self.world(|world| world.stacks[key].id.clone())
+    }
+
+    /// An UPDATE operation runs until `finish_set_deployment`. Returns its id.
+    pub fn start_set_deployment(&self, stack_set: &str) -> String {
+        self.on_set(stack_set, DeployedSet::start_deployment)
+    }
+
+    pub fn finish_set_deployment(&self, stack_set: &str) {
+        self.on_set(stack_set, |set, now| {
+            set.finish_deployment(now);
+            Ok(())
+        });
+    }
+
+    /// Someone else starts a drift run. Returns its id.
+    pub fn start_foreign_set_detection(&self, stack_set: &str) -> String {
+        self.on_set(stack_set, |set, now| {
+            set.start_drift_run(None, Preferences::all_at_once(), now)
+        })
+    }
+
     /// No detection, StackSet run or change set finishes until `release_jobs`, so that a test can
     /// look at work in progress without racing it.
     pub fn hold_jobs(&self) {
@@ -116,6 +149,21 @@ impl Simulator {
             resource.lag_reads_until(settled);
             resource.apply(change);
         });
+    }
+
+    fn on_set<T>(
+        &self,
+        name: &str,
+        act: impl FnOnce(&mut DeployedSet, Moment) -> Result<T, ApiError>,
+    ) -> T {
+        self.world(|world| {
+            match world.stack_sets.iter_mut().find(|set| set.blueprint.name == name) {
+                Some(set) => {
+                    act(set, world.now).unwrap_or_else(|error| panic!("{name}: {}", error.message))
+                }
+                None => panic!("the simulator has no StackSet {name}"),
+            }
+        })
     }
 
     fn on_stack<T>(&self, stack: &str, act: impl FnOnce(&mut World, StackKey) -> T) -> T {

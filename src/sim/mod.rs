@@ -26,10 +26,14 @@ mod wire;
 mod world;
 
 pub use access::{Denial, access_key};
-pub use blueprint::{Account, Organization, ReasonStyle, Resource, Role, Stack};
+pub use blueprint::{
+    Account, IndexedBy, Instance, Organization, ReasonStyle, Resource, Role, Stack, StackSet,
+    TrailEvent, Via,
+};
 pub use faults::{Fault, Faults};
 pub use gateway::Call;
 pub use limits::Limits;
+pub use services::{Message, Metric};
 pub use simulator::Simulator;
 pub use transport::Server;
 

@@ -7,7 +7,7 @@ use super::clock::Clock;
 use super::faults::Saboteur;
 use super::gateway::Gateway;
 use super::world::World;
-use super::{Call, Fault, Faults, Limits, Organization, demo};
+use super::{Call, Fault, Faults, Limits, Message, Metric, Organization, demo};
 
 type Deploy = Box<dyn FnOnce() -> Mutex<Gateway> + Send>;
 
@@ -66,6 +66,19 @@ impl Simulator {
 
     pub fn calls_to(&self, action: &str) -> Vec<Call> {
         self.gateway().calls.iter().filter(|call| call.action == action).cloned().collect()
+    }
+
+    pub fn metrics(&self) -> Vec<Metric> {
+        self.world(|world| world.metrics.clone())
+    }
+
+    pub fn messages(&self) -> Vec<Message> {
+        self.world(|world| world.messages.clone())
+    }
+
+    /// The ARNs of the change sets that exist, nested ones included.
+    pub fn change_sets(&self) -> Vec<String> {
+        self.world(|world| world.change_sets.iter().map(|it| it.id.clone()).collect())
     }
 
     /// Nothing runs in the background: whoever looks first brings the world up to date.

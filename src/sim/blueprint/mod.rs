@@ -1,9 +1,13 @@
 //! Descriptions of what to simulate. Tests build them; the demo deserializes them.
 
+mod history;
 mod organization;
 mod resource;
 mod stack;
+mod stack_set;
 
+pub use history::{Hook, HookFailure, IndexedBy, TrailEvent, Via};
 pub use organization::{Account, Organization, Role};
 pub use resource::{Change, Membership, Resource, Unreadable};
 pub use stack::{ReasonStyle, Stack};
+pub use stack_set::{Instance, StackSet};

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::Stack;
+use super::{Hook, Stack, StackSet};
 use crate::sim::{MANAGEMENT_ACCOUNT, MEMBER_ROLE};
 
 /// The home account is in it and is a delegated administrator for StackSets. So that tests need
@@ -17,6 +17,8 @@ pub struct Organization {
     #[serde(skip)]
     pub(in crate::sim) roles: Vec<Role>,
     pub(in crate::sim) stacks: Vec<Stack>,
+    pub(in crate::sim) stack_sets: Vec<StackSet>,
+    pub(in crate::sim) hooks: Vec<Hook>,
 }
 
 impl Default for Organization {
@@ -27,6 +29,8 @@ impl Default for Organization {
             accounts: Vec::new(),
             roles: vec![Role::new(MEMBER_ROLE)],
             stacks: Vec::new(),
+            stack_sets: Vec::new(),
+            hooks: Vec::new(),
         }
     }
 }
@@ -42,6 +46,21 @@ impl Organization {
 
     pub fn stacks(mut self, stacks: impl IntoIterator<Item = Stack>) -> Self {
         self.stacks.extend(stacks);
+        self
+    }
+
+    pub fn stack_set(mut self, stack_set: StackSet) -> Self {
+        self.stack_sets.push(stack_set);
+        self
+    }
+
+    /// A Hook on one resource type, in every account and region. `mode` is FAIL or WARN.
+    pub fn hook(mut self, name: &str, mode: &str, resource_type: &str) -> Self {
+        self.hooks.push(Hook {
+            name: name.into(),
+            mode: mode.into(),
+            types: vec![resource_type.into()],
+        });
         self
     }
 

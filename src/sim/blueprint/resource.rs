@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::TrailEvent;
 use crate::sim::clock::Moment;
 
 /// Something done to a live resource behind CloudFormation's back. Paths are JSON pointers.
@@ -54,6 +55,8 @@ pub struct Resource {
     pub(in crate::sim) updated: Option<Moment>,
     /// The module's type and logical id.
     pub(in crate::sim) module: Option<(String, String)>,
+    pub(in crate::sim) trail: Vec<TrailEvent>,
+    pub(in crate::sim) phantom_replacement: Option<String>,
 }
 
 impl Resource {
@@ -170,6 +173,17 @@ impl Resource {
 
     pub fn from_module(mut self, module_type: &str, logical_id: &str) -> Self {
         self.module = Some((module_type.into(), logical_id.into()));
+        self
+    }
+
+    pub fn event(mut self, event: TrailEvent) -> Self {
+        self.trail.push(event);
+        self
+    }
+
+    /// A drift-aware change set wants to replace it over this property, though nothing changed.
+    pub fn phantom_replacement(mut self, property: &str) -> Self {
+        self.phantom_replacement = Some(property.into());
         self
     }
 }

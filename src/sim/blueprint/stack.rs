@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::Deserialize;
+use serde_json::Value;
 
-use super::Resource;
+use super::{HookFailure, Resource};
 use crate::sim::clock::Moment;
 use crate::sim::template::Template;
 use crate::sim::{HOME_ACCOUNT, HOME_REGION};
@@ -46,6 +47,8 @@ pub struct Stack {
     #[serde(skip)]
     pub(in crate::sim) detection_time: Option<Duration>,
     pub(in crate::sim) termination_protection: bool,
+    pub(in crate::sim) policy: Option<Value>,
+    pub(in crate::sim) hook_failures: Vec<HookFailure>,
 }
 
 impl Default for Stack {
@@ -70,6 +73,8 @@ impl Default for Stack {
             detection_failure: None,
             detection_time: None,
             termination_protection: false,
+            policy: None,
+            hook_failures: Vec::new(),
         }
     }
 }
@@ -179,12 +184,28 @@ impl Stack {
         self
     }
 
+    pub fn policy(mut self, policy: Value) -> Self {
+        self.policy = Some(policy);
+        self
+    }
+
+    /// A day ago, this Hook turned an update of the resource down.
+    pub fn hook_failure(mut self, hook: &str, logical_id: &str, reason: &str) -> Self {
+        self.hook_failures.push(HookFailure {
+            hook: hook.into(),
+            resource: logical_id.into(),
+            reason: reason.into(),
+            at: Moment::days_ago(1),
+        });
+        self
+    }
+
     pub fn termination_protection(mut self) -> Self {
         self.termination_protection = true;
         self
     }
 }
 
-fn parse(body: &str) -> Template {
+pub(super) fn parse(body: &str) -> Template {
     Template::try_from(body.to_owned()).unwrap_or_else(|error| panic!("bad template: {error}"))
 }

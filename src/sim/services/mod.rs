@@ -1,11 +1,20 @@
 //! The AWS actions that the simulator answers. None of them changes a resource.
 
+mod alerts;
+mod change_sets;
+mod cloudtrail;
+mod create_change_set;
 mod drift;
+mod guardrails;
+mod operations;
 mod organizations;
+mod stack_sets;
 mod stacks;
 mod sts;
 
 use serde_json::Value;
+
+pub use alerts::{Message, Metric};
 
 use super::wire::{ApiError, Page, Reply, Request};
 use super::world::{DeployedStack, StackKey, World};
@@ -23,6 +32,31 @@ pub fn answer(world: &mut World, request: &Request) -> Reply {
         "cloudformation:DescribeStackResourceDrifts" => drift::records(world, request),
         "cloudformation:DetectStackResourceDrift" => drift::detect_resource(world, request),
 
+        "cloudformation:GetStackPolicy" => guardrails::stack_policy(world, request),
+        "cloudformation:GetTemplateSummary" => guardrails::template_summary(world, request),
+        "cloudformation:DescribeStackEvents" => guardrails::events(world, request),
+
+        "cloudformation:ListStackSets" => stack_sets::list(world, request),
+        "cloudformation:DescribeStackSet" => stack_sets::describe(world, request),
+        "cloudformation:ListStackInstances" => stack_sets::list_instances(world, request),
+        "cloudformation:DescribeStackInstance" => stack_sets::describe_instance(world, request),
+        "cloudformation:DetectStackSetDrift" => operations::detect(world, request),
+        "cloudformation:StopStackSetOperation" => operations::stop(world, request),
+        "cloudformation:ListStackSetOperations" => operations::list(world, request),
+        "cloudformation:DescribeStackSetOperation" => operations::describe(world, request),
+        "cloudformation:ListStackSetOperationResults" => operations::list_results(world, request),
+        "cloudformation:ListStackInstanceResourceDrifts" => {
+            operations::list_resource_drifts(world, request)
+        }
+
+        "cloudformation:CreateChangeSet" => create_change_set::create(world, request),
+        "cloudformation:DescribeChangeSet" => change_sets::describe(world, request),
+        "cloudformation:DescribeChangeSetHooks" => change_sets::describe_hooks(world, request),
+        "cloudformation:DeleteChangeSet" => change_sets::delete(world, request),
+
+        "cloudtrail:LookupEvents" => cloudtrail::lookup_events(world, request),
+        "cloudwatch:PutMetricData" => alerts::put_metric_data(world, request),
+        "sns:Publish" => alerts::publish(world, request),
         "sts:GetCallerIdentity" => Ok(sts::caller_identity(world, request)),
         "sts:AssumeRole" => sts::assume_role(world, request),
         "organizations:DescribeOrganization" => organizations::describe(world, request),

@@ -1,5 +1,7 @@
 //! Describing stacks, their resources and their templates.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use super::{merged, named_stack, page};
@@ -81,17 +83,19 @@ fn summary(stack: &DeployedStack, clock: &Clock) -> Value {
 }
 
 fn description(stack: &DeployedStack, clock: &Clock) -> Value {
-    let tags =
-        stack.blueprint.tags.iter().map(|(key, value)| json!({ "Key": key, "Value": value }));
     let details = json!({
         "Description": stack.template.document()["Description"],
         "Parameters": parameters(&stack.template, &stack.parameters),
         "Capabilities": capabilities(stack),
-        "Tags": tags.collect::<Value>(),
+        "Tags": key_values(&stack.blueprint.tags),
         "DisableRollback": false,
         "EnableTerminationProtection": stack.blueprint.termination_protection,
     });
     merged(summary(stack, clock), details)
+}
+
+pub fn key_values(tags: &BTreeMap<String, String>) -> Value {
+    tags.iter().map(|(key, value)| json!({ "Key": key, "Value": value })).collect()
 }
 
 pub fn parameters(template: &Template, values: &[(String, String)]) -> Value {
@@ -119,14 +123,9 @@ pub fn capabilities(stack: &DeployedStack) -> Vec<&'static str> {
 }
 
 fn resource_summary(stack: &DeployedStack, resource: &DeployedResource, clock: &Clock) -> Value {
-    let status = match stack.status.as_str() {
-        "DELETE_COMPLETE" | "ROLLBACK_COMPLETE" => "DELETE_COMPLETE",
-        _ if resource.blueprint.updated.is_some() => "UPDATE_COMPLETE",
-        _ => "CREATE_COMPLETE",
-    };
     let record = resource.record.as_ref();
     let state = json!({
-        "ResourceStatus": status,
+        "ResourceStatus": stack.status_of(resource),
         "LastUpdatedTimestamp": clock.iso(resource.updated),
         "DriftInformation": {
             "StackResourceDriftStatus": record.map_or("NOT_CHECKED", |record| &record.status),

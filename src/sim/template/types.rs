@@ -48,6 +48,11 @@ impl ResourceType {
         !self.has_note("unsupported")
     }
 
+    /// Whether changing the property replaces the resource.
+    pub fn is_immutable(self, property: &str) -> bool {
+        property == self.name_property || self.has_note(property)
+    }
+
     fn has_note(self, note: &str) -> bool {
         self.notes.split(',').any(|listed| listed == note)
     }

@@ -62,6 +62,20 @@ impl Params {
         self.get(name).map(parse).transpose()
     }
 
+    /// A list of structures, each with its own flat parameters.
+    pub fn structures(&self, name: &str) -> Vec<Self> {
+        let member = |number: usize| {
+            let prefix = format!("{name}.member.{number}.");
+            let fields: BTreeMap<_, _> = (self.0.range(prefix.clone()..))
+                .map_while(|(key, value)| {
+                    Some((key.strip_prefix(&prefix)?.to_owned(), value.clone()))
+                })
+                .collect();
+            (!fields.is_empty()).then_some(Self(fields))
+        };
+        (1..).map_while(member).collect()
+    }
+
     /// A list of scalars, of at most `limit`.
     pub fn list(&self, name: &str, limit: usize) -> Result<Vec<&str>, ApiError> {
         let items: Vec<_> = (1..).map_while(|n| self.get(&format!("{name}.member.{n}"))).collect();

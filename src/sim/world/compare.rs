@@ -26,6 +26,23 @@ pub struct Difference {
     pub difference_type: String,
 }
 
+impl Difference {
+    pub fn new(path: String, kind: &str, expected: Option<&Value>, actual: Option<&Value>) -> Self {
+        let text = |side: Option<&Value>| bare(side.unwrap_or(&Value::Null));
+        Self {
+            property_path: path,
+            expected_value: text(expected),
+            actual_value: text(actual),
+            difference_type: kind.into(),
+        }
+    }
+
+    /// The top-level property that it is in.
+    pub fn property(&self) -> &str {
+        self.property_path.split('/').nth(1).unwrap_or_default()
+    }
+}
+
 pub struct Comparison {
     pub expected: Value,
     pub actual: Value,
@@ -76,13 +93,7 @@ fn walk(path: &str, expected: Option<&Value>, actual: Option<&Value>, found: &mu
         (_, None) => "REMOVE",
         _ => "NOT_EQUAL",
     };
-    let text = |side: Option<&Value>| bare(side.unwrap_or(&Value::Null));
-    found.push(Difference {
-        property_path: path.into(),
-        expected_value: text(expected),
-        actual_value: text(actual),
-        difference_type: kind.into(),
-    });
+    found.push(Difference::new(path.into(), kind, expected, actual));
 }
 
 /// A changed or removed element has the expected side's index, an added one the actual side's.

@@ -1,6 +1,5 @@
 //! Turns a stack's blueprint into a deployed stack with a past.
 
-use std::collections::HashMap;
 use std::mem::take;
 
 use serde_json::{Map, Value, json};
@@ -93,7 +92,7 @@ fn inherit(child: &mut Stack, parent: &DeployedStack) {
     }
 }
 
-fn write_template(resources: &[Resource]) -> Template {
+pub fn write_template(resources: &[Resource]) -> Template {
     let resources: Map<_, _> = (resources.iter())
         .filter(|resource| resource.membership != Membership::RemovedSinceCheck)
         .map(|it| (it.id.clone(), json!({ "Type": it.kind, "Properties": it.properties })))
@@ -101,7 +100,7 @@ fn write_template(resources: &[Resource]) -> Template {
     Template::from_document(json!({ "Resources": resources }))
 }
 
-fn parameters(template: &Template, blueprint: &Stack) -> Vec<(String, String)> {
+pub fn parameters(template: &Template, blueprint: &Stack) -> Vec<(String, String)> {
     (template.section("Parameters"))
         .map(|(key, declaration)| {
             let given = blueprint.parameters.get(key).cloned();
@@ -111,14 +110,7 @@ fn parameters(template: &Template, blueprint: &Stack) -> Vec<(String, String)> {
 }
 
 fn create_resources(stack: &DeployedStack, described: Vec<Resource>) -> Vec<DeployedResource> {
-    let mut environment = Environment {
-        template: stack.processed(),
-        scope: &stack.scope,
-        stack_name: &stack.name,
-        stack_id: &stack.id,
-        parameters: &stack.parameters,
-        resources: HashMap::new(),
-    };
+    let mut environment = stack.environment(stack.processed(), &stack.parameters);
     let blueprints = join_with_template(&environment, described);
     let identities: Vec<_> = (blueprints.iter())
         .map(|resource| {
@@ -178,6 +170,9 @@ fn create(
 ) -> DeployedResource {
     let expected = environment.resolve(&take(&mut blueprint.properties));
     let changes = take(&mut blueprint.changes);
+    for event in &mut blueprint.trail {
+        event.request = environment.resolve(&event.request);
+    }
     let added = blueprint.membership == Membership::AddedSinceCheck;
     let added_at = added.then(|| stack.updated.unwrap_or_default());
     let mut resource = DeployedResource {

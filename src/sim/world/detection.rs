@@ -24,6 +24,8 @@ pub struct Detection {
 
 #[derive(Debug)]
 pub struct Outcome {
+    /// False if it gave up before it read any resource.
+    pub looked: bool,
     pub roll_up: String,
     pub drifted: usize,
     /// Why it is DETECTION_FAILED.
@@ -111,10 +113,11 @@ impl Sweep {
         let interrupted = stack.ensure_checkable().err().map(|error| error.message);
         if let Some(reason) = interrupted.or(stack.blueprint.detection_failure.clone()) {
             let roll_up = stack.blueprint.roll_up.clone().unwrap_or("UNKNOWN".into());
-            return Outcome { roll_up, drifted: 0, failure: Some(reason) };
+            return Outcome { looked: false, roll_up, drifted: 0, failure: Some(reason) };
         }
         let failures = self.check_resources(stack, ends);
         Outcome {
+            looked: true,
             roll_up: stack.roll_up(self.started),
             drifted: stack.drifted_count(),
             failure: (!failures.is_empty())

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
 
+use crate::sim::blueprint::Hook;
 use crate::sim::ids::Scope;
 use crate::sim::{Account, HOME_ACCOUNT, Organization, Role};
 
@@ -20,17 +21,26 @@ pub struct Directory {
     pub delegated: bool,
     pub accounts: IndexMap<String, Account>,
     pub roles: Vec<Role>,
+    pub hooks: Vec<Hook>,
     regions_in_use: BTreeSet<String>,
 }
 
 impl Directory {
     pub fn new(organization: Organization) -> Self {
-        let Organization { management_account, delegated, accounts, roles, .. } = organization;
+        let Organization { management_account, delegated, accounts, roles, hooks, .. } =
+            organization;
         let home = Account::new(HOME_ACCOUNT, "prod");
         let accounts = (std::iter::once(home).chain(accounts))
             .map(|account| (account.id.clone(), account))
             .collect();
-        Self { management_account, delegated, accounts, roles, regions_in_use: BTreeSet::new() }
+        Self {
+            management_account,
+            delegated,
+            accounts,
+            roles,
+            hooks,
+            regions_in_use: BTreeSet::new(),
+        }
     }
 
     pub fn include(&mut self, Scope { account, region }: &Scope) {

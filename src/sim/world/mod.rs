@@ -1,22 +1,30 @@
 //! The state of the simulated organization, and how it moves with time.
 
+mod change_set;
 mod compare;
 mod deploy;
 mod detection;
 mod directory;
+mod operation;
+mod preferences;
 mod resource;
 mod stack;
+mod stack_set;
 mod stacks;
 
+pub use change_set::{ChangeSet, Edit, PlannedChange, Proposal};
 pub use detection::Detections;
 pub use directory::Directory;
+pub use operation::{Operation, VisitResult};
+pub use preferences::Preferences;
 pub use resource::{DeployedResource, Record};
 pub use stack::DeployedStack;
+pub use stack_set::{DeployedInstance, DeployedSet};
 pub use stacks::{StackKey, Stacks};
 
 use super::access::Access;
 use super::clock::{Clock, Moment};
-use super::{Limits, Organization};
+use super::{Limits, Message, Metric, Organization};
 
 pub struct World {
     pub clock: Clock,
@@ -26,6 +34,10 @@ pub struct World {
     pub directory: Directory,
     pub stacks: Stacks,
     pub detections: Detections,
+    pub stack_sets: Vec<DeployedSet>,
+    pub change_sets: Vec<ChangeSet>,
+    pub metrics: Vec<Metric>,
+    pub messages: Vec<Message>,
     pub jobs_held: bool,
 }
 
@@ -35,7 +47,16 @@ impl World {
         for stack in std::mem::take(&mut organization.stacks) {
             deploy::deploy(&mut stacks, stack);
         }
+        let blueprints = std::mem::take(&mut organization.stack_sets);
         let mut directory = Directory::new(organization);
+        let stack_sets: Vec<_> = blueprints
+            .into_iter()
+            .map(|set| DeployedSet::deploy(set, &directory, &mut stacks))
+            .collect();
+        stack_sets
+            .iter()
+            .flat_map(|set| &set.instances)
+            .for_each(|instance| directory.include(&instance.scope));
         stacks.iter().for_each(|stack| directory.include(&stack.scope));
         Self {
             clock,
@@ -45,6 +66,10 @@ impl World {
             directory,
             stacks,
             detections: Detections::default(),
+            stack_sets,
+            change_sets: Vec::new(),
+            metrics: Vec::new(),
+            messages: Vec::new(),
             jobs_held: false,
         }
     }
@@ -55,6 +80,9 @@ impl World {
         self.now = self.now.max(self.clock.now());
         if !self.jobs_held {
             self.finish_detections();
+        }
+        for set in &mut self.stack_sets {
+            set.catch_up(self.now, self.jobs_held, &self.limits, &mut self.stacks);
         }
         self.stacks.finish_deployments(self.now);
     }

@@ -27,6 +27,10 @@ impl Record {
         matches!(self.status.as_str(), "MODIFIED" | "DELETED")
     }
 
+    pub fn without_documents(&self) -> Self {
+        Self { expected: None, actual: None, ..self.clone() }
+    }
+
     fn overwritten_by(self, fields: &Value) -> Self {
         let text = |name: &str| fields[name].as_str().map(str::to_owned);
         let status = text("StackResourceDriftStatus").unwrap_or(self.status.clone());

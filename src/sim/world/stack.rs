@@ -4,7 +4,7 @@ use super::DeployedResource;
 use crate::sim::Stack;
 use crate::sim::clock::Moment;
 use crate::sim::ids::Scope;
-use crate::sim::template::Template;
+use crate::sim::template::{Environment, Template};
 use crate::sim::wire::ApiError;
 
 const CHECKABLE: &[&str] = &[
@@ -39,6 +39,33 @@ impl DeployedStack {
     /// The template with its transforms and modules expanded.
     pub fn processed(&self) -> &Template {
         self.blueprint.processed.as_ref().unwrap_or(&self.template)
+    }
+
+    /// What functions evaluate to if the stack is deployed with this template and these parameters.
+    pub fn environment<'a>(
+        &'a self,
+        template: &'a Template,
+        parameters: &'a [(String, String)],
+    ) -> Environment<'a> {
+        let resources = (self.resources.iter())
+            .map(|it| (it.blueprint.id.clone(), it.identity.clone()))
+            .collect();
+        Environment {
+            template,
+            scope: &self.scope,
+            stack_name: &self.name,
+            stack_id: &self.id,
+            parameters,
+            resources,
+        }
+    }
+
+    pub fn status_of(&self, resource: &DeployedResource) -> &'static str {
+        match self.status.as_str() {
+            "DELETE_COMPLETE" | "ROLLBACK_COMPLETE" => "DELETE_COMPLETE",
+            _ if resource.blueprint.updated.is_some() => "UPDATE_COMPLETE",
+            _ => "CREATE_COMPLETE",
+        }
     }
 
     pub fn inventory(&self) -> impl Iterator<Item = &DeployedResource> {

@@ -1,0 +1,104 @@
+//! What protects a stack and what has happened to it: its policy, template summary and events.
+
+use std::cmp::Reverse;
+use std::time::Duration;
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use super::stacks::{capabilities, identification};
+use super::{merged, named_stack, page};
+use crate::sim::clock::Moment;
+use crate::sim::ids;
+use crate::sim::template::bare;
+use crate::sim::wire::{Reply, Request};
+use crate::sim::world::{DeployedStack, World};
+
+const DEPLOYMENT_TIME: Duration = Duration::from_secs(90);
+
+pub fn stack_policy(world: &World, request: &Request) -> Reply {
+    let policy = &named_stack(world, request)?.blueprint.policy;
+    Ok(json!({ "StackPolicyBody": policy.as_ref().map(|policy| format!("{policy:#}")) }))
+}
+
+pub fn template_summary(world: &World, request: &Request) -> Reply {
+    let stack = named_stack(world, request)?;
+    let document = stack.template.document();
+    let parameters = stack.template.section("Parameters").map(|(key, declaration)| {
+        json!({
+            "ParameterKey": key,
+            "ParameterType": declaration["Type"],
+            "DefaultValue": declaration.get("Default").map(bare),
+            "Description": declaration["Description"],
+            "NoEcho": bare(&declaration["NoEcho"]) == "true",
+        })
+    });
+    Ok(json!({
+        "Description": document["Description"],
+        "Version": "2010-09-09",
+        "Parameters": parameters.collect::<Value>(),
+        "Capabilities": capabilities(stack),
+        "ResourceTypes": stack.inventory().map(|resource| &resource.blueprint.kind).unique().collect_vec(),
+        "DeclaredTransforms": match &document["Transform"] {
+            Value::String(only) => json!([only]),
+            list => list.clone(),
+        },
+    }))
+}
+
+pub fn events(world: &World, request: &Request) -> Reply {
+    let stack = named_stack(world, request)?;
+    let mut events = deployment_events(stack, world.now);
+    for failure in &stack.blueprint.hook_failures {
+        let hook = world.directory.hooks.iter().find(|hook| hook.name == failure.hook);
+        let fields = json!({
+            "ResourceStatus": "UPDATE_IN_PROGRESS",
+            "HookType": failure.hook,
+            "HookStatus": "HOOK_COMPLETE_FAILED",
+            "HookStatusReason": failure.reason,
+            "HookInvocationPoint": "PRE_PROVISION",
+            "HookFailureMode": hook.map_or("FAIL", |hook| &hook.mode),
+        });
+        events
+            .push((failure.at, merged(identification(stack.resource(&failure.resource)?), fields)));
+    }
+    events.reverse();
+    events.sort_by_key(|(at, _)| Reverse(*at));
+    Ok(page(world, request)?.reply("StackEvents", events, |(at, event)| {
+        let common = json!({
+            "EventId": ids::uuid((at, event.to_string())),
+            "StackId": stack.id,
+            "StackName": stack.name,
+            "Timestamp": world.clock.iso(at),
+        });
+        merged(common, event)
+    }))
+}
+
+/// The stack's creation, and its last update.
+fn deployment_events(stack: &DeployedStack, now: Moment) -> Vec<(Moment, Value)> {
+    let own = |status: &str, reason: Option<&str>| {
+        json!({
+            "LogicalResourceId": stack.name,
+            "PhysicalResourceId": stack.id,
+            "ResourceType": "AWS::CloudFormation::Stack",
+            "ResourceStatus": status,
+            "ResourceStatusReason": reason,
+        })
+    };
+    let created = stack.blueprint.created;
+    let mut events = vec![(created, own("CREATE_IN_PROGRESS", Some("User Initiated")))];
+    events.extend(stack.inventory().map(|resource| {
+        let status = json!({ "ResourceStatus": stack.status_of(resource) });
+        (resource.updated, merged(identification(resource), status))
+    }));
+    if let Some(updated) = stack.updated {
+        events.push((created + DEPLOYMENT_TIME, own("CREATE_COMPLETE", None)));
+        events.push((updated, own("UPDATE_IN_PROGRESS", Some("User Initiated"))));
+    }
+    if !stack.status.ends_with("IN_PROGRESS") {
+        let ended = (stack.updated.unwrap_or(created) + DEPLOYMENT_TIME).min(now);
+        events.push((ended, own(&stack.status, stack.blueprint.status_reason.as_deref())));
+    }
+    events
+}

@@ -1,0 +1,152 @@
+//! Starting, watching and stopping StackSet operations, and reading what a drift run found.
+
+use serde_json::{Value, json};
+
+use super::stack_sets::{instance_position, named_set, set_position, unit};
+use super::stacks::identification;
+use super::{merged, page};
+use crate::sim::wire::{ApiError, Reply, Request};
+use crate::sim::world::{DeployedSet, Operation, Preferences, VisitResult, World};
+
+pub fn detect(world: &mut World, request: &Request) -> Reply {
+    let position = set_position(world, request)?;
+    let preferences = Preferences::read(&request.params)?;
+    let id = request.params.get("OperationId");
+    Ok(
+        json!({ "OperationId": world.stack_sets[position].start_drift_run(id, preferences, world.now)? }),
+    )
+}
+
+pub fn stop(world: &mut World, request: &Request) -> Reply {
+    let position = set_position(world, request)?;
+    let id = request.params.require("OperationId")?;
+    let operation =
+        world.stack_sets[position].operations.iter_mut().find(|operation| operation.id == id);
+    operation.ok_or_else(|| not_found(id))?.stop(world.now)?;
+    Ok(json!({}))
+}
+
+/// Oldest first: AWS promises no order, and this one catches whoever takes the first for the newest.
+pub fn list(world: &World, request: &Request) -> Reply {
+    let operations = &named_set(world, request)?.operations;
+    Ok(page(world, request)?.reply("Summaries", operations, |operation| summary(world, operation)))
+}
+
+pub fn describe(world: &World, request: &Request) -> Reply {
+    let (set, operation) = named_operation(world, request)?;
+    let drift = operation.detects_drift().then(|| drift_details(world, set, Some(operation)));
+    let details = json!({ "StackSetId": set.id, "StackSetDriftDetectionDetails": drift });
+    Ok(json!({ "StackSetOperation": merged(summary(world, operation), details) }))
+}
+
+pub fn list_results(world: &World, request: &Request) -> Reply {
+    let (set, operation) = named_operation(world, request)?;
+    let filters = request.params.structures("Filters");
+    if filters.len() > 1 {
+        return Err(ApiError::constraint("Filters", "have length less than or equal to 1"));
+    }
+    let visits = (operation.visits.iter()).filter(|visit| {
+        filters.iter().all(|filter| filter.get("Values") == Some(visit.status(world.now)))
+    });
+    Ok(page(world, request)?.reply("Summaries", visits, |visit| {
+        let instance = &set.instances[visit.instance];
+        json!({
+            "Account": instance.scope.account,
+            "Region": instance.scope.region,
+            "Status": visit.status(world.now),
+            "StatusReason": visit.failure(),
+            "OrganizationalUnitId": unit(world, set, instance),
+        })
+    }))
+}
+
+/// Differences only: no documents, and nothing of the resources that were not checked.
+pub fn list_resource_drifts(world: &World, request: &Request) -> Reply {
+    let (set, operation) = named_operation(world, request)?;
+    let position = instance_position(set, request)?;
+    if !operation.detects_drift() {
+        return Err(ApiError::validation(format!(
+            "Operation {} is not a drift detection",
+            operation.id
+        )));
+    }
+    let statuses = request.params.list("StackInstanceResourceDriftStatuses", 4)?;
+    let visit = operation.visits.iter().find(|visit| visit.instance == position);
+    let (Some(VisitResult::Done { records, .. }), Some(key)) =
+        (visit.and_then(|visit| visit.result.as_ref()), set.instances[position].stack)
+    else {
+        return Ok(json!({ "Summaries": [] }));
+    };
+    let stack = &world.stacks[key];
+    let records = (records.iter())
+        .filter(|(_, record)| statuses.is_empty() || statuses.contains(&record.status.as_str()));
+    Ok(page(world, request)?.reply("Summaries", records, |(resource, record)| {
+        let finding = json!({
+            "StackId": stack.id,
+            "StackResourceDriftStatus": record.status,
+            "PropertyDifferences": record.differences,
+            "Timestamp": world.clock.iso(record.at),
+        });
+        merged(identification(&stack.resources[*resource]), finding)
+    }))
+}
+
+/// `StackSetDriftDetectionDetails`, as of `run`.
+pub fn drift_details(world: &World, set: &DeployedSet, run: Option<&Operation>) -> Value {
+    let Some(run) = run else { return json!({ "DriftStatus": "NOT_CHECKED" }) };
+    let (mut drifted, mut in_sync, mut failed, mut in_progress) = (0, 0, 0, 0);
+    for visit in &run.visits {
+        match visit.result {
+            None if visit.starts <= world.now => in_progress += 1,
+            None | Some(VisitResult::Cancelled) => {}
+            Some(VisitResult::Done { drifted: true, .. }) => drifted += 1,
+            Some(VisitResult::Done { failure: Some(_), .. }) => failed += 1,
+            Some(VisitResult::Done { .. }) => in_sync += 1,
+        }
+    }
+    json!({
+        "DriftStatus": match (drifted, in_sync) {
+            (0, 0) => "NOT_CHECKED",
+            (0, _) => "IN_SYNC",
+            _ => "DRIFTED",
+        },
+        "DriftDetectionStatus": match run.status() {
+            "SUCCEEDED" if failed > 0 => "PARTIAL_SUCCESS",
+            "SUCCEEDED" => "COMPLETED",
+            ended @ ("FAILED" | "STOPPED") => ended,
+            _ => "IN_PROGRESS",
+        },
+        "LastDriftCheckTimestamp": world.clock.iso(run.ended().unwrap_or(run.created)),
+        "TotalStackInstancesCount": set.instances.len(),
+        "DriftedStackInstancesCount": drifted,
+        "InSyncStackInstancesCount": in_sync,
+        "InProgressStackInstancesCount": in_progress,
+        "FailedStackInstancesCount": failed,
+    })
+}
+
+fn summary(world: &World, operation: &Operation) -> Value {
+    let failed = operation.visits.iter().filter(|visit| visit.failure().is_some()).count();
+    json!({
+        "OperationId": operation.id,
+        "Action": operation.action,
+        "Status": operation.status(),
+        "CreationTimestamp": world.clock.iso(operation.created),
+        "EndTimestamp": operation.ended().map(|at| world.clock.iso(at)),
+        "OperationPreferences": operation.preferences,
+        "StatusDetails": { "FailedStackInstancesCount": failed },
+    })
+}
+
+fn named_operation<'a>(
+    world: &'a World,
+    request: &Request,
+) -> Result<(&'a DeployedSet, &'a Operation), ApiError> {
+    let set = named_set(world, request)?;
+    let id = request.params.require("OperationId")?;
+    Ok((set, set.operation(id).ok_or_else(|| not_found(id))?))
+}
+
+fn not_found(id: &str) -> ApiError {
+    ApiError::new(404, "OperationNotFoundException", format!("Operation {id} not found"))
+}
