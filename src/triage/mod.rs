@@ -1,1 +1,23 @@
 //! Verdicts, severity, masking and accept rules.
+//!
+//! [`assess`] turns a drift record into findings. It calls a difference equivalent only on proof,
+//! and real whenever in doubt. What it knows of AWS's services is in the tables of `assets/rules/`.
+
+mod accept;
+mod assess;
+mod equivalence;
+mod evidence;
+mod impact;
+pub mod inbox;
+pub mod mask;
+mod suspicion;
+mod table;
+#[cfg(test)]
+mod tests;
+mod wildcard;
+
+pub use accept::{
+    AcceptError, AcceptFile, Mistake, Notice, Preview, Refusal, Rule, Rules, Terms, judge,
+    judge_saved, preview,
+};
+pub use assess::assess;

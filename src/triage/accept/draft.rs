@@ -1,0 +1,159 @@
+//! Writes the narrowest rule that accepts what a person points at.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+use jiff::civil::Date;
+
+use super::path::{Lookup, PathPattern};
+use super::rule::{Names, Reach, Rule, Target};
+use crate::model::{Difference, DifferenceKind, Estate, Finding, Resource, Stack, Subject};
+use crate::triage::evidence::{is_index, tokens};
+use crate::triage::inbox::Place;
+use crate::triage::mask;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Terms {
+    pub reason: String,
+    pub expires: Option<Date>,
+    /// Any other value comes back as drift. A secret is never bound.
+    pub bind_value: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    #[error("Give a reason: it is what the next person reads.")]
+    NoReason,
+    #[error("A masked value is accepted by its path alone, so the rule needs an expiry date.")]
+    SecretWithoutExpiry,
+    #[error(
+        "The rule would put what looks like a secret in the file. Reword it, or write it by hand."
+    )]
+    WouldHoldSecret,
+    #[error("No rule can name just this. Write one by hand.")]
+    Unnameable,
+    #[error("There is nothing to accept here any more.")]
+    Gone,
+}
+
+impl Rule {
+    pub fn for_finding(
+        stack: &Stack,
+        resource: &Resource,
+        finding: &Finding,
+        terms: &Terms,
+    ) -> Result<Self, Refusal> {
+        let target = match &finding.subject {
+            Subject::Deleted => Target::Deleted,
+            Subject::Unexplained => Target::Unexplained,
+            Subject::Difference(_) if finding.secret && terms.expires.is_none() => {
+                return Err(Refusal::SecretWithoutExpiry);
+            }
+            Subject::Difference(difference) => {
+                property(resource, difference, terms.bind_value && !finding.secret)?
+            }
+        };
+        Self::draft(stack, resource, target, terms)
+    }
+
+    pub fn for_unreadable(
+        stack: &Stack,
+        resource: &Resource,
+        terms: &Terms,
+    ) -> Result<Self, Refusal> {
+        if !resource.is_unreadable() {
+            return Err(Refusal::Gone);
+        }
+        Self::draft(stack, resource, Target::Unreadable, terms)
+    }
+
+    /// Rules for these places and no others. Instances of a StackSet share a rule, which lists
+    /// their accounts and regions.
+    pub fn for_places(
+        estate: &Estate,
+        places: &[Place],
+        terms: &Terms,
+    ) -> Result<Vec<Self>, Refusal> {
+        let mut shared: IndexMap<String, (Self, Accounts<'_>)> = IndexMap::new();
+        for (stack, resource, finding) in places.iter().filter_map(|place| place.resolve(estate)) {
+            let mut rule = Self::for_finding(stack, resource, finding, terms)?;
+            let instance = stack.instance.as_ref();
+            if let Some(instance) = instance {
+                let stack_set = exactly(instance.stack_set.name())?;
+                rule.reach = Reach { stack_set, resource: rule.reach.resource, ..Reach::default() };
+            }
+            let (_, accounts) = shared.entry(rule.to_string()).or_insert((rule, Accounts::new()));
+            if instance.is_some() {
+                accounts.entry(&stack.scope.region).or_default().insert(&stack.scope.account);
+            }
+        }
+        let rules = shared.into_values().flat_map(|(rule, accounts)| rule.spread(accounts));
+        Some(rules.collect_vec()).filter(|rules| !rules.is_empty()).ok_or(Refusal::Gone)
+    }
+
+    /// One rule for each group of regions that have the same accounts.
+    fn spread(self, by_region: Accounts<'_>) -> Vec<Self> {
+        if by_region.is_empty() {
+            return vec![self];
+        }
+        let mut regions: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (region, accounts) in by_region {
+            regions.entry(accounts).or_default().push(region);
+        }
+        let narrowed = |(accounts, regions)| {
+            let mut rule = self.clone();
+            rule.reach.account = Some(Names::from_iter(accounts));
+            rule.reach.region = Some(Names::from_iter(regions));
+            rule
+        };
+        regions.into_iter().map(narrowed).collect()
+    }
+
+    fn draft(
+        stack: &Stack,
+        resource: &Resource,
+        target: Target,
+        terms: &Terms,
+    ) -> Result<Self, Refusal> {
+        let reason = terms.reason.trim();
+        if reason.is_empty() {
+            return Err(Refusal::NoReason);
+        }
+        if mask::text(reason) != reason {
+            return Err(Refusal::WouldHoldSecret);
+        }
+        let reach = Reach {
+            stack: exactly(&stack.name)?,
+            account: exactly(&stack.scope.account)?,
+            region: exactly(&stack.scope.region)?,
+            resource: exactly(&resource.logical_id)?,
+            ..Reach::default()
+        };
+        Ok(Self { reach, target, reason: reason.to_owned(), expires: terms.expires })
+    }
+}
+
+/// Accounts by region.
+type Accounts<'a> = BTreeMap<&'a str, BTreeSet<&'a str>>;
+
+/// AWS allows no name that this refuses, but a file that was opened may hold one.
+fn exactly(name: &str) -> Result<Option<Names>, Refusal> {
+    let is_exact = !name.trim().is_empty() && !name.contains('*');
+    is_exact.then(|| Some(Names::from_iter([name]))).ok_or(Refusal::Unnameable)
+}
+
+fn property(resource: &Resource, difference: &Difference, binds: bool) -> Result<Target, Refusal> {
+    // Every removal has the same actual value, so it is told by what was there.
+    let is_removed_element = difference.kind == DifferenceKind::Remove
+        && tokens(&difference.path).last().is_some_and(is_index);
+    let expected = (binds && is_removed_element).then(|| difference.expected.clone());
+    let actual = binds.then(|| difference.actual.clone());
+    let knows_element = expected.iter().chain(&actual).any(|value| value != "null");
+    let path = PathPattern::of(difference, knows_element, &Lookup::new(resource));
+    let keys = &difference.path;
+    if mask::is_masked(keys) || tokens(keys).any(|key| mask::text(key) != key) {
+        return Err(Refusal::WouldHoldSecret);
+    }
+    Ok(Target::Property { path, expected, actual })
+}

@@ -1,0 +1,200 @@
+//! The `path` of a rule, which names list elements in ways that survive their moving.
+
+use std::cell::OnceCell;
+use std::fmt;
+use std::str::FromStr;
+
+use itertools::Itertools;
+use serde_json::{Map, Value};
+
+use crate::diff::{Segment, embedded};
+use crate::model::{Difference, DifferenceKind, Resource};
+use crate::triage::evidence::{
+    Documents, Examiner, PAIR_NAMES, PAIR_VALUES, bare, descend, is_index, tokens,
+};
+use crate::triage::{mask, wildcard};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct PathPattern(Vec<Step>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Step {
+    /// A key or an index, in which `*` stands for anything.
+    Plain(String),
+    /// `"*"`: a key to be taken as it is.
+    Quoted(String),
+    /// `{"Key":"owner"}`: the one element of its list that has these members.
+    Element(Map<String, Value>),
+    /// `**`
+    AnyDepth,
+}
+
+/// A resource, with its documents parsed only if a rule needs them.
+pub(super) struct Lookup<'a> {
+    pub resource: &'a Resource,
+    documents: OnceCell<Option<Documents>>,
+}
+
+/// An element on the way to a difference.
+struct Element {
+    value: Value,
+    /// The whole list. Without documents, only the element.
+    list: Vec<Value>,
+}
+
+impl<'a> Lookup<'a> {
+    pub fn new(resource: &'a Resource) -> Self {
+        Self { resource, documents: OnceCell::new() }
+    }
+
+    /// The element that the path's token with this number counts, if it can be known.
+    fn element(&self, difference: &Difference, token: usize) -> Option<Element> {
+        let documents =
+            self.documents.get_or_init(|| Documents::of(self.resource.record.as_ref()?));
+        let evidence = Examiner::new(documents.as_ref()).examine(difference);
+        let Some(documents) = evidence.confirmed_by else {
+            let is_whole = token + 1 == tokens(&difference.path).count()
+                && difference.kind != DifferenceKind::NotEqual;
+            let value = evidence.sides().values().next().filter(|_| is_whole)?;
+            return Some(Element { value: value.clone(), list: vec![value.clone()] });
+        };
+        let (document, place) = match &evidence.location.expected {
+            Some(place) => (&documents.expected, place),
+            None => (&documents.actual, evidence.location.actual.as_ref()?),
+        };
+        let behind = tokens(&difference.path).skip(token + 1).filter(|it| is_index(it)).count();
+        let indexes = place.path.iter().positions(|it| matches!(it, Segment::Index(_)));
+        let at = indexes.rev().nth(behind)?;
+        let list = descend(document, place.path.get(..at)?)?.as_array()?.clone();
+        Some(Element { value: descend(document, place.path.get(..=at)?)?.clone(), list })
+    }
+}
+
+impl Element {
+    fn is_singled_out_by(&self, members: &Map<String, Value>) -> bool {
+        let has_all = |element: &&Value| {
+            members.iter().all(|(key, value)| element.get(key).map(bare) == Some(bare(value)))
+        };
+        has_all(&&self.value) && self.list.iter().filter(has_all).all(|it| *it == self.value)
+    }
+
+    /// The fewest members that tell it from the others: its name, or else all its short scalars.
+    /// The member that has drifted is no use for that, and a secret may not be written.
+    fn selector(&self, drifted: Option<&str>) -> Option<Map<String, Value>> {
+        let masked = mask::value("", &self.value);
+        let usable = masked.as_object()?.iter().filter(|(key, value)| {
+            let is_short = !value.is_object() && !value.is_array() && bare(value).len() <= 128;
+            is_short
+                && Some(key.as_str()) != drifted
+                && !PAIR_VALUES.contains(&key.as_str())
+                && !mask::is_masked(key)
+                && !mask::is_masked(&bare(value))
+        });
+        let all: Map<_, _> =
+            usable.sorted_by_key(|(key, _)| *key).map(|(k, v)| (k.clone(), v.clone())).collect();
+        let names = PAIR_NAMES.into_iter().chain(["Sid", "Id", "PolicyName", "IndexName"]);
+        let by_name = names.filter_map(|key| Some((key.to_owned(), all.get(key)?.clone())));
+        let mut candidates = by_name.map(|member| Map::from_iter([member])).chain([all.clone()]);
+        candidates.find(|members| !members.is_empty() && self.is_singled_out_by(members))
+    }
+}
+
+impl PathPattern {
+    /// The narrowest path that still finds this difference once its lists are in another order.
+    /// `knows_element`: the rule holds the value, so a last index needs no other description.
+    pub fn of(difference: &Difference, knows_element: bool, lookup: &Lookup<'_>) -> Self {
+        let tokens = tokens(&difference.path).collect_vec();
+        let step = |(at, &token): (usize, &&str)| {
+            if !is_index(token) {
+                let is_special = token.is_empty() || token.contains(['*', '"', '{']);
+                return (if is_special { Step::Quoted } else { Step::Plain })(token.to_owned());
+            }
+            let next = tokens.get(at + 1).copied();
+            if next.is_none() && knows_element {
+                return Step::Plain("*".to_owned());
+            }
+            let selector = lookup.element(difference, at).and_then(|it| it.selector(next));
+            selector.map_or_else(|| Step::Plain(token.to_owned()), Step::Element)
+        };
+        Self(tokens.iter().enumerate().map(step).collect())
+    }
+
+    pub fn matches(
+        &self,
+        difference: &Difference,
+        knows_element: bool,
+        lookup: &Lookup<'_>,
+    ) -> bool {
+        let tokens = tokens(&difference.path).collect_vec();
+        let fits = |step: &Step, at: usize, token: &str, look_up: bool| match step {
+            Step::Plain(index) if is_index(index) && is_index(token) => {
+                index == token || knows_element && at + 1 == tokens.len()
+            }
+            Step::Plain(pattern) => wildcard::matches(pattern, token),
+            Step::Quoted(key) => key == token,
+            Step::Element(_) if !is_index(token) => false,
+            Step::Element(members) => {
+                !look_up
+                    || lookup
+                        .element(difference, at)
+                        .is_some_and(|it| it.is_singled_out_by(members))
+            }
+            Step::AnyDepth => true,
+        };
+        // The documents are read only for a path that fits in every other way.
+        [false, true].into_iter().all(|look_up| {
+            let spans = |step: &Step| *step == Step::AnyDepth;
+            wildcard::matches_path(&self.0, &tokens, spans, |step, at, token| {
+                fits(step, at, token, look_up)
+            })
+        })
+    }
+}
+
+impl FromStr for PathPattern {
+    type Err = &'static str;
+
+    fn from_str(mut text: &str) -> Result<Self, Self::Err> {
+        let mut steps = Vec::new();
+        while !text.is_empty() || steps.is_empty() {
+            let rest =
+                text.strip_prefix('/').ok_or("needs a / before each step, as in \"/Tags/0\"")?;
+            let (step, length) = Step::read(rest)?;
+            steps.push(step);
+            text = rest.get(length..).unwrap_or_default();
+        }
+        Ok(Self(steps))
+    }
+}
+
+impl Step {
+    /// The step that `text` starts with, and its length.
+    fn read(text: &str) -> Result<(Self, usize), &'static str> {
+        if text.starts_with(['{', '"']) {
+            let mut values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
+            let value = values.next().and_then(Result::ok);
+            let length = values.byte_offset();
+            return match (value, text.get(..length).and_then(embedded)) {
+                (Some(Value::String(key)), _) => Ok((Self::Quoted(key), length)),
+                (_, Some(Value::Object(it))) if !it.is_empty() => Ok((Self::Element(it), length)),
+                _ => Err("must name an element in JSON, as in '/Tags/{\"Key\":\"owner\"}/Value'"),
+            };
+        }
+        match text.split('/').next().unwrap_or_default() {
+            "" => Err("has an empty step; for all that is below a property, end with /**"),
+            "**" => Ok((Self::AnyDepth, 2)),
+            plain => Ok((Self::Plain(plain.to_owned()), plain.len())),
+        }
+    }
+}
+
+impl fmt::Display for PathPattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|step| match step {
+            Step::Plain(text) => write!(f, "/{text}"),
+            Step::Quoted(key) => write!(f, "/{}", Value::from(key.as_str())),
+            Step::Element(members) => write!(f, "/{}", Value::Object(members.clone())),
+            Step::AnyDepth => f.write_str("/**"),
+        })
+    }
+}

@@ -1,0 +1,213 @@
+//! One rule: what it matches, and how it is written.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use itertools::Itertools;
+use jiff::civil::Date;
+
+use super::path::{Lookup, PathPattern};
+use crate::diff::embedded;
+use crate::model::{Acceptance, Difference, Finding, Resource, Stack, Subject};
+use crate::triage::wildcard;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Rule {
+    pub(super) reach: Reach,
+    pub(super) target: Target,
+    pub reason: String,
+    /// The last day on which it holds.
+    pub expires: Option<Date>,
+}
+
+/// The resources a rule is about. What it does not name does not narrow it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Reach {
+    pub stack_set: Option<Names>,
+    pub stack: Option<Names>,
+    pub account: Option<Names>,
+    pub region: Option<Names>,
+    pub resource_type: Option<Names>,
+    pub resource: Option<Names>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Target {
+    Property {
+        path: PathPattern,
+        expected: Option<String>,
+        actual: Option<String>,
+    },
+    Deleted,
+    /// MODIFIED with no differences.
+    Unexplained,
+    Unreadable,
+}
+
+impl Target {
+    pub const STATUSES: [(&str, Self); 3] = [
+        ("DELETED", Self::Deleted),
+        ("MODIFIED", Self::Unexplained),
+        ("UNKNOWN", Self::Unreadable),
+    ];
+
+    fn status(&self) -> Option<&'static str> {
+        Self::STATUSES.into_iter().find_map(|(word, target)| (target == *self).then_some(word))
+    }
+}
+
+/// One or more names, of which any may hold `*`. A rule for a StackSet may list thousands.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Names {
+    exact: BTreeSet<String>,
+    patterns: BTreeSet<String>,
+}
+
+impl<S: Into<String>> FromIterator<S> for Names {
+    fn from_iter<I: IntoIterator<Item = S>>(names: I) -> Self {
+        let (patterns, exact) = names.into_iter().map(S::into).partition(|it| it.contains('*'));
+        Self { exact, patterns }
+    }
+}
+
+impl Names {
+    pub fn iter(&self) -> impl Iterator<Item = &String> {
+        self.exact.iter().chain(&self.patterns)
+    }
+
+    fn include(&self, name: &str) -> bool {
+        self.exact.contains(name) || self.patterns.iter().any(|it| wildcard::matches(it, name))
+    }
+}
+
+fn allows(names: Option<&Names>, name: &str) -> bool {
+    names.is_none_or(|names| names.include(name))
+}
+
+impl Reach {
+    pub fn fields(&self) -> impl Iterator<Item = (&'static str, &Names)> {
+        let fields = [
+            ("stack_set", &self.stack_set),
+            ("stack", &self.stack),
+            ("account", &self.account),
+            ("region", &self.region),
+            ("type", &self.resource_type),
+            ("resource", &self.resource),
+        ];
+        fields.into_iter().filter_map(|(key, names)| Some((key, names.as_ref()?)))
+    }
+}
+
+impl Rule {
+    pub(super) fn has_expired(&self, today: Date) -> bool {
+        self.expires.is_some_and(|last_day| last_day < today)
+    }
+
+    pub(super) fn acceptance(&self) -> Acceptance {
+        Acceptance { reason: self.reason.clone(), expires: self.expires }
+    }
+
+    pub(super) fn covers_stack(&self, stack: &Stack) -> bool {
+        let is_in = |sets: &Names| {
+            stack.instance.as_ref().is_some_and(|instance| sets.include(instance.stack_set.name()))
+        };
+        allows(self.reach.stack.as_ref(), &stack.name)
+            && self.reach.stack_set.as_ref().is_none_or(is_in)
+            && allows(self.reach.account.as_ref(), &stack.scope.account)
+            && allows(self.reach.region.as_ref(), &stack.scope.region)
+    }
+
+    pub(super) fn covers_resource(&self, resource: &Resource) -> bool {
+        allows(self.reach.resource.as_ref(), &resource.logical_id)
+            && allows(self.reach.resource_type.as_ref(), &resource.resource_type)
+    }
+
+    /// In a stack that it covers. `None` asks about the resource's being unreadable.
+    pub(super) fn accepts(&self, lookup: &Lookup<'_>, finding: Option<&Finding>) -> bool {
+        (self.suits_secrets() || !finding.is_some_and(|it| it.secret)) && self.fits(lookup, finding)
+    }
+
+    /// A secret that changes again looks no different, so its acceptance has to end.
+    pub(super) fn suits_secrets(&self) -> bool {
+        self.expires.is_some()
+            && matches!(self.target, Target::Property { expected: None, actual: None, .. })
+    }
+
+    pub(super) fn fits(&self, lookup: &Lookup<'_>, finding: Option<&Finding>) -> bool {
+        self.covers_resource(lookup.resource)
+            && match (&self.target, finding.map(|finding| &finding.subject)) {
+                (Target::Unreadable, None) => lookup.resource.is_unreadable(),
+                (Target::Deleted, Some(Subject::Deleted))
+                | (Target::Unexplained, Some(Subject::Unexplained)) => true,
+                (Target::Property { .. }, Some(Subject::Difference(it))) => self.names(lookup, it),
+                _ => false,
+            }
+    }
+
+    fn names(&self, lookup: &Lookup<'_>, difference: &Difference) -> bool {
+        let Target::Property { path, expected, actual } = &self.target else { return false };
+        let is = |bound: &Option<String>, value: &String| {
+            bound.as_ref().is_none_or(|bound| {
+                bound == value || embedded(bound).is_some_and(|it| Some(it) == embedded(value))
+            })
+        };
+        let knows_element = expected.iter().chain(actual).any(|value| value != "null");
+        is(expected, &difference.expected)
+            && is(actual, &difference.actual)
+            && path.matches(difference, knows_element, lookup)
+    }
+
+    /// Enough to tell it from the others in a message, and none of its values.
+    pub(super) fn summary(&self) -> String {
+        let names = self.reach.fields().filter(|(key, _)| !matches!(*key, "account" | "region"));
+        let target = match &self.target {
+            Target::Property { path, .. } => path.to_string(),
+            status => status.status().unwrap_or_default().to_owned(),
+        };
+        names.map(|(_, names)| names.iter().join(",")).chain([target]).join(" › ")
+    }
+}
+
+/// The rule as it stands in the file.
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "[[accept]]")?;
+        for (key, names) in self.reach.fields() {
+            match names.iter().map(|name| quote(name)).collect_vec().as_slice() {
+                [only] => writeln!(f, "{key} = {only}")?,
+                few if few.len() <= 4 => writeln!(f, "{key} = [{}]", few.join(", "))?,
+                many => {
+                    let lines = many.chunks(4).map(|line| line.join(", ")).join(",\n    ");
+                    writeln!(f, "{key} = [\n    {lines},\n]")?;
+                }
+            }
+        }
+        let mut line = |key: &str, value: Option<&str>| {
+            value.map_or(Ok(()), |value| writeln!(f, "{key} = {}", quote(value)))
+        };
+        if let Target::Property { path, expected, actual } = &self.target {
+            line("path", Some(&path.to_string()))?;
+            line("expected", expected.as_deref())?;
+            line("actual", actual.as_deref())?;
+        }
+        line("status", self.target.status())?;
+        line("reason", Some(&self.reason))?;
+        self.expires.map_or(Ok(()), |date| writeln!(f, "expires = {date}"))
+    }
+}
+
+/// A TOML string on one line, in which no character can disguise itself in a review.
+fn quote(text: &str) -> String {
+    let is_plain = crate::text::visible(text) == text;
+    if is_plain && text.contains(['"', '\\']) && !text.contains('\'') {
+        return format!("'{text}'");
+    }
+    let escaped = text.chars().map(|it| match it {
+        '"' | '\\' => format!("\\{it}"),
+        '\n' => "\\n".to_owned(),
+        ' '..='~' => it.to_string(),
+        _ if is_plain => it.to_string(),
+        _ => format!("\\U{:08X}", u32::from(it)),
+    });
+    format!("\"{}\"", escaped.collect::<String>())
+}

@@ -1,0 +1,234 @@
+//! Turns a drift record into findings.
+
+use std::collections::HashSet;
+
+use super::equivalence::{Context, Departure, DepartureKind, departures};
+use super::evidence::{Documents, Evidence, Examiner, bare, descend, is_key};
+use super::impact::{self, Impact};
+use super::mask::Secrets;
+use super::suspicion::suspect;
+use crate::diff::{Location, Place, Segment, pointer};
+use crate::model::{
+    Difference, DifferenceKind, Finding, Record, Resource, ResourceStatus, Scope, Severity,
+    Subject, Verdict,
+};
+
+/// One finding for each of AWS's differences, in AWS's order, then those that only the documents
+/// show. A deletion, and a MODIFIED that names no difference, are one finding each.
+pub fn assess(scope: &Scope, resource: &Resource) -> Vec<Finding> {
+    let Some(record) = &resource.record else { return Vec::new() };
+    let mut findings = Vec::new();
+    if record.status == ResourceStatus::Modified && record.differences.is_empty() {
+        let headline = "modified, but AWS does not say how".to_owned();
+        let impact = Impact { severity: Severity::Medium, headline };
+        let reason = "AWS names no difference, so nothing shows it to be harmless";
+        findings.push(finding(Subject::Unexplained, Verdict::Suspect, Some(reason), impact));
+    }
+    let may_hide_more = matches!(record.status, ResourceStatus::Modified | ResourceStatus::InSync)
+        && record.expected != record.actual;
+    if may_hide_more || !record.differences.is_empty() {
+        let documents = Documents::of(record);
+        let context = Context { scope, resource, documents: documents.as_ref() };
+        findings.extend(differences(context, record, may_hide_more));
+    }
+    if record.status == ResourceStatus::Deleted {
+        let impact = impact::of_deletion(&resource.resource_type);
+        findings.push(finding(Subject::Deleted, Verdict::Real, None, impact));
+    }
+    findings
+}
+
+fn differences(context: Context<'_>, record: &Record, may_hide_more: bool) -> Vec<Finding> {
+    let documents = context.documents.filter(|_| may_hide_more);
+    let departures = documents.map(|it| departures(context, it)).unwrap_or_default();
+    if record.differences.is_empty() && departures.is_empty() {
+        return Vec::new();
+    }
+
+    let mut examiner = Examiner::new(context.documents);
+    let mut reported = Marks::default();
+    let examined: Vec<_> = (record.differences.iter())
+        .map(|difference| {
+            let evidence = examiner.examine(difference);
+            let proof = context.prove(&evidence);
+            if proof.is_none() {
+                reported.mark_difference(difference, &evidence.location);
+            }
+            (difference, evidence, proof)
+        })
+        .collect();
+    let unreported: Vec<_> =
+        departures.iter().filter(|it| !reported.touches(&it.location)).collect();
+    let moves = Moves::new(&departures, &unreported);
+
+    let mut writer = Writer { context, secrets: Secrets::of(context.resource) };
+    let mut findings: Vec<_> = (examined.iter())
+        .map(|(difference, evidence, proof)| {
+            writer.reported(difference, evidence, proof.or_else(|| moves.prove(evidence)))
+        })
+        .collect();
+    findings.extend(unreported.iter().filter_map(|departure| writer.unreported(departure)));
+    findings
+}
+
+/// Proves that a difference arose only because elements of a set have moved, or are repeated.
+struct Moves {
+    departed: Marks,
+    /// Properties with a change that AWS does not name. One of its differences may stand for it.
+    in_doubt: HashSet<String>,
+}
+
+impl Moves {
+    fn new(departures: &[Departure<'_>], unreported: &[&Departure<'_>]) -> Self {
+        let mut departed = Marks::default();
+        departures.iter().for_each(|departure| departed.mark(&departure.location));
+        let in_doubt = unreported.iter().map(|it| pointer(outermost_list(&it.location))).collect();
+        Self { departed, in_doubt }
+    }
+
+    fn prove(&self, evidence: &Evidence<'_>) -> Option<&'static str> {
+        let documents = evidence.confirmed_by?;
+        let list = outermost_list(&evidence.location);
+        let is_proved = descend(&documents.expected, list) != descend(&documents.actual, list)
+            && !self.departed.touches(&evidence.location)
+            && !self.in_doubt.contains(&pointer(list));
+        is_proved.then_some(if evidence.is_element && evidence.sides().values().count() == 1 {
+            "both sides hold this element; its place, spelling or repetition does not matter"
+        } else {
+            "the same elements in another order, which does not matter here"
+        })
+    }
+}
+
+/// The path as far as its first index: the part that is the same in both documents.
+fn outermost_list<'l>(location: &'l Location<'_>) -> &'l [Segment] {
+    let place = location.expected.as_ref().or(location.actual.as_ref());
+    place.and_then(|place| place.path.split(|it| !is_key(it)).next()).unwrap_or_default()
+}
+
+/// Places in the expected and the actual document.
+#[derive(Default)]
+struct Marks([Paths; 2]);
+
+impl Marks {
+    fn mark(&mut self, location: &Location<'_>) {
+        for (paths, place) in self.0.iter_mut().zip([&location.expected, &location.actual]) {
+            place.iter().for_each(|place| paths.insert(&pointer(&place.path)));
+        }
+    }
+
+    fn mark_difference(&mut self, difference: &Difference, location: &Location<'_>) {
+        if location.expected.is_none() && location.actual.is_none() {
+            self.0.iter_mut().for_each(|paths| paths.insert(&difference.path));
+        }
+        self.mark(location);
+    }
+
+    fn touches(&self, location: &Location<'_>) -> bool {
+        (self.0.iter().zip([&location.expected, &location.actual]))
+            .any(|(paths, place)| place.as_ref().is_some_and(|it| paths.touch(&pointer(&it.path))))
+    }
+}
+
+#[derive(Default)]
+struct Paths {
+    marked: HashSet<String>,
+    above: HashSet<String>,
+}
+
+impl Paths {
+    fn insert(&mut self, path: &str) {
+        self.above.extend(ancestors(path).map(str::to_owned));
+        self.marked.insert(path.to_owned());
+    }
+
+    /// Whether a marked path is this one, leads to it or leads through it.
+    fn touch(&self, path: &str) -> bool {
+        self.above.contains(path)
+            || ancestors(path).chain([path]).any(|it| self.marked.contains(it))
+    }
+}
+
+fn ancestors(path: &str) -> impl Iterator<Item = &str> {
+    // As deep as a document that parses can be.
+    path.match_indices('/').take(128).filter_map(|(at, _)| path.get(..at))
+}
+
+struct Writer<'a> {
+    context: Context<'a>,
+    secrets: Secrets,
+}
+
+impl Writer<'_> {
+    fn reported(
+        &mut self,
+        difference: &Difference,
+        evidence: &Evidence<'_>,
+        proof: Option<&str>,
+    ) -> Finding {
+        let Context { resource, documents, .. } = self.context;
+        let (verdict, reason, severity) = if proof.is_some() {
+            (Verdict::Equivalent, proof, Some(Severity::Low))
+        } else if let Some(suspicion) = suspect(&resource.resource_type, documents, evidence) {
+            (Verdict::Suspect, Some(suspicion.reason), Some(suspicion.severity))
+        } else {
+            (Verdict::Real, None, None)
+        };
+        self.write(difference.clone(), evidence, verdict, reason, severity)
+    }
+
+    fn unreported(&mut self, departure: &Departure<'_>) -> Option<Finding> {
+        let Context { resource, documents, .. } = self.context;
+        let evidence = Evidence::found(documents?, departure.location.clone());
+        if departure.kind == DepartureKind::Possible
+            || suspect(&resource.resource_type, documents, &evidence).is_some()
+        {
+            return None;
+        }
+        let Location { expected, actual } = &departure.location;
+        let (kind, place) = match (expected, actual) {
+            (Some(place), Some(_)) => (DifferenceKind::NotEqual, place),
+            (Some(place), None) => (DifferenceKind::Remove, place),
+            (None, place) => (DifferenceKind::Add, place.as_ref()?),
+        };
+        let text = |place: &Option<Place<'_>>| {
+            place.as_ref().map_or("null".into(), |place| bare(place.value)).into_owned()
+        };
+        let path = pointer(&place.path);
+        let difference = Difference { path, kind, expected: text(expected), actual: text(actual) };
+        let reason = "the documents differ here, though AWS does not report it";
+        Some(self.write(difference, &evidence, Verdict::Unreported, Some(reason), None))
+    }
+
+    /// A false alarm comes with its `severity` and gets a plain headline, which alarms nobody.
+    fn write(
+        &mut self,
+        difference: Difference,
+        evidence: &Evidence<'_>,
+        verdict: Verdict,
+        reason: Option<&str>,
+        severity: Option<Severity>,
+    ) -> Finding {
+        let secret = self.secrets.are_in(&difference, evidence);
+        let resource_type = &self.context.resource.resource_type;
+        let mut impact = match severity {
+            Some(severity) => Impact { severity, headline: impact::plainly(evidence, secret) },
+            None => impact::of_change(resource_type, evidence, secret),
+        };
+        impact.headline = self.secrets.mask_text(&impact.headline);
+        Finding { secret, ..finding(Subject::Difference(difference), verdict, reason, impact) }
+    }
+}
+
+fn finding(subject: Subject, verdict: Verdict, reason: Option<&str>, impact: Impact) -> Finding {
+    Finding {
+        subject,
+        verdict,
+        reason: reason.map(str::to_owned),
+        severity: impact.severity,
+        headline: impact.headline,
+        secret: false,
+        accepted: None,
+        change: None,
+    }
+}

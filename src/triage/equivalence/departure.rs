@@ -1,0 +1,126 @@
+//! What still differs between two documents once every spelling has been set aside.
+
+use std::collections::{HashMap, VecDeque};
+
+use itertools::{EitherOrBoth, Itertools};
+use serde_json::Value;
+
+use super::spelling::{Speller, Spelling, can_be_sorted};
+use super::{Context, enter, is_same_number};
+use crate::diff::{Location, Place, Segment, pair};
+use crate::triage::evidence::{Documents, Sides, child};
+use crate::triage::table::Site;
+
+pub(in crate::triage) struct Departure<'a> {
+    pub location: Location<'a>,
+    pub kind: DepartureKind,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::triage) enum DepartureKind {
+    /// The meaning is not the same.
+    Certain,
+    /// Elements have moved in a list that is not known to be a set.
+    Possible,
+}
+
+pub(in crate::triage) fn departures<'a>(
+    context: Context<'a>,
+    documents: &'a Documents,
+) -> Vec<Departure<'a>> {
+    let root = |value| Some(Place { path: Vec::new(), value });
+    let roots = Location { expected: root(&documents.expected), actual: root(&documents.actual) };
+    let mut walk = Walk { context, speller: Speller::new(context, None), found: Vec::new() };
+    walk.compare(&Site::root(&context.resource.resource_type), roots, true);
+    walk.found
+}
+
+struct Walk<'a> {
+    context: Context<'a>,
+    speller: Speller<'a>,
+    found: Vec<Departure<'a>>,
+}
+
+impl<'a> Walk<'a> {
+    fn compare(&mut self, site: &Site<'a>, here: Location<'a>, are_elements: bool) {
+        let value = |place: &Option<Place<'a>>| place.as_ref().map(|place| place.value);
+        let sides = Sides { expected: value(&here.expected), actual: value(&here.actual) };
+        if sides.expected == sides.actual
+            || is_same_number(sides)
+            || self.speller.agree(site, sides, are_elements)
+        {
+            return;
+        }
+        match (sides.expected, sides.actual) {
+            (Some(Value::Object(expected)), Some(Value::Object(actual))) => {
+                for key in expected.keys().chain(actual.keys()).unique() {
+                    let segment = Segment::Key(key.clone());
+                    let member = step(&here, EitherOrBoth::Both(segment.clone(), segment));
+                    self.compare(&enter(site, key), member, false);
+                }
+            }
+            (Some(Value::Array(expected)), Some(Value::Array(actual))) => {
+                let rules = self.context.rules(site);
+                let is_set = !are_elements
+                    && rules.iter().any(|it| matches!(it.spelling, Spelling::Set))
+                    && can_be_sorted(expected)
+                    && can_be_sorted(actual);
+                let pairs = self.pair(site, [expected, actual], is_set);
+                let partners = pairs.iter().cloned().filter_map(EitherOrBoth::both).sorted();
+                if !is_set && partners.clone().any(|(expected, actual)| expected != actual) {
+                    let is_certain = !partners.map(|(_, actual)| actual).is_sorted()
+                        && rules.iter().any(|it| matches!(it.spelling, Spelling::Ordered));
+                    let kind =
+                        if is_certain { DepartureKind::Certain } else { DepartureKind::Possible };
+                    self.found.push(Departure { location: here.clone(), kind });
+                }
+                for indexes in pairs {
+                    let elements = step(&here, indexes.map_any(Segment::Index, Segment::Index));
+                    self.compare(site, elements, true);
+                }
+            }
+            _ => self.found.push(Departure { location: here, kind: DepartureKind::Certain }),
+        }
+    }
+
+    /// Pairs elements of the same meaning first, and then those that look alike. A set's repeated
+    /// elements are left out.
+    fn pair(
+        &mut self,
+        site: &Site<'_>,
+        lists: [&Vec<Value>; 2],
+        is_set: bool,
+    ) -> Vec<EitherOrBoth<usize>> {
+        let [expected, actual] = lists.map(|list| {
+            let spelled = list.iter().map(|it| self.speller.element(site, it)).enumerate();
+            spelled.unique_by(|(at, it)| (it.to_string(), (!is_set).then_some(*at))).collect_vec()
+        });
+        let mut waiting: HashMap<String, VecDeque<(usize, Value)>> = HashMap::new();
+        for element in actual {
+            waiting.entry(element.1.to_string()).or_default().push_back(element);
+        }
+        let (mut pairs, mut left_over) = (Vec::new(), Vec::new());
+        for (at, element) in expected {
+            match waiting.get_mut(&element.to_string()).and_then(VecDeque::pop_front) {
+                Some((partner, _)) => pairs.push(EitherOrBoth::Both(at, partner)),
+                None => left_over.push((at, element)),
+            }
+        }
+        let (expected_at, expected): (Vec<_>, Vec<_>) = left_over.into_iter().unzip();
+        let (actual_at, actual): (Vec<_>, Vec<_>) =
+            waiting.into_values().flatten().sorted_by_key(|(at, _)| *at).unzip();
+        let alike = pair(&expected, &actual).into_iter();
+        pairs.extend(alike.map(|it| it.map_any(|at| expected_at[at], |at| actual_at[at])));
+        pairs
+    }
+}
+
+fn step<'a>(here: &Location<'a>, segments: EitherOrBoth<Segment>) -> Location<'a> {
+    let down = |place: &Option<Place<'a>>, segment: Option<Segment>| {
+        let (place, segment) = place.as_ref().zip(segment)?;
+        let value = child(place.value, &segment)?;
+        Some(Place { path: place.path.iter().cloned().chain([segment]).collect(), value })
+    };
+    let (expected, actual) = segments.left_and_right();
+    Location { expected: down(&here.expected, expected), actual: down(&here.actual, actual) }
+}

@@ -1,0 +1,126 @@
+//! Proves that two values mean the same, by spelling both in one way and comparing the results.
+
+mod departure;
+mod spelling;
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+pub(super) use departure::{Departure, DepartureKind, departures};
+use spelling::{Speller, Spelling};
+
+use super::evidence::{Documents, Evidence, Sides, bare};
+use super::table::{Site, Table};
+use super::wildcard;
+use crate::model::{Resource, Scope};
+
+static RULES: LazyLock<Table<Rule>> =
+    LazyLock::new(|| Table::load(include_str!("../../../assets/rules/equivalent.toml")));
+static LANGUAGES: LazyLock<Table<Language>> =
+    LazyLock::new(|| Table::load(include_str!("../../../assets/rules/languages.toml")));
+
+const POLICY: &str = "policy";
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Rule {
+    spelling: Spelling,
+    reason: String,
+    /// Top-level properties that must fit these patterns in both documents.
+    #[serde(default)]
+    when: BTreeMap<String, String>,
+}
+
+/// Inside some properties another language is spoken, and the rules of the type do not hold.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Language {
+    language: String,
+}
+
+/// The site of a member, which starts afresh if it is in another language.
+fn enter<'a>(parent: &Site<'a>, key: &'a str) -> Site<'a> {
+    let site = parent.child(key);
+    LANGUAGES.at(&site).first().map_or(site, |rule| Site::root(&rule.language))
+}
+
+pub(super) fn is_policy(site: &Site<'_>) -> bool {
+    LANGUAGES.at(site).first().is_some_and(|rule| rule.language == POLICY)
+}
+
+/// What a proof may rest on besides the two values.
+#[derive(Clone, Copy)]
+pub(super) struct Context<'a> {
+    pub scope: &'a Scope,
+    pub resource: &'a Resource,
+    pub documents: Option<&'a Documents>,
+}
+
+impl Context<'_> {
+    fn rules(&self, site: &Site<'_>) -> Vec<&'static Rule> {
+        let mut rules = RULES.at(site);
+        rules.retain(|rule| rule.when.iter().all(|(key, pattern)| self.has(key, pattern)));
+        rules
+    }
+
+    fn has(&self, key: &str, pattern: &str) -> bool {
+        self.documents.is_some_and(|documents| {
+            [&documents.expected, &documents.actual].iter().all(|document| {
+                document.get(key).is_some_and(|value| wildcard::matches(pattern, &bare(value)))
+            })
+        })
+    }
+
+    fn fact(&self, placeholder: &str) -> Option<&str> {
+        match placeholder {
+            "partition" => Some(self.scope.partition()),
+            "region" => Some(&self.scope.region),
+            "account" => Some(&self.scope.account),
+            _ => self.resource.physical_id.as_deref(),
+        }
+    }
+
+    /// Why the two values of a difference mean the same, if they provably do.
+    pub fn prove(self, evidence: &Evidence<'_>) -> Option<&'static str> {
+        let root = Site::root(&self.resource.resource_type);
+        let site = evidence.keys().fold(root, |site, key| enter(&site, key));
+        let sides = evidence.sides();
+        if sides.expected == sides.actual {
+            let untyped = sides.actual.filter(|_| evidence.confirmed_by.is_none())?;
+            return self.explain_untyped(&site, untyped);
+        }
+        if is_same_number(sides) {
+            return Some("the same number, written another way");
+        }
+        let mut speller = Speller::new(self, None);
+        if !speller.agree(&site, sides, evidence.is_element) {
+            return None;
+        }
+        // Many rules touch both sides alike. The reason is the one without which they would differ.
+        let used = speller.into_used();
+        let is_needed = |rule: &&'static Rule| {
+            !Speller::new(self, Some(rule)).agree(&site, sides, evidence.is_element)
+        };
+        let needed = used.iter().copied().find(is_needed);
+        needed.or(used.first().copied()).map(|rule| rule.reason.as_str())
+    }
+
+    /// Without documents `80` and `"80"` read alike, and so do two orders of an object's keys.
+    fn explain_untyped(self, site: &Site<'_>, value: &Value) -> Option<&'static str> {
+        let is_literal = matches!(bare(value).parse(), Ok(Value::Bool(_) | Value::Number(_)));
+        let explains = |rule: &&Rule| match rule.spelling {
+            Spelling::Scalar => is_literal,
+            Spelling::Embedded => value.is_object(),
+            _ => false,
+        };
+        self.rules(site).into_iter().find(explains).map(|rule| rule.reason.as_str())
+    }
+}
+
+fn is_same_number(sides: Sides<'_>) -> bool {
+    let digits = |side: Option<&Value>| spelling::decimal(side?.as_number()?.as_str());
+    digits(sides.expected).is_some_and(|expected| Some(expected) == digits(sides.actual))
+}

@@ -1,0 +1,213 @@
+//! One difference, with its values typed and tied to the documents where that can be done.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use crate::diff::{Location, Locator, Place, Segment, embedded};
+use crate::model::{Difference, DifferenceKind, Record};
+
+/// The keys of `{"Name": …, "Value": …}` and its relatives.
+pub(super) const PAIR_NAMES: [&str; 8] =
+    ["Key", "Name", "key", "name", "ParameterKey", "ParameterName", "HeaderName", "OptionName"];
+pub(super) const PAIR_VALUES: [&str; 4] = ["Value", "value", "ParameterValue", "HeaderValue"];
+
+/// What such a pair is called.
+pub(super) fn pair_name(pair: &Value) -> Option<&str> {
+    PAIR_NAMES.iter().find_map(|key| pair.get(key)?.as_str())
+}
+
+/// A value as AWS writes it in a difference: a scalar bare, anything else as compact JSON.
+pub(super) fn bare(value: &Value) -> Cow<'_, str> {
+    value.as_str().map_or_else(|| value.to_string().into(), Cow::from)
+}
+
+pub(super) fn is_index(token: &str) -> bool {
+    !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+pub(super) fn tokens(path: &str) -> impl Iterator<Item = &str> {
+    path.strip_prefix('/').unwrap_or(path).split('/')
+}
+
+pub(super) fn child<'a>(parent: &'a Value, segment: &Segment) -> Option<&'a Value> {
+    match segment {
+        Segment::Key(key) => parent.get(key),
+        Segment::Index(index) => parent.get(index),
+    }
+}
+
+pub(super) fn descend<'a>(document: &'a Value, path: &[Segment]) -> Option<&'a Value> {
+    path.iter().try_fold(document, child)
+}
+
+/// Both documents of a record, parsed.
+pub(super) struct Documents {
+    pub expected: Value,
+    pub actual: Value,
+}
+
+impl Documents {
+    pub fn of(record: &Record) -> Option<Self> {
+        let parse = |text: &Option<String>| embedded(text.as_deref()?);
+        Some(Self { expected: parse(&record.expected)?, actual: parse(&record.actual)? })
+    }
+}
+
+pub(super) struct Evidence<'a> {
+    /// The path without its list indexes.
+    pub keys: Vec<String>,
+    /// The path ends at an element of a list.
+    pub is_element: bool,
+    pub expected: Option<Cow<'a, Value>>,
+    pub actual: Option<Cow<'a, Value>>,
+    /// The best guess at where it is.
+    pub location: Location<'a>,
+    /// The documents, if they hold just these values at that location.
+    pub confirmed_by: Option<&'a Documents>,
+}
+
+/// Ties the differences of one record to its documents.
+pub(super) struct Examiner<'a>(Option<(&'a Documents, Locator<'a>)>);
+
+impl<'a> Examiner<'a> {
+    pub fn new(documents: Option<&'a Documents>) -> Self {
+        Self(documents.map(|it| (it, Locator::new(&it.expected, &it.actual))))
+    }
+
+    pub fn examine(&mut self, difference: &Difference) -> Evidence<'a> {
+        let Some((documents, locator)) = &mut self.0 else {
+            return Evidence::reported(difference, Location::default());
+        };
+        let location = locator.locate(difference);
+        let agrees = |place: &Option<Place<'_>>, text: &str| match place {
+            Some(place) => {
+                bare(place.value) == text || embedded(text).as_ref() == Some(place.value)
+            }
+            None => text == "null",
+        };
+        if (location.expected.is_some() || location.actual.is_some())
+            && agrees(&location.expected, &difference.expected)
+            && agrees(&location.actual, &difference.actual)
+        {
+            Evidence::found(documents, location)
+        } else {
+            Evidence::reported(difference, location)
+        }
+    }
+}
+
+impl<'a> Evidence<'a> {
+    pub fn found(documents: &'a Documents, location: Location<'a>) -> Self {
+        let place = location.expected.as_ref().or(location.actual.as_ref());
+        let path = place.map_or(&[][..], |place| &place.path);
+        let value = |place: &Option<Place<'a>>| place.as_ref().map(|it| Cow::Borrowed(it.value));
+        Self {
+            keys: path.iter().filter(|it| is_key(it)).map(Segment::to_string).collect(),
+            is_element: matches!(path.last(), Some(Segment::Index(_))),
+            expected: value(&location.expected),
+            actual: value(&location.actual),
+            confirmed_by: Some(documents),
+            location,
+        }
+    }
+
+    /// From the difference alone, which gives no types. AWS writes objects compactly, so JSON
+    /// written any other way was a string.
+    fn reported(difference: &Difference, location: Location<'a>) -> Self {
+        let value = |text: &str, missing_when| {
+            let is_missing = text == "null" || text.is_empty() && difference.kind == missing_when;
+            let parsed = embedded(text).filter(|value| bare(value) == text);
+            (!is_missing).then(|| Cow::Owned(parsed.unwrap_or_else(|| text.into())))
+        };
+        let path = &difference.path;
+        Self {
+            keys: tokens(path).filter(|token| !is_index(token)).map(str::to_owned).collect(),
+            is_element: tokens(path).last().is_some_and(is_index),
+            expected: value(&difference.expected, DifferenceKind::Add),
+            actual: value(&difference.actual, DifferenceKind::Remove),
+            location,
+            confirmed_by: None,
+        }
+    }
+
+    pub fn sides(&self) -> Sides<'_> {
+        Sides { expected: self.expected.as_deref(), actual: self.actual.as_deref() }
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.keys.iter().map(String::as_str)
+    }
+
+    /// What lies `depth` keys down the path, such as the rule or statement that holds the
+    /// difference: as expected and as it is, were this the only difference in it.
+    pub fn enclosing(&self, depth: usize) -> Option<(Value, Value)> {
+        let documents = self.confirmed_by?;
+        let (document, place, other) = match &self.location.actual {
+            Some(place) => (&documents.actual, place, self.expected.as_deref()),
+            None => (&documents.expected, self.location.expected.as_ref()?, None),
+        };
+        let (cut, _) = place.path.iter().enumerate().filter(|(_, it)| is_key(it)).nth(depth)?;
+        let (outer, inner) = place.path.split_at(cut);
+        let own = descend(document, outer)?.clone();
+        let mut changed = own.clone();
+        substitute(&mut changed, inner, other.cloned())?;
+        Some(if self.actual.is_some() { (changed, own) } else { (own, changed) })
+    }
+
+    /// The name beside it, if the difference is the value of a name and value pair.
+    pub fn pair_name(&self) -> Option<&'a str> {
+        self.keys().last().filter(|key| PAIR_VALUES.contains(key))?;
+        let documents = self.confirmed_by?;
+        let (document, place) = match &self.location.expected {
+            Some(place) => (&documents.expected, place),
+            None => (&documents.actual, self.location.actual.as_ref()?),
+        };
+        let (_, parent) = place.path.split_last()?;
+        parent.last().filter(|it| !is_key(it))?;
+        pair_name(descend(document, parent)?)
+    }
+}
+
+/// A value as expected and as it is. `None` is absent.
+#[derive(Clone, Copy)]
+pub(super) struct Sides<'a> {
+    pub expected: Option<&'a Value>,
+    pub actual: Option<&'a Value>,
+}
+
+impl<'a> Sides<'a> {
+    pub fn both(expected: &'a Value, actual: &'a Value) -> Self {
+        Self { expected: Some(expected), actual: Some(actual) }
+    }
+
+    pub fn member(self, key: &str) -> Self {
+        let member = |side: Option<&'a Value>| side?.get(key);
+        Self { expected: member(self.expected), actual: member(self.actual) }
+    }
+
+    pub fn values(self) -> impl Iterator<Item = &'a Value> + Clone {
+        self.expected.into_iter().chain(self.actual)
+    }
+}
+
+pub(super) fn is_key(segment: &Segment) -> bool {
+    matches!(segment, Segment::Key(_))
+}
+
+fn substitute(value: &mut Value, path: &[Segment], other: Option<Value>) -> Option<()> {
+    let (last, parents) = path.split_last()?;
+    let parent = parents.iter().try_fold(value, |value, segment| match segment {
+        Segment::Key(key) => value.get_mut(key),
+        Segment::Index(index) => value.get_mut(index),
+    })?;
+    match (parent, last, other) {
+        (Value::Object(members), Segment::Key(key), Some(other)) => *members.get_mut(key)? = other,
+        (Value::Object(members), Segment::Key(key), None) => drop(members.remove(key)),
+        (Value::Array(elements), &Segment::Index(index), other) if index < elements.len() => {
+            elements.splice(index..=index, other);
+        }
+        _ => return None,
+    }
+    Some(())
+}

@@ -1,0 +1,106 @@
+//! Reads a change to a security group rule.
+
+use ipnet::IpNet;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::Impact;
+use super::wording::brief;
+use crate::model::Severity;
+use crate::triage::evidence::{Sides, bare};
+
+const PEERS: [&str; 7] = [
+    "CidrIp",
+    "CidrIpv6",
+    "SourceSecurityGroupId",
+    "SourceSecurityGroupName",
+    "SourcePrefixListId",
+    "DestinationSecurityGroupId",
+    "DestinationPrefixListId",
+];
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Direction {
+    Ingress,
+    Egress,
+}
+
+/// As much of a rule as is known: without documents that may be one property.
+#[derive(PartialEq)]
+struct Traffic {
+    ports: Option<String>,
+    peer: Option<String>,
+}
+
+/// `exposed` is the severity of an opening to the internet. `None` if the traffic is as it was.
+pub(super) fn compare(direction: Direction, exposed: Severity, sides: Sides<'_>) -> Option<Impact> {
+    let [before, after] = [sides.expected, sides.actual].map(|side| side.and_then(Traffic::of));
+    let (noun, preposition, opened) = match direction {
+        Direction::Ingress => ("ingress", "from", Severity::High),
+        Direction::Egress => ("egress", "to", Severity::Medium),
+    };
+    let say = |traffic: &Traffic| match (&traffic.ports, &traffic.peer) {
+        (Some(ports), Some(peer)) => format!("{ports} {preposition} {peer}"),
+        (None, Some(peer)) => format!("{preposition} {peer}"),
+        (ports, None) => ports.clone().unwrap_or_default(),
+    };
+    let headline = match (&before, &after) {
+        _ if before == after => return None,
+        (Some(before), Some(after)) => format!("{noun} {} is now {}", say(before), say(after)),
+        (None, Some(added)) => format!("{noun} {} was added", say(added)),
+        (removed, None) => format!("{noun} {} was removed", say(removed.as_ref()?)),
+    };
+    let severity = match after.filter(|it| it.peer.is_some() || !had_peer(before.as_ref())) {
+        None => Severity::Medium,
+        Some(after) if before.is_some_and(|before| before.covers(&after)) => Severity::Medium,
+        Some(after) if after.network().is_some_and(is_internet) => exposed,
+        Some(_) => opened,
+    };
+    Some(Impact { severity, headline })
+}
+
+fn had_peer(traffic: Option<&Traffic>) -> bool {
+    traffic.is_some_and(|traffic| traffic.peer.is_some())
+}
+
+impl Traffic {
+    fn of(rule: &Value) -> Option<Self> {
+        let field = |key: &str| brief(&bare(rule.get(key)?));
+        let range = match (field("FromPort"), field("ToPort")) {
+            (Some(from), Some(to)) if from != to => Some(format!("{from}-{to}")),
+            (from, to) => from.or(to).filter(|port| port != "-1"),
+        };
+        let protocol = field("IpProtocol");
+        let protocol = protocol.as_deref().map(|protocol| match protocol {
+            "6" => "tcp",
+            "17" => "udp",
+            name => name,
+        });
+        let ports = match (protocol, range) {
+            (Some("-1"), _) => Some("all traffic".to_owned()),
+            (Some(protocol), Some(range)) => Some(format!("{protocol}/{range}")),
+            (None, Some(range)) => Some(format!("port {range}")),
+            (protocol, None) => protocol.map(str::to_owned),
+        };
+        let peer = PEERS.into_iter().find_map(field);
+        (ports.is_some() || peer.is_some()).then_some(Self { ports, peer })
+    }
+
+    fn network(&self) -> Option<IpNet> {
+        self.peer.as_ref()?.parse().ok()
+    }
+
+    fn covers(&self, other: &Self) -> bool {
+        let networks = self.network().zip(other.network());
+        self.ports == other.ports && networks.is_some_and(|(own, other)| own.contains(&other))
+    }
+}
+
+/// Everyone, or so many that the two halves of `0.0.0.0/0` cannot pass for less.
+fn is_internet(network: IpNet) -> bool {
+    match network {
+        IpNet::V4(network) => network.prefix_len() <= 8 && !network.network().is_private(),
+        IpNet::V6(network) => network.prefix_len() <= 16 && !network.network().is_unique_local(),
+    }
+}

@@ -1,0 +1,202 @@
+//! How much a change matters, and how to say it in a few words.
+
+mod firewall;
+mod policy;
+mod wording;
+
+use std::sync::LazyLock;
+
+use itertools::Itertools;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::equivalence::is_policy;
+use super::evidence::{Evidence, PAIR_VALUES, Sides, bare, pair_name};
+use super::table::{Pattern, Site, Table};
+use crate::diff::pair;
+use crate::model::Severity;
+use firewall::Direction;
+use wording::Wording;
+
+static CHANGES: LazyLock<Table<ChangeRule>> =
+    LazyLock::new(|| Table::load(include_str!("../../../assets/rules/severity.toml")));
+static DELETIONS: LazyLock<Table<DeletionRule>> =
+    LazyLock::new(|| Table::load(include_str!("../../../assets/rules/deleted.toml")));
+
+pub(super) struct Impact {
+    pub severity: Severity,
+    pub headline: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct DeletionRule {
+    severity: Severity,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ChangeRule {
+    change: Change,
+    /// What the change means. The plain account of it follows in brackets.
+    headline: Option<String>,
+    severity: Severity,
+}
+
+/// The kind of change a rule is about. `assets/rules/severity.toml` describes each.
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+enum Change {
+    Any,
+    Off,
+    On,
+    Lowered,
+    Becomes(Pattern),
+    Firewall(Direction),
+}
+
+pub(super) fn of_deletion(resource_type: &str) -> Impact {
+    let rule = DELETIONS.at(&Site::root(resource_type)).first().copied();
+    Impact {
+        severity: rule.map_or(Severity::High, |rule| rule.severity),
+        headline: format!("{} deleted", wording::noun(resource_type)),
+    }
+}
+
+/// What changed, with no word on what it means.
+pub(super) fn plainly(evidence: &Evidence<'_>, secret: bool) -> String {
+    Wording { secret }.change(&keys_of(evidence), evidence.sides())
+}
+
+pub(super) fn of_change(resource_type: &str, evidence: &Evidence<'_>, secret: bool) -> Impact {
+    let site = Site { resource_type, keys: keys_of(evidence) };
+    let wording = Wording { secret };
+    within_larger_whole(&site, evidence, wording)
+        .or_else(|| weigh(&site, evidence.sides(), wording))
+        .unwrap_or_else(|| Impact {
+            severity: Severity::Medium,
+            headline: plainly(evidence, secret),
+        })
+}
+
+/// The value of a name and value pair goes by its name.
+fn keys_of<'a>(evidence: &'a Evidence<'_>) -> Vec<&'a str> {
+    let mut keys = evidence.keys().collect_vec();
+    if let Some((last, name)) = keys.last_mut().zip(evidence.pair_name()) {
+        *last = name;
+    }
+    keys
+}
+
+/// A part of a policy statement or a firewall rule means something only with the rest of it.
+fn within_larger_whole(
+    site: &Site<'_>,
+    evidence: &Evidence<'_>,
+    wording: Wording,
+) -> Option<Impact> {
+    let mut outer = Site::root(site.resource_type);
+    for (depth, key) in site.keys.iter().enumerate() {
+        if is_policy(&outer) {
+            return match evidence.enclosing(depth + 1) {
+                Some((expected, actual)) => policy::compare(Sides::both(&expected, &actual)),
+                None if site.keys.len() == depth + 1 => policy::compare(evidence.sides()),
+                None => Some(Impact {
+                    severity: policy::guess(&site.keys, evidence.sides()),
+                    headline: format!("policy {}", wording.change(&site.keys, evidence.sides())),
+                }),
+            };
+        }
+        if let Some((direction, severity)) = firewall_at(&outer) {
+            let sides = evidence.sides();
+            let alone =
+                |side: Option<&Value>| side.iter().map(|it| (*key, (*it).clone())).collect();
+            let (expected, actual) = (evidence.enclosing(depth))
+                .unwrap_or_else(|| (alone(sides.expected), alone(sides.actual)));
+            return firewall::compare(direction, severity, Sides::both(&expected, &actual));
+        }
+        outer.keys.push(key);
+    }
+    None
+}
+
+fn firewall_at(site: &Site<'_>) -> Option<(Direction, Severity)> {
+    CHANGES.at(site).into_iter().find_map(|rule| match rule.change {
+        Change::Firewall(direction) => Some((direction, rule.severity)),
+        _ => None,
+    })
+}
+
+/// The first rule that fits, or else the worst that is found inside. `None` where no rule speaks.
+fn weigh(site: &Site<'_>, sides: Sides<'_>, wording: Wording) -> Option<Impact> {
+    if is_policy(site) {
+        return policy::compare(sides);
+    }
+    if let Some((direction, severity)) = firewall_at(site).filter(|_| !is_list(sides)) {
+        return firewall::compare(direction, severity, sides);
+    }
+    if let Some(rule) = CHANGES.at(site).into_iter().find(|rule| rule.change.fits(sides)) {
+        let plain = wording.change(&site.keys, sides);
+        let headline = match &rule.headline {
+            Some(meaning) => format!("{meaning} ({plain})"),
+            None => plain,
+        };
+        return Some(Impact { severity: rule.severity, headline });
+    }
+    let parts = parts(site, sides).into_iter().filter(|(_, it)| it.expected != it.actual);
+    let weighed = parts.map(|(site, sides)| weigh(&site, sides, wording));
+    weighed.min_by_key(|it| it.as_ref().map_or(Severity::Medium, |it| it.severity))?
+}
+
+fn is_list(sides: Sides<'_>) -> bool {
+    sides.values().any(Value::is_array)
+}
+
+fn parts<'a>(site: &Site<'a>, sides: Sides<'a>) -> Vec<(Site<'a>, Sides<'a>)> {
+    if is_list(sides) {
+        let [expected, actual] = [sides.expected, sides.actual].map(elements);
+        let paired = pair(expected, actual).into_iter().map(|indexes| {
+            let (left, right) = indexes.left_and_right();
+            let expected = left.and_then(|at| expected.get(at));
+            (site.clone(), Sides { expected, actual: right.and_then(|at| actual.get(at)) })
+        });
+        return paired.collect();
+    }
+    let name = sides.values().find_map(pair_name);
+    let keys = sides.values().filter_map(Value::as_object).flat_map(|it| it.keys()).unique();
+    keys.map(|key| {
+        let name = name.filter(|_| PAIR_VALUES.contains(&key.as_str()));
+        (site.child(name.unwrap_or(key)), sides.member(key))
+    })
+    .collect()
+}
+
+/// A list's elements. Anything else counts as a list of one.
+fn elements(value: Option<&Value>) -> &[Value] {
+    match value {
+        Some(Value::Array(elements)) => elements,
+        Some(value) => std::slice::from_ref(value),
+        None => &[],
+    }
+}
+
+impl Change {
+    fn fits(&self, Sides { expected, actual }: Sides<'_>) -> bool {
+        let number = |side: Option<&Value>| bare(side?).parse::<f64>().ok();
+        match self {
+            Self::Any => true,
+            Self::Off => is_on(expected) && !is_on(actual),
+            Self::On => !is_on(expected) && is_on(actual),
+            Self::Lowered => number(expected).zip(number(actual)).is_some_and(|(a, b)| b < a),
+            Self::Becomes(pattern) => elements(actual).iter().any(|value| {
+                pattern.regex().is_match(&bare(value)) && !elements(expected).contains(value)
+            }),
+            Self::Firewall(_) => false,
+        }
+    }
+}
+
+fn is_on(value: Option<&Value>) -> bool {
+    const OFF: [&str; 11] =
+        ["", "0", "inactive", "false", "disabled", "suspended", "none", "off", "null", "[]", "{}"];
+    value.map(bare).is_some_and(|text| !OFF.iter().any(|word| word.eq_ignore_ascii_case(&text)))
+}

@@ -1,0 +1,190 @@
+//! Reads a change to an IAM policy as what it now allows or no longer denies.
+
+use std::borrow::Cow;
+
+use itertools::Itertools;
+use serde_json::Value;
+
+use super::wording::brief;
+use super::{Impact, elements};
+use crate::diff::embedded;
+use crate::model::Severity;
+use crate::triage::evidence::{Sides, bare};
+use crate::triage::wildcard;
+
+/// IAM's own size limits keep a policy far below this; the comparison is quadratic.
+const LARGEST: usize = 64 * 1024;
+
+/// Parts of a statement that are compared as they stand.
+const QUALIFIERS: [&str; 4] = ["Condition", "NotAction", "NotResource", "NotPrincipal"];
+
+/// Takes policies, lists of statements or statements. `None` if they grant the same.
+pub(super) fn compare(sides: Sides<'_>) -> Option<Impact> {
+    if sides.values().any(|policy| bare(policy).len() > LARGEST) {
+        return Some(Impact { severity: Severity::High, headline: "policy changed".to_owned() });
+    }
+    let [before, after] = [sides.expected, sides.actual].map(statements);
+    let say = |verb, severity, it: Statement| Impact {
+        severity,
+        headline: format!("policy {verb} {}", it.describe()),
+    };
+    let allowed = beyond(&after, &before, "Allow").map(|it| {
+        let is_grave = it.is_sweeping() || it.admits_newcomer(&before);
+        say("now allows", if is_grave { Severity::Critical } else { Severity::High }, it)
+    });
+    let undenied = beyond(&before, &after, "Deny").map(|it| {
+        let severity = if it.is_sweeping() { Severity::Critical } else { Severity::High };
+        say("no longer denies", severity, it)
+    });
+    let denied = beyond(&after, &before, "Deny").map(|it| say("now denies", Severity::Medium, it));
+    let withdrawn =
+        beyond(&before, &after, "Allow").map(|it| say("no longer allows", Severity::Medium, it));
+    allowed.chain(undenied).chain(denied).chain(withdrawn).min_by_key(|impact| impact.severity)
+}
+
+/// For a part of a statement whose effect is not known, so that any change may widen access.
+pub(super) fn guess(keys: &[&str], sides: Sides<'_>) -> Severity {
+    let is_in = |part| keys.contains(&part);
+    match words(sides.actual) {
+        _ if is_in("Sid") => Severity::Low,
+        now if now.iter().any(|word| word == "*") => Severity::Critical,
+        now if is_in("Action") && now.iter().any(|it| is_powerful(it)) => Severity::Critical,
+        _ => Severity::High,
+    }
+}
+
+#[derive(Clone)]
+struct Statement {
+    effect: String,
+    actions: Vec<String>,
+    resources: Vec<String>,
+    principals: Vec<String>,
+    qualifiers: [Option<Value>; 4],
+}
+
+fn statements(policy: Option<&Value>) -> Vec<Statement> {
+    let opened = policy.and_then(Value::as_str).and_then(embedded);
+    let policy = opened.as_ref().or(policy);
+    let list = elements(policy.and_then(|policy| policy.get("Statement")).or(policy));
+    list.iter().filter_map(Statement::of).collect()
+}
+
+/// What the statements of this effect in `these` say that none in `those` does.
+fn beyond<'a>(
+    these: &'a [Statement],
+    those: &'a [Statement],
+    effect: &'a str,
+) -> impl Iterator<Item = Statement> + 'a {
+    these.iter().filter(move |it| it.effect == effect).filter_map(move |statement| {
+        let peers = those.iter().filter(|it| it.is_no_stricter_than(statement)).collect_vec();
+        let mut rest = statement.clone();
+        rest.actions.retain(|action| {
+            !peers.iter().any(|peer| peer.has_action(action) && peer.reaches_as_far_as(statement))
+        });
+        // Name only the new resources or principals, where those are what is new.
+        if let Some(peer) = peers.iter().find(|it| rest.actions.iter().all(|a| it.has_action(a))) {
+            keep_new(&mut rest.resources, &peer.resources);
+            keep_new(&mut rest.principals, &peer.principals);
+        }
+        (!rest.actions.is_empty()).then_some(rest)
+    })
+}
+
+fn keep_new(words: &mut Vec<String>, known: &[String]) {
+    if !cover(known, words) {
+        words.retain(|word| !known.iter().any(|pattern| wildcard::matches(pattern, word)));
+    }
+}
+
+fn cover(patterns: &[String], words: &[String]) -> bool {
+    words.iter().all(|word| patterns.iter().any(|pattern| wildcard::matches(pattern, word)))
+}
+
+impl Statement {
+    fn of(statement: &Value) -> Option<Self> {
+        // "All but these" starts from everything.
+        let part = |key: &str| match statement.get(format!("Not{key}")) {
+            Some(_) => vec!["*".to_owned()],
+            None => words(statement.get(key)),
+        };
+        Some(Self {
+            effect: statement.get("Effect")?.as_str()?.to_owned(),
+            actions: part("Action"),
+            resources: part("Resource"),
+            principals: part("Principal"),
+            qualifiers: QUALIFIERS.map(|key| statement.get(key).cloned()),
+        })
+    }
+
+    fn is_no_stricter_than(&self, other: &Self) -> bool {
+        let mut qualifiers = self.qualifiers.iter().zip(&other.qualifiers);
+        self.effect == other.effect && qualifiers.all(|(own, other)| own.is_none() || own == other)
+    }
+
+    fn has_action(&self, action: &str) -> bool {
+        let action = action.to_ascii_lowercase();
+        self.actions.iter().any(|own| wildcard::matches(&own.to_ascii_lowercase(), &action))
+    }
+
+    fn reaches_as_far_as(&self, other: &Self) -> bool {
+        cover(&self.resources, &other.resources) && cover(&self.principals, &other.principals)
+    }
+
+    fn is_sweeping(&self) -> bool {
+        self.actions.iter().any(|it| is_powerful(it)) || self.principals.iter().any(|it| it == "*")
+    }
+
+    fn admits_newcomer(&self, before: &[Self]) -> bool {
+        let allowed = before.iter().filter(|it| it.effect == "Allow");
+        let known = allowed.flat_map(|it| it.principals.clone()).collect_vec();
+        self.principals.iter().any(|it| !it.ends_with(".amazonaws.com") && !known.contains(it))
+    }
+
+    fn describe(&self) -> String {
+        let [condition, exceptions @ ..] = &self.qualifiers;
+        let mut text = few(&self.actions);
+        if !self.resources.is_empty() {
+            text += &format!(" on {}", few(&self.resources));
+        }
+        match self.principals.as_slice() {
+            [] => {}
+            all if all.iter().any(|it| it == "*") => text += " for anyone",
+            some => text += &format!(" for {}", few(some)),
+        }
+        if exceptions.iter().any(Option::is_some) {
+            text += ", with exceptions";
+        }
+        if condition.is_some() {
+            text += ", under a condition";
+        }
+        text
+    }
+}
+
+/// Everything of a service, or a way to obtain further permissions.
+fn is_powerful(action: &str) -> bool {
+    let action = action.to_ascii_lowercase();
+    let only_reads = action.starts_with("iam:get") || action.starts_with("iam:list");
+    action == "*"
+        || action.ends_with(":*")
+        || action.starts_with("sts:assumerole")
+        || action.starts_with("iam:") && !only_reads
+}
+
+/// The strings of a value, a list or a map of principals.
+fn words(value: Option<&Value>) -> Vec<String> {
+    match value {
+        Some(Value::Object(members)) => members.values().flat_map(|it| words(Some(it))).collect(),
+        value => elements(value).iter().map(bare).map(Cow::into_owned).collect(),
+    }
+}
+
+/// Names the first two, the widest first, and counts the rest.
+fn few(words: &[String]) -> String {
+    let widest_first = words.iter().sorted_by_key(|word| !is_powerful(word));
+    let named = widest_first.take(2).map(|it| brief(it).unwrap_or_else(|| "…".into())).join(", ");
+    match words.len().saturating_sub(2) {
+        0 => named,
+        more => format!("{named} and {more} more"),
+    }
+}

@@ -1,0 +1,94 @@
+//! Tells from its name whether a value is a secret.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use crate::triage::table::Pattern;
+
+pub(super) static KNOWLEDGE: LazyLock<Knowledge> = LazyLock::new(|| {
+    toml::from_str(include_str!("../../../assets/rules/secrets.toml"))
+        .expect("the built-in table of secrets is valid")
+});
+
+/// `assets/rules/secrets.toml`, which describes each field.
+#[derive(Deserialize)]
+pub(super) struct Knowledge {
+    fragments: Vec<String>,
+    words: Vec<String>,
+    innocent_fragments: Vec<String>,
+    innocent_keys: Vec<String>,
+    innocent_endings: Vec<String>,
+    pub readable: Pattern,
+    pub shape: Vec<Shape>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Shape {
+    pub pattern: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Name {
+    Secret,
+    /// It names something about a secret, such as its length or its ARN.
+    Innocent,
+    Neutral,
+}
+
+impl Name {
+    pub fn of(name: &str) -> Self {
+        let known = &*KNOWLEDGE;
+        let is_in =
+            |list: &[String], word: &str| list.iter().any(|it| it.eq_ignore_ascii_case(word));
+        let words = words(name);
+        if words.last().is_some_and(|last| is_in(&known.innocent_endings, last)) {
+            return Self::Innocent;
+        }
+        let mut joined = words.concat().to_ascii_lowercase();
+        for innocent in &known.innocent_fragments {
+            if joined.contains(innocent) {
+                joined = joined.replace(innocent, " ");
+            }
+        }
+        // STRIPE_KEY is a variable with a key in it; PartitionKey is one of AWS's properties.
+        let is_key_variable = name.contains(['_', '-'])
+            && matches!(words.as_slice(), [.., kind, last]
+                if last.eq_ignore_ascii_case("key") && !is_in(&known.innocent_keys, kind));
+        let is_secret = is_key_variable
+            || known.fragments.iter().any(|fragment| joined.contains(fragment))
+            || words.last().is_some_and(|last| is_in(&known.words, last));
+        if is_secret { Self::Secret } else { Self::Neutral }
+    }
+
+    /// Whether its value is secret, given whether what holds it is.
+    pub fn is_secret_within(self, secret: bool) -> bool {
+        self == Self::Secret || secret && self == Self::Neutral
+    }
+}
+
+pub(super) fn is_secret(name: &str) -> bool {
+    Name::of(name) == Name::Secret
+}
+
+/// Whether a value says nothing secret, whatever its name: a flag, or a reference to a secret.
+pub(super) fn is_readable(value: &str) -> bool {
+    KNOWLEDGE.readable.regex().is_match(value)
+}
+
+/// The words of a name in any style: `DBPassword`, `db_password`, `/db/password2`.
+pub(in crate::triage) fn words(name: &str) -> Vec<&str> {
+    let mut words = Vec::new();
+    for run in name.split(|it: char| !it.is_ascii_alphabetic()).filter(|run| !run.is_empty()) {
+        let is_upper = |at: usize| run.as_bytes().get(at).is_some_and(u8::is_ascii_uppercase);
+        let is_lower = |at: usize| run.as_bytes().get(at).is_some_and(u8::is_ascii_lowercase);
+        let starts =
+            (1..run.len()).filter(|&at| is_upper(at) && (is_lower(at - 1) || is_lower(at + 1)));
+        let mut start = 0;
+        for end in starts.chain([run.len()]) {
+            words.extend(run.get(start..end));
+            start = end;
+        }
+    }
+    words
+}

@@ -1,0 +1,233 @@
+//! The secrets of one resource, and the walk through JSON that masks them.
+
+use std::borrow::Cow;
+
+use indexmap::IndexSet;
+use itertools::Itertools;
+use serde_json::Value;
+
+use super::names::{self, Name};
+use super::{OPENING, is_masked, shapes};
+use crate::diff::{Place, Segment, embedded};
+use crate::model::{Difference, Resource};
+use crate::triage::evidence::{
+    Documents, Evidence, Examiner, PAIR_NAMES, PAIR_VALUES, bare, child, is_index, pair_name,
+    tokens,
+};
+
+/// A secret this long is masked wherever else in its resource it turns up. A shorter one may be a
+/// common word, and masking that elsewhere would give it away.
+const DISTINCTIVE: usize = 10;
+
+/// The search for repeats costs each text this many passes at most.
+const MOST_REPEATS: usize = 256;
+
+/// Strings may hold JSON that holds strings. Below this depth everything is masked.
+const DEEPEST: usize = 200;
+
+pub(in crate::triage) struct Secrets {
+    /// In order of appearance, which gives each its number.
+    seen: IndexSet<String>,
+    /// Those to look for in every text.
+    distinctive: Vec<String>,
+    /// The highest number among the masks that the resource came with. `None`: give no numbers.
+    taken: Option<usize>,
+    /// A parameter's name, which says whether its `Value` is secret.
+    physical_id: Option<String>,
+}
+
+impl Secrets {
+    pub(super) fn unnumbered() -> Self {
+        Self { seen: IndexSet::new(), distinctive: Vec::new(), taken: None, physical_id: None }
+    }
+
+    pub fn of(resource: &Resource) -> Self {
+        let physical_id = resource.physical_id.clone();
+        let mut secrets = Self { taken: Some(0), physical_id, ..Self::unnumbered() };
+        let Some(record) = &resource.record else { return secrets };
+        let documents = record.expected.iter().chain(&record.actual).dedup();
+        let values = record.differences.iter().flat_map(|it| [&it.expected, &it.actual]);
+        secrets.taken = documents.clone().chain(values).flat_map(|it| numbers(it)).chain([0]).max();
+        documents.for_each(|document| drop(secrets.document(document)));
+        if !record.differences.is_empty() && Documents::of(record).is_none() {
+            for difference in &record.differences {
+                secrets.difference(difference, &Examiner::new(None).examine(difference));
+            }
+        }
+        let distinctive = secrets.seen.iter().filter(|secret| secret.len() >= DISTINCTIVE);
+        secrets.distinctive = distinctive.take(MOST_REPEATS).cloned().collect();
+        secrets
+    }
+
+    pub fn are_in(&mut self, difference: &Difference, evidence: &Evidence<'_>) -> bool {
+        let masked = self.difference(difference, evidence);
+        [masked.path, masked.expected, masked.actual].iter().any(|text| is_masked(text))
+    }
+
+    pub fn mask_text(&mut self, text: &str) -> String {
+        self.text(text).into_owned()
+    }
+
+    pub(super) fn document(&mut self, document: &str) -> String {
+        let Some(parsed) = embedded(document) else { return self.mask_text(document) };
+        let mut masked = parsed.clone();
+        if let Some(value) = masked.get_mut("Value").filter(|_| self.is_secret_parameter()) {
+            self.value(value, true, 0);
+        }
+        self.value(&mut masked, false, 0);
+        if masked == parsed { document.to_owned() } else { masked.to_string() }
+    }
+
+    pub(super) fn difference(
+        &mut self,
+        difference: &Difference,
+        evidence: &Evidence<'_>,
+    ) -> Difference {
+        let secret = match evidence.confirmed_by {
+            Some(documents) => {
+                is_secret_place(&documents.expected, evidence.location.expected.as_ref())
+                    || is_secret_place(&documents.actual, evidence.location.actual.as_ref())
+            }
+            None => is_secret_path(tokens(&difference.path)) || is_nameless(&difference.path),
+        } || difference.path == "/Value" && self.is_secret_parameter();
+        let sides = [&difference.expected, &difference.actual];
+        let [mut expected, mut actual] = sides.map(|text| match text.as_str() {
+            "null" => text.clone(),
+            _ if evidence.confirmed_by.is_none() && self.seen.contains(text) => self.mask(text),
+            _ => self.string(text, secret, 0).into_owned(),
+        });
+        if expected == actual && difference.expected != difference.actual {
+            [expected, actual] = sides.map(|text| self.mask(text));
+        }
+        let path = difference.path.split('/').map(|key| self.text(key)).join("/");
+        Difference { path, kind: difference.kind, expected, actual }
+    }
+
+    fn is_secret_parameter(&self) -> bool {
+        self.physical_id.as_deref().is_some_and(names::is_secret)
+    }
+
+    pub(super) fn value(&mut self, value: &mut Value, secret: bool, depth: usize) {
+        match value {
+            Value::Null | Value::Bool(_) => {}
+            _ if depth > DEEPEST => *value = self.mask(&bare(value)).into(),
+            Value::Number(_) if secret => *value = self.mask(&bare(value)).into(),
+            Value::Number(_) => {}
+            Value::String(text) => {
+                if let Cow::Owned(masked) = self.string(text, secret, depth) {
+                    *text = masked;
+                }
+            }
+            Value::Array(elements) => {
+                let mut follows_flag = false;
+                for element in elements {
+                    let is_flag = is_secret_flag(element);
+                    self.value(element, secret || follows_flag, depth + 1);
+                    follows_flag = is_flag;
+                }
+            }
+            Value::Object(_) => self.object(value, secret, depth),
+        }
+    }
+
+    fn object(&mut self, object: &mut Value, secret: bool, depth: usize) {
+        let keys = object.as_object().into_iter().flat_map(|members| members.keys());
+        // Sorted, because AWS's order of keys varies and the numbers should not.
+        let keys = keys.sorted().map(|key| (key.clone(), is_secret_member(object, key, secret)));
+        let keys = keys.collect_vec();
+        let Some(members) = object.as_object_mut() else { return };
+        for (key, secret) in keys {
+            members.get_mut(&key).into_iter().for_each(|it| self.value(it, secret, depth + 1));
+            if let Cow::Owned(masked) = self.text(&key) {
+                let member = members.shift_remove(&key).unwrap_or_default();
+                members.insert(masked, member);
+            }
+        }
+    }
+
+    fn string<'t>(&mut self, text: &'t str, secret: bool, depth: usize) -> Cow<'t, str> {
+        if let Some(parsed) = embedded(text) {
+            let mut masked = parsed.clone();
+            self.value(&mut masked, secret, depth + 1);
+            return if masked == parsed { text.into() } else { masked.to_string().into() };
+        }
+        if secret && !names::is_readable(text) { self.mask(text).into() } else { self.text(text) }
+    }
+
+    pub(super) fn text<'t>(&mut self, text: &'t str) -> Cow<'t, str> {
+        let mut places = shapes::find(text);
+        for secret in &self.distinctive {
+            places.extend(text.match_indices(secret).map(|(at, _)| at..at + secret.len()));
+        }
+        if places.is_empty() {
+            return text.into();
+        }
+        let (mut masked, mut done) = (String::new(), 0);
+        for place in shapes::merge(places) {
+            masked += text.get(done..place.start).unwrap_or_default();
+            done = place.end;
+            masked += &self.mask(text.get(place).unwrap_or_default());
+        }
+        (masked + text.get(done..).unwrap_or_default()).into()
+    }
+
+    fn mask(&mut self, secret: &str) -> String {
+        match self.taken {
+            _ if is_masked(secret) && names::is_readable(secret) => secret.to_owned(),
+            Some(taken) => {
+                let (before, _) = self.seen.insert_full(secret.to_owned());
+                format!("{OPENING} {}>", taken + before + 1)
+            }
+            None => format!("{OPENING}>"),
+        }
+    }
+}
+
+/// The numbers of the masks in a text.
+fn numbers(text: &str) -> impl Iterator<Item = usize> {
+    let number = |rest: &str| rest.split_once('>')?.0.trim().parse::<u32>().ok()?.try_into().ok();
+    text.split(OPENING).skip(1).filter_map(number)
+}
+
+fn is_secret_member(object: &Value, key: &str, secret: bool) -> bool {
+    let is_pair = || PAIR_VALUES.iter().any(|key| object.get(key).is_some());
+    match pair_name(object) {
+        Some(_) if PAIR_NAMES.contains(&key) && is_pair() => false,
+        Some(name) if PAIR_VALUES.contains(&key) => secret || names::is_secret(name),
+        _ => Name::of(key).is_secret_within(secret),
+    }
+}
+
+/// As in `["--password", "…"]`.
+fn is_secret_flag(element: &Value) -> bool {
+    let is_flag = |text: &&str| text.starts_with('-') && !text.contains(['=', ' ']);
+    element.as_str().filter(is_flag).is_some_and(names::is_secret)
+}
+
+fn is_secret_place(document: &Value, place: Option<&Place<'_>>) -> bool {
+    let mut path = place.into_iter().flat_map(|place| &place.path);
+    let end = path.try_fold((document, false), |(parent, secret), segment| {
+        let secret = match segment {
+            Segment::Key(key) => is_secret_member(parent, key, secret),
+            Segment::Index(at) => {
+                secret
+                    || at.checked_sub(1).and_then(|at| parent.get(at)).is_some_and(is_secret_flag)
+            }
+        };
+        Some((child(parent, segment)?, secret))
+    });
+    end.is_some_and(|(_, secret)| secret)
+}
+
+pub(super) fn is_secret_path<'a>(keys: impl Iterator<Item = &'a str>) -> bool {
+    keys.fold(false, |secret, key| Name::of(key).is_secret_within(secret))
+}
+
+/// Without documents nothing says what the value of a pair is called, so it is taken for a secret.
+/// A tag is not: tags are no place for secrets, and they are the commonest drift.
+fn is_nameless(path: &str) -> bool {
+    let keys = tokens(path).collect_vec();
+    matches!(keys.as_slice(), [.., list, index, key]
+        if is_index(index) && PAIR_VALUES.contains(key)
+            && !list.ends_with("Tags") && !list.ends_with("Attributes"))
+}

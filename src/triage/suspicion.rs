@@ -1,0 +1,137 @@
+//! Recognises known false alarms that the record cannot prove to be false.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use saphyr_parser::{Event, Parser};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::evidence::{Documents, Evidence, Sides, bare, pair_name};
+use super::table::{Pattern, Site, Table};
+use crate::diff::embedded;
+use crate::model::Severity;
+
+static RULES: LazyLock<Table<Rule>> =
+    LazyLock::new(|| Table::load(include_str!("../../assets/rules/suspect.toml")));
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Rule {
+    sign: Sign,
+    reason: String,
+    severity: Option<Severity>,
+}
+
+/// What gives a false alarm away. `assets/rules/suspect.toml` describes each.
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+enum Sign {
+    Missing,
+    BlankMissing,
+    Defaults(BTreeMap<String, String>),
+    Extended(Pattern),
+    Enriched,
+    Unwrapped,
+    AddedName(Pattern),
+    Values { expected: Pattern, actual: Pattern },
+}
+
+pub(super) struct Suspicion {
+    pub reason: &'static str,
+    pub severity: Severity,
+}
+
+pub(super) fn suspect(
+    resource_type: &str,
+    documents: Option<&Documents>,
+    evidence: &Evidence<'_>,
+) -> Option<Suspicion> {
+    let doubt = |reason| Some(Suspicion { reason, severity: Severity::Medium });
+    let sides = evidence.sides();
+    if sides.expected == sides.actual {
+        return doubt("AWS reports a difference, yet gives the same value for both sides");
+    }
+    if documents.is_some_and(is_unread) && sides.actual.is_none() {
+        return doubt("AWS read no property at all, so every one looks removed");
+    }
+    let site = Site { resource_type, keys: evidence.keys().collect() };
+    let rule = RULES.at(&site).into_iter().find(|rule| rule.sign.shows(evidence))?;
+    Some(Suspicion { reason: &rule.reason, severity: rule.severity.unwrap_or(Severity::Low) })
+}
+
+/// One property may well have been removed. That several all were is less likely than a bad read.
+fn is_unread(documents: &Documents) -> bool {
+    documents.actual.as_object().is_some_and(Map::is_empty)
+        && documents.expected.as_object().is_some_and(|members| members.len() > 1)
+}
+
+impl Sign {
+    fn shows(&self, evidence: &Evidence<'_>) -> bool {
+        let Sides { expected, actual } = evidence.sides();
+        let fits = |pattern: &Pattern, value| pattern.regex().is_match(&bare(value));
+        match (self, expected, actual) {
+            (Self::Missing, Some(_), None) => !evidence.is_element,
+            (Self::BlankMissing, Some(Value::Object(members)), None) => {
+                members.values().all(|member| member == "")
+            }
+            (Self::Defaults(defaults), Some(value), None)
+            | (Self::Defaults(defaults), None, Some(value)) => {
+                let default = evidence.keys.last().and_then(|key| defaults.get(key));
+                !evidence.is_element && default.is_some_and(|default| *default == bare(value))
+            }
+            (Self::Extended(suffix), Some(expected), Some(actual)) => {
+                let (expected, actual) = (bare(expected), bare(actual));
+                actual.strip_prefix(&*expected).is_some_and(|rest| suffix.regex().is_match(rest))
+            }
+            (Self::Enriched, Some(expected), Some(actual)) => {
+                let [expected, actual] = [expected, actual].map(|side| embedded(&bare(side)));
+                expected.zip(actual).is_some_and(|(part, whole)| holds(&whole, &part))
+            }
+            (Self::Unwrapped, Some(expected), Some(actual)) => {
+                let [expected, actual] = [expected, actual].map(|side| scalars(&bare(side)));
+                expected.zip(actual).is_some_and(|(all, rest)| all.get(1..) == Some(&rest))
+            }
+            (Self::AddedName(pattern), None, Some(added)) => {
+                let is_named = |name: &str| pattern.regex().is_match(name);
+                match added {
+                    Value::Array(pairs) => {
+                        pairs.iter().all(|pair| pair_name(pair).is_some_and(is_named))
+                    }
+                    Value::Object(_) => pair_name(added).is_some_and(is_named),
+                    _ => evidence.keys().last().is_some_and(is_named),
+                }
+            }
+            (Self::Values { expected: before, actual: after }, Some(expected), Some(actual)) => {
+                fits(before, expected) && fits(after, actual)
+            }
+            _ => false,
+        }
+    }
+}
+
+/// Whether all of `part` is in `whole`, in any order.
+fn holds(whole: &Value, part: &Value) -> bool {
+    match (whole, part) {
+        (Value::Object(whole), Value::Object(part)) => {
+            part.iter().all(|(key, part)| whole.get(key).is_some_and(|whole| holds(whole, part)))
+        }
+        (Value::Array(whole), Value::Array(part)) => {
+            // Settings hold short lists; a long one is not worth a quadratic search.
+            whole.len() <= 100
+                && part.iter().all(|part| whole.iter().any(|whole| holds(whole, part)))
+        }
+        _ => whole == part,
+    }
+}
+
+/// The keys and values of a YAML or JSON text, in order.
+fn scalars(text: &str) -> Option<Vec<String>> {
+    let mut scalars = Vec::new();
+    for event in Parser::new_from_str(text) {
+        if let (Event::Scalar(scalar, ..), _) = event.ok()? {
+            scalars.push(scalar.into_owned());
+        }
+    }
+    Some(scalars)
+}

@@ -1,0 +1,153 @@
+//! What is masked, and what must stay readable.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+
+use super::{edited, findings, modified, without_documents};
+use crate::model::{Gap, GapKind, Resource};
+use crate::triage::mask;
+
+const TASK: &str = "AWS::ECS::TaskDefinition";
+
+/// Judged, then masked.
+pub fn masked(resource: Resource) -> Resource {
+    let found = findings(&resource);
+    mask::resource(&edited(resource, |record| record.findings = Some(found)))
+}
+
+#[test]
+fn a_masked_change_reads_as_a_change_and_equal_secrets_as_equal() {
+    let document = |a, b, c| json!({"A_TOKEN": a, "B_TOKEN": b, "C_TOKEN": c});
+    let resource = masked(modified(TASK, &document("x", "y", "z"), &document("y", "x", "z")));
+    let record = resource.record.unwrap();
+    let [one, two, three] = ["<masked 1>", "<masked 2>", "<masked 3>"];
+    assert_eq!(record.expected.unwrap(), document(one, two, three).to_string());
+    assert_eq!(record.actual.unwrap(), document(two, one, three).to_string());
+    assert_eq!([&record.differences[0].expected, &record.differences[0].actual], [one, two]);
+    let finding = &record.findings.unwrap()[0];
+    assert_eq!((finding.secret, finding.headline.as_str()), (true, "A_TOKEN changed (masked)"));
+}
+
+#[test]
+fn a_value_that_imitates_a_mask_still_reads_as_a_change() {
+    let resource = modified(TASK, &json!({"Password": "x"}), &json!({"Password": "<masked 1>"}));
+    let difference = &masked(resource).record.unwrap().differences[0];
+    assert_ne!(difference.expected, difference.actual);
+}
+
+#[test]
+fn names_tell_secrets_from_what_is_said_about_them() {
+    let is_masked = |name: &&str| mask::value(name, &json!("abc")) != "abc";
+    #[rustfmt::skip]
+    let secret = [
+        "MasterUserPassword", "PGPASSWORD", "db_pass", "DB_PWD2", "AuthToken", "clientSecret", "SecretString",
+        "x-api-key", "STRIPE_KEY", "AWS_SECRET_ACCESS_KEY", "PreSharedKey", "/Credentials/0/Other", "SENTRY_DSN",
+    ];
+    #[rustfmt::skip]
+    let plain = [
+        "SecretArn", "SecretId", "KmsKeyId", "KeyName", "Key", "S3Key", "PARTITION_KEY", "MinimumPasswordLength",
+        "HttpTokens", "AuthorizationType", "TOKEN_URL", "PassthroughBehavior", "/Secrets/0/ValueFrom",
+        "token.actions.githubusercontent.com:sub", "secretsmanager:ResourceTag/team", "AccessTokenValidity",
+    ];
+    assert_eq!(secret.iter().find(|name| !is_masked(name)), None);
+    assert_eq!(plain.iter().find(|name| is_masked(name)), None);
+}
+
+#[test]
+fn flags_and_references_stay_readable() {
+    let arn = "arn:aws:secretsmanager:us-east-1:111122223333:secret:db-password-a1B2c3:password::";
+    let document = json!({
+        "ManageMasterUserPassword": true,
+        "RequireToken": "false",
+        "Secrets": [{"Name": "DB_PASSWORD", "ValueFrom": arn}],
+        "MasterUserPassword": "{{resolve:secretsmanager:db:SecretString:password}}",
+        "Action": ["secretsmanager:GetSecretValue", "sts:GetSessionToken", "iam:PassRole"],
+        "Resource": arn,
+    });
+    assert_eq!(mask::value("", &document), document);
+}
+
+#[test]
+fn free_text_loses_its_secrets_and_nothing_else() {
+    let key = ["wJalrXUtnFEMI/K7MDENG", "/bPxRfiCYEXAMPLEKEY"].concat();
+    for (text, expected) in [
+        ("password=hunter2&user=app", "password=<masked>&user=app"),
+        ("export API_TOKEN='a b' && run", "export API_TOKEN='<masked>' && run"),
+        ("password: correct horse\nuser: app", "password: <masked>\nuser: app"),
+        ("run --db-password hunter2 --fast", "run --db-password <masked> --fast"),
+        (
+            r#"{"Token": "a\"b", "Size": 1, "Pin": 12"#,
+            r#"{"Token": "<masked>", "Size": 1, "Pin": <masked>"#,
+        ),
+        (
+            r#"{"Config":"{\"secret\":\"a\",\"b\":1"#,
+            r#"{"Config":"{\"secret\":\"<masked>\",\"b\":1"#,
+        ),
+        (
+            r#"[{"Value":"a","Name":"TOKEN"},{"Value":"b"#,
+            r#"[{"Value":"<masked>","Name":"TOKEN"},{"Value":"<masked>"#,
+        ),
+        ("redis://:hunter2@cache:6379/0", "redis://:<masked>@cache:6379/0"),
+        (&format!("signed with {key}."), "signed with <masked>."),
+    ] {
+        assert_eq!(mask::text(text), expected);
+        assert_eq!(mask::text(expected), expected);
+    }
+    for text in [
+        "ExpiredToken: The security token included in the request is expired",
+        "not authorized to perform: secretsmanager:GetSecretValue on resource: db",
+        "failed to load credentials: no provider had any",
+        "ServiceTaskDefinitionExecRole1A2B3C4D5E6 could not be read",
+        "Run `aws sso login --profile prod`.",
+    ] {
+        assert_eq!(mask::text(text), text);
+    }
+}
+
+/// The ways in which a document may hold a secret.
+pub fn hiding_places(secret: &str) -> Vec<Value> {
+    vec![
+        json!({"MasterUserPassword": secret}),
+        json!({"Environment": {"Variables": {"API_KEY": secret}}}),
+        json!({"Environment": [{"Name": "A", "Value": "a"}, {"Value": secret, "Name": "DB_PASSWORD"}]}),
+        json!({"Headers": [{"HeaderName": "X-Origin-Secret", "HeaderValue": secret}]}),
+        json!({"Passwords": [secret]}),
+        json!({"Credentials": {"Inner": {"Other": secret}}}),
+        json!({"Settings": json!({"db": {"password": secret}}).to_string()}),
+        json!({"Settings": json!({"more": json!([{"key": "token", "value": secret}]).to_string()}).to_string()}),
+        json!({"Url": format!("postgres://app:{secret}@db.example.com/shop")}),
+        json!({"Extra": format!("server=db;password={secret};port=1")}),
+        json!({"UserData": BASE64_STANDARD.encode(format!("#!/bin/sh\nexport TOKEN={secret}\n"))}),
+    ]
+}
+
+#[test]
+fn context_that_only_the_documents_give_is_used() {
+    let command = |secret| json!({"Command": ["run", "--token", secret]});
+    let tags = |secret| json!({"Tags": [{"Key": "db-password", "Value": secret}]});
+    let parameter = |secret| json!({"Name": "/app/password", "Value": secret});
+    for document in [command, tags, parameter] {
+        let resource = masked(modified(TASK, &document("old1"), &document("new1")));
+        let shown = format!("{resource:?}");
+        assert!(!shown.contains("old1") && !shown.contains("new1"), "{shown}");
+    }
+}
+
+#[test]
+fn a_parameter_is_masked_by_its_physical_id_when_there_are_no_documents() {
+    let resource =
+        modified("AWS::SSM::Parameter", &json!({"Value": "old1"}), &json!({"Value": "b"}));
+    let resource = Resource { physical_id: Some("/app/token".into()), ..resource };
+    assert!(!format!("{:?}", masked(without_documents(resource))).contains("old1"));
+}
+
+#[test]
+fn a_secret_is_masked_wherever_its_resource_repeats_it() {
+    let secret = "plain-looking-words";
+    let document = json!({"Password": secret, "Note": format!("was {secret}")});
+    let mut resource = edited(modified(TASK, &document, &json!({})), |record| {
+        record.reason = Some(format!("{secret} is not valid"));
+    });
+    resource.gap = Some(Gap::stated(GapKind::Unreadable, format!("refused {secret}")));
+    assert!(!format!("{:?}", masked(resource)).contains(secret));
+}

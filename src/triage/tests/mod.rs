@@ -1,0 +1,131 @@
+//! Tests of triage as a whole, and the records that they build.
+
+mod cases;
+mod inbox;
+mod masking;
+mod properties;
+mod tables;
+mod verdicts;
+
+use serde_json::Value;
+
+use super::evidence::bare;
+use super::{Rules, assess};
+use crate::diff::{Segment, pointer};
+use crate::model::{
+    Difference, DifferenceKind, DriftStatus, Estate, Finding, Instance, Record, Resource,
+    ResourceStatus, Scope, StackId, StackSetId,
+};
+
+pub const TODAY: jiff::civil::Date = jiff::civil::date(2027, 1, 4);
+
+pub fn scope() -> Scope {
+    Scope::new("111122223333", "us-east-1")
+}
+
+pub fn difference(path: &str, expected: Option<&Value>, actual: Option<&Value>) -> Difference {
+    let kind = match (expected, actual) {
+        (None, _) => DifferenceKind::Add,
+        (_, None) => DifferenceKind::Remove,
+        _ => DifferenceKind::NotEqual,
+    };
+    let text = |side: Option<&Value>| side.map_or("null".into(), bare).into_owned();
+    Difference { path: path.to_owned(), kind, expected: text(expected), actual: text(actual) }
+}
+
+/// As AWS reports the lists that it does not know to be sets: position by position.
+fn by_position(path: &[Segment], sides: [Option<&Value>; 2]) -> Vec<Difference> {
+    let segments: Vec<_> = match sides {
+        [expected, actual] if expected == actual => Vec::new(),
+        [Some(Value::Object(expected)), Some(Value::Object(actual))] => {
+            let added = actual.keys().filter(|key| !expected.contains_key(*key));
+            expected.keys().chain(added).cloned().map(Segment::Key).collect()
+        }
+        [Some(Value::Array(expected)), Some(Value::Array(actual))] => {
+            (0..expected.len().max(actual.len())).map(Segment::Index).collect()
+        }
+        [expected, actual] => return vec![difference(&pointer(path), expected, actual)],
+    };
+    let below = |segment: Segment| {
+        let sides = sides.map(|side| super::evidence::child(side?, &segment));
+        by_position(&[path, &[segment]].concat(), sides)
+    };
+    segments.into_iter().flat_map(below).collect()
+}
+
+pub fn with_status(resource_type: &str, status: ResourceStatus) -> Resource {
+    Resource {
+        logical_id: "Thing".to_owned(),
+        physical_id: Some("own".to_owned()),
+        resource_type: resource_type.to_owned(),
+        record: Some(Record { status, ..Record::default() }),
+        ..Resource::default()
+    }
+}
+
+pub fn modified(resource_type: &str, expected: &Value, actual: &Value) -> Resource {
+    edited(with_status(resource_type, ResourceStatus::Modified), |record| {
+        record.expected = Some(expected.to_string());
+        record.actual = Some(actual.to_string());
+        record.differences = by_position(&[], [Some(expected), Some(actual)]);
+    })
+}
+
+pub fn edited(mut resource: Resource, edit: impl FnOnce(&mut Record)) -> Resource {
+    edit(resource.record.as_mut().unwrap());
+    resource
+}
+
+/// As a StackSet's administrator sees it.
+pub fn without_documents(resource: Resource) -> Resource {
+    edited(resource, |record| (record.expected, record.actual) = (None, None))
+}
+
+/// As if AWS had noticed nothing.
+pub fn in_sync(resource: Resource) -> Resource {
+    edited(resource, |record| {
+        record.status = ResourceStatus::InSync;
+        record.differences.clear();
+    })
+}
+
+pub fn findings(resource: &Resource) -> Vec<Finding> {
+    assess(&scope(), resource)
+}
+
+pub fn worst(resource: &Resource) -> Finding {
+    findings(resource).into_iter().min_by_key(Finding::rank).unwrap()
+}
+
+pub fn stack_id(name: &str, scope: &Scope) -> StackId {
+    let Scope { account, region } = scope;
+    StackId::new(format!("arn:aws:cloudformation:{region}:{account}:stack/{name}/0"))
+}
+
+/// Stacks of one resource each, in the same account and region.
+pub fn estate(rules: Rules, stacks: impl IntoIterator<Item = (&'static str, Resource)>) -> Estate {
+    let mut estate = Estate::new(rules.into_judge(TODAY));
+    for (name, resource) in stacks {
+        estate.change(stack_id(name, &scope()), |stack| stack.resources.push(resource));
+    }
+    estate
+}
+
+/// Adds an instance of the StackSet "baseline".
+pub fn add_instance(estate: &mut Estate, account: usize, region: &str, resource: Resource) {
+    let scope = Scope::new(format!("{account:012}"), region);
+    estate.change(stack_id(&format!("StackSet-baseline-{account}"), &scope), |stack| {
+        stack.resources.push(resource);
+        stack.instance = Some(Box::new(Instance {
+            stack_set: StackSetId::new("baseline:0"),
+            scope,
+            unit: None,
+            deployment: "SUCCEEDED".into(),
+            deployment_reason: None,
+            drift: DriftStatus::Drifted,
+            checked_at: None,
+            check_failure: None,
+            read_at: jiff::Timestamp::UNIX_EPOCH,
+        }));
+    });
+}

@@ -1,0 +1,60 @@
+//! Patterns in which `*` is the only special character, as in IAM.
+
+/// Whether `text` fits `pattern`, where `*` stands for any run of characters.
+pub(super) fn matches(pattern: &str, text: &str) -> bool {
+    let Some((head, tail)) = pattern.split_once('*') else { return pattern == text };
+    let (middle, end) = tail.rsplit_once('*').unwrap_or(("", tail));
+    let between = text.strip_prefix(head).and_then(|rest| rest.strip_suffix(end));
+    between.is_some_and(|between| {
+        middle.split('*').try_fold(between, |rest, part| Some(rest.split_once(part)?.1)).is_some()
+    })
+}
+
+/// Whether a path fits a pattern of steps, of which those that `spans` picks take any number.
+pub(super) fn matches_path<P, S>(
+    pattern: &[P],
+    path: &[S],
+    spans: impl Fn(&P) -> bool,
+    fits: impl Fn(&P, usize, &S) -> bool,
+) -> bool {
+    let (mut step, mut at, mut retry) = (0, 0, None);
+    while let Some(segment) = path.get(at) {
+        match pattern.get(step) {
+            Some(it) if spans(it) => {
+                step += 1;
+                retry = Some((step, at + 1));
+            }
+            Some(it) if fits(it, at, segment) => (step, at) = (step + 1, at + 1),
+            _ => {
+                let Some(again) = retry else { return false };
+                (step, at) = again;
+                retry = Some((step, at + 1));
+            }
+        }
+    }
+    pattern.iter().skip(step).all(spans)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_star_takes_any_run_and_nothing_else_is_special() {
+        for (pattern, text) in [("*", ""), ("a*", "a"), ("a*b*c", "abbc"), ("*-prod", "x-prod")] {
+            assert!(matches(pattern, text), "{pattern} {text}");
+        }
+        for (pattern, text) in [("a*a", "a"), ("a?", "ab"), ("a", "ab"), ("a*b*c", "acb")] {
+            assert!(!matches(pattern, text), "{pattern} {text}");
+        }
+    }
+
+    #[test]
+    fn a_spanning_step_takes_any_number_of_segments() {
+        let fits = |pattern: &str, path: &str| {
+            matches_path(pattern.as_bytes(), path.as_bytes(), |it| *it == b'.', |a, _, b| a == b)
+        };
+        assert!(fits(".a.", "a") && fits(".ab", "aab") && fits(".", "") && fits("a.c", "abbc"));
+        assert!(!fits(".a", "ab") && !fits("a", "") && !fits("", "a"));
+    }
+}
