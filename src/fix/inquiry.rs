@@ -1,46 +1,66 @@
 //! One line of questioning about a stack or resource, from its questions to its sheet.
 
+use std::collections::BTreeMap;
+use std::mem;
+
 use jiff::Timestamp;
 
-use crate::model::inquiry::{Ask, Reply, Ticket};
-use crate::model::{Answer, Estate, Question, Resource, Stack, StackId};
-use crate::sheet::Sheet;
+use super::facts::{Facts, Part};
+use super::revert::{self, Preview};
+use super::{Context, guardrails, ways, who};
+use crate::model::inquiry::{Ask, ChangeSet, Reply, Ticket, Trail};
+use crate::model::{Answer, Estate, Failure, Question, Resource, Stack, StackId};
+use crate::sheet::{Sheet, Tone};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct View {
     pub now: Timestamp,
+    /// Show secrets in clear.
     pub reveal: bool,
     pub read_only: bool,
+    /// The estate is a saved report, so no question is ever sent.
     pub offline: bool,
 }
 
+/// It sends nothing itself: whoever holds it passes on its questions and brings it the answers.
 #[derive(Clone, Debug)]
 pub struct Inquiry {
     ticket: Ticket,
     stack: StackId,
     logical_id: Option<String>,
-    template: Option<Reply>,
+    topic: Topic,
+    facts: BTreeMap<StackId, Facts>,
+    unanswered: usize,
+    closed: bool,
+}
+
+#[derive(Clone, Debug)]
+enum Topic {
+    Who(Trail),
+    Ways,
+    Guardrails,
+    Revert(Part<Box<ChangeSet>>),
 }
 
 impl Inquiry {
     pub fn who(stack: &Stack, resource: &Resource) -> (Self, Vec<Question>) {
-        Self::guardrails(stack, Some(resource))
+        let search = who::search(stack, resource).map(Ask::Trail);
+        Self::open(stack, Some(resource), Topic::Who(Trail::default()), search)
     }
 
     pub fn ways(stack: &Stack, resource: &Resource) -> (Self, Vec<Question>) {
-        Self::guardrails(stack, Some(resource))
+        Self::open(stack, Some(resource), Topic::Ways, [Ask::Template])
     }
 
     pub fn guardrails(stack: &Stack, resource: Option<&Resource>) -> (Self, Vec<Question>) {
-        let logical_id = resource.map(|it| it.logical_id.clone());
-        let inquiry =
-            Self { ticket: Ticket::draw(), stack: stack.id.clone(), logical_id, template: None };
-        let questions = inquiry.ask(Ask::Template);
-        (inquiry, questions)
+        let asks = [Ask::Settings, Ask::Policy, Ask::Template, Ask::Events];
+        Self::open(stack, resource, Topic::Guardrails, asks)
     }
 
+    /// Creates a change set, so put [`revert_question`](super::revert_question) to the user first.
     pub fn revert(stack: &Stack) -> (Self, Vec<Question>) {
-        Self::guardrails(stack, None)
+        let preview = revert::stack_set_of(stack).is_none().then_some(Ask::Preview);
+        Self::open(stack, None, Topic::Revert(Part::Awaited), preview)
     }
 
     pub fn stack(&self) -> &StackId {
@@ -51,43 +71,119 @@ impl Inquiry {
         self.logical_id.as_deref()
     }
 
+    pub fn is_waiting(&self) -> bool {
+        self.unanswered > 0
+    }
+
+    /// Takes an answer if it is its own, and returns what that leads it to ask.
     #[must_use]
     pub fn answer(&mut self, answer: Answer) -> Vec<Question> {
-        if answer.ticket == self.ticket {
-            self.template = Some(answer.reply);
+        if answer.ticket != self.ticket || self.closed {
+            return Vec::new();
+        }
+        let is_aside = matches!(
+            &answer.reply,
+            Reply::Trail(Trail { finished: false, .. }) | Reply::Discarded(_)
+        );
+        if !is_aside {
+            self.unanswered = self.unanswered.saturating_sub(1);
+        }
+        let facts = self.facts.entry(answer.stack).or_default();
+        match answer.reply {
+            Reply::Template(body) => facts.learn_template(body),
+            Reply::Settings(settings) => facts.settings = settings.into(),
+            Reply::Policy(policy) => facts.policy = policy.into(),
+            Reply::Events(events) => facts.events = events.into(),
+            Reply::Trail(trail) => self.topic = Topic::Who(trail),
+            Reply::Preview(change_set) => {
+                let plans = change_set.iter().flat_map(|change_set| &change_set.plans);
+                let guardrails = plans.flat_map(|plan| {
+                    [Ask::Policy, Ask::Template].map(|ask| self.question(&plan.stack, ask))
+                });
+                let guardrails: Vec<_> = guardrails.collect();
+                self.unanswered += guardrails.len();
+                self.topic = Topic::Revert(change_set.into());
+                return guardrails;
+            }
+            Reply::Discarded(_) => {}
         }
         Vec::new()
     }
 
-    pub fn is_waiting(&self) -> bool {
-        self.template.is_none()
-    }
-
+    /// Spares the change set, if there is one that could be executed.
     #[must_use]
     pub fn keep(&mut self) -> Vec<Question> {
-        self.ask(Ask::Keep)
+        let keepable = self.change_set().is_some_and(|change_set| !change_set.plans.is_empty());
+        Vec::from_iter(keepable.then(|| self.question(&self.stack, Ask::Keep)))
     }
 
+    /// Stops a search, and deletes a change set that was not kept, even one still being created.
     #[must_use]
     pub fn close(&mut self) -> Vec<Question> {
-        self.ask(Ask::Close)
+        let was_waiting = mem::take(&mut self.unanswered) > 0;
+        let needed = was_waiting || matches!(self.topic, Topic::Revert(_));
+        let is_first = !mem::replace(&mut self.closed, true);
+        Vec::from_iter((needed && is_first).then(|| self.question(&self.stack, Ask::Close)))
     }
 
-    pub fn sheet(&self, _: &Estate, _: View) -> Sheet {
-        Sheet::new(self.stack.as_str())
+    /// Why its main question went unanswered, wholly or in part.
+    pub fn failure(&self) -> Option<&Failure> {
+        match &self.topic {
+            Topic::Who(trail) => trail.failure.as_ref(),
+            Topic::Revert(change_set) => change_set.failure(),
+            Topic::Ways | Topic::Guardrails => None,
+        }
     }
 
-    fn ask(&self, ask: Ask) -> Vec<Question> {
-        vec![Question { ticket: self.ticket, stack: self.stack.clone(), ask }]
+    pub fn change_set(&self) -> Option<&ChangeSet> {
+        match &self.topic {
+            Topic::Revert(change_set) => change_set.known().map(|it| &**it),
+            _ => None,
+        }
     }
-}
 
-/// What to ask before [`Inquiry::revert`], which creates something in the account.
-pub fn revert_question(stack: &Stack) -> String {
-    let target = if stack.parent().is_some() { "the root stack of " } else { "" };
-    format!(
-        "Create a drift-aware change set on {target}{} in {}? It changes no resource, and is \
-         deleted afterwards unless you keep it.",
-        stack.name, stack.scope
-    )
+    pub fn sheet(&self, estate: &Estate, view: View) -> Sheet {
+        let unknown = Stack::new(self.stack.clone());
+        let stack = estate.stack(&self.stack).unwrap_or(&unknown);
+        let context = &Context { estate, stack, view };
+        let facts = &self.facts.get(&self.stack).cloned().unwrap_or_default();
+        let resource = self.logical_id().and_then(|logical_id| stack.resource(logical_id));
+        match (&self.topic, resource) {
+            (Topic::Who(trail), Some(resource)) => who::sheet(context, resource, trail),
+            (Topic::Ways, Some(resource)) => ways::sheet(context, resource, facts),
+            (Topic::Guardrails, resource) => guardrails::sheet(context, resource, facts),
+            (Topic::Revert(change_set), _) => {
+                Preview { context, change_set, facts: &self.facts }.sheet()
+            }
+            (Topic::Who(_) | Topic::Ways, None) => {
+                let mut sheet = Sheet::new(self.logical_id().unwrap_or_default());
+                sheet.item(Tone::Warning, "?", format!("It is no longer part of {}.", stack.name));
+                sheet
+            }
+        }
+    }
+
+    fn open(
+        stack: &Stack,
+        resource: Option<&Resource>,
+        topic: Topic,
+        asks: impl IntoIterator<Item = Ask>,
+    ) -> (Self, Vec<Question>) {
+        let inquiry = Self {
+            ticket: Ticket::draw(),
+            stack: stack.id.clone(),
+            logical_id: resource.map(|resource| resource.logical_id.clone()),
+            topic,
+            facts: BTreeMap::new(),
+            unanswered: 0,
+            closed: false,
+        };
+        let questions: Vec<_> =
+            asks.into_iter().map(|it| inquiry.question(&stack.id, it)).collect();
+        (Self { unanswered: questions.len(), ..inquiry }, questions)
+    }
+
+    fn question(&self, stack: &StackId, ask: Ask) -> Question {
+        Question { ticket: self.ticket, stack: stack.clone(), ask }
+    }
 }

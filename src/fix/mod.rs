@@ -1,7 +1,37 @@
 //! From a finding to its fix: who made the change, and how to revert or keep it.
 //!
 //! Nothing here calls AWS or changes anything. It prepares the fix, and the person runs it.
+//! An [`Inquiry`] is the way in for the dashboard and the commands alike.
 
+pub mod codify;
+mod deleted;
+mod deviation;
+mod facts;
+#[cfg(test)]
+mod fixture;
+mod guardrails;
 mod inquiry;
+mod prose;
+mod revert;
+mod service;
+mod shell;
+mod template;
+mod undo;
+mod ways;
+mod who;
 
-pub use inquiry::{Inquiry, View, revert_question};
+pub use inquiry::{Inquiry, View};
+pub use revert::{execute_command, revert_question, stack_set_of};
+pub use shell::Access;
+pub use template::Template;
+pub use undo::Undo;
+pub use ways::constructs;
+
+use crate::model::{Estate, Stack};
+
+/// What every sheet is drawn from.
+struct Context<'a> {
+    estate: &'a Estate,
+    stack: &'a Stack,
+    view: View,
+}

@@ -14,7 +14,7 @@ mod suspicion;
 mod table;
 #[cfg(test)]
 mod tests;
-mod wildcard;
+pub(crate) mod wildcard;
 
 pub use accept::{
     AcceptError, AcceptFile, Mistake, Notice, Preview, Refusal, Rule, Rules, Terms, judge,

@@ -1,7 +1,7 @@
 //! Patterns in which `*` is the only special character, as in IAM.
 
 /// Whether `text` fits `pattern`, where `*` stands for any run of characters.
-pub(super) fn matches(pattern: &str, text: &str) -> bool {
+pub fn matches(pattern: &str, text: &str) -> bool {
     let Some((head, tail)) = pattern.split_once('*') else { return pattern == text };
     let (middle, end) = tail.rsplit_once('*').unwrap_or(("", tail));
     let between = text.strip_prefix(head).and_then(|rest| rest.strip_suffix(end));

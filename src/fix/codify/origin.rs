@@ -1,0 +1,313 @@
+//! Traces a drifted value back to the place in the template that it came from.
+//!
+//! The record's expected document is the template after CloudFormation has resolved functions,
+//! dropped conditional elements and added defaults and stack tags, so indexes do not carry over.
+
+use itertools::{EitherOrBoth, Itertools};
+use serde_json::Value;
+
+use crate::diff::{self, Segment};
+use crate::fix::deviation::{self, Deviation, bare, child, lookup};
+use crate::fix::template::{Kind, Node, Template};
+use crate::model::Resource;
+
+/// Why a value is left alone.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Obstacle {
+    #[error("it comes from {what} (line {line})")]
+    Source { what: String, line: usize },
+    #[error("it comes from the transform {0}")]
+    Transform(String),
+    #[error("the template already matches")]
+    AlreadyMatches,
+    #[error("line {0} of the template holds neither the deployed value nor the live one")]
+    Diverged(usize),
+    #[error("the template does not spell it out: it may be a stack tag or a default")]
+    Undeclared,
+    #[error("the template has no resource with this logical id and type")]
+    NoResource,
+    #[error("the live value is a secret; put it in a parameter or a dynamic reference")]
+    Secret,
+    #[error("the patch would show a line that holds a secret; reveal secrets to get it")]
+    BesideSecret,
+    #[error("a template would read the live value as a function or a dynamic reference")]
+    ReadsAsCode,
+    #[error("AWS sets tags that start with aws: itself")]
+    ReservedTag,
+    #[error("it may be a false alarm: {0}")]
+    Suspect(String),
+    #[error("AWS sent the difference without the documents around it")]
+    NoDocuments,
+    #[error("AWS's record does not show what the live value is")]
+    Unplaced,
+    #[error("it was deleted; remove it from the template with what refers to it, or recreate it")]
+    Deleted,
+    #[error("the edited template did not parse back to the intended values; edit it by hand")]
+    Unproven,
+}
+
+pub(super) struct Found {
+    /// From the root of the template.
+    pub path: Vec<Segment>,
+    /// If not, the path says where the value would go.
+    pub exists: bool,
+}
+
+/// A resource's part of a template.
+pub(super) struct Definition<'a> {
+    template: &'a Template,
+    logical_id: &'a str,
+    node: &'a Node,
+}
+
+impl<'a> Definition<'a> {
+    pub fn of(template: &'a Template, resource: &'a Resource) -> Result<Self, Obstacle> {
+        let logical_id = &resource.logical_id;
+        let is_same_type = |node: &&Node| {
+            node.get("Type").and_then(Node::as_str).is_none_or(|it| it == resource.resource_type)
+        };
+        match (template.resource(logical_id).filter(is_same_type), &resource.module) {
+            (Some(node), _) => Ok(Self { template, logical_id, node }),
+            (None, Some(module)) => {
+                let what = format!("the module {module}");
+                let start = template.section("Resources").map_or(0, |it| it.span.start);
+                Err(Obstacle::Source { what, line: template.line_number(start) })
+            }
+            (None, None) => Err(transform(template).unwrap_or(Obstacle::NoResource)),
+        }
+    }
+
+    pub fn follow(
+        &self,
+        expected: &Value,
+        actual: &Value,
+        it: &Deviation,
+    ) -> Result<Found, Obstacle> {
+        if self.already_holds(actual, it) {
+            return Err(Obstacle::AlreadyMatches);
+        }
+        let (mut path, node) = self.descend(expected, &it.expected.path)?;
+        if let Some(deployed) = &it.expected.value {
+            match node {
+                Some(node) => self.require_literal(node, deployed)?,
+                None if it.actual.value.is_none() => return Err(Obstacle::Undeclared),
+                None if path.iter().skip(3).any(|it| matches!(it, Segment::Index(_))) => {
+                    return Err(Obstacle::Undeclared);
+                }
+                None => {}
+            }
+            return Ok(Found { path, exists: node.is_some() });
+        }
+
+        node.map(|parent| self.require_own(parent)).transpose()?;
+        let (last, actual_parent) = it.actual.path.split_last().ok_or(Obstacle::Unplaced)?;
+        match (last, node) {
+            (Segment::Key(key), Some(parent)) => match parent.get(key) {
+                Some(present) => {
+                    self.require_literal(present, &Value::Null)?;
+                    path.push(last.clone());
+                    return Ok(Found { path, exists: true });
+                }
+                None => self.require_unmerged(parent)?,
+            },
+            (&Segment::Index(index), Some(list)) => {
+                let lists =
+                    (elements(expected, &it.expected.path), elements(actual, actual_parent));
+                path.push(Segment::Index(insertion_point(list, lists, index)));
+                return Ok(Found { path, exists: false });
+            }
+            (_, None) => {}
+        }
+        path.push(last.clone());
+        Ok(Found { path, exists: false })
+    }
+
+    /// A local copy may have been patched before.
+    fn already_holds(&self, actual: &Value, it: &Deviation) -> bool {
+        let node = self.descend(actual, &it.actual.path).ok().and_then(|(_, node)| node);
+        node.zip(it.actual.value.as_ref()).is_some_and(|(node, live)| is_same(&node.value(), live))
+    }
+
+    /// Follows a path of `document` through the template, as far as the template goes.
+    fn descend(
+        &self,
+        document: &Value,
+        steps: &[Segment],
+    ) -> Result<(Vec<Segment>, Option<&'a Node>), Obstacle> {
+        let mut path = ["Resources", self.logical_id, "Properties"]
+            .map(|key| Segment::Key(key.to_owned()))
+            .to_vec();
+        let mut node = self.member(self.node, "Properties")?;
+        let mut value = document;
+        for step in steps {
+            match (node, step) {
+                (Some(map), Segment::Key(key)) => {
+                    node = self.member(map, key)?;
+                    path.push(step.clone());
+                }
+                (Some(list), &Segment::Index(index)) => {
+                    self.require_own(list)?;
+                    let index = counterpart(list, elements(value, &[]), index)
+                        .ok_or_else(|| self.unmatched(list))?;
+                    node = list.entries().get(index).map(|entry| &entry.node);
+                    path.push(Segment::Index(index));
+                }
+                (None, _) => path.push(step.clone()),
+            }
+            value = child(value, step).ok_or(Obstacle::Unplaced)?;
+        }
+        Ok((path, node))
+    }
+
+    fn member(&self, map: &'a Node, key: &str) -> Result<Option<&'a Node>, Obstacle> {
+        self.require_own(map)?;
+        match (&map.kind, map.get(key)) {
+            (Kind::Map(_), None) => self.require_unmerged(map).map(|()| None),
+            (Kind::Map(_), member) => Ok(member),
+            _ => Err(self.source(map, "a value written in another shape than AWS reports")),
+        }
+    }
+
+    fn unmatched(&self, list: &Node) -> Obstacle {
+        let mut elements = list.entries().iter();
+        let sourced = elements.find_map(|element| self.require_own(&element.node).err());
+        sourced.or_else(|| transform(self.template)).unwrap_or(Obstacle::Undeclared)
+    }
+
+    /// Passes a node that is written out in full, and says what was deployed.
+    fn require_literal(&self, node: &Node, deployed: &Value) -> Result<(), Obstacle> {
+        node.descendants().try_for_each(|it| self.require_own(it))?;
+        match likeness(node, deployed) {
+            Some(_) => Ok(()),
+            None => Err(Obstacle::Diverged(self.template.line_number(node.span.start))),
+        }
+    }
+
+    /// Passes a node that neither takes its value from elsewhere nor lends it.
+    fn require_own(&self, node: &Node) -> Result<(), Obstacle> {
+        let what = match (&node.kind, node.call(), &node.anchor) {
+            (Kind::Alias(anchor), ..) => format!("the anchor &{anchor}"),
+            (_, Some((function, _)), _) => self.describe_call(function, node),
+            (_, _, Some(anchor)) if self.template.text().contains(&format!("*{anchor}")) => {
+                format!("the anchor &{anchor}, which other places share")
+            }
+            (Kind::Scalar(value, _), ..) if deviation::holds_dynamic_reference(value) => {
+                "a dynamic reference".to_owned()
+            }
+            _ => return Ok(()),
+        };
+        Err(self.source(node, what))
+    }
+
+    /// Passes a map whose missing keys are not filled in from elsewhere.
+    fn require_unmerged(&self, map: &Node) -> Result<(), Obstacle> {
+        match (map.get("<<"), map.get("Fn::Transform")) {
+            (Some(merge), _) => merge.descendants().try_for_each(|it| self.require_own(it)),
+            (_, Some(call)) => Err(self.source(call, "Fn::Transform")),
+            (None, None) => Ok(()),
+        }
+    }
+
+    fn describe_call(&self, function: &str, node: &Node) -> String {
+        let describe = |name: String| {
+            let is_parameter = self.template.section("Parameters").and_then(|it| it.get(&name));
+            match (is_parameter, self.template.resource(&name)) {
+                (Some(_), _) => format!("the parameter {name}"),
+                (_, Some(_)) => format!("the resource {name}"),
+                _ => name,
+            }
+        };
+        let names = node.descendants().flat_map(Node::names).unique().map(describe).join(" and ");
+        let subject = node.call().and_then(|(_, argument)| Some(bare(argument.get(0)?)));
+        match (function, subject) {
+            ("Ref", _) => names,
+            ("Fn::If", Some(condition)) => format!("Fn::If on the condition {condition}"),
+            ("Fn::FindInMap", Some(mapping)) => format!("Fn::FindInMap in the mapping {mapping}"),
+            _ if names.is_empty() => function.to_owned(),
+            _ => format!("{function} of {names}"),
+        }
+    }
+
+    fn source(&self, node: &Node, what: impl Into<String>) -> Obstacle {
+        Obstacle::Source { what: what.into(), line: self.template.line_number(node.span.start) }
+    }
+}
+
+fn transform(template: &Template) -> Option<Obstacle> {
+    let transforms = template.transforms();
+    (!transforms.is_empty()).then(|| Obstacle::Transform(transforms.join(" or ")))
+}
+
+fn elements<'a>(document: &'a Value, path: &[Segment]) -> &'a [Value] {
+    lookup(document, path).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+}
+
+/// The element of the template's list that became `values[index]`, if that is beyond doubt.
+fn counterpart(list: &Node, values: &[Value], index: usize) -> Option<usize> {
+    let nodes = || list.entries().iter().map(|entry| &entry.node);
+    if !matches!(list.kind, Kind::List(_)) {
+        return None;
+    }
+    if nodes().len() == values.len() && nodes().zip(values).all(|(n, v)| likeness(n, v).is_some()) {
+        return Some(index);
+    }
+    let best = |scores: Vec<Option<usize>>| {
+        let scored = scores.into_iter().enumerate().filter_map(|(at, it)| Some((at, it?)));
+        scored.max_set_by_key(|&(_, score)| score).into_iter().exactly_one().ok().map(|it| it.0)
+    };
+    let value = values.get(index)?;
+    let candidate = best(nodes().map(|node| likeness(node, value)).collect())?;
+    let node = nodes().nth(candidate)?;
+    (best(values.iter().map(|value| likeness(node, value)).collect())? == index)
+        .then_some(candidate)
+}
+
+/// Before the first element that follows it in the live list and that the template has.
+fn insertion_point(list: &Node, (expected, actual): (&[Value], &[Value]), index: usize) -> usize {
+    let following = diff::pair(expected, actual).into_iter().filter_map(EitherOrBoth::both);
+    (following.filter(|&(_, live)| live > index).sorted_by_key(|&(_, live)| live))
+        .find_map(|(deployed, _)| counterpart(list, expected, deployed))
+        .unwrap_or(list.entries().len())
+}
+
+/// How many literal values confirm that `node` resolves to `value`, unless one denies it.
+fn likeness(node: &Node, value: &Value) -> Option<usize> {
+    let entries = node.entries().iter();
+    match (&node.kind, value) {
+        _ if node.call().is_some() => Some(0),
+        (Kind::Alias(_), _) => Some(0),
+        (Kind::Scalar(own, _), _) if deviation::holds_dynamic_reference(own) => Some(0),
+        (Kind::Scalar(own, _), _) => is_same(own, value).then_some(1),
+        (Kind::Map(_), Value::Object(map)) => entries
+            .map(|entry| likeness(&entry.node, map.get(&entry.key).unwrap_or(&Value::Null)))
+            .sum(),
+        (Kind::List(_), Value::Array(items)) => entries
+            .map(|entry| {
+                let scores = items.iter().chain([&Value::Null]);
+                scores.filter_map(|item| likeness(&entry.node, item)).max()
+            })
+            .sum(),
+        _ => None,
+    }
+}
+
+/// Equality that forgives what CloudFormation converts: `"80"` for `80`, and JSON in a string.
+fn is_same(written: &Value, reported: &Value) -> bool {
+    match (written, reported) {
+        (Value::Array(ours), Value::Array(theirs)) => {
+            ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(a, b)| is_same(a, b))
+        }
+        (Value::Object(ours), Value::Object(theirs)) => {
+            ours.len() == theirs.len()
+                && ours.iter().all(|(key, a)| theirs.get(key).is_some_and(|b| is_same(a, b)))
+        }
+        (Value::String(json), Value::Array(_) | Value::Object(_)) => {
+            diff::embedded(json).is_some_and(|parsed| is_same(&parsed, reported))
+        }
+        (Value::String(word), Value::Bool(truth)) => word.eq_ignore_ascii_case(&truth.to_string()),
+        (Value::Number(ours), Value::Number(theirs)) if ours.is_f64() || theirs.is_f64() => {
+            ours.as_f64() == theirs.as_f64()
+        }
+        _ => bare(written) == bare(reported),
+    }
+}

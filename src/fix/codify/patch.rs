@@ -1,0 +1,20 @@
+//! Writes the unified diff.
+
+use std::collections::HashSet;
+
+use similar::TextDiff;
+
+const CONTEXT: usize = 3;
+
+/// A masked line would not apply, so the context shrinks until it shows none of `secret_lines`.
+pub(super) fn unified(old: &str, new: &str, file: &str, secret_lines: &HashSet<&str>) -> String {
+    // `patch` ends a name at a space unless a tab follows it.
+    let file = if file.contains(' ') { format!("{file}\t") } else { file.to_owned() };
+    let diff = TextDiff::from_lines(old, new);
+    let with_context =
+        |radius| diff.unified_diff().context_radius(radius).header(&file, &file).to_string();
+    let is_safe = |patch: &String| {
+        patch.lines().all(|line| line.get(1..).is_none_or(|line| !secret_lines.contains(line)))
+    };
+    (1..=CONTEXT).rev().map(with_context).find(is_safe).unwrap_or_else(|| with_context(0))
+}

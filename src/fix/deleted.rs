@@ -1,0 +1,69 @@
+//! What can be done about a resource that is gone.
+
+use super::facts::Facts;
+use super::template::Template;
+use super::{Context, revert, service, ways};
+use crate::model::Resource;
+use crate::sheet::{Action, Sheet, Tone};
+
+pub fn explain(sheet: &mut Sheet, context: &Context, resource: &Resource, facts: &Facts) {
+    let warning = if service::is_stateful(&resource.resource_type) {
+        "Recreating it brings NO DATA back. If the data matters, restore it from a backup first."
+    } else {
+        "Recreating it brings no data back, and what knew its old id must learn the new one."
+    };
+    sheet.gap().item(Tone::Danger, "!", warning);
+
+    sheet.heading("Its definition");
+    if let Some(template) = facts.template.or_explain(sheet, "the template", context.view.offline) {
+        definition(sheet, template, &resource.logical_id, context.view.reveal);
+    }
+
+    let name = &resource.logical_id;
+    sheet.heading("Recreate it").text(
+        Tone::Plain,
+        format!(
+            "Deploying the same template does nothing. A drift-aware change set may create it again, \
+             and the preview shows whether it would. Otherwise deploy once without {name} and once \
+             with it."
+        ),
+    );
+    revert::offer(sheet, context);
+    sheet.heading("Restore and import it").text(
+        Tone::Plain,
+        format!(
+            "Restore it from a backup or a snapshot. Under the same physical id, the stack finds it \
+             again. Under a new one, deploy without {name}, then put it back with a DeletionPolicy \
+             and import it with a change set of type IMPORT."
+        ),
+    );
+    ways::watch(sheet, context);
+    sheet.heading("Remove it").text(
+        Tone::Plain,
+        format!("If it was meant to go, take {name} and what refers to it out of the template, and deploy."),
+    );
+}
+
+fn definition(sheet: &mut Sheet, template: &Template, logical_id: &str, reveal: bool) {
+    let Some(definition) = template.definition(logical_id, reveal) else {
+        sheet.text(
+            Tone::Dim,
+            "The template does not spell it out: a transform or a module makes it.",
+        );
+        return;
+    };
+    if let Some(path) = template.construct_path(logical_id) {
+        sheet.spans([(Tone::Dim, "CDK construct "), (Tone::Strong, path)]);
+    }
+    sheet.code(&definition).choice("Copy the definition", Action::Copy(definition));
+
+    sheet.heading("What refers to it");
+    let references = template.references(logical_id);
+    if references.is_empty() {
+        sheet.text(Tone::Dim, "Nothing in this template.");
+    }
+    for reference in references {
+        let through = format!("{}, in {}", reference.kind, reference.through.join(", "));
+        sheet.row([(Tone::Plain, reference.from), (Tone::Dim, through)]);
+    }
+}

@@ -1,0 +1,203 @@
+//! Ties each finding to the values that it is about, which both undoing and keeping it need.
+
+use serde_json::Value;
+
+use crate::diff::{self, Change, Location, Locator, Place, Segment};
+use crate::model::{Difference, DifferenceKind, Finding, Resource, Verdict};
+use crate::triage::mask;
+
+/// One value that was changed, added or removed.
+#[derive(Clone, Debug)]
+pub struct Deviation<'a> {
+    pub finding: &'a Finding,
+    pub expected: Side,
+    pub actual: Side,
+}
+
+#[derive(Clone, Debug)]
+pub struct Side {
+    /// Ends at the parent where there is no value.
+    pub path: Vec<Segment>,
+    pub value: Option<Value>,
+}
+
+impl Deviation<'_> {
+    /// The path on a side that has the value.
+    pub fn path(&self) -> &[Segment] {
+        if self.expected.value.is_some() { &self.expected.path } else { &self.actual.path }
+    }
+
+    /// The key at this depth of its path.
+    pub fn key(&self, depth: usize) -> Option<&str> {
+        match self.path().get(depth)? {
+            Segment::Key(key) => Some(key),
+            Segment::Index(_) => None,
+        }
+    }
+}
+
+/// How a resource departs from its template, leaving out what is equivalent.
+#[derive(Debug, Default)]
+pub struct Drift<'a> {
+    /// Expected and actual. A StackSet reports differences without them.
+    pub documents: Option<[Value; 2]>,
+    pub deviations: Vec<Deviation<'a>>,
+    /// Findings whose values the documents do not hold.
+    pub unplaced: Vec<&'a Finding>,
+}
+
+impl<'a> Drift<'a> {
+    pub fn of(resource: &'a Resource) -> Self {
+        let parse = |text: &Option<String>| serde_json::from_str(text.as_ref()?).ok();
+        let documents = (resource.record.as_ref())
+            .and_then(|record| Some([parse(&record.expected)?, parse(&record.actual)?]));
+        let mut drift = match &documents {
+            Some([expected, actual]) => Self::between(expected, actual, resource.findings()),
+            None => {
+                let stated = |it: &'a Finding| Some(stated(it, it.difference()?));
+                let deviations = resource.findings().iter().filter_map(stated).collect();
+                Self { deviations, ..Self::default() }
+            }
+        };
+        drift.deviations.retain(|it| it.finding.verdict != Verdict::Equivalent);
+        drift.unplaced.retain(|it| it.verdict != Verdict::Equivalent);
+        Self { documents, ..drift }
+    }
+
+    fn between(expected: &Value, actual: &Value, findings: &'a [Finding]) -> Self {
+        let mut locator = Locator::new(expected, actual);
+        let located: Vec<_> = (findings.iter())
+            .filter_map(|finding| Some((finding, locator.locate(finding.difference()?))))
+            .collect();
+        let changes = diff::changes(expected, actual);
+        let mut owners: Vec<_> = (changes.iter())
+            .map(|change| {
+                let claims = located.iter().filter_map(|(it, at)| Some((claim(at, change)?, *it)));
+                claims.min_by_key(|(distance, it)| (*distance, it.verdict)).map(|(_, it)| it)
+            })
+            .collect();
+
+        // AWS compares some lists by position, and then blames other elements than pairing does.
+        let mut unplaced = Vec::new();
+        for (finding, location) in &located {
+            if changes.iter().any(|change| claim(location, change).is_some()) {
+                continue;
+            }
+            let mut placed = false;
+            for (change, owner) in changes.iter().zip(&mut owners) {
+                if shares_list(location, change) {
+                    placed = true;
+                    if finding.verdict != Verdict::Equivalent {
+                        owner.get_or_insert(finding);
+                    }
+                }
+            }
+            unplaced.extend((!placed).then_some(*finding));
+        }
+        let owned = changes.into_iter().zip(owners);
+        let deviations = owned.filter_map(|(change, owner)| Some(deviation(owner?, change)));
+        Self { documents: None, deviations: deviations.collect(), unplaced }
+    }
+}
+
+/// How far from the change a finding is, if one of the two lies within the other.
+fn claim(location: &Location, change: &Change) -> Option<usize> {
+    let distance = |found: &Option<Place>, changed: &Place| {
+        let (found, changed) = (&found.as_ref()?.path, &changed.path);
+        (found.starts_with(changed) || changed.starts_with(found))
+            .then(|| changed.len().saturating_sub(found.len()))
+    };
+    match change {
+        Change::Replaced { expected, actual } => {
+            distance(&location.expected, expected).or(distance(&location.actual, actual))
+        }
+        Change::Removed { expected, .. } => distance(&location.expected, expected),
+        Change::Added { actual, .. } => distance(&location.actual, actual),
+        Change::Reordered { .. } => None,
+    }
+}
+
+/// Whether the change is to the order or the length of a list that the finding is, or is in.
+fn shares_list(location: &Location, change: &Change) -> bool {
+    let list = match change {
+        Change::Reordered { expected, .. } => &expected.path[..],
+        Change::Added { expected_parent, .. } => expected_parent,
+        Change::Removed { expected, .. } => expected.path.split_last().map_or(&[][..], |it| it.1),
+        Change::Replaced { .. } => return false,
+    };
+    location.expected.iter().chain(&location.actual).any(|place| {
+        place.path.strip_prefix(list).is_some_and(|it| !matches!(it, [Segment::Key(_), ..]))
+    })
+}
+
+fn deviation<'a>(finding: &'a Finding, change: Change) -> Deviation<'a> {
+    let present = |place: Place| Side { path: place.path, value: Some(place.value.clone()) };
+    let absent = |path| Side { path, value: None };
+    let (expected, actual) = match change {
+        Change::Replaced { expected, actual } | Change::Reordered { expected, actual } => {
+            (present(expected), present(actual))
+        }
+        Change::Removed { expected, actual_parent } => (present(expected), absent(actual_parent)),
+        Change::Added { actual, expected_parent } => (absent(expected_parent), present(actual)),
+    };
+    Deviation { finding, expected, actual }
+}
+
+/// What a difference says by itself.
+fn stated<'a>(finding: &'a Finding, difference: &Difference) -> Deviation<'a> {
+    let segment =
+        |it: &str| it.parse().map_or_else(|_| Segment::Key(it.to_owned()), Segment::Index);
+    let side = |text: &str, is_absent: bool| {
+        let mut path: Vec<_> = difference.path.split('/').skip(1).map(segment).collect();
+        path.pop_if(|_| is_absent);
+        Side { path, value: (!is_absent).then(|| reported(text)) }
+    };
+    Deviation {
+        finding,
+        expected: side(&difference.expected, difference.kind == DifferenceKind::Add),
+        actual: side(&difference.actual, difference.kind == DifferenceKind::Remove),
+    }
+}
+
+/// Reads a value as AWS reports one: a scalar bare, anything else as JSON.
+pub fn reported(text: &str) -> Value {
+    diff::embedded(text).unwrap_or_else(|| text.into())
+}
+
+/// The reverse of [`reported`].
+pub fn bare(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+pub fn child<'a>(value: &'a Value, segment: &Segment) -> Option<&'a Value> {
+    match segment {
+        Segment::Key(key) => value.get(key),
+        Segment::Index(index) => value.get(index),
+    }
+}
+
+pub fn lookup<'a>(document: &'a Value, path: &[Segment]) -> Option<&'a Value> {
+    path.iter().try_fold(document, child)
+}
+
+/// Every scalar in a value, bare, with the nearest key above it.
+pub fn leaves(value: &Value) -> Vec<(&str, String)> {
+    let (mut found, mut pending) = (Vec::new(), vec![("", value)]);
+    while let Some((key, value)) = pending.pop() {
+        match value {
+            Value::Array(items) => pending.extend(items.iter().map(|item| (key, item))),
+            Value::Object(map) => pending.extend(map.iter().map(|(key, it)| (key.as_str(), it))),
+            scalar => found.push((key, bare(scalar))),
+        }
+    }
+    found
+}
+
+/// Whether a value holds a stand-in for a secret: ours, or the stars of a `NoEcho` parameter.
+pub fn holds_mask(value: &Value) -> bool {
+    leaves(value).iter().any(|(_, leaf)| mask::is_masked(leaf) || leaf.contains("****"))
+}
+
+pub fn holds_dynamic_reference(value: &Value) -> bool {
+    leaves(value).iter().any(|(_, leaf)| leaf.contains("{{resolve:"))
+}

@@ -1,0 +1,91 @@
+//! Drifted resources for tests, judged as the product judges them.
+
+use serde_json::Value;
+
+use super::deviation::bare;
+use super::{Access, View};
+use crate::diff::{self, Change};
+use crate::model::{
+    Difference, DifferenceKind, Estate, Event, Extent, Inventory, Listing, Reading, Record,
+    Resource, ResourceStatus, Scope, Stack, StackId,
+};
+use crate::triage;
+
+pub const STACK: &str = "arn:aws:cloudformation:eu-west-1:111122223333:stack/shop/1";
+
+pub fn view() -> View {
+    View { now: "2027-01-04T03:00:00Z".parse().unwrap(), ..View::default() }
+}
+
+/// A resource called `It`, with the differences that AWS would report.
+pub fn drifted(resource_type: &str, physical_id: &str, expected: Value, actual: Value) -> Resource {
+    let difference = |change| {
+        let (kind, path, expected, actual) = match change {
+            Change::Replaced { expected, actual } => {
+                (DifferenceKind::NotEqual, expected.path, expected.value, actual.value)
+            }
+            Change::Removed { expected, .. } => {
+                (DifferenceKind::Remove, expected.path, expected.value, &Value::Null)
+            }
+            Change::Added { actual, .. } => {
+                (DifferenceKind::Add, actual.path, &Value::Null, actual.value)
+            }
+            Change::Reordered { .. } => return None,
+        };
+        Some(Difference {
+            path: diff::pointer(&path),
+            kind,
+            expected: bare(expected),
+            actual: bare(actual),
+        })
+    };
+    let record = Record {
+        status: ResourceStatus::Modified,
+        checked_at: Some(view().now),
+        differences: diff::changes(&expected, &actual).into_iter().filter_map(difference).collect(),
+        expected: Some(expected.to_string()),
+        actual: Some(actual.to_string()),
+        ..Record::default()
+    };
+    judged(Resource {
+        logical_id: "It".to_owned(),
+        physical_id: Some(physical_id.to_owned()),
+        resource_type: resource_type.to_owned(),
+        record: Some(record),
+        ..Resource::default()
+    })
+}
+
+pub fn judged(mut resource: Resource) -> Resource {
+    let findings = triage::assess(&Scope::new("111122223333", "eu-west-1"), &resource);
+    resource.record.as_mut().unwrap().findings = Some(findings);
+    resource
+}
+
+pub fn deleted(resource_type: &str, physical_id: &str) -> Resource {
+    let mut resource = drifted(resource_type, physical_id, Value::Null, Value::Null);
+    resource.record = Some(Record { status: ResourceStatus::Deleted, ..Record::default() });
+    judged(resource)
+}
+
+/// One stack, which the profile `prod` reaches.
+pub fn estate(resources: impl IntoIterator<Item = Resource>) -> Estate {
+    let (mut estate, id) = (Estate::default(), StackId::new(STACK));
+    let listing = Listing { profile: Some("prod".into()), ..Listing::default() };
+    let reading = Reading { extent: Extent::Inventory, read_at: view().now };
+    estate.apply(Event::Stacks(vec![(id.clone(), listing)]));
+    estate.apply(Event::Loaded(
+        id,
+        Ok(Inventory { reading, resources: resources.into_iter().collect() }),
+    ));
+    estate
+}
+
+pub fn stack(estate: &Estate) -> &Stack {
+    estate.stack(&StackId::new(STACK)).unwrap()
+}
+
+pub fn access() -> Access {
+    let estate = estate([]);
+    Access::to(stack(&estate), &estate)
+}

@@ -1,0 +1,220 @@
+//! What stands between a stack's resources and their loss.
+
+pub mod policy;
+pub mod retention;
+
+use itertools::Itertools;
+
+use super::facts::Facts;
+use super::template::Template;
+use super::{Context, prose, service};
+use crate::model::Resource;
+use crate::model::inquiry::StackEvent;
+use crate::sheet::{Action, Sheet, Tone};
+use crate::text;
+use policy::{Ruling, Update};
+use retention::Retention;
+
+const EVENTS_LISTED: usize = 6;
+
+pub fn sheet(context: &Context, resource: Option<&Resource>, facts: &Facts) -> Sheet {
+    let (stack, offline) = (context.stack, context.view.offline);
+    let subject = resource.map_or(&*stack.name, |resource| &resource.logical_id);
+    let mut sheet = Sheet::new(format!("Details and guardrails of {subject}"));
+    details(&mut sheet, context, resource);
+
+    sheet.heading("Termination protection");
+    if let Some(settings) = facts.settings.or_explain(&mut sheet, "the stack's settings", offline) {
+        match (settings.termination_protection, &settings.root) {
+            (Some(true), _) => sheet.item(Tone::Good, "✓", "On: the stack cannot be deleted."),
+            (_, Some(_)) => sheet.item(Tone::Plain, "·", "A nested stack has its root stack's."),
+            (Some(false), None) => sheet.item(Tone::Warning, "!", "Off: the stack can be deleted."),
+            (None, None) => sheet.item(Tone::Warning, "?", "AWS did not say."),
+        };
+    }
+
+    let scope = resource.map_or(&stack.resources[..], std::slice::from_ref);
+    let stateful = |it: &&Resource| resource.is_some() || service::is_stateful(&it.resource_type);
+    let guarded = scope.iter().filter(stateful).collect_vec();
+
+    sheet.heading("Stack policy");
+    match facts.policy.or_explain(&mut sheet, "the stack policy", offline) {
+        Some(Some(policy)) => rulings(&mut sheet, policy, scope, &guarded),
+        Some(None) => drop(sheet.item(
+            Tone::Warning,
+            "!",
+            "None: an update may replace or delete any resource.",
+        )),
+        None => {}
+    }
+
+    sheet.heading(if resource.is_some() {
+        "If deleted or replaced"
+    } else {
+        "Resources that hold data"
+    });
+    if resource.is_none() && !stack.has_inventory() {
+        sheet.item(Tone::Warning, "?", "The stack's resources have not all been read.");
+    } else if guarded.is_empty() {
+        sheet.text(Tone::Dim, "None of a type that is known to hold data.");
+    }
+    if !guarded.is_empty()
+        && let Some(template) = facts.template.or_explain(&mut sheet, "the template", offline)
+    {
+        retentions(&mut sheet, template, &guarded);
+    }
+
+    let origins = scope.iter().filter_map(|it| Some((it, origin(it)?))).collect_vec();
+    if !origins.is_empty() {
+        sheet.heading("Modules and registry types");
+        for (resource, origin) in origins {
+            sheet.row([(Tone::Plain, resource.logical_id.clone()), (Tone::Plain, origin)]);
+        }
+    }
+
+    sheet.heading("Recent events");
+    if let Some(events) = facts.events.or_explain(&mut sheet, "the stack's events", offline) {
+        let concerns =
+            |event: &&StackEvent| resource.is_none_or(|it| it.logical_id == event.logical_id);
+        recent_events(
+            &mut sheet,
+            context,
+            &events.iter().filter(concerns).collect_vec(),
+            events.len(),
+        );
+    }
+    if let Some(url) = stack.id.console_url(&stack.scope) {
+        sheet.gap().choice("Open the stack in the console", Action::Open(url));
+    }
+    sheet
+}
+
+fn details(sheet: &mut Sheet, context: &Context, resource: Option<&Resource>) {
+    let (stack, now) = (context.stack, context.view.now);
+    let (deployed_at, checked_at) = match resource {
+        Some(resource) => {
+            prose::introduce(sheet, context, resource);
+            (resource.updated_at, resource.checked_at())
+        }
+        None => {
+            prose::stack_field(sheet, context);
+            (stack.listing.as_ref().and_then(|listing| listing.deployed_at), stack.result_at())
+        }
+    };
+    if let Some(listing) = stack.listing.as_ref().filter(|_| resource.is_none()) {
+        let reason = listing.state_reason.iter().map(|reason| prose::masked(context, reason));
+        sheet.field(
+            "State",
+            Tone::Plain,
+            [listing.state.0.clone()].into_iter().chain(reason).join(": "),
+        );
+    }
+    if let Some(instance) = &stack.instance {
+        sheet.field("StackSet", Tone::Plain, instance.stack_set.name());
+    }
+    if let Some(deployed_at) = deployed_at {
+        sheet.field("Deployed", Tone::Plain, prose::moment(deployed_at, now));
+    }
+    match checked_at {
+        Some(checked_at) => sheet.field("Checked", Tone::Plain, prose::moment(checked_at, now)),
+        None => sheet.field("Checked", Tone::Warning, "never"),
+    };
+    let flags = stack.flags().into_iter().map(|flag| flag.describe());
+    for note in flags.chain(stack.error()) {
+        sheet.field("Note", Tone::Warning, prose::masked(context, &note));
+    }
+}
+
+/// Lists the resources that the policy protects, and those in `guarded` whatever it says.
+fn rulings(sheet: &mut Sheet, policy: &str, scope: &[Resource], guarded: &[&Resource]) {
+    let ruled = scope.iter().map(|it| {
+        let ruling = |update| policy::ruling(policy, &it.logical_id, &it.resource_type, update);
+        (it, [Update::Replace, Update::Delete].map(ruling))
+    });
+    let is_guarded =
+        |resource: &Resource| guarded.iter().any(|it| it.logical_id == resource.logical_id);
+    let (listed, open): (Vec<_>, Vec<_>) =
+        ruled.partition(|(it, rulings)| *rulings != [Ruling::Allowed; 2] || is_guarded(it));
+    for (resource, [replace, delete]) in &listed {
+        let cell = |ruling: &Ruling, update: &str| match ruling {
+            Ruling::Forbidden => (Tone::Good, format!("✓ forbids {update}")),
+            Ruling::Allowed => (Tone::Warning, format!("! allows {update}")),
+            Ruling::Unclear => (Tone::Warning, format!("? may allow {update}")),
+        };
+        let name = (Tone::Plain, resource.logical_id.clone());
+        sheet.row([name, cell(replace, "replacing"), cell(delete, "deleting")]);
+    }
+    if !open.is_empty() {
+        let noun = if listed.is_empty() { "resource" } else { "other resource" };
+        let resources = text::count(open.len(), noun);
+        sheet.text(Tone::Dim, format!("It allows replacing and deleting {resources}."));
+    } else if listed.is_empty() {
+        sheet.text(Tone::Plain, "The stack has one.");
+    }
+}
+
+fn retentions(sheet: &mut Sheet, template: &Template, resources: &[&Resource]) {
+    let retentions =
+        resources.iter().map(|it| (it, Retention::of(template, &it.logical_id))).collect_vec();
+    sheet.row(["", "DeletionPolicy", "UpdateReplacePolicy"].map(|title| (Tone::Dim, title)));
+    for (resource, retention) in &retentions {
+        let [deletion, replacement] = match retention {
+            Some(it) => [it.deletion.describe(), it.replacement.describe()],
+            None => ["unknown", "a transform or module makes it"]
+                .map(|it| (Tone::Warning, it.to_owned())),
+        };
+        sheet.row([(Tone::Plain, resource.logical_id.clone()), deletion, replacement]);
+    }
+    for (resource, retention) in &retentions {
+        if let Some(loophole) = retention.as_ref().and_then(Retention::loophole) {
+            sheet.item(Tone::Danger, "!", format!("{} {loophole}.", resource.logical_id));
+        }
+    }
+}
+
+fn origin(resource: &Resource) -> Option<String> {
+    let resource_type = &resource.resource_type;
+    let is_registry =
+        !resource_type.starts_with("AWS::") && resource_type.matches("::").count() == 2;
+    let module =
+        resource.module.iter().map(|it| format!("from the module {}", it.replace('/', " › ")));
+    let origins =
+        module.chain(is_registry.then(|| format!("of the registry type {resource_type}")));
+    Some({ origins }.join(", ")).filter(|origin| !origin.is_empty())
+}
+
+fn recent_events(sheet: &mut Sheet, context: &Context, events: &[&StackEvent], read: usize) {
+    let age = |event: &StackEvent| text::age(context.view.now.as_second() - event.at.as_second());
+    let failures =
+        events.iter().filter_map(|it| Some((*it, it.hook.as_ref().filter(|run| run.failed)?)));
+    let failures = failures.collect_vec();
+    for (event, run) in &failures {
+        let (tone, verb) = match run.hook.failure_mode.as_str() {
+            "WARN" => (Tone::Warning, "warned about"),
+            _ => (Tone::Danger, "failed"),
+        };
+        let reason = prose::masked(context, run.reason.as_deref().unwrap_or("it gave no reason"));
+        let hook = &run.hook.type_name;
+        sheet.item(
+            tone,
+            "✗",
+            format!("The Hook {hook} {verb} {} {}: {reason}", event.logical_id, age(event)),
+        );
+    }
+    if failures.is_empty() {
+        sheet.text(
+            Tone::Dim,
+            format!("No Hook failed in the stack's last {}.", text::count(read, "event")),
+        );
+    }
+    for event in events.iter().filter(|it| it.hook.is_none()).take(EVENTS_LISTED) {
+        let tone = if event.status.contains("FAILED") { Tone::Danger } else { Tone::Plain };
+        let reason = event.reason.iter().map(|reason| prose::masked(context, reason));
+        let outcome = [event.status.clone()].into_iter().chain(reason).join(": ");
+        sheet.row([
+            (Tone::Dim, age(event)),
+            (Tone::Plain, event.logical_id.clone()),
+            (tone, outcome),
+        ]);
+    }
+}

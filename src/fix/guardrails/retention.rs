@@ -1,0 +1,80 @@
+//! What becomes of a resource's data when CloudFormation deletes or replaces it.
+
+use crate::fix::template::{Node, Template};
+use crate::sheet::Tone;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Retention {
+    pub deletion: Policy,
+    pub replacement: Policy,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Policy {
+    Default(&'static str),
+    Set(String),
+    /// A function or an anchor decides.
+    Computed,
+}
+
+impl Policy {
+    fn read(attribute: Option<&Node>, default: &'static str) -> Self {
+        match attribute.map(Node::as_str) {
+            None => Self::Default(default),
+            Some(Some(word)) => Self::Set(word.to_owned()),
+            Some(None) => Self::Computed,
+        }
+    }
+
+    /// Whether the data outlives the resource's place in the stack, if that is known.
+    pub fn keeps_data(&self) -> Option<bool> {
+        match self {
+            Self::Default(word) => Some(*word != "Delete"),
+            Self::Set(word) => Some(word != "Delete"),
+            Self::Computed => None,
+        }
+    }
+
+    pub fn describe(&self) -> (Tone, String) {
+        let tone = if self.keeps_data() == Some(true) { Tone::Good } else { Tone::Warning };
+        let words = match self {
+            Self::Default(word) => format!("{word} (default)"),
+            Self::Set(word) => word.clone(),
+            Self::Computed => "computed".to_owned(),
+        };
+        (tone, words)
+    }
+}
+
+impl Retention {
+    /// `None` where a transform or a module makes the resource.
+    pub fn of(template: &Template, logical_id: &str) -> Option<Self> {
+        let resource = template.resource(logical_id)?;
+        let in_cluster = resource.get("Properties").and_then(|it| it.get("DBClusterIdentifier"));
+        let default = match resource.get("Type").and_then(Node::as_str) {
+            Some("AWS::RDS::DBCluster") => "Snapshot",
+            Some("AWS::RDS::DBInstance") if in_cluster.is_none() => "Snapshot",
+            _ => "Delete",
+        };
+        Some(Self {
+            deletion: Policy::read(resource.get("DeletionPolicy"), default),
+            replacement: Policy::read(resource.get("UpdateReplacePolicy"), "Delete"),
+        })
+    }
+
+    /// The gap that is left when one policy is set without the other.
+    pub fn loophole(&self) -> Option<&'static str> {
+        let is_open = |guard: &Policy, other: &Policy| {
+            !matches!(guard, Policy::Default(_))
+                && guard.keeps_data() != Some(false)
+                && matches!(other, Policy::Default("Delete"))
+        };
+        if is_open(&self.deletion, &self.replacement) {
+            Some("has a DeletionPolicy but no UpdateReplacePolicy: a replacement deletes its data")
+        } else if is_open(&self.replacement, &self.deletion) {
+            Some("has an UpdateReplacePolicy but no DeletionPolicy: removing it deletes its data")
+        } else {
+            None
+        }
+    }
+}

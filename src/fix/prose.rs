@@ -1,0 +1,82 @@
+//! The lines that several sheets share.
+
+use itertools::Itertools;
+use jiff::Timestamp;
+
+use super::Context;
+use crate::model::{Finding, Resource, ResourceStatus, Severity, Verdict};
+use crate::sheet::{Sheet, Tone};
+use crate::text;
+use crate::triage::mask;
+
+/// More findings than this would push what the sheet is for off a small screen.
+const INTRODUCED: usize = 3;
+
+pub fn moment(at: Timestamp, now: Timestamp) -> String {
+    let age = text::age(now.as_second().saturating_sub(at.as_second()));
+    format!("{} ({age})", at.strftime("%Y-%m-%d %H:%M:%S UTC"))
+}
+
+pub fn stack_field(sheet: &mut Sheet, context: &Context) {
+    let Context { stack, estate, .. } = context;
+    let account = match estate.account_name(&stack.scope.account) {
+        Some(name) => format!("{name} ({})", stack.scope.account),
+        None => stack.scope.account.to_string(),
+    };
+    sheet.field(
+        "Stack",
+        Tone::Plain,
+        format!("{} · {account} · {}", stack.name, stack.scope.region),
+    );
+}
+
+/// Says which resource the sheet is about, and how it has drifted.
+pub fn introduce(sheet: &mut Sheet, context: &Context, resource: &Resource) {
+    stack_field(sheet, context);
+    let identity = [Some(&resource.resource_type), resource.physical_id.as_ref()];
+    sheet.field(
+        "Resource",
+        Tone::Plain,
+        masked(context, &identity.into_iter().flatten().join(" · ")),
+    );
+
+    let findings = resource.findings().iter().filter(|it| it.verdict != Verdict::Equivalent);
+    let findings = findings.sorted_by_key(|finding| finding.rank()).collect_vec();
+    for (position, finding) in findings.iter().take(INTRODUCED).enumerate() {
+        let (tone, standing) = standing(finding);
+        let label = if position == 0 { "Drift" } else { "" };
+        sheet.field(label, tone, format!("{} ({standing})", finding.headline));
+    }
+    if let Some(more @ 1..) = findings.len().checked_sub(INTRODUCED) {
+        sheet.field("", Tone::Dim, format!("and {more} more"));
+    }
+    if findings.is_empty() {
+        let (tone, drift) = match (resource.shown_status(), &resource.gap) {
+            (ResourceStatus::InSync, _) => (Tone::Good, "none at the last check".to_owned()),
+            (ResourceStatus::Modified, _) => {
+                (Tone::Plain, "only equivalent differences".to_owned())
+            }
+            (_, Some(gap)) => {
+                (Tone::Warning, format!("not known: {}", masked(context, &gap.detail)))
+            }
+            (status, None) => (Tone::Warning, format!("not known ({})", status.as_str())),
+        };
+        sheet.field("Drift", tone, drift);
+    }
+}
+
+fn standing(finding: &Finding) -> (Tone, &'static str) {
+    match (finding.verdict, finding.severity) {
+        _ if finding.accepted.is_some() => (Tone::Dim, "accepted"),
+        (Verdict::Real, Severity::Critical | Severity::High) => {
+            (Tone::Danger, finding.severity.as_str())
+        }
+        (Verdict::Real, severity) => (Tone::Warning, severity.as_str()),
+        (verdict, _) => (Tone::Plain, verdict.as_str()),
+    }
+}
+
+/// Free text from AWS, which may quote a value.
+pub fn masked(context: &Context, text: &str) -> String {
+    if context.view.reveal { text.to_owned() } else { mask::text(text).into_owned() }
+}

@@ -1,0 +1,225 @@
+//! What a drift-aware change set would do, with what cannot be taken back first.
+
+mod consequences;
+mod scope;
+mod values;
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use super::facts::{Facts, Part};
+use super::shell::Access;
+use super::{Context, prose};
+use crate::model::inquiry::{ChangeSet, Effect, Plan, ResourceChange};
+use crate::model::{Resource, Stack, StackId};
+use crate::sheet::{Action, Sheet, Tone};
+use crate::text;
+
+/// What to ask before the preview, which creates something in the account.
+pub fn revert_question(stack: &Stack) -> String {
+    let target = if stack.parent().is_some() { "the root stack of " } else { "" };
+    format!(
+        "Create a drift-aware change set on {target}{} in {}? It changes no resource, and is \
+         deleted afterwards unless you keep it.",
+        stack.name, stack.scope
+    )
+}
+
+/// The StackSet that owns a stack. From inside its own account only its name tells.
+pub fn stack_set_of(stack: &Stack) -> Option<&str> {
+    const UUID: usize = "-00000000-0000-0000-0000-000000000000".len();
+    let by_name = || {
+        let rest = stack.name.strip_prefix("StackSet-")?;
+        rest.get(..rest.len().checked_sub(UUID)?)
+    };
+    stack.instance.as_ref().map(|instance| instance.stack_set.name()).or_else(by_name)
+}
+
+/// Offers the preview, or says why there is none and what to do instead.
+pub(super) fn offer(sheet: &mut Sheet, context: &Context) {
+    if let Some(set) = stack_set_of(context.stack) {
+        let advice = format!(
+            "This stack is an instance of the StackSet {set}, and instances have no change sets. \
+             Undo the change by hand in account {}, or update the StackSet with a template in which \
+             the drifted property changes: deploying the same template reverts nothing.",
+            context.stack.scope.account
+        );
+        sheet.item(Tone::Warning, "!", advice);
+    } else if context.view.offline {
+        sheet.item(Tone::Dim, "·", "A change set needs the live account, not a saved report.");
+    } else if context.view.read_only {
+        sheet.item(Tone::Dim, "·", "--read-only creates no change set.");
+    } else {
+        sheet.choice(
+            "Preview a drift-aware change set, without executing it",
+            Action::PreviewRevert,
+        );
+    }
+}
+
+/// `None` where there is nothing to execute.
+pub fn execute_command(change_set: &ChangeSet, access: &Access) -> Option<String> {
+    let execute = access.aws("cloudformation execute-change-set");
+    change_set.plans.first().and(execute.word("change-set-name", &change_set.arn).finish())
+}
+
+pub(super) struct Preview<'a> {
+    pub context: &'a Context<'a>,
+    pub change_set: &'a Part<Box<ChangeSet>>,
+    pub facts: &'a BTreeMap<StackId, Facts>,
+}
+
+/// One change, with what is known of the resource from drift detection.
+struct Item<'a> {
+    plan: &'a Plan,
+    change: &'a ResourceChange,
+    resource: Option<&'a Resource>,
+}
+
+impl Preview<'_> {
+    pub fn sheet(&self) -> Sheet {
+        let context = self.context;
+        let mut sheet = Sheet::new(format!("What reverting {} would do", context.stack.name));
+        prose::stack_field(&mut sheet, context);
+        match self.change_set {
+            _ if stack_set_of(context.stack).is_some() || context.view.offline => {
+                offer(sheet.gap(), context);
+            }
+            Part::Awaited => {
+                sheet.gap().loading(
+                    "Waiting for CloudFormation to compare the template with what is live",
+                );
+            }
+            Part::Failed(failure) => {
+                sheet.gap().item(Tone::Danger, "✗", prose::masked(context, &failure.message));
+            }
+            Part::Known(change_set) => self.describe(&mut sheet, change_set),
+        }
+        sheet
+    }
+
+    fn describe(&self, sheet: &mut Sheet, change_set: &ChangeSet) {
+        let items = change_set.plans.iter().flat_map(|plan| {
+            let stack = self.context.estate.stack(&plan.stack);
+            // A nested stack's own plan says what changes in it.
+            let changes =
+                plan.changes.iter().filter(|it| it.nested.is_none() || it.effect < Effect::Modify);
+            changes.map(move |change| Item {
+                plan,
+                change,
+                resource: stack.and_then(|it| it.resource(&change.logical_id)),
+            })
+        });
+        let items = items.sorted_by_key(|item| item.change.effect).collect_vec();
+        let with = |effects: &[Effect]| {
+            items.iter().filter(|item| effects.contains(&item.change.effect)).collect_vec()
+        };
+        let destructive =
+            with(&[Effect::Delete, Effect::Replace, Effect::MayReplace, Effect::Undetermined]);
+        self.summary(sheet, change_set, &items, destructive.len());
+
+        self.section(sheet, "REPLACED OR DELETED", &destructive);
+        self.accepted(sheet, &items);
+        self.section(sheet, "Created again", &with(&[Effect::Create]));
+        self.section(sheet, "Changed in place", &with(&[Effect::Modify]));
+        self.left(sheet, change_set, &items);
+        self.nested(sheet, change_set);
+        if !change_set.plans.is_empty() {
+            self.hooks(sheet, change_set);
+        }
+        let access = Access::to(self.context.stack, self.context.estate);
+        if let Some(command) = execute_command(change_set, &access) {
+            let label = "Keep the change set, and copy the command that executes it";
+            sheet.gap().choice(label, Action::KeepChangeSet { command });
+            access.explain(sheet);
+        }
+    }
+
+    fn summary(
+        &self,
+        sheet: &mut Sheet,
+        change_set: &ChangeSet,
+        items: &[Item],
+        destructive: usize,
+    ) {
+        if let Some(root) = change_set.plans.first().filter(|it| it.stack != self.context.stack.id)
+        {
+            let covers = format!("its root stack {} and all nested in it", root.stack.name());
+            sheet.field("Covers", Tone::Warning, covers);
+        }
+        let changed = items.iter().filter(|item| item.change.effect != Effect::Record).count();
+        let is_partial = change_set.plans.iter().any(|plan| !plan.unread.is_empty());
+        let resources = text::count(changed, "resource");
+        let (tone, effect) = match (changed, destructive) {
+            (_, 1..) => {
+                (Tone::Danger, format!("changes {resources}, and may DESTROY {destructive}"))
+            }
+            _ if is_partial => {
+                (Tone::Warning, format!("changes {resources}, and more that could not be read"))
+            }
+            (0, _) => (Tone::Plain, "changes no resource".to_owned()),
+            _ => (Tone::Good, format!("changes {resources}; nothing is replaced or deleted")),
+        };
+        sheet.field("Effect", tone, effect);
+    }
+
+    fn section(&self, sheet: &mut Sheet, heading: &str, items: &[&Item]) {
+        if !items.is_empty() {
+            sheet.heading(heading);
+        }
+        for item in items {
+            let change = item.change;
+            let (tone, mark, verb) = match change.effect {
+                Effect::Delete => (Tone::Danger, "✗", "DELETES "),
+                Effect::Replace => (Tone::Danger, "✗", "REPLACES "),
+                Effect::MayReplace => (Tone::Danger, "!", "MAY REPLACE "),
+                Effect::Undetermined => (Tone::Danger, "?", "AWS CANNOT SAY what happens to "),
+                Effect::Create => (Tone::Good, "+", ""),
+                Effect::Modify | Effect::Record => (Tone::Warning, "~", ""),
+            };
+            let (name, kind) = (self.label(item), format!("  {}", change.resource_type));
+            sheet.marked((tone, mark), [(tone, verb), (Tone::Strong, &name), (Tone::Dim, &kind)]);
+            sheet.indented(|sheet| {
+                for property in change.properties.iter().filter(|it| !it.record_only) {
+                    values::show(sheet, property, item.resource, self.context.view.reveal);
+                }
+                self.consequences(sheet, item);
+            });
+        }
+    }
+
+    fn hooks(&self, sheet: &mut Sheet, change_set: &ChangeSet) {
+        sheet.heading("Hooks it would meet");
+        if change_set.plans.iter().all(|plan| plan.hooks.as_ref().is_ok_and(Vec::is_empty)) {
+            sheet.text(Tone::Dim, "None.");
+        }
+        for plan in &change_set.plans {
+            let hooks = Part::from(plan.hooks.clone());
+            let hooks =
+                hooks.or_explain(sheet, &format!("the Hooks of {}", plan.stack.name()), false);
+            for hook in hooks.into_iter().flatten().sorted_by_key(|hook| &hook.failure_mode) {
+                let (tone, effect) = match hook.failure_mode.as_str() {
+                    "WARN" => (Tone::Warning, "can only warn"),
+                    _ => (Tone::Danger, "can stop the update"),
+                };
+                let target = hook.target.as_ref().map(|it| self.qualified(&plan.stack, it));
+                let target = target.unwrap_or_else(|| "the stack".to_owned());
+                let what = format!("{} on {target} {effect}", hook.type_name);
+                sheet.row([(tone, hook.failure_mode.clone()), (Tone::Plain, what)]);
+            }
+        }
+    }
+
+    fn label(&self, item: &Item) -> String {
+        self.qualified(&item.plan.stack, &item.change.logical_id)
+    }
+
+    fn qualified(&self, stack: &StackId, logical_id: &str) -> String {
+        if *stack == self.context.stack.id {
+            logical_id.to_owned()
+        } else {
+            format!("{} › {logical_id}", stack.name())
+        }
+    }
+}

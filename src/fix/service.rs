@@ -1,0 +1,144 @@
+//! What a resource's type says about its service, its ARN and its data.
+
+use itertools::Itertools;
+
+use crate::model::{Resource, Scope};
+
+/// The services whose CloudTrail name is not their type's namespace in lower case.
+const EVENT_SOURCES: &[(&str, &str)] = &[
+    ("ApiGatewayV2", "apigateway"),
+    ("ApplicationAutoScaling", "autoscaling"),
+    ("CertificateManager", "acm"),
+    ("CloudWatch", "monitoring"),
+    ("Cognito", "cognito-idp"),
+    ("DocDB", "rds"),
+    ("EFS", "elasticfilesystem"),
+    ("EMR", "elasticmapreduce"),
+    ("ElasticLoadBalancingV2", "elasticloadbalancing"),
+    ("Elasticsearch", "es"),
+    ("KinesisFirehose", "firehose"),
+    ("MSK", "kafka"),
+    ("Neptune", "rds"),
+    ("OpenSearchService", "es"),
+    ("ResourceGroups", "resource-groups"),
+    ("StepFunctions", "states"),
+];
+
+const GLOBAL_SERVICES: &[&str] = &["CloudFront", "IAM", "Organizations", "Route53"];
+
+/// The service and the start of the last field, for types whose physical id completes their ARN.
+const ARNS: &[(&str, &str, &str)] = &[
+    ("AWS::CloudFront::Distribution", "cloudfront", "distribution/"),
+    ("AWS::CloudWatch::Alarm", "cloudwatch", "alarm:"),
+    ("AWS::DynamoDB::Table", "dynamodb", "table/"),
+    ("AWS::ECR::Repository", "ecr", "repository/"),
+    ("AWS::ECS::Cluster", "ecs", "cluster/"),
+    ("AWS::EFS::FileSystem", "elasticfilesystem", "file-system/"),
+    ("AWS::EKS::Cluster", "eks", "cluster/"),
+    ("AWS::IAM::Role", "iam", "role/"),
+    ("AWS::IAM::User", "iam", "user/"),
+    ("AWS::KMS::Key", "kms", "key/"),
+    ("AWS::Kinesis::Stream", "kinesis", "stream/"),
+    ("AWS::Lambda::Function", "lambda", "function:"),
+    ("AWS::Logs::LogGroup", "logs", "log-group:"),
+    ("AWS::RDS::DBCluster", "rds", "cluster:"),
+    ("AWS::RDS::DBInstance", "rds", "db:"),
+    ("AWS::ResourceGroups::Group", "resource-groups", "group/"),
+    ("AWS::S3::Bucket", "s3", ""),
+    ("AWS::SQS::Queue", "sqs", ""),
+    ("AWS::SSM::Parameter", "ssm", "parameter/"),
+];
+
+const STATEFUL_TYPES: &[&str] = &[
+    "AWS::Backup::BackupVault",
+    "AWS::Cognito::UserPool",
+    "AWS::DocDB::DBCluster",
+    "AWS::DynamoDB::GlobalTable",
+    "AWS::DynamoDB::Table",
+    "AWS::EC2::Volume",
+    "AWS::ECR::Repository",
+    "AWS::EFS::FileSystem",
+    "AWS::ElastiCache::CacheCluster",
+    "AWS::ElastiCache::ReplicationGroup",
+    "AWS::Elasticsearch::Domain",
+    "AWS::FSx::FileSystem",
+    "AWS::KMS::Key",
+    "AWS::Kinesis::Stream",
+    "AWS::Logs::LogGroup",
+    "AWS::MSK::Cluster",
+    "AWS::MemoryDB::Cluster",
+    "AWS::Neptune::DBCluster",
+    "AWS::OpenSearchService::Domain",
+    "AWS::RDS::DBCluster",
+    "AWS::RDS::DBInstance",
+    "AWS::Redshift::Cluster",
+    "AWS::S3::Bucket",
+    "AWS::SQS::Queue",
+    "AWS::SecretsManager::Secret",
+];
+
+/// `EC2` of `AWS::EC2::Instance`. Types that are not AWS's own have none.
+pub fn namespace(resource_type: &str) -> Option<&str> {
+    resource_type.strip_prefix("AWS::")?.split("::").next()
+}
+
+pub fn event_source(resource_type: &str) -> Option<String> {
+    let namespace = namespace(resource_type)?;
+    let known = EVENT_SOURCES.iter().find(|(known, _)| *known == namespace);
+    Some(format!("{}.amazonaws.com", known.map_or(namespace, |it| it.1).to_lowercase()))
+}
+
+pub fn is_global(resource_type: &str) -> bool {
+    namespace(resource_type).is_some_and(|it| GLOBAL_SERVICES.contains(&it))
+}
+
+/// Where CloudTrail files the calls to a resource of a stack in `scope`.
+pub fn trail_scope(resource_type: &str, scope: &Scope) -> Scope {
+    let region = match scope.partition() {
+        _ if !is_global(resource_type) => &scope.region,
+        "aws-us-gov" => "us-gov-west-1",
+        "aws-cn" => "cn-north-1",
+        _ => "us-east-1",
+    };
+    Scope::new(scope.account.clone(), region)
+}
+
+/// Whether replacing or deleting it loses data.
+pub fn is_stateful(resource_type: &str) -> bool {
+    STATEFUL_TYPES.contains(&resource_type)
+}
+
+pub fn arn(resource: &Resource, scope: &Scope) -> Option<String> {
+    let id = resource.physical_id.as_deref()?;
+    if id.starts_with("arn:") {
+        return Some(id.to_owned());
+    }
+    let &(_, service, kind) = ARNS.iter().find(|it| it.0 == resource.resource_type)?;
+    let (region, account, name) = match service {
+        "s3" => ("", "", id),
+        "iam" | "cloudfront" => ("", &*scope.account, id),
+        "sqs" => (&*scope.region, &*scope.account, short_name(id)),
+        "ssm" => (&*scope.region, &*scope.account, id.trim_start_matches('/')),
+        _ => (&*scope.region, &*scope.account, id),
+    };
+    Some(format!("arn:{}:{service}:{region}:{account}:{kind}{name}", scope.partition()))
+}
+
+/// Every way in which a call may name the resource, its physical id first.
+pub fn names(resource: &Resource, scope: &Scope) -> Vec<String> {
+    let Some(id) = resource.physical_id.as_deref().filter(|id| !id.is_empty()) else {
+        return Vec::new();
+    };
+    [id, short_name(id)]
+        .map(str::to_owned)
+        .into_iter()
+        .chain(arn(resource, scope))
+        .unique()
+        .collect()
+}
+
+/// The end of an ARN or a URL; anything else as it is.
+fn short_name(id: &str) -> &str {
+    let is_address = id.starts_with("arn:") || id.contains("://");
+    id.rsplit([':', '/']).find(|part| is_address && !part.is_empty()).unwrap_or(id)
+}

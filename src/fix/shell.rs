@@ -1,0 +1,136 @@
+//! Builds AWS CLI commands for a POSIX shell, in which every value stays one literal word.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::model::{Estate, Scope, Stack};
+use crate::sheet::{Sheet, Tone};
+use crate::text;
+
+/// How a command reaches a stack's account.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Access {
+    pub scope: Scope,
+    profile: Profile,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Profile {
+    Named(Arc<str>),
+    /// The credentials that need no `--profile`.
+    Ambient,
+    /// None is known. `source` is the one that cfndrift itself runs as.
+    Missing {
+        source: Option<Arc<str>>,
+    },
+}
+
+impl Access {
+    pub fn to(stack: &Stack, estate: &Estate) -> Self {
+        let listed = stack.listing.as_ref().and_then(|listing| listing.profile.clone());
+        let caller = estate.callers.iter().find(|caller| caller.account == stack.scope.account);
+        let profile = match (listed, caller) {
+            (Some(profile), _) => Profile::Named(profile),
+            (None, Some(caller)) => caller.profile.clone().map_or(Profile::Ambient, Profile::Named),
+            (None, None) => {
+                Profile::Missing { source: estate.callers.iter().find_map(|it| it.profile.clone()) }
+            }
+        };
+        Self { scope: stack.scope.clone(), profile }
+    }
+
+    /// `operation` is the service and the call, such as `ec2 create-tags`.
+    pub fn aws(&self, operation: &str) -> Command<'_> {
+        Command { access: self, line: format!("aws {operation}"), literal: true }
+    }
+
+    /// Says how to make the profile that the commands name, if there is none yet.
+    pub fn explain(&self, sheet: &mut Sheet) {
+        let Profile::Missing { source } = &self.profile else { return };
+        let (account, profile) = (&self.scope.account, quote(&self.scope.account));
+        let role = quote(&format!("arn:{}:iam::{account}:role/ROLE", self.scope.partition()));
+        let source = quote(source.as_deref().unwrap_or("default"));
+        let advice = format!(
+            "No known profile reaches account {account}, so the commands name a profile \
+             \"{account}\" and cannot run in another account by mistake. Put your own profile in \
+             its place, or create it with a role there that may make the change."
+        );
+        sheet.item(Tone::Warning, "!", advice).command(
+            "Create the profile (replace ROLE)",
+            format!(
+                "aws configure set role_arn {role} --profile {profile} && \
+                 aws configure set source_profile {source} --profile {profile}"
+            ),
+        );
+    }
+
+    /// The flags that aim `aws` or `cfndrift` at the stack's account and region.
+    pub fn flags(&self) -> String {
+        let region = flag("region", &self.scope.region);
+        match &self.profile {
+            Profile::Named(profile) => format!("{} {region}", flag("profile", profile)),
+            Profile::Missing { .. } => format!("{} {region}", flag("profile", &self.scope.account)),
+            Profile::Ambient => region,
+        }
+    }
+}
+
+pub struct Command<'a> {
+    access: &'a Access,
+    line: String,
+    literal: bool,
+}
+
+impl Command<'_> {
+    pub fn word(mut self, name: &str, value: &str) -> Self {
+        // The AWS CLI replaces such a value with what it finds at that address.
+        let fetched: &[&str] = match name {
+            "queue-url" => &["file://", "fileb://"],
+            _ => &["file://", "fileb://", "http://", "https://"],
+        };
+        self.literal &= text::visible(value) == value;
+        self.literal &= !fetched.iter().any(|scheme| value.starts_with(scheme));
+        self.syntax(&flag(name, value))
+    }
+
+    pub fn json(self, name: &str, value: &Value) -> Self {
+        self.syntax(&flag(name, &value.to_string()))
+    }
+
+    /// Adds our own shell syntax as it is. Never for anything that AWS or a user wrote.
+    pub fn syntax(mut self, syntax: &str) -> Self {
+        self.line = format!("{} {syntax}", self.line);
+        self
+    }
+
+    /// `None` if the CLI would not take one of its values literally.
+    pub fn finish(self) -> Option<String> {
+        self.literal.then(|| format!("{} {}", self.line, self.access.flags()))
+    }
+}
+
+/// Reads a map, changes it with a `jq` filter and writes it back, stopping at the first failure.
+/// The subshell keeps the live values out of the user's own variables.
+pub fn read_modify_write(
+    read: Command,
+    filter: &str,
+    write: Command,
+    name: &str,
+) -> Option<String> {
+    let read = read.syntax("--output json").finish()?;
+    let write = write.syntax(&format!("--{name} \"$new\"")).finish()?;
+    let filter = quote(filter);
+    Some(format!("(live=$({read}) && new=$(printf %s \"$live\" | jq -ce {filter}) && {write})"))
+}
+
+fn flag(name: &str, value: &str) -> String {
+    let separator = if value.starts_with('-') { '=' } else { ' ' };
+    format!("--{name}{separator}{}", quote(value))
+}
+
+/// Invisible characters become JSON's escapes, so what is copied is what is shown.
+pub fn quote(word: &str) -> String {
+    let word = text::visible(word);
+    shlex::try_quote(&word).map(Into::into).unwrap_or_default()
+}

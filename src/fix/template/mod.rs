@@ -1,0 +1,135 @@
+//! A YAML or JSON template that remembers where in its text each value stands.
+
+mod edit;
+mod node;
+mod parse;
+mod references;
+mod render;
+mod secrets;
+#[cfg(test)]
+mod tests;
+
+use std::ops::Range;
+
+use itertools::Itertools;
+use serde_json::Value;
+
+pub use edit::{Edit, Operation};
+pub use node::{Kind, Node, is_function};
+pub use parse::Malformed;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Syntax {
+    Yaml,
+    Json,
+}
+
+#[derive(Clone, Debug)]
+pub struct Template {
+    text: String,
+    syntax: Syntax,
+    root: Node,
+}
+
+impl Template {
+    pub fn parse(text: impl Into<String>) -> Result<Self, Malformed> {
+        let text = text.into();
+        let json =
+            serde_json::from_str::<serde::de::IgnoredAny>(text.trim_start_matches('\u{feff}'));
+        let syntax = if json.is_ok() { Syntax::Json } else { Syntax::Yaml };
+        let root = parse::document(&text, syntax)?;
+        Ok(Self { text, syntax, root })
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// What to call it when it has no file.
+    pub fn file_name(&self) -> &'static str {
+        match self.syntax {
+            Syntax::Yaml => "template.yaml",
+            Syntax::Json => "template.json",
+        }
+    }
+
+    pub fn section(&self, name: &str) -> Option<&Node> {
+        self.root.get(name)
+    }
+
+    pub fn resource(&self, logical_id: &str) -> Option<&Node> {
+        self.section("Resources")?.get(logical_id)
+    }
+
+    pub fn transforms(&self) -> Vec<String> {
+        let name = |transform: &Value| {
+            transform.get("Name").unwrap_or(transform).as_str().map(str::to_owned)
+        };
+        match self.section("Transform").map(Node::value) {
+            Some(Value::Array(transforms)) => transforms.iter().filter_map(name).collect(),
+            transform => transform.iter().filter_map(name).collect(),
+        }
+    }
+
+    /// Whether the CDK generated it, so that a patch would last only until the next synthesis.
+    pub fn is_from_cdk(&self) -> bool {
+        let mut resources = self.section("Resources").into_iter().flat_map(Node::entries);
+        resources.any(|it| {
+            self.construct_path(&it.key).is_some()
+                || it.node.get("Type").and_then(Node::as_str) == Some("AWS::CDK::Metadata")
+        })
+    }
+
+    pub fn construct_path(&self, logical_id: &str) -> Option<&str> {
+        self.resource(logical_id)?.get("Metadata")?.get("aws:cdk:path")?.as_str()
+    }
+
+    /// A resource as the template spells it, moved to the margin.
+    pub fn definition(&self, logical_id: &str, reveal: bool) -> Option<String> {
+        let entry = self.section("Resources")?.entry(logical_id)?;
+        let mut text = self.slice(entry.span()).to_owned();
+        if !reveal {
+            for secret in self.secrets().into_iter().rev() {
+                if entry.span().contains(&secret.start) {
+                    let within = secret.start - entry.start..secret.end - entry.start;
+                    text.replace_range(within, "<masked>");
+                }
+            }
+            text = text.lines().map(secrets::with_comment_masked).join("\n");
+        }
+        let margin = self.indentation(entry.start);
+        Some(text.lines().map(|line| line.strip_prefix(margin).unwrap_or(line)).join("\n"))
+    }
+
+    /// The line that `offset` is on, counted from 1.
+    pub fn line_number(&self, offset: usize) -> usize {
+        self.slice(0..offset).matches('\n').count() + 1
+    }
+
+    fn slice(&self, span: Range<usize>) -> &str {
+        self.text.get(span).unwrap_or_default()
+    }
+
+    fn after(&self, offset: usize) -> &str {
+        self.slice(offset..self.text.len())
+    }
+
+    fn line_start(&self, offset: usize) -> usize {
+        self.slice(0..offset).rfind('\n').map_or(0, |newline| newline + 1)
+    }
+
+    /// Where the line that `offset` is on stops, before its line ending.
+    fn line_end(&self, offset: usize) -> usize {
+        offset + self.after(offset).lines().next().map_or(0, str::len)
+    }
+
+    /// The white space that the line of `offset` starts with.
+    fn indentation(&self, offset: usize) -> &str {
+        let before = self.slice(self.line_start(offset)..offset);
+        before.strip_suffix(before.trim_start()).unwrap_or_default()
+    }
+
+    fn starts_line(&self, offset: usize) -> bool {
+        self.line_start(offset) + self.indentation(offset).len() == offset
+    }
+}

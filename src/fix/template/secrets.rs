@@ -1,0 +1,75 @@
+//! Finds the secrets that a template spells out.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use serde_json::Value;
+
+use super::{Kind, Node, Template};
+use crate::triage::mask;
+
+impl Template {
+    /// The lines that must not be shown, without their endings.
+    pub fn secret_lines(&self) -> HashSet<&str> {
+        let around = |secret: Range<usize>| {
+            self.slice(self.line_start(secret.start)..self.line_end(secret.end)).lines()
+        };
+        let in_comments = self.text.lines().filter(|line| with_comment_masked(line) != *line);
+        let lines = self.secrets().into_iter().flat_map(around).chain(in_comments);
+        lines.filter(|line| !line.trim().is_empty()).collect()
+    }
+
+    /// In order, and apart from one another.
+    pub(super) fn secrets(&self) -> Vec<Range<usize>> {
+        let mut spans = Vec::new();
+        let mut search = |name: &str, node: &Node| {
+            collect(node, &mask::value(name, &node.value()), &mut spans);
+        };
+        for section in self.root.entries() {
+            for entry in section.node.entries() {
+                match (section.key.as_str(), entry.node.get("Default")) {
+                    // A logical id such as `DbPassword` says nothing of the values under it.
+                    ("Resources", _) => search("", &entry.node),
+                    ("Parameters", Some(default)) if is_no_echo(&entry.node) => {
+                        search("Password", default);
+                    }
+                    ("Parameters", Some(default)) => search(&entry.key, default),
+                    ("Parameters", None) => {}
+                    _ => search(&entry.key, &entry.node),
+                }
+            }
+        }
+        spans
+    }
+}
+
+/// A comment is no node, but it can hold an old password all the same.
+pub(super) fn with_comment_masked(line: &str) -> String {
+    match line.split_once('#') {
+        Some((code, comment)) => format!("{code}#{}", mask::text(comment)),
+        None => line.to_owned(),
+    }
+}
+
+fn is_no_echo(parameter: &Node) -> bool {
+    let no_echo = parameter.get("NoEcho").map(Node::value).unwrap_or_default();
+    no_echo == true || no_echo.as_str().is_some_and(|it| it.eq_ignore_ascii_case("true"))
+}
+
+/// Adds the spans of whatever `masked` has in place of the node's own values.
+fn collect(node: &Node, masked: &Value, spans: &mut Vec<Range<usize>>) {
+    if node.value() == *masked || matches!(node.call(), Some(("Ref" | "Fn::GetAtt", _))) {
+        return;
+    }
+    let masked = node.function.as_ref().and_then(|it| masked.get(it)).unwrap_or(masked);
+    let entries = node.entries().iter();
+    match (&node.kind, masked) {
+        (Kind::List(_), Value::Array(items)) => {
+            entries.zip(items).for_each(|(entry, item)| collect(&entry.node, item, spans));
+        }
+        (Kind::Map(_), Value::Object(_)) => {
+            entries.for_each(|entry| collect(&entry.node, &masked[&entry.key], spans));
+        }
+        _ => spans.push(node.span.clone()),
+    }
+}

@@ -1,0 +1,184 @@
+//! The AWS CLI commands that put the commonest changes back by hand.
+
+mod bucket;
+mod function;
+mod iam;
+mod security_group;
+mod setting;
+mod tags;
+#[cfg(test)]
+mod tests;
+
+use itertools::Itertools;
+use serde_json::Value;
+
+use super::deviation::{self, Deviation, Drift, Side, lookup};
+use super::shell::{Access, Command};
+use crate::model::{Finding, Resource, Subject, Verdict};
+use crate::triage::mask;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Step {
+    pub label: String,
+    /// One line for a POSIX shell.
+    pub command: String,
+}
+
+impl Step {
+    fn new(label: impl Into<String>, command: Command) -> Result<Self, Refusal> {
+        Self::of_line(label, command.finish())
+    }
+
+    fn of_line(label: impl Into<String>, line: Option<String>) -> Result<Self, Refusal> {
+        Ok(Self { label: label.into(), command: line.ok_or(Refusal::NotLiteral)? })
+    }
+}
+
+/// Why there is no command for a finding.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, thiserror::Error)]
+pub enum Refusal {
+    #[error("the command would need a value that is masked")]
+    Masked,
+    #[error("the value is a dynamic reference, which only CloudFormation resolves")]
+    Dynamic,
+    #[error("AWS's record does not hold all that the command needs")]
+    Incomplete,
+    #[error("the template gives no value to go back to")]
+    Undeclared,
+    #[error("the AWS CLI would not take one of the values literally")]
+    NotLiteral,
+    #[error("AWS sets tags that start with aws: itself")]
+    ReservedTag,
+    #[error("it is accepted: {0}")]
+    Accepted(String),
+    #[error("it may be a false alarm: {0}")]
+    Suspect(String),
+    #[error("cfndrift knows no safe command for this property")]
+    Unsupported,
+}
+
+type Steps = Result<Vec<Step>, Refusal>;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Undo {
+    /// The worst finding's first.
+    pub steps: Vec<Step>,
+    /// Each with its finding's headline.
+    pub refusals: Vec<(String, Refusal)>,
+}
+
+impl Undo {
+    pub fn of(resource: &Resource, access: &Access, reveal: bool) -> Self {
+        let mut drift = Drift::of(resource);
+        drift.deviations.sort_by_key(|deviation| deviation.finding.rank());
+        let target = Target { resource, access, drift: &drift, reveal };
+        let (steps, mut refusals): (Vec<_>, Vec<_>) = (drift.deviations.iter())
+            .map(|it| target.undo(it).map_err(|refusal| (it.finding.headline.clone(), refusal)))
+            .partition_result();
+        let valueless = resource.findings().iter().filter(|it| it.subject == Subject::Unexplained);
+        let unplaced = drift.unplaced.iter().copied().chain(valueless);
+        refusals.extend(unplaced.map(|it| (it.headline.clone(), Refusal::Incomplete)));
+        Self {
+            steps: steps.into_iter().flatten().unique().collect(),
+            refusals: refusals.into_iter().unique().collect(),
+        }
+    }
+}
+
+/// The resource that the commands are for.
+struct Target<'a> {
+    resource: &'a Resource,
+    access: &'a Access,
+    drift: &'a Drift<'a>,
+    reveal: bool,
+}
+
+/// What the template and the live resource have in one place.
+struct Pair<T> {
+    expected: T,
+    actual: T,
+}
+
+impl<'a> Target<'a> {
+    fn undo(&self, it: &Deviation) -> Steps {
+        wanted(it.finding)?;
+        let steps = match (self.resource.resource_type.as_str(), it.key(0).unwrap_or_default()) {
+            (_, "Tags") => tags::undo(self, it),
+            ("AWS::EC2::SecurityGroup", _) => security_group::undo(self, it),
+            ("AWS::Lambda::Function", _) => function::undo(self, it),
+            ("AWS::S3::Bucket", _) => bucket::undo(self, it),
+            (resource_type, _) if resource_type.starts_with("AWS::IAM::") => iam::undo(self, it),
+            _ => setting::undo(self, it),
+        }?;
+        if steps.is_empty() { Err(Refusal::Unsupported) } else { Ok(steps) }
+    }
+
+    fn id(&self) -> Result<&str, Refusal> {
+        self.resource.physical_id.as_deref().filter(|id| !id.is_empty()).ok_or(Refusal::Incomplete)
+    }
+
+    /// The deviations that are to be undone.
+    fn wanted(&self) -> impl Iterator<Item = &'a Deviation<'a>> + use<'a> {
+        self.drift.deviations.iter().filter(|it| wanted(it.finding).is_ok())
+    }
+
+    /// The whole of both values at this depth of the deviation's path: its property is at 1.
+    fn around(&self, it: &Deviation, depth: usize) -> Result<Pair<Option<Value>>, Refusal> {
+        let whole = |side: &Side, document: Option<&Value>| match side.path.get(..depth) {
+            None => Ok(None),
+            Some(path) if path.len() == side.path.len() && side.value.is_some() => {
+                Ok(side.value.clone())
+            }
+            Some(path) => Ok(lookup(document.ok_or(Refusal::Incomplete)?, path).cloned()),
+        };
+        let documents = self.drift.documents.as_ref();
+        Ok(Pair {
+            expected: whole(&it.expected, documents.map(|[expected, _]| expected))?,
+            actual: whole(&it.actual, documents.map(|[_, actual]| actual))?,
+        })
+    }
+
+    /// The elements of a list property that the deviation concerns: one, or the whole list.
+    fn elements(&self, it: &Deviation) -> Result<Pair<Vec<Value>>, Refusal> {
+        if it.path().len() > 1 {
+            let Pair { expected, actual } = self.around(it, 2)?;
+            return Ok(Pair { expected: Vec::from_iter(expected), actual: Vec::from_iter(actual) });
+        }
+        let list = |side: &Side| match &side.value {
+            Some(Value::Array(items)) => Ok(items.clone()),
+            Some(Value::Null) | None => Ok(Vec::new()),
+            Some(_) => Err(Refusal::Incomplete),
+        };
+        let (mut expected, mut actual) = (list(&it.expected)?, list(&it.actual)?);
+        let shared = expected.iter().filter(|it| actual.contains(it)).cloned().collect_vec();
+        expected.retain(|it| !shared.contains(it));
+        actual.retain(|it| !shared.contains(it));
+        Ok(Pair { expected, actual })
+    }
+
+    /// Lets a value into a command. `name` is what it is the value of.
+    fn usable(&self, name: &str, value: &Value) -> Result<Value, Refusal> {
+        if deviation::holds_dynamic_reference(value) {
+            Err(Refusal::Dynamic)
+        } else if deviation::holds_mask(value) || !self.reveal && mask::value(name, value) != *value
+        {
+            Err(Refusal::Masked)
+        } else {
+            Ok(value.clone())
+        }
+    }
+
+    /// What the template gives the deviation's property, whole.
+    fn declared(&self, it: &Deviation) -> Result<Value, Refusal> {
+        let expected = self.around(it, 1)?.expected.ok_or(Refusal::Undeclared)?;
+        self.usable(it.key(0).unwrap_or_default(), &expected)
+    }
+}
+
+fn wanted(finding: &Finding) -> Result<(), Refusal> {
+    match (&finding.accepted, finding.verdict) {
+        (Some(acceptance), _) => Err(Refusal::Accepted(acceptance.reason.clone())),
+        (_, Verdict::Suspect) => Err(Refusal::Suspect(finding.reason.clone().unwrap_or_default())),
+        _ => Ok(()),
+    }
+}

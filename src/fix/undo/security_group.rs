@@ -1,0 +1,155 @@
+//! Security group rules.
+
+use serde_json::{Map, Value, json};
+
+use super::{Pair, Refusal, Step, Steps, Target};
+use crate::fix::deviation::{Deviation, bare};
+
+/// A rule's other end: the template's key, then the list and the key that EC2 takes it in.
+const PEERS: &[(&str, &str, &str)] = &[
+    ("CidrIp", "IpRanges", "CidrIp"),
+    ("CidrIpv6", "Ipv6Ranges", "CidrIpv6"),
+    ("SourcePrefixListId", "PrefixListIds", "PrefixListId"),
+    ("DestinationPrefixListId", "PrefixListIds", "PrefixListId"),
+    ("SourceSecurityGroupId", "UserIdGroupPairs", "GroupId"),
+    ("DestinationSecurityGroupId", "UserIdGroupPairs", "GroupId"),
+    ("SourceSecurityGroupName", "UserIdGroupPairs", "GroupName"),
+];
+
+pub(super) fn undo(target: &Target, it: &Deviation) -> Steps {
+    let direction = match it.key(0) {
+        Some("SecurityGroupIngress") => "ingress",
+        Some("SecurityGroupEgress") => "egress",
+        _ => return Err(Refusal::Unsupported),
+    };
+    let group = Group { target, direction };
+    let rules = |rules: Vec<Value>| -> Result<Vec<_>, _> {
+        rules.iter().map(|rule| Rule::read(&target.usable("", rule)?)).collect()
+    };
+    let Pair { expected, actual } = target.elements(it)?;
+    match (&rules(expected)?[..], &rules(actual)?[..]) {
+        ([old], [new]) if old.permission(false) == new.permission(false) => {
+            let command = group.command("update-security-group-rule-descriptions", old, true)?;
+            Ok(vec![Step {
+                label: format!("Restore the description of {}", group.name(old)),
+                command,
+            }])
+        }
+        // The old rule goes back first, so that traffic which both allow is never cut off.
+        ([old], [new]) => {
+            let label = format!("Restore {} in place of {}", group.name(old), new.peer);
+            let (restore, revoke) = (group.restore(old)?.command, group.revoke(new)?.command);
+            Ok(vec![Step { label, command: format!("{restore} && {revoke}") }])
+        }
+        (old, new) => {
+            let restored = old.iter().map(|rule| group.restore(rule));
+            restored.chain(new.iter().map(|rule| group.revoke(rule))).collect()
+        }
+    }
+}
+
+struct Group<'a> {
+    target: &'a Target<'a>,
+    direction: &'static str,
+}
+
+impl Group<'_> {
+    fn restore(&self, rule: &Rule) -> Result<Step, Refusal> {
+        let command = self.command("authorize-security-group", rule, rule.description.is_some())?;
+        Ok(Step { label: format!("Restore {}", self.name(rule)), command })
+    }
+
+    fn revoke(&self, rule: &Rule) -> Result<Step, Refusal> {
+        let command = self.command("revoke-security-group", rule, false)?;
+        Ok(Step { label: format!("Revoke {}", self.name(rule)), command })
+    }
+
+    fn command(&self, verb: &str, rule: &Rule, described: bool) -> Result<String, Refusal> {
+        // A group made without a VpcId is known to CloudFormation by its name.
+        let id = self.target.id()?;
+        let command = self.target.access.aws(&format!("ec2 {verb}-{}", self.direction));
+        let command = match (id.starts_with("sg-"), self.direction) {
+            (true, _) => command.word("group-id", id),
+            (false, "ingress") => command.word("group-name", id),
+            (false, _) => return Err(Refusal::Incomplete),
+        };
+        let is_simple = !described
+            && self.direction == "ingress"
+            && rule.peer_key == "CidrIp"
+            && matches!(rule.protocol.as_str(), "tcp" | "udp");
+        let command = match rule.port_range().filter(|_| is_simple) {
+            Some(ports) => command
+                .word("protocol", &rule.protocol)
+                .word("port", &ports)
+                .word("cidr", &rule.peer),
+            None => command.json("ip-permissions", &json!([rule.permission(described)])),
+        };
+        command.finish().ok_or(Refusal::NotLiteral)
+    }
+
+    fn name(&self, rule: &Rule) -> String {
+        let traffic = match (rule.protocol.as_str(), rule.port_range()) {
+            ("-1", _) => "of all traffic".to_owned(),
+            (protocol, Some(ports)) => format!("{protocol}/{ports}"),
+            (protocol, None) => protocol.to_owned(),
+        };
+        let toward = if self.direction == "ingress" { "from" } else { "to" };
+        format!("{} {traffic} {toward} {}", self.direction, rule.peer)
+    }
+}
+
+struct Rule {
+    protocol: String,
+    ports: Option<(i64, i64)>,
+    peer_list: &'static str,
+    peer_key: &'static str,
+    peer: String,
+    owner: Option<String>,
+    description: Option<String>,
+}
+
+impl Rule {
+    fn read(rule: &Value) -> Result<Self, Refusal> {
+        let text = |key: &str| rule.get(key).map(bare).filter(|text| !text.is_empty());
+        let port = |key| text(key)?.parse().ok();
+        let peer = PEERS.iter().find_map(|&(key, list, member)| Some((list, member, text(key)?)));
+        let (peer_list, peer_key, peer) = peer.ok_or(Refusal::Incomplete)?;
+        let protocol = match text("IpProtocol").ok_or(Refusal::Incomplete)?.to_lowercase().as_str()
+        {
+            "6" => "tcp".to_owned(),
+            "17" => "udp".to_owned(),
+            other => other.to_owned(),
+        };
+        let ports = port("FromPort").zip(port("ToPort")).filter(|_| protocol != "-1");
+        if ports.is_none() && matches!(protocol.as_str(), "tcp" | "udp") {
+            return Err(Refusal::Incomplete);
+        }
+        let (owner, description) = (text("SourceSecurityGroupOwnerId"), text("Description"));
+        Ok(Self { protocol, ports, peer_list, peer_key, peer, owner, description })
+    }
+
+    fn port_range(&self) -> Option<String> {
+        match self.ports? {
+            (..0, _) => None,
+            (from, to) if from == to => Some(from.to_string()),
+            (from, to) => Some(format!("{from}-{to}")),
+        }
+    }
+
+    /// As an `IpPermission`.
+    fn permission(&self, described: bool) -> Value {
+        let description = self.description.as_ref().filter(|_| described);
+        let owner = self.owner.as_ref().filter(|_| self.peer_list == "UserIdGroupPairs");
+        let peer =
+            [(self.peer_key, Some(&self.peer)), ("UserId", owner), ("Description", description)];
+        let peer: Value =
+            peer.into_iter().filter_map(|(key, it)| Some((key, it?.clone()))).collect();
+        let mut permission = Map::from_iter([("IpProtocol".to_owned(), json!(self.protocol))]);
+        if let Some((from, to)) = self.ports {
+            permission
+                .extend([("FromPort".to_owned(), json!(from)), ("ToPort".to_owned(), json!(to))]);
+        }
+        permission.insert(self.peer_list.to_owned(), json!([peer]));
+        permission.into()
+    }
+}

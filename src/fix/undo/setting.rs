@@ -1,0 +1,68 @@
+//! Queue attributes, and other settings that one call sets without touching the rest.
+
+use serde_json::{Value, json};
+
+use super::{Refusal, Step, Steps, Target};
+use crate::fix::deviation::{Deviation, bare};
+
+const QUEUE_ATTRIBUTES: &[&str] = &[
+    "ContentBasedDeduplication",
+    "DeduplicationScope",
+    "DelaySeconds",
+    "FifoThroughputLimit",
+    "KmsDataKeyReusePeriodSeconds",
+    "KmsMasterKeyId",
+    "MaximumMessageSize",
+    "MessageRetentionPeriod",
+    "ReceiveMessageWaitTimeSeconds",
+    "RedriveAllowPolicy",
+    "RedrivePolicy",
+    "SqsManagedSseEnabled",
+    "VisibilityTimeout",
+];
+
+pub(super) fn undo(target: &Target, it: &Deviation) -> Steps {
+    let (id, property) = (target.id()?, it.key(0).unwrap_or_default());
+    let aws = |operation| target.access.aws(operation);
+    let declared = || target.declared(it).map(|value| bare(&value));
+    let group = || aws("autoscaling update-auto-scaling-group").word("auto-scaling-group-name", id);
+    let command = match (target.resource.resource_type.as_str(), property) {
+        ("AWS::SQS::Queue", _) if QUEUE_ATTRIBUTES.contains(&property) => {
+            let attributes = json!({ property: declared()? });
+            aws("sqs set-queue-attributes").word("queue-url", id).json("attributes", &attributes)
+        }
+        ("AWS::Logs::LogGroup", "RetentionInDays") => aws("logs put-retention-policy")
+            .word("log-group-name", id)
+            .word("retention-in-days", &declared()?),
+        ("AWS::ECS::Service", "DesiredCount") => aws("ecs update-service")
+            .word("cluster", cluster_of(id).ok_or(Refusal::Incomplete)?)
+            .word("service", id)
+            .word("desired-count", &declared()?),
+        ("AWS::AutoScaling::AutoScalingGroup", "MinSize") => group().word("min-size", &declared()?),
+        ("AWS::AutoScaling::AutoScalingGroup", "MaxSize") => group().word("max-size", &declared()?),
+        ("AWS::AutoScaling::AutoScalingGroup", "DesiredCapacity") => {
+            group().word("desired-capacity", &declared()?)
+        }
+        _ => return Err(Refusal::Unsupported),
+    };
+    Ok(vec![Step::new(label(property, &target.declared(it)?, it), command)?])
+}
+
+fn label(property: &str, declared: &Value, it: &Deviation) -> String {
+    let number = |value: &Value| bare(value).parse::<u64>().ok();
+    let live = it.actual.value.as_ref().and_then(number);
+    match declared {
+        Value::Object(_) => format!("Restore {property}"),
+        _ if property.contains("Retention")
+            && live.is_none_or(|it| number(declared) < Some(it)) =>
+        {
+            format!("Set {property} back to {}, which DELETES anything older", bare(declared))
+        }
+        _ => format!("Set {property} back to {}", bare(declared)),
+    }
+}
+
+/// Only the long form of a service's ARN names its cluster: `…:service/CLUSTER/NAME`.
+fn cluster_of(service: &str) -> Option<&str> {
+    Some(service.split_once(":service/")?.1.split_once('/')?.0)
+}

@@ -1,0 +1,100 @@
+//! The ways to fix one resource: undo by hand, revert the stack, or keep the change.
+
+use super::codify::{Codified, Options};
+use super::facts::Facts;
+use super::shell::{Access, quote};
+use super::template::Template;
+use super::undo::Undo;
+use super::{Context, deleted, prose, revert};
+use crate::model::{Resource, ResourceStatus, Verdict};
+use crate::sheet::{Action, Sheet, Tone};
+
+pub(super) fn sheet(context: &Context, resource: &Resource, facts: &Facts) -> Sheet {
+    let mut sheet = Sheet::new(format!("Ways to fix {}", resource.logical_id));
+    prose::introduce(&mut sheet, context, resource);
+    if resource.status() == ResourceStatus::Deleted {
+        deleted::explain(&mut sheet, context, resource, facts);
+    } else if resource.findings().iter().any(|it| it.verdict != Verdict::Equivalent) {
+        undo(sheet.heading("Undo by hand"), context, resource);
+        revert::offer(sheet.heading("Revert the whole stack"), context);
+        keep(sheet.heading("Keep it: change the template"), context, resource, facts);
+    } else if resource.record.is_some() && resource.gap.is_none() {
+        sheet.gap().item(Tone::Good, "✓", "There is nothing to fix.");
+    } else {
+        sheet.gap().item(Tone::Warning, "?", "No fix can be offered until a check has read it.");
+    }
+    sheet
+}
+
+fn undo(sheet: &mut Sheet, context: &Context, resource: &Resource) {
+    let access = Access::to(context.stack, context.estate);
+    let undo = Undo::of(resource, &access, context.view.reveal);
+    for step in &undo.steps {
+        sheet.command(&step.label, &step.command);
+    }
+    for (headline, refusal) in &undo.refusals {
+        sheet.item(Tone::Dim, "·", format!("No command for \"{headline}\": {refusal}."));
+    }
+    if !undo.steps.is_empty() {
+        access.explain(sheet);
+    }
+    watch(sheet, context);
+}
+
+pub(super) fn watch(sheet: &mut Sheet, context: &Context) {
+    if !context.view.offline && !context.view.read_only {
+        sheet.choice("Watch until it is fixed", Action::Watch);
+    }
+}
+
+fn keep(sheet: &mut Sheet, context: &Context, resource: &Resource, facts: &Facts) {
+    let Some(template) = facts.template.or_explain(sheet, "the template", context.view.offline)
+    else {
+        return;
+    };
+    let options = Options { reveal: context.view.reveal, suspect: false };
+    let codified = Codified::new(template, [resource], options);
+    if template.is_from_cdk() {
+        return constructs(sheet, template, &codified);
+    }
+    if let Some(set) = revert::stack_set_of(context.stack) {
+        let warning =
+            format!("This is the template of the StackSet {set}: it changes every instance.");
+        sheet.item(Tone::Warning, "!", warning);
+    }
+    let patch = codified.patch(template.file_name());
+    sheet.patch(&patch);
+    for outcome in &codified.outcomes {
+        if let Err(obstacle) = &outcome.result {
+            sheet.item(Tone::Dim, "·", outcome.left_alone(obstacle));
+        }
+    }
+    if !patch.is_empty() {
+        let (stack, logical_id) = (quote(&context.stack.name), quote(&resource.logical_id));
+        let flags = Access::to(context.stack, context.estate).flags();
+        sheet.choice("Copy this patch", Action::Copy(patch)).command(
+            "Make the patch against your own copy",
+            format!(
+                "cfndrift codify {stack} {logical_id} --template {} {flags}",
+                template.file_name()
+            ),
+        );
+    }
+}
+
+/// The live values under the construct that each belongs to, since the CDK would overwrite a patch.
+pub fn constructs(sheet: &mut Sheet, template: &Template, codified: &Codified) {
+    sheet.text(Tone::Plain, "The CDK generates this template, so make the change in its source.");
+    for outcomes in codified.outcomes.chunk_by(|a, b| a.logical_id == b.logical_id) {
+        let Some(logical_id) = outcomes.first().map(|it| it.logical_id.as_str()) else { continue };
+        let path = template.construct_path(logical_id).unwrap_or(logical_id);
+        sheet.spans([(Tone::Dim, "Construct "), (Tone::Strong, path)]).indented(|sheet| {
+            for outcome in outcomes {
+                sheet.row([
+                    (Tone::Plain, outcome.path.clone()),
+                    (Tone::Code, outcome.instruction()),
+                ]);
+            }
+        });
+    }
+}

@@ -1,0 +1,156 @@
+//! Weighs how well a call explains a finding.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use super::call::Call;
+use crate::diff;
+use crate::fix::deviation::{leaves, reported};
+use crate::model::{Difference, DifferenceKind, Finding, Resource, Subject};
+
+/// The calls that change a property, where the call's name and parameters do not say so or the
+/// service is too busy to search whole. A type is matched by its start.
+const CALLS: &[(&str, &str, &[&str])] = &[
+    (
+        "AWS::EC2::SecurityGroup",
+        "SecurityGroupIngress",
+        &[
+            "AuthorizeSecurityGroupIngress",
+            "RevokeSecurityGroupIngress",
+            "ModifySecurityGroupRules",
+        ],
+    ),
+    (
+        "AWS::EC2::SecurityGroup",
+        "SecurityGroupEgress",
+        &["AuthorizeSecurityGroupEgress", "RevokeSecurityGroupEgress", "ModifySecurityGroupRules"],
+    ),
+    ("AWS::EC2::Instance", "InstanceType", &["ModifyInstanceAttribute"]),
+    ("AWS::EC2::", "Tags", &["CreateTags", "DeleteTags"]),
+    ("AWS::ECS::Service", "DesiredCount", &["UpdateService"]),
+    (
+        "AWS::IAM::ManagedPolicy",
+        "PolicyDocument",
+        &["CreatePolicyVersion", "SetDefaultPolicyVersion"],
+    ),
+    ("AWS::IAM::Role", "AssumeRolePolicyDocument", &["UpdateAssumeRolePolicy"]),
+    ("AWS::IAM::Role", "ManagedPolicyArns", &["AttachRolePolicy", "DetachRolePolicy"]),
+    ("AWS::IAM::Role", "Policies", &["PutRolePolicy", "DeleteRolePolicy"]),
+    ("AWS::IAM::User", "ManagedPolicyArns", &["AttachUserPolicy", "DetachUserPolicy"]),
+    ("AWS::IAM::User", "Policies", &["PutUserPolicy", "DeleteUserPolicy"]),
+    ("AWS::Lambda::Function", "Environment", &["UpdateFunctionConfiguration20150331v2"]),
+    ("AWS::Logs::LogGroup", "RetentionInDays", &["PutRetentionPolicy", "DeleteRetentionPolicy"]),
+    (
+        "AWS::S3::Bucket",
+        "PublicAccessBlockConfiguration",
+        &["PutBucketPublicAccessBlock", "DeleteBucketPublicAccessBlock"],
+    ),
+    ("AWS::S3::Bucket", "VersioningConfiguration", &["PutBucketVersioning"]),
+];
+
+const ADDING: &[&str] = &["Add", "Attach", "Authorize", "Create", "Register", "Tag"];
+const REMOVING: &[&str] =
+    &["Delete", "Deregister", "Detach", "Remove", "Revoke", "Terminate", "Untag"];
+
+/// A value shorter than this, such as `true` or `30`, turns up in requests by chance.
+const DISTINCTIVE: usize = 8;
+
+/// Ordered weakest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Evidence {
+    /// The call changes the property that drifted.
+    Property,
+    /// The call carries the very values that drifted, or deletes the resource.
+    Values,
+}
+
+/// The calls worth looking up by name.
+pub fn likely_calls(resource: &Resource) -> impl Iterator<Item = String> {
+    resource.findings().iter().flat_map(|finding| match &finding.subject {
+        Subject::Difference(difference) => {
+            known_calls(resource, difference).map(str::to_owned).collect()
+        }
+        Subject::Deleted => vec![format!("Delete{}", noun(resource))],
+        Subject::Unexplained => Vec::new(),
+    })
+}
+
+pub fn weigh(call: &Call, resource: &Resource, finding: &Finding) -> Option<Evidence> {
+    let starts = |verbs: &[&str]| verbs.iter().any(|verb| call.name.starts_with(verb));
+    let difference = match &finding.subject {
+        Subject::Difference(difference) => difference,
+        Subject::Deleted => {
+            let noun = noun(resource);
+            let ends_it = call.name.trim_end_matches('s').ends_with(noun) && starts(REMOVING);
+            return (ends_it || call.name == format!("Schedule{noun}Deletion"))
+                .then_some(Evidence::Values);
+        }
+        Subject::Unexplained => return None,
+    };
+    let (changed, is_contrary) = match difference.kind {
+        DifferenceKind::Add => (&difference.actual, starts(REMOVING)),
+        DifferenceKind::Remove => (&difference.expected, starts(ADDING)),
+        DifferenceKind::NotEqual => (&difference.actual, false),
+    };
+    if is_contrary {
+        return None;
+    }
+    let request = Request::of(&call.request);
+    let names_property = known_calls(resource, difference).any(|it| it.starts_with(&call.name))
+        || difference.path.split('/').any(|key| request.keys.contains(&key.to_lowercase()))
+        || (difference.path.starts_with("/Tags") && call.name.to_lowercase().contains("tag"));
+
+    let changed = reported(changed);
+    let mut values = leaves(&changed);
+    if difference.kind == DifferenceKind::Remove {
+        if !starts(REMOVING) {
+            return names_property.then_some(Evidence::Property);
+        }
+        // Taking something away names it, but not what it held.
+        values.retain(|(key, _)| matches!(*key, "" | "Key" | "PolicyName") || key.contains("Port"));
+    }
+    values.retain(|(key, _)| *key != "Description");
+    let carries = values.iter().all(|(_, value)| request.values.contains(&value.to_lowercase()));
+    let distinctive = values.iter().any(|(_, value)| value.len() >= DISTINCTIVE);
+    if carries && (names_property || distinctive) {
+        Some(Evidence::Values)
+    } else {
+        names_property.then_some(Evidence::Property)
+    }
+}
+
+fn known_calls(resource: &Resource, difference: &Difference) -> impl Iterator<Item = &'static str> {
+    let property = difference.path.split('/').nth(1);
+    let applies = move |(of_type, of_property, _): &&(&str, &str, _)| {
+        resource.resource_type.starts_with(of_type) && property == Some(of_property)
+    };
+    CALLS.iter().filter(applies).flat_map(|(_, _, calls)| calls.iter().copied())
+}
+
+fn noun(resource: &Resource) -> &str {
+    resource.resource_type.rsplit("::").next().unwrap_or_default()
+}
+
+/// The words of a request, in lower case, since CloudTrail and templates capitalise differently.
+#[derive(Default)]
+struct Request {
+    keys: HashSet<String>,
+    values: HashSet<String>,
+}
+
+impl Request {
+    fn of(parameters: &Value) -> Self {
+        let mut request = Self::default();
+        let mut pending = vec![parameters.clone()];
+        while let Some(value) = pending.pop() {
+            for (key, leaf) in leaves(&value) {
+                pending.extend(diff::embedded(&leaf));
+                request.keys.extend((!key.is_empty()).then(|| key.to_lowercase()));
+                // Some services take tags as a map, which makes a tag's key one of the request's.
+                request.values.extend([key.to_lowercase(), leaf.to_lowercase()]);
+            }
+        }
+        request
+    }
+}

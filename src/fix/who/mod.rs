@@ -1,0 +1,223 @@
+//! Who changed it: CloudTrail's write events for a resource, ranked by what they explain.
+
+mod call;
+mod evidence;
+#[cfg(test)]
+mod tests;
+
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+use jiff::Timestamp;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+
+use super::{Context, prose, service};
+use crate::model::inquiry::{Trail, TrailSearch};
+use crate::model::{Finding, Resource, Scope, Stack, Verdict};
+use crate::sheet::{Action, Sheet, Tone};
+use crate::text;
+use call::{Call, Channel};
+use evidence::Evidence;
+
+/// CloudFormation's own calls and the calls that explain nothing can run to hundreds.
+const LISTED: usize = 15;
+
+/// `None` for a resource without a physical id, which no call can name.
+pub fn search(stack: &Stack, resource: &Resource) -> Option<TrailSearch> {
+    let names = service::names(resource, &stack.scope);
+    (!names.is_empty()).then(|| TrailSearch {
+        scope: service::trail_scope(&resource.resource_type, &stack.scope),
+        names,
+        event_source: service::event_source(&resource.resource_type),
+        event_names: evidence::likely_calls(resource).unique().collect(),
+    })
+}
+
+#[derive(Debug)]
+struct Candidate<'a> {
+    call: Call,
+    /// The strongest first.
+    explains: Vec<(Evidence, &'a Finding)>,
+    /// It came after the drift was seen, so it did not cause it.
+    is_late: bool,
+}
+
+#[derive(Debug, Default)]
+struct Ranking<'a> {
+    since_deployment: Vec<Candidate<'a>>,
+    before_deployment: Vec<Candidate<'a>>,
+    cloudformation: Vec<Candidate<'a>>,
+}
+
+impl<'a> Ranking<'a> {
+    fn of(trail: &Trail, resource: &'a Resource, deployed_at: Option<Timestamp>) -> Self {
+        let candidates = trail.events.iter().filter_map(Call::read).map(|call| {
+            let is_late = resource.checked_at().is_some_and(|checked_at| call.at > checked_at);
+            let can_explain = !is_late && call.channel != Channel::CloudFormation;
+            let explains = (resource.findings().iter())
+                .filter(|finding| can_explain && finding.verdict != Verdict::Equivalent)
+                .filter_map(|finding| Some((evidence::weigh(&call, resource, finding)?, finding)))
+                .sorted_by_key(|&(evidence, finding)| (Reverse(evidence), finding.rank()))
+                .collect();
+            Candidate { call, explains, is_late }
+        });
+        let mut ranking = Self::default();
+        for candidate in candidates.sorted_by_key(|it| {
+            let best = it.explains.first().map(|&(evidence, it)| (evidence, Reverse(it.rank())));
+            Reverse((best, it.call.at))
+        }) {
+            let group = match candidate.call.channel {
+                Channel::CloudFormation => &mut ranking.cloudformation,
+                _ if Some(candidate.call.at) < deployed_at => &mut ranking.before_deployment,
+                _ => &mut ranking.since_deployment,
+            };
+            group.push(candidate);
+        }
+        ranking
+    }
+}
+
+pub fn sheet(context: &Context, resource: &Resource, trail: &Trail) -> Sheet {
+    let (stack, now) = (context.stack, context.view.now);
+    let mut sheet = Sheet::new(format!("Who changed {}?", resource.logical_id));
+    prose::introduce(&mut sheet, context, resource);
+    let deployed_at = resource.updated_at.or(stack.listing.as_ref().and_then(|it| it.deployed_at));
+    if let Some(deployed_at) = deployed_at {
+        sheet.field("Deployed", Tone::Plain, prose::moment(deployed_at, now));
+    }
+    let Some(search) = search(stack, resource) else {
+        sheet.gap().item(Tone::Warning, "?", "It has no physical id, so no call can name it.");
+        return sheet;
+    };
+
+    let ranking = Ranking::of(trail, resource, deployed_at);
+    let page = Page { scope: &search.scope, now };
+    page.candidates(&mut sheet, "Candidates since its last deployment", &ranking.since_deployment);
+    page.candidates(&mut sheet, "Candidates from before it", &ranking.before_deployment);
+    if !ranking.cloudformation.is_empty() {
+        page.table(sheet.heading("CloudFormation's own calls"), &ranking.cloudformation);
+    }
+
+    sheet.gap();
+    let found = ranking.since_deployment.len() + ranking.before_deployment.len();
+    explain_search(&mut sheet, context, trail, &search.scope, found);
+    let name = search.names.first().map_or("", String::as_str);
+    let url =
+        search.scope.console_url("cloudtrailv2", &format!("/events?ResourceName={}", encode(name)));
+    sheet.choice("Search CloudTrail in the console", Action::Open(url));
+    sheet
+}
+
+/// Says what was and was not searched, so that an empty list is never taken for innocence.
+fn explain_search(
+    sheet: &mut Sheet,
+    context: &Context,
+    trail: &Trail,
+    scope: &Scope,
+    found: usize,
+) {
+    let place = format!("account {}, {}", scope.account, scope.region);
+    if context.view.offline {
+        sheet.item(Tone::Warning, "?", "A saved report holds no CloudTrail events.");
+    } else if let Some(failure) = &trail.failure {
+        let extent = if trail.events.is_empty() { "could not be" } else { "was only partly" };
+        sheet.item(
+            Tone::Warning,
+            "?",
+            format!("CloudTrail in {place} {extent} searched. {failure}"),
+        );
+    } else if !trail.finished {
+        sheet.loading(format!("Searching CloudTrail in {place}, at two calls a second"));
+    } else if found == 0 {
+        let reasons = "It keeps 90 days and runs some minutes behind, and a call that names the \
+                       resource in another way is missed.";
+        let finding = format!("CloudTrail in {place} shows no change made outside CloudFormation.");
+        sheet.item(Tone::Warning, "?", format!("{finding} {reasons}"));
+    } else {
+        let extent = format!("CloudTrail in {place}, 90 days, without reads and failed calls.");
+        sheet.text(
+            Tone::Dim,
+            format!("Candidates, not proof. {extent} It runs some minutes behind."),
+        );
+    }
+    if let Some(cut_at) = trail.cut_at {
+        let cut_at = prose::moment(cut_at, context.view.now);
+        let warning =
+            format!("There were too many events to read: one search stopped at {cut_at}.");
+        sheet.item(Tone::Warning, "!", warning);
+    }
+}
+
+struct Page<'a> {
+    scope: &'a Scope,
+    now: Timestamp,
+}
+
+impl Page<'_> {
+    fn candidates(&self, sheet: &mut Sheet, heading: &str, candidates: &[Candidate]) {
+        if candidates.is_empty() {
+            return;
+        }
+        sheet.heading(heading);
+        let telling =
+            candidates.iter().take(LISTED).take_while(|it| !it.explains.is_empty()).count();
+        let (telling, others) = candidates.split_at(telling);
+        telling.iter().for_each(|candidate| self.card(sheet.gap(), candidate));
+        if !telling.is_empty() && !others.is_empty() {
+            sheet.gap().text(Tone::Dim, "Other changes to it:");
+        }
+        self.table(sheet, others);
+    }
+
+    fn card(&self, sheet: &mut Sheet, Candidate { call, explains, .. }: &Candidate) {
+        let is_strong = explains.first().is_some_and(|(evidence, _)| *evidence == Evidence::Values);
+        sheet.marked(
+            if is_strong { (Tone::Danger, "●") } else { (Tone::Warning, "○") },
+            [
+                (Tone::Strong, &*call.principal),
+                (Tone::Dim, " called "),
+                (Tone::Strong, &*call.name),
+            ],
+        );
+        sheet.indented(|sheet| {
+            sheet.field("When", Tone::Plain, prose::moment(call.at, self.now));
+            sheet.field("From", Tone::Plain, origin(call));
+            for (evidence, finding) in explains {
+                let label = if *evidence == Evidence::Values { "Explains" } else { "Touches" };
+                sheet.field(label, Tone::Plain, &finding.headline);
+            }
+            if is_strong {
+                let page = format!("/events/{}", encode(&call.id));
+                let url = self.scope.console_url("cloudtrailv2", &page);
+                sheet.choice("Open this event in the console", Action::Open(url));
+            }
+        });
+    }
+
+    fn table(&self, sheet: &mut Sheet, candidates: &[Candidate]) {
+        for Candidate { call, is_late, .. } in candidates.iter().take(LISTED) {
+            let late = if *is_late { " · after the last check" } else { "" };
+            sheet.row([
+                (Tone::Dim, prose::moment(call.at, self.now)),
+                (
+                    Tone::Plain,
+                    format!("{} · {} · {}{late}", call.name, call.principal, origin(call)),
+                ),
+            ]);
+        }
+        if let Some(more @ 1..) = candidates.len().checked_sub(LISTED) {
+            sheet.text(Tone::Dim, format!("and {}", text::count(more, "more call")));
+        }
+    }
+}
+
+fn origin(call: &Call) -> String {
+    match &call.address {
+        Some(address) => format!("{} at {address}", call.channel),
+        None => call.channel.to_string(),
+    }
+}
+
+fn encode(text: &str) -> String {
+    utf8_percent_encode(text, NON_ALPHANUMERIC).to_string().replace("%2D", "-")
+}

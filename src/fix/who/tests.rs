@@ -1,0 +1,128 @@
+//! The call that explains the drift comes first, and what cannot have caused it is set apart.
+
+use jiff::SignedDuration;
+use serde_json::{Value, json};
+
+use super::*;
+use crate::fix::fixture::{self, drifted};
+use crate::model::inquiry::TrailEvent;
+
+fn hours_ago(hours: i64) -> Timestamp {
+    fixture::view().now - SignedDuration::from_hours(hours)
+}
+
+fn event(hours: i64, name: &str, record: Value) -> TrailEvent {
+    let (id, name) = (hours.to_string(), name.to_owned());
+    TrailEvent { id, at: hours_ago(hours), name, user_name: None, record: record.to_string() }
+}
+
+fn opening(port: u16) -> Value {
+    let ranges = json!({ "items": [{ "cidrIp": "0.0.0.0/0" }] });
+    let rule = json!({ "ipProtocol": "tcp", "fromPort": port, "toPort": port, "ipRanges": ranges });
+    json!({ "requestParameters": { "groupId": "sg-1", "ipPermissions": { "items": [rule] } } })
+}
+
+fn with(mut record: Value, key: &str, value: Value) -> Value {
+    record[key] = value;
+    record
+}
+
+fn ids(candidates: &[Candidate]) -> Vec<String> {
+    candidates.iter().map(|it| it.call.id.clone()).collect()
+}
+
+#[test]
+fn calls_are_ranked_by_what_they_explain_and_then_by_time() {
+    let rule = |port| json!({ "IpProtocol": "tcp", "FromPort": port, "ToPort": port, "CidrIp": "0.0.0.0/0" });
+    let rules = |rules| json!({ "SecurityGroupIngress": rules });
+    let group = drifted(
+        "AWS::EC2::SecurityGroup",
+        "sg-1",
+        rules(json!([rule(443)])),
+        rules(json!([rule(443), rule(22)])),
+    );
+    let (authorize, by_stack) =
+        ("AuthorizeSecurityGroupIngress", json!({ "invokedBy": "cloudformation.amazonaws.com" }));
+    let events = vec![
+        event(-1, authorize, opening(22)),
+        event(1, "CreateTags", json!({})),
+        event(2, "RevokeSecurityGroupIngress", opening(22)),
+        event(3, authorize, opening(8080)),
+        event(4, authorize, with(opening(22), "errorCode", json!("Client.UnauthorizedOperation"))),
+        event(5, "DescribeSecurityGroups", json!({ "readOnly": true })),
+        event(6, authorize, opening(22)),
+        event(24, authorize, with(opening(443), "userIdentity", by_stack)),
+        event(48, authorize, opening(22)),
+    ];
+    let ranking = Ranking::of(&Trail { events, ..Trail::default() }, &group, Some(hours_ago(24)));
+    assert_eq!(ids(&ranking.since_deployment), ["6", "3", "-1", "1", "2"]);
+    assert_eq!(ids(&ranking.before_deployment), ["48"]);
+    assert_eq!(ids(&ranking.cloudformation), ["24"]);
+}
+
+#[test]
+fn a_common_value_explains_nothing_without_its_property() {
+    let queue = drifted(
+        "AWS::SQS::Queue",
+        "q",
+        json!({ "DelaySeconds": 5 }),
+        json!({ "DelaySeconds": 50 }),
+    );
+    let weigh = |attributes: Value| {
+        let record = json!({ "requestParameters": { "attributes": attributes } });
+        let call = Call::read(&event(1, "SetQueueAttributes", record)).unwrap();
+        evidence::weigh(&call, &queue, &queue.findings()[0])
+    };
+    assert_eq!(weigh(json!({ "DelaySeconds": "50" })), Some(Evidence::Values));
+    assert_eq!(weigh(json!({ "DelaySeconds": "9" })), Some(Evidence::Property));
+    assert_eq!(weigh(json!({ "VisibilityTimeout": "50" })), None);
+}
+
+#[test]
+fn only_deleting_the_resource_itself_explains_its_deletion() {
+    let role = fixture::deleted("AWS::IAM::Role", "api");
+    let weigh = |name| {
+        evidence::weigh(
+            &Call::read(&event(1, name, json!({}))).unwrap(),
+            &role,
+            &role.findings()[0],
+        )
+    };
+    assert_eq!((weigh("DeleteRole"), weigh("DeleteRolePolicy")), (Some(Evidence::Values), None));
+}
+
+#[test]
+fn a_call_says_who_made_it_and_how() {
+    let identity =
+        json!({ "type": "AssumedRole", "arn": "arn:aws:sts::1:assumed-role/Admin/oncall" });
+    let read = |key, value| {
+        let record = json!({ "userIdentity": identity, "sourceIPAddress": "203.0.113.7" });
+        Call::read(&event(
+            1,
+            "UpdateFunctionConfiguration20150331v2",
+            with(record, key, json!(value)),
+        ))
+        .unwrap()
+    };
+    let call = read("userAgent", "aws-cli/2.17.0 md/awscrt");
+    assert_eq!(
+        (&*call.principal, &*call.name),
+        ("oncall (role Admin)", "UpdateFunctionConfiguration")
+    );
+    assert_eq!(origin(&call), "CLI at 203.0.113.7");
+    assert_eq!(origin(&read("sessionCredentialFromConsole", "true")), "console at 203.0.113.7");
+    assert_eq!(
+        origin(&read("sourceIPAddress", "config.amazonaws.com")),
+        "service config.amazonaws.com"
+    );
+}
+
+#[test]
+fn a_global_service_is_searched_in_us_east_1_by_name_and_arn() {
+    let estate = fixture::estate([]);
+    let search =
+        search(fixture::stack(&estate), &fixture::deleted("AWS::IAM::Role", "api")).unwrap();
+    assert_eq!(search.scope, Scope::new("111122223333", "us-east-1"));
+    assert_eq!(search.names, ["api", "arn:aws:iam::111122223333:role/api"]);
+    assert_eq!(search.event_source.as_deref(), Some("iam.amazonaws.com"));
+}
