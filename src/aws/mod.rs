@@ -4,6 +4,7 @@
 //! sentence. `session` finds the credentials; the other files each speak to one part of AWS.
 
 mod action;
+mod alerts;
 mod clients;
 mod clock;
 pub mod convert;
@@ -24,6 +25,7 @@ mod stack_sets;
 mod stacks;
 
 pub use action::Action;
+pub use alerts::TopicArn;
 pub use clients::Clients;
 pub use drift::{DetectionId, Ending, Phase, Poll};
 pub use gate::{Admission, Gate, Rank, Urgency};

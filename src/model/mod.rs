@@ -11,6 +11,7 @@ mod finding;
 mod gap;
 pub mod inquiry;
 mod merge;
+mod metric;
 mod resource;
 mod scope;
 mod stack;
@@ -24,6 +25,7 @@ pub use failure::{Cause, Failure};
 pub use finding::{Acceptance, Change, Finding, Severity, Subject, Verdict};
 pub use gap::{Gap, GapKind};
 pub use inquiry::{Answer, Question};
+pub use metric::{Datum, Dimensions};
 pub use resource::{Difference, DifferenceKind, Record, Resource, ResourceStatus};
 pub use scope::{Scope, StackId, StackSetId};
 pub use stack::{

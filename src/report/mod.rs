@@ -1,1 +1,21 @@
-//! The report, its readers and its writers.
+//! The report: one model, its writers and its readers.
+//!
+//! A [`Report`] is a sorted, masked copy of an estate with the reasons it is incomplete. Every
+//! format and alert is made from it. A [`Snapshot`] is the way back, from files to an estate, and a
+//! [`Baseline`] is a snapshot that a later scan is compared with.
+
+pub mod alert;
+mod baseline;
+mod contents;
+mod digest;
+mod output;
+mod problems;
+mod read;
+mod saved;
+mod write;
+
+pub use baseline::{Baseline, Comparison, Earlier};
+pub use contents::{Delivery, Options, Report};
+pub use output::{Format, WriteError, check_writable};
+pub use problems::Problem;
+pub use read::{ReadError, Snapshot};

@@ -1,0 +1,144 @@
+//! Where a report goes: standard output, or a file that appears whole or not at all.
+
+use std::fs::{self, OpenOptions};
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use tempfile::NamedTempFile;
+
+use super::Report;
+use super::write::{asff, csv, html, json, markdown, text};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    /// For a person at a terminal
+    #[default]
+    Text,
+    /// For scripts, `cfndrift open` and `--since`
+    Json,
+    /// For a ticket or a pull request
+    Markdown,
+    /// One page with side-by-side diffs and filters
+    Html,
+    /// For a spreadsheet
+    Csv,
+    /// For `aws securityhub batch-import-findings`
+    Asff,
+}
+
+impl Format {
+    /// The format that a file's extension suggests.
+    pub fn of_path(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+            "txt" => Some(Self::Text),
+            "json" => Some(Self::Json),
+            "md" | "markdown" => Some(Self::Markdown),
+            "html" | "htm" => Some(Self::Html),
+            "csv" => Some(Self::Csv),
+            "asff" => Some(Self::Asff),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("Cannot write the report to {}: {cause}. Choose another path.", path.display())]
+pub struct WriteError {
+    path: PathBuf,
+    cause: io::Error,
+}
+
+impl Report {
+    pub fn write(&self, format: Format, out: &mut impl Write) -> io::Result<()> {
+        self.write_styled(format, text::Style::PLAIN, out)
+    }
+
+    /// A reader that has seen enough and closed the pipe is not an error.
+    pub fn print(&self, format: Format) -> io::Result<()> {
+        let stdout = io::stdout().lock();
+        let style = if stdout.is_terminal() { terminal_style() } else { text::Style::PLAIN };
+        match self.write_styled(format, style, stdout) {
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+            result => result,
+        }
+    }
+
+    /// Only the user can read the file, and nobody sees half of it.
+    pub fn write_file(&self, format: Format, path: &Path) -> Result<(), WriteError> {
+        let write = || match Destination::of(path)? {
+            Destination::Stdout => self.print(format),
+            Destination::Device => {
+                self.write(format, &mut OpenOptions::new().append(true).open(path)?)
+            }
+            Destination::File { mut draft, target } => {
+                self.write(format, draft.as_file_mut())?;
+                draft.as_file().sync_all()?;
+                draft.persist(target).map(drop).map_err(|failed| failed.error)
+            }
+        };
+        write().map_err(|cause| WriteError { path: path.to_owned(), cause })
+    }
+
+    fn write_styled(&self, format: Format, style: text::Style, out: impl Write) -> io::Result<()> {
+        let mut buffered = BufWriter::new(out);
+        let out: &mut dyn Write = &mut buffered;
+        match format {
+            Format::Text => out.write_all(text::render(self, style).as_bytes()),
+            Format::Json => json::write(self, out),
+            Format::Markdown => out.write_all(markdown::render(self).as_bytes()),
+            Format::Html => html::write(self, out),
+            Format::Csv => csv::write(self, out),
+            Format::Asff => asff::write(self, out),
+        }?;
+        out.flush()
+    }
+}
+
+/// Finds out before a long scan, rather than after it, that its report has nowhere to go.
+pub fn check_writable(path: &Path) -> Result<(), WriteError> {
+    Destination::of(path).map(drop).map_err(|cause| WriteError { path: path.to_owned(), cause })
+}
+
+enum Destination {
+    Stdout,
+    /// Such as `/dev/null` or a pipe, which must be written to and not replaced.
+    Device,
+    File {
+        draft: NamedTempFile,
+        target: PathBuf,
+    },
+}
+
+impl Destination {
+    fn of(path: &Path) -> io::Result<Self> {
+        if path == Path::new("-") || path == Path::new("/dev/stdout") {
+            return Ok(Self::Stdout);
+        }
+        let target = match fs::metadata(path) {
+            Ok(found) if found.is_dir() => return Err(ErrorKind::IsADirectory.into()),
+            Ok(found) if !found.is_file() => return Ok(Self::Device),
+            // A symbolic link stays one.
+            Ok(_) => fs::canonicalize(path)?,
+            Err(_) => std::path::absolute(path)?,
+        };
+        let directory = target.parent().unwrap_or(&target);
+        // The error would name the draft, of which the user knows nothing.
+        let draft =
+            NamedTempFile::with_prefix_in(".cfndrift-", directory).map_err(|error| match error
+                .kind()
+            {
+                ErrorKind::NotFound => io::Error::other("its directory does not exist"),
+                kind => kind.into(),
+            })?;
+        Ok(Self::File { draft, target })
+    }
+}
+
+fn terminal_style() -> text::Style {
+    let refuses_colour = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
+        || std::env::var_os("TERM").is_some_and(|term| term == "dumb");
+    let columns = crossterm::terminal::size().ok().map(|(columns, _)| usize::from(columns));
+    text::Style { colour: !refuses_colour, columns: columns.filter(|&columns| columns >= 40) }
+}

@@ -1,0 +1,146 @@
+//! Drift records as the AWS CLI prints them.
+
+use std::collections::{BTreeMap, HashSet};
+
+use itertools::Itertools;
+use jiff::Timestamp;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use super::Snapshot;
+use super::input::as_text;
+use crate::model::{
+    Difference, DifferenceKind, Event, Extent, Inventory, Reading, Record, Resource,
+    ResourceStatus, StackId,
+};
+
+/// A `StackResourceDrift`, of which a `--query` may have kept only a part.
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub(super) struct Drift {
+    stack_id: Option<String>,
+    logical_resource_id: String,
+    physical_resource_id: Option<String>,
+    resource_type: Option<String>,
+    expected_properties: Option<Value>,
+    actual_properties: Option<Value>,
+    property_differences: Option<Vec<PropertyDifference>>,
+    stack_resource_drift_status: String,
+    drift_status_reason: Option<String>,
+    module_info: Option<ModuleInfo>,
+    #[serde(default, deserialize_with = "timestamp")]
+    timestamp: Option<Timestamp>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct PropertyDifference {
+    property_path: String,
+    #[serde(default)]
+    expected_value: Value,
+    #[serde(default)]
+    actual_value: Value,
+    difference_type: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct ModuleInfo {
+    type_hierarchy: Option<String>,
+}
+
+/// The records of all files, and what their pages say of one another.
+#[derive(Default)]
+pub(super) struct Records {
+    resources: Vec<(StackId, Resource)>,
+    /// The stacks that have a page with a `NextToken`, and the file of the last such page.
+    continued: BTreeMap<StackId, String>,
+    ended: HashSet<StackId>,
+    /// An empty last page does not say which stack it ends.
+    empty_last_pages: usize,
+}
+
+impl Records {
+    pub fn len(&self) -> usize {
+        self.resources.len()
+    }
+
+    pub fn add(&mut self, file: &str, drift: Drift) {
+        let stack = StackId::new(drift.stack_id.as_deref().unwrap_or(file));
+        self.resources.push((stack, drift.into()));
+    }
+
+    /// Notes that the records from `start` on were one page.
+    pub fn end_page(&mut self, file: &str, start: usize, is_continued: bool) {
+        match (self.resources.get(start).map(|(stack, _)| stack.clone()), is_continued) {
+            (Some(stack), true) => drop(self.continued.insert(stack, file.to_owned())),
+            (Some(stack), false) => drop(self.ended.insert(stack)),
+            (None, false) => self.empty_last_pages += 1,
+            (None, true) => {}
+        }
+    }
+
+    pub fn restore(self, snapshot: &mut Snapshot) {
+        // As old as can be, so that it adds to a saved report's resources and never replaces them.
+        let reading = Reading { extent: Extent::RecordsOnly, read_at: Timestamp::MIN };
+        let stacks = self.resources.into_iter().into_group_map();
+        for (stack, resources) in stacks.into_iter().sorted_by(|a, b| a.0.cmp(&b.0)) {
+            snapshot.estate.apply(Event::Loaded(stack, Ok(Inventory { reading, resources })));
+        }
+        let unended = self.continued.into_iter().filter(|(stack, _)| !self.ended.contains(stack));
+        for (_, file) in unended.skip(self.empty_last_pages) {
+            let message = "Its NextToken shows that more records follow. Open the remaining pages \
+                           with it, or run the AWS CLI without --max-results.";
+            snapshot.add_error(file, message.to_owned());
+        }
+        let note = "The AWS CLI's output leaves out unchecked resources, so coverage is unknown.";
+        snapshot.add_note(note.to_owned());
+    }
+}
+
+impl From<Drift> for Resource {
+    fn from(drift: Drift) -> Self {
+        let differences = drift.property_differences.into_iter().flatten().map(|it| Difference {
+            path: it.property_path,
+            kind: DifferenceKind::parse(&it.difference_type),
+            expected: as_text(it.expected_value),
+            actual: as_text(it.actual_value),
+        });
+        let record = Record {
+            status: ResourceStatus::parse(&drift.stack_resource_drift_status),
+            checked_at: drift.timestamp,
+            read_at: drift.timestamp.unwrap_or_default(),
+            expected: drift.expected_properties.map(as_text),
+            actual: drift.actual_properties.map(as_text),
+            differences: differences.collect(),
+            reason: drift.drift_status_reason,
+            ..Record::default()
+        };
+        Self {
+            logical_id: drift.logical_resource_id,
+            physical_id: drift.physical_resource_id,
+            resource_type: drift.resource_type.unwrap_or_default(),
+            module: drift.module_info.and_then(|module| module.type_hierarchy),
+            record: Some(record),
+            ..Self::default()
+        }
+    }
+}
+
+/// ISO 8601, or seconds since 1970: `cli_timestamp_format` chooses.
+fn timestamp<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Timestamp>, D::Error> {
+    let Some(text) = Option::<Value>::deserialize(deserializer)?.map(as_text) else {
+        return Ok(None);
+    };
+    let since_1970 = || {
+        let seconds = text.parse::<f64>().ok().filter(|seconds| seconds.is_finite())?;
+        Timestamp::from_millisecond((seconds * 1000.0).round() as i64).ok()
+    };
+    let time = text.parse().ok().or_else(since_1970).ok_or_else(|| {
+        D::Error::custom(format!(
+            "{text} is neither ISO 8601 with an offset nor seconds since 1970"
+        ))
+    })?;
+    Ok(Some(time))
+}

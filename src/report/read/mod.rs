@@ -1,0 +1,176 @@
+//! Reads saved reports and the AWS CLI's output back into an estate.
+
+mod aws_cli;
+mod input;
+mod restore;
+
+use std::path::PathBuf;
+
+use itertools::Itertools;
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use self::aws_cli::Records;
+use self::input::Input;
+pub use self::input::ReadError;
+pub(super) use self::input::nested_beyond;
+use super::saved::{FORMAT, SavedReport};
+use super::{Comparison, Delivery, Options, Report};
+use crate::model::{Cause, Estate, Failure, Source, SourceState, Stack, Topic};
+
+/// What some files say was so, at some time.
+#[derive(Clone, Default)]
+pub struct Snapshot {
+    /// It has no judge. Saved findings are in place, and the AWS CLI's records await one.
+    pub estate: Estate,
+    pub taken_at: Option<Timestamp>,
+    /// The names of the files.
+    pub label: String,
+    /// When the newest saved report was made, if any of the files is one.
+    generated_at: Option<Timestamp>,
+    interrupted: bool,
+    since: Option<Comparison>,
+    alert: Option<Delivery>,
+}
+
+impl Snapshot {
+    /// `-` is standard input.
+    pub fn load(paths: &[PathBuf]) -> Result<Self, ReadError> {
+        let mut found = Found::default();
+        for path in paths.iter().unique() {
+            let (name, bytes) = input::read(path)?;
+            found.add(&Input::new(&name, &bytes)?)?;
+        }
+        Ok(found.into())
+    }
+
+    pub fn parse(name: &str, bytes: &[u8]) -> Result<Self, ReadError> {
+        let mut found = Found::default();
+        found.add(&Input::new(name, bytes)?)?;
+        Ok(found.into())
+    }
+
+    /// Whether it brings verdicts and acceptances of its own.
+    pub fn is_saved_report(&self) -> bool {
+        self.generated_at.is_some()
+    }
+
+    /// A saved report keeps its time and its outcome, whenever it is written again.
+    pub fn report(&self, options: &Options) -> Report {
+        let options = Options {
+            now: self.generated_at.and(self.taken_at).unwrap_or(options.now),
+            interrupted: self.interrupted,
+            ..options.clone()
+        };
+        let mut report = Report::new(&self.estate, &options);
+        if options.baseline.is_none() {
+            report.since = self.since.clone();
+            report.alert = self.alert.clone();
+        }
+        report
+    }
+
+    fn add_error(&mut self, scope: String, message: String) {
+        let source = Source { topic: Topic::Report, label: scope };
+        let message = match self.estate.sources.remove(&source) {
+            Some(SourceState::Failed(other)) if other.message != message => {
+                format!("{other} {message}")
+            }
+            _ => message,
+        };
+        self.estate
+            .sources
+            .insert(source, SourceState::Failed(Failure::new(Cause::Other, message)));
+    }
+
+    fn add_note(&mut self, note: String) {
+        let label = format!("note {}", self.estate.sources.len() + 1);
+        self.estate
+            .sources
+            .insert(Source { topic: Topic::Report, label }, SourceState::Noted(note));
+    }
+}
+
+#[derive(Default)]
+struct Found {
+    names: Vec<String>,
+    reports: Vec<SavedReport>,
+    records: Records,
+}
+
+/// The members that tell one kind of document from another.
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Shape<'a> {
+    #[serde(rename = "format", borrow)]
+    format: Option<&'a RawValue>,
+    #[serde(borrow, alias = "Summaries", alias = "StackResourceDrift")]
+    stack_resource_drifts: Option<&'a RawValue>,
+    #[serde(borrow)]
+    next_token: Option<&'a RawValue>,
+    #[serde(borrow)]
+    stack_resource_drift_status: Option<&'a RawValue>,
+}
+
+impl Found {
+    fn add(&mut self, input: &Input) -> Result<(), ReadError> {
+        self.names.push(input.name.to_owned());
+        input.documents()?.into_iter().try_for_each(|document| self.add_value(input, document, 0))
+    }
+
+    fn add_value(
+        &mut self,
+        input: &Input,
+        value: &RawValue,
+        depth: usize,
+    ) -> Result<(), ReadError> {
+        // A list of pages, each holding a list of records, and one more for `jq --slurp`.
+        const DEEPEST: usize = 4;
+        if depth > DEEPEST || !value.get().starts_with(['[', '{']) {
+            return Err(input.foreign(value));
+        }
+        if value.get().starts_with('[') {
+            let items: Vec<&RawValue> = input.parse(value)?;
+            return items.into_iter().try_for_each(|item| self.add_value(input, item, depth + 1));
+        }
+        match input.parse(value)? {
+            Shape { format: Some(format), .. } => match format.get().parse() {
+                Ok(FORMAT) => self.reports.push(input.parse(value)?),
+                Ok(newer) if newer > FORMAT => return Err(input.newer(newer)),
+                _ => return Err(input.foreign(format)),
+            },
+            Shape { stack_resource_drifts: Some(records), next_token, .. } => {
+                let start = self.records.len();
+                self.add_value(input, records, depth + 1)?;
+                self.records.end_page(input.name, start, next_token.is_some());
+            }
+            Shape { stack_resource_drift_status: Some(_), .. } => {
+                self.records.add(input.name, input.parse(value)?);
+            }
+            _ => return Err(input.foreign(value)),
+        }
+        Ok(())
+    }
+}
+
+impl From<Found> for Snapshot {
+    fn from(found: Found) -> Self {
+        let mut snapshot = Self { label: found.names.join(", "), ..Self::default() };
+        // Where two reports hold the same stack, the newer has the last word.
+        for report in found.reports.into_iter().sorted_by_key(|report| report.generated_at) {
+            restore::report(&mut snapshot, report);
+        }
+        snapshot.taken_at = snapshot.generated_at;
+        if found.records.len() > 0 {
+            found.records.restore(&mut snapshot);
+            let checked_at = snapshot.estate.stacks().filter_map(Stack::checked_at).max();
+            snapshot.taken_at = snapshot.taken_at.max(checked_at);
+        } else if !snapshot.is_saved_report() {
+            let message = "There is no drift record here, which does not show that a stack is in \
+                           sync: it may never have been checked. Run `cfndrift scan`.";
+            snapshot.add_error(snapshot.label.clone(), message.to_owned());
+        }
+        snapshot
+    }
+}

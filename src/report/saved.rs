@@ -1,0 +1,194 @@
+//! Format 1 of the JSON report, as `assets/report.schema.json` describes it.
+//!
+//! Fields may be added, with defaults. Any other change needs a new format number.
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Delivery, Earlier, Problem};
+use crate::model::{Acceptance, Change, Coverage, Difference, Finding, GapKind, Severity, Verdict};
+
+pub const FORMAT: u64 = 1;
+
+/// `Stacks` lets the writer convert one stack at a time.
+#[derive(Serialize, Deserialize)]
+pub struct SavedReport<Stacks = Vec<SavedStack>> {
+    pub format: u64,
+    pub generated_at: Timestamp,
+    pub complete: bool,
+    #[serde(default)]
+    pub interrupted: bool,
+    pub errors: Vec<Problem>,
+    #[serde(default)]
+    pub notes: Vec<String>,
+    pub alert: Option<Delivery>,
+    #[serde(default)]
+    pub callers: Vec<SavedCaller>,
+    #[serde(default)]
+    pub stack_sets: Vec<SavedStackSet>,
+    pub stacks: Stacks,
+    #[serde(default)]
+    pub rechecks: Vec<SavedRecheck>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub since: Option<SavedSince>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fixed: Option<Vec<Earlier>>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct SavedSince {
+    pub generated_at: Option<Timestamp>,
+    pub unverified: Vec<Earlier>,
+    pub cleared_errors: Vec<Problem>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SavedCaller {
+    pub account: String,
+    pub arn: String,
+    pub profile: Option<String>,
+    pub regions: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SavedStackSet {
+    pub name: String,
+    pub id: String,
+    pub account: String,
+    pub region: String,
+    pub delegated: bool,
+    pub permission_model: Option<String>,
+    pub aws_status: String,
+    pub checked_at: Option<Timestamp>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SavedStack {
+    pub name: String,
+    /// `None` for an instance that failed before it had a stack.
+    pub id: Option<String>,
+    pub account: String,
+    pub account_name: Option<String>,
+    pub region: String,
+    pub parent_id: Option<String>,
+    pub stack_set: Option<String>,
+    pub status: String,
+    pub aws_status: Option<String>,
+    pub error: Option<String>,
+    pub coverage: Option<Coverage>,
+    pub checked_at: Option<Timestamp>,
+    pub state: Option<String>,
+    pub state_reason: Option<String>,
+    pub deployed_at: Option<Timestamp>,
+    #[serde(default)]
+    pub flags: Vec<String>,
+    pub instance: Option<SavedInstance>,
+    pub resources: Vec<SavedResource>,
+}
+
+pub const TEMPLATE_DIVERGED: &str = "template_diverged";
+pub const ROLL_UP_DISAGREES: &str = "roll_up_disagrees";
+
+#[derive(Serialize, Deserialize)]
+pub struct SavedInstance {
+    pub stack_set_id: String,
+    pub organizational_unit: Option<String>,
+    pub deployment: String,
+    pub deployment_reason: Option<String>,
+    pub aws_status: String,
+    pub checked_at: Option<Timestamp>,
+    pub check_failure: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SavedResource {
+    pub logical_id: String,
+    pub physical_id: Option<String>,
+    #[serde(rename = "type")]
+    pub resource_type: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub module: Option<String>,
+    pub status: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status_reason: Option<String>,
+    pub checked_at: Option<Timestamp>,
+    pub gap: Option<SavedGap>,
+    pub verdict: Option<Verdict>,
+    pub reason: Option<String>,
+    pub severity: Option<Severity>,
+    pub headline: Option<String>,
+    #[serde(default)]
+    pub accepted: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub acceptance: Option<SavedAcceptance>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub change: Option<Change>,
+    /// A string holds a document that is not JSON, or is nested too deeply to be set out.
+    pub expected: Option<Value>,
+    pub actual: Option<Value>,
+    pub differences: Vec<SavedDifference>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SavedGap {
+    pub kind: GapKind,
+    pub detail: String,
+    #[serde(default)]
+    pub inferred: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub acceptance: Option<SavedAcceptance>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SavedDifference {
+    pub path: String,
+    pub kind: String,
+    pub expected: String,
+    pub actual: String,
+    pub verdict: Verdict,
+    pub reason: Option<String>,
+    pub severity: Severity,
+    pub headline: Option<String>,
+    #[serde(default)]
+    pub secret: bool,
+    pub accepted: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub acceptance: Option<SavedAcceptance>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub change: Option<Change>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct SavedAcceptance {
+    pub reason: String,
+    pub expires: Option<Date>,
+}
+
+impl From<&Acceptance> for SavedAcceptance {
+    fn from(acceptance: &Acceptance) -> Self {
+        Self { reason: acceptance.reason.clone(), expires: acceptance.expires }
+    }
+}
+
+impl From<SavedAcceptance> for Acceptance {
+    fn from(saved: SavedAcceptance) -> Self {
+        Self { reason: saved.reason, expires: saved.expires }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SavedRecheck {
+    pub stack_id: String,
+    pub logical_id: String,
+    pub from: String,
+    pub to: String,
+    pub at: Timestamp,
+}
+
+/// A record's `differences`: those of its findings that AWS itself named.
+pub fn reported_differences(findings: &[Finding]) -> Vec<Difference> {
+    let reported = findings.iter().filter(|finding| finding.verdict != Verdict::Unreported);
+    reported.filter_map(Finding::difference).cloned().collect()
+}

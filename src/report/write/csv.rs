@@ -1,0 +1,194 @@
+//! The report for a spreadsheet: a row for each stack, finding, gap, error and fix.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+
+use serde::{Serialize, Serializer};
+
+use crate::model::{Finding, Resource, Stack};
+use crate::report::{Earlier, Report, digest};
+use crate::text;
+
+/// The fields are the columns, in order.
+#[derive(Clone, Default, Serialize)]
+struct Row {
+    record: &'static str,
+    account: Cell,
+    region: Cell,
+    stack: Cell,
+    stack_set: Cell,
+    logical_id: Cell,
+    physical_id: Cell,
+    r#type: Cell,
+    status: Cell,
+    severity: Option<&'static str>,
+    verdict: Option<&'static str>,
+    accepted: Option<bool>,
+    change: Option<&'static str>,
+    summary: Cell,
+    path: Cell,
+    kind: Cell,
+    expected: Cell,
+    actual: Cell,
+    detail: Cell,
+    checked: Option<u32>,
+    total: Option<u32>,
+    checked_at: Option<jiff::Timestamp>,
+    stack_id: Cell,
+}
+
+/// Text that a spreadsheet will not run.
+#[derive(Clone, Default)]
+struct Cell(String);
+
+impl Serialize for Cell {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&inert(&self.0))
+    }
+}
+
+fn cell<'a>(text: impl Into<Option<&'a str>>) -> Cell {
+    Cell(text.into().unwrap_or_default().to_owned())
+}
+
+fn inert(text: &str) -> Cow<'_, str> {
+    const SIGNS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
+    let starts_formula = |part: &str| part.trim_start_matches([' ', '"']).starts_with(SIGNS);
+    let text = text::visible(text);
+    if !text.split(';').any(starts_formula) {
+        return text;
+    }
+    // Where the list separator is a semicolon, a spreadsheet starts a new cell after each.
+    let parts =
+        text.split(';').map(|it| if starts_formula(it) { format!("'{it}") } else { it.into() });
+    parts.collect::<Vec<_>>().join(";").into()
+}
+
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let (coverage, unknown) = report.coverage();
+    let summary = Row {
+        record: "report",
+        status: cell(if report.is_complete() { "COMPLETE" } else { "INCOMPLETE" }),
+        summary: Cell(report.headline()),
+        detail: Cell(report.notes.join(" ")),
+        checked: (unknown == 0).then_some(coverage.checked),
+        total: (unknown == 0).then_some(coverage.total),
+        checked_at: Some(report.generated_at),
+        ..Row::default()
+    };
+    let errors = report.errors.iter().map(|error| Row {
+        record: "error",
+        summary: cell(&*error.scope),
+        detail: cell(&*error.message),
+        stack_id: cell(error.stack_id.as_deref()),
+        ..Row::default()
+    });
+    let earlier = report.since.iter().flat_map(|since| {
+        let fixed = since.fixed.iter().map(|it| earlier("fixed", it));
+        fixed.chain(since.unverified.iter().map(|it| earlier("unverified", it)))
+    });
+    let stacks = report.stacks.values().flat_map(stack);
+    let mut writer = csv::Writer::from_writer(out);
+    for row in [summary].into_iter().chain(errors).chain(stacks).chain(earlier) {
+        // The crate's own conversion would hide a closed pipe behind another kind of error.
+        writer.serialize(row).map_err(|error| match error.into_kind() {
+            csv::ErrorKind::Io(error) => error,
+            other => io::Error::other(format!("{other:?}")),
+        })?;
+    }
+    writer.flush()
+}
+
+fn stack(stack: &Stack) -> Vec<Row> {
+    let place = Row {
+        account: cell(&*stack.scope.account),
+        region: cell(&*stack.scope.region),
+        stack: cell(&*stack.name),
+        stack_set: cell(stack.instance.as_ref().map(|instance| instance.stack_set.name())),
+        stack_id: cell(stack.id.arn()),
+        ..Row::default()
+    };
+    let own = Row {
+        record: "stack",
+        status: cell(stack.standing.status()),
+        summary: Cell(digest::remarks(stack)),
+        detail: cell(stack.error().as_deref()),
+        checked: stack.coverage().map(|coverage| coverage.checked),
+        total: stack.coverage().map(|coverage| coverage.total),
+        checked_at: stack.result_at(),
+        ..place.clone()
+    };
+    [own].into_iter().chain(stack.resources.iter().flat_map(|it| resource(&place, it))).collect()
+}
+
+fn resource(stack: &Row, resource: &Resource) -> Vec<Row> {
+    let place = Row {
+        logical_id: cell(&*resource.logical_id),
+        physical_id: cell(resource.physical_id.as_deref()),
+        r#type: cell(&*resource.resource_type),
+        status: cell(resource.status().as_str()),
+        checked_at: resource.checked_at(),
+        ..stack.clone()
+    };
+    let gap = resource.gap.as_ref().map(|gap| Row {
+        record: "gap",
+        accepted: Some(resource.gap_accepted.is_some()),
+        summary: cell(gap.kind.label()),
+        detail: cell(&*gap.detail),
+        ..place.clone()
+    });
+    resource.findings().iter().map(|it| finding(&place, it)).chain(gap).collect()
+}
+
+fn finding(resource: &Row, finding: &Finding) -> Row {
+    let (expected, actual) = digest::sides(finding);
+    Row {
+        record: "finding",
+        severity: Some(finding.severity.as_str()),
+        verdict: Some(finding.verdict.as_str()),
+        accepted: Some(finding.accepted.is_some()),
+        change: finding.change.map(|change| change.as_str()),
+        summary: cell(&*finding.headline),
+        path: cell(finding.difference().map(|it| it.path.as_str())),
+        kind: cell(finding.difference().map(|it| it.kind.as_str())),
+        expected: cell(expected),
+        actual: cell(actual),
+        detail: cell(digest::qualification(finding).as_deref()),
+        ..resource.clone()
+    }
+}
+
+fn earlier(record: &'static str, earlier: &Earlier) -> Row {
+    Row {
+        record,
+        account: cell(&*earlier.account),
+        region: cell(&*earlier.region),
+        stack: cell(&*earlier.stack),
+        logical_id: cell(&*earlier.logical_id),
+        r#type: cell(&*earlier.resource_type),
+        severity: Some(earlier.severity.as_str()),
+        verdict: Some(earlier.verdict.as_str()),
+        summary: cell(&*earlier.headline),
+        path: cell(earlier.path.as_deref()),
+        kind: cell(&*earlier.kind),
+        expected: cell(earlier.expected.as_deref()),
+        actual: cell(earlier.actual.as_deref()),
+        checked_at: earlier.checked_at,
+        stack_id: cell(&*earlier.stack_id),
+        ..Row::default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_that_a_spreadsheet_would_run_starts_a_cell() {
+        assert_eq!(inert("=SUM(A1)"), "'=SUM(A1)");
+        assert_eq!(inert("  @x"), "'  @x");
+        assert_eq!(inert("\t=1"), r"\t=1");
+        assert_eq!(inert("a;=1;b"), "a;'=1;b");
+        assert_eq!(inert("eu-west-1;a=b"), "eu-west-1;a=b");
+    }
+}

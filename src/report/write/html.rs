@@ -1,0 +1,172 @@
+//! The report as one page that needs no network: side-by-side diffs, with filters.
+
+use std::collections::HashMap;
+use std::io::{self, Write};
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use itertools::Itertools;
+use minijinja::{Environment, Value, context, escape_formatter};
+use sha2::{Digest, Sha256};
+
+use crate::diff::{Cell, Diff, Entry, Row, RowKind};
+use crate::model::{Change, Finding, Stack};
+use crate::report::Report;
+use crate::report::digest::{self, Group, Place, first};
+use crate::text;
+
+const PAGE: &str = include_str!("../../../assets/report/page.html");
+const STYLE: &str = include_str!("../../../assets/report/page.css");
+const SCRIPT: &str = include_str!("../../../assets/report/page.js");
+
+const LONGEST_LIST: usize = 2_000;
+
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let mut environment = Environment::new();
+    environment.set_formatter(|out, state, value| match value.as_str() {
+        Some(text) if !value.is_safe() => escape_formatter(out, state, &text::visible(text).into()),
+        _ => escape_formatter(out, state, value),
+    });
+    // The extension turns escaping on.
+    let page = environment.render_named_str("page.html", PAGE, page(report));
+    writeln!(out, "{}", page.map_err(io::Error::other)?)
+}
+
+fn page(report: &Report) -> Value {
+    let name = report.namer();
+    let groups = report.groups();
+    let errors = report.errors_by_message().into_iter().map(|(message, scopes)| {
+        context! { message, scopes => first(20, scopes.into_iter().map(str::to_owned)) }
+    });
+    let unchecked = report.unchecked().into_iter().map(|it| {
+        let resources = it.resources.iter().map(|(stack, resource)| {
+            format!("{} › {} ({})", name(stack), resource.logical_id, resource.resource_type)
+        });
+        context! {
+            label => it.label(),
+            count => text::number(it.resources.len()),
+            types => first(5, it.types().into_iter()),
+            resources => first(LONGEST_LIST, resources),
+        }
+    });
+    let (notable, in_sync) = report.notable_stacks();
+    let rows = |stacks: &[&Stack]| -> Value {
+        stacks.iter().take(LONGEST_LIST).map(|it| stack(report, it, name(it))).collect()
+    };
+    let left_out = [&notable, &in_sync].map(|it| it.len().saturating_sub(LONGEST_LIST));
+    let sets =
+        report.stack_set_totals().into_iter().map(|(name, totals)| context! { name, totals });
+    let appendices = (report.appendices().into_iter()).map(
+        |(title, items)| context! { title, entries => first(LONGEST_LIST, items.into_iter()) },
+    );
+    context! {
+        style => Value::from_safe_string(STYLE.to_owned()),
+        script => Value::from_safe_string(SCRIPT.to_owned()),
+        script_hash => Value::from_safe_string(BASE64_STANDARD.encode(Sha256::digest(SCRIPT))),
+        headline => report.headline(),
+        exit_code => report.exit_code(),
+        context => report.context(),
+        is_compared => report.since.is_some(),
+        cards => cards(&groups).iter().map(|places| card(places, &name)).collect::<Value>(),
+        errors => errors.collect::<Value>(),
+        totals => digest::totals(&report.stacks.values().collect_vec(), "stack"),
+        stack_sets => sets.collect::<Value>(),
+        notable => rows(&notable),
+        in_sync => rows(&in_sync),
+        left_out => left_out.iter().sum::<usize>(),
+        coverage => report.coverage_summary(),
+        unchecked => unchecked.collect::<Value>(),
+        appendices => appendices.collect::<Value>(),
+    }
+}
+
+/// Resources that differ in just the same ways share a card. The worst card is first.
+fn cards<'a>(groups: &[Group<'a>]) -> Vec<Vec<Place<'a>>> {
+    let mut resources = HashMap::new();
+    for (rank, group) in groups.iter().enumerate() {
+        for &place in &group.places {
+            let key = (&place.stack.id, &place.resource.logical_id);
+            let (ranks, _) = resources.entry(key).or_insert((Vec::new(), place));
+            ranks.push((rank, place.finding.change));
+        }
+    }
+    let by_ranks =
+        resources.into_iter().sorted_by_key(|&(key, _)| key).map(|(_, it)| it).into_group_map();
+    by_ranks.into_iter().sorted_by(|a, b| a.0.cmp(&b.0)).map(|(_, places)| places).collect()
+}
+
+fn card(places: &[Place], name: &dyn Fn(&Stack) -> String) -> Value {
+    let Some(&Place { stack, resource, finding: worst }) = places.first() else {
+        return Value::UNDEFINED;
+    };
+    let record = resource.record.as_ref();
+    let differences =
+        resource.findings().iter().filter_map(Finding::difference).cloned().collect_vec();
+    let diff = Diff::new(
+        record.and_then(|record| record.expected.as_deref()),
+        record.and_then(|record| record.actual.as_deref()),
+        &differences,
+    );
+    let (aside, open): (Vec<_>, Vec<_>) = (resource.findings().iter())
+        .sorted_by_key(|finding| finding.rank())
+        .partition(|finding| digest::is_set_aside(finding));
+    let named = places.iter().map(|it| format!("{} › {}", name(it.stack), it.resource.logical_id));
+    context! {
+        level => if open.is_empty() { "aside" } else { worst.severity.as_str() },
+        is_news => open.iter().any(|finding| finding.change != Some(Change::Unchanged)),
+        places => first(LONGEST_LIST, named),
+        count => text::count(places.len(), "resource"),
+        resource_type => &resource.resource_type,
+        physical_id => resource.physical_id.as_deref().filter(|_| places.len() == 1),
+        status => resource.status().as_str(),
+        checked_at => resource.checked_at().map(digest::time),
+        console => stack.id.console_url(&stack.scope),
+        findings => open.into_iter().map(finding).collect::<Value>(),
+        aside => aside.into_iter().map(finding).collect::<Value>(),
+        note => diff.note(),
+        diff => diff.folded().map(|it| entry(&diff, it)).collect::<Value>(),
+    }
+}
+
+fn finding(finding: &Finding) -> Value {
+    context! {
+        severity => finding.severity.as_str(),
+        headline => &finding.headline,
+        path => finding.difference().map(|difference| &difference.path),
+        change => finding.change.map(Change::as_str),
+        qualification => digest::qualification(finding),
+    }
+}
+
+fn entry(diff: &Diff, entry: Entry) -> Value {
+    match entry {
+        Entry::Row(_, shown) => row(shown),
+        Entry::Fold(fold) => {
+            let rows = diff.rows().get(fold.rows.clone()).unwrap_or_default();
+            context! { label => &fold.label, depth => fold.depth, rows => rows.iter().map(row).collect::<Value>() }
+        }
+    }
+}
+
+fn row(row: &Row) -> Value {
+    let runs = |cell: &Cell| -> Value {
+        cell.runs().map(|(text, is_changed)| context! { text, is_changed }).collect()
+    };
+    context! {
+        depth => row.depth,
+        differs => !matches!(row.kind, RowKind::Same | RowKind::Moved),
+        expected => row.expected.as_ref().map(runs),
+        actual => row.actual.as_ref().map(runs),
+    }
+}
+
+fn stack(report: &Report, stack: &Stack, name: String) -> Value {
+    context! {
+        name,
+        symbol => digest::symbol(stack.standing),
+        standing => stack.standing.word(),
+        coverage => digest::coverage_cell(stack),
+        age => report.age(stack),
+        remarks => digest::remarks(stack),
+    }
+}

@@ -1,0 +1,216 @@
+//! The JSON report.
+
+use std::io::{self, Write};
+
+use serde::{Serialize, Serializer};
+use serde_json::Value;
+
+use crate::model::{
+    CallAs, Caller, Difference, Finding, Flag, Instance, Resource, Stack, StackSetSummary,
+};
+use crate::report::Report;
+use crate::report::read::nested_beyond;
+use crate::report::saved::{
+    self, SavedCaller, SavedDifference, SavedGap, SavedInstance, SavedRecheck, SavedReport,
+    SavedResource, SavedSince, SavedStack, SavedStackSet,
+};
+use crate::text;
+
+/// Leaves room, within the readers' limit, for the report around a document.
+const DEEPEST_DOCUMENT: usize = 100;
+
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let rechecks = report.rechecks.iter().map(|((stack, logical_id), recheck)| SavedRecheck {
+        stack_id: stack.to_string(),
+        logical_id: logical_id.clone(),
+        from: recheck.from.as_str().to_owned(),
+        to: recheck.to.as_str().to_owned(),
+        at: recheck.at,
+    });
+    let saved = SavedReport {
+        format: saved::FORMAT,
+        generated_at: report.generated_at,
+        complete: report.is_complete(),
+        interrupted: report.interrupted,
+        errors: report.errors.clone(),
+        notes: report.notes.clone(),
+        alert: report.alert.clone(),
+        callers: report.callers.iter().map(caller).collect(),
+        stack_sets: report.stack_sets.iter().map(stack_set).collect(),
+        stacks: Stacks(report),
+        rechecks: rechecks.collect(),
+        since: report.since.as_ref().map(|since| SavedSince {
+            generated_at: since.taken_at,
+            unverified: since.unverified.clone(),
+            cleared_errors: since.cleared.clone(),
+        }),
+        fixed: report.since.as_ref().map(|since| since.fixed.clone()),
+    };
+    write_pretty(&saved, out)
+}
+
+/// Writes JSON that is also safe to print.
+pub fn write_pretty(value: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
+    serde_json::to_writer_pretty(Escaping(&mut *out), value)?;
+    writeln!(out)
+}
+
+/// JSON allows DEL, the C1 controls and bidi overrides in a string, and a terminal obeys them.
+/// serde_json hands over whole characters, and these only ever inside a string.
+struct Escaping<'a>(&'a mut dyn Write);
+
+impl Write for Escaping<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if bytes.iter().any(|&byte| byte >= 0x7f) {
+            self.0.write_all(text::visible(&String::from_utf8_lossy(bytes)).as_bytes())?;
+        } else {
+            self.0.write_all(bytes)?;
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
+struct Stacks<'a>(&'a Report);
+
+impl Serialize for Stacks<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.stacks.values().map(|it| stack(self.0, it)))
+    }
+}
+
+fn caller(caller: &Caller) -> SavedCaller {
+    SavedCaller {
+        account: caller.account.to_string(),
+        arn: caller.arn.clone(),
+        profile: caller.profile.as_deref().map(str::to_owned),
+        regions: caller.regions.iter().map(ToString::to_string).collect(),
+    }
+}
+
+fn stack_set(set: &StackSetSummary) -> SavedStackSet {
+    SavedStackSet {
+        name: set.id.name().to_owned(),
+        id: set.id.to_string(),
+        account: set.scope.account.to_string(),
+        region: set.scope.region.to_string(),
+        delegated: set.call_as == CallAs::DelegatedAdmin,
+        permission_model: set.permission_model.clone(),
+        aws_status: set.drift.as_str().to_owned(),
+        checked_at: set.checked_at,
+    }
+}
+
+fn stack(report: &Report, stack: &Stack) -> SavedStack {
+    let listing = stack.listing.as_deref();
+    let is_stackless = stack.instance.is_some() && stack.id.arn().is_none();
+    SavedStack {
+        name: stack.name.to_string(),
+        id: (!is_stackless).then(|| stack.id.to_string()),
+        account: stack.scope.account.to_string(),
+        account_name: report.account_names.get(&stack.scope.account).cloned(),
+        region: stack.scope.region.to_string(),
+        parent_id: stack.parent().map(ToString::to_string),
+        stack_set: stack.instance.as_ref().map(|it| it.stack_set.name().to_owned()),
+        status: stack.standing.status().to_owned(),
+        aws_status: stack.aws_status().map(|status| status.as_str().to_owned()),
+        error: stack.error(),
+        coverage: stack.coverage(),
+        checked_at: stack.checked_at(),
+        state: stack.state().map(|state| state.0.clone()).filter(|state| !state.is_empty()),
+        state_reason: listing.and_then(|listing| listing.state_reason.clone()),
+        deployed_at: listing.and_then(|listing| listing.deployed_at),
+        flags: stack.flags().into_iter().map(|it| flag(it).to_owned()).collect(),
+        instance: stack.instance.as_deref().map(instance),
+        resources: stack.resources.iter().map(resource).collect(),
+    }
+}
+
+fn flag(flag: Flag) -> &'static str {
+    match flag {
+        Flag::Deploying => "deploying",
+        Flag::OlderThanDeployment => "older_than_deployment",
+        Flag::RollUpDisagrees(_) => saved::ROLL_UP_DISAGREES,
+        Flag::TemplateDiverged => saved::TEMPLATE_DIVERGED,
+        Flag::SetRecordOlder(_) => "stack_set_record_older",
+    }
+}
+
+fn instance(instance: &Instance) -> SavedInstance {
+    SavedInstance {
+        stack_set_id: instance.stack_set.to_string(),
+        organizational_unit: instance.unit.as_deref().map(str::to_owned),
+        deployment: instance.deployment.to_string(),
+        deployment_reason: instance.deployment_reason.clone(),
+        aws_status: instance.drift.as_str().to_owned(),
+        checked_at: instance.checked_at,
+        check_failure: instance.check_failure.clone(),
+    }
+}
+
+fn resource(resource: &Resource) -> SavedResource {
+    let record = resource.record.as_ref();
+    let findings = resource.findings();
+    let open = || findings.iter().filter(|finding| finding.needs_attention());
+    // An accepted real change says more about a resource than an equivalent one beside it.
+    let worst = findings.iter().min_by_key(|it| (!it.needs_attention(), it.verdict, it.severity));
+    let acceptance = worst.and_then(|finding| finding.accepted.as_ref());
+    let whole = findings.iter().find(|finding| finding.difference().is_none());
+    SavedResource {
+        logical_id: resource.logical_id.clone(),
+        physical_id: resource.physical_id.clone(),
+        resource_type: resource.resource_type.clone(),
+        module: resource.module.clone(),
+        status: resource.status().as_str().to_owned(),
+        status_reason: record.and_then(|record| record.reason.clone()),
+        checked_at: resource.checked_at(),
+        gap: resource.gap.as_ref().map(|gap| SavedGap {
+            kind: gap.kind,
+            detail: gap.detail.clone(),
+            inferred: gap.inferred,
+            acceptance: resource.gap_accepted.as_ref().map(Into::into),
+        }),
+        verdict: worst.map(|finding| finding.verdict),
+        reason: worst.and_then(|finding| finding.reason.clone()),
+        severity: open().map(|it| it.severity).min().or(worst.map(|it| it.severity)),
+        headline: worst.map(|finding| finding.headline.clone()),
+        accepted: acceptance.is_some() || worst.is_none() && resource.gap_accepted.is_some(),
+        acceptance: acceptance.map(Into::into),
+        change: whole.and_then(|finding| finding.change),
+        expected: record.and_then(|record| record.expected.as_deref()).map(document),
+        actual: record.and_then(|record| record.actual.as_deref()).map(document),
+        differences: findings.iter().filter_map(difference).collect(),
+    }
+}
+
+fn document(text: &str) -> Value {
+    let is_shallow = nested_beyond(DEEPEST_DOCUMENT, text).is_none();
+    match serde_json::from_str::<Value>(text) {
+        Ok(mut value) if is_shallow && (value.is_object() || value.is_array()) => {
+            value.sort_all_objects();
+            value
+        }
+        _ => text.into(),
+    }
+}
+
+fn difference(finding: &Finding) -> Option<SavedDifference> {
+    let Difference { path, kind, expected, actual } = finding.difference()?.clone();
+    Some(SavedDifference {
+        path,
+        kind: kind.as_str().to_owned(),
+        expected,
+        actual,
+        verdict: finding.verdict,
+        reason: finding.reason.clone(),
+        severity: finding.severity,
+        headline: Some(finding.headline.clone()),
+        secret: finding.secret,
+        accepted: finding.accepted.is_some(),
+        acceptance: finding.accepted.as_ref().map(Into::into),
+        change: finding.change,
+    })
+}

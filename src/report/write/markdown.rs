@@ -1,0 +1,188 @@
+//! The report for a ticket or a pull request, in GitHub's dialect of Markdown.
+
+use itertools::Itertools;
+
+use crate::model::Stack;
+use crate::report::Report;
+use crate::report::digest::{self, Group, first};
+use crate::text::{count, number, visible};
+
+const LONGEST_LIST: usize = 100;
+const NAMED: usize = 20;
+
+pub fn render(report: &Report) -> String {
+    let name = report.namer();
+    let (aside, open): (Vec<_>, Vec<_>) =
+        report.groups().into_iter().partition(Group::is_set_aside);
+    let mut blocks = vec![
+        "# CloudFormation drift".to_owned(),
+        format!("**{}**", report.headline()),
+        format!("Scope: {}", prose(&report.context().join(" · "))),
+    ];
+    if !open.is_empty() {
+        blocks.push("## Findings".to_owned());
+        blocks.extend(open.iter().flat_map(|group| finding(group, &name)));
+    }
+    if !report.is_complete() {
+        let errors = report.errors_by_message().into_iter().map(|(message, scopes)| {
+            format!(
+                "- {}: {}",
+                first(NAMED, scopes.into_iter().map(code)).join(", "),
+                prose(message)
+            )
+        });
+        blocks.extend(["## Errors".to_owned(), errors.format("\n").to_string()]);
+    }
+    blocks.extend(stacks(report, &name));
+    blocks.extend(coverage(report));
+    if !aside.is_empty() {
+        let total = count(aside.iter().map(|group| group.places.len()).sum(), "finding");
+        blocks.push(format!("## Set aside\n\n{total}, equivalent or accepted."));
+        let rows = aside.iter().map(|group| set_aside(group, &name));
+        blocks.push(table(["Where", "Path", "Expected", "Actual", "Why"], rows));
+    }
+    for (title, items) in report.appendices() {
+        let items = first(LONGEST_LIST, items.into_iter());
+        blocks.push(format!("## {title}"));
+        blocks.push(items.iter().map(|item| format!("- {}", prose(item))).join("\n"));
+    }
+    blocks.join("\n\n") + "\n"
+}
+
+fn finding(group: &Group, name: &dyn Fn(&Stack) -> String) -> Vec<String> {
+    let (resource, finding) = (group.sample.resource, group.sample.finding);
+    let change = group.change().map(|it| format!(" ({})", it.as_str())).unwrap_or_default();
+    let places = (group.places.iter())
+        .map(|it| format!("{} › {}", code(&name(it.stack)), code(&it.resource.logical_id)));
+    let mut facts = vec![
+        format!("- Where: {}", first(NAMED, places).join(", ")),
+        format!(
+            "- Resource: {}, {}",
+            code(&resource.resource_type),
+            prose(resource.status().as_str())
+        ),
+    ];
+    let physical_id = resource.physical_id.as_deref().filter(|_| group.places.len() == 1);
+    facts.extend(physical_id.map(|id| format!("- Physical id: {}", code(id))));
+    facts.extend(finding.difference().map(|it| format!("- Path: {}", code(&it.path))));
+    facts.extend(digest::qualification(finding).map(|why| format!("- Verdict: {}", prose(&why))));
+
+    let title = format!("### {}{change}: {}", finding.severity.as_str(), prose(&finding.headline));
+    let (expected, actual) = digest::sides(finding);
+    // Each value is one line after a sign, so none can close the fence.
+    let lines = [("-", expected), ("+", actual)].into_iter();
+    let lines =
+        lines.filter_map(|(sign, value)| Some(format!("{sign} {}\n", visible(value?)))).join("");
+    let values = (!lines.is_empty()).then(|| format!("```diff\n{lines}```"));
+    [title, facts.join("\n")].into_iter().chain(values).collect()
+}
+
+fn set_aside(group: &Group, name: &dyn Fn(&Stack) -> String) -> [String; 5] {
+    let digest::Place { stack, resource, finding } = group.sample;
+    let (expected, actual) = digest::sides(finding);
+    [
+        match group.places.len() {
+            1 => prose(&format!("{} › {}", name(stack), resource.logical_id)),
+            many => count(many, "place"),
+        },
+        finding.difference().map_or_else(|| prose(&finding.headline), |it| code(&it.path)),
+        expected.map(code).unwrap_or_default(),
+        actual.map(code).unwrap_or_default(),
+        prose(&digest::qualification(finding).unwrap_or_default()),
+    ]
+}
+
+fn stacks(report: &Report, name: &dyn Fn(&Stack) -> String) -> Vec<String> {
+    let (mut rows, in_sync) = report.notable_stacks();
+    rows.extend(in_sync.into_iter().filter(|stack| stack.instance.is_none()));
+    let all = report.stacks.values().collect_vec();
+    let mut blocks = vec!["## Stacks".to_owned(), format!("{}.", digest::totals(&all, "stack"))];
+    let sets = report.stack_set_totals().into_iter();
+    blocks.extend(sets.map(|(set, totals)| format!("StackSet {}, {totals}.", code(set))));
+    let (shown, rest) = rows.split_at(rows.len().min(LONGEST_LIST));
+    if !shown.is_empty() {
+        let rows = shown.iter().map(|stack| {
+            [
+                prose(&name(stack)),
+                format!("{} {}", digest::symbol(stack.standing), stack.standing.word()),
+                digest::coverage_cell(stack),
+                report.age(stack),
+                prose(&digest::remarks(stack)),
+            ]
+        });
+        blocks.push(table(["Stack", "Status", "Coverage", "Checked", "Remarks"], rows));
+    }
+    if !rest.is_empty() {
+        blocks.push(format!("And {}.", digest::totals(rest, "other")));
+    }
+    blocks
+}
+
+fn coverage(report: &Report) -> Vec<String> {
+    let mut blocks = vec![format!("## Coverage\n\nCoverage: {}.", report.coverage_summary())];
+    let unchecked = report.unchecked();
+    if !unchecked.is_empty() {
+        let rows = unchecked.iter().map(|it| {
+            let types = first(NAMED, it.types().into_iter()).join(", ");
+            [it.label(), number(it.resources.len()), prose(&types)]
+        });
+        blocks.push(table(["Not checked", "Resources", "Types"], rows));
+    }
+    blocks
+}
+
+fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
+    // A bar ends a cell even inside a code span. After a backslash, parsers disagree about it.
+    let cell = |text: &String| text.replace("\\|", "\\\\u007c").replace('|', "\\|");
+    let head = [header.join(" | "), ["---"; N].join(" | ")];
+    let rows = rows.map(|row| row.iter().map(cell).join(" | "));
+    head.into_iter().chain(rows).map(|row| format!("| {row} |")).join("\n")
+}
+
+/// Sets as code every run of words that could be read as markup, a link or a mention.
+fn prose(text: &str) -> String {
+    let is_plain = |word: &str| {
+        let inner = word.trim_matches(char::is_alphanumeric);
+        let is_inert =
+            |c: char| c.is_alphanumeric() || !c.is_ascii() || ".,:;/-()'\"=+%?".contains(c);
+        let is_constant =
+            word.starts_with(char::is_alphanumeric) && inner.trim_matches('_').is_empty();
+        (word.chars().all(is_inert) || is_constant && !word.ends_with('_'))
+            && !word.contains("://")
+            && !word.to_ascii_lowercase().contains("www.")
+    };
+    let text = visible(text);
+    let runs = text.split(' ').chunk_by(|word| is_plain(word));
+    let mut runs = runs.into_iter().map(|(is_plain, mut words)| match words.join(" ") {
+        run if is_plain => run,
+        run => code(&run),
+    });
+    runs.join(" ")
+}
+
+fn code(text: &str) -> String {
+    let text = visible(if text.is_empty() { "\"\"" } else { text });
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let (fence, pad) = ("`".repeat(longest_run + 1), if longest_run > 0 { " " } else { "" });
+    format!("{fence}{pad}{text}{pad}{fence}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn markup_links_and_mentions_are_set_as_code() {
+        assert_eq!(prose("tcp/22 from 0.0.0.0/0, IN_SYNC"), "tcp/22 from 0.0.0.0/0, IN_SYNC");
+        assert_eq!(prose("allows s3:* on *"), "allows `s3:*` on `*`");
+        assert_eq!(prose("@team <b>x</b> a https://x.test"), "`@team <b>x</b>` a `https://x.test`");
+        assert_eq!(prose("_a_ b\n# c"), r"`_a_ b\n#` c");
+    }
+
+    #[test]
+    fn backticks_and_bars_cannot_leave_their_cell() {
+        assert_eq!(code("a``b"), "``` a``b ```");
+        let rows = [[code("a|b"), code(r"c\|d")]].into_iter();
+        assert!(table(["x", "y"], rows).ends_with(r"| `a\|b` | `c\\u007cd` |"));
+    }
+}
