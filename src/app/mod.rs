@@ -1,6 +1,248 @@
-//! Dashboard state, messages, effects and keys.
+//! Dashboard state, messages, effects and keys. No I/O and no clock: both arrive as messages.
 
 pub mod action;
+mod banner;
+mod checks;
+mod find;
+mod focus;
+mod geometry;
+mod hints;
+mod input;
 mod keymap;
+pub mod list;
+mod loading;
+mod message;
+mod navigation;
+pub mod overlay;
+pub mod overview;
+mod perform;
+mod replies;
+pub mod screen;
+mod search;
+mod share;
+mod work;
 
+use std::collections::VecDeque;
+use std::mem;
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+
+pub use self::banner::remarks_on_set;
+pub use self::geometry::Geometry;
 pub use self::keymap::{Key, Keymap, KeymapError};
+pub use self::message::{Effect, Mode, Msg, RuleChange, Setup, Switch};
+pub use self::replies::describe_transition;
+pub use self::work::{Job, Work};
+use self::loading::Requested;
+use self::overlay::Overlay;
+use self::overview::Overview;
+use self::screen::{Screen, Tab, Trail};
+use crate::model::{Call, Estate, Request};
+use crate::sheet::Tone;
+use crate::triage::Rule;
+
+const ANIMATION_FRAME: Duration = Duration::from_millis(100);
+const NOTICE_LIFE: SignedDuration = SignedDuration::from_secs(8);
+
+pub struct App {
+    pub estate: Estate,
+    pub overview: Overview,
+    pub setup: Setup,
+    pub now: Timestamp,
+    pub tab: Tab,
+    pub overlay: Option<Overlay>,
+    pub notice: Option<Notice>,
+    /// What the user must know to read this screen, wrapped to its width.
+    pub banner: Vec<(Tone, String)>,
+    pub work: Work,
+    /// Masked values are shown.
+    pub reveal: bool,
+    size: (usize, usize),
+    trails: [Trail; 4],
+    requested: Requested,
+    /// Newest first.
+    calls: VecDeque<Call>,
+    /// The rules that each accept added, for undoing.
+    accepts: Vec<Vec<Rule>>,
+    effects: Vec<Effect>,
+}
+
+/// The outcome of the last thing done. Any key dismisses it.
+pub struct Notice {
+    pub tone: Tone,
+    pub text: String,
+    /// Good news leaves by itself.
+    until: Option<Timestamp>,
+}
+
+/// The only way that the dashboard's state changes.
+pub fn update(app: &mut App, msg: Msg) -> Vec<Effect> {
+    match msg {
+        Msg::Tick(now) => {
+            app.tick(now);
+            return mem::take(&mut app.effects);
+        }
+        Msg::Key(key) => app.press(key),
+        Msg::Mouse(mouse) => app.point(mouse),
+        Msg::Paste(text) => app.paste(&text),
+        Msg::Resize { width, height } => {
+            app.size = (width.into(), height.into());
+            app.trail_mut().top_mut().stale = true;
+        }
+        Msg::Engine(events) => app.receive(events),
+        Msg::Rules { change, rules, judge } => app.adopt_rules(change, rules, judge),
+        Msg::Switched => app.start_over(),
+        Msg::Done(text) => app.notify(Tone::Good, text),
+        Msg::Failed(text) => app.notify(Tone::Danger, text),
+    }
+    app.settle();
+    mem::take(&mut app.effects)
+}
+
+impl App {
+    /// Send `Msg::Resize` first: it lays the screen out and returns the first requests.
+    pub fn new(setup: Setup, estate: Estate, now: Timestamp) -> Self {
+        let live = !matches!(setup.mode, Mode::Snapshot { .. });
+        let mut app = Self {
+            overview: Overview::new(&estate, live),
+            estate,
+            setup,
+            now,
+            tab: Tab::Stacks,
+            overlay: None,
+            notice: None,
+            banner: Vec::new(),
+            work: Work::default(),
+            reveal: false,
+            size: (0, 0),
+            trails: Tab::ALL.map(Trail::new),
+            requested: Requested::default(),
+            calls: VecDeque::new(),
+            accepts: Vec::new(),
+            effects: Vec::new(),
+        };
+        app.request(Request::ListStacks);
+        app.begin_find();
+        if !live && app.estate.stacks().len() > 0 && app.estate.stacks().all(|it| it.instance.is_some()) {
+            app.tab = if app.setup.find.is_some() { Tab::Stacks } else { Tab::StackSets };
+        }
+        app
+    }
+
+    pub fn screen(&self) -> &Screen {
+        &self.trail().top().screen
+    }
+
+    pub fn is_live(&self) -> bool {
+        !matches!(self.setup.mode, Mode::Snapshot { .. })
+    }
+
+    /// How long until the screen changes by itself: soon while something runs, else as ages tick.
+    pub fn next_tick(&self) -> Duration {
+        let is_recent = |at: Timestamp| self.seconds_since(at) < 60;
+        if self.is_busy() {
+            ANIMATION_FRAME
+        } else if self.notice.as_ref().is_some_and(|notice| notice.until.is_some())
+            || self.overview.newest.is_some_and(is_recent)
+        {
+            Duration::from_secs(1)
+        } else {
+            Duration::from_secs(30)
+        }
+    }
+
+    pub fn seconds_since(&self, then: Timestamp) -> i64 {
+        self.now.duration_since(then).as_secs()
+    }
+
+    fn is_busy(&self) -> bool {
+        self.overview.listing
+            || self.overview.loading + self.overview.detecting + self.overview.running_sets > 0
+            || !self.work.is_idle()
+            || self.overlay.as_ref().is_some_and(Overlay::is_waiting)
+    }
+
+    fn tick(&mut self, now: Timestamp) {
+        self.now = now;
+        self.notice.take_if(|notice| notice.until.is_some_and(|until| until <= now));
+        self.keep_watch();
+    }
+
+    fn trail(&self) -> &Trail {
+        &self.trails[self.tab as usize]
+    }
+
+    fn trail_mut(&mut self) -> &mut Trail {
+        &mut self.trails[self.tab as usize]
+    }
+
+    fn screen_mut(&mut self) -> &mut Screen {
+        &mut self.trail_mut().top_mut().screen
+    }
+
+    fn notify(&mut self, tone: Tone, text: impl Into<String>) {
+        let lingers = matches!(tone, Tone::Warning | Tone::Danger);
+        let until = self.now.checked_add(NOTICE_LIFE).ok().filter(|_| !lingers);
+        self.notice = Some(Notice { tone, text: text.into(), until });
+    }
+
+    fn request(&mut self, request: Request) {
+        if self.is_live() {
+            self.effects.push(Effect::Engine(request));
+        }
+    }
+
+    /// Everything derived from the estate is out of date.
+    fn estate_changed(&mut self) {
+        self.overview = Overview::new(&self.estate, self.is_live());
+        self.trails.iter_mut().for_each(Trail::invalidate);
+        if let Some(overlay) = &mut self.overlay {
+            overlay.invalidate();
+        }
+    }
+
+    /// Brings the visible screen up to date, and asks for what it still lacks. A key that only
+    /// moves the cursor costs the viewport, however many rows there are.
+    fn settle(&mut self) {
+        self.pursue_find();
+        if mem::take(&mut self.trail_mut().top_mut().stale) {
+            self.refresh_screen();
+            self.banner = self.compose_banner();
+            self.load_for_screen();
+        }
+        self.fit_screen();
+        self.load_in_view();
+        self.fit_overlay();
+    }
+
+    fn refresh_screen(&mut self) {
+        let Self { estate, overview, setup, .. } = self;
+        match &mut self.trails[self.tab as usize].top_mut().screen {
+            Screen::Stacks(screen) => screen.refresh(estate),
+            Screen::StackSets(screen) => screen.refresh(estate, overview),
+            Screen::Findings(screen) => screen.refresh(overview),
+            Screen::Coverage(screen) => screen.refresh(estate),
+            Screen::Resources(screen) => screen.refresh(estate),
+            Screen::Detail(screen) => screen.refresh(estate, self.reveal, &setup.keymap),
+        }
+    }
+
+    fn fit_screen(&mut self) {
+        let geometry = self.geometry();
+        let screen = &mut self.trails[self.tab as usize].top_mut().screen;
+        match screen {
+            Screen::Detail(screen) => screen.fit(geometry.inner_width, geometry.inner_height),
+            Screen::Stacks(screen) => {
+                if let Some(grid) = &mut screen.grid {
+                    grid.fit(&self.estate, &screen.list, geometry.inner_width, geometry.rows);
+                    grid.cursor.reveal(geometry.rows);
+                }
+            }
+            _ => {}
+        }
+        if let Some(rows) = screen.rows_mut() {
+            rows.cursor_mut().reveal(geometry.rows);
+        }
+    }
+}

@@ -42,6 +42,11 @@ impl Estate {
         Self { judge: Some(judge), ..Self::default() }
     }
 
+    /// An empty estate with the same judge.
+    pub fn emptied(&self) -> Self {
+        Self { judge: self.judge.clone(), ..Self::default() }
+    }
+
     /// Judges every stack again, as when the accept rules have changed.
     pub fn set_judge(&mut self, judge: Judge) {
         self.judge = Some(judge);

@@ -77,6 +77,29 @@ impl Flag {
             }
         }
     }
+
+    /// The same in sentences, where the stack's `error` does not already say it.
+    pub fn explain(self) -> Option<String> {
+        Some(match self {
+            Self::Deploying | Self::RollUpDisagrees(DriftStatus::Drifted | DriftStatus::Unknown) => {
+                return None;
+            }
+            Self::OlderThanDeployment => {
+                "It was deployed after it was checked, so its results may no longer hold.".to_owned()
+            }
+            Self::RollUpDisagrees(status) => format!(
+                "AWS calls the stack {}, but its resources have drifted. Trust the resources.",
+                status.as_str()
+            ),
+            Self::TemplateDiverged => "Its stack was edited directly, so its template is no \
+                longer the StackSet's. AWS does not count that as drift."
+                .to_owned(),
+            Self::SetRecordOlder(status) => format!(
+                "The StackSet's record is older and still says {}. Only a run of the set renews it.",
+                status.as_str()
+            ),
+        })
+    }
 }
 
 impl Stack {

@@ -1,0 +1,169 @@
+//! What the user must know to read the present screen: failures, gaps and work under way.
+
+use super::App;
+use super::action::Action;
+use super::screen::Screen;
+use crate::model::{Load, RunState, SourceState, Stack, StackSet, Standing, Topic};
+use crate::sheet::Tone;
+use crate::text;
+use crate::triage::mask;
+
+type Remarks = Vec<(Tone, String)>;
+
+const LEAVES_OUT: &str = "\"Checked\" covers only properties that the template sets. AWS never \
+    compares Lambda code, passwords or KMS key ids, and can miss what is added to an empty list.";
+
+impl App {
+    pub(super) fn compose_banner(&self) -> Remarks {
+        let (width, height) = self.size;
+        let room = (height / 6).max(2);
+        let mut lines = Remarks::new();
+        for (tone, remark) in self.remarks() {
+            let sign = match tone {
+                Tone::Danger => '✗',
+                Tone::Warning => '!',
+                Tone::Good => '✓',
+                _ => '·',
+            };
+            let wrapped = text::wrap(&text::visible(&mask::text(&remark)), width.saturating_sub(4));
+            let signs = std::iter::once(sign).chain(std::iter::repeat(' '));
+            lines.extend(signs.zip(wrapped).map(|(sign, line)| (tone, format!("{sign} {line}"))));
+            if lines.len() > room {
+                lines.truncate(room - 1);
+                let key = self.setup.keymap.label(Action::Calls);
+                lines.push((Tone::Dim, format!("… and more: {key} shows it all")));
+                break;
+            }
+        }
+        lines
+    }
+
+    /// Most serious first.
+    pub(super) fn remarks(&self) -> Remarks {
+        let estate = &self.estate;
+        let mut remarks = Remarks::new();
+        let mut topics = vec![Topic::Credentials];
+        let scopes = [Topic::Regions, Topic::Accounts, Topic::Stacks, Topic::Selection, Topic::Report];
+        match self.screen() {
+            Screen::Stacks(screen) => match &screen.set {
+                Some(id) => remarks.extend(estate.stack_sets.get(id).into_iter().flat_map(remarks_on_set)),
+                None => {
+                    topics.extend(scopes);
+                    remarks.extend(self.partial().filter(|_| screen.needs_all(estate)));
+                }
+            },
+            Screen::StackSets(_) => topics.extend([Topic::StackSets, Topic::Regions, Topic::Report]),
+            Screen::Findings(_) => {
+                topics.extend(scopes.into_iter().chain([Topic::StackSets]));
+                remarks.extend(self.partial());
+                remarks.extend(self.of_findings());
+            }
+            Screen::Coverage(screen) => {
+                if screen.shown_stack().is_none() {
+                    topics.extend(scopes);
+                    remarks.extend(self.partial());
+                }
+                remarks.push((Tone::Dim, LEAVES_OUT.to_owned()));
+            }
+            Screen::Resources(screen) => {
+                remarks.extend(screen.stack().and_then(|id| estate.stack(id)).into_iter().flat_map(of_stack));
+            }
+            Screen::Detail(screen) => {
+                remarks.extend(estate.stack(&screen.place.stack).into_iter().flat_map(of_stack));
+            }
+        }
+        let sources = estate.sources.iter().filter(|(source, _)| topics.contains(&source.topic));
+        let mut all: Remarks = (sources.filter_map(|(source, state)| {
+            let (tone, message) = match state {
+                SourceState::Failed(failure) => (Tone::Danger, &failure.message),
+                SourceState::Noted(note) => (Tone::Dim, note),
+                SourceState::Loading | SourceState::Done => return None,
+            };
+            let unnamed = !source.label.is_empty() && !message.contains(&source.label);
+            Some((tone, if unnamed { format!("{}: {message}", source.label) } else { message.clone() }))
+        }))
+        .collect();
+        all.extend(remarks);
+        all.sort_by_key(|&(tone, _)| (tone != Tone::Danger, tone != Tone::Warning, tone == Tone::Dim));
+        all
+    }
+
+    fn partial(&self) -> Option<(Tone, String)> {
+        let overview = &self.overview;
+        let failed = overview.unread - overview.pending;
+        let text = match (overview.listing, overview.pending, failed) {
+            (true, ..) => "Partial: still listing.".to_owned(),
+            (_, 0, 0) => return None,
+            (_, pending @ 1.., _) if self.is_live() => {
+                format!("Partial: {} still to read.", text::count(pending, "stack"))
+            }
+            _ => format!("Partial: {} could not be read.", text::count(overview.unread, "stack")),
+        };
+        Some((Tone::Warning, text))
+    }
+
+    fn of_findings(&self) -> Remarks {
+        let mut remarks = Remarks::new();
+        let census = self.overview.census;
+        let blind = census.of(Standing::Unknown) + census.of(Standing::NotChecked);
+        let old = census.of(Standing::Outdated);
+        if blind + old > 0 {
+            let key = self.setup.keymap.label(Action::Coverage);
+            let stacks = text::count(blind + old, "stack");
+            let text = format!("{stacks} unknown, unchecked or outdated may hold more. {key} shows the gaps.");
+            remarks.push((Tone::Warning, text));
+        }
+        // A rule is unused, or a finding fixed, only once everything has been read.
+        if !self.overview.is_partial() {
+            let notices = self.setup.rules.notices(&self.estate, self.today());
+            let file = &self.setup.accept_file;
+            remarks.extend(notices.iter().map(|notice| (Tone::Dim, format!("{file}, {notice}"))));
+            let fixed = self.setup.baseline.iter().flat_map(|baseline| baseline.fixed(&self.estate));
+            remarks.extend(fixed.map(|it| {
+                (Tone::Good, format!("fixed: {} › {}: {}", it.stack, it.logical_id, it.headline))
+            }));
+        }
+        remarks
+    }
+}
+
+fn of_stack(stack: &Stack) -> Remarks {
+    let error = stack.error();
+    let flags = stack.flags().into_iter().filter_map(|flag| Some((Tone::Warning, flag.explain()?)));
+    let mut remarks: Remarks = error.map(|error| (Tone::Danger, error)).into_iter().chain(flags).collect();
+    if stack.reading.is_some() && !stack.has_inventory() {
+        let text = match stack.instance {
+            Some(_) => {
+                "Differences only: coverage is unknown. For full documents and single re-checks, \
+                 pass --member-role NAME or map the account to a profile."
+            }
+            None => "Coverage is unknown: these records come without the stack's inventory.",
+        };
+        remarks.push((Tone::Dim, text.to_owned()));
+    }
+    remarks
+}
+
+pub fn remarks_on_set(set: &StackSet) -> Remarks {
+    let mut remarks = Remarks::new();
+    if let Load::Failed(failure) = &set.load {
+        remarks.push((Tone::Danger, failure.message.clone()));
+    }
+    let Some(run) = &set.run else { return remarks };
+    remarks.extend(match &run.state {
+        RunState::AwaitingDeployment => Some((
+            Tone::Warning,
+            "A deployment holds this StackSet. The drift run starts when it ends.".to_owned(),
+        )),
+        RunState::Queued => Some((
+            Tone::Warning,
+            "QUEUED: managed execution holds the run until the set's earlier operations end.".to_owned(),
+        )),
+        RunState::Running if run.joined => {
+            Some((Tone::Plain, "Joined a drift run that was already under way.".to_owned()))
+        }
+        RunState::Failed(failure) => Some((Tone::Danger, failure.message.clone())),
+        _ => None,
+    });
+    remarks
+}

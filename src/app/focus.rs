@@ -1,0 +1,107 @@
+//! What the cursor is on, and which actions that allows.
+
+use super::action::{Action, Needs};
+use super::screen::Screen;
+use super::{App, Mode};
+use crate::model::{Resource, Stack, StackSet};
+
+#[derive(Clone, Copy)]
+pub enum Focus<'a> {
+    Nothing,
+    Stack(&'a Stack),
+    StackSet(&'a StackSet),
+    Resource(&'a Stack, &'a Resource),
+}
+
+impl App {
+    /// For a finding in many places, the first of them.
+    pub(super) fn focus(&self) -> Focus<'_> {
+        let estate = &self.estate;
+        let resource = |(stack, resource)| Focus::Resource(stack, resource);
+        let focus = match self.screen() {
+            Screen::Stacks(screen) => {
+                let stack = screen.list.selected().and_then(|&at| estate.stack_at(at));
+                let set = || estate.stack_sets.get(screen.set.as_ref()?).map(Focus::StackSet);
+                stack.map(Focus::Stack).or_else(set)
+            }
+            Screen::StackSets(screen) => {
+                screen.list.selected().and_then(|id| estate.stack_sets.get(id)).map(Focus::StackSet)
+            }
+            Screen::Findings(screen) => (screen.list.selected())
+                .and_then(|key| self.overview.finding(key)?.places.first()?.resolve(estate))
+                .map(|(stack, found, _)| Focus::Resource(stack, found)),
+            Screen::Coverage(screen) => {
+                screen.shown_stack().and_then(|id| estate.stack(id)).map(Focus::Stack)
+            }
+            Screen::Resources(screen) => {
+                let selected = screen.list.selected().and_then(|place| place.resolve(estate));
+                selected.map(resource).or_else(|| estate.stack(screen.stack()?).map(Focus::Stack))
+            }
+            Screen::Detail(screen) => screen.place.resolve(estate).map(resource),
+        };
+        focus.unwrap_or(Focus::Nothing)
+    }
+
+    /// Why this dashboard can never do `action`.
+    pub(super) fn refusal(&self, action: Action) -> Option<&'static str> {
+        match action.needs() {
+            Needs::Aws | Needs::Detection if !self.is_live() => {
+                Some("This is a snapshot, so nothing calls AWS. Run cfndrift itself to check again.")
+            }
+            Needs::Detection if self.setup.read_only => {
+                Some("Read-only: no detection is started. Run without --read-only to check.")
+            }
+            Needs::Demo if self.setup.mode != Mode::Demo => {
+                Some("cfndrift never changes a resource. Only the demo can pretend to.")
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether `action` means anything where the cursor is.
+    pub fn offers(&self, action: Action) -> bool {
+        let (screen, focus) = (self.screen(), self.focus());
+        let resource = match focus {
+            Focus::Resource(_, resource) => Some(resource),
+            _ => None,
+        };
+        let in_detail = matches!(screen, Screen::Detail(_));
+        let has_diff = matches!(screen, Screen::Detail(it) if it.diff().is_some());
+        let has_row = screen.rows().is_none_or(|rows| rows.cursor().shown > 0);
+        self.refusal(action).is_none()
+            && match action {
+                Action::Open | Action::Mark => has_row && !in_detail,
+                Action::Back => {
+                    !self.trail().is_at_root()
+                        || screen.rows().is_some_and(|it| it.marked() > 0 || it.cursor().is_filtered())
+                }
+                Action::Check => has_row || !matches!(focus, Focus::Nothing),
+                Action::CheckAll | Action::Filter => !in_detail,
+                Action::Status => match screen {
+                    Screen::Coverage(screen) => screen.stack.is_some(),
+                    _ => !in_detail,
+                },
+                Action::Sort => !in_detail && !matches!(screen, Screen::Coverage(_)),
+                Action::Watch | Action::Who | Action::Reveal => resource.is_some(),
+                Action::Fix | Action::DemoFix => resource.is_some_and(|it| {
+                    it.status().is_drift() || !it.findings().is_empty()
+                }),
+                Action::Accept => resource.is_some_and(|it| {
+                    it.is_unreadable() || it.findings().iter().any(|it| it.accepted.is_none())
+                }),
+                Action::Unaccept => !self.accepts.is_empty(),
+                Action::Stop => self.stoppable().is_some(),
+                Action::Grid => matches!(screen, Screen::Stacks(it) if it.set.is_some()),
+                Action::Left | Action::Right => {
+                    matches!(screen, Screen::Stacks(it) if it.grid.is_some())
+                }
+                Action::Next | Action::Previous => {
+                    in_detail && resource.is_some_and(|it| !it.findings().is_empty())
+                }
+                Action::Unified => has_diff,
+                Action::Unfold => has_diff || matches!(screen, Screen::Findings(_)),
+                Action::Details | Action::Copy | Action::Console => !matches!(focus, Focus::Nothing),
+                _ => true,
+            }
+    }
+}

@@ -1,0 +1,75 @@
+//! Where things are on the screen. Paging, the mouse and loading need it as much as drawing does.
+
+use super::App;
+use super::screen::{Screen, Tab};
+use crate::text;
+
+/// From the top: identity, tabs, a breadcrumb if drilled in, the banner, the frame, the footer.
+#[derive(Clone, Copy, Debug)]
+pub struct Geometry {
+    pub has_breadcrumb: bool,
+    /// The line of the frame's top border.
+    pub frame_top: usize,
+    pub inner_width: usize,
+    pub inner_height: usize,
+    /// The rows of a list, under its column headings.
+    pub rows: usize,
+    /// The lines about the selection, under the list and a divider.
+    pub peek: usize,
+}
+
+impl Geometry {
+    pub const TAB_LINE: usize = 1;
+
+    pub fn first_row(self) -> usize {
+        self.frame_top + 2
+    }
+}
+
+impl App {
+    pub fn geometry(&self) -> Geometry {
+        let (width, height) = self.size;
+        let has_breadcrumb = !self.trail().is_at_root();
+        let frame_top = 2 + usize::from(has_breadcrumb) + self.banner.len();
+        let inner_height = height.saturating_sub(frame_top + 3);
+        let peek = match inner_height {
+            _ if matches!(self.screen(), Screen::Detail(_)) => 0,
+            0..12 => 0,
+            12..26 => 2,
+            _ => 5,
+        };
+        let rows = inner_height.saturating_sub(1 + peek + usize::from(peek > 0));
+        let inner_width = width.saturating_sub(2);
+        Geometry { has_breadcrumb, frame_top, inner_width, inner_height, rows, peek }
+    }
+
+    /// Each tab's text, padding included. A total that leaves stacks out says so.
+    pub fn tab_labels(&self) -> [(Tab, String); 4] {
+        let overview = &self.overview;
+        let findings = match (overview.findings, overview.is_partial()) {
+            (0, true) => String::new(),
+            (count, true) => format!(" {count}+"),
+            (count, false) => format!(" {count}"),
+        };
+        let coverage = match (overview.coverage.total, overview.is_partial()) {
+            (0, _) => String::new(),
+            (_, true) => format!(" ~{}%", overview.coverage.percent()),
+            (_, false) => format!(" {}%", overview.coverage.percent()),
+        };
+        [
+            (Tab::Stacks, " 1 Stacks ".to_owned()),
+            (Tab::StackSets, " 2 StackSets ".to_owned()),
+            (Tab::Findings, format!(" 3 Findings{findings} ")),
+            (Tab::Coverage, format!(" 4 Coverage{coverage} ")),
+        ]
+    }
+
+    /// Tabs stand one column apart, from the first column.
+    pub(super) fn tab_at(&self, column: usize) -> Option<Tab> {
+        let mut end = 0;
+        self.tab_labels().into_iter().find_map(|(tab, label)| {
+            end += text::width(&label) + 1;
+            (column < end).then_some(tab)
+        })
+    }
+}

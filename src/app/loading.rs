@@ -1,0 +1,139 @@
+//! Reads what the screen needs, once: the rows in view first, and the rest only on demand.
+
+use std::collections::{HashMap, HashSet};
+
+use jiff::Timestamp;
+
+use super::overview::is_worth_reading;
+use super::screen::{Screen, Tab, Trail, family};
+use super::work::Work;
+use super::{App, Effect, RuleChange};
+use crate::model::{DriftStatus, Priority, Request, Stack, StackId, StackSetId, Standing};
+use crate::sheet::Tone;
+
+/// What has been asked of the engine since the last reload.
+#[derive(Default)]
+pub struct Requested {
+    /// With the time of the check that was known then: a later one is worth reading again.
+    stacks: HashMap<StackId, (Priority, Option<Timestamp>)>,
+    sets: HashSet<StackSetId>,
+    set_list: bool,
+}
+
+impl Requested {
+    fn stack(&mut self, stack: &Stack, priority: Priority) -> Option<Request> {
+        let checked_at = stack.checked_at();
+        let wanted = match self.stacks.get(&stack.id) {
+            None => true,
+            Some(&(asked, _)) if stack.reading.is_none() => priority < asked,
+            Some(&(_, known)) => checked_at > known && checked_at > stack.tally.newest,
+        };
+        (wanted && stack.standing != Standing::Skipped).then(|| {
+            self.stacks.insert(stack.id.clone(), (priority, checked_at));
+            Request::Load(stack.id.clone(), priority)
+        })
+    }
+
+    /// Notes that the engine has read this stack without being asked, as a detection does.
+    pub fn satisfied(&mut self, stack: &Stack) {
+        self.stacks.insert(stack.id.clone(), (Priority::Key, stack.checked_at()));
+    }
+
+    fn set(&mut self, id: &StackSetId) -> Option<Request> {
+        self.sets.insert(id.clone()).then(|| Request::LoadStackSet(id.clone()))
+    }
+}
+
+impl App {
+    /// Asks for what the screen as a whole needs.
+    pub(super) fn load_for_screen(&mut self) {
+        if matches!(self.tab, Tab::StackSets | Tab::Findings) && !self.requested.set_list {
+            self.requested.set_list = true;
+            self.request(Request::ListStackSets);
+        }
+        let Self { estate, requested, .. } = self;
+        let mut load_family = |head| -> Vec<Request> {
+            let priority = |it: &Stack| if it.id == *head { Priority::Key } else { Priority::Normal };
+            family(estate, head).filter_map(|it| requested.stack(it, priority(it))).collect()
+        };
+        let (requests, needs_all) = match &self.trails[self.tab as usize].top().screen {
+            Screen::Stacks(screen) => {
+                let instances = screen.set.iter().filter_map(|id| requested.set(id));
+                (instances.collect(), screen.needs_all(estate))
+            }
+            Screen::Findings(_) => {
+                let sets = estate.stack_sets.values().map(|set| &set.summary);
+                let unsettled = sets.filter(|it| it.drift != DriftStatus::InSync);
+                (unsettled.filter_map(|it| requested.set(&it.id)).collect(), true)
+            }
+            Screen::Coverage(screen) => match screen.shown_stack() {
+                Some(head) => (load_family(head), false),
+                None => (Vec::new(), true),
+            },
+            Screen::Resources(screen) => (screen.stack().map(load_family).unwrap_or_default(), false),
+            Screen::StackSets(_) | Screen::Detail(_) => (Vec::new(), false),
+        };
+        requests.into_iter().for_each(|request| self.request(request));
+        if needs_all {
+            self.load_all();
+        }
+    }
+
+    pub(super) fn load_all(&mut self) {
+        self.load_where(is_worth_reading);
+    }
+
+    fn load_where(&mut self, wanted: impl Fn(&Stack) -> bool) {
+        let stacks = self.estate.stacks().filter(|stack| wanted(stack));
+        let requests: Vec<_> =
+            stacks.filter_map(|stack| self.requested.stack(stack, Priority::Background)).collect();
+        requests.into_iter().for_each(|request| self.request(request));
+    }
+
+    pub(super) fn load_in_view(&mut self) {
+        let height = self.geometry().rows;
+        let Self { estate, requested, .. } = self;
+        let requests: Vec<_> = match &self.trails[self.tab as usize].top().screen {
+            Screen::Stacks(screen) => {
+                let mut rows: Vec<usize> = screen.list.window(height).map(|(_, &at)| at).collect();
+                rows.extend(screen.list.selected());
+                (screen.with_descendants(estate, rows).into_iter())
+                    .filter_map(|at| estate.stack_at(at).filter(|stack| is_worth_reading(stack)))
+                    .filter_map(|stack| requested.stack(stack, Priority::Normal))
+                    .collect()
+            }
+            Screen::StackSets(screen) => {
+                screen.list.window(height).filter_map(|(_, id)| requested.set(id)).collect()
+            }
+            _ => Vec::new(),
+        };
+        requests.into_iter().for_each(|request| self.request(request));
+    }
+
+    /// Reads again all that has been read, and the accept file, which a colleague may have edited.
+    pub(super) fn reload(&mut self) {
+        let before = std::mem::take(&mut self.requested);
+        self.request(Request::ListStacks);
+        if before.set_list {
+            self.requested.set_list = true;
+            self.request(Request::ListStackSets);
+        }
+        let sets: Vec<_> = before.sets.iter().filter_map(|id| self.requested.set(id)).collect();
+        sets.into_iter().for_each(|request| self.request(request));
+        self.load_where(|stack| before.stacks.contains_key(&stack.id));
+        self.effects.push(Effect::Rules(RuleChange::Reload));
+        self.trail_mut().invalidate();
+        self.notify(Tone::Plain, "Reloading the last results. No detection is started.");
+    }
+
+    /// Forgets the old scope and lists the new one.
+    pub(super) fn start_over(&mut self) {
+        self.estate = self.estate.emptied();
+        self.requested = Requested::default();
+        self.work = Work::default();
+        self.trails = Tab::ALL.map(Trail::new);
+        self.overlay = None;
+        self.estate_changed();
+        self.request(Request::ListStacks);
+    }
+}

@@ -1,0 +1,95 @@
+//! All that reaches the dashboard, and all that it asks of the world.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crossterm::event::{KeyEvent, MouseEvent};
+use jiff::Timestamp;
+
+use super::Keymap;
+use crate::model::{Event, Judge, Request, StackId};
+use crate::report::Baseline;
+use crate::triage::{Rule, Rules};
+
+pub enum Msg {
+    /// The time. Send it ahead of every batch of messages, and when [`App::next_tick`] asks.
+    ///
+    /// [`App::next_tick`]: super::App::next_tick
+    Tick(Timestamp),
+    Key(KeyEvent),
+    Mouse(MouseEvent),
+    Paste(String),
+    Resize { width: u16, height: u16 },
+    /// All the events that were waiting, so that rows are sorted once for the lot.
+    Engine(Vec<Event>),
+    /// The accept file as it now stands, and a judge that applies it.
+    Rules { change: RuleChange, rules: Rules, judge: Judge },
+    /// A new engine runs, and no event of the old one will follow.
+    Switched,
+    /// An effect has something to report.
+    Done(String),
+    Failed(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Effect {
+    Engine(Request),
+    /// Put this on the clipboard.
+    Copy(String),
+    /// Open this URL in a browser.
+    Open(String),
+    /// Write a report of the estate. Answer with `Done` or `Failed`.
+    SaveReport,
+    /// Answer with `Rules` or `Failed`.
+    Rules(RuleChange),
+    /// Answer with `Switched`, or with `Failed` and the old engine still running.
+    Switch(Switch),
+    DemoFix { stack: StackId, logical_id: String },
+    Suspend,
+    Quit,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum RuleChange {
+    Add(Vec<Rule>),
+    Remove(Vec<Rule>),
+    /// Read the file again.
+    Reload,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Switch {
+    Profiles(Vec<String>),
+    /// Names, or `all`.
+    Regions(Vec<String>),
+    /// A named scope of the configuration.
+    Scope(String),
+}
+
+/// What the dashboard is started with.
+#[derive(Clone, Default)]
+pub struct Setup {
+    pub mode: Mode,
+    pub read_only: bool,
+    pub keymap: Keymap,
+    pub rules: Rules,
+    /// The accept file's path, as it should be shown.
+    pub accept_file: String,
+    /// The report given with `--since`.
+    pub baseline: Option<Arc<Baseline>>,
+    pub find: Option<String>,
+    /// How long a watch goes on; ten minutes if not given.
+    pub watch_for: Option<Duration>,
+    /// What the palette offers to switch to.
+    pub profiles: Vec<String>,
+    pub scopes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    #[default]
+    Live,
+    Demo,
+    /// Saved files are being browsed, and there is no engine.
+    Snapshot { files: String, taken_at: Option<Timestamp> },
+}

@@ -1,0 +1,134 @@
+//! Moving within a screen, drilling in and backing out.
+
+use itertools::Itertools;
+
+use super::App;
+use super::focus::Focus;
+use super::list::Motion;
+use super::screen::coverage::CoverageScreen;
+use super::screen::detail::DetailScreen;
+use super::screen::resources::{Among, ResourcesScreen};
+use super::screen::stacks::StacksScreen;
+use super::screen::{Place, Screen, Tab, nested_stack};
+use crate::model::{Stack, StackId};
+
+impl App {
+    pub(super) fn go(&mut self, motion: Motion) {
+        match self.screen_mut() {
+            Screen::Detail(screen) => screen.scroll_by(motion),
+            Screen::Stacks(StacksScreen { grid: Some(grid), list, .. }) => {
+                if let Some(row) = grid.go_vertically(motion) {
+                    list.cursor.go(Motion::To(row));
+                }
+            }
+            screen => screen.rows_mut().into_iter().for_each(|rows| rows.cursor_mut().go(motion)),
+        }
+    }
+
+    pub(super) fn go_sideways(&mut self, rightwards: bool) {
+        if let Screen::Stacks(StacksScreen { grid: Some(grid), list, .. }) = self.screen_mut()
+            && let Some(row) = grid.go_sideways(rightwards)
+        {
+            list.cursor.go(Motion::To(row));
+        }
+    }
+
+    /// Each tab keeps its place. Asking for the tab that is showing returns to its first screen.
+    pub(super) fn show_tab(&mut self, tab: Tab) {
+        if tab == Tab::Coverage && self.tab != tab {
+            self.aim_coverage();
+        }
+        if self.tab == tab {
+            self.trail_mut().rewind();
+        }
+        self.tab = tab;
+        self.screen_changed();
+    }
+
+    /// Coverage opens on the stack that the user is inside, and otherwise on all.
+    fn aim_coverage(&mut self) {
+        let stack = match self.focus() {
+            Focus::Stack(stack) | Focus::Resource(stack, _) => Some(stack.id.clone()),
+            Focus::StackSet(_) | Focus::Nothing => None,
+        };
+        let narrowed = matches!(self.screen(), Screen::Resources(_) | Screen::Detail(_));
+        let trail = &mut self.trails[Tab::Coverage as usize];
+        trail.rewind();
+        trail.invalidate();
+        trail.top_mut().screen =
+            Screen::Coverage(CoverageScreen { stack, narrowed, ..CoverageScreen::default() });
+    }
+
+    pub(super) fn back(&mut self) {
+        match self.screen_mut().rows_mut() {
+            Some(rows) if rows.cursor().is_filtered() => self.set_query(""),
+            Some(rows) if rows.marked() > 0 => rows.clear_marks(),
+            _ => {
+                self.trail_mut().pop();
+                self.screen_changed();
+            }
+        }
+    }
+
+    fn screen_changed(&mut self) {
+        if !self.trail().top().stale {
+            self.banner = self.compose_banner();
+        }
+    }
+
+    pub(super) fn open(&mut self) {
+        let screen = match (self.screen(), self.focus()) {
+            (Screen::Stacks(screen), Focus::Stack(stack)) => {
+                let hit = screen.hit(stack).map(|resource| Place::of(stack, resource));
+                return self.open_stack(stack.id.clone(), hit);
+            }
+            (Screen::StackSets(_), Focus::StackSet(set)) => {
+                Screen::Stacks(StacksScreen::new(Some(set.summary.id.clone())))
+            }
+            (Screen::Resources(_), Focus::Resource(stack, resource)) => {
+                match nested_stack(&self.estate, resource).filter(|_| resource.record.is_none()) {
+                    Some(nested) => resources_of(nested),
+                    None => detail(Place::of(stack, resource), None),
+                }
+            }
+            (Screen::Findings(screen), _) => {
+                let Some(row) = screen.list.selected().and_then(|it| self.overview.finding(it)) else {
+                    return;
+                };
+                match &row.places[..] {
+                    [only] => detail(only.into(), Some(only.finding)),
+                    many => among(&row.finding.headline, many.iter().map(Place::from).collect()),
+                }
+            }
+            (Screen::Coverage(screen), _) => {
+                let Some(slice) = screen.list.selected() else { return };
+                among(slice.label(), screen.places(&self.estate, std::slice::from_ref(slice)))
+            }
+            _ => return,
+        };
+        self.trail_mut().push(screen);
+    }
+
+    /// Opens a stack's resources, with the cursor on one of them if given.
+    pub(super) fn open_stack(&mut self, id: StackId, at: Option<Place>) {
+        let mut screen = ResourcesScreen::new(Among::Stack(id));
+        if let Some(place) = at {
+            screen.refresh(&self.estate);
+            screen.list.select(&place);
+        }
+        self.trail_mut().push(Screen::Resources(screen));
+    }
+}
+
+fn resources_of(stack: &Stack) -> Screen {
+    Screen::Resources(ResourcesScreen::new(Among::Stack(stack.id.clone())))
+}
+
+pub(super) fn among(title: &str, places: Vec<Place>) -> Screen {
+    let places = places.into_iter().unique().collect();
+    Screen::Resources(ResourcesScreen::new(Among::Places { title: title.to_owned(), places }))
+}
+
+pub(super) fn detail(place: Place, finding: Option<usize>) -> Screen {
+    Screen::Detail(Box::new(DetailScreen::new(place, finding)))
+}

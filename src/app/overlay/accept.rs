@@ -1,0 +1,191 @@
+//! The form that turns findings into accept rules, and shows what they would match.
+
+use crossterm::event::{KeyCode, KeyEvent};
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use jiff::Span;
+use tui_input::Input;
+
+use super::Overlay;
+use crate::app::action::Action;
+use crate::app::input::edit;
+use crate::app::list::cycle;
+use crate::app::screen::{Place, Screen};
+use crate::app::{App, Effect, RuleChange};
+use crate::model::{Judge, Resource, Stack, Verdict};
+use crate::sheet::Tone;
+use crate::text;
+use crate::triage::{self, Preview, Rule, Rules, Terms, inbox};
+
+/// What a masked value's rule is given, since it must expire.
+const SECRET_EXPIRY: &str = "30d";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Field {
+    Reason,
+    Expiry,
+    Binding,
+}
+
+pub struct AcceptForm {
+    pub subject: String,
+    pub reason: Input,
+    pub expiry: Input,
+    pub bind_value: bool,
+    pub field: Field,
+    /// The rules as the form stands, or what is wrong with it. `None` when out of date.
+    pub outcome: Option<Result<(Vec<Rule>, Preview), String>>,
+    findings: Vec<inbox::Place>,
+    unreadable: Vec<Place>,
+}
+
+impl AcceptForm {
+    pub(in crate::app) fn input_mut(&mut self) -> Option<&mut Input> {
+        match self.field {
+            Field::Reason => Some(&mut self.reason),
+            Field::Expiry => Some(&mut self.expiry),
+            Field::Binding => None,
+        }
+    }
+}
+
+impl App {
+    pub(in crate::app) fn today(&self) -> Date {
+        self.now.to_zoned(TimeZone::UTC).date()
+    }
+
+    pub(in crate::app) fn begin_accept(&mut self) {
+        let (mut findings, unreadable) = self.acceptable();
+        findings.retain(|it| it.resolve(&self.estate).is_some_and(|(.., it)| it.accepted.is_none()));
+        let resolved: Vec<_> = findings.iter().filter_map(|it| it.resolve(&self.estate)).collect();
+        let subject = match (&resolved[..], &unreadable[..]) {
+            ([], []) => return self.notify(Tone::Plain, "Nothing here is left to accept."),
+            ([], [only]) => format!("{} cannot be read", only.logical_id),
+            ([(.., first), rest @ ..], []) if rest.iter().all(|it| it.2.headline == first.headline) => {
+                first.headline.clone()
+            }
+            _ => text::count(resolved.len() + unreadable.len(), "finding"),
+        };
+        let secret = resolved.iter().any(|(.., finding)| finding.secret);
+        self.overlay = Some(Overlay::Accept(Box::new(AcceptForm {
+            subject,
+            reason: Input::default(),
+            expiry: Input::new(if secret { SECRET_EXPIRY } else { "" }.to_owned()),
+            bind_value: true,
+            field: Field::Reason,
+            outcome: None,
+            findings,
+            unreadable,
+        })));
+    }
+
+    /// The chosen findings, and the chosen resources that cannot be read.
+    fn acceptable(&self) -> (Vec<inbox::Place>, Vec<Place>) {
+        let finding = |stack: &Stack, resource: &Resource, finding| inbox::Place {
+            stack: stack.id.clone(),
+            logical_id: resource.logical_id.clone(),
+            finding,
+        };
+        let (places, only) = match self.screen() {
+            Screen::Findings(screen) => {
+                let keys = screen.list.chosen(false);
+                let rows = keys.iter().filter_map(|key| self.overview.finding(key));
+                return (rows.flat_map(|row| row.places.clone()).collect(), Vec::new());
+            }
+            Screen::Resources(screen) => (screen.list.chosen(false), None),
+            Screen::Detail(screen) => (vec![screen.place.clone()], screen.selected_index()),
+            _ => Default::default(),
+        };
+        let resources = places.iter().filter_map(|place| place.resolve(&self.estate));
+        let findings = resources.clone().flat_map(|(stack, resource)| {
+            let all = resource.findings().iter().enumerate();
+            all.filter(move |&(at, it)| only.map_or(it.verdict != Verdict::Equivalent, |only| only == at))
+                .map(move |(at, _)| finding(stack, resource, at))
+        });
+        let unreadable = resources.filter(|(_, it)| it.is_unreadable() && it.gap_accepted.is_none());
+        (findings.collect(), unreadable.map(|(stack, resource)| Place::of(stack, resource)).collect())
+    }
+
+    pub(super) fn fit_accept(&self, form: &mut AcceptForm) {
+        if form.outcome.is_none() {
+            form.outcome = Some(self.rules_of(form).map(|rules| {
+                let preview = triage::preview(&rules, &self.estate);
+                (rules, preview)
+            }));
+        }
+    }
+
+    fn rules_of(&self, form: &AcceptForm) -> Result<Vec<Rule>, String> {
+        // The preview is worth seeing before a reason has been typed; Enter insists on one.
+        let reason = Some(form.reason.value().trim()).filter(|it| !it.is_empty()).unwrap_or("…");
+        let expires = expiry(form.expiry.value(), self.today())?;
+        let terms = Terms { reason: reason.to_owned(), expires, bind_value: form.bind_value };
+        let mut rules = Rule::for_places(&self.estate, &form.findings, &terms).map_err(|it| it.to_string())?;
+        for (stack, resource) in form.unreadable.iter().filter_map(|it| it.resolve(&self.estate)) {
+            rules.push(Rule::for_unreadable(stack, resource, &terms).map_err(|it| it.to_string())?);
+        }
+        Ok(rules)
+    }
+
+    pub(in crate::app) fn press_in_accept(&mut self, mut form: Box<AcceptForm>, key: KeyEvent) {
+        match (key.code, form.outcome.take()) {
+            (KeyCode::Esc, _) => return,
+            (KeyCode::Enter, _) if form.reason.value().trim().is_empty() => {
+                form.field = Field::Reason;
+                self.notify(Tone::Warning, "Give a reason, for whoever reads the rule next.");
+            }
+            (KeyCode::Enter, Some(Ok((rules, _)))) => {
+                // The form stays until the file is written, so that a failure loses nothing typed.
+                self.effects.push(Effect::Rules(RuleChange::Add(rules)));
+            }
+            (KeyCode::Tab | KeyCode::Down, _) => {
+                form.field = cycle(&[Field::Reason, Field::Expiry, Field::Binding], form.field);
+            }
+            (KeyCode::BackTab | KeyCode::Up, _) => {
+                form.field = cycle(&[Field::Binding, Field::Expiry, Field::Reason], form.field);
+            }
+            (code, _) => match form.input_mut() {
+                Some(input) => drop(edit(input, key)),
+                None => form.bind_value ^= code == KeyCode::Char(' '),
+            },
+        }
+        self.overlay = Some(Overlay::Accept(form));
+    }
+
+    pub(in crate::app) fn adopt_rules(&mut self, change: RuleChange, rules: Rules, judge: Judge) {
+        self.setup.rules = rules;
+        self.estate.set_judge(judge);
+        self.estate_changed();
+        let file = &self.setup.accept_file;
+        match change {
+            RuleChange::Add(added) => {
+                let (rules, undo) = (text::count(added.len(), "rule"), self.setup.keymap.label(Action::Unaccept));
+                self.notify(Tone::Good, format!("Accepted: {rules} added to {file}. {undo} undoes it."));
+                self.accepts.push(added);
+                self.overlay.take_if(|overlay| matches!(overlay, Overlay::Accept(_)));
+                self.screen_mut().rows_mut().into_iter().for_each(|rows| rows.clear_marks());
+            }
+            RuleChange::Remove(removed) => {
+                let rules = text::count(removed.len(), "rule");
+                self.notify(Tone::Good, format!("Undone: {rules} removed from {file}."));
+                self.accepts.retain(|added| *added != removed);
+            }
+            RuleChange::Reload => {}
+        }
+    }
+}
+
+/// Reads a date, or a span from today such as `30d`.
+fn expiry(text: &str, today: Date) -> Result<Option<Date>, String> {
+    let text = text.trim();
+    if text.is_empty() {
+        return Ok(None);
+    }
+    // In a span "3m" is minutes, which would end the rule at once.
+    let after = || today.checked_add(text.parse::<Span>().ok()?).ok().filter(|&date| date != today);
+    match text.parse().ok().or_else(after) {
+        Some(date) if date >= today => Ok(Some(date)),
+        Some(_) => Err("That date has passed.".to_owned()),
+        None => Err("Write the expiry as a date such as 2027-03-01, or as 30d, 6w or 3mo.".to_owned()),
+    }
+}

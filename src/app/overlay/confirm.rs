@@ -1,0 +1,46 @@
+//! A question that must be answered before something with a cost begins.
+
+use crossterm::event::{KeyCode, KeyEvent};
+
+use super::Overlay;
+use crate::app::{App, Job};
+use crate::fix::Inquiry;
+use crate::model::{Request, StackId, StackSetId};
+
+pub struct Confirm {
+    pub question: String,
+    pub caution: String,
+    intent: Intent,
+}
+
+pub enum Intent {
+    Check(Vec<Job>),
+    StopRun(StackSetId),
+    PreviewRevert(StackId),
+}
+
+impl App {
+    pub(in crate::app) fn confirm(&mut self, question: String, caution: impl Into<String>, intent: Intent) {
+        self.overlay = Some(Overlay::Confirm(Confirm { question, caution: caution.into(), intent }));
+    }
+
+    pub(in crate::app) fn press_in_confirm(&mut self, confirm: Confirm, key: KeyEvent) {
+        match key.code {
+            KeyCode::Char('y' | 'Y') | KeyCode::Enter => self.carry_out(confirm.intent),
+            KeyCode::Char('n' | 'N' | 'q') | KeyCode::Esc => {}
+            _ => self.overlay = Some(Overlay::Confirm(confirm)),
+        }
+    }
+
+    fn carry_out(&mut self, intent: Intent) {
+        match intent {
+            Intent::Check(jobs) => self.start(jobs),
+            Intent::StopRun(id) => self.request(Request::StopStackSet(id)),
+            Intent::PreviewRevert(id) => {
+                if let Some(inquiry) = self.estate.stack(&id).map(Inquiry::revert) {
+                    self.show_inquiry(inquiry);
+                }
+            }
+        }
+    }
+}

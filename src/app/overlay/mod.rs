@@ -1,0 +1,50 @@
+//! What lies over the screen and takes its keys. There is at most one.
+
+mod accept;
+mod confirm;
+mod pager;
+mod pages;
+mod palette;
+
+pub use self::accept::{AcceptForm, Field};
+pub use self::confirm::{Confirm, Intent};
+pub use self::pager::{Content, Pager};
+pub use self::palette::Palette;
+use super::App;
+
+pub enum Overlay {
+    /// The filter is being typed.
+    Filter,
+    Palette(Palette),
+    Accept(Box<AcceptForm>),
+    Confirm(Confirm),
+    Pager(Box<Pager>),
+}
+
+impl Overlay {
+    pub(super) fn is_waiting(&self) -> bool {
+        matches!(self, Self::Pager(pager) if pager.is_waiting())
+    }
+
+    /// What it shows must be worked out again.
+    pub(super) fn invalidate(&mut self) {
+        match self {
+            Self::Pager(pager) => pager.invalidate(),
+            Self::Accept(form) => form.outcome = None,
+            Self::Filter | Self::Palette(_) | Self::Confirm(_) => {}
+        }
+    }
+}
+
+impl App {
+    pub(super) fn fit_overlay(&mut self) {
+        let mut overlay = self.overlay.take();
+        match &mut overlay {
+            Some(Overlay::Pager(pager)) => self.fit_pager(pager),
+            Some(Overlay::Palette(palette)) => self.fit_palette(palette),
+            Some(Overlay::Accept(form)) => self.fit_accept(form),
+            Some(Overlay::Filter | Overlay::Confirm(_)) | None => {}
+        }
+        self.overlay = overlay;
+    }
+}

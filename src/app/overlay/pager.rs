@@ -1,0 +1,218 @@
+//! A sheet to read, scroll and choose from: help, the call log, details, who and ways to fix.
+
+use super::{Intent, Overlay};
+use crate::app::action::Action;
+use crate::app::list::Motion;
+use crate::app::screen::Place;
+use crate::app::{App, Effect};
+use crate::fix::{self, Inquiry};
+use crate::model::{Answer, Question, Request, StackSetId};
+use crate::sheet::{self, Line, Sheet, Tone};
+
+/// Prose is hard to read when wider than this.
+const WIDEST: usize = 124;
+
+pub enum Content {
+    Help,
+    Calls,
+    StackSet(StackSetId),
+    Inquiry(Inquiry),
+}
+
+pub struct Pager {
+    content: Content,
+    pub title: String,
+    pub lines: Vec<Line>,
+    pub scroll: usize,
+    /// The selected one of the sheet's choices, if it has any.
+    pub choice: Option<usize>,
+    /// The size of its text.
+    pub width: usize,
+    pub height: usize,
+    sheet: Option<Sheet>,
+}
+
+impl Pager {
+    pub(super) fn is_waiting(&self) -> bool {
+        matches!(&self.content, Content::Inquiry(inquiry) if inquiry.is_waiting())
+    }
+
+    pub(super) fn invalidate(&mut self) {
+        self.sheet = None;
+    }
+
+    pub fn scroll_by(&mut self, motion: Motion) {
+        self.scroll = motion.from(self.scroll, self.lines.len().saturating_sub(self.height));
+        let chosen_is_in_view = self.choices_in_view().any(|it| Some(it) == self.choice);
+        if !chosen_is_in_view {
+            let first = self.choices_in_view().next();
+            self.choice = first.or(self.choice);
+        }
+    }
+
+    fn choices_in_view(&self) -> impl DoubleEndedIterator<Item = usize> {
+        self.lines.iter().skip(self.scroll).take(self.height).filter_map(|line| line.choice)
+    }
+
+    /// Goes to the next choice if it is in view, and otherwise scrolls, so no line is skipped.
+    fn step(&mut self, down: bool) {
+        let next = if down {
+            self.choices_in_view().find(|&it| Some(it) > self.choice)
+        } else {
+            self.choices_in_view().rfind(|&it| Some(it) < self.choice)
+        };
+        match next {
+            Some(next) => self.choice = Some(next),
+            None => self.scroll_by(Motion::By(if down { 1 } else { -1 })),
+        }
+    }
+
+    /// What the user cannot see, they cannot have chosen.
+    fn chosen(&self) -> Option<sheet::Action> {
+        let choice = self.choices_in_view().find(|&it| Some(it) == self.choice)?;
+        self.sheet.as_ref()?.actions().get(choice).map(|&action| action.clone())
+    }
+}
+
+impl App {
+    pub(in crate::app) fn show(&mut self, content: Content) {
+        self.overlay = Some(Overlay::Pager(Box::new(Pager {
+            content,
+            title: String::new(),
+            lines: Vec::new(),
+            scroll: 0,
+            choice: None,
+            width: 0,
+            height: 0,
+            sheet: None,
+        })));
+    }
+
+    pub(in crate::app) fn show_inquiry(&mut self, (inquiry, questions): (Inquiry, Vec<Question>)) {
+        self.ask(questions);
+        self.show(Content::Inquiry(inquiry));
+    }
+
+    fn ask(&mut self, questions: Vec<Question>) {
+        questions.into_iter().for_each(|question| self.request(Request::Ask(question)));
+    }
+
+    pub(in crate::app) fn receive_answer(&mut self, answer: Answer) {
+        if let Some(warning) = answer.warning() {
+            self.notify(Tone::Danger, warning);
+        }
+        if let Some(Overlay::Pager(pager)) = &mut self.overlay
+            && let Content::Inquiry(inquiry) = &mut pager.content
+        {
+            let questions = inquiry.answer(answer);
+            pager.invalidate();
+            self.ask(questions);
+        }
+    }
+
+    pub(in crate::app) fn calls_changed(&mut self) {
+        if let Some(Overlay::Pager(pager)) = &mut self.overlay
+            && matches!(pager.content, Content::Calls)
+        {
+            pager.invalidate();
+        }
+    }
+
+    pub(super) fn fit_pager(&self, pager: &mut Pager) {
+        let (width, height) = self.size;
+        let width = width.saturating_sub(if width < 100 { 6 } else { 12 }).min(WIDEST);
+        if pager.sheet.is_none() || pager.width != width {
+            let sheet = self.sheet(&pager.content);
+            pager.title.clone_from(&sheet.title);
+            pager.lines = sheet.lines(width);
+            pager.choice = sheet.actions().len().checked_sub(1).map(|last| pager.choice.unwrap_or(0).min(last));
+            pager.sheet = Some(sheet);
+            pager.width = width;
+        }
+        pager.height = pager.lines.len().min(height.saturating_sub(5));
+        pager.scroll_by(Motion::By(0));
+    }
+
+    fn sheet(&self, content: &Content) -> Sheet {
+        match content {
+            Content::Help => self.help_page(),
+            Content::Calls => self.calls_page(),
+            Content::StackSet(id) => self.stack_set_page(id),
+            Content::Inquiry(inquiry) => {
+                let (now, reveal, read_only) = (self.now, self.reveal, self.setup.read_only);
+                inquiry.sheet(&self.estate, fix::View { now, reveal, read_only, offline: !self.is_live() })
+            }
+        }
+    }
+
+    pub(in crate::app) fn press_in_pager(&mut self, mut pager: Box<Pager>, action: Option<Action>) {
+        let page = isize::try_from(pager.height.max(2) - 1).unwrap_or(1);
+        match action {
+            Some(Action::Back | Action::Quit) => return self.close(pager),
+            Some(Action::Help) if matches!(pager.content, Content::Help) => return,
+            Some(Action::Calls) if matches!(pager.content, Content::Calls) => return,
+            Some(Action::Down | Action::NextTab) => pager.step(true),
+            Some(Action::Up | Action::PreviousTab) => pager.step(false),
+            Some(Action::PageDown | Action::Mark) => pager.scroll_by(Motion::By(page)),
+            Some(Action::PageUp) => pager.scroll_by(Motion::By(-page)),
+            Some(Action::Top) => pager.scroll_by(Motion::To(0)),
+            Some(Action::Bottom) => pager.scroll_by(Motion::To(usize::MAX)),
+            Some(Action::Reveal) => {
+                self.toggle_reveal();
+                pager.invalidate();
+            }
+            Some(Action::Open) => return self.choose(pager),
+            Some(Action::Copy) if matches!(pager.chosen(), Some(sheet::Action::Copy(_))) => {
+                return self.choose(pager);
+            }
+            // From "who" straight on to "fix", and from there to the watch.
+            Some(next @ (Action::Who | Action::Fix | Action::Details | Action::Watch | Action::DemoFix))
+                if self.offers(next) =>
+            {
+                self.close(pager);
+                return self.perform(next);
+            }
+            _ => {}
+        }
+        self.overlay = Some(Overlay::Pager(pager));
+    }
+
+    fn choose(&mut self, mut pager: Box<Pager>) {
+        match (pager.chosen(), &mut pager.content) {
+            (Some(sheet::Action::Copy(text)), _) => self.copy("it", text),
+            (Some(sheet::Action::Open(url)), _) => self.effects.push(Effect::Open(url)),
+            (Some(sheet::Action::KeepChangeSet { command }), Content::Inquiry(inquiry)) => {
+                let questions = inquiry.keep();
+                pager.invalidate();
+                self.ask(questions);
+                self.copy("the command that executes the change set, which is kept", command);
+            }
+            (Some(sheet::Action::Watch), Content::Inquiry(inquiry)) => {
+                let logical_id = inquiry.logical_id().unwrap_or_default().to_owned();
+                let place = Place { stack: inquiry.stack().clone(), logical_id };
+                self.close(pager);
+                return match self.refusal(Action::Watch) {
+                    Some(refusal) => self.notify(Tone::Warning, refusal),
+                    None => self.watch(place),
+                };
+            }
+            (Some(sheet::Action::PreviewRevert), Content::Inquiry(inquiry)) => {
+                if let Some(stack) = self.estate.stack(inquiry.stack()) {
+                    let intent = Intent::PreviewRevert(stack.id.clone());
+                    let caution = fix::revert_question(stack);
+                    self.close(pager);
+                    return self.confirm("Preview a revert?".to_owned(), caution, intent);
+                }
+            }
+            _ => {}
+        }
+        self.overlay = Some(Overlay::Pager(pager));
+    }
+
+    #[expect(clippy::boxed_local, reason = "every caller holds the overlay's box")]
+    pub(in crate::app) fn close(&mut self, pager: Box<Pager>) {
+        if let Content::Inquiry(mut inquiry) = pager.content {
+            self.ask(inquiry.close());
+        }
+    }
+}

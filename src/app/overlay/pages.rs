@@ -1,0 +1,122 @@
+//! The sheets that the dashboard writes itself.
+
+use itertools::Itertools;
+
+use crate::app::App;
+use crate::app::action::{Needs, SECTIONS};
+use crate::model::{CallAs, StackSetDetails, StackSetId};
+use crate::sheet::{Sheet, Tone};
+use crate::text;
+use crate::triage::mask;
+
+const LEGEND: [(Tone, &str, &str); 7] = [
+    (Tone::Danger, "✗ DRIFTED", "Something needs attention"),
+    (Tone::Warning, "? UNKNOWN", "AWS could not check it, or part of it"),
+    (Tone::Plain, "· NOT_CHECKED", "No full detection has run"),
+    (Tone::Warning, "~ OUTDATED", "In sync when checked, but deployed since"),
+    (Tone::Code, "≈ SETTLED", "All that differs is equivalent or accepted"),
+    (Tone::Good, "✓ IN_SYNC", "Matches its template, as far as AWS compares"),
+    (Tone::Dim, "- SKIPPED", "Nothing is live"),
+];
+
+impl App {
+    pub(super) fn help_page(&self) -> Sheet {
+        let mut sheet = Sheet::new("Help");
+        for section in &SECTIONS {
+            sheet.heading(section.title);
+            for binding in section.bindings {
+                let refused = self.refusal(binding.action).is_some();
+                if refused && binding.needs == Needs::Demo {
+                    continue;
+                }
+                let keys = self.setup.keymap.keys(binding.action).join(" ");
+                let (key_tone, tone) = if refused { (Tone::Dim, Tone::Dim) } else { (Tone::Code, Tone::Plain) };
+                let help = format!("{}{}", binding.help, if refused { " (off here)" } else { "" });
+                sheet.row([(key_tone, format!("{keys:10}")), (tone, help)]);
+            }
+        }
+        sheet.heading("How a stack stands");
+        for (tone, word, meaning) in LEGEND {
+            sheet.row([(tone, word), (Tone::Plain, meaning)]);
+        }
+        sheet
+    }
+
+    pub(super) fn calls_page(&self) -> Sheet {
+        let mut sheet = Sheet::new("AWS calls, newest first");
+        for (tone, remark) in self.remarks() {
+            sheet.item(tone, "·", mask::text(&remark));
+        }
+        sheet.gap();
+        if self.calls.is_empty() {
+            sheet.text(Tone::Dim, "No call has been made.");
+        }
+        let wide = self.size.0 >= 120;
+        for call in &self.calls {
+            let outcome = match &call.error {
+                Some(code) => (Tone::Danger, code.clone()),
+                None => (Tone::Dim, format!("{} ms", call.took.as_millis())),
+            };
+            let time = (Tone::Dim, call.at.strftime("%H:%M:%S").to_string());
+            let scope = wide.then(|| (Tone::Dim, call.scope.to_string()));
+            let subject = call.subject.as_deref().unwrap_or_default();
+            let subject = (Tone::Plain, text::cut(subject, if wide { 36 } else { 18 }).into_owned());
+            sheet.row([time, (Tone::Strong, call.action.clone())].into_iter().chain(scope).chain([subject, outcome]));
+        }
+        sheet
+    }
+
+    pub(super) fn stack_set_page(&self, id: &StackSetId) -> Sheet {
+        let mut sheet = Sheet::new(id.name());
+        let Some(set) = self.estate.stack_sets.get(id) else { return sheet };
+        let summary = &set.summary;
+        if let Some(description) = &summary.description {
+            sheet.text(Tone::Plain, mask::text(description)).gap();
+        }
+        let role = match summary.call_as {
+            CallAs::Own => "this account",
+            CallAs::DelegatedAdmin => "the organization, as its delegated administrator",
+        };
+        sheet
+            .field("Id", Tone::Plain, id.as_str())
+            .field("Lives in", Tone::Plain, summary.scope.to_string())
+            .field("Belongs to", Tone::Plain, role)
+            .field("Permission model", Tone::Plain, summary.permission_model.as_deref().unwrap_or("unknown"))
+            .field("AWS's drift status", Tone::Plain, summary.drift.as_str());
+        match &set.details {
+            Some(details) => self.add_details(&mut sheet, details),
+            None if self.is_live() && !set.listed => drop(sheet.loading("Reading its details")),
+            None => drop(sheet.gap().text(Tone::Warning, "Its details could not be read.")),
+        }
+        sheet
+    }
+
+    fn add_details(&self, sheet: &mut Sheet, details: &StackSetDetails) {
+        let auto_deployment = match (details.auto_deployment, details.retains_stacks) {
+            (Some(true), Some(true)) => "on; stacks stay when an account leaves",
+            (Some(true), _) => "on; stacks are deleted when an account leaves",
+            _ => "off",
+        };
+        let managed = details.managed_execution == Some(true);
+        let units = if details.units.is_empty() { "none".to_owned() } else { details.units.join(", ") };
+        sheet
+            .field("Auto-deployment", Tone::Plain, auto_deployment)
+            .field("Managed execution", Tone::Plain, if managed { "on: operations queue" } else { "off" })
+            .field("Target OUs", Tone::Plain, units)
+            .heading("Recent operations");
+        for operation in &details.operations {
+            let age = operation.created_at.map(|at| text::age(self.seconds_since(at)));
+            let tone = match operation.status.as_str() {
+                "SUCCEEDED" => Tone::Good,
+                "FAILED" => Tone::Danger,
+                _ => Tone::Warning,
+            };
+            sheet.row([
+                (Tone::Dim, age.unwrap_or_default()),
+                (Tone::Strong, operation.action.clone()),
+                (tone, operation.status.clone()),
+                (Tone::Plain, operation.preferences.clone().unwrap_or_default()),
+            ]);
+        }
+    }
+}

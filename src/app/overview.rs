@@ -1,0 +1,181 @@
+//! Totals over the whole estate, worked out once for each batch of events.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use itertools::Itertools;
+use jiff::Timestamp;
+
+use crate::model::{
+    Activity, Coverage, Estate, Load, SourceState, Stack, StackSet, StackSetId, Standing, Topic,
+};
+use crate::triage::inbox::{self, Inbox};
+
+pub const STANDINGS: [Standing; 7] = [
+    Standing::Drifted,
+    Standing::Unknown,
+    Standing::NotChecked,
+    Standing::Outdated,
+    Standing::Settled,
+    Standing::InSync,
+    Standing::Skipped,
+];
+
+/// How many stacks stand how.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Census([usize; STANDINGS.len()]);
+
+impl Census {
+    pub fn add(&mut self, standing: Standing) {
+        self.0[standing as usize] += 1;
+    }
+
+    pub fn of(self, standing: Standing) -> usize {
+        self.0[standing as usize]
+    }
+
+    pub fn total(self) -> usize {
+        self.0.iter().sum()
+    }
+
+    /// The standings that occur, worst first.
+    pub fn present(self) -> impl Iterator<Item = (Standing, usize)> {
+        STANDINGS.into_iter().zip(self.0).filter(|&(_, count)| count > 0)
+    }
+
+    /// The status filter after `current`: each standing that occurs, then none.
+    pub fn after(self, current: Option<Standing>) -> Option<Standing> {
+        self.present().map(|(standing, _)| standing).find(|&standing| Some(standing) > current)
+    }
+}
+
+pub struct Overview {
+    pub inbox: Inbox,
+    inbox_rows: HashMap<inbox::Key, usize>,
+    /// Of the stacks whose inventory has been read.
+    pub coverage: Coverage,
+    /// Every stack and instance.
+    pub census: Census,
+    /// Stacks whose resources matter to the totals and have not been read.
+    pub unread: usize,
+    /// Those of them whose read has not failed.
+    pub pending: usize,
+    pub loading: usize,
+    pub running_sets: usize,
+    /// Rows of the inbox that need attention.
+    pub findings: usize,
+    /// The latest check of all.
+    pub newest: Option<Timestamp>,
+    pub detecting: usize,
+    pub queued: usize,
+    /// The first listing has not ended.
+    pub listing: bool,
+    pub folded: inbox::Counts,
+    /// Those in scope; in a snapshot, those that its stacks are in.
+    pub accounts: BTreeSet<Arc<str>>,
+    pub regions: BTreeSet<Arc<str>>,
+    /// How each set's instances stand, and when the latest of them was checked.
+    instances: HashMap<StackSetId, (Census, Option<Timestamp>)>,
+}
+
+impl Overview {
+    pub fn new(estate: &Estate, live: bool) -> Self {
+        let inbox = Inbox::new(estate);
+        let inbox_rows = inbox.rows.iter().enumerate().map(|(at, row)| (row.key.clone(), at));
+        let sets = estate.stack_sets.values();
+        let mut overview = Self {
+            inbox_rows: inbox_rows.collect(),
+            findings: inbox.open().iter().filter(|row| row.finding.needs_attention()).count(),
+            folded: inbox.counts(),
+            inbox,
+            accounts: estate.callers.iter().map(|caller| Arc::clone(&caller.account)).collect(),
+            regions: estate.callers.iter().flat_map(|caller| caller.regions.clone()).collect(),
+            coverage: estate.stacks().filter_map(Stack::coverage).sum(),
+            census: Census::default(),
+            unread: 0,
+            pending: 0,
+            loading: sets.clone().filter(|set| set.load == Load::Loading).count(),
+            running_sets: sets.filter_map(|set| set.run.as_ref()).filter(|run| !run.is_over()).count(),
+            newest: None,
+            detecting: 0,
+            queued: 0,
+            listing: live && is_listing(estate),
+            instances: HashMap::new(),
+        };
+        estate.stacks().for_each(|stack| overview.count(stack));
+        // Instances come in long runs of one set, so its entry is looked up once for each run.
+        let instances = estate.stacks().filter_map(|it| Some((it.instance.as_deref()?, it.standing)));
+        for (set, run) in &instances.chunk_by(|(instance, _)| &instance.stack_set) {
+            let (census, latest) = overview.instances.entry(set.clone()).or_default();
+            for (instance, standing) in run {
+                census.add(standing);
+                *latest = instance.checked_at.max(*latest);
+            }
+        }
+        overview
+    }
+
+    fn count(&mut self, stack: &Stack) {
+        self.census.add(stack.standing);
+        let unread = is_worth_reading(stack) && stack.reading.is_none();
+        self.unread += usize::from(unread);
+        self.pending += usize::from(unread && !matches!(stack.load, Load::Failed(_)));
+        self.loading += usize::from(stack.load == Load::Loading);
+        self.newest = self.newest.max(stack.checked_at());
+        match stack.activity {
+            Some(Activity::Queued) => self.queued += 1,
+            Some(_) => self.detecting += 1,
+            None => {}
+        }
+        if stack.instance.is_none() {
+            self.accounts.insert(Arc::clone(&stack.scope.account));
+            self.regions.insert(Arc::clone(&stack.scope.region));
+        }
+    }
+
+    pub fn finding(&self, key: &inbox::Key) -> Option<&inbox::Row> {
+        self.inbox.rows.get(*self.inbox_rows.get(key)?)
+    }
+
+    /// Whether the totals leave out stacks that have not been listed or read.
+    pub fn is_partial(&self) -> bool {
+        self.listing || self.unread > 0
+    }
+
+    pub fn instances(&self, set: &StackSet) -> Census {
+        self.instances.get(&set.summary.id).map(|&(census, _)| census).unwrap_or_default()
+    }
+
+    pub fn checked_at(&self, set: &StackSet) -> Option<Timestamp> {
+        self.instances.get(&set.summary.id).and_then(|&(_, latest)| latest).max(set.summary.checked_at)
+    }
+
+    /// A set stands as its worst instance. AWS's own word overlooks those that failed.
+    pub fn standing(&self, set: &StackSet) -> Standing {
+        let worst = self.instances(set).present().next().map(|(standing, _)| standing);
+        let worst = worst.unwrap_or(Standing::Skipped);
+        match set.load {
+            Load::Failed(_) => worst.min(Standing::Unknown).min(set.summary.drift.into()),
+            _ if set.listed => worst,
+            _ => worst.min(set.summary.drift.into()),
+        }
+    }
+}
+
+/// Whether reading the stack's resources can add anything to a list or a total. An instance
+/// that its StackSet records as in sync has nothing to show until the user opens it.
+pub fn is_worth_reading(stack: &Stack) -> bool {
+    match stack.standing {
+        Standing::Skipped => false,
+        Standing::Drifted => true,
+        _ => stack.listing.is_some(),
+    }
+}
+
+fn is_listing(estate: &Estate) -> bool {
+    let mut sources = estate.sources.iter().filter(|(source, _)| source.topic != Topic::StackSets);
+    let begun = sources.clone().any(|(source, state)| {
+        source.topic == Topic::Stacks || matches!(state, SourceState::Failed(_))
+    });
+    !begun || sources.any(|(_, state)| *state == SourceState::Loading)
+}

@@ -1,0 +1,125 @@
+//! What was never looked at, by reason and by resource type.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use indexmap::IndexMap;
+use itertools::{Either, Itertools};
+
+use super::{Place, family};
+use crate::app::list::List;
+use crate::model::{Coverage, Estate, GapKind, Resource, Stack, StackId, Standing};
+
+/// One way to cut the inventory. The reasons, with `None` for checked, add up to it; so do the types.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Slice {
+    Reason(Option<GapKind>),
+    Type(String),
+}
+
+impl Slice {
+    pub fn label(&self) -> &str {
+        match self {
+            Self::Reason(None) => "checked",
+            Self::Reason(Some(kind)) => kind.label(),
+            Self::Type(name) => name,
+        }
+    }
+
+    fn holds(&self, resource: &Resource) -> bool {
+        match self {
+            Self::Reason(kind) => resource.gap.as_ref().map(|gap| gap.kind) == *kind,
+            Self::Type(name) => resource.resource_type == *name,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Share {
+    pub coverage: Coverage,
+    pub gaps: BTreeMap<GapKind, usize>,
+    /// How many of the gaps have an inferred reason.
+    pub inferred: usize,
+    /// One of them, in full.
+    pub example: Option<Place>,
+}
+
+impl Share {
+    fn add(&mut self, stack: &Stack, resource: &Resource) {
+        self.coverage.total += 1;
+        match &resource.gap {
+            None => self.coverage.checked += 1,
+            Some(gap) => {
+                *self.gaps.entry(gap.kind).or_default() += 1;
+                self.inferred += usize::from(gap.inferred);
+                self.example.get_or_insert_with(|| Place::of(stack, resource));
+            }
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct CoverageScreen {
+    pub list: List<Slice>,
+    /// The stack that the user came from, and whether only it and its nested stacks are shown.
+    pub stack: Option<StackId>,
+    pub narrowed: bool,
+    pub shares: IndexMap<Slice, Share>,
+    pub coverage: Coverage,
+    /// Stacks and instances left out because their inventory is not known.
+    pub unknown: usize,
+}
+
+impl CoverageScreen {
+    pub fn shown_stack(&self) -> Option<&StackId> {
+        self.stack.as_ref().filter(|_| self.narrowed)
+    }
+
+    pub fn stacks<'a>(&'a self, estate: &'a Estate) -> impl Iterator<Item = &'a Stack> {
+        let stacks = match self.shown_stack() {
+            Some(head) => Either::Left(family(estate, head)),
+            None => Either::Right(estate.stacks()),
+        };
+        stacks.filter(|stack| stack.standing != Standing::Skipped)
+    }
+
+    fn resources<'a>(&'a self, estate: &'a Estate) -> impl Iterator<Item = (&'a Stack, &'a Resource)> {
+        let inventoried = self.stacks(estate).filter(|stack| stack.has_inventory());
+        inventoried.flat_map(|stack| stack.resources.iter().map(move |resource| (stack, resource)))
+    }
+
+    pub fn refresh(&mut self, estate: &Estate) {
+        let mut reasons: BTreeMap<Option<GapKind>, Share> = BTreeMap::new();
+        let mut types: BTreeMap<&str, Share> = BTreeMap::new();
+        for (stack, resource) in self.resources(estate) {
+            let reason = resource.gap.as_ref().map(|gap| gap.kind);
+            reasons.entry(reason).or_default().add(stack, resource);
+            types.entry(&resource.resource_type).or_default().add(stack, resource);
+        }
+        let types = (types.into_iter())
+            .sorted_by_key(|(_, share)| Reverse(share.coverage.total - share.coverage.checked))
+            .map(|(name, share)| (Slice::Type(name.to_owned()), share));
+        let coverage = reasons.values().map(|share| share.coverage).sum();
+        let reasons = reasons.into_iter().map(|(kind, share)| (Slice::Reason(kind), share));
+        self.shares = reasons.chain(types).collect();
+        self.coverage = coverage;
+        self.unknown = self.stacks(estate).filter(|stack| !stack.has_inventory()).count();
+        self.list.fill(self.shares.keys().cloned().collect(), self.shares.len(), text);
+    }
+
+    pub fn search(&mut self) {
+        self.list.search(text);
+    }
+
+    /// The resources in any of these slices.
+    pub fn places(&self, estate: &Estate, slices: &[Slice]) -> Vec<Place> {
+        (self.resources(estate))
+            .filter(|(_, resource)| slices.iter().any(|slice| slice.holds(resource)))
+            .map(|(stack, resource)| Place::of(stack, resource))
+            .collect()
+    }
+}
+
+fn text(slice: &Slice) -> String {
+    slice.label().to_owned()
+}

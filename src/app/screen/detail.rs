@@ -1,0 +1,219 @@
+//! One resource: its findings above, and expected against actual below.
+
+use itertools::Itertools;
+
+use super::Place;
+use super::explanation::{about_finding, explain};
+use crate::app::Keymap;
+use crate::app::list::{Cursor, Motion};
+use crate::diff::{Diff, Layout, View};
+use crate::model::{Difference, Estate, Finding, Resource, Verdict};
+use crate::sheet::{Line, Sheet};
+use crate::triage::mask;
+
+/// Below this many columns, two panes are too narrow to read.
+const SIDE_BY_SIDE_FROM: usize = 96;
+
+/// Lines kept above a difference when jumping to it.
+const CONTEXT: usize = 3;
+
+pub struct DetailScreen {
+    pub place: Place,
+    /// Positions among the resource's findings, worst first.
+    pub order: Vec<usize>,
+    /// Over `order`.
+    pub cursor: Cursor,
+    /// How many findings are listed at once.
+    pub listed: usize,
+    /// More about the selected finding.
+    pub about: Vec<Line>,
+    pub body: Body,
+    pub scroll: usize,
+    /// The resource as it is shown: masked, unless the user has asked otherwise.
+    pub shown: Resource,
+    /// What `shown` was made from, so that the diff is not made again for nothing.
+    source: Option<(Resource, bool)>,
+    wanted: Option<usize>,
+    unified: Option<bool>,
+    unfolded: Option<bool>,
+    height: usize,
+    follow: bool,
+}
+
+pub enum Body {
+    Diff {
+        diff: Diff,
+        layout: Option<Layout>,
+        /// For each difference, whether it is equivalent.
+        calm: Vec<bool>,
+    },
+    /// There are no documents to compare, and this says why.
+    Explanation { sheet: Sheet, lines: Vec<Line> },
+}
+
+impl DetailScreen {
+    pub fn new(place: Place, finding: Option<usize>) -> Self {
+        Self {
+            place,
+            order: Vec::new(),
+            cursor: Cursor::default(),
+            listed: 0,
+            about: Vec::new(),
+            body: Body::Explanation { sheet: Sheet::new(""), lines: Vec::new() },
+            scroll: 0,
+            shown: Resource::default(),
+            source: None,
+            wanted: finding,
+            unified: None,
+            unfolded: None,
+            height: 0,
+            follow: true,
+        }
+    }
+
+    pub fn refresh(&mut self, estate: &Estate, reveal: bool, keymap: &Keymap) {
+        let Some((_, resource)) = self.place.resolve(estate) else {
+            let mut sheet = Sheet::new("");
+            sheet.heading("This resource is no longer in the stack");
+            *self = Self::new(self.place.clone(), None);
+            self.body = Body::Explanation { sheet, lines: Vec::new() };
+            return;
+        };
+        if self.source.as_ref().is_some_and(|it| it.0 == *resource && it.1 == reveal) {
+            return;
+        }
+        let selected = self.selected().map(|finding| finding.difference().map(|it| it.path.clone()));
+        let shown = if reveal { resource.clone() } else { mask::resource(resource) };
+        let is_same_diff = documents(&shown) == documents(&self.shown) && self.diff().is_some();
+        self.source = Some((resource.clone(), reveal));
+        self.shown = shown;
+
+        let findings = self.shown.findings();
+        let ranked = findings.iter().enumerate().sorted_by_key(|(_, finding)| finding.rank());
+        let (order, ranked): (Vec<_>, Vec<_>) = ranked.unzip();
+        let by_path = ranked.iter().position(|it| Some(it.difference().map(|it| it.path.clone())) == selected);
+        let by_request = self.wanted.take().and_then(|it| order.iter().position(|&at| at == it));
+        self.cursor.at = by_request.or(by_path).unwrap_or(0);
+        self.cursor.shown = order.len();
+        self.order = order;
+        self.follow |= !is_same_diff;
+        self.body = body(&self.shown, keymap);
+    }
+
+    /// Lays the screen out within the frame.
+    pub fn fit(&mut self, width: usize, height: usize) {
+        self.listed = self.order.len().min((height / 4).max(1));
+        self.cursor.reveal(self.listed);
+        let about = self.selected().map(about_finding);
+        self.about = about.map(|sheet| sheet.lines(width.saturating_sub(6))).unwrap_or_default();
+        self.about.truncate(height / 4);
+        self.height = height.saturating_sub(self.header_height());
+
+        let view = View {
+            width,
+            unified: self.unified.unwrap_or(width < SIDE_BY_SIDE_FROM),
+            unfolded: self.unfolded.unwrap_or(self.order.is_empty()),
+        };
+        let selected = self.selected_difference();
+        match &mut self.body {
+            Body::Explanation { sheet, lines } => *lines = sheet.lines(width.saturating_sub(4).min(100)),
+            Body::Diff { diff, layout, .. } => {
+                self.follow |= layout.take_if(|layout| layout.view() != view).is_some();
+                let layout = layout.get_or_insert_with(|| Layout::new(diff, view));
+                let line = selected.and_then(|at| layout.line_of(at));
+                if let Some(line) = line.filter(|_| self.follow) {
+                    let in_view = (self.scroll..self.scroll + self.height * 2 / 3).contains(&line);
+                    if !in_view {
+                        self.scroll = line.saturating_sub(CONTEXT.min(self.height / 3));
+                    }
+                }
+            }
+        }
+        self.follow = false;
+        self.scroll_by(Motion::By(0));
+    }
+
+    /// The findings, the lines about the selected one, and the divider under them.
+    pub fn header_height(&self) -> usize {
+        if self.order.is_empty() { 0 } else { self.listed + self.about.len() + 1 }
+    }
+
+    pub fn lines(&self) -> usize {
+        match &self.body {
+            Body::Diff { layout, .. } => layout.as_ref().map_or(0, Layout::len),
+            Body::Explanation { lines, .. } => lines.len() + 1,
+        }
+    }
+
+    pub fn diff(&self) -> Option<&Diff> {
+        match &self.body {
+            Body::Diff { diff, .. } => Some(diff),
+            Body::Explanation { .. } => None,
+        }
+    }
+
+    fn view(&self) -> Option<View> {
+        match &self.body {
+            Body::Diff { layout, .. } => layout.as_ref().map(Layout::view),
+            Body::Explanation { .. } => None,
+        }
+    }
+
+    /// The selected finding's position among the resource's.
+    pub fn selected_index(&self) -> Option<usize> {
+        self.order.get(self.cursor.at).copied()
+    }
+
+    pub fn selected(&self) -> Option<&Finding> {
+        self.shown.findings().get(self.selected_index()?)
+    }
+
+    /// The selected finding's position among the diff's differences.
+    pub fn selected_difference(&self) -> Option<usize> {
+        self.selected()?.difference()?;
+        let earlier = self.shown.findings().iter().take(self.selected_index()?);
+        Some(earlier.filter_map(Finding::difference).count())
+    }
+
+    pub fn scroll_by(&mut self, motion: Motion) {
+        self.scroll = motion.from(self.scroll, self.lines().saturating_sub(self.height));
+    }
+
+    pub fn step(&mut self, forwards: bool) {
+        let count = self.order.len().max(1);
+        self.cursor.at = (self.cursor.at + if forwards { 1 } else { count - 1 }) % count;
+        self.follow = true;
+    }
+
+    /// Selects the finding on this line of the frame.
+    pub fn point(&mut self, line: usize) {
+        if line < self.listed {
+            self.cursor.go(Motion::To(self.cursor.top + line));
+            self.follow = true;
+        }
+    }
+
+    pub fn toggle_folds(&mut self) {
+        self.unfolded = self.view().map(|view| !view.unfolded);
+    }
+
+    pub fn toggle_unified(&mut self) {
+        self.unified = self.view().map(|view| !view.unified);
+    }
+}
+
+fn documents(resource: &Resource) -> Option<(Option<&str>, Option<&str>)> {
+    resource.record.as_ref().map(|record| (record.expected.as_deref(), record.actual.as_deref()))
+}
+
+fn body(resource: &Resource, keymap: &Keymap) -> Body {
+    let (expected, actual) = documents(resource).unwrap_or_default();
+    let differing = resource.findings().iter().filter_map(|it| Some((it.difference()?.clone(), it.verdict)));
+    let (differences, verdicts): (Vec<Difference>, Vec<Verdict>) = differing.unzip();
+    let comparable = expected.is_some() && actual.is_some() && !resource.is_unreadable();
+    if differences.is_empty() && !comparable {
+        return Body::Explanation { sheet: explain(resource, keymap), lines: Vec::new() };
+    }
+    let calm = verdicts.into_iter().map(|verdict| verdict == Verdict::Equivalent).collect();
+    Body::Diff { diff: Diff::new(expected, actual, &differences), layout: None, calm }
+}

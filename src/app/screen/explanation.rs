@@ -1,0 +1,92 @@
+//! Words for what a diff cannot show.
+
+use crate::app::Keymap;
+use crate::app::action::Action;
+use crate::model::{Finding, Gap, GapKind, Resource, ResourceStatus};
+use crate::sheet::{Sheet, Tone};
+
+/// Why a resource has no documents to compare, and what to do about it.
+pub fn explain(resource: &Resource, keymap: &Keymap) -> Sheet {
+    let mut sheet = Sheet::new("");
+    let mut steps = Vec::new();
+    match (resource.status(), &resource.gap) {
+        (ResourceStatus::Deleted, _) => {
+            sheet.heading("It was deleted outside CloudFormation").text(
+                Tone::Plain,
+                "The stack still declares it, but AWS no longer finds it, so there is nothing to \
+                 compare. Whatever refers to it may be failing now, and the next deployment that \
+                 touches it will fail. Recreating it brings no data back.",
+            );
+            steps.push((Action::Who, "who deleted it"));
+            steps.push((Action::Fix, "its definition, what refers to it, and the ways back"));
+        }
+        (_, Some(gap)) => {
+            explain_gap(&mut sheet, resource, gap);
+            if gap.kind.is_failure() {
+                steps.push((Action::Accept, "accept that it is always unreadable"));
+            }
+        }
+        (status, None) => {
+            sheet.heading(format!("AWS says {}", status.as_str())).text(
+                Tone::Plain,
+                "It sent no documents with that, so there is nothing to show side by side.",
+            );
+        }
+    }
+    if resource.gap.as_ref().is_none_or(|gap| gap.kind.can_retry()) {
+        steps.push((Action::Check, "check it again"));
+    }
+    sheet.gap();
+    for (action, does) in steps {
+        sheet.row([(Tone::Code, keymap.label(action)), (Tone::Plain, does.to_owned())]);
+    }
+    sheet
+}
+
+fn explain_gap(sheet: &mut Sheet, resource: &Resource, gap: &Gap) {
+    let (heading, advice) = match gap.kind {
+        GapKind::Denied => (
+            "AWS was not allowed to read it",
+            "A detection reads each resource with your permissions. Grant the action that was \
+             denied, in your role or in the resource's own policy.",
+        ),
+        GapKind::Throttled => ("AWS was throttled while reading it", "A re-check usually succeeds."),
+        GapKind::Unreadable => ("AWS could not read it", "Some types fail like this on every run."),
+        GapKind::NeverRun => ("It has never been checked", "A check takes a moment and changes nothing."),
+        GapKind::ChangedSinceCheck => {
+            ("It is newer than the last check", "Any earlier result describes what it used to be.")
+        }
+        GapKind::NestedNotChecked => {
+            ("Its nested stack has not been checked", "A nested stack needs a detection of its own.")
+        }
+        GapKind::Unsupported | GapKind::CustomResource => {
+            ("AWS does not check it", "Compare it with its template in its own service.")
+        }
+    };
+    let source = if gap.inferred { "Inferred" } else { "Reason" };
+    sheet.heading(heading).text(Tone::Warning, "Whether it has drifted is not known.").gap();
+    sheet.field(source, Tone::Plain, &gap.detail);
+    if resource.status() == ResourceStatus::InSync {
+        sheet.field("Earlier", Tone::Plain, "IN_SYNC, at an older check");
+    }
+    if let Some(acceptance) = &resource.gap_accepted {
+        sheet.field("Accepted", Tone::Plain, &acceptance.reason);
+    }
+    sheet.gap().text(Tone::Plain, advice);
+}
+
+/// What the finding's row has no room for.
+pub fn about_finding(finding: &Finding) -> Sheet {
+    let mut sheet = Sheet::new("");
+    if let Some(reason) = &finding.reason {
+        sheet.field(finding.verdict.as_str(), Tone::Plain, reason);
+    }
+    if let Some(acceptance) = &finding.accepted {
+        let until = acceptance.expires.map(|date| format!(" (until {date})")).unwrap_or_default();
+        sheet.field("accepted", Tone::Plain, format!("{}{until}", acceptance.reason));
+    }
+    if let Some(difference) = finding.difference() {
+        sheet.field("path", Tone::Dim, &difference.path);
+    }
+    sheet
+}

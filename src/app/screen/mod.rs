@@ -1,0 +1,180 @@
+//! The screens, and the trail of them that each tab keeps.
+
+pub mod coverage;
+pub mod detail;
+mod explanation;
+pub mod findings;
+pub mod grid;
+pub mod resources;
+pub mod stack_sets;
+pub mod stacks;
+
+use self::coverage::CoverageScreen;
+use self::detail::DetailScreen;
+use self::findings::FindingsScreen;
+use self::resources::ResourcesScreen;
+use self::stack_sets::StackSetsScreen;
+use self::stacks::StacksScreen;
+use super::list::Rows;
+use super::overview::Overview;
+use crate::model::{Estate, Resource, Stack, StackId};
+use crate::triage::inbox;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tab {
+    Stacks,
+    StackSets,
+    Findings,
+    Coverage,
+}
+
+impl Tab {
+    pub const ALL: [Self; 4] = [Self::Stacks, Self::StackSets, Self::Findings, Self::Coverage];
+}
+
+pub enum Screen {
+    /// All stacks, or the instances of one StackSet.
+    Stacks(StacksScreen),
+    StackSets(StackSetsScreen),
+    Findings(FindingsScreen),
+    Coverage(CoverageScreen),
+    Resources(ResourcesScreen),
+    Detail(Box<DetailScreen>),
+}
+
+impl Screen {
+    pub fn rows(&self) -> Option<&dyn Rows> {
+        match self {
+            Self::Stacks(screen) => Some(&screen.list),
+            Self::StackSets(screen) => Some(&screen.list),
+            Self::Findings(screen) => Some(&screen.list),
+            Self::Coverage(screen) => Some(&screen.list),
+            Self::Resources(screen) => Some(&screen.list),
+            Self::Detail(_) => None,
+        }
+    }
+
+    pub fn rows_mut(&mut self) -> Option<&mut dyn Rows> {
+        match self {
+            Self::Stacks(screen) => Some(&mut screen.list),
+            Self::StackSets(screen) => Some(&mut screen.list),
+            Self::Findings(screen) => Some(&mut screen.list),
+            Self::Coverage(screen) => Some(&mut screen.list),
+            Self::Resources(screen) => Some(&mut screen.list),
+            Self::Detail(_) => None,
+        }
+    }
+
+    /// Applies the query that has just been typed.
+    pub fn search(&mut self, estate: &Estate, overview: &Overview) {
+        match self {
+            Self::Stacks(screen) => screen.search(estate),
+            Self::StackSets(screen) => screen.search(estate),
+            Self::Findings(screen) => screen.search(overview),
+            Self::Coverage(screen) => screen.search(),
+            Self::Resources(screen) => screen.search(estate),
+            Self::Detail(_) => {}
+        }
+    }
+}
+
+/// A screen, and whether its rows still follow from the estate and its own settings.
+pub struct Page {
+    pub screen: Screen,
+    pub stale: bool,
+}
+
+/// The screens that the user has drilled through in one tab. The first cannot be left.
+pub struct Trail {
+    root: Page,
+    above: Vec<Page>,
+}
+
+impl Trail {
+    pub fn new(tab: Tab) -> Self {
+        let screen = match tab {
+            Tab::Stacks => Screen::Stacks(StacksScreen::new(None)),
+            Tab::StackSets => Screen::StackSets(StackSetsScreen::default()),
+            Tab::Findings => Screen::Findings(FindingsScreen::default()),
+            Tab::Coverage => Screen::Coverage(CoverageScreen::default()),
+        };
+        Self { root: Page { screen, stale: true }, above: Vec::new() }
+    }
+
+    pub fn top(&self) -> &Page {
+        self.above.last().unwrap_or(&self.root)
+    }
+
+    pub fn top_mut(&mut self) -> &mut Page {
+        self.above.last_mut().unwrap_or(&mut self.root)
+    }
+
+    pub fn is_at_root(&self) -> bool {
+        self.above.is_empty()
+    }
+
+    pub fn push(&mut self, screen: Screen) {
+        self.above.push(Page { screen, stale: true });
+    }
+
+    pub fn pop(&mut self) {
+        self.above.pop();
+    }
+
+    pub fn rewind(&mut self) {
+        self.above.clear();
+    }
+
+    pub fn invalidate(&mut self) {
+        self.root.stale = true;
+        self.above.iter_mut().for_each(|page| page.stale = true);
+    }
+}
+
+/// One resource of one stack.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Place {
+    pub stack: StackId,
+    pub logical_id: String,
+}
+
+impl From<&inbox::Place> for Place {
+    fn from(place: &inbox::Place) -> Self {
+        Self { stack: place.stack.clone(), logical_id: place.logical_id.clone() }
+    }
+}
+
+impl Place {
+    pub fn of(stack: &Stack, resource: &Resource) -> Self {
+        Self { stack: stack.id.clone(), logical_id: resource.logical_id.clone() }
+    }
+
+    pub fn resolve<'a>(&self, estate: &'a Estate) -> Option<(&'a Stack, &'a Resource)> {
+        let stack = estate.stack(&self.stack)?;
+        Some((stack, stack.resource(&self.logical_id)?))
+    }
+}
+
+/// The stack behind an `AWS::CloudFormation::Stack` resource, if it has been listed.
+pub fn nested_stack<'a>(estate: &'a Estate, resource: &Resource) -> Option<&'a Stack> {
+    let arn = resource.physical_id.as_deref().filter(|_| resource.is_nested_stack())?;
+    estate.stack(&StackId::new(arn))
+}
+
+/// The stack and all that is nested in it.
+pub fn family<'a>(estate: &'a Estate, head: &'a StackId) -> impl Iterator<Item = &'a Stack> {
+    estate.stacks().filter(move |stack| {
+        stack.id == *head || estate.ancestors(stack).any(|ancestor| ancestor.id == *head)
+    })
+}
+
+/// What a person calls the stack. An instance's own name is a UUID, so it goes by its account.
+pub fn stack_label(estate: &Estate, stack: &Stack) -> String {
+    match &stack.instance {
+        Some(instance) => {
+            let account = estate.account_name(&stack.scope.account).unwrap_or(&stack.scope.account);
+            format!("{} › {account} {}", instance.stack_set.name(), stack.scope.region)
+        }
+        None => stack.name.to_string(),
+    }
+}

@@ -1,0 +1,138 @@
+//! The resources of one stack, or those that share a finding or a gap.
+
+use itertools::Itertools;
+
+use super::{Place, stack_label};
+use crate::app::list::{List, cycle};
+use crate::app::search::EXACT_ONLY;
+use crate::model::{Estate, Finding, Resource, ResourceStatus, StackId, Standing, Verdict};
+
+pub const STATUSES: [ResourceStatus; 5] = [
+    ResourceStatus::Modified,
+    ResourceStatus::Deleted,
+    ResourceStatus::Unknown,
+    ResourceStatus::NotChecked,
+    ResourceStatus::InSync,
+];
+
+pub enum Among {
+    Stack(StackId),
+    /// Fixed when opened, so that a resource stays to show the result of its re-check.
+    Places { title: String, places: Vec<Place> },
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Order {
+    #[default]
+    Worst,
+    Name,
+    Type,
+}
+
+impl Order {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Worst => "worst first",
+            Self::Name => "by name",
+            Self::Type => "by type",
+        }
+    }
+
+    pub fn next(self) -> Self {
+        cycle(&[Self::Worst, Self::Name, Self::Type], self)
+    }
+}
+
+pub struct ResourcesScreen {
+    pub among: Among,
+    pub list: List<Place>,
+    pub status: Option<ResourceStatus>,
+    pub order: Order,
+    /// For each of [`STATUSES`].
+    pub counts: [usize; STATUSES.len()],
+}
+
+impl ResourcesScreen {
+    pub fn new(among: Among) -> Self {
+        Self { among, list: List::default(), status: None, order: Order::Worst, counts: [0; _] }
+    }
+
+    pub fn stack(&self) -> Option<&StackId> {
+        match &self.among {
+            Among::Stack(id) => Some(id),
+            Among::Places { .. } => None,
+        }
+    }
+
+    pub fn refresh(&mut self, estate: &Estate) {
+        let mut all: Vec<_> = match &self.among {
+            Among::Stack(id) => (estate.stack(id).into_iter())
+                .flat_map(|stack| stack.resources.iter().map(move |resource| (stack, resource)))
+                .collect(),
+            Among::Places { places, .. } => places.iter().filter_map(|it| it.resolve(estate)).collect(),
+        };
+        match self.order {
+            Order::Worst => all.sort_by_cached_key(|&(stack, it)| (urgency(estate, it), &stack.scope)),
+            Order::Name => all.sort_by_key(|(_, resource)| &resource.logical_id),
+            Order::Type => all.sort_by_key(|(_, resource)| &resource.resource_type),
+        }
+        let counts = all.iter().map(|(_, resource)| shown_status(estate, resource)).counts();
+        self.counts = STATUSES.map(|status| counts.get(&status).copied().unwrap_or(0));
+        let rows = all.iter().filter_map(|&(stack, resource)| {
+            let place = Place::of(stack, resource);
+            let passes = self.status.as_ref().is_none_or(|it| *it == shown_status(estate, resource));
+            (passes || self.list.pinned() == Some(&place)).then_some(place)
+        });
+        self.list.fill(rows.collect(), all.len(), |place| text(estate, place, &self.among));
+    }
+
+    pub fn search(&mut self, estate: &Estate) {
+        self.list.search(|place| text(estate, place, &self.among));
+    }
+
+    /// Filters by the next status that occurs, and after the last by none.
+    pub fn cycle_status(&mut self) {
+        let present = STATUSES.into_iter().zip(self.counts).filter(|&(_, count)| count > 0);
+        self.status = present.map(|(it, _)| it).find(|it| Some(it) > self.status.as_ref());
+    }
+}
+
+/// The status that a resource is counted under. AWS keeps no record of a nested stack's resource,
+/// so that one follows the stack behind it.
+pub fn shown_status(estate: &Estate, resource: &Resource) -> ResourceStatus {
+    let nested = super::nested_stack(estate, resource).filter(|_| resource.record.is_none());
+    match nested.map(|stack| stack.standing) {
+        Some(Standing::Drifted) => ResourceStatus::Modified,
+        Some(Standing::Unknown) => ResourceStatus::Unknown,
+        Some(Standing::InSync | Standing::Settled) => ResourceStatus::InSync,
+        _ => resource.shown_status(),
+    }
+}
+
+/// Sorts first what needs attention, then what is not known, and last what is fine.
+fn urgency(estate: &Estate, resource: &Resource) -> impl Ord + use<> {
+    let worst = resource.worst_finding();
+    let unreported = worst.is_some_and(|it| it.verdict == Verdict::Unreported);
+    (
+        !resource.needs_attention(),
+        !resource.is_unreadable(),
+        !unreported,
+        shown_status(estate, resource).max(ResourceStatus::Deleted),
+        worst.map(Finding::rank),
+    )
+}
+
+fn text(estate: &Estate, place: &Place, among: &Among) -> String {
+    let Some((stack, resource)) = place.resolve(estate) else { return String::new() };
+    let home = match among {
+        Among::Stack(_) => String::new(),
+        Among::Places { .. } => format!("{} {}", stack_label(estate, stack), stack.scope),
+    };
+    format!(
+        "{} {} {home}{EXACT_ONLY}{} {}",
+        resource.logical_id,
+        resource.resource_type,
+        resource.physical_id.as_deref().unwrap_or_default(),
+        resource.findings().iter().map(|finding| &finding.headline).join(" "),
+    )
+}

@@ -1,0 +1,41 @@
+//! The list of StackSets.
+
+use itertools::Itertools;
+
+use crate::app::list::List;
+use crate::app::overview::{Census, Overview};
+use crate::model::{Estate, StackSetId, Standing};
+
+#[derive(Default)]
+pub struct StackSetsScreen {
+    pub list: List<StackSetId>,
+    pub status: Option<Standing>,
+    pub by_name: bool,
+    pub census: Census,
+}
+
+impl StackSetsScreen {
+    pub fn refresh(&mut self, estate: &Estate, overview: &Overview) {
+        let sets = estate.stack_sets.values().map(|set| (overview.standing(set), &set.summary.id));
+        self.census = Census::default();
+        sets.clone().for_each(|(standing, _)| self.census.add(standing));
+        let rows = sets
+            .filter(|&(standing, id)| {
+                self.status.is_none_or(|it| it == standing) || self.list.pinned() == Some(id)
+            })
+            .sorted_by_key(|&(standing, id)| ((!self.by_name).then_some(standing), id))
+            .map(|(_, id)| id.clone())
+            .collect();
+        self.list.fill(rows, self.census.total(), |id| text(estate, id));
+    }
+
+    pub fn search(&mut self, estate: &Estate) {
+        self.list.search(|id| text(estate, id));
+    }
+}
+
+fn text(estate: &Estate, id: &StackSetId) -> String {
+    let summary = estate.stack_sets.get(id).map(|set| &set.summary);
+    let model = summary.and_then(|it| it.permission_model.as_deref()).unwrap_or_default();
+    [id.name(), summary.map_or("", |it| &it.scope.region), model].join(" ")
+}

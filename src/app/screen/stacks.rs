@@ -1,0 +1,249 @@
+//! The list of stacks, each with its nested stacks beneath it, or of a StackSet's instances.
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+
+use super::grid::Grid;
+use crate::app::list::{List, cycle};
+use crate::app::overview::Census;
+use crate::app::search::{self, EXACT_ONLY};
+use crate::model::{Estate, Resource, Stack, StackSetId, Standing, Tally};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Order {
+    #[default]
+    Worst,
+    Name,
+    Oldest,
+    Coverage,
+}
+
+impl Order {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Worst => "worst first",
+            Self::Name => "by name",
+            Self::Oldest => "oldest check first",
+            Self::Coverage => "least covered first",
+        }
+    }
+
+    pub fn next(self) -> Self {
+        cycle(&[Self::Worst, Self::Name, Self::Oldest, Self::Coverage], self)
+    }
+}
+
+/// A stack counted together with all that is nested in it.
+#[derive(Clone, Copy, Debug)]
+pub struct Family {
+    pub standing: Standing,
+    pub tally: Tally,
+    /// Every member's inventory is known.
+    pub inventoried: bool,
+}
+
+impl Family {
+    fn of(stack: &Stack) -> Self {
+        let inventoried = stack.has_inventory() || stack.standing == Standing::Skipped;
+        Self { standing: stack.standing, tally: stack.tally, inventoried }
+    }
+
+    fn adopt(&mut self, member: Self) {
+        self.standing = self.standing.min(member.standing);
+        self.tally = self.tally + member.tally;
+        self.inventoried &= member.inventoried;
+    }
+}
+
+/// Rows are positions in the estate.
+#[derive(Default)]
+pub struct StacksScreen {
+    pub set: Option<StackSetId>,
+    pub list: List<usize>,
+    pub status: Option<Standing>,
+    pub order: Order,
+    pub census: Census,
+    pub grid: Option<Grid>,
+    /// The rows span several accounts, or several regions, so those columns say something.
+    pub many_accounts: bool,
+    pub many_regions: bool,
+    /// Kept between refreshes, because sorting names is most of the cost of a large list.
+    by_name: Vec<usize>,
+    is_member: Vec<bool>,
+    families: HashMap<usize, Family>,
+    children: HashMap<usize, Vec<usize>>,
+}
+
+impl StacksScreen {
+    pub fn new(set: Option<StackSetId>) -> Self {
+        Self { set, ..Self::default() }
+    }
+
+    pub fn refresh(&mut self, estate: &Estate) {
+        self.enrol(estate);
+        let mut rows = self.group(estate);
+        self.sort(estate, &mut rows);
+        let mut rows = self.with_descendants(estate, rows);
+
+        let pinned = self.list.pinned().copied();
+        let mut census = Census::default();
+        rows.retain(|&at| {
+            let standing = self.family(estate, at).map_or(Standing::Skipped, |it| it.standing);
+            census.add(standing);
+            self.status.is_none_or(|wanted| wanted == standing) || pinned == Some(at)
+        });
+        self.census = census;
+        self.list.fill(rows, census.total(), |&at| text(estate, at, self.set.is_some()));
+        self.regrid();
+    }
+
+    pub fn search(&mut self, estate: &Estate) {
+        self.list.search(|&at| text(estate, at, self.set.is_some()));
+        self.regrid();
+    }
+
+    fn regrid(&mut self) {
+        if let Some(grid) = &mut self.grid {
+            grid.invalidate();
+        }
+    }
+
+    pub fn family(&self, estate: &Estate, at: usize) -> Option<Family> {
+        self.families.get(&at).copied().or_else(|| estate.stack_at(at).map(Family::of))
+    }
+
+    /// Whether nested stacks stand under their parents. A filter may have taken the parent away.
+    pub fn is_tree(&self) -> bool {
+        self.status.is_none() && self.list.cursor.query.value().is_empty()
+    }
+
+    /// The resource that made the stack match the query, where its name did not.
+    pub fn hit<'a>(&self, stack: &'a Stack) -> Option<&'a Resource> {
+        let query = self.list.cursor.query.value().trim();
+        if query.is_empty() || search::holds(&stack.name.to_lowercase(), query) {
+            return None;
+        }
+        stack.resources.iter().find(|resource| search::holds(&search::fold(ids(resource)), query))
+    }
+
+    /// Whether every stack must be read: to sort by coverage, or because the query names no
+    /// stack and so may be a resource's id.
+    pub fn needs_all(&self, estate: &Estate) -> bool {
+        let query = self.list.cursor.query.value().trim();
+        let mut shown = self.list.rows().take(100).filter_map(|&at| estate.stack_at(at));
+        let is_named = |stack| search::holds(&search::fold(names(estate, stack)), query);
+        self.set.is_none() && (self.order == Order::Coverage || query.len() >= 3 && !shown.any(is_named))
+    }
+
+    /// These rows, each followed by all that is nested in it.
+    pub fn with_descendants(&self, estate: &Estate, mut rows: Vec<usize>) -> Vec<usize> {
+        if self.children.is_empty() {
+            return rows;
+        }
+        let mut all = Vec::with_capacity(rows.len());
+        rows.reverse();
+        while let Some(at) = rows.pop() {
+            all.push(at);
+            let mut children = self.children.get(&at).cloned().unwrap_or_default();
+            self.sort(estate, &mut children);
+            rows.extend(children.into_iter().rev());
+        }
+        all
+    }
+
+    fn enrol(&mut self, estate: &Estate) {
+        let before = self.by_name.len();
+        self.is_member.resize(estate.stacks().len(), false);
+        for ((at, stack), is_member) in estate.stacks().enumerate().zip(&mut self.is_member) {
+            let set = || stack.instance.as_ref().map(|instance| &instance.stack_set);
+            if !*is_member && (set() == self.set.as_ref() || self.set.is_none() && stack.listing.is_some()) {
+                *is_member = true;
+                self.by_name.push(at);
+            }
+        }
+        if self.by_name.len() > before {
+            let named = self.set.is_none();
+            self.by_name.sort_by_key(|&at| {
+                estate.stack_at(at).map(|stack| (named.then_some(&stack.name), &stack.scope))
+            });
+            let scopes = self.by_name.iter().filter_map(|&at| Some(&estate.stack_at(at)?.scope));
+            self.many_accounts = !scopes.clone().map(|scope| &scope.account).all_equal();
+            self.many_regions = !scopes.map(|scope| &scope.region).all_equal();
+        }
+    }
+
+    /// Files each nested stack under its parent, and returns the rest.
+    fn group(&mut self, estate: &Estate) -> Vec<usize> {
+        self.families.clear();
+        self.children.clear();
+        if self.set.is_some() {
+            return self.by_name.clone();
+        }
+        let mut roots = Vec::with_capacity(self.by_name.len());
+        for (at, stack) in self.by_name.iter().filter_map(|&at| Some((at, estate.stack_at(at)?))) {
+            let ancestors: Vec<_> = (estate.ancestors(stack))
+                .filter_map(|above| Some((estate.position(&above.id)?, above)))
+                .take_while(|&(above, _)| self.is_member.get(above) == Some(&true))
+                .collect();
+            // A damaged report can make a stack its own ancestor. It must still be listed.
+            let circular = ancestors.iter().any(|&(above, _)| above == at);
+            let Some(&(parent, _)) = ancestors.first().filter(|_| !circular) else {
+                roots.push(at);
+                continue;
+            };
+            self.children.entry(parent).or_default().push(at);
+            for (above, ancestor) in ancestors.into_iter().unique_by(|&(above, _)| above) {
+                let family = self.families.entry(above).or_insert_with(|| Family::of(ancestor));
+                family.adopt(Family::of(stack));
+            }
+        }
+        roots
+    }
+
+    /// Sorts rows that are in name order, which then breaks ties.
+    fn sort(&self, estate: &Estate, rows: &mut [usize]) {
+        let family = |at: &usize| self.family(estate, *at);
+        match self.order {
+            Order::Name => {}
+            Order::Worst => rows.sort_by_cached_key(|at| family(at).map(|it| it.standing)),
+            Order::Oldest => rows.sort_by_cached_key(|&at| estate.stack_at(at)?.result_at()),
+            Order::Coverage => rows.sort_by_cached_key(|at| {
+                let known = family(at).filter(|it| it.inventoried);
+                known.map_or(u64::MAX, |it| it.tally.coverage().percent())
+            }),
+        }
+    }
+}
+
+fn text(estate: &Estate, at: usize, as_instance: bool) -> String {
+    let Some(stack) = estate.stack_at(at) else { return String::new() };
+    let mut text = if as_instance { columns(estate, stack) } else { names(estate, stack) };
+    text.push(EXACT_ONLY);
+    text.extend(stack.resources.iter().map(ids));
+    text
+}
+
+fn names(estate: &Estate, stack: &Stack) -> String {
+    let account = estate.account_name(&stack.scope.account).unwrap_or_default();
+    let state = stack.state().map_or("", |state| &state.0);
+    [&stack.name, &*stack.scope.region, &stack.scope.account, account, state].join(" ")
+}
+
+fn columns(estate: &Estate, stack: &Stack) -> String {
+    let Some(instance) = &stack.instance else { return String::new() };
+    [
+        estate.account_name(&stack.scope.account).unwrap_or_default(),
+        &stack.scope.account,
+        &stack.scope.region,
+        instance.unit.as_deref().unwrap_or_default(),
+        stack.standing.word(),
+        &instance.deployment,
+        instance.deployment_reason.as_deref().unwrap_or_default(),
+    ]
+    .join(" ")
+}
+
+fn ids(resource: &Resource) -> String {
+    format!("{} {} ", resource.logical_id, resource.physical_id.as_deref().unwrap_or_default())
+}

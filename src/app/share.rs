@@ -1,0 +1,90 @@
+//! What leaves the screen: the clipboard and the console. Both are always masked.
+
+use itertools::Itertools;
+
+use super::focus::Focus;
+use super::screen::{Screen, stack_label};
+use super::{App, Effect};
+use crate::model::{Estate, Finding, Resource, Stack};
+use crate::sheet::Tone;
+use crate::text;
+use crate::triage::mask;
+
+impl App {
+    pub(super) fn copy_focus(&mut self) {
+        let estate = &self.estate;
+        let (what, copied) = match (self.screen(), self.focus()) {
+            (Screen::Findings(screen), _) => {
+                let keys = screen.list.chosen(false);
+                let places = keys.iter().filter_map(|it| self.overview.finding(it)).flat_map(|it| &it.places);
+                let accounts = places.filter_map(|place| {
+                    let (stack, resource, _) = place.resolve(estate)?;
+                    Some(account_of(estate, stack, resource, Some(place.finding)))
+                });
+                ("the finding", { accounts }.join("\n"))
+            }
+            (Screen::Detail(_), Focus::Resource(stack, resource)) => {
+                ("the differences", account_of(estate, stack, resource, None))
+            }
+            (_, Focus::Resource(_, resource)) => match &resource.physical_id {
+                Some(id) => ("the physical id", text::visible(&mask::text(id)).into_owned()),
+                None => ("the logical id", text::visible(&resource.logical_id).into_owned()),
+            },
+            (_, Focus::Stack(stack)) => ("the stack's id", text::visible(stack.id.as_str()).into_owned()),
+            (_, Focus::StackSet(set)) => {
+                ("the StackSet's id", text::visible(set.summary.id.as_str()).into_owned())
+            }
+            (_, Focus::Nothing) => return,
+        };
+        self.copy(what, copied);
+    }
+
+    pub(super) fn copy(&mut self, what: &str, copied: String) {
+        self.effects.push(Effect::Copy(copied));
+        self.notify(Tone::Good, format!("Copied {what}."));
+    }
+
+    pub(super) fn open_console(&mut self) {
+        let url = match self.focus() {
+            Focus::Stack(stack) | Focus::Resource(stack, _) => stack.id.console_url(&stack.scope),
+            Focus::StackSet(set) => Some(set.summary.id.console_url(&set.summary.scope)),
+            Focus::Nothing => None,
+        };
+        match url {
+            Some(url) => self.effects.push(Effect::Open(url)),
+            None => self.notify(Tone::Plain, "This instance has no stack to open."),
+        }
+    }
+}
+
+/// The resource and its findings, or one of them, in a few lines for a chat or a ticket.
+fn account_of(estate: &Estate, stack: &Stack, resource: &Resource, only: Option<usize>) -> String {
+    let resource = mask::resource(resource);
+    let checked = resource.checked_at().map(|at| format!(", checked {at:.0}")).unwrap_or_default();
+    let heading = format!(
+        "{} › {} ({} {}) in {} is {}{checked}",
+        stack_label(estate, stack),
+        resource.logical_id,
+        resource.resource_type,
+        resource.physical_id.as_deref().unwrap_or("with no physical id"),
+        stack.scope,
+        resource.status().as_str(),
+    );
+    let findings = resource.findings().iter().enumerate();
+    let findings = findings.filter(|&(at, _)| only.is_none_or(|only| only == at));
+    let lines = std::iter::once(heading)
+        .chain(resource.gap.iter().map(|gap| format!("- {}: {}", gap.kind.label(), gap.detail)))
+        .chain(findings.flat_map(|(_, finding)| lines_of(finding)));
+    lines.map(|line| format!("{}\n", text::visible(&line))).collect()
+}
+
+fn lines_of(finding: &Finding) -> Vec<String> {
+    let (severity, verdict) = (finding.severity.as_str(), finding.verdict.as_str());
+    let mut lines = vec![format!("- {severity}, {verdict}: {}", finding.headline)];
+    if let Some(difference) = finding.difference() {
+        lines.push(format!("  path:     {}", difference.path));
+        lines.push(format!("  expected: {}", difference.expected));
+        lines.push(format!("  actual:   {}", difference.actual));
+    }
+    lines
+}

@@ -1,0 +1,185 @@
+//! The small things that many screens show alike. Every colour comes with a symbol or a word.
+
+use jiff::Timestamp;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::{View, plain, span};
+use crate::app::overview::Census;
+use crate::model::{
+    Change, Coverage, DifferenceKind, Finding, ResourceStatus, Severity, Standing, Subject, Verdict,
+};
+use crate::sheet::{self, Tone};
+use crate::text;
+use crate::triage::mask;
+
+/// A result this old is drawn as a warning.
+const OLD_SECONDS: i64 = 7 * 24 * 3600;
+
+impl View<'_> {
+    pub(super) fn tone(self, tone: Tone) -> Style {
+        let theme = self.theme;
+        match tone {
+            Tone::Plain => Style::new(),
+            Tone::Strong => theme.strong(),
+            Tone::Dim => theme.dim(),
+            Tone::Good => theme.good(),
+            Tone::Warning => theme.warning(),
+            Tone::Danger => theme.danger(),
+            Tone::Code => theme.accent(),
+        }
+    }
+
+    pub(super) fn sheet_line(self, line: &sheet::Line) -> Line<'static> {
+        line.spans.iter().map(|(tone, text)| span(text, self.tone(*tone))).collect()
+    }
+
+    pub(super) fn dim(self, text: impl AsRef<str>) -> Line<'static> {
+        span(text, self.theme.dim()).into()
+    }
+
+    /// Free text from AWS, which may quote a secret.
+    pub(super) fn prose(self, text: &str, style: Style) -> Span<'static> {
+        span(if self.app.reveal { text.into() } else { mask::text(text) }, style)
+    }
+
+    pub(super) fn mark_of(self, standing: Standing) -> (&'static str, Style) {
+        let theme = self.theme;
+        match standing {
+            Standing::Drifted => ("✗", theme.danger()),
+            Standing::Unknown => ("?", theme.warning()),
+            Standing::NotChecked => ("·", Style::new()),
+            Standing::Outdated => ("~", theme.warning()),
+            Standing::Settled => ("≈", theme.accent()),
+            Standing::InSync => ("✓", theme.good()),
+            Standing::Skipped => ("-", theme.dim()),
+        }
+    }
+
+    pub(super) fn standing(self, standing: Standing) -> Span<'static> {
+        let (mark, style) = self.mark_of(standing);
+        span(format!("{mark} {}", standing.word()), style)
+    }
+
+    /// `settled` drift is only equivalent or accepted.
+    pub(super) fn status(self, status: &ResourceStatus, settled: bool) -> Span<'static> {
+        let (mark, style) = self.mark_of(match status {
+            _ if settled => Standing::Settled,
+            ResourceStatus::Modified | ResourceStatus::Deleted => Standing::Drifted,
+            ResourceStatus::InSync => Standing::InSync,
+            ResourceStatus::NotChecked | ResourceStatus::Unsupported => Standing::NotChecked,
+            ResourceStatus::Unknown | ResourceStatus::Unrecognised(_) => Standing::Unknown,
+        });
+        span(format!("{mark} {}", status.as_str()), style)
+    }
+
+    /// Such as "3 drifted · 1 unknown"; in symbols alone if the words would not fit.
+    pub(super) fn census(self, census: Census, room: usize) -> Line<'static> {
+        let line = |worded: bool| {
+            self.dotted(census.present().map(|(standing, count)| {
+                let (mark, style) = self.mark_of(standing);
+                let word = standing.word().to_lowercase().replace('_', " ");
+                let count = text::number(count);
+                vec![span(if worded { format!("{count} {word}") } else { format!("{mark} {count}") }, style)]
+            }))
+        };
+        Some(line(true)).filter(|line| line.width() <= room).unwrap_or_else(|| line(false))
+    }
+
+    /// A frame's title: its name and count, then `rest`.
+    pub(super) fn title(self, name: &str, count: usize, rest: Line<'static>) -> Line<'static> {
+        let mut title = Line::from(span(format!("{name} {}", text::number(count)), self.theme.strong()));
+        if rest.width() > 0 {
+            title.push_span(span(" ─ ", self.theme.dim()));
+        }
+        joined([title, rest])
+    }
+
+    pub(super) fn spinner(self) -> char {
+        const FRAMES: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
+        let frame = usize::try_from(self.app.now.subsec_millisecond() / 100).unwrap_or(0);
+        FRAMES.get(frame).copied().unwrap_or(' ')
+    }
+
+    /// Something under way, with the time it has taken. AWS gives no percentage.
+    pub(super) fn under_way(self, verb: &str, since: Timestamp) -> Span<'static> {
+        let elapsed = text::elapsed(self.app.seconds_since(since));
+        span(format!("{} {verb} {elapsed}", self.spinner()), self.theme.accent())
+    }
+
+    pub(super) fn age(self, at: Option<Timestamp>) -> Span<'static> {
+        match at.map(|at| self.app.seconds_since(at)) {
+            None => span("never", self.theme.warning()),
+            Some(seconds) if seconds >= OLD_SECONDS => span(text::age(seconds), self.theme.warning()),
+            Some(seconds) => plain(text::age(seconds)),
+        }
+    }
+
+    /// Full only if `done` is all, and empty only if it is none.
+    pub(super) fn bar(self, done: usize, total: usize, width: usize, style: Style) -> [Span<'static>; 2] {
+        let filled = match (done * width).checked_div(total) {
+            Some(filled) if done < total => filled.max(usize::from(done > 0)).min(width.saturating_sub(1)),
+            _ => width,
+        };
+        [span("━".repeat(filled), style), span("┄".repeat(width - filled), self.theme.dim())]
+    }
+
+    pub(super) fn coverage_bar(self, coverage: Coverage, width: usize) -> Line<'static> {
+        let Coverage { checked, total } = coverage;
+        let bar = self.bar(checked as usize, total as usize, width, self.theme.accent());
+        let gap = if width > 0 { " " } else { "" };
+        bar.into_iter().chain([plain(format!("{gap}{checked:>3}/{total}"))]).collect()
+    }
+
+    pub(super) fn severity(self, finding: &Finding) -> Span<'static> {
+        let theme = self.theme;
+        let style = match finding.severity {
+            _ if !finding.needs_attention() => theme.dim(),
+            Severity::Critical => theme.danger().patch(theme.strong()),
+            Severity::High => theme.danger(),
+            Severity::Medium => theme.warning(),
+            Severity::Low => Style::new(),
+        };
+        span(finding.severity.as_str(), style)
+    }
+
+    pub(super) fn verdict(self, finding: &Finding) -> Span<'static> {
+        match finding.verdict {
+            _ if finding.accepted.is_some() => span("accepted", self.theme.accent()),
+            Verdict::Real => plain("real"),
+            Verdict::Equivalent => span("equivalent", self.theme.accent()),
+            verdict => span(verdict.as_str(), self.theme.unknown()),
+        }
+    }
+
+    pub(super) fn sign(self, finding: &Finding) -> Span<'static> {
+        let sign = match &finding.subject {
+            _ if finding.verdict == Verdict::Equivalent => "≈",
+            Subject::Difference(difference) => match difference.kind {
+                DifferenceKind::Add => "+",
+                DifferenceKind::Remove => "-",
+                DifferenceKind::NotEqual => "~",
+            },
+            Subject::Deleted => "✗",
+            Subject::Unexplained => "?",
+        };
+        span(sign, self.severity(finding).style)
+    }
+
+    /// The headline, after a word on whether it is news since the earlier report.
+    pub(super) fn headline(self, finding: &Finding) -> Line<'static> {
+        let theme = self.theme;
+        let change = finding.change.map(|change| {
+            let style = if change == Change::Unchanged { theme.dim() } else { theme.unknown() };
+            span(format!("[{}] ", change.as_str()), style)
+        });
+        let calm = finding.accepted.is_some() || finding.verdict == Verdict::Equivalent;
+        let headline = span(&finding.headline, if calm { theme.dim() } else { Style::new() });
+        change.into_iter().chain([headline]).collect()
+    }
+}
+
+/// Joins lines end to end.
+pub fn joined<const N: usize>(lines: [Line<'static>; N]) -> Line<'static> {
+    lines.into_iter().flat_map(|line| line.spans).collect()
+}

@@ -1,0 +1,116 @@
+//! One resource: its findings, and expected against actual.
+
+use ratatui::text::{Line, Span};
+
+use super::cells::joined;
+use super::diff_view::DiffView;
+use super::{Canvas, View, plain, span};
+use crate::app::screen::detail::{Body, DetailScreen};
+use crate::diff::Layout;
+use crate::model::{Finding, ResourceStatus};
+use crate::text;
+
+impl View<'_> {
+    pub(super) fn detail(self, canvas: &mut Canvas<'_>, screen: &DetailScreen) {
+        let geometry = self.geometry;
+        self.frame(canvas, self.detail_title(screen));
+        let header = screen.header_height().min(geometry.inner_height);
+        let top = geometry.frame_top + 1 + header;
+        let size = (geometry.inner_width, geometry.inner_height - header);
+        if header > 0 {
+            self.finding_list(canvas, screen, top - 1);
+            self.divider(canvas, top - 1);
+        }
+        match &screen.body {
+            Body::Diff { diff, layout: Some(layout), calm } => {
+                let selected = screen.selected_difference();
+                let view = DiffView { diff, layout, scroll: screen.scroll, selected, calm, theme: self.theme };
+                canvas.render((1, top), size, view);
+                self.pane_titles(canvas, layout, top - 1, header > 0);
+            }
+            Body::Diff { layout: None, .. } => {}
+            Body::Explanation { lines, .. } => {
+                let shown = lines.iter().skip(screen.scroll).take(size.1.saturating_sub(1));
+                for (y, line) in (top + 1..).zip(shown) {
+                    canvas.line((3, y), size.0.saturating_sub(2), self.sheet_line(line));
+                }
+            }
+        }
+        if screen.lines() > size.1 {
+            let last = (screen.scroll + size.1).min(screen.lines());
+            self.corner(canvas, self.dim(format!("lines {}–{last} of {}", screen.scroll + 1, screen.lines())));
+        }
+    }
+
+    fn detail_title(self, screen: &DetailScreen) -> Line<'static> {
+        let (resource, theme) = (&screen.shown, self.theme);
+        let differences = resource.findings().iter().filter_map(Finding::difference).count();
+        let title = match resource.shown_status() {
+            _ if differences > 0 => text::count(differences, "difference"),
+            ResourceStatus::InSync => "No difference".to_owned(),
+            status => status.as_str().to_owned(),
+        };
+        let position = (screen.order.len() > screen.listed).then(|| format!("at {}", screen.cursor.at + 1));
+        let gap = resource.gap.as_ref().filter(|_| screen.diff().is_some());
+        let masked = resource.findings().iter().any(|it| it.secret) && !self.app.reveal;
+        let parts = [
+            Some(span(title, theme.strong())),
+            position.map(|it| span(it, theme.dim())),
+            gap.map(|gap| span(gap.kind.label(), theme.warning())),
+            masked.then(|| span("secrets masked", theme.dim())),
+        ];
+        self.dotted(parts.into_iter().flatten().map(|part| vec![part]))
+    }
+
+    fn finding_list(self, canvas: &mut Canvas<'_>, screen: &DetailScreen, end: usize) {
+        let (theme, width) = (self.theme, self.geometry.inner_width.saturating_sub(1));
+        let mut rows = self.geometry.frame_top + 1..end;
+        for at in screen.cursor.window(screen.listed) {
+            let Some(finding) = screen.order.get(at).and_then(|&it| screen.shown.findings().get(it)) else {
+                continue;
+            };
+            let selected = at == screen.cursor.at;
+            let padded = |mut it: Span<'static>, width| {
+                it.content = text::pad(&it.content, width).into();
+                it
+            };
+            let opening = Line::from(vec![
+                span(if selected { "▶ " } else { "  " }, theme.accent()),
+                self.sign(finding),
+                plain(" "),
+                padded(self.severity(finding), 9),
+                padded(self.verdict(finding), 11),
+            ]);
+            let mut headline = self.headline(finding);
+            if selected {
+                headline.spans.iter_mut().for_each(|it| it.style = it.style.patch(theme.strong()));
+            }
+            let Some(y) = rows.next() else { return };
+            let line = joined([opening, headline]);
+            let path = finding.difference().map_or("", |it| &it.path);
+            let path = self.dim(path);
+            if line.width() + path.width() + 2 <= width && !selected {
+                canvas.line((1 + width - path.width(), y), path.width(), path);
+            }
+            canvas.line((1, y), width, line);
+            for (line, y) in screen.about.iter().filter(|_| selected).zip(&mut rows) {
+                canvas.line((5, y), width.saturating_sub(4), self.sheet_line(line));
+            }
+        }
+    }
+
+    /// Names the sides in the border above them, or below where the frame's title has that one.
+    fn pane_titles(self, canvas: &mut Canvas<'_>, layout: &Layout, above: usize, has_room: bool) {
+        let (theme, width) = (self.theme, self.geometry.inner_width);
+        let y = if has_room { above } else { self.bottom() };
+        let Some(divider) = layout.divider() else {
+            let sides = [span("- expected (template)", theme.danger()), span("+ actual (live)", theme.good())];
+            return canvas.caption((1, y), width, self.dotted(sides.map(|side| vec![side])));
+        };
+        for (y, joint) in [(above, "┬"), (self.bottom(), "┴")] {
+            canvas.line((1 + divider, y), 1, self.dim(joint));
+        }
+        canvas.caption((1, y), divider, span("Expected (template)", theme.strong()).into());
+        canvas.caption((2 + divider, y), divider, span("Actual (live)", theme.strong()).into());
+    }
+}

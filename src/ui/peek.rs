@@ -1,0 +1,82 @@
+//! The lines under a list, which say in full what the selected row has no room for.
+
+use itertools::Itertools;
+use ratatui::style::Style;
+use ratatui::text::Line;
+
+use super::cells::joined;
+use super::{Canvas, View, plain, span};
+use crate::model::{Finding, Resource, Stack};
+use crate::text;
+
+impl View<'_> {
+    pub(super) fn peek(self, canvas: &mut Canvas<'_>, lines: impl FnOnce() -> Option<Vec<Line<'static>>>) {
+        let height = self.geometry.peek;
+        if height == 0 {
+            return;
+        }
+        let top = self.bottom() - height;
+        self.divider(canvas, top - 1);
+        let lines = lines().unwrap_or_default();
+        let more = lines.len().saturating_sub(height);
+        for (y, line) in (top..).zip(lines).take(height) {
+            canvas.line((2, y), self.geometry.inner_width.saturating_sub(2), line);
+        }
+        if more > 0 {
+            let label = format!("{more} more inside");
+            let x = self.geometry.inner_width.saturating_sub(label.len() + 1);
+            canvas.caption((x, top - 1), label.len() + 2, self.dim(label));
+        }
+    }
+
+    pub(super) fn wrapped(self, text: &str, style: Style) -> Vec<Line<'static>> {
+        let width = self.geometry.inner_width.saturating_sub(2);
+        let shown = self.prose(text, style);
+        text::wrap(&shown.content, width).into_iter().map(|line| span(line, style).into()).collect()
+    }
+
+    /// What is wrong with a stack and those nested in it, worst first.
+    pub(super) fn about_stacks(self, stacks: &[&Stack]) -> Vec<Line<'static>> {
+        let resources = stacks.iter().flat_map(|stack| &stack.resources);
+        let findings = resources.flat_map(|resource| resource.findings().iter().map(move |it| (resource, it)));
+        let findings = findings.filter(|(_, it)| it.needs_attention()).sorted_by_key(|(_, it)| it.rank());
+        let mut lines = findings.map(|(resource, it)| self.about_finding(Some(resource), it)).collect_vec();
+        for doubt in stacks.iter().filter_map(|stack| stack.doubt().filter(|_| stack.activity.is_none())).unique() {
+            lines.extend(self.wrapped(&doubt, self.theme.warning()));
+        }
+        let Some(head) = stacks.first() else { return lines };
+        for flag in head.flags().into_iter().filter_map(|flag| flag.explain()) {
+            lines.extend(self.wrapped(&flag, self.theme.warning()));
+        }
+        if lines.len() < self.geometry.peek {
+            let aws = head.aws_status().map(|it| format!("AWS says {} · ", it.as_str()));
+            lines.push(self.dim(aws.unwrap_or_default() + head.id.arn().unwrap_or("it has no stack")));
+        }
+        lines
+    }
+
+    pub(super) fn about_resource(self, resource: &Resource) -> Vec<Line<'static>> {
+        let findings = resource.findings().iter().sorted_by_key(|finding| finding.rank());
+        let mut lines = findings.map(|finding| self.about_finding(None, finding)).collect_vec();
+        if let Some(gap) = &resource.gap {
+            let inferred = if gap.inferred { " (inferred)" } else { "" };
+            let text = format!("{}{inferred}: {}", gap.kind.label(), gap.detail);
+            lines.extend(self.wrapped(&text, self.theme.warning()));
+        }
+        if lines.len() < self.geometry.peek {
+            let physical_id = resource.physical_id.as_deref().unwrap_or("no physical id");
+            let ids = format!("{} · {physical_id}", resource.resource_type);
+            lines.push(self.prose(&ids, self.theme.dim()).into());
+        }
+        lines
+    }
+
+    fn about_finding(self, resource: Option<&Resource>, finding: &Finding) -> Line<'static> {
+        let mut judgement = if finding.needs_attention() { self.severity(finding) } else { self.verdict(finding) };
+        judgement.content = format!("{:10} ", judgement.content).into();
+        let owner = resource.map(|it| span(format!("{}  ", it.logical_id), self.theme.strong()));
+        let opening = [self.sign(finding), plain(" "), judgement].into_iter().chain(owner).collect();
+        let reason = finding.reason.as_ref().map(|it| format!("  {it}")).unwrap_or_default();
+        joined([opening, self.headline(finding), self.dim(reason)])
+    }
+}

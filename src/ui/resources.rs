@@ -1,0 +1,131 @@
+//! A list of resources.
+
+use ratatui::text::{Line, Span};
+
+use super::cells::joined;
+use super::frame::Arrangement;
+use super::table::Column;
+use super::{Canvas, View, plain, span};
+use crate::app::action::Action;
+use crate::app::screen::resources::{ResourcesScreen, STATUSES, shown_status};
+use crate::app::screen::{Place, nested_stack, stack_label};
+use crate::app::{Job, describe_transition};
+use crate::model::{Load, Resource, ResourceStatus, Stack, Standing};
+
+impl View<'_> {
+    pub(super) fn resources(self, canvas: &mut Canvas<'_>, screen: &ResourcesScreen) {
+        let estate = &self.app.estate;
+        let stack = screen.stack().and_then(|id| estate.stack(id));
+        self.frame(canvas, self.status_counts(screen, stack));
+        let status = screen.status.as_ref().map(ResourceStatus::as_str);
+        self.list_status(canvas, &screen.list, &Arrangement { status, order: screen.order.label() });
+        let columns = [
+            Column::growing("STACK", 18, 46).only_if(stack.is_none()),
+            Column::growing("RESOURCE", 14, 26).name(),
+            Column::growing("TYPE", 16, 32).from(if stack.is_some() { 100 } else { 150 }),
+            Column::fixed("STATUS", 15),
+            Column::fixed("CHECKED", 8).from(if stack.is_some() { 70 } else { 100 }),
+            Column::growing("", if stack.is_some() { 30 } else { 12 }, usize::MAX),
+        ];
+        self.table(canvas, &screen.list, &columns, |_, place| {
+            let (stack, resource) = place.resolve(estate)?;
+            let checked_at = resource.checked_at().or_else(|| nested_stack(estate, resource)?.result_at());
+            Some([
+                plain(stack_label(estate, stack)).into(),
+                plain(&resource.logical_id).into(),
+                self.dim(resource.resource_type.trim_start_matches("AWS::")),
+                self.resource_state(place, resource).into(),
+                checked_at.map(|at| self.age(Some(at)).into()).unwrap_or_default(),
+                self.resource_note(place, resource),
+            ])
+        });
+        self.emptiness(canvas, &screen.list, || stack.map(|it| self.why_no_resources(it)).unwrap_or_default());
+        self.peek(canvas, || {
+            let (_, resource) = screen.list.selected()?.resolve(estate)?;
+            Some(match nested_stack(estate, resource) {
+                Some(nested) => self.about_stacks(&[nested]),
+                None => self.about_resource(resource),
+            })
+        });
+    }
+
+    fn why_no_resources(self, stack: &Stack) -> String {
+        let check = self.app.setup.keymap.label(Action::Check);
+        match (&stack.load, stack.reading) {
+            _ if stack.standing == Standing::Skipped => "Nothing of this stack is live.".to_owned(),
+            (Load::Failed(_), _) => "Its resources could not be read.".to_owned(),
+            (_, None) if self.app.is_live() => format!("{} Reading its resources…", self.spinner()),
+            _ if stack.has_inventory() => "This stack has no resources.".to_owned(),
+            _ if self.app.is_live() => format!("There is no record of its resources. {check} checks it."),
+            _ => "The snapshot holds no record of its resources.".to_owned(),
+        }
+    }
+
+    fn status_counts(self, screen: &ResourcesScreen, stack: Option<&Stack>) -> Line<'static> {
+        if stack.is_some_and(|stack| stack.reading.is_none()) {
+            return span("Resources", self.theme.strong()).into();
+        }
+        let counts = self.dotted(STATUSES.iter().zip(screen.counts).map(|(status, count)| {
+            let style = match self.status(status, false).style {
+                style if screen.status.as_ref() == Some(status) => self.theme.badge(style),
+                _ if count == 0 => self.theme.dim(),
+                style => style,
+            };
+            vec![span(format!("{count} {}", status.as_str()), style)]
+        }));
+        let titled = self.title("Resources", screen.list.cursor.total, counts.clone());
+        if titled.width() + 2 <= self.geometry.inner_width { titled } else { counts }
+    }
+
+    pub(super) fn is_rechecking(self, place: &Place) -> bool {
+        self.app.work.watch(place).is_some() || self.app.work.since(&Job::Resource(place.clone())).is_some()
+    }
+
+    /// What is being done to the resource, or else its status.
+    pub(super) fn resource_state(self, place: &Place, resource: &Resource) -> Span<'static> {
+        let (estate, work) = (&self.app.estate, &self.app.work);
+        if let Some(watch) = work.watch(place) {
+            self.under_way("watching", watch.since)
+        } else if let Some(since) = work.since(&Job::Resource(place.clone())) {
+            self.under_way("checking", since)
+        } else if let Some(nested) = nested_stack(estate, resource).filter(|_| resource.record.is_none()) {
+            self.stack_state(nested, nested.standing)
+        } else {
+            let settled = resource.status().is_drift() && !resource.needs_attention();
+            self.status(&shown_status(estate, resource), settled)
+        }
+    }
+
+    /// What the last re-check showed, while that is still the resource's record.
+    pub(super) fn transition(self, place: &Place) -> Option<Span<'static>> {
+        let estate = &self.app.estate;
+        let transition = estate.transitions.get(&(place.stack.clone(), place.logical_id.clone()))?;
+        let (_, resource) = place.resolve(estate)?;
+        let style = self.status(&resource.shown_status(), false).style.patch(self.theme.strong());
+        (resource.checked_at() <= Some(transition.at)).then(|| span(describe_transition(transition), style))
+    }
+
+    fn resource_note(self, place: &Place, resource: &Resource) -> Line<'static> {
+        let theme = self.theme;
+        let transition = self.transition(place);
+        let note = match (resource.worst_finding(), &resource.gap) {
+            (Some(finding), _) => {
+                let judgement = if self.verdict(finding).content == "real" { self.severity(finding) } else { self.verdict(finding) };
+                let more = resource.findings().len() - 1;
+                let more = if more > 0 { format!(" (+{more})") } else { String::new() };
+                joined([Line::from(vec![judgement, plain("  ")]), self.headline(finding), self.dim(more)])
+            }
+            (None, Some(gap)) => {
+                let style = if gap.kind.can_retry() && resource.gap_accepted.is_none() { theme.warning() } else { theme.dim() };
+                let inferred = if gap.inferred { " (inferred)" } else { "" };
+                let accepted = if resource.gap_accepted.is_some() { ", accepted" } else { "" };
+                span(format!("{}{inferred}{accepted}", gap.kind.label()), style).into()
+            }
+            (None, None) if resource.is_nested_stack() => self.dim("nested stack"),
+            (None, None) if transition.is_some() => Line::default(),
+            (None, None) => self.prose(resource.physical_id.as_deref().unwrap_or_default(), theme.dim()).into(),
+        };
+        let transition = transition.into_iter().flat_map(|it| [it, plain(if note.width() > 0 { "  " } else { "" })]);
+        joined([transition.collect(), note])
+    }
+}

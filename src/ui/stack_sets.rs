@@ -1,0 +1,100 @@
+//! The list of StackSets.
+
+use ratatui::text::Line;
+
+use super::frame::Arrangement;
+use super::table::Column;
+use super::{Canvas, View, plain, span};
+use crate::app::remarks_on_set;
+use crate::app::screen::stack_sets::StackSetsScreen;
+use crate::model::{CallAs, Load, RunState, SourceState, StackSet, Standing, Topic};
+use crate::text;
+
+impl View<'_> {
+    pub(super) fn stack_sets(self, canvas: &mut Canvas<'_>, screen: &StackSetsScreen) {
+        let (estate, overview) = (&self.app.estate, &self.app.overview);
+        let census = self.census(screen.census, self.geometry.inner_width.saturating_sub(18));
+        self.frame(canvas, self.title("StackSets", screen.census.total(), census));
+        let order = if screen.by_name { "by name" } else { "worst first" };
+        self.list_status(canvas, &screen.list, &Arrangement { status: screen.status.map(Standing::word), order });
+        let columns = [
+            Column::growing("STACKSET", 16, 32).name(),
+            Column::fixed("REGION", 12).from(110),
+            Column::fixed("MODEL", 25).from(130),
+            Column::fixed("DRIFT", 13),
+            Column::fixed("CHECKED", 8),
+            Column::growing("INSTANCES", 26, usize::MAX),
+        ];
+        self.table(canvas, &screen.list, &columns, |_, id| {
+            let set = estate.stack_sets.get(id)?;
+            Some([
+                plain(id.name()).into(),
+                plain(&set.summary.scope.region).into(),
+                self.dim(model(set)),
+                self.standing(overview.standing(set)).into(),
+                self.age(overview.checked_at(set)).into(),
+                self.run(set).unwrap_or_else(|| self.instance_census(set)),
+            ])
+        });
+        self.emptiness(canvas, &screen.list, || {
+            let mut listings = estate.sources.iter().filter(|(it, _)| it.topic == Topic::StackSets).peekable();
+            let unbegun = listings.peek().is_none();
+            match self.app.is_live() && (unbegun || listings.any(|(_, it)| *it == SourceState::Loading)) {
+                true => format!("{} Listing StackSets…", self.spinner()),
+                false => "No StackSet was listed. A set lives in one region of its administrator's account.".to_owned(),
+            }
+        });
+        self.peek(canvas, || {
+            let set = estate.stack_sets.get(screen.list.selected()?)?;
+            let mut lines = vec![self.census(overview.instances(set), self.geometry.inner_width)];
+            for (tone, remark) in remarks_on_set(set) {
+                lines.extend(self.wrapped(&remark, self.tone(tone)));
+            }
+            let description = set.summary.description.as_deref().unwrap_or(set.summary.id.as_str());
+            lines.push(self.prose(description, self.theme.dim()).into());
+            lines.truncate(self.geometry.peek);
+            Some(lines)
+        });
+    }
+
+    fn instance_census(self, set: &StackSet) -> Line<'static> {
+        let census = self.app.overview.instances(set);
+        match &set.load {
+            Load::Failed(_) => span("could not be listed", self.theme.warning()).into(),
+            _ if !set.listed && self.app.is_live() => self.dim(format!("… {}", text::number(census.total()))),
+            _ if census.total() == 0 => self.dim("none"),
+            _ => self.census(census, self.geometry.inner_width.saturating_sub(60).min(50)),
+        }
+    }
+
+    /// The set's drift run with AWS's own counts, while there is one.
+    pub(super) fn run(self, set: &StackSet) -> Option<Line<'static>> {
+        let run = set.run.as_ref()?;
+        let verb = match run.state {
+            RunState::Starting => "starting",
+            RunState::AwaitingDeployment => "awaiting a deployment",
+            RunState::Queued => "QUEUED",
+            RunState::Running => "checking",
+            RunState::Stopping => "stopping",
+            RunState::Succeeded | RunState::Failed(_) => return None,
+        };
+        let mut line = Line::from(self.under_way(verb, run.since));
+        if let Some(counts) = run.counts.filter(|counts| counts.total > 0) {
+            let (done, total) = (counts.done() as usize, counts.total as usize);
+            line.push_span(plain(" "));
+            line.extend(self.bar(done, total, self.geometry.inner_width / 14, self.theme.accent()));
+            line.push_span(plain(format!(" {}/{}", text::number(done), text::number(total))));
+            for (count, standing) in [(counts.drifted, Standing::Drifted), (counts.failed, Standing::Unknown)] {
+                let (mark, style) = self.mark_of(standing);
+                line.extend((count > 0).then(|| span(format!(" {mark} {count}"), style)));
+            }
+        }
+        Some(line)
+    }
+}
+
+fn model(set: &StackSet) -> String {
+    let model = set.summary.permission_model.as_deref().unwrap_or_default();
+    let delegated = if set.summary.call_as == CallAs::DelegatedAdmin { " (org)" } else { "" };
+    model.to_lowercase().replace('_', "-") + delegated
+}

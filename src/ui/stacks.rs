@@ -1,0 +1,201 @@
+//! The list of stacks, and the list of a StackSet's instances.
+
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::cells::joined;
+use super::frame::Arrangement;
+use super::table::Column;
+use super::{Canvas, View, plain, span};
+use crate::app::overview::is_worth_reading;
+use crate::app::screen::stacks::{Family, StacksScreen};
+use crate::model::{Activity, Flag, Load, Stack, Standing};
+
+/// From this width on, coverage is drawn as a bar too.
+const BAR_FROM: usize = 110;
+
+impl View<'_> {
+    pub(super) fn stacks(self, canvas: &mut Canvas<'_>, screen: &StacksScreen) {
+        let estate = &self.app.estate;
+        self.stacks_frame(canvas, screen, "Stacks");
+        let bar = if self.geometry.inner_width >= BAR_FROM { 8 } else { 0 };
+        let columns = [
+            Column::growing("STACK", 16, 40).name(),
+            Column::growing("ACCOUNT", 12, 18).from(96).only_if(screen.many_accounts),
+            Column::fixed("REGION", 14).from(96).only_if(screen.many_regions),
+            Column::fixed("DRIFT", 15),
+            Column::number("MOD", 3),
+            Column::number("DEL", 3),
+            Column::fixed("COVERAGE", 8 + bar),
+            Column::fixed("CHECKED", 8),
+            Column::growing("STATE", 8, usize::MAX),
+        ];
+        self.table(canvas, &screen.list, &columns, |_, &at| {
+            let (stack, family) = (estate.stack_at(at)?, screen.family(estate, at)?);
+            Some([
+                self.stack_name(screen, stack),
+                plain(estate.account_name(&stack.scope.account).unwrap_or(&stack.scope.account)).into(),
+                plain(&stack.scope.region).into(),
+                self.stack_state(stack, family.standing).into(),
+                self.drift_count(family.tally.modified, family),
+                self.drift_count(family.tally.deleted, family),
+                self.stack_coverage(stack, family, bar),
+                self.stack_age(stack),
+                self.stack_note(screen, stack),
+            ])
+        });
+        self.emptiness(canvas, &screen.list, || match self.app.overview.listing {
+            true => format!("{} Listing stacks…", self.spinner()),
+            false if self.app.is_live() => {
+                "No stack was listed. The palette (:) switches profile and region.".to_owned()
+            }
+            false => "This snapshot holds no stack but those of its StackSets.".to_owned(),
+        });
+    }
+
+    pub(super) fn instances(self, canvas: &mut Canvas<'_>, screen: &StacksScreen) {
+        let estate = &self.app.estate;
+        self.stacks_frame(canvas, screen, "Instances");
+        let columns = [
+            Column::growing("ACCOUNT", 14, 28).name(),
+            Column::fixed("ID", 12).from(104),
+            Column::fixed("OU", 16).from(128),
+            Column::fixed("REGION", 14),
+            Column::fixed("DRIFT", 15),
+            Column::fixed("COVERAGE", 8).from(146),
+            Column::fixed("CHECKED", 8),
+            Column::growing("DEPLOYMENT", 10, usize::MAX),
+        ];
+        match &screen.grid {
+            Some(grid) => self.grid(canvas, screen, grid),
+            None => self.table(canvas, &screen.list, &columns, |_, &at| {
+                let (stack, family) = (estate.stack_at(at)?, screen.family(estate, at)?);
+                let (instance, account) = (stack.instance.as_ref()?, &stack.scope.account);
+                Some([
+                    plain(estate.account_name(account).unwrap_or(account)).into(),
+                    self.dim(account),
+                    self.dim(instance.unit.as_deref().unwrap_or_default()),
+                    plain(&stack.scope.region).into(),
+                    self.stack_state(stack, stack.standing).into(),
+                    self.stack_coverage(stack, family, 0),
+                    self.stack_age(stack),
+                    self.deployment(stack),
+                ])
+            }),
+        }
+        let set = screen.set.as_ref().and_then(|id| estate.stack_sets.get(id));
+        self.emptiness(canvas, &screen.list, || match set.map(|set| (&set.load, set.listed)) {
+            Some((Load::Failed(_), _)) => "Its instances could not be listed.".to_owned(),
+            Some((_, false)) => format!("{} Listing instances…", self.spinner()),
+            _ => "This StackSet has no instances.".to_owned(),
+        });
+    }
+
+    fn stacks_frame(self, canvas: &mut Canvas<'_>, screen: &StacksScreen, name: &str) {
+        let estate = &self.app.estate;
+        let census = self.census(screen.census, self.geometry.inner_width.saturating_sub(name.len() + 10));
+        self.frame(canvas, self.title(name, screen.census.total(), census));
+        let arrangement = Arrangement { status: screen.status.map(Standing::word), order: screen.order.label() };
+        self.list_status(canvas, &screen.list, &arrangement);
+        self.peek(canvas, || {
+            let family = screen.with_descendants(estate, vec![*screen.list.selected()?]);
+            let family: Vec<_> = family.into_iter().filter_map(|at| estate.stack_at(at)).collect();
+            Some(self.about_stacks(&family))
+        });
+    }
+
+    fn stack_name(self, screen: &StacksScreen, stack: &Stack) -> Line<'static> {
+        let estate = &self.app.estate;
+        let mut line = match estate.ancestors(stack).next() {
+            None => plain(&stack.name).into(),
+            Some(parent) => {
+                let lead = match screen.is_tree() {
+                    true => format!("{}└ ", "  ".repeat(estate.ancestors(stack).count() - 1)),
+                    false => format!("{} › ", parent.name),
+                };
+                Line::from(vec![span(lead, self.theme.dim()), plain(own_name(stack, parent))])
+            }
+        };
+        // Without room for their columns, a name alone could be any of several stacks.
+        if self.geometry.inner_width < 96 && stack.parent().is_none() {
+            let account = estate.account_name(&stack.scope.account).unwrap_or(&stack.scope.account);
+            let parts = [(screen.many_regions, &*stack.scope.region), (screen.many_accounts, account)];
+            let shown = parts.into_iter().filter(|it| it.0);
+            line.extend(shown.map(|(_, part)| span(format!(" {part}"), self.theme.dim())));
+        }
+        line
+    }
+
+    /// What is being done to the stack, or else how it stands.
+    pub(super) fn stack_state(self, stack: &Stack, standing: Standing) -> Span<'static> {
+        match stack.activity {
+            Some(Activity::Queued) => span("… queued", self.theme.accent()),
+            Some(Activity::Waiting { since }) => self.under_way("waiting", since),
+            Some(Activity::Detecting { since }) => self.under_way("checking", since),
+            None => self.standing(standing),
+        }
+    }
+
+    fn drift_count(self, count: u32, family: Family) -> Line<'static> {
+        let style = if family.tally.attention > 0 { self.theme.danger() } else { self.theme.dim() };
+        if count == 0 { Line::default() } else { span(count.to_string(), style).into() }
+    }
+
+    fn stack_coverage(self, stack: &Stack, family: Family, bar: usize) -> Line<'static> {
+        let coming = self.app.is_live() && is_worth_reading(stack) && stack.listing.is_some();
+        match stack.load {
+            _ if stack.standing == Standing::Skipped => Line::default(),
+            _ if family.inventoried => self.coverage_bar(family.tally.coverage(), bar),
+            Load::Failed(_) => span("unread", self.theme.warning()).into(),
+            _ if coming => self.dim("…"),
+            _ => self.dim("unknown"),
+        }
+    }
+
+    fn stack_age(self, stack: &Stack) -> Line<'static> {
+        match stack.standing {
+            Standing::Skipped => Line::default(),
+            _ => self.age(stack.result_at()).into(),
+        }
+    }
+
+    fn stack_note(self, screen: &StacksScreen, stack: &Stack) -> Line<'static> {
+        let warning = self.theme.warning();
+        if let Some(resource) = screen.hit(stack) {
+            return span(format!("has {}", resource.logical_id), self.theme.accent()).into();
+        }
+        let flags = stack.flags();
+        let unreadable = || stack.resources.iter().find(|it| it.is_unreadable() && it.gap_accepted.is_none());
+        let note = match (stack.activity, flags.first()) {
+            (Some(Activity::Waiting { .. }), _) => Some("another detection is running".to_owned()),
+            (_, Some(flag)) => Some(flag.describe()),
+            _ => stack.error().or_else(|| {
+                let resource = unreadable()?;
+                Some(format!("{}: {}", resource.logical_id, resource.gap.as_ref()?.kind.label()))
+            }),
+        };
+        match note {
+            Some(note) => self.prose(&note, warning).into(),
+            None => self.dim(stack.state().map_or("", |state| &state.0)),
+        }
+    }
+
+    fn deployment(self, stack: &Stack) -> Line<'static> {
+        let Some(instance) = &stack.instance else { return Line::default() };
+        let style = if instance.doubt().is_some() { self.theme.warning() } else { self.theme.dim() };
+        let reason = instance.check_failure.as_ref().or(instance.deployment_reason.as_ref());
+        let flag = stack.flags().first().copied().map(Flag::describe);
+        let remark = match (flag, reason) {
+            (Some(flag), _) => span(format!("  {flag}"), self.theme.warning()),
+            (None, Some(reason)) => self.prose(&format!("  {reason}"), style),
+            (None, None) => span("", Style::new()),
+        };
+        joined([span(&instance.deployment, style).into(), remark.into()])
+    }
+}
+
+/// CloudFormation names a nested stack `Parent-LogicalId-RANDOM`; the logical id says it all.
+fn own_name<'a>(stack: &'a Stack, parent: &Stack) -> &'a str {
+    let rest = stack.name.strip_prefix(&*parent.name).and_then(|rest| rest.strip_prefix('-'));
+    rest.and_then(|rest| rest.rsplit_once('-')).map_or(&stack.name, |(logical_id, _)| logical_id)
+}
