@@ -2,3 +2,5 @@
 #![allow(clippy::unwrap_used)]
 
 mod diff;
+mod architecture;
+mod dashboard;

@@ -1,0 +1,49 @@
+//! The dashboard without a terminal or an engine: keys and events in, effects and a screen out.
+
+use cfndrift::internal::app::{App, Effect, Key, Msg, Setup, update};
+use cfndrift::internal::model::{Estate, Event};
+use cfndrift::internal::triage::Rules;
+use cfndrift::internal::ui::{self, theme::Theme};
+use jiff::Timestamp;
+use ratatui::Terminal;
+use ratatui::backend::TestBackend;
+
+/// 03:14:07 on the night of every test.
+pub const NOW: Timestamp = Timestamp::constant(1_799_032_447, 0);
+
+pub fn judged() -> Estate {
+    Estate::new(Rules::default().into_judge(jiff::civil::date(2027, 1, 4)))
+}
+
+pub struct Driver {
+    pub app: App,
+    pub terminal: Terminal<TestBackend>,
+}
+
+impl Driver {
+    pub fn new(setup: Setup, width: u16, height: u16) -> Self {
+        let terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
+        let mut driver = Self { app: App::new(setup, judged(), NOW), terminal };
+        driver.resize(width, height);
+        driver
+    }
+
+    pub fn resize(&mut self, width: u16, height: u16) -> Vec<Effect> {
+        self.terminal.backend_mut().resize(width, height);
+        update(&mut self.app, Msg::Resize { width, height })
+    }
+
+    pub fn receive(&mut self, events: impl IntoIterator<Item = Event>) -> Vec<Effect> {
+        update(&mut self.app, Msg::Engine(events.into_iter().collect()))
+    }
+
+    /// Presses keys written as in the configuration, with spaces between them.
+    pub fn press(&mut self, keys: &str) -> Vec<Effect> {
+        let keys = keys.split(' ').map(|key| key.parse::<Key>().unwrap());
+        keys.flat_map(|key| update(&mut self.app, Msg::Key(key.into()))).collect()
+    }
+
+    pub fn draw(&mut self) {
+        self.terminal.draw(|frame| ui::draw(frame, &self.app, Theme::COLOUR)).unwrap();
+    }
+}
