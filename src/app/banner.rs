@@ -43,16 +43,21 @@ impl App {
         let estate = &self.estate;
         let mut remarks = Remarks::new();
         let mut topics = vec![Topic::Credentials];
-        let scopes = [Topic::Regions, Topic::Accounts, Topic::Stacks, Topic::Selection, Topic::Report];
+        let scopes =
+            [Topic::Regions, Topic::Accounts, Topic::Stacks, Topic::Selection, Topic::Report];
         match self.screen() {
             Screen::Stacks(screen) => match &screen.set {
-                Some(id) => remarks.extend(estate.stack_sets.get(id).into_iter().flat_map(remarks_on_set)),
+                Some(id) => {
+                    remarks.extend(estate.stack_sets.get(id).into_iter().flat_map(remarks_on_set))
+                }
                 None => {
                     topics.extend(scopes);
                     remarks.extend(self.partial().filter(|_| screen.needs_all(estate)));
                 }
             },
-            Screen::StackSets(_) => topics.extend([Topic::StackSets, Topic::Regions, Topic::Report]),
+            Screen::StackSets(_) => {
+                topics.extend([Topic::StackSets, Topic::Regions, Topic::Report])
+            }
             Screen::Findings(_) => {
                 topics.extend(scopes.into_iter().chain([Topic::StackSets]));
                 remarks.extend(self.partial());
@@ -66,13 +71,21 @@ impl App {
                 remarks.push((Tone::Dim, LEAVES_OUT.to_owned()));
             }
             Screen::Resources(screen) => {
-                remarks.extend(screen.stack().and_then(|id| estate.stack(id)).into_iter().flat_map(of_stack));
+                remarks.extend(
+                    screen.stack().and_then(|id| estate.stack(id)).into_iter().flat_map(of_stack),
+                );
             }
             Screen::Detail(screen) => {
                 remarks.extend(estate.stack(&screen.place.stack).into_iter().flat_map(of_stack));
             }
         }
-        let sources = estate.sources.iter().filter(|(source, _)| topics.contains(&source.topic));
+        let set = match self.screen() {
+            Screen::Stacks(screen) => screen.set.as_ref().map(|id| id.name()),
+            _ => None,
+        };
+        let sources = estate.sources.iter().filter(|(source, _)| {
+            topics.contains(&source.topic) || set.is_some_and(|name| source.label.ends_with(name))
+        });
         let mut all: Remarks = (sources.filter_map(|(source, state)| {
             let (tone, message) = match state {
                 SourceState::Failed(failure) => (Tone::Danger, &failure.message),
@@ -80,11 +93,16 @@ impl App {
                 SourceState::Loading | SourceState::Done => return None,
             };
             let unnamed = !source.label.is_empty() && !message.contains(&source.label);
-            Some((tone, if unnamed { format!("{}: {message}", source.label) } else { message.clone() }))
+            Some((
+                tone,
+                if unnamed { format!("{}: {message}", source.label) } else { message.clone() },
+            ))
         }))
         .collect();
         all.extend(remarks);
-        all.sort_by_key(|&(tone, _)| (tone != Tone::Danger, tone != Tone::Warning, tone == Tone::Dim));
+        all.sort_by_key(|&(tone, _)| {
+            (tone != Tone::Danger, tone != Tone::Warning, tone == Tone::Dim)
+        });
         all
     }
 
@@ -110,15 +128,18 @@ impl App {
         if blind + old > 0 {
             let key = self.setup.keymap.label(Action::Coverage);
             let stacks = text::count(blind + old, "stack");
-            let text = format!("{stacks} unknown, unchecked or outdated may hold more. {key} shows the gaps.");
+            let text = format!(
+                "{stacks} unknown, unchecked or outdated may hold more. {key} shows the gaps."
+            );
             remarks.push((Tone::Warning, text));
         }
         // A rule is unused, or a finding fixed, only once everything has been read.
-        if !self.overview.is_partial() {
+        if !self.overview.may_find_more() {
             let notices = self.setup.rules.notices(&self.estate, self.today());
             let file = &self.setup.accept_file;
             remarks.extend(notices.iter().map(|notice| (Tone::Dim, format!("{file}, {notice}"))));
-            let fixed = self.setup.baseline.iter().flat_map(|baseline| baseline.fixed(&self.estate));
+            let fixed =
+                self.setup.baseline.iter().flat_map(|baseline| baseline.fixed(&self.estate));
             remarks.extend(fixed.map(|it| {
                 (Tone::Good, format!("fixed: {} › {}: {}", it.stack, it.logical_id, it.headline))
             }));
@@ -130,7 +151,8 @@ impl App {
 fn of_stack(stack: &Stack) -> Remarks {
     let error = stack.error();
     let flags = stack.flags().into_iter().filter_map(|flag| Some((Tone::Warning, flag.explain()?)));
-    let mut remarks: Remarks = error.map(|error| (Tone::Danger, error)).into_iter().chain(flags).collect();
+    let mut remarks: Remarks =
+        error.map(|error| (Tone::Danger, error)).into_iter().chain(flags).collect();
     if stack.reading.is_some() && !stack.has_inventory() {
         let text = match stack.instance {
             Some(_) => {
@@ -157,7 +179,8 @@ pub fn remarks_on_set(set: &StackSet) -> Remarks {
         )),
         RunState::Queued => Some((
             Tone::Warning,
-            "QUEUED: managed execution holds the run until the set's earlier operations end.".to_owned(),
+            "QUEUED: managed execution holds the run until the set's earlier operations end."
+                .to_owned(),
         )),
         RunState::Running if run.joined => {
             Some((Tone::Plain, "Joined a drift run that was already under way.".to_owned()))

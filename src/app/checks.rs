@@ -54,7 +54,9 @@ impl App {
                     detections(rows.into_iter().filter_map(|at| estate.stack_at(at)))
                 }
             },
-            Screen::StackSets(screen) => screen.list.chosen(all).into_iter().map(Job::StackSet).collect(),
+            Screen::StackSets(screen) => {
+                screen.list.chosen(all).into_iter().map(Job::StackSet).collect()
+            }
             Screen::Findings(screen) => (screen.list.chosen(all).iter())
                 .filter_map(|key| self.overview.finding(key))
                 .flat_map(|row| row.places.iter().map(|place| Job::Resource(place.into())))
@@ -65,7 +67,12 @@ impl App {
                 let whole = all && cursor.shown == cursor.total || cursor.total == 0;
                 match screen.stack().filter(|_| whole) {
                     Some(head) => detections(family(estate, head)),
-                    None => screen.list.chosen(all).into_iter().flat_map(|it| rechecks(estate, it)).collect(),
+                    None => screen
+                        .list
+                        .chosen(all)
+                        .into_iter()
+                        .flat_map(|it| rechecks(estate, it))
+                        .collect(),
                 }
             }
             Screen::Detail(screen) => rechecks(estate, screen.place.clone()),
@@ -113,7 +120,9 @@ impl App {
             let new = self.work.begin(job.clone(), self.now);
             match job {
                 // Asking again moves a queued detection forward.
-                Job::Stack(id) if new || self.is_queued(&id) => self.request(Request::Detect(id, priority)),
+                Job::Stack(id) if new || self.is_queued(&id) => {
+                    self.request(Request::Detect(id, priority))
+                }
                 Job::Resource(Place { stack, logical_id }) if new => {
                     self.request(Request::Recheck { stack, logical_id });
                 }
@@ -152,8 +161,9 @@ impl App {
     /// Sends the re-checks that are due.
     pub(super) fn keep_watch(&mut self) {
         let now = self.now;
-        let due = (self.work.watches.iter_mut())
-            .filter_map(|watch| watch.next.take_if(|next| *next <= now).map(|_| watch.place.clone()));
+        let due = (self.work.watches.iter_mut()).filter_map(|watch| {
+            watch.next.take_if(|next| *next <= now).map(|_| watch.place.clone())
+        });
         for Place { stack, logical_id } in due.collect_vec() {
             self.request(Request::Recheck { stack, logical_id });
         }
@@ -214,7 +224,9 @@ fn retries(estate: &Estate, screen: &CoverageScreen, slices: &[Slice]) -> Vec<Jo
         let Some((stack, resource)) = place.resolve(estate) else { return Vec::new() };
         match resource.gap.as_ref().map(|gap| gap.kind).filter(|kind| kind.can_retry()) {
             None => Vec::new(),
-            Some(kind) if kind.is_failure() || resource.is_nested_stack() => rechecks(estate, place),
+            Some(kind) if kind.is_failure() || resource.is_nested_stack() => {
+                rechecks(estate, place)
+            }
             Some(_) => vec![Job::Stack(stack.id.clone())],
         }
     };

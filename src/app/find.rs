@@ -20,7 +20,10 @@ impl App {
         let named: Vec<&Stack> =
             live.filter(|stack| *stack.name == text || stack.id.as_str() == text).collect();
         let having = |is_it: &dyn Fn(&Resource) -> bool| -> Vec<Place> {
-            let all = self.estate.stacks().flat_map(|stack| stack.resources.iter().map(move |it| (stack, it)));
+            let all = self
+                .estate
+                .stacks()
+                .flat_map(|stack| stack.resources.iter().map(move |it| (stack, it)));
             all.filter(|(_, it)| is_it(it)).map(|(stack, it)| Place::of(stack, it)).collect()
         };
         let mut places = having(&|resource| resource.physical_id.as_deref() == Some(&text));

@@ -45,9 +45,9 @@ impl App {
     /// Why this dashboard can never do `action`.
     pub(super) fn refusal(&self, action: Action) -> Option<&'static str> {
         match action.needs() {
-            Needs::Aws | Needs::Detection if !self.is_live() => {
-                Some("This is a snapshot, so nothing calls AWS. Run cfndrift itself to check again.")
-            }
+            Needs::Aws | Needs::Detection if !self.is_live() => Some(
+                "This is a snapshot, so nothing calls AWS. Run cfndrift itself to check again.",
+            ),
             Needs::Detection if self.setup.read_only => {
                 Some("Read-only: no detection is started. Run without --read-only to check.")
             }
@@ -73,7 +73,9 @@ impl App {
                 Action::Open | Action::Mark => has_row && !in_detail,
                 Action::Back => {
                     !self.trail().is_at_root()
-                        || screen.rows().is_some_and(|it| it.marked() > 0 || it.cursor().is_filtered())
+                        || screen
+                            .rows()
+                            .is_some_and(|it| it.marked() > 0 || it.cursor().is_filtered())
                 }
                 Action::Check => has_row || !matches!(focus, Focus::Nothing),
                 Action::CheckAll | Action::Filter => !in_detail,
@@ -83,9 +85,9 @@ impl App {
                 },
                 Action::Sort => !in_detail && !matches!(screen, Screen::Coverage(_)),
                 Action::Watch | Action::Who | Action::Reveal => resource.is_some(),
-                Action::Fix | Action::DemoFix => resource.is_some_and(|it| {
-                    it.status().is_drift() || !it.findings().is_empty()
-                }),
+                Action::Fix | Action::DemoFix => {
+                    resource.is_some_and(|it| it.status().is_drift() || !it.findings().is_empty())
+                }
                 Action::Accept => resource.is_some_and(|it| {
                     it.is_unreadable() || it.findings().iter().any(|it| it.accepted.is_none())
                 }),
@@ -100,7 +102,9 @@ impl App {
                 }
                 Action::Unified => has_diff,
                 Action::Unfold => has_diff || matches!(screen, Screen::Findings(_)),
-                Action::Details | Action::Copy | Action::Console => !matches!(focus, Focus::Nothing),
+                Action::Details | Action::Copy | Action::Console => {
+                    !matches!(focus, Focus::Nothing)
+                }
                 _ => true,
             }
     }

@@ -46,7 +46,7 @@ impl App {
     /// Each tab's text, padding included. A total that leaves stacks out says so.
     pub fn tab_labels(&self) -> [(Tab, String); 4] {
         let overview = &self.overview;
-        let findings = match (overview.findings, overview.is_partial()) {
+        let findings = match (overview.findings, overview.may_find_more()) {
             (0, true) => String::new(),
             (count, true) => format!(" {count}+"),
             (count, false) => format!(" {count}"),

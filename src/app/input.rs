@@ -125,7 +125,8 @@ impl App {
         if let Screen::Detail(screen) = self.screen_mut() {
             return y.checked_sub(geometry.frame_top + 1).into_iter().for_each(|y| screen.point(y));
         }
-        let Some(line) = y.checked_sub(geometry.first_row()).filter(|&it| it < geometry.rows) else {
+        let Some(line) = y.checked_sub(geometry.first_row()).filter(|&it| it < geometry.rows)
+        else {
             return;
         };
         let row = match self.screen_mut() {
@@ -134,7 +135,9 @@ impl App {
             }
             screen => screen.rows().map(|rows| rows.cursor().top + line),
         };
-        let Some(cursor) = self.screen_mut().rows_mut().map(|rows| rows.cursor_mut()) else { return };
+        let Some(cursor) = self.screen_mut().rows_mut().map(|rows| rows.cursor_mut()) else {
+            return;
+        };
         match row.filter(|&row| row < cursor.shown) {
             Some(row) if row == cursor.at && cursor.held => self.perform(Action::Open),
             Some(row) => cursor.go(Motion::To(row)),

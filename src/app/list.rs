@@ -158,7 +158,8 @@ impl<K: Clone + Eq + Hash> List<K> {
     /// Of the rows shown: `all`, or those marked, or else the selected one.
     pub fn chosen(&self, all: bool) -> Vec<K> {
         if all || !self.marks.is_empty() {
-            let marked: Vec<K> = self.rows().filter(|key| all || self.is_marked(key)).cloned().collect();
+            let marked: Vec<K> =
+                self.rows().filter(|key| all || self.is_marked(key)).cloned().collect();
             if !marked.is_empty() {
                 return marked;
             }

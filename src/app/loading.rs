@@ -4,11 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
 
-use super::overview::is_worth_reading;
+use super::overview::{is_worth_reading, may_hold_findings};
 use super::screen::{Screen, Tab, Trail, family};
 use super::work::Work;
 use super::{App, Effect, RuleChange};
-use crate::model::{DriftStatus, Priority, Request, Stack, StackId, StackSetId, Standing};
+use crate::model::{Priority, Request, Stack, StackId, StackSetId, Standing};
 use crate::sheet::Tone;
 
 /// What has been asked of the engine since the last reload.
@@ -52,8 +52,9 @@ impl App {
             self.request(Request::ListStackSets);
         }
         let Self { estate, requested, .. } = self;
-        let mut load_family = |head| -> Vec<Request> {
-            let priority = |it: &Stack| if it.id == *head { Priority::Key } else { Priority::Normal };
+        let mut load_family = |head: &StackId| -> Vec<Request> {
+            let priority =
+                |it: &Stack| if it.id == *head { Priority::Key } else { Priority::Normal };
             family(estate, head).filter_map(|it| requested.stack(it, priority(it))).collect()
         };
         let (requests, needs_all) = match &self.trails[self.tab as usize].top().screen {
@@ -62,15 +63,16 @@ impl App {
                 (instances.collect(), screen.needs_all(estate))
             }
             Screen::Findings(_) => {
-                let sets = estate.stack_sets.values().map(|set| &set.summary);
-                let unsettled = sets.filter(|it| it.drift != DriftStatus::InSync);
-                (unsettled.filter_map(|it| requested.set(&it.id)).collect(), true)
+                let sets = estate.stack_sets.values().filter(|set| may_hold_findings(set));
+                (sets.filter_map(|set| requested.set(&set.summary.id)).collect(), true)
             }
             Screen::Coverage(screen) => match screen.shown_stack() {
                 Some(head) => (load_family(head), false),
                 None => (Vec::new(), true),
             },
-            Screen::Resources(screen) => (screen.stack().map(load_family).unwrap_or_default(), false),
+            Screen::Resources(screen) => {
+                (screen.stack().map(load_family).unwrap_or_default(), false)
+            }
             Screen::StackSets(_) | Screen::Detail(_) => (Vec::new(), false),
         };
         requests.into_iter().for_each(|request| self.request(request));

@@ -19,11 +19,18 @@ pub enum Msg {
     Key(KeyEvent),
     Mouse(MouseEvent),
     Paste(String),
-    Resize { width: u16, height: u16 },
+    Resize {
+        width: u16,
+        height: u16,
+    },
     /// All the events that were waiting, so that rows are sorted once for the lot.
     Engine(Vec<Event>),
     /// The accept file as it now stands, and a judge that applies it.
-    Rules { change: RuleChange, rules: Rules, judge: Judge },
+    Rules {
+        change: RuleChange,
+        rules: Rules,
+        judge: Judge,
+    },
     /// A new engine runs, and no event of the old one will follow.
     Switched,
     /// An effect has something to report.
@@ -44,7 +51,10 @@ pub enum Effect {
     Rules(RuleChange),
     /// Answer with `Switched`, or with `Failed` and the old engine still running.
     Switch(Switch),
-    DemoFix { stack: StackId, logical_id: String },
+    DemoFix {
+        stack: StackId,
+        logical_id: String,
+    },
     Suspend,
     Quit,
 }
@@ -91,5 +101,8 @@ pub enum Mode {
     Live,
     Demo,
     /// Saved files are being browsed, and there is no engine.
-    Snapshot { files: String, taken_at: Option<Timestamp> },
+    Snapshot {
+        files: String,
+        taken_at: Option<Timestamp>,
+    },
 }

@@ -31,13 +31,13 @@ use jiff::{SignedDuration, Timestamp};
 pub use self::banner::remarks_on_set;
 pub use self::geometry::Geometry;
 pub use self::keymap::{Key, Keymap, KeymapError};
-pub use self::message::{Effect, Mode, Msg, RuleChange, Setup, Switch};
-pub use self::replies::describe_transition;
-pub use self::work::{Job, Work};
 use self::loading::Requested;
+pub use self::message::{Effect, Mode, Msg, RuleChange, Setup, Switch};
 use self::overlay::Overlay;
 use self::overview::Overview;
+pub use self::replies::describe_transition;
 use self::screen::{Screen, Tab, Trail};
+pub use self::work::{Job, Work};
 use crate::model::{Call, Estate, Request};
 use crate::sheet::Tone;
 use crate::triage::Rule;
@@ -124,7 +124,10 @@ impl App {
         };
         app.request(Request::ListStacks);
         app.begin_find();
-        if !live && app.estate.stacks().len() > 0 && app.estate.stacks().all(|it| it.instance.is_some()) {
+        if !live
+            && app.estate.stacks().len() > 0
+            && app.estate.stacks().all(|it| it.instance.is_some())
+        {
             app.tab = if app.setup.find.is_some() { Tab::Stacks } else { Tab::StackSets };
         }
         app

@@ -92,7 +92,8 @@ impl App {
                 }
             }
             (Screen::Findings(screen), _) => {
-                let Some(row) = screen.list.selected().and_then(|it| self.overview.finding(it)) else {
+                let Some(row) = screen.list.selected().and_then(|it| self.overview.finding(it))
+                else {
                     return;
                 };
                 match &row.places[..] {

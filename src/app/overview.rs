@@ -7,7 +7,8 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use crate::model::{
-    Activity, Coverage, Estate, Load, SourceState, Stack, StackSet, StackSetId, Standing, Topic,
+    Activity, Coverage, DriftStatus, Estate, Load, SourceState, Stack, StackSet, StackSetId,
+    Standing, Topic,
 };
 use crate::triage::inbox::{self, Inbox};
 
@@ -70,6 +71,10 @@ pub struct Overview {
     pub queued: usize,
     /// The first listing has not ended.
     pub listing: bool,
+    /// A scope could not be listed.
+    blind: bool,
+    /// StackSets that may hold findings have not been listed, or not all their instances.
+    pub sets_unread: bool,
     pub folded: inbox::Counts,
     /// Those in scope; in a snapshot, those that its stacks are in.
     pub accounts: BTreeSet<Arc<str>>,
@@ -95,16 +100,22 @@ impl Overview {
             unread: 0,
             pending: 0,
             loading: sets.clone().filter(|set| set.load == Load::Loading).count(),
-            running_sets: sets.filter_map(|set| set.run.as_ref()).filter(|run| !run.is_over()).count(),
+            running_sets: sets
+                .filter_map(|set| set.run.as_ref())
+                .filter(|run| !run.is_over())
+                .count(),
             newest: None,
             detecting: 0,
             queued: 0,
             listing: live && is_listing(estate),
+            blind: estate.sources.values().any(|state| matches!(state, SourceState::Failed(_))),
+            sets_unread: live && has_unread_sets(estate),
             instances: HashMap::new(),
         };
         estate.stacks().for_each(|stack| overview.count(stack));
         // Instances come in long runs of one set, so its entry is looked up once for each run.
-        let instances = estate.stacks().filter_map(|it| Some((it.instance.as_deref()?, it.standing)));
+        let instances =
+            estate.stacks().filter_map(|it| Some((it.instance.as_deref()?, it.standing)));
         for (set, run) in &instances.chunk_by(|(instance, _)| &instance.stack_set) {
             let (census, latest) = overview.instances.entry(set.clone()).or_default();
             for (instance, standing) in run {
@@ -139,7 +150,12 @@ impl Overview {
 
     /// Whether the totals leave out stacks that have not been listed or read.
     pub fn is_partial(&self) -> bool {
-        self.listing || self.unread > 0
+        self.listing || self.blind || self.unread > 0
+    }
+
+    /// The same for findings, which take in StackSet instances too.
+    pub fn may_find_more(&self) -> bool {
+        self.is_partial() || self.sets_unread
     }
 
     pub fn instances(&self, set: &StackSet) -> Census {
@@ -147,7 +163,10 @@ impl Overview {
     }
 
     pub fn checked_at(&self, set: &StackSet) -> Option<Timestamp> {
-        self.instances.get(&set.summary.id).and_then(|&(_, latest)| latest).max(set.summary.checked_at)
+        self.instances
+            .get(&set.summary.id)
+            .and_then(|&(_, latest)| latest)
+            .max(set.summary.checked_at)
     }
 
     /// A set stands as its worst instance. AWS's own word overlooks those that failed.
@@ -170,6 +189,17 @@ pub fn is_worth_reading(stack: &Stack) -> bool {
         Standing::Drifted => true,
         _ => stack.listing.is_some(),
     }
+}
+
+fn has_unread_sets(estate: &Estate) -> bool {
+    let listings = estate.sources.iter().filter(|(source, _)| source.topic == Topic::StackSets);
+    listings.clone().next().is_none()
+        || listings.clone().any(|(_, state)| *state == SourceState::Loading)
+        || estate.stack_sets.values().any(|set| !set.listed && may_hold_findings(set))
+}
+
+pub fn may_hold_findings(set: &StackSet) -> bool {
+    set.summary.drift != DriftStatus::InSync
 }
 
 fn is_listing(estate: &Estate) -> bool {

@@ -4,7 +4,6 @@ use super::action::Action;
 use super::focus::Focus;
 use super::list::Motion;
 use super::overlay::{Content, Overlay, Palette};
-use super::screen::grid::Grid;
 use super::screen::{Screen, Tab};
 use super::{App, Effect, RuleChange};
 use crate::fix::Inquiry;
@@ -48,7 +47,9 @@ impl App {
             Action::Stop => self.stop(),
             Action::Reload => self.reload(),
             Action::Filter => self.overlay = Some(Overlay::Filter),
-            Action::Mark => self.screen_mut().rows_mut().into_iter().for_each(|it| it.toggle_mark()),
+            Action::Mark => {
+                self.screen_mut().rows_mut().into_iter().for_each(|it| it.toggle_mark())
+            }
             Action::Status
             | Action::Sort
             | Action::Grid
@@ -90,7 +91,9 @@ impl App {
             Action::Watch | Action::Who | Action::Fix | Action::Accept | Action::DemoFix => {
                 "That key works on a resource. Open a stack or a finding first."
             }
-            Action::Stop => "Nothing here can be stopped. A detection that has begun runs to its end.",
+            Action::Stop => {
+                "Nothing here can be stopped. A detection that has begun runs to its end."
+            }
             Action::Unaccept => "Nothing has been accepted since cfndrift started.",
             _ => return,
         };
@@ -108,7 +111,9 @@ impl App {
         match (&mut page.screen, action) {
             (Screen::Stacks(it), Action::Status) => it.status = it.census.after(it.status),
             (Screen::Stacks(it), Action::Sort) => it.order = it.order.next(),
-            (Screen::Stacks(it), Action::Grid) => it.grid = it.grid.take().xor(Some(Grid::default())),
+            (Screen::Stacks(it), Action::Grid) => {
+                it.grid = it.grid.take().xor(Some(Box::default()))
+            }
             (Screen::StackSets(it), Action::Status) => it.status = it.census.after(it.status),
             (Screen::StackSets(it), Action::Sort) => it.by_name ^= true,
             (Screen::Findings(it), Action::Status) => it.cycle_severity(&self.overview),
@@ -130,7 +135,9 @@ impl App {
         self.estate_changed();
         let text = match (self.reveal, self.is_live()) {
             (true, true) => "Secrets are shown on screen. What you copy or save stays masked.",
-            (true, false) => "Secrets are shown, but those masked when the file was saved are not in it.",
+            (true, false) => {
+                "Secrets are shown, but those masked when the file was saved are not in it."
+            }
             (false, _) => "Secrets are masked.",
         };
         self.notify(Tone::Plain, text);
@@ -142,7 +149,9 @@ impl App {
             (Focus::Resource(stack, it), Action::Fix) => Inquiry::ways(stack, it),
             (Focus::Resource(stack, it), _) => Inquiry::guardrails(stack, Some(it)),
             (Focus::Stack(stack), _) => Inquiry::guardrails(stack, None),
-            (Focus::StackSet(set), _) => return self.show(Content::StackSet(set.summary.id.clone())),
+            (Focus::StackSet(set), _) => {
+                return self.show(Content::StackSet(set.summary.id.clone()));
+            }
             (Focus::Nothing, _) => return,
         };
         self.show_inquiry(inquiry);
@@ -152,7 +161,8 @@ impl App {
         let Focus::Resource(stack, resource) = self.focus() else { return };
         let (stack, logical_id) = (stack.id.clone(), resource.logical_id.clone());
         let key = self.setup.keymap.label(Action::Check);
-        let text = format!("In the demo, {logical_id} now matches its template. Press {key} to re-check.");
+        let text =
+            format!("In the demo, {logical_id} now matches its template. Press {key} to re-check.");
         self.effects.push(Effect::DemoFix { stack, logical_id });
         self.notify(Tone::Plain, text);
     }

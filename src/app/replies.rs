@@ -2,10 +2,10 @@
 
 use jiff::SignedDuration;
 
+use super::App;
 use super::action::Action;
 use super::screen::{Place, stack_label};
 use super::work::{Batch, Ending, Job};
-use super::App;
 use crate::model::{
     Cause, Event, Failure, Resource, RunState, StackId, StackSetId, Standing, Transition,
 };
@@ -85,7 +85,11 @@ impl App {
             (_, Some(doubt)) => (Ending::Unknown, Tone::Warning, doubt),
             (standing, None) => {
                 let (checked, total) = (stack.tally.checked, stack.tally.total);
-                (Ending::Fine, Tone::Good, format!("{}, {checked} of {total} checked.", standing.word()))
+                (
+                    Ending::Fine,
+                    Tone::Good,
+                    format!("{}, {checked} of {total} checked.", standing.word()),
+                )
             }
         };
         let text = format!("{}: {outcome}", stack_label(&self.estate, stack));
@@ -99,7 +103,8 @@ impl App {
             Some(it) if it.gap.is_none() || it.gap_accepted.is_some() => Ending::Fine,
             _ => Ending::Unknown,
         };
-        let transition = self.estate.transitions.get(&(place.stack.clone(), place.logical_id.clone()));
+        let transition =
+            self.estate.transitions.get(&(place.stack.clone(), place.logical_id.clone()));
         let outcome = match (&failure, transition) {
             (Some(failure), _) => failure.message.clone(),
             (None, transition) => {
@@ -117,7 +122,8 @@ impl App {
             let expired = watch.until <= self.now;
             if ending == Ending::Fine || hopeless || expired {
                 self.work.watches.remove(at);
-                let ended = if ending == Ending::Fine || hopeless { "" } else { "The watch ran out. " };
+                let ended =
+                    if ending == Ending::Fine || hopeless { "" } else { "The watch ran out. " };
                 self.notify(tone, format!("{ended}{text}"));
             }
         } else if ending == Ending::Drifted {
@@ -131,8 +137,9 @@ impl App {
         let instances = self.estate.stacks().filter(|stack| {
             stack.instance.as_ref().is_some_and(|instance| instance.stack_set == id)
         });
-        let count = |standing| instances.clone().filter(|stack| stack.standing == standing).count();
-        let (drifted, unknown) = (count(Standing::Drifted), count(Standing::Unknown));
+        let count =
+            move |standing| instances.clone().filter(|stack| stack.standing == standing).count();
+        let [drifted, unknown] = [Standing::Drifted, Standing::Unknown].map(count);
         let (ending, outcome) = match state {
             RunState::Failed(failure) => (Ending::Unknown, failure.message),
             _ => (
@@ -158,7 +165,10 @@ impl App {
                 let fine = total - drifted - unknown;
                 let tone = if fine == total { Tone::Good } else { Tone::Warning };
                 let checks = text::count(total, "check");
-                self.notify(tone, format!("{checks} ended: {drifted} drifted, {unknown} unknown, {fine} fine."));
+                self.notify(
+                    tone,
+                    format!("{checks} ended: {drifted} drifted, {unknown} unknown, {fine} fine."),
+                );
             }
         }
     }

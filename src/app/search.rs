@@ -27,7 +27,8 @@ pub fn holds(text: &str, query: &str) -> bool {
 pub fn matches(query: &str, texts: &[String]) -> Vec<usize> {
     let query = query.to_lowercase();
     let words: Vec<&str> = query.split_whitespace().collect();
-    let exact = texts.iter().enumerate().filter(|(_, text)| words.iter().all(|it| text.contains(it)));
+    let exact =
+        texts.iter().enumerate().filter(|(_, text)| words.iter().all(|it| text.contains(it)));
     let exact: Vec<usize> = exact.map(|(at, _)| at).collect();
     if !exact.is_empty() {
         return exact;

@@ -16,7 +16,10 @@ impl App {
         let (what, copied) = match (self.screen(), self.focus()) {
             (Screen::Findings(screen), _) => {
                 let keys = screen.list.chosen(false);
-                let places = keys.iter().filter_map(|it| self.overview.finding(it)).flat_map(|it| &it.places);
+                let places = keys
+                    .iter()
+                    .filter_map(|it| self.overview.finding(it))
+                    .flat_map(|it| &it.places);
                 let accounts = places.filter_map(|place| {
                     let (stack, resource, _) = place.resolve(estate)?;
                     Some(account_of(estate, stack, resource, Some(place.finding)))
@@ -30,7 +33,9 @@ impl App {
                 Some(id) => ("the physical id", text::visible(&mask::text(id)).into_owned()),
                 None => ("the logical id", text::visible(&resource.logical_id).into_owned()),
             },
-            (_, Focus::Stack(stack)) => ("the stack's id", text::visible(stack.id.as_str()).into_owned()),
+            (_, Focus::Stack(stack)) => {
+                ("the stack's id", text::visible(stack.id.as_str()).into_owned())
+            }
             (_, Focus::StackSet(set)) => {
                 ("the StackSet's id", text::visible(set.summary.id.as_str()).into_owned())
             }

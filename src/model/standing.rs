@@ -81,11 +81,13 @@ impl Flag {
     /// The same in sentences, where the stack's `error` does not already say it.
     pub fn explain(self) -> Option<String> {
         Some(match self {
-            Self::Deploying | Self::RollUpDisagrees(DriftStatus::Drifted | DriftStatus::Unknown) => {
+            Self::Deploying
+            | Self::RollUpDisagrees(DriftStatus::Drifted | DriftStatus::Unknown) => {
                 return None;
             }
             Self::OlderThanDeployment => {
-                "It was deployed after it was checked, so its results may no longer hold.".to_owned()
+                "It was deployed after it was checked, so its results may no longer hold."
+                    .to_owned()
             }
             Self::RollUpDisagrees(status) => format!(
                 "AWS calls the stack {}, but its resources have drifted. Trust the resources.",

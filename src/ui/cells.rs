@@ -80,7 +80,10 @@ impl View<'_> {
                 let (mark, style) = self.mark_of(standing);
                 let word = standing.word().to_lowercase().replace('_', " ");
                 let count = text::number(count);
-                vec![span(if worded { format!("{count} {word}") } else { format!("{mark} {count}") }, style)]
+                vec![span(
+                    if worded { format!("{count} {word}") } else { format!("{mark} {count}") },
+                    style,
+                )]
             }))
         };
         Some(line(true)).filter(|line| line.width() <= room).unwrap_or_else(|| line(false))
@@ -88,7 +91,8 @@ impl View<'_> {
 
     /// A frame's title: its name and count, then `rest`.
     pub(super) fn title(self, name: &str, count: usize, rest: Line<'static>) -> Line<'static> {
-        let mut title = Line::from(span(format!("{name} {}", text::number(count)), self.theme.strong()));
+        let mut title =
+            Line::from(span(format!("{name} {}", text::number(count)), self.theme.strong()));
         if rest.width() > 0 {
             title.push_span(span(" ─ ", self.theme.dim()));
         }
@@ -110,15 +114,25 @@ impl View<'_> {
     pub(super) fn age(self, at: Option<Timestamp>) -> Span<'static> {
         match at.map(|at| self.app.seconds_since(at)) {
             None => span("never", self.theme.warning()),
-            Some(seconds) if seconds >= OLD_SECONDS => span(text::age(seconds), self.theme.warning()),
+            Some(seconds) if seconds >= OLD_SECONDS => {
+                span(text::age(seconds), self.theme.warning())
+            }
             Some(seconds) => plain(text::age(seconds)),
         }
     }
 
     /// Full only if `done` is all, and empty only if it is none.
-    pub(super) fn bar(self, done: usize, total: usize, width: usize, style: Style) -> [Span<'static>; 2] {
+    pub(super) fn bar(
+        self,
+        done: usize,
+        total: usize,
+        width: usize,
+        style: Style,
+    ) -> [Span<'static>; 2] {
         let filled = match (done * width).checked_div(total) {
-            Some(filled) if done < total => filled.max(usize::from(done > 0)).min(width.saturating_sub(1)),
+            Some(filled) if done < total => {
+                filled.max(usize::from(done > 0)).min(width.saturating_sub(1))
+            }
             _ => width,
         };
         [span("━".repeat(filled), style), span("┄".repeat(width - filled), self.theme.dim())]

@@ -20,7 +20,8 @@ impl View<'_> {
         let theme = self.theme;
         self.ends(canvas, 0, self.identity(), self.activity());
         let tabs = self.app.tab_labels().into_iter().flat_map(|(tab, label)| {
-            let style = if tab == self.app.tab { theme.badge(theme.accent()) } else { Style::new() };
+            let style =
+                if tab == self.app.tab { theme.badge(theme.accent()) } else { Style::new() };
             [plain(" "), span(label, style)]
         });
         canvas.line((0, Geometry::TAB_LINE), canvas.width(), tabs.collect());
@@ -86,15 +87,21 @@ impl View<'_> {
             return span(saved.unwrap_or_default(), theme.warning()).into();
         }
         let (overview, batch) = (&app.overview, app.work.batch);
-        let counted = |count: usize, word| (count > 0).then(|| format!("{} {word}", text::number(count)));
+        let counted =
+            |count: usize, word| (count > 0).then(|| format!("{} {word}", text::number(count)));
         let checking = overview.detecting + overview.running_sets + app.work.rechecks();
         let watching = app.work.watches.first().map(|watch| {
-            format!("watching {} {}", watch.place.logical_id, text::elapsed(app.seconds_since(watch.since)))
+            format!(
+                "watching {} {}",
+                watch.place.logical_id,
+                text::elapsed(app.seconds_since(watch.since))
+            )
         });
-        let mut parts = [counted(checking, "checking"), counted(overview.queued, "queued"), watching]
-            .into_iter()
-            .flatten()
-            .join(" · ");
+        let mut parts =
+            [counted(checking, "checking"), counted(overview.queued, "queued"), watching]
+                .into_iter()
+                .flatten()
+                .join(" · ");
         if parts.is_empty() && (overview.listing || overview.loading > 0) {
             parts = if overview.listing { "listing" } else { "reading" }.to_owned();
         }
@@ -104,7 +111,12 @@ impl View<'_> {
         let mut line = Line::from(span(format!("{} {parts}", self.spinner()), theme.accent()));
         if batch.total > 1 {
             line.push_span(plain("  "));
-            line.extend(self.bar(batch.done, batch.total, self.geometry.inner_width / 10, theme.accent()));
+            line.extend(self.bar(
+                batch.done,
+                batch.total,
+                self.geometry.inner_width / 10,
+                theme.accent(),
+            ));
             line.push_span(plain(format!(" {}/{}", batch.done, batch.total)));
         }
         line
@@ -115,16 +127,27 @@ impl View<'_> {
         let (estate, theme) = (&self.app.estate, self.theme);
         let name = |text: &str| span(text, theme.strong());
         let aside = |text: &str| span(format!("   {text}"), theme.dim());
-        let home = |stack: &Stack| aside(&format!("{} · {}", stack.scope.account, stack.scope.region));
+        let home =
+            |stack: &Stack| aside(&format!("{} · {}", stack.scope.account, stack.scope.region));
         let checked = |state: Span<'static>, at| {
             self.dotted([vec![state], vec![span("checked ", theme.dim()), self.age(at)]])
         };
         let crumb = match self.app.screen() {
-            Screen::Stacks(screen) => (screen.set.as_ref()).and_then(|id| estate.stack_sets.get(id)).map(|set| {
-                let place = Line::from(vec![name(set.summary.id.name()), aside(&set.summary.scope.region)]);
-                let standing = self.standing(self.app.overview.standing(set));
-                (place, self.run(set).unwrap_or_else(|| checked(standing, self.app.overview.checked_at(set))))
-            }),
+            Screen::Stacks(screen) => {
+                (screen.set.as_ref()).and_then(|id| estate.stack_sets.get(id)).map(|set| {
+                    let place = Line::from(vec![
+                        name(set.summary.id.name()),
+                        aside(&set.summary.scope.region),
+                    ]);
+                    let standing = self.standing(self.app.overview.standing(set));
+                    (
+                        place,
+                        self.run(set).unwrap_or_else(|| {
+                            checked(standing, self.app.overview.checked_at(set))
+                        }),
+                    )
+                })
+            }
             Screen::Resources(screen) => match &screen.among {
                 Among::Places { title, .. } => Some((name(title).into(), Line::default())),
                 Among::Stack(id) => estate.stack(id).map(|stack| {
@@ -142,7 +165,9 @@ impl View<'_> {
                 ]);
                 let state = self.resource_state(&screen.place, resource);
                 match self.transition(&screen.place) {
-                    Some(transition) if !self.is_rechecking(&screen.place) => (place, transition.into()),
+                    Some(transition) if !self.is_rechecking(&screen.place) => {
+                        (place, transition.into())
+                    }
                     _ => (place, checked(state, resource.checked_at())),
                 }
             }),
@@ -162,7 +187,10 @@ impl View<'_> {
             hints.remove(hints.len() - 2);
         }
         let hints = hints.into_iter().flat_map(|(key, does)| {
-            [span(key, theme.accent().patch(theme.strong())), span(format!(" {does}  "), theme.dim())]
+            [
+                span(key, theme.accent().patch(theme.strong())),
+                span(format!(" {does}  "), theme.dim()),
+            ]
         });
         canvas.render((0, y), (width + 2, 1), Clear);
         canvas.render((1, y), (width + 1, 1), hints.collect::<Line<'_>>());

@@ -26,7 +26,10 @@ impl View<'_> {
         self.table(canvas, &screen.list, &columns, |at, slice| {
             let share = screen.shares.get(slice)?;
             let kind = |slice: &Slice| matches!(slice, Slice::Type(_));
-            let above = at.checked_sub(1).filter(|&it| it >= screen.list.cursor.top).and_then(|it| screen.list.row(it));
+            let above = at
+                .checked_sub(1)
+                .filter(|&it| it >= screen.list.cursor.top)
+                .and_then(|it| screen.list.row(it));
             let section = match above.map(kind) == Some(kind(slice)) {
                 true => "",
                 false if kind(slice) => "type",
@@ -35,19 +38,27 @@ impl View<'_> {
             let amount = match slice {
                 Slice::Type(_) => self.coverage_bar(share.coverage, bar),
                 Slice::Reason(reason) => {
-                    let style = if reason.is_some() { self.theme.warning() } else { self.theme.accent() };
-                    let (count, total) = (share.coverage.total as usize, screen.coverage.total as usize);
-                    self.bar(count, total, bar, style).into_iter().chain([plain(format!(" {count:>3}"))]).collect()
+                    let style =
+                        if reason.is_some() { self.theme.warning() } else { self.theme.accent() };
+                    let (count, total) =
+                        (share.coverage.total as usize, screen.coverage.total as usize);
+                    self.bar(count, total, bar, style)
+                        .into_iter()
+                        .chain([plain(format!(" {count:>3}"))])
+                        .collect()
                 }
             };
             let section = span(section, self.theme.strong()).into();
             Some([section, plain(slice.label()).into(), amount, self.coverage_note(slice, share)])
         });
-        self.emptiness(canvas, &screen.list, || "No inventory has been read, so coverage is unknown.".to_owned());
+        self.emptiness(canvas, &screen.list, || {
+            "No inventory has been read, so coverage is unknown.".to_owned()
+        });
         self.peek(canvas, || {
             let share = screen.shares.get(screen.list.selected()?)?;
             let (stack, resource) = share.example.as_ref()?.resolve(estate)?;
-            let example = format!("For example {} › {}", stack_label(estate, stack), resource.logical_id);
+            let example =
+                format!("For example {} › {}", stack_label(estate, stack), resource.logical_id);
             let mut lines = vec![self.dim(example)];
             lines.extend(self.wrapped(&resource.gap.as_ref()?.detail, self.theme.warning()));
             Some(lines)
@@ -58,11 +69,20 @@ impl View<'_> {
         let (estate, coverage) = (&self.app.estate, screen.coverage);
         let of = screen.shown_stack().and_then(|id| estate.stack(id));
         let of = of.map_or_else(|| "all stacks".to_owned(), |stack| stack_label(estate, stack));
-        let (checked, total) = (text::number(coverage.checked as usize), text::number(coverage.total as usize));
-        let known = (coverage.total > 0).then(|| plain(format!("{checked} of {total} checked, {}%", coverage.percent())));
-        let unknown = (screen.unknown > 0)
-            .then(|| span(format!("unknown for {}", text::count(screen.unknown, "stack")), self.theme.warning()));
-        let parts = [span(format!("Coverage of {of}"), self.theme.strong())].into_iter().chain(known).chain(unknown);
+        let (checked, total) =
+            (text::number(coverage.checked as usize), text::number(coverage.total as usize));
+        let known = (coverage.total > 0)
+            .then(|| plain(format!("{checked} of {total} checked, {}%", coverage.percent())));
+        let unknown = (screen.unknown > 0).then(|| {
+            span(
+                format!("unknown for {}", text::count(screen.unknown, "stack")),
+                self.theme.warning(),
+            )
+        });
+        let parts = [span(format!("Coverage of {of}"), self.theme.strong())]
+            .into_iter()
+            .chain(known)
+            .chain(unknown);
         self.dotted(parts.map(|part| vec![part]))
     }
 
@@ -73,7 +93,11 @@ impl View<'_> {
             count => Some(format!("{count} inferred")),
         };
         let note = match slice {
-            Slice::Type(_) => share.gaps.iter().map(|(kind, count)| format!("{count} {}", kind.label())).join(", "),
+            Slice::Type(_) => share
+                .gaps
+                .iter()
+                .map(|(kind, count)| format!("{count} {}", kind.label()))
+                .join(", "),
             Slice::Reason(Some(kind)) if kind.can_retry() && self.app.offers(Action::Check) => {
                 format!("{} retries", self.app.setup.keymap.label(Action::Check))
             }

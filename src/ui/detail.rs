@@ -24,7 +24,14 @@ impl View<'_> {
         match &screen.body {
             Body::Diff { diff, layout: Some(layout), calm } => {
                 let selected = screen.selected_difference();
-                let view = DiffView { diff, layout, scroll: screen.scroll, selected, calm, theme: self.theme };
+                let view = DiffView {
+                    diff,
+                    layout,
+                    scroll: screen.scroll,
+                    selected,
+                    calm,
+                    theme: self.theme,
+                };
                 canvas.render((1, top), size, view);
                 self.pane_titles(canvas, layout, top - 1, header > 0);
             }
@@ -38,7 +45,10 @@ impl View<'_> {
         }
         if screen.lines() > size.1 {
             let last = (screen.scroll + size.1).min(screen.lines());
-            self.corner(canvas, self.dim(format!("lines {}–{last} of {}", screen.scroll + 1, screen.lines())));
+            self.corner(
+                canvas,
+                self.dim(format!("lines {}–{last} of {}", screen.scroll + 1, screen.lines())),
+            );
         }
     }
 
@@ -50,7 +60,8 @@ impl View<'_> {
             ResourceStatus::InSync => "No difference".to_owned(),
             status => status.as_str().to_owned(),
         };
-        let position = (screen.order.len() > screen.listed).then(|| format!("at {}", screen.cursor.at + 1));
+        let position =
+            (screen.order.len() > screen.listed).then(|| format!("at {}", screen.cursor.at + 1));
         let gap = resource.gap.as_ref().filter(|_| screen.diff().is_some());
         let masked = resource.findings().iter().any(|it| it.secret) && !self.app.reveal;
         let parts = [
@@ -66,7 +77,9 @@ impl View<'_> {
         let (theme, width) = (self.theme, self.geometry.inner_width.saturating_sub(1));
         let mut rows = self.geometry.frame_top + 1..end;
         for at in screen.cursor.window(screen.listed) {
-            let Some(finding) = screen.order.get(at).and_then(|&it| screen.shown.findings().get(it)) else {
+            let Some(finding) =
+                screen.order.get(at).and_then(|&it| screen.shown.findings().get(it))
+            else {
                 continue;
             };
             let selected = at == screen.cursor.at;
@@ -104,7 +117,10 @@ impl View<'_> {
         let (theme, width) = (self.theme, self.geometry.inner_width);
         let y = if has_room { above } else { self.bottom() };
         let Some(divider) = layout.divider() else {
-            let sides = [span("- expected (template)", theme.danger()), span("+ actual (live)", theme.good())];
+            let sides = [
+                span("- expected (template)", theme.danger()),
+                span("+ actual (live)", theme.good()),
+            ];
             return canvas.caption((1, y), width, self.dotted(sides.map(|side| vec![side])));
         };
         for (y, joint) in [(above, "┬"), (self.bottom(), "┴")] {

@@ -17,9 +17,14 @@ use crate::triage::inbox::Row;
 impl View<'_> {
     pub(super) fn findings(self, canvas: &mut Canvas<'_>, screen: &FindingsScreen) {
         let overview = &self.app.overview;
-        self.frame(canvas, self.title("Findings", overview.findings, self.folded_counts(screen)));
+        let name = if overview.may_find_more() { "Findings so far:" } else { "Findings" };
+        self.frame(canvas, self.title(name, overview.findings, self.folded_counts(screen)));
         let order = if screen.by_spread { "rarest first" } else { "most severe first" };
-        self.list_status(canvas, &screen.list, &Arrangement { status: screen.severity.map(Severity::as_str), order });
+        self.list_status(
+            canvas,
+            &screen.list,
+            &Arrangement { status: screen.severity.map(Severity::as_str), order },
+        );
         let columns = [
             Column::fixed("SEVERITY", 10),
             Column::growing("FINDING", 34, usize::MAX).name(),
@@ -33,19 +38,35 @@ impl View<'_> {
             // The verdict's own column may be gone, and only `real` goes without saying.
             let narrow = self.geometry.inner_width < 96 && self.verdict(finding).content != "real";
             let judgement = if narrow { self.verdict(finding) } else { self.severity(finding) };
-            let busy = row.places.first().is_some_and(|place| self.is_rechecking(&Place::from(place)));
-            let sign = if busy { span(self.spinner().to_string(), self.theme.accent()) } else { self.sign(finding) };
+            let busy =
+                row.places.first().is_some_and(|place| self.is_rechecking(&Place::from(place)));
+            let sign = if busy {
+                span(self.spinner().to_string(), self.theme.accent())
+            } else {
+                self.sign(finding)
+            };
             Some([
-                if narrow { judgement.into() } else { Line::from(vec![sign, plain(" "), judgement]) },
+                if narrow {
+                    judgement.into()
+                } else {
+                    Line::from(vec![sign, plain(" "), judgement])
+                },
                 self.headline(finding),
-                span(&row.label, if row.places.len() > 1 { self.theme.strong() } else { Style::new() }).into(),
+                span(
+                    &row.label,
+                    if row.places.len() > 1 { self.theme.strong() } else { Style::new() },
+                )
+                .into(),
                 self.dim(row.resource_type.trim_start_matches("AWS::")),
                 self.verdict(finding).into(),
             ])
         });
-        self.emptiness(canvas, &screen.list, || match overview.is_partial() {
+        self.emptiness(canvas, &screen.list, || match overview.may_find_more() {
             true => "No finding so far, but not everything has been read.".to_owned(),
-            false => "Nothing needs attention in what AWS has checked. Coverage shows what it has not.".to_owned(),
+            false => {
+                "Nothing needs attention in what AWS has checked. Coverage shows what it has not."
+                    .to_owned()
+            }
         });
         self.peek(canvas, || Some(self.about_row(overview.finding(screen.list.selected()?)?)));
     }
@@ -53,26 +74,41 @@ impl View<'_> {
     fn folded_counts(self, screen: &FindingsScreen) -> Line<'static> {
         let counts = self.app.overview.folded;
         let parts = [(counts.equivalent, "equivalent"), (counts.accepted, "accepted")];
-        let folded = parts.iter().filter(|it| it.0 > 0).map(|(count, word)| format!("{} {word}", text::number(*count))).join(" and ");
+        let folded = parts
+            .iter()
+            .filter(|it| it.0 > 0)
+            .map(|(count, word)| format!("{} {word}", text::number(*count)))
+            .join(" and ");
         let key = self.app.setup.keymap.label(Action::Unfold);
         let state = if screen.unfolded { "shown" } else { "folded" };
-        let unreported = (counts.unreported > 0).then(|| span(format!("{} unreported", counts.unreported), self.theme.unknown()));
-        let folded = (!folded.is_empty()).then(|| span(format!("{folded} {state} ({key})"), self.theme.accent()));
+        let unreported = (counts.unreported > 0)
+            .then(|| span(format!("{} unreported", counts.unreported), self.theme.unknown()));
+        let folded = (!folded.is_empty())
+            .then(|| span(format!("{folded} {state} ({key})"), self.theme.accent()));
         self.dotted(unreported.into_iter().chain(folded).map(|part| vec![part]))
     }
 
     fn about_row(self, row: &Row) -> Vec<Line<'static>> {
         let (estate, theme, finding) = (&self.app.estate, self.theme, &row.finding);
-        let field = |label: &str, value: &str| Line::from(vec![span(format!("{label:11}"), theme.dim()), plain(value)]);
+        let field = |label: &str, value: &str| {
+            Line::from(vec![span(format!("{label:11}"), theme.dim()), plain(value)])
+        };
         let places = row.places.iter().take(20).filter_map(|place| {
-            Some(format!("{} › {}", stack_label(estate, estate.stack(&place.stack)?), place.logical_id))
+            Some(format!(
+                "{} › {}",
+                stack_label(estate, estate.stack(&place.stack)?),
+                place.logical_id
+            ))
         });
         let mut lines = vec![field("in", &{ places }.join(", "))];
         lines.extend(finding.accepted.iter().map(|it| field("accepted", &it.reason)));
         lines.extend(finding.reason.iter().map(|reason| field(finding.verdict.as_str(), reason)));
         if let Some(difference) = finding.difference() {
             lines.push(field("path", &difference.path));
-            lines.push(field("expected", &text::cut(&difference.expected, self.geometry.inner_width)));
+            lines.push(field(
+                "expected",
+                &text::cut(&difference.expected, self.geometry.inner_width),
+            ));
             lines.push(field("actual", &text::cut(&difference.actual, self.geometry.inner_width)));
         }
         lines.truncate(self.geometry.peek);

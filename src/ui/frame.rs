@@ -18,7 +18,11 @@ pub struct Arrangement<'a> {
 impl Canvas<'_> {
     pub(super) fn frame(&mut self, at: (usize, usize), size: (usize, usize), border: Style) {
         self.render(at, size, Clear);
-        self.render(at, size, Block::bordered().border_type(BorderType::Rounded).border_style(border));
+        self.render(
+            at,
+            size,
+            Block::bordered().border_type(BorderType::Rounded).border_style(border),
+        );
     }
 
     /// Writes into a border, with a space on either side.
@@ -56,11 +60,22 @@ impl View<'_> {
     }
 
     /// The active filters with the count they hide, the marks, the order and the position.
-    pub(super) fn list_status(self, canvas: &mut Canvas<'_>, rows: &dyn Rows, arrangement: &Arrangement<'_>) {
+    pub(super) fn list_status(
+        self,
+        canvas: &mut Canvas<'_>,
+        rows: &dyn Rows,
+        arrangement: &Arrangement<'_>,
+    ) {
         let (theme, cursor) = (self.theme, rows.cursor());
-        let position = format!("{}/{}", text::number((cursor.at + 1).min(cursor.shown)), text::number(cursor.shown));
-        let order = Some(arrangement.order).filter(|it| !it.is_empty()).map(|it| format!("{it} · "));
-        let corner = self.corner(canvas, span(order.unwrap_or_default() + &position, theme.dim()).into());
+        let position = format!(
+            "{}/{}",
+            text::number((cursor.at + 1).min(cursor.shown)),
+            text::number(cursor.shown)
+        );
+        let order =
+            Some(arrangement.order).filter(|it| !it.is_empty()).map(|it| format!("{it} · "));
+        let corner =
+            self.corner(canvas, span(order.unwrap_or_default() + &position, theme.dim()).into());
 
         let room = self.geometry.inner_width.saturating_sub(corner);
         let typing = matches!(self.app.overlay, Some(Overlay::Filter));
@@ -75,13 +90,21 @@ impl View<'_> {
             parts.push(vec![span(format!("{hidden} hidden"), theme.warning())]);
         }
         if rows.marked() > 0 {
-            parts.push(vec![span(format!("{} marked", text::number(rows.marked())), theme.accent())]);
+            parts.push(vec![span(
+                format!("{} marked", text::number(rows.marked())),
+                theme.accent(),
+            )]);
         }
         canvas.caption((1, self.bottom()), room, self.dotted(parts));
     }
 
     /// A text field's end of at most `width` columns, with a block cursor if it is being typed in.
-    pub(super) fn input(self, input: &tui_input::Input, width: usize, active: bool) -> Vec<Span<'static>> {
+    pub(super) fn input(
+        self,
+        input: &tui_input::Input,
+        width: usize,
+        active: bool,
+    ) -> Vec<Span<'static>> {
         let mut characters = input.value().chars();
         let before: String = characters.by_ref().take(input.cursor()).collect();
         let skipped = before.chars().count().saturating_sub(width.saturating_sub(2));

@@ -4,8 +4,8 @@ use ratatui::text::Line;
 
 use super::{Canvas, View, plain, span};
 use crate::app::screen::grid::{Grid, LABEL_WIDTH};
-use crate::app::screen::stacks::StacksScreen;
 use crate::app::screen::stack_label;
+use crate::app::screen::stacks::StacksScreen;
 use crate::model::Standing;
 use crate::text;
 
@@ -15,8 +15,13 @@ impl View<'_> {
         let stack = |row: usize| estate.stack_at(*screen.list.row(row)?);
         let (left, room) = (1 + LABEL_WIDTH, geometry.inner_width.saturating_sub(LABEL_WIDTH));
         if geometry.inner_height > 0 {
-            let headings = grid.headings.iter().map(|it| span(text::pad(it, grid.cell_width), theme.dim()));
-            canvas.render((left, geometry.frame_top + 1), (room, 1), headings.collect::<Line<'_>>());
+            let headings =
+                grid.headings.iter().map(|it| span(text::pad(it, grid.cell_width), theme.dim()));
+            canvas.render(
+                (left, geometry.frame_top + 1),
+                (room, 1),
+                headings.collect::<Line<'_>>(),
+            );
         }
         for (y, at) in (geometry.first_row()..).zip(grid.cursor.window(geometry.rows)) {
             let Some(line) = grid.lines.get(at) else { continue };
@@ -25,23 +30,35 @@ impl View<'_> {
                 canvas.line((left, y), room, self.dim(caption));
             }
             for (column, &row) in line.cells.iter().enumerate() {
-                let Some((row, stack)) = row.and_then(|row| Some((row, stack(row)?))) else { continue };
+                let Some((row, stack)) = row.and_then(|row| Some((row, stack(row)?))) else {
+                    continue;
+                };
                 let (mark, style) = match self.mark_of(stack.standing) {
                     // What is wrong must stand out among hundreds that are not.
-                    (mark, style) if stack.standing <= Standing::Unknown => (mark, theme.badge(style)),
+                    (mark, style) if stack.standing <= Standing::Unknown => {
+                        (mark, theme.badge(style))
+                    }
                     mark => mark,
                 };
                 let selected = row == screen.list.cursor.at;
                 let style = if selected { theme.badge(theme.accent()).underlined() } else { style };
-                let shown = if grid.headings.is_empty() { mark.to_owned() } else { format!(" {mark} ") };
-                canvas.line((left + column * grid.cell_width, y), grid.cell_width, span(shown, style).into());
+                let shown =
+                    if grid.headings.is_empty() { mark.to_owned() } else { format!(" {mark} ") };
+                canvas.line(
+                    (left + column * grid.cell_width, y),
+                    grid.cell_width,
+                    span(shown, style).into(),
+                );
                 if selected {
                     canvas.line((1, y), 1, span("▶", theme.accent()).into());
                 }
             }
         }
         if let Some(stack) = stack(screen.list.cursor.at).filter(|_| geometry.peek > 0) {
-            let name = span(format!("{} ({})", stack_label(estate, stack), stack.scope.account), theme.strong());
+            let name = span(
+                format!("{} ({})", stack_label(estate, stack), stack.scope.account),
+                theme.strong(),
+            );
             let caption = self.dotted([vec![name], vec![self.stack_state(stack, stack.standing)]]);
             canvas.caption((1, self.bottom() - geometry.peek - 1), geometry.inner_width, caption);
         }

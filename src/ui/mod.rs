@@ -67,7 +67,12 @@ impl Canvas<'_> {
         self.buffer.area.height.into()
     }
 
-    fn render(&mut self, (x, y): (usize, usize), (width, height): (usize, usize), widget: impl Widget) {
+    fn render(
+        &mut self,
+        (x, y): (usize, usize),
+        (width, height): (usize, usize),
+        widget: impl Widget,
+    ) {
         let short = |value: usize| u16::try_from(value).unwrap_or(u16::MAX);
         let area = Rect::new(short(x), short(y), short(width), short(height));
         let area = area.intersection(self.buffer.area);

@@ -24,7 +24,13 @@ impl View<'_> {
     }
 
     /// Dims the screen and draws a box of lines over it. Returns where its bottom border ends.
-    fn dialog(self, canvas: &mut Canvas<'_>, title: &str, width: usize, lines: Vec<Line<'_>>) -> (usize, usize) {
+    fn dialog(
+        self,
+        canvas: &mut Canvas<'_>,
+        title: &str,
+        width: usize,
+        lines: Vec<Line<'_>>,
+    ) -> (usize, usize) {
         let theme = self.theme;
         for cell in canvas.buffer.content.iter_mut().skip(canvas.buffer.area.width.into()) {
             cell.set_style(Style::reset().patch(theme.dim()));
@@ -44,7 +50,12 @@ impl View<'_> {
         span(if here { "▶ " } else { "  " }, self.theme.accent()).into()
     }
 
-    fn paragraph(self, text: &str, width: usize, style: Style) -> impl Iterator<Item = Line<'static>> + use<> {
+    fn paragraph(
+        self,
+        text: &str,
+        width: usize,
+        style: Style,
+    ) -> impl Iterator<Item = Line<'static>> + use<> {
         let lines = text::wrap(text, width).into_iter();
         lines.map(move |line| Line::from(vec![plain("  "), span(line, style)]))
     }
@@ -53,7 +64,8 @@ impl View<'_> {
         let lines = pager.lines.iter().enumerate().skip(pager.scroll).take(pager.height);
         let lines = lines.map(|(at, line)| {
             let above = at.checked_sub(1).and_then(|above| pager.lines.get(above)?.choice);
-            let chosen = line.choice.is_some() && line.choice == pager.choice && above != line.choice;
+            let chosen =
+                line.choice.is_some() && line.choice == pager.choice && above != line.choice;
             let mut line = self.sheet_line(line);
             if chosen {
                 let label = line.spans.iter_mut().filter(|it| !it.content.trim().is_empty());
@@ -65,7 +77,11 @@ impl View<'_> {
         let below = pager.lines.len().saturating_sub(pager.scroll + pager.height);
         if below > 0 {
             let label = self.dim(format!("↓ {}", text::count(below, "more line")));
-            canvas.caption((right.saturating_sub(label.width() + 2), bottom), label.width() + 2, label);
+            canvas.caption(
+                (right.saturating_sub(label.width() + 2), bottom),
+                label.width() + 2,
+                label,
+            );
         }
     }
 
@@ -81,50 +97,74 @@ impl View<'_> {
     }
 
     fn palette(self, canvas: &mut Canvas<'_>, palette: &Palette, width: usize) {
-        let prompt = [span(": ", self.theme.accent())].into_iter().chain(self.input(&palette.input, width, true));
+        let prompt = [span(": ", self.theme.accent())].into_iter().chain(self.input(
+            &palette.input,
+            width,
+            true,
+        ));
         let mut lines = vec![prompt.collect(), Line::default()];
         for at in palette.cursor.window(Palette::HEIGHT) {
             let Some(entry) = palette.entries.get(at) else { continue };
             let selected = at == palette.cursor.at;
             let style = if selected { self.theme.badge(self.theme.accent()) } else { Style::new() };
-            let gap = " ".repeat(22_usize.saturating_sub(text::width(&entry.name) + entry.key.len()).max(1));
+            let gap = " "
+                .repeat(22_usize.saturating_sub(text::width(&entry.name) + entry.key.len()).max(1));
             let key = span(format!("{gap}{}  ", entry.key), self.theme.accent());
-            lines.push(joined([self.pointer(selected), Line::from(vec![span(&entry.name, style), key]), self.dim(entry.help)]));
+            lines.push(joined([
+                self.pointer(selected),
+                Line::from(vec![span(&entry.name, style), key]),
+                self.dim(entry.help),
+            ]));
         }
         if palette.entries.is_empty() {
-            lines.push(self.dim("  No such command. To switch, type: region NAME, or profile NAME."));
+            lines.push(
+                self.dim("  No such command. To switch, type: region NAME, or profile NAME."),
+            );
         }
         self.dialog(canvas, "Commands", width, lines);
     }
 
     fn accept(self, canvas: &mut Canvas<'_>, form: &AcceptForm, width: usize) {
         let theme = self.theme;
-        let label = |field, text: &str| joined([self.pointer(form.field == field), self.dim(format!("{text:9}"))]);
-        let input = |field, input| Line::from(self.input(input, width.saturating_sub(9), form.field == field));
-        let expiry_hint = if form.expiry.value().is_empty() { "never; or 30d, or a date" } else { "" };
+        let label = |field, text: &str| {
+            joined([self.pointer(form.field == field), self.dim(format!("{text:9}"))])
+        };
+        let input = |field, input| {
+            Line::from(self.input(input, width.saturating_sub(9), form.field == field))
+        };
+        let expiry_hint =
+            if form.expiry.value().is_empty() { "never; or 30d, or a date" } else { "" };
         let binding = match form.bind_value {
             true => "[x] only this value: any other comes back as drift",
             false => "[ ] any value is accepted (space binds it again)",
         };
-        let mut lines: Vec<_> = self.paragraph(&form.subject, width, theme.strong()).take(2).collect();
+        let mut lines: Vec<_> =
+            self.paragraph(&form.subject, width, theme.strong()).take(2).collect();
         lines.extend([
             Line::default(),
             joined([label(Field::Reason, "Reason"), input(Field::Reason, &form.reason)]),
-            joined([label(Field::Expiry, "Expires"), input(Field::Expiry, &form.expiry), self.dim(expiry_hint)]),
+            joined([
+                label(Field::Expiry, "Expires"),
+                input(Field::Expiry, &form.expiry),
+                self.dim(expiry_hint),
+            ]),
             joined([label(Field::Binding, "Value"), plain(binding).into()]),
             Line::default(),
         ]);
         match &form.outcome {
             Some(Ok((rules, preview))) => {
                 let count = text::count(rules.len(), "rule");
-                let effect = format!("Adds {count} to {}, matching {preview}.", self.app.setup.accept_file);
+                let effect =
+                    format!("Adds {count} to {}, matching {preview}.", self.app.setup.accept_file);
                 lines.extend(self.paragraph(&effect, width, Style::new()));
                 for example in preview.examples.iter().take(3) {
                     lines.push(self.dim(format!("    {example}")));
                 }
                 lines.push(Line::default());
                 let first = rules.first().map(ToString::to_string).unwrap_or_default();
-                lines.extend(first.lines().map(|line| span(format!("  {line}"), theme.accent()).into()));
+                lines.extend(
+                    first.lines().map(|line| span(format!("  {line}"), theme.accent()).into()),
+                );
             }
             Some(Err(mistake)) => lines.extend(self.paragraph(mistake, width, theme.danger())),
             None => {}

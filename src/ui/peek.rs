@@ -10,7 +10,11 @@ use crate::model::{Finding, Resource, Stack};
 use crate::text;
 
 impl View<'_> {
-    pub(super) fn peek(self, canvas: &mut Canvas<'_>, lines: impl FnOnce() -> Option<Vec<Line<'static>>>) {
+    pub(super) fn peek(
+        self,
+        canvas: &mut Canvas<'_>,
+        lines: impl FnOnce() -> Option<Vec<Line<'static>>>,
+    ) {
         let height = self.geometry.peek;
         if height == 0 {
             return;
@@ -38,10 +42,17 @@ impl View<'_> {
     /// What is wrong with a stack and those nested in it, worst first.
     pub(super) fn about_stacks(self, stacks: &[&Stack]) -> Vec<Line<'static>> {
         let resources = stacks.iter().flat_map(|stack| &stack.resources);
-        let findings = resources.flat_map(|resource| resource.findings().iter().map(move |it| (resource, it)));
-        let findings = findings.filter(|(_, it)| it.needs_attention()).sorted_by_key(|(_, it)| it.rank());
-        let mut lines = findings.map(|(resource, it)| self.about_finding(Some(resource), it)).collect_vec();
-        for doubt in stacks.iter().filter_map(|stack| stack.doubt().filter(|_| stack.activity.is_none())).unique() {
+        let findings =
+            resources.flat_map(|resource| resource.findings().iter().map(move |it| (resource, it)));
+        let findings =
+            findings.filter(|(_, it)| it.needs_attention()).sorted_by_key(|(_, it)| it.rank());
+        let mut lines =
+            findings.map(|(resource, it)| self.about_finding(Some(resource), it)).collect_vec();
+        for doubt in stacks
+            .iter()
+            .filter_map(|stack| stack.doubt().filter(|_| stack.activity.is_none()))
+            .unique()
+        {
             lines.extend(self.wrapped(&doubt, self.theme.warning()));
         }
         let Some(head) = stacks.first() else { return lines };
@@ -50,7 +61,9 @@ impl View<'_> {
         }
         if lines.len() < self.geometry.peek {
             let aws = head.aws_status().map(|it| format!("AWS says {} · ", it.as_str()));
-            lines.push(self.dim(aws.unwrap_or_default() + head.id.arn().unwrap_or("it has no stack")));
+            lines.push(
+                self.dim(aws.unwrap_or_default() + head.id.arn().unwrap_or("it has no stack")),
+            );
         }
         lines
     }
@@ -72,10 +85,12 @@ impl View<'_> {
     }
 
     fn about_finding(self, resource: Option<&Resource>, finding: &Finding) -> Line<'static> {
-        let mut judgement = if finding.needs_attention() { self.severity(finding) } else { self.verdict(finding) };
+        let mut judgement =
+            if finding.needs_attention() { self.severity(finding) } else { self.verdict(finding) };
         judgement.content = format!("{:10} ", judgement.content).into();
         let owner = resource.map(|it| span(format!("{}  ", it.logical_id), self.theme.strong()));
-        let opening = [self.sign(finding), plain(" "), judgement].into_iter().chain(owner).collect();
+        let opening =
+            [self.sign(finding), plain(" "), judgement].into_iter().chain(owner).collect();
         let reason = finding.reason.as_ref().map(|it| format!("  {it}")).unwrap_or_default();
         joined([opening, self.headline(finding), self.dim(reason)])
     }

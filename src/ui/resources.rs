@@ -18,7 +18,11 @@ impl View<'_> {
         let stack = screen.stack().and_then(|id| estate.stack(id));
         self.frame(canvas, self.status_counts(screen, stack));
         let status = screen.status.as_ref().map(ResourceStatus::as_str);
-        self.list_status(canvas, &screen.list, &Arrangement { status, order: screen.order.label() });
+        self.list_status(
+            canvas,
+            &screen.list,
+            &Arrangement { status, order: screen.order.label() },
+        );
         let columns = [
             Column::growing("STACK", 18, 46).only_if(stack.is_none()),
             Column::growing("RESOURCE", 14, 26).name(),
@@ -29,7 +33,8 @@ impl View<'_> {
         ];
         self.table(canvas, &screen.list, &columns, |_, place| {
             let (stack, resource) = place.resolve(estate)?;
-            let checked_at = resource.checked_at().or_else(|| nested_stack(estate, resource)?.result_at());
+            let checked_at =
+                resource.checked_at().or_else(|| nested_stack(estate, resource)?.result_at());
             Some([
                 plain(stack_label(estate, stack)).into(),
                 plain(&resource.logical_id).into(),
@@ -39,7 +44,9 @@ impl View<'_> {
                 self.resource_note(place, resource),
             ])
         });
-        self.emptiness(canvas, &screen.list, || stack.map(|it| self.why_no_resources(it)).unwrap_or_default());
+        self.emptiness(canvas, &screen.list, || {
+            stack.map(|it| self.why_no_resources(it)).unwrap_or_default()
+        });
         self.peek(canvas, || {
             let (_, resource) = screen.list.selected()?.resolve(estate)?;
             Some(match nested_stack(estate, resource) {
@@ -56,7 +63,9 @@ impl View<'_> {
             (Load::Failed(_), _) => "Its resources could not be read.".to_owned(),
             (_, None) if self.app.is_live() => format!("{} Reading its resources…", self.spinner()),
             _ if stack.has_inventory() => "This stack has no resources.".to_owned(),
-            _ if self.app.is_live() => format!("There is no record of its resources. {check} checks it."),
+            _ if self.app.is_live() => {
+                format!("There is no record of its resources. {check} checks it.")
+            }
             _ => "The snapshot holds no record of its resources.".to_owned(),
         }
     }
@@ -78,7 +87,8 @@ impl View<'_> {
     }
 
     pub(super) fn is_rechecking(self, place: &Place) -> bool {
-        self.app.work.watch(place).is_some() || self.app.work.since(&Job::Resource(place.clone())).is_some()
+        self.app.work.watch(place).is_some()
+            || self.app.work.since(&Job::Resource(place.clone())).is_some()
     }
 
     /// What is being done to the resource, or else its status.
@@ -88,7 +98,9 @@ impl View<'_> {
             self.under_way("watching", watch.since)
         } else if let Some(since) = work.since(&Job::Resource(place.clone())) {
             self.under_way("checking", since)
-        } else if let Some(nested) = nested_stack(estate, resource).filter(|_| resource.record.is_none()) {
+        } else if let Some(nested) =
+            nested_stack(estate, resource).filter(|_| resource.record.is_none())
+        {
             self.stack_state(nested, nested.standing)
         } else {
             let settled = resource.status().is_drift() && !resource.needs_attention();
@@ -99,10 +111,12 @@ impl View<'_> {
     /// What the last re-check showed, while that is still the resource's record.
     pub(super) fn transition(self, place: &Place) -> Option<Span<'static>> {
         let estate = &self.app.estate;
-        let transition = estate.transitions.get(&(place.stack.clone(), place.logical_id.clone()))?;
+        let transition =
+            estate.transitions.get(&(place.stack.clone(), place.logical_id.clone()))?;
         let (_, resource) = place.resolve(estate)?;
         let style = self.status(&resource.shown_status(), false).style.patch(self.theme.strong());
-        (resource.checked_at() <= Some(transition.at)).then(|| span(describe_transition(transition), style))
+        (resource.checked_at() <= Some(transition.at))
+            .then(|| span(describe_transition(transition), style))
     }
 
     fn resource_note(self, place: &Place, resource: &Resource) -> Line<'static> {
@@ -110,22 +124,38 @@ impl View<'_> {
         let transition = self.transition(place);
         let note = match (resource.worst_finding(), &resource.gap) {
             (Some(finding), _) => {
-                let judgement = if self.verdict(finding).content == "real" { self.severity(finding) } else { self.verdict(finding) };
+                let judgement = if self.verdict(finding).content == "real" {
+                    self.severity(finding)
+                } else {
+                    self.verdict(finding)
+                };
                 let more = resource.findings().len() - 1;
                 let more = if more > 0 { format!(" (+{more})") } else { String::new() };
-                joined([Line::from(vec![judgement, plain("  ")]), self.headline(finding), self.dim(more)])
+                joined([
+                    Line::from(vec![judgement, plain("  ")]),
+                    self.headline(finding),
+                    self.dim(more),
+                ])
             }
             (None, Some(gap)) => {
-                let style = if gap.kind.can_retry() && resource.gap_accepted.is_none() { theme.warning() } else { theme.dim() };
+                let style = if gap.kind.can_retry() && resource.gap_accepted.is_none() {
+                    theme.warning()
+                } else {
+                    theme.dim()
+                };
                 let inferred = if gap.inferred { " (inferred)" } else { "" };
                 let accepted = if resource.gap_accepted.is_some() { ", accepted" } else { "" };
                 span(format!("{}{inferred}{accepted}", gap.kind.label()), style).into()
             }
             (None, None) if resource.is_nested_stack() => self.dim("nested stack"),
             (None, None) if transition.is_some() => Line::default(),
-            (None, None) => self.prose(resource.physical_id.as_deref().unwrap_or_default(), theme.dim()).into(),
+            (None, None) => {
+                self.prose(resource.physical_id.as_deref().unwrap_or_default(), theme.dim()).into()
+            }
         };
-        let transition = transition.into_iter().flat_map(|it| [it, plain(if note.width() > 0 { "  " } else { "" })]);
+        let transition = transition
+            .into_iter()
+            .flat_map(|it| [it, plain(if note.width() > 0 { "  " } else { "" })]);
         joined([transition.collect(), note])
     }
 }

@@ -16,7 +16,11 @@ impl View<'_> {
         let census = self.census(screen.census, self.geometry.inner_width.saturating_sub(18));
         self.frame(canvas, self.title("StackSets", screen.census.total(), census));
         let order = if screen.by_name { "by name" } else { "worst first" };
-        self.list_status(canvas, &screen.list, &Arrangement { status: screen.status.map(Standing::word), order });
+        self.list_status(
+            canvas,
+            &screen.list,
+            &Arrangement { status: screen.status.map(Standing::word), order },
+        );
         let columns = [
             Column::growing("STACKSET", 16, 32).name(),
             Column::fixed("REGION", 12).from(110),
@@ -61,7 +65,9 @@ impl View<'_> {
         let census = self.app.overview.instances(set);
         match &set.load {
             Load::Failed(_) => span("could not be listed", self.theme.warning()).into(),
-            _ if !set.listed && self.app.is_live() => self.dim(format!("… {}", text::number(census.total()))),
+            _ if !set.listed && self.app.is_live() => {
+                self.dim(format!("… {}", text::number(census.total())))
+            }
             _ if census.total() == 0 => self.dim("none"),
             _ => self.census(census, self.geometry.inner_width.saturating_sub(60).min(50)),
         }
@@ -84,7 +90,9 @@ impl View<'_> {
             line.push_span(plain(" "));
             line.extend(self.bar(done, total, self.geometry.inner_width / 14, self.theme.accent()));
             line.push_span(plain(format!(" {}/{}", text::number(done), text::number(total))));
-            for (count, standing) in [(counts.drifted, Standing::Drifted), (counts.failed, Standing::Unknown)] {
+            for (count, standing) in
+                [(counts.drifted, Standing::Drifted), (counts.failed, Standing::Unknown)]
+            {
                 let (mark, style) = self.mark_of(standing);
                 line.extend((count > 0).then(|| span(format!(" {mark} {count}"), style)));
             }

@@ -34,7 +34,8 @@ impl View<'_> {
             let (stack, family) = (estate.stack_at(at)?, screen.family(estate, at)?);
             Some([
                 self.stack_name(screen, stack),
-                plain(estate.account_name(&stack.scope.account).unwrap_or(&stack.scope.account)).into(),
+                plain(estate.account_name(&stack.scope.account).unwrap_or(&stack.scope.account))
+                    .into(),
                 plain(&stack.scope.region).into(),
                 self.stack_state(stack, family.standing).into(),
                 self.drift_count(family.tally.modified, family),
@@ -93,9 +94,11 @@ impl View<'_> {
 
     fn stacks_frame(self, canvas: &mut Canvas<'_>, screen: &StacksScreen, name: &str) {
         let estate = &self.app.estate;
-        let census = self.census(screen.census, self.geometry.inner_width.saturating_sub(name.len() + 10));
+        let census =
+            self.census(screen.census, self.geometry.inner_width.saturating_sub(name.len() + 10));
         self.frame(canvas, self.title(name, screen.census.total(), census));
-        let arrangement = Arrangement { status: screen.status.map(Standing::word), order: screen.order.label() };
+        let arrangement =
+            Arrangement { status: screen.status.map(Standing::word), order: screen.order.label() };
         self.list_status(canvas, &screen.list, &arrangement);
         self.peek(canvas, || {
             let family = screen.with_descendants(estate, vec![*screen.list.selected()?]);
@@ -119,7 +122,8 @@ impl View<'_> {
         // Without room for their columns, a name alone could be any of several stacks.
         if self.geometry.inner_width < 96 && stack.parent().is_none() {
             let account = estate.account_name(&stack.scope.account).unwrap_or(&stack.scope.account);
-            let parts = [(screen.many_regions, &*stack.scope.region), (screen.many_accounts, account)];
+            let parts =
+                [(screen.many_regions, &*stack.scope.region), (screen.many_accounts, account)];
             let shown = parts.into_iter().filter(|it| it.0);
             line.extend(shown.map(|(_, part)| span(format!(" {part}"), self.theme.dim())));
         }
@@ -165,7 +169,8 @@ impl View<'_> {
             return span(format!("has {}", resource.logical_id), self.theme.accent()).into();
         }
         let flags = stack.flags();
-        let unreadable = || stack.resources.iter().find(|it| it.is_unreadable() && it.gap_accepted.is_none());
+        let unreadable =
+            || stack.resources.iter().find(|it| it.is_unreadable() && it.gap_accepted.is_none());
         let note = match (stack.activity, flags.first()) {
             (Some(Activity::Waiting { .. }), _) => Some("another detection is running".to_owned()),
             (_, Some(flag)) => Some(flag.describe()),
@@ -182,7 +187,8 @@ impl View<'_> {
 
     fn deployment(self, stack: &Stack) -> Line<'static> {
         let Some(instance) = &stack.instance else { return Line::default() };
-        let style = if instance.doubt().is_some() { self.theme.warning() } else { self.theme.dim() };
+        let style =
+            if instance.doubt().is_some() { self.theme.warning() } else { self.theme.dim() };
         let reason = instance.check_failure.as_ref().or(instance.deployment_reason.as_ref());
         let flag = stack.flags().first().copied().map(Flag::describe);
         let remark = match (flag, reason) {

@@ -26,7 +26,14 @@ pub struct Column {
 
 impl Column {
     pub const fn fixed(title: &'static str, width: usize) -> Self {
-        Self { title, least: width, most: width, alignment: Alignment::Left, from: 0, is_name: false }
+        Self {
+            title,
+            least: width,
+            most: width,
+            alignment: Alignment::Left,
+            from: 0,
+            is_name: false,
+        }
     }
 
     pub const fn growing(title: &'static str, least: usize, most: usize) -> Self {
@@ -57,7 +64,8 @@ fn widths<const N: usize>(columns: &[Column; N], frame: usize) -> [usize; N] {
     let used: usize = widths.iter().filter(|&&width| width > 0).map(|width| width + GAP).sum();
     let mut spare = (frame + GAP).saturating_sub(used + GUTTER + 1);
     loop {
-        let growing = widths.iter_mut().zip(columns).filter(|(width, it)| (1..it.most).contains(*width));
+        let growing =
+            widths.iter_mut().zip(columns).filter(|(width, it)| (1..it.most).contains(*width));
         let grown = growing.take(spare).map(|(width, _)| *width += 1).count();
         if grown == 0 {
             return widths;
@@ -91,22 +99,34 @@ impl View<'_> {
             }
         };
         if geometry.inner_height > 0 {
-            row(canvas, geometry.frame_top + 1, columns.map(|it| span(it.title, theme.dim()).into()), false);
+            row(
+                canvas,
+                geometry.frame_top + 1,
+                columns.map(|it| span(it.title, theme.dim()).into()),
+                false,
+            );
         }
         for (y, (at, key)) in (geometry.first_row()..).zip(list.window(geometry.rows)) {
             let selected = at == list.cursor.at;
-            let gutter = [if selected { '▶' } else { ' ' }, if list.is_marked(key) { '●' } else { ' ' }];
+            let gutter =
+                [if selected { '▶' } else { ' ' }, if list.is_marked(key) { '●' } else { ' ' }];
             canvas.line((1, y), GUTTER, span(String::from_iter(gutter), theme.accent()).into());
             cells(at, key).into_iter().for_each(|cells| row(canvas, y, cells, selected));
         }
     }
 
     /// Says why a list has no rows, if it has none. An empty list must never pass for good news.
-    pub(super) fn emptiness<K>(self, canvas: &mut Canvas<'_>, list: &List<K>, why: impl FnOnce() -> String) {
+    pub(super) fn emptiness<K>(
+        self,
+        canvas: &mut Canvas<'_>,
+        list: &List<K>,
+        why: impl FnOnce() -> String,
+    ) {
         if list.cursor.shown > 0 {
             return;
         }
-        let why = if list.cursor.total > 0 { "Nothing matches the filter.".to_owned() } else { why() };
+        let why =
+            if list.cursor.total > 0 { "Nothing matches the filter.".to_owned() } else { why() };
         let width = self.geometry.inner_width.saturating_sub(2 * GUTTER);
         let lines = text::wrap(&why, width).into_iter().take(self.geometry.rows.saturating_sub(1));
         for (y, line) in (self.geometry.first_row() + 1..).zip(lines) {

@@ -15,7 +15,9 @@ fn root() -> &'static Path {
 fn sources(path: PathBuf) -> Vec<PathBuf> {
     match fs::read_dir(&path) {
         Ok(entries) => entries.flat_map(|entry| sources(entry.unwrap().path())).collect(),
-        Err(_) => path.extension().is_some_and(|it| it == "rs").then_some(path).into_iter().collect(),
+        Err(_) => {
+            path.extension().is_some_and(|it| it == "rs").then_some(path).into_iter().collect()
+        }
     }
 }
 
@@ -46,12 +48,19 @@ fn rules() -> BTreeMap<String, Vec<String>> {
 #[test]
 fn each_module_uses_only_those_that_the_architecture_allows() {
     let (rules, code) = (rules(), code());
-    assert_eq!(rules.keys().collect_vec(), code.iter().map(|it| &it.0).sorted().dedup().collect_vec());
+    assert_eq!(
+        rules.keys().collect_vec(),
+        code.iter().map(|it| &it.0).sorted().dedup().collect_vec()
+    );
     let path = Regex::new(r"\bcrate::(\{[^;]*\}|\w+)").unwrap();
     let mut breaches = Vec::new();
     for (module, file, code) in &code {
         let named = path.captures_iter(code).flat_map(|it| {
-            it.get(1).unwrap().as_str().split(['{', ',', '}']).map(|it| it.trim().split(':').next().unwrap())
+            it.get(1)
+                .unwrap()
+                .as_str()
+                .split(['{', ',', '}'])
+                .map(|it| it.trim().split(':').next().unwrap())
         });
         let used = named.filter(|&used| used != module && rules.contains_key(used));
         let forbidden = used.filter(|&used| !rules[module].iter().any(|it| it == used));
@@ -66,14 +75,22 @@ fn the_sdk_the_runtime_the_clock_and_the_screen_stay_where_they_belong() {
         (r"\baws_(sdk_\w+|config)::", &["aws"]),
         (r"\btokio::", &["aws", "engine", "terminal", "cli", "sim"]),
         (r"\bratatui::", &["ui", "terminal"]),
-        (r"\b(Timestamp|Zoned|Instant|SystemTime)::now\b", &["aws", "engine", "terminal", "cli", "sim"]),
-        (r"\bstd::(fs|env|process|net::Tcp)|\bfs::", &["aws", "terminal", "cli", "sim", "report", "triage"]),
+        (
+            r"\b(Timestamp|Zoned|Instant|SystemTime)::now\b",
+            &["aws", "engine", "terminal", "cli", "sim"],
+        ),
+        (
+            r"\bstd::(fs|env|process|net::Tcp)|\bfs::",
+            &["aws", "terminal", "cli", "sim", "report", "triage"],
+        ),
     ];
     let code = code();
     let breaches = owners.iter().flat_map(|(pattern, owners)| {
         let regex = Regex::new(pattern).unwrap();
         let outsiders = code.iter().filter(|(module, ..)| !owners.contains(&module.as_str()));
-        outsiders.filter_map(move |(_, file, code)| Some(format!("{}: {}", file.display(), regex.find(code)?.as_str())))
+        outsiders.filter_map(move |(_, file, code)| {
+            Some(format!("{}: {}", file.display(), regex.find(code)?.as_str()))
+        })
     });
     assert_eq!(breaches.collect_vec(), [""; 0]);
 }
@@ -86,7 +103,11 @@ fn the_documented_keys_are_the_key_table() {
             let keys = binding.keys.iter().map(|key| format!("`{key}`")).join(" ");
             format!("| {keys} | {} | `{}` |\n", binding.help, binding.name)
         });
-        let table = format!("### {}\n\n| Key | Does | Action |\n|---|---|---|\n{}\n", section.title, { rows }.join(""));
+        let table = format!(
+            "### {}\n\n| Key | Does | Action |\n|---|---|---|\n{}\n",
+            section.title,
+            { rows }.join("")
+        );
         assert!(page.contains(&table), "docs/keys.md lacks:\n{table}");
     }
 }

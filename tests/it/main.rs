@@ -1,6 +1,6 @@
 //! Tests of the whole program, in one binary because each binary links the AWS SDK again.
 #![allow(clippy::unwrap_used)]
 
-mod diff;
 mod architecture;
 mod dashboard;
+mod diff;

@@ -1,9 +1,9 @@
 //! The form that turns findings into accept rules, and shows what they would match.
 
 use crossterm::event::{KeyCode, KeyEvent};
+use jiff::Span;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
-use jiff::Span;
 use tui_input::Input;
 
 use super::Overlay;
@@ -51,17 +51,20 @@ impl AcceptForm {
 
 impl App {
     pub(in crate::app) fn today(&self) -> Date {
-        self.now.to_zoned(TimeZone::UTC).date()
+        TimeZone::UTC.to_datetime(self.now).date()
     }
 
     pub(in crate::app) fn begin_accept(&mut self) {
         let (mut findings, unreadable) = self.acceptable();
-        findings.retain(|it| it.resolve(&self.estate).is_some_and(|(.., it)| it.accepted.is_none()));
+        findings
+            .retain(|it| it.resolve(&self.estate).is_some_and(|(.., it)| it.accepted.is_none()));
         let resolved: Vec<_> = findings.iter().filter_map(|it| it.resolve(&self.estate)).collect();
         let subject = match (&resolved[..], &unreadable[..]) {
             ([], []) => return self.notify(Tone::Plain, "Nothing here is left to accept."),
             ([], [only]) => format!("{} cannot be read", only.logical_id),
-            ([(.., first), rest @ ..], []) if rest.iter().all(|it| it.2.headline == first.headline) => {
+            ([(.., first), rest @ ..], [])
+                if rest.iter().all(|it| it.2.headline == first.headline) =>
+            {
                 first.headline.clone()
             }
             _ => text::count(resolved.len() + unreadable.len(), "finding"),
@@ -99,11 +102,17 @@ impl App {
         let resources = places.iter().filter_map(|place| place.resolve(&self.estate));
         let findings = resources.clone().flat_map(|(stack, resource)| {
             let all = resource.findings().iter().enumerate();
-            all.filter(move |&(at, it)| only.map_or(it.verdict != Verdict::Equivalent, |only| only == at))
-                .map(move |(at, _)| finding(stack, resource, at))
+            all.filter(move |&(at, it)| {
+                only.map_or(it.verdict != Verdict::Equivalent, |only| only == at)
+            })
+            .map(move |(at, _)| finding(stack, resource, at))
         });
-        let unreadable = resources.filter(|(_, it)| it.is_unreadable() && it.gap_accepted.is_none());
-        (findings.collect(), unreadable.map(|(stack, resource)| Place::of(stack, resource)).collect())
+        let unreadable =
+            resources.filter(|(_, it)| it.is_unreadable() && it.gap_accepted.is_none());
+        (
+            findings.collect(),
+            unreadable.map(|(stack, resource)| Place::of(stack, resource)).collect(),
+        )
     }
 
     pub(super) fn fit_accept(&self, form: &mut AcceptForm) {
@@ -120,7 +129,8 @@ impl App {
         let reason = Some(form.reason.value().trim()).filter(|it| !it.is_empty()).unwrap_or("…");
         let expires = expiry(form.expiry.value(), self.today())?;
         let terms = Terms { reason: reason.to_owned(), expires, bind_value: form.bind_value };
-        let mut rules = Rule::for_places(&self.estate, &form.findings, &terms).map_err(|it| it.to_string())?;
+        let mut rules =
+            Rule::for_places(&self.estate, &form.findings, &terms).map_err(|it| it.to_string())?;
         for (stack, resource) in form.unreadable.iter().filter_map(|it| it.resolve(&self.estate)) {
             rules.push(Rule::for_unreadable(stack, resource, &terms).map_err(|it| it.to_string())?);
         }
@@ -159,8 +169,12 @@ impl App {
         let file = &self.setup.accept_file;
         match change {
             RuleChange::Add(added) => {
-                let (rules, undo) = (text::count(added.len(), "rule"), self.setup.keymap.label(Action::Unaccept));
-                self.notify(Tone::Good, format!("Accepted: {rules} added to {file}. {undo} undoes it."));
+                let (rules, undo) =
+                    (text::count(added.len(), "rule"), self.setup.keymap.label(Action::Unaccept));
+                self.notify(
+                    Tone::Good,
+                    format!("Accepted: {rules} added to {file}. {undo} undoes it."),
+                );
                 self.accepts.push(added);
                 self.overlay.take_if(|overlay| matches!(overlay, Overlay::Accept(_)));
                 self.screen_mut().rows_mut().into_iter().for_each(|rows| rows.clear_marks());
@@ -186,6 +200,8 @@ fn expiry(text: &str, today: Date) -> Result<Option<Date>, String> {
     match text.parse().ok().or_else(after) {
         Some(date) if date >= today => Ok(Some(date)),
         Some(_) => Err("That date has passed.".to_owned()),
-        None => Err("Write the expiry as a date such as 2027-03-01, or as 30d, 6w or 3mo.".to_owned()),
+        None => {
+            Err("Write the expiry as a date such as 2027-03-01, or as 30d, 6w or 3mo.".to_owned())
+        }
     }
 }

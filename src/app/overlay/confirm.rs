@@ -20,8 +20,14 @@ pub enum Intent {
 }
 
 impl App {
-    pub(in crate::app) fn confirm(&mut self, question: String, caution: impl Into<String>, intent: Intent) {
-        self.overlay = Some(Overlay::Confirm(Confirm { question, caution: caution.into(), intent }));
+    pub(in crate::app) fn confirm(
+        &mut self,
+        question: String,
+        caution: impl Into<String>,
+        intent: Intent,
+    ) {
+        self.overlay =
+            Some(Overlay::Confirm(Confirm { question, caution: caution.into(), intent }));
     }
 
     pub(in crate::app) fn press_in_confirm(&mut self, confirm: Confirm, key: KeyEvent) {

@@ -125,7 +125,11 @@ impl App {
             let sheet = self.sheet(&pager.content);
             pager.title.clone_from(&sheet.title);
             pager.lines = sheet.lines(width);
-            pager.choice = sheet.actions().len().checked_sub(1).map(|last| pager.choice.unwrap_or(0).min(last));
+            pager.choice = sheet
+                .actions()
+                .len()
+                .checked_sub(1)
+                .map(|last| pager.choice.unwrap_or(0).min(last));
             pager.sheet = Some(sheet);
             pager.width = width;
         }
@@ -140,7 +144,10 @@ impl App {
             Content::StackSet(id) => self.stack_set_page(id),
             Content::Inquiry(inquiry) => {
                 let (now, reveal, read_only) = (self.now, self.reveal, self.setup.read_only);
-                inquiry.sheet(&self.estate, fix::View { now, reveal, read_only, offline: !self.is_live() })
+                inquiry.sheet(
+                    &self.estate,
+                    fix::View { now, reveal, read_only, offline: !self.is_live() },
+                )
             }
         }
     }
@@ -166,9 +173,13 @@ impl App {
                 return self.choose(pager);
             }
             // From "who" straight on to "fix", and from there to the watch.
-            Some(next @ (Action::Who | Action::Fix | Action::Details | Action::Watch | Action::DemoFix))
-                if self.offers(next) =>
-            {
+            Some(
+                next @ (Action::Who
+                | Action::Fix
+                | Action::Details
+                | Action::Watch
+                | Action::DemoFix),
+            ) if self.offers(next) => {
                 self.close(pager);
                 return self.perform(next);
             }
@@ -198,6 +209,10 @@ impl App {
             }
             (Some(sheet::Action::PreviewRevert), Content::Inquiry(inquiry)) => {
                 if let Some(stack) = self.estate.stack(inquiry.stack()) {
+                    // An instance has no change set to confirm; its sheet says what to do instead.
+                    if fix::stack_set_of(stack).is_some() {
+                        return self.show_inquiry(Inquiry::revert(stack));
+                    }
                     let intent = Intent::PreviewRevert(stack.id.clone());
                     let caution = fix::revert_question(stack);
                     self.close(pager);
@@ -209,7 +224,6 @@ impl App {
         self.overlay = Some(Overlay::Pager(pager));
     }
 
-    #[expect(clippy::boxed_local, reason = "every caller holds the overlay's box")]
     pub(in crate::app) fn close(&mut self, pager: Box<Pager>) {
         if let Content::Inquiry(mut inquiry) = pager.content {
             self.ask(inquiry.close());

@@ -30,7 +30,8 @@ impl App {
                     continue;
                 }
                 let keys = self.setup.keymap.keys(binding.action).join(" ");
-                let (key_tone, tone) = if refused { (Tone::Dim, Tone::Dim) } else { (Tone::Code, Tone::Plain) };
+                let (key_tone, tone) =
+                    if refused { (Tone::Dim, Tone::Dim) } else { (Tone::Code, Tone::Plain) };
                 let help = format!("{}{}", binding.help, if refused { " (off here)" } else { "" });
                 sheet.row([(key_tone, format!("{keys:10}")), (tone, help)]);
             }
@@ -60,8 +61,14 @@ impl App {
             let time = (Tone::Dim, call.at.strftime("%H:%M:%S").to_string());
             let scope = wide.then(|| (Tone::Dim, call.scope.to_string()));
             let subject = call.subject.as_deref().unwrap_or_default();
-            let subject = (Tone::Plain, text::cut(subject, if wide { 36 } else { 18 }).into_owned());
-            sheet.row([time, (Tone::Strong, call.action.clone())].into_iter().chain(scope).chain([subject, outcome]));
+            let subject =
+                (Tone::Plain, text::cut(subject, if wide { 36 } else { 18 }).into_owned());
+            sheet.row(
+                [time, (Tone::Strong, call.action.clone())]
+                    .into_iter()
+                    .chain(scope)
+                    .chain([subject, outcome]),
+            );
         }
         sheet
     }
@@ -81,7 +88,11 @@ impl App {
             .field("Id", Tone::Plain, id.as_str())
             .field("Lives in", Tone::Plain, summary.scope.to_string())
             .field("Belongs to", Tone::Plain, role)
-            .field("Permission model", Tone::Plain, summary.permission_model.as_deref().unwrap_or("unknown"))
+            .field(
+                "Permission model",
+                Tone::Plain,
+                summary.permission_model.as_deref().unwrap_or("unknown"),
+            )
             .field("AWS's drift status", Tone::Plain, summary.drift.as_str());
         match &set.details {
             Some(details) => self.add_details(&mut sheet, details),
@@ -98,10 +109,15 @@ impl App {
             _ => "off",
         };
         let managed = details.managed_execution == Some(true);
-        let units = if details.units.is_empty() { "none".to_owned() } else { details.units.join(", ") };
+        let units =
+            if details.units.is_empty() { "none".to_owned() } else { details.units.join(", ") };
         sheet
             .field("Auto-deployment", Tone::Plain, auto_deployment)
-            .field("Managed execution", Tone::Plain, if managed { "on: operations queue" } else { "off" })
+            .field(
+                "Managed execution",
+                Tone::Plain,
+                if managed { "on: operations queue" } else { "off" },
+            )
             .field("Target OUs", Tone::Plain, units)
             .heading("Recent operations");
         for operation in &details.operations {

@@ -72,10 +72,13 @@ impl App {
             let scopes = self.setup.scopes.iter().map(|name| format!("scope {name}"));
             let profiles = self.setup.profiles.iter().map(|name| format!("profile {name}"));
             let regions = REGIONS.split(' ').map(|name| format!("region {name}"));
-            entries.extend(scopes.chain(profiles).chain(regions).filter_map(|it| Entry::switching(&it)));
+            entries.extend(
+                scopes.chain(profiles).chain(regions).filter_map(|it| Entry::switching(&it)),
+            );
         }
         if !query.is_empty() {
-            let text = |it: &Entry| search::fold(format!("{}{}{}", it.name, search::EXACT_ONLY, it.help));
+            let text =
+                |it: &Entry| search::fold(format!("{}{}{}", it.name, search::EXACT_ONLY, it.help));
             let found = search::matches(query, &entries.iter().map(text).collect_vec());
             // What is typed in full is offered as it stands, unless it begins a known name.
             let typed = Entry::switching(query)
@@ -116,5 +119,8 @@ impl App {
 /// Nobody opens a palette to move one row.
 fn is_worth_naming(action: Action) -> bool {
     use Action::*;
-    !matches!(action, Up | Down | Left | Right | PageUp | PageDown | NextTab | PreviousTab | Palette)
+    !matches!(
+        action,
+        Up | Down | Left | Right | PageUp | PageDown | NextTab | PreviousTab | Palette
+    )
 }

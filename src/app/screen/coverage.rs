@@ -83,7 +83,10 @@ impl CoverageScreen {
         stacks.filter(|stack| stack.standing != Standing::Skipped)
     }
 
-    fn resources<'a>(&'a self, estate: &'a Estate) -> impl Iterator<Item = (&'a Stack, &'a Resource)> {
+    fn resources<'a>(
+        &'a self,
+        estate: &'a Estate,
+    ) -> impl Iterator<Item = (&'a Stack, &'a Resource)> {
         let inventoried = self.stacks(estate).filter(|stack| stack.has_inventory());
         inventoried.flat_map(|stack| stack.resources.iter().map(move |resource| (stack, resource)))
     }

@@ -82,7 +82,8 @@ impl DetailScreen {
         if self.source.as_ref().is_some_and(|it| it.0 == *resource && it.1 == reveal) {
             return;
         }
-        let selected = self.selected().map(|finding| finding.difference().map(|it| it.path.clone()));
+        let selected =
+            self.selected().map(|finding| finding.difference().map(|it| it.path.clone()));
         let shown = if reveal { resource.clone() } else { mask::resource(resource) };
         let is_same_diff = documents(&shown) == documents(&self.shown) && self.diff().is_some();
         self.source = Some((resource.clone(), reveal));
@@ -91,7 +92,9 @@ impl DetailScreen {
         let findings = self.shown.findings();
         let ranked = findings.iter().enumerate().sorted_by_key(|(_, finding)| finding.rank());
         let (order, ranked): (Vec<_>, Vec<_>) = ranked.unzip();
-        let by_path = ranked.iter().position(|it| Some(it.difference().map(|it| it.path.clone())) == selected);
+        let by_path = ranked
+            .iter()
+            .position(|it| Some(it.difference().map(|it| it.path.clone())) == selected);
         let by_request = self.wanted.take().and_then(|it| order.iter().position(|&at| at == it));
         self.cursor.at = by_request.or(by_path).unwrap_or(0);
         self.cursor.shown = order.len();
@@ -116,7 +119,9 @@ impl DetailScreen {
         };
         let selected = self.selected_difference();
         match &mut self.body {
-            Body::Explanation { sheet, lines } => *lines = sheet.lines(width.saturating_sub(4).min(100)),
+            Body::Explanation { sheet, lines } => {
+                *lines = sheet.lines(width.saturating_sub(4).min(100))
+            }
             Body::Diff { diff, layout, .. } => {
                 self.follow |= layout.take_if(|layout| layout.view() != view).is_some();
                 let layout = layout.get_or_insert_with(|| Layout::new(diff, view));
@@ -208,7 +213,8 @@ fn documents(resource: &Resource) -> Option<(Option<&str>, Option<&str>)> {
 
 fn body(resource: &Resource, keymap: &Keymap) -> Body {
     let (expected, actual) = documents(resource).unwrap_or_default();
-    let differing = resource.findings().iter().filter_map(|it| Some((it.difference()?.clone(), it.verdict)));
+    let differing =
+        resource.findings().iter().filter_map(|it| Some((it.difference()?.clone(), it.verdict)));
     let (differences, verdicts): (Vec<Difference>, Vec<Verdict>) = differing.unzip();
     let comparable = expected.is_some() && actual.is_some() && !resource.is_unreadable();
     if differences.is_empty() && !comparable {

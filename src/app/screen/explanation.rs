@@ -50,15 +50,20 @@ fn explain_gap(sheet: &mut Sheet, resource: &Resource, gap: &Gap) {
             "A detection reads each resource with your permissions. Grant the action that was \
              denied, in your role or in the resource's own policy.",
         ),
-        GapKind::Throttled => ("AWS was throttled while reading it", "A re-check usually succeeds."),
+        GapKind::Throttled => {
+            ("AWS was throttled while reading it", "A re-check usually succeeds.")
+        }
         GapKind::Unreadable => ("AWS could not read it", "Some types fail like this on every run."),
-        GapKind::NeverRun => ("It has never been checked", "A check takes a moment and changes nothing."),
+        GapKind::NeverRun => {
+            ("It has never been checked", "A check takes a moment and changes nothing.")
+        }
         GapKind::ChangedSinceCheck => {
             ("It is newer than the last check", "Any earlier result describes what it used to be.")
         }
-        GapKind::NestedNotChecked => {
-            ("Its nested stack has not been checked", "A nested stack needs a detection of its own.")
-        }
+        GapKind::NestedNotChecked => (
+            "Its nested stack has not been checked",
+            "A nested stack needs a detection of its own.",
+        ),
         GapKind::Unsupported | GapKind::CustomResource => {
             ("AWS does not check it", "Compare it with its template in its own service.")
         }

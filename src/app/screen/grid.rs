@@ -43,16 +43,18 @@ impl Grid {
         if self.fitted.replace((width, height)) == Some((width, height)) {
             return;
         }
-        let scopes = list.rows().enumerate().filter_map(|(row, &at)| {
-            Some((&estate.stack_at(at)?.scope, row))
-        });
+        let scopes = list
+            .rows()
+            .enumerate()
+            .filter_map(|(row, &at)| Some((&estate.stack_at(at)?.scope, row)));
         let scopes: Vec<_> = scopes.sorted().collect();
         let regions: BTreeSet<_> = scopes.iter().map(|(scope, _)| &scope.region).collect();
         let accounts: Vec<(&str, Vec<Option<usize>>)> = scopes
             .chunk_by(|(a, _), (b, _)| a.account == b.account)
             .filter_map(|instances| {
                 let account = &instances.first()?.0.account;
-                let cell = |region| instances.iter().find(|it| it.0.region == region).map(|it| it.1);
+                let cell =
+                    |region| instances.iter().find(|it| it.0.region == region).map(|it| it.1);
                 let cells = regions.iter().map(|&region| cell(Arc::clone(region))).collect();
                 Some((estate.account_name(account).unwrap_or(account), cells))
             })
@@ -63,10 +65,12 @@ impl Grid {
         if accounts.len() <= height && regions.len() * heading_width <= room {
             self.headings = regions.into_iter().cloned().collect();
             self.cell_width = heading_width;
-            let line = |(name, cells): (&str, _)| GridLine { label: name.into(), caption: None, cells };
+            let line =
+                |(name, cells): (&str, _)| GridLine { label: name.into(), caption: None, cells };
             self.lines = accounts.into_iter().map(line).collect();
         } else {
-            let lines_at = |cell: usize| accounts.len().div_ceil(band(room / cell)) * (regions.len() + 1);
+            let lines_at =
+                |cell: usize| accounts.len().div_ceil(band(room / cell)) * (regions.len() + 1);
             self.headings.clear();
             self.cell_width = if lines_at(2) <= height { 2 } else { 1 };
             let bands = accounts.chunks(band(room / self.cell_width));
@@ -132,7 +136,10 @@ fn band(room: usize) -> usize {
     if room >= 10 { room / 10 * 10 } else { room.max(1) }
 }
 
-fn band_lines(accounts: &[(&str, Vec<Option<usize>>)], regions: &BTreeSet<&Arc<str>>) -> Vec<GridLine> {
+fn band_lines(
+    accounts: &[(&str, Vec<Option<usize>>)],
+    regions: &BTreeSet<&Arc<str>>,
+) -> Vec<GridLine> {
     let name = |account: Option<&(&str, _)>| account.map_or("", |it| it.0).to_owned();
     let caption = format!("{} … {}", name(accounts.first()), name(accounts.last()));
     let opening = GridLine { label: String::new(), caption: Some(caption), cells: Vec::new() };

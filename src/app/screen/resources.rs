@@ -18,7 +18,10 @@ pub const STATUSES: [ResourceStatus; 5] = [
 pub enum Among {
     Stack(StackId),
     /// Fixed when opened, so that a resource stays to show the result of its re-check.
-    Places { title: String, places: Vec<Place> },
+    Places {
+        title: String,
+        places: Vec<Place>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -69,10 +72,14 @@ impl ResourcesScreen {
             Among::Stack(id) => (estate.stack(id).into_iter())
                 .flat_map(|stack| stack.resources.iter().map(move |resource| (stack, resource)))
                 .collect(),
-            Among::Places { places, .. } => places.iter().filter_map(|it| it.resolve(estate)).collect(),
+            Among::Places { places, .. } => {
+                places.iter().filter_map(|it| it.resolve(estate)).collect()
+            }
         };
         match self.order {
-            Order::Worst => all.sort_by_cached_key(|&(stack, it)| (urgency(estate, it), &stack.scope)),
+            Order::Worst => {
+                all.sort_by_cached_key(|&(stack, it)| (urgency(estate, it), &stack.scope))
+            }
             Order::Name => all.sort_by_key(|(_, resource)| &resource.logical_id),
             Order::Type => all.sort_by_key(|(_, resource)| &resource.resource_type),
         }
@@ -80,7 +87,8 @@ impl ResourcesScreen {
         self.counts = STATUSES.map(|status| counts.get(&status).copied().unwrap_or(0));
         let rows = all.iter().filter_map(|&(stack, resource)| {
             let place = Place::of(stack, resource);
-            let passes = self.status.as_ref().is_none_or(|it| *it == shown_status(estate, resource));
+            let passes =
+                self.status.as_ref().is_none_or(|it| *it == shown_status(estate, resource));
             (passes || self.list.pinned() == Some(&place)).then_some(place)
         });
         self.list.fill(rows.collect(), all.len(), |place| text(estate, place, &self.among));

@@ -64,7 +64,7 @@ pub struct StacksScreen {
     pub status: Option<Standing>,
     pub order: Order,
     pub census: Census,
-    pub grid: Option<Grid>,
+    pub grid: Option<Box<Grid>>,
     /// The rows span several accounts, or several regions, so those columns say something.
     pub many_accounts: bool,
     pub many_regions: bool,
@@ -133,7 +133,8 @@ impl StacksScreen {
         let query = self.list.cursor.query.value().trim();
         let mut shown = self.list.rows().take(100).filter_map(|&at| estate.stack_at(at));
         let is_named = |stack| search::holds(&search::fold(names(estate, stack)), query);
-        self.set.is_none() && (self.order == Order::Coverage || query.len() >= 3 && !shown.any(is_named))
+        self.set.is_none()
+            && (self.order == Order::Coverage || query.len() >= 3 && !shown.any(is_named))
     }
 
     /// These rows, each followed by all that is nested in it.
@@ -157,7 +158,9 @@ impl StacksScreen {
         self.is_member.resize(estate.stacks().len(), false);
         for ((at, stack), is_member) in estate.stacks().enumerate().zip(&mut self.is_member) {
             let set = || stack.instance.as_ref().map(|instance| &instance.stack_set);
-            if !*is_member && (set() == self.set.as_ref() || self.set.is_none() && stack.listing.is_some()) {
+            if !*is_member
+                && (set() == self.set.as_ref() || self.set.is_none() && stack.listing.is_some())
+            {
                 *is_member = true;
                 self.by_name.push(at);
             }

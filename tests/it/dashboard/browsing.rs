@@ -17,11 +17,17 @@ fn many_stacks(setup: Setup) -> (Driver, Vec<Request>) {
 #[test]
 fn the_cursor_rests_on_the_worst_stack_until_the_user_moves_and_then_stays_with_its_stack() {
     let mut driver = Driver::new(Setup::default(), 160, 45);
-    driver.receive([listed("b", listing(DriftStatus::InSync)), listed("c", listing(DriftStatus::InSync))]);
+    driver.receive([
+        listed("b", listing(DriftStatus::InSync)),
+        listed("c", listing(DriftStatus::InSync)),
+    ]);
     driver.receive([listed("worst", listing(DriftStatus::Drifted))]);
     assert!(driver.selected_row().contains("worst"));
     driver.press("G");
-    driver.receive([listed("a", listing(DriftStatus::Drifted)), listed("d", listing(DriftStatus::InSync))]);
+    driver.receive([
+        listed("a", listing(DriftStatus::Drifted)),
+        listed("d", listing(DriftStatus::InSync)),
+    ]);
     assert!(driver.selected_row().contains("▶  c "));
 }
 
@@ -58,7 +64,8 @@ fn a_filter_says_what_it_hides_and_esc_clears_it_without_quitting() {
 
 #[test]
 fn find_reads_on_until_it_lands_on_a_physical_id() {
-    let (mut driver, requests) = many_stacks(Setup { find: Some("orders-0a1b2c".into()), ..Setup::default() });
+    let (mut driver, requests) =
+        many_stacks(Setup { find: Some("orders-0a1b2c".into()), ..Setup::default() });
     assert_eq!(requests.len(), 100);
     driver.receive([loaded("app-077", vec![queue("Orders", 50)])]);
     driver.shows("app-077 › Orders");
@@ -69,7 +76,8 @@ fn find_reads_on_until_it_lands_on_a_physical_id() {
 #[test]
 fn find_lands_on_a_stack_lists_a_repeated_logical_id_and_says_when_nothing_matches() {
     let finding = |text: &str| {
-        let mut driver = Driver::new(Setup { find: Some(text.into()), ..Setup::default() }, 160, 45);
+        let mut driver =
+            Driver::new(Setup { find: Some(text.into()), ..Setup::default() }, 160, 45);
         driver.receive(stacks());
         driver.receive(resources().into_iter().chain([loaded("auth", vec![queue("Index", 5)])]));
         driver
@@ -109,7 +117,8 @@ fn a_click_selects_and_a_second_opens() {
     let mut driver = Driver::settled(Setup::default());
     let row = driver.screen().lines().position(|line| line.contains(" search ")).unwrap();
     let kind = MouseEventKind::Down(MouseButton::Left);
-    let click = |column, row| Msg::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE });
+    let click =
+        |column, row| Msg::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE });
     update(&mut driver.app, click(8, row.try_into().unwrap()));
     assert!(driver.selected_row().contains("search"));
     update(&mut driver.app, click(8, row.try_into().unwrap()));

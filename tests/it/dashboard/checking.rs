@@ -35,7 +35,10 @@ fn check_all_asks_first_and_then_counts_what_has_ended() {
     let mut driver = Driver::settled(Setup::default());
     assert_eq!(checks(driver.press("R n")), []);
     assert_eq!(checks(driver.press("R y")).len(), 5);
-    driver.receive([Event::Detecting(id("search"), Activity::Queued), detected("auth", DriftStatus::InSync)]);
+    driver.receive([
+        Event::Detecting(id("search"), Activity::Queued),
+        detected("auth", DriftStatus::InSync),
+    ]);
     driver.shows(" 1/5");
     assert_eq!(checks(driver.press("X")), [Request::EmptyQueue]);
 }
@@ -56,7 +59,10 @@ fn a_recheck_is_one_request_and_its_row_stays_under_a_filter_that_would_hide_it(
 #[test]
 fn a_watch_repeats_until_nothing_needs_attention() {
     let mut driver = Driver::settled(Setup::default());
-    assert_eq!(checks(driver.press("enter / O r d e r s enter W")), [recheck("payments", "Orders")]);
+    assert_eq!(
+        checks(driver.press("enter / O r d e r s enter W")),
+        [recheck("payments", "Orders")]
+    );
     assert_eq!(tick(&mut driver, 10), [], "the first re-check is still out");
     driver.receive([rechecked("payments", queue("Orders", 50))]);
     assert_eq!(tick(&mut driver, 20), [recheck("payments", "Orders")]);
@@ -67,7 +73,8 @@ fn a_watch_repeats_until_nothing_needs_attention() {
 
 #[test]
 fn a_watch_ends_at_its_deadline_and_says_so() {
-    let mut driver = Driver::settled(Setup { watch_for: Some(Duration::from_secs(30)), ..Setup::default() });
+    let mut driver =
+        Driver::settled(Setup { watch_for: Some(Duration::from_secs(30)), ..Setup::default() });
     driver.press("enter / O r d e r s enter W");
     tick(&mut driver, 31);
     driver.receive([rechecked("payments", queue("Orders", 50))]);
@@ -79,7 +86,10 @@ fn a_watch_ends_at_its_deadline_and_says_so() {
 fn a_finding_in_many_places_is_one_row_and_rechecks_them_all() {
     let mut driver = Driver::new(Setup::default(), 160, 45);
     for name in ["a", "b", "c"] {
-        driver.receive([listed(name, listing(DriftStatus::Drifted)), loaded(name, vec![queue("Orders", 50)])]);
+        driver.receive([
+            listed(name, listing(DriftStatus::Drifted)),
+            loaded(name, vec![queue("Orders", 50)]),
+        ]);
     }
     assert_eq!(checks(driver.press("3 r")), ["a", "b", "c"].map(|name| recheck(name, "Orders")));
     assert!(driver.selected_row().contains("3 stacks"));
@@ -100,7 +110,8 @@ fn a_stack_set_run_and_its_stop_each_need_a_confirmation() {
     assert_eq!(checks(driver.press("2 r")), []);
     driver.shows("may hold up deployments");
     assert_eq!(checks(driver.press("y")), [Request::DetectStackSet(set_id())]);
-    let run = |state, counts| Event::Running(set_id(), Run { state, joined: false, since: NOW, counts });
+    let run =
+        |state, counts| Event::Running(set_id(), Run { state, joined: false, since: NOW, counts });
     driver.receive([run(RunState::Queued, None)]);
     driver.shows("managed execution holds the run");
     let counts = RunCounts { total: 300, drifted: 1, in_sync: 119, in_progress: 180, failed: 0 };
@@ -117,7 +128,10 @@ fn an_instance_out_of_reach_says_what_to_set_and_starts_no_run() {
         panic!("only the instance is asked for");
     };
     let failure = Some(Failure::new(Cause::NoMemberAccess, "Pass --member-role NAME."));
-    driver.receive([Event::Detected(instance.clone(), Detection { failure, ..Detection::default() })]);
+    driver.receive([Event::Detected(
+        instance.clone(),
+        Detection { failure, ..Detection::default() },
+    )]);
     driver.shows("Pass --member-role NAME.");
     assert!(driver.selected_row().contains("IN_SYNC"));
 }
@@ -139,8 +153,14 @@ fn read_only_and_snapshots_start_nothing_and_say_why() {
 #[test]
 fn accepting_needs_a_reason_folds_the_finding_and_can_be_undone() {
     let mut driver = Driver::settled(Setup::default());
-    assert!(!driver.press("3 / D e l a y enter a enter").iter().any(|it| matches!(it, Effect::Rules(_))));
-    let [Effect::Rules(change @ RuleChange::Add(added))] = &driver.press("o k tab 3 0 d enter")[..] else {
+    assert!(
+        !driver
+            .press("3 / D e l a y enter a enter")
+            .iter()
+            .any(|it| matches!(it, Effect::Rules(_)))
+    );
+    let [Effect::Rules(change @ RuleChange::Add(added))] = &driver.press("o k tab 3 0 d enter")[..]
+    else {
         panic!("no rule was added");
     };
     let text = format!("format = 1\n{}", added[0]);

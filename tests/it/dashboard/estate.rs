@@ -38,8 +38,11 @@ fn a_slow_page_cannot_undo_a_newer_recheck() {
 
 #[test]
 fn one_recheck_does_not_make_an_unchecked_stack_in_sync() {
-    let others = vec![unchecked("Orders", "AWS::SQS::Queue"), unchecked("Rule", "AWS::Events::Rule")];
-    let events = app(DriftStatus::NotChecked, others).into_iter().chain([rechecked("app", queue("Orders", 5))]);
+    let others =
+        vec![unchecked("Orders", "AWS::SQS::Queue"), unchecked("Rule", "AWS::Events::Rule")];
+    let events = app(DriftStatus::NotChecked, others)
+        .into_iter()
+        .chain([rechecked("app", queue("Orders", 5))]);
     let stack = stack(events);
     assert_eq!(gap(&stack, "Rule").unwrap().0, GapKind::NeverRun);
     assert_eq!(stack.standing, Standing::NotChecked);
@@ -52,18 +55,21 @@ fn each_gap_has_its_reason_and_says_if_that_is_inferred() {
         resource.record.as_mut().unwrap().reason = Some(reason.into());
         resource
     };
-    let stack = stack(app(DriftStatus::Unknown, vec![
-        queue("Checked", 5),
-        unchecked("Custom", "Custom::Seed"),
-        unchecked("Unsupported", "AWS::CloudWatch::Dashboard"),
-        unchecked("Nested", "AWS::CloudFormation::Stack"),
-        unchecked("Telemetry", "AWS::CDK::Metadata"),
-        Resource { updated_at: Some(ago(2)), ..unchecked("Added", "AWS::SQS::Queue") },
-        Resource { updated_at: Some(ago(2)), ..queue("Updated", 5) },
-        unknown("Denied", "AccessDenied: kms:DescribeKey"),
-        unknown("Throttled", "Rate exceeded"),
-        with_status("Strange", "AWS::SQS::Queue", ResourceStatus::parse("QUARANTINED")),
-    ]));
+    let stack = stack(app(
+        DriftStatus::Unknown,
+        vec![
+            queue("Checked", 5),
+            unchecked("Custom", "Custom::Seed"),
+            unchecked("Unsupported", "AWS::CloudWatch::Dashboard"),
+            unchecked("Nested", "AWS::CloudFormation::Stack"),
+            unchecked("Telemetry", "AWS::CDK::Metadata"),
+            Resource { updated_at: Some(ago(2)), ..unchecked("Added", "AWS::SQS::Queue") },
+            Resource { updated_at: Some(ago(2)), ..queue("Updated", 5) },
+            unknown("Denied", "AccessDenied: kms:DescribeKey"),
+            unknown("Throttled", "Rate exceeded"),
+            with_status("Strange", "AWS::SQS::Queue", ResourceStatus::parse("QUARANTINED")),
+        ],
+    ));
     assert_eq!(gap(&stack, "Checked"), None);
     for (logical_id, kind, inferred) in [
         ("Custom", GapKind::CustomResource, false),
@@ -83,10 +89,16 @@ fn each_gap_has_its_reason_and_says_if_that_is_inferred() {
 #[test]
 fn a_resource_named_only_in_a_detections_failure_is_unknown_until_it_is_read() {
     let misses = [("Orders".to_owned(), "Rate exceeded".to_owned())].into();
-    let failed = Detection { started_at: Some(ago(2)), ended_at: NOW, misses, ..Detection::default() };
-    let events = app(DriftStatus::InSync, vec![queue("Orders", 5)]).into_iter().chain([Event::Detected(id("app"), failed)]);
+    let failed =
+        Detection { started_at: Some(ago(2)), ended_at: NOW, misses, ..Detection::default() };
+    let events = app(DriftStatus::InSync, vec![queue("Orders", 5)])
+        .into_iter()
+        .chain([Event::Detected(id("app"), failed)]);
     assert_eq!(stack(events.clone()).standing, Standing::Unknown);
-    assert_eq!(stack(events.chain([rechecked("app", queue("Orders", 5))])).standing, Standing::InSync);
+    assert_eq!(
+        stack(events.chain([rechecked("app", queue("Orders", 5))])).standing,
+        Standing::InSync
+    );
 }
 
 #[test]
@@ -94,7 +106,10 @@ fn old_deploying_and_unreadable_stacks_are_not_in_sync() {
     let standing = |listing| stack([listed("app", listing)]).standing;
     let in_sync = listing(DriftStatus::InSync);
     assert_eq!(standing(in_sync.clone()), Standing::InSync);
-    assert_eq!(standing(Listing { deployed_at: Some(ago(2)), ..in_sync.clone() }), Standing::Outdated);
+    assert_eq!(
+        standing(Listing { deployed_at: Some(ago(2)), ..in_sync.clone() }),
+        Standing::Outdated
+    );
     let state = |word: &str| Listing { state: StackState(word.into()), ..in_sync.clone() };
     assert_eq!(standing(state("UPDATE_IN_PROGRESS")), Standing::Unknown);
     assert_eq!(standing(state("REVIEW_IN_PROGRESS")), Standing::Skipped);
@@ -107,10 +122,21 @@ fn an_instance_shows_both_facts_after_a_recheck_and_never_counts_as_in_sync_when
     let Event::Instances(page) = instances(96..97) else { unreachable!() };
     let instance = |instance: Instance| Event::Instances(vec![(id("app"), instance)]);
     let drifted = page[0].1.clone();
-    let fixed = stack([instance(drifted.clone()), loaded("app", vec![queue("Orders", 50)]), rechecked("app", queue("Orders", 5))]);
-    assert_eq!((fixed.standing, fixed.flags()), (Standing::InSync, vec![Flag::SetRecordOlder(DriftStatus::Drifted)]));
+    let fixed = stack([
+        instance(drifted.clone()),
+        loaded("app", vec![queue("Orders", 50)]),
+        rechecked("app", queue("Orders", 5)),
+    ]);
+    assert_eq!(
+        (fixed.standing, fixed.flags()),
+        (Standing::InSync, vec![Flag::SetRecordOlder(DriftStatus::Drifted)])
+    );
     for deployment in ["FAILED", "CANCELLED", "SKIPPED_SUSPENDED_ACCOUNT", "INOPERABLE"] {
-        let failed = Instance { deployment: deployment.into(), drift: DriftStatus::InSync, ..drifted.clone() };
+        let failed = Instance {
+            deployment: deployment.into(),
+            drift: DriftStatus::InSync,
+            ..drifted.clone()
+        };
         assert_eq!(stack([instance(failed)]).standing, Standing::Unknown, "{deployment}");
     }
 }
@@ -118,7 +144,10 @@ fn an_instance_shows_both_facts_after_a_recheck_and_never_counts_as_in_sync_when
 #[test]
 fn console_links_follow_the_partition() {
     let link = |region| id("app").console_url(&Scope::new(ACCOUNT, region)).unwrap();
-    assert!(link("eu-west-1").starts_with("https://console.aws.amazon.com/cloudformation/home?region=eu-west-1#"));
+    assert!(
+        link("eu-west-1")
+            .starts_with("https://console.aws.amazon.com/cloudformation/home?region=eu-west-1#")
+    );
     assert!(link("us-gov-west-1").starts_with("https://console.amazonaws-us-gov.com/"));
     assert!(link("cn-north-1").starts_with("https://console.amazonaws.cn/"));
 }

@@ -26,7 +26,8 @@ impl Driver {
         self.draw();
         let buffer = self.terminal.backend().buffer();
         let rows = buffer.content.chunks(usize::from(buffer.area.width).max(1));
-        rows.map(|row| row.iter().map(|cell| cell.symbol()).join("").trim_end().to_owned()).join("\n")
+        rows.map(|row| row.iter().map(|cell| cell.symbol()).join("").trim_end().to_owned())
+            .join("\n")
     }
 
     fn selected_row(&mut self) -> String {

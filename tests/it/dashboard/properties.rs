@@ -57,7 +57,12 @@ fn no_keys_at_any_window_size_panic() {
         for _ in 0..120 {
             let (column, row) = (rng.choice(sizes).unwrap(), rng.choice(sizes).unwrap() / 3);
             let kinds = [MouseEventKind::Down(MouseButton::Left), MouseEventKind::ScrollDown];
-            let mouse = MouseEvent { kind: rng.choice(kinds).unwrap(), column, row, modifiers: KeyModifiers::NONE };
+            let mouse = MouseEvent {
+                kind: rng.choice(kinds).unwrap(),
+                column,
+                row,
+                modifiers: KeyModifiers::NONE,
+            };
             match rng.u8(..10) {
                 0 => driver.resize(column, row),
                 1 => driver.receive(events.next()),

@@ -57,7 +57,12 @@ pub fn with_status(logical_id: &str, resource_type: &str, status: ResourceStatus
 }
 
 /// A resource that differs at `paths`, and is IN_SYNC if there are none.
-pub fn compared(logical_id: &str, resource_type: &str, sides: [Value; 2], paths: &[&str]) -> Resource {
+pub fn compared(
+    logical_id: &str,
+    resource_type: &str,
+    sides: [Value; 2],
+    paths: &[&str],
+) -> Resource {
     let status = if paths.is_empty() { ResourceStatus::InSync } else { ResourceStatus::Modified };
     let difference = |&path: &&str| {
         let [expected, actual] = [&sides[0], &sides[1]].map(|side| side.pointer(path));
@@ -78,7 +83,12 @@ pub fn compared(logical_id: &str, resource_type: &str, sides: [Value; 2], paths:
 /// A queue whose template says a delay of 5.
 pub fn queue(logical_id: &str, delay: u32) -> Resource {
     let sides = [5, delay].map(|delay| json!({"DelaySeconds": delay, "QueueName": "orders"}));
-    compared(logical_id, "AWS::SQS::Queue", sides, if delay == 5 { &[] } else { &["/DelaySeconds"] })
+    compared(
+        logical_id,
+        "AWS::SQS::Queue",
+        sides,
+        if delay == 5 { &[] } else { &["/DelaySeconds"] },
+    )
 }
 
 pub fn rechecked(name: &str, mut resource: Resource) -> Event {
@@ -90,7 +100,10 @@ pub fn rechecked(name: &str, mut resource: Resource) -> Event {
 
 pub fn detected(name: &str, drift: DriftStatus) -> Event {
     let (started_at, drift) = (Some(ago(4)), Some(drift));
-    Event::Detected(id(name), Detection { started_at, ended_at: NOW, drift, ..Detection::default() })
+    Event::Detected(
+        id(name),
+        Detection { started_at, ended_at: NOW, drift, ..Detection::default() },
+    )
 }
 
 pub fn set_id() -> StackSetId {
@@ -112,7 +125,8 @@ pub fn stack_set() -> Event {
 
 /// Of the instances, one in 97 has drifted and one in 149 has failed.
 pub fn instances(numbers: std::ops::Range<usize>) -> Event {
-    let (stack_set, unit, succeeded) = (set_id(), Some("ou-a1b2-workload".into()), "SUCCEEDED".into());
+    let (stack_set, unit, succeeded) =
+        (set_id(), Some("ou-a1b2-workload".into()), "SUCCEEDED".into());
     let model = Instance {
         stack_set,
         scope: Scope::new("", REGION),
@@ -126,7 +140,9 @@ pub fn instances(numbers: std::ops::Range<usize>) -> Event {
     };
     let instance = |number: usize| {
         let account = format!("{}", 400_000_000_000 + number * 7_919 % 1_000_003);
-        let arn = format!("arn:aws:cloudformation:{REGION}:{account}:stack/StackSet-baseline-{number:036}/{number:036}");
+        let arn = format!(
+            "arn:aws:cloudformation:{REGION}:{account}:stack/StackSet-baseline-{number:036}/{number:036}"
+        );
         let mut instance = model.clone();
         instance.scope.account = account.into();
         if number % 97 == 96 {
@@ -141,9 +157,7 @@ pub fn instances(numbers: std::ops::Range<usize>) -> Event {
 }
 
 fn open_port() -> Resource {
-    let rule = |protocol: &str, port: u16, cidr: &str| {
-        json!({"IpProtocol": protocol, "FromPort": port, "ToPort": port, "CidrIp": cidr})
-    };
+    let rule = |protocol: &str, port: u16, cidr: &str| json!({"IpProtocol": protocol, "FromPort": port, "ToPort": port, "CidrIp": cidr});
     let group = |rules: Value| json!({"GroupDescription": "API", "VpcId": "vpc-1", "SecurityGroupIngress": rules});
     let expected = group(json!([rule("6", 443, "10.0.0.0/8")]));
     let actual = group(json!([rule("tcp", 443, "10.0.0.0/8"), rule("tcp", 22, "0.0.0.0/0")]));
@@ -152,7 +166,8 @@ fn open_port() -> Resource {
 }
 
 pub fn function_with_secret() -> Resource {
-    let sides = ["hunter2-before", "hunter2-after"].map(|it| json!({"Environment": {"Variables": {"DB_PASSWORD": it}}}));
+    let sides = ["hunter2-before", "hunter2-after"]
+        .map(|it| json!({"Environment": {"Variables": {"DB_PASSWORD": it}}}));
     compared("Worker", "AWS::Lambda::Function", sides, &["/Environment/Variables/DB_PASSWORD"])
 }
 
@@ -161,11 +176,19 @@ pub fn stacks() -> Vec<Event> {
     let arn = format!("arn:aws:sts::{ACCOUNT}:assumed-role/oncall/1");
     let deploying = StackState("UPDATE_IN_PROGRESS".into());
     vec![
-        Event::Connected(Caller { profile: Some("prod".into()), account: ACCOUNT.into(), arn, regions: vec![REGION.into()] }),
+        Event::Connected(Caller {
+            profile: Some("prod".into()),
+            account: ACCOUNT.into(),
+            arn,
+            regions: vec![REGION.into()],
+        }),
         listed("auth", listing(DriftStatus::InSync)),
         listed("checkout", Listing { state: deploying, ..listing(DriftStatus::NotChecked) }),
         listed("payments", listing(DriftStatus::Drifted)),
-        listed("payments-Database-1A2B", Listing { parent: Some(id("payments")), ..listing(DriftStatus::Drifted) }),
+        listed(
+            "payments-Database-1A2B",
+            Listing { parent: Some(id("payments")), ..listing(DriftStatus::Drifted) },
+        ),
         listed("search", listing(DriftStatus::Unknown)),
         source(Topic::Stacks, SourceState::Done),
     ]
@@ -176,12 +199,26 @@ pub fn resources() -> Vec<Event> {
     key.record.as_mut().unwrap().reason = Some("Not authorized to perform kms:DescribeKey".into());
     let physical_id = Some(id("payments-Database-1A2B").to_string());
     let nested = Resource { physical_id, ..unchecked("Database", "AWS::CloudFormation::Stack") };
-    let (seed, dashboard) = (unchecked("Seed", "Custom::Seed"), unchecked("Board", "AWS::CloudWatch::Dashboard"));
+    let (seed, dashboard) =
+        (unchecked("Seed", "Custom::Seed"), unchecked("Board", "AWS::CloudWatch::Dashboard"));
     vec![
         loaded("auth", vec![queue("Logins", 5), dashboard]),
         loaded("checkout", vec![unchecked("Carts", "AWS::SQS::Queue")]),
-        loaded("payments", vec![open_port(), queue("Orders", 50), queue("Refunds", 5), function_with_secret(), nested, seed]),
-        loaded("payments-Database-1A2B", vec![with_status("Ledger", "AWS::DynamoDB::Table", ResourceStatus::Deleted)]),
+        loaded(
+            "payments",
+            vec![
+                open_port(),
+                queue("Orders", 50),
+                queue("Refunds", 5),
+                function_with_secret(),
+                nested,
+                seed,
+            ],
+        ),
+        loaded(
+            "payments-Database-1A2B",
+            vec![with_status("Ledger", "AWS::DynamoDB::Table", ResourceStatus::Deleted)],
+        ),
         loaded("search", vec![key, queue("Index", 5)]),
     ]
 }
