@@ -1,1 +1,98 @@
 //! Arguments, configuration and commands.
+
+mod arguments;
+mod check;
+mod config;
+mod console;
+mod context;
+mod flags;
+mod log;
+mod lookup;
+mod manual;
+mod progress;
+mod scan;
+mod signals;
+mod simulate;
+mod values;
+
+use std::process::ExitCode;
+
+use color_eyre::eyre::Result;
+
+use self::arguments::Arguments;
+pub use self::context::Context;
+
+#[derive(Debug, clap::Subcommand)]
+enum Command {
+    /// Detect drift, print a report and exit
+    Scan(scan::ScanArgs),
+    /// Check one resource again, now
+    Check(check::CheckArgs),
+    /// Serve the demo organization on 127.0.0.1 and print its URL
+    Simulate(simulate::SimulateArgs),
+    /// Print the completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page
+    Man,
+}
+
+async fn dispatch(arguments: Arguments) -> Outcome {
+    let context = || Context::new(arguments.clone());
+    match arguments.command()? {
+        None => color_eyre::eyre::bail!("Use `cfndrift scan`."),
+        Some(Command::Scan(args)) => scan::run(args, &context()?).await,
+        Some(Command::Check(args)) => check::run(args, &context()?).await,
+        Some(Command::Simulate(args)) => simulate::run(args).await,
+        Some(Command::Completions { shell }) => manual::completions(shell),
+        Some(Command::Man) => manual::man(),
+    }
+}
+
+/// How a command ended. An error is printed, and exits with [`Exit::INCOMPLETE`].
+type Outcome = Result<Exit>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Exit(u8);
+
+impl Exit {
+    pub const OK: Self = Self(0);
+    pub const INCOMPLETE: Self = Self(2);
+    pub const INTERRUPTED: Self = Self(130);
+}
+
+pub fn main() -> ExitCode {
+    let Exit(code) = match Arguments::parse(std::env::args_os()) {
+        Ok(arguments) => run(arguments).unwrap_or_else(|error| {
+            console::note(format_args!("error: {error:#}"));
+            Exit::INCOMPLETE
+        }),
+        Err(usage) => {
+            let _ = usage.print();
+            if usage.use_stderr() { Exit::INCOMPLETE } else { Exit::OK }
+        }
+    };
+    tracing::info!(code, "exit");
+    ExitCode::from(code)
+}
+
+fn run(arguments: Arguments) -> Outcome {
+    color_eyre::config::HookBuilder::default().display_env_section(false).install()?;
+    if let Some(path) = &arguments.flags()?.log_file {
+        log::start(path)?;
+    }
+    let command = arguments.command_name();
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), command, "start");
+    for flag in arguments.idle_flags() {
+        console::note(format_args!("warning: --{flag} has no effect on {command}."));
+    }
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(dispatch(arguments));
+    // A thread that waits for a key or for a name server must not hold up the exit.
+    runtime.shutdown_background();
+    outcome
+}
+
+/// The day on which accept rules are judged. In UTC, so that a team agrees on what has expired.
+fn today() -> jiff::civil::Date {
+    jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date()
+}

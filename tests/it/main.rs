@@ -3,4 +3,11 @@
 
 mod architecture;
 mod dashboard;
+mod check;
+mod config;
+mod credentials;
 mod diff;
+mod install;
+mod organization;
+mod scan;
+mod support;

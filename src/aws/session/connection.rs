@@ -15,6 +15,7 @@ use aws_smithy_http_client::{Builder, Connector};
 use aws_types::origin::Origin;
 use aws_types::sdk_config;
 use aws_types::service_config::{LoadServiceConfig, ServiceConfigKey};
+use rustls::RootCertStore;
 use rustls_pki_types::CertificateDer;
 use rustls_pki_types::pem::PemObject;
 
@@ -38,7 +39,7 @@ pub(super) fn configure(
     options: &Options,
     clients: &HttpClients,
 ) -> Result<SdkConfig, Failure> {
-    let property = |key: &str| profile?.get(key).filter(|it| !it.is_empty()).map(str::to_owned);
+    let property = |key: &str| property(profile, key);
     let setting = |key: &str| variable(&format!("AWS_{}", key.to_uppercase())).or(property(key));
     let switch = |key: &str| setting(key).is_some_and(|it| it.eq_ignore_ascii_case("true"));
 
@@ -53,12 +54,13 @@ pub(super) fn configure(
         builder.insert_origin("endpoint_url", Origin::shared_config());
         builder = builder.endpoint_url(url);
     } else if !switch("ignore_configured_endpoint_urls") {
-        builder = builder.service_config(Endpoints {
-            services: property("services").map(|name| (name, files.other_sections().clone())),
-            for_all: property("endpoint_url"),
-        });
+        builder = builder.service_config(Endpoints::of(profile, files));
     }
     Ok(builder.build())
+}
+
+fn property(profile: Option<&Profile>, key: &str) -> Option<String> {
+    profile?.get(key).filter(|value| !value.is_empty()).map(str::to_owned)
 }
 
 fn home_region(own: Option<String>, asked: Option<String>) -> Option<String> {
@@ -78,6 +80,18 @@ struct Endpoints {
 }
 
 impl Endpoints {
+    fn of(profile: Option<&Profile>, files: &ProfileSet) -> Self {
+        let services = property(profile, "services");
+        Self {
+            services: services.map(|name| (name, files.other_sections().clone())),
+            for_all: property(profile, "endpoint_url"),
+        }
+    }
+
+    fn in_profile(&self, service: &str) -> Option<String> {
+        self.in_section(service).or_else(|| self.for_all.clone())
+    }
+
     fn in_section(&self, service: &str) -> Option<String> {
         let (name, sections) = self.services.as_ref()?;
         let key = PropertiesKey::builder()
@@ -97,8 +111,7 @@ impl LoadServiceConfig for Endpoints {
         let service = key.service_id().replace([' ', '-'], "_");
         variable(&format!("AWS_ENDPOINT_URL_{}", service.to_uppercase()))
             .or_else(|| variable("AWS_ENDPOINT_URL"))
-            .or_else(|| self.in_section(&service))
-            .or_else(|| self.for_all.clone())
+            .or_else(|| self.in_profile(&service))
     }
 }
 
@@ -146,9 +159,33 @@ fn read_bundle(path: &str) -> Result<TlsContext, Failure> {
     if certificates.is_empty() {
         return Err(unusable("it holds no certificate".to_owned()));
     }
-    if let Some(at) = certificates.into_iter().position(|it| it.is_err()) {
+    let mut roots = RootCertStore::empty();
+    let mut readable = certificates.into_iter().map(|it| it.is_ok_and(|it| roots.add(it).is_ok()));
+    if let Some(at) = readable.position(|readable| !readable) {
         return Err(unusable(format!("certificate {} is damaged", at + 1)));
     }
     let trust = TrustStore::empty().with_pem_certificate(pem);
     TlsContext::builder().with_trust_store(trust).build().map_err(|it| unusable(it.to_string()))
+}
+
+#[cfg(test)]
+mod tests {
+    use aws_runtime::env_config::file::{EnvConfigFileKind, EnvConfigFiles};
+    use aws_types::os_shim_internal::{Env, Fs};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn each_profile_has_its_own_endpoints_and_a_services_own_beats_the_general_one() {
+        let config = "[profile a]\nendpoint_url = http://a\nservices = private\n\
+            [profile b]\n[services private]\ncloudformation =\n  endpoint_url = http://a-cfn\n";
+        let files = EnvConfigFiles::builder().with_contents(EnvConfigFileKind::Config, config);
+        let (fs, env, files) = (Fs::from_slice(&[]), Env::from_slice(&[]), files.build());
+        let files = aws_config::profile::load(&fs, &env, &files, None).await.unwrap();
+        let url =
+            |name, service| Endpoints::of(files.get_profile(name), &files).in_profile(service);
+        assert_eq!(url("a", "CloudFormation").as_deref(), Some("http://a-cfn"));
+        assert_eq!(url("a", "STS").as_deref(), Some("http://a"));
+        assert_eq!(url("b", "CloudFormation"), None);
+    }
 }

@@ -1,0 +1,238 @@
+//! The optional configuration file. Its settings are flags that were written down, so the
+//! command line's own parsers check them.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use color_eyre::eyre::{Result, eyre};
+use etcetera::BaseStrategy;
+use itertools::Itertools;
+use toml_edit::{Document, Item, TableLike, Value};
+
+use super::arguments::shared_flags;
+use crate::app::Keymap;
+use crate::text;
+
+const FORMAT: i64 = 1;
+const SECTIONS: [&str; 5] = ["format", "defaults", "scopes", "accounts", "keys"];
+
+/// The flags that may be written down. Not `--show-secrets`, which should be asked for each time.
+const SETTINGS: [&str; 17] = [
+    "profile",
+    "region",
+    "endpoint-url",
+    "member-role",
+    "org",
+    "stack",
+    "tag",
+    "stack-set",
+    "rate",
+    "concurrency",
+    "timeout",
+    "stack-set-concurrency",
+    "stack-set-tolerance",
+    "stack-set-sequential",
+    "accept",
+    "min-coverage",
+    "read-only",
+];
+
+/// For each flag's long name, the words that set it. A switch that is off has none.
+pub type Settings = BTreeMap<&'static str, Vec<String>>;
+
+#[derive(Clone, Debug, Default)]
+pub struct Config {
+    pub defaults: Settings,
+    pub scopes: BTreeMap<String, Settings>,
+    /// The profile for each account id.
+    pub accounts: BTreeMap<String, String>,
+    pub keymap: Keymap,
+}
+
+impl Config {
+    /// A file that was named must exist; the usual one need not.
+    pub fn load(named: Option<&Path>) -> Result<Self> {
+        let variable = std::env::var_os("CFNDRIFT_CONFIG").filter(|path| !path.is_empty());
+        let named = named.map(Path::to_owned).or(variable.map(PathBuf::from));
+        let Some(path) = named.or_else(|| usual_path().filter(|path| path.exists())) else {
+            return Ok(Self::default());
+        };
+        let file = path.display();
+        let bytes = std::fs::read(&path)
+            .map_err(|error| eyre!("Cannot read the configuration {file}: {error}."))?;
+        let source = text::decode(&bytes).map_err(|error| eyre!("{file}: {error}"))?;
+        Self::parse(&source, path.parent().unwrap_or(&path)).map_err(|mistake| {
+            let before = source.bytes().take(mistake.at);
+            let line = 1 + before.filter(|&byte| byte == b'\n').count();
+            eyre!("{file}:{line}: {}", mistake.message)
+        })
+    }
+
+    fn parse(source: &str, folder: &Path) -> Result<Self, Mistake> {
+        let document = Document::parse(source).map_err(|error| {
+            let why = error.message().split_whitespace().join(" ");
+            Mistake::new(error.span(), format!("This is not valid TOML: {why}."))
+        })?;
+        let sections = entries(document.as_table());
+        // First, because a newer format may well have keys that this one lacks.
+        if let Some(format) = sections.iter().find(|entry| entry.key == "format") {
+            format.check_format()?;
+        }
+        let mut config = Self::default();
+        for entry in sections {
+            match entry.key {
+                "format" => {}
+                "defaults" => config.defaults = entry.settings(folder)?,
+                "scopes" => {
+                    for scope in entry.table()? {
+                        config.scopes.insert(scope.key.to_owned(), scope.settings(folder)?);
+                    }
+                }
+                "accounts" => {
+                    config.accounts = entry.table()?.iter().map(Entry::account).try_collect()?;
+                }
+                "keys" => config.keymap = entry.keymap()?,
+                key if SETTINGS.contains(&key) => {
+                    return Err(entry.mistake(format!("Put `{key}` under [defaults].")));
+                }
+                _ => return Err(entry.unknown(&SECTIONS)),
+            }
+        }
+        Ok(config)
+    }
+}
+
+fn usual_path() -> Option<PathBuf> {
+    Some(etcetera::choose_base_strategy().ok()?.config_dir().join("cfndrift").join("config.toml"))
+}
+
+#[derive(Debug)]
+struct Mistake {
+    /// A byte offset.
+    at: usize,
+    message: String,
+}
+
+impl Mistake {
+    fn new(span: Option<Range<usize>>, message: String) -> Self {
+        Self { at: span.map_or(0, |span| span.start), message }
+    }
+}
+
+struct Entry<'a> {
+    key: &'a str,
+    item: &'a Item,
+    span: Option<Range<usize>>,
+}
+
+fn entries(table: &dyn TableLike) -> Vec<Entry<'_>> {
+    let entries = table.iter().map(|(key, item)| {
+        let span = table.key(key).and_then(toml_edit::Key::span).or(item.span());
+        Entry { key, item, span }
+    });
+    entries.collect()
+}
+
+impl<'a> Entry<'a> {
+    fn check_format(&self) -> Result<(), Mistake> {
+        match self.item.as_integer() {
+            Some(FORMAT) => Ok(()),
+            Some(newer) if newer > FORMAT => Err(self.mistake(format!(
+                "This file has format {newer}, and this cfndrift reads {FORMAT}. Upgrade cfndrift."
+            ))),
+            _ => Err(self.mistake(format!("Write `format = {FORMAT}`, the version of this file."))),
+        }
+    }
+
+    fn table(&self) -> Result<Vec<Entry<'a>>, Mistake> {
+        let message = || format!("`{}` must be a table, with its keys under a [header].", self.key);
+        self.item.as_table_like().map(entries).ok_or_else(|| self.mistake(message()))
+    }
+
+    fn settings(&self, folder: &Path) -> Result<Settings, Mistake> {
+        self.table()?.iter().map(|entry| entry.setting(folder)).collect()
+    }
+
+    fn setting(&self, folder: &Path) -> Result<(&'static str, Vec<String>), Mistake> {
+        let name = SETTINGS.into_iter().find(|&name| name == self.key);
+        let flag = shared_flags().find(|flag| flag.get_long() == Some(self.key));
+        let (name, flag) = name.zip(flag).ok_or_else(|| self.unknown(&SETTINGS))?;
+        if !flag.get_action().takes_values() {
+            let on = self.item.as_bool();
+            let on = on.ok_or_else(|| self.mistake(format!("`{name}` must be true or false.")))?;
+            return Ok((name, on.then(|| format!("--{name}")).into_iter().collect()));
+        }
+        let mut values = self.values()?;
+        if values.len() != 1 && !matches!(flag.get_action(), clap::ArgAction::Append) {
+            return Err(self.mistake(format!("`{name}` takes one value, not a list.")));
+        }
+        if name == "accept" {
+            values = values.iter().map(|path| beside(folder, path).display().to_string()).collect();
+        }
+        let words = values.iter().map(|value| format!("--{name}={value}")).collect_vec();
+        let parser = clap::Command::new("").no_binary_name(true).arg(flag);
+        match parser.try_get_matches_from(&words) {
+            Ok(_) => Ok((name, words)),
+            Err(error) => {
+                let why = std::error::Error::source(&error).map(ToString::to_string);
+                let why = why.unwrap_or_else(|| error.kind().to_string());
+                Err(self.mistake(format!("The value of `{name}` is not valid: {why}.")))
+            }
+        }
+    }
+
+    /// One string or number, or a list of them.
+    fn values(&self) -> Result<Vec<String>, Mistake> {
+        let scalar = |value: &Value| match value {
+            Value::String(text) => Some(text.value().clone()),
+            Value::Integer(number) => Some(number.value().to_string()),
+            Value::Float(number) => Some(number.value().to_string()),
+            _ => None,
+        };
+        let values = match self.item.as_value() {
+            Some(Value::Array(list)) => list.iter().map(scalar).collect(),
+            value => value.and_then(scalar).map(|value| vec![value]),
+        };
+        let message = || format!("`{}` must be a string, a number or a list of them.", self.key);
+        values.ok_or_else(|| self.mistake(message()))
+    }
+
+    fn account(&self) -> Result<(String, String), Mistake> {
+        let is_id = self.key.len() == 12 && self.key.bytes().all(|byte| byte.is_ascii_digit());
+        let profile = self.item.as_str().filter(|profile| is_id && !profile.is_empty());
+        profile.map(|profile| (self.key.to_owned(), profile.to_owned())).ok_or_else(|| {
+            self.mistake(
+                "Give a 12-digit account id and a profile: 111122223333 = \"prod\".".into(),
+            )
+        })
+    }
+
+    fn keymap(&self) -> Result<Keymap, Mistake> {
+        let entries = self.table()?;
+        let keys: Vec<_> = entries.iter().map(Entry::values).try_collect()?;
+        let overrides = entries.iter().zip(&keys).map(|(entry, keys)| (entry.key, &keys[..]));
+        Keymap::with_overrides(overrides).map_err(|error| {
+            let entry = entries.iter().find(|entry| entry.key == error.name);
+            entry.unwrap_or(self).mistake(error.message)
+        })
+    }
+
+    fn unknown(&self, known: &[&str]) -> Mistake {
+        let nearest = known.iter().min_by_key(|known| strsim::osa_distance(known, self.key));
+        let nearest = nearest.copied().unwrap_or_default();
+        self.mistake(format!("There is no key `{}` here. The nearest is `{nearest}`.", self.key))
+    }
+
+    fn mistake(&self, message: String) -> Mistake {
+        Mistake::new(self.span.clone(), message)
+    }
+}
+
+/// A relative path means the same wherever cfndrift is started.
+fn beside(folder: &Path, path: &str) -> PathBuf {
+    match (path.strip_prefix("~/"), std::env::home_dir()) {
+        (Some(rest), Some(home)) => home.join(rest),
+        _ => folder.join(path),
+    }
+}

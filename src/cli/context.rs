@@ -1,0 +1,246 @@
+//! What every command starts from: the flags merged with the configuration, and what they name.
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use color_eyre::eyre::{Result, bail, eyre};
+use itertools::Itertools;
+use jiff::Timestamp;
+
+use super::arguments::Arguments;
+use super::config::{self, Config};
+use super::flags::{self, Flags};
+use super::{Exit, Outcome, console, today};
+use crate::app::Keymap;
+use crate::aws::session::{self, Members, Sessions};
+use crate::engine::{Amount, Regions, Selection, Settings};
+use crate::model::Judge;
+use crate::report::{self, Baseline, Format, Report};
+use crate::sim::{self, Simulator};
+use crate::text;
+use crate::triage::{AcceptFile, Rules};
+
+#[derive(Clone, Debug)]
+pub struct Context {
+    pub flags: Flags,
+    pub keymap: Keymap,
+    /// Under `--demo`, all of AWS.
+    pub demo: Option<Simulator>,
+    arguments: Arguments,
+    config: Arc<Config>,
+}
+
+impl Context {
+    pub fn new(arguments: Arguments) -> Result<Self> {
+        let given = arguments.flags()?;
+        let mut config = Config::load(given.config.as_deref())?;
+        if given.demo {
+            // They describe the user's own accounts.
+            config.defaults.clear();
+            config.accounts.clear();
+            let idle = ["profile", "endpoint-url"];
+            for flag in arguments.given().iter().filter(|flag| idle.contains(&flag.as_str())) {
+                console::note(format_args!("warning: --{flag} has no effect with --demo."));
+            }
+        }
+        Ok(Self {
+            flags: merge(&arguments, &config, Precedence::Flags(given.scope.as_deref()))?,
+            keymap: config.keymap.clone(),
+            demo: given.demo.then(Simulator::demo),
+            arguments,
+            config: Arc::new(config),
+        })
+    }
+
+    /// The names of the configuration's scopes.
+    pub fn scopes(&self) -> Vec<String> {
+        self.config.scopes.keys().cloned().collect()
+    }
+
+    /// As if cfndrift had been started in this scope, and with no other place or selection.
+    pub fn with_scope(&self, name: &str) -> Result<Self> {
+        let flags = merge(&self.arguments, &self.config, Precedence::Scope(name))?;
+        Ok(Self { flags, ..self.clone() })
+    }
+
+    /// Reads files, but sends nothing.
+    pub async fn sessions(&self) -> Result<Sessions> {
+        let flags = &self.flags;
+        let members =
+            Members { role: flags.member_role.clone(), profiles: self.config.accounts.clone() };
+        if flags.org && members.role.is_none() && members.profiles.is_empty() {
+            bail!(
+                "--org needs a way into the member accounts. \
+                 Add --member-role NAME, or an [accounts] table in the configuration."
+            );
+        }
+        if let Some(simulator) = &self.demo {
+            return Ok(Sessions::in_process(simulator.http_client(), sim::HOME_REGION, members));
+        }
+        let options = session::Options {
+            profiles: flags.profiles.clone(),
+            region: flags.regions.iter().find(|&region| region != "all").cloned(),
+            endpoint_url: flags.endpoint_url.clone(),
+            members,
+        };
+        Ok(Sessions::load(options).await?)
+    }
+
+    pub fn settings(&self) -> Settings {
+        let flags = self.flags.clone();
+        let defaults = Settings::default();
+        let mut preferences = defaults.preferences;
+        preferences.parallel_regions = !flags.stack_set_sequential;
+        if let Some(percent) = flags.stack_set_concurrency {
+            preferences.max_concurrent = Amount::Percent(percent);
+        }
+        if let Some(percent) = flags.stack_set_tolerance {
+            preferences.failure_tolerance = Amount::Percent(percent);
+        }
+        Settings {
+            regions: match flags.regions.as_slice() {
+                [] => Regions::OfProfile,
+                regions if regions.iter().any(|region| region == "all") => Regions::All,
+                regions => Regions::Named(regions.iter().unique().cloned().collect()),
+            },
+            org: flags.org,
+            selection: Selection {
+                stacks: flags.stacks,
+                tags: flags.tags,
+                stack_sets: flags.stack_sets,
+            },
+            rate: flags.rate,
+            concurrency: flags.concurrency,
+            timeout: flags.timeout.unwrap_or(defaults.timeout),
+            read_only: flags.read_only,
+            await_renewal: false,
+            preferences,
+        }
+    }
+
+    pub fn accept_path(&self) -> PathBuf {
+        self.flags.accept.clone().unwrap_or_else(|| AcceptFile::NAME.into())
+    }
+
+    /// A file that was named must exist; the usual one need not.
+    pub fn rules(&self) -> Result<Rules> {
+        Ok(match &self.flags.accept {
+            Some(path) => AcceptFile::load(path)?,
+            None => AcceptFile::load_if_present(&self.accept_path())?,
+        })
+    }
+
+    pub fn baseline(&self) -> Result<Option<Baseline>> {
+        Ok(self.flags.since.as_deref().map(Baseline::load).transpose()?)
+    }
+
+    pub fn format(&self) -> Format {
+        let by_extension = || Format::of_path(self.flags.output.as_deref()?);
+        self.flags.format.or_else(by_extension).unwrap_or_default()
+    }
+
+    pub fn report_options<'a>(&self) -> report::Options<'a> {
+        report::Options {
+            now: Timestamp::now(),
+            show_secrets: self.flags.show_secrets,
+            min_coverage: self.flags.min_coverage,
+            ..report::Options::default()
+        }
+    }
+
+    /// `--output -` is standard output.
+    pub fn output(&self) -> Option<&PathBuf> {
+        self.flags.output.as_ref().filter(|path| path.as_os_str() != "-")
+    }
+
+    /// Finds out before the work, not after it, that the report would have nowhere to go.
+    pub fn check_output(&self) -> Result<()> {
+        Ok(self.output().map_or(Ok(()), |path| report::check_writable(path))?)
+    }
+
+    /// Whether the user will read the report on this terminal, and need not be told things twice.
+    pub fn is_report_on_screen(&self) -> bool {
+        self.output().is_none() && self.format() == Format::Text && io::stdout().is_terminal()
+    }
+
+    /// Says on standard error something that the report says too.
+    pub fn warn(&self, message: &str) {
+        if !self.is_report_on_screen() {
+            console::note(format_args!("warning: {message}"));
+        }
+    }
+
+    /// Writes the report where it was asked for.
+    pub fn deliver(&self, report: &Report) -> Outcome {
+        let print = || {
+            let printed = report.print(self.format());
+            printed.map_err(|error| eyre!("Cannot write to standard output: {error}."))
+        };
+        match self.output().map(|path| (path, report.write_file(self.format(), path))) {
+            None => print()?,
+            Some((path, Ok(()))) => {
+                console::note(format_args!("{}\nSaved to {}.", report.headline(), path.display()));
+            }
+            Some((_, Err(error))) => {
+                print()?;
+                bail!("{error} The report went to standard output instead.");
+            }
+        }
+        Ok(Exit(report.exit_code()))
+    }
+}
+
+/// The judge of what AWS says today.
+pub fn judge(rules: &Rules, baseline: Option<&Baseline>) -> Judge {
+    let judge = rules.clone().into_judge(today());
+    match baseline {
+        Some(baseline) => baseline.after(judge),
+        None => judge,
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Precedence<'a> {
+    /// The flags beat the scope, if there is one.
+    Flags(Option<&'a str>),
+    Scope(&'a str),
+}
+
+/// A flag beats the scope's key of that name, which beats the default's.
+fn merge(arguments: &Arguments, config: &Config, precedence: Precedence) -> Result<Flags> {
+    let (arguments, scope) = match precedence {
+        Precedence::Flags(scope) => (arguments.clone(), scope),
+        Precedence::Scope(scope) => (arguments.without(&flags::PLACE)?, Some(scope)),
+    };
+    let mut settings = config.defaults.clone();
+    settings.retain(|&key, _| !is_set_in_environment(key));
+    if let Some(name) = scope {
+        settings.extend(find_scope(config, name)?.clone());
+    }
+    let given = arguments.given();
+    settings.retain(|key, _| {
+        flags::takes(arguments.command_name(), key) && !given.iter().any(|flag| flag == key)
+    });
+    Ok(arguments.with(settings.into_values().flatten().collect())?.flags()?)
+}
+
+/// A default must not send calls to another account than the shell has been pointed at.
+fn is_set_in_environment(key: &str) -> bool {
+    let variables: &[&str] = match key {
+        "profile" => &["AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_ACCESS_KEY_ID"],
+        "endpoint-url" => &["AWS_ENDPOINT_URL"],
+        _ => &[],
+    };
+    variables.iter().any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
+}
+
+fn find_scope<'a>(config: &'a Config, name: &str) -> Result<&'a config::Settings> {
+    config.scopes.get(name).ok_or_else(|| {
+        let remedy = match text::nearest(name, config.scopes.keys().map(String::as_str)) {
+            Some(nearest) => format!("Did you mean {nearest}?"),
+            None => format!("Add a [scopes.{name}] table to it."),
+        };
+        eyre!("The configuration has no scope {name}. {remedy}")
+    })
+}

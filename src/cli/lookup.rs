@@ -1,0 +1,51 @@
+//! Finds the one stack, and the resource, that a command names.
+
+use color_eyre::eyre::{Result, eyre};
+
+use super::context::{self, Context};
+use crate::engine::{self, Engine, Events};
+use crate::model::{Estate, Resource, Stack, StackId};
+use crate::text;
+
+/// A stack that has been listed, loaded and judged, and the engine that reaches it.
+pub struct Found {
+    pub engine: Engine,
+    pub events: Events,
+    pub estate: Estate,
+    pub stack: StackId,
+}
+
+pub async fn stack(context: &Context, name: &str) -> Result<Found> {
+    let mut estate = Estate::new(context::judge(&context.rules()?, None));
+    let sessions = context.sessions().await?;
+    sessions.sign_in().await;
+    let (engine, mut events) = Engine::start(sessions, context.settings());
+    let stack = engine::locate(&engine, &mut events, &mut estate, name).await?;
+    Ok(Found { engine, events, estate, stack })
+}
+
+impl Found {
+    pub fn stack(&self) -> Result<&Stack> {
+        self.estate.stack(&self.stack).ok_or_else(|| eyre!("Stack {} has gone.", self.stack))
+    }
+
+    pub fn resource(&self, logical_id: &str) -> Result<&Resource> {
+        let stack = self.stack()?;
+        stack.resource(logical_id).ok_or_else(|| {
+            let resources = || stack.resources.iter();
+            let by_physical_id =
+                resources().find(|it| it.physical_id.as_deref() == Some(logical_id));
+            let meant = by_physical_id.map(|resource| resource.logical_id.as_str()).or_else(|| {
+                text::nearest(logical_id, resources().map(|it| it.logical_id.as_str()))
+            });
+            let remedy = match meant {
+                Some(meant) => format!("Did you mean {meant}?"),
+                None if resources().any(Resource::is_nested_stack) => {
+                    "If it is in a nested stack, name that stack.".to_owned()
+                }
+                None => "Give the logical id that it has in the template.".to_owned(),
+            };
+            eyre!("Stack {} has no resource {logical_id}. {remedy}", stack.name)
+        })
+    }
+}

@@ -1,0 +1,160 @@
+//! A scan's progress on standard error: a bar on a terminal, and a line now and then in a log.
+
+use std::collections::{HashMap, HashSet};
+use std::io::{self, IsTerminal};
+use std::time::{Duration, Instant};
+
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use tokio::sync::mpsc::UnboundedReceiver;
+
+use super::console;
+use super::context::Context;
+use crate::aws::session::TerminalLoan;
+use crate::engine::Plan;
+use crate::model::{
+    Activity, Estate, Event, Run, RunCounts, RunState, SourceState, StackId, StackSetId,
+};
+use crate::text;
+
+const LOG_INTERVAL: Duration = Duration::from_secs(15);
+
+pub struct Progress {
+    plan: Plan,
+    bar: ProgressBar,
+    /// When the last line was written. `None` where the bar is shown instead.
+    logged_at: Option<Instant>,
+    /// The report will not be on this screen, so its errors are said here too.
+    echoes_errors: bool,
+    begun: HashSet<StackId>,
+    ended: HashSet<StackId>,
+    runs: HashMap<StackSetId, RunCounts>,
+    said: HashSet<String>,
+}
+
+impl Progress {
+    pub fn start(plan: Plan, context: &Context, loans: UnboundedReceiver<TerminalLoan>) -> Self {
+        let bar = ProgressBar::hidden();
+        let style = ProgressStyle::with_template("{spinner} {elapsed} {bar:24} {wide_msg}");
+        bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+        let screen = MultiProgress::new();
+        let has_bar = io::stderr().is_terminal() && !screen.is_hidden();
+        if has_bar {
+            screen.add(bar.clone());
+            bar.set_length(1);
+            bar.set_message("listing");
+            bar.enable_steady_tick(Duration::from_millis(100));
+            tokio::spawn(lend(screen, loans));
+        }
+        Self {
+            plan,
+            bar,
+            logged_at: (!has_bar).then(Instant::now),
+            echoes_errors: !context.is_report_on_screen(),
+            begun: HashSet::new(),
+            ended: HashSet::new(),
+            runs: HashMap::new(),
+            said: HashSet::new(),
+        }
+    }
+
+    /// `estate` has not seen `event` yet.
+    pub fn show(&mut self, event: &Event, estate: &Estate) {
+        match (event, self.plan) {
+            (Event::Source(source, SourceState::Failed(failure)), _) if self.echoes_errors => {
+                self.say(format!("error: {}: {failure}", source.label));
+            }
+            (Event::Source(source, SourceState::Noted(note)), _) if self.echoes_errors => {
+                self.say(format!("note: {}: {note}", source.label));
+            }
+            (Event::Detecting(id, Activity::Waiting { .. }), _) => {
+                let name = estate.stack(id).map_or(id.as_str(), |stack| &stack.name);
+                self.say(format!("{name}: waiting for someone else's detection to end."));
+            }
+            (Event::Detecting(id, _), _) | (Event::Loading(id), Plan::Cached) => {
+                self.begun.insert(id.clone());
+            }
+            (Event::Detected(id, _), _) | (Event::Loaded(id, _), Plan::Cached) => {
+                self.begun.insert(id.clone());
+                self.ended.insert(id.clone());
+                tracing::info!(stack = id.as_str(), "finished");
+            }
+            (Event::Running(id, run), _) => self.follow(id, run),
+            _ => return,
+        }
+        self.draw();
+    }
+
+    fn follow(&mut self, id: &StackSetId, run: &Run) {
+        self.runs.extend(run.counts.map(|counts| (id.clone(), counts)));
+        let news = match run.state {
+            RunState::AwaitingDeployment => "waiting for a deployment to end",
+            RunState::Queued => "queued behind the set's other operations",
+            RunState::Running if run.joined => "joined the drift run that was under way",
+            _ => return,
+        };
+        self.say(format!("StackSet {}: {news}.", id.name()));
+    }
+
+    fn say(&mut self, message: String) {
+        if !self.said.contains(&message) {
+            self.bar.suspend(|| console::note(&message));
+            self.said.insert(message);
+        }
+    }
+
+    /// The done and the total of stacks, then of instances.
+    fn counts(&self) -> [(usize, usize); 2] {
+        let sum =
+            |part: fn(RunCounts) -> u32| self.runs.values().map(|&it| part(it) as usize).sum();
+        [(self.ended.len(), self.begun.len()), (sum(RunCounts::done), sum(|it| it.total))]
+    }
+
+    fn line(&self) -> Option<String> {
+        let parts = self.counts().into_iter().zip(["stack", "instance"]);
+        let parts = parts.filter(|((_, total), _)| *total > 0).map(|((done, total), noun)| {
+            format!("{} of {}", text::number(done), text::count(total, noun))
+        });
+        let verb = match self.plan {
+            Plan::Detect => "checked",
+            Plan::Cached => "read",
+        };
+        parts.reduce(|a, b| format!("{a} and {b}")).map(|parts| format!("{parts} {verb}"))
+    }
+
+    fn draw(&mut self) {
+        match self.logged_at {
+            Some(at) if at.elapsed() >= LOG_INTERVAL => self.log(),
+            Some(_) => {}
+            None => {
+                let [stacks, instances] = self.counts();
+                self.bar.set_length((stacks.1 + instances.1) as u64);
+                self.bar.set_position((stacks.0 + instances.0) as u64);
+                self.bar.set_message(self.line().unwrap_or_default());
+            }
+        }
+    }
+
+    fn log(&mut self) {
+        self.logged_at = Some(Instant::now());
+        self.line().into_iter().for_each(console::note);
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        if self.logged_at.is_some() {
+            self.log();
+        }
+        self.bar.finish_and_clear();
+    }
+}
+
+/// Takes the bar off the screen while a prompt needs it.
+async fn lend(screen: MultiProgress, mut loans: UnboundedReceiver<TerminalLoan>) {
+    while let Some(loan) = loans.recv().await {
+        let _ = screen.clear();
+        screen.set_draw_target(ProgressDrawTarget::hidden());
+        loan.grant().await;
+        screen.set_draw_target(ProgressDrawTarget::stderr());
+    }
+}

@@ -1,0 +1,78 @@
+//! `cfndrift scan`.
+
+use color_eyre::eyre::Result;
+
+use super::context::{self, Context};
+use super::progress::Progress;
+use super::signals::Interrupts;
+use super::{Outcome, console, today};
+use crate::engine::{self, Engine, Plan};
+use crate::model::{Cause, Estate, Event, Failure, Source, SourceState, Topic};
+use crate::report::{self, Report};
+
+#[derive(Debug, clap::Args)]
+pub struct ScanArgs {
+    /// Read the results of the last detections and start none
+    #[arg(long)]
+    cached: bool,
+}
+
+pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
+    let rules = context.rules()?;
+    let baseline = context.baseline()?;
+    context.check_output()?;
+    let mut notes = Vec::new();
+    if context.flags.read_only && !args.cached {
+        notes.push("--read-only starts no detection: these are the last results.".to_owned());
+    }
+    let plan = if args.cached || context.flags.read_only { Plan::Cached } else { Plan::Detect };
+
+    let mut interrupts = Interrupts::listen()?;
+    let mut estate = Estate::new(context::judge(&rules, baseline.as_ref()));
+    let mut engine = None;
+    let swept = tokio::select! {
+        swept = sweep(context, plan, &mut estate, &mut engine) => Some(swept),
+        () = interrupts.next() => None,
+    };
+    match &swept {
+        Some(Ok(())) => {}
+        // A scheduled job is owed its report even when it could not begin.
+        Some(Err(error)) => {
+            console::note(format_args!("error: {error:#}"));
+            let source = Source { topic: Topic::Report, label: "configuration".to_owned() };
+            let failure = Failure::new(Cause::Other, format!("{error:#}"));
+            estate.apply(Event::Source(source, SourceState::Failed(failure)));
+        }
+        None => console::note("Interrupted. Detections that have started will finish in AWS."),
+    }
+
+    let accept_path = context.accept_path();
+    let notices = rules.notices(&estate, today());
+    notes.extend(notices.iter().map(|notice| format!("{}: {notice}", accept_path.display())));
+    notes.iter().for_each(|note| context.warn(note));
+    let options = report::Options {
+        baseline: baseline.as_ref(),
+        interrupted: swept.is_none(),
+        notes,
+        ..context.report_options()
+    };
+    let report = Report::new(&estate, &options);
+    context.deliver(&report)
+}
+
+/// Leaves the engine in `started`, so that it outlives an interruption.
+async fn sweep(
+    context: &Context,
+    plan: Plan,
+    estate: &mut Estate,
+    started: &mut Option<Engine>,
+) -> Result<()> {
+    let sessions = context.sessions().await?;
+    sessions.sign_in().await;
+    let mut progress = Progress::start(plan, context, sessions.terminal_loans());
+    let (engine, mut events) = Engine::start(sessions, context.settings());
+    let engine = started.insert(engine);
+    engine::sweep(engine, &mut events, estate, plan, |event, estate| progress.show(event, estate))
+        .await;
+    Ok(())
+}
