@@ -1,11 +1,15 @@
 //! The demo organization, read from `assets/demo`.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
+use itertools::iproduct;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::template::yaml;
-use super::{Limits, Organization};
+use super::{Account, Limits, Organization, Stack, ids};
 
 macro_rules! embed {
     ($($path:literal,)*) => {
@@ -15,7 +19,34 @@ macro_rules! embed {
 
 /// The scenario's files. `!Include` names the templates among them.
 const FILES: &[(&str, &str)] =
-    embed!["stacks.yaml", "templates/payments.yaml", "templates/payments-database.yaml",];
+    embed![
+    "accounts.yaml",
+    "false-alarms.yaml",
+    "hooks.yaml",
+    "incidents.yaml",
+    "quiet.yaml",
+    "stack-sets.yaml",
+    "templates/analytics.cdk.json",
+    "templates/audit-logs.processed.yaml",
+    "templates/audit-logs.yaml",
+    "templates/bucket.yaml",
+    "templates/cdn.yaml",
+    "templates/deploy-role.json",
+    "templates/log-retention.yaml",
+    "templates/network.yaml",
+    "templates/notifier.yaml",
+    "templates/paging.edited.yaml",
+    "templates/paging.yaml",
+    "templates/payments-database.yaml",
+    "templates/payments.yaml",
+    "templates/search.yaml",
+    "templates/security-baseline.yaml",
+    "templates/service.yaml",
+    "templates/storefront.yaml",
+    "templates/table.yaml",
+    "templates/team-bucket.yaml",
+    "templates/worker.yaml",
+];
 
 /// Slow enough to see detections run, and quick enough to scan everything in a few seconds.
 pub fn limits() -> Limits {
@@ -31,10 +62,31 @@ pub fn limits() -> Limits {
 /// # Panics
 /// If the embedded files are wrong, which the tests rule out.
 pub fn organization() -> Organization {
-    Organization::new().stacks(read::<Vec<_>>("stacks.yaml"))
+    let stacks = ["incidents.yaml", "false-alarms.yaml", "quiet.yaml"].map(read::<Vec<Stack>>);
+Organization {
+ accounts: read::<Accounts>("accounts.yaml").list(),
+ hooks: read("hooks.yaml"),
+ stacks: stacks.into_iter().flatten().collect(),
+ stack_sets: read("stack-sets.yaml"),
+ ..Organization::default()
+}
 }
 
-fn read<T: serde::de::DeserializeOwned>(path: &str) -> T {
+#[derive(Deserialize)]
+struct Accounts { stages: BTreeMap<String, String>, products: Vec<String>, ids: BTreeMap<String, String> }
+
+impl Accounts {
+fn list(&self) -> Vec<Account> {
+ iproduct!(&self.products, &self.stages).map(|(product, (stage, unit))| {
+  let name = format!("{product}-{stage}");
+  let made_up = || format!("{:012}", ids::rng(&name).u64(..1_000_000_000_000));
+  let id = self.ids.get(&name).cloned().unwrap_or_else(made_up);
+  Account::new(&id, &name).in_unit(unit)
+ }).collect()
+}
+}
+
+fn read<T: DeserializeOwned>(path: &str) -> T {
     let mut document = yaml::parse(file(path)).unwrap_or_else(|error| panic!("{path}: {error}"));
     expand_includes(&mut document);
     serde_path_to_error::deserialize(document).unwrap_or_else(|error| panic!("{path}: {error}"))

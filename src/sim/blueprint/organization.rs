@@ -1,20 +1,18 @@
 //! The blueprint of an organization: its accounts, roles and stacks.
 
-use serde::Deserialize;
+
 
 use super::{Hook, Stack, StackSet};
 use crate::sim::{MANAGEMENT_ACCOUNT, MEMBER_ROLE};
 
 /// The home account is in it and is a delegated administrator for StackSets. So that tests need
 /// not list them, any account that holds a stack or an instance is in it too.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Clone, Debug)]
 pub struct Organization {
     /// None for an account that is in no organization.
     pub(in crate::sim) management_account: Option<String>,
     pub(in crate::sim) delegated: bool,
     pub(in crate::sim) accounts: Vec<Account>,
-    #[serde(skip)]
     pub(in crate::sim) roles: Vec<Role>,
     pub(in crate::sim) stacks: Vec<Stack>,
     pub(in crate::sim) stack_sets: Vec<StackSet>,
@@ -93,14 +91,12 @@ impl Organization {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug)]
 pub struct Account {
     pub(in crate::sim) id: String,
     pub(in crate::sim) name: String,
     /// The name of its organizational unit.
     pub(in crate::sim) unit: String,
-    #[serde(default)]
     pub(in crate::sim) suspended: bool,
 }
 
