@@ -18,8 +18,7 @@ macro_rules! embed {
 }
 
 /// The scenario's files. `!Include` names the templates among them.
-const FILES: &[(&str, &str)] =
-    embed![
+const FILES: &[(&str, &str)] = embed![
     "accounts.yaml",
     "false-alarms.yaml",
     "hooks.yaml",
@@ -63,27 +62,33 @@ pub fn limits() -> Limits {
 /// If the embedded files are wrong, which the tests rule out.
 pub fn organization() -> Organization {
     let stacks = ["incidents.yaml", "false-alarms.yaml", "quiet.yaml"].map(read::<Vec<Stack>>);
-Organization {
- accounts: read::<Accounts>("accounts.yaml").list(),
- hooks: read("hooks.yaml"),
- stacks: stacks.into_iter().flatten().collect(),
- stack_sets: read("stack-sets.yaml"),
- ..Organization::default()
-}
+    Organization {
+        accounts: read::<Accounts>("accounts.yaml").list(),
+        hooks: read("hooks.yaml"),
+        stacks: stacks.into_iter().flatten().collect(),
+        stack_sets: read("stack-sets.yaml"),
+        ..Organization::default()
+    }
 }
 
 #[derive(Deserialize)]
-struct Accounts { stages: BTreeMap<String, String>, products: Vec<String>, ids: BTreeMap<String, String> }
+struct Accounts {
+    stages: BTreeMap<String, String>,
+    products: Vec<String>,
+    ids: BTreeMap<String, String>,
+}
 
 impl Accounts {
-fn list(&self) -> Vec<Account> {
- iproduct!(&self.products, &self.stages).map(|(product, (stage, unit))| {
-  let name = format!("{product}-{stage}");
-  let made_up = || format!("{:012}", ids::rng(&name).u64(..1_000_000_000_000));
-  let id = self.ids.get(&name).cloned().unwrap_or_else(made_up);
-  Account::new(&id, &name).in_unit(unit)
- }).collect()
-}
+    fn list(&self) -> Vec<Account> {
+        iproduct!(&self.products, &self.stages)
+            .map(|(product, (stage, unit))| {
+                let name = format!("{product}-{stage}");
+                let made_up = || format!("{:012}", ids::rng(&name).u64(..1_000_000_000_000));
+                let id = self.ids.get(&name).cloned().unwrap_or_else(made_up);
+                Account::new(&id, &name).in_unit(unit)
+            })
+            .collect()
+    }
 }
 
 fn read<T: DeserializeOwned>(path: &str) -> T {

@@ -11,3 +11,4 @@ mod install;
 mod organization;
 mod scan;
 mod support;
+mod simulator;

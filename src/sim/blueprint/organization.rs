@@ -1,7 +1,5 @@
 //! The blueprint of an organization: its accounts, roles and stacks.
 
-
-
 use super::{Hook, Stack, StackSet};
 use crate::sim::{MANAGEMENT_ACCOUNT, MEMBER_ROLE};
 
