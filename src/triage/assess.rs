@@ -170,7 +170,7 @@ impl Writer<'_> {
         let (verdict, reason, severity) = if proof.is_some() {
             (Verdict::Equivalent, proof, Some(Severity::Low))
         } else if let Some(suspicion) = suspect(&resource.resource_type, documents, evidence) {
-            (Verdict::Suspect, Some(suspicion.reason), Some(suspicion.severity))
+            (Verdict::Suspect, Some(suspicion.reason), suspicion.severity)
         } else {
             (Verdict::Real, None, None)
         };
@@ -181,7 +181,8 @@ impl Writer<'_> {
         let Context { resource, documents, .. } = self.context;
         let evidence = Evidence::found(documents?, departure.location.clone());
         if departure.kind == DepartureKind::Possible
-            || suspect(&resource.resource_type, documents, &evidence).is_some()
+            || suspect(&resource.resource_type, documents, &evidence)
+                .is_some_and(|it| !it.even_in_sync)
         {
             return None;
         }

@@ -12,6 +12,9 @@ pub(super) const PAIR_NAMES: [&str; 8] =
     ["Key", "Name", "key", "name", "ParameterKey", "ParameterName", "HeaderName", "OptionName"];
 pub(super) const PAIR_VALUES: [&str; 4] = ["Value", "value", "ParameterValue", "HeaderValue"];
 
+/// What CloudFormation shows in place of a `NoEcho` parameter.
+pub(super) const NO_ECHO: &str = "****";
+
 /// What such a pair is called.
 pub(super) fn pair_name(pair: &Value) -> Option<&str> {
     PAIR_NAMES.iter().find_map(|key| pair.get(key)?.as_str())
@@ -139,6 +142,21 @@ impl<'a> Evidence<'a> {
         self.keys.iter().map(String::as_str)
     }
 
+    /// What each document has `depth` keys down the path. A side that lacks the difference is found
+    /// only if no list lies on the way, since the other side's indexes do not count in it.
+    pub fn around(&self, depth: usize) -> Sides<'a> {
+        let Location { expected, actual } = &self.location;
+        let side = |document: Option<&'a Value>, own: &Option<Place<'_>>| {
+            let place = own.as_ref().or(expected.as_ref()).or(actual.as_ref())?;
+            let (outer, _) = split_at_key(&place.path, depth).unwrap_or((&place.path, &[]));
+            descend(document?, outer).filter(|_| own.is_some() || outer.iter().all(is_key))
+        };
+        Sides {
+            expected: side(self.confirmed_by.map(|it| &it.expected), expected),
+            actual: side(self.confirmed_by.map(|it| &it.actual), actual),
+        }
+    }
+
     /// What lies `depth` keys down the path, such as the rule or statement that holds the
     /// difference: as expected and as it is, were this the only difference in it.
     pub fn enclosing(&self, depth: usize) -> Option<(Value, Value)> {
@@ -147,8 +165,7 @@ impl<'a> Evidence<'a> {
             Some(place) => (&documents.actual, place, self.expected.as_deref()),
             None => (&documents.expected, self.location.expected.as_ref()?, None),
         };
-        let (cut, _) = place.path.iter().enumerate().filter(|(_, it)| is_key(it)).nth(depth)?;
-        let (outer, inner) = place.path.split_at(cut);
+        let (outer, inner) = split_at_key(&place.path, depth)?;
         let own = descend(document, outer)?.clone();
         let mut changed = own.clone();
         substitute(&mut changed, inner, other.cloned())?;
@@ -177,6 +194,8 @@ pub(super) struct Sides<'a> {
 }
 
 impl<'a> Sides<'a> {
+    pub const ABSENT: Self = Self { expected: None, actual: None };
+
     pub fn both(expected: &'a Value, actual: &'a Value) -> Self {
         Self { expected: Some(expected), actual: Some(actual) }
     }
@@ -193,6 +212,11 @@ impl<'a> Sides<'a> {
 
 pub(super) fn is_key(segment: &Segment) -> bool {
     matches!(segment, Segment::Key(_))
+}
+
+fn split_at_key(path: &[Segment], depth: usize) -> Option<(&[Segment], &[Segment])> {
+    let (at, _) = path.iter().enumerate().filter(|(_, it)| is_key(it)).nth(depth)?;
+    path.split_at_checked(at)
 }
 
 fn substitute(value: &mut Value, path: &[Segment], other: Option<Value>) -> Option<()> {

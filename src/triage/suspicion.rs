@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use saphyr_parser::{Event, Parser};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::evidence::{Documents, Evidence, Sides, bare, pair_name};
+use super::evidence::{Documents, Evidence, NO_ECHO, Sides, bare, pair_name};
 use super::table::{Pattern, Site, Table};
+use super::wildcard;
 use crate::diff::embedded;
 use crate::model::Severity;
 
@@ -21,6 +23,8 @@ struct Rule {
     sign: Sign,
     reason: String,
     severity: Option<Severity>,
+    #[serde(default)]
+    even_in_sync: bool,
 }
 
 /// What gives a false alarm away. `assets/rules/suspect.toml` describes each.
@@ -33,13 +37,17 @@ enum Sign {
     Extended(Pattern),
     Enriched,
     Unwrapped,
+    Resolved,
     AddedName(Pattern),
     Values { expected: Pattern, actual: Pattern },
 }
 
 pub(super) struct Suspicion {
     pub reason: &'static str,
-    pub severity: Severity,
+    /// `None` where the live value may be anything, and is weighed like a real change.
+    pub severity: Option<Severity>,
+    /// It is worth showing although AWS does not report it.
+    pub even_in_sync: bool,
 }
 
 pub(super) fn suspect(
@@ -47,7 +55,8 @@ pub(super) fn suspect(
     documents: Option<&Documents>,
     evidence: &Evidence<'_>,
 ) -> Option<Suspicion> {
-    let doubt = |reason| Some(Suspicion { reason, severity: Severity::Medium });
+    let doubt =
+        |reason| Some(Suspicion { reason, severity: Some(Severity::Medium), even_in_sync: true });
     let sides = evidence.sides();
     if sides.expected == sides.actual {
         return doubt("AWS reports a difference, yet gives the same value for both sides");
@@ -57,7 +66,9 @@ pub(super) fn suspect(
     }
     let site = Site { resource_type, keys: evidence.keys().collect() };
     let rule = RULES.at(&site).into_iter().find(|rule| rule.sign.shows(evidence))?;
-    Some(Suspicion { reason: &rule.reason, severity: rule.severity.unwrap_or(Severity::Low) })
+    let is_weighed = matches!(rule.sign, Sign::Resolved);
+    let severity = (!is_weighed).then(|| rule.severity.unwrap_or(Severity::Low));
+    Some(Suspicion { reason: &rule.reason, severity, even_in_sync: rule.even_in_sync })
 }
 
 /// One property may well have been removed. That several all were is less likely than a bad read.
@@ -92,6 +103,9 @@ impl Sign {
                 let [expected, actual] = [expected, actual].map(|side| scalars(&bare(side)));
                 expected.zip(actual).is_some_and(|(all, rest)| all.get(1..) == Some(&rest))
             }
+            (Self::Resolved, Some(Value::String(expected)), Some(actual)) => {
+                could_resolve_to(expected, &bare(actual))
+            }
             (Self::AddedName(pattern), None, Some(added)) => {
                 let is_named = |name: &str| pattern.regex().is_match(name);
                 match added {
@@ -108,6 +122,16 @@ impl Sign {
             _ => false,
         }
     }
+}
+
+fn could_resolve_to(template: &str, live: &str) -> bool {
+    let mut pieces = template.split("{{resolve:");
+    let head = pieces.next().unwrap_or_default();
+    let tails = pieces.map(|piece| piece.split_once("}}").map_or("", |(_, tail)| tail));
+    // A star of the template's own must not match as one.
+    let literal = |text: &str| text.replace('*', "\0");
+    let pattern = [head].into_iter().chain(tails).map(literal).join("*");
+    template == NO_ECHO || wildcard::matches(&pattern, &literal(live))
 }
 
 /// Whether all of `part` is in `whole`, in any order.

@@ -11,7 +11,7 @@ use super::rule::{Names, Reach, Rule, Target};
 use crate::model::{Difference, DifferenceKind, Estate, Finding, Resource, Stack, Subject};
 use crate::triage::evidence::{is_index, tokens};
 use crate::triage::inbox::Place;
-use crate::triage::mask;
+use crate::triage::mask::{self, Secrets};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Terms {
@@ -120,7 +120,9 @@ impl Rule {
         if reason.is_empty() {
             return Err(Refusal::NoReason);
         }
-        if mask::text(reason) != reason {
+        let secrets = Secrets::of(resource);
+        let names_secret = matches!(&target, Target::Property { path, .. } if secrets.appear_in(&path.to_string()));
+        if names_secret || secrets.appear_in(reason) || mask::text(reason) != reason {
             return Err(Refusal::WouldHoldSecret);
         }
         let reach = Reach {

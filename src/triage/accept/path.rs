@@ -80,8 +80,8 @@ impl Element {
 
     /// The fewest members that tell it from the others: its name, or else all its short scalars.
     /// The member that has drifted is no use for that, and a secret may not be written.
-    fn selector(&self, drifted: Option<&str>) -> Option<Map<String, Value>> {
-        let masked = mask::value("", &self.value);
+    fn selector(&self, path: &str, drifted: Option<&str>) -> Option<Map<String, Value>> {
+        let masked = mask::value(path, &self.value);
         let usable = masked.as_object()?.iter().filter(|(key, value)| {
             let is_short = !value.is_object() && !value.is_array() && bare(value).len() <= 128;
             is_short
@@ -113,7 +113,8 @@ impl PathPattern {
             if next.is_none() && knows_element {
                 return Step::Plain("*".to_owned());
             }
-            let selector = lookup.element(difference, at).and_then(|it| it.selector(next));
+            let path = tokens.iter().take(at).join("/");
+            let selector = lookup.element(difference, at).and_then(|it| it.selector(&path, next));
             selector.map_or_else(|| Step::Plain(token.to_owned()), Step::Element)
         };
         Self(tokens.iter().enumerate().map(step).collect())

@@ -226,6 +226,15 @@ fn a_secret_is_accepted_by_path_alone_and_only_for_a_time() {
 }
 
 #[test]
+fn no_secret_of_the_resource_reaches_a_rule() {
+    let document = |port| json!({"Credentials": [{"Id": "a", "Login": "plain-looking-words", "Port": port}, {"Id": "a"}]});
+    let resource = modified("A::B::C", &document(1), &document(2));
+    assert!(!draft(resource.clone(), &terms(true)).unwrap().to_string().contains("plain"));
+    let careless = Terms { reason: "plain-looking-words stays".to_owned(), ..terms(true) };
+    assert_eq!(draft(resource, &careless), Err(Refusal::WouldHoldSecret));
+}
+
+#[test]
 fn a_group_of_instances_gets_rules_as_narrow_as_the_group() {
     let mut estate = estate(Rules::default(), [("other", service(6))]);
     for account in 1..=9 {

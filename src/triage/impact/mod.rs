@@ -97,9 +97,10 @@ fn within_larger_whole(
     let mut outer = Site::root(site.resource_type);
     for (depth, key) in site.keys.iter().enumerate() {
         if is_policy(&outer) {
+            let whole = evidence.around(depth);
             return match evidence.enclosing(depth + 1) {
-                Some((expected, actual)) => policy::compare(Sides::both(&expected, &actual)),
-                None if site.keys.len() == depth + 1 => policy::compare(evidence.sides()),
+                Some((expected, actual)) => policy::compare(Sides::both(&expected, &actual), whole),
+                None if site.keys.len() == depth + 1 => policy::compare(evidence.sides(), whole),
                 None => Some(Impact {
                     severity: policy::guess(&site.keys, evidence.sides()),
                     headline: format!("policy {}", wording.change(&site.keys, evidence.sides())),
@@ -107,6 +108,10 @@ fn within_larger_whole(
             };
         }
         if let Some((direction, severity)) = firewall_at(&outer) {
+            let rules = evidence.around(depth);
+            if rules.values().count() == 2 {
+                return firewall::compare(direction, severity, rules);
+            }
             let sides = evidence.sides();
             let alone =
                 |side: Option<&Value>| side.iter().map(|it| (*key, (*it).clone())).collect();
@@ -129,7 +134,7 @@ fn firewall_at(site: &Site<'_>) -> Option<(Direction, Severity)> {
 /// The first rule that fits, or else the worst that is found inside. `None` where no rule speaks.
 fn weigh(site: &Site<'_>, sides: Sides<'_>, wording: Wording) -> Option<Impact> {
     if is_policy(site) {
-        return policy::compare(sides);
+        return policy::compare(sides, Sides::ABSENT);
     }
     if let Some((direction, severity)) = firewall_at(site).filter(|_| !is_list(sides)) {
         return firewall::compare(direction, severity, sides);

@@ -18,27 +18,31 @@ const LARGEST: usize = 64 * 1024;
 /// Parts of a statement that are compared as they stand.
 const QUALIFIERS: [&str; 4] = ["Condition", "NotAction", "NotResource", "NotPrincipal"];
 
-/// Takes policies, lists of statements or statements. `None` if they grant the same.
-pub(super) fn compare(sides: Sides<'_>) -> Option<Impact> {
-    if sides.values().any(|policy| bare(policy).len() > LARGEST) {
+/// Takes policies, lists of statements or statements, and the `whole` policies that they are part
+/// of, as far as those are known. `None` if they grant the same.
+pub(super) fn compare(sides: Sides<'_>, whole: Sides<'_>) -> Option<Impact> {
+    if sides.values().chain(whole.values()).any(|policy| bare(policy).len() > LARGEST) {
         return Some(Impact { severity: Severity::High, headline: "policy changed".to_owned() });
     }
     let [before, after] = [sides.expected, sides.actual].map(statements);
+    let all_before = [before.clone(), statements(whole.expected)].concat();
+    let all_after = [after.clone(), statements(whole.actual)].concat();
     let say = |verb, severity, it: Statement| Impact {
         severity,
         headline: format!("policy {verb} {}", it.describe()),
     };
-    let allowed = beyond(&after, &before, "Allow").map(|it| {
-        let is_grave = it.is_sweeping() || it.admits_newcomer(&before);
+    let allowed = beyond(&after, &all_before, "Allow").map(|it| {
+        let is_grave = it.is_sweeping() || it.admits_newcomer(&all_before);
         say("now allows", if is_grave { Severity::Critical } else { Severity::High }, it)
     });
-    let undenied = beyond(&before, &after, "Deny").map(|it| {
+    let undenied = beyond(&before, &all_after, "Deny").map(|it| {
         let severity = if it.is_sweeping() { Severity::Critical } else { Severity::High };
         say("no longer denies", severity, it)
     });
-    let denied = beyond(&after, &before, "Deny").map(|it| say("now denies", Severity::Medium, it));
-    let withdrawn =
-        beyond(&before, &after, "Allow").map(|it| say("no longer allows", Severity::Medium, it));
+    let denied =
+        beyond(&after, &all_before, "Deny").map(|it| say("now denies", Severity::Medium, it));
+    let withdrawn = beyond(&before, &all_after, "Allow")
+        .map(|it| say("no longer allows", Severity::Medium, it));
     allowed.chain(undenied).chain(denied).chain(withdrawn).min_by_key(|impact| impact.severity)
 }
 

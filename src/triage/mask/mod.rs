@@ -51,8 +51,11 @@ pub fn resource(resource: &Resource) -> Resource {
         for difference in record.differences.iter_mut().chain(found) {
             *difference = secrets.difference(difference, &examiner.examine(difference));
         }
-        for document in record.expected.iter_mut().chain(&mut record.actual) {
-            *document = secrets.document(document);
+        // Most resources hold no secret, and their documents have just been searched.
+        if !secrets.are_none() {
+            for document in record.expected.iter_mut().chain(&mut record.actual) {
+                *document = secrets.document(document);
+            }
         }
     }
     for text in prose(&mut masked) {

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use serde::Deserialize;
 
 use crate::triage::table::Pattern;
@@ -16,6 +17,7 @@ pub(super) static KNOWLEDGE: LazyLock<Knowledge> = LazyLock::new(|| {
 pub(super) struct Knowledge {
     fragments: Vec<String>,
     words: Vec<String>,
+    endings: Vec<String>,
     innocent_fragments: Vec<String>,
     innocent_keys: Vec<String>,
     innocent_endings: Vec<String>,
@@ -51,13 +53,16 @@ impl Name {
                 joined = joined.replace(innocent, " ");
             }
         }
-        // STRIPE_KEY is a variable with a key in it; PartitionKey is one of AWS's properties.
-        let is_key_variable = name.contains(['_', '-'])
-            && matches!(words.as_slice(), [.., kind, last]
-                if last.eq_ignore_ascii_case("key") && !is_in(&known.innocent_keys, kind));
-        let is_secret = is_key_variable
+        // STRIPE_KEY and stripeKey are variables; PartitionKey is one of AWS's properties.
+        let is_variable = name.contains(['_', '-']) || name.starts_with(char::is_lowercase);
+        let names_key = words.iter().tuple_windows().any(|(kind, word)| {
+            word.eq_ignore_ascii_case("key") && !is_in(&known.innocent_keys, kind)
+        });
+        let is_secret = is_variable && names_key
+            || name == "KEY"
             || known.fragments.iter().any(|fragment| joined.contains(fragment))
-            || words.last().is_some_and(|last| is_in(&known.words, last));
+            || words.iter().any(|word| is_in(&known.words, word))
+            || words.last().is_some_and(|last| is_in(&known.endings, last));
         if is_secret { Self::Secret } else { Self::Neutral }
     }
 

@@ -1,6 +1,7 @@
 //! The secrets of one resource, and the walk through JSON that masks them.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
 use indexmap::IndexSet;
 use itertools::Itertools;
@@ -8,11 +9,11 @@ use serde_json::Value;
 
 use super::names::{self, Name};
 use super::{OPENING, is_masked, shapes};
-use crate::diff::{Place, Segment, embedded};
-use crate::model::{Difference, Resource};
+use crate::diff::{Change, Place, Segment, changes, embedded};
+use crate::model::{Difference, Record, Resource};
 use crate::triage::evidence::{
-    Documents, Evidence, Examiner, PAIR_NAMES, PAIR_VALUES, bare, child, is_index, pair_name,
-    tokens,
+    Documents, Evidence, Examiner, NO_ECHO, PAIR_NAMES, PAIR_VALUES, bare, child, is_index,
+    pair_name, tokens,
 };
 
 /// A secret this long is masked wherever else in its resource it turns up. A shorter one may be a
@@ -25,11 +26,14 @@ const MOST_REPEATS: usize = 256;
 /// Strings may hold JSON that holds strings. Below this depth everything is masked.
 const DEEPEST: usize = 200;
 
+#[derive(Default)]
 pub(in crate::triage) struct Secrets {
     /// In order of appearance, which gives each its number.
     seen: IndexSet<String>,
     /// Those to look for in every text.
     distinctive: Vec<String>,
+    /// Live values whose expected side is a reference to a secret, or hidden.
+    resolved: HashSet<String>,
     /// The highest number among the masks that the resource came with. `None`: give no numbers.
     taken: Option<usize>,
     /// A parameter's name, which says whether its `Value` is secret.
@@ -38,7 +42,7 @@ pub(in crate::triage) struct Secrets {
 
 impl Secrets {
     pub(super) fn unnumbered() -> Self {
-        Self { seen: IndexSet::new(), distinctive: Vec::new(), taken: None, physical_id: None }
+        Self::default()
     }
 
     pub fn of(resource: &Resource) -> Self {
@@ -48,6 +52,7 @@ impl Secrets {
         let documents = record.expected.iter().chain(&record.actual).dedup();
         let values = record.differences.iter().flat_map(|it| [&it.expected, &it.actual]);
         secrets.taken = documents.clone().chain(values).flat_map(|it| numbers(it)).chain([0]).max();
+        secrets.resolved = resolved(record);
         documents.for_each(|document| drop(secrets.document(document)));
         if !record.differences.is_empty() && Documents::of(record).is_none() {
             for difference in &record.differences {
@@ -62,6 +67,15 @@ impl Secrets {
     pub fn are_in(&mut self, difference: &Difference, evidence: &Evidence<'_>) -> bool {
         let masked = self.difference(difference, evidence);
         [masked.path, masked.expected, masked.actual].iter().any(|text| is_masked(text))
+    }
+
+    /// Whether `text` repeats one of them.
+    pub fn appear_in(&self, text: &str) -> bool {
+        self.distinctive.iter().any(|secret| text.contains(secret))
+    }
+
+    pub(super) fn are_none(&self) -> bool {
+        self.seen.is_empty()
     }
 
     pub fn mask_text(&mut self, text: &str) -> String {
@@ -111,7 +125,9 @@ impl Secrets {
         match value {
             Value::Null | Value::Bool(_) => {}
             _ if depth > DEEPEST => *value = self.mask(&bare(value)).into(),
-            Value::Number(_) if secret => *value = self.mask(&bare(value)).into(),
+            Value::Number(number) if secret || self.resolved.contains(number.as_str()) => {
+                *value = self.mask(&bare(value)).into()
+            }
             Value::Number(_) => {}
             Value::String(text) => {
                 if let Cow::Owned(masked) = self.string(text, secret, depth) {
@@ -146,6 +162,9 @@ impl Secrets {
     }
 
     fn string<'t>(&mut self, text: &'t str, secret: bool, depth: usize) -> Cow<'t, str> {
+        if self.resolved.contains(text) {
+            return self.mask(text).into();
+        }
         if let Some(parsed) = embedded(text) {
             let mut masked = parsed.clone();
             self.value(&mut masked, secret, depth + 1);
@@ -181,6 +200,32 @@ impl Secrets {
             None => format!("{OPENING}>"),
         }
     }
+}
+
+/// The template kept these out of sight, whatever they are called, and AWS reads them back in clear.
+fn resolved(record: &Record) -> HashSet<String> {
+    let refers = |text: &str| {
+        text.contains("{{resolve:secretsmanager:") || text.contains("{{resolve:ssm-secure:")
+    };
+    let documents = record.expected.iter().zip(&record.actual);
+    let values = record.differences.iter().map(|it| (&it.expected, &it.actual));
+    let mut resolved = HashSet::new();
+    for (expected, actual) in documents.chain(values) {
+        if !refers(expected) && !expected.contains(NO_ECHO) {
+            continue;
+        }
+        let [expected, actual] =
+            [expected, actual].map(|it| embedded(it).unwrap_or(it.as_str().into()));
+        for change in changes(&expected, &actual) {
+            if let Change::Replaced { expected, actual } = change
+                && expected.value.as_str().is_some_and(|it| it == NO_ECHO || refers(it))
+            {
+                resolved.insert(bare(actual.value).into_owned());
+            }
+        }
+    }
+    resolved.retain(|value| !names::is_readable(value));
+    resolved
 }
 
 /// The numbers of the masks in a text.

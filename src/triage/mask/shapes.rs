@@ -24,11 +24,16 @@ static LEAD: LazyLock<Regex> = LazyLock::new(|| {
     compile(
         r#"(?x)
         arn:aws[a-z-]*:[A-Za-z0-9:/_.*@+-]* | \{\{resolve:[^}]*\}\}
-        | (?<name>[A-Za-z_][A-Za-z0-9_.-]*) (?<quote>\\*["'])? [\ \t]* (?<sign>=>|[:=]) [\ \t]*
+        | (?<name>[A-Za-z_][A-Za-z0-9_.-]*)
+          (?: (?<quote>\\*["']) [\ \t]* (?:=>|[:=]) [\ \t\r\n]* | [\ \t]* (?<sign>=>|[:=]) [\ \t]* )
         | --(?<flag>[A-Za-z][A-Za-z0-9_-]*) [\ \t]+
         "#,
     )
 });
+
+/// `&` and `;` may be part of a password, so they end one only before another setting or command.
+static END_OF_WORD: LazyLock<Regex> =
+    LazyLock::new(|| compile(r#"[ \t\r\n"']|[&;]+(?:[A-Za-z_][A-Za-z0-9_.-]*=|[ \t\r\n"']|$)"#));
 
 /// The places of the secrets in `text`, in order and apart.
 pub(super) fn find(text: &str) -> Vec<Range<usize>> {
@@ -61,11 +66,10 @@ struct Assignment<'a> {
 fn assigned(text: &str) -> Vec<Range<usize>> {
     let assignments = (LEAD.captures_iter(text))
         .filter_map(|found| {
-            let is_quoted = found.name("quote").is_some();
             Some(Assignment {
                 name: found.name("name").or(found.name("flag"))?.as_str(),
-                is_quoted,
-                may_be_prose: !is_quoted && found.name("sign").is_some_and(|it| it.as_str() == ":"),
+                is_quoted: found.name("quote").is_some(),
+                may_be_prose: found.name("sign").is_some_and(|it| it.as_str() == ":"),
                 rest: text.get(found.get(0)?.end()..)?,
             })
         })
@@ -88,10 +92,16 @@ impl Assignment<'_> {
             return names::is_secret(self.name) && !self.is_prose();
         }
         let beside = neighbours.into_iter().flatten().filter(|it| PAIR_NAMES.contains(&it.name));
-        let pair_names = beside.filter_map(|it| it.rest.get(it.value())).collect_vec();
+        let pair_names = beside.filter_map(|it| it.short_value()).collect_vec();
         // In a document that was cut short, the name may be in the part that is missing.
         pair_names.iter().any(|name| names::is_secret(name))
             || pair_names.is_empty() && self.is_quoted
+    }
+
+    /// Bounded, so that a text of names that never end costs no more than any other.
+    fn short_value(&self) -> Option<&str> {
+        let rest = self.rest.get(..self.rest.floor_char_boundary(256))?;
+        rest.get(Self { rest, ..*self }.value())
     }
 
     /// "ExpiredToken: The security token…" gives no token away. A passphrase can read like that.
@@ -113,10 +123,11 @@ impl Assignment<'_> {
             Some(&quote @ (b'"' | b'\'')) => escapes + 1..closing_quote(rest, quote, escapes),
             _ if rest.starts_with(super::OPENING) => 0..0,
             _ if rest.starts_with("--") => 0..0,
+            Some(b'|' | b'>') if self.may_be_prose => 0..end_of_block(rest),
             Some(b'{' | b'[') => 0..closing_bracket(rest),
             _ if self.is_quoted => until(&[',', '}', ']', ' ', '\r', '\n']),
             _ if self.may_be_prose && self.is_password() => until(&['"', '\r', '\n']),
-            _ => until(&[' ', '\t', '\r', '\n', '"', '\'', '&', ';']),
+            _ => 0..END_OF_WORD.find(rest).map_or(rest.len(), |end| end.start()),
         }
     }
 }
@@ -131,6 +142,16 @@ fn closing_quote(text: &str, quote: u8, escapes: usize) -> usize {
         backslashes = if byte == b'\\' { backslashes + 1 } else { 0 };
     }
     text.len()
+}
+
+/// A YAML block scalar: its first line, and those after it that are indented as its second is.
+fn end_of_block(text: &str) -> usize {
+    let mut lines = text.split_inclusive('\n');
+    let first = lines.next().map_or(0, str::len);
+    let indent = |line: &str| line.len() - line.trim_start_matches(' ').len();
+    let depth = lines.clone().next().map_or(1, indent).max(1);
+    let body: usize = lines.take_while(|line| indent(line) >= depth).map(str::len).sum();
+    text.get(..first + body).map_or(0, |block| block.trim_end().len())
 }
 
 fn closing_bracket(text: &str) -> usize {

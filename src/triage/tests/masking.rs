@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::{edited, findings, modified, without_documents};
+use super::{edited, findings, in_sync, modified, without_documents};
 use crate::model::{Gap, GapKind, Resource};
 use crate::triage::mask;
 
@@ -42,6 +42,7 @@ fn names_tell_secrets_from_what_is_said_about_them() {
     let secret = [
         "MasterUserPassword", "PGPASSWORD", "db_pass", "DB_PWD2", "AuthToken", "clientSecret", "SecretString",
         "x-api-key", "STRIPE_KEY", "AWS_SECRET_ACCESS_KEY", "PreSharedKey", "/Credentials/0/Other", "SENTRY_DSN",
+        "DB_PASS_PROD", "stripeKey", "MAPS_KEY_2", "X-Origin-Verify",
     ];
     #[rustfmt::skip]
     let plain = [
@@ -87,6 +88,10 @@ fn free_text_loses_its_secrets_and_nothing_else() {
             r#"[{"Value":"a","Name":"TOKEN"},{"Value":"b"#,
             r#"[{"Value":"<masked>","Name":"TOKEN"},{"Value":"<masked>"#,
         ),
+        ("PASS=a&b;c; ls", "PASS=<masked>; ls"),
+        ("token: |\n  one\n  two\nsize: 1", "token: <masked>\nsize: 1"),
+        ("{\"secret\":\n  \"a\", ", "{\"secret\":\n  \"<masked>\", "),
+        ("mysql -h db -phunter2 shop", "mysql -h db -p<masked> shop"),
         ("redis://:hunter2@cache:6379/0", "redis://:<masked>@cache:6379/0"),
         (&format!("signed with {key}."), "signed with <masked>."),
     ] {
@@ -150,4 +155,17 @@ fn a_secret_is_masked_wherever_its_resource_repeats_it() {
     });
     resource.gap = Some(Gap::stated(GapKind::Unreadable, format!("refused {secret}")));
     assert!(!format!("{:?}", masked(resource)).contains(secret));
+}
+
+#[test]
+fn what_the_template_hides_is_masked_on_the_live_side_too() {
+    for hidden in ["{{resolve:secretsmanager:db}}", "a:{{resolve:ssm-secure:/db}}", "****"] {
+        let [expected, actual] = [hidden, "a:live1"].map(|it| json!({"Variables": {"DB": it}}));
+        let whole = modified(TASK, &expected, &actual);
+        for resource in [without_documents(whole.clone()), in_sync(whole.clone()), whole] {
+            let resource = masked(resource);
+            assert!(!format!("{resource:?}").contains("live1"), "{resource:?}");
+            assert_eq!(mask::resource(&resource), resource);
+        }
+    }
 }

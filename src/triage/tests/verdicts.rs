@@ -214,3 +214,33 @@ fn the_worst_inside_a_subtree_or_a_string_sets_the_severity() {
         assert_eq!((finding.severity, finding.headline.as_str()), (severity, headline));
     }
 }
+
+#[test]
+fn a_shifted_list_is_described_by_what_really_changed() {
+    let allow = |actions: &[&str]| json!([{"Effect": "Allow", "Action": actions, "Resource": "*"}]);
+    let resource = policy(allow(&["a:A", "a:B", "iam:*"]), allow(&["a:A", "iam:*"]));
+    assert_eq!(worst(&resource).headline, "policy no longer allows a:B on *");
+
+    let resource =
+        modified(GROUP, &ingress(&[(80, "10.0.0.0/8")]), &ingress(&[(22, "10.0.0.0/8")]));
+    let headline = "ingress tcp/80 from 10.0.0.0/8 is now tcp/22 from 10.0.0.0/8";
+    assert_eq!(worst(&resource).headline, headline);
+}
+
+#[test]
+fn a_dynamic_reference_does_not_play_down_what_is_live() {
+    let [expected, actual] =
+        ["{{resolve:ssm:/office}}", "0.0.0.0/0"].map(|it| ingress(&[(22, it)]));
+    let finding = worst(&modified(GROUP, &expected, &actual));
+    assert_eq!((finding.verdict, finding.severity), (Verdict::Suspect, Critical));
+
+    let allow = |action| json!({"Action": action, "Resource": "{{resolve:ssm:/arn}}"}).to_string();
+    assert_eq!(worst(&policy(allow("s3:*").into(), allow("s3:x*").into())).verdict, Verdict::Real);
+}
+
+#[test]
+fn tags_that_are_all_gone_are_shown_even_in_sync() {
+    let tagged = json!({"Timeout": 5, "Tags": [{"Key": "a", "Value": "b"}]});
+    let resource = in_sync(modified(FUNCTION, &tagged, &json!({"Timeout": 5})));
+    assert_eq!(verdicts(&resource), [Verdict::Unreported]);
+}
