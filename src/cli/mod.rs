@@ -5,6 +5,7 @@ mod check;
 mod config;
 mod console;
 mod context;
+pub mod dashboard;
 mod flags;
 mod log;
 mod lookup;
@@ -39,7 +40,7 @@ enum Command {
 async fn dispatch(arguments: Arguments) -> Outcome {
     let context = || Context::new(arguments.clone());
     match arguments.command()? {
-        None => color_eyre::eyre::bail!("Use `cfndrift scan`."),
+        None => dashboard::run(&context()?).await,
         Some(Command::Scan(args)) => scan::run(args, &context()?).await,
         Some(Command::Check(args)) => check::run(args, &context()?).await,
         Some(Command::Simulate(args)) => simulate::run(args).await,

@@ -1,1 +1,217 @@
-//! The event loop, raw mode, signals and clipboard.
+//! The dashboard's event loop: messages in, effects out, and one frame for the lot.
+
+mod browser;
+mod connection;
+mod input;
+mod screen;
+mod signals;
+
+use std::collections::VecDeque;
+use std::convert::Infallible;
+use std::io;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio::task::JoinSet;
+use tokio::time::{self, Instant};
+
+pub use self::connection::Connection;
+use self::connection::News;
+use self::input::Input;
+use self::screen::Screen;
+use self::signals::{HUNG_UP, Signal, Signals};
+use crate::app::{self, App, Effect, Msg, RuleChange, Switch};
+use crate::aws::session::TerminalLoan;
+use crate::model::{Estate, Failure, StackId};
+use crate::ui::{self, theme::Theme};
+
+/// A terminal that is not the process's own closes without a signal, so it is looked at this often.
+const HANGUP_CHECK: Duration = Duration::from_secs(2);
+const NEWS_INTERVAL: Duration = Duration::from_millis(30);
+
+/// The effects that depend on the command line, the configuration or files.
+pub trait Host {
+    fn switch(&mut self, to: Switch) -> impl Future<Output = Result<Connection, String>>;
+    fn change_rules(&mut self, change: RuleChange) -> Msg;
+    fn save_report(&mut self, estate: &Estate) -> Msg;
+    fn demo_fix(&mut self, stack: &StackId, logical_id: &str);
+}
+
+/// How the dashboard ended. The terminal is back to normal.
+pub struct Ending {
+    pub exit_code: io::Result<u8>,
+    /// A previewed change set has yet to be deleted, which can take seconds.
+    pub has_change_sets: bool,
+    /// The engines that are winding up. Each yields why a change set of its own remains.
+    pub closing: JoinSet<Vec<Failure>>,
+}
+
+/// Runs the dashboard until it is told to end. Without a connection it browses what `app` holds.
+pub async fn run(app: App, connection: Option<Connection>, host: impl Host) -> io::Result<Ending> {
+    let has_no_color = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    let mut dashboard = Dashboard {
+        signals: Signals::listen()?,
+        screen: Screen::new()?,
+        input: Input::spawn()?,
+        theme: if has_no_color { Theme::PLAIN } else { Theme::COLOUR },
+        app,
+        host,
+        connection,
+        closing: JoinSet::new(),
+        news_at: Instant::now(),
+        messages: VecDeque::new(),
+        browsers: JoinSet::new(),
+    };
+    let Err(stop) = dashboard.run().await;
+    let exit_code = match stop {
+        Stop::Asked(code) => Ok(code),
+        Stop::Failed(_) if dashboard.screen.is_closed() => Ok(HUNG_UP),
+        Stop::Failed(error) => Err(error),
+    };
+    let has_change_sets = dashboard.connection.as_ref().is_some_and(Connection::has_change_sets);
+    dashboard.connect(None);
+    Ok(Ending { exit_code, has_change_sets, closing: dashboard.closing })
+}
+
+/// Why the loop ends.
+enum Stop {
+    Asked(u8),
+    Failed(io::Error),
+}
+
+impl From<io::Error> for Stop {
+    fn from(error: io::Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+struct Dashboard<H> {
+    app: App,
+    host: H,
+    theme: Theme,
+    screen: Screen,
+    input: Input,
+    signals: Signals,
+    connection: Option<Connection>,
+    closing: JoinSet<Vec<Failure>>,
+    /// Until then the engine's events gather, so that a flood of them leaves time for keys.
+    news_at: Instant,
+    messages: VecDeque<Msg>,
+    /// Browsers being started. Each yields its link if it could not be.
+    browsers: JoinSet<Result<(), String>>,
+}
+
+impl<H: Host> Dashboard<H> {
+    async fn run(&mut self) -> Result<Infallible, Stop> {
+        self.take_screen()?;
+        loop {
+            let started = Instant::now();
+            let has_news = self.messages.iter().any(|message| matches!(message, Msg::Engine(_)));
+            self.messages.push_front(Msg::Tick(Timestamp::now()));
+            while let Some(message) = self.messages.pop_front().or_else(|| self.input.ready()) {
+                for effect in app::update(&mut self.app, message) {
+                    self.perform(effect).await?;
+                }
+            }
+            self.screen.draw(|frame| ui::draw(frame, &self.app, self.theme))?;
+            if has_news {
+                self.news_at = Instant::now() + started.elapsed().max(NEWS_INTERVAL);
+            }
+            self.wait().await?;
+        }
+    }
+
+    /// Returns when there is a reason for another frame.
+    async fn wait(&mut self) -> Result<(), Stop> {
+        let tick_at = Instant::now() + self.app.next_tick();
+        loop {
+            if self.screen.is_closed() {
+                return Err(Stop::Asked(HUNG_UP));
+            }
+            tokio::select! {
+                signal = self.signals.next() => return self.obey(signal),
+                message = self.input.next() => self.messages.push_back(message.ok_or(Stop::Asked(HUNG_UP))?),
+                Some(news) = async { self.connection.as_mut()?.news(self.news_at).await } => match news {
+                    News::Events(events) => self.messages.push_back(Msg::Engine(events)),
+                    News::Loan(loan) => self.lend(loan).await?,
+                },
+                Some(Ok(Err(link))) = self.browsers.join_next() => {
+                    self.screen.copy(&link)?;
+                    self.messages.push_back(Msg::Done("There is no browser here, so the link was copied.".into()));
+                }
+                Some(Ok(failures)) = self.closing.join_next() => {
+                    self.messages.extend(failures.into_iter().map(|failure| Msg::Failed(failure.message)));
+                }
+                () = time::sleep_until(tick_at) => {}
+                () = time::sleep(HANGUP_CHECK) => continue,
+            }
+            return Ok(());
+        }
+    }
+
+    async fn perform(&mut self, effect: Effect) -> Result<(), Stop> {
+        match effect {
+            Effect::Engine(request) => {
+                if let Some(connection) = &self.connection {
+                    connection.send(request);
+                }
+            }
+            Effect::Copy(text) => self.screen.copy(&text)?,
+            Effect::Open(link) => drop(self.browsers.spawn_blocking(|| browser::open(link))),
+            Effect::SaveReport => self.messages.push_back(self.host.save_report(&self.app.estate)),
+            Effect::Rules(change) => self.messages.push_back(self.host.change_rules(change)),
+            Effect::Switch(to) => match self.host.switch(to).await {
+                Ok(connection) => {
+                    self.connect(Some(connection));
+                    self.messages.push_front(Msg::Switched);
+                }
+                Err(reason) => self.messages.push_back(Msg::Failed(reason)),
+            },
+            Effect::DemoFix { stack, logical_id } => self.host.demo_fix(&stack, &logical_id),
+            Effect::Suspend => self.obey(Signal::Suspend)?,
+            Effect::Quit => return Err(Stop::Asked(0)),
+        }
+        Ok(())
+    }
+
+    /// Nothing that the engine before has said, or still says, is heard from here on.
+    fn connect(&mut self, connection: Option<Connection>) {
+        self.messages.retain(|message| !matches!(message, Msg::Engine(_)));
+        if let Some(earlier) = std::mem::replace(&mut self.connection, connection) {
+            self.closing.spawn(earlier.close());
+        }
+    }
+
+    fn obey(&mut self, signal: Signal) -> Result<(), Stop> {
+        match signal {
+            Signal::End(code) => Err(Stop::Asked(code)),
+            Signal::Suspend => {
+                self.screen.give_back();
+                signals::stop_until_continued()?;
+                Ok(self.take_screen()?)
+            }
+            Signal::Continue => Ok(self.take_screen()?),
+        }
+    }
+
+    /// Steps aside for an MFA prompt or a `credential_process`.
+    async fn lend(&mut self, loan: TerminalLoan) -> Result<(), Stop> {
+        let (pause, screen) = (self.input.pause(), &mut self.screen);
+        let lending = async {
+            let _paused = pause.await;
+            screen.give_back();
+            loan.grant().await;
+        };
+        tokio::select! {
+            () = lending => Ok(self.take_screen()?),
+            stop = self.signals.ending() => Err(Stop::Asked(stop?)),
+        }
+    }
+
+    /// The window may have changed its size while others had it.
+    fn take_screen(&mut self) -> io::Result<()> {
+        let size = self.screen.take()?;
+        self.messages.push_front(Msg::Resize { width: size.width, height: size.height });
+        Ok(())
+    }
+}

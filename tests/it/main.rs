@@ -2,13 +2,14 @@
 #![allow(clippy::unwrap_used)]
 
 mod architecture;
-mod dashboard;
 mod check;
 mod config;
 mod credentials;
+mod dashboard;
 mod diff;
 mod install;
 mod organization;
+mod pty;
 mod scan;
 mod support;
 mod simulator;

@@ -1,0 +1,57 @@
+//! An engine as the dashboard holds it: requests in, batches of news out.
+
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::time::{Instant, sleep_until};
+
+use crate::aws::session::{Sessions, TerminalLoan};
+use crate::engine::{Engine, Events, Settings};
+use crate::model::{Event, Failure, Request};
+
+/// The most events applied between two looks at the keyboard.
+const BATCH: usize = 4_096;
+
+pub struct Connection {
+    engine: Engine,
+    events: Events,
+    loans: UnboundedReceiver<TerminalLoan>,
+}
+
+pub(super) enum News {
+    Events(Vec<Event>),
+    Loan(TerminalLoan),
+}
+
+impl Connection {
+    /// Calls nobody until it is asked to.
+    pub fn new(sessions: Sessions, settings: Settings) -> Self {
+        let loans = sessions.terminal_loans();
+        let (engine, events) =
+            Engine::start(sessions, Settings { await_renewal: true, ..settings });
+        Self { engine, events, loans }
+    }
+
+    pub(super) fn send(&self, request: Request) {
+        self.engine.send(request);
+    }
+
+    pub(super) fn has_change_sets(&self) -> bool {
+        self.engine.has_change_sets()
+    }
+
+    /// Deletes the change sets that were not kept, and says why any remain.
+    pub(super) async fn close(self) -> Vec<Failure> {
+        drop(self.loans);
+        self.engine.finish().await
+    }
+
+    /// All that is waiting at `earliest`, or else the next thing to arrive. Safe to cancel.
+    pub(super) async fn news(&mut self, earliest: Instant) -> Option<News> {
+        sleep_until(earliest).await;
+        let mut events = Vec::new();
+        tokio::select! {
+            Some(loan) = self.loans.recv() => Some(News::Loan(loan)),
+            1.. = self.events.recv_many(&mut events, BATCH) => Some(News::Events(events)),
+            else => None,
+        }
+    }
+}
