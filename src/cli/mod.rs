@@ -1,15 +1,17 @@
 //! Arguments, configuration and commands.
 
+mod alerts;
 mod arguments;
 mod check;
 mod config;
 mod console;
 mod context;
-pub mod dashboard;
+mod dashboard;
 mod flags;
 mod log;
 mod lookup;
 mod manual;
+mod open;
 mod progress;
 mod scan;
 mod signals;
@@ -21,7 +23,7 @@ use std::process::ExitCode;
 use color_eyre::eyre::Result;
 
 use self::arguments::Arguments;
-pub use self::context::Context;
+use self::context::Context;
 
 #[derive(Debug, clap::Subcommand)]
 enum Command {
@@ -29,6 +31,8 @@ enum Command {
     Scan(scan::ScanArgs),
     /// Check one resource again, now
     Check(check::CheckArgs),
+    /// Browse saved reports or output of the AWS CLI, with no call to AWS
+    Open(open::OpenArgs),
     /// Serve the demo organization on 127.0.0.1 and print its URL
     Simulate(simulate::SimulateArgs),
     /// Print the completion script for a shell
@@ -43,6 +47,7 @@ async fn dispatch(arguments: Arguments) -> Outcome {
         None => dashboard::run(&context()?).await,
         Some(Command::Scan(args)) => scan::run(args, &context()?).await,
         Some(Command::Check(args)) => check::run(args, &context()?).await,
+        Some(Command::Open(args)) => open::run(args, &context()?).await,
         Some(Command::Simulate(args)) => simulate::run(args).await,
         Some(Command::Completions { shell }) => manual::completions(shell),
         Some(Command::Man) => manual::man(),
@@ -53,12 +58,12 @@ async fn dispatch(arguments: Arguments) -> Outcome {
 type Outcome = Result<Exit>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Exit(u8);
+struct Exit(u8);
 
 impl Exit {
-    pub const OK: Self = Self(0);
-    pub const INCOMPLETE: Self = Self(2);
-    pub const INTERRUPTED: Self = Self(130);
+    const OK: Self = Self(0);
+    const INCOMPLETE: Self = Self(2);
+    const INTERRUPTED: Self = Self(130);
 }
 
 pub fn main() -> ExitCode {

@@ -2,6 +2,7 @@
 
 use color_eyre::eyre::Result;
 
+use super::alerts::{self, AlertArgs};
 use super::context::{self, Context};
 use super::progress::Progress;
 use super::signals::Interrupts;
@@ -15,6 +16,9 @@ pub struct ScanArgs {
     /// Read the results of the last detections and start none
     #[arg(long)]
     cached: bool,
+
+    #[command(flatten)]
+    alerts: AlertArgs,
 }
 
 pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
@@ -56,7 +60,12 @@ pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
         notes,
         ..context.report_options()
     };
-    let report = Report::new(&estate, &options);
+    let mut report = Report::new(&estate, &options);
+    tokio::select! {
+        biased;
+        () = alerts::send(&args.alerts, &mut report, engine.as_ref()) => {}
+        () = interrupts.next() => report.interrupt(),
+    }
     context.deliver(&report)
 }
 

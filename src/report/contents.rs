@@ -114,6 +114,12 @@ impl Report {
         problems::tidy(&mut self.errors);
     }
 
+    /// For an interruption that comes after the checks, while alerts are being sent.
+    pub fn interrupt(&mut self) {
+        self.interrupted = true;
+        self.add_error("scan", "It was interrupted while sending its alerts.");
+    }
+
     pub fn record_alert(&mut self, delivery: Delivery) {
         self.alert = Some(delivery);
     }
@@ -171,7 +177,7 @@ fn whole_second(time: Timestamp) -> Timestamp {
 }
 
 fn prepare(mut stack: Stack, options: &Options) -> Stack {
-    abandon_detection(&mut stack);
+    give_up_waiting(&mut stack);
     for resource in &mut stack.resources {
         let is_unjudged = resource.record.as_ref().is_some_and(|it| it.findings.is_none());
         let assessed = is_unjudged.then(|| triage::assess(&stack.scope, resource));
@@ -197,13 +203,19 @@ fn finding_order(finding: &Finding) -> impl Ord {
     (finding.verdict == Verdict::Unreported, difference)
 }
 
-/// A report cannot wait, so the old results of a stack that is being checked must not pass for new.
-fn abandon_detection(stack: &mut Stack) {
-    if stack.activity.is_none() || stack.standing == Standing::Skipped {
+/// A report cannot wait, so what is known of a stack so far must not pass for its result.
+fn give_up_waiting(stack: &mut Stack) {
+    let message = if stack.standing == Standing::Skipped {
         return;
-    }
-    let message = stack.error().unwrap_or_else(|| "Its detection had not finished.".to_owned());
-    let failure = Failure::new(Cause::Interrupted, message);
+    } else if stack.activity.is_some() {
+        "Its detection had not finished."
+    } else if stack.reading.is_none() && stack.instance.is_none() && stack.doubt().is_none() {
+        // AWS's roll-up can say IN_SYNC over a MODIFIED resource.
+        "Its resources had not been read yet."
+    } else {
+        return;
+    };
+    let failure = Failure::new(Cause::Interrupted, stack.error().unwrap_or_else(|| message.into()));
     stack.detection.get_or_insert_default().failure = Some(failure);
     stack.standing = stack.standing.min(Standing::Unknown);
 }

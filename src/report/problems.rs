@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{Baseline, Options, Report};
-use crate::model::{Estate, Load, RunState, Source, SourceState, Stack, StackSet, Standing, Topic};
+use crate::model::{Estate, Load, RunState, Source, SourceState, Stack, StackSet, Topic};
 use crate::text;
 use crate::triage::mask;
 
@@ -85,11 +85,7 @@ fn of_stack_set(set: &StackSet) -> impl Iterator<Item = Problem> {
 }
 
 fn of_stack(stack: &Stack) -> Option<Problem> {
-    // AWS's roll-up can say IN_SYNC over a MODIFIED resource, so alone it settles nothing.
-    let is_unread =
-        stack.reading.is_none() && stack.instance.is_none() && stack.standing != Standing::Skipped;
-    let unread = || is_unread.then(|| "Its resources had not been read yet.".to_owned());
-    let message = stack.doubt().or_else(unread)?;
+    let message = stack.doubt()?;
     let scope = format!("{}/{}", stack.scope, super::digest::short_name(stack));
     let scope = scope.trim_start_matches('/').to_owned();
     Some(Problem { scope, message, stack_id: Some(stack.id.to_string()) })

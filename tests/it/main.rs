@@ -1,6 +1,7 @@
 //! Tests of the whole program, in one binary because each binary links the AWS SDK again.
 #![allow(clippy::unwrap_used)]
 
+mod alerts;
 mod architecture;
 mod check;
 mod config;
@@ -8,8 +9,10 @@ mod credentials;
 mod dashboard;
 mod diff;
 mod install;
+mod open;
 mod organization;
 mod pty;
+mod report;
 mod scan;
-mod support;
 mod simulator;
+mod support;

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::model::{Finding, Resource, Scope, Severity, Stack, StackId};
+use crate::model::{Change, Finding, Resource, Scope, Severity, Stack, StackId};
 use crate::report::{Earlier, Problem, Report, digest};
 use crate::text;
 
@@ -43,9 +43,8 @@ enum State {
 }
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let resources = report.live().flat_map(|stack| {
-        stack.resources.iter().filter_map(move |it| resource(stack, it, report.since.is_some()))
-    });
+    let resources =
+        report.live().flat_map(|stack| stack.resources.iter().filter_map(|it| resource(stack, it)));
     let mut entries = resources.chain(report.drifted_without_detail().map(stack)).collect_vec();
     entries.extend(report.errors.iter().map(|it| error(report, it, State::Unknown)));
     if let Some(since) = &report.since {
@@ -64,14 +63,14 @@ fn place(earlier: &Earlier) -> (&str, &str) {
     (&earlier.stack_id, &earlier.logical_id)
 }
 
-fn resource(stack: &Stack, resource: &Resource, is_compared: bool) -> Option<Entry> {
+fn resource(stack: &Stack, resource: &Resource) -> Option<Entry> {
     let findings = resource.findings().iter().sorted_by_key(|finding| finding.rank()).collect_vec();
     let worst = findings.first()?;
     let severity = findings.iter().filter(|it| it.needs_attention()).map(|it| it.severity).min();
     let state = match severity {
         Some(severity) => State::Drifted(severity),
-        // It may have been imported before it was accepted.
-        None if is_compared && findings.iter().any(|it| it.accepted.is_some()) => State::Resolved,
+        // It may have been imported before it was accepted, or came to be equivalent.
+        None if findings.iter().any(|it| it.change > Some(Change::New)) => State::Resolved,
         None => return None,
     };
     let mut details = vec![

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::model::{Change, Severity, Stack, Standing};
+use crate::model::{Change, Severity, Stack, Standing, Verdict};
 use crate::report::Report;
 use crate::report::digest::{self, Group, first};
 use crate::text::{self, count, visible};
@@ -90,6 +90,7 @@ impl Page {
         let (resource, finding) = (group.sample.resource, group.sample.finding);
         let (ink, symbol) = match finding.severity {
             _ if !finding.needs_attention() => (Ink::Cyan, "~"),
+            _ if finding.verdict == Verdict::Suspect => (Ink::Yellow, "?"),
             Severity::Critical | Severity::High => (Ink::Red, "✗"),
             Severity::Medium => (Ink::Yellow, "✗"),
             Severity::Low => (Ink::Plain, "✗"),

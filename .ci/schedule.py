@@ -1,0 +1,176 @@
+"""Runs the script in assets/schedule.yaml with the real AWS CLI and the real cfndrift.
+
+CloudFormation, CloudWatch and SNS are `cfndrift simulate`; S3 and Security Hub are the stand-ins
+below. Everything listens on 127.0.0.1. The AWS CLI validates each batch of ASFF before sending it.
+
+Usage: schedule.py PATH_TO_CFNDRIFT, with aws, jq and shellcheck on PATH.
+"""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import textwrap
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qs, unquote, urlsplit
+
+TEMPLATE = Path(__file__).parent.parent / "assets" / "schedule.yaml"
+PRODUCT = "arn:aws:securityhub:eu-west-1:111122223333:product/111122223333/default"
+LATEST = "/reports/latest.json"
+
+objects: dict[str, bytes] = {}
+batches: list[list[dict[str, Any]]] = []
+refusals: set[str] = set()
+
+
+class StandIn(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def do_GET(self) -> None:
+        url = urlsplit(self.path)
+        prefix = parse_qs(url.query).get("prefix", [""])[0]
+        if prefix and "list" in refusals:
+            self.reply(403, b"<Error><Code>AccessDenied</Code></Error>")
+        elif prefix:
+            found = f"{url.path}/{prefix}" in objects
+            contents = f"<Contents><Key>{prefix}</Key></Contents>" if found else ""
+            self.reply(200, f"<ListBucketResult>{contents}</ListBucketResult>".encode())
+        else:
+            self.reply(200 if url.path in objects else 404, objects.get(url.path, b""))
+
+    do_HEAD = do_GET
+
+    def do_PUT(self) -> None:
+        objects[unquote(self.path)] = self.body()
+        self.reply(200, b"")
+
+    def do_POST(self) -> None:
+        batches.append(json.loads(self.body())["Findings"])
+        failed = int("import" in refusals)
+        self.reply(200, json.dumps({"FailedCount": failed, "SuccessCount": 0}).encode())
+
+    def body(self) -> bytes:
+        return self.rfile.read(int(self.headers["Content-Length"]))
+
+    def reply(self, status: int, body: bytes) -> None:
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(body)))
+        self.send_header("Last-Modified", self.date_time_string())
+        self.send_header("ETag", '"1"')
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(body)
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+
+class Job:
+    """The CodeBuild project."""
+
+    def __init__(self, home: Path, simulator: str, stand_in: str) -> None:
+        script = re.search(r"<<'SCRIPT'\n(.*?)^ *SCRIPT$", TEMPLATE.read_text(), re.S | re.M)
+        assert script, "the template has no script"
+        self.home = home
+        self.script = home / "scan.sh"
+        self.script.write_text(textwrap.dedent(script[1]))
+        aws = shlex.quote(shutil.which("aws") or sys.exit("aws is not on PATH"))
+        (home / "aws").write_text(f'#!/bin/sh\nexec {aws} --endpoint-url {stand_in} "$@"\n')
+        (home / "aws").chmod(0o755)
+        self.environment = {
+            "PATH": f"{home}{os.pathsep}{os.environ['PATH']}",
+            "HOME": str(home),
+            "AWS_ENDPOINT_URL": simulator,
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "AWS_ACCESS_KEY_ID": "AKIADUMMY",
+            "AWS_SECRET_ACCESS_KEY": "dummy",
+            "AWS_REGION": "eu-west-1",
+            "AWS_DEFAULT_REGION": "eu-west-1",
+            "BINARY_URI": "s3://tools/cfndrift",
+            "METRICS": "totals",
+            "BUCKET": "reports",
+            "TOPIC_ARN": "arn:aws:sns:eu-west-1:111122223333:drift",
+        }
+
+    def run(self, binary: str, **parameters: str) -> int:
+        """`binary` is a line of shell that stands for the file in S3."""
+        objects["/tools/cfndrift"] = f"#!/bin/bash\n{binary}\n".encode()
+        batches.clear()
+        folder = tempfile.mkdtemp(dir=self.home)
+        environment = self.environment | parameters
+        return subprocess.run(["bash", self.script], cwd=folder, env=environment).returncode
+
+
+def changes() -> set[str]:
+    stacks = json.loads(objects[LATEST])["stacks"]
+    resources = [resource for stack in stacks for resource in stack["resources"]]
+    return {it["change"] for resource in resources for it in resource["differences"]}
+
+
+def check(job: Job, program: str) -> None:
+    subprocess.run(["shellcheck", job.script], check=True)
+    # Reading the last results spares the minutes that the demo's detections take.
+    cached = f'[ "$1" != scan ] || set -- "$@" --cached; exec {program} "$@"'
+
+    print("The first run: everything is new, and the demo's errors fail the build.")
+    assert job.run(cached, STACK_SETS="*", PRODUCT_ARN=PRODUCT) == 2
+    assert changes() == {"new"}
+    assert json.loads(objects[LATEST])["alert"]["delivered"]
+    assert {Path(key).suffix for key in objects if "/reports/reports/" in key} == {".json", ".html"}
+    findings = [finding for batch in batches for finding in batch]
+    assert len({finding["Id"] for finding in findings}) == len(findings) > 0
+
+    print("The second run: nothing is new, and nothing is imported unasked.")
+    assert job.run(cached) == 2
+    assert changes() == {"unchanged"} and not batches
+
+    print("Drift alone passes, and 250 findings take three calls.")
+    records = job.home / "records.json"
+    deleted = {"StackId": "arn:aws:cloudformation:eu-west-1:111122223333:stack/app/1"}
+    deleted |= {"StackResourceDriftStatus": "DELETED", "ResourceType": "AWS::SQS::Queue"}
+    records.write_text(json.dumps([deleted | {"LogicalResourceId": f"Q{n}"} for n in range(250)]))
+    drifted = f'[ "$1" != scan ] || set -- open {records} --output report.json; exec {program} "$@"'
+    assert job.run(drifted, PRODUCT_ARN=PRODUCT) == 0
+    assert [len(batch) for batch in batches] == [100, 100, 50]
+
+    print("A finding that Security Hub refuses fails the build.")
+    refusals.add("import")
+    assert job.run(drifted, PRODUCT_ARN=PRODUCT) == 2
+
+    print("A crash, a wrong checksum and a bucket out of reach fail, and keep the baseline.")
+    objects[LATEST] = baseline = objects[LATEST] + b"\n"
+    assert job.run("exit 101") == 2
+    assert job.run(drifted, BINARY_SHA256="0" * 64) != 0
+    refusals.add("list")
+    assert job.run(drifted) != 0
+    assert objects[LATEST] == baseline
+
+
+def main() -> None:
+    program = Path(sys.argv[1]).resolve()
+    stand_in = ThreadingHTTPServer(("127.0.0.1", 0), StandIn)
+    threading.Thread(target=stand_in.serve_forever, daemon=True).start()
+    command = [str(program), "simulate", "--port", "0"]
+    with (
+        tempfile.TemporaryDirectory() as home,
+        subprocess.Popen(command, env={"HOME": home}, stdout=subprocess.PIPE, text=True) as server,
+    ):
+        try:
+            assert server.stdout
+            url = server.stdout.readline().strip()
+            assert url.startswith("http://127.0.0.1:"), url
+            job = Job(Path(home), url, f"http://127.0.0.1:{stand_in.server_port}")
+            check(job, shlex.quote(str(program)))
+        finally:
+            server.terminate()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,30 @@
+//! `cfndrift open`.
+
+use std::path::PathBuf;
+
+use super::context::Context;
+use super::{Outcome, dashboard, today};
+use crate::report::{self, Snapshot};
+use crate::triage::Rules;
+
+#[derive(Debug, clap::Args)]
+pub struct OpenArgs {
+    /// JSON reports, or drift records from the AWS CLI; `-` is standard input
+    #[arg(value_name = "FILE", required = true, value_hint = clap::ValueHint::FilePath)]
+    files: Vec<PathBuf>,
+}
+
+pub async fn run(args: OpenArgs, context: &Context) -> Outcome {
+    let mut snapshot = Snapshot::load(&args.files)?;
+    let flags = &context.flags;
+    if flags.format.is_none() && flags.output.is_none() && dashboard::is_possible() {
+        return dashboard::browse(snapshot, context).await;
+    }
+    // A report must reopen as it was saved, whatever accept file happens to lie here.
+    let keeps_its_own = snapshot.is_saved_report() && flags.accept.is_none();
+    let rules = if keeps_its_own { Rules::default() } else { context.rules()? };
+    snapshot.estate.set_judge(rules.into_saved_judge(today()));
+    let baseline = context.baseline()?;
+    let options = report::Options { baseline: baseline.as_ref(), ..context.report_options() };
+    context.deliver(&snapshot.report(&options))
+}

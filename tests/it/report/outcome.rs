@@ -1,0 +1,101 @@
+//! When a report is complete, and its exit code, before and after it is saved.
+
+use super::*;
+use ResourceStatus::{Deleted, InSync, NotChecked};
+
+#[track_caller]
+fn assert_outcome(report: &Report, code: u8, error: Option<&str>) {
+    assert_eq!(report.exit_code(), code, "{:?}", report.errors());
+    let messages: Vec<_> = report.errors().iter().map(|error| &error.message).collect();
+    match error {
+        Some(error) => assert!(messages.iter().any(|it| it.contains(error)), "{messages:?}"),
+        None => assert!(messages.is_empty(), "{messages:?}"),
+    }
+    assert_reopens(report);
+}
+
+fn report(estate: &Estate) -> Report {
+    Report::new(estate, &options())
+}
+
+#[test]
+fn gaps_and_equivalent_differences_pass() {
+    let seed = resource("Seed", "Custom::Seed", NotChecked);
+    assert_outcome(&report(&estate([("a", vec![delayed("5"), seed])])), 0, None);
+}
+
+#[test]
+fn a_deleted_resource_alone_is_drift() {
+    assert_outcome(&report(&estate([("a", vec![queue(Deleted)])])), 1, None);
+}
+
+#[test]
+fn an_incomplete_answer_beats_drift_and_an_interruption_beats_both() {
+    assert_outcome(&report(&busy_estate()), 2, Some("Listing was denied."));
+    let interrupted = Report::new(&busy_estate(), &Options { interrupted: true, ..options() });
+    assert_outcome(&interrupted, 130, Some("interrupted"));
+}
+
+#[test]
+fn accepted_deletions_and_unreadable_resources_pass() {
+    let rule = |status| {
+        format!("[[accept]]\ntype = 'AWS::SQS::Queue'\nstatus = '{status}'\nreason = 'known'\n")
+    };
+    let mut estate = estate_with(&format!("format = 1\n{}{}", rule("DELETED"), rule("UNKNOWN")));
+    add(&mut estate, "a", vec![queue(Deleted), unreadable("Index")]);
+    assert_outcome(&report(&estate), 0, None);
+}
+
+#[test]
+fn work_under_way_is_never_complete() {
+    let quiet = || estate([("a", vec![queue(InSync)])]);
+    let source = Source { topic: Topic::Stacks, label: "eu-west-2".into() };
+    let run = Run { state: RunState::Running, joined: false, since: at(0), counts: None };
+    let unread =
+        Listing { drift: DriftStatus::InSync, checked_at: Some(at(1)), ..Listing::default() };
+    for (event, error) in [
+        (Event::Source(source, SourceState::Loading), "Not all stacks"),
+        (Event::Detecting(id("a"), Activity::Queued), "had not finished"),
+        (Event::Running(stack_set(), run), "drift run had not finished"),
+        (Event::StackSetLoading(stack_set()), "Not all of its instances"),
+        (Event::Stacks(vec![(id("b"), unread)]), "had not been read"),
+    ] {
+        let mut estate = quiet();
+        add_instance(&mut estate, 1, DriftStatus::InSync, "SUCCEEDED");
+        estate.apply(event);
+        assert_outcome(&report(&estate), 2, Some(error));
+    }
+}
+
+#[test]
+fn old_results_do_not_pass_for_those_of_a_refused_detection() {
+    let mut estate = estate([("a", vec![queue(InSync)])]);
+    refuse(&mut estate, "a");
+    assert_eq!(as_json(&report(&estate))["stacks"][0]["status"], "UNKNOWN");
+    assert_outcome(&report(&estate), 2, Some("refused"));
+}
+
+#[test]
+fn coverage_must_reach_the_minimum_and_unknown_coverage_never_does() {
+    let mut estate =
+        estate([("a", vec![queue(InSync), resource("Seed", "Custom::Seed", NotChecked)])]);
+    let gated = |estate: &Estate, minimum| {
+        Report::new(estate, &Options { min_coverage: Some(minimum), ..options() })
+    };
+    assert_outcome(&gated(&estate, 50.0), 0, None);
+    assert_outcome(&gated(&estate, 50.1), 2, Some("Coverage is 50% (1 of 2 resources)"));
+    add_instance(&mut estate, 1, DriftStatus::InSync, "SUCCEEDED");
+    assert_outcome(&gated(&estate, 1.0), 2, Some("Coverage is unknown for 1 stack"));
+}
+
+#[test]
+fn a_report_on_one_resource_ignores_the_rest_of_its_stack() {
+    let seed = resource("Seed", "Custom::Seed", NotChecked);
+    let estate = estate([("a", vec![queue(InSync), opened(&[22]), unreadable("Index"), seed])]);
+    let of = |logical_id| Report::of_resource(&estate, &id("a"), logical_id, &options());
+    assert_outcome(&of("Orders"), 0, None);
+    assert_outcome(&of("Seed"), 0, None);
+    assert_outcome(&of("Web"), 1, None);
+    assert_outcome(&of("Index"), 2, Some("Access denied."));
+    assert_outcome(&of("Missing"), 2, Some("no result"));
+}
