@@ -53,7 +53,7 @@ pub fn limits() -> Limits {
         latency: Duration::from_millis(30),
         calls_per_second: Some(100),
         concurrent_jobs: Some(50),
-        job_time: Duration::from_millis(700)..=Duration::from_millis(1800),
+        job_time: Duration::from_millis(600)..=Duration::from_millis(1400),
         ..Limits::default()
     }
 }
