@@ -165,6 +165,9 @@ fn was_swept(stack: &Stack) -> bool {
     if let Some(detection) = stack.detection.as_ref().filter(|it| it.started_at.is_some()) {
         return detection.failure.is_none();
     }
+    if stack.listing.as_ref().is_some_and(|listing| listing.checked_at.is_none()) {
+        return false;
+    }
     let (recorded, bare): (Vec<_>, Vec<_>) =
         stack.resources.iter().partition(|resource| resource.record.is_some());
     let checkable: HashSet<&str> =

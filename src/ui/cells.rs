@@ -197,3 +197,7 @@ impl View<'_> {
 pub fn joined<const N: usize>(lines: [Line<'static>; N]) -> Line<'static> {
     lines.into_iter().flat_map(|line| line.spans).collect()
 }
+
+pub fn padded(span: Span<'_>, width: usize) -> Span<'static> {
+    Span::styled(text::pad(&span.content, width), span.style)
+}

@@ -19,7 +19,7 @@ impl View<'_> {
         let bar = (self.geometry.inner_width / 8).min(20);
         let columns = [
             Column::fixed("BY", 6),
-            Column::growing("", 24, 44).name(),
+            Column::growing("", 28, 44).name(),
             Column::fixed("RESOURCES", bar + 10),
             Column::growing("", 12, usize::MAX),
         ];
@@ -56,7 +56,10 @@ impl View<'_> {
         });
         self.peek(canvas, || {
             let share = screen.shares.get(screen.list.selected()?)?;
-            let (stack, resource) = share.example.as_ref()?.resolve(estate)?;
+            let Some((stack, resource)) = share.example.as_ref().and_then(|it| it.resolve(estate))
+            else {
+                return Some(vec![self.dim("AWS compared each of these with its template.")]);
+            };
             let example =
                 format!("For example {} › {}", stack_label(estate, stack), resource.logical_id);
             let mut lines = vec![self.dim(example)];
@@ -105,6 +108,6 @@ impl View<'_> {
         };
         let inferred = inferred.map(|it| span(it, self.theme.unknown()));
         let note = (!note.is_empty()).then(|| span(note, self.theme.dim()));
-        self.dotted(inferred.into_iter().chain(note).map(|part| vec![part]))
+        self.dotted(note.into_iter().chain(inferred).map(|part| vec![part]))
     }
 }

@@ -1,8 +1,8 @@
 //! One resource: its findings, and expected against actual.
 
-use ratatui::text::{Line, Span};
+use ratatui::text::Line;
 
-use super::cells::joined;
+use super::cells::{joined, padded};
 use super::diff_view::DiffView;
 use super::{Canvas, View, plain, span};
 use crate::app::screen::detail::{Body, DetailScreen};
@@ -83,10 +83,6 @@ impl View<'_> {
                 continue;
             };
             let selected = at == screen.cursor.at;
-            let padded = |mut it: Span<'static>, width| {
-                it.content = text::pad(&it.content, width).into();
-                it
-            };
             let opening = Line::from(vec![
                 span(if selected { "▶ " } else { "  " }, theme.accent()),
                 self.sign(finding),

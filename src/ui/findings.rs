@@ -1,7 +1,6 @@
 //! The inbox of findings.
 
 use itertools::Itertools;
-use ratatui::style::Style;
 use ratatui::text::Line;
 
 use super::frame::Arrangement;
@@ -12,7 +11,7 @@ use crate::app::screen::findings::FindingsScreen;
 use crate::app::screen::{Place, stack_label};
 use crate::model::Severity;
 use crate::text;
-use crate::triage::inbox::Row;
+use crate::triage::inbox::{self, Row};
 
 impl View<'_> {
     pub(super) fn findings(self, canvas: &mut Canvas<'_>, screen: &FindingsScreen) {
@@ -27,9 +26,9 @@ impl View<'_> {
         );
         let columns = [
             Column::fixed("SEVERITY", 10),
-            Column::growing("FINDING", 34, usize::MAX).name(),
-            Column::growing("WHERE", 16, 44),
-            Column::growing("TYPE", 20, 28).from(130),
+            Column::growing("FINDING", 36, usize::MAX).name(),
+            Column::growing("WHERE", 20, 52),
+            Column::growing("TYPE", 20, 24).from(150),
             Column::fixed("VERDICT", 10).from(96),
         ];
         self.table(canvas, &screen.list, &columns, |_, key| {
@@ -52,11 +51,7 @@ impl View<'_> {
                     Line::from(vec![sign, plain(" "), judgement])
                 },
                 self.headline(finding),
-                span(
-                    &row.label,
-                    if row.places.len() > 1 { self.theme.strong() } else { Style::new() },
-                )
-                .into(),
+                self.whereabouts(row),
                 self.dim(row.resource_type.trim_start_matches("AWS::")),
                 self.verdict(finding).into(),
             ])
@@ -69,6 +64,18 @@ impl View<'_> {
             }
         });
         self.peek(canvas, || Some(self.about_row(overview.finding(screen.list.selected()?)?)));
+    }
+
+    fn whereabouts(self, row: &Row) -> Line<'static> {
+        match &row.places[..] {
+            [only] => plain(self.place_label(only).unwrap_or_default()).into(),
+            _ => span(&row.label, self.theme.strong()).into(),
+        }
+    }
+
+    fn place_label(self, place: &inbox::Place) -> Option<String> {
+        let estate = &self.app.estate;
+        Some(format!("{} › {}", stack_label(estate, estate.stack(&place.stack)?), place.logical_id))
     }
 
     fn folded_counts(self, screen: &FindingsScreen) -> Line<'static> {
@@ -89,17 +96,11 @@ impl View<'_> {
     }
 
     fn about_row(self, row: &Row) -> Vec<Line<'static>> {
-        let (estate, theme, finding) = (&self.app.estate, self.theme, &row.finding);
+        let (theme, finding) = (self.theme, &row.finding);
         let field = |label: &str, value: &str| {
             Line::from(vec![span(format!("{label:11}"), theme.dim()), plain(value)])
         };
-        let places = row.places.iter().take(20).filter_map(|place| {
-            Some(format!(
-                "{} › {}",
-                stack_label(estate, estate.stack(&place.stack)?),
-                place.logical_id
-            ))
-        });
+        let places = row.places.iter().take(20).filter_map(|place| self.place_label(place));
         let mut lines = vec![field("in", &{ places }.join(", "))];
         lines.extend(finding.accepted.iter().map(|it| field("accepted", &it.reason)));
         lines.extend(finding.reason.iter().map(|reason| field(finding.verdict.as_str(), reason)));

@@ -54,13 +54,13 @@ impl View<'_> {
                 }
             }
         }
-        if let Some(stack) = stack(screen.list.cursor.at).filter(|_| geometry.peek > 0) {
+        if let Some(stack) = stack(screen.list.cursor.at) {
             let name = span(
                 format!("{} ({})", stack_label(estate, stack), stack.scope.account),
                 theme.strong(),
             );
             let caption = self.dotted([vec![name], vec![self.stack_state(stack, stack.standing)]]);
-            canvas.caption((1, self.bottom() - geometry.peek - 1), geometry.inner_width, caption);
+            self.peek_caption(canvas, caption);
         }
     }
 }

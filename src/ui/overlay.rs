@@ -9,7 +9,7 @@ use crate::app::overlay::{AcceptForm, Confirm, Field, Overlay, Pager, Palette};
 use crate::text;
 
 /// The widest that a dialog's text grows.
-const DIALOG: usize = 72;
+const DIALOG: usize = 74;
 
 impl View<'_> {
     pub(super) fn overlay(self, canvas: &mut Canvas<'_>) {
@@ -135,6 +135,7 @@ impl View<'_> {
         let expiry_hint =
             if form.expiry.value().is_empty() { "never; or 30d, or a date" } else { "" };
         let binding = match form.bind_value {
+            _ if !form.has_values => "there is none that the rule could be bound to",
             true => "[x] only this value: any other comes back as drift",
             false => "[ ] any value is accepted (space binds it again)",
         };

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::cells::joined;
+use super::cells::{joined, padded};
 use super::{Canvas, View, plain, span};
 use crate::model::{Finding, Resource, Stack};
 use crate::text;
@@ -30,6 +30,13 @@ impl View<'_> {
             let label = format!("{more} more inside");
             let x = self.geometry.inner_width.saturating_sub(label.len() + 1);
             canvas.caption((x, top - 1), label.len() + 2, self.dim(label));
+        }
+    }
+
+    pub(super) fn peek_caption(self, canvas: &mut Canvas<'_>, line: Line<'_>) {
+        if self.geometry.peek > 0 {
+            let room = self.geometry.inner_width.saturating_sub(16);
+            canvas.caption((1, self.bottom() - self.geometry.peek - 1), room, line);
         }
     }
 
@@ -85,12 +92,13 @@ impl View<'_> {
     }
 
     fn about_finding(self, resource: Option<&Resource>, finding: &Finding) -> Line<'static> {
-        let mut judgement =
+        let judgement =
             if finding.needs_attention() { self.severity(finding) } else { self.verdict(finding) };
-        judgement.content = format!("{:10} ", judgement.content).into();
         let owner = resource.map(|it| span(format!("{}  ", it.logical_id), self.theme.strong()));
-        let opening =
-            [self.sign(finding), plain(" "), judgement].into_iter().chain(owner).collect();
+        let opening = [self.sign(finding), plain(" "), padded(judgement, 11)]
+            .into_iter()
+            .chain(owner)
+            .collect();
         let reason = finding.reason.as_ref().map(|it| format!("  {it}")).unwrap_or_default();
         joined([opening, self.headline(finding), self.dim(reason)])
     }

@@ -2,7 +2,7 @@
 
 use ratatui::text::{Line, Span};
 
-use super::cells::joined;
+use super::cells::{joined, padded};
 use super::frame::Arrangement;
 use super::table::Column;
 use super::{Canvas, View, plain, span};
@@ -28,8 +28,8 @@ impl View<'_> {
             Column::growing("RESOURCE", 14, 26).name(),
             Column::growing("TYPE", 16, 32).from(if stack.is_some() { 100 } else { 150 }),
             Column::fixed("STATUS", 15),
-            Column::fixed("CHECKED", 8).from(if stack.is_some() { 70 } else { 100 }),
-            Column::growing("", if stack.is_some() { 30 } else { 12 }, usize::MAX),
+            Column::fixed("CHECKED", 8).from(100),
+            Column::growing("", if stack.is_some() { 40 } else { 12 }, usize::MAX),
         ];
         self.table(canvas, &screen.list, &columns, |_, place| {
             let (stack, resource) = place.resolve(estate)?;
@@ -131,11 +131,7 @@ impl View<'_> {
                 };
                 let more = resource.findings().len() - 1;
                 let more = if more > 0 { format!(" (+{more})") } else { String::new() };
-                joined([
-                    Line::from(vec![judgement, plain("  ")]),
-                    self.headline(finding),
-                    self.dim(more),
-                ])
+                joined([padded(judgement, 11).into(), self.headline(finding), self.dim(more)])
             }
             (None, Some(gap)) => {
                 let style = if gap.kind.can_retry() && resource.gap_accepted.is_none() {

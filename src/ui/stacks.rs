@@ -8,27 +8,31 @@ use super::frame::Arrangement;
 use super::table::Column;
 use super::{Canvas, View, plain, span};
 use crate::app::overview::is_worth_reading;
+use crate::app::screen::own_name;
 use crate::app::screen::stacks::{Family, StacksScreen};
 use crate::model::{Activity, Flag, Load, Stack, Standing};
 
 /// From this width on, coverage is drawn as a bar too.
 const BAR_FROM: usize = 110;
+/// Below this width a row has only a `!` for its note, which the divider then spells out.
+const WIDE: usize = 96;
 
 impl View<'_> {
     pub(super) fn stacks(self, canvas: &mut Canvas<'_>, screen: &StacksScreen) {
         let estate = &self.app.estate;
         self.stacks_frame(canvas, screen, "Stacks");
         let bar = if self.geometry.inner_width >= BAR_FROM { 8 } else { 0 };
+        let wide = self.geometry.inner_width >= WIDE;
         let columns = [
             Column::growing("STACK", 16, 40).name(),
-            Column::growing("ACCOUNT", 12, 18).from(96).only_if(screen.many_accounts),
-            Column::fixed("REGION", 14).from(96).only_if(screen.many_regions),
+            Column::growing("ACCOUNT", 12, 18).from(WIDE).only_if(screen.many_accounts),
+            Column::fixed("REGION", 14).from(WIDE).only_if(screen.many_regions),
             Column::fixed("DRIFT", 15),
             Column::number("MOD", 3),
             Column::number("DEL", 3),
             Column::fixed("COVERAGE", 8 + bar),
             Column::fixed("CHECKED", 8),
-            Column::growing("STATE", 8, usize::MAX),
+            if wide { Column::growing("STATE", 8, usize::MAX) } else { Column::fixed("", 1) },
         ];
         self.table(canvas, &screen.list, &columns, |_, &at| {
             let (stack, family) = (estate.stack_at(at)?, screen.family(estate, at)?);
@@ -42,9 +46,17 @@ impl View<'_> {
                 self.drift_count(family.tally.deleted, family),
                 self.stack_coverage(stack, family, bar),
                 self.stack_age(stack),
-                self.stack_note(screen, stack),
+                match self.stack_note(screen, stack) {
+                    Some(note) if wide => note.into(),
+                    Some(note) => span("!", note.style).into(),
+                    None => self.dim(stack.state().filter(|_| wide).map_or("", |state| &state.0)),
+                },
             ])
         });
+        let selected = screen.list.selected().and_then(|&at| estate.stack_at(at)).filter(|_| !wide);
+        if let Some(note) = selected.and_then(|stack| self.stack_note(screen, stack)) {
+            self.peek_caption(canvas, Line::from(vec![span("! ", note.style), note]));
+        }
         self.emptiness(canvas, &screen.list, || match self.app.overview.listing {
             true => format!("{} Listing stacks…", self.spinner()),
             false if self.app.is_live() => {
@@ -120,7 +132,7 @@ impl View<'_> {
             }
         };
         // Without room for their columns, a name alone could be any of several stacks.
-        if self.geometry.inner_width < 96 && stack.parent().is_none() {
+        if self.geometry.inner_width < WIDE && stack.parent().is_none() {
             let account = estate.account_name(&stack.scope.account).unwrap_or(&stack.scope.account);
             let parts =
                 [(screen.many_regions, &*stack.scope.region), (screen.many_accounts, account)];
@@ -163,10 +175,9 @@ impl View<'_> {
         }
     }
 
-    fn stack_note(self, screen: &StacksScreen, stack: &Stack) -> Line<'static> {
-        let warning = self.theme.warning();
+    fn stack_note(self, screen: &StacksScreen, stack: &Stack) -> Option<Span<'static>> {
         if let Some(resource) = screen.hit(stack) {
-            return span(format!("has {}", resource.logical_id), self.theme.accent()).into();
+            return Some(span(format!("has {}", resource.logical_id), self.theme.accent()));
         }
         let flags = stack.flags();
         let unreadable =
@@ -179,10 +190,7 @@ impl View<'_> {
                 Some(format!("{}: {}", resource.logical_id, resource.gap.as_ref()?.kind.label()))
             }),
         };
-        match note {
-            Some(note) => self.prose(&note, warning).into(),
-            None => self.dim(stack.state().map_or("", |state| &state.0)),
-        }
+        note.map(|note| self.prose(&note, self.theme.warning()))
     }
 
     fn deployment(self, stack: &Stack) -> Line<'static> {
@@ -198,10 +206,4 @@ impl View<'_> {
         };
         joined([span(&instance.deployment, style).into(), remark.into()])
     }
-}
-
-/// CloudFormation names a nested stack `Parent-LogicalId-RANDOM`; the logical id says it all.
-fn own_name<'a>(stack: &'a Stack, parent: &Stack) -> &'a str {
-    let rest = stack.name.strip_prefix(&*parent.name).and_then(|rest| rest.strip_prefix('-'));
-    rest.and_then(|rest| rest.rsplit_once('-')).map_or(&stack.name, |(logical_id, _)| logical_id)
 }

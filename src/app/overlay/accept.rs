@@ -32,6 +32,8 @@ pub struct AcceptForm {
     pub reason: Input,
     pub expiry: Input,
     pub bind_value: bool,
+    /// A deletion has no value, and a secret one is never written.
+    pub has_values: bool,
     pub field: Field,
     /// The rules as the form stands, or what is wrong with it. `None` when out of date.
     pub outcome: Option<Result<(Vec<Rule>, Preview), String>>,
@@ -70,11 +72,13 @@ impl App {
             _ => text::count(resolved.len() + unreadable.len(), "finding"),
         };
         let secret = resolved.iter().any(|(.., finding)| finding.secret);
+        let has_values = resolved.iter().any(|(.., it)| it.difference().is_some() && !it.secret);
         self.overlay = Some(Overlay::Accept(Box::new(AcceptForm {
             subject,
             reason: Input::default(),
             expiry: Input::new(if secret { SECRET_EXPIRY } else { "" }.to_owned()),
             bind_value: true,
+            has_values,
             field: Field::Reason,
             outcome: None,
             findings,

@@ -175,6 +175,15 @@ pub fn stack_label(estate: &Estate, stack: &Stack) -> String {
             let account = estate.account_name(&stack.scope.account).unwrap_or(&stack.scope.account);
             format!("{} › {account} {}", instance.stack_set.name(), stack.scope.region)
         }
-        None => stack.name.to_string(),
+        None => match estate.ancestors(stack).next() {
+            Some(parent) => format!("{} › {}", parent.name, own_name(stack, parent)),
+            None => stack.name.to_string(),
+        },
     }
+}
+
+/// CloudFormation names a nested stack `Parent-LogicalId-RANDOM`; the logical id says it all.
+pub fn own_name<'a>(stack: &'a Stack, parent: &Stack) -> &'a str {
+    let rest = stack.name.strip_prefix(&*parent.name).and_then(|rest| rest.strip_prefix('-'));
+    rest.and_then(|rest| rest.rsplit_once('-')).map_or(&stack.name, |(logical_id, _)| logical_id)
 }

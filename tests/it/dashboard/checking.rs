@@ -64,7 +64,7 @@ fn a_watch_repeats_until_nothing_needs_attention() {
         [recheck("payments", "Orders")]
     );
     assert_eq!(tick(&mut driver, 10), [], "the first re-check is still out");
-    driver.receive([rechecked("payments", queue("Orders", 50))]);
+    driver.receive([rechecked_at(ago(1), "payments", queue("Orders", 50))]);
     assert_eq!(tick(&mut driver, 20), [recheck("payments", "Orders")]);
     driver.receive([rechecked("payments", queue("Orders", 5))]);
     driver.shows("MODIFIED → IN_SYNC");
@@ -98,7 +98,7 @@ fn a_finding_in_many_places_is_one_row_and_rechecks_them_all() {
 #[test]
 fn coverage_retries_only_what_can_be_retried() {
     let mut driver = Driver::settled(Setup::default());
-    let retries = [recheck("search", "Key"), Request::Detect(id("checkout"), Priority::Key)];
+    let retries = [Request::Detect(id("checkout"), Priority::Key), recheck("search", "Key")];
     assert_eq!(checks(driver.press("4 R y")), retries);
     assert_eq!(checks(driver.press("/ c u s t o m space r e s enter r")), []);
     driver.shows("Nothing here can be retried");

@@ -91,9 +91,13 @@ pub fn queue(logical_id: &str, delay: u32) -> Resource {
     )
 }
 
-pub fn rechecked(name: &str, mut resource: Resource) -> Event {
+pub fn rechecked(name: &str, resource: Resource) -> Event {
+    rechecked_at(NOW, name, resource)
+}
+
+pub fn rechecked_at(at: Timestamp, name: &str, mut resource: Resource) -> Event {
     let record = resource.record.as_mut().unwrap();
-    (record.checked_at, record.read_at, record.rechecked) = (Some(NOW), NOW, true);
+    (record.checked_at, record.read_at, record.rechecked) = (Some(at), at, true);
     let logical_id = resource.logical_id.clone();
     Event::Rechecked { stack: id(name), logical_id, result: Ok(Box::new(resource)) }
 }
