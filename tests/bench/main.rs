@@ -3,12 +3,13 @@
 #![allow(clippy::print_stdout, clippy::unwrap_used)]
 
 mod diff;
+mod screen;
 
 use std::hint::black_box;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-const BENCHMARKS: &[(&str, fn())] = &[("diff", diff::run)];
+const BENCHMARKS: &[(&str, fn())] = &[("diff", diff::run), ("screen", screen::run)];
 
 fn main() -> ExitCode {
     let (flags, names): (Vec<_>, Vec<_>) =
