@@ -41,7 +41,7 @@ impl Arguments {
         let matches = parser.try_get_matches_from_mut(&words)?;
         let arguments = Self { words, matches };
         let command = arguments.command_name();
-        let misplaced = arguments.idle_flags().find(|flag| !flags::CONNECTION.contains(&&**flag));
+        let misplaced = arguments.idle_flags().find(|flag| !flags::HABITUAL.contains(&&**flag));
         match misplaced {
             Some(flag) => {
                 let names = parser.get_subcommands().map(clap::Command::get_name);
@@ -129,7 +129,7 @@ fn define(not_taken: fn(Arg) -> Option<Arg>) -> clap::Command {
             Some(long) if flags::takes(name, long) => Some(flag),
             _ => not_taken(flag),
         });
-        command.args(flags).args_override_self(true)
+        command.args(flags).args_override_self(true).allow_negative_numbers(true)
     };
     let root = Command::augment_subcommands(clap::Command::new("cfndrift"))
         .version(env!("CARGO_PKG_VERSION"))

@@ -39,18 +39,18 @@ impl Context {
             // They describe the user's own accounts.
             config.defaults.clear();
             config.accounts.clear();
-            let idle = ["profile", "endpoint-url"];
-            for flag in arguments.given().iter().filter(|flag| idle.contains(&flag.as_str())) {
-                console::note(format_args!("warning: --{flag} has no effect with --demo."));
-            }
         }
-        Ok(Self {
+        let context = Self {
             flags: merge(&arguments, &config, Precedence::Flags(given.scope.as_deref()))?,
             keymap: config.keymap.clone(),
             demo: given.demo.then(Simulator::demo),
             arguments,
             config: Arc::new(config),
-        })
+        };
+        if given.demo {
+            context.warn_of_idle(&["profile", "endpoint-url"], "with --demo");
+        }
+        Ok(context)
     }
 
     /// The names of the configuration's scopes.
@@ -62,6 +62,13 @@ impl Context {
     pub fn with_scope(&self, name: &str) -> Result<Self> {
         let flags = merge(&self.arguments, &self.config, Precedence::Scope(name))?;
         Ok(Self { flags, ..self.clone() })
+    }
+
+    /// Warns of each of `flags` that is on the command line. `when` says why it does nothing.
+    pub fn warn_of_idle(&self, flags: &[&str], when: &str) {
+        for flag in self.arguments.given().iter().filter(|flag| flags.contains(&flag.as_str())) {
+            console::note(format_args!("warning: --{flag} has no effect {when}."));
+        }
     }
 
     /// Reads files, but sends nothing.
@@ -215,10 +222,15 @@ fn merge(arguments: &Arguments, config: &Config, precedence: Precedence) -> Resu
     };
     let mut settings = config.defaults.clone();
     settings.retain(|&key, _| !is_set_in_environment(key));
-    if let Some(name) = scope {
-        settings.extend(find_scope(config, name)?.clone());
-    }
+    let scope =
+        scope.map(|name| find_scope(config, name)).transpose()?.cloned().unwrap_or_default();
     let given = arguments.given();
+    // Whoever names one stack does not want the default's StackSets run as well.
+    let selects = |key: &str| flags::SELECTION.contains(&key);
+    if given.iter().any(|flag| selects(flag)) || scope.keys().any(|key| selects(key)) {
+        settings.retain(|key, _| !selects(key));
+    }
+    settings.extend(scope);
     settings.retain(|key, _| {
         flags::takes(arguments.command_name(), key) && !given.iter().any(|flag| flag == key)
     });

@@ -130,22 +130,27 @@ pub struct Flags {
 /// Stands for no command at all.
 pub const DASHBOARD: &str = "the dashboard";
 
-/// Flags that say how to reach AWS. People put them in an alias, so where they have no effect
-/// they earn a note, not an error.
-pub const CONNECTION: [&str; 7] =
-    ["profile", "region", "endpoint-url", "member-role", "org", "scope", "rate"];
+/// People put these in an alias, so where they have no effect they earn a warning, not an error.
+pub const HABITUAL: [&str; 8] =
+    ["profile", "region", "endpoint-url", "member-role", "org", "scope", "rate", "config"];
 
 /// Flags that say where to look and at what. Switching to a named scope drops them.
 pub const PLACE: [&str; 7] = ["profile", "region", "org", "scope", "stack", "tag", "stack-set"];
+
+pub const SELECTION: [&str; 3] = ["stack", "tag", "stack-set"];
+
+/// Flags that shape a StackSet's drift run.
+pub const RUN_PREFERENCES: [&str; 3] =
+    ["stack-set-concurrency", "stack-set-tolerance", "stack-set-sequential"];
 
 /// Whether `command` does anything with the shared flag of this long name.
 pub fn takes(command: &str, flag: &str) -> bool {
     let offline = ["open", "simulate", "completions", "man"];
     let commands: &[&str] = match flag {
-        "demo" | "read-only" | "config" | "log-file" => return true,
-        "accept" | "show-secrets" if command == "open" => return true,
-        "stack" | "tag" | "stack-set" | "concurrency" => &[DASHBOARD, "scan"],
-        _ if flag.starts_with("stack-set-") => &[DASHBOARD, "scan"],
+        "demo" | "read-only" | "log-file" => return true,
+        "accept" | "show-secrets" | "config" if command == "open" => return true,
+        "concurrency" => &[DASHBOARD, "scan"],
+        _ if SELECTION.contains(&flag) || RUN_PREFERENCES.contains(&flag) => &[DASHBOARD, "scan"],
         "timeout" => &[DASHBOARD, "scan", "check"],
         "find" => &[DASHBOARD, "open"],
         "since" => &[DASHBOARD, "scan", "open"],

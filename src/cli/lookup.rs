@@ -1,11 +1,14 @@
 //! Finds the one stack, and the resource, that a command names.
 
 use color_eyre::eyre::{Result, eyre};
+use itertools::Itertools;
 
 use super::context::{self, Context};
 use crate::engine::{self, Engine, Events};
 use crate::model::{Estate, Resource, Stack, StackId};
 use crate::text;
+
+const NESTED_SHOWN: usize = 5;
 
 /// A stack that has been listed, loaded and judged, and the engine that reaches it.
 pub struct Found {
@@ -38,10 +41,13 @@ impl Found {
             let meant = by_physical_id.map(|resource| resource.logical_id.as_str()).or_else(|| {
                 text::nearest(logical_id, resources().map(|it| it.logical_id.as_str()))
             });
+            let nested = resources().filter(|it| it.is_nested_stack());
+            let nested = nested.filter_map(|it| it.physical_id.as_deref()).map(StackId::new);
+            let nested = nested.map(|id| id.name().to_owned()).take(NESTED_SHOWN).join(", ");
             let remedy = match meant {
                 Some(meant) => format!("Did you mean {meant}?"),
-                None if resources().any(Resource::is_nested_stack) => {
-                    "If it is in a nested stack, name that stack.".to_owned()
+                None if !nested.is_empty() => {
+                    format!("If it is in a nested stack, name that: {nested}.")
                 }
                 None => "Give the logical id that it has in the template.".to_owned(),
             };

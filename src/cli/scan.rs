@@ -6,7 +6,7 @@ use super::alerts::{self, AlertArgs};
 use super::context::{self, Context};
 use super::progress::Progress;
 use super::signals::Interrupts;
-use super::{Outcome, console, today};
+use super::{Outcome, console, flags, today};
 use crate::engine::{self, Engine, Plan};
 use crate::model::{Cause, Estate, Event, Failure, Source, SourceState, Topic};
 use crate::report::{self, Report};
@@ -30,6 +30,12 @@ pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
         notes.push("--read-only starts no detection: these are the last results.".to_owned());
     }
     let plan = if args.cached || context.flags.read_only { Plan::Cached } else { Plan::Detect };
+    if plan == Plan::Cached {
+        context.warn_of_idle(&["concurrency", "timeout"], "when no detection is started");
+    }
+    if plan == Plan::Cached || context.flags.stack_sets.is_empty() {
+        context.warn_of_idle(&flags::RUN_PREFERENCES, "when no StackSet run is started");
+    }
 
     let mut interrupts = Interrupts::listen()?;
     let mut estate = Estate::new(context::judge(&rules, baseline.as_ref()));
@@ -42,12 +48,17 @@ pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
         Some(Ok(())) => {}
         // A scheduled job is owed its report even when it could not begin.
         Some(Err(error)) => {
-            console::note(format_args!("error: {error:#}"));
+            if !context.is_report_on_screen() {
+                console::note(format_args!("error: {error:#}"));
+            }
             let source = Source { topic: Topic::Report, label: "configuration".to_owned() };
             let failure = Failure::new(Cause::Other, format!("{error:#}"));
             estate.apply(Event::Source(source, SourceState::Failed(failure)));
         }
-        None => console::note("Interrupted. Detections that have started will finish in AWS."),
+        None if plan == Plan::Detect && engine.is_some() => {
+            console::note("Interrupted. Detections that have started will finish in AWS.");
+        }
+        None => {}
     }
 
     let accept_path = context.accept_path();

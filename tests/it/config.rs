@@ -39,6 +39,12 @@ fn a_flag_beats_the_scope_which_beats_the_defaults() {
 }
 
 #[test]
+fn any_selection_replaces_the_whole_default_selection() {
+    let sandbox = sandbox("[defaults]\nstack-set = 'baseline'\ntag = 'team=nobody'");
+    assert_eq!(scanned(&sandbox, "--stack search"), ["search"]);
+}
+
+#[test]
 fn it_reads_the_same_however_it_was_saved() {
     let windows = format!("\u{feff}{}", FORMAT_1.replace('\n', "\r\n"));
     let utf16 = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();

@@ -49,7 +49,7 @@ fn bad_values_and_misplaced_flags_exit_2_with_the_remedy_and_call_nobody() {
         ("scan --tag team", "KEY=VALUE"),
         ("scan --region eu-west-1a", "such as eu-west-1"),
         ("scan --stack ''", "empty"),
-        ("scan --rate 0", "calls a second"),
+        ("scan --rate -1", "calls a second"),
         ("scan --min-coverage 101", "0 to 100"),
         ("scan --endpoint-url 127.0.0.1:1", "http://"),
         ("scan --member-role arn:aws:iam::111122223333:role/A", "not its ARN"),
@@ -63,6 +63,7 @@ fn bad_values_and_misplaced_flags_exit_2_with_the_remedy_and_call_nobody() {
     }
     sandbox.run("--profile prod man").exits(0).warns("--profile has no effect");
     assert!(sandbox.aws.calls().is_empty());
+    sandbox.run("scan --cached --concurrency 2").warns("--concurrency has no effect");
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! Scans of StackSets, and of many regions and accounts at once.
 
 use cfndrift::internal::sim::{
-    Account, Denial, HOME_ACCOUNT, HOME_REGION, Instance, MANAGEMENT_ACCOUNT, Organization,
-    Resource, Stack, StackSet, access_key,
+    Account, Denial, HOME_ACCOUNT, HOME_REGION, Instance, Organization, Resource, Stack, StackSet,
+    access_key,
 };
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -88,6 +88,13 @@ fn a_member_role_brings_documents_and_coverage() {
 }
 
 #[test]
+fn a_member_role_that_is_refused_is_said_and_the_differences_still_come() {
+    let ran = with_set(baseline()).run(&format!("{SCAN_SET} --member-role Typo"));
+    let report = ran.warns("role/Typo").json();
+    assert_eq!(resource(in_account(&report, DRIFTED), "Queue0")["status"], "MODIFIED");
+}
+
+#[test]
 fn an_instances_resource_is_checked_by_arn_with_a_member_role_and_not_without() {
     let sandbox = with_set(baseline());
     let arn = sandbox.aws.instance_stack_id("baseline", DRIFTED, "us-east-1");
@@ -108,8 +115,8 @@ fn the_account_map_reaches_the_accounts_it_names() {
 #[test]
 fn a_mapped_profile_that_is_in_another_account_does_not_pass_for_it() {
     let sandbox = Sandbox::new(spread());
-    write_profiles(&sandbox, &[("wrong", THIRD), ("management", MANAGEMENT_ACCOUNT)]);
-    let map = format!("[accounts]\n{CALM} = 'wrong'\n{MANAGEMENT_ACCOUNT} = 'management'");
+    write_profiles(&sandbox, &[("wrong", THIRD)]);
+    let map = format!("[accounts]\n{CALM} = 'wrong'");
     sandbox.write("config.toml", map);
     sandbox.run("scan --org --config config.toml").exits(2).warns(THIRD);
 }
@@ -225,7 +232,7 @@ fn org_covers_every_active_account_and_assumes_each_role_once() {
     assert_eq!(places(&sandbox.run(&line).exits(0).json()).len(), 3);
     let assumed = sandbox.aws.calls_to("AssumeRole");
     let accounts = assumed.iter().map(|call| call.parameters["RoleArn"].split(':').nth(4).unwrap());
-    assert_eq!(accounts.sorted().collect_vec(), [CALM, MANAGEMENT_ACCOUNT]);
+    assert_eq!(accounts.sorted().collect_vec(), [CALM]);
     assert!(assumed[0].parameters["Policy"].contains("Deny"));
 }
 

@@ -231,7 +231,7 @@ fn accepted_drift_passes_and_expired_and_unused_rules_are_pointed_out() {
     sandbox.write("old.toml", rule("Orders", "expires = 2020-01-01"));
     sandbox.run("scan --accept old.toml").exits(1).warns("old.toml").warns("expired");
     sandbox.write("idle.toml", rule("Nothing", ""));
-    sandbox.run("scan --accept idle.toml").exits(1).warns("matches nothing");
+    sandbox.run("scan --accept idle.toml").exits(1).warns("unused");
 }
 
 #[test]

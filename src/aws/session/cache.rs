@@ -1,13 +1,16 @@
 //! Keeps credentials until they are due, and lets many calls share one fetch.
 
 use std::collections::HashMap;
+use std::fmt;
 use std::hash::Hash;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use aws_credential_types::Credentials;
-use futures_util::FutureExt;
+use aws_credential_types::provider::error::CredentialsError;
+use aws_credential_types::provider::{ProvideCredentials, SharedCredentialsProvider, future};
 use futures_util::future::{BoxFuture, Shared};
+use futures_util::{FutureExt, TryFutureExt};
 use tokio::time::Instant;
 
 use crate::model::{Cause, Failure};
@@ -97,4 +100,29 @@ impl<K: Eq + Hash> Cache<K> {
 
 fn abandoned() -> (Fetched, Instant) {
     (Err(Failure::new(Cause::Interrupted, "Signing in was interrupted.")), Instant::now())
+}
+
+/// Gives the SDK credentials that come from a cache. Its errors keep the [`Failure`] as a cause.
+pub(super) fn provide<F>(fetch: F) -> SharedCredentialsProvider
+where
+    F: Fn() -> BoxFuture<'static, Fetched> + Send + Sync + 'static,
+{
+    SharedCredentialsProvider::new(Provider(fetch))
+}
+
+struct Provider<F>(F);
+
+impl<F> fmt::Debug for Provider<F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Provider")
+    }
+}
+
+impl<F: Fn() -> BoxFuture<'static, Fetched> + Send + Sync> ProvideCredentials for Provider<F> {
+    fn provide_credentials<'a>(&'a self) -> future::ProvideCredentials<'a>
+    where
+        Self: 'a,
+    {
+        future::ProvideCredentials::new(self.0().map_err(CredentialsError::provider_error))
+    }
 }

@@ -1,6 +1,5 @@
-//! Fetches the credentials of profiles and member accounts, each once for all who need them.
+//! Fetches the credentials of profiles, each once for all who need them.
 
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,18 +14,17 @@ use aws_config::provider_config::ProviderConfig;
 use aws_config::web_identity_token::WebIdentityTokenCredentialsProvider;
 use aws_credential_types::Credentials;
 use aws_credential_types::provider::error::CredentialsError;
-use aws_credential_types::provider::{self, ProvideCredentials, SharedCredentialsProvider, future};
+use aws_credential_types::provider::{self, ProvideCredentials, SharedCredentialsProvider};
 use futures_util::future::BoxFuture;
-use futures_util::{FutureExt, TryFutureExt};
 use itertools::Itertools;
 
-use super::cache::{Cache, Fetched, Keep};
+use super::cache::{Cache, Fetched, Keep, provide};
 use super::chain::{Chain, Root, Selection};
 use super::connection::HttpClients;
 use super::role::Role;
 use super::terminal::Terminal;
-use super::{Profile, causes, files};
-use crate::model::{Cause, Failure, Scope};
+use super::{causes, files};
+use crate::model::{Cause, Failure};
 
 /// Long enough for a person to finish a sign-in that a `credential_process` opened.
 const DEADLINE: Duration = Duration::from_secs(300);
@@ -38,8 +36,6 @@ pub(super) struct Keyring {
     /// What the files say now. A profile that was rewritten leads to another chain.
     profiles: Cache<Selection>,
     chains: Cache<Chain>,
-    /// By the profile that assumes the role.
-    members: Cache<(Option<Arc<str>>, Role)>,
 }
 
 impl Keyring {
@@ -58,23 +54,12 @@ impl Keyring {
         })
     }
 
-    pub fn member(self: &Arc<Self>, from: &Profile, scope: &Scope, role: &str) -> SdkConfig {
-        let (keyring, role) = (self.clone(), Role::in_member(scope, role));
-        let (name, via) = (from.name.clone(), Arc::new(from.config.clone()));
-        let credentials = provide(move || {
-            let (role, via) = (role.clone(), via.clone());
-            keyring.members.get((name.clone(), role.clone()), Keep::UNTIL_DUE, async move {
-                role.assume(&via, None, Cause::NoMemberAccess).await
-            })
+    pub fn forget(&self, chain: &Chain) {
+        // The files may name other keys by now, so a role is known by itself and not by its root.
+        self.chains.refuse(|held| match held.roles.last() {
+            Some(role) => chain.roles.contains(role),
+            None => held.root == chain.root,
         });
-        from.config.to_builder().credentials_provider(credentials).build()
-    }
-
-    pub fn forget(&self, profile: Option<&Arc<str>>, chain: Option<Chain>) {
-        self.members.refuse(|(from, _)| from.as_ref() == profile);
-        if let Some(chain) = chain {
-            self.chains.refuse(|it| chain.roles.starts_with(&it.roles));
-        }
     }
 
     fn chain(self: Arc<Self>, chain: Chain, via: Arc<SdkConfig>) -> BoxFuture<'static, Fetched> {
@@ -88,20 +73,27 @@ impl Keyring {
                 return self.root(&chain.root, &via).await.map_err(|it| explain(&it, &chain));
             };
             let source = self.clone().chain(before, via.clone()).await?;
-            let code = self.mfa_code(role).await?;
             let source = SharedCredentialsProvider::new(source);
-            let with = via.to_builder().credentials_provider(source).build();
-            role.assume(&with, code, Cause::Credentials).await
+            self.assume(role, &via.to_builder().credentials_provider(source).build()).await
         })
     }
 
-    async fn mfa_code(&self, role: &Role) -> Result<Option<String>, Failure> {
-        let Some(serial) = &role.mfa_serial else { return Ok(None) };
-        let prompt = format!("MFA code for {}: ", crate::text::visible(serial));
-        self.terminal.ask(prompt).await.map(Some).ok_or_else(|| {
-            let remedy = "Type it at the prompt, or send it on standard input.";
-            Failure::new(Cause::Credentials, format!("{} needs an MFA code. {remedy}", role.arn))
-        })
+    async fn assume(&self, role: &Role, with: &SdkConfig) -> Fetched {
+        let Some(serial) = &role.mfa_serial else {
+            return role.assume(with, None, Cause::Credentials).await;
+        };
+        let remedy = "Type it at the prompt, or send it on standard input.";
+        let mut failure =
+            Failure::new(Cause::Credentials, format!("{} needs an MFA code. {remedy}", role.arn));
+        for preface in ["", "AWS refused that. ", "AWS refused that. "] {
+            let prompt = format!("{preface}MFA code for {}: ", crate::text::visible(serial));
+            let Some(code) = self.terminal.ask(prompt).await else { break };
+            match role.assume(with, Some(code), Cause::Credentials).await {
+                Err(refusal) if refusal.cause == Cause::Credentials => failure = refusal,
+                outcome => return outcome,
+            }
+        }
+        Err(failure)
     }
 
     /// Each provider is made anew, so that it reads its files again.
@@ -143,12 +135,6 @@ impl Keyring {
     }
 }
 
-/// A configuration whose every call fails with `failure`.
-pub(super) fn refusing(config: &SdkConfig, failure: Failure) -> SdkConfig {
-    let credentials = provide(move || std::future::ready(Err(failure.clone())).boxed());
-    config.to_builder().credentials_provider(credentials).build()
-}
-
 async fn load(provider: impl ProvideCredentials) -> provider::Result {
     let loaded = tokio::time::timeout(DEADLINE, provider.provide_credentials()).await;
     loaded.unwrap_or_else(|_| Err(CredentialsError::provider_timed_out(DEADLINE)))
@@ -178,28 +164,4 @@ fn explain(error: &CredentialsError, chain: &Chain) -> Failure {
         _ => format!("The AWS credentials could not be loaded: {why}"),
     };
     Failure::new(Cause::Credentials, format!("{what}. {}", chain.renewal_hint()))
-}
-
-fn provide<F>(fetch: F) -> SharedCredentialsProvider
-where
-    F: Fn() -> BoxFuture<'static, Fetched> + Send + Sync + 'static,
-{
-    SharedCredentialsProvider::new(Provider(fetch))
-}
-
-struct Provider<F>(F);
-
-impl<F> fmt::Debug for Provider<F> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Keyring")
-    }
-}
-
-impl<F: Fn() -> BoxFuture<'static, Fetched> + Send + Sync> ProvideCredentials for Provider<F> {
-    fn provide_credentials<'a>(&'a self) -> future::ProvideCredentials<'a>
-    where
-        Self: 'a,
-    {
-        future::ProvideCredentials::new(self.0().map_err(CredentialsError::provider_error))
-    }
 }

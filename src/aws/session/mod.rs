@@ -9,6 +9,7 @@ mod chain;
 mod connection;
 mod files;
 mod keyring;
+mod member;
 mod role;
 mod terminal;
 
@@ -19,13 +20,15 @@ use std::sync::Arc;
 use aws_config::profile::ProfileSet;
 use aws_config::{Region, SdkConfig};
 use aws_credential_types::Credentials;
-use aws_credential_types::provider::SharedCredentialsProvider;
+use aws_credential_types::provider::{ProvideCredentials, SharedCredentialsProvider};
 use aws_smithy_runtime_api::client::http::HttpClient;
 use itertools::Itertools;
 use tokio::sync::mpsc;
 
 use self::chain::{Chain, Selection};
 use self::keyring::Keyring;
+use self::member::MemberKeys;
+use self::role::Role;
 pub use self::terminal::TerminalLoan;
 use crate::model::{Failure, Scope};
 
@@ -63,6 +66,7 @@ pub struct Sessions {
     /// `None` where AWS is simulated in this process.
     files: Option<Arc<ProfileSet>>,
     keyring: Arc<Keyring>,
+    members: Arc<MemberKeys>,
 }
 
 impl Sessions {
@@ -84,6 +88,7 @@ impl Sessions {
             options: Arc::new(Options { members, ..Options::default() }),
             files: None,
             keyring: Arc::default(),
+            members: Arc::default(),
         }
     }
 
@@ -115,13 +120,14 @@ impl Sessions {
         let scope = Scope::new(account, region);
         let config = match self.files.as_ref().zip(members.profiles.get(account)) {
             Some((files, name)) => {
-                let options =
-                    Options { region: Some(region.to_owned()), ..(*self.options).clone() };
+                let (region, endpoint_url) =
+                    (Some(region.into()), self.options.endpoint_url.clone());
+                let options = Options { region, endpoint_url, ..Options::default() };
                 let selection = Selection::Named(name.as_str().into());
-                connect(&selection, files, &options, &self.keyring)
-                    .unwrap_or_else(|failure| keyring::refusing(&from.config, failure))
+                let config = connect(&selection, files, &options, &self.keyring);
+                self.members.mapped(from, name, config, account)
             }
-            None => self.keyring.member(from, &scope, members.role.as_ref()?),
+            None => self.members.assuming(from, Role::in_member(&scope, members.role.as_ref()?)),
         };
         Some(config.into_builder().region(Region::new(region.to_owned())).build())
     }
@@ -137,12 +143,14 @@ impl Sessions {
 
     /// Drops the credentials held for a profile and its members, because AWS has refused them.
     pub fn forget(&self, profile: &Profile) {
-        self.keyring.forget(profile.name.as_ref(), self.chain(profile).and_then(Result::ok));
+        self.members.forget(profile);
+        if let Some(Ok(chain)) = self.chain(profile) {
+            self.keyring.forget(&chain);
+        }
     }
 
     /// Fetches the credentials that may need the terminal, before any call's deadline runs.
     pub async fn sign_in(&self) {
-        use aws_credential_types::provider::ProvideCredentials;
         for profile in self.profiles.iter() {
             let interactive = matches!(self.chain(profile), Some(Ok(it)) if it.is_interactive());
             if let Some(provider) = profile.config.credentials_provider().filter(|_| interactive) {
@@ -168,7 +176,8 @@ impl Sessions {
             Ok(Profile { name, config })
         });
         let profiles = profiles.collect::<Result<_, Failure>>()?;
-        Ok(Self { profiles, options: Arc::new(options), files: Some(Arc::new(files)), keyring })
+        let (options, files) = (Arc::new(options), Some(Arc::new(files)));
+        Ok(Self { profiles, options, files, keyring, members: Arc::default() })
     }
 
     fn chain(&self, profile: &Profile) -> Option<Result<Chain, Failure>> {

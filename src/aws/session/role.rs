@@ -1,5 +1,6 @@
 //! Assuming a role, for a profile or in a member account.
 
+use std::error::Error;
 use std::time::{Duration, SystemTime};
 
 use aws_config::retry::RetryConfig;
@@ -39,12 +40,7 @@ impl Role {
     /// `refused` is the cause to give if STS says no to this role, as opposed to these keys.
     pub async fn assume(&self, with: &SdkConfig, code: Option<String>, refused: Cause) -> Fetched {
         let region = with.region().cloned().unwrap_or_else(|| self.default_region());
-        let timeouts = TimeoutConfig::builder().operation_attempt_timeout(Duration::from_secs(10));
-        let config = aws_sdk_sts::config::Builder::from(with)
-            .region(region)
-            .retry_config(RetryConfig::standard().with_max_attempts(5))
-            .timeout_config(timeouts.build());
-        let reply = aws_sdk_sts::Client::from_conf(config.build())
+        let reply = sts(&with.to_builder().region(region).build())
             .assume_role()
             .role_arn(&self.arn)
             .role_session_name(self.session_name.as_deref().unwrap_or("cfndrift"))
@@ -81,8 +77,7 @@ impl Role {
         if let Some(failure) = super::failure_in(error) {
             return failure;
         }
-        let root_cause = || super::causes(error).last().map(ToString::to_string);
-        let why = error.message().map(str::to_owned).or_else(root_cause).unwrap_or_default();
+        let why = reason(error);
         let lasting = error.raw_response().is_some_and(|it| it.status().is_client_error());
         match error.code() {
             Some("ExpiredToken" | "InvalidClientTokenId" | "SignatureDoesNotMatch") => {
@@ -100,7 +95,21 @@ impl Role {
     }
 
     fn failure(&self, cause: Cause, why: &str, remedy: &str) -> Failure {
-        let why = why.trim().trim_end_matches('.');
         Failure::new(cause, format!("Cannot assume {}: {why}. {remedy}", self.arn).trim_end())
     }
+}
+
+pub(super) fn sts(config: &SdkConfig) -> aws_sdk_sts::Client {
+    let timeouts = TimeoutConfig::builder().operation_attempt_timeout(Duration::from_secs(10));
+    let config = aws_sdk_sts::config::Builder::from(config)
+        .retry_config(RetryConfig::standard().with_max_attempts(5))
+        .timeout_config(timeouts.build());
+    aws_sdk_sts::Client::from_conf(config.build())
+}
+
+/// What STS said, or else what kept the call from it.
+pub(super) fn reason(error: &(impl Error + ProvideErrorMetadata + 'static)) -> String {
+    let root_cause = || super::causes(error).last().map(ToString::to_string);
+    let reason = error.message().map(str::to_owned).or_else(root_cause).unwrap_or_default();
+    reason.trim().trim_end_matches('.').to_owned()
 }

@@ -3,6 +3,7 @@
 
 mod journeys;
 mod lifecycle;
+mod prompts;
 
 use std::io::{Read, Write};
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -1,0 +1,73 @@
+//! What a scan shows on a terminal, the MFA prompt, and the configuration in the dashboard.
+
+use cfndrift::internal::sim::{Organization, Resource, Role, Stack};
+
+use super::{CTRL_C, ENTER, Window};
+use crate::support::Sandbox;
+
+const DEVICE: &str = "arn:aws:iam::111122223333:mfa/oncall";
+
+fn guarded() -> Sandbox {
+    let organization = Organization::new()
+        .role(Role::new("Guarded").requiring_mfa(DEVICE, "654321"))
+        .stack(Stack::new("payments").resource(Resource::drifted_queue("Orders")));
+    let sandbox = Sandbox::new(organization);
+    let role = "role_arn = arn:aws:iam::111122223333:role/Guarded\ncredential_source = Environment";
+    sandbox.write(".aws/config", format!("[profile guarded]\n{role}\nmfa_serial = {DEVICE}\n"));
+    sandbox
+}
+
+/// A code typed before the prompt has turned the echo off would be thrown away or shown.
+fn at_prompt<'a>(window: &'a mut Window, prompt: &str) -> &'a mut Window {
+    window.shows(prompt).until("the echo to go", |it| super::mode(&*it.master) != it.shell_mode)
+}
+
+#[test]
+fn a_mistyped_mfa_code_is_asked_for_again_and_never_shown() {
+    let sandbox = guarded();
+    let mut window = Window::open(&sandbox, "scan --profile guarded");
+    at_prompt(&mut window, "MFA code for").press("999999").press(ENTER);
+    at_prompt(&mut window, "AWS refused that.").press("654321").press(ENTER);
+    assert!(!window.shows("DelaySeconds").exits(1).text().contains("654321"));
+}
+
+#[test]
+fn ctrl_c_at_the_mfa_prompt_leaves_the_terminal_as_it_was() {
+    let sandbox = guarded();
+    at_prompt(&mut Window::open(&sandbox, "scan --profile guarded"), "MFA")
+        .press(CTRL_C)
+        .exits(130);
+}
+
+#[test]
+fn switching_to_a_profile_with_mfa_prompts_outside_the_dashboard() {
+    let sandbox = guarded();
+    let mut window = Window::open(&sandbox, "");
+    window.shows("payments").press(":profile guarded").press(ENTER);
+    at_prompt(&mut window, "MFA code for");
+    assert!(!window.screen().alternate_screen());
+    window.press("654321").press(ENTER).shows("payments").press("q").exits(0);
+    assert_eq!(sandbox.aws.calls_to("AssumeRole").len(), 1);
+}
+
+#[test]
+fn the_dashboard_takes_its_keys_and_scopes_from_the_configuration() {
+    let sandbox = Sandbox::with_stacks([
+        Stack::new("west").queues(1),
+        Stack::new("east").in_region("us-east-1").queues(1),
+    ]);
+    sandbox.write("config.toml", "[scopes.america]\nregion = 'us-east-1'\n[keys]\ncheck = 'c'");
+    let mut window = Window::open(&sandbox, "--config config.toml --region eu-west-1 --stack west");
+    window.shows_line(&["west", "NOT_CHECKED"]).press(":scope america").press(ENTER);
+    window.shows_line(&["east", "NOT_CHECKED"]).press("c").shows_line(&["east", "IN_SYNC"]);
+}
+
+#[test]
+fn a_scan_shows_a_bar_and_takes_it_away_for_the_report() {
+    let sandbox = guarded();
+    sandbox.aws.hold_jobs();
+    let mut window = Window::open(&sandbox, "scan");
+    window.shows("0 of 1 stack checked");
+    sandbox.aws.release_jobs();
+    assert!(!window.shows("DelaySeconds").exits(1).text().contains("stack checked"));
+}
