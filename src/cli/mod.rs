@@ -3,20 +3,25 @@
 mod alerts;
 mod arguments;
 mod check;
+mod codify;
 mod config;
 mod console;
 mod context;
 mod dashboard;
 mod flags;
+mod inquire;
 mod log;
 mod lookup;
 mod manual;
 mod open;
+mod preview_revert;
 mod progress;
 mod scan;
 mod signals;
 mod simulate;
+mod undo;
 mod values;
+mod who;
 
 use std::process::ExitCode;
 
@@ -33,6 +38,14 @@ enum Command {
     Check(check::CheckArgs),
     /// Browse saved reports or output of the AWS CLI, with no call to AWS
     Open(open::OpenArgs),
+    /// List the CloudTrail events that may have changed a resource
+    Who(who::WhoArgs),
+    /// Print the AWS CLI commands that would undo a stack's drift; runs none
+    Undo(undo::UndoArgs),
+    /// Print a patch that makes the template match what is live
+    Codify(codify::CodifyArgs),
+    /// Show what a drift-aware change set would do; never executes it
+    PreviewRevert(preview_revert::PreviewRevertArgs),
     /// Serve the demo organization on 127.0.0.1 and print its URL
     Simulate(simulate::SimulateArgs),
     /// Print the completion script for a shell
@@ -48,6 +61,10 @@ async fn dispatch(arguments: Arguments) -> Outcome {
         Some(Command::Scan(args)) => scan::run(args, &context()?).await,
         Some(Command::Check(args)) => check::run(args, &context()?).await,
         Some(Command::Open(args)) => open::run(args, &context()?).await,
+        Some(Command::Who(args)) => who::run(args, &context()?).await,
+        Some(Command::Undo(args)) => undo::run(args, &context()?).await,
+        Some(Command::Codify(args)) => codify::run(args, &context()?).await,
+        Some(Command::PreviewRevert(args)) => preview_revert::run(args, &context()?).await,
         Some(Command::Simulate(args)) => simulate::run(args).await,
         Some(Command::Completions { shell }) => manual::completions(shell),
         Some(Command::Man) => manual::man(),

@@ -64,6 +64,34 @@ impl<'a> Drift<'a> {
         Self { documents, ..drift }
     }
 
+    /// Reads the strings of JSON that `is_structured` picks as the values that they spell.
+    pub fn open_strings(&mut self, is_structured: impl Fn(&Value, &Deviation) -> bool) {
+        let Some(documents) = &mut self.documents else { return };
+        let parse = |side: &Side| diff::embedded(side.value.as_ref()?.as_str()?);
+        for whole in std::mem::take(&mut self.deviations) {
+            let parsed = parse(&whole.expected).zip(parse(&whole.actual));
+            let Some((expected, actual)) = parsed.filter(|_| is_structured(&documents[0], &whole))
+            else {
+                self.deviations.push(whole);
+                continue;
+            };
+            for change in diff::changes(&expected, &actual) {
+                if !matches!(change, Change::Reordered { .. }) {
+                    let mut part = deviation(whole.finding, change);
+                    part.expected.path.splice(..0, whole.expected.path.clone());
+                    part.actual.path.splice(..0, whole.actual.path.clone());
+                    self.deviations.push(part);
+                }
+            }
+            let sides = [(whole.expected, expected), (whole.actual, actual)];
+            for (document, (side, parsed)) in documents.iter_mut().zip(sides) {
+                if let Some(string) = lookup_mut(document, &side.path) {
+                    *string = parsed;
+                }
+            }
+        }
+    }
+
     fn between(expected: &Value, actual: &Value, findings: &'a [Finding]) -> Self {
         let mut locator = Locator::new(expected, actual);
         let located: Vec<_> = (findings.iter())
@@ -178,6 +206,13 @@ pub fn child<'a>(value: &'a Value, segment: &Segment) -> Option<&'a Value> {
 
 pub fn lookup<'a>(document: &'a Value, path: &[Segment]) -> Option<&'a Value> {
     path.iter().try_fold(document, child)
+}
+
+pub fn lookup_mut<'a>(document: &'a mut Value, path: &[Segment]) -> Option<&'a mut Value> {
+    path.iter().try_fold(document, |value, segment| match segment {
+        Segment::Key(key) => value.get_mut(key),
+        Segment::Index(index) => value.get_mut(index),
+    })
 }
 
 /// Every scalar in a value, bare, with the nearest key above it.

@@ -7,7 +7,7 @@ use super::{Access, View};
 use crate::diff::{self, Change};
 use crate::model::{
     Difference, DifferenceKind, Estate, Event, Extent, Inventory, Listing, Reading, Record,
-    Resource, ResourceStatus, Scope, Stack, StackId,
+    Resource, ResourceStatus, Stack, StackId,
 };
 use crate::triage;
 
@@ -56,8 +56,37 @@ pub fn drifted(resource_type: &str, physical_id: &str, expected: Value, actual: 
     })
 }
 
-pub fn judged(mut resource: Resource) -> Resource {
-    let findings = triage::assess(&Scope::new("111122223333", "eu-west-1"), &resource);
+/// From a `StackResourceDrift`.
+pub fn recorded(drift: &Value) -> Resource {
+    let text = |value: &Value| value.as_str().map(str::to_owned);
+    let difference = |it: &Value| Difference {
+        path: bare(&it["PropertyPath"]),
+        kind: DifferenceKind::parse(&bare(&it["DifferenceType"])),
+        expected: bare(&it["ExpectedValue"]),
+        actual: bare(&it["ActualValue"]),
+    };
+    let mut resource = deleted(&bare(&drift["ResourceType"]), &bare(&drift["PhysicalResourceId"]));
+    resource.record = Some(Record {
+        status: ResourceStatus::parse(&bare(&drift["StackResourceDriftStatus"])),
+        expected: text(&drift["ExpectedProperties"]),
+        actual: text(&drift["ActualProperties"]),
+        differences: drift["PropertyDifferences"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(difference)
+            .collect(),
+        ..Record::default()
+    });
+    judged_in(&bare(&drift["StackId"]), resource)
+}
+
+pub fn judged(resource: Resource) -> Resource {
+    judged_in(STACK, resource)
+}
+
+fn judged_in(stack: &str, mut resource: Resource) -> Resource {
+    let findings = triage::assess(&Stack::new(StackId::new(stack)).scope, &resource);
     resource.record.as_mut().unwrap().findings = Some(findings);
     resource
 }

@@ -187,3 +187,98 @@ impl Inquiry {
         Question { ticket: self.ticket, stack: stack.clone(), ask }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::fix::fixture::{self, drifted};
+    use crate::model::Cause;
+    use crate::model::inquiry::{Effect, Plan, PropertyChange, ResourceChange};
+    use crate::sheet::Action;
+
+    fn estate() -> Estate {
+        let delay = |seconds| json!({ "DelaySeconds": seconds });
+        fixture::estate([drifted("AWS::SQS::Queue", "orders", delay(5), delay(50))])
+    }
+
+    fn reply(question: &Question, reply: Reply) -> Answer {
+        Answer { ticket: question.ticket, stack: question.stack.clone(), reply }
+    }
+
+    fn previewing(changes: Vec<ResourceChange>, unread: Vec<(String, Failure)>) -> String {
+        let estate = estate();
+        let (mut inquiry, asked) = Inquiry::revert(fixture::stack(&estate));
+        let plan = Plan { stack: inquiry.stack.clone(), changes, hooks: Ok(Vec::new()), unread };
+        let change_set = ChangeSet { arn: "arn:change-set".to_owned(), plans: vec![plan] };
+        let follow_ups = inquiry.answer(reply(&asked[0], Reply::Preview(Ok(Box::new(change_set)))));
+        assert!(follow_ups.len() == 2 && inquiry.is_waiting());
+        inquiry.sheet(&estate, fixture::view()).to_text(300)
+    }
+
+    fn change(logical_id: &str, effect: Effect, properties: Vec<PropertyChange>) -> ResourceChange {
+        ResourceChange {
+            logical_id: logical_id.to_owned(),
+            resource_type: "AWS::S3::Bucket".to_owned(),
+            effect,
+            policy_action: None,
+            properties,
+            ignored: Vec::new(),
+            nested: None,
+        }
+    }
+
+    #[test]
+    fn the_answer_to_an_earlier_inquiry_is_not_taken_for_its_own() {
+        let estate = estate();
+        let (mut earlier, asked) = Inquiry::revert(fixture::stack(&estate));
+        assert_eq!(earlier.close()[0].ask, Ask::Close);
+        let (mut later, _) = Inquiry::revert(fixture::stack(&estate));
+        let stale = Reply::Preview(Err(Failure::new(Cause::Other, "stale")));
+        assert!(later.answer(reply(&asked[0], stale)).is_empty());
+        assert!(later.is_waiting() && later.failure().is_none() && later.keep().is_empty());
+    }
+
+    #[test]
+    fn what_cannot_be_done_here_is_not_offered() {
+        let estate = estate();
+        let stack = fixture::stack(&estate);
+        let (inquiry, _) = Inquiry::ways(stack, &stack.resources[0]);
+        let offers = |view| {
+            let sheet = inquiry.sheet(&estate, view);
+            assert!(matches!(sheet.actions()[0], Action::Copy(_)));
+            [Action::Watch, Action::PreviewRevert].map(|it| sheet.actions().contains(&&it))
+        };
+        assert_eq!(offers(fixture::view()), [true; 2]);
+        assert_eq!(offers(View { read_only: true, ..fixture::view() }), [false; 2]);
+        assert_eq!(offers(View { offline: true, ..fixture::view() }), [false; 2]);
+    }
+
+    #[test]
+    fn a_preview_is_never_called_safe_while_part_of_it_is_unknown() {
+        let unread = vec![("Database".to_owned(), Failure::new(Cause::Denied, "Denied."))];
+        let partial = previewing(Vec::new(), unread);
+        assert!(
+            partial.contains("in Database is not known") && partial.contains("could not be read")
+        );
+        assert!(partial.contains("not in the change set"), "{partial}");
+
+        let changes = [("A", Effect::Modify), ("B", Effect::Undetermined), ("C", Effect::Delete)];
+        let page =
+            previewing(changes.map(|(id, it)| change(id, it, Vec::new())).into(), Vec::new());
+        let order = ["may DESTROY 2", "DELETES C", "its data may be lost", "CANNOT SAY", "~ A"];
+        assert!(order.map(|text| page.find(text).expect(&page)).is_sorted(), "{page}");
+    }
+
+    #[test]
+    fn a_value_whose_name_is_not_known_is_masked() {
+        let property = PropertyChange {
+            path: "/ContainerDefinitions/0/Environment/1/Value".to_owned(),
+            before: Some("hunter2".to_owned()),
+            ..PropertyChange::default()
+        };
+        let page = previewing(vec![change("Task", Effect::Modify, vec![property])], Vec::new());
+        assert!(page.contains("/Value  <masked> → (absent)"), "{page}");
+    }
+}

@@ -2,12 +2,15 @@
 #![allow(clippy::unwrap_used)]
 
 mod alerts;
+mod actions;
 mod architecture;
 mod check;
+mod codify;
 mod config;
 mod credentials;
 mod dashboard;
 mod diff;
+mod guardrails;
 mod install;
 mod open;
 mod organization;
@@ -16,3 +19,9 @@ mod report;
 mod scan;
 mod simulator;
 mod support;
+mod revert;
+mod scan;
+mod simulator;
+mod support;
+mod undo;
+mod who;

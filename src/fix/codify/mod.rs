@@ -98,7 +98,11 @@ impl<'a> Codified<'a> {
     }
 
     fn take(&mut self, resource: &Resource) {
-        let drift = Drift::of(resource);
+        let mut drift = Drift::of(resource);
+        if let Ok(definition) = Definition::of(self.original, resource) {
+            drift
+                .open_strings(|expected, it| definition.is_structured(expected, &it.expected.path));
+        }
         let mut outcomes = Vec::new();
         let mut edits = Vec::new();
         for (position, deviation) in drift.deviations.iter().enumerate() {

@@ -22,7 +22,7 @@ pub enum Obstacle {
     AlreadyMatches,
     #[error("line {0} of the template holds neither the deployed value nor the live one")]
     Diverged(usize),
-    #[error("the template does not spell it out: it may be a stack tag or a default")]
+    #[error("the template does not spell it out: it may be a stack tag, a default or gone already")]
     Undeclared,
     #[error("the template has no resource with this logical id and type")]
     NoResource,
@@ -120,6 +120,12 @@ impl<'a> Definition<'a> {
         }
         path.push(last.clone());
         Ok(Found { path, exists: false })
+    }
+
+    /// Whether the template spells out as a map or a list what AWS may report as JSON in a string.
+    pub fn is_structured(&self, document: &Value, path: &[Segment]) -> bool {
+        let node = self.descend(document, path).ok().and_then(|(_, node)| node);
+        node.is_some_and(|it| it.call().is_none() && !it.entries().is_empty())
     }
 
     /// A local copy may have been patched before.
@@ -278,6 +284,7 @@ fn likeness(node: &Node, value: &Value) -> Option<usize> {
         (Kind::Alias(_), _) => Some(0),
         (Kind::Scalar(own, _), _) if deviation::holds_dynamic_reference(own) => Some(0),
         (Kind::Scalar(own, _), _) => is_same(own, value).then_some(1),
+        (_, Value::String(json)) => likeness(node, &diff::embedded(json)?),
         (Kind::Map(_), Value::Object(map)) => entries
             .map(|entry| likeness(&entry.node, map.get(&entry.key).unwrap_or(&Value::Null)))
             .sum(),

@@ -5,7 +5,8 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::json;
 
 use super::*;
-use crate::fix::fixture::drifted;
+use crate::fix::fixture::{drifted, judged, recorded};
+use crate::model::{Difference, DifferenceKind};
 
 const TYPE: &str = "Acme::Test::Thing";
 
@@ -74,6 +75,55 @@ fn elements_are_found_by_content_past_conditions_and_stack_tags() {
     let (expected, actual) =
         (json!({ "Tags": [tag("stack", "s")] }), json!({ "Tags": [tag("stack", "t")] }));
     leaves_alone("A: 1", expected, actual, "a stack tag");
+}
+
+#[test]
+fn json_that_aws_reports_in_a_string_is_edited_as_the_template_spells_it() {
+    let reported = |count: u8| json!({ "P": json!({ "Arn": "a", "Count": count }).to_string() });
+    for written in ["P:\n  Arn: !Ref Size\n  Count: 3", r#"P: '{"Arn":"a","Count":3}'"#] {
+        let (text, ..) = codify(&yaml(written), reported(3), reported(8));
+        assert_eq!(text, yaml(&written.replace('3', "8")));
+    }
+}
+
+#[test]
+fn a_list_whose_order_matters_takes_the_live_order() {
+    let layers = |names: [&str; 2]| json!({ "Layers": names });
+    let (expected, actual) = (layers(["a", "b"]), layers(["b", "a"]));
+    let mut resource = drifted(TYPE, "it", expected, actual);
+    let swapped = |path: &str, expected: &str, actual: &str| Difference {
+        path: path.to_owned(),
+        kind: DifferenceKind::NotEqual,
+        expected: expected.to_owned(),
+        actual: actual.to_owned(),
+    };
+    resource.record.as_mut().unwrap().differences =
+        vec![swapped("/Layers/0", "a", "b"), swapped("/Layers/1", "b", "a")];
+    let template = Template::parse(yaml("Layers:\n  - a\n  - b")).unwrap();
+    let codified = Codified::new(
+        &template,
+        [&judged(resource)],
+        Options { suspect: true, ..Options::default() },
+    );
+    assert_eq!(codified.patched.text(), yaml("Layers:\n  - b\n  - a"));
+}
+
+/// Each labelled record, against a template that is its expected document.
+#[test]
+fn every_real_case_is_patched_and_no_false_alarm_is() {
+    let cases = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases")).unwrap();
+    let cases = cases.map(|it| it.unwrap().path()).filter(|it| it.extension().unwrap() == "json");
+    for path in cases {
+        let case: Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
+        let resource = recorded(&case["drift"]);
+        let Some([expected, _]) = Drift::of(&resource).documents else { continue };
+        let definition = json!({ "Type": resource.resource_type, "Properties": expected });
+        let template =
+            Template::parse(format!("{:#}", json!({ "Resources": { "It": definition } }))).unwrap();
+        let codified = Codified::new(&template, [&resource], Options::default());
+        let is_real = matches!(case["label"].as_str(), Some("real" | "unreported"));
+        assert_eq!(!codified.patch("t").is_empty(), is_real, "{path:?}: {:?}", codified.outcomes);
+    }
 }
 
 #[test]

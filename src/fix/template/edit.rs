@@ -9,6 +9,7 @@ use super::node::{Collection, Entry};
 use super::render::{Pen, has_entries};
 use super::{Kind, Node, Syntax, Template};
 use crate::diff::Segment;
+use crate::fix::deviation::lookup_mut;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Edit {
@@ -96,11 +97,7 @@ fn wrap(value: Value, segment: &Segment) -> Value {
 
 fn apply(root: &mut Value, path: &[Segment], operation: &Operation) -> Option<()> {
     let (last, parents) = path.split_last()?;
-    let parent = parents.iter().try_fold(root, |value, segment| match segment {
-        Segment::Key(key) => value.get_mut(key),
-        Segment::Index(index) => value.get_mut(index),
-    })?;
-    match (parent, last, operation.clone()) {
+    match (lookup_mut(root, parents)?, last, operation.clone()) {
         (Value::Object(map), Segment::Key(key), Operation::Set(it) | Operation::Insert(it)) => {
             map.insert(key.clone(), it);
         }

@@ -1,0 +1,126 @@
+//! `cfndrift codify`: a unified diff that makes the template match what is live.
+
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+
+use color_eyre::eyre::{Result, WrapErr, bail, eyre};
+use itertools::Itertools;
+
+use super::context::Context;
+use super::lookup::{self, Found};
+use super::{Exit, Outcome, console, inquire};
+use crate::fix::codify::{Codified, Options};
+use crate::fix::{self, Template};
+use crate::model::Question;
+use crate::model::inquiry::{Ask, Reply, Ticket};
+use crate::sheet::Sheet;
+use crate::text;
+
+#[derive(Debug, clap::Args)]
+pub struct CodifyArgs {
+    /// The stack's name or ARN
+    stack: String,
+    /// Only these resources
+    #[arg(value_name = "LOGICAL_ID")]
+    logical_ids: Vec<String>,
+    /// Make the patch against this copy of the template, which is only read
+    #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
+    template: Option<PathBuf>,
+    /// Also write the differences that look like false alarms
+    #[arg(long)]
+    include_suspect: bool,
+}
+
+pub async fn run(args: CodifyArgs, context: &Context) -> Outcome {
+    let local = args.template.as_deref().map(read).transpose()?;
+    let mut found = lookup::stack(context, &args.stack).await?;
+    let template = match local {
+        Some(template) => template,
+        None => fetch(&mut found).await?,
+    };
+    let (stack, resources) = (found.stack()?, found.resources(&args.logical_ids)?);
+    if let Some(path) = &args.template
+        && !stack.resources.is_empty()
+        && template.transforms().is_empty()
+        && stack.resources.iter().all(|it| template.resource(&it.logical_id).is_none())
+    {
+        bail!(
+            "{} has none of the resources of {}. Is it another stack's?",
+            path.display(),
+            stack.name
+        );
+    }
+    let is_incomplete = found.warn_of_gaps(&args.logical_ids)?;
+    let options = Options { reveal: context.flags.show_secrets, suspect: args.include_suspect };
+    let codified = Codified::new(&template, resources, options);
+
+    if codified.outcomes.is_empty() {
+        console::note("The last results hold no drift to codify.");
+    } else if template.is_from_cdk() && args.template.is_none() {
+        let mut sheet = Sheet::new(format!("The live values of {}", stack.name));
+        fix::constructs(&mut sheet, &template, &codified);
+        inquire::print(&sheet)?;
+    } else {
+        let file = args.template.as_ref().map(|path| path.display().to_string());
+        print_patch(&codified.patch(file.as_deref().unwrap_or(template.file_name())))?;
+        report(&template, &codified);
+        if let Some(set) = fix::stack_set_of(stack) {
+            console::note(format_args!(
+                "warning: this template is the StackSet {set}'s, so it changes every instance."
+            ));
+        }
+    }
+    Ok(if is_incomplete { Exit::INCOMPLETE } else { Exit::OK })
+}
+
+fn read(path: &Path) -> Result<Template> {
+    let name = path.display();
+    let bytes = std::fs::read(path).wrap_err_with(|| format!("Cannot read {name}"))?;
+    // A patch is matched byte for byte, so the text cannot be converted from another encoding.
+    let text =
+        (String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'))).ok_or_else(|| {
+            eyre!("{name} is not UTF-8 text, so no patch would apply. Save it as UTF-8.")
+        })?;
+    Template::parse(text).map_err(|malformed| eyre!("{name} is not a template: {malformed}."))
+}
+
+async fn fetch(found: &mut Found) -> Result<Template> {
+    found.ask([Question {
+        ticket: Ticket::draw(),
+        stack: found.stack.clone(),
+        ask: Ask::Template,
+    }]);
+    loop {
+        if let Reply::Template(body) = found.next_answer().await?.reply {
+            let body =
+                body.map_err(|failure| eyre!("{failure} Or give a copy with --template."))?;
+            return Template::parse(&*body)
+                .map_err(|malformed| eyre!("The stack's template cannot be read: {malformed}."));
+        }
+    }
+}
+
+/// Exact for `patch`, and escaped for a terminal, which would obey what the template holds.
+fn print_patch(patch: &str) -> Result<()> {
+    if !io::stdout().is_terminal() {
+        return console::print(patch);
+    }
+    let shown = |line: &str| line.split('\t').map(text::visible).join("\t") + "\n";
+    console::print(patch.lines().map(shown).join(""))
+}
+
+fn report(template: &Template, codified: &Codified) {
+    for outcome in &codified.outcomes {
+        if let Err(obstacle) = &outcome.result {
+            console::note(outcome.left_alone(obstacle));
+        }
+    }
+    if template.is_from_cdk() {
+        let mut sheet = Sheet::new("warning: the next synthesis undoes this patch.");
+        fix::constructs(&mut sheet, template, codified);
+        console::note(sheet.to_text(usize::MAX));
+    }
+    let written = codified.outcomes.iter().filter(|outcome| outcome.result.is_ok()).count();
+    let drifted = text::count(codified.outcomes.len(), "drifted value");
+    console::note(format_args!("The patch covers {written} of {drifted}."));
+}

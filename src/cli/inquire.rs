@@ -1,0 +1,97 @@
+//! Puts an inquiry's questions to the engine, and prints its sheet.
+
+use std::io::{self, IsTerminal};
+
+use color_eyre::eyre::{Result, bail};
+use jiff::Timestamp;
+
+use super::console;
+use super::context::Context;
+use super::lookup::Found;
+use crate::fix::{Inquiry, View};
+use crate::model::{Answer, Event, Question, Request, Resource, Stack};
+use crate::sheet::Sheet;
+use crate::text;
+use crate::triage::mask;
+
+const WIDTH: usize = 100;
+
+impl Found {
+    pub fn ask(&self, questions: impl IntoIterator<Item = Question>) {
+        questions.into_iter().for_each(|question| self.engine.send(Request::Ask(question)));
+    }
+
+    pub async fn next_answer(&mut self) -> Result<Answer> {
+        while let Some(event) = self.events.recv().await {
+            match event {
+                Event::Answered(answer) => return Ok(answer),
+                other => self.estate.apply(other),
+            }
+        }
+        bail!("The engine stopped before it answered.")
+    }
+
+    /// Returns once every question has been answered.
+    pub async fn pursue(&mut self, inquiry: &mut Inquiry) -> Result<()> {
+        while inquiry.is_waiting() {
+            let answer = self.next_answer().await?;
+            self.ask(inquiry.answer(answer));
+        }
+        Ok(())
+    }
+
+    /// The resources named, or else all of the stack's.
+    pub fn resources(&self, logical_ids: &[String]) -> Result<Vec<&Resource>> {
+        match logical_ids {
+            [] => Ok(self.stack()?.resources.iter().collect()),
+            named => named.iter().map(|logical_id| self.resource(logical_id)).collect(),
+        }
+    }
+
+    /// Says what the last results leave out, for a command that works from them. True if they
+    /// cannot be relied on.
+    pub fn warn_of_gaps(&self, named: &[String]) -> Result<bool> {
+        let stack = self.stack()?;
+        let is_nested = |it: &&Stack| it.parent() == Some(&stack.id) && named.is_empty();
+        for nested in self.estate.stacks().filter(is_nested) {
+            console::note(format_args!(
+                "The nested stack {} is not included: name it to see it.",
+                nested.name
+            ));
+        }
+        let unchecked = self.resources(named)?.into_iter().find(|it| it.gap.is_some());
+        let doubt = match unchecked.and_then(|it| Some((it, it.gap.as_ref()?))) {
+            _ if named.is_empty() => stack.doubt(),
+            Some((resource, gap)) => {
+                Some(format!("{} was not checked: {}", resource.logical_id, gap.detail))
+            }
+            None => None,
+        };
+        if let Some(doubt) = &doubt {
+            let doubt = mask::text(doubt);
+            console::note(format_args!(
+                "warning: the results for {} are incomplete. {doubt}",
+                stack.name
+            ));
+        }
+        if let Some(checked_at) = stack.result_at() {
+            let age = text::age(Timestamp::now().duration_since(checked_at).as_secs());
+            let name = &stack.name;
+            console::note(format_args!(
+                "From the check of {age}; `cfndrift scan --stack {name}` renews it."
+            ));
+        }
+        Ok(doubt.is_some())
+    }
+}
+
+pub fn view(context: &Context) -> View {
+    let (reveal, read_only) = (context.flags.show_secrets, context.flags.read_only);
+    View { now: Timestamp::now(), reveal, read_only, offline: false }
+}
+
+pub fn print(sheet: &Sheet) -> Result<()> {
+    let terminal = io::stdout().is_terminal().then(crossterm::terminal::size).and_then(Result::ok);
+    let columns = terminal.map(|(columns, _)| usize::from(columns)).filter(|&columns| columns > 0);
+    console::print(sheet.to_text(columns.map_or(WIDTH, |columns| columns.min(WIDTH))))
+}

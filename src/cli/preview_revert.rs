@@ -1,0 +1,122 @@
+//! `cfndrift preview-revert`: what a drift-aware change set would do. It is never executed.
+
+use std::collections::HashSet;
+use std::io::{self, IsTerminal, Write};
+
+use color_eyre::eyre::{Result, bail};
+
+use super::context::Context;
+use super::lookup::{self, Found};
+use super::signals::Interrupts;
+use super::{Exit, Outcome, console, inquire};
+use crate::fix::{self, Access, Inquiry};
+use crate::model::{Event, Priority, Request, Stack};
+use crate::text;
+
+#[derive(Debug, clap::Args)]
+pub struct PreviewRevertArgs {
+    /// The stack's name or ARN
+    stack: String,
+    /// Create the change set without asking
+    #[arg(long, short)]
+    yes: bool,
+    /// Keep the change set, and print the command that executes it
+    #[arg(long)]
+    keep: bool,
+}
+
+pub async fn run(args: PreviewRevertArgs, context: &Context) -> Outcome {
+    if context.flags.read_only {
+        bail!("--read-only forbids creating a change set. Leave it out to preview a revert.");
+    }
+    let mut found = lookup::stack(context, &args.stack).await?;
+    let (mut inquiry, questions) = Inquiry::revert(found.stack()?);
+    if questions.is_empty() {
+        inquire::print(&inquiry.sheet(&found.estate, inquire::view(context)))?;
+        bail!("A StackSet instance has no change sets.");
+    }
+    if !args.yes && !confirm(found.stack()?).await? {
+        console::note("No change set was created.");
+        return Ok(Exit::INCOMPLETE);
+    }
+
+    let mut interrupts = Interrupts::listen()?;
+
+    found.ask(questions);
+    console::note("Creating a drift-aware change set. It changes nothing.");
+    let outcome = tokio::select! {
+        outcome = preview(&mut found, &mut inquiry, args.keep, context) => outcome,
+        () = interrupts.next() => {
+            console::note("Interrupted. Deleting the change set; interrupt again to leave it.");
+            Ok(Exit::INTERRUPTED)
+        }
+    };
+    let leftovers = tokio::select! {
+        leftovers = found.engine.finish() => leftovers,
+        () = interrupts.next() => {
+            console::note("A change set named cfndrift-revert-… may remain on the stack.");
+            return Ok(Exit::INTERRUPTED);
+        }
+    };
+    leftovers.iter().for_each(|leftover| console::note(format_args!("error: {leftover}")));
+    match outcome {
+        Ok(Exit::OK) if !leftovers.is_empty() => Ok(Exit::INCOMPLETE),
+        Ok(Exit::OK) if !args.keep => {
+            console::note(
+                "The change set has been deleted. Use --keep to get one that you can execute.",
+            );
+            outcome
+        }
+        _ => outcome,
+    }
+}
+
+async fn confirm(stack: &Stack) -> Result<bool> {
+    if !io::stdin().is_terminal() {
+        bail!(
+            "preview-revert creates a change set, and there is no terminal to ask at. Add --yes."
+        );
+    }
+    write!(io::stderr(), "{} [y/N] ", text::visible(&fix::revert_question(stack)))?;
+    let reply = tokio::task::spawn_blocking(|| io::stdin().lines().next().transpose()).await??;
+    Ok(matches!(reply.unwrap_or_default().trim().to_lowercase().as_str(), "y" | "yes"))
+}
+
+/// The change set covers the stack's whole family, whose accepted drift the preview must name.
+async fn load_family(found: &mut Found, inquiry: &Inquiry) {
+    let plans = inquiry.change_set().into_iter().flat_map(|change_set| &change_set.plans);
+    let nested = (found.estate.stacks())
+        .filter(|stack| found.estate.ancestors(stack).any(|above| above.id == found.stack));
+    let family = plans.map(|plan| &plan.stack).chain(nested.map(|stack| &stack.id));
+    let mut unread: HashSet<_> = family.filter(|id| **id != found.stack).cloned().collect();
+    unread.iter().for_each(|id| found.engine.send(Request::Load(id.clone(), Priority::Key)));
+    while !unread.is_empty()
+        && let Some(event) = found.events.recv().await
+    {
+        if let Event::Loaded(id, _) = &event {
+            unread.remove(id);
+        }
+        found.estate.apply(event);
+    }
+}
+
+async fn preview(
+    found: &mut Found,
+    inquiry: &mut Inquiry,
+    keep: bool,
+    context: &Context,
+) -> Outcome {
+    found.pursue(inquiry).await?;
+    if let Some(failure) = inquiry.failure() {
+        return Err(failure.clone().into());
+    }
+    load_family(found, inquiry).await;
+    inquire::print(&inquiry.sheet(&found.estate, inquire::view(context)))?;
+    let access = Access::to(found.stack()?, &found.estate);
+    let execute = inquiry.change_set().and_then(|it| fix::execute_command(it, &access));
+    if let Some(command) = execute.filter(|_| keep) {
+        console::print(format!("\nThe change set is kept. To execute it:\n  {command}\n"))?;
+        found.ask(inquiry.keep());
+    }
+    Ok(Exit::OK)
+}

@@ -1,0 +1,114 @@
+//! `cfndrift codify` prints a patch that `patch` applies, and writes nothing itself.
+
+use std::process::Command;
+
+use cfndrift::internal::sim::{Resource, Stack};
+use serde_json::json;
+
+use crate::support::Sandbox;
+
+const TEMPLATE: &str = "\
+# Le café
+Parameters:
+  Delay: {Type: Number, Default: 5}
+Resources:
+  Orders:
+    Type: AWS::SQS::Queue
+    Properties:
+      DelaySeconds: !Ref Delay
+      VisibilityTimeout: 30 # twice the handler's
+      MaximumMessageSize: 1024
+      Tags:
+        - Key: team
+          Value: shop
+";
+
+fn drifted(template: &str) -> Sandbox {
+    let queue = Resource::declared("Orders")
+        .set("/DelaySeconds", 50)
+        .set("/VisibilityTimeout", 90)
+        .remove("/MaximumMessageSize")
+        .set("/Tags/-", json!({ "Key": "ticket", "Value": "42" }));
+    Sandbox::with_stacks([Stack::new("shop").template(template).resource(queue).checked()])
+}
+
+#[test]
+fn the_patch_applies_to_the_users_copy_however_it_was_saved() {
+    let sandbox = drifted(TEMPLATE);
+    let intended = TEMPLATE.replace(": 30", ": 90").replace("      MaximumMessageSize: 1024\n", "")
+        + "        - Key: ticket\n          Value: \"42\"\n";
+    let savings: [fn(&str) -> String; 4] = [
+        str::to_owned,
+        |text| text.replace('\n', "\r\n"),
+        |text| text.trim_end().to_owned(),
+        |text| format!("\u{feff}{}", text.trim_end().replace('\n', "\r\n")),
+    ];
+    for save in savings {
+        sandbox.write("infra/my shop.yaml", save(TEMPLATE));
+        let ran = sandbox.run("codify shop --template 'infra/my shop.yaml'").exits(0);
+        let ran = ran.warns("Orders/DelaySeconds is left alone: it comes from the parameter Delay");
+        assert_eq!(sandbox.read("infra/my shop.yaml"), save(TEMPLATE));
+
+        sandbox.write("keep.patch", ran.stdout);
+        let mut patch = Command::new("patch");
+        let Ok(applied) =
+            patch.args(["-p0", "-i", "keep.patch"]).current_dir(sandbox.home()).output()
+        else {
+            return;
+        };
+        assert!(applied.status.success(), "{applied:?}");
+        assert_eq!(sandbox.read("infra/my shop.yaml"), save(&intended));
+        let again = sandbox.run("codify shop --template 'infra/my shop.yaml'").exits(0);
+        assert_eq!(again.warns("already matches").stdout, "");
+    }
+}
+
+#[test]
+fn without_a_copy_the_deployed_template_is_patched() {
+    let sandbox = drifted(TEMPLATE);
+    sandbox.run("codify shop").exits(0).prints("--- template.yaml\n").warns("covers 3 of 4");
+    sandbox.aws.deny("GetTemplate");
+    sandbox.run("codify shop").exits(2).warns("cloudformation:GetTemplate").warns("--template");
+}
+
+#[test]
+fn a_cdk_stack_gets_its_construct_path_and_the_values() {
+    let template = format!("{TEMPLATE}    Metadata: {{'aws:cdk:path': Shop/Orders/Resource}}\n");
+    let ran = drifted(&template).run("codify shop").exits(0).prints("Shop/Orders/Resource");
+    assert!(!ran.prints("/VisibilityTimeout").prints("90").stdout.contains("@@"));
+}
+
+#[test]
+fn a_live_secret_is_never_written_even_when_secrets_are_shown() {
+    let environment = json!({ "Environment": { "Variables": { "MODE": "a" } } });
+    let function = Resource::new("Worker", "AWS::Lambda::Function", environment)
+        .set("/Environment/Variables/DB_PASSWORD", "hunter2-live");
+    let sandbox = Sandbox::with_stacks([Stack::new("shop").resource(function).checked()]);
+    for line in ["codify shop", "codify shop --show-secrets"] {
+        let ran = sandbox.run(line).exits(0).warns("is a secret");
+        assert!(!format!("{ran:?}").contains("hunter2"), "{ran:?}");
+    }
+}
+
+#[test]
+fn an_unchecked_stack_is_not_taken_for_one_without_drift() {
+    let sandbox = Sandbox::with_stacks([Stack::new("shop").queues(1)]);
+    sandbox.run("codify shop").exits(2).warns("never been fully checked");
+}
+
+#[test]
+fn a_file_that_cannot_be_patched_is_named() {
+    let sandbox = drifted(TEMPLATE);
+    sandbox.write("broken.yaml", "Resources: [");
+    sandbox.write("other.yaml", "Resources: {Other: {Type: T}}");
+    sandbox
+        .write("wide.yaml", TEMPLATE.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    for (file, reason) in [
+        ("missing.yaml", "Cannot read"),
+        ("broken.yaml", "at line"),
+        ("other.yaml", "none of the resources of shop"),
+        ("wide.yaml", "Save it as UTF-8"),
+    ] {
+        sandbox.run(&format!("codify shop --template {file}")).exits(2).warns(file).warns(reason);
+    }
+}
