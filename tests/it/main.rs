@@ -1,8 +1,8 @@
 //! Tests of the whole program, in one binary because each binary links the AWS SDK again.
 #![allow(clippy::unwrap_used)]
 
-mod alerts;
 mod actions;
+mod alerts;
 mod architecture;
 mod check;
 mod codify;
@@ -16,9 +16,6 @@ mod open;
 mod organization;
 mod pty;
 mod report;
-mod scan;
-mod simulator;
-mod support;
 mod revert;
 mod scan;
 mod simulator;
