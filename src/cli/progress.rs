@@ -17,6 +17,8 @@ use crate::model::{
 use crate::text;
 
 const LOG_INTERVAL: Duration = Duration::from_secs(15);
+/// One mistyped role fails in every account. The report has them all.
+const MOST_SAID: usize = 10;
 
 pub struct Progress {
     plan: Plan,
@@ -96,9 +98,8 @@ impl Progress {
     }
 
     fn say(&mut self, message: String) {
-        if !self.said.contains(&message) {
-            self.bar.suspend(|| console::note(&message));
-            self.said.insert(message);
+        if self.said.insert(message.clone()) && self.said.len() <= MOST_SAID {
+            self.bar.suspend(|| console::note(message));
         }
     }
 
@@ -146,6 +147,12 @@ impl Drop for Progress {
             self.log();
         }
         self.bar.finish_and_clear();
+        if let unsaid @ 1.. = self.said.len().saturating_sub(MOST_SAID) {
+            console::note(format_args!(
+                "{} not shown here.",
+                text::count(unsaid, "further message")
+            ));
+        }
     }
 }
 

@@ -170,6 +170,43 @@ fn aws_login_works_and_its_absence_names_the_command() {
 }
 
 #[test]
+fn a_containers_role_serves_when_nothing_is_configured() {
+    let sandbox = sandbox("").without_keys();
+    let keys = json!({
+        "AccessKeyId": "ASIATASK", "SecretAccessKey": "secret", "Token": "token",
+        "Expiration": "2999-01-01T00:00:00Z",
+    });
+    let agent = network::answering(&sandbox, keys.to_string());
+    let sandbox = sandbox.env("AWS_CONTAINER_CREDENTIALS_FULL_URI", &agent);
+    sandbox.run("scan").exits(0);
+    assert_eq!(keys_used(&sandbox), ["ASIATASK"]);
+}
+
+#[test]
+fn a_web_identity_in_the_environment_beats_the_default_profiles_keys() {
+    let sandbox = sandbox("").without_keys();
+    sandbox.write(".aws/credentials", KEYS.replace("[base]", "[default]"));
+    sandbox.write("token", "web-token");
+    let reply = "<AssumeRoleWithWebIdentityResponse><AssumeRoleWithWebIdentityResult><Credentials>\
+        <AccessKeyId>ASIAWEB</AccessKeyId><SecretAccessKey>secret</SecretAccessKey>\
+        <SessionToken>token</SessionToken><Expiration>2999-01-01T00:00:00Z</Expiration>\
+        </Credentials></AssumeRoleWithWebIdentityResult></AssumeRoleWithWebIdentityResponse>";
+    let sts = network::answering(&sandbox, reply.to_owned());
+    let sandbox = sandbox
+        .env("AWS_ENDPOINT_URL_STS", &sts)
+        .env("AWS_WEB_IDENTITY_TOKEN_FILE", "token")
+        .env("AWS_ROLE_ARN", "arn:aws:iam::111122223333:role/Pod");
+    sandbox.run(&format!("scan --endpoint-url {}", sandbox.url())).exits(0);
+    assert_eq!(keys_used(&sandbox), ["ASIAWEB"]);
+}
+
+#[test]
+fn half_a_key_in_the_environment_names_the_other_half() {
+    let sandbox = sandbox("").without("AWS_SECRET_ACCESS_KEY");
+    sandbox.run("scan").exits(2).warns("AWS_SECRET_ACCESS_KEY");
+}
+
+#[test]
 fn keys_rewritten_on_disk_are_picked_up_by_a_running_command() {
     let keys = |id| format!("[away]\naws_access_key_id = {id}\naws_secret_access_key = secret\n");
     let (old, new) = (access_key(MEMBER) + "OLD", access_key(MEMBER) + "NEW");

@@ -245,6 +245,15 @@ fn a_member_that_refuses_the_role_is_incomplete_and_spoils_no_other() {
 }
 
 #[test]
+fn one_mistake_in_many_accounts_does_not_flood_stderr() {
+    let accounts = (10..40).map(|number| Account::new(&format!("3000000000{number}"), "member"));
+    let sandbox = Sandbox::new(accounts.fold(Organization::new(), Organization::account));
+    let ran = sandbox.run(&format!("{SCAN} --org --member-role Typo")).exits(2);
+    assert!(ran.json()["errors"].as_array().unwrap().len() >= 30);
+    assert!(ran.warns("further messages").stderr.lines().count() < 15);
+}
+
+#[test]
 fn credentials_that_expire_in_mid_scan_end_it_with_the_remedy() {
     let sandbox = Sandbox::new(spread());
     sandbox.aws.hold_jobs();

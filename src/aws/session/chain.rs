@@ -45,6 +45,8 @@ pub(super) struct Chain {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Root {
     Environment,
+    /// A web identity that the environment names, as in EKS.
+    EnvironmentToken,
     Keys {
         profile: String,
         id: Secret,
@@ -83,10 +85,14 @@ impl fmt::Debug for Secret {
 impl Chain {
     pub fn resolve(selection: &Selection, files: &ProfileSet) -> Result<Self, Failure> {
         let only = |root| Ok(Self { root, roles: Vec::new() });
-        if matches!(selection, Selection::Ambient(_)) && variable("AWS_ACCESS_KEY_ID").is_some() {
-            return only(Root::Environment);
-        }
-        match selection.find(files)? {
+        let ambient = |name| matches!(selection, Selection::Ambient(_)) && variable(name).is_some();
+        let profile = selection.find(files)?;
+        let has_role = profile.is_some_and(|profile| profile.get("role_arn").is_some());
+        match profile {
+            _ if ambient("AWS_ACCESS_KEY_ID") => only(Root::Environment),
+            _ if ambient("AWS_WEB_IDENTITY_TOKEN_FILE") && !has_role => {
+                only(Root::EnvironmentToken)
+            }
             Some(profile) => Self::walk(profile, files),
             None => only(Root::Machine),
         }
@@ -152,6 +158,7 @@ impl Chain {
             Root::WebIdentity { profile } => {
                 format!("Renew the web_identity_token_file of profile {profile}.")
             }
+            Root::EnvironmentToken => "Renew the AWS_WEB_IDENTITY_TOKEN_FILE.".to_owned(),
             Root::Environment => "Export new keys and start again, or use --profile.".to_owned(),
             Root::Container | Root::Instance => "Check the role of this machine.".to_owned(),
             Root::Machine => {

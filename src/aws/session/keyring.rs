@@ -124,10 +124,12 @@ impl Keyring {
             }
             Root::Container => load(container()).await,
             Root::Instance => load(instance()).await,
+            Root::EnvironmentToken => {
+                load(WebIdentityTokenCredentialsProvider::builder().configure(&config).build())
+                    .await
+            }
             Root::Machine => {
-                let web = WebIdentityTokenCredentialsProvider::builder().configure(&config).build();
-                let chain = CredentialsProviderChain::first_try("WebIdentityToken", web)
-                    .or_else("EcsContainer", container())
+                let chain = CredentialsProviderChain::first_try("EcsContainer", container())
                     .or_else("Ec2InstanceMetadata", instance());
                 load(chain).await
             }
@@ -157,6 +159,9 @@ fn explain(error: &CredentialsError, chain: &Chain) -> Failure {
         Root::Process { profile, .. } => {
             let why = why.split_once("Stderr: ").map_or(why, |(_, stderr)| stderr);
             format!("The credential_process of profile {profile} failed: {why}")
+        }
+        Root::Environment => {
+            "The environment must hold both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY".to_owned()
         }
         Root::Machine if matches!(error, CredentialsError::CredentialsNotLoaded(_)) => {
             "No AWS credentials were found".to_owned()

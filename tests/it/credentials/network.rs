@@ -48,7 +48,9 @@ pub fn answering(sandbox: &Sandbox, body: String) -> String {
         let reply = reply.clone();
         async move {
             read_head(&mut stream).await?;
-            stream.write_all(reply.as_bytes()).await
+            stream.write_all(reply.as_bytes()).await?;
+            // Closing with the request's body unread would reset the connection.
+            stream.read_to_end(&mut Vec::new()).await.map(drop)
         }
     });
     format!("http://{address}")
