@@ -119,7 +119,7 @@ pub fn wrap(text: &str, columns: usize) -> Vec<String> {
 }
 
 /// Splits a value into byte ranges that cover all of it, spaces too: the first at most `first`
-/// columns wide, the others `rest`. It prefers to break after a space or a separator of an ARN.
+/// columns wide, the others `rest`. It prefers to break between members, words or the parts of an ARN.
 pub fn breaks(text: &str, first: usize, rest: usize) -> Vec<Range<usize>> {
     let mut ranges = Vec::new();
     let (mut start, mut remaining, mut columns) = (0, text, first);
@@ -130,7 +130,8 @@ pub fn breaks(text: &str, first: usize, rest: usize) -> Vec<Range<usize>> {
             return ranges;
         }
         let late_enough = |separator: &usize| *separator >= line.len() / 2;
-        let length = (line.rfind(' ').filter(late_enough))
+        let length = (line.rfind(", ").map(|comma| comma + 1).filter(late_enough))
+            .or_else(|| line.rfind(' ').filter(late_enough))
             .or_else(|| line.rfind([':', '/', ',', '-']).filter(late_enough))
             .map_or(line.len(), |separator| separator + 1);
         ranges.push(start..start + length);

@@ -141,6 +141,9 @@ def line(character: str) -> Image.Image | None:
         draw.rounded_rectangle(
             (xs[0], ys[0], xs[1], ys[1]), x + unit, outline=255, width=unit
         )
+    elif character == "┄":
+        for dash in range(0, width, width // 3):
+            draw.rectangle((dash, y, dash + 2 * unit - 1, y + unit - 1), 255)
     elif character == "╱":
         draw.line((-width, 2 * height, 2 * width, -height), 255, unit)
     elif "⠀" <= character <= "⣿":

@@ -91,7 +91,6 @@ impl<'a> DiffView<'a> {
 
     fn side(&self, line: &Line, side: Side, standing: Standing) -> text::Line<'a> {
         let room = self.layout.side_width().saturating_sub(Layout::GUTTER);
-        let mark = Span::styled(if standing.selected { "▌" } else { " " }, self.theme.accent());
         match line {
             Line::Note => text::Line::default(),
             Line::Fold { fold, indent, .. } => {
@@ -105,7 +104,7 @@ impl<'a> DiffView<'a> {
                     return text::Line::default();
                 };
                 let piece = if side == Side::Expected { expected } else { actual };
-                let mut spans = vec![mark];
+                let mut spans = vec![self.mark(standing)];
                 match piece {
                     Some(piece) => spans.extend(self.piece(row, side, piece, standing)),
                     None if row.cell(side).is_none() => {
@@ -144,10 +143,20 @@ impl<'a> DiffView<'a> {
         spans
     }
 
+    fn mark(&self, standing: Standing) -> Span<'a> {
+        match standing {
+            Standing { selected: true, .. } => Span::styled("▌", self.theme.accent()),
+            Standing { calm: Some(true), .. } if self.layout.view().unified => {
+                Span::styled("≈", self.theme.dim())
+            }
+            _ => Span::raw(" "),
+        }
+    }
+
     /// In one column only the sign tells the sides apart, so there it always does.
     fn sign(&self, kind: RowKind, side: Side, calm: bool) -> char {
         match (kind, side, self.layout.view().unified) {
-            (RowKind::Same, ..) if calm => '≈',
+            (RowKind::Same, _, false) if calm => '≈',
             (RowKind::Same, ..) => ' ',
             (RowKind::Moved, ..) => '↕',
             (.., false) if calm => '≈',
@@ -222,7 +231,7 @@ mod tests {
         let view = View { width: 40, unified: true, unfolded: true };
         assert_eq!(
             lines(&drawn(view, Rect::new(0, 0, 40, 3), 1)),
-            [r#"   "B": 2"#, r#" - "Protocol": "6""#, r#" + "Protocol": "tcp""#]
+            [r#"   "B": 2"#, r#"≈- "Protocol": "6""#, r#"≈+ "Protocol": "tcp""#]
         );
     }
 

@@ -31,7 +31,7 @@ fn the_first_frame_and_keys_do_not_wait_for_aws() {
     let sandbox = shop();
     sandbox.aws.inject("GetCallerIdentity", Fault::Hang, 99);
     sandbox.aws.inject("ListStacks", Fault::Hang, 99);
-    Window::open(&sandbox, "").shows("StackSets").press("?").shows("Quit").press(CTRL_C).exits(0);
+    Window::open(&sandbox, "").shows("StackSets").press("?").shows("Help").press(CTRL_C).exits(0);
 }
 
 #[test]
