@@ -2,7 +2,7 @@
 
 use cfndrift::internal::sim::{Limits, MEMBER_ROLE, Resource, Simulator, Stack};
 
-use super::{CTRL_R, CTRL_S, ENTER, ESC, Window};
+use super::window::{CTRL_R, CTRL_S, ENTER, ESC, Window};
 use crate::support::{PROGRAM, Sandbox, resource, stack};
 
 fn shop() -> Stack {
@@ -21,14 +21,6 @@ fn saved_reports(sandbox: &Sandbox) -> Vec<String> {
         .unwrap()
         .map(|file| file.unwrap().file_name().into_string().unwrap());
     names.filter(|name| name.starts_with("cfndrift-") && name.ends_with(".json")).collect()
-}
-
-impl Window {
-    /// Presses Enter once the cursor is on the row that holds `name`.
-    #[track_caller]
-    fn opens(&mut self, name: &str) -> &mut Self {
-        self.shows_line(&["▶", name]).press(ENTER)
-    }
 }
 
 #[test]
@@ -59,7 +51,7 @@ fn in_the_demo_from_the_open_port_to_the_person_to_the_undo_command_to_green() {
     window.press("w").shows_line(&["db-support", "AuthorizeSecurityGroupIngress"]).press(ESC);
     window.press("x").opens("Revoke").has_copied("aws ec2 revoke-security-group-ingress");
     window.has_copied("--port 22 --cidr 0.0.0.0/0");
-    window.press("j").opens("Watch").stops_showing("Ways to fix").shows("still MODIFIED");
+    window.press("j").opens("Watch").stops_showing("Ways to fix").shows("watching");
     window.press("F").shows("MODIFIED → IN_SYNC").press("q").exits(0);
     assert_eq!(sandbox.aws.calls().len(), 0, "the demo calls nobody");
 }

@@ -6,7 +6,7 @@ use cfndrift::internal::sim::{Fault, Resource, Stack};
 use cfndrift::internal::terminal::{self, Connection};
 use vt100::Color;
 
-use super::{CTRL_C, CTRL_R, CTRL_Z, ENTER, Window};
+use super::window::{CTRL_C, CTRL_S, CTRL_Z, ENTER, Window};
 use crate::support::{PROGRAM, Sandbox, wait_until};
 
 fn shop() -> Sandbox {
@@ -122,7 +122,7 @@ fn a_panic_in_a_task_restores_the_terminal_and_ends_the_process() {
         &["--nocapture", "a_panic_in_a_task_restores"],
     )
     .shows("StackSets")
-    .press(super::CTRL_S)
+    .press(CTRL_S)
     .exits(2)
     .shows("a fault in a task");
 }
@@ -156,24 +156,17 @@ fn over_ssh_copying_and_console_links_reach_the_local_clipboard() {
 }
 
 #[test]
-fn a_credential_process_gets_the_terminal_at_the_start_and_on_renewal() {
+fn a_credential_process_gets_the_terminal_at_the_start_and_in_mid_use() {
     let sandbox = shop().without_keys();
-    let script = r#"printf 'Key for the vault: ' >/dev/tty; read -r key </dev/tty
+    let script = r#"printf 'Key for %s: ' "$1" >/dev/tty; read -r key </dev/tty
         printf '{"Version":1,"AccessKeyId":"%s","SecretAccessKey":"dummy"}' "$key""#;
     let script = sandbox.write("vault.sh", script);
-    sandbox
-        .write(".aws/config", format!("[default]\ncredential_process = sh {}\n", script.display()));
+    let profile = |name| format!("[profile {name}]\ncredential_process = sh {} {name}\n", script.display());
+    sandbox.write(".aws/config", profile("first") + &profile("second"));
 
-    let mut window = Window::open(&sandbox, "");
-    window
-        .shows("Key for the vault:")
-        .is_restored()
-        .press("AKIAFIRST\r")
-        .shows_line(&["shop", "DRIFTED"]);
-    sandbox.aws.expire_key("AKIAFIRST");
-    window.press(CTRL_R).is_restored().press("AKIASECOND\r");
-    wait_until("the new key", || {
-        sandbox.aws.calls().iter().any(|call| call.access_key == "AKIASECOND")
-    });
-    window.shows_line(&["shop", "DRIFTED"]).press("q").exits(0);
+    let mut window = Window::open(&sandbox, "--profile first");
+    window.shows("Key for first:").is_restored().press("AKIAFIRST\r").shows("DRIFTED");
+    window.press(":profile second\r").shows("Key for second:").is_restored();
+    window.press("AKIASECOND\r").shows("DRIFTED").press("q").exits(0);
+    assert_eq!(sandbox.aws.calls_to("ListStacks").last().unwrap().access_key, "AKIASECOND");
 }

@@ -1,0 +1,117 @@
+//! The whole program in a pseudo-terminal, against a simulator on loopback: start-up, memory and
+//! idling. Memory and processor time are read from Linux's `/proc`.
+
+use std::time::{Duration, Instant};
+
+use cfndrift::internal::sim::{Instance, Limits, Organization, Resource, Simulator, Stack, StackSet};
+
+use crate::report;
+use crate::support::Sandbox;
+use crate::window::{ENTER, Window};
+
+const ROUND_TRIP: Duration = Duration::from_millis(40);
+const IDLE: Duration = Duration::from_secs(20);
+const REGIONS: [&str; 10] = [
+    "eu-west-1", "eu-west-2", "eu-west-3", "eu-central-1", "eu-north-1", "us-east-1", "us-east-2", "us-west-1", "us-west-2", "ap-south-1",
+];
+
+pub fn run() {
+    start_up();
+    if cfg!(target_os = "linux") {
+        idling();
+        rechecks();
+        instances(10_000);
+        instances(100_000);
+    }
+}
+
+fn shop() -> Stack {
+    Stack::new("shop").checked().resource(Resource::drifted_queue("Orders"))
+}
+
+fn start_up() {
+    let limits = Limits { latency: ROUND_TRIP, ..Limits::default() };
+    let sandbox = Sandbox::serving(Simulator::new(Organization::new().stack(shop())).with_limits(limits));
+    let time = |_| {
+        let start = Instant::now();
+        let mut window = Window::open(&sandbox, "");
+        window.shows("StackSets");
+        let frame = start.elapsed();
+        window.shows("shop");
+        (frame, start.elapsed() - frame)
+    };
+    let (mut frames, mut rows): (Vec<_>, Vec<_>) = (0..15).map(time).unzip();
+    frames.sort();
+    rows.sort();
+    report("start to first frame", frames[7].as_secs_f64() * 1000.0, 50.0, "ms");
+    // Less than two, since the second would be a second call.
+    report("  then to first rows, in round trips of 40 ms", rows[7].div_duration_f64(ROUND_TRIP), 1.9, "×");
+}
+
+fn idling() {
+    let sandbox = Sandbox::with_stacks([shop()]);
+    let mut window = Window::open(&sandbox, "");
+    window.shows("DelaySeconds");
+    std::thread::sleep(Duration::from_secs(1));
+    window.take_bytes_written();
+    let before = processor_time(&window);
+    std::thread::sleep(IDLE);
+    let share = (processor_time(&window) - before).div_duration_f64(IDLE);
+    report("idle for 20 s: bytes written", window.take_bytes_written() as f64, 0.0, "B");
+    report("  share of one core", share * 100.0, 0.1, "%");
+}
+
+fn rechecks() {
+    let sandbox = Sandbox::with_stacks([shop()]);
+    let mut window = Window::open(&sandbox, "--rate 1000");
+    window.opens("shop").opens("Orders");
+    let mut delay = 1_000;
+    let mut memory_after = |rechecks| {
+        for _ in 0..rechecks {
+            delay += 1;
+            sandbox.aws.set("shop", "Orders", "/DelaySeconds", delay);
+            window.press("r").shows(&format!(r#""DelaySeconds": {delay}"#));
+        }
+        megabytes(&window, "VmRSS:")
+    };
+    // The first ones fill the log of calls, which is bounded.
+    let (settled, later) = (memory_after(500), memory_after(1_000));
+    report("memory gained over 1,000 re-checks", later - settled, 1.0, "MB");
+}
+
+fn instances(count: usize) {
+    let places = (0..count / REGIONS.len()).flat_map(|account| {
+        REGIONS.map(|region| Instance::new(&format!("5{account:011}"), region))
+    });
+    let set = StackSet::new("baseline", Stack::new("baseline").queues(1)).checked().instances(places);
+    let sandbox = Sandbox::new(Organization::new().stack_set(set));
+    let mut window = Window::open(&sandbox, "--rate 1000");
+    window.shows("StackSets").press("2").shows("baseline").press(ENTER);
+    for loaded in (1..=10).map(|tenths| count / 10 * tenths) {
+        window.until("more instances", |window| instances_listed(window) >= loaded);
+    }
+    let measure = format!("peak memory with {} instances", cfndrift::internal::text::number(count));
+    report(&measure, megabytes(&window, "VmHWM:"), 150.0, "MB");
+}
+
+fn instances_listed(window: &Window) -> usize {
+    let text = window.text().replace(',', "");
+    let count = text.split_once("Instances ").and_then(|(_, rest)| rest.split(' ').next());
+    count.and_then(|count| count.parse().ok()).unwrap_or(0)
+}
+
+fn megabytes(window: &Window, field: &str) -> f64 {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", window.process_id())).unwrap();
+    let mut words = status.split_whitespace().skip_while(|word| *word != field);
+    words.nth(1).unwrap().parse::<f64>().unwrap() * 1024.0 / 1e6
+}
+
+/// Summed over the threads, in the scheduler's nanoseconds rather than in clock ticks.
+fn processor_time(window: &Window) -> Duration {
+    let threads = std::fs::read_dir(format!("/proc/{}/task", window.process_id())).unwrap();
+    let time = |thread: std::io::Result<std::fs::DirEntry>| {
+        let figures = std::fs::read_to_string(thread.unwrap().path().join("schedstat")).unwrap();
+        Duration::from_nanos(figures.split(' ').next().unwrap().parse().unwrap())
+    };
+    threads.map(time).sum()
+}
