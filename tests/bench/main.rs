@@ -3,13 +3,21 @@
 #![allow(clippy::print_stdout, clippy::unwrap_used)]
 
 mod diff;
+mod process;
 mod screen;
+#[allow(dead_code, reason = "the tests use the rest of it")]
+#[path = "../it/support.rs"]
+mod support;
+#[allow(dead_code, reason = "the tests use the rest of it")]
+#[path = "../it/pty/window.rs"]
+mod window;
 
 use std::hint::black_box;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-const BENCHMARKS: &[(&str, fn())] = &[("diff", diff::run), ("screen", screen::run)];
+const BENCHMARKS: &[(&str, fn())] =
+    &[("diff", diff::run), ("screen", screen::run), ("process", process::run)];
 
 fn main() -> ExitCode {
     let (flags, names): (Vec<_>, Vec<_>) =

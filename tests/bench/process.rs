@@ -3,7 +3,9 @@
 
 use std::time::{Duration, Instant};
 
-use cfndrift::internal::sim::{Instance, Limits, Organization, Resource, Simulator, Stack, StackSet};
+use cfndrift::internal::sim::{
+    Instance, Limits, Organization, Resource, Simulator, Stack, StackSet,
+};
 
 use crate::report;
 use crate::support::Sandbox;
@@ -12,7 +14,16 @@ use crate::window::{ENTER, Window};
 const ROUND_TRIP: Duration = Duration::from_millis(40);
 const IDLE: Duration = Duration::from_secs(20);
 const REGIONS: [&str; 10] = [
-    "eu-west-1", "eu-west-2", "eu-west-3", "eu-central-1", "eu-north-1", "us-east-1", "us-east-2", "us-west-1", "us-west-2", "ap-south-1",
+    "eu-west-1",
+    "eu-west-2",
+    "eu-west-3",
+    "eu-central-1",
+    "eu-north-1",
+    "us-east-1",
+    "us-east-2",
+    "us-west-1",
+    "us-west-2",
+    "ap-south-1",
 ];
 
 pub fn run() {
@@ -31,7 +42,8 @@ fn shop() -> Stack {
 
 fn start_up() {
     let limits = Limits { latency: ROUND_TRIP, ..Limits::default() };
-    let sandbox = Sandbox::serving(Simulator::new(Organization::new().stack(shop())).with_limits(limits));
+    let sandbox =
+        Sandbox::serving(Simulator::new(Organization::new().stack(shop())).with_limits(limits));
     let time = |_| {
         let start = Instant::now();
         let mut window = Window::open(&sandbox, "");
@@ -45,7 +57,12 @@ fn start_up() {
     rows.sort();
     report("start to first frame", frames[7].as_secs_f64() * 1000.0, 50.0, "ms");
     // Less than two, since the second would be a second call.
-    report("  then to first rows, in round trips of 40 ms", rows[7].div_duration_f64(ROUND_TRIP), 1.9, "×");
+    report(
+        "  then to first rows, in round trips of 40 ms",
+        rows[7].div_duration_f64(ROUND_TRIP),
+        1.9,
+        "×",
+    );
 }
 
 fn idling() {
@@ -83,7 +100,8 @@ fn instances(count: usize) {
     let places = (0..count / REGIONS.len()).flat_map(|account| {
         REGIONS.map(|region| Instance::new(&format!("5{account:011}"), region))
     });
-    let set = StackSet::new("baseline", Stack::new("baseline").queues(1)).checked().instances(places);
+    let set =
+        StackSet::new("baseline", Stack::new("baseline").queues(1)).checked().instances(places);
     let sandbox = Sandbox::new(Organization::new().stack_set(set));
     let mut window = Window::open(&sandbox, "--rate 1000");
     window.shows("StackSets").press("2").shows("baseline").press(ENTER);

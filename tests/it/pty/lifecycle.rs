@@ -161,7 +161,8 @@ fn a_credential_process_gets_the_terminal_at_the_start_and_in_mid_use() {
     let script = r#"printf 'Key for %s: ' "$1" >/dev/tty; read -r key </dev/tty
         printf '{"Version":1,"AccessKeyId":"%s","SecretAccessKey":"dummy"}' "$key""#;
     let script = sandbox.write("vault.sh", script);
-    let profile = |name| format!("[profile {name}]\ncredential_process = sh {} {name}\n", script.display());
+    let profile =
+        |name| format!("[profile {name}]\ncredential_process = sh {} {name}\n", script.display());
     sandbox.write(".aws/config", profile("first") + &profile("second"));
 
     let mut window = Window::open(&sandbox, "--profile first");

@@ -99,11 +99,20 @@ impl Window {
                 && let Ok(length @ 1..) = output.read(&mut bytes)
             {
                 shared.lock().unwrap().process(&bytes[..length]);
- let _ = written.send(length);
+                let _ = written.send(length);
             }
         });
         let keyboard = pair.master.take_writer().unwrap();
-        Self { program, master: pair.master, keyboard, emulator, reader, writes, is_closing, shell_mode }
+        Self {
+            program,
+            master: pair.master,
+            keyboard,
+            emulator,
+            reader,
+            writes,
+            is_closing,
+            shell_mode,
+        }
     }
 
     pub fn press(&mut self, keys: &str) -> &mut Self {
@@ -167,7 +176,7 @@ impl Window {
                 self.text()
             );
             let _ = self.writes.recv_timeout(Duration::from_millis(10));
- self.take_bytes_written();
+            self.take_bytes_written();
         }
     }
 
