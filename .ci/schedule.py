@@ -76,13 +76,19 @@ class Job:
     """The CodeBuild project."""
 
     def __init__(self, home: Path, simulator: str, stand_in: str) -> None:
-        script = re.search(r"<<'SCRIPT'\n(.*?)^ *SCRIPT$", TEMPLATE.read_text(), re.S | re.M)
+        script = re.search(
+            r"<<'SCRIPT'\n(.*?)^ *SCRIPT$",
+            TEMPLATE.read_text(),
+            re.DOTALL | re.MULTILINE,
+        )
         assert script, "the template has no script"
         self.home = home
         self.script = home / "scan.sh"
         self.script.write_text(textwrap.dedent(script[1]))
         aws = shlex.quote(shutil.which("aws") or sys.exit("aws is not on PATH"))
-        (home / "aws").write_text(f'#!/bin/sh\nexec {aws} --endpoint-url {stand_in} "$@"\n')
+        (home / "aws").write_text(
+            f'#!/bin/sh\nexec {aws} --endpoint-url {stand_in} "$@"\n'
+        )
         (home / "aws").chmod(0o755)
         self.environment = {
             "PATH": f"{home}{os.pathsep}{os.environ['PATH']}",
@@ -105,7 +111,9 @@ class Job:
         batches.clear()
         folder = tempfile.mkdtemp(dir=self.home)
         environment = self.environment | parameters
-        return subprocess.run(["bash", self.script], cwd=folder, env=environment).returncode
+        return subprocess.run(
+            ["bash", self.script], cwd=folder, env=environment, check=False
+        ).returncode
 
 
 def changes() -> set[str]:
@@ -123,7 +131,10 @@ def check(job: Job, program: str) -> None:
     assert job.run(cached, STACK_SETS="*", PRODUCT_ARN=PRODUCT) == 2
     assert changes() == {"new"}
     assert json.loads(objects[LATEST])["alert"]["delivered"]
-    assert {Path(key).suffix for key in objects if "/reports/reports/" in key} == {".json", ".html"}
+    assert {Path(key).suffix for key in objects if "/reports/reports/" in key} == {
+        ".json",
+        ".html",
+    }
     findings = [finding for batch in batches for finding in batch]
     assert len({finding["Id"] for finding in findings}) == len(findings) > 0
 
@@ -134,8 +145,13 @@ def check(job: Job, program: str) -> None:
     print("Drift alone passes, and 250 findings take three calls.")
     records = job.home / "records.json"
     deleted = {"StackId": "arn:aws:cloudformation:eu-west-1:111122223333:stack/app/1"}
-    deleted |= {"StackResourceDriftStatus": "DELETED", "ResourceType": "AWS::SQS::Queue"}
-    records.write_text(json.dumps([deleted | {"LogicalResourceId": f"Q{n}"} for n in range(250)]))
+    deleted |= {
+        "StackResourceDriftStatus": "DELETED",
+        "ResourceType": "AWS::SQS::Queue",
+    }
+    records.write_text(
+        json.dumps([deleted | {"LogicalResourceId": f"Q{n}"} for n in range(250)])
+    )
     drifted = f'[ "$1" != scan ] || set -- open {records} --output report.json; exec {program} "$@"'
     assert job.run(drifted, PRODUCT_ARN=PRODUCT) == 0
     assert [len(batch) for batch in batches] == [100, 100, 50]
@@ -144,7 +160,9 @@ def check(job: Job, program: str) -> None:
     refusals.add("import")
     assert job.run(drifted, PRODUCT_ARN=PRODUCT) == 2
 
-    print("A crash, a wrong checksum and a bucket out of reach fail, and keep the baseline.")
+    print(
+        "A crash, a wrong checksum and a bucket out of reach fail, and keep the baseline."
+    )
     objects[LATEST] = baseline = objects[LATEST] + b"\n"
     assert job.run("exit 101") == 2
     assert job.run(drifted, BINARY_SHA256="0" * 64) != 0
@@ -160,7 +178,9 @@ def main() -> None:
     command = [str(program), "simulate", "--port", "0"]
     with (
         tempfile.TemporaryDirectory() as home,
-        subprocess.Popen(command, env={"HOME": home}, stdout=subprocess.PIPE, text=True) as server,
+        subprocess.Popen(
+            command, env={"HOME": home}, stdout=subprocess.PIPE, text=True
+        ) as server,
     ):
         try:
             assert server.stdout

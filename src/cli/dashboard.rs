@@ -39,9 +39,7 @@ pub async fn run(context: &Context) -> Outcome {
 /// Browses saved files, with no engine and no call to AWS.
 pub async fn browse(mut snapshot: Snapshot, context: &Context) -> Outcome {
     let baseline = context.baseline()?;
-    // A report reopens with the findings that it was saved with, wherever it is opened.
-    let is_settled = snapshot.is_saved_report() && context.flags.accept.is_none();
-    let rules = if is_settled { Rules::default() } else { context.rules()? };
+    let rules = super::open::rules(&snapshot, context)?;
     let estate = std::mem::take(&mut snapshot.estate);
     let host =
         Host { context: context.clone(), baseline, source: Source::Files(Box::new(snapshot)) };

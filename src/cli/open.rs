@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use color_eyre::eyre::Result;
+
 use super::context::Context;
 use super::{Outcome, dashboard, today};
 use crate::report::{self, Snapshot};
@@ -20,11 +22,15 @@ pub async fn run(args: OpenArgs, context: &Context) -> Outcome {
     if flags.format.is_none() && flags.output.is_none() && dashboard::is_possible() {
         return dashboard::browse(snapshot, context).await;
     }
-    // A report must reopen as it was saved, whatever accept file happens to lie here.
-    let keeps_its_own = snapshot.is_saved_report() && flags.accept.is_none();
-    let rules = if keeps_its_own { Rules::default() } else { context.rules()? };
+    let rules = rules(&snapshot, context)?;
     snapshot.estate.set_judge(rules.into_saved_judge(today()));
     let baseline = context.baseline()?;
     let options = report::Options { baseline: baseline.as_ref(), ..context.report_options() };
     context.deliver(&snapshot.report(&options))
+}
+
+/// A report reopens with the findings it was saved with, whatever accept file happens to lie here.
+pub fn rules(snapshot: &Snapshot, context: &Context) -> Result<Rules> {
+    let keeps_its_own = snapshot.is_saved_report() && context.flags.accept.is_none();
+    if keeps_its_own { Ok(Rules::default()) } else { context.rules() }
 }

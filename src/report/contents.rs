@@ -39,6 +39,8 @@ pub struct Delivery {
 pub struct Report {
     pub(super) generated_at: Timestamp,
     pub(super) interrupted: bool,
+    /// The logical id of its only resource, if the rest of the stack was left out.
+    pub(super) narrowed_to: Option<String>,
     pub(super) errors: Vec<Problem>,
     pub(super) notes: Vec<String>,
     pub(super) callers: Vec<Caller>,
@@ -53,6 +55,14 @@ pub struct Report {
 
 impl Report {
     pub fn new(estate: &Estate, options: &Options) -> Self {
+        Self::narrowed(estate, options, None)
+    }
+
+    pub(super) fn narrowed(
+        estate: &Estate,
+        options: &Options,
+        narrowed_to: Option<String>,
+    ) -> Self {
         let stacks: IndexMap<_, _> = (estate.stacks())
             .sorted_by(|a, b| order(a).cmp(&order(b)))
             .map(|stack| (stack.id.clone(), prepare(stack.clone(), options)))
@@ -68,6 +78,7 @@ impl Report {
         let mut report = Self {
             generated_at: whole_second(options.now),
             interrupted: options.interrupted,
+            narrowed_to,
             errors: Vec::new(),
             notes: Vec::new(),
             callers: estate.callers.iter().cloned().collect(),
@@ -101,8 +112,8 @@ impl Report {
                     vec![Resource { stated_gap: resource.gap.clone(), ..resource.clone() }];
             });
         }
-        let mut report = Self::new(&narrowed, options);
-        report.notes.push(format!("This report covers {logical_id} alone, not its whole stack."));
+        let mut report = Self::narrowed(&narrowed, options, Some(logical_id.to_owned()));
+        report.notes.push(format!("Only {logical_id} was checked, not the rest of its stack."));
         if resource.is_none() && report.is_complete() {
             report.add_error(logical_id, "AWS gave no result for this resource.");
         }

@@ -61,7 +61,7 @@ impl Unchecked<'_> {
 impl Report {
     /// The outcome in one line.
     pub fn headline(&self) -> String {
-        let stacks = count(self.live().count(), "stack");
+        let stacks = count(self.stacks.len(), "stack");
         let drifted = self.drifted().count();
         let findings = self.places().filter(|place| place.finding.needs_attention()).count();
         let drift = match findings {
@@ -70,6 +70,7 @@ impl Report {
             0 => format!("Drift in {} of {stacks}", text::number(drifted)),
             _ => format!("{} in {} of {stacks}", count(findings, "finding"), text::number(drifted)),
         };
+        let drift = self.headline_of_resource().unwrap_or(drift);
         let state = if self.interrupted { "Interrupted" } else { "Incomplete" };
         match self.errors.len() {
             0 => format!("{drift}."),
@@ -78,6 +79,23 @@ impl Report {
             }
             errors => format!("{state}: {}. {drift}.", count(errors, "error")),
         }
+    }
+
+    fn headline_of_resource(&self) -> Option<String> {
+        let stack = self.stacks.values().next()?;
+        let resource = stack.resource(self.narrowed_to.as_ref()?)?;
+        let status = resource.status();
+        let state = match &resource.gap {
+            _ if resource.needs_attention() => format!("is {}", status.as_str()),
+            Some(gap) => format!("was not checked: {}", gap.kind.label()),
+            None if !self.is_complete() => format!("was {} when last read", status.as_str()),
+            None if status.is_drift() => format!("is {}, but needs no attention", status.as_str()),
+            None => format!("is {}", status.as_str()),
+        };
+        Some(
+            text::visible(&format!("{} › {} {state}", stack.name, resource.logical_id))
+                .into_owned(),
+        )
     }
 
     /// The accounts, the regions and the time.
@@ -246,7 +264,7 @@ pub(super) fn symbol(standing: Standing) -> &'static str {
         Standing::Drifted => "✗",
         Standing::Unknown => "?",
         Standing::NotChecked => "·",
-        Standing::Outdated => "!",
+        Standing::Outdated => "~",
         Standing::Settled => "≈",
         Standing::InSync => "✓",
         Standing::Skipped => "-",

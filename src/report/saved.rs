@@ -20,6 +20,8 @@ pub struct SavedReport<Stacks = Vec<SavedStack>> {
     pub complete: bool,
     #[serde(default)]
     pub interrupted: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub narrowed_to: Option<String>,
     pub errors: Vec<Problem>,
     #[serde(default)]
     pub notes: Vec<String>,

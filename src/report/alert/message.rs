@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::clip;
 use crate::model::Change;
 use crate::report::digest::{self, Group};
-use crate::report::{Comparison, Report, write};
+use crate::report::{Comparison, Earlier, Report, write};
 use crate::text::{count, number, visible};
 
 /// SNS takes a subject of under 100 ASCII characters, and a message of 256 KiB.
@@ -23,7 +23,8 @@ pub struct Message {
 }
 
 impl Message {
-    /// `None` if nothing is worth waking anyone for. Fixes alone are not, but they go along.
+    /// `None` if nothing is worth waking anyone for. Fixes alone are not, but they go along; a
+    /// finding that came and went without ever being announced is.
     pub fn new(report: &Report) -> Option<Self> {
         let first_run = Comparison::default();
         let since = report.since.as_ref().unwrap_or(&first_run);
@@ -36,16 +37,19 @@ impl Message {
             .filter(|stack| !since.announced_stacks.contains(&stack.id))
             .map(|stack| item(name(stack)))
             .collect_vec();
-        let owed = since.unverified.iter().filter(|earlier| earlier.pending.is_some());
-        let owed = owed.map(|earlier| item(digest::describe(earlier))).collect_vec();
+        let describe = |earlier: &Earlier| item(digest::describe(earlier));
+        let is_owed = |earlier: &&Earlier| earlier.pending.is_some();
+        let unverified = since.unverified.iter().filter(is_owed).map(describe).collect_vec();
+        let (gone, fixed): (Vec<_>, Vec<_>) = since.fixed.iter().partition(is_owed);
         let errors = (report.errors.iter())
             .filter(|error| !since.announced_errors.contains(&error.scope))
             .map(|error| item(format!("{}: {}", error.scope, error.message)))
             .collect_vec();
-        let fixed = since.fixed.iter().map(|earlier| item(digest::describe(earlier)));
 
-        let found =
-            news.iter().map(|it| it.places.len()).sum::<usize>() + stacks.len() + owed.len();
+        let found = news.iter().map(|it| it.places.len()).sum::<usize>()
+            + stacks.len()
+            + unverified.len()
+            + gone.len();
         if found == 0 && errors.is_empty() {
             return None;
         }
@@ -59,9 +63,14 @@ impl Message {
         let title = if report.since.is_some() { "New and changed findings" } else { "Findings" };
         append(&mut body, title, findings.collect());
         append(&mut body, "Drifted, with no details from AWS", stacks);
-        append(&mut body, "Found earlier but never announced, and not checked this time", owed);
+        append(&mut body, "Never announced, and not checked this time", unverified);
+        append(
+            &mut body,
+            "Never announced, and fixed since",
+            gone.into_iter().map(describe).collect(),
+        );
         append(&mut body, "Errors", errors);
-        append(&mut body, "Fixed", fixed.collect());
+        append(&mut body, "Fixed", fixed.into_iter().map(describe).collect());
         append(&mut body, "Notes", report.notes.iter().cloned().map(item).collect());
         Some(Self { subject, body })
     }

@@ -115,7 +115,9 @@ impl Baseline {
         let mut fixed: Vec<_> = known.fixed.iter().filter(is_still_fixed).cloned().collect();
         let mut unverified = Vec::new();
         for (earlier, fate) in self.unmatched(|id| report.stacks.get(id)) {
-            match fate {
+            let was_left_out =
+                report.narrowed_to.as_ref().is_some_and(|it| *it != earlier.logical_id);
+            match if was_left_out { Fate::Unverified } else { fate } {
                 Fate::Fixed => fixed.push(earlier.clone()),
                 Fate::Unverified if is_worth_keeping(earlier) => unverified.push(earlier.clone()),
                 Fate::Unverified | Fate::Superseded => {}

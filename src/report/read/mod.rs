@@ -30,6 +30,7 @@ pub struct Snapshot {
     /// When the newest saved report was made, if any of the files is one.
     generated_at: Option<Timestamp>,
     interrupted: bool,
+    narrowed_to: Option<String>,
     since: Option<Comparison>,
     alert: Option<Delivery>,
 }
@@ -63,11 +64,11 @@ impl Snapshot {
             interrupted: self.interrupted,
             ..options.clone()
         };
-        let mut report = Report::new(&self.estate, &options);
+        let mut report = Report::narrowed(&self.estate, &options, self.narrowed_to.clone());
         if options.baseline.is_none() {
             report.since = self.since.clone();
-            report.alert = self.alert.clone();
         }
+        report.alert = self.alert.clone().or(report.alert);
         report
     }
 
@@ -163,6 +164,7 @@ impl From<Found> for Snapshot {
         }
         snapshot.taken_at = snapshot.generated_at;
         if found.records.len() > 0 {
+            snapshot.narrowed_to = None;
             found.records.restore(&mut snapshot);
             let checked_at = snapshot.estate.stacks().filter_map(Stack::checked_at).max();
             snapshot.taken_at = snapshot.taken_at.max(checked_at);

@@ -32,7 +32,14 @@ pub(super) fn report(snapshot: &mut Snapshot, saved: SavedReport) {
         let key = (StackId::new(recheck.stack_id), recheck.logical_id);
         estate.transitions.insert(key, Transition { from, to, at: recheck.at });
     }
-    let claims: Vec<_> = saved.stacks.into_iter().map(|it| stack(estate, it, at)).collect();
+    let mut claims = Vec::new();
+    for entry in saved.stacks {
+        let known = entry.id.as_deref().map(StackId::new).filter(|id| estate.stack(id).is_some());
+        match known.filter(|_| saved.narrowed_to.is_some()) {
+            Some(id) => estate.change(id, |stack| update(stack, entry.resources, at)),
+            None => claims.push(stack(estate, entry, at)),
+        }
+    }
     // Only now, since a parent's standing depends on its nested stacks.
     let doubted: HashSet<_> = claims.into_iter().filter_map(|claim| claim.uphold(estate)).collect();
 
@@ -47,6 +54,7 @@ pub(super) fn report(snapshot: &mut Snapshot, saved: SavedReport) {
         }
     }
     saved.notes.into_iter().for_each(|note| snapshot.add_note(note));
+    snapshot.narrowed_to = saved.narrowed_to.filter(|_| snapshot.generated_at.is_none());
     snapshot.generated_at = Some(at);
     snapshot.interrupted |= saved.interrupted;
     snapshot.alert = saved.alert;
@@ -144,6 +152,16 @@ fn stack(estate: &mut Estate, mut saved: SavedStack, read_at: Timestamp) -> Clai
         };
     });
     Claim { id, status: saved.status, error: saved.error }
+}
+
+/// The report of a single check renews one resource of a stack, and must not hide the others.
+fn update(stack: &mut Stack, saved: Vec<SavedResource>, read_at: Timestamp) {
+    for mut resource in saved.into_iter().map(|it| resource(it, read_at)) {
+        resource.record.iter_mut().for_each(|record| record.rechecked = true);
+        stack.resources.retain(|known| known.logical_id != resource.logical_id);
+        stack.resources.push(resource);
+    }
+    stack.resources.sort_by(|a, b| a.logical_id.cmp(&b.logical_id));
 }
 
 fn listing(saved: &mut SavedStack, is_instance: bool, read_at: Timestamp) -> Option<Listing> {

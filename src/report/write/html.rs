@@ -1,6 +1,6 @@
 //! The report as one page that needs no network: side-by-side diffs, with filters.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, Write};
 
 use base64::Engine;
@@ -124,7 +124,7 @@ fn card(places: &[Place], name: &dyn Fn(&Stack) -> String) -> Value {
         findings => open.into_iter().map(finding).collect::<Value>(),
         aside => aside.into_iter().map(finding).collect::<Value>(),
         note => diff.note(),
-        diff => diff.folded().map(|it| entry(&diff, it)).collect::<Value>(),
+        diff => rows(&diff, resource.findings()),
     }
 }
 
@@ -138,21 +138,31 @@ fn finding(finding: &Finding) -> Value {
     }
 }
 
-fn entry(diff: &Diff, entry: Entry) -> Value {
-    match entry {
-        Entry::Row(_, shown) => row(shown),
+fn rows(diff: &Diff, findings: &[Finding]) -> Value {
+    let rows_of = |is_set_aside| -> HashSet<usize> {
+        let linked = findings.iter().filter(|it| it.difference().is_some()).zip(diff.links());
+        let linked = linked.filter(|(finding, _)| digest::is_set_aside(finding) == is_set_aside);
+        linked.flat_map(|(_, ranges)| ranges.iter().cloned().flatten()).collect()
+    };
+    // Shown without colour, so that the real change stands out among the false alarms.
+    let calm = &rows_of(true) - &rows_of(false);
+    let entry = |entry| match entry {
+        Entry::Row(at, shown) => row(shown, calm.contains(&at)),
         Entry::Fold(fold) => {
-            let rows = diff.rows().get(fold.rows.clone()).unwrap_or_default();
-            context! { label => &fold.label, depth => fold.depth, rows => rows.iter().map(row).collect::<Value>() }
+            let hidden = diff.rows().get(fold.rows.clone()).unwrap_or_default();
+            let rows: Value = hidden.iter().map(|it| row(it, false)).collect();
+            context! { label => &fold.label, depth => fold.depth, rows }
         }
-    }
+    };
+    diff.folded().map(entry).collect()
 }
 
-fn row(row: &Row) -> Value {
+fn row(row: &Row, is_calm: bool) -> Value {
     let runs = |cell: &Cell| -> Value {
         cell.runs().map(|(text, is_changed)| context! { text, is_changed }).collect()
     };
     context! {
+        is_calm,
         depth => row.depth,
         differs => !matches!(row.kind, RowKind::Same | RowKind::Moved),
         expected => row.expected.as_ref().map(runs),

@@ -32,6 +32,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         generated_at: report.generated_at,
         complete: report.is_complete(),
         interrupted: report.interrupted,
+        narrowed_to: report.narrowed_to.clone(),
         errors: report.errors.clone(),
         notes: report.notes.clone(),
         alert: report.alert.clone(),

@@ -16,7 +16,7 @@ pub fn render(report: &Report) -> String {
         report.groups().into_iter().partition(Group::is_set_aside);
     let mut blocks = vec![
         "# CloudFormation drift".to_owned(),
-        format!("**{}**", report.headline()),
+        format!("**{}**", prose(&report.headline())),
         format!("Scope: {}", prose(&report.context().join(" · "))),
     ];
     if !open.is_empty() {

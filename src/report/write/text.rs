@@ -54,8 +54,10 @@ pub fn render(report: &Report, style: Style) -> String {
     }
     page.errors(report);
     page.set_aside(&set_aside, &name);
-    page.stacks(report, &name);
-    page.coverage(report, &name);
+    if report.narrowed_to.is_none() {
+        page.stacks(report, &name);
+        page.coverage(report, &name);
+    }
     for (title, items) in report.appendices() {
         page.heading(title, "");
         for item in first(LONGEST_LIST, items.into_iter()) {
@@ -89,7 +91,7 @@ impl Page {
     fn finding(&mut self, group: &Group, name: &dyn Fn(&Stack) -> String) {
         let (resource, finding) = (group.sample.resource, group.sample.finding);
         let (ink, symbol) = match finding.severity {
-            _ if !finding.needs_attention() => (Ink::Cyan, "~"),
+            _ if !finding.needs_attention() => (Ink::Cyan, "!"),
             _ if finding.verdict == Verdict::Suspect => (Ink::Yellow, "?"),
             Severity::Critical | Severity::High => (Ink::Red, "✗"),
             Severity::Medium => (Ink::Yellow, "✗"),
@@ -149,7 +151,9 @@ impl Page {
         let summary =
             counts.map(|&(many, word)| format!("{} {word}", text::number(many))).join(", ");
         if groups.len() > FEW {
-            self.heading("Set aside", &format!("{summary}; --format html lists them"));
+            let stacks = places().map(|place| digest::short_name(place.stack).to_owned()).unique();
+            let stacks = first(NAMED, stacks.collect_vec().into_iter()).join(", ");
+            self.heading("Set aside", &format!("{summary}, in {stacks}; --format html lists them"));
         } else if !groups.is_empty() {
             self.heading("Set aside", &summary);
             for group in groups {
@@ -176,7 +180,7 @@ impl Page {
         let plain = report.stacks.values().filter(is_plain).collect_vec();
         if !plain.is_empty() {
             self.heading("Stacks", &digest::totals(&plain, "stack"));
-            self.table(report, &stacks, name);
+            self.table(report, &stacks, LONGEST_LIST, name);
             in_sync.retain(is_plain);
             if let Some(oldest) = in_sync.iter().min_by_key(|stack| stack.result_at()) {
                 let names = first(LONGEST_LIST, in_sync.iter().map(|it| it.name.to_string()));
@@ -189,13 +193,24 @@ impl Page {
             let own = instances.iter().filter(|stack| digest::short_name(stack) == set);
             let place =
                 |it: &Stack| format!("{} · {}", report.account(&it.scope.account), it.scope.region);
-            self.table(report, &own.copied().collect_vec(), &place);
+            self.table(report, &own.copied().collect_vec(), FEW, &place);
         }
     }
 
-    fn table(&mut self, report: &Report, stacks: &[&Stack], name: &dyn Fn(&Stack) -> String) {
+    /// Shows at most `limit` stacks of each standing, so that many of one cannot hide another.
+    fn table(
+        &mut self,
+        report: &Report,
+        stacks: &[&Stack],
+        limit: usize,
+        name: &dyn Fn(&Stack) -> String,
+    ) {
         const WIDEST_NAME: usize = 48;
-        let (shown, rest) = stacks.split_at(stacks.len().min(LONGEST_LIST));
+        let (mut shown, mut rest) = (Vec::new(), Vec::new());
+        for alike in stacks.chunk_by(|a, b| a.standing == b.standing) {
+            shown.extend(alike.iter().take(limit).copied());
+            rest.extend(alike.iter().skip(limit).copied());
+        }
         let widest = shown.iter().map(|stack| text::width(&name(stack))).max().unwrap_or(0);
         for stack in shown {
             let ink = match stack.standing {
@@ -214,7 +229,7 @@ impl Page {
             self.line(2, &lead, (Ink::Plain, &digest::remarks(stack)));
         }
         if !rest.is_empty() {
-            self.line(2, &[], (Ink::Dim, &digest::totals(rest, "other")));
+            self.line(2, &[], (Ink::Dim, &format!("and {}", digest::totals(&rest, "other"))));
         }
     }
 

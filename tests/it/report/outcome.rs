@@ -1,5 +1,7 @@
 //! When a report is complete, and its exit code, before and after it is saved.
 
+use cfndrift::internal::report::Baseline;
+
 use super::*;
 use ResourceStatus::{Deleted, InSync, NotChecked};
 
@@ -98,4 +100,22 @@ fn a_report_on_one_resource_ignores_the_rest_of_its_stack() {
     assert_outcome(&of("Web"), 1, None);
     assert_outcome(&of("Index"), 2, Some("Access denied."));
     assert_outcome(&of("Missing"), 2, Some("no result"));
+}
+
+#[test]
+fn a_later_check_of_one_resource_hides_and_fixes_no_other() {
+    let scan = report(&estate([("a", vec![delayed(6), opened(&[22])])]));
+    let later = Options { now: at(20), ..options() };
+    let check =
+        Report::of_resource(&estate([("a", vec![queue(InSync)])]), &id("a"), "Orders", &later);
+    assert_eq!(check.headline(), "a › Orders is IN_SYNC.");
+
+    let both = open(written(&check, Format::Json) + &written(&scan, Format::Json));
+    assert_eq!(both.headline(), "1 finding in 1 of 1 stack.");
+
+    let baseline = Baseline::from(&scan);
+    let check = Snapshot::parse("check.json", written(&check, Format::Json).as_bytes()).unwrap();
+    let compared = as_json(&check.report(&Options { baseline: Some(&baseline), ..options() }));
+    assert_eq!(compared["fixed"][0]["logical_id"], "Orders");
+    assert_eq!(compared["since"]["unverified"][0]["logical_id"], "Web");
 }

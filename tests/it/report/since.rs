@@ -121,6 +121,17 @@ fn an_undelivered_finding_is_announced_even_if_it_cannot_be_checked_again() {
 }
 
 #[test]
+fn a_fix_wakes_nobody_unless_its_finding_was_never_announced() {
+    let (drifted, fixed) = (only(delayed(50)), only(queue(InSync)));
+    assert_eq!(Message::new(&after(&alerted(first(&drifted), true), &fixed)), None);
+
+    let failed_twice = alerted(after(&alerted(first(&drifted), false), &fixed), false);
+    let retried = after(&failed_twice, &fixed);
+    assert!(Message::new(&retried).unwrap().body.contains("Never announced, and fixed since"));
+    assert_eq!(Message::new(&after(&alerted(retried, true), &fixed)), None);
+}
+
+#[test]
 fn an_error_or_drift_without_details_is_announced_once() {
     let mut bare = estate([]);
     add_instance(&mut bare, 1, DriftStatus::Drifted, "CURRENT");
