@@ -64,7 +64,7 @@ pub fn list_instances(world: &World, request: &Request) -> Reply {
                 filter.get("Values")
                     == match filter.get("Name") {
                         Some("DRIFT_STATUS") => Some(drift_status(instance)),
-                        Some("DETAILED_STATUS") => Some(&instance.detailed_status),
+                        Some("DETAILED_STATUS") => Some(set.status_of(instance)),
                         _ => last_operation_id(set),
                     }
             })
@@ -144,13 +144,13 @@ fn instance_summary(world: &World, set: &DeployedSet, instance: &DeployedInstanc
         "Account": instance.scope.account,
         "Region": instance.scope.region,
         "StackId": instance.stack.map(|key| &world.stacks[key].id),
-        "Status": match instance.detailed_status.as_str() {
+        "Status": match set.status_of(instance) {
             "SUCCEEDED" => "CURRENT",
             "INOPERABLE" => "INOPERABLE",
             _ => "OUTDATED",
         },
         "StatusReason": instance.reason,
-        "StackInstanceStatus": { "DetailedStatus": instance.detailed_status },
+        "StackInstanceStatus": { "DetailedStatus": set.status_of(instance) },
         "OrganizationalUnitId": unit(world, set, instance).unwrap_or_default(),
         "DriftStatus": drift_status(instance),
         "LastDriftCheckTimestamp": instance.drift.as_ref().map(|(_, at)| world.clock.iso(*at)),

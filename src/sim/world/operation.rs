@@ -97,6 +97,10 @@ impl Operation {
         self.action == DETECT_DRIFT
     }
 
+    pub fn is_deploying(&self) -> bool {
+        !self.detects_drift() && self.phase == Phase::Running
+    }
+
     pub fn has_begun(&self) -> bool {
         self.phase != Phase::Queued
     }
@@ -257,10 +261,7 @@ impl DeployedSet {
     }
 
     pub fn finish_deployment(&mut self, now: Moment) {
-        let deploying = |operation: &&mut Operation| {
-            !operation.detects_drift() && operation.phase == Phase::Running
-        };
-        for operation in self.operations.iter_mut().filter(deploying) {
+        for operation in self.operations.iter_mut().filter(|operation| operation.is_deploying()) {
             operation.phase = Phase::Ended("SUCCEEDED", now);
         }
     }

@@ -74,6 +74,15 @@ impl DeployedSet {
         self.operations.iter().find(|operation| operation.id == id)
     }
 
+    /// An instance's `DetailedStatus`. A deployment under way is working on all of them.
+    pub fn status_of<'a>(&self, instance: &'a DeployedInstance) -> &'a str {
+        if self.operations.iter().any(Operation::is_deploying) {
+            "RUNNING"
+        } else {
+            &instance.detailed_status
+        }
+    }
+
     /// The newest run that has begun.
     pub fn last_drift_run(&self) -> Option<&Operation> {
         self.operations.iter().rfind(|operation| operation.detects_drift() && operation.has_begun())

@@ -94,6 +94,8 @@ async fn a_deployment_refuses_a_run_or_queues_it_under_managed_execution() {
     let deployment = simulator.start_set_deployment("baseline");
     let refused = refusal(client.detect_stack_set_drift().stack_set_name("baseline").send().await);
     assert!(refused.starts_with("OperationInProgressException") && refused.ends_with(&deployment));
+    let listed = client.list_stack_instances().stack_set_name("baseline").send().await.unwrap();
+    assert!(listed.summaries().iter().all(|instance| word(instance.status()) == "OUTDATED"));
 
     let (simulator, client) = serve(baseline().managed_execution());
     simulator.start_set_deployment("baseline");
