@@ -4,7 +4,7 @@ use aws_sdk_account::types::RegionOptStatus;
 use aws_sdk_cloudtrail::types::{LookupAttribute, LookupAttributeKey};
 use aws_sdk_cloudwatch::types::{Dimension, MetricDatum};
 use cfndrift::internal::sim::{
-    Account, Denial, IndexedBy, MEMBER_ROLE, Resource, Role, TrailEvent,
+    Account, Denial, HOME_ACCOUNT, IndexedBy, MEMBER_ROLE, Resource, Role, TrailEvent,
 };
 use serde_json::json;
 
@@ -141,4 +141,30 @@ async fn sns_enforces_its_limits_on_subject_and_size() {
         simulator.messages().iter().map(|message| &message.body).collect::<Vec<_>>(),
         ["a & b"]
     );
+}
+
+#[tokio::test]
+async fn one_stack_can_be_denied_and_one_key_unknown() {
+    let simulator = Simulator::new(organization().stacks(["app", "app-2"].map(Stack::new)));
+    simulator.deny(Denial::of("*").on("app"));
+    let describe = cloudformation(&simulator).describe_stacks();
+    let by_id = describe.clone().stack_name(simulator.stack_id("app"));
+    assert!(refusal(by_id.send().await).starts_with("AccessDenied"));
+    describe.clone().stack_name("app-2").send().await.unwrap();
+    simulator.reject_key("test");
+    assert!(refusal(describe.send().await).starts_with("InvalidClientTokenId"));
+}
+
+#[tokio::test]
+async fn only_an_administrator_of_an_organization_lists_its_accounts() {
+    let list = async |organization| {
+        let config = config(&Simulator::new(organization));
+        aws_sdk_organizations::Client::new(&config).list_accounts().send().await
+    };
+    let member = organization().without_delegation();
+    assert!(refusal(list(member.clone()).await).starts_with("AccessDeniedException"));
+    assert!(
+        refusal(list(organization().standalone()).await).starts_with("AWSOrganizationsNotInUse")
+    );
+    list(member.managed_by(HOME_ACCOUNT)).await.unwrap();
 }

@@ -210,3 +210,18 @@ Resources:
     let fetched = client.get_template().stack_name("app").send().await.unwrap();
     assert_eq!(fetched.template_body(), Some(template));
 }
+
+#[tokio::test(start_paused = true)]
+async fn records_lag_behind_the_stack_until_the_next_detection() {
+    let resources = [
+        Resource::queue("Kept"),
+        Resource::queue("New").added_since_check(),
+        Resource::queue("Old").removed_since_check(),
+    ];
+    let simulator = simulate(Stack::new("app").resources(resources).checked());
+    let client = cloudformation(&simulator);
+    simulator.delete_resource("app", "Kept");
+    assert_eq!(statuses(&client, "app").await, ["Kept IN_SYNC", "Old IN_SYNC"]);
+    detect(&client, "app").await;
+    assert_eq!(statuses(&client, "app").await, ["Kept DELETED", "New IN_SYNC", "Old IN_SYNC"]);
+}
