@@ -3,6 +3,7 @@
 use super::App;
 use super::action::Action;
 use super::screen::Screen;
+use super::screen::findings::FindingsScreen;
 use crate::model::{Load, RunState, SourceState, Stack, StackSet, Standing, Topic};
 use crate::sheet::Tone;
 use crate::text;
@@ -58,10 +59,10 @@ impl App {
             Screen::StackSets(_) => {
                 topics.extend([Topic::StackSets, Topic::Regions, Topic::Report])
             }
-            Screen::Findings(_) => {
+            Screen::Findings(screen) => {
                 topics.extend(scopes.into_iter().chain([Topic::StackSets]));
                 remarks.extend(self.partial());
-                remarks.extend(self.of_findings());
+                remarks.extend(self.of_findings(screen));
             }
             Screen::Coverage(screen) => {
                 if screen.shown_stack().is_none() {
@@ -120,7 +121,7 @@ impl App {
         Some((Tone::Warning, text))
     }
 
-    fn of_findings(&self) -> Remarks {
+    fn of_findings(&self, screen: &FindingsScreen) -> Remarks {
         let mut remarks = Remarks::new();
         let census = self.overview.census;
         let blind = census.of(Standing::Unknown) + census.of(Standing::NotChecked);
@@ -129,21 +130,19 @@ impl App {
             let key = self.setup.keymap.label(Action::Coverage);
             let stacks = text::count(blind + old, "stack");
             let text = format!(
-                "{stacks} unknown, unchecked or outdated may hold more. {key} shows the gaps."
+                "{stacks} unknown, unchecked or outdated may hold more: see Coverage ({key})."
             );
             remarks.push((Tone::Warning, text));
         }
-        // A rule is unused, or a finding fixed, only once everything has been read.
+        // A rule is unused only once everything has been read.
         if !self.overview.may_find_more() {
             let notices = self.setup.rules.notices(&self.estate, self.today());
             let file = &self.setup.accept_file;
             remarks.extend(notices.iter().map(|notice| (Tone::Dim, format!("{file}, {notice}"))));
-            let fixed =
-                self.setup.baseline.iter().flat_map(|baseline| baseline.fixed(&self.estate));
-            remarks.extend(fixed.map(|it| {
-                (Tone::Good, format!("fixed: {} › {}: {}", it.stack, it.logical_id, it.headline))
-            }));
         }
+        remarks.extend(screen.fixed.iter().map(|it| {
+            (Tone::Good, format!("fixed: {} › {}: {}", it.stack, it.logical_id, it.headline))
+        }));
         remarks
     }
 }

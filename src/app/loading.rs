@@ -94,13 +94,16 @@ impl App {
 
     pub(super) fn load_in_view(&mut self) {
         let height = self.geometry().rows;
-        let Self { estate, requested, .. } = self;
+        let Self { estate, requested, setup, .. } = self;
+        let is_wanted = |stack: &&Stack| {
+            is_worth_reading(stack) || setup.member_access && stack.id.arn().is_some()
+        };
         let requests: Vec<_> = match &self.trails[self.tab as usize].top().screen {
             Screen::Stacks(screen) => {
                 let mut rows: Vec<usize> = screen.list.window(height).map(|(_, &at)| at).collect();
                 rows.extend(screen.list.selected());
                 (screen.with_descendants(estate, rows).into_iter())
-                    .filter_map(|at| estate.stack_at(at).filter(|stack| is_worth_reading(stack)))
+                    .filter_map(|at| estate.stack_at(at).filter(is_wanted))
                     .filter_map(|stack| requested.stack(stack, Priority::Normal))
                     .collect()
             }

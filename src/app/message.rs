@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::Keymap;
 use crate::model::{Event, Judge, Request, StackId};
-use crate::report::Baseline;
+use crate::report::{Baseline, Earlier};
 use crate::triage::{Rule, Rules};
 
 pub enum Msg {
@@ -81,12 +81,16 @@ pub enum Switch {
 pub struct Setup {
     pub mode: Mode,
     pub read_only: bool,
+    /// A role or profiles for member accounts were given, so an instance can be read in full.
+    pub member_access: bool,
     pub keymap: Keymap,
     pub rules: Rules,
     /// The accept file's path, as it should be shown.
     pub accept_file: String,
     /// The report given with `--since`.
     pub baseline: Option<Arc<Baseline>>,
+    /// What a saved report lists as fixed.
+    pub fixed: Vec<Earlier>,
     pub find: Option<String>,
     /// How long a watch goes on; ten minutes if not given.
     pub watch_for: Option<Duration>,

@@ -28,6 +28,7 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
+use self::action::Action;
 pub use self::banner::remarks_on_set;
 pub use self::geometry::Geometry;
 pub use self::keymap::{Key, Keymap, KeymapError};
@@ -124,6 +125,14 @@ impl App {
         };
         app.request(Request::ListStacks);
         app.begin_find();
+        if app.setup.mode == Mode::Demo && app.setup.find.is_none() {
+            let [fix, check] =
+                [Action::DemoFix, Action::Check].map(|it| app.setup.keymap.label(it));
+            let text = format!(
+                "A simulated organization. Open a drifted resource, press {fix} to pretend to fix it, then {check} to re-check."
+            );
+            app.notify(Tone::Plain, text);
+        }
         if !live
             && app.estate.stacks().len() > 0
             && app.estate.stacks().all(|it| it.instance.is_some())
@@ -224,7 +233,11 @@ impl App {
         match &mut self.trails[self.tab as usize].top_mut().screen {
             Screen::Stacks(screen) => screen.refresh(estate),
             Screen::StackSets(screen) => screen.refresh(estate, overview),
-            Screen::Findings(screen) => screen.refresh(overview),
+            Screen::Findings(screen) => {
+                let live = setup.baseline.as_ref().map(|baseline| baseline.fixed(estate));
+                screen.fixed = live.unwrap_or_else(|| setup.fixed.clone());
+                screen.refresh(overview);
+            }
             Screen::Coverage(screen) => screen.refresh(estate),
             Screen::Resources(screen) => screen.refresh(estate),
             Screen::Detail(screen) => screen.refresh(estate, self.reveal, &setup.keymap),

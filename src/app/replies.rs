@@ -56,7 +56,7 @@ impl App {
                 self.detected(id);
             }
             Event::Dequeued(ref id) => {
-                self.work.end(&Job::Stack(id.clone()), Ending::Dropped);
+                self.work.end(&Job::Stack(id.clone()), Ending::Dropped, "");
                 self.estate.apply(event);
             }
             Event::Rechecked { ref stack, ref logical_id, ref result } => {
@@ -158,16 +158,19 @@ impl App {
 
     /// A lone job reports itself; a batch reports once, when all of it has ended.
     fn end(&mut self, job: &Job, ending: Ending, tone: Tone, text: String) {
-        match self.work.end(job, ending) {
+        match self.work.end(job, ending, &text) {
             None => {}
             Some(Batch { total: 1, .. }) => self.notify(tone, text),
-            Some(Batch { total, drifted, unknown, .. }) => {
+            Some(Batch { total, drifted, unknown, doubt, .. }) => {
                 let fine = total - drifted - unknown;
                 let tone = if fine == total { Tone::Good } else { Tone::Warning };
                 let checks = text::count(total, "check");
                 self.notify(
                     tone,
-                    format!("{checks} ended: {drifted} drifted, {unknown} unknown, {fine} fine."),
+                    format!(
+                        "{checks} ended: {drifted} drifted, {unknown} unknown, {fine} fine. {}",
+                        doubt.unwrap_or_default()
+                    ),
                 );
             }
         }

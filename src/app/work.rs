@@ -24,12 +24,14 @@ pub enum Ending {
 }
 
 /// The jobs asked for since there last were none.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Batch {
     pub total: usize,
     pub done: usize,
     pub drifted: usize,
     pub unknown: usize,
+    /// What the first job that ended unknown had to say.
+    pub doubt: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -77,14 +79,17 @@ impl Work {
     }
 
     /// Returns the batch, if this was its last job.
-    pub(super) fn end(&mut self, job: &Job, ending: Ending) -> Option<Batch> {
+    pub(super) fn end(&mut self, job: &Job, ending: Ending, outcome: &str) -> Option<Batch> {
         self.pending.remove(job)?;
         match ending {
             Ending::Dropped => self.batch.total -= 1,
             _ => self.batch.done += 1,
         }
         self.batch.drifted += usize::from(ending == Ending::Drifted);
-        self.batch.unknown += usize::from(ending == Ending::Unknown);
+        if ending == Ending::Unknown {
+            self.batch.unknown += 1;
+            self.batch.doubt.get_or_insert_with(|| outcome.to_owned());
+        }
         self.pending.is_empty().then(|| std::mem::take(&mut self.batch))
     }
 }

@@ -76,7 +76,7 @@ impl Context {
         let flags = &self.flags;
         let members =
             Members { role: flags.member_role.clone(), profiles: self.config.accounts.clone() };
-        if flags.org && members.role.is_none() && members.profiles.is_empty() {
+        if flags.org && !self.has_member_access() {
             bail!(
                 "--org needs a way into the member accounts. \
                  Add --member-role NAME, or an [accounts] table in the configuration."
@@ -124,6 +124,10 @@ impl Context {
             await_renewal: false,
             preferences,
         }
+    }
+
+    pub fn has_member_access(&self) -> bool {
+        self.flags.member_role.is_some() || !self.config.accounts.is_empty()
     }
 
     pub fn accept_path(&self) -> PathBuf {

@@ -93,10 +93,15 @@ impl Host {
         Setup {
             mode,
             read_only: flags.read_only,
+            member_access: self.context.has_member_access(),
             keymap: keymap.clone(),
             rules,
             accept_file: self.context.accept_path().display().to_string(),
             baseline: self.baseline.clone().map(Arc::new),
+            fixed: match &self.source {
+                Source::Files(snapshot) => snapshot.fixed().to_vec(),
+                Source::Aws(_) => Vec::new(),
+            },
             find: flags.find.clone(),
             watch_for: flags.timeout,
             profiles,

@@ -6,7 +6,7 @@ use std::ops::Add;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{GapKind, Resource, ResourceStatus};
+use super::{GapKind, Resource, ResourceStatus, Severity, Verdict};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Coverage {
@@ -46,6 +46,8 @@ pub struct Tally {
     pub never_run: u32,
     /// Added or updated since the check.
     pub overtaken: u32,
+    /// Of the findings that need attention.
+    pub worst: Option<(Verdict, Severity)>,
     /// The range of the records' times.
     pub oldest: Option<Timestamp>,
     pub newest: Option<Timestamp>,
@@ -76,6 +78,8 @@ impl From<&Resource> for Tally {
             excused: (resource.is_unreadable() && excused).into(),
             never_run: (gap == Some(GapKind::NeverRun)).into(),
             overtaken: (gap == Some(GapKind::ChangedSinceCheck)).into(),
+            worst: (resource.worst_finding().filter(|it| it.needs_attention()))
+                .map(|it| (it.verdict, it.severity)),
             oldest: resource.checked_at().filter(|_| gap.is_none()),
             newest: resource.checked_at(),
         }
@@ -96,6 +100,7 @@ impl Add for Tally {
             excused: self.excused + other.excused,
             never_run: self.never_run + other.never_run,
             overtaken: self.overtaken + other.overtaken,
+            worst: self.worst.into_iter().chain(other.worst).min(),
             oldest: self.oldest.into_iter().chain(other.oldest).min(),
             newest: self.newest.max(other.newest),
         }

@@ -84,6 +84,15 @@ impl Estate {
         self.account_names.get(account).map(|name| &**name)
     }
 
+    /// What a person calls the account: its name if that is known, and else its id.
+    pub fn account_label<'a>(&'a self, account: &'a str) -> &'a str {
+        self.account_name(account).unwrap_or(account)
+    }
+
+    pub fn named_accounts(&self) -> usize {
+        self.account_names.len()
+    }
+
     pub fn apply(&mut self, event: Event) {
         match event {
             Event::Connected(caller) => drop(self.callers.insert(caller)),

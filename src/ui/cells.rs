@@ -75,18 +75,21 @@ impl View<'_> {
 
     /// Such as "3 drifted · 1 unknown"; in symbols alone if the words would not fit.
     pub(super) fn census(self, census: Census, room: usize) -> Line<'static> {
-        let line = |worded: bool| {
-            self.dotted(census.present().map(|(standing, count)| {
-                let (mark, style) = self.mark_of(standing);
-                let word = standing.word().to_lowercase().replace('_', " ");
-                let count = text::number(count);
-                vec![span(
-                    if worded { format!("{count} {word}") } else { format!("{mark} {count}") },
-                    style,
-                )]
-            }))
+        let worded = |(standing, count): (Standing, usize)| {
+            let word = standing.word().to_lowercase().replace('_', " ");
+            vec![span(format!("{} {word}", text::number(count)), self.mark_of(standing).1)]
         };
-        Some(line(true)).filter(|line| line.width() <= room).unwrap_or_else(|| line(false))
+        let marked = |(standing, count)| {
+            let (mark, style) = self.mark_of(standing);
+            span(format!("{mark} {}", text::number(count)), style)
+        };
+        let live = census.present().filter(|&(standing, _)| standing != Standing::Skipped);
+        [self.dotted(census.present().map(worded)), self.dotted(live.map(worded))]
+            .into_iter()
+            .find(|line| line.width() <= room)
+            .unwrap_or_else(|| {
+                itertools::intersperse(census.present().map(marked), plain("  ")).collect()
+            })
     }
 
     /// A frame's title: its name and count, then `rest`.
@@ -163,6 +166,14 @@ impl View<'_> {
             Verdict::Real => plain("real"),
             Verdict::Equivalent => span("equivalent", self.theme.accent()),
             verdict => span(verdict.as_str(), self.theme.unknown()),
+        }
+    }
+
+    /// The one word to say of a finding. Only `real` goes without saying.
+    pub(super) fn judgement(self, finding: &Finding) -> Span<'static> {
+        match (finding.verdict, &finding.accepted) {
+            (Verdict::Real, None) => self.severity(finding),
+            _ => self.verdict(finding),
         }
     }
 

@@ -86,17 +86,15 @@ impl View<'_> {
             let saved = taken_at.map(|at| format!("saved {}", text::age(app.seconds_since(at))));
             return span(saved.unwrap_or_default(), theme.warning()).into();
         }
-        let (overview, batch) = (&app.overview, app.work.batch);
+        let (overview, batch) = (&app.overview, &app.work.batch);
         let counted =
             |count: usize, word| (count > 0).then(|| format!("{} {word}", text::number(count)));
         let checking = overview.detecting + overview.running_sets + app.work.rechecks();
-        let watching = app.work.watches.first().map(|watch| {
-            format!(
-                "watching {} {}",
-                watch.place.logical_id,
-                text::elapsed(app.seconds_since(watch.since))
-            )
-        });
+        let watching = app
+            .work
+            .watches
+            .first()
+            .map(|watch| format!("watching {}", text::elapsed(app.seconds_since(watch.since))));
         let mut parts =
             [counted(checking, "checking"), counted(overview.queued, "queued"), watching]
                 .into_iter()
@@ -108,7 +106,12 @@ impl View<'_> {
         if parts.is_empty() {
             return Line::default();
         }
-        let mut line = Line::from(span(format!("{} {parts}", self.spinner()), theme.accent()));
+        // On a small terminal the bar says enough, and the account and region must stay in view.
+        if batch.total > 1 && self.geometry.inner_width < 110 {
+            parts.clear();
+        }
+        let mut line =
+            Line::from(span(format!("{} {parts}", self.spinner()).trim_end(), theme.accent()));
         if batch.total > 1 {
             line.push_span(plain("  "));
             line.extend(self.bar(

@@ -76,12 +76,14 @@ impl View<'_> {
             (text::number(coverage.checked as usize), text::number(coverage.total as usize));
         let known = (coverage.total > 0)
             .then(|| plain(format!("{checked} of {total} checked, {}%", coverage.percent())));
-        let unknown = (screen.unknown > 0).then(|| {
-            span(
-                format!("unknown for {}", text::count(screen.unknown, "stack")),
-                self.theme.warning(),
-            )
-        });
+        let unknown = [(screen.unknown_stacks, "stack"), (screen.unknown_instances, "instance")];
+        let unknown = unknown
+            .iter()
+            .filter(|it| it.0 > 0)
+            .map(|&(count, noun)| text::count(count, noun))
+            .join(", ");
+        let unknown = (!unknown.is_empty())
+            .then(|| span(format!("unknown for {unknown}"), self.theme.warning()));
         let parts = [span(format!("Coverage of {of}"), self.theme.strong())]
             .into_iter()
             .chain(known)

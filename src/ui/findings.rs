@@ -13,6 +13,8 @@ use crate::model::Severity;
 use crate::text;
 use crate::triage::inbox::{self, Row};
 
+const VERDICT_FROM: usize = 96;
+
 impl View<'_> {
     pub(super) fn findings(self, canvas: &mut Canvas<'_>, screen: &FindingsScreen) {
         let overview = &self.app.overview;
@@ -25,18 +27,21 @@ impl View<'_> {
             &Arrangement { status: screen.severity.map(Severity::as_str), order },
         );
         let columns = [
-            Column::fixed("SEVERITY", 10),
+            Column::fixed(
+                "SEVERITY",
+                if screen.unfolded || self.app.overview.folded.unreported > 0 { 12 } else { 10 },
+            ),
             Column::growing("FINDING", 36, usize::MAX).name(),
-            Column::growing("WHERE", 20, 52),
-            Column::growing("TYPE", 20, 24).from(150),
-            Column::fixed("VERDICT", 10).from(96),
+            Column::growing("WHERE", 20, 40),
+            Column::growing("TYPE", 20, 20).from(150),
+            Column::fixed("VERDICT", 10).from(VERDICT_FROM),
         ];
         self.table(canvas, &screen.list, &columns, |_, key| {
             let row = overview.finding(key)?;
             let finding = &row.finding;
-            // The verdict's own column may be gone, and only `real` goes without saying.
-            let narrow = self.geometry.inner_width < 96 && self.verdict(finding).content != "real";
-            let judgement = if narrow { self.verdict(finding) } else { self.severity(finding) };
+            let has_verdict_column = self.geometry.inner_width >= VERDICT_FROM;
+            let judgement =
+                if has_verdict_column { self.severity(finding) } else { self.judgement(finding) };
             let busy =
                 row.places.first().is_some_and(|place| self.is_rechecking(&Place::from(place)));
             let sign = if busy {
@@ -45,11 +50,7 @@ impl View<'_> {
                 self.sign(finding)
             };
             Some([
-                if narrow {
-                    judgement.into()
-                } else {
-                    Line::from(vec![sign, plain(" "), judgement])
-                },
+                Line::from(vec![sign, plain(" "), judgement]),
                 self.headline(finding),
                 self.whereabouts(row),
                 self.dim(row.resource_type.trim_start_matches("AWS::")),
@@ -92,7 +93,9 @@ impl View<'_> {
             .then(|| span(format!("{} unreported", counts.unreported), self.theme.unknown()));
         let folded = (!folded.is_empty())
             .then(|| span(format!("{folded} {state} ({key})"), self.theme.accent()));
-        self.dotted(unreported.into_iter().chain(folded).map(|part| vec![part]))
+        let fixed = (!screen.fixed.is_empty())
+            .then(|| span(format!("{} fixed", screen.fixed.len()), self.theme.good()));
+        self.dotted(fixed.into_iter().chain(unreported).chain(folded).map(|part| vec![part]))
     }
 
     fn about_row(self, row: &Row) -> Vec<Line<'static>> {

@@ -4,7 +4,6 @@ use ratatui::text::Line;
 
 use super::{Canvas, View, plain, span};
 use crate::app::screen::grid::{Grid, LABEL_WIDTH};
-use crate::app::screen::stack_label;
 use crate::app::screen::stacks::StacksScreen;
 use crate::model::Standing;
 use crate::text;
@@ -56,7 +55,7 @@ impl View<'_> {
         }
         if let Some(stack) = stack(screen.list.cursor.at) {
             let name = span(
-                format!("{} ({})", stack_label(estate, stack), stack.scope.account),
+                format!("{} {}", estate.account_label(&stack.scope.account), stack.scope.region),
                 theme.strong(),
             );
             let caption = self.dotted([vec![name], vec![self.stack_state(stack, stack.standing)]]);

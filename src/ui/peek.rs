@@ -92,10 +92,8 @@ impl View<'_> {
     }
 
     fn about_finding(self, resource: Option<&Resource>, finding: &Finding) -> Line<'static> {
-        let judgement =
-            if finding.needs_attention() { self.severity(finding) } else { self.verdict(finding) };
         let owner = resource.map(|it| span(format!("{}  ", it.logical_id), self.theme.strong()));
-        let opening = [self.sign(finding), plain(" "), padded(judgement, 11)]
+        let opening = [self.sign(finding), plain(" "), padded(self.judgement(finding), 11)]
             .into_iter()
             .chain(owner)
             .collect();

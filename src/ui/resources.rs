@@ -124,14 +124,13 @@ impl View<'_> {
         let transition = self.transition(place);
         let note = match (resource.worst_finding(), &resource.gap) {
             (Some(finding), _) => {
-                let judgement = if self.verdict(finding).content == "real" {
-                    self.severity(finding)
-                } else {
-                    self.verdict(finding)
-                };
                 let more = resource.findings().len() - 1;
                 let more = if more > 0 { format!(" (+{more})") } else { String::new() };
-                joined([padded(judgement, 11).into(), self.headline(finding), self.dim(more)])
+                joined([
+                    padded(self.judgement(finding), 11).into(),
+                    self.headline(finding),
+                    self.dim(more),
+                ])
             }
             (None, Some(gap)) => {
                 let style = if gap.kind.can_retry() && resource.gap_accepted.is_none() {

@@ -1,16 +1,15 @@
 //! The list of stacks, and the list of a StackSet's instances.
 
-use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::cells::joined;
+use super::cells::{joined, padded};
 use super::frame::Arrangement;
 use super::table::Column;
 use super::{Canvas, View, plain, span};
 use crate::app::overview::is_worth_reading;
 use crate::app::screen::own_name;
 use crate::app::screen::stacks::{Family, StacksScreen};
-use crate::model::{Activity, Flag, Load, Stack, Standing};
+use crate::model::{Activity, Load, Resource, Stack, Standing};
 
 /// From this width on, coverage is drawn as a bar too.
 const BAR_FROM: usize = 110;
@@ -24,22 +23,21 @@ impl View<'_> {
         let bar = if self.geometry.inner_width >= BAR_FROM { 8 } else { 0 };
         let wide = self.geometry.inner_width >= WIDE;
         let columns = [
-            Column::growing("STACK", 16, 40).name(),
-            Column::growing("ACCOUNT", 12, 18).from(WIDE).only_if(screen.many_accounts),
-            Column::fixed("REGION", 14).from(WIDE).only_if(screen.many_regions),
+            Column::growing("STACK", 20, 36).name(),
+            Column::growing("ACCOUNT", 12, 18).from(WIDE).only_if(screen.roll.many_accounts),
+            Column::fixed("REGION", 14).from(WIDE).only_if(screen.roll.many_regions),
             Column::fixed("DRIFT", 15),
             Column::number("MOD", 3),
             Column::number("DEL", 3),
             Column::fixed("COVERAGE", 8 + bar),
             Column::fixed("CHECKED", 8),
-            if wide { Column::growing("STATE", 8, usize::MAX) } else { Column::fixed("", 1) },
+            if wide { Column::growing("NOTE", 8, usize::MAX) } else { Column::fixed("", 1) },
         ];
         self.table(canvas, &screen.list, &columns, |_, &at| {
             let (stack, family) = (estate.stack_at(at)?, screen.family(estate, at)?);
             Some([
                 self.stack_name(screen, stack),
-                plain(estate.account_name(&stack.scope.account).unwrap_or(&stack.scope.account))
-                    .into(),
+                plain(estate.account_label(&stack.scope.account)).into(),
                 plain(&stack.scope.region).into(),
                 self.stack_state(stack, family.standing).into(),
                 self.drift_count(family.tally.modified, family),
@@ -49,7 +47,10 @@ impl View<'_> {
                 match self.stack_note(screen, stack) {
                     Some(note) if wide => note.into(),
                     Some(note) => span("!", note.style).into(),
-                    None => self.dim(stack.state().filter(|_| wide).map_or("", |state| &state.0)),
+                    None if wide => self
+                        .worst_of(stack)
+                        .unwrap_or_else(|| self.dim(stack.state().map_or("", |it| &it.0))),
+                    None => Line::default(),
                 },
             ])
         });
@@ -70,7 +71,7 @@ impl View<'_> {
         let estate = &self.app.estate;
         self.stacks_frame(canvas, screen, "Instances");
         let columns = [
-            Column::growing("ACCOUNT", 14, 28).name(),
+            Column::growing("ACCOUNT", 14, 24).name(),
             Column::fixed("ID", 12).from(104),
             Column::fixed("OU", 16).from(128),
             Column::fixed("REGION", 14),
@@ -85,7 +86,7 @@ impl View<'_> {
                 let (stack, family) = (estate.stack_at(at)?, screen.family(estate, at)?);
                 let (instance, account) = (stack.instance.as_ref()?, &stack.scope.account);
                 Some([
-                    plain(estate.account_name(account).unwrap_or(account)).into(),
+                    plain(estate.account_label(account)).into(),
                     self.dim(account),
                     self.dim(instance.unit.as_deref().unwrap_or_default()),
                     plain(&stack.scope.region).into(),
@@ -133,9 +134,11 @@ impl View<'_> {
         };
         // Without room for their columns, a name alone could be any of several stacks.
         if self.geometry.inner_width < WIDE && stack.parent().is_none() {
-            let account = estate.account_name(&stack.scope.account).unwrap_or(&stack.scope.account);
-            let parts =
-                [(screen.many_regions, &*stack.scope.region), (screen.many_accounts, account)];
+            let account = estate.account_label(&stack.scope.account);
+            let parts = [
+                (screen.roll.many_regions, &*stack.scope.region),
+                (screen.roll.many_accounts, account),
+            ];
             let shown = parts.into_iter().filter(|it| it.0);
             line.extend(shown.map(|(_, part)| span(format!(" {part}"), self.theme.dim())));
         }
@@ -197,13 +200,19 @@ impl View<'_> {
         let Some(instance) = &stack.instance else { return Line::default() };
         let style =
             if instance.doubt().is_some() { self.theme.warning() } else { self.theme.dim() };
-        let reason = instance.check_failure.as_ref().or(instance.deployment_reason.as_ref());
-        let flag = stack.flags().first().copied().map(Flag::describe);
-        let remark = match (flag, reason) {
-            (Some(flag), _) => span(format!("  {flag}"), self.theme.warning()),
-            (None, Some(reason)) => self.prose(&format!("  {reason}"), style),
-            (None, None) => span("", Style::new()),
-        };
-        joined([span(&instance.deployment, style).into(), remark.into()])
+        let reason = instance.deployment_reason.as_ref().or(instance.check_failure.as_ref());
+        let flag = stack.flags().first().map(|flag| span(flag.describe(), self.theme.warning()));
+        let remark =
+            flag.or_else(|| reason.map(|reason| self.prose(reason, style))).map(Line::from);
+        let remark = remark.or_else(|| self.worst_of(stack)).unwrap_or_default();
+        let gap = plain(if remark.width() > 0 { "  " } else { "" });
+        joined([Line::from(vec![span(&instance.deployment, style), gap]), remark])
+    }
+
+    /// The finding that most needs attention, so that the list alone says what happened.
+    fn worst_of(self, stack: &Stack) -> Option<Line<'static>> {
+        let findings = stack.resources.iter().filter_map(Resource::worst_finding);
+        let worst = findings.filter(|it| it.needs_attention()).min_by_key(|it| it.rank())?;
+        Some(joined([padded(self.judgement(worst), 9).into(), self.headline(worst)]))
     }
 }

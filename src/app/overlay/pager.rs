@@ -133,7 +133,7 @@ impl App {
             pager.sheet = Some(sheet);
             pager.width = width;
         }
-        pager.height = pager.lines.len().min(height.saturating_sub(5));
+        pager.height = pager.lines.len().min(height.saturating_sub(4));
         pager.scroll_by(Motion::By(0));
     }
 

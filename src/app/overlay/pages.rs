@@ -55,20 +55,26 @@ impl App {
         let wide = self.size.0 >= 120;
         for call in &self.calls {
             let outcome = match &call.error {
-                Some(code) => (Tone::Danger, code.clone()),
-                None => (Tone::Dim, format!("{} ms", call.took.as_millis())),
+                Some(code) => (Tone::Danger, format!("{code} ")),
+                None => (Tone::Dim, format!("{:>4} ms ", call.took.as_millis())),
             };
-            let time = (Tone::Dim, call.at.strftime("%H:%M:%S").to_string());
-            let scope = wide.then(|| (Tone::Dim, call.scope.to_string()));
-            let subject = call.subject.as_deref().unwrap_or_default();
-            let subject =
-                (Tone::Plain, text::cut(subject, if wide { 36 } else { 18 }).into_owned());
-            sheet.row(
-                [time, (Tone::Strong, call.action.clone())]
-                    .into_iter()
-                    .chain(scope)
-                    .chain([subject, outcome]),
-            );
+            sheet.spans([
+                (Tone::Dim, call.at.strftime("%H:%M:%S ").to_string()),
+                (Tone::Strong, format!("{:34}", call.action)),
+                outcome,
+                (
+                    Tone::Dim,
+                    if wide { format!(" {:28}", call.scope.to_string()) } else { String::new() },
+                ),
+                (
+                    Tone::Plain,
+                    text::cut(
+                        call.subject.as_deref().unwrap_or_default(),
+                        if wide { 34 } else { 22 },
+                    )
+                    .into_owned(),
+                ),
+            ]);
         }
         sheet
     }

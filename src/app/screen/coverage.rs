@@ -66,8 +66,9 @@ pub struct CoverageScreen {
     pub narrowed: bool,
     pub shares: IndexMap<Slice, Share>,
     pub coverage: Coverage,
-    /// Stacks and instances left out because their inventory is not known.
-    pub unknown: usize,
+    /// Left out because their inventory is not known.
+    pub unknown_stacks: usize,
+    pub unknown_instances: usize,
 }
 
 impl CoverageScreen {
@@ -106,7 +107,10 @@ impl CoverageScreen {
         let reasons = reasons.into_iter().map(|(kind, share)| (Slice::Reason(kind), share));
         self.shares = reasons.chain(types).collect();
         self.coverage = coverage;
-        self.unknown = self.stacks(estate).filter(|stack| !stack.has_inventory()).count();
+        let unknown = self.stacks(estate).filter(|stack| !stack.has_inventory());
+        let are_instances = unknown.counts_by(|stack| stack.instance.is_some());
+        [self.unknown_stacks, self.unknown_instances] =
+            [false, true].map(|it| are_instances.get(&it).copied().unwrap_or(0));
         self.list.fill(self.shares.keys().cloned().collect(), self.shares.len(), text);
     }
 

@@ -6,6 +6,7 @@ use crate::app::list::List;
 use crate::app::overview::Overview;
 use crate::app::search::EXACT_ONLY;
 use crate::model::Severity;
+use crate::report::Earlier;
 use crate::triage::inbox::{Key, Row};
 
 #[derive(Default)]
@@ -15,6 +16,8 @@ pub struct FindingsScreen {
     /// Equivalent and accepted findings are listed too.
     pub unfolded: bool,
     pub by_spread: bool,
+    /// Since the earlier report.
+    pub fixed: Vec<Earlier>,
 }
 
 impl FindingsScreen {

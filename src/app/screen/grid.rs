@@ -56,8 +56,9 @@ impl Grid {
                 let cell =
                     |region| instances.iter().find(|it| it.0.region == region).map(|it| it.1);
                 let cells = regions.iter().map(|&region| cell(Arc::clone(region))).collect();
-                Some((estate.account_name(account).unwrap_or(account), cells))
+                Some((estate.account_label(account), cells))
             })
+            .sorted()
             .collect();
 
         let room = width.saturating_sub(LABEL_WIDTH).max(1);

@@ -6,6 +6,7 @@ mod explanation;
 pub mod findings;
 pub mod grid;
 pub mod resources;
+mod roll;
 pub mod stack_sets;
 pub mod stacks;
 
@@ -172,7 +173,7 @@ pub fn family<'a>(estate: &'a Estate, head: &'a StackId) -> impl Iterator<Item =
 pub fn stack_label(estate: &Estate, stack: &Stack) -> String {
     match &stack.instance {
         Some(instance) => {
-            let account = estate.account_name(&stack.scope.account).unwrap_or(&stack.scope.account);
+            let account = estate.account_label(&stack.scope.account);
             format!("{} › {account} {}", instance.stack_set.name(), stack.scope.region)
         }
         None => match estate.ancestors(stack).next() {

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 
 use super::grid::Grid;
+use super::roll::Roll;
 use crate::app::list::{List, cycle};
 use crate::app::overview::Census;
 use crate::app::search::{self, EXACT_ONLY};
@@ -49,6 +50,11 @@ impl Family {
         Self { standing: stack.standing, tally: stack.tally, inventoried }
     }
 
+    /// Drift of unknown severity sorts after the rest, until it has been read.
+    fn urgency(self) -> impl Ord {
+        (self.standing, self.tally.worst.is_none(), self.tally.worst)
+    }
+
     fn adopt(&mut self, member: Self) {
         self.standing = self.standing.min(member.standing);
         self.tally = self.tally + member.tally;
@@ -65,12 +71,7 @@ pub struct StacksScreen {
     pub order: Order,
     pub census: Census,
     pub grid: Option<Box<Grid>>,
-    /// The rows span several accounts, or several regions, so those columns say something.
-    pub many_accounts: bool,
-    pub many_regions: bool,
-    /// Kept between refreshes, because sorting names is most of the cost of a large list.
-    by_name: Vec<usize>,
-    is_member: Vec<bool>,
+    pub roll: Roll,
     families: HashMap<usize, Family>,
     children: HashMap<usize, Vec<usize>>,
 }
@@ -81,7 +82,7 @@ impl StacksScreen {
     }
 
     pub fn refresh(&mut self, estate: &Estate) {
-        self.enrol(estate);
+        self.roll.update(estate, self.set.as_ref());
         let mut rows = self.group(estate);
         self.sort(estate, &mut rows);
         let mut rows = self.with_descendants(estate, rows);
@@ -153,41 +154,20 @@ impl StacksScreen {
         all
     }
 
-    fn enrol(&mut self, estate: &Estate) {
-        let before = self.by_name.len();
-        self.is_member.resize(estate.stacks().len(), false);
-        for ((at, stack), is_member) in estate.stacks().enumerate().zip(&mut self.is_member) {
-            let set = || stack.instance.as_ref().map(|instance| &instance.stack_set);
-            if !*is_member
-                && (set() == self.set.as_ref() || self.set.is_none() && stack.listing.is_some())
-            {
-                *is_member = true;
-                self.by_name.push(at);
-            }
-        }
-        if self.by_name.len() > before {
-            let named = self.set.is_none();
-            self.by_name.sort_by_key(|&at| {
-                estate.stack_at(at).map(|stack| (named.then_some(&stack.name), &stack.scope))
-            });
-            let scopes = self.by_name.iter().filter_map(|&at| Some(&estate.stack_at(at)?.scope));
-            self.many_accounts = !scopes.clone().map(|scope| &scope.account).all_equal();
-            self.many_regions = !scopes.map(|scope| &scope.region).all_equal();
-        }
-    }
-
     /// Files each nested stack under its parent, and returns the rest.
     fn group(&mut self, estate: &Estate) -> Vec<usize> {
         self.families.clear();
         self.children.clear();
         if self.set.is_some() {
-            return self.by_name.clone();
+            return self.roll.by_name.clone();
         }
-        let mut roots = Vec::with_capacity(self.by_name.len());
-        for (at, stack) in self.by_name.iter().filter_map(|&at| Some((at, estate.stack_at(at)?))) {
+        let mut roots = Vec::with_capacity(self.roll.by_name.len());
+        for (at, stack) in
+            self.roll.by_name.iter().filter_map(|&at| Some((at, estate.stack_at(at)?)))
+        {
             let ancestors: Vec<_> = (estate.ancestors(stack))
                 .filter_map(|above| Some((estate.position(&above.id)?, above)))
-                .take_while(|&(above, _)| self.is_member.get(above) == Some(&true))
+                .take_while(|&(above, _)| self.roll.has(above))
                 .collect();
             // A damaged report can make a stack its own ancestor. It must still be listed.
             let circular = ancestors.iter().any(|&(above, _)| above == at);
@@ -209,7 +189,7 @@ impl StacksScreen {
         let family = |at: &usize| self.family(estate, *at);
         match self.order {
             Order::Name => {}
-            Order::Worst => rows.sort_by_cached_key(|at| family(at).map(|it| it.standing)),
+            Order::Worst => rows.sort_by_cached_key(|at| family(at).map(Family::urgency)),
             Order::Oldest => rows.sort_by_cached_key(|&at| estate.stack_at(at)?.result_at()),
             Order::Coverage => rows.sort_by_cached_key(|at| {
                 let known = family(at).filter(|it| it.inventoried);

@@ -16,7 +16,7 @@ use self::input::Input;
 pub use self::input::ReadError;
 pub(super) use self::input::nested_beyond;
 use super::saved::{FORMAT, SavedReport};
-use super::{Comparison, Delivery, Options, Report};
+use super::{Comparison, Delivery, Earlier, Options, Report};
 use crate::model::{Cause, Estate, Failure, Source, SourceState, Stack, Topic};
 
 /// What some files say was so, at some time.
@@ -36,6 +36,11 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
+    /// What the saved report found fixed since the one before it.
+    pub fn fixed(&self) -> &[Earlier] {
+        self.since.as_ref().map_or(&[], |since| &since.fixed)
+    }
+
     /// `-` is standard input.
     pub fn load(paths: &[PathBuf]) -> Result<Self, ReadError> {
         let mut found = Found::default();

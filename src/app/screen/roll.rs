@@ -1,0 +1,69 @@
+//! The stacks that a list is made of, kept in name order as they arrive.
+
+use std::mem;
+
+use itertools::Itertools;
+
+use crate::model::{Estate, Stack, StackSetId};
+
+/// Comparing names is most of the cost of a long list, so each stack is placed only once.
+#[derive(Default)]
+pub struct Roll {
+    /// Positions in the estate.
+    pub by_name: Vec<usize>,
+    /// The stacks span several accounts, or several regions, so those columns say something.
+    pub many_accounts: bool,
+    pub many_regions: bool,
+    is_member: Vec<bool>,
+    named_accounts: usize,
+}
+
+impl Roll {
+    pub fn has(&self, at: usize) -> bool {
+        self.is_member.get(at) == Some(&true)
+    }
+
+    /// Takes in the new instances of `set`, or without one the new stacks.
+    pub fn update(&mut self, estate: &Estate, set: Option<&StackSetId>) {
+        if self.named_accounts != estate.named_accounts() {
+            *self = Self { named_accounts: estate.named_accounts(), ..Self::default() };
+        }
+        let belongs = |stack: &Stack| {
+            stack.instance.as_ref().map(|instance| &instance.stack_set) == set
+                || set.is_none() && stack.listing.is_some()
+        };
+        self.is_member.resize(estate.stacks().len(), false);
+        let stacks = estate.stacks().zip(&mut self.is_member).enumerate();
+        let arrivals: Vec<usize> = (stacks
+            .filter(|(_, (stack, known))| !**known && belongs(stack)))
+        .map(|(at, (_, known))| {
+            *known = true;
+            at
+        })
+        .collect();
+
+        let scopes = self.by_name.first().into_iter().chain(&arrivals);
+        let scopes = scopes.filter_map(|&at| Some(&estate.stack_at(at)?.scope));
+        self.many_accounts |= !scopes.clone().map(|scope| &scope.account).all_equal();
+        self.many_regions |= !scopes.map(|scope| &scope.region).all_equal();
+
+        // An instance's own name is a UUID.
+        let name = |&at: &usize| {
+            let Stack { name, scope, .. } = estate.stack_at(at)?;
+            Some((
+                set.is_none().then_some(name),
+                estate.account_label(&scope.account),
+                &scope.region,
+            ))
+        };
+        let known = mem::take(&mut self.by_name);
+        let mut rest = &known[..];
+        for arrival in arrivals.into_iter().sorted_by_cached_key(name) {
+            let (before, after) =
+                rest.split_at(rest.partition_point(|it| name(it) <= name(&arrival)));
+            self.by_name.extend(before.iter().chain([&arrival]));
+            rest = after;
+        }
+        self.by_name.extend(rest);
+    }
+}
