@@ -27,10 +27,11 @@ impl App {
             all.filter(|(_, it)| is_it(it)).map(|(stack, it)| Place::of(stack, it)).collect()
         };
         let mut places = having(&|resource| resource.physical_id.as_deref() == Some(&text));
-        // Any stack may repeat a logical id, so that answer waits for all of them.
+        // Any stack may repeat a logical id, so that answer waits for all of them. But the one that
+        // has drifted is the one meant, and drifted stacks are read first.
         let complete = self.overview.pending == 0 || !self.is_live();
-        if places.is_empty() && complete {
-            places = having(&|resource| resource.logical_id == text);
+        if places.is_empty() {
+            places = having(&|it| it.logical_id == text && (complete || it.needs_attention()));
         }
         match (&named[..], &places[..]) {
             ([stack], _) => self.land(Place { stack: stack.id.clone(), logical_id: String::new() }),
@@ -44,7 +45,7 @@ impl App {
                 let text = format!("Nothing in scope has exactly the name or id {text}.");
                 self.notify(Tone::Warning, text);
             }
-            ([], []) => return self.load_all(),
+            ([], []) => return,
         }
         self.setup.find = None;
     }

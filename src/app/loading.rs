@@ -76,13 +76,9 @@ impl App {
             Screen::StackSets(_) | Screen::Detail(_) => (Vec::new(), false),
         };
         requests.into_iter().for_each(|request| self.request(request));
-        if needs_all {
-            self.load_all();
+        if needs_all || self.setup.find.is_some() && !self.overview.listing {
+            self.load_where(is_worth_reading);
         }
-    }
-
-    pub(super) fn load_all(&mut self) {
-        self.load_where(is_worth_reading);
     }
 
     fn load_where(&mut self, wanted: impl Fn(&Stack) -> bool) {

@@ -33,7 +33,7 @@ impl View<'_> {
                     theme: self.theme,
                 };
                 canvas.render((1, top), size, view);
-                self.pane_titles(canvas, layout, top - 1, header > 0);
+                self.pane_titles(canvas, layout, top - 1);
             }
             Body::Diff { layout: None, .. } => {}
             Body::Explanation { lines, .. } => {
@@ -108,10 +108,9 @@ impl View<'_> {
         }
     }
 
-    /// Names the sides in the border above them, or below where the frame's title has that one.
-    fn pane_titles(self, canvas: &mut Canvas<'_>, layout: &Layout, above: usize, has_room: bool) {
+    /// Names the sides in the border above them.
+    fn pane_titles(self, canvas: &mut Canvas<'_>, layout: &Layout, y: usize) {
         let (theme, width) = (self.theme, self.geometry.inner_width);
-        let y = if has_room { above } else { self.bottom() };
         let Some(divider) = layout.divider() else {
             let sides = [
                 span("- expected (template)", theme.danger()),
@@ -119,7 +118,7 @@ impl View<'_> {
             ];
             return canvas.caption((1, y), width, self.dotted(sides.map(|side| vec![side])));
         };
-        for (y, joint) in [(above, "┬"), (self.bottom(), "┴")] {
+        for (y, joint) in [(y, "┬"), (self.bottom(), "┴")] {
             canvas.line((1 + divider, y), 1, self.dim(joint));
         }
         canvas.caption((1, y), divider, span("Expected (template)", theme.strong()).into());

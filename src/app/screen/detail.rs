@@ -140,7 +140,8 @@ impl DetailScreen {
 
     /// The findings, the lines about the selected one, and the divider under them.
     pub fn header_height(&self) -> usize {
-        if self.order.is_empty() { 0 } else { self.listed + self.about.len() + 1 }
+        let has_divider = !self.order.is_empty() || self.diff().is_some();
+        self.listed + self.about.len() + usize::from(has_divider)
     }
 
     pub fn lines(&self) -> usize {
