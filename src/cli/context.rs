@@ -9,16 +9,15 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::arguments::Arguments;
-use super::config::{self, Config};
+use super::config::Config;
 use super::flags::{self, Flags};
-use super::{Exit, Outcome, console, today};
+use super::{Exit, Outcome, console, precedence, today};
 use crate::app::Keymap;
 use crate::aws::session::{self, Members, Sessions};
 use crate::engine::{Amount, Regions, Selection, Settings};
 use crate::model::Judge;
 use crate::report::{self, Baseline, Format, Report};
 use crate::sim::{self, Simulator};
-use crate::text;
 use crate::triage::{AcceptFile, Rules};
 
 #[derive(Clone, Debug)]
@@ -41,7 +40,7 @@ impl Context {
             config.accounts.clear();
         }
         let context = Self {
-            flags: merge(&arguments, &config, Precedence::Flags(given.scope.as_deref()))?,
+            flags: precedence::merge(&arguments, &config, given.scope.as_deref())?,
             keymap: config.keymap.clone(),
             demo: given.demo.then(Simulator::demo),
             arguments,
@@ -60,7 +59,8 @@ impl Context {
 
     /// As if cfndrift had been started in this scope, and with no other place or selection.
     pub fn with_scope(&self, name: &str) -> Result<Self> {
-        let flags = merge(&self.arguments, &self.config, Precedence::Scope(name))?;
+        let flags =
+            precedence::merge(&self.arguments.without(&flags::PLACE)?, &self.config, Some(name))?;
         Ok(Self { flags, ..self.clone() })
     }
 
@@ -209,54 +209,4 @@ pub fn judge(rules: &Rules, baseline: Option<&Baseline>) -> Judge {
         Some(baseline) => baseline.after(judge),
         None => judge,
     }
-}
-
-#[derive(Clone, Copy)]
-enum Precedence<'a> {
-    /// The flags beat the scope, if there is one.
-    Flags(Option<&'a str>),
-    Scope(&'a str),
-}
-
-/// A flag beats the scope's key of that name, which beats the default's.
-fn merge(arguments: &Arguments, config: &Config, precedence: Precedence) -> Result<Flags> {
-    let (arguments, scope) = match precedence {
-        Precedence::Flags(scope) => (arguments.clone(), scope),
-        Precedence::Scope(scope) => (arguments.without(&flags::PLACE)?, Some(scope)),
-    };
-    let mut settings = config.defaults.clone();
-    settings.retain(|&key, _| !is_set_in_environment(key));
-    let scope =
-        scope.map(|name| find_scope(config, name)).transpose()?.cloned().unwrap_or_default();
-    let given = arguments.given();
-    // Whoever names one stack does not want the default's StackSets run as well.
-    let selects = |key: &str| flags::SELECTION.contains(&key);
-    if given.iter().any(|flag| selects(flag)) || scope.keys().any(|key| selects(key)) {
-        settings.retain(|key, _| !selects(key));
-    }
-    settings.extend(scope);
-    settings.retain(|key, _| {
-        flags::takes(arguments.command_name(), key) && !given.iter().any(|flag| flag == key)
-    });
-    Ok(arguments.with(settings.into_values().flatten().collect())?.flags()?)
-}
-
-/// A default must not send calls to another account than the shell has been pointed at.
-fn is_set_in_environment(key: &str) -> bool {
-    let variables: &[&str] = match key {
-        "profile" => &["AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_ACCESS_KEY_ID"],
-        "endpoint-url" => &["AWS_ENDPOINT_URL"],
-        _ => &[],
-    };
-    variables.iter().any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
-}
-
-fn find_scope<'a>(config: &'a Config, name: &str) -> Result<&'a config::Settings> {
-    config.scopes.get(name).ok_or_else(|| {
-        let remedy = match text::nearest(name, config.scopes.keys().map(String::as_str)) {
-            Some(nearest) => format!("Did you mean {nearest}?"),
-            None => format!("Add a [scopes.{name}] table to it."),
-        };
-        eyre!("The configuration has no scope {name}. {remedy}")
-    })
 }

@@ -14,6 +14,7 @@ mod log;
 mod lookup;
 mod manual;
 mod open;
+mod precedence;
 mod preview_revert;
 mod progress;
 mod scan;

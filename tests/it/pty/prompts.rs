@@ -1,4 +1,4 @@
-//! What a scan shows on a terminal, the MFA prompt, and the configuration in the dashboard.
+//! Credentials and the configuration on a terminal, and what a scan shows there.
 
 use cfndrift::internal::sim::{Organization, Resource, Role, Stack};
 
@@ -70,4 +70,17 @@ fn a_scan_shows_a_bar_and_takes_it_away_for_the_report() {
     window.shows("0 of 1 stack checked");
     sandbox.aws.release_jobs();
     assert!(!window.shows("DelaySeconds").exits(1).text().contains("stack checked"));
+}
+
+#[test]
+fn the_dashboard_carries_on_once_expired_keys_are_replaced_on_disk() {
+    let keys = |id| format!("[prod]\naws_access_key_id = {id}\naws_secret_access_key = secret\n");
+    let sandbox = guarded();
+    sandbox.write(".aws/credentials", keys("ASIAOLD"));
+    let mut window = Window::open(&sandbox, "--profile prod");
+    window.shows_line(&["payments", "NOT_CHECKED"]);
+    sandbox.aws.expire_key("ASIAOLD");
+    window.press("r").shows("aws configure --profile prod").shows("payments");
+    sandbox.write(".aws/credentials", keys("ASIANEW"));
+    window.shows_line(&["payments", "DRIFTED"]);
 }
