@@ -168,7 +168,7 @@ impl Writer<'_> {
     ) -> Finding {
         let Context { resource, documents, .. } = self.context;
         let (verdict, reason, severity) = if proof.is_some() {
-            (Verdict::Equivalent, proof, Some(Severity::Low))
+            (Verdict::Equivalent, proof, None)
         } else if let Some(suspicion) = suspect(&resource.resource_type, documents, evidence) {
             (Verdict::Suspect, Some(suspicion.reason), suspicion.severity)
         } else {
@@ -201,7 +201,7 @@ impl Writer<'_> {
         Some(self.write(difference, &evidence, Verdict::Unreported, Some(reason), None))
     }
 
-    /// A false alarm comes with its `severity` and gets a plain headline, which alarms nobody.
+    /// A suspected false alarm comes with its `severity` and gets a plain headline, which alarms nobody.
     fn write(
         &mut self,
         difference: Difference,
@@ -213,6 +213,7 @@ impl Writer<'_> {
         let secret = self.secrets.are_in(&difference, evidence);
         let resource_type = &self.context.resource.resource_type;
         let mut impact = match severity {
+            _ if verdict == Verdict::Equivalent => impact::of_equivalence(evidence, secret),
             Some(severity) => Impact { severity, headline: impact::plainly(evidence, secret) },
             None => impact::of_change(resource_type, evidence, secret),
         };

@@ -20,5 +20,6 @@ mod revert;
 mod scan;
 mod simulator;
 mod support;
+mod triage;
 mod undo;
 mod who;

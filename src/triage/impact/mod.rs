@@ -63,6 +63,11 @@ pub(super) fn of_deletion(resource_type: &str) -> Impact {
     }
 }
 
+pub(super) fn of_equivalence(evidence: &Evidence<'_>, secret: bool) -> Impact {
+    let headline = Wording { secret }.likeness(&keys_of(evidence), evidence.sides());
+    Impact { severity: Severity::Low, headline }
+}
+
 /// What changed, with no word on what it means.
 pub(super) fn plainly(evidence: &Evidence<'_>, secret: bool) -> String {
     Wording { secret }.change(&keys_of(evidence), evidence.sides())

@@ -1,6 +1,7 @@
 //! Reads a change to an IAM policy as what it now allows or no longer denies.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
 use itertools::Itertools;
 use serde_json::Value;
@@ -81,12 +82,14 @@ fn beyond<'a>(
 ) -> impl Iterator<Item = Statement> + 'a {
     these.iter().filter(move |it| it.effect == effect).filter_map(move |statement| {
         let peers = those.iter().filter(|it| it.is_no_stricter_than(statement)).collect_vec();
+        let reaching = peers.iter().filter(|peer| peer.reaches_as_far_as(statement));
+        let granted = reaching.flat_map(|peer| lowercase(&peer.actions)).collect_vec();
+        let is_granted = matcher(&granted);
         let mut rest = statement.clone();
-        rest.actions.retain(|action| {
-            !peers.iter().any(|peer| peer.has_action(action) && peer.reaches_as_far_as(statement))
-        });
+        rest.actions.retain(|action| !is_granted(&action.to_ascii_lowercase()));
         // Name only the new resources or principals, where those are what is new.
-        if let Some(peer) = peers.iter().find(|it| rest.actions.iter().all(|a| it.has_action(a))) {
+        let actions = lowercase(&rest.actions);
+        if let Some(peer) = peers.iter().find(|peer| cover(&lowercase(&peer.actions), &actions)) {
             keep_new(&mut rest.resources, &peer.resources);
             keep_new(&mut rest.principals, &peer.principals);
         }
@@ -96,12 +99,24 @@ fn beyond<'a>(
 
 fn keep_new(words: &mut Vec<String>, known: &[String]) {
     if !cover(known, words) {
-        words.retain(|word| !known.iter().any(|pattern| wildcard::matches(pattern, word)));
+        let is_known = matcher(known);
+        words.retain(|word| !is_known(word));
     }
 }
 
 fn cover(patterns: &[String], words: &[String]) -> bool {
-    words.iter().all(|word| patterns.iter().any(|pattern| wildcard::matches(pattern, word)))
+    words.iter().map(String::as_str).all(matcher(patterns))
+}
+
+/// Whether a word fits any of the patterns. Most are plain, and a policy may have hundreds.
+fn matcher(patterns: &[String]) -> impl Fn(&str) -> bool {
+    let (wild, plain): (HashSet<_>, HashSet<_>) =
+        patterns.iter().map(String::as_str).partition(|pattern| pattern.contains('*'));
+    move |word| plain.contains(word) || wild.iter().any(|pattern| wildcard::matches(pattern, word))
+}
+
+fn lowercase(actions: &[String]) -> Vec<String> {
+    actions.iter().map(|action| action.to_ascii_lowercase()).collect()
 }
 
 impl Statement {
@@ -123,11 +138,6 @@ impl Statement {
     fn is_no_stricter_than(&self, other: &Self) -> bool {
         let mut qualifiers = self.qualifiers.iter().zip(&other.qualifiers);
         self.effect == other.effect && qualifiers.all(|(own, other)| own.is_none() || own == other)
-    }
-
-    fn has_action(&self, action: &str) -> bool {
-        let action = action.to_ascii_lowercase();
-        self.actions.iter().any(|own| wildcard::matches(&own.to_ascii_lowercase(), &action))
     }
 
     fn reaches_as_far_as(&self, other: &Self) -> bool {

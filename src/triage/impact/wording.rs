@@ -10,7 +10,8 @@ use crate::triage::mask;
 const LONGEST: usize = 48;
 
 /// Keys that say nothing without the one before them.
-const VAGUE: [&str; 8] = ["Enabled", "Status", "Mode", "Value", "Type", "Name", "Key", "Id"];
+const VAGUE: [&str; 10] =
+    ["AWS", "Service", "Enabled", "Status", "Mode", "Value", "Type", "Name", "Key", "Id"];
 
 #[derive(Clone, Copy)]
 pub(super) struct Wording {
@@ -30,9 +31,21 @@ impl Wording {
                 _ if self.secret => format!("{label} changed (masked)"),
                 _ => format!("{label} changed"),
             },
+            (Some(Value::Array(_)), None) if label == "Tags" => "all tags were removed".to_owned(),
             (Some(removed), None) => format!("{} was removed", self.name(label, removed)),
             (None, Some(added)) => format!("{} was added", self.name(label, added)),
             (None, None) => format!("{label} changed"),
+        }
+    }
+
+    /// For values that mean the same, and so did not change.
+    pub fn likeness(self, keys: &[&str], sides: Sides<'_>) -> String {
+        let label = label(keys);
+        match sides.values().filter_map(|value| self.quote(value)).collect_vec().as_slice() {
+            [expected, actual] if expected != actual => {
+                format!("{label} reads {actual} for {expected}")
+            }
+            _ => format!("{label} only looks different"),
         }
     }
 

@@ -21,6 +21,8 @@ pub(super) struct Knowledge {
     innocent_fragments: Vec<String>,
     innocent_keys: Vec<String>,
     innocent_endings: Vec<String>,
+    exceptions: Vec<String>,
+    pub secret_valued_types: Vec<String>,
     pub readable: Pattern,
     pub shape: Vec<Shape>,
 }
@@ -44,10 +46,13 @@ impl Name {
         let is_in =
             |list: &[String], word: &str| list.iter().any(|it| it.eq_ignore_ascii_case(word));
         let words = words(name);
+        let mut joined = words.concat().to_ascii_lowercase();
+        if known.exceptions.iter().any(|exception| joined.ends_with(exception)) {
+            return Self::Secret;
+        }
         if words.last().is_some_and(|last| is_in(&known.innocent_endings, last)) {
             return Self::Innocent;
         }
-        let mut joined = words.concat().to_ascii_lowercase();
         for innocent in &known.innocent_fragments {
             if joined.contains(innocent) {
                 joined = joined.replace(innocent, " ");

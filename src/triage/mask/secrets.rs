@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::names::{self, Name};
 use super::{OPENING, is_masked, shapes};
 use crate::diff::{Change, Place, Segment, changes, embedded};
-use crate::model::{Difference, Record, Resource};
+use crate::model::{Difference, DifferenceKind, Record, Resource};
 use crate::triage::evidence::{
     Documents, Evidence, Examiner, NO_ECHO, PAIR_NAMES, PAIR_VALUES, bare, child, is_index,
     pair_name, tokens,
@@ -36,8 +36,8 @@ pub(in crate::triage) struct Secrets {
     resolved: HashSet<String>,
     /// The highest number among the masks that the resource came with. `None`: give no numbers.
     taken: Option<usize>,
-    /// A parameter's name, which says whether its `Value` is secret.
-    physical_id: Option<String>,
+    /// The resource's top-level `Value` is one.
+    has_secret_value: bool,
 }
 
 impl Secrets {
@@ -46,8 +46,8 @@ impl Secrets {
     }
 
     pub fn of(resource: &Resource) -> Self {
-        let physical_id = resource.physical_id.clone();
-        let mut secrets = Self { taken: Some(0), physical_id, ..Self::unnumbered() };
+        let has_secret_value = has_secret_value(resource);
+        let mut secrets = Self { taken: Some(0), has_secret_value, ..Self::default() };
         let Some(record) = &resource.record else { return secrets };
         let documents = record.expected.iter().chain(&record.actual).dedup();
         let values = record.differences.iter().flat_map(|it| [&it.expected, &it.actual]);
@@ -85,7 +85,7 @@ impl Secrets {
     pub(super) fn document(&mut self, document: &str) -> String {
         let Some(parsed) = embedded(document) else { return self.mask_text(document) };
         let mut masked = parsed.clone();
-        if let Some(value) = masked.get_mut("Value").filter(|_| self.is_secret_parameter()) {
+        if let Some(value) = masked.get_mut("Value").filter(|_| self.has_secret_value) {
             self.value(value, true, 0);
         }
         self.value(&mut masked, false, 0);
@@ -103,22 +103,24 @@ impl Secrets {
                     || is_secret_place(&documents.actual, evidence.location.actual.as_ref())
             }
             None => is_secret_path(tokens(&difference.path)) || is_nameless(&difference.path),
-        } || difference.path == "/Value" && self.is_secret_parameter();
+        } || difference.path == "/Value" && self.has_secret_value;
+        let may_repeat = evidence.confirmed_by.is_none()
+            || evidence.keys().last().is_some_and(|key| PAIR_VALUES.contains(&key));
+        // AWS descends into objects, so unequal JSON was a string.
+        let are_strings = evidence.sides().values().any(Value::is_string)
+            || evidence.confirmed_by.is_none() && difference.kind == DifferenceKind::NotEqual;
         let sides = [&difference.expected, &difference.actual];
         let [mut expected, mut actual] = sides.map(|text| match text.as_str() {
             "null" => text.clone(),
-            _ if evidence.confirmed_by.is_none() && self.seen.contains(text) => self.mask(text),
-            _ => self.string(text, secret, 0).into_owned(),
+            _ if may_repeat && self.seen.contains(text) => self.mask(text),
+            _ if are_strings => self.string(text, secret, 0).into_owned(),
+            _ => self.json(text, secret, 0).unwrap_or_else(|| self.string(text, secret, 0)).into(),
         });
         if expected == actual && difference.expected != difference.actual {
             [expected, actual] = sides.map(|text| self.mask(text));
         }
         let path = difference.path.split('/').map(|key| self.text(key)).join("/");
         Difference { path, kind: difference.kind, expected, actual }
-    }
-
-    fn is_secret_parameter(&self) -> bool {
-        self.physical_id.as_deref().is_some_and(names::is_secret)
     }
 
     pub(super) fn value(&mut self, value: &mut Value, secret: bool, depth: usize) {
@@ -149,7 +151,13 @@ impl Secrets {
     fn object(&mut self, object: &mut Value, secret: bool, depth: usize) {
         let keys = object.as_object().into_iter().flat_map(|members| members.keys());
         // Sorted, because AWS's order of keys varies and the numbers should not.
-        let keys = keys.sorted().map(|key| (key.clone(), is_secret_member(object, key, secret)));
+        let keys = keys.sorted().map(|key| {
+            // A pair that was renamed still holds its secret, however short.
+            let text = object.get(key).and_then(Value::as_str);
+            let is_known = PAIR_VALUES.contains(&key.as_str())
+                && text.is_some_and(|it| self.seen.contains(it));
+            (key.clone(), is_known || is_secret_member(object, key, secret))
+        });
         let keys = keys.collect_vec();
         let Some(members) = object.as_object_mut() else { return };
         for (key, secret) in keys {
@@ -162,15 +170,18 @@ impl Secrets {
     }
 
     fn string<'t>(&mut self, text: &'t str, secret: bool, depth: usize) -> Cow<'t, str> {
-        if self.resolved.contains(text) {
+        if secret && !names::is_readable(text) || self.resolved.contains(text) {
             return self.mask(text).into();
         }
-        if let Some(parsed) = embedded(text) {
-            let mut masked = parsed.clone();
-            self.value(&mut masked, secret, depth + 1);
-            return if masked == parsed { text.into() } else { masked.to_string().into() };
-        }
-        if secret && !names::is_readable(text) { self.mask(text).into() } else { self.text(text) }
+        self.json(text, false, depth).unwrap_or_else(|| self.text(text))
+    }
+
+    /// `None` if it is no JSON. Without a secret it keeps its own layout.
+    fn json<'t>(&mut self, text: &'t str, secret: bool, depth: usize) -> Option<Cow<'t, str>> {
+        let parsed = embedded(text)?;
+        let mut masked = parsed.clone();
+        self.value(&mut masked, secret, depth + 1);
+        Some(if masked == parsed { text.into() } else { masked.to_string().into() })
     }
 
     pub(super) fn text<'t>(&mut self, text: &'t str) -> Cow<'t, str> {
@@ -200,6 +211,13 @@ impl Secrets {
             None => format!("{OPENING}>"),
         }
     }
+}
+
+fn has_secret_value(resource: &Resource) -> bool {
+    let actual = resource.record.as_ref().and_then(|record| record.actual.as_deref());
+    names::KNOWLEDGE.secret_valued_types.contains(&resource.resource_type)
+        || resource.physical_id.as_deref().is_some_and(names::is_secret)
+        || actual.is_some_and(|document| document.contains("\"SecureString\""))
 }
 
 /// The template kept these out of sight, whatever they are called, and AWS reads them back in clear.

@@ -60,6 +60,7 @@ struct Assignment<'a> {
     is_quoted: bool,
     /// Joined by a colon, as the clauses of an error message are too.
     may_be_prose: bool,
+    starts_line: bool,
     rest: &'a str,
 }
 
@@ -70,6 +71,8 @@ fn assigned(text: &str) -> Vec<Range<usize>> {
                 name: found.name("name").or(found.name("flag"))?.as_str(),
                 is_quoted: found.name("quote").is_some(),
                 may_be_prose: found.name("sign").is_some_and(|it| it.as_str() == ":"),
+                starts_line: (text.get(..found.get(0)?.start())?.trim_end_matches(' '))
+                    .ends_with('\n'),
                 rest: text.get(found.get(0)?.end()..)?,
             })
         })
@@ -104,10 +107,11 @@ impl Assignment<'_> {
         rest.get(Self { rest, ..*self }.value())
     }
 
-    /// "ExpiredToken: The security token…" gives no token away. A passphrase can read like that.
+    /// "ExpiredToken: The security token…" gives no token away. A passphrase can read like that,
+    /// and so can a line of YAML.
     fn is_prose(&self) -> bool {
         let starts_with_word = self.rest.trim_start_matches(char::is_alphabetic).starts_with(' ');
-        self.may_be_prose && starts_with_word && !self.is_password()
+        self.may_be_prose && starts_with_word && !self.starts_line && !self.is_password()
     }
 
     fn is_password(&self) -> bool {
@@ -166,9 +170,12 @@ fn closing_bracket(text: &str) -> usize {
 /// Runs of base64 that are a secret access key, or that decode to text with a secret in it, as
 /// user data may.
 fn encoded(text: &str) -> impl Iterator<Item = Range<usize>> {
-    static RUN: LazyLock<Regex> = LazyLock::new(|| compile("[A-Za-z0-9+/]{16,}={0,2}"));
+    static RUN: LazyLock<Regex> = LazyLock::new(|| {
+        compile(r"(?:[A-Za-z0-9+/]{60,}\r?\n)+[A-Za-z0-9+/]*={0,2}|[A-Za-z0-9+/]{16,}={0,2}")
+    });
     let holds_secret = |run: &str| {
-        // It may have been cut short.
+        // It may have been wrapped, or cut short.
+        let run = run.replace(['\r', '\n'], "");
         let whole = run.get(..run.len() - run.len() % 4).unwrap_or_default();
         let decoded = BASE64_STANDARD.decode(whole).ok().and_then(|it| String::from_utf8(it).ok());
         decoded.is_some_and(|decoded| !find(&decoded).is_empty())

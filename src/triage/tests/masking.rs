@@ -42,7 +42,7 @@ fn names_tell_secrets_from_what_is_said_about_them() {
     let secret = [
         "MasterUserPassword", "PGPASSWORD", "db_pass", "DB_PWD2", "AuthToken", "clientSecret", "SecretString",
         "x-api-key", "STRIPE_KEY", "AWS_SECRET_ACCESS_KEY", "PreSharedKey", "/Credentials/0/Other", "SENTRY_DSN",
-        "DB_PASS_PROD", "stripeKey", "MAPS_KEY_2", "X-Origin-Verify",
+        "DB_PASS_PROD", "stripeKey", "MAPS_KEY_2", "X-Origin-Verify", "SLACK_WEBHOOK_URL", "JWT",
     ];
     #[rustfmt::skip]
     let plain = [
@@ -92,6 +92,7 @@ fn free_text_loses_its_secrets_and_nothing_else() {
         ("token: |\n  one\n  two\nsize: 1", "token: <masked>\nsize: 1"),
         ("{\"secret\":\n  \"a\", ", "{\"secret\":\n  \"<masked>\", "),
         ("mysql -h db -phunter2 shop", "mysql -h db -p<masked> shop"),
+        ("a: 1\nsecret: word # note", "a: 1\nsecret: <masked> # note"),
         ("redis://:hunter2@cache:6379/0", "redis://:<masked>@cache:6379/0"),
         (&format!("signed with {key}."), "signed with <masked>."),
     ] {
@@ -116,6 +117,7 @@ pub fn hiding_places(secret: &str) -> Vec<Value> {
         json!({"Environment": {"Variables": {"API_KEY": secret}}}),
         json!({"Environment": [{"Name": "A", "Value": "a"}, {"Value": secret, "Name": "DB_PASSWORD"}]}),
         json!({"Headers": [{"HeaderName": "X-Origin-Secret", "HeaderValue": secret}]}),
+        json!({"Password": json!({"id": secret}).to_string()}),
         json!({"Passwords": [secret]}),
         json!({"Credentials": {"Inner": {"Other": secret}}}),
         json!({"Settings": json!({"db": {"password": secret}}).to_string()}),
@@ -131,7 +133,8 @@ fn context_that_only_the_documents_give_is_used() {
     let command = |secret| json!({"Command": ["run", "--token", secret]});
     let tags = |secret| json!({"Tags": [{"Key": "db-password", "Value": secret}]});
     let parameter = |secret| json!({"Name": "/app/password", "Value": secret});
-    for document in [command, tags, parameter] {
+    let secure = |secret| json!({"Type": "SecureString", "Value": secret});
+    for document in [command, tags, parameter, secure] {
         let resource = masked(modified(TASK, &document("old1"), &document("new1")));
         let shown = format!("{resource:?}");
         assert!(!shown.contains("old1") && !shown.contains("new1"), "{shown}");
@@ -168,4 +171,19 @@ fn what_the_template_hides_is_masked_on_the_live_side_too() {
             assert_eq!(mask::resource(&resource), resource);
         }
     }
+}
+
+#[test]
+fn a_renamed_pair_keeps_its_secret() {
+    let document = |name| json!({"Environment": [{"Name": name, "Value": "old1"}]});
+    let resource = masked(modified(TASK, &document("PASSWORD"), &document("DB")));
+    assert!(!format!("{resource:?}").contains("old1"));
+}
+
+#[test]
+fn base64_that_is_wrapped_is_read_as_a_whole() {
+    let encoded =
+        BASE64_STANDARD.encode(format!("{}TOKEN=hunter2hunter2", "echo hello\n".repeat(5)));
+    let (first, second) = encoded.split_at(76);
+    assert_eq!(mask::text(&format!("{first}\n{second}")), "<masked>");
 }
