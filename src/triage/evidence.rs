@@ -115,20 +115,27 @@ impl<'a> Evidence<'a> {
         }
     }
 
-    /// From the difference alone, which gives no types. AWS writes objects compactly, so JSON
-    /// written any other way was a string.
+    /// From the difference alone, which gives no types: `[]` may be a list or a string.
     fn reported(difference: &Difference, location: Location<'a>) -> Self {
+        let Difference { path, kind, expected, actual } = difference;
+        // AWS writes objects compactly. Where reading JSON as JSON would make two different texts
+        // agree, and in the value of a pair, the safe reading is a string.
+        let are_strings = tokens(path).last().is_some_and(|key| PAIR_VALUES.contains(&key))
+            || *kind == DifferenceKind::NotEqual
+                && (expected.is_empty()
+                    || actual.is_empty()
+                    || embedded(expected) == embedded(actual));
         let value = |text: &str, missing_when| {
-            let is_missing = text == "null" || text.is_empty() && difference.kind == missing_when;
-            let parsed = embedded(text).filter(|value| bare(value) == text);
+            let is_missing = *kind == missing_when && matches!(text, "null" | "")
+                || *kind == DifferenceKind::NotEqual && text == "null";
+            let parsed = embedded(text).filter(|value| !are_strings && bare(value) == text);
             (!is_missing).then(|| Cow::Owned(parsed.unwrap_or_else(|| text.into())))
         };
-        let path = &difference.path;
         Self {
             keys: tokens(path).filter(|token| !is_index(token)).map(str::to_owned).collect(),
             is_element: tokens(path).last().is_some_and(is_index),
-            expected: value(&difference.expected, DifferenceKind::Add),
-            actual: value(&difference.actual, DifferenceKind::Remove),
+            expected: value(expected, DifferenceKind::Add),
+            actual: value(actual, DifferenceKind::Remove),
             location,
             confirmed_by: None,
         }

@@ -108,15 +108,12 @@ impl Context<'_> {
         needed.or(used.first().copied()).map(|rule| rule.reason.as_str())
     }
 
-    /// Without documents `80` and `"80"` read alike, and so do two orders of an object's keys.
+    /// Without documents `80` and `"80"` read alike.
     fn explain_untyped(self, site: &Site<'_>, value: &Value) -> Option<&'static str> {
         let is_literal = matches!(bare(value).parse(), Ok(Value::Bool(_) | Value::Number(_)));
-        let explains = |rule: &&Rule| match rule.spelling {
-            Spelling::Scalar => is_literal,
-            Spelling::Embedded => value.is_object(),
-            _ => false,
-        };
-        self.rules(site).into_iter().find(explains).map(|rule| rule.reason.as_str())
+        let scalar =
+            self.rules(site).into_iter().find(|it| matches!(it.spelling, Spelling::Scalar));
+        scalar.filter(|_| is_literal).map(|rule| rule.reason.as_str())
     }
 }
 

@@ -45,7 +45,7 @@ impl Wording {
             [expected, actual] if expected != actual => {
                 format!("{label} reads {actual} for {expected}")
             }
-            _ => format!("{label} only looks different"),
+            _ => format!("no real change in {label}"),
         }
     }
 

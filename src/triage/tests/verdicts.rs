@@ -31,6 +31,18 @@ fn what_is_equivalent_in_one_place_is_real_in_another() {
         (FUNCTION, variables(json!({"A": "", "B": "b"})), variables(json!({"B": "b"}))),
         (FUNCTION, variables(json!({"Tags": "[]", "B": "b"})), variables(json!({"B": "b"}))),
         (FUNCTION, variables(json!({"V": "1.10"})), variables(json!({"V": "1.1"}))),
+        (FUNCTION, variables(json!({"A": "null", "B": "b"})), variables(json!({"B": "b"}))),
+        (
+            FUNCTION,
+            variables(json!({"A": r#"{"a":1,"b":2}"#})),
+            variables(json!({"A": r#"{"b":2,"a":1}"#})),
+        ),
+        (
+            FUNCTION,
+            json!({"Tags": [{"Key": "a", "Value": r#"["x"]"#}]}),
+            json!({"Tags": [{"Key": "a", "Value": "x"}]}),
+        ),
+        (FUNCTION, json!({"Description": "[]"}), json!({"Description": ""})),
         (FUNCTION, json!({"Layers": ["a", "b"]}), json!({"Layers": ["b", "a"]})),
         (FUNCTION, json!({"Layers": ["a"]}), json!({"Layers": ["a", ""]})),
         (
