@@ -142,6 +142,9 @@ pub fn breaks(text: &str, first: usize, rest: usize) -> Vec<Range<usize>> {
 /// The length in bytes of the longest start of `text` within `columns`. It is at least one
 /// character, so that wrapping always advances.
 fn fitting(text: &str, columns: usize) -> usize {
+    if text.len() <= columns {
+        return text.len();
+    }
     let mut used = 0;
     for (offset, character) in text.char_indices() {
         let needed = character.width().unwrap_or(1);

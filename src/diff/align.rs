@@ -4,11 +4,14 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::ptr;
 
+use foldhash::quality::FixedState;
 use itertools::{EitherOrBoth, Itertools};
 use serde_json::{Map, Value};
 
-use super::document::{embedded, parse};
-use super::pairing::{Budget, IDENTITIES, Pairing};
+use super::document::parse;
+use super::likeness::IDENTITIES;
+use super::notation::{compact, escaped, is_multiline, members, one_line, open};
+use super::pairing::{Budget, Pairer};
 use super::row::{Cell, Outline, Row, RowKind};
 use super::words::{edits, emphasise};
 use crate::model::{Difference, DifferenceKind};
@@ -16,9 +19,8 @@ use crate::text::visible;
 
 /// Strings deeper than this stay closed. Each could nest as deep again as the parser allows.
 const DEEPEST_OPENED: usize = 32;
-/// A flat list element up to this size, such as a tag or a rule, takes one row.
-const COMPACT_MEMBERS: usize = 8;
-const COMPACT_LENGTH: usize = 160;
+/// In a list element with at most this many properties, all of them explain a change to one.
+const CONTEXT_PROPERTIES: usize = 8;
 /// Unchanged lines kept in view on each side of a changed one.
 const CONTEXT_LINES: usize = 2;
 const TEXT_QUOTES: &str = r#"""""#;
@@ -37,15 +39,16 @@ enum Position<'k> {
 pub(super) struct Aligner {
     rows: Vec<Row>,
     /// The rows of the values that AWS's differences name, by address: equal values are many.
-    spans: HashMap<*const Value, Option<Range<usize>>>,
-    pairing_budget: Budget,
+    spans: HashMap<*const Value, Option<Range<usize>>, FixedState>,
+    pairer: Pairer,
     text_budget: Budget,
 }
 
 impl Aligner {
-    pub(super) fn watching<'a>(values: impl Iterator<Item = &'a Value>) -> Self {
+    pub(super) fn new<'a>(pairer: Pairer, watched: impl Iterator<Item = &'a Value>) -> Self {
         Self {
-            spans: values.map(|value| (ptr::from_ref(value), None)).collect(),
+            pairer,
+            spans: watched.map(|value| (ptr::from_ref(value), None)).collect(),
             ..Self::default()
         }
     }
@@ -105,7 +108,9 @@ impl Aligner {
             });
         } else if let Some(lists) = each([expected, actual], Value::as_array) {
             self.block(depth, position, lists, ["[", "]"], |this| this.elements(depth + 1, lists));
-        } else if let Some(texts) = each(values, Value::as_str).filter(is_multiline) {
+        } else if let Some(texts) = each(values, Value::as_str)
+            .filter(|texts| texts.iter().flatten().any(|text| is_multiline(text)))
+        {
             self.block(depth, position, texts, [TEXT_QUOTES; 2], |this| {
                 this.lines(depth + 1, texts[0], texts[1])
             });
@@ -151,7 +156,7 @@ impl Aligner {
         let [expected, actual] = objects;
         let is_new = |key: &&String| !expected.is_some_and(|object| object.contains_key(*key));
         let added = actual.into_iter().flat_map(Map::keys).filter(is_new);
-        let is_small = objects.iter().flatten().all(|object| object.len() <= COMPACT_MEMBERS);
+        let is_small = objects.iter().flatten().all(|object| object.len() <= CONTEXT_PROPERTIES);
         for key in expected.into_iter().flat_map(Map::keys).chain(added) {
             let start = self.rows.len();
             self.value(depth, Position::Property(key), objects.map(|object| object?.get(key)));
@@ -164,7 +169,7 @@ impl Aligner {
 
     fn elements(&mut self, depth: usize, lists: Sides<&Vec<Value>>) {
         let [expected, actual] = lists.map(|list| list.map_or(&[][..], Vec::as_slice));
-        for slot in Pairing::new(expected, actual, &mut self.pairing_budget).slots() {
+        for slot in self.pairer.pair(expected, actual).slots() {
             let (left, right) = slot.indexes.left_and_right();
             let values = [
                 left.and_then(|index| expected.get(index)),
@@ -235,11 +240,15 @@ impl Aligner {
     }
 
     fn row(&mut self, depth: usize, position: Position<'_>, texts: Sides<&str>) {
-        let (label, noun) = match position {
-            Position::Property(key) => (quoted(key) + ": ", "property"),
-            Position::Element => (String::new(), "item"),
+        let (key, noun) = match position {
+            Position::Property(key) => (Some(escaped(key)), "property"),
+            Position::Element => (None, "item"),
         };
-        let cells = texts.map(|text| Some(Cell::new([&label, text?].concat())));
+        let cell = |text: &str| match &key {
+            Some(key) => Cell::new(["\"", key, "\": ", text].concat()),
+            None => Cell::new(text.to_owned()),
+        };
+        let cells = texts.map(|text| text.map(cell));
         self.push(depth, cells, Outline { length: 1, noun, is_context: false });
     }
 
@@ -295,56 +304,4 @@ fn each<'a, T: ?Sized>(
     let convert =
         |side: Option<&'a Value>| side.map_or(Some(None), |value| as_type(value).map(Some));
     Some([convert(expected)?, convert(actual)?])
-}
-
-fn is_multiline(texts: &Sides<&str>) -> bool {
-    texts.iter().flatten().any(|text| text.trim_end().contains('\n'))
-}
-
-fn members(value: &Value) -> impl Iterator<Item = &Value> {
-    let properties = value.as_object().into_iter().flat_map(Map::values);
-    properties.chain(value.as_array().into_iter().flatten())
-}
-
-fn open(value: &Value) -> Option<Value> {
-    embedded(value.as_str()?).filter(|inner| members(inner).next().is_some())
-}
-
-/// The text of a value that needs no more than a row.
-fn one_line(value: Option<&Value>, is_element: bool) -> Option<String> {
-    let value = value?;
-    let has_members = members(value).next().is_some();
-    let opens =
-        has_members && !(is_element && value.is_object()) || is_multiline(&[value.as_str(), None]);
-    if opens { None } else { compact(value) }
-}
-
-/// A scalar, or a short object or list of scalars, on one line.
-fn compact(value: &Value) -> Option<String> {
-    let is_flat = |member| members(member).next().is_none() && open(member).is_none();
-    if members(value).nth(COMPACT_MEMBERS).is_some() || !members(value).all(is_flat) {
-        return None;
-    }
-    let text = match value {
-        Value::Object(properties) if !properties.is_empty() => {
-            let properties =
-                properties.iter().map(|(key, value)| quoted(key) + ": " + &scalar(value));
-            format!("{{ {} }}", properties.format(", "))
-        }
-        Value::Array(elements) => format!("[{}]", elements.iter().map(scalar).format(", ")),
-        _ => return Some(scalar(value)),
-    };
-    (text.len() <= COMPACT_LENGTH).then_some(text)
-}
-
-fn scalar(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), quoted)
-}
-
-fn quoted(text: &str) -> String {
-    if text.contains(['"', '\\']) {
-        visible(&Value::from(text).to_string()).into_owned()
-    } else {
-        ["\"", &visible(text), "\""].concat()
-    }
 }

@@ -3,7 +3,7 @@
 use itertools::EitherOrBoth;
 use serde_json::Value;
 
-use super::pairing::{Budget, Pairing};
+use super::pairing::Pairer;
 use super::path::{Place, Segment};
 
 /// One way in which the actual document departs from the expected one.
@@ -38,7 +38,7 @@ pub fn changes<'a>(expected: &'a Value, actual: &'a Value) -> Vec<Change<'a>> {
 #[derive(Default)]
 struct Walk<'a> {
     changes: Vec<Change<'a>>,
-    budget: Budget,
+    pairer: Pairer,
 }
 
 impl<'a> Walk<'a> {
@@ -55,7 +55,7 @@ impl<'a> Walk<'a> {
                 }
             }
             (Value::Array(ours), Value::Array(theirs)) => {
-                let slots = Pairing::new(ours, theirs, &mut self.budget).slots();
+                let slots = self.pairer.pair(ours, theirs).slots();
                 if slots.iter().any(|slot| slot.moved) {
                     self.changes.push(Change::Reordered {
                         expected: expected.clone(),

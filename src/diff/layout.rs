@@ -130,27 +130,21 @@ impl Layout {
         let [expected, actual] = [Side::Expected, Side::Actual].map(|side| self.pieces(row, side));
         let line = |(expected, actual)| Line::Text { row: index, expected, actual };
         if !self.view.unified {
-            let opposite = expected.into_iter().zip_longest(actual);
+            let opposite = expected.zip_longest(actual);
             self.lines.extend(opposite.map(|pieces| line(pieces.left_and_right())));
             return;
         }
         if row.kind != RowKind::Same {
-            self.lines.extend(expected.into_iter().map(|piece| line((Some(piece), None))));
+            self.lines.extend(expected.map(|piece| line((Some(piece), None))));
         }
-        self.lines.extend(actual.into_iter().map(|piece| line((None, Some(piece)))));
+        self.lines.extend(actual.map(|piece| line((None, Some(piece)))));
     }
 
-    fn pieces(&self, row: &Row, side: Side) -> Vec<Piece> {
-        let Some(cell) = row.cell(side) else {
-            return Vec::new();
-        };
-        let first = self.indent(row.depth);
-        let hanging = (first + INDENT).min(self.text_width().saturating_sub(2)).max(first);
-        let ranges = breaks(&cell.text, self.text_width() - first, self.text_width() - hanging);
-        let piece = |text: Range<usize>| Piece {
-            indent: if text.start == 0 { first } else { hanging },
-            text,
-        };
-        ranges.into_iter().map(piece).collect()
+    fn pieces<'a>(&self, row: &'a Row, side: Side) -> impl Iterator<Item = Piece> + use<'a> {
+        let (width, first) = (self.text_width(), self.indent(row.depth));
+        let hanging = (first + INDENT).min(width.saturating_sub(2)).max(first);
+        (row.cell(side).into_iter())
+            .flat_map(move |cell| breaks(&cell.text, width - first, width - hanging))
+            .map(move |text| Piece { indent: if text.start == 0 { first } else { hanging }, text })
     }
 }

@@ -3,18 +3,16 @@
 //! Its path alone will not do: an index counts in one side's list only, and a `/` may be part of a
 //! key. So every reading of the path is tried, the likeliest first, until the values agree.
 
-use std::collections::HashMap;
 use std::ops::ControlFlow;
-use std::ptr;
-use std::rc::Rc;
 
 use itertools::Itertools;
 use serde_json::Value;
 
 use super::document::embedded;
-use super::pairing::{Budget, Pairing};
+use super::pairing::Pairer;
 use super::path::{Place, Segment};
-use crate::model::{Difference, DifferenceKind};
+use crate::model::Difference;
+use crate::model::DifferenceKind::{self, Add, NotEqual, Remove};
 
 /// Steps that each difference may take, and steps shared by all for searching whole lists.
 const OWN_STEPS: usize = 512;
@@ -51,8 +49,7 @@ pub fn locate<'a>(expected: &'a Value, actual: &'a Value, difference: &Differenc
 #[derive(Debug)]
 pub struct Locator<'a> {
     roots: Location<'a>,
-    pairings: HashMap<[*const Value; 2], Rc<Pairing>>,
-    budget: Budget,
+    pub(super) pairer: Pairer,
     shared_steps: usize,
 }
 
@@ -63,8 +60,7 @@ impl<'a> Locator<'a> {
                 expected: Some(Place::root(expected)),
                 actual: Some(Place::root(actual)),
             },
-            pairings: HashMap::new(),
-            budget: Budget::default(),
+            pairer: Pairer::default(),
             shared_steps: SHARED_STEPS,
         }
     }
@@ -74,8 +70,7 @@ impl<'a> Locator<'a> {
         let tokens = path.split('/').collect_vec();
         let roots = self.roots.clone();
         let mut search = Search {
-            adds: difference.kind == DifferenceKind::Add,
-            removes: difference.kind == DifferenceKind::Remove,
+            kind: difference.kind,
             expected: Reported::new(&difference.expected),
             actual: Reported::new(&difference.actual),
             steps: OWN_STEPS + self.shared_steps,
@@ -86,15 +81,6 @@ impl<'a> Locator<'a> {
         let (steps, (_, location)) = (search.steps, search.best);
         self.shared_steps = self.shared_steps.min(steps);
         location
-    }
-
-    fn pairing(&mut self, expected: &[Value], actual: &[Value]) -> Rc<Pairing> {
-        let known = self
-            .pairings
-            .entry([expected, actual].map(|list| list.first().map_or(ptr::null(), ptr::from_ref)));
-        Rc::clone(
-            known.or_insert_with(|| Rc::new(Pairing::new(expected, actual, &mut self.budget))),
-        )
     }
 }
 
@@ -135,8 +121,7 @@ enum Reading {
 
 struct Search<'s, 'a> {
     locator: &'s mut Locator<'a>,
-    adds: bool,
-    removes: bool,
+    kind: DifferenceKind,
     expected: Reported<'s>,
     actual: Reported<'s>,
     steps: usize,
@@ -197,7 +182,7 @@ impl<'a> Search<'_, 'a> {
         let [expected, actual] = [&here.expected, &here.actual].map(|place| {
             place.as_ref().and_then(|place| place.value.as_array()).map_or(&[][..], Vec::as_slice)
         });
-        let pairing = self.locator.pairing(expected, actual);
+        let pairing = self.locator.pairer.pair_and_keep(expected, actual);
         let from_expected = |index| (Some(index), pairing.in_actual(index));
         let from_actual = |index| (pairing.in_expected(index), Some(index));
         let child = |(left, right): (Option<usize>, Option<usize>)| {
@@ -208,11 +193,11 @@ impl<'a> Search<'_, 'a> {
         for indexes in written.into_iter().dedup() {
             self.walk(&child(indexes), rest, reading)?;
         }
-        for other in 0..if self.removes { expected.len() } else { actual.len() } {
-            let indexes = match (self.adds, self.removes) {
-                (true, _) => from_actual(other),
-                (_, true) => from_expected(other),
-                _ => (Some(index), Some(other)),
+        for other in 0..if self.kind == Remove { expected.len() } else { actual.len() } {
+            let indexes = match self.kind {
+                Add => from_actual(other),
+                Remove => from_expected(other),
+                NotEqual => (Some(index), Some(other)),
             };
             self.walk(&child(indexes), rest, Reading::Guessed)?;
         }
@@ -223,11 +208,12 @@ impl<'a> Search<'_, 'a> {
         const PERFECT: u8 = 7;
         let expected = self.expected.fit(here.expected.as_ref());
         let actual = self.actual.fit(here.actual.as_ref());
-        let (sought, opposite) = if self.removes { (expected, actual) } else { (actual, expected) };
+        let (sought, opposite) =
+            if self.kind == Remove { (expected, actual) } else { (actual, expected) };
         if reading == Reading::Guessed && sought != Fit::Exact {
             return ControlFlow::Continue(());
         }
-        let score = if self.adds || self.removes {
+        let score = if self.kind != NotEqual {
             match (sought, opposite) {
                 (Fit::Exact, Fit::Absent) => PERFECT,
                 (Fit::Exact, _) => 4,
@@ -241,8 +227,8 @@ impl<'a> Search<'_, 'a> {
         if score > self.best.0 {
             let Location { expected, actual } = here.clone();
             let location = Location {
-                expected: expected.filter(|_| !self.adds),
-                actual: actual.filter(|_| !self.removes),
+                expected: expected.filter(|_| self.kind != Add),
+                actual: actual.filter(|_| self.kind != Remove),
             };
             self.best = (score, location);
         }

@@ -9,7 +9,9 @@ mod changes;
 mod document;
 mod fold;
 mod layout;
+mod likeness;
 mod locate;
+mod notation;
 mod pairing;
 mod path;
 mod row;
@@ -63,7 +65,7 @@ impl Diff {
         let locations: Vec<_> =
             differences.iter().map(|difference| locator.locate(difference)).collect();
 
-        let mut aligner = Aligner::watching(locations.iter().flat_map(Location::values));
+        let mut aligner = Aligner::new(locator.pairer, locations.iter().flat_map(Location::values));
         if is_json {
             aligner.documents(expected, actual);
         } else {

@@ -1,22 +1,15 @@
 //! Decides which elements of two lists are the same thing.
 
-use std::cmp::{Ordering, Reverse};
+use std::cmp::Reverse;
 use std::collections::HashMap;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::ptr;
+use std::rc::Rc;
 
+use foldhash::quality::FixedState;
 use itertools::{EitherOrBoth, Itertools};
 use serde_json::Value;
 
-/// Properties that name the element they are in, the most telling first.
-#[rustfmt::skip]
-pub(super) const IDENTITIES: &[&str] = &[
-    "Key", "Sid", "Id", "Name", "key", "id", "name", "PolicyName", "AttributeName", "IndexName",
-    "DeviceName", "HeaderName", "ParameterName", "ParameterKey", "OptionName", "RuleName",
-    "PathPattern", "ContainerName",
-];
-
-/// How many look-alikes an element is scored against.
-const CANDIDATES: usize = 16;
+use super::likeness::{Profile, fingerprint, identities_in, named_differently};
 
 /// What is left of the work that one comparison of two documents may spend on look-alikes. It is
 /// counted in steps, not time, so that the same input always gives the same rows.
@@ -43,6 +36,32 @@ pub fn pair(expected: &[Value], actual: &[Value]) -> Vec<EitherOrBoth<usize>> {
     pairing.slots().into_iter().map(|slot| slot.indexes).collect()
 }
 
+/// Pairs the lists of two documents under one budget.
+#[derive(Debug, Default)]
+pub(super) struct Pairer {
+    /// By the addresses of the lists' first elements.
+    kept: HashMap<[*const Value; 2], Rc<Pairing>>,
+    budget: Budget,
+}
+
+impl Pairer {
+    pub(super) fn pair(&mut self, expected: &[Value], actual: &[Value]) -> Rc<Pairing> {
+        let kept = self.kept.get(&addresses(expected, actual)).cloned();
+        kept.unwrap_or_else(|| Rc::new(Pairing::new(expected, actual, &mut self.budget)))
+    }
+
+    /// Remembers the pairing too, so the lists must stay in place for as long as this is used.
+    pub(super) fn pair_and_keep(&mut self, expected: &[Value], actual: &[Value]) -> Rc<Pairing> {
+        let pairing = self.pair(expected, actual);
+        self.kept.insert(addresses(expected, actual), Rc::clone(&pairing));
+        pairing
+    }
+}
+
+fn addresses(expected: &[Value], actual: &[Value]) -> [*const Value; 2] {
+    [expected, actual].map(|list| list.first().map_or(ptr::null(), ptr::from_ref))
+}
+
 /// A pair of elements, or one that has no partner.
 #[derive(Debug)]
 pub(super) struct Slot {
@@ -59,15 +78,23 @@ pub(super) struct Pairing {
 }
 
 impl Pairing {
-    pub(super) fn new(expected: &[Value], actual: &[Value], budget: &mut Budget) -> Self {
+    fn new(expected: &[Value], actual: &[Value], budget: &mut Budget) -> Self {
+        if expected == actual {
+            let in_place = (0..expected.len()).map(Some).collect_vec();
+            return Self { in_actual: in_place.clone(), in_expected: in_place };
+        }
         let mut pairing =
             Self { in_actual: vec![None; expected.len()], in_expected: vec![None; actual.len()] };
         pairing.by_content(expected, actual);
-        for identity in IDENTITIES {
-            pairing.by_identity(expected, actual, identity);
+        if pairing.in_actual.contains(&None) && pairing.in_expected.contains(&None) {
+            for identity in
+                identities_in(unpaired(expected, &pairing.in_actual).map(|(_, element)| element))
+            {
+                pairing.by_identity(expected, actual, identity);
+            }
+            pairing.by_similarity(expected, actual, budget);
+            pairing.by_elimination(expected, actual);
         }
-        pairing.by_similarity(expected, actual, budget);
-        pairing.by_elimination(expected, actual);
         pairing
     }
 
@@ -153,32 +180,23 @@ impl Pairing {
     /// Scores each element only against those that share its rarest features, which keeps a long
     /// list linear, then takes the best pairs first.
     fn by_similarity(&mut self, expected: &[Value], actual: &[Value], budget: &mut Budget) {
-        if !self.in_actual.contains(&None) || !self.in_expected.contains(&None) {
-            return;
-        }
         let [expected, actual] = [(expected, &self.in_actual), (actual, &self.in_expected)]
             .map(|(list, partners)| unpaired(list, partners).map(Profile::new).collect_vec());
-        let holders: HashMap<u64, Vec<&Profile<'_>>> = (actual.iter())
-            .flat_map(|profile| profile.features.iter().map(move |feature| (*feature, profile)))
-            .into_group_map();
+        let mut holders = HashMap::<u64, Vec<&Profile<'_>>, FixedState>::default();
+        for profile in &actual {
+            for feature in &profile.features {
+                holders.entry(*feature).or_default().push(profile);
+            }
+        }
 
         let mut scored = Vec::new();
         for left in &expected {
-            let sharers = (left.features.iter().filter_map(|feature| holders.get(feature)))
-                .sorted_by_key(|holders| holders.len())
-                .flatten()
-                .take(CANDIDATES * 4);
-            let candidates = sharers.unique_by(|right| right.index).take(CANDIDATES);
-            for right in candidates
-                .take_while(|right| budget.spend(left.features.len() + right.features.len()))
-            {
-                if let Some(score) = left.likeness(right) {
-                    scored.push((
-                        Reverse(score),
-                        left.index.abs_diff(right.index),
-                        left.index,
-                        right.index,
-                    ));
+            for right in left.candidates(&holders) {
+                if budget.spend(left.features.len() + right.features.len())
+                    && let Some(score) = left.likeness(right)
+                {
+                    let distance = left.index.abs_diff(right.index);
+                    scored.push((Reverse(score), distance, left.index, right.index));
                 }
             }
         }
@@ -213,80 +231,4 @@ fn unpaired<'a>(
 ) -> impl Iterator<Item = (usize, &'a Value)> {
     let elements = list.iter().enumerate().zip(partners);
     elements.filter_map(|(element, partner)| partner.is_none().then_some(element))
-}
-
-fn named_differently(expected: &Value, actual: &Value) -> bool {
-    (IDENTITIES.iter().find_map(|identity| expected.get(identity).zip(actual.get(identity))))
-        .is_some_and(|(left, right)| left != right)
-}
-
-/// What an element is made of: its leaves with their keys or, for a scalar, its letter triples.
-struct Profile<'a> {
-    index: usize,
-    element: &'a Value,
-    features: Vec<u64>,
-}
-
-impl<'a> Profile<'a> {
-    fn new((index, element): (usize, &'a Value)) -> Self {
-        let mut features = Vec::new();
-        if element.is_object() || element.is_array() {
-            leaves(element, 0, &mut features);
-        } else {
-            let text = element.as_str().map_or_else(|| element.to_string(), str::to_lowercase);
-            let padded = [b' '].into_iter().chain(text.bytes().take(256)).chain([b' ']);
-            let triples = padded.tuple_windows();
-            features.extend(triples.map(|(a, b, c)| u64::from(u32::from_be_bytes([0, a, b, c]))));
-        }
-        features.sort_unstable();
-        features.dedup();
-        Self { index, element, features }
-    }
-
-    /// The share of features in common, in thousandths, if it is enough to pair them. Half is
-    /// enough, except under two names: two tags with one value are still two tags.
-    fn likeness(&self, other: &Self) -> Option<usize> {
-        let shared = (self.features.iter())
-            .merge_join_by(&other.features, |left, right| -> Ordering { left.cmp(right) })
-            .filter(EitherOrBoth::is_both)
-            .count();
-        let score = (2000 * shared).checked_div(self.features.len() + other.features.len())?;
-        (score > 500 || score == 500 && !named_differently(self.element, other.element))
-            .then_some(score)
-    }
-}
-
-fn leaves(value: &Value, path: u64, features: &mut Vec<u64>) {
-    match value {
-        Value::Object(members) => {
-            for (key, member) in members {
-                leaves(member, hash((path, key)), features);
-            }
-        }
-        Value::Array(elements) => {
-            for element in elements {
-                leaves(element, path, features);
-            }
-        }
-        Value::String(text) => features.push(hash((path, text))),
-        scalar => features.push(hash((path, scalar.to_string()))),
-    }
-}
-
-/// A hash of the content, whatever the order of keys and elements. It only proposes pairs, which
-/// are then compared in full, so a collision cannot hide a change.
-fn fingerprint(value: &Value) -> u64 {
-    let sum = |total: u64, part| total.wrapping_add(part);
-    match value {
-        Value::Object(members) => {
-            let parts = members.iter().map(|(key, member)| hash((key, fingerprint(member))));
-            hash((b'{', parts.fold(0, sum)))
-        }
-        Value::Array(elements) => hash((b'[', elements.iter().map(fingerprint).fold(0, sum))),
-        scalar => hash(scalar),
-    }
-}
-
-fn hash(value: impl Hash) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }

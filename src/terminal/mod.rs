@@ -27,7 +27,7 @@ use crate::ui::{self, theme::Theme};
 
 /// A terminal that is not the process's own closes without a signal, so it is looked at this often.
 const HANGUP_CHECK: Duration = Duration::from_secs(2);
-const NEWS_INTERVAL: Duration = Duration::from_millis(30);
+const NEWS_INTERVAL: Duration = Duration::from_millis(8);
 
 /// The effects that depend on the command line, the configuration or files.
 pub trait Host {
