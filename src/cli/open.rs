@@ -20,8 +20,10 @@ pub async fn run(args: OpenArgs, context: &Context) -> Outcome {
     let mut snapshot = Snapshot::load(&args.files)?;
     let flags = &context.flags;
     if flags.format.is_none() && flags.output.is_none() && dashboard::is_possible() {
+        context.warn_of_idle(&["min-coverage"], "without --format");
         return dashboard::browse(snapshot, context).await;
     }
+    context.warn_of_idle(&["find"], "on a printed report");
     let rules = rules(&snapshot, context)?;
     snapshot.estate.set_judge(rules.into_saved_judge(today()));
     let baseline = context.baseline()?;

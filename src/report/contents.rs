@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::problems::{self, Problem};
-use super::{Baseline, Comparison};
+use super::{Baseline, Comparison, saved};
 use crate::model::{
     Caller, Cause, Coverage, Detection, Estate, Extent, Failure, Finding, Load, Reading, Resource,
     Stack, StackId, StackSetSummary, Standing, Transition, Verdict,
@@ -195,7 +195,7 @@ fn prepare(mut stack: Stack, options: &Options) -> Stack {
         if let Some(record) = &mut resource.record {
             let mut findings = assessed.or(record.findings.take()).unwrap_or_default();
             findings.sort_by(|a, b| finding_order(a).cmp(&finding_order(b)));
-            record.differences = super::saved::reported_differences(&findings);
+            record.differences = saved::reported_differences(&findings);
             record.findings = Some(findings);
         }
     }

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use indexmap::IndexMap;
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::{Earlier, Report};
-use crate::model::{
-    Change, DifferenceKind, Finding, GapKind, Resource, Scope, Stack, Standing, Verdict,
-};
+use super::Report;
+use super::words::{describe, is_set_aside, short_name, time, totals};
+use crate::model::{Change, Finding, GapKind, Resource, Scope, Stack, Standing};
 use crate::text::{self, count};
 use crate::triage::inbox::Inbox;
 
@@ -207,12 +207,24 @@ impl Report {
     }
 
     /// Each message once, with the scopes it applies to.
-    pub(super) fn errors_by_message(&self) -> Vec<(&str, Vec<&str>)> {
-        let mut messages = indexmap::IndexMap::<_, Vec<_>>::new();
-        for error in &self.errors {
-            messages.entry(error.message.as_str()).or_default().push(error.scope.as_str());
-        }
-        messages.into_iter().collect()
+    pub(super) fn errors_by_message(&self) -> Vec<(String, Vec<&str>)> {
+        let groups = alike(&self.errors, |error| &error.message).filter_map(|errors| {
+            let is_exact = errors.iter().map(|error| &error.message).all_equal();
+            let lead = if is_exact { "" } else { "For example: " };
+            let message = format!("{lead}{}", errors.first()?.message);
+            Some((message, errors.iter().map(|error| error.scope.as_str()).collect()))
+        });
+        groups.collect()
+    }
+
+    pub(super) fn folded_notes(&self) -> impl Iterator<Item = String> {
+        alike(&self.notes, |note| note).filter_map(|notes| match notes[..] {
+            [] => None,
+            [only] => Some(only.clone()),
+            [first, ..] => {
+                Some(format!("{first} (And {} more like it.)", text::number(notes.len() - 1)))
+            }
+        })
     }
 
     /// Lists in plain words, with their titles. The empty ones are left out.
@@ -231,7 +243,7 @@ impl Report {
             ("Fixed", fixed.collect_vec()),
             ("Found earlier, not checked this time", unverified.collect()),
             ("Re-checks", rechecks.collect()),
-            ("Notes", self.notes.iter().cloned().chain(alert).collect()),
+            ("Notes", self.folded_notes().chain(alert).collect()),
         ];
         lists.retain(|(_, items)| !items.is_empty());
         lists
@@ -244,97 +256,16 @@ impl Report {
     }
 }
 
-/// An instance goes by its StackSet's name: its own ends in a UUID.
-pub(super) fn short_name(stack: &Stack) -> &str {
-    stack.instance.as_ref().map_or(&stack.name, |instance| instance.stack_set.name())
-}
-
-/// Such as `42 stacks: 3 drifted, 39 in sync`.
-pub(super) fn totals(stacks: &[&Stack], noun: &str) -> String {
-    let counts = stacks.iter().counts_by(|stack| stack.standing).into_iter().sorted();
-    let mut parts = counts.map(|(standing, many)| {
-        format!("{} {}", text::number(many), standing.word().to_lowercase().replace('_', " "))
-    });
-    let total = count(stacks.len(), noun);
-    if stacks.is_empty() { total } else { format!("{total}: {}", parts.join(", ")) }
-}
-
-pub(super) fn symbol(standing: Standing) -> &'static str {
-    match standing {
-        Standing::Drifted => "✗",
-        Standing::Unknown => "?",
-        Standing::NotChecked => "·",
-        Standing::Outdated => "~",
-        Standing::Settled => "≈",
-        Standing::InSync => "✓",
-        Standing::Skipped => "-",
+/// Gathers the items whose messages differ only in account ids, in order of first appearance.
+fn alike<T>(items: &[T], message: impl Fn(&T) -> &String) -> impl Iterator<Item = Vec<&T>> {
+    const ACCOUNT_DIGITS: usize = 12;
+    let mut groups = IndexMap::<_, Vec<_>>::new();
+    for item in items {
+        let runs =
+            message(item).as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+        let is_account =
+            |run: &[u8]| run.len() == ACCOUNT_DIGITS && run.iter().all(u8::is_ascii_digit);
+        groups.entry(runs.filter(|run| !is_account(run)).collect_vec()).or_default().push(item);
     }
-}
-
-pub(super) fn coverage_cell(stack: &Stack) -> String {
-    match stack.coverage() {
-        _ if stack.standing == Standing::Skipped => String::new(),
-        Some(coverage) => format!("{}/{}", coverage.checked, coverage.total),
-        None => "unknown".to_owned(),
-    }
-}
-
-/// What there is to add to a stack's standing.
-pub(super) fn remarks(stack: &Stack) -> String {
-    let tally = stack.tally;
-    let counts = [(tally.modified, "modified"), (tally.deleted, "deleted")];
-    let counts = counts.into_iter().chain([(tally.unreadable + tally.excused, "unreadable")]);
-    let mut remarks = counts
-        .filter(|&(many, _)| many > 0)
-        .map(|(many, word)| format!("{many} {word}"))
-        .collect_vec();
-    match stack.standing {
-        Standing::Skipped => remarks.extend(stack.state().map(|state| state.0.clone())),
-        Standing::Drifted if tally.attention == 0 => remarks.push("no details from AWS".to_owned()),
-        _ => {}
-    }
-    remarks.extend(stack.flags().into_iter().map(|flag| flag.describe()));
-    remarks.join(", ")
-}
-
-pub(super) fn is_set_aside(finding: &Finding) -> bool {
-    finding.accepted.is_some() || finding.verdict == Verdict::Equivalent
-}
-
-/// Why a finding is not plain drift.
-pub(super) fn qualification(finding: &Finding) -> Option<String> {
-    if let Some(acceptance) = &finding.accepted {
-        let until = acceptance.expires.map(|day| format!(" until {day}")).unwrap_or_default();
-        return Some(format!("accepted{until}: {}", acceptance.reason));
-    }
-    let verdict = finding.verdict.as_str();
-    let explained = finding.reason.as_ref().map(|reason| format!("{verdict}: {reason}"));
-    (finding.verdict != Verdict::Real).then(|| explained.unwrap_or_else(|| verdict.to_owned()))
-}
-
-/// The expected and the actual value, without the side that does not exist.
-pub(super) fn sides(finding: &Finding) -> (Option<&str>, Option<&str>) {
-    finding.difference().map_or((None, None), |it| {
-        let is_absent = |value: &str, kind| it.kind == kind && matches!(value, "null" | "");
-        let side = |value, kind| Some(value).filter(|value: &&str| !is_absent(value, kind));
-        (side(it.expected.as_str(), DifferenceKind::Add), side(&it.actual, DifferenceKind::Remove))
-    })
-}
-
-pub(super) fn describe(earlier: &Earlier) -> String {
-    let Earlier { stack, account, region, logical_id, headline, severity, .. } = earlier;
-    format!("{stack} › {logical_id} ({account}/{region}): {headline} [{}]", severity.as_str())
-}
-
-pub(super) fn time(at: Timestamp) -> String {
-    at.strftime("%Y-%m-%d %H:%M:%S UTC").to_string()
-}
-
-/// The first `limit` items, and then a count of the rest.
-pub(super) fn first(limit: usize, items: impl ExactSizeIterator<Item = String>) -> Vec<String> {
-    let (shown, rest) = match items.len().saturating_sub(limit) {
-        0 | 1 => (items.len(), None),
-        rest => (limit, Some(format!("and {} more", text::number(rest)))),
-    };
-    items.take(shown).chain(rest).collect()
+    groups.into_values()
 }

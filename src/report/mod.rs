@@ -12,9 +12,11 @@ mod output;
 mod problems;
 mod read;
 mod saved;
+mod words;
 mod write;
 
-pub use baseline::{Baseline, Comparison, Earlier};
+use baseline::Comparison;
+pub use baseline::{Baseline, Earlier};
 pub use contents::{Delivery, Options, Report};
 pub use output::{Format, WriteError, check_writable};
 pub use problems::Problem;

@@ -3,13 +3,13 @@
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{Baseline, Options, Report};
+use super::{Baseline, Options, Report, words};
 use crate::model::{Estate, Load, RunState, Source, SourceState, Stack, StackSet, Topic};
 use crate::text;
 use crate::triage::mask;
 
 /// One reason why a report is incomplete.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Problem {
     pub scope: String,
     pub message: String,
@@ -40,10 +40,7 @@ pub(super) fn errors(estate: &Estate, report: &Report, options: &Options) -> Vec
 
 /// Puts the widest problems first, and leaves one entry for each scope.
 pub(super) fn tidy(errors: &mut Vec<Problem>) {
-    errors.sort_by(|a, b| {
-        let key = |it: &'_ Problem| it.stack_id.is_some();
-        (key(a), &a.scope, &a.stack_id).cmp(&(key(b), &b.scope, &b.stack_id))
-    });
+    errors.sort_by_cached_key(|it| (it.stack_id.is_some(), it.scope.clone(), it.stack_id.clone()));
     errors.dedup_by(|later, kept| {
         let same = later.scope == kept.scope && later.stack_id == kept.stack_id;
         if same && !kept.message.contains(&later.message) {
@@ -86,7 +83,7 @@ fn of_stack_set(set: &StackSet) -> impl Iterator<Item = Problem> {
 
 fn of_stack(stack: &Stack) -> Option<Problem> {
     let message = stack.doubt()?;
-    let scope = format!("{}/{}", stack.scope, super::digest::short_name(stack));
+    let scope = format!("{}/{}", stack.scope, words::short_name(stack));
     let scope = scope.trim_start_matches('/').to_owned();
     Some(Problem { scope, message, stack_id: Some(stack.id.to_string()) })
 }

@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 
-use super::clip;
 use crate::model::Change;
-use crate::report::digest::{self, Group};
+use crate::report::digest::{Group, Place};
+use crate::report::words::{self, clip};
 use crate::report::{Comparison, Earlier, Report, write};
 use crate::text::{count, number, visible};
 
@@ -37,7 +37,7 @@ impl Message {
             .filter(|stack| !since.announced_stacks.contains(&stack.id))
             .map(|stack| item(name(stack)))
             .collect_vec();
-        let describe = |earlier: &Earlier| item(digest::describe(earlier));
+        let describe = |earlier: &Earlier| item(words::describe(earlier));
         let is_owed = |earlier: &&Earlier| earlier.pending.is_some();
         let unverified = since.unverified.iter().filter(is_owed).map(describe).collect_vec();
         let (gone, fixed): (Vec<_>, Vec<_>) = since.fixed.iter().partition(is_owed);
@@ -71,7 +71,7 @@ impl Message {
         );
         append(&mut body, "Errors", errors);
         append(&mut body, "Fixed", fixed.into_iter().map(describe).collect());
-        append(&mut body, "Notes", report.notes.iter().cloned().map(item).collect());
+        append(&mut body, "Notes", report.folded_notes().map(item).collect());
         Some(Self { subject, body })
     }
 }
@@ -89,8 +89,8 @@ fn subject(report: &Report, findings: usize, errors: usize, worst: Option<&Group
     let counts = [(findings, "finding"), (errors, "error")].into_iter().filter(|it| it.0 > 0);
     let counts = counts.map(|(many, noun)| count(many, &format!("{new}{noun}"))).join(", ");
     let worst = worst.map(|group| {
-        let digest::Place { stack, finding, .. } = group.sample;
-        let (severity, stack) = (finding.severity.as_str(), digest::short_name(stack));
+        let Place { stack, finding, .. } = group.sample;
+        let (severity, stack) = (finding.severity.as_str(), words::short_name(stack));
         format!("; {severity} in {stack}: {}", finding.headline)
     });
     let subject = format!("cfndrift: {counts}{}", worst.unwrap_or_default()).replace('→', "->");

@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::model::{
     Change, Finding, Resource, ResourceStatus, Severity, Stack, Standing, Subject, Verdict,
 };
+use crate::report::words;
 
 /// Its values are always masked.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,7 +56,7 @@ impl Earlier {
     pub(super) fn new(stack: &Stack, resource: &Resource, finding: &Finding) -> Self {
         let difference = finding.difference();
         Self {
-            stack: super::super::digest::short_name(stack).to_owned(),
+            stack: words::short_name(stack).to_owned(),
             stack_id: stack.id.to_string(),
             account: stack.scope.account.to_string(),
             region: stack.scope.region.to_string(),

@@ -40,7 +40,7 @@ struct Known {
 
 /// What a report says of an earlier one, beyond the marks on its findings.
 #[derive(Clone, Debug, Default)]
-pub struct Comparison {
+pub(super) struct Comparison {
     pub(super) taken_at: Option<Timestamp>,
     pub(super) fixed: Vec<Earlier>,
     /// Found earlier, and not checked this time.

@@ -10,17 +10,22 @@ use serde_json::value::RawValue;
 
 use crate::report::saved::FORMAT;
 use crate::text::{self, NotText};
+use crate::triage::mask;
 
 const MAX_BYTES: u64 = 1 << 30;
 const MAX_DEPTH: usize = 120;
 
 #[derive(Debug, thiserror::Error)]
-#[error("{}{}: {fault}", text::visible(file), position.map(|(line, column)| format!(":{line}:{column}")).unwrap_or_default())]
+#[error("{}{}: {fault}", text::visible(file), suffix(*position))]
 pub struct ReadError {
     file: String,
     /// Line and column.
     position: Option<(usize, usize)>,
     fault: Fault,
+}
+
+fn suffix(position: Option<(usize, usize)>) -> String {
+    position.map(|(line, column)| format!(":{line}:{column}")).unwrap_or_default()
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -144,8 +149,7 @@ impl<'a> Input<'a> {
         let what = message.rsplit_once(" at line ").map_or(&*message, |(what, _)| what);
         let what = member.map_or_else(|| what.to_owned(), |member| format!("{member}: {what}"));
         // The message may quote the value.
-        let what =
-            text::cut(&text::visible(&crate::triage::mask::text(&what)), LONGEST).into_owned();
+        let what = text::cut(&text::visible(&mask::text(&what)), LONGEST).into_owned();
         let fault = match error.classify() {
             serde_json::error::Category::Eof => Fault::Cut,
             serde_json::error::Category::Data => Fault::Damaged(what),

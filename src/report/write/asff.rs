@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::model::{Change, Finding, Resource, Scope, Severity, Stack, StackId};
-use crate::report::{Earlier, Problem, Report, digest};
+use crate::report::{Earlier, Problem, Report, words};
 use crate::text;
 
 // Security Hub's limits, in characters.
@@ -77,7 +77,7 @@ fn resource(stack: &Stack, resource: &Resource) -> Option<Entry> {
         ("LogicalId".to_owned(), resource.logical_id.clone()),
         ("ResourceType".to_owned(), resource.resource_type.clone()),
         ("DriftStatus".to_owned(), resource.status().as_str().to_owned()),
-        ("StackCoverage".to_owned(), digest::coverage_cell(stack)),
+        ("StackCoverage".to_owned(), words::coverage_cell(stack)),
     ];
     details.extend(resource.physical_id.clone().map(|id| ("PhysicalId".to_owned(), id)));
     let numbered = findings.iter().take(DIFFERENCES).zip(1..);
@@ -87,7 +87,7 @@ fn resource(stack: &Stack, resource: &Resource) -> Option<Entry> {
         state,
         title: format!(
             "{} › {}: {}",
-            digest::short_name(stack),
+            words::short_name(stack),
             resource.logical_id,
             worst.headline
         ),
@@ -109,7 +109,7 @@ fn difference(finding: &Finding) -> String {
             it.actual
         )
     });
-    let why = digest::qualification(finding).map(|why| format!(" [{why}]"));
+    let why = words::qualification(finding).map(|why| format!(" [{why}]"));
     [Some(finding.headline.clone()), why, values].into_iter().flatten().join("")
 }
 
@@ -117,7 +117,7 @@ fn stack(stack: &Stack) -> Entry {
     Entry {
         identity: [stack.id.to_string(), String::new()],
         state: State::Drifted(Severity::Medium),
-        title: format!("{} has drifted", digest::short_name(stack)),
+        title: format!("{} has drifted", words::short_name(stack)),
         description: "AWS calls the stack DRIFTED, and gave no details.".to_owned(),
         scope: stack.scope.clone(),
         stack_id: stack.id.arn().map(str::to_owned),
@@ -214,6 +214,6 @@ fn finding(report: &Report, coverage: &str, entry: Entry) -> Value {
 fn fit(text: &str, limit: usize) -> String {
     match text::visible(text) {
         text if text.trim().is_empty() => "-".to_owned(),
-        text => crate::report::alert::clip(&text, limit).into_owned(),
+        text => words::clip(&text, limit).into_owned(),
     }
 }

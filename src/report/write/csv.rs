@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
+use itertools::Itertools;
 use serde::{Serialize, Serializer};
 
 use crate::model::{Finding, Resource, Stack};
-use crate::report::{Earlier, Report, digest};
+use crate::report::{Earlier, Report, words};
 use crate::text;
 
 /// The fields are the columns, in order.
@@ -61,7 +62,7 @@ fn inert(text: &str) -> Cow<'_, str> {
     // Where the list separator is a semicolon, a spreadsheet starts a new cell after each.
     let parts =
         text.split(';').map(|it| if starts_formula(it) { format!("'{it}") } else { it.into() });
-    parts.collect::<Vec<_>>().join(";").into()
+    parts.format(";").to_string().into()
 }
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
@@ -70,7 +71,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         record: "report",
         status: cell(if report.is_complete() { "COMPLETE" } else { "INCOMPLETE" }),
         summary: Cell(report.headline()),
-        detail: Cell(report.notes.join(" ")),
+        detail: Cell(report.folded_notes().join(" ")),
         checked: (unknown == 0).then_some(coverage.checked),
         total: (unknown == 0).then_some(coverage.total),
         checked_at: Some(report.generated_at),
@@ -111,7 +112,7 @@ fn stack(stack: &Stack) -> Vec<Row> {
     let own = Row {
         record: "stack",
         status: cell(stack.standing.status()),
-        summary: Cell(digest::remarks(stack)),
+        summary: Cell(words::remarks(stack)),
         detail: cell(stack.error().as_deref()),
         checked: stack.coverage().map(|coverage| coverage.checked),
         total: stack.coverage().map(|coverage| coverage.total),
@@ -141,7 +142,7 @@ fn resource(stack: &Row, resource: &Resource) -> Vec<Row> {
 }
 
 fn finding(resource: &Row, finding: &Finding) -> Row {
-    let (expected, actual) = digest::sides(finding);
+    let (expected, actual) = words::sides(finding);
     Row {
         record: "finding",
         severity: Some(finding.severity.as_str()),
@@ -153,7 +154,7 @@ fn finding(resource: &Row, finding: &Finding) -> Row {
         kind: cell(finding.difference().map(|it| it.kind.as_str())),
         expected: cell(expected),
         actual: cell(actual),
-        detail: cell(digest::qualification(finding).as_deref()),
+        detail: cell(words::qualification(finding).as_deref()),
         ..resource.clone()
     }
 }

@@ -12,7 +12,8 @@ use sha2::{Digest, Sha256};
 use crate::diff::{Cell, Diff, Entry, Row, RowKind};
 use crate::model::{Change, Finding, Stack};
 use crate::report::Report;
-use crate::report::digest::{self, Group, Place, first};
+use crate::report::digest::{Group, Place};
+use crate::report::words::{self, first};
 use crate::text;
 
 const PAGE: &str = include_str!("../../../assets/report/page.html");
@@ -69,7 +70,7 @@ fn page(report: &Report) -> Value {
         is_compared => report.since.is_some(),
         cards => cards(&groups).iter().map(|places| card(places, &name)).collect::<Value>(),
         errors => errors.collect::<Value>(),
-        totals => digest::totals(&report.stacks.values().collect_vec(), "stack"),
+        totals => words::totals(&report.stacks.values().collect_vec(), "stack"),
         stack_sets => sets.collect::<Value>(),
         notable => rows(&notable),
         in_sync => rows(&in_sync),
@@ -109,7 +110,7 @@ fn card(places: &[Place], name: &dyn Fn(&Stack) -> String) -> Value {
     );
     let (aside, open): (Vec<_>, Vec<_>) = (resource.findings().iter())
         .sorted_by_key(|finding| finding.rank())
-        .partition(|finding| digest::is_set_aside(finding));
+        .partition(|finding| words::is_set_aside(finding));
     let named = places.iter().map(|it| format!("{} › {}", name(it.stack), it.resource.logical_id));
     context! {
         level => if open.is_empty() { "aside" } else { worst.severity.as_str() },
@@ -119,7 +120,7 @@ fn card(places: &[Place], name: &dyn Fn(&Stack) -> String) -> Value {
         resource_type => &resource.resource_type,
         physical_id => resource.physical_id.as_deref().filter(|_| places.len() == 1),
         status => resource.status().as_str(),
-        checked_at => resource.checked_at().map(digest::time),
+        checked_at => resource.checked_at().map(words::time),
         console => stack.id.console_url(&stack.scope),
         findings => open.into_iter().map(finding).collect::<Value>(),
         aside => aside.into_iter().map(finding).collect::<Value>(),
@@ -134,14 +135,14 @@ fn finding(finding: &Finding) -> Value {
         headline => &finding.headline,
         path => finding.difference().map(|difference| &difference.path),
         change => finding.change.map(Change::as_str),
-        qualification => digest::qualification(finding),
+        qualification => words::qualification(finding),
     }
 }
 
 fn rows(diff: &Diff, findings: &[Finding]) -> Value {
     let rows_of = |is_set_aside| -> HashSet<usize> {
         let linked = findings.iter().filter(|it| it.difference().is_some()).zip(diff.links());
-        let linked = linked.filter(|(finding, _)| digest::is_set_aside(finding) == is_set_aside);
+        let linked = linked.filter(|(finding, _)| words::is_set_aside(finding) == is_set_aside);
         linked.flat_map(|(_, ranges)| ranges.iter().cloned().flatten()).collect()
     };
     // Shown without colour, so that the real change stands out among the false alarms.
@@ -173,10 +174,10 @@ fn row(row: &Row, is_calm: bool) -> Value {
 fn stack(report: &Report, stack: &Stack, name: String) -> Value {
     context! {
         name,
-        symbol => digest::symbol(stack.standing),
+        symbol => words::symbol(stack.standing),
         standing => stack.standing.word(),
-        coverage => digest::coverage_cell(stack),
+        coverage => words::coverage_cell(stack),
         age => report.age(stack),
-        remarks => digest::remarks(stack),
+        remarks => words::remarks(stack),
     }
 }

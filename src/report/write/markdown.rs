@@ -4,7 +4,8 @@ use itertools::Itertools;
 
 use crate::model::Stack;
 use crate::report::Report;
-use crate::report::digest::{self, Group, first};
+use crate::report::digest::{Group, Place};
+use crate::report::words::{self, first};
 use crate::text::{count, number, visible};
 
 const LONGEST_LIST: usize = 100;
@@ -28,7 +29,7 @@ pub fn render(report: &Report) -> String {
             format!(
                 "- {}: {}",
                 first(NAMED, scopes.into_iter().map(code)).join(", "),
-                prose(message)
+                prose(&message)
             )
         });
         blocks.extend(["## Errors".to_owned(), errors.format("\n").to_string()]);
@@ -65,10 +66,10 @@ fn finding(group: &Group, name: &dyn Fn(&Stack) -> String) -> Vec<String> {
     let physical_id = resource.physical_id.as_deref().filter(|_| group.places.len() == 1);
     facts.extend(physical_id.map(|id| format!("- Physical id: {}", code(id))));
     facts.extend(finding.difference().map(|it| format!("- Path: {}", code(&it.path))));
-    facts.extend(digest::qualification(finding).map(|why| format!("- Verdict: {}", prose(&why))));
+    facts.extend(words::qualification(finding).map(|why| format!("- Verdict: {}", prose(&why))));
 
     let title = format!("### {}{change}: {}", finding.severity.as_str(), prose(&finding.headline));
-    let (expected, actual) = digest::sides(finding);
+    let (expected, actual) = words::sides(finding);
     // Each value is one line after a sign, so none can close the fence.
     let lines = [("-", expected), ("+", actual)].into_iter();
     let lines =
@@ -78,8 +79,8 @@ fn finding(group: &Group, name: &dyn Fn(&Stack) -> String) -> Vec<String> {
 }
 
 fn set_aside(group: &Group, name: &dyn Fn(&Stack) -> String) -> [String; 5] {
-    let digest::Place { stack, resource, finding } = group.sample;
-    let (expected, actual) = digest::sides(finding);
+    let Place { stack, resource, finding } = group.sample;
+    let (expected, actual) = words::sides(finding);
     [
         match group.places.len() {
             1 => prose(&format!("{} › {}", name(stack), resource.logical_id)),
@@ -88,7 +89,7 @@ fn set_aside(group: &Group, name: &dyn Fn(&Stack) -> String) -> [String; 5] {
         finding.difference().map_or_else(|| prose(&finding.headline), |it| code(&it.path)),
         expected.map(code).unwrap_or_default(),
         actual.map(code).unwrap_or_default(),
-        prose(&digest::qualification(finding).unwrap_or_default()),
+        prose(&words::qualification(finding).unwrap_or_default()),
     ]
 }
 
@@ -96,7 +97,7 @@ fn stacks(report: &Report, name: &dyn Fn(&Stack) -> String) -> Vec<String> {
     let (mut rows, in_sync) = report.notable_stacks();
     rows.extend(in_sync.into_iter().filter(|stack| stack.instance.is_none()));
     let all = report.stacks.values().collect_vec();
-    let mut blocks = vec!["## Stacks".to_owned(), format!("{}.", digest::totals(&all, "stack"))];
+    let mut blocks = vec!["## Stacks".to_owned(), format!("{}.", words::totals(&all, "stack"))];
     let sets = report.stack_set_totals().into_iter();
     blocks.extend(sets.map(|(set, totals)| format!("StackSet {}, {totals}.", code(set))));
     let (shown, rest) = rows.split_at(rows.len().min(LONGEST_LIST));
@@ -104,16 +105,16 @@ fn stacks(report: &Report, name: &dyn Fn(&Stack) -> String) -> Vec<String> {
         let rows = shown.iter().map(|stack| {
             [
                 prose(&name(stack)),
-                format!("{} {}", digest::symbol(stack.standing), stack.standing.word()),
-                digest::coverage_cell(stack),
+                format!("{} {}", words::symbol(stack.standing), stack.standing.word()),
+                words::coverage_cell(stack),
                 report.age(stack),
-                prose(&digest::remarks(stack)),
+                prose(&words::remarks(stack)),
             ]
         });
         blocks.push(table(["Stack", "Status", "Coverage", "Checked", "Remarks"], rows));
     }
     if !rest.is_empty() {
-        blocks.push(format!("And {}.", digest::totals(rest, "other")));
+        blocks.push(format!("And {}.", words::totals(rest, "other")));
     }
     blocks
 }
@@ -141,16 +142,6 @@ fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; 
 
 /// Sets as code every run of words that could be read as markup, a link or a mention.
 fn prose(text: &str) -> String {
-    let is_plain = |word: &str| {
-        let inner = word.trim_matches(char::is_alphanumeric);
-        let is_inert =
-            |c: char| c.is_alphanumeric() || !c.is_ascii() || ".,:;/-()'\"=+%?".contains(c);
-        let is_constant =
-            word.starts_with(char::is_alphanumeric) && inner.trim_matches('_').is_empty();
-        (word.chars().all(is_inert) || is_constant && !word.ends_with('_'))
-            && !word.contains("://")
-            && !word.to_ascii_lowercase().contains("www.")
-    };
     let text = visible(text);
     let runs = text.split(' ').chunk_by(|word| is_plain(word));
     let mut runs = runs.into_iter().map(|(is_plain, mut words)| match words.join(" ") {
@@ -158,6 +149,20 @@ fn prose(text: &str) -> String {
         run => code(&run),
     });
     runs.join(" ")
+}
+
+fn is_plain(word: &str) -> bool {
+    let is_inert = |c: char| !c.is_ascii_punctuation() || ".,:;/-()'\"=+%?_".contains(c);
+    // An underscore means nothing between two letters, as in IN_SYNC.
+    let is_within_word = |(at, _)| {
+        let (before, after) = word.split_at(at);
+        before.ends_with(char::is_alphanumeric)
+            && after.chars().nth(1).is_some_and(char::is_alphanumeric)
+    };
+    word.chars().all(is_inert)
+        && word.match_indices('_').all(is_within_word)
+        && !word.contains("://")
+        && !word.to_ascii_lowercase().contains("www.")
 }
 
 fn code(text: &str) -> String {
@@ -173,7 +178,7 @@ mod tests {
 
     #[test]
     fn markup_links_and_mentions_are_set_as_code() {
-        assert_eq!(prose("tcp/22 from 0.0.0.0/0, IN_SYNC"), "tcp/22 from 0.0.0.0/0, IN_SYNC");
+        assert_eq!(prose("tcp/22 from 0.0.0.0/0, IN_SYNC."), "tcp/22 from 0.0.0.0/0, IN_SYNC.");
         assert_eq!(prose("allows s3:* on *"), "allows `s3:*` on `*`");
         assert_eq!(prose("@team <b>x</b> a https://x.test"), "`@team <b>x</b>` a `https://x.test`");
         assert_eq!(prose("_a_ b\n# c"), r"`_a_ b\n#` c");

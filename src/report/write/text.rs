@@ -4,7 +4,8 @@ use itertools::Itertools;
 
 use crate::model::{Change, Severity, Stack, Standing, Verdict};
 use crate::report::Report;
-use crate::report::digest::{self, Group, first};
+use crate::report::digest::{Group, Place};
+use crate::report::words::{self, first};
 use crate::text::{self, count, visible};
 
 /// Past this many, things that need no attention are counted instead of listed.
@@ -112,13 +113,13 @@ impl Page {
         let physical_id = resource.physical_id.as_deref().filter(|_| group.places.len() == 1);
         let facts = [Some(status.as_str()), Some(&resource.resource_type), physical_id];
         self.line(DETAILS, &[], (Ink::Dim, &facts.into_iter().flatten().join(" · ")));
-        if let Some(qualification) = digest::qualification(finding) {
+        if let Some(qualification) = words::qualification(finding) {
             self.line(DETAILS, &[], (Ink::Cyan, &qualification));
         }
         if let Some(difference) = finding.difference() {
             self.line(DETAILS, &[], (Ink::Dim, &difference.path));
         }
-        let (expected, actual) = digest::sides(finding);
+        let (expected, actual) = words::sides(finding);
         for (ink, sign, value) in [(Ink::Red, "- ", expected), (Ink::Green, "+ ", actual)] {
             if let Some(value) = value {
                 self.line(
@@ -139,7 +140,7 @@ impl Page {
             for scope in first(NAMED, scopes.into_iter().map(str::to_owned)) {
                 self.line(2, &[(Ink::Yellow, "? ")], (Ink::Bold, &scope));
             }
-            self.line(4, &[], (Ink::Plain, message));
+            self.line(4, &[], (Ink::Plain, &message));
         }
     }
 
@@ -151,19 +152,19 @@ impl Page {
         let summary =
             counts.map(|&(many, word)| format!("{} {word}", text::number(many))).join(", ");
         if groups.len() > FEW {
-            let stacks = places().map(|place| digest::short_name(place.stack).to_owned()).unique();
+            let stacks = places().map(|place| words::short_name(place.stack).to_owned()).unique();
             let stacks = first(NAMED, stacks.collect_vec().into_iter()).join(", ");
             self.heading("Set aside", &format!("{summary}, in {stacks}; --format html lists them"));
         } else if !groups.is_empty() {
             self.heading("Set aside", &summary);
             for group in groups {
-                let digest::Place { stack, resource, finding } = group.sample;
+                let Place { stack, resource, finding } = group.sample;
                 let place = match group.places.len() {
                     1 => format!("{} › {}", name(stack), resource.logical_id),
                     many => count(many, "place"),
                 };
                 let path = finding.difference().map_or(&finding.headline, |it| &it.path);
-                let why = digest::qualification(finding).unwrap_or_default();
+                let why = words::qualification(finding).unwrap_or_default();
                 self.line(2, &[(Ink::Cyan, "≈ ")], (Ink::Plain, &format!("{place}  {path}")));
                 self.line(4, &[], (Ink::Dim, &why));
             }
@@ -179,7 +180,7 @@ impl Page {
         let (stacks, instances): (Vec<_>, Vec<_>) = rows.into_iter().partition(is_plain);
         let plain = report.stacks.values().filter(is_plain).collect_vec();
         if !plain.is_empty() {
-            self.heading("Stacks", &digest::totals(&plain, "stack"));
+            self.heading("Stacks", &words::totals(&plain, "stack"));
             self.table(report, &stacks, LONGEST_LIST, name);
             in_sync.retain(is_plain);
             if let Some(oldest) = in_sync.iter().min_by_key(|stack| stack.result_at()) {
@@ -190,7 +191,7 @@ impl Page {
         }
         for (set, totals) in report.stack_set_totals() {
             self.heading(&format!("StackSet {set}"), &totals);
-            let own = instances.iter().filter(|stack| digest::short_name(stack) == set);
+            let own = instances.iter().filter(|stack| words::short_name(stack) == set);
             let place =
                 |it: &Stack| format!("{} · {}", report.account(&it.scope.account), it.scope.region);
             self.table(report, &own.copied().collect_vec(), FEW, &place);
@@ -220,16 +221,16 @@ impl Page {
                 Standing::Skipped => Ink::Dim,
             };
             let standing =
-                format!("{} {:<13}", digest::symbol(stack.standing), stack.standing.word());
+                format!("{} {:<13}", words::symbol(stack.standing), stack.standing.word());
             let name = name(stack);
             let gap = " ".repeat(widest.min(WIDEST_NAME).saturating_sub(text::width(&name)));
             let facts =
-                format!("{gap}  {:>7}  {:<8}  ", digest::coverage_cell(stack), report.age(stack));
+                format!("{gap}  {:>7}  {:<8}  ", words::coverage_cell(stack), report.age(stack));
             let lead = [(ink, &*standing), (Ink::Plain, &name), (Ink::Dim, &facts)];
-            self.line(2, &lead, (Ink::Plain, &digest::remarks(stack)));
+            self.line(2, &lead, (Ink::Plain, &words::remarks(stack)));
         }
         if !rest.is_empty() {
-            self.line(2, &[], (Ink::Dim, &format!("and {}", digest::totals(&rest, "other"))));
+            self.line(2, &[], (Ink::Dim, &format!("and {}", words::totals(&rest, "other"))));
         }
     }
 

@@ -83,6 +83,20 @@ fn three_hundred_instances_in_sync_take_one_line() {
 }
 
 #[test]
+fn the_same_complaint_about_three_hundred_accounts_is_made_once() {
+    let mut estate = estate([]);
+    let accounts = || (0..300).map(|number| format!("2{number:011}"));
+    accounts()
+        .for_each(|id| fail(&mut estate, Topic::Stacks, &id, &format!("Cannot assume {id}.")));
+    let notes = accounts().map(|id| format!("{id} shows differences only.")).collect();
+    let report = Report::new(&estate, &Options { notes, ..options() });
+    let text = written(&report, Format::Text);
+    assert!(text.contains("and 295 more\n    For example: Cannot assume 200000000000."), "{text}");
+    assert!(text.contains("differences only. (And 299 more like it.)"), "{text}");
+    assert_eq!(as_json(&report)["errors"].as_array().unwrap().len(), 300);
+}
+
+#[test]
 fn no_format_lets_a_control_character_through() {
     for &format in Format::value_variants() {
         let text = written(&hostile(), format);

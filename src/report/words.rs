@@ -1,0 +1,115 @@
+//! The words for one stack, finding or time, shared by every format that a person reads.
+
+use std::borrow::Cow;
+
+use itertools::Itertools;
+use jiff::Timestamp;
+
+use super::Earlier;
+use crate::model::{DifferenceKind, Finding, Stack, Standing, Verdict};
+use crate::text::{self, count};
+
+/// An instance goes by its StackSet's name: its own ends in a UUID.
+pub(super) fn short_name(stack: &Stack) -> &str {
+    stack.instance.as_ref().map_or(&stack.name, |instance| instance.stack_set.name())
+}
+
+/// Such as `42 stacks: 3 drifted, 39 in sync`.
+pub(super) fn totals(stacks: &[&Stack], noun: &str) -> String {
+    let counts = stacks.iter().counts_by(|stack| stack.standing).into_iter().sorted();
+    let mut parts = counts.map(|(standing, many)| {
+        format!("{} {}", text::number(many), standing.word().to_lowercase().replace('_', " "))
+    });
+    let total = count(stacks.len(), noun);
+    if stacks.is_empty() { total } else { format!("{total}: {}", parts.join(", ")) }
+}
+
+pub(super) fn symbol(standing: Standing) -> &'static str {
+    match standing {
+        Standing::Drifted => "✗",
+        Standing::Unknown => "?",
+        Standing::NotChecked => "·",
+        Standing::Outdated => "~",
+        Standing::Settled => "≈",
+        Standing::InSync => "✓",
+        Standing::Skipped => "-",
+    }
+}
+
+pub(super) fn coverage_cell(stack: &Stack) -> String {
+    match stack.coverage() {
+        _ if stack.standing == Standing::Skipped => String::new(),
+        Some(coverage) => format!("{}/{}", coverage.checked, coverage.total),
+        None => "unknown".to_owned(),
+    }
+}
+
+/// What there is to add to a stack's standing.
+pub(super) fn remarks(stack: &Stack) -> String {
+    let tally = stack.tally;
+    let counts = [(tally.modified, "modified"), (tally.deleted, "deleted")];
+    let counts = counts.into_iter().chain([(tally.unreadable + tally.excused, "unreadable")]);
+    let mut remarks = counts
+        .filter(|&(many, _)| many > 0)
+        .map(|(many, word)| format!("{many} {word}"))
+        .collect_vec();
+    match stack.standing {
+        Standing::Skipped => remarks.extend(stack.state().map(|state| state.0.clone())),
+        Standing::Drifted if tally.attention == 0 => remarks.push("no details from AWS".to_owned()),
+        _ => {}
+    }
+    remarks.extend(stack.flags().into_iter().map(|flag| flag.describe()));
+    remarks.join(", ")
+}
+
+pub(super) fn is_set_aside(finding: &Finding) -> bool {
+    finding.accepted.is_some() || finding.verdict == Verdict::Equivalent
+}
+
+/// Why a finding is not plain drift.
+pub(super) fn qualification(finding: &Finding) -> Option<String> {
+    if let Some(acceptance) = &finding.accepted {
+        let until = acceptance.expires.map(|day| format!(" until {day}")).unwrap_or_default();
+        return Some(format!("accepted{until}: {}", acceptance.reason));
+    }
+    let verdict = finding.verdict.as_str();
+    let explained = finding.reason.as_ref().map(|reason| format!("{verdict}: {reason}"));
+    (finding.verdict != Verdict::Real).then(|| explained.unwrap_or_else(|| verdict.to_owned()))
+}
+
+/// The expected and the actual value, without the side that does not exist.
+pub(super) fn sides(finding: &Finding) -> (Option<&str>, Option<&str>) {
+    finding.difference().map_or((None, None), |it| {
+        let is_absent = |value: &str, kind| it.kind == kind && matches!(value, "null" | "");
+        let side = |value, kind| Some(value).filter(|value: &&str| !is_absent(value, kind));
+        (side(it.expected.as_str(), DifferenceKind::Add), side(&it.actual, DifferenceKind::Remove))
+    })
+}
+
+pub(super) fn describe(earlier: &Earlier) -> String {
+    let Earlier { stack, account, region, logical_id, headline, severity, .. } = earlier;
+    format!("{stack} › {logical_id} ({account}/{region}): {headline} [{}]", severity.as_str())
+}
+
+pub(super) fn time(at: Timestamp) -> String {
+    at.strftime("%Y-%m-%d %H:%M:%S UTC").to_string()
+}
+
+/// The first `limit` items, and then a count of the rest.
+pub(super) fn first(limit: usize, items: impl ExactSizeIterator<Item = String>) -> Vec<String> {
+    let (shown, rest) = match items.len().saturating_sub(limit) {
+        0 | 1 => (items.len(), None),
+        rest => (limit, Some(format!("and {} more", text::number(rest)))),
+    };
+    items.take(shown).chain(rest).collect()
+}
+
+/// Shortens `text` to `limit` bytes, ending in `...` when something was left out.
+pub(super) fn clip(text: &str, limit: usize) -> Cow<'_, str> {
+    const MORE: &str = "...";
+    if text.len() <= limit {
+        return text.into();
+    }
+    let (kept, _) = text.split_at(text.floor_char_boundary(limit.saturating_sub(MORE.len())));
+    format!("{kept}{MORE}").into()
+}
