@@ -1,24 +1,43 @@
 //! A terminal dashboard and scanner for AWS CloudFormation drift.
+//!
+//! This library is the `cfndrift` program and offers no API. From the bottom up:
+//!
+//! - `model` is what is known about stacks, and `text` and `sheet` are how it is put into words.
+//! - `diff`, `triage`, `fix` and `report` are pure: they compare, judge, prepare fixes and write.
+//! - `aws` makes the calls and `engine` decides when. `sim` answers them in the demo and the tests.
+//! - `app` is the dashboard's state, `ui` draws it and `terminal` runs the two.
+//! - `cli` has one file for each command.
+//!
+//! `docs/architecture.md` says which may use which, and why.
 
-pub mod app;
-pub mod aws;
-pub mod cli;
-pub mod diff;
-pub mod engine;
-pub mod fix;
-pub mod model;
-pub mod report;
-pub mod sheet;
-pub mod sim;
-pub mod terminal;
-pub mod text;
-pub mod triage;
-pub mod ui;
+mod app;
+mod aws;
+mod cli;
+mod diff;
+mod engine;
+mod fix;
+mod model;
+mod report;
+mod sheet;
+mod sim;
+mod terminal;
+mod text;
+mod triage;
+mod ui;
 
-/// What the tests and benchmarks reach into. Not an API: it may change in any release.
+#[doc(hidden)]
+pub use cli::main;
+
+/// What the tests and benchmarks reach into. It is no API, and may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::{
-        app, aws, cli, diff, engine, fix, model, report, sheet, sim, terminal, text, triage, ui,
-    };
+    macro_rules! expose {
+        ($($module:ident),*) => {
+            $(pub mod $module {
+                pub use crate::$module::*;
+            })*
+        };
+    }
+
+    expose!(app, aws, diff, engine, fix, model, report, sim, terminal, text, triage, ui);
 }

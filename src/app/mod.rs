@@ -31,7 +31,7 @@ use jiff::{SignedDuration, Timestamp};
 use self::action::Action;
 pub use self::banner::remarks_on_set;
 pub use self::geometry::Geometry;
-pub use self::keymap::{Key, Keymap, KeymapError};
+pub use self::keymap::{Key, Keymap};
 use self::loading::Requested;
 pub use self::message::{Effect, Mode, Msg, RuleChange, Setup, Switch};
 use self::overlay::Overlay;

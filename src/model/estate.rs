@@ -151,7 +151,7 @@ impl Estate {
                 set.load = result.map_or_else(|it| Load::Failed(Box::new(it)), |()| Load::Idle);
             }),
             Event::Running(id, run) => self.change_set(&id, |set| set.run = Some(run)),
-            Event::Rechecking { .. } | Event::Answered(_) | Event::Called(_) => {}
+            Event::Answered(_) | Event::Called(_) => {}
         }
     }
 

@@ -59,10 +59,6 @@ pub enum Event {
     Dequeued(StackId),
     /// Follows the `Loaded` that holds its results, so that old ones never pass for new.
     Detected(StackId, Detection),
-    Rechecking {
-        stack: StackId,
-        logical_id: String,
-    },
     Rechecked {
         stack: StackId,
         logical_id: String,

@@ -18,6 +18,6 @@ mod write;
 use baseline::Comparison;
 pub use baseline::{Baseline, Earlier};
 pub use contents::{Delivery, Options, Report};
-pub use output::{Format, WriteError, check_writable};
+pub use output::{Format, check_writable};
 pub use problems::Problem;
 pub use read::{ReadError, Snapshot};

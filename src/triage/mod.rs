@@ -16,8 +16,5 @@ mod table;
 mod tests;
 pub(crate) mod wildcard;
 
-pub use accept::{
-    AcceptError, AcceptFile, Mistake, Notice, Preview, Refusal, Rule, Rules, Terms, judge,
-    judge_saved, preview,
-};
+pub use accept::{AcceptFile, Preview, Rule, Rules, Terms, preview};
 pub use assess::assess;

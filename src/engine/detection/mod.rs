@@ -44,16 +44,9 @@ pub(super) fn queue(
     }
 }
 
-pub(super) fn recheck(
-    context: Arc<Context>,
-    stack: StackId,
-    logical_id: String,
-) -> impl Future<Output = Event> {
-    context.emit(Event::Rechecking { stack: stack.clone(), logical_id: logical_id.clone() });
-    async move {
-        let result = async { context.link(&stack).await?.recheck(&stack, &logical_id).await }.await;
-        Event::Rechecked { stack, logical_id, result: result.map(Box::new) }
-    }
+pub(super) async fn recheck(context: Arc<Context>, stack: StackId, logical_id: String) -> Event {
+    let result = async { context.link(&stack).await?.recheck(&stack, &logical_id).await }.await;
+    Event::Rechecked { stack, logical_id, result: result.map(Box::new) }
 }
 
 /// `None` if the queue was emptied first.

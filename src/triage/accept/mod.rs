@@ -43,19 +43,6 @@ impl Rules {
         self.0.is_empty()
     }
 
-    /// The first rule in force that accepts this finding or, for `None`, the resource's being
-    /// unreadable.
-    pub fn accepting(
-        &self,
-        stack: &Stack,
-        resource: &Resource,
-        finding: Option<&Finding>,
-        today: Date,
-    ) -> Option<&Rule> {
-        let lookup = Lookup::new(resource);
-        self.in_force(stack, today).into_iter().find(|rule| rule.accepts(&lookup, finding))
-    }
-
     pub fn into_judge(self, today: Date) -> Judge {
         Arc::new(move |stack| judge(&self, today, stack))
     }
