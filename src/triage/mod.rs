@@ -16,5 +16,7 @@ mod table;
 mod tests;
 pub(crate) mod wildcard;
 
-pub use accept::{AcceptFile, Preview, Rule, Rules, Terms, preview};
+pub use accept::{
+    AcceptError, AcceptFile, Mistake, Notice, Preview, Refusal, Rule, Rules, Terms, preview,
+};
 pub use assess::assess;
