@@ -85,6 +85,17 @@ impl Sheet {
         self.gap().push(Content::Heading(text.into()))
     }
 
+    /// A heading over what `fill` adds, or nothing if it adds nothing.
+    pub fn section(&mut self, heading: &str, fill: impl FnOnce(&mut Self)) -> &mut Self {
+        let without = self.blocks.len();
+        let with_heading = self.heading(heading).blocks.len();
+        fill(self);
+        if self.blocks.len() == with_heading {
+            self.blocks.truncate(without);
+        }
+        self
+    }
+
     pub fn text(&mut self, tone: Tone, text: impl Into<String>) -> &mut Self {
         self.spans([(tone, text)])
     }
@@ -109,6 +120,27 @@ impl Sheet {
         spans: impl IntoIterator<Item = (Tone, impl Into<String>)>,
     ) -> &mut Self {
         self.push(Content::Prose { mark: Some((tone, format!("{mark} "))), spans: owned(spans) })
+    }
+
+    pub fn good(&mut self, text: impl Into<String>) -> &mut Self {
+        self.item(Tone::Good, "✓", text)
+    }
+
+    pub fn note(&mut self, text: impl Into<String>) -> &mut Self {
+        self.item(Tone::Dim, "·", text)
+    }
+
+    pub fn warning(&mut self, text: impl Into<String>) -> &mut Self {
+        self.item(Tone::Warning, "!", text)
+    }
+
+    pub fn danger(&mut self, text: impl Into<String>) -> &mut Self {
+        self.item(Tone::Danger, "!", text)
+    }
+
+    /// Something that could not be found out.
+    pub fn unknown(&mut self, text: impl Into<String>) -> &mut Self {
+        self.item(Tone::Warning, "?", text)
     }
 
     pub fn loading(&mut self, text: impl Into<String>) -> &mut Self {

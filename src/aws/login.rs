@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep};
 
 use super::session::{Profile, Sessions};
 use super::{Hub, Link};
-use crate::model::{Event, Failure, Scope, Source, SourceState, Topic};
+use crate::model::{Endpoint, Event, Failure, Scope, Source, SourceState, Topic};
 
 /// Credentials that were fetched just now are not fetched again before this has passed.
 const REREAD_AFTER: Duration = Duration::from_millis(1100);
@@ -33,6 +33,10 @@ impl Login {
 
     pub fn name(&self) -> Option<&Arc<str>> {
         self.profile.name.as_ref()
+    }
+
+    pub fn endpoint(&self) -> Endpoint {
+        self.sessions.endpoint()
     }
 
     pub fn region(&self) -> Option<&str> {

@@ -94,7 +94,7 @@ async fn fetch(found: &mut Found) -> Result<Template> {
         if let Reply::Template(body) = found.next_answer().await?.reply {
             let body =
                 body.map_err(|failure| eyre!("{failure} Or give a copy with --template."))?;
-            return Template::parse(&*body)
+            return Template::parse(body)
                 .map_err(|malformed| eyre!("The stack's template cannot be read: {malformed}."));
         }
     }

@@ -78,7 +78,7 @@ impl Found {
             let age = text::age(Timestamp::now().duration_since(checked_at).as_secs());
             let name = &stack.name;
             console::note(format_args!(
-                "From the check of {age}; `cfndrift scan --stack {name}` renews it."
+                "Last checked {age}. To check again: cfndrift scan --stack {name}"
             ));
         }
         Ok(doubt.is_some())

@@ -5,7 +5,6 @@ use super::{Exit, Outcome, console, lookup};
 use crate::fix::{Access, Undo};
 use crate::model::ResourceStatus;
 use crate::sheet::Sheet;
-use crate::text;
 
 #[derive(Debug, clap::Args)]
 pub struct UndoArgs {
@@ -26,8 +25,11 @@ pub async fn run(args: UndoArgs, context: &Context) -> Outcome {
         let name = &resource.logical_id;
         let undo = Undo::of(resource, &access, context.flags.show_secrets);
         for step in &undo.steps {
-            let comment = format!("{name}: {}", step.label);
-            console::print(format!("# {}\n{}\n", text::visible(&comment), step.command))?;
+            console::print(format!(
+                "# {}\n{}\n",
+                inert(&format!("{name}: {}", step.label)),
+                step.command
+            ))?;
         }
         for (headline, refusal) in &undo.refusals {
             console::note(format_args!("{name}: no command for \"{headline}\": {refusal}."));
@@ -47,4 +49,9 @@ pub async fn run(args: UndoArgs, context: &Context) -> Outcome {
         console::note("There is nothing to undo.");
     }
     Ok(if is_incomplete { Exit::INCOMPLETE } else { Exit::OK })
+}
+
+/// An interactive zsh does not take `#` for a comment, so a pasted one must hold no syntax.
+fn inert(comment: &str) -> String {
+    comment.replace(|it: char| !it.is_alphanumeric() && !" -_./:,=+@".contains(it), "_")
 }

@@ -90,7 +90,8 @@ impl Home {
         if everywhere {
             regions = regions::enabled(context, &link, self.login.source(Topic::Regions)).await?;
         }
-        let caller = Caller { profile: self.login.name().cloned(), account, arn, regions };
+        let (profile, endpoint) = (self.login.name().cloned(), self.login.endpoint());
+        let caller = Caller { profile, account, arn, regions, endpoint };
         context.emit(Event::Connected(caller.clone()));
         Ok(Connection { caller, link })
     }

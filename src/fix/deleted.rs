@@ -12,10 +12,10 @@ pub fn explain(sheet: &mut Sheet, context: &Context, resource: &Resource, facts:
     } else {
         "Recreating it brings no data back, and what knew its old id must learn the new one."
     };
-    sheet.gap().item(Tone::Danger, "!", warning);
+    sheet.gap().danger(warning);
 
     sheet.heading("Its definition");
-    if let Some(template) = facts.template.or_explain(sheet, "the template", context.view.offline) {
+    if let Some(template) = facts.template.or_explain(sheet, "the template", context.view) {
         definition(sheet, template, &resource.logical_id, context.view.reveal);
     }
 

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use super::View;
 use super::template::Template;
 use crate::model::inquiry::{Settings, StackEvent};
 use crate::model::{Cause, Failure};
-use crate::sheet::{Sheet, Tone};
+use crate::sheet::Sheet;
 
 #[derive(Clone, Debug, Default)]
 pub struct Facts {
@@ -16,9 +17,9 @@ pub struct Facts {
 }
 
 impl Facts {
-    pub fn learn_template(&mut self, body: Result<Arc<str>, Failure>) {
+    pub fn learn_template(&mut self, body: Result<String, Failure>) {
         let parsed = body.and_then(|body| {
-            Template::parse(&*body).map(Arc::new).map_err(|malformed| {
+            Template::parse(body).map(Arc::new).map_err(|malformed| {
                 Failure::new(Cause::Other, format!("The template cannot be read: {malformed}."))
             })
         });
@@ -56,16 +57,14 @@ impl<T> Part<T> {
     }
 
     /// The value, or else a line on the sheet that says why `what` is not known.
-    pub fn or_explain(&self, sheet: &mut Sheet, what: &str, offline: bool) -> Option<&T> {
+    pub fn or_explain(&self, sheet: &mut Sheet, what: &str, view: View) -> Option<&T> {
         match self {
             Self::Known(value) => return Some(value),
-            Self::Awaited if offline => {
-                sheet.item(Tone::Warning, "?", format!("A saved report does not hold {what}."))
+            Self::Awaited if view.offline => {
+                sheet.unknown(format!("A saved report does not hold {what}."))
             }
             Self::Awaited => sheet.loading(format!("Reading {what}")),
-            Self::Failed(failure) => {
-                sheet.item(Tone::Warning, "?", format!("Could not read {what}. {failure}"))
-            }
+            Self::Failed(failure) => sheet.unknown(format!("Could not read {what}. {failure}")),
         };
         None
     }

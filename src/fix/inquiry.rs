@@ -10,7 +10,7 @@ use super::revert::{self, Preview};
 use super::{Context, guardrails, ways, who};
 use crate::model::inquiry::{Ask, ChangeSet, Reply, Ticket, Trail};
 use crate::model::{Answer, Estate, Failure, Question, Resource, Stack, StackId};
-use crate::sheet::{Sheet, Tone};
+use crate::sheet::Sheet;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct View {
@@ -157,7 +157,7 @@ impl Inquiry {
             }
             (Topic::Who(_) | Topic::Ways, None) => {
                 let mut sheet = Sheet::new(self.logical_id().unwrap_or_default());
-                sheet.item(Tone::Warning, "?", format!("It is no longer part of {}.", stack.name));
+                sheet.unknown(format!("It is no longer part of {}.", stack.name));
                 sheet
             }
         }

@@ -2,17 +2,22 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use serde_json::Value;
 
-use crate::model::{Estate, Scope, Stack};
-use crate::sheet::{Sheet, Tone};
+use crate::model::{Endpoint, Estate, Scope, Stack};
+use crate::sheet::Sheet;
 use crate::text;
+
+/// No such profile exists, so a command copied from the demo cannot reach a real account.
+const DEMO_PROFILE: &str = "cfndrift-demo";
 
 /// How a command reaches a stack's account.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Access {
     pub scope: Scope,
     profile: Profile,
+    endpoint: Option<Arc<str>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,14 +35,23 @@ impl Access {
     pub fn to(stack: &Stack, estate: &Estate) -> Self {
         let listed = stack.listing.as_ref().and_then(|listing| listing.profile.clone());
         let caller = estate.callers.iter().find(|caller| caller.account == stack.scope.account);
-        let profile = match (listed, caller) {
+        let endpoint = caller.or(estate.callers.first()).map(|caller| &caller.endpoint);
+        let named = listed.or_else(|| caller?.profile.clone());
+        let profile = match (named, endpoint) {
+            (_, Some(Endpoint::Demo)) => Profile::Named(DEMO_PROFILE.into()),
             (Some(profile), _) => Profile::Named(profile),
-            (None, Some(caller)) => caller.profile.clone().map_or(Profile::Ambient, Profile::Named),
-            (None, None) => {
+            (None, Some(Endpoint::Configured | Endpoint::Url(_))) if caller.is_some() => {
+                Profile::Ambient
+            }
+            (None, _) => {
                 Profile::Missing { source: estate.callers.iter().find_map(|it| it.profile.clone()) }
             }
         };
-        Self { scope: stack.scope.clone(), profile }
+        let endpoint = match endpoint {
+            Some(Endpoint::Url(url)) => Some(url.clone()),
+            _ => None,
+        };
+        Self { scope: stack.scope.clone(), profile, endpoint }
     }
 
     /// `operation` is the service and the call, such as `ec2 create-tags`.
@@ -56,7 +70,7 @@ impl Access {
              \"{account}\" and cannot run in another account by mistake. Put your own profile in \
              its place, or create it with a role there that may make the change."
         );
-        sheet.item(Tone::Warning, "!", advice).command(
+        sheet.warning(advice).command(
             "Create the profile (replace ROLE)",
             format!(
                 "aws configure set role_arn {role} --profile {profile} && \
@@ -67,12 +81,17 @@ impl Access {
 
     /// The flags that aim `aws` or `cfndrift` at the stack's account and region.
     pub fn flags(&self) -> String {
-        let region = flag("region", &self.scope.region);
-        match &self.profile {
-            Profile::Named(profile) => format!("{} {region}", flag("profile", profile)),
-            Profile::Missing { .. } => format!("{} {region}", flag("profile", &self.scope.account)),
-            Profile::Ambient => region,
-        }
+        let profile = match &self.profile {
+            Profile::Named(profile) => Some(profile),
+            Profile::Missing { .. } => Some(&self.scope.account),
+            Profile::Ambient => None,
+        };
+        let flags = [
+            ("profile", profile),
+            ("region", Some(&self.scope.region)),
+            ("endpoint-url", self.endpoint.as_ref()),
+        ];
+        flags.into_iter().filter_map(|(name, value)| Some(flag(name, value?))).join(" ")
     }
 }
 

@@ -6,12 +6,15 @@ use super::shell::{Access, quote};
 use super::template::Template;
 use super::undo::Undo;
 use super::{Context, deleted, prose, revert};
-use crate::model::{Resource, ResourceStatus, Verdict};
+use crate::model::{Finding, Resource, ResourceStatus, Severity, Verdict};
 use crate::sheet::{Action, Sheet, Tone};
 
 pub(super) fn sheet(context: &Context, resource: &Resource, facts: &Facts) -> Sheet {
     let mut sheet = Sheet::new(format!("Ways to fix {}", resource.logical_id));
     prose::introduce(&mut sheet, context, resource);
+    if let Some(checked_at) = resource.checked_at() {
+        sheet.field("Checked", Tone::Plain, prose::moment(checked_at, context.view.now));
+    }
     if resource.status() == ResourceStatus::Deleted {
         deleted::explain(&mut sheet, context, resource, facts);
     } else if resource.findings().iter().any(|it| it.verdict != Verdict::Equivalent) {
@@ -19,9 +22,9 @@ pub(super) fn sheet(context: &Context, resource: &Resource, facts: &Facts) -> Sh
         revert::offer(sheet.heading("Revert the whole stack"), context);
         keep(sheet.heading("Keep it: change the template"), context, resource, facts);
     } else if resource.record.is_some() && resource.gap.is_none() {
-        sheet.gap().item(Tone::Good, "✓", "There is nothing to fix.");
+        sheet.gap().good("There is nothing to fix.");
     } else {
-        sheet.gap().item(Tone::Warning, "?", "No fix can be offered until a check has read it.");
+        sheet.gap().unknown("No fix can be offered until a check has read it.");
     }
     sheet
 }
@@ -33,7 +36,7 @@ fn undo(sheet: &mut Sheet, context: &Context, resource: &Resource) {
         sheet.command(&step.label, &step.command);
     }
     for (headline, refusal) in &undo.refusals {
-        sheet.item(Tone::Dim, "·", format!("No command for \"{headline}\": {refusal}."));
+        sheet.note(format!("No command for \"{headline}\": {refusal}."));
     }
     if !undo.steps.is_empty() {
         access.explain(sheet);
@@ -42,14 +45,14 @@ fn undo(sheet: &mut Sheet, context: &Context, resource: &Resource) {
 }
 
 pub(super) fn watch(sheet: &mut Sheet, context: &Context) {
-    if !context.view.offline && !context.view.read_only {
+    // Without an inventory it is an instance in an account that no credentials reach.
+    if !context.view.offline && !context.view.read_only && context.stack.has_inventory() {
         sheet.choice("Watch until it is fixed", Action::Watch);
     }
 }
 
 fn keep(sheet: &mut Sheet, context: &Context, resource: &Resource, facts: &Facts) {
-    let Some(template) = facts.template.or_explain(sheet, "the template", context.view.offline)
-    else {
+    let Some(template) = facts.template.or_explain(sheet, "the template", context.view) else {
         return;
     };
     let options = Options { reveal: context.view.reveal, suspect: false };
@@ -60,13 +63,17 @@ fn keep(sheet: &mut Sheet, context: &Context, resource: &Resource, facts: &Facts
     if let Some(set) = revert::stack_set_of(context.stack) {
         let warning =
             format!("This is the template of the StackSet {set}: it changes every instance.");
-        sheet.item(Tone::Warning, "!", warning);
+        sheet.warning(warning);
     }
     let patch = codified.patch(template.file_name());
+    let is_critical = |it: &Finding| it.needs_attention() && it.severity == Severity::Critical;
+    if !patch.is_empty() && resource.findings().iter().any(is_critical) {
+        sheet.warning("This makes a critical change permanent.");
+    }
     sheet.patch(&patch);
     for outcome in &codified.outcomes {
         if let Err(obstacle) = &outcome.result {
-            sheet.item(Tone::Dim, "·", outcome.left_alone(obstacle));
+            sheet.note(outcome.left_alone(obstacle));
         }
     }
     if !patch.is_empty() {

@@ -88,6 +88,19 @@ pub struct Caller {
     pub account: Arc<str>,
     pub arn: String,
     pub regions: Vec<Arc<str>>,
+    pub endpoint: Endpoint,
+}
+
+/// Where a caller's calls go, so that a command prepared for the user goes there too.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Endpoint {
+    /// Wherever its profile and the environment say.
+    Configured,
+    /// `--endpoint-url`.
+    Url(Arc<str>),
+    Demo,
+    /// The caller is a saved report's, and ran in another environment.
+    Unknown,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,6 +1,5 @@
 //! What is asked on the way from a finding to its fix, and what AWS answers.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use jiff::Timestamp;
@@ -34,7 +33,7 @@ pub enum Ask {
     Events,
     /// Create a drift-aware change set on the stack's root, and describe it.
     Preview,
-    /// Spare this ticket's change set. Any other is deleted before the engine ends.
+    /// Spare this ticket's change set, which ends the inquiry.
     Keep,
     /// Stop what this ticket asked, and delete its change set unless it was kept.
     Close,
@@ -61,7 +60,7 @@ impl Answer {
 pub enum Reply {
     /// Sent again, with all that was found so far, until it is `finished`.
     Trail(Trail),
-    Template(Result<Arc<str>, Failure>),
+    Template(Result<String, Failure>),
     Settings(Result<Settings, Failure>),
     /// The stack policy, if there is one.
     Policy(Result<Option<String>, Failure>),

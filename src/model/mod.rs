@@ -20,7 +20,9 @@ mod standing;
 
 pub use coverage::{Coverage, Tally};
 pub use estate::{Estate, Judge, Transition};
-pub use event::{Account, Call, Caller, Event, Priority, Request, Source, SourceState, Topic};
+pub use event::{
+    Account, Call, Caller, Endpoint, Event, Priority, Request, Source, SourceState, Topic,
+};
 pub use failure::{Cause, Failure};
 pub use finding::{Acceptance, Change, Finding, Severity, Subject, Verdict};
 pub use gap::{Gap, GapKind};

@@ -64,7 +64,7 @@ impl Page {
         let spans = visible(spans);
         let whole: String = spans.iter().map(|(_, text)| text.as_str()).collect();
         let room = self.width.saturating_sub(hang);
-        for (position, range) in text::breaks(&whole, room, room).into_iter().enumerate() {
+        for (position, range) in word_wrapped(&whole, room).enumerate() {
             let (margin, lead) = if position == 0 { (margin, &lead[..]) } else { (hang, &[][..]) };
             self.line(margin, lead.iter().cloned().chain(slice(&spans, range)));
         }
@@ -128,6 +128,15 @@ impl Page {
 
 fn visible(spans: &[Span]) -> Vec<Span> {
     spans.iter().map(|(tone, text)| (*tone, text::visible(text).into_owned())).collect()
+}
+
+/// Where in `whole` each of its wrapped lines stands.
+fn word_wrapped(whole: &str, columns: usize) -> impl Iterator<Item = Range<usize>> {
+    text::wrap(whole, columns).into_iter().scan(0, move |end, line| {
+        let start = *end + whole.get(*end..)?.find(&line)?;
+        *end = start + line.len();
+        Some(start..*end)
+    })
 }
 
 /// The parts of `spans` that fall in `range` of their joined text.

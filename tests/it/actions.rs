@@ -67,7 +67,7 @@ fn sources(folder: &Path) -> Vec<PathBuf> {
 #[test]
 fn the_source_calls_the_sdk_for_nothing_else() {
     let call = Regex::new(
-        r"\.(account|cloud(?:formation|trail|watch)|organizations|sns|sts)\(\)\s*\.(\w+)\(",
+        r"\baws\s*\.(account|cloud(?:formation|trail|watch)|organizations|sns|sts)\(\)\s*\.(\w+)\(",
     );
     let (call, source) = (call.unwrap(), Path::new(env!("CARGO_MANIFEST_DIR")).join("src"));
     let (mut called, mut with_own_client) = (BTreeSet::new(), BTreeSet::new());

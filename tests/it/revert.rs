@@ -76,7 +76,7 @@ fn what_is_destroyed_comes_first_and_nothing_it_touches_goes_unsaid() {
     let order = [
         "may DESTROY 1",
         "REPLACES Ledger",
-        "stack policy forbids replacing it",
+        "stack policy forbids replacing Ledger",
         "ITS DATA IS LOST",
         "found it in sync",
         "slow on purpose",

@@ -30,7 +30,7 @@ use self::keyring::Keyring;
 use self::member::MemberKeys;
 use self::role::Role;
 pub use self::terminal::TerminalLoan;
-use crate::model::{Failure, Scope};
+use crate::model::{Endpoint, Failure, Scope};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -89,6 +89,14 @@ impl Sessions {
             files: None,
             keyring: Arc::default(),
             members: Arc::default(),
+        }
+    }
+
+    pub fn endpoint(&self) -> Endpoint {
+        match (&self.files, &self.options.endpoint_url) {
+            (None, _) => Endpoint::Demo,
+            (_, Some(url)) => Endpoint::Url(url.as_str().into()),
+            (_, None) => Endpoint::Configured,
         }
     }
 

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use futures_util::TryFutureExt;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -47,16 +48,17 @@ impl Asker {
         self.context.emit(Event::Answered(answer));
     }
 
-    async fn read(self, ask: Ask) {
-        let (link, stack) = (self.link().await, &self.stack);
-        self.tell(match ask {
-            Ask::Template => {
-                Reply::Template(async { Ok(link?.template(stack).await?.into()) }.await)
-            }
-            Ask::Settings => Reply::Settings(async { link?.settings(stack).await }.await),
-            Ask::Policy => Reply::Policy(async { link?.stack_policy(stack).await }.await),
-            Ask::Events => Reply::Events(async { link?.recent_events(stack).await }.await),
-            Ask::Trail(_) | Ask::Preview | Ask::Keep | Ask::Close => return,
+    /// Answers with what one call reads.
+    fn read<T: 'static, F>(
+        self,
+        reply: fn(Result<T, Failure>) -> Reply,
+        read: impl FnOnce(Link, StackId) -> F + Send + 'static,
+    ) where
+        F: Future<Output = Result<T, Failure>> + Send,
+    {
+        self.context.clone().spawn(async move {
+            let stack = self.stack.clone();
+            self.tell(reply(self.link().and_then(|link| read(link, stack)).await));
         });
     }
 }
@@ -87,9 +89,10 @@ impl Inquiries {
                     case.closed.cancel();
                 }
             }
-            Ask::Template | Ask::Settings | Ask::Policy | Ask::Events => {
-                context.spawn(asker.read(ask));
-            }
+            Ask::Template => asker.read(Reply::Template, async |it, id| it.template(&id).await),
+            Ask::Settings => asker.read(Reply::Settings, async |it, id| it.settings(&id).await),
+            Ask::Policy => asker.read(Reply::Policy, async |it, id| it.stack_policy(&id).await),
+            Ask::Events => asker.read(Reply::Events, async |it, id| it.recent_events(&id).await),
         }
     }
 

@@ -94,7 +94,11 @@ impl<'a> Codified<'a> {
 
     /// A unified diff, empty if nothing could be written.
     pub fn patch(&self, file: &str) -> String {
-        patch::unified(self.original.text(), self.patched.text(), file, &self.secret_lines)
+        self.patch_to(&self.patched, file).unwrap_or_default()
+    }
+
+    fn patch_to(&self, edited: &Template, file: &str) -> Option<String> {
+        patch::unified(self.original.text(), edited.text(), file, &self.secret_lines)
     }
 
     fn take(&mut self, resource: &Resource) {
@@ -147,6 +151,9 @@ impl<'a> Codified<'a> {
         let operation = match live {
             Some(value) if exists => Operation::Set(value),
             Some(value) => Operation::Insert(value),
+            None if it.finding.secret && !self.options.reveal => {
+                return Err(Obstacle::BesideSecret);
+            }
             None => Operation::Remove,
         };
         Ok(Edit { path, operation })
@@ -154,13 +161,8 @@ impl<'a> Codified<'a> {
 
     fn make(&mut self, edit: &Edit) -> Result<(), Obstacle> {
         let edited = self.patched.edited(edit).ok_or(Obstacle::Unproven)?;
-        if !self.secret_lines.is_empty() {
-            let secrets = |template: &Template| {
-                template.text().lines().filter(|line| self.secret_lines.contains(line)).count()
-            };
-            if secrets(&edited) != secrets(&self.patched) {
-                return Err(Obstacle::BesideSecret);
-            }
+        if !self.secret_lines.is_empty() && self.patch_to(&edited, "").is_none() {
+            return Err(Obstacle::BesideSecret);
         }
         self.patched = edited;
         Ok(())

@@ -7,7 +7,13 @@ use similar::TextDiff;
 const CONTEXT: usize = 3;
 
 /// A masked line would not apply, so the context shrinks until it shows none of `secret_lines`.
-pub(super) fn unified(old: &str, new: &str, file: &str, secret_lines: &HashSet<&str>) -> String {
+/// `None` if a line that changes is one of them.
+pub(super) fn unified(
+    old: &str,
+    new: &str,
+    file: &str,
+    secret_lines: &HashSet<&str>,
+) -> Option<String> {
     // `patch` ends a name at a space unless a tab follows it.
     let file = if file.contains(' ') { format!("{file}\t") } else { file.to_owned() };
     let diff = TextDiff::from_lines(old, new);
@@ -16,5 +22,5 @@ pub(super) fn unified(old: &str, new: &str, file: &str, secret_lines: &HashSet<&
     let is_safe = |patch: &String| {
         patch.lines().all(|line| line.get(1..).is_none_or(|line| !secret_lines.contains(line)))
     };
-    (1..=CONTEXT).rev().map(with_context).find(is_safe).unwrap_or_else(|| with_context(0))
+    (0..=CONTEXT).rev().map(with_context).find(is_safe)
 }

@@ -121,7 +121,10 @@ fn every_real_case_is_patched_and_no_false_alarm_is() {
         let template =
             Template::parse(format!("{:#}", json!({ "Resources": { "It": definition } }))).unwrap();
         let codified = Codified::new(&template, [&resource], Options::default());
-        let is_real = matches!(case["label"].as_str(), Some("real" | "unreported"));
+        let is_real = resource
+            .findings()
+            .iter()
+            .any(|it| matches!(it.verdict, Verdict::Real | Verdict::Unreported));
         assert_eq!(!codified.patch("t").is_empty(), is_real, "{path:?}: {:?}", codified.outcomes);
     }
 }
@@ -145,6 +148,13 @@ fn no_secret_is_written_or_shown() {
 
     let (expected, actual) = (json!({ "M": { "A": 1 } }), json!({ "M": { "A": 2 } }));
     leaves_alone("M: {Password: hunter2, A: 1}", expected, actual, "a line that holds a secret");
+}
+
+#[test]
+fn a_secret_is_not_shown_for_gaining_a_line_ending() {
+    let text = yaml("A: 1\nPassword: hunter2");
+    let (_, patch, notes) = codify(text.trim_end(), json!({ "A": 1 }), json!({ "A": 1, "B": 2 }));
+    assert!(patch.is_empty() && notes[0].contains("holds a secret"), "{patch}");
 }
 
 #[test]

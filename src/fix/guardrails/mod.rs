@@ -9,84 +9,66 @@ use super::facts::Facts;
 use super::template::Template;
 use super::{Context, prose, service};
 use crate::model::Resource;
-use crate::model::inquiry::StackEvent;
+use crate::model::inquiry::{Settings, StackEvent};
 use crate::sheet::{Action, Sheet, Tone};
 use crate::text;
 use policy::{Ruling, Update};
-use retention::Retention;
+use retention::{Policy, Retention};
 
 const EVENTS_LISTED: usize = 6;
 
 pub fn sheet(context: &Context, resource: Option<&Resource>, facts: &Facts) -> Sheet {
-    let (stack, offline) = (context.stack, context.view.offline);
+    let Context { stack, view, .. } = *context;
     let subject = resource.map_or(&*stack.name, |resource| &resource.logical_id);
     let mut sheet = Sheet::new(format!("Details and guardrails of {subject}"));
     details(&mut sheet, context, resource);
 
-    sheet.heading("Termination protection");
-    if let Some(settings) = facts.settings.or_explain(&mut sheet, "the stack's settings", offline) {
-        match (settings.termination_protection, &settings.root) {
-            (Some(true), _) => sheet.item(Tone::Good, "✓", "On: the stack cannot be deleted."),
-            (_, Some(_)) => sheet.item(Tone::Plain, "·", "A nested stack has its root stack's."),
-            (Some(false), None) => sheet.item(Tone::Warning, "!", "Off: the stack can be deleted."),
-            (None, None) => sheet.item(Tone::Warning, "?", "AWS did not say."),
-        };
-    }
-
     let scope = resource.map_or(&stack.resources[..], std::slice::from_ref);
-    let stateful = |it: &&Resource| resource.is_some() || service::is_stateful(&it.resource_type);
-    let guarded = scope.iter().filter(stateful).collect_vec();
+    let is_guarded = |it: &&Resource| resource.is_some() || service::is_stateful(&it.resource_type);
+    let guarded = scope.iter().filter(is_guarded).collect_vec();
 
+    sheet.heading("Termination protection");
+    if let Some(settings) = facts.settings.or_explain(&mut sheet, "the stack's settings", view) {
+        termination_protection(&mut sheet, settings);
+    }
     sheet.heading("Stack policy");
-    match facts.policy.or_explain(&mut sheet, "the stack policy", offline) {
-        Some(Some(policy)) => rulings(&mut sheet, policy, scope, &guarded),
-        Some(None) => drop(sheet.item(
-            Tone::Warning,
-            "!",
-            "None: an update may replace or delete any resource.",
-        )),
-        None => {}
+    if let Some(policy) = facts.policy.or_explain(&mut sheet, "the stack policy", view) {
+        rulings(&mut sheet, policy.as_deref(), scope, &guarded);
     }
-
-    sheet.heading(if resource.is_some() {
-        "If deleted or replaced"
-    } else {
-        "Resources that hold data"
+    sheet.section("What becomes of the data", |sheet| {
+        if resource.is_none() && !stack.has_inventory() {
+            sheet.unknown("The stack's resources have not all been read.");
+        }
+        if !guarded.is_empty()
+            && let Some(template) = facts.template.or_explain(sheet, "the template", view)
+        {
+            retentions(sheet, template, &guarded);
+        }
     });
-    if resource.is_none() && !stack.has_inventory() {
-        sheet.item(Tone::Warning, "?", "The stack's resources have not all been read.");
-    } else if guarded.is_empty() {
-        sheet.text(Tone::Dim, "None of a type that is known to hold data.");
-    }
-    if !guarded.is_empty()
-        && let Some(template) = facts.template.or_explain(&mut sheet, "the template", offline)
-    {
-        retentions(&mut sheet, template, &guarded);
-    }
-
-    let origins = scope.iter().filter_map(|it| Some((it, origin(it)?))).collect_vec();
-    if !origins.is_empty() {
-        sheet.heading("Modules and registry types");
-        for (resource, origin) in origins {
+    sheet.section("Modules and registry types", |sheet| {
+        for (resource, origin) in scope.iter().filter_map(|it| Some((it, origin(it)?))) {
             sheet.row([(Tone::Plain, resource.logical_id.clone()), (Tone::Plain, origin)]);
         }
-    }
-
+    });
     sheet.heading("Recent events");
-    if let Some(events) = facts.events.or_explain(&mut sheet, "the stack's events", offline) {
-        let concerns =
-            |event: &&StackEvent| resource.is_none_or(|it| it.logical_id == event.logical_id);
-        recent_events(
-            &mut sheet,
-            context,
-            &events.iter().filter(concerns).collect_vec(),
-            events.len(),
-        );
+    if let Some(all) = facts.events.or_explain(&mut sheet, "the stack's events", view) {
+        let events =
+            all.iter().filter(|event| resource.is_none_or(|it| it.logical_id == event.logical_id));
+        recent_events(&mut sheet, context, &events.collect_vec(), all.len());
     }
     if let Some(url) = stack.id.console_url(&stack.scope) {
         sheet.gap().choice("Open the stack in the console", Action::Open(url));
     }
     sheet
+}
+
+fn termination_protection(sheet: &mut Sheet, settings: &Settings) {
+    match (settings.termination_protection, &settings.root) {
+        (Some(true), _) => sheet.good("On: the stack cannot be deleted."),
+        (_, Some(root)) => sheet.note(format!("It is that of the root stack, {}.", root.name())),
+        (Some(false), None) => sheet.warning("Off: the stack can be deleted."),
+        (None, None) => sheet.unknown("AWS did not say."),
+    };
 }
 
 fn details(sheet: &mut Sheet, context: &Context, resource: Option<&Resource>) {
@@ -126,7 +108,11 @@ fn details(sheet: &mut Sheet, context: &Context, resource: Option<&Resource>) {
 }
 
 /// Lists the resources that the policy protects, and those in `guarded` whatever it says.
-fn rulings(sheet: &mut Sheet, policy: &str, scope: &[Resource], guarded: &[&Resource]) {
+fn rulings(sheet: &mut Sheet, policy: Option<&str>, scope: &[Resource], guarded: &[&Resource]) {
+    let Some(policy) = policy else {
+        sheet.warning("None: an update may replace or delete any resource.");
+        return;
+    };
     let ruled = scope.iter().map(|it| {
         let ruling = |update| policy::ruling(policy, &it.logical_id, &it.resource_type, update);
         (it, [Update::Replace, Update::Delete].map(ruling))
@@ -156,18 +142,22 @@ fn rulings(sheet: &mut Sheet, policy: &str, scope: &[Resource], guarded: &[&Reso
 fn retentions(sheet: &mut Sheet, template: &Template, resources: &[&Resource]) {
     let retentions =
         resources.iter().map(|it| (it, Retention::of(template, &it.logical_id))).collect_vec();
+    let cell = |policy: &Policy| {
+        let tone = if policy.keeps_data() == Some(true) { Tone::Good } else { Tone::Warning };
+        (tone, policy.to_string())
+    };
     sheet.row(["", "DeletionPolicy", "UpdateReplacePolicy"].map(|title| (Tone::Dim, title)));
     for (resource, retention) in &retentions {
         let [deletion, replacement] = match retention {
-            Some(it) => [it.deletion.describe(), it.replacement.describe()],
-            None => ["unknown", "a transform or module makes it"]
+            Some(it) => [&it.deletion, &it.replacement].map(cell),
+            None => ["not known", "a transform or module makes it"]
                 .map(|it| (Tone::Warning, it.to_owned())),
         };
         sheet.row([(Tone::Plain, resource.logical_id.clone()), deletion, replacement]);
     }
     for (resource, retention) in &retentions {
         if let Some(loophole) = retention.as_ref().and_then(Retention::loophole) {
-            sheet.item(Tone::Danger, "!", format!("{} {loophole}.", resource.logical_id));
+            sheet.danger(format!("{} {loophole}.", resource.logical_id));
         }
     }
 }
@@ -191,7 +181,7 @@ fn recent_events(sheet: &mut Sheet, context: &Context, events: &[&StackEvent], r
     for (event, run) in &failures {
         let (tone, verb) = match run.hook.failure_mode.as_str() {
             "WARN" => (Tone::Warning, "warned about"),
-            _ => (Tone::Danger, "failed"),
+            _ => (Tone::Danger, "stopped"),
         };
         let reason = prose::masked(context, run.reason.as_deref().unwrap_or("it gave no reason"));
         let hook = &run.hook.type_name;

@@ -1,7 +1,8 @@
 //! What becomes of a resource's data when CloudFormation deletes or replaces it.
 
+use std::fmt;
+
 use crate::fix::template::{Node, Template};
-use crate::sheet::Tone;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Retention {
@@ -13,8 +14,8 @@ pub struct Retention {
 pub enum Policy {
     Default(&'static str),
     Set(String),
-    /// A function or an anchor decides.
-    Computed,
+    /// A function or an anchor decides, or the template could not be read.
+    Unknown,
 }
 
 impl Policy {
@@ -22,7 +23,7 @@ impl Policy {
         match attribute.map(Node::as_str) {
             None => Self::Default(default),
             Some(Some(word)) => Self::Set(word.to_owned()),
-            Some(None) => Self::Computed,
+            Some(None) => Self::Unknown,
         }
     }
 
@@ -31,18 +32,18 @@ impl Policy {
         match self {
             Self::Default(word) => Some(*word != "Delete"),
             Self::Set(word) => Some(word != "Delete"),
-            Self::Computed => None,
+            Self::Unknown => None,
         }
     }
+}
 
-    pub fn describe(&self) -> (Tone, String) {
-        let tone = if self.keeps_data() == Some(true) { Tone::Good } else { Tone::Warning };
-        let words = match self {
-            Self::Default(word) => format!("{word} (default)"),
-            Self::Set(word) => word.clone(),
-            Self::Computed => "computed".to_owned(),
-        };
-        (tone, words)
+impl fmt::Display for Policy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Default(word) => write!(f, "{word} (default)"),
+            Self::Set(word) => f.write_str(word),
+            Self::Unknown => f.write_str("not known"),
+        }
     }
 }
 

@@ -11,7 +11,7 @@ use itertools::Itertools;
 use super::facts::{Facts, Part};
 use super::shell::Access;
 use super::{Context, prose};
-use crate::model::inquiry::{ChangeSet, Effect, Plan, ResourceChange};
+use crate::model::inquiry::{ChangeSet, Effect, Plan, PropertyChange, ResourceChange};
 use crate::model::{Resource, Stack, StackId};
 use crate::sheet::{Action, Sheet, Tone};
 use crate::text;
@@ -45,11 +45,11 @@ pub(super) fn offer(sheet: &mut Sheet, context: &Context) {
              the drifted property changes: deploying the same template reverts nothing.",
             context.stack.scope.account
         );
-        sheet.item(Tone::Warning, "!", advice);
+        sheet.warning(advice);
     } else if context.view.offline {
-        sheet.item(Tone::Dim, "·", "A change set needs the live account, not a saved report.");
+        sheet.note("A change set needs the live account, not a saved report.");
     } else if context.view.read_only {
-        sheet.item(Tone::Dim, "·", "--read-only creates no change set.");
+        sheet.note("--read-only creates no change set.");
     } else {
         sheet.choice(
             "Preview a drift-aware change set, without executing it",
@@ -75,6 +75,18 @@ struct Item<'a> {
     plan: &'a Plan,
     change: &'a ResourceChange,
     resource: Option<&'a Resource>,
+}
+
+impl Item<'_> {
+    /// The properties that it would write, and whether each is only spelled another way.
+    fn writes(&self) -> impl Iterator<Item = (&PropertyChange, bool)> {
+        let written = self.change.properties.iter().filter(|property| !property.record_only);
+        written.map(|property| (property, values::is_respelling(property, self.resource)))
+    }
+
+    fn is_respelling(&self) -> bool {
+        self.writes().next().is_some() && self.writes().all(|(_, is_respelling)| is_respelling)
+    }
 }
 
 impl Preview<'_> {
@@ -119,12 +131,23 @@ impl Preview<'_> {
             with(&[Effect::Delete, Effect::Replace, Effect::MayReplace, Effect::Undetermined]);
         self.summary(sheet, change_set, &items, destructive.len());
 
-        self.section(sheet, "REPLACED OR DELETED", &destructive);
-        self.accepted(sheet, &items);
-        self.section(sheet, "Created again", &with(&[Effect::Create]));
-        self.section(sheet, "Changed in place", &with(&[Effect::Modify]));
-        self.left(sheet, change_set, &items);
-        self.nested(sheet, change_set);
+        self.changes(sheet, "REPLACED OR DELETED", &destructive);
+        sheet.section("Accepted drift that it would undo", |sheet| self.accepted(sheet, &items));
+        self.changes(sheet, "Created again", &with(&[Effect::Create]));
+        let (respelled, changed): (Vec<_>, Vec<_>) =
+            with(&[Effect::Modify]).into_iter().partition(|it| it.is_respelling());
+        self.changes(sheet, "Changed in place", &changed);
+        if !respelled.is_empty() {
+            let names = respelled.iter().map(|item| self.label(item)).join(", ");
+            sheet.heading("Written again with equivalent values").text(Tone::Dim, names);
+            respelled.iter().for_each(|item| self.consequences(sheet, item));
+        }
+        sheet.section("Left as it is", |sheet| {
+            self.ignored(sheet, &items);
+            self.unmentioned(sheet, change_set);
+        });
+        sheet.section("Nested stacks", |sheet| self.nested(sheet, change_set));
+        sheet.section("Stack policy", |sheet| self.unread_policies(sheet, change_set));
         if !change_set.plans.is_empty() {
             self.hooks(sheet, change_set);
         }
@@ -145,7 +168,7 @@ impl Preview<'_> {
     ) {
         if let Some(root) = change_set.plans.first().filter(|it| it.stack != self.context.stack.id)
         {
-            let covers = format!("its root stack {} and all nested in it", root.stack.name());
+            let covers = format!("the whole of its root stack {}", root.stack.name());
             sheet.field("Covers", Tone::Warning, covers);
         }
         let changed = items.iter().filter(|item| item.change.effect != Effect::Record).count();
@@ -164,7 +187,7 @@ impl Preview<'_> {
         sheet.field("Effect", tone, effect);
     }
 
-    fn section(&self, sheet: &mut Sheet, heading: &str, items: &[&Item]) {
+    fn changes(&self, sheet: &mut Sheet, heading: &str, items: &[&Item]) {
         if !items.is_empty() {
             sheet.heading(heading);
         }
@@ -181,8 +204,17 @@ impl Preview<'_> {
             let (name, kind) = (self.label(item), format!("  {}", change.resource_type));
             sheet.marked((tone, mark), [(tone, verb), (Tone::Strong, &name), (Tone::Dim, &kind)]);
             sheet.indented(|sheet| {
-                for property in change.properties.iter().filter(|it| !it.record_only) {
+                let (respelled, written): (Vec<_>, Vec<_>) = item
+                    .writes()
+                    .partition(|(it, is_respelling)| *is_respelling && !it.forces_replacement);
+                for (property, _) in written {
                     values::show(sheet, property, item.resource, self.context.view.reveal);
+                }
+                if !respelled.is_empty() {
+                    sheet.text(
+                        Tone::Dim,
+                        format!("and {}", text::count(respelled.len(), "equivalent value")),
+                    );
                 }
                 self.consequences(sheet, item);
             });
@@ -196,8 +228,11 @@ impl Preview<'_> {
         }
         for plan in &change_set.plans {
             let hooks = Part::from(plan.hooks.clone());
-            let hooks =
-                hooks.or_explain(sheet, &format!("the Hooks of {}", plan.stack.name()), false);
+            let hooks = hooks.or_explain(
+                sheet,
+                &format!("the Hooks of {}", plan.stack.name()),
+                self.context.view,
+            );
             for hook in hooks.into_iter().flatten().sorted_by_key(|hook| &hook.failure_mode) {
                 let (tone, effect) = match hook.failure_mode.as_str() {
                     "WARN" => (Tone::Warning, "can only warn"),

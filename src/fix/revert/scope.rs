@@ -1,109 +1,90 @@
 //! How a change set lines up with the drift that is known: what it also undoes, and what it leaves.
 
-use itertools::Itertools;
-
 use super::{Item, Preview};
+use crate::fix::Context;
 use crate::model::inquiry::{ChangeSet, Effect, PropertyChange, ResourceChange};
-use crate::model::{Finding, Resource, Stack, Verdict};
+use crate::model::{Acceptance, Finding, Resource, Stack, Verdict};
 use crate::sheet::{Sheet, Tone};
 
 impl Preview<'_> {
     pub(super) fn accepted(&self, sheet: &mut Sheet, items: &[Item]) {
-        let undone = items.iter().flat_map(|item| {
+        for item in items {
             let findings = item.resource.into_iter().flat_map(Resource::findings);
-            let undone = findings.filter(|finding| undoes(item.change, finding));
-            undone.filter_map(move |finding| Some((item, finding, finding.accepted.as_ref()?)))
-        });
-        for (position, (item, finding, acceptance)) in undone.enumerate() {
-            if position == 0 {
-                sheet.heading("Accepted drift that it would undo");
+            for finding in findings.filter(|finding| undoes(item.change, finding)) {
+                if let Some(Acceptance { reason, .. }) = &finding.accepted {
+                    let (name, headline) = (self.label(item), &finding.headline);
+                    sheet.warning(format!("{name}: {headline} (accepted: {reason})"));
+                }
             }
-            let line = format!(
-                "{}: {} (accepted: {})",
-                self.label(item),
-                finding.headline,
-                acceptance.reason
-            );
-            sheet.item(Tone::Warning, "!", line);
         }
     }
 
-    /// What AWS says it ignores, and then any drift that it says nothing of.
-    pub(super) fn left(&self, sheet: &mut Sheet, change_set: &ChangeSet, items: &[Item]) {
-        let mut rows = Vec::new();
+    /// What AWS says that it leaves alone.
+    pub(super) fn ignored(&self, sheet: &mut Sheet, items: &[Item]) {
         for item in items {
-            let recorded = item.change.properties.iter().filter(|it| it.record_only);
-            let recorded =
-                recorded.map(|it| (&it.path, "only CloudFormation's record changes".to_owned()));
-            let ignored = item.change.ignored.iter().map(|(path, it)| (path, why_ignored(it)));
-            rows.extend(
-                ignored
-                    .chain(recorded)
-                    .map(|(path, why)| (self.label(item), format!("{path}: {why}"))),
-            );
-        }
-        let own = change_set.plans.is_empty().then_some(&self.context.stack.id);
-        let stacks = change_set.plans.iter().map(|plan| &plan.stack).chain(own);
-        for stack in stacks.filter_map(|id| self.context.estate.stack(id)) {
-            for resource in &stack.resources {
-                let item = items.iter().find(|item| {
-                    item.plan.stack == stack.id && item.change.logical_id == resource.logical_id
-                });
-                let unmentioned = resource.findings().iter().filter(|finding| {
-                    finding.verdict != Verdict::Equivalent
-                        && item.is_none_or(|it| !mentions(it.change, finding))
-                });
-                let name = self.qualified(&stack.id, &resource.logical_id);
-                rows.extend(
-                    unmentioned.map(|it| {
-                        (name.clone(), format!("{}: not in the change set", it.headline))
-                    }),
+            for (path, reason) in &item.change.ignored {
+                left(sheet, self.label(item), path, &why_ignored(reason));
+            }
+            for property in item.change.properties.iter().filter(|it| it.record_only) {
+                left(
+                    sheet,
+                    self.label(item),
+                    &property.path,
+                    "only CloudFormation's record changes",
                 );
             }
         }
-        if !rows.is_empty() {
-            sheet.heading("Left as it is");
-        }
-        for (name, why) in rows {
-            sheet.row([(Tone::Plain, name), (Tone::Dim, why)]);
+    }
+
+    /// Known drift of which the change set says nothing.
+    pub(super) fn unmentioned(&self, sheet: &mut Sheet, change_set: &ChangeSet) {
+        for stack in self.family(change_set) {
+            let plan = change_set.plans.iter().find(|plan| plan.stack == stack.id);
+            let changes = plan.map_or(&[][..], |plan| &plan.changes);
+            for resource in &stack.resources {
+                let change = changes.iter().find(|it| it.logical_id == resource.logical_id);
+                let is_left = |finding: &&Finding| {
+                    finding.verdict != Verdict::Equivalent
+                        && change.is_none_or(|it| !mentions(it, finding))
+                };
+                for finding in resource.findings().iter().filter(is_left) {
+                    let name = self.qualified(&stack.id, &resource.logical_id);
+                    left(sheet, name, &finding.headline, "not in the change set");
+                }
+            }
         }
     }
 
     pub(super) fn nested(&self, sheet: &mut Sheet, change_set: &ChangeSet) {
-        let unread = change_set.plans.iter().flat_map(|plan| &plan.unread).collect_vec();
-        let is_covered =
-            |stack: &&Stack| change_set.plans.iter().any(|plan| plan.stack == stack.id);
-        let children = self.context.estate.stacks().filter(|stack| {
-            stack.parent().is_some_and(|parent| {
-                *parent == self.context.stack.id
-                    || change_set.plans.iter().any(|it| it.stack == *parent)
-            })
-        });
-        let (covered, uncovered): (Vec<_>, Vec<_>) = children.partition(is_covered);
-        if unread.len() + covered.len() + uncovered.len() > 0 {
-            sheet.heading("Nested stacks");
+        for stack in self.family(change_set).filter(|stack| stack.parent().is_some()) {
+            if change_set.plans.iter().any(|plan| plan.stack == stack.id) {
+                sheet.note(format!("{} is included above.", stack.name));
+            } else if stack.tally.drifted() > 0 {
+                sheet
+                    .warning(format!("{} has drifted, but no change is shown for it.", stack.name));
+            } else {
+                sheet.note(format!("No change is shown for {}.", stack.name));
+            }
         }
-        for stack in covered {
-            sheet.item(Tone::Plain, "·", format!("{} is included above.", stack.name));
-        }
-        for stack in uncovered {
-            match stack.tally.drifted() {
-                0 => sheet.item(Tone::Dim, "·", format!("No change is shown for {}.", stack.name)),
-                _ => sheet.item(
-                    Tone::Warning,
-                    "!",
-                    format!("{} has drifted, but no change is shown for it.", stack.name),
-                ),
-            };
-        }
-        for (logical_id, failure) in unread {
-            sheet.item(
-                Tone::Danger,
-                "?",
-                format!("What it would do in {logical_id} is not known. {failure}"),
-            );
+        for (logical_id, failure) in change_set.plans.iter().flat_map(|plan| &plan.unread) {
+            sheet.danger(format!("What it would do in {logical_id} is not known. {failure}"));
         }
     }
+
+    /// The known stacks that the change set ought to cover.
+    fn family(&self, change_set: &ChangeSet) -> impl Iterator<Item = &Stack> {
+        let Context { estate, stack: asked, .. } = self.context;
+        let is_planned = |stack: &Stack| {
+            stack.id == asked.id || change_set.plans.iter().any(|plan| plan.stack == stack.id)
+        };
+        estate
+            .stacks()
+            .filter(move |stack| is_planned(stack) || estate.ancestors(stack).any(is_planned))
+    }
+}
+
+fn left(sheet: &mut Sheet, resource: String, what: &str, why: &str) {
+    sheet.row([(Tone::Plain, resource), (Tone::Dim, format!("{what}: {why}"))]);
 }
 
 fn why_ignored(reason: &str) -> String {

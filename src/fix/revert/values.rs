@@ -1,10 +1,13 @@
 //! A change set's before and after values, masked.
 
 use crate::fix::deviation::{bare, leaves, reported};
-use crate::model::Resource;
 use crate::model::inquiry::PropertyChange;
+use crate::model::{Finding, Resource, Verdict};
 use crate::sheet::{Sheet, Tone};
 use crate::triage::mask;
+
+/// Longer values, taken together, each get a line of their own.
+const SIDE_BY_SIDE: usize = 48;
 
 pub(super) fn show(
     sheet: &mut Sheet,
@@ -22,14 +25,47 @@ pub(super) fn show(
         Some(value) if secret || is_nameless(change, value, resource) => "<masked>".to_owned(),
         Some(value) => bare(&mask::value(&change.path, &reported(value))),
     };
-    let cause = if change.forces_replacement { "  forces the replacement" } else { "" };
-    sheet.spans([
-        (Tone::Plain, format!("{}  ", change.path)),
-        (Tone::Danger, value(&change.before)),
-        (Tone::Dim, " → ".to_owned()),
-        (Tone::Good, value(&change.after)),
-        (Tone::Danger, cause.to_owned()),
-    ]);
+    let (before, after) = (value(&change.before), value(&change.after));
+    let path = (Tone::Plain, format!("{}  ", change.path));
+    let cause = (
+        Tone::Danger,
+        if change.forces_replacement { "  forces the replacement" } else { "" }.to_owned(),
+    );
+    if change.before == change.after {
+        let remark = if change.before.is_some() {
+            "reads the same before and after"
+        } else {
+            "AWS shows no values"
+        };
+        sheet.spans([path, (Tone::Dim, remark.to_owned()), cause]);
+    } else if before.len() + after.len() <= SIDE_BY_SIDE {
+        sheet.spans([
+            path,
+            (Tone::Danger, before),
+            (Tone::Dim, " → ".to_owned()),
+            (Tone::Good, after),
+            cause,
+        ]);
+    } else {
+        sheet.spans([path, cause]).indented(|sheet| {
+            if change.before.is_some() {
+                sheet.item(Tone::Danger, "-", before);
+            }
+            if change.after.is_some() {
+                sheet.item(Tone::Good, "+", after);
+            }
+        });
+    }
+}
+
+/// Whether it writes only what triage has proved to mean the same as the live value.
+pub(super) fn is_respelling(change: &PropertyChange, resource: Option<&Resource>) -> bool {
+    let side = |value: &Option<String>| value.clone().unwrap_or_else(|| "null".to_owned());
+    let (before, after) = (side(&change.before), side(&change.after));
+    let findings = resource.into_iter().flat_map(Resource::findings);
+    let mut equivalent =
+        findings.filter(|it| it.verdict == Verdict::Equivalent).filter_map(Finding::difference);
+    equivalent.any(|it| (&it.path, &it.actual, &it.expected) == (&change.path, &before, &after))
 }
 
 /// The `Value` of a name and value pair comes without the name that says whether it is a secret.

@@ -21,14 +21,14 @@ pub(super) fn undo(target: &Target, it: &Deviation) -> Steps {
             let command = (target.access.aws("iam update-assume-role-policy"))
                 .word("role-name", id)
                 .json("policy-document", &document(&target.declared(it)?)?);
-            Ok(vec![Step::new("Restore the template's trust policy", command)?])
+            Ok(vec![Step::new("Restore the trust policy", command)?])
         }
         ("managedpolicy", "PolicyDocument") => {
             let command = (target.access.aws("iam create-policy-version"))
                 .word("policy-arn", id)
                 .json("policy-document", &document(&target.declared(it)?)?)
                 .syntax("--set-as-default");
-            Ok(vec![Step::new("Make the template's policy the default version", command)?])
+            Ok(vec![Step::new("Restore the policy, as a new default version", command)?])
         }
         _ => Err(Refusal::Unsupported),
     }

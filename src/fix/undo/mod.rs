@@ -37,8 +37,12 @@ impl Step {
 /// Why there is no command for a finding.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 pub enum Refusal {
-    #[error("the command would need a value that is masked")]
+    #[error("the command would need a secret; reveal secrets to get it")]
+    Secret,
+    #[error("the command would need a value that the record holds only as a mask")]
     Masked,
+    #[error("it has been deployed since the check, so check it again first")]
+    Outdated,
     #[error("the value is a dynamic reference, which only CloudFormation resolves")]
     Dynamic,
     #[error("AWS's record does not hold all that the command needs")]
@@ -53,7 +57,7 @@ pub enum Refusal {
     Accepted(String),
     #[error("it may be a false alarm: {0}")]
     Suspect(String),
-    #[error("cfndrift knows no safe command for this property")]
+    #[error("cfndrift has none for this property; use the service's console or CLI")]
     Unsupported,
 }
 
@@ -102,6 +106,9 @@ struct Pair<T> {
 impl<'a> Target<'a> {
     fn undo(&self, it: &Deviation) -> Steps {
         wanted(it.finding)?;
+        if self.resource.checked_at().is_some_and(|at| Some(at) < self.resource.updated_at) {
+            return Err(Refusal::Outdated);
+        }
         let steps = match (self.resource.resource_type.as_str(), it.key(0).unwrap_or_default()) {
             (_, "Tags") => tags::undo(self, it),
             ("AWS::EC2::SecurityGroup", _) => security_group::undo(self, it),
@@ -160,9 +167,10 @@ impl<'a> Target<'a> {
     fn usable(&self, name: &str, value: &Value) -> Result<Value, Refusal> {
         if deviation::holds_dynamic_reference(value) {
             Err(Refusal::Dynamic)
-        } else if deviation::holds_mask(value) || !self.reveal && mask::value(name, value) != *value
-        {
+        } else if deviation::holds_mask(value) {
             Err(Refusal::Masked)
+        } else if !self.reveal && mask::value(name, value) != *value {
+            Err(Refusal::Secret)
         } else {
             Ok(value.clone())
         }

@@ -124,7 +124,9 @@ impl Rule {
         if ports.is_none() && matches!(protocol.as_str(), "tcp" | "udp") {
             return Err(Refusal::Incomplete);
         }
-        let (owner, description) = (text("SourceSecurityGroupOwnerId"), text("Description"));
+        // AWS reports the account as a number, which loses its leading zeros.
+        let owner = text("SourceSecurityGroupOwnerId").map(|account| format!("{account:0>12}"));
+        let description = text("Description");
         Ok(Self { protocol, ports, peer_list, peer_key, peer, owner, description })
     }
 

@@ -26,6 +26,12 @@ pub(super) fn undo(target: &Target, it: &Deviation) -> Steps {
     let aws = |operation| target.access.aws(operation);
     let declared = || target.declared(it).map(|value| bare(&value));
     let group = || aws("autoscaling update-auto-scaling-group").word("auto-scaling-group-name", id);
+    let database = || aws("rds modify-db-instance").word("db-instance-identifier", id);
+    let switch = |on, off| match declared()?.to_lowercase().as_str() {
+        "true" => Ok(on),
+        "false" => Ok(off),
+        _ => Err(Refusal::Incomplete),
+    };
     let command = match (target.resource.resource_type.as_str(), property) {
         ("AWS::SQS::Queue", _) if QUEUE_ATTRIBUTES.contains(&property) => {
             let attributes = json!({ property: declared()? });
@@ -42,6 +48,18 @@ pub(super) fn undo(target: &Target, it: &Deviation) -> Steps {
         ("AWS::AutoScaling::AutoScalingGroup", "MaxSize") => group().word("max-size", &declared()?),
         ("AWS::AutoScaling::AutoScalingGroup", "DesiredCapacity") => {
             group().word("desired-capacity", &declared()?)
+        }
+        ("AWS::CloudTrail::Trail", "IsLogging") => {
+            aws(switch("cloudtrail start-logging", "cloudtrail stop-logging")?).word("name", id)
+        }
+        ("AWS::KMS::Key", "EnableKeyRotation") => {
+            aws(switch("kms enable-key-rotation", "kms disable-key-rotation")?).word("key-id", id)
+        }
+        ("AWS::RDS::DBInstance", "DeletionProtection") => {
+            database().syntax(switch("--deletion-protection", "--no-deletion-protection")?)
+        }
+        ("AWS::RDS::DBInstance", "PubliclyAccessible") => {
+            database().syntax(switch("--publicly-accessible", "--no-publicly-accessible")?)
         }
         _ => return Err(Refusal::Unsupported),
     };

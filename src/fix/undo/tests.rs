@@ -55,6 +55,7 @@ fn every_kind() -> Vec<Resource> {
         ("AWS::ECS::Service", "arn:aws:ecs:eu-west-1:111122223333:service/shop/api"),
         ("AWS::AutoScaling::AutoScalingGroup", "workers"),
     );
+    let database = ("AWS::RDS::DBInstance", "products");
     let mut resources = vec![
         resource(GROUP, ingress, json!([web]), json!([web, rule(22, "CidrIp", "0.0.0.0/0")])),
         resource(GROUP, ingress, json!([web]), json!([rule(443, "CidrIp", "0.0.0.0/0")])),
@@ -128,6 +129,15 @@ fn every_kind() -> Vec<Resource> {
             json!({ "BlockPublicAcls": false }),
         ),
         resource(("AWS::Logs::LogGroup", "/shop/api"), "RetentionInDays", json!(90), json!(7)),
+        resource(("AWS::CloudTrail::Trail", "audit"), "IsLogging", json!(true), json!(false)),
+        resource(
+            ("AWS::KMS::Key", "0a1b2c3d-1111-4222-8333-444455556666"),
+            "EnableKeyRotation",
+            json!(true),
+            json!(false),
+        ),
+        resource(database, "DeletionProtection", json!(true), json!(false)),
+        resource(database, "PubliclyAccessible", json!("false"), json!(true)),
         resource(service, "DesiredCount", json!(2), json!(6)),
         resource(scaling, "MaxSize", json!("4"), json!("40")),
     ];
@@ -236,7 +246,7 @@ fn a_value_that_is_not_known_gets_no_command() {
         )
     };
     for (mut resource, refusal) in [
-        (variable("DB_PASSWORD", "hunter2"), Refusal::Masked),
+        (variable("DB_PASSWORD", "hunter2"), Refusal::Secret),
         (variable("MODE", "****"), Refusal::Masked),
         (variable("MODE", "{{resolve:ssm:mode}}"), Refusal::Dynamic),
         (resource(QUEUE, "DelaySeconds", Value::Null, json!(9)), Refusal::Undeclared),
@@ -262,6 +272,13 @@ fn accepted_drift_is_left_out_of_the_command() {
     let Undo { steps, refusals } = undo(&function);
     assert!(steps[0].command.contains("--timeout 60") && !steps[0].command.contains("memory"));
     assert_eq!(refusals[0].1, Refusal::Accepted("tuned".to_owned()));
+}
+
+#[test]
+fn a_record_older_than_the_deployment_gets_no_command() {
+    let mut queue = resource(QUEUE, "DelaySeconds", json!(5), json!(50));
+    queue.updated_at = Some(jiff::Timestamp::MAX);
+    assert_eq!(undo(&queue).refusals[0].1, Refusal::Outdated);
 }
 
 #[test]

@@ -86,7 +86,7 @@ pub fn sheet(context: &Context, resource: &Resource, trail: &Trail) -> Sheet {
         sheet.field("Deployed", Tone::Plain, prose::moment(deployed_at, now));
     }
     let Some(search) = search(stack, resource) else {
-        sheet.gap().item(Tone::Warning, "?", "It has no physical id, so no call can name it.");
+        sheet.gap().unknown("It has no physical id, so no call can name it.");
         return sheet;
     };
 
@@ -118,21 +118,17 @@ fn explain_search(
 ) {
     let place = format!("account {}, {}", scope.account, scope.region);
     if context.view.offline {
-        sheet.item(Tone::Warning, "?", "A saved report holds no CloudTrail events.");
+        sheet.unknown("A saved report holds no CloudTrail events.");
     } else if let Some(failure) = &trail.failure {
         let extent = if trail.events.is_empty() { "could not be" } else { "was only partly" };
-        sheet.item(
-            Tone::Warning,
-            "?",
-            format!("CloudTrail in {place} {extent} searched. {failure}"),
-        );
+        sheet.unknown(format!("CloudTrail in {place} {extent} searched. {failure}"));
     } else if !trail.finished {
         sheet.loading(format!("Searching CloudTrail in {place}, at two calls a second"));
     } else if found == 0 {
         let reasons = "It keeps 90 days and runs some minutes behind, and a call that names the \
                        resource in another way is missed.";
         let finding = format!("CloudTrail in {place} shows no change made outside CloudFormation.");
-        sheet.item(Tone::Warning, "?", format!("{finding} {reasons}"));
+        sheet.unknown(format!("{finding} {reasons}"));
     } else {
         let extent = format!("CloudTrail in {place}, 90 days, without reads and failed calls.");
         sheet.text(
@@ -144,7 +140,7 @@ fn explain_search(
         let cut_at = prose::moment(cut_at, context.view.now);
         let warning =
             format!("There were too many events to read: one search stopped at {cut_at}.");
-        sheet.item(Tone::Warning, "!", warning);
+        sheet.warning(warning);
     }
 }
 
@@ -196,13 +192,13 @@ impl Page<'_> {
 
     fn table(&self, sheet: &mut Sheet, candidates: &[Candidate]) {
         for Candidate { call, is_late, .. } in candidates.iter().take(LISTED) {
-            let late = if *is_late { " · after the last check" } else { "" };
+            let origin = (call.channel != Channel::CloudFormation).then(|| origin(call));
+            let late = is_late.then(|| "after the last check".to_owned());
+            let parts =
+                [call.name.clone(), call.principal.clone()].into_iter().chain(origin).chain(late);
             sheet.row([
-                (Tone::Dim, prose::moment(call.at, self.now)),
-                (
-                    Tone::Plain,
-                    format!("{} · {} · {}{late}", call.name, call.principal, origin(call)),
-                ),
+                (Tone::Dim, call.at.strftime("%Y-%m-%d %H:%M UTC").to_string()),
+                (Tone::Plain, { parts }.join(" · ")),
             ]);
         }
         if let Some(more @ 1..) = candidates.len().checked_sub(LISTED) {

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use super::Snapshot;
 use super::input::as_text;
 use crate::model::{
-    Account, CallAs, Caller, Cause, Detection, Difference, DifferenceKind, DriftStatus, Estate,
-    Event, Extent, Failure, Finding, Gap, Instance, Listing, Reading, Record, Resource,
+    Account, CallAs, Caller, Cause, Detection, Difference, DifferenceKind, DriftStatus, Endpoint,
+    Estate, Event, Extent, Failure, Finding, Gap, Instance, Listing, Reading, Record, Resource,
     ResourceStatus, Scope, Severity, Stack, StackId, StackSetId, StackSetSummary, StackState,
     Standing, Subject, Transition, Verdict,
 };
@@ -24,6 +24,7 @@ pub(super) fn report(snapshot: &mut Snapshot, saved: SavedReport) {
         profile: caller.profile.map(Into::into),
         account: caller.account.into(),
         arn: caller.arn,
+        endpoint: Endpoint::Unknown,
         regions: caller.regions.into_iter().map(Into::into).collect(),
     }));
     saved.stack_sets.into_iter().for_each(|set| stack_set(estate, set, at));

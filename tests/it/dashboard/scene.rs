@@ -185,6 +185,7 @@ pub fn stacks() -> Vec<Event> {
             account: ACCOUNT.into(),
             arn,
             regions: vec![REGION.into()],
+            endpoint: Endpoint::Configured,
         }),
         listed("auth", listing(DriftStatus::InSync)),
         listed("checkout", Listing { state: deploying, ..listing(DriftStatus::NotChecked) }),

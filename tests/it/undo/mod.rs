@@ -2,6 +2,8 @@
 
 use cfndrift::internal::sim::{Resource, Stack};
 
+use serde_json::json;
+
 use crate::support::Sandbox;
 
 fn shop() -> Stack {
@@ -28,6 +30,18 @@ fn commands_go_to_stdout_and_what_has_none_to_stderr() {
 }
 
 #[test]
+fn a_comment_holds_nothing_that_a_shell_would_run() {
+    let tags = json!({ "Tags": [{ "Key": "a", "Value": "b" }] });
+    let queue = Resource::new("Orders", "AWS::SQS::Queue", tags)
+        .set("/Tags/-", json!({ "Key": "$(id)\n'", "Value": "b" }));
+    let sandbox = Sandbox::with_stacks([Stack::new("shop").checked().resource(queue)]);
+    sandbox
+        .run("undo shop")
+        .exits(0)
+        .prints("# Orders: Remove the tag __id___\naws sqs untag-queue");
+}
+
+#[test]
 fn a_command_names_the_profile_that_found_the_stack() {
     let sandbox = Sandbox::with_stacks([shop()]);
     sandbox.write(
@@ -35,6 +49,14 @@ fn a_command_names_the_profile_that_found_the_stack() {
         "[prod]\naws_access_key_id=AKIADUMMY\naws_secret_access_key=dummy\n",
     );
     sandbox.run("undo shop --profile prod").exits(0).prints("--profile prod --region eu-west-1\n");
+}
+
+#[test]
+fn a_command_for_a_stand_in_never_goes_to_the_real_aws() {
+    let sandbox = Sandbox::with_stacks([shop()]);
+    let endpoint = format!("--endpoint-url {}", sandbox.url());
+    sandbox.run(&format!("undo shop {endpoint}")).exits(0).prints(&format!("{endpoint}\n"));
+    sandbox.run("undo payments-prod --demo").exits(0).prints("--profile cfndrift-demo ");
 }
 
 #[test]
