@@ -214,8 +214,8 @@ impl Link {
 fn unchecked(result: &sdk::StackSetOperationResultSummary) -> Option<(Scope, String)> {
     let status = Some(word(&result.status)).filter(|&status| status != "SUCCEEDED")?;
     let reason = match result.status_reason().filter(|reason| !reason.is_empty()) {
-        Some(reason) => format!("The drift run's result for it is {status}: {reason}"),
-        None => format!("The drift run's result for it is {status}. Run it again."),
+        Some(reason) => format!("Its check ended {status}: {reason}"),
+        None => format!("Its check ended {status}. Check the StackSet again."),
     };
     Some((Scope::new(word(&result.account), word(&result.region)), reason))
 }

@@ -18,7 +18,9 @@ pub(super) enum Mishap {
     Unsendable(String),
     Unreachable(String),
     Silent(Duration),
-    /// The reply broke off, or is not one of AWS's.
+    /// The reply broke off.
+    Cut,
+    /// The reply is not one of AWS's.
     Garbled {
         status: u16,
     },
@@ -52,6 +54,7 @@ impl<E: Modelled> From<SdkError<E>> for Mishap {
                 let message = error.message().unwrap_or_default().to_owned();
                 Self::Refused { status, code: code.to_owned(), message }
             }
+            (Some(_), None) if matches!(error, SdkError::ResponseError(_)) => Self::Cut,
             (Some(status), None) => Self::Garbled { status },
             (None, _) if matches!(error, SdkError::ConstructionFailure(_)) => {
                 Self::Unsendable(root_cause(&error))
@@ -68,7 +71,7 @@ impl Mishap {
             Self::Withheld(_) | Self::Unsendable(_) => "NotSent",
             Self::Unreachable(_) => "Unreachable",
             Self::Silent(_) => "TimedOut",
-            Self::Garbled { .. } => "BadReply",
+            Self::Cut | Self::Garbled { .. } => "BadReply",
             Self::Refused { code, .. } => code,
         }
     }
@@ -90,6 +93,7 @@ impl Mishap {
                 let seconds = patience.as_secs();
                 (Cause::Transient, format!("{action} got no answer in {seconds} seconds. {CHECK}"))
             }
+            Self::Cut => (Cause::Transient, format!("The reply to {action} broke off. {CHECK}")),
             Self::Garbled { status } => {
                 let cause = match status {
                     429 => Cause::Throttled,

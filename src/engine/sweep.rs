@@ -11,7 +11,7 @@ use super::context::Context;
 use super::{Engine, Events, Selection, detection, load, stack_set, survey};
 use crate::aws::{Rank, Urgency};
 use crate::model::{
-    Cause, Detection, DriftStatus, Estate, Event, Failure, Load, Run, RunState, Source,
+    Cause, Detection, DriftStatus, Estate, Event, Failure, Instance, Load, Run, RunState, Source,
     SourceState, Stack, StackId, StackSetId, Topic,
 };
 
@@ -109,9 +109,10 @@ impl Sweep {
             }
         });
         let sets = &context.stack_sets;
-        let mut wanted = sets.instances(&id, |it| it.drift == DriftStatus::Drifted);
+        let has_news = |drift| matches!(drift, DriftStatus::Drifted | DriftStatus::Unknown);
+        let mut wanted = sets.instances(&id, |it| has_news(it.drift));
         // The rest have something to add only from inside: their coverage and their template.
-        for id in sets.instances(&id, |it| it.sound && it.drift != DriftStatus::Drifted) {
+        for id in sets.instances(&id, |it| !has_news(it.drift)) {
             if context.lane(&id).await.is_ok() {
                 wanted.push(id);
             }
@@ -161,22 +162,39 @@ impl Ledger<'_> {
     }
 
     fn cut_short(&self, stack: &Stack) -> Option<Event> {
+        let id = stack.id.clone();
         let (unchecked, unread) = match &stack.instance {
-            Some(instance) => {
-                let run = self.estate.stack_sets.get(&instance.stack_set)?.run.as_ref();
-                let passed_by = |run: &Run| !run.is_over() && instance.checked_at < Some(run.since);
-                (run.is_some_and(passed_by), stack.load == Load::Loading)
+            Some(instance) => (self.passed_by(instance), stack.load == Load::Loading),
+            None if stack.state()?.has_nothing_live() => (None, false),
+            None if self.plan == Plan::Detect => {
+                (stack.detection.is_none().then(interrupted), false)
             }
-            None if stack.state()?.has_nothing_live() => (false, false),
-            None if self.plan == Plan::Detect => (stack.detection.is_none(), false),
-            None => (false, stack.reading.is_none() && !matches!(stack.load, Load::Failed(_))),
+            None => (None, stack.reading.is_none() && !matches!(stack.load, Load::Failed(_))),
         };
-        if unchecked || stack.activity.is_some() {
-            let (ended_at, failure) = (self.context.now(), Some(interrupted()));
-            let detection = Detection { ended_at, failure, ..Detection::default() };
-            return Some(Event::Detected(stack.id.clone(), detection));
+        let failure = unchecked.or_else(|| stack.activity.map(|_| interrupted()));
+        if failure.is_some() {
+            let ended_at = self.context.now();
+            return Some(Event::Detected(
+                id,
+                Detection { ended_at, failure, ..Detection::default() },
+            ));
         }
-        unread.then(|| Event::Loaded(stack.id.clone(), Err(interrupted())))
+        unread.then(|| Event::Loaded(id, Err(interrupted())))
+    }
+
+    /// Why the instance still shows a result from before the run, if nothing says so yet.
+    fn passed_by(&self, instance: &Instance) -> Option<Failure> {
+        let set = self.estate.stack_sets.get(&instance.stack_set)?;
+        let run = set.run.as_ref()?;
+        if instance.checked_at >= Some(run.since) || instance.doubt().is_some() {
+            return None;
+        }
+        match (&run.state, &set.load) {
+            (RunState::Failed(failure), _) => Some(failure.clone()),
+            (RunState::Succeeded, Load::Failed(failure)) => Some(Failure::clone(failure)),
+            (RunState::Succeeded, _) => None,
+            _ => Some(interrupted()),
+        }
     }
 }
 

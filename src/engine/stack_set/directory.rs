@@ -24,7 +24,8 @@ pub(super) struct Known {
     pub login: Arc<Login>,
     pub link: Link,
     pub template: Option<Arc<str>>,
-    pub newest_run: Option<Operation>,
+    /// Its latest drift runs, newest first.
+    pub runs: Arc<[Operation]>,
     /// Why a drift run has no result for the instance in a scope.
     pub unchecked: Arc<HashMap<Scope, String>>,
     /// Tells the task that follows its run to stop that.
@@ -37,6 +38,7 @@ pub(in crate::engine) struct Placement {
     pub set: StackSetId,
     pub scope: Scope,
     pub drift: DriftStatus,
+    pub checked_at: Option<Timestamp>,
     /// Its deployment and its last check both succeeded.
     pub sound: bool,
     /// Its resources have been asked for, so they must follow a new run.
@@ -51,7 +53,7 @@ impl Directory {
             login: login.clone(),
             link: link.clone(),
             template: None,
-            newest_run: None,
+            runs: Arc::default(),
             unchecked: Arc::default(),
             stop: Arc::default(),
         });
@@ -68,8 +70,16 @@ impl Directory {
         self.sets.lock().get_mut(id).map(change).unwrap_or_default()
     }
 
+    /// Puts the run that is being followed first among the set's.
+    pub(super) fn note_run(&self, id: &StackSetId, run: &Operation) {
+        self.update(id, |set| {
+            let earlier = set.runs.iter().filter(|it| it.id != run.id);
+            set.runs = std::iter::once(run).chain(earlier).cloned().collect();
+        });
+    }
+
     pub(super) fn run_under_way(&self, id: &StackSetId) -> Option<String> {
-        self.get(id).ok()?.newest_run.filter(Operation::is_under_way).map(|run| run.id)
+        self.get(id).ok()?.runs.iter().find(|run| run.is_under_way()).map(|run| run.id.clone())
     }
 
     pub fn stop(&self, id: &StackSetId) {
@@ -83,6 +93,7 @@ impl Directory {
                 set: instance.stack_set.clone(),
                 scope: instance.scope.clone(),
                 drift: instance.drift,
+                checked_at: instance.checked_at,
                 sound: instance.doubt().is_none(),
                 opened: instances.get(id).is_some_and(|known| known.opened),
                 listed_at: instance.read_at,

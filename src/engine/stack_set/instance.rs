@@ -8,7 +8,7 @@ use crate::aws::{Link, Urgency};
 use crate::engine::context::Context;
 use crate::engine::load;
 use crate::model::{
-    Cause, DriftStatus, Event, Failure, Inventory, Source, SourceState, StackId, Topic,
+    Cause, DriftStatus, Event, Failure, Inventory, Resource, Source, SourceState, StackId, Topic,
 };
 
 pub(in crate::engine) async fn read_instance(
@@ -37,19 +37,39 @@ pub(in crate::engine) async fn read_instance(
                 let label = instance.scope.account.to_string();
                 note(label, format!("Its instances show differences only. {failure}"));
             }
+            // What the set says of a failed instance explains more than its missing stack does.
+            Err(_) if !instance.sound => {}
             Err(failure) => return Err(failure),
         }
     }
 
     let read_at = context.now();
-    let has_record = id.arn().is_some() && instance.drift != DriftStatus::NotChecked;
-    let resources = match set.newest_run.as_ref().filter(|_| has_record) {
-        Some(run) => {
-            set.link.with(urgency).instance_records(&set.summary, &instance.scope, &run.id).await?
+    Ok(load::records_only(differences(&set, instance, urgency).await?, read_at))
+}
+
+/// AWS wants the newest run's id. But a run that is under way, or was stopped, may not have come to
+/// this instance, whose status then still rests on an earlier one.
+async fn differences(
+    set: &Known,
+    instance: &Placement,
+    urgency: &Urgency,
+) -> Result<Vec<Resource>, Failure> {
+    if instance.drift == DriftStatus::NotChecked {
+        return Ok(Vec::new());
+    }
+    let newest = set.runs.first().ok_or_else(|| {
+        let message = "The drift run that checked it could not be found. Run another.";
+        Failure::new(Cause::NotFound, message)
+    })?;
+    let link = set.link.with(urgency);
+    let found = link.instance_records(&set.summary, &instance.scope, &newest.id).await;
+    let source = set.runs.iter().find(|run| run.created_at <= instance.checked_at);
+    match source.filter(|run| run.id != newest.id) {
+        Some(earlier) if found.as_deref().unwrap_or_default().is_empty() => {
+            link.instance_records(&set.summary, &instance.scope, &earlier.id).await.or(found)
         }
-        None => Vec::new(),
-    };
-    Ok(load::records_only(resources, read_at))
+        _ => found,
+    }
 }
 
 fn is_shut_out(failure: &Failure) -> bool {

@@ -7,7 +7,7 @@ use crate::aws::{Description, Link, Urgency};
 use crate::engine::context::Context;
 use crate::model::{DriftStatus, Event, Failure, Instance, Scope, SourceState, StackSetId, Topic};
 
-const OPERATIONS_SHOWN: usize = 20;
+const OPERATIONS_KEPT: usize = 20;
 
 /// Sends all but the `StackSetLoaded`.
 pub(in crate::engine) async fn read(
@@ -38,19 +38,18 @@ async fn read_details(context: &Context, set: &Known, link: &Link) -> Result<(),
     let (description, operations) =
         tokio::join!(link.describe_stack_set(&set.summary), link.operations(&set.summary));
     let mut operations = operations?;
-    let mut runs = operations.iter().filter(|operation| operation.is_drift_run());
-    let newest_run = runs.clone().next().cloned();
+    let runs = operations.iter().filter(|operation| operation.is_drift_run());
+    let runs: Arc<[_]> = runs.take(OPERATIONS_KEPT).cloned().collect();
+    context.stack_sets.update(id, |known| known.runs = runs.clone());
     // A run that is under way has not yet spoken for every instance.
-    let last_ended = runs.find(|run| !run.is_under_way()).map(|run| run.id.clone());
-    context.stack_sets.update(id, |known| known.newest_run = newest_run);
-    if let Some(run) = last_ended {
-        let unchecked = Arc::new(link.unchecked_instances(&set.summary, &run).await?);
+    if let Some(run) = runs.iter().find(|run| !run.is_under_way()) {
+        let unchecked = Arc::new(link.unchecked_instances(&set.summary, &run.id).await?);
         context.stack_sets.update(id, |known| known.unchecked = unchecked);
     }
 
     let Description { summary, mut details, template } = description?;
     context.stack_sets.update(id, |known| known.template = template.map(Arc::from));
-    operations.truncate(OPERATIONS_SHOWN);
+    operations.truncate(OPERATIONS_KEPT);
     details.operations = operations;
     context.emit(Event::StackSets(vec![summary]));
     context.emit(Event::StackSetDetails(id.clone(), details));

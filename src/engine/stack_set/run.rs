@@ -105,6 +105,7 @@ impl Follower<'_> {
         loop {
             let status = self.link.operation_status(&self.set.summary, id).await?;
             let OperationStatus { operation, reason, counts } = status;
+            self.context.stack_sets.note_run(&self.set.summary.id, &operation);
             if self.run.joined {
                 self.run.since = operation.created_at.unwrap_or(self.run.since);
             }
@@ -141,7 +142,6 @@ impl Follower<'_> {
 
     async fn refresh(&self, run: &Operation, counts: RunCounts) -> Result<(), Failure> {
         let (context, summary) = (self.context, &self.set.summary);
-        context.stack_sets.update(&summary.id, |set| set.newest_run = Some(run.clone()));
         if counts.failed > 0 {
             let failed = self.link.unchecked_instances(summary, &run.id).await?;
             let note = |set: &mut Known| Arc::make_mut(&mut set.unchecked).extend(failed);
