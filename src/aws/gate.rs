@@ -49,6 +49,11 @@ impl Urgency {
         Self { rank: self.rank.clone(), since: serial() }
     }
 
+    /// The same rank, ahead of all other work in it.
+    pub fn foremost(&self) -> Self {
+        Self { rank: self.rank.clone(), since: 0 }
+    }
+
     pub fn rank(&self) -> Rank {
         *self.rank.borrow()
     }

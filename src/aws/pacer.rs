@@ -14,7 +14,7 @@ const LOWEST_RATE: f64 = 1.0;
 const CLOUDTRAIL_RATE: f64 = 2.0;
 
 /// What each answered call adds to the rate, before and after the limit was first met.
-const SEARCHING_GAIN: f64 = 0.5;
+const SEARCHING_GAIN: f64 = 0.25;
 const PROBING_GAIN: f64 = 0.04;
 const AFTER_THROTTLE: f64 = 0.8;
 

@@ -2,21 +2,34 @@
 
 use std::time::Duration;
 
+use tokio::time::{Instant, sleep};
+
 use crate::aws::Locked;
 
 const FIRST_GUESS: Duration = Duration::from_millis(500);
-const SHORTEST_WAIT: Duration = Duration::from_millis(250);
-/// Beyond this, polls are so rare that saving one is worth less than a prompt answer.
-const LONGEST_WAIT: Duration = Duration::from_secs(10);
-/// Each further wait is this share of the time so far.
-const BACKOFF: f64 = 0.2;
+const LONGEST_GUESS: Duration = Duration::from_secs(30);
 
-/// A poll that comes too early moves the estimate this much later; less as jobs are seen to end.
-const FIRST_STEP: f64 = 0.25;
-const LEAST_STEP: f64 = 0.05;
-/// One that finds the job done moves it earlier by this share of a step, so that it settles where
-/// two polls in three find their job done.
-const EARLIER: f64 = 0.5;
+/// After a poll, the next waits this share of the time so far, within these bounds.
+const BACKOFF: f64 = 0.2;
+const SHORTEST_WAIT: Duration = Duration::from_millis(250);
+const LONGEST_WAIT: Duration = Duration::from_secs(15);
+const LONGEST_WATCHED_WAIT: Duration = Duration::from_secs(5);
+
+/// Until a job has ended, each poll puts the others off by this share, so that one at a time
+/// scouts ahead for all.
+const SCOUTING_STEP: f64 = 0.15;
+/// A scout that came too early leaves the next polls to others, whose jobs may be shorter.
+const SCOUTING_BACKOFF: f64 = 0.5;
+/// From then on a poll that comes too early moves the estimate later, by less as more have ended.
+const FIRST_STEP: f64 = 0.12;
+const LEAST_STEP: f64 = 0.04;
+/// One that finds its job done moves it earlier by this share of a step, so that it settles where
+/// four polls in five find their job done.
+const EARLIER: f64 = 0.25;
+/// A poll counts as on time up to this multiple of its due time.
+const PUNCTUAL: f64 = 1.15;
+/// The mean time of a job, as a share of a time by which most have ended.
+const MEAN: f64 = 0.75;
 
 #[derive(Debug, Default)]
 pub(super) struct JobTime(Locked<Estimate>);
@@ -33,39 +46,87 @@ impl Default for Estimate {
     }
 }
 
-/// When to poll, counted from the start of the job.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Due {
-    pub after: Duration,
-    /// The estimate chose this time, so the answer tests it.
-    estimated: bool,
-}
-
-impl Due {
-    /// With no regard to other jobs, as for one that the user is watching.
-    pub fn following(last_poll: Duration) -> Self {
-        let wait = last_poll.mul_f64(BACKOFF).clamp(SHORTEST_WAIT, LONGEST_WAIT);
-        Self { after: last_poll + wait, estimated: false }
-    }
+/// The polls of one job.
+#[derive(Debug)]
+pub(super) struct Schedule<'a> {
+    job_time: &'a JobTime,
+    began: Instant,
+    deadline: Duration,
+    last_poll: Duration,
+    watched: bool,
+    /// The estimate that timed the poll under way, which its answer puts to the test.
+    tested: Option<Duration>,
 }
 
 impl JobTime {
-    /// `last_poll` is zero before the first.
-    pub fn next(&self, last_poll: Duration) -> Due {
-        let (due, usual) = (Due::following(last_poll), self.0.lock().usual);
-        if usual >= due.after { Due { after: usual, estimated: true } } else { due }
+    /// `None` until a job has ended, and where jobs outlast the longest guess.
+    pub fn mean(&self) -> Option<Duration> {
+        let estimate = self.0.lock();
+        (estimate.ended > 0 && estimate.usual < LONGEST_GUESS).then(|| estimate.usual.mul_f64(MEAN))
     }
 
-    pub fn learn(&self, due: Due, ended: bool) {
-        let mut estimate = self.0.lock();
-        let step = (FIRST_STEP / f64::from(estimate.ended).max(1.0).sqrt()).max(LEAST_STEP);
-        estimate.ended = estimate.ended.saturating_add(ended.into());
-        if due.estimated {
-            let usual = match ended {
-                true => estimate.usual.min(due.after.mul_f64(1.0 - step * EARLIER)),
-                false => estimate.usual.max(due.after.mul_f64(1.0 + step)),
-            };
-            estimate.usual = usual.clamp(SHORTEST_WAIT, LONGEST_WAIT);
+    /// For a job that has just started. Its last poll is at the `deadline`.
+    pub fn schedule(&self, deadline: Duration) -> Schedule<'_> {
+        let began = Instant::now();
+        Schedule {
+            job_time: self,
+            began,
+            deadline,
+            last_poll: Duration::ZERO,
+            watched: false,
+            tested: None,
         }
+    }
+}
+
+impl Schedule<'_> {
+    /// Waits for the next poll, which what other jobs teach meanwhile can put off. A job that the
+    /// user has `watched` is polled eagerly instead.
+    pub async fn wait(&mut self, watched: bool) {
+        self.watched = watched;
+        while let Some(left) = self.time_left() {
+            sleep(left).await;
+        }
+    }
+
+    pub fn answered(&mut self, ended: bool) {
+        self.last_poll = self.began.elapsed();
+        if self.watched {
+            return;
+        }
+        let mut estimate = self.job_time.0.lock();
+        let step = (FIRST_STEP / f64::from(estimate.ended).sqrt()).max(LEAST_STEP);
+        let usual = match self.tested {
+            _ if estimate.ended == 0 && ended => self.tested.unwrap_or(self.last_poll),
+            // A poll that was held up would have found its job done whatever the estimate.
+            Some(tested) if ended && self.last_poll > tested.mul_f64(PUNCTUAL) => estimate.usual,
+            Some(_) if ended => estimate.usual.mul_f64(1.0 - step * EARLIER),
+            Some(_) if estimate.ended > 0 => estimate.usual.mul_f64(1.0 + step),
+            _ => estimate.usual,
+        };
+        estimate.usual = usual.clamp(SHORTEST_WAIT, LONGEST_GUESS);
+        estimate.ended = estimate.ended.saturating_add(ended.into());
+    }
+
+    pub fn is_overdue(&self) -> bool {
+        self.last_poll >= self.deadline
+    }
+
+    fn time_left(&mut self) -> Option<Duration> {
+        let watched = self.watched;
+        let longest = if watched { LONGEST_WATCHED_WAIT } else { LONGEST_WAIT };
+        let again =
+            |share| self.last_poll + self.last_poll.mul_f64(share).clamp(SHORTEST_WAIT, longest);
+        let mut estimate = self.job_time.0.lock();
+        let scouting = estimate.ended == 0 && !watched;
+        let tested = Some(estimate.usual).filter(|&usual| !watched && usual >= again(BACKOFF));
+        let earliest = again(if scouting { SCOUTING_BACKOFF } else { BACKOFF });
+        let due = earliest.max(tested.unwrap_or_default()).min(self.deadline);
+        let left = due.checked_sub(self.began.elapsed()).filter(|left| !left.is_zero());
+        if left.is_none() && scouting && tested.is_some() {
+            estimate.usual = estimate.usual.mul_f64(1.0 + SCOUTING_STEP).min(LONGEST_GUESS);
+        }
+        self.tested = tested;
+        left
     }
 }

@@ -54,7 +54,7 @@ impl Lane {
     pub async fn mind_deployments(&self, urgency: &Urgency) {
         if urgency.rank() != Rank::Key
             && self.claim_look()
-            && let Ok(deploying) = self.link(urgency).is_any_deploying().await
+            && let Ok(deploying) = self.link(&Urgency::new(Rank::Key)).is_any_deploying().await
         {
             self.set_deploying(deploying);
         }

@@ -1,17 +1,27 @@
 //! Finds how many detections one account and region can run before they throttle each other.
 
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::job_time::JobTime;
 use crate::aws::{Admission, Gate, Rank, Urgency};
 
 const FIRST_SIZE: f64 = 20.0;
 const DEFAULT_CEILING: usize = 64;
 
-/// What a clean detection adds until the first one is throttled. After that, a whole window of
-/// clean ones adds `PROBING_GAIN`.
-const SEARCHING_GAIN: f64 = 0.25;
-const PROBING_GAIN: f64 = 0.5;
+/// What a clean detection adds to the size, before and after the first one that was throttled.
+const SEARCHING_GAIN: f64 = 0.07;
+const PROBING_GAIN: f64 = 0.025;
 /// The share of a crowd that proved too large which is tried next.
-const AFTER_OVERLOAD: f64 = 0.85;
+const AFTER_OVERLOAD: f64 = 0.9;
 const WHILE_DEPLOYING: f64 = 0.5;
+
+/// A job keeps its slot until it is polled, some time after its end. So once job times are known,
+/// it is the spacing of starts that keeps to the size, and there are this many slots to each place.
+const SLOTS_A_PLACE: f64 = 1.5;
+/// The share of the window that may start at once in spite of the spacing.
+const AT_ONCE: f64 = 0.1;
 /// How far a key press may overfill the window, so that it need not wait for a long job to end.
 const KEY_ALLOWANCE: usize = 2;
 
@@ -20,14 +30,17 @@ pub(super) struct Window(Gate<State>);
 
 #[derive(Debug)]
 struct State {
+    /// How many jobs should be running in AWS.
     size: f64,
+    /// The most slots, whatever has been learnt.
     ceiling: usize,
-    running: usize,
+    slots: usize,
+    next_start: Instant,
     deploying: bool,
     overloaded: bool,
 }
 
-/// A place for one detection, given up when dropped.
+/// Leave to run one detection, given up when dropped.
 #[derive(Debug)]
 pub(super) struct Slot<'a> {
     window: &'a Window,
@@ -37,19 +50,26 @@ pub(super) struct Slot<'a> {
 /// How full the window was when a detection began.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Crowd {
-    running: usize,
-    limit: usize,
+    running: f64,
+    places: f64,
 }
 
 impl Window {
     pub fn new(ceiling: Option<usize>) -> Self {
         let ceiling = ceiling.unwrap_or(DEFAULT_CEILING).max(1);
-        let size = FIRST_SIZE.min(ceiling as f64);
-        Self(Gate::new(State { size, ceiling, running: 0, deploying: false, overloaded: false }))
+        Self(Gate::new(State {
+            size: FIRST_SIZE.min(ceiling as f64),
+            ceiling,
+            slots: 0,
+            next_start: Instant::now(),
+            deploying: false,
+            overloaded: false,
+        }))
     }
 
-    pub async fn enter(&self, urgency: &Urgency) -> Slot<'_> {
-        Slot { window: self, crowd: self.0.pass(urgency, State::admit).await }
+    pub async fn enter(&self, urgency: &Urgency, job_time: &JobTime) -> Slot<'_> {
+        let crowd = self.0.pass(urgency, |state, rank| state.admit(rank, job_time.mean())).await;
+        Slot { window: self, crowd }
     }
 
     /// Learns from whether a detection that ran in `crowd` had resources throttled.
@@ -57,12 +77,11 @@ impl Window {
         self.0.update(|state| {
             if throttled {
                 // One resource may be throttled for reasons of its own, so halve at the most.
-                let safe = (crowd.running as f64 * AFTER_OVERLOAD).max(state.size / 2.0);
+                let safe = (crowd.running * AFTER_OVERLOAD).max(state.size / 2.0);
                 state.size = state.size.min(safe).max(1.0);
                 state.overloaded = true;
-            } else if crowd.running * 2 > crowd.limit && !state.deploying {
-                let gain =
-                    if state.overloaded { PROBING_GAIN / state.size } else { SEARCHING_GAIN };
+            } else if crowd.running * 2.0 > crowd.places && !state.deploying {
+                let gain = if state.overloaded { PROBING_GAIN } else { SEARCHING_GAIN };
                 state.size = (state.size + gain).min(state.ceiling as f64);
             }
         });
@@ -74,20 +93,27 @@ impl Window {
 }
 
 impl State {
-    fn admit(&mut self, rank: Rank) -> Admission<Crowd> {
-        let share = if self.deploying { WHILE_DEPLOYING } else { 1.0 };
-        let limit = ((self.size * share) as usize).max(1);
+    fn admit(&mut self, rank: Rank, job_time: Option<Duration>) -> Admission<Crowd> {
+        let places = (self.size * if self.deploying { WHILE_DEPLOYING } else { 1.0 }).max(1.0);
+        let slots = job_time.map_or(places, |_| places * SLOTS_A_PLACE) as usize;
         let allowance = if rank == Rank::Key { KEY_ALLOWANCE } else { 0 };
-        if self.running >= (limit + allowance).min(self.ceiling) {
+        if self.slots >= (slots + allowance).min(self.ceiling) {
             return Admission::Later;
         }
-        self.running += 1;
-        Admission::Granted(Crowd { running: self.running, limit })
+        // Jobs that start in a wave all run at once, and then leave the window half empty.
+        let (now, job_time) = (Instant::now(), job_time.unwrap_or_default());
+        let due = self.next_start.checked_sub(job_time.mul_f64(AT_ONCE)).unwrap_or(now);
+        if now < due && rank != Rank::Key {
+            return Admission::At(due);
+        }
+        self.next_start = self.next_start.max(now) + job_time.div_f64(places);
+        self.slots += 1;
+        Admission::Granted(Crowd { running: places.min(self.slots as f64), places })
     }
 }
 
 impl Drop for Slot<'_> {
     fn drop(&mut self) {
-        self.window.0.update(|state| state.running -= 1);
+        self.window.0.update(|state| state.slots -= 1);
     }
 }

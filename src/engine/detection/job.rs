@@ -9,7 +9,6 @@ use tokio_util::sync::CancellationToken;
 use super::roster::EarlyRoster;
 use crate::aws::{DetectionId, Ending, Phase, Rank, Urgency};
 use crate::engine::context::Context;
-use crate::engine::job_time::Due;
 use crate::engine::lane::Lane;
 use crate::engine::window::Crowd;
 use crate::model::{Activity, Cause, Event, Failure, StackId};
@@ -42,13 +41,14 @@ impl Job<'_> {
         let Self { context, lane, id, emptied, .. } = *self;
         let (mut blocked_at, mut wait) = (None, FIRST_WAIT);
         loop {
-            let slot = emptied.run_until_cancelled(lane.window.enter(queued)).await;
+            let slot = emptied.run_until_cancelled(lane.window.enter(queued, &lane.job_time)).await;
             let slot = slot.filter(|_| !emptied.is_cancelled())?;
             // Else every stack of a long queue would come before a row that has just scrolled in.
             let urgency = queued.renewed();
             lane.mind_deployments(&urgency).await;
             let mut started_at = None;
-            let ending = match lane.link(&urgency).start_detection(id).await {
+            // Starts that queued behind other calls would lose the spacing that the window gave them.
+            let ending = match lane.link(&urgency.foremost()).start_detection(id).await {
                 Ok(detection) => self.follow(&detection, &urgency, &mut started_at).await,
                 // It may be someone else's, or our own whose reply was lost. Neither can be polled.
                 Err(failure) if failure.cause == Cause::Busy => {
@@ -77,17 +77,16 @@ impl Job<'_> {
         urgency: &Urgency,
         started_at: &mut Option<Timestamp>,
     ) -> Result<Ending, Failure> {
-        let began = Instant::now();
         self.announce(Activity::Detecting { since: self.context.now() });
         self.roster.detection_began();
         let link = self.lane.link(urgency);
-        let (mut last_poll, mut strange) = (Duration::ZERO, 0);
+        let mut schedule = self.lane.job_time.schedule(self.context.settings.timeout);
+        let mut strange = 0;
         loop {
-            let due = self.await_poll(began, last_poll, urgency).await;
+            schedule.wait(urgency.rank() == Rank::Key).await;
             let poll = link.poll(self.id, detection).await?;
-            last_poll = began.elapsed();
             *started_at = poll.started_at.or(*started_at);
-            self.lane.job_time.learn(due, matches!(poll.phase, Phase::Ended(_)));
+            schedule.answered(matches!(poll.phase, Phase::Ended(_)));
             match poll.phase {
                 Phase::Ended(ending) => return Ok(ending),
                 Phase::Running => strange = 0,
@@ -100,24 +99,9 @@ impl Job<'_> {
                     return Err(Failure::new(Cause::Other, message));
                 }
             }
-            if last_poll >= self.context.settings.timeout {
+            if schedule.is_overdue() {
                 return Err(self.context.settings.overdue("The detection was still running"));
             }
-        }
-    }
-
-    /// What other jobs teach during the wait can put the poll off.
-    async fn await_poll(&self, began: Instant, last_poll: Duration, urgency: &Urgency) -> Due {
-        loop {
-            let due = match urgency.rank() {
-                Rank::Key => Due::following(last_poll),
-                _ => self.lane.job_time.next(last_poll),
-            };
-            let left = due.after.min(self.context.settings.timeout).saturating_sub(began.elapsed());
-            if left.is_zero() {
-                return due;
-            }
-            sleep(left).await;
         }
     }
 
