@@ -8,6 +8,7 @@ mod screen;
 #[allow(dead_code, reason = "the tests use the rest of it")]
 #[path = "../it/support.rs"]
 mod support;
+mod sweep;
 #[allow(dead_code, reason = "the tests use the rest of it")]
 #[path = "../it/pty/window.rs"]
 mod window;
@@ -16,8 +17,13 @@ use std::hint::black_box;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-const BENCHMARKS: &[(&str, fn())] =
-    &[("diff", diff::run), ("screen", screen::run), ("process", process::run)];
+const BENCHMARKS: &[(&str, fn())] = &[
+    ("diff", diff::run),
+    ("screen", screen::run),
+    ("process", process::run),
+    ("pacing", sweep::paused),
+    ("sweep", sweep::run),
+];
 
 fn main() -> ExitCode {
     let (flags, names): (Vec<_>, Vec<_>) =

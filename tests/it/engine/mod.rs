@@ -1,0 +1,8 @@
+//! The engine against the simulator, in process and on the paused clock.
+
+mod credentials;
+mod detection;
+mod listing;
+mod requests;
+pub mod rig;
+mod stack_sets;
