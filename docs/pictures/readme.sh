@@ -1,14 +1,20 @@
 #!/usr/bin/env bash
-# Records the README's pictures from target/debug/cfndrift. Needs what record.py needs.
+# Records the README's pictures again. Run `cargo build` first; arguments go to record.py.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
-python3 -B docs/pictures/record.py assets/dashboard.png --size 150x28 \
-  'until 15/16' 'pause 3' j j 'until ApiGroup' 'pause 1'
+record() { python3 -B docs/pictures/record.py "$@"; }
+# The Coverage tab reads every stack, after which the rows no longer move.
+settled=('until payments-prod' 4 'until checked, ' 'pause 1' 'gone reading' 1 g)
 
-python3 -B docs/pictures/record.py assets/demo.gif --size 124x28 \
-  'until 15/16' 'pause 2' cut 'pause 1.5' j j 'pause 1' \
-  Enter 'pause 1.5' Enter 'pause 2.5' \
-  w 'until Explains' 'pause 3' x 'until @@' 'pause 2' Enter 'pause 1.5' Escape \
-  W 'pause 1.5' F 'until IN_SYNC at' 'pause 2.5' \
-  3 'pause 3' 2 'until 295' j Enter m 'pause 3'
+record assets/dashboard.png --size 124x30 "$@" \
+  "${settled[@]}" 'seek payments-prod' 'until ingress tcp/22'
+
+record assets/demo.gif --size 110x28 "$@" \
+  "${settled[@]}" cut 'pause 1' \
+  'seek payments-prod' 'pause 1.5' \
+  Enter 'pause 2' \
+  Enter 'pause 3' \
+  w 'until db-support' 'pause 3.5' Escape \
+  x 'until change the template' 'pause 3' Enter 'pause 1' Escape \
+  W 'pause 1' F 'until → IN_SYNC' 'pause 3'

@@ -3,12 +3,19 @@
 
     docs/pictures/record.py screen.png --size 80x24 'until DRIFTED' Enter
 
-A step is a key as tmux names it (Enter, Escape, Down, C-s), text to type, `until TEXT`,
-`pause SECONDS`, `save FILE` for a picture on the way, or `cut` to start the animation here.
-The extension chooses the output: .png or .txt for the last screen, .gif for an animation of them all.
+The extension chooses the output: .png or .txt for the last screen, .gif for an animation.
+A step is a key as tmux names it (Enter, Escape, Down, C-s), text to type, or one of:
+
+    until TEXT     wait for the screen to show it
+    gone TEXT      wait for the screen to stop showing it
+    seek TEXT      move down to the row that holds it
+    pause SECONDS
+    save FILE      take a picture on the way
+    cut            start the animation here
 """
 
 import argparse
+import re
 import time
 from pathlib import Path
 
@@ -30,9 +37,13 @@ class Recording:
 
     def perform(self, step: str) -> None:
         match step.split(" ", 1):
-            case ["until", text]:
-                for _ in self.terminal.until(text):
+            case ["until" | "gone" as verb, text]:
+                for _ in self.terminal.until(re.escape(text), shown=verb == "until"):
                     self.film(FRAME_SECONDS)
+            case ["seek", text]:
+                for _ in self.terminal.until(f"▶.*{re.escape(text)}"):
+                    self.terminal.press("Down")
+                    self.film(2 * FRAME_SECONDS)
             case ["pause", seconds]:
                 self.film(float(seconds))
             case ["save", path]:

@@ -89,12 +89,12 @@ class Terminal:
                 column += 2 if unicodedata.east_asian_width(character) in "WF" else 1
         return cells
 
-    def until(self, text: str) -> Iterator[None]:
-        """Yields for as long as the screen does not show `text`."""
+    def until(self, pattern: str, *, shown: bool = True) -> Iterator[None]:
+        """Yields until the screen shows `pattern`, or until it no longer does."""
         deadline = time.monotonic() + PATIENCE_SECONDS
-        while text not in self.text():
+        while bool(re.search(pattern, self.text())) != shown:
             if time.monotonic() > deadline:
-                raise SystemExit(f"The screen never showed {text!r}:\n{self.text()}")
+                raise SystemExit(f"Waited in vain on {pattern!r}:\n{self.text()}")
             yield
 
 
