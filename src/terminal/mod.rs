@@ -27,7 +27,10 @@ use crate::ui::{self, theme::Theme};
 
 /// A terminal that is not the process's own closes without a signal, so it is looked at this often.
 const HANGUP_CHECK: Duration = Duration::from_secs(2);
-const NEWS_INTERVAL: Duration = Duration::from_millis(8);
+/// The engine's events gather for as long as the last batch took, within these bounds. The upper
+/// one matters when the process was suspended in mid-batch.
+const SHORTEST_GATHERING: Duration = Duration::from_millis(8);
+const LONGEST_GATHERING: Duration = Duration::from_millis(500);
 
 /// The effects that depend on the command line, the configuration or files.
 pub trait Host {
@@ -115,7 +118,8 @@ impl<H: Host> Dashboard<H> {
             }
             self.screen.draw(|frame| ui::draw(frame, &self.app, self.theme))?;
             if has_news {
-                self.news_at = Instant::now() + started.elapsed().max(NEWS_INTERVAL);
+                let gathering = started.elapsed().clamp(SHORTEST_GATHERING, LONGEST_GATHERING);
+                self.news_at = Instant::now() + gathering;
             }
             self.wait().await?;
         }

@@ -209,6 +209,11 @@ impl Window {
         self.until(&what, |window| window.emulator.lock().unwrap().callbacks().0.contains(text))
     }
 
+    /// Whether typing is echoed and edited by lines, as it was before the program started.
+    pub fn is_in_shell_mode(&self) -> bool {
+        mode(&*self.master) == self.shell_mode
+    }
+
     /// Waits until a shell could use the terminal again.
     #[track_caller]
     pub fn is_restored(&mut self) -> &mut Self {
@@ -218,7 +223,7 @@ impl Window {
                 screen.alternate_screen() || screen.hide_cursor() || screen.bracketed_paste();
             !is_taken
                 && screen.mouse_protocol_mode() == MouseProtocolMode::None
-                && mode(&*window.master) == window.shell_mode
+                && window.is_in_shell_mode()
         })
     }
 
