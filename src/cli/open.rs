@@ -25,9 +25,13 @@ pub async fn run(args: OpenArgs, context: &Context) -> Outcome {
     }
     context.warn_of_idle(&["find"], "on a printed report");
     let rules = rules(&snapshot, context)?;
-    snapshot.estate.set_judge(rules.into_saved_judge(today()));
+    snapshot.estate.set_judge(rules.clone().into_saved_judge(today()));
+    let notices = rules.notices(&snapshot.estate, today());
+    let notes =
+        notices.iter().map(|it| format!("{}: {it}", context.accept_path().display())).collect();
     let baseline = context.baseline()?;
-    let options = report::Options { baseline: baseline.as_ref(), ..context.report_options() };
+    let options =
+        report::Options { baseline: baseline.as_ref(), notes, ..context.report_options() };
     context.deliver(&snapshot.report(&options))
 }
 

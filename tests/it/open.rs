@@ -35,6 +35,11 @@ fn a_report_keeps_its_outcome_whatever_the_accept_file_says_now() {
 
     sandbox.run("open drifted.json --format text").exits(1);
     sandbox.run("open drifted.json --format text --accept cfndrift.accept.toml").exits(0);
+    sandbox.write("expired.toml", format!("{ACCEPT}expires = 2020-01-01"));
+    sandbox
+        .run("open drifted.json --format text --accept expired.toml")
+        .exits(1)
+        .prints("expired on");
     sandbox.write("cfndrift.accept.toml", "not even TOML");
     sandbox.run("open accepted.json --format text").exits(0).prints("accepted: known");
 }
