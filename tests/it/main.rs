@@ -22,7 +22,7 @@ mod revert;
 mod scan;
 mod simulator;
 mod support;
-mod triage;
 mod sweep;
+mod triage;
 mod undo;
 mod who;

@@ -3,4 +3,5 @@
 
 mod journeys;
 mod lifecycle;
+mod prompts;
 mod window;

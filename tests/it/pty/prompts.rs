@@ -2,7 +2,7 @@
 
 use cfndrift::internal::sim::{Organization, Resource, Role, Stack};
 
-use super::{CTRL_C, ENTER, Window};
+use super::window::{CTRL_C, ENTER, Window};
 use crate::support::Sandbox;
 
 const DEVICE: &str = "arn:aws:iam::111122223333:mfa/oncall";
@@ -19,7 +19,7 @@ fn guarded() -> Sandbox {
 
 /// A code typed before the prompt has turned the echo off would be thrown away or shown.
 fn at_prompt<'a>(window: &'a mut Window, prompt: &str) -> &'a mut Window {
-    window.shows(prompt).until("the echo to go", |it| super::mode(&*it.master) != it.shell_mode)
+    window.shows(prompt).until("the echo to go", |it| !it.is_in_shell_mode())
 }
 
 #[test]
