@@ -40,11 +40,6 @@ impl<'a> Location<'a> {
     }
 }
 
-/// Locates one difference. For several in the same documents, keep a [`Locator`].
-pub fn locate<'a>(expected: &'a Value, actual: &'a Value, difference: &Difference) -> Location<'a> {
-    Locator::new(expected, actual).locate(difference)
-}
-
 /// Locates the differences of one record, pairing each of its lists only once.
 #[derive(Debug)]
 pub struct Locator<'a> {

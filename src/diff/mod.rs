@@ -1,7 +1,7 @@
 //! Two JSON documents in, aligned rows out.
 //!
 //! [`pair`] decides which list elements belong together. On it rest [`changes`], for code, and
-//! [`Diff`], for people; [`locate`] ties AWS's own differences to both. [`Layout`] wraps the rows
+//! [`Diff`], for people; [`Locator`] ties AWS's own differences to both. [`Layout`] wraps the rows
 //! for a width.
 
 mod align;
@@ -25,7 +25,7 @@ pub use changes::{Change, changes};
 pub use document::embedded;
 pub use fold::Fold;
 pub use layout::{Layout, Line, Piece, View};
-pub use locate::{Location, Locator, locate};
+pub use locate::{Location, Locator};
 pub use pairing::pair;
 pub use path::{Place, Segment, pointer};
 pub use row::{Cell, Row, RowKind, Side};

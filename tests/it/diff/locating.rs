@@ -1,6 +1,6 @@
 //! AWS's paths find their values on both sides, however the lists shifted.
 
-use cfndrift::internal::diff::{locate, pointer};
+use cfndrift::internal::diff::{Locator, pointer};
 use cfndrift::internal::model::DifferenceKind::{self, Add, NotEqual, Remove};
 use serde_json::{Value, json};
 
@@ -10,7 +10,7 @@ fn paths(
     actual: &Value,
     (path, kind, was, is): (&str, DifferenceKind, &str, &str),
 ) -> [String; 2] {
-    let location = locate(expected, actual, &super::difference(path, kind, was, is));
+    let location = Locator::new(expected, actual).locate(&super::difference(path, kind, was, is));
     [location.expected, location.actual]
         .map(|place| place.map_or("-".into(), |place| pointer(&place.path)))
 }
