@@ -7,10 +7,10 @@ record() { python3 -B docs/pictures/record.py "$@"; }
 # The Coverage tab reads every stack, after which the rows no longer move.
 settled=('until payments-prod' 4 'until checked, ' 'pause 1' 'gone reading' 1 g)
 
-record assets/dashboard.png --size 124x30 "$@" \
+record assets/dashboard.png --size 144x30 "$@" \
   "${settled[@]}" 'seek payments-prod' 'until ingress tcp/22'
 
-record assets/demo.gif --size 110x28 "$@" \
+record assets/demo.gif --size 132x28 "$@" \
   "${settled[@]}" cut 'pause 1' \
   'seek payments-prod' 'pause 1.5' \
   Enter 'pause 2' \
