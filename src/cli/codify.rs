@@ -58,7 +58,7 @@ pub async fn run(args: CodifyArgs, context: &Context) -> Outcome {
         console::note("The last results hold no drift to codify.");
     } else if template.is_from_cdk() && args.template.is_none() {
         let mut sheet = Sheet::new(format!("The live values of {}", stack.name));
-        fix::constructs(&mut sheet, &template, &codified);
+        fix::constructs(&mut sheet, &template, &codified.outcomes);
         inquire::print(&sheet)?;
     } else {
         let file = args.template.as_ref().map(|path| path.display().to_string());
@@ -110,14 +110,10 @@ fn print_patch(patch: &str) -> Result<()> {
 }
 
 fn report(template: &Template, codified: &Codified) {
-    for outcome in &codified.outcomes {
-        if let Err(obstacle) = &outcome.result {
-            console::note(outcome.left_alone(obstacle));
-        }
-    }
+    codified.outcomes.iter().filter_map(|outcome| outcome.left_alone()).for_each(console::note);
     if template.is_from_cdk() {
         let mut sheet = Sheet::new("warning: the next synthesis undoes this patch.");
-        fix::constructs(&mut sheet, template, codified);
+        fix::constructs(&mut sheet, template, &codified.outcomes);
         console::note(sheet.to_text(usize::MAX));
     }
     let written = codified.outcomes.iter().filter(|outcome| outcome.result.is_ok()).count();

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use super::facts::{Facts, Part};
 use super::revert::{self, Preview};
+use super::ways::LastPatch;
 use super::{Context, guardrails, ways, who};
 use crate::model::inquiry::{Ask, ChangeSet, Reply, Ticket, Trail};
 use crate::model::{Answer, Estate, Failure, Question, Resource, Stack, StackId};
@@ -37,7 +38,7 @@ pub struct Inquiry {
 #[derive(Clone, Debug)]
 enum Topic {
     Who(Trail),
-    Ways,
+    Ways(LastPatch),
     Guardrails,
     Revert(Part<Box<ChangeSet>>),
 }
@@ -49,7 +50,7 @@ impl Inquiry {
     }
 
     pub fn ways(stack: &Stack, resource: &Resource) -> (Self, Vec<Question>) {
-        Self::open(stack, Some(resource), Topic::Ways, [Ask::Template])
+        Self::open(stack, Some(resource), Topic::Ways(LastPatch::default()), [Ask::Template])
     }
 
     pub fn guardrails(stack: &Stack, resource: Option<&Resource>) -> (Self, Vec<Question>) {
@@ -131,7 +132,7 @@ impl Inquiry {
         match &self.topic {
             Topic::Who(trail) => trail.failure.as_ref(),
             Topic::Revert(change_set) => change_set.failure(),
-            Topic::Ways | Topic::Guardrails => None,
+            Topic::Ways(_) | Topic::Guardrails => None,
         }
     }
 
@@ -146,16 +147,17 @@ impl Inquiry {
         let unknown = Stack::new(self.stack.clone());
         let stack = estate.stack(&self.stack).unwrap_or(&unknown);
         let context = &Context { estate, stack, view };
-        let facts = &self.facts.get(&self.stack).cloned().unwrap_or_default();
+        let awaited = Facts::default();
+        let facts = self.facts.get(&self.stack).unwrap_or(&awaited);
         let resource = self.logical_id().and_then(|logical_id| stack.resource(logical_id));
         match (&self.topic, resource) {
             (Topic::Who(trail), Some(resource)) => who::sheet(context, resource, trail),
-            (Topic::Ways, Some(resource)) => ways::sheet(context, resource, facts),
+            (Topic::Ways(last), Some(resource)) => ways::sheet(context, resource, facts, last),
             (Topic::Guardrails, resource) => guardrails::sheet(context, resource, facts),
             (Topic::Revert(change_set), _) => {
                 Preview { context, change_set, facts: &self.facts }.sheet()
             }
-            (Topic::Who(_) | Topic::Ways, None) => {
+            (Topic::Who(_) | Topic::Ways(_), None) => {
                 let mut sheet = Sheet::new(self.logical_id().unwrap_or_default());
                 sheet.unknown(format!("It is no longer part of {}.", stack.name));
                 sheet
@@ -199,8 +201,12 @@ mod tests {
     use crate::sheet::Action;
 
     fn estate() -> Estate {
+        delayed(50)
+    }
+
+    fn delayed(live: u8) -> Estate {
         let delay = |seconds| json!({ "DelaySeconds": seconds });
-        fixture::estate([drifted("AWS::SQS::Queue", "orders", delay(5), delay(50))])
+        fixture::estate([drifted("AWS::SQS::Queue", "orders", delay(5), delay(live))])
     }
 
     fn reply(question: &Question, reply: Reply) -> Answer {
@@ -253,6 +259,20 @@ mod tests {
         assert_eq!(offers(fixture::view()), [true; 2]);
         assert_eq!(offers(View { read_only: true, ..fixture::view() }), [false; 2]);
         assert_eq!(offers(View { offline: true, ..fixture::view() }), [false; 2]);
+    }
+
+    #[test]
+    fn the_patch_follows_the_latest_check() {
+        let first = estate();
+        let stack = fixture::stack(&first);
+        let (mut inquiry, asked) = Inquiry::ways(stack, &stack.resources[0]);
+        let template = "Resources: {It: {Type: AWS::SQS::Queue, Properties: {DelaySeconds: 5}}}";
+        assert!(
+            inquiry.answer(reply(&asked[0], Reply::Template(Ok(template.to_owned())))).is_empty()
+        );
+        let page = |estate| inquiry.sheet(estate, fixture::view()).to_text(300);
+        assert!(page(&first).contains("{DelaySeconds: 50}"));
+        assert!(page(&delayed(77)).contains("{DelaySeconds: 77}"));
     }
 
     #[test]

@@ -1,6 +1,8 @@
 //! The ways to fix one resource: undo by hand, revert the stack, or keep the change.
 
-use super::codify::{Codified, Options};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::codify::{Codified, Options, Outcome};
 use super::facts::Facts;
 use super::shell::{Access, quote};
 use super::template::Template;
@@ -9,7 +11,43 @@ use super::{Context, deleted, prose, revert};
 use crate::model::{Finding, Resource, ResourceStatus, Severity, Verdict};
 use crate::sheet::{Action, Sheet, Tone};
 
-pub(super) fn sheet(context: &Context, resource: &Resource, facts: &Facts) -> Sheet {
+/// The patch last made. A dashboard draws the sheet again on every event of a sweep, and proving a
+/// patch means parsing the whole template.
+#[derive(Clone, Debug, Default)]
+pub(super) struct LastPatch(Arc<Mutex<Option<Arc<Patch>>>>);
+
+#[derive(Debug)]
+struct Patch {
+    resource: Resource,
+    reveal: bool,
+    text: String,
+    outcomes: Vec<Outcome>,
+}
+
+impl LastPatch {
+    fn get(&self, template: &Template, resource: &Resource, reveal: bool) -> Arc<Patch> {
+        let mut last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        last.take_if(|patch| patch.resource != *resource || patch.reveal != reveal);
+        let make = || {
+            let codified = Codified::new(template, [resource], Options { reveal, suspect: false });
+            let text = codified.patch(template.file_name());
+            Arc::new(Patch {
+                resource: resource.clone(),
+                reveal,
+                text,
+                outcomes: codified.outcomes,
+            })
+        };
+        last.get_or_insert_with(make).clone()
+    }
+}
+
+pub(super) fn sheet(
+    context: &Context,
+    resource: &Resource,
+    facts: &Facts,
+    last: &LastPatch,
+) -> Sheet {
     let mut sheet = Sheet::new(format!("Ways to fix {}", resource.logical_id));
     prose::introduce(&mut sheet, context, resource);
     if let Some(checked_at) = resource.checked_at() {
@@ -20,7 +58,11 @@ pub(super) fn sheet(context: &Context, resource: &Resource, facts: &Facts) -> Sh
     } else if resource.findings().iter().any(|it| it.verdict != Verdict::Equivalent) {
         undo(sheet.heading("Undo by hand"), context, resource);
         revert::offer(sheet.heading("Revert the whole stack"), context);
-        keep(sheet.heading("Keep it: change the template"), context, resource, facts);
+        sheet.heading("Keep it: change the template");
+        if let Some(template) = facts.template.or_explain(&mut sheet, "the template", context.view)
+        {
+            keep(&mut sheet, context, template, &last.get(template, resource, context.view.reveal));
+        }
     } else if resource.record.is_some() && resource.gap.is_none() {
         sheet.gap().good("There is nothing to fix.");
     } else {
@@ -51,35 +93,28 @@ pub(super) fn watch(sheet: &mut Sheet, context: &Context) {
     }
 }
 
-fn keep(sheet: &mut Sheet, context: &Context, resource: &Resource, facts: &Facts) {
-    let Some(template) = facts.template.or_explain(sheet, "the template", context.view) else {
-        return;
-    };
-    let options = Options { reveal: context.view.reveal, suspect: false };
-    let codified = Codified::new(template, [resource], options);
+fn keep(sheet: &mut Sheet, context: &Context, template: &Template, patch: &Patch) {
+    let Patch { resource, text: patch, outcomes, .. } = patch;
     if template.is_from_cdk() {
-        return constructs(sheet, template, &codified);
+        return constructs(sheet, template, outcomes);
     }
     if let Some(set) = revert::stack_set_of(context.stack) {
         let warning =
             format!("This is the template of the StackSet {set}: it changes every instance.");
         sheet.warning(warning);
     }
-    let patch = codified.patch(template.file_name());
     let is_critical = |it: &Finding| it.needs_attention() && it.severity == Severity::Critical;
     if !patch.is_empty() && resource.findings().iter().any(is_critical) {
         sheet.warning("This makes a critical change permanent.");
     }
-    sheet.patch(&patch);
-    for outcome in &codified.outcomes {
-        if let Err(obstacle) = &outcome.result {
-            sheet.note(outcome.left_alone(obstacle));
-        }
+    sheet.patch(patch);
+    for reason in outcomes.iter().filter_map(Outcome::left_alone) {
+        sheet.note(reason);
     }
     if !patch.is_empty() {
         let (stack, logical_id) = (quote(&context.stack.name), quote(&resource.logical_id));
         let flags = Access::to(context.stack, context.estate).flags();
-        sheet.choice("Copy this patch", Action::Copy(patch)).command(
+        sheet.choice("Copy this patch", Action::Copy(patch.clone())).command(
             "Make the patch against your own copy",
             format!(
                 "cfndrift codify {stack} {logical_id} --template {} {flags}",
@@ -90,9 +125,9 @@ fn keep(sheet: &mut Sheet, context: &Context, resource: &Resource, facts: &Facts
 }
 
 /// The live values under the construct that each belongs to, since the CDK would overwrite a patch.
-pub fn constructs(sheet: &mut Sheet, template: &Template, codified: &Codified) {
+pub fn constructs(sheet: &mut Sheet, template: &Template, outcomes: &[Outcome]) {
     sheet.text(Tone::Plain, "The CDK generates this template, so make the change in its source.");
-    for outcomes in codified.outcomes.chunk_by(|a, b| a.logical_id == b.logical_id) {
+    for outcomes in outcomes.chunk_by(|a, b| a.logical_id == b.logical_id) {
         let Some(logical_id) = outcomes.first().map(|it| it.logical_id.as_str()) else { continue };
         let path = template.construct_path(logical_id).unwrap_or(logical_id);
         sheet.spans([(Tone::Dim, "Construct "), (Tone::Strong, path)]).indented(|sheet| {

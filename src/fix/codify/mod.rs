@@ -37,21 +37,17 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// One sentence on why the patch does not cover it.
-    pub fn left_alone(&self, obstacle: &Obstacle) -> String {
+    /// Why the patch does not cover it, if it does not.
+    pub fn left_alone(&self) -> Option<String> {
+        let obstacle = self.result.as_ref().err()?;
         let live = match (&self.live, obstacle) {
             (Some(live), Obstacle::Source { .. } | Obstacle::Transform(_)) => {
                 format!(" The live value is {live}.")
             }
             _ => String::new(),
         };
-        let reason = obstacle.to_string();
-        format!(
-            "{}{} is left alone: {}.{live}",
-            self.logical_id,
-            self.path,
-            reason.trim_end_matches('.')
-        )
+        let (Self { logical_id, path, .. }, reason) = (self, obstacle.to_string());
+        Some(format!("{logical_id}{path} is left alone: {}.{live}", reason.trim_end_matches('.')))
     }
 
     /// What to do about it in code that generates the template.

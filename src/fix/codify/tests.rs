@@ -21,8 +21,8 @@ fn codify(text: &str, expected: Value, actual: Value) -> (String, String, Vec<St
     let template = Template::parse(text).unwrap();
     let resource = drifted(TYPE, "it", expected, actual);
     let codified = Codified::new(&template, [&resource], Options::default());
-    let left = |it: &Outcome| Some(it.left_alone(it.result.as_ref().err()?));
-    let notes = codified.outcomes.iter().filter_map(left).collect();
+
+    let notes = codified.outcomes.iter().filter_map(Outcome::left_alone).collect();
     (codified.patched.text().to_owned(), codified.patch("t.yaml"), notes)
 }
 

@@ -15,6 +15,7 @@ use itertools::Itertools;
 use serde_json::Value;
 
 pub use edit::{Edit, Operation};
+use node::Entry;
 pub use node::{Kind, Node, is_function};
 pub use parse::Malformed;
 
@@ -74,14 +75,14 @@ impl Template {
     /// Whether the CDK generated it, so that a patch would last only until the next synthesis.
     pub fn is_from_cdk(&self) -> bool {
         let mut resources = self.section("Resources").into_iter().flat_map(Node::entries);
-        resources.any(|it| {
-            self.construct_path(&it.key).is_some()
-                || it.node.get("Type").and_then(Node::as_str) == Some("AWS::CDK::Metadata")
+        resources.any(|Entry { node, .. }| {
+            construct_path(node).is_some()
+                || node.get("Type").and_then(Node::as_str) == Some("AWS::CDK::Metadata")
         })
     }
 
     pub fn construct_path(&self, logical_id: &str) -> Option<&str> {
-        self.resource(logical_id)?.get("Metadata")?.get("aws:cdk:path")?.as_str()
+        construct_path(self.resource(logical_id)?)
     }
 
     /// A resource as the template spells it, moved to the margin.
@@ -89,11 +90,11 @@ impl Template {
         let entry = self.section("Resources")?.entry(logical_id)?;
         let mut text = self.slice(entry.span()).to_owned();
         if !reveal {
-            for secret in self.secrets().into_iter().rev() {
-                if entry.span().contains(&secret.start) {
-                    let within = secret.start - entry.start..secret.end - entry.start;
-                    text.replace_range(within, "<masked>");
-                }
+            for secret in secrets::within("", &entry.node).into_iter().rev() {
+                text.replace_range(
+                    secret.start - entry.start..secret.end - entry.start,
+                    "<masked>",
+                );
             }
             text = text.lines().map(secrets::with_comment_masked).join("\n");
         }
@@ -132,4 +133,8 @@ impl Template {
     fn starts_line(&self, offset: usize) -> bool {
         self.line_start(offset) + self.indentation(offset).len() == offset
     }
+}
+
+fn construct_path(resource: &Node) -> Option<&str> {
+    resource.get("Metadata")?.get("aws:cdk:path")?.as_str()
 }

@@ -21,11 +21,17 @@ pub enum Malformed {
     Syntax { reason: String, line: usize },
     #[error("it is nested more than {DEEPEST} levels deep")]
     TooDeep,
+    #[error("a line ends in a bare carriage return; save it with LF or CRLF line endings")]
+    BareCarriageReturn,
     #[error("it has no Resources section")]
     NoResources,
 }
 
 pub(super) fn document(text: &str, syntax: Syntax) -> Result<Node, Malformed> {
+    // YAML takes one for a line ending, and `patch` does not.
+    if text.split("\r\n").any(|part| part.contains('\r')) {
+        return Err(Malformed::BareCarriageReturn);
+    }
     // JSON may spell a character as two surrogates, which YAML forbids. Its strings are decoded
     // from the original, so the parser only needs something as long.
     static SURROGATE: LazyLock<Regex> =

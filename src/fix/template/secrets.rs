@@ -15,32 +15,33 @@ impl Template {
             self.slice(self.line_start(secret.start)..self.line_end(secret.end)).lines()
         };
         let in_comments = self.text.lines().filter(|line| with_comment_masked(line) != *line);
-        let lines = self.secrets().into_iter().flat_map(around).chain(in_comments);
+        let lines = self.secrets().flat_map(around).chain(in_comments);
         lines.filter(|line| !line.trim().is_empty()).collect()
     }
 
-    /// In order, and apart from one another.
-    pub(super) fn secrets(&self) -> Vec<Range<usize>> {
-        let mut spans = Vec::new();
-        let mut search = |name: &str, node: &Node| {
-            collect(node, &mask::value(name, &node.value()), &mut spans);
-        };
-        for section in self.root.entries() {
-            for entry in section.node.entries() {
+    fn secrets(&self) -> impl Iterator<Item = Range<usize>> {
+        self.root.entries().iter().flat_map(|section| {
+            section.node.entries().iter().flat_map(|entry| {
                 match (section.key.as_str(), entry.node.get("Default")) {
                     // A logical id such as `DbPassword` says nothing of the values under it.
-                    ("Resources", _) => search("", &entry.node),
+                    ("Resources", _) => within("", &entry.node),
                     ("Parameters", Some(default)) if is_no_echo(&entry.node) => {
-                        search("Password", default);
+                        within("Password", default)
                     }
-                    ("Parameters", Some(default)) => search(&entry.key, default),
-                    ("Parameters", None) => {}
-                    _ => search(&entry.key, &entry.node),
+                    ("Parameters", Some(default)) => within(&entry.key, default),
+                    ("Parameters", None) => Vec::new(),
+                    _ => within(&entry.key, &entry.node),
                 }
-            }
-        }
-        spans
+            })
+        })
     }
+}
+
+/// The secrets in the value of `name`: in order, and apart from one another.
+pub(super) fn within(name: &str, node: &Node) -> Vec<Range<usize>> {
+    let mut spans = Vec::new();
+    collect(node, &mask::value(name, &node.value()), &mut spans);
+    spans
 }
 
 /// A comment is no node, but it can hold an old password all the same.

@@ -110,6 +110,7 @@ fn what_is_not_a_template_says_why() {
     let error = |text: &str| Template::parse(text).unwrap_err().to_string();
     assert!(error("Resources:\n  A: [\n").contains("at line"));
     assert!(error("").contains("no Resources") && error("- a").contains("no Resources"));
+    assert!(error("Resources:\r  A: {}\r").contains("carriage return"));
     assert!(error(&"- ".repeat(500)).contains("nested"));
 }
 
