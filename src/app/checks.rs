@@ -28,6 +28,7 @@ pub enum Stoppable {
 impl App {
     /// `r`: the selection or the marked rows.
     pub(super) fn check_chosen(&mut self) {
+        self.keep_finding();
         let jobs = self.jobs(false);
         if jobs.iter().any(|job| matches!(job, Job::StackSet(_))) {
             self.confirm_checks(jobs);
@@ -137,7 +138,14 @@ impl App {
         self.estate.stack(id).is_some_and(|it| it.activity == Some(Activity::Queued))
     }
 
+    fn keep_finding(&mut self) {
+        if let Screen::Findings(screen) = &mut self.trails[self.tab as usize].top_mut().screen {
+            screen.keep_selected(&self.overview);
+        }
+    }
+
     pub(super) fn watch_focus(&mut self) {
+        self.keep_finding();
         if let Focus::Resource(stack, resource) = self.focus() {
             self.watch(Place::of(stack, resource));
         }
@@ -155,7 +163,7 @@ impl App {
         self.work.watches.retain(|watch| watch.place != place);
         self.work.watches.push(Watch { place, since: self.now, until, next: Some(self.now) });
         self.keep_watch();
-        self.notify(Tone::Plain, text);
+        self.notify(Tone::Plain, text + &self.demo_hint());
     }
 
     /// Sends the re-checks that are due.
@@ -193,7 +201,7 @@ impl App {
             }
             Some(Stoppable::Run(id)) => self.confirm(
                 format!("Stop the drift run on {}?", id.name()),
-                "Instances that it has not reached keep their older results. A deployment is never stopped.",
+                "Instances that it has not reached will show as UNKNOWN. A deployment is never stopped.",
                 Intent::StopRun(id),
             ),
             Some(Stoppable::Queue) => {

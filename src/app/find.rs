@@ -42,7 +42,9 @@ impl App {
             }
             ([], [_, _, ..]) => self.trail_mut().push(among(&text, places)),
             ([], []) if complete => {
-                let text = format!("Nothing in scope has exactly the name or id {text}.");
+                let text = format!(
+                    "Nothing in scope has exactly the name or id {text}. StackSet instances are searched only by the Findings filter."
+                );
                 self.notify(Tone::Warning, text);
             }
             ([], []) => return,

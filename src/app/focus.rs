@@ -48,9 +48,9 @@ impl App {
             Needs::Aws | Needs::Detection if !self.is_live() => Some(
                 "This is a snapshot, so nothing calls AWS. Run cfndrift itself to check again.",
             ),
-            Needs::Detection if self.setup.read_only => {
-                Some("Read-only: no detection is started. Run without --read-only to check.")
-            }
+            Needs::Detection if self.setup.read_only => Some(
+                "Read-only: no detection is started or stopped. Run without --read-only for that.",
+            ),
             Needs::Demo if self.setup.mode != Mode::Demo => {
                 Some("cfndrift never changes a resource. Only the demo can pretend to.")
             }
@@ -73,6 +73,7 @@ impl App {
                 Action::Open | Action::Mark => has_row && !in_detail,
                 Action::Back => {
                     !self.trail().is_at_root()
+                        || matches!(screen, Screen::Coverage(it) if it.came_from.is_some())
                         || screen
                             .rows()
                             .is_some_and(|it| it.marked() > 0 || it.cursor().is_filtered())

@@ -51,11 +51,12 @@ impl App {
             (count, true) => format!(" {count}+"),
             (count, false) => format!(" {count}"),
         };
-        let coverage = match (overview.coverage.total, overview.is_partial()) {
-            (0, _) => String::new(),
-            (_, true) => format!(" ~{}%", overview.coverage.percent()),
-            (_, false) => format!(" {}%", overview.coverage.percent()),
-        };
+        let coverage =
+            match (overview.coverage.total, overview.is_partial() || overview.uncovered > 0) {
+                (0, _) => String::new(),
+                (_, true) => format!(" ~{}%", overview.coverage.percent()),
+                (_, false) => format!(" {}%", overview.coverage.percent()),
+            };
         [
             (Tab::Stacks, " 1 Stacks ".to_owned()),
             (Tab::StackSets, " 2 StackSets ".to_owned()),

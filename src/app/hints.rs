@@ -44,7 +44,7 @@ impl App {
             ],
             Screen::Coverage(_) => &[
                 (Open, "resources"), (Check, "retry"), (CheckAll, "retry all"),
-                (Status, "one stack or all"), (Filter, "filter"), (Back, "clear"),
+                (Status, "one stack or all"), (Filter, "filter"), (Back, "back"),
             ],
             Screen::Resources(_) => &[
                 (Open, "diff"), (Check, "re-check"), (Status, "status"), (Fix, "fix"), (Who, "who"),

@@ -38,6 +38,8 @@ pub struct Cursor {
     pub total: usize,
     /// Until the user has touched the list, the cursor stays on whatever comes first.
     pub held: bool,
+    /// No row holds the query's words, so those shown only resemble it.
+    pub fuzzy: bool,
 }
 
 impl Cursor {
@@ -113,6 +115,8 @@ impl<K: Clone + Eq + Hash> List<K> {
             }
             search::matches(query, &self.texts)
         };
+        let best = self.shown.first().and_then(|&at| self.texts.get(at));
+        self.cursor.fuzzy = best.is_some_and(|text| !search::holds(text, query));
         self.cursor.shown = self.shown.len();
         if !selected.is_some_and(|key| self.select(key)) {
             let at = if self.cursor.held { self.cursor.at } else { 0 };

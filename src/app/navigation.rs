@@ -52,11 +52,16 @@ impl App {
             Focus::StackSet(_) | Focus::Nothing => None,
         };
         let narrowed = matches!(self.screen(), Screen::Resources(_) | Screen::Detail(_));
+        let came_from = narrowed.then_some(self.tab);
         let trail = &mut self.trails[Tab::Coverage as usize];
         trail.rewind();
         trail.invalidate();
-        trail.top_mut().screen =
-            Screen::Coverage(CoverageScreen { stack, narrowed, ..CoverageScreen::default() });
+        trail.top_mut().screen = Screen::Coverage(CoverageScreen {
+            stack,
+            narrowed,
+            came_from,
+            ..CoverageScreen::default()
+        });
     }
 
     pub(super) fn back(&mut self) {
@@ -64,7 +69,12 @@ impl App {
             Some(rows) if rows.cursor().is_filtered() => self.set_query(""),
             Some(rows) if rows.marked() > 0 => rows.clear_marks(),
             _ => {
-                self.trail_mut().pop();
+                match self.screen() {
+                    Screen::Coverage(CoverageScreen { came_from: Some(tab), .. }) => {
+                        self.tab = *tab
+                    }
+                    _ => self.trail_mut().pop(),
+                }
                 self.screen_changed();
             }
         }
@@ -92,7 +102,8 @@ impl App {
                 }
             }
             (Screen::Findings(screen), _) => {
-                let Some(row) = screen.list.selected().and_then(|it| self.overview.finding(it))
+                let Some(row) =
+                    screen.list.selected().and_then(|it| screen.row(&self.overview, it))
                 else {
                     return;
                 };

@@ -62,8 +62,10 @@ pub struct Overview {
     /// Those of them whose read has not failed.
     pub pending: usize,
     pub loading: usize,
+    /// Live stacks and instances that `coverage` leaves out.
+    pub uncovered: usize,
     pub running_sets: usize,
-    /// Rows of the inbox that need attention.
+    /// Rows of the inbox that are not folded.
     pub findings: usize,
     /// The latest check of all.
     pub newest: Option<Timestamp>,
@@ -79,7 +81,7 @@ pub struct Overview {
     /// Those in scope; in a snapshot, those that its stacks are in.
     pub accounts: BTreeSet<Arc<str>>,
     pub regions: BTreeSet<Arc<str>>,
-    /// How each set's instances stand, and when the latest of them was checked.
+    /// How each set's instances stand, and when the one checked longest ago was.
     instances: HashMap<StackSetId, (Census, Option<Timestamp>)>,
 }
 
@@ -90,7 +92,7 @@ impl Overview {
         let sets = estate.stack_sets.values();
         let mut overview = Self {
             inbox_rows: inbox_rows.collect(),
-            findings: inbox.open().iter().filter(|row| row.finding.needs_attention()).count(),
+            findings: inbox.open().len(),
             folded: inbox.counts(),
             inbox,
             accounts: estate.callers.iter().map(|caller| Arc::clone(&caller.account)).collect(),
@@ -99,6 +101,7 @@ impl Overview {
             census: Census::default(),
             unread: 0,
             pending: 0,
+            uncovered: 0,
             loading: sets.clone().filter(|set| set.load == Load::Loading).count(),
             running_sets: sets
                 .filter_map(|set| set.run.as_ref())
@@ -117,10 +120,10 @@ impl Overview {
         let instances =
             estate.stacks().filter_map(|it| Some((it.instance.as_deref()?, it.standing)));
         for (set, run) in &instances.chunk_by(|(instance, _)| &instance.stack_set) {
-            let (census, latest) = overview.instances.entry(set.clone()).or_default();
+            let (census, oldest) = overview.instances.entry(set.clone()).or_default();
             for (instance, standing) in run {
                 census.add(standing);
-                *latest = instance.checked_at.max(*latest);
+                *oldest = instance.checked_at.into_iter().chain(*oldest).min();
             }
         }
         overview
@@ -131,6 +134,8 @@ impl Overview {
         let unread = is_worth_reading(stack) && stack.reading.is_none();
         self.unread += usize::from(unread);
         self.pending += usize::from(unread && !matches!(stack.load, Load::Failed(_)));
+        self.uncovered +=
+            usize::from(!stack.has_inventory() && stack.standing != Standing::Skipped);
         self.loading += usize::from(stack.load == Load::Loading);
         self.newest = self.newest.max(stack.checked_at());
         match stack.activity {
@@ -165,8 +170,8 @@ impl Overview {
     pub fn checked_at(&self, set: &StackSet) -> Option<Timestamp> {
         self.instances
             .get(&set.summary.id)
-            .and_then(|&(_, latest)| latest)
-            .max(set.summary.checked_at)
+            .and_then(|&(_, oldest)| oldest)
+            .or(set.summary.checked_at)
     }
 
     /// A set stands as its worst instance. AWS's own word overlooks those that failed.

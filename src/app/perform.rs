@@ -157,6 +157,17 @@ impl App {
         self.show_inquiry(inquiry);
     }
 
+    /// In the demo nothing can run a copied command, so the key that stands in for it is named.
+    pub(super) fn demo_hint(&self) -> String {
+        match self.offers(Action::DemoFix) {
+            true => format!(
+                " In the demo, {} pretends to fix it.",
+                self.setup.keymap.label(Action::DemoFix)
+            ),
+            false => String::new(),
+        }
+    }
+
     fn demo_fix(&mut self) {
         let Focus::Resource(stack, resource) = self.focus() else { return };
         let (stack, logical_id) = (stack.id.clone(), resource.logical_id.clone());

@@ -1,5 +1,6 @@
 //! Takes in the engine's events, and tells the user how what they asked for ended.
 
+use itertools::Itertools;
 use jiff::SignedDuration;
 
 use super::App;
@@ -165,12 +166,15 @@ impl App {
                 let fine = total - drifted - unknown;
                 let tone = if fine == total { Tone::Good } else { Tone::Warning };
                 let checks = text::count(total, "check");
+                let counts = [(drifted, "drifted"), (unknown, "unknown"), (fine, "fine")];
+                let counts = counts
+                    .iter()
+                    .filter(|it| it.0 > 0)
+                    .map(|(count, word)| format!("{count} {word}"))
+                    .join(", ");
                 self.notify(
                     tone,
-                    format!(
-                        "{checks} ended: {drifted} drifted, {unknown} unknown, {fine} fine. {}",
-                        doubt.unwrap_or_default()
-                    ),
+                    format!("{checks} ended: {counts}. {}", doubt.unwrap_or_default()),
                 );
             }
         }

@@ -46,7 +46,7 @@ impl App {
 
     pub(super) fn copy(&mut self, what: &str, copied: String) {
         self.effects.push(Effect::Copy(copied));
-        self.notify(Tone::Good, format!("Copied {what}."));
+        self.notify(Tone::Good, format!("Copied {what}.{}", self.demo_hint()));
     }
 
     pub(super) fn open_console(&mut self) {

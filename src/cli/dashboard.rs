@@ -171,7 +171,11 @@ impl terminal::Host for Host {
         };
         let path = unused_name(options.now);
         match report.write_file(Format::Json, &path) {
-            Ok(()) => Msg::Done(format!("Saved {}. `cfndrift open` browses it.", path.display())),
+            Ok(()) => Msg::Done(format!(
+                "Saved {}. `cfndrift open` browses it. {}",
+                path.display(),
+                report.headline()
+            )),
             Err(error) => Msg::Failed(error.to_string()),
         }
     }

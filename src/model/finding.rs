@@ -27,6 +27,11 @@ impl Finding {
         self.accepted.is_none() && matches!(self.verdict, Verdict::Real | Verdict::Suspect)
     }
 
+    /// Equivalent or accepted, and so shown only on request.
+    pub fn is_folded(&self) -> bool {
+        self.accepted.is_some() || self.verdict == Verdict::Equivalent
+    }
+
     pub fn difference(&self) -> Option<&Difference> {
         match &self.subject {
             Subject::Difference(difference) => Some(difference),

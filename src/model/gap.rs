@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Resource, ResourceStatus, Stack};
+use super::{DriftStatus, Resource, ResourceStatus, Stack};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Gap {
@@ -76,16 +76,43 @@ impl Gap {
     }
 }
 
-/// Types that have had drift detection from its first release. AWS publishes no dependable list,
+/// Common types that have had drift detection for years. AWS publishes no dependable list,
 /// so these serve only one way: one of them without a record shows that no full detection ran.
-const LONG_SUPPORTED: [&str; 10] = [
+const LONG_SUPPORTED: [&str; 37] = [
+    "AWS::ApiGateway::RestApi",
+    "AWS::ApiGateway::Stage",
+    "AWS::AutoScaling::AutoScalingGroup",
+    "AWS::CloudTrail::Trail",
+    "AWS::CloudWatch::Alarm",
     "AWS::DynamoDB::Table",
+    "AWS::EC2::EIP",
     "AWS::EC2::Instance",
+    "AWS::EC2::InternetGateway",
+    "AWS::EC2::NatGateway",
+    "AWS::EC2::NetworkAcl",
+    "AWS::EC2::RouteTable",
     "AWS::EC2::SecurityGroup",
+    "AWS::EC2::Subnet",
+    "AWS::EC2::Volume",
     "AWS::EC2::VPC",
+    "AWS::ECS::Cluster",
+    "AWS::ECS::Service",
+    "AWS::ECS::TaskDefinition",
+    "AWS::ElasticLoadBalancing::LoadBalancer",
+    "AWS::ElasticLoadBalancingV2::Listener",
+    "AWS::ElasticLoadBalancingV2::ListenerRule",
+    "AWS::ElasticLoadBalancingV2::LoadBalancer",
+    "AWS::Events::Rule",
+    "AWS::IAM::Group",
+    "AWS::IAM::InstanceProfile",
+    "AWS::IAM::ManagedPolicy",
     "AWS::IAM::Role",
+    "AWS::IAM::User",
     "AWS::Lambda::Function",
     "AWS::Logs::LogGroup",
+    "AWS::RDS::DBCluster",
+    "AWS::RDS::DBInstance",
+    "AWS::Route53::HostedZone",
     "AWS::S3::Bucket",
     "AWS::SNS::Topic",
     "AWS::SQS::Queue",
@@ -119,9 +146,10 @@ fn missed<'a>(stack: &'a Stack, resource: &Resource) -> Option<&'a str> {
     let detection = stack.detection.as_ref()?;
     let reason = detection.misses.get(&resource.logical_id)?;
     let answered = resource.record.as_ref().is_some_and(|record| {
+        // AWS's times are compared only with its own, and ours with ours: the clocks may differ.
         let explains_itself = record.status == ResourceStatus::Unknown && record.reason.is_some();
-        record.checked_at >= detection.started_at && (record.rechecked || explains_itself)
-            || record.checked_at > Some(detection.ended_at)
+        explains_itself && record.checked_at >= detection.started_at
+            || record.rechecked && record.read_at >= detection.ended_at
     });
     (!answered).then_some(reason)
 }
@@ -139,9 +167,14 @@ fn despite_record(resource: &Resource, status: &ResourceStatus) -> Option<Gap> {
             GapKind::Unreadable,
             format!("AWS answered {word}, which this version of cfndrift does not know."),
         )),
-        _ => (record.checked_at.is_some() && resource.updated_at > record.checked_at).then(|| {
-            Gap::inferred(GapKind::ChangedSinceCheck, "A deployment updated it after its check.")
-        }),
+        _ => {
+            (record.checked_at.is_some() && resource.updated_at > record.holds_from()).then(|| {
+                Gap::inferred(
+                    GapKind::ChangedSinceCheck,
+                    "A deployment updated it after its check.",
+                )
+            })
+        }
     }
 }
 
@@ -165,7 +198,7 @@ fn was_swept(stack: &Stack) -> bool {
     if let Some(detection) = stack.detection.as_ref().filter(|it| it.started_at.is_some()) {
         return detection.failure.is_none();
     }
-    if stack.listing.as_ref().is_some_and(|listing| listing.checked_at.is_none()) {
+    if stack.listing.as_ref().is_some_and(|listing| listing.drift == DriftStatus::NotChecked) {
         return false;
     }
     let (recorded, bare): (Vec<_>, Vec<_>) =

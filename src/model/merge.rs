@@ -52,11 +52,9 @@ fn outlives(resource: &Resource, reading: Option<Reading>) -> bool {
 
 impl Resource {
     fn absorb(&mut self, other: Self) {
-        let age = |record: &Record| {
-            let has_documents = record.expected.is_some() || record.actual.is_some();
-            (record.checked_at, record.rechecked, has_documents, record.read_at)
-        };
-        if other.record.as_ref().map(age) > self.record.as_ref().map(age) {
+        let is_news =
+            |record: &Record| self.record.as_ref().is_none_or(|it| record.is_newer_than(it));
+        if other.record.as_ref().is_some_and(is_news) {
             self.record = other.record;
             self.stated_gap = other.stated_gap;
         } else if self.record.is_none() && self.stated_gap.is_none() {

@@ -90,6 +90,25 @@ pub struct Record {
     pub findings: Option<Vec<Finding>>,
 }
 
+impl Record {
+    /// When it was true. A re-check was so when it was sent, whatever time AWS gave it.
+    pub(super) fn holds_from(&self) -> Option<Timestamp> {
+        self.checked_at.max(self.rechecked.then_some(self.read_at))
+    }
+
+    /// A re-check overtakes all that was read before it was sent. Otherwise AWS's times decide.
+    pub(super) fn is_newer_than(&self, other: &Self) -> bool {
+        let overtakes =
+            |a: &Self, b: &Self| a.rechecked && (a.read_at, true) > (b.read_at, b.rechecked);
+        let age = |record: &Self| {
+            let checked_at = record.checked_at.or(record.holds_from());
+            let has_documents = record.expected.is_some() || record.actual.is_some();
+            (checked_at, record.rechecked, has_documents, record.read_at)
+        };
+        overtakes(self, other) || !overtakes(other, self) && age(self) > age(other)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum ResourceStatus {
     Modified,

@@ -143,7 +143,7 @@ impl Instance {
 
     /// Why its drift status cannot be taken at its word.
     pub fn doubt(&self) -> Option<String> {
-        if matches!(&*self.deployment, "SUCCEEDED" | "CURRENT" | Self::REMOVED) {
+        if matches!(&*self.deployment, "SUCCEEDED" | "CURRENT" | "" | Self::REMOVED) {
             return self.check_failure.clone();
         }
         Some(match &self.deployment_reason {

@@ -9,7 +9,7 @@ pub enum Standing {
     Drifted,
     Unknown,
     NotChecked,
-    /// In sync when checked, but deployed since.
+    /// In sync when checked, but deployed since; or an instance whose template is not its set's.
     Outdated,
     /// It differs, or could not be read, only in ways that are equivalent or accepted.
     Settled,
@@ -134,8 +134,12 @@ impl Stack {
         }
         self.instance.as_deref().and_then(Instance::doubt).or_else(|| {
             let status = self.disagreeing_roll_up().filter(|&it| it != DriftStatus::InSync)?;
+            let advice = match self.detection {
+                Some(_) => "It may be counting one that has since been removed.",
+                None => "Run a detection.",
+            };
             Some(format!(
-                "AWS calls the stack {}, but none of its resources says why. Run a detection.",
+                "AWS calls the stack {}, but none of its resources says why. {advice}",
                 status.as_str()
             ))
         })
@@ -165,6 +169,9 @@ impl Stack {
             Standing::Drifted if self.tally.never_run > 0 => {
                 "Only part of it has been checked. Run a detection."
             }
+            _ if self.tally.checked == 0 && self.tally.overtaken > 0 => {
+                "All its results are older than its last deployment. Run a detection."
+            }
             Standing::Unknown => "AWS does not know whether it has drifted. Run a detection.",
             _ => return None,
         };
@@ -183,7 +190,11 @@ impl Stack {
                 && self.is_deploying();
             return if untouched { from_records } else { from_records.min(Standing::Unknown) };
         }
-        if self.is_outdated() { from_records.min(Standing::Outdated) } else { from_records }
+        if self.is_outdated() || self.diverged {
+            from_records.min(Standing::Outdated)
+        } else {
+            from_records
+        }
     }
 
     fn standing_by_records(&self) -> Standing {

@@ -198,8 +198,8 @@ impl View<'_> {
             let style = if change == Change::Unchanged { theme.dim() } else { theme.unknown() };
             span(format!("[{}] ", change.as_str()), style)
         });
-        let calm = finding.accepted.is_some() || finding.verdict == Verdict::Equivalent;
-        let headline = span(&finding.headline, if calm { theme.dim() } else { Style::new() });
+        let headline =
+            span(&finding.headline, if finding.is_folded() { theme.dim() } else { Style::new() });
         change.into_iter().chain([headline]).collect()
     }
 }

@@ -37,8 +37,11 @@ impl View<'_> {
             Column::fixed("VERDICT", 10).from(VERDICT_FROM),
         ];
         self.table(canvas, &screen.list, &columns, |_, key| {
-            let row = overview.finding(key)?;
+            let row = screen.row(overview, key)?;
             let finding = &row.finding;
+            if overview.finding(key).is_none() {
+                return Some(self.departed(row));
+            }
             let has_verdict_column = self.geometry.inner_width >= VERDICT_FROM;
             let judgement =
                 if has_verdict_column { self.severity(finding) } else { self.judgement(finding) };
@@ -59,6 +62,7 @@ impl View<'_> {
         });
         self.emptiness(canvas, &screen.list, || match overview.may_find_more() {
             true => "No finding so far, but not everything has been read.".to_owned(),
+            false if overview.census.total() == 0 => "No stack was found in scope.".to_owned(),
             false => {
                 "Nothing needs attention in what AWS has checked. Coverage shows what it has not."
                     .to_owned()
@@ -67,9 +71,27 @@ impl View<'_> {
         self.peek(canvas, || Some(self.about_row(overview.finding(screen.list.selected()?)?)));
     }
 
+    /// A finding that a re-check no longer shows. It is fixed only if all its resources are well.
+    fn departed(self, row: &Row) -> [Line<'static>; 5] {
+        let mut resources = row.places.iter().map(|it| Place::from(it).resolve(&self.app.estate));
+        let fixed =
+            resources.all(|it| it.is_some_and(|(_, it)| !it.needs_attention() && it.gap.is_none()));
+        let word = if fixed { span("✓ fixed", self.theme.good()) } else { plain("· gone") };
+        [
+            word.into(),
+            self.dim(&row.finding.headline),
+            self.whereabouts(row),
+            Line::default(),
+            Line::default(),
+        ]
+    }
+
     fn whereabouts(self, row: &Row) -> Line<'static> {
         match &row.places[..] {
             [only] => plain(self.place_label(only).unwrap_or_default()).into(),
+            _ if self.app.overview.may_find_more() => {
+                span(format!("{} so far", row.label), self.theme.strong()).into()
+            }
             _ => span(&row.label, self.theme.strong()).into(),
         }
     }

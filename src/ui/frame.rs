@@ -84,6 +84,7 @@ impl View<'_> {
             let query = self.input(&cursor.query, room / 2, typing);
             parts.push([span("/", theme.accent())].into_iter().chain(query).collect());
         }
+        parts.extend(cursor.fuzzy.then(|| vec![span("fuzzy", theme.warning())]));
         parts.extend(arrangement.status.map(|it| vec![span(format!("only {it}"), theme.accent())]));
         if !parts.is_empty() {
             let hidden = text::number(cursor.total.saturating_sub(cursor.shown));

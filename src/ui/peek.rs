@@ -52,7 +52,7 @@ impl View<'_> {
         let findings =
             resources.flat_map(|resource| resource.findings().iter().map(move |it| (resource, it)));
         let findings =
-            findings.filter(|(_, it)| it.needs_attention()).sorted_by_key(|(_, it)| it.rank());
+            findings.filter(|(_, it)| !it.is_folded()).sorted_by_key(|(_, it)| it.rank());
         let mut lines =
             findings.map(|(resource, it)| self.about_finding(Some(resource), it)).collect_vec();
         for doubt in stacks

@@ -22,14 +22,17 @@ impl View<'_> {
         self.stacks_frame(canvas, screen, "Stacks");
         let bar = if self.geometry.inner_width >= BAR_FROM { 8 } else { 0 };
         let wide = self.geometry.inner_width >= WIDE;
+        // Without its account and region a name could be any of several stacks, so counts give way.
+        let (accounts, regions) = (screen.roll.many_accounts, screen.roll.many_regions);
+        let scopes = usize::from(accounts) + usize::from(regions);
         let columns = [
-            Column::growing("STACK", 20, 36).name(),
-            Column::growing("ACCOUNT", 12, 18).from(WIDE).only_if(screen.roll.many_accounts),
-            Column::fixed("REGION", 14).from(WIDE).only_if(screen.roll.many_regions),
+            Column::growing("STACK", 14, 36).name(),
+            Column::growing("ACCOUNT", 12, 18).only_if(accounts),
+            Column::fixed("REGION", 14).only_if(regions),
             Column::fixed("DRIFT", 15),
-            Column::number("MOD", 3),
-            Column::number("DEL", 3),
-            Column::fixed("COVERAGE", 8 + bar),
+            Column::number("MOD", 3).from(70 + 26 * scopes),
+            Column::number("DEL", 3).from(70 + 26 * scopes),
+            Column::fixed("COVERAGE", 8 + bar).from(if scopes > 1 { WIDE } else { 0 }),
             Column::fixed("CHECKED", 8),
             if wide { Column::growing("NOTE", 8, usize::MAX) } else { Column::fixed("", 1) },
         ];
@@ -110,8 +113,13 @@ impl View<'_> {
         let census =
             self.census(screen.census, self.geometry.inner_width.saturating_sub(name.len() + 10));
         self.frame(canvas, self.title(name, screen.census.total(), census));
-        let arrangement =
-            Arrangement { status: screen.status.map(Standing::word), order: screen.order.label() };
+        // Until a stack is read it stands by AWS's roll-up, which can be wrong.
+        let unread = self.app.overview.unread;
+        let order = match screen.set.is_none() && unread > 0 {
+            true => format!("{unread} not read yet · {}", screen.order.label()),
+            false => screen.order.label().to_owned(),
+        };
+        let arrangement = Arrangement { status: screen.status.map(Standing::word), order: &order };
         self.list_status(canvas, &screen.list, &arrangement);
         self.peek(canvas, || {
             let family = screen.with_descendants(estate, vec![*screen.list.selected()?]);
@@ -122,7 +130,7 @@ impl View<'_> {
 
     fn stack_name(self, screen: &StacksScreen, stack: &Stack) -> Line<'static> {
         let estate = &self.app.estate;
-        let mut line = match estate.ancestors(stack).next() {
+        match estate.ancestors(stack).next() {
             None => plain(&stack.name).into(),
             Some(parent) => {
                 let lead = match screen.is_tree() {
@@ -131,18 +139,7 @@ impl View<'_> {
                 };
                 Line::from(vec![span(lead, self.theme.dim()), plain(own_name(stack, parent))])
             }
-        };
-        // Without room for their columns, a name alone could be any of several stacks.
-        if self.geometry.inner_width < WIDE && stack.parent().is_none() {
-            let account = estate.account_label(&stack.scope.account);
-            let parts = [
-                (screen.roll.many_regions, &*stack.scope.region),
-                (screen.roll.many_accounts, account),
-            ];
-            let shown = parts.into_iter().filter(|it| it.0);
-            line.extend(shown.map(|(_, part)| span(format!(" {part}"), self.theme.dim())));
         }
-        line
     }
 
     /// What is being done to the stack, or else how it stands.
@@ -212,7 +209,10 @@ impl View<'_> {
     /// The finding that most needs attention, so that the list alone says what happened.
     fn worst_of(self, stack: &Stack) -> Option<Line<'static>> {
         let findings = stack.resources.iter().filter_map(Resource::worst_finding);
-        let worst = findings.filter(|it| it.needs_attention()).min_by_key(|it| it.rank())?;
-        Some(joined([padded(self.judgement(worst), 9).into(), self.headline(worst)]))
+        let worst = findings.filter(|it| !it.is_folded()).min_by_key(|it| it.rank())?;
+        Some(joined([
+            padded(self.judgement(worst), if worst.needs_attention() { 9 } else { 11 }).into(),
+            self.headline(worst),
+        ]))
     }
 }

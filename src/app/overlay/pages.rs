@@ -13,7 +13,7 @@ const LEGEND: [(Tone, &str, &str); 7] = [
     (Tone::Danger, "✗ DRIFTED", "Something needs attention"),
     (Tone::Warning, "? UNKNOWN", "AWS could not check it, or part of it"),
     (Tone::Plain, "· NOT_CHECKED", "No full detection has run"),
-    (Tone::Warning, "~ OUTDATED", "In sync when checked, but deployed since"),
+    (Tone::Warning, "~ OUTDATED", "In sync when checked, but deployed or edited directly since"),
     (Tone::Code, "≈ SETTLED", "All that differs is equivalent or accepted"),
     (Tone::Good, "✓ IN_SYNC", "Matches its template, as far as AWS compares"),
     (Tone::Dim, "- SKIPPED", "Nothing is live"),

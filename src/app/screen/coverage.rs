@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use itertools::{Either, Itertools};
 
-use super::{Place, family};
+use super::{Place, Tab, family};
 use crate::app::list::List;
 use crate::model::{Coverage, Estate, GapKind, Resource, Stack, StackId, Standing};
 
@@ -64,6 +64,8 @@ pub struct CoverageScreen {
     /// The stack that the user came from, and whether only it and its nested stacks are shown.
     pub stack: Option<StackId>,
     pub narrowed: bool,
+    /// The tab to back out to, if the user was inside a stack.
+    pub came_from: Option<Tab>,
     pub shares: IndexMap<Slice, Share>,
     pub coverage: Coverage,
     /// Left out because their inventory is not known.

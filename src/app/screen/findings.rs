@@ -18,11 +18,21 @@ pub struct FindingsScreen {
     pub by_spread: bool,
     /// Since the earlier report.
     pub fixed: Vec<Earlier>,
+    /// The row last re-checked. It stays under the cursor even once its finding has gone.
+    kept: Option<Row>,
 }
 
 impl FindingsScreen {
     fn all<'a>(&self, overview: &'a Overview) -> &'a [Row] {
         if self.unfolded { &overview.inbox.rows } else { overview.inbox.open() }
+    }
+
+    pub fn row<'a>(&'a self, overview: &'a Overview, key: &Key) -> Option<&'a Row> {
+        overview.finding(key).or(self.kept.as_ref().filter(|row| row.key == *key))
+    }
+
+    pub fn keep_selected(&mut self, overview: &Overview) {
+        self.kept = self.list.selected().and_then(|key| self.row(overview, key)).cloned();
     }
 
     pub fn refresh(&mut self, overview: &Overview) {
@@ -31,11 +41,19 @@ impl FindingsScreen {
             .filter(|row| self.severity.is_none_or(|it| it == row.finding.severity))
             .sorted_by_key(|row| self.by_spread.then_some(row.places.len()))
             .map(|row| row.key.clone());
-        self.list.fill(rows.collect(), all.len(), |key| text(overview, key));
+        let mut rows = rows.collect_vec();
+        self.kept.take_if(|row| self.list.pinned() != Some(&row.key));
+        let gone = self.kept.as_ref().filter(|row| overview.finding(&row.key).is_none());
+        if let Some(row) = gone {
+            rows.insert(self.list.cursor.at.min(rows.len()), row.key.clone());
+        }
+        let total = all.len() + usize::from(gone.is_some());
+        self.list
+            .fill(rows, total, |key| overview.finding(key).or(gone).map(text).unwrap_or_default());
     }
 
     pub fn search(&mut self, overview: &Overview) {
-        self.list.search(|key| text(overview, key));
+        self.list.search(|key| overview.finding(key).map(text).unwrap_or_default());
     }
 
     /// Filters by the next severity that occurs, and after the last by none.
@@ -45,10 +63,7 @@ impl FindingsScreen {
     }
 }
 
-fn text(overview: &Overview, key: &Key) -> String {
-    let Some(Row { finding, label, resource_type, places, .. }) = overview.finding(key) else {
-        return String::new();
-    };
+fn text(Row { finding, label, resource_type, places, .. }: &Row) -> String {
     let (severity, verdict) = (finding.severity.as_str(), finding.verdict.as_str());
     let change = finding.change.map_or("", |change| change.as_str());
     let path = finding.difference().map_or("", |difference| &difference.path);

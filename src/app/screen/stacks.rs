@@ -128,14 +128,16 @@ impl StacksScreen {
         stack.resources.iter().find(|resource| search::holds(&search::fold(ids(resource)), query))
     }
 
-    /// Whether every stack must be read: to sort by coverage, or because the query names no
+    /// Whether every stack must be read: to sort by coverage, to filter by status, or because the query names no
     /// stack and so may be a resource's id.
     pub fn needs_all(&self, estate: &Estate) -> bool {
         let query = self.list.cursor.query.value().trim();
         let mut shown = self.list.rows().take(100).filter_map(|&at| estate.stack_at(at));
         let is_named = |stack| search::holds(&search::fold(names(estate, stack)), query);
         self.set.is_none()
-            && (self.order == Order::Coverage || query.len() >= 3 && !shown.any(is_named))
+            && (self.order == Order::Coverage
+                || self.status.is_some()
+                || query.len() >= 3 && !shown.any(is_named))
     }
 
     /// These rows, each followed by all that is nested in it.

@@ -186,3 +186,19 @@ fn an_idle_dashboard_asks_for_no_frames_but_for_ages() {
     driver.press("r");
     assert!(idle.as_secs() >= 30 && driver.app.next_tick().as_millis() <= 100);
 }
+
+#[test]
+fn the_status_filter_reads_every_stack_since_a_roll_up_can_hide_drift() {
+    let (mut driver, first) = many_stacks(Setup::default());
+    driver.shows("100 not read yet");
+    assert_eq!(first.len() + requests(driver.press("f")).len(), 100);
+}
+
+#[test]
+fn coverage_opens_on_the_stack_that_is_open_and_backs_out_to_it() {
+    let mut driver = Driver::settled(Setup::default());
+    driver.press("enter 4");
+    driver.shows("Coverage of payments · 6 of 7 checked");
+    driver.press("esc");
+    assert!(driver.selected_row().contains("ApiGroup"));
+}

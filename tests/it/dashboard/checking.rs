@@ -174,3 +174,14 @@ fn accepting_needs_a_reason_folds_the_finding_and_can_be_undone() {
     driver.shows("1 accepted folded");
     assert_eq!(driver.press("U"), [Effect::Rules(RuleChange::Remove(added.clone()))]);
 }
+
+#[test]
+fn a_fixed_finding_stays_under_the_cursor_and_offers_nothing_more() {
+    let mut driver = Driver::settled(Setup::default());
+    driver.press("3 / D e l a y enter r");
+    driver.receive([rechecked("payments", queue("Orders", 5))]);
+    let row = driver.selected_row();
+    assert!(row.contains("✓ fixed") && row.contains("DelaySeconds"), "{row}");
+    driver.press("a");
+    driver.hides("Reason");
+}

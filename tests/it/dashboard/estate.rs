@@ -151,3 +151,43 @@ fn console_links_follow_the_partition() {
     assert!(link("us-gov-west-1").starts_with("https://console.amazonaws-us-gov.com/"));
     assert!(link("cn-north-1").starts_with("https://console.amazonaws.cn/"));
 }
+
+#[test]
+fn the_reply_to_a_recheck_wins_whatever_time_aws_gives_it() {
+    for checked_at in [None, Some(ago(5)), Some(ago(9_000))] {
+        let mut reply = rechecked("app", queue("Orders", 50));
+        if let Event::Rechecked { result: Ok(resource), .. } = &mut reply {
+            resource.record.as_mut().unwrap().checked_at = checked_at;
+        }
+        let stack =
+            stack(app(DriftStatus::InSync, vec![queue("Orders", 5)]).into_iter().chain([reply]));
+        assert_eq!((stack.standing, gap(&stack, "Orders")), (Standing::Drifted, None));
+    }
+}
+
+#[test]
+fn a_slow_local_clock_does_not_turn_an_old_record_into_an_answer() {
+    let misses = [("Orders".to_owned(), "AccessDenied".to_owned())].into();
+    let failed =
+        Detection { started_at: Some(ago(2)), ended_at: ago(60), misses, ..Detection::default() };
+    let events = app(DriftStatus::InSync, vec![queue("Orders", 5)]).into_iter();
+    assert_eq!(
+        stack(events.chain([Event::Detected(id("app"), failed)])).standing,
+        Standing::Unknown
+    );
+}
+
+#[test]
+fn last_results_are_incomplete_after_only_a_recheck_or_when_all_are_overtaken() {
+    let database = unchecked("Database", "AWS::RDS::DBInstance");
+    assert!(stack(app(DriftStatus::InSync, vec![queue("Orders", 5), database])).doubt().is_some());
+    let updated = Resource { updated_at: Some(ago(2)), ..queue("Orders", 5) };
+    assert!(stack(app(DriftStatus::InSync, vec![updated])).doubt().is_some());
+}
+
+#[test]
+fn an_instance_that_was_edited_directly_does_not_look_in_sync() {
+    let edited = Event::Compared { stack: id("app"), diverged: true };
+    let events = app(DriftStatus::InSync, vec![queue("Orders", 5)]).into_iter().chain([edited]);
+    assert_eq!(stack(events).standing, Standing::Outdated);
+}
