@@ -1,5 +1,6 @@
 //! Finds out whose each profile's credentials are, and which of them reach an account.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures_util::future::join_all;
@@ -8,7 +9,7 @@ use tokio::sync::OnceCell;
 
 use super::context::Context;
 use super::{Regions, regions};
-use crate::aws::{Link, Login};
+use crate::aws::{Link, Locked, Login};
 use crate::model::{Caller, Cause, Event, Failure, Scope, SourceState, Topic};
 
 /// A disabled or mistyped region must not make good credentials look bad.
@@ -21,6 +22,8 @@ pub(super) struct Home {
     /// Set once the names of its organization's accounts have been asked for.
     pub names_asked: OnceCell<()>,
     connection: OnceCell<Connection>,
+    /// The listings that were given up for want of a connection.
+    forgone: Locked<BTreeMap<Topic, Failure>>,
 }
 
 #[derive(Debug)]
@@ -39,7 +42,12 @@ impl Connection {
 
 impl Home {
     pub fn new(login: Arc<Login>) -> Self {
-        Self { login, names_asked: OnceCell::new(), connection: OnceCell::new() }
+        Self {
+            login,
+            names_asked: OnceCell::new(),
+            connection: OnceCell::new(),
+            forgone: Locked::default(),
+        }
     }
 
     pub fn connection(&self) -> Option<&Connection> {
@@ -57,12 +65,28 @@ impl Home {
 
     /// A failure is reported as a source, and is tried again by the next who asks.
     /// `fallback` serves where no region is set.
-    pub async fn connect(
+    async fn connect(
         &self,
         context: &Context,
         fallback: Option<&str>,
     ) -> Result<&Connection, Failure> {
         self.connection.get_or_try_init(|| Box::pin(self.establish(context, fallback))).await
+    }
+
+    /// Connects in order to list `topic`.
+    pub async fn connect_for(
+        &self,
+        context: &Context,
+        topic: Topic,
+    ) -> Result<&Connection, Failure> {
+        if self.forgone.lock().remove(&topic).is_some() {
+            context.report(self.login.source(topic), SourceState::Done);
+        }
+        let establish = async {
+            let outcome = self.establish(context, None).await;
+            outcome.inspect_err(|failure| drop(self.forgone.lock().insert(topic, failure.clone())))
+        };
+        self.connection.get_or_try_init(|| Box::pin(establish)).await
     }
 
     async fn establish(
@@ -93,6 +117,10 @@ impl Home {
         let (profile, endpoint) = (self.login.name().cloned(), self.login.endpoint());
         let caller = Caller { profile, account, arn, regions, endpoint };
         context.emit(Event::Connected(caller.clone()));
+        // This success has cleared the error that stood for them, and they are still not listed.
+        for (&topic, failure) in self.forgone.lock().iter() {
+            context.report(self.login.source(topic), SourceState::Failed(failure.clone()));
+        }
         Ok(Connection { caller, link })
     }
 

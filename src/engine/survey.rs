@@ -77,7 +77,7 @@ pub(super) async fn run(context: &Context, filter: &Filter<'_>, found: Found<'_>
 impl Survey<'_> {
     async fn profile(&self, home: &Home) {
         let mut head_starts = self.head_starts(home);
-        let connection = match home.connect(self.context, None).await {
+        let connection = match home.connect_for(self.context, Topic::Stacks).await {
             Ok(connection) => connection,
             Err(failure) => return self.fail(failure),
         };

@@ -95,7 +95,9 @@ async fn assert_right_or_incomplete(rate: f64, kinds: &[Fault]) {
             let excused = &*stack.name == "parent" && !doubts.is_empty();
             assert!(verdict(stack) == *wanted || excused, "seed {seed}: {stack:#?}");
         }
-        assert!(!doubts.is_empty() || verdicts(&rig) == expected, "seed {seed}");
+        if doubts.is_empty() {
+            assert_eq!(verdicts(&rig), expected, "seed {seed}");
+        }
         assert!(doubts.iter().all(|it| it.len() < 400 && !it.contains('{')), "{doubts:#?}");
         incomplete += usize::from(!doubts.is_empty());
     }

@@ -51,7 +51,7 @@ fn selects(pattern: &Pattern<'_>, id: &StackSetId) -> bool {
 
 impl Listing<'_> {
     async fn profile(&self, home: &Home) {
-        if let Ok(connection) = home.connect(self.context, None).await {
+        if let Ok(connection) = home.connect_for(self.context, Topic::StackSets).await {
             join_all(connection.scopes().map(|scope| self.scope(home, scope))).await;
         }
     }

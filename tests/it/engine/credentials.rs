@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use cfndrift::internal::engine::Settings;
 use cfndrift::internal::model::{Activity, Event, Priority, Request, Standing};
-use cfndrift::internal::sim::{Fault, Resource, Simulator, Stack};
+use cfndrift::internal::sim::{Fault, Faults, Resource, Simulator, Stack};
 
 use super::rig::{Rig, aws};
 
@@ -56,4 +56,20 @@ async fn a_dashboard_that_starts_with_expired_credentials_lists_once_they_are_re
     rig.wait(Duration::from_secs(10)).await;
     assert_eq!(rig.names().len(), 30);
     assert!(!rig.doubts().concat().contains("expired"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_later_connection_does_not_hide_that_the_stacks_were_never_listed() {
+    let aws = estate();
+    aws.inject("GetCallerIdentity", Fault::ServerError, usize::MAX);
+    let mut rig = dashboard(&aws).listed().await;
+    rig.assert_only_doubt("kept failing GetCallerIdentity");
+
+    aws.set_faults(Faults::default());
+    rig.ask(Request::ListStackSets).await;
+    rig.assert_only_doubt("kept failing GetCallerIdentity");
+
+    rig.ask(Request::ListStacks).await;
+    assert_eq!(rig.names().len(), 30);
+    assert!(!rig.doubts().concat().contains("GetCallerIdentity"));
 }
