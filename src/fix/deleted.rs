@@ -55,7 +55,8 @@ fn definition(sheet: &mut Sheet, template: &Template, logical_id: &str, reveal: 
     if let Some(path) = template.construct_path(logical_id) {
         sheet.spans([(Tone::Dim, "CDK construct "), (Tone::Strong, path)]);
     }
-    sheet.code(&definition).choice("Copy the definition", Action::Copy(definition));
+    let masked = template.definition(logical_id, false).unwrap_or_default();
+    sheet.code(&definition).choice("Copy the definition", Action::Copy(masked));
 
     sheet.heading("What refers to it");
     let references = template.references(logical_id);

@@ -276,6 +276,29 @@ mod tests {
     }
 
     #[test]
+    fn nothing_that_is_copied_holds_a_secret_even_while_they_are_revealed() {
+        let properties = |timeout: u8, password: &str| json!({ "Timeout": timeout, "Environment": { "Variables": { "DB_PASSWORD": password } } });
+        let (kind, deployed) = ("AWS::Lambda::Function", properties(3, "hunter2"));
+        let template = json!({ "Resources": { "It": { "Type": kind, "Properties": deployed } } });
+        for resource in [
+            drifted(kind, "f", deployed.clone(), properties(9, "hunter3")),
+            fixture::deleted(kind, "f"),
+        ] {
+            let estate = fixture::estate([resource]);
+            let stack = fixture::stack(&estate);
+            let (mut inquiry, asked) = Inquiry::ways(stack, &stack.resources[0]);
+            assert!(
+                inquiry
+                    .answer(reply(&asked[0], Reply::Template(Ok(format!("{template:#}")))))
+                    .is_empty()
+            );
+            let sheet = inquiry.sheet(&estate, View { reveal: true, ..fixture::view() });
+            let copied = format!("{:?}", sheet.actions());
+            assert!(copied.contains("Timeout") && !copied.contains("hunter"), "{copied}");
+        }
+    }
+
+    #[test]
     fn a_preview_is_never_called_safe_while_part_of_it_is_unknown() {
         let unread = vec![("Database".to_owned(), Failure::new(Cause::Denied, "Denied."))];
         let partial = previewing(Vec::new(), unread);

@@ -1,4 +1,6 @@
 //! The ways to fix one resource: undo by hand, revert the stack, or keep the change.
+//!
+//! Commands and patches are made to be copied, so they hold no secret even while values are revealed.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -19,24 +21,18 @@ pub(super) struct LastPatch(Arc<Mutex<Option<Arc<Patch>>>>);
 #[derive(Debug)]
 struct Patch {
     resource: Resource,
-    reveal: bool,
     text: String,
     outcomes: Vec<Outcome>,
 }
 
 impl LastPatch {
-    fn get(&self, template: &Template, resource: &Resource, reveal: bool) -> Arc<Patch> {
+    fn get(&self, template: &Template, resource: &Resource) -> Arc<Patch> {
         let mut last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        last.take_if(|patch| patch.resource != *resource || patch.reveal != reveal);
+        last.take_if(|patch| patch.resource != *resource);
         let make = || {
-            let codified = Codified::new(template, [resource], Options { reveal, suspect: false });
+            let codified = Codified::new(template, [resource], Options::default());
             let text = codified.patch(template.file_name());
-            Arc::new(Patch {
-                resource: resource.clone(),
-                reveal,
-                text,
-                outcomes: codified.outcomes,
-            })
+            Arc::new(Patch { resource: resource.clone(), text, outcomes: codified.outcomes })
         };
         last.get_or_insert_with(make).clone()
     }
@@ -61,7 +57,7 @@ pub(super) fn sheet(
         sheet.heading("Keep it: change the template");
         if let Some(template) = facts.template.or_explain(&mut sheet, "the template", context.view)
         {
-            keep(&mut sheet, context, template, &last.get(template, resource, context.view.reveal));
+            keep(&mut sheet, context, template, &last.get(template, resource));
         }
     } else if resource.record.is_some() && resource.gap.is_none() {
         sheet.gap().good("There is nothing to fix.");
@@ -73,7 +69,7 @@ pub(super) fn sheet(
 
 fn undo(sheet: &mut Sheet, context: &Context, resource: &Resource) {
     let access = Access::to(context.stack, context.estate);
-    let undo = Undo::of(resource, &access, context.view.reveal);
+    let undo = Undo::of(resource, &access, false);
     for step in &undo.steps {
         sheet.command(&step.label, &step.command);
     }

@@ -28,7 +28,7 @@ pub enum Obstacle {
     NoResource,
     #[error("the live value is a secret; put it in a parameter or a dynamic reference")]
     Secret,
-    #[error("the patch would show a line that holds a secret; reveal secrets to get it")]
+    #[error("the patch would show a line that holds a secret; `codify --show-secrets` does")]
     BesideSecret,
     #[error("a template would read the live value as a function or a dynamic reference")]
     ReadsAsCode,

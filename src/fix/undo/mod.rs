@@ -37,7 +37,7 @@ impl Step {
 /// Why there is no command for a finding.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 pub enum Refusal {
-    #[error("the command would need a secret; reveal secrets to get it")]
+    #[error("the command would hold a secret, which only `cfndrift undo --show-secrets` prints")]
     Secret,
     #[error("the command would need a value that the record holds only as a mask")]
     Masked,
