@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use tui_input::Input;
 
-use super::search;
+use super::search::{Found, Texts};
 
 /// A step through rows or lines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,7 +70,7 @@ pub struct List<K> {
     /// The rows that pass the status filter, in order.
     candidates: Vec<K>,
     /// The searchable text of each candidate. Built only once there is a query.
-    texts: Vec<String>,
+    texts: Option<Texts>,
     /// Positions in `candidates`.
     shown: Vec<usize>,
 }
@@ -81,7 +81,7 @@ impl<K> Default for List<K> {
             cursor: Cursor::default(),
             marks: HashSet::new(),
             candidates: Vec::new(),
-            texts: Vec::new(),
+            texts: None,
             shown: Vec::new(),
         }
     }
@@ -89,34 +89,29 @@ impl<K> Default for List<K> {
 
 impl<K: Clone + Eq + Hash> List<K> {
     /// Replaces the rows. `total` counts also those that the status filter left out.
-    pub fn fill(&mut self, rows: Vec<K>, total: usize, text: impl Fn(&K) -> String) {
+    pub fn fill(&mut self, rows: Vec<K>, total: usize, text: impl Fn(&K, &mut String)) {
         let selected = self.pinned().cloned();
         self.candidates = rows;
         self.cursor.total = total;
-        self.texts = Vec::new();
+        self.texts = None;
         self.show(selected.as_ref(), text);
     }
 
     /// Applies a changed query to the same rows, and starts again from the best match.
-    pub fn search(&mut self, text: impl Fn(&K) -> String) {
+    pub fn search(&mut self, text: impl Fn(&K, &mut String)) {
         let cleared = self.cursor.query.value().is_empty();
         let selected = self.pinned().filter(|_| cleared).cloned();
         self.cursor.held = selected.is_some();
         self.show(selected.as_ref(), text);
     }
 
-    fn show(&mut self, selected: Option<&K>, text: impl Fn(&K) -> String) {
+    fn show(&mut self, selected: Option<&K>, text: impl Fn(&K, &mut String)) {
         let query = self.cursor.query.value().trim();
-        self.shown = if query.is_empty() {
-            (0..self.candidates.len()).collect()
-        } else {
-            if self.texts.is_empty() {
-                self.texts = self.candidates.iter().map(|key| search::fold(text(key))).collect();
-            }
-            search::matches(query, &self.texts)
+        let Found { rows, fuzzy } = match query {
+            "" => Found { rows: (0..self.candidates.len()).collect(), fuzzy: false },
+            _ => self.texts.get_or_insert_with(|| Texts::new(&self.candidates, text)).find(query),
         };
-        let best = self.shown.first().and_then(|&at| self.texts.get(at));
-        self.cursor.fuzzy = best.is_some_and(|text| !search::holds(text, query));
+        (self.shown, self.cursor.fuzzy) = (rows, fuzzy);
         self.cursor.shown = self.shown.len();
         if !selected.is_some_and(|key| self.select(key)) {
             let at = if self.cursor.held { self.cursor.at } else { 0 };

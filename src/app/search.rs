@@ -1,6 +1,7 @@
 //! Which rows a typed filter keeps.
 
 use frizbee::{Config, Matcher};
+use itertools::Itertools;
 
 /// In a row's text, what follows this is matched only exactly. Among hundreds of resource ids
 /// any fuzzy query would find its letters.
@@ -15,28 +16,68 @@ pub fn fold(mut text: String) -> String {
     }
 }
 
+/// Appends `words`, each with a space after it.
+pub fn write_words<'a>(out: &mut String, words: impl IntoIterator<Item = &'a str>) {
+    out.extend(words.into_iter().flat_map(|word| [word, " "]));
+}
+
 /// Whether folded `text` holds every word of the query.
 pub fn holds(text: &str, query: &str) -> bool {
     query.to_lowercase().split_whitespace().all(|word| text.contains(word))
 }
 
-/// The positions of the folded `texts` that match.
-///
-/// Rows that hold every word keep their order, so the worst stays first. Only if there are none
-/// does the query match fuzzily, best first.
-pub fn matches(query: &str, texts: &[String]) -> Vec<usize> {
-    let query = query.to_lowercase();
-    let words: Vec<&str> = query.split_whitespace().collect();
-    let exact =
-        texts.iter().enumerate().filter(|(_, text)| words.iter().all(|it| text.contains(it)));
-    let exact: Vec<usize> = exact.map(|(at, _)| at).collect();
-    if !exact.is_empty() {
-        return exact;
+/// The folded text of many rows in one buffer, since an allocation for each of 100,000 would cost
+/// more than searching them.
+#[derive(Clone, Debug, Default)]
+pub struct Texts {
+    all: String,
+    ends: Vec<usize>,
+}
+
+impl Texts {
+    /// `write` appends a row's text.
+    pub fn new<R>(rows: impl IntoIterator<Item = R>, write: impl Fn(R, &mut String)) -> Self {
+        let mut texts = Self::default();
+        let mut text = String::new();
+        for row in rows {
+            text.clear();
+            write(row, &mut text);
+            text = fold(text);
+            texts.all.push_str(&text);
+            texts.ends.push(texts.all.len());
+        }
+        texts
     }
-    let names: Vec<&str> =
-        texts.iter().map(|text| text.split_once(EXACT_ONLY).map_or(&**text, |it| it.0)).collect();
-    let found = Matcher::from_query(&query, &Config::default()).match_list(&names);
-    found.into_iter().map(|found| found.index as usize).collect()
+
+    fn iter(&self) -> impl Iterator<Item = &str> {
+        let starts = std::iter::once(&0).chain(&self.ends);
+        starts.zip(&self.ends).map(|(&start, &end)| self.all.get(start..end).unwrap_or_default())
+    }
+
+    /// Rows that hold every word keep their order, so the worst stays first. Only if there are
+    /// none does the query match fuzzily, best first.
+    pub fn find(&self, query: &str) -> Found {
+        let query = query.to_lowercase();
+        let words: Vec<&str> = query.split_whitespace().collect();
+        let rows: Vec<usize> =
+            self.iter().positions(|text| words.iter().all(|it| text.contains(it))).collect();
+        if !rows.is_empty() {
+            return Found { rows, fuzzy: false };
+        }
+        let names: Vec<&str> =
+            self.iter().map(|text| text.split_once(EXACT_ONLY).map_or(text, |it| it.0)).collect();
+        let found = Matcher::from_query(&query, &Config::default()).match_list(&names);
+        Found {
+            fuzzy: !found.is_empty(),
+            rows: found.into_iter().map(|it| it.index as usize).collect(),
+        }
+    }
+}
+
+pub struct Found {
+    pub rows: Vec<usize>,
+    /// No row holds the query's words, so these only resemble it.
+    pub fuzzy: bool,
 }
 
 #[cfg(test)]
@@ -45,7 +86,7 @@ mod tests {
 
     fn found(query: &str) -> Vec<usize> {
         let texts = ["Payments-prod\nApiGroup sg-0a1b", "pipeline-roles-odd", "prod-search"];
-        matches(query, &texts.map(|text| fold(text.to_owned())))
+        Texts::new(texts, |text, out| out.push_str(text)).find(query).rows
     }
 
     #[test]

@@ -8,7 +8,8 @@ use super::Overlay;
 use crate::app::action::{Action, bindings};
 use crate::app::input::edit;
 use crate::app::list::{Cursor, Motion};
-use crate::app::{App, Effect, Switch, search};
+use crate::app::search::{EXACT_ONLY, Texts};
+use crate::app::{App, Effect, Switch};
 
 /// Offered to save typing. Any other region can be typed in full.
 const REGIONS: &str = "all us-east-1 us-east-2 us-west-1 us-west-2 ca-central-1 sa-east-1 \
@@ -77,9 +78,10 @@ impl App {
             );
         }
         if !query.is_empty() {
-            let text =
-                |it: &Entry| search::fold(format!("{}{}{}", it.name, search::EXACT_ONLY, it.help));
-            let found = search::matches(query, &entries.iter().map(text).collect_vec());
+            let texts = Texts::new(&entries, |it, out| {
+                *out += &format!("{}{EXACT_ONLY}{}", it.name, it.help)
+            });
+            let found = texts.find(query).rows;
             // What is typed in full is offered as it stands, unless it begins a known name.
             let typed = Entry::switching(query)
                 .filter(|_| self.is_live() && !entries.iter().any(|it| it.name.starts_with(query)));

@@ -129,6 +129,6 @@ impl CoverageScreen {
     }
 }
 
-fn text(slice: &Slice) -> String {
-    slice.label().to_owned()
+fn text(slice: &Slice, out: &mut String) {
+    out.push_str(slice.label());
 }

@@ -49,11 +49,11 @@ impl FindingsScreen {
         }
         let total = all.len() + usize::from(gone.is_some());
         self.list
-            .fill(rows, total, |key| overview.finding(key).or(gone).map(text).unwrap_or_default());
+            .fill(rows, total, |key, out| out.extend(overview.finding(key).or(gone).map(text)));
     }
 
     pub fn search(&mut self, overview: &Overview) {
-        self.list.search(|key| overview.finding(key).map(text).unwrap_or_default());
+        self.list.search(|key, out| out.extend(overview.finding(key).map(text)));
     }
 
     /// Filters by the next severity that occurs, and after the last by none.

@@ -91,11 +91,13 @@ impl ResourcesScreen {
                 self.status.as_ref().is_none_or(|it| *it == shown_status(estate, resource));
             (passes || self.list.pinned() == Some(&place)).then_some(place)
         });
-        self.list.fill(rows.collect(), all.len(), |place| text(estate, place, &self.among));
+        self.list.fill(rows.collect(), all.len(), |place, out| {
+            *out += &text(estate, place, &self.among)
+        });
     }
 
     pub fn search(&mut self, estate: &Estate) {
-        self.list.search(|place| text(estate, place, &self.among));
+        self.list.search(|place, out| *out += &text(estate, place, &self.among));
     }
 
     /// Filters by the next status that occurs, and after the last by none.

@@ -26,11 +26,11 @@ impl StackSetsScreen {
             .sorted_by_key(|&(standing, id)| ((!self.by_name).then_some(standing), id))
             .map(|(_, id)| id.clone())
             .collect();
-        self.list.fill(rows, self.census.total(), |id| text(estate, id));
+        self.list.fill(rows, self.census.total(), |id, out| *out += &text(estate, id));
     }
 
     pub fn search(&mut self, estate: &Estate) {
-        self.list.search(|id| text(estate, id));
+        self.list.search(|id, out| *out += &text(estate, id));
     }
 }
 

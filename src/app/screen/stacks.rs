@@ -9,7 +9,7 @@ use super::roll::Roll;
 use crate::app::list::{List, cycle};
 use crate::app::overview::Census;
 use crate::app::search::{self, EXACT_ONLY};
-use crate::model::{Estate, Resource, Stack, StackSetId, Standing, Tally};
+use crate::model::{Estate, Instance, Resource, Stack, StackSetId, Standing, Tally};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Order {
@@ -95,12 +95,13 @@ impl StacksScreen {
             self.status.is_none_or(|wanted| wanted == standing) || pinned == Some(at)
         });
         self.census = census;
-        self.list.fill(rows, census.total(), |&at| text(estate, at, self.set.is_some()));
+        self.list
+            .fill(rows, census.total(), |&at, out| write_text(estate, at, self.set.is_some(), out));
         self.regrid();
     }
 
     pub fn search(&mut self, estate: &Estate) {
-        self.list.search(|&at| text(estate, at, self.set.is_some()));
+        self.list.search(|&at, out| write_text(estate, at, self.set.is_some(), out));
         self.regrid();
     }
 
@@ -125,7 +126,10 @@ impl StacksScreen {
         if query.is_empty() || search::holds(&stack.name.to_lowercase(), query) {
             return None;
         }
-        stack.resources.iter().find(|resource| search::holds(&search::fold(ids(resource)), query))
+        stack
+            .resources
+            .iter()
+            .find(|resource| search::holds(&search::fold(ids(resource).join(" ")), query))
     }
 
     /// Whether every stack must be read: to sort by coverage, to filter by status, or because the query names no
@@ -133,7 +137,7 @@ impl StacksScreen {
     pub fn needs_all(&self, estate: &Estate) -> bool {
         let query = self.list.cursor.query.value().trim();
         let mut shown = self.list.rows().take(100).filter_map(|&at| estate.stack_at(at));
-        let is_named = |stack| search::holds(&search::fold(names(estate, stack)), query);
+        let is_named = |stack| search::holds(&search::fold(names(estate, stack).join(" ")), query);
         self.set.is_none()
             && (self.order == Order::Coverage
                 || self.status.is_some()
@@ -201,22 +205,23 @@ impl StacksScreen {
     }
 }
 
-fn text(estate: &Estate, at: usize, as_instance: bool) -> String {
-    let Some(stack) = estate.stack_at(at) else { return String::new() };
-    let mut text = if as_instance { columns(estate, stack) } else { names(estate, stack) };
-    text.push(EXACT_ONLY);
-    text.extend(stack.resources.iter().map(ids));
-    text
+fn write_text(estate: &Estate, at: usize, as_instance: bool, out: &mut String) {
+    let Some(stack) = estate.stack_at(at) else { return };
+    match stack.instance.as_ref().filter(|_| as_instance) {
+        Some(instance) => search::write_words(out, columns(estate, stack, instance)),
+        None => search::write_words(out, names(estate, stack)),
+    }
+    out.push(EXACT_ONLY);
+    search::write_words(out, stack.resources.iter().flat_map(ids));
 }
 
-fn names(estate: &Estate, stack: &Stack) -> String {
+fn names<'a>(estate: &'a Estate, stack: &'a Stack) -> [&'a str; 5] {
     let account = estate.account_name(&stack.scope.account).unwrap_or_default();
     let state = stack.state().map_or("", |state| &state.0);
-    [&stack.name, &*stack.scope.region, &stack.scope.account, account, state].join(" ")
+    [&stack.name, &stack.scope.region, &stack.scope.account, account, state]
 }
 
-fn columns(estate: &Estate, stack: &Stack) -> String {
-    let Some(instance) = &stack.instance else { return String::new() };
+fn columns<'a>(estate: &'a Estate, stack: &'a Stack, instance: &'a Instance) -> [&'a str; 7] {
     [
         estate.account_name(&stack.scope.account).unwrap_or_default(),
         &stack.scope.account,
@@ -226,9 +231,8 @@ fn columns(estate: &Estate, stack: &Stack) -> String {
         &instance.deployment,
         instance.deployment_reason.as_deref().unwrap_or_default(),
     ]
-    .join(" ")
 }
 
-fn ids(resource: &Resource) -> String {
-    format!("{} {} ", resource.logical_id, resource.physical_id.as_deref().unwrap_or_default())
+fn ids(resource: &Resource) -> [&str; 2] {
+    [&resource.logical_id, resource.physical_id.as_deref().unwrap_or_default()]
 }
