@@ -67,9 +67,11 @@ impl View<'_> {
             lines.extend(self.wrapped(&flag, self.theme.warning()));
         }
         if lines.len() < self.geometry.peek {
-            let aws = head.aws_status().map(|it| format!("AWS says {} · ", it.as_str()));
+            let aws = head.aws_status().map(|it| format!("AWS says {}", it.as_str()));
+            let unit = head.instance.as_ref().and_then(|instance| instance.unit.as_deref());
+            let arn = head.id.arn().unwrap_or("it has no stack");
             lines.push(
-                self.dim(aws.unwrap_or_default() + head.id.arn().unwrap_or("it has no stack")),
+                self.dim([aws.as_deref(), unit, Some(arn)].into_iter().flatten().join(" · ")),
             );
         }
         lines

@@ -25,11 +25,11 @@ impl View<'_> {
         );
         let columns = [
             Column::growing("STACK", 18, 46).only_if(stack.is_none()),
-            Column::growing("RESOURCE", 14, 26).name(),
+            Column::growing("RESOURCE", 14, screen.longest_id.clamp(14, 56)).name(),
             Column::growing("TYPE", 16, 32).from(if stack.is_some() { 100 } else { 150 }),
             Column::fixed("STATUS", 15),
             Column::fixed("CHECKED", 8).from(100),
-            Column::growing("", if stack.is_some() { 40 } else { 12 }, usize::MAX),
+            Column::growing("", if stack.is_some() { 24 } else { 12 }, usize::MAX),
         ];
         self.table(canvas, &screen.list, &columns, |_, place| {
             let (stack, resource) = place.resolve(estate)?;

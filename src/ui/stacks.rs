@@ -26,7 +26,7 @@ impl View<'_> {
         let (accounts, regions) = (screen.roll.many_accounts, screen.roll.many_regions);
         let scopes = usize::from(accounts) + usize::from(regions);
         let columns = [
-            Column::growing("STACK", 14, 36).name(),
+            Column::growing("STACK", 14, screen.roll.longest_name.clamp(24, 64)).name(),
             Column::growing("ACCOUNT", 12, 18).only_if(accounts),
             Column::fixed("REGION", 14).only_if(regions),
             Column::fixed("DRIFT", 15),

@@ -53,11 +53,19 @@ pub struct ResourcesScreen {
     pub order: Order,
     /// For each of [`STATUSES`].
     pub counts: [usize; STATUSES.len()],
+    pub longest_id: usize,
 }
 
 impl ResourcesScreen {
     pub fn new(among: Among) -> Self {
-        Self { among, list: List::default(), status: None, order: Order::Worst, counts: [0; _] }
+        Self {
+            among,
+            list: List::default(),
+            status: None,
+            order: Order::Worst,
+            counts: [0; _],
+            longest_id: 0,
+        }
     }
 
     pub fn stack(&self) -> Option<&StackId> {
@@ -83,6 +91,7 @@ impl ResourcesScreen {
             Order::Name => all.sort_by_key(|(_, resource)| &resource.logical_id),
             Order::Type => all.sort_by_key(|(_, resource)| &resource.resource_type),
         }
+        self.longest_id = all.iter().map(|(_, it)| it.logical_id.len()).max().unwrap_or(0);
         let counts = all.iter().map(|(_, resource)| shown_status(estate, resource)).counts();
         self.counts = STATUSES.map(|status| counts.get(&status).copied().unwrap_or(0));
         let rows = all.iter().filter_map(|&(stack, resource)| {

@@ -14,6 +14,8 @@ pub struct Roll {
     /// The stacks span several accounts, or several regions, so those columns say something.
     pub many_accounts: bool,
     pub many_regions: bool,
+    /// Of the stacks that are not nested, since those go by a shorter one.
+    pub longest_name: usize,
     is_member: Vec<bool>,
     named_accounts: usize,
 }
@@ -46,6 +48,10 @@ impl Roll {
         let scopes = scopes.filter_map(|&at| Some(&estate.stack_at(at)?.scope));
         self.many_accounts |= !scopes.clone().map(|scope| &scope.account).all_equal();
         self.many_regions |= !scopes.map(|scope| &scope.region).all_equal();
+
+        let stacks = arrivals.iter().filter_map(|&at| estate.stack_at(at));
+        let lengths = stacks.filter(|stack| stack.parent().is_none()).map(|stack| stack.name.len());
+        self.longest_name = lengths.fold(self.longest_name, usize::max);
 
         // An instance's own name is a UUID.
         let name = |&at: &usize| {
