@@ -177,7 +177,7 @@ fn instance(
     let id = present(row.stack_id)
         .map_or_else(|| StackId::of_stackless_instance(set, &scope), StackId::new);
     let detailed = row.stack_instance_status.and_then(|status| status.detailed_status);
-    let deployment = if detailed.is_some() { word(&detailed) } else { word(&row.status) };
+    let deployment = deployment(word(&row.status), word(&detailed));
     let instance = Instance {
         stack_set: set.clone(),
         scope,
@@ -190,4 +190,23 @@ fn instance(
         read_at,
     };
     (id, instance)
+}
+
+/// The detail tells of the last operation alone, which may have succeeded on an INOPERABLE instance.
+fn deployment<'a>(status: &'a str, detailed: &'a str) -> &'a str {
+    let is_ordinary = matches!(status, "CURRENT" | "OUTDATED" | "");
+    if detailed.is_empty() || detailed == "SUCCEEDED" && !is_ordinary { status } else { detailed }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::deployment;
+
+    #[test]
+    fn a_detail_of_success_does_not_hide_an_inoperable_instance() {
+        assert_eq!(deployment("INOPERABLE", "SUCCEEDED"), "INOPERABLE");
+        assert_eq!(deployment("CURRENT", "SUCCEEDED"), "SUCCEEDED");
+        assert_eq!(deployment("OUTDATED", "FAILED"), "FAILED");
+        assert_eq!(deployment("OUTDATED", ""), "OUTDATED");
+    }
 }

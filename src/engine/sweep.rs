@@ -104,7 +104,8 @@ impl Sweep {
         context.emit(match self.plan {
             Plan::Detect => stack_set::run(context.clone(), id.clone(), None).await,
             Plan::Cached => {
-                let outcome = stack_set::read(context, &id, &Urgency::new(Rank::Normal)).await;
+                let read = stack_set::read(context, &id, None, &Urgency::new(Rank::Normal)).await;
+                let outcome = read.and_then(|()| stack_set::vouch_for_last_results(context, &id));
                 Event::StackSetLoaded(id.clone(), outcome)
             }
         });

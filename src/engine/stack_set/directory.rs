@@ -26,6 +26,8 @@ pub(super) struct Known {
     pub template: Option<Arc<str>>,
     /// Its latest drift runs, newest first.
     pub runs: Arc<[Operation]>,
+    /// A deployment was at work on it when it was last read.
+    pub deploying: bool,
     /// Why a drift run has no result for the instance in a scope.
     pub unchecked: Arc<HashMap<Scope, String>>,
     /// Tells the task that follows its run to stop that.
@@ -54,6 +56,7 @@ impl Directory {
             link: link.clone(),
             template: None,
             runs: Arc::default(),
+            deploying: false,
             unchecked: Arc::default(),
             stop: Arc::default(),
         });
@@ -111,6 +114,10 @@ impl Directory {
         let mut instances = self.instances.lock();
         let gone = instances.extract_if(|_, it| it.set == *set && it.listed_at < began);
         gone.map(|(id, placement)| (id, placement.scope)).collect()
+    }
+
+    pub(super) fn each_instance(&self, set: &StackSetId, visit: impl FnMut(&Placement)) {
+        self.instances.lock().values().filter(|it| it.set == *set).for_each(visit);
     }
 
     /// In a steady order.

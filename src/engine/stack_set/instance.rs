@@ -44,7 +44,18 @@ pub(in crate::engine) async fn read_instance(
     }
 
     let read_at = context.now();
-    Ok(load::records_only(differences(&set, instance, urgency).await?, read_at))
+    let records = differences(&set, instance, urgency).await?;
+    match unexplained(instance.drift, &records) {
+        Some(failure) => Err(load::salvage(context, id, records, failure)),
+        None => Ok(load::records_only(records, read_at)),
+    }
+}
+
+fn unexplained(drift: DriftStatus, records: &[Resource]) -> Option<Failure> {
+    let message = "AWS calls the instance DRIFTED, but gave no drifted resource. Check the \
+                   StackSet again, or look inside with --member-role.";
+    (drift == DriftStatus::Drifted && !records.iter().any(|it| it.status().is_drift()))
+        .then(|| Failure::new(Cause::Other, message))
 }
 
 /// AWS wants the newest run's id. But a run that is under way, or was stopped, may not have come to
@@ -97,4 +108,20 @@ fn same_template(one: &str, other: &str) -> bool {
     let (one, other) = (plain(one), plain(other));
     let json = |text: &str| serde_json::from_str::<Value>(text).ok();
     one == other || json(&one).is_some_and(|one| Some(one) == json(&other))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Record, ResourceStatus};
+
+    #[test]
+    fn a_drifted_instance_needs_a_drifted_record() {
+        let record = |status| Some(Record { status, ..Record::default() });
+        let only = |status| [Resource { record: record(status), ..Resource::default() }];
+        assert!(unexplained(DriftStatus::Drifted, &[]).is_some());
+        assert!(unexplained(DriftStatus::Drifted, &only(ResourceStatus::InSync)).is_some());
+        assert_eq!(unexplained(DriftStatus::Drifted, &only(ResourceStatus::Deleted)), None);
+        assert_eq!(unexplained(DriftStatus::InSync, &[]), None);
+    }
 }

@@ -1,5 +1,6 @@
 //! StackSets: listing them, reading their instances, and their drift runs.
 
+mod audit;
 mod directory;
 mod instance;
 mod listing;
@@ -8,6 +9,7 @@ mod run;
 
 use std::sync::Arc;
 
+pub(super) use self::audit::vouch_for_last_results;
 pub(super) use self::directory::Directory;
 pub(super) use self::instance::read_instance;
 pub(super) use self::listing::list;
@@ -20,7 +22,7 @@ use crate::model::{Event, StackSetId};
 /// Reads the set, and follows its drift run if one is under way.
 pub(super) fn open(context: &Arc<Context>, id: StackSetId) {
     context.start(Job::LoadStackSet(id.clone()), Rank::Normal, |context, urgency| async move {
-        let outcome = read(&context, &id, &urgency).await;
+        let outcome = read(&context, &id, None, &urgency).await;
         if let Some(operation) = context.stack_sets.run_under_way(&id) {
             start_run(&context, id.clone(), Some(operation));
         }

@@ -1,18 +1,23 @@
 //! Reads a StackSet's details and its instances.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::directory::Known;
 use crate::aws::{Description, Link, Urgency};
 use crate::engine::context::Context;
-use crate::model::{DriftStatus, Event, Failure, Instance, Scope, SourceState, StackSetId, Topic};
+use crate::model::{
+    DriftStatus, Event, Failure, Instance, Operation, RunCounts, Scope, Source, SourceState,
+    StackSetId, Topic,
+};
 
 const OPERATIONS_KEPT: usize = 20;
 
-/// Sends all but the `StackSetLoaded`.
+/// Sends all but the `StackSetLoaded`. The results are those of the run that was `followed`, if any.
 pub(in crate::engine) async fn read(
     context: &Context,
     id: &StackSetId,
+    followed: Option<&Operation>,
     urgency: &Urgency,
 ) -> Result<(), Failure> {
     context.emit(Event::StackSetLoading(id.clone()));
@@ -20,7 +25,7 @@ pub(in crate::engine) async fn read(
     let link = set.link.with(urgency);
     let instances = async {
         // First, so that no instance whose check failed is ever shown as in sync.
-        let details = read_details(context, &set, &link).await;
+        let details = read_details(context, &set, &link, followed).await;
         let began = context.now();
         list_instances(context, id, &link, None).await?;
         let removed = context.stack_sets.take_unlisted(id, began);
@@ -33,20 +38,32 @@ pub(in crate::engine) async fn read(
     tokio::join!(Box::pin(instances), Box::pin(name_accounts(context, &set))).0
 }
 
-async fn read_details(context: &Context, set: &Known, link: &Link) -> Result<(), Failure> {
+async fn read_details(
+    context: &Context,
+    set: &Known,
+    link: &Link,
+    followed: Option<&Operation>,
+) -> Result<(), Failure> {
     let id = &set.summary.id;
     let (description, operations) =
         tokio::join!(link.describe_stack_set(&set.summary), link.operations(&set.summary));
-    let mut operations = operations?;
-    let runs = operations.iter().filter(|operation| operation.is_drift_run());
-    let runs: Arc<[_]> = runs.take(OPERATIONS_KEPT).cloned().collect();
-    context.stack_sets.update(id, |known| known.runs = runs.clone());
+    let listed = match &operations {
+        Ok(operations) => &operations[..],
+        Err(_) if followed.is_some() => &set.runs[..],
+        Err(failure) => return Err(failure.clone()),
+    };
+    let runs = drift_runs(followed, listed);
+    let deploying = listed.iter().any(is_deploying);
+    context
+        .stack_sets
+        .update(id, |known| (known.runs, known.deploying) = (runs.clone(), deploying));
     // A run that is under way has not yet spoken for every instance.
     if let Some(run) = runs.iter().find(|run| !run.is_under_way()) {
-        let unchecked = Arc::new(link.unchecked_instances(&set.summary, &run.id).await?);
+        let unchecked = Arc::new(unchecked_instances(context, set, link, run).await?);
         context.stack_sets.update(id, |known| known.unchecked = unchecked);
     }
 
+    let mut operations = operations?;
     let Description { summary, mut details, template } = description?;
     context.stack_sets.update(id, |known| known.template = template.map(Arc::from));
     operations.truncate(OPERATIONS_KEPT);
@@ -54,6 +71,39 @@ async fn read_details(context: &Context, set: &Known, link: &Link) -> Result<(),
     context.emit(Event::StackSets(vec![summary]));
     context.emit(Event::StackSetDetails(id.clone(), details));
     Ok(())
+}
+
+/// The run that was followed comes first: a listing may lack it yet, or date another alike.
+fn drift_runs(followed: Option<&Operation>, listed: &[Operation]) -> Arc<[Operation]> {
+    let others = listed.iter().filter(|it| followed.is_none_or(|run| run.id != it.id));
+    let runs = followed.into_iter().chain(others.filter(|it| it.is_drift_run()));
+    runs.take(OPERATIONS_KEPT).cloned().collect()
+}
+
+fn is_deploying(operation: &Operation) -> bool {
+    !operation.is_drift_run() && !operation.has_ended() && operation.status != "QUEUED"
+}
+
+/// The results can be done without when the run's counts show that it checked every instance.
+async fn unchecked_instances(
+    context: &Context,
+    set: &Known,
+    link: &Link,
+    run: &Operation,
+) -> Result<HashMap<Scope, String>, Failure> {
+    let failure = match link.unchecked_instances(&set.summary, &run.id).await {
+        Ok(unchecked) => return Ok(unchecked),
+        Err(failure) => failure,
+    };
+    let checked_all = |it: RunCounts| it.failed == 0 && it.total > 0 && it.done() >= it.total;
+    let status = link.operation_status(&set.summary, &run.id).await;
+    if !status.is_ok_and(|status| status.counts.is_some_and(checked_all)) {
+        return Err(failure);
+    }
+    let label = format!("StackSet {}", set.summary.id.name());
+    let note = format!("Its drift run counts no failure, but its results were not read. {failure}");
+    context.report(Source { topic: Topic::StackSets, label }, SourceState::Noted(note));
+    Ok(HashMap::new())
 }
 
 pub(super) async fn list_instances(
@@ -105,4 +155,18 @@ async fn name_accounts(context: &Context, set: &Known) {
         }
     };
     home.names_asked.get_or_init(ask).await;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_followed_run_comes_first_whatever_the_listing_says() {
+        let run =
+            |id: &str| Operation { id: id.into(), action: "DETECT_DRIFT".into(), ..<_>::default() };
+        for listed in [vec![run("old")], vec![run("old"), run("own")]] {
+            assert_eq!(*drift_runs(Some(&run("own")), &listed), [run("own"), run("old")]);
+        }
+    }
 }

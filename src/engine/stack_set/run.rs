@@ -7,7 +7,7 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, sleep};
 
 use super::directory::Known;
-use super::reading;
+use super::{audit, reading};
 use crate::aws::{Link, OperationStatus, Rank, Urgency};
 use crate::engine::context::Context;
 use crate::engine::load;
@@ -37,6 +37,7 @@ pub(in crate::engine) fn run(
     context.stack_sets.update(&id, |set| set.stop = Arc::new(Notify::new()));
     async move {
         let urgency = Urgency::new(Rank::Normal);
+        let mut followed = None;
         let outcome = async {
             let set = context.stack_sets.get(&id)?;
             let link = set.link.with(&urgency);
@@ -45,11 +46,15 @@ pub(in crate::engine) fn run(
                 Some(operation) => operation,
                 None => follower.begin().await?,
             };
-            follower.follow(&operation).await
+            follower.follow(&operation, &mut followed).await
         };
         let outcome = Box::pin(outcome).await;
-        context
-            .emit(Event::StackSetLoaded(id.clone(), reading::read(&context, &id, &urgency).await));
+        let read = reading::read(&context, &id, followed.as_ref(), &urgency).await;
+        let outcome = match read {
+            Ok(()) => outcome.and_then(|()| audit::vouch_for_run(&context, &id, run.counts)),
+            Err(_) => outcome,
+        };
+        context.emit(Event::StackSetLoaded(id.clone(), read));
         for instance in context.stack_sets.instances(&id, |instance| instance.opened) {
             load::start(&context, instance, Rank::Normal);
         }
@@ -99,13 +104,15 @@ impl Follower<'_> {
         }
     }
 
-    async fn follow(&mut self, id: &str) -> Result<(), Failure> {
+    /// Leaves the operation, as last described, in `seen`.
+    async fn follow(&mut self, id: &str, seen: &mut Option<Operation>) -> Result<(), Failure> {
         let began = Instant::now();
         let (mut moved_at, mut listing_due, mut listed) = (began, began, 0);
         loop {
             let status = self.link.operation_status(&self.set.summary, id).await?;
             let OperationStatus { operation, reason, counts } = status;
             self.context.stack_sets.note_run(&self.set.summary.id, &operation);
+            *seen = Some(operation.clone());
             if self.run.joined {
                 self.run.since = operation.created_at.unwrap_or(self.run.since);
             }

@@ -305,3 +305,31 @@ async fn a_large_set_lists_only_its_drifted_instances_during_a_run() {
     assert_eq!(whole.count(), 22);
     assert!(listings.len() > 22);
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_last_results_are_in_doubt_during_a_deployment_and_after_a_failed_run() {
+    let deploying = aws(baseline());
+    deploying.start_set_deployment("baseline");
+    let rig = Rig::new(&deploying, selecting("baseline")).read().await;
+    assert!(rig.doubts()[0].starts_with("baseline: A deployment is under way"));
+
+    let failing = aws(baseline().instance(instance(OTHER).detection_fails("role is gone")));
+    let preferences = RunPreferences { failure_tolerance: Amount::Count(0), ..<_>::default() };
+    Rig::new(&failing, Settings { preferences, ..selecting("baseline") }).scanned().await;
+    let rig = Rig::new(&failing, selecting("baseline")).read().await;
+    assert!(rig.doubts()[0].starts_with("baseline: Its last drift run ended FAILED"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn unreadable_results_are_a_note_only_if_the_run_counts_no_failure() {
+    let sound = aws(baseline());
+    sound.deny("ListStackSetOperationResults");
+    let rig = Rig::new(&sound, selecting("baseline")).scanned().await;
+    rig.assert_complete();
+    assert!(rig.notes().contains("ListStackSetOperationResults is denied"));
+
+    let failing = aws(baseline().instance(instance(OTHER).detection_fails("role is gone")));
+    failing.deny("ListStackSetOperationResults");
+    let rig = Rig::new(&failing, selecting("baseline")).scanned().await;
+    assert!(rig.doubts()[0].contains("ListStackSetOperationResults is denied"));
+}
