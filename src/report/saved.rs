@@ -189,7 +189,7 @@ pub struct SavedRecheck {
     pub at: Timestamp,
 }
 
-/// A record's `differences`: those of its findings that AWS itself named.
+/// A record's `differences`: those of its findings that account for AWS's status.
 pub fn reported_differences(findings: &[Finding]) -> Vec<Difference> {
     let reported = findings.iter().filter(|finding| finding.verdict != Verdict::Unreported);
     reported.filter_map(Finding::difference).cloned().collect()

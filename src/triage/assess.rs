@@ -14,22 +14,22 @@ use crate::model::{
 };
 
 /// One finding for each of AWS's differences, in AWS's order, then those that only the documents
-/// show. A deletion, and a MODIFIED that names no difference, are one finding each.
+/// show. A deletion, and a MODIFIED that nothing explains, are one finding each.
 pub fn assess(scope: &Scope, resource: &Resource) -> Vec<Finding> {
     let Some(record) = &resource.record else { return Vec::new() };
     let mut findings = Vec::new();
-    if record.status == ResourceStatus::Modified && record.differences.is_empty() {
-        let headline = "modified, but AWS does not say how".to_owned();
-        let impact = Impact { severity: Severity::Medium, headline };
-        let reason = "AWS names no difference, so nothing shows it to be harmless";
-        findings.push(finding(Subject::Unexplained, Verdict::Suspect, Some(reason), impact));
-    }
     let may_hide_more = matches!(record.status, ResourceStatus::Modified | ResourceStatus::InSync)
         && record.expected != record.actual;
     if may_hide_more || !record.differences.is_empty() {
         let documents = Documents::of(record);
         let context = Context { scope, resource, documents: documents.as_ref() };
         findings.extend(differences(context, record, may_hide_more));
+    }
+    if record.status == ResourceStatus::Modified && findings.is_empty() {
+        let headline = "modified, but AWS does not say how".to_owned();
+        let impact = Impact { severity: Severity::Medium, headline };
+        let reason = "AWS names no difference, so nothing shows it to be harmless";
+        findings.push(finding(Subject::Unexplained, Verdict::Suspect, Some(reason), impact));
     }
     if record.status == ResourceStatus::Deleted {
         let impact = impact::of_deletion(&resource.resource_type);
@@ -197,6 +197,10 @@ impl Writer<'_> {
         };
         let path = pointer(&place.path);
         let difference = Difference { path, kind, expected: text(expected), actual: text(actual) };
+        // AWS has said that something changed, and this may be it.
+        if resource.status() == ResourceStatus::Modified {
+            return Some(self.reported(&difference, &evidence, None));
+        }
         let reason = "the documents differ here, though AWS does not report it";
         Some(self.write(difference, &evidence, Verdict::Unreported, Some(reason), None))
     }

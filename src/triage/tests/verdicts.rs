@@ -124,11 +124,21 @@ fn what_aws_overlooks_is_unreported_and_its_spellings_are_not() {
 }
 
 #[test]
-fn modified_without_differences_is_suspect_and_shows_what_the_documents_do() {
+fn modified_without_differences_is_suspect_unless_the_documents_say_how() {
     let resource = modified(FUNCTION, &json!({"Timeout": 5}), &json!({"Timeout": 9}));
     let resource = edited(resource, |record| record.differences.clear());
-    assert_eq!(verdicts(&resource), [Verdict::Suspect, Verdict::Unreported]);
+    assert_eq!(verdicts(&resource), [Verdict::Real]);
+    let resource = edited(resource, |record| record.actual.clone_from(&record.expected));
+    assert_eq!(verdicts(&resource), [Verdict::Suspect]);
     assert_eq!(worst(&resource).subject, Subject::Unexplained);
+}
+
+#[test]
+fn what_aws_leaves_out_of_a_modified_record_is_judged_like_the_rest() {
+    let expected = json!({"Timeout": "3", "Handler": "a", "Tags": [{"Key": "a", "Value": "b"}]});
+    let resource = modified(FUNCTION, &expected, &json!({"Timeout": 3, "Handler": "b"}));
+    let resource = edited(resource, |record| record.differences.truncate(1));
+    assert_eq!(verdicts(&resource), [Verdict::Equivalent, Verdict::Real, Verdict::Suspect]);
 }
 
 #[test]
