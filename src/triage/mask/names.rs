@@ -17,6 +17,7 @@ pub(super) static KNOWLEDGE: LazyLock<Knowledge> = LazyLock::new(|| {
 pub(super) struct Knowledge {
     fragments: Vec<String>,
     words: Vec<String>,
+    innocent_words: Vec<String>,
     endings: Vec<String>,
     innocent_fragments: Vec<String>,
     innocent_keys: Vec<String>,
@@ -63,10 +64,15 @@ impl Name {
         let names_key = words.iter().tuple_windows().any(|(kind, word)| {
             word.eq_ignore_ascii_case("key") && !is_in(&known.innocent_keys, kind)
         });
+        // Capitals that are run together cannot be split into words.
+        let is_secret_word = |word: &&str| {
+            let word = word.to_ascii_lowercase();
+            known.words.iter().any(|it| word.ends_with(it)) && !is_in(&known.innocent_words, &word)
+        };
         let is_secret = is_variable && names_key
             || name == "KEY"
             || known.fragments.iter().any(|fragment| joined.contains(fragment))
-            || words.iter().any(|word| is_in(&known.words, word))
+            || words.iter().any(is_secret_word)
             || words.last().is_some_and(|last| is_in(&known.endings, last));
         if is_secret { Self::Secret } else { Self::Neutral }
     }

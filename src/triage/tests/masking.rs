@@ -43,9 +43,11 @@ fn names_tell_secrets_from_what_is_said_about_them() {
         "MasterUserPassword", "PGPASSWORD", "db_pass", "DB_PWD2", "AuthToken", "clientSecret", "SecretString",
         "x-api-key", "STRIPE_KEY", "AWS_SECRET_ACCESS_KEY", "PreSharedKey", "/Credentials/0/Other", "SENTRY_DSN",
         "DB_PASS_PROD", "stripeKey", "MAPS_KEY_2", "X-Origin-Verify", "SLACK_WEBHOOK_URL", "JWT",
+        "DBPWD", "DBPWDPROD", "SMTPPASS", "ROOTPW", "SSHKEY", "STANDBY_PASSWORD",
     ];
     #[rustfmt::skip]
     let plain = [
+        "CACHE_BYPASS", "PWD_FILE", "SshKeyName",
         "SecretArn", "SecretId", "KmsKeyId", "KeyName", "Key", "S3Key", "PARTITION_KEY", "MinimumPasswordLength",
         "HttpTokens", "AuthorizationType", "TOKEN_URL", "PassthroughBehavior", "/Secrets/0/ValueFrom",
         "token.actions.githubusercontent.com:sub", "secretsmanager:ResourceTag/team", "AccessTokenValidity",
