@@ -1,5 +1,7 @@
 //! Creates, reads and deletes a drift-aware change set. Nothing here can execute one.
 
+use std::collections::HashMap;
+
 use aws_sdk_cloudformation::operation::describe_change_set::DescribeChangeSetOutput;
 use aws_sdk_cloudformation::operation::describe_change_set_hooks::DescribeChangeSetHooksOutput;
 use aws_sdk_cloudformation::types as sdk;
@@ -25,7 +27,15 @@ pub enum Progress {
     Creating,
     /// With AWS's reason, which may be only that nothing would change.
     Failed(String),
-    Ready(StackId, Vec<ResourceChange>),
+    Ready(Described),
+}
+
+#[derive(Clone, Debug)]
+pub struct Described {
+    pub stack: StackId,
+    pub changes: Vec<ResourceChange>,
+    /// The nested stacks that have change sets of their own, by logical id.
+    pub nested: HashMap<String, StackId>,
 }
 
 impl Link {
@@ -54,7 +64,12 @@ impl Link {
         Ok(present(reply.await?.id).unwrap_or_else(|| draft.name.clone()))
     }
 
-    pub async fn describe_change_set(&self, arn: &str) -> Result<Progress, Failure> {
+    /// `stack` is the one that it is known to be for, in case AWS does not say.
+    pub async fn describe_change_set(
+        &self,
+        arn: &str,
+        stack: &StackId,
+    ) -> Result<Progress, Failure> {
         let mut pages = Vec::new();
         self.each_page(
             Action::DescribeChangeSet,
@@ -70,12 +85,7 @@ impl Link {
         let Some(first) = pages.first() else { return Ok(Progress::Creating) };
         Ok(match word(&first.status) {
             "CREATE_PENDING" | "CREATE_IN_PROGRESS" => Progress::Creating,
-            "CREATE_COMPLETE" => {
-                let stack = StackId::new(first.stack_id().unwrap_or_default());
-                let changes = pages.into_iter().filter_map(|page| page.changes).flatten();
-                let changes = changes.filter_map(|change| change.resource_change);
-                Progress::Ready(stack, changes.map(resource_change).collect())
-            }
+            "CREATE_COMPLETE" => Progress::Ready(described(pages, stack)),
             status => Progress::Failed(first.status_reason().unwrap_or(status).to_owned()),
         })
     }
@@ -103,6 +113,21 @@ impl Link {
             call.stack_name(draft.stack.as_str()).change_set_name(&draft.name).send()
         });
         reply.await.map(drop)
+    }
+}
+
+fn described(pages: Vec<DescribeChangeSetOutput>, known: &StackId) -> Described {
+    let stated = pages.iter().find_map(|page| present(page.stack_id.clone()));
+    let changes = pages.into_iter().filter_map(|page| page.changes).flatten();
+    let changes: Vec<_> = changes.filter_map(|change| change.resource_change).collect();
+    let nested = changes.iter().filter(|it| it.change_set_id.is_some()).filter_map(|it| {
+        let stack = StackId::new(present(it.physical_resource_id.clone())?);
+        Some((it.logical_resource_id.clone()?, stack))
+    });
+    Described {
+        stack: stated.map_or_else(|| known.clone(), StackId::new),
+        nested: nested.collect(),
+        changes: changes.into_iter().map(resource_change).collect(),
     }
 }
 
@@ -155,5 +180,21 @@ fn hook(hook: sdk::ChangeSetHook) -> Hook {
         type_name: hook.type_name.unwrap_or_default(),
         failure_mode: word(&hook.failure_mode).to_owned(),
         target: present(target),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reply_that_names_no_stack_is_for_the_one_already_known() {
+        let child = sdk::ResourceChange::builder().logical_resource_id("Child");
+        let child = child.physical_resource_id("child").change_set_id("arn").build();
+        let change = sdk::Change::builder().resource_change(child).build();
+        let page = DescribeChangeSetOutput::builder().changes(change).build();
+        let described = described(vec![page], &StackId::new("root"));
+        assert_eq!(described.stack.as_str(), "root");
+        assert_eq!(described.nested["Child"].as_str(), "child");
     }
 }

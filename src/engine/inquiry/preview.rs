@@ -8,8 +8,8 @@ use tokio::time::{Instant, sleep};
 
 use super::{Asker, Case};
 use crate::aws::Link;
-use crate::aws::inquiry::{Draft, Progress};
-use crate::model::inquiry::{ChangeSet, Plan, Reply, ResourceChange};
+use crate::aws::inquiry::{Described, Draft, Progress};
+use crate::model::inquiry::{ChangeSet, Plan, Reply};
 use crate::model::{Cause, Failure, StackId};
 
 const POLL: Duration = Duration::from_secs(1);
@@ -34,7 +34,9 @@ pub(super) async fn run(asker: &Asker, case: &Case) -> Result<(), Failure> {
     // Never abandoned halfway: the change set could come to exist after its deletion was tried.
     match create(&link, &mut draft).await {
         Ok(arn) => {
-            if let Some(described) = case.closed.run_until_cancelled(describe(&link, arn)).await {
+            if let Some(described) =
+                case.closed.run_until_cancelled(describe(&link, arn, &draft.stack)).await
+            {
                 let can_be_kept = described.as_ref().is_ok_and(|it| !it.plans.is_empty());
                 asker.tell(Reply::Preview(described.map(Box::new)));
                 if can_be_kept {
@@ -95,17 +97,19 @@ async fn create(link: &Link, draft: &mut Draft) -> Result<String, Failure> {
     }
 }
 
-async fn describe(link: &Link, arn: String) -> Result<ChangeSet, Failure> {
+async fn describe(link: &Link, arn: String, root: &StackId) -> Result<ChangeSet, Failure> {
     let mut plans = Vec::new();
     let mut pending =
-        VecDeque::from_iter(await_changes(link, &arn).await?.map(|it| (arn.clone(), it)));
-    while let Some((arn, (stack, changes))) =
+        VecDeque::from_iter(await_changes(link, &arn, root).await?.map(|it| (arn.clone(), it)));
+    while let Some((arn, Described { stack, changes, nested: children })) =
         pending.pop_front().filter(|_| plans.len() < MOST_PLANS)
     {
         let mut unread = Vec::new();
         for change in &changes {
             let Some(nested) = &change.nested else { continue };
-            match await_changes(link, nested).await {
+            let child = children.get(&change.logical_id).cloned();
+            let child = child.unwrap_or_else(|| StackId::new(change.logical_id.clone()));
+            match await_changes(link, nested, &child).await {
                 Ok(changes) => pending.extend(changes.map(|it| (nested.clone(), it))),
                 Err(failure) => unread.push((change.logical_id.clone(), failure)),
             }
@@ -119,12 +123,13 @@ async fn describe(link: &Link, arn: String) -> Result<ChangeSet, Failure> {
 async fn await_changes(
     link: &Link,
     arn: &str,
-) -> Result<Option<(StackId, Vec<ResourceChange>)>, Failure> {
+    stack: &StackId,
+) -> Result<Option<Described>, Failure> {
     let deadline = Instant::now() + CREATION_DEADLINE;
     while Instant::now() < deadline {
-        match link.describe_change_set(arn).await? {
+        match link.describe_change_set(arn, stack).await? {
             Progress::Creating => sleep(POLL).await,
-            Progress::Ready(stack, changes) => return Ok(Some((stack, changes))),
+            Progress::Ready(described) => return Ok(Some(described)),
             Progress::Failed(reason) if is_nothing_to_do(&reason) => return Ok(None),
             Progress::Failed(reason) => {
                 let message = format!("CloudFormation could not create the change set: {reason}");
