@@ -10,6 +10,8 @@ use super::link::Modelled;
 use super::{Action, Login, session};
 use crate::model::{Cause, Failure, Scope};
 
+const CHECK: &str = "Check the network, the region's name, and any endpoint or proxy.";
+
 /// What went wrong with one attempt, whichever service it went to.
 #[derive(Debug)]
 pub(super) enum Mishap {
@@ -77,7 +79,6 @@ impl Mishap {
     }
 
     pub fn explain(self, attempted: &Attempted<'_>) -> Rejection {
-        const CHECK: &str = "Check the network, the region's name, and any endpoint or proxy.";
         let (action, region) = (attempted.action.name(), &attempted.scope.region);
         let lapsed = match &self {
             Self::Withheld(failure) => failure.cause == Cause::Credentials,
@@ -94,19 +95,25 @@ impl Mishap {
                 (Cause::Transient, format!("{action} got no answer in {seconds} seconds. {CHECK}"))
             }
             Self::Cut => (Cause::Transient, format!("The reply to {action} broke off. {CHECK}")),
-            Self::Garbled { status } => {
-                let cause = match status {
-                    429 => Cause::Throttled,
-                    300..500 => Cause::Other,
-                    _ => Cause::Transient,
-                };
-                let what = format!("The reply to {action} (HTTP {status}) could not be read");
-                (cause, format!("{what}. {CHECK}"))
-            }
+            Self::Garbled { status } => garbled(attempted.action, status),
             Self::Refused { status, code, message } => refusal(attempted, status, &code, &message),
         };
         Rejection { failure: Failure::new(cause, message), lapsed }
     }
+}
+
+/// A whole reply in another protocol would only come again. A gateway's own trouble may pass.
+fn garbled(action: Action, status: u16) -> (Cause, String) {
+    const FOREIGN: &str = "Check that the endpoint, or any proxy, serves this API.";
+    let (cause, remedy) = match status {
+        429 => (Cause::Throttled, "Try again later, or with a lower --rate."),
+        408 | 500.. => (Cause::Transient, CHECK),
+        // The change set may exist now, and only a transient failure has it looked for and deleted.
+        200..300 if matches!(action, Action::CreateChangeSet) => (Cause::Transient, FOREIGN),
+        _ => (Cause::Other, FOREIGN),
+    };
+    let name = action.name();
+    (cause, format!("The reply to {name} (HTTP {status}) is not in AWS's format. {remedy}"))
 }
 
 fn is_expiry(code: &str) -> bool {
@@ -133,7 +140,10 @@ fn refusal(attempted: &Attempted<'_>, status: u16, code: &str, said: &str) -> (C
     } else if is(&["AccessDenied", "Unauthorized", "AuthorizationError"]) {
         (Cause::Denied, denial(attempted, said))
     } else if is(&["InvalidAction", "UnknownOperation", "NotImplemented"]) {
-        (Cause::Unsupported, format!("The endpoint does not support {name}."))
+        // From a re-check, `Unsupported` speaks of the resource's type, which is no error.
+        let is_recheck = matches!(action, Action::DetectStackResourceDrift);
+        let cause = if is_recheck { Cause::Other } else { Cause::Unsupported };
+        (cause, format!("The endpoint does not support {name}."))
     } else if status >= 500 {
         (Cause::Transient, format!("AWS kept failing {name} with {code}. Try again later."))
     } else {
@@ -192,4 +202,18 @@ fn root_cause(error: &(dyn Error + 'static)) -> String {
 fn clause(text: &str) -> String {
     const LONGEST: usize = 400;
     text.split_whitespace().join(" ").trim_end_matches('.').chars().take(LONGEST).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reply_in_another_protocol_is_neither_retried_nor_blamed_on_the_network() {
+        for status in [200, 400, 404] {
+            let (cause, message) = garbled(Action::ListRegions, status);
+            assert!(cause == Cause::Other && !message.contains("network"), "{message}");
+        }
+        assert_eq!(garbled(Action::ListRegions, 502).0, Cause::Transient);
+    }
 }

@@ -32,7 +32,7 @@ const COMMERCIAL: &[&str] = &[
 const GOV_CLOUD: &[&str] = &["us-gov-east-1", "us-gov-west-1"];
 const CHINA: &[&str] = &["cn-north-1", "cn-northwest-1"];
 
-/// The enabled regions of the link's account, or the default ones if it may not ask.
+/// The enabled regions of the link's account, or the default ones if it cannot learn them.
 pub(super) async fn enabled(
     context: &Context,
     link: &Link,
@@ -40,11 +40,11 @@ pub(super) async fn enabled(
 ) -> Result<Vec<Arc<str>>, Failure> {
     context.report(source.clone(), SourceState::Loading);
     match link.enabled_regions().await {
-        Err(failure) if matches!(failure.cause, Cause::Denied | Cause::Unsupported) => {
+        Err(failure) if !matches!(failure.cause, Cause::Credentials | Cause::NoMemberAccess) => {
             let regions = by_default(link.scope());
             let note = format!(
-                "account:ListRegions is not allowed, so only {} default regions are covered. Name \
-                 any opt-in region with --region.",
+                "account:ListRegions failed, so only {} default regions are covered. Name any \
+                 opt-in region with --region. {failure}",
                 regions.len()
             );
             context.report(source, SourceState::Noted(note));
