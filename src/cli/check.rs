@@ -9,7 +9,7 @@ use super::context::Context;
 use super::lookup::{self, Found};
 use super::signals::Interrupts;
 use super::{Exit, Outcome, console};
-use crate::model::{Cause, Estate, Event, Failure, Request, Resource};
+use crate::model::{Cause, Estate, Event, Failure, Request, Resource, ResourceStatus, Stack};
 use crate::report::{self, Format, Report};
 use crate::text;
 
@@ -116,12 +116,14 @@ impl Check {
         engine.send(Request::Recheck { stack: stack.clone(), logical_id: self.logical_id.clone() });
         while let Some(event) = events.recv().await {
             let answer = match &event {
-                Event::Rechecked { result, .. } => Some(result.as_ref().err().cloned()),
+                Event::Rechecked { result, .. } => {
+                    Some(result.as_ref().map(|it| it.status()).map_err(Failure::clone))
+                }
                 _ => None,
             };
             estate.apply(event);
-            if let Some(failure) = answer {
-                return failure;
+            if let Some((answer, stack)) = answer.zip(estate.stack(stack)) {
+                return shortfall(answer, stack, &self.logical_id);
             }
         }
         Some(unanswered())
@@ -143,6 +145,50 @@ impl Check {
     }
 }
 
+/// Why the reply to a re-check is no answer. That AWS never checks the type is one, as in a scan.
+fn shortfall(
+    reply: Result<ResourceStatus, Failure>,
+    stack: &Stack,
+    logical_id: &str,
+) -> Option<Failure> {
+    let gap = stack.resource(logical_id).and_then(|resource| resource.gap.as_ref());
+    let is_uncheckable = gap.is_some_and(|gap| !gap.kind.can_retry());
+    match reply {
+        Err(failure) if !(failure.cause == Cause::Unsupported && is_uncheckable) => Some(failure),
+        _ if stack.state().is_some_and(|state| state.is_deploying()) => {
+            let message = "A deployment is under way. Check again when it ends.";
+            Some(Failure::new(Cause::WrongState, message))
+        }
+        Ok(ResourceStatus::NotChecked) => {
+            let message = "AWS answered NOT_CHECKED and gave no reason. Try a scan of the stack.";
+            Some(Failure::new(Cause::Other, message))
+        }
+        _ => None,
+    }
+}
+
 fn unanswered() -> Failure {
     Failure::new(Cause::TimedOut, "The check ended before AWS answered. Run it again.")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Listing, StackId, StackState};
+
+    fn cause(reply: Result<ResourceStatus, Failure>, state: &str) -> Option<Cause> {
+        let listing = Listing { state: StackState(state.to_owned()), ..Listing::default() };
+        let stack = Stack { listing: Some(Box::new(listing)), ..Stack::new(StackId::new("app")) };
+        shortfall(reply, &stack, "Queue").map(|failure| failure.cause)
+    }
+
+    #[test]
+    fn only_a_result_from_a_stack_at_rest_is_an_answer() {
+        use ResourceStatus::{InSync, NotChecked};
+        assert_eq!(cause(Ok(InSync), "UPDATE_COMPLETE"), None);
+        assert_eq!(cause(Ok(InSync), "UPDATE_IN_PROGRESS"), Some(Cause::WrongState));
+        assert_eq!(cause(Ok(NotChecked), "UPDATE_COMPLETE"), Some(Cause::Other));
+        let refusal = Failure::new(Cause::Unsupported, "A refusal that left no gap.");
+        assert_eq!(cause(Err(refusal), "UPDATE_COMPLETE"), Some(Cause::Unsupported));
+    }
 }

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::problems::{self, Problem};
 use super::{Baseline, Comparison, saved};
 use crate::model::{
-    Caller, Cause, Coverage, Detection, Estate, Extent, Failure, Finding, Load, Reading, Resource,
-    Stack, StackId, StackSetSummary, Standing, Transition, Verdict,
+    Caller, Cause, Coverage, Detection, DriftStatus, Estate, Extent, Failure, Finding, Load,
+    Reading, Resource, Stack, StackId, StackSetSummary, Standing, Transition, Verdict,
 };
 use crate::triage::{self, mask};
 
@@ -41,6 +41,8 @@ pub struct Report {
     pub(super) interrupted: bool,
     /// The logical id of its only resource, if the rest of the stack was left out.
     pub(super) narrowed_to: Option<String>,
+    /// AWS's word on that whole stack. It is kept apart, since it has no say in the outcome.
+    pub(super) roll_up: Option<DriftStatus>,
     pub(super) errors: Vec<Problem>,
     pub(super) notes: Vec<String>,
     pub(super) callers: Vec<Caller>,
@@ -79,6 +81,7 @@ impl Report {
             generated_at: whole_second(options.now),
             interrupted: options.interrupted,
             narrowed_to,
+            roll_up: None,
             errors: Vec::new(),
             notes: Vec::new(),
             callers: estate.callers.iter().cloned().collect(),
@@ -113,7 +116,8 @@ impl Report {
             });
         }
         let mut report = Self::narrowed(&narrowed, options, Some(logical_id.to_owned()));
-        report.notes.push(format!("Only {logical_id} was checked, not the rest of its stack."));
+        report.roll_up = estate.stack(id).and_then(Stack::aws_status);
+        report.notes.push(format!("This covers only {logical_id}, not the rest of its stack."));
         if resource.is_none() && report.is_complete() {
             report.add_error(logical_id, "AWS gave no result for this resource.");
         }
@@ -155,6 +159,11 @@ impl Report {
         } else {
             self.drifted().next().is_some().into()
         }
+    }
+
+    /// It found no stack, or only a resource that AWS cannot check: no error, but no good news.
+    pub(super) fn has_no_result(&self) -> bool {
+        self.stacks.is_empty() || self.narrowed_to.is_some() && self.coverage().0.checked == 0
     }
 
     /// The stacks that have something live.

@@ -7,8 +7,8 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::Report;
-use super::words::{describe, is_set_aside, short_name, time, totals};
-use crate::model::{Change, Finding, GapKind, Resource, Scope, Stack, Standing};
+use super::words::{describe, first, is_set_aside, short_name, time, totals};
+use crate::model::{Change, Finding, GapKind, Resource, Scope, Stack, Standing, Verdict};
 use crate::text::{self, count};
 use crate::triage::inbox::Inbox;
 
@@ -66,11 +66,17 @@ impl Report {
         let findings = self.places().filter(|place| place.finding.needs_attention()).count();
         let drift = match findings {
             _ if drifted == 0 && !self.is_complete() => "No drift in what was checked".to_owned(),
+            _ if self.stacks.is_empty() => format!("No stack was found{}", self.searched()),
             _ if drifted == 0 => format!("Nothing needs attention in {stacks}"),
             0 => format!("Drift in {} of {stacks}", text::number(drifted)),
             _ => format!("{} in {} of {stacks}", count(findings, "finding"), text::number(drifted)),
         };
-        let drift = self.headline_of_resource().unwrap_or(drift);
+        let mut drift = self.headline_of_resource().unwrap_or(drift);
+        let unreported =
+            |it: &Place| it.finding.verdict == Verdict::Unreported && !is_set_aside(it.finding);
+        if let many @ 1.. = self.places().filter(unreported).count() {
+            drift = format!("{drift}; {}", count(many, "unreported difference"));
+        }
         let state = if self.interrupted { "Interrupted" } else { "Incomplete" };
         match self.errors.len() {
             0 => format!("{drift}."),
@@ -79,6 +85,20 @@ impl Report {
             }
             errors => format!("{state}: {}. {drift}.", count(errors, "error")),
         }
+    }
+
+    /// Such as ` in 111122223333 (eu-west-1)`, if the report knows where it looked.
+    fn searched(&self) -> String {
+        const NAMED: usize = 3;
+        let sets = self.stack_sets.iter().map(|set| format!("StackSet {}", set.id.name()));
+        let scopes = self.callers.iter().map(|caller| match caller.regions.len() {
+            1..=NAMED => format!("{} ({})", caller.account, caller.regions.join(", ")),
+            many => format!("{} ({})", caller.account, count(many, "region")),
+        });
+        let places =
+            if self.stack_sets.is_empty() { scopes.unique().collect_vec() } else { sets.collect() };
+        let places = first(NAMED, places.into_iter()).join(", ");
+        if places.is_empty() { places } else { format!(" in {}", text::visible(&places)) }
     }
 
     fn headline_of_resource(&self) -> Option<String> {

@@ -41,10 +41,26 @@ fn a_resource_in_sync_passes_in_a_stack_that_was_never_checked() {
 }
 
 #[test]
-fn what_cannot_be_checked_never_passes() {
+fn a_type_that_aws_never_checks_is_a_gap_and_gets_no_tick() {
+    let sandbox = sandbox();
+    let ran = sandbox.run("check payments Seed --wait").exits(0).prints("Seed was not checked");
+    assert!(!ran.stdout.contains('✓'), "{ran:?}");
+    let report = sandbox.run("check payments Seed --format json").exits(0).json();
+    assert_eq!(resource(stack(&report, "payments"), "Seed")["gap"]["kind"], "unsupported");
+}
+
+#[test]
+fn a_stack_in_mid_deployment_is_an_error_that_keeps_the_roll_up() {
+    let sandbox = sandbox();
+    sandbox.aws.start_deployment("payments");
+    let report = sandbox.run("check payments Refunds --format json").exits(2).json();
+    assert_eq!(stack(&report, "payments")["aws_status"], "DRIFTED");
+}
+
+#[test]
+fn what_could_not_be_checked_never_passes() {
     let sandbox = sandbox();
     sandbox.run("check payments Key").exits(2).prints("kms:DescribeKey");
-    sandbox.run("check payments Seed --wait").exits(2);
     sandbox.aws.deny(RECHECK);
     sandbox.run("check payments Refunds --wait").exits(2).warns(RECHECK);
 }

@@ -45,7 +45,15 @@ pub(super) fn queue(
 }
 
 pub(super) async fn recheck(context: Arc<Context>, stack: StackId, logical_id: String) -> Event {
-    let result = async { context.link(&stack).await?.recheck(&stack, &logical_id).await }.await;
+    let result = async {
+        let link = context.link(&stack).await?;
+        if context.listing(&stack).is_some_and(|listing| listing.state.is_deploying()) {
+            // The deployment may have ended. If that cannot be learnt, it counts as under way.
+            let _ = context.look(&link, &stack).await;
+        }
+        link.recheck(&stack, &logical_id).await
+    };
+    let result = result.await;
     Event::Rechecked { stack, logical_id, result: result.map(Box::new) }
 }
 

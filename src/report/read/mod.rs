@@ -17,7 +17,7 @@ pub use self::input::ReadError;
 pub(super) use self::input::nested_beyond;
 use super::saved::{FORMAT, SavedReport};
 use super::{Comparison, Delivery, Earlier, Options, Report};
-use crate::model::{Cause, Estate, Failure, Source, SourceState, Stack, Topic};
+use crate::model::{Cause, DriftStatus, Estate, Failure, Source, SourceState, Stack, Topic};
 
 /// What some files say was so, at some time.
 #[derive(Clone, Default)]
@@ -31,6 +31,7 @@ pub struct Snapshot {
     generated_at: Option<Timestamp>,
     interrupted: bool,
     narrowed_to: Option<String>,
+    roll_up: Option<DriftStatus>,
     since: Option<Comparison>,
     alert: Option<Delivery>,
 }
@@ -70,6 +71,7 @@ impl Snapshot {
             ..options.clone()
         };
         let mut report = Report::narrowed(&self.estate, &options, self.narrowed_to.clone());
+        report.roll_up = self.roll_up.filter(|_| self.narrowed_to.is_some());
         if options.baseline.is_none() {
             report.since = self.since.clone();
         }

@@ -34,7 +34,10 @@ pub(super) fn report(snapshot: &mut Snapshot, saved: SavedReport) {
         estate.transitions.insert(key, Transition { from, to, at: recheck.at });
     }
     let mut claims = Vec::new();
-    for entry in saved.stacks {
+    for mut entry in saved.stacks {
+        if saved.narrowed_to.is_some() {
+            snapshot.roll_up = entry.aws_status.take().as_deref().map(DriftStatus::parse);
+        }
         let known = entry.id.as_deref().map(StackId::new).filter(|id| estate.stack(id).is_some());
         match known.filter(|_| saved.narrowed_to.is_some()) {
             Some(id) => estate.change(id, |stack| update(stack, entry.resources, at)),

@@ -117,7 +117,7 @@ fn stack(report: &Report, stack: &Stack) -> SavedStack {
         parent_id: stack.parent().map(ToString::to_string),
         stack_set: stack.instance.as_ref().map(|it| it.stack_set.name().to_owned()),
         status: stack.standing.status().to_owned(),
-        aws_status: stack.aws_status().map(|status| status.as_str().to_owned()),
+        aws_status: stack.aws_status().or(report.roll_up).map(|status| status.as_str().to_owned()),
         error: stack.error(),
         coverage: stack.coverage(),
         checked_at: stack.checked_at(),

@@ -67,6 +67,7 @@ pub fn render(report: &Report, style: Style) -> String {
     }
     // Last, where a terminal's scrolling leaves it in view.
     let (ink, symbol) = match report.exit_code() {
+        0 if report.has_no_result() => (Ink::Yellow, "· "),
         0 => (Ink::Green, "✓ "),
         1 => (Ink::Red, "✗ "),
         _ => (Ink::Yellow, "? "),

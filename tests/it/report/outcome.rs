@@ -119,3 +119,32 @@ fn a_later_check_of_one_resource_hides_and_fixes_no_other() {
     assert_eq!(compared["fixed"][0]["logical_id"], "Orders");
     assert_eq!(compared["since"]["unverified"][0]["logical_id"], "Web");
 }
+
+#[test]
+fn finding_no_stack_is_said_with_the_place_and_without_a_tick() {
+    let mut estate = estate([]);
+    estate.apply(Event::Connected(Caller {
+        profile: None,
+        account: ACCOUNT.into(),
+        arn: format!("arn:aws:iam::{ACCOUNT}:user/oncall"),
+        regions: vec!["eu-west-1".into()],
+        endpoint: Endpoint::Configured,
+    }));
+    let text = written(&report(&estate), Format::Text);
+    assert!(text.ends_with("\n· No stack was found in 111122223333 (eu-west-1).\n"), "{text}");
+    assert_outcome(&report(&estate), 0, None);
+}
+
+#[test]
+fn what_aws_does_not_list_is_counted_when_in_sync_and_drift_when_modified() {
+    let unlisted = |status| {
+        let mut group = opened(&[22]);
+        let record = group.record.as_mut().unwrap();
+        (record.status, record.differences) = (status, Vec::new());
+        report(&estate([("a", vec![group])]))
+    };
+    let headline = "Nothing needs attention in 1 stack; 1 unreported difference.";
+    assert_eq!(unlisted(InSync).headline(), headline);
+    assert_outcome(&unlisted(InSync), 0, None);
+    assert_outcome(&unlisted(ResourceStatus::Modified), 1, None);
+}
