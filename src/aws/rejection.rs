@@ -51,12 +51,15 @@ impl<E: Modelled> From<SdkError<E>> for Mishap {
         if let Some(failure) = session::failure_in(&error) {
             return Self::Withheld(failure);
         }
+        // The SDK holds a body in memory only once it has read all of it.
+        let is_cut = matches!(error, SdkError::ResponseError(_))
+            && error.raw_response().is_some_and(|it| it.body().bytes().is_none());
         match (error.raw_response().map(|it| it.status().as_u16()), error.code()) {
             (Some(status), Some(code)) => {
                 let message = error.message().unwrap_or_default().to_owned();
                 Self::Refused { status, code: code.to_owned(), message }
             }
-            (Some(_), None) if matches!(error, SdkError::ResponseError(_)) => Self::Cut,
+            (Some(_), None) if is_cut => Self::Cut,
             (Some(status), None) => Self::Garbled { status },
             (None, _) if matches!(error, SdkError::ConstructionFailure(_)) => {
                 Self::Unsendable(root_cause(&error))

@@ -8,7 +8,7 @@ use super::progress::Progress;
 use super::signals::Interrupts;
 use super::{Outcome, console, flags, today};
 use crate::engine::{self, Engine, Plan};
-use crate::model::{Cause, Estate, Event, Failure, Source, SourceState, Topic};
+use crate::model::{Cause, Estate, Event, Failure, Source, SourceState, Stack, Standing, Topic};
 use crate::report::{self, Report};
 
 #[derive(Debug, clap::Args)]
@@ -64,6 +64,7 @@ pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
     let accept_path = context.accept_path();
     let notices = rules.notices(&estate, today());
     notes.extend(notices.iter().map(|notice| format!("{}: {notice}", accept_path.display())));
+    notes.extend(taken_on_trust(&estate));
     notes.iter().for_each(|note| context.warn(note));
     let options = report::Options {
         baseline: baseline.as_ref(),
@@ -78,6 +79,18 @@ pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
         () = interrupts.next() => report.interrupt(),
     }
     context.deliver(&report)
+}
+
+/// One note for all the instances whose resources were not read.
+fn taken_on_trust(estate: &Estate) -> Option<String> {
+    let is_unseen = |stack: &Stack| {
+        stack.instance.is_some() && stack.standing == Standing::InSync && !stack.has_inventory()
+    };
+    estate.stacks().any(is_unseen).then(|| {
+        "Instances that AWS calls IN_SYNC were taken at its word. Reading their resources takes \
+         access to their accounts, as with --member-role."
+            .to_owned()
+    })
 }
 
 /// Leaves the engine in `started`, so that it outlives an interruption.
