@@ -63,6 +63,27 @@ impl Cursor {
     }
 }
 
+/// What a row is held by.
+pub trait RowKey: Clone + Eq + Hash {
+    /// Where the row's data lies in the estate, if that is known.
+    fn locality(&self) -> usize {
+        0
+    }
+}
+
+impl RowKey for usize {
+    fn locality(&self) -> usize {
+        *self
+    }
+}
+
+/// Reads the rows as they lie in memory. In sorted order, each would cost several cache misses.
+fn texts_of<K: RowKey>(rows: &[K], write: impl Fn(&K, &mut String)) -> Texts {
+    let mut rows: Vec<_> = rows.iter().cloned().enumerate().collect();
+    rows.sort_unstable_by_key(|(_, key)| key.locality());
+    Texts::new(rows, |key, out| write(&key, out))
+}
+
 #[derive(Clone, Debug)]
 pub struct List<K> {
     pub cursor: Cursor,
@@ -87,7 +108,7 @@ impl<K> Default for List<K> {
     }
 }
 
-impl<K: Clone + Eq + Hash> List<K> {
+impl<K: RowKey> List<K> {
     /// Replaces the rows. `total` counts also those that the status filter left out.
     pub fn fill(&mut self, rows: Vec<K>, total: usize, text: impl Fn(&K, &mut String)) {
         let selected = self.pinned().cloned();
@@ -109,7 +130,7 @@ impl<K: Clone + Eq + Hash> List<K> {
         let query = self.cursor.query.value().trim();
         let Found { rows, fuzzy } = match query {
             "" => Found { rows: (0..self.candidates.len()).collect(), fuzzy: false },
-            _ => self.texts.get_or_insert_with(|| Texts::new(&self.candidates, text)).find(query),
+            _ => self.texts.get_or_insert_with(|| texts_of(&self.candidates, text)).find(query),
         };
         (self.shown, self.cursor.fuzzy) = (rows, fuzzy);
         self.cursor.shown = self.shown.len();
@@ -176,7 +197,7 @@ pub trait Rows {
     fn clear_marks(&mut self);
 }
 
-impl<K: Clone + Eq + Hash> Rows for List<K> {
+impl<K: RowKey> Rows for List<K> {
     fn cursor(&self) -> &Cursor {
         &self.cursor
     }

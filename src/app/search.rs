@@ -1,7 +1,8 @@
 //! Which rows a typed filter keeps.
 
+use std::cmp::Reverse;
+
 use frizbee::{Config, Matcher};
-use itertools::Itertools;
 
 /// In a row's text, what follows this is matched only exactly. Among hundreds of resource ids
 /// any fuzzy query would find its letters.
@@ -31,27 +32,33 @@ pub fn holds(text: &str, query: &str) -> bool {
 #[derive(Clone, Debug, Default)]
 pub struct Texts {
     all: String,
-    ends: Vec<usize>,
+    /// Where each text ends, and the position of its row.
+    ends: Vec<(usize, usize)>,
 }
 
 impl Texts {
-    /// `write` appends a row's text.
-    pub fn new<R>(rows: impl IntoIterator<Item = R>, write: impl Fn(R, &mut String)) -> Self {
+    /// Rows come with their positions, in any order. `write` appends a row's text.
+    pub fn new<R>(
+        rows: impl IntoIterator<Item = (usize, R)>,
+        write: impl Fn(R, &mut String),
+    ) -> Self {
         let mut texts = Self::default();
         let mut text = String::new();
-        for row in rows {
+        for (position, row) in rows {
             text.clear();
             write(row, &mut text);
             text = fold(text);
             texts.all.push_str(&text);
-            texts.ends.push(texts.all.len());
+            texts.ends.push((texts.all.len(), position));
         }
         texts
     }
 
-    fn iter(&self) -> impl Iterator<Item = &str> {
-        let starts = std::iter::once(&0).chain(&self.ends);
-        starts.zip(&self.ends).map(|(&start, &end)| self.all.get(start..end).unwrap_or_default())
+    fn iter(&self) -> impl Iterator<Item = (usize, &str)> {
+        let starts = std::iter::once(0).chain(self.ends.iter().map(|&(end, _)| end));
+        starts
+            .zip(&self.ends)
+            .map(|(start, &(end, row))| (row, self.all.get(start..end).unwrap_or_default()))
     }
 
     /// Rows that hold every word keep their order, so the worst stays first. Only if there are
@@ -59,18 +66,21 @@ impl Texts {
     pub fn find(&self, query: &str) -> Found {
         let query = query.to_lowercase();
         let words: Vec<&str> = query.split_whitespace().collect();
-        let rows: Vec<usize> =
-            self.iter().positions(|text| words.iter().all(|it| text.contains(it))).collect();
+        let exact = self.iter().filter(|(_, text)| words.iter().all(|it| text.contains(it)));
+        let mut rows: Vec<usize> = exact.map(|(row, _)| row).collect();
         if !rows.is_empty() {
+            rows.sort_unstable();
             return Found { rows, fuzzy: false };
         }
-        let names: Vec<&str> =
-            self.iter().map(|text| text.split_once(EXACT_ONLY).map_or(text, |it| it.0)).collect();
-        let found = Matcher::from_query(&query, &Config::default()).match_list(&names);
-        Found {
-            fuzzy: !found.is_empty(),
-            rows: found.into_iter().map(|it| it.index as usize).collect(),
-        }
+        let names =
+            self.iter().map(|(_, text)| text.split_once(EXACT_ONLY).map_or(text, |it| it.0));
+        let found =
+            Matcher::from_query(&query, &Config::default()).match_list(&names.collect::<Vec<_>>());
+        let mut ranked: Vec<_> = (found.into_iter())
+            .filter_map(|it| Some((Reverse(it.score), self.ends.get(it.index as usize)?.1)))
+            .collect();
+        ranked.sort_unstable();
+        Found { fuzzy: !ranked.is_empty(), rows: ranked.into_iter().map(|(_, row)| row).collect() }
     }
 }
 
@@ -86,7 +96,7 @@ mod tests {
 
     fn found(query: &str) -> Vec<usize> {
         let texts = ["Payments-prod\nApiGroup sg-0a1b", "pipeline-roles-odd", "prod-search"];
-        Texts::new(texts, |text, out| out.push_str(text)).find(query).rows
+        Texts::new(texts.into_iter().enumerate(), |text, out| out.push_str(text)).find(query).rows
     }
 
     #[test]

@@ -1,12 +1,10 @@
 //! Rows in columns, of which the least needed give way on a narrow screen.
 
-use std::hash::Hash;
-
 use ratatui::layout::Alignment;
 use ratatui::text::Line;
 
 use super::{Canvas, View, span};
-use crate::app::list::List;
+use crate::app::list::{List, RowKey};
 use crate::text;
 
 const GAP: usize = 2;
@@ -75,7 +73,7 @@ fn widths<const N: usize>(columns: &[Column; N], frame: usize) -> [usize; N] {
 }
 
 impl View<'_> {
-    pub(super) fn table<K: Clone + Eq + Hash, const N: usize>(
+    pub(super) fn table<K: RowKey, const N: usize>(
         self,
         canvas: &mut Canvas<'_>,
         list: &List<K>,

@@ -78,7 +78,7 @@ impl App {
             );
         }
         if !query.is_empty() {
-            let texts = Texts::new(&entries, |it, out| {
+            let texts = Texts::new(entries.iter().enumerate(), |it, out| {
                 *out += &format!("{}{EXACT_ONLY}{}", it.name, it.help)
             });
             let found = texts.find(query).rows;

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use itertools::{Either, Itertools};
 
 use super::{Place, Tab, family};
-use crate::app::list::List;
+use crate::app::list::{List, RowKey};
 use crate::model::{Coverage, Estate, GapKind, Resource, Stack, StackId, Standing};
 
 /// One way to cut the inventory. The reasons, with `None` for checked, add up to it; so do the types.
@@ -16,6 +16,8 @@ pub enum Slice {
     Reason(Option<GapKind>),
     Type(String),
 }
+
+impl RowKey for Slice {}
 
 impl Slice {
     pub fn label(&self) -> &str {

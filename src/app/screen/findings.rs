@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::app::list::List;
+use crate::app::list::{List, RowKey};
 use crate::app::overview::Overview;
 use crate::app::search::EXACT_ONLY;
 use crate::model::Severity;
@@ -21,6 +21,8 @@ pub struct FindingsScreen {
     /// The row last re-checked. It stays under the cursor even once its finding has gone.
     kept: Option<Row>,
 }
+
+impl RowKey for Key {}
 
 impl FindingsScreen {
     fn all<'a>(&self, overview: &'a Overview) -> &'a [Row] {

@@ -16,7 +16,7 @@ use self::findings::FindingsScreen;
 use self::resources::ResourcesScreen;
 use self::stack_sets::StackSetsScreen;
 use self::stacks::StacksScreen;
-use super::list::Rows;
+use super::list::{RowKey, Rows};
 use super::overview::Overview;
 use crate::model::{Estate, Resource, Stack, StackId};
 use crate::triage::inbox;
@@ -138,6 +138,8 @@ pub struct Place {
     pub stack: StackId,
     pub logical_id: String,
 }
+
+impl RowKey for Place {}
 
 impl From<&inbox::Place> for Place {
     fn from(place: &inbox::Place) -> Self {

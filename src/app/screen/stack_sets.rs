@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::app::list::List;
+use crate::app::list::{List, RowKey};
 use crate::app::overview::{Census, Overview};
 use crate::model::{Estate, StackSetId, Standing};
 
@@ -13,6 +13,8 @@ pub struct StackSetsScreen {
     pub by_name: bool,
     pub census: Census,
 }
+
+impl RowKey for StackSetId {}
 
 impl StackSetsScreen {
     pub fn refresh(&mut self, estate: &Estate, overview: &Overview) {
