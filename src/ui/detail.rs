@@ -118,8 +118,10 @@ impl View<'_> {
             ];
             return canvas.caption((1, y), width, self.dotted(sides.map(|side| vec![side])));
         };
-        for (y, joint) in [(y, "┬"), (self.bottom(), "┴")] {
-            canvas.line((1 + divider, y), 1, self.dim(joint));
+        canvas.line((1 + divider, y), 1, self.dim("┬"));
+        // A notice lies between the divider and the bottom border.
+        if self.app.notice.is_none() {
+            canvas.line((1 + divider, self.bottom()), 1, self.dim("┴"));
         }
         canvas.caption((1, y), divider, span("Expected (template)", theme.strong()).into());
         canvas.caption((2 + divider, y), divider, span("Actual (live)", theme.strong()).into());
