@@ -7,7 +7,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::Report;
-use super::words::{describe, first, is_set_aside, short_name, time, totals};
+use super::words::{describe, first, short_name, time, totals};
 use crate::model::{Change, Finding, GapKind, Resource, Scope, Stack, Standing, Verdict};
 use crate::text::{self, count};
 use crate::triage::inbox::Inbox;
@@ -28,7 +28,7 @@ pub(super) struct Group<'a> {
 
 impl Group<'_> {
     pub fn is_set_aside(&self) -> bool {
-        is_set_aside(self.sample.finding)
+        self.sample.finding.is_folded()
     }
 
     pub fn change(&self) -> Option<Change> {
@@ -73,7 +73,7 @@ impl Report {
         };
         let mut drift = self.headline_of_resource().unwrap_or(drift);
         let unreported =
-            |it: &Place| it.finding.verdict == Verdict::Unreported && !is_set_aside(it.finding);
+            |it: &Place| it.finding.verdict == Verdict::Unreported && !it.finding.is_folded();
         if let many @ 1.. = self.places().filter(unreported).count() {
             drift = format!("{drift}; {}", count(many, "unreported difference"));
         }

@@ -62,10 +62,6 @@ pub(super) fn remarks(stack: &Stack) -> String {
     remarks.join(", ")
 }
 
-pub(super) fn is_set_aside(finding: &Finding) -> bool {
-    finding.accepted.is_some() || finding.verdict == Verdict::Equivalent
-}
-
 /// Why a finding is not plain drift.
 pub(super) fn qualification(finding: &Finding) -> Option<String> {
     if let Some(acceptance) = &finding.accepted {

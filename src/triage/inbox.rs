@@ -98,9 +98,7 @@ impl Inbox {
     }
 
     fn split(&self) -> (&[Row], &[Row]) {
-        self.rows.split_at(self.rows.partition_point(|row| {
-            row.finding.accepted.is_none() && row.finding.verdict != Verdict::Equivalent
-        }))
+        self.rows.split_at(self.rows.partition_point(|row| !row.finding.is_folded()))
     }
 
     pub fn counts(&self) -> Counts {

@@ -9,22 +9,11 @@ use cfndrift::internal::sim::{
 
 use crate::report;
 use crate::support::Sandbox;
+use crate::sweep::scenario::REGIONS;
 use crate::window::{ENTER, Window};
 
 const ROUND_TRIP: Duration = Duration::from_millis(40);
 const IDLE: Duration = Duration::from_secs(20);
-const REGIONS: [&str; 10] = [
-    "eu-west-1",
-    "eu-west-2",
-    "eu-west-3",
-    "eu-central-1",
-    "eu-north-1",
-    "us-east-1",
-    "us-east-2",
-    "us-west-1",
-    "us-west-2",
-    "ap-south-1",
-];
 
 pub fn run() {
     start_up();

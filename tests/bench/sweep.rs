@@ -1,7 +1,7 @@
 //! How long a sweep takes against its floor, and beside stackdrift on the same simulator.
 
 #[path = "../it/sweep/scenario.rs"]
-mod scenario;
+pub mod scenario;
 
 use std::ffi::OsString;
 use std::process::{Command, Stdio};

@@ -110,7 +110,7 @@ fn card(places: &[Place], name: &dyn Fn(&Stack) -> String) -> Value {
     );
     let (aside, open): (Vec<_>, Vec<_>) = (resource.findings().iter())
         .sorted_by_key(|finding| finding.rank())
-        .partition(|finding| words::is_set_aside(finding));
+        .partition(|finding| finding.is_folded());
     let named = places.iter().map(|it| format!("{} › {}", name(it.stack), it.resource.logical_id));
     context! {
         level => if open.is_empty() { "aside" } else { worst.severity.as_str() },
@@ -142,7 +142,7 @@ fn finding(finding: &Finding) -> Value {
 fn rows(diff: &Diff, findings: &[Finding]) -> Value {
     let rows_of = |is_set_aside| -> HashSet<usize> {
         let linked = findings.iter().filter(|it| it.difference().is_some()).zip(diff.links());
-        let linked = linked.filter(|(finding, _)| words::is_set_aside(finding) == is_set_aside);
+        let linked = linked.filter(|(finding, _)| finding.is_folded() == is_set_aside);
         linked.flat_map(|(_, ranges)| ranges.iter().cloned().flatten()).collect()
     };
     // Shown without colour, so that the real change stands out among the false alarms.

@@ -6,7 +6,7 @@ use cfndrift::internal::engine::{Regions, Settings};
 use cfndrift::internal::sim::{Limits, Organization, Simulator, Stack};
 
 pub const RESOURCES: usize = 20;
-const REGIONS: [&str; 10] = [
+pub const REGIONS: [&str; 10] = [
     "eu-west-1",
     "eu-west-2",
     "eu-west-3",
