@@ -4,7 +4,9 @@ use super::App;
 use super::action::Action;
 use super::screen::Screen;
 use super::screen::findings::FindingsScreen;
-use crate::model::{Load, RunState, SourceState, Stack, StackSet, Standing, Topic};
+use crate::model::{
+    Load, RunState, ScanStepKind, ScanStepState, Stack, StackDriftStatus, StackSet,
+};
 use crate::sheet::Tone;
 use crate::text;
 use crate::triage::mask;
@@ -43,9 +45,14 @@ impl App {
     pub(super) fn remarks(&self) -> Remarks {
         let estate = &self.estate;
         let mut remarks = Remarks::new();
-        let mut topics = vec![Topic::Credentials];
-        let scopes =
-            [Topic::Regions, Topic::Accounts, Topic::Stacks, Topic::Selection, Topic::Report];
+        let mut topics = vec![ScanStepKind::Credentials];
+        let scopes = [
+            ScanStepKind::Regions,
+            ScanStepKind::Accounts,
+            ScanStepKind::Stacks,
+            ScanStepKind::Selection,
+            ScanStepKind::Report,
+        ];
         match self.screen() {
             Screen::Stacks(screen) => match &screen.set {
                 Some(id) => {
@@ -56,11 +63,13 @@ impl App {
                     remarks.extend(self.partial().filter(|_| screen.needs_all(estate)));
                 }
             },
-            Screen::StackSets(_) => {
-                topics.extend([Topic::StackSets, Topic::Regions, Topic::Report])
-            }
+            Screen::StackSets(_) => topics.extend([
+                ScanStepKind::StackSets,
+                ScanStepKind::Regions,
+                ScanStepKind::Report,
+            ]),
             Screen::Findings(screen) => {
-                topics.extend(scopes.into_iter().chain([Topic::StackSets]));
+                topics.extend(scopes.into_iter().chain([ScanStepKind::StackSets]));
                 remarks.extend(self.partial());
                 remarks.extend(self.of_findings(screen));
             }
@@ -84,14 +93,14 @@ impl App {
             Screen::Stacks(screen) => screen.set.as_ref().map(|id| id.name()),
             _ => None,
         };
-        let sources = estate.sources.iter().filter(|(source, _)| {
-            topics.contains(&source.topic) || set.is_some_and(|name| source.label.ends_with(name))
+        let sources = estate.steps.iter().filter(|(source, _)| {
+            topics.contains(&source.kind) || set.is_some_and(|name| source.label.ends_with(name))
         });
         let mut all: Remarks = (sources.filter_map(|(source, state)| {
             let (tone, message) = match state {
-                SourceState::Failed(failure) => (Tone::Danger, &failure.message),
-                SourceState::Noted(note) => (Tone::Dim, note),
-                SourceState::Loading | SourceState::Done => return None,
+                ScanStepState::Failed(failure) => (Tone::Danger, &failure.message),
+                ScanStepState::Noted(note) => (Tone::Dim, note),
+                ScanStepState::Loading | ScanStepState::Done => return None,
             };
             let unnamed = !source.label.is_empty() && !message.contains(&source.label);
             Some((
@@ -124,8 +133,8 @@ impl App {
     fn of_findings(&self, screen: &FindingsScreen) -> Remarks {
         let mut remarks = Remarks::new();
         let census = self.overview.census;
-        let blind = census.of(Standing::Unknown) + census.of(Standing::NotChecked);
-        let old = census.of(Standing::Outdated);
+        let blind = census.of(StackDriftStatus::Unknown) + census.of(StackDriftStatus::NotChecked);
+        let old = census.of(StackDriftStatus::Outdated);
         if blind + old > 0 {
             let key = self.setup.keymap.label(Action::Coverage);
             let stacks = text::count(blind + old, "stack");

@@ -12,7 +12,9 @@ use super::overlay::Intent;
 use super::screen::coverage::{CoverageScreen, Slice};
 use super::screen::{Place, Screen, family, nested_stack};
 use super::work::{Job, Watch};
-use crate::model::{Activity, Estate, Priority, Request, Stack, StackId, StackSetId, Standing};
+use crate::model::{
+    Activity, Estate, Priority, Request, Stack, StackDriftStatus, StackId, StackSetId,
+};
 use crate::sheet::Tone;
 use crate::text;
 
@@ -214,7 +216,7 @@ impl App {
 }
 
 fn detections<'a>(stacks: impl Iterator<Item = &'a Stack>) -> Vec<Job> {
-    let live = stacks.filter(|stack| stack.standing != Standing::Skipped);
+    let live = stacks.filter(|stack| stack.drift_status != StackDriftStatus::Skipped);
     live.map(|stack| Job::Stack(stack.id.clone())).collect()
 }
 

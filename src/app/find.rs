@@ -3,7 +3,7 @@
 use super::App;
 use super::navigation::{among, detail};
 use super::screen::{Place, Screen};
-use crate::model::{Resource, Stack, Standing};
+use crate::model::{Resource, Stack, StackDriftStatus};
 use crate::sheet::Tone;
 
 impl App {
@@ -16,7 +16,8 @@ impl App {
 
     pub(super) fn pursue_find(&mut self) {
         let Some(text) = self.setup.find.clone().filter(|_| !self.overview.listing) else { return };
-        let live = self.estate.stacks().filter(|stack| stack.standing != Standing::Skipped);
+        let live =
+            self.estate.stacks().filter(|stack| stack.drift_status != StackDriftStatus::Skipped);
         let named: Vec<&Stack> =
             live.filter(|stack| *stack.name == text || stack.id.as_str() == text).collect();
         let having = |is_it: &dyn Fn(&Resource) -> bool| -> Vec<Place> {

@@ -8,7 +8,7 @@ use super::overview::{is_worth_reading, may_hold_findings};
 use super::screen::{Screen, Tab, Trail, family};
 use super::work::Work;
 use super::{App, Effect, RuleChange};
-use crate::model::{Priority, Request, Stack, StackId, StackSetId, Standing};
+use crate::model::{Priority, Request, Stack, StackDriftStatus, StackId, StackSetId};
 use crate::sheet::Tone;
 
 /// What has been asked of the engine since the last reload.
@@ -28,7 +28,7 @@ impl Requested {
             Some(&(asked, _)) if stack.reading.is_none() => priority < asked,
             Some(&(_, known)) => checked_at > known && checked_at > stack.tally.newest,
         };
-        (wanted && stack.standing != Standing::Skipped).then(|| {
+        (wanted && stack.drift_status != StackDriftStatus::Skipped).then(|| {
             self.stacks.insert(stack.id.clone(), (priority, checked_at));
             Request::Load(stack.id.clone(), priority)
         })

@@ -7,19 +7,19 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use crate::model::{
-    Activity, Coverage, DriftStatus, Estate, Load, SourceState, Stack, StackSet, StackSetId,
-    Standing, Topic,
+    Activity, Coverage, DriftStatus, Estate, Load, ScanStepKind, ScanStepState, Stack,
+    StackDriftStatus, StackSet, StackSetId,
 };
 use crate::triage::inbox::{self, Inbox};
 
-pub const STANDINGS: [Standing; 7] = [
-    Standing::Drifted,
-    Standing::Unknown,
-    Standing::NotChecked,
-    Standing::Outdated,
-    Standing::Settled,
-    Standing::InSync,
-    Standing::Skipped,
+pub const STANDINGS: [StackDriftStatus; 7] = [
+    StackDriftStatus::Drifted,
+    StackDriftStatus::Unknown,
+    StackDriftStatus::NotChecked,
+    StackDriftStatus::Outdated,
+    StackDriftStatus::Settled,
+    StackDriftStatus::InSync,
+    StackDriftStatus::Skipped,
 ];
 
 /// How many stacks stand how.
@@ -27,12 +27,12 @@ pub const STANDINGS: [Standing; 7] = [
 pub struct Census([usize; STANDINGS.len()]);
 
 impl Census {
-    pub fn add(&mut self, standing: Standing) {
-        self.0[standing as usize] += 1;
+    pub fn add(&mut self, drift_status: StackDriftStatus) {
+        self.0[drift_status as usize] += 1;
     }
 
-    pub fn of(self, standing: Standing) -> usize {
-        self.0[standing as usize]
+    pub fn of(self, drift_status: StackDriftStatus) -> usize {
+        self.0[drift_status as usize]
     }
 
     pub fn total(self) -> usize {
@@ -40,13 +40,15 @@ impl Census {
     }
 
     /// The standings that occur, worst first.
-    pub fn present(self) -> impl Iterator<Item = (Standing, usize)> {
+    pub fn present(self) -> impl Iterator<Item = (StackDriftStatus, usize)> {
         STANDINGS.into_iter().zip(self.0).filter(|&(_, count)| count > 0)
     }
 
     /// The status filter after `current`: each standing that occurs, then none.
-    pub fn after(self, current: Option<Standing>) -> Option<Standing> {
-        self.present().map(|(standing, _)| standing).find(|&standing| Some(standing) > current)
+    pub fn after(self, current: Option<StackDriftStatus>) -> Option<StackDriftStatus> {
+        self.present()
+            .map(|(drift_status, _)| drift_status)
+            .find(|&drift_status| Some(drift_status) > current)
     }
 }
 
@@ -111,18 +113,18 @@ impl Overview {
             detecting: 0,
             queued: 0,
             listing: live && is_listing(estate),
-            blind: estate.sources.values().any(|state| matches!(state, SourceState::Failed(_))),
+            blind: estate.steps.values().any(|state| matches!(state, ScanStepState::Failed(_))),
             sets_unread: live && has_unread_sets(estate),
             instances: HashMap::new(),
         };
         estate.stacks().for_each(|stack| overview.count(stack));
         // Instances come in long runs of one set, so its entry is looked up once for each run.
         let instances =
-            estate.stacks().filter_map(|it| Some((it.instance.as_deref()?, it.standing)));
+            estate.stacks().filter_map(|it| Some((it.instance.as_deref()?, it.drift_status)));
         for (set, run) in &instances.chunk_by(|(instance, _)| &instance.stack_set) {
             let (census, oldest) = overview.instances.entry(set.clone()).or_default();
-            for (instance, standing) in run {
-                census.add(standing);
+            for (instance, drift_status) in run {
+                census.add(drift_status);
                 *oldest = instance.checked_at.into_iter().chain(*oldest).min();
             }
         }
@@ -130,12 +132,12 @@ impl Overview {
     }
 
     fn count(&mut self, stack: &Stack) {
-        self.census.add(stack.standing);
+        self.census.add(stack.drift_status);
         let unread = is_worth_reading(stack) && stack.reading.is_none();
         self.unread += usize::from(unread);
         self.pending += usize::from(unread && !matches!(stack.load, Load::Failed(_)));
         self.uncovered +=
-            usize::from(!stack.has_inventory() && stack.standing != Standing::Skipped);
+            usize::from(!stack.has_inventory() && stack.drift_status != StackDriftStatus::Skipped);
         self.loading += usize::from(stack.load == Load::Loading);
         self.newest = self.newest.max(stack.checked_at());
         match stack.activity {
@@ -175,11 +177,11 @@ impl Overview {
     }
 
     /// A set stands as its worst instance. AWS's own word overlooks those that failed.
-    pub fn standing(&self, set: &StackSet) -> Standing {
-        let worst = self.instances(set).present().next().map(|(standing, _)| standing);
-        let worst = worst.unwrap_or(Standing::Skipped);
+    pub fn drift_status(&self, set: &StackSet) -> StackDriftStatus {
+        let worst = self.instances(set).present().next().map(|(drift_status, _)| drift_status);
+        let worst = worst.unwrap_or(StackDriftStatus::Skipped);
         match set.load {
-            Load::Failed(_) => worst.min(Standing::Unknown).min(set.summary.drift.into()),
+            Load::Failed(_) => worst.min(StackDriftStatus::Unknown).min(set.summary.drift.into()),
             _ if set.listed => worst,
             _ => worst.min(set.summary.drift.into()),
         }
@@ -189,17 +191,17 @@ impl Overview {
 /// Whether reading the stack's resources can add anything to a list or a total. An instance
 /// that its StackSet records as in sync has nothing to show until the user opens it.
 pub fn is_worth_reading(stack: &Stack) -> bool {
-    match stack.standing {
-        Standing::Skipped => false,
-        Standing::Drifted => true,
-        _ => stack.listing.is_some(),
+    match stack.drift_status {
+        StackDriftStatus::Skipped => false,
+        StackDriftStatus::Drifted => true,
+        _ => stack.summary.is_some(),
     }
 }
 
 fn has_unread_sets(estate: &Estate) -> bool {
-    let listings = estate.sources.iter().filter(|(source, _)| source.topic == Topic::StackSets);
+    let listings = estate.steps.iter().filter(|(source, _)| source.kind == ScanStepKind::StackSets);
     listings.clone().next().is_none()
-        || listings.clone().any(|(_, state)| *state == SourceState::Loading)
+        || listings.clone().any(|(_, state)| *state == ScanStepState::Loading)
         || estate.stack_sets.values().any(|set| !set.listed && may_hold_findings(set))
 }
 
@@ -208,9 +210,10 @@ pub fn may_hold_findings(set: &StackSet) -> bool {
 }
 
 fn is_listing(estate: &Estate) -> bool {
-    let mut sources = estate.sources.iter().filter(|(source, _)| source.topic != Topic::StackSets);
+    let mut sources =
+        estate.steps.iter().filter(|(source, _)| source.kind != ScanStepKind::StackSets);
     let begun = sources.clone().any(|(source, state)| {
-        source.topic == Topic::Stacks || matches!(state, SourceState::Failed(_))
+        source.kind == ScanStepKind::Stacks || matches!(state, ScanStepState::Failed(_))
     });
-    !begun || sources.any(|(_, state)| *state == SourceState::Loading)
+    !begun || sources.any(|(_, state)| *state == ScanStepState::Loading)
 }

@@ -8,7 +8,7 @@ use super::action::Action;
 use super::screen::{Place, stack_label};
 use super::work::{Batch, Ending, Job};
 use crate::model::{
-    Cause, Event, Failure, Resource, RunState, StackId, StackSetId, Standing, Transition,
+    Cause, Event, Failure, Resource, RunState, StackDriftStatus, StackId, StackSetId, Transition,
 };
 use crate::sheet::Tone;
 use crate::text;
@@ -78,18 +78,18 @@ impl App {
     fn detected(&mut self, id: StackId) {
         let Some(stack) = self.estate.stack(&id) else { return };
         self.requested.satisfied(stack);
-        let (ending, tone, outcome) = match (stack.standing, stack.doubt()) {
-            (Standing::Drifted, _) => {
+        let (ending, tone, outcome) = match (stack.drift_status, stack.doubt()) {
+            (StackDriftStatus::Drifted, _) => {
                 let drifted = text::count(stack.tally.attention as usize, "resource");
                 (Ending::Drifted, Tone::Warning, format!("DRIFTED, {drifted} to look at."))
             }
             (_, Some(doubt)) => (Ending::Unknown, Tone::Warning, doubt),
-            (standing, None) => {
+            (drift_status, None) => {
                 let (checked, total) = (stack.tally.checked, stack.tally.total);
                 (
                     Ending::Fine,
                     Tone::Good,
-                    format!("{}, {checked} of {total} checked.", standing.word()),
+                    format!("{}, {checked} of {total} checked.", drift_status.word()),
                 )
             }
         };
@@ -138,9 +138,10 @@ impl App {
         let instances = self.estate.stacks().filter(|stack| {
             stack.instance.as_ref().is_some_and(|instance| instance.stack_set == id)
         });
-        let count =
-            move |standing| instances.clone().filter(|stack| stack.standing == standing).count();
-        let [drifted, unknown] = [Standing::Drifted, Standing::Unknown].map(count);
+        let count = move |drift_status| {
+            instances.clone().filter(|stack| stack.drift_status == drift_status).count()
+        };
+        let [drifted, unknown] = [StackDriftStatus::Drifted, StackDriftStatus::Unknown].map(count);
         let (ending, outcome) = match state {
             RunState::Failed(failure) => (Ending::Unknown, failure.message),
             _ => (

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use aws_sdk_cloudwatch::types::{Dimension, MetricDatum, StandardUnit};
 
-use super::{Action, Link};
+use super::{Action, AwsClient};
 use crate::model::{Datum, Failure};
 
 /// The most that one `PutMetricData` takes.
@@ -53,7 +53,7 @@ impl fmt::Display for TopicArn {
     }
 }
 
-impl Link {
+impl AwsClient {
     pub async fn put_metrics(&self, namespace: &str, data: Vec<Datum>) -> Result<(), Failure> {
         let datum = |Datum { name, dimensions, value }| {
             let dimension = |(name, value)| Dimension::builder().name(name).value(value).build();

@@ -4,7 +4,9 @@ use aws_sdk_cloudformation::types as sdk;
 use aws_smithy_types::DateTime;
 use jiff::Timestamp;
 
-use crate::model::{Difference, DifferenceKind, DriftStatus, Record, Resource, ResourceStatus};
+use crate::model::{
+    Difference, DifferenceKind, DriftStatus, Resource, ResourceDrift, ResourceStatus,
+};
 
 /// The SDK fills in 1970 for a required time that is missing.
 pub fn timestamp(time: DateTime) -> Option<Timestamp> {
@@ -37,7 +39,7 @@ pub(super) fn listed_resource(row: sdk::StackResourceSummary) -> Resource {
 }
 
 pub(super) fn recorded_resource(drift: sdk::StackResourceDrift, read_at: Timestamp) -> Resource {
-    let record = Record {
+    let record = ResourceDrift {
         status: ResourceStatus::parse(word(&drift.stack_resource_drift_status)),
         checked_at: drift.timestamp.and_then(timestamp),
         read_at,
@@ -45,7 +47,7 @@ pub(super) fn recorded_resource(drift: sdk::StackResourceDrift, read_at: Timesta
         actual: present(drift.actual_properties),
         differences: drift.property_differences.into_iter().flatten().map(difference).collect(),
         reason: present(drift.drift_status_reason),
-        ..Record::default()
+        ..ResourceDrift::default()
     };
     Resource {
         logical_id: drift.logical_resource_id.unwrap_or_default(),

@@ -5,7 +5,7 @@ use aws_sdk_cloudformation::types::StackDriftDetectionStatus;
 use jiff::Timestamp;
 
 use super::convert::{present, recorded_resource, timestamp, word};
-use super::{Action, Link};
+use super::{Action, AwsClient};
 use crate::model::{Cause, DriftStatus, Failure, Resource, StackId};
 
 #[derive(Clone, Debug)]
@@ -33,7 +33,7 @@ pub struct Ending {
     pub complaint: Option<String>,
 }
 
-impl Link {
+impl AwsClient {
     pub async fn start_detection(&self, id: &StackId) -> Result<DetectionId, Failure> {
         let action = Action::DetectStackDrift;
         let reply = self.send(action, Some(id.name()), |aws| {

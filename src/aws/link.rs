@@ -33,7 +33,7 @@ impl<E: ProvideErrorMetadata + Error + Send + Sync + 'static> Modelled for E {}
 type Dispatch<'a, T> = dyn Fn(&Clients) -> BoxFuture<'a, Result<T, Mishap>> + Sync + 'a;
 
 #[derive(Clone, Debug)]
-pub struct Link {
+pub struct AwsClient {
     route: Arc<Route>,
     urgency: Urgency,
 }
@@ -47,7 +47,7 @@ struct Route {
     profile: Option<Arc<str>>,
 }
 
-impl Link {
+impl AwsClient {
     pub(super) fn new(
         login: Arc<Login>,
         scope: Scope,

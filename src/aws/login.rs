@@ -8,8 +8,8 @@ use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep};
 
 use super::session::{Profile, Sessions};
-use super::{Hub, Link};
-use crate::model::{Endpoint, Event, Failure, Scope, Source, SourceState, Topic};
+use super::{AwsClient, Hub};
+use crate::model::{Endpoint, Event, Failure, ScanStep, ScanStepKind, ScanStepState, Scope};
 
 /// Credentials that were fetched just now are not fetched again before this has passed.
 const REREAD_AFTER: Duration = Duration::from_millis(1100);
@@ -44,20 +44,20 @@ impl Login {
     }
 
     /// What went wrong with `topic` for this profile is filed under this.
-    pub fn source(&self, topic: Topic) -> Source {
-        Source { topic, label: self.name().map_or("default", |name| name).to_owned() }
+    pub fn source(&self, topic: ScanStepKind) -> ScanStep {
+        ScanStep { kind: topic, label: self.name().map_or("default", |name| name).to_owned() }
     }
 
     /// Into the profile's own account.
-    pub fn link(self: &Arc<Self>, scope: Scope) -> Link {
+    pub fn link(self: &Arc<Self>, scope: Scope) -> AwsClient {
         let config = in_region(&self.profile.config, &scope.region);
-        Link::new(self.clone(), scope, config, self.name().cloned())
+        AwsClient::new(self.clone(), scope, config, self.name().cloned())
     }
 
     /// Into another account, if the user has named a way.
-    pub fn member_link(self: &Arc<Self>, scope: Scope) -> Option<Link> {
+    pub fn member_link(self: &Arc<Self>, scope: Scope) -> Option<AwsClient> {
         let config = self.sessions.member(&self.profile, &scope.account, &scope.region)?;
-        Some(Link::new(self.clone(), scope, config, None))
+        Some(AwsClient::new(self.clone(), scope, config, None))
     }
 
     pub(super) fn renewal_hint(&self) -> String {
@@ -82,7 +82,8 @@ impl Login {
             }
             last => matches!(last, Some((_, Err(_)))),
         };
-        let announce = |state| self.hub.emit(Event::Source(self.source(Topic::Credentials), state));
+        let announce =
+            |state| self.hub.emit(Event::Step(self.source(ScanStepKind::Credentials), state));
         let link = self.link(Scope::new("", self.region().unwrap_or(&scope.region)));
         let outcome = loop {
             self.forget();
@@ -92,7 +93,7 @@ impl Login {
                 _ => break Ok(()),
             };
             if !std::mem::replace(&mut announced, true) {
-                announce(SourceState::Failed(failure.clone()));
+                announce(ScanStepState::Failed(failure.clone()));
             }
             if !self.hub.conduct.await_renewal {
                 break Err(failure);
@@ -100,7 +101,7 @@ impl Login {
             sleep(PROBE_EVERY).await;
         };
         if announced && outcome.is_ok() {
-            announce(SourceState::Done);
+            announce(ScanStepState::Done);
         }
         *renewal = Some((Instant::now(), outcome.clone()));
         outcome

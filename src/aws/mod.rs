@@ -1,6 +1,6 @@
 //! The only user of the AWS SDK.
 //!
-//! Every call goes through a [`Link`], which paces, retries and logs it, and turns an error into a
+//! Every call goes through a [`AwsClient`], which paces, retries and logs it, and turns an error into a
 //! sentence. `session` finds the credentials; the other files each speak to one part of AWS.
 
 mod action;
@@ -30,7 +30,7 @@ pub use clients::Clients;
 pub use drift::{DetectionId, Ending, Phase};
 pub use gate::{Admission, Gate, Rank, Urgency};
 pub use hub::{Conduct, Hub};
-pub use link::Link;
+pub use link::AwsClient;
 pub use locked::Locked;
 pub use login::Login;
 pub use operations::{Amount, OperationStatus, RunPreferences};

@@ -10,7 +10,7 @@ use aws_sdk_cloudformation::types as sdk;
 
 use super::convert::{present, timestamp, word};
 use super::drift::hollow;
-use super::{Action, Link};
+use super::{Action, AwsClient};
 use crate::model::{Failure, Operation, RunCounts, Scope, StackSetSummary};
 
 /// How widely a drift run spreads. A check changes nothing, so the default is everywhere at once,
@@ -116,7 +116,7 @@ macro_rules! operation {
     };
 }
 
-impl Link {
+impl AwsClient {
     /// Newest first, which AWS does not promise.
     pub async fn operations(&self, set: &StackSetSummary) -> Result<Vec<Operation>, Failure> {
         let mut operations = Vec::new();

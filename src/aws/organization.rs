@@ -9,7 +9,7 @@ use aws_sdk_organizations::types::AccountState;
 
 use super::convert::present;
 use super::drift::hollow;
-use super::{Action, Link};
+use super::{Action, AwsClient};
 use crate::model::{Account, Cause, Failure};
 
 /// An account of the organization.
@@ -19,7 +19,7 @@ pub struct Member {
     pub active: bool,
 }
 
-impl Link {
+impl AwsClient {
     /// The caller's account and ARN.
     pub async fn identify(&self) -> Result<(Arc<str>, String), Failure> {
         let action = Action::GetCallerIdentity;

@@ -6,7 +6,7 @@ use aws_sdk_cloudformation::error::SdkError;
 use jiff::Timestamp;
 
 use super::link::Modelled;
-use super::{Action, Clients, Link};
+use super::{Action, AwsClient, Clients};
 use crate::model::{Cause, Failure};
 
 /// How often a page is asked for again when it points back to one already read.
@@ -58,7 +58,7 @@ impl Cursor {
     }
 }
 
-impl Link {
+impl AwsClient {
     /// Hands `take` each page once, with the time it was asked for.
     pub async fn each_page<T, E, F>(
         &self,

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 
 use super::convert::{drift_status, instance_resource, present, timestamp, word};
 use super::drift::hollow;
-use super::{Action, Link};
+use super::{Action, AwsClient};
 use crate::model::{
     CallAs, DriftStatus, Failure, Instance, Resource, Scope, StackId, StackSetDetails, StackSetId,
     StackSetSummary,
@@ -35,7 +35,7 @@ impl From<CallAs> for sdk::CallAs {
     }
 }
 
-impl Link {
+impl AwsClient {
     pub async fn list_stack_sets(
         &self,
         call_as: CallAs,

@@ -7,13 +7,13 @@ use jiff::Timestamp;
 
 use super::convert::{drift_status, listed_resource, present, timestamp, word};
 use super::pages::Cursor;
-use super::{Action, Link};
-use crate::model::{Cause, Failure, Listing, Resource, StackId, StackState};
+use super::{Action, AwsClient};
+use crate::model::{Cause, Failure, Resource, StackId, StackState, StackSummary};
 
 #[derive(Clone, Debug)]
 pub struct StackRow {
     pub id: StackId,
-    pub listing: Listing,
+    pub listing: StackSummary,
     /// Empty unless they were asked for.
     pub tags: Vec<(String, String)>,
 }
@@ -29,7 +29,7 @@ macro_rules! row {
     ($link:expr, $stack:expr, $tags:expr, $read_at:expr) => {{
         let drift = $stack.drift_information.as_ref();
         let deployed_at = $stack.last_updated_time.or($stack.creation_time);
-        let listing = Listing {
+        let listing = StackSummary {
             state: StackState(word(&$stack.stack_status).to_owned()),
             state_reason: present($stack.stack_status_reason),
             parent: present($stack.parent_id).map(StackId::new),
@@ -44,7 +44,7 @@ macro_rules! row {
     }};
 }
 
-impl Link {
+impl AwsClient {
     /// Hands `take` the scope's living stacks, page by page. `first` is a page already read.
     pub async fn list_stacks(
         &self,
@@ -87,7 +87,7 @@ impl Link {
     }
 
     /// A fresh look at one stack, deleted or not.
-    pub async fn describe_stack(&self, id: &StackId) -> Result<Listing, Failure> {
+    pub async fn describe_stack(&self, id: &StackId) -> Result<StackSummary, Failure> {
         let row = self.describe_stacks(Some(id), None).await?.rows.into_iter().next();
         let missing = || Failure::new(Cause::NotFound, format!("Stack {id} does not exist."));
         row.map(|row| row.listing).ok_or_else(missing)

@@ -1,6 +1,6 @@
 //! The alerts of `cfndrift scan`. One that cannot be sent becomes an error in the report.
 
-use crate::aws::{Link, TopicArn};
+use crate::aws::{AwsClient, TopicArn};
 use crate::engine::Engine;
 use crate::model::{Cause, Failure};
 use crate::report::alert::{self, Detail, Message};
@@ -70,7 +70,7 @@ async fn publish_metrics(
     link(engine, None).await?.put_metrics(alert::NAMESPACE, alert::metrics(report, detail)).await
 }
 
-async fn link(engine: Option<&Engine>, region: Option<&str>) -> Result<Link, Failure> {
+async fn link(engine: Option<&Engine>, region: Option<&str>) -> Result<AwsClient, Failure> {
     let unconnected = || Failure::new(Cause::Other, "The scan could not connect to AWS.");
     engine.ok_or_else(unconnected)?.home(region).await
 }

@@ -174,11 +174,12 @@ fn unanswered() -> Failure {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Listing, StackId, StackState};
+    use crate::model::{StackId, StackState, StackSummary};
 
     fn cause(reply: Result<ResourceStatus, Failure>, state: &str) -> Option<Cause> {
-        let listing = Listing { state: StackState(state.to_owned()), ..Listing::default() };
-        let stack = Stack { listing: Some(Box::new(listing)), ..Stack::new(StackId::new("app")) };
+        let listing =
+            StackSummary { state: StackState(state.to_owned()), ..StackSummary::default() };
+        let stack = Stack { summary: Some(Box::new(listing)), ..Stack::new(StackId::new("app")) };
         shortfall(reply, &stack, "Queue").map(|failure| failure.cause)
     }
 

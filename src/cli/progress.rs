@@ -12,7 +12,7 @@ use super::context::Context;
 use crate::aws::session::TerminalLoan;
 use crate::engine::Plan;
 use crate::model::{
-    Activity, Estate, Event, Run, RunCounts, RunState, SourceState, StackId, StackSetId,
+    Activity, Estate, Event, Run, RunCounts, RunState, ScanStepState, StackId, StackSetId,
 };
 use crate::text;
 
@@ -62,10 +62,10 @@ impl Progress {
     /// `estate` has not seen `event` yet.
     pub fn show(&mut self, event: &Event, estate: &Estate) {
         match (event, self.plan) {
-            (Event::Source(source, SourceState::Failed(failure)), _) if self.echoes_errors => {
+            (Event::Step(source, ScanStepState::Failed(failure)), _) if self.echoes_errors => {
                 self.say(format!("error: {}: {failure}", source.label));
             }
-            (Event::Source(source, SourceState::Noted(note)), _) if self.echoes_errors => {
+            (Event::Step(source, ScanStepState::Noted(note)), _) if self.echoes_errors => {
                 self.say(format!("note: {}: {note}", source.label));
             }
             (Event::Detecting(id, Activity::Waiting { .. }), _) => {

@@ -8,7 +8,9 @@ use super::progress::Progress;
 use super::signals::Interrupts;
 use super::{Outcome, console, flags, today};
 use crate::engine::{self, Engine, Plan};
-use crate::model::{Cause, Estate, Event, Failure, Source, SourceState, Stack, Standing, Topic};
+use crate::model::{
+    Cause, Estate, Event, Failure, ScanStep, ScanStepKind, ScanStepState, Stack, StackDriftStatus,
+};
 use crate::report::{self, Report};
 
 #[derive(Debug, clap::Args)]
@@ -51,9 +53,9 @@ pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
             if !context.is_report_on_screen() {
                 console::note(format_args!("error: {error:#}"));
             }
-            let source = Source { topic: Topic::Report, label: "configuration".to_owned() };
+            let source = ScanStep { kind: ScanStepKind::Report, label: "configuration".to_owned() };
             let failure = Failure::new(Cause::Other, format!("{error:#}"));
-            estate.apply(Event::Source(source, SourceState::Failed(failure)));
+            estate.apply(Event::Step(source, ScanStepState::Failed(failure)));
         }
         None if plan == Plan::Detect && engine.is_some() => {
             console::note("Interrupted. Detections that have started will finish in AWS.");
@@ -84,7 +86,9 @@ pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
 /// One note for all the instances whose resources were not read.
 fn taken_on_trust(estate: &Estate) -> Option<String> {
     let is_unseen = |stack: &Stack| {
-        stack.instance.is_some() && stack.standing == Standing::InSync && !stack.has_inventory()
+        stack.instance.is_some()
+            && stack.drift_status == StackDriftStatus::InSync
+            && !stack.has_inventory()
     };
     estate.stacks().any(is_unseen).then(|| {
         "Instances that AWS calls IN_SYNC were taken at its word. Reading their resources takes \

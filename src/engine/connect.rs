@@ -9,8 +9,8 @@ use tokio::sync::OnceCell;
 
 use super::context::Context;
 use super::{Regions, regions};
-use crate::aws::{Link, Locked, Login};
-use crate::model::{Caller, Cause, Event, Failure, Scope, SourceState, Topic};
+use crate::aws::{AwsClient, Locked, Login};
+use crate::model::{Caller, Cause, Event, Failure, ScanStepKind, ScanStepState, Scope};
 
 /// A disabled or mistyped region must not make good credentials look bad.
 const REGIONS_TRIED: usize = 3;
@@ -23,14 +23,14 @@ pub(super) struct Home {
     pub names_asked: OnceCell<()>,
     connection: OnceCell<Connection>,
     /// The listings that were given up for want of a connection.
-    forgone: Locked<BTreeMap<Topic, Failure>>,
+    forgone: Locked<BTreeMap<ScanStepKind, Failure>>,
 }
 
 #[derive(Debug)]
 pub(super) struct Connection {
     pub caller: Caller,
     /// In a region where the credentials are known to work.
-    pub link: Link,
+    pub link: AwsClient,
 }
 
 impl Connection {
@@ -77,10 +77,10 @@ impl Home {
     pub async fn connect_for(
         &self,
         context: &Context,
-        topic: Topic,
+        topic: ScanStepKind,
     ) -> Result<&Connection, Failure> {
         if self.forgone.lock().remove(&topic).is_some() {
-            context.report(self.login.source(topic), SourceState::Done);
+            context.report(self.login.source(topic), ScanStepState::Done);
         }
         let establish = async {
             let outcome = self.establish(context, None).await;
@@ -102,24 +102,25 @@ impl Home {
                 let message = "No region is set. Pass --region, or set AWS_REGION or the \
                                profile's region.";
                 let failure = Failure::new(Cause::Other, message);
-                return context.conclude(self.login.source(Topic::Regions), Err(failure));
+                return context.conclude(self.login.source(ScanStepKind::Regions), Err(failure));
             };
             regions.push(own.into());
         }
 
-        let source = self.login.source(Topic::Credentials);
-        context.report(source.clone(), SourceState::Loading);
+        let source = self.login.source(ScanStepKind::Credentials);
+        context.report(source.clone(), ScanStepState::Loading);
         let (scope, arn) = context.conclude(source, self.identify(&regions).await)?;
         let (account, link) = (scope.account.clone(), self.login.link(scope));
         if everywhere {
-            regions = regions::enabled(context, &link, self.login.source(Topic::Regions)).await?;
+            regions =
+                regions::enabled(context, &link, self.login.source(ScanStepKind::Regions)).await?;
         }
         let (profile, endpoint) = (self.login.name().cloned(), self.login.endpoint());
         let caller = Caller { profile, account, arn, regions, endpoint };
         context.emit(Event::Connected(caller.clone()));
         // This success has cleared the error that stood for them, and they are still not listed.
         for (&topic, failure) in self.forgone.lock().iter() {
-            context.report(self.login.source(topic), SourceState::Failed(failure.clone()));
+            context.report(self.login.source(topic), ScanStepState::Failed(failure.clone()));
         }
         Ok(Connection { caller, link })
     }
@@ -138,7 +139,7 @@ impl Home {
     }
 }
 
-pub(super) async fn first(context: &Context, region: Option<&str>) -> Result<Link, Failure> {
+pub(super) async fn first(context: &Context, region: Option<&str>) -> Result<AwsClient, Failure> {
     let home = context.homes.first().ok_or_else(no_profile)?;
     let link = &home.connect(context, region).await?.link;
     Ok(link.in_region(region.unwrap_or(&link.scope().region)))
@@ -150,7 +151,7 @@ pub(super) async fn reach(
     context: &Context,
     scope: Scope,
     administrator: Option<Arc<Login>>,
-) -> Result<Link, Failure> {
+) -> Result<AwsClient, Failure> {
     let homes = &context.homes;
     if homes.iter().all(|home| home.connection().is_none()) {
         let region = Some(&*scope.region);

@@ -14,9 +14,9 @@ use super::connect::{self, Home};
 use super::lane::Lane;
 use super::stack_set::Directory;
 use crate::aws::session::Sessions;
-use crate::aws::{Conduct, Hub, Link, Locked, Login, Rank, Urgency};
+use crate::aws::{AwsClient, Conduct, Hub, Locked, Login, Rank, Urgency};
 use crate::model::{
-    Cause, Event, Failure, Listing, Scope, Source, SourceState, StackId, StackSetId,
+    Cause, Event, Failure, ScanStep, ScanStepState, Scope, StackId, StackSetId, StackSummary,
 };
 
 /// Work that is not done twice at once.
@@ -38,7 +38,7 @@ pub(super) struct Context {
     pub stack_sets: Directory,
     hub: Arc<Hub>,
     lanes: Locked<HashMap<Scope, Arc<Lane>>>,
-    listings: Locked<HashMap<StackId, Listing>>,
+    listings: Locked<HashMap<StackId, StackSummary>>,
     jobs: Locked<HashMap<Job, Urgency>>,
     /// Cancelled, and replaced, when the queue is emptied.
     queue: Locked<CancellationToken>,
@@ -69,14 +69,14 @@ impl Context {
         self.hub.emit(event);
     }
 
-    pub fn report(&self, source: Source, state: SourceState) {
-        self.emit(Event::Source(source, state));
+    pub fn report(&self, source: ScanStep, state: ScanStepState) {
+        self.emit(Event::Step(source, state));
     }
 
     /// Reports how reading `source` went, and passes that on.
-    pub fn conclude<T>(&self, source: Source, outcome: Result<T, Failure>) -> Result<T, Failure> {
-        let failed = |failure: &Failure| SourceState::Failed(failure.clone());
-        self.report(source, outcome.as_ref().map_or_else(failed, |_| SourceState::Done));
+    pub fn conclude<T>(&self, source: ScanStep, outcome: Result<T, Failure>) -> Result<T, Failure> {
+        let failed = |failure: &Failure| ScanStepState::Failed(failure.clone());
+        self.report(source, outcome.as_ref().map_or_else(failed, |_| ScanStepState::Done));
         outcome
     }
 
@@ -126,7 +126,7 @@ impl Context {
     }
 
     /// The lane of the link's scope. The first link to reach a scope serves it from then on.
-    pub fn lane_over(&self, link: Link) -> Arc<Lane> {
+    pub fn lane_over(&self, link: AwsClient) -> Arc<Lane> {
         let scope = link.scope().clone();
         let new = || Arc::new(Lane::new(link, self.settings.concurrency));
         self.lanes.lock().entry(scope).or_insert_with(new).clone()
@@ -146,15 +146,15 @@ impl Context {
     }
 
     /// A link to the stack's account and region, for work that the user is waiting for.
-    pub async fn link(&self, id: &StackId) -> Result<Link, Failure> {
+    pub async fn link(&self, id: &StackId) -> Result<AwsClient, Failure> {
         Ok(self.lane(id).await?.link(&Urgency::new(Rank::Key)))
     }
 
-    pub fn listing(&self, id: &StackId) -> Option<Listing> {
+    pub fn listing(&self, id: &StackId) -> Option<StackSummary> {
         self.listings.lock().get(id).cloned()
     }
 
-    pub fn publish(&self, page: Vec<(StackId, Listing)>) {
+    pub fn publish(&self, page: Vec<(StackId, StackSummary)>) {
         if !page.is_empty() {
             self.listings.lock().extend(page.iter().cloned());
             self.emit(Event::Stacks(page));
@@ -162,7 +162,7 @@ impl Context {
     }
 
     /// Reads the stack's state again, and says what it is now.
-    pub async fn look(&self, link: &Link, id: &StackId) -> Result<Listing, Failure> {
+    pub async fn look(&self, link: &AwsClient, id: &StackId) -> Result<StackSummary, Failure> {
         let listing = link.describe_stack(id).await?;
         self.publish(vec![(id.clone(), listing.clone())]);
         Ok(listing)

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use super::job_time::JobTime;
 use super::window::Window;
-use crate::aws::{Link, Locked, Rank, Urgency};
+use crate::aws::{AwsClient, Locked, Rank, Urgency};
 use crate::model::StackId;
 
 /// How many queued stacks may have their inventory read ahead of their detection.
@@ -23,12 +23,12 @@ pub(super) struct Lane {
     pub read_ahead: Semaphore,
     /// The stacks that listings of this scope have shown.
     pub listed: Locked<HashSet<StackId>>,
-    link: Link,
+    link: AwsClient,
     deployments_seen_at: Locked<Option<Instant>>,
 }
 
 impl Lane {
-    pub fn new(link: Link, concurrency: Option<usize>) -> Self {
+    pub fn new(link: AwsClient, concurrency: Option<usize>) -> Self {
         Self {
             window: Window::new(concurrency),
             job_time: JobTime::default(),
@@ -39,7 +39,7 @@ impl Lane {
         }
     }
 
-    pub fn link(&self, urgency: &Urgency) -> Link {
+    pub fn link(&self, urgency: &Urgency) -> AwsClient {
         self.link.with(urgency)
     }
 

@@ -30,7 +30,7 @@ pub use self::settings::{Regions, Selection, Settings};
 pub use self::sweep::{Plan, sweep};
 use crate::aws::session::Sessions;
 pub use crate::aws::{Amount, RunPreferences};
-use crate::aws::{Link, Rank};
+use crate::aws::{AwsClient, Rank};
 use crate::model::{Event, Failure, Request};
 
 pub type Events = UnboundedReceiver<Event>;
@@ -94,7 +94,7 @@ impl Engine {
     }
 
     /// A link to the first profile's own account, in `region` or else its first.
-    pub async fn home(&self, region: Option<&str>) -> Result<Link, Failure> {
+    pub async fn home(&self, region: Option<&str>) -> Result<AwsClient, Failure> {
         connect::first(&self.context, region).await
     }
 }

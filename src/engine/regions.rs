@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::context::Context;
-use crate::aws::Link;
-use crate::model::{Cause, Failure, Scope, Source, SourceState};
+use crate::aws::AwsClient;
+use crate::model::{Cause, Failure, ScanStep, ScanStepState, Scope};
 
 /// Where to ask when the profile has no region.
 pub(super) const FIRST: &str = "us-east-1";
@@ -35,10 +35,10 @@ const CHINA: &[&str] = &["cn-north-1", "cn-northwest-1"];
 /// The enabled regions of the link's account, or the default ones if it cannot learn them.
 pub(super) async fn enabled(
     context: &Context,
-    link: &Link,
-    source: Source,
+    link: &AwsClient,
+    source: ScanStep,
 ) -> Result<Vec<Arc<str>>, Failure> {
-    context.report(source.clone(), SourceState::Loading);
+    context.report(source.clone(), ScanStepState::Loading);
     match link.enabled_regions().await {
         Err(failure) if !matches!(failure.cause, Cause::Credentials | Cause::NoMemberAccess) => {
             let regions = by_default(link.scope());
@@ -47,7 +47,7 @@ pub(super) async fn enabled(
                  opt-in region with --region. {failure}",
                 regions.len()
             );
-            context.report(source, SourceState::Noted(note));
+            context.report(source, ScanStepState::Noted(note));
             Ok(regions)
         }
         outcome => context.conclude(source, outcome),

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::Selection;
 use crate::aws::StackRow;
-use crate::model::{Cause, Failure, Listing, StackId};
+use crate::model::{Cause, Failure, StackId, StackSummary};
 use crate::text;
 
 /// A name in which `*` stands for anything.
@@ -84,7 +84,7 @@ impl<'a> Sieve<'a> {
         Self { filter, chosen: HashSet::new(), waiting: Vec::new() }
     }
 
-    pub fn sift(&mut self, page: Vec<StackRow>) -> Vec<(StackId, Listing)> {
+    pub fn sift(&mut self, page: Vec<StackRow>) -> Vec<(StackId, StackSummary)> {
         let (mut picked, others): (Vec<_>, Vec<_>) =
             page.into_iter().partition(|row| self.filter.admits(row));
         self.waiting.extend(others.into_iter().filter(|row| row.listing.parent.is_some()));

@@ -12,9 +12,10 @@ use super::context::Context;
 use super::lane::Lane;
 use super::selection::{Filter, Pattern, Sieve};
 use super::{Regions, regions};
-use crate::aws::{Link, Locked, Rank, StackPage, Urgency};
+use crate::aws::{AwsClient, Locked, Rank, StackPage, Urgency};
 use crate::model::{
-    Cause, Event, Failure, Listing, Scope, Source, SourceState, StackId, StackState, Topic,
+    Cause, Event, Failure, ScanStep, ScanStepKind, ScanStepState, Scope, StackId, StackState,
+    StackSummary,
 };
 
 type HeadStart = AbortOnDropHandle<Result<StackPage, Failure>>;
@@ -47,8 +48,8 @@ pub(super) async fn selected(context: &Context, found: Found<'_>) {
         return;
     }
     let judge = |label: String, failure: Option<Failure>| {
-        let state = failure.map_or(SourceState::Done, SourceState::Failed);
-        context.report(Source { topic: Topic::Selection, label }, state);
+        let state = failure.map_or(ScanStepState::Done, ScanStepState::Failed);
+        context.report(ScanStep { kind: ScanStepKind::Selection, label }, state);
     };
     let tags = filter.tags.iter().map(|(key, value)| format!("{key}={}", value.text)).join(" and ");
     let untagged = |which: String| {
@@ -77,7 +78,7 @@ pub(super) async fn run(context: &Context, filter: &Filter<'_>, found: Found<'_>
 impl Survey<'_> {
     async fn profile(&self, home: &Home) {
         let mut head_starts = self.head_starts(home);
-        let connection = match home.connect_for(self.context, Topic::Stacks).await {
+        let connection = match home.connect_for(self.context, ScanStepKind::Stacks).await {
             Ok(connection) => connection,
             Err(failure) => return self.fail(failure),
         };
@@ -109,8 +110,8 @@ impl Survey<'_> {
         if !context.settings.org {
             return;
         }
-        let source = home.login.source(Topic::Accounts);
-        context.report(source.clone(), SourceState::Loading);
+        let source = home.login.source(ScanStepKind::Accounts);
+        context.report(source.clone(), ScanStepState::Loading);
         let members = match context.conclude(source, connection.link.members().await) {
             Ok(members) => members,
             Err(failure) => return self.fail(failure),
@@ -123,17 +124,17 @@ impl Survey<'_> {
 
     async fn member(&self, home: &Home, connection: &Connection, account: &Arc<str>) {
         let context = self.context;
-        let source = |topic| Source { topic, label: account.to_string() };
+        let source = |topic| ScanStep { kind: topic, label: account.to_string() };
         let entrance = Scope::new(account.clone(), connection.link.scope().region.clone());
         let Some(link) = home.login.member_link(entrance) else {
             let failure = out_of_reach(account);
-            context.report(source(Topic::Stacks), SourceState::Failed(failure.clone()));
+            context.report(source(ScanStepKind::Stacks), ScanStepState::Failed(failure.clone()));
             return self.fail(failure);
         };
         // There may be thousands of these, so they share the connections as bulk work does.
         let link = link.with(&Urgency::new(Rank::Normal));
         let regions = match context.settings.regions {
-            Regions::All => regions::enabled(context, &link, source(Topic::Regions)).await,
+            Regions::All => regions::enabled(context, &link, source(ScanStepKind::Regions)).await,
             _ => Ok(connection.caller.regions.clone()),
         };
         match regions {
@@ -144,12 +145,12 @@ impl Survey<'_> {
         }
     }
 
-    async fn scope(&self, link: Link, head_start: Option<HeadStart>) {
+    async fn scope(&self, link: AwsClient, head_start: Option<HeadStart>) {
         if !self.census.lock().scopes.insert(link.scope().clone()) {
             return;
         }
-        let source = Source { topic: Topic::Stacks, label: link.scope().to_string() };
-        self.context.report(source.clone(), SourceState::Loading);
+        let source = ScanStep { kind: ScanStepKind::Stacks, label: link.scope().to_string() };
+        self.context.report(source.clone(), ScanStepState::Loading);
         let mut chosen = Vec::new();
         let outcome = Box::pin(self.list(&link, head_start, &mut chosen)).await;
         match self.context.conclude(source, outcome) {
@@ -162,7 +163,7 @@ impl Survey<'_> {
 
     async fn list(
         &self,
-        link: &Link,
+        link: &AwsClient,
         head_start: Option<HeadStart>,
         chosen: &mut Vec<StackId>,
     ) -> Result<(), Failure> {
@@ -196,7 +197,7 @@ impl Survey<'_> {
         let deleted = |id: StackId| {
             let state = StackState("DELETE_COMPLETE".to_owned());
             let last = self.context.listing(&id).unwrap_or_default();
-            (id, Listing { state, state_reason: None, read_at: self.context.now(), ..last })
+            (id, StackSummary { state, state_reason: None, read_at: self.context.now(), ..last })
         };
         self.context.publish(gone.into_iter().map(deleted).collect());
     }

@@ -11,8 +11,8 @@ use super::context::Context;
 use super::{Engine, Events, Selection, detection, load, stack_set, survey};
 use crate::aws::{Rank, Urgency};
 use crate::model::{
-    Cause, Detection, DriftStatus, Estate, Event, Failure, Instance, Load, Run, RunState, Source,
-    SourceState, Stack, StackId, StackSetId, Topic,
+    Cause, Detection, DriftStatus, Estate, Event, Failure, Instance, Load, Run, RunState, ScanStep,
+    ScanStepKind, ScanStepState, Stack, StackId, StackSetId,
 };
 
 /// A set may have 100,000 instances, each in a scope with a pace of its own.
@@ -144,11 +144,11 @@ struct Ledger<'a> {
 impl Ledger<'_> {
     fn unfinished(&self) -> Vec<Event> {
         let (estate, failure) = (&*self.estate, interrupted());
-        let loading = estate.sources.iter().filter(|(_, state)| **state == SourceState::Loading);
-        let whole = Source { topic: Topic::Report, label: "scan".to_owned() };
+        let loading = estate.steps.iter().filter(|(_, state)| **state == ScanStepState::Loading);
+        let whole = ScanStep { kind: ScanStepKind::Report, label: "scan".to_owned() };
         let sources = loading.map(|(source, _)| source.clone());
         let mut events: Vec<_> = (sources.chain((!self.finished).then_some(whole)))
-            .map(|source| Event::Source(source, SourceState::Failed(failure.clone())))
+            .map(|source| Event::Step(source, ScanStepState::Failed(failure.clone())))
             .collect();
         for (id, set) in &estate.stack_sets {
             if let Some(run) = set.run.clone().filter(|run| !run.is_over()) {

@@ -6,8 +6,8 @@ use super::deviation::bare;
 use super::{Access, View};
 use crate::diff::{self, Change};
 use crate::model::{
-    Difference, DifferenceKind, Estate, Event, Extent, Inventory, Listing, Reading, Record,
-    Resource, ResourceStatus, Stack, StackId,
+    Difference, DifferenceKind, Estate, Event, Extent, Inventory, Reading, Resource, ResourceDrift,
+    ResourceStatus, Stack, StackId, StackSummary,
 };
 use crate::triage;
 
@@ -39,13 +39,13 @@ pub fn drifted(resource_type: &str, physical_id: &str, expected: Value, actual: 
             actual: bare(actual),
         })
     };
-    let record = Record {
+    let record = ResourceDrift {
         status: ResourceStatus::Modified,
         checked_at: Some(view().now),
         differences: diff::changes(&expected, &actual).into_iter().filter_map(difference).collect(),
         expected: Some(expected.to_string()),
         actual: Some(actual.to_string()),
-        ..Record::default()
+        ..ResourceDrift::default()
     };
     judged(Resource {
         logical_id: "It".to_owned(),
@@ -66,7 +66,7 @@ pub fn recorded(drift: &Value) -> Resource {
         actual: bare(&it["ActualValue"]),
     };
     let mut resource = deleted(&bare(&drift["ResourceType"]), &bare(&drift["PhysicalResourceId"]));
-    resource.record = Some(Record {
+    resource.record = Some(ResourceDrift {
         status: ResourceStatus::parse(&bare(&drift["StackResourceDriftStatus"])),
         expected: text(&drift["ExpectedProperties"]),
         actual: text(&drift["ActualProperties"]),
@@ -76,7 +76,7 @@ pub fn recorded(drift: &Value) -> Resource {
             .flatten()
             .map(difference)
             .collect(),
-        ..Record::default()
+        ..ResourceDrift::default()
     });
     judged_in(&bare(&drift["StackId"]), resource)
 }
@@ -86,21 +86,22 @@ pub fn judged(resource: Resource) -> Resource {
 }
 
 fn judged_in(stack: &str, mut resource: Resource) -> Resource {
-    let findings = triage::assess(&Stack::new(StackId::new(stack)).scope, &resource);
+    let findings = triage::classify(&Stack::new(StackId::new(stack)).scope, &resource);
     resource.record.as_mut().unwrap().findings = Some(findings);
     resource
 }
 
 pub fn deleted(resource_type: &str, physical_id: &str) -> Resource {
     let mut resource = drifted(resource_type, physical_id, Value::Null, Value::Null);
-    resource.record = Some(Record { status: ResourceStatus::Deleted, ..Record::default() });
+    resource.record =
+        Some(ResourceDrift { status: ResourceStatus::Deleted, ..ResourceDrift::default() });
     judged(resource)
 }
 
 /// One stack, which the profile `prod` reaches.
 pub fn estate(resources: impl IntoIterator<Item = Resource>) -> Estate {
     let (mut estate, id) = (Estate::default(), StackId::new(STACK));
-    let listing = Listing { profile: Some("prod".into()), ..Listing::default() };
+    let listing = StackSummary { profile: Some("prod".into()), ..StackSummary::default() };
     let reading = Reading { extent: Extent::Inventory, read_at: view().now };
     estate.apply(Event::Stacks(vec![(id.clone(), listing)]));
     estate.apply(Event::Loaded(

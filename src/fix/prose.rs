@@ -43,9 +43,9 @@ pub fn introduce(sheet: &mut Sheet, context: &Context, resource: &Resource) {
     let findings = resource.findings().iter().filter(|it| it.verdict != Verdict::Equivalent);
     let findings = findings.sorted_by_key(|finding| finding.rank()).collect_vec();
     for (position, finding) in findings.iter().take(INTRODUCED).enumerate() {
-        let (tone, standing) = standing(finding);
+        let (tone, verdict_label) = verdict_label(finding);
         let label = if position == 0 { "Drift" } else { "" };
-        sheet.field(label, tone, format!("{} ({standing})", finding.headline));
+        sheet.field(label, tone, format!("{} ({verdict_label})", finding.headline));
     }
     if let Some(more @ 1..) = findings.len().checked_sub(INTRODUCED) {
         sheet.field("", Tone::Dim, format!("and {more} more"));
@@ -65,7 +65,7 @@ pub fn introduce(sheet: &mut Sheet, context: &Context, resource: &Resource) {
     }
 }
 
-fn standing(finding: &Finding) -> (Tone, &'static str) {
+fn verdict_label(finding: &Finding) -> (Tone, &'static str) {
     match (finding.verdict, finding.severity) {
         _ if finding.accepted.is_some() => (Tone::Dim, "accepted"),
         (Verdict::Real, Severity::Critical | Severity::High) => {

@@ -33,7 +33,7 @@ enum Profile {
 
 impl Access {
     pub fn to(stack: &Stack, estate: &Estate) -> Self {
-        let listed = stack.listing.as_ref().and_then(|listing| listing.profile.clone());
+        let listed = stack.summary.as_ref().and_then(|listing| listing.profile.clone());
         let caller = estate.callers.iter().find(|caller| caller.account == stack.scope.account);
         let endpoint = caller.or(estate.callers.first()).map(|caller| &caller.endpoint);
         let named = listed.or_else(|| caller?.profile.clone());

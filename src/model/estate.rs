@@ -7,8 +7,9 @@ use indexmap::IndexMap;
 use jiff::Timestamp;
 
 use super::{
-    Caller, Cause, Event, Failure, Gap, GapKind, Instance, Listing, Load, Resource, ResourceStatus,
-    Source, SourceState, Stack, StackId, StackSet, StackSetId, StackSetSummary, Tally, gap,
+    Caller, Cause, Event, Failure, Gap, GapKind, Instance, Load, Resource, ResourceStatus,
+    ScanStep, ScanStepState, Stack, StackId, StackSet, StackSetId, StackSetSummary, StackSummary,
+    Tally, gap,
 };
 
 /// Fills in a stack's findings and marks what is accepted. It runs after every change to the
@@ -28,7 +29,7 @@ pub struct Transition {
 #[derive(Clone, Default)]
 pub struct Estate {
     pub callers: BTreeSet<Caller>,
-    pub sources: BTreeMap<Source, SourceState>,
+    pub steps: BTreeMap<ScanStep, ScanStepState>,
     pub stack_sets: IndexMap<StackSetId, StackSet>,
     /// By stack and logical id.
     pub transitions: BTreeMap<(StackId, String), Transition>,
@@ -99,7 +100,7 @@ impl Estate {
             Event::Accounts(accounts) => {
                 self.account_names.extend(accounts.into_iter().map(|it| (it.id, it.name)));
             }
-            Event::Source(source, state) => drop(self.sources.insert(source, state)),
+            Event::Step(source, state) => drop(self.steps.insert(source, state)),
             Event::Stacks(page) => {
                 page.into_iter().for_each(|(id, listing)| self.list(id, listing));
             }
@@ -168,10 +169,10 @@ impl Estate {
         }
     }
 
-    fn list(&mut self, id: StackId, listing: Listing) {
+    fn list(&mut self, id: StackId, listing: StackSummary) {
         self.change(id, |stack| {
-            if stack.listing.as_ref().is_none_or(|known| known.read_at <= listing.read_at) {
-                stack.listing = Some(Box::new(listing));
+            if stack.summary.as_ref().is_none_or(|known| known.read_at <= listing.read_at) {
+                stack.summary = Some(Box::new(listing));
             }
         });
     }
@@ -245,6 +246,6 @@ impl Estate {
             judge(stack);
         }
         stack.tally = stack.resources.iter().map(Tally::from).sum();
-        stack.standing = stack.derive_standing();
+        stack.drift_status = stack.derive_standing();
     }
 }

@@ -6,8 +6,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::{
-    Activity, Answer, Detection, Failure, Instance, Inventory, Listing, Question, Resource, Run,
-    Scope, StackId, StackSetDetails, StackSetId, StackSetSummary,
+    Activity, Answer, Detection, Failure, Instance, Inventory, Question, Resource, Run, Scope,
+    StackId, StackSetDetails, StackSetId, StackSetSummary, StackSummary,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,9 +50,9 @@ pub enum Priority {
 pub enum Event {
     Connected(Caller),
     Accounts(Vec<Account>),
-    Source(Source, SourceState),
+    Step(ScanStep, ScanStepState),
     /// A page of stacks, or a fresh look at one.
-    Stacks(Vec<(StackId, Listing)>),
+    Stacks(Vec<(StackId, StackSummary)>),
     Loading(StackId),
     Loaded(StackId, Result<Inventory, Failure>),
     Detecting(StackId, Activity),
@@ -111,14 +111,14 @@ pub struct Account {
 
 /// One thing that is read on the way to the stacks, and can fail without spoiling the others.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Source {
-    pub topic: Topic,
+pub struct ScanStep {
+    pub kind: ScanStepKind,
     /// The profile, scope or name it concerns, as the user would say it.
     pub label: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Topic {
+pub enum ScanStepKind {
     /// Failed while a profile's credentials are expired, and done again once they are renewed.
     Credentials,
     Regions,
@@ -132,7 +132,7 @@ pub enum Topic {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum SourceState {
+pub enum ScanStepState {
     Loading,
     Done,
     /// Done, with something worth saying that does not make the answer incomplete.

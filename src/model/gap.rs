@@ -198,7 +198,7 @@ fn was_swept(stack: &Stack) -> bool {
     if let Some(detection) = stack.detection.as_ref().filter(|it| it.started_at.is_some()) {
         return detection.failure.is_none();
     }
-    if stack.listing.as_ref().is_some_and(|listing| listing.drift == DriftStatus::NotChecked) {
+    if stack.summary.as_ref().is_some_and(|listing| listing.drift == DriftStatus::NotChecked) {
         return false;
     }
     let (recorded, bare): (Vec<_>, Vec<_>) =

@@ -179,7 +179,7 @@ pub enum Effect {
     Create,
     Modify,
     /// `SyncWithActual`: only CloudFormation's record changes.
-    Record,
+    SyncWithActual,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

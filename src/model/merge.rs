@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use super::{Inventory, Reading, Record, Resource, Stack};
+use super::{Inventory, Reading, Resource, ResourceDrift, Stack};
 
 /// The CDK's telemetry marker appears in inventories, but nothing exists that could drift.
 const NOT_A_RESOURCE: &str = "AWS::CDK::Metadata";
@@ -53,7 +53,7 @@ fn outlives(resource: &Resource, reading: Option<Reading>) -> bool {
 impl Resource {
     fn absorb(&mut self, other: Self) {
         let is_news =
-            |record: &Record| self.record.as_ref().is_none_or(|it| record.is_newer_than(it));
+            |record: &ResourceDrift| self.record.as_ref().is_none_or(|it| record.is_newer_than(it));
         if other.record.as_ref().is_some_and(is_news) {
             self.record = other.record;
             self.stated_gap = other.stated_gap;

@@ -16,25 +16,27 @@ mod resource;
 mod scope;
 mod stack;
 mod stack_set;
-mod standing;
+mod status;
 
 pub use coverage::{Coverage, Tally};
 pub use estate::{Estate, Judge, Transition};
 pub use event::{
-    Account, Call, Caller, Endpoint, Event, Priority, Request, Source, SourceState, Topic,
+    Account, Call, Caller, Endpoint, Event, Priority, Request, ScanStep, ScanStepKind,
+    ScanStepState,
 };
 pub use failure::{Cause, Failure};
 pub use finding::{Acceptance, Change, Finding, Severity, Subject, Verdict};
 pub use gap::{Gap, GapKind};
 pub use inquiry::{Answer, Question};
 pub use metric::{Datum, Dimensions};
-pub use resource::{Difference, DifferenceKind, Record, Resource, ResourceStatus};
+pub use resource::{Difference, DifferenceKind, Resource, ResourceDrift, ResourceStatus};
 pub use scope::{Scope, StackId, StackSetId};
 pub use stack::{
-    Activity, Detection, DriftStatus, Extent, Inventory, Listing, Load, Reading, Stack, StackState,
+    Activity, Detection, DriftStatus, Extent, Inventory, Load, Reading, Stack, StackState,
+    StackSummary,
 };
 pub use stack_set::{
     CallAs, Instance, Operation, Run, RunCounts, RunState, StackSet, StackSetDetails,
     StackSetSummary,
 };
-pub use standing::{Flag, Standing};
+pub use status::{Flag, StackDriftStatus};

@@ -14,7 +14,7 @@ pub struct Resource {
     pub updated_at: Option<Timestamp>,
     /// The types of the modules it came from, outermost first, joined by `/`.
     pub module: Option<String>,
-    pub record: Option<Record>,
+    pub record: Option<ResourceDrift>,
     /// A gap that AWS or a saved report stated outright. It beats any inference.
     pub stated_gap: Option<Gap>,
     /// Why it does not count as checked. The estate derives this.
@@ -72,7 +72,7 @@ impl Resource {
 
 /// A `StackResourceDrift`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Record {
+pub struct ResourceDrift {
     pub status: ResourceStatus,
     /// When AWS looked, by its clock.
     pub checked_at: Option<Timestamp>,
@@ -90,7 +90,7 @@ pub struct Record {
     pub findings: Option<Vec<Finding>>,
 }
 
-impl Record {
+impl ResourceDrift {
     /// When it was true. A re-check was so when it was sent, whatever time AWS gave it.
     pub(super) fn holds_from(&self) -> Option<Timestamp> {
         self.checked_at.max(self.rechecked.then_some(self.read_at))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{Coverage, Failure, Instance, Resource, Scope, StackId, Standing, Tally};
+use super::{Coverage, Failure, Instance, Resource, Scope, StackDriftStatus, StackId, Tally};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Stack {
@@ -13,7 +13,7 @@ pub struct Stack {
     pub name: Arc<str>,
     pub scope: Scope,
     /// What the stack's own account says. An instance seen only by its administrator has none.
-    pub listing: Option<Box<Listing>>,
+    pub summary: Option<Box<StackSummary>>,
     /// What its StackSet records.
     pub instance: Option<Box<Instance>>,
     /// Its template is no longer its StackSet's.
@@ -28,7 +28,7 @@ pub struct Stack {
     /// Its own resources counted. The estate derives this.
     pub tally: Tally,
     /// Its own standing, without its nested stacks'. The estate derives this.
-    pub standing: Standing,
+    pub drift_status: StackDriftStatus,
 }
 
 impl Stack {
@@ -39,7 +39,7 @@ impl Stack {
             name: name.into(),
             scope,
             id,
-            listing: None,
+            summary: None,
             instance: None,
             diverged: false,
             resources: Vec::new(),
@@ -48,7 +48,7 @@ impl Stack {
             activity: None,
             detection: None,
             tally: Tally::default(),
-            standing: Standing::NotChecked,
+            drift_status: StackDriftStatus::NotChecked,
         }
     }
 
@@ -61,11 +61,11 @@ impl Stack {
     }
 
     pub fn parent(&self) -> Option<&StackId> {
-        self.listing.as_ref()?.parent.as_ref()
+        self.summary.as_ref()?.parent.as_ref()
     }
 
     pub fn state(&self) -> Option<&StackState> {
-        self.listing.as_ref().map(|listing| &listing.state)
+        self.summary.as_ref().map(|listing| &listing.state)
     }
 
     pub fn has_inventory(&self) -> bool {
@@ -80,7 +80,7 @@ impl Stack {
     /// AWS's roll-up and when it was read, from whichever source spoke last.
     /// A StackSet's record stands in only where the stack itself is out of reach.
     pub(super) fn roll_up(&self) -> Option<(DriftStatus, Timestamp)> {
-        let listed = self.listing.as_ref().map(|listing| (listing.drift, listing.read_at));
+        let listed = self.summary.as_ref().map(|listing| (listing.drift, listing.read_at));
         let detected = self.detection.as_ref().and_then(|it| Some((it.drift?, it.ended_at)));
         let own = listed.into_iter().chain(detected).max_by_key(|&(_, read_at)| read_at);
         own.or_else(|| self.instance.as_ref().map(|it| (it.drift, it.read_at)))
@@ -92,7 +92,7 @@ impl Stack {
 
     /// When any of it was last checked.
     pub fn checked_at(&self) -> Option<Timestamp> {
-        let listed = self.listing.as_ref().and_then(|listing| listing.checked_at);
+        let listed = self.summary.as_ref().and_then(|listing| listing.checked_at);
         let recorded = self.instance.as_ref().and_then(|instance| instance.checked_at);
         let detected = self.detection.as_ref().and_then(|detection| detection.started_at);
         listed.max(recorded).max(detected).max(self.tally.newest)
@@ -106,7 +106,7 @@ impl Stack {
 
 /// A row of `ListStacks` or `DescribeStacks`. A stack that has gone is listed as DELETE_COMPLETE.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Listing {
+pub struct StackSummary {
     pub state: StackState,
     pub state_reason: Option<String>,
     pub parent: Option<StackId>,

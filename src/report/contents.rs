@@ -12,7 +12,7 @@ use super::problems::{self, Problem};
 use super::{Baseline, Comparison, saved};
 use crate::model::{
     Caller, Cause, Coverage, Detection, DriftStatus, Estate, Extent, Failure, Finding, Load,
-    Reading, Resource, Stack, StackId, StackSetSummary, Standing, Transition, Verdict,
+    Reading, Resource, Stack, StackDriftStatus, StackId, StackSetSummary, Transition, Verdict,
 };
 use crate::triage::{self, mask};
 
@@ -102,7 +102,7 @@ impl Report {
     pub fn of_resource(estate: &Estate, id: &StackId, logical_id: &str, options: &Options) -> Self {
         let mut narrowed = Estate::default();
         narrowed.callers = estate.callers.clone();
-        narrowed.sources = estate.sources.clone();
+        narrowed.steps = estate.steps.clone();
         let key = (id.clone(), logical_id.to_owned());
         narrowed.transitions.extend(estate.transitions.get(&key).map(|it| (key, it.clone())));
         let resource = estate.stack(id).and_then(|stack| stack.resource(logical_id));
@@ -168,11 +168,11 @@ impl Report {
 
     /// The stacks that have something live.
     pub(super) fn live(&self) -> impl Iterator<Item = &Stack> + Clone {
-        self.stacks.values().filter(|stack| stack.standing != Standing::Skipped)
+        self.stacks.values().filter(|stack| stack.drift_status != StackDriftStatus::Skipped)
     }
 
     pub(super) fn drifted(&self) -> impl Iterator<Item = &Stack> {
-        self.live().filter(|stack| stack.standing == Standing::Drifted)
+        self.live().filter(|stack| stack.drift_status == StackDriftStatus::Drifted)
     }
 
     /// The stacks that AWS calls drifted without a record to say how.
@@ -200,7 +200,7 @@ fn prepare(mut stack: Stack, options: &Options) -> Stack {
     give_up_waiting(&mut stack);
     for resource in &mut stack.resources {
         let is_unjudged = resource.record.as_ref().is_some_and(|it| it.findings.is_none());
-        let assessed = is_unjudged.then(|| triage::assess(&stack.scope, resource));
+        let assessed = is_unjudged.then(|| triage::classify(&stack.scope, resource));
         if let Some(record) = &mut resource.record {
             let mut findings = assessed.or(record.findings.take()).unwrap_or_default();
             findings.sort_by(|a, b| finding_order(a).cmp(&finding_order(b)));
@@ -225,7 +225,7 @@ fn finding_order(finding: &Finding) -> impl Ord {
 
 /// A report cannot wait, so what is known of a stack so far must not pass for its result.
 fn give_up_waiting(stack: &mut Stack) {
-    let message = if stack.standing == Standing::Skipped {
+    let message = if stack.drift_status == StackDriftStatus::Skipped {
         return;
     } else if stack.activity.is_some() {
         "Its detection had not finished."
@@ -237,13 +237,13 @@ fn give_up_waiting(stack: &mut Stack) {
     };
     let failure = Failure::new(Cause::Interrupted, stack.error().unwrap_or_else(|| message.into()));
     stack.detection.get_or_insert_default().failure = Some(failure);
-    stack.standing = stack.standing.min(Standing::Unknown);
+    stack.drift_status = stack.drift_status.min(StackDriftStatus::Unknown);
 }
 
 fn mask_stack(stack: &mut Stack) {
     stack.resources.iter_mut().for_each(|resource| *resource = mask::resource(resource));
     let mut texts = Vec::new();
-    texts.extend(stack.listing.as_mut().and_then(|listing| listing.state_reason.as_mut()));
+    texts.extend(stack.summary.as_mut().and_then(|listing| listing.state_reason.as_mut()));
     if let Some(instance) = stack.instance.as_deref_mut() {
         texts.extend(instance.deployment_reason.iter_mut().chain(&mut instance.check_failure));
     }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::Report;
 use super::words::{describe, first, short_name, time, totals};
-use crate::model::{Change, Finding, GapKind, Resource, Scope, Stack, Standing, Verdict};
+use crate::model::{Change, Finding, GapKind, Resource, Scope, Stack, StackDriftStatus, Verdict};
 use crate::text::{self, count};
 use crate::triage::inbox::Inbox;
 
@@ -184,8 +184,9 @@ impl Report {
 
     /// The stacks that deserve a row each, worst first, and those that are plainly in sync.
     pub(super) fn notable_stacks(&self) -> (Vec<&Stack>, Vec<&Stack>) {
-        let worst_first = self.stacks.values().sorted_by_key(|stack| stack.standing);
-        worst_first.partition(|it| it.standing != Standing::InSync || !it.flags().is_empty())
+        let worst_first = self.stacks.values().sorted_by_key(|stack| stack.drift_status);
+        worst_first
+            .partition(|it| it.drift_status != StackDriftStatus::InSync || !it.flags().is_empty())
     }
 
     /// Each StackSet's name, and its instances counted by standing.

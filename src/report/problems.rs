@@ -4,7 +4,9 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{Baseline, Options, Report, words};
-use crate::model::{Estate, Load, RunState, Source, SourceState, Stack, StackSet, Topic};
+use crate::model::{
+    Estate, Load, RunState, ScanStep, ScanStepKind, ScanStepState, Stack, StackSet,
+};
 use crate::text;
 use crate::triage::mask;
 
@@ -25,7 +27,7 @@ impl Problem {
 
 pub(super) fn errors(estate: &Estate, report: &Report, options: &Options) -> Vec<Problem> {
     let interruption = "It was interrupted, so this report holds only what was learnt until then.";
-    let mut errors: Vec<_> = (estate.sources.iter().filter_map(of_source))
+    let mut errors: Vec<_> = (estate.steps.iter().filter_map(of_source))
         .chain(estate.stack_sets.values().flat_map(of_stack_set))
         .chain(report.stacks.values().filter_map(of_stack))
         .chain(options.min_coverage.and_then(|minimum| of_coverage(report, minimum)))
@@ -50,18 +52,18 @@ pub(super) fn tidy(errors: &mut Vec<Problem>) {
     });
 }
 
-fn of_source((source, state): (&Source, &SourceState)) -> Option<Problem> {
+fn of_source((source, state): (&ScanStep, &ScanStepState)) -> Option<Problem> {
     let message = match state {
-        SourceState::Failed(failure) => &failure.message,
-        SourceState::Loading => match source.topic {
-            Topic::Credentials => "The credentials had not been resolved yet.",
-            Topic::Regions => "Not all regions had been listed yet.",
-            Topic::Accounts => "Not all accounts had been listed yet.",
-            Topic::Stacks => "Not all stacks had been listed yet.",
-            Topic::StackSets => "Not all StackSets had been listed yet.",
-            Topic::Selection | Topic::Report => "It had not been read yet.",
+        ScanStepState::Failed(failure) => &failure.message,
+        ScanStepState::Loading => match source.kind {
+            ScanStepKind::Credentials => "The credentials had not been resolved yet.",
+            ScanStepKind::Regions => "Not all regions had been listed yet.",
+            ScanStepKind::Accounts => "Not all accounts had been listed yet.",
+            ScanStepKind::Stacks => "Not all stacks had been listed yet.",
+            ScanStepKind::StackSets => "Not all StackSets had been listed yet.",
+            ScanStepKind::Selection | ScanStepKind::Report => "It had not been read yet.",
         },
-        SourceState::Done | SourceState::Noted(_) => return None,
+        ScanStepState::Done | ScanStepState::Noted(_) => return None,
     };
     Some(Problem::new(&source.label, message))
 }
@@ -110,9 +112,9 @@ fn of_coverage(report: &Report, minimum: f64) -> Option<Problem> {
 }
 
 pub(super) fn notes(estate: &Estate, report: &Report, options: &Options) -> Vec<String> {
-    let noted = estate.sources.iter().filter_map(|(source, state)| match state {
-        SourceState::Noted(note) if source.topic == Topic::Report => Some(note.clone()),
-        SourceState::Noted(note) => Some(format!("{}: {note}", source.label)),
+    let noted = estate.steps.iter().filter_map(|(source, state)| match state {
+        ScanStepState::Noted(note) if source.kind == ScanStepKind::Report => Some(note.clone()),
+        ScanStepState::Noted(note) => Some(format!("{}: {note}", source.label)),
         _ => None,
     });
     let resources = report.live().flat_map(|stack| &stack.resources);

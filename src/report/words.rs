@@ -6,7 +6,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::Earlier;
-use crate::model::{DifferenceKind, Finding, Stack, Standing, Verdict};
+use crate::model::{DifferenceKind, Finding, Stack, StackDriftStatus, Verdict};
 use crate::text::{self, count};
 
 /// An instance goes by its StackSet's name: its own ends in a UUID.
@@ -16,29 +16,29 @@ pub(super) fn short_name(stack: &Stack) -> &str {
 
 /// Such as `42 stacks: 3 drifted, 39 in sync`.
 pub(super) fn totals(stacks: &[&Stack], noun: &str) -> String {
-    let counts = stacks.iter().counts_by(|stack| stack.standing).into_iter().sorted();
-    let mut parts = counts.map(|(standing, many)| {
-        format!("{} {}", text::number(many), standing.word().to_lowercase().replace('_', " "))
+    let counts = stacks.iter().counts_by(|stack| stack.drift_status).into_iter().sorted();
+    let mut parts = counts.map(|(drift_status, many)| {
+        format!("{} {}", text::number(many), drift_status.word().to_lowercase().replace('_', " "))
     });
     let total = count(stacks.len(), noun);
     if stacks.is_empty() { total } else { format!("{total}: {}", parts.join(", ")) }
 }
 
-pub(super) fn symbol(standing: Standing) -> &'static str {
-    match standing {
-        Standing::Drifted => "✗",
-        Standing::Unknown => "?",
-        Standing::NotChecked => "·",
-        Standing::Outdated => "~",
-        Standing::Settled => "≈",
-        Standing::InSync => "✓",
-        Standing::Skipped => "-",
+pub(super) fn symbol(drift_status: StackDriftStatus) -> &'static str {
+    match drift_status {
+        StackDriftStatus::Drifted => "✗",
+        StackDriftStatus::Unknown => "?",
+        StackDriftStatus::NotChecked => "·",
+        StackDriftStatus::Outdated => "~",
+        StackDriftStatus::Settled => "≈",
+        StackDriftStatus::InSync => "✓",
+        StackDriftStatus::Skipped => "-",
     }
 }
 
 pub(super) fn coverage_cell(stack: &Stack) -> String {
     match stack.coverage() {
-        _ if stack.standing == Standing::Skipped => String::new(),
+        _ if stack.drift_status == StackDriftStatus::Skipped => String::new(),
         Some(coverage) => format!("{}/{}", coverage.checked, coverage.total),
         None => "unknown".to_owned(),
     }
@@ -53,9 +53,11 @@ pub(super) fn remarks(stack: &Stack) -> String {
         .filter(|&(many, _)| many > 0)
         .map(|(many, word)| format!("{many} {word}"))
         .collect_vec();
-    match stack.standing {
-        Standing::Skipped => remarks.extend(stack.state().map(|state| state.0.clone())),
-        Standing::Drifted if tally.attention == 0 => remarks.push("no details from AWS".to_owned()),
+    match stack.drift_status {
+        StackDriftStatus::Skipped => remarks.extend(stack.state().map(|state| state.0.clone())),
+        StackDriftStatus::Drifted if tally.attention == 0 => {
+            remarks.push("no details from AWS".to_owned())
+        }
         _ => {}
     }
     remarks.extend(stack.flags().into_iter().map(|flag| flag.describe()));

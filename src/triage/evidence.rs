@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use crate::diff::{Location, Locator, Place, Segment, embedded};
-use crate::model::{Difference, DifferenceKind, Record};
+use crate::model::{Difference, DifferenceKind, ResourceDrift};
 
 /// The keys of `{"Name": …, "Value": …}` and its relatives.
 pub(super) const PAIR_NAMES: [&str; 8] =
@@ -51,7 +51,7 @@ pub(super) struct Documents {
 }
 
 impl Documents {
-    pub fn of(record: &Record) -> Option<Self> {
+    pub fn of(record: &ResourceDrift) -> Option<Self> {
         let parse = |text: &Option<String>| embedded(text.as_deref()?);
         Some(Self { expected: parse(&record.expected)?, actual: parse(&record.actual)? })
     }

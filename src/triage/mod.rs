@@ -1,10 +1,10 @@
 //! Verdicts, severity, masking and accept rules.
 //!
-//! [`assess`] turns a drift record into findings. It calls a difference equivalent only on proof,
+//! [`classify`] turns a drift record into findings. It calls a difference equivalent only on proof,
 //! and real whenever in doubt. What it knows of AWS's services is in the tables of `assets/rules/`.
 
 mod accept;
-mod assess;
+mod classify;
 mod equivalence;
 mod evidence;
 mod impact;
@@ -19,4 +19,4 @@ pub(crate) mod wildcard;
 pub use accept::{
     AcceptError, AcceptFile, Mistake, Notice, Preview, Refusal, Rule, Rules, Terms, preview,
 };
-pub use assess::assess;
+pub use classify::classify;

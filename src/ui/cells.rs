@@ -7,7 +7,8 @@ use ratatui::text::{Line, Span};
 use super::{View, plain, span};
 use crate::app::overview::Census;
 use crate::model::{
-    Change, Coverage, DifferenceKind, Finding, ResourceStatus, Severity, Standing, Subject, Verdict,
+    Change, Coverage, DifferenceKind, Finding, ResourceStatus, Severity, StackDriftStatus, Subject,
+    Verdict,
 };
 use crate::sheet::{self, Tone};
 use crate::text;
@@ -43,47 +44,50 @@ impl View<'_> {
         span(if self.app.reveal { text.into() } else { mask::text(text) }, style)
     }
 
-    pub(super) fn mark_of(self, standing: Standing) -> (&'static str, Style) {
+    pub(super) fn mark_of(self, drift_status: StackDriftStatus) -> (&'static str, Style) {
         let theme = self.theme;
-        match standing {
-            Standing::Drifted => ("✗", theme.danger()),
-            Standing::Unknown => ("?", theme.warning()),
-            Standing::NotChecked => ("·", Style::new()),
-            Standing::Outdated => ("~", theme.warning()),
-            Standing::Settled => ("≈", theme.accent()),
-            Standing::InSync => ("✓", theme.good()),
-            Standing::Skipped => ("-", theme.dim()),
+        match drift_status {
+            StackDriftStatus::Drifted => ("✗", theme.danger()),
+            StackDriftStatus::Unknown => ("?", theme.warning()),
+            StackDriftStatus::NotChecked => ("·", Style::new()),
+            StackDriftStatus::Outdated => ("~", theme.warning()),
+            StackDriftStatus::Settled => ("≈", theme.accent()),
+            StackDriftStatus::InSync => ("✓", theme.good()),
+            StackDriftStatus::Skipped => ("-", theme.dim()),
         }
     }
 
-    pub(super) fn standing(self, standing: Standing) -> Span<'static> {
-        let (mark, style) = self.mark_of(standing);
-        span(format!("{mark} {}", standing.word()), style)
+    pub(super) fn drift_status(self, drift_status: StackDriftStatus) -> Span<'static> {
+        let (mark, style) = self.mark_of(drift_status);
+        span(format!("{mark} {}", drift_status.word()), style)
     }
 
     /// `settled` drift is only equivalent or accepted.
     pub(super) fn status(self, status: &ResourceStatus, settled: bool) -> Span<'static> {
         let (mark, style) = self.mark_of(match status {
-            _ if settled => Standing::Settled,
-            ResourceStatus::Modified | ResourceStatus::Deleted => Standing::Drifted,
-            ResourceStatus::InSync => Standing::InSync,
-            ResourceStatus::NotChecked | ResourceStatus::Unsupported => Standing::NotChecked,
-            ResourceStatus::Unknown | ResourceStatus::Unrecognised(_) => Standing::Unknown,
+            _ if settled => StackDriftStatus::Settled,
+            ResourceStatus::Modified | ResourceStatus::Deleted => StackDriftStatus::Drifted,
+            ResourceStatus::InSync => StackDriftStatus::InSync,
+            ResourceStatus::NotChecked | ResourceStatus::Unsupported => {
+                StackDriftStatus::NotChecked
+            }
+            ResourceStatus::Unknown | ResourceStatus::Unrecognised(_) => StackDriftStatus::Unknown,
         });
         span(format!("{mark} {}", status.as_str()), style)
     }
 
     /// Such as "3 drifted · 1 unknown"; in symbols alone if the words would not fit.
     pub(super) fn census(self, census: Census, room: usize) -> Line<'static> {
-        let worded = |(standing, count): (Standing, usize)| {
-            let word = standing.word().to_lowercase().replace('_', " ");
-            vec![span(format!("{} {word}", text::number(count)), self.mark_of(standing).1)]
+        let worded = |(drift_status, count): (StackDriftStatus, usize)| {
+            let word = drift_status.word().to_lowercase().replace('_', " ");
+            vec![span(format!("{} {word}", text::number(count)), self.mark_of(drift_status).1)]
         };
-        let marked = |(standing, count)| {
-            let (mark, style) = self.mark_of(standing);
+        let marked = |(drift_status, count)| {
+            let (mark, style) = self.mark_of(drift_status);
             span(format!("{mark} {}", text::number(count)), style)
         };
-        let live = census.present().filter(|&(standing, _)| standing != Standing::Skipped);
+        let live =
+            census.present().filter(|&(drift_status, _)| drift_status != StackDriftStatus::Skipped);
         [self.dotted(census.present().map(worded)), self.dotted(live.map(worded))]
             .into_iter()
             .find(|line| line.width() <= room)

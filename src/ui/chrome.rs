@@ -142,11 +142,11 @@ impl View<'_> {
                         name(set.summary.id.name()),
                         aside(&set.summary.scope.region),
                     ]);
-                    let standing = self.standing(self.app.overview.standing(set));
+                    let drift_status = self.drift_status(self.app.overview.drift_status(set));
                     (
                         place,
                         self.run(set).unwrap_or_else(|| {
-                            checked(standing, self.app.overview.checked_at(set))
+                            checked(drift_status, self.app.overview.checked_at(set))
                         }),
                     )
                 })
@@ -155,7 +155,7 @@ impl View<'_> {
                 Among::Places { title, .. } => Some((name(title).into(), Line::default())),
                 Among::Stack(id) => estate.stack(id).map(|stack| {
                     let place = Line::from(vec![name(&stack_label(estate, stack)), home(stack)]);
-                    (place, checked(self.stack_state(stack, stack.standing), stack.result_at()))
+                    (place, checked(self.stack_state(stack, stack.drift_status), stack.result_at()))
                 }),
             },
             Screen::Detail(screen) => screen.place.resolve(estate).map(|(stack, resource)| {

@@ -28,7 +28,7 @@ pub struct DiffView<'a> {
 
 /// What the differences that cover a row make of it.
 #[derive(Clone, Copy, Default)]
-struct Standing {
+struct Emphasis {
     selected: bool,
     /// `None` where no difference covers the row.
     calm: Option<bool>,
@@ -38,14 +38,14 @@ impl Widget for DiffView<'_> {
     fn render(self, area: Rect, buffer: &mut Buffer) {
         let lines = self.layout.lines().get(self.scroll..).unwrap_or_default();
         let lines = lines.get(..usize::from(area.height)).unwrap_or(lines);
-        let standings = self.standings(lines);
+        let emphases = self.emphases(lines);
         let column =
             |offset: usize| area.x.saturating_add(u16::try_from(offset).unwrap_or(u16::MAX));
         let mut draw = |area_of_line: Rect, offset: usize, content: text::Line<'_>| {
             content.render(Rect { x: column(offset), ..area_of_line }.intersection(area), buffer);
         };
 
-        let mut lines = lines.iter().zip(standings);
+        let mut lines = lines.iter().zip(emphases);
         for place in area.rows() {
             let line = lines.next();
             if let Some((Line::Note, _)) = line {
@@ -53,14 +53,14 @@ impl Widget for DiffView<'_> {
                 draw(place, 0, text::Line::styled(note, self.theme.warning()));
                 continue;
             }
-            if let Some((line, standing)) = line {
+            if let Some((line, emphasis)) = line {
                 let left = match line {
                     Line::Text { expected: None, .. } if self.layout.view().unified => Side::Actual,
                     _ => Side::Expected,
                 };
-                draw(place, 0, self.side(line, left, standing));
+                draw(place, 0, self.side(line, left, emphasis));
                 if let Some(divider) = self.layout.divider() {
-                    draw(place, divider + 1, self.side(line, Side::Actual, standing));
+                    draw(place, divider + 1, self.side(line, Side::Actual, emphasis));
                 }
             }
             if let Some(divider) = self.layout.divider() {
@@ -71,25 +71,25 @@ impl Widget for DiffView<'_> {
 }
 
 impl<'a> DiffView<'a> {
-    fn standings(&self, lines: &[Line]) -> Vec<Standing> {
-        let mut standings = vec![Standing::default(); lines.len()];
+    fn emphases(&self, lines: &[Line]) -> Vec<Emphasis> {
+        let mut emphases = vec![Emphasis::default(); lines.len()];
         let line_from = |row| lines.partition_point(|line| line.row() < row);
         let (first, last) = (lines.first().map_or(0, Line::row), lines.last().map_or(0, Line::row));
         for (difference, links) in self.diff.links().enumerate() {
             let calm = self.calm.get(difference) == Some(&true);
             let above = links.partition_point(|rows| rows.end <= first);
             for rows in links.iter().skip(above).take_while(|rows| rows.start <= last) {
-                let covered = standings.get_mut(line_from(rows.start)..line_from(rows.end));
-                for standing in covered.unwrap_or_default() {
-                    standing.selected |= self.selected == Some(difference);
-                    standing.calm = Some(calm && standing.calm != Some(false));
+                let covered = emphases.get_mut(line_from(rows.start)..line_from(rows.end));
+                for emphasis in covered.unwrap_or_default() {
+                    emphasis.selected |= self.selected == Some(difference);
+                    emphasis.calm = Some(calm && emphasis.calm != Some(false));
                 }
             }
         }
-        standings
+        emphases
     }
 
-    fn side(&self, line: &Line, side: Side, standing: Standing) -> text::Line<'a> {
+    fn side(&self, line: &Line, side: Side, emphasis: Emphasis) -> text::Line<'a> {
         let room = self.layout.side_width().saturating_sub(Layout::GUTTER);
         match line {
             Line::Note => text::Line::default(),
@@ -104,9 +104,9 @@ impl<'a> DiffView<'a> {
                     return text::Line::default();
                 };
                 let piece = if side == Side::Expected { expected } else { actual };
-                let mut spans = vec![self.mark(standing)];
+                let mut spans = vec![self.mark(emphasis)];
                 match piece {
-                    Some(piece) => spans.extend(self.piece(row, side, piece, standing)),
+                    Some(piece) => spans.extend(self.piece(row, side, piece, emphasis)),
                     None if row.cell(side).is_none() => {
                         spans.push(Span::styled("╱".repeat(room + 1), self.theme.dim()))
                     }
@@ -117,11 +117,11 @@ impl<'a> DiffView<'a> {
         }
     }
 
-    fn piece(&self, row: &'a Row, side: Side, piece: &Piece, standing: Standing) -> Vec<Span<'a>> {
+    fn piece(&self, row: &'a Row, side: Side, piece: &Piece, emphasis: Emphasis) -> Vec<Span<'a>> {
         let Some(cell) = row.cell(side) else {
             return Vec::new();
         };
-        let (theme, calm) = (self.theme, standing.calm == Some(true));
+        let (theme, calm) = (self.theme, emphasis.calm == Some(true));
         let style = match (row.kind, side) {
             _ if calm => Style::new(),
             (RowKind::Same | RowKind::Moved, _) => Style::new(),
@@ -143,10 +143,10 @@ impl<'a> DiffView<'a> {
         spans
     }
 
-    fn mark(&self, standing: Standing) -> Span<'a> {
-        match standing {
-            Standing { selected: true, .. } => Span::styled("▌", self.theme.accent()),
-            Standing { calm: Some(true), .. } if self.layout.view().unified => {
+    fn mark(&self, emphasis: Emphasis) -> Span<'a> {
+        match emphasis {
+            Emphasis { selected: true, .. } => Span::styled("▌", self.theme.accent()),
+            Emphasis { calm: Some(true), .. } if self.layout.view().unified => {
                 Span::styled("≈", self.theme.dim())
             }
             _ => Span::raw(" "),

@@ -5,7 +5,7 @@ use ratatui::text::Line;
 use super::{Canvas, View, plain, span};
 use crate::app::screen::grid::{Grid, LABEL_WIDTH};
 use crate::app::screen::stacks::StacksScreen;
-use crate::model::Standing;
+use crate::model::StackDriftStatus;
 use crate::text;
 
 impl View<'_> {
@@ -32,9 +32,9 @@ impl View<'_> {
                 let Some((row, stack)) = row.and_then(|row| Some((row, stack(row)?))) else {
                     continue;
                 };
-                let (mark, style) = match self.mark_of(stack.standing) {
+                let (mark, style) = match self.mark_of(stack.drift_status) {
                     // What is wrong must stand out among hundreds that are not.
-                    (mark, style) if stack.standing <= Standing::Unknown => {
+                    (mark, style) if stack.drift_status <= StackDriftStatus::Unknown => {
                         (mark, theme.badge(style))
                     }
                     mark => mark,
@@ -58,7 +58,8 @@ impl View<'_> {
                 format!("{} {}", estate.account_label(&stack.scope.account), stack.scope.region),
                 theme.strong(),
             );
-            let caption = self.dotted([vec![name], vec![self.stack_state(stack, stack.standing)]]);
+            let caption =
+                self.dotted([vec![name], vec![self.stack_state(stack, stack.drift_status)]]);
             self.peek_caption(canvas, caption);
         }
     }

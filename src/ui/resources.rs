@@ -10,7 +10,7 @@ use crate::app::action::Action;
 use crate::app::screen::resources::{ResourcesScreen, STATUSES, shown_status};
 use crate::app::screen::{Place, nested_stack, stack_label};
 use crate::app::{Job, describe_transition};
-use crate::model::{Load, Resource, ResourceStatus, Stack, Standing};
+use crate::model::{Load, Resource, ResourceStatus, Stack, StackDriftStatus};
 
 impl View<'_> {
     pub(super) fn resources(self, canvas: &mut Canvas<'_>, screen: &ResourcesScreen) {
@@ -59,7 +59,9 @@ impl View<'_> {
     fn why_no_resources(self, stack: &Stack) -> String {
         let check = self.app.setup.keymap.label(Action::Check);
         match (&stack.load, stack.reading) {
-            _ if stack.standing == Standing::Skipped => "Nothing of this stack is live.".to_owned(),
+            _ if stack.drift_status == StackDriftStatus::Skipped => {
+                "Nothing of this stack is live.".to_owned()
+            }
             (Load::Failed(_), _) => "Its resources could not be read.".to_owned(),
             (_, None) if self.app.is_live() => format!("{} Reading its resources…", self.spinner()),
             _ if stack.has_inventory() => "This stack has no resources.".to_owned(),
@@ -101,7 +103,7 @@ impl View<'_> {
         } else if let Some(nested) =
             nested_stack(estate, resource).filter(|_| resource.record.is_none())
         {
-            self.stack_state(nested, nested.standing)
+            self.stack_state(nested, nested.drift_status)
         } else {
             let settled = resource.status().is_drift() && !resource.needs_attention();
             self.status(&shown_status(estate, resource), settled)

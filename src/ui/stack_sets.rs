@@ -7,7 +7,9 @@ use super::table::Column;
 use super::{Canvas, View, plain, span};
 use crate::app::remarks_on_set;
 use crate::app::screen::stack_sets::StackSetsScreen;
-use crate::model::{CallAs, Load, RunState, SourceState, StackSet, Standing, Topic};
+use crate::model::{
+    CallAs, Load, RunState, ScanStepKind, ScanStepState, StackDriftStatus, StackSet,
+};
 use crate::text;
 
 impl View<'_> {
@@ -19,7 +21,7 @@ impl View<'_> {
         self.list_status(
             canvas,
             &screen.list,
-            &Arrangement { status: screen.status.map(Standing::word), order },
+            &Arrangement { status: screen.status.map(StackDriftStatus::word), order },
         );
         let columns = [
             Column::growing("STACKSET", 16, 32).name(),
@@ -35,15 +37,15 @@ impl View<'_> {
                 plain(id.name()).into(),
                 plain(&set.summary.scope.region).into(),
                 self.dim(model(set)),
-                self.standing(overview.standing(set)).into(),
+                self.drift_status(overview.drift_status(set)).into(),
                 self.age(overview.checked_at(set)).into(),
                 self.run(set).unwrap_or_else(|| self.instance_census(set)),
             ])
         });
         self.emptiness(canvas, &screen.list, || {
-            let mut listings = estate.sources.iter().filter(|(it, _)| it.topic == Topic::StackSets).peekable();
+            let mut listings = estate.steps.iter().filter(|(it, _)| it.kind == ScanStepKind::StackSets).peekable();
             let unbegun = listings.peek().is_none();
-            match self.app.is_live() && (unbegun || listings.any(|(_, it)| *it == SourceState::Loading)) {
+            match self.app.is_live() && (unbegun || listings.any(|(_, it)| *it == ScanStepState::Loading)) {
                 true => format!("{} Listing StackSets…", self.spinner()),
                 false => "No StackSet was listed. A set lives in one region of its administrator's account.".to_owned(),
             }
@@ -90,10 +92,11 @@ impl View<'_> {
             line.push_span(plain(" "));
             line.extend(self.bar(done, total, self.geometry.inner_width / 14, self.theme.accent()));
             line.push_span(plain(format!(" {}/{}", text::number(done), text::number(total))));
-            for (count, standing) in
-                [(counts.drifted, Standing::Drifted), (counts.failed, Standing::Unknown)]
-            {
-                let (mark, style) = self.mark_of(standing);
+            for (count, drift_status) in [
+                (counts.drifted, StackDriftStatus::Drifted),
+                (counts.failed, StackDriftStatus::Unknown),
+            ] {
+                let (mark, style) = self.mark_of(drift_status);
                 line.extend((count > 0).then(|| span(format!(" {mark} {count}"), style)));
             }
         }

@@ -9,7 +9,7 @@ use super::{Canvas, View, plain, span};
 use crate::app::overview::is_worth_reading;
 use crate::app::screen::own_name;
 use crate::app::screen::stacks::{Family, StacksScreen};
-use crate::model::{Activity, Load, Resource, Stack, Standing};
+use crate::model::{Activity, Load, Resource, Stack, StackDriftStatus};
 
 /// From this width on, coverage is drawn as a bar too.
 const BAR_FROM: usize = 110;
@@ -42,7 +42,7 @@ impl View<'_> {
                 self.stack_name(screen, stack),
                 plain(estate.account_label(&stack.scope.account)).into(),
                 plain(&stack.scope.region).into(),
-                self.stack_state(stack, family.standing).into(),
+                self.stack_state(stack, family.drift_status).into(),
                 self.drift_count(family.tally.modified, family),
                 self.drift_count(family.tally.deleted, family),
                 self.stack_coverage(stack, family, bar),
@@ -93,7 +93,7 @@ impl View<'_> {
                     self.dim(account),
                     self.dim(instance.unit.as_deref().unwrap_or_default()),
                     plain(&stack.scope.region).into(),
-                    self.stack_state(stack, stack.standing).into(),
+                    self.stack_state(stack, stack.drift_status).into(),
                     self.stack_coverage(stack, family, 0),
                     self.stack_age(stack),
                     self.deployment(stack),
@@ -119,7 +119,8 @@ impl View<'_> {
             true => format!("{unread} not read yet · {}", screen.order.label()),
             false => screen.order.label().to_owned(),
         };
-        let arrangement = Arrangement { status: screen.status.map(Standing::word), order: &order };
+        let arrangement =
+            Arrangement { status: screen.status.map(StackDriftStatus::word), order: &order };
         self.list_status(canvas, &screen.list, &arrangement);
         self.peek(canvas, || {
             let family = screen.with_descendants(estate, vec![*screen.list.selected()?]);
@@ -143,12 +144,16 @@ impl View<'_> {
     }
 
     /// What is being done to the stack, or else how it stands.
-    pub(super) fn stack_state(self, stack: &Stack, standing: Standing) -> Span<'static> {
+    pub(super) fn stack_state(
+        self,
+        stack: &Stack,
+        drift_status: StackDriftStatus,
+    ) -> Span<'static> {
         match stack.activity {
             Some(Activity::Queued) => span("… queued", self.theme.accent()),
             Some(Activity::Waiting { since }) => self.under_way("waiting", since),
             Some(Activity::Detecting { since }) => self.under_way("checking", since),
-            None => self.standing(standing),
+            None => self.drift_status(drift_status),
         }
     }
 
@@ -158,9 +163,9 @@ impl View<'_> {
     }
 
     fn stack_coverage(self, stack: &Stack, family: Family, bar: usize) -> Line<'static> {
-        let coming = self.app.is_live() && is_worth_reading(stack) && stack.listing.is_some();
+        let coming = self.app.is_live() && is_worth_reading(stack) && stack.summary.is_some();
         match stack.load {
-            _ if stack.standing == Standing::Skipped => Line::default(),
+            _ if stack.drift_status == StackDriftStatus::Skipped => Line::default(),
             _ if family.inventoried => self.coverage_bar(family.tally.coverage(), bar),
             Load::Failed(_) => span("unread", self.theme.warning()).into(),
             _ if coming => self.dim("…"),
@@ -169,8 +174,8 @@ impl View<'_> {
     }
 
     fn stack_age(self, stack: &Stack) -> Line<'static> {
-        match stack.standing {
-            Standing::Skipped => Line::default(),
+        match stack.drift_status {
+            StackDriftStatus::Skipped => Line::default(),
             _ => self.age(stack.result_at()).into(),
         }
     }

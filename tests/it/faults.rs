@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use cfndrift::internal::engine::{Selection, Settings};
-use cfndrift::internal::model::{self, Standing};
+use cfndrift::internal::model::{self, StackDriftStatus};
 use cfndrift::internal::sim::{
     Fault, Faults, HOME_REGION, Instance, Limits, Organization, Resource, Simulator, Stack,
     StackSet,
@@ -46,9 +46,9 @@ fn verdict(stack: &model::Stack) -> String {
         let differences = resource.record.as_ref().map(|record| &record.differences);
         (&resource.logical_id, resource.status(), resource.gap.as_ref(), differences)
     });
-    match stack.standing {
-        Standing::Skipped => "skipped".to_owned(),
-        standing => format!("{standing:?} {:?}", resources.collect::<Vec<_>>()),
+    match stack.drift_status {
+        StackDriftStatus::Skipped => "skipped".to_owned(),
+        drift_status => format!("{drift_status:?} {:?}", resources.collect::<Vec<_>>()),
     }
 }
 
@@ -67,7 +67,10 @@ async fn scan(faults: Faults) -> Rig {
 async fn fault_free() -> BTreeMap<String, String> {
     let rig = scan(Faults::default()).await;
     rig.assert_complete();
-    assert_eq!(rig.estate.stacks().filter(|it| it.standing == Standing::Drifted).count(), 4);
+    assert_eq!(
+        rig.estate.stacks().filter(|it| it.drift_status == StackDriftStatus::Drifted).count(),
+        4
+    );
     verdicts(&rig)
 }
 

@@ -8,7 +8,7 @@ use itertools::{Either, Itertools};
 
 use super::{Place, Tab, family};
 use crate::app::list::{List, RowKey};
-use crate::model::{Coverage, Estate, GapKind, Resource, Stack, StackId, Standing};
+use crate::model::{Coverage, Estate, GapKind, Resource, Stack, StackDriftStatus, StackId};
 
 /// One way to cut the inventory. The reasons, with `None` for checked, add up to it; so do the types.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -85,7 +85,7 @@ impl CoverageScreen {
             Some(head) => Either::Left(family(estate, head)),
             None => Either::Right(estate.stacks()),
         };
-        stacks.filter(|stack| stack.standing != Standing::Skipped)
+        stacks.filter(|stack| stack.drift_status != StackDriftStatus::Skipped)
     }
 
     fn resources<'a>(

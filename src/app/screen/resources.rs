@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::{Place, stack_label};
 use crate::app::list::{List, cycle};
 use crate::app::search::EXACT_ONLY;
-use crate::model::{Estate, Finding, Resource, ResourceStatus, StackId, Standing, Verdict};
+use crate::model::{Estate, Finding, Resource, ResourceStatus, StackDriftStatus, StackId, Verdict};
 
 pub const STATUSES: [ResourceStatus; 5] = [
     ResourceStatus::Modified,
@@ -120,10 +120,10 @@ impl ResourcesScreen {
 /// so that one follows the stack behind it.
 pub fn shown_status(estate: &Estate, resource: &Resource) -> ResourceStatus {
     let nested = super::nested_stack(estate, resource).filter(|_| resource.record.is_none());
-    match nested.map(|stack| stack.standing) {
-        Some(Standing::Drifted) => ResourceStatus::Modified,
-        Some(Standing::Unknown) => ResourceStatus::Unknown,
-        Some(Standing::InSync | Standing::Settled) => ResourceStatus::InSync,
+    match nested.map(|stack| stack.drift_status) {
+        Some(StackDriftStatus::Drifted) => ResourceStatus::Modified,
+        Some(StackDriftStatus::Unknown) => ResourceStatus::Unknown,
+        Some(StackDriftStatus::InSync | StackDriftStatus::Settled) => ResourceStatus::InSync,
         _ => resource.shown_status(),
     }
 }

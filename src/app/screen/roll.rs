@@ -32,7 +32,7 @@ impl Roll {
         }
         let belongs = |stack: &Stack| {
             stack.instance.as_ref().map(|instance| &instance.stack_set) == set
-                || set.is_none() && stack.listing.is_some()
+                || set.is_none() && stack.summary.is_some()
         };
         self.is_member.resize(estate.stacks().len(), false);
         let stacks = estate.stacks().zip(&mut self.is_member).enumerate();

@@ -4,12 +4,12 @@ use itertools::Itertools;
 
 use crate::app::list::{List, RowKey};
 use crate::app::overview::{Census, Overview};
-use crate::model::{Estate, StackSetId, Standing};
+use crate::model::{Estate, StackDriftStatus, StackSetId};
 
 #[derive(Default)]
 pub struct StackSetsScreen {
     pub list: List<StackSetId>,
-    pub status: Option<Standing>,
+    pub status: Option<StackDriftStatus>,
     pub by_name: bool,
     pub census: Census,
 }
@@ -18,14 +18,15 @@ impl RowKey for StackSetId {}
 
 impl StackSetsScreen {
     pub fn refresh(&mut self, estate: &Estate, overview: &Overview) {
-        let sets = estate.stack_sets.values().map(|set| (overview.standing(set), &set.summary.id));
+        let sets =
+            estate.stack_sets.values().map(|set| (overview.drift_status(set), &set.summary.id));
         self.census = Census::default();
-        sets.clone().for_each(|(standing, _)| self.census.add(standing));
+        sets.clone().for_each(|(drift_status, _)| self.census.add(drift_status));
         let rows = sets
-            .filter(|&(standing, id)| {
-                self.status.is_none_or(|it| it == standing) || self.list.pinned() == Some(id)
+            .filter(|&(drift_status, id)| {
+                self.status.is_none_or(|it| it == drift_status) || self.list.pinned() == Some(id)
             })
-            .sorted_by_key(|&(standing, id)| ((!self.by_name).then_some(standing), id))
+            .sorted_by_key(|&(drift_status, id)| ((!self.by_name).then_some(drift_status), id))
             .map(|(_, id)| id.clone())
             .collect();
         self.list.fill(rows, self.census.total(), |id, out| *out += &text(estate, id));

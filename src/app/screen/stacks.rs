@@ -9,7 +9,7 @@ use super::roll::Roll;
 use crate::app::list::{List, cycle};
 use crate::app::overview::Census;
 use crate::app::search::{self, EXACT_ONLY};
-use crate::model::{Estate, Instance, Resource, Stack, StackSetId, Standing, Tally};
+use crate::model::{Estate, Instance, Resource, Stack, StackDriftStatus, StackSetId, Tally};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Order {
@@ -38,7 +38,7 @@ impl Order {
 /// A stack counted together with all that is nested in it.
 #[derive(Clone, Copy, Debug)]
 pub struct Family {
-    pub standing: Standing,
+    pub drift_status: StackDriftStatus,
     pub tally: Tally,
     /// Every member's inventory is known.
     pub inventoried: bool,
@@ -46,17 +46,17 @@ pub struct Family {
 
 impl Family {
     fn of(stack: &Stack) -> Self {
-        let inventoried = stack.has_inventory() || stack.standing == Standing::Skipped;
-        Self { standing: stack.standing, tally: stack.tally, inventoried }
+        let inventoried = stack.has_inventory() || stack.drift_status == StackDriftStatus::Skipped;
+        Self { drift_status: stack.drift_status, tally: stack.tally, inventoried }
     }
 
     /// Drift of unknown severity sorts after the rest, until it has been read.
     fn urgency(self) -> impl Ord {
-        (self.standing, self.tally.worst.is_none(), self.tally.worst)
+        (self.drift_status, self.tally.worst.is_none(), self.tally.worst)
     }
 
     fn adopt(&mut self, member: Self) {
-        self.standing = self.standing.min(member.standing);
+        self.drift_status = self.drift_status.min(member.drift_status);
         self.tally = self.tally + member.tally;
         self.inventoried &= member.inventoried;
     }
@@ -67,7 +67,7 @@ impl Family {
 pub struct StacksScreen {
     pub set: Option<StackSetId>,
     pub list: List<usize>,
-    pub status: Option<Standing>,
+    pub status: Option<StackDriftStatus>,
     pub order: Order,
     pub census: Census,
     pub grid: Option<Box<Grid>>,
@@ -90,9 +90,10 @@ impl StacksScreen {
         let pinned = self.list.pinned().copied();
         let mut census = Census::default();
         rows.retain(|&at| {
-            let standing = self.family(estate, at).map_or(Standing::Skipped, |it| it.standing);
-            census.add(standing);
-            self.status.is_none_or(|wanted| wanted == standing) || pinned == Some(at)
+            let drift_status =
+                self.family(estate, at).map_or(StackDriftStatus::Skipped, |it| it.drift_status);
+            census.add(drift_status);
+            self.status.is_none_or(|wanted| wanted == drift_status) || pinned == Some(at)
         });
         self.census = census;
         self.list
@@ -227,7 +228,7 @@ fn columns<'a>(estate: &'a Estate, stack: &'a Stack, instance: &'a Instance) -> 
         &stack.scope.account,
         &stack.scope.region,
         instance.unit.as_deref().unwrap_or_default(),
-        stack.standing.word(),
+        stack.drift_status.word(),
         &instance.deployment,
         instance.deployment_reason.as_deref().unwrap_or_default(),
     ]

@@ -7,7 +7,7 @@ use aws_sdk_cloudformation::operation::describe_change_set_hooks::DescribeChange
 use aws_sdk_cloudformation::types as sdk;
 
 use crate::aws::convert::{present, word};
-use crate::aws::{Action, Link};
+use crate::aws::{Action, AwsClient};
 use crate::model::inquiry::{Effect, Hook, PropertyChange, ResourceChange, Settings};
 use crate::model::{Failure, StackId};
 
@@ -38,7 +38,7 @@ pub struct Described {
     pub nested: HashMap<String, StackId>,
 }
 
-impl Link {
+impl AwsClient {
     /// Returns its ARN.
     pub async fn create_change_set(&self, draft: &Draft) -> Result<String, Failure> {
         // A parameter that is left out falls back to its default.
@@ -138,7 +138,7 @@ fn resource_change(change: sdk::ResourceChange) -> ResourceChange {
         ("Modify", "True") => Effect::Replace,
         ("Modify", "False" | "") => Effect::Modify,
         ("Modify", _) => Effect::MayReplace,
-        ("SyncWithActual", _) => Effect::Record,
+        ("SyncWithActual", _) => Effect::SyncWithActual,
         _ => Effect::Undetermined,
     };
     let targets = change.details.into_iter().flatten().filter_map(|detail| detail.target);

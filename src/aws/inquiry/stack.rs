@@ -3,11 +3,11 @@
 use aws_sdk_cloudformation::types as sdk;
 
 use crate::aws::convert::{present, timestamp, word};
-use crate::aws::{Action, Link};
+use crate::aws::{Action, AwsClient};
 use crate::model::inquiry::{Hook, HookRun, Settings, StackEvent};
 use crate::model::{Cause, Failure, StackId};
 
-impl Link {
+impl AwsClient {
     pub async fn template(&self, id: &StackId) -> Result<String, Failure> {
         let missing = || Failure::new(Cause::NotFound, "AWS returned an empty template.");
         self.original_template(id).await?.ok_or_else(missing)

@@ -3,7 +3,7 @@
 use aws_sdk_cloudtrail::types::{Event, LookupAttribute, LookupAttributeKey};
 
 use crate::aws::convert::{present, timestamp};
-use crate::aws::{Action, Link};
+use crate::aws::{Action, AwsClient};
 use crate::model::inquiry::TrailEvent;
 use crate::model::{Cause, Failure};
 
@@ -18,7 +18,7 @@ pub enum Lookup<'a> {
     EventName(&'a str),
 }
 
-impl Link {
+impl AwsClient {
     /// One page, newest first, and the token of the next.
     pub async fn trail_page(
         &self,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use tokio::time::sleep;
 
-use crate::aws::Link;
+use crate::aws::AwsClient;
 use crate::model::{Detection, Gap, GapKind, Resource, ResourceStatus, StackId};
 
 /// Before each round.
@@ -21,7 +21,7 @@ pub(super) fn any_throttled(resources: &[Resource], detection: &Detection) -> bo
 /// Single re-checks need no place in the window and no polling, so they are done long before a
 /// second detection would be. What stays throttled stays a gap.
 pub(super) async fn recheck_throttled(
-    link: &Link,
+    link: &AwsClient,
     id: &StackId,
     resources: &mut [Resource],
     detection: &mut Detection,

@@ -16,9 +16,9 @@ use self::roster::EarlyRoster;
 use super::context::Context;
 use super::lane::Lane;
 use super::load::{self, Roster};
-use crate::aws::{Link, Rank, Urgency};
+use crate::aws::{AwsClient, Rank, Urgency};
 use crate::model::{
-    Activity, Cause, Detection, Event, Failure, Inventory, Listing, Resource, StackId,
+    Activity, Cause, Detection, Event, Failure, Inventory, Resource, StackId, StackSummary,
 };
 
 /// A stack that was listed with nothing live this recently is not looked at again.
@@ -76,7 +76,11 @@ async fn detect(
     Ok(Some(Box::pin(results.gather(outcome, roster, &listing)).await))
 }
 
-async fn current_listing(context: &Context, link: &Link, id: &StackId) -> Result<Listing, Failure> {
+async fn current_listing(
+    context: &Context,
+    link: &AwsClient,
+    id: &StackId,
+) -> Result<StackSummary, Failure> {
     let Some(known) = context.listing(id) else { return context.look(link, id).await };
     // A stack that awaited review may have been created since. Any other change, AWS's answer to
     // the start call will tell.
@@ -89,13 +93,18 @@ async fn current_listing(context: &Context, link: &Link, id: &StackId) -> Result
 struct Results<'a> {
     context: &'a Context,
     lane: &'a Lane,
-    link: Link,
+    link: AwsClient,
     id: &'a StackId,
 }
 
 impl Results<'_> {
     /// Sends the `Loaded`: a detection that failed still leaves results, if only the last ones.
-    async fn gather(&self, outcome: Outcome, roster: EarlyRoster, before: &Listing) -> Detection {
+    async fn gather(
+        &self,
+        outcome: Outcome,
+        roster: EarlyRoster,
+        before: &StackSummary,
+    ) -> Detection {
         let Self { context, ref link, id, .. } = *self;
         let Outcome { started_at, ending, crowd, urgency } = outcome;
         let mut detection = Detection { started_at, ..Detection::default() };

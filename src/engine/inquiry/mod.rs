@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::Context;
-use crate::aws::{Link, Locked};
+use crate::aws::{AwsClient, Locked};
 use crate::model::inquiry::{Ask, Reply, Ticket};
 use crate::model::{Answer, Event, Failure, Question, StackId};
 
@@ -39,7 +39,7 @@ struct Asker {
 }
 
 impl Asker {
-    async fn link(&self) -> Result<Link, Failure> {
+    async fn link(&self) -> Result<AwsClient, Failure> {
         self.context.link(&self.stack).await
     }
 
@@ -52,7 +52,7 @@ impl Asker {
     fn read<T: 'static, F>(
         self,
         reply: fn(Result<T, Failure>) -> Reply,
-        read: impl FnOnce(Link, StackId) -> F + Send + 'static,
+        read: impl FnOnce(AwsClient, StackId) -> F + Send + 'static,
     ) where
         F: Future<Output = Result<T, Failure>> + Send,
     {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 use super::{Asker, Case};
-use crate::aws::Link;
+use crate::aws::AwsClient;
 use crate::aws::inquiry::{Described, Draft, Progress};
 use crate::model::inquiry::{ChangeSet, Plan, Reply};
 use crate::model::{Cause, Failure, StackId};
@@ -60,7 +60,7 @@ pub(super) async fn run(asker: &Asker, case: &Case) -> Result<(), Failure> {
     deleted
 }
 
-async fn prepare(asker: &Asker) -> Result<(Link, Draft), Failure> {
+async fn prepare(asker: &Asker) -> Result<(AwsClient, Draft), Failure> {
     let link = asker.link().await?;
     let mut stack = asker.stack.clone();
     let mut settings = link.settings(&stack).await?;
@@ -84,7 +84,7 @@ async fn prepare(asker: &Asker) -> Result<(Link, Draft), Failure> {
 }
 
 /// Leaves out nested stacks if AWS objects to them. The preview then says that they are not in it.
-async fn create(link: &Link, draft: &mut Draft) -> Result<String, Failure> {
+async fn create(link: &AwsClient, draft: &mut Draft) -> Result<String, Failure> {
     match link.create_change_set(draft).await {
         Err(refusal)
             if matches!(refusal.cause, Cause::Other | Cause::Unsupported)
@@ -97,7 +97,7 @@ async fn create(link: &Link, draft: &mut Draft) -> Result<String, Failure> {
     }
 }
 
-async fn describe(link: &Link, arn: String, root: &StackId) -> Result<ChangeSet, Failure> {
+async fn describe(link: &AwsClient, arn: String, root: &StackId) -> Result<ChangeSet, Failure> {
     let mut plans = Vec::new();
     let mut pending =
         VecDeque::from_iter(await_changes(link, &arn, root).await?.map(|it| (arn.clone(), it)));
@@ -121,7 +121,7 @@ async fn describe(link: &Link, arn: String, root: &StackId) -> Result<ChangeSet,
 
 /// `None` if AWS found nothing to change, which it reports as a failure.
 async fn await_changes(
-    link: &Link,
+    link: &AwsClient,
     arn: &str,
     stack: &StackId,
 ) -> Result<Option<Described>, Failure> {
@@ -146,7 +146,7 @@ fn is_nothing_to_do(reason: &str) -> bool {
     reason.contains("didn't contain changes") || reason.contains("No updates are to be performed")
 }
 
-async fn delete(link: &Link, draft: &Draft) -> Result<(), Failure> {
+async fn delete(link: &AwsClient, draft: &Draft) -> Result<(), Failure> {
     let deadline = Instant::now() + DELETION_DEADLINE;
     loop {
         match link.delete_change_set(draft).await {

@@ -5,7 +5,7 @@
 use serde_json::Value;
 
 use super::Asker;
-use crate::aws::Link;
+use crate::aws::AwsClient;
 use crate::aws::inquiry::Lookup;
 use crate::model::Failure;
 use crate::model::inquiry::{Reply, Trail, TrailEvent, TrailSearch};
@@ -43,7 +43,7 @@ impl Searcher<'_> {
         Ok(())
     }
 
-    async fn look_up(&mut self, link: &Link, lookup: Lookup<'_>) -> Result<(), Failure> {
+    async fn look_up(&mut self, link: &AwsClient, lookup: Lookup<'_>) -> Result<(), Failure> {
         let (mut token, mut reached) = (None, link.now());
         for _ in 0..MOST_PAGES {
             let (events, next) = link.trail_page(lookup, token).await?;

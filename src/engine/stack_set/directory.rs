@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use tokio::sync::Notify;
 
-use crate::aws::{Link, Locked, Login};
+use crate::aws::{AwsClient, Locked, Login};
 use crate::model::{
     Cause, DriftStatus, Failure, Instance, Operation, Scope, StackId, StackSetId, StackSetSummary,
 };
@@ -22,7 +22,7 @@ pub(in crate::engine) struct Directory {
 pub(super) struct Known {
     pub summary: StackSetSummary,
     pub login: Arc<Login>,
-    pub link: Link,
+    pub link: AwsClient,
     pub template: Option<Arc<str>>,
     /// Its latest drift runs, newest first.
     pub runs: Arc<[Operation]>,
@@ -49,7 +49,7 @@ pub(in crate::engine) struct Placement {
 }
 
 impl Directory {
-    pub(super) fn admit(&self, summary: &StackSetSummary, login: &Arc<Login>, link: &Link) {
+    pub(super) fn admit(&self, summary: &StackSetSummary, login: &Arc<Login>, link: &AwsClient) {
         self.sets.lock().entry(summary.id.clone()).or_insert_with(|| Known {
             summary: summary.clone(),
             login: login.clone(),

@@ -4,11 +4,12 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::directory::{Known, Placement};
-use crate::aws::{Link, Urgency};
+use crate::aws::{AwsClient, Urgency};
 use crate::engine::context::Context;
 use crate::engine::load;
 use crate::model::{
-    Cause, DriftStatus, Event, Failure, Inventory, Resource, Source, SourceState, StackId, Topic,
+    Cause, DriftStatus, Event, Failure, Inventory, Resource, ScanStep, ScanStepKind, ScanStepState,
+    StackId,
 };
 
 pub(in crate::engine) async fn read_instance(
@@ -19,7 +20,8 @@ pub(in crate::engine) async fn read_instance(
 ) -> Result<Inventory, Failure> {
     let set = context.stack_sets.get(&instance.set)?;
     let note = |label: String, note: String| {
-        context.report(Source { topic: Topic::Accounts, label }, SourceState::Noted(note));
+        context
+            .report(ScanStep { kind: ScanStepKind::Accounts, label }, ScanStepState::Noted(note));
     };
     if let Ok(lane) = context.lane(id).await {
         let link = lane.link(urgency);
@@ -88,7 +90,12 @@ fn is_shut_out(failure: &Failure) -> bool {
 }
 
 /// AWS compares a stack with its own template, so one that was updated directly reads as in sync.
-async fn compare(context: &Context, link: &Link, id: &StackId, set: &Known) -> Result<(), Failure> {
+async fn compare(
+    context: &Context,
+    link: &AwsClient,
+    id: &StackId,
+    set: &Known,
+) -> Result<(), Failure> {
     if let Some(intended) = &set.template
         && let Some(deployed) = link.original_template(id).await?
     {
@@ -113,11 +120,11 @@ fn same_template(one: &str, other: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Record, ResourceStatus};
+    use crate::model::{ResourceDrift, ResourceStatus};
 
     #[test]
     fn a_drifted_instance_needs_a_drifted_record() {
-        let record = |status| Some(Record { status, ..Record::default() });
+        let record = |status| Some(ResourceDrift { status, ..ResourceDrift::default() });
         let only = |status| [Resource { record: record(status), ..Resource::default() }];
         assert!(unexplained(DriftStatus::Drifted, &[]).is_some());
         assert!(unexplained(DriftStatus::Drifted, &only(ResourceStatus::InSync)).is_some());

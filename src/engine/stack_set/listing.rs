@@ -10,10 +10,11 @@ use crate::engine::connect::Home;
 use crate::engine::context::Context;
 use crate::engine::selection::Pattern;
 use crate::model::{
-    CallAs, Cause, Event, Failure, Scope, Source, SourceState, StackSetId, StackSetSummary, Topic,
+    CallAs, Cause, Event, Failure, ScanStep, ScanStepKind, ScanStepState, Scope, StackSetId,
+    StackSetSummary,
 };
 
-struct Listing<'a> {
+struct StackSetListing<'a> {
     context: &'a Context,
     patterns: Vec<Pattern<'a>>,
     seen: Locked<Seen>,
@@ -30,17 +31,18 @@ struct Seen {
 /// Returns those that the settings select.
 pub(in crate::engine) async fn list(context: &Context) -> Vec<StackSetId> {
     let patterns = context.settings.selection.stack_sets.iter().map(|it| Pattern::new(it));
-    let listing = Listing { context, patterns: patterns.collect(), seen: Locked::default() };
+    let listing =
+        StackSetListing { context, patterns: patterns.collect(), seen: Locked::default() };
     join_all(context.homes.iter().map(|home| listing.profile(home))).await;
 
     let seen = std::mem::take(&mut *listing.seen.lock());
     for pattern in listing.patterns.iter().filter(|_| seen.any_listed) {
         let state = match seen.chosen.iter().any(|id| selects(pattern, id)) {
-            true => SourceState::Done,
-            false => SourceState::Failed(pattern.unmatched("StackSet", &seen.names)),
+            true => ScanStepState::Done,
+            false => ScanStepState::Failed(pattern.unmatched("StackSet", &seen.names)),
         };
         let label = format!("--stack-set {}", pattern.text);
-        context.report(Source { topic: Topic::Selection, label }, state);
+        context.report(ScanStep { kind: ScanStepKind::Selection, label }, state);
     }
     seen.chosen.into_iter().collect()
 }
@@ -49,9 +51,9 @@ fn selects(pattern: &Pattern<'_>, id: &StackSetId) -> bool {
     pattern.matches(id.name()) || pattern.text == id.as_str()
 }
 
-impl Listing<'_> {
+impl StackSetListing<'_> {
     async fn profile(&self, home: &Home) {
-        if let Ok(connection) = home.connect_for(self.context, Topic::StackSets).await {
+        if let Ok(connection) = home.connect_for(self.context, ScanStepKind::StackSets).await {
             join_all(connection.scopes().map(|scope| self.scope(home, scope))).await;
         }
     }
@@ -60,8 +62,8 @@ impl Listing<'_> {
         if !self.seen.lock().scopes.insert(scope.clone()) {
             return;
         }
-        let source = Source { topic: Topic::StackSets, label: scope.to_string() };
-        self.context.report(source.clone(), SourceState::Loading);
+        let source = ScanStep { kind: ScanStepKind::StackSets, label: scope.to_string() };
+        self.context.report(source.clone(), ScanStepState::Loading);
         let link = home.login.link(scope);
         let take = |page| {
             let page = self.sift(page);
@@ -72,7 +74,7 @@ impl Listing<'_> {
         let own = link.list_stack_sets(CallAs::Own, take).await;
         let delegated = link.list_stack_sets(CallAs::DelegatedAdmin, take).await;
         let state = conclusion(own, delegated);
-        self.seen.lock().any_listed |= !matches!(state, SourceState::Failed(_));
+        self.seen.lock().any_listed |= !matches!(state, ScanStepState::Failed(_));
         self.context.report(source, state);
     }
 
@@ -88,19 +90,19 @@ impl Listing<'_> {
 }
 
 /// A refusal of one listing is how most accounts are set up. A fault is a hole in the answer.
-fn conclusion(own: Result<(), Failure>, delegated: Result<(), Failure>) -> SourceState {
+fn conclusion(own: Result<(), Failure>, delegated: Result<(), Failure>) -> ScanStepState {
     let refused =
         |it: &Failure| matches!(it.cause, Cause::Denied | Cause::Unsupported | Cause::Other);
-    let noted = |what: &str, why: Failure| SourceState::Noted(format!("{what}. {why}"));
+    let noted = |what: &str, why: Failure| ScanStepState::Noted(format!("{what}. {why}"));
     match (own, delegated) {
-        (Ok(()), Ok(())) => SourceState::Done,
-        (Err(own), _) if !refused(&own) => SourceState::Failed(own),
-        (_, Err(delegated)) if !refused(&delegated) => SourceState::Failed(delegated),
+        (Ok(()), Ok(())) => ScanStepState::Done,
+        (Err(own), _) if !refused(&own) => ScanStepState::Failed(own),
+        (_, Err(delegated)) if !refused(&delegated) => ScanStepState::Failed(delegated),
         (Ok(()), Err(why)) => noted("Only this account's own StackSets are listed", why),
         (Err(why), Ok(())) => noted("Only the organization's StackSets are listed", why),
         (Err(why), Err(_)) if why.cause == Cause::Unsupported => {
             noted("No StackSets are listed", why)
         }
-        (Err(own), Err(_)) => SourceState::Failed(own),
+        (Err(own), Err(_)) => ScanStepState::Failed(own),
     }
 }

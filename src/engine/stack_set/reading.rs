@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::directory::Known;
-use crate::aws::{Description, Link, Urgency};
+use crate::aws::{AwsClient, Description, Urgency};
 use crate::engine::context::Context;
 use crate::model::{
-    DriftStatus, Event, Failure, Instance, Operation, RunCounts, Scope, Source, SourceState,
-    StackSetId, Topic,
+    DriftStatus, Event, Failure, Instance, Operation, RunCounts, ScanStep, ScanStepKind,
+    ScanStepState, Scope, StackSetId,
 };
 
 const OPERATIONS_KEPT: usize = 20;
@@ -41,7 +41,7 @@ pub(in crate::engine) async fn read(
 async fn read_details(
     context: &Context,
     set: &Known,
-    link: &Link,
+    link: &AwsClient,
     followed: Option<&Operation>,
 ) -> Result<(), Failure> {
     let id = &set.summary.id;
@@ -88,7 +88,7 @@ fn is_deploying(operation: &Operation) -> bool {
 async fn unchecked_instances(
     context: &Context,
     set: &Known,
-    link: &Link,
+    link: &AwsClient,
     run: &Operation,
 ) -> Result<HashMap<Scope, String>, Failure> {
     let failure = match link.unchecked_instances(&set.summary, &run.id).await {
@@ -102,14 +102,14 @@ async fn unchecked_instances(
     }
     let label = format!("StackSet {}", set.summary.id.name());
     let note = format!("Its drift run counts no failure, but its results were not read. {failure}");
-    context.report(Source { topic: Topic::StackSets, label }, SourceState::Noted(note));
+    context.report(ScanStep { kind: ScanStepKind::StackSets, label }, ScanStepState::Noted(note));
     Ok(HashMap::new())
 }
 
 pub(super) async fn list_instances(
     context: &Context,
     id: &StackSetId,
-    link: &Link,
+    link: &AwsClient,
     only: Option<DriftStatus>,
 ) -> Result<(), Failure> {
     let set = context.stack_sets.get(id)?;
@@ -147,10 +147,10 @@ async fn name_accounts(context: &Context, set: &Known) {
                 context.emit(Event::Accounts(members.into_iter().map(|it| it.account).collect()));
             }
             Err(failure) => {
-                let mut source = home.login.source(Topic::Accounts);
+                let mut source = home.login.source(ScanStepKind::Accounts);
                 source.label = format!("account names for {}", source.label);
                 let note = format!("Accounts are shown by number. {failure}");
-                context.report(source, SourceState::Noted(note));
+                context.report(source, ScanStepState::Noted(note));
             }
         }
     };

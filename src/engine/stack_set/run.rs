@@ -8,12 +8,12 @@ use tokio::time::{Instant, sleep};
 
 use super::directory::Known;
 use super::{audit, reading};
-use crate::aws::{Link, OperationStatus, Rank, Urgency};
+use crate::aws::{AwsClient, OperationStatus, Rank, Urgency};
 use crate::engine::context::Context;
 use crate::engine::load;
 use crate::model::{
-    Cause, DriftStatus, Event, Failure, Operation, Run, RunCounts, RunState, Source, SourceState,
-    StackSetId, Topic,
+    Cause, DriftStatus, Event, Failure, Operation, Run, RunCounts, RunState, ScanStep,
+    ScanStepKind, ScanStepState, StackSetId,
 };
 
 const SHORTEST_WAIT: Duration = Duration::from_millis(500);
@@ -66,7 +66,7 @@ pub(in crate::engine) fn run(
 struct Follower<'a> {
     context: &'a Context,
     set: Known,
-    link: Link,
+    link: AwsClient,
     run: &'a mut Run,
 }
 
@@ -166,11 +166,11 @@ impl Follower<'_> {
         let state = match stopped {
             Ok(()) => {
                 self.announce(RunState::Stopping, None);
-                SourceState::Done
+                ScanStepState::Done
             }
-            Err(failure) => SourceState::Noted(format!("The drift run goes on. {failure}")),
+            Err(failure) => ScanStepState::Noted(format!("The drift run goes on. {failure}")),
         };
-        self.context.report(Source { topic: Topic::StackSets, label }, state);
+        self.context.report(ScanStep { kind: ScanStepKind::StackSets, label }, state);
     }
 
     /// Returns whether that was news.

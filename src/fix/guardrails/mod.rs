@@ -80,10 +80,10 @@ fn details(sheet: &mut Sheet, context: &Context, resource: Option<&Resource>) {
         }
         None => {
             prose::stack_field(sheet, context);
-            (stack.listing.as_ref().and_then(|listing| listing.deployed_at), stack.result_at())
+            (stack.summary.as_ref().and_then(|listing| listing.deployed_at), stack.result_at())
         }
     };
-    if let Some(listing) = stack.listing.as_ref().filter(|_| resource.is_none()) {
+    if let Some(listing) = stack.summary.as_ref().filter(|_| resource.is_none()) {
         let reason = listing.state_reason.iter().map(|reason| prose::masked(context, reason));
         sheet.field(
             "State",

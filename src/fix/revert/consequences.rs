@@ -16,7 +16,7 @@ impl Preview<'_> {
             Effect::Replace | Effect::MayReplace | Effect::Undetermined => {
                 (Update::Replace, "replacing")
             }
-            Effect::Modify | Effect::Record => (Update::Modify, "changing"),
+            Effect::Modify | Effect::SyncWithActual => (Update::Modify, "changing"),
             Effect::Create => {
                 sheet.warning("It comes back empty: no data is restored.");
                 return;

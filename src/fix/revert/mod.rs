@@ -171,7 +171,8 @@ impl Preview<'_> {
             let covers = format!("the whole of its root stack {}", root.stack.name());
             sheet.field("Covers", Tone::Warning, covers);
         }
-        let changed = items.iter().filter(|item| item.change.effect != Effect::Record).count();
+        let changed =
+            items.iter().filter(|item| item.change.effect != Effect::SyncWithActual).count();
         let is_partial = change_set.plans.iter().any(|plan| !plan.unread.is_empty());
         let resources = text::count(changed, "resource");
         let (tone, effect) = match (changed, destructive) {
@@ -199,7 +200,7 @@ impl Preview<'_> {
                 Effect::MayReplace => (Tone::Danger, "!", "MAY REPLACE "),
                 Effect::Undetermined => (Tone::Danger, "?", "AWS CANNOT SAY what happens to "),
                 Effect::Create => (Tone::Good, "+", ""),
-                Effect::Modify | Effect::Record => (Tone::Warning, "~", ""),
+                Effect::Modify | Effect::SyncWithActual => (Tone::Warning, "~", ""),
             };
             let (name, kind) = (self.label(item), format!("  {}", change.resource_type));
             sheet.marked((tone, mark), [(tone, verb), (Tone::Strong, &name), (Tone::Dim, &kind)]);

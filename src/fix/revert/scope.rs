@@ -107,7 +107,7 @@ fn is_at(finding: &Finding, path: &str) -> bool {
 
 fn undoes(change: &ResourceChange, finding: &Finding) -> bool {
     let writes = |it: &PropertyChange| !it.record_only && is_at(finding, &it.path);
-    let is_whole = !matches!(change.effect, Effect::Modify | Effect::Record);
+    let is_whole = !matches!(change.effect, Effect::Modify | Effect::SyncWithActual);
     is_whole || change.properties.iter().any(writes)
 }
 

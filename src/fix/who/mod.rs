@@ -81,7 +81,7 @@ pub fn sheet(context: &Context, resource: &Resource, trail: &Trail) -> Sheet {
     let (stack, now) = (context.stack, context.view.now);
     let mut sheet = Sheet::new(format!("Who changed {}?", resource.logical_id));
     prose::introduce(&mut sheet, context, resource);
-    let deployed_at = resource.updated_at.or(stack.listing.as_ref().and_then(|it| it.deployed_at));
+    let deployed_at = resource.updated_at.or(stack.summary.as_ref().and_then(|it| it.deployed_at));
     if let Some(deployed_at) = deployed_at {
         sheet.field("Deployed", Tone::Plain, prose::moment(deployed_at, now));
     }

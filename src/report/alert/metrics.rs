@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::{Datum, Dimensions, Stack, Standing};
+use crate::model::{Datum, Dimensions, Stack, StackDriftStatus};
 use crate::report::Report;
 
 pub const NAMESPACE: &str = "cfndrift";
@@ -59,7 +59,7 @@ pub fn metrics(report: &Report, detail: Detail) -> Vec<Datum> {
 
 /// Drift without details counts as one resource, so that it is never a zero.
 fn drifted(stack: &Stack) -> u32 {
-    stack.tally.attention.max((stack.standing == Standing::Drifted).into())
+    stack.tally.attention.max((stack.drift_status == StackDriftStatus::Drifted).into())
 }
 
 fn root<'a>(report: &'a Report, stack: &'a Stack) -> &'a Stack {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::model::{
-    Change, Finding, Resource, ResourceStatus, Severity, Stack, Standing, Subject, Verdict,
+    Change, Finding, Resource, ResourceStatus, Severity, Stack, StackDriftStatus, Subject, Verdict,
 };
 use crate::report::words;
 
@@ -112,12 +112,13 @@ impl Earlier {
             return Fate::Unverified;
         };
         let fixed_if = |proven| if proven { Fate::Fixed } else { Fate::Unverified };
-        if stack.standing == Standing::Skipped {
+        if stack.drift_status == StackDriftStatus::Skipped {
             return Fate::Superseded;
         }
         let Some(resource) = stack.resource(&self.logical_id) else {
             // Without an inventory, only a StackSet's later word on the whole instance proves it.
-            let is_cleared = stack.instance.is_some() && stack.standing == Standing::InSync;
+            let is_cleared =
+                stack.instance.is_some() && stack.drift_status == StackDriftStatus::InSync;
             let is_later = stack.checked_at() >= self.checked_at;
             return fixed_if(is_later && (stack.has_inventory() || is_cleared));
         };

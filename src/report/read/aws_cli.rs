@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::Snapshot;
 use super::input::as_text;
 use crate::model::{
-    Difference, DifferenceKind, Event, Extent, Inventory, Reading, Record, Resource,
+    Difference, DifferenceKind, Event, Extent, Inventory, Reading, Resource, ResourceDrift,
     ResourceStatus, StackId,
 };
 
@@ -107,7 +107,7 @@ impl From<Drift> for Resource {
             expected: as_text(it.expected_value),
             actual: as_text(it.actual_value),
         });
-        let record = Record {
+        let record = ResourceDrift {
             status: ResourceStatus::parse(&drift.stack_resource_drift_status),
             checked_at: drift.timestamp,
             read_at: drift.timestamp.unwrap_or_default(),
@@ -115,7 +115,7 @@ impl From<Drift> for Resource {
             actual: drift.actual_properties.map(as_text),
             differences: differences.collect(),
             reason: drift.drift_status_reason,
-            ..Record::default()
+            ..ResourceDrift::default()
         };
         Self {
             logical_id: drift.logical_resource_id,

@@ -17,7 +17,9 @@ pub use self::input::ReadError;
 pub(super) use self::input::nested_beyond;
 use super::saved::{FORMAT, SavedReport};
 use super::{Comparison, Delivery, Earlier, Options, Report};
-use crate::model::{Cause, DriftStatus, Estate, Failure, Source, SourceState, Stack, Topic};
+use crate::model::{
+    Cause, DriftStatus, Estate, Failure, ScanStep, ScanStepKind, ScanStepState, Stack,
+};
 
 /// What some files say was so, at some time.
 #[derive(Clone, Default)]
@@ -80,23 +82,23 @@ impl Snapshot {
     }
 
     fn add_error(&mut self, scope: String, message: String) {
-        let source = Source { topic: Topic::Report, label: scope };
-        let message = match self.estate.sources.remove(&source) {
-            Some(SourceState::Failed(other)) if other.message != message => {
+        let source = ScanStep { kind: ScanStepKind::Report, label: scope };
+        let message = match self.estate.steps.remove(&source) {
+            Some(ScanStepState::Failed(other)) if other.message != message => {
                 format!("{other} {message}")
             }
             _ => message,
         };
         self.estate
-            .sources
-            .insert(source, SourceState::Failed(Failure::new(Cause::Other, message)));
+            .steps
+            .insert(source, ScanStepState::Failed(Failure::new(Cause::Other, message)));
     }
 
     fn add_note(&mut self, note: String) {
-        let label = format!("note {}", self.estate.sources.len() + 1);
+        let label = format!("note {}", self.estate.steps.len() + 1);
         self.estate
-            .sources
-            .insert(Source { topic: Topic::Report, label }, SourceState::Noted(note));
+            .steps
+            .insert(ScanStep { kind: ScanStepKind::Report, label }, ScanStepState::Noted(note));
     }
 }
 

@@ -8,9 +8,9 @@ use super::Snapshot;
 use super::input::as_text;
 use crate::model::{
     Account, CallAs, Caller, Cause, Detection, Difference, DifferenceKind, DriftStatus, Endpoint,
-    Estate, Event, Extent, Failure, Finding, Gap, Instance, Listing, Reading, Record, Resource,
-    ResourceStatus, Scope, Severity, Stack, StackId, StackSetId, StackSetSummary, StackState,
-    Standing, Subject, Transition, Verdict,
+    Estate, Event, Extent, Failure, Finding, Gap, Instance, Reading, Resource, ResourceDrift,
+    ResourceStatus, Scope, Severity, Stack, StackDriftStatus, StackId, StackSetId, StackSetSummary,
+    StackState, StackSummary, Subject, Transition, Verdict,
 };
 use crate::report::Comparison;
 use crate::report::saved::{
@@ -100,7 +100,7 @@ impl Claim {
     /// Sees that the stack looks no better than the report said. Returns its id if it is in doubt.
     fn uphold(self, estate: &mut Estate) -> Option<StackId> {
         let stack = estate.stack(&self.id)?;
-        let looks_better = stack.standing > Standing::NotChecked
+        let looks_better = stack.drift_status > StackDriftStatus::NotChecked
             && !matches!(&*self.status, "IN_SYNC" | "SKIPPED");
         let unexplained = || format!("The report calls it {}, and does not say why.", self.status);
         let error = self.error.or_else(|| looks_better.then(unexplained));
@@ -146,7 +146,7 @@ fn stack(estate: &mut Estate, mut saved: SavedStack, read_at: Timestamp) -> Clai
         *stack = Stack {
             name: saved.name.into(),
             scope,
-            listing: listing.map(Box::new),
+            summary: listing.map(Box::new),
             instance: instance.map(Box::new),
             diverged,
             resources,
@@ -168,12 +168,12 @@ fn update(stack: &mut Stack, saved: Vec<SavedResource>, read_at: Timestamp) {
     stack.resources.sort_by(|a, b| a.logical_id.cmp(&b.logical_id));
 }
 
-fn listing(saved: &mut SavedStack, is_instance: bool, read_at: Timestamp) -> Option<Listing> {
+fn listing(saved: &mut SavedStack, is_instance: bool, read_at: Timestamp) -> Option<StackSummary> {
     let gone = || (saved.status == "SKIPPED" && !is_instance).then(|| "DELETE_COMPLETE".to_owned());
     let state = saved.state.take().or_else(gone);
     let was_listed =
         state.is_some() || saved.parent_id.is_some() || saved.aws_status.is_some() && !is_instance;
-    was_listed.then(|| Listing {
+    was_listed.then(|| StackSummary {
         state: StackState(state.unwrap_or_default()),
         state_reason: saved.state_reason.take(),
         parent: saved.parent_id.take().map(StackId::new),
@@ -239,7 +239,7 @@ fn resource(mut saved: SavedResource, read_at: Timestamp) -> Resource {
         findings.insert(0, whole);
     }
     let has_record = status != ResourceStatus::NotChecked || saved.checked_at.is_some();
-    let record = has_record.then(|| Record {
+    let record = has_record.then(|| ResourceDrift {
         status,
         checked_at: saved.checked_at,
         read_at,

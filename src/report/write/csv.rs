@@ -111,7 +111,7 @@ fn stack(stack: &Stack) -> Vec<Row> {
     };
     let own = Row {
         record: "stack",
-        status: cell(stack.standing.status()),
+        status: cell(stack.drift_status.as_str()),
         summary: Cell(words::remarks(stack)),
         detail: cell(stack.error().as_deref()),
         checked: stack.coverage().map(|coverage| coverage.checked),

@@ -174,8 +174,8 @@ fn row(row: &Row, is_calm: bool) -> Value {
 fn stack(report: &Report, stack: &Stack, name: String) -> Value {
     context! {
         name,
-        symbol => words::symbol(stack.standing),
-        standing => stack.standing.word(),
+        symbol => words::symbol(stack.drift_status),
+        drift_status => stack.drift_status.word(),
         coverage => words::coverage_cell(stack),
         age => report.age(stack),
         remarks => words::remarks(stack),

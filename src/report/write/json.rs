@@ -106,7 +106,7 @@ fn stack_set(set: &StackSetSummary) -> SavedStackSet {
 }
 
 fn stack(report: &Report, stack: &Stack) -> SavedStack {
-    let listing = stack.listing.as_deref();
+    let listing = stack.summary.as_deref();
     let is_stackless = stack.instance.is_some() && stack.id.arn().is_none();
     SavedStack {
         name: stack.name.to_string(),
@@ -116,7 +116,7 @@ fn stack(report: &Report, stack: &Stack) -> SavedStack {
         region: stack.scope.region.to_string(),
         parent_id: stack.parent().map(ToString::to_string),
         stack_set: stack.instance.as_ref().map(|it| it.stack_set.name().to_owned()),
-        status: stack.standing.status().to_owned(),
+        status: stack.drift_status.as_str().to_owned(),
         aws_status: stack.aws_status().or(report.roll_up).map(|status| status.as_str().to_owned()),
         error: stack.error(),
         coverage: stack.coverage(),

@@ -105,7 +105,7 @@ fn stacks(report: &Report, name: &dyn Fn(&Stack) -> String) -> Vec<String> {
         let rows = shown.iter().map(|stack| {
             [
                 prose(&name(stack)),
-                format!("{} {}", words::symbol(stack.standing), stack.standing.word()),
+                format!("{} {}", words::symbol(stack.drift_status), stack.drift_status.word()),
                 words::coverage_cell(stack),
                 report.age(stack),
                 prose(&words::remarks(stack)),

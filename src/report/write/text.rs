@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::model::{Change, Severity, Stack, Standing, Verdict};
+use crate::model::{Change, Severity, Stack, StackDriftStatus, Verdict};
 use crate::report::Report;
 use crate::report::digest::{Group, Place};
 use crate::report::words::{self, first};
@@ -209,25 +209,27 @@ impl Page {
     ) {
         const WIDEST_NAME: usize = 48;
         let (mut shown, mut rest) = (Vec::new(), Vec::new());
-        for alike in stacks.chunk_by(|a, b| a.standing == b.standing) {
+        for alike in stacks.chunk_by(|a, b| a.drift_status == b.drift_status) {
             shown.extend(alike.iter().take(limit).copied());
             rest.extend(alike.iter().skip(limit).copied());
         }
         let widest = shown.iter().map(|stack| text::width(&name(stack))).max().unwrap_or(0);
         for stack in shown {
-            let ink = match stack.standing {
-                Standing::Drifted => Ink::Red,
-                Standing::Unknown | Standing::NotChecked | Standing::Outdated => Ink::Yellow,
-                Standing::Settled | Standing::InSync => Ink::Green,
-                Standing::Skipped => Ink::Dim,
+            let ink = match stack.drift_status {
+                StackDriftStatus::Drifted => Ink::Red,
+                StackDriftStatus::Unknown
+                | StackDriftStatus::NotChecked
+                | StackDriftStatus::Outdated => Ink::Yellow,
+                StackDriftStatus::Settled | StackDriftStatus::InSync => Ink::Green,
+                StackDriftStatus::Skipped => Ink::Dim,
             };
-            let standing =
-                format!("{} {:<13}", words::symbol(stack.standing), stack.standing.word());
+            let drift_status =
+                format!("{} {:<13}", words::symbol(stack.drift_status), stack.drift_status.word());
             let name = name(stack);
             let gap = " ".repeat(widest.min(WIDEST_NAME).saturating_sub(text::width(&name)));
             let facts =
                 format!("{gap}  {:>7}  {:<8}  ", words::coverage_cell(stack), report.age(stack));
-            let lead = [(ink, &*standing), (Ink::Plain, &name), (Ink::Dim, &facts)];
+            let lead = [(ink, &*drift_status), (Ink::Plain, &name), (Ink::Dim, &facts)];
             self.line(2, &lead, (Ink::Plain, &words::remarks(stack)));
         }
         if !rest.is_empty() {

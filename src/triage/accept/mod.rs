@@ -19,7 +19,7 @@ pub use parse::Mistake;
 pub use review::{Notice, Preview, preview};
 pub use rule::Rule;
 
-use super::assess;
+use super::classify;
 use crate::model::{Acceptance, Finding, Judge, Resource, Stack};
 use path::Lookup;
 
@@ -69,7 +69,7 @@ pub fn judge_saved(rules: &Rules, today: Date, stack: &mut Stack) {
     let in_force = rules.in_force(stack, today);
     for resource in &mut stack.resources {
         if resource.record.as_ref().is_some_and(|record| record.findings.is_none()) {
-            let findings = assess(&stack.scope, resource);
+            let findings = classify(&stack.scope, resource);
             resource.record.get_or_insert_default().findings = Some(findings);
         }
         if in_force.is_empty() {

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::names::{self, Name};
 use super::{OPENING, is_masked, shapes};
 use crate::diff::{Change, Place, Segment, changes, embedded};
-use crate::model::{Difference, DifferenceKind, Record, Resource};
+use crate::model::{Difference, DifferenceKind, Resource, ResourceDrift};
 use crate::triage::evidence::{
     Documents, Evidence, Examiner, NO_ECHO, PAIR_NAMES, PAIR_VALUES, bare, child, is_index,
     pair_name, tokens,
@@ -221,7 +221,7 @@ fn has_secret_value(resource: &Resource) -> bool {
 }
 
 /// The template kept these out of sight, whatever they are called, and AWS reads them back in clear.
-fn resolved(record: &Record) -> HashSet<String> {
+fn resolved(record: &ResourceDrift) -> HashSet<String> {
     let refers = |text: &str| {
         text.contains("{{resolve:secretsmanager:") || text.contains("{{resolve:ssm-secure:")
     };

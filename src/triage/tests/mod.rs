@@ -10,10 +10,10 @@ mod verdicts;
 use serde_json::Value;
 
 use super::evidence::bare;
-use super::{Rules, assess};
+use super::{Rules, classify};
 use crate::diff::{Segment, pointer};
 use crate::model::{
-    Difference, DifferenceKind, DriftStatus, Estate, Finding, Instance, Record, Resource,
+    Difference, DifferenceKind, DriftStatus, Estate, Finding, Instance, Resource, ResourceDrift,
     ResourceStatus, Scope, StackId, StackSetId,
 };
 
@@ -58,7 +58,7 @@ pub fn with_status(resource_type: &str, status: ResourceStatus) -> Resource {
         logical_id: "Thing".to_owned(),
         physical_id: Some("own".to_owned()),
         resource_type: resource_type.to_owned(),
-        record: Some(Record { status, ..Record::default() }),
+        record: Some(ResourceDrift { status, ..ResourceDrift::default() }),
         ..Resource::default()
     }
 }
@@ -71,7 +71,7 @@ pub fn modified(resource_type: &str, expected: &Value, actual: &Value) -> Resour
     })
 }
 
-pub fn edited(mut resource: Resource, edit: impl FnOnce(&mut Record)) -> Resource {
+pub fn edited(mut resource: Resource, edit: impl FnOnce(&mut ResourceDrift)) -> Resource {
     edit(resource.record.as_mut().unwrap());
     resource
 }
@@ -90,7 +90,7 @@ pub fn in_sync(resource: Resource) -> Resource {
 }
 
 pub fn findings(resource: &Resource) -> Vec<Finding> {
-    assess(&scope(), resource)
+    classify(&scope(), resource)
 }
 
 pub fn worst(resource: &Resource) -> Finding {

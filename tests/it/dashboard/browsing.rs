@@ -10,7 +10,7 @@ use super::{Driver, checks, requests};
 fn many_stacks(setup: Setup) -> (Driver, Vec<Request>) {
     let mut driver = Driver::new(setup, 80, 24);
     let stacks = (0..100).map(|n| listed(&format!("app-{n:03}"), listing(DriftStatus::InSync)));
-    let effects = driver.receive(stacks.chain([source(Topic::Stacks, SourceState::Done)]));
+    let effects = driver.receive(stacks.chain([source(ScanStepKind::Stacks, ScanStepState::Done)]));
     (driver, requests(effects))
 }
 
@@ -34,7 +34,7 @@ fn the_cursor_rests_on_the_worst_stack_until_the_user_moves_and_then_stays_with_
 #[test]
 fn drift_in_a_nested_stack_is_counted_in_its_parent() {
     let mut driver = Driver::new(Setup::default(), 160, 45);
-    let child = Listing { parent: Some(id("app")), ..listing(DriftStatus::Drifted) };
+    let child = StackSummary { parent: Some(id("app")), ..listing(DriftStatus::Drifted) };
     driver.receive([listed("app", listing(DriftStatus::InSync)), listed("app-Db-1A", child)]);
     driver.receive([loaded("app", vec![queue("A", 5)]), loaded("app-Db-1A", vec![queue("B", 9)])]);
     let row = driver.selected_row();
@@ -92,7 +92,7 @@ fn a_failed_listing_never_looks_like_an_empty_account() {
     let mut driver = Driver::new(Setup::default(), 80, 24);
     driver.shows("Listing stacks");
     let denied = Failure::new(Cause::Denied, "cloudformation:ListStacks was denied.");
-    driver.receive([source(Topic::Stacks, SourceState::Failed(denied))]);
+    driver.receive([source(ScanStepKind::Stacks, ScanStepState::Failed(denied))]);
     driver.shows("ListStacks was denied");
     driver.press("3");
     driver.hides("Nothing needs attention");
@@ -105,10 +105,10 @@ fn expired_credentials_keep_the_data_and_the_place() {
     driver.press("enter j");
     let row = driver.selected_row();
     let expired = Failure::new(Cause::Credentials, "Run `aws sso login --profile prod`.");
-    driver.receive([source(Topic::Credentials, SourceState::Failed(expired))]);
+    driver.receive([source(ScanStepKind::Credentials, ScanStepState::Failed(expired))]);
     driver.shows("aws sso login --profile prod");
     assert_eq!(driver.selected_row(), row);
-    driver.receive([source(Topic::Credentials, SourceState::Done)]);
+    driver.receive([source(ScanStepKind::Credentials, ScanStepState::Done)]);
     driver.hides("aws sso login");
 }
 

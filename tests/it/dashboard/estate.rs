@@ -22,10 +22,10 @@ fn gap(stack: &Stack, logical_id: &str) -> Option<(GapKind, bool)> {
 #[test]
 fn resources_outrank_the_roll_up_whichever_way_they_disagree() {
     let drifted = stack(app(DriftStatus::InSync, vec![queue("Orders", 50)]));
-    assert_eq!(drifted.standing, Standing::Drifted);
+    assert_eq!(drifted.drift_status, StackDriftStatus::Drifted);
     assert_eq!(drifted.flags(), [Flag::RollUpDisagrees(DriftStatus::InSync)]);
     let unexplained = stack(app(DriftStatus::Drifted, vec![queue("Orders", 5)]));
-    assert_eq!(unexplained.standing, Standing::Unknown);
+    assert_eq!(unexplained.drift_status, StackDriftStatus::Unknown);
     assert!(unexplained.doubt().is_some());
 }
 
@@ -33,7 +33,7 @@ fn resources_outrank_the_roll_up_whichever_way_they_disagree() {
 fn a_slow_page_cannot_undo_a_newer_recheck() {
     let [listed, slow] = app(DriftStatus::Drifted, vec![queue("Orders", 50)]);
     let fixed = stack([listed, rechecked("app", queue("Orders", 5)), slow]);
-    assert_eq!((fixed.standing, fixed.flags()), (Standing::InSync, vec![]));
+    assert_eq!((fixed.drift_status, fixed.flags()), (StackDriftStatus::InSync, vec![]));
 }
 
 #[test]
@@ -45,7 +45,7 @@ fn one_recheck_does_not_make_an_unchecked_stack_in_sync() {
         .chain([rechecked("app", queue("Orders", 5))]);
     let stack = stack(events);
     assert_eq!(gap(&stack, "Rule").unwrap().0, GapKind::NeverRun);
-    assert_eq!(stack.standing, Standing::NotChecked);
+    assert_eq!(stack.drift_status, StackDriftStatus::NotChecked);
 }
 
 #[test]
@@ -94,27 +94,27 @@ fn a_resource_named_only_in_a_detections_failure_is_unknown_until_it_is_read() {
     let events = app(DriftStatus::InSync, vec![queue("Orders", 5)])
         .into_iter()
         .chain([Event::Detected(id("app"), failed)]);
-    assert_eq!(stack(events.clone()).standing, Standing::Unknown);
+    assert_eq!(stack(events.clone()).drift_status, StackDriftStatus::Unknown);
     assert_eq!(
-        stack(events.chain([rechecked("app", queue("Orders", 5))])).standing,
-        Standing::InSync
+        stack(events.chain([rechecked("app", queue("Orders", 5))])).drift_status,
+        StackDriftStatus::InSync
     );
 }
 
 #[test]
 fn old_deploying_and_unreadable_stacks_are_not_in_sync() {
-    let standing = |listing| stack([listed("app", listing)]).standing;
+    let drift_status = |listing| stack([listed("app", listing)]).drift_status;
     let in_sync = listing(DriftStatus::InSync);
-    assert_eq!(standing(in_sync.clone()), Standing::InSync);
+    assert_eq!(drift_status(in_sync.clone()), StackDriftStatus::InSync);
     assert_eq!(
-        standing(Listing { deployed_at: Some(ago(2)), ..in_sync.clone() }),
-        Standing::Outdated
+        drift_status(StackSummary { deployed_at: Some(ago(2)), ..in_sync.clone() }),
+        StackDriftStatus::Outdated
     );
-    let state = |word: &str| Listing { state: StackState(word.into()), ..in_sync.clone() };
-    assert_eq!(standing(state("UPDATE_IN_PROGRESS")), Standing::Unknown);
-    assert_eq!(standing(state("REVIEW_IN_PROGRESS")), Standing::Skipped);
+    let state = |word: &str| StackSummary { state: StackState(word.into()), ..in_sync.clone() };
+    assert_eq!(drift_status(state("UPDATE_IN_PROGRESS")), StackDriftStatus::Unknown);
+    assert_eq!(drift_status(state("REVIEW_IN_PROGRESS")), StackDriftStatus::Skipped);
     let denied = Event::Loaded(id("app"), Err(Failure::new(Cause::Denied, "Denied.")));
-    assert_eq!(stack([listed("app", in_sync), denied]).standing, Standing::Unknown);
+    assert_eq!(stack([listed("app", in_sync), denied]).drift_status, StackDriftStatus::Unknown);
 }
 
 #[test]
@@ -128,8 +128,8 @@ fn an_instance_shows_both_facts_after_a_recheck_and_never_counts_as_in_sync_when
         rechecked("app", queue("Orders", 5)),
     ]);
     assert_eq!(
-        (fixed.standing, fixed.flags()),
-        (Standing::InSync, vec![Flag::SetRecordOlder(DriftStatus::Drifted)])
+        (fixed.drift_status, fixed.flags()),
+        (StackDriftStatus::InSync, vec![Flag::SetRecordOlder(DriftStatus::Drifted)])
     );
     for deployment in ["FAILED", "CANCELLED", "SKIPPED_SUSPENDED_ACCOUNT", "INOPERABLE"] {
         let failed = Instance {
@@ -137,7 +137,11 @@ fn an_instance_shows_both_facts_after_a_recheck_and_never_counts_as_in_sync_when
             drift: DriftStatus::InSync,
             ..drifted.clone()
         };
-        assert_eq!(stack([instance(failed)]).standing, Standing::Unknown, "{deployment}");
+        assert_eq!(
+            stack([instance(failed)]).drift_status,
+            StackDriftStatus::Unknown,
+            "{deployment}"
+        );
     }
 }
 
@@ -161,7 +165,7 @@ fn the_reply_to_a_recheck_wins_whatever_time_aws_gives_it() {
         }
         let stack =
             stack(app(DriftStatus::InSync, vec![queue("Orders", 5)]).into_iter().chain([reply]));
-        assert_eq!((stack.standing, gap(&stack, "Orders")), (Standing::Drifted, None));
+        assert_eq!((stack.drift_status, gap(&stack, "Orders")), (StackDriftStatus::Drifted, None));
     }
 }
 
@@ -172,8 +176,8 @@ fn a_slow_local_clock_does_not_turn_an_old_record_into_an_answer() {
         Detection { started_at: Some(ago(2)), ended_at: ago(60), misses, ..Detection::default() };
     let events = app(DriftStatus::InSync, vec![queue("Orders", 5)]).into_iter();
     assert_eq!(
-        stack(events.chain([Event::Detected(id("app"), failed)])).standing,
-        Standing::Unknown
+        stack(events.chain([Event::Detected(id("app"), failed)])).drift_status,
+        StackDriftStatus::Unknown
     );
 }
 
@@ -189,5 +193,5 @@ fn last_results_are_incomplete_after_only_a_recheck_or_when_all_are_overtaken() 
 fn an_instance_that_was_edited_directly_does_not_look_in_sync() {
     let edited = Event::Compared { stack: id("app"), diverged: true };
     let events = app(DriftStatus::InSync, vec![queue("Orders", 5)]).into_iter().chain([edited]);
-    assert_eq!(stack(events).standing, Standing::Outdated);
+    assert_eq!(stack(events).drift_status, StackDriftStatus::Outdated);
 }

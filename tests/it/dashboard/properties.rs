@@ -2,7 +2,7 @@
 
 use cfndrift::internal::app::action::bindings;
 use cfndrift::internal::app::{Mode, Msg, Setup, update};
-use cfndrift::internal::model::{DriftStatus, Event, Listing, Stack};
+use cfndrift::internal::model::{DriftStatus, Event, Stack, StackSummary};
 use crossterm::event::{KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use fastrand::Rng;
 use itertools::Itertools;
@@ -13,7 +13,7 @@ use super::scene::*;
 
 /// Everything, and later news of some of it.
 fn replies() -> Vec<Event> {
-    let later = Listing { read_at: ago(0), ..listing(DriftStatus::Drifted) };
+    let later = StackSummary { read_at: ago(0), ..listing(DriftStatus::Drifted) };
     let news = [
         rechecked("payments", queue("Orders", 5)),
         rechecked("auth", queue("Logins", 7)),

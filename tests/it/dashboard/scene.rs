@@ -17,23 +17,23 @@ pub fn id(name: &str) -> StackId {
     StackId::new(format!("arn:aws:cloudformation:{REGION}:{ACCOUNT}:stack/{name}/1"))
 }
 
-pub fn listing(drift: DriftStatus) -> Listing {
-    Listing {
+pub fn listing(drift: DriftStatus) -> StackSummary {
+    StackSummary {
         state: StackState("UPDATE_COMPLETE".into()),
         deployed_at: Some(ago(900)),
         drift,
         checked_at: (drift != DriftStatus::NotChecked).then(|| ago(4)),
         read_at: ago(1),
-        ..Listing::default()
+        ..StackSummary::default()
     }
 }
 
-pub fn listed(name: &str, listing: Listing) -> Event {
+pub fn listed(name: &str, listing: StackSummary) -> Event {
     Event::Stacks(vec![(id(name), listing)])
 }
 
-pub fn source(topic: Topic, state: SourceState) -> Event {
-    Event::Source(Source { topic, label: format!("{ACCOUNT}/{REGION}") }, state)
+pub fn source(topic: ScanStepKind, state: ScanStepState) -> Event {
+    Event::Step(ScanStep { kind: topic, label: format!("{ACCOUNT}/{REGION}") }, state)
 }
 
 pub fn loaded(name: &str, resources: Vec<Resource>) -> Event {
@@ -52,7 +52,12 @@ pub fn unchecked(logical_id: &str, resource_type: &str) -> Resource {
 }
 
 pub fn with_status(logical_id: &str, resource_type: &str, status: ResourceStatus) -> Resource {
-    let record = Record { status, checked_at: Some(ago(4)), read_at: ago(1), ..Record::default() };
+    let record = ResourceDrift {
+        status,
+        checked_at: Some(ago(4)),
+        read_at: ago(1),
+        ..ResourceDrift::default()
+    };
     Resource { record: Some(record), ..unchecked(logical_id, resource_type) }
 }
 
@@ -188,14 +193,14 @@ pub fn stacks() -> Vec<Event> {
             endpoint: Endpoint::Configured,
         }),
         listed("auth", listing(DriftStatus::InSync)),
-        listed("checkout", Listing { state: deploying, ..listing(DriftStatus::NotChecked) }),
+        listed("checkout", StackSummary { state: deploying, ..listing(DriftStatus::NotChecked) }),
         listed("payments", listing(DriftStatus::Drifted)),
         listed(
             "payments-Database-1A2B",
-            Listing { parent: Some(id("payments")), ..listing(DriftStatus::Drifted) },
+            StackSummary { parent: Some(id("payments")), ..listing(DriftStatus::Drifted) },
         ),
         listed("search", listing(DriftStatus::Unknown)),
-        source(Topic::Stacks, SourceState::Done),
+        source(ScanStepKind::Stacks, ScanStepState::Done),
     ]
 }
 
@@ -229,7 +234,7 @@ pub fn resources() -> Vec<Event> {
 }
 
 pub fn organization() -> Vec<Event> {
-    let listed = source(Topic::StackSets, SourceState::Done);
+    let listed = source(ScanStepKind::StackSets, ScanStepState::Done);
     vec![stack_set(), listed, instances(0..300), Event::StackSetLoaded(set_id(), Ok(()))]
 }
 

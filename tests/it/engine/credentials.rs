@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use cfndrift::internal::engine::Settings;
-use cfndrift::internal::model::{Activity, Event, Priority, Request, Standing};
+use cfndrift::internal::model::{Activity, Event, Priority, Request, StackDriftStatus};
 use cfndrift::internal::sim::{Fault, Faults, Resource, Simulator, Stack};
 
 use super::rig::{Rig, aws};
@@ -43,7 +43,7 @@ async fn the_dashboard_holds_its_work_and_carries_on_after_renewal() {
     rig.aws.renew_credentials();
     rig.wait(Duration::from_mins(1)).await;
     rig.assert_complete();
-    assert!(rig.estate.stacks().all(|stack| stack.standing == Standing::Drifted));
+    assert!(rig.estate.stacks().all(|stack| stack.drift_status == StackDriftStatus::Drifted));
 }
 
 #[tokio::test(start_paused = true)]

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use cfndrift::internal::engine::{Plan, Settings};
-use cfndrift::internal::model::{Activity, Event, GapKind, Priority, Request, Standing};
+use cfndrift::internal::model::{Activity, Event, GapKind, Priority, Request, StackDriftStatus};
 use cfndrift::internal::sim::{Fault, Limits, ReasonStyle, Resource, Stack};
 
 use super::rig::{Rig, aws};
@@ -30,8 +30,8 @@ async fn drift_is_found_on_a_later_page_after_empty_ones() {
 async fn a_nested_stack_gets_a_detection_of_its_own() {
     let rig = Rig::of([Stack::new("app").queues(1).nested(drifted("Db"))]).scanned().await;
     rig.assert_complete();
-    assert_eq!(rig.stack("app").standing, Standing::InSync);
-    assert_eq!(rig.stack("app/Db").standing, Standing::Drifted);
+    assert_eq!(rig.stack("app").drift_status, StackDriftStatus::InSync);
+    assert_eq!(rig.stack("app/Db").drift_status, StackDriftStatus::Drifted);
 }
 
 #[tokio::test(start_paused = true)]
@@ -45,7 +45,7 @@ async fn a_failed_detection_blames_only_the_resources_it_names() {
         let detection = stack.detection.as_ref().unwrap();
         assert_eq!(detection.failure, None);
         assert_eq!(Vec::from_iter(detection.misses.keys()), ["Key"]);
-        assert_eq!((stack.standing, stack.tally.checked), (Standing::Drifted, 3));
+        assert_eq!((stack.drift_status, stack.tally.checked), (StackDriftStatus::Drifted, 3));
         rig.assert_only_doubt("could not read Key");
     }
 }
@@ -56,8 +56,8 @@ async fn a_failed_detection_is_not_in_sync_even_if_aws_says_so() {
     let partly = Stack::new("partly").queues(1).resource(key).checked().roll_up("IN_SYNC");
     let wholly = Stack::new("wholly").queues(1).checked().roll_up("IN_SYNC");
     let rig = Rig::of([partly, wholly.detection_fails("Internal Failure")]).scanned().await;
-    assert_eq!(rig.stack("partly").standing, Standing::Unknown);
-    assert_eq!(rig.stack("wholly").standing, Standing::Unknown);
+    assert_eq!(rig.stack("partly").drift_status, StackDriftStatus::Unknown);
+    assert_eq!(rig.stack("wholly").drift_status, StackDriftStatus::Unknown);
     assert!(rig.stack("wholly").error().unwrap().contains("failed: Internal Failure."));
 }
 
@@ -70,13 +70,13 @@ async fn a_recheck_settles_what_a_detection_missed() {
     rig.aws.set_unreadable("app", "Key", None);
     rig.ask(Request::Recheck { stack: rig.id("app"), logical_id: "Key".into() }).await;
     rig.assert_complete();
-    assert_eq!(rig.stack("app").standing, Standing::InSync);
+    assert_eq!(rig.stack("app").drift_status, StackDriftStatus::InSync);
 }
 
 #[tokio::test(start_paused = true)]
 async fn resources_outrank_a_roll_up_that_says_in_sync() {
     let rig = Rig::of([drifted("app").roll_up("IN_SYNC")]).scanned().await;
-    assert_eq!(rig.stack("app").standing, Standing::Drifted);
+    assert_eq!(rig.stack("app").drift_status, StackDriftStatus::Drifted);
 }
 
 #[tokio::test(start_paused = true)]
@@ -88,7 +88,7 @@ async fn someone_elses_detection_is_waited_for_and_then_ours_runs() {
     rig.until(|event| matches!(event, Event::Detecting(_, Activity::Detecting { .. }))).await;
     rig.until(|event| matches!(event, Event::Detected(..))).await;
     rig.assert_complete();
-    assert_eq!(rig.stack("app").standing, Standing::Drifted);
+    assert_eq!(rig.stack("app").drift_status, StackDriftStatus::Drifted);
     assert!(rig.calls("DetectStackDrift") < 12);
 }
 
@@ -98,7 +98,7 @@ async fn a_start_whose_reply_was_cut_waits_for_itself() {
     rig.aws.inject("DetectStackDrift", Fault::CutReply, 1);
     let rig = rig.scanned().await;
     rig.assert_complete();
-    assert_eq!(rig.stack("app").standing, Standing::Drifted);
+    assert_eq!(rig.stack("app").drift_status, StackDriftStatus::Drifted);
     assert!(rig.aws.calls_to("DetectStackDrift").iter().any(|call| call.outcome.is_err()));
 }
 
@@ -117,7 +117,7 @@ async fn neither_a_job_nor_a_wait_outlasts_the_timeout() {
 async fn a_stack_whose_rollback_failed_is_checked() {
     let rig = Rig::of([drifted("app").status("UPDATE_ROLLBACK_FAILED")]).scanned().await;
     rig.assert_complete();
-    assert_eq!(rig.stack("app").standing, Standing::Drifted);
+    assert_eq!(rig.stack("app").drift_status, StackDriftStatus::Drifted);
 }
 
 #[tokio::test(start_paused = true)]
@@ -140,7 +140,7 @@ async fn stacks_with_nothing_live_are_skipped_without_a_call() {
     let rig = Rig::of(stacks).scanned().await;
     rig.assert_complete();
     assert_eq!(rig.names(), ["REV", "ROL"]);
-    assert!(rig.estate.stacks().all(|it| it.standing == Standing::Skipped));
+    assert!(rig.estate.stacks().all(|it| it.drift_status == StackDriftStatus::Skipped));
     assert_eq!(rig.calls("DetectStackDrift"), 0);
 }
 
@@ -149,7 +149,10 @@ async fn the_record_of_a_removed_resource_is_not_drift() {
     let gone = Resource::drifted_queue("Gone").removed_since_check();
     let rig = Rig::of([Stack::new("app").queues(1).resource(gone).checked()]).scanned().await;
     rig.assert_complete();
-    assert_eq!((rig.stack("app").standing, rig.stack("app").tally.total), (Standing::InSync, 1));
+    assert_eq!(
+        (rig.stack("app").drift_status, rig.stack("app").tally.total),
+        (StackDriftStatus::InSync, 1)
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -158,7 +161,10 @@ async fn drift_is_still_shown_when_the_inventory_is_denied() {
     rig.aws.deny("ListStackResources");
     let rig = rig.scanned().await;
     rig.assert_only_doubt("cloudformation:ListStackResources is denied");
-    assert_eq!((rig.stack("app").standing, rig.stack("app").coverage()), (Standing::Drifted, None));
+    assert_eq!(
+        (rig.stack("app").drift_status, rig.stack("app").coverage()),
+        (StackDriftStatus::Drifted, None)
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -175,7 +181,7 @@ async fn an_interrupted_scan_keeps_what_it_learnt_and_marks_the_rest() {
     let mut rig = Rig::of([drifted("quick"), slow]);
     assert!(!rig.sweep_for(Plan::Detect, Duration::from_secs(30)).await);
     assert_eq!(rig.stack("quick").doubt(), None);
-    assert_eq!(rig.stack("slow").standing, Standing::Unknown);
+    assert_eq!(rig.stack("slow").drift_status, StackDriftStatus::Unknown);
     assert!(rig.stack("slow").error().unwrap().contains("interrupted"));
 
     let calls = rig.aws.calls().len();
@@ -188,5 +194,5 @@ async fn an_interrupted_reading_does_not_take_the_roll_up_for_an_answer() {
     let mut rig = Rig::of([Stack::new("app").queues(1).checked()]);
     rig.aws.inject("DescribeStackResourceDrifts", Fault::Hang, 1);
     assert!(!rig.sweep_for(Plan::Cached, Duration::from_secs(5)).await);
-    assert_eq!(rig.stack("app").standing, Standing::Unknown);
+    assert_eq!(rig.stack("app").drift_status, StackDriftStatus::Unknown);
 }

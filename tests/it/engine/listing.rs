@@ -1,7 +1,7 @@
 //! Which stacks are covered: selection, regions and accounts.
 
 use cfndrift::internal::engine::{self, Regions, Selection, Settings};
-use cfndrift::internal::model::{Failure, Request, StackId, Standing};
+use cfndrift::internal::model::{Failure, Request, StackDriftStatus, StackId};
 use cfndrift::internal::sim::{
     Account, Denial, Fault, HOME_REGION, Limits, Organization, Simulator, Stack,
 };
@@ -66,7 +66,7 @@ async fn a_mistyped_name_gets_the_nearest_and_spoils_no_other() {
     let aws = aws(["payments-prod", "search"].map(stack));
     let rig = Rig::new(&aws, selecting(&["paymnets-prod", "search"], &[])).scanned().await;
     rig.assert_only_doubt("No stack matches paymnets-prod. Did you mean payments-prod?");
-    assert_eq!(rig.stack("search").standing, Standing::InSync);
+    assert_eq!(rig.stack("search").drift_status, StackDriftStatus::InSync);
 }
 
 #[tokio::test(start_paused = true)]
@@ -130,7 +130,7 @@ async fn a_stack_that_has_gone_is_skipped_after_a_reload() {
     let mut rig = Rig::of([stack("app")]).listed().await;
     rig.aws.delete_stack("app");
     rig.ask(Request::ListStacks).await;
-    assert_eq!(rig.estate.stacks().next().unwrap().standing, Standing::Skipped);
+    assert_eq!(rig.estate.stacks().next().unwrap().drift_status, StackDriftStatus::Skipped);
 }
 
 #[tokio::test(start_paused = true)]
@@ -169,5 +169,5 @@ async fn a_name_in_two_regions_is_ambiguous_and_an_arn_is_not() {
     let far = rig.estate.stacks().find(|it| &*it.scope.region == "us-east-1").unwrap().id.clone();
     let mut rig = Rig::new(&aws, Settings::default());
     assert_eq!(locate(&mut rig, far.as_str()).await, Ok(far.clone()));
-    assert_eq!(rig.estate.stack(&far).unwrap().standing, Standing::InSync);
+    assert_eq!(rig.estate.stack(&far).unwrap().drift_status, StackDriftStatus::InSync);
 }

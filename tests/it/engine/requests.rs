@@ -5,7 +5,7 @@ use std::time::Duration;
 use cfndrift::internal::aws::Action;
 use cfndrift::internal::engine::Settings;
 use cfndrift::internal::model::{
-    Cause, Event, Priority, Request, ResourceStatus, StackId, Standing,
+    Cause, Event, Priority, Request, ResourceStatus, StackDriftStatus, StackId,
 };
 use cfndrift::internal::sim::{Fault, Limits, Resource, Simulator, Stack};
 
@@ -43,7 +43,7 @@ async fn a_recheck_is_one_call_and_the_stack_follows() {
     rig.ask(request).await;
     let calls: Vec<_> = rig.aws.calls().drain(before..).map(|call| call.action).collect();
     assert_eq!(calls, ["DetectStackResourceDrift"]);
-    assert_eq!(rig.stack("app").standing, Standing::InSync);
+    assert_eq!(rig.stack("app").drift_status, StackDriftStatus::InSync);
     assert_eq!(rig.estate.transitions.values().next().unwrap().from, ResourceStatus::Modified);
 }
 

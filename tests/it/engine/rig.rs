@@ -5,7 +5,7 @@ use std::time::Duration;
 use cfndrift::internal::aws::session::{Members, Sessions};
 use cfndrift::internal::engine::{self, Engine, Events, Plan, Settings};
 use cfndrift::internal::model::{
-    Estate, Event, Load, Request, RunState, SourceState, Stack, StackId,
+    Estate, Event, Load, Request, RunState, ScanStepState, Stack, StackId,
 };
 use cfndrift::internal::sim::{self, HOME_REGION, MEMBER_ROLE, Organization, Simulator};
 use tokio::time::{sleep, timeout};
@@ -109,8 +109,8 @@ impl Rig {
 
     /// Every reason why the answer is incomplete, each after what it concerns.
     pub fn doubts(&self) -> Vec<String> {
-        let sources = self.estate.sources.iter().filter_map(|(source, state)| match state {
-            SourceState::Failed(failure) => Some(format!("{}: {failure}", source.label)),
+        let sources = self.estate.steps.iter().filter_map(|(source, state)| match state {
+            ScanStepState::Failed(failure) => Some(format!("{}: {failure}", source.label)),
             _ => None,
         });
         let doubt = |stack: &Stack| Some(format!("{}: {}", stack.name, stack.doubt()?));
@@ -125,8 +125,8 @@ impl Rig {
     }
 
     pub fn notes(&self) -> String {
-        let notes = self.estate.sources.values().filter_map(|state| match state {
-            SourceState::Noted(note) => Some(note.as_str()),
+        let notes = self.estate.steps.values().filter_map(|state| match state {
+            ScanStepState::Noted(note) => Some(note.as_str()),
             _ => None,
         });
         notes.collect::<Vec<_>>().join("\n")

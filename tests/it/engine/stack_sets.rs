@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use cfndrift::internal::engine::{Amount, Plan, RunPreferences, Selection, Settings};
 use cfndrift::internal::model::{
-    self, CallAs, Cause, Event, Flag, Priority, Request, Run, RunState, StackId, StackSetId,
-    Standing,
+    self, CallAs, Cause, Event, Flag, Priority, Request, Run, RunState, StackDriftStatus, StackId,
+    StackSetId,
 };
 use cfndrift::internal::sim::{
     Account, Denial, Fault, HOME_REGION, Instance, Limits, Organization, Resource, Simulator,
@@ -98,7 +98,7 @@ async fn both_listings_are_read_and_either_may_be_refused() {
 async fn a_scan_runs_everywhere_at_once_and_reads_only_the_drifted() {
     let rig = Rig::new(&aws(baseline()), selecting("base*")).scanned().await;
     rig.assert_complete();
-    assert_eq!(rig.instance(CALM).standing, Standing::InSync);
+    assert_eq!(rig.instance(CALM).drift_status, StackDriftStatus::InSync);
     let drifted = rig.instance(DRIFTED);
     assert_eq!((drifted.tally.modified, drifted.coverage()), (1, None));
     assert_eq!(rig.estate.account_name(DRIFTED), Some("payments"));
@@ -135,7 +135,7 @@ async fn instances_and_counts_follow_the_run() {
     rig.engine.send(Request::DetectStackSet(rig.set()));
     let run = rig.run_until(|run| run.counts.is_some_and(|counts| counts.done() == 2)).await;
     assert_eq!((run.counts.unwrap().total, run.state), (3, RunState::Running));
-    assert_eq!(rig.instance(CALM).standing, Standing::Drifted);
+    assert_eq!(rig.instance(CALM).drift_status, StackDriftStatus::Drifted);
 
     assert_eq!(rig.run_until(Run::is_over).await.state, RunState::Succeeded);
     rig.wait(JOB).await;
@@ -257,7 +257,10 @@ async fn without_member_access_a_check_says_what_to_set_and_starts_nothing() {
         };
         assert!(failure.message.contains("--member-role"));
     }
-    assert_eq!((rig.aws.calls().len(), rig.instance(CALM).standing), (calls, Standing::InSync));
+    assert_eq!(
+        (rig.aws.calls().len(), rig.instance(CALM).drift_status),
+        (calls, StackDriftStatus::InSync)
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -271,7 +274,7 @@ async fn with_member_access_an_instance_is_a_stack_and_the_sets_record_falls_beh
     let stack = rig.instance_id(DRIFTED);
     rig.aws.fix(stack.as_str(), "Queue0");
     rig.ask(Request::Recheck { stack, logical_id: "Queue0".into() }).await;
-    assert_eq!(rig.instance(DRIFTED).standing, Standing::InSync);
+    assert_eq!(rig.instance(DRIFTED).drift_status, StackDriftStatus::InSync);
     assert!(matches!(rig.instance(DRIFTED).flags()[..], [Flag::SetRecordOlder(_)]));
 }
 

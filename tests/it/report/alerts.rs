@@ -18,7 +18,7 @@ fn each_root_stack_and_stack_set_has_a_series_with_its_zero() {
     let quiet = vec![queue(ResourceStatus::InSync)];
     let stacks = [("app", vec![delayed(6)]), ("nested", vec![delayed(7)]), ("quiet", quiet)];
     let mut estate = estate(stacks.into_iter().chain([("blind", vec![unreadable("Index")])]));
-    estate.change(id("nested"), |stack| stack.listing.as_mut().unwrap().parent = Some(id("app")));
+    estate.change(id("nested"), |stack| stack.summary.as_mut().unwrap().parent = Some(id("app")));
     add_instance(&mut estate, 1, DriftStatus::Drifted, "CURRENT");
     add_instance(&mut estate, 2, DriftStatus::InSync, "CURRENT");
     let expected = [

@@ -17,7 +17,7 @@ fn hostile() -> Report {
         modified(queue(ResourceStatus::InSync), tags("a"), tags(HOSTILE), &["/Tags/0/Value"]);
     tagged.physical_id = Some(HOSTILE.into());
     let mut estate = estate([("a", vec![tagged])]);
-    fail(&mut estate, Topic::Selection, HOSTILE, HOSTILE);
+    fail(&mut estate, ScanStepKind::Selection, HOSTILE, HOSTILE);
     Report::new(&estate, &Options { notes: vec![HOSTILE.into()], ..options() })
 }
 
@@ -86,8 +86,9 @@ fn three_hundred_instances_in_sync_take_one_line() {
 fn the_same_complaint_about_three_hundred_accounts_is_made_once() {
     let mut estate = estate([]);
     let accounts = || (0..300).map(|number| format!("2{number:011}"));
-    accounts()
-        .for_each(|id| fail(&mut estate, Topic::Stacks, &id, &format!("Cannot assume {id}.")));
+    accounts().for_each(|id| {
+        fail(&mut estate, ScanStepKind::Stacks, &id, &format!("Cannot assume {id}."))
+    });
     let notes = accounts().map(|id| format!("{id} shows differences only.")).collect();
     let report = Report::new(&estate, &Options { notes, ..options() });
     let text = written(&report, Format::Text);

@@ -40,7 +40,7 @@ fn estate(stacks: impl IntoIterator<Item = (&'static str, Vec<Resource>)>) -> Es
 /// Lists and loads a stack whose roll-up agrees with its resources.
 fn add(estate: &mut Estate, name: &str, resources: Vec<Resource>) {
     let has = |test: fn(&ResourceStatus) -> bool| resources.iter().any(|it| test(&it.status()));
-    let listing = Listing {
+    let listing = StackSummary {
         state: StackState("CREATE_COMPLETE".into()),
         drift: if has(ResourceStatus::is_drift) {
             DriftStatus::Drifted
@@ -49,7 +49,7 @@ fn add(estate: &mut Estate, name: &str, resources: Vec<Resource>) {
         },
         checked_at: Some(at(10)),
         read_at: at(11),
-        ..Listing::default()
+        ..StackSummary::default()
     };
     estate.apply(Event::Stacks(vec![(id(name), listing)]));
     let reading = Reading { extent: Extent::Inventory, read_at: at(11) };
@@ -57,7 +57,12 @@ fn add(estate: &mut Estate, name: &str, resources: Vec<Resource>) {
 }
 
 fn resource(logical_id: &str, resource_type: &str, status: ResourceStatus) -> Resource {
-    let record = Record { status, checked_at: Some(at(10)), read_at: at(11), ..Record::default() };
+    let record = ResourceDrift {
+        status,
+        checked_at: Some(at(10)),
+        read_at: at(11),
+        ..ResourceDrift::default()
+    };
     Resource {
         logical_id: logical_id.into(),
         physical_id: Some(logical_id.to_lowercase()),
@@ -161,9 +166,9 @@ fn add_instance(estate: &mut Estate, number: u32, drift: DriftStatus, deployment
     id
 }
 
-fn fail(estate: &mut Estate, topic: Topic, label: &str, message: &str) {
-    let state = SourceState::Failed(Failure::new(Cause::Denied, message));
-    estate.apply(Event::Source(Source { topic, label: label.into() }, state));
+fn fail(estate: &mut Estate, topic: ScanStepKind, label: &str, message: &str) {
+    let state = ScanStepState::Failed(Failure::new(Cause::Denied, message));
+    estate.apply(Event::Step(ScanStep { kind: topic, label: label.into() }, state));
 }
 
 fn refuse(estate: &mut Estate, name: &str) {
@@ -202,7 +207,7 @@ fn busy_estate() -> Estate {
         id: "200000000003".into(),
         name: "sandbox".into(),
     }]));
-    fail(&mut estate, Topic::Stacks, "111122223333/ap-east-1", "Listing was denied.");
+    fail(&mut estate, ScanStepKind::Stacks, "111122223333/ap-east-1", "Listing was denied.");
     estate
 }
 

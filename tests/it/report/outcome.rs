@@ -51,12 +51,15 @@ fn accepted_deletions_and_unreadable_resources_pass() {
 #[test]
 fn work_under_way_is_never_complete() {
     let quiet = || estate([("a", vec![queue(InSync)])]);
-    let source = Source { topic: Topic::Stacks, label: "eu-west-2".into() };
+    let source = ScanStep { kind: ScanStepKind::Stacks, label: "eu-west-2".into() };
     let run = Run { state: RunState::Running, joined: false, since: at(0), counts: None };
-    let unread =
-        Listing { drift: DriftStatus::InSync, checked_at: Some(at(1)), ..Listing::default() };
+    let unread = StackSummary {
+        drift: DriftStatus::InSync,
+        checked_at: Some(at(1)),
+        ..StackSummary::default()
+    };
     for (event, error) in [
-        (Event::Source(source, SourceState::Loading), "Not all stacks"),
+        (Event::Step(source, ScanStepState::Loading), "Not all stacks"),
         (Event::Detecting(id("a"), Activity::Queued), "had not finished"),
         (Event::Running(stack_set(), run), "drift run had not finished"),
         (Event::StackSetLoading(stack_set()), "Not all of its instances"),

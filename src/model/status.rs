@@ -4,7 +4,7 @@ use super::{DriftStatus, Instance, Load, Stack};
 
 /// Ordered worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Standing {
+pub enum StackDriftStatus {
     /// Something needs attention.
     Drifted,
     Unknown,
@@ -18,9 +18,9 @@ pub enum Standing {
     Skipped,
 }
 
-impl Standing {
+impl StackDriftStatus {
     /// The stack's `status` in a report.
-    pub fn status(self) -> &'static str {
+    pub fn as_str(self) -> &'static str {
         match self {
             Self::Drifted => "DRIFTED",
             Self::Unknown => "UNKNOWN",
@@ -35,12 +35,12 @@ impl Standing {
         match self {
             Self::Outdated => "OUTDATED",
             Self::Settled => "SETTLED",
-            other => other.status(),
+            other => other.as_str(),
         }
     }
 }
 
-impl From<DriftStatus> for Standing {
+impl From<DriftStatus> for StackDriftStatus {
     fn from(status: DriftStatus) -> Self {
         match status {
             DriftStatus::Drifted => Self::Drifted,
@@ -163,70 +163,79 @@ impl Stack {
             let reason = first.gap.as_ref().map_or("", |gap| &gap.detail);
             return Some(format!("AWS could not read {}{others}: {reason}", first.logical_id));
         }
-        let doubt = match self.standing {
+        let doubt = match self.drift_status {
             _ if self.activity.is_some() => "Its detection has not finished.",
-            Standing::NotChecked => "It has never been fully checked. Run a detection.",
-            Standing::Drifted if self.tally.never_run > 0 => {
+            StackDriftStatus::NotChecked => "It has never been fully checked. Run a detection.",
+            StackDriftStatus::Drifted if self.tally.never_run > 0 => {
                 "Only part of it has been checked. Run a detection."
             }
             _ if self.tally.checked == 0 && self.tally.overtaken > 0 => {
                 "All its results are older than its last deployment. Run a detection."
             }
-            Standing::Unknown => "AWS does not know whether it has drifted. Run a detection.",
+            StackDriftStatus::Unknown => {
+                "AWS does not know whether it has drifted. Run a detection."
+            }
             _ => return None,
         };
         Some(doubt.to_owned())
     }
 
-    pub(super) fn derive_standing(&self) -> Standing {
+    pub(super) fn derive_standing(&self) -> StackDriftStatus {
         if self.has_nothing_live() {
-            return Standing::Skipped;
+            return StackDriftStatus::Skipped;
         }
         let from_records = self.standing_by_records().min(self.standing_by_set());
         if self.error().is_some() {
             // A stack that nobody ever checked stays so, whatever else stands in the way.
-            let untouched = from_records == Standing::NotChecked
+            let untouched = from_records == StackDriftStatus::NotChecked
                 && self.detection.is_none()
                 && self.is_deploying();
-            return if untouched { from_records } else { from_records.min(Standing::Unknown) };
+            return if untouched {
+                from_records
+            } else {
+                from_records.min(StackDriftStatus::Unknown)
+            };
         }
         if self.is_outdated() || self.diverged {
-            from_records.min(Standing::Outdated)
+            from_records.min(StackDriftStatus::Outdated)
         } else {
             from_records
         }
     }
 
-    fn standing_by_records(&self) -> Standing {
+    fn standing_by_records(&self) -> StackDriftStatus {
         let tally = self.tally;
-        let roll_up = self.aws_status().map(Standing::from);
+        let roll_up = self.aws_status().map(StackDriftStatus::from);
         if tally.attention > 0 {
-            Standing::Drifted
+            StackDriftStatus::Drifted
         } else if self.reading.is_none() {
-            roll_up.unwrap_or(Standing::NotChecked)
+            roll_up.unwrap_or(StackDriftStatus::NotChecked)
         } else if tally.unreadable > 0 {
-            Standing::Unknown
+            StackDriftStatus::Unknown
         } else if tally.never_run > 0 {
-            Standing::NotChecked
+            StackDriftStatus::NotChecked
         } else if tally.drifted() + tally.excused > 0 {
-            Standing::Settled
+            StackDriftStatus::Settled
         } else if self.has_inventory() && self.checked_at().is_some() {
-            Standing::InSync
+            StackDriftStatus::InSync
         } else {
-            let by_records =
-                if tally.checked > 0 { Standing::InSync } else { Standing::NotChecked };
+            let by_records = if tally.checked > 0 {
+                StackDriftStatus::InSync
+            } else {
+                StackDriftStatus::NotChecked
+            };
             roll_up.unwrap_or(by_records)
         }
     }
 
     /// Drift that the StackSet recorded stands until the stack's own records explain or overtake it.
-    fn standing_by_set(&self) -> Standing {
+    fn standing_by_set(&self) -> StackDriftStatus {
         let unexplained = self.instance.as_ref().is_some_and(|instance| {
             instance.drift == DriftStatus::Drifted
                 && self.tally.drifted() == 0
                 && self.older_set_record().is_none()
         });
-        if unexplained { Standing::Drifted } else { Standing::InSync }
+        if unexplained { StackDriftStatus::Drifted } else { StackDriftStatus::InSync }
     }
 
     fn has_nothing_live(&self) -> bool {
@@ -244,7 +253,7 @@ impl Stack {
     }
 
     fn is_outdated(&self) -> bool {
-        let deployed_at = self.listing.as_ref().and_then(|listing| listing.deployed_at);
+        let deployed_at = self.summary.as_ref().and_then(|listing| listing.deployed_at);
         self.tally.overtaken > 0 || self.result_at().is_some_and(|at| Some(at) < deployed_at)
     }
 

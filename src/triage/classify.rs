@@ -9,13 +9,13 @@ use super::mask::Secrets;
 use super::suspicion::suspect;
 use crate::diff::{Location, Place, Segment, pointer};
 use crate::model::{
-    Difference, DifferenceKind, Finding, Record, Resource, ResourceStatus, Scope, Severity,
+    Difference, DifferenceKind, Finding, Resource, ResourceDrift, ResourceStatus, Scope, Severity,
     Subject, Verdict,
 };
 
 /// One finding for each of AWS's differences, in AWS's order, then those that only the documents
 /// show. A deletion, and a MODIFIED that nothing explains, are one finding each.
-pub fn assess(scope: &Scope, resource: &Resource) -> Vec<Finding> {
+pub fn classify(scope: &Scope, resource: &Resource) -> Vec<Finding> {
     let Some(record) = &resource.record else { return Vec::new() };
     let mut findings = Vec::new();
     let may_hide_more = matches!(record.status, ResourceStatus::Modified | ResourceStatus::InSync)
@@ -38,7 +38,7 @@ pub fn assess(scope: &Scope, resource: &Resource) -> Vec<Finding> {
     findings
 }
 
-fn differences(context: Context<'_>, record: &Record, may_hide_more: bool) -> Vec<Finding> {
+fn differences(context: Context<'_>, record: &ResourceDrift, may_hide_more: bool) -> Vec<Finding> {
     let documents = context.documents.filter(|_| may_hide_more);
     let departures = documents.map(|it| departures(context, it)).unwrap_or_default();
     if record.differences.is_empty() && departures.is_empty() {
