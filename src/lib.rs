@@ -2,7 +2,7 @@
 //!
 //! This library is the `cfndrift` program and offers no API. From the bottom up:
 //!
-//! - `model` is what is known about stacks, and `text` and `sheet` are how it is put into words.
+//! - `model` is what is known about stacks, and `text` and `page` are how it is put into words.
 //! - `diff`, `triage`, `fix` and `report` are pure: they compare, judge, prepare fixes and write.
 //! - `aws` makes the calls and `engine` decides when. `sim` answers them in the demo and the tests.
 //! - `app` is the dashboard's state, `ui` draws it and `terminal` runs the two.
@@ -17,8 +17,8 @@ mod diff;
 mod engine;
 mod fix;
 mod model;
+mod page;
 mod report;
-mod sheet;
 mod sim;
 mod terminal;
 mod text;

@@ -7,7 +7,7 @@ use super::screen::findings::FindingsScreen;
 use crate::model::{
     Load, RunState, ScanStepKind, ScanStepState, Stack, StackDriftStatus, StackSet,
 };
-use crate::sheet::Tone;
+use crate::page::Tone;
 use crate::text;
 use crate::triage::mask;
 

@@ -15,7 +15,7 @@ use super::work::{Job, Watch};
 use crate::model::{
     Activity, Estate, Priority, Request, Stack, StackDriftStatus, StackId, StackSetId,
 };
-use crate::sheet::Tone;
+use crate::page::Tone;
 use crate::text;
 
 const WATCH_FOR: Duration = Duration::from_secs(600);

@@ -4,7 +4,7 @@ use super::App;
 use super::navigation::{among, detail};
 use super::screen::{Place, Screen};
 use crate::model::{Resource, Stack, StackDriftStatus};
-use crate::sheet::Tone;
+use crate::page::Tone;
 
 impl App {
     /// Meanwhile the text is the filter, which shows the candidates and loads what it must.

@@ -9,7 +9,7 @@ use super::screen::{Screen, Tab, Trail, family};
 use super::work::Work;
 use super::{App, Effect, RuleChange};
 use crate::model::{Priority, Request, Stack, StackDriftStatus, StackId, StackSetId};
-use crate::sheet::Tone;
+use crate::page::Tone;
 
 /// What has been asked of the engine since the last reload.
 #[derive(Default)]

@@ -40,7 +40,7 @@ pub use self::replies::describe_transition;
 use self::screen::{Screen, Tab, Trail};
 pub use self::work::{Job, Work};
 use crate::model::{Call, Estate, Request};
-use crate::sheet::Tone;
+use crate::page::Tone;
 use crate::triage::Rule;
 
 const ANIMATION_FRAME: Duration = Duration::from_millis(100);

@@ -7,7 +7,7 @@ use super::overlay::{Content, Overlay, Palette};
 use super::screen::{Screen, Tab};
 use super::{App, Effect, RuleChange};
 use crate::fix::Inquiry;
-use crate::sheet::Tone;
+use crate::page::Tone;
 
 impl App {
     pub(super) fn perform(&mut self, action: Action) {

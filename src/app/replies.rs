@@ -10,7 +10,7 @@ use super::work::{Batch, Ending, Job};
 use crate::model::{
     Cause, Event, Failure, Resource, RunState, StackDriftStatus, StackId, StackSetId, Transition,
 };
-use crate::sheet::Tone;
+use crate::page::Tone;
 use crate::text;
 
 const CALLS_KEPT: usize = 500;

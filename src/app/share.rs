@@ -6,7 +6,7 @@ use super::focus::Focus;
 use super::screen::{Screen, stack_label};
 use super::{App, Effect};
 use crate::model::{Estate, Finding, Resource, Stack};
-use crate::sheet::Tone;
+use crate::page::Tone;
 use crate::text;
 use crate::triage::mask;
 

@@ -13,7 +13,7 @@ use crate::fix::codify::{Codified, Options};
 use crate::fix::{self, Template};
 use crate::model::Question;
 use crate::model::inquiry::{Ask, Reply, Ticket};
-use crate::sheet::Sheet;
+use crate::page::Page;
 use crate::text;
 
 #[derive(Debug, clap::Args)]
@@ -57,9 +57,9 @@ pub async fn run(args: CodifyArgs, context: &Context) -> Outcome {
     if codified.outcomes.is_empty() {
         console::note("The last results hold no drift to codify.");
     } else if template.is_from_cdk() && args.template.is_none() {
-        let mut sheet = Sheet::new(format!("The live values of {}", stack.name));
-        fix::constructs(&mut sheet, &template, &codified.outcomes);
-        inquire::print(&sheet)?;
+        let mut page = Page::new(format!("The live values of {}", stack.name));
+        fix::constructs(&mut page, &template, &codified.outcomes);
+        inquire::print(&page)?;
     } else {
         let file = args.template.as_ref().map(|path| path.display().to_string());
         print_patch(&codified.patch(file.as_deref().unwrap_or(template.file_name())))?;
@@ -112,9 +112,9 @@ fn print_patch(patch: &str) -> Result<()> {
 fn report(template: &Template, codified: &Codified) {
     codified.outcomes.iter().filter_map(|outcome| outcome.left_alone()).for_each(console::note);
     if template.is_from_cdk() {
-        let mut sheet = Sheet::new("warning: the next synthesis undoes this patch.");
-        fix::constructs(&mut sheet, template, &codified.outcomes);
-        console::note(sheet.to_text(usize::MAX));
+        let mut page = Page::new("warning: the next synthesis undoes this patch.");
+        fix::constructs(&mut page, template, &codified.outcomes);
+        console::note(page.to_text(usize::MAX));
     }
     let written = codified.outcomes.iter().filter(|outcome| outcome.result.is_ok()).count();
     let drifted = text::count(codified.outcomes.len(), "drifted value");

@@ -1,4 +1,4 @@
-//! Puts an inquiry's questions to the engine, and prints its sheet.
+//! Puts an inquiry's questions to the engine, and prints its page.
 
 use std::io::{self, IsTerminal};
 
@@ -10,7 +10,7 @@ use super::context::Context;
 use super::lookup::Found;
 use crate::fix::{Inquiry, View};
 use crate::model::{Answer, Event, Question, Request, Resource, Stack};
-use crate::sheet::Sheet;
+use crate::page::Page;
 use crate::text;
 use crate::triage::mask;
 
@@ -90,8 +90,8 @@ pub fn view(context: &Context) -> View {
     View { now: Timestamp::now(), reveal, read_only, offline: false }
 }
 
-pub fn print(sheet: &Sheet) -> Result<()> {
+pub fn print(page: &Page) -> Result<()> {
     let terminal = io::stdout().is_terminal().then(crossterm::terminal::size).and_then(Result::ok);
     let columns = terminal.map(|(columns, _)| usize::from(columns)).filter(|&columns| columns > 0);
-    console::print(sheet.to_text(columns.map_or(WIDTH, |columns| columns.min(WIDTH))))
+    console::print(page.to_text(columns.map_or(WIDTH, |columns| columns.min(WIDTH))))
 }

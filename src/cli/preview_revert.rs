@@ -32,7 +32,7 @@ pub async fn run(args: PreviewRevertArgs, context: &Context) -> Outcome {
     let mut found = lookup::stack(context, &args.stack).await?;
     let (mut inquiry, questions) = Inquiry::revert(found.stack()?);
     if questions.is_empty() {
-        inquire::print(&inquiry.sheet(&found.estate, inquire::view(context)))?;
+        inquire::print(&inquiry.page(&found.estate, inquire::view(context)))?;
         bail!("A StackSet instance has no change sets.");
     }
     if !args.yes && !confirm(found.stack()?).await? {
@@ -111,7 +111,7 @@ async fn preview(
         return Err(failure.clone().into());
     }
     load_family(found, inquiry).await;
-    inquire::print(&inquiry.sheet(&found.estate, inquire::view(context)))?;
+    inquire::print(&inquiry.page(&found.estate, inquire::view(context)))?;
     let access = Access::to(found.stack()?, &found.estate);
     let execute = inquiry.change_set().and_then(|it| fix::execute_command(it, &access));
     if let Some(command) = execute.filter(|_| keep) {

@@ -4,7 +4,7 @@ use super::context::Context;
 use super::{Exit, Outcome, console, lookup};
 use crate::fix::{Access, Undo};
 use crate::model::ResourceStatus;
-use crate::sheet::Sheet;
+use crate::page::Page;
 
 #[derive(Debug, clap::Args)]
 pub struct UndoArgs {
@@ -42,7 +42,7 @@ pub async fn run(args: UndoArgs, context: &Context) -> Outcome {
         refusals += undo.refusals.len() + usize::from(is_deleted);
     }
     if commands > 0 {
-        let mut advice = Sheet::new("cfndrift has run none of these. Read them first.");
+        let mut advice = Page::new("cfndrift has run none of these. Read them first.");
         access.explain(&mut advice);
         console::note(advice.to_text(usize::MAX).trim_end());
     } else if refusals == 0 && !is_incomplete {

@@ -4,23 +4,23 @@ use super::facts::Facts;
 use super::template::Template;
 use super::{Context, revert, service, ways};
 use crate::model::Resource;
-use crate::sheet::{Action, Sheet, Tone};
+use crate::page::{Action, Page, Tone};
 
-pub fn explain(sheet: &mut Sheet, context: &Context, resource: &Resource, facts: &Facts) {
+pub fn explain(page: &mut Page, context: &Context, resource: &Resource, facts: &Facts) {
     let warning = if service::is_stateful(&resource.resource_type) {
         "Recreating it brings NO DATA back. If the data matters, restore it from a backup first."
     } else {
         "Recreating it brings no data back, and what knew its old id must learn the new one."
     };
-    sheet.gap().danger(warning);
+    page.gap().danger(warning);
 
-    sheet.heading("Its definition");
-    if let Some(template) = facts.template.or_explain(sheet, "the template", context.view) {
-        definition(sheet, template, &resource.logical_id, context.view.reveal);
+    page.heading("Its definition");
+    if let Some(template) = facts.template.or_explain(page, "the template", context.view) {
+        definition(page, template, &resource.logical_id, context.view.reveal);
     }
 
     let name = &resource.logical_id;
-    sheet.heading("Recreate it").text(
+    page.heading("Recreate it").text(
         Tone::Plain,
         format!(
             "Deploying the same template does nothing. A drift-aware change set may create it again, \
@@ -28,8 +28,8 @@ pub fn explain(sheet: &mut Sheet, context: &Context, resource: &Resource, facts:
              with it."
         ),
     );
-    revert::offer(sheet, context);
-    sheet.heading("Restore and import it").text(
+    revert::offer(page, context);
+    page.heading("Restore and import it").text(
         Tone::Plain,
         format!(
             "Restore it from a backup or a snapshot. Under the same physical id, the stack finds it \
@@ -37,34 +37,34 @@ pub fn explain(sheet: &mut Sheet, context: &Context, resource: &Resource, facts:
              and import it with a change set of type IMPORT."
         ),
     );
-    ways::watch(sheet, context);
-    sheet.heading("Remove it").text(
+    ways::watch(page, context);
+    page.heading("Remove it").text(
         Tone::Plain,
         format!("If it was meant to go, take {name} and what refers to it out of the template, and deploy."),
     );
 }
 
-fn definition(sheet: &mut Sheet, template: &Template, logical_id: &str, reveal: bool) {
+fn definition(page: &mut Page, template: &Template, logical_id: &str, reveal: bool) {
     let Some(definition) = template.definition(logical_id, reveal) else {
-        sheet.text(
+        page.text(
             Tone::Dim,
             "The template does not spell it out: a transform or a module makes it.",
         );
         return;
     };
     if let Some(path) = template.construct_path(logical_id) {
-        sheet.spans([(Tone::Dim, "CDK construct "), (Tone::Strong, path)]);
+        page.spans([(Tone::Dim, "CDK construct "), (Tone::Strong, path)]);
     }
     let masked = template.definition(logical_id, false).unwrap_or_default();
-    sheet.code(&definition).choice("Copy the definition", Action::Copy(masked));
+    page.code(&definition).choice("Copy the definition", Action::Copy(masked));
 
-    sheet.heading("What refers to it");
+    page.heading("What refers to it");
     let references = template.references(logical_id);
     if references.is_empty() {
-        sheet.text(Tone::Dim, "Nothing in this template.");
+        page.text(Tone::Dim, "Nothing in this template.");
     }
     for reference in references {
         let through = format!("{}, in {}", reference.kind, reference.through.join(", "));
-        sheet.row([(Tone::Plain, reference.from), (Tone::Dim, through)]);
+        page.row([(Tone::Plain, reference.from), (Tone::Dim, through)]);
     }
 }

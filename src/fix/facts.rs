@@ -6,7 +6,7 @@ use super::View;
 use super::template::Template;
 use crate::model::inquiry::{Settings, StackEvent};
 use crate::model::{Cause, Failure};
-use crate::sheet::Sheet;
+use crate::page::Page;
 
 #[derive(Clone, Debug, Default)]
 pub struct Facts {
@@ -56,15 +56,15 @@ impl<T> Part<T> {
         }
     }
 
-    /// The value, or else a line on the sheet that says why `what` is not known.
-    pub fn or_explain(&self, sheet: &mut Sheet, what: &str, view: View) -> Option<&T> {
+    /// The value, or else a line on the page that says why `what` is not known.
+    pub fn or_explain(&self, page: &mut Page, what: &str, view: View) -> Option<&T> {
         match self {
             Self::Known(value) => return Some(value),
             Self::Awaited if view.offline => {
-                sheet.unknown(format!("A saved report does not hold {what}."))
+                page.unknown(format!("A saved report does not hold {what}."))
             }
-            Self::Awaited => sheet.loading(format!("Reading {what}")),
-            Self::Failed(failure) => sheet.unknown(format!("Could not read {what}. {failure}")),
+            Self::Awaited => page.loading(format!("Reading {what}")),
+            Self::Failed(failure) => page.unknown(format!("Could not read {what}. {failure}")),
         };
         None
     }

@@ -1,4 +1,4 @@
-//! One line of questioning about a stack or resource, from its questions to its sheet.
+//! One line of questioning about a stack or resource, from its questions to its page.
 
 use std::collections::BTreeMap;
 use std::mem;
@@ -11,7 +11,7 @@ use super::ways::LastPatch;
 use super::{Context, guardrails, ways, who};
 use crate::model::inquiry::{Ask, ChangeSet, Reply, Ticket, Trail};
 use crate::model::{Answer, Estate, Failure, Question, Resource, Stack, StackId};
-use crate::sheet::Sheet;
+use crate::page::Page;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct View {
@@ -143,7 +143,7 @@ impl Inquiry {
         }
     }
 
-    pub fn sheet(&self, estate: &Estate, view: View) -> Sheet {
+    pub fn page(&self, estate: &Estate, view: View) -> Page {
         let unknown = Stack::new(self.stack.clone());
         let stack = estate.stack(&self.stack).unwrap_or(&unknown);
         let context = &Context { estate, stack, view };
@@ -151,16 +151,16 @@ impl Inquiry {
         let facts = self.facts.get(&self.stack).unwrap_or(&awaited);
         let resource = self.logical_id().and_then(|logical_id| stack.resource(logical_id));
         match (&self.topic, resource) {
-            (Topic::Who(trail), Some(resource)) => who::sheet(context, resource, trail),
-            (Topic::Ways(last), Some(resource)) => ways::sheet(context, resource, facts, last),
-            (Topic::Guardrails, resource) => guardrails::sheet(context, resource, facts),
+            (Topic::Who(trail), Some(resource)) => who::page(context, resource, trail),
+            (Topic::Ways(last), Some(resource)) => ways::page(context, resource, facts, last),
+            (Topic::Guardrails, resource) => guardrails::page(context, resource, facts),
             (Topic::Revert(change_set), _) => {
-                Preview { context, change_set, facts: &self.facts }.sheet()
+                Preview { context, change_set, facts: &self.facts }.page()
             }
             (Topic::Who(_) | Topic::Ways(_), None) => {
-                let mut sheet = Sheet::new(self.logical_id().unwrap_or_default());
-                sheet.unknown(format!("It is no longer part of {}.", stack.name));
-                sheet
+                let mut page = Page::new(self.logical_id().unwrap_or_default());
+                page.unknown(format!("It is no longer part of {}.", stack.name));
+                page
             }
         }
     }
@@ -198,7 +198,7 @@ mod tests {
     use crate::fix::fixture::{self, drifted};
     use crate::model::Cause;
     use crate::model::inquiry::{Effect, Plan, PropertyChange, ResourceChange};
-    use crate::sheet::Action;
+    use crate::page::Action;
 
     fn estate() -> Estate {
         delayed(50)
@@ -220,7 +220,7 @@ mod tests {
         let change_set = ChangeSet { arn: "arn:change-set".to_owned(), plans: vec![plan] };
         let follow_ups = inquiry.answer(reply(&asked[0], Reply::Preview(Ok(Box::new(change_set)))));
         assert!(follow_ups.len() == 2 && inquiry.is_waiting());
-        inquiry.sheet(&estate, fixture::view()).to_text(300)
+        inquiry.page(&estate, fixture::view()).to_text(300)
     }
 
     fn change(logical_id: &str, effect: Effect, properties: Vec<PropertyChange>) -> ResourceChange {
@@ -252,9 +252,9 @@ mod tests {
         let stack = fixture::stack(&estate);
         let (inquiry, _) = Inquiry::ways(stack, &stack.resources[0]);
         let offers = |view| {
-            let sheet = inquiry.sheet(&estate, view);
-            assert!(matches!(sheet.actions()[0], Action::Copy(_)));
-            [Action::Watch, Action::PreviewRevert].map(|it| sheet.actions().contains(&&it))
+            let page = inquiry.page(&estate, view);
+            assert!(matches!(page.actions()[0], Action::Copy(_)));
+            [Action::Watch, Action::PreviewRevert].map(|it| page.actions().contains(&&it))
         };
         assert_eq!(offers(fixture::view()), [true; 2]);
         assert_eq!(offers(View { read_only: true, ..fixture::view() }), [false; 2]);
@@ -270,7 +270,7 @@ mod tests {
         assert!(
             inquiry.answer(reply(&asked[0], Reply::Template(Ok(template.to_owned())))).is_empty()
         );
-        let page = |estate| inquiry.sheet(estate, fixture::view()).to_text(300);
+        let page = |estate| inquiry.page(estate, fixture::view()).to_text(300);
         assert!(page(&first).contains("{DelaySeconds: 50}"));
         assert!(page(&delayed(77)).contains("{DelaySeconds: 77}"));
     }
@@ -292,8 +292,8 @@ mod tests {
                     .answer(reply(&asked[0], Reply::Template(Ok(format!("{template:#}")))))
                     .is_empty()
             );
-            let sheet = inquiry.sheet(&estate, View { reveal: true, ..fixture::view() });
-            let copied = format!("{:?}", sheet.actions());
+            let page = inquiry.page(&estate, View { reveal: true, ..fixture::view() });
+            let copied = format!("{:?}", page.actions());
             assert!(copied.contains("Timeout") && !copied.contains("hunter"), "{copied}");
         }
     }

@@ -29,7 +29,7 @@ pub use ways::constructs;
 
 use crate::model::{Estate, Stack};
 
-/// What every sheet is drawn from.
+/// What every page is drawn from.
 struct Context<'a> {
     estate: &'a Estate,
     stack: &'a Stack,

@@ -1,15 +1,15 @@
-//! The lines that several sheets share.
+//! The lines that several pages share.
 
 use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::Context;
 use crate::model::{Finding, Resource, ResourceStatus, Severity, Verdict};
-use crate::sheet::{Sheet, Tone};
+use crate::page::{Page, Tone};
 use crate::text;
 use crate::triage::mask;
 
-/// More findings than this would push what the sheet is for off a small screen.
+/// More findings than this would push what the page is for off a small screen.
 const INTRODUCED: usize = 3;
 
 pub fn moment(at: Timestamp, now: Timestamp) -> String {
@@ -17,24 +17,24 @@ pub fn moment(at: Timestamp, now: Timestamp) -> String {
     format!("{} ({age})", at.strftime("%Y-%m-%d %H:%M:%S UTC"))
 }
 
-pub fn stack_field(sheet: &mut Sheet, context: &Context) {
+pub fn stack_field(page: &mut Page, context: &Context) {
     let Context { stack, estate, .. } = context;
     let account = match estate.account_name(&stack.scope.account) {
         Some(name) => format!("{name} ({})", stack.scope.account),
         None => stack.scope.account.to_string(),
     };
-    sheet.field(
+    page.field(
         "Stack",
         Tone::Plain,
         format!("{} · {account} · {}", stack.name, stack.scope.region),
     );
 }
 
-/// Says which resource the sheet is about, and how it has drifted.
-pub fn introduce(sheet: &mut Sheet, context: &Context, resource: &Resource) {
-    stack_field(sheet, context);
+/// Says which resource the page is about, and how it has drifted.
+pub fn introduce(page: &mut Page, context: &Context, resource: &Resource) {
+    stack_field(page, context);
     let identity = [Some(&resource.resource_type), resource.physical_id.as_ref()];
-    sheet.field(
+    page.field(
         "Resource",
         Tone::Plain,
         masked(context, &identity.into_iter().flatten().join(" · ")),
@@ -45,10 +45,10 @@ pub fn introduce(sheet: &mut Sheet, context: &Context, resource: &Resource) {
     for (position, finding) in findings.iter().take(INTRODUCED).enumerate() {
         let (tone, verdict_label) = verdict_label(finding);
         let label = if position == 0 { "Drift" } else { "" };
-        sheet.field(label, tone, format!("{} ({verdict_label})", finding.headline));
+        page.field(label, tone, format!("{} ({verdict_label})", finding.headline));
     }
     if let Some(more @ 1..) = findings.len().checked_sub(INTRODUCED) {
-        sheet.field("", Tone::Dim, format!("and {more} more"));
+        page.field("", Tone::Dim, format!("and {more} more"));
     }
     if findings.is_empty() {
         let (tone, drift) = match (resource.shown_status(), &resource.gap) {
@@ -61,7 +61,7 @@ pub fn introduce(sheet: &mut Sheet, context: &Context, resource: &Resource) {
             }
             (status, None) => (Tone::Warning, format!("not known ({})", status.as_str())),
         };
-        sheet.field("Drift", tone, drift);
+        page.field("Drift", tone, drift);
     }
 }
 

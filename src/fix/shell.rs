@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use crate::model::{Endpoint, Estate, Scope, Stack};
-use crate::sheet::Sheet;
+use crate::page::Page;
 use crate::text;
 
 /// No such profile exists, so a command copied from the demo cannot reach a real account.
@@ -60,7 +60,7 @@ impl Access {
     }
 
     /// Says how to make the profile that the commands name, if there is none yet.
-    pub fn explain(&self, sheet: &mut Sheet) {
+    pub fn explain(&self, page: &mut Page) {
         let Profile::Missing { source } = &self.profile else { return };
         let (account, profile) = (&self.scope.account, quote(&self.scope.account));
         let role = quote(&format!("arn:{}:iam::{account}:role/ROLE", self.scope.partition()));
@@ -70,7 +70,7 @@ impl Access {
              \"{account}\" and cannot run in another account by mistake. Put your own profile in \
              its place, or create it with a role there that may make the change."
         );
-        sheet.warning(advice).command(
+        page.warning(advice).command(
             "Create the profile (replace ROLE)",
             format!(
                 "aws configure set role_arn {role} --profile {profile} && \

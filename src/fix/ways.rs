@@ -11,9 +11,9 @@ use super::template::Template;
 use super::undo::Undo;
 use super::{Context, deleted, prose, revert};
 use crate::model::{Finding, Resource, ResourceStatus, Severity, Verdict};
-use crate::sheet::{Action, Sheet, Tone};
+use crate::page::{Action, Page, Tone};
 
-/// The patch last made. A dashboard draws the sheet again on every event of a sweep, and proving a
+/// The patch last made. A dashboard draws the page again on every event of a sweep, and proving a
 /// patch means parsing the whole template.
 #[derive(Clone, Debug, Default)]
 pub(super) struct LastPatch(Arc<Mutex<Option<Arc<Patch>>>>);
@@ -38,79 +38,78 @@ impl LastPatch {
     }
 }
 
-pub(super) fn sheet(
+pub(super) fn page(
     context: &Context,
     resource: &Resource,
     facts: &Facts,
     last: &LastPatch,
-) -> Sheet {
-    let mut sheet = Sheet::new(format!("Ways to fix {}", resource.logical_id));
-    prose::introduce(&mut sheet, context, resource);
+) -> Page {
+    let mut page = Page::new(format!("Ways to fix {}", resource.logical_id));
+    prose::introduce(&mut page, context, resource);
     if let Some(checked_at) = resource.checked_at() {
-        sheet.field("Checked", Tone::Plain, prose::moment(checked_at, context.view.now));
+        page.field("Checked", Tone::Plain, prose::moment(checked_at, context.view.now));
     }
     if resource.status() == ResourceStatus::Deleted {
-        deleted::explain(&mut sheet, context, resource, facts);
+        deleted::explain(&mut page, context, resource, facts);
     } else if resource.findings().iter().any(|it| it.verdict != Verdict::Equivalent) {
-        undo(sheet.heading("Undo by hand"), context, resource);
-        revert::offer(sheet.heading("Revert the whole stack"), context);
-        sheet.heading("Keep it: change the template");
-        if let Some(template) = facts.template.or_explain(&mut sheet, "the template", context.view)
-        {
-            keep(&mut sheet, context, template, &last.get(template, resource));
+        undo(page.heading("Undo by hand"), context, resource);
+        revert::offer(page.heading("Revert the whole stack"), context);
+        page.heading("Keep it: change the template");
+        if let Some(template) = facts.template.or_explain(&mut page, "the template", context.view) {
+            keep(&mut page, context, template, &last.get(template, resource));
         }
     } else if resource.record.is_some() && resource.gap.is_none() {
-        sheet.gap().good("There is nothing to fix.");
+        page.gap().good("There is nothing to fix.");
     } else {
-        sheet.gap().unknown("No fix can be offered until a check has read it.");
+        page.gap().unknown("No fix can be offered until a check has read it.");
     }
-    sheet
+    page
 }
 
-fn undo(sheet: &mut Sheet, context: &Context, resource: &Resource) {
+fn undo(page: &mut Page, context: &Context, resource: &Resource) {
     let access = Access::to(context.stack, context.estate);
     let undo = Undo::of(resource, &access, false);
     for step in &undo.steps {
-        sheet.command(&step.label, &step.command);
+        page.command(&step.label, &step.command);
     }
     for (headline, refusal) in &undo.refusals {
-        sheet.note(format!("No command for \"{headline}\": {refusal}."));
+        page.note(format!("No command for \"{headline}\": {refusal}."));
     }
     if !undo.steps.is_empty() {
-        access.explain(sheet);
+        access.explain(page);
     }
-    watch(sheet, context);
+    watch(page, context);
 }
 
-pub(super) fn watch(sheet: &mut Sheet, context: &Context) {
+pub(super) fn watch(page: &mut Page, context: &Context) {
     // Without an inventory it is an instance in an account that no credentials reach.
     if !context.view.offline && !context.view.read_only && context.stack.has_inventory() {
-        sheet.choice("Watch until it is fixed", Action::Watch);
+        page.choice("Watch until it is fixed", Action::Watch);
     }
 }
 
-fn keep(sheet: &mut Sheet, context: &Context, template: &Template, patch: &Patch) {
+fn keep(page: &mut Page, context: &Context, template: &Template, patch: &Patch) {
     let Patch { resource, text: patch, outcomes, .. } = patch;
     if template.is_from_cdk() {
-        return constructs(sheet, template, outcomes);
+        return constructs(page, template, outcomes);
     }
     if let Some(set) = revert::stack_set_of(context.stack) {
         let warning =
             format!("This is the template of the StackSet {set}: it changes every instance.");
-        sheet.warning(warning);
+        page.warning(warning);
     }
     let is_critical = |it: &Finding| it.needs_attention() && it.severity == Severity::Critical;
     if !patch.is_empty() && resource.findings().iter().any(is_critical) {
-        sheet.warning("This makes a critical change permanent.");
+        page.warning("This makes a critical change permanent.");
     }
-    sheet.patch(patch);
+    page.patch(patch);
     for reason in outcomes.iter().filter_map(Outcome::left_alone) {
-        sheet.note(reason);
+        page.note(reason);
     }
     if !patch.is_empty() {
         let (stack, logical_id) = (quote(&context.stack.name), quote(&resource.logical_id));
         let flags = Access::to(context.stack, context.estate).flags();
-        sheet.choice("Copy this patch", Action::Copy(patch.clone())).command(
+        page.choice("Copy this patch", Action::Copy(patch.clone())).command(
             "Make the patch against your own copy",
             format!(
                 "cfndrift codify {stack} {logical_id} --template {} {flags}",
@@ -121,14 +120,14 @@ fn keep(sheet: &mut Sheet, context: &Context, template: &Template, patch: &Patch
 }
 
 /// The live values under the construct that each belongs to, since the CDK would overwrite a patch.
-pub fn constructs(sheet: &mut Sheet, template: &Template, outcomes: &[Outcome]) {
-    sheet.text(Tone::Plain, "The CDK generates this template, so make the change in its source.");
+pub fn constructs(page: &mut Page, template: &Template, outcomes: &[Outcome]) {
+    page.text(Tone::Plain, "The CDK generates this template, so make the change in its source.");
     for outcomes in outcomes.chunk_by(|a, b| a.logical_id == b.logical_id) {
         let Some(logical_id) = outcomes.first().map(|it| it.logical_id.as_str()) else { continue };
         let path = template.construct_path(logical_id).unwrap_or(logical_id);
-        sheet.spans([(Tone::Dim, "Construct "), (Tone::Strong, path)]).indented(|sheet| {
+        page.spans([(Tone::Dim, "Construct "), (Tone::Strong, path)]).indented(|page| {
             for outcome in outcomes {
-                sheet.row([
+                page.row([
                     (Tone::Plain, outcome.path.clone()),
                     (Tone::Code, outcome.instruction()),
                 ]);

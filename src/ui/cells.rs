@@ -10,7 +10,7 @@ use crate::model::{
     Change, Coverage, DifferenceKind, Finding, ResourceStatus, Severity, StackDriftStatus, Subject,
     Verdict,
 };
-use crate::sheet::{self, Tone};
+use crate::page::{self, Tone};
 use crate::text;
 use crate::triage::mask;
 
@@ -31,7 +31,7 @@ impl View<'_> {
         }
     }
 
-    pub(super) fn sheet_line(self, line: &sheet::Line) -> Line<'static> {
+    pub(super) fn page_line(self, line: &page::Line) -> Line<'static> {
         line.spans.iter().map(|(tone, text)| span(text, self.tone(*tone))).collect()
     }
 

@@ -11,7 +11,7 @@ use crate::app::screen::resources::Among;
 use crate::app::screen::{Screen, stack_label};
 use crate::app::{Geometry, Mode};
 use crate::model::Stack;
-use crate::sheet::Tone;
+use crate::page::Tone;
 use crate::text;
 use crate::triage::mask;
 

@@ -39,7 +39,7 @@ impl View<'_> {
             Body::Explanation { lines, .. } => {
                 let shown = lines.iter().skip(screen.scroll).take(size.1.saturating_sub(1));
                 for (y, line) in (top + 1..).zip(shown) {
-                    canvas.line((3, y), size.0.saturating_sub(2), self.sheet_line(line));
+                    canvas.line((3, y), size.0.saturating_sub(2), self.page_line(line));
                 }
             }
         }
@@ -103,7 +103,7 @@ impl View<'_> {
             }
             canvas.line((1, y), width, line);
             for (line, y) in screen.about.iter().filter(|_| selected).zip(&mut rows) {
-                canvas.line((5, y), width.saturating_sub(4), self.sheet_line(line));
+                canvas.line((5, y), width.saturating_sub(4), self.page_line(line));
             }
         }
     }

@@ -66,7 +66,7 @@ impl View<'_> {
             let above = at.checked_sub(1).and_then(|above| pager.lines.get(above)?.choice);
             let chosen =
                 line.choice.is_some() && line.choice == pager.choice && above != line.choice;
-            let mut line = self.sheet_line(line);
+            let mut line = self.page_line(line);
             if chosen {
                 let label = line.spans.iter_mut().filter(|it| !it.content.trim().is_empty());
                 label.for_each(|it| it.style = self.theme.badge(self.theme.accent()));

@@ -77,7 +77,7 @@ impl Bench {
     }
 
     async fn page(&mut self, opened: (Inquiry, Vec<Question>)) -> String {
-        self.pursue(opened).await.sheet(&self.estate, View::default()).to_text(300)
+        self.pursue(opened).await.page(&self.estate, View::default()).to_text(300)
     }
 
     async fn ways(&mut self) -> String {

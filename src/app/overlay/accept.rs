@@ -13,7 +13,7 @@ use crate::app::list::cycle;
 use crate::app::screen::{Place, Screen};
 use crate::app::{App, Effect, RuleChange};
 use crate::model::{Judge, Resource, Stack, Verdict};
-use crate::sheet::Tone;
+use crate::page::Tone;
 use crate::text;
 use crate::triage::{self, Preview, Rule, Rules, Terms, inbox};
 

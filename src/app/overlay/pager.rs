@@ -1,4 +1,4 @@
-//! A sheet to read, scroll and choose from: help, the call log, details, who and ways to fix.
+//! A page to read, scroll and choose from: help, the call log, details, who and ways to fix.
 
 use super::{Intent, Overlay};
 use crate::app::action::Action;
@@ -7,7 +7,7 @@ use crate::app::screen::Place;
 use crate::app::{App, Effect};
 use crate::fix::{self, Inquiry};
 use crate::model::{Answer, Question, Request, StackSetId};
-use crate::sheet::{self, Line, Sheet, Tone};
+use crate::page::{self, Line, Page, Tone};
 
 /// Prose is hard to read when wider than this.
 const WIDEST: usize = 124;
@@ -24,12 +24,12 @@ pub struct Pager {
     pub title: String,
     pub lines: Vec<Line>,
     pub scroll: usize,
-    /// The selected one of the sheet's choices, if it has any.
+    /// The selected one of the page's choices, if it has any.
     pub choice: Option<usize>,
     /// The size of its text.
     pub width: usize,
     pub height: usize,
-    sheet: Option<Sheet>,
+    page: Option<Page>,
 }
 
 impl Pager {
@@ -38,7 +38,7 @@ impl Pager {
     }
 
     pub(super) fn invalidate(&mut self) {
-        self.sheet = None;
+        self.page = None;
     }
 
     pub fn scroll_by(&mut self, motion: Motion) {
@@ -68,9 +68,9 @@ impl Pager {
     }
 
     /// What the user cannot see, they cannot have chosen.
-    fn chosen(&self) -> Option<sheet::Action> {
+    fn chosen(&self) -> Option<page::Action> {
         let choice = self.choices_in_view().find(|&it| Some(it) == self.choice)?;
-        self.sheet.as_ref()?.actions().get(choice).map(|&action| action.clone())
+        self.page.as_ref()?.actions().get(choice).map(|&action| action.clone())
     }
 }
 
@@ -84,7 +84,7 @@ impl App {
             choice: None,
             width: 0,
             height: 0,
-            sheet: None,
+            page: None,
         })));
     }
 
@@ -121,30 +121,27 @@ impl App {
     pub(super) fn fit_pager(&self, pager: &mut Pager) {
         let (width, height) = self.size;
         let width = width.saturating_sub(if width < 100 { 6 } else { 12 }).min(WIDEST);
-        if pager.sheet.is_none() || pager.width != width {
-            let sheet = self.sheet(&pager.content);
-            pager.title.clone_from(&sheet.title);
-            pager.lines = sheet.lines(width);
-            pager.choice = sheet
-                .actions()
-                .len()
-                .checked_sub(1)
-                .map(|last| pager.choice.unwrap_or(0).min(last));
-            pager.sheet = Some(sheet);
+        if pager.page.is_none() || pager.width != width {
+            let page = self.page(&pager.content);
+            pager.title.clone_from(&page.title);
+            pager.lines = page.lines(width);
+            pager.choice =
+                page.actions().len().checked_sub(1).map(|last| pager.choice.unwrap_or(0).min(last));
+            pager.page = Some(page);
             pager.width = width;
         }
         pager.height = pager.lines.len().min(height.saturating_sub(4));
         pager.scroll_by(Motion::By(0));
     }
 
-    fn sheet(&self, content: &Content) -> Sheet {
+    fn page(&self, content: &Content) -> Page {
         match content {
             Content::Help => self.help_page(),
             Content::Calls => self.calls_page(),
             Content::StackSet(id) => self.stack_set_page(id),
             Content::Inquiry(inquiry) => {
                 let (now, reveal, read_only) = (self.now, self.reveal, self.setup.read_only);
-                inquiry.sheet(
+                inquiry.page(
                     &self.estate,
                     fix::View { now, reveal, read_only, offline: !self.is_live() },
                 )
@@ -153,15 +150,15 @@ impl App {
     }
 
     pub(in crate::app) fn press_in_pager(&mut self, mut pager: Box<Pager>, action: Option<Action>) {
-        let page = isize::try_from(pager.height.max(2) - 1).unwrap_or(1);
+        let page_height = isize::try_from(pager.height.max(2) - 1).unwrap_or(1);
         match action {
             Some(Action::Back | Action::Quit) => return self.close(pager),
             Some(Action::Help) if matches!(pager.content, Content::Help) => return,
             Some(Action::Calls) if matches!(pager.content, Content::Calls) => return,
             Some(Action::Down | Action::NextTab) => pager.step(true),
             Some(Action::Up | Action::PreviousTab) => pager.step(false),
-            Some(Action::PageDown | Action::Mark) => pager.scroll_by(Motion::By(page)),
-            Some(Action::PageUp) => pager.scroll_by(Motion::By(-page)),
+            Some(Action::PageDown | Action::Mark) => pager.scroll_by(Motion::By(page_height)),
+            Some(Action::PageUp) => pager.scroll_by(Motion::By(-page_height)),
             Some(Action::Top) => pager.scroll_by(Motion::To(0)),
             Some(Action::Bottom) => pager.scroll_by(Motion::To(usize::MAX)),
             Some(Action::Reveal) => {
@@ -169,7 +166,7 @@ impl App {
                 pager.invalidate();
             }
             Some(Action::Open) => return self.choose(pager),
-            Some(Action::Copy) if matches!(pager.chosen(), Some(sheet::Action::Copy(_))) => {
+            Some(Action::Copy) if matches!(pager.chosen(), Some(page::Action::Copy(_))) => {
                 return self.choose(pager);
             }
             // From "who" straight on to "fix", and from there to the watch.
@@ -190,15 +187,15 @@ impl App {
 
     fn choose(&mut self, mut pager: Box<Pager>) {
         match (pager.chosen(), &mut pager.content) {
-            (Some(sheet::Action::Copy(text)), _) => self.copy("it", text),
-            (Some(sheet::Action::Open(url)), _) => self.effects.push(Effect::Open(url)),
-            (Some(sheet::Action::KeepChangeSet { command }), Content::Inquiry(inquiry)) => {
+            (Some(page::Action::Copy(text)), _) => self.copy("it", text),
+            (Some(page::Action::Open(url)), _) => self.effects.push(Effect::Open(url)),
+            (Some(page::Action::KeepChangeSet { command }), Content::Inquiry(inquiry)) => {
                 let questions = inquiry.keep();
                 pager.invalidate();
                 self.ask(questions);
                 self.copy("the command that executes the change set, which is kept", command);
             }
-            (Some(sheet::Action::Watch), Content::Inquiry(inquiry)) => {
+            (Some(page::Action::Watch), Content::Inquiry(inquiry)) => {
                 let logical_id = inquiry.logical_id().unwrap_or_default().to_owned();
                 let place = Place { stack: inquiry.stack().clone(), logical_id };
                 self.close(pager);
@@ -207,9 +204,9 @@ impl App {
                     None => self.watch(place),
                 };
             }
-            (Some(sheet::Action::PreviewRevert), Content::Inquiry(inquiry)) => {
+            (Some(page::Action::PreviewRevert), Content::Inquiry(inquiry)) => {
                 if let Some(stack) = self.estate.stack(inquiry.stack()) {
-                    // An instance has no change set to confirm; its sheet says what to do instead.
+                    // An instance has no change set to confirm; its page says what to do instead.
                     if fix::stack_set_of(stack).is_some() {
                         return self.show_inquiry(Inquiry::revert(stack));
                     }

@@ -1,11 +1,11 @@
-//! The sheets that the dashboard writes itself.
+//! The pages that the dashboard writes itself.
 
 use itertools::Itertools;
 
 use crate::app::App;
 use crate::app::action::{Needs, SECTIONS};
 use crate::model::{CallAs, StackSetDetails, StackSetId};
-use crate::sheet::{Sheet, Tone};
+use crate::page::{Page, Tone};
 use crate::text;
 use crate::triage::mask;
 
@@ -20,10 +20,10 @@ const LEGEND: [(Tone, &str, &str); 7] = [
 ];
 
 impl App {
-    pub(super) fn help_page(&self) -> Sheet {
-        let mut sheet = Sheet::new("Help");
+    pub(super) fn help_page(&self) -> Page {
+        let mut page = Page::new("Help");
         for section in &SECTIONS {
-            sheet.heading(section.title);
+            page.heading(section.title);
             for binding in section.bindings {
                 let refused = self.refusal(binding.action).is_some();
                 if refused && binding.needs == Needs::Demo {
@@ -33,24 +33,24 @@ impl App {
                 let (key_tone, tone) =
                     if refused { (Tone::Dim, Tone::Dim) } else { (Tone::Code, Tone::Plain) };
                 let help = format!("{}{}", binding.help, if refused { " (off here)" } else { "" });
-                sheet.row([(key_tone, format!("{keys:10}")), (tone, help)]);
+                page.row([(key_tone, format!("{keys:10}")), (tone, help)]);
             }
         }
-        sheet.heading("How a stack stands");
+        page.heading("How a stack stands");
         for (tone, word, meaning) in LEGEND {
-            sheet.row([(tone, word), (Tone::Plain, meaning)]);
+            page.row([(tone, word), (Tone::Plain, meaning)]);
         }
-        sheet
+        page
     }
 
-    pub(super) fn calls_page(&self) -> Sheet {
-        let mut sheet = Sheet::new("AWS calls, newest first");
+    pub(super) fn calls_page(&self) -> Page {
+        let mut page = Page::new("AWS calls, newest first");
         for (tone, remark) in self.remarks() {
-            sheet.item(tone, "·", mask::text(&remark));
+            page.item(tone, "·", mask::text(&remark));
         }
-        sheet.gap();
+        page.gap();
         if self.calls.is_empty() {
-            sheet.text(Tone::Dim, "No call has been made.");
+            page.text(Tone::Dim, "No call has been made.");
         }
         let wide = self.size.0 >= 120;
         for call in &self.calls {
@@ -58,7 +58,7 @@ impl App {
                 Some(code) => (Tone::Danger, format!("{code} ")),
                 None => (Tone::Dim, format!("{:>4} ms ", call.took.as_millis())),
             };
-            sheet.spans([
+            page.spans([
                 (Tone::Dim, call.at.strftime("%H:%M:%S ").to_string()),
                 (Tone::Strong, format!("{:34}", call.action)),
                 outcome,
@@ -76,22 +76,21 @@ impl App {
                 ),
             ]);
         }
-        sheet
+        page
     }
 
-    pub(super) fn stack_set_page(&self, id: &StackSetId) -> Sheet {
-        let mut sheet = Sheet::new(id.name());
-        let Some(set) = self.estate.stack_sets.get(id) else { return sheet };
+    pub(super) fn stack_set_page(&self, id: &StackSetId) -> Page {
+        let mut page = Page::new(id.name());
+        let Some(set) = self.estate.stack_sets.get(id) else { return page };
         let summary = &set.summary;
         if let Some(description) = &summary.description {
-            sheet.text(Tone::Plain, mask::text(description)).gap();
+            page.text(Tone::Plain, mask::text(description)).gap();
         }
         let role = match summary.call_as {
             CallAs::Own => "this account",
             CallAs::DelegatedAdmin => "the organization, as its delegated administrator",
         };
-        sheet
-            .field("Id", Tone::Plain, id.as_str())
+        page.field("Id", Tone::Plain, id.as_str())
             .field("Lives in", Tone::Plain, summary.scope.to_string())
             .field("Belongs to", Tone::Plain, role)
             .field(
@@ -101,14 +100,14 @@ impl App {
             )
             .field("AWS's drift status", Tone::Plain, summary.drift.as_str());
         match &set.details {
-            Some(details) => self.add_details(&mut sheet, details),
-            None if self.is_live() && !set.listed => drop(sheet.loading("Reading its details")),
-            None => drop(sheet.gap().text(Tone::Warning, "Its details could not be read.")),
+            Some(details) => self.add_details(&mut page, details),
+            None if self.is_live() && !set.listed => drop(page.loading("Reading its details")),
+            None => drop(page.gap().text(Tone::Warning, "Its details could not be read.")),
         }
-        sheet
+        page
     }
 
-    fn add_details(&self, sheet: &mut Sheet, details: &StackSetDetails) {
+    fn add_details(&self, page: &mut Page, details: &StackSetDetails) {
         let auto_deployment = match (details.auto_deployment, details.retains_stacks) {
             (Some(true), Some(true)) => "on; stacks stay when an account leaves",
             (Some(true), _) => "on; stacks are deleted when an account leaves",
@@ -117,8 +116,7 @@ impl App {
         let managed = details.managed_execution == Some(true);
         let units =
             if details.units.is_empty() { "none".to_owned() } else { details.units.join(", ") };
-        sheet
-            .field("Auto-deployment", Tone::Plain, auto_deployment)
+        page.field("Auto-deployment", Tone::Plain, auto_deployment)
             .field(
                 "Managed execution",
                 Tone::Plain,
@@ -133,7 +131,7 @@ impl App {
                 "FAILED" => Tone::Danger,
                 _ => Tone::Warning,
             };
-            sheet.row([
+            page.row([
                 (Tone::Dim, age.unwrap_or_default()),
                 (Tone::Strong, operation.action.clone()),
                 (tone, operation.status.clone()),

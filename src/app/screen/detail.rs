@@ -8,7 +8,7 @@ use crate::app::Keymap;
 use crate::app::list::{Cursor, Motion};
 use crate::diff::{Diff, Layout, View};
 use crate::model::{Difference, Estate, Finding, Resource, Verdict};
-use crate::sheet::{Line, Sheet};
+use crate::page::{Line, Page};
 use crate::triage::mask;
 
 /// Below this many columns, two panes are too narrow to read.
@@ -48,7 +48,7 @@ pub enum Body {
         calm: Vec<bool>,
     },
     /// There are no documents to compare, and this says why.
-    Explanation { sheet: Sheet, lines: Vec<Line> },
+    Explanation { page: Page, lines: Vec<Line> },
 }
 
 impl DetailScreen {
@@ -59,7 +59,7 @@ impl DetailScreen {
             cursor: Cursor::default(),
             listed: 0,
             about: Vec::new(),
-            body: Body::Explanation { sheet: Sheet::new(""), lines: Vec::new() },
+            body: Body::Explanation { page: Page::new(""), lines: Vec::new() },
             scroll: 0,
             shown: Resource::default(),
             source: None,
@@ -73,10 +73,10 @@ impl DetailScreen {
 
     pub fn refresh(&mut self, estate: &Estate, reveal: bool, keymap: &Keymap) {
         let Some((_, resource)) = self.place.resolve(estate) else {
-            let mut sheet = Sheet::new("");
-            sheet.heading("This resource is no longer in the stack");
+            let mut page = Page::new("");
+            page.heading("This resource is no longer in the stack");
             *self = Self::new(self.place.clone(), None);
-            self.body = Body::Explanation { sheet, lines: Vec::new() };
+            self.body = Body::Explanation { page, lines: Vec::new() };
             return;
         };
         if self.source.as_ref().is_some_and(|it| it.0 == *resource && it.1 == reveal) {
@@ -108,7 +108,7 @@ impl DetailScreen {
         self.listed = self.order.len().min((height / 4).max(1));
         self.cursor.reveal(self.listed);
         let about = self.selected().map(about_finding);
-        self.about = about.map(|sheet| sheet.lines(width.saturating_sub(6))).unwrap_or_default();
+        self.about = about.map(|page| page.lines(width.saturating_sub(6))).unwrap_or_default();
         self.about.truncate(height / 4);
         self.height = height.saturating_sub(self.header_height());
 
@@ -119,8 +119,8 @@ impl DetailScreen {
         };
         let selected = self.selected_difference();
         match &mut self.body {
-            Body::Explanation { sheet, lines } => {
-                *lines = sheet.lines(width.saturating_sub(4).min(100))
+            Body::Explanation { page, lines } => {
+                *lines = page.lines(width.saturating_sub(4).min(100))
             }
             Body::Diff { diff, layout, .. } => {
                 self.follow |= layout.take_if(|layout| layout.view() != view).is_some();
@@ -219,7 +219,7 @@ fn body(resource: &Resource, keymap: &Keymap) -> Body {
     let (differences, verdicts): (Vec<Difference>, Vec<Verdict>) = differing.unzip();
     let comparable = expected.is_some() && actual.is_some() && !resource.is_unreadable();
     if differences.is_empty() && !comparable {
-        return Body::Explanation { sheet: explain(resource, keymap), lines: Vec::new() };
+        return Body::Explanation { page: explain(resource, keymap), lines: Vec::new() };
     }
     let calm = verdicts.into_iter().map(|verdict| verdict == Verdict::Equivalent).collect();
     Body::Diff { diff: Diff::new(expected, actual, &differences), layout: None, calm }

@@ -3,15 +3,15 @@
 use crate::app::Keymap;
 use crate::app::action::Action;
 use crate::model::{Finding, Gap, GapKind, Resource, ResourceStatus};
-use crate::sheet::{Sheet, Tone};
+use crate::page::{Page, Tone};
 
 /// Why a resource has no documents to compare, and what to do about it.
-pub fn explain(resource: &Resource, keymap: &Keymap) -> Sheet {
-    let mut sheet = Sheet::new("");
+pub fn explain(resource: &Resource, keymap: &Keymap) -> Page {
+    let mut page = Page::new("");
     let mut steps = Vec::new();
     match (resource.status(), &resource.gap) {
         (ResourceStatus::Deleted, _) => {
-            sheet.heading("It was deleted outside CloudFormation").text(
+            page.heading("It was deleted outside CloudFormation").text(
                 Tone::Plain,
                 "The stack still declares it, but AWS no longer finds it, so there is nothing to \
                  compare. Whatever refers to it may be failing now, and the next deployment that \
@@ -21,13 +21,13 @@ pub fn explain(resource: &Resource, keymap: &Keymap) -> Sheet {
             steps.push((Action::Fix, "its definition, what refers to it, and the ways back"));
         }
         (_, Some(gap)) => {
-            explain_gap(&mut sheet, resource, gap);
+            explain_gap(&mut page, resource, gap);
             if gap.kind.is_failure() {
                 steps.push((Action::Accept, "accept that it is always unreadable"));
             }
         }
         (status, None) => {
-            sheet.heading(format!("AWS says {}", status.as_str())).text(
+            page.heading(format!("AWS says {}", status.as_str())).text(
                 Tone::Plain,
                 "It sent no documents with that, so there is nothing to show side by side.",
             );
@@ -36,14 +36,14 @@ pub fn explain(resource: &Resource, keymap: &Keymap) -> Sheet {
     if resource.gap.as_ref().is_none_or(|gap| gap.kind.can_retry()) {
         steps.push((Action::Check, "check it again"));
     }
-    sheet.gap();
+    page.gap();
     for (action, does) in steps {
-        sheet.row([(Tone::Code, keymap.label(action)), (Tone::Plain, does.to_owned())]);
+        page.row([(Tone::Code, keymap.label(action)), (Tone::Plain, does.to_owned())]);
     }
-    sheet
+    page
 }
 
-fn explain_gap(sheet: &mut Sheet, resource: &Resource, gap: &Gap) {
+fn explain_gap(page: &mut Page, resource: &Resource, gap: &Gap) {
     let (heading, advice) = match gap.kind {
         GapKind::Denied => (
             "AWS was not allowed to read it",
@@ -69,29 +69,29 @@ fn explain_gap(sheet: &mut Sheet, resource: &Resource, gap: &Gap) {
         }
     };
     let source = if gap.inferred { "Inferred" } else { "Reason" };
-    sheet.heading(heading).text(Tone::Warning, "Whether it has drifted is not known.").gap();
-    sheet.field(source, Tone::Plain, &gap.detail);
+    page.heading(heading).text(Tone::Warning, "Whether it has drifted is not known.").gap();
+    page.field(source, Tone::Plain, &gap.detail);
     if resource.status() == ResourceStatus::InSync {
-        sheet.field("Earlier", Tone::Plain, "IN_SYNC, at an older check");
+        page.field("Earlier", Tone::Plain, "IN_SYNC, at an older check");
     }
     if let Some(acceptance) = &resource.gap_accepted {
-        sheet.field("Accepted", Tone::Plain, &acceptance.reason);
+        page.field("Accepted", Tone::Plain, &acceptance.reason);
     }
-    sheet.gap().text(Tone::Plain, advice);
+    page.gap().text(Tone::Plain, advice);
 }
 
 /// What the finding's row has no room for.
-pub fn about_finding(finding: &Finding) -> Sheet {
-    let mut sheet = Sheet::new("");
+pub fn about_finding(finding: &Finding) -> Page {
+    let mut page = Page::new("");
     if let Some(reason) = &finding.reason {
-        sheet.field(finding.verdict.as_str(), Tone::Plain, reason);
+        page.field(finding.verdict.as_str(), Tone::Plain, reason);
     }
     if let Some(acceptance) = &finding.accepted {
         let until = acceptance.expires.map(|date| format!(" (until {date})")).unwrap_or_default();
-        sheet.field("accepted", Tone::Plain, format!("{}{until}", acceptance.reason));
+        page.field("accepted", Tone::Plain, format!("{}{until}", acceptance.reason));
     }
     if let Some(difference) = finding.difference() {
-        sheet.field("path", Tone::Dim, &difference.path);
+        page.field("path", Tone::Dim, &difference.path);
     }
-    sheet
+    page
 }

@@ -10,107 +10,107 @@ use super::template::Template;
 use super::{Context, prose, service};
 use crate::model::Resource;
 use crate::model::inquiry::{Settings, StackEvent};
-use crate::sheet::{Action, Sheet, Tone};
+use crate::page::{Action, Page, Tone};
 use crate::text;
 use policy::{Ruling, Update};
 use retention::{Policy, Retention};
 
 const EVENTS_LISTED: usize = 6;
 
-pub fn sheet(context: &Context, resource: Option<&Resource>, facts: &Facts) -> Sheet {
+pub fn page(context: &Context, resource: Option<&Resource>, facts: &Facts) -> Page {
     let Context { stack, view, .. } = *context;
     let subject = resource.map_or(&*stack.name, |resource| &resource.logical_id);
-    let mut sheet = Sheet::new(format!("Details and guardrails of {subject}"));
-    details(&mut sheet, context, resource);
+    let mut page = Page::new(format!("Details and guardrails of {subject}"));
+    details(&mut page, context, resource);
 
     let scope = resource.map_or(&stack.resources[..], std::slice::from_ref);
     let is_guarded = |it: &&Resource| resource.is_some() || service::is_stateful(&it.resource_type);
     let guarded = scope.iter().filter(is_guarded).collect_vec();
 
-    sheet.heading("Termination protection");
-    if let Some(settings) = facts.settings.or_explain(&mut sheet, "the stack's settings", view) {
-        termination_protection(&mut sheet, settings);
+    page.heading("Termination protection");
+    if let Some(settings) = facts.settings.or_explain(&mut page, "the stack's settings", view) {
+        termination_protection(&mut page, settings);
     }
-    sheet.heading("Stack policy");
-    if let Some(policy) = facts.policy.or_explain(&mut sheet, "the stack policy", view) {
-        rulings(&mut sheet, policy.as_deref(), scope, &guarded);
+    page.heading("Stack policy");
+    if let Some(policy) = facts.policy.or_explain(&mut page, "the stack policy", view) {
+        rulings(&mut page, policy.as_deref(), scope, &guarded);
     }
-    sheet.section("What becomes of the data", |sheet| {
+    page.section("What becomes of the data", |page| {
         if resource.is_none() && !stack.has_inventory() {
-            sheet.unknown("The stack's resources have not all been read.");
+            page.unknown("The stack's resources have not all been read.");
         }
         if !guarded.is_empty()
-            && let Some(template) = facts.template.or_explain(sheet, "the template", view)
+            && let Some(template) = facts.template.or_explain(page, "the template", view)
         {
-            retentions(sheet, template, &guarded);
+            retentions(page, template, &guarded);
         }
     });
-    sheet.section("Modules and registry types", |sheet| {
+    page.section("Modules and registry types", |page| {
         for (resource, origin) in scope.iter().filter_map(|it| Some((it, origin(it)?))) {
-            sheet.row([(Tone::Plain, resource.logical_id.clone()), (Tone::Plain, origin)]);
+            page.row([(Tone::Plain, resource.logical_id.clone()), (Tone::Plain, origin)]);
         }
     });
-    sheet.heading("Recent events");
-    if let Some(all) = facts.events.or_explain(&mut sheet, "the stack's events", view) {
+    page.heading("Recent events");
+    if let Some(all) = facts.events.or_explain(&mut page, "the stack's events", view) {
         let events =
             all.iter().filter(|event| resource.is_none_or(|it| it.logical_id == event.logical_id));
-        recent_events(&mut sheet, context, &events.collect_vec(), all.len());
+        recent_events(&mut page, context, &events.collect_vec(), all.len());
     }
     if let Some(url) = stack.id.console_url(&stack.scope) {
-        sheet.gap().choice("Open the stack in the console", Action::Open(url));
+        page.gap().choice("Open the stack in the console", Action::Open(url));
     }
-    sheet
+    page
 }
 
-fn termination_protection(sheet: &mut Sheet, settings: &Settings) {
+fn termination_protection(page: &mut Page, settings: &Settings) {
     match (settings.termination_protection, &settings.root) {
-        (Some(true), _) => sheet.good("On: the stack cannot be deleted."),
-        (_, Some(root)) => sheet.note(format!("It is that of the root stack, {}.", root.name())),
-        (Some(false), None) => sheet.warning("Off: the stack can be deleted."),
-        (None, None) => sheet.unknown("AWS did not say."),
+        (Some(true), _) => page.good("On: the stack cannot be deleted."),
+        (_, Some(root)) => page.note(format!("It is that of the root stack, {}.", root.name())),
+        (Some(false), None) => page.warning("Off: the stack can be deleted."),
+        (None, None) => page.unknown("AWS did not say."),
     };
 }
 
-fn details(sheet: &mut Sheet, context: &Context, resource: Option<&Resource>) {
+fn details(page: &mut Page, context: &Context, resource: Option<&Resource>) {
     let (stack, now) = (context.stack, context.view.now);
     let (deployed_at, checked_at) = match resource {
         Some(resource) => {
-            prose::introduce(sheet, context, resource);
+            prose::introduce(page, context, resource);
             (resource.updated_at, resource.checked_at())
         }
         None => {
-            prose::stack_field(sheet, context);
+            prose::stack_field(page, context);
             (stack.summary.as_ref().and_then(|listing| listing.deployed_at), stack.result_at())
         }
     };
     if let Some(listing) = stack.summary.as_ref().filter(|_| resource.is_none()) {
         let reason = listing.state_reason.iter().map(|reason| prose::masked(context, reason));
-        sheet.field(
+        page.field(
             "State",
             Tone::Plain,
             [listing.state.0.clone()].into_iter().chain(reason).join(": "),
         );
     }
     if let Some(instance) = &stack.instance {
-        sheet.field("StackSet", Tone::Plain, instance.stack_set.name());
+        page.field("StackSet", Tone::Plain, instance.stack_set.name());
     }
     if let Some(deployed_at) = deployed_at {
-        sheet.field("Deployed", Tone::Plain, prose::moment(deployed_at, now));
+        page.field("Deployed", Tone::Plain, prose::moment(deployed_at, now));
     }
     match checked_at {
-        Some(checked_at) => sheet.field("Checked", Tone::Plain, prose::moment(checked_at, now)),
-        None => sheet.field("Checked", Tone::Warning, "never"),
+        Some(checked_at) => page.field("Checked", Tone::Plain, prose::moment(checked_at, now)),
+        None => page.field("Checked", Tone::Warning, "never"),
     };
     let flags = stack.flags().into_iter().map(|flag| flag.describe());
     for note in flags.chain(stack.error()) {
-        sheet.field("Note", Tone::Warning, prose::masked(context, &note));
+        page.field("Note", Tone::Warning, prose::masked(context, &note));
     }
 }
 
 /// Lists the resources that the policy protects, and those in `guarded` whatever it says.
-fn rulings(sheet: &mut Sheet, policy: Option<&str>, scope: &[Resource], guarded: &[&Resource]) {
+fn rulings(page: &mut Page, policy: Option<&str>, scope: &[Resource], guarded: &[&Resource]) {
     let Some(policy) = policy else {
-        sheet.warning("None: an update may replace or delete any resource.");
+        page.warning("None: an update may replace or delete any resource.");
         return;
     };
     let ruled = scope.iter().map(|it| {
@@ -128,36 +128,36 @@ fn rulings(sheet: &mut Sheet, policy: Option<&str>, scope: &[Resource], guarded:
             Ruling::Unclear => (Tone::Warning, format!("? may allow {update}")),
         };
         let name = (Tone::Plain, resource.logical_id.clone());
-        sheet.row([name, cell(replace, "replacing"), cell(delete, "deleting")]);
+        page.row([name, cell(replace, "replacing"), cell(delete, "deleting")]);
     }
     if !open.is_empty() {
         let noun = if listed.is_empty() { "resource" } else { "other resource" };
         let resources = text::count(open.len(), noun);
-        sheet.text(Tone::Dim, format!("It allows replacing and deleting {resources}."));
+        page.text(Tone::Dim, format!("It allows replacing and deleting {resources}."));
     } else if listed.is_empty() {
-        sheet.text(Tone::Plain, "The stack has one.");
+        page.text(Tone::Plain, "The stack has one.");
     }
 }
 
-fn retentions(sheet: &mut Sheet, template: &Template, resources: &[&Resource]) {
+fn retentions(page: &mut Page, template: &Template, resources: &[&Resource]) {
     let retentions =
         resources.iter().map(|it| (it, Retention::of(template, &it.logical_id))).collect_vec();
     let cell = |policy: &Policy| {
         let tone = if policy.keeps_data() == Some(true) { Tone::Good } else { Tone::Warning };
         (tone, policy.to_string())
     };
-    sheet.row(["", "DeletionPolicy", "UpdateReplacePolicy"].map(|title| (Tone::Dim, title)));
+    page.row(["", "DeletionPolicy", "UpdateReplacePolicy"].map(|title| (Tone::Dim, title)));
     for (resource, retention) in &retentions {
         let [deletion, replacement] = match retention {
             Some(it) => [&it.deletion, &it.replacement].map(cell),
             None => ["not known", "a transform or module makes it"]
                 .map(|it| (Tone::Warning, it.to_owned())),
         };
-        sheet.row([(Tone::Plain, resource.logical_id.clone()), deletion, replacement]);
+        page.row([(Tone::Plain, resource.logical_id.clone()), deletion, replacement]);
     }
     for (resource, retention) in &retentions {
         if let Some(loophole) = retention.as_ref().and_then(Retention::loophole) {
-            sheet.danger(format!("{} {loophole}.", resource.logical_id));
+            page.danger(format!("{} {loophole}.", resource.logical_id));
         }
     }
 }
@@ -173,7 +173,7 @@ fn origin(resource: &Resource) -> Option<String> {
     Some({ origins }.join(", ")).filter(|origin| !origin.is_empty())
 }
 
-fn recent_events(sheet: &mut Sheet, context: &Context, events: &[&StackEvent], read: usize) {
+fn recent_events(page: &mut Page, context: &Context, events: &[&StackEvent], read: usize) {
     let age = |event: &StackEvent| text::age(context.view.now.as_second() - event.at.as_second());
     let failures =
         events.iter().filter_map(|it| Some((*it, it.hook.as_ref().filter(|run| run.failed)?)));
@@ -185,14 +185,14 @@ fn recent_events(sheet: &mut Sheet, context: &Context, events: &[&StackEvent], r
         };
         let reason = prose::masked(context, run.reason.as_deref().unwrap_or("it gave no reason"));
         let hook = &run.hook.type_name;
-        sheet.item(
+        page.item(
             tone,
             "✗",
             format!("The Hook {hook} {verb} {} {}: {reason}", event.logical_id, age(event)),
         );
     }
     if failures.is_empty() {
-        sheet.text(
+        page.text(
             Tone::Dim,
             format!("No Hook failed in the stack's last {}.", text::count(read, "event")),
         );
@@ -201,7 +201,7 @@ fn recent_events(sheet: &mut Sheet, context: &Context, events: &[&StackEvent], r
         let tone = if event.status.contains("FAILED") { Tone::Danger } else { Tone::Plain };
         let reason = event.reason.iter().map(|reason| prose::masked(context, reason));
         let outcome = [event.status.clone()].into_iter().chain(reason).join(": ");
-        sheet.row([
+        page.row([
             (Tone::Dim, age(event)),
             (Tone::Plain, event.logical_id.clone()),
             (tone, outcome),

@@ -7,10 +7,10 @@ use crate::fix::guardrails::retention::{Policy, Retention};
 use crate::fix::service;
 use crate::model::ResourceStatus;
 use crate::model::inquiry::{ChangeSet, Effect, ResourceChange};
-use crate::sheet::Sheet;
+use crate::page::Page;
 
 impl Preview<'_> {
-    pub(super) fn consequences(&self, sheet: &mut Sheet, Item { plan, change, resource }: &Item) {
+    pub(super) fn consequences(&self, page: &mut Page, Item { plan, change, resource }: &Item) {
         let (update, verb) = match change.effect {
             Effect::Delete => (Update::Delete, "deleting"),
             Effect::Replace | Effect::MayReplace | Effect::Undetermined => {
@@ -18,7 +18,7 @@ impl Preview<'_> {
             }
             Effect::Modify | Effect::SyncWithActual => (Update::Modify, "changing"),
             Effect::Create => {
-                sheet.warning("It comes back empty: no data is restored.");
+                page.warning("It comes back empty: no data is restored.");
                 return;
             }
         };
@@ -26,31 +26,30 @@ impl Preview<'_> {
         if let Some(Some(policy)) = facts.and_then(|facts| facts.policy.known())
             && policy::ruling(policy, name, &change.resource_type, update) == Ruling::Forbidden
         {
-            sheet
-                .warning(format!("The stack policy forbids {verb} {name}: the update would fail."));
+            page.warning(format!("The stack policy forbids {verb} {name}: the update would fail."));
         }
         if update == Update::Modify {
             return;
         }
         let template = facts.and_then(|facts| facts.template.known());
-        fate_of_data(sheet, change, template.and_then(|it| Retention::of(it, name)));
+        fate_of_data(page, change, template.and_then(|it| Retention::of(it, name)));
         if resource.is_some_and(|it| it.status() == ResourceStatus::InSync) {
-            sheet.warning("The last check found it in sync, so drift may not be the cause.");
+            page.warning("The last check found it in sync, so drift may not be the cause.");
         }
     }
 
     /// Says so if a stack policy that could stop the update is not known.
-    pub(super) fn unread_policies(&self, sheet: &mut Sheet, change_set: &ChangeSet) {
+    pub(super) fn unread_policies(&self, page: &mut Page, change_set: &ChangeSet) {
         for plan in &change_set.plans {
             let what = format!("the stack policy of {}", plan.stack.name());
             let policy = self.facts.get(&plan.stack).map_or(&Part::Awaited, |facts| &facts.policy);
-            policy.or_explain(sheet, &what, self.context.view);
+            policy.or_explain(page, &what, self.context.view);
         }
     }
 }
 
 /// AWS's own `PolicyAction` beats what the template declares.
-fn fate_of_data(sheet: &mut Sheet, change: &ResourceChange, retention: Option<Retention>) {
+fn fate_of_data(page: &mut Page, change: &ResourceChange, retention: Option<Retention>) {
     let (attribute, declared) = match change.effect {
         Effect::Delete => ("DeletionPolicy", retention.map(|it| it.deletion)),
         _ => ("UpdateReplacePolicy", retention.map(|it| it.replacement)),
@@ -60,9 +59,9 @@ fn fate_of_data(sheet: &mut Sheet, change: &ResourceChange, retention: Option<Re
     let policy = policy.unwrap_or(Policy::Unknown);
     let premise = format!("{attribute} is {policy}");
     match (policy.keeps_data(), service::is_stateful(&change.resource_type)) {
-        (Some(true), _) => sheet.note(format!("{premise}: its data is kept, outside the stack.")),
-        (Some(false), true) => sheet.danger(format!("{premise}: ITS DATA IS LOST.")),
-        (Some(false), false) => sheet.warning(format!("{premise}: the old one is deleted.")),
-        (None, _) => sheet.danger(format!("{premise}: its data may be lost.")),
+        (Some(true), _) => page.note(format!("{premise}: its data is kept, outside the stack.")),
+        (Some(false), true) => page.danger(format!("{premise}: ITS DATA IS LOST.")),
+        (Some(false), false) => page.warning(format!("{premise}: the old one is deleted.")),
+        (None, _) => page.danger(format!("{premise}: its data may be lost.")),
     };
 }

@@ -13,7 +13,7 @@ use super::shell::Access;
 use super::{Context, prose};
 use crate::model::inquiry::{ChangeSet, Effect, Plan, PropertyChange, ResourceChange};
 use crate::model::{Resource, Stack, StackId};
-use crate::sheet::{Action, Sheet, Tone};
+use crate::page::{Action, Page, Tone};
 use crate::text;
 
 /// What to ask before the preview, which creates something in the account.
@@ -37,7 +37,7 @@ pub fn stack_set_of(stack: &Stack) -> Option<&str> {
 }
 
 /// Offers the preview, or says why there is none and what to do instead.
-pub(super) fn offer(sheet: &mut Sheet, context: &Context) {
+pub(super) fn offer(page: &mut Page, context: &Context) {
     if let Some(set) = stack_set_of(context.stack) {
         let advice = format!(
             "This stack is an instance of the StackSet {set}, and instances have no change sets. \
@@ -45,13 +45,13 @@ pub(super) fn offer(sheet: &mut Sheet, context: &Context) {
              the drifted property changes: deploying the same template reverts nothing.",
             context.stack.scope.account
         );
-        sheet.warning(advice);
+        page.warning(advice);
     } else if context.view.offline {
-        sheet.note("A change set needs the live account, not a saved report.");
+        page.note("A change set needs the live account, not a saved report.");
     } else if context.view.read_only {
-        sheet.note("--read-only creates no change set.");
+        page.note("--read-only creates no change set.");
     } else {
-        sheet.choice(
+        page.choice(
             "Preview a drift-aware change set, without executing it",
             Action::PreviewRevert,
         );
@@ -90,28 +90,28 @@ impl Item<'_> {
 }
 
 impl Preview<'_> {
-    pub fn sheet(&self) -> Sheet {
+    pub fn page(&self) -> Page {
         let context = self.context;
-        let mut sheet = Sheet::new(format!("What reverting {} would do", context.stack.name));
-        prose::stack_field(&mut sheet, context);
+        let mut page = Page::new(format!("What reverting {} would do", context.stack.name));
+        prose::stack_field(&mut page, context);
         match self.change_set {
             _ if stack_set_of(context.stack).is_some() || context.view.offline => {
-                offer(sheet.gap(), context);
+                offer(page.gap(), context);
             }
             Part::Awaited => {
-                sheet.gap().loading(
+                page.gap().loading(
                     "Waiting for CloudFormation to compare the template with what is live",
                 );
             }
             Part::Failed(failure) => {
-                sheet.gap().item(Tone::Danger, "✗", prose::masked(context, &failure.message));
+                page.gap().item(Tone::Danger, "✗", prose::masked(context, &failure.message));
             }
-            Part::Known(change_set) => self.describe(&mut sheet, change_set),
+            Part::Known(change_set) => self.describe(&mut page, change_set),
         }
-        sheet
+        page
     }
 
-    fn describe(&self, sheet: &mut Sheet, change_set: &ChangeSet) {
+    fn describe(&self, page: &mut Page, change_set: &ChangeSet) {
         let items = change_set.plans.iter().flat_map(|plan| {
             let stack = self.context.estate.stack(&plan.stack);
             // A nested stack's own plan says what changes in it.
@@ -129,47 +129,41 @@ impl Preview<'_> {
         };
         let destructive =
             with(&[Effect::Delete, Effect::Replace, Effect::MayReplace, Effect::Undetermined]);
-        self.summary(sheet, change_set, &items, destructive.len());
+        self.summary(page, change_set, &items, destructive.len());
 
-        self.changes(sheet, "REPLACED OR DELETED", &destructive);
-        sheet.section("Accepted drift that it would undo", |sheet| self.accepted(sheet, &items));
-        self.changes(sheet, "Created again", &with(&[Effect::Create]));
+        self.changes(page, "REPLACED OR DELETED", &destructive);
+        page.section("Accepted drift that it would undo", |page| self.accepted(page, &items));
+        self.changes(page, "Created again", &with(&[Effect::Create]));
         let (respelled, changed): (Vec<_>, Vec<_>) =
             with(&[Effect::Modify]).into_iter().partition(|it| it.is_respelling());
-        self.changes(sheet, "Changed in place", &changed);
+        self.changes(page, "Changed in place", &changed);
         if !respelled.is_empty() {
             let names = respelled.iter().map(|item| self.label(item)).join(", ");
-            sheet.heading("Written again with equivalent values").text(Tone::Dim, names);
-            respelled.iter().for_each(|item| self.consequences(sheet, item));
+            page.heading("Written again with equivalent values").text(Tone::Dim, names);
+            respelled.iter().for_each(|item| self.consequences(page, item));
         }
-        sheet.section("Left as it is", |sheet| {
-            self.ignored(sheet, &items);
-            self.unmentioned(sheet, change_set);
+        page.section("Left as it is", |page| {
+            self.ignored(page, &items);
+            self.unmentioned(page, change_set);
         });
-        sheet.section("Nested stacks", |sheet| self.nested(sheet, change_set));
-        sheet.section("Stack policy", |sheet| self.unread_policies(sheet, change_set));
+        page.section("Nested stacks", |page| self.nested(page, change_set));
+        page.section("Stack policy", |page| self.unread_policies(page, change_set));
         if !change_set.plans.is_empty() {
-            self.hooks(sheet, change_set);
+            self.hooks(page, change_set);
         }
         let access = Access::to(self.context.stack, self.context.estate);
         if let Some(command) = execute_command(change_set, &access) {
             let label = "Keep the change set, and copy the command that executes it";
-            sheet.gap().choice(label, Action::KeepChangeSet { command });
-            access.explain(sheet);
+            page.gap().choice(label, Action::KeepChangeSet { command });
+            access.explain(page);
         }
     }
 
-    fn summary(
-        &self,
-        sheet: &mut Sheet,
-        change_set: &ChangeSet,
-        items: &[Item],
-        destructive: usize,
-    ) {
+    fn summary(&self, page: &mut Page, change_set: &ChangeSet, items: &[Item], destructive: usize) {
         if let Some(root) = change_set.plans.first().filter(|it| it.stack != self.context.stack.id)
         {
             let covers = format!("the whole of its root stack {}", root.stack.name());
-            sheet.field("Covers", Tone::Warning, covers);
+            page.field("Covers", Tone::Warning, covers);
         }
         let changed =
             items.iter().filter(|item| item.change.effect != Effect::SyncWithActual).count();
@@ -185,12 +179,12 @@ impl Preview<'_> {
             (0, _) => (Tone::Plain, "changes no resource".to_owned()),
             _ => (Tone::Good, format!("changes {resources}; nothing is replaced or deleted")),
         };
-        sheet.field("Effect", tone, effect);
+        page.field("Effect", tone, effect);
     }
 
-    fn changes(&self, sheet: &mut Sheet, heading: &str, items: &[&Item]) {
+    fn changes(&self, page: &mut Page, heading: &str, items: &[&Item]) {
         if !items.is_empty() {
-            sheet.heading(heading);
+            page.heading(heading);
         }
         for item in items {
             let change = item.change;
@@ -203,34 +197,34 @@ impl Preview<'_> {
                 Effect::Modify | Effect::SyncWithActual => (Tone::Warning, "~", ""),
             };
             let (name, kind) = (self.label(item), format!("  {}", change.resource_type));
-            sheet.marked((tone, mark), [(tone, verb), (Tone::Strong, &name), (Tone::Dim, &kind)]);
-            sheet.indented(|sheet| {
+            page.marked((tone, mark), [(tone, verb), (Tone::Strong, &name), (Tone::Dim, &kind)]);
+            page.indented(|page| {
                 let (respelled, written): (Vec<_>, Vec<_>) = item
                     .writes()
                     .partition(|(it, is_respelling)| *is_respelling && !it.forces_replacement);
                 for (property, _) in written {
-                    values::show(sheet, property, item.resource, self.context.view.reveal);
+                    values::show(page, property, item.resource, self.context.view.reveal);
                 }
                 if !respelled.is_empty() {
-                    sheet.text(
+                    page.text(
                         Tone::Dim,
                         format!("and {}", text::count(respelled.len(), "equivalent value")),
                     );
                 }
-                self.consequences(sheet, item);
+                self.consequences(page, item);
             });
         }
     }
 
-    fn hooks(&self, sheet: &mut Sheet, change_set: &ChangeSet) {
-        sheet.heading("Hooks it would meet");
+    fn hooks(&self, page: &mut Page, change_set: &ChangeSet) {
+        page.heading("Hooks it would meet");
         if change_set.plans.iter().all(|plan| plan.hooks.as_ref().is_ok_and(Vec::is_empty)) {
-            sheet.text(Tone::Dim, "None.");
+            page.text(Tone::Dim, "None.");
         }
         for plan in &change_set.plans {
             let hooks = Part::from(plan.hooks.clone());
             let hooks = hooks.or_explain(
-                sheet,
+                page,
                 &format!("the Hooks of {}", plan.stack.name()),
                 self.context.view,
             );
@@ -242,7 +236,7 @@ impl Preview<'_> {
                 let target = hook.target.as_ref().map(|it| self.qualified(&plan.stack, it));
                 let target = target.unwrap_or_else(|| "the stack".to_owned());
                 let what = format!("{} on {target} {effect}", hook.type_name);
-                sheet.row([(tone, hook.failure_mode.clone()), (Tone::Plain, what)]);
+                page.row([(tone, hook.failure_mode.clone()), (Tone::Plain, what)]);
             }
         }
     }

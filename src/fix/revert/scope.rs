@@ -4,30 +4,30 @@ use super::{Item, Preview};
 use crate::fix::Context;
 use crate::model::inquiry::{ChangeSet, Effect, PropertyChange, ResourceChange};
 use crate::model::{Acceptance, Finding, Resource, Stack, Verdict};
-use crate::sheet::{Sheet, Tone};
+use crate::page::{Page, Tone};
 
 impl Preview<'_> {
-    pub(super) fn accepted(&self, sheet: &mut Sheet, items: &[Item]) {
+    pub(super) fn accepted(&self, page: &mut Page, items: &[Item]) {
         for item in items {
             let findings = item.resource.into_iter().flat_map(Resource::findings);
             for finding in findings.filter(|finding| undoes(item.change, finding)) {
                 if let Some(Acceptance { reason, .. }) = &finding.accepted {
                     let (name, headline) = (self.label(item), &finding.headline);
-                    sheet.warning(format!("{name}: {headline} (accepted: {reason})"));
+                    page.warning(format!("{name}: {headline} (accepted: {reason})"));
                 }
             }
         }
     }
 
     /// What AWS says that it leaves alone.
-    pub(super) fn ignored(&self, sheet: &mut Sheet, items: &[Item]) {
+    pub(super) fn ignored(&self, page: &mut Page, items: &[Item]) {
         for item in items {
             for (path, reason) in &item.change.ignored {
-                left(sheet, self.label(item), path, &why_ignored(reason));
+                left(page, self.label(item), path, &why_ignored(reason));
             }
             for property in item.change.properties.iter().filter(|it| it.record_only) {
                 left(
-                    sheet,
+                    page,
                     self.label(item),
                     &property.path,
                     "only CloudFormation's record changes",
@@ -37,7 +37,7 @@ impl Preview<'_> {
     }
 
     /// Known drift of which the change set says nothing.
-    pub(super) fn unmentioned(&self, sheet: &mut Sheet, change_set: &ChangeSet) {
+    pub(super) fn unmentioned(&self, page: &mut Page, change_set: &ChangeSet) {
         for stack in self.family(change_set) {
             let plan = change_set.plans.iter().find(|plan| plan.stack == stack.id);
             let changes = plan.map_or(&[][..], |plan| &plan.changes);
@@ -49,25 +49,24 @@ impl Preview<'_> {
                 };
                 for finding in resource.findings().iter().filter(is_left) {
                     let name = self.qualified(&stack.id, &resource.logical_id);
-                    left(sheet, name, &finding.headline, "not in the change set");
+                    left(page, name, &finding.headline, "not in the change set");
                 }
             }
         }
     }
 
-    pub(super) fn nested(&self, sheet: &mut Sheet, change_set: &ChangeSet) {
+    pub(super) fn nested(&self, page: &mut Page, change_set: &ChangeSet) {
         for stack in self.family(change_set).filter(|stack| stack.parent().is_some()) {
             if change_set.plans.iter().any(|plan| plan.stack == stack.id) {
-                sheet.note(format!("{} is included above.", stack.name));
+                page.note(format!("{} is included above.", stack.name));
             } else if stack.tally.drifted() > 0 {
-                sheet
-                    .warning(format!("{} has drifted, but no change is shown for it.", stack.name));
+                page.warning(format!("{} has drifted, but no change is shown for it.", stack.name));
             } else {
-                sheet.note(format!("No change is shown for {}.", stack.name));
+                page.note(format!("No change is shown for {}.", stack.name));
             }
         }
         for (logical_id, failure) in change_set.plans.iter().flat_map(|plan| &plan.unread) {
-            sheet.danger(format!("What it would do in {logical_id} is not known. {failure}"));
+            page.danger(format!("What it would do in {logical_id} is not known. {failure}"));
         }
     }
 
@@ -83,8 +82,8 @@ impl Preview<'_> {
     }
 }
 
-fn left(sheet: &mut Sheet, resource: String, what: &str, why: &str) {
-    sheet.row([(Tone::Plain, resource), (Tone::Dim, format!("{what}: {why}"))]);
+fn left(page: &mut Page, resource: String, what: &str, why: &str) {
+    page.row([(Tone::Plain, resource), (Tone::Dim, format!("{what}: {why}"))]);
 }
 
 fn why_ignored(reason: &str) -> String {

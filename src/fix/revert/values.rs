@@ -3,14 +3,14 @@
 use crate::fix::deviation::{bare, leaves, reported};
 use crate::model::inquiry::PropertyChange;
 use crate::model::{Finding, Resource, Verdict};
-use crate::sheet::{Sheet, Tone};
+use crate::page::{Page, Tone};
 use crate::triage::mask;
 
 /// Longer values, taken together, each get a line of their own.
 const SIDE_BY_SIDE: usize = 48;
 
 pub(super) fn show(
-    sheet: &mut Sheet,
+    page: &mut Page,
     change: &PropertyChange,
     resource: Option<&Resource>,
     reveal: bool,
@@ -37,9 +37,9 @@ pub(super) fn show(
         } else {
             "AWS shows no values"
         };
-        sheet.spans([path, (Tone::Dim, remark.to_owned()), cause]);
+        page.spans([path, (Tone::Dim, remark.to_owned()), cause]);
     } else if before.len() + after.len() <= SIDE_BY_SIDE {
-        sheet.spans([
+        page.spans([
             path,
             (Tone::Danger, before),
             (Tone::Dim, " → ".to_owned()),
@@ -47,12 +47,12 @@ pub(super) fn show(
             cause,
         ]);
     } else {
-        sheet.spans([path, cause]).indented(|sheet| {
+        page.spans([path, cause]).indented(|page| {
             if change.before.is_some() {
-                sheet.item(Tone::Danger, "-", before);
+                page.item(Tone::Danger, "-", before);
             }
             if change.after.is_some() {
-                sheet.item(Tone::Good, "+", after);
+                page.item(Tone::Good, "+", after);
             }
         });
     }

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::*;
 use crate::fix::fixture::{access, drifted, judged};
 use crate::model::{Acceptance, Estate, Stack, StackId};
-use crate::sheet::Sheet;
+use crate::page::Page;
 
 const GROUP: (&str, &str) = ("AWS::EC2::SecurityGroup", "sg-0a1b2c3d4e5f67890");
 const QUEUE: (&str, &str) =
@@ -306,7 +306,7 @@ fn a_command_never_falls_back_on_another_accounts_credentials() {
     let access = Access::to(&member, &Estate::default());
     let undo = Undo::of(&resource(QUEUE, "DelaySeconds", json!(5), json!(50)), &access, false);
     assert!(undo.steps[0].command.ends_with("--profile 444455556666 --region eu-west-1"));
-    let mut sheet = Sheet::new("");
-    access.explain(&mut sheet);
-    assert!(sheet.to_text(200).contains("role_arn arn:aws:iam::444455556666:role/ROLE"));
+    let mut page = Page::new("");
+    access.explain(&mut page);
+    assert!(page.to_text(200).contains("role_arn arn:aws:iam::444455556666:role/ROLE"));
 }

@@ -14,7 +14,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use super::{Context, prose, service};
 use crate::model::inquiry::{Trail, TrailSearch};
 use crate::model::{Finding, Resource, Scope, Stack, Verdict};
-use crate::sheet::{Action, Sheet, Tone};
+use crate::page::{Action, Page, Tone};
 use crate::text;
 use call::{Call, Channel};
 use evidence::Evidence;
@@ -77,61 +77,55 @@ impl<'a> Ranking<'a> {
     }
 }
 
-pub fn sheet(context: &Context, resource: &Resource, trail: &Trail) -> Sheet {
+pub fn page(context: &Context, resource: &Resource, trail: &Trail) -> Page {
     let (stack, now) = (context.stack, context.view.now);
-    let mut sheet = Sheet::new(format!("Who changed {}?", resource.logical_id));
-    prose::introduce(&mut sheet, context, resource);
+    let mut page = Page::new(format!("Who changed {}?", resource.logical_id));
+    prose::introduce(&mut page, context, resource);
     let deployed_at = resource.updated_at.or(stack.summary.as_ref().and_then(|it| it.deployed_at));
     if let Some(deployed_at) = deployed_at {
-        sheet.field("Deployed", Tone::Plain, prose::moment(deployed_at, now));
+        page.field("Deployed", Tone::Plain, prose::moment(deployed_at, now));
     }
     let Some(search) = search(stack, resource) else {
-        sheet.gap().unknown("It has no physical id, so no call can name it.");
-        return sheet;
+        page.gap().unknown("It has no physical id, so no call can name it.");
+        return page;
     };
 
     let ranking = Ranking::of(trail, resource, deployed_at);
-    let page = Page { scope: &search.scope, now };
-    page.candidates(&mut sheet, "Candidates since its last deployment", &ranking.since_deployment);
-    page.candidates(&mut sheet, "Candidates from before it", &ranking.before_deployment);
+    let writer = CallWriter { scope: &search.scope, now };
+    writer.candidates(&mut page, "Candidates since its last deployment", &ranking.since_deployment);
+    writer.candidates(&mut page, "Candidates from before it", &ranking.before_deployment);
     if !ranking.cloudformation.is_empty() {
-        page.table(sheet.heading("CloudFormation's own calls"), &ranking.cloudformation);
+        writer.table(page.heading("CloudFormation's own calls"), &ranking.cloudformation);
     }
 
-    sheet.gap();
+    page.gap();
     let found = ranking.since_deployment.len() + ranking.before_deployment.len();
-    explain_search(&mut sheet, context, trail, &search.scope, found);
+    explain_search(&mut page, context, trail, &search.scope, found);
     let name = search.names.first().map_or("", String::as_str);
     let url =
         search.scope.console_url("cloudtrailv2", &format!("/events?ResourceName={}", encode(name)));
-    sheet.choice("Search CloudTrail in the console", Action::Open(url));
-    sheet
+    page.choice("Search CloudTrail in the console", Action::Open(url));
+    page
 }
 
 /// Says what was and was not searched, so that an empty list is never taken for innocence.
-fn explain_search(
-    sheet: &mut Sheet,
-    context: &Context,
-    trail: &Trail,
-    scope: &Scope,
-    found: usize,
-) {
+fn explain_search(page: &mut Page, context: &Context, trail: &Trail, scope: &Scope, found: usize) {
     let place = format!("account {}, {}", scope.account, scope.region);
     if context.view.offline {
-        sheet.unknown("A saved report holds no CloudTrail events.");
+        page.unknown("A saved report holds no CloudTrail events.");
     } else if let Some(failure) = &trail.failure {
         let extent = if trail.events.is_empty() { "could not be" } else { "was only partly" };
-        sheet.unknown(format!("CloudTrail in {place} {extent} searched. {failure}"));
+        page.unknown(format!("CloudTrail in {place} {extent} searched. {failure}"));
     } else if !trail.finished {
-        sheet.loading(format!("Searching CloudTrail in {place}, at two calls a second"));
+        page.loading(format!("Searching CloudTrail in {place}, at two calls a second"));
     } else if found == 0 {
         let reasons = "It keeps 90 days and runs some minutes behind, and a call that names the \
                        resource in another way is missed.";
         let finding = format!("CloudTrail in {place} shows no change made outside CloudFormation.");
-        sheet.unknown(format!("{finding} {reasons}"));
+        page.unknown(format!("{finding} {reasons}"));
     } else {
         let extent = format!("CloudTrail in {place}, 90 days, without reads and failed calls.");
-        sheet.text(
+        page.text(
             Tone::Dim,
             format!("Candidates, not proof. {extent} It runs some minutes behind."),
         );
@@ -140,34 +134,34 @@ fn explain_search(
         let cut_at = prose::moment(cut_at, context.view.now);
         let warning =
             format!("There were too many events to read: one search stopped at {cut_at}.");
-        sheet.warning(warning);
+        page.warning(warning);
     }
 }
 
-struct Page<'a> {
+struct CallWriter<'a> {
     scope: &'a Scope,
     now: Timestamp,
 }
 
-impl Page<'_> {
-    fn candidates(&self, sheet: &mut Sheet, heading: &str, candidates: &[Candidate]) {
+impl CallWriter<'_> {
+    fn candidates(&self, page: &mut Page, heading: &str, candidates: &[Candidate]) {
         if candidates.is_empty() {
             return;
         }
-        sheet.heading(heading);
+        page.heading(heading);
         let telling =
             candidates.iter().take(LISTED).take_while(|it| !it.explains.is_empty()).count();
         let (telling, others) = candidates.split_at(telling);
-        telling.iter().for_each(|candidate| self.card(sheet.gap(), candidate));
+        telling.iter().for_each(|candidate| self.card(page.gap(), candidate));
         if !telling.is_empty() && !others.is_empty() {
-            sheet.gap().text(Tone::Dim, "Other changes to it:");
+            page.gap().text(Tone::Dim, "Other changes to it:");
         }
-        self.table(sheet, others);
+        self.table(page, others);
     }
 
-    fn card(&self, sheet: &mut Sheet, Candidate { call, explains, .. }: &Candidate) {
+    fn card(&self, page: &mut Page, Candidate { call, explains, .. }: &Candidate) {
         let is_strong = explains.first().is_some_and(|(evidence, _)| *evidence == Evidence::Values);
-        sheet.marked(
+        page.marked(
             if is_strong { (Tone::Danger, "●") } else { (Tone::Warning, "○") },
             [
                 (Tone::Strong, &*call.principal),
@@ -175,34 +169,34 @@ impl Page<'_> {
                 (Tone::Strong, &*call.name),
             ],
         );
-        sheet.indented(|sheet| {
-            sheet.field("When", Tone::Plain, prose::moment(call.at, self.now));
-            sheet.field("From", Tone::Plain, origin(call));
+        page.indented(|page| {
+            page.field("When", Tone::Plain, prose::moment(call.at, self.now));
+            page.field("From", Tone::Plain, origin(call));
             for (evidence, finding) in explains {
                 let label = if *evidence == Evidence::Values { "Explains" } else { "Touches" };
-                sheet.field(label, Tone::Plain, &finding.headline);
+                page.field(label, Tone::Plain, &finding.headline);
             }
             if is_strong {
-                let page = format!("/events/{}", encode(&call.id));
-                let url = self.scope.console_url("cloudtrailv2", &page);
-                sheet.choice("Open this event in the console", Action::Open(url));
+                let path = format!("/events/{}", encode(&call.id));
+                let url = self.scope.console_url("cloudtrailv2", &path);
+                page.choice("Open this event in the console", Action::Open(url));
             }
         });
     }
 
-    fn table(&self, sheet: &mut Sheet, candidates: &[Candidate]) {
+    fn table(&self, page: &mut Page, candidates: &[Candidate]) {
         for Candidate { call, is_late, .. } in candidates.iter().take(LISTED) {
             let origin = (call.channel != Channel::CloudFormation).then(|| origin(call));
             let late = is_late.then(|| "after the last check".to_owned());
             let parts =
                 [call.name.clone(), call.principal.clone()].into_iter().chain(origin).chain(late);
-            sheet.row([
+            page.row([
                 (Tone::Dim, call.at.strftime("%Y-%m-%d %H:%M UTC").to_string()),
                 (Tone::Plain, { parts }.join(" · ")),
             ]);
         }
         if let Some(more @ 1..) = candidates.len().checked_sub(LISTED) {
-            sheet.text(Tone::Dim, format!("and {}", text::count(more, "more call")));
+            page.text(Tone::Dim, format!("and {}", text::count(more, "more call")));
         }
     }
 }

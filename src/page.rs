@@ -35,7 +35,7 @@ pub type Span = (Tone, String);
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Line {
     pub spans: Vec<Span>,
-    /// The position in [`Sheet::actions`] of the choice that this line is part of.
+    /// The position in [`Page::actions`] of the choice that this line is part of.
     pub choice: Option<usize>,
 }
 
@@ -46,7 +46,7 @@ impl Line {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Sheet {
+pub struct Page {
     pub title: String,
     blocks: Vec<Block>,
     depth: usize,
@@ -68,7 +68,7 @@ enum Content {
     Choice { label: String, command: Option<String>, action: Action },
 }
 
-impl Sheet {
+impl Page {
     pub fn new(title: impl Into<String>) -> Self {
         Self { title: crate::text::visible(&title.into()).into_owned(), ..Self::default() }
     }
@@ -216,7 +216,7 @@ impl Sheet {
         layout::lay_out(&self.blocks, width, Medium::Screen)
     }
 
-    /// The sheet for a pipe or a scrollback, where commands and links stay on one line so that they
+    /// The page for a pipe or a scrollback, where commands and links stay on one line so that they
     /// can be pasted, and choices that need a dashboard are left out.
     pub fn to_text(&self, width: usize) -> String {
         let lines = layout::lay_out(&self.blocks, width, Medium::Text);
@@ -242,10 +242,9 @@ mod tests {
     const ARN: &str =
         "arn:aws:cloudformation:eu-west-1:111122223333:changeSet/revert/0f1e2d3c-4b5a";
 
-    fn sample() -> Sheet {
-        let mut sheet = Sheet::new("Title");
-        sheet
-            .field("Stack", Tone::Plain, "payments")
+    fn sample() -> Page {
+        let mut page = Page::new("Title");
+        page.field("Stack", Tone::Plain, "payments")
             .field("Change set", Tone::Plain, ARN)
             .heading("Replaced")
             .item(
@@ -254,12 +253,12 @@ mod tests {
                 "日本語のテキスト is replaced, and what it holds goes with it.",
             )
             .row([(Tone::Dim, ARN), (Tone::Plain, "two"), (Tone::Plain, "three")])
-            .indented(|sheet| {
-                sheet.command("Run it", format!("aws execute {ARN}")).code("a:\n  b: \u{1b}[2J");
+            .indented(|page| {
+                page.command("Run it", format!("aws execute {ARN}")).code("a:\n  b: \u{1b}[2J");
             })
             .choice("Watch", Action::Watch)
             .choice("Console", Action::Open(format!("https://example.com/{ARN}")));
-        sheet
+        page
     }
 
     #[test]
@@ -286,10 +285,10 @@ mod tests {
 
     #[test]
     fn lines_point_at_their_actions() {
-        let sheet = sample();
-        let chosen: Vec<_> = sheet.lines(40).iter().filter_map(|it| it.choice).dedup().collect();
+        let page = sample();
+        let chosen: Vec<_> = page.lines(40).iter().filter_map(|it| it.choice).dedup().collect();
         assert_eq!(chosen, [0, 1, 2]);
-        assert_eq!(sheet.actions()[1], &Action::Watch);
+        assert_eq!(page.actions()[1], &Action::Watch);
     }
 
     #[test]

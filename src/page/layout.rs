@@ -1,4 +1,4 @@
-//! Breaks a sheet's blocks into lines.
+//! Breaks a page's blocks into lines.
 
 use std::ops::Range;
 
@@ -17,23 +17,23 @@ pub(super) enum Medium {
 }
 
 pub(super) fn lay_out(blocks: &[Block], width: usize, medium: Medium) -> Vec<Line> {
-    let mut page = Page { lines: Vec::new(), width, medium, choices: 0 };
+    let mut writer = LineWriter { lines: Vec::new(), width, medium, choices: 0 };
     for block in blocks {
-        page.add(block.depth * INDENT, &block.content);
+        writer.add(block.depth * INDENT, &block.content);
     }
-    page.lines.dedup_by(|line, previous| line.spans.is_empty() && previous.spans.is_empty());
-    page.lines.pop_if(|line| line.spans.is_empty());
-    page.lines
+    writer.lines.dedup_by(|line, previous| line.spans.is_empty() && previous.spans.is_empty());
+    writer.lines.pop_if(|line| line.spans.is_empty());
+    writer.lines
 }
 
-struct Page {
+struct LineWriter {
     lines: Vec<Line>,
     width: usize,
     medium: Medium,
     choices: usize,
 }
 
-impl Page {
+impl LineWriter {
     fn add(&mut self, margin: usize, content: &Content) {
         match content {
             Content::Gap => self.lines.push(Line::default()),
