@@ -218,7 +218,9 @@ impl Writer<'_> {
         let resource_type = &self.context.resource.resource_type;
         let mut impact = match severity {
             _ if verdict == Verdict::Equivalent => impact::of_equivalence(evidence, secret),
-            Some(severity) => Impact { severity, headline: impact::plainly(evidence, secret) },
+            Some(severity) => {
+                Impact { severity, headline: impact::plain_headline(evidence, secret) }
+            }
             None => impact::of_change(resource_type, evidence, secret),
         };
         impact.headline = self.secrets.mask_text(&impact.headline);

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Impact;
-use super::wording::brief;
+use super::wording::shortened;
 use crate::model::Severity;
 use crate::triage::evidence::{Sides, bare};
 
@@ -21,26 +21,31 @@ const PEERS: [&str; 7] = [
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Direction {
+pub(super) enum TrafficDirection {
     Ingress,
     Egress,
 }
 
 /// As much of a rule as is known: without documents that may be one property.
 #[derive(PartialEq)]
-struct Traffic {
+struct FirewallRule {
     ports: Option<String>,
     peer: Option<String>,
 }
 
 /// `exposed` is the severity of an opening to the internet. `None` if the traffic is as it was.
-pub(super) fn compare(direction: Direction, exposed: Severity, sides: Sides<'_>) -> Option<Impact> {
-    let [before, after] = [sides.expected, sides.actual].map(|side| side.and_then(Traffic::of));
+pub(super) fn compare(
+    direction: TrafficDirection,
+    exposed: Severity,
+    sides: Sides<'_>,
+) -> Option<Impact> {
+    let [before, after] =
+        [sides.expected, sides.actual].map(|side| side.and_then(FirewallRule::of));
     let (noun, preposition, opened) = match direction {
-        Direction::Ingress => ("ingress", "from", Severity::High),
-        Direction::Egress => ("egress", "to", Severity::Medium),
+        TrafficDirection::Ingress => ("ingress", "from", Severity::High),
+        TrafficDirection::Egress => ("egress", "to", Severity::Medium),
     };
-    let say = |traffic: &Traffic| match (&traffic.ports, &traffic.peer) {
+    let say = |traffic: &FirewallRule| match (&traffic.ports, &traffic.peer) {
         (Some(ports), Some(peer)) => format!("{ports} {preposition} {peer}"),
         (None, Some(peer)) => format!("{preposition} {peer}"),
         (ports, None) => ports.clone().unwrap_or_default(),
@@ -60,13 +65,13 @@ pub(super) fn compare(direction: Direction, exposed: Severity, sides: Sides<'_>)
     Some(Impact { severity, headline })
 }
 
-fn had_peer(traffic: Option<&Traffic>) -> bool {
+fn had_peer(traffic: Option<&FirewallRule>) -> bool {
     traffic.is_some_and(|traffic| traffic.peer.is_some())
 }
 
-impl Traffic {
+impl FirewallRule {
     fn of(rule: &Value) -> Option<Self> {
-        let field = |key: &str| brief(&bare(rule.get(key)?));
+        let field = |key: &str| shortened(&bare(rule.get(key)?));
         let range = match (field("FromPort"), field("ToPort")) {
             (Some(from), Some(to)) if from != to => Some(format!("{from}-{to}")),
             (from, to) => from.or(to).filter(|port| port != "-1"),

@@ -15,7 +15,7 @@ use super::evidence::{Evidence, PAIR_VALUES, Sides, bare, pair_name};
 use super::table::{Pattern, Site, Table};
 use crate::diff::pair;
 use crate::model::Severity;
-use firewall::Direction;
+use firewall::TrafficDirection;
 use wording::Wording;
 
 static CHANGES: LazyLock<Table<ChangeRule>> =
@@ -37,7 +37,7 @@ struct DeletionRule {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ChangeRule {
-    change: Change,
+    change: ChangeCondition,
     /// What the change means. The plain account of it follows in brackets.
     headline: Option<String>,
     severity: Severity,
@@ -46,41 +46,41 @@ struct ChangeRule {
 /// The kind of change a rule is about. `assets/rules/severity.toml` describes each.
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
-enum Change {
+enum ChangeCondition {
     Any,
     Off,
     On,
     Lowered,
     Becomes(Pattern),
-    Firewall(Direction),
+    Firewall(TrafficDirection),
 }
 
 pub(super) fn of_deletion(resource_type: &str) -> Impact {
     let rule = DELETIONS.at(&Site::root(resource_type)).first().copied();
     Impact {
         severity: rule.map_or(Severity::High, |rule| rule.severity),
-        headline: format!("{} deleted", wording::noun(resource_type)),
+        headline: format!("{} deleted", wording::type_noun(resource_type)),
     }
 }
 
 pub(super) fn of_equivalence(evidence: &Evidence<'_>, secret: bool) -> Impact {
-    let headline = Wording { secret }.likeness(&keys_of(evidence), evidence.sides());
+    let headline = Wording { secret }.equivalence(&keys_of(evidence), evidence.sides());
     Impact { severity: Severity::Low, headline }
 }
 
 /// What changed, with no word on what it means.
-pub(super) fn plainly(evidence: &Evidence<'_>, secret: bool) -> String {
+pub(super) fn plain_headline(evidence: &Evidence<'_>, secret: bool) -> String {
     Wording { secret }.change(&keys_of(evidence), evidence.sides())
 }
 
 pub(super) fn of_change(resource_type: &str, evidence: &Evidence<'_>, secret: bool) -> Impact {
     let site = Site { resource_type, keys: keys_of(evidence) };
     let wording = Wording { secret };
-    within_larger_whole(&site, evidence, wording)
-        .or_else(|| weigh(&site, evidence.sides(), wording))
+    rate_enclosing(&site, evidence, wording)
+        .or_else(|| rate_by_rules(&site, evidence.sides(), wording))
         .unwrap_or_else(|| Impact {
             severity: Severity::Medium,
-            headline: plainly(evidence, secret),
+            headline: plain_headline(evidence, secret),
         })
 }
 
@@ -94,11 +94,7 @@ fn keys_of<'a>(evidence: &'a Evidence<'_>) -> Vec<&'a str> {
 }
 
 /// A part of a policy statement or a firewall rule means something only with the rest of it.
-fn within_larger_whole(
-    site: &Site<'_>,
-    evidence: &Evidence<'_>,
-    wording: Wording,
-) -> Option<Impact> {
+fn rate_enclosing(site: &Site<'_>, evidence: &Evidence<'_>, wording: Wording) -> Option<Impact> {
     let mut outer = Site::root(site.resource_type);
     for (depth, key) in site.keys.iter().enumerate() {
         if is_policy(&outer) {
@@ -107,7 +103,7 @@ fn within_larger_whole(
                 Some((expected, actual)) => policy::compare(Sides::both(&expected, &actual), whole),
                 None if site.keys.len() == depth + 1 => policy::compare(evidence.sides(), whole),
                 None => Some(Impact {
-                    severity: policy::guess(&site.keys, evidence.sides()),
+                    severity: policy::rate_fragment(&site.keys, evidence.sides()),
                     headline: format!("policy {}", wording.change(&site.keys, evidence.sides())),
                 }),
             };
@@ -129,22 +125,22 @@ fn within_larger_whole(
     None
 }
 
-fn firewall_at(site: &Site<'_>) -> Option<(Direction, Severity)> {
+fn firewall_at(site: &Site<'_>) -> Option<(TrafficDirection, Severity)> {
     CHANGES.at(site).into_iter().find_map(|rule| match rule.change {
-        Change::Firewall(direction) => Some((direction, rule.severity)),
+        ChangeCondition::Firewall(direction) => Some((direction, rule.severity)),
         _ => None,
     })
 }
 
 /// The first rule that fits, or else the worst that is found inside. `None` where no rule speaks.
-fn weigh(site: &Site<'_>, sides: Sides<'_>, wording: Wording) -> Option<Impact> {
+fn rate_by_rules(site: &Site<'_>, sides: Sides<'_>, wording: Wording) -> Option<Impact> {
     if is_policy(site) {
         return policy::compare(sides, Sides::ABSENT);
     }
     if let Some((direction, severity)) = firewall_at(site).filter(|_| !is_list(sides)) {
         return firewall::compare(direction, severity, sides);
     }
-    if let Some(rule) = CHANGES.at(site).into_iter().find(|rule| rule.change.fits(sides)) {
+    if let Some(rule) = CHANGES.at(site).into_iter().find(|rule| rule.change.matches(sides)) {
         let plain = wording.change(&site.keys, sides);
         let headline = match &rule.headline {
             Some(meaning) => format!("{meaning} ({plain})"),
@@ -153,8 +149,8 @@ fn weigh(site: &Site<'_>, sides: Sides<'_>, wording: Wording) -> Option<Impact> 
         return Some(Impact { severity: rule.severity, headline });
     }
     let parts = parts(site, sides).into_iter().filter(|(_, it)| it.expected != it.actual);
-    let weighed = parts.map(|(site, sides)| weigh(&site, sides, wording));
-    weighed.min_by_key(|it| it.as_ref().map_or(Severity::Medium, |it| it.severity))?
+    let rated = parts.map(|(site, sides)| rate_by_rules(&site, sides, wording));
+    rated.min_by_key(|it| it.as_ref().map_or(Severity::Medium, |it| it.severity))?
 }
 
 fn is_list(sides: Sides<'_>) -> bool {
@@ -189,8 +185,8 @@ fn elements(value: Option<&Value>) -> &[Value] {
     }
 }
 
-impl Change {
-    fn fits(&self, Sides { expected, actual }: Sides<'_>) -> bool {
+impl ChangeCondition {
+    fn matches(&self, Sides { expected, actual }: Sides<'_>) -> bool {
         let number = |side: Option<&Value>| bare(side?).parse::<f64>().ok();
         match self {
             Self::Any => true,

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::wording::brief;
+use super::wording::shortened;
 use super::{Impact, elements};
 use crate::diff::embedded;
 use crate::model::Severity;
@@ -14,7 +14,7 @@ use crate::triage::evidence::{Sides, bare};
 use crate::triage::wildcard;
 
 /// IAM's own size limits keep a policy far below this; the comparison is quadratic.
-const LARGEST: usize = 64 * 1024;
+const MAX_POLICY_BYTES: usize = 64 * 1024;
 
 /// Parts of a statement that are compared as they stand.
 const QUALIFIERS: [&str; 4] = ["Condition", "NotAction", "NotResource", "NotPrincipal"];
@@ -22,44 +22,44 @@ const QUALIFIERS: [&str; 4] = ["Condition", "NotAction", "NotResource", "NotPrin
 /// Takes policies, lists of statements or statements, and the `whole` policies that they are part
 /// of, as far as those are known. `None` if they grant the same.
 pub(super) fn compare(sides: Sides<'_>, whole: Sides<'_>) -> Option<Impact> {
-    if sides.values().chain(whole.values()).any(|policy| bare(policy).len() > LARGEST) {
+    if sides.values().chain(whole.values()).any(|policy| bare(policy).len() > MAX_POLICY_BYTES) {
         return Some(Impact { severity: Severity::High, headline: "policy changed".to_owned() });
     }
     let [before, after] = [sides.expected, sides.actual].map(statements);
     let all_before = [before.clone(), statements(whole.expected)].concat();
     let all_after = [after.clone(), statements(whole.actual)].concat();
-    let say = |verb, severity, it: Statement| Impact {
+    let say = |verb, severity, it: PolicyStatement| Impact {
         severity,
         headline: format!("policy {verb} {}", it.describe()),
     };
-    let allowed = beyond(&after, &all_before, "Allow").map(|it| {
-        let is_grave = it.is_sweeping() || it.admits_newcomer(&all_before);
-        say("now allows", if is_grave { Severity::Critical } else { Severity::High }, it)
+    let allowed = not_covered_by(&after, &all_before, "Allow").map(|it| {
+        let is_critical = it.is_broad() || it.adds_principal(&all_before);
+        say("now allows", if is_critical { Severity::Critical } else { Severity::High }, it)
     });
-    let undenied = beyond(&before, &all_after, "Deny").map(|it| {
-        let severity = if it.is_sweeping() { Severity::Critical } else { Severity::High };
+    let undenied = not_covered_by(&before, &all_after, "Deny").map(|it| {
+        let severity = if it.is_broad() { Severity::Critical } else { Severity::High };
         say("no longer denies", severity, it)
     });
-    let denied =
-        beyond(&after, &all_before, "Deny").map(|it| say("now denies", Severity::Medium, it));
-    let withdrawn = beyond(&before, &all_after, "Allow")
+    let denied = not_covered_by(&after, &all_before, "Deny")
+        .map(|it| say("now denies", Severity::Medium, it));
+    let withdrawn = not_covered_by(&before, &all_after, "Allow")
         .map(|it| say("no longer allows", Severity::Medium, it));
     allowed.chain(undenied).chain(denied).chain(withdrawn).min_by_key(|impact| impact.severity)
 }
 
 /// For a part of a statement whose effect is not known, so that any change may widen access.
-pub(super) fn guess(keys: &[&str], sides: Sides<'_>) -> Severity {
+pub(super) fn rate_fragment(keys: &[&str], sides: Sides<'_>) -> Severity {
     let is_in = |part| keys.contains(&part);
-    match words(sides.actual) {
+    match strings(sides.actual) {
         _ if is_in("Sid") => Severity::Low,
         now if now.iter().any(|word| word == "*") => Severity::Critical,
-        now if is_in("Action") && now.iter().any(|it| is_powerful(it)) => Severity::Critical,
+        now if is_in("Action") && now.iter().any(|it| is_broad_action(it)) => Severity::Critical,
         _ => Severity::High,
     }
 }
 
 #[derive(Clone)]
-struct Statement {
+struct PolicyStatement {
     effect: String,
     actions: Vec<String>,
     resources: Vec<String>,
@@ -67,22 +67,22 @@ struct Statement {
     qualifiers: [Option<Value>; 4],
 }
 
-fn statements(policy: Option<&Value>) -> Vec<Statement> {
+fn statements(policy: Option<&Value>) -> Vec<PolicyStatement> {
     let opened = policy.and_then(Value::as_str).and_then(embedded);
     let policy = opened.as_ref().or(policy);
     let list = elements(policy.and_then(|policy| policy.get("Statement")).or(policy));
-    list.iter().filter_map(Statement::of).collect()
+    list.iter().filter_map(PolicyStatement::of).collect()
 }
 
 /// What the statements of this effect in `these` say that none in `those` does.
-fn beyond<'a>(
-    these: &'a [Statement],
-    those: &'a [Statement],
+fn not_covered_by<'a>(
+    these: &'a [PolicyStatement],
+    those: &'a [PolicyStatement],
     effect: &'a str,
-) -> impl Iterator<Item = Statement> + 'a {
+) -> impl Iterator<Item = PolicyStatement> + 'a {
     these.iter().filter(move |it| it.effect == effect).filter_map(move |statement| {
         let peers = those.iter().filter(|it| it.is_no_stricter_than(statement)).collect_vec();
-        let reaching = peers.iter().filter(|peer| peer.reaches_as_far_as(statement));
+        let reaching = peers.iter().filter(|peer| peer.covers_targets_of(statement));
         let granted = reaching.flat_map(|peer| lowercase(&peer.actions)).collect_vec();
         let is_granted = matcher(&granted);
         let mut rest = statement.clone();
@@ -97,15 +97,15 @@ fn beyond<'a>(
     })
 }
 
-fn keep_new(words: &mut Vec<String>, known: &[String]) {
-    if !cover(known, words) {
+fn keep_new(strings: &mut Vec<String>, known: &[String]) {
+    if !cover(known, strings) {
         let is_known = matcher(known);
-        words.retain(|word| !is_known(word));
+        strings.retain(|word| !is_known(word));
     }
 }
 
-fn cover(patterns: &[String], words: &[String]) -> bool {
-    words.iter().map(String::as_str).all(matcher(patterns))
+fn cover(patterns: &[String], strings: &[String]) -> bool {
+    strings.iter().map(String::as_str).all(matcher(patterns))
 }
 
 /// Whether a word fits any of the patterns. Most are plain, and a policy may have hundreds.
@@ -119,12 +119,12 @@ fn lowercase(actions: &[String]) -> Vec<String> {
     actions.iter().map(|action| action.to_ascii_lowercase()).collect()
 }
 
-impl Statement {
+impl PolicyStatement {
     fn of(statement: &Value) -> Option<Self> {
         // "All but these" starts from everything.
         let part = |key: &str| match statement.get(format!("Not{key}")) {
             Some(_) => vec!["*".to_owned()],
-            None => words(statement.get(key)),
+            None => strings(statement.get(key)),
         };
         Some(Self {
             effect: statement.get("Effect")?.as_str()?.to_owned(),
@@ -140,15 +140,16 @@ impl Statement {
         self.effect == other.effect && qualifiers.all(|(own, other)| own.is_none() || own == other)
     }
 
-    fn reaches_as_far_as(&self, other: &Self) -> bool {
+    fn covers_targets_of(&self, other: &Self) -> bool {
         cover(&self.resources, &other.resources) && cover(&self.principals, &other.principals)
     }
 
-    fn is_sweeping(&self) -> bool {
-        self.actions.iter().any(|it| is_powerful(it)) || self.principals.iter().any(|it| it == "*")
+    fn is_broad(&self) -> bool {
+        self.actions.iter().any(|it| is_broad_action(it))
+            || self.principals.iter().any(|it| it == "*")
     }
 
-    fn admits_newcomer(&self, before: &[Self]) -> bool {
+    fn adds_principal(&self, before: &[Self]) -> bool {
         let allowed = before.iter().filter(|it| it.effect == "Allow");
         let known = allowed.flat_map(|it| it.principals.clone()).collect_vec();
         self.principals.iter().any(|it| !it.ends_with(".amazonaws.com") && !known.contains(it))
@@ -156,14 +157,14 @@ impl Statement {
 
     fn describe(&self) -> String {
         let [condition, exceptions @ ..] = &self.qualifiers;
-        let mut text = few(&self.actions);
+        let mut text = list_briefly(&self.actions);
         if !self.resources.is_empty() {
-            text += &format!(" on {}", few(&self.resources));
+            text += &format!(" on {}", list_briefly(&self.resources));
         }
         match self.principals.as_slice() {
             [] => {}
             all if all.iter().any(|it| it == "*") => text += " for anyone",
-            some => text += &format!(" for {}", few(some)),
+            some => text += &format!(" for {}", list_briefly(some)),
         }
         if exceptions.iter().any(Option::is_some) {
             text += ", with exceptions";
@@ -176,7 +177,7 @@ impl Statement {
 }
 
 /// Everything of a service, or a way to obtain further permissions.
-fn is_powerful(action: &str) -> bool {
+fn is_broad_action(action: &str) -> bool {
     let action = action.to_ascii_lowercase();
     let only_reads = action.starts_with("iam:get") || action.starts_with("iam:list");
     action == "*"
@@ -186,18 +187,19 @@ fn is_powerful(action: &str) -> bool {
 }
 
 /// The strings of a value, a list or a map of principals.
-fn words(value: Option<&Value>) -> Vec<String> {
+fn strings(value: Option<&Value>) -> Vec<String> {
     match value {
-        Some(Value::Object(members)) => members.values().flat_map(|it| words(Some(it))).collect(),
+        Some(Value::Object(members)) => members.values().flat_map(|it| strings(Some(it))).collect(),
         value => elements(value).iter().map(bare).map(Cow::into_owned).collect(),
     }
 }
 
 /// Names the first two, the widest first, and counts the rest.
-fn few(words: &[String]) -> String {
-    let widest_first = words.iter().sorted_by_key(|word| !is_powerful(word));
-    let named = widest_first.take(2).map(|it| brief(it).unwrap_or_else(|| "…".into())).join(", ");
-    match words.len().saturating_sub(2) {
+fn list_briefly(strings: &[String]) -> String {
+    let widest_first = strings.iter().sorted_by_key(|word| !is_broad_action(word));
+    let named =
+        widest_first.take(2).map(|it| shortened(it).unwrap_or_else(|| "…".into())).join(", ");
+    match strings.len().saturating_sub(2) {
         0 => named,
         more => format!("{named} and {more} more"),
     }

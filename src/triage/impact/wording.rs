@@ -7,10 +7,10 @@ use crate::triage::evidence::{PAIR_VALUES, Sides, bare, pair_name};
 use crate::triage::mask;
 
 /// The longest value that a headline quotes. The diff has the rest.
-const LONGEST: usize = 48;
+const MAX_QUOTED_CHARS: usize = 48;
 
 /// Keys that say nothing without the one before them.
-const VAGUE: [&str; 10] =
+const GENERIC_KEYS: [&str; 10] =
     ["AWS", "Service", "Enabled", "Status", "Mode", "Value", "Type", "Name", "Key", "Id"];
 
 #[derive(Clone, Copy)]
@@ -39,7 +39,7 @@ impl Wording {
     }
 
     /// For values that mean the same, and so did not change.
-    pub fn likeness(self, keys: &[&str], sides: Sides<'_>) -> String {
+    pub fn equivalence(self, keys: &[&str], sides: Sides<'_>) -> String {
         let label = label(keys);
         match sides.values().filter_map(|value| self.quote(value)).collect_vec().as_slice() {
             [expected, actual] if expected != actual => {
@@ -51,7 +51,7 @@ impl Wording {
 
     fn name(self, label: String, value: &Value) -> String {
         let name = pair_name(value).or_else(|| value.get("PolicyName")?.as_str());
-        let Some(name) = name.and_then(brief) else {
+        let Some(name) = name.and_then(shortened) else {
             return self.quote(value).map_or(label.clone(), |value| format!("{label} {value}"));
         };
         let label = if label == "Tags" { "tag" } else { &label };
@@ -63,17 +63,19 @@ impl Wording {
 
     fn quote(self, value: &Value) -> Option<String> {
         let is_quotable = !self.secret && !value.is_object() && !value.is_array();
-        is_quotable.then(|| brief(&bare(value)))?
+        is_quotable.then(|| shortened(&bare(value)))?
     }
 }
 
 fn label(keys: &[&str]) -> String {
     match keys {
-        [.., "Tags", key] if !VAGUE.contains(key) => format!("tag {key}"),
-        [.., "Variables" | "Environment", key] if *key != "Variables" && !VAGUE.contains(key) => {
+        [.., "Tags", key] if !GENERIC_KEYS.contains(key) => format!("tag {key}"),
+        [.., "Variables" | "Environment", key]
+            if *key != "Variables" && !GENERIC_KEYS.contains(key) =>
+        {
             format!("variable {key}")
         }
-        [.., parent, key] if VAGUE.contains(key) => format!("{parent}.{key}"),
+        [.., parent, key] if GENERIC_KEYS.contains(key) => format!("{parent}.{key}"),
         [.., key] if !key.is_empty() => (*key).to_owned(),
         _ => "a property".to_owned(),
     }
@@ -85,9 +87,9 @@ fn is_reordered(expected: &Value, actual: &Value) -> bool {
 }
 
 /// A value short enough for a headline. Of a long ARN the end says the most.
-pub(super) fn brief(text: &str) -> Option<String> {
+pub(super) fn shortened(text: &str) -> Option<String> {
     let text = mask::text(text);
-    let fits = |text: &&str| text.chars().count() <= LONGEST && !text.contains('\n');
+    let fits = |text: &&str| text.chars().count() <= MAX_QUOTED_CHARS && !text.contains('\n');
     match &*text {
         "" => Some("\"\"".to_owned()),
         text if fits(&text) => Some(text.to_owned()),
@@ -96,7 +98,7 @@ pub(super) fn brief(text: &str) -> Option<String> {
 }
 
 /// The last part of a type in words: `DBInstance` is "DB instance".
-pub(super) fn noun(resource_type: &str) -> String {
+pub(super) fn type_noun(resource_type: &str) -> String {
     let name = resource_type.rsplit("::").next().filter(|name| !name.is_empty());
     let words = mask::words(name.unwrap_or("resource")).into_iter().map(|word| {
         let is_acronym = word.len() > 1 && !word.chars().any(char::is_lowercase);

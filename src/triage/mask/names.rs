@@ -7,43 +7,43 @@ use serde::Deserialize;
 
 use crate::triage::table::Pattern;
 
-pub(super) static KNOWLEDGE: LazyLock<Knowledge> = LazyLock::new(|| {
+pub(super) static SECRET_RULES: LazyLock<SecretRules> = LazyLock::new(|| {
     toml::from_str(include_str!("../../../assets/rules/secrets.toml"))
         .expect("the built-in table of secrets is valid")
 });
 
 /// `assets/rules/secrets.toml`, which describes each field.
 #[derive(Deserialize)]
-pub(super) struct Knowledge {
+pub(super) struct SecretRules {
     fragments: Vec<String>,
     words: Vec<String>,
-    innocent_words: Vec<String>,
+    harmless_words: Vec<String>,
     endings: Vec<String>,
-    innocent_fragments: Vec<String>,
-    innocent_keys: Vec<String>,
-    innocent_endings: Vec<String>,
+    harmless_fragments: Vec<String>,
+    harmless_keys: Vec<String>,
+    metadata_endings: Vec<String>,
     exceptions: Vec<String>,
     pub secret_valued_types: Vec<String>,
     pub readable: Pattern,
-    pub shape: Vec<Shape>,
+    pub shape: Vec<SecretShape>,
 }
 
 #[derive(Deserialize)]
-pub(super) struct Shape {
+pub(super) struct SecretShape {
     pub pattern: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Name {
+pub(super) enum NameKind {
     Secret,
     /// It names something about a secret, such as its length or its ARN.
-    Innocent,
+    Metadata,
     Neutral,
 }
 
-impl Name {
+impl NameKind {
     pub fn of(name: &str) -> Self {
-        let known = &*KNOWLEDGE;
+        let known = &*SECRET_RULES;
         let is_in =
             |list: &[String], word: &str| list.iter().any(|it| it.eq_ignore_ascii_case(word));
         let words = words(name);
@@ -51,23 +51,23 @@ impl Name {
         if known.exceptions.iter().any(|exception| joined.ends_with(exception)) {
             return Self::Secret;
         }
-        if words.last().is_some_and(|last| is_in(&known.innocent_endings, last)) {
-            return Self::Innocent;
+        if words.last().is_some_and(|last| is_in(&known.metadata_endings, last)) {
+            return Self::Metadata;
         }
-        for innocent in &known.innocent_fragments {
-            if joined.contains(innocent) {
-                joined = joined.replace(innocent, " ");
+        for harmless in &known.harmless_fragments {
+            if joined.contains(harmless) {
+                joined = joined.replace(harmless, " ");
             }
         }
         // STRIPE_KEY and stripeKey are variables; PartitionKey is one of AWS's properties.
         let is_variable = name.contains(['_', '-']) || name.starts_with(char::is_lowercase);
         let names_key = words.iter().tuple_windows().any(|(kind, word)| {
-            word.eq_ignore_ascii_case("key") && !is_in(&known.innocent_keys, kind)
+            word.eq_ignore_ascii_case("key") && !is_in(&known.harmless_keys, kind)
         });
         // Capitals that are run together cannot be split into words.
         let is_secret_word = |word: &&str| {
             let word = word.to_ascii_lowercase();
-            known.words.iter().any(|it| word.ends_with(it)) && !is_in(&known.innocent_words, &word)
+            known.words.iter().any(|it| word.ends_with(it)) && !is_in(&known.harmless_words, &word)
         };
         let is_secret = is_variable && names_key
             || name == "KEY"
@@ -84,12 +84,12 @@ impl Name {
 }
 
 pub(super) fn is_secret(name: &str) -> bool {
-    Name::of(name) == Name::Secret
+    NameKind::of(name) == NameKind::Secret
 }
 
 /// Whether a value says nothing secret, whatever its name: a flag, or a reference to a secret.
 pub(super) fn is_readable(value: &str) -> bool {
-    KNOWLEDGE.readable.regex().is_match(value)
+    SECRET_RULES.readable.regex().is_match(value)
 }
 
 /// The words of a name in any style: `DBPassword`, `db_password`, `/db/password2`.

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::names::{self, Name};
+use super::names::{self, NameKind};
 use super::{OPENING, is_masked, shapes};
 use crate::diff::{Change, Place, Segment, changes, embedded};
 use crate::model::{Difference, DifferenceKind, Resource, ResourceDrift};
@@ -18,13 +18,13 @@ use crate::triage::evidence::{
 
 /// A secret this long is masked wherever else in its resource it turns up. A shorter one may be a
 /// common word, and masking that elsewhere would give it away.
-const DISTINCTIVE: usize = 10;
+const MIN_DISTINCTIVE_BYTES: usize = 10;
 
 /// The search for repeats costs each text this many passes at most.
-const MOST_REPEATS: usize = 256;
+const MAX_DISTINCTIVE_SECRETS: usize = 256;
 
 /// Strings may hold JSON that holds strings. Below this depth everything is masked.
-const DEEPEST: usize = 200;
+const MAX_DEPTH: usize = 200;
 
 #[derive(Default)]
 pub(in crate::triage) struct Secrets {
@@ -35,7 +35,7 @@ pub(in crate::triage) struct Secrets {
     /// Live values whose expected side is a reference to a secret, or hidden.
     resolved: HashSet<String>,
     /// The highest number among the masks that the resource came with. `None`: give no numbers.
-    taken: Option<usize>,
+    highest_number: Option<usize>,
     /// The resource's top-level `Value` is one.
     has_secret_value: bool,
 }
@@ -47,11 +47,12 @@ impl Secrets {
 
     pub fn of(resource: &Resource) -> Self {
         let has_secret_value = has_secret_value(resource);
-        let mut secrets = Self { taken: Some(0), has_secret_value, ..Self::default() };
+        let mut secrets = Self { highest_number: Some(0), has_secret_value, ..Self::default() };
         let Some(record) = &resource.record else { return secrets };
         let documents = record.expected.iter().chain(&record.actual).dedup();
         let values = record.differences.iter().flat_map(|it| [&it.expected, &it.actual]);
-        secrets.taken = documents.clone().chain(values).flat_map(|it| numbers(it)).chain([0]).max();
+        secrets.highest_number =
+            documents.clone().chain(values).flat_map(|it| numbers(it)).chain([0]).max();
         secrets.resolved = resolved(record);
         documents.for_each(|document| drop(secrets.document(document)));
         if !record.differences.is_empty() && Documents::of(record).is_none() {
@@ -59,8 +60,9 @@ impl Secrets {
                 secrets.difference(difference, &Examiner::new(None).examine(difference));
             }
         }
-        let distinctive = secrets.seen.iter().filter(|secret| secret.len() >= DISTINCTIVE);
-        secrets.distinctive = distinctive.take(MOST_REPEATS).cloned().collect();
+        let distinctive =
+            secrets.seen.iter().filter(|secret| secret.len() >= MIN_DISTINCTIVE_BYTES);
+        secrets.distinctive = distinctive.take(MAX_DISTINCTIVE_SECRETS).cloned().collect();
         secrets
     }
 
@@ -102,7 +104,9 @@ impl Secrets {
                 is_secret_place(&documents.expected, evidence.location.expected.as_ref())
                     || is_secret_place(&documents.actual, evidence.location.actual.as_ref())
             }
-            None => is_secret_path(tokens(&difference.path)) || is_nameless(&difference.path),
+            None => {
+                is_secret_path(tokens(&difference.path)) || is_unnamed_pair_value(&difference.path)
+            }
         } || difference.path == "/Value" && self.has_secret_value;
         let may_repeat = evidence.confirmed_by.is_none()
             || evidence.keys().last().is_some_and(|key| PAIR_VALUES.contains(&key));
@@ -126,7 +130,7 @@ impl Secrets {
     pub(super) fn value(&mut self, value: &mut Value, secret: bool, depth: usize) {
         match value {
             Value::Null | Value::Bool(_) => {}
-            _ if depth > DEEPEST => *value = self.mask(&bare(value)).into(),
+            _ if depth > MAX_DEPTH => *value = self.mask(&bare(value)).into(),
             Value::Number(number) if secret || self.resolved.contains(number.as_str()) => {
                 *value = self.mask(&bare(value)).into()
             }
@@ -202,11 +206,11 @@ impl Secrets {
     }
 
     fn mask(&mut self, secret: &str) -> String {
-        match self.taken {
+        match self.highest_number {
             _ if is_masked(secret) && names::is_readable(secret) => secret.to_owned(),
-            Some(taken) => {
+            Some(highest_number) => {
                 let (before, _) = self.seen.insert_full(secret.to_owned());
-                format!("{OPENING} {}>", taken + before + 1)
+                format!("{OPENING} {}>", highest_number + before + 1)
             }
             None => format!("{OPENING}>"),
         }
@@ -215,7 +219,7 @@ impl Secrets {
 
 fn has_secret_value(resource: &Resource) -> bool {
     let actual = resource.record.as_ref().and_then(|record| record.actual.as_deref());
-    names::KNOWLEDGE.secret_valued_types.contains(&resource.resource_type)
+    names::SECRET_RULES.secret_valued_types.contains(&resource.resource_type)
         || resource.physical_id.as_deref().is_some_and(names::is_secret)
         || actual.is_some_and(|document| document.contains("\"SecureString\""))
 }
@@ -257,7 +261,7 @@ fn is_secret_member(object: &Value, key: &str, secret: bool) -> bool {
     match pair_name(object) {
         Some(_) if PAIR_NAMES.contains(&key) && is_pair() => false,
         Some(name) if PAIR_VALUES.contains(&key) => secret || names::is_secret(name),
-        _ => Name::of(key).is_secret_within(secret),
+        _ => NameKind::of(key).is_secret_within(secret),
     }
 }
 
@@ -283,12 +287,12 @@ fn is_secret_place(document: &Value, place: Option<&Place<'_>>) -> bool {
 }
 
 pub(super) fn is_secret_path<'a>(keys: impl Iterator<Item = &'a str>) -> bool {
-    keys.fold(false, |secret, key| Name::of(key).is_secret_within(secret))
+    keys.fold(false, |secret, key| NameKind::of(key).is_secret_within(secret))
 }
 
 /// Without documents nothing says what the value of a pair is called, so it is taken for a secret.
 /// A tag is not: tags are no place for secrets, and they are the commonest drift.
-fn is_nameless(path: &str) -> bool {
+fn is_unnamed_pair_value(path: &str) -> bool {
     let keys = tokens(path).collect_vec();
     matches!(keys.as_slice(), [.., list, index, key]
         if is_index(index) && PAIR_VALUES.contains(key)

@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use itertools::Itertools;
 use regex::Regex;
 
-use super::names::{self, KNOWLEDGE};
+use super::names::{self, SECRET_RULES};
 use crate::triage::evidence::{PAIR_NAMES, PAIR_VALUES};
 
 fn compile(pattern: &str) -> Regex {
@@ -15,12 +15,12 @@ fn compile(pattern: &str) -> Regex {
 }
 
 static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
-    compile(&KNOWLEDGE.shape.iter().map(|shape| format!("(?:{})", shape.pattern)).join("|"))
+    compile(&SECRET_RULES.shape.iter().map(|shape| format!("(?:{})", shape.pattern)).join("|"))
 });
 
 /// What leads up to a value: `name=`, `"name":` or `--name `. ARNs, references and masks are
 /// matched only so that their colons are passed over.
-static LEAD: LazyLock<Regex> = LazyLock::new(|| {
+static ASSIGNMENT_START: LazyLock<Regex> = LazyLock::new(|| {
     compile(
         r#"(?x)
         arn:aws[a-z-]*:[A-Za-z0-9:/_.*@+-]* | \{\{resolve:[^}]*\}\}
@@ -65,7 +65,7 @@ struct Assignment<'a> {
 }
 
 fn assigned(text: &str) -> Vec<Range<usize>> {
-    let assignments = (LEAD.captures_iter(text))
+    let assignments = (ASSIGNMENT_START.captures_iter(text))
         .filter_map(|found| {
             Some(Assignment {
                 name: found.name("name").or(found.name("flag"))?.as_str(),
