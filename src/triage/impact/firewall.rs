@@ -1,4 +1,4 @@
-//! Reads a change to a security group rule.
+//! Rates a change to a security group rule.
 
 use ipnet::IpNet;
 use serde::Deserialize;
@@ -26,7 +26,7 @@ pub(super) enum TrafficDirection {
     Egress,
 }
 
-/// As much of a rule as is known: without documents that may be one property.
+/// The known parts of a rule. Without documents, only the changed property is known.
 #[derive(PartialEq)]
 struct FirewallRule {
     ports: Option<String>,
@@ -102,7 +102,7 @@ impl FirewallRule {
     }
 }
 
-/// Everyone, or so many that the two halves of `0.0.0.0/0` cannot pass for less.
+/// Any very large public network counts, so that `0.0.0.0/1` is rated like `0.0.0.0/0`.
 fn is_internet(network: IpNet) -> bool {
     match network {
         IpNet::V4(network) => network.prefix_len() <= 8 && !network.network().is_private(),

@@ -1,4 +1,4 @@
-//! How much a change matters, and how to say it in a few words.
+//! Gives a change its severity and its headline.
 
 mod firewall;
 mod policy;
@@ -68,7 +68,7 @@ pub(super) fn of_equivalence(evidence: &Evidence<'_>, secret: bool) -> Impact {
     Impact { severity: Severity::Low, headline }
 }
 
-/// What changed, with no word on what it means.
+/// A headline that gives the property and its values, and does not interpret them.
 pub(super) fn plain_headline(evidence: &Evidence<'_>, secret: bool) -> String {
     Wording { secret }.change(&keys_of(evidence), evidence.sides())
 }
@@ -84,7 +84,7 @@ pub(super) fn of_change(resource_type: &str, evidence: &Evidence<'_>, secret: bo
         })
 }
 
-/// The value of a name and value pair goes by its name.
+/// The keys of the path. For the value of a name and value pair, the last key is the pair's name.
 fn keys_of<'a>(evidence: &'a Evidence<'_>) -> Vec<&'a str> {
     let mut keys = evidence.keys().collect_vec();
     if let Some((last, name)) = keys.last_mut().zip(evidence.pair_name()) {
@@ -93,7 +93,7 @@ fn keys_of<'a>(evidence: &'a Evidence<'_>) -> Vec<&'a str> {
     keys
 }
 
-/// A part of a policy statement or a firewall rule means something only with the rest of it.
+/// Rates a change inside a policy statement or a firewall rule by the whole statement or rule.
 fn rate_enclosing(site: &Site<'_>, evidence: &Evidence<'_>, wording: Wording) -> Option<Impact> {
     let mut outer = Site::root(site.resource_type);
     for (depth, key) in site.keys.iter().enumerate() {
@@ -132,7 +132,8 @@ fn firewall_at(site: &Site<'_>) -> Option<(TrafficDirection, Severity)> {
     })
 }
 
-/// The first rule that fits, or else the worst that is found inside. `None` where no rule speaks.
+/// Applies the first rule that matches, or else rates the worst nested change. `None` if no rule
+/// matches.
 fn rate_by_rules(site: &Site<'_>, sides: Sides<'_>, wording: Wording) -> Option<Impact> {
     if is_policy(site) {
         return policy::compare(sides, Sides::ABSENT);

@@ -1,4 +1,4 @@
-//! Reads a change to an IAM policy as what it now allows or no longer denies.
+//! Rates a change to an IAM policy by what the policy now allows or no longer denies.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -16,7 +16,7 @@ use crate::triage::wildcard;
 /// IAM's own size limits keep a policy far below this; the comparison is quadratic.
 const MAX_POLICY_BYTES: usize = 64 * 1024;
 
-/// Parts of a statement that are compared as they stand.
+/// Parts of a statement that are compared only for equality.
 const QUALIFIERS: [&str; 4] = ["Condition", "NotAction", "NotResource", "NotPrincipal"];
 
 /// Takes policies, lists of statements or statements, and the `whole` policies that they are part
@@ -74,7 +74,7 @@ fn statements(policy: Option<&Value>) -> Vec<PolicyStatement> {
     list.iter().filter_map(PolicyStatement::of).collect()
 }
 
-/// What the statements of this effect in `these` say that none in `those` does.
+/// The parts of the statements in `these` with this effect that no statement in `those` covers.
 fn not_covered_by<'a>(
     these: &'a [PolicyStatement],
     those: &'a [PolicyStatement],
@@ -121,7 +121,7 @@ fn lowercase(actions: &[String]) -> Vec<String> {
 
 impl PolicyStatement {
     fn of(statement: &Value) -> Option<Self> {
-        // "All but these" starts from everything.
+        // NotAction and its relatives match everything except the listed values.
         let part = |key: &str| match statement.get(format!("Not{key}")) {
             Some(_) => vec!["*".to_owned()],
             None => strings(statement.get(key)),
@@ -176,7 +176,7 @@ impl PolicyStatement {
     }
 }
 
-/// Everything of a service, or a way to obtain further permissions.
+/// All actions of a service, or an action that can grant further permissions.
 fn is_broad_action(action: &str) -> bool {
     let action = action.to_ascii_lowercase();
     let only_reads = action.starts_with("iam:get") || action.starts_with("iam:list");

@@ -1,4 +1,4 @@
-//! Puts a change into plain words.
+//! Writes the part of a headline that gives a property and its values.
 
 use itertools::Itertools;
 use serde_json::Value;
@@ -9,7 +9,7 @@ use crate::triage::mask;
 /// The longest value that a headline quotes. The diff has the rest.
 const MAX_QUOTED_CHARS: usize = 48;
 
-/// Keys that say nothing without the one before them.
+/// Keys that a headline shows together with their parent key.
 const GENERIC_KEYS: [&str; 10] =
     ["AWS", "Service", "Enabled", "Status", "Mode", "Value", "Type", "Name", "Key", "Id"];
 
@@ -38,7 +38,7 @@ impl Wording {
         }
     }
 
-    /// For values that mean the same, and so did not change.
+    /// The headline for two values that mean the same.
     pub fn equivalence(self, keys: &[&str], sides: Sides<'_>) -> String {
         let label = label(keys);
         match sides.values().filter_map(|value| self.quote(value)).collect_vec().as_slice() {
@@ -86,7 +86,7 @@ fn is_reordered(expected: &Value, actual: &Value) -> bool {
     expected != actual && sorted(expected).is_some_and(|it| Some(it) == sorted(actual))
 }
 
-/// A value short enough for a headline. Of a long ARN the end says the most.
+/// The masked text, if it is short enough for a headline. A long ARN is cut to its resource part.
 pub(super) fn shortened(text: &str) -> Option<String> {
     let text = mask::text(text);
     let fits = |text: &&str| text.chars().count() <= MAX_QUOTED_CHARS && !text.contains('\n');

@@ -1,4 +1,4 @@
-//! Tells from its name whether a value is a secret.
+//! Decides from a value's name whether the value is a secret.
 
 use std::sync::LazyLock;
 
@@ -77,7 +77,7 @@ impl NameKind {
         if is_secret { Self::Secret } else { Self::Neutral }
     }
 
-    /// Whether its value is secret, given whether what holds it is.
+    /// Whether a value with this name is secret. `secret` says whether its parent is.
     pub fn is_secret_within(self, secret: bool) -> bool {
         self == Self::Secret || secret && self == Self::Neutral
     }
@@ -87,7 +87,7 @@ pub(super) fn is_secret(name: &str) -> bool {
     NameKind::of(name) == NameKind::Secret
 }
 
-/// Whether a value says nothing secret, whatever its name: a flag, or a reference to a secret.
+/// Whether a value is safe to show under any name: a flag, or a reference to a secret.
 pub(super) fn is_readable(value: &str) -> bool {
     SECRET_RULES.readable.regex().is_match(value)
 }

@@ -16,11 +16,11 @@ use crate::triage::evidence::{
     pair_name, tokens,
 };
 
-/// A secret this long is masked wherever else in its resource it turns up. A shorter one may be a
-/// common word, and masking that elsewhere would give it away.
+/// A secret this long is masked wherever its resource repeats it. A shorter one may be a common
+/// word, and masking that word elsewhere would reveal the secret.
 const MIN_DISTINCTIVE_BYTES: usize = 10;
 
-/// The search for repeats costs each text this many passes at most.
+/// Limits the search for repeats, which reads each text once for each secret.
 const MAX_DISTINCTIVE_SECRETS: usize = 256;
 
 /// Strings may hold JSON that holds strings. Below this depth everything is masked.
@@ -30,13 +30,13 @@ const MAX_DEPTH: usize = 200;
 pub(in crate::triage) struct Secrets {
     /// In order of appearance, which gives each its number.
     seen: IndexSet<String>,
-    /// Those to look for in every text.
+    /// The secrets that are long enough to search for in every text.
     distinctive: Vec<String>,
     /// Live values whose expected side is a reference to a secret, or hidden.
     resolved: HashSet<String>,
-    /// The highest number among the masks that the resource came with. `None`: give no numbers.
+    /// The highest number among the masks already in the resource. With `None`, masks get no number.
     highest_number: Option<usize>,
-    /// The resource's top-level `Value` is one.
+    /// The resource's top-level `Value` is a secret.
     has_secret_value: bool,
 }
 
@@ -71,7 +71,7 @@ impl Secrets {
         [masked.path, masked.expected, masked.actual].iter().any(|text| is_masked(text))
     }
 
-    /// Whether `text` repeats one of them.
+    /// Whether `text` repeats one of the secrets.
     pub fn appear_in(&self, text: &str) -> bool {
         self.distinctive.iter().any(|secret| text.contains(secret))
     }
@@ -180,7 +180,7 @@ impl Secrets {
         self.json(text, false, depth).unwrap_or_else(|| self.text(text))
     }
 
-    /// `None` if it is no JSON. Without a secret it keeps its own layout.
+    /// Masks JSON held in a string. `None` if it is not JSON. Text without a secret is not reformatted.
     fn json<'t>(&mut self, text: &'t str, secret: bool, depth: usize) -> Option<Cow<'t, str>> {
         let parsed = embedded(text)?;
         let mut masked = parsed.clone();
@@ -224,7 +224,8 @@ fn has_secret_value(resource: &Resource) -> bool {
         || actual.is_some_and(|document| document.contains("\"SecureString\""))
 }
 
-/// The template kept these out of sight, whatever they are called, and AWS reads them back in clear.
+/// Live values whose template side is a reference to a secret or a `NoEcho` parameter. AWS returns
+/// them in clear text.
 fn resolved(record: &ResourceDrift) -> HashSet<String> {
     let refers = |text: &str| {
         text.contains("{{resolve:secretsmanager:") || text.contains("{{resolve:ssm-secure:")
@@ -290,8 +291,8 @@ pub(super) fn is_secret_path<'a>(keys: impl Iterator<Item = &'a str>) -> bool {
     keys.fold(false, |secret, key| NameKind::of(key).is_secret_within(secret))
 }
 
-/// Without documents nothing says what the value of a pair is called, so it is taken for a secret.
-/// A tag is not: tags are no place for secrets, and they are the commonest drift.
+/// Without documents the name of a pair is unknown, so its value is treated as a secret. Tags and
+/// attributes are exempt: they rarely hold secrets, and they are the commonest drift.
 fn is_unnamed_pair_value(path: &str) -> bool {
     let keys = tokens(path).collect_vec();
     matches!(keys.as_slice(), [.., list, index, key]

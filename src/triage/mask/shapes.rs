@@ -18,8 +18,8 @@ static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
     compile(&SECRET_RULES.shape.iter().map(|shape| format!("(?:{})", shape.pattern)).join("|"))
 });
 
-/// What leads up to a value: `name=`, `"name":` or `--name `. ARNs, references and masks are
-/// matched only so that their colons are passed over.
+/// The text before a value: `name=`, `"name":` or `--name `. ARNs and dynamic references are
+/// matched only so that their colons are skipped.
 static ASSIGNMENT_START: LazyLock<Regex> = LazyLock::new(|| {
     compile(
         r#"(?x)
@@ -35,7 +35,7 @@ static ASSIGNMENT_START: LazyLock<Regex> = LazyLock::new(|| {
 static END_OF_WORD: LazyLock<Regex> =
     LazyLock::new(|| compile(r#"[ \t\r\n"']|[&;]+(?:[A-Za-z_][A-Za-z0-9_.-]*=|[ \t\r\n"']|$)"#));
 
-/// The places of the secrets in `text`, in order and apart.
+/// The byte ranges of the secrets in `text`, sorted and not overlapping.
 pub(super) fn find(text: &str) -> Vec<Range<usize>> {
     let shaped = SHAPES.captures_iter(text).filter_map(|found| {
         let secret = found.iter().skip(1).flatten().next().or(found.get(0))?;
@@ -101,14 +101,15 @@ impl Assignment<'_> {
             || pair_names.is_empty() && self.is_quoted
     }
 
-    /// Bounded, so that a text of names that never end costs no more than any other.
+    /// The start of the value. The limit keeps a text with many unclosed quotes from taking
+    /// quadratic time.
     fn short_value(&self) -> Option<&str> {
         let rest = self.rest.get(..self.rest.floor_char_boundary(256))?;
         rest.get(Self { rest, ..*self }.value())
     }
 
-    /// "ExpiredToken: The security token…" gives no token away. A passphrase can read like that,
-    /// and so can a line of YAML.
+    /// Whether this is a sentence, such as "ExpiredToken: The security token…". A passphrase or a
+    /// line of YAML can look the same, so those never count as one.
     fn is_prose(&self) -> bool {
         let starts_with_word = self.rest.trim_start_matches(char::is_alphabetic).starts_with(' ');
         self.may_be_prose && starts_with_word && !self.starts_line && !self.is_password()
@@ -118,7 +119,7 @@ impl Assignment<'_> {
         self.name.to_ascii_lowercase().contains("pass")
     }
 
-    /// Where in `rest` the value is, without its quotes. One that never ends takes all that is left.
+    /// The range of the value in `rest`, without its quotes. An unclosed value runs to the end.
     fn value(&self) -> Range<usize> {
         let rest = self.rest;
         let escapes = rest.len() - rest.trim_start_matches('\\').len();
