@@ -15,7 +15,7 @@ pub(super) enum Service {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Effect {
+enum ActionEffect {
     Reads,
     /// Starts, stops, creates or sends something. None of these changes a resource.
     Writes,
@@ -25,16 +25,16 @@ macro_rules! actions {
     ($($service:ident $effect:ident: $($action:ident),+;)+) => {
         /// `sts:AssumeRole` and the like belong to fetching credentials, and are not among these.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub enum Action {
+        pub enum ApiAction {
             $($($action,)+)+
         }
 
-        impl Action {
+        impl ApiAction {
             pub const ALL: &[Self] = &[$($(Self::$action,)+)+];
 
-            fn row(self) -> (&'static str, Service, Effect) {
+            fn row(self) -> (&'static str, Service, ActionEffect) {
                 match self {
-                    $($(Self::$action => (stringify!($action), Service::$service, Effect::$effect),)+)+
+                    $($(Self::$action => (stringify!($action), Service::$service, ActionEffect::$effect),)+)+
                 }
             }
         }
@@ -59,7 +59,7 @@ actions! {
     Sns Writes: Publish;
 }
 
-impl Action {
+impl ApiAction {
     pub fn name(self) -> &'static str {
         self.row().0
     }
@@ -71,7 +71,7 @@ impl Action {
 
     /// Whether `--read-only` forbids it.
     pub fn writes(self) -> bool {
-        self.row().2 == Effect::Writes
+        self.row().2 == ActionEffect::Writes
     }
 
     pub(super) fn service(self) -> Service {

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use aws_sdk_cloudwatch::types::{Dimension, MetricDatum, StandardUnit};
 
-use super::{Action, AwsClient};
+use super::{ApiAction, AwsClient};
 use crate::model::{Datum, Failure};
 
 /// The most that one `PutMetricData` takes.
@@ -67,7 +67,7 @@ impl AwsClient {
         };
         let data: Vec<_> = data.into_iter().map(datum).collect();
         for batch in data.chunks(DATA_PER_CALL) {
-            self.send(Action::PutMetricData, Some(namespace), |aws| {
+            self.send(ApiAction::PutMetricData, Some(namespace), |aws| {
                 let call = aws.cloudwatch().put_metric_data().namespace(namespace);
                 call.set_metric_data(Some(batch.to_vec())).send()
             })
@@ -83,7 +83,7 @@ impl AwsClient {
         body: &str,
     ) -> Result<(), Failure> {
         let fifo_id = topic.arn.ends_with(".fifo").then(|| self.now().as_millisecond().to_string());
-        self.send(Action::Publish, Some(&topic.arn), |aws| {
+        self.send(ApiAction::Publish, Some(&topic.arn), |aws| {
             (aws.sns().publish().topic_arn(&topic.arn).subject(subject).message(body))
                 .set_message_group_id(fifo_id.as_ref().map(|_| "cfndrift".to_owned()))
                 .set_message_deduplication_id(fifo_id.clone())

@@ -7,12 +7,12 @@ use super::Locked;
 
 /// Replies are merged by these times, so no two are equal and none runs backwards.
 #[derive(Debug)]
-pub(super) struct Clock {
+pub(super) struct MonotonicClock {
     started: (Timestamp, Instant),
     last: Locked<Timestamp>,
 }
 
-impl Clock {
+impl MonotonicClock {
     pub fn start() -> Self {
         Self { started: (Timestamp::now(), Instant::now()), last: Locked::default() }
     }

@@ -5,7 +5,7 @@ use aws_sdk_cloudformation::types::StackDriftDetectionStatus;
 use jiff::Timestamp;
 
 use super::convert::{present, recorded_resource, timestamp, word};
-use super::{Action, AwsClient};
+use super::{ApiAction, AwsClient};
 use crate::model::{Cause, DriftStatus, Failure, Resource, StackId};
 
 #[derive(Clone, Debug)]
@@ -13,61 +13,66 @@ pub struct DetectionId(String);
 
 /// What `DescribeStackDriftDetectionStatus` says.
 #[derive(Clone, Debug)]
-pub struct Poll {
+pub struct DetectionStatus {
     pub started_at: Option<Timestamp>,
-    pub phase: Phase,
+    pub phase: DetectionPhase,
 }
 
 #[derive(Clone, Debug)]
-pub enum Phase {
+pub enum DetectionPhase {
     Running,
-    Ended(Ending),
+    Ended(DetectionResult),
     /// A status newer than this program.
     Unrecognised(String),
 }
 
 #[derive(Clone, Debug)]
-pub struct Ending {
+pub struct DetectionResult {
     pub drift: Option<DriftStatus>,
     /// The reason for DETECTION_FAILED, empty if AWS gave none.
-    pub complaint: Option<String>,
+    pub failure_reason: Option<String>,
 }
 
 impl AwsClient {
     pub async fn start_detection(&self, id: &StackId) -> Result<DetectionId, Failure> {
-        let action = Action::DetectStackDrift;
+        let action = ApiAction::DetectStackDrift;
         let reply = self.send(action, Some(id.name()), |aws| {
             aws.cloudformation().detect_stack_drift().stack_name(id.as_str()).send()
         });
         let detection = present(reply.await?.stack_drift_detection_id);
-        detection.map(DetectionId).ok_or_else(|| hollow(action))
+        detection.map(DetectionId).ok_or_else(|| empty_reply(action))
     }
 
-    pub async fn poll(&self, id: &StackId, detection: &DetectionId) -> Result<Poll, Failure> {
+    pub async fn poll(
+        &self,
+        id: &StackId,
+        detection: &DetectionId,
+    ) -> Result<DetectionStatus, Failure> {
         let reply = self
-            .send(Action::DescribeStackDriftDetectionStatus, Some(id.name()), |aws| {
+            .send(ApiAction::DescribeStackDriftDetectionStatus, Some(id.name()), |aws| {
                 let call = aws.cloudformation().describe_stack_drift_detection_status();
                 call.stack_drift_detection_id(&detection.0).send()
             })
             .await?;
         let drift = reply.stack_drift_status.map(|status| DriftStatus::parse(status.as_str()));
-        let ended = |complaint| Phase::Ended(Ending { drift, complaint });
+        let ended =
+            |failure_reason| DetectionPhase::Ended(DetectionResult { drift, failure_reason });
         let phase = match &reply.detection_status {
-            Some(StackDriftDetectionStatus::DetectionInProgress) => Phase::Running,
+            Some(StackDriftDetectionStatus::DetectionInProgress) => DetectionPhase::Running,
             Some(StackDriftDetectionStatus::DetectionComplete) => ended(None),
             Some(StackDriftDetectionStatus::DetectionFailed) => {
                 ended(Some(reply.detection_status_reason.unwrap_or_default()))
             }
-            other => Phase::Unrecognised(word(other).to_owned()),
+            other => DetectionPhase::Unrecognised(word(other).to_owned()),
         };
-        Ok(Poll { started_at: reply.timestamp.and_then(timestamp), phase })
+        Ok(DetectionStatus { started_at: reply.timestamp.and_then(timestamp), phase })
     }
 
     /// The resources that have a record, with it. Some may have left the stack since.
     pub async fn records(&self, id: &StackId) -> Result<Vec<Resource>, Failure> {
         let mut resources = Vec::new();
         self.each_page(
-            Action::DescribeStackResourceDrifts,
+            ApiAction::DescribeStackResourceDrifts,
             Some(id.name()),
             |aws, token| {
                 let call = aws.cloudformation().describe_stack_resource_drifts();
@@ -84,14 +89,14 @@ impl AwsClient {
     }
 
     pub async fn recheck(&self, id: &StackId, logical_id: &str) -> Result<Resource, Failure> {
-        let action = Action::DetectStackResourceDrift;
+        let action = ApiAction::DetectStackResourceDrift;
         let (reply, read_at) = self
             .send_timed(action, Some(&format!("{} {logical_id}", id.name())), |aws| {
                 let call = aws.cloudformation().detect_stack_resource_drift();
                 call.stack_name(id.as_str()).logical_resource_id(logical_id).send()
             })
             .await?;
-        let drift = reply.stack_resource_drift.ok_or_else(|| hollow(action))?;
+        let drift = reply.stack_resource_drift.ok_or_else(|| empty_reply(action))?;
         let mut resource = recorded_resource(drift, read_at);
         logical_id.clone_into(&mut resource.logical_id);
         if let Some(record) = &mut resource.record {
@@ -102,7 +107,7 @@ impl AwsClient {
 }
 
 /// A reply that lacks the one thing it is for.
-pub(super) fn hollow(action: Action) -> Failure {
+pub(super) fn empty_reply(action: ApiAction) -> Failure {
     Failure::new(
         Cause::Transient,
         format!("AWS's reply to {} was empty. Try again.", action.name()),

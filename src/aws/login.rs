@@ -7,28 +7,28 @@ use aws_config::{Region, SdkConfig};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep};
 
-use super::session::{Profile, Sessions};
-use super::{AwsClient, Hub};
+use super::session::{AwsProfile, Sessions};
+use super::{AwsClient, AwsRuntime};
 use crate::model::{Endpoint, Event, Failure, ScanStep, ScanStepKind, ScanStepState, Scope};
 
 /// Credentials that were fetched just now are not fetched again before this has passed.
 const REREAD_AFTER: Duration = Duration::from_millis(1100);
 const PROBE_EVERY: Duration = Duration::from_secs(2);
 /// Calls that meet expired credentials this soon after a failed renewal do not try another.
-const REFUSAL_STANDS: Duration = Duration::from_secs(10);
+const RETRY_RENEWAL_AFTER: Duration = Duration::from_secs(10);
 
 #[derive(Debug)]
 pub struct Login {
-    pub(super) hub: Arc<Hub>,
+    pub(super) runtime: Arc<AwsRuntime>,
     sessions: Sessions,
-    profile: Profile,
+    profile: AwsProfile,
     /// When the last renewal ended, and how. It is held during one, which holds up all who wait.
     renewal: Mutex<Option<(Instant, Result<(), Failure>)>>,
 }
 
 impl Login {
-    pub fn new(hub: Arc<Hub>, sessions: Sessions, profile: Profile) -> Arc<Self> {
-        Arc::new(Self { hub, sessions, profile, renewal: Mutex::default() })
+    pub fn new(runtime: Arc<AwsRuntime>, sessions: Sessions, profile: AwsProfile) -> Arc<Self> {
+        Arc::new(Self { runtime, sessions, profile, renewal: Mutex::default() })
     }
 
     pub fn name(&self) -> Option<&Arc<str>> {
@@ -43,19 +43,19 @@ impl Login {
         self.profile.config.region().map(AsRef::as_ref)
     }
 
-    /// What went wrong with `topic` for this profile is filed under this.
-    pub fn source(&self, topic: ScanStepKind) -> ScanStep {
-        ScanStep { kind: topic, label: self.name().map_or("default", |name| name).to_owned() }
+    /// What went wrong with `kind` for this profile is filed under this.
+    pub fn step(&self, kind: ScanStepKind) -> ScanStep {
+        ScanStep { kind: kind, label: self.name().map_or("default", |name| name).to_owned() }
     }
 
     /// Into the profile's own account.
-    pub fn link(self: &Arc<Self>, scope: Scope) -> AwsClient {
+    pub fn client(self: &Arc<Self>, scope: Scope) -> AwsClient {
         let config = in_region(&self.profile.config, &scope.region);
         AwsClient::new(self.clone(), scope, config, self.name().cloned())
     }
 
     /// Into another account, if the user has named a way.
-    pub fn member_link(self: &Arc<Self>, scope: Scope) -> Option<AwsClient> {
+    pub fn member_client(self: &Arc<Self>, scope: Scope) -> Option<AwsClient> {
         let config = self.sessions.member(&self.profile, &scope.account, &scope.region)?;
         Some(AwsClient::new(self.clone(), scope, config, None))
     }
@@ -77,25 +77,25 @@ impl Login {
         let mut renewal = self.renewal.lock().await;
         let mut announced = match &*renewal {
             Some((at, Ok(()))) if *at > sent => return Ok(()),
-            Some((at, Err(failure))) if at.elapsed() < REFUSAL_STANDS => {
+            Some((at, Err(failure))) if at.elapsed() < RETRY_RENEWAL_AFTER => {
                 return Err(failure.clone());
             }
             last => matches!(last, Some((_, Err(_)))),
         };
         let announce =
-            |state| self.hub.emit(Event::Step(self.source(ScanStepKind::Credentials), state));
-        let link = self.link(Scope::new("", self.region().unwrap_or(&scope.region)));
+            |state| self.runtime.emit(Event::Step(self.step(ScanStepKind::Credentials), state));
+        let client = self.client(Scope::new("", self.region().unwrap_or(&scope.region)));
         let outcome = loop {
             self.forget();
             sleep(REREAD_AFTER).await;
-            let failure = match link.probe().await {
-                Err(rejection) if rejection.lapsed || announced => rejection.failure,
+            let failure = match client.probe().await {
+                Err(rejection) if rejection.expired || announced => rejection.failure,
                 _ => break Ok(()),
             };
             if !std::mem::replace(&mut announced, true) {
                 announce(ScanStepState::Failed(failure.clone()));
             }
-            if !self.hub.conduct.await_renewal {
+            if !self.runtime.policy.await_renewal {
                 break Err(failure);
             }
             sleep(PROBE_EVERY).await;

@@ -9,8 +9,8 @@ use aws_sdk_cloudformation::operation::list_stack_set_operations::ListStackSetOp
 use aws_sdk_cloudformation::types as sdk;
 
 use super::convert::{present, timestamp, word};
-use super::drift::hollow;
-use super::{Action, AwsClient};
+use super::drift::empty_reply;
+use super::{ApiAction, AwsClient};
 use crate::model::{Failure, Operation, RunCounts, Scope, StackSetSummary};
 
 /// How widely a drift run spreads. A check changes nothing, so the default is everywhere at once,
@@ -121,7 +121,7 @@ impl AwsClient {
     pub async fn operations(&self, set: &StackSetSummary) -> Result<Vec<Operation>, Failure> {
         let mut operations = Vec::new();
         self.each_page(
-            Action::ListStackSetOperations,
+            ApiAction::ListStackSetOperations,
             Some(set.id.name()),
             |aws, token| {
                 let call = aws.cloudformation().list_stack_set_operations().max_results(100);
@@ -141,12 +141,12 @@ impl AwsClient {
         set: &StackSetSummary,
         operation: &str,
     ) -> Result<OperationStatus, Failure> {
-        let (action, name) = (Action::DescribeStackSetOperation, set.id.name());
+        let (action, name) = (ApiAction::DescribeStackSetOperation, set.id.name());
         let reply = self.send(action, Some(name), |aws| {
             let call = aws.cloudformation().describe_stack_set_operation().stack_set_name(name);
             call.call_as(set.call_as.into()).operation_id(operation).send()
         });
-        let described = reply.await?.stack_set_operation.ok_or_else(|| hollow(action))?;
+        let described = reply.await?.stack_set_operation.ok_or_else(|| empty_reply(action))?;
         let count = |count: Option<i32>| count.and_then(|it| it.try_into().ok()).unwrap_or(0);
         let counts = described.stack_set_drift_detection_details().map(|details| RunCounts {
             total: count(details.total_stack_instances_count),
@@ -166,7 +166,7 @@ impl AwsClient {
         operation: &str,
         preferences: RunPreferences,
     ) -> Result<String, Failure> {
-        let reply = self.send(Action::DetectStackSetDrift, Some(set.id.name()), |aws| {
+        let reply = self.send(ApiAction::DetectStackSetDrift, Some(set.id.name()), |aws| {
             let call = aws.cloudformation().detect_stack_set_drift().operation_id(operation);
             let call = call.stack_set_name(set.id.name()).call_as(set.call_as.into());
             call.operation_preferences(preferences.to_sdk()).send()
@@ -176,7 +176,7 @@ impl AwsClient {
 
     /// This would abort a deployment just as well: pass only a drift run.
     pub async fn stop_run(&self, set: &StackSetSummary, operation: &str) -> Result<(), Failure> {
-        let reply = self.send(Action::StopStackSetOperation, Some(set.id.name()), |aws| {
+        let reply = self.send(ApiAction::StopStackSetOperation, Some(set.id.name()), |aws| {
             let call = aws.cloudformation().stop_stack_set_operation().operation_id(operation);
             call.stack_set_name(set.id.name()).call_as(set.call_as.into()).send()
         });
@@ -194,7 +194,7 @@ impl AwsClient {
             let filter = sdk::OperationResultFilter::builder().values(status);
             let filter = filter.name(sdk::OperationResultFilterName::OperationResultStatus).build();
             self.each_page(
-                Action::ListStackSetOperationResults,
+                ApiAction::ListStackSetOperationResults,
                 Some(set.id.name()),
                 |aws, token| {
                     let call = aws.cloudformation().list_stack_set_operation_results();

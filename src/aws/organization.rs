@@ -8,13 +8,13 @@ use aws_sdk_organizations::operation::list_accounts::ListAccountsOutput;
 use aws_sdk_organizations::types::AccountState;
 
 use super::convert::present;
-use super::drift::hollow;
-use super::{Action, AwsClient};
+use super::drift::empty_reply;
+use super::{ApiAction, AwsClient};
 use crate::model::{Account, Cause, Failure};
 
 /// An account of the organization.
 #[derive(Clone, Debug)]
-pub struct Member {
+pub struct OrganizationAccount {
     pub account: Account,
     pub active: bool,
 }
@@ -22,21 +22,21 @@ pub struct Member {
 impl AwsClient {
     /// The caller's account and ARN.
     pub async fn identify(&self) -> Result<(Arc<str>, String), Failure> {
-        let action = Action::GetCallerIdentity;
+        let action = ApiAction::GetCallerIdentity;
         let reply = self.send(action, None, |aws| aws.sts().get_caller_identity().send()).await;
         let reply = reply.inspect_err(|failure| {
             if failure.cause == Cause::Credentials {
                 self.login().forget();
             }
         })?;
-        let account = present(reply.account).ok_or_else(|| hollow(action))?;
+        let account = present(reply.account).ok_or_else(|| empty_reply(action))?;
         Ok((account.into(), reply.arn.unwrap_or_default()))
     }
 
     pub async fn enabled_regions(&self) -> Result<Vec<Arc<str>>, Failure> {
         let mut names = Vec::new();
         self.each_page(
-            Action::ListRegions,
+            ApiAction::ListRegions,
             None,
             |aws, token| aws.account().list_regions().max_results(50).set_next_token(token).send(),
             ListRegionsOutput::next_token,
@@ -49,13 +49,13 @@ impl AwsClient {
             },
         )
         .await?;
-        if names.is_empty() { Err(hollow(Action::ListRegions)) } else { Ok(names) }
+        if names.is_empty() { Err(empty_reply(ApiAction::ListRegions)) } else { Ok(names) }
     }
 
-    pub async fn members(&self) -> Result<Vec<Member>, Failure> {
+    pub async fn members(&self) -> Result<Vec<OrganizationAccount>, Failure> {
         let mut members = Vec::new();
         self.each_page(
-            Action::ListAccounts,
+            ApiAction::ListAccounts,
             None,
             |aws, token| aws.organizations().list_accounts().set_next_token(token).send(),
             ListAccountsOutput::next_token,
@@ -66,12 +66,12 @@ impl AwsClient {
     }
 }
 
-fn member(row: aws_sdk_organizations::types::Account) -> Option<Member> {
+fn member(row: aws_sdk_organizations::types::Account) -> Option<OrganizationAccount> {
     use AccountState::{Closed, PendingActivation, PendingClosure, Suspended};
     // One in a state that AWS has since invented is tried, rather than passed over in silence.
     let active =
         !matches!(row.state, Some(Closed | PendingActivation | PendingClosure | Suspended));
     let id: Arc<str> = present(row.id)?.into();
     let name = present(row.name).map_or_else(|| id.clone(), Arc::from);
-    Some(Member { account: Account { id, name }, active })
+    Some(OrganizationAccount { account: Account { id, name }, active })
 }

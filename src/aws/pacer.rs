@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::action::Service;
-use super::{Admission, Gate, Rank, Urgency};
+use super::{Admission, PriorityLevel, PriorityQueue, WorkPriority};
 
 /// In calls a second.
 const FIRST_RATE: f64 = 20.0;
@@ -28,7 +28,7 @@ const RESPITE: Duration = Duration::from_secs(60);
 const BURST: Duration = Duration::from_millis(200);
 
 #[derive(Debug)]
-pub(super) struct Pacer(Gate<Pace>);
+pub(super) struct Pacer(PriorityQueue<Pace>);
 
 #[derive(Debug)]
 struct Pace {
@@ -43,7 +43,7 @@ struct Pace {
 
 /// Leave to send one call.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Turn {
+pub(super) struct CallPermit {
     at: Instant,
     /// The pace held it back. Only such a call shows that a higher rate would be of use.
     waited: bool,
@@ -55,7 +55,7 @@ impl Pacer {
         let asked = ceiling.filter(|&rate| rate > 0.0).map(|rate| rate.clamp(0.001, 1e6));
         let strict = asked.into_iter().chain(published).reduce(f64::min);
         let ceiling = strict.unwrap_or(DEFAULT_CEILING);
-        Self(Gate::new(Pace {
+        Self(PriorityQueue::new(Pace {
             rate: FIRST_RATE.min(ceiling),
             ceiling,
             burst: if strict.is_some() { Duration::ZERO } else { BURST },
@@ -66,15 +66,15 @@ impl Pacer {
         }))
     }
 
-    pub async fn turn(&self, urgency: &Urgency) -> Turn {
+    pub async fn permit(&self, priority: &WorkPriority) -> CallPermit {
         let asked = Instant::now();
-        self.0.pass(urgency, |pace, rank| pace.admit(rank, asked)).await
+        self.0.wait(priority, |pace, level| pace.admit(level, asked)).await
     }
 
-    pub fn answered(&self, turn: Turn) {
+    pub fn answered(&self, permit: CallPermit) {
         self.0.update(|pace| {
             let gain = match pace.throttled_at {
-                _ if !turn.waited => 0.0,
+                _ if !permit.waited => 0.0,
                 None => SEARCHING_GAIN,
                 Some(at) if pace.deploying && at.elapsed() < RESPITE => 0.0,
                 Some(_) => PROBING_GAIN,
@@ -83,10 +83,10 @@ impl Pacer {
         });
     }
 
-    pub fn throttled(&self, turn: Turn) {
+    pub fn throttled(&self, permit: CallPermit) {
         self.0.update(|pace| {
             // Calls that were already on their way say nothing about the new rate.
-            if pace.throttled_at.is_none_or(|at| at < turn.at) {
+            if pace.throttled_at.is_none_or(|at| at < permit.at) {
                 let factor = if pace.deploying { WHILE_DEPLOYING } else { AFTER_THROTTLE };
                 pace.rate = (pace.rate * factor).max(LOWEST_RATE).min(pace.ceiling);
                 pace.throttled_at = Some(Instant::now());
@@ -100,9 +100,9 @@ impl Pacer {
 }
 
 impl Pace {
-    fn admit(&mut self, rank: Rank, asked: Instant) -> Admission<Turn> {
+    fn admit(&mut self, level: PriorityLevel, asked: Instant) -> Admission<CallPermit> {
         let now = Instant::now();
-        let in_background = rank == Rank::Background;
+        let in_background = level == PriorityLevel::Background;
         let mut due = self.next.checked_sub(self.burst).unwrap_or(self.next);
         if in_background {
             due = due.max(self.next_in_background);
@@ -117,6 +117,6 @@ impl Pace {
             let gentle = self.rate.min(FIRST_RATE) * share * IN_BACKGROUND;
             self.next_in_background = now + Duration::from_secs_f64(1.0 / gentle);
         }
-        Admission::Granted(Turn { at: now, waited: asked < due && !in_background })
+        Admission::Granted(CallPermit { at: now, waited: asked < due && !in_background })
     }
 }

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use aws_sdk_cloudformation::error::SdkError;
 use jiff::Timestamp;
 
-use super::link::Modelled;
-use super::{Action, AwsClient, Clients};
+use super::client::ServiceError;
+use super::{ApiAction, AwsClient, SdkClients};
 use crate::model::{Cause, Failure};
 
 /// How often a page is asked for again when it points back to one already read.
@@ -15,16 +15,16 @@ const REPEATS: u32 = 5;
 const MOST_PAGES: usize = 10_000;
 
 /// Where a listing has got to.
-pub(super) struct Cursor {
-    action: Action,
+pub(super) struct PageCursor {
+    action: ApiAction,
     token: Option<String>,
     seen: HashSet<String>,
     repeats: u32,
     ended: bool,
 }
 
-impl Cursor {
-    pub fn new(action: Action) -> Self {
+impl PageCursor {
+    pub fn new(action: ApiAction) -> Self {
         Self { action, token: None, seen: HashSet::new(), repeats: 0, ended: false }
     }
 
@@ -62,17 +62,17 @@ impl AwsClient {
     /// Hands `take` each page once, with the time it was asked for.
     pub async fn each_page<T, E, F>(
         &self,
-        action: Action,
+        action: ApiAction,
         subject: Option<&str>,
-        call: impl Fn(&Clients, Option<String>) -> F + Sync,
+        call: impl Fn(&SdkClients, Option<String>) -> F + Sync,
         next_token: fn(&T) -> Option<&str>,
         mut take: impl FnMut(T, Timestamp),
     ) -> Result<(), Failure>
     where
-        E: Modelled,
+        E: ServiceError,
         F: Future<Output = Result<T, SdkError<E>>> + Send,
     {
-        let mut cursor = Cursor::new(action);
+        let mut cursor = PageCursor::new(action);
         while !cursor.has_ended() {
             let (page, read_at) =
                 self.send_timed(action, subject, |aws| call(aws, cursor.token())).await?;

@@ -10,8 +10,8 @@ use aws_sdk_cloudformation::types as sdk;
 use jiff::Timestamp;
 
 use super::convert::{drift_status, instance_resource, present, timestamp, word};
-use super::drift::hollow;
-use super::{Action, AwsClient};
+use super::drift::empty_reply;
+use super::{ApiAction, AwsClient};
 use crate::model::{
     CallAs, DriftStatus, Failure, Instance, Resource, Scope, StackId, StackSetDetails, StackSetId,
     StackSetSummary,
@@ -19,7 +19,7 @@ use crate::model::{
 
 /// What `DescribeStackSet` says.
 #[derive(Clone, Debug)]
-pub struct Description {
+pub struct StackSetDescription {
     pub summary: StackSetSummary,
     /// Without its operations.
     pub details: StackSetDetails,
@@ -52,7 +52,7 @@ impl AwsClient {
             read_at,
         };
         self.each_page(
-            Action::ListStackSets,
+            ApiAction::ListStackSets,
             None,
             |aws, token| {
                 let call = aws.cloudformation().list_stack_sets().call_as(call_as.into());
@@ -66,15 +66,18 @@ impl AwsClient {
         .await
     }
 
-    pub async fn describe_stack_set(&self, set: &StackSetSummary) -> Result<Description, Failure> {
-        let (action, name) = (Action::DescribeStackSet, set.id.name());
+    pub async fn describe_stack_set(
+        &self,
+        set: &StackSetSummary,
+    ) -> Result<StackSetDescription, Failure> {
+        let (action, name) = (ApiAction::DescribeStackSet, set.id.name());
         let (reply, read_at) = self
             .send_timed(action, Some(name), |aws| {
                 let call = aws.cloudformation().describe_stack_set();
                 call.stack_set_name(name).call_as(set.call_as.into()).send()
             })
             .await?;
-        let described = reply.stack_set.ok_or_else(|| hollow(action))?;
+        let described = reply.stack_set.ok_or_else(|| empty_reply(action))?;
         let mut summary = StackSetSummary { read_at, ..set.clone() };
         if let Some(drift) = described.stack_set_drift_detection_details {
             summary.drift = drift_status(&drift.drift_status);
@@ -88,7 +91,7 @@ impl AwsClient {
             units: described.organizational_unit_ids.unwrap_or_default(),
             operations: Vec::new(),
         };
-        Ok(Description { summary, details, template: present(described.template_body) })
+        Ok(StackSetDescription { summary, details, template: present(described.template_body) })
     }
 
     /// Hands `take` the set's instances page by page: all, or those with one drift status.
@@ -102,9 +105,9 @@ impl AwsClient {
             let filter = sdk::StackInstanceFilter::builder().values(status.as_str());
             vec![filter.name(sdk::StackInstanceFilterName::DriftStatus).build()]
         });
-        let mut words = Words::default();
+        let mut words = Interner::default();
         self.each_page(
-            Action::ListStackInstances,
+            ApiAction::ListStackInstances,
             Some(set.id.name()),
             |aws, token| {
                 let call = aws.cloudformation().list_stack_instances().max_results(100);
@@ -129,7 +132,7 @@ impl AwsClient {
     ) -> Result<Vec<Resource>, Failure> {
         let mut resources = Vec::new();
         self.each_page(
-            Action::ListStackInstanceResourceDrifts,
+            ApiAction::ListStackInstanceResourceDrifts,
             Some(&format!("{} {instance}", set.id.name())),
             |aws, token| {
                 aws.cloudformation()
@@ -155,9 +158,9 @@ impl AwsClient {
 
 /// Shares the accounts, regions, units and statuses that repeat across 100,000 rows.
 #[derive(Default)]
-struct Words(HashSet<Arc<str>>);
+struct Interner(HashSet<Arc<str>>);
 
-impl Words {
+impl Interner {
     fn share(&mut self, text: &str) -> Arc<str> {
         self.0.get(text).cloned().unwrap_or_else(|| {
             let shared: Arc<str> = text.into();
@@ -171,7 +174,7 @@ fn instance(
     set: &StackSetId,
     row: sdk::StackInstanceSummary,
     read_at: Timestamp,
-    words: &mut Words,
+    words: &mut Interner,
 ) -> (StackId, Instance) {
     let scope = Scope::new(words.share(word(&row.account)), words.share(word(&row.region)));
     let id = present(row.stack_id)

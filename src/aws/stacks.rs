@@ -6,8 +6,8 @@ use aws_sdk_cloudformation::types as sdk;
 use jiff::Timestamp;
 
 use super::convert::{drift_status, listed_resource, present, timestamp, word};
-use super::pages::Cursor;
-use super::{Action, AwsClient};
+use super::pages::PageCursor;
+use super::{ApiAction, AwsClient};
 use crate::model::{Cause, Failure, Resource, StackId, StackState, StackSummary};
 
 #[derive(Clone, Debug)]
@@ -26,7 +26,7 @@ pub struct StackPage {
 
 /// `ListStacks` and `DescribeStacks` say the same things in two types.
 macro_rules! row {
-    ($link:expr, $stack:expr, $tags:expr, $read_at:expr) => {{
+    ($client:expr, $stack:expr, $tags:expr, $read_at:expr) => {{
         let drift = $stack.drift_information.as_ref();
         let deployed_at = $stack.last_updated_time.or($stack.creation_time);
         let listing = StackSummary {
@@ -36,7 +36,7 @@ macro_rules! row {
             deployed_at: deployed_at.and_then(timestamp),
             drift: drift.map(|it| drift_status(&it.stack_drift_status)).unwrap_or_default(),
             checked_at: drift.and_then(|it| timestamp(it.last_check_timestamp?)),
-            profile: $link.profile(),
+            profile: $client.profile(),
             read_at: $read_at,
         };
         let id = present($stack.stack_id).or($stack.stack_name).unwrap_or_default();
@@ -52,8 +52,11 @@ impl AwsClient {
         mut first: Option<StackPage>,
         mut take: impl FnMut(Vec<StackRow>),
     ) -> Result<(), Failure> {
-        let mut cursor =
-            Cursor::new(if with_tags { Action::DescribeStacks } else { Action::ListStacks });
+        let mut cursor = PageCursor::new(if with_tags {
+            ApiAction::DescribeStacks
+        } else {
+            ApiAction::ListStacks
+        });
         while !cursor.has_ended() {
             let page = match first.take() {
                 Some(page) => page,
@@ -76,7 +79,7 @@ impl AwsClient {
         }
         // A filter would spare the deleted stacks, but also hide any in a status that AWS adds.
         let (page, read_at) = self
-            .send_timed(Action::ListStacks, None, |aws| {
+            .send_timed(ApiAction::ListStacks, None, |aws| {
                 aws.cloudformation().list_stacks().set_next_token(token.clone()).send()
             })
             .await?;
@@ -100,7 +103,7 @@ impl AwsClient {
         let statuses: Vec<_> = statuses.map(|&word| sdk::StackStatus::from(word)).collect();
         let mut found = false;
         self.each_page(
-            Action::ListStacks,
+            ApiAction::ListStacks,
             None,
             |aws, token| {
                 let call = aws.cloudformation().list_stacks().set_next_token(token);
@@ -119,7 +122,7 @@ impl AwsClient {
     pub async fn inventory(&self, id: &StackId) -> Result<(Vec<Resource>, Timestamp), Failure> {
         let (mut resources, mut began) = (Vec::new(), Timestamp::MAX);
         self.each_page(
-            Action::ListStackResources,
+            ApiAction::ListStackResources,
             Some(id.name()),
             |aws, token| {
                 let call = aws.cloudformation().list_stack_resources();
@@ -139,7 +142,7 @@ impl AwsClient {
 
     /// The template as it was written, before any transform.
     pub async fn original_template(&self, id: &StackId) -> Result<Option<String>, Failure> {
-        let reply = self.send(Action::GetTemplate, Some(id.name()), |aws| {
+        let reply = self.send(ApiAction::GetTemplate, Some(id.name()), |aws| {
             let call = aws.cloudformation().get_template().stack_name(id.as_str());
             call.template_stage(sdk::TemplateStage::Original).send()
         });
@@ -152,7 +155,7 @@ impl AwsClient {
         token: Option<String>,
     ) -> Result<StackPage, Failure> {
         let (page, read_at) = self
-            .send_timed(Action::DescribeStacks, only.map(StackId::name), |aws| {
+            .send_timed(ApiAction::DescribeStacks, only.map(StackId::name), |aws| {
                 let call = aws.cloudformation().describe_stacks().set_next_token(token.clone());
                 call.set_stack_name(only.map(StackId::to_string)).send()
             })

@@ -58,7 +58,7 @@ async fn notify(
     let Some(Message { subject, body }) = Message::new(report) else {
         return Ok("none sent, since there was no news.".to_owned());
     };
-    link(engine, Some(topic.region())).await?.publish(topic, &subject, &body).await?;
+    client(engine, Some(topic.region())).await?.publish(topic, &subject, &body).await?;
     Ok(format!("sent to {topic}."))
 }
 
@@ -67,10 +67,10 @@ async fn publish_metrics(
     report: &Report,
     engine: Option<&Engine>,
 ) -> Result<(), Failure> {
-    link(engine, None).await?.put_metrics(alert::NAMESPACE, alert::metrics(report, detail)).await
+    client(engine, None).await?.put_metrics(alert::NAMESPACE, alert::metrics(report, detail)).await
 }
 
-async fn link(engine: Option<&Engine>, region: Option<&str>) -> Result<AwsClient, Failure> {
+async fn client(engine: Option<&Engine>, region: Option<&str>) -> Result<AwsClient, Failure> {
     let unconnected = || Failure::new(Cause::Other, "The scan could not connect to AWS.");
     engine.ok_or_else(unconnected)?.home(region).await
 }

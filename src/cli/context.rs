@@ -14,7 +14,7 @@ use super::flags::{self, Flags};
 use super::{Exit, Outcome, console, precedence, today};
 use crate::app::Keymap;
 use crate::aws::session::{self, Members, Sessions};
-use crate::engine::{Amount, Regions, Selection, Settings};
+use crate::engine::{Amount, EngineSettings, Regions, Selection};
 use crate::model::Judge;
 use crate::report::{self, Baseline, Format, Report};
 use crate::sim::{self, Simulator};
@@ -85,7 +85,7 @@ impl Context {
         if let Some(simulator) = &self.demo {
             return Ok(Sessions::in_process(simulator.http_client(), sim::HOME_REGION, members));
         }
-        let options = session::Options {
+        let options = session::SessionOptions {
             profiles: flags.profiles.clone(),
             region: flags.regions.iter().find(|&region| region != "all").cloned(),
             endpoint_url: flags.endpoint_url.clone(),
@@ -94,9 +94,9 @@ impl Context {
         Ok(Sessions::load(options).await?)
     }
 
-    pub fn settings(&self) -> Settings {
+    pub fn settings(&self) -> EngineSettings {
         let flags = self.flags.clone();
-        let defaults = Settings::default();
+        let defaults = EngineSettings::default();
         let mut preferences = defaults.preferences;
         preferences.parallel_regions = !flags.stack_set_sequential;
         if let Some(percent) = flags.stack_set_concurrency {
@@ -105,7 +105,7 @@ impl Context {
         if let Some(percent) = flags.stack_set_tolerance {
             preferences.failure_tolerance = Amount::Percent(percent);
         }
-        Settings {
+        EngineSettings {
             regions: match flags.regions.as_slice() {
                 [] => Regions::OfProfile,
                 regions if regions.iter().any(|region| region == "all") => Regions::All,

@@ -9,8 +9,8 @@ use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::console;
 use super::context::Context;
-use crate::aws::session::TerminalLoan;
-use crate::engine::Plan;
+use crate::aws::session::TerminalRequest;
+use crate::engine::SweepMode;
 use crate::model::{
     Activity, Estate, Event, Run, RunCounts, RunState, ScanStepState, StackId, StackSetId,
 };
@@ -21,7 +21,7 @@ const LOG_INTERVAL: Duration = Duration::from_secs(15);
 const MOST_SAID: usize = 10;
 
 pub struct Progress {
-    plan: Plan,
+    plan: SweepMode,
     bar: ProgressBar,
     /// When the last line was written. `None` where the bar is shown instead.
     logged_at: Option<Instant>,
@@ -34,7 +34,11 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn start(plan: Plan, context: &Context, loans: UnboundedReceiver<TerminalLoan>) -> Self {
+    pub fn start(
+        plan: SweepMode,
+        context: &Context,
+        loans: UnboundedReceiver<TerminalRequest>,
+    ) -> Self {
         let bar = ProgressBar::hidden();
         let style = ProgressStyle::with_template("{spinner} {elapsed} {bar:24} {wide_msg}");
         bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
@@ -72,10 +76,10 @@ impl Progress {
                 let name = estate.stack(id).map_or(id.as_str(), |stack| &stack.name);
                 self.say(format!("{name}: waiting for someone else's detection to end."));
             }
-            (Event::Detecting(id, _), _) | (Event::Loading(id), Plan::Cached) => {
+            (Event::Detecting(id, _), _) | (Event::Loading(id), SweepMode::Cached) => {
                 self.begun.insert(id.clone());
             }
-            (Event::Detected(id, _), _) | (Event::Loaded(id, _), Plan::Cached) => {
+            (Event::Detected(id, _), _) | (Event::Loaded(id, _), SweepMode::Cached) => {
                 self.begun.insert(id.clone());
                 self.ended.insert(id.clone());
                 tracing::info!(stack = id.as_str(), "finished");
@@ -116,8 +120,8 @@ impl Progress {
             format!("{} of {}", text::number(done), text::count(total, noun))
         });
         let verb = match self.plan {
-            Plan::Detect => "checked",
-            Plan::Cached => "read",
+            SweepMode::Detect => "checked",
+            SweepMode::Cached => "read",
         };
         parts.reduce(|a, b| format!("{a} and {b}")).map(|parts| format!("{parts} {verb}"))
     }
@@ -157,7 +161,7 @@ impl Drop for Progress {
 }
 
 /// Takes the bar off the screen while a prompt needs it.
-async fn lend(screen: MultiProgress, mut loans: UnboundedReceiver<TerminalLoan>) {
+async fn lend(screen: MultiProgress, mut loans: UnboundedReceiver<TerminalRequest>) {
     while let Some(loan) = loans.recv().await {
         let _ = screen.clear();
         screen.set_draw_target(ProgressDrawTarget::hidden());

@@ -7,7 +7,7 @@ use super::context::{self, Context};
 use super::progress::Progress;
 use super::signals::Interrupts;
 use super::{Outcome, console, flags, today};
-use crate::engine::{self, Engine, Plan};
+use crate::engine::{self, Engine, SweepMode};
 use crate::model::{
     Cause, Estate, Event, Failure, ScanStep, ScanStepKind, ScanStepState, Stack, StackDriftStatus,
 };
@@ -31,11 +31,12 @@ pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
     if context.flags.read_only && !args.cached {
         notes.push("--read-only starts no detection: these are the last results.".to_owned());
     }
-    let plan = if args.cached || context.flags.read_only { Plan::Cached } else { Plan::Detect };
-    if plan == Plan::Cached {
+    let plan =
+        if args.cached || context.flags.read_only { SweepMode::Cached } else { SweepMode::Detect };
+    if plan == SweepMode::Cached {
         context.warn_of_idle(&["concurrency", "timeout"], "when no detection is started");
     }
-    if plan == Plan::Cached || context.flags.stack_sets.is_empty() {
+    if plan == SweepMode::Cached || context.flags.stack_sets.is_empty() {
         context.warn_of_idle(&flags::RUN_PREFERENCES, "when no StackSet run is started");
     }
 
@@ -57,7 +58,7 @@ pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
             let failure = Failure::new(Cause::Other, format!("{error:#}"));
             estate.apply(Event::Step(source, ScanStepState::Failed(failure)));
         }
-        None if plan == Plan::Detect && engine.is_some() => {
+        None if plan == SweepMode::Detect && engine.is_some() => {
             console::note("Interrupted. Detections that have started will finish in AWS.");
         }
         None => {}
@@ -100,13 +101,13 @@ fn taken_on_trust(estate: &Estate) -> Option<String> {
 /// Leaves the engine in `started`, so that it outlives an interruption.
 async fn sweep(
     context: &Context,
-    plan: Plan,
+    plan: SweepMode,
     estate: &mut Estate,
     started: &mut Option<Engine>,
 ) -> Result<()> {
     let sessions = context.sessions().await?;
     sessions.sign_in().await;
-    let mut progress = Progress::start(plan, context, sessions.terminal_loans());
+    let mut progress = Progress::start(plan, context, sessions.terminal_requests());
     let (engine, mut events) = Engine::start(sessions, context.settings());
     let engine = started.insert(engine);
     engine::sweep(engine, &mut events, estate, plan, |event, estate| progress.show(event, estate))

@@ -7,7 +7,7 @@ use futures_util::future::join_all;
 use itertools::Itertools;
 use tokio::sync::OnceCell;
 
-use super::context::Context;
+use super::context::EngineContext;
 use super::{Regions, regions};
 use crate::aws::{AwsClient, Locked, Login};
 use crate::model::{Caller, Cause, Event, Failure, ScanStepKind, ScanStepState, Scope};
@@ -17,40 +17,40 @@ const REGIONS_TRIED: usize = 3;
 
 /// A profile, and the account it leads to.
 #[derive(Debug)]
-pub(super) struct Home {
+pub(super) struct ProfileAccount {
     pub login: Arc<Login>,
     /// Set once the names of its organization's accounts have been asked for.
     pub names_asked: OnceCell<()>,
-    connection: OnceCell<Connection>,
+    connection: OnceCell<ProfileConnection>,
     /// The listings that were given up for want of a connection.
-    forgone: Locked<BTreeMap<ScanStepKind, Failure>>,
+    skipped_listings: Locked<BTreeMap<ScanStepKind, Failure>>,
 }
 
 #[derive(Debug)]
-pub(super) struct Connection {
+pub(super) struct ProfileConnection {
     pub caller: Caller,
     /// In a region where the credentials are known to work.
-    pub link: AwsClient,
+    pub client: AwsClient,
 }
 
-impl Connection {
+impl ProfileConnection {
     pub fn scopes(&self) -> impl Iterator<Item = Scope> {
         let Caller { account, regions, .. } = &self.caller;
         regions.iter().map(|region| Scope::new(account.clone(), region.clone()))
     }
 }
 
-impl Home {
+impl ProfileAccount {
     pub fn new(login: Arc<Login>) -> Self {
         Self {
             login,
             names_asked: OnceCell::new(),
             connection: OnceCell::new(),
-            forgone: Locked::default(),
+            skipped_listings: Locked::default(),
         }
     }
 
-    pub fn connection(&self) -> Option<&Connection> {
+    pub fn connection(&self) -> Option<&ProfileConnection> {
         self.connection.get()
     }
 
@@ -67,33 +67,35 @@ impl Home {
     /// `fallback` serves where no region is set.
     async fn connect(
         &self,
-        context: &Context,
+        context: &EngineContext,
         fallback: Option<&str>,
-    ) -> Result<&Connection, Failure> {
+    ) -> Result<&ProfileConnection, Failure> {
         self.connection.get_or_try_init(|| Box::pin(self.establish(context, fallback))).await
     }
 
-    /// Connects in order to list `topic`.
+    /// Connects in order to list `kind`.
     pub async fn connect_for(
         &self,
-        context: &Context,
-        topic: ScanStepKind,
-    ) -> Result<&Connection, Failure> {
-        if self.forgone.lock().remove(&topic).is_some() {
-            context.report(self.login.source(topic), ScanStepState::Done);
+        context: &EngineContext,
+        kind: ScanStepKind,
+    ) -> Result<&ProfileConnection, Failure> {
+        if self.skipped_listings.lock().remove(&kind).is_some() {
+            context.report(self.login.step(kind), ScanStepState::Done);
         }
         let establish = async {
             let outcome = self.establish(context, None).await;
-            outcome.inspect_err(|failure| drop(self.forgone.lock().insert(topic, failure.clone())))
+            outcome.inspect_err(|failure| {
+                drop(self.skipped_listings.lock().insert(kind, failure.clone()))
+            })
         };
         self.connection.get_or_try_init(|| Box::pin(establish)).await
     }
 
     async fn establish(
         &self,
-        context: &Context,
+        context: &EngineContext,
         fallback: Option<&str>,
-    ) -> Result<Connection, Failure> {
+    ) -> Result<ProfileConnection, Failure> {
         let everywhere = context.settings.regions == Regions::All;
         let mut regions = self.stated_regions(&context.settings.regions);
         if regions.is_empty() {
@@ -102,27 +104,28 @@ impl Home {
                 let message = "No region is set. Pass --region, or set AWS_REGION or the \
                                profile's region.";
                 let failure = Failure::new(Cause::Other, message);
-                return context.conclude(self.login.source(ScanStepKind::Regions), Err(failure));
+                return context
+                    .report_outcome(self.login.step(ScanStepKind::Regions), Err(failure));
             };
             regions.push(own.into());
         }
 
-        let source = self.login.source(ScanStepKind::Credentials);
-        context.report(source.clone(), ScanStepState::Loading);
-        let (scope, arn) = context.conclude(source, self.identify(&regions).await)?;
-        let (account, link) = (scope.account.clone(), self.login.link(scope));
+        let step = self.login.step(ScanStepKind::Credentials);
+        context.report(step.clone(), ScanStepState::Loading);
+        let (scope, arn) = context.report_outcome(step, self.identify(&regions).await)?;
+        let (account, client) = (scope.account.clone(), self.login.client(scope));
         if everywhere {
             regions =
-                regions::enabled(context, &link, self.login.source(ScanStepKind::Regions)).await?;
+                regions::enabled(context, &client, self.login.step(ScanStepKind::Regions)).await?;
         }
         let (profile, endpoint) = (self.login.name().cloned(), self.login.endpoint());
         let caller = Caller { profile, account, arn, regions, endpoint };
         context.emit(Event::Connected(caller.clone()));
         // This success has cleared the error that stood for them, and they are still not listed.
-        for (&topic, failure) in self.forgone.lock().iter() {
-            context.report(self.login.source(topic), ScanStepState::Failed(failure.clone()));
+        for (&kind, failure) in self.skipped_listings.lock().iter() {
+            context.report(self.login.step(kind), ScanStepState::Failed(failure.clone()));
         }
-        Ok(Connection { caller, link })
+        Ok(ProfileConnection { caller, client })
     }
 
     async fn identify(&self, regions: &[Arc<str>]) -> Result<(Scope, String), Failure> {
@@ -130,7 +133,7 @@ impl Home {
         let candidates: Vec<&str> = candidates.chain(self.login.region()).unique().collect();
         let mut first_failure = None;
         for region in candidates {
-            match self.login.link(Scope::new("", region)).identify().await {
+            match self.login.client(Scope::new("", region)).identify().await {
                 Ok((account, arn)) => return Ok((Scope::new(account, region), arn)),
                 Err(failure) => drop(first_failure.get_or_insert(failure)),
             }
@@ -139,34 +142,40 @@ impl Home {
     }
 }
 
-pub(super) async fn first(context: &Context, region: Option<&str>) -> Result<AwsClient, Failure> {
-    let home = context.homes.first().ok_or_else(no_profile)?;
-    let link = &home.connect(context, region).await?.link;
-    Ok(link.in_region(region.unwrap_or(&link.scope().region)))
+pub(super) async fn first(
+    context: &EngineContext,
+    region: Option<&str>,
+) -> Result<AwsClient, Failure> {
+    let profile = context.profiles.first().ok_or_else(no_profile)?;
+    let client = &profile.connect(context, region).await?.client;
+    Ok(client.in_region(region.unwrap_or(&client.scope().region)))
 }
 
 /// By a profile of that very account if there is one, and else as a member: of `administrator`
 /// for choice.
 pub(super) async fn reach(
-    context: &Context,
+    context: &EngineContext,
     scope: Scope,
     administrator: Option<Arc<Login>>,
 ) -> Result<AwsClient, Failure> {
-    let homes = &context.homes;
-    if homes.iter().all(|home| home.connection().is_none()) {
+    let profiles = &context.profiles;
+    if profiles.iter().all(|profile| profile.connection().is_none()) {
         let region = Some(&*scope.region);
-        let outcomes = join_all(homes.iter().map(|home| home.connect(context, region))).await;
+        let outcomes =
+            join_all(profiles.iter().map(|profile| profile.connect(context, region))).await;
         outcomes.into_iter().reduce(Result::or).transpose()?;
     }
-    let connected = || homes.iter().filter_map(|home| Some((home, home.connection()?)));
-    if let Some((home, _)) = connected().find(|(_, it)| it.caller.account == scope.account) {
-        return Ok(home.login.link(scope));
+    let connected = || profiles.iter().filter_map(|profile| Some((profile, profile.connection()?)));
+    if let Some((profile, _)) = connected().find(|(_, it)| it.caller.account == scope.account) {
+        return Ok(profile.login.client(scope));
     }
-    let mut logins = administrator.iter().chain(connected().map(|(home, _)| &home.login));
-    logins.find_map(|it| it.member_link(scope.clone())).ok_or_else(|| out_of_reach(&scope.account))
+    let mut logins = administrator.iter().chain(connected().map(|(profile, _)| &profile.login));
+    logins
+        .find_map(|it| it.member_client(scope.clone()))
+        .ok_or_else(|| no_member_access(&scope.account))
 }
 
-pub(super) fn out_of_reach(account: &str) -> Failure {
+pub(super) fn no_member_access(account: &str) -> Failure {
     let message = format!(
         "This needs credentials in account {account}. Pass --member-role NAME, or map the \
          account to a profile in the configuration."

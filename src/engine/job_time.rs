@@ -48,7 +48,7 @@ impl Default for Estimate {
 
 /// The polls of one job.
 #[derive(Debug)]
-pub(super) struct Schedule<'a> {
+pub(super) struct PollSchedule<'a> {
     job_time: &'a JobTime,
     began: Instant,
     deadline: Duration,
@@ -66,9 +66,9 @@ impl JobTime {
     }
 
     /// For a job that has just started. Its last poll is at the `deadline`.
-    pub fn schedule(&self, deadline: Duration) -> Schedule<'_> {
+    pub fn schedule(&self, deadline: Duration) -> PollSchedule<'_> {
         let began = Instant::now();
-        Schedule {
+        PollSchedule {
             job_time: self,
             began,
             deadline,
@@ -79,7 +79,7 @@ impl JobTime {
     }
 }
 
-impl Schedule<'_> {
+impl PollSchedule<'_> {
     /// Waits for the next poll, which what other jobs teach meanwhile can put off. A job that the
     /// user has `watched` is polled eagerly instead.
     pub async fn wait(&mut self, watched: bool) {

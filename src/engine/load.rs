@@ -5,56 +5,56 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::context::{Context, Job};
+use super::context::{EngineContext, TaskKey};
 use super::stack_set;
-use crate::aws::{Rank, Urgency};
+use crate::aws::{PriorityLevel, WorkPriority};
 use crate::model::{Event, Extent, Failure, Inventory, Reading, Resource, StackId};
 
 /// The resources that `ListStackResources` gave, and when it was asked.
-pub(super) type Roster = (Vec<Resource>, Timestamp);
+pub(super) type ResourceList = (Vec<Resource>, Timestamp);
 
-pub(super) fn start(context: &Arc<Context>, id: StackId, rank: Rank) {
-    context.start(Job::Load(id.clone()), rank, |context, urgency| run(context, id, urgency));
+pub(super) fn start(context: &Arc<EngineContext>, id: StackId, level: PriorityLevel) {
+    context.start(TaskKey::Load(id.clone()), level, |context, priority| run(context, id, priority));
 }
 
 /// Says at once that it is loading, and yields the `Loaded`.
 pub(super) fn run(
-    context: Arc<Context>,
+    context: Arc<EngineContext>,
     id: StackId,
-    urgency: Urgency,
+    priority: WorkPriority,
 ) -> impl Future<Output = Event> {
     context.emit(Event::Loading(id.clone()));
     async move {
         let inventory = match context.stack_sets.open_instance(&id) {
-            Some(instance) => stack_set::read_instance(&context, &id, &instance, &urgency).await,
-            None => read_stack(&context, &id, &urgency).await,
+            Some(instance) => stack_set::read_instance(&context, &id, &instance, &priority).await,
+            None => read_stack(&context, &id, &priority).await,
         };
         Event::Loaded(id, inventory)
     }
 }
 
 pub(super) async fn read_stack(
-    context: &Context,
+    context: &EngineContext,
     id: &StackId,
-    urgency: &Urgency,
+    priority: &WorkPriority,
 ) -> Result<Inventory, Failure> {
     if context.listing(id).is_some_and(|listing| listing.state.has_nothing_live()) {
         return Ok(join((Vec::new(), context.now()), Vec::new()));
     }
-    let lane = context.lane(id).await?;
-    lane.mind_deployments(urgency).await;
-    let link = lane.link(urgency);
-    let (roster, records) = tokio::join!(link.inventory(id), link.records(id));
+    let scheduler = context.scheduler(id).await?;
+    scheduler.check_deployments(priority).await;
+    let client = scheduler.client(priority);
+    let (resource_list, records) = tokio::join!(client.inventory(id), client.records(id));
     let records = records?;
-    match roster {
-        Ok(roster) => Ok(join(roster, records)),
-        Err(failure) => Err(salvage(context, id, records, failure)),
+    match resource_list {
+        Ok(resource_list) => Ok(join(resource_list, records)),
+        Err(failure) => Err(emit_records_only(context, id, records, failure)),
     }
 }
 
 /// Shows the drift that is known even though the stack's inventory is not.
-pub(super) fn salvage(
-    context: &Context,
+pub(super) fn emit_records_only(
+    context: &EngineContext,
     id: &StackId,
     records: Vec<Resource>,
     failure: Failure,
@@ -68,7 +68,7 @@ pub(super) fn records_only(resources: Vec<Resource>, read_at: Timestamp) -> Inve
 }
 
 /// The roster decides what is in the stack: a record that outlived its resource is dropped.
-pub(super) fn join((mut resources, read_at): Roster, records: Vec<Resource>) -> Inventory {
+pub(super) fn join((mut resources, read_at): ResourceList, records: Vec<Resource>) -> Inventory {
     let mut newest: HashMap<String, Resource> = HashMap::new();
     for recorded in records {
         let known = newest.get(&recorded.logical_id);

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::context::Context;
-use super::selection::{Filter, Pattern};
+use super::context::EngineContext;
+use super::selection::{NamePattern, StackFilter};
 use super::sweep::fold;
-use super::{Engine, Events, load, survey};
-use crate::aws::{Rank, Urgency};
+use super::{Engine, Events, list_stacks, load};
+use crate::aws::{PriorityLevel, WorkPriority};
 use crate::model::{Cause, Estate, Event, Failure, StackId};
 
 const CANDIDATES_SHOWN: usize = 6;
@@ -23,28 +23,29 @@ pub async fn locate(
     let context = &engine.context;
     let work = async {
         let id = find(context, name).await?;
-        let inventory = load::read_stack(context, &id, &Urgency::new(Rank::Key)).await?;
+        let inventory =
+            load::read_stack(context, &id, &WorkPriority::new(PriorityLevel::Interactive)).await?;
         context.emit(Event::Loaded(id.clone(), Ok(inventory)));
         Ok(id)
     };
     fold(Box::pin(work), events, estate, |_, _| {}).await
 }
 
-async fn find(context: &Arc<Context>, name: &str) -> Result<StackId, Failure> {
+async fn find(context: &Arc<EngineContext>, name: &str) -> Result<StackId, Failure> {
     let id = StackId::new(name);
     if id.parts().is_some() {
-        context.look(&context.link(&id).await?, &id).await?;
+        context.refresh_stack(&context.client(&id).await?, &id).await?;
         return Ok(id);
     }
-    let filter = Filter { names: vec![Pattern::new(name)], tags: Vec::new() };
-    let census = survey::run(context, &filter, &|_| {}).await;
-    let pattern = Pattern::new(name);
-    let found: Vec<_> = census.chosen.iter().filter(|id| pattern.names(id)).sorted().collect();
-    match (found.as_slice(), census.first_failure) {
+    let filter = StackFilter { names: vec![NamePattern::new(name)], tags: Vec::new() };
+    let result = list_stacks::run(context, &filter, &|_| {}).await;
+    let pattern = NamePattern::new(name);
+    let found: Vec<_> = result.chosen.iter().filter(|id| pattern.names(id)).sorted().collect();
+    match (found.as_slice(), result.first_failure) {
         ([id], _) => Ok((*id).clone()),
         // It may well be where the listing failed.
         ([], Some(failure)) => Err(failure),
-        ([], None) => Err(pattern.unmatched("stack", &census.names)),
+        ([], None) => Err(pattern.unmatched("stack", &result.names)),
         (several, _) => Err(ambiguous(name, several)),
     }
 }

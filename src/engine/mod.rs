@@ -1,36 +1,37 @@
 //! Queue, pacing, polling and re-checks, shared by the dashboard and the commands.
 //!
 //! A [`Request`] goes in and [`Event`]s come out. Each request is a task; what holds the tasks back
-//! is the `lane` of their account and region, and the pace of its calls.
+//! is the `scheduler` of their account and region, and the pace of its calls.
 
+mod concurrency;
 mod connect;
 mod context;
 mod detection;
 mod inquiry;
 mod job_time;
-mod lane;
+mod list_stacks;
 mod load;
 mod locate;
 mod regions;
+mod scheduler;
 mod selection;
 mod settings;
 mod stack_set;
-mod survey;
+mod stack_set_registry;
 mod sweep;
-mod window;
 
 use std::sync::Arc;
 
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
-use self::context::{Context, Job};
+use self::context::{EngineContext, TaskKey};
 use self::inquiry::Inquiries;
 pub use self::locate::locate;
-pub use self::settings::{Regions, Selection, Settings};
-pub use self::sweep::{Plan, sweep};
+pub use self::settings::{EngineSettings, Regions, Selection};
+pub use self::sweep::{SweepMode, sweep};
 use crate::aws::session::Sessions;
 pub use crate::aws::{Amount, RunPreferences};
-use crate::aws::{AwsClient, Rank};
+use crate::aws::{AwsClient, PriorityLevel};
 use crate::model::{Event, Failure, Request};
 
 pub type Events = UnboundedReceiver<Event>;
@@ -38,15 +39,15 @@ pub type Events = UnboundedReceiver<Event>;
 /// Dropping it ends all its work. Detections that AWS has started run on there.
 #[derive(Debug)]
 pub struct Engine {
-    context: Arc<Context>,
+    context: Arc<EngineContext>,
     inquiries: Arc<Inquiries>,
 }
 
 impl Engine {
     /// Must be called inside a tokio runtime. Nothing is sent until something is asked.
-    pub fn start(sessions: Sessions, settings: Settings) -> (Self, Events) {
+    pub fn start(sessions: Sessions, settings: EngineSettings) -> (Self, Events) {
         let (sender, events) = unbounded_channel();
-        let context = Arc::new(Context::new(&sessions, settings, sender));
+        let context = Arc::new(EngineContext::new(&sessions, settings, sender));
         (Self { context, inquiries: Arc::default() }, events)
     }
 
@@ -54,25 +55,33 @@ impl Engine {
     pub fn send(&self, request: Request) {
         let context = &self.context;
         match request {
-            Request::ListStacks => context.start(Job::ListStacks, Rank::Key, |it, _| async move {
-                survey::selected(&it, &|_| {}).await;
-                None
-            }),
+            Request::ListStacks => {
+                context.start(TaskKey::ListStacks, PriorityLevel::Interactive, |it, _| async move {
+                    list_stacks::selected(&it, &|_| {}).await;
+                    None
+                })
+            }
             Request::Load(id, priority) => load::start(context, id, priority.into()),
             Request::Detect(id, priority) => {
-                context.start(Job::Detect(id.clone()), priority.into(), |it, urgency| {
-                    detection::queue(it, id, urgency)
+                context.start(TaskKey::Detect(id.clone()), priority.into(), |it, priority| {
+                    detection::queue(it, id, priority)
                 });
             }
             Request::Recheck { stack, logical_id } => {
-                let job = Job::Recheck(stack.clone(), logical_id.clone());
-                context.start(job, Rank::Key, |it, _| detection::recheck(it, stack, logical_id));
+                let key = TaskKey::Recheck(stack.clone(), logical_id.clone());
+                context.start(key, PriorityLevel::Interactive, |it, _| {
+                    detection::recheck(it, stack, logical_id)
+                });
             }
             Request::ListStackSets => {
-                context.start(Job::ListStackSets, Rank::Key, |it, _| async move {
-                    stack_set::list(&it).await;
-                    None
-                });
+                context.start(
+                    TaskKey::ListStackSets,
+                    PriorityLevel::Interactive,
+                    |it, _| async move {
+                        stack_set::list(&it).await;
+                        None
+                    },
+                );
             }
             Request::LoadStackSet(id) => stack_set::open(context, id),
             Request::DetectStackSet(id) => stack_set::start_run(context, id, None),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::context::Context;
+use super::context::EngineContext;
 use crate::aws::AwsClient;
 use crate::model::{Cause, Failure, ScanStep, ScanStepState, Scope};
 
@@ -34,23 +34,23 @@ const CHINA: &[&str] = &["cn-north-1", "cn-northwest-1"];
 
 /// The enabled regions of the link's account, or the default ones if it cannot learn them.
 pub(super) async fn enabled(
-    context: &Context,
-    link: &AwsClient,
-    source: ScanStep,
+    context: &EngineContext,
+    client: &AwsClient,
+    step: ScanStep,
 ) -> Result<Vec<Arc<str>>, Failure> {
-    context.report(source.clone(), ScanStepState::Loading);
-    match link.enabled_regions().await {
+    context.report(step.clone(), ScanStepState::Loading);
+    match client.enabled_regions().await {
         Err(failure) if !matches!(failure.cause, Cause::Credentials | Cause::NoMemberAccess) => {
-            let regions = by_default(link.scope());
+            let regions = by_default(client.scope());
             let note = format!(
                 "account:ListRegions failed, so only {} default regions are covered. Name any \
                  opt-in region with --region. {failure}",
                 regions.len()
             );
-            context.report(source, ScanStepState::Noted(note));
+            context.report(step, ScanStepState::Noted(note));
             Ok(regions)
         }
-        outcome => context.conclude(source, outcome),
+        outcome => context.report_outcome(step, outcome),
     }
 }
 

@@ -12,12 +12,12 @@ use crate::text;
 
 /// A name in which `*` stands for anything.
 #[derive(Debug)]
-pub(super) struct Pattern<'a> {
+pub(super) struct NamePattern<'a> {
     pub text: &'a str,
     glob: Option<GlobMatcher>,
 }
 
-impl<'a> Pattern<'a> {
+impl<'a> NamePattern<'a> {
     pub fn new(text: &'a str) -> Self {
         let source = text.split('*').map(globset::escape).join("*");
         let source: String = source.chars().dedup_by(|a, b| (*a, *b) == ('*', '*')).collect();
@@ -46,16 +46,20 @@ impl<'a> Pattern<'a> {
 }
 
 #[derive(Debug)]
-pub(super) struct Filter<'a> {
-    pub names: Vec<Pattern<'a>>,
-    pub tags: Vec<(&'a str, Pattern<'a>)>,
+pub(super) struct StackFilter<'a> {
+    pub names: Vec<NamePattern<'a>>,
+    pub tags: Vec<(&'a str, NamePattern<'a>)>,
 }
 
-impl<'a> Filter<'a> {
+impl<'a> StackFilter<'a> {
     pub fn new(selection: &'a Selection) -> Self {
         Self {
-            names: selection.stacks.iter().map(|name| Pattern::new(name)).collect(),
-            tags: selection.tags.iter().map(|(key, it)| (key.as_str(), Pattern::new(it))).collect(),
+            names: selection.stacks.iter().map(|name| NamePattern::new(name)).collect(),
+            tags: selection
+                .tags
+                .iter()
+                .map(|(key, it)| (key.as_str(), NamePattern::new(it)))
+                .collect(),
         }
     }
 
@@ -72,32 +76,32 @@ impl<'a> Filter<'a> {
 /// Applies a filter to the pages of one listing. Nested stacks come with their parent, on
 /// whichever page that is.
 #[derive(Debug)]
-pub(super) struct Sieve<'a> {
-    filter: &'a Filter<'a>,
+pub(super) struct PageFilter<'a> {
+    filter: &'a StackFilter<'a>,
     chosen: HashSet<StackId>,
     /// Nested stacks whose parent may yet be chosen.
     waiting: Vec<StackRow>,
 }
 
-impl<'a> Sieve<'a> {
-    pub fn new(filter: &'a Filter<'a>) -> Self {
+impl<'a> PageFilter<'a> {
+    pub fn new(filter: &'a StackFilter<'a>) -> Self {
         Self { filter, chosen: HashSet::new(), waiting: Vec::new() }
     }
 
-    pub fn sift(&mut self, page: Vec<StackRow>) -> Vec<(StackId, StackSummary)> {
+    pub fn select(&mut self, page: Vec<StackRow>) -> Vec<(StackId, StackSummary)> {
         let (mut picked, others): (Vec<_>, Vec<_>) =
             page.into_iter().partition(|row| self.filter.admits(row));
         self.waiting.extend(others.into_iter().filter(|row| row.listing.parent.is_some()));
-        let mut sifted = Vec::new();
+        let mut selected = Vec::new();
         loop {
             let fresh = picked.into_iter().filter(|row| self.chosen.insert(row.id.clone()));
-            sifted.extend(fresh.map(|row| (row.id, row.listing)));
-            let adopted = |row: &mut StackRow| {
+            selected.extend(fresh.map(|row| (row.id, row.listing)));
+            let has_chosen_parent = |row: &mut StackRow| {
                 row.listing.parent.as_ref().is_some_and(|parent| self.chosen.contains(parent))
             };
-            picked = self.waiting.extract_if(.., adopted).collect();
+            picked = self.waiting.extract_if(.., has_chosen_parent).collect();
             if picked.is_empty() {
-                return sifted;
+                return selected;
             }
         }
     }

@@ -7,7 +7,7 @@ use crate::model::{Cause, Failure};
 use crate::text;
 
 #[derive(Clone, Debug)]
-pub struct Settings {
+pub struct EngineSettings {
     pub regions: Regions,
     /// Cover every active account of the organization.
     pub org: bool,
@@ -24,16 +24,16 @@ pub struct Settings {
     pub preferences: RunPreferences,
 }
 
-impl Settings {
+impl EngineSettings {
     /// Says that `what` was so when the timeout passed.
-    pub(super) fn overdue(&self, what: &str) -> Failure {
+    pub(super) fn timed_out(&self, what: &str) -> Failure {
         let seconds = self.timeout.as_secs().try_into().unwrap_or(usize::MAX);
         let what = format!("{what} after {}", text::count(seconds, "second"));
         Failure::new(Cause::TimedOut, format!("{what}. Try again, or raise --timeout."))
     }
 }
 
-impl Default for Settings {
+impl Default for EngineSettings {
     fn default() -> Self {
         Self {
             regions: Regions::default(),

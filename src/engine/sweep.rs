@@ -7,9 +7,9 @@ use futures_util::{StreamExt, stream};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::context::Context;
-use super::{Engine, Events, Selection, detection, load, stack_set, survey};
-use crate::aws::{Rank, Urgency};
+use super::context::EngineContext;
+use super::{Engine, Events, Selection, detection, list_stacks, load, stack_set};
+use crate::aws::{PriorityLevel, WorkPriority};
 use crate::model::{
     Cause, Detection, DriftStatus, Estate, Event, Failure, Instance, Load, Run, RunState, ScanStep,
     ScanStepKind, ScanStepState, Stack, StackId, StackSetId,
@@ -19,7 +19,7 @@ use crate::model::{
 const INSTANCES_AT_ONCE: usize = 48;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Plan {
+pub enum SweepMode {
     Detect,
     /// Read the last results and start nothing.
     Cached,
@@ -31,16 +31,17 @@ pub async fn sweep(
     engine: &Engine,
     events: &mut Events,
     estate: &mut Estate,
-    plan: Plan,
+    plan: SweepMode,
     on_event: impl FnMut(&Event, &Estate),
 ) {
     let context = engine.context.clone();
-    let mut ledger = Ledger { context: context.clone(), events, estate, plan, finished: false };
+    let mut guard =
+        UnfinishedWorkGuard { context: context.clone(), events, estate, plan, finished: false };
     let (tasks, dropped) = (TaskTracker::new(), CancellationToken::new());
     let _stop_tasks = dropped.clone().drop_guard();
-    let work = Box::pin(Sweep { context, plan, tasks, dropped }.run());
-    fold(work, ledger.events, ledger.estate, on_event).await;
-    ledger.finished = true;
+    let work = Box::pin(SweepRun { context, plan, tasks, dropped }.run());
+    fold(work, guard.events, guard.estate, on_event).await;
+    guard.finished = true;
 }
 
 /// Runs `work`, and applies the events that it causes as they come.
@@ -66,21 +67,21 @@ pub(super) async fn fold<T>(
 }
 
 #[derive(Clone)]
-struct Sweep {
-    context: Arc<Context>,
-    plan: Plan,
+struct SweepRun {
+    context: Arc<EngineContext>,
+    plan: SweepMode,
     tasks: TaskTracker,
     dropped: CancellationToken,
 }
 
-impl Sweep {
+impl SweepRun {
     async fn run(self) {
         let Selection { stacks, tags, stack_sets } = &self.context.settings.selection;
         if stack_sets.is_empty() || !stacks.is_empty() || !tags.is_empty() {
             let sweep = self.clone();
-            self.spawn(
-                async move { survey::selected(&sweep.context, &|id| sweep.stack(id)).await },
-            );
+            self.spawn(async move {
+                list_stacks::selected(&sweep.context, &|id| sweep.stack(id)).await
+            });
         }
         if !stack_sets.is_empty() {
             for id in stack_set::list(&self.context).await {
@@ -92,20 +93,22 @@ impl Sweep {
     }
 
     fn stack(&self, id: StackId) {
-        let (context, urgency) = (self.context.clone(), Urgency::new(Rank::Normal));
+        let (context, priority) = (self.context.clone(), WorkPriority::new(PriorityLevel::Normal));
         match self.plan {
-            Plan::Detect => self.spawn(self.emitting(detection::queue(context, id, urgency))),
-            Plan::Cached => self.spawn(self.emitting(load::run(context, id, urgency))),
+            SweepMode::Detect => self.spawn(self.emitting(detection::queue(context, id, priority))),
+            SweepMode::Cached => self.spawn(self.emitting(load::run(context, id, priority))),
         }
     }
 
     async fn stack_set(self, id: StackSetId) {
         let context = &self.context;
         context.emit(match self.plan {
-            Plan::Detect => stack_set::run(context.clone(), id.clone(), None).await,
-            Plan::Cached => {
-                let read = stack_set::read(context, &id, None, &Urgency::new(Rank::Normal)).await;
-                let outcome = read.and_then(|()| stack_set::vouch_for_last_results(context, &id));
+            SweepMode::Detect => stack_set::run(context.clone(), id.clone(), None).await,
+            SweepMode::Cached => {
+                let read =
+                    stack_set::read(context, &id, None, &WorkPriority::new(PriorityLevel::Normal))
+                        .await;
+                let outcome = read.and_then(|()| stack_set::verify_last_results(context, &id));
                 Event::StackSetLoaded(id.clone(), outcome)
             }
         });
@@ -114,11 +117,13 @@ impl Sweep {
         let mut wanted = sets.instances(&id, |it| has_news(it.drift));
         // The rest have something to add only from inside: their coverage and their template.
         for id in sets.instances(&id, |it| !has_news(it.drift)) {
-            if context.lane(&id).await.is_ok() {
+            if context.scheduler(&id).await.is_ok() {
                 wanted.push(id);
             }
         }
-        let load = |id| self.emitting(load::run(context.clone(), id, Urgency::new(Rank::Normal)));
+        let load = |id| {
+            self.emitting(load::run(context.clone(), id, WorkPriority::new(PriorityLevel::Normal)))
+        };
         stream::iter(wanted).for_each_concurrent(INSTANCES_AT_ONCE, load).await;
     }
 
@@ -133,15 +138,15 @@ impl Sweep {
 }
 
 /// However a sweep ends, nothing that it left undone may pass for done.
-struct Ledger<'a> {
-    context: Arc<Context>,
+struct UnfinishedWorkGuard<'a> {
+    context: Arc<EngineContext>,
     events: &'a mut Events,
     estate: &'a mut Estate,
-    plan: Plan,
+    plan: SweepMode,
     finished: bool,
 }
 
-impl Ledger<'_> {
+impl UnfinishedWorkGuard<'_> {
     fn unfinished(&self) -> Vec<Event> {
         let (estate, failure) = (&*self.estate, interrupted());
         let loading = estate.steps.iter().filter(|(_, state)| **state == ScanStepState::Loading);
@@ -167,7 +172,7 @@ impl Ledger<'_> {
         let (unchecked, unread) = match &stack.instance {
             Some(instance) => (self.passed_by(instance), stack.load == Load::Loading),
             None if stack.state()?.has_nothing_live() => (None, false),
-            None if self.plan == Plan::Detect => {
+            None if self.plan == SweepMode::Detect => {
                 (stack.detection.is_none().then(interrupted), false)
             }
             None => (None, stack.reading.is_none() && !matches!(stack.load, Load::Failed(_))),
@@ -199,7 +204,7 @@ impl Ledger<'_> {
     }
 }
 
-impl Drop for Ledger<'_> {
+impl Drop for UnfinishedWorkGuard<'_> {
     fn drop(&mut self) {
         while let Ok(event) = self.events.try_recv() {
             self.estate.apply(event);

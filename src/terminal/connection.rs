@@ -3,8 +3,8 @@
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, sleep_until};
 
-use crate::aws::session::{Sessions, TerminalLoan};
-use crate::engine::{Engine, Events, Settings};
+use crate::aws::session::{Sessions, TerminalRequest};
+use crate::engine::{Engine, EngineSettings, Events};
 use crate::model::{Event, Failure, Request};
 
 /// The most events applied between two looks at the keyboard.
@@ -13,20 +13,20 @@ const BATCH: usize = 4_096;
 pub struct Connection {
     engine: Engine,
     events: Events,
-    loans: UnboundedReceiver<TerminalLoan>,
+    loans: UnboundedReceiver<TerminalRequest>,
 }
 
 pub(super) enum News {
     Events(Vec<Event>),
-    Loan(TerminalLoan),
+    Loan(TerminalRequest),
 }
 
 impl Connection {
     /// Calls nobody until it is asked to.
-    pub fn new(sessions: Sessions, settings: Settings) -> Self {
-        let loans = sessions.terminal_loans();
+    pub fn new(sessions: Sessions, settings: EngineSettings) -> Self {
+        let loans = sessions.terminal_requests();
         let (engine, events) =
-            Engine::start(sessions, Settings { await_renewal: true, ..settings });
+            Engine::start(sessions, EngineSettings { await_renewal: true, ..settings });
         Self { engine, events, loans }
     }
 

@@ -21,7 +21,7 @@ use self::input::Input;
 use self::screen::Screen;
 use self::signals::{HUNG_UP, Signal, Signals};
 use crate::app::{self, App, Effect, Msg, RuleChange, Switch};
-use crate::aws::session::TerminalLoan;
+use crate::aws::session::TerminalRequest;
 use crate::model::{Estate, Failure, StackId};
 use crate::ui::{self, theme::Theme};
 
@@ -199,7 +199,7 @@ impl<H: Host> Dashboard<H> {
     }
 
     /// Steps aside for an MFA prompt or a `credential_process`.
-    async fn lend(&mut self, loan: TerminalLoan) -> Result<(), Stop> {
+    async fn lend(&mut self, loan: TerminalRequest) -> Result<(), Stop> {
         let (pause, screen) = (self.input.pause(), &mut self.screen);
         let lending = async {
             let _paused = pause.await;

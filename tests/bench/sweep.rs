@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use cfndrift::internal::aws::session::{Members, Sessions};
-use cfndrift::internal::engine::{self, Engine, Plan};
+use cfndrift::internal::engine::{self, Engine, SweepMode};
 use cfndrift::internal::model::Estate;
 use cfndrift::internal::sim::{HOME_REGION, Simulator};
 use serde_json::Value;
@@ -66,7 +66,7 @@ fn simulated(name: &str, scenario: Scenario, target: f64) {
         let sessions = Sessions::in_process(aws.http_client(), HOME_REGION, Members::default());
         let (engine, mut events) = Engine::start(sessions, scenario.settings());
         let (began, mut estate) = (tokio::time::Instant::now(), Estate::default());
-        engine::sweep(&engine, &mut events, &mut estate, Plan::Detect, |_, _| {}).await;
+        engine::sweep(&engine, &mut events, &mut estate, SweepMode::Detect, |_, _| {}).await;
         let checked = estate.stacks().map(|stack| stack.tally.checked as usize).sum();
         Outcome::of(&aws, scenario, began.elapsed().as_secs_f64(), checked)
     };

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use cfndrift::internal::aws::Action;
+use cfndrift::internal::aws::ApiAction;
 use cfndrift::internal::sim::{Resource, Stack};
 use regex::Regex;
 
@@ -48,7 +48,7 @@ const WRITES: &[(&str, &str)] = &[
 #[test]
 fn the_table_of_actions_holds_these_and_no_others() {
     let named = |writes| -> BTreeSet<_> {
-        Action::ALL.iter().filter(|it| it.writes() == writes).map(|it| it.iam_name()).collect()
+        ApiAction::ALL.iter().filter(|it| it.writes() == writes).map(|it| it.iam_name()).collect()
     };
     assert_eq!(named(false), READS.iter().map(|&action| action.to_owned()).collect());
     assert_eq!(named(true), WRITES.iter().map(|&(action, _)| action.to_owned()).collect());
@@ -84,7 +84,7 @@ fn the_source_calls_the_sdk_for_nothing_else() {
             with_own_client.insert(path.strip_prefix(&source).unwrap().to_owned());
         }
     }
-    assert_eq!(called, Action::ALL.iter().map(|it| it.iam_name().to_lowercase()).collect());
+    assert_eq!(called, ApiAction::ALL.iter().map(|it| it.iam_name().to_lowercase()).collect());
     // The first checks every request against the table. The second only assumes a role.
     assert_eq!(
         with_own_client,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use cfndrift::internal::engine::{Selection, Settings};
+use cfndrift::internal::engine::{EngineSettings, Selection};
 use cfndrift::internal::model::{self, StackDriftStatus};
 use cfndrift::internal::sim::{
     Fault, Faults, HOME_REGION, Instance, Limits, Organization, Resource, Simulator, Stack,
@@ -59,9 +59,12 @@ fn verdicts(rig: &Rig) -> BTreeMap<String, String> {
 async fn scan(faults: Faults) -> Rig {
     let (stacks, stack_sets) = (vec!["*".into()], vec!["baseline".into()]);
     let selection = Selection { stacks, stack_sets, tags: Vec::new() };
-    Rig::new(&estate().with_faults(faults), Settings { selection, ..Settings::default() })
-        .scanned()
-        .await
+    Rig::new(
+        &estate().with_faults(faults),
+        EngineSettings { selection, ..EngineSettings::default() },
+    )
+    .scanned()
+    .await
 }
 
 async fn fault_free() -> BTreeMap<String, String> {
@@ -139,6 +142,6 @@ async fn a_fault_that_never_lets_up_is_named() {
     for (fault, words) in told {
         let aws = estate();
         aws.inject("ListStacks", fault, usize::MAX);
-        Rig::new(&aws, Settings::default()).scanned().await.assert_only_doubt(words);
+        Rig::new(&aws, EngineSettings::default()).scanned().await.assert_only_doubt(words);
     }
 }

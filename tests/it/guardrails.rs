@@ -1,7 +1,7 @@
 //! The dashboard's inquiries, driven through the engine against the simulator.
 
 use cfndrift::internal::aws::session::{Members, Sessions};
-use cfndrift::internal::engine::{self, Engine, Events, Settings};
+use cfndrift::internal::engine::{self, Engine, EngineSettings, Events};
 use cfndrift::internal::fix::{Inquiry, View};
 use cfndrift::internal::model::{self, Estate, Event, Question, Request, StackId};
 use cfndrift::internal::sim::{HOME_REGION, Organization, Resource, Simulator, Stack};
@@ -31,7 +31,7 @@ struct Bench {
 }
 
 impl Bench {
-    async fn new(orders: Resource, settings: Settings) -> Self {
+    async fn new(orders: Resource, settings: EngineSettings) -> Self {
         let policy = json!({ "Statement": [
             { "Effect": "Allow", "Action": "Update:*", "Principal": "*", "Resource": "*" },
             { "Effect": "Deny", "Action": "Update:Delete", "Principal": "*", "Resource": "LogicalResourceId/Ledger" },
@@ -55,7 +55,8 @@ impl Bench {
     }
 
     async fn drifted() -> Self {
-        Self::new(Resource::declared("Orders").set("/DelaySeconds", 50), Settings::default()).await
+        Self::new(Resource::declared("Orders").set("/DelaySeconds", 50), EngineSettings::default())
+            .await
     }
 
     fn stack(&self) -> &model::Stack {
@@ -127,8 +128,10 @@ async fn a_changed_resource_can_be_undone_reverted_or_kept() {
 
 #[tokio::test(start_paused = true)]
 async fn a_deleted_resource_shows_its_definition_its_dependents_and_the_warning() {
-    let page =
-        Bench::new(Resource::declared("Orders").deleted(), Settings::default()).await.ways().await;
+    let page = Bench::new(Resource::declared("Orders").deleted(), EngineSettings::default())
+        .await
+        .ways()
+        .await;
     let options = ["Recreate it", "Restore and import it", "Remove it"];
     for text in ["NO DATA", "Properties: {DelaySeconds: 5}", "Acme::Watch::Monitor, in Queue"]
         .iter()
@@ -140,7 +143,7 @@ async fn a_deleted_resource_shows_its_definition_its_dependents_and_the_warning(
 
 #[tokio::test(start_paused = true)]
 async fn the_aws_layer_itself_refuses_a_change_set_under_read_only() {
-    let settings = Settings { read_only: true, ..Settings::default() };
+    let settings = EngineSettings { read_only: true, ..EngineSettings::default() };
     let mut bench = Bench::new(Resource::declared("Orders"), settings).await;
     assert!(bench.page(Inquiry::revert(bench.stack())).await.contains("--read-only forbids"));
     assert!(bench.aws.calls_to("CreateChangeSet").is_empty());

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader};
 
-use cfndrift::internal::aws::Action;
+use cfndrift::internal::aws::ApiAction;
 use serde_json::Value;
 
 use crate::support::Sandbox;
@@ -100,7 +100,7 @@ fn the_iam_policy_allows_what_cfndrift_can_send_and_nothing_else() {
         "organizations:ListDelegatedAdministrators",
         "sts:AssumeRole",
     ];
-    let sent = Action::ALL.iter().map(|action| action.iam_name().to_string());
+    let sent = ApiAction::ALL.iter().map(|action| action.iam_name().to_string());
     let mut needed: Vec<_> = sent.chain(unlisted.map(str::to_owned)).collect();
     needed.retain(|action| action != "sts:GetCallerIdentity");
     needed.sort();

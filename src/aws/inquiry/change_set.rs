@@ -7,7 +7,7 @@ use aws_sdk_cloudformation::operation::describe_change_set_hooks::DescribeChange
 use aws_sdk_cloudformation::types as sdk;
 
 use crate::aws::convert::{present, word};
-use crate::aws::{Action, AwsClient};
+use crate::aws::{ApiAction, AwsClient};
 use crate::model::inquiry::{Effect, Hook, PropertyChange, ResourceChange, Settings};
 use crate::model::{Failure, StackId};
 
@@ -46,7 +46,7 @@ impl AwsClient {
             sdk::Parameter::builder().parameter_key(key).use_previous_value(true).build()
         });
         let capabilities = draft.settings.capabilities.iter().map(|it| it.as_str().into());
-        let reply = self.send(Action::CreateChangeSet, Some(draft.stack.as_str()), |aws| {
+        let reply = self.send(ApiAction::CreateChangeSet, Some(draft.stack.as_str()), |aws| {
             (aws.cloudformation().create_change_set())
                 .stack_name(draft.stack.as_str())
                 .change_set_name(&draft.name)
@@ -72,7 +72,7 @@ impl AwsClient {
     ) -> Result<Progress, Failure> {
         let mut pages = Vec::new();
         self.each_page(
-            Action::DescribeChangeSet,
+            ApiAction::DescribeChangeSet,
             Some(arn),
             |aws, token| {
                 let call = aws.cloudformation().describe_change_set().change_set_name(arn);
@@ -93,7 +93,7 @@ impl AwsClient {
     pub async fn change_set_hooks(&self, arn: &str) -> Result<Vec<Hook>, Failure> {
         let mut hooks = Vec::new();
         self.each_page(
-            Action::DescribeChangeSetHooks,
+            ApiAction::DescribeChangeSetHooks,
             Some(arn),
             |aws, token| {
                 let call = aws.cloudformation().describe_change_set_hooks().change_set_name(arn);
@@ -108,7 +108,7 @@ impl AwsClient {
 
     /// Its nested stacks' change sets go with it.
     pub async fn delete_change_set(&self, draft: &Draft) -> Result<(), Failure> {
-        let reply = self.send(Action::DeleteChangeSet, Some(draft.stack.as_str()), |aws| {
+        let reply = self.send(ApiAction::DeleteChangeSet, Some(draft.stack.as_str()), |aws| {
             let call = aws.cloudformation().delete_change_set();
             call.stack_name(draft.stack.as_str()).change_set_name(&draft.name).send()
         });

@@ -3,7 +3,7 @@
 use aws_sdk_cloudformation::types as sdk;
 
 use crate::aws::convert::{present, timestamp, word};
-use crate::aws::{Action, AwsClient};
+use crate::aws::{ApiAction, AwsClient};
 use crate::model::inquiry::{Hook, HookRun, Settings, StackEvent};
 use crate::model::{Cause, Failure, StackId};
 
@@ -14,7 +14,7 @@ impl AwsClient {
     }
 
     pub async fn settings(&self, id: &StackId) -> Result<Settings, Failure> {
-        let reply = self.send(Action::DescribeStacks, Some(id.as_str()), |aws| {
+        let reply = self.send(ApiAction::DescribeStacks, Some(id.as_str()), |aws| {
             aws.cloudformation().describe_stacks().stack_name(id.as_str()).send()
         });
         let stack = (reply.await?.stacks.into_iter().flatten().next())
@@ -32,7 +32,7 @@ impl AwsClient {
     }
 
     pub async fn stack_policy(&self, id: &StackId) -> Result<Option<String>, Failure> {
-        let reply = self.send(Action::GetStackPolicy, Some(id.as_str()), |aws| {
+        let reply = self.send(ApiAction::GetStackPolicy, Some(id.as_str()), |aws| {
             aws.cloudformation().get_stack_policy().stack_name(id.as_str()).send()
         });
         Ok(present(reply.await?.stack_policy_body))
@@ -40,7 +40,7 @@ impl AwsClient {
 
     /// The newest page only: a stack keeps its events for life.
     pub async fn recent_events(&self, id: &StackId) -> Result<Vec<StackEvent>, Failure> {
-        let reply = self.send(Action::DescribeStackEvents, Some(id.as_str()), |aws| {
+        let reply = self.send(ApiAction::DescribeStackEvents, Some(id.as_str()), |aws| {
             aws.cloudformation().describe_stack_events().stack_name(id.as_str()).send()
         });
         Ok(reply.await?.stack_events.into_iter().flatten().map(stack_event).collect())

@@ -3,7 +3,7 @@
 use aws_sdk_cloudtrail::types::{Event, LookupAttribute, LookupAttributeKey};
 
 use crate::aws::convert::{present, timestamp};
-use crate::aws::{Action, AwsClient};
+use crate::aws::{ApiAction, AwsClient};
 use crate::model::inquiry::TrailEvent;
 use crate::model::{Cause, Failure};
 
@@ -33,7 +33,7 @@ impl AwsClient {
         let attribute =
             (LookupAttribute::builder().attribute_key(key).attribute_value(value).build())
                 .map_err(|error| Failure::new(Cause::Other, error.to_string()))?;
-        let page = self.send(Action::LookupEvents, Some(value), |aws| {
+        let page = self.send(ApiAction::LookupEvents, Some(value), |aws| {
             let call = aws.cloudtrail().lookup_events().lookup_attributes(attribute.clone());
             call.max_results(PAGE).set_next_token(token.clone()).send()
         });

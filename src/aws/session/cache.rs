@@ -22,13 +22,13 @@ const MARGIN: Duration = Duration::from_secs(60);
 
 /// How long an answer stands.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Keep {
+pub(super) struct CacheDuration {
     /// Any answer, be it a failure or credentials that are already due.
     pub at_least: Duration,
     pub at_most: Duration,
 }
 
-impl Keep {
+impl CacheDuration {
     pub const UNTIL_DUE: Self = Self { at_least: Duration::from_secs(1), at_most: Duration::MAX };
     /// Asking again takes the terminal from the user, so a refusal stands for a while.
     pub const INTERACTIVE: Self = Self { at_least: Duration::from_secs(30), ..Self::UNTIL_DUE };
@@ -42,13 +42,13 @@ impl Keep {
 }
 
 #[derive(Debug)]
-struct Entry {
+struct CacheEntry {
     fetch: Shared<BoxFuture<'static, (Fetched, Instant)>>,
-    keep: Keep,
+    keep: CacheDuration,
     refused: bool,
 }
 
-impl Entry {
+impl CacheEntry {
     fn holds(&self) -> bool {
         self.fetch.clone().now_or_never().is_none_or(|(fetched, at)| match self.refused {
             true => at.elapsed() < self.keep.at_least,
@@ -58,7 +58,7 @@ impl Entry {
 }
 
 #[derive(Debug)]
-pub(super) struct Cache<K>(Mutex<HashMap<K, Entry>>);
+pub(super) struct Cache<K>(Mutex<HashMap<K, CacheEntry>>);
 
 impl<K> Default for Cache<K> {
     fn default() -> Self {
@@ -67,7 +67,7 @@ impl<K> Default for Cache<K> {
 }
 
 impl<K: Eq + Hash> Cache<K> {
-    pub fn get<F>(&self, key: K, keep: Keep, fetch: F) -> BoxFuture<'static, Fetched>
+    pub fn get<F>(&self, key: K, keep: CacheDuration, fetch: F) -> BoxFuture<'static, Fetched>
     where
         F: Future<Output = Fetched> + Send + 'static,
     {
@@ -79,7 +79,7 @@ impl<K: Eq + Hash> Cache<K> {
                 let task = tokio::spawn(fetch.map(|fetched| (fetched, Instant::now())));
                 let fetch =
                     task.map(|ended| ended.unwrap_or_else(|_| abandoned())).boxed().shared();
-                entries.insert(key, Entry { fetch: fetch.clone(), keep, refused: false });
+                entries.insert(key, CacheEntry { fetch: fetch.clone(), keep, refused: false });
                 fetch
             }
         };
@@ -93,7 +93,7 @@ impl<K: Eq + Hash> Cache<K> {
         }
     }
 
-    fn entries(&self) -> MutexGuard<'_, HashMap<K, Entry>> {
+    fn entries(&self) -> MutexGuard<'_, HashMap<K, CacheEntry>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -6,18 +6,18 @@ use std::sync::Arc;
 use aws_config::profile::{Profile, ProfileSet};
 
 use super::files::variable;
-use super::role::Role;
+use super::role::RoleRequest;
 use crate::model::{Cause, Failure};
 
 /// How a profile was chosen, which decides whether keys in the environment beat it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Selection {
+pub(super) enum ProfileChoice {
     Named(Arc<str>),
     /// By `AWS_PROFILE`, or not at all.
     Ambient(Option<String>),
 }
 
-impl Selection {
+impl ProfileChoice {
     pub fn of(name: Option<&Arc<str>>) -> Self {
         match name {
             Some(name) => Self::Named(name.clone()),
@@ -39,7 +39,7 @@ impl Selection {
 pub(super) struct Chain {
     pub root: Root,
     /// In the order in which they are assumed.
-    pub roles: Vec<Role>,
+    pub roles: Vec<RoleRequest>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -83,10 +83,11 @@ impl fmt::Debug for Secret {
 }
 
 impl Chain {
-    pub fn resolve(selection: &Selection, files: &ProfileSet) -> Result<Self, Failure> {
+    pub fn resolve(choice: &ProfileChoice, files: &ProfileSet) -> Result<Self, Failure> {
         let only = |root| Ok(Self { root, roles: Vec::new() });
-        let ambient = |name| matches!(selection, Selection::Ambient(_)) && variable(name).is_some();
-        let profile = selection.find(files)?;
+        let ambient =
+            |name| matches!(choice, ProfileChoice::Ambient(_)) && variable(name).is_some();
+        let profile = choice.find(files)?;
         let has_role = profile.is_some_and(|profile| profile.get("role_arn").is_some());
         match profile {
             _ if ambient("AWS_ACCESS_KEY_ID") => only(Root::Environment),
@@ -99,7 +100,7 @@ impl Chain {
     }
 
     fn walk<'a>(mut profile: &'a Profile, files: &'a ProfileSet) -> Result<Self, Failure> {
-        let mut roles: Vec<Role> = Vec::new();
+        let mut roles: Vec<RoleRequest> = Vec::new();
         let mut visited = Vec::new();
         let root = loop {
             // A source profile's own keys beat its role, which lets a profile be its own source.
@@ -111,12 +112,15 @@ impl Chain {
                     Some(root) => root?,
                     None if roles.is_empty() => Root::Machine,
                     None => {
-                        return Err(mistake(profile, "is a source_profile without credentials"));
+                        return Err(invalid_profile(
+                            profile,
+                            "is a source_profile without credentials",
+                        ));
                     }
                 };
             };
             if visited.contains(&profile.name()) {
-                return Err(mistake(profile, "is in a loop of source_profile settings"));
+                return Err(invalid_profile(profile, "is in a loop of source_profile settings"));
             }
             visited.push(profile.name());
             roles.push(role);
@@ -125,7 +129,7 @@ impl Chain {
                 (None, Some(source)) => break credential_source(profile, source)?,
                 _ => {
                     let what = "needs one of source_profile and credential_source for its role_arn";
-                    return Err(mistake(profile, what));
+                    return Err(invalid_profile(profile, what));
                 }
             }
         };
@@ -134,7 +138,7 @@ impl Chain {
     }
 
     /// The chain that leads up to the last role, and that role.
-    pub fn split_last(&self) -> Option<(Self, &Role)> {
+    pub fn split_last(&self) -> Option<(Self, &RoleRequest)> {
         let (last, before) = self.roles.split_last()?;
         Some((Self { root: self.root.clone(), roles: before.to_vec() }, last))
     }
@@ -178,18 +182,18 @@ fn find<'a>(name: &str, files: &'a ProfileSet) -> Result<&'a Profile, Failure> {
     })
 }
 
-fn role(profile: &Profile) -> Result<Option<Role>, Failure> {
+fn role(profile: &Profile) -> Result<Option<RoleRequest>, Failure> {
     let property = |key| profile.get(key).map(str::to_owned);
     let web_identity = profile.get("web_identity_token_file").is_some();
     let Some(arn) = property("role_arn").filter(|_| !web_identity) else { return Ok(None) };
     let seconds = profile.get("duration_seconds").map(str::parse).transpose();
-    Ok(Some(Role {
+    Ok(Some(RoleRequest {
         arn,
         session_name: property("role_session_name"),
         external_id: property("external_id"),
         mfa_serial: property("mfa_serial"),
         seconds: seconds
-            .map_err(|_| mistake(profile, "has a duration_seconds that is no number"))?,
+            .map_err(|_| invalid_profile(profile, "has a duration_seconds that is no number"))?,
         policy: None,
     }))
 }
@@ -215,7 +219,7 @@ fn keys(profile: &Profile) -> Option<Result<Root, Failure>> {
     let get = |key| profile.get(key).filter(|it| !it.is_empty()).map(|it| Secret(it.to_owned()));
     let id = get("aws_access_key_id")?;
     let Some(secret) = get("aws_secret_access_key") else {
-        return Some(Err(mistake(profile, "has no aws_secret_access_key")));
+        return Some(Err(invalid_profile(profile, "has no aws_secret_access_key")));
     };
     let token = get("aws_session_token").or(get("aws_security_token"));
     Some(Ok(Root::Keys { profile: profile.name().to_owned(), id, secret, token }))
@@ -226,11 +230,11 @@ fn credential_source(profile: &Profile, source: &str) -> Result<Root, Failure> {
         "environment" => Ok(Root::Environment),
         "ecscontainer" => Ok(Root::Container),
         "ec2instancemetadata" => Ok(Root::Instance),
-        _ => Err(mistake(profile, &format!("has the unknown credential_source {source}"))),
+        _ => Err(invalid_profile(profile, &format!("has the unknown credential_source {source}"))),
     }
 }
 
-fn mistake(profile: &Profile, what: &str) -> Failure {
+fn invalid_profile(profile: &Profile, what: &str) -> Failure {
     let message = format!("Profile {} {what}. Correct it in ~/.aws/config.", profile.name());
     Failure::new(Cause::Credentials, message)
 }

@@ -19,7 +19,7 @@ use rustls::RootCertStore;
 use rustls_pki_types::CertificateDer;
 use rustls_pki_types::pem::PemObject;
 
-use super::Options;
+use super::SessionOptions;
 use super::files::variable;
 use crate::model::{Cause, Failure, Scope};
 
@@ -36,7 +36,7 @@ pub(super) fn base() -> sdk_config::Builder {
 pub(super) fn configure(
     profile: Option<&Profile>,
     files: &ProfileSet,
-    options: &Options,
+    options: &SessionOptions,
     clients: &HttpClients,
 ) -> Result<SdkConfig, Failure> {
     let property = |key: &str| property(profile, key);

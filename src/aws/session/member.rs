@@ -6,25 +6,25 @@ use aws_config::SdkConfig;
 use aws_credential_types::provider::ProvideCredentials;
 use futures_util::FutureExt;
 
-use super::cache::{Cache, Fetched, Keep, provide};
-use super::role::{self, Role};
-use super::{Profile, failure_in};
+use super::cache::{Cache, CacheDuration, Fetched, provide};
+use super::role::{self, RoleRequest};
+use super::{AwsProfile, failure_in};
 use crate::model::{Cause, Failure};
 
 #[derive(Debug, Default)]
 pub(super) struct MemberKeys {
     /// By the profile that assumes the role.
-    assumed: Cache<(Option<Arc<str>>, Role)>,
+    assumed: Cache<(Option<Arc<str>>, RoleRequest)>,
     /// By access key, and the account that it was found to be in.
     verified: Cache<(String, String)>,
 }
 
 impl MemberKeys {
-    pub fn assuming(self: &Arc<Self>, from: &Profile, role: Role) -> SdkConfig {
+    pub fn assuming(self: &Arc<Self>, from: &AwsProfile, role: RoleRequest) -> SdkConfig {
         let (keys, name, via) = (self.clone(), from.name.clone(), Arc::new(from.config.clone()));
         let credentials = provide(move || {
             let (role, via) = (role.clone(), via.clone());
-            keys.assumed.get((name.clone(), role.clone()), Keep::UNTIL_DUE, async move {
+            keys.assumed.get((name.clone(), role.clone()), CacheDuration::UNTIL_DUE, async move {
                 role.assume(&via, None, Cause::NoMemberAccess).await
             })
         });
@@ -34,7 +34,7 @@ impl MemberKeys {
     /// `config` is that of the profile `name`, which the user has mapped to `account`.
     pub fn mapped(
         self: &Arc<Self>,
-        from: &Profile,
+        from: &AwsProfile,
         name: &str,
         config: Result<SdkConfig, Failure>,
         account: &str,
@@ -47,7 +47,7 @@ impl MemberKeys {
             .build()
     }
 
-    pub fn forget(&self, profile: &Profile) {
+    pub fn forget(&self, profile: &AwsProfile) {
         self.assumed.refuse(|(from, _)| *from == profile.name);
         self.verified.refuse(|_| true);
     }
@@ -70,7 +70,7 @@ impl MemberKeys {
                 other => Err(mapping.failure(&format!("It is in {other}; correct [accounts]."))),
             }
         };
-        self.verified.get(key, Keep::UNTIL_DUE, verify).await
+        self.verified.get(key, CacheDuration::UNTIL_DUE, verify).await
     }
 }
 

@@ -7,8 +7,8 @@
 mod cache;
 mod chain;
 mod connection;
+mod credential_store;
 mod files;
-mod keyring;
 mod member;
 mod role;
 mod terminal;
@@ -25,15 +25,15 @@ use aws_smithy_runtime_api::client::http::HttpClient;
 use itertools::Itertools;
 use tokio::sync::mpsc;
 
-use self::chain::{Chain, Selection};
-use self::keyring::Keyring;
+use self::chain::{Chain, ProfileChoice};
+use self::credential_store::CredentialStore;
 use self::member::MemberKeys;
-use self::role::Role;
-pub use self::terminal::TerminalLoan;
+use self::role::RoleRequest;
+pub use self::terminal::TerminalRequest;
 use crate::model::{Endpoint, Failure, Scope};
 
 #[derive(Clone, Debug, Default)]
-pub struct Options {
+pub struct SessionOptions {
     /// Without any, credentials are found as the AWS CLI finds them.
     pub profiles: Vec<String>,
     /// Stands in where a profile has no region, or one in another partition.
@@ -53,7 +53,7 @@ pub struct Members {
 
 /// One set of credentials, and how to reach AWS with them.
 #[derive(Clone, Debug)]
-pub struct Profile {
+pub struct AwsProfile {
     /// `None` unless the user named it.
     pub name: Option<Arc<str>>,
     pub config: SdkConfig,
@@ -61,17 +61,17 @@ pub struct Profile {
 
 #[derive(Clone, Debug)]
 pub struct Sessions {
-    profiles: Arc<[Profile]>,
-    options: Arc<Options>,
+    profiles: Arc<[AwsProfile]>,
+    options: Arc<SessionOptions>,
     /// `None` where AWS is simulated in this process.
     files: Option<Arc<ProfileSet>>,
-    keyring: Arc<Keyring>,
+    store: Arc<CredentialStore>,
     members: Arc<MemberKeys>,
 }
 
 impl Sessions {
     /// Reads the AWS configuration. Nothing is sent and no credentials are fetched yet.
-    pub async fn load(options: Options) -> Result<Self, Failure> {
+    pub async fn load(options: SessionOptions) -> Result<Self, Failure> {
         Self::load_with(options, Arc::default()).await
     }
 
@@ -84,10 +84,10 @@ impl Sessions {
             .credentials_provider(SharedCredentialsProvider::new(keys))
             .build();
         Self {
-            profiles: Arc::new([Profile { name: None, config }]),
-            options: Arc::new(Options { members, ..Options::default() }),
+            profiles: Arc::new([AwsProfile { name: None, config }]),
+            options: Arc::new(SessionOptions { members, ..SessionOptions::default() }),
             files: None,
-            keyring: Arc::default(),
+            store: Arc::default(),
             members: Arc::default(),
         }
     }
@@ -105,15 +105,15 @@ impl Sessions {
         if self.files.is_none() {
             return Ok(self.clone());
         }
-        let options = Options {
+        let options = SessionOptions {
             profiles: profiles.to_vec(),
             region: region.map(str::to_owned),
-            ..Options::clone(&self.options)
+            ..SessionOptions::clone(&self.options)
         };
-        Self::load_with(options, self.keyring.clone()).await
+        Self::load_with(options, self.store.clone()).await
     }
 
-    pub fn profiles(&self) -> Vec<Profile> {
+    pub fn profiles(&self) -> Vec<AwsProfile> {
         self.profiles.to_vec()
     }
 
@@ -123,25 +123,27 @@ impl Sessions {
     }
 
     /// The way into another account, if the user has named one.
-    pub fn member(&self, from: &Profile, account: &str, region: &str) -> Option<SdkConfig> {
+    pub fn member(&self, from: &AwsProfile, account: &str, region: &str) -> Option<SdkConfig> {
         let members = &self.options.members;
         let scope = Scope::new(account, region);
         let config = match self.files.as_ref().zip(members.profiles.get(account)) {
             Some((files, name)) => {
                 let (region, endpoint_url) =
                     (Some(region.into()), self.options.endpoint_url.clone());
-                let options = Options { region, endpoint_url, ..Options::default() };
-                let selection = Selection::Named(name.as_str().into());
-                let config = connect(&selection, files, &options, &self.keyring);
+                let options = SessionOptions { region, endpoint_url, ..SessionOptions::default() };
+                let choice = ProfileChoice::Named(name.as_str().into());
+                let config = connect(&choice, files, &options, &self.store);
                 self.members.mapped(from, name, config, account)
             }
-            None => self.members.assuming(from, Role::in_member(&scope, members.role.as_ref()?)),
+            None => {
+                self.members.assuming(from, RoleRequest::in_member(&scope, members.role.as_ref()?))
+            }
         };
         Some(config.into_builder().region(Region::new(region.to_owned())).build())
     }
 
     /// A sentence that says how to renew the profile's credentials.
-    pub fn renewal_hint(&self, profile: &Profile) -> String {
+    pub fn renewal_hint(&self, profile: &AwsProfile) -> String {
         match self.chain(profile) {
             Some(Ok(chain)) => chain.renewal_hint(),
             Some(Err(failure)) => failure.message,
@@ -150,10 +152,10 @@ impl Sessions {
     }
 
     /// Drops the credentials held for a profile and its members, because AWS has refused them.
-    pub fn forget(&self, profile: &Profile) {
+    pub fn forget(&self, profile: &AwsProfile) {
         self.members.forget(profile);
         if let Some(Ok(chain)) = self.chain(profile) {
-            self.keyring.forget(&chain);
+            self.store.forget(&chain);
         }
     }
 
@@ -169,38 +171,41 @@ impl Sessions {
     }
 
     /// From now on, a prompt or a `credential_process` asks here before it uses the terminal.
-    pub fn terminal_loans(&self) -> mpsc::UnboundedReceiver<TerminalLoan> {
-        self.keyring.terminal.loans()
+    pub fn terminal_requests(&self) -> mpsc::UnboundedReceiver<TerminalRequest> {
+        self.store.terminal.requests()
     }
 
-    async fn load_with(options: Options, keyring: Arc<Keyring>) -> Result<Self, Failure> {
+    async fn load_with(
+        options: SessionOptions,
+        store: Arc<CredentialStore>,
+    ) -> Result<Self, Failure> {
         let files = files::read().await?;
         let names: Vec<Option<Arc<str>>> = match options.profiles.as_slice() {
             [] => vec![None],
             names => names.iter().unique().map(|name| Some(name.as_str().into())).collect(),
         };
         let profiles = names.into_iter().map(|name| {
-            let config = connect(&Selection::of(name.as_ref()), &files, &options, &keyring)?;
-            Ok(Profile { name, config })
+            let config = connect(&ProfileChoice::of(name.as_ref()), &files, &options, &store)?;
+            Ok(AwsProfile { name, config })
         });
         let profiles = profiles.collect::<Result<_, Failure>>()?;
         let (options, files) = (Arc::new(options), Some(Arc::new(files)));
-        Ok(Self { profiles, options, files, keyring, members: Arc::default() })
+        Ok(Self { profiles, options, files, store, members: Arc::default() })
     }
 
-    fn chain(&self, profile: &Profile) -> Option<Result<Chain, Failure>> {
-        Some(Chain::resolve(&Selection::of(profile.name.as_ref()), self.files.as_ref()?))
+    fn chain(&self, profile: &AwsProfile) -> Option<Result<Chain, Failure>> {
+        Some(Chain::resolve(&ProfileChoice::of(profile.name.as_ref()), self.files.as_ref()?))
     }
 }
 
 fn connect(
-    selection: &Selection,
+    choice: &ProfileChoice,
     files: &ProfileSet,
-    options: &Options,
-    keyring: &Arc<Keyring>,
+    options: &SessionOptions,
+    store: &Arc<CredentialStore>,
 ) -> Result<SdkConfig, Failure> {
-    let unsigned = connection::configure(selection.find(files)?, files, options, &keyring.clients)?;
-    let credentials = keyring.profile(selection, &unsigned);
+    let unsigned = connection::configure(choice.find(files)?, files, options, &store.clients)?;
+    let credentials = store.profile(choice, &unsigned);
     Ok(unsigned.into_builder().credentials_provider(credentials).build())
 }
 

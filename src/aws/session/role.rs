@@ -22,7 +22,7 @@ const MEMBER_POLICY: &str = concat!(
 );
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct Role {
+pub(super) struct RoleRequest {
     pub arn: String,
     pub session_name: Option<String>,
     pub external_id: Option<String>,
@@ -31,7 +31,7 @@ pub(super) struct Role {
     pub policy: Option<&'static str>,
 }
 
-impl Role {
+impl RoleRequest {
     pub fn in_member(scope: &Scope, name: &str) -> Self {
         let arn = format!("arn:{}:iam::{}:role/{name}", scope.partition(), scope.account);
         Self { arn, policy: Some(MEMBER_POLICY), ..Self::default() }

@@ -7,9 +7,9 @@ use tokio::sync::{mpsc, oneshot};
 
 /// A request for the terminal in its ordinary state.
 #[derive(Debug)]
-pub struct TerminalLoan(oneshot::Sender<oneshot::Sender<()>>);
+pub struct TerminalRequest(oneshot::Sender<oneshot::Sender<()>>);
 
-impl TerminalLoan {
+impl TerminalRequest {
     /// Hands the terminal over, and returns when the borrower has finished with it.
     pub async fn grant(self) {
         let (in_use, returned) = oneshot::channel();
@@ -20,24 +20,24 @@ impl TerminalLoan {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Terminal {
-    owner: Mutex<Option<mpsc::UnboundedSender<TerminalLoan>>>,
-    turn: tokio::sync::Mutex<()>,
+pub(super) struct TerminalAccess {
+    owner: Mutex<Option<mpsc::UnboundedSender<TerminalRequest>>>,
+    lock: tokio::sync::Mutex<()>,
 }
 
-impl Terminal {
-    pub fn loans(&self) -> mpsc::UnboundedReceiver<TerminalLoan> {
-        let (owner, loans) = mpsc::unbounded_channel();
+impl TerminalAccess {
+    pub fn requests(&self) -> mpsc::UnboundedReceiver<TerminalRequest> {
+        let (owner, requests) = mpsc::unbounded_channel();
         *self.owner.lock().unwrap_or_else(PoisonError::into_inner) = Some(owner);
-        loans
+        requests
     }
 
     pub async fn borrow<T>(&self, work: impl Future<Output = T>) -> T {
-        let _turn = self.turn.lock().await;
-        let (loan, granted) = oneshot::channel();
+        let _turn = self.lock.lock().await;
+        let (request, granted) = oneshot::channel();
         let owner = self.owner.lock().unwrap_or_else(PoisonError::into_inner).clone();
         // Without an owner the request is dropped, which ends the wait just as well.
-        drop(owner.map(|owner| owner.send(TerminalLoan(loan))));
+        drop(owner.map(|owner| owner.send(TerminalRequest(request))));
         let _in_use = granted.await;
         work.await
     }

@@ -6,92 +6,97 @@ use jiff::Timestamp;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
-use super::roster::EarlyRoster;
-use crate::aws::{DetectionId, Ending, Phase, Rank, Urgency};
-use crate::engine::context::Context;
-use crate::engine::lane::Lane;
-use crate::engine::window::Crowd;
+use super::prefetch::ResourcePrefetch;
+use crate::aws::{DetectionId, DetectionPhase, DetectionResult, PriorityLevel, WorkPriority};
+use crate::engine::concurrency::Occupancy;
+use crate::engine::context::EngineContext;
+use crate::engine::scheduler::RegionScheduler;
 use crate::model::{Activity, Cause, Event, Failure, StackId};
 
 /// The waits between tries while another detection holds the stack.
 const FIRST_WAIT: Duration = Duration::from_secs(1);
 const LONGEST_WAIT: Duration = Duration::from_secs(15);
 /// How many polls in a row may give a status that this program does not know.
-const STRANGE_POLLS: u32 = 5;
+const UNKNOWN_STATUS_POLLS: u32 = 5;
 
-pub(super) struct Job<'a> {
-    pub context: &'a Context,
-    pub lane: &'a Lane,
+pub(super) struct DetectionJob<'a> {
+    pub context: &'a EngineContext,
+    pub scheduler: &'a RegionScheduler,
     pub id: &'a StackId,
     pub emptied: &'a CancellationToken,
-    pub roster: &'a EarlyRoster,
+    pub resource_list: &'a ResourcePrefetch,
 }
 
-pub(super) struct Outcome {
+pub(super) struct JobOutcome {
     pub started_at: Option<Timestamp>,
-    pub ending: Result<Ending, Failure>,
-    pub crowd: Crowd,
+    pub ending: Result<DetectionResult, Failure>,
+    pub occupancy: Occupancy,
     /// For the calls that remain.
-    pub urgency: Urgency,
+    pub priority: WorkPriority,
 }
 
-impl Job<'_> {
+impl DetectionJob<'_> {
     /// `None` if the queue was emptied before it started.
-    pub async fn run(&self, queued: &Urgency) -> Option<Outcome> {
-        let Self { context, lane, id, emptied, .. } = *self;
+    pub async fn run(&self, queued: &WorkPriority) -> Option<JobOutcome> {
+        let Self { context, scheduler, id, emptied, .. } = *self;
         let (mut blocked_at, mut wait) = (None, FIRST_WAIT);
         loop {
-            let slot = emptied.run_until_cancelled(lane.window.enter(queued, &lane.job_time)).await;
-            let slot = slot.filter(|_| !emptied.is_cancelled())?;
+            let permit = emptied
+                .run_until_cancelled(scheduler.concurrency_limit.enter(queued, &scheduler.job_time))
+                .await;
+            let permit = permit.filter(|_| !emptied.is_cancelled())?;
             // Else every stack of a long queue would come before a row that has just scrolled in.
-            let urgency = queued.renewed();
-            lane.mind_deployments(&urgency).await;
+            let priority = queued.requeued();
+            scheduler.check_deployments(&priority).await;
             let mut started_at = None;
             // Starts that queued behind other calls would lose the spacing that the window gave them.
-            let ending = match lane.link(&urgency.foremost()).start_detection(id).await {
-                Ok(detection) => self.follow(&detection, &urgency, &mut started_at).await,
-                // It may be someone else's, or our own whose reply was lost. Neither can be polled.
-                Err(failure) if failure.cause == Cause::Busy => {
-                    let since = *blocked_at.get_or_insert_with(|| {
-                        self.announce(Activity::Waiting { since: context.now() });
-                        Instant::now()
-                    });
-                    let left = context.settings.timeout.saturating_sub(since.elapsed());
-                    if !left.is_zero() {
-                        drop(slot);
-                        emptied.run_until_cancelled(sleep(wait.min(left))).await?;
-                        wait = wait.mul_f64(1.5).min(LONGEST_WAIT);
-                        continue;
+            let ending =
+                match scheduler.client(&priority.first_in_level()).start_detection(id).await {
+                    Ok(detection) => self.follow(&detection, &priority, &mut started_at).await,
+                    // It may be someone else's, or our own whose reply was lost. Neither can be polled.
+                    Err(failure) if failure.cause == Cause::Busy => {
+                        let since = *blocked_at.get_or_insert_with(|| {
+                            self.announce(Activity::Waiting { since: context.now() });
+                            Instant::now()
+                        });
+                        let left = context.settings.timeout.saturating_sub(since.elapsed());
+                        if !left.is_zero() {
+                            drop(permit);
+                            emptied.run_until_cancelled(sleep(wait.min(left))).await?;
+                            wait = wait.mul_f64(1.5).min(LONGEST_WAIT);
+                            continue;
+                        }
+                        Err(context.settings.timed_out("Another detection still held the stack"))
                     }
-                    Err(context.settings.overdue("Another detection still held the stack"))
-                }
-                Err(failure) => Err(failure),
-            };
-            return Some(Outcome { started_at, ending, crowd: slot.crowd, urgency });
+                    Err(failure) => Err(failure),
+                };
+            return Some(JobOutcome { started_at, ending, occupancy: permit.occupancy, priority });
         }
     }
 
     async fn follow(
         &self,
         detection: &DetectionId,
-        urgency: &Urgency,
+        priority: &WorkPriority,
         started_at: &mut Option<Timestamp>,
-    ) -> Result<Ending, Failure> {
+    ) -> Result<DetectionResult, Failure> {
         self.announce(Activity::Detecting { since: self.context.now() });
-        self.roster.detection_began();
-        let link = self.lane.link(urgency);
-        let mut schedule = self.lane.job_time.schedule(self.context.settings.timeout);
-        let mut strange = 0;
+        self.resource_list.detection_began();
+        let client = self.scheduler.client(priority);
+        let mut schedule = self.scheduler.job_time.schedule(self.context.settings.timeout);
+        let mut unknown_statuses = 0;
         loop {
-            schedule.wait(urgency.rank() == Rank::Key).await;
-            let poll = link.poll(self.id, detection).await?;
+            schedule.wait(priority.level() == PriorityLevel::Interactive).await;
+            let poll = client.poll(self.id, detection).await?;
             *started_at = poll.started_at.or(*started_at);
-            schedule.answered(matches!(poll.phase, Phase::Ended(_)));
+            schedule.answered(matches!(poll.phase, DetectionPhase::Ended(_)));
             match poll.phase {
-                Phase::Ended(ending) => return Ok(ending),
-                Phase::Running => strange = 0,
-                Phase::Unrecognised(_) if strange < STRANGE_POLLS => strange += 1,
-                Phase::Unrecognised(word) => {
+                DetectionPhase::Ended(ending) => return Ok(ending),
+                DetectionPhase::Running => unknown_statuses = 0,
+                DetectionPhase::Unrecognised(_) if unknown_statuses < UNKNOWN_STATUS_POLLS => {
+                    unknown_statuses += 1
+                }
+                DetectionPhase::Unrecognised(word) => {
                     let message = format!(
                         "AWS says the detection is {word}, which this version of cfndrift does \
                          not know. Look for a newer one."
@@ -100,7 +105,7 @@ impl Job<'_> {
                 }
             }
             if schedule.is_overdue() {
-                return Err(self.context.settings.overdue("The detection was still running"));
+                return Err(self.context.settings.timed_out("The detection was still running"));
             }
         }
     }

@@ -11,7 +11,7 @@ use futures_util::TryFutureExt;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::Context;
+use super::EngineContext;
 use crate::aws::{AwsClient, Locked};
 use crate::model::inquiry::{Ask, Reply, Ticket};
 use crate::model::{Answer, Event, Failure, Question, StackId};
@@ -33,14 +33,14 @@ struct Case {
 
 /// Where the replies to one question go.
 struct Asker {
-    context: Arc<Context>,
+    context: Arc<EngineContext>,
     ticket: Ticket,
     stack: StackId,
 }
 
 impl Asker {
-    async fn link(&self) -> Result<AwsClient, Failure> {
-        self.context.link(&self.stack).await
+    async fn client(&self) -> Result<AwsClient, Failure> {
+        self.context.client(&self.stack).await
     }
 
     fn tell(&self, reply: Reply) {
@@ -58,13 +58,13 @@ impl Asker {
     {
         self.context.clone().spawn(async move {
             let stack = self.stack.clone();
-            self.tell(reply(self.link().and_then(|link| read(link, stack)).await));
+            self.tell(reply(self.client().and_then(|client| read(client, stack)).await));
         });
     }
 }
 
 impl Inquiries {
-    pub fn take(self: &Arc<Self>, context: &Arc<Context>, question: Question) {
+    pub fn take(self: &Arc<Self>, context: &Arc<EngineContext>, question: Question) {
         let Question { ticket, stack, ask } = question;
         let (asker, inquiries) = (Asker { context: context.clone(), ticket, stack }, self.clone());
         match ask {

@@ -23,7 +23,7 @@ const MOST_PLANS: usize = 2_500;
 
 /// Fails if the change set could not be deleted.
 pub(super) async fn run(asker: &Asker, case: &Case) -> Result<(), Failure> {
-    let (link, mut draft) = match case.closed.run_until_cancelled(prepare(asker)).await {
+    let (client, mut draft) = match case.closed.run_until_cancelled(prepare(asker)).await {
         Some(Ok(prepared)) => prepared,
         Some(Err(failure)) => {
             asker.tell(Reply::Preview(Err(failure)));
@@ -32,10 +32,10 @@ pub(super) async fn run(asker: &Asker, case: &Case) -> Result<(), Failure> {
         None => return Ok(()),
     };
     // Never abandoned halfway: the change set could come to exist after its deletion was tried.
-    match create(&link, &mut draft).await {
+    match create(&client, &mut draft).await {
         Ok(arn) => {
             if let Some(described) =
-                case.closed.run_until_cancelled(describe(&link, arn, &draft.stack)).await
+                case.closed.run_until_cancelled(describe(&client, arn, &draft.stack)).await
             {
                 let can_be_kept = described.as_ref().is_ok_and(|it| !it.plans.is_empty());
                 asker.tell(Reply::Preview(described.map(Box::new)));
@@ -55,22 +55,22 @@ pub(super) async fn run(asker: &Asker, case: &Case) -> Result<(), Failure> {
             }
         }
     }
-    let deleted = delete(&link, &draft).await;
+    let deleted = delete(&client, &draft).await;
     asker.tell(Reply::Discarded(deleted.clone()));
     deleted
 }
 
 async fn prepare(asker: &Asker) -> Result<(AwsClient, Draft), Failure> {
-    let link = asker.link().await?;
+    let client = asker.client().await?;
     let mut stack = asker.stack.clone();
-    let mut settings = link.settings(&stack).await?;
+    let mut settings = client.settings(&stack).await?;
     // Updating a nested stack by itself would put it out of step with its parent.
     if let Some(root) = settings.root.take() {
-        settings = link.settings(&root).await?;
+        settings = client.settings(&root).await?;
         stack = root;
     }
     // With this transform the previous template is the processed one, with its values frozen.
-    let template = link.template(&stack).await.ok();
+    let template = client.template(&stack).await.ok();
     let template = template.filter(|body| body.contains("AWS::LanguageExtensions"));
     if template.as_ref().is_some_and(|body| body.len() > LARGEST_BODY) {
         let message = "The template uses AWS::LanguageExtensions, so it must be sent again, and it \
@@ -78,29 +78,29 @@ async fn prepare(asker: &Asker) -> Result<(AwsClient, Draft), Failure> {
                        tool and --deployment-mode REVERT_DRIFT.";
         return Err(Failure::new(Cause::Unsupported, message));
     }
-    let time = link.now().strftime("%Y%m%d-%H%M%S");
+    let time = client.now().strftime("%Y%m%d-%H%M%S");
     let name = format!("cfndrift-revert-{time}-{:04x}", fastrand::u16(..));
-    Ok((link, Draft { name, stack, settings, template, nested: true }))
+    Ok((client, Draft { name, stack, settings, template, nested: true }))
 }
 
 /// Leaves out nested stacks if AWS objects to them. The preview then says that they are not in it.
-async fn create(link: &AwsClient, draft: &mut Draft) -> Result<String, Failure> {
-    match link.create_change_set(draft).await {
+async fn create(client: &AwsClient, draft: &mut Draft) -> Result<String, Failure> {
+    match client.create_change_set(draft).await {
         Err(refusal)
             if matches!(refusal.cause, Cause::Other | Cause::Unsupported)
                 && refusal.message.to_lowercase().contains("nested") =>
         {
             draft.nested = false;
-            link.create_change_set(draft).await
+            client.create_change_set(draft).await
         }
         created => created,
     }
 }
 
-async fn describe(link: &AwsClient, arn: String, root: &StackId) -> Result<ChangeSet, Failure> {
+async fn describe(client: &AwsClient, arn: String, root: &StackId) -> Result<ChangeSet, Failure> {
     let mut plans = Vec::new();
     let mut pending =
-        VecDeque::from_iter(await_changes(link, &arn, root).await?.map(|it| (arn.clone(), it)));
+        VecDeque::from_iter(await_changes(client, &arn, root).await?.map(|it| (arn.clone(), it)));
     while let Some((arn, Described { stack, changes, nested: children })) =
         pending.pop_front().filter(|_| plans.len() < MOST_PLANS)
     {
@@ -109,25 +109,25 @@ async fn describe(link: &AwsClient, arn: String, root: &StackId) -> Result<Chang
             let Some(nested) = &change.nested else { continue };
             let child = children.get(&change.logical_id).cloned();
             let child = child.unwrap_or_else(|| StackId::new(change.logical_id.clone()));
-            match await_changes(link, nested, &child).await {
+            match await_changes(client, nested, &child).await {
                 Ok(changes) => pending.extend(changes.map(|it| (nested.clone(), it))),
                 Err(failure) => unread.push((change.logical_id.clone(), failure)),
             }
         }
-        plans.push(Plan { stack, changes, hooks: link.change_set_hooks(&arn).await, unread });
+        plans.push(Plan { stack, changes, hooks: client.change_set_hooks(&arn).await, unread });
     }
     Ok(ChangeSet { arn, plans })
 }
 
 /// `None` if AWS found nothing to change, which it reports as a failure.
 async fn await_changes(
-    link: &AwsClient,
+    client: &AwsClient,
     arn: &str,
     stack: &StackId,
 ) -> Result<Option<Described>, Failure> {
     let deadline = Instant::now() + CREATION_DEADLINE;
     while Instant::now() < deadline {
-        match link.describe_change_set(arn, stack).await? {
+        match client.describe_change_set(arn, stack).await? {
             Progress::Creating => sleep(POLL).await,
             Progress::Ready(described) => return Ok(Some(described)),
             Progress::Failed(reason) if is_nothing_to_do(&reason) => return Ok(None),
@@ -146,10 +146,10 @@ fn is_nothing_to_do(reason: &str) -> bool {
     reason.contains("didn't contain changes") || reason.contains("No updates are to be performed")
 }
 
-async fn delete(link: &AwsClient, draft: &Draft) -> Result<(), Failure> {
+async fn delete(client: &AwsClient, draft: &Draft) -> Result<(), Failure> {
     let deadline = Instant::now() + DELETION_DEADLINE;
     loop {
-        match link.delete_change_set(draft).await {
+        match client.delete_change_set(draft).await {
             Ok(()) | Err(Failure { cause: Cause::NotFound, .. }) => return Ok(()),
             Err(Failure { cause: Cause::Busy, .. }) if Instant::now() < deadline => {
                 sleep(POLL).await

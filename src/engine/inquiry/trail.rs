@@ -28,25 +28,25 @@ struct Searcher<'a> {
 impl Searcher<'_> {
     async fn run(&mut self) -> Result<(), Failure> {
         let search = self.search;
-        let link = &self.asker.link().await?.in_region(&search.scope.region);
+        let client = &self.asker.client().await?.in_region(&search.scope.region);
         for name in &search.names {
-            self.look_up(link, Lookup::ResourceName(name)).await?;
+            self.look_up(client, Lookup::ResourceName(name)).await?;
         }
         if let Some(source) = &search.event_source {
-            self.look_up(link, Lookup::EventSource(source)).await?;
+            self.look_up(client, Lookup::EventSource(source)).await?;
         }
         if self.trail.cut_at.is_some() {
             for name in &search.event_names {
-                self.look_up(link, Lookup::EventName(name)).await?;
+                self.look_up(client, Lookup::EventName(name)).await?;
             }
         }
         Ok(())
     }
 
-    async fn look_up(&mut self, link: &AwsClient, lookup: Lookup<'_>) -> Result<(), Failure> {
-        let (mut token, mut reached) = (None, link.now());
+    async fn look_up(&mut self, client: &AwsClient, lookup: Lookup<'_>) -> Result<(), Failure> {
+        let (mut token, mut reached) = (None, client.now());
         for _ in 0..MOST_PAGES {
-            let (events, next) = link.trail_page(lookup, token).await?;
+            let (events, next) = client.trail_page(lookup, token).await?;
             reached = events.last().map_or(reached, |oldest| oldest.at);
             self.keep(events, matches!(lookup, Lookup::ResourceName(_)));
             token = next;

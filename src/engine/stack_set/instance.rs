@@ -3,52 +3,52 @@
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::directory::{Known, Placement};
-use crate::aws::{AwsClient, Urgency};
-use crate::engine::context::Context;
+use crate::aws::{AwsClient, WorkPriority};
+use crate::engine::context::EngineContext;
 use crate::engine::load;
+use crate::engine::stack_set_registry::{KnownInstance, KnownStackSet};
 use crate::model::{
     Cause, DriftStatus, Event, Failure, Inventory, Resource, ScanStep, ScanStepKind, ScanStepState,
     StackId,
 };
 
 pub(in crate::engine) async fn read_instance(
-    context: &Context,
+    context: &EngineContext,
     id: &StackId,
-    instance: &Placement,
-    urgency: &Urgency,
+    instance: &KnownInstance,
+    priority: &WorkPriority,
 ) -> Result<Inventory, Failure> {
     let set = context.stack_sets.get(&instance.set)?;
     let note = |label: String, note: String| {
         context
             .report(ScanStep { kind: ScanStepKind::Accounts, label }, ScanStepState::Noted(note));
     };
-    if let Ok(lane) = context.lane(id).await {
-        let link = lane.link(urgency);
-        match context.look(&link, id).await {
+    if let Ok(scheduler) = context.scheduler(id).await {
+        let client = scheduler.client(priority);
+        match context.refresh_stack(&client, id).await {
             Ok(_) => {
-                if instance.sound
-                    && let Err(failure) = compare(context, &link, id, &set).await
+                if instance.succeeded
+                    && let Err(failure) = compare(context, &client, id, &set).await
                 {
                     let what = "Its template was not compared with the StackSet's";
                     note(instance.scope.to_string(), format!("{what}. {failure}"));
                 }
-                return load::read_stack(context, id, urgency).await;
+                return load::read_stack(context, id, priority).await;
             }
-            Err(failure) if is_shut_out(&failure) => {
+            Err(failure) if is_access_failure(&failure) => {
                 let label = instance.scope.account.to_string();
                 note(label, format!("Its instances show differences only. {failure}"));
             }
             // What the set says of a failed instance explains more than its missing stack does.
-            Err(_) if !instance.sound => {}
+            Err(_) if !instance.succeeded => {}
             Err(failure) => return Err(failure),
         }
     }
 
     let read_at = context.now();
-    let records = differences(&set, instance, urgency).await?;
+    let records = differences(&set, instance, priority).await?;
     match unexplained(instance.drift, &records) {
-        Some(failure) => Err(load::salvage(context, id, records, failure)),
+        Some(failure) => Err(load::emit_records_only(context, id, records, failure)),
         None => Ok(load::records_only(records, read_at)),
     }
 }
@@ -63,9 +63,9 @@ fn unexplained(drift: DriftStatus, records: &[Resource]) -> Option<Failure> {
 /// AWS wants the newest run's id. But a run that is under way, or was stopped, may not have come to
 /// this instance, whose status then still rests on an earlier one.
 async fn differences(
-    set: &Known,
-    instance: &Placement,
-    urgency: &Urgency,
+    set: &KnownStackSet,
+    instance: &KnownInstance,
+    priority: &WorkPriority,
 ) -> Result<Vec<Resource>, Failure> {
     if instance.drift == DriftStatus::NotChecked {
         return Ok(Vec::new());
@@ -74,30 +74,30 @@ async fn differences(
         let message = "The drift run that checked it could not be found. Run another.";
         Failure::new(Cause::NotFound, message)
     })?;
-    let link = set.link.with(urgency);
-    let found = link.instance_records(&set.summary, &instance.scope, &newest.id).await;
+    let client = set.client.with(priority);
+    let found = client.instance_records(&set.summary, &instance.scope, &newest.id).await;
     let source = set.runs.iter().find(|run| run.created_at <= instance.checked_at);
     match source.filter(|run| run.id != newest.id) {
         Some(earlier) if found.as_deref().unwrap_or_default().is_empty() => {
-            link.instance_records(&set.summary, &instance.scope, &earlier.id).await.or(found)
+            client.instance_records(&set.summary, &instance.scope, &earlier.id).await.or(found)
         }
         _ => found,
     }
 }
 
-fn is_shut_out(failure: &Failure) -> bool {
+fn is_access_failure(failure: &Failure) -> bool {
     matches!(failure.cause, Cause::NoMemberAccess | Cause::Denied | Cause::Credentials)
 }
 
 /// AWS compares a stack with its own template, so one that was updated directly reads as in sync.
 async fn compare(
-    context: &Context,
-    link: &AwsClient,
+    context: &EngineContext,
+    client: &AwsClient,
     id: &StackId,
-    set: &Known,
+    set: &KnownStackSet,
 ) -> Result<(), Failure> {
     if let Some(intended) = &set.template
-        && let Some(deployed) = link.original_template(id).await?
+        && let Some(deployed) = client.original_template(id).await?
     {
         let diverged = !same_template(intended, &deployed);
         context.emit(Event::Compared { stack: id.clone(), diverged });

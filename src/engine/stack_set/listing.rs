@@ -6,17 +6,17 @@ use futures_util::future::join_all;
 use indexmap::IndexSet;
 
 use crate::aws::Locked;
-use crate::engine::connect::Home;
-use crate::engine::context::Context;
-use crate::engine::selection::Pattern;
+use crate::engine::connect::ProfileAccount;
+use crate::engine::context::EngineContext;
+use crate::engine::selection::NamePattern;
 use crate::model::{
     CallAs, Cause, Event, Failure, ScanStep, ScanStepKind, ScanStepState, Scope, StackSetId,
     StackSetSummary,
 };
 
 struct StackSetListing<'a> {
-    context: &'a Context,
-    patterns: Vec<Pattern<'a>>,
+    context: &'a EngineContext,
+    patterns: Vec<NamePattern<'a>>,
     seen: Locked<Seen>,
 }
 
@@ -29,11 +29,11 @@ struct Seen {
 }
 
 /// Returns those that the settings select.
-pub(in crate::engine) async fn list(context: &Context) -> Vec<StackSetId> {
-    let patterns = context.settings.selection.stack_sets.iter().map(|it| Pattern::new(it));
+pub(in crate::engine) async fn list(context: &EngineContext) -> Vec<StackSetId> {
+    let patterns = context.settings.selection.stack_sets.iter().map(|it| NamePattern::new(it));
     let listing =
         StackSetListing { context, patterns: patterns.collect(), seen: Locked::default() };
-    join_all(context.homes.iter().map(|home| listing.profile(home))).await;
+    join_all(context.profiles.iter().map(|profile| listing.profile(profile))).await;
 
     let seen = std::mem::take(&mut *listing.seen.lock());
     for pattern in listing.patterns.iter().filter(|_| seen.any_listed) {
@@ -47,38 +47,38 @@ pub(in crate::engine) async fn list(context: &Context) -> Vec<StackSetId> {
     seen.chosen.into_iter().collect()
 }
 
-fn selects(pattern: &Pattern<'_>, id: &StackSetId) -> bool {
+fn selects(pattern: &NamePattern<'_>, id: &StackSetId) -> bool {
     pattern.matches(id.name()) || pattern.text == id.as_str()
 }
 
 impl StackSetListing<'_> {
-    async fn profile(&self, home: &Home) {
-        if let Ok(connection) = home.connect_for(self.context, ScanStepKind::StackSets).await {
-            join_all(connection.scopes().map(|scope| self.scope(home, scope))).await;
+    async fn profile(&self, profile: &ProfileAccount) {
+        if let Ok(connection) = profile.connect_for(self.context, ScanStepKind::StackSets).await {
+            join_all(connection.scopes().map(|scope| self.scope(profile, scope))).await;
         }
     }
 
-    async fn scope(&self, home: &Home, scope: Scope) {
+    async fn scope(&self, profile: &ProfileAccount, scope: Scope) {
         if !self.seen.lock().scopes.insert(scope.clone()) {
             return;
         }
-        let source = ScanStep { kind: ScanStepKind::StackSets, label: scope.to_string() };
-        self.context.report(source.clone(), ScanStepState::Loading);
-        let link = home.login.link(scope);
+        let step = ScanStep { kind: ScanStepKind::StackSets, label: scope.to_string() };
+        self.context.report(step.clone(), ScanStepState::Loading);
+        let client = profile.login.client(scope);
         let take = |page| {
-            let page = self.sift(page);
-            page.iter().for_each(|set| self.context.stack_sets.admit(set, &home.login, &link));
+            let page = self.select(page);
+            page.iter().for_each(|set| self.context.stack_sets.admit(set, &profile.login, &client));
             self.context.emit(Event::StackSets(page));
         };
         // In this order, because a management account is shown its own sets by both.
-        let own = link.list_stack_sets(CallAs::Own, take).await;
-        let delegated = link.list_stack_sets(CallAs::DelegatedAdmin, take).await;
+        let own = client.list_stack_sets(CallAs::Own, take).await;
+        let delegated = client.list_stack_sets(CallAs::DelegatedAdmin, take).await;
         let state = conclusion(own, delegated);
         self.seen.lock().any_listed |= !matches!(state, ScanStepState::Failed(_));
-        self.context.report(source, state);
+        self.context.report(step, state);
     }
 
-    fn sift(&self, mut page: Vec<StackSetSummary>) -> Vec<StackSetSummary> {
+    fn select(&self, mut page: Vec<StackSetSummary>) -> Vec<StackSetSummary> {
         let mut seen = self.seen.lock();
         page.retain(|StackSetSummary { id, .. }| {
             seen.names.insert(id.name().to_owned());

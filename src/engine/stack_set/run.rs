@@ -6,11 +6,10 @@ use std::time::Duration;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep};
 
-use super::directory::Known;
-use super::{audit, reading};
-use crate::aws::{AwsClient, OperationStatus, Rank, Urgency};
-use crate::engine::context::Context;
-use crate::engine::load;
+use super::{load, verify};
+use crate::aws::{AwsClient, OperationStatus, PriorityLevel, WorkPriority};
+use crate::engine::context::EngineContext;
+use crate::engine::stack_set_registry::KnownStackSet;
 use crate::model::{
     Cause, DriftStatus, Event, Failure, Operation, Run, RunCounts, RunState, ScanStep,
     ScanStepKind, ScanStepState, StackSetId,
@@ -19,14 +18,14 @@ use crate::model::{
 const SHORTEST_WAIT: Duration = Duration::from_millis(500);
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
 /// While a run goes on, a set larger than this lists only its drifted instances.
-const LISTED_WHOLE: u32 = 2_000;
+const LARGE_SET: u32 = 2_000;
 /// After listing, it rests this many times as long as that took.
 const REST: u32 = 4;
 const SHORTEST_REST: Duration = Duration::from_secs(1);
 
 /// Says at once that it is starting, and yields the `Running` that says the run is over.
 pub(in crate::engine) fn run(
-    context: Arc<Context>,
+    context: Arc<EngineContext>,
     id: StackSetId,
     join: Option<String>,
 ) -> impl Future<Output = Event> {
@@ -36,48 +35,48 @@ pub(in crate::engine) fn run(
     // A stop that was asked for when nothing ran must not hit this run.
     context.stack_sets.update(&id, |set| set.stop = Arc::new(Notify::new()));
     async move {
-        let urgency = Urgency::new(Rank::Normal);
+        let priority = WorkPriority::new(PriorityLevel::Normal);
         let mut followed = None;
         let outcome = async {
             let set = context.stack_sets.get(&id)?;
-            let link = set.link.with(&urgency);
-            let mut follower = Follower { context: &context, set, link, run: &mut run };
+            let client = set.client.with(&priority);
+            let mut monitor = RunMonitor { context: &context, set, client, run: &mut run };
             let operation = match join {
                 Some(operation) => operation,
-                None => follower.begin().await?,
+                None => monitor.begin().await?,
             };
-            follower.follow(&operation, &mut followed).await
+            monitor.follow(&operation, &mut followed).await
         };
         let outcome = Box::pin(outcome).await;
-        let read = reading::read(&context, &id, followed.as_ref(), &urgency).await;
+        let read = load::read(&context, &id, followed.as_ref(), &priority).await;
         let outcome = match read {
-            Ok(()) => outcome.and_then(|()| audit::vouch_for_run(&context, &id, run.counts)),
+            Ok(()) => outcome.and_then(|()| verify::verify_run(&context, &id, run.counts)),
             Err(_) => outcome,
         };
         context.emit(Event::StackSetLoaded(id.clone(), read));
         for instance in context.stack_sets.instances(&id, |instance| instance.opened) {
-            load::start(&context, instance, Rank::Normal);
+            crate::engine::load::start(&context, instance, PriorityLevel::Normal);
         }
         run.state = outcome.map_or_else(RunState::Failed, |()| RunState::Succeeded);
         Event::Running(id, run)
     }
 }
 
-struct Follower<'a> {
-    context: &'a Context,
-    set: Known,
-    link: AwsClient,
+struct RunMonitor<'a> {
+    context: &'a EngineContext,
+    set: KnownStackSet,
+    client: AwsClient,
     run: &'a mut Run,
 }
 
-impl Follower<'_> {
+impl RunMonitor<'_> {
     /// Returns the id of a drift run: its own, or one that it found under way.
     async fn begin(&mut self) -> Result<String, Failure> {
         let settings = &self.context.settings;
         let own = format!("cfndrift-{:032x}", fastrand::u128(..));
         let (began, mut refused) = (Instant::now(), false);
         loop {
-            let operations = self.link.operations(&self.set.summary).await?;
+            let operations = self.client.operations(&self.set.summary).await?;
             let joinable = |it: &&Operation| it.id == own || it.is_drift_run() && it.is_under_way();
             if let Some(operation) = operations.iter().find(joinable) {
                 self.run.joined = operation.id != own;
@@ -86,7 +85,7 @@ impl Follower<'_> {
             let holder = operations.iter().find(|operation| !operation.has_ended());
             // With managed execution AWS queues the run, so it is worth asking once regardless.
             if holder.is_none() || !refused {
-                match self.link.start_run(&self.set.summary, &own, settings.preferences).await {
+                match self.client.start_run(&self.set.summary, &own, settings.preferences).await {
                     Err(failure) if failure.cause == Cause::Busy => refused = true,
                     started => return started,
                 }
@@ -95,7 +94,7 @@ impl Follower<'_> {
                 self.announce(RunState::AwaitingDeployment, None);
             }
             if began.elapsed() >= settings.timeout {
-                return Err(settings.overdue("Another operation still held the StackSet"));
+                return Err(settings.timed_out("Another operation still held the StackSet"));
             }
             if self.is_stopped_while_waiting(began).await {
                 let message = "Stopped waiting. The deployment goes on, and nothing was checked.";
@@ -109,7 +108,7 @@ impl Follower<'_> {
         let began = Instant::now();
         let (mut moved_at, mut listing_due, mut listed) = (began, began, 0);
         loop {
-            let status = self.link.operation_status(&self.set.summary, id).await?;
+            let status = self.client.operation_status(&self.set.summary, id).await?;
             let OperationStatus { operation, reason, counts } = status;
             self.context.stack_sets.note_run(&self.set.summary.id, &operation);
             *seen = Some(operation.clone());
@@ -129,7 +128,7 @@ impl Follower<'_> {
             if self.announce(state, counts) {
                 moved_at = Instant::now();
             } else if moved_at.elapsed() >= self.context.settings.timeout {
-                return Err(self.context.settings.overdue("The drift run had made no progress"));
+                return Err(self.context.settings.timed_out("The drift run had made no progress"));
             }
 
             if let Some(counts) = counts.filter(|counts| counts.done() != listed)
@@ -150,19 +149,23 @@ impl Follower<'_> {
     async fn refresh(&self, run: &Operation, counts: RunCounts) -> Result<(), Failure> {
         let (context, summary) = (self.context, &self.set.summary);
         if counts.failed > 0 {
-            let failed = self.link.unchecked_instances(summary, &run.id).await?;
-            let note = |set: &mut Known| Arc::make_mut(&mut set.unchecked).extend(failed);
+            let failed = self.client.unchecked_instances(summary, &run.id).await?;
+            let note = |set: &mut KnownStackSet| Arc::make_mut(&mut set.unchecked).extend(failed);
             context.stack_sets.update(&summary.id, note);
         }
-        let only = (counts.total > LISTED_WHOLE).then_some(DriftStatus::Drifted);
-        reading::list_instances(context, &summary.id, &self.link, only).await
+        let only = (counts.total > LARGE_SET).then_some(DriftStatus::Drifted);
+        load::list_instances(context, &summary.id, &self.client, only).await
     }
 
     /// The run is followed to its end either way.
     async fn stop(&mut self, operation: &str) {
         let summary = &self.set.summary;
         let label = format!("stopping {}", summary.id.name());
-        let stopped = self.link.with(&Urgency::new(Rank::Key)).stop_run(summary, operation).await;
+        let stopped = self
+            .client
+            .with(&WorkPriority::new(PriorityLevel::Interactive))
+            .stop_run(summary, operation)
+            .await;
         let state = match stopped {
             Ok(()) => {
                 self.announce(RunState::Stopping, None);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use cfndrift::internal::engine::Settings;
+use cfndrift::internal::engine::EngineSettings;
 use cfndrift::internal::model::{Activity, Event, Priority, Request, StackDriftStatus};
 use cfndrift::internal::sim::{Fault, Faults, Resource, Simulator, Stack};
 
@@ -14,14 +14,14 @@ fn estate() -> Simulator {
 }
 
 fn dashboard(aws: &Simulator) -> Rig {
-    Rig::new(aws, Settings { await_renewal: true, ..Settings::default() })
+    Rig::new(aws, EngineSettings { await_renewal: true, ..EngineSettings::default() })
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_scan_ends_incomplete_and_says_that_they_expired() {
     let aws = estate();
     aws.inject("DescribeStackDriftDetectionStatus", Fault::ExpireCredentials, 1);
-    let rig = Rig::new(&aws, Settings::default()).scanned().await;
+    let rig = Rig::new(&aws, EngineSettings::default()).scanned().await;
     let doubts = rig.doubts();
     assert!(doubts[0].starts_with("default: The AWS credentials have expired. "), "{doubts:#?}");
     assert_eq!(doubts.len(), 31);

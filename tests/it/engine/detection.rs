@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use cfndrift::internal::engine::{Plan, Settings};
+use cfndrift::internal::engine::{EngineSettings, SweepMode};
 use cfndrift::internal::model::{Activity, Event, GapKind, Priority, Request, StackDriftStatus};
 use cfndrift::internal::sim::{Fault, Limits, ReasonStyle, Resource, Stack};
 
@@ -20,7 +20,7 @@ async fn drift_is_found_on_a_later_page_after_empty_ones() {
     let late = Stack::new("late").queues(7).resource(Resource::drifted_queue("Zebra"));
     let limits = Limits { page_size: 2, empty_pages: true, ..Limits::default() };
     let aws = aws(stacks.chain([late])).with_limits(limits);
-    let rig = Rig::new(&aws, Settings::default()).scanned().await;
+    let rig = Rig::new(&aws, EngineSettings::default()).scanned().await;
     rig.assert_complete();
     assert_eq!(rig.names().len(), 6);
     assert_eq!((rig.stack("late").tally.checked, rig.stack("late").tally.modified), (8, 1));
@@ -107,8 +107,9 @@ async fn neither_a_job_nor_a_wait_outlasts_the_timeout() {
     let hour = Duration::from_hours(1);
     let aws = aws([drifted("slow").detection_takes(hour), drifted("held")]);
     aws.start_foreign_detection("held", hour);
-    let mut rig = Rig::new(&aws, Settings { timeout: Duration::from_secs(30), ..<_>::default() });
-    assert!(rig.sweep_for(Plan::Detect, Duration::from_secs(35)).await);
+    let mut rig =
+        Rig::new(&aws, EngineSettings { timeout: Duration::from_secs(30), ..<_>::default() });
+    assert!(rig.sweep_for(SweepMode::Detect, Duration::from_secs(35)).await);
     assert!(rig.stack("slow").error().unwrap().contains("still running after 30 seconds"));
     assert!(rig.stack("held").error().unwrap().contains("Another detection"));
 }
@@ -179,7 +180,7 @@ async fn a_resource_that_stays_throttled_stays_a_gap() {
 async fn an_interrupted_scan_keeps_what_it_learnt_and_marks_the_rest() {
     let slow = Stack::new("slow").queues(1).checked().detection_takes(Duration::from_hours(1));
     let mut rig = Rig::of([drifted("quick"), slow]);
-    assert!(!rig.sweep_for(Plan::Detect, Duration::from_secs(30)).await);
+    assert!(!rig.sweep_for(SweepMode::Detect, Duration::from_secs(30)).await);
     assert_eq!(rig.stack("quick").doubt(), None);
     assert_eq!(rig.stack("slow").drift_status, StackDriftStatus::Unknown);
     assert!(rig.stack("slow").error().unwrap().contains("interrupted"));
@@ -193,6 +194,6 @@ async fn an_interrupted_scan_keeps_what_it_learnt_and_marks_the_rest() {
 async fn an_interrupted_reading_does_not_take_the_roll_up_for_an_answer() {
     let mut rig = Rig::of([Stack::new("app").queues(1).checked()]);
     rig.aws.inject("DescribeStackResourceDrifts", Fault::Hang, 1);
-    assert!(!rig.sweep_for(Plan::Cached, Duration::from_secs(5)).await);
+    assert!(!rig.sweep_for(SweepMode::Cached, Duration::from_secs(5)).await);
     assert_eq!(rig.stack("app").drift_status, StackDriftStatus::Unknown);
 }

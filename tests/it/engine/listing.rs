@@ -1,6 +1,6 @@
 //! Which stacks are covered: selection, regions and accounts.
 
-use cfndrift::internal::engine::{self, Regions, Selection, Settings};
+use cfndrift::internal::engine::{self, EngineSettings, Regions, Selection};
 use cfndrift::internal::model::{Failure, Request, StackDriftStatus, StackId};
 use cfndrift::internal::sim::{
     Account, Denial, Fault, HOME_REGION, Limits, Organization, Simulator, Stack,
@@ -15,15 +15,18 @@ fn stack(name: &str) -> Stack {
     Stack::new(name).queues(1).checked()
 }
 
-fn selecting(stacks: &[&str], tags: &[(&str, &str)]) -> Settings {
+fn selecting(stacks: &[&str], tags: &[(&str, &str)]) -> EngineSettings {
     let stacks = stacks.iter().map(|&name| name.into()).collect();
     let tags = tags.iter().map(|&(key, value)| (key.into(), value.into())).collect();
-    Settings { selection: Selection { stacks, tags, stack_sets: Vec::new() }, ..<_>::default() }
+    EngineSettings {
+        selection: Selection { stacks, tags, stack_sets: Vec::new() },
+        ..<_>::default()
+    }
 }
 
-fn in_regions(names: &[&str]) -> Settings {
+fn in_regions(names: &[&str]) -> EngineSettings {
     let regions = Regions::Named(names.iter().map(|&name| name.into()).collect());
-    Settings { regions, ..Settings::default() }
+    EngineSettings { regions, ..EngineSettings::default() }
 }
 
 async fn locate(rig: &mut Rig, name: &str) -> Result<StackId, Failure> {
@@ -93,7 +96,7 @@ async fn a_denied_or_disabled_region_spoils_no_other() {
 #[tokio::test(start_paused = true)]
 async fn all_regions_are_the_enabled_ones_or_the_default_ones_with_a_note() {
     let aws = aws([stack("usual").in_region("us-west-2"), stack("opted").in_region("af-south-1")]);
-    let settings = Settings { regions: Regions::All, ..Settings::default() };
+    let settings = EngineSettings { regions: Regions::All, ..EngineSettings::default() };
     let rig = Rig::new(&aws, settings.clone()).read().await;
     rig.assert_complete();
     assert_eq!(rig.names(), ["opted", "usual"]);
@@ -115,7 +118,7 @@ async fn the_organization_covers_each_active_account_and_each_fails_alone() {
             .stack(stack("barred").in_account(OTHER)),
     );
     aws.deny(Denial::of("AssumeRole").in_account(OTHER));
-    let settings = Settings { org: true, ..Settings::default() };
+    let settings = EngineSettings { org: true, ..EngineSettings::default() };
     let rig = Rig::with_member_role(&aws, settings.clone()).scanned().await;
     assert_eq!(rig.names(), ["member", "own"]);
     assert_eq!(rig.estate.account_name(MEMBER), Some("data"));
@@ -137,7 +140,7 @@ async fn a_stack_that_has_gone_is_skipped_after_a_reload() {
 async fn the_first_page_does_not_wait_for_the_callers_identity() {
     let latency = std::time::Duration::from_millis(400);
     let aws = aws([stack("app")]).with_limits(Limits { latency, ..Limits::default() });
-    let mut rig = Rig::new(&aws, Settings::default());
+    let mut rig = Rig::new(&aws, EngineSettings::default());
     rig.engine.send(Request::ListStacks);
     rig.wait(latency * 3 / 2).await;
     assert_eq!(rig.names(), ["app"]);
@@ -150,7 +153,7 @@ async fn a_repeated_token_is_asked_past_but_not_for_ever() {
         let aws = aws(["a", "b", "c", "d"].map(stack));
         aws.set_limits(Limits { page_size: 1, ..Limits::default() });
         aws.inject("ListStacks", Fault::RepeatToken, repeats);
-        let rig = Rig::new(&aws, Settings::default()).scanned().await;
+        let rig = Rig::new(&aws, EngineSettings::default()).scanned().await;
         assert_eq!(rig.names().len() == 4, complete);
         assert_eq!(rig.doubts().concat().contains("pages of ListStacks never end"), !complete);
     }
@@ -167,7 +170,7 @@ async fn a_name_in_two_regions_is_ambiguous_and_an_arn_is_not() {
     assert!(rig.estate.stack(&search).unwrap().has_inventory());
 
     let far = rig.estate.stacks().find(|it| &*it.scope.region == "us-east-1").unwrap().id.clone();
-    let mut rig = Rig::new(&aws, Settings::default());
+    let mut rig = Rig::new(&aws, EngineSettings::default());
     assert_eq!(locate(&mut rig, far.as_str()).await, Ok(far.clone()));
     assert_eq!(rig.estate.stack(&far).unwrap().drift_status, StackDriftStatus::InSync);
 }

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use cfndrift::internal::aws::Action;
-use cfndrift::internal::engine::Settings;
+use cfndrift::internal::aws::ApiAction;
+use cfndrift::internal::engine::EngineSettings;
 use cfndrift::internal::model::{
     Cause, Event, Priority, Request, ResourceStatus, StackDriftStatus, StackId,
 };
@@ -59,7 +59,7 @@ async fn a_refused_recheck_says_why() {
 
 #[tokio::test(start_paused = true)]
 async fn a_key_press_jumps_the_queue() {
-    let mut rig = Rig::new(&many(60), Settings { concurrency: Some(2), ..<_>::default() });
+    let mut rig = Rig::new(&many(60), EngineSettings { concurrency: Some(2), ..<_>::default() });
     rig = rig.listed().await;
     ask_for_all(&rig, |id| Request::Detect(id, Priority::Normal));
     rig.wait(Duration::from_secs(1)).await;
@@ -71,7 +71,7 @@ async fn a_key_press_jumps_the_queue() {
 
 #[tokio::test(start_paused = true)]
 async fn emptying_the_queue_spares_what_has_started() {
-    let mut rig = Rig::new(&many(10), Settings { concurrency: Some(3), ..<_>::default() });
+    let mut rig = Rig::new(&many(10), EngineSettings { concurrency: Some(3), ..<_>::default() });
     rig = rig.listed().await;
     ask_for_all(&rig, |id| Request::Detect(id, Priority::Normal));
     rig.wait(Duration::from_secs(1)).await;
@@ -85,7 +85,7 @@ async fn emptying_the_queue_spares_what_has_started() {
 
 #[tokio::test(start_paused = true)]
 async fn background_reads_are_gentle_and_give_way_to_a_row_in_view() {
-    let mut rig = Rig::new(&many(100), Settings::default()).listed().await;
+    let mut rig = Rig::new(&many(100), EngineSettings::default()).listed().await;
     ask_for_all(&rig, |id| Request::Load(id, Priority::Background));
     rig.wait(Duration::from_secs(10)).await;
     assert!((40..=55).contains(&rig.aws.calls().len()), "{}", rig.aws.calls().len());
@@ -98,7 +98,7 @@ async fn background_reads_are_gentle_and_give_way_to_a_row_in_view() {
 
 #[tokio::test(start_paused = true)]
 async fn dropping_the_engine_ends_its_work() {
-    let mut rig = Rig::new(&many(40), Settings::default()).listed().await;
+    let mut rig = Rig::new(&many(40), EngineSettings::default()).listed().await;
     ask_for_all(&rig, |id| Request::Detect(id, Priority::Normal));
     rig.wait(Duration::from_secs(1)).await;
     let Rig { aws, engine, mut events, .. } = rig;
@@ -129,7 +129,7 @@ async fn every_attempt_is_logged() {
 
 #[tokio::test(start_paused = true)]
 async fn read_only_sends_nothing_that_writes() {
-    let settings = Settings { read_only: true, ..Settings::default() };
+    let settings = EngineSettings { read_only: true, ..EngineSettings::default() };
     let mut rig = Rig::new(&aws([app()]), settings).scanned().await;
     rig.ask(Request::Recheck { stack: rig.id("app"), logical_id: "Orders".into() }).await;
     rig.assert_only_doubt("--read-only forbids DetectStackDrift");
@@ -139,13 +139,14 @@ async fn read_only_sends_nothing_that_writes() {
 
 #[tokio::test(start_paused = true)]
 async fn a_call_is_judged_by_what_it_is_and_not_by_its_label() {
-    let rig = Rig::new(&aws([app()]), Settings { read_only: true, ..Settings::default() });
+    let rig =
+        Rig::new(&aws([app()]), EngineSettings { read_only: true, ..EngineSettings::default() });
     let link = rig.engine.home(None).await.unwrap();
-    let detection = link.send(Action::ListStacks, None, |aws| {
+    let detection = link.send(ApiAction::ListStacks, None, |aws| {
         aws.cloudformation().detect_stack_drift().stack_name("app").send()
     });
     assert_eq!(detection.await.unwrap_err().cause, Cause::ReadOnly);
-    let deletion = link.send(Action::ListStacks, None, |aws| {
+    let deletion = link.send(ApiAction::ListStacks, None, |aws| {
         aws.cloudformation().delete_stack().stack_name("app").send()
     });
     assert!(deletion.await.unwrap_err().message.contains("never sends DeleteStack"));

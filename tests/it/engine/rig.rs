@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use cfndrift::internal::aws::session::{Members, Sessions};
-use cfndrift::internal::engine::{self, Engine, Events, Plan, Settings};
+use cfndrift::internal::engine::{self, Engine, EngineSettings, Events, SweepMode};
 use cfndrift::internal::model::{
     Estate, Event, Load, Request, RunState, ScanStepState, Stack, StackId,
 };
@@ -26,35 +26,35 @@ pub fn aws(stacks: impl IntoIterator<Item = sim::Stack>) -> Simulator {
 
 impl Rig {
     pub fn of(stacks: impl IntoIterator<Item = sim::Stack>) -> Self {
-        Self::new(&aws(stacks), Settings::default())
+        Self::new(&aws(stacks), EngineSettings::default())
     }
 
-    pub fn new(aws: &Simulator, settings: Settings) -> Self {
+    pub fn new(aws: &Simulator, settings: EngineSettings) -> Self {
         Self::start(aws, settings, Members::default())
     }
 
-    pub fn with_member_role(aws: &Simulator, settings: Settings) -> Self {
+    pub fn with_member_role(aws: &Simulator, settings: EngineSettings) -> Self {
         Self::start(aws, settings, Members { role: Some(MEMBER_ROLE.into()), ..Members::default() })
     }
 
-    fn start(aws: &Simulator, settings: Settings, members: Members) -> Self {
+    fn start(aws: &Simulator, settings: EngineSettings, members: Members) -> Self {
         let sessions = Sessions::in_process(aws.http_client(), HOME_REGION, members);
         let (engine, events) = Engine::start(sessions, settings);
         Self { aws: aws.clone(), engine, events, estate: Estate::default() }
     }
 
     pub async fn scanned(mut self) -> Self {
-        assert!(self.sweep_for(Plan::Detect, NEVER).await, "the scan never ended");
+        assert!(self.sweep_for(SweepMode::Detect, NEVER).await, "the scan never ended");
         self
     }
 
     pub async fn read(mut self) -> Self {
-        assert!(self.sweep_for(Plan::Cached, NEVER).await, "the scan never ended");
+        assert!(self.sweep_for(SweepMode::Cached, NEVER).await, "the scan never ended");
         self
     }
 
     /// False if it had to be interrupted.
-    pub async fn sweep_for(&mut self, plan: Plan, limit: Duration) -> bool {
+    pub async fn sweep_for(&mut self, plan: SweepMode, limit: Duration) -> bool {
         let Self { engine, events, estate, .. } = self;
         timeout(limit, engine::sweep(engine, events, estate, plan, |_, _| {})).await.is_ok()
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use cfndrift::internal::engine::{Amount, Plan, RunPreferences, Selection, Settings};
+use cfndrift::internal::engine::{Amount, EngineSettings, RunPreferences, Selection, SweepMode};
 use cfndrift::internal::model::{
     self, CallAs, Cause, Event, Flag, Priority, Request, Run, RunState, StackDriftStatus, StackId,
     StackSetId,
@@ -36,14 +36,14 @@ fn aws(set: StackSet) -> Simulator {
         .with_limits(Limits { job_time: JOB..=JOB, ..Limits::default() })
 }
 
-fn selecting(name: &str) -> Settings {
+fn selecting(name: &str) -> EngineSettings {
     let selection = Selection { stack_sets: vec![name.into()], ..Selection::default() };
-    Settings { selection, ..Settings::default() }
+    EngineSettings { selection, ..EngineSettings::default() }
 }
 
-fn one_at_a_time() -> Settings {
+fn one_at_a_time() -> EngineSettings {
     let preferences = RunPreferences { max_concurrent: Amount::Count(1), ..<_>::default() };
-    Settings { preferences, ..selecting("baseline") }
+    EngineSettings { preferences, ..selecting("baseline") }
 }
 
 impl Rig {
@@ -80,7 +80,7 @@ impl Rig {
 async fn both_listings_are_read_and_either_may_be_refused() {
     let own = StackSet::new("own", Stack::new("own").queues(1)).instance(instance(CALM));
     let both = Organization::new().stack_set(own.clone()).stack_set(baseline());
-    let rig = Rig::new(&Simulator::new(both), Settings::default()).with_sets_listed().await;
+    let rig = Rig::new(&Simulator::new(both), EngineSettings::default()).with_sets_listed().await;
     let sets = rig.estate.stack_sets.values().map(|it| (it.summary.id.name(), it.summary.call_as));
     assert_eq!(Vec::from_iter(sets), [("own", CallAs::Own), ("baseline", CallAs::DelegatedAdmin)]);
 
@@ -146,7 +146,8 @@ async fn instances_and_counts_follow_the_run() {
 #[tokio::test(start_paused = true)]
 async fn a_run_under_way_is_joined_on_opening_the_set_or_asking_for_one() {
     for request in [Request::LoadStackSet, Request::DetectStackSet] {
-        let mut rig = Rig::new(&aws(baseline()), Settings::default()).with_sets_listed().await;
+        let mut rig =
+            Rig::new(&aws(baseline()), EngineSettings::default()).with_sets_listed().await;
         rig.aws.start_foreign_set_detection("baseline");
         rig.engine.send(request(rig.set()));
         let run = rig.run_until(Run::is_over).await;
@@ -168,7 +169,7 @@ async fn a_start_whose_reply_was_lost_starts_one_run() {
 
 #[tokio::test(start_paused = true)]
 async fn a_deployment_is_waited_for_and_never_joined_or_stopped() {
-    let mut rig = Rig::new(&aws(baseline()), Settings::default()).with_sets_listed().await;
+    let mut rig = Rig::new(&aws(baseline()), EngineSettings::default()).with_sets_listed().await;
     rig.aws.start_set_deployment("baseline");
     rig.ask(Request::LoadStackSet(rig.set())).await;
     rig.ask(Request::StopStackSet(rig.set())).await;
@@ -190,7 +191,7 @@ async fn a_deployment_is_waited_for_and_never_joined_or_stopped() {
 #[tokio::test(start_paused = true)]
 async fn managed_execution_queues_the_run_and_only_the_run_is_stopped() {
     let aws = aws(baseline().managed_execution());
-    let mut rig = Rig::new(&aws, Settings::default()).with_sets_listed().await;
+    let mut rig = Rig::new(&aws, EngineSettings::default()).with_sets_listed().await;
     let deployment = aws.start_set_deployment("baseline");
     rig.engine.send(Request::DetectStackSet(rig.set()));
     rig.run_until(|run| run.state == RunState::Queued).await;
@@ -217,7 +218,7 @@ async fn a_stopped_run_leaves_the_rest_in_doubt_with_their_earlier_differences()
 
 #[tokio::test(start_paused = true)]
 async fn a_run_that_may_not_be_stopped_goes_on() {
-    let mut rig = Rig::new(&aws(baseline()), Settings::default()).with_sets_listed().await;
+    let mut rig = Rig::new(&aws(baseline()), EngineSettings::default()).with_sets_listed().await;
     rig.aws.deny("StopStackSetOperation");
     rig.engine.send(Request::DetectStackSet(rig.set()));
     rig.engine.send(Request::StopStackSet(rig.set()));
@@ -228,7 +229,7 @@ async fn a_run_that_may_not_be_stopped_goes_on() {
 #[tokio::test(start_paused = true)]
 async fn no_old_result_passes_for_new_when_a_run_does_not_end_well() {
     let timeout = Duration::from_secs(5);
-    let impatient = Settings { timeout, ..selecting("baseline") };
+    let impatient = EngineSettings { timeout, ..selecting("baseline") };
     let mut stalled = Rig::new(&aws(baseline()), impatient);
     stalled.aws.hold_jobs();
     stalled = stalled.scanned().await;
@@ -240,13 +241,13 @@ async fn no_old_result_passes_for_new_when_a_run_does_not_end_well() {
     assert!(refused.instance(CALM).doubt().unwrap().contains("DetectStackSetDrift is denied"));
 
     let mut interrupted = Rig::new(&aws(baseline()), one_at_a_time());
-    assert!(!interrupted.sweep_for(Plan::Detect, JOB * 3 / 2).await);
+    assert!(!interrupted.sweep_for(SweepMode::Detect, JOB * 3 / 2).await);
     assert!(interrupted.instance(DRIFTED).doubt().unwrap().contains("interrupted"));
 }
 
 #[tokio::test(start_paused = true)]
 async fn without_member_access_a_check_says_what_to_set_and_starts_nothing() {
-    let mut rig = Rig::new(&aws(baseline()), Settings::default()).with_set_open().await;
+    let mut rig = Rig::new(&aws(baseline()), EngineSettings::default()).with_set_open().await;
     let (stack, calls) = (rig.instance_id(CALM), rig.aws.calls().len());
     let detect = Request::Detect(stack.clone(), Priority::Key);
     for request in [detect, Request::Recheck { stack, logical_id: "Queue0".into() }] {
@@ -318,7 +319,7 @@ async fn the_last_results_are_in_doubt_during_a_deployment_and_after_a_failed_ru
 
     let failing = aws(baseline().instance(instance(OTHER).detection_fails("role is gone")));
     let preferences = RunPreferences { failure_tolerance: Amount::Count(0), ..<_>::default() };
-    Rig::new(&failing, Settings { preferences, ..selecting("baseline") }).scanned().await;
+    Rig::new(&failing, EngineSettings { preferences, ..selecting("baseline") }).scanned().await;
     let rig = Rig::new(&failing, selecting("baseline")).read().await;
     assert!(rig.doubts()[0].starts_with("baseline: Its last drift run ended FAILED"));
 }

@@ -4,7 +4,7 @@ mod scenario;
 
 use std::time::Duration;
 
-use cfndrift::internal::engine::{Plan, Settings};
+use cfndrift::internal::engine::{EngineSettings, SweepMode};
 use cfndrift::internal::sim::Simulator;
 use tokio::time::Instant;
 
@@ -14,7 +14,7 @@ use crate::engine::rig::Rig;
 const SECOND: Duration = Duration::from_secs(1);
 
 /// Scans, checks that nothing was lost, and returns the simulated seconds that it took.
-async fn scan(aws: &Simulator, scenario: Scenario, settings: Settings) -> f64 {
+async fn scan(aws: &Simulator, scenario: Scenario, settings: EngineSettings) -> f64 {
     let began = Instant::now();
     let rig = Rig::new(aws, settings).scanned().await;
     rig.assert_complete();
@@ -69,8 +69,12 @@ async fn regions_are_swept_side_by_side() {
 async fn the_users_ceilings_hold() {
     let scenario = Scenario { stacks: 15, jobs_at_once: 3, ..Scenario::USUAL };
     let aws = scenario.simulator("app");
-    scan(&aws, scenario, Settings { rate: Some(2.0), concurrency: Some(3), ..<_>::default() })
-        .await;
+    scan(
+        &aws,
+        scenario,
+        EngineSettings { rate: Some(2.0), concurrency: Some(3), ..<_>::default() },
+    )
+    .await;
     assert_eq!(peak(&aws, Duration::ZERO), 2);
     assert_eq!(aws.calls_to("DetectStackResourceDrift").len(), 0, "more than 3 ran at once");
 }
@@ -80,7 +84,7 @@ async fn a_deployment_in_the_scope_is_left_half_the_room() {
     let scenario = Scenario { stacks: 40, ..Scenario::USUAL };
     let aws = scenario.simulator("app");
     aws.start_deployment("app-0");
-    let settings = Settings { rate: Some(10.0), ..Settings::default() };
+    let settings = EngineSettings { rate: Some(10.0), ..EngineSettings::default() };
     Rig::new(&aws, settings).scanned().await.assert_only_doubt("UPDATE_IN_PROGRESS");
     assert!(peak(&aws, SECOND) <= 5);
 }
@@ -89,11 +93,11 @@ async fn a_deployment_in_the_scope_is_left_half_the_room() {
 async fn a_deployment_that_begins_during_the_sweep_is_noticed() {
     let scenario = Scenario { stacks: 60, ..Scenario::USUAL };
     let aws = scenario.simulator("app");
-    let mut rig = Rig::new(&aws, Settings { rate: Some(4.0), ..Settings::default() });
+    let mut rig = Rig::new(&aws, EngineSettings { rate: Some(4.0), ..EngineSettings::default() });
     let deploy = async {
         tokio::time::sleep(10 * SECOND).await;
         aws.start_deployment("app-30");
     };
-    assert!(tokio::join!(rig.sweep_for(Plan::Detect, 600 * SECOND), deploy).0);
+    assert!(tokio::join!(rig.sweep_for(SweepMode::Detect, 600 * SECOND), deploy).0);
     assert_eq!((peak(&aws, Duration::ZERO), peak(&aws, 45 * SECOND)), (4, 2));
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use cfndrift::internal::engine::{Regions, Settings};
+use cfndrift::internal::engine::{EngineSettings, Regions};
 use cfndrift::internal::sim::{Limits, Organization, Simulator, Stack};
 
 pub const RESOURCES: usize = 20;
@@ -60,8 +60,8 @@ impl Scenario {
         REGIONS[..self.regions].iter().map(|&region| region.to_owned()).collect()
     }
 
-    pub fn settings(self) -> Settings {
-        Settings { regions: Regions::Named(self.regions()), ..Settings::default() }
+    pub fn settings(self) -> EngineSettings {
+        EngineSettings { regions: Regions::Named(self.regions()), ..EngineSettings::default() }
     }
 
     /// In seconds: four calls a stack after the first second's burst, or the jobs back to back.

@@ -2,14 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::directory::Placement;
-use crate::engine::context::Context;
+use crate::engine::context::EngineContext;
+use crate::engine::stack_set_registry::KnownInstance;
 use crate::model::{Cause, DriftStatus, Failure, Operation, RunCounts, Scope, StackSetId};
 use crate::text::count;
 
 /// For results that were read without a run of their own.
-pub(in crate::engine) fn vouch_for_last_results(
-    context: &Context,
+pub(in crate::engine) fn verify_last_results(
+    context: &EngineContext,
     id: &StackSetId,
 ) -> Result<(), Failure> {
     let set = context.stack_sets.get(id)?;
@@ -27,31 +27,31 @@ pub(in crate::engine) fn vouch_for_last_results(
 }
 
 /// For the rows that were read after a run that SUCCEEDED.
-pub(super) fn vouch_for_run(
-    context: &Context,
+pub(super) fn verify_run(
+    context: &EngineContext,
     id: &StackSetId,
     counts: Option<RunCounts>,
 ) -> Result<(), Failure> {
     let unchecked = context.stack_sets.get(id)?.unchecked;
-    let mut rows = Rows::default();
+    let mut rows = InstanceTotals::default();
     context.stack_sets.each_instance(id, |instance| rows.add(instance, &unchecked));
     let discrepancy = rows.discrepancy(counts.unwrap_or_default(), &unchecked);
     discrepancy.map_or(Ok(()), |message| Err(Failure::new(Cause::Other, message)))
 }
 
 #[derive(Default)]
-struct Rows {
+struct InstanceTotals {
     drifted: usize,
     in_doubt: usize,
     /// The scopes of those that the run has no result for.
     unchecked: HashSet<Scope>,
 }
 
-impl Rows {
-    fn add(&mut self, instance: &Placement, unchecked: &HashMap<Scope, String>) {
+impl InstanceTotals {
+    fn add(&mut self, instance: &KnownInstance, unchecked: &HashMap<Scope, String>) {
         let is_known = matches!(instance.drift, DriftStatus::Drifted | DriftStatus::InSync);
         self.drifted += usize::from(instance.drift == DriftStatus::Drifted);
-        self.in_doubt += usize::from(!(instance.sound && is_known));
+        self.in_doubt += usize::from(!(instance.succeeded && is_known));
         if unchecked.contains_key(&instance.scope) {
             self.unchecked.insert(instance.scope.clone());
         }
@@ -85,7 +85,7 @@ mod tests {
 
     #[test]
     fn counts_that_the_rows_do_not_explain_are_a_discrepancy() {
-        let rows = Rows { drifted: 1, in_doubt: 1, ..Rows::default() };
+        let rows = InstanceTotals { drifted: 1, in_doubt: 1, ..InstanceTotals::default() };
         let told = |drifted, failed| {
             rows.discrepancy(RunCounts { drifted, failed, ..RunCounts::default() }, &HashMap::new())
         };
@@ -100,9 +100,10 @@ mod tests {
     fn a_failed_result_must_belong_to_a_row() {
         let scope = Scope::new("333333333333", "us-east-1");
         let unchecked = HashMap::from([(scope.clone(), "No role.".to_owned())]);
-        let told = Rows::default().discrepancy(RunCounts::default(), &unchecked).unwrap();
+        let told = InstanceTotals::default().discrepancy(RunCounts::default(), &unchecked).unwrap();
         assert!(told.contains("333333333333") && told.ends_with("No role."), "{told}");
-        let rows = Rows { unchecked: HashSet::from([scope]), ..Rows::default() };
+        let rows =
+            InstanceTotals { unchecked: HashSet::from([scope]), ..InstanceTotals::default() };
         assert_eq!(rows.discrepancy(RunCounts::default(), &unchecked), None);
     }
 }

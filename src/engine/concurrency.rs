@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::job_time::JobTime;
-use crate::aws::{Admission, Gate, Rank, Urgency};
+use crate::aws::{Admission, PriorityLevel, PriorityQueue, WorkPriority};
 
 const FIRST_SIZE: f64 = 20.0;
 const DEFAULT_CEILING: usize = 64;
@@ -26,10 +26,10 @@ const AT_ONCE: f64 = 0.1;
 const KEY_ALLOWANCE: usize = 2;
 
 #[derive(Debug)]
-pub(super) struct Window(Gate<State>);
+pub(super) struct ConcurrencyLimit(PriorityQueue<ConcurrencyState>);
 
 #[derive(Debug)]
-struct State {
+struct ConcurrencyState {
     /// How many jobs should be running in AWS.
     size: f64,
     /// The most slots, whatever has been learnt.
@@ -42,22 +42,22 @@ struct State {
 
 /// Leave to run one detection, given up when dropped.
 #[derive(Debug)]
-pub(super) struct Slot<'a> {
-    window: &'a Window,
-    pub crowd: Crowd,
+pub(super) struct JobPermit<'a> {
+    concurrency_limit: &'a ConcurrencyLimit,
+    pub occupancy: Occupancy,
 }
 
 /// How full the window was when a detection began.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Crowd {
+pub(super) struct Occupancy {
     running: f64,
     places: f64,
 }
 
-impl Window {
+impl ConcurrencyLimit {
     pub fn new(ceiling: Option<usize>) -> Self {
         let ceiling = ceiling.unwrap_or(DEFAULT_CEILING).max(1);
-        Self(Gate::new(State {
+        Self(PriorityQueue::new(ConcurrencyState {
             size: FIRST_SIZE.min(ceiling as f64),
             ceiling,
             slots: 0,
@@ -67,20 +67,21 @@ impl Window {
         }))
     }
 
-    pub async fn enter(&self, urgency: &Urgency, job_time: &JobTime) -> Slot<'_> {
-        let crowd = self.0.pass(urgency, |state, rank| state.admit(rank, job_time.mean())).await;
-        Slot { window: self, crowd }
+    pub async fn enter(&self, priority: &WorkPriority, job_time: &JobTime) -> JobPermit<'_> {
+        let occupancy =
+            self.0.wait(priority, |state, level| state.admit(level, job_time.mean())).await;
+        JobPermit { concurrency_limit: self, occupancy }
     }
 
-    /// Learns from whether a detection that ran in `crowd` had resources throttled.
-    pub fn learn(&self, crowd: Crowd, throttled: bool) {
+    /// Learns from whether a detection that ran in `occupancy` had resources throttled.
+    pub fn learn(&self, occupancy: Occupancy, throttled: bool) {
         self.0.update(|state| {
             if throttled {
                 // One resource may be throttled for reasons of its own, so halve at the most.
-                let safe = (crowd.running * AFTER_OVERLOAD).max(state.size / 2.0);
+                let safe = (occupancy.running * AFTER_OVERLOAD).max(state.size / 2.0);
                 state.size = state.size.min(safe).max(1.0);
                 state.overloaded = true;
-            } else if crowd.running * 2.0 > crowd.places && !state.deploying {
+            } else if occupancy.running * 2.0 > occupancy.places && !state.deploying {
                 let gain = if state.overloaded { PROBING_GAIN } else { SEARCHING_GAIN };
                 state.size = (state.size + gain).min(state.ceiling as f64);
             }
@@ -92,28 +93,28 @@ impl Window {
     }
 }
 
-impl State {
-    fn admit(&mut self, rank: Rank, job_time: Option<Duration>) -> Admission<Crowd> {
+impl ConcurrencyState {
+    fn admit(&mut self, level: PriorityLevel, job_time: Option<Duration>) -> Admission<Occupancy> {
         let places = (self.size * if self.deploying { WHILE_DEPLOYING } else { 1.0 }).max(1.0);
         let slots = job_time.map_or(places, |_| places * SLOTS_A_PLACE) as usize;
-        let allowance = if rank == Rank::Key { KEY_ALLOWANCE } else { 0 };
+        let allowance = if level == PriorityLevel::Interactive { KEY_ALLOWANCE } else { 0 };
         if self.slots >= (slots + allowance).min(self.ceiling) {
             return Admission::Later;
         }
         // Jobs that start in a wave all run at once, and then leave the window half empty.
         let (now, job_time) = (Instant::now(), job_time.unwrap_or_default());
         let due = self.next_start.checked_sub(job_time.mul_f64(AT_ONCE)).unwrap_or(now);
-        if now < due && rank != Rank::Key {
+        if now < due && level != PriorityLevel::Interactive {
             return Admission::At(due);
         }
         self.next_start = self.next_start.max(now) + job_time.div_f64(places);
         self.slots += 1;
-        Admission::Granted(Crowd { running: places.min(self.slots as f64), places })
+        Admission::Granted(Occupancy { running: places.min(self.slots as f64), places })
     }
 }
 
-impl Drop for Slot<'_> {
+impl Drop for JobPermit<'_> {
     fn drop(&mut self) {
-        self.window.0.update(|state| state.slots -= 1);
+        self.concurrency_limit.0.update(|state| state.slots -= 1);
     }
 }

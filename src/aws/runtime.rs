@@ -9,7 +9,7 @@ use tokio::sync::mpsc::UnboundedSender;
 
 use super::Locked;
 use super::action::Service;
-use super::clock::Clock;
+use super::clock::MonotonicClock;
 use super::pacer::Pacer;
 use crate::model::{Event, Scope};
 
@@ -17,7 +17,7 @@ use crate::model::{Event, Scope};
 const CALLS_AT_ONCE: usize = 96;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Conduct {
+pub struct CallPolicy {
     pub read_only: bool,
     /// The most calls a second to one service in one scope.
     pub rate: Option<f64>,
@@ -26,21 +26,21 @@ pub struct Conduct {
 }
 
 #[derive(Debug)]
-pub struct Hub {
-    pub(super) conduct: Conduct,
+pub struct AwsRuntime {
+    pub(super) policy: CallPolicy,
     pub(super) connections: Semaphore,
     events: UnboundedSender<Event>,
-    clock: Clock,
+    clock: MonotonicClock,
     pacers: Locked<HashMap<(Scope, Service), Arc<Pacer>>>,
 }
 
-impl Hub {
-    pub fn new(conduct: Conduct, events: UnboundedSender<Event>) -> Self {
+impl AwsRuntime {
+    pub fn new(policy: CallPolicy, events: UnboundedSender<Event>) -> Self {
         Self {
-            conduct,
+            policy,
             connections: Semaphore::new(CALLS_AT_ONCE),
             events,
-            clock: Clock::start(),
+            clock: MonotonicClock::start(),
             pacers: Locked::default(),
         }
     }
@@ -55,7 +55,7 @@ impl Hub {
     }
 
     pub(super) fn pacer(&self, scope: &Scope, service: Service) -> Arc<Pacer> {
-        let new = || Arc::new(Pacer::new(service, self.conduct.rate));
+        let new = || Arc::new(Pacer::new(service, self.policy.rate));
         self.pacers.lock().entry((scope.clone(), service)).or_insert_with(new).clone()
     }
 }

@@ -12,19 +12,19 @@ use crate::model::Priority;
 
 /// Ordered most urgent first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Rank {
-    Key,
+pub enum PriorityLevel {
+    Interactive,
     Normal,
     /// Needed soon: takes whatever the ranks above leave.
-    Spare,
+    Prefetch,
     /// Takes only a small share, even of an idle allowance.
     Background,
 }
 
-impl From<Priority> for Rank {
+impl From<Priority> for PriorityLevel {
     fn from(priority: Priority) -> Self {
         match priority {
-            Priority::Key => Self::Key,
+            Priority::Key => Self::Interactive,
             Priority::Normal => Self::Normal,
             Priority::Background => Self::Background,
         }
@@ -34,32 +34,32 @@ impl From<Priority> for Rank {
 /// The rank of one piece of work, shared by its calls. Within a rank older work goes first, so
 /// that results arrive one by one instead of all at the end.
 #[derive(Clone, Debug)]
-pub struct Urgency {
-    rank: watch::Sender<Rank>,
+pub struct WorkPriority {
+    level: watch::Sender<PriorityLevel>,
     since: u64,
 }
 
-impl Urgency {
-    pub fn new(rank: Rank) -> Self {
-        Self { rank: watch::Sender::new(rank), since: serial() }
+impl WorkPriority {
+    pub fn new(level: PriorityLevel) -> Self {
+        Self { level: watch::Sender::new(level), since: serial() }
     }
 
     /// The same rank, now and when raised, but behind all work that exists.
-    pub fn renewed(&self) -> Self {
-        Self { rank: self.rank.clone(), since: serial() }
+    pub fn requeued(&self) -> Self {
+        Self { level: self.level.clone(), since: serial() }
     }
 
     /// The same rank, ahead of all other work in it.
-    pub fn foremost(&self) -> Self {
-        Self { rank: self.rank.clone(), since: 0 }
+    pub fn first_in_level(&self) -> Self {
+        Self { level: self.level.clone(), since: 0 }
     }
 
-    pub fn rank(&self) -> Rank {
-        *self.rank.borrow()
+    pub fn level(&self) -> PriorityLevel {
+        *self.level.borrow()
     }
 
-    pub fn raise(&self, to: Rank) {
-        self.rank.send_if_modified(|rank| std::mem::replace(rank, to.min(*rank)) > to);
+    pub fn raise(&self, to: PriorityLevel) {
+        self.level.send_if_modified(|level| std::mem::replace(level, to.min(*level)) > to);
     }
 }
 
@@ -77,19 +77,19 @@ pub enum Admission<T> {
 }
 
 /// The rank, the age of the work, and the age of the wait.
-type Place = (Rank, u64, u64);
+type QueuePosition = (PriorityLevel, u64, u64);
 
 /// Guards a state `S`, against which only the first in line is judged.
 #[derive(Debug)]
-pub struct Gate<S>(Locked<Line<S>>);
+pub struct PriorityQueue<S>(Locked<QueueState<S>>);
 
 #[derive(Debug)]
-struct Line<S> {
+struct QueueState<S> {
     state: S,
-    waiting: BTreeMap<Place, Arc<Notify>>,
+    waiting: BTreeMap<QueuePosition, Arc<Notify>>,
 }
 
-impl<S> Line<S> {
+impl<S> QueueState<S> {
     fn wake_first(&self) {
         if let Some((_, first)) = self.waiting.first_key_value() {
             first.notify_one();
@@ -97,28 +97,28 @@ impl<S> Line<S> {
     }
 }
 
-impl<S> Gate<S> {
+impl<S> PriorityQueue<S> {
     pub fn new(state: S) -> Self {
-        Self(Locked::new(Line { state, waiting: BTreeMap::new() }))
+        Self(Locked::new(QueueState { state, waiting: BTreeMap::new() }))
     }
 
     pub fn update(&self, change: impl FnOnce(&mut S)) {
-        let mut line = self.0.lock();
-        change(&mut line.state);
-        line.wake_first();
+        let mut queue = self.0.lock();
+        change(&mut queue.state);
+        queue.wake_first();
     }
 
-    pub async fn pass<T>(
+    pub async fn wait<T>(
         &self,
-        urgency: &Urgency,
-        admit: impl Fn(&mut S, Rank) -> Admission<T>,
+        priority: &WorkPriority,
+        admit: impl Fn(&mut S, PriorityLevel) -> Admission<T>,
     ) -> T {
-        let mut rank = urgency.rank.subscribe();
+        let mut level = priority.level.subscribe();
         let (woken, arrival) = (Arc::new(Notify::new()), serial());
         loop {
-            let place = (*rank.borrow_and_update(), urgency.since, arrival);
-            self.0.lock().waiting.insert(place, woken.clone());
-            let waiter = Waiter { gate: self, place };
+            let position = (*level.borrow_and_update(), priority.since, arrival);
+            self.0.lock().waiting.insert(position, woken.clone());
+            let waiter = Waiter { queue: self, position };
             loop {
                 let due = match waiter.ask(&admit) {
                     Admission::Granted(pass) => return pass,
@@ -126,7 +126,7 @@ impl<S> Gate<S> {
                     Admission::Later => None,
                 };
                 tokio::select! {
-                    _ = rank.changed() => break,
+                    _ = level.changed() => break,
                     () = woken.notified() => {}
                     () = sleep_until(due.unwrap_or_else(Instant::now)), if due.is_some() => {}
                 }
@@ -137,15 +137,15 @@ impl<S> Gate<S> {
 
 /// Leaves the line when dropped, so that cancelled work holds nobody up.
 struct Waiter<'a, S> {
-    gate: &'a Gate<S>,
-    place: Place,
+    queue: &'a PriorityQueue<S>,
+    position: QueuePosition,
 }
 
 impl<S> Waiter<'_, S> {
-    fn ask<T>(&self, admit: impl Fn(&mut S, Rank) -> Admission<T>) -> Admission<T> {
-        let mut line = self.gate.0.lock();
-        if line.waiting.keys().next() == Some(&self.place) {
-            admit(&mut line.state, self.place.0)
+    fn ask<T>(&self, admit: impl Fn(&mut S, PriorityLevel) -> Admission<T>) -> Admission<T> {
+        let mut queue = self.queue.0.lock();
+        if queue.waiting.keys().next() == Some(&self.position) {
+            admit(&mut queue.state, self.position.0)
         } else {
             Admission::Later
         }
@@ -154,8 +154,8 @@ impl<S> Waiter<'_, S> {
 
 impl<S> Drop for Waiter<'_, S> {
     fn drop(&mut self) {
-        let mut line = self.gate.0.lock();
-        line.waiting.remove(&self.place);
-        line.wake_first();
+        let mut queue = self.queue.0.lock();
+        queue.waiting.remove(&self.position);
+        queue.wake_first();
     }
 }

@@ -18,11 +18,11 @@ use aws_credential_types::provider::{self, ProvideCredentials, SharedCredentials
 use futures_util::future::BoxFuture;
 use itertools::Itertools;
 
-use super::cache::{Cache, Fetched, Keep, provide};
-use super::chain::{Chain, Root, Selection};
+use super::cache::{Cache, CacheDuration, Fetched, provide};
+use super::chain::{Chain, ProfileChoice, Root};
 use super::connection::HttpClients;
-use super::role::Role;
-use super::terminal::Terminal;
+use super::role::RoleRequest;
+use super::terminal::TerminalAccess;
 use super::{causes, files};
 use crate::model::{Cause, Failure};
 
@@ -30,24 +30,24 @@ use crate::model::{Cause, Failure};
 const DEADLINE: Duration = Duration::from_secs(300);
 
 #[derive(Debug, Default)]
-pub(super) struct Keyring {
-    pub terminal: Terminal,
+pub(super) struct CredentialStore {
+    pub terminal: TerminalAccess,
     pub clients: HttpClients,
     /// What the files say now. A profile that was rewritten leads to another chain.
-    profiles: Cache<Selection>,
+    profiles: Cache<ProfileChoice>,
     chains: Cache<Chain>,
 }
 
-impl Keyring {
+impl CredentialStore {
     pub fn profile(
         self: &Arc<Self>,
-        selection: &Selection,
+        choice: &ProfileChoice,
         via: &SdkConfig,
     ) -> SharedCredentialsProvider {
-        let (keyring, selection, via) = (self.clone(), selection.clone(), Arc::new(via.clone()));
+        let (store, choice, via) = (self.clone(), choice.clone(), Arc::new(via.clone()));
         provide(move || {
-            let (fetcher, selected, via) = (keyring.clone(), selection.clone(), via.clone());
-            keyring.profiles.get(selection.clone(), Keep::BRIEFLY, async move {
+            let (fetcher, selected, via) = (store.clone(), choice.clone(), via.clone());
+            store.profiles.get(choice.clone(), CacheDuration::BRIEFLY, async move {
                 let chain = Chain::resolve(&selected, &files::read().await?)?;
                 fetcher.chain(chain, via).await
             })
@@ -67,7 +67,7 @@ impl Keyring {
             Some(role) => role.mfa_serial.is_some(),
             None => chain.is_interactive(),
         };
-        let keep = if interactive { Keep::INTERACTIVE } else { Keep::UNTIL_DUE };
+        let keep = if interactive { CacheDuration::INTERACTIVE } else { CacheDuration::UNTIL_DUE };
         self.clone().chains.get(chain.clone(), keep, async move {
             let Some((before, role)) = chain.split_last() else {
                 return self.root(&chain.root, &via).await.map_err(|it| explain(&it, &chain));
@@ -78,7 +78,7 @@ impl Keyring {
         })
     }
 
-    async fn assume(&self, role: &Role, with: &SdkConfig) -> Fetched {
+    async fn assume(&self, role: &RoleRequest, with: &SdkConfig) -> Fetched {
         let Some(serial) = &role.mfa_serial else {
             return role.assume(with, None, Cause::Credentials).await;
         };
@@ -143,17 +143,17 @@ async fn load(provider: impl ProvideCredentials) -> provider::Result {
 }
 
 fn explain(error: &CredentialsError, chain: &Chain) -> Failure {
-    let story = causes(error).join(": ").to_lowercase();
-    let lapsed = ["expired", "failed to read", "unauthorized", "invalidgrant", "no such file"];
-    let lapsed = lapsed.iter().any(|sign| story.contains(sign));
+    let causes_text = causes(error).join(": ").to_lowercase();
+    let expired = ["expired", "failed to read", "unauthorized", "invalidgrant", "no such file"];
+    let expired = expired.iter().any(|sign| causes_text.contains(sign));
     let why = causes(error).last().map(ToString::to_string).unwrap_or_default();
     let why = why.split_whitespace().join(" ");
     let why = why.trim_end_matches('.');
     let what = match &chain.root {
-        Root::Sso { profile } if lapsed => {
+        Root::Sso { profile } if expired => {
             format!("The SSO session of profile {profile} has expired or was never started")
         }
-        Root::Login { profile } if lapsed => {
+        Root::Login { profile } if expired => {
             format!("The login of profile {profile} has expired or was never made")
         }
         Root::Process { profile, .. } => {

@@ -21,7 +21,7 @@ pub(super) fn any_throttled(resources: &[Resource], detection: &Detection) -> bo
 /// Single re-checks need no place in the window and no polling, so they are done long before a
 /// second detection would be. What stays throttled stays a gap.
 pub(super) async fn recheck_throttled(
-    link: &AwsClient,
+    client: &AwsClient,
     id: &StackId,
     resources: &mut [Resource],
     detection: &mut Detection,
@@ -36,7 +36,7 @@ pub(super) async fn recheck_throttled(
         for batch in throttled.chunks_mut(AT_ONCE) {
             let mut rechecks = Vec::new();
             for resource in batch.iter() {
-                rechecks.push(link.recheck(id, &resource.logical_id));
+                rechecks.push(client.recheck(id, &resource.logical_id));
             }
             let replies = join_all(rechecks).await;
             let refused = replies.iter().all(Result::is_err);

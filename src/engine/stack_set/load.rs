@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::directory::Known;
-use crate::aws::{AwsClient, Description, Urgency};
-use crate::engine::context::Context;
+use crate::aws::{AwsClient, StackSetDescription, WorkPriority};
+use crate::engine::context::EngineContext;
+use crate::engine::stack_set_registry::KnownStackSet;
 use crate::model::{
     DriftStatus, Event, Failure, Instance, Operation, RunCounts, ScanStep, ScanStepKind,
     ScanStepState, Scope, StackSetId,
@@ -15,19 +15,19 @@ const OPERATIONS_KEPT: usize = 20;
 
 /// Sends all but the `StackSetLoaded`. The results are those of the run that was `followed`, if any.
 pub(in crate::engine) async fn read(
-    context: &Context,
+    context: &EngineContext,
     id: &StackSetId,
     followed: Option<&Operation>,
-    urgency: &Urgency,
+    priority: &WorkPriority,
 ) -> Result<(), Failure> {
     context.emit(Event::StackSetLoading(id.clone()));
     let set = context.stack_sets.get(id)?;
-    let link = set.link.with(urgency);
+    let client = set.client.with(priority);
     let instances = async {
         // First, so that no instance whose check failed is ever shown as in sync.
-        let details = read_details(context, &set, &link, followed).await;
+        let details = read_details(context, &set, &client, followed).await;
         let began = context.now();
-        list_instances(context, id, &link, None).await?;
+        list_instances(context, id, &client, None).await?;
         let removed = context.stack_sets.take_unlisted(id, began);
         if !removed.is_empty() {
             let rows = removed.into_iter().map(|(stack, scope)| (stack, gone(context, id, scope)));
@@ -39,14 +39,14 @@ pub(in crate::engine) async fn read(
 }
 
 async fn read_details(
-    context: &Context,
-    set: &Known,
-    link: &AwsClient,
+    context: &EngineContext,
+    set: &KnownStackSet,
+    client: &AwsClient,
     followed: Option<&Operation>,
 ) -> Result<(), Failure> {
     let id = &set.summary.id;
     let (description, operations) =
-        tokio::join!(link.describe_stack_set(&set.summary), link.operations(&set.summary));
+        tokio::join!(client.describe_stack_set(&set.summary), client.operations(&set.summary));
     let listed = match &operations {
         Ok(operations) => &operations[..],
         Err(_) if followed.is_some() => &set.runs[..],
@@ -59,12 +59,12 @@ async fn read_details(
         .update(id, |known| (known.runs, known.deploying) = (runs.clone(), deploying));
     // A run that is under way has not yet spoken for every instance.
     if let Some(run) = runs.iter().find(|run| !run.is_under_way()) {
-        let unchecked = Arc::new(unchecked_instances(context, set, link, run).await?);
+        let unchecked = Arc::new(unchecked_instances(context, set, client, run).await?);
         context.stack_sets.update(id, |known| known.unchecked = unchecked);
     }
 
     let mut operations = operations?;
-    let Description { summary, mut details, template } = description?;
+    let StackSetDescription { summary, mut details, template } = description?;
     context.stack_sets.update(id, |known| known.template = template.map(Arc::from));
     operations.truncate(OPERATIONS_KEPT);
     details.operations = operations;
@@ -86,17 +86,17 @@ fn is_deploying(operation: &Operation) -> bool {
 
 /// The results can be done without when the run's counts show that it checked every instance.
 async fn unchecked_instances(
-    context: &Context,
-    set: &Known,
-    link: &AwsClient,
+    context: &EngineContext,
+    set: &KnownStackSet,
+    client: &AwsClient,
     run: &Operation,
 ) -> Result<HashMap<Scope, String>, Failure> {
-    let failure = match link.unchecked_instances(&set.summary, &run.id).await {
+    let failure = match client.unchecked_instances(&set.summary, &run.id).await {
         Ok(unchecked) => return Ok(unchecked),
         Err(failure) => failure,
     };
     let checked_all = |it: RunCounts| it.failed == 0 && it.total > 0 && it.done() >= it.total;
-    let status = link.operation_status(&set.summary, &run.id).await;
+    let status = client.operation_status(&set.summary, &run.id).await;
     if !status.is_ok_and(|status| status.counts.is_some_and(checked_all)) {
         return Err(failure);
     }
@@ -107,23 +107,24 @@ async fn unchecked_instances(
 }
 
 pub(super) async fn list_instances(
-    context: &Context,
+    context: &EngineContext,
     id: &StackSetId,
-    link: &AwsClient,
+    client: &AwsClient,
     only: Option<DriftStatus>,
 ) -> Result<(), Failure> {
     let set = context.stack_sets.get(id)?;
-    link.list_instances(&set.summary, only, |mut page| {
-        for (_, instance) in &mut page {
-            instance.check_failure = set.unchecked.get(&instance.scope).cloned();
-        }
-        context.stack_sets.place(&page);
-        context.emit(Event::Instances(page));
-    })
-    .await
+    client
+        .list_instances(&set.summary, only, |mut page| {
+            for (_, instance) in &mut page {
+                instance.check_failure = set.unchecked.get(&instance.scope).cloned();
+            }
+            context.stack_sets.place(&page);
+            context.emit(Event::Instances(page));
+        })
+        .await
 }
 
-fn gone(context: &Context, set: &StackSetId, scope: Scope) -> Instance {
+fn gone(context: &EngineContext, set: &StackSetId, scope: Scope) -> Instance {
     Instance {
         stack_set: set.clone(),
         scope,
@@ -138,23 +139,23 @@ fn gone(context: &Context, set: &StackSetId, scope: Scope) -> Instance {
 }
 
 /// Names are a convenience: without them the accounts show by number.
-async fn name_accounts(context: &Context, set: &Known) {
-    let home = context.homes.iter().find(|home| Arc::ptr_eq(&home.login, &set.login));
-    let Some(home) = home else { return };
+async fn name_accounts(context: &EngineContext, set: &KnownStackSet) {
+    let profile = context.profiles.iter().find(|profile| Arc::ptr_eq(&profile.login, &set.login));
+    let Some(profile) = profile else { return };
     let ask = || async {
-        match set.link.members().await {
+        match set.client.members().await {
             Ok(members) => {
                 context.emit(Event::Accounts(members.into_iter().map(|it| it.account).collect()));
             }
             Err(failure) => {
-                let mut source = home.login.source(ScanStepKind::Accounts);
-                source.label = format!("account names for {}", source.label);
+                let mut step = profile.login.step(ScanStepKind::Accounts);
+                step.label = format!("account names for {}", step.label);
                 let note = format!("Accounts are shown by number. {failure}");
-                context.report(source, ScanStepState::Noted(note));
+                context.report(step, ScanStepState::Noted(note));
             }
         }
     };
-    home.names_asked.get_or_init(ask).await;
+    profile.names_asked.get_or_init(ask).await;
 }
 
 #[cfg(test)]

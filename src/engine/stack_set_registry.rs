@@ -12,17 +12,17 @@ use crate::model::{
 };
 
 #[derive(Debug, Default)]
-pub(in crate::engine) struct Directory {
-    sets: Locked<HashMap<StackSetId, Known>>,
-    instances: Locked<HashMap<StackId, Placement>>,
+pub(super) struct StackSetRegistry {
+    sets: Locked<HashMap<StackSetId, KnownStackSet>>,
+    instances: Locked<HashMap<StackId, KnownInstance>>,
 }
 
 /// A set, and the way to its administrator's account.
 #[derive(Clone, Debug)]
-pub(super) struct Known {
+pub(super) struct KnownStackSet {
     pub summary: StackSetSummary,
     pub login: Arc<Login>,
-    pub link: AwsClient,
+    pub client: AwsClient,
     pub template: Option<Arc<str>>,
     /// Its latest drift runs, newest first.
     pub runs: Arc<[Operation]>,
@@ -36,24 +36,24 @@ pub(super) struct Known {
 
 /// An instance, in as little memory as serves: there may be 100,000.
 #[derive(Clone, Debug)]
-pub(in crate::engine) struct Placement {
+pub(super) struct KnownInstance {
     pub set: StackSetId,
     pub scope: Scope,
     pub drift: DriftStatus,
     pub checked_at: Option<Timestamp>,
     /// Its deployment and its last check both succeeded.
-    pub sound: bool,
+    pub succeeded: bool,
     /// Its resources have been asked for, so they must follow a new run.
     pub opened: bool,
     listed_at: Timestamp,
 }
 
-impl Directory {
-    pub(super) fn admit(&self, summary: &StackSetSummary, login: &Arc<Login>, link: &AwsClient) {
-        self.sets.lock().entry(summary.id.clone()).or_insert_with(|| Known {
+impl StackSetRegistry {
+    pub fn admit(&self, summary: &StackSetSummary, login: &Arc<Login>, client: &AwsClient) {
+        self.sets.lock().entry(summary.id.clone()).or_insert_with(|| KnownStackSet {
             summary: summary.clone(),
             login: login.clone(),
-            link: link.clone(),
+            client: client.clone(),
             template: None,
             runs: Arc::default(),
             deploying: false,
@@ -62,26 +62,26 @@ impl Directory {
         });
     }
 
-    pub(super) fn get(&self, id: &StackSetId) -> Result<Known, Failure> {
+    pub fn get(&self, id: &StackSetId) -> Result<KnownStackSet, Failure> {
         self.sets.lock().get(id).cloned().ok_or_else(|| {
             let message = format!("StackSet {} has not been listed. Reload.", id.name());
             Failure::new(Cause::NotFound, message)
         })
     }
 
-    pub(super) fn update(&self, id: &StackSetId, change: impl FnOnce(&mut Known)) {
+    pub fn update(&self, id: &StackSetId, change: impl FnOnce(&mut KnownStackSet)) {
         self.sets.lock().get_mut(id).map(change).unwrap_or_default()
     }
 
     /// Puts the run that is being followed first among the set's.
-    pub(super) fn note_run(&self, id: &StackSetId, run: &Operation) {
+    pub fn note_run(&self, id: &StackSetId, run: &Operation) {
         self.update(id, |set| {
             let earlier = set.runs.iter().filter(|it| it.id != run.id);
             set.runs = std::iter::once(run).chain(earlier).cloned().collect();
         });
     }
 
-    pub(super) fn run_under_way(&self, id: &StackSetId) -> Option<String> {
+    pub fn run_under_way(&self, id: &StackSetId) -> Option<String> {
         self.get(id).ok()?.runs.iter().find(|run| run.is_under_way()).map(|run| run.id.clone())
     }
 
@@ -89,39 +89,39 @@ impl Directory {
         self.update(id, |set| set.stop.notify_one());
     }
 
-    pub(super) fn place(&self, page: &[(StackId, Instance)]) {
+    pub fn place(&self, page: &[(StackId, Instance)]) {
         let mut instances = self.instances.lock();
         for (id, instance) in page {
-            let placement = Placement {
+            let instance_state = KnownInstance {
                 set: instance.stack_set.clone(),
                 scope: instance.scope.clone(),
                 drift: instance.drift,
                 checked_at: instance.checked_at,
-                sound: instance.doubt().is_none(),
+                succeeded: instance.doubt().is_none(),
                 opened: instances.get(id).is_some_and(|known| known.opened),
                 listed_at: instance.read_at,
             };
-            instances.insert(id.clone(), placement);
+            instances.insert(id.clone(), instance_state);
         }
     }
 
     /// Forgets the set's instances that a listing which `began` then has not shown.
-    pub(super) fn take_unlisted(
-        &self,
-        set: &StackSetId,
-        began: Timestamp,
-    ) -> Vec<(StackId, Scope)> {
+    pub fn take_unlisted(&self, set: &StackSetId, began: Timestamp) -> Vec<(StackId, Scope)> {
         let mut instances = self.instances.lock();
         let gone = instances.extract_if(|_, it| it.set == *set && it.listed_at < began);
-        gone.map(|(id, placement)| (id, placement.scope)).collect()
+        gone.map(|(id, instance_state)| (id, instance_state.scope)).collect()
     }
 
-    pub(super) fn each_instance(&self, set: &StackSetId, visit: impl FnMut(&Placement)) {
+    pub fn each_instance(&self, set: &StackSetId, visit: impl FnMut(&KnownInstance)) {
         self.instances.lock().values().filter(|it| it.set == *set).for_each(visit);
     }
 
     /// In a steady order.
-    pub fn instances(&self, set: &StackSetId, which: impl Fn(&Placement) -> bool) -> Vec<StackId> {
+    pub fn instances(
+        &self,
+        set: &StackSetId,
+        which: impl Fn(&KnownInstance) -> bool,
+    ) -> Vec<StackId> {
         let instances = self.instances.lock();
         let chosen = instances.iter().filter(|(_, it)| it.set == *set && which(it));
         let mut ids: Vec<_> = chosen.map(|(id, _)| id.clone()).collect();
@@ -130,11 +130,11 @@ impl Directory {
     }
 
     /// `None` for a stack that is no known instance.
-    pub fn open_instance(&self, id: &StackId) -> Option<Placement> {
+    pub fn open_instance(&self, id: &StackId) -> Option<KnownInstance> {
         let mut instances = self.instances.lock();
-        let placement = instances.get_mut(id)?;
-        placement.opened = true;
-        Some(placement.clone())
+        let instance_state = instances.get_mut(id)?;
+        instance_state.opened = true;
+        Some(instance_state.clone())
     }
 
     pub fn administrator_of(&self, id: &StackId) -> Option<Arc<Login>> {

@@ -9,22 +9,23 @@ use crate::model::{Cause, Detection, Failure, Resource, ResourceStatus};
 /// The newer style of `DetectionStatusReason`. The older is the summary alone.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
-struct Reason {
+struct StatusReason {
     summary: String,
-    failures: Vec<Miss>,
+    failures: Vec<ResourceFailure>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
-struct Miss {
+struct ResourceFailure {
     resource: String,
     failure_reason: String,
 }
 
 /// Fills in the detection's misses, and its failure unless they explain all.
-pub(super) fn attribute(complaint: &str, resources: &[Resource], detection: &mut Detection) {
-    let Reason { summary, failures } = serde_json::from_str(complaint).unwrap_or_default();
-    let summary = if summary.is_empty() { complaint } else { &summary };
+pub(super) fn attribute(failure_reason: &str, resources: &[Resource], detection: &mut Detection) {
+    let StatusReason { summary, failures } =
+        serde_json::from_str(failure_reason).unwrap_or_default();
+    let summary = if summary.is_empty() { failure_reason } else { &summary };
     let mut named: BTreeMap<&str, &str> = named_in(summary).map(|id| (id, "")).collect();
     named.extend(failures.iter().map(|miss| (&*miss.resource, &*miss.failure_reason)));
     let names_any = !named.is_empty();

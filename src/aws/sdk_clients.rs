@@ -12,18 +12,18 @@ use aws_smithy_runtime_api::client::orchestrator::Metadata;
 use aws_smithy_runtime_api::client::runtime_components::RuntimeComponents;
 use aws_smithy_types::config_bag::ConfigBag;
 
-use super::Action;
+use super::ApiAction;
 
 macro_rules! clients {
     ($($name:ident: $sdk:ident),+ $(,)?) => {
         #[derive(Debug)]
-        pub struct Clients {
+        pub struct SdkClients {
             config: SdkConfig,
-            guard: Guard,
+            guard: ActionGuard,
             $($name: OnceLock<$sdk::Client>,)+
         }
 
-        impl Clients {
+        impl SdkClients {
             pub(super) fn new(config: SdkConfig, read_only: bool) -> Self {
                 // A link retries and times each attempt itself, so that all are paced and logged.
                 let config = config
@@ -31,7 +31,7 @@ macro_rules! clients {
                     .retry_config(RetryConfig::disabled())
                     .stalled_stream_protection(StalledStreamProtectionConfig::disabled())
                     .build();
-                Self { config, guard: Guard { read_only }, $($name: OnceLock::new(),)+ }
+                Self { config, guard: ActionGuard { read_only }, $($name: OnceLock::new(),)+ }
             }
 
             $(pub fn $name(&self) -> &$sdk::Client {
@@ -56,13 +56,13 @@ clients! {
 
 /// Holds each request to the table of actions, whatever its sender says it is.
 #[derive(Clone, Copy, Debug)]
-struct Guard {
+struct ActionGuard {
     read_only: bool,
 }
 
-impl Intercept for Guard {
+impl Intercept for ActionGuard {
     fn name(&self) -> &'static str {
-        "Guard"
+        "ActionGuard"
     }
 
     fn read_before_serialization(
@@ -72,6 +72,6 @@ impl Intercept for Guard {
         bag: &mut ConfigBag,
     ) -> Result<(), BoxError> {
         let name = bag.load::<Metadata>().map_or("an unnamed call", Metadata::name);
-        Ok(Action::named(name)?.permit(self.read_only)?)
+        Ok(ApiAction::named(name)?.permit(self.read_only)?)
     }
 }

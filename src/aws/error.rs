@@ -6,24 +6,24 @@ use std::time::Duration;
 use aws_sdk_cloudformation::error::{ProvideErrorMetadata, SdkError};
 use itertools::Itertools;
 
-use super::link::Modelled;
-use super::{Action, Login, session};
+use super::client::ServiceError;
+use super::{ApiAction, Login, session};
 use crate::model::{Cause, Failure, Scope};
 
 const CHECK: &str = "Check the network, the region's name, and any endpoint or proxy.";
 
 /// What went wrong with one attempt, whichever service it went to.
 #[derive(Debug)]
-pub(super) enum Mishap {
+pub(super) enum CallError {
     /// It was stopped on this side, for a reason that is already in words.
-    Withheld(Failure),
+    NoCredentials(Failure),
     Unsendable(String),
     Unreachable(String),
-    Silent(Duration),
+    TimedOut(Duration),
     /// The reply broke off.
-    Cut,
+    Truncated,
     /// The reply is not one of AWS's.
-    Garbled {
+    NotAws {
         status: u16,
     },
     Refused {
@@ -33,23 +33,23 @@ pub(super) enum Mishap {
     },
 }
 
-pub(super) struct Attempted<'a> {
-    pub action: Action,
+pub(super) struct CallContext<'a> {
+    pub action: ApiAction,
     pub scope: &'a Scope,
     pub login: &'a Login,
 }
 
 #[derive(Debug)]
-pub(super) struct Rejection {
+pub(super) struct CallFailure {
     pub failure: Failure,
     /// The credentials are expired or missing, which fetching them again may cure.
-    pub lapsed: bool,
+    pub expired: bool,
 }
 
-impl<E: Modelled> From<SdkError<E>> for Mishap {
+impl<E: ServiceError> From<SdkError<E>> for CallError {
     fn from(error: SdkError<E>) -> Self {
         if let Some(failure) = session::failure_in(&error) {
-            return Self::Withheld(failure);
+            return Self::NoCredentials(failure);
         }
         // The SDK holds a body in memory only once it has read all of it.
         let is_cut = matches!(error, SdkError::ResponseError(_))
@@ -59,8 +59,8 @@ impl<E: Modelled> From<SdkError<E>> for Mishap {
                 let message = error.message().unwrap_or_default().to_owned();
                 Self::Refused { status, code: code.to_owned(), message }
             }
-            (Some(_), None) if is_cut => Self::Cut,
-            (Some(status), None) => Self::Garbled { status },
+            (Some(_), None) if is_cut => Self::Truncated,
+            (Some(status), None) => Self::NotAws { status },
             (None, _) if matches!(error, SdkError::ConstructionFailure(_)) => {
                 Self::Unsendable(root_cause(&error))
             }
@@ -69,50 +69,54 @@ impl<E: Modelled> From<SdkError<E>> for Mishap {
     }
 }
 
-impl Mishap {
+impl CallError {
     /// For the log of calls.
     pub fn code(&self) -> &str {
         match self {
-            Self::Withheld(_) | Self::Unsendable(_) => "NotSent",
+            Self::NoCredentials(_) | Self::Unsendable(_) => "NotSent",
             Self::Unreachable(_) => "Unreachable",
-            Self::Silent(_) => "TimedOut",
-            Self::Cut | Self::Garbled { .. } => "BadReply",
+            Self::TimedOut(_) => "TimedOut",
+            Self::Truncated | Self::NotAws { .. } => "BadReply",
             Self::Refused { code, .. } => code,
         }
     }
 
-    pub fn explain(self, attempted: &Attempted<'_>) -> Rejection {
-        let (action, region) = (attempted.action.name(), &attempted.scope.region);
-        let lapsed = match &self {
-            Self::Withheld(failure) => failure.cause == Cause::Credentials,
+    pub fn explain(self, call: &CallContext<'_>) -> CallFailure {
+        let (action, region) = (call.action.name(), &call.scope.region);
+        let expired = match &self {
+            Self::NoCredentials(failure) => failure.cause == Cause::Credentials,
             other => is_expiry(other.code()),
         };
         let (cause, message) = match self {
-            Self::Withheld(failure) => (failure.cause, failure.message),
+            Self::NoCredentials(failure) => (failure.cause, failure.message),
             Self::Unsendable(why) => (Cause::Other, format!("{action} could not be sent: {why}.")),
             Self::Unreachable(why) => {
                 (Cause::Transient, format!("AWS could not be reached in {region}: {why}. {CHECK}"))
             }
-            Self::Silent(patience) => {
-                let seconds = patience.as_secs();
+            Self::TimedOut(time_limit) => {
+                let seconds = time_limit.as_secs();
                 (Cause::Transient, format!("{action} got no answer in {seconds} seconds. {CHECK}"))
             }
-            Self::Cut => (Cause::Transient, format!("The reply to {action} broke off. {CHECK}")),
-            Self::Garbled { status } => garbled(attempted.action, status),
-            Self::Refused { status, code, message } => refusal(attempted, status, &code, &message),
+            Self::Truncated => {
+                (Cause::Transient, format!("The reply to {action} broke off. {CHECK}"))
+            }
+            Self::NotAws { status } => explain_foreign_reply(call.action, status),
+            Self::Refused { status, code, message } => {
+                explain_service_error(call, status, &code, &message)
+            }
         };
-        Rejection { failure: Failure::new(cause, message), lapsed }
+        CallFailure { failure: Failure::new(cause, message), expired }
     }
 }
 
 /// A whole reply in another protocol would only come again. A gateway's own trouble may pass.
-fn garbled(action: Action, status: u16) -> (Cause, String) {
+fn explain_foreign_reply(action: ApiAction, status: u16) -> (Cause, String) {
     const FOREIGN: &str = "Check that the endpoint, or any proxy, serves this API.";
     let (cause, remedy) = match status {
         429 => (Cause::Throttled, "Try again later, or with a lower --rate."),
         408 | 500.. => (Cause::Transient, CHECK),
         // The change set may exist now, and only a transient failure has it looked for and deleted.
-        200..300 if matches!(action, Action::CreateChangeSet) => (Cause::Transient, FOREIGN),
+        200..300 if matches!(action, ApiAction::CreateChangeSet) => (Cause::Transient, FOREIGN),
         _ => (Cause::Other, FOREIGN),
     };
     let name = action.name();
@@ -123,8 +127,13 @@ fn is_expiry(code: &str) -> bool {
     code.starts_with("ExpiredToken") || code == "TokenRefreshRequired"
 }
 
-fn refusal(attempted: &Attempted<'_>, status: u16, code: &str, said: &str) -> (Cause, String) {
-    let Attempted { action, scope, login } = attempted;
+fn explain_service_error(
+    call: &CallContext<'_>,
+    status: u16,
+    code: &str,
+    message: &str,
+) -> (Cause, String) {
+    let CallContext { action, scope, login } = call;
     let is = |parts: &[&str]| parts.iter().any(|part| code.contains(part));
     let (name, region) = (action.name(), &scope.region);
     if is_expiry(code) {
@@ -141,58 +150,58 @@ fn refusal(attempted: &Attempted<'_>, status: u16, code: &str, said: &str) -> (C
         let remedy = "Try again later, or with a lower --rate.";
         (Cause::Throttled, format!("AWS kept throttling {name} in {region}. {remedy}"))
     } else if is(&["AccessDenied", "Unauthorized", "AuthorizationError"]) {
-        (Cause::Denied, denial(attempted, said))
+        (Cause::Denied, explain_denial(call, message))
     } else if is(&["InvalidAction", "UnknownOperation", "NotImplemented"]) {
         // From a re-check, `Unsupported` speaks of the resource's type, which is no error.
-        let is_recheck = matches!(action, Action::DetectStackResourceDrift);
+        let is_recheck = matches!(action, ApiAction::DetectStackResourceDrift);
         let cause = if is_recheck { Cause::Other } else { Cause::Unsupported };
         (cause, format!("The endpoint does not support {name}."))
     } else if status >= 500 {
         (Cause::Transient, format!("AWS kept failing {name} with {code}. Try again later."))
     } else {
-        objection(name, code, &clause(said))
+        explain_client_error(name, code, &clause(message))
     }
 }
 
-fn denial(attempted: &Attempted<'_>, said: &str) -> String {
+fn explain_denial(call: &CallContext<'_>, message: &str) -> String {
     // A call can be refused for want of another permission than its own.
-    let named = said.split_once("to perform: ").and_then(|(_, rest)| rest.split(' ').next());
-    let permission = named.map_or_else(|| attempted.action.iam_name(), str::to_owned);
-    let remedy = if said.contains("service control policy") {
+    let named = message.split_once("to perform: ").and_then(|(_, rest)| rest.split(' ').next());
+    let permission = named.map_or_else(|| call.action.iam_name(), str::to_owned);
+    let remedy = if message.contains("service control policy") {
         "A service control policy forbids it: ask whoever manages the organization."
-    } else if said.contains("explicit deny") {
+    } else if message.contains("explicit deny") {
         "A policy denies it outright: lift that, or use another --profile."
     } else {
         "Allow it in the caller's IAM policy, or use another --profile."
     };
-    format!("{permission} is denied in {}. {remedy}", attempted.scope)
+    format!("{permission} is denied in {}. {remedy}", call.scope)
 }
 
 /// The stack calls model no errors, so most of these are told apart by their words.
-fn objection(action: &str, code: &str, said: &str) -> (Cause, String) {
+fn explain_client_error(action: &str, code: &str, message: &str) -> (Cause, String) {
     let is = |parts: &[&str]| parts.iter().any(|part| code.contains(part));
-    let state = said.split_once("while it is in [").and_then(|(_, rest)| rest.split_once(']'));
+    let state = message.split_once("while it is in [").and_then(|(_, rest)| rest.split_once(']'));
     if let Some((state, _)) = state {
         let remedy = match state.ends_with("_IN_PROGRESS") {
             true => "Check again when the deployment ends.",
             false => "Bring it to a complete state first.",
         };
         (Cause::WrongState, format!("AWS cannot check a stack that is {state}. {remedy}"))
-    } else if said.contains("already in progress")
+    } else if message.contains("already in progress")
         || is(&["InProgress", "AlreadyExists", "InvalidChangeSetStatus"])
     {
-        (Cause::Busy, format!("{said}. Try again when that has ended."))
-    } else if said.contains("not a delegated administrator") {
+        (Cause::Busy, format!("{message}. Try again when that has ended."))
+    } else if message.contains("not a delegated administrator") {
         let why = "or may not call organizations:ListDelegatedAdministrators";
         (Cause::Denied, format!("This account is not a delegated administrator, {why}."))
     } else if is(&["OrganizationsNotInUse"]) {
         (Cause::Unsupported, "This account is not in an organization.".to_owned())
-    } else if said.contains("is not supported") {
-        (Cause::Unsupported, format!("{said}."))
-    } else if said.contains("does not exist") || is(&["NotFound"]) {
-        (Cause::NotFound, format!("{said}. Check the name, the account and the region."))
+    } else if message.contains("is not supported") {
+        (Cause::Unsupported, format!("{message}."))
+    } else if message.contains("does not exist") || is(&["NotFound"]) {
+        (Cause::NotFound, format!("{message}. Check the name, the account and the region."))
     } else {
-        (Cause::Other, format!("AWS refused {action} ({code}): {said}."))
+        (Cause::Other, format!("AWS refused {action} ({code}): {message}."))
     }
 }
 
@@ -214,9 +223,9 @@ mod tests {
     #[test]
     fn a_reply_in_another_protocol_is_neither_retried_nor_blamed_on_the_network() {
         for status in [200, 400, 404] {
-            let (cause, message) = garbled(Action::ListRegions, status);
+            let (cause, message) = explain_foreign_reply(ApiAction::ListRegions, status);
             assert!(cause == Cause::Other && !message.contains("network"), "{message}");
         }
-        assert_eq!(garbled(Action::ListRegions, 502).0, Cause::Transient);
+        assert_eq!(explain_foreign_reply(ApiAction::ListRegions, 502).0, Cause::Transient);
     }
 }

@@ -1,0 +1,222 @@
+//! Lists the stacks of every profile, account and region. Each scope fails alone.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use itertools::Itertools;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::connect::{ProfileAccount, ProfileConnection, no_member_access};
+use super::context::EngineContext;
+use super::scheduler::RegionScheduler;
+use super::selection::{NamePattern, PageFilter, StackFilter};
+use super::{Regions, regions};
+use crate::aws::{AwsClient, Locked, PriorityLevel, StackPage, WorkPriority};
+use crate::model::{
+    Cause, Event, Failure, ScanStep, ScanStepKind, ScanStepState, Scope, StackId, StackState,
+    StackSummary,
+};
+
+type FirstPage = AbortOnDropHandle<Result<StackPage, Failure>>;
+type OnStack<'a> = &'a (dyn Fn(StackId) + Sync);
+
+/// What a survey saw.
+#[derive(Debug, Default)]
+pub(super) struct ListingResult {
+    pub chosen: Vec<StackId>,
+    /// Of all stacks, chosen or not.
+    pub names: BTreeSet<String>,
+    pub scopes_listed: usize,
+    pub first_failure: Option<Failure>,
+    scopes: HashSet<Scope>,
+}
+
+struct StackLister<'a> {
+    context: &'a EngineContext,
+    filter: &'a StackFilter<'a>,
+    found: OnStack<'a>,
+    result: Locked<ListingResult>,
+}
+
+/// Lists what the settings select. `found` hears of each stack once its scope has been listed.
+pub(super) async fn selected(context: &EngineContext, found: OnStack<'_>) {
+    let filter = StackFilter::new(&context.settings.selection);
+    let result = run(context, &filter, found).await;
+    // With nothing listed, the cause is already told, and no name can be called wrong.
+    if result.scopes_listed == 0 {
+        return;
+    }
+    let judge = |label: String, failure: Option<Failure>| {
+        let state = failure.map_or(ScanStepState::Done, ScanStepState::Failed);
+        context.report(ScanStep { kind: ScanStepKind::Selection, label }, state);
+    };
+    let tags = filter.tags.iter().map(|(key, value)| format!("{key}={}", value.text)).join(" and ");
+    let untagged = |which: String| {
+        let message = format!("No stack {which}is tagged {tags}. Check the tag and its case.");
+        Failure::new(Cause::NotFound, message)
+    };
+    let unmatched = |name: &NamePattern<'_>| match result.names.iter().any(|it| name.matches(it)) {
+        true => untagged(format!("named {} ", name.text)),
+        false => name.unmatched("stack", &result.names),
+    };
+    for name in &filter.names {
+        let matched = result.chosen.iter().any(|id| name.names(id));
+        judge(format!("--stack {}", name.text), (!matched).then(|| unmatched(name)));
+    }
+    if filter.names.is_empty() && !filter.tags.is_empty() {
+        judge(format!("--tag {tags}"), result.chosen.is_empty().then(|| untagged(String::new())));
+    }
+}
+
+pub(super) async fn run(
+    context: &EngineContext,
+    filter: &StackFilter<'_>,
+    found: OnStack<'_>,
+) -> ListingResult {
+    let lister = StackLister { context, filter, found, result: Locked::default() };
+    join_all(context.profiles.iter().map(|profile| lister.profile(profile))).await;
+    std::mem::take(&mut *lister.result.lock())
+}
+
+impl StackLister<'_> {
+    async fn profile(&self, profile: &ProfileAccount) {
+        let mut first_pages = self.first_pages(profile);
+        let connection = match profile.connect_for(self.context, ScanStepKind::Stacks).await {
+            Ok(connection) => connection,
+            Err(failure) => return self.fail(failure),
+        };
+        let own = connection.scopes().map(|scope| {
+            let first_page = first_pages.remove(&scope.region);
+            self.scope(profile.login.client(scope), first_page)
+        });
+        tokio::join!(join_all(own), self.organization(profile, connection));
+    }
+
+    /// Asks for the first pages while the caller is still being identified, which brings the
+    /// first rows a round trip sooner. They would escape a `--rate`, which is kept by account.
+    fn first_pages(&self, profile: &ProfileAccount) -> HashMap<Arc<str>, FirstPage> {
+        let settings = &self.context.settings;
+        if profile.connection().is_some() || settings.rate.is_some() {
+            return HashMap::new();
+        }
+        let with_tags = self.needs_tags();
+        let ask = |region: Arc<str>| {
+            let client = profile.login.client(Scope::new("", region.clone()));
+            let page = tokio::spawn(async move { client.stack_page(with_tags, None).await });
+            (region, AbortOnDropHandle::new(page))
+        };
+        profile.stated_regions(&settings.regions).into_iter().map(ask).collect()
+    }
+
+    async fn organization(&self, profile: &ProfileAccount, connection: &ProfileConnection) {
+        let context = self.context;
+        if !context.settings.org {
+            return;
+        }
+        let step = profile.login.step(ScanStepKind::Accounts);
+        context.report(step.clone(), ScanStepState::Loading);
+        let members = match context.report_outcome(step, connection.client.members().await) {
+            Ok(members) => members,
+            Err(failure) => return self.fail(failure),
+        };
+        context.emit(Event::Accounts(members.iter().map(|it| it.account.clone()).collect()));
+        let others = (members.iter())
+            .filter(|member| member.active && member.account.id != connection.caller.account);
+        join_all(others.map(|member| self.member(profile, connection, &member.account.id))).await;
+    }
+
+    async fn member(
+        &self,
+        profile: &ProfileAccount,
+        connection: &ProfileConnection,
+        account: &Arc<str>,
+    ) {
+        let context = self.context;
+        let step = |kind| ScanStep { kind: kind, label: account.to_string() };
+        let scope = Scope::new(account.clone(), connection.client.scope().region.clone());
+        let Some(client) = profile.login.member_client(scope) else {
+            let failure = no_member_access(account);
+            context.report(step(ScanStepKind::Stacks), ScanStepState::Failed(failure.clone()));
+            return self.fail(failure);
+        };
+        // There may be thousands of these, so they share the connections as bulk work does.
+        let client = client.with(&WorkPriority::new(PriorityLevel::Normal));
+        let regions = match context.settings.regions {
+            Regions::All => regions::enabled(context, &client, step(ScanStepKind::Regions)).await,
+            _ => Ok(connection.caller.regions.clone()),
+        };
+        match regions {
+            Ok(regions) => {
+                join_all(regions.iter().map(|it| self.scope(client.in_region(it), None))).await;
+            }
+            Err(failure) => self.fail(failure),
+        }
+    }
+
+    async fn scope(&self, client: AwsClient, first_page: Option<FirstPage>) {
+        if !self.result.lock().scopes.insert(client.scope().clone()) {
+            return;
+        }
+        let step = ScanStep { kind: ScanStepKind::Stacks, label: client.scope().to_string() };
+        self.context.report(step.clone(), ScanStepState::Loading);
+        let mut chosen = Vec::new();
+        let outcome = Box::pin(self.list(&client, first_page, &mut chosen)).await;
+        match self.context.report_outcome(step, outcome) {
+            Ok(()) => self.result.lock().scopes_listed += 1,
+            Err(failure) => self.fail(failure),
+        }
+        self.result.lock().chosen.extend(chosen.iter().cloned());
+        chosen.into_iter().for_each(self.found);
+    }
+
+    async fn list(
+        &self,
+        client: &AwsClient,
+        first_page: Option<FirstPage>,
+        chosen: &mut Vec<StackId>,
+    ) -> Result<(), Failure> {
+        let scheduler = self.context.scheduler_for(client.clone());
+        let first = match first_page {
+            Some(page) => page.await.ok().transpose()?,
+            None => None,
+        };
+        let mut missing = scheduler.listed.lock().clone();
+        let (mut page_filter, mut deploying) = (PageFilter::new(self.filter), false);
+        client
+            .list_stacks(self.needs_tags(), first, |rows| {
+                for row in &rows {
+                    missing.remove(&row.id);
+                    deploying |= row.listing.state.is_deploying();
+                }
+                self.result.lock().names.extend(rows.iter().map(|row| row.id.name().to_owned()));
+                let page = page_filter.select(rows);
+                chosen.extend(page.iter().map(|(id, _)| id.clone()));
+                scheduler.listed.lock().extend(page.iter().map(|(id, _)| id.clone()));
+                self.context.publish(page);
+            })
+            .await?;
+        scheduler.set_deploying(deploying);
+        self.mark_deleted(&scheduler, missing);
+        Ok(())
+    }
+
+    /// Marks as deleted the stacks that an earlier listing had and this one lacks.
+    fn mark_deleted(&self, scheduler: &RegionScheduler, gone: HashSet<StackId>) {
+        scheduler.listed.lock().retain(|id| !gone.contains(id));
+        let deleted = |id: StackId| {
+            let state = StackState("DELETE_COMPLETE".to_owned());
+            let last = self.context.listing(&id).unwrap_or_default();
+            (id, StackSummary { state, state_reason: None, read_at: self.context.now(), ..last })
+        };
+        self.context.publish(gone.into_iter().map(deleted).collect());
+    }
+
+    fn needs_tags(&self) -> bool {
+        !self.filter.tags.is_empty()
+    }
+
+    fn fail(&self, failure: Failure) {
+        self.result.lock().first_failure.get_or_insert(failure);
+    }
+}
