@@ -1,20 +1,19 @@
 //! The way to one account and region: each call is permitted, paced, timed, retried and logged.
 
-use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
 use aws_config::SdkConfig;
-use aws_sdk_cloudformation::error::{ProvideErrorMetadata, SdkError};
+use aws_sdk_cloudformation::error::SdkError;
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, TryFutureExt};
 use jiff::Timestamp;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::action::Service;
-use super::error::{CallContext, CallError, CallFailure};
+use super::error::{CallContext, CallError, CallFailure, ServiceError};
 use super::login::in_region;
-use super::{ApiAction, Login, PriorityLevel, SdkClients, WorkPriority};
+use super::{ApiAction, AwsRuntime, Login, PriorityLevel, SdkClients, WorkPriority};
 use crate::model::{Call, Cause, Event, Failure, Scope};
 
 /// How often a call is tried again after each kind of setback.
@@ -24,11 +23,6 @@ const RENEWALS: u32 = 2;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(5);
-
-/// What the SDK's error types have in common.
-pub trait ServiceError: ProvideErrorMetadata + Error + Send + Sync + 'static {}
-
-impl<E: ProvideErrorMetadata + Error + Send + Sync + 'static> ServiceError for E {}
 
 type Dispatch<'a, T> = dyn Fn(&SdkClients) -> BoxFuture<'a, Result<T, CallError>> + Sync + 'a;
 
@@ -138,6 +132,10 @@ impl AwsClient {
                 _ => return Err(failure),
             }
         }
+    }
+
+    pub fn runtime(&self) -> &AwsRuntime {
+        &self.route.login.runtime
     }
 
     pub(super) fn login(&self) -> &Login {

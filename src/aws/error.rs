@@ -6,11 +6,15 @@ use std::time::Duration;
 use aws_sdk_cloudformation::error::{ProvideErrorMetadata, SdkError};
 use itertools::Itertools;
 
-use super::client::ServiceError;
 use super::{ApiAction, Login, session};
 use crate::model::{Cause, Failure, Scope};
 
 const CHECK: &str = "Check the network, the region's name, and any endpoint or proxy.";
+
+/// What the SDK's error types have in common.
+pub trait ServiceError: ProvideErrorMetadata + Error + Send + Sync + 'static {}
+
+impl<E: ProvideErrorMetadata + Error + Send + Sync + 'static> ServiceError for E {}
 
 /// What went wrong with one attempt, whichever service it went to.
 #[derive(Debug)]

@@ -19,7 +19,7 @@ const RETRY_RENEWAL_AFTER: Duration = Duration::from_secs(10);
 
 #[derive(Debug)]
 pub struct Login {
-    pub(super) runtime: Arc<AwsRuntime>,
+    pub runtime: Arc<AwsRuntime>,
     sessions: Sessions,
     profile: AwsProfile,
     /// When the last renewal ended, and how. It is held during one, which holds up all who wait.
@@ -45,7 +45,7 @@ impl Login {
 
     /// What went wrong with `kind` for this profile is filed under this.
     pub fn step(&self, kind: ScanStepKind) -> ScanStep {
-        ScanStep { kind: kind, label: self.name().map_or("default", |name| name).to_owned() }
+        ScanStep { kind, label: self.name().map_or("default", |name| name).to_owned() }
     }
 
     /// Into the profile's own account.

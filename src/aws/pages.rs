@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use aws_sdk_cloudformation::error::SdkError;
 use jiff::Timestamp;
 
-use super::client::ServiceError;
+use super::error::ServiceError;
 use super::{ApiAction, AwsClient, SdkClients};
 use crate::model::{Cause, Failure};
 

@@ -11,7 +11,7 @@ use super::Locked;
 use super::action::Service;
 use super::clock::MonotonicClock;
 use super::pacer::Pacer;
-use crate::model::{Event, Scope};
+use crate::model::{Event, Failure, ScanStep, ScanStepState, Scope};
 
 /// Thousands of scopes at once must not run out of file descriptors; macOS allows 256.
 const CALLS_AT_ONCE: usize = 96;
@@ -48,6 +48,21 @@ impl AwsRuntime {
     pub fn emit(&self, event: Event) {
         // Nobody may be listening any more, as when a command is on its way out.
         let _ = self.events.send(event);
+    }
+
+    pub fn report(&self, step: ScanStep, state: ScanStepState) {
+        self.emit(Event::Step(step, state));
+    }
+
+    /// Reports `step` as done or failed, and returns `outcome` unchanged.
+    pub fn report_outcome<T>(
+        &self,
+        step: ScanStep,
+        outcome: Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let failed = |failure: &Failure| ScanStepState::Failed(failure.clone());
+        self.report(step, outcome.as_ref().map_or_else(failed, |_| ScanStepState::Done));
+        outcome
     }
 
     pub fn now(&self) -> Timestamp {

@@ -7,7 +7,6 @@ use futures_util::future::join_all;
 use itertools::Itertools;
 use tokio::sync::OnceCell;
 
-use super::context::EngineContext;
 use super::{Regions, regions};
 use crate::aws::{AwsClient, Locked, Login};
 use crate::model::{Caller, Cause, Event, Failure, ScanStepKind, ScanStepState, Scope};
@@ -21,6 +20,7 @@ pub(super) struct ProfileAccount {
     pub login: Arc<Login>,
     /// Set once the names of its organization's accounts have been asked for.
     pub names_asked: OnceCell<()>,
+    regions: Regions,
     connection: OnceCell<ProfileConnection>,
     /// The listings that were given up for want of a connection.
     skipped_listings: Locked<BTreeMap<ScanStepKind, Failure>>,
@@ -41,9 +41,10 @@ impl ProfileConnection {
 }
 
 impl ProfileAccount {
-    pub fn new(login: Arc<Login>) -> Self {
+    pub fn new(login: Arc<Login>, regions: Regions) -> Self {
         Self {
             login,
+            regions,
             names_asked: OnceCell::new(),
             connection: OnceCell::new(),
             skipped_listings: Locked::default(),
@@ -55,8 +56,8 @@ impl ProfileAccount {
     }
 
     /// Empty where AWS must be asked, or none is set.
-    pub fn stated_regions(&self, regions: &Regions) -> Vec<Arc<str>> {
-        match regions {
+    pub fn stated_regions(&self) -> Vec<Arc<str>> {
+        match &self.regions {
             Regions::OfProfile => self.login.region().map(Arc::from).into_iter().collect(),
             Regions::Named(names) => names.iter().unique().map(|it| it.as_str().into()).collect(),
             Regions::All => Vec::new(),
@@ -65,25 +66,17 @@ impl ProfileAccount {
 
     /// A failure is reported as a source, and is tried again by the next who asks.
     /// `fallback` serves where no region is set.
-    async fn connect(
-        &self,
-        context: &EngineContext,
-        fallback: Option<&str>,
-    ) -> Result<&ProfileConnection, Failure> {
-        self.connection.get_or_try_init(|| Box::pin(self.establish(context, fallback))).await
+    async fn connect(&self, fallback: Option<&str>) -> Result<&ProfileConnection, Failure> {
+        self.connection.get_or_try_init(|| Box::pin(self.establish(fallback))).await
     }
 
     /// Connects in order to list `kind`.
-    pub async fn connect_for(
-        &self,
-        context: &EngineContext,
-        kind: ScanStepKind,
-    ) -> Result<&ProfileConnection, Failure> {
+    pub async fn connect_for(&self, kind: ScanStepKind) -> Result<&ProfileConnection, Failure> {
         if self.skipped_listings.lock().remove(&kind).is_some() {
-            context.report(self.login.step(kind), ScanStepState::Done);
+            self.login.runtime.report(self.login.step(kind), ScanStepState::Done);
         }
         let establish = async {
-            let outcome = self.establish(context, None).await;
+            let outcome = self.establish(None).await;
             outcome.inspect_err(|failure| {
                 drop(self.skipped_listings.lock().insert(kind, failure.clone()))
             })
@@ -91,39 +84,39 @@ impl ProfileAccount {
         self.connection.get_or_try_init(|| Box::pin(establish)).await
     }
 
-    async fn establish(
-        &self,
-        context: &EngineContext,
-        fallback: Option<&str>,
-    ) -> Result<ProfileConnection, Failure> {
-        let everywhere = context.settings.regions == Regions::All;
-        let mut regions = self.stated_regions(&context.settings.regions);
+    async fn establish(&self, fallback: Option<&str>) -> Result<ProfileConnection, Failure> {
+        let everywhere = self.regions == Regions::All;
+        let mut regions = self.stated_regions();
         if regions.is_empty() {
             let own = self.login.region().or(fallback).or(everywhere.then_some(regions::FIRST));
             let Some(own) = own else {
                 let message = "No region is set. Pass --region, or set AWS_REGION or the \
                                profile's region.";
                 let failure = Failure::new(Cause::Other, message);
-                return context
+                return self
+                    .login
+                    .runtime
                     .report_outcome(self.login.step(ScanStepKind::Regions), Err(failure));
             };
             regions.push(own.into());
         }
 
         let step = self.login.step(ScanStepKind::Credentials);
-        context.report(step.clone(), ScanStepState::Loading);
-        let (scope, arn) = context.report_outcome(step, self.identify(&regions).await)?;
+        self.login.runtime.report(step.clone(), ScanStepState::Loading);
+        let (scope, arn) =
+            self.login.runtime.report_outcome(step, self.identify(&regions).await)?;
         let (account, client) = (scope.account.clone(), self.login.client(scope));
         if everywhere {
-            regions =
-                regions::enabled(context, &client, self.login.step(ScanStepKind::Regions)).await?;
+            regions = regions::enabled(&client, self.login.step(ScanStepKind::Regions)).await?;
         }
         let (profile, endpoint) = (self.login.name().cloned(), self.login.endpoint());
         let caller = Caller { profile, account, arn, regions, endpoint };
-        context.emit(Event::Connected(caller.clone()));
+        self.login.runtime.emit(Event::Connected(caller.clone()));
         // This success has cleared the error that stood for them, and they are still not listed.
         for (&kind, failure) in self.skipped_listings.lock().iter() {
-            context.report(self.login.step(kind), ScanStepState::Failed(failure.clone()));
+            self.login
+                .runtime
+                .report(self.login.step(kind), ScanStepState::Failed(failure.clone()));
         }
         Ok(ProfileConnection { caller, client })
     }
@@ -143,26 +136,24 @@ impl ProfileAccount {
 }
 
 pub(super) async fn first(
-    context: &EngineContext,
+    profiles: &[ProfileAccount],
     region: Option<&str>,
 ) -> Result<AwsClient, Failure> {
-    let profile = context.profiles.first().ok_or_else(no_profile)?;
-    let client = &profile.connect(context, region).await?.client;
+    let profile = profiles.first().ok_or_else(no_profile)?;
+    let client = &profile.connect(region).await?.client;
     Ok(client.in_region(region.unwrap_or(&client.scope().region)))
 }
 
 /// By a profile of that very account if there is one, and else as a member: of `administrator`
 /// for choice.
 pub(super) async fn reach(
-    context: &EngineContext,
+    profiles: &[ProfileAccount],
     scope: Scope,
     administrator: Option<Arc<Login>>,
 ) -> Result<AwsClient, Failure> {
-    let profiles = &context.profiles;
     if profiles.iter().all(|profile| profile.connection().is_none()) {
         let region = Some(&*scope.region);
-        let outcomes =
-            join_all(profiles.iter().map(|profile| profile.connect(context, region))).await;
+        let outcomes = join_all(profiles.iter().map(|profile| profile.connect(region))).await;
         outcomes.into_iter().reduce(Result::or).transpose()?;
     }
     let connected = || profiles.iter().filter_map(|profile| Some((profile, profile.connection()?)));

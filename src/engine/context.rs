@@ -36,7 +36,7 @@ pub(super) struct EngineContext {
     pub settings: EngineSettings,
     pub profiles: Vec<ProfileAccount>,
     pub stack_sets: StackSetRegistry,
-    runtime: Arc<AwsRuntime>,
+    pub runtime: Arc<AwsRuntime>,
     schedulers: Locked<HashMap<Scope, Arc<RegionScheduler>>>,
     listings: Locked<HashMap<StackId, StackSummary>>,
     tasks: Locked<HashMap<TaskKey, WorkPriority>>,
@@ -55,11 +55,15 @@ impl EngineContext {
         let EngineSettings { read_only, rate, await_renewal, .. } = settings;
         let runtime =
             Arc::new(AwsRuntime::new(CallPolicy { read_only, rate, await_renewal }, events));
-        let profile =
-            |profile| ProfileAccount::new(Login::new(runtime.clone(), sessions.clone(), profile));
+        let connect = |profile| {
+            ProfileAccount::new(
+                Login::new(runtime.clone(), sessions.clone(), profile),
+                settings.regions.clone(),
+            )
+        };
         Self {
+            profiles: sessions.profiles().into_iter().map(connect).collect(),
             settings,
-            profiles: sessions.profiles().into_iter().map(profile).collect(),
             stack_sets: StackSetRegistry::default(),
             runtime,
             schedulers: Locked::default(),
@@ -76,18 +80,7 @@ impl EngineContext {
     }
 
     pub fn report(&self, step: ScanStep, state: ScanStepState) {
-        self.emit(Event::Step(step, state));
-    }
-
-    /// Reports how reading `step` went, and passes that on.
-    pub fn report_outcome<T>(
-        &self,
-        step: ScanStep,
-        outcome: Result<T, Failure>,
-    ) -> Result<T, Failure> {
-        let failed = |failure: &Failure| ScanStepState::Failed(failure.clone());
-        self.report(step, outcome.as_ref().map_or_else(failed, |_| ScanStepState::Done));
-        outcome
+        self.runtime.report(step, state);
     }
 
     pub fn now(&self) -> Timestamp {
@@ -152,7 +145,7 @@ impl EngineContext {
             return Ok(scheduler.clone());
         }
         let administrator = self.stack_sets.administrator_of(id);
-        Ok(self.scheduler_for(connect::reach(self, scope, administrator).await?))
+        Ok(self.scheduler_for(connect::reach(&self.profiles, scope, administrator).await?))
     }
 
     /// A link to the stack's account and region, for work that the user is waiting for.

@@ -82,7 +82,7 @@ pub(super) async fn run(
 impl StackLister<'_> {
     async fn profile(&self, profile: &ProfileAccount) {
         let mut first_pages = self.first_pages(profile);
-        let connection = match profile.connect_for(self.context, ScanStepKind::Stacks).await {
+        let connection = match profile.connect_for(ScanStepKind::Stacks).await {
             Ok(connection) => connection,
             Err(failure) => return self.fail(failure),
         };
@@ -106,7 +106,7 @@ impl StackLister<'_> {
             let page = tokio::spawn(async move { client.stack_page(with_tags, None).await });
             (region, AbortOnDropHandle::new(page))
         };
-        profile.stated_regions(&settings.regions).into_iter().map(ask).collect()
+        profile.stated_regions().into_iter().map(ask).collect()
     }
 
     async fn organization(&self, profile: &ProfileAccount, connection: &ProfileConnection) {
@@ -116,7 +116,8 @@ impl StackLister<'_> {
         }
         let step = profile.login.step(ScanStepKind::Accounts);
         context.report(step.clone(), ScanStepState::Loading);
-        let members = match context.report_outcome(step, connection.client.members().await) {
+        let members = match context.runtime.report_outcome(step, connection.client.members().await)
+        {
             Ok(members) => members,
             Err(failure) => return self.fail(failure),
         };
@@ -133,7 +134,7 @@ impl StackLister<'_> {
         account: &Arc<str>,
     ) {
         let context = self.context;
-        let step = |kind| ScanStep { kind: kind, label: account.to_string() };
+        let step = |kind| ScanStep { kind, label: account.to_string() };
         let scope = Scope::new(account.clone(), connection.client.scope().region.clone());
         let Some(client) = profile.login.member_client(scope) else {
             let failure = no_member_access(account);
@@ -143,7 +144,7 @@ impl StackLister<'_> {
         // There may be thousands of these, so they share the connections as bulk work does.
         let client = client.with(&WorkPriority::new(PriorityLevel::Normal));
         let regions = match context.settings.regions {
-            Regions::All => regions::enabled(context, &client, step(ScanStepKind::Regions)).await,
+            Regions::All => regions::enabled(&client, step(ScanStepKind::Regions)).await,
             _ => Ok(connection.caller.regions.clone()),
         };
         match regions {
@@ -162,7 +163,7 @@ impl StackLister<'_> {
         self.context.report(step.clone(), ScanStepState::Loading);
         let mut chosen = Vec::new();
         let outcome = Box::pin(self.list(&client, first_page, &mut chosen)).await;
-        match self.context.report_outcome(step, outcome) {
+        match self.context.runtime.report_outcome(step, outcome) {
             Ok(()) => self.result.lock().scopes_listed += 1,
             Err(failure) => self.fail(failure),
         }

@@ -104,7 +104,7 @@ impl Engine {
 
     /// A link to the first profile's own account, in `region` or else its first.
     pub async fn home(&self, region: Option<&str>) -> Result<AwsClient, Failure> {
-        connect::first(&self.context, region).await
+        connect::first(&self.context.profiles, region).await
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::context::EngineContext;
 use crate::aws::AwsClient;
 use crate::model::{Cause, Failure, ScanStep, ScanStepState, Scope};
 
@@ -33,12 +32,8 @@ const GOV_CLOUD: &[&str] = &["us-gov-east-1", "us-gov-west-1"];
 const CHINA: &[&str] = &["cn-north-1", "cn-northwest-1"];
 
 /// The enabled regions of the link's account, or the default ones if it cannot learn them.
-pub(super) async fn enabled(
-    context: &EngineContext,
-    client: &AwsClient,
-    step: ScanStep,
-) -> Result<Vec<Arc<str>>, Failure> {
-    context.report(step.clone(), ScanStepState::Loading);
+pub(super) async fn enabled(client: &AwsClient, step: ScanStep) -> Result<Vec<Arc<str>>, Failure> {
+    client.runtime().report(step.clone(), ScanStepState::Loading);
     match client.enabled_regions().await {
         Err(failure) if !matches!(failure.cause, Cause::Credentials | Cause::NoMemberAccess) => {
             let regions = by_default(client.scope());
@@ -47,10 +42,10 @@ pub(super) async fn enabled(
                  opt-in region with --region. {failure}",
                 regions.len()
             );
-            context.report(step, ScanStepState::Noted(note));
+            client.runtime().report(step, ScanStepState::Noted(note));
             Ok(regions)
         }
-        outcome => context.report_outcome(step, outcome),
+        outcome => client.runtime().report_outcome(step, outcome),
     }
 }
 

@@ -53,7 +53,7 @@ fn selects(pattern: &NamePattern<'_>, id: &StackSetId) -> bool {
 
 impl StackSetListing<'_> {
     async fn profile(&self, profile: &ProfileAccount) {
-        if let Ok(connection) = profile.connect_for(self.context, ScanStepKind::StackSets).await {
+        if let Ok(connection) = profile.connect_for(ScanStepKind::StackSets).await {
             join_all(connection.scopes().map(|scope| self.scope(profile, scope))).await;
         }
     }
