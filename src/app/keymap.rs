@@ -159,14 +159,13 @@ impl Keymap {
 }
 
 fn action_named(name: &str) -> Result<Action, String> {
-    let nearest = bindings().min_by_key(|binding| strsim::damerau_levenshtein(binding.name, name));
-    match nearest {
-        Some(binding) if binding.name == name => Ok(binding.action),
-        _ => Err(format!(
-            "There is no action {name:?}. The nearest is {:?}.",
-            nearest.map_or("", |binding| binding.name)
-        )),
-    }
+    let binding = bindings().find(|binding| binding.name == name);
+    binding.map(|binding| binding.action).ok_or_else(|| {
+        match crate::text::nearest(name, bindings().map(|binding| binding.name)) {
+            Some(nearest) => format!("There is no action {name:?}. The nearest is {nearest:?}."),
+            None => format!("There is no action {name:?}. docs/keys.md lists the actions."),
+        }
+    })
 }
 
 #[cfg(test)]

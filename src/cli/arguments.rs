@@ -4,11 +4,11 @@ use std::ffi::OsString;
 
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
-use clap::{Arg, ArgMatches, Args, FromArgMatches, Subcommand};
+use clap::{Arg, FromArgMatches, Subcommand};
 use itertools::Itertools;
 
 use super::Command;
-use super::flags::{self, DASHBOARD, Flags};
+use super::flags::{self, CONNECTION, DASHBOARD, FlagValues, Flags};
 
 const ABOUT: &str = "A terminal dashboard and scanner for AWS CloudFormation drift.\n\n\
     Without a command it opens the dashboard. It never changes a resource.";
@@ -29,86 +29,57 @@ Exit codes of scan, check and open --format:
 /// A command line that parsed.
 #[derive(Clone, Debug)]
 pub struct Arguments {
-    /// With the command first.
-    words: Vec<OsString>,
-    matches: ArgMatches,
+    /// The name of the command, or [`DASHBOARD`].
+    pub command_name: String,
+    /// The flags on the command line.
+    pub given: FlagValues,
 }
 
 impl Arguments {
-    pub fn parse(words: impl IntoIterator<Item = OsString>) -> Result<Self, clap::Error> {
-        let mut parser = parser();
-        let words = command_first(words.into_iter().collect(), &parser);
-        let matches = parser.try_get_matches_from_mut(&words)?;
-        let arguments = Self { words, matches };
-        let command = arguments.command_name();
-        let misplaced = arguments.idle_flags().find(|flag| !flags::HABITUAL.contains(&&**flag));
-        match misplaced {
-            Some(flag) => {
-                let names = parser.get_subcommands().map(clap::Command::get_name);
-                let names = [DASHBOARD].into_iter().chain(names.filter(|&name| name != "help"));
-                let takers = names.filter(|name| flags::takes(name, &flag)).join(", ");
-                let message = format!("--{flag} does not apply to {command}, only to: {takers}\n");
-                Err(clap::Error::raw(ErrorKind::ArgumentConflict, message))
+    /// Also returns the command, with the flags that only it has.
+    pub(super) fn parse(
+        words: impl IntoIterator<Item = OsString>,
+    ) -> Result<(Self, Option<Command>), clap::Error> {
+        let parser = parser();
+        let before = parser.clone().try_get_matches_from(words)?;
+        let (name, after) = before.subcommand().unzip();
+        let command_name = name.unwrap_or(DASHBOARD).to_owned();
+        let mut given = FlagValues::new();
+        for flag in parser.get_arguments() {
+            let (id, long) = (flag.get_id().as_str(), flags::long_name(flag));
+            for side in [Some(&before), after].into_iter().flatten() {
+                if side.value_source(id) == Some(ValueSource::CommandLine) {
+                    check_applies(long, &command_name)?;
+                    let values = side.get_raw(id).into_iter().flatten().map(OsString::from);
+                    given.entry(long.to_owned()).or_default().extend(values);
+                }
             }
-            None => Ok(arguments),
         }
-    }
-
-    pub(super) fn command(&self) -> Result<Option<Command>, clap::Error> {
-        self.matches.subcommand().map(|_| Command::from_arg_matches(&self.matches)).transpose()
-    }
-
-    pub fn command_name(&self) -> &str {
-        self.matches.subcommand_name().unwrap_or(DASHBOARD)
+        let command = name.map(|_| Command::from_arg_matches(&before)).transpose()?;
+        Ok((Self { command_name, given }, command))
     }
 
     pub fn flags(&self) -> Result<Flags, clap::Error> {
-        Flags::from_arg_matches(self.own_matches())
+        Flags::parse(&self.given)
     }
 
-    /// The shared flags on the command line, by long name.
-    pub fn given(&self) -> Vec<String> {
-        let source = |flag: &Arg| self.own_matches().value_source(flag.get_id().as_str());
-        let given = shared_flags().filter(|flag| source(flag) == Some(ValueSource::CommandLine));
-        given.filter_map(|flag| flag.get_long().map(str::to_owned)).collect()
-    }
-
-    /// Those of them that the command does nothing with.
-    pub fn idle_flags(&self) -> impl Iterator<Item = String> {
-        self.given().into_iter().filter(|flag| !flags::takes(self.command_name(), flag))
-    }
-
-    /// This command line with more flags, which yield to its own.
-    pub fn with(&self, more: Vec<String>) -> Result<Self, clap::Error> {
-        let mut words = self.words.clone();
-        let at = (1 + usize::from(self.matches.subcommand().is_some())).min(words.len());
-        words.splice(at..at, more.into_iter().map(OsString::from));
-        Ok(Self { matches: parser().try_get_matches_from(&words)?, words })
-    }
-
-    /// This command line without some of the shared flags.
-    pub fn without(&self, unwanted: &[&str]) -> Result<Self, clap::Error> {
-        let parser = parser();
-        let (mut words, mut rest) = (Vec::new(), self.words.iter());
-        while let Some(word) = rest.next() {
-            let text = word.to_string_lossy();
-            let flag = text.strip_prefix("--").unwrap_or_default();
-            let value = wants_value(&parser, flag).then(|| rest.next()).flatten();
-            if !unwanted.contains(&flag.split_once('=').map_or(flag, |(long, _)| long)) {
-                words.extend([word].into_iter().chain(value).cloned());
-            }
-        }
-        Ok(Self { matches: parser.try_get_matches_from(&words)?, words })
-    }
-
-    fn own_matches(&self) -> &ArgMatches {
-        self.matches.subcommand().map_or(&self.matches, |(_, matches)| matches)
+    /// The given flags that only get a warning when the command does not use them, and are unused.
+    pub fn unused_flags(&self) -> impl Iterator<Item = &'static str> {
+        flags::members(CONNECTION)
+            .filter(|&it| self.given.contains_key(it) && !flags::takes(&self.command_name, it))
     }
 }
 
-pub fn shared_flags() -> impl Iterator<Item = Arg> {
-    let holder = Flags::augment_args(clap::Command::new("flags"));
-    holder.get_arguments().cloned().collect_vec().into_iter()
+fn check_applies(flag: &str, command: &str) -> Result<(), clap::Error> {
+    let root = definition().name(DASHBOARD);
+    let commands = [&root].into_iter().chain(root.get_subcommands());
+    let takers = commands.filter(|it| it.get_arguments().any(|it| it.get_long() == Some(flag)));
+    let takers = takers.map(clap::Command::get_name).collect_vec();
+    if takers.contains(&command) || flags::is_in(CONNECTION, flag) {
+        return Ok(());
+    }
+    let message = format!("--{flag} does not apply to {command}, only to: {}\n", takers.join(", "));
+    Err(clap::Error::raw(ErrorKind::ArgumentConflict, message))
 }
 
 /// Each command with just the flags it takes: for the manual and for completions.
@@ -116,18 +87,21 @@ pub fn definition() -> clap::Command {
     define(|_| None)
 }
 
-/// Every command knows every shared flag, so that a misplaced one gets a better answer than
-/// "unexpected argument".
+/// Accepts every flag on both sides of every command. Those that the command does not take are
+/// hidden from its help, and refused afterwards with the names of the commands that do take them.
+///
+/// The shared flags are not `global`, because clap would drop `a` from `--region a scan --region b`.
 fn parser() -> clap::Command {
-    define(|flag| Some(flag.hide(true)))
+    let commands = Command::augment_subcommands(clap::Command::new("commands"));
+    let own_flags = commands.get_subcommands().flat_map(clap::Command::get_arguments);
+    let own_flags = own_flags.filter(|it| !it.is_positional()).unique_by(|it| it.get_id());
+    define(|flag| Some(flag.hide(true))).args(own_flags.map(|it| it.clone().global(true).hide(true)))
 }
 
 fn define(not_taken: fn(Arg) -> Option<Arg>) -> clap::Command {
-    let shared = shared_flags().collect_vec();
     let with_flags = |command: clap::Command, name: &str| {
-        let flags = shared.iter().cloned().filter_map(|flag| match flag.get_long() {
-            Some(long) if flags::takes(name, long) => Some(flag),
-            _ => not_taken(flag),
+        let flags = flags::all().filter_map(|flag| {
+            if flags::takes(name, flags::long_name(&flag)) { Some(flag) } else { not_taken(flag) }
         });
         command.args(flags).args_override_self(true).allow_negative_numbers(true)
     };
@@ -145,40 +119,11 @@ fn define(not_taken: fn(Arg) -> Option<Arg>) -> clap::Command {
     with_flags(root, DASHBOARD)
 }
 
-/// clap's global flags would drop `--region a` from `--region a scan --region b`.
-fn command_first(mut words: Vec<OsString>, parser: &clap::Command) -> Vec<OsString> {
-    let mut at = 1;
-    while let Some(word) = words.get(at).map(|word| word.to_string_lossy()) {
-        match word.strip_prefix("--") {
-            Some("" | "version") => break,
-            Some(long) => at += 1 + usize::from(wants_value(parser, long)),
-            None if word.starts_with('-') => at += 1,
-            None => {
-                if parser.find_subcommand(&*word).is_some() {
-                    let command = words.remove(at);
-                    words.insert(1, command);
-                }
-                break;
-            }
-        }
-    }
-    words
-}
-
-/// Whether the word after `--long` is its value.
-fn wants_value(parser: &clap::Command, long: &str) -> bool {
-    parser.get_subcommands().flat_map(clap::Command::get_arguments).any(|flag| {
-        flag.get_long() == Some(long)
-            && flag.get_action().takes_values()
-            && !flag.is_require_equals_set()
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn parse(line: &str) -> Result<Arguments, clap::Error> {
+    fn parse(line: &str) -> Result<(Arguments, Option<Command>), clap::Error> {
         Arguments::parse(["cfndrift"].into_iter().chain(line.split(' ')).map(OsString::from))
     }
 
@@ -190,22 +135,17 @@ mod tests {
 
     #[test]
     fn flags_on_both_sides_of_the_command_add_up() {
-        let arguments = parse("--region us-east-1 --cached scan --region eu-west-1").unwrap();
-        assert_eq!(arguments.command_name(), "scan");
+        let (arguments, command) = parse("--region us-east-1 --cached scan --region eu-west-1").unwrap();
+        assert_eq!(arguments.command_name, "scan");
+        assert!(format!("{command:?}").contains("cached: true"));
         assert_eq!(arguments.flags().unwrap().regions, ["us-east-1", "eu-west-1"]);
     }
 
     #[test]
     fn a_value_that_spells_a_command_stays_a_value() {
-        let arguments = parse("--stack scan").unwrap();
-        assert_eq!(arguments.command_name(), DASHBOARD);
+        let (arguments, _) = parse("--stack scan").unwrap();
+        assert_eq!(arguments.command_name, DASHBOARD);
         assert_eq!(arguments.flags().unwrap().stacks, ["scan"]);
-    }
-
-    #[test]
-    fn a_flag_is_dropped_with_its_value_however_it_was_written() {
-        let arguments = parse("--stack a --org --rate 3 --stack=b --read-only").unwrap();
-        assert_eq!(arguments.without(&flags::PLACE).unwrap().given(), ["rate", "read-only"]);
     }
 
     #[test]

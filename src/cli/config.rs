@@ -2,49 +2,27 @@
 //! command line's own parsers check them.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use clap::{ArgAction, ValueHint};
 use color_eyre::eyre::{Result, eyre};
 use etcetera::BaseStrategy;
 use itertools::Itertools;
 use toml_edit::{Document, Item, TableLike, Value};
 
-use super::arguments::shared_flags;
+use super::flags::{self, FlagValues, Flags, SETTING};
 use crate::app::Keymap;
 use crate::text;
 
 const FORMAT: i64 = 1;
 const SECTIONS: [&str; 5] = ["format", "defaults", "scopes", "accounts", "keys"];
 
-/// The flags that may be written down. Not `--show-secrets`, which should be asked for each time.
-const SETTINGS: [&str; 17] = [
-    "profile",
-    "region",
-    "endpoint-url",
-    "member-role",
-    "org",
-    "stack",
-    "tag",
-    "stack-set",
-    "rate",
-    "concurrency",
-    "timeout",
-    "stack-set-concurrency",
-    "stack-set-tolerance",
-    "stack-set-sequential",
-    "accept",
-    "min-coverage",
-    "read-only",
-];
-
-/// For each flag's long name, the words that set it. A switch that is off has none.
-pub type Settings = BTreeMap<&'static str, Vec<String>>;
-
 #[derive(Clone, Debug, Default)]
 pub struct Config {
-    pub defaults: Settings,
-    pub scopes: BTreeMap<String, Settings>,
+    pub defaults: FlagValues,
+    pub scopes: BTreeMap<String, FlagValues>,
     /// The profile for each account id.
     pub accounts: BTreeMap<String, String>,
     pub keymap: Keymap,
@@ -93,10 +71,10 @@ impl Config {
                     config.accounts = entry.table()?.iter().map(Entry::account).try_collect()?;
                 }
                 "keys" => config.keymap = entry.keymap()?,
-                key if SETTINGS.contains(&key) => {
+                key if flags::is_in(SETTING, key) => {
                     return Err(entry.mistake(format!("Put `{key}` under [defaults].")));
                 }
-                _ => return Err(entry.unknown(&SECTIONS)),
+                _ => return Err(entry.unknown(SECTIONS)),
             }
         }
         Ok(config)
@@ -150,36 +128,33 @@ impl<'a> Entry<'a> {
         self.item.as_table_like().map(entries).ok_or_else(|| self.mistake(message()))
     }
 
-    fn settings(&self, folder: &Path) -> Result<Settings, Mistake> {
+    fn settings(&self, folder: &Path) -> Result<FlagValues, Mistake> {
         self.table()?.iter().map(|entry| entry.setting(folder)).collect()
     }
 
-    fn setting(&self, folder: &Path) -> Result<(&'static str, Vec<String>), Mistake> {
-        let name = SETTINGS.into_iter().find(|&name| name == self.key);
-        let flag = shared_flags().find(|flag| flag.get_long() == Some(self.key));
-        let (name, flag) = name.zip(flag).ok_or_else(|| self.unknown(&SETTINGS))?;
-        if !flag.get_action().takes_values() {
-            let on = self.item.as_bool();
-            let on = on.ok_or_else(|| self.mistake(format!("`{name}` must be true or false.")))?;
-            return Ok((name, on.then(|| format!("--{name}")).into_iter().collect()));
-        }
-        let mut values = self.values()?;
-        if values.len() != 1 && !matches!(flag.get_action(), clap::ArgAction::Append) {
+    fn setting(&self, folder: &Path) -> Result<(String, Vec<OsString>), Mistake> {
+        let name = self.key;
+        let flag = flags::all().find(|it| it.get_long() == Some(name) && flags::is_in(SETTING, name));
+        let flag = flag.ok_or_else(|| self.unknown(flags::members(SETTING)))?;
+        let values = match (flag.get_action(), self.item.as_bool()) {
+            (ArgAction::SetTrue, Some(on)) => vec![on.to_string()],
+            (ArgAction::SetTrue, None) => {
+                return Err(self.mistake(format!("`{name}` must be true or false.")));
+            }
+            _ => self.values()?,
+        };
+        if values.len() != 1 && !matches!(flag.get_action(), ArgAction::Append) {
             return Err(self.mistake(format!("`{name}` takes one value, not a list.")));
         }
-        if name == "accept" {
-            values = values.iter().map(|path| beside(folder, path).display().to_string()).collect();
-        }
-        let words = values.iter().map(|value| format!("--{name}={value}")).collect_vec();
-        let parser = clap::Command::new("").no_binary_name(true).arg(flag);
-        match parser.try_get_matches_from(&words) {
-            Ok(_) => Ok((name, words)),
-            Err(error) => {
-                let why = std::error::Error::source(&error).map(ToString::to_string);
-                let why = why.unwrap_or_else(|| error.kind().to_string());
-                Err(self.mistake(format!("The value of `{name}` is not valid: {why}.")))
-            }
-        }
+        let is_path = flag.get_value_hint() == ValueHint::FilePath;
+        let resolve = |it: String| if is_path { beside(folder, &it).into() } else { it.into() };
+        let setting = (name.to_owned(), values.into_iter().map(resolve).collect());
+        Flags::parse(&[setting.clone()].into()).map_err(|error| {
+            let why = std::error::Error::source(&error).map(ToString::to_string);
+            let why = why.unwrap_or_else(|| error.kind().to_string());
+            self.mistake(format!("The value of `{name}` is not valid: {why}."))
+        })?;
+        Ok(setting)
     }
 
     /// One string or number, or a list of them.
@@ -218,10 +193,13 @@ impl<'a> Entry<'a> {
         })
     }
 
-    fn unknown(&self, known: &[&str]) -> Mistake {
-        let nearest = known.iter().min_by_key(|known| strsim::osa_distance(known, self.key));
-        let nearest = nearest.copied().unwrap_or_default();
-        self.mistake(format!("There is no key `{}` here. The nearest is `{nearest}`.", self.key))
+    fn unknown(&self, known: impl IntoIterator<Item = &'static str>) -> Mistake {
+        let known = known.into_iter().collect_vec();
+        let advice = match text::nearest(self.key, known.iter().copied()) {
+            Some(nearest) => format!("The nearest is `{nearest}`"),
+            None => format!("The keys are: {}", known.join(", ")),
+        };
+        self.mistake(format!("There is no key `{}` here. {advice}.", self.key))
     }
 
     fn mistake(&self, message: String) -> Mistake {

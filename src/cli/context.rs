@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use super::arguments::Arguments;
 use super::config::Config;
-use super::flags::{self, Flags};
+use super::flags::Flags;
 use super::{Exit, Outcome, console, precedence, today};
 use crate::app::Keymap;
 use crate::aws::session::{self, Members, Sessions};
@@ -59,14 +59,13 @@ impl Context {
 
     /// As if cfndrift had been started in this scope, and with no other place or selection.
     pub fn with_scope(&self, name: &str) -> Result<Self> {
-        let flags =
-            precedence::merge(&self.arguments.without(&flags::PLACE)?, &self.config, Some(name))?;
+        let flags = precedence::switch_scope(&self.arguments, &self.config, name)?;
         Ok(Self { flags, ..self.clone() })
     }
 
     /// Warns of each of `flags` that is on the command line. `when` says why it does nothing.
     pub fn warn_of_idle(&self, flags: &[&str], when: &str) {
-        for flag in self.arguments.given().iter().filter(|flag| flags.contains(&flag.as_str())) {
+        for flag in self.arguments.given.keys().filter(|flag| flags.contains(&flag.as_str())) {
             console::note(format_args!("warning: --{flag} has no effect {when}."));
         }
     }

@@ -1,13 +1,38 @@
-//! The flags that commands share, and which command takes which.
+//! The flags that several commands share. Each flag's `groups` say which commands take it.
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 use std::time::Duration;
 
-use clap::{Args, ValueHint, value_parser};
+use clap::builder::Resettable;
+use clap::{Arg, Args, Command, FromArgMatches, ValueHint, value_parser};
 
 use super::values;
 use crate::report::Format;
 
+// A group with the name of a command holds flags that the command takes.
+pub const DASHBOARD: &str = "the dashboard";
+const SCAN: &str = "scan";
+const CHECK: &str = "check";
+const OPEN: &str = "open";
+/// Every command takes these.
+const ANY: &str = "any";
+/// Every command that calls AWS takes these.
+const ONLINE: &str = "online";
+/// Like `ONLINE`, but people put these in an alias, so the other commands only warn about them.
+pub const CONNECTION: &str = "connection";
+/// These are also keys of the configuration.
+pub const SETTING: &str = "setting";
+/// These choose stacks. Setting one of them replaces the defaults of all.
+pub const SELECTION: &str = "selection";
+/// Switching to a named scope drops these, and the selection.
+pub const SCOPED: &str = "scoped";
+
+const OFFLINE_COMMANDS: [&str; 4] = [OPEN, "simulate", "completions", "man"];
+
+// Headings in the help.
 const WHERE: &str = "Accounts and regions";
 const WHAT: &str = "Selection";
 const PACE: &str = "Pace";
@@ -19,144 +44,189 @@ const GENERAL: &str = "General";
 pub struct Flags {
     /// Use this AWS profile, even if the environment holds keys; repeats
     #[arg(long = "profile", value_name = "PROFILE", help_heading = WHERE)]
-    #[arg(value_parser = values::name)]
+    #[arg(value_parser = values::name, groups = [CONNECTION, SETTING, SCOPED])]
     pub profiles: Vec<String>,
 
     /// Look in this region; repeats, and takes `a,b` or `all` for every enabled one
     #[arg(long = "region", value_name = "REGION", help_heading = WHERE)]
     #[arg(value_delimiter = ',', value_parser = values::region)]
+    #[arg(groups = [CONNECTION, SETTING, SCOPED])]
     pub regions: Vec<String>,
 
     /// Send AWS calls to this address
     #[arg(long, value_name = "URL", help_heading = WHERE, value_parser = values::url)]
+    #[arg(groups = [CONNECTION, SETTING])]
     pub endpoint_url: Option<String>,
 
     /// Assume this role to reach member accounts
     #[arg(long, value_name = "NAME", help_heading = WHERE, value_parser = values::role)]
+    #[arg(groups = [CONNECTION, SETTING])]
     pub member_role: Option<String>,
 
     /// Cover every active account of the organization
-    #[arg(long, help_heading = WHERE)]
+    #[arg(long, help_heading = WHERE, groups = [CONNECTION, SETTING, SCOPED])]
     pub org: bool,
 
     /// Use the settings of this named scope in the configuration
     #[arg(long, value_name = "NAME", help_heading = WHERE)]
+    #[arg(groups = [CONNECTION, SCOPED])]
     pub scope: Option<String>,
 
     /// Select stacks by name or ARN, with their nested stacks; repeats, and takes `*`
     #[arg(long = "stack", value_name = "NAME", help_heading = WHAT, value_parser = values::name)]
+    #[arg(groups = [DASHBOARD, SCAN, SETTING, SELECTION])]
     pub stacks: Vec<String>,
 
     /// Select stacks that have this tag; repeats
     #[arg(long = "tag", value_name = "KEY=VALUE", help_heading = WHAT, value_parser = values::tag)]
+    #[arg(groups = [DASHBOARD, SCAN, SETTING, SELECTION])]
     pub tags: Vec<(String, String)>,
 
     /// Select StackSets by name; repeats, and takes `*`
     #[arg(long = "stack-set", value_name = "NAME", help_heading = WHAT)]
     #[arg(value_parser = values::name)]
+    #[arg(groups = [DASHBOARD, SCAN, SETTING, SELECTION])]
     pub stack_sets: Vec<String>,
 
     /// Start on the stack or resource with this name, logical id or physical id
     #[arg(long, value_name = "TEXT", help_heading = WHAT, value_parser = values::name)]
+    #[arg(groups = [DASHBOARD, OPEN])]
     pub find: Option<String>,
 
     /// Make at most this many calls a second in each account and region
     #[arg(long, value_name = "N", help_heading = PACE, value_parser = values::rate)]
+    #[arg(groups = [CONNECTION, SETTING])]
     pub rate: Option<f64>,
 
     /// Run at most this many detections at once in each account and region
     #[arg(long, value_name = "N", help_heading = PACE, value_parser = values::count)]
+    #[arg(groups = [DASHBOARD, SCAN, SETTING])]
     pub concurrency: Option<usize>,
 
     /// Give up on a detection, or on `check --wait`, after this long
     #[arg(long, value_name = "SECONDS", help_heading = PACE, value_parser = values::seconds)]
+    #[arg(groups = [DASHBOARD, SCAN, CHECK, SETTING])]
     pub timeout: Option<Duration>,
 
     /// Check at most this share of a StackSet's accounts at once [default: 100]
     #[arg(long, value_name = "PCT", help_heading = PACE)]
     #[arg(value_parser = value_parser!(u8).range(1..=100))]
+    #[arg(groups = [DASHBOARD, SCAN, SETTING])]
     pub stack_set_concurrency: Option<u8>,
 
     /// End a StackSet's run when more than this share of its accounts fail [default: 100]
     #[arg(long, value_name = "PCT", help_heading = PACE)]
     #[arg(value_parser = value_parser!(u8).range(0..=100))]
+    #[arg(groups = [DASHBOARD, SCAN, SETTING])]
     pub stack_set_tolerance: Option<u8>,
 
     /// Check a StackSet's regions one after another
-    #[arg(long, help_heading = PACE)]
+    #[arg(long, help_heading = PACE, groups = [DASHBOARD, SCAN, SETTING])]
     pub stack_set_sequential: bool,
 
     /// Write the report in this format [default: text, or by the extension of --output]
     #[arg(long, help_heading = REPORT, ignore_case = true)]
+    #[arg(groups = [SCAN, CHECK, OPEN])]
     pub format: Option<Format>,
 
     /// Write the report to this file
     #[arg(long, value_name = "FILE", help_heading = REPORT, value_hint = ValueHint::FilePath)]
+    #[arg(groups = [SCAN, CHECK, OPEN])]
     pub output: Option<PathBuf>,
 
     /// Read accept rules from this file [default: cfndrift.accept.toml, if there is one]
     #[arg(long, value_name = "FILE", help_heading = REPORT, value_hint = ValueHint::FilePath)]
+    #[arg(groups = [ONLINE, OPEN, SETTING])]
     pub accept: Option<PathBuf>,
 
     /// Mark findings as new, changed, unchanged or fixed since this JSON report
     #[arg(long, value_name = "REPORT", help_heading = REPORT, value_hint = ValueHint::FilePath)]
+    #[arg(groups = [DASHBOARD, SCAN, OPEN])]
     pub since: Option<PathBuf>,
 
     /// Exit 2 if less than this share of the resources was checked
     #[arg(long, value_name = "PCT", help_heading = REPORT, value_parser = values::percentage)]
+    #[arg(groups = [SCAN, OPEN, SETTING])]
     pub min_coverage: Option<f64>,
 
     /// Do not mask passwords, tokens and keys
-    #[arg(long, help_heading = REPORT)]
+    #[arg(long, help_heading = REPORT, groups = [ONLINE, OPEN])]
     pub show_secrets: bool,
 
     /// Use the built-in simulated organization; reads no AWS configuration
-    #[arg(long, help_heading = GENERAL)]
+    #[arg(long, help_heading = GENERAL, groups = [ANY])]
     pub demo: bool,
 
     /// Start no detection and create no change set
-    #[arg(long, help_heading = GENERAL)]
+    #[arg(long, help_heading = GENERAL, groups = [ANY, SETTING])]
     pub read_only: bool,
 
     /// Read this configuration file instead of the usual one
     #[arg(long, value_name = "FILE", help_heading = GENERAL, value_hint = ValueHint::FilePath)]
+    #[arg(groups = [CONNECTION, OPEN])]
     pub config: Option<PathBuf>,
 
     /// Append a log of the AWS calls to this file; it holds no secret
     #[arg(long, value_name = "FILE", help_heading = GENERAL, value_hint = ValueHint::FilePath)]
+    #[arg(groups = [ANY])]
     pub log_file: Option<PathBuf>,
 }
-
-/// Stands for no command at all.
-pub const DASHBOARD: &str = "the dashboard";
-
-/// People put these in an alias, so where they have no effect they earn a warning, not an error.
-pub const HABITUAL: [&str; 8] =
-    ["profile", "region", "endpoint-url", "member-role", "org", "scope", "rate", "config"];
-
-/// Flags that say where to look and at what. Switching to a named scope drops them.
-pub const PLACE: [&str; 7] = ["profile", "region", "org", "scope", "stack", "tag", "stack-set"];
-
-pub const SELECTION: [&str; 3] = ["stack", "tag", "stack-set"];
 
 /// Flags that shape a StackSet's drift run.
 pub const RUN_PREFERENCES: [&str; 3] =
     ["stack-set-concurrency", "stack-set-tolerance", "stack-set-sequential"];
 
-/// Whether `command` does anything with the shared flag of this long name.
+/// What the command line or a table of the configuration sets: the values of each flag, by its
+/// long name. A switch has the value `true` or `false`.
+pub type FlagValues = BTreeMap<String, Vec<OsString>>;
+
+impl Flags {
+    pub fn parse(values: &FlagValues) -> Result<Self, clap::Error> {
+        let mut words = Vec::new();
+        for flag in all() {
+            let name = long_name(&flag);
+            for value in values.get(name).into_iter().flatten() {
+                if flag.get_action().takes_values() {
+                    words.push(OsString::from_iter([format!("--{name}=").as_ref(), &**value]));
+                } else if value == "true" {
+                    words.push(format!("--{name}").into());
+                }
+            }
+        }
+        let parser = Command::new("flags").no_binary_name(true).args_override_self(true);
+        Self::from_arg_matches(&parser.args(all()).try_get_matches_from(words)?)
+    }
+}
+
+static DEFINITION: LazyLock<Command> = LazyLock::new(|| {
+    let mut command = Flags::augment_args(Command::new("flags")).disable_help_flag(true);
+    command.build();
+    command
+});
+
+/// Every shared flag, without its groups: a parser would allow only one flag of each group.
+pub fn all() -> impl Iterator<Item = Arg> {
+    DEFINITION.get_arguments().map(|flag| flag.clone().group(Resettable::Reset))
+}
+
+pub fn long_name(flag: &Arg) -> &str {
+    flag.get_long().unwrap_or_default()
+}
+
+/// The long names of the flags in a group.
+pub fn members(group: &str) -> impl Iterator<Item = &'static str> {
+    let group = DEFINITION.get_groups().find(|it| it.get_id() == group);
+    let is_member =
+        move |flag: &&Arg| group.is_some_and(|it| it.get_args().any(|id| id == flag.get_id()));
+    DEFINITION.get_arguments().filter(is_member).map(long_name)
+}
+
+pub fn is_in(group: &str, flag: &str) -> bool {
+    members(group).any(|member| member == flag)
+}
+
+/// Whether `command` uses the shared flag with this long name.
 pub fn takes(command: &str, flag: &str) -> bool {
-    let offline = ["open", "simulate", "completions", "man"];
-    let commands: &[&str] = match flag {
-        "demo" | "read-only" | "log-file" => return true,
-        "accept" | "show-secrets" | "config" if command == "open" => return true,
-        "concurrency" => &[DASHBOARD, "scan"],
-        _ if SELECTION.contains(&flag) || RUN_PREFERENCES.contains(&flag) => &[DASHBOARD, "scan"],
-        "timeout" => &[DASHBOARD, "scan", "check"],
-        "find" => &[DASHBOARD, "open"],
-        "since" => &[DASHBOARD, "scan", "open"],
-        "format" | "output" => &["scan", "check", "open"],
-        "min-coverage" => &["scan", "open"],
-        _ => return !offline.contains(&command),
-    };
-    commands.contains(&command)
+    let online = if OFFLINE_COMMANDS.contains(&command) { &[][..] } else { &[ONLINE, CONNECTION] };
+    [command, ANY].iter().chain(online).any(|group| is_in(group, flag))
 }

@@ -55,9 +55,9 @@ enum Command {
     Man,
 }
 
-async fn dispatch(arguments: Arguments) -> Outcome {
+async fn dispatch(arguments: Arguments, command: Option<Command>) -> Outcome {
     let context = || Context::new(arguments.clone());
-    match arguments.command()? {
+    match command {
         None => dashboard::run(&context()?).await,
         Some(Command::Scan(args)) => scan::run(args, &context()?).await,
         Some(Command::Check(args)) => check::run(args, &context()?).await,
@@ -86,7 +86,7 @@ impl Exit {
 
 pub fn main() -> ExitCode {
     let Exit(code) = match Arguments::parse(std::env::args_os()) {
-        Ok(arguments) => run(arguments).unwrap_or_else(|error| {
+        Ok((arguments, command)) => run(arguments, command).unwrap_or_else(|error| {
             console::note(format_args!("error: {error:#}"));
             Exit::INCOMPLETE
         }),
@@ -99,18 +99,18 @@ pub fn main() -> ExitCode {
     ExitCode::from(code)
 }
 
-fn run(arguments: Arguments) -> Outcome {
+fn run(arguments: Arguments, command: Option<Command>) -> Outcome {
     color_eyre::config::HookBuilder::default().display_env_section(false).install()?;
     if let Some(path) = &arguments.flags()?.log_file {
         log::start(path)?;
     }
-    let command = arguments.command_name();
-    tracing::info!(version = env!("CARGO_PKG_VERSION"), command, "start");
-    for flag in arguments.idle_flags() {
-        console::note(format_args!("warning: --{flag} has no effect on {command}."));
+    let name = &arguments.command_name;
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), command = name, "start");
+    for flag in arguments.unused_flags() {
+        console::note(format_args!("warning: --{flag} has no effect on {name}."));
     }
     let runtime = tokio::runtime::Runtime::new()?;
-    let outcome = runtime.block_on(dispatch(arguments));
+    let outcome = runtime.block_on(dispatch(arguments, command));
     // A thread that waits for a key or for a name server must not hold up the exit.
     runtime.shutdown_background();
     outcome

@@ -1,32 +1,35 @@
-//! Which wins when the command line, the configuration and the environment all have a say.
+//! Merges the command line, the configuration and the environment into one set of flags.
 
 use color_eyre::eyre::{Result, eyre};
 
 use super::arguments::Arguments;
-use super::config::{Config, Settings};
-use super::flags::{self, Flags};
+use super::config::Config;
+use super::flags::{self, FlagValues, Flags, SCOPED, SELECTION};
 use crate::text;
 
-/// A flag beats the scope's key of that name, which beats the default's.
+/// A flag replaces the scope's key of that name, which replaces the default's.
 pub fn merge(arguments: &Arguments, config: &Config, scope: Option<&str>) -> Result<Flags> {
-    let mut settings = config.defaults.clone();
-    settings.retain(|&key, _| !is_set_in_environment(key));
-    let scope =
-        scope.map(|name| find_scope(config, name)).transpose()?.cloned().unwrap_or_default();
-    let given = arguments.given();
-    // Whoever names one stack does not want the default's StackSets run as well.
-    let selects = |key: &str| flags::SELECTION.contains(&key);
-    if given.iter().any(|flag| selects(flag)) || scope.keys().any(|key| selects(key)) {
-        settings.retain(|key, _| !selects(key));
+    let mut values = config.defaults.clone();
+    values.retain(|key, _| !is_set_in_environment(key));
+    let scope = scope.map(|name| find_scope(config, name)).transpose()?;
+    let overrides = || scope.into_iter().chain([&arguments.given]).flatten();
+    // Someone who names one stack does not want the default StackSets checked as well.
+    if overrides().any(|(key, _)| flags::is_in(SELECTION, key)) {
+        values.retain(|key, _| !flags::is_in(SELECTION, key));
     }
-    settings.extend(scope);
-    settings.retain(|key, _| {
-        flags::takes(arguments.command_name(), key) && !given.iter().any(|flag| flag == key)
-    });
-    Ok(arguments.with(settings.into_values().flatten().collect())?.flags()?)
+    values.extend(overrides().map(|(key, value)| (key.clone(), value.clone())));
+    values.retain(|key, _| flags::takes(&arguments.command_name, key));
+    Ok(Flags::parse(&values)?)
 }
 
-/// A default must not send calls to another account than the shell has been pointed at.
+/// The flags as if the command line had named this scope, and no account, region or stack.
+pub fn switch_scope(arguments: &Arguments, config: &Config, scope: &str) -> Result<Flags> {
+    let mut arguments = arguments.clone();
+    arguments.given.retain(|key, _| !flags::is_in(SCOPED, key) && !flags::is_in(SELECTION, key));
+    merge(&arguments, config, Some(scope))
+}
+
+/// A default must not override the account or endpoint that the shell's variables choose.
 fn is_set_in_environment(key: &str) -> bool {
     let variables: &[&str] = match key {
         "profile" => &["AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_ACCESS_KEY_ID"],
@@ -36,7 +39,7 @@ fn is_set_in_environment(key: &str) -> bool {
     variables.iter().any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
 }
 
-fn find_scope<'a>(config: &'a Config, name: &str) -> Result<&'a Settings> {
+fn find_scope<'a>(config: &'a Config, name: &str) -> Result<&'a FlagValues> {
     config.scopes.get(name).ok_or_else(|| {
         let remedy = match text::nearest(name, config.scopes.keys().map(String::as_str)) {
             Some(nearest) => format!("Did you mean {nearest}?"),
