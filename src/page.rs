@@ -1,4 +1,5 @@
-//! A page of explanation, which the commands print and the dashboard shows as an overlay.
+//! Styled text that wraps to any width. Commands print a page, and the dashboard shows one as an
+//! overlay.
 
 mod layout;
 
@@ -43,18 +44,35 @@ impl Line {
     pub fn text(&self) -> String {
         self.spans.iter().map(|(_, text)| text.as_str()).collect()
     }
+
+    /// The text with escape codes for the terminal's own palette, so that light themes work.
+    pub fn coloured(&self) -> String {
+        let paint = |(tone, text): &Span| {
+            let code = match tone {
+                Tone::Plain => return text.clone(),
+                Tone::Strong => 1,
+                Tone::Dim => 2,
+                Tone::Danger => 31,
+                Tone::Good => 32,
+                Tone::Warning => 33,
+                Tone::Code => 36,
+            };
+            format!("\x1b[{code}m{text}\x1b[0m")
+        };
+        self.spans.iter().map(paint).collect()
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Page {
     pub title: String,
     blocks: Vec<Block>,
-    depth: usize,
+    margin: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct Block {
-    depth: usize,
+    margin: usize,
     content: Content,
 }
 
@@ -155,8 +173,8 @@ impl Page {
     /// Rows that follow one another with as many cells make a table, whose last column wraps.
     pub fn row(&mut self, cells: impl IntoIterator<Item = (Tone, impl Into<String>)>) -> &mut Self {
         let cells = owned(cells);
-        if let Some(Block { depth, content: Content::Table(rows) }) = self.blocks.last_mut()
-            && *depth == self.depth
+        if let Some(Block { margin, content: Content::Table(rows) }) = self.blocks.last_mut()
+            && *margin == self.margin
             && rows.last().is_some_and(|row| row.len() == cells.len())
         {
             rows.push(cells);
@@ -167,6 +185,11 @@ impl Page {
 
     pub fn code(&mut self, code: &str) -> &mut Self {
         self.push(Content::Code(owned(code.lines().map(|line| (Tone::Code, line)))))
+    }
+
+    /// One line of code or one value. Wrapping keeps its spaces.
+    pub fn verbatim(&mut self, tone: Tone, text: impl Into<String>) -> &mut Self {
+        self.push(Content::Code(owned([(tone, text)])))
     }
 
     /// The hunks of a unified diff.
@@ -196,9 +219,13 @@ impl Page {
     }
 
     pub fn indented(&mut self, fill: impl FnOnce(&mut Self)) -> &mut Self {
-        self.depth += 1;
+        self.indented_by(layout::INDENT, fill)
+    }
+
+    pub fn indented_by(&mut self, columns: usize, fill: impl FnOnce(&mut Self)) -> &mut Self {
+        self.margin += columns;
         fill(self);
-        self.depth -= 1;
+        self.margin -= columns;
         self
     }
 
@@ -225,7 +252,7 @@ impl Page {
     }
 
     fn push(&mut self, content: Content) -> &mut Self {
-        self.blocks.push(Block { depth: self.depth, content });
+        self.blocks.push(Block { margin: self.margin, content });
         self
     }
 }

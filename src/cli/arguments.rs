@@ -95,7 +95,8 @@ fn parser() -> clap::Command {
     let commands = Command::augment_subcommands(clap::Command::new("commands"));
     let own_flags = commands.get_subcommands().flat_map(clap::Command::get_arguments);
     let own_flags = own_flags.filter(|it| !it.is_positional()).unique_by(|it| it.get_id());
-    define(|flag| Some(flag.hide(true))).args(own_flags.map(|it| it.clone().global(true).hide(true)))
+    define(|flag| Some(flag.hide(true)))
+        .args(own_flags.map(|it| it.clone().global(true).hide(true)))
 }
 
 fn define(not_taken: fn(Arg) -> Option<Arg>) -> clap::Command {
@@ -135,7 +136,8 @@ mod tests {
 
     #[test]
     fn flags_on_both_sides_of_the_command_add_up() {
-        let (arguments, command) = parse("--region us-east-1 --cached scan --region eu-west-1").unwrap();
+        let (arguments, command) =
+            parse("--region us-east-1 --cached scan --region eu-west-1").unwrap();
         assert_eq!(arguments.command_name, "scan");
         assert!(format!("{command:?}").contains("cached: true"));
         assert_eq!(arguments.flags().unwrap().regions, ["us-east-1", "eu-west-1"]);

@@ -134,7 +134,8 @@ impl<'a> Entry<'a> {
 
     fn setting(&self, folder: &Path) -> Result<(String, Vec<OsString>), Mistake> {
         let name = self.key;
-        let flag = flags::all().find(|it| it.get_long() == Some(name) && flags::is_in(SETTING, name));
+        let flag =
+            flags::all().find(|it| it.get_long() == Some(name) && flags::is_in(SETTING, name));
         let flag = flag.ok_or_else(|| self.unknown(flags::members(SETTING)))?;
         let values = match (flag.get_action(), self.item.as_bool()) {
             (ArgAction::SetTrue, Some(on)) => vec![on.to_string()],

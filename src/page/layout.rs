@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{Action, Block, Content, Line, Span, Tone};
 use crate::text;
 
-const INDENT: usize = 2;
+pub(super) const INDENT: usize = 2;
 const COLUMN_GAP: usize = 2;
 /// A table whose last column would be narrower than this gives up its alignment.
 const NARROWEST_COLUMN: usize = 24;
@@ -19,7 +19,7 @@ pub(super) enum Medium {
 pub(super) fn lay_out(blocks: &[Block], width: usize, medium: Medium) -> Vec<Line> {
     let mut writer = LineWriter { lines: Vec::new(), width, medium, choices: 0 };
     for block in blocks {
-        writer.add(block.depth * INDENT, &block.content);
+        writer.add(block.margin, &block.content);
     }
     writer.lines.dedup_by(|line, previous| line.spans.is_empty() && previous.spans.is_empty());
     writer.lines.pop_if(|line| line.spans.is_empty());
@@ -88,7 +88,12 @@ impl LineWriter {
             } else {
                 let spaced = leading.iter().map(|(tone, text)| (*tone, format!("{text} ")));
                 self.prose(margin, &[], &spaced.collect::<Vec<_>>());
-                self.prose(margin + INDENT, &[], cell);
+                if cell.iter().any(|(_, text)| !text.is_empty()) {
+                    self.prose(margin + INDENT, &[], cell);
+                }
+            }
+            if let Some((_, end)) = self.lines.last_mut().and_then(|line| line.spans.last_mut()) {
+                end.truncate(end.trim_end().len());
             }
         }
     }
