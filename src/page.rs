@@ -20,7 +20,7 @@ pub enum Tone {
 
 /// What choosing a line does.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Action {
+pub enum PageAction {
     Copy(String),
     Open(String),
     PreviewRevert,
@@ -34,13 +34,13 @@ pub enum Action {
 pub type Span = (Tone, String);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Line {
+pub struct PageLine {
     pub spans: Vec<Span>,
     /// The position in [`Page::actions`] of the choice that this line is part of.
     pub choice: Option<usize>,
 }
 
-impl Line {
+impl PageLine {
     pub fn text(&self) -> String {
         self.spans.iter().map(|(_, text)| text.as_str()).collect()
     }
@@ -73,17 +73,17 @@ pub struct Page {
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct Block {
     margin: usize,
-    content: Content,
+    content: BlockContent,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-enum Content {
+enum BlockContent {
     Gap,
     Heading(String),
     Prose { mark: Option<Span>, spans: Vec<Span> },
     Table(Vec<Vec<Span>>),
     Code(Vec<Span>),
-    Choice { label: String, command: Option<String>, action: Action },
+    Choice { label: String, command: Option<String>, action: PageAction },
 }
 
 impl Page {
@@ -94,13 +94,13 @@ impl Page {
     /// An empty line, unless one is there already.
     pub fn gap(&mut self) -> &mut Self {
         match self.blocks.last().map(|block| &block.content) {
-            None | Some(Content::Gap | Content::Heading(_)) => self,
-            Some(_) => self.push(Content::Gap),
+            None | Some(BlockContent::Gap | BlockContent::Heading(_)) => self,
+            Some(_) => self.push(BlockContent::Gap),
         }
     }
 
     pub fn heading(&mut self, text: impl Into<String>) -> &mut Self {
-        self.gap().push(Content::Heading(text.into()))
+        self.gap().push(BlockContent::Heading(text.into()))
     }
 
     /// A heading over what `fill` adds, or nothing if it adds nothing.
@@ -123,7 +123,7 @@ impl Page {
         &mut self,
         spans: impl IntoIterator<Item = (Tone, impl Into<String>)>,
     ) -> &mut Self {
-        self.push(Content::Prose { mark: None, spans: owned(spans) })
+        self.push(BlockContent::Prose { mark: None, spans: owned(spans) })
     }
 
     /// A paragraph that hangs from a mark, so that its tone is not told by colour alone.
@@ -137,7 +137,10 @@ impl Page {
         (tone, mark): (Tone, &str),
         spans: impl IntoIterator<Item = (Tone, impl Into<String>)>,
     ) -> &mut Self {
-        self.push(Content::Prose { mark: Some((tone, format!("{mark} "))), spans: owned(spans) })
+        self.push(BlockContent::Prose {
+            mark: Some((tone, format!("{mark} "))),
+            spans: owned(spans),
+        })
     }
 
     pub fn good(&mut self, text: impl Into<String>) -> &mut Self {
@@ -173,23 +176,23 @@ impl Page {
     /// Rows that follow one another with as many cells make a table, whose last column wraps.
     pub fn row(&mut self, cells: impl IntoIterator<Item = (Tone, impl Into<String>)>) -> &mut Self {
         let cells = owned(cells);
-        if let Some(Block { margin, content: Content::Table(rows) }) = self.blocks.last_mut()
+        if let Some(Block { margin, content: BlockContent::Table(rows) }) = self.blocks.last_mut()
             && *margin == self.margin
             && rows.last().is_some_and(|row| row.len() == cells.len())
         {
             rows.push(cells);
             return self;
         }
-        self.push(Content::Table(vec![cells]))
+        self.push(BlockContent::Table(vec![cells]))
     }
 
     pub fn code(&mut self, code: &str) -> &mut Self {
-        self.push(Content::Code(owned(code.lines().map(|line| (Tone::Code, line)))))
+        self.push(BlockContent::Code(owned(code.lines().map(|line| (Tone::Code, line)))))
     }
 
     /// One line of code or one value. Wrapping keeps its spaces.
     pub fn verbatim(&mut self, tone: Tone, text: impl Into<String>) -> &mut Self {
-        self.push(Content::Code(owned([(tone, text)])))
+        self.push(BlockContent::Code(owned([(tone, text)])))
     }
 
     /// The hunks of a unified diff.
@@ -200,22 +203,22 @@ impl Page {
             _ => Tone::Dim,
         };
         let hunks = patch.lines().skip_while(|line| !line.starts_with("@@"));
-        self.push(Content::Code(owned(hunks.map(|line| (tone(line), line)))))
+        self.push(BlockContent::Code(owned(hunks.map(|line| (tone(line), line)))))
     }
 
-    pub fn choice(&mut self, label: impl Into<String>, action: Action) -> &mut Self {
+    pub fn choice(&mut self, label: impl Into<String>, action: PageAction) -> &mut Self {
         let command = match &action {
-            Action::KeepChangeSet { command } => Some(command.clone()),
+            PageAction::KeepChangeSet { command } => Some(command.clone()),
             _ => None,
         };
-        self.push(Content::Choice { label: label.into(), command, action })
+        self.push(BlockContent::Choice { label: label.into(), command, action })
     }
 
     /// A choice that shows a shell command and copies it.
     pub fn command(&mut self, label: impl Into<String>, command: impl Into<String>) -> &mut Self {
         let command = command.into();
-        let action = Action::Copy(command.clone());
-        self.push(Content::Choice { label: label.into(), command: Some(command), action })
+        let action = PageAction::Copy(command.clone());
+        self.push(BlockContent::Choice { label: label.into(), command: Some(command), action })
     }
 
     pub fn indented(&mut self, fill: impl FnOnce(&mut Self)) -> &mut Self {
@@ -229,17 +232,17 @@ impl Page {
         self
     }
 
-    pub fn actions(&self) -> Vec<&Action> {
+    pub fn actions(&self) -> Vec<&PageAction> {
         (self.blocks.iter())
             .filter_map(|block| match &block.content {
-                Content::Choice { action, .. } => Some(action),
+                BlockContent::Choice { action, .. } => Some(action),
                 _ => None,
             })
             .collect()
     }
 
     /// Everything but the title, wrapped to `width`. Nothing is cut.
-    pub fn lines(&self, width: usize) -> Vec<Line> {
+    pub fn lines(&self, width: usize) -> Vec<PageLine> {
         layout::lay_out(&self.blocks, width, Medium::Screen)
     }
 
@@ -251,7 +254,7 @@ impl Page {
         format!("{}\n\n{body}", self.title)
     }
 
-    fn push(&mut self, content: Content) -> &mut Self {
+    fn push(&mut self, content: BlockContent) -> &mut Self {
         self.blocks.push(Block { margin: self.margin, content });
         self
     }
@@ -283,15 +286,15 @@ mod tests {
             .indented(|page| {
                 page.command("Run it", format!("aws execute {ARN}")).code("a:\n  b: \u{1b}[2J");
             })
-            .choice("Watch", Action::Watch)
-            .choice("Console", Action::Open(format!("https://example.com/{ARN}")));
+            .choice("Watch", PageAction::Watch)
+            .choice("Console", PageAction::Open(format!("https://example.com/{ARN}")));
         page
     }
 
     #[test]
     fn every_width_holds_every_character() {
         let inked = |width| {
-            let text = sample().lines(width).iter().map(Line::text).join("");
+            let text = sample().lines(width).iter().map(PageLine::text).join("");
             text.replace([' ', '─'], "")
         };
         for width in 20..=150 {
@@ -315,7 +318,7 @@ mod tests {
         let page = sample();
         let chosen: Vec<_> = page.lines(40).iter().filter_map(|it| it.choice).dedup().collect();
         assert_eq!(chosen, [0, 1, 2]);
-        assert_eq!(page.actions()[1], &Action::Watch);
+        assert_eq!(page.actions()[1], &PageAction::Watch);
     }
 
     #[test]

@@ -33,24 +33,24 @@ impl Config {
     pub fn load(named: Option<&Path>) -> Result<Self> {
         let variable = std::env::var_os("CFNDRIFT_CONFIG").filter(|path| !path.is_empty());
         let named = named.map(Path::to_owned).or(variable.map(PathBuf::from));
-        let Some(path) = named.or_else(|| usual_path().filter(|path| path.exists())) else {
+        let Some(path) = named.or_else(|| default_path().filter(|path| path.exists())) else {
             return Ok(Self::default());
         };
         let file = path.display();
         let bytes = std::fs::read(&path)
             .map_err(|error| eyre!("Cannot read the configuration {file}: {error}."))?;
         let source = text::decode(&bytes).map_err(|error| eyre!("{file}: {error}"))?;
-        Self::parse(&source, path.parent().unwrap_or(&path)).map_err(|mistake| {
-            let before = source.bytes().take(mistake.at);
+        Self::parse(&source, path.parent().unwrap_or(&path)).map_err(|error| {
+            let before = source.bytes().take(error.at);
             let line = 1 + before.filter(|&byte| byte == b'\n').count();
-            eyre!("{file}:{line}: {}", mistake.message)
+            eyre!("{file}:{line}: {}", error.message)
         })
     }
 
-    fn parse(source: &str, folder: &Path) -> Result<Self, Mistake> {
+    fn parse(source: &str, folder: &Path) -> Result<Self, ConfigError> {
         let document = Document::parse(source).map_err(|error| {
             let why = error.message().split_whitespace().join(" ");
-            Mistake::new(error.span(), format!("This is not valid TOML: {why}."))
+            ConfigError::new(error.span(), format!("This is not valid TOML: {why}."))
         })?;
         let sections = entries(document.as_table());
         // First, because a newer format may well have keys that this one lacks.
@@ -68,11 +68,12 @@ impl Config {
                     }
                 }
                 "accounts" => {
-                    config.accounts = entry.table()?.iter().map(Entry::account).try_collect()?;
+                    config.accounts =
+                        entry.table()?.iter().map(ConfigEntry::account).try_collect()?;
                 }
                 "keys" => config.keymap = entry.keymap()?,
                 key if flags::is_in(SETTING, key) => {
-                    return Err(entry.mistake(format!("Put `{key}` under [defaults].")));
+                    return Err(entry.error(format!("Put `{key}` under [defaults].")));
                 }
                 _ => return Err(entry.unknown(SECTIONS)),
             }
@@ -81,58 +82,58 @@ impl Config {
     }
 }
 
-fn usual_path() -> Option<PathBuf> {
+fn default_path() -> Option<PathBuf> {
     Some(etcetera::choose_base_strategy().ok()?.config_dir().join("cfndrift").join("config.toml"))
 }
 
 #[derive(Debug)]
-struct Mistake {
+struct ConfigError {
     /// A byte offset.
     at: usize,
     message: String,
 }
 
-impl Mistake {
+impl ConfigError {
     fn new(span: Option<Range<usize>>, message: String) -> Self {
         Self { at: span.map_or(0, |span| span.start), message }
     }
 }
 
-struct Entry<'a> {
+struct ConfigEntry<'a> {
     key: &'a str,
     item: &'a Item,
     span: Option<Range<usize>>,
 }
 
-fn entries(table: &dyn TableLike) -> Vec<Entry<'_>> {
+fn entries(table: &dyn TableLike) -> Vec<ConfigEntry<'_>> {
     let entries = table.iter().map(|(key, item)| {
         let span = table.key(key).and_then(toml_edit::Key::span).or(item.span());
-        Entry { key, item, span }
+        ConfigEntry { key, item, span }
     });
     entries.collect()
 }
 
-impl<'a> Entry<'a> {
-    fn check_format(&self) -> Result<(), Mistake> {
+impl<'a> ConfigEntry<'a> {
+    fn check_format(&self) -> Result<(), ConfigError> {
         match self.item.as_integer() {
             Some(FORMAT) => Ok(()),
-            Some(newer) if newer > FORMAT => Err(self.mistake(format!(
+            Some(newer) if newer > FORMAT => Err(self.error(format!(
                 "This file has format {newer}, and this cfndrift reads {FORMAT}. Upgrade cfndrift."
             ))),
-            _ => Err(self.mistake(format!("Write `format = {FORMAT}`, the version of this file."))),
+            _ => Err(self.error(format!("Write `format = {FORMAT}`, the version of this file."))),
         }
     }
 
-    fn table(&self) -> Result<Vec<Entry<'a>>, Mistake> {
+    fn table(&self) -> Result<Vec<ConfigEntry<'a>>, ConfigError> {
         let message = || format!("`{}` must be a table, with its keys under a [header].", self.key);
-        self.item.as_table_like().map(entries).ok_or_else(|| self.mistake(message()))
+        self.item.as_table_like().map(entries).ok_or_else(|| self.error(message()))
     }
 
-    fn settings(&self, folder: &Path) -> Result<FlagValues, Mistake> {
+    fn settings(&self, folder: &Path) -> Result<FlagValues, ConfigError> {
         self.table()?.iter().map(|entry| entry.setting(folder)).collect()
     }
 
-    fn setting(&self, folder: &Path) -> Result<(String, Vec<OsString>), Mistake> {
+    fn setting(&self, folder: &Path) -> Result<(String, Vec<OsString>), ConfigError> {
         let name = self.key;
         let flag =
             flags::all().find(|it| it.get_long() == Some(name) && flags::is_in(SETTING, name));
@@ -140,26 +141,27 @@ impl<'a> Entry<'a> {
         let values = match (flag.get_action(), self.item.as_bool()) {
             (ArgAction::SetTrue, Some(on)) => vec![on.to_string()],
             (ArgAction::SetTrue, None) => {
-                return Err(self.mistake(format!("`{name}` must be true or false.")));
+                return Err(self.error(format!("`{name}` must be true or false.")));
             }
             _ => self.values()?,
         };
         if values.len() != 1 && !matches!(flag.get_action(), ArgAction::Append) {
-            return Err(self.mistake(format!("`{name}` takes one value, not a list.")));
+            return Err(self.error(format!("`{name}` takes one value, not a list.")));
         }
         let is_path = flag.get_value_hint() == ValueHint::FilePath;
-        let resolve = |it: String| if is_path { beside(folder, &it).into() } else { it.into() };
+        let resolve =
+            |it: String| if is_path { resolve_path(folder, &it).into() } else { it.into() };
         let setting = (name.to_owned(), values.into_iter().map(resolve).collect());
         Flags::parse(&[setting.clone()].into()).map_err(|error| {
             let why = std::error::Error::source(&error).map(ToString::to_string);
             let why = why.unwrap_or_else(|| error.kind().to_string());
-            self.mistake(format!("The value of `{name}` is not valid: {why}."))
+            self.error(format!("The value of `{name}` is not valid: {why}."))
         })?;
         Ok(setting)
     }
 
     /// One string or number, or a list of them.
-    fn values(&self) -> Result<Vec<String>, Mistake> {
+    fn values(&self) -> Result<Vec<String>, ConfigError> {
         let scalar = |value: &Value| match value {
             Value::String(text) => Some(text.value().clone()),
             Value::Integer(number) => Some(number.value().to_string()),
@@ -171,45 +173,43 @@ impl<'a> Entry<'a> {
             value => value.and_then(scalar).map(|value| vec![value]),
         };
         let message = || format!("`{}` must be a string, a number or a list of them.", self.key);
-        values.ok_or_else(|| self.mistake(message()))
+        values.ok_or_else(|| self.error(message()))
     }
 
-    fn account(&self) -> Result<(String, String), Mistake> {
+    fn account(&self) -> Result<(String, String), ConfigError> {
         let is_id = self.key.len() == 12 && self.key.bytes().all(|byte| byte.is_ascii_digit());
         let profile = self.item.as_str().filter(|profile| is_id && !profile.is_empty());
         profile.map(|profile| (self.key.to_owned(), profile.to_owned())).ok_or_else(|| {
-            self.mistake(
-                "Give a 12-digit account id and a profile: 111122223333 = \"prod\".".into(),
-            )
+            self.error("Give a 12-digit account id and a profile: 111122223333 = \"prod\".".into())
         })
     }
 
-    fn keymap(&self) -> Result<Keymap, Mistake> {
+    fn keymap(&self) -> Result<Keymap, ConfigError> {
         let entries = self.table()?;
-        let keys: Vec<_> = entries.iter().map(Entry::values).try_collect()?;
+        let keys: Vec<_> = entries.iter().map(ConfigEntry::values).try_collect()?;
         let overrides = entries.iter().zip(&keys).map(|(entry, keys)| (entry.key, &keys[..]));
         Keymap::with_overrides(overrides).map_err(|error| {
             let entry = entries.iter().find(|entry| entry.key == error.name);
-            entry.unwrap_or(self).mistake(error.message)
+            entry.unwrap_or(self).error(error.message)
         })
     }
 
-    fn unknown(&self, known: impl IntoIterator<Item = &'static str>) -> Mistake {
+    fn unknown(&self, known: impl IntoIterator<Item = &'static str>) -> ConfigError {
         let known = known.into_iter().collect_vec();
         let advice = match text::nearest(self.key, known.iter().copied()) {
             Some(nearest) => format!("The nearest is `{nearest}`"),
             None => format!("The keys are: {}", known.join(", ")),
         };
-        self.mistake(format!("There is no key `{}` here. {advice}.", self.key))
+        self.error(format!("There is no key `{}` here. {advice}.", self.key))
     }
 
-    fn mistake(&self, message: String) -> Mistake {
-        Mistake::new(self.span.clone(), message)
+    fn error(&self, message: String) -> ConfigError {
+        ConfigError::new(self.span.clone(), message)
     }
 }
 
 /// A relative path means the same wherever cfndrift is started.
-fn beside(folder: &Path, path: &str) -> PathBuf {
+fn resolve_path(folder: &Path, path: &str) -> PathBuf {
     match (path.strip_prefix("~/"), std::env::home_dir()) {
         (Some(rest), Some(home)) => home.join(rest),
         _ => folder.join(path),

@@ -3,14 +3,14 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-type Checked<T> = Result<T, &'static str>;
+type ValueResult<T> = Result<T, &'static str>;
 
-pub fn name(text: &str) -> Checked<String> {
+pub fn name(text: &str) -> ValueResult<String> {
     // An empty name is most often a variable that a script forgot to set.
     if text.trim().is_empty() { Err("it is empty") } else { Ok(text.to_owned()) }
 }
 
-pub fn region(text: &str) -> Checked<String> {
+pub fn region(text: &str) -> ValueResult<String> {
     let region = text.trim().to_ascii_lowercase();
     let spelled = region.contains('-')
         && region.ends_with(|last: char| last.is_ascii_digit())
@@ -20,7 +20,7 @@ pub fn region(text: &str) -> Checked<String> {
     (spelled || region == "all").then_some(region).ok_or("give a region such as eu-west-1, or all")
 }
 
-pub fn url(text: &str) -> Checked<String> {
+pub fn url(text: &str) -> ValueResult<String> {
     let uri = text.parse::<http::Uri>().ok().filter(|uri| {
         matches!(uri.scheme_str(), Some("http" | "https"))
             && uri.host().is_some_and(|host| !host.is_empty())
@@ -28,7 +28,7 @@ pub fn url(text: &str) -> Checked<String> {
     uri.map(|_| text.to_owned()).ok_or("give an address that starts with http:// or https://")
 }
 
-pub fn role(text: &str) -> Checked<String> {
+pub fn role(text: &str) -> ValueResult<String> {
     if text.starts_with("arn:") {
         return Err("give the role's name, not its ARN: it is assumed in each member account");
     }
@@ -39,28 +39,28 @@ pub fn role(text: &str) -> Checked<String> {
         .ok_or("give a role name such as DriftReader or audit/DriftReader")
 }
 
-pub fn tag(text: &str) -> Checked<(String, String)> {
+pub fn tag(text: &str) -> ValueResult<(String, String)> {
     let pair = text.split_once('=').filter(|(key, _)| !key.is_empty());
     pair.map(|(key, value)| (key.to_owned(), value.to_owned()))
         .ok_or("write it as KEY=VALUE, such as team=payments")
 }
 
-pub fn rate(text: &str) -> Checked<f64> {
+pub fn rate(text: &str) -> ValueResult<f64> {
     number(text, 0.01..=100_000.0).ok_or("give a number of calls a second, from 0.01 to 100000")
 }
 
-pub fn count(text: &str) -> Checked<usize> {
+pub fn count(text: &str) -> ValueResult<usize> {
     let count = text.trim().parse().ok().filter(|count| (1..=100_000).contains(count));
     count.ok_or("give a whole number from 1 to 100000")
 }
 
-pub fn seconds(text: &str) -> Checked<Duration> {
+pub fn seconds(text: &str) -> ValueResult<Duration> {
     const WEEK: f64 = 7.0 * 24.0 * 3600.0;
     let seconds = number(text, 0.001..=WEEK);
     seconds.map(Duration::from_secs_f64).ok_or("give a number of seconds, above 0 and up to 604800")
 }
 
-pub fn percentage(text: &str) -> Checked<f64> {
+pub fn percentage(text: &str) -> ValueResult<f64> {
     number(text.trim().trim_end_matches('%'), 0.0..=100.0).ok_or("give a percentage from 0 to 100")
 }
 

@@ -4,7 +4,7 @@ use super::facts::Facts;
 use super::template::Template;
 use super::{Context, revert, service, ways};
 use crate::model::Resource;
-use crate::page::{Action, Page, Tone};
+use crate::page::{Page, PageAction, Tone};
 
 pub fn explain(page: &mut Page, context: &Context, resource: &Resource, facts: &Facts) {
     let warning = if service::is_stateful(&resource.resource_type) {
@@ -56,7 +56,7 @@ fn definition(page: &mut Page, template: &Template, logical_id: &str, reveal: bo
         page.spans([(Tone::Dim, "CDK construct "), (Tone::Strong, path)]);
     }
     let masked = template.definition(logical_id, false).unwrap_or_default();
-    page.code(&definition).choice("Copy the definition", Action::Copy(masked));
+    page.code(&definition).choice("Copy the definition", PageAction::Copy(masked));
 
     page.heading("What refers to it");
     let references = template.references(logical_id);

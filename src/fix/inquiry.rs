@@ -198,7 +198,7 @@ mod tests {
     use crate::fix::fixture::{self, drifted};
     use crate::model::Cause;
     use crate::model::inquiry::{Effect, Plan, PropertyChange, ResourceChange};
-    use crate::page::Action;
+    use crate::page::PageAction;
 
     fn estate() -> Estate {
         delayed(50)
@@ -253,8 +253,8 @@ mod tests {
         let (inquiry, _) = Inquiry::ways(stack, &stack.resources[0]);
         let offers = |view| {
             let page = inquiry.page(&estate, view);
-            assert!(matches!(page.actions()[0], Action::Copy(_)));
-            [Action::Watch, Action::PreviewRevert].map(|it| page.actions().contains(&&it))
+            assert!(matches!(page.actions()[0], PageAction::Copy(_)));
+            [PageAction::Watch, PageAction::PreviewRevert].map(|it| page.actions().contains(&&it))
         };
         assert_eq!(offers(fixture::view()), [true; 2]);
         assert_eq!(offers(View { read_only: true, ..fixture::view() }), [false; 2]);

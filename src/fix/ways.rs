@@ -11,7 +11,7 @@ use super::template::Template;
 use super::undo::Undo;
 use super::{Context, deleted, prose, revert};
 use crate::model::{Finding, Resource, ResourceStatus, Severity, Verdict};
-use crate::page::{Action, Page, Tone};
+use crate::page::{Page, PageAction, Tone};
 
 /// The patch last made. A dashboard draws the page again on every event of a sweep, and proving a
 /// patch means parsing the whole template.
@@ -84,7 +84,7 @@ fn undo(page: &mut Page, context: &Context, resource: &Resource) {
 pub(super) fn watch(page: &mut Page, context: &Context) {
     // Without an inventory it is an instance in an account that no credentials reach.
     if !context.view.offline && !context.view.read_only && context.stack.has_inventory() {
-        page.choice("Watch until it is fixed", Action::Watch);
+        page.choice("Watch until it is fixed", PageAction::Watch);
     }
 }
 
@@ -109,7 +109,7 @@ fn keep(page: &mut Page, context: &Context, template: &Template, patch: &Patch) 
     if !patch.is_empty() {
         let (stack, logical_id) = (quote(&context.stack.name), quote(&resource.logical_id));
         let flags = Access::to(context.stack, context.estate).flags();
-        page.choice("Copy this patch", Action::Copy(patch.clone())).command(
+        page.choice("Copy this patch", PageAction::Copy(patch.clone())).command(
             "Make the patch against your own copy",
             format!(
                 "cfndrift codify {stack} {logical_id} --template {} {flags}",

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Action, Block, Content, Line, Span, Tone};
+use super::{Block, BlockContent, PageAction, PageLine, Span, Tone};
 use crate::text;
 
 pub(super) const INDENT: usize = 2;
@@ -16,7 +16,7 @@ pub(super) enum Medium {
     Text,
 }
 
-pub(super) fn lay_out(blocks: &[Block], width: usize, medium: Medium) -> Vec<Line> {
+pub(super) fn lay_out(blocks: &[Block], width: usize, medium: Medium) -> Vec<PageLine> {
     let mut writer = LineWriter { lines: Vec::new(), width, medium, choices: 0 };
     for block in blocks {
         writer.add(block.margin, &block.content);
@@ -27,21 +27,23 @@ pub(super) fn lay_out(blocks: &[Block], width: usize, medium: Medium) -> Vec<Lin
 }
 
 struct LineWriter {
-    lines: Vec<Line>,
+    lines: Vec<PageLine>,
     width: usize,
     medium: Medium,
     choices: usize,
 }
 
 impl LineWriter {
-    fn add(&mut self, margin: usize, content: &Content) {
+    fn add(&mut self, margin: usize, content: &BlockContent) {
         match content {
-            Content::Gap => self.lines.push(Line::default()),
-            Content::Heading(heading) => self.heading(margin, heading),
-            Content::Prose { mark, spans } => self.prose(margin, mark.as_slice(), spans),
-            Content::Table(rows) => self.table(margin, rows),
-            Content::Code(lines) => lines.iter().for_each(|line| self.code(margin + INDENT, line)),
-            Content::Choice { label, command, action } => {
+            BlockContent::Gap => self.lines.push(PageLine::default()),
+            BlockContent::Heading(heading) => self.heading(margin, heading),
+            BlockContent::Prose { mark, spans } => self.prose(margin, mark.as_slice(), spans),
+            BlockContent::Table(rows) => self.table(margin, rows),
+            BlockContent::Code(lines) => {
+                lines.iter().for_each(|line| self.code(margin + INDENT, line))
+            }
+            BlockContent::Choice { label, command, action } => {
                 self.choice(margin, label, command.as_deref(), action);
             }
         }
@@ -110,10 +112,10 @@ impl LineWriter {
         }
     }
 
-    fn choice(&mut self, margin: usize, label: &str, command: Option<&str>, action: &Action) {
+    fn choice(&mut self, margin: usize, label: &str, command: Option<&str>, action: &PageAction) {
         let shown = match (self.medium, command, action) {
-            (Medium::Text, None, Action::Open(url)) => Some(url.as_str()),
-            (Medium::Text, None, _) | (Medium::Text, _, Action::KeepChangeSet { .. }) => return,
+            (Medium::Text, None, PageAction::Open(url)) => Some(url.as_str()),
+            (Medium::Text, None, _) | (Medium::Text, _, PageAction::KeepChangeSet { .. }) => return,
             (_, command, _) => command,
         };
         let first = self.lines.len();
@@ -127,7 +129,8 @@ impl LineWriter {
 
     fn line(&mut self, margin: usize, spans: impl IntoIterator<Item = Span>) {
         let margin = (margin > 0).then(|| (Tone::Plain, " ".repeat(margin)));
-        self.lines.push(Line { spans: margin.into_iter().chain(spans).collect(), choice: None });
+        self.lines
+            .push(PageLine { spans: margin.into_iter().chain(spans).collect(), choice: None });
     }
 }
 

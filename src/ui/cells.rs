@@ -31,7 +31,7 @@ impl View<'_> {
         }
     }
 
-    pub(super) fn page_line(self, line: &page::Line) -> Line<'static> {
+    pub(super) fn page_line(self, line: &page::PageLine) -> Line<'static> {
         line.spans.iter().map(|(tone, text)| span(text, self.tone(*tone))).collect()
     }
 

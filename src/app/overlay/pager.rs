@@ -7,7 +7,7 @@ use crate::app::screen::Place;
 use crate::app::{App, Effect};
 use crate::fix::{self, Inquiry};
 use crate::model::{Answer, Question, Request, StackSetId};
-use crate::page::{self, Line, Page, Tone};
+use crate::page::{Page, PageAction, PageLine, Tone};
 
 /// Prose is hard to read when wider than this.
 const WIDEST: usize = 124;
@@ -22,7 +22,7 @@ pub enum Content {
 pub struct Pager {
     content: Content,
     pub title: String,
-    pub lines: Vec<Line>,
+    pub lines: Vec<PageLine>,
     pub scroll: usize,
     /// The selected one of the page's choices, if it has any.
     pub choice: Option<usize>,
@@ -68,7 +68,7 @@ impl Pager {
     }
 
     /// What the user cannot see, they cannot have chosen.
-    fn chosen(&self) -> Option<page::Action> {
+    fn chosen(&self) -> Option<PageAction> {
         let choice = self.choices_in_view().find(|&it| Some(it) == self.choice)?;
         self.page.as_ref()?.actions().get(choice).map(|&action| action.clone())
     }
@@ -166,7 +166,7 @@ impl App {
                 pager.invalidate();
             }
             Some(Action::Open) => return self.choose(pager),
-            Some(Action::Copy) if matches!(pager.chosen(), Some(page::Action::Copy(_))) => {
+            Some(Action::Copy) if matches!(pager.chosen(), Some(PageAction::Copy(_))) => {
                 return self.choose(pager);
             }
             // From "who" straight on to "fix", and from there to the watch.
@@ -187,15 +187,15 @@ impl App {
 
     fn choose(&mut self, mut pager: Box<Pager>) {
         match (pager.chosen(), &mut pager.content) {
-            (Some(page::Action::Copy(text)), _) => self.copy("it", text),
-            (Some(page::Action::Open(url)), _) => self.effects.push(Effect::Open(url)),
-            (Some(page::Action::KeepChangeSet { command }), Content::Inquiry(inquiry)) => {
+            (Some(PageAction::Copy(text)), _) => self.copy("it", text),
+            (Some(PageAction::Open(url)), _) => self.effects.push(Effect::Open(url)),
+            (Some(PageAction::KeepChangeSet { command }), Content::Inquiry(inquiry)) => {
                 let questions = inquiry.keep();
                 pager.invalidate();
                 self.ask(questions);
                 self.copy("the command that executes the change set, which is kept", command);
             }
-            (Some(page::Action::Watch), Content::Inquiry(inquiry)) => {
+            (Some(PageAction::Watch), Content::Inquiry(inquiry)) => {
                 let logical_id = inquiry.logical_id().unwrap_or_default().to_owned();
                 let place = Place { stack: inquiry.stack().clone(), logical_id };
                 self.close(pager);
@@ -204,7 +204,7 @@ impl App {
                     None => self.watch(place),
                 };
             }
-            (Some(page::Action::PreviewRevert), Content::Inquiry(inquiry)) => {
+            (Some(PageAction::PreviewRevert), Content::Inquiry(inquiry)) => {
                 if let Some(stack) = self.estate.stack(inquiry.stack()) {
                     // An instance has no change set to confirm; its page says what to do instead.
                     if fix::stack_set_of(stack).is_some() {

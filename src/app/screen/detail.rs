@@ -8,7 +8,7 @@ use crate::app::Keymap;
 use crate::app::list::{Cursor, Motion};
 use crate::diff::{Diff, Layout, View};
 use crate::model::{Difference, Estate, Finding, Resource, Verdict};
-use crate::page::{Line, Page};
+use crate::page::{Page, PageLine};
 use crate::triage::mask;
 
 /// Below this many columns, two panes are too narrow to read.
@@ -26,7 +26,7 @@ pub struct DetailScreen {
     /// How many findings are listed at once.
     pub listed: usize,
     /// More about the selected finding.
-    pub about: Vec<Line>,
+    pub about: Vec<PageLine>,
     pub body: Body,
     pub scroll: usize,
     /// The resource as it is shown: masked, unless the user has asked otherwise.
@@ -48,7 +48,7 @@ pub enum Body {
         calm: Vec<bool>,
     },
     /// There are no documents to compare, and this says why.
-    Explanation { page: Page, lines: Vec<Line> },
+    Explanation { page: Page, lines: Vec<PageLine> },
 }
 
 impl DetailScreen {

@@ -10,7 +10,7 @@ use super::template::Template;
 use super::{Context, prose, service};
 use crate::model::Resource;
 use crate::model::inquiry::{Settings, StackEvent};
-use crate::page::{Action, Page, Tone};
+use crate::page::{Page, PageAction, Tone};
 use crate::text;
 use policy::{Ruling, Update};
 use retention::{Policy, Retention};
@@ -57,7 +57,7 @@ pub fn page(context: &Context, resource: Option<&Resource>, facts: &Facts) -> Pa
         recent_events(&mut page, context, &events.collect_vec(), all.len());
     }
     if let Some(url) = stack.id.console_url(&stack.scope) {
-        page.gap().choice("Open the stack in the console", Action::Open(url));
+        page.gap().choice("Open the stack in the console", PageAction::Open(url));
     }
     page
 }

@@ -13,7 +13,7 @@ use super::shell::Access;
 use super::{Context, prose};
 use crate::model::inquiry::{ChangeSet, Effect, Plan, PropertyChange, ResourceChange};
 use crate::model::{Resource, Stack, StackId};
-use crate::page::{Action, Page, Tone};
+use crate::page::{Page, PageAction, Tone};
 use crate::text;
 
 /// What to ask before the preview, which creates something in the account.
@@ -53,7 +53,7 @@ pub(super) fn offer(page: &mut Page, context: &Context) {
     } else {
         page.choice(
             "Preview a drift-aware change set, without executing it",
-            Action::PreviewRevert,
+            PageAction::PreviewRevert,
         );
     }
 }
@@ -154,7 +154,7 @@ impl Preview<'_> {
         let access = Access::to(self.context.stack, self.context.estate);
         if let Some(command) = execute_command(change_set, &access) {
             let label = "Keep the change set, and copy the command that executes it";
-            page.gap().choice(label, Action::KeepChangeSet { command });
+            page.gap().choice(label, PageAction::KeepChangeSet { command });
             access.explain(page);
         }
     }

@@ -14,7 +14,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use super::{Context, prose, service};
 use crate::model::inquiry::{Trail, TrailSearch};
 use crate::model::{Finding, Resource, Scope, Stack, Verdict};
-use crate::page::{Action, Page, Tone};
+use crate::page::{Page, PageAction, Tone};
 use crate::text;
 use call::{Call, Channel};
 use evidence::Evidence;
@@ -104,7 +104,7 @@ pub fn page(context: &Context, resource: &Resource, trail: &Trail) -> Page {
     let name = search.names.first().map_or("", String::as_str);
     let url =
         search.scope.console_url("cloudtrailv2", &format!("/events?ResourceName={}", encode(name)));
-    page.choice("Search CloudTrail in the console", Action::Open(url));
+    page.choice("Search CloudTrail in the console", PageAction::Open(url));
     page
 }
 
@@ -179,7 +179,7 @@ impl CallWriter<'_> {
             if is_strong {
                 let path = format!("/events/{}", encode(&call.id));
                 let url = self.scope.console_url("cloudtrailv2", &path);
-                page.choice("Open this event in the console", Action::Open(url));
+                page.choice("Open this event in the console", PageAction::Open(url));
             }
         });
     }
