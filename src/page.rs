@@ -126,7 +126,7 @@ impl Page {
         self.push(BlockContent::Prose { mark: None, spans: owned(spans) })
     }
 
-    /// A paragraph that hangs from a mark, so that its tone is not told by colour alone.
+    /// A paragraph indented after a symbol, so that its meaning does not depend on colour alone.
     pub fn item(&mut self, tone: Tone, mark: &str, text: impl Into<String>) -> &mut Self {
         self.marked((tone, mark), [(tone, text)])
     }
@@ -293,7 +293,7 @@ mod tests {
 
     #[test]
     fn every_width_holds_every_character() {
-        let inked = |width| {
+        let characters = |width| {
             let text = sample().lines(width).iter().map(PageLine::text).join("");
             text.replace([' ', '─'], "")
         };
@@ -301,9 +301,9 @@ mod tests {
             for line in sample().lines(width) {
                 assert!(text::width(&line.text()) <= width, "{width}: {line:?}");
             }
-            assert_eq!(inked(width), inked(1000), "at {width}");
+            assert_eq!(characters(width), characters(1000), "at {width}");
         }
-        assert_eq!(inked(0), inked(1000));
+        assert_eq!(characters(0), characters(1000));
     }
 
     #[test]

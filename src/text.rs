@@ -1,4 +1,4 @@
-//! Makes untrusted text visible; measures, cuts and wraps it.
+//! Escapes untrusted text, and measures, cuts and wraps it.
 
 mod decode;
 mod nearest;
@@ -12,7 +12,7 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 pub use decode::{NotText, decode};
 pub use nearest::nearest;
 
-/// Escapes what a terminal would obey, drop or draw as nothing, the way JSON would: `\n`, `\u202e`.
+/// Escapes control characters and invisible characters the way JSON does: `\n`, `\u202e`.
 ///
 /// Backslashes are left alone, so applying it twice is harmless and JSON stays JSON.
 pub fn visible(text: &str) -> Cow<'_, str> {
@@ -36,7 +36,7 @@ pub fn visible(text: &str) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
-/// Controls, spaces that pass for the plain one, and Unicode's default-ignorable code points.
+/// Control characters, spaces other than U+0020, and Unicode's default-ignorable code points.
 fn is_invisible(character: char) -> bool {
     if character.is_ascii() {
         return character.is_ascii_control();
@@ -156,7 +156,7 @@ fn fitting(text: &str, columns: usize) -> usize {
     text.len()
 }
 
-/// A number with its thousands set apart: `1,024`.
+/// A number with thousands separators: `1,024`.
 pub fn number(value: usize) -> String {
     let digits = value.to_string();
     let mut grouped = String::new();
@@ -213,7 +213,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn what_a_terminal_would_obey_or_hide_is_spelled_out() {
+    fn control_and_invisible_characters_are_escaped() {
         assert_eq!(visible("a\x1b[2J\n\u{9b}"), r"a\u001b[2J\n\u009b");
         assert_eq!(visible("ad\u{200b}min\u{202e}"), r"ad\u200bmin\u202e");
         assert_eq!(visible("a\u{a0}b\u{e0041}"), r"a\u00a0b\udb40\udc41");

@@ -23,7 +23,7 @@ Examples:
 Exit codes of scan, check and open --format:
   0    Everything selected was checked, and nothing needs attention
   1    Drift
-  2    An error or an incomplete answer; the report holds all that was learnt
+  2    An error or an incomplete answer; the report holds the results so far
   130  Interrupted; the partial report is still written";
 
 /// A command line that parsed.
@@ -63,7 +63,7 @@ impl Arguments {
         Flags::parse(&self.given)
     }
 
-    /// The given flags that only get a warning when the command does not use them, and are unused.
+    /// The connection flags that were given to a command that does not call AWS.
     pub fn unused_flags(&self) -> impl Iterator<Item = &'static str> {
         flags::members(CONNECTION)
             .filter(|&it| self.given.contains_key(it) && !flags::takes(&self.command_name, it))

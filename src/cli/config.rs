@@ -1,5 +1,5 @@
-//! The optional configuration file. Its settings are flags that were written down, so the
-//! command line's own parsers check them.
+//! The optional configuration file. Each setting is a flag of the same name, and is checked by that
+//! flag's parser.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -29,7 +29,7 @@ pub struct Config {
 }
 
 impl Config {
-    /// A file that was named must exist; the usual one need not.
+    /// A file that the user named must exist. The default file may be missing.
     pub fn load(named: Option<&Path>) -> Result<Self> {
         let variable = std::env::var_os("CFNDRIFT_CONFIG").filter(|path| !path.is_empty());
         let named = named.map(Path::to_owned).or(variable.map(PathBuf::from));
@@ -53,7 +53,7 @@ impl Config {
             ConfigError::new(error.span(), format!("This is not valid TOML: {why}."))
         })?;
         let sections = entries(document.as_table());
-        // First, because a newer format may well have keys that this one lacks.
+        // Checked first, because a newer format may have keys that this version does not know.
         if let Some(format) = sections.iter().find(|entry| entry.key == "format") {
             format.check_format()?;
         }
@@ -208,7 +208,7 @@ impl<'a> ConfigEntry<'a> {
     }
 }
 
-/// A relative path means the same wherever cfndrift is started.
+/// A relative path starts at the configuration's folder, not at the working directory.
 fn resolve_path(folder: &Path, path: &str) -> PathBuf {
     match (path.strip_prefix("~/"), std::env::home_dir()) {
         (Some(rest), Some(home)) => home.join(rest),

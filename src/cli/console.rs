@@ -7,7 +7,7 @@ use color_eyre::eyre::{Result, eyre};
 
 use crate::text;
 
-/// Writes `output` as it is. A reader that has seen enough, such as `head`, is no error.
+/// Writes `output` as it is. It is not an error if the reader, such as `head`, closes the pipe.
 pub fn print(output: impl AsRef<[u8]>) -> Result<()> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(output.as_ref()).and_then(|()| stdout.flush()) {
@@ -18,7 +18,7 @@ pub fn print(output: impl AsRef<[u8]>) -> Result<()> {
     }
 }
 
-/// Says something on standard error, with anything that a terminal would obey made visible.
+/// Writes a message to standard error, with control characters escaped.
 pub fn note(message: impl Display) {
     let mut stderr = io::stderr().lock();
     for line in message.to_string().lines() {

@@ -9,7 +9,7 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
 
-/// Only cfndrift's own events are kept: the SDK's hold keys, signatures and whole replies.
+/// Only cfndrift's own events are logged. The SDK's events contain keys, signatures and replies.
 pub fn start(path: &Path) -> Result<()> {
     let mut options = File::options();
     options.create(true).append(true);

@@ -31,7 +31,7 @@ pub fn completions(shell: Shell) -> Outcome {
     Ok(Exit::OK)
 }
 
-/// One page for everything: clap's own would point to a page for each command.
+/// One page for all commands. clap's default refers to a separate page for each.
 pub fn man() -> Outcome {
     let definition = arguments::definition().disable_help_subcommand(true);
     let mut page = Vec::new();

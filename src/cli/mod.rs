@@ -111,12 +111,12 @@ fn run(arguments: Arguments, command: Option<Command>) -> Outcome {
     }
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(dispatch(arguments, command));
-    // A thread that waits for a key or for a name server must not hold up the exit.
+    // Do not wait for a thread that is blocked on a key press or a DNS lookup.
     runtime.shutdown_background();
     outcome
 }
 
-/// The day on which accept rules are judged. In UTC, so that a team agrees on what has expired.
+/// The date for accept rules. It is in UTC, so that a rule expires for a whole team at once.
 fn today() -> jiff::civil::Date {
     jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date()
 }

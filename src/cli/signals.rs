@@ -16,7 +16,7 @@ impl Interrupts {
     #[cfg(unix)]
     pub fn listen() -> io::Result<Self> {
         use std::io::IsTerminal;
-        // `nohup` redirects the output, and a handler would undo its ignoring of SIGHUP.
+        // `nohup` redirects the output and ignores SIGHUP. A handler would stop it being ignored.
         let hangup = io::stderr().is_terminal().then(SignalKind::hangup);
         let kinds = [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup);
         kinds.map(signal).collect::<io::Result<_>>().map(Self)

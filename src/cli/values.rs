@@ -1,4 +1,4 @@
-//! What the value of a flag, or of the same key in the configuration, may be.
+//! Parsers for the values of flags and of the configuration's keys.
 
 use std::ops::RangeInclusive;
 use std::time::Duration;

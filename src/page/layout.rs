@@ -7,7 +7,7 @@ use crate::text;
 
 pub(super) const INDENT: usize = 2;
 const COLUMN_GAP: usize = 2;
-/// A table whose last column would be narrower than this gives up its alignment.
+/// A table whose last column would be narrower than this is not aligned.
 const NARROWEST_COLUMN: usize = 24;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,7 +59,7 @@ impl LineWriter {
         }
     }
 
-    /// Wraps `spans` so that they hang from `lead`.
+    /// Writes `lead`, then `spans`, whose later lines are indented by the width of `lead`.
     fn prose(&mut self, margin: usize, lead: &[Span], spans: &[Span]) {
         let lead = visible(lead);
         let hang = margin + lead.iter().map(|(_, text)| text::width(text)).sum::<usize>();
@@ -138,7 +138,7 @@ fn visible(spans: &[Span]) -> Vec<Span> {
     spans.iter().map(|(tone, text)| (*tone, text::visible(text).into_owned())).collect()
 }
 
-/// Where in `whole` each of its wrapped lines stands.
+/// The byte range of each line of `whole` once it is wrapped.
 fn word_wrapped(whole: &str, columns: usize) -> impl Iterator<Item = Range<usize>> {
     text::wrap(whole, columns).into_iter().scan(0, move |end, line| {
         let start = *end + whole.get(*end..)?.find(&line)?;

@@ -1,14 +1,14 @@
 //! Finds what a mistyped name was meant to be.
 
-/// The candidate closest to `typed`, unless none is close enough to be a slip or a part of it.
+/// The closest of the candidates that are a few typos away from `typed`, or that contain it.
 pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();
-    let slips = (typed.chars().count() / 3).max(2);
+    let typos = (typed.chars().count() / 3).max(2);
     let scored = candidates.into_iter().filter_map(|candidate| {
         let folded = candidate.to_lowercase();
         let distance = strsim::osa_distance(&typed, &folded);
         let part = typed.len() >= 3 && folded.contains(&typed);
-        (distance <= slips || part).then_some((distance, candidate))
+        (distance <= typos || part).then_some((distance, candidate))
     });
     scored.min().map(|(_, candidate)| candidate)
 }
@@ -20,7 +20,7 @@ mod tests {
     const NAMES: [&str; 3] = ["payments-prod", "payments-dev", "search"];
 
     #[test]
-    fn a_slip_a_wrong_case_or_a_part_finds_the_name() {
+    fn a_typo_a_wrong_case_or_a_part_finds_the_name() {
         assert_eq!(nearest("paymnets-prod", NAMES), Some("payments-prod"));
         assert_eq!(nearest("SEARCH", NAMES), Some("search"));
         assert_eq!(nearest("prod", NAMES), Some("payments-prod"));
