@@ -15,11 +15,11 @@ import subprocess
 import sys
 import tempfile
 import textwrap
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
+
+from loopback import Handler, serve, simulated_aws
 
 TEMPLATE = Path(__file__).parent.parent / "assets" / "schedule.yaml"
 PRODUCT = "arn:aws:securityhub:eu-west-1:111122223333:product/111122223333/default"
@@ -30,9 +30,7 @@ batches: list[list[dict[str, Any]]] = []
 refusals: set[str] = set()
 
 
-class StandIn(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-
+class StandIn(Handler):
     def do_GET(self) -> None:
         url = urlsplit(self.path)
         prefix = parse_qs(url.query).get("prefix", [""])[0]
@@ -56,26 +54,11 @@ class StandIn(BaseHTTPRequestHandler):
         failed = int("import" in refusals)
         self.reply(200, json.dumps({"FailedCount": failed, "SuccessCount": 0}).encode())
 
-    def body(self) -> bytes:
-        return self.rfile.read(int(self.headers["Content-Length"]))
-
-    def reply(self, status: int, body: bytes) -> None:
-        self.send_response(status)
-        self.send_header("Content-Length", str(len(body)))
-        self.send_header("Last-Modified", self.date_time_string())
-        self.send_header("ETag", '"1"')
-        self.end_headers()
-        if self.command != "HEAD":
-            self.wfile.write(body)
-
-    def log_message(self, format: str, *args: Any) -> None:
-        pass
-
 
 class Job:
     """The CodeBuild project."""
 
-    def __init__(self, home: Path, simulator: str, stand_in: str) -> None:
+    def __init__(self, home: Path, environment: dict[str, str], stand_in: str) -> None:
         script = re.search(
             r"<<'SCRIPT'\n(.*?)^ *SCRIPT$",
             TEMPLATE.read_text(),
@@ -90,15 +73,9 @@ class Job:
             f'#!/bin/sh\nexec {aws} --endpoint-url {stand_in} "$@"\n'
         )
         (home / "aws").chmod(0o755)
-        self.environment = {
+        self.environment = environment | {
             "PATH": f"{home}{os.pathsep}{os.environ['PATH']}",
-            "HOME": str(home),
-            "AWS_ENDPOINT_URL": simulator,
-            "AWS_EC2_METADATA_DISABLED": "true",
-            "AWS_ACCESS_KEY_ID": "AKIADUMMY",
-            "AWS_SECRET_ACCESS_KEY": "dummy",
-            "AWS_REGION": "eu-west-1",
-            "AWS_DEFAULT_REGION": "eu-west-1",
+            "STACKS": "*",
             "BINARY_URI": "s3://tools/cfndrift",
             "METRICS": "totals",
             "BUCKET": "reports",
@@ -142,6 +119,16 @@ def check(job: Job, program: str) -> None:
     assert job.run(cached) == 2
     assert changes() == {"unchanged"} and not batches
 
+    print("Stacks are selected by name and tag.")
+    selection = {
+        "STACKS": "payments-prod, payments-pro*",
+        "STACK_TAGS": "team=payments, env=prod",
+    }
+    assert job.run(cached, **selection) == 0
+    names = [it["name"] for it in json.loads(objects[LATEST])["stacks"]]
+    assert names and all(name.startswith("payments-prod") for name in names)
+    assert job.run(cached, STACKS="payments-prod", STACK_TAGS="team=search") == 2
+
     print("Drift alone passes, and 250 findings take three calls.")
     records = job.home / "records.json"
     deleted = {"StackId": "arn:aws:cloudformation:eu-west-1:111122223333:stack/app/1"}
@@ -156,14 +143,17 @@ def check(job: Job, program: str) -> None:
     assert job.run(drifted, PRODUCT_ARN=PRODUCT) == 0
     assert [len(batch) for batch in batches] == [100, 100, 50]
 
-    print("A finding that Security Hub refuses fails the build.")
+    print(
+        "A finding that Security Hub refuses fails the build, and keeps the baseline."
+    )
+    objects[LATEST] = baseline = objects[LATEST] + b"\n"
     refusals.add("import")
     assert job.run(drifted, PRODUCT_ARN=PRODUCT) == 2
+    assert objects[LATEST] == baseline
 
     print(
         "A crash, a wrong checksum and a bucket out of reach fail, and keep the baseline."
     )
-    objects[LATEST] = baseline = objects[LATEST] + b"\n"
     assert job.run("exit 101") == 2
     assert job.run(drifted, BINARY_SHA256="0" * 64) != 0
     refusals.add("list")
@@ -173,23 +163,8 @@ def check(job: Job, program: str) -> None:
 
 def main() -> None:
     program = Path(sys.argv[1]).resolve()
-    stand_in = ThreadingHTTPServer(("127.0.0.1", 0), StandIn)
-    threading.Thread(target=stand_in.serve_forever, daemon=True).start()
-    command = [str(program), "simulate", "--port", "0"]
-    with (
-        tempfile.TemporaryDirectory() as home,
-        subprocess.Popen(
-            command, env={"HOME": home}, stdout=subprocess.PIPE, text=True
-        ) as server,
-    ):
-        try:
-            assert server.stdout
-            url = server.stdout.readline().strip()
-            assert url.startswith("http://127.0.0.1:"), url
-            job = Job(Path(home), url, f"http://127.0.0.1:{stand_in.server_port}")
-            check(job, shlex.quote(str(program)))
-        finally:
-            server.terminate()
+    with simulated_aws(program) as (home, environment):
+        check(Job(home, environment, serve(StandIn)), shlex.quote(str(program)))
 
 
 if __name__ == "__main__":

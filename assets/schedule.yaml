@@ -35,6 +35,16 @@ Parameters:
     Description: The regions to scan, separated by commas, or "all". Empty means this stack's region.
     Default: ""
     AllowedPattern: "[a-z0-9,-]*"
+  Stacks:
+    Type: String
+    Description: The stacks to scan, separated by commas. Names take *. Empty means only the StackSets.
+    Default: "*"
+    AllowedPattern: "[A-Za-z0-9*, -]*"
+  StackTags:
+    Type: String
+    Description: Scan only stacks with these tags, as KEY=VALUE separated by commas.
+    Default: ""
+    AllowedPattern: ([^=,]+=[^,]*(,[^=,]+=[^,]*)*)?
   StackSets:
     Type: String
     Description: The StackSets to include, separated by commas. Names take *. Empty means none.
@@ -45,6 +55,11 @@ Parameters:
     Description: The name of a role to assume in member accounts, for full documents and coverage of instances.
     Default: ""
     AllowedPattern: "[\\w+=,.@/-]*"
+  ExtraPolicyArns:
+    Type: String
+    Description: More managed policies, separated by commas, for resources that ReadOnlyAccess cannot read.
+    Default: ""
+    AllowedPattern: (arn:[^,\s]+(,arn:[^,\s]+)*)?
   AcceptFileUri:
     Type: String
     Description: Where the team's accept file is, as s3://bucket/key. Empty means that nothing is accepted.
@@ -73,6 +88,7 @@ Parameters:
 Conditions:
   IsArm: !Equals [!Ref Architecture, arm64]
   HasEmail: !Not [!Equals [!Ref Email, ""]]
+  HasExtraPolicies: !Not [!Equals [!Ref ExtraPolicyArns, ""]]
   HasMemberRole: !Not [!Equals [!Ref MemberRole, ""]]
   ImportsFindings: !Equals [!Ref ImportToSecurityHub, "true"]
 
@@ -153,8 +169,12 @@ Resources:
             Condition:
               StringEquals: { aws:SourceAccount: !Ref AWS::AccountId }
       # A detection reads each resource with the caller's own permissions.
-      ManagedPolicyArns:
-        - !Sub arn:${AWS::Partition}:iam::aws:policy/ReadOnlyAccess
+      ManagedPolicyArns: !Split
+        - ","
+        - !If
+          - HasExtraPolicies
+          - !Sub arn:${AWS::Partition}:iam::aws:policy/ReadOnlyAccess,${ExtraPolicyArns}
+          - !Sub arn:${AWS::Partition}:iam::aws:policy/ReadOnlyAccess
       Policies:
         - PolicyName: scan
           PolicyDocument:
@@ -217,6 +237,8 @@ Resources:
           - { Name: BINARY_SHA256, Value: !Ref BinarySha256 }
           - { Name: ACCEPT_FILE_URI, Value: !Ref AcceptFileUri }
           - { Name: REGIONS, Value: !Ref Regions }
+          - { Name: STACKS, Value: !Ref Stacks }
+          - { Name: STACK_TAGS, Value: !Ref StackTags }
           - { Name: STACK_SETS, Value: !Ref StackSets }
           - { Name: MEMBER_ROLE, Value: !Ref MemberRole }
           - { Name: METRICS, Value: !Ref Metrics }
@@ -250,7 +272,10 @@ Resources:
                     --query 'Contents[0].Key' --output text)
                   [ "$latest" != latest.json ] || copy "s3://$BUCKET/latest.json" previous.json
 
-                  scope=(--stack '*')
+                  scope=()
+                  for name in ${STACKS//,/ }; do scope+=(--stack "$name"); done
+                  IFS=, read -ra tags <<<"$STACK_TAGS"
+                  for tag in "${tags[@]}"; do scope+=(--tag "${tag# }"); done
                   for name in ${STACK_SETS//,/ }; do scope+=(--stack-set "$name"); done
                   [ -z "$REGIONS" ] || scope+=(--region "$REGIONS")
                   [ -z "$MEMBER_ROLE" ] || scope+=(--member-role "$MEMBER_ROLE")
@@ -266,7 +291,6 @@ Resources:
                   convert() { ./cfndrift open report.json --format "$1" --output "$2" || [ -s "$2" ]; }
                   stamp=$(date -u +%Y-%m-%dT%H-%M-%SZ)
                   copy report.json "s3://$BUCKET/reports/$stamp.json"
-                  copy report.json "s3://$BUCKET/latest.json"
                   convert html report.html
                   copy report.html "s3://$BUCKET/reports/$stamp.html"
 
@@ -279,9 +303,12 @@ Resources:
                     while read -r batch <&3; do
                       printf '%s\n' "$batch" > batch.json
                       aws securityhub batch-import-findings --findings file://batch.json --output json > result.json
-                      jq -e '.FailedCount == 0' result.json > /dev/null || { cat result.json >&2; status=2; }
+                      jq -e '.FailedCount == 0' result.json > /dev/null || { cat result.json >&2; exit 2; }
                     done 3< batches.jsonl
                   fi
+
+                  # Only after the import: the next scan compares with this file, and reports each fix once.
+                  copy report.json "s3://$BUCKET/latest.json"
 
                   # Drift is a result, and has its own alarm. Only an incomplete scan fails the build.
                   [ "$status" -le 1 ] || exit "$status"
