@@ -1,13 +1,12 @@
 //! Patterns in which `*` is the only special character, as in IAM.
 
+use wildcard::WildcardBuilder;
+
 /// Whether `text` fits `pattern`, where `*` stands for any run of characters.
 pub fn matches(pattern: &str, text: &str) -> bool {
-    let Some((head, tail)) = pattern.split_once('*') else { return pattern == text };
-    let (middle, end) = tail.rsplit_once('*').unwrap_or(("", tail));
-    let between = text.strip_prefix(head).and_then(|rest| rest.strip_suffix(end));
-    between.is_some_and(|between| {
-        middle.split('*').try_fold(between, |rest, part| Some(rest.split_once(part)?.1)).is_some()
-    })
+    let builder =
+        WildcardBuilder::new(pattern.as_bytes()).without_one_metasymbol().without_escape();
+    builder.build().is_ok_and(|pattern| pattern.is_match(text.as_bytes()))
 }
 
 /// Whether a path fits a pattern of steps, of which those that `spans` picks take any number.
@@ -41,10 +40,18 @@ mod tests {
 
     #[test]
     fn a_star_takes_any_run_and_nothing_else_is_special() {
-        for (pattern, text) in [("*", ""), ("a*", "a"), ("a*b*c", "abbc"), ("*-prod", "x-prod")] {
+        for (pattern, text) in [
+            ("*", ""),
+            ("a*", "a"),
+            ("a*b*c", "abbc"),
+            ("*-prod", "x-prod"),
+            (r"[a]?\**", r"[a]?\é"),
+        ] {
             assert!(matches(pattern, text), "{pattern} {text}");
         }
-        for (pattern, text) in [("a*a", "a"), ("a?", "ab"), ("a", "ab"), ("a*b*c", "acb")] {
+        for (pattern, text) in
+            [("a*a", "a"), ("a?", "ab"), (r"a\*", "a*"), ("a", "ab"), ("a*b*c", "acb")]
+        {
             assert!(!matches(pattern, text), "{pattern} {text}");
         }
     }
