@@ -77,7 +77,7 @@ pub(super) fn instance_resource(
 fn difference(difference: sdk::PropertyDifference) -> Difference {
     Difference {
         kind: DifferenceKind::parse(word(&difference.difference_type)),
-        path: difference.property_path.unwrap_or_default(),
+        path: difference.property_path.unwrap_or_default().into(),
         expected: difference.expected_value.unwrap_or_default(),
         actual: difference.actual_value.unwrap_or_default(),
     }

@@ -4,7 +4,8 @@ use itertools::EitherOrBoth;
 use serde_json::Value;
 
 use super::pairing::Pairer;
-use super::path::{Place, Segment};
+use super::path::Place;
+use crate::model::Segment;
 
 /// One way in which the actual document departs from the expected one.
 #[derive(Debug, Clone, PartialEq, Eq)]

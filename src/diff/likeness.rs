@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 /// Properties that name the element they are in, the most telling first.
 #[rustfmt::skip]
-pub(super) const IDENTITIES: &[&str] = &[
+pub const NAME_KEYS: &[&str] = &[
     "Key", "Sid", "Id", "Name", "key", "id", "name", "PolicyName", "AttributeName", "IndexName",
     "DeviceName", "HeaderName", "ParameterName", "ParameterKey", "OptionName", "RuleName",
     "PathPattern", "ContainerName",
@@ -23,12 +23,12 @@ const RARE: usize = 16;
 pub(super) fn identities_in<'a>(elements: impl Iterator<Item = &'a Value>) -> Vec<&'static str> {
     let keys = elements.filter_map(Value::as_object).flat_map(Map::keys);
     let ranks: BTreeSet<_> =
-        keys.filter_map(|key| IDENTITIES.iter().position(|identity| identity == key)).collect();
-    ranks.into_iter().filter_map(|rank| IDENTITIES.get(rank).copied()).collect()
+        keys.filter_map(|key| NAME_KEYS.iter().position(|identity| identity == key)).collect();
+    ranks.into_iter().filter_map(|rank| NAME_KEYS.get(rank).copied()).collect()
 }
 
 pub(super) fn named_differently(expected: &Value, actual: &Value) -> bool {
-    (IDENTITIES.iter().find_map(|identity| expected.get(identity).zip(actual.get(identity))))
+    (NAME_KEYS.iter().find_map(|identity| expected.get(identity).zip(actual.get(identity))))
         .is_some_and(|(left, right)| left != right)
 }
 

@@ -10,9 +10,9 @@ use serde_json::Value;
 
 use super::document::embedded;
 use super::pairing::Pairer;
-use super::path::{Place, Segment};
-use crate::model::Difference;
+use super::path::Place;
 use crate::model::DifferenceKind::{self, Add, NotEqual, Remove};
+use crate::model::{Difference, Segment};
 
 /// Steps that each difference may take, and steps shared by all for searching whole lists.
 const OWN_STEPS: usize = 512;
@@ -31,7 +31,7 @@ impl<'a> Location<'a> {
         self.expected.iter().chain(&self.actual).map(|place| place.value)
     }
 
-    fn child(&self, expected: Option<Segment>, actual: Option<Segment>) -> Self {
+    pub fn child(&self, expected: Option<Segment>, actual: Option<Segment>) -> Self {
         Self {
             expected: (self.expected.as_ref().zip(expected))
                 .and_then(|(place, step)| place.child(step)),
@@ -61,8 +61,7 @@ impl<'a> Locator<'a> {
     }
 
     pub fn locate(&mut self, difference: &Difference) -> Location<'a> {
-        let path = difference.path.strip_prefix('/').unwrap_or(&difference.path);
-        let tokens = path.split('/').collect_vec();
+        let tokens = difference.path.steps().collect_vec();
         let roots = self.roots.clone();
         let mut search = Search {
             kind: difference.kind,

@@ -25,9 +25,10 @@ pub use changes::{Change, changes};
 pub use document::embedded;
 pub use fold::Fold;
 pub use layout::{Layout, Line, Piece, View};
+pub use likeness::NAME_KEYS;
 pub use locate::{Location, Locator};
 pub use pairing::pair;
-pub use path::{Place, Segment, pointer};
+pub use path::{Place, child, descend};
 pub use row::{Cell, Row, RowKind, Side};
 
 use crate::model::Difference;

@@ -1,31 +1,10 @@
 //! Where a value is in a document.
 
-use std::fmt;
-
 use serde_json::Value;
 
-/// One step down into a document.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Segment {
-    Key(String),
-    Index(usize),
-}
+use crate::model::Segment;
 
-impl fmt::Display for Segment {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Key(key) => key.fmt(formatter),
-            Self::Index(index) => index.fmt(formatter),
-        }
-    }
-}
-
-/// A path as AWS writes it: `/Tags/1`, with nothing escaped.
-pub fn pointer(path: &[Segment]) -> String {
-    path.iter().map(|segment| format!("/{segment}")).collect()
-}
-
-/// A value and the way to it from the top of its document.
+/// A value and its path from the top of its document.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Place<'a> {
     pub path: Vec<Segment>,
@@ -33,16 +12,23 @@ pub struct Place<'a> {
 }
 
 impl<'a> Place<'a> {
-    pub(super) fn root(value: &'a Value) -> Self {
+    pub fn root(value: &'a Value) -> Self {
         Self { path: Vec::new(), value }
     }
 
-    pub(super) fn child(&self, segment: Segment) -> Option<Self> {
-        let value = match &segment {
-            Segment::Key(key) => self.value.get(key),
-            Segment::Index(index) => self.value.get(index),
-        }?;
-        let path = self.path.iter().cloned().chain([segment]).collect();
-        Some(Self { path, value })
+    pub fn child(&self, segment: Segment) -> Option<Self> {
+        let value = child(self.value, &segment)?;
+        Some(Self { path: self.path.iter().cloned().chain([segment]).collect(), value })
     }
+}
+
+pub fn child<'a>(parent: &'a Value, segment: &Segment) -> Option<&'a Value> {
+    match segment {
+        Segment::Key(key) => parent.get(key),
+        Segment::Index(index) => parent.get(index),
+    }
+}
+
+pub fn descend<'a>(document: &'a Value, path: &[Segment]) -> Option<&'a Value> {
+    path.iter().try_fold(document, child)
 }

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::diff::{self, Change, Location, Locator, Place, Segment};
-use crate::model::{Difference, DifferenceKind, Finding, Resource, Verdict};
+use crate::diff::{self, Change, Location, Locator, Place};
+use crate::model::{Difference, DifferenceKind, Finding, Resource, Segment, Verdict};
 use crate::triage::mask;
 
 /// One value that was changed, added or removed.
@@ -173,10 +173,8 @@ fn deviation<'a>(finding: &'a Finding, change: Change) -> Deviation<'a> {
 
 /// What a difference says by itself.
 fn stated<'a>(finding: &'a Finding, difference: &Difference) -> Deviation<'a> {
-    let segment =
-        |it: &str| it.parse().map_or_else(|_| Segment::Key(it.to_owned()), Segment::Index);
     let side = |text: &str, is_absent: bool| {
-        let mut path: Vec<_> = difference.path.split('/').skip(1).map(segment).collect();
+        let mut path = difference.path.segments();
         path.pop_if(|_| is_absent);
         Side { path, value: (!is_absent).then(|| reported(text)) }
     };

@@ -6,8 +6,8 @@ use super::deviation::bare;
 use super::{Access, View};
 use crate::diff::{self, Change};
 use crate::model::{
-    Difference, DifferenceKind, Estate, Event, Extent, Inventory, Reading, Resource, ResourceDrift,
-    ResourceStatus, Stack, StackId, StackSummary,
+    Difference, DifferenceKind, Estate, Event, Extent, Inventory, PropertyPath, Reading, Resource,
+    ResourceDrift, ResourceStatus, Stack, StackId, StackSummary,
 };
 use crate::triage;
 
@@ -33,7 +33,7 @@ pub fn drifted(resource_type: &str, physical_id: &str, expected: Value, actual: 
             Change::Reordered { .. } => return None,
         };
         Some(Difference {
-            path: diff::pointer(&path),
+            path: PropertyPath::of(&path),
             kind,
             expected: bare(expected),
             actual: bare(actual),
@@ -60,7 +60,7 @@ pub fn drifted(resource_type: &str, physical_id: &str, expected: Value, actual: 
 pub fn recorded(drift: &Value) -> Resource {
     let text = |value: &Value| value.as_str().map(str::to_owned);
     let difference = |it: &Value| Difference {
-        path: bare(&it["PropertyPath"]),
+        path: bare(&it["PropertyPath"]).into(),
         kind: DifferenceKind::parse(&bare(&it["DifferenceType"])),
         expected: bare(&it["ExpectedValue"]),
         actual: bare(&it["ActualValue"]),

@@ -12,6 +12,7 @@ mod gap;
 pub mod inquiry;
 mod merge;
 mod metric;
+mod path;
 mod resource;
 mod scope;
 mod stack;
@@ -29,6 +30,7 @@ pub use finding::{Acceptance, Change, Finding, Severity, Subject, Verdict};
 pub use gap::{Gap, GapKind};
 pub use inquiry::{Answer, Question};
 pub use metric::{Datum, Dimensions};
+pub use path::{PropertyPath, Segment};
 pub use resource::{Difference, DifferenceKind, Resource, ResourceDrift, ResourceStatus};
 pub use scope::{Scope, StackId, StackSetId};
 pub use stack::{

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{Acceptance, Finding, Gap};
+use super::{Acceptance, Finding, Gap, PropertyPath};
 
 /// A row of the stack's inventory, joined to its drift record if it has one.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -155,7 +155,7 @@ impl ResourceStatus {
 /// A `PropertyDifference`. Scalars are bare, objects compact JSON, and a missing side is `null`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Difference {
-    pub path: String,
+    pub path: PropertyPath,
     pub kind: DifferenceKind,
     pub expected: String,
     pub actual: String,

@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Delivery, Earlier, Problem};
-use crate::model::{Acceptance, Change, Coverage, Difference, Finding, GapKind, Severity, Verdict};
+use crate::model::{
+    Acceptance, Change, Coverage, Difference, Finding, GapKind, PropertyPath, Severity, Verdict,
+};
 
 pub const FORMAT: u64 = 1;
 
@@ -145,7 +147,7 @@ pub struct SavedGap {
 
 #[derive(Serialize, Deserialize)]
 pub struct SavedDifference {
-    pub path: String,
+    pub path: PropertyPath,
     pub kind: String,
     pub expected: String,
     pub actual: String,

@@ -3,14 +3,14 @@
 use std::collections::HashSet;
 
 use super::equivalence::{Context, Departure, DepartureKind, departures};
-use super::evidence::{Documents, Evidence, Examiner, bare, descend, is_key};
+use super::evidence::{Documents, Evidence, Examiner, bare, is_key};
 use super::impact::{self, Impact};
 use super::mask::Secrets;
 use super::suspicion::suspect;
-use crate::diff::{Location, Place, Segment, pointer};
+use crate::diff::{Location, Place, descend};
 use crate::model::{
-    Difference, DifferenceKind, Finding, Resource, ResourceDrift, ResourceStatus, Scope, Severity,
-    Subject, Verdict,
+    Difference, DifferenceKind, Finding, PropertyPath, Resource, ResourceDrift, ResourceStatus,
+    Scope, Segment, Severity, Subject, Verdict,
 };
 
 /// One finding for each of AWS's differences, in AWS's order, then those that only the documents
@@ -75,14 +75,15 @@ fn differences(context: Context<'_>, record: &ResourceDrift, may_hide_more: bool
 struct Moves {
     departed: Marks,
     /// Properties with a change that AWS does not name. One of its differences may stand for it.
-    in_doubt: HashSet<String>,
+    in_doubt: HashSet<PropertyPath>,
 }
 
 impl Moves {
     fn new(departures: &[Departure<'_>], unreported: &[&Departure<'_>]) -> Self {
         let mut departed = Marks::default();
         departures.iter().for_each(|departure| departed.mark(&departure.location));
-        let in_doubt = unreported.iter().map(|it| pointer(outermost_list(&it.location))).collect();
+        let in_doubt =
+            unreported.iter().map(|it| PropertyPath::of(outermost_list(&it.location))).collect();
         Self { departed, in_doubt }
     }
 
@@ -91,7 +92,7 @@ impl Moves {
         let list = outermost_list(&evidence.location);
         let is_proved = descend(&documents.expected, list) != descend(&documents.actual, list)
             && !self.departed.touches(&evidence.location)
-            && !self.in_doubt.contains(&pointer(list));
+            && !self.in_doubt.contains(&PropertyPath::of(list));
         is_proved.then_some(if evidence.is_element && evidence.sides().values().count() == 1 {
             "both sides hold this element; its place, spelling or repetition does not matter"
         } else {
@@ -106,52 +107,52 @@ fn outermost_list<'l>(location: &'l Location<'_>) -> &'l [Segment] {
     place.and_then(|place| place.path.split(|it| !is_key(it)).next()).unwrap_or_default()
 }
 
-/// Places in the expected and the actual document.
+/// Paths in the expected and the actual document.
 #[derive(Default)]
 struct Marks([Paths; 2]);
 
 impl Marks {
     fn mark(&mut self, location: &Location<'_>) {
         for (paths, place) in self.0.iter_mut().zip([&location.expected, &location.actual]) {
-            place.iter().for_each(|place| paths.insert(&pointer(&place.path)));
+            place.iter().for_each(|place| paths.insert(&place.path));
         }
     }
 
     fn mark_difference(&mut self, difference: &Difference, location: &Location<'_>) {
         if location.expected.is_none() && location.actual.is_none() {
-            self.0.iter_mut().for_each(|paths| paths.insert(&difference.path));
+            self.0.iter_mut().for_each(|paths| paths.insert(&difference.path.segments()));
         }
         self.mark(location);
     }
 
     fn touches(&self, location: &Location<'_>) -> bool {
         (self.0.iter().zip([&location.expected, &location.actual]))
-            .any(|(paths, place)| place.as_ref().is_some_and(|it| paths.touch(&pointer(&it.path))))
+            .any(|(paths, place)| place.as_ref().is_some_and(|it| paths.touch(&it.path)))
     }
 }
 
 #[derive(Default)]
 struct Paths {
-    marked: HashSet<String>,
-    above: HashSet<String>,
+    marked: HashSet<PropertyPath>,
+    above: HashSet<PropertyPath>,
 }
 
 impl Paths {
-    fn insert(&mut self, path: &str) {
-        self.above.extend(ancestors(path).map(str::to_owned));
-        self.marked.insert(path.to_owned());
+    fn insert(&mut self, path: &[Segment]) {
+        self.above.extend(ancestors(path));
+        self.marked.insert(PropertyPath::of(path));
     }
 
     /// Whether a marked path is this one, leads to it or leads through it.
-    fn touch(&self, path: &str) -> bool {
-        self.above.contains(path)
-            || ancestors(path).chain([path]).any(|it| self.marked.contains(it))
+    fn touch(&self, path: &[Segment]) -> bool {
+        let whole = PropertyPath::of(path);
+        self.above.contains(&whole)
+            || ancestors(path).chain([whole]).any(|it| self.marked.contains(&it))
     }
 }
 
-fn ancestors(path: &str) -> impl Iterator<Item = &str> {
-    // As deep as a document that parses can be.
-    path.match_indices('/').take(128).filter_map(|(at, _)| path.get(..at))
+fn ancestors(path: &[Segment]) -> impl Iterator<Item = PropertyPath> {
+    (0..path.len()).map(|length| PropertyPath::of(&path[..length]))
 }
 
 struct Writer<'a> {
@@ -195,7 +196,7 @@ impl Writer<'_> {
         let text = |place: &Option<Place<'_>>| {
             place.as_ref().map_or("null".into(), |place| bare(place.value)).into_owned()
         };
-        let path = pointer(&place.path);
+        let path = PropertyPath::of(&place.path);
         let difference = Difference { path, kind, expected: text(expected), actual: text(actual) };
         // AWS has said that something changed, and this may be it.
         if resource.status() == ResourceStatus::Modified {

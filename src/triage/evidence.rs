@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use crate::diff::{Location, Locator, Place, Segment, embedded};
-use crate::model::{Difference, DifferenceKind, ResourceDrift};
+use crate::diff::{Location, Locator, Place, descend, embedded};
+use crate::model::{Difference, DifferenceKind, ResourceDrift, Segment};
 
 /// The keys of `{"Name": …, "Value": …}` and its relatives.
 pub(super) const PAIR_NAMES: [&str; 8] =
@@ -23,25 +23,6 @@ pub(super) fn pair_name(pair: &Value) -> Option<&str> {
 /// A value as AWS writes it in a difference: a scalar bare, anything else as compact JSON.
 pub(super) fn bare(value: &Value) -> Cow<'_, str> {
     value.as_str().map_or_else(|| value.to_string().into(), Cow::from)
-}
-
-pub(super) fn is_index(token: &str) -> bool {
-    !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_digit())
-}
-
-pub(super) fn tokens(path: &str) -> impl Iterator<Item = &str> {
-    path.strip_prefix('/').unwrap_or(path).split('/')
-}
-
-pub(super) fn child<'a>(parent: &'a Value, segment: &Segment) -> Option<&'a Value> {
-    match segment {
-        Segment::Key(key) => parent.get(key),
-        Segment::Index(index) => parent.get(index),
-    }
-}
-
-pub(super) fn descend<'a>(document: &'a Value, path: &[Segment]) -> Option<&'a Value> {
-    path.iter().try_fold(document, child)
 }
 
 /// Both documents of a record, parsed.
@@ -120,7 +101,7 @@ impl<'a> Evidence<'a> {
         let Difference { path, kind, expected, actual } = difference;
         // AWS writes objects compactly. Where reading JSON as JSON would make two different texts
         // agree, and in the value of a pair, the safe reading is a string.
-        let are_strings = tokens(path).last().is_some_and(|key| PAIR_VALUES.contains(&key))
+        let are_strings = path.steps().last().is_some_and(|key| PAIR_VALUES.contains(&key))
             || *kind == DifferenceKind::NotEqual
                 && (expected.is_empty()
                     || actual.is_empty()
@@ -132,8 +113,8 @@ impl<'a> Evidence<'a> {
             (!is_missing).then(|| Cow::Owned(parsed.unwrap_or_else(|| text.into())))
         };
         Self {
-            keys: tokens(path).filter(|token| !is_index(token)).map(str::to_owned).collect(),
-            is_element: tokens(path).last().is_some_and(is_index),
+            keys: path.keys().map(str::to_owned).collect(),
+            is_element: path.ends_in_index(),
             expected: value(expected, DifferenceKind::Add),
             actual: value(actual, DifferenceKind::Remove),
             location,

@@ -6,10 +6,11 @@ use indexmap::IndexMap;
 use indexmap::map::Entry;
 use itertools::Itertools;
 
-use super::evidence::{is_index, tokens};
 use super::mask;
 use crate::diff::embedded;
-use crate::model::{Estate, Finding, Resource, Scope, Severity, Stack, StackId, Subject, Verdict};
+use crate::model::{
+    Estate, Finding, PropertyPath, Resource, Scope, Severity, Stack, StackId, Subject, Verdict,
+};
 use crate::text;
 
 #[derive(Clone, Debug, Default)]
@@ -118,7 +119,7 @@ impl Inbox {
 
 impl Row {
     fn order(&self) -> impl Ord {
-        let is_tag = tokens(&self.key.path).any(|key| key.ends_with("Tags"));
+        let is_tag = PropertyPath::from(&self.key.path).steps().any(|key| key.ends_with("Tags"));
         (self.key.rank, is_tag, self.places.len(), &self.key)
     }
 }
@@ -147,7 +148,7 @@ impl Member<'_> {
     fn key(&self) -> Key {
         let Self { stack, resource, finding, .. } = self;
         let by_name = || [resource.logical_id.clone(), String::new()];
-        let keys = |path| tokens(path).filter(|token| !is_index(token)).join("/");
+        let keys = |path: &PropertyPath| path.keys().join("/");
         let (path, content) = match &finding.subject {
             Subject::Difference(it) if finding.secret => {
                 (mask::text(&keys(&it.path)).into_owned(), by_name())

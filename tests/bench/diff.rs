@@ -58,7 +58,7 @@ fn rules(count: usize, edit_every: usize) -> Input {
 fn edited(expected: Vec<Value>, every: usize, key: &str, value: &str) -> Input {
     let mut actual = expected.clone();
     let edit = |(index, element): (usize, &mut Value)| Difference {
-        path: format!("/List/{index}/{key}"),
+        path: format!("/List/{index}/{key}").into(),
         kind: DifferenceKind::NotEqual,
         expected: std::mem::replace(&mut element[key], value.into()).as_str().unwrap().to_owned(),
         actual: value.to_owned(),

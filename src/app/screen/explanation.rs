@@ -91,7 +91,7 @@ pub fn about_finding(finding: &Finding) -> Page {
         page.field("accepted", Tone::Plain, format!("{}{until}", acceptance.reason));
     }
     if let Some(difference) = finding.difference() {
-        page.field("path", Tone::Dim, &difference.path);
+        page.field("path", Tone::Dim, &*difference.path);
     }
     page
 }

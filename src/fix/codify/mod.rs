@@ -12,8 +12,7 @@ use serde_json::Value;
 
 use super::deviation::{self, Deviation, Drift};
 use super::template::{Edit, Operation, Template, is_function};
-use crate::diff::{self, Segment};
-use crate::model::{Finding, Resource, ResourceStatus, Subject, Verdict};
+use crate::model::{Finding, PropertyPath, Resource, ResourceStatus, Segment, Subject, Verdict};
 use crate::triage::mask;
 pub use origin::Obstacle;
 use origin::{Definition, Found};
@@ -109,7 +108,7 @@ impl<'a> Codified<'a> {
             let result = self.plan(resource, &drift, deviation).map(|edit| {
                 edits.push((edit, position));
             });
-            let path = diff::pointer(deviation.path());
+            let path = PropertyPath::of(deviation.path()).to_string();
             let live = deviation.actual.value.as_ref().map(|value| self.shown(deviation, value));
             outcomes.push(Outcome { logical_id: resource.logical_id.clone(), path, live, result });
         }
@@ -123,7 +122,10 @@ impl<'a> Codified<'a> {
 
         let valueless = resource.findings().iter().filter(|it| it.subject == Subject::Unexplained);
         let unplaced = drift.unplaced.into_iter().chain(valueless).map(|finding| {
-            (finding.difference().map(|it| it.path.clone()).unwrap_or_default(), Obstacle::Unplaced)
+            (
+                finding.difference().map(|it| it.path.to_string()).unwrap_or_default(),
+                Obstacle::Unplaced,
+            )
         });
         let deleted = resource.status() == ResourceStatus::Deleted;
         for (path, obstacle) in unplaced.chain(deleted.then(|| (String::new(), Obstacle::Deleted)))
@@ -168,7 +170,7 @@ impl<'a> Codified<'a> {
         match (self.options.reveal, deviation.finding.secret) {
             (true, _) => value.to_string(),
             (false, true) => "<masked>".to_owned(),
-            (false, false) => mask::value(&diff::pointer(deviation.path()), value).to_string(),
+            (false, false) => mask::value(&PropertyPath::of(deviation.path()), value).to_string(),
         }
     }
 }
@@ -189,7 +191,7 @@ fn order(edit: &Edit, position: usize) -> impl Ord + use<> {
 fn writable(finding: &Finding, path: &[Segment], value: &Value) -> Result<Value, Obstacle> {
     if finding.secret
         || deviation::holds_mask(value)
-        || mask::value(&diff::pointer(path), value) != *value
+        || mask::value(&PropertyPath::of(path), value) != *value
     {
         return Err(Obstacle::Secret);
     }

@@ -6,10 +6,10 @@
 use itertools::{EitherOrBoth, Itertools};
 use serde_json::Value;
 
-use crate::diff::{self, Segment};
+use crate::diff;
 use crate::fix::deviation::{self, Deviation, bare, child, lookup};
 use crate::fix::template::{Kind, Node, Template};
-use crate::model::Resource;
+use crate::model::{Resource, Segment};
 
 /// Why a value is left alone.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

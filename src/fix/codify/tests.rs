@@ -92,7 +92,7 @@ fn a_list_whose_order_matters_takes_the_live_order() {
     let (expected, actual) = (layers(["a", "b"]), layers(["b", "a"]));
     let mut resource = drifted(TYPE, "it", expected, actual);
     let swapped = |path: &str, expected: &str, actual: &str| Difference {
-        path: path.to_owned(),
+        path: path.into(),
         kind: DifferenceKind::NotEqual,
         expected: expected.to_owned(),
         actual: actual.to_owned(),

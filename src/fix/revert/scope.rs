@@ -94,14 +94,8 @@ fn why_ignored(reason: &str) -> String {
     }
 }
 
-/// Whether two paths are in the same property. Their indexes may count in different lists.
-fn overlap(ours: &str, theirs: &str) -> bool {
-    let is_index = |segment: &str| segment.parse::<usize>().is_ok();
-    ours.split('/').zip(theirs.split('/')).all(|(a, b)| a == b || is_index(a) && is_index(b))
-}
-
 fn is_at(finding: &Finding, path: &str) -> bool {
-    finding.difference().is_some_and(|difference| overlap(&difference.path, path))
+    finding.difference().is_some_and(|difference| difference.path.overlaps(&path.into()))
 }
 
 fn undoes(change: &ResourceChange, finding: &Finding) -> bool {

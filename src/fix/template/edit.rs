@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use super::node::{Collection, Entry};
 use super::render::{Pen, has_entries};
 use super::{Kind, Node, Syntax, Template};
-use crate::diff::Segment;
 use crate::fix::deviation::lookup_mut;
+use crate::model::Segment;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Edit {

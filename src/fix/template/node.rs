@@ -2,10 +2,9 @@
 
 use std::ops::Range;
 
+use crate::model::Segment;
 use saphyr_parser::ScalarStyle;
 use serde_json::{Value, json};
-
-use crate::diff::Segment;
 
 #[derive(Clone, Debug)]
 pub struct Node {

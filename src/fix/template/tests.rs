@@ -4,15 +4,13 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::diff::Segment;
+use crate::model::PropertyPath;
 
 const HEAD: &str = "Resources:\n  It:\n    Type: T\n    Properties:\n";
 
 fn edit(path: &str, operation: Operation) -> Edit {
-    let segment =
-        |it: &str| it.parse().map_or_else(|_| Segment::Key(it.to_owned()), Segment::Index);
     Edit {
-        path: format!("Resources/It/Properties/{path}").split('/').map(segment).collect(),
+        path: PropertyPath::from(format!("/Resources/It/Properties/{path}")).segments(),
         operation,
     }
 }

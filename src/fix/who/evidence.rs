@@ -98,7 +98,7 @@ pub fn weigh(call: &Call, resource: &Resource, finding: &Finding) -> Option<Evid
     }
     let request = Request::of(&call.request);
     let names_property = known_calls(resource, difference).any(|it| it.starts_with(&call.name))
-        || difference.path.split('/').any(|key| request.keys.contains(&key.to_lowercase()))
+        || difference.path.steps().any(|key| request.keys.contains(&key.to_lowercase()))
         || (difference.path.starts_with("/Tags") && call.name.to_lowercase().contains("tag"));
 
     let changed = reported(changed);
@@ -121,7 +121,7 @@ pub fn weigh(call: &Call, resource: &Resource, finding: &Finding) -> Option<Evid
 }
 
 fn known_calls(resource: &Resource, difference: &Difference) -> impl Iterator<Item = &'static str> {
-    let property = difference.path.split('/').nth(1);
+    let property = difference.path.steps().next();
     let applies = move |(of_type, of_property, _): &&(&str, &str, _)| {
         resource.resource_type.starts_with(of_type) && property == Some(of_property)
     };

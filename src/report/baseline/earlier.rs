@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::model::{
-    Change, Finding, Resource, ResourceStatus, Severity, Stack, StackDriftStatus, Subject, Verdict,
+    Change, Finding, PropertyPath, Resource, ResourceStatus, Severity, Stack, StackDriftStatus,
+    Subject, Verdict,
 };
 use crate::report::words;
 
@@ -62,7 +63,7 @@ impl Earlier {
             region: stack.scope.region.to_string(),
             logical_id: resource.logical_id.clone(),
             resource_type: resource.resource_type.clone(),
-            path: difference.map(|it| it.path.clone()),
+            path: difference.map(|it| it.path.to_string()),
             kind: kind(finding).to_owned(),
             expected: difference.map(|it| it.expected.clone()),
             actual: difference.map(|it| it.actual.clone()),
@@ -90,11 +91,13 @@ impl Earlier {
                 && same_value(self.actual.as_deref(), &difference.actual)
         };
         match likeness {
-            Likeness::Identical => path == difference.path && same_values(),
+            Likeness::Identical => difference.path == path && same_values(),
             // Two secrets look alike once masked, so only its path tells one from another.
             Likeness::Moved if finding.secret => false,
-            Likeness::Moved => keys(path).eq(keys(&difference.path)) && same_values(),
-            Likeness::SamePath => path == difference.path,
+            Likeness::Moved => {
+                PropertyPath::from(path).keys().eq(difference.path.keys()) && same_values()
+            }
+            Likeness::SamePath => difference.path == path,
         }
     }
 
@@ -155,9 +158,4 @@ fn same_value(earlier: Option<&str>, present: &str) -> bool {
         serde_json::from_str(&text).ok().filter(|it: &Value| !it.is_string()).unwrap_or(text.into())
     };
     earlier.is_some_and(|earlier| earlier == present || canonical(earlier) == canonical(present))
-}
-
-/// A path without its list indexes.
-fn keys(path: &str) -> impl Iterator<Item = &str> {
-    path.split('/').map(|segment| if segment.parse::<usize>().is_ok() { "" } else { segment })
 }

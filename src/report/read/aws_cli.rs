@@ -102,7 +102,7 @@ impl Records {
 impl From<Drift> for Resource {
     fn from(drift: Drift) -> Self {
         let differences = drift.property_differences.into_iter().flatten().map(|it| Difference {
-            path: it.property_path,
+            path: it.property_path.into(),
             kind: DifferenceKind::parse(&it.difference_type),
             expected: as_text(it.expected_value),
             actual: as_text(it.actual_value),

@@ -150,7 +150,7 @@ fn finding(resource: &Row, finding: &Finding) -> Row {
         accepted: Some(finding.accepted.is_some()),
         change: finding.change.map(|change| change.as_str()),
         summary: cell(&*finding.headline),
-        path: cell(finding.difference().map(|it| it.path.as_str())),
+        path: cell(finding.difference().map(|it| &*it.path)),
         kind: cell(finding.difference().map(|it| it.kind.as_str())),
         expected: cell(expected),
         actual: cell(actual),

@@ -133,7 +133,7 @@ fn finding(finding: &Finding) -> Value {
     context! {
         severity => finding.severity.as_str(),
         headline => &finding.headline,
-        path => finding.difference().map(|difference| &difference.path),
+        path => finding.difference().map(|difference| &*difference.path),
         change => finding.change.map(Change::as_str),
         qualification => words::qualification(finding),
     }

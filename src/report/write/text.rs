@@ -155,7 +155,7 @@ fn add_set_aside(page: &mut Page, groups: &[Group], name: &dyn Fn(&Stack) -> Str
                     1 => format!("{} › {}", name(stack), resource.logical_id),
                     many => count(many, "place"),
                 };
-                let path = finding.difference().map_or(&finding.headline, |it| &it.path);
+                let path = finding.difference().map_or(&*finding.headline, |it| &it.path);
                 let why = words::qualification(finding).unwrap_or_default();
                 page.marked((Tone::Code, "≈"), [(Tone::Plain, format!("{place}  {path}"))]);
                 page.indented(|page| _ = page.text(Tone::Dim, why));

@@ -9,7 +9,6 @@ use jiff::civil::Date;
 use super::path::{Lookup, PathPattern};
 use super::rule::{Names, Reach, Rule, Target};
 use crate::model::{Difference, DifferenceKind, Estate, Finding, Resource, Stack, Subject};
-use crate::triage::evidence::{is_index, tokens};
 use crate::triage::inbox::Place;
 use crate::triage::mask::{self, Secrets};
 
@@ -147,14 +146,14 @@ fn exactly(name: &str) -> Result<Option<Names>, Refusal> {
 
 fn property(resource: &Resource, difference: &Difference, binds: bool) -> Result<Target, Refusal> {
     // Every removal has the same actual value, so it is told by what was there.
-    let is_removed_element = difference.kind == DifferenceKind::Remove
-        && tokens(&difference.path).last().is_some_and(is_index);
+    let is_removed_element =
+        difference.kind == DifferenceKind::Remove && difference.path.ends_in_index();
     let expected = (binds && is_removed_element).then(|| difference.expected.clone());
     let actual = binds.then(|| difference.actual.clone());
     let knows_element = expected.iter().chain(&actual).any(|value| value != "null");
     let path = PathPattern::of(difference, knows_element, &Lookup::new(resource));
     let keys = &difference.path;
-    if mask::is_masked(keys) || tokens(keys).any(|key| mask::text(key) != key) {
+    if mask::is_masked(keys) || keys.steps().any(|key| mask::text(key) != key) {
         return Err(Refusal::WouldHoldSecret);
     }
     Ok(Target::Property { path, expected, actual })

@@ -7,11 +7,9 @@ use std::str::FromStr;
 use itertools::Itertools;
 use serde_json::{Map, Value};
 
-use crate::diff::{Segment, embedded};
-use crate::model::{Difference, DifferenceKind, Resource};
-use crate::triage::evidence::{
-    Documents, Examiner, PAIR_NAMES, PAIR_VALUES, bare, descend, is_index, tokens,
-};
+use crate::diff::{descend, embedded};
+use crate::model::{Difference, DifferenceKind, PropertyPath, Resource, Segment};
+use crate::triage::evidence::{Documents, Examiner, PAIR_NAMES, PAIR_VALUES, bare};
 use crate::triage::{mask, wildcard};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,7 +51,7 @@ impl<'a> Lookup<'a> {
             self.documents.get_or_init(|| Documents::of(self.resource.record.as_ref()?));
         let evidence = Examiner::new(documents.as_ref()).examine(difference);
         let Some(documents) = evidence.confirmed_by else {
-            let is_whole = token + 1 == tokens(&difference.path).count()
+            let is_whole = token + 1 == difference.path.steps().count()
                 && difference.kind != DifferenceKind::NotEqual;
             let value = evidence.sides().values().next().filter(|_| is_whole)?;
             return Some(Element { value: value.clone(), list: vec![value.clone()] });
@@ -62,7 +60,8 @@ impl<'a> Lookup<'a> {
             Some(place) => (&documents.expected, place),
             None => (&documents.actual, evidence.location.actual.as_ref()?),
         };
-        let behind = tokens(&difference.path).skip(token + 1).filter(|it| is_index(it)).count();
+        let behind =
+            difference.path.steps().skip(token + 1).filter(|it| PropertyPath::is_index(it)).count();
         let indexes = place.path.iter().positions(|it| matches!(it, Segment::Index(_)));
         let at = indexes.rev().nth(behind)?;
         let list = descend(document, place.path.get(..at)?)?.as_array()?.clone();
@@ -103,9 +102,9 @@ impl PathPattern {
     /// The narrowest path that still finds this difference once its lists are in another order.
     /// `knows_element`: the rule holds the value, so a last index needs no other description.
     pub fn of(difference: &Difference, knows_element: bool, lookup: &Lookup<'_>) -> Self {
-        let tokens = tokens(&difference.path).collect_vec();
+        let tokens = difference.path.steps().collect_vec();
         let step = |(at, &token): (usize, &&str)| {
-            if !is_index(token) {
+            if !PropertyPath::is_index(token) {
                 let is_special = token.is_empty() || token.contains(['*', '"', '{']);
                 return (if is_special { Step::Quoted } else { Step::Plain })(token.to_owned());
             }
@@ -126,14 +125,16 @@ impl PathPattern {
         knows_element: bool,
         lookup: &Lookup<'_>,
     ) -> bool {
-        let tokens = tokens(&difference.path).collect_vec();
+        let tokens = difference.path.steps().collect_vec();
         let fits = |step: &Step, at: usize, token: &str, look_up: bool| match step {
-            Step::Plain(index) if is_index(index) && is_index(token) => {
+            Step::Plain(index)
+                if PropertyPath::is_index(index) && PropertyPath::is_index(token) =>
+            {
                 index == token || knows_element && at + 1 == tokens.len()
             }
             Step::Plain(pattern) => wildcard::matches(pattern, token),
             Step::Quoted(key) => key == token,
-            Step::Element(_) if !is_index(token) => false,
+            Step::Element(_) if !PropertyPath::is_index(token) => false,
             Step::Element(members) => {
                 !look_up
                     || lookup

@@ -7,8 +7,9 @@ use serde_json::Value;
 
 use super::spelling::{Speller, Spelling, can_be_sorted};
 use super::{Context, enter, is_same_number};
-use crate::diff::{Location, Place, Segment, pair};
-use crate::triage::evidence::{Documents, Sides, child};
+use crate::diff::{Location, Place, pair};
+use crate::model::Segment;
+use crate::triage::evidence::{Documents, Sides};
 use crate::triage::table::Site;
 
 pub(in crate::triage) struct Departure<'a> {
@@ -28,7 +29,7 @@ pub(in crate::triage) fn departures<'a>(
     context: Context<'a>,
     documents: &'a Documents,
 ) -> Vec<Departure<'a>> {
-    let root = |value| Some(Place { path: Vec::new(), value });
+    let root = |value| Some(Place::root(value));
     let roots = Location { expected: root(&documents.expected), actual: root(&documents.actual) };
     let mut walk = Walk { context, speller: Speller::new(context, None), found: Vec::new() };
     walk.compare(&Site::root(&context.resource.resource_type), roots, true);
@@ -54,8 +55,8 @@ impl<'a> Walk<'a> {
         match (sides.expected, sides.actual) {
             (Some(Value::Object(expected)), Some(Value::Object(actual))) => {
                 for key in expected.keys().chain(actual.keys()).unique() {
-                    let segment = Segment::Key(key.clone());
-                    let member = step(&here, EitherOrBoth::Both(segment.clone(), segment));
+                    let segment = Some(Segment::Key(key.clone()));
+                    let member = here.child(segment.clone(), segment);
                     self.compare(&enter(site, key), member, false);
                 }
             }
@@ -75,7 +76,9 @@ impl<'a> Walk<'a> {
                     self.found.push(Departure { location: here.clone(), kind });
                 }
                 for indexes in pairs {
-                    let elements = step(&here, indexes.map_any(Segment::Index, Segment::Index));
+                    let (expected, actual) =
+                        indexes.map_any(Segment::Index, Segment::Index).left_and_right();
+                    let elements = here.child(expected, actual);
                     self.compare(site, elements, true);
                 }
             }
@@ -113,14 +116,4 @@ impl<'a> Walk<'a> {
         pairs.extend(alike.map(|it| it.map_any(|at| expected_at[at], |at| actual_at[at])));
         pairs
     }
-}
-
-fn step<'a>(here: &Location<'a>, segments: EitherOrBoth<Segment>) -> Location<'a> {
-    let down = |place: &Option<Place<'a>>, segment: Option<Segment>| {
-        let (place, segment) = place.as_ref().zip(segment)?;
-        let value = child(place.value, &segment)?;
-        Some(Place { path: place.path.iter().cloned().chain([segment]).collect(), value })
-    };
-    let (expected, actual) = segments.left_and_right();
-    Location { expected: down(&here.expected, expected), actual: down(&here.actual, actual) }
 }

@@ -14,8 +14,8 @@ use serde_json::Value;
 pub(super) use names::words;
 pub(super) use secrets::Secrets;
 
-use super::evidence::{Documents, Examiner, tokens};
-use crate::model::{Resource, Subject};
+use super::evidence::{Documents, Examiner};
+use crate::model::{PropertyPath, Resource, Subject};
 
 const OPENING: &str = "<masked";
 
@@ -32,7 +32,11 @@ pub fn text(text: &str) -> Cow<'_, str> {
 /// Masks a value that stands under this key, or at this path.
 pub fn value(path: &str, value: &Value) -> Value {
     let mut value = value.clone();
-    Secrets::unnumbered().value(&mut value, secrets::is_secret_path(tokens(path)), 0);
+    Secrets::unnumbered().value(
+        &mut value,
+        secrets::is_secret_path(PropertyPath::from(path).steps()),
+        0,
+    );
     value
 }
 

@@ -9,11 +9,10 @@ use serde_json::Value;
 
 use super::names::{self, NameKind};
 use super::{OPENING, is_masked, shapes};
-use crate::diff::{Change, Place, Segment, changes, embedded};
-use crate::model::{Difference, DifferenceKind, Resource, ResourceDrift};
+use crate::diff::{Change, Place, changes, child, embedded};
+use crate::model::{Difference, DifferenceKind, PropertyPath, Resource, ResourceDrift, Segment};
 use crate::triage::evidence::{
-    Documents, Evidence, Examiner, NO_ECHO, PAIR_NAMES, PAIR_VALUES, bare, child, is_index,
-    pair_name, tokens,
+    Documents, Evidence, Examiner, NO_ECHO, PAIR_NAMES, PAIR_VALUES, bare, pair_name,
 };
 
 /// A secret this long is masked wherever its resource repeats it. A shorter one may be a common
@@ -68,7 +67,7 @@ impl Secrets {
 
     pub fn are_in(&mut self, difference: &Difference, evidence: &Evidence<'_>) -> bool {
         let masked = self.difference(difference, evidence);
-        [masked.path, masked.expected, masked.actual].iter().any(|text| is_masked(text))
+        [&*masked.path, &masked.expected, &masked.actual].iter().any(|text| is_masked(text))
     }
 
     /// Whether `text` repeats one of the secrets.
@@ -105,7 +104,7 @@ impl Secrets {
                     || is_secret_place(&documents.actual, evidence.location.actual.as_ref())
             }
             None => {
-                is_secret_path(tokens(&difference.path)) || is_unnamed_pair_value(&difference.path)
+                is_secret_path(difference.path.steps()) || is_unnamed_pair_value(&difference.path)
             }
         } || difference.path == "/Value" && self.has_secret_value;
         let may_repeat = evidence.confirmed_by.is_none()
@@ -123,7 +122,7 @@ impl Secrets {
         if expected == actual && difference.expected != difference.actual {
             [expected, actual] = sides.map(|text| self.mask(text));
         }
-        let path = difference.path.split('/').map(|key| self.text(key)).join("/");
+        let path = difference.path.map_steps(|key| self.text(key));
         Difference { path, kind: difference.kind, expected, actual }
     }
 
@@ -293,9 +292,9 @@ pub(super) fn is_secret_path<'a>(keys: impl Iterator<Item = &'a str>) -> bool {
 
 /// Without documents the name of a pair is unknown, so its value is treated as a secret. Tags and
 /// attributes are exempt: they rarely hold secrets, and they are the commonest drift.
-fn is_unnamed_pair_value(path: &str) -> bool {
-    let keys = tokens(path).collect_vec();
+fn is_unnamed_pair_value(path: &PropertyPath) -> bool {
+    let keys = path.steps().collect_vec();
     matches!(keys.as_slice(), [.., list, index, key]
-        if is_index(index) && PAIR_VALUES.contains(key)
+        if PropertyPath::is_index(index) && PAIR_VALUES.contains(key)
             && !list.ends_with("Tags") && !list.ends_with("Attributes"))
 }

@@ -23,7 +23,7 @@ pub fn cases() -> BTreeMap<String, (String, Resource)> {
         resource.physical_id = text(&drift["PhysicalResourceId"]);
         let differences = drift["PropertyDifferences"].as_array().into_iter().flatten();
         let differences = differences.map(|it| Difference {
-            path: text(&it["PropertyPath"]).unwrap(),
+            path: text(&it["PropertyPath"]).unwrap().into(),
             kind: DifferenceKind::parse(it["DifferenceType"].as_str().unwrap()),
             expected: text(&it["ExpectedValue"]).unwrap(),
             actual: text(&it["ActualValue"]).unwrap(),

@@ -11,10 +11,10 @@ use serde_json::Value;
 
 use super::evidence::bare;
 use super::{Rules, classify};
-use crate::diff::{Segment, pointer};
+use crate::diff::child;
 use crate::model::{
-    Difference, DifferenceKind, DriftStatus, Estate, Finding, Instance, Resource, ResourceDrift,
-    ResourceStatus, Scope, StackId, StackSetId,
+    Difference, DifferenceKind, DriftStatus, Estate, Finding, Instance, PropertyPath, Resource,
+    ResourceDrift, ResourceStatus, Scope, Segment, StackId, StackSetId,
 };
 
 pub const TODAY: jiff::civil::Date = jiff::civil::date(2027, 1, 4);
@@ -30,7 +30,7 @@ pub fn difference(path: &str, expected: Option<&Value>, actual: Option<&Value>) 
         _ => DifferenceKind::NotEqual,
     };
     let text = |side: Option<&Value>| side.map_or("null".into(), bare).into_owned();
-    Difference { path: path.to_owned(), kind, expected: text(expected), actual: text(actual) }
+    Difference { path: path.into(), kind, expected: text(expected), actual: text(actual) }
 }
 
 /// As AWS reports the lists that it does not know to be sets: position by position.
@@ -44,10 +44,10 @@ fn by_position(path: &[Segment], sides: [Option<&Value>; 2]) -> Vec<Difference> 
         [Some(Value::Array(expected)), Some(Value::Array(actual))] => {
             (0..expected.len().max(actual.len())).map(Segment::Index).collect()
         }
-        [expected, actual] => return vec![difference(&pointer(path), expected, actual)],
+        [expected, actual] => return vec![difference(&PropertyPath::of(path), expected, actual)],
     };
     let below = |segment: Segment| {
-        let sides = sides.map(|side| super::evidence::child(side?, &segment));
+        let sides = sides.map(|side| child(side?, &segment));
         by_position(&[path, &[segment]].concat(), sides)
     };
     segments.into_iter().flat_map(below).collect()

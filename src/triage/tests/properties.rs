@@ -13,7 +13,7 @@ use crate::diff::embedded;
 use crate::model::{Difference, DifferenceKind, Verdict};
 use crate::triage::mask;
 
-fn config() -> Config {
+pub fn config() -> Config {
     Config {
         cases: 300,
         rng_seed: RngSeed::Fixed(4),
@@ -138,7 +138,7 @@ proptest! {
         let [expected, actual] = values;
         let resource = edited(modified(resource_type, document, document), |record| {
             record.reason = Some(expected.clone());
-            record.differences = vec![Difference { path, kind: DifferenceKind::NotEqual, expected, actual }];
+            record.differences = vec![Difference { path: path.into(), kind: DifferenceKind::NotEqual, expected, actual }];
         });
         prop_assert_eq!(masked(resource).findings().len(), 1);
     }

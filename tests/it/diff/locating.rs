@@ -1,7 +1,8 @@
 //! AWS's paths find their values on both sides, however the lists shifted.
 
-use cfndrift::internal::diff::{Locator, pointer};
+use cfndrift::internal::diff::Locator;
 use cfndrift::internal::model::DifferenceKind::{self, Add, NotEqual, Remove};
+use cfndrift::internal::model::PropertyPath;
 use serde_json::{Value, json};
 
 /// The path on each side, or `-` where there is none.
@@ -12,7 +13,7 @@ fn paths(
 ) -> [String; 2] {
     let location = Locator::new(expected, actual).locate(&super::difference(path, kind, was, is));
     [location.expected, location.actual]
-        .map(|place| place.map_or("-".into(), |place| pointer(&place.path)))
+        .map(|place| place.map_or("-".into(), |place| PropertyPath::of(&place.path).to_string()))
 }
 
 #[test]

@@ -4,8 +4,8 @@ mod cases;
 mod locating;
 mod rebuilding;
 
-use cfndrift::internal::diff::{Cell, Change, Diff, Entry, RowKind, changes, pointer};
-use cfndrift::internal::model::{Difference, DifferenceKind};
+use cfndrift::internal::diff::{Cell, Change, Diff, Entry, RowKind, changes};
+use cfndrift::internal::model::{Difference, DifferenceKind, PropertyPath};
 use serde_json::{Value, json};
 
 fn difference(path: &str, kind: DifferenceKind, expected: &str, actual: &str) -> Difference {
@@ -179,6 +179,6 @@ fn one_edit_among_thousands_of_shuffled_rules_is_the_only_change() {
     let [Change::Reordered { .. }, Change::Replaced { expected: place, .. }] = &found[..] else {
         panic!("{} changes", found.len());
     };
-    assert_eq!(pointer(&place.path), "/77/Cidr");
+    assert_eq!(PropertyPath::of(&place.path), "/77/Cidr");
     assert!(diff(&expected, &actual).folded().count() < 12);
 }
