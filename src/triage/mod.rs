@@ -10,6 +10,7 @@ mod evidence;
 mod impact;
 pub mod inbox;
 pub mod mask;
+mod stable_path;
 mod suspicion;
 mod table;
 #[cfg(test)]
@@ -20,3 +21,4 @@ pub use accept::{
     AcceptError, AcceptFile, Mistake, Notice, Preview, Refusal, Rule, Rules, Terms, preview,
 };
 pub use classify::classify;
+pub use stable_path::stable_paths;

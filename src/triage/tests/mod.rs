@@ -4,6 +4,7 @@ mod cases;
 mod inbox;
 mod masking;
 mod properties;
+mod stable_paths;
 mod tables;
 mod verdicts;
 
