@@ -9,10 +9,10 @@ use itertools::{EitherOrBoth, Itertools};
 use serde_json::{Map, Value};
 
 use super::document::parse;
-use super::likeness::IDENTITIES;
+use super::likeness::NAME_KEYS;
 use super::notation::{compact, escaped, is_multiline, members, one_line, open};
-use super::pairing::{Budget, Pairer};
-use super::row::{Cell, Outline, Row, RowKind};
+use super::pairing::{Pairer, StepBudget};
+use super::row::{DiffCell, DiffRow, Outline, RowKind};
 use super::words::{edits, emphasise};
 use crate::model::{Difference, DifferenceKind};
 use crate::text::visible;
@@ -26,7 +26,7 @@ const CONTEXT_LINES: usize = 2;
 const TEXT_QUOTES: &str = r#"""""#;
 
 /// What the two sides hold in one place. At least one holds something.
-type Sides<T> = [Option<T>; 2];
+type EachSide<T> = [Option<T>; 2];
 
 /// Where a value stands in its parent.
 #[derive(Clone, Copy)]
@@ -37,11 +37,11 @@ enum Position<'k> {
 
 #[derive(Default)]
 pub(super) struct Aligner {
-    rows: Vec<Row>,
+    rows: Vec<DiffRow>,
     /// The rows of the values that AWS's differences name, by address: equal values are many.
     spans: HashMap<*const Value, Option<Range<usize>>, FixedState>,
     pairer: Pairer,
-    text_budget: Budget,
+    text_budget: StepBudget,
 }
 
 impl Aligner {
@@ -57,11 +57,11 @@ impl Aligner {
         self.spans.get(&ptr::from_ref(value))?.clone()
     }
 
-    pub(super) fn rows(&self) -> &[Row] {
+    pub(super) fn rows(&self) -> &[DiffRow] {
         &self.rows
     }
 
-    pub(super) fn into_rows(self) -> Vec<Row> {
+    pub(super) fn into_rows(self) -> Vec<DiffRow> {
         self.rows
     }
 
@@ -92,7 +92,7 @@ impl Aligner {
         start..self.rows.len()
     }
 
-    fn value(&mut self, depth: usize, position: Position<'_>, values: Sides<&Value>) {
+    fn value(&mut self, depth: usize, position: Position<'_>, values: EachSide<&Value>) {
         let start = self.rows.len();
         let opened = values.map(|value| value.filter(|_| depth < DEEPEST_OPENED).and_then(open));
         let [expected, actual] =
@@ -138,7 +138,7 @@ impl Aligner {
     }
 
     /// Two scalars share a row, as do values of two types if they are short.
-    fn unlike_shapes(&mut self, depth: usize, position: Position<'_>, values: Sides<&Value>) {
+    fn unlike_shapes(&mut self, depth: usize, position: Position<'_>, values: EachSide<&Value>) {
         let start = self.rows.len();
         match values.map(|value| value.and_then(compact)) {
             [Some(expected), Some(actual)] => {
@@ -152,7 +152,12 @@ impl Aligner {
         }
     }
 
-    fn properties(&mut self, depth: usize, objects: Sides<&Map<String, Value>>, in_element: bool) {
+    fn properties(
+        &mut self,
+        depth: usize,
+        objects: EachSide<&Map<String, Value>>,
+        in_element: bool,
+    ) {
         let [expected, actual] = objects;
         let is_new = |key: &&String| !expected.is_some_and(|object| object.contains_key(*key));
         let added = actual.into_iter().flat_map(Map::keys).filter(is_new);
@@ -162,12 +167,12 @@ impl Aligner {
             self.value(depth, Position::Property(key), objects.map(|object| object?.get(key)));
             if in_element && let Some(row) = self.rows.get_mut(start) {
                 row.outline.is_context =
-                    row.outline.length == 1 && (is_small || IDENTITIES.contains(&key.as_str()));
+                    row.outline.length == 1 && (is_small || NAME_KEYS.contains(&key.as_str()));
             }
         }
     }
 
-    fn elements(&mut self, depth: usize, lists: Sides<&Vec<Value>>) {
+    fn elements(&mut self, depth: usize, lists: EachSide<&Vec<Value>>) {
         let [expected, actual] = lists.map(|list| list.map_or(&[][..], Vec::as_slice));
         for slot in self.pairer.pair(expected, actual).slots() {
             let (left, right) = slot.indexes.left_and_right();
@@ -193,7 +198,7 @@ impl Aligner {
         let [old, new] = [expected, actual]
             .map(|text| text.into_iter().flat_map(|text| text.split('\n')).collect_vec());
         let end = (old.len()..old.len(), new.len()..new.len());
-        let cell = |line: &str| Cell::new(visible(&line.replace('\\', r"\\")).into_owned());
+        let cell = |line: &str| DiffCell::new(visible(&line.replace('\\', r"\\")).into_owned());
         let mut done = 0;
         for (removed, added) in edits(&old, &new, &mut self.text_budget).into_iter().chain([end]) {
             let is_change = !removed.is_empty() || !added.is_empty();
@@ -221,7 +226,7 @@ impl Aligner {
         &mut self,
         depth: usize,
         position: Position<'_>,
-        sides: Sides<T>,
+        sides: EachSide<T>,
         [open, close]: [&str; 2],
         inside: impl FnOnce(&mut Self),
     ) {
@@ -239,20 +244,25 @@ impl Aligner {
         }
     }
 
-    fn row(&mut self, depth: usize, position: Position<'_>, texts: Sides<&str>) {
+    fn row(&mut self, depth: usize, position: Position<'_>, texts: EachSide<&str>) {
         let (key, noun) = match position {
             Position::Property(key) => (Some(escaped(key)), "property"),
             Position::Element => (None, "item"),
         };
         let cell = |text: &str| match &key {
-            Some(key) => Cell::new(["\"", key, "\": ", text].concat()),
-            None => Cell::new(text.to_owned()),
+            Some(key) => DiffCell::new(["\"", key, "\": ", text].concat()),
+            None => DiffCell::new(text.to_owned()),
         };
         let cells = texts.map(|text| text.map(cell));
         self.push(depth, cells, Outline { length: 1, noun, is_context: false });
     }
 
-    fn push(&mut self, depth: usize, [mut expected, mut actual]: Sides<Cell>, outline: Outline) {
+    fn push(
+        &mut self,
+        depth: usize,
+        [mut expected, mut actual]: EachSide<DiffCell>,
+        outline: Outline,
+    ) {
         let kind = match (&mut expected, &mut actual) {
             (Some(left), Some(right)) if left.text == right.text => RowKind::Same,
             (Some(left), Some(right)) => {
@@ -262,11 +272,11 @@ impl Aligner {
             (Some(_), None) => RowKind::Removed,
             (None, _) => RowKind::Added,
         };
-        self.rows.push(Row { depth, kind, expected, actual, outline });
+        self.rows.push(DiffRow { depth, kind, expected, actual, outline });
     }
 
     /// Adds a remark to each side's first cell from row `start` on.
-    fn remark(&mut self, start: usize, [expected, actual]: Sides<&str>) {
+    fn remark(&mut self, start: usize, [expected, actual]: EachSide<&str>) {
         let rows = self.rows.get_mut(start..).unwrap_or_default();
         if let Some((cell, remark)) =
             rows.iter_mut().find_map(|row| row.expected.as_mut()).zip(expected)
@@ -281,7 +291,7 @@ impl Aligner {
     }
 
     /// Notes the rows from `start` on as those of `values`, and of all that a single row holds.
-    fn record(&mut self, values: Sides<&Value>, start: usize) {
+    fn record(&mut self, values: EachSide<&Value>, start: usize) {
         if self.spans.is_empty() {
             return;
         }
@@ -298,9 +308,9 @@ impl Aligner {
 
 /// Both sides as one type, provided that every side that is there has it.
 fn each<'a, T: ?Sized>(
-    [expected, actual]: Sides<&'a Value>,
+    [expected, actual]: EachSide<&'a Value>,
     as_type: impl Fn(&'a Value) -> Option<&'a T>,
-) -> Option<Sides<&'a T>> {
+) -> Option<EachSide<&'a T>> {
     let convert =
         |side: Option<&'a Value>| side.map_or(Some(None), |value| as_type(value).map(Some));
     Some([convert(expected)?, convert(actual)?])

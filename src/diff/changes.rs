@@ -4,46 +4,46 @@ use itertools::EitherOrBoth;
 use serde_json::Value;
 
 use super::pairing::Pairer;
-use super::path::Place;
+use super::path::ValueAt;
 use crate::model::Segment;
 
 /// One way in which the actual document departs from the expected one.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Change<'a> {
+pub enum ValueChange<'a> {
     Replaced {
-        expected: Place<'a>,
-        actual: Place<'a>,
+        expected: ValueAt<'a>,
+        actual: ValueAt<'a>,
     },
     Removed {
-        expected: Place<'a>,
+        expected: ValueAt<'a>,
         actual_parent: Vec<Segment>,
     },
     Added {
-        actual: Place<'a>,
+        actual: ValueAt<'a>,
         expected_parent: Vec<Segment>,
     },
     /// Two lists whose paired elements are in another order.
     Reordered {
-        expected: Place<'a>,
-        actual: Place<'a>,
+        expected: ValueAt<'a>,
+        actual: ValueAt<'a>,
     },
 }
 
 /// Every change, in the expected document's order. Strings are leaves, even those holding JSON.
-pub fn changes<'a>(expected: &'a Value, actual: &'a Value) -> Vec<Change<'a>> {
-    let mut walk = Walk::default();
-    walk.compare(Place::root(expected), Place::root(actual));
+pub fn changes<'a>(expected: &'a Value, actual: &'a Value) -> Vec<ValueChange<'a>> {
+    let mut walk = ChangeFinder::default();
+    walk.compare(ValueAt::root(expected), ValueAt::root(actual));
     walk.changes
 }
 
 #[derive(Default)]
-struct Walk<'a> {
-    changes: Vec<Change<'a>>,
+struct ChangeFinder<'a> {
+    changes: Vec<ValueChange<'a>>,
     pairer: Pairer,
 }
 
-impl<'a> Walk<'a> {
-    fn compare(&mut self, expected: Place<'a>, actual: Place<'a>) {
+impl<'a> ChangeFinder<'a> {
+    fn compare(&mut self, expected: ValueAt<'a>, actual: ValueAt<'a>) {
         if expected.value == actual.value {
             return;
         }
@@ -58,7 +58,7 @@ impl<'a> Walk<'a> {
             (Value::Array(ours), Value::Array(theirs)) => {
                 let slots = self.pairer.pair(ours, theirs).slots();
                 if slots.iter().any(|slot| slot.moved) {
-                    self.changes.push(Change::Reordered {
+                    self.changes.push(ValueChange::Reordered {
                         expected: expected.clone(),
                         actual: actual.clone(),
                     });
@@ -71,23 +71,28 @@ impl<'a> Walk<'a> {
                     );
                 }
             }
-            _ => self.changes.push(Change::Replaced { expected, actual }),
+            _ => self.changes.push(ValueChange::Replaced { expected, actual }),
         }
     }
 
-    fn descend(&mut self, expected: &Place<'a>, actual: &Place<'a>, steps: EitherOrBoth<Segment>) {
+    fn descend(
+        &mut self,
+        expected: &ValueAt<'a>,
+        actual: &ValueAt<'a>,
+        steps: EitherOrBoth<Segment>,
+    ) {
         let (left, right) = steps.left_and_right();
         match (
             left.and_then(|step| expected.child(step)),
             right.and_then(|step| actual.child(step)),
         ) {
             (Some(expected), Some(actual)) => self.compare(expected, actual),
-            (Some(expected), None) => {
-                self.changes.push(Change::Removed { expected, actual_parent: actual.path.clone() })
-            }
-            (None, Some(actual)) => {
-                self.changes.push(Change::Added { actual, expected_parent: expected.path.clone() })
-            }
+            (Some(expected), None) => self
+                .changes
+                .push(ValueChange::Removed { expected, actual_parent: actual.path.clone() }),
+            (None, Some(actual)) => self
+                .changes
+                .push(ValueChange::Added { actual, expected_parent: expected.path.clone() }),
             (None, None) => {}
         }
     }

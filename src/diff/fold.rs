@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::row::{Row, RowKind};
+use super::row::{DiffRow, RowKind};
 use crate::text::count;
 
 /// Whole values, side by side in one parent, that are equal in both documents.
@@ -16,8 +16,11 @@ pub struct Fold {
 
 /// Folds everything but changes, `linked` rows, and what leads to or explains them. Where nothing
 /// differs there is nothing to make room for, so nothing is folded.
-pub(super) fn folds<'a>(rows: &[Row], linked: impl Iterator<Item = &'a Range<usize>>) -> Vec<Fold> {
-    let is_change = |row: &Row| !matches!(row.kind, RowKind::Same | RowKind::Moved);
+pub(super) fn folds<'a>(
+    rows: &[DiffRow],
+    linked: impl Iterator<Item = &'a Range<usize>>,
+) -> Vec<Fold> {
+    let is_change = |row: &DiffRow| !matches!(row.kind, RowKind::Same | RowKind::Moved);
     let mut shown: Vec<bool> = rows.iter().map(is_change).collect();
     for range in linked {
         shown.get_mut(range.clone()).unwrap_or_default().fill(true);

@@ -4,15 +4,15 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
-use super::row::{Row, RowKind, Side};
-use super::{Diff, Entry};
+use super::row::{DiffRow, DiffSide, RowKind};
+use super::{Diff, FoldedRow};
 use crate::text::breaks;
 
 const INDENT: usize = 2;
 
 /// All that decides how a diff falls into lines.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct View {
+pub struct LayoutOptions {
     /// The columns for both sides together.
     pub width: usize,
     pub unified: bool,
@@ -28,7 +28,7 @@ pub struct Piece {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Line {
+pub enum DiffLine {
     /// The diff's note.
     Note,
     /// The fold with this index, and the first row that it hides.
@@ -37,7 +37,7 @@ pub enum Line {
     Text { row: usize, expected: Option<Piece>, actual: Option<Piece> },
 }
 
-impl Line {
+impl DiffLine {
     pub fn row(&self) -> usize {
         match self {
             Self::Note => 0,
@@ -49,8 +49,8 @@ impl Line {
 /// The lines of one diff in one view.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Layout {
-    view: View,
-    lines: Vec<Line>,
+    view: LayoutOptions,
+    lines: Vec<DiffLine>,
     /// The first line of each difference.
     differences: Vec<usize>,
 }
@@ -59,21 +59,21 @@ impl Layout {
     /// The columns before a side's text: the selection mark, the sign and a space.
     pub const GUTTER: usize = 3;
 
-    pub fn new(diff: &Diff, view: View) -> Self {
+    pub fn new(diff: &Diff, view: LayoutOptions) -> Self {
         let mut layout = Self { view, ..Self::default() };
-        layout.lines.extend(diff.note().map(|_| Line::Note));
+        layout.lines.extend(diff.note().map(|_| DiffLine::Note));
         let entries: Vec<_> = if view.unfolded {
-            diff.rows().iter().enumerate().map(|(index, row)| Entry::Row(index, row)).collect()
+            diff.rows().iter().enumerate().map(|(index, row)| FoldedRow::Row(index, row)).collect()
         } else {
             diff.folded().collect()
         };
         let mut folds = 0;
         for entry in entries {
             match entry {
-                Entry::Row(index, row) => layout.add(index, row),
-                Entry::Fold(fold) => {
+                FoldedRow::Row(index, row) => layout.add(index, row),
+                FoldedRow::Fold(fold) => {
                     let indent = layout.indent(fold.depth);
-                    layout.lines.push(Line::Fold { fold: folds, row: fold.rows.start, indent });
+                    layout.lines.push(DiffLine::Fold { fold: folds, row: fold.rows.start, indent });
                     folds += 1;
                 }
             }
@@ -86,11 +86,11 @@ impl Layout {
         layout
     }
 
-    pub fn view(&self) -> View {
+    pub fn view(&self) -> LayoutOptions {
         self.view
     }
 
-    pub fn lines(&self) -> &[Line] {
+    pub fn lines(&self) -> &[DiffLine] {
         &self.lines
     }
 
@@ -126,9 +126,10 @@ impl Layout {
         (depth * INDENT).min(self.text_width() / 2)
     }
 
-    fn add(&mut self, index: usize, row: &Row) {
-        let [expected, actual] = [Side::Expected, Side::Actual].map(|side| self.pieces(row, side));
-        let line = |(expected, actual)| Line::Text { row: index, expected, actual };
+    fn add(&mut self, index: usize, row: &DiffRow) {
+        let [expected, actual] =
+            [DiffSide::Expected, DiffSide::Actual].map(|side| self.pieces(row, side));
+        let line = |(expected, actual)| DiffLine::Text { row: index, expected, actual };
         if !self.view.unified {
             let opposite = expected.zip_longest(actual);
             self.lines.extend(opposite.map(|pieces| line(pieces.left_and_right())));
@@ -140,7 +141,11 @@ impl Layout {
         self.lines.extend(actual.map(|piece| line((None, Some(piece)))));
     }
 
-    fn pieces<'a>(&self, row: &'a Row, side: Side) -> impl Iterator<Item = Piece> + use<'a> {
+    fn pieces<'a>(
+        &self,
+        row: &'a DiffRow,
+        side: DiffSide,
+    ) -> impl Iterator<Item = Piece> + use<'a> {
         let (width, first) = (self.text_width(), self.indent(row.depth));
         let hanging = (first + INDENT).min(width.saturating_sub(2)).max(first);
         (row.cell(side).into_iter())

@@ -33,13 +33,13 @@ pub(super) fn named_differently(expected: &Value, actual: &Value) -> bool {
 }
 
 /// What an element is made of: its leaves with their keys or, for a scalar, its letter triples.
-pub(super) struct Profile<'a> {
+pub(super) struct ElementFeatures<'a> {
     pub index: usize,
     element: &'a Value,
     pub features: Vec<u64>,
 }
 
-impl<'a> Profile<'a> {
+impl<'a> ElementFeatures<'a> {
     pub(super) fn new((index, element): (usize, &'a Value)) -> Self {
         let mut features = Vec::new();
         if element.is_object() || element.is_array() {

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::document::embedded;
 use super::pairing::Pairer;
-use super::path::Place;
+use super::path::ValueAt;
 use crate::model::DifferenceKind::{self, Add, NotEqual, Remove};
 use crate::model::{Difference, Segment};
 
@@ -22,8 +22,8 @@ const SHARED_STEPS: usize = 200_000;
 /// that fits nothing has neither. A path into JSON held in a string ends at the two strings.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Location<'a> {
-    pub expected: Option<Place<'a>>,
-    pub actual: Option<Place<'a>>,
+    pub expected: Option<ValueAt<'a>>,
+    pub actual: Option<ValueAt<'a>>,
 }
 
 impl<'a> Location<'a> {
@@ -52,8 +52,8 @@ impl<'a> Locator<'a> {
     pub fn new(expected: &'a Value, actual: &'a Value) -> Self {
         Self {
             roots: Location {
-                expected: Some(Place::root(expected)),
-                actual: Some(Place::root(actual)),
+                expected: Some(ValueAt::root(expected)),
+                actual: Some(ValueAt::root(actual)),
             },
             pairer: Pairer::default(),
             shared_steps: SHARED_STEPS,
@@ -63,7 +63,7 @@ impl<'a> Locator<'a> {
     pub fn locate(&mut self, difference: &Difference) -> Location<'a> {
         let tokens = difference.path.steps().collect_vec();
         let roots = self.roots.clone();
-        let mut search = Search {
+        let mut search = LocationSearch {
             kind: difference.kind,
             expected: Reported::new(&difference.expected),
             actual: Reported::new(&difference.actual),
@@ -71,7 +71,7 @@ impl<'a> Locator<'a> {
             best: (0, Location::default()),
             locator: self,
         };
-        let _ = search.walk(&roots, &tokens, Reading::AsWritten);
+        let _ = search.walk(&roots, &tokens, IndexSource::AsWritten);
         let (steps, (_, location)) = (search.steps, search.best);
         self.shared_steps = self.shared_steps.min(steps);
         location
@@ -97,7 +97,7 @@ impl<'d> Reported<'d> {
         Self { text, parsed: serde_json::from_str(text).ok() }
     }
 
-    fn fit(&self, place: Option<&Place<'_>>) -> Fit {
+    fn fit(&self, place: Option<&ValueAt<'_>>) -> Fit {
         match place.map(|place| place.value) {
             None => Fit::Absent,
             Some(value) if value == self.text || self.parsed.as_ref() == Some(value) => Fit::Exact,
@@ -107,13 +107,13 @@ impl<'d> Reported<'d> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Reading {
+enum IndexSource {
     AsWritten,
     /// An index was replaced by a guess, which only an exact value can justify.
     Guessed,
 }
 
-struct Search<'s, 'a> {
+struct LocationSearch<'s, 'a> {
     locator: &'s mut Locator<'a>,
     kind: DifferenceKind,
     expected: Reported<'s>,
@@ -122,9 +122,14 @@ struct Search<'s, 'a> {
     best: (u8, Location<'a>),
 }
 
-impl<'a> Search<'_, 'a> {
+impl<'a> LocationSearch<'_, 'a> {
     /// Breaks once no better place can be found.
-    fn walk(&mut self, here: &Location<'a>, tokens: &[&str], reading: Reading) -> ControlFlow<()> {
+    fn walk(
+        &mut self,
+        here: &Location<'a>,
+        tokens: &[&str],
+        reading: IndexSource,
+    ) -> ControlFlow<()> {
         self.step()?;
         if here.values().next().is_none() {
             return ControlFlow::Continue(());
@@ -141,7 +146,7 @@ impl<'a> Search<'_, 'a> {
             self.walk_elements(here, index, rest, reading)?;
         }
         let holds_json = |value: &Value| value.as_str().and_then(embedded).is_some();
-        if self.best.0 == 0 && reading == Reading::AsWritten && here.values().all(holds_json) {
+        if self.best.0 == 0 && reading == IndexSource::AsWritten && here.values().all(holds_json) {
             self.best = (1, here.clone());
         }
         ControlFlow::Continue(())
@@ -151,7 +156,7 @@ impl<'a> Search<'_, 'a> {
         &mut self,
         here: &Location<'a>,
         tokens: &[&str],
-        reading: Reading,
+        reading: IndexSource,
     ) -> ControlFlow<()> {
         // No real key holds more slashes than this, and each try costs the length of the path.
         for taken in 1..=tokens.len().min(32) {
@@ -171,7 +176,7 @@ impl<'a> Search<'_, 'a> {
         here: &Location<'a>,
         index: usize,
         rest: &[&str],
-        reading: Reading,
+        reading: IndexSource,
     ) -> ControlFlow<()> {
         let [expected, actual] = [&here.expected, &here.actual].map(|place| {
             place.as_ref().and_then(|place| place.value.as_array()).map_or(&[][..], Vec::as_slice)
@@ -193,18 +198,18 @@ impl<'a> Search<'_, 'a> {
                 Remove => from_expected(other),
                 NotEqual => (Some(index), Some(other)),
             };
-            self.walk(&child(indexes), rest, Reading::Guessed)?;
+            self.walk(&child(indexes), rest, IndexSource::Guessed)?;
         }
         ControlFlow::Continue(())
     }
 
-    fn consider(&mut self, here: &Location<'a>, reading: Reading) -> ControlFlow<()> {
+    fn consider(&mut self, here: &Location<'a>, reading: IndexSource) -> ControlFlow<()> {
         const PERFECT: u8 = 7;
         let expected = self.expected.fit(here.expected.as_ref());
         let actual = self.actual.fit(here.actual.as_ref());
         let (sought, opposite) =
             if self.kind == Remove { (expected, actual) } else { (actual, expected) };
-        if reading == Reading::Guessed && sought != Fit::Exact {
+        if reading == IndexSource::Guessed && sought != Fit::Exact {
             return ControlFlow::Continue(());
         }
         let score = if self.kind != NotEqual {

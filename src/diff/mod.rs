@@ -21,15 +21,15 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-pub use changes::{Change, changes};
+pub use changes::{ValueChange, changes};
 pub use document::embedded;
 pub use fold::Fold;
-pub use layout::{Layout, Line, Piece, View};
+pub use layout::{DiffLine, Layout, LayoutOptions, Piece};
 pub use likeness::NAME_KEYS;
 pub use locate::{Location, Locator};
 pub use pairing::pair;
-pub use path::{Place, child, descend};
-pub use row::{Cell, Row, RowKind, Side};
+pub use path::{ValueAt, child, descend};
+pub use row::{DiffCell, DiffRow, DiffSide, RowKind};
 
 use crate::model::Difference;
 use align::Aligner;
@@ -37,7 +37,7 @@ use align::Aligner;
 /// Expected against actual, row by row.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Diff {
-    rows: Vec<Row>,
+    rows: Vec<DiffRow>,
     folds: Vec<Fold>,
     links: Vec<Vec<Range<usize>>>,
     note: Option<&'static str>,
@@ -45,9 +45,9 @@ pub struct Diff {
 
 /// One step through a diff whose equal runs are folded.
 #[derive(Debug, Clone, Copy)]
-pub enum Entry<'a> {
+pub enum FoldedRow<'a> {
     /// A row, with its index in [`Diff::rows`].
-    Row(usize, &'a Row),
+    Row(usize, &'a DiffRow),
     Fold(&'a Fold),
 }
 
@@ -93,7 +93,7 @@ impl Diff {
         }
     }
 
-    pub fn rows(&self) -> &[Row] {
+    pub fn rows(&self) -> &[DiffRow] {
         &self.rows
     }
 
@@ -103,15 +103,15 @@ impl Diff {
     }
 
     /// The rows, with each fold standing in for those it hides.
-    pub fn folded(&self) -> impl Iterator<Item = Entry<'_>> {
+    pub fn folded(&self) -> impl Iterator<Item = FoldedRow<'_>> {
         let mut folds = self.folds.iter().peekable();
         let mut next = 0;
         std::iter::from_fn(move || {
             if let Some(fold) = folds.next_if(|fold| fold.rows.start == next) {
                 next = fold.rows.end;
-                return Some(Entry::Fold(fold));
+                return Some(FoldedRow::Fold(fold));
             }
-            let entry = Entry::Row(next, self.rows.get(next)?);
+            let entry = FoldedRow::Row(next, self.rows.get(next)?);
             next += 1;
             Some(entry)
         })
@@ -135,7 +135,7 @@ impl Diff {
 
 /// Narrows the rows of a value to those that differ, or to its first if none does: AWS names a
 /// whole policy when one word of it changed.
-fn telling_rows(rows: &[Row], spans: Vec<Range<usize>>) -> Vec<Range<usize>> {
+fn telling_rows(rows: &[DiffRow], spans: Vec<Range<usize>>) -> Vec<Range<usize>> {
     let differs = |index: &usize| rows.get(*index).is_some_and(|row| row.kind != RowKind::Same);
     let mut indexes: Vec<_> = spans.iter().cloned().flatten().filter(differs).collect();
     if indexes.is_empty() {

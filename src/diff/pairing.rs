@@ -9,20 +9,20 @@ use foldhash::quality::FixedState;
 use itertools::{EitherOrBoth, Itertools};
 use serde_json::Value;
 
-use super::likeness::{Profile, fingerprint, identities_in, named_differently};
+use super::likeness::{ElementFeatures, fingerprint, identities_in, named_differently};
 
 /// What is left of the work that one comparison of two documents may spend on look-alikes. It is
 /// counted in steps, not time, so that the same input always gives the same rows.
 #[derive(Debug)]
-pub(super) struct Budget(usize);
+pub(super) struct StepBudget(usize);
 
-impl Default for Budget {
+impl Default for StepBudget {
     fn default() -> Self {
         Self(4_000_000)
     }
 }
 
-impl Budget {
+impl StepBudget {
     pub(super) fn spend(&mut self, steps: usize) -> bool {
         self.0 = self.0.saturating_sub(steps);
         self.0 > 0
@@ -32,7 +32,7 @@ impl Budget {
 /// Pairs the indexes of two lists: by equal content, by identity, then by similarity. Each index
 /// appears once, in the expected side's order, with additions near their neighbours.
 pub fn pair(expected: &[Value], actual: &[Value]) -> Vec<EitherOrBoth<usize>> {
-    let pairing = Pairing::new(expected, actual, &mut Budget::default());
+    let pairing = Pairing::new(expected, actual, &mut StepBudget::default());
     pairing.slots().into_iter().map(|slot| slot.indexes).collect()
 }
 
@@ -41,7 +41,7 @@ pub fn pair(expected: &[Value], actual: &[Value]) -> Vec<EitherOrBoth<usize>> {
 pub(super) struct Pairer {
     /// By the addresses of the lists' first elements.
     kept: HashMap<[*const Value; 2], Rc<Pairing>>,
-    budget: Budget,
+    budget: StepBudget,
 }
 
 impl Pairer {
@@ -64,7 +64,7 @@ fn addresses(expected: &[Value], actual: &[Value]) -> [*const Value; 2] {
 
 /// A pair of elements, or one that has no partner.
 #[derive(Debug)]
-pub(super) struct Slot {
+pub(super) struct PairedIndexes {
     pub indexes: EitherOrBoth<usize>,
     /// Its rank among the paired elements is not the same on both sides.
     pub moved: bool,
@@ -78,7 +78,7 @@ pub(super) struct Pairing {
 }
 
 impl Pairing {
-    fn new(expected: &[Value], actual: &[Value], budget: &mut Budget) -> Self {
+    fn new(expected: &[Value], actual: &[Value], budget: &mut StepBudget) -> Self {
         if expected == actual {
             let in_place = (0..expected.len()).map(Some).collect_vec();
             return Self { in_actual: in_place.clone(), in_expected: in_place };
@@ -106,8 +106,8 @@ impl Pairing {
         *self.in_expected.get(actual)?
     }
 
-    pub(super) fn slots(&self) -> Vec<Slot> {
-        let unmoved = |indexes| Slot { indexes, moved: false };
+    pub(super) fn slots(&self) -> Vec<PairedIndexes> {
+        let unmoved = |indexes| PairedIndexes { indexes, moved: false };
         let actual = self.in_expected.iter();
         let mut paired = actual.clone().positions(Option::is_some);
         let mut added = actual.positions(Option::is_none).peekable();
@@ -121,7 +121,7 @@ impl Pairing {
             while let Some(earlier) = added.next_if(|&index| !moved && index < actual) {
                 slots.push(unmoved(EitherOrBoth::Right(earlier)));
             }
-            slots.push(Slot { indexes: EitherOrBoth::Both(expected, actual), moved });
+            slots.push(PairedIndexes { indexes: EitherOrBoth::Both(expected, actual), moved });
         }
         slots.extend(added.map(|index| unmoved(EitherOrBoth::Right(index))));
         slots
@@ -179,10 +179,12 @@ impl Pairing {
 
     /// Scores each element only against those that share its rarest features, which keeps a long
     /// list linear, then takes the best pairs first.
-    fn by_similarity(&mut self, expected: &[Value], actual: &[Value], budget: &mut Budget) {
-        let [expected, actual] = [(expected, &self.in_actual), (actual, &self.in_expected)]
-            .map(|(list, partners)| unpaired(list, partners).map(Profile::new).collect_vec());
-        let mut holders = HashMap::<u64, Vec<&Profile<'_>>, FixedState>::default();
+    fn by_similarity(&mut self, expected: &[Value], actual: &[Value], budget: &mut StepBudget) {
+        let [expected, actual] =
+            [(expected, &self.in_actual), (actual, &self.in_expected)].map(|(list, partners)| {
+                unpaired(list, partners).map(ElementFeatures::new).collect_vec()
+            });
+        let mut holders = HashMap::<u64, Vec<&ElementFeatures<'_>>, FixedState>::default();
         for profile in &actual {
             for feature in &profile.features {
                 holders.entry(*feature).or_default().push(profile);

@@ -6,12 +6,12 @@ use crate::model::Segment;
 
 /// A value and its path from the top of its document.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Place<'a> {
+pub struct ValueAt<'a> {
     pub path: Vec<Segment>,
     pub value: &'a Value,
 }
 
-impl<'a> Place<'a> {
+impl<'a> ValueAt<'a> {
     pub fn root(value: &'a Value) -> Self {
         Self { path: Vec::new(), value }
     }

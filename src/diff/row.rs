@@ -4,7 +4,7 @@ use std::ops::Range;
 
 /// Which document.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Side {
+pub enum DiffSide {
     Expected,
     Actual,
 }
@@ -21,19 +21,19 @@ pub enum RowKind {
 
 /// What stands opposite what. A side without a cell is filler.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Row {
+pub struct DiffRow {
     pub depth: usize,
     pub kind: RowKind,
-    pub expected: Option<Cell>,
-    pub actual: Option<Cell>,
+    pub expected: Option<DiffCell>,
+    pub actual: Option<DiffCell>,
     pub(super) outline: Outline,
 }
 
-impl Row {
-    pub fn cell(&self, side: Side) -> Option<&Cell> {
+impl DiffRow {
+    pub fn cell(&self, side: DiffSide) -> Option<&DiffCell> {
         match side {
-            Side::Expected => self.expected.as_ref(),
-            Side::Actual => self.actual.as_ref(),
+            DiffSide::Expected => self.expected.as_ref(),
+            DiffSide::Actual => self.actual.as_ref(),
         }
     }
 }
@@ -50,14 +50,14 @@ pub(super) struct Outline {
 
 /// One side of a row. Commas between rows are left out, so they are never changes.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Cell {
+pub struct DiffCell {
     /// Safe to show, and ending in the remark if there is one.
     pub text: String,
     pub(super) emphasis: Vec<Range<usize>>,
     pub(super) remark_start: usize,
 }
 
-impl Cell {
+impl DiffCell {
     pub(super) fn new(text: String) -> Self {
         Self { remark_start: text.len(), emphasis: Vec::new(), text }
     }

@@ -6,14 +6,14 @@ use std::ops::Range;
 use itertools::Itertools;
 use similar::{Algorithm, DiffOp, DiffTag};
 
-use super::pairing::Budget;
-use super::row::Cell;
+use super::pairing::StepBudget;
+use super::row::DiffCell;
 
 /// Past this many words or lines between the common ends, all of them count as changed.
 const LONGEST_COMPARED: usize = 2_000;
 
 /// Marks the words that one cell has and the other lacks.
-pub(super) fn emphasise(expected: &mut Cell, actual: &mut Cell, budget: &mut Budget) {
+pub(super) fn emphasise(expected: &mut DiffCell, actual: &mut DiffCell, budget: &mut StepBudget) {
     let (old, new) = (words(&expected.text), words(&actual.text));
     let (old_changes, new_changes) = edits(&old, &new, budget).into_iter().unzip();
     expected.emphasis = byte_ranges(&old, old_changes);
@@ -24,7 +24,7 @@ pub(super) fn emphasise(expected: &mut Cell, actual: &mut Cell, budget: &mut Bud
 pub(super) fn edits<T: Ord + Hash>(
     old: &[T],
     new: &[T],
-    budget: &mut Budget,
+    budget: &mut StepBudget,
 ) -> Vec<(Range<usize>, Range<usize>)> {
     let start = old.iter().zip(new).take_while(|(a, b)| a == b).count();
     let (old_rest, new_rest) = (old.iter().skip(start).rev(), new.iter().skip(start).rev());

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::diff::{self, Change, Location, Locator, Place};
+use crate::diff::{self, Location, Locator, ValueAt, ValueChange};
 use crate::model::{Difference, DifferenceKind, Finding, Resource, Segment, Verdict};
 use crate::triage::mask;
 
@@ -76,7 +76,7 @@ impl<'a> Drift<'a> {
                 continue;
             };
             for change in diff::changes(&expected, &actual) {
-                if !matches!(change, Change::Reordered { .. }) {
+                if !matches!(change, ValueChange::Reordered { .. }) {
                     let mut part = deviation(whole.finding, change);
                     part.expected.path.splice(..0, whole.expected.path.clone());
                     part.actual.path.splice(..0, whole.actual.path.clone());
@@ -129,44 +129,49 @@ impl<'a> Drift<'a> {
 }
 
 /// How far from the change a finding is, if one of the two lies within the other.
-fn claim(location: &Location, change: &Change) -> Option<usize> {
-    let distance = |found: &Option<Place>, changed: &Place| {
+fn claim(location: &Location, change: &ValueChange) -> Option<usize> {
+    let distance = |found: &Option<ValueAt>, changed: &ValueAt| {
         let (found, changed) = (&found.as_ref()?.path, &changed.path);
         (found.starts_with(changed) || changed.starts_with(found))
             .then(|| changed.len().saturating_sub(found.len()))
     };
     match change {
-        Change::Replaced { expected, actual } => {
+        ValueChange::Replaced { expected, actual } => {
             distance(&location.expected, expected).or(distance(&location.actual, actual))
         }
-        Change::Removed { expected, .. } => distance(&location.expected, expected),
-        Change::Added { actual, .. } => distance(&location.actual, actual),
-        Change::Reordered { .. } => None,
+        ValueChange::Removed { expected, .. } => distance(&location.expected, expected),
+        ValueChange::Added { actual, .. } => distance(&location.actual, actual),
+        ValueChange::Reordered { .. } => None,
     }
 }
 
 /// Whether the change is to the order or the length of a list that the finding is, or is in.
-fn shares_list(location: &Location, change: &Change) -> bool {
+fn shares_list(location: &Location, change: &ValueChange) -> bool {
     let list = match change {
-        Change::Reordered { expected, .. } => &expected.path[..],
-        Change::Added { expected_parent, .. } => expected_parent,
-        Change::Removed { expected, .. } => expected.path.split_last().map_or(&[][..], |it| it.1),
-        Change::Replaced { .. } => return false,
+        ValueChange::Reordered { expected, .. } => &expected.path[..],
+        ValueChange::Added { expected_parent, .. } => expected_parent,
+        ValueChange::Removed { expected, .. } => {
+            expected.path.split_last().map_or(&[][..], |it| it.1)
+        }
+        ValueChange::Replaced { .. } => return false,
     };
     location.expected.iter().chain(&location.actual).any(|place| {
         place.path.strip_prefix(list).is_some_and(|it| !matches!(it, [Segment::Key(_), ..]))
     })
 }
 
-fn deviation<'a>(finding: &'a Finding, change: Change) -> Deviation<'a> {
-    let present = |place: Place| Side { path: place.path, value: Some(place.value.clone()) };
+fn deviation<'a>(finding: &'a Finding, change: ValueChange) -> Deviation<'a> {
+    let present = |place: ValueAt| Side { path: place.path, value: Some(place.value.clone()) };
     let absent = |path| Side { path, value: None };
     let (expected, actual) = match change {
-        Change::Replaced { expected, actual } | Change::Reordered { expected, actual } => {
-            (present(expected), present(actual))
+        ValueChange::Replaced { expected, actual }
+        | ValueChange::Reordered { expected, actual } => (present(expected), present(actual)),
+        ValueChange::Removed { expected, actual_parent } => {
+            (present(expected), absent(actual_parent))
         }
-        Change::Removed { expected, actual_parent } => (present(expected), absent(actual_parent)),
-        Change::Added { actual, expected_parent } => (absent(expected_parent), present(actual)),
+        ValueChange::Added { actual, expected_parent } => {
+            (absent(expected_parent), present(actual))
+        }
     };
     Deviation { finding, expected, actual }
 }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::deviation::bare;
 use super::{Access, View};
-use crate::diff::{self, Change};
+use crate::diff::{self, ValueChange};
 use crate::model::{
     Difference, DifferenceKind, Estate, Event, Extent, Inventory, PropertyPath, Reading, Resource,
     ResourceDrift, ResourceStatus, Stack, StackId, StackSummary,
@@ -21,16 +21,16 @@ pub fn view() -> View {
 pub fn drifted(resource_type: &str, physical_id: &str, expected: Value, actual: Value) -> Resource {
     let difference = |change| {
         let (kind, path, expected, actual) = match change {
-            Change::Replaced { expected, actual } => {
+            ValueChange::Replaced { expected, actual } => {
                 (DifferenceKind::NotEqual, expected.path, expected.value, actual.value)
             }
-            Change::Removed { expected, .. } => {
+            ValueChange::Removed { expected, .. } => {
                 (DifferenceKind::Remove, expected.path, expected.value, &Value::Null)
             }
-            Change::Added { actual, .. } => {
+            ValueChange::Added { actual, .. } => {
                 (DifferenceKind::Add, actual.path, &Value::Null, actual.value)
             }
-            Change::Reordered { .. } => return None,
+            ValueChange::Reordered { .. } => return None,
         };
         Some(Difference {
             path: PropertyPath::of(&path),

@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::equivalence::{Context, Departure, DepartureKind, departures};
+use super::equivalence::{Mismatch, MismatchKind, ResourceContext, mismatches};
 use super::evidence::{Documents, Evidence, Examiner, bare, is_key};
 use super::impact::{self, Impact};
 use super::mask::Secrets;
 use super::suspicion::suspect;
-use crate::diff::{Location, Place, descend};
+use crate::diff::{Location, ValueAt, descend};
 use crate::model::{
     Difference, DifferenceKind, Finding, PropertyPath, Resource, ResourceDrift, ResourceStatus,
     Scope, Segment, Severity, Subject, Verdict,
@@ -22,7 +22,7 @@ pub fn classify(scope: &Scope, resource: &Resource) -> Vec<Finding> {
         && record.expected != record.actual;
     if may_hide_more || !record.differences.is_empty() {
         let documents = Documents::of(record);
-        let context = Context { scope, resource, documents: documents.as_ref() };
+        let context = ResourceContext { scope, resource, documents: documents.as_ref() };
         findings.extend(differences(context, record, may_hide_more));
     }
     if record.status == ResourceStatus::Modified && findings.is_empty() {
@@ -38,15 +38,19 @@ pub fn classify(scope: &Scope, resource: &Resource) -> Vec<Finding> {
     findings
 }
 
-fn differences(context: Context<'_>, record: &ResourceDrift, may_hide_more: bool) -> Vec<Finding> {
+fn differences(
+    context: ResourceContext<'_>,
+    record: &ResourceDrift,
+    may_hide_more: bool,
+) -> Vec<Finding> {
     let documents = context.documents.filter(|_| may_hide_more);
-    let departures = documents.map(|it| departures(context, it)).unwrap_or_default();
-    if record.differences.is_empty() && departures.is_empty() {
+    let mismatches = documents.map(|it| mismatches(context, it)).unwrap_or_default();
+    if record.differences.is_empty() && mismatches.is_empty() {
         return Vec::new();
     }
 
     let mut examiner = Examiner::new(context.documents);
-    let mut reported = Marks::default();
+    let mut reported = MarkedPaths::default();
     let examined: Vec<_> = (record.differences.iter())
         .map(|difference| {
             let evidence = examiner.examine(difference);
@@ -58,40 +62,40 @@ fn differences(context: Context<'_>, record: &ResourceDrift, may_hide_more: bool
         })
         .collect();
     let unreported: Vec<_> =
-        departures.iter().filter(|it| !reported.touches(&it.location)).collect();
-    let moves = Moves::new(&departures, &unreported);
+        mismatches.iter().filter(|it| !reported.touches(&it.location)).collect();
+    let moves = Reordering::new(&mismatches, &unreported);
 
-    let mut writer = Writer { context, secrets: Secrets::of(context.resource) };
+    let mut builder = FindingBuilder { context, secrets: Secrets::of(context.resource) };
     let mut findings: Vec<_> = (examined.iter())
         .map(|(difference, evidence, proof)| {
-            writer.reported(difference, evidence, proof.or_else(|| moves.prove(evidence)))
+            builder.reported(difference, evidence, proof.or_else(|| moves.prove(evidence)))
         })
         .collect();
-    findings.extend(unreported.iter().filter_map(|departure| writer.unreported(departure)));
+    findings.extend(unreported.iter().filter_map(|mismatch| builder.unreported(mismatch)));
     findings
 }
 
 /// Proves that a difference arose only because elements of a set have moved, or are repeated.
-struct Moves {
-    departed: Marks,
+struct Reordering {
+    mismatched: MarkedPaths,
     /// Properties with a change that AWS does not name. One of its differences may stand for it.
     in_doubt: HashSet<PropertyPath>,
 }
 
-impl Moves {
-    fn new(departures: &[Departure<'_>], unreported: &[&Departure<'_>]) -> Self {
-        let mut departed = Marks::default();
-        departures.iter().for_each(|departure| departed.mark(&departure.location));
+impl Reordering {
+    fn new(mismatches: &[Mismatch<'_>], unreported: &[&Mismatch<'_>]) -> Self {
+        let mut mismatched = MarkedPaths::default();
+        mismatches.iter().for_each(|mismatch| mismatched.mark(&mismatch.location));
         let in_doubt =
             unreported.iter().map(|it| PropertyPath::of(outermost_list(&it.location))).collect();
-        Self { departed, in_doubt }
+        Self { mismatched, in_doubt }
     }
 
     fn prove(&self, evidence: &Evidence<'_>) -> Option<&'static str> {
         let documents = evidence.confirmed_by?;
         let list = outermost_list(&evidence.location);
         let is_proved = descend(&documents.expected, list) != descend(&documents.actual, list)
-            && !self.departed.touches(&evidence.location)
+            && !self.mismatched.touches(&evidence.location)
             && !self.in_doubt.contains(&PropertyPath::of(list));
         is_proved.then_some(if evidence.is_element && evidence.sides().values().count() == 1 {
             "both sides hold this element; its place, spelling or repetition does not matter"
@@ -109,9 +113,9 @@ fn outermost_list<'l>(location: &'l Location<'_>) -> &'l [Segment] {
 
 /// Paths in the expected and the actual document.
 #[derive(Default)]
-struct Marks([Paths; 2]);
+struct MarkedPaths([PathSet; 2]);
 
-impl Marks {
+impl MarkedPaths {
     fn mark(&mut self, location: &Location<'_>) {
         for (paths, place) in self.0.iter_mut().zip([&location.expected, &location.actual]) {
             place.iter().for_each(|place| paths.insert(&place.path));
@@ -132,12 +136,12 @@ impl Marks {
 }
 
 #[derive(Default)]
-struct Paths {
+struct PathSet {
     marked: HashSet<PropertyPath>,
     above: HashSet<PropertyPath>,
 }
 
-impl Paths {
+impl PathSet {
     fn insert(&mut self, path: &[Segment]) {
         self.above.extend(ancestors(path));
         self.marked.insert(PropertyPath::of(path));
@@ -155,19 +159,19 @@ fn ancestors(path: &[Segment]) -> impl Iterator<Item = PropertyPath> {
     (0..path.len()).map(|length| PropertyPath::of(&path[..length]))
 }
 
-struct Writer<'a> {
-    context: Context<'a>,
+struct FindingBuilder<'a> {
+    context: ResourceContext<'a>,
     secrets: Secrets,
 }
 
-impl Writer<'_> {
+impl FindingBuilder<'_> {
     fn reported(
         &mut self,
         difference: &Difference,
         evidence: &Evidence<'_>,
         proof: Option<&str>,
     ) -> Finding {
-        let Context { resource, documents, .. } = self.context;
+        let ResourceContext { resource, documents, .. } = self.context;
         let (verdict, reason, severity) = if proof.is_some() {
             (Verdict::Equivalent, proof, None)
         } else if let Some(suspicion) = suspect(&resource.resource_type, documents, evidence) {
@@ -178,22 +182,22 @@ impl Writer<'_> {
         self.write(difference.clone(), evidence, verdict, reason, severity)
     }
 
-    fn unreported(&mut self, departure: &Departure<'_>) -> Option<Finding> {
-        let Context { resource, documents, .. } = self.context;
-        let evidence = Evidence::found(documents?, departure.location.clone());
-        if departure.kind == DepartureKind::Possible
+    fn unreported(&mut self, mismatch: &Mismatch<'_>) -> Option<Finding> {
+        let ResourceContext { resource, documents, .. } = self.context;
+        let evidence = Evidence::found(documents?, mismatch.location.clone());
+        if mismatch.kind == MismatchKind::Possible
             || suspect(&resource.resource_type, documents, &evidence)
                 .is_some_and(|it| !it.even_in_sync)
         {
             return None;
         }
-        let Location { expected, actual } = &departure.location;
+        let Location { expected, actual } = &mismatch.location;
         let (kind, place) = match (expected, actual) {
             (Some(place), Some(_)) => (DifferenceKind::NotEqual, place),
             (Some(place), None) => (DifferenceKind::Remove, place),
             (None, place) => (DifferenceKind::Add, place.as_ref()?),
         };
-        let text = |place: &Option<Place<'_>>| {
+        let text = |place: &Option<ValueAt<'_>>| {
             place.as_ref().map_or("null".into(), |place| bare(place.value)).into_owned()
         };
         let path = PropertyPath::of(&place.path);

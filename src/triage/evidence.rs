@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use crate::diff::{Location, Locator, Place, descend, embedded};
+use crate::diff::{Location, Locator, ValueAt, descend, embedded};
 use crate::model::{Difference, DifferenceKind, ResourceDrift, Segment};
 
 /// The keys of `{"Name": …, "Value": …}` and its relatives.
@@ -64,7 +64,7 @@ impl<'a> Examiner<'a> {
             return Evidence::reported(difference, Location::default());
         };
         let location = locator.locate(difference);
-        let agrees = |place: &Option<Place<'_>>, text: &str| match place {
+        let agrees = |place: &Option<ValueAt<'_>>, text: &str| match place {
             Some(place) => {
                 bare(place.value) == text || embedded(text).as_ref() == Some(place.value)
             }
@@ -85,7 +85,7 @@ impl<'a> Evidence<'a> {
     pub fn found(documents: &'a Documents, location: Location<'a>) -> Self {
         let place = location.expected.as_ref().or(location.actual.as_ref());
         let path = place.map_or(&[][..], |place| &place.path);
-        let value = |place: &Option<Place<'a>>| place.as_ref().map(|it| Cow::Borrowed(it.value));
+        let value = |place: &Option<ValueAt<'a>>| place.as_ref().map(|it| Cow::Borrowed(it.value));
         Self {
             keys: path.iter().filter(|it| is_key(it)).map(Segment::to_string).collect(),
             is_element: matches!(path.last(), Some(Segment::Index(_))),
@@ -134,7 +134,7 @@ impl<'a> Evidence<'a> {
     /// only if no list lies on the way, since the other side's indexes do not count in it.
     pub fn around(&self, depth: usize) -> Sides<'a> {
         let Location { expected, actual } = &self.location;
-        let side = |document: Option<&'a Value>, own: &Option<Place<'_>>| {
+        let side = |document: Option<&'a Value>, own: &Option<ValueAt<'_>>| {
             let place = own.as_ref().or(expected.as_ref()).or(actual.as_ref())?;
             let (outer, _) = split_at_key(&place.path, depth).unwrap_or((&place.path, &[]));
             descend(document?, outer).filter(|_| own.is_some() || outer.iter().all(is_key))

@@ -9,18 +9,18 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::evidence::{Documents, Evidence, NO_ECHO, Sides, bare, pair_name};
-use super::table::{Pattern, Site, Table};
+use super::table::{PropertySite, RuleTable, ValuePattern};
 use super::wildcard;
 use crate::diff::embedded;
 use crate::model::Severity;
 
-static RULES: LazyLock<Table<Rule>> =
-    LazyLock::new(|| Table::load(include_str!("../../assets/rules/suspect.toml")));
+static RULES: LazyLock<RuleTable<SuspicionRule>> =
+    LazyLock::new(|| RuleTable::load(include_str!("../../assets/rules/suspect.toml")));
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Rule {
-    sign: Sign,
+struct SuspicionRule {
+    sign: Symptom,
     reason: String,
     severity: Option<Severity>,
     #[serde(default)]
@@ -30,16 +30,16 @@ struct Rule {
 /// What gives a false alarm away. `assets/rules/suspect.toml` describes each.
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
-enum Sign {
+enum Symptom {
     Missing,
     BlankMissing,
     Defaults(BTreeMap<String, String>),
-    Extended(Pattern),
+    Extended(ValuePattern),
     Enriched,
     Unwrapped,
     Resolved,
-    AddedName(Pattern),
-    Values { expected: Pattern, actual: Pattern },
+    AddedName(ValuePattern),
+    Values { expected: ValuePattern, actual: ValuePattern },
 }
 
 pub(super) struct Suspicion {
@@ -64,9 +64,9 @@ pub(super) fn suspect(
     if documents.is_some_and(is_unread) && sides.actual.is_none() {
         return doubt("AWS read no property at all, so every one looks removed");
     }
-    let site = Site { resource_type, keys: evidence.keys().collect() };
+    let site = PropertySite { resource_type, keys: evidence.keys().collect() };
     let rule = RULES.at(&site).into_iter().find(|rule| rule.sign.shows(evidence))?;
-    let is_weighed = matches!(rule.sign, Sign::Resolved);
+    let is_weighed = matches!(rule.sign, Symptom::Resolved);
     let severity = (!is_weighed).then(|| rule.severity.unwrap_or(Severity::Low));
     Some(Suspicion { reason: &rule.reason, severity, even_in_sync: rule.even_in_sync })
 }
@@ -77,10 +77,10 @@ fn is_unread(documents: &Documents) -> bool {
         && documents.expected.as_object().is_some_and(|members| members.len() > 1)
 }
 
-impl Sign {
+impl Symptom {
     fn shows(&self, evidence: &Evidence<'_>) -> bool {
         let Sides { expected, actual } = evidence.sides();
-        let fits = |pattern: &Pattern, value| pattern.regex().is_match(&bare(value));
+        let fits = |pattern: &ValuePattern, value| pattern.regex().is_match(&bare(value));
         match (self, expected, actual) {
             (Self::Missing, Some(_), None) => !evidence.is_element,
             (Self::BlankMissing, Some(Value::Object(members)), None) => {

@@ -12,12 +12,12 @@ use super::wildcard;
 
 /// A property of a type. List indexes are left out: what holds for a list holds for its elements.
 #[derive(Clone, Debug)]
-pub(super) struct Site<'a> {
+pub(super) struct PropertySite<'a> {
     pub resource_type: &'a str,
     pub keys: Vec<&'a str>,
 }
 
-impl<'a> Site<'a> {
+impl<'a> PropertySite<'a> {
     pub fn root(resource_type: &'a str) -> Self {
         Self { resource_type, keys: Vec::new() }
     }
@@ -28,20 +28,20 @@ impl<'a> Site<'a> {
     }
 }
 
-pub(super) struct Table<R> {
+pub(super) struct RuleTable<R> {
     rules: Vec<R>,
     /// Places by their last key, which rules out nearly all of them at once.
-    by_last_key: HashMap<String, Vec<Place>>,
-    open_ended: Vec<Place>,
+    by_last_key: HashMap<String, Vec<RulePath>>,
+    open_ended: Vec<RulePath>,
 }
 
-struct Place {
+struct RulePath {
     rule: usize,
     resource_type: String,
     keys: Vec<String>,
 }
 
-impl<R: DeserializeOwned> Table<R> {
+impl<R: DeserializeOwned> RuleTable<R> {
     /// The tables are part of the program and each is loaded by a test, so a fault is a bug.
     pub fn load(text: &str) -> Self {
         Self::parse(text).expect("a built-in rule table is valid")
@@ -72,11 +72,15 @@ impl<R: DeserializeOwned> Table<R> {
             Some(key) => self.by_last_key.entry(key.clone()).or_default(),
             None => &mut self.open_ended,
         };
-        list.push(Place { rule: self.rules.len(), resource_type: resource_type.to_owned(), keys });
+        list.push(RulePath {
+            rule: self.rules.len(),
+            resource_type: resource_type.to_owned(),
+            keys,
+        });
     }
 
     /// The rules for this property, in the table's order.
-    pub fn at(&self, site: &Site<'_>) -> Vec<&R> {
+    pub fn at(&self, site: &PropertySite<'_>) -> Vec<&R> {
         let named = site.keys.last().and_then(|key| self.by_last_key.get(*key));
         (named.into_iter().flatten())
             .merge_by(&self.open_ended, |a, b| a.rule <= b.rule)
@@ -88,8 +92,8 @@ impl<R: DeserializeOwned> Table<R> {
     }
 }
 
-impl Place {
-    fn holds(&self, site: &Site<'_>) -> bool {
+impl RulePath {
+    fn holds(&self, site: &PropertySite<'_>) -> bool {
         wildcard::matches(&self.resource_type, site.resource_type)
             && wildcard::matches_path(
                 &self.keys,
@@ -104,13 +108,13 @@ impl Place {
 /// first use. `{account}` and its like become groups of that name.
 #[derive(Deserialize)]
 #[serde(transparent)]
-pub(super) struct Pattern {
+pub(super) struct ValuePattern {
     source: String,
     #[serde(skip)]
     compiled: OnceLock<Regex>,
 }
 
-impl Pattern {
+impl ValuePattern {
     pub const PLACEHOLDERS: [&str; 4] = ["partition", "region", "account", "physical_id"];
 
     pub fn regex(&self) -> &Regex {

@@ -9,7 +9,7 @@ use ratatui::text::{self, Span};
 use ratatui::widgets::Widget;
 
 use super::theme::Theme;
-use crate::diff::{Diff, Layout, Line, Piece, Row, RowKind, Side};
+use crate::diff::{Diff, DiffLine, DiffRow, DiffSide, Layout, Piece, RowKind};
 use crate::text::cut;
 
 /// A window onto a diff, without a frame.
@@ -48,19 +48,21 @@ impl Widget for DiffView<'_> {
         let mut lines = lines.iter().zip(emphases);
         for place in area.rows() {
             let line = lines.next();
-            if let Some((Line::Note, _)) = line {
+            if let Some((DiffLine::Note, _)) = line {
                 let note = format!(" ! {}", self.diff.note().unwrap_or_default());
                 draw(place, 0, text::Line::styled(note, self.theme.warning()));
                 continue;
             }
             if let Some((line, emphasis)) = line {
                 let left = match line {
-                    Line::Text { expected: None, .. } if self.layout.view().unified => Side::Actual,
-                    _ => Side::Expected,
+                    DiffLine::Text { expected: None, .. } if self.layout.view().unified => {
+                        DiffSide::Actual
+                    }
+                    _ => DiffSide::Expected,
                 };
                 draw(place, 0, self.side(line, left, emphasis));
                 if let Some(divider) = self.layout.divider() {
-                    draw(place, divider + 1, self.side(line, Side::Actual, emphasis));
+                    draw(place, divider + 1, self.side(line, DiffSide::Actual, emphasis));
                 }
             }
             if let Some(divider) = self.layout.divider() {
@@ -71,10 +73,11 @@ impl Widget for DiffView<'_> {
 }
 
 impl<'a> DiffView<'a> {
-    fn emphases(&self, lines: &[Line]) -> Vec<Emphasis> {
+    fn emphases(&self, lines: &[DiffLine]) -> Vec<Emphasis> {
         let mut emphases = vec![Emphasis::default(); lines.len()];
         let line_from = |row| lines.partition_point(|line| line.row() < row);
-        let (first, last) = (lines.first().map_or(0, Line::row), lines.last().map_or(0, Line::row));
+        let (first, last) =
+            (lines.first().map_or(0, DiffLine::row), lines.last().map_or(0, DiffLine::row));
         for (difference, links) in self.diff.links().enumerate() {
             let calm = self.calm.get(difference) == Some(&true);
             let above = links.partition_point(|rows| rows.end <= first);
@@ -89,21 +92,21 @@ impl<'a> DiffView<'a> {
         emphases
     }
 
-    fn side(&self, line: &Line, side: Side, emphasis: Emphasis) -> text::Line<'a> {
+    fn side(&self, line: &DiffLine, side: DiffSide, emphasis: Emphasis) -> text::Line<'a> {
         let room = self.layout.side_width().saturating_sub(Layout::GUTTER);
         match line {
-            Line::Note => text::Line::default(),
-            Line::Fold { fold, indent, .. } => {
+            DiffLine::Note => text::Line::default(),
+            DiffLine::Fold { fold, indent, .. } => {
                 let label = self.diff.folds().get(*fold).map_or("", |fold| &fold.label);
                 let label = format!("{:indent$}⋯ {label}", "");
                 let label = Span::styled(cut(&label, room).into_owned(), self.theme.dim());
                 vec![Span::raw(" ".repeat(Layout::GUTTER)), label].into()
             }
-            Line::Text { row, expected, actual } => {
+            DiffLine::Text { row, expected, actual } => {
                 let Some(row) = self.diff.rows().get(*row) else {
                     return text::Line::default();
                 };
-                let piece = if side == Side::Expected { expected } else { actual };
+                let piece = if side == DiffSide::Expected { expected } else { actual };
                 let mut spans = vec![self.mark(emphasis)];
                 match piece {
                     Some(piece) => spans.extend(self.piece(row, side, piece, emphasis)),
@@ -117,7 +120,13 @@ impl<'a> DiffView<'a> {
         }
     }
 
-    fn piece(&self, row: &'a Row, side: Side, piece: &Piece, emphasis: Emphasis) -> Vec<Span<'a>> {
+    fn piece(
+        &self,
+        row: &'a DiffRow,
+        side: DiffSide,
+        piece: &Piece,
+        emphasis: Emphasis,
+    ) -> Vec<Span<'a>> {
         let Some(cell) = row.cell(side) else {
             return Vec::new();
         };
@@ -125,8 +134,8 @@ impl<'a> DiffView<'a> {
         let style = match (row.kind, side) {
             _ if calm => Style::new(),
             (RowKind::Same | RowKind::Moved, _) => Style::new(),
-            (_, Side::Expected) => theme.danger(),
-            (_, Side::Actual) => theme.good(),
+            (_, DiffSide::Expected) => theme.danger(),
+            (_, DiffSide::Actual) => theme.good(),
         };
         let emphasis = if calm { theme.strong().underlined() } else { theme.badge(style) };
         let sign = if piece.text.start == 0 { self.sign(row.kind, side, calm) } else { ' ' };
@@ -154,15 +163,15 @@ impl<'a> DiffView<'a> {
     }
 
     /// In one column only the sign tells the sides apart, so there it always does.
-    fn sign(&self, kind: RowKind, side: Side, calm: bool) -> char {
+    fn sign(&self, kind: RowKind, side: DiffSide, calm: bool) -> char {
         match (kind, side, self.layout.view().unified) {
             (RowKind::Same, _, false) if calm => '≈',
             (RowKind::Same, ..) => ' ',
             (RowKind::Moved, ..) => '↕',
             (.., false) if calm => '≈',
             (RowKind::Changed, _, false) => '~',
-            (_, Side::Expected, _) => '-',
-            (_, Side::Actual, _) => '+',
+            (_, DiffSide::Expected, _) => '-',
+            (_, DiffSide::Actual, _) => '+',
         }
     }
 }
@@ -172,10 +181,10 @@ mod tests {
     use ratatui::style::Modifier;
 
     use super::*;
-    use crate::diff::View;
+    use crate::diff::LayoutOptions;
     use crate::model::{Difference, DifferenceKind};
 
-    fn drawn(view: View, area: Rect, scroll: usize) -> Buffer {
+    fn drawn(view: LayoutOptions, area: Rect, scroll: usize) -> Buffer {
         let difference = |path: &str, kind, expected: &str, actual: &str| Difference {
             path: path.into(),
             kind,
@@ -207,7 +216,11 @@ mod tests {
 
     #[test]
     fn both_sides_stay_aligned_through_wrapping_and_filler() {
-        let buffer = drawn(View { width: 57, ..View::default() }, Rect::new(0, 0, 57, 9), 0);
+        let buffer = drawn(
+            LayoutOptions { width: 57, ..LayoutOptions::default() },
+            Rect::new(0, 0, 57, 9),
+            0,
+        );
         assert_eq!(
             lines(&buffer),
             [
@@ -228,7 +241,7 @@ mod tests {
 
     #[test]
     fn the_unified_view_puts_actual_under_expected() {
-        let view = View { width: 40, unified: true, unfolded: true };
+        let view = LayoutOptions { width: 40, unified: true, unfolded: true };
         assert_eq!(
             lines(&drawn(view, Rect::new(0, 0, 40, 3), 1)),
             [r#"   "B": 2"#, r#"≈- "Protocol": "6""#, r#"≈+ "Protocol": "tcp""#]
@@ -240,7 +253,11 @@ mod tests {
         for (width, height) in itertools::iproduct!(0..14, 0..3) {
             let area = Rect::new(3, 2, width, height);
             for columns in [usize::from(width), 200] {
-                assert_eq!(drawn(View { width: columns, ..View::default() }, area, 2).area, area);
+                assert_eq!(
+                    drawn(LayoutOptions { width: columns, ..LayoutOptions::default() }, area, 2)
+                        .area,
+                    area
+                );
             }
         }
     }

@@ -1,6 +1,6 @@
 //! From two texts to the lines of a screen: parsing, pairing, locating, folding and wrapping.
 
-use cfndrift::internal::diff::{Diff, Layout, View};
+use cfndrift::internal::diff::{Diff, Layout, LayoutOptions};
 use cfndrift::internal::model::{Difference, DifferenceKind};
 use serde_json::{Value, json};
 
@@ -25,7 +25,7 @@ pub fn run() {
 fn measure(name: &str, size: usize, input: fn(usize) -> Input) {
     let milliseconds = |size| {
         let Input { expected, actual, differences } = input(size);
-        let view = View { width: 160, unified: false, unfolded: true };
+        let view = LayoutOptions { width: 160, unified: false, unfolded: true };
         let time = median(9, || {
             Layout::new(&Diff::new(Some(&expected), Some(&actual), &differences), view)
         });

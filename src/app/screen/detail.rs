@@ -6,7 +6,7 @@ use super::Place;
 use super::explanation::{about_finding, explain};
 use crate::app::Keymap;
 use crate::app::list::{Cursor, Motion};
-use crate::diff::{Diff, Layout, View};
+use crate::diff::{Diff, Layout, LayoutOptions};
 use crate::model::{Difference, Estate, Finding, Resource, Verdict};
 use crate::page::{Page, PageLine};
 use crate::triage::mask;
@@ -112,7 +112,7 @@ impl DetailScreen {
         self.about.truncate(height / 4);
         self.height = height.saturating_sub(self.header_height());
 
-        let view = View {
+        let view = LayoutOptions {
             width,
             unified: self.unified.unwrap_or(width < SIDE_BY_SIDE_FROM),
             unfolded: self.unfolded.unwrap_or(self.order.is_empty()),
@@ -158,7 +158,7 @@ impl DetailScreen {
         }
     }
 
-    fn view(&self) -> Option<View> {
+    fn view(&self) -> Option<LayoutOptions> {
         match &self.body {
             Body::Diff { layout, .. } => layout.as_ref().map(Layout::view),
             Body::Explanation { .. } => None,

@@ -5,6 +5,7 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::json;
 
 use super::*;
+use crate::diff;
 use crate::fix::fixture::{drifted, judged, recorded};
 use crate::model::{Difference, DifferenceKind};
 
@@ -277,7 +278,7 @@ proptest! {
 
         // Every change is to be written, whatever triage would make of such nonsense.
         let mut resource = drifted(TYPE, "it", expected.clone(), actual.clone());
-        let is_reordered = |it: &diff::Change| matches!(it, diff::Change::Reordered { .. });
+        let is_reordered = |it: &diff::ValueChange| matches!(it, diff::ValueChange::Reordered { .. });
         prop_assume!(!diff::changes(&expected, &actual).iter().any(is_reordered));
         let findings = resource.record.as_mut().unwrap().findings.as_mut().unwrap();
         findings.iter_mut().for_each(|finding| finding.verdict = Verdict::Real);

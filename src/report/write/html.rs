@@ -9,7 +9,7 @@ use itertools::Itertools;
 use minijinja::{Environment, Value, context, escape_formatter};
 use sha2::{Digest, Sha256};
 
-use crate::diff::{Cell, Diff, Entry, Row, RowKind};
+use crate::diff::{Diff, DiffCell, DiffRow, FoldedRow, RowKind};
 use crate::model::{Change, Finding, Stack};
 use crate::report::Report;
 use crate::report::digest::{Group, Place};
@@ -148,8 +148,8 @@ fn rows(diff: &Diff, findings: &[Finding]) -> Value {
     // Shown without colour, so that the real change stands out among the false alarms.
     let calm = &rows_of(true) - &rows_of(false);
     let entry = |entry| match entry {
-        Entry::Row(at, shown) => row(shown, calm.contains(&at)),
-        Entry::Fold(fold) => {
+        FoldedRow::Row(at, shown) => row(shown, calm.contains(&at)),
+        FoldedRow::Fold(fold) => {
             let hidden = diff.rows().get(fold.rows.clone()).unwrap_or_default();
             let rows: Value = hidden.iter().map(|it| row(it, false)).collect();
             context! { label => &fold.label, depth => fold.depth, rows }
@@ -158,8 +158,8 @@ fn rows(diff: &Diff, findings: &[Finding]) -> Value {
     diff.folded().map(entry).collect()
 }
 
-fn row(row: &Row, is_calm: bool) -> Value {
-    let runs = |cell: &Cell| -> Value {
+fn row(row: &DiffRow, is_calm: bool) -> Value {
+    let runs = |cell: &DiffCell| -> Value {
         cell.runs().map(|(text, is_changed)| context! { text, is_changed }).collect()
     };
     context! {

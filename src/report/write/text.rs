@@ -100,7 +100,7 @@ fn add_finding(page: &mut Page, group: &Group, name: &dyn Fn(&Stack) -> String) 
             page.text(Tone::Code, qualification);
         }
         if let Some(difference) = finding.difference() {
-            page.text(Tone::Dim, &difference.path);
+            page.text(Tone::Dim, &*difference.path);
         }
     });
     // Verbatim text has an indent of its own.

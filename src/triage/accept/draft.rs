@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use jiff::civil::Date;
 
-use super::path::{Lookup, PathPattern};
+use super::path::{ElementLookup, PathPattern};
 use super::rule::{Names, Reach, Rule, Target};
 use crate::model::{Difference, DifferenceKind, Estate, Finding, Resource, Stack, Subject};
 use crate::triage::inbox::Place;
@@ -151,7 +151,7 @@ fn property(resource: &Resource, difference: &Difference, binds: bool) -> Result
     let expected = (binds && is_removed_element).then(|| difference.expected.clone());
     let actual = binds.then(|| difference.actual.clone());
     let knows_element = expected.iter().chain(&actual).any(|value| value != "null");
-    let path = PathPattern::of(difference, knows_element, &Lookup::new(resource));
+    let path = PathPattern::of(difference, knows_element, &ElementLookup::new(resource));
     let keys = &difference.path;
     if mask::is_masked(keys) || keys.steps().any(|key| mask::text(key) != key) {
         return Err(Refusal::WouldHoldSecret);

@@ -21,7 +21,7 @@ pub use rule::Rule;
 
 use super::classify;
 use crate::model::{Acceptance, Finding, Judge, Resource, Stack};
-use path::Lookup;
+use path::ElementLookup;
 
 /// The rules of an accept file, in its order.
 #[derive(Clone, Debug, Default)]
@@ -75,7 +75,7 @@ pub fn judge_saved(rules: &Rules, today: Date, stack: &mut Stack) {
         if in_force.is_empty() {
             continue;
         }
-        let lookup = Lookup::new(resource);
+        let lookup = ElementLookup::new(resource);
         let granted: Vec<_> = subjects(resource)
             .map(|subject| in_force.iter().find(|rule| rule.accepts(&lookup, subject)))
             .collect();

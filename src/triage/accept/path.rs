@@ -13,10 +13,10 @@ use crate::triage::evidence::{Documents, Examiner, PAIR_NAMES, PAIR_VALUES, bare
 use crate::triage::{mask, wildcard};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct PathPattern(Vec<Step>);
+pub(super) struct PathPattern(Vec<PatternStep>);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-enum Step {
+enum PatternStep {
     /// A key or an index, in which `*` stands for anything.
     Plain(String),
     /// `"*"`: a key to be taken as it is.
@@ -28,25 +28,25 @@ enum Step {
 }
 
 /// A resource, with its documents parsed only if a rule needs them.
-pub(super) struct Lookup<'a> {
+pub(super) struct ElementLookup<'a> {
     pub resource: &'a Resource,
     documents: OnceCell<Option<Documents>>,
 }
 
 /// An element on the way to a difference.
-struct Element {
+struct ListElement {
     value: Value,
     /// The whole list. Without documents, only the element.
     list: Vec<Value>,
 }
 
-impl<'a> Lookup<'a> {
+impl<'a> ElementLookup<'a> {
     pub fn new(resource: &'a Resource) -> Self {
         Self { resource, documents: OnceCell::new() }
     }
 
     /// The element that the path's token with this number counts, if it can be known.
-    fn element(&self, difference: &Difference, token: usize) -> Option<Element> {
+    fn element(&self, difference: &Difference, token: usize) -> Option<ListElement> {
         let documents =
             self.documents.get_or_init(|| Documents::of(self.resource.record.as_ref()?));
         let evidence = Examiner::new(documents.as_ref()).examine(difference);
@@ -54,7 +54,7 @@ impl<'a> Lookup<'a> {
             let is_whole = token + 1 == difference.path.steps().count()
                 && difference.kind != DifferenceKind::NotEqual;
             let value = evidence.sides().values().next().filter(|_| is_whole)?;
-            return Some(Element { value: value.clone(), list: vec![value.clone()] });
+            return Some(ListElement { value: value.clone(), list: vec![value.clone()] });
         };
         let (document, place) = match &evidence.location.expected {
             Some(place) => (&documents.expected, place),
@@ -65,11 +65,11 @@ impl<'a> Lookup<'a> {
         let indexes = place.path.iter().positions(|it| matches!(it, Segment::Index(_)));
         let at = indexes.rev().nth(behind)?;
         let list = descend(document, place.path.get(..at)?)?.as_array()?.clone();
-        Some(Element { value: descend(document, place.path.get(..=at)?)?.clone(), list })
+        Some(ListElement { value: descend(document, place.path.get(..=at)?)?.clone(), list })
     }
 }
 
-impl Element {
+impl ListElement {
     fn is_singled_out_by(&self, members: &Map<String, Value>) -> bool {
         let has_all = |element: &&Value| {
             members.iter().all(|(key, value)| element.get(key).map(bare) == Some(bare(value)))
@@ -101,20 +101,22 @@ impl Element {
 impl PathPattern {
     /// The narrowest path that still finds this difference once its lists are in another order.
     /// `knows_element`: the rule holds the value, so a last index needs no other description.
-    pub fn of(difference: &Difference, knows_element: bool, lookup: &Lookup<'_>) -> Self {
+    pub fn of(difference: &Difference, knows_element: bool, lookup: &ElementLookup<'_>) -> Self {
         let tokens = difference.path.steps().collect_vec();
         let step = |(at, &token): (usize, &&str)| {
             if !PropertyPath::is_index(token) {
                 let is_special = token.is_empty() || token.contains(['*', '"', '{']);
-                return (if is_special { Step::Quoted } else { Step::Plain })(token.to_owned());
+                return (if is_special { PatternStep::Quoted } else { PatternStep::Plain })(
+                    token.to_owned(),
+                );
             }
             let next = tokens.get(at + 1).copied();
             if next.is_none() && knows_element {
-                return Step::Plain("*".to_owned());
+                return PatternStep::Plain("*".to_owned());
             }
             let path = tokens.iter().take(at).join("/");
             let selector = lookup.element(difference, at).and_then(|it| it.selector(&path, next));
-            selector.map_or_else(|| Step::Plain(token.to_owned()), Step::Element)
+            selector.map_or_else(|| PatternStep::Plain(token.to_owned()), PatternStep::Element)
         };
         Self(tokens.iter().enumerate().map(step).collect())
     }
@@ -123,29 +125,29 @@ impl PathPattern {
         &self,
         difference: &Difference,
         knows_element: bool,
-        lookup: &Lookup<'_>,
+        lookup: &ElementLookup<'_>,
     ) -> bool {
         let tokens = difference.path.steps().collect_vec();
-        let fits = |step: &Step, at: usize, token: &str, look_up: bool| match step {
-            Step::Plain(index)
+        let fits = |step: &PatternStep, at: usize, token: &str, look_up: bool| match step {
+            PatternStep::Plain(index)
                 if PropertyPath::is_index(index) && PropertyPath::is_index(token) =>
             {
                 index == token || knows_element && at + 1 == tokens.len()
             }
-            Step::Plain(pattern) => wildcard::matches(pattern, token),
-            Step::Quoted(key) => key == token,
-            Step::Element(_) if !PropertyPath::is_index(token) => false,
-            Step::Element(members) => {
+            PatternStep::Plain(pattern) => wildcard::matches(pattern, token),
+            PatternStep::Quoted(key) => key == token,
+            PatternStep::Element(_) if !PropertyPath::is_index(token) => false,
+            PatternStep::Element(members) => {
                 !look_up
                     || lookup
                         .element(difference, at)
                         .is_some_and(|it| it.is_singled_out_by(members))
             }
-            Step::AnyDepth => true,
+            PatternStep::AnyDepth => true,
         };
         // The documents are read only for a path that fits in every other way.
         [false, true].into_iter().all(|look_up| {
-            let spans = |step: &Step| *step == Step::AnyDepth;
+            let spans = |step: &PatternStep| *step == PatternStep::AnyDepth;
             wildcard::matches_path(&self.0, &tokens, spans, |step, at, token| {
                 fits(step, at, token, look_up)
             })
@@ -161,7 +163,7 @@ impl FromStr for PathPattern {
         while !text.is_empty() || steps.is_empty() {
             let rest =
                 text.strip_prefix('/').ok_or("needs a / before each step, as in \"/Tags/0\"")?;
-            let (step, length) = Step::read(rest)?;
+            let (step, length) = PatternStep::read(rest)?;
             steps.push(step);
             text = rest.get(length..).unwrap_or_default();
         }
@@ -169,7 +171,7 @@ impl FromStr for PathPattern {
     }
 }
 
-impl Step {
+impl PatternStep {
     /// The step that `text` starts with, and its length.
     fn read(text: &str) -> Result<(Self, usize), &'static str> {
         if text.starts_with(['{', '"']) {
@@ -193,10 +195,10 @@ impl Step {
 impl fmt::Display for PathPattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.iter().try_for_each(|step| match step {
-            Step::Plain(text) => write!(f, "/{text}"),
-            Step::Quoted(key) => write!(f, "/{}", Value::from(key.as_str())),
-            Step::Element(members) => write!(f, "/{}", Value::Object(members.clone())),
-            Step::AnyDepth => f.write_str("/**"),
+            PatternStep::Plain(text) => write!(f, "/{text}"),
+            PatternStep::Quoted(key) => write!(f, "/{}", Value::from(key.as_str())),
+            PatternStep::Element(members) => write!(f, "/{}", Value::Object(members.clone())),
+            PatternStep::AnyDepth => f.write_str("/**"),
         })
     }
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use itertools::Itertools;
 use jiff::civil::Date;
 
-use super::path::Lookup;
+use super::path::ElementLookup;
 use super::{Rule, Rules, subjects};
 use crate::model::{Estate, Finding, Resource};
 use crate::text::count;
@@ -30,7 +30,7 @@ pub fn preview(rules: &[Rule], estate: &Estate) -> Preview {
         let rules = rules.iter().filter(|rule| rule.covers_stack(stack)).collect_vec();
         let resources_before = preview.resources;
         for resource in &stack.resources {
-            let (lookup, findings_before) = (Lookup::new(resource), preview.findings);
+            let (lookup, findings_before) = (ElementLookup::new(resource), preview.findings);
             let accepted = |it: &_| rules.iter().any(|rule| rule.accepts(&lookup, *it));
             for finding in subjects(resource).filter(accepted) {
                 preview.findings += 1;
@@ -144,7 +144,7 @@ impl Rule {
     }
 
     fn use_on(&self, resource: &Resource) -> Use {
-        let lookup = Lookup::new(resource);
+        let lookup = ElementLookup::new(resource);
         let uses = subjects(resource).filter(|it| self.fits(&lookup, *it)).map(|finding| {
             let is_refused =
                 |it: &Finding| it.secret && it.accepted.is_none() && !self.suits_secrets();

@@ -6,7 +6,7 @@ use std::fmt;
 use itertools::Itertools;
 use jiff::civil::Date;
 
-use super::path::{Lookup, PathPattern};
+use super::path::{ElementLookup, PathPattern};
 use crate::diff::embedded;
 use crate::model::{Acceptance, Difference, Finding, Resource, Stack, Subject};
 use crate::triage::wildcard;
@@ -123,7 +123,7 @@ impl Rule {
     }
 
     /// In a stack that it covers. `None` asks about the resource's being unreadable.
-    pub(super) fn accepts(&self, lookup: &Lookup<'_>, finding: Option<&Finding>) -> bool {
+    pub(super) fn accepts(&self, lookup: &ElementLookup<'_>, finding: Option<&Finding>) -> bool {
         (self.suits_secrets() || !finding.is_some_and(|it| it.secret)) && self.fits(lookup, finding)
     }
 
@@ -133,7 +133,7 @@ impl Rule {
             && matches!(self.target, Target::Property { expected: None, actual: None, .. })
     }
 
-    pub(super) fn fits(&self, lookup: &Lookup<'_>, finding: Option<&Finding>) -> bool {
+    pub(super) fn fits(&self, lookup: &ElementLookup<'_>, finding: Option<&Finding>) -> bool {
         self.covers_resource(lookup.resource)
             && match (&self.target, finding.map(|finding| &finding.subject)) {
                 (Target::Unreadable, None) => lookup.resource.is_unreadable(),
@@ -144,7 +144,7 @@ impl Rule {
             }
     }
 
-    fn names(&self, lookup: &Lookup<'_>, difference: &Difference) -> bool {
+    fn names(&self, lookup: &ElementLookup<'_>, difference: &Difference) -> bool {
         let Target::Property { path, expected, actual } = &self.target else { return false };
         let is = |bound: &Option<String>, value: &String| {
             bound.as_ref().is_none_or(|bound| {

@@ -1,7 +1,7 @@
 //! Proves that two values mean the same, by spelling both in one way and comparing the results.
 
-mod departure;
-mod spelling;
+mod mismatch;
+mod normalize;
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -9,25 +9,25 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 use serde_json::Value;
 
-pub(super) use departure::{Departure, DepartureKind, departures};
-use spelling::{Speller, Spelling};
+pub(super) use mismatch::{Mismatch, MismatchKind, mismatches};
+use normalize::{Normalization, Normalizer};
 
 use super::evidence::{Documents, Evidence, Sides, bare};
-use super::table::{Site, Table};
+use super::table::{PropertySite, RuleTable};
 use super::wildcard;
 use crate::model::{Resource, Scope};
 
-static RULES: LazyLock<Table<Rule>> =
-    LazyLock::new(|| Table::load(include_str!("../../../assets/rules/equivalent.toml")));
-static LANGUAGES: LazyLock<Table<Language>> =
-    LazyLock::new(|| Table::load(include_str!("../../../assets/rules/languages.toml")));
+static RULES: LazyLock<RuleTable<EquivalenceRule>> =
+    LazyLock::new(|| RuleTable::load(include_str!("../../../assets/rules/equivalent.toml")));
+static LANGUAGES: LazyLock<RuleTable<Language>> =
+    LazyLock::new(|| RuleTable::load(include_str!("../../../assets/rules/languages.toml")));
 
 const POLICY: &str = "policy";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Rule {
-    spelling: Spelling,
+struct EquivalenceRule {
+    spelling: Normalization,
     reason: String,
     /// Top-level properties that must fit these patterns in both documents.
     #[serde(default)]
@@ -42,25 +42,25 @@ struct Language {
 }
 
 /// The site of a member, which starts afresh if it is in another language.
-fn enter<'a>(parent: &Site<'a>, key: &'a str) -> Site<'a> {
+fn enter<'a>(parent: &PropertySite<'a>, key: &'a str) -> PropertySite<'a> {
     let site = parent.child(key);
-    LANGUAGES.at(&site).first().map_or(site, |rule| Site::root(&rule.language))
+    LANGUAGES.at(&site).first().map_or(site, |rule| PropertySite::root(&rule.language))
 }
 
-pub(super) fn is_policy(site: &Site<'_>) -> bool {
+pub(super) fn is_policy(site: &PropertySite<'_>) -> bool {
     LANGUAGES.at(site).first().is_some_and(|rule| rule.language == POLICY)
 }
 
 /// What a proof may rest on besides the two values.
 #[derive(Clone, Copy)]
-pub(super) struct Context<'a> {
+pub(super) struct ResourceContext<'a> {
     pub scope: &'a Scope,
     pub resource: &'a Resource,
     pub documents: Option<&'a Documents>,
 }
 
-impl Context<'_> {
-    fn rules(&self, site: &Site<'_>) -> Vec<&'static Rule> {
+impl ResourceContext<'_> {
+    fn rules(&self, site: &PropertySite<'_>) -> Vec<&'static EquivalenceRule> {
         let mut rules = RULES.at(site);
         rules.retain(|rule| rule.when.iter().all(|(key, pattern)| self.has(key, pattern)));
         rules
@@ -85,7 +85,7 @@ impl Context<'_> {
 
     /// Why the two values of a difference mean the same, if they provably do.
     pub fn prove(self, evidence: &Evidence<'_>) -> Option<&'static str> {
-        let root = Site::root(&self.resource.resource_type);
+        let root = PropertySite::root(&self.resource.resource_type);
         let site = evidence.keys().fold(root, |site, key| enter(&site, key));
         let sides = evidence.sides();
         if sides.expected == sides.actual {
@@ -95,29 +95,29 @@ impl Context<'_> {
         if is_same_number(sides) {
             return Some("the same number, written another way");
         }
-        let mut speller = Speller::new(self, None);
-        if !speller.agree(&site, sides, evidence.is_element) {
+        let mut normalizer = Normalizer::new(self, None);
+        if !normalizer.agree(&site, sides, evidence.is_element) {
             return None;
         }
         // Many rules touch both sides alike. The reason is the one without which they would differ.
-        let used = speller.into_used();
-        let is_needed = |rule: &&'static Rule| {
-            !Speller::new(self, Some(rule)).agree(&site, sides, evidence.is_element)
+        let used = normalizer.into_used();
+        let is_needed = |rule: &&'static EquivalenceRule| {
+            !Normalizer::new(self, Some(rule)).agree(&site, sides, evidence.is_element)
         };
         let needed = used.iter().copied().find(is_needed);
         needed.or(used.first().copied()).map(|rule| rule.reason.as_str())
     }
 
     /// Without documents `80` and `"80"` read alike.
-    fn explain_untyped(self, site: &Site<'_>, value: &Value) -> Option<&'static str> {
+    fn explain_untyped(self, site: &PropertySite<'_>, value: &Value) -> Option<&'static str> {
         let is_literal = matches!(bare(value).parse(), Ok(Value::Bool(_) | Value::Number(_)));
         let scalar =
-            self.rules(site).into_iter().find(|it| matches!(it.spelling, Spelling::Scalar));
+            self.rules(site).into_iter().find(|it| matches!(it.spelling, Normalization::Scalar));
         scalar.filter(|_| is_literal).map(|rule| rule.reason.as_str())
     }
 }
 
 fn is_same_number(sides: Sides<'_>) -> bool {
-    let digits = |side: Option<&Value>| spelling::decimal(side?.as_number()?.as_str());
+    let digits = |side: Option<&Value>| normalize::decimal(side?.as_number()?.as_str());
     digits(sides.expected).is_some_and(|expected| Some(expected) == digits(sides.actual))
 }

@@ -12,16 +12,16 @@ use serde_json::Value;
 
 use super::equivalence::is_policy;
 use super::evidence::{Evidence, PAIR_VALUES, Sides, bare, pair_name};
-use super::table::{Pattern, Site, Table};
+use super::table::{PropertySite, RuleTable, ValuePattern};
 use crate::diff::pair;
 use crate::model::Severity;
 use firewall::TrafficDirection;
 use wording::Wording;
 
-static CHANGES: LazyLock<Table<ChangeRule>> =
-    LazyLock::new(|| Table::load(include_str!("../../../assets/rules/severity.toml")));
-static DELETIONS: LazyLock<Table<DeletionRule>> =
-    LazyLock::new(|| Table::load(include_str!("../../../assets/rules/deleted.toml")));
+static CHANGES: LazyLock<RuleTable<ChangeRule>> =
+    LazyLock::new(|| RuleTable::load(include_str!("../../../assets/rules/severity.toml")));
+static DELETIONS: LazyLock<RuleTable<DeletionRule>> =
+    LazyLock::new(|| RuleTable::load(include_str!("../../../assets/rules/deleted.toml")));
 
 pub(super) struct Impact {
     pub severity: Severity,
@@ -51,12 +51,12 @@ enum ChangeCondition {
     Off,
     On,
     Lowered,
-    Becomes(Pattern),
+    Becomes(ValuePattern),
     Firewall(TrafficDirection),
 }
 
 pub(super) fn of_deletion(resource_type: &str) -> Impact {
-    let rule = DELETIONS.at(&Site::root(resource_type)).first().copied();
+    let rule = DELETIONS.at(&PropertySite::root(resource_type)).first().copied();
     Impact {
         severity: rule.map_or(Severity::High, |rule| rule.severity),
         headline: format!("{} deleted", wording::type_noun(resource_type)),
@@ -74,7 +74,7 @@ pub(super) fn plain_headline(evidence: &Evidence<'_>, secret: bool) -> String {
 }
 
 pub(super) fn of_change(resource_type: &str, evidence: &Evidence<'_>, secret: bool) -> Impact {
-    let site = Site { resource_type, keys: keys_of(evidence) };
+    let site = PropertySite { resource_type, keys: keys_of(evidence) };
     let wording = Wording { secret };
     rate_enclosing(&site, evidence, wording)
         .or_else(|| rate_by_rules(&site, evidence.sides(), wording))
@@ -94,8 +94,12 @@ fn keys_of<'a>(evidence: &'a Evidence<'_>) -> Vec<&'a str> {
 }
 
 /// Rates a change inside a policy statement or a firewall rule by the whole statement or rule.
-fn rate_enclosing(site: &Site<'_>, evidence: &Evidence<'_>, wording: Wording) -> Option<Impact> {
-    let mut outer = Site::root(site.resource_type);
+fn rate_enclosing(
+    site: &PropertySite<'_>,
+    evidence: &Evidence<'_>,
+    wording: Wording,
+) -> Option<Impact> {
+    let mut outer = PropertySite::root(site.resource_type);
     for (depth, key) in site.keys.iter().enumerate() {
         if is_policy(&outer) {
             let whole = evidence.around(depth);
@@ -125,7 +129,7 @@ fn rate_enclosing(site: &Site<'_>, evidence: &Evidence<'_>, wording: Wording) ->
     None
 }
 
-fn firewall_at(site: &Site<'_>) -> Option<(TrafficDirection, Severity)> {
+fn firewall_at(site: &PropertySite<'_>) -> Option<(TrafficDirection, Severity)> {
     CHANGES.at(site).into_iter().find_map(|rule| match rule.change {
         ChangeCondition::Firewall(direction) => Some((direction, rule.severity)),
         _ => None,
@@ -134,7 +138,7 @@ fn firewall_at(site: &Site<'_>) -> Option<(TrafficDirection, Severity)> {
 
 /// Applies the first rule that matches, or else rates the worst nested change. `None` if no rule
 /// matches.
-fn rate_by_rules(site: &Site<'_>, sides: Sides<'_>, wording: Wording) -> Option<Impact> {
+fn rate_by_rules(site: &PropertySite<'_>, sides: Sides<'_>, wording: Wording) -> Option<Impact> {
     if is_policy(site) {
         return policy::compare(sides, Sides::ABSENT);
     }
@@ -158,7 +162,7 @@ fn is_list(sides: Sides<'_>) -> bool {
     sides.values().any(Value::is_array)
 }
 
-fn parts<'a>(site: &Site<'a>, sides: Sides<'a>) -> Vec<(Site<'a>, Sides<'a>)> {
+fn parts<'a>(site: &PropertySite<'a>, sides: Sides<'a>) -> Vec<(PropertySite<'a>, Sides<'a>)> {
     if is_list(sides) {
         let [expected, actual] = [sides.expected, sides.actual].map(elements);
         let paired = pair(expected, actual).into_iter().map(|indexes| {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use itertools::Itertools;
 use serde::Deserialize;
 
-use crate::triage::table::Pattern;
+use crate::triage::table::ValuePattern;
 
 pub(super) static SECRET_RULES: LazyLock<SecretRules> = LazyLock::new(|| {
     toml::from_str(include_str!("../../../assets/rules/secrets.toml"))
@@ -24,7 +24,7 @@ pub(super) struct SecretRules {
     metadata_endings: Vec<String>,
     exceptions: Vec<String>,
     pub secret_valued_types: Vec<String>,
-    pub readable: Pattern,
+    pub readable: ValuePattern,
     pub shape: Vec<SecretShape>,
 }
 

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::names::{self, NameKind};
 use super::{OPENING, is_masked, shapes};
-use crate::diff::{Change, Place, changes, child, embedded};
+use crate::diff::{ValueAt, ValueChange, changes, child, embedded};
 use crate::model::{Difference, DifferenceKind, PropertyPath, Resource, ResourceDrift, Segment};
 use crate::triage::evidence::{
     Documents, Evidence, Examiner, NO_ECHO, PAIR_NAMES, PAIR_VALUES, bare, pair_name,
@@ -239,7 +239,7 @@ fn resolved(record: &ResourceDrift) -> HashSet<String> {
         let [expected, actual] =
             [expected, actual].map(|it| embedded(it).unwrap_or(it.as_str().into()));
         for change in changes(&expected, &actual) {
-            if let Change::Replaced { expected, actual } = change
+            if let ValueChange::Replaced { expected, actual } = change
                 && expected.value.as_str().is_some_and(|it| it == NO_ECHO || refers(it))
             {
                 resolved.insert(bare(actual.value).into_owned());
@@ -271,7 +271,7 @@ fn is_secret_flag(element: &Value) -> bool {
     element.as_str().filter(is_flag).is_some_and(names::is_secret)
 }
 
-fn is_secret_place(document: &Value, place: Option<&Place<'_>>) -> bool {
+fn is_secret_place(document: &Value, place: Option<&ValueAt<'_>>) -> bool {
     let mut path = place.into_iter().flat_map(|place| &place.path);
     let end = path.try_fold((document, false), |(parent, secret), segment| {
         let secret = match segment {

@@ -4,7 +4,7 @@ mod cases;
 mod locating;
 mod rebuilding;
 
-use cfndrift::internal::diff::{Cell, Change, Diff, Entry, RowKind, changes};
+use cfndrift::internal::diff::{Diff, DiffCell, FoldedRow, RowKind, ValueChange, changes};
 use cfndrift::internal::model::{Difference, DifferenceKind, PropertyPath};
 use serde_json::{Value, json};
 
@@ -19,7 +19,7 @@ fn diff(expected: &Value, actual: &Value) -> Diff {
 /// The folded diff in unified form, with changed words in «guillemets» and each of AWS's
 /// differences numbered in the margin.
 fn read(diff: &Diff) -> Vec<String> {
-    let words = |cell: &Cell| -> String {
+    let words = |cell: &DiffCell| -> String {
         cell.runs()
             .map(|(run, changed)| if changed { format!("«{run}»") } else { run.to_owned() })
             .collect()
@@ -27,11 +27,11 @@ fn read(diff: &Diff) -> Vec<String> {
     let mut lines = Vec::new();
     for entry in diff.folded() {
         let (index, row) = match entry {
-            Entry::Fold(fold) => {
+            FoldedRow::Fold(fold) => {
                 lines.push(format!("  {}⋯ {}", "  ".repeat(fold.depth), fold.label));
                 continue;
             }
-            Entry::Row(index, row) => (index, row),
+            FoldedRow::Row(index, row) => (index, row),
         };
         let links: String = (0..9)
             .filter(|&number| diff.rows_of(number).iter().any(|rows| rows.contains(&index)))
@@ -99,7 +99,7 @@ fn two_tags_with_one_value_are_not_one_renamed_tag() {
 fn a_change_of_order_alone_is_shown() {
     let (expected, actual) = (json!({"Layers": ["a", "b"]}), json!({"Layers": ["b", "a"]}));
     assert!(read(&diff(&expected, &actual)).contains(&r#">   "a"  // index 1"#.to_owned()));
-    assert!(matches!(changes(&expected, &actual)[..], [Change::Reordered { .. }]));
+    assert!(matches!(changes(&expected, &actual)[..], [ValueChange::Reordered { .. }]));
 }
 
 #[test]
@@ -176,7 +176,8 @@ fn one_edit_among_thousands_of_shuffled_rules_is_the_only_change() {
     let actual = Value::from(rules);
 
     let found = changes(&expected, &actual);
-    let [Change::Reordered { .. }, Change::Replaced { expected: place, .. }] = &found[..] else {
+    let [ValueChange::Reordered { .. }, ValueChange::Replaced { expected: place, .. }] = &found[..]
+    else {
         panic!("{} changes", found.len());
     };
     assert_eq!(PropertyPath::of(&place.path), "/77/Cidr");

@@ -2,7 +2,9 @@
 
 use std::iter::Peekable;
 
-use cfndrift::internal::diff::{Cell, Diff, Layout, Line, RowKind, Side, View, changes};
+use cfndrift::internal::diff::{
+    Diff, DiffCell, DiffLine, DiffSide, Layout, LayoutOptions, RowKind, changes,
+};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Map, Value, json};
@@ -71,7 +73,7 @@ struct Member {
     value: Value,
 }
 
-fn members<'a>(cells: &mut Peekable<impl Iterator<Item = &'a Cell>>) -> Vec<Member> {
+fn members<'a>(cells: &mut Peekable<impl Iterator<Item = &'a DiffCell>>) -> Vec<Member> {
     let mut found = Vec::new();
     while let Some(cell) = cells.next().filter(|cell| cell.text != "}" && cell.text != "]") {
         let (text, remark) = cell.text.split_at(cell.remark_start());
@@ -136,10 +138,10 @@ fn sorted_inside_strings(value: &Value) -> Value {
     }
 }
 
-fn text_shown(diff: &Diff, layout: &Layout, side: Side) -> String {
-    let piece = |line: &Line| match line {
-        Line::Text { row, expected, actual } => {
-            let piece = if side == Side::Expected { expected } else { actual }.as_ref()?;
+fn text_shown(diff: &Diff, layout: &Layout, side: DiffSide) -> String {
+    let piece = |line: &DiffLine| match line {
+        DiffLine::Text { row, expected, actual } => {
+            let piece = if side == DiffSide::Expected { expected } else { actual }.as_ref()?;
             Some(&diff.rows()[*row].cell(side)?.text[piece.text.clone()])
         }
         _ => None,
@@ -153,7 +155,7 @@ proptest! {
     #[test]
     fn both_sides_rebuild_their_inputs((expected, actual) in relatives()) {
         let diff = super::diff(&expected, &actual);
-        for (side, input) in [(Side::Expected, &expected), (Side::Actual, &actual)] {
+        for (side, input) in [(DiffSide::Expected, &expected), (DiffSide::Actual, &actual)] {
             let mut cells = diff.rows().iter().filter_map(|row| row.cell(side)).peekable();
             prop_assert_eq!(sorted_inside_strings(&object(members(&mut cells))), sorted_inside_strings(input));
         }
@@ -172,10 +174,10 @@ proptest! {
     #[test]
     fn wrapping_cuts_nothing_at_any_width((expected, actual) in relatives(), width in 0..90_usize) {
         let diff = super::diff(&expected, &actual);
-        let layout = Layout::new(&diff, View { width, unified: false, unfolded: true });
-        for side in [Side::Expected, Side::Actual] {
+        let layout = Layout::new(&diff, LayoutOptions { width, unified: false, unfolded: true });
+        for side in [DiffSide::Expected, DiffSide::Actual] {
             let cells = diff.rows().iter().filter_map(|row| row.cell(side));
-            let whole: String = cells.flat_map(Cell::runs).map(|(run, _)| run).collect();
+            let whole: String = cells.flat_map(DiffCell::runs).map(|(run, _)| run).collect();
             prop_assert_eq!(text_shown(&diff, &layout, side), whole);
         }
     }

@@ -5,50 +5,51 @@ use std::collections::{HashMap, VecDeque};
 use itertools::{EitherOrBoth, Itertools};
 use serde_json::Value;
 
-use super::spelling::{Speller, Spelling, can_be_sorted};
-use super::{Context, enter, is_same_number};
-use crate::diff::{Location, Place, pair};
+use super::normalize::{Normalization, Normalizer, can_be_sorted};
+use super::{ResourceContext, enter, is_same_number};
+use crate::diff::{Location, ValueAt, pair};
 use crate::model::Segment;
 use crate::triage::evidence::{Documents, Sides};
-use crate::triage::table::Site;
+use crate::triage::table::PropertySite;
 
-pub(in crate::triage) struct Departure<'a> {
+pub(in crate::triage) struct Mismatch<'a> {
     pub location: Location<'a>,
-    pub kind: DepartureKind,
+    pub kind: MismatchKind,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(in crate::triage) enum DepartureKind {
+pub(in crate::triage) enum MismatchKind {
     /// The meaning is not the same.
     Certain,
     /// Elements have moved in a list that is not known to be a set.
     Possible,
 }
 
-pub(in crate::triage) fn departures<'a>(
-    context: Context<'a>,
+pub(in crate::triage) fn mismatches<'a>(
+    context: ResourceContext<'a>,
     documents: &'a Documents,
-) -> Vec<Departure<'a>> {
-    let root = |value| Some(Place::root(value));
+) -> Vec<Mismatch<'a>> {
+    let root = |value| Some(ValueAt::root(value));
     let roots = Location { expected: root(&documents.expected), actual: root(&documents.actual) };
-    let mut walk = Walk { context, speller: Speller::new(context, None), found: Vec::new() };
-    walk.compare(&Site::root(&context.resource.resource_type), roots, true);
+    let mut walk =
+        MismatchFinder { context, normalizer: Normalizer::new(context, None), found: Vec::new() };
+    walk.compare(&PropertySite::root(&context.resource.resource_type), roots, true);
     walk.found
 }
 
-struct Walk<'a> {
-    context: Context<'a>,
-    speller: Speller<'a>,
-    found: Vec<Departure<'a>>,
+struct MismatchFinder<'a> {
+    context: ResourceContext<'a>,
+    normalizer: Normalizer<'a>,
+    found: Vec<Mismatch<'a>>,
 }
 
-impl<'a> Walk<'a> {
-    fn compare(&mut self, site: &Site<'a>, here: Location<'a>, are_elements: bool) {
-        let value = |place: &Option<Place<'a>>| place.as_ref().map(|place| place.value);
+impl<'a> MismatchFinder<'a> {
+    fn compare(&mut self, site: &PropertySite<'a>, here: Location<'a>, are_elements: bool) {
+        let value = |place: &Option<ValueAt<'a>>| place.as_ref().map(|place| place.value);
         let sides = Sides { expected: value(&here.expected), actual: value(&here.actual) };
         if sides.expected == sides.actual
             || is_same_number(sides)
-            || self.speller.agree(site, sides, are_elements)
+            || self.normalizer.agree(site, sides, are_elements)
         {
             return;
         }
@@ -63,17 +64,17 @@ impl<'a> Walk<'a> {
             (Some(Value::Array(expected)), Some(Value::Array(actual))) => {
                 let rules = self.context.rules(site);
                 let is_set = !are_elements
-                    && rules.iter().any(|it| matches!(it.spelling, Spelling::Set))
+                    && rules.iter().any(|it| matches!(it.spelling, Normalization::Set))
                     && can_be_sorted(expected)
                     && can_be_sorted(actual);
                 let pairs = self.pair(site, [expected, actual], is_set);
                 let partners = pairs.iter().cloned().filter_map(EitherOrBoth::both).sorted();
                 if !is_set && partners.clone().any(|(expected, actual)| expected != actual) {
                     let is_certain = !partners.map(|(_, actual)| actual).is_sorted()
-                        && rules.iter().any(|it| matches!(it.spelling, Spelling::Ordered));
+                        && rules.iter().any(|it| matches!(it.spelling, Normalization::Ordered));
                     let kind =
-                        if is_certain { DepartureKind::Certain } else { DepartureKind::Possible };
-                    self.found.push(Departure { location: here.clone(), kind });
+                        if is_certain { MismatchKind::Certain } else { MismatchKind::Possible };
+                    self.found.push(Mismatch { location: here.clone(), kind });
                 }
                 for indexes in pairs {
                     let (expected, actual) =
@@ -82,7 +83,7 @@ impl<'a> Walk<'a> {
                     self.compare(site, elements, true);
                 }
             }
-            _ => self.found.push(Departure { location: here, kind: DepartureKind::Certain }),
+            _ => self.found.push(Mismatch { location: here, kind: MismatchKind::Certain }),
         }
     }
 
@@ -90,13 +91,15 @@ impl<'a> Walk<'a> {
     /// elements are left out.
     fn pair(
         &mut self,
-        site: &Site<'_>,
+        site: &PropertySite<'_>,
         lists: [&Vec<Value>; 2],
         is_set: bool,
     ) -> Vec<EitherOrBoth<usize>> {
         let [expected, actual] = lists.map(|list| {
-            let spelled = list.iter().map(|it| self.speller.element(site, it)).enumerate();
-            spelled.unique_by(|(at, it)| (it.to_string(), (!is_set).then_some(*at))).collect_vec()
+            let normalized = list.iter().map(|it| self.normalizer.element(site, it)).enumerate();
+            normalized
+                .unique_by(|(at, it)| (it.to_string(), (!is_set).then_some(*at)))
+                .collect_vec()
         });
         let mut waiting: HashMap<String, VecDeque<(usize, Value)>> = HashMap::new();
         for element in actual {

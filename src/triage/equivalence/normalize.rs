@@ -9,15 +9,15 @@ use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{Context, Rule, enter};
+use super::{EquivalenceRule, ResourceContext, enter};
 use crate::diff::embedded;
 use crate::triage::evidence::{Sides, bare, pair_name};
-use crate::triage::table::{Pattern, Site};
+use crate::triage::table::{PropertySite, ValuePattern};
 
 /// What a rule sets aside. `assets/rules/equivalent.toml` describes each.
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
-pub(super) enum Spelling {
+pub(super) enum Normalization {
     Set,
     Ordered,
     Singleton,
@@ -31,27 +31,27 @@ pub(super) enum Spelling {
     Decimal,
     Anyone,
     Aliases(BTreeMap<String, String>),
-    Rewrite { from: Pattern, to: String },
+    Rewrite { from: ValuePattern, to: String },
 }
 
-pub(super) struct Speller<'a> {
-    context: Context<'a>,
-    without: Option<&'static Rule>,
-    used: Vec<&'static Rule>,
+pub(super) struct Normalizer<'a> {
+    context: ResourceContext<'a>,
+    without: Option<&'static EquivalenceRule>,
+    used: Vec<&'static EquivalenceRule>,
 }
 
-impl<'a> Speller<'a> {
-    pub fn new(context: Context<'a>, without: Option<&'static Rule>) -> Self {
+impl<'a> Normalizer<'a> {
+    pub fn new(context: ResourceContext<'a>, without: Option<&'static EquivalenceRule>) -> Self {
         Self { context, without, used: Vec::new() }
     }
 
     /// The rules that changed anything, in the table's order.
-    pub fn into_used(mut self) -> Vec<&'static Rule> {
+    pub fn into_used(mut self) -> Vec<&'static EquivalenceRule> {
         self.used.sort_by_key(|rule| ptr::from_ref(*rule));
         self.used
     }
 
-    pub fn agree(&mut self, site: &Site<'_>, sides: Sides<'_>, are_elements: bool) -> bool {
+    pub fn agree(&mut self, site: &PropertySite<'_>, sides: Sides<'_>, are_elements: bool) -> bool {
         let [expected, actual] = [sides.expected, sides.actual].map(|side| {
             // An empty element still takes a place in its list.
             if are_elements { Some(self.element(site, side?)) } else { self.property(site, side?) }
@@ -59,31 +59,33 @@ impl<'a> Speller<'a> {
         expected == actual
     }
 
-    pub fn element(&mut self, site: &Site<'_>, value: &Value) -> Value {
+    pub fn element(&mut self, site: &PropertySite<'_>, value: &Value) -> Value {
         let rules = self.rules(site);
         self.value(site, &rules, value)
     }
 
     /// `None` if it means the same as no property at all.
-    fn property(&mut self, site: &Site<'_>, value: &Value) -> Option<Value> {
+    fn property(&mut self, site: &PropertySite<'_>, value: &Value) -> Option<Value> {
         let rules = self.rules(site);
         let mut value = self.value(site, &rules, value);
         for rule in rules {
             match (&rule.spelling, &mut value) {
-                (Spelling::Set, Value::Array(elements)) if can_be_sorted(elements) => {
+                (Normalization::Set, Value::Array(elements)) if can_be_sorted(elements) => {
                     elements.sort_by_cached_key(Value::to_string);
                     elements.dedup();
                 }
-                (Spelling::Singleton, Value::Array(elements)) if matches!(elements.as_slice(), [only] if !only.is_array()) =>
+                (Normalization::Singleton, Value::Array(elements)) if matches!(elements.as_slice(), [only] if !only.is_array()) =>
                 {
                     value = elements.pop()?;
                     self.note(rule);
                     // A list of one blank is not blank.
                     break;
                 }
-                (Spelling::Anyone, value) if *value == json!({"AWS": "*"}) => *value = "*".into(),
-                (Spelling::Nothing, value) if is_nothing(value) => return self.drop_by(rule),
-                (Spelling::Blank, value) if is_blank(value) => return self.drop_by(rule),
+                (Normalization::Anyone, value) if *value == json!({"AWS": "*"}) => {
+                    *value = "*".into()
+                }
+                (Normalization::Nothing, value) if is_nothing(value) => return self.drop_by(rule),
+                (Normalization::Blank, value) if is_blank(value) => return self.drop_by(rule),
                 _ => continue,
             }
             self.note(rule);
@@ -91,7 +93,12 @@ impl<'a> Speller<'a> {
         Some(value)
     }
 
-    fn value(&mut self, site: &Site<'_>, rules: &[&'static Rule], value: &Value) -> Value {
+    fn value(
+        &mut self,
+        site: &PropertySite<'_>,
+        rules: &[&'static EquivalenceRule],
+        value: &Value,
+    ) -> Value {
         match value {
             Value::Null => Value::Null,
             Value::Array(elements) => {
@@ -99,12 +106,12 @@ impl<'a> Speller<'a> {
             }
             Value::Object(members) => self.object(site, rules, members),
             Value::String(text) => match embedded(text).filter(Value::is_object) {
-                Some(inner) if self.applies(rules, |it| matches!(it, Spelling::Embedded)) => {
+                Some(inner) if self.applies(rules, |it| matches!(it, Normalization::Embedded)) => {
                     self.value(site, rules, &inner)
                 }
                 _ => self.text(rules, text.clone()),
             },
-            _ if self.applies(rules, |it| matches!(it, Spelling::Scalar)) => {
+            _ if self.applies(rules, |it| matches!(it, Normalization::Scalar)) => {
                 self.text(rules, bare(value).into_owned())
             }
             _ => value.clone(),
@@ -113,39 +120,41 @@ impl<'a> Speller<'a> {
 
     fn object(
         &mut self,
-        site: &Site<'_>,
-        rules: &[&'static Rule],
+        site: &PropertySite<'_>,
+        rules: &[&'static EquivalenceRule],
         members: &Map<String, Value>,
     ) -> Value {
         // Folding two keys into one would lose a value.
-        let folds = self.applies(rules, |it| matches!(it, Spelling::KeyCase))
+        let folds = self.applies(rules, |it| matches!(it, Normalization::KeyCase))
             && members.keys().map(|key| key.to_ascii_lowercase()).all_unique();
-        let spelled = members.iter().filter_map(|(key, member)| {
+        let normalized = members.iter().filter_map(|(key, member)| {
             let member = self.property(&enter(site, key), member)?;
             Some((if folds { key.to_ascii_lowercase() } else { key.clone() }, member))
         });
-        spelled.sorted_by(|a, b| a.0.cmp(&b.0)).collect()
+        normalized.sorted_by(|a, b| a.0.cmp(&b.0)).collect()
     }
 
-    fn text(&mut self, rules: &[&'static Rule], mut text: String) -> Value {
+    fn text(&mut self, rules: &[&'static EquivalenceRule], mut text: String) -> Value {
         for rule in rules {
-            if let Some(respelled) = self.respell(&rule.spelling, &text).filter(|it| *it != text) {
-                text = respelled;
+            if let Some(normalized) =
+                self.normalize_text(&rule.spelling, &text).filter(|it| *it != text)
+            {
+                text = normalized;
                 self.note(rule);
             }
         }
         Value::String(text)
     }
 
-    fn respell(&self, spelling: &Spelling, text: &str) -> Option<String> {
+    fn normalize_text(&self, spelling: &Normalization, text: &str) -> Option<String> {
         match spelling {
-            Spelling::Case => Some(text.to_ascii_lowercase()),
-            Spelling::Cidr => Some(network(text)?.to_string()),
-            Spelling::Decimal => decimal(text),
-            Spelling::Aliases(aliases) => aliases.get(text).cloned(),
-            Spelling::Rewrite { from, to } => {
+            Normalization::Case => Some(text.to_ascii_lowercase()),
+            Normalization::Cidr => Some(network(text)?.to_string()),
+            Normalization::Decimal => decimal(text),
+            Normalization::Aliases(aliases) => aliases.get(text).cloned(),
+            Normalization::Rewrite { from, to } => {
                 let found = from.regex().captures(text)?;
-                let is_own = Pattern::PLACEHOLDERS.iter().all(|name| {
+                let is_own = ValuePattern::PLACEHOLDERS.iter().all(|name| {
                     found.name(name).is_none_or(|it| Some(it.as_str()) == self.context.fact(name))
                 });
                 let mut rewritten = String::new();
@@ -156,22 +165,26 @@ impl<'a> Speller<'a> {
         }
     }
 
-    fn rules(&self, site: &Site<'_>) -> Vec<&'static Rule> {
+    fn rules(&self, site: &PropertySite<'_>) -> Vec<&'static EquivalenceRule> {
         let mut rules = self.context.rules(site);
         rules.retain(|rule| !self.without.is_some_and(|without| ptr::eq(without, *rule)));
         rules
     }
 
-    fn applies(&mut self, rules: &[&'static Rule], is: impl Fn(&Spelling) -> bool) -> bool {
+    fn applies(
+        &mut self,
+        rules: &[&'static EquivalenceRule],
+        is: impl Fn(&Normalization) -> bool,
+    ) -> bool {
         rules.iter().find(|rule| is(&rule.spelling)).map(|rule| self.note(rule)).is_some()
     }
 
-    fn drop_by(&mut self, rule: &'static Rule) -> Option<Value> {
+    fn drop_by(&mut self, rule: &'static EquivalenceRule) -> Option<Value> {
         self.note(rule);
         None
     }
 
-    fn note(&mut self, rule: &'static Rule) {
+    fn note(&mut self, rule: &'static EquivalenceRule) {
         if !self.used.iter().any(|used| ptr::eq(*used, rule)) {
             self.used.push(rule);
         }
