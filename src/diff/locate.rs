@@ -188,7 +188,11 @@ impl<'a> LocationSearch<'_, 'a> {
             here.child(left.map(Segment::Index), right.map(Segment::Index))
         };
 
-        let written = [from_expected(index), (Some(index), Some(index)), from_actual(index)];
+        let mut written = [from_expected(index), (Some(index), Some(index)), from_actual(index)];
+        if self.kind == Add {
+            // An addition exists only on the actual side, so its index most likely counts there.
+            written.reverse();
+        }
         for indexes in written.into_iter().dedup() {
             self.walk(&child(indexes), rest, reading)?;
         }

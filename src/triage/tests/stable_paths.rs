@@ -35,8 +35,8 @@ fn elements_are_named_by_name_or_by_content() {
     let resource = reported(changed(&expected, &actual));
     let [value, added, port] =
         [r#"/Tags/{"Key":"a"}/Value"#, r#"/Tags/{"Key":"b"}"#, r#"/Ports/"80""#];
-    assert_eq!(paths(&resource), [value, added, port]);
-    assert_eq!(paths(&without_documents(resource)), [r#"/Tags/*/Value="1""#, added, port]);
+    assert_eq!(paths(&resource), [added, value, port]);
+    assert_eq!(paths(&without_documents(resource)), [added, r#"/Tags/*/Value="1""#, port]);
 }
 
 #[test]
