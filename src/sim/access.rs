@@ -8,6 +8,20 @@ use super::HOME_ACCOUNT;
 use super::wire::{ApiError, Request};
 
 const ISSUED: &str = "ASIASIM";
+/// The parameters that name what a call acts on.
+const TARGETS: &[&str] = &[
+    "StackName",
+    "StackSetName",
+    "RoleName",
+    "UserName",
+    "GroupName",
+    "Bucket",
+    "QueueUrl",
+    "TopicArn",
+    "FunctionName",
+    "HostedZoneId",
+    "Filter.1.Value.1",
+];
 
 /// An access key with which the caller is in `account`. Any secret goes with it.
 pub fn access_key(account: &str) -> String {
@@ -24,7 +38,7 @@ pub struct Denial {
     action: String,
     account: Option<String>,
     region: Option<String>,
-    stack: Option<String>,
+    target: Option<String>,
 }
 
 impl Denial {
@@ -44,9 +58,9 @@ impl Denial {
         self
     }
 
-    /// Only on the stack or StackSet with this name.
+    /// Only on the stack, StackSet or resource with this name or id.
     pub fn on(mut self, name: &str) -> Self {
-        self.stack = Some(name.into());
+        self.target = Some(name.into());
         self
     }
 
@@ -54,11 +68,11 @@ impl Denial {
         let params = &request.params;
         let account = (params.get("RoleArn").and_then(|arn| arn.split(':').nth(4)))
             .unwrap_or(&request.scope.account);
-        let target = params.get("StackName").or(params.get("StackSetName")).unwrap_or_default();
+        let target = TARGETS.iter().find_map(|name| params.get(name)).unwrap_or_default();
         matches(&self.action, &request.action)
             && self.account.as_ref().is_none_or(|only| only == account)
             && self.region.as_ref().is_none_or(|only| *only == request.scope.region)
-            && (self.stack.as_ref())
+            && (self.target.as_ref())
                 .is_none_or(|only| target.split(['/', ':']).any(|part| part == only))
     }
 }

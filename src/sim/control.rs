@@ -12,7 +12,7 @@ use super::clock::Moment;
 use super::ids::Scope;
 use super::wire::ApiError;
 use super::world::{DeployedResource, DeployedSet, Preferences, StackKey, World};
-use super::{Denial, Simulator};
+use super::{Denial, ManualChange, Simulator};
 
 impl Simulator {
     /// Makes a live resource match its template. False if there is no such resource.
@@ -22,6 +22,7 @@ impl Simulator {
             let resource = world.stacks[key].resource_mut(logical_id)?;
             resource.lag_reads_until(world.now + world.limits.read_lag);
             resource.restore();
+            world.update_attachments();
             Some(())
         })
         .is_some()
@@ -46,6 +47,12 @@ impl Simulator {
 
     pub fn delete_resource(&self, stack: &str, logical_id: &str) {
         self.change(stack, logical_id, &Change::Delete);
+    }
+
+    /// CloudTrail has the event two minutes later.
+    pub fn manual(&self, stack: &str, logical_id: &str, change: ManualChange) {
+        let now = self.world(|world| world.now);
+        self.on_resource(stack, logical_id, |it| it.change_by_hand(&change, now, &Value::clone));
     }
 
     /// With a reason, checks of the resource come back UNKNOWN; with none, they work again.
@@ -149,6 +156,7 @@ impl Simulator {
             resource.lag_reads_until(settled);
             resource.apply(change);
         });
+        self.world(World::update_attachments);
     }
 
     fn on_set<T>(

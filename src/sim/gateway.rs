@@ -18,6 +18,7 @@ use super::world::World;
 /// Keeps a simulator that serves for days from growing.
 const CALLS_KEPT: usize = 50_000;
 const CLOUDTRAIL_CALLS_PER_SECOND: u32 = 2;
+const ROUTE53_CALLS_PER_SECOND: u32 = 5;
 const SURPRISE_DEPLOYMENT: Duration = Duration::from_secs(30);
 
 /// One request that arrived. Each retry is a call of its own.
@@ -119,6 +120,8 @@ impl Gateway {
         let rate = match request.service.as_str() {
             "cloudformation" => world.limits.calls_per_second,
             "cloudtrail" => Some(CLOUDTRAIL_CALLS_PER_SECOND),
+            "route53" => Some(ROUTE53_CALLS_PER_SECOND),
+            "iam" | "s3" | "sqs" | "sns" | "lambda" | "ec2" => world.limits.live_calls_per_second,
             _ => None,
         };
         if let Some(rate) = rate {

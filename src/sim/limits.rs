@@ -14,6 +14,8 @@ pub struct Limits {
     pub latency: Duration,
     /// CloudFormation calls for each account and region, with a burst of one second's worth.
     pub calls_per_second: Option<u32>,
+    /// The same for each of IAM, S3, SQS, SNS, Lambda and EC2.
+    pub live_calls_per_second: Option<u32>,
     /// A detection that takes its account and region past this many loses a fifth of its
     /// resources to `Rate exceeded`.
     pub concurrent_jobs: Option<usize>,
@@ -32,6 +34,7 @@ impl Default for Limits {
         Self {
             latency: Duration::ZERO,
             calls_per_second: None,
+            live_calls_per_second: None,
             concurrent_jobs: None,
             job_time: Duration::from_millis(50)..=Duration::from_millis(150),
             page_size: 100,

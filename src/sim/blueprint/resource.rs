@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::TrailEvent;
+use super::{ManualChange, TrailEvent};
 use crate::sim::clock::Moment;
 
 /// Something done to a live resource behind CloudFormation's back. Paths are JSON pointers.
@@ -45,10 +45,12 @@ pub struct Resource {
     pub(in crate::sim) properties: Value,
     pub(in crate::sim) physical_id: Option<String>,
     pub(in crate::sim) changes: Vec<Change>,
+    pub(in crate::sim) manual: Vec<ManualChange>,
     /// Whether the changes came after the stack's last check.
     pub(in crate::sim) unnoticed: bool,
     pub(in crate::sim) unreadable: Option<Unreadable>,
     pub(in crate::sim) unsupported: bool,
+    pub(in crate::sim) reports_attachments: bool,
     /// Fields of a `StackResourceDrift` that replace the computed ones.
     pub(in crate::sim) verbatim: Option<Value>,
     pub(in crate::sim) membership: Membership,
@@ -118,6 +120,18 @@ impl Resource {
 
     pub fn deleted(self) -> Self {
         self.changed(Change::Delete)
+    }
+
+    /// Somebody made this change two hours ago, and CloudTrail has its event.
+    pub fn manual(mut self, change: ManualChange) -> Self {
+        self.manual.push(change);
+        self
+    }
+
+    /// A check reports the rules and policies that other resources attach to it as added.
+    pub fn reports_attachments(mut self) -> Self {
+        self.reports_attachments = true;
+        self
     }
 
     fn changed(mut self, change: Change) -> Self {

@@ -86,10 +86,18 @@ fn deployment_events(stack: &DeployedStack, now: Moment) -> Vec<(Moment, Value)>
             "ResourceStatusReason": reason,
         })
     };
+    let declarations = &stack.template.document()["Parameters"];
+    let secrets = (stack.parameters.iter())
+        .filter(|(key, value)| bare(&declarations[key]["NoEcho"]) == "true" && !value.is_empty())
+        .map(|(_, value)| value.as_str())
+        .collect_vec();
     let created = stack.blueprint.created;
     let mut events = vec![(created, own("CREATE_IN_PROGRESS", Some("User Initiated")))];
     events.extend(stack.inventory().map(|resource| {
-        let status = json!({ "ResourceStatus": stack.status_of(resource) });
+        let status = json!({
+            "ResourceStatus": stack.status_of(resource),
+            "ResourceProperties": as_logged(&resource.expected, &secrets).to_string(),
+        });
         (resource.updated, merged(identification(resource), status))
     }));
     if let Some(updated) = stack.updated {
@@ -101,4 +109,15 @@ fn deployment_events(stack: &DeployedStack, now: Moment) -> Vec<(Moment, Value)>
         events.push((ended, own(&stack.status, stack.blueprint.status_reason.as_deref())));
     }
     events
+}
+
+/// In an event every scalar is a string, and the values of NoEcho parameters are masked.
+fn as_logged(value: &Value, secrets: &[&str]) -> Value {
+    match value {
+        Value::Array(items) => items.iter().map(|item| as_logged(item, secrets)).collect(),
+        Value::Object(fields) => {
+            fields.iter().map(|(name, field)| (name.clone(), as_logged(field, secrets))).collect()
+        }
+        scalar => secrets.iter().fold(bare(scalar), |text, it| text.replace(it, "****")).into(),
+    }
 }

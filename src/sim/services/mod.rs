@@ -6,6 +6,7 @@ mod cloudtrail;
 mod create_change_set;
 mod drift;
 mod guardrails;
+mod live;
 mod operations;
 mod organizations;
 mod stack_sets;
@@ -16,6 +17,7 @@ use serde_json::Value;
 
 pub use alerts::{Message, Metric};
 
+use self::live::{ec2, iam, lambda, route53, s3, sns, sqs};
 use super::wire::{ApiError, Page, Reply, Request};
 use super::world::{DeployedStack, StackKey, World};
 
@@ -26,6 +28,7 @@ pub fn answer(world: &mut World, request: &Request) -> Reply {
         "cloudformation:ListStackResources" => stacks::list_resources(world, request),
         "cloudformation:DescribeStackResource" => stacks::describe_resource(world, request),
         "cloudformation:GetTemplate" => stacks::get_template(world, request),
+        "cloudformation:ListExports" => stacks::list_exports(world, request),
 
         "cloudformation:DetectStackDrift" => drift::detect(world, request),
         "cloudformation:DescribeStackDriftDetectionStatus" => drift::status(world, request),
@@ -53,6 +56,29 @@ pub fn answer(world: &mut World, request: &Request) -> Reply {
         "cloudformation:DescribeChangeSet" => change_sets::describe(world, request),
         "cloudformation:DescribeChangeSetHooks" => change_sets::describe_hooks(world, request),
         "cloudformation:DeleteChangeSet" => change_sets::delete(world, request),
+
+        "iam:ListRolePolicies" | "iam:ListUserPolicies" | "iam:ListGroupPolicies" => {
+            iam::list_inline(world, request)
+        }
+        "iam:GetRolePolicy" | "iam:GetUserPolicy" | "iam:GetGroupPolicy" => {
+            iam::get_inline(world, request)
+        }
+        "iam:ListAttachedRolePolicies"
+        | "iam:ListAttachedUserPolicies"
+        | "iam:ListAttachedGroupPolicies" => iam::list_attached(world, request),
+        "s3:GetBucketPolicy" => s3::get_policy(world, request),
+        "s3:GetBucketPublicAccessBlock" => s3::get_public_access_block(world, request),
+        "sqs:GetQueueAttributes" => sqs::get_attributes(world, request),
+        "sns:GetTopicAttributes" => sns::get_topic_attributes(world, request),
+        "sns:ListSubscriptionsByTopic" => sns::list_subscriptions(world, request),
+        "sns:GetSubscriptionAttributes" => sns::get_subscription_attributes(world, request),
+        "lambda:GetPolicy" => lambda::get_policy(world, request),
+        "lambda:ListFunctionUrlConfigs" => lambda::list_urls(world, request),
+        "ec2:DescribeSecurityGroups" => ec2::describe_security_groups(world, request),
+        "ec2:DescribeSecurityGroupRules" => ec2::describe_security_group_rules(world, request),
+        "ec2:DescribeRouteTables" => ec2::describe_route_tables(world, request),
+        "route53:ListHostedZonesByName" => route53::list_zones_by_name(world, request),
+        "route53:ListResourceRecordSets" => route53::list_record_sets(world, request),
 
         "cloudtrail:LookupEvents" => cloudtrail::lookup_events(world, request),
         "cloudwatch:PutMetricData" => alerts::put_metric_data(world, request),

@@ -63,6 +63,13 @@ pub fn get_template(world: &World, request: &Request) -> Reply {
     Ok(json!({ "TemplateBody": template.body(), "StagesAvailable": ["Original", "Processed"] }))
 }
 
+pub fn list_exports(world: &World, request: &Request) -> Reply {
+    let exports = world.stacks.exports(&request.scope);
+    Ok(page(world, request)?.reply("Exports", exports, |(stack_id, (name, value))| {
+        json!({ "ExportingStackId": stack_id, "Name": name, "Value": value })
+    }))
+}
+
 fn summary(stack: &DeployedStack, clock: &Clock) -> Value {
     let drift = stack.drift.as_ref();
     json!({

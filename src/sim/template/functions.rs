@@ -16,6 +16,7 @@ pub struct Environment<'a> {
     pub stack_name: &'a str,
     pub stack_id: &'a str,
     pub parameters: &'a [(String, String)],
+    pub imports: &'a [(String, String)],
     pub resources: HashMap<String, Identity>,
 }
 
@@ -65,6 +66,9 @@ impl Environment<'_> {
             "Split" => second.as_str()?.split(first.as_str()?).collect(),
             "Select" => second.get(bare(first).parse::<usize>().ok()?)?.clone(),
             "GetAZs" => json!(["a", "b", "c"].map(|zone| format!("{}{zone}", self.scope.region))),
+            "ImportValue" => {
+                self.imports.iter().find(|(name, _)| argument == *name)?.1.clone().into()
+            }
             "Base64" => BASE64_STANDARD.encode(argument.as_str()?).into(),
             "FindInMap" => (argument.as_array()?.iter())
                 .try_fold(&self.template.document()["Mappings"], |map, key| map.get(bare(key)))?

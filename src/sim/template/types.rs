@@ -61,7 +61,19 @@ impl ResourceType {
         &properties[self.name_property]
     }
 
-    pub fn identity(self, scope: &Scope, name: String, physical_id: Option<&str>) -> Identity {
+    /// Whether its physical id is made from its properties.
+    pub fn has_derived_id(self) -> bool {
+        self.physical_id.split('{').skip(1).any(is_property)
+    }
+
+    /// `property` gives the value of the first property whose name starts so.
+    pub fn identity(
+        self,
+        scope: &Scope,
+        name: String,
+        physical_id: Option<&str>,
+        property: impl Fn(&str) -> String,
+    ) -> Identity {
         let seed = (scope, &name);
         let fill = |pattern: &str, id: &str| {
             let mut pieces = pattern.split(['{', '}']);
@@ -78,6 +90,7 @@ impl ResourceType {
                     "suffix" => ids::suffix(seed),
                     "hex" => ids::hex(seed, 16),
                     "short" => ids::hex(seed, 10),
+                    _ if is_property(field) => property(field),
                     service => scope.arn(service, ""),
                 };
                 text += literal;
@@ -88,6 +101,10 @@ impl ResourceType {
         let arn = fill(if self.arn == "-" { "{id}" } else { self.arn }, &physical_id);
         Identity { name, physical_id, arn }
     }
+}
+
+fn is_property(field: &str) -> bool {
+    field.starts_with(char::is_uppercase)
 }
 
 impl Identity {

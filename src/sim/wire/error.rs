@@ -39,6 +39,10 @@ impl ApiError {
             "account" => (429, "TooManyRequestsException"),
             "organizations" => (400, "TooManyRequestsException"),
             "cloudtrail" => (400, "ThrottlingException"),
+            "ec2" => (503, "RequestLimitExceeded"),
+            "lambda" => (429, "TooManyRequestsException"),
+            "s3" => (503, "SlowDown"),
+            "sqs" => (400, "RequestThrottled"),
             _ => (400, "Throttling"),
         };
         Self::new(status, code, "Rate exceeded")
@@ -50,8 +54,9 @@ impl ApiError {
 
     pub fn denied(request: &Request, message: String) -> Self {
         let (status, code) = match request.service.as_str() {
-            "account" => (403, "AccessDeniedException"),
+            "account" | "lambda" => (403, "AccessDeniedException"),
             "organizations" | "cloudtrail" => (400, "AccessDeniedException"),
+            "ec2" => (403, "UnauthorizedOperation"),
             "sns" => (403, "AuthorizationError"),
             _ => (403, "AccessDenied"),
         };
@@ -62,7 +67,8 @@ impl ApiError {
         let message = "The security token included in the request is expired";
         match protocol {
             Protocol::Json => Self::new(400, "ExpiredTokenException", message),
-            Protocol::Query | Protocol::Cbor => Self::new(403, "ExpiredToken", message),
+            Protocol::S3 => Self::new(400, "ExpiredToken", message),
+            _ => Self::new(403, "ExpiredToken", message),
         }
     }
 
@@ -70,7 +76,9 @@ impl ApiError {
         let message = "The security token included in the request is invalid.";
         match protocol {
             Protocol::Json => Self::new(400, "UnrecognizedClientException", message),
-            Protocol::Query | Protocol::Cbor => Self::new(403, "InvalidClientTokenId", message),
+            Protocol::S3 => Self::new(403, "InvalidAccessKeyId", message),
+            Protocol::Ec2 => Self::new(401, "AuthFailure", message),
+            _ => Self::new(403, "InvalidClientTokenId", message),
         }
     }
 }

@@ -5,6 +5,7 @@ mod paging;
 mod params;
 mod reply;
 mod request;
+mod rest;
 
 pub use error::ApiError;
 pub use paging::Page;

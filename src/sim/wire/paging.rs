@@ -15,11 +15,21 @@ pub struct Page {
 impl Page {
     /// `most` is the largest page that the call allows.
     pub fn of(request: &Request, limits: &Limits, most: usize) -> Result<Self, ApiError> {
+        Self::after("NextToken", request, limits, most)
+    }
+
+    /// For a service whose token is the parameter `token`.
+    pub fn after(
+        token: &str,
+        request: &Request,
+        limits: &Limits,
+        most: usize,
+    ) -> Result<Self, ApiError> {
         let wanted = request.params.number("MaxResults")?.unwrap_or(most);
         if !(1..=most).contains(&wanted) {
             return Err(ApiError::constraint("MaxResults", &format!("be between 1 and {most}")));
         }
-        let (offset, follows_empty_page) = match request.params.get("NextToken") {
+        let (offset, follows_empty_page) = match request.params.get(token) {
             None => (0, false),
             Some(token) => {
                 read_token(token).ok_or_else(|| ApiError::validation("Invalid NextToken"))?
@@ -36,11 +46,17 @@ impl Page {
         rows: impl IntoIterator<Item = T>,
         render: impl FnMut(T) -> Value,
     ) -> Value {
+        let (page, next) = self.rows(rows);
+        json!({ name: page.into_iter().map(render).collect::<Value>(), "NextToken": next })
+    }
+
+    /// The page's rows, and the token of the next page.
+    pub fn rows<T>(self, rows: impl IntoIterator<Item = T>) -> (Vec<T>, Option<String>) {
         let mut rest = rows.into_iter().skip(self.offset);
-        let page: Vec<_> = rest.by_ref().take(self.size).map(render).collect();
+        let page = rest.by_ref().take(self.size).collect();
         let kind = if self.size == 0 { "empty" } else { "rows" };
         let next = rest.next().map(|_| format!("{kind}/{}=", self.offset + self.size));
-        json!({ name: page, "NextToken": next })
+        (page, next)
     }
 }
 

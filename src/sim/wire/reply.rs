@@ -6,6 +6,7 @@ use quick_xml::escape::escape;
 use serde_json::{Value, json};
 
 use super::{ApiError, Protocol, Request};
+use crate::sim::template::bare;
 
 pub type Reply = Result<Value, ApiError>;
 
@@ -17,7 +18,8 @@ pub fn encode(request: &Request, mut result: Value, request_id: &str) -> Respons
             format!("{action}Result"): result,
             "ResponseMetadata": { "RequestId": request_id },
         }}),
-        Protocol::Json | Protocol::Cbor => result,
+        Protocol::Ec2 | Protocol::RestXml => json!({ format!("{action}Response"): result }),
+        Protocol::Json | Protocol::Cbor | Protocol::S3 => result,
     };
     respond(request.protocol, &document, request_id)
 }
@@ -26,7 +28,14 @@ pub fn encode_error(protocol: Protocol, error: &ApiError, request_id: &str) -> R
     let ApiError { status, code, message } = error;
     let blame = if *status < 500 { "Sender" } else { "Receiver" };
     let document = match protocol {
-        Protocol::Query => json!({ "ErrorResponse": {
+        Protocol::Ec2 => json!({ "Response": {
+            "Errors": { "Error": { "Code": code, "Message": message } },
+            "RequestID": request_id,
+        }}),
+        Protocol::S3 => {
+            json!({ "Error": { "Code": code, "Message": message, "RequestId": request_id } })
+        }
+        Protocol::Query | Protocol::RestXml => json!({ "ErrorResponse": {
             "Error": { "Type": blame, "Code": code, "Message": message },
             "RequestId": request_id,
         }}),
@@ -36,7 +45,12 @@ pub fn encode_error(protocol: Protocol, error: &ApiError, request_id: &str) -> R
     let mut response = respond(protocol, &document, request_id);
     *response.status_mut() = StatusCode::from_u16(*status).unwrap_or(StatusCode::BAD_REQUEST);
     match protocol {
-        Protocol::Query => {}
+        Protocol::Query | Protocol::Ec2 | Protocol::S3 | Protocol::RestXml => {}
+        // SQS once spoke the query protocol, and still gives that code too.
+        Protocol::Json if *code == "QueueDoesNotExist" => {
+            let legacy = "AWS.SimpleQueueService.NonExistentQueue;Sender";
+            set_header(&mut response, "x-amzn-query-error", legacy);
+        }
         Protocol::Json => set_header(&mut response, "x-amzn-errortype", code),
         Protocol::Cbor => {
             set_header(&mut response, "x-amzn-query-error", &format!("{code};{blame}"))
@@ -47,7 +61,8 @@ pub fn encode_error(protocol: Protocol, error: &ApiError, request_id: &str) -> R
 
 fn respond(protocol: Protocol, document: &Value, request_id: &str) -> Response<Bytes> {
     let (content_type, body) = match protocol {
-        Protocol::Query => {
+        Protocol::S3 if document.is_string() => ("application/json", bare(document).into_bytes()),
+        Protocol::Query | Protocol::Ec2 | Protocol::S3 | Protocol::RestXml => {
             let mut xml = String::new();
             write_xml(&mut xml, document);
             ("text/xml", xml.into_bytes())
@@ -100,7 +115,11 @@ fn write_xml(xml: &mut String, value: &Value) {
     }
 }
 
+/// A list under `name[]` repeats the element `name`, where other lists hold `member`s.
 fn write_element(xml: &mut String, name: &str, content: &Value) {
+    if let (Some(name), Value::Array(items)) = (name.strip_suffix("[]"), content) {
+        return items.iter().for_each(|item| write_element(xml, name, item));
+    }
     xml.extend(["<", name, ">"]);
     write_xml(xml, content);
     xml.extend(["</", name, ">"]);

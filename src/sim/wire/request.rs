@@ -5,7 +5,7 @@ use std::io::Read;
 use flate2::read::GzDecoder;
 use http::request::Parts;
 
-use super::{ApiError, Params};
+use super::{ApiError, Params, rest};
 use crate::sim::access::account_of;
 use crate::sim::ids::Scope;
 
@@ -14,13 +14,23 @@ pub enum Protocol {
     Query,
     Json,
     Cbor,
+    /// A query whose replies and errors have their own layout.
+    Ec2,
+    /// REST, with a policy or XML as the body.
+    S3,
+    RestXml,
 }
 
 impl Protocol {
     pub fn of(head: &Parts) -> Self {
-        match header(head, "content-type").unwrap_or_default() {
-            kind if kind.contains("cbor") => Self::Cbor,
-            kind if kind.contains("json") => Self::Json,
+        let service = credential_scope(head).map_or("", |[.., service]| service);
+        match (service, header(head, "content-type").unwrap_or_default()) {
+            ("ec2", _) => Self::Ec2,
+            ("s3", _) => Self::S3,
+            ("route53", _) => Self::RestXml,
+            ("lambda", _) => Self::Json,
+            (_, kind) if kind.contains("cbor") => Self::Cbor,
+            (_, kind) if kind.contains("json") => Self::Json,
             _ => Self::Query,
         }
     }
@@ -53,12 +63,16 @@ impl Request {
         let mut params = read_params(head, protocol, body).ok_or_else(|| {
             ApiError::new(400, "SerializationException", "Malformed request body")
         })?;
-        let action = match protocol {
-            Protocol::Query => {
+        let action = match (rest::route(service, head), protocol) {
+            (Some((action, in_url)), _) => {
+                params = in_url;
+                action.into()
+            }
+            (None, Protocol::Query | Protocol::Ec2) => {
                 params.0.remove("Version");
                 params.0.remove("Action").unwrap_or_default()
             }
-            Protocol::Json | Protocol::Cbor => action_in_head(head),
+            (None, _) => action_in_head(head),
         };
         Ok(Self {
             protocol,
@@ -71,8 +85,11 @@ impl Request {
     }
 
     pub fn iam_action(&self) -> String {
-        let prefix = if self.service == "monitoring" { "cloudwatch" } else { &self.service };
-        format!("{prefix}:{}", self.action)
+        match (self.service.as_str(), self.action.as_str()) {
+            ("monitoring", action) => format!("cloudwatch:{action}"),
+            ("s3", "GetPublicAccessBlock") => "s3:GetBucketPublicAccessBlock".into(),
+            (service, action) => format!("{service}:{action}"),
+        }
     }
 }
 
@@ -95,7 +112,8 @@ fn read_params(head: &Parts, protocol: Protocol, body: &[u8]) -> Option<Params> 
         body
     };
     match protocol {
-        Protocol::Query => Some(Params::from_form(body)),
+        Protocol::Query | Protocol::Ec2 => Some(Params::from_form(body)),
+        Protocol::S3 | Protocol::RestXml => Some(Params::default()),
         Protocol::Json => Params::from_json(body),
         Protocol::Cbor => Params::from_cbor(body),
     }

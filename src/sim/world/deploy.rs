@@ -1,7 +1,9 @@
 //! Turns a stack's blueprint into a deployed stack with a past.
 
 use std::mem::take;
+use std::time::Duration;
 
+use itertools::Itertools;
 use serde_json::{Map, Value, json};
 
 use super::{DeployedResource, DeployedStack, StackKey, Stacks};
@@ -11,6 +13,7 @@ use crate::sim::ids::{self, Scope};
 use crate::sim::template::{Environment, Identity, ResourceType, Template, bare};
 
 const NESTED_STACK: &str = "AWS::CloudFormation::Stack";
+const MANUAL_CHANGE_AGE: Duration = Duration::from_hours(2);
 
 /// Deploys the stack and those nested in it.
 pub fn deploy(stacks: &mut Stacks, blueprint: Stack) -> StackKey {
@@ -40,6 +43,10 @@ fn deploy_as(
     let settled = if blueprint.updated.is_some() { "UPDATE_COMPLETE" } else { "CREATE_COMPLETE" };
     let status = blueprint.status.take().unwrap_or(settled.into());
     let parent = parent.map(|key| &stacks[key]);
+    let imports = match template.body().contains("ImportValue") {
+        true => stacks.exports(&scope).map(|(_, export)| export.clone()).collect(),
+        false => Vec::new(),
+    };
     let mut stack = DeployedStack {
         id,
         name,
@@ -47,6 +54,8 @@ fn deploy_as(
         parent_id: parent.map(|parent| parent.id.clone()),
         root_id: parent.map(|parent| parent.root_id.as_ref().unwrap_or(&parent.id).clone()),
         parameters: parameters(&template, &blueprint),
+        imports,
+        exports: Vec::new(),
         template,
         updated: blueprint.updated,
         deleted: (status == "DELETE_COMPLETE")
@@ -57,6 +66,7 @@ fn deploy_as(
         blueprint,
     };
     stack.resources = create_resources(&stack, described);
+    stack.exports = exports(&stack);
     if let Some(checked) = stack.blueprint.checked {
         stack.roll_up(checked);
     }
@@ -109,18 +119,29 @@ pub fn parameters(template: &Template, blueprint: &Stack) -> Vec<(String, String
         .collect()
 }
 
+fn exports(stack: &DeployedStack) -> Vec<(String, String)> {
+    let environment = stack.environment(stack.processed(), &stack.parameters);
+    let text = |value: &Value| bare(&environment.resolve(value));
+    (stack.processed().section("Outputs"))
+        .filter(|(_, output)| output["Condition"].as_str().is_none_or(|it| environment.holds(it)))
+        .filter_map(|(_, output)| {
+            Some((text(output["Export"].get("Name")?), text(&output["Value"])))
+        })
+        .collect()
+}
+
 fn create_resources(stack: &DeployedStack, described: Vec<Resource>) -> Vec<DeployedResource> {
     let mut environment = stack.environment(stack.processed(), &stack.parameters);
     let blueprints = join_with_template(&environment, described);
-    let identities: Vec<_> = (blueprints.iter())
-        .map(|resource| {
-            let identity = identify(&environment, resource);
-            environment.resources.insert(resource.id.clone(), identity.clone());
-            identity
-        })
-        .collect();
-    let mut resources: Vec<_> = (blueprints.into_iter().zip(identities))
-        .map(|(resource, identity)| create(&stack.blueprint, &environment, resource, identity))
+    // An id that is made of other resources' ids is worked out after theirs.
+    for resource in
+        blueprints.iter().sorted_by_key(|it| ResourceType::of(&it.kind).has_derived_id())
+    {
+        let identity = identify(&environment, resource);
+        environment.resources.insert(resource.id.clone(), identity);
+    }
+    let mut resources: Vec<_> = (blueprints.into_iter())
+        .map(|resource| create(&stack.blueprint, &environment, resource))
         .collect();
     resources.sort_by(|a, b| a.blueprint.id.cmp(&b.blueprint.id));
     resources
@@ -159,15 +180,17 @@ fn identify(environment: &Environment, resource: &Resource) -> Identity {
         Value::String(name) => name,
         _ => made_up_name(environment.stack_name, environment.stack_id, &resource.id),
     };
-    kind.identity(environment.scope, name, resource.physical_id.as_deref())
+    let property = |prefix: &str| {
+        let mut properties = resource.properties.as_object().into_iter().flatten();
+        let found = properties.find(|(name, _)| name.starts_with(prefix));
+        found.map(|(_, value)| bare(&environment.resolve(value))).unwrap_or_default()
+    };
+    kind.identity(environment.scope, name, resource.physical_id.as_deref(), property)
 }
 
-fn create(
-    stack: &Stack,
-    environment: &Environment,
-    mut blueprint: Resource,
-    identity: Identity,
-) -> DeployedResource {
+fn create(stack: &Stack, environment: &Environment, mut blueprint: Resource) -> DeployedResource {
+    let identity = environment.resources[&blueprint.id].clone();
+    let manual = take(&mut blueprint.manual);
     let expected = environment.resolve(&take(&mut blueprint.properties));
     let changes = take(&mut blueprint.changes);
     for event in &mut blueprint.trail {
@@ -182,11 +205,17 @@ fn create(
         live: Some(expected.clone()),
         expected,
         stale: None,
+        manual: Vec::new(),
+        attached: Vec::new(),
         record: None,
     };
     let checked = stack.checked.filter(|_| !added && resource.supports_drift());
     let before_changes =
         checked.filter(|_| resource.blueprint.unnoticed).map(|at| resource.read(at));
+    for change in &manual {
+        resource
+            .change_by_hand(change, Moment::ago(MANUAL_CHANGE_AGE), &|it| environment.resolve(it));
+    }
     for change in changes {
         resource.apply(&match change {
             Change::Set(path, value) => Change::Set(path, environment.resolve(&value)),

@@ -5,9 +5,11 @@ mod compare;
 mod deploy;
 mod detection;
 mod directory;
+mod manual;
 mod operation;
 mod preferences;
 mod resource;
+mod service_view;
 mod stack;
 mod stack_set;
 mod stacks;
@@ -18,6 +20,7 @@ pub use directory::Directory;
 pub use operation::{Operation, VisitResult};
 pub use preferences::Preferences;
 pub use resource::{DeployedResource, Record};
+pub use service_view::{ServiceResource, ServiceView, items, links_to};
 pub use stack::DeployedStack;
 pub use stack_set::{DeployedInstance, DeployedSet};
 pub use stacks::{StackKey, Stacks};
@@ -58,7 +61,7 @@ impl World {
             .flat_map(|set| &set.instances)
             .for_each(|instance| directory.include(&instance.scope));
         stacks.iter().for_each(|stack| directory.include(&stack.scope));
-        Self {
+        let mut world = Self {
             clock,
             now: Moment::default(),
             limits,
@@ -71,7 +74,11 @@ impl World {
             metrics: Vec::new(),
             messages: Vec::new(),
             jobs_held: false,
+        };
+        for (key, position) in world.update_attachments() {
+            world.stacks[key].repeat_last_check(position);
         }
+        world
     }
 
     /// Finishes whatever has come due.

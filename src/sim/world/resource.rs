@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::compare::{Difference, compare};
+use super::manual::ManualResource;
 use crate::sim::blueprint::{Change, Membership, Resource, Unreadable};
 use crate::sim::clock::Moment;
 use crate::sim::template::{Identity, ResourceType};
@@ -59,6 +60,10 @@ pub struct DeployedResource {
     pub live: Option<Value>,
     /// What reads still see after a change, and until when.
     pub stale: Option<(Option<Value>, Moment)>,
+    /// What was created by hand and depends on it, such as a bucket's policy.
+    pub manual: Vec<ManualResource>,
+    /// What a check sees that other resources have added to each of its lists.
+    pub attached: Vec<(&'static str, Vec<Value>)>,
     pub record: Option<Record>,
 }
 
@@ -83,14 +88,15 @@ impl DeployedResource {
 
     /// What a check finds if it is allowed to read the resource.
     pub fn read(&self, at: Moment) -> Record {
-        let live = match &self.stale {
-            Some((old, until)) if at < *until => old,
-            _ => &self.live,
-        };
-        let record = match live {
+        let record = match self.live_at(at).cloned() {
             None => Record { status: "DELETED".into(), at, ..Record::default() },
-            Some(live) => {
-                let comparison = compare(&self.expected, live);
+            Some(mut live) => {
+                for (list, added) in &self.attached {
+                    if let Some(Value::Array(items)) = live.get_mut(list) {
+                        items.extend_from_slice(added);
+                    }
+                }
+                let comparison = compare(&self.expected, &live);
                 Record {
                     status: if comparison.differences.is_empty() { "IN_SYNC" } else { "MODIFIED" }
                         .into(),
@@ -108,12 +114,21 @@ impl DeployedResource {
         }
     }
 
+    /// The properties that a read at this moment sees.
+    pub fn live_at(&self, at: Moment) -> Option<&Value> {
+        match &self.stale {
+            Some((old, until)) if at < *until => old.as_ref(),
+            _ => self.live.as_ref(),
+        }
+    }
+
     pub fn lag_reads_until(&mut self, settled: Moment) {
         self.stale = Some((self.live.clone(), settled));
     }
 
     pub fn restore(&mut self) {
         self.live = Some(self.expected.clone());
+        self.manual.clear();
         self.blueprint.verbatim = None;
         self.blueprint.unreadable = None;
     }

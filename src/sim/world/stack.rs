@@ -27,6 +27,9 @@ pub struct DeployedStack {
     pub root_id: Option<String>,
     pub template: Template,
     pub parameters: Vec<(String, String)>,
+    /// What the region's other stacks exported when this one was deployed.
+    pub imports: Vec<(String, String)>,
+    pub exports: Vec<(String, String)>,
     pub status: String,
     pub updated: Option<Moment>,
     pub deleted: Option<Moment>,
@@ -56,6 +59,7 @@ impl DeployedStack {
             stack_name: &self.name,
             stack_id: &self.id,
             parameters,
+            imports: &self.imports,
             resources,
         }
     }
@@ -114,6 +118,16 @@ impl DeployedStack {
         let at = self.drift.as_ref().map_or(at, |(_, last)| at.max(*last));
         self.drift = Some((status.clone(), at));
         status
+    }
+
+    /// Rewrites the last record of the resource at `position` from its present state.
+    pub fn repeat_last_check(&mut self, position: usize) {
+        let resource = &mut self.resources[position];
+        let checked = resource.record.as_ref().filter(|_| !resource.blueprint.unnoticed);
+        if let Some(at) = checked.map(|record| record.at) {
+            resource.record = Some(resource.inspect(at));
+            self.roll_up(at);
+        }
     }
 
     /// The last results stay as they were: an update does not check anything.

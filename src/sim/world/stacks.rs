@@ -32,6 +32,16 @@ impl Stacks {
         self.all.iter()
     }
 
+    pub fn with_keys(&self) -> impl Iterator<Item = (StackKey, &DeployedStack)> {
+        (0..).map(StackKey).zip(&self.all)
+    }
+
+    /// Each export's stack, name and value.
+    pub fn exports(&self, scope: &Scope) -> impl Iterator<Item = (&str, &(String, String))> {
+        (self.in_scope(scope).filter(|stack| stack.deleted.is_none()))
+            .flat_map(|stack| stack.exports.iter().map(|export| (stack.id.as_str(), export)))
+    }
+
     pub fn in_scope(&self, scope: &Scope) -> impl Iterator<Item = &DeployedStack> {
         self.by_scope.get(scope).into_iter().flatten().map(|key| &self[*key])
     }

@@ -1,0 +1,136 @@
+//! Security group rules and routes. Each call must filter by one id.
+
+use ipnet::IpNet;
+use serde_json::{Value, json};
+
+use crate::sim::ids;
+use crate::sim::template::bare;
+use crate::sim::wire::{ApiError, Page, Reply, Request};
+use crate::sim::world::{ServiceView, World, links_to};
+
+const GROUP: &str = "AWS::EC2::SecurityGroup";
+const INGRESS: &str = "SecurityGroupIngress";
+const EGRESS: &str = "SecurityGroupEgress";
+const TABLE: &str = "AWS::EC2::RouteTable";
+const ROUTES: &[(&str, &str)] = &[("AWS::EC2::Route", "RouteTableId")];
+
+pub fn describe_security_groups(world: &World, request: &Request) -> Reply {
+    let (view, id) = (ServiceView::of_region(world, &request.scope), filter(request, "group-id")?);
+    let group = json!({ "groupId": id, "ownerId": request.scope.account });
+    listing(world, request, "securityGroupInfo", group_exists(view, id).then_some(group))
+}
+
+pub fn describe_security_group_rules(world: &World, request: &Request) -> Reply {
+    let (view, id) = (ServiceView::of_region(world, &request.scope), filter(request, "group-id")?);
+    let mut egress = view.shared_list(GROUP, id, EGRESS);
+    // The rule that allows all egress stays until a template declares another.
+    let declares_egress = view.is_declared(links_to(GROUP, EGRESS), id)
+        || view.find(GROUP, id).and_then(|it| it.declared?[EGRESS].get(0)).is_some();
+    if !declares_egress {
+        egress.push(json!({ "IpProtocol": "-1", "CidrIp": "0.0.0.0/0" }));
+    }
+    let ingress = view.shared_list(GROUP, id, INGRESS);
+    let rules = (egress.iter().map(|it| (it, true)).chain(ingress.iter().map(|it| (it, false))))
+        .map(|(declared, is_egress)| rule(declared, is_egress, id, &request.scope.account));
+    let exists = group_exists(view, id);
+    listing(world, request, "securityGroupRuleSet", rules.filter(|_| exists))
+}
+
+pub fn describe_route_tables(world: &World, request: &Request) -> Reply {
+    let view = ServiceView::of_region(world, &request.scope);
+    let id = filter(request, "route-table-id")?;
+    let vpc = view.find(TABLE, id).map(|table| bare(&table.properties["VpcId"]));
+    let range = vpc.as_ref().and_then(|vpc| view.find("AWS::EC2::VPC", vpc));
+    let local = json!({
+        "destinationCidrBlock": range.map_or("10.0.0.0/16".into(), |it| bare(&it.properties["CidrBlock"])),
+        "gatewayId": "local",
+        "origin": "CreateRouteTable",
+        "state": "active",
+    });
+    let created = view.attached(ROUTES, id).into_iter().map(|it| route(view, it.properties));
+    // A gateway endpoint adds a route that no AWS::EC2::Route declares.
+    let endpoints = view.attached(&[("AWS::EC2::VPCEndpoint", "RouteTableIds")], id);
+    let endpoints = endpoints.into_iter().map(|it| {
+        let list = format!("pl-{}", ids::hex(bare(&it.properties["ServiceName"]), 8));
+        route(view, &json!({ "DestinationPrefixListId": list, "VpcEndpointId": it.id }))
+    });
+    let routes: Value = [local].into_iter().chain(created).chain(endpoints).collect();
+    let table = json!({ "routeTableId": id, "vpcId": vpc, "routeSet": { "item[]": routes } });
+    listing(world, request, "routeTableSet", view.exists(TABLE, id, ROUTES).then_some(table))
+}
+
+fn group_exists(view: ServiceView<'_>, id: &str) -> bool {
+    view.exists(GROUP, id, &[links_to(GROUP, INGRESS), links_to(GROUP, EGRESS)].concat())
+}
+
+/// Protocols come back by name, ranges without their host bits, and "all" with ports of -1.
+fn rule(declared: &Value, is_egress: bool, group: &str, account: &str) -> Value {
+    let protocol = bare(&declared["IpProtocol"]).to_lowercase();
+    let named = [("1", "icmp"), ("6", "tcp"), ("17", "udp"), ("58", "icmpv6"), ("all", "-1")];
+    let protocol =
+        named.iter().find(|(number, _)| *number == protocol).map_or(&*protocol, |it| it.1);
+    let port = |name| declared.get(name).filter(|_| protocol != "-1").map_or("-1".into(), bare);
+    let range = |name| {
+        let text = bare(declared.get(name)?);
+        Some(text.parse::<IpNet>().map_or(text, |range| range.trunc().to_string()))
+    };
+    let peer = |what: &str| {
+        declared.get(format!("Source{what}")).or(declared.get(format!("Destination{what}")))
+    };
+    let owner = peer("SecurityGroupOwnerId").map_or(account.into(), bare);
+    json!({
+        "securityGroupRuleId": format!("sgr-0{}", ids::hex((group, is_egress, declared.to_string()), 16)),
+        "groupId": group,
+        "groupOwnerId": account,
+        "isEgress": is_egress,
+        "ipProtocol": protocol,
+        "fromPort": port("FromPort"),
+        "toPort": port("ToPort"),
+        "cidrIpv4": range("CidrIp"),
+        "cidrIpv6": range("CidrIpv6"),
+        "prefixListId": peer("PrefixListId"),
+        "referencedGroupInfo": peer("SecurityGroupId").map(|id| json!({ "groupId": id, "userId": owner })),
+        "description": declared["Description"],
+    })
+}
+
+/// A route whose target has been deleted stays, as a blackhole.
+fn route(view: ServiceView<'_>, declared: &Value) -> Value {
+    let mut route = json!({ "origin": "CreateRoute", "state": "active" });
+    for (name, value) in declared.as_object().into_iter().flatten() {
+        let field = match name.as_str() {
+            "RouteTableId" => continue,
+            "VpcEndpointId" => "gatewayId".to_owned(),
+            name => name[..1].to_lowercase() + &name[1..],
+        };
+        route[field] = value.clone();
+        if view
+            .stack_resources()
+            .any(|(_, it)| *value == it.identity.physical_id && it.live.is_none())
+        {
+            route["state"] = "blackhole".into();
+        }
+    }
+    route
+}
+
+fn filter<'a>(request: &'a Request, name: &str) -> Result<&'a str, ApiError> {
+    let given = request.params.get("Filter.1.Name") == Some(name);
+    request.params.get("Filter.1.Value.1").filter(|_| given).ok_or_else(|| {
+        ApiError::new(
+            400,
+            "InvalidParameterValue",
+            format!("The simulator needs the filter {name}"),
+        )
+    })
+}
+
+fn listing(
+    world: &World,
+    request: &Request,
+    name: &str,
+    rows: impl IntoIterator<Item = Value>,
+) -> Reply {
+    let (rows, token) = Page::of(request, &world.limits, 1000)?.rows(rows);
+    Ok(json!({ name: { "item[]": rows }, "nextToken": token }))
+}
