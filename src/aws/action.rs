@@ -9,9 +9,27 @@ pub(super) enum Service {
     CloudFormation,
     CloudTrail,
     CloudWatch,
+    Ec2,
+    Iam,
+    Lambda,
     Organizations,
+    Route53,
+    S3,
     Sns,
+    Sqs,
     Sts,
+}
+
+impl Service {
+    /// As in an IAM policy: `cloudformation`.
+    pub fn prefix(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
+    /// Whether all of an account's regions share one endpoint, and so one rate limit.
+    pub fn is_global(self) -> bool {
+        matches!(self, Self::Iam | Self::Route53)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,6 +75,16 @@ actions! {
     CloudTrail Reads: LookupEvents;
     CloudWatch Writes: PutMetricData;
     Sns Writes: Publish;
+    Iam Reads:
+        ListRolePolicies, GetRolePolicy, ListAttachedRolePolicies,
+        ListUserPolicies, GetUserPolicy, ListAttachedUserPolicies,
+        ListGroupPolicies, GetGroupPolicy, ListAttachedGroupPolicies;
+    S3 Reads: GetBucketPolicy, GetPublicAccessBlock;
+    Sqs Reads: GetQueueAttributes;
+    Sns Reads: GetTopicAttributes, ListSubscriptionsByTopic, GetSubscriptionAttributes;
+    Lambda Reads: GetPolicy, ListFunctionUrlConfigs;
+    Ec2 Reads: DescribeSecurityGroupRules, DescribeSecurityGroups, DescribeRouteTables;
+    Route53 Reads: ListHostedZonesByName, ListResourceRecordSets;
 }
 
 impl ApiAction {
@@ -66,7 +94,11 @@ impl ApiAction {
 
     /// As in an IAM policy: `cloudformation:ListStacks`.
     pub fn iam_name(self) -> String {
-        format!("{}:{}", format!("{:?}", self.service()).to_lowercase(), self.name())
+        let name = match self {
+            Self::GetPublicAccessBlock => "GetBucketPublicAccessBlock",
+            _ => self.name(),
+        };
+        format!("{}:{name}", self.service().prefix())
     }
 
     /// Whether `--read-only` forbids it.

@@ -9,6 +9,8 @@ use itertools::Itertools;
 use super::{ApiAction, Login, session};
 use crate::model::{Cause, Failure, Scope};
 
+const THROTTLE_CODES: &[&str] =
+    &["Throttl", "TooManyRequests", "RequestLimitExceeded", "SlowDown", "PriorRequestNotComplete"];
 const CHECK: &str = "Check the network, the region's name, and any endpoint or proxy.";
 
 /// What the SDK's error types have in common.
@@ -150,7 +152,7 @@ fn explain_service_error(
         // AWS's own words here can quote the request, session token and all.
         let remedy = "Check the secret key and this machine's clock.";
         (Cause::Credentials, format!("AWS does not accept the request's signature. {remedy}"))
-    } else if status == 429 || is(&["Throttl", "TooManyRequests", "RequestLimitExceeded"]) {
+    } else if status == 429 || is(THROTTLE_CODES) {
         let remedy = "Try again later, or with a lower --rate.";
         (Cause::Throttled, format!("AWS kept throttling {name} in {region}. {remedy}"))
     } else if is(&["AccessDenied", "Unauthorized", "AuthorizationError"]) {

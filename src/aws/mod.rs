@@ -11,6 +11,7 @@ pub mod convert;
 mod drift;
 mod error;
 pub mod inquiry;
+mod live;
 mod locked;
 mod login;
 mod operations;

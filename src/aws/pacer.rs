@@ -12,6 +12,7 @@ const FIRST_RATE: f64 = 20.0;
 const DEFAULT_CEILING: f64 = 50.0;
 const LOWEST_RATE: f64 = 1.0;
 const CLOUDTRAIL_RATE: f64 = 2.0;
+const ROUTE53_RATE: f64 = 5.0;
 
 /// What each answered call adds to the rate, before and after the limit was first met.
 const SEARCHING_GAIN: f64 = 0.25;
@@ -51,7 +52,11 @@ pub(super) struct CallPermit {
 
 impl Pacer {
     pub fn new(service: Service, ceiling: Option<f64>) -> Self {
-        let published = (service == Service::CloudTrail).then_some(CLOUDTRAIL_RATE);
+        let published = match service {
+            Service::CloudTrail => Some(CLOUDTRAIL_RATE),
+            Service::Route53 => Some(ROUTE53_RATE),
+            _ => None,
+        };
         let asked = ceiling.filter(|&rate| rate > 0.0).map(|rate| rate.clamp(0.001, 1e6));
         let strict = asked.into_iter().chain(published).reduce(f64::min);
         let ceiling = strict.unwrap_or(DEFAULT_CEILING);

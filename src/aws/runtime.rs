@@ -71,6 +71,10 @@ impl AwsRuntime {
 
     pub(super) fn pacer(&self, scope: &Scope, service: Service) -> Arc<Pacer> {
         let new = || Arc::new(Pacer::new(service, self.policy.rate));
-        self.pacers.lock().entry((scope.clone(), service)).or_insert_with(new).clone()
+        let scope = match service.is_global() {
+            true => Scope::new(scope.account.clone(), scope.partition()),
+            false => scope.clone(),
+        };
+        self.pacers.lock().entry((scope, service)).or_insert_with(new).clone()
     }
 }

@@ -34,6 +34,10 @@ macro_rules! clients {
                 Self { config, guard: ActionGuard { read_only }, $($name: OnceLock::new(),)+ }
             }
 
+            pub(super) fn config(&self) -> &SdkConfig {
+                &self.config
+            }
+
             $(pub fn $name(&self) -> &$sdk::Client {
                 self.$name.get_or_init(|| {
                     let config = $sdk::config::Builder::from(&self.config).interceptor(self.guard);
@@ -50,7 +54,9 @@ clients! {
     cloudtrail: aws_sdk_cloudtrail,
     cloudwatch: aws_sdk_cloudwatch,
     organizations: aws_sdk_organizations,
+    route53: aws_sdk_route53,
     sns: aws_sdk_sns,
+    sqs: aws_sdk_sqs,
     sts: aws_sdk_sts,
 }
 

@@ -10,6 +10,7 @@ mod failure;
 mod finding;
 mod gap;
 pub mod inquiry;
+pub mod live;
 mod merge;
 mod metric;
 mod path;

@@ -29,7 +29,29 @@ const READS: &[&str] = &[
     "cloudformation:ListStackSets",
     "cloudformation:ListStacks",
     "cloudtrail:LookupEvents",
+    "ec2:DescribeRouteTables",
+    "ec2:DescribeSecurityGroupRules",
+    "ec2:DescribeSecurityGroups",
+    "iam:GetGroupPolicy",
+    "iam:GetRolePolicy",
+    "iam:GetUserPolicy",
+    "iam:ListAttachedGroupPolicies",
+    "iam:ListAttachedRolePolicies",
+    "iam:ListAttachedUserPolicies",
+    "iam:ListGroupPolicies",
+    "iam:ListRolePolicies",
+    "iam:ListUserPolicies",
+    "lambda:GetPolicy",
+    "lambda:ListFunctionUrlConfigs",
     "organizations:ListAccounts",
+    "route53:ListHostedZonesByName",
+    "route53:ListResourceRecordSets",
+    "s3:GetBucketPolicy",
+    "s3:GetBucketPublicAccessBlock",
+    "sns:GetSubscriptionAttributes",
+    "sns:GetTopicAttributes",
+    "sns:ListSubscriptionsByTopic",
+    "sqs:GetQueueAttributes",
     "sts:GetCallerIdentity",
 ];
 
@@ -67,7 +89,7 @@ fn sources(folder: &Path) -> Vec<PathBuf> {
 #[test]
 fn the_source_calls_the_sdk_for_nothing_else() {
     let call = Regex::new(
-        r"\baws\s*\.(account|cloud(?:formation|trail|watch)|organizations|sns|sts)\(\)\s*\.(\w+)\(",
+        r"\baws\s*\.(account|cloud(?:formation|trail|watch)|organizations|route53|sns|sqs|sts)\(\)\s*\.(\w+)\(",
     );
     let (call, source) = (call.unwrap(), Path::new(env!("CARGO_MANIFEST_DIR")).join("src"));
     let (mut called, mut with_own_client) = (BTreeSet::new(), BTreeSet::new());
@@ -84,11 +106,19 @@ fn the_source_calls_the_sdk_for_nothing_else() {
             with_own_client.insert(path.strip_prefix(&source).unwrap().to_owned());
         }
     }
-    assert_eq!(called, ApiAction::ALL.iter().map(|it| it.iam_name().to_lowercase()).collect());
+    // These services have no SDK client. A request to one of them is built from its action.
+    let without_client = ["iam:", "s3:", "lambda:", "ec2:"];
+    let actions = ApiAction::ALL.iter().map(|it| it.iam_name().to_lowercase());
+    assert_eq!(
+        called,
+        actions
+            .filter(|it| !without_client.iter().any(|service| it.starts_with(service)))
+            .collect()
+    );
     // The first checks every request against the table. The second only assumes a role.
     assert_eq!(
         with_own_client,
-        ["aws/clients.rs", "aws/session/role.rs"].map(PathBuf::from).into()
+        ["aws/sdk_clients.rs", "aws/session/role.rs"].map(PathBuf::from).into()
     );
 }
 

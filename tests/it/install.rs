@@ -106,5 +106,6 @@ fn the_iam_policy_allows_what_cfndrift_can_send_and_nothing_else() {
     needed.sort();
     needed.dedup();
     allowed.sort();
+    allowed.dedup();
     assert_eq!(allowed, needed);
 }

@@ -3,6 +3,7 @@
 mod change_sets;
 mod demo;
 mod faults;
+mod live_reads;
 mod services;
 mod stack_sets;
 mod stacks;

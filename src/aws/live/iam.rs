@@ -1,0 +1,144 @@
+//! The inline and managed policies of a role, user or group.
+
+use futures_util::TryFutureExt;
+use futures_util::future::try_join_all;
+use percent_encoding::percent_decode_str;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::signed::{SignedRequest, xml};
+use super::{ItemPage, parse_policy, unless_missing};
+use crate::aws::{ApiAction, AwsClient};
+use crate::model::Failure;
+use crate::model::live::{IamIdentity, LiveItems};
+
+const VERSION: &str = "2010-05-08";
+/// IAM has one code for a missing policy and a missing role, user or group.
+const MISSING: &str = "NoSuchEntity";
+
+/// The calls for one kind of identity, and the parameter that names it.
+struct IdentityCalls {
+    parameter: &'static str,
+    list_inline: ApiAction,
+    get_inline: ApiAction,
+    list_managed: ApiAction,
+}
+
+fn calls(kind: IamIdentity) -> IdentityCalls {
+    use ApiAction::*;
+    let (parameter, list_inline, get_inline, list_managed) = match kind {
+        IamIdentity::Role => {
+            ("RoleName", ListRolePolicies, GetRolePolicy, ListAttachedRolePolicies)
+        }
+        IamIdentity::User => {
+            ("UserName", ListUserPolicies, GetUserPolicy, ListAttachedUserPolicies)
+        }
+        IamIdentity::Group => {
+            ("GroupName", ListGroupPolicies, GetGroupPolicy, ListAttachedGroupPolicies)
+        }
+    };
+    IdentityCalls { parameter, list_inline, get_inline, list_managed }
+}
+
+#[derive(Debug, Deserialize)]
+struct IamReply<T> {
+    #[serde(
+        rename = "ListRolePoliciesResult",
+        alias = "ListUserPoliciesResult",
+        alias = "ListGroupPoliciesResult",
+        alias = "ListAttachedRolePoliciesResult",
+        alias = "ListAttachedUserPoliciesResult",
+        alias = "ListAttachedGroupPoliciesResult",
+        alias = "GetRolePolicyResult",
+        alias = "GetUserPolicyResult",
+        alias = "GetGroupPolicyResult"
+    )]
+    result: T,
+}
+
+#[derive(Debug, Deserialize)]
+struct PolicyList<T> {
+    #[serde(rename = "PolicyNames", alias = "AttachedPolicies")]
+    policies: MemberList<T>,
+    #[serde(rename = "Marker")]
+    marker: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+struct MemberList<T> {
+    #[serde(default = "Vec::new")]
+    member: Vec<T>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct AttachedPolicy {
+    policy_arn: String,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct EncodedPolicy {
+    /// Percent-encoded JSON, in which `+` is not a space.
+    policy_document: String,
+}
+
+pub async fn managed_policies(
+    client: &AwsClient,
+    kind: IamIdentity,
+    name: &str,
+) -> Result<LiveItems, Failure> {
+    let IdentityCalls { parameter, list_managed, .. } = calls(kind);
+    let attached = list::<AttachedPolicy>(client, list_managed, parameter, name).await?;
+    Ok(attached.map(|all| all.into_iter().map(|it| it.policy_arn.into()).collect()))
+}
+
+pub async fn inline_policies(
+    client: &AwsClient,
+    kind: IamIdentity,
+    name: &str,
+) -> Result<LiveItems, Failure> {
+    let IdentityCalls { parameter, list_inline, .. } = calls(kind);
+    let Some(policies) = list::<String>(client, list_inline, parameter, name).await? else {
+        return Ok(None);
+    };
+    let policies = policies.iter().map(|policy| inline_policy(client, kind, name, policy));
+    Ok(Some(try_join_all(policies).await?.into_iter().flatten().collect()))
+}
+
+/// `None` if the policy was deleted after it was listed.
+async fn inline_policy(
+    client: &AwsClient,
+    kind: IamIdentity,
+    name: &str,
+    policy: &str,
+) -> Result<Option<Value>, Failure> {
+    let IdentityCalls { parameter, get_inline, .. } = calls(kind);
+    let parameters = [(parameter, Some(name)), ("PolicyName", Some(policy))];
+    let reply = client.send(get_inline, Some(name), |aws| {
+        let request = SignedRequest::query(aws, get_inline, VERSION, &parameters);
+        unless_missing(MISSING, request.send(xml::<IamReply<EncodedPolicy>>))
+    });
+    let Some(reply) = reply.await? else { return Ok(None) };
+    let text = percent_decode_str(&reply.result.policy_document).decode_utf8_lossy();
+    Ok(Some(json!({ "PolicyName": policy, "PolicyDocument": parse_policy(&text, name)? })))
+}
+
+async fn list<T: DeserializeOwned + std::fmt::Debug + Send + Sync + 'static>(
+    client: &AwsClient,
+    action: ApiAction,
+    parameter: &str,
+    name: &str,
+) -> Result<Option<Vec<T>>, Failure> {
+    let page = |reply: IamReply<PolicyList<T>>| ItemPage {
+        items: reply.result.policies.member,
+        next: reply.result.marker,
+    };
+    let items = client.all_items(action, name, |aws, marker| {
+        let parameters = [(parameter, Some(name)), ("Marker", marker.as_deref())];
+        let request = SignedRequest::query(aws, action, VERSION, &parameters);
+        unless_missing(MISSING, request.send(xml).map_ok(page))
+    });
+    items.await
+}

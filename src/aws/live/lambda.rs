@@ -1,0 +1,63 @@
+//! A function's permissions and URLs.
+
+use futures_util::TryFutureExt;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::signed::{self, SignedRequest, encode};
+use super::{ItemPage, parse_policy, unless_missing};
+use crate::aws::{ApiAction, AwsClient};
+use crate::model::Failure;
+use crate::model::live::LiveItems;
+
+const MISSING: &str = "ResourceNotFoundException";
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct FunctionPolicy {
+    policy: String,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct UrlList {
+    function_url_configs: Vec<UrlConfig>,
+    next_marker: Option<String>,
+}
+
+#[derive(Debug, Deserialize, Serialize)]
+#[serde(rename_all = "PascalCase")]
+struct UrlConfig {
+    function_arn: String,
+    function_url: String,
+    auth_type: String,
+}
+
+/// Lambda answers alike for a missing function and for one without a policy: both have no items.
+pub async fn permissions(client: &AwsClient, function: &str) -> Result<LiveItems, Failure> {
+    let reply = client.send(ApiAction::GetPolicy, Some(function), |aws| {
+        let path = format!("/2015-03-31/functions/{}/policy", encode(function));
+        let request = SignedRequest::get(aws, ApiAction::GetPolicy, path);
+        unless_missing(MISSING, request.send(signed::json::<FunctionPolicy>))
+    });
+    let Some(reply) = reply.await? else { return Ok(Some(Vec::new())) };
+    Ok(Some(match parse_policy(&reply.policy, function)?.get("Statement") {
+        Some(Value::Array(statements)) => statements.clone(),
+        only => only.into_iter().cloned().collect(),
+    }))
+}
+
+pub async fn urls(client: &AwsClient, function: &str) -> Result<LiveItems, Failure> {
+    let action = ApiAction::ListFunctionUrlConfigs;
+    let page = |list: UrlList| ItemPage {
+        items: list.function_url_configs.iter().map(|url| json!(url)).collect(),
+        next: list.next_marker,
+    };
+    let items = client.all_items(action, function, |aws, marker| {
+        let query = marker.map(|it| format!("?Marker={}", encode(&it))).unwrap_or_default();
+        let path = format!("/2021-10-31/functions/{}/urls{query}", encode(function));
+        let request = SignedRequest::get(aws, action, path);
+        unless_missing(MISSING, request.send(signed::json).map_ok(page))
+    });
+    items.await
+}

@@ -1,0 +1,106 @@
+//! Reads resources from their own services, for what CloudFormation does not compare.
+//!
+//! Each file reads one service and returns its items under the property names that a template
+//! uses. A target counts as missing only on the error code that its service documents for that.
+//! Any other error is a [`Failure`].
+
+mod ec2;
+mod endpoint;
+mod iam;
+mod lambda;
+mod route53;
+mod s3;
+mod signed;
+mod sns;
+mod sqs;
+
+use aws_sdk_cloudformation::error::{ProvideErrorMetadata, SdkError};
+use serde_json::Value;
+
+use super::error::ServiceError;
+use super::{ApiAction, AwsClient, SdkClients};
+use crate::model::live::{LiveItems, LiveRead};
+use crate::model::{Cause, Failure};
+
+/// One page of a listing, and the token of the next.
+#[derive(Debug)]
+struct ItemPage<T> {
+    items: Vec<T>,
+    next: Option<String>,
+}
+
+impl AwsClient {
+    pub async fn read_live(&self, read: &LiveRead) -> Result<LiveItems, Failure> {
+        match read {
+            LiveRead::InlinePolicies(kind, name) => iam::inline_policies(self, *kind, name).await,
+            LiveRead::ManagedPolicies(kind, name) => iam::managed_policies(self, *kind, name).await,
+            LiveRead::BucketPolicy(bucket) => s3::policy(self, bucket).await,
+            LiveRead::PublicAccessBlock(bucket) => s3::public_access_block(self, bucket).await,
+            LiveRead::QueuePolicy(url) => sqs::policy(self, url).await,
+            LiveRead::TopicPolicy(topic) => sns::policy(self, topic).await,
+            LiveRead::Subscriptions(topic) => sns::subscriptions(self, topic).await,
+            LiveRead::SubscriptionAttributes(arn) => sns::subscription_attributes(self, arn).await,
+            LiveRead::FunctionPermissions(function) => lambda::permissions(self, function).await,
+            LiveRead::FunctionUrls(function) => lambda::urls(self, function).await,
+            LiveRead::SecurityGroupRules(group) => ec2::security_group_rules(self, group).await,
+            LiveRead::Routes(table) => ec2::routes(self, table).await,
+            LiveRead::RecordSets { zone, name } => route53::record_sets(self, zone, name).await,
+        }
+    }
+
+    /// The items of every page, or `None` if any page says that the target is missing.
+    async fn all_items<T, E, F>(
+        &self,
+        action: ApiAction,
+        target: &str,
+        call: impl Fn(&SdkClients, Option<String>) -> F + Sync,
+    ) -> Result<Option<Vec<T>>, Failure>
+    where
+        E: ServiceError,
+        F: Future<Output = Result<Option<ItemPage<T>>, SdkError<E>>> + Send,
+    {
+        let mut all = Some(Vec::new());
+        let add = |page: Option<ItemPage<T>>, _| match (&mut all, page) {
+            (Some(all), Some(page)) => all.extend(page.items),
+            _ => all = None,
+        };
+        self.each_page(action, Some(target), call, |page| page.as_ref()?.next.as_deref(), add)
+            .await?;
+        Ok(all)
+    }
+
+    /// The same credentials in `region`, where a target names a region of its own.
+    fn in_target_region(&self, region: Option<&str>) -> Self {
+        match region {
+            Some(region) if !region.is_empty() && *region != *self.scope().region => {
+                self.in_region(region)
+            }
+            _ => self.clone(),
+        }
+    }
+}
+
+/// Turns the error with this code into `None`.
+async fn unless_missing<T, E: ServiceError>(
+    code: &str,
+    call: impl Future<Output = Result<T, SdkError<E>>>,
+) -> Result<Option<T>, SdkError<E>> {
+    match call.await {
+        Err(error) if error.code() == Some(code) => Ok(None),
+        reply => reply.map(Some),
+    }
+}
+
+fn parse_policy(text: &str, owner: &str) -> Result<Value, Failure> {
+    serde_json::from_str(text).map_err(|error| {
+        Failure::new(Cause::Other, format!("The policy of {owner} is not valid JSON: {error}."))
+    })
+}
+
+/// A template leaves out what it does not set.
+fn without_nulls(mut item: Value) -> Value {
+    if let Some(fields) = item.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
+    item
+}

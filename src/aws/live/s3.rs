@@ -1,0 +1,58 @@
+//! A bucket's policy and its public access block.
+
+use aws_smithy_runtime_api::box_error::BoxError;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::signed::{self, SignedRequest};
+use super::unless_missing;
+use crate::aws::{ApiAction, AwsClient};
+use crate::model::Failure;
+use crate::model::live::LiveItems;
+
+/// S3 leaves out a flag that was never set, which is then off.
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct AccessBlockFlags {
+    block_public_acls: bool,
+    block_public_policy: bool,
+    ignore_public_acls: bool,
+    restrict_public_buckets: bool,
+}
+
+/// Since every flag is optional, only the root element tells this reply from a proxy's page.
+#[derive(Deserialize)]
+enum AccessBlockReply {
+    PublicAccessBlockConfiguration(AccessBlockFlags),
+}
+
+pub async fn policy(client: &AwsClient, bucket: &str) -> Result<LiveItems, Failure> {
+    let unset = "NoSuchBucketPolicy";
+    setting(client, ApiAction::GetBucketPolicy, bucket, "?policy", unset, signed::json).await
+}
+
+pub async fn public_access_block(client: &AwsClient, bucket: &str) -> Result<LiveItems, Failure> {
+    let parse = |body: &str| {
+        let AccessBlockReply::PublicAccessBlockConfiguration(flags) = signed::xml(body)?;
+        Ok(json!(flags))
+    };
+    let unset = "NoSuchPublicAccessBlockConfiguration";
+    setting(client, ApiAction::GetPublicAccessBlock, bucket, "?publicAccessBlock", unset, parse)
+        .await
+}
+
+/// One setting of a bucket. `unset` is the error code for a bucket that does not have it.
+async fn setting(
+    client: &AwsClient,
+    action: ApiAction,
+    bucket: &str,
+    query: &str,
+    unset: &str,
+    parse: fn(&str) -> Result<Value, BoxError>,
+) -> Result<LiveItems, Failure> {
+    let reply = client.send(action, Some(bucket), |aws| {
+        let request = SignedRequest::get(aws, action, query.to_owned()).in_bucket(bucket);
+        unless_missing("NoSuchBucket", unless_missing(unset, request.send(parse)))
+    });
+    Ok(reply.await?.map(Vec::from_iter))
+}

@@ -1,0 +1,186 @@
+//! Sends the reads of IAM, S3, Lambda and EC2 through the SDK's runtime, without their clients.
+//!
+//! Those four generated crates would more than double the time of a clean build, for fifteen calls
+//! (see docs/architecture.md). The credentials, the signer, the HTTP client and the endpoint
+//! settings are the SDK's, and each request names its [`ApiAction`], so it is paced, retried and
+//! logged like any other.
+
+use std::time::SystemTime;
+
+use aws_config::{BehaviorVersion, SdkConfig};
+use aws_credential_types::provider::ProvideCredentials;
+use aws_sdk_cloudformation::error::SdkError;
+use aws_sigv4::http_request::{
+    PayloadChecksumKind, SignableBody, SignableRequest, SigningSettings, sign,
+};
+use aws_sigv4::sign::v4;
+use aws_smithy_runtime::client::orchestrator::operation::Operation;
+use aws_smithy_runtime_api::box_error::BoxError;
+use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse, OrchestratorError};
+use aws_smithy_types::body::SdkBody;
+use aws_smithy_types::error::ErrorMetadata;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::endpoint;
+use crate::aws::action::Service;
+use crate::aws::{ApiAction, SdkClients};
+
+const USER_AGENT: &str = concat!("cfndrift/", env!("CARGO_PKG_VERSION"));
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+
+pub(super) struct SignedRequest {
+    config: SdkConfig,
+    action: ApiAction,
+    bucket: Option<String>,
+    path: String,
+    /// The body of a POST. Without one, the request is a GET.
+    form: Option<String>,
+}
+
+/// For a name that goes into a path or a query string.
+pub(super) fn encode(name: &str) -> String {
+    utf8_percent_encode(name, RESERVED).to_string()
+}
+
+pub(super) fn xml<T: DeserializeOwned>(body: &str) -> Result<T, BoxError> {
+    Ok(quick_xml::de::from_str(body)?)
+}
+
+pub(super) fn json<T: DeserializeOwned>(body: &str) -> Result<T, BoxError> {
+    Ok(serde_json::from_str(body)?)
+}
+
+impl SignedRequest {
+    pub fn get(aws: &SdkClients, action: ApiAction, path: String) -> Self {
+        Self { config: aws.config().clone(), action, bucket: None, path, form: None }
+    }
+
+    /// A request in the query protocol. Parameters without a value are left out.
+    pub fn query(
+        aws: &SdkClients,
+        action: ApiAction,
+        version: &str,
+        parameters: &[(&str, Option<&str>)],
+    ) -> Self {
+        let form = form_urlencoded::Serializer::new(String::new())
+            .extend_pairs([("Action", action.name()), ("Version", version)])
+            .extend_pairs(parameters.iter().filter_map(|(name, value)| Some((name, (*value)?))))
+            .finish();
+        Self { form: Some(form), ..Self::get(aws, action, "/".to_owned()) }
+    }
+
+    pub fn in_bucket(self, bucket: &str) -> Self {
+        Self { bucket: Some(bucket.to_owned()), ..self }
+    }
+
+    /// `parse` reads the body of a successful reply.
+    pub async fn send<T: std::fmt::Debug + Send + Sync + 'static>(
+        self,
+        parse: fn(&str) -> Result<T, BoxError>,
+    ) -> Result<T, SdkError<ErrorMetadata>> {
+        let (origin, request) = self.sign().await.map_err(SdkError::construction_failure)?;
+        let http = self.config.http_client();
+        let http = http.ok_or_else(|| SdkError::construction_failure("there is no HTTP client"))?;
+        let operation = Operation::builder()
+            .service_name(self.action.service().prefix())
+            .operation_name(self.action.name())
+            .behavior_version(BehaviorVersion::latest())
+            .http_client(http)
+            .endpoint_url(&origin)
+            .no_auth()
+            .no_retry()
+            .with_connection_poisoning()
+            .serializer(|request: HttpRequest| Ok(request))
+            .deserializer(move |response| {
+                let body = str::from_utf8(response.body().bytes().unwrap_or_default());
+                let body = body.map_err(|error| OrchestratorError::response(error.into()))?;
+                match response.status().is_success() {
+                    true => parse(body).map_err(OrchestratorError::response),
+                    false => Err(OrchestratorError::operation(service_error(response, body))),
+                }
+            })
+            .build();
+        operation.invoke(request).await
+    }
+
+    /// Where the request goes, and its path there.
+    fn address(&self, region: &str) -> (String, String) {
+        let (config, service) = (&self.config, self.action.service());
+        let (fips, dual_stack) = (config.use_fips(), config.use_dual_stack());
+        let host = endpoint::host(service, region, fips == Some(true), dual_stack == Some(true));
+        let configured = endpoint::configured(config, service);
+        let is_host_label =
+            |name: &str| name.bytes().all(|it| matches!(it, b'a'..=b'z' | b'0'..=b'9' | b'-'));
+        let path = match self.bucket.as_deref() {
+            Some(bucket) if configured.is_none() && is_host_label(bucket) => {
+                return (format!("https://{bucket}.{host}"), format!("/{}", self.path));
+            }
+            Some(bucket) => format!("/{}{}", encode(bucket), self.path),
+            None => self.path.clone(),
+        };
+        let origin = configured.unwrap_or_else(|| format!("https://{host}"));
+        (origin.trim_end_matches('/').to_owned(), path)
+    }
+
+    async fn sign(&self) -> Result<(String, HttpRequest), BoxError> {
+        let service = self.action.service();
+        let region = self.config.region().ok_or("no region is set")?.as_ref();
+        let provider = self.config.credentials_provider().ok_or("there are no credentials")?;
+        let identity = provider.provide_credentials().await?.into();
+        let mut settings = SigningSettings::default();
+        if service == Service::S3 {
+            settings.payload_checksum_kind = PayloadChecksumKind::XAmzSha256;
+        }
+        let name = service.prefix();
+        let parameters = v4::SigningParams::builder()
+            .identity(&identity)
+            .region(endpoint::signing_region(service, region))
+            .name(&name)
+            .time(SystemTime::now())
+            .settings(settings)
+            .build()?;
+
+        let (origin, path) = self.address(region);
+        let (method, headers) = match self.form {
+            Some(_) => ("POST", &[("content-type", "application/x-www-form-urlencoded")][..]),
+            None => ("GET", &[][..]),
+        };
+        let body = self.form.as_deref().unwrap_or_default();
+        let (url, payload) = (format!("{origin}{path}"), SignableBody::Bytes(body.as_bytes()));
+        let signable = SignableRequest::new(method, url, headers.iter().copied(), payload)?;
+        let (signature, _) = sign(signable, &parameters.into())?.into_parts();
+
+        let request = http::Request::builder().method(method).uri(path);
+        let request = (headers.iter().chain(&[("user-agent", USER_AGENT)]))
+            .fold(request, |request, (name, value)| request.header(*name, *value));
+        let mut request = request.body(SdkBody::from(body))?;
+        signature.apply_to_request_http1x(&mut request);
+        Ok((origin, request.try_into()?))
+    }
+}
+
+/// S3 puts the code at the top, IAM in `Error`, EC2 in `Errors/Error`, and Lambda in a header.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct ErrorBody {
+    code: Option<String>,
+    #[serde(alias = "message")]
+    message: Option<String>,
+    #[serde(alias = "Errors")]
+    error: Option<Box<ErrorBody>>,
+}
+
+fn service_error(response: &HttpResponse, body: &str) -> ErrorMetadata {
+    let named = response.headers().get("x-amzn-errortype").and_then(|it| it.split(':').next());
+    let mut body: ErrorBody = json(body).or_else(|_| xml(body)).unwrap_or_default();
+    while let Some(inner) = body.error {
+        body = *inner;
+    }
+    let error = ErrorMetadata::builder().message(body.message.unwrap_or_default());
+    match body.code.as_deref().or(named) {
+        Some(code) => error.code(code).build(),
+        None => error.build(),
+    }
+}
