@@ -11,6 +11,7 @@
 //! `docs/architecture.md` says which may use which, and why.
 
 mod app;
+mod assess;
 mod aws;
 mod cli;
 mod diff;
@@ -39,5 +40,5 @@ pub mod internal {
         };
     }
 
-    expose!(app, aws, diff, engine, fix, model, report, sim, terminal, text, triage, ui);
+    expose!(app, assess, aws, diff, engine, fix, model, report, sim, terminal, text, triage, ui);
 }

@@ -4,8 +4,9 @@ use super::App;
 use super::action::Action;
 use super::screen::Screen;
 use super::screen::findings::FindingsScreen;
+use crate::assess;
 use crate::model::{
-    Load, RunState, ScanStepKind, ScanStepState, Stack, StackDriftStatus, StackSet,
+    Extent, RunState, ScanStepKind, ScanStepState, Stack, StackDriftStatus, StackSet,
 };
 use crate::page::Tone;
 use crate::text;
@@ -43,7 +44,7 @@ impl App {
 
     /// Most serious first.
     pub(super) fn remarks(&self) -> Remarks {
-        let estate = &self.estate;
+        let assessment = &self.assessment;
         let mut remarks = Remarks::new();
         let mut topics = vec![ScanStepKind::Credentials];
         let scopes = [
@@ -55,12 +56,11 @@ impl App {
         ];
         match self.screen() {
             Screen::Stacks(screen) => match &screen.set {
-                Some(id) => {
-                    remarks.extend(estate.stack_sets.get(id).into_iter().flat_map(remarks_on_set))
-                }
+                Some(id) => remarks
+                    .extend(assessment.stack_sets.get(id).into_iter().flat_map(remarks_on_set)),
                 None => {
                     topics.extend(scopes);
-                    remarks.extend(self.partial().filter(|_| screen.needs_all(estate)));
+                    remarks.extend(self.partial().filter(|_| screen.needs_all(assessment)));
                 }
             },
             Screen::StackSets(_) => topics.extend([
@@ -82,18 +82,23 @@ impl App {
             }
             Screen::Resources(screen) => {
                 remarks.extend(
-                    screen.stack().and_then(|id| estate.stack(id)).into_iter().flat_map(of_stack),
+                    screen
+                        .stack()
+                        .and_then(|id| assessment.stack(id))
+                        .into_iter()
+                        .flat_map(of_stack),
                 );
             }
             Screen::Detail(screen) => {
-                remarks.extend(estate.stack(&screen.place.stack).into_iter().flat_map(of_stack));
+                remarks
+                    .extend(assessment.stack(&screen.place.stack).into_iter().flat_map(of_stack));
             }
         }
         let set = match self.screen() {
             Screen::Stacks(screen) => screen.set.as_ref().map(|id| id.name()),
             _ => None,
         };
-        let sources = estate.steps.iter().filter(|(source, _)| {
+        let sources = assessment.steps.iter().filter(|(source, _)| {
             topics.contains(&source.kind) || set.is_some_and(|name| source.label.ends_with(name))
         });
         let mut all: Remarks = (sources.filter_map(|(source, state)| {
@@ -139,13 +144,13 @@ impl App {
             let key = self.setup.keymap.label(Action::Coverage);
             let stacks = text::count(blind + old, "stack");
             let text = format!(
-                "{stacks} unknown, unchecked or outdated may hold more: see Coverage ({key})."
+                "This list may be incomplete: no current result for {stacks} (Coverage: {key})."
             );
             remarks.push((Tone::Warning, text));
         }
         // A rule is unused only once everything has been read.
         if !self.overview.may_find_more() {
-            let notices = self.setup.rules.notices(&self.estate, self.today());
+            let notices = self.assessor.rules().notices(&self.assessment, self.assessor.today());
             let file = &self.setup.accept_file;
             remarks.extend(notices.iter().map(|notice| (Tone::Dim, format!("{file}, {notice}"))));
         }
@@ -157,11 +162,13 @@ impl App {
 }
 
 fn of_stack(stack: &Stack) -> Remarks {
-    let error = stack.error();
-    let flags = stack.flags().into_iter().filter_map(|flag| Some((Tone::Warning, flag.explain()?)));
+    let error = stack.error.as_deref().map(str::to_owned);
+    let flags =
+        stack.flags.iter().copied().filter_map(|flag| Some((Tone::Warning, flag.explain()?)));
     let mut remarks: Remarks =
         error.map(|error| (Tone::Danger, error)).into_iter().chain(flags).collect();
-    if stack.reading.is_some() && !stack.has_inventory() {
+    remarks.extend(stack.notes.iter().map(|note| (Tone::Dim, note.clone())));
+    if stack.extent == Some(Extent::RecordsOnly) {
         let text = match stack.instance {
             Some(_) => {
                 "Differences only: coverage is unknown. For full documents and single re-checks, \
@@ -175,10 +182,8 @@ fn of_stack(stack: &Stack) -> Remarks {
 }
 
 pub fn remarks_on_set(set: &StackSet) -> Remarks {
-    let mut remarks = Remarks::new();
-    if let Load::Failed(failure) = &set.load {
-        remarks.push((Tone::Danger, failure.message.clone()));
-    }
+    let mut remarks: Remarks =
+        assess::stack_set::errors(set).map(|it| (Tone::Danger, it)).collect();
     let Some(run) = &set.run else { return remarks };
     remarks.extend(match &run.state {
         RunState::AwaitingDeployment => Some((
@@ -193,7 +198,6 @@ pub fn remarks_on_set(set: &StackSet) -> Remarks {
         RunState::Running if run.joined => {
             Some((Tone::Plain, "Joined a drift run that was already under way.".to_owned()))
         }
-        RunState::Failed(failure) => Some((Tone::Danger, failure.message.clone())),
         _ => None,
     });
     remarks

@@ -3,17 +3,18 @@
 use std::time::Duration;
 
 use itertools::Itertools;
-use jiff::Timestamp;
 
 use super::App;
 use super::action::Action;
 use super::focus::Focus;
 use super::overlay::Intent;
+use super::replies::tone_of;
+use super::screen::Screen;
 use super::screen::coverage::{CoverageScreen, Slice};
-use super::screen::{Place, Screen, family, nested_stack};
-use super::work::{Job, Watch};
+use super::work::Job;
+use crate::assess::Watch;
 use crate::model::{
-    Activity, Estate, Priority, Request, Stack, StackDriftStatus, StackId, StackSetId,
+    Activity, Assessment, Priority, Request, ResourceId, Stack, StackId, StackSetId,
 };
 use crate::page::Tone;
 use crate::text;
@@ -48,13 +49,13 @@ impl App {
     }
 
     fn jobs(&self, all: bool) -> Vec<Job> {
-        let estate = &self.estate;
+        let assessment = &self.assessment;
         let jobs: Vec<Job> = match self.screen() {
             Screen::Stacks(screen) => match &screen.set {
                 Some(set) if all => vec![Job::StackSet(set.clone())],
                 _ => {
-                    let rows = screen.with_descendants(estate, screen.list.chosen(all));
-                    detections(rows.into_iter().filter_map(|at| estate.stack_at(at)))
+                    let rows = screen.with_descendants(assessment, screen.list.chosen(all));
+                    detections(rows.into_iter().filter_map(|at| assessment.stack_at(at)))
                 }
             },
             Screen::StackSets(screen) => {
@@ -62,23 +63,25 @@ impl App {
             }
             Screen::Findings(screen) => (screen.list.chosen(all).iter())
                 .filter_map(|key| self.overview.finding(key))
-                .flat_map(|row| row.places.iter().map(|place| Job::Resource(place.into())))
+                .flat_map(|row| {
+                    row.places.iter().map(|place| Job::Resource(place.resource.clone()))
+                })
                 .collect(),
-            Screen::Coverage(screen) => retries(estate, screen, &screen.list.chosen(all)),
+            Screen::Coverage(screen) => retries(assessment, screen, &screen.list.chosen(all)),
             Screen::Resources(screen) => {
                 let cursor = &screen.list.cursor;
                 let whole = all && cursor.shown == cursor.total || cursor.total == 0;
                 match screen.stack().filter(|_| whole) {
-                    Some(head) => detections(family(estate, head)),
+                    Some(head) => detections(assessment.family(head)),
                     None => screen
                         .list
                         .chosen(all)
                         .into_iter()
-                        .flat_map(|it| rechecks(estate, it))
+                        .flat_map(|it| rechecks(assessment, it))
                         .collect(),
                 }
             }
-            Screen::Detail(screen) => rechecks(estate, screen.place.clone()),
+            Screen::Detail(screen) => rechecks(assessment, screen.place.clone()),
         };
         jobs.into_iter().unique().collect()
     }
@@ -126,7 +129,7 @@ impl App {
                 Job::Stack(id) if new || self.is_queued(&id) => {
                     self.request(Request::Detect(id, priority))
                 }
-                Job::Resource(Place { stack, logical_id }) if new => {
+                Job::Resource(ResourceId { stack, logical_id }) if new => {
                     self.request(Request::Recheck { stack, logical_id });
                 }
                 Job::StackSet(id) if new => self.request(Request::DetectStackSet(id)),
@@ -137,23 +140,23 @@ impl App {
     }
 
     fn is_queued(&self, id: &StackId) -> bool {
-        self.estate.stack(id).is_some_and(|it| it.activity == Some(Activity::Queued))
+        self.assessment.stack(id).is_some_and(|it| it.activity == Some(Activity::Queued))
     }
 
     fn keep_finding(&mut self) {
         if let Screen::Findings(screen) = &mut self.trails[self.tab as usize].top_mut().screen {
-            screen.keep_selected(&self.overview);
+            screen.keep_selected(&self.overview, &self.assessment);
         }
     }
 
     pub(super) fn watch_focus(&mut self) {
         self.keep_finding();
         if let Focus::Resource(stack, resource) = self.focus() {
-            self.watch(Place::of(stack, resource));
+            self.watch(ResourceId::of(stack, resource));
         }
     }
 
-    pub(super) fn watch(&mut self, place: Place) {
+    pub(super) fn watch(&mut self, place: ResourceId) {
         let span = self.setup.watch_for.unwrap_or(WATCH_FOR);
         let text = format!(
             "Watching {} until nothing needs attention, for at most {}. {} stops.",
@@ -161,21 +164,23 @@ impl App {
             text::elapsed(span.as_secs().try_into().unwrap_or(i64::MAX)),
             self.setup.keymap.label(Action::Stop),
         );
-        let until = self.now.checked_add(span).unwrap_or(Timestamp::MAX);
-        self.work.watches.retain(|watch| watch.place != place);
-        self.work.watches.push(Watch { place, since: self.now, until, next: Some(self.now) });
+        self.work.watches.retain(|watch| watch.resource != place);
+        self.work.watches.push(Watch::new(place, self.now, span));
         self.keep_watch();
         self.notify(Tone::Plain, text + &self.demo_hint());
     }
 
-    /// Sends the re-checks that are due.
+    /// Sends the checks that are due, and reports the watches that have ended.
     pub(super) fn keep_watch(&mut self) {
-        let now = self.now;
-        let due = (self.work.watches.iter_mut()).filter_map(|watch| {
-            watch.next.take_if(|next| *next <= now).map(|_| watch.place.clone())
-        });
-        for Place { stack, logical_id } in due.collect_vec() {
-            self.request(Request::Recheck { stack, logical_id });
+        for mut watch in std::mem::take(&mut self.work.watches) {
+            watch.advance(&self.assessment, self.now).into_iter().for_each(|it| self.request(it));
+            if watch.has_ended() {
+                let timed_out = if watch.has_timed_out() { "The watch timed out. " } else { "" };
+                let (result, text) = self.describe_recheck(&watch.resource, watch.failure);
+                self.notify(tone_of(result), format!("{timed_out}{text}"));
+            } else {
+                self.work.watches.push(watch);
+            }
         }
     }
 
@@ -185,7 +190,7 @@ impl App {
             Screen::StackSets(screen) => screen.list.selected(),
             _ => None,
         };
-        let run = set.and_then(|id| self.estate.stack_sets.get(id)?.run.as_ref());
+        let run = set.and_then(|id| self.assessment.stack_sets.get(id)?.run.as_ref());
         if !self.work.watches.is_empty() {
             Some(Stoppable::Watches)
         } else if run.is_some_and(|run| !run.is_over()) {
@@ -216,29 +221,29 @@ impl App {
 }
 
 fn detections<'a>(stacks: impl Iterator<Item = &'a Stack>) -> Vec<Job> {
-    let live = stacks.filter(|stack| stack.drift_status != StackDriftStatus::Skipped);
+    let live = stacks.filter(|stack| stack.is_live());
     live.map(|stack| Job::Stack(stack.id.clone())).collect()
 }
 
 /// One re-check; but a nested stack can only be checked by a detection of its own.
-fn rechecks(estate: &Estate, place: Place) -> Vec<Job> {
-    match place.resolve(estate).and_then(|(_, resource)| nested_stack(estate, resource)) {
-        Some(nested) => detections(family(estate, &nested.id)),
+fn rechecks(assessment: &Assessment, place: ResourceId) -> Vec<Job> {
+    match assessment.resource(&place).and_then(|(_, resource)| assessment.nested_stack(resource)) {
+        Some(nested) => detections(assessment.family(&nested.id)),
         None => vec![Job::Resource(place)],
     }
 }
 
 /// A resource that AWS failed to read gets a re-check; one it never reached, a detection.
-fn retries(estate: &Estate, screen: &CoverageScreen, slices: &[Slice]) -> Vec<Job> {
-    let retry = |place: Place| {
-        let Some((stack, resource)) = place.resolve(estate) else { return Vec::new() };
+fn retries(assessment: &Assessment, screen: &CoverageScreen, slices: &[Slice]) -> Vec<Job> {
+    let retry = |place: ResourceId| {
+        let Some((stack, resource)) = assessment.resource(&place) else { return Vec::new() };
         match resource.gap.as_ref().map(|gap| gap.kind).filter(|kind| kind.can_retry()) {
             None => Vec::new(),
             Some(kind) if kind.is_failure() || resource.is_nested_stack() => {
-                rechecks(estate, place)
+                rechecks(assessment, place)
             }
             Some(_) => vec![Job::Stack(stack.id.clone())],
         }
     };
-    screen.places(estate, slices).into_iter().flat_map(retry).collect()
+    screen.places(assessment, slices).into_iter().flat_map(retry).collect()
 }

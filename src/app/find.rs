@@ -2,8 +2,8 @@
 
 use super::App;
 use super::navigation::{among, detail};
-use super::screen::{Place, Screen};
-use crate::model::{Resource, Stack, StackDriftStatus};
+use super::screen::Screen;
+use crate::model::{Resource, ResourceId, Stack};
 use crate::page::Tone;
 
 impl App {
@@ -16,16 +16,15 @@ impl App {
 
     pub(super) fn pursue_find(&mut self) {
         let Some(text) = self.setup.find.clone().filter(|_| !self.overview.listing) else { return };
-        let live =
-            self.estate.stacks().filter(|stack| stack.drift_status != StackDriftStatus::Skipped);
+        let live = self.assessment.stacks().filter(|stack| stack.is_live());
         let named: Vec<&Stack> =
             live.filter(|stack| *stack.name == text || stack.id.as_str() == text).collect();
-        let having = |is_it: &dyn Fn(&Resource) -> bool| -> Vec<Place> {
+        let having = |is_it: &dyn Fn(&Resource) -> bool| -> Vec<ResourceId> {
             let all = self
-                .estate
+                .assessment
                 .stacks()
                 .flat_map(|stack| stack.resources.iter().map(move |it| (stack, it)));
-            all.filter(|(_, it)| is_it(it)).map(|(stack, it)| Place::of(stack, it)).collect()
+            all.filter(|(_, it)| is_it(it)).map(|(stack, it)| ResourceId::of(stack, it)).collect()
         };
         let mut places = having(&|resource| resource.physical_id.as_deref() == Some(&text));
         // Any stack may repeat a logical id, so that answer waits for all of them. But the one that
@@ -35,7 +34,9 @@ impl App {
             places = having(&|it| it.logical_id == text && (complete || it.needs_attention()));
         }
         match (&named[..], &places[..]) {
-            ([stack], _) => self.land(Place { stack: stack.id.clone(), logical_id: String::new() }),
+            ([stack], _) => {
+                self.land(ResourceId { stack: stack.id.clone(), logical_id: String::new() })
+            }
             ([_, _, ..], _) => {}
             ([], [place]) => {
                 self.land(place.clone());
@@ -54,11 +55,11 @@ impl App {
     }
 
     /// Leaves the trail as if the user had walked there.
-    fn land(&mut self, place: Place) {
+    fn land(&mut self, place: ResourceId) {
         self.set_query("");
-        let at = self.estate.position(&place.stack);
+        let at = self.assessment.position(&place.stack);
         if let (Screen::Stacks(screen), Some(at)) = (&mut self.trails[0].top_mut().screen, at) {
-            screen.refresh(&self.estate);
+            screen.refresh(&self.assessment);
             screen.list.select(&at);
         }
         self.open_stack(place.stack.clone(), Some(place));

@@ -16,28 +16,34 @@ pub enum Focus<'a> {
 impl App {
     /// For a finding in many places, the first of them.
     pub(super) fn focus(&self) -> Focus<'_> {
-        let estate = &self.estate;
+        let assessment = &self.assessment;
         let resource = |(stack, resource)| Focus::Resource(stack, resource);
         let focus = match self.screen() {
             Screen::Stacks(screen) => {
-                let stack = screen.list.selected().and_then(|&at| estate.stack_at(at));
-                let set = || estate.stack_sets.get(screen.set.as_ref()?).map(Focus::StackSet);
+                let stack = screen.list.selected().and_then(|&at| assessment.stack_at(at));
+                let set = || assessment.stack_sets.get(screen.set.as_ref()?).map(Focus::StackSet);
                 stack.map(Focus::Stack).or_else(set)
             }
-            Screen::StackSets(screen) => {
-                screen.list.selected().and_then(|id| estate.stack_sets.get(id)).map(Focus::StackSet)
-            }
+            Screen::StackSets(screen) => screen
+                .list
+                .selected()
+                .and_then(|id| assessment.stack_sets.get(id))
+                .map(Focus::StackSet),
             Screen::Findings(screen) => (screen.list.selected())
-                .and_then(|key| self.overview.finding(key)?.places.first()?.resolve(estate))
-                .map(|(stack, found, _)| Focus::Resource(stack, found)),
+                .and_then(|key| {
+                    assessment.resource(&self.overview.finding(key)?.places.first()?.resource)
+                })
+                .map(resource),
             Screen::Coverage(screen) => {
-                screen.shown_stack().and_then(|id| estate.stack(id)).map(Focus::Stack)
+                screen.shown_stack().and_then(|id| assessment.stack(id)).map(Focus::Stack)
             }
             Screen::Resources(screen) => {
-                let selected = screen.list.selected().and_then(|place| place.resolve(estate));
-                selected.map(resource).or_else(|| estate.stack(screen.stack()?).map(Focus::Stack))
+                let selected = screen.list.selected().and_then(|place| assessment.resource(place));
+                selected
+                    .map(resource)
+                    .or_else(|| assessment.stack(screen.stack()?).map(Focus::Stack))
             }
-            Screen::Detail(screen) => screen.place.resolve(estate).map(resource),
+            Screen::Detail(screen) => assessment.resource(&screen.place).map(resource),
         };
         focus.unwrap_or(Focus::Nothing)
     }
@@ -90,7 +96,7 @@ impl App {
                     resource.is_some_and(|it| it.status().is_drift() || !it.findings().is_empty())
                 }
                 Action::Accept => resource.is_some_and(|it| {
-                    it.is_unreadable() || it.findings().iter().any(|it| it.accepted.is_none())
+                    it.can_accept_gap() || it.findings().iter().any(|it| it.accepted.is_none())
                 }),
                 Action::Unaccept => !self.accepts.is_empty(),
                 Action::Stop => self.stoppable().is_some(),

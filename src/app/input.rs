@@ -71,7 +71,7 @@ impl App {
 
     fn search(&mut self) {
         let screen = &mut self.trails[self.tab as usize].top_mut().screen;
-        screen.search(&self.estate, &self.overview);
+        screen.search(&self.assessment, &self.overview);
         self.load_for_screen();
         self.banner = self.compose_banner();
     }

@@ -5,10 +5,10 @@ use std::collections::{HashMap, HashSet};
 use jiff::Timestamp;
 
 use super::overview::{is_worth_reading, may_hold_findings};
-use super::screen::{Screen, Tab, Trail, family};
+use super::screen::{Screen, Tab, Trail};
 use super::work::Work;
-use super::{App, Effect, RuleChange};
-use crate::model::{Priority, Request, Stack, StackDriftStatus, StackId, StackSetId};
+use super::{App, Effect, RuleChange, Setup};
+use crate::model::{Assessment, Priority, Request, Stack, StackId, StackSetId};
 use crate::page::Tone;
 
 /// What has been asked of the engine since the last reload.
@@ -22,13 +22,13 @@ pub struct Requested {
 
 impl Requested {
     fn stack(&mut self, stack: &Stack, priority: Priority) -> Option<Request> {
-        let checked_at = stack.checked_at();
+        let checked_at = stack.checked_at;
         let wanted = match self.stacks.get(&stack.id) {
             None => true,
-            Some(&(asked, _)) if stack.reading.is_none() => priority < asked,
+            Some(&(asked, _)) if stack.extent.is_none() => priority < asked,
             Some(&(_, known)) => checked_at > known && checked_at > stack.tally.newest,
         };
-        (wanted && stack.drift_status != StackDriftStatus::Skipped).then(|| {
+        (wanted && stack.is_live()).then(|| {
             self.stacks.insert(stack.id.clone(), (priority, checked_at));
             Request::Load(stack.id.clone(), priority)
         })
@@ -36,7 +36,7 @@ impl Requested {
 
     /// Notes that the engine has read this stack without being asked, as a detection does.
     pub fn satisfied(&mut self, stack: &Stack) {
-        self.stacks.insert(stack.id.clone(), (Priority::Key, stack.checked_at()));
+        self.stacks.insert(stack.id.clone(), (Priority::Key, stack.checked_at));
     }
 
     fn set(&mut self, id: &StackSetId) -> Option<Request> {
@@ -51,19 +51,19 @@ impl App {
             self.requested.set_list = true;
             self.request(Request::ListStackSets);
         }
-        let Self { estate, requested, .. } = self;
+        let Self { assessment, requested, .. } = self;
         let mut load_family = |head: &StackId| -> Vec<Request> {
             let priority =
                 |it: &Stack| if it.id == *head { Priority::Key } else { Priority::Normal };
-            family(estate, head).filter_map(|it| requested.stack(it, priority(it))).collect()
+            assessment.family(head).filter_map(|it| requested.stack(it, priority(it))).collect()
         };
         let (requests, needs_all) = match &self.trails[self.tab as usize].top().screen {
             Screen::Stacks(screen) => {
                 let instances = screen.set.iter().filter_map(|id| requested.set(id));
-                (instances.collect(), screen.needs_all(estate))
+                (instances.collect(), screen.needs_all(assessment))
             }
             Screen::Findings(_) => {
-                let sets = estate.stack_sets.values().filter(|set| may_hold_findings(set));
+                let sets = assessment.stack_sets.values().filter(|set| may_hold_findings(set));
                 (sets.filter_map(|set| requested.set(&set.summary.id)).collect(), true)
             }
             Screen::Coverage(screen) => match screen.shown_stack() {
@@ -82,7 +82,7 @@ impl App {
     }
 
     fn load_where(&mut self, wanted: impl Fn(&Stack) -> bool) {
-        let stacks = self.estate.stacks().filter(|stack| wanted(stack));
+        let stacks = self.assessment.stacks().filter(|stack| wanted(stack));
         let requests: Vec<_> =
             stacks.filter_map(|stack| self.requested.stack(stack, Priority::Background)).collect();
         requests.into_iter().for_each(|request| self.request(request));
@@ -90,7 +90,7 @@ impl App {
 
     pub(super) fn load_in_view(&mut self) {
         let height = self.geometry().rows;
-        let Self { estate, requested, setup, .. } = self;
+        let Self { assessment, requested, setup, .. } = self;
         let is_wanted = |stack: &&Stack| {
             is_worth_reading(stack) || setup.member_access && stack.id.arn().is_some()
         };
@@ -98,8 +98,8 @@ impl App {
             Screen::Stacks(screen) => {
                 let mut rows: Vec<usize> = screen.list.window(height).map(|(_, &at)| at).collect();
                 rows.extend(screen.list.selected());
-                (screen.with_descendants(estate, rows).into_iter())
-                    .filter_map(|at| estate.stack_at(at).filter(is_wanted))
+                (screen.with_descendants(assessment, rows).into_iter())
+                    .filter_map(|at| assessment.stack_at(at).filter(is_wanted))
                     .filter_map(|stack| requested.stack(stack, Priority::Normal))
                     .collect()
             }
@@ -128,13 +128,16 @@ impl App {
     }
 
     /// Forgets the old scope and lists the new one.
-    pub(super) fn start_over(&mut self) {
-        self.estate = self.estate.emptied();
+    pub(super) fn start_over(&mut self, setup: Setup) {
+        self.setup = Setup { find: None, ..setup };
+        self.assessor = self.setup.assessor(self.now);
+        self.assessment = Assessment::default();
+        self.accepts.clear();
         self.requested = Requested::default();
         self.work = Work::default();
         self.trails = Tab::ALL.map(Trail::new);
         self.overlay = None;
-        self.estate_changed();
+        self.assessment_changed();
         self.request(Request::ListStacks);
     }
 }

@@ -1,14 +1,14 @@
 //! All that reaches the dashboard, and all that it asks of the world.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use crossterm::event::{KeyEvent, MouseEvent};
 use jiff::Timestamp;
 
 use super::Keymap;
-use crate::model::{Event, Judge, Request, StackId};
-use crate::report::{Baseline, Earlier};
+use crate::assess::{Assessor, EarlierFinding, utc_date};
+use crate::model::{Assessment, Event, Request, StackId};
+use crate::report::Baseline;
 use crate::triage::{Rule, Rules};
 
 pub enum Msg {
@@ -25,14 +25,13 @@ pub enum Msg {
     },
     /// All the events that were waiting, so that rows are sorted once for the lot.
     Engine(Vec<Event>),
-    /// The accept file as it now stands, and a judge that applies it.
+    /// The accept file as it now stands.
     Rules {
         change: RuleChange,
         rules: Rules,
-        judge: Judge,
     },
     /// A new engine runs, and no event of the old one will follow.
-    Switched,
+    Switched(Box<Setup>),
     /// An effect has something to report.
     Done(String),
     Failed(String),
@@ -45,7 +44,7 @@ pub enum Effect {
     Copy(String),
     /// Open this URL in a browser.
     Open(String),
-    /// Write a report of the estate. Answer with `Done` or `Failed`.
+    /// Write a report of the assessment. Answer with `Done` or `Failed`.
     SaveReport,
     /// Answer with `Rules` or `Failed`.
     Rules(RuleChange),
@@ -88,15 +87,27 @@ pub struct Setup {
     /// The accept file's path, as it should be shown.
     pub accept_file: String,
     /// The report given with `--since`.
-    pub baseline: Option<Arc<Baseline>>,
+    pub baseline: Option<Baseline>,
+    /// What the files hold, in a snapshot.
+    pub saved: Option<Assessment>,
     /// What a saved report lists as fixed.
-    pub fixed: Vec<Earlier>,
+    pub fixed: Vec<EarlierFinding>,
     pub find: Option<String>,
     /// How long a watch goes on; ten minutes if not given.
     pub watch_for: Option<Duration>,
     /// What the palette offers to switch to.
     pub profiles: Vec<String>,
     pub scopes: Vec<String>,
+}
+
+impl Setup {
+    /// Moves the rules and the saved assessment into a new assessor.
+    pub(super) fn assessor(&mut self, now: Timestamp) -> Assessor {
+        let earlier = self.baseline.as_ref().map(|baseline| baseline.findings().clone());
+        let mut assessor = Assessor::new(self.saved.take(), earlier);
+        assessor.set_rules(std::mem::take(&mut self.rules), utc_date(now));
+        assessor
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -39,15 +39,16 @@ use self::overview::Overview;
 pub use self::replies::describe_transition;
 use self::screen::{Screen, Tab, Trail};
 pub use self::work::{Job, Work};
-use crate::model::{Call, Estate, Request};
+use crate::assess::{Assessor, utc_date};
+use crate::model::{Assessment, Call, Request};
 use crate::page::Tone;
-use crate::triage::Rule;
+use crate::triage::{Rule, Rules};
 
 const ANIMATION_FRAME: Duration = Duration::from_millis(100);
 const NOTICE_LIFE: SignedDuration = SignedDuration::from_secs(8);
 
 pub struct App {
-    pub estate: Estate,
+    pub assessment: Assessment,
     pub overview: Overview,
     pub setup: Setup,
     pub now: Timestamp,
@@ -59,6 +60,7 @@ pub struct App {
     pub work: Work,
     /// Masked values are shown.
     pub reveal: bool,
+    assessor: Assessor,
     size: (usize, usize),
     trails: [Trail; 4],
     requested: Requested,
@@ -92,8 +94,8 @@ pub fn update(app: &mut App, msg: Msg) -> Vec<Effect> {
             app.trail_mut().top_mut().stale = true;
         }
         Msg::Engine(events) => app.receive(events),
-        Msg::Rules { change, rules, judge } => app.adopt_rules(change, rules, judge),
-        Msg::Switched => app.start_over(),
+        Msg::Rules { change, rules } => app.adopt_rules(change, rules),
+        Msg::Switched(setup) => app.start_over(*setup),
         Msg::Done(text) => app.notify(Tone::Good, text),
         Msg::Failed(text) => app.notify(Tone::Danger, text),
     }
@@ -103,11 +105,14 @@ pub fn update(app: &mut App, msg: Msg) -> Vec<Effect> {
 
 impl App {
     /// Send `Msg::Resize` first: it lays the screen out and returns the first requests.
-    pub fn new(setup: Setup, estate: Estate, now: Timestamp) -> Self {
+    pub fn new(mut setup: Setup, now: Timestamp) -> Self {
         let live = !matches!(setup.mode, Mode::Snapshot { .. });
+        let (mut assessor, mut assessment) = (setup.assessor(now), Assessment::default());
+        assessor.refresh(&mut assessment);
         let mut app = Self {
-            overview: Overview::new(&estate, live),
-            estate,
+            assessor,
+            overview: Overview::new(&assessment, live),
+            assessment,
             setup,
             now,
             tab: Tab::Stacks,
@@ -134,8 +139,8 @@ impl App {
             app.notify(Tone::Plain, text);
         }
         if !live
-            && app.estate.stacks().len() > 0
-            && app.estate.stacks().all(|it| it.instance.is_some())
+            && app.assessment.stacks().len() > 0
+            && app.assessment.stacks().all(|it| it.instance.is_some())
         {
             app.tab = if app.setup.find.is_some() { Tab::Stacks } else { Tab::StackSets };
         }
@@ -179,6 +184,17 @@ impl App {
         self.now = now;
         self.notice.take_if(|notice| notice.until.is_some_and(|until| until <= now));
         self.keep_watch();
+        // An accept rule may have expired.
+        if self.assessor.today() != utc_date(now) {
+            self.set_rules(self.assessor.rules().clone());
+            self.settle();
+        }
+    }
+
+    fn set_rules(&mut self, rules: Rules) {
+        self.assessor.set_rules(rules, utc_date(self.now));
+        self.assessor.refresh(&mut self.assessment);
+        self.assessment_changed();
     }
 
     fn trail(&self) -> &Trail {
@@ -205,9 +221,9 @@ impl App {
         }
     }
 
-    /// Everything derived from the estate is out of date.
-    fn estate_changed(&mut self) {
-        self.overview = Overview::new(&self.estate, self.is_live());
+    /// Everything derived from the assessment is out of date.
+    fn assessment_changed(&mut self) {
+        self.overview = Overview::new(&self.assessment, self.is_live());
         self.trails.iter_mut().for_each(Trail::invalidate);
         if let Some(overlay) = &mut self.overlay {
             overlay.invalidate();
@@ -229,18 +245,18 @@ impl App {
     }
 
     fn refresh_screen(&mut self) {
-        let Self { estate, overview, setup, .. } = self;
+        let Self { assessment, overview, setup, .. } = self;
         match &mut self.trails[self.tab as usize].top_mut().screen {
-            Screen::Stacks(screen) => screen.refresh(estate),
-            Screen::StackSets(screen) => screen.refresh(estate, overview),
+            Screen::Stacks(screen) => screen.refresh(assessment),
+            Screen::StackSets(screen) => screen.refresh(assessment, overview),
             Screen::Findings(screen) => {
-                let live = setup.baseline.as_ref().map(|baseline| baseline.fixed(estate));
+                let live = setup.baseline.as_ref().map(|baseline| baseline.fixed(assessment));
                 screen.fixed = live.unwrap_or_else(|| setup.fixed.clone());
                 screen.refresh(overview);
             }
-            Screen::Coverage(screen) => screen.refresh(estate),
-            Screen::Resources(screen) => screen.refresh(estate),
-            Screen::Detail(screen) => screen.refresh(estate, self.reveal, &setup.keymap),
+            Screen::Coverage(screen) => screen.refresh(assessment),
+            Screen::Resources(screen) => screen.refresh(assessment),
+            Screen::Detail(screen) => screen.refresh(assessment, self.reveal, &setup.keymap),
         }
     }
 
@@ -251,7 +267,7 @@ impl App {
             Screen::Detail(screen) => screen.fit(geometry.inner_width, geometry.inner_height),
             Screen::Stacks(screen) => {
                 if let Some(grid) = &mut screen.grid {
-                    grid.fit(&self.estate, &screen.list, geometry.inner_width, geometry.rows);
+                    grid.fit(&self.assessment, &screen.list, geometry.inner_width, geometry.rows);
                     grid.cursor.reveal(geometry.rows);
                 }
             }

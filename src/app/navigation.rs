@@ -9,8 +9,8 @@ use super::screen::coverage::CoverageScreen;
 use super::screen::detail::DetailScreen;
 use super::screen::resources::{Among, ResourcesScreen};
 use super::screen::stacks::StacksScreen;
-use super::screen::{Place, Screen, Tab, nested_stack};
-use crate::model::{Stack, StackId};
+use super::screen::{Screen, Tab};
+use crate::model::{FindingId, ResourceId, Stack, StackId};
 
 impl App {
     pub(super) fn go(&mut self, motion: Motion) {
@@ -89,16 +89,16 @@ impl App {
     pub(super) fn open(&mut self) {
         let screen = match (self.screen(), self.focus()) {
             (Screen::Stacks(screen), Focus::Stack(stack)) => {
-                let hit = screen.hit(stack).map(|resource| Place::of(stack, resource));
+                let hit = screen.hit(stack).map(|resource| ResourceId::of(stack, resource));
                 return self.open_stack(stack.id.clone(), hit);
             }
             (Screen::StackSets(_), Focus::StackSet(set)) => {
                 Screen::Stacks(StacksScreen::new(Some(set.summary.id.clone())))
             }
             (Screen::Resources(_), Focus::Resource(stack, resource)) => {
-                match nested_stack(&self.estate, resource).filter(|_| resource.record.is_none()) {
+                match self.assessment.nested_stack(resource).filter(|_| resource.record.is_none()) {
                     Some(nested) => resources_of(nested),
-                    None => detail(Place::of(stack, resource), None),
+                    None => detail(ResourceId::of(stack, resource), None),
                 }
             }
             (Screen::Findings(screen), _) => {
@@ -108,13 +108,16 @@ impl App {
                     return;
                 };
                 match &row.places[..] {
-                    [only] => detail(only.into(), Some(only.finding)),
-                    many => among(&row.finding.headline, many.iter().map(Place::from).collect()),
+                    [only] => detail(only.resource.clone(), Some(only.clone())),
+                    many => among(
+                        &row.finding.headline,
+                        many.iter().map(|id| id.resource.clone()).collect(),
+                    ),
                 }
             }
             (Screen::Coverage(screen), _) => {
                 let Some(slice) = screen.list.selected() else { return };
-                among(slice.label(), screen.places(&self.estate, std::slice::from_ref(slice)))
+                among(slice.label(), screen.places(&self.assessment, std::slice::from_ref(slice)))
             }
             _ => return,
         };
@@ -122,10 +125,10 @@ impl App {
     }
 
     /// Opens a stack's resources, with the cursor on one of them if given.
-    pub(super) fn open_stack(&mut self, id: StackId, at: Option<Place>) {
+    pub(super) fn open_stack(&mut self, id: StackId, at: Option<ResourceId>) {
         let mut screen = ResourcesScreen::new(Among::Stack(id));
         if let Some(place) = at {
-            screen.refresh(&self.estate);
+            screen.refresh(&self.assessment);
             screen.list.select(&place);
         }
         self.trail_mut().push(Screen::Resources(screen));
@@ -136,11 +139,11 @@ fn resources_of(stack: &Stack) -> Screen {
     Screen::Resources(ResourcesScreen::new(Among::Stack(stack.id.clone())))
 }
 
-pub(super) fn among(title: &str, places: Vec<Place>) -> Screen {
+pub(super) fn among(title: &str, places: Vec<ResourceId>) -> Screen {
     let places = places.into_iter().unique().collect();
     Screen::Resources(ResourcesScreen::new(Among::Places { title: title.to_owned(), places }))
 }
 
-pub(super) fn detail(place: Place, finding: Option<usize>) -> Screen {
+pub(super) fn detail(place: ResourceId, finding: Option<FindingId>) -> Screen {
     Screen::Detail(Box::new(DetailScreen::new(place, finding)))
 }

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use itertools::Itertools;
 use jiff::Timestamp;
 
+use crate::assess;
 use crate::model::{
-    Activity, Coverage, DriftStatus, Estate, Load, ScanStepKind, ScanStepState, Stack,
+    Activity, Assessment, Coverage, DriftStatus, Load, ScanStepKind, ScanStepState, Stack,
     StackDriftStatus, StackSet, StackSetId,
 };
 use crate::triage::inbox::{self, Inbox};
@@ -88,18 +89,18 @@ pub struct Overview {
 }
 
 impl Overview {
-    pub fn new(estate: &Estate, live: bool) -> Self {
-        let inbox = Inbox::new(estate);
+    pub fn new(assessment: &Assessment, live: bool) -> Self {
+        let inbox = Inbox::new(assessment);
         let inbox_rows = inbox.rows.iter().enumerate().map(|(at, row)| (row.key.clone(), at));
-        let sets = estate.stack_sets.values();
+        let sets = assessment.stack_sets.values();
         let mut overview = Self {
             inbox_rows: inbox_rows.collect(),
             findings: inbox.open().len(),
             folded: inbox.counts(),
             inbox,
-            accounts: estate.callers.iter().map(|caller| Arc::clone(&caller.account)).collect(),
-            regions: estate.callers.iter().flat_map(|caller| caller.regions.clone()).collect(),
-            coverage: estate.stacks().filter_map(Stack::coverage).sum(),
+            accounts: assessment.callers.iter().map(|caller| Arc::clone(&caller.account)).collect(),
+            regions: assessment.callers.iter().flat_map(|caller| caller.regions.clone()).collect(),
+            coverage: assessment.stacks().filter_map(Stack::coverage).sum(),
             census: Census::default(),
             unread: 0,
             pending: 0,
@@ -112,15 +113,15 @@ impl Overview {
             newest: None,
             detecting: 0,
             queued: 0,
-            listing: live && is_listing(estate),
-            blind: estate.steps.values().any(|state| matches!(state, ScanStepState::Failed(_))),
-            sets_unread: live && has_unread_sets(estate),
+            listing: live && is_listing(assessment),
+            blind: assessment.steps.values().any(|state| matches!(state, ScanStepState::Failed(_))),
+            sets_unread: live && has_unread_sets(assessment),
             instances: HashMap::new(),
         };
-        estate.stacks().for_each(|stack| overview.count(stack));
+        assessment.stacks().for_each(|stack| overview.count(stack));
         // Instances come in long runs of one set, so its entry is looked up once for each run.
         let instances =
-            estate.stacks().filter_map(|it| Some((it.instance.as_deref()?, it.drift_status)));
+            assessment.stacks().filter_map(|it| Some((it.instance.as_deref()?, it.drift_status)));
         for (set, run) in &instances.chunk_by(|(instance, _)| &instance.stack_set) {
             let (census, oldest) = overview.instances.entry(set.clone()).or_default();
             for (instance, drift_status) in run {
@@ -133,13 +134,12 @@ impl Overview {
 
     fn count(&mut self, stack: &Stack) {
         self.census.add(stack.drift_status);
-        let unread = is_worth_reading(stack) && stack.reading.is_none();
+        let unread = is_worth_reading(stack) && stack.extent.is_none();
         self.unread += usize::from(unread);
         self.pending += usize::from(unread && !matches!(stack.load, Load::Failed(_)));
-        self.uncovered +=
-            usize::from(!stack.has_inventory() && stack.drift_status != StackDriftStatus::Skipped);
+        self.uncovered += usize::from(!stack.has_inventory() && stack.is_live());
         self.loading += usize::from(stack.load == Load::Loading);
-        self.newest = self.newest.max(stack.checked_at());
+        self.newest = self.newest.max(stack.checked_at);
         match stack.activity {
             Some(Activity::Queued) => self.queued += 1,
             Some(_) => self.detecting += 1,
@@ -176,15 +176,8 @@ impl Overview {
             .or(set.summary.checked_at)
     }
 
-    /// A set stands as its worst instance. AWS's own word overlooks those that failed.
     pub fn drift_status(&self, set: &StackSet) -> StackDriftStatus {
-        let worst = self.instances(set).present().next().map(|(drift_status, _)| drift_status);
-        let worst = worst.unwrap_or(StackDriftStatus::Skipped);
-        match set.load {
-            Load::Failed(_) => worst.min(StackDriftStatus::Unknown).min(set.summary.drift.into()),
-            _ if set.listed => worst,
-            _ => worst.min(set.summary.drift.into()),
-        }
+        assess::stack_set::status(set, self.instances(set).present().next().map(|(it, _)| it))
     }
 }
 
@@ -198,20 +191,21 @@ pub fn is_worth_reading(stack: &Stack) -> bool {
     }
 }
 
-fn has_unread_sets(estate: &Estate) -> bool {
-    let listings = estate.steps.iter().filter(|(source, _)| source.kind == ScanStepKind::StackSets);
+fn has_unread_sets(assessment: &Assessment) -> bool {
+    let listings =
+        assessment.steps.iter().filter(|(source, _)| source.kind == ScanStepKind::StackSets);
     listings.clone().next().is_none()
         || listings.clone().any(|(_, state)| *state == ScanStepState::Loading)
-        || estate.stack_sets.values().any(|set| !set.listed && may_hold_findings(set))
+        || assessment.stack_sets.values().any(|set| !set.listed && may_hold_findings(set))
 }
 
 pub fn may_hold_findings(set: &StackSet) -> bool {
     set.summary.drift != DriftStatus::InSync
 }
 
-fn is_listing(estate: &Estate) -> bool {
+fn is_listing(assessment: &Assessment) -> bool {
     let mut sources =
-        estate.steps.iter().filter(|(source, _)| source.kind != ScanStepKind::StackSets);
+        assessment.steps.iter().filter(|(source, _)| source.kind != ScanStepKind::StackSets);
     let begun = sources.clone().any(|(source, state)| {
         source.kind == ScanStepKind::Stacks || matches!(state, ScanStepState::Failed(_))
     });

@@ -132,7 +132,7 @@ impl App {
 
     pub(super) fn toggle_reveal(&mut self) {
         self.reveal ^= true;
-        self.estate_changed();
+        self.assessment_changed();
         let text = match (self.reveal, self.is_live()) {
             (true, true) => "Secrets are shown on screen. What you copy or save stays masked.",
             (true, false) => {

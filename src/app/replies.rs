@@ -1,20 +1,19 @@
 //! Takes in the engine's events, and tells the user how what they asked for ended.
 
 use itertools::Itertools;
-use jiff::SignedDuration;
 
 use super::App;
 use super::action::Action;
-use super::screen::{Place, stack_label};
-use super::work::{Batch, Ending, Job};
+use super::screen::stack_label;
+use super::work::{Batch, Job};
+use crate::assess::{self, CheckResult};
 use crate::model::{
-    Cause, Event, Failure, Resource, RunState, StackDriftStatus, StackId, StackSetId, Transition,
+    Event, Failure, Resource, ResourceId, StackDriftStatus, StackId, StackSetId, Transition,
 };
 use crate::page::Tone;
 use crate::text;
 
 const CALLS_KEPT: usize = 500;
-const WATCH_INTERVAL: SignedDuration = SignedDuration::from_secs(3);
 
 /// Such as "MODIFIED → IN_SYNC at 03:14:07 UTC".
 pub fn describe_transition(Transition { from, to, at }: &Transition) -> String {
@@ -28,176 +27,152 @@ pub fn describe_transition(Transition { from, to, at }: &Transition) -> String {
 
 impl App {
     pub(super) fn receive(&mut self, events: Vec<Event>) {
-        let mut changed = false;
+        let (mut changed, mut ended) = (false, Vec::new());
         for event in events {
-            changed |= !matches!(event, Event::Called(_) | Event::Answered(_));
-            self.receive_one(event);
+            match event {
+                Event::Called(call) => {
+                    self.calls.truncate(CALLS_KEPT - 1);
+                    self.calls.push_front(call);
+                    self.calls_changed();
+                }
+                Event::Answered(answer) => self.receive_answer(answer),
+                event => {
+                    if let Event::Dequeued(id) = &event {
+                        self.work.end(&Job::Stack(id.clone()), None, "");
+                    }
+                    ended.extend(ended_job(&event));
+                    self.work.watches.iter_mut().for_each(|watch| watch.observe(&event));
+                    self.assessor.apply(event);
+                    changed = true;
+                }
+            }
         }
         if changed {
-            self.estate_changed();
+            self.assessor.refresh(&mut self.assessment);
+            self.assessment_changed();
+            ended.into_iter().for_each(|(job, failure)| self.end(&job, failure));
+            self.keep_watch();
         }
     }
 
-    fn receive_one(&mut self, event: Event) {
-        match event {
-            Event::Called(call) => {
-                self.calls.truncate(CALLS_KEPT - 1);
-                self.calls.push_front(call);
-                self.calls_changed();
-            }
-            Event::Answered(answer) => self.receive_answer(answer),
-            // Lacking access says nothing about the instance, so its standing must not change.
-            Event::Detected(id, detection) if is_without_access(detection.failure.as_ref()) => {
-                self.receive_one(Event::Dequeued(id));
-                detection.failure.into_iter().for_each(|it| self.notify(Tone::Warning, it.message));
-            }
-            Event::Detected(ref id, _) => {
-                let id = id.clone();
-                self.estate.apply(event);
-                self.detected(id);
-            }
-            Event::Dequeued(ref id) => {
-                self.work.end(&Job::Stack(id.clone()), Ending::Dropped, "");
-                self.estate.apply(event);
-            }
-            Event::Rechecked { ref stack, ref logical_id, ref result } => {
-                let place = Place { stack: stack.clone(), logical_id: logical_id.clone() };
-                let failure = result.as_ref().err().cloned();
-                self.estate.apply(event);
-                self.rechecked(place, failure);
-            }
-            Event::Running(ref id, ref run) if run.is_over() => {
-                let (id, state) = (id.clone(), run.state.clone());
-                self.estate.apply(event);
-                self.run_ended(id, state);
-            }
-            event => self.estate.apply(event),
-        }
-    }
-
-    fn detected(&mut self, id: StackId) {
-        let Some(stack) = self.estate.stack(&id) else { return };
-        self.requested.satisfied(stack);
-        let (ending, tone, outcome) = match (stack.drift_status, stack.doubt()) {
-            (StackDriftStatus::Drifted, _) => {
-                let drifted = text::count(stack.tally.attention as usize, "resource");
-                (Ending::Drifted, Tone::Warning, format!("DRIFTED, {drifted} to look at."))
-            }
-            (_, Some(doubt)) => (Ending::Unknown, Tone::Warning, doubt),
-            (drift_status, None) => {
-                let (checked, total) = (stack.tally.checked, stack.tally.total);
-                (
-                    Ending::Fine,
-                    Tone::Good,
-                    format!("{}, {checked} of {total} checked.", drift_status.word()),
-                )
-            }
+    /// A single job reports itself. A batch reports once, when all of it has ended.
+    fn end(&mut self, job: &Job, failure: Option<Failure>) {
+        let (result, mut text) = match job {
+            Job::Stack(id) => self.describe_detection(id, failure),
+            Job::Resource(id) => self.describe_recheck(id, failure),
+            Job::StackSet(id) => self.describe_run(id, failure),
         };
-        let text = format!("{}: {outcome}", stack_label(&self.estate, stack));
-        self.end(&Job::Stack(id), ending, tone, text);
-    }
-
-    fn rechecked(&mut self, place: Place, failure: Option<Failure>) {
-        let resource = place.resolve(&self.estate).map(|(_, resource)| resource);
-        let ending = match resource.filter(|_| failure.is_none()) {
-            Some(it) if it.needs_attention() => Ending::Drifted,
-            Some(it) if it.gap.is_none() || it.gap_accepted.is_some() => Ending::Fine,
-            _ => Ending::Unknown,
-        };
-        let transition =
-            self.estate.transitions.get(&(place.stack.clone(), place.logical_id.clone()));
-        let outcome = match (&failure, transition) {
-            (Some(failure), _) => failure.message.clone(),
-            (None, transition) => {
-                let transition = transition.map(describe_transition).unwrap_or_default();
-                format!("{transition}.{}", resource.map(remark).unwrap_or_default())
-            }
-        };
-        let mut text = format!("{}: {outcome}", place.logical_id);
-        let tone = if ending == Ending::Fine { Tone::Good } else { Tone::Warning };
-
-        let hopeless = failure.is_some_and(|it| !can_pass(it.cause));
-        if let Some(at) = self.work.watches.iter().position(|watch| watch.place == place) {
-            let watch = &mut self.work.watches[at];
-            watch.next = self.now.checked_add(WATCH_INTERVAL).ok();
-            let expired = watch.until <= self.now;
-            if ending == Ending::Fine || hopeless || expired {
-                self.work.watches.remove(at);
-                let ended =
-                    if ending == Ending::Fine || hopeless { "" } else { "The watch ran out. " };
-                self.notify(tone, format!("{ended}{text}"));
-            }
-        } else if ending == Ending::Drifted {
+        if matches!(job, Job::Resource(id) if self.work.watch(id).is_none())
+            && result == CheckResult::Drifted
+        {
             let watch = self.setup.keymap.label(Action::Watch);
             text += &format!(" A fix can take a moment to show; {watch} watches for it.");
         }
-        self.end(&Job::Resource(place), ending, tone, text);
-    }
-
-    fn run_ended(&mut self, id: StackSetId, state: RunState) {
-        let instances = self.estate.stacks().filter(|stack| {
-            stack.instance.as_ref().is_some_and(|instance| instance.stack_set == id)
-        });
-        let count = move |drift_status| {
-            instances.clone().filter(|stack| stack.drift_status == drift_status).count()
-        };
-        let [drifted, unknown] = [StackDriftStatus::Drifted, StackDriftStatus::Unknown].map(count);
-        let (ending, outcome) = match state {
-            RunState::Failed(failure) => (Ending::Unknown, failure.message),
-            _ => (
-                match (drifted, unknown) {
-                    (0, 0) => Ending::Fine,
-                    (0, _) => Ending::Unknown,
-                    _ => Ending::Drifted,
-                },
-                format!("the run ended with {drifted} drifted and {unknown} unknown."),
-            ),
-        };
-        let tone = if ending == Ending::Fine { Tone::Good } else { Tone::Warning };
-        let text = format!("{}: {outcome}", id.name());
-        self.end(&Job::StackSet(id), ending, tone, text);
-    }
-
-    /// A lone job reports itself; a batch reports once, when all of it has ended.
-    fn end(&mut self, job: &Job, ending: Ending, tone: Tone, text: String) {
-        match self.work.end(job, ending, &text) {
+        match self.work.end(job, Some(result), &text) {
             None => {}
-            Some(Batch { total: 1, .. }) => self.notify(tone, text),
-            Some(Batch { total, drifted, unknown, doubt, .. }) => {
+            Some(Batch { total: 1, .. }) => self.notify(tone_of(result), text),
+            Some(Batch { total, drifted, unknown, first_unknown, .. }) => {
                 let fine = total - drifted - unknown;
                 let tone = if fine == total { Tone::Good } else { Tone::Warning };
-                let checks = text::count(total, "check");
                 let counts = [(drifted, "drifted"), (unknown, "unknown"), (fine, "fine")];
-                let counts = counts
-                    .iter()
-                    .filter(|it| it.0 > 0)
-                    .map(|(count, word)| format!("{count} {word}"))
-                    .join(", ");
-                self.notify(
-                    tone,
-                    format!("{checks} ended: {counts}. {}", doubt.unwrap_or_default()),
-                );
+                let counts = counts.iter().filter(|it| it.0 > 0);
+                let counts = { counts }.map(|(count, word)| format!("{count} {word}")).join(", ");
+                let (checks, reason) =
+                    (text::count(total, "check"), first_unknown.unwrap_or_default());
+                self.notify(tone, format!("{checks} ended: {counts}. {reason}"));
             }
         }
     }
-}
 
-fn remark(resource: &Resource) -> String {
-    match &resource.gap {
-        Some(gap) => format!(" {}", gap.detail),
-        None if resource.status().is_drift() && !resource.needs_attention() => {
-            " What still differs is equivalent or accepted.".to_owned()
-        }
-        None => String::new(),
+    fn describe_detection(
+        &mut self,
+        id: &StackId,
+        failure: Option<Failure>,
+    ) -> (CheckResult, String) {
+        let Some(stack) = self.assessment.stack(id) else {
+            return (CheckResult::Unknown, String::new());
+        };
+        self.requested.satisfied(stack);
+        let (result, tally) = (CheckResult::of([stack], failure.as_ref()), stack.tally);
+        let outcome = match (failure, &stack.incomplete) {
+            (Some(failure), _) => failure.message,
+            _ if result == CheckResult::Drifted => {
+                format!(
+                    "DRIFTED, {} to look at.",
+                    text::count(tally.attention as usize, "resource")
+                )
+            }
+            (_, Some(reason)) => reason.to_string(),
+            _ => format!(
+                "{}, {} of {} checked.",
+                stack.drift_status.word(),
+                tally.checked,
+                tally.total
+            ),
+        };
+        (result, format!("{}: {outcome}", stack_label(&self.assessment, stack)))
+    }
+
+    pub(super) fn describe_recheck(
+        &self,
+        id: &ResourceId,
+        failure: Option<Failure>,
+    ) -> (CheckResult, String) {
+        let stacks = assess::narrow(&self.assessment, id);
+        let result = CheckResult::of(&stacks, failure.as_ref());
+        let resource = self.assessment.resource(id).map(|(_, resource)| resource);
+        let outcome = match (failure, self.assessment.transitions.get(id).zip(resource)) {
+            (Some(failure), _) => failure.message,
+            (None, Some((transition, resource))) => {
+                format!("{}.{}", describe_transition(transition), remark(resource))
+            }
+            (None, None) => {
+                let worst = stacks.iter().map(|stack| stack.drift_status).min();
+                format!("{}.", worst.unwrap_or(StackDriftStatus::Unknown).word())
+            }
+        };
+        (result, format!("{}: {outcome}", id.logical_id))
+    }
+
+    fn describe_run(&self, id: &StackSetId, failure: Option<Failure>) -> (CheckResult, String) {
+        let instances = self.assessment.stacks().filter(|stack| {
+            stack.instance.as_ref().is_some_and(|instance| instance.stack_set == *id)
+        });
+        let result = CheckResult::of(instances.clone(), failure.as_ref());
+        let count = |status| instances.clone().filter(|it| it.drift_status == status).count();
+        let [drifted, unknown] = [StackDriftStatus::Drifted, StackDriftStatus::Unknown].map(count);
+        let outcome = failure.map_or_else(
+            || format!("the run ended with {drifted} drifted and {unknown} unknown."),
+            |failure| failure.message,
+        );
+        (result, format!("{}: {outcome}", id.name()))
     }
 }
 
-fn is_without_access(failure: Option<&Failure>) -> bool {
-    failure.is_some_and(|failure| failure.cause == Cause::NoMemberAccess)
+pub(super) fn tone_of(result: CheckResult) -> Tone {
+    if result == CheckResult::Clean { Tone::Good } else { Tone::Warning }
 }
 
-/// Whether trying again can help.
-fn can_pass(cause: Cause) -> bool {
-    use Cause::*;
-    matches!(cause, Throttled | Busy | WrongState | TimedOut | Transient | Credentials)
+/// The job that this event ends, and why it failed if it did.
+fn ended_job(event: &Event) -> Option<(Job, Option<Failure>)> {
+    Some(match event {
+        Event::Detected(id, detection) => (Job::Stack(id.clone()), detection.failure.clone()),
+        Event::Rechecked { stack, logical_id, result, .. } => {
+            let id = ResourceId { stack: stack.clone(), logical_id: logical_id.clone() };
+            (Job::Resource(id), result.as_ref().err().cloned())
+        }
+        Event::Running(id, run) if run.is_over() => {
+            (Job::StackSet(id.clone()), run.failure().cloned())
+        }
+        _ => return None,
+    })
+}
+
+fn remark(resource: &Resource) -> String {
+    match (&resource.gap, resource.status().is_drift(), resource.needs_attention()) {
+        (Some(gap), ..) => format!(" {}", gap.detail),
+        (None, true, false) => " What still differs is equivalent or accepted.".to_owned(),
+        (None, false, true) => " It differs in a way that AWS does not report.".to_owned(),
+        _ => String::new(),
+    }
 }

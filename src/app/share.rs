@@ -5,14 +5,14 @@ use itertools::Itertools;
 use super::focus::Focus;
 use super::screen::{Screen, stack_label};
 use super::{App, Effect};
-use crate::model::{Estate, Finding, Resource, Stack};
+use crate::model::{Assessment, Finding, FindingId, Resource, Stack};
 use crate::page::Tone;
 use crate::text;
 use crate::triage::mask;
 
 impl App {
     pub(super) fn copy_focus(&mut self) {
-        let estate = &self.estate;
+        let assessment = &self.assessment;
         let (what, copied) = match (self.screen(), self.focus()) {
             (Screen::Findings(screen), _) => {
                 let keys = screen.list.chosen(false);
@@ -21,13 +21,13 @@ impl App {
                     .filter_map(|it| self.overview.finding(it))
                     .flat_map(|it| &it.places);
                 let accounts = places.filter_map(|place| {
-                    let (stack, resource, _) = place.resolve(estate)?;
-                    Some(account_of(estate, stack, resource, Some(place.finding)))
+                    let (stack, resource) = assessment.resource(&place.resource)?;
+                    Some(account_of(assessment, stack, resource, Some(place)))
                 });
                 ("the finding", { accounts }.join("\n"))
             }
             (Screen::Detail(_), Focus::Resource(stack, resource)) => {
-                ("the differences", account_of(estate, stack, resource, None))
+                ("the differences", account_of(assessment, stack, resource, None))
             }
             (_, Focus::Resource(_, resource)) => match &resource.physical_id {
                 Some(id) => ("the physical id", text::visible(&mask::text(id)).into_owned()),
@@ -63,23 +63,27 @@ impl App {
 }
 
 /// The resource and its findings, or one of them, in a few lines for a chat or a ticket.
-fn account_of(estate: &Estate, stack: &Stack, resource: &Resource, only: Option<usize>) -> String {
+fn account_of(
+    assessment: &Assessment,
+    stack: &Stack,
+    resource: &Resource,
+    only: Option<&FindingId>,
+) -> String {
     let resource = mask::resource(resource);
     let checked = resource.checked_at().map(|at| format!(", checked {at:.0}")).unwrap_or_default();
     let heading = format!(
         "{} › {} ({} {}) in {} is {}{checked}",
-        stack_label(estate, stack),
+        stack_label(assessment, stack),
         resource.logical_id,
         resource.resource_type,
         resource.physical_id.as_deref().unwrap_or("with no physical id"),
         stack.scope,
         resource.status().as_str(),
     );
-    let findings = resource.findings().iter().enumerate();
-    let findings = findings.filter(|&(at, _)| only.is_none_or(|only| only == at));
+    let findings = resource.findings.iter().filter(|it| only.is_none_or(|only| *only == it.id));
     let lines = std::iter::once(heading)
         .chain(resource.gap.iter().map(|gap| format!("- {}: {}", gap.kind.label(), gap.detail)))
-        .chain(findings.flat_map(|(_, finding)| lines_of(finding)));
+        .chain(findings.flat_map(lines_of));
     lines.map(|line| format!("{}\n", text::visible(&line))).collect()
 }
 

@@ -4,23 +4,14 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 
-use super::screen::Place;
-use crate::model::{StackId, StackSetId};
+use crate::assess::{CheckResult, Watch};
+use crate::model::{ResourceId, StackId, StackSetId};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Job {
     Stack(StackId),
-    Resource(Place),
+    Resource(ResourceId),
     StackSet(StackSetId),
-}
-
-/// How a job ended, for the summary of a batch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
-    Fine,
-    Drifted,
-    Unknown,
-    Dropped,
 }
 
 /// The jobs asked for since there last were none.
@@ -31,16 +22,7 @@ pub struct Batch {
     pub drifted: usize,
     pub unknown: usize,
     /// What the first job that ended unknown had to say.
-    pub doubt: Option<String>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Watch {
-    pub place: Place,
-    pub since: Timestamp,
-    pub until: Timestamp,
-    /// `None` while a re-check is out.
-    pub next: Option<Timestamp>,
+    pub first_unknown: Option<String>,
 }
 
 #[derive(Default)]
@@ -60,8 +42,8 @@ impl Work {
         self.pending.get(job).copied()
     }
 
-    pub fn watch(&self, place: &Place) -> Option<&Watch> {
-        self.watches.iter().find(|watch| watch.place == *place)
+    pub fn watch(&self, place: &ResourceId) -> Option<&Watch> {
+        self.watches.iter().find(|watch| watch.resource == *place)
     }
 
     pub fn rechecks(&self) -> usize {
@@ -78,17 +60,22 @@ impl Work {
         new
     }
 
-    /// Returns the batch, if this was its last job.
-    pub(super) fn end(&mut self, job: &Job, ending: Ending, outcome: &str) -> Option<Batch> {
+    /// Returns the batch, if this was its last job. A job without a result never started.
+    pub(super) fn end(
+        &mut self,
+        job: &Job,
+        result: Option<CheckResult>,
+        outcome: &str,
+    ) -> Option<Batch> {
         self.pending.remove(job)?;
-        match ending {
-            Ending::Dropped => self.batch.total -= 1,
-            _ => self.batch.done += 1,
+        match result {
+            None => self.batch.total -= 1,
+            Some(_) => self.batch.done += 1,
         }
-        self.batch.drifted += usize::from(ending == Ending::Drifted);
-        if ending == Ending::Unknown {
+        self.batch.drifted += usize::from(result == Some(CheckResult::Drifted));
+        if result == Some(CheckResult::Unknown) {
             self.batch.unknown += 1;
-            self.batch.doubt.get_or_insert_with(|| outcome.to_owned());
+            self.batch.first_unknown.get_or_insert_with(|| outcome.to_owned());
         }
         self.pending.is_empty().then(|| std::mem::take(&mut self.batch))
     }

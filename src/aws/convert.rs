@@ -1,11 +1,14 @@
 //! The SDK's values as the model's.
 
+use std::sync::Arc;
+
 use aws_sdk_cloudformation::types as sdk;
 use aws_smithy_types::DateTime;
 use jiff::Timestamp;
 
 use crate::model::{
-    Difference, DifferenceKind, DriftStatus, Resource, ResourceDrift, ResourceStatus,
+    Difference, DifferenceKind, DriftStatus, ObservedResource, ResourceDrift, ResourceStatus,
+    Source,
 };
 
 /// The SDK fills in 1970 for a required time that is missing.
@@ -27,18 +30,21 @@ pub(super) fn drift_status(status: &Option<impl AsRef<str>>) -> DriftStatus {
     status.as_ref().map(|it| DriftStatus::parse(it.as_ref())).unwrap_or_default()
 }
 
-pub(super) fn listed_resource(row: sdk::StackResourceSummary) -> Resource {
-    Resource {
+pub(super) fn listed_resource(row: sdk::StackResourceSummary) -> ObservedResource {
+    ObservedResource {
         logical_id: row.logical_resource_id.unwrap_or_default(),
         physical_id: present(row.physical_resource_id),
         resource_type: row.resource_type.unwrap_or_default(),
         updated_at: row.last_updated_timestamp.and_then(timestamp),
         module: row.module_info.and_then(|module| present(module.type_hierarchy)),
-        ..Resource::default()
+        ..ObservedResource::default()
     }
 }
 
-pub(super) fn recorded_resource(drift: sdk::StackResourceDrift, read_at: Timestamp) -> Resource {
+pub(super) fn recorded_resource(
+    drift: sdk::StackResourceDrift,
+    read_at: Timestamp,
+) -> ObservedResource {
     let record = ResourceDrift {
         status: ResourceStatus::parse(word(&drift.stack_resource_drift_status)),
         checked_at: drift.timestamp.and_then(timestamp),
@@ -49,13 +55,13 @@ pub(super) fn recorded_resource(drift: sdk::StackResourceDrift, read_at: Timesta
         reason: present(drift.drift_status_reason),
         ..ResourceDrift::default()
     };
-    Resource {
+    ObservedResource {
         logical_id: drift.logical_resource_id.unwrap_or_default(),
         physical_id: present(drift.physical_resource_id),
         resource_type: drift.resource_type.unwrap_or_default(),
         module: drift.module_info.and_then(|module| present(module.type_hierarchy)),
-        record: Some(record),
-        ..Resource::default()
+        record: Some(record.into()),
+        ..ObservedResource::default()
     }
 }
 
@@ -63,7 +69,7 @@ pub(super) fn recorded_resource(drift: sdk::StackResourceDrift, read_at: Timesta
 pub(super) fn instance_resource(
     row: sdk::StackInstanceResourceDriftsSummary,
     read_at: Timestamp,
-) -> Resource {
+) -> ObservedResource {
     let drift = sdk::StackResourceDrift::builder()
         .set_logical_resource_id(row.logical_resource_id)
         .set_physical_resource_id(row.physical_resource_id)
@@ -71,7 +77,9 @@ pub(super) fn instance_resource(
         .set_stack_resource_drift_status(row.stack_resource_drift_status)
         .set_property_differences(row.property_differences)
         .set_timestamp(row.timestamp);
-    recorded_resource(drift.build(), read_at)
+    let mut resource = recorded_resource(drift.build(), read_at);
+    resource.record.iter_mut().for_each(|record| Arc::make_mut(record).source = Source::StackSet);
+    resource
 }
 
 fn difference(difference: sdk::PropertyDifference) -> Difference {

@@ -6,7 +6,8 @@ use jiff::Timestamp;
 
 use super::convert::{present, recorded_resource, timestamp, word};
 use super::{ApiAction, AwsClient};
-use crate::model::{Cause, DriftStatus, Failure, Resource, StackId};
+use crate::model::{Cause, DriftStatus, Failure, ObservedResource, Source, StackId};
+use std::sync::Arc;
 
 #[derive(Clone, Debug)]
 pub struct DetectionId(String);
@@ -69,7 +70,7 @@ impl AwsClient {
     }
 
     /// The resources that have a record, with it. Some may have left the stack since.
-    pub async fn records(&self, id: &StackId) -> Result<Vec<Resource>, Failure> {
+    pub async fn records(&self, id: &StackId) -> Result<Vec<ObservedResource>, Failure> {
         let mut resources = Vec::new();
         self.each_page(
             ApiAction::DescribeStackResourceDrifts,
@@ -88,7 +89,11 @@ impl AwsClient {
         Ok(resources)
     }
 
-    pub async fn recheck(&self, id: &StackId, logical_id: &str) -> Result<Resource, Failure> {
+    pub async fn recheck(
+        &self,
+        id: &StackId,
+        logical_id: &str,
+    ) -> Result<ObservedResource, Failure> {
         let action = ApiAction::DetectStackResourceDrift;
         let (reply, read_at) = self
             .send_timed(action, Some(&format!("{} {logical_id}", id.name())), |aws| {
@@ -100,7 +105,7 @@ impl AwsClient {
         let mut resource = recorded_resource(drift, read_at);
         logical_id.clone_into(&mut resource.logical_id);
         if let Some(record) = &mut resource.record {
-            record.rechecked = true;
+            Arc::make_mut(record).source = Source::Recheck;
         }
         Ok(resource)
     }

@@ -13,8 +13,8 @@ use super::convert::{drift_status, instance_resource, present, timestamp, word};
 use super::drift::empty_reply;
 use super::{ApiAction, AwsClient};
 use crate::model::{
-    CallAs, DriftStatus, Failure, Instance, Resource, Scope, StackId, StackSetDetails, StackSetId,
-    StackSetSummary,
+    CallAs, DriftStatus, Failure, Instance, ObservedResource, Scope, StackId, StackSetDetails,
+    StackSetId, StackSetSummary,
 };
 
 /// What `DescribeStackSet` says.
@@ -129,7 +129,7 @@ impl AwsClient {
         set: &StackSetSummary,
         instance: &Scope,
         operation: &str,
-    ) -> Result<Vec<Resource>, Failure> {
+    ) -> Result<Vec<ObservedResource>, Failure> {
         let mut resources = Vec::new();
         self.each_page(
             ApiAction::ListStackInstanceResourceDrifts,

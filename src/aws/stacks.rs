@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::convert::{drift_status, listed_resource, present, timestamp, word};
 use super::pages::PageCursor;
 use super::{ApiAction, AwsClient};
-use crate::model::{Cause, Failure, Resource, StackId, StackState, StackSummary};
+use crate::model::{Cause, Failure, ObservedResource, StackId, StackState, StackSummary};
 
 #[derive(Clone, Debug)]
 pub struct StackRow {
@@ -119,7 +119,10 @@ impl AwsClient {
     }
 
     /// The stack's resources without their records, and when the first page was asked for.
-    pub async fn inventory(&self, id: &StackId) -> Result<(Vec<Resource>, Timestamp), Failure> {
+    pub async fn inventory(
+        &self,
+        id: &StackId,
+    ) -> Result<(Vec<ObservedResource>, Timestamp), Failure> {
         let (mut resources, mut began) = (Vec::new(), Timestamp::MAX);
         self.each_page(
             ApiAction::ListStackResources,

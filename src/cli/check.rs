@@ -3,20 +3,20 @@
 use std::time::Duration;
 
 use color_eyre::eyre::{Result, bail};
-use tokio::time::{Instant, sleep_until, timeout};
+use jiff::Timestamp;
+use tokio::time::{sleep, timeout};
 
 use super::context::Context;
 use super::lookup::{self, Found};
 use super::signals::Interrupts;
 use super::{Exit, Outcome, console};
-use crate::model::{Cause, Estate, Event, Failure, Request, Resource, ResourceStatus, Stack};
+use crate::assess::{self, Watch};
+use crate::model::{Assessment, ResourceId};
 use crate::report::{self, Format, Report};
 use crate::text;
 
-/// However short the wait, a call that was sent gets this long to be answered.
+/// However short `--timeout` is, a call that was sent gets this long to be answered.
 const SHORTEST_CALL: Duration = Duration::from_secs(10);
-const FIRST_PAUSE: Duration = Duration::from_secs(1);
-const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
 #[derive(Debug, clap::Args)]
 pub struct CheckArgs {
@@ -43,20 +43,31 @@ pub async fn run(args: CheckArgs, context: &Context) -> Outcome {
         found = find(&args, context) => found,
         () = interrupts.next() => return report_nothing(context, None),
     };
-    let mut check = match found {
-        Ok(found) => Check { found, logical_id: args.logical_id, failure: Some(unanswered()) },
+    let mut found = match found {
+        Ok(found) => found,
         Err(error) => return report_nothing(context, Some((&args.stack, format!("{error:#}")))),
     };
+    let id = ResourceId { stack: found.stack.clone(), logical_id: args.logical_id };
+    let limit = context.settings().timeout;
+    let mut watch =
+        Watch::new(id.clone(), Timestamp::now(), if args.wait { limit } else { Duration::ZERO });
     let interrupted = tokio::select! {
-        () = check.repeat(args.wait, context.settings().timeout) => false,
+        _ = timeout(limit.saturating_add(SHORTEST_CALL), follow(&mut watch, &mut found)) => false,
         () = interrupts.next() => true,
     };
-    let Check { found, logical_id, failure } = check;
+    if args.wait && watch.has_timed_out() {
+        let waited = text::elapsed(limit.as_secs().try_into().unwrap_or(i64::MAX));
+        console::note(format_args!("Gave up after {waited}: {}", obstacle(&watch, &found)));
+    }
     let options = report::Options { interrupted, ..context.report_options() };
-    let mut report = Report::of_resource(&found.estate, &found.stack, &logical_id, &options);
-    if let Some(failure) = failure {
+    let mut report = Report::of_resource(&found.assessment, &id, &options);
+    if let Some(failure) = &watch.failure {
         context.warn(&failure.message);
-        report.add_error(&format!("{}/{logical_id}", found.stack()?.name), &failure.message);
+    }
+    if watch.result.is_none() || watch.failure.is_some() && report.is_complete() {
+        let unanswered = "The check ended before AWS answered. Run it again.";
+        let message = watch.failure.as_ref().map_or(unanswered, |failure| &failure.message);
+        report.add_error(&format!("{}/{}", id.stack.name(), id.logical_id), message);
     }
     context.deliver(&report)
 }
@@ -70,7 +81,7 @@ async fn find(args: &CheckArgs, context: &Context) -> Result<Found> {
 /// Ends a check that never reached its resource. A program that asked for a report still gets one.
 fn report_nothing(context: &Context, error: Option<(&str, String)>) -> Outcome {
     let options = report::Options { interrupted: error.is_none(), ..context.report_options() };
-    let mut report = Report::new(&Estate::default(), &options);
+    let mut report = Report::new(Assessment::default(), &options);
     if let Some((scope, message)) = &error {
         console::note(format_args!("error: {message}"));
         report.add_error(scope, message);
@@ -81,115 +92,37 @@ fn report_nothing(context: &Context, error: Option<(&str, String)>) -> Outcome {
     }
 }
 
-struct Check {
-    found: Found,
-    logical_id: String,
-    /// Why the last re-check has no answer. Until there is one, what is known is an old result.
-    failure: Option<Failure>,
-}
-
-impl Check {
-    async fn repeat(&mut self, wait: bool, limit: Duration) {
-        let deadline = Instant::now() + limit;
-        let mut pause = FIRST_PAUSE;
-        let mut said = None;
-        // The last look is taken at the deadline, so that the answer is not a pause old.
-        loop {
-            let answer = timeout(limit.max(SHORTEST_CALL), self.once()).await;
-            self.failure = answer.unwrap_or_else(|_| Some(unanswered()));
-            let Some(obstacle) = self.obstacle().filter(|_| wait) else { return };
-            if Instant::now() >= deadline {
-                let waited = text::elapsed(limit.as_secs().try_into().unwrap_or(i64::MAX));
-                return console::note(format_args!("Gave up after {waited}: {obstacle}"));
-            }
+/// Passes the watch's requests to the engine and the engine's events back, until the watch ends.
+async fn follow(watch: &mut Watch, found: &mut Found) {
+    let mut said = None;
+    loop {
+        let now = Timestamp::now();
+        watch.advance(&found.assessment, now).into_iter().for_each(|it| found.engine.send(it));
+        if watch.has_ended() {
+            return;
+        } else if let Some(due) = watch.next_check {
+            let obstacle = obstacle(watch, found);
             if said.as_ref() != Some(&obstacle) {
                 console::note(format_args!("Waiting: {obstacle}"));
                 said = Some(obstacle);
             }
-            sleep_until(deadline.min(Instant::now() + pause)).await;
-            pause = LONGEST_PAUSE.min(pause.mul_f32(1.5));
+            sleep(due.duration_since(now).unsigned_abs()).await;
+        } else {
+            let Some(event) = found.events.recv().await else { return };
+            watch.observe(&event);
+            found.apply(event);
         }
-    }
-
-    async fn once(&mut self) -> Option<Failure> {
-        let Found { engine, events, estate, stack } = &mut self.found;
-        engine.send(Request::Recheck { stack: stack.clone(), logical_id: self.logical_id.clone() });
-        while let Some(event) = events.recv().await {
-            let answer = match &event {
-                Event::Rechecked { result, .. } => {
-                    Some(result.as_ref().map(|it| it.status()).map_err(Failure::clone))
-                }
-                _ => None,
-            };
-            estate.apply(event);
-            if let Some((answer, stack)) = answer.zip(estate.stack(stack)) {
-                return shortfall(answer, stack, &self.logical_id);
-            }
-        }
-        Some(unanswered())
-    }
-
-    /// What is wrong that waiting may mend.
-    fn obstacle(&self) -> Option<String> {
-        use Cause::{Busy, Throttled, TimedOut, Transient, WrongState};
-        if let Some(failure) = &self.failure {
-            let passing =
-                matches!(failure.cause, Busy | Throttled | TimedOut | Transient | WrongState);
-            return passing.then(|| failure.message.clone());
-        }
-        let unsettled = |it: &&Resource| {
-            it.needs_attention() || (it.is_unreadable() && it.gap_accepted.is_none())
-        };
-        let resource = self.found.resource(&self.logical_id).ok().filter(unsettled)?;
-        Some(format!("{} is {}.", self.logical_id, resource.shown_status().as_str()))
     }
 }
 
-/// Why the reply to a re-check is no answer. That AWS never checks the type is one, as in a scan.
-fn shortfall(
-    reply: Result<ResourceStatus, Failure>,
-    stack: &Stack,
-    logical_id: &str,
-) -> Option<Failure> {
-    let gap = stack.resource(logical_id).and_then(|resource| resource.gap.as_ref());
-    let is_uncheckable = gap.is_some_and(|gap| !gap.kind.can_retry());
-    match reply {
-        Err(failure) if !(failure.cause == Cause::Unsupported && is_uncheckable) => Some(failure),
-        _ if stack.state().is_some_and(|state| state.is_deploying()) => {
-            let message = "A deployment is under way. Check again when it ends.";
-            Some(Failure::new(Cause::WrongState, message))
-        }
-        Ok(ResourceStatus::NotChecked) => {
-            let message = "AWS answered NOT_CHECKED and gave no reason. Try a scan of the stack.";
-            Some(Failure::new(Cause::Other, message))
-        }
-        _ => None,
-    }
-}
-
-fn unanswered() -> Failure {
-    Failure::new(Cause::TimedOut, "The check ended before AWS answered. Run it again.")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::model::{StackId, StackState, StackSummary};
-
-    fn cause(reply: Result<ResourceStatus, Failure>, state: &str) -> Option<Cause> {
-        let listing =
-            StackSummary { state: StackState(state.to_owned()), ..StackSummary::default() };
-        let stack = Stack { summary: Some(Box::new(listing)), ..Stack::new(StackId::new("app")) };
-        shortfall(reply, &stack, "Queue").map(|failure| failure.cause)
-    }
-
-    #[test]
-    fn only_a_result_from_a_stack_at_rest_is_an_answer() {
-        use ResourceStatus::{InSync, NotChecked};
-        assert_eq!(cause(Ok(InSync), "UPDATE_COMPLETE"), None);
-        assert_eq!(cause(Ok(InSync), "UPDATE_IN_PROGRESS"), Some(Cause::WrongState));
-        assert_eq!(cause(Ok(NotChecked), "UPDATE_COMPLETE"), Some(Cause::Other));
-        let refusal = Failure::new(Cause::Unsupported, "A refusal that left no gap.");
-        assert_eq!(cause(Err(refusal), "UPDATE_COMPLETE"), Some(Cause::Unsupported));
-    }
+/// Why the last check was not clean.
+fn obstacle(watch: &Watch, found: &Found) -> String {
+    let stacks = assess::narrow(&found.assessment, &watch.resource);
+    let mut resources = stacks.iter().flat_map(|stack| &stack.resources);
+    let drifted = resources.find(|resource| resource.needs_attention());
+    let drifted = drifted.map(|it| format!("{} is {}.", it.logical_id, it.shown_status().as_str()));
+    (watch.failure.as_ref().map(ToString::to_string))
+        .or_else(|| stacks.iter().find_map(|stack| Some(stack.incomplete.as_ref()?.to_string())))
+        .or(drifted)
+        .unwrap_or_default()
 }

@@ -64,7 +64,7 @@ pub async fn run(args: CodifyArgs, context: &Context) -> Outcome {
         let file = args.template.as_ref().map(|path| path.display().to_string());
         print_patch(&codified.patch(file.as_deref().unwrap_or(template.file_name())))?;
         report(&template, &codified);
-        if let Some(set) = fix::stack_set_of(stack) {
+        if let Some(set) = stack.stack_set_name() {
             console::note(format_args!(
                 "warning: this template is the StackSet {set}'s, so it changes every instance."
             ));

@@ -11,12 +11,11 @@ use jiff::Timestamp;
 use super::arguments::Arguments;
 use super::config::Config;
 use super::flags::Flags;
-use super::{Exit, Outcome, console, precedence, today};
+use super::{Exit, Outcome, console, precedence};
 use crate::app::Keymap;
 use crate::aws::session::{self, Members, Sessions};
 use crate::engine::{Amount, EngineSettings, Regions, Selection};
-use crate::model::Judge;
-use crate::report::{self, Baseline, Format, Report};
+use crate::report::{self, Baseline, Format, Report, Snapshot};
 use crate::sim::{self, Simulator};
 use crate::triage::{AcceptFile, Rules};
 
@@ -141,6 +140,12 @@ impl Context {
         })
     }
 
+    /// A saved report keeps its own acceptances, whatever accept file is in the working directory.
+    pub fn rules_for(&self, snapshot: &Snapshot) -> Result<Rules> {
+        let keeps_its_own = snapshot.is_saved_report() && self.flags.accept.is_none();
+        if keeps_its_own { Ok(Rules::default()) } else { self.rules() }
+    }
+
     pub fn baseline(&self) -> Result<Option<Baseline>> {
         Ok(self.flags.since.as_deref().map(Baseline::load).transpose()?)
     }
@@ -198,14 +203,5 @@ impl Context {
             }
         }
         Ok(Exit(report.exit_code()))
-    }
-}
-
-/// The judge of what AWS says today.
-pub fn judge(rules: &Rules, baseline: Option<&Baseline>) -> Judge {
-    let judge = rules.clone().into_judge(today());
-    match baseline {
-        Some(baseline) => baseline.after(judge),
-        None => judge,
     }
 }

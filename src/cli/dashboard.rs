@@ -2,17 +2,16 @@
 
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use color_eyre::eyre::{Result, bail, eyre};
 use jiff::Timestamp;
 
-use super::context::{self, Context};
+use super::context::Context;
 use super::signals::Interrupts;
-use super::{Exit, Outcome, console, today};
+use super::{Exit, Outcome, console};
 use crate::app::{App, Mode, Msg, RuleChange, Setup, Switch};
 use crate::aws::session::Sessions;
-use crate::model::{Estate, Judge, StackId};
+use crate::model::{Assessment, StackId};
 use crate::report::{self, Baseline, Format, Report, Snapshot};
 use crate::terminal::{self, Connection};
 use crate::triage::{AcceptFile, Rules};
@@ -27,45 +26,43 @@ pub async fn run(context: &Context) -> Outcome {
         let demo = if context.demo.is_some() { " --demo" } else { "" };
         bail!("The dashboard needs a terminal. For a report, run `cfndrift scan{demo}`.");
     }
-    let baseline = context.baseline()?;
-    let rules = context.rules()?;
+    let (baseline, rules) = (context.baseline()?, context.rules()?);
     let sessions = context.sessions().await?;
     sessions.sign_in().await;
     let connection = Connection::new(sessions.clone(), context.settings());
-    let host = Host { context: context.clone(), baseline, source: Source::Aws(sessions) };
-    host.show(Estate::default(), rules, Some(connection)).await
+    let host =
+        DashboardHost { context: context.clone(), baseline, backend: Backend::Aws(sessions) };
+    let setup = host.setup(rules);
+    host.show(setup, Some(connection)).await
 }
 
 /// Browses saved files, with no engine and no call to AWS.
 pub async fn browse(mut snapshot: Snapshot, context: &Context) -> Outcome {
-    let baseline = context.baseline()?;
-    let rules = super::open::rules(&snapshot, context)?;
-    let estate = std::mem::take(&mut snapshot.estate);
-    let host =
-        Host { context: context.clone(), baseline, source: Source::Files(Box::new(snapshot)) };
-    host.show(estate, rules, None).await
+    let (baseline, rules) = (context.baseline()?, context.rules_for(&snapshot)?);
+    let saved = Some(std::mem::take(&mut snapshot.assessment));
+    let host = DashboardHost {
+        context: context.clone(),
+        baseline,
+        backend: Backend::Files(Box::new(snapshot)),
+    };
+    let setup = Setup { saved, ..host.setup(rules) };
+    host.show(setup, None).await
 }
 
-struct Host {
+struct DashboardHost {
     context: Context,
     baseline: Option<Baseline>,
-    source: Source,
+    backend: Backend,
 }
 
-enum Source {
+enum Backend {
     Aws(Sessions),
     Files(Box<Snapshot>),
 }
 
-impl Host {
-    async fn show(
-        self,
-        mut estate: Estate,
-        rules: Rules,
-        connection: Option<Connection>,
-    ) -> Outcome {
-        estate.set_judge(self.judge(&rules));
-        let app = App::new(self.setup(rules), estate, Timestamp::now());
+impl DashboardHost {
+    async fn show(self, setup: Setup, connection: Option<Connection>) -> Outcome {
+        let app = App::new(setup, Timestamp::now());
         let unusable =
             |error| eyre!("Cannot use this terminal: {error}. For a report, run `cfndrift scan`.");
         let ending = terminal::run(app, connection, self).await.map_err(unusable)?;
@@ -82,13 +79,15 @@ impl Host {
 
     fn setup(&self, rules: Rules) -> Setup {
         let Context { flags, keymap, demo, .. } = &self.context;
-        let (mode, profiles, scopes) = match &self.source {
-            Source::Files(snapshot) => {
+        let (mode, profiles, scopes) = match &self.backend {
+            Backend::Files(snapshot) => {
                 let (files, taken_at) = (snapshot.label.clone(), snapshot.taken_at);
                 (Mode::Snapshot { files, taken_at }, Vec::new(), Vec::new())
             }
-            Source::Aws(_) if demo.is_some() => (Mode::Demo, Vec::new(), Vec::new()),
-            Source::Aws(sessions) => (Mode::Live, sessions.known_profiles(), self.context.scopes()),
+            Backend::Aws(_) if demo.is_some() => (Mode::Demo, Vec::new(), Vec::new()),
+            Backend::Aws(sessions) => {
+                (Mode::Live, sessions.known_profiles(), self.context.scopes())
+            }
         };
         Setup {
             mode,
@@ -97,10 +96,11 @@ impl Host {
             keymap: keymap.clone(),
             rules,
             accept_file: self.context.accept_path().display().to_string(),
-            baseline: self.baseline.clone().map(Arc::new),
-            fixed: match &self.source {
-                Source::Files(snapshot) => snapshot.fixed().to_vec(),
-                Source::Aws(_) => Vec::new(),
+            baseline: self.baseline.clone(),
+            saved: None,
+            fixed: match &self.backend {
+                Backend::Files(snapshot) => snapshot.fixed().to_vec(),
+                Backend::Aws(_) => Vec::new(),
             },
             find: flags.find.clone(),
             watch_for: flags.timeout,
@@ -109,17 +109,9 @@ impl Host {
         }
     }
 
-    fn judge(&self, rules: &Rules) -> Judge {
-        let Source::Files(_) = self.source else {
-            return context::judge(rules, self.baseline.as_ref());
-        };
-        let judge = rules.clone().into_saved_judge(today());
-        self.baseline.iter().fold(judge, |judge, baseline| baseline.after(judge))
-    }
-
     /// Changes nothing unless the new place can be used.
-    async fn reconnect(&mut self, to: Switch) -> Result<Connection> {
-        let Source::Aws(sessions) = &mut self.source else {
+    async fn reconnect(&mut self, to: Switch) -> Result<(Connection, Setup)> {
+        let Backend::Aws(sessions) = &mut self.backend else {
             bail!("A snapshot cannot switch. Quit, and run `cfndrift` for live results.");
         };
         let mut context = self.context.clone();
@@ -130,19 +122,21 @@ impl Host {
             Switch::Scope(name) => context = context.with_scope(&name)?,
         }
         context.flags.read_only |= self.context.flags.read_only;
+        let (baseline, rules) = (context.baseline()?, context.rules()?);
         *sessions = if is_scope {
             context.sessions().await?
         } else {
             let region = context.flags.regions.iter().find(|&region| region != "all");
             sessions.switch(&context.flags.profiles, region.map(String::as_str)).await?
         };
-        self.context = context;
-        Ok(Connection::new(sessions.clone(), self.context.settings()))
+        let connection = Connection::new(sessions.clone(), context.settings());
+        (self.context, self.baseline) = (context, baseline);
+        Ok((connection, self.setup(rules)))
     }
 }
 
-impl terminal::Host for Host {
-    async fn switch(&mut self, to: Switch) -> Result<Connection, String> {
+impl terminal::Host for DashboardHost {
+    async fn switch(&mut self, to: Switch) -> Result<(Connection, Setup), String> {
         self.reconnect(to).await.map_err(|error| format!("{error:#}"))
     }
 
@@ -154,18 +148,18 @@ impl terminal::Host for Host {
             RuleChange::Reload => self.context.rules(),
         };
         match rules {
-            Ok(rules) => Msg::Rules { change, judge: self.judge(&rules), rules },
+            Ok(rules) => Msg::Rules { change, rules },
             Err(error) => Msg::Failed(format!("{error:#}")),
         }
     }
 
-    fn save_report(&mut self, estate: &Estate) -> Msg {
+    fn save_report(&mut self, assessment: &Assessment) -> Msg {
         let options =
             report::Options { baseline: self.baseline.as_ref(), ..self.context.report_options() };
-        let report = match &mut self.source {
-            Source::Aws(_) => Report::new(estate, &options),
-            Source::Files(snapshot) => {
-                snapshot.estate = estate.clone();
+        let report = match &mut self.backend {
+            Backend::Aws(_) => Report::new(assessment.clone(), &options),
+            Backend::Files(snapshot) => {
+                snapshot.assessment = assessment.clone();
                 snapshot.report(&options)
             }
         };

@@ -25,7 +25,7 @@ impl Found {
         while let Some(event) = self.events.recv().await {
             match event {
                 Event::Answered(answer) => return Ok(answer),
-                other => self.estate.apply(other),
+                other => self.apply(other),
             }
         }
         bail!("The engine stopped before it answered.")
@@ -53,7 +53,7 @@ impl Found {
     pub fn warn_of_gaps(&self, named: &[String]) -> Result<bool> {
         let stack = self.stack()?;
         let is_nested = |it: &&Stack| it.parent() == Some(&stack.id) && named.is_empty();
-        for nested in self.estate.stacks().filter(is_nested) {
+        for nested in self.assessment.stacks().filter(is_nested) {
             console::note(format_args!(
                 "The nested stack {} is not included: name it to see it.",
                 nested.name
@@ -61,7 +61,7 @@ impl Found {
         }
         let unchecked = self.resources(named)?.into_iter().find(|it| it.gap.is_some());
         let doubt = match unchecked.and_then(|it| Some((it, it.gap.as_ref()?))) {
-            _ if named.is_empty() => stack.doubt(),
+            _ if named.is_empty() => stack.incomplete.as_deref().map(str::to_owned),
             Some((resource, gap)) => {
                 Some(format!("{} was not checked: {}", resource.logical_id, gap.detail))
             }

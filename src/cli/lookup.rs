@@ -3,33 +3,44 @@
 use color_eyre::eyre::{Result, eyre};
 use itertools::Itertools;
 
-use super::context::{self, Context};
+use super::context::Context;
+use super::today;
+use crate::assess::Assessor;
 use crate::engine::{self, Engine, Events};
-use crate::model::{Estate, Resource, Stack, StackId};
+use crate::model::{Assessment, Estate, Event, Resource, Stack, StackId};
 use crate::text;
 
 const NESTED_SHOWN: usize = 5;
 
-/// A stack that has been listed, loaded and judged, and the engine that reaches it.
+/// A stack that has been listed, loaded and assessed, and the engine that reaches it.
 pub struct Found {
     pub engine: Engine,
     pub events: Events,
-    pub estate: Estate,
+    pub assessment: Assessment,
     pub stack: StackId,
+    assessor: Assessor,
 }
 
 pub async fn stack(context: &Context, name: &str) -> Result<Found> {
-    let mut estate = Estate::new(context::judge(&context.rules()?, None));
+    let (mut estate, rules) = (Estate::default(), context.rules()?);
     let sessions = context.sessions().await?;
     sessions.sign_in().await;
     let (engine, mut events) = Engine::start(sessions, context.settings());
     let stack = engine::locate(&engine, &mut events, &mut estate, name).await?;
-    Ok(Found { engine, events, estate, stack })
+    let (mut assessor, mut assessment) = (Assessor::from(estate), Assessment::default());
+    assessor.set_rules(rules, today());
+    assessor.refresh(&mut assessment);
+    Ok(Found { engine, events, assessment, stack, assessor })
 }
 
 impl Found {
+    pub fn apply(&mut self, event: Event) {
+        self.assessor.apply(event);
+        self.assessor.refresh(&mut self.assessment);
+    }
+
     pub fn stack(&self) -> Result<&Stack> {
-        self.estate.stack(&self.stack).ok_or_else(|| eyre!("Stack {} has gone.", self.stack))
+        self.assessment.stack(&self.stack).ok_or_else(|| eyre!("Stack {} has gone.", self.stack))
     }
 
     pub fn resource(&self, logical_id: &str) -> Result<&Resource> {
@@ -41,8 +52,7 @@ impl Found {
             let meant = by_physical_id.map(|resource| resource.logical_id.as_str()).or_else(|| {
                 text::nearest(logical_id, resources().map(|it| it.logical_id.as_str()))
             });
-            let nested = resources().filter(|it| it.is_nested_stack());
-            let nested = nested.filter_map(|it| it.physical_id.as_deref()).map(StackId::new);
+            let nested = resources().filter_map(Resource::nested_stack_id);
             let nested = nested.map(|id| id.name().to_owned()).take(NESTED_SHOWN).join(", ");
             let remedy = match meant {
                 Some(meant) => format!("Did you mean {meant}?"),

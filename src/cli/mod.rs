@@ -116,7 +116,6 @@ fn run(arguments: Arguments, command: Option<Command>) -> Outcome {
     outcome
 }
 
-/// The date for accept rules. It is in UTC, so that a rule expires for a whole team at once.
 fn today() -> jiff::civil::Date {
-    jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date()
+    crate::assess::utc_date(jiff::Timestamp::now())
 }

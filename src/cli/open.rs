@@ -2,12 +2,10 @@
 
 use std::path::PathBuf;
 
-use color_eyre::eyre::Result;
-
 use super::context::Context;
 use super::{Outcome, dashboard, today};
+use crate::assess;
 use crate::report::{self, Snapshot};
-use crate::triage::Rules;
 
 #[derive(Debug, clap::Args)]
 pub struct OpenArgs {
@@ -24,19 +22,13 @@ pub async fn run(args: OpenArgs, context: &Context) -> Outcome {
         return dashboard::browse(snapshot, context).await;
     }
     context.warn_of_idle(&["find"], "on a printed report");
-    let rules = rules(&snapshot, context)?;
-    snapshot.estate.set_judge(rules.clone().into_saved_judge(today()));
-    let notices = rules.notices(&snapshot.estate, today());
+    let rules = context.rules_for(&snapshot)?;
+    assess::add_acceptances(&mut snapshot.assessment, &rules, today());
+    let notices = rules.notices(&snapshot.assessment, today());
     let notes =
         notices.iter().map(|it| format!("{}: {it}", context.accept_path().display())).collect();
     let baseline = context.baseline()?;
     let options =
         report::Options { baseline: baseline.as_ref(), notes, ..context.report_options() };
     context.deliver(&snapshot.report(&options))
-}
-
-/// A report reopens with the findings it was saved with, whatever accept file happens to lie here.
-pub fn rules(snapshot: &Snapshot, context: &Context) -> Result<Rules> {
-    let keeps_its_own = snapshot.is_saved_report() && context.flags.accept.is_none();
-    if keeps_its_own { Ok(Rules::default()) } else { context.rules() }
 }

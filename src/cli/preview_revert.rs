@@ -32,7 +32,7 @@ pub async fn run(args: PreviewRevertArgs, context: &Context) -> Outcome {
     let mut found = lookup::stack(context, &args.stack).await?;
     let (mut inquiry, questions) = Inquiry::revert(found.stack()?);
     if questions.is_empty() {
-        inquire::print(&inquiry.page(&found.estate, inquire::view(context)))?;
+        inquire::print(&inquiry.page(&found.assessment, inquire::view(context)))?;
         bail!("A StackSet instance has no change sets.");
     }
     if !args.yes && !confirm(found.stack()?).await? {
@@ -85,8 +85,8 @@ async fn confirm(stack: &Stack) -> Result<bool> {
 /// The change set covers the stack's whole family, whose accepted drift the preview must name.
 async fn load_family(found: &mut Found, inquiry: &Inquiry) {
     let plans = inquiry.change_set().into_iter().flat_map(|change_set| &change_set.plans);
-    let nested = (found.estate.stacks())
-        .filter(|stack| found.estate.ancestors(stack).any(|above| above.id == found.stack));
+    let nested = (found.assessment.stacks())
+        .filter(|stack| found.assessment.ancestors(stack).any(|above| above.id == found.stack));
     let family = plans.map(|plan| &plan.stack).chain(nested.map(|stack| &stack.id));
     let mut unread: HashSet<_> = family.filter(|id| **id != found.stack).cloned().collect();
     unread.iter().for_each(|id| found.engine.send(Request::Load(id.clone(), Priority::Key)));
@@ -96,7 +96,7 @@ async fn load_family(found: &mut Found, inquiry: &Inquiry) {
         if let Event::Loaded(id, _) = &event {
             unread.remove(id);
         }
-        found.estate.apply(event);
+        found.apply(event);
     }
 }
 
@@ -111,8 +111,8 @@ async fn preview(
         return Err(failure.clone().into());
     }
     load_family(found, inquiry).await;
-    inquire::print(&inquiry.page(&found.estate, inquire::view(context)))?;
-    let access = Access::to(found.stack()?, &found.estate);
+    inquire::print(&inquiry.page(&found.assessment, inquire::view(context)))?;
+    let access = Access::to(found.stack()?, &found.assessment);
     let execute = inquiry.change_set().and_then(|it| fix::execute_command(it, &access));
     if let Some(command) = execute.filter(|_| keep) {
         console::print(format!("\nThe change set is kept. To execute it:\n  {command}\n"))?;

@@ -11,9 +11,7 @@ use super::console;
 use super::context::Context;
 use crate::aws::session::TerminalRequest;
 use crate::engine::SweepMode;
-use crate::model::{
-    Activity, Estate, Event, Run, RunCounts, RunState, ScanStepState, StackId, StackSetId,
-};
+use crate::model::{Activity, Event, Run, RunCounts, RunState, ScanStepState, StackId, StackSetId};
 use crate::text;
 
 const LOG_INTERVAL: Duration = Duration::from_secs(15);
@@ -63,8 +61,7 @@ impl Progress {
         }
     }
 
-    /// `estate` has not seen `event` yet.
-    pub fn show(&mut self, event: &Event, estate: &Estate) {
+    pub fn show(&mut self, event: &Event) {
         match (event, self.plan) {
             (Event::Step(source, ScanStepState::Failed(failure)), _) if self.echoes_errors => {
                 self.say(format!("error: {}: {failure}", source.label));
@@ -73,7 +70,7 @@ impl Progress {
                 self.say(format!("note: {}: {note}", source.label));
             }
             (Event::Detecting(id, Activity::Waiting { .. }), _) => {
-                let name = estate.stack(id).map_or(id.as_str(), |stack| &stack.name);
+                let name = id.name();
                 self.say(format!("{name}: waiting for someone else's detection to end."));
             }
             (Event::Detecting(id, _), _) | (Event::Loading(id), SweepMode::Cached) => {

@@ -3,13 +3,15 @@
 use color_eyre::eyre::Result;
 
 use super::alerts::{self, AlertArgs};
-use super::context::{self, Context};
+use super::context::Context;
 use super::progress::Progress;
 use super::signals::Interrupts;
 use super::{Outcome, console, flags, today};
+use crate::assess::assess;
 use crate::engine::{self, Engine, SweepMode};
 use crate::model::{
-    Cause, Estate, Event, Failure, ScanStep, ScanStepKind, ScanStepState, Stack, StackDriftStatus,
+    Assessment, Cause, Estate, Event, Failure, ScanStep, ScanStepKind, ScanStepState, Stack,
+    StackDriftStatus,
 };
 use crate::report::{self, Report};
 
@@ -41,7 +43,7 @@ pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
     }
 
     let mut interrupts = Interrupts::listen()?;
-    let mut estate = Estate::new(context::judge(&rules, baseline.as_ref()));
+    let mut estate = Estate::default();
     let mut engine = None;
     let swept = tokio::select! {
         swept = sweep(context, plan, &mut estate, &mut engine) => Some(swept),
@@ -64,10 +66,12 @@ pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
         None => {}
     }
 
+    let assessment = assess(&estate, &rules, today());
+    drop(estate);
     let accept_path = context.accept_path();
-    let notices = rules.notices(&estate, today());
+    let notices = rules.notices(&assessment, today());
     notes.extend(notices.iter().map(|notice| format!("{}: {notice}", accept_path.display())));
-    notes.extend(taken_on_trust(&estate));
+    notes.extend(unread_instances(&assessment));
     notes.iter().for_each(|note| context.warn(note));
     let options = report::Options {
         baseline: baseline.as_ref(),
@@ -75,7 +79,7 @@ pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
         notes,
         ..context.report_options()
     };
-    let mut report = Report::new(&estate, &options);
+    let mut report = Report::new(assessment, &options);
     tokio::select! {
         biased;
         () = alerts::send(&args.alerts, &mut report, engine.as_ref()) => {}
@@ -85,15 +89,15 @@ pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
 }
 
 /// One note for all the instances whose resources were not read.
-fn taken_on_trust(estate: &Estate) -> Option<String> {
+fn unread_instances(assessment: &Assessment) -> Option<String> {
     let is_unseen = |stack: &Stack| {
         stack.instance.is_some()
             && stack.drift_status == StackDriftStatus::InSync
             && !stack.has_inventory()
     };
-    estate.stacks().any(is_unseen).then(|| {
-        "Instances that AWS calls IN_SYNC were taken at its word. Reading their resources takes \
-         access to their accounts, as with --member-role."
+    assessment.stacks().any(is_unseen).then(|| {
+        "The resources of instances that AWS calls IN_SYNC were not read. To read them, give \
+         access to their accounts with --member-role."
             .to_owned()
     })
 }
@@ -110,7 +114,6 @@ async fn sweep(
     let mut progress = Progress::start(plan, context, sessions.terminal_requests());
     let (engine, mut events) = Engine::start(sessions, context.settings());
     let engine = started.insert(engine);
-    engine::sweep(engine, &mut events, estate, plan, |event, estate| progress.show(event, estate))
-        .await;
+    engine::sweep(engine, &mut events, estate, plan, |event, _| progress.show(event)).await;
     Ok(())
 }

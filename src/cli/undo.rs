@@ -19,7 +19,7 @@ pub async fn run(args: UndoArgs, context: &Context) -> Outcome {
     let found = lookup::stack(context, &args.stack).await?;
     let resources = found.resources(&args.logical_ids)?;
     let is_incomplete = found.warn_of_gaps(&args.logical_ids)?;
-    let access = Access::to(found.stack()?, &found.estate);
+    let access = Access::to(found.stack()?, &found.assessment);
     let (mut commands, mut refusals) = (0, 0);
     for resource in resources {
         let name = &resource.logical_id;

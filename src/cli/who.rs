@@ -18,7 +18,7 @@ pub async fn run(args: WhoArgs, context: &Context) -> Outcome {
     let is_searchable = !questions.is_empty();
     found.ask(questions);
     found.pursue(&mut inquiry).await?;
-    inquire::print(&inquiry.page(&found.estate, inquire::view(context)))?;
+    inquire::print(&inquiry.page(&found.assessment, inquire::view(context)))?;
     match inquiry.failure() {
         Some(failure) => Err(failure.clone().into()),
         None if is_searchable => Ok(Exit::OK),

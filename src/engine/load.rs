@@ -8,10 +8,12 @@ use jiff::Timestamp;
 use super::context::{EngineContext, TaskKey};
 use super::stack_set;
 use crate::aws::{PriorityLevel, WorkPriority};
-use crate::model::{Event, Extent, Failure, Inventory, Reading, Resource, StackId};
+use crate::model::{
+    Event, Extent, Failure, Inventory, ObservedResource, Reading, ResourceStatus, StackId,
+};
 
 /// The resources that `ListStackResources` gave, and when it was asked.
-pub(super) type ResourceList = (Vec<Resource>, Timestamp);
+pub(super) type ResourceList = (Vec<ObservedResource>, Timestamp);
 
 pub(super) fn start(context: &Arc<EngineContext>, id: StackId, level: PriorityLevel) {
     context.start(TaskKey::Load(id.clone()), level, |context, priority| run(context, id, priority));
@@ -56,20 +58,23 @@ pub(super) async fn read_stack(
 pub(super) fn emit_records_only(
     context: &EngineContext,
     id: &StackId,
-    records: Vec<Resource>,
+    records: Vec<ObservedResource>,
     failure: Failure,
 ) -> Failure {
     context.emit(Event::Loaded(id.clone(), Ok(records_only(records, context.now()))));
     failure
 }
 
-pub(super) fn records_only(resources: Vec<Resource>, read_at: Timestamp) -> Inventory {
+pub(super) fn records_only(resources: Vec<ObservedResource>, read_at: Timestamp) -> Inventory {
     Inventory { reading: Reading { extent: Extent::RecordsOnly, read_at }, resources }
 }
 
-/// The roster decides what is in the stack: a record that outlived its resource is dropped.
-pub(super) fn join((mut resources, read_at): ResourceList, records: Vec<Resource>) -> Inventory {
-    let mut newest: HashMap<String, Resource> = HashMap::new();
+/// The list decides what is in the stack. A record that it has no resource for is marked as removed.
+pub(super) fn join(
+    (mut resources, read_at): ResourceList,
+    records: Vec<ObservedResource>,
+) -> Inventory {
+    let mut newest: HashMap<String, ObservedResource> = HashMap::new();
     for recorded in records {
         let known = newest.get(&recorded.logical_id);
         if known.is_none_or(|known| known.checked_at() <= recorded.checked_at()) {
@@ -79,5 +84,7 @@ pub(super) fn join((mut resources, read_at): ResourceList, records: Vec<Resource
     for resource in &mut resources {
         resource.record = newest.remove(&resource.logical_id).and_then(|it| it.record);
     }
+    let removed = newest.into_values().filter(|it| it.status() != ResourceStatus::InSync);
+    resources.extend(removed.map(|resource| ObservedResource { removed: true, ..resource }));
     Inventory { reading: Reading { extent: Extent::Inventory, read_at }, resources }
 }

@@ -26,8 +26,6 @@ pub(super) struct KnownStackSet {
     pub template: Option<Arc<str>>,
     /// Its latest drift runs, newest first.
     pub runs: Arc<[Operation]>,
-    /// A deployment was at work on it when it was last read.
-    pub deploying: bool,
     /// Why a drift run has no result for the instance in a scope.
     pub unchecked: Arc<HashMap<Scope, String>>,
     /// Tells the task that follows its run to stop that.
@@ -56,7 +54,6 @@ impl StackSetRegistry {
             client: client.clone(),
             template: None,
             runs: Arc::default(),
-            deploying: false,
             unchecked: Arc::default(),
             stop: Arc::default(),
         });
@@ -97,7 +94,7 @@ impl StackSetRegistry {
                 scope: instance.scope.clone(),
                 drift: instance.drift,
                 checked_at: instance.checked_at,
-                succeeded: instance.doubt().is_none(),
+                succeeded: instance.failure_reason().is_none(),
                 opened: instances.get(id).is_some_and(|known| known.opened),
                 listed_at: instance.read_at,
             };

@@ -11,8 +11,8 @@ use super::context::EngineContext;
 use super::{Engine, Events, Selection, detection, list_stacks, load, stack_set};
 use crate::aws::{PriorityLevel, WorkPriority};
 use crate::model::{
-    Cause, Detection, DriftStatus, Estate, Event, Failure, Instance, Load, Run, RunState, ScanStep,
-    ScanStepKind, ScanStepState, Stack, StackId, StackSetId,
+    Cause, Detection, DriftStatus, Estate, Event, Failure, Load, ObservedStack, Run, RunState,
+    ScanStep, ScanStepKind, ScanStepState, StackId, StackSetId,
 };
 
 /// A set may have 100,000 instances, each in a scope with a pace of its own.
@@ -108,8 +108,7 @@ impl SweepRun {
                 let read =
                     stack_set::read(context, &id, None, &WorkPriority::new(PriorityLevel::Normal))
                         .await;
-                let outcome = read.and_then(|()| stack_set::verify_last_results(context, &id));
-                Event::StackSetLoaded(id.clone(), outcome)
+                Event::StackSetLoaded(id.clone(), read)
             }
         });
         let sets = &context.stack_sets;
@@ -163,44 +162,24 @@ impl UnfinishedWorkGuard<'_> {
                 events.push(Event::StackSetLoaded(id.clone(), Err(failure.clone())));
             }
         }
-        events.extend(estate.stacks().filter_map(|stack| self.cut_short(stack)));
+        events.extend(estate.stacks.iter().filter_map(|(id, stack)| self.cut_short(id, stack)));
         events
     }
 
-    fn cut_short(&self, stack: &Stack) -> Option<Event> {
-        let id = stack.id.clone();
-        let (unchecked, unread) = match &stack.instance {
-            Some(instance) => (self.passed_by(instance), stack.load == Load::Loading),
-            None if stack.state()?.has_nothing_live() => (None, false),
-            None if self.plan == SweepMode::Detect => {
-                (stack.detection.is_none().then(interrupted), false)
-            }
-            None => (None, stack.reading.is_none() && !matches!(stack.load, Load::Failed(_))),
-        };
-        let failure = unchecked.or_else(|| stack.activity.map(|_| interrupted()));
-        if failure.is_some() {
-            let ended_at = self.context.now();
+    fn cut_short(&self, id: &StackId, stack: &ObservedStack) -> Option<Event> {
+        let is_selected = stack.summary.is_some() && stack.instance.is_none();
+        let never_started =
+            is_selected && self.plan == SweepMode::Detect && stack.detection.is_none();
+        if stack.activity.is_some() || never_started && !stack.has_nothing_live() {
+            let (ended_at, failure) = (self.context.now(), Some(interrupted()));
             return Some(Event::Detected(
-                id,
-                Detection { ended_at, failure, ..Detection::default() },
+                id.clone(),
+                Detection { ended_at, failure, ..<_>::default() },
             ));
         }
-        unread.then(|| Event::Loaded(id, Err(interrupted())))
-    }
-
-    /// Why the instance still shows a result from before the run, if nothing says so yet.
-    fn passed_by(&self, instance: &Instance) -> Option<Failure> {
-        let set = self.estate.stack_sets.get(&instance.stack_set)?;
-        let run = set.run.as_ref()?;
-        if instance.checked_at >= Some(run.since) || instance.doubt().is_some() {
-            return None;
-        }
-        match (&run.state, &set.load) {
-            (RunState::Failed(failure), _) => Some(failure.clone()),
-            (RunState::Succeeded, Load::Failed(failure)) => Some(Failure::clone(failure)),
-            (RunState::Succeeded, _) => None,
-            _ => Some(interrupted()),
-        }
+        let is_unread = is_selected && stack.reading.is_none() && stack.load == Load::Idle;
+        (stack.load == Load::Loading || is_unread && self.plan == SweepMode::Cached)
+            .then(|| Event::Loaded(id.clone(), Err(interrupted())))
     }
 }
 

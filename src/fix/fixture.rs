@@ -4,10 +4,11 @@ use serde_json::Value;
 
 use super::deviation::bare;
 use super::{Access, View};
+use crate::assess;
 use crate::diff::{self, ValueChange};
 use crate::model::{
-    Difference, DifferenceKind, Estate, Event, Extent, Inventory, PropertyPath, Reading, Resource,
-    ResourceDrift, ResourceStatus, Stack, StackId, StackSummary,
+    Assessment, Difference, DifferenceKind, Estate, Event, Extent, Inventory, PropertyPath,
+    Reading, Resource, ResourceDrift, ResourceStatus, Stack, StackId, StackSummary,
 };
 use crate::triage;
 
@@ -51,7 +52,7 @@ pub fn drifted(resource_type: &str, physical_id: &str, expected: Value, actual: 
         logical_id: "It".to_owned(),
         physical_id: Some(physical_id.to_owned()),
         resource_type: resource_type.to_owned(),
-        record: Some(record),
+        record: Some(record.into()),
         ..Resource::default()
     })
 }
@@ -66,18 +67,21 @@ pub fn recorded(drift: &Value) -> Resource {
         actual: bare(&it["ActualValue"]),
     };
     let mut resource = deleted(&bare(&drift["ResourceType"]), &bare(&drift["PhysicalResourceId"]));
-    resource.record = Some(ResourceDrift {
-        status: ResourceStatus::parse(&bare(&drift["StackResourceDriftStatus"])),
-        expected: text(&drift["ExpectedProperties"]),
-        actual: text(&drift["ActualProperties"]),
-        differences: drift["PropertyDifferences"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .map(difference)
-            .collect(),
-        ..ResourceDrift::default()
-    });
+    resource.record = Some(
+        ResourceDrift {
+            status: ResourceStatus::parse(&bare(&drift["StackResourceDriftStatus"])),
+            expected: text(&drift["ExpectedProperties"]),
+            actual: text(&drift["ActualProperties"]),
+            differences: drift["PropertyDifferences"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .map(difference)
+                .collect(),
+            ..ResourceDrift::default()
+        }
+        .into(),
+    );
     judged_in(&bare(&drift["StackId"]), resource)
 }
 
@@ -86,36 +90,36 @@ pub fn judged(resource: Resource) -> Resource {
 }
 
 fn judged_in(stack: &str, mut resource: Resource) -> Resource {
-    let findings = triage::classify(&Stack::new(StackId::new(stack)).scope, &resource);
-    resource.record.as_mut().unwrap().findings = Some(findings);
+    resource.findings = triage::classify(&Stack::new(StackId::new(stack)).scope, &resource);
+    assess::identify(&StackId::new(stack), &mut resource);
     resource
 }
 
 pub fn deleted(resource_type: &str, physical_id: &str) -> Resource {
     let mut resource = drifted(resource_type, physical_id, Value::Null, Value::Null);
     resource.record =
-        Some(ResourceDrift { status: ResourceStatus::Deleted, ..ResourceDrift::default() });
+        Some(ResourceDrift { status: ResourceStatus::Deleted, ..ResourceDrift::default() }.into());
     judged(resource)
 }
 
 /// One stack, which the profile `prod` reaches.
-pub fn estate(resources: impl IntoIterator<Item = Resource>) -> Estate {
+pub fn assessment(resources: impl IntoIterator<Item = Resource>) -> Assessment {
     let (mut estate, id) = (Estate::default(), StackId::new(STACK));
     let listing = StackSummary { profile: Some("prod".into()), ..StackSummary::default() };
     let reading = Reading { extent: Extent::Inventory, read_at: view().now };
     estate.apply(Event::Stacks(vec![(id.clone(), listing)]));
     estate.apply(Event::Loaded(
         id,
-        Ok(Inventory { reading, resources: resources.into_iter().collect() }),
+        Ok(Inventory { reading, resources: resources.into_iter().map(Into::into).collect() }),
     ));
-    estate
+    assess::assess(&estate, &triage::Rules::default(), jiff::civil::Date::MIN)
 }
 
-pub fn stack(estate: &Estate) -> &Stack {
-    estate.stack(&StackId::new(STACK)).unwrap()
+pub fn stack(assessment: &Assessment) -> &Stack {
+    assessment.stack(&StackId::new(STACK)).unwrap()
 }
 
 pub fn access() -> Access {
-    let estate = estate([]);
-    Access::to(stack(&estate), &estate)
+    let assessment = assessment([]);
+    Access::to(stack(&assessment), &assessment)
 }

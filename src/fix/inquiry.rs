@@ -6,11 +6,11 @@ use std::mem;
 use jiff::Timestamp;
 
 use super::facts::{Facts, Part};
-use super::revert::{self, Preview};
+use super::revert::Preview;
 use super::ways::LastPatch;
 use super::{Context, guardrails, ways, who};
 use crate::model::inquiry::{Ask, ChangeSet, Reply, Ticket, Trail};
-use crate::model::{Answer, Estate, Failure, Question, Resource, Stack, StackId};
+use crate::model::{Answer, Assessment, Failure, Question, Resource, Stack, StackId};
 use crate::page::Page;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -60,7 +60,7 @@ impl Inquiry {
 
     /// Creates a change set, so put [`revert_question`](super::revert_question) to the user first.
     pub fn revert(stack: &Stack) -> (Self, Vec<Question>) {
-        let preview = revert::stack_set_of(stack).is_none().then_some(Ask::Preview);
+        let preview = stack.stack_set_name().is_none().then_some(Ask::Preview);
         Self::open(stack, None, Topic::Revert(Part::Awaited), preview)
     }
 
@@ -143,10 +143,10 @@ impl Inquiry {
         }
     }
 
-    pub fn page(&self, estate: &Estate, view: View) -> Page {
+    pub fn page(&self, assessment: &Assessment, view: View) -> Page {
         let unknown = Stack::new(self.stack.clone());
-        let stack = estate.stack(&self.stack).unwrap_or(&unknown);
-        let context = &Context { estate, stack, view };
+        let stack = assessment.stack(&self.stack).unwrap_or(&unknown);
+        let context = &Context { assessment, stack, view };
         let awaited = Facts::default();
         let facts = self.facts.get(&self.stack).unwrap_or(&awaited);
         let resource = self.logical_id().and_then(|logical_id| stack.resource(logical_id));
@@ -200,13 +200,13 @@ mod tests {
     use crate::model::inquiry::{Effect, Plan, PropertyChange, ResourceChange};
     use crate::page::PageAction;
 
-    fn estate() -> Estate {
+    fn assessment() -> Assessment {
         delayed(50)
     }
 
-    fn delayed(live: u8) -> Estate {
+    fn delayed(live: u8) -> Assessment {
         let delay = |seconds| json!({ "DelaySeconds": seconds });
-        fixture::estate([drifted("AWS::SQS::Queue", "orders", delay(5), delay(live))])
+        fixture::assessment([drifted("AWS::SQS::Queue", "orders", delay(5), delay(live))])
     }
 
     fn reply(question: &Question, reply: Reply) -> Answer {
@@ -214,13 +214,13 @@ mod tests {
     }
 
     fn previewing(changes: Vec<ResourceChange>, unread: Vec<(String, Failure)>) -> String {
-        let estate = estate();
-        let (mut inquiry, asked) = Inquiry::revert(fixture::stack(&estate));
+        let assessment = assessment();
+        let (mut inquiry, asked) = Inquiry::revert(fixture::stack(&assessment));
         let plan = Plan { stack: inquiry.stack.clone(), changes, hooks: Ok(Vec::new()), unread };
         let change_set = ChangeSet { arn: "arn:change-set".to_owned(), plans: vec![plan] };
         let follow_ups = inquiry.answer(reply(&asked[0], Reply::Preview(Ok(Box::new(change_set)))));
         assert!(follow_ups.len() == 2 && inquiry.is_waiting());
-        inquiry.page(&estate, fixture::view()).to_text(300)
+        inquiry.page(&assessment, fixture::view()).to_text(300)
     }
 
     fn change(logical_id: &str, effect: Effect, properties: Vec<PropertyChange>) -> ResourceChange {
@@ -237,10 +237,10 @@ mod tests {
 
     #[test]
     fn the_answer_to_an_earlier_inquiry_is_not_taken_for_its_own() {
-        let estate = estate();
-        let (mut earlier, asked) = Inquiry::revert(fixture::stack(&estate));
+        let assessment = assessment();
+        let (mut earlier, asked) = Inquiry::revert(fixture::stack(&assessment));
         assert_eq!(earlier.close()[0].ask, Ask::Close);
-        let (mut later, _) = Inquiry::revert(fixture::stack(&estate));
+        let (mut later, _) = Inquiry::revert(fixture::stack(&assessment));
         let stale = Reply::Preview(Err(Failure::new(Cause::Other, "stale")));
         assert!(later.answer(reply(&asked[0], stale)).is_empty());
         assert!(later.is_waiting() && later.failure().is_none() && later.keep().is_empty());
@@ -248,11 +248,11 @@ mod tests {
 
     #[test]
     fn what_cannot_be_done_here_is_not_offered() {
-        let estate = estate();
-        let stack = fixture::stack(&estate);
+        let assessment = assessment();
+        let stack = fixture::stack(&assessment);
         let (inquiry, _) = Inquiry::ways(stack, &stack.resources[0]);
         let offers = |view| {
-            let page = inquiry.page(&estate, view);
+            let page = inquiry.page(&assessment, view);
             assert!(matches!(page.actions()[0], PageAction::Copy(_)));
             [PageAction::Watch, PageAction::PreviewRevert].map(|it| page.actions().contains(&&it))
         };
@@ -263,14 +263,14 @@ mod tests {
 
     #[test]
     fn the_patch_follows_the_latest_check() {
-        let first = estate();
+        let first = assessment();
         let stack = fixture::stack(&first);
         let (mut inquiry, asked) = Inquiry::ways(stack, &stack.resources[0]);
         let template = "Resources: {It: {Type: AWS::SQS::Queue, Properties: {DelaySeconds: 5}}}";
         assert!(
             inquiry.answer(reply(&asked[0], Reply::Template(Ok(template.to_owned())))).is_empty()
         );
-        let page = |estate| inquiry.page(estate, fixture::view()).to_text(300);
+        let page = |assessment| inquiry.page(assessment, fixture::view()).to_text(300);
         assert!(page(&first).contains("{DelaySeconds: 50}"));
         assert!(page(&delayed(77)).contains("{DelaySeconds: 77}"));
     }
@@ -284,15 +284,15 @@ mod tests {
             drifted(kind, "f", deployed.clone(), properties(9, "hunter3")),
             fixture::deleted(kind, "f"),
         ] {
-            let estate = fixture::estate([resource]);
-            let stack = fixture::stack(&estate);
+            let assessment = fixture::assessment([resource]);
+            let stack = fixture::stack(&assessment);
             let (mut inquiry, asked) = Inquiry::ways(stack, &stack.resources[0]);
             assert!(
                 inquiry
                     .answer(reply(&asked[0], Reply::Template(Ok(format!("{template:#}")))))
                     .is_empty()
             );
-            let page = inquiry.page(&estate, View { reveal: true, ..fixture::view() });
+            let page = inquiry.page(&assessment, View { reveal: true, ..fixture::view() });
             let copied = format!("{:?}", page.actions());
             assert!(copied.contains("Timeout") && !copied.contains("hunter"), "{copied}");
         }

@@ -21,17 +21,17 @@ mod ways;
 mod who;
 
 pub use inquiry::{Inquiry, View};
-pub use revert::{execute_command, revert_question, stack_set_of};
+pub use revert::{execute_command, revert_question};
 pub use shell::Access;
 pub use template::Template;
 pub use undo::Undo;
 pub use ways::constructs;
 
-use crate::model::{Estate, Stack};
+use crate::model::{Assessment, Stack};
 
 /// What every page is drawn from.
 struct Context<'a> {
-    estate: &'a Estate,
+    assessment: &'a Assessment,
     stack: &'a Stack,
     view: View,
 }

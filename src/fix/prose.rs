@@ -18,8 +18,8 @@ pub fn moment(at: Timestamp, now: Timestamp) -> String {
 }
 
 pub fn stack_field(page: &mut Page, context: &Context) {
-    let Context { stack, estate, .. } = context;
-    let account = match estate.account_name(&stack.scope.account) {
+    let Context { stack, assessment, .. } = context;
+    let account = match assessment.account_name(&stack.scope.account) {
         Some(name) => format!("{name} ({})", stack.scope.account),
         None => stack.scope.account.to_string(),
     };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use serde_json::Value;
 
-use crate::model::{Endpoint, Estate, Scope, Stack};
+use crate::model::{Assessment, Endpoint, Scope, Stack};
 use crate::page::Page;
 use crate::text;
 
@@ -32,10 +32,10 @@ enum Profile {
 }
 
 impl Access {
-    pub fn to(stack: &Stack, estate: &Estate) -> Self {
+    pub fn to(stack: &Stack, assessment: &Assessment) -> Self {
         let listed = stack.summary.as_ref().and_then(|listing| listing.profile.clone());
-        let caller = estate.callers.iter().find(|caller| caller.account == stack.scope.account);
-        let endpoint = caller.or(estate.callers.first()).map(|caller| &caller.endpoint);
+        let caller = assessment.callers.iter().find(|caller| caller.account == stack.scope.account);
+        let endpoint = caller.or(assessment.callers.first()).map(|caller| &caller.endpoint);
         let named = listed.or_else(|| caller?.profile.clone());
         let profile = match (named, endpoint) {
             (_, Some(Endpoint::Demo)) => Profile::Named(DEMO_PROFILE.into()),
@@ -43,9 +43,9 @@ impl Access {
             (None, Some(Endpoint::Configured | Endpoint::Url(_))) if caller.is_some() => {
                 Profile::Ambient
             }
-            (None, _) => {
-                Profile::Missing { source: estate.callers.iter().find_map(|it| it.profile.clone()) }
-            }
+            (None, _) => Profile::Missing {
+                source: assessment.callers.iter().find_map(|it| it.profile.clone()),
+            },
         };
         let endpoint = match endpoint {
             Some(Endpoint::Url(url)) => Some(url.clone()),

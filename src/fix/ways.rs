@@ -67,7 +67,7 @@ pub(super) fn page(
 }
 
 fn undo(page: &mut Page, context: &Context, resource: &Resource) {
-    let access = Access::to(context.stack, context.estate);
+    let access = Access::to(context.stack, context.assessment);
     let undo = Undo::of(resource, &access, false);
     for step in &undo.steps {
         page.command(&step.label, &step.command);
@@ -93,7 +93,7 @@ fn keep(page: &mut Page, context: &Context, template: &Template, patch: &Patch) 
     if template.is_from_cdk() {
         return constructs(page, template, outcomes);
     }
-    if let Some(set) = revert::stack_set_of(context.stack) {
+    if let Some(set) = context.stack.stack_set_name() {
         let warning =
             format!("This is the template of the StackSet {set}: it changes every instance.");
         page.warning(warning);
@@ -108,7 +108,7 @@ fn keep(page: &mut Page, context: &Context, template: &Template, patch: &Patch) 
     }
     if !patch.is_empty() {
         let (stack, logical_id) = (quote(&context.stack.name), quote(&resource.logical_id));
-        let flags = Access::to(context.stack, context.estate).flags();
+        let flags = Access::to(context.stack, context.assessment).flags();
         page.choice("Copy this patch", PageAction::Copy(patch.clone())).command(
             "Make the patch against your own copy",
             format!(

@@ -44,8 +44,6 @@ pub struct Tally {
     /// Could not be read, and a rule accepts that.
     pub excused: u32,
     pub never_run: u32,
-    /// Added or updated since the check.
-    pub overtaken: u32,
     /// Of the findings that need attention.
     pub worst: Option<(Verdict, Severity)>,
     /// The range of the records' times.
@@ -77,9 +75,8 @@ impl From<&Resource> for Tally {
             unreadable: (resource.is_unreadable() && !excused).into(),
             excused: (resource.is_unreadable() && excused).into(),
             never_run: (gap == Some(GapKind::NeverRun)).into(),
-            overtaken: (gap == Some(GapKind::ChangedSinceCheck)).into(),
             worst: (resource.worst_finding().filter(|it| it.needs_attention()))
-                .map(|it| (it.verdict, it.severity)),
+                .map(|it| (it.rank().1, it.severity)),
             oldest: resource.checked_at().filter(|_| gap.is_none()),
             newest: resource.checked_at(),
         }
@@ -99,7 +96,6 @@ impl Add for Tally {
             unreadable: self.unreadable + other.unreadable,
             excused: self.excused + other.excused,
             never_run: self.never_run + other.never_run,
-            overtaken: self.overtaken + other.overtaken,
             worst: self.worst.into_iter().chain(other.worst).min(),
             oldest: self.oldest.into_iter().chain(other.oldest).min(),
             newest: self.newest.max(other.newest),

@@ -6,8 +6,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::{
-    Activity, Answer, Detection, Failure, Instance, Inventory, Question, Resource, Run, Scope,
-    StackId, StackSetDetails, StackSetId, StackSetSummary, StackSummary,
+    Activity, Answer, Detection, Failure, Instance, Inventory, ObservedResource, Question, Run,
+    Scope, StackId, StackSetDetails, StackSetId, StackSetSummary, StackSummary,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -62,7 +62,9 @@ pub enum Event {
     Rechecked {
         stack: StackId,
         logical_id: String,
-        result: Result<Box<Resource>, Failure>,
+        result: Result<Box<ObservedResource>, Failure>,
+        /// When it ended.
+        at: Timestamp,
     },
     /// Whether an instance's template differs from its set's.
     Compared {
@@ -79,6 +81,33 @@ pub enum Event {
     Running(StackSetId, Run),
     Answered(Answer),
     Called(Call),
+}
+
+impl Event {
+    /// The stacks that it is about.
+    pub fn stack_ids(&self) -> Vec<&StackId> {
+        match self {
+            Self::Stacks(page) => page.iter().map(|(id, _)| id).collect(),
+            Self::Instances(page) => page.iter().map(|(id, _)| id).collect(),
+            Self::Loading(id)
+            | Self::Loaded(id, _)
+            | Self::Detecting(id, _)
+            | Self::Dequeued(id)
+            | Self::Detected(id, _)
+            | Self::Rechecked { stack: id, .. }
+            | Self::Compared { stack: id, .. } => vec![id],
+            Self::Connected(_)
+            | Self::Accounts(_)
+            | Self::Step(..)
+            | Self::StackSets(_)
+            | Self::StackSetLoading(_)
+            | Self::StackSetDetails(..)
+            | Self::StackSetLoaded(..)
+            | Self::Running(..)
+            | Self::Answered(_)
+            | Self::Called(_) => Vec::new(),
+        }
+    }
 }
 
 /// Who one set of credentials turned out to be.

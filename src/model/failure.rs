@@ -23,6 +23,14 @@ pub enum Cause {
     Other,
 }
 
+impl Cause {
+    /// Whether the same call may succeed later.
+    pub fn is_temporary(self) -> bool {
+        use Cause::*;
+        matches!(self, Throttled | Busy | WrongState | TimedOut | Transient)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct Failure {

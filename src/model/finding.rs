@@ -1,13 +1,39 @@
-//! What triage makes of a record.
+//! A finding: one way in which a resource differs from its template.
+
+use std::fmt;
 
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use super::Difference;
+use super::{Difference, ResourceId};
 
-/// One thing that differs, with its judgement.
+/// Identifies a finding across checks. It stays the same when a list is reordered or the live
+/// value changes again, and it holds no secret.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FindingId {
+    pub resource: ResourceId,
+    /// A property path that names list elements by their content. For a finding about the whole
+    /// resource, `:DELETED` or `:MODIFIED`.
+    pub key: String,
+}
+
+impl FindingId {
+    /// Reads the text form of an id that belongs to `resource`.
+    pub fn parse(resource: ResourceId, text: &str) -> Option<Self> {
+        let rest = text.strip_prefix(resource.stack.as_str())?.strip_prefix('#')?;
+        Some(Self { key: rest.strip_prefix(&resource.logical_id)?.to_owned(), resource })
+    }
+}
+
+impl fmt::Display for FindingId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}#{}{}", self.resource.stack, self.resource.logical_id, self.key)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {
+    pub id: FindingId,
     pub subject: Subject,
     pub verdict: Verdict,
     /// Why the verdict is not `real`. Holds no secret.
@@ -17,6 +43,8 @@ pub struct Finding {
     pub headline: String,
     /// The values hold a secret, so they are masked wherever they are shown or stored.
     pub secret: bool,
+    /// It needs attention unless a rule accepts it.
+    pub counts_as_drift: bool,
     pub accepted: Option<Acceptance>,
     /// How it compares with an earlier report, if one was given.
     pub change: Option<Change>,
@@ -24,7 +52,7 @@ pub struct Finding {
 
 impl Finding {
     pub fn needs_attention(&self) -> bool {
-        self.accepted.is_none() && matches!(self.verdict, Verdict::Real | Verdict::Suspect)
+        self.counts_as_drift && self.accepted.is_none()
     }
 
     /// Equivalent or accepted, and so shown only on request.
@@ -39,9 +67,21 @@ impl Finding {
         }
     }
 
-    /// Sorts the finding that matters most first.
+    /// The kind of its difference; for the whole resource, DELETED or MODIFIED.
+    pub fn kind(&self) -> &'static str {
+        match &self.subject {
+            Subject::Difference(difference) => difference.kind.as_str(),
+            Subject::Deleted => "DELETED",
+            Subject::Unexplained => "MODIFIED",
+        }
+    }
+
+    /// Sorts the finding that matters most first. An unreported difference that counts as drift
+    /// sorts among the real ones.
     pub fn rank(&self) -> (bool, Verdict, Severity) {
-        (self.accepted.is_some(), self.verdict, self.severity)
+        let is_as_real = self.counts_as_drift && self.verdict == Verdict::Unreported;
+        let verdict = if is_as_real { Verdict::Real } else { self.verdict };
+        (self.accepted.is_some(), verdict, self.severity)
     }
 }
 

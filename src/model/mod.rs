@@ -1,18 +1,21 @@
-//! Stacks, StackSets, resources, coverage and the events that change them.
+//! The data that every other module shares. It holds no logic that decides a result.
 //!
-//! Everything cfndrift knows is an [`Estate`], and an estate is the sum of the [`Event`]s it was
-//! given. The dashboard, the commands and the report readers all build theirs the same way.
+//! - The engine takes a [`Request`] and sends [`Event`]s.
+//! - An [`Estate`] collects the events. It holds observations only: what each source said, and when.
+//! - An [`Assessment`] holds the conclusions: each [`Stack`] and [`Resource`] with its status, gaps
+//!   and findings. The `assess` module makes it, and screens, commands and reports read it.
 
+mod assessment;
 mod coverage;
-mod estate;
+mod drift;
 mod event;
 mod failure;
 mod finding;
 mod gap;
 pub mod inquiry;
 pub mod live;
-mod merge;
 mod metric;
+mod observed;
 mod path;
 mod resource;
 mod scope;
@@ -20,24 +23,26 @@ mod stack;
 mod stack_set;
 mod status;
 
+pub use assessment::{Assessment, FindingRef};
 pub use coverage::{Coverage, Tally};
-pub use estate::{Estate, Judge, Transition};
+pub use drift::{Difference, DifferenceKind, DriftStatus, ResourceDrift, ResourceStatus, Source};
 pub use event::{
     Account, Call, Caller, Endpoint, Event, Priority, Request, ScanStep, ScanStepKind,
     ScanStepState,
 };
 pub use failure::{Cause, Failure};
-pub use finding::{Acceptance, Change, Finding, Severity, Subject, Verdict};
+pub use finding::{Acceptance, Change, Finding, FindingId, Severity, Subject, Verdict};
 pub use gap::{Gap, GapKind};
 pub use inquiry::{Answer, Question};
 pub use metric::{Datum, Dimensions};
-pub use path::{PropertyPath, Segment};
-pub use resource::{Difference, DifferenceKind, Resource, ResourceDrift, ResourceStatus};
-pub use scope::{Scope, StackId, StackSetId};
-pub use stack::{
-    Activity, Detection, DriftStatus, Extent, Inventory, Load, Reading, Stack, StackState,
-    StackSummary,
+pub use observed::{
+    Activity, Detection, Estate, Extent, FailedCheck, Inventory, Load, ObservedResource,
+    ObservedStack, Reading, StackState, StackSummary, Transition,
 };
+pub use path::{PropertyPath, Segment};
+pub use resource::{Resource, ResourceId};
+pub use scope::{Scope, StackId, StackSetId};
+pub use stack::Stack;
 pub use stack_set::{
     CallAs, Instance, Operation, Run, RunCounts, RunState, StackSet, StackSetDetails,
     StackSetSummary,

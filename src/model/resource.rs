@@ -1,10 +1,24 @@
-//! A resource of a stack, and AWS's drift record of it.
+//! An assessed resource: its drift record, its findings, and why it is not checked if it is not.
+
+use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{Acceptance, Finding, Gap, PropertyPath};
+use super::{Acceptance, Finding, Gap, GapKind, ResourceDrift, ResourceStatus, Stack, StackId};
 
-/// A row of the stack's inventory, joined to its drift record if it has one.
+/// Names one resource of one stack.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ResourceId {
+    pub stack: StackId,
+    pub logical_id: String,
+}
+
+impl ResourceId {
+    pub fn of(stack: &Stack, resource: &Resource) -> Self {
+        Self { stack: stack.id.clone(), logical_id: resource.logical_id.clone() }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Resource {
     pub logical_id: String,
@@ -14,25 +28,26 @@ pub struct Resource {
     pub updated_at: Option<Timestamp>,
     /// The types of the modules it came from, outermost first, joined by `/`.
     pub module: Option<String>,
-    pub record: Option<ResourceDrift>,
-    /// A gap that AWS or a saved report stated outright. It beats any inference.
-    pub stated_gap: Option<Gap>,
-    /// Why it does not count as checked. The estate derives this.
+    /// The record that the findings are about.
+    pub record: Option<Arc<ResourceDrift>>,
+    pub findings: Vec<Finding>,
+    /// Why it does not count as checked.
     pub gap: Option<Gap>,
-    /// The rule that accepts its being unreadable. The judge sets this.
+    /// The rule that accepts its being unreadable.
     pub gap_accepted: Option<Acceptance>,
 }
 
 impl Resource {
-    /// AWS's own word.
+    /// The status that AWS gave it.
     pub fn status(&self) -> ResourceStatus {
         self.record.as_ref().map_or(ResourceStatus::NotChecked, |record| record.status.clone())
     }
 
-    /// The status to show: an IN_SYNC record that has been overtaken no longer reads as in sync.
+    /// The status to show. It is IN_SYNC only if there is no gap and nothing needs attention.
     pub fn shown_status(&self) -> ResourceStatus {
         match self.status() {
             status if status.is_drift() => status,
+            _ if self.needs_attention() => ResourceStatus::Modified,
             _ if self.is_unreadable() => ResourceStatus::Unknown,
             ResourceStatus::InSync if self.gap.is_none() => ResourceStatus::InSync,
             _ => ResourceStatus::NotChecked,
@@ -44,145 +59,33 @@ impl Resource {
     }
 
     pub fn findings(&self) -> &[Finding] {
-        self.record.as_ref().and_then(|record| record.findings.as_deref()).unwrap_or_default()
+        &self.findings
     }
 
     pub fn worst_finding(&self) -> Option<&Finding> {
-        self.findings().iter().min_by_key(|finding| finding.rank())
+        self.findings.iter().min_by_key(|finding| finding.rank())
     }
 
-    /// Whether it has drifted in a way that is neither equivalent nor accepted.
-    /// Drift that nothing has judged counts.
     pub fn needs_attention(&self) -> bool {
-        match self.findings() {
-            [] => self.status().is_drift(),
-            findings => findings.iter().any(Finding::needs_attention),
-        }
+        self.findings.iter().any(Finding::needs_attention)
     }
 
-    /// Whether AWS tried to read it and could not.
+    /// Whether a check of it was tried and failed.
     pub fn is_unreadable(&self) -> bool {
         self.gap.as_ref().is_some_and(|gap| gap.kind.is_failure())
+    }
+
+    /// A rule can accept that AWS cannot read it, but not that cfndrift's own call failed.
+    pub fn can_accept_gap(&self) -> bool {
+        self.gap.as_ref().is_some_and(|it| it.kind.is_failure() && it.kind != GapKind::CheckFailed)
     }
 
     pub fn is_nested_stack(&self) -> bool {
         self.resource_type == "AWS::CloudFormation::Stack"
     }
-}
 
-/// A `StackResourceDrift`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct ResourceDrift {
-    pub status: ResourceStatus,
-    /// When AWS looked, by its clock.
-    pub checked_at: Option<Timestamp>,
-    /// When the call that brought it was sent, by ours. It settles ties of `checked_at`.
-    pub read_at: Timestamp,
-    /// It is the reply to a single re-check.
-    pub rechecked: bool,
-    /// The documents as AWS sent them: JSON text, but nothing promises that it parses.
-    pub expected: Option<String>,
-    pub actual: Option<String>,
-    pub differences: Vec<Difference>,
-    /// `DriftStatusReason`.
-    pub reason: Option<String>,
-    /// `None` until judged. A record reopened from a report arrives with these, and keeps them.
-    pub findings: Option<Vec<Finding>>,
-}
-
-impl ResourceDrift {
-    /// When it was true. A re-check was so when it was sent, whatever time AWS gave it.
-    pub(super) fn holds_from(&self) -> Option<Timestamp> {
-        self.checked_at.max(self.rechecked.then_some(self.read_at))
-    }
-
-    /// A re-check overtakes all that was read before it was sent. Otherwise AWS's times decide.
-    pub(super) fn is_newer_than(&self, other: &Self) -> bool {
-        let overtakes =
-            |a: &Self, b: &Self| a.rechecked && (a.read_at, true) > (b.read_at, b.rechecked);
-        let age = |record: &Self| {
-            let checked_at = record.checked_at.or(record.holds_from());
-            let has_documents = record.expected.is_some() || record.actual.is_some();
-            (checked_at, record.rechecked, has_documents, record.read_at)
-        };
-        overtakes(self, other) || !overtakes(other, self) && age(self) > age(other)
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum ResourceStatus {
-    Modified,
-    Deleted,
-    Unknown,
-    #[default]
-    NotChecked,
-    InSync,
-    Unsupported,
-    /// A word newer than this program. It never counts as checked.
-    Unrecognised(String),
-}
-
-impl ResourceStatus {
-    pub fn parse(word: &str) -> Self {
-        match word {
-            "MODIFIED" => Self::Modified,
-            "DELETED" => Self::Deleted,
-            "UNKNOWN" | "" => Self::Unknown,
-            "NOT_CHECKED" => Self::NotChecked,
-            "IN_SYNC" => Self::InSync,
-            "UNSUPPORTED" => Self::Unsupported,
-            other => Self::Unrecognised(other.to_owned()),
-        }
-    }
-
-    pub fn as_str(&self) -> &str {
-        match self {
-            Self::Modified => "MODIFIED",
-            Self::Deleted => "DELETED",
-            Self::Unknown => "UNKNOWN",
-            Self::NotChecked => "NOT_CHECKED",
-            Self::InSync => "IN_SYNC",
-            Self::Unsupported => "UNSUPPORTED",
-            Self::Unrecognised(word) => word,
-        }
-    }
-
-    pub fn is_drift(&self) -> bool {
-        matches!(self, Self::Modified | Self::Deleted)
-    }
-}
-
-/// A `PropertyDifference`. Scalars are bare, objects compact JSON, and a missing side is `null`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Difference {
-    pub path: PropertyPath,
-    pub kind: DifferenceKind,
-    pub expected: String,
-    pub actual: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum DifferenceKind {
-    Add,
-    Remove,
-    NotEqual,
-}
-
-impl DifferenceKind {
-    /// A kind newer than this program reads as NOT_EQUAL, which claims the least.
-    pub fn parse(word: &str) -> Self {
-        match word {
-            "ADD" => Self::Add,
-            "REMOVE" => Self::Remove,
-            _ => Self::NotEqual,
-        }
-    }
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Add => "ADD",
-            Self::Remove => "REMOVE",
-            Self::NotEqual => "NOT_EQUAL",
-        }
+    /// The id of the stack that an `AWS::CloudFormation::Stack` resource created.
+    pub fn nested_stack_id(&self) -> Option<StackId> {
+        self.physical_id.as_deref().filter(|_| self.is_nested_stack()).map(StackId::new)
     }
 }

@@ -49,7 +49,7 @@ impl fmt::Display for Scope {
 }
 
 /// A stack's ARN. Names repeat across regions and over time; this does not.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct StackId(Arc<str>);
 
 impl StackId {

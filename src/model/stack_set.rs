@@ -18,6 +18,12 @@ pub struct StackSet {
     pub run: Option<Run>,
 }
 
+impl StackSet {
+    pub fn new(summary: StackSetSummary) -> Self {
+        Self { summary, details: None, load: Load::Idle, listed: false, run: None }
+    }
+}
+
 /// A row of `ListStackSets`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct StackSetSummary {
@@ -70,6 +76,10 @@ impl Operation {
         matches!(&*self.status, "RUNNING" | "QUEUED")
     }
 
+    pub fn is_deploying(&self) -> bool {
+        !self.is_drift_run() && !self.has_ended() && self.status != "QUEUED"
+    }
+
     pub fn has_ended(&self) -> bool {
         matches!(&*self.status, "SUCCEEDED" | "FAILED" | "STOPPED")
     }
@@ -88,6 +98,13 @@ pub struct Run {
 impl Run {
     pub fn is_over(&self) -> bool {
         matches!(self.state, RunState::Succeeded | RunState::Failed(_))
+    }
+
+    pub fn failure(&self) -> Option<&Failure> {
+        match &self.state {
+            RunState::Failed(failure) => Some(failure),
+            _ => None,
+        }
     }
 }
 
@@ -141,8 +158,8 @@ pub struct Instance {
 impl Instance {
     pub const REMOVED: &str = "REMOVED";
 
-    /// Why its drift status cannot be taken at its word.
-    pub fn doubt(&self) -> Option<String> {
+    /// Why its drift status cannot be trusted: its deployment or its last check failed.
+    pub fn failure_reason(&self) -> Option<String> {
         if matches!(&*self.deployment, "SUCCEEDED" | "CURRENT" | "" | Self::REMOVED) {
             return self.check_failure.clone();
         }

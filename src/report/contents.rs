@@ -1,20 +1,18 @@
 //! What a report holds, and the exit code that follows from it.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use indexmap::IndexMap;
 use itertools::Itertools;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::problems::{self, Problem};
-use super::{Baseline, Comparison, saved};
+use super::{Baseline, Comparison};
+use crate::assess::{self, Problem};
 use crate::model::{
-    Caller, Cause, Coverage, Detection, DriftStatus, Estate, Extent, Failure, Finding, Load,
-    Reading, Resource, Stack, StackDriftStatus, StackId, StackSetSummary, Transition, Verdict,
+    Assessment, Coverage, Extent, Load, ResourceId, Stack, StackDriftStatus, StackSetSummary,
 };
-use crate::triage::{self, mask};
+use crate::text;
+use crate::triage::mask;
 
 #[derive(Clone, Default)]
 pub struct Options<'a> {
@@ -39,94 +37,111 @@ pub struct Delivery {
 pub struct Report {
     pub(super) generated_at: Timestamp,
     pub(super) interrupted: bool,
-    /// The logical id of its only resource, if the rest of the stack was left out.
-    pub(super) narrowed_to: Option<String>,
-    /// AWS's word on that whole stack. It is kept apart, since it has no say in the outcome.
-    pub(super) roll_up: Option<DriftStatus>,
+    /// Sorted, and masked unless secrets are shown. Its StackSets are those that were read.
+    pub(super) assessment: Assessment,
     pub(super) errors: Vec<Problem>,
     pub(super) notes: Vec<String>,
-    pub(super) callers: Vec<Caller>,
-    pub(super) account_names: BTreeMap<Arc<str>, String>,
-    /// Those whose instances were asked for.
-    pub(super) stack_sets: Vec<StackSetSummary>,
-    pub(super) stacks: IndexMap<StackId, Stack>,
-    pub(super) rechecks: BTreeMap<(StackId, String), Transition>,
     pub(super) since: Option<Comparison>,
     pub(super) alert: Option<Delivery>,
 }
 
 impl Report {
-    pub fn new(estate: &Estate, options: &Options) -> Self {
-        Self::narrowed(estate, options, None)
-    }
-
-    pub(super) fn narrowed(
-        estate: &Estate,
-        options: &Options,
-        narrowed_to: Option<String>,
-    ) -> Self {
-        let stacks: IndexMap<_, _> = (estate.stacks())
-            .sorted_by(|a, b| order(a).cmp(&order(b)))
-            .map(|stack| (stack.id.clone(), prepare(stack.clone(), options)))
-            .collect();
-        let name = |stack: &Stack| {
-            let account = &stack.scope.account;
-            Some((account.clone(), estate.account_name(account)?.to_owned()))
-        };
-        let stack_sets = (estate.stack_sets.values())
-            .filter(|set| set.listed || set.load != Load::Idle || set.run.is_some())
-            .map(|set| set.summary.clone())
-            .sorted_by(|a, b| a.id.cmp(&b.id));
+    pub fn new(mut assessment: Assessment, options: &Options) -> Self {
+        assessment
+            .stack_sets
+            .retain(|_, it| it.listed || it.load != Load::Idle || it.run.is_some());
+        assessment.stack_sets.sort_keys();
+        assessment.stacks.sort_by(|_, a, _, b| order(a).cmp(&order(b)));
+        for stack in assessment.stacks.values_mut() {
+            assess::stop_waiting(stack);
+            options.baseline.inspect(|baseline| baseline.findings().mark(stack));
+            if !options.show_secrets {
+                mask_stack(stack);
+            }
+        }
         let mut report = Self {
-            generated_at: whole_second(options.now),
+            generated_at: Timestamp::from_second(options.now.as_second()).unwrap_or(options.now),
             interrupted: options.interrupted,
-            narrowed_to,
-            roll_up: None,
-            errors: Vec::new(),
-            notes: Vec::new(),
-            callers: estate.callers.iter().cloned().collect(),
-            account_names: stacks.values().filter_map(name).collect(),
-            stack_sets: stack_sets.collect(),
-            stacks,
-            rechecks: estate.transitions.clone(),
+            errors: assess::problems(&assessment),
+            notes: notes(&assessment, options),
+            assessment,
             since: None,
             alert: options.baseline.and_then(Baseline::outstanding_alert),
         };
-        report.errors = problems::errors(estate, &report, options);
+        report.errors.extend(options.min_coverage.and_then(|it| report.coverage_problem(it)));
+        if options.interrupted {
+            let message =
+                "It was interrupted, so this report holds only what was learnt until then.";
+            report.errors.push(Problem::new("scan", message));
+        }
+        if !options.show_secrets {
+            let messages = report.errors.iter_mut().map(|error| &mut error.message);
+            messages.chain(&mut report.notes).for_each(mask_text);
+        }
+        report.merge_errors();
         report.since = options.baseline.map(|baseline| baseline.compare(&report));
-        report.notes = problems::notes(estate, &report, options);
         report
     }
 
-    /// A report on one resource, which the rest of its stack can neither fail nor pass.
-    pub fn of_resource(estate: &Estate, id: &StackId, logical_id: &str, options: &Options) -> Self {
-        let mut narrowed = Estate::default();
-        narrowed.callers = estate.callers.clone();
-        narrowed.steps = estate.steps.clone();
-        let key = (id.clone(), logical_id.to_owned());
-        narrowed.transitions.extend(estate.transitions.get(&key).map(|it| (key, it.clone())));
-        let resource = estate.stack(id).and_then(|stack| stack.resource(logical_id));
-        if let Some(resource) = resource {
-            narrowed.change(id.clone(), |stack| {
-                let started_at = resource.checked_at().or(Some(options.now));
-                stack.detection = Some(Box::new(Detection { started_at, ..Detection::default() }));
-                stack.reading = Some(Reading { extent: Extent::Inventory, read_at: options.now });
-                stack.resources =
-                    vec![Resource { stated_gap: resource.gap.clone(), ..resource.clone() }];
-            });
-        }
-        let mut report = Self::narrowed(&narrowed, options, Some(logical_id.to_owned()));
-        report.roll_up = estate.stack(id).and_then(Stack::aws_status);
-        report.notes.push(format!("This covers only {logical_id}, not the rest of its stack."));
-        if resource.is_none() && report.is_complete() {
-            report.add_error(logical_id, "AWS gave no result for this resource.");
+    /// A report on one resource. The rest of its stack has no effect on the outcome.
+    pub fn of_resource(whole: &Assessment, id: &ResourceId, options: &Options) -> Self {
+        let stacks = assess::narrow(whole, id).into_iter().map(|stack| (stack.id.clone(), stack));
+        let transition = whole.transitions.get(id).map(|it| (id.clone(), it.clone()));
+        let narrowed = Assessment {
+            callers: whole.callers.clone(),
+            steps: whole.steps.clone(),
+            transitions: transition.into_iter().collect(),
+            stacks: stacks.collect(),
+            ..Assessment::default()
+        };
+        let mut options = options.clone();
+        options
+            .notes
+            .push(format!("This covers only {}, not the rest of its stack.", id.logical_id));
+        let mut report = Self::new(narrowed, &options);
+        if report.assessment.stacks.is_empty() && report.is_complete() {
+            report.add_error(&id.logical_id, "AWS gave no result for this resource.");
         }
         report
     }
 
     pub fn add_error(&mut self, scope: &str, message: &str) {
         self.errors.push(Problem::new(scope, &mask::text(message)));
-        problems::tidy(&mut self.errors);
+        self.merge_errors();
+    }
+
+    /// Puts the widest errors first, and leaves one entry for each scope.
+    fn merge_errors(&mut self) {
+        let order = |it: &Problem| (it.stack_id.is_some(), it.scope.clone(), it.stack_id.clone());
+        self.errors.sort_by_cached_key(order);
+        self.errors.dedup_by(|later, kept| {
+            let same = later.scope == kept.scope && later.stack_id == kept.stack_id;
+            if same && !kept.message.contains(&later.message) {
+                kept.message = format!("{} {}", kept.message, later.message);
+            }
+            same
+        });
+    }
+
+    fn coverage_problem(&self, minimum: f64) -> Option<Problem> {
+        let (coverage, unknown) = self.coverage();
+        let message = if unknown > 0 && minimum > 0.0 {
+            format!(
+                "Coverage is unknown for {}, so the minimum of {minimum}% is not met. It is known \
+                 only to a scan with credentials in the stack's own account.",
+                text::count(unknown, "stack")
+            )
+        } else if f64::from(coverage.checked) * 100.0 < f64::from(coverage.total) * minimum {
+            format!(
+                "Coverage is {}% ({} of {} resources), under the minimum of {minimum}%.",
+                coverage.percent(),
+                coverage.checked,
+                coverage.total
+            )
+        } else {
+            return None;
+        };
+        Some(Problem::new("coverage", &message))
     }
 
     /// For an interruption that comes after the checks, while alerts are being sent.
@@ -161,18 +176,29 @@ impl Report {
         }
     }
 
-    /// It found no stack, or only a resource that AWS cannot check: no error, but no good news.
-    pub(super) fn has_no_result(&self) -> bool {
-        self.stacks.is_empty() || self.narrowed_to.is_some() && self.coverage().0.checked == 0
+    /// The logical id of its only resource, if the rest of the stack was left out.
+    pub(super) fn narrowed_to(&self) -> Option<&str> {
+        let stack = self.assessment.stacks().exactly_one().ok()?;
+        let resource =
+            stack.resources.first().filter(|_| stack.extent == Some(Extent::OneResource));
+        Some(&resource?.logical_id)
     }
 
-    /// The stacks that have something live.
-    pub(super) fn live(&self) -> impl Iterator<Item = &Stack> + Clone {
-        self.stacks.values().filter(|stack| stack.drift_status != StackDriftStatus::Skipped)
+    /// It checked no resource although there is no error. That is not good news.
+    pub(super) fn has_no_result(&self) -> bool {
+        let (coverage, unknown) = self.coverage();
+        self.assessment.stacks.is_empty()
+            || coverage.checked == 0 && coverage.total > 0 && unknown == 0
+    }
+
+    pub(super) fn stack_sets(&self) -> impl Iterator<Item = &StackSetSummary> {
+        self.assessment.stack_sets.values().map(|set| &set.summary)
     }
 
     pub(super) fn drifted(&self) -> impl Iterator<Item = &Stack> {
-        self.live().filter(|stack| stack.drift_status == StackDriftStatus::Drifted)
+        self.assessment
+            .live_stacks()
+            .filter(|stack| stack.drift_status == StackDriftStatus::Drifted)
     }
 
     /// The stacks that AWS calls drifted without a record to say how.
@@ -182,8 +208,9 @@ impl Report {
 
     /// The coverage of the stacks whose inventory is known, and the number of the others.
     pub(super) fn coverage(&self) -> (Coverage, usize) {
-        let unknown = self.live().filter(|stack| !stack.has_inventory()).count();
-        (self.live().filter_map(Stack::coverage).sum(), unknown)
+        let unknown =
+            self.assessment.live_stacks().filter(|stack| stack.coverage().is_none()).count();
+        (self.assessment.live_stacks().filter_map(Stack::coverage).sum(), unknown)
     }
 }
 
@@ -192,65 +219,38 @@ fn order(stack: &Stack) -> impl Ord {
     (stack_set, &stack.scope, &stack.name, &stack.id)
 }
 
-fn whole_second(time: Timestamp) -> Timestamp {
-    Timestamp::from_second(time.as_second()).unwrap_or(time)
-}
-
-fn prepare(mut stack: Stack, options: &Options) -> Stack {
-    give_up_waiting(&mut stack);
-    for resource in &mut stack.resources {
-        let is_unjudged = resource.record.as_ref().is_some_and(|it| it.findings.is_none());
-        let assessed = is_unjudged.then(|| triage::classify(&stack.scope, resource));
-        if let Some(record) = &mut resource.record {
-            let mut findings = assessed.or(record.findings.take()).unwrap_or_default();
-            findings.sort_by(|a, b| finding_order(a).cmp(&finding_order(b)));
-            record.differences = saved::reported_differences(&findings);
-            record.findings = Some(findings);
-        }
-    }
-    if let Some(baseline) = options.baseline {
-        baseline.mark(&mut stack);
-    }
-    if !options.show_secrets {
-        mask_stack(&mut stack);
-    }
-    stack
-}
-
-/// AWS's order of differences is not stable, and two reports should diff cleanly.
-fn finding_order(finding: &Finding) -> impl Ord {
-    let difference = finding.difference().map(|it| (&it.path, it.kind, &it.expected, &it.actual));
-    (finding.verdict == Verdict::Unreported, difference)
-}
-
-/// A report cannot wait, so what is known of a stack so far must not pass for its result.
-fn give_up_waiting(stack: &mut Stack) {
-    let message = if stack.drift_status == StackDriftStatus::Skipped {
-        return;
-    } else if stack.activity.is_some() {
-        "Its detection had not finished."
-    } else if stack.reading.is_none() && stack.instance.is_none() && stack.doubt().is_none() {
-        // AWS's roll-up can say IN_SYNC over a MODIFIED resource.
-        "Its resources had not been read yet."
-    } else {
-        return;
-    };
-    let failure = Failure::new(Cause::Interrupted, stack.error().unwrap_or_else(|| message.into()));
-    stack.detection.get_or_insert_default().failure = Some(failure);
-    stack.drift_status = stack.drift_status.min(StackDriftStatus::Unknown);
+fn notes(assessment: &Assessment, options: &Options) -> Vec<String> {
+    let mut findings = assessment.findings().map(|it| it.finding);
+    let by_path = findings.any(|finding| finding.secret && finding.change.is_some()).then(|| {
+        "Masked values are compared with the earlier report by path only: a secret that was \
+         changed again reads as unchanged."
+            .to_owned()
+    });
+    (assess::notes(assessment).chain(options.notes.iter().cloned()))
+        .chain(options.baseline.and_then(Baseline::note))
+        .chain(by_path)
+        .sorted()
+        .dedup()
+        .collect()
 }
 
 fn mask_stack(stack: &mut Stack) {
     stack.resources.iter_mut().for_each(|resource| *resource = mask::resource(resource));
-    let mut texts = Vec::new();
-    texts.extend(stack.summary.as_mut().and_then(|listing| listing.state_reason.as_mut()));
-    if let Some(instance) = stack.instance.as_deref_mut() {
-        texts.extend(instance.deployment_reason.iter_mut().chain(&mut instance.check_failure));
+    if let Some(summary) = stack.summary.as_mut().filter(|it| it.state_reason.is_some()) {
+        Arc::make_mut(summary).state_reason.iter_mut().for_each(mask_text);
     }
-    let failure = stack.detection.as_mut().and_then(|detection| detection.failure.as_mut());
-    texts.extend(failure.map(|failure| &mut failure.message));
-    if let Load::Failed(failure) = &mut stack.load {
-        texts.push(&mut failure.message);
+    if let Some(instance) = stack.instance.as_mut().map(Arc::make_mut) {
+        instance
+            .deployment_reason
+            .iter_mut()
+            .chain(&mut instance.check_failure)
+            .for_each(mask_text);
     }
-    texts.into_iter().for_each(|text| *text = mask::text(text).into_owned());
+    for reason in stack.error.iter_mut().chain(&mut stack.incomplete) {
+        *reason = mask::text(reason).into();
+    }
+}
+
+fn mask_text(text: &mut String) {
+    *text = mask::text(text).into_owned();
 }

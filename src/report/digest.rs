@@ -7,23 +7,17 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::Report;
-use super::words::{describe, first, short_name, time, totals};
-use crate::model::{Change, Finding, GapKind, Resource, Scope, Stack, StackDriftStatus, Verdict};
+use super::words::{describe, first, time, totals};
+use crate::model::{
+    Change, FindingRef, GapKind, Resource, ResourceId, Scope, Stack, StackDriftStatus, Verdict,
+};
 use crate::text::{self, count};
-use crate::triage::inbox::Inbox;
-
-/// A finding where it was found.
-#[derive(Clone, Copy)]
-pub(super) struct Place<'a> {
-    pub stack: &'a Stack,
-    pub resource: &'a Resource,
-    pub finding: &'a Finding,
-}
+use crate::triage::inbox;
 
 /// The same change, in one place or many.
 pub(super) struct Group<'a> {
-    pub sample: Place<'a>,
-    pub places: Vec<Place<'a>>,
+    pub sample: FindingRef<'a>,
+    pub places: Vec<FindingRef<'a>>,
 }
 
 impl Group<'_> {
@@ -61,52 +55,77 @@ impl Unchecked<'_> {
 impl Report {
     /// The outcome in one line.
     pub fn headline(&self) -> String {
-        let stacks = count(self.stacks.len(), "stack");
+        let stacks = count(self.assessment.stacks.len(), "stack");
         let drifted = self.drifted().count();
-        let findings = self.places().filter(|place| place.finding.needs_attention()).count();
+        let findings =
+            self.assessment.findings().filter(|place| place.finding.needs_attention()).count();
         let drift = match findings {
             _ if drifted == 0 && !self.is_complete() => "No drift in what was checked".to_owned(),
-            _ if self.stacks.is_empty() => format!("No stack was found{}", self.searched()),
-            _ if drifted == 0 => format!("Nothing needs attention in {stacks}"),
+            _ if self.assessment.stacks.is_empty() => {
+                format!("No stack was found{}", self.searched())
+            }
+            _ if drifted == 0 => self.no_drift(),
             0 => format!("Drift in {} of {stacks}", text::number(drifted)),
             _ => format!("{} in {} of {stacks}", count(findings, "finding"), text::number(drifted)),
         };
         let mut drift = self.headline_of_resource().unwrap_or(drift);
         let unreported =
-            |it: &Place| it.finding.verdict == Verdict::Unreported && !it.finding.is_folded();
-        if let many @ 1.. = self.places().filter(unreported).count() {
+            |it: &FindingRef| it.finding.rank().1 == Verdict::Unreported && !it.finding.is_folded();
+        if let many @ 1.. = self.assessment.findings().filter(unreported).count() {
             drift = format!("{drift}; {}", count(many, "unreported difference"));
         }
         let state = if self.interrupted { "Interrupted" } else { "Incomplete" };
         match self.errors.len() {
             0 => format!("{drift}."),
-            errors if self.stacks.is_empty() => {
+            errors if self.assessment.stacks.is_empty() => {
                 format!("{state}: {}. Nothing was checked.", count(errors, "error"))
             }
             errors => format!("{state}: {}. {drift}.", count(errors, "error")),
         }
     }
 
+    /// Where coverage is partial, it says so in the same sentence.
+    fn no_drift(&self) -> String {
+        let (coverage, unknown) = self.coverage();
+        let checked = count(coverage.checked as usize, "resource");
+        let stacks = count(self.assessment.stacks.len(), "stack");
+        let known = match (coverage.total - coverage.checked) as usize {
+            0 => format!("Nothing needs attention in {stacks}"),
+            1 => format!("No drift in the {checked} checked; 1 was not checked"),
+            many => format!(
+                "No drift in the {checked} checked; {} were not checked",
+                text::number(many)
+            ),
+        };
+        match unknown {
+            0 => known,
+            _ => format!("{known}; coverage is unknown for {}", count(unknown, "stack")),
+        }
+    }
+
     /// Such as ` in 111122223333 (eu-west-1)`, if the report knows where it looked.
     fn searched(&self) -> String {
         const NAMED: usize = 3;
-        let sets = self.stack_sets.iter().map(|set| format!("StackSet {}", set.id.name()));
-        let scopes = self.callers.iter().map(|caller| match caller.regions.len() {
+        let sets = self.stack_sets().map(|set| format!("StackSet {}", set.id.name()));
+        let scopes = self.assessment.callers.iter().map(|caller| match caller.regions.len() {
             1..=NAMED => format!("{} ({})", caller.account, caller.regions.join(", ")),
             many => format!("{} ({})", caller.account, count(many, "region")),
         });
-        let places =
-            if self.stack_sets.is_empty() { scopes.unique().collect_vec() } else { sets.collect() };
+        let places = if self.assessment.stack_sets.is_empty() {
+            scopes.unique().collect_vec()
+        } else {
+            sets.collect()
+        };
         let places = first(NAMED, places.into_iter()).join(", ");
         if places.is_empty() { places } else { format!(" in {}", text::visible(&places)) }
     }
 
     fn headline_of_resource(&self) -> Option<String> {
-        let stack = self.stacks.values().next()?;
-        let resource = stack.resource(self.narrowed_to.as_ref()?)?;
+        let stack = self.assessment.stacks.values().next()?;
+        let resource = stack.resource(self.narrowed_to()?)?;
         let status = resource.status();
         let state = match &resource.gap {
-            _ if resource.needs_attention() => format!("is {}", status.as_str()),
+            _ if resource.needs_attention() => format!("is {}", resource.shown_status().as_str()),
             Some(gap) => format!("was not checked: {}", gap.kind.label()),
             None if !self.is_complete() => format!("was {} when last read", status.as_str()),
             None if status.is_drift() => format!("is {}, but needs no attention", status.as_str()),
@@ -138,16 +157,19 @@ impl Report {
     }
 
     fn scopes(&self) -> Vec<&Scope> {
-        self.stacks.values().map(|stack| &stack.scope).unique().sorted().collect()
+        self.assessment.stacks.values().map(|stack| &stack.scope).unique().sorted().collect()
     }
 
     pub(super) fn account(&self, id: &str) -> String {
-        self.account_names.get(id).map_or_else(|| id.to_owned(), |name| format!("{name} ({id})"))
+        self.assessment
+            .account_names
+            .get(id)
+            .map_or_else(|| id.to_owned(), |name| format!("{name} ({id})"))
     }
 
     /// Names a stack with as much of its scope as tells it from the others.
     pub(super) fn namer(&self) -> impl Fn(&Stack) -> String {
-        let plain = || self.stacks.values().filter(|stack| stack.instance.is_none());
+        let plain = || self.assessment.stacks.values().filter(|stack| stack.instance.is_none());
         let accounts_differ = !plain().map(|stack| &stack.scope.account).all_equal();
         let regions_differ = !plain().map(|stack| &stack.scope.region).all_equal();
         move |stack| {
@@ -155,53 +177,37 @@ impl Report {
             let account =
                 (accounts_differ || is_instance).then(|| self.account(&stack.scope.account));
             let region = (regions_differ || is_instance).then_some(&*stack.scope.region);
-            let parts = [Some(short_name(stack)), account.as_deref(), region];
+            let parts = [Some(stack.short_name()), account.as_deref(), region];
             parts.into_iter().flatten().filter(|part| !part.is_empty()).join(" · ")
         }
     }
 
-    pub(super) fn places(&self) -> impl Iterator<Item = Place<'_>> {
-        self.live().flat_map(|stack| {
-            stack.resources.iter().flat_map(move |resource| {
-                resource.findings().iter().map(move |finding| Place { stack, resource, finding })
-            })
-        })
-    }
-
     /// Worst first.
     pub(super) fn groups(&self) -> Vec<Group<'_>> {
-        let resolve = |place: &crate::triage::inbox::Place| {
-            let stack = self.stacks.get(&place.stack)?;
-            let resource = stack.resource(&place.logical_id)?;
-            Some(Place { stack, resource, finding: resource.findings().get(place.finding)? })
-        };
-        let group = |places: Vec<_>| Some(Group { sample: *places.first()?, places });
-        let rows = Inbox::of(self.live()).rows;
-        rows.iter()
-            .filter_map(|row| group(row.places.iter().filter_map(resolve).collect()))
-            .collect()
+        let group = |(_, places): (_, Vec<_>)| Some(Group { sample: *places.first()?, places });
+        inbox::group(&self.assessment).into_iter().filter_map(group).collect()
     }
 
     /// The stacks that deserve a row each, worst first, and those that are plainly in sync.
     pub(super) fn notable_stacks(&self) -> (Vec<&Stack>, Vec<&Stack>) {
-        let worst_first = self.stacks.values().sorted_by_key(|stack| stack.drift_status);
+        let worst_first = self.assessment.stacks.values().sorted_by_key(|stack| stack.drift_status);
         worst_first
-            .partition(|it| it.drift_status != StackDriftStatus::InSync || !it.flags().is_empty())
+            .partition(|it| it.drift_status != StackDriftStatus::InSync || !it.flags.is_empty())
     }
 
     /// Each StackSet's name, and its instances counted by standing.
     pub(super) fn stack_set_totals(&self) -> Vec<(&str, String)> {
         let mut sets: BTreeMap<_, Vec<_>> =
-            self.stack_sets.iter().map(|set| (set.id.name(), Vec::new())).collect();
-        for stack in self.stacks.values().filter(|stack| stack.instance.is_some()) {
-            sets.entry(short_name(stack)).or_default().push(stack);
+            self.stack_sets().map(|set| (set.id.name(), Vec::new())).collect();
+        for stack in self.assessment.stacks.values().filter(|stack| stack.instance.is_some()) {
+            sets.entry(stack.short_name()).or_default().push(stack);
         }
         sets.into_iter().map(|(name, stacks)| (name, totals(&stacks, "instance"))).collect()
     }
 
     pub(super) fn unchecked(&self) -> Vec<Unchecked<'_>> {
         let mut kinds: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for stack in self.live() {
+        for stack in self.assessment.live_stacks() {
             for resource in &stack.resources {
                 if let Some(gap) = &resource.gap {
                     kinds.entry(gap.kind).or_default().push((stack, resource));
@@ -251,11 +257,13 @@ impl Report {
     /// Lists in plain words, with their titles. The empty ones are left out.
     pub(super) fn appendices(&self) -> Vec<(&'static str, Vec<String>)> {
         let name = self.namer();
-        let rechecks = self.rechecks.iter().filter_map(|((id, logical_id), recheck)| {
-            let (from, to) = (recheck.from.as_str(), recheck.to.as_str());
-            let stack = name(self.stacks.get(id)?);
-            Some(format!("{stack} › {logical_id}: {from} → {to} at {}", time(recheck.at)))
-        });
+        let rechecks = self.assessment.transitions.iter().filter_map(
+            |(ResourceId { stack: id, logical_id }, recheck)| {
+                let (from, to) = (recheck.from.as_str(), recheck.to.as_str());
+                let stack = name(self.assessment.stacks.get(id)?);
+                Some(format!("{stack} › {logical_id}: {from} → {to} at {}", time(recheck.at)))
+            },
+        );
         let since = || self.since.iter();
         let fixed = since().flat_map(|since| &since.fixed).map(describe);
         let unverified = since().flat_map(|since| &since.unverified).map(describe);

@@ -1,7 +1,7 @@
 //! The report: one model, its writers and its readers.
 //!
-//! A [`Report`] is a sorted, masked copy of an estate with the reasons it is incomplete. Every
-//! format and alert is made from it. A [`Snapshot`] is the way back, from files to an estate, and a
+//! A [`Report`] is a sorted, masked copy of an assessment with the reasons it is incomplete. Every
+//! format and alert is made from it. A [`Snapshot`] is the way back, from files to an assessment, and a
 //! [`Baseline`] is a snapshot that a later scan is compared with.
 
 pub mod alert;
@@ -9,15 +9,13 @@ mod baseline;
 mod contents;
 mod digest;
 mod output;
-mod problems;
 mod read;
 mod saved;
 mod words;
 mod write;
 
+pub use baseline::Baseline;
 use baseline::Comparison;
-pub use baseline::{Baseline, Earlier};
 pub use contents::{Delivery, Options, Report};
 pub use output::{Format, check_writable};
-pub use problems::Problem;
 pub use read::{ReadError, Snapshot};

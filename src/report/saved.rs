@@ -7,9 +7,10 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Delivery, Earlier, Problem};
+use super::Delivery;
+use crate::assess::{EarlierFinding, Problem};
 use crate::model::{
-    Acceptance, Change, Coverage, Difference, Finding, GapKind, PropertyPath, Severity, Verdict,
+    Acceptance, Change, Coverage, DriftStatus, Flag, GapKind, PropertyPath, Severity, Verdict,
 };
 
 pub const FORMAT: u64 = 1;
@@ -38,13 +39,13 @@ pub struct SavedReport<Stacks = Vec<SavedStack>> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub since: Option<SavedSince>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub fixed: Option<Vec<Earlier>>,
+    pub fixed: Option<Vec<EarlierFinding>>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct SavedSince {
     pub generated_at: Option<Timestamp>,
-    pub unverified: Vec<Earlier>,
+    pub unverified: Vec<EarlierFinding>,
     pub cleared_errors: Vec<Problem>,
 }
 
@@ -92,8 +93,17 @@ pub struct SavedStack {
     pub resources: Vec<SavedResource>,
 }
 
-pub const TEMPLATE_DIVERGED: &str = "template_diverged";
-pub const ROLL_UP_DISAGREES: &str = "roll_up_disagrees";
+/// Each flag by its name. Two of them hold a status, which is saved in another member.
+pub fn flags(of_stack: DriftStatus, in_set: DriftStatus) -> [(&'static str, Flag); 6] {
+    [
+        ("deploying", Flag::Deploying),
+        ("older_than_deployment", Flag::OlderThanDeployment),
+        ("roll_up_disagrees", Flag::RollUpDisagrees(of_stack)),
+        ("template_diverged", Flag::TemplateDiverged),
+        ("stack_set_record_older", Flag::SetRecordOlder(in_set)),
+        ("partly_checked", Flag::PartlyChecked),
+    ]
+}
 
 #[derive(Serialize, Deserialize)]
 pub struct SavedInstance {
@@ -108,6 +118,9 @@ pub struct SavedInstance {
 
 #[derive(Serialize, Deserialize)]
 pub struct SavedResource {
+    /// The `FindingId` of a finding about the whole resource.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
     pub logical_id: String,
     pub physical_id: Option<String>,
     #[serde(rename = "type")]
@@ -118,6 +131,8 @@ pub struct SavedResource {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status_reason: Option<String>,
     pub checked_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub updated_at: Option<Timestamp>,
     pub gap: Option<SavedGap>,
     pub verdict: Option<Verdict>,
     pub reason: Option<String>,
@@ -147,6 +162,7 @@ pub struct SavedGap {
 
 #[derive(Serialize, Deserialize)]
 pub struct SavedDifference {
+    pub id: Option<String>,
     pub path: PropertyPath,
     pub kind: String,
     pub expected: String,
@@ -157,6 +173,8 @@ pub struct SavedDifference {
     pub headline: Option<String>,
     #[serde(default)]
     pub secret: bool,
+    #[serde(default)]
+    pub needs_attention: bool,
     pub accepted: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub acceptance: Option<SavedAcceptance>,
@@ -189,10 +207,4 @@ pub struct SavedRecheck {
     pub from: String,
     pub to: String,
     pub at: Timestamp,
-}
-
-/// A record's `differences`: those of its findings that account for AWS's status.
-pub fn reported_differences(findings: &[Finding]) -> Vec<Difference> {
-    let reported = findings.iter().filter(|finding| finding.verdict != Verdict::Unreported);
-    reported.filter_map(Finding::difference).cloned().collect()
 }

@@ -5,14 +5,9 @@ use std::borrow::Cow;
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::Earlier;
+use crate::assess::EarlierFinding;
 use crate::model::{DifferenceKind, Finding, Stack, StackDriftStatus, Verdict};
 use crate::text::{self, count};
-
-/// An instance goes by its StackSet's name: its own ends in a UUID.
-pub(super) fn short_name(stack: &Stack) -> &str {
-    stack.instance.as_ref().map_or(&stack.name, |instance| instance.stack_set.name())
-}
 
 /// Such as `42 stacks: 3 drifted, 39 in sync`.
 pub(super) fn totals(stacks: &[&Stack], noun: &str) -> String {
@@ -60,7 +55,7 @@ pub(super) fn remarks(stack: &Stack) -> String {
         }
         _ => {}
     }
-    remarks.extend(stack.flags().into_iter().map(|flag| flag.describe()));
+    remarks.extend(stack.flags.iter().copied().map(|flag| flag.describe()));
     remarks.join(", ")
 }
 
@@ -84,8 +79,8 @@ pub(super) fn sides(finding: &Finding) -> (Option<&str>, Option<&str>) {
     })
 }
 
-pub(super) fn describe(earlier: &Earlier) -> String {
-    let Earlier { stack, account, region, logical_id, headline, severity, .. } = earlier;
+pub(super) fn describe(earlier: &EarlierFinding) -> String {
+    let EarlierFinding { stack, account, region, logical_id, headline, severity, .. } = earlier;
     format!("{stack} › {logical_id} ({account}/{region}): {headline} [{}]", severity.as_str())
 }
 

@@ -20,9 +20,9 @@ use self::connection::News;
 use self::input::Input;
 use self::screen::Screen;
 use self::signals::{HUNG_UP, Signal, Signals};
-use crate::app::{self, App, Effect, Msg, RuleChange, Switch};
+use crate::app::{self, App, Effect, Msg, RuleChange, Setup, Switch};
 use crate::aws::session::TerminalRequest;
-use crate::model::{Estate, Failure, StackId};
+use crate::model::{Assessment, Failure, StackId};
 use crate::ui::{self, theme::Theme};
 
 /// A terminal that is not the process's own closes without a signal, so it is looked at this often.
@@ -34,9 +34,9 @@ const LONGEST_GATHERING: Duration = Duration::from_millis(500);
 
 /// The effects that depend on the command line, the configuration or files.
 pub trait Host {
-    fn switch(&mut self, to: Switch) -> impl Future<Output = Result<Connection, String>>;
+    fn switch(&mut self, to: Switch) -> impl Future<Output = Result<(Connection, Setup), String>>;
     fn change_rules(&mut self, change: RuleChange) -> Msg;
-    fn save_report(&mut self, estate: &Estate) -> Msg;
+    fn save_report(&mut self, assessment: &Assessment) -> Msg;
     fn demo_fix(&mut self, stack: &StackId, logical_id: &str);
 }
 
@@ -162,12 +162,14 @@ impl<H: Host> Dashboard<H> {
             }
             Effect::Copy(text) => self.screen.copy(&text)?,
             Effect::Open(link) => drop(self.browsers.spawn_blocking(|| browser::open(link))),
-            Effect::SaveReport => self.messages.push_back(self.host.save_report(&self.app.estate)),
+            Effect::SaveReport => {
+                self.messages.push_back(self.host.save_report(&self.app.assessment))
+            }
             Effect::Rules(change) => self.messages.push_back(self.host.change_rules(change)),
             Effect::Switch(to) => match self.host.switch(to).await {
-                Ok(connection) => {
+                Ok((connection, setup)) => {
                     self.connect(Some(connection));
-                    self.messages.push_front(Msg::Switched);
+                    self.messages.push_front(Msg::Switched(Box::new(setup)));
                 }
                 Err(reason) => self.messages.push_back(Msg::Failed(reason)),
             },

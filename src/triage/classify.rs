@@ -9,8 +9,8 @@ use super::mask::Secrets;
 use super::suspicion::suspect;
 use crate::diff::{Location, ValueAt, descend};
 use crate::model::{
-    Difference, DifferenceKind, Finding, PropertyPath, Resource, ResourceDrift, ResourceStatus,
-    Scope, Segment, Severity, Subject, Verdict,
+    Difference, DifferenceKind, Finding, FindingId, PropertyPath, Resource, ResourceDrift,
+    ResourceStatus, Scope, Segment, Severity, Subject, Verdict,
 };
 
 /// One finding for each of AWS's differences, in AWS's order, then those that only the documents
@@ -235,12 +235,18 @@ impl FindingBuilder<'_> {
 
 fn finding(subject: Subject, verdict: Verdict, reason: Option<&str>, impact: Impact) -> Finding {
     Finding {
+        id: FindingId::default(),
         subject,
         verdict,
         reason: reason.map(str::to_owned),
         severity: impact.severity,
         headline: impact.headline,
         secret: false,
+        counts_as_drift: match verdict {
+            Verdict::Real | Verdict::Suspect => true,
+            Verdict::Unreported => impact.severity <= Severity::High,
+            Verdict::Equivalent => false,
+        },
         accepted: None,
         change: None,
     }

@@ -1,15 +1,14 @@
 //! One list of the findings of many stacks, in which the same change in many places is one row.
 
-use std::ptr;
+use std::collections::HashMap;
 
-use indexmap::IndexMap;
-use indexmap::map::Entry;
 use itertools::Itertools;
 
 use super::mask;
 use crate::diff::embedded;
 use crate::model::{
-    Estate, Finding, PropertyPath, Resource, Scope, Severity, Stack, StackId, Subject, Verdict,
+    Assessment, Finding, FindingId, FindingRef, PropertyPath, Resource, ResourceId, Scope,
+    Severity, Subject, Verdict,
 };
 use crate::text;
 
@@ -26,7 +25,7 @@ pub struct Row {
     pub finding: Finding,
     pub resource_type: String,
     /// Never empty.
-    pub places: Vec<Place>,
+    pub places: Vec<FindingId>,
     /// Where it is: "297 accounts", "4 stacks", "3 resources" or "payments-prod › Api".
     pub label: String,
 }
@@ -43,14 +42,6 @@ pub struct Key {
     content: [String; 2],
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Place {
-    pub stack: StackId,
-    pub logical_id: String,
-    /// An index into the resource's findings.
-    pub finding: usize,
-}
-
 /// Findings, not rows, unless it says so.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Counts {
@@ -62,30 +53,25 @@ pub struct Counts {
 }
 
 impl Inbox {
-    pub fn new(estate: &Estate) -> Self {
-        Self::of(estate.stacks())
-    }
-
-    pub fn of<'a>(stacks: impl IntoIterator<Item = &'a Stack>) -> Self {
-        let mut groups: IndexMap<Key, Group<'a>> = IndexMap::new();
-        for stack in stacks {
-            for resource in &stack.resources {
-                for (at, finding) in resource.findings().iter().enumerate() {
-                    let member = Member { stack, resource, finding, at };
-                    match groups.entry(member.key()) {
-                        Entry::Occupied(mut group) => group.get_mut().add(member),
-                        Entry::Vacant(slot) => {
-                            slot.insert(Group { sample: member, members: vec![member] });
-                        }
-                    }
-                }
-            }
-        }
-        let mut masked = None;
-        let mut rows =
-            groups.into_iter().map(|(key, group)| group.into_row(key, &mut masked)).collect_vec();
-        rows.sort_by(|a, b| a.order().cmp(&b.order()));
-        Self { rows }
+    pub fn new(assessment: &Assessment) -> Self {
+        let mut masked = HashMap::new();
+        let row = |(key, members): (Key, Vec<FindingRef<'_>>)| {
+            let FindingRef { stack, resource, finding } = *members.first()?;
+            let finding = match finding.secret {
+                false => finding,
+                true => (masked.entry(ResourceId::of(stack, resource)))
+                    .or_insert_with(|| masked_findings(resource))
+                    .get(&finding.id.key)?,
+            };
+            Some(Row {
+                key,
+                finding: finding.clone(),
+                resource_type: resource.resource_type.clone(),
+                places: members.iter().map(|it| it.finding.id.clone()).collect(),
+                label: label(&members),
+            })
+        };
+        Self { rows: group(assessment).into_iter().filter_map(row).collect() }
     }
 
     /// The real, suspect and unreported rows that are not accepted.
@@ -108,45 +94,30 @@ impl Inbox {
             counts.attention_rows += usize::from(finding.needs_attention());
             *match finding.verdict {
                 _ if finding.accepted.is_some() => &mut counts.accepted,
-                Verdict::Real | Verdict::Suspect => &mut counts.attention,
-                Verdict::Unreported => &mut counts.unreported,
+                _ if finding.needs_attention() => &mut counts.attention,
                 Verdict::Equivalent => &mut counts.equivalent,
+                _ => &mut counts.unreported,
             } += places.len();
         }
         counts
     }
 }
 
-impl Row {
-    fn order(&self) -> impl Ord {
-        let is_tag = PropertyPath::from(&self.key.path).steps().any(|key| key.ends_with("Tags"));
-        (self.key.rank, is_tag, self.places.len(), &self.key)
-    }
+/// The findings that are the same change, in the order of [`Inbox::rows`]. Each group is sorted by
+/// id, so that the order in which stacks arrived does not show.
+pub fn group(assessment: &Assessment) -> Vec<(Key, Vec<FindingRef<'_>>)> {
+    let mut groups =
+        assessment.findings().into_group_map_by(|it| Key::of(*it)).into_iter().collect_vec();
+    groups.iter_mut().for_each(|(_, members)| members.sort_by_key(|it| &it.finding.id));
+    groups.sort_by_cached_key(|(key, members)| {
+        let is_tag = PropertyPath::from(&key.path).steps().any(|key| key.ends_with("Tags"));
+        (key.rank, is_tag, members.len(), key.clone())
+    });
+    groups
 }
 
-impl Place {
-    /// `None` if the finding has gone since the inbox was made.
-    pub fn resolve<'a>(
-        &self,
-        estate: &'a Estate,
-    ) -> Option<(&'a Stack, &'a Resource, &'a Finding)> {
-        let stack = estate.stack(&self.stack)?;
-        let resource = stack.resource(&self.logical_id)?;
-        Some((stack, resource, resource.findings().get(self.finding)?))
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Member<'a> {
-    stack: &'a Stack,
-    resource: &'a Resource,
-    finding: &'a Finding,
-    at: usize,
-}
-
-impl Member<'_> {
-    fn key(&self) -> Key {
-        let Self { stack, resource, finding, .. } = self;
+impl Key {
+    fn of(FindingRef { stack, resource, finding }: FindingRef) -> Self {
         let by_name = || [resource.logical_id.clone(), String::new()];
         let keys = |path: &PropertyPath| path.keys().join("/");
         let (path, content) = match &finding.subject {
@@ -170,10 +141,6 @@ impl Member<'_> {
             content,
         }
     }
-
-    fn order(&self) -> impl Ord {
-        (&self.stack.id, &self.resource.logical_id, self.at)
-    }
 }
 
 fn with_sorted_keys(text: &str) -> String {
@@ -196,53 +163,20 @@ fn anywhere(text: String, scope: &Scope) -> String {
         .replace(&format!("::{account}:"), "::\0:")
 }
 
-struct Group<'a> {
-    /// The first by name, so that the order in which stacks arrive does not show.
-    sample: Member<'a>,
-    members: Vec<Member<'a>>,
+fn masked_findings(resource: &Resource) -> HashMap<String, Finding> {
+    let findings = mask::resource(resource).findings.into_iter();
+    findings.map(|finding| (finding.id.key.clone(), finding)).collect()
 }
 
-impl<'a> Group<'a> {
-    fn add(&mut self, member: Member<'a>) {
-        if member.order() < self.sample.order() {
-            self.sample = member;
-        }
-        self.members.push(member);
-    }
-
-    /// `masked` keeps the last resource masked, since its findings come one after another.
-    fn into_row(mut self, key: Key, masked: &mut Option<(&'a Resource, Resource)>) -> Row {
-        let Member { resource, mut finding, at, .. } = self.sample;
-        if finding.secret {
-            masked.take_if(|(original, _)| !ptr::eq(*original, resource));
-            let (_, copy) = masked.get_or_insert_with(|| (resource, mask::resource(resource)));
-            finding = copy.findings().get(at).unwrap_or(finding);
-        }
-        self.members.sort_by(|a, b| a.order().cmp(&b.order()));
-        let place = |member: &Member<'_>| Place {
-            stack: member.stack.id.clone(),
-            logical_id: member.resource.logical_id.clone(),
-            finding: member.at,
-        };
-        Row {
-            key,
-            finding: finding.clone(),
-            resource_type: resource.resource_type.clone(),
-            places: self.members.iter().map(place).collect(),
-            label: self.label(),
-        }
-    }
-
-    /// The members must be in order.
-    fn label(&self) -> String {
-        let members = self.members.iter();
-        let accounts = members.clone().map(|it| &it.stack.scope.account).unique().count();
-        let stacks = members.clone().map(|it| &it.stack.id).dedup().count();
-        let resources = members.map(|it| &it.resource.logical_id).dedup().count();
-        let widest = [(accounts, "account"), (stacks, "stack"), (resources, "resource")];
-        match widest.into_iter().find(|(count, _)| *count > 1) {
-            Some((count, noun)) => text::count(count, noun),
-            None => format!("{} › {}", self.sample.stack.name, self.sample.resource.logical_id),
-        }
+/// The members must be in order.
+fn label(members: &[FindingRef]) -> String {
+    let accounts = members.iter().map(|it| &it.stack.scope.account).unique().count();
+    let stacks = members.iter().map(|it| &it.stack.id).dedup().count();
+    let resources = members.iter().map(|it| &it.resource.logical_id).dedup().count();
+    let widest = [(accounts, "account"), (stacks, "stack"), (resources, "resource")];
+    match (widest.into_iter().find(|(count, _)| *count > 1), members.first()) {
+        (Some((count, noun)), _) => text::count(count, noun),
+        (None, Some(only)) => format!("{} › {}", only.stack.name, only.resource.logical_id),
+        (None, None) => String::new(),
     }
 }

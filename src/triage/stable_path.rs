@@ -32,7 +32,7 @@ const LONGEST_CONTENT: usize = 128;
 /// a path are numbered: `#2`, `#3`.
 pub fn stable_paths(resource: &Resource, findings: &[Finding]) -> Vec<String> {
     let mut resource = resource.clone();
-    if let Some(record) = &mut resource.record {
+    if let Some(record) = resource.record.as_mut().map(std::sync::Arc::make_mut) {
         record.differences = findings.iter().filter_map(Finding::difference).cloned().collect();
     }
     let record = resource.record.as_ref().filter(|record| !record.differences.is_empty());

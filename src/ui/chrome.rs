@@ -63,11 +63,11 @@ impl View<'_> {
         };
         let accounts = app.overview.accounts.iter().map(|it| &**it).collect_vec();
         let regions = app.overview.regions.iter().map(|it| &**it).collect_vec();
-        let caller = app.estate.callers.iter().exactly_one().ok();
+        let caller = app.assessment.callers.iter().exactly_one().ok();
         let account = match accounts[..] {
             [id] => {
                 let profile = caller.and_then(|it| it.profile.as_deref());
-                let name = app.estate.account_name(id).or(profile);
+                let name = app.assessment.account_name(id).or(profile);
                 Some(name.map_or_else(|| id.to_owned(), |name| format!("{name} ({id})")))
             }
             _ => several(&accounts, "account"),
@@ -127,7 +127,7 @@ impl View<'_> {
 
     /// Where the user has drilled to, and how that thing stands.
     fn breadcrumb(self) -> (Line<'static>, Line<'static>) {
-        let (estate, theme) = (&self.app.estate, self.theme);
+        let (assessment, theme) = (&self.app.assessment, self.theme);
         let name = |text: &str| span(text, theme.strong());
         let aside = |text: &str| span(format!("   {text}"), theme.dim());
         let home =
@@ -137,7 +137,7 @@ impl View<'_> {
         };
         let crumb = match self.app.screen() {
             Screen::Stacks(screen) => {
-                (screen.set.as_ref()).and_then(|id| estate.stack_sets.get(id)).map(|set| {
+                (screen.set.as_ref()).and_then(|id| assessment.stack_sets.get(id)).map(|set| {
                     let place = Line::from(vec![
                         name(set.summary.id.name()),
                         aside(&set.summary.scope.region),
@@ -153,27 +153,31 @@ impl View<'_> {
             }
             Screen::Resources(screen) => match &screen.among {
                 Among::Places { title, .. } => Some((name(title).into(), Line::default())),
-                Among::Stack(id) => estate.stack(id).map(|stack| {
-                    let place = Line::from(vec![name(&stack_label(estate, stack)), home(stack)]);
+                Among::Stack(id) => assessment.stack(id).map(|stack| {
+                    let place =
+                        Line::from(vec![name(&stack_label(assessment, stack)), home(stack)]);
                     (place, checked(self.stack_state(stack, stack.drift_status), stack.result_at()))
                 }),
             },
-            Screen::Detail(screen) => screen.place.resolve(estate).map(|(stack, resource)| {
-                let physical_id = mask::text(resource.physical_id.as_deref().unwrap_or_default());
-                let place = Line::from(vec![
-                    plain(format!("{} › ", stack_label(estate, stack))),
-                    name(&resource.logical_id),
-                    aside(&resource.resource_type),
-                    aside(&physical_id),
-                ]);
-                let state = self.resource_state(&screen.place, resource);
-                match self.transition(&screen.place) {
-                    Some(transition) if !self.is_rechecking(&screen.place) => {
-                        (place, transition.into())
+            Screen::Detail(screen) => {
+                assessment.resource(&screen.place).map(|(stack, resource)| {
+                    let physical_id =
+                        mask::text(resource.physical_id.as_deref().unwrap_or_default());
+                    let place = Line::from(vec![
+                        plain(format!("{} › ", stack_label(assessment, stack))),
+                        name(&resource.logical_id),
+                        aside(&resource.resource_type),
+                        aside(&physical_id),
+                    ]);
+                    let state = self.resource_state(&screen.place, resource);
+                    match self.transition(&screen.place) {
+                        Some(transition) if !self.is_rechecking(&screen.place) => {
+                            (place, transition.into())
+                        }
+                        _ => (place, checked(state, resource.checked_at())),
                     }
-                    _ => (place, checked(state, resource.checked_at())),
-                }
-            }),
+                })
+            }
             _ => None,
         };
         crumb.unwrap_or_default()

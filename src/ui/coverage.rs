@@ -13,7 +13,7 @@ use crate::text;
 
 impl View<'_> {
     pub(super) fn coverage(self, canvas: &mut Canvas<'_>, screen: &CoverageScreen) {
-        let estate = &self.app.estate;
+        let assessment = &self.app.assessment;
         self.frame(canvas, self.coverage_title(screen));
         self.list_status(canvas, &screen.list, &Arrangement { status: None, order: "" });
         let bar = (self.geometry.inner_width / 8).min(20);
@@ -56,12 +56,13 @@ impl View<'_> {
         });
         self.peek(canvas, || {
             let share = screen.shares.get(screen.list.selected()?)?;
-            let Some((stack, resource)) = share.example.as_ref().and_then(|it| it.resolve(estate))
+            let Some((stack, resource)) =
+                share.example.as_ref().and_then(|it| assessment.resource(it))
             else {
                 return Some(vec![self.dim("AWS compared each of these with its template.")]);
             };
             let example =
-                format!("For example {} › {}", stack_label(estate, stack), resource.logical_id);
+                format!("For example {} › {}", stack_label(assessment, stack), resource.logical_id);
             let mut lines = vec![self.dim(example)];
             lines.extend(self.wrapped(&resource.gap.as_ref()?.detail, self.theme.warning()));
             Some(lines)
@@ -69,9 +70,9 @@ impl View<'_> {
     }
 
     fn coverage_title(self, screen: &CoverageScreen) -> Line<'static> {
-        let (estate, coverage) = (&self.app.estate, screen.coverage);
-        let of = screen.shown_stack().and_then(|id| estate.stack(id));
-        let of = of.map_or_else(|| "all stacks".to_owned(), |stack| stack_label(estate, stack));
+        let (assessment, coverage) = (&self.app.assessment, screen.coverage);
+        let of = screen.shown_stack().and_then(|id| assessment.stack(id));
+        let of = of.map_or_else(|| "all stacks".to_owned(), |stack| stack_label(assessment, stack));
         let (checked, total) =
             (text::number(coverage.checked as usize), text::number(coverage.total as usize));
         let known = (coverage.total > 0)

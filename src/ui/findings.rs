@@ -8,10 +8,10 @@ use super::table::Column;
 use super::{Canvas, View, plain, span};
 use crate::app::action::Action;
 use crate::app::screen::findings::FindingsScreen;
-use crate::app::screen::{Place, stack_label};
-use crate::model::Severity;
+use crate::app::screen::stack_label;
+use crate::model::{FindingId, Severity};
 use crate::text;
-use crate::triage::inbox::{self, Row};
+use crate::triage::inbox::Row;
 
 const VERDICT_FROM: usize = 96;
 
@@ -40,13 +40,12 @@ impl View<'_> {
             let row = screen.row(overview, key)?;
             let finding = &row.finding;
             if overview.finding(key).is_none() {
-                return Some(self.departed(row));
+                return Some(self.departed(screen, row));
             }
             let has_verdict_column = self.geometry.inner_width >= VERDICT_FROM;
             let judgement =
                 if has_verdict_column { self.severity(finding) } else { self.judgement(finding) };
-            let busy =
-                row.places.first().is_some_and(|place| self.is_rechecking(&Place::from(place)));
+            let busy = row.places.first().is_some_and(|place| self.is_rechecking(&place.resource));
             let sign = if busy {
                 span(self.spinner().to_string(), self.theme.accent())
             } else {
@@ -71,12 +70,15 @@ impl View<'_> {
         self.peek(canvas, || Some(self.about_row(overview.finding(screen.list.selected()?)?)));
     }
 
-    /// A finding that a re-check no longer shows. It is fixed only if all its resources are well.
-    fn departed(self, row: &Row) -> [Line<'static>; 5] {
-        let mut resources = row.places.iter().map(|it| Place::from(it).resolve(&self.app.estate));
-        let fixed =
-            resources.all(|it| it.is_some_and(|(_, it)| !it.needs_attention() && it.gap.is_none()));
-        let word = if fixed { span("✓ fixed", self.theme.good()) } else { plain("· gone") };
+    /// A re-checked row that is no longer listed: it was fixed, accepted or has changed.
+    fn departed(self, screen: &FindingsScreen, row: &Row) -> [Line<'static>; 5] {
+        let assessment = &self.app.assessment;
+        let word = match row.places.iter().find_map(|id| assessment.finding(id)) {
+            Some(now) if now.finding.is_folded() => self.verdict(now.finding),
+            Some(_) => plain("changed"),
+            None if screen.is_kept_fixed(assessment) => span("✓ fixed", self.theme.good()),
+            None => plain("unverified"),
+        };
         [
             word.into(),
             self.dim(&row.finding.headline),
@@ -96,9 +98,13 @@ impl View<'_> {
         }
     }
 
-    fn place_label(self, place: &inbox::Place) -> Option<String> {
-        let estate = &self.app.estate;
-        Some(format!("{} › {}", stack_label(estate, estate.stack(&place.stack)?), place.logical_id))
+    fn place_label(self, FindingId { resource: place, .. }: &FindingId) -> Option<String> {
+        let assessment = &self.app.assessment;
+        Some(format!(
+            "{} › {}",
+            stack_label(assessment, assessment.stack(&place.stack)?),
+            place.logical_id
+        ))
     }
 
     fn folded_counts(self, screen: &FindingsScreen) -> Line<'static> {

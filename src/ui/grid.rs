@@ -10,8 +10,8 @@ use crate::text;
 
 impl View<'_> {
     pub(super) fn grid(self, canvas: &mut Canvas<'_>, screen: &StacksScreen, grid: &Grid) {
-        let (estate, theme, geometry) = (&self.app.estate, self.theme, self.geometry);
-        let stack = |row: usize| estate.stack_at(*screen.list.row(row)?);
+        let (assessment, theme, geometry) = (&self.app.assessment, self.theme, self.geometry);
+        let stack = |row: usize| assessment.stack_at(*screen.list.row(row)?);
         let (left, room) = (1 + LABEL_WIDTH, geometry.inner_width.saturating_sub(LABEL_WIDTH));
         if geometry.inner_height > 0 {
             let headings =
@@ -55,7 +55,11 @@ impl View<'_> {
         }
         if let Some(stack) = stack(screen.list.cursor.at) {
             let name = span(
-                format!("{} {}", estate.account_label(&stack.scope.account), stack.scope.region),
+                format!(
+                    "{} {}",
+                    assessment.account_label(&stack.scope.account),
+                    stack.scope.region
+                ),
                 theme.strong(),
             );
             let caption =

@@ -57,17 +57,23 @@ impl View<'_> {
             findings.map(|(resource, it)| self.about_finding(Some(resource), it)).collect_vec();
         for doubt in stacks
             .iter()
-            .filter_map(|stack| stack.doubt().filter(|_| stack.activity.is_none()))
+            .filter_map(|stack| {
+                stack
+                    .incomplete
+                    .as_deref()
+                    .filter(|_| stack.activity.is_none())
+                    .filter(|_| stack.extent.is_some() || stack.error.is_some())
+            })
             .unique()
         {
-            lines.extend(self.wrapped(&doubt, self.theme.warning()));
+            lines.extend(self.wrapped(doubt, self.theme.warning()));
         }
         let Some(head) = stacks.first() else { return lines };
-        for flag in head.flags().into_iter().filter_map(|flag| flag.explain()) {
+        for flag in head.flags.iter().copied().filter_map(|flag| flag.explain()) {
             lines.extend(self.wrapped(&flag, self.theme.warning()));
         }
         if lines.len() < self.geometry.peek {
-            let aws = head.aws_status().map(|it| format!("AWS says {}", it.as_str()));
+            let aws = head.aws_status.map(|it| format!("AWS says {}", it.as_str()));
             let unit = head.instance.as_ref().and_then(|instance| instance.unit.as_deref());
             let arn = head.id.arn().unwrap_or("it has no stack");
             lines.push(

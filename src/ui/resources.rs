@@ -8,14 +8,14 @@ use super::table::Column;
 use super::{Canvas, View, plain, span};
 use crate::app::action::Action;
 use crate::app::screen::resources::{ResourcesScreen, STATUSES, shown_status};
-use crate::app::screen::{Place, nested_stack, stack_label};
+use crate::app::screen::stack_label;
 use crate::app::{Job, describe_transition};
-use crate::model::{Load, Resource, ResourceStatus, Stack, StackDriftStatus};
+use crate::model::{Load, Resource, ResourceId, ResourceStatus, Stack, StackDriftStatus};
 
 impl View<'_> {
     pub(super) fn resources(self, canvas: &mut Canvas<'_>, screen: &ResourcesScreen) {
-        let estate = &self.app.estate;
-        let stack = screen.stack().and_then(|id| estate.stack(id));
+        let assessment = &self.app.assessment;
+        let stack = screen.stack().and_then(|id| assessment.stack(id));
         self.frame(canvas, self.status_counts(screen, stack));
         let status = screen.status.as_ref().map(ResourceStatus::as_str);
         self.list_status(
@@ -32,11 +32,11 @@ impl View<'_> {
             Column::growing("", if stack.is_some() { 24 } else { 12 }, usize::MAX),
         ];
         self.table(canvas, &screen.list, &columns, |_, place| {
-            let (stack, resource) = place.resolve(estate)?;
+            let (stack, resource) = assessment.resource(place)?;
             let checked_at =
-                resource.checked_at().or_else(|| nested_stack(estate, resource)?.result_at());
+                resource.checked_at().or_else(|| assessment.nested_stack(resource)?.result_at());
             Some([
-                plain(stack_label(estate, stack)).into(),
+                plain(stack_label(assessment, stack)).into(),
                 plain(&resource.logical_id).into(),
                 self.dim(resource.resource_type.trim_start_matches("AWS::")),
                 self.resource_state(place, resource).into(),
@@ -48,8 +48,8 @@ impl View<'_> {
             stack.map(|it| self.why_no_resources(it)).unwrap_or_default()
         });
         self.peek(canvas, || {
-            let (_, resource) = screen.list.selected()?.resolve(estate)?;
-            Some(match nested_stack(estate, resource) {
+            let (_, resource) = assessment.resource(screen.list.selected()?)?;
+            Some(match assessment.nested_stack(resource) {
                 Some(nested) => self.about_stacks(&[nested]),
                 None => self.about_resource(resource),
             })
@@ -58,7 +58,7 @@ impl View<'_> {
 
     fn why_no_resources(self, stack: &Stack) -> String {
         let check = self.app.setup.keymap.label(Action::Check);
-        match (&stack.load, stack.reading) {
+        match (&stack.load, stack.extent) {
             _ if stack.drift_status == StackDriftStatus::Skipped => {
                 "Nothing of this stack is live.".to_owned()
             }
@@ -73,7 +73,7 @@ impl View<'_> {
     }
 
     fn status_counts(self, screen: &ResourcesScreen, stack: Option<&Stack>) -> Line<'static> {
-        if stack.is_some_and(|stack| stack.reading.is_none()) {
+        if stack.is_some_and(|stack| stack.extent.is_none()) {
             return span("Resources", self.theme.strong()).into();
         }
         let counts = self.dotted(STATUSES.iter().zip(screen.counts).map(|(status, count)| {
@@ -88,40 +88,39 @@ impl View<'_> {
         if titled.width() + 2 <= self.geometry.inner_width { titled } else { counts }
     }
 
-    pub(super) fn is_rechecking(self, place: &Place) -> bool {
+    pub(super) fn is_rechecking(self, place: &ResourceId) -> bool {
         self.app.work.watch(place).is_some()
             || self.app.work.since(&Job::Resource(place.clone())).is_some()
     }
 
     /// What is being done to the resource, or else its status.
-    pub(super) fn resource_state(self, place: &Place, resource: &Resource) -> Span<'static> {
-        let (estate, work) = (&self.app.estate, &self.app.work);
+    pub(super) fn resource_state(self, place: &ResourceId, resource: &Resource) -> Span<'static> {
+        let (assessment, work) = (&self.app.assessment, &self.app.work);
         if let Some(watch) = work.watch(place) {
             self.under_way("watching", watch.since)
         } else if let Some(since) = work.since(&Job::Resource(place.clone())) {
             self.under_way("checking", since)
         } else if let Some(nested) =
-            nested_stack(estate, resource).filter(|_| resource.record.is_none())
+            assessment.nested_stack(resource).filter(|_| resource.record.is_none())
         {
             self.stack_state(nested, nested.drift_status)
         } else {
             let settled = resource.status().is_drift() && !resource.needs_attention();
-            self.status(&shown_status(estate, resource), settled)
+            self.status(&shown_status(assessment, resource), settled)
         }
     }
 
     /// What the last re-check showed, while that is still the resource's record.
-    pub(super) fn transition(self, place: &Place) -> Option<Span<'static>> {
-        let estate = &self.app.estate;
-        let transition =
-            estate.transitions.get(&(place.stack.clone(), place.logical_id.clone()))?;
-        let (_, resource) = place.resolve(estate)?;
+    pub(super) fn transition(self, place: &ResourceId) -> Option<Span<'static>> {
+        let assessment = &self.app.assessment;
+        let transition = assessment.transitions.get(place)?;
+        let (_, resource) = assessment.resource(place)?;
         let style = self.status(&resource.shown_status(), false).style.patch(self.theme.strong());
         (resource.checked_at() <= Some(transition.at))
             .then(|| span(describe_transition(transition), style))
     }
 
-    fn resource_note(self, place: &Place, resource: &Resource) -> Line<'static> {
+    fn resource_note(self, place: &ResourceId, resource: &Resource) -> Line<'static> {
         let theme = self.theme;
         let transition = self.transition(place);
         let note = match (resource.worst_finding(), &resource.gap) {

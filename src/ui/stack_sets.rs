@@ -14,7 +14,7 @@ use crate::text;
 
 impl View<'_> {
     pub(super) fn stack_sets(self, canvas: &mut Canvas<'_>, screen: &StackSetsScreen) {
-        let (estate, overview) = (&self.app.estate, &self.app.overview);
+        let (assessment, overview) = (&self.app.assessment, &self.app.overview);
         let census = self.census(screen.census, self.geometry.inner_width.saturating_sub(18));
         self.frame(canvas, self.title("StackSets", screen.census.total(), census));
         let order = if screen.by_name { "by name" } else { "worst first" };
@@ -32,7 +32,7 @@ impl View<'_> {
             Column::growing("INSTANCES", 26, usize::MAX),
         ];
         self.table(canvas, &screen.list, &columns, |_, id| {
-            let set = estate.stack_sets.get(id)?;
+            let set = assessment.stack_sets.get(id)?;
             Some([
                 plain(id.name()).into(),
                 plain(&set.summary.scope.region).into(),
@@ -43,7 +43,7 @@ impl View<'_> {
             ])
         });
         self.emptiness(canvas, &screen.list, || {
-            let mut listings = estate.steps.iter().filter(|(it, _)| it.kind == ScanStepKind::StackSets).peekable();
+            let mut listings = assessment.steps.iter().filter(|(it, _)| it.kind == ScanStepKind::StackSets).peekable();
             let unbegun = listings.peek().is_none();
             match self.app.is_live() && (unbegun || listings.any(|(_, it)| *it == ScanStepState::Loading)) {
                 true => format!("{} Listing StackSets…", self.spinner()),
@@ -51,7 +51,7 @@ impl View<'_> {
             }
         });
         self.peek(canvas, || {
-            let set = estate.stack_sets.get(screen.list.selected()?)?;
+            let set = assessment.stack_sets.get(screen.list.selected()?)?;
             let mut lines = vec![self.census(overview.instances(set), self.geometry.inner_width)];
             for (tone, remark) in remarks_on_set(set) {
                 lines.extend(self.wrapped(&remark, self.tone(tone)));

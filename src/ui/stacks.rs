@@ -18,7 +18,7 @@ const WIDE: usize = 96;
 
 impl View<'_> {
     pub(super) fn stacks(self, canvas: &mut Canvas<'_>, screen: &StacksScreen) {
-        let estate = &self.app.estate;
+        let assessment = &self.app.assessment;
         self.stacks_frame(canvas, screen, "Stacks");
         let bar = if self.geometry.inner_width >= BAR_FROM { 8 } else { 0 };
         let wide = self.geometry.inner_width >= WIDE;
@@ -37,10 +37,10 @@ impl View<'_> {
             if wide { Column::growing("NOTE", 8, usize::MAX) } else { Column::fixed("", 1) },
         ];
         self.table(canvas, &screen.list, &columns, |_, &at| {
-            let (stack, family) = (estate.stack_at(at)?, screen.family(estate, at)?);
+            let (stack, family) = (assessment.stack_at(at)?, screen.family(assessment, at)?);
             Some([
                 self.stack_name(screen, stack),
-                plain(estate.account_label(&stack.scope.account)).into(),
+                plain(assessment.account_label(&stack.scope.account)).into(),
                 plain(&stack.scope.region).into(),
                 self.stack_state(stack, family.drift_status).into(),
                 self.drift_count(family.tally.modified, family),
@@ -57,7 +57,8 @@ impl View<'_> {
                 },
             ])
         });
-        let selected = screen.list.selected().and_then(|&at| estate.stack_at(at)).filter(|_| !wide);
+        let selected =
+            screen.list.selected().and_then(|&at| assessment.stack_at(at)).filter(|_| !wide);
         if let Some(note) = selected.and_then(|stack| self.stack_note(screen, stack)) {
             self.peek_caption(canvas, Line::from(vec![span("! ", note.style), note]));
         }
@@ -71,7 +72,7 @@ impl View<'_> {
     }
 
     pub(super) fn instances(self, canvas: &mut Canvas<'_>, screen: &StacksScreen) {
-        let estate = &self.app.estate;
+        let assessment = &self.app.assessment;
         self.stacks_frame(canvas, screen, "Instances");
         let columns = [
             Column::growing("ACCOUNT", 14, 24).name(),
@@ -86,10 +87,10 @@ impl View<'_> {
         match &screen.grid {
             Some(grid) => self.grid(canvas, screen, grid),
             None => self.table(canvas, &screen.list, &columns, |_, &at| {
-                let (stack, family) = (estate.stack_at(at)?, screen.family(estate, at)?);
+                let (stack, family) = (assessment.stack_at(at)?, screen.family(assessment, at)?);
                 let (instance, account) = (stack.instance.as_ref()?, &stack.scope.account);
                 Some([
-                    plain(estate.account_label(account)).into(),
+                    plain(assessment.account_label(account)).into(),
                     self.dim(account),
                     self.dim(instance.unit.as_deref().unwrap_or_default()),
                     plain(&stack.scope.region).into(),
@@ -100,7 +101,7 @@ impl View<'_> {
                 ])
             }),
         }
-        let set = screen.set.as_ref().and_then(|id| estate.stack_sets.get(id));
+        let set = screen.set.as_ref().and_then(|id| assessment.stack_sets.get(id));
         self.emptiness(canvas, &screen.list, || match set.map(|set| (&set.load, set.listed)) {
             Some((Load::Failed(_), _)) => "Its instances could not be listed.".to_owned(),
             Some((_, false)) => format!("{} Listing instances…", self.spinner()),
@@ -109,7 +110,7 @@ impl View<'_> {
     }
 
     fn stacks_frame(self, canvas: &mut Canvas<'_>, screen: &StacksScreen, name: &str) {
-        let estate = &self.app.estate;
+        let assessment = &self.app.assessment;
         let census =
             self.census(screen.census, self.geometry.inner_width.saturating_sub(name.len() + 10));
         self.frame(canvas, self.title(name, screen.census.total(), census));
@@ -123,19 +124,20 @@ impl View<'_> {
             Arrangement { status: screen.status.map(StackDriftStatus::word), order: &order };
         self.list_status(canvas, &screen.list, &arrangement);
         self.peek(canvas, || {
-            let family = screen.with_descendants(estate, vec![*screen.list.selected()?]);
-            let family: Vec<_> = family.into_iter().filter_map(|at| estate.stack_at(at)).collect();
+            let family = screen.with_descendants(assessment, vec![*screen.list.selected()?]);
+            let family: Vec<_> =
+                family.into_iter().filter_map(|at| assessment.stack_at(at)).collect();
             Some(self.about_stacks(&family))
         });
     }
 
     fn stack_name(self, screen: &StacksScreen, stack: &Stack) -> Line<'static> {
-        let estate = &self.app.estate;
-        match estate.ancestors(stack).next() {
+        let assessment = &self.app.assessment;
+        match assessment.ancestors(stack).next() {
             None => plain(&stack.name).into(),
             Some(parent) => {
                 let lead = match screen.is_tree() {
-                    true => format!("{}└ ", "  ".repeat(estate.ancestors(stack).count() - 1)),
+                    true => format!("{}└ ", "  ".repeat(assessment.ancestors(stack).count() - 1)),
                     false => format!("{} › ", parent.name),
                 };
                 Line::from(vec![span(lead, self.theme.dim()), plain(own_name(stack, parent))])
@@ -184,13 +186,13 @@ impl View<'_> {
         if let Some(resource) = screen.hit(stack) {
             return Some(span(format!("has {}", resource.logical_id), self.theme.accent()));
         }
-        let flags = stack.flags();
+        let flags = &stack.flags;
         let unreadable =
             || stack.resources.iter().find(|it| it.is_unreadable() && it.gap_accepted.is_none());
         let note = match (stack.activity, flags.first()) {
             (Some(Activity::Waiting { .. }), _) => Some("another detection is running".to_owned()),
             (_, Some(flag)) => Some(flag.describe()),
-            _ => stack.error().or_else(|| {
+            _ => stack.error.as_deref().map(str::to_owned).or_else(|| {
                 let resource = unreadable()?;
                 Some(format!("{}: {}", resource.logical_id, resource.gap.as_ref()?.kind.label()))
             }),
@@ -200,10 +202,13 @@ impl View<'_> {
 
     fn deployment(self, stack: &Stack) -> Line<'static> {
         let Some(instance) = &stack.instance else { return Line::default() };
-        let style =
-            if instance.doubt().is_some() { self.theme.warning() } else { self.theme.dim() };
+        let style = if instance.failure_reason().is_some() {
+            self.theme.warning()
+        } else {
+            self.theme.dim()
+        };
         let reason = instance.deployment_reason.as_ref().or(instance.check_failure.as_ref());
-        let flag = stack.flags().first().map(|flag| span(flag.describe(), self.theme.warning()));
+        let flag = stack.flags.first().map(|flag| span(flag.describe(), self.theme.warning()));
         let remark =
             flag.or_else(|| reason.map(|reason| self.prose(reason, style))).map(Line::from);
         let remark = remark.or_else(|| self.worst_of(stack)).unwrap_or_default();

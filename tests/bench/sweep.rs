@@ -7,10 +7,12 @@ use std::ffi::OsString;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
+use cfndrift::internal::assess::assess;
 use cfndrift::internal::aws::session::{Members, Sessions};
 use cfndrift::internal::engine::{self, Engine, SweepMode};
 use cfndrift::internal::model::Estate;
 use cfndrift::internal::sim::{HOME_REGION, Simulator};
+use cfndrift::internal::triage::Rules;
 use serde_json::Value;
 
 use self::scenario::{RESOURCES, Scenario, percent_throttled};
@@ -67,7 +69,8 @@ fn simulated(name: &str, scenario: Scenario, target: f64) {
         let (engine, mut events) = Engine::start(sessions, scenario.settings());
         let (began, mut estate) = (tokio::time::Instant::now(), Estate::default());
         engine::sweep(&engine, &mut events, &mut estate, SweepMode::Detect, |_, _| {}).await;
-        let checked = estate.stacks().map(|stack| stack.tally.checked as usize).sum();
+        let assessment = assess(&estate, &Rules::default(), jiff::civil::Date::MIN);
+        let checked = assessment.stacks().map(|stack| stack.tally.checked as usize).sum();
         Outcome::of(&aws, scenario, began.elapsed().as_secs_f64(), checked)
     };
     let outcomes: Vec<_> = (0..DRAWS).map(|number| runtime.block_on(draw(number))).collect();

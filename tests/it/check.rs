@@ -41,11 +41,11 @@ fn a_resource_in_sync_passes_in_a_stack_that_was_never_checked() {
 }
 
 #[test]
-fn a_type_that_aws_never_checks_is_a_gap_and_gets_no_tick() {
+fn a_type_that_aws_never_checks_exits_2() {
     let sandbox = sandbox();
-    let ran = sandbox.run("check payments Seed --wait").exits(0).prints("Seed was not checked");
+    let ran = sandbox.run("check payments Seed --wait").exits(2).prints("Seed was not checked");
     assert!(!ran.stdout.contains('✓'), "{ran:?}");
-    let report = sandbox.run("check payments Seed --format json").exits(0).json();
+    let report = sandbox.run("check payments Seed --format json").exits(2).json();
     assert_eq!(resource(stack(&report, "payments"), "Seed")["gap"]["kind"], "unsupported");
 }
 

@@ -53,7 +53,7 @@ fn verdict(stack: &model::Stack) -> String {
 }
 
 fn verdicts(rig: &Rig) -> BTreeMap<String, String> {
-    rig.estate.stacks().map(|stack| (stack.id.to_string(), verdict(stack))).collect()
+    rig.assessment.stacks().map(|stack| (stack.id.to_string(), verdict(stack))).collect()
 }
 
 async fn scan(faults: Faults) -> Rig {
@@ -71,7 +71,7 @@ async fn fault_free() -> BTreeMap<String, String> {
     let rig = scan(Faults::default()).await;
     rig.assert_complete();
     assert_eq!(
-        rig.estate.stacks().filter(|it| it.drift_status == StackDriftStatus::Drifted).count(),
+        rig.assessment.stacks().filter(|it| it.drift_status == StackDriftStatus::Drifted).count(),
         4
     );
     verdicts(&rig)
@@ -95,13 +95,18 @@ async fn assert_right_or_incomplete(rate: f64, kinds: &[Fault]) {
     for seed in seeds() {
         let rig = scan(Faults::new(seed, rate, kinds)).await;
         let doubts = rig.doubts();
-        for stack in rig.estate.stacks().filter(|stack| stack.doubt().is_none()) {
+        for stack in rig.assessment.live_stacks().filter(|stack| stack.incomplete.is_none()) {
             let wanted = &expected[stack.id.as_str()];
             // A parent counts its nested stack as checked only if that was listed.
             let excused = &*stack.name == "parent" && !doubts.is_empty();
             assert!(verdict(stack) == *wanted || excused, "seed {seed}: {stack:#?}");
         }
-        if doubts.is_empty() {
+        let mut skipped = rig.assessment.stacks().filter(|stack| !stack.is_live());
+        let was_deleted =
+            |it: &&cfndrift::internal::model::Stack| verdict(it) != expected[it.id.as_str()];
+        if let Some(deleted) = skipped.find(was_deleted) {
+            assert_eq!(deleted.state().unwrap().0, "DELETE_COMPLETE", "seed {seed}");
+        } else if doubts.is_empty() {
             assert_eq!(verdicts(&rig), expected, "seed {seed}");
         }
         assert!(doubts.iter().all(|it| it.len() < 400 && !it.contains('{')), "{doubts:#?}");
@@ -116,7 +121,7 @@ async fn under_every_fault_a_scan_is_right_or_incomplete() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn stacks_deleted_or_deployed_in_mid_detection_are_incomplete() {
+async fn stacks_deleted_in_mid_detection_are_skipped_and_those_deployed_are_incomplete() {
     assert_right_or_incomplete(0.1, &[Fault::DeleteStack, Fault::DeployStack]).await;
 }
 

@@ -1,9 +1,10 @@
 //! The dashboard's inquiries, driven through the engine against the simulator.
 
+use cfndrift::internal::assess::assess;
 use cfndrift::internal::aws::session::{Members, Sessions};
 use cfndrift::internal::engine::{self, Engine, EngineSettings, Events};
 use cfndrift::internal::fix::{Inquiry, View};
-use cfndrift::internal::model::{self, Estate, Event, Question, Request, StackId};
+use cfndrift::internal::model::{self, Assessment, Estate, Event, Question, Request, StackId};
 use cfndrift::internal::sim::{HOME_REGION, Organization, Resource, Simulator, Stack};
 use cfndrift::internal::triage::Rules;
 use serde_json::json;
@@ -26,7 +27,7 @@ struct Bench {
     aws: Simulator,
     engine: Engine,
     events: Events,
-    estate: Estate,
+    estate: Assessment,
     id: StackId,
 }
 
@@ -49,8 +50,9 @@ impl Bench {
         let aws = Simulator::new(Organization::new().stack(stack));
         let sessions = Sessions::in_process(aws.http_client(), HOME_REGION, Members::default());
         let (engine, mut events) = Engine::start(sessions, settings);
-        let mut estate = Estate::new(Rules::default().into_judge(jiff::civil::date(2027, 1, 4)));
+        let mut estate = Estate::default();
         let id = engine::locate(&engine, &mut events, &mut estate, "shop").await.unwrap();
+        let estate = assess(&estate, &Rules::default(), jiff::civil::Date::MIN);
         Self { aws, engine, events, estate, id }
     }
 

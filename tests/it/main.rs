@@ -11,6 +11,7 @@ mod credentials;
 mod dashboard;
 mod diff;
 mod engine;
+mod false_clean;
 mod faults;
 mod guardrails;
 mod install;

@@ -264,8 +264,8 @@ fn credentials_that_expire_in_mid_scan_end_it_with_the_remedy() {
 }
 
 #[test]
-fn instances_taken_at_the_word_of_aws_get_one_note() {
+fn instances_whose_resources_were_not_read_get_one_note() {
     let sandbox = with_set(baseline().instance(Instance::new(THIRD, HOME_REGION)));
     let report = sandbox.run(SCAN_SET).exits(1).json();
-    assert_eq!(report["notes"].to_string().matches("taken at its word").count(), 1);
+    assert_eq!(report["notes"].to_string().matches("IN_SYNC were not read").count(), 1);
 }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+use cfndrift::internal::model::{ObservedResource, ResourceDrift};
 use cfndrift::internal::sim::{HOME_REGION, Organization, Server, Simulator, Stack};
 use serde_json::Value;
 use tempfile::TempDir;
@@ -17,6 +18,17 @@ pub const PROGRAM: &str = env!("CARGO_BIN_EXE_cfndrift");
 
 /// What keeps the program away from real AWS. A test may change the first, and remove neither.
 const GUARDS: [&str; 2] = ["AWS_ENDPOINT_URL", "AWS_EC2_METADATA_DISABLED"];
+
+/// Lets a test change the record of a resource that it is building.
+pub trait RecordMut {
+    fn record_mut(&mut self) -> &mut ResourceDrift;
+}
+
+impl RecordMut for ObservedResource {
+    fn record_mut(&mut self) -> &mut ResourceDrift {
+        std::sync::Arc::make_mut(self.record.as_mut().unwrap())
+    }
+}
 
 /// A simulated AWS on 127.0.0.1, an empty home that is also the working directory, and dummy keys.
 pub struct Sandbox {

@@ -3,19 +3,18 @@
 use crossterm::event::{KeyCode, KeyEvent};
 use jiff::Span;
 use jiff::civil::Date;
-use jiff::tz::TimeZone;
 use tui_input::Input;
 
 use super::Overlay;
 use crate::app::action::Action;
 use crate::app::input::edit;
 use crate::app::list::cycle;
-use crate::app::screen::{Place, Screen};
+use crate::app::screen::Screen;
 use crate::app::{App, Effect, RuleChange};
-use crate::model::{Judge, Resource, Stack, Verdict};
+use crate::model::{FindingId, ResourceId, Verdict};
 use crate::page::Tone;
 use crate::text;
-use crate::triage::{self, Preview, Rule, Rules, Terms, inbox};
+use crate::triage::{self, Preview, Refusal, Rule, Rules, Terms};
 
 /// What a masked value's rule is given, since it must expire.
 const SECRET_EXPIRY: &str = "30d";
@@ -37,8 +36,8 @@ pub struct AcceptForm {
     pub field: Field,
     /// The rules as the form stands, or what is wrong with it. `None` when out of date.
     pub outcome: Option<Result<(Vec<Rule>, Preview), String>>,
-    findings: Vec<inbox::Place>,
-    unreadable: Vec<Place>,
+    findings: Vec<FindingId>,
+    unreadable: Vec<ResourceId>,
 }
 
 impl AcceptForm {
@@ -52,27 +51,21 @@ impl AcceptForm {
 }
 
 impl App {
-    pub(in crate::app) fn today(&self) -> Date {
-        TimeZone::UTC.to_datetime(self.now).date()
-    }
-
     pub(in crate::app) fn begin_accept(&mut self) {
         let (mut findings, unreadable) = self.acceptable();
-        findings
-            .retain(|it| it.resolve(&self.estate).is_some_and(|(.., it)| it.accepted.is_none()));
-        let resolved: Vec<_> = findings.iter().filter_map(|it| it.resolve(&self.estate)).collect();
+        let finding = |id: &FindingId| Some(self.assessment.finding(id)?.finding);
+        findings.retain(|id| finding(id).is_some_and(|it| it.accepted.is_none()));
+        let resolved: Vec<_> = findings.iter().filter_map(finding).collect();
         let subject = match (&resolved[..], &unreadable[..]) {
             ([], []) => return self.notify(Tone::Plain, "Nothing here is left to accept."),
             ([], [only]) => format!("{} cannot be read", only.logical_id),
-            ([(.., first), rest @ ..], [])
-                if rest.iter().all(|it| it.2.headline == first.headline) =>
-            {
+            ([first, rest @ ..], []) if rest.iter().all(|it| it.headline == first.headline) => {
                 first.headline.clone()
             }
             _ => text::count(resolved.len() + unreadable.len(), "finding"),
         };
-        let secret = resolved.iter().any(|(.., finding)| finding.secret);
-        let has_values = resolved.iter().any(|(.., it)| it.difference().is_some() && !it.secret);
+        let secret = resolved.iter().any(|finding| finding.secret);
+        let has_values = resolved.iter().any(|it| it.difference().is_some() && !it.secret);
         self.overlay = Some(Overlay::Accept(Box::new(AcceptForm {
             subject,
             reason: Input::default(),
@@ -87,12 +80,7 @@ impl App {
     }
 
     /// The chosen findings, and the chosen resources that cannot be read.
-    fn acceptable(&self) -> (Vec<inbox::Place>, Vec<Place>) {
-        let finding = |stack: &Stack, resource: &Resource, finding| inbox::Place {
-            stack: stack.id.clone(),
-            logical_id: resource.logical_id.clone(),
-            finding,
-        };
+    fn acceptable(&self) -> (Vec<FindingId>, Vec<ResourceId>) {
         let (places, only) = match self.screen() {
             Screen::Findings(screen) => {
                 let keys = screen.list.chosen(false);
@@ -100,29 +88,25 @@ impl App {
                 return (rows.flat_map(|row| row.places.clone()).collect(), Vec::new());
             }
             Screen::Resources(screen) => (screen.list.chosen(false), None),
-            Screen::Detail(screen) => (vec![screen.place.clone()], screen.selected_index()),
+            Screen::Detail(screen) => (vec![screen.place.clone()], screen.selected()),
             _ => Default::default(),
         };
-        let resources = places.iter().filter_map(|place| place.resolve(&self.estate));
-        let findings = resources.clone().flat_map(|(stack, resource)| {
-            let all = resource.findings().iter().enumerate();
-            all.filter(move |&(at, it)| {
-                only.map_or(it.verdict != Verdict::Equivalent, |only| only == at)
-            })
-            .map(move |(at, _)| finding(stack, resource, at))
-        });
+        let resources = places.iter().filter_map(|place| self.assessment.resource(place));
+        let findings = (resources.clone().flat_map(|(_, resource)| &resource.findings))
+            .filter(|it| only.map_or(it.verdict != Verdict::Equivalent, |only| only.id == it.id))
+            .map(|finding| finding.id.clone());
         let unreadable =
-            resources.filter(|(_, it)| it.is_unreadable() && it.gap_accepted.is_none());
+            resources.filter(|(_, it)| it.can_accept_gap() && it.gap_accepted.is_none());
         (
             findings.collect(),
-            unreadable.map(|(stack, resource)| Place::of(stack, resource)).collect(),
+            unreadable.map(|(stack, resource)| ResourceId::of(stack, resource)).collect(),
         )
     }
 
     pub(super) fn fit_accept(&self, form: &mut AcceptForm) {
         if form.outcome.is_none() {
             form.outcome = Some(self.rules_of(form).map(|rules| {
-                let preview = triage::preview(&rules, &self.estate);
+                let preview = triage::preview(&rules, &self.assessment);
                 (rules, preview)
             }));
         }
@@ -131,14 +115,16 @@ impl App {
     fn rules_of(&self, form: &AcceptForm) -> Result<Vec<Rule>, String> {
         // The preview is worth seeing before a reason has been typed; Enter insists on one.
         let reason = Some(form.reason.value().trim()).filter(|it| !it.is_empty()).unwrap_or("…");
-        let expires = expiry(form.expiry.value(), self.today())?;
+        let expires = expiry(form.expiry.value(), self.assessor.today())?;
         let terms = Terms { reason: reason.to_owned(), expires, bind_value: form.bind_value };
-        let mut rules =
-            Rule::for_places(&self.estate, &form.findings, &terms).map_err(|it| it.to_string())?;
-        for (stack, resource) in form.unreadable.iter().filter_map(|it| it.resolve(&self.estate)) {
+        let mut rules = Rule::for_findings(&self.assessment, &form.findings, &terms)
+            .map_err(|it| it.to_string())?;
+        for (stack, resource) in
+            form.unreadable.iter().filter_map(|it| self.assessment.resource(it))
+        {
             rules.push(Rule::for_unreadable(stack, resource, &terms).map_err(|it| it.to_string())?);
         }
-        Ok(rules)
+        if rules.is_empty() { Err(Refusal::Gone.to_string()) } else { Ok(rules) }
     }
 
     pub(in crate::app) fn press_in_accept(&mut self, mut form: Box<AcceptForm>, key: KeyEvent) {
@@ -166,10 +152,8 @@ impl App {
         self.overlay = Some(Overlay::Accept(form));
     }
 
-    pub(in crate::app) fn adopt_rules(&mut self, change: RuleChange, rules: Rules, judge: Judge) {
-        self.setup.rules = rules;
-        self.estate.set_judge(judge);
-        self.estate_changed();
+    pub(in crate::app) fn adopt_rules(&mut self, change: RuleChange, rules: Rules) {
+        self.set_rules(rules);
         let file = &self.setup.accept_file;
         match change {
             RuleChange::Add(added) => {

@@ -43,7 +43,7 @@ impl App {
             Intent::Check(jobs) => self.start(jobs),
             Intent::StopRun(id) => self.request(Request::StopStackSet(id)),
             Intent::PreviewRevert(id) => {
-                if let Some(inquiry) = self.estate.stack(&id).map(Inquiry::revert) {
+                if let Some(inquiry) = self.assessment.stack(&id).map(Inquiry::revert) {
                     self.show_inquiry(inquiry);
                 }
             }

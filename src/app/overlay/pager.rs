@@ -3,10 +3,9 @@
 use super::{Intent, Overlay};
 use crate::app::action::Action;
 use crate::app::list::Motion;
-use crate::app::screen::Place;
 use crate::app::{App, Effect};
 use crate::fix::{self, Inquiry};
-use crate::model::{Answer, Question, Request, StackSetId};
+use crate::model::{Answer, Question, Request, ResourceId, StackSetId};
 use crate::page::{Page, PageAction, PageLine, Tone};
 
 /// Prose is hard to read when wider than this.
@@ -142,7 +141,7 @@ impl App {
             Content::Inquiry(inquiry) => {
                 let (now, reveal, read_only) = (self.now, self.reveal, self.setup.read_only);
                 inquiry.page(
-                    &self.estate,
+                    &self.assessment,
                     fix::View { now, reveal, read_only, offline: !self.is_live() },
                 )
             }
@@ -197,7 +196,7 @@ impl App {
             }
             (Some(PageAction::Watch), Content::Inquiry(inquiry)) => {
                 let logical_id = inquiry.logical_id().unwrap_or_default().to_owned();
-                let place = Place { stack: inquiry.stack().clone(), logical_id };
+                let place = ResourceId { stack: inquiry.stack().clone(), logical_id };
                 self.close(pager);
                 return match self.refusal(Action::Watch) {
                     Some(refusal) => self.notify(Tone::Warning, refusal),
@@ -205,9 +204,9 @@ impl App {
                 };
             }
             (Some(PageAction::PreviewRevert), Content::Inquiry(inquiry)) => {
-                if let Some(stack) = self.estate.stack(inquiry.stack()) {
+                if let Some(stack) = self.assessment.stack(inquiry.stack()) {
                     // An instance has no change set to confirm; its page says what to do instead.
-                    if fix::stack_set_of(stack).is_some() {
+                    if stack.stack_set_name().is_some() {
                         return self.show_inquiry(Inquiry::revert(stack));
                     }
                     let intent = Intent::PreviewRevert(stack.id.clone());

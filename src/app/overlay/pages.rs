@@ -81,7 +81,7 @@ impl App {
 
     pub(super) fn stack_set_page(&self, id: &StackSetId) -> Page {
         let mut page = Page::new(id.name());
-        let Some(set) = self.estate.stack_sets.get(id) else { return page };
+        let Some(set) = self.assessment.stack_sets.get(id) else { return page };
         let summary = &set.summary;
         if let Some(description) = &summary.description {
             page.text(Tone::Plain, mask::text(description)).gap();

@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use itertools::{Either, Itertools};
 
-use super::{Place, Tab, family};
+use super::Tab;
 use crate::app::list::{List, RowKey};
-use crate::model::{Coverage, Estate, GapKind, Resource, Stack, StackDriftStatus, StackId};
+use crate::model::{Assessment, Coverage, GapKind, Resource, ResourceId, Stack, StackId};
 
 /// One way to cut the inventory. The reasons, with `None` for checked, add up to it; so do the types.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -43,7 +43,7 @@ pub struct Share {
     /// How many of the gaps have an inferred reason.
     pub inferred: usize,
     /// One of them, in full.
-    pub example: Option<Place>,
+    pub example: Option<ResourceId>,
 }
 
 impl Share {
@@ -54,7 +54,7 @@ impl Share {
             Some(gap) => {
                 *self.gaps.entry(gap.kind).or_default() += 1;
                 self.inferred += usize::from(gap.inferred);
-                self.example.get_or_insert_with(|| Place::of(stack, resource));
+                self.example.get_or_insert_with(|| ResourceId::of(stack, resource));
             }
         }
     }
@@ -80,26 +80,26 @@ impl CoverageScreen {
         self.stack.as_ref().filter(|_| self.narrowed)
     }
 
-    pub fn stacks<'a>(&'a self, estate: &'a Estate) -> impl Iterator<Item = &'a Stack> {
+    pub fn stacks<'a>(&'a self, assessment: &'a Assessment) -> impl Iterator<Item = &'a Stack> {
         let stacks = match self.shown_stack() {
-            Some(head) => Either::Left(family(estate, head)),
-            None => Either::Right(estate.stacks()),
+            Some(head) => Either::Left(assessment.family(head)),
+            None => Either::Right(assessment.stacks()),
         };
-        stacks.filter(|stack| stack.drift_status != StackDriftStatus::Skipped)
+        stacks.filter(|stack| stack.is_live())
     }
 
     fn resources<'a>(
         &'a self,
-        estate: &'a Estate,
+        assessment: &'a Assessment,
     ) -> impl Iterator<Item = (&'a Stack, &'a Resource)> {
-        let inventoried = self.stacks(estate).filter(|stack| stack.has_inventory());
+        let inventoried = self.stacks(assessment).filter(|stack| stack.has_inventory());
         inventoried.flat_map(|stack| stack.resources.iter().map(move |resource| (stack, resource)))
     }
 
-    pub fn refresh(&mut self, estate: &Estate) {
+    pub fn refresh(&mut self, assessment: &Assessment) {
         let mut reasons: BTreeMap<Option<GapKind>, Share> = BTreeMap::new();
         let mut types: BTreeMap<&str, Share> = BTreeMap::new();
-        for (stack, resource) in self.resources(estate) {
+        for (stack, resource) in self.resources(assessment) {
             let reason = resource.gap.as_ref().map(|gap| gap.kind);
             reasons.entry(reason).or_default().add(stack, resource);
             types.entry(&resource.resource_type).or_default().add(stack, resource);
@@ -111,7 +111,7 @@ impl CoverageScreen {
         let reasons = reasons.into_iter().map(|(kind, share)| (Slice::Reason(kind), share));
         self.shares = reasons.chain(types).collect();
         self.coverage = coverage;
-        let unknown = self.stacks(estate).filter(|stack| !stack.has_inventory());
+        let unknown = self.stacks(assessment).filter(|stack| !stack.has_inventory());
         let are_instances = unknown.counts_by(|stack| stack.instance.is_some());
         [self.unknown_stacks, self.unknown_instances] =
             [false, true].map(|it| are_instances.get(&it).copied().unwrap_or(0));
@@ -123,10 +123,10 @@ impl CoverageScreen {
     }
 
     /// The resources in any of these slices.
-    pub fn places(&self, estate: &Estate, slices: &[Slice]) -> Vec<Place> {
-        (self.resources(estate))
+    pub fn places(&self, assessment: &Assessment, slices: &[Slice]) -> Vec<ResourceId> {
+        (self.resources(assessment))
             .filter(|(_, resource)| slices.iter().any(|slice| slice.holds(resource)))
-            .map(|(stack, resource)| Place::of(stack, resource))
+            .map(|(stack, resource)| ResourceId::of(stack, resource))
             .collect()
     }
 }

@@ -2,12 +2,11 @@
 
 use itertools::Itertools;
 
-use super::Place;
 use super::explanation::{about_finding, explain};
 use crate::app::Keymap;
 use crate::app::list::{Cursor, Motion};
 use crate::diff::{Diff, Layout, LayoutOptions};
-use crate::model::{Difference, Estate, Finding, Resource, Verdict};
+use crate::model::{Assessment, Difference, Finding, FindingId, Resource, ResourceId, Verdict};
 use crate::page::{Page, PageLine};
 use crate::triage::mask;
 
@@ -18,7 +17,7 @@ const SIDE_BY_SIDE_FROM: usize = 96;
 const CONTEXT: usize = 3;
 
 pub struct DetailScreen {
-    pub place: Place,
+    pub place: ResourceId,
     /// Positions among the resource's findings, worst first.
     pub order: Vec<usize>,
     /// Over `order`.
@@ -33,7 +32,7 @@ pub struct DetailScreen {
     pub shown: Resource,
     /// What `shown` was made from, so that the diff is not made again for nothing.
     source: Option<(Resource, bool)>,
-    wanted: Option<usize>,
+    wanted: Option<FindingId>,
     unified: Option<bool>,
     unfolded: Option<bool>,
     height: usize,
@@ -52,7 +51,7 @@ pub enum Body {
 }
 
 impl DetailScreen {
-    pub fn new(place: Place, finding: Option<usize>) -> Self {
+    pub fn new(place: ResourceId, finding: Option<FindingId>) -> Self {
         Self {
             place,
             order: Vec::new(),
@@ -71,8 +70,8 @@ impl DetailScreen {
         }
     }
 
-    pub fn refresh(&mut self, estate: &Estate, reveal: bool, keymap: &Keymap) {
-        let Some((_, resource)) = self.place.resolve(estate) else {
+    pub fn refresh(&mut self, assessment: &Assessment, reveal: bool, keymap: &Keymap) {
+        let Some((_, resource)) = assessment.resource(&self.place) else {
             let mut page = Page::new("");
             page.heading("This resource is no longer in the stack");
             *self = Self::new(self.place.clone(), None);
@@ -82,8 +81,7 @@ impl DetailScreen {
         if self.source.as_ref().is_some_and(|it| it.0 == *resource && it.1 == reveal) {
             return;
         }
-        let selected =
-            self.selected().map(|finding| finding.difference().map(|it| it.path.clone()));
+        let selected = self.wanted.take().or_else(|| Some(self.selected()?.id.clone()));
         let shown = if reveal { resource.clone() } else { mask::resource(resource) };
         let is_same_diff = documents(&shown) == documents(&self.shown) && self.diff().is_some();
         self.source = Some((resource.clone(), reveal));
@@ -92,11 +90,8 @@ impl DetailScreen {
         let findings = self.shown.findings();
         let ranked = findings.iter().enumerate().sorted_by_key(|(_, finding)| finding.rank());
         let (order, ranked): (Vec<_>, Vec<_>) = ranked.unzip();
-        let by_path = ranked
-            .iter()
-            .position(|it| Some(it.difference().map(|it| it.path.clone())) == selected);
-        let by_request = self.wanted.take().and_then(|it| order.iter().position(|&at| at == it));
-        self.cursor.at = by_request.or(by_path).unwrap_or(0);
+        self.cursor.at =
+            ranked.iter().position(|it| Some(&it.id) == selected.as_ref()).unwrap_or(0);
         self.cursor.shown = order.len();
         self.order = order;
         self.follow |= !is_same_diff;
@@ -166,7 +161,7 @@ impl DetailScreen {
     }
 
     /// The selected finding's position among the resource's.
-    pub fn selected_index(&self) -> Option<usize> {
+    fn selected_index(&self) -> Option<usize> {
         self.order.get(self.cursor.at).copied()
     }
 

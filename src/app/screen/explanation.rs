@@ -22,7 +22,7 @@ pub fn explain(resource: &Resource, keymap: &Keymap) -> Page {
         }
         (_, Some(gap)) => {
             explain_gap(&mut page, resource, gap);
-            if gap.kind.is_failure() {
+            if resource.can_accept_gap() {
                 steps.push((Action::Accept, "accept that it is always unreadable"));
             }
         }
@@ -54,6 +54,11 @@ fn explain_gap(page: &mut Page, resource: &Resource, gap: &Gap) {
             ("AWS was throttled while reading it", "A re-check usually succeeds.")
         }
         GapKind::Unreadable => ("AWS could not read it", "Some types fail like this on every run."),
+        GapKind::CheckFailed => ("Its last check failed", "Any earlier result may be out of date."),
+        GapKind::NothingCompared => (
+            "AWS compared none of its properties",
+            "Compare it with its template in its own service.",
+        ),
         GapKind::NeverRun => {
             ("It has never been checked", "A check takes a moment and changes nothing.")
         }

@@ -5,8 +5,8 @@ use itertools::Itertools;
 use crate::app::list::{List, RowKey};
 use crate::app::overview::Overview;
 use crate::app::search::EXACT_ONLY;
-use crate::model::Severity;
-use crate::report::Earlier;
+use crate::assess::{EarlierFinding, EarlierFindings, Fate};
+use crate::model::{Assessment, Severity};
 use crate::triage::inbox::{Key, Row};
 
 #[derive(Default)]
@@ -17,9 +17,11 @@ pub struct FindingsScreen {
     pub unfolded: bool,
     pub by_spread: bool,
     /// Since the earlier report.
-    pub fixed: Vec<Earlier>,
+    pub fixed: Vec<EarlierFinding>,
     /// The row last re-checked. It stays under the cursor even once its finding has gone.
-    kept: Option<Row>,
+    kept: Option<Box<Row>>,
+    /// That row's findings as they were before the re-check.
+    before: EarlierFindings,
 }
 
 impl RowKey for Key {}
@@ -30,11 +32,20 @@ impl FindingsScreen {
     }
 
     pub fn row<'a>(&'a self, overview: &'a Overview, key: &Key) -> Option<&'a Row> {
-        overview.finding(key).or(self.kept.as_ref().filter(|row| row.key == *key))
+        overview.finding(key).or(self.kept.as_deref().filter(|row| row.key == *key))
     }
 
-    pub fn keep_selected(&mut self, overview: &Overview) {
-        self.kept = self.list.selected().and_then(|key| self.row(overview, key)).cloned();
+    pub fn keep_selected(&mut self, overview: &Overview, assessment: &Assessment) {
+        let Some(row) = self.list.selected().and_then(|key| overview.finding(key)) else { return };
+        let findings = row.places.iter().filter_map(|id| assessment.finding(id));
+        self.before = findings.map(EarlierFinding::new).collect();
+        self.kept = Some(Box::new(row.clone()));
+    }
+
+    /// Whether every finding of the row last re-checked is fixed.
+    pub fn is_kept_fixed(&self, assessment: &Assessment) -> bool {
+        let fixed = self.before.compare(assessment).filter(|(_, fate)| *fate == Fate::Fixed);
+        Some(fixed.count()) == self.kept.as_ref().map(|row| row.places.len())
     }
 
     pub fn refresh(&mut self, overview: &Overview) {
@@ -45,7 +56,7 @@ impl FindingsScreen {
             .map(|row| row.key.clone());
         let mut rows = rows.collect_vec();
         self.kept.take_if(|row| self.list.pinned() != Some(&row.key));
-        let gone = self.kept.as_ref().filter(|row| overview.finding(&row.key).is_none());
+        let gone = self.kept.as_deref().filter(|row| overview.finding(&row.key).is_none());
         if let Some(row) = gone {
             rows.insert(self.list.cursor.at.min(rows.len()), row.key.clone());
         }
@@ -69,7 +80,10 @@ fn text(Row { finding, label, resource_type, places, .. }: &Row) -> String {
     let (severity, verdict) = (finding.severity.as_str(), finding.verdict.as_str());
     let change = finding.change.map_or("", |change| change.as_str());
     let path = finding.difference().map_or("", |difference| &difference.path);
-    let places = places.iter().map(|it| format!("{} {}", it.stack, it.logical_id)).join(" ");
+    let places = places
+        .iter()
+        .map(|it| format!("{} {}", it.resource.stack, it.resource.logical_id))
+        .join(" ");
     format!(
         "{} {label} {resource_type}{EXACT_ONLY}{severity} {verdict} {change} {path} {places}",
         finding.headline

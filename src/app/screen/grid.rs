@@ -6,7 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use crate::app::list::{Cursor, List, Motion};
-use crate::model::Estate;
+use crate::model::Assessment;
 
 /// The columns that the label of a line takes.
 pub const LABEL_WIDTH: usize = 24;
@@ -39,14 +39,20 @@ impl Grid {
 
     /// Lays out the list's rows, if they or the size have changed. Few accounts get a line each.
     /// Many become one character each, in bands with a line for each region, so that all fit.
-    pub fn fit(&mut self, estate: &Estate, list: &List<usize>, width: usize, height: usize) {
+    pub fn fit(
+        &mut self,
+        assessment: &Assessment,
+        list: &List<usize>,
+        width: usize,
+        height: usize,
+    ) {
         if self.fitted.replace((width, height)) == Some((width, height)) {
             return;
         }
         let scopes = list
             .rows()
             .enumerate()
-            .filter_map(|(row, &at)| Some((&estate.stack_at(at)?.scope, row)));
+            .filter_map(|(row, &at)| Some((&assessment.stack_at(at)?.scope, row)));
         let scopes: Vec<_> = scopes.sorted().collect();
         let regions: BTreeSet<_> = scopes.iter().map(|(scope, _)| &scope.region).collect();
         let accounts: Vec<(&str, Vec<Option<usize>>)> = scopes
@@ -56,7 +62,7 @@ impl Grid {
                 let cell =
                     |region| instances.iter().find(|it| it.0.region == region).map(|it| it.1);
                 let cells = regions.iter().map(|&region| cell(Arc::clone(region))).collect();
-                Some((estate.account_label(account), cells))
+                Some((assessment.account_label(account), cells))
             })
             .sorted()
             .collect();

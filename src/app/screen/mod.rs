@@ -18,8 +18,7 @@ use self::stack_sets::StackSetsScreen;
 use self::stacks::StacksScreen;
 use super::list::{RowKey, Rows};
 use super::overview::Overview;
-use crate::model::{Estate, Resource, Stack, StackId};
-use crate::triage::inbox;
+use crate::model::{Assessment, ResourceId, Stack};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tab {
@@ -67,13 +66,13 @@ impl Screen {
     }
 
     /// Applies the query that has just been typed.
-    pub fn search(&mut self, estate: &Estate, overview: &Overview) {
+    pub fn search(&mut self, assessment: &Assessment, overview: &Overview) {
         match self {
-            Self::Stacks(screen) => screen.search(estate),
-            Self::StackSets(screen) => screen.search(estate),
+            Self::Stacks(screen) => screen.search(assessment),
+            Self::StackSets(screen) => screen.search(assessment),
             Self::Findings(screen) => screen.search(overview),
             Self::Coverage(screen) => screen.search(),
-            Self::Resources(screen) => screen.search(estate),
+            Self::Resources(screen) => screen.search(assessment),
             Self::Detail(_) => {}
         }
     }
@@ -132,53 +131,16 @@ impl Trail {
     }
 }
 
-/// One resource of one stack.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Place {
-    pub stack: StackId,
-    pub logical_id: String,
-}
-
-impl RowKey for Place {}
-
-impl From<&inbox::Place> for Place {
-    fn from(place: &inbox::Place) -> Self {
-        Self { stack: place.stack.clone(), logical_id: place.logical_id.clone() }
-    }
-}
-
-impl Place {
-    pub fn of(stack: &Stack, resource: &Resource) -> Self {
-        Self { stack: stack.id.clone(), logical_id: resource.logical_id.clone() }
-    }
-
-    pub fn resolve<'a>(&self, estate: &'a Estate) -> Option<(&'a Stack, &'a Resource)> {
-        let stack = estate.stack(&self.stack)?;
-        Some((stack, stack.resource(&self.logical_id)?))
-    }
-}
-
-/// The stack behind an `AWS::CloudFormation::Stack` resource, if it has been listed.
-pub fn nested_stack<'a>(estate: &'a Estate, resource: &Resource) -> Option<&'a Stack> {
-    let arn = resource.physical_id.as_deref().filter(|_| resource.is_nested_stack())?;
-    estate.stack(&StackId::new(arn))
-}
-
-/// The stack and all that is nested in it.
-pub fn family<'a>(estate: &'a Estate, head: &'a StackId) -> impl Iterator<Item = &'a Stack> {
-    estate.stacks().filter(move |stack| {
-        stack.id == *head || estate.ancestors(stack).any(|ancestor| ancestor.id == *head)
-    })
-}
+impl RowKey for ResourceId {}
 
 /// What a person calls the stack. An instance's own name is a UUID, so it goes by its account.
-pub fn stack_label(estate: &Estate, stack: &Stack) -> String {
+pub fn stack_label(assessment: &Assessment, stack: &Stack) -> String {
     match &stack.instance {
         Some(instance) => {
-            let account = estate.account_label(&stack.scope.account);
+            let account = assessment.account_label(&stack.scope.account);
             format!("{} › {account} {}", instance.stack_set.name(), stack.scope.region)
         }
-        None => match estate.ancestors(stack).next() {
+        None => match assessment.ancestors(stack).next() {
             Some(parent) => format!("{} › {}", parent.name, own_name(stack, parent)),
             None => stack.name.to_string(),
         },

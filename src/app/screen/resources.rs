@@ -2,10 +2,12 @@
 
 use itertools::Itertools;
 
-use super::{Place, stack_label};
+use super::stack_label;
 use crate::app::list::{List, cycle};
 use crate::app::search::EXACT_ONLY;
-use crate::model::{Estate, Finding, Resource, ResourceStatus, StackDriftStatus, StackId, Verdict};
+use crate::model::{
+    Assessment, Finding, Resource, ResourceId, ResourceStatus, StackDriftStatus, StackId, Verdict,
+};
 
 pub const STATUSES: [ResourceStatus; 5] = [
     ResourceStatus::Modified,
@@ -20,7 +22,7 @@ pub enum Among {
     /// Fixed when opened, so that a resource stays to show the result of its re-check.
     Places {
         title: String,
-        places: Vec<Place>,
+        places: Vec<ResourceId>,
     },
 }
 
@@ -48,7 +50,7 @@ impl Order {
 
 pub struct ResourcesScreen {
     pub among: Among,
-    pub list: List<Place>,
+    pub list: List<ResourceId>,
     pub status: Option<ResourceStatus>,
     pub order: Order,
     /// For each of [`STATUSES`].
@@ -75,38 +77,38 @@ impl ResourcesScreen {
         }
     }
 
-    pub fn refresh(&mut self, estate: &Estate) {
+    pub fn refresh(&mut self, assessment: &Assessment) {
         let mut all: Vec<_> = match &self.among {
-            Among::Stack(id) => (estate.stack(id).into_iter())
+            Among::Stack(id) => (assessment.stack(id).into_iter())
                 .flat_map(|stack| stack.resources.iter().map(move |resource| (stack, resource)))
                 .collect(),
             Among::Places { places, .. } => {
-                places.iter().filter_map(|it| it.resolve(estate)).collect()
+                places.iter().filter_map(|it| assessment.resource(it)).collect()
             }
         };
         match self.order {
             Order::Worst => {
-                all.sort_by_cached_key(|&(stack, it)| (urgency(estate, it), &stack.scope))
+                all.sort_by_cached_key(|&(stack, it)| (urgency(assessment, it), &stack.scope))
             }
             Order::Name => all.sort_by_key(|(_, resource)| &resource.logical_id),
             Order::Type => all.sort_by_key(|(_, resource)| &resource.resource_type),
         }
         self.longest_id = all.iter().map(|(_, it)| it.logical_id.len()).max().unwrap_or(0);
-        let counts = all.iter().map(|(_, resource)| shown_status(estate, resource)).counts();
+        let counts = all.iter().map(|(_, resource)| shown_status(assessment, resource)).counts();
         self.counts = STATUSES.map(|status| counts.get(&status).copied().unwrap_or(0));
         let rows = all.iter().filter_map(|&(stack, resource)| {
-            let place = Place::of(stack, resource);
+            let place = ResourceId::of(stack, resource);
             let passes =
-                self.status.as_ref().is_none_or(|it| *it == shown_status(estate, resource));
+                self.status.as_ref().is_none_or(|it| *it == shown_status(assessment, resource));
             (passes || self.list.pinned() == Some(&place)).then_some(place)
         });
         self.list.fill(rows.collect(), all.len(), |place, out| {
-            *out += &text(estate, place, &self.among)
+            *out += &text(assessment, place, &self.among)
         });
     }
 
-    pub fn search(&mut self, estate: &Estate) {
-        self.list.search(|place, out| *out += &text(estate, place, &self.among));
+    pub fn search(&mut self, assessment: &Assessment) {
+        self.list.search(|place, out| *out += &text(assessment, place, &self.among));
     }
 
     /// Filters by the next status that occurs, and after the last by none.
@@ -118,8 +120,8 @@ impl ResourcesScreen {
 
 /// The status that a resource is counted under. AWS keeps no record of a nested stack's resource,
 /// so that one follows the stack behind it.
-pub fn shown_status(estate: &Estate, resource: &Resource) -> ResourceStatus {
-    let nested = super::nested_stack(estate, resource).filter(|_| resource.record.is_none());
+pub fn shown_status(assessment: &Assessment, resource: &Resource) -> ResourceStatus {
+    let nested = assessment.nested_stack(resource).filter(|_| resource.record.is_none());
     match nested.map(|stack| stack.drift_status) {
         Some(StackDriftStatus::Drifted) => ResourceStatus::Modified,
         Some(StackDriftStatus::Unknown) => ResourceStatus::Unknown,
@@ -129,23 +131,23 @@ pub fn shown_status(estate: &Estate, resource: &Resource) -> ResourceStatus {
 }
 
 /// Sorts first what needs attention, then what is not known, and last what is fine.
-fn urgency(estate: &Estate, resource: &Resource) -> impl Ord + use<> {
+fn urgency(assessment: &Assessment, resource: &Resource) -> impl Ord + use<> {
     let worst = resource.worst_finding();
     let unreported = worst.is_some_and(|it| it.verdict == Verdict::Unreported);
     (
         !resource.needs_attention(),
         !resource.is_unreadable(),
         !unreported,
-        shown_status(estate, resource).max(ResourceStatus::Deleted),
+        shown_status(assessment, resource).max(ResourceStatus::Deleted),
         worst.map(Finding::rank),
     )
 }
 
-fn text(estate: &Estate, place: &Place, among: &Among) -> String {
-    let Some((stack, resource)) = place.resolve(estate) else { return String::new() };
+fn text(assessment: &Assessment, place: &ResourceId, among: &Among) -> String {
+    let Some((stack, resource)) = assessment.resource(place) else { return String::new() };
     let home = match among {
         Among::Stack(_) => String::new(),
-        Among::Places { .. } => format!("{} {}", stack_label(estate, stack), stack.scope),
+        Among::Places { .. } => format!("{} {}", stack_label(assessment, stack), stack.scope),
     };
     format!(
         "{} {} {home}{EXACT_ONLY}{} {}",

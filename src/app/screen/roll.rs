@@ -4,7 +4,7 @@ use std::mem;
 
 use itertools::Itertools;
 
-use crate::model::{Estate, Stack, StackSetId};
+use crate::model::{Assessment, Stack, StackSetId};
 
 /// Comparing names is most of the cost of a long list, so each stack is placed only once.
 #[derive(Default)]
@@ -26,16 +26,16 @@ impl Roll {
     }
 
     /// Takes in the new instances of `set`, or without one the new stacks.
-    pub fn update(&mut self, estate: &Estate, set: Option<&StackSetId>) {
-        if self.named_accounts != estate.named_accounts() {
-            *self = Self { named_accounts: estate.named_accounts(), ..Self::default() };
+    pub fn update(&mut self, assessment: &Assessment, set: Option<&StackSetId>) {
+        if self.named_accounts != assessment.account_names.len() {
+            *self = Self { named_accounts: assessment.account_names.len(), ..Self::default() };
         }
         let belongs = |stack: &Stack| {
             stack.instance.as_ref().map(|instance| &instance.stack_set) == set
                 || set.is_none() && stack.summary.is_some()
         };
-        self.is_member.resize(estate.stacks().len(), false);
-        let stacks = estate.stacks().zip(&mut self.is_member).enumerate();
+        self.is_member.resize(assessment.stacks().len(), false);
+        let stacks = assessment.stacks().zip(&mut self.is_member).enumerate();
         let arrivals: Vec<usize> = (stacks
             .filter(|(_, (stack, known))| !**known && belongs(stack)))
         .map(|(at, (_, known))| {
@@ -45,20 +45,20 @@ impl Roll {
         .collect();
 
         let scopes = self.by_name.first().into_iter().chain(&arrivals);
-        let scopes = scopes.filter_map(|&at| Some(&estate.stack_at(at)?.scope));
+        let scopes = scopes.filter_map(|&at| Some(&assessment.stack_at(at)?.scope));
         self.many_accounts |= !scopes.clone().map(|scope| &scope.account).all_equal();
         self.many_regions |= !scopes.map(|scope| &scope.region).all_equal();
 
-        let stacks = arrivals.iter().filter_map(|&at| estate.stack_at(at));
+        let stacks = arrivals.iter().filter_map(|&at| assessment.stack_at(at));
         let lengths = stacks.filter(|stack| stack.parent().is_none()).map(|stack| stack.name.len());
         self.longest_name = lengths.fold(self.longest_name, usize::max);
 
         // An instance's own name is a UUID.
         let name = |&at: &usize| {
-            let Stack { name, scope, .. } = estate.stack_at(at)?;
+            let Stack { name, scope, .. } = assessment.stack_at(at)?;
             Some((
                 set.is_none().then_some(name),
-                estate.account_label(&scope.account),
+                assessment.account_label(&scope.account),
                 &scope.region,
             ))
         };

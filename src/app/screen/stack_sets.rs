@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::app::list::{List, RowKey};
 use crate::app::overview::{Census, Overview};
-use crate::model::{Estate, StackDriftStatus, StackSetId};
+use crate::model::{Assessment, StackDriftStatus, StackSetId};
 
 #[derive(Default)]
 pub struct StackSetsScreen {
@@ -17,9 +17,9 @@ pub struct StackSetsScreen {
 impl RowKey for StackSetId {}
 
 impl StackSetsScreen {
-    pub fn refresh(&mut self, estate: &Estate, overview: &Overview) {
+    pub fn refresh(&mut self, assessment: &Assessment, overview: &Overview) {
         let sets =
-            estate.stack_sets.values().map(|set| (overview.drift_status(set), &set.summary.id));
+            assessment.stack_sets.values().map(|set| (overview.drift_status(set), &set.summary.id));
         self.census = Census::default();
         sets.clone().for_each(|(drift_status, _)| self.census.add(drift_status));
         let rows = sets
@@ -29,16 +29,16 @@ impl StackSetsScreen {
             .sorted_by_key(|&(drift_status, id)| ((!self.by_name).then_some(drift_status), id))
             .map(|(_, id)| id.clone())
             .collect();
-        self.list.fill(rows, self.census.total(), |id, out| *out += &text(estate, id));
+        self.list.fill(rows, self.census.total(), |id, out| *out += &text(assessment, id));
     }
 
-    pub fn search(&mut self, estate: &Estate) {
-        self.list.search(|id, out| *out += &text(estate, id));
+    pub fn search(&mut self, assessment: &Assessment) {
+        self.list.search(|id, out| *out += &text(assessment, id));
     }
 }
 
-fn text(estate: &Estate, id: &StackSetId) -> String {
-    let summary = estate.stack_sets.get(id).map(|set| &set.summary);
+fn text(assessment: &Assessment, id: &StackSetId) -> String {
+    let summary = assessment.stack_sets.get(id).map(|set| &set.summary);
     let model = summary.and_then(|it| it.permission_model.as_deref()).unwrap_or_default();
     [id.name(), summary.map_or("", |it| &it.scope.region), model].join(" ")
 }

@@ -9,7 +9,7 @@ use super::roll::Roll;
 use crate::app::list::{List, cycle};
 use crate::app::overview::Census;
 use crate::app::search::{self, EXACT_ONLY};
-use crate::model::{Estate, Instance, Resource, Stack, StackDriftStatus, StackSetId, Tally};
+use crate::model::{Assessment, Instance, Resource, Stack, StackDriftStatus, StackSetId, Tally};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Order {
@@ -81,28 +81,29 @@ impl StacksScreen {
         Self { set, ..Self::default() }
     }
 
-    pub fn refresh(&mut self, estate: &Estate) {
-        self.roll.update(estate, self.set.as_ref());
-        let mut rows = self.group(estate);
-        self.sort(estate, &mut rows);
-        let mut rows = self.with_descendants(estate, rows);
+    pub fn refresh(&mut self, assessment: &Assessment) {
+        self.roll.update(assessment, self.set.as_ref());
+        let mut rows = self.group(assessment);
+        self.sort(assessment, &mut rows);
+        let mut rows = self.with_descendants(assessment, rows);
 
         let pinned = self.list.pinned().copied();
         let mut census = Census::default();
         rows.retain(|&at| {
             let drift_status =
-                self.family(estate, at).map_or(StackDriftStatus::Skipped, |it| it.drift_status);
+                self.family(assessment, at).map_or(StackDriftStatus::Skipped, |it| it.drift_status);
             census.add(drift_status);
             self.status.is_none_or(|wanted| wanted == drift_status) || pinned == Some(at)
         });
         self.census = census;
-        self.list
-            .fill(rows, census.total(), |&at, out| write_text(estate, at, self.set.is_some(), out));
+        self.list.fill(rows, census.total(), |&at, out| {
+            write_text(assessment, at, self.set.is_some(), out)
+        });
         self.regrid();
     }
 
-    pub fn search(&mut self, estate: &Estate) {
-        self.list.search(|&at, out| write_text(estate, at, self.set.is_some(), out));
+    pub fn search(&mut self, assessment: &Assessment) {
+        self.list.search(|&at, out| write_text(assessment, at, self.set.is_some(), out));
         self.regrid();
     }
 
@@ -112,8 +113,8 @@ impl StacksScreen {
         }
     }
 
-    pub fn family(&self, estate: &Estate, at: usize) -> Option<Family> {
-        self.families.get(&at).copied().or_else(|| estate.stack_at(at).map(Family::of))
+    pub fn family(&self, assessment: &Assessment, at: usize) -> Option<Family> {
+        self.families.get(&at).copied().or_else(|| assessment.stack_at(at).map(Family::of))
     }
 
     /// Whether nested stacks stand under their parents. A filter may have taken the parent away.
@@ -135,10 +136,11 @@ impl StacksScreen {
 
     /// Whether every stack must be read: to sort by coverage, to filter by status, or because the query names no
     /// stack and so may be a resource's id.
-    pub fn needs_all(&self, estate: &Estate) -> bool {
+    pub fn needs_all(&self, assessment: &Assessment) -> bool {
         let query = self.list.cursor.query.value().trim();
-        let mut shown = self.list.rows().take(100).filter_map(|&at| estate.stack_at(at));
-        let is_named = |stack| search::holds(&search::fold(names(estate, stack).join(" ")), query);
+        let mut shown = self.list.rows().take(100).filter_map(|&at| assessment.stack_at(at));
+        let is_named =
+            |stack| search::holds(&search::fold(names(assessment, stack).join(" ")), query);
         self.set.is_none()
             && (self.order == Order::Coverage
                 || self.status.is_some()
@@ -146,7 +148,7 @@ impl StacksScreen {
     }
 
     /// These rows, each followed by all that is nested in it.
-    pub fn with_descendants(&self, estate: &Estate, mut rows: Vec<usize>) -> Vec<usize> {
+    pub fn with_descendants(&self, assessment: &Assessment, mut rows: Vec<usize>) -> Vec<usize> {
         if self.children.is_empty() {
             return rows;
         }
@@ -155,14 +157,14 @@ impl StacksScreen {
         while let Some(at) = rows.pop() {
             all.push(at);
             let mut children = self.children.get(&at).cloned().unwrap_or_default();
-            self.sort(estate, &mut children);
+            self.sort(assessment, &mut children);
             rows.extend(children.into_iter().rev());
         }
         all
     }
 
     /// Files each nested stack under its parent, and returns the rest.
-    fn group(&mut self, estate: &Estate) -> Vec<usize> {
+    fn group(&mut self, assessment: &Assessment) -> Vec<usize> {
         self.families.clear();
         self.children.clear();
         if self.set.is_some() {
@@ -170,10 +172,10 @@ impl StacksScreen {
         }
         let mut roots = Vec::with_capacity(self.roll.by_name.len());
         for (at, stack) in
-            self.roll.by_name.iter().filter_map(|&at| Some((at, estate.stack_at(at)?)))
+            self.roll.by_name.iter().filter_map(|&at| Some((at, assessment.stack_at(at)?)))
         {
-            let ancestors: Vec<_> = (estate.ancestors(stack))
-                .filter_map(|above| Some((estate.position(&above.id)?, above)))
+            let ancestors: Vec<_> = (assessment.ancestors(stack))
+                .filter_map(|above| Some((assessment.position(&above.id)?, above)))
                 .take_while(|&(above, _)| self.roll.has(above))
                 .collect();
             // A damaged report can make a stack its own ancestor. It must still be listed.
@@ -192,12 +194,12 @@ impl StacksScreen {
     }
 
     /// Sorts rows that are in name order, which then breaks ties.
-    fn sort(&self, estate: &Estate, rows: &mut [usize]) {
-        let family = |at: &usize| self.family(estate, *at);
+    fn sort(&self, assessment: &Assessment, rows: &mut [usize]) {
+        let family = |at: &usize| self.family(assessment, *at);
         match self.order {
             Order::Name => {}
             Order::Worst => rows.sort_by_cached_key(|at| family(at).map(Family::urgency)),
-            Order::Oldest => rows.sort_by_cached_key(|&at| estate.stack_at(at)?.result_at()),
+            Order::Oldest => rows.sort_by_cached_key(|&at| assessment.stack_at(at)?.result_at()),
             Order::Coverage => rows.sort_by_cached_key(|at| {
                 let known = family(at).filter(|it| it.inventoried);
                 known.map_or(u64::MAX, |it| it.tally.coverage().percent())
@@ -206,25 +208,29 @@ impl StacksScreen {
     }
 }
 
-fn write_text(estate: &Estate, at: usize, as_instance: bool, out: &mut String) {
-    let Some(stack) = estate.stack_at(at) else { return };
+fn write_text(assessment: &Assessment, at: usize, as_instance: bool, out: &mut String) {
+    let Some(stack) = assessment.stack_at(at) else { return };
     match stack.instance.as_ref().filter(|_| as_instance) {
-        Some(instance) => search::write_words(out, columns(estate, stack, instance)),
-        None => search::write_words(out, names(estate, stack)),
+        Some(instance) => search::write_words(out, columns(assessment, stack, instance)),
+        None => search::write_words(out, names(assessment, stack)),
     }
     out.push(EXACT_ONLY);
     search::write_words(out, stack.resources.iter().flat_map(ids));
 }
 
-fn names<'a>(estate: &'a Estate, stack: &'a Stack) -> [&'a str; 5] {
-    let account = estate.account_name(&stack.scope.account).unwrap_or_default();
+fn names<'a>(assessment: &'a Assessment, stack: &'a Stack) -> [&'a str; 5] {
+    let account = assessment.account_name(&stack.scope.account).unwrap_or_default();
     let state = stack.state().map_or("", |state| &state.0);
     [&stack.name, &stack.scope.region, &stack.scope.account, account, state]
 }
 
-fn columns<'a>(estate: &'a Estate, stack: &'a Stack, instance: &'a Instance) -> [&'a str; 7] {
+fn columns<'a>(
+    assessment: &'a Assessment,
+    stack: &'a Stack,
+    instance: &'a Instance,
+) -> [&'a str; 7] {
     [
-        estate.account_name(&stack.scope.account).unwrap_or_default(),
+        assessment.account_name(&stack.scope.account).unwrap_or_default(),
         &stack.scope.account,
         &stack.scope.region,
         instance.unit.as_deref().unwrap_or_default(),

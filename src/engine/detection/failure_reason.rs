@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::model::{Cause, Detection, Failure, Resource, ResourceStatus};
+use crate::model::{Cause, Detection, Failure, ObservedResource, ResourceStatus};
 
 /// The newer style of `DetectionStatusReason`. The older is the summary alone.
 #[derive(Default, Deserialize)]
@@ -22,7 +22,11 @@ struct ResourceFailure {
 }
 
 /// Fills in the detection's misses, and its failure unless they explain all.
-pub(super) fn attribute(failure_reason: &str, resources: &[Resource], detection: &mut Detection) {
+pub(super) fn attribute(
+    failure_reason: &str,
+    resources: &[ObservedResource],
+    detection: &mut Detection,
+) {
     let StatusReason { summary, failures } =
         serde_json::from_str(failure_reason).unwrap_or_default();
     let summary = if summary.is_empty() { failure_reason } else { &summary };
@@ -53,7 +57,7 @@ pub(super) fn attribute(failure_reason: &str, resources: &[Resource], detection:
     }
 }
 
-fn was_checkable(resource: &Resource) -> bool {
+fn was_checkable(resource: &ObservedResource) -> bool {
     !matches!(resource.status(), ResourceStatus::NotChecked | ResourceStatus::Unsupported)
 }
 

@@ -18,7 +18,7 @@ use super::load::{self, ResourceList};
 use super::scheduler::RegionScheduler;
 use crate::aws::{AwsClient, PriorityLevel, WorkPriority};
 use crate::model::{
-    Activity, Cause, Detection, Event, Failure, Inventory, Resource, StackId, StackSummary,
+    Activity, Cause, Detection, Event, Failure, Inventory, ObservedResource, StackId, StackSummary,
 };
 
 /// A stack that was listed with nothing live this recently is not looked at again.
@@ -58,7 +58,7 @@ pub(super) async fn recheck(
         client.recheck(&stack, &logical_id).await
     };
     let result = result.await;
-    Event::Rechecked { stack, logical_id, result: result.map(Box::new) }
+    Event::Rechecked { stack, logical_id, result: result.map(Box::new), at: context.now() }
 }
 
 /// `None` if the queue was emptied first.
@@ -183,7 +183,7 @@ impl ResultReader<'_> {
 /// a resource which the roster lacks, or passed over one which it has.
 fn is_list_outdated(
     (resources, _): &ResourceList,
-    records: &[Resource],
+    records: &[ObservedResource],
     started_at: Option<Timestamp>,
 ) -> bool {
     let listed: HashSet<&str> = resources.iter().map(|it| it.logical_id.as_str()).collect();

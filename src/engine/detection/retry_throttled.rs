@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 use tokio::time::sleep;
 
 use crate::aws::AwsClient;
-use crate::model::{Detection, Gap, GapKind, Resource, ResourceStatus, StackId};
+use crate::model::{Detection, Gap, GapKind, ObservedResource, ResourceStatus, StackId};
 
 /// Before each round.
 const PAUSES: [Duration; 3] =
@@ -14,7 +14,7 @@ const PAUSES: [Duration; 3] =
 /// More at once would be throttled as the detection was.
 const AT_ONCE: usize = 4;
 
-pub(super) fn any_throttled(resources: &[Resource], detection: &Detection) -> bool {
+pub(super) fn any_throttled(resources: &[ObservedResource], detection: &Detection) -> bool {
     resources.iter().any(|resource| is_throttled(resource, detection))
 }
 
@@ -23,7 +23,7 @@ pub(super) fn any_throttled(resources: &[Resource], detection: &Detection) -> bo
 pub(super) async fn recheck_throttled(
     client: &AwsClient,
     id: &StackId,
-    resources: &mut [Resource],
+    resources: &mut [ObservedResource],
     detection: &mut Detection,
 ) {
     for pause in PAUSES {
@@ -53,7 +53,7 @@ pub(super) async fn recheck_throttled(
     }
 }
 
-fn is_throttled(resource: &Resource, detection: &Detection) -> bool {
+fn is_throttled(resource: &ObservedResource, detection: &Detection) -> bool {
     let unknown = resource.record.as_ref().filter(|it| it.status == ResourceStatus::Unknown);
     let reason = detection.misses.get(&resource.logical_id).or_else(|| unknown?.reason.as_ref());
     reason.is_some_and(|reason| Gap::from_reason(reason).kind == GapKind::Throttled)

@@ -8,8 +8,8 @@ use crate::engine::context::EngineContext;
 use crate::engine::load;
 use crate::engine::stack_set_registry::{KnownInstance, KnownStackSet};
 use crate::model::{
-    Cause, DriftStatus, Event, Failure, Inventory, Resource, ScanStep, ScanStepKind, ScanStepState,
-    StackId,
+    Cause, DriftStatus, Event, Failure, Inventory, ObservedResource, ScanStep, ScanStepKind,
+    ScanStepState, StackId,
 };
 
 pub(in crate::engine) async fn read_instance(
@@ -53,7 +53,7 @@ pub(in crate::engine) async fn read_instance(
     }
 }
 
-fn unexplained(drift: DriftStatus, records: &[Resource]) -> Option<Failure> {
+fn unexplained(drift: DriftStatus, records: &[ObservedResource]) -> Option<Failure> {
     let message = "AWS calls the instance DRIFTED, but gave no drifted resource. Check the \
                    StackSet again, or look inside with --member-role.";
     (drift == DriftStatus::Drifted && !records.iter().any(|it| it.status().is_drift()))
@@ -66,7 +66,7 @@ async fn differences(
     set: &KnownStackSet,
     instance: &KnownInstance,
     priority: &WorkPriority,
-) -> Result<Vec<Resource>, Failure> {
+) -> Result<Vec<ObservedResource>, Failure> {
     if instance.drift == DriftStatus::NotChecked {
         return Ok(Vec::new());
     }
@@ -124,8 +124,9 @@ mod tests {
 
     #[test]
     fn a_drifted_instance_needs_a_drifted_record() {
-        let record = |status| Some(ResourceDrift { status, ..ResourceDrift::default() });
-        let only = |status| [Resource { record: record(status), ..Resource::default() }];
+        let record = |status| Some(ResourceDrift { status, ..ResourceDrift::default() }.into());
+        let only =
+            |status| [ObservedResource { record: record(status), ..ObservedResource::default() }];
         assert!(unexplained(DriftStatus::Drifted, &[]).is_some());
         assert!(unexplained(DriftStatus::Drifted, &only(ResourceStatus::InSync)).is_some());
         assert_eq!(unexplained(DriftStatus::Drifted, &only(ResourceStatus::Deleted)), None);

@@ -53,10 +53,7 @@ async fn read_details(
         Err(failure) => return Err(failure.clone()),
     };
     let runs = drift_runs(followed, listed);
-    let deploying = listed.iter().any(is_deploying);
-    context
-        .stack_sets
-        .update(id, |known| (known.runs, known.deploying) = (runs.clone(), deploying));
+    context.stack_sets.update(id, |known| known.runs = runs.clone());
     // A run that is under way has not yet spoken for every instance.
     if let Some(run) = runs.iter().find(|run| !run.is_under_way()) {
         let unchecked = Arc::new(unchecked_instances(context, set, client, run).await?);
@@ -78,10 +75,6 @@ fn drift_runs(followed: Option<&Operation>, listed: &[Operation]) -> Arc<[Operat
     let others = listed.iter().filter(|it| followed.is_none_or(|run| run.id != it.id));
     let runs = followed.into_iter().chain(others.filter(|it| it.is_drift_run()));
     runs.take(OPERATIONS_KEPT).cloned().collect()
-}
-
-fn is_deploying(operation: &Operation) -> bool {
-    !operation.is_drift_run() && !operation.has_ended() && operation.status != "QUEUED"
 }
 
 /// The results can be done without when the run's counts show that it checked every instance.

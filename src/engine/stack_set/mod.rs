@@ -12,7 +12,6 @@ pub(super) use self::instance::read_instance;
 pub(super) use self::listing::list;
 pub(super) use self::load::read;
 pub(super) use self::run::run;
-pub(super) use self::verify::verify_last_results;
 use super::context::{EngineContext, TaskKey};
 use crate::aws::PriorityLevel;
 use crate::model::{Event, StackSetId};

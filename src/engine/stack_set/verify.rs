@@ -4,27 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use crate::engine::context::EngineContext;
 use crate::engine::stack_set_registry::KnownInstance;
-use crate::model::{Cause, DriftStatus, Failure, Operation, RunCounts, Scope, StackSetId};
+use crate::model::{Cause, DriftStatus, Failure, RunCounts, Scope, StackSetId};
 use crate::text::count;
-
-/// For results that were read without a run of their own.
-pub(in crate::engine) fn verify_last_results(
-    context: &EngineContext,
-    id: &StackSetId,
-) -> Result<(), Failure> {
-    let set = context.stack_sets.get(id)?;
-    if set.deploying {
-        let message = "A deployment is under way. Check again when it ends.";
-        return Err(Failure::new(Cause::Busy, message));
-    }
-    match set.runs.iter().find(|run| run.has_ended()) {
-        Some(Operation { status, .. }) if status != "SUCCEEDED" => {
-            let message = format!("Its last drift run ended {status}. Run another.");
-            Err(Failure::new(Cause::Other, message))
-        }
-        _ => Ok(()),
-    }
-}
 
 /// For the rows that were read after a run that SUCCEEDED.
 pub(super) fn verify_run(

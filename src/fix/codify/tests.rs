@@ -98,7 +98,7 @@ fn a_list_whose_order_matters_takes_the_live_order() {
         expected: expected.to_owned(),
         actual: actual.to_owned(),
     };
-    resource.record.as_mut().unwrap().differences =
+    std::sync::Arc::make_mut(resource.record.as_mut().unwrap()).differences =
         vec![swapped("/Layers/0", "a", "b"), swapped("/Layers/1", "b", "a")];
     let template = Template::parse(yaml("Layers:\n  - a\n  - b")).unwrap();
     let codified = Codified::new(
@@ -280,7 +280,7 @@ proptest! {
         let mut resource = drifted(TYPE, "it", expected.clone(), actual.clone());
         let is_reordered = |it: &diff::ValueChange| matches!(it, diff::ValueChange::Reordered { .. });
         prop_assume!(!diff::changes(&expected, &actual).iter().any(is_reordered));
-        let findings = resource.record.as_mut().unwrap().findings.as_mut().unwrap();
+        let findings = &mut resource.findings;
         findings.iter_mut().for_each(|finding| finding.verdict = Verdict::Real);
 
         let template = Template::parse(text.clone()).unwrap();

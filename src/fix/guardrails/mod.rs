@@ -101,8 +101,8 @@ fn details(page: &mut Page, context: &Context, resource: Option<&Resource>) {
         Some(checked_at) => page.field("Checked", Tone::Plain, prose::moment(checked_at, now)),
         None => page.field("Checked", Tone::Warning, "never"),
     };
-    let flags = stack.flags().into_iter().map(|flag| flag.describe());
-    for note in flags.chain(stack.error()) {
+    let flags = stack.flags.iter().copied().map(|flag| flag.describe());
+    for note in flags.chain(stack.error.as_deref().map(str::to_owned)) {
         page.field("Note", Tone::Warning, prose::masked(context, &note));
     }
 }

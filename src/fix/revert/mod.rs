@@ -26,19 +26,9 @@ pub fn revert_question(stack: &Stack) -> String {
     )
 }
 
-/// The StackSet that owns a stack. From inside its own account only its name tells.
-pub fn stack_set_of(stack: &Stack) -> Option<&str> {
-    const UUID: usize = "-00000000-0000-0000-0000-000000000000".len();
-    let by_name = || {
-        let rest = stack.name.strip_prefix("StackSet-")?;
-        rest.get(..rest.len().checked_sub(UUID)?)
-    };
-    stack.instance.as_ref().map(|instance| instance.stack_set.name()).or_else(by_name)
-}
-
 /// Offers the preview, or says why there is none and what to do instead.
 pub(super) fn offer(page: &mut Page, context: &Context) {
-    if let Some(set) = stack_set_of(context.stack) {
+    if let Some(set) = context.stack.stack_set_name() {
         let advice = format!(
             "This stack is an instance of the StackSet {set}, and instances have no change sets. \
              Undo the change by hand in account {}, or update the StackSet with a template in which \
@@ -95,7 +85,7 @@ impl Preview<'_> {
         let mut page = Page::new(format!("What reverting {} would do", context.stack.name));
         prose::stack_field(&mut page, context);
         match self.change_set {
-            _ if stack_set_of(context.stack).is_some() || context.view.offline => {
+            _ if context.stack.stack_set_name().is_some() || context.view.offline => {
                 offer(page.gap(), context);
             }
             Part::Awaited => {
@@ -113,7 +103,7 @@ impl Preview<'_> {
 
     fn describe(&self, page: &mut Page, change_set: &ChangeSet) {
         let items = change_set.plans.iter().flat_map(|plan| {
-            let stack = self.context.estate.stack(&plan.stack);
+            let stack = self.context.assessment.stack(&plan.stack);
             // A nested stack's own plan says what changes in it.
             let changes =
                 plan.changes.iter().filter(|it| it.nested.is_none() || it.effect < Effect::Modify);
@@ -151,7 +141,7 @@ impl Preview<'_> {
         if !change_set.plans.is_empty() {
             self.hooks(page, change_set);
         }
-        let access = Access::to(self.context.stack, self.context.estate);
+        let access = Access::to(self.context.stack, self.context.assessment);
         if let Some(command) = execute_command(change_set, &access) {
             let label = "Keep the change set, and copy the command that executes it";
             page.gap().choice(label, PageAction::KeepChangeSet { command });

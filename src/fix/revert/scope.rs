@@ -72,13 +72,13 @@ impl Preview<'_> {
 
     /// The known stacks that the change set ought to cover.
     fn family(&self, change_set: &ChangeSet) -> impl Iterator<Item = &Stack> {
-        let Context { estate, stack: asked, .. } = self.context;
+        let Context { assessment, stack: asked, .. } = self.context;
         let is_planned = |stack: &Stack| {
             stack.id == asked.id || change_set.plans.iter().any(|plan| plan.stack == stack.id)
         };
-        estate
+        assessment
             .stacks()
-            .filter(move |stack| is_planned(stack) || estate.ancestors(stack).any(is_planned))
+            .filter(move |stack| is_planned(stack) || assessment.ancestors(stack).any(is_planned))
     }
 }
 

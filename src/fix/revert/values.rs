@@ -73,8 +73,8 @@ pub(super) fn is_respelling(change: &PropertyChange, resource: Option<&Resource>
 fn is_nameless(change: &PropertyChange, value: &str, resource: Option<&Resource>) -> bool {
     let shown_by_record = || {
         let record = resource.and_then(|resource| mask::resource(resource).record);
-        let mut documents = record.into_iter().flat_map(|it| [it.expected, it.actual]).flatten();
-        documents.any(|it| leaves(&reported(&it)).iter().any(|(_, leaf)| leaf == value))
+        let mut documents = record.iter().flat_map(|it| [&it.expected, &it.actual]).flatten();
+        documents.any(|it| leaves(&reported(it)).iter().any(|(_, leaf)| leaf == value))
     };
     change.path.ends_with("Value") && !shown_by_record()
 }

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::*;
 use crate::fix::fixture::{access, drifted, judged};
-use crate::model::{Acceptance, Estate, Stack, StackId};
+use crate::model::{Acceptance, Assessment, Stack, StackId};
 use crate::page::Page;
 
 const GROUP: (&str, &str) = ("AWS::EC2::SecurityGroup", "sg-0a1b2c3d4e5f67890");
@@ -256,7 +256,7 @@ fn a_value_that_is_not_known_gets_no_command() {
         ),
         (resource(BUCKET, "ObjectLockEnabled", json!(true), json!(false)), Refusal::Unsupported),
     ] {
-        let findings = resource.record.as_mut().unwrap().findings.as_mut().unwrap();
+        let findings = &mut resource.findings;
         findings[0].verdict = Verdict::Real;
         let Undo { steps, refusals } = undo(&resource);
         assert_eq!((steps, &refusals[0].1), (Vec::new(), &refusal));
@@ -267,7 +267,7 @@ fn a_value_that_is_not_known_gets_no_command() {
 fn accepted_drift_is_left_out_of_the_command() {
     let sizes = |memory, timeout| json!({ "MemorySize": memory, "Timeout": timeout });
     let mut function = drifted(FUNCTION.0, FUNCTION.1, sizes(512, 60), sizes(1024, 15));
-    let findings = function.record.as_mut().unwrap().findings.as_mut().unwrap();
+    let findings = &mut function.findings;
     findings[0].accepted = Some(Acceptance { reason: "tuned".to_owned(), expires: None });
     let Undo { steps, refusals } = undo(&function);
     assert!(steps[0].command.contains("--timeout 60") && !steps[0].command.contains("memory"));
@@ -290,7 +290,7 @@ fn without_documents_only_a_whole_value_gets_a_command() {
             json!([rule(443, "CidrIp", "10.0.0.0/8")]),
             actual,
         );
-        let record = group.record.as_mut().unwrap();
+        let record = std::sync::Arc::make_mut(group.record.as_mut().unwrap());
         (record.expected, record.actual) = (None, None);
         undo(&judged(group))
     };
@@ -303,7 +303,7 @@ fn without_documents_only_a_whole_value_gets_a_command() {
 fn a_command_never_falls_back_on_another_accounts_credentials() {
     let member =
         Stack::new(StackId::new("arn:aws:cloudformation:eu-west-1:444455556666:stack/s/1"));
-    let access = Access::to(&member, &Estate::default());
+    let access = Access::to(&member, &Assessment::default());
     let undo = Undo::of(&resource(QUEUE, "DelaySeconds", json!(5), json!(50)), &access, false);
     assert!(undo.steps[0].command.ends_with("--profile 444455556666 --region eu-west-1"));
     let mut page = Page::new("");

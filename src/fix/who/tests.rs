@@ -119,9 +119,9 @@ fn a_call_says_who_made_it_and_how() {
 
 #[test]
 fn a_global_service_is_searched_in_us_east_1_by_name_and_arn() {
-    let estate = fixture::estate([]);
+    let assessment = fixture::assessment([]);
     let search =
-        search(fixture::stack(&estate), &fixture::deleted("AWS::IAM::Role", "api")).unwrap();
+        search(fixture::stack(&assessment), &fixture::deleted("AWS::IAM::Role", "api")).unwrap();
     assert_eq!(search.scope, Scope::new("111122223333", "us-east-1"));
     assert_eq!(search.names, ["api", "arn:aws:iam::111122223333:role/api"]);
     assert_eq!(search.event_source.as_deref(), Some("iam.amazonaws.com"));

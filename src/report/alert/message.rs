@@ -2,10 +2,12 @@
 
 use itertools::Itertools;
 
+use crate::assess::EarlierFinding;
 use crate::model::Change;
-use crate::report::digest::{Group, Place};
+use crate::model::FindingRef;
+use crate::report::digest::Group;
 use crate::report::words::{self, clip};
-use crate::report::{Comparison, Earlier, Report, write};
+use crate::report::{Comparison, Report, write};
 use crate::text::{count, number, visible};
 
 /// SNS takes a subject of under 100 ASCII characters, and a message of 256 KiB.
@@ -37,8 +39,8 @@ impl Message {
             .filter(|stack| !since.announced_stacks.contains(&stack.id))
             .map(|stack| item(name(stack)))
             .collect_vec();
-        let describe = |earlier: &Earlier| item(words::describe(earlier));
-        let is_owed = |earlier: &&Earlier| earlier.pending.is_some();
+        let describe = |earlier: &EarlierFinding| item(words::describe(earlier));
+        let is_owed = |earlier: &&EarlierFinding| earlier.pending.is_some();
         let unverified = since.unverified.iter().filter(is_owed).map(describe).collect_vec();
         let (gone, fixed): (Vec<_>, Vec<_>) = since.fixed.iter().partition(is_owed);
         let errors = (report.errors.iter())
@@ -89,8 +91,8 @@ fn subject(report: &Report, findings: usize, errors: usize, worst: Option<&Group
     let counts = [(findings, "finding"), (errors, "error")].into_iter().filter(|it| it.0 > 0);
     let counts = counts.map(|(many, noun)| count(many, &format!("{new}{noun}"))).join(", ");
     let worst = worst.map(|group| {
-        let Place { stack, finding, .. } = group.sample;
-        let (severity, stack) = (finding.severity.as_str(), words::short_name(stack));
+        let FindingRef { stack, finding, .. } = group.sample;
+        let (severity, stack) = (finding.severity.as_str(), stack.short_name());
         format!("; {severity} in {stack}: {}", finding.headline)
     });
     let subject = format!("cfndrift: {counts}{}", worst.unwrap_or_default()).replace('→', "->");

@@ -29,24 +29,22 @@ struct Counts {
 /// The totals come first.
 pub fn metrics(report: &Report, detail: Detail) -> Vec<Datum> {
     let datum = |name, dimensions, value| Datum { name, dimensions, value };
-    let unchecked = report.live().map(|stack| stack.tally.total - stack.tally.checked).sum();
+    let unchecked =
+        report.assessment.live_stacks().map(|stack| stack.tally.total - stack.tally.checked).sum();
     let mut data = vec![
-        datum(DRIFTED, Vec::new(), report.live().map(drifted).sum()),
+        datum(DRIFTED, Vec::new(), report.assessment.live_stacks().map(drifted).sum()),
         datum(UNCHECKED, Vec::new(), unchecked),
         datum(FAILED, Vec::new(), report.errors.len().try_into().unwrap_or(u32::MAX)),
     ];
     if detail == Detail::Totals {
         return data;
     }
-    let mut series: BTreeMap<_, _> = report
-        .stack_sets
-        .iter()
-        .map(|set| (of_stack_set(set.id.name()), Counts::default()))
-        .collect();
-    for stack in report.live() {
+    let mut series: BTreeMap<_, _> =
+        report.stack_sets().map(|set| (of_stack_set(set.id.name()), Counts::default())).collect();
+    for stack in report.assessment.live_stacks() {
         let counts = series.entry(dimensions(root(report, stack))).or_default();
         counts.drifted += drifted(stack);
-        counts.failed += u32::from(stack.doubt().is_some());
+        counts.failed += u32::from(stack.incomplete.is_some());
     }
     for (dimensions, counts) in series {
         // Beside a zero that only means "not known". Sent only then, so it costs next to nothing.
@@ -63,8 +61,11 @@ fn drifted(stack: &Stack) -> u32 {
 }
 
 fn root<'a>(report: &'a Report, stack: &'a Stack) -> &'a Stack {
-    let parent = |stack: &&'a Stack| report.stacks.get(stack.parent()?);
-    std::iter::successors(Some(stack), parent).take(report.stacks.len()).last().unwrap_or(stack)
+    let parent = |stack: &&'a Stack| report.assessment.stacks.get(stack.parent()?);
+    std::iter::successors(Some(stack), parent)
+        .take(report.assessment.stacks.len())
+        .last()
+        .unwrap_or(stack)
 }
 
 fn dimensions(root: &Stack) -> Dimensions {

@@ -1,19 +1,25 @@
 //! Drift records as the AWS CLI prints them.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use itertools::Itertools;
+use itertools::{EitherOrBoth, Itertools};
 use jiff::Timestamp;
+use jiff::civil::Date;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::Snapshot;
 use super::input::as_text;
+use super::{Snapshot, merge};
+use crate::assess::assess;
 use crate::model::{
-    Difference, DifferenceKind, Event, Extent, Inventory, Reading, Resource, ResourceDrift,
-    ResourceStatus, StackId,
+    Difference, DifferenceKind, Estate, Event, Extent, Inventory, ObservedResource, Reading,
+    ResourceDrift, ResourceStatus, Source, StackId,
 };
+use crate::triage::Rules;
+
+pub(super) const NO_RECORD: &str = "There is no drift record here, which does not show that a \
+    stack is in sync: it may never have been checked. Run `cfndrift scan`.";
 
 /// A `StackResourceDrift`, of which a `--query` may have kept only a part.
 #[derive(Deserialize)]
@@ -53,12 +59,14 @@ struct ModuleInfo {
 /// The records of all files, and what their pages say of one another.
 #[derive(Default)]
 pub(super) struct Records {
-    resources: Vec<(StackId, Resource)>,
+    resources: Vec<(StackId, ObservedResource)>,
     /// The stacks that have a page with a `NextToken`, and the file of the last such page.
     continued: BTreeMap<StackId, String>,
     ended: HashSet<StackId>,
-    /// An empty last page does not say which stack it ends.
-    empty_last_pages: usize,
+    /// The files of the empty last pages. Such a page does not say which stack it belongs to.
+    empty_last_pages: Vec<String>,
+    /// The different records without a `StackId` that a file has for a logical id.
+    anonymous: HashMap<(String, String), Vec<ObservedResource>>,
 }
 
 impl Records {
@@ -66,9 +74,22 @@ impl Records {
         self.resources.len()
     }
 
-    pub fn add(&mut self, file: &str, drift: Drift) {
-        let stack = StackId::new(drift.stack_id.as_deref().unwrap_or(file));
-        self.resources.push((stack, drift.into()));
+    pub fn add(&mut self, file: &str, mut drift: Drift) {
+        let stack = drift.stack_id.take();
+        let resource = ObservedResource::from(drift);
+        let stack = stack.unwrap_or_else(|| self.anonymous_stack(file, &resource));
+        self.resources.push((StackId::new(stack), resource));
+    }
+
+    /// Without a `StackId` the file's name is used. Two different records with the same logical id
+    /// may be from two stacks, so the second goes under another name and replaces nothing.
+    fn anonymous_stack(&mut self, file: &str, resource: &ObservedResource) -> String {
+        let seen =
+            self.anonymous.entry((file.to_owned(), resource.logical_id.clone())).or_default();
+        if seen.last() != Some(resource) {
+            seen.push(resource.clone());
+        }
+        if seen.len() > 1 { format!("{file} ({})", seen.len()) } else { file.to_owned() }
     }
 
     /// Notes that the records from `start` on were one page.
@@ -76,30 +97,40 @@ impl Records {
         match (self.resources.get(start).map(|(stack, _)| stack.clone()), is_continued) {
             (Some(stack), true) => drop(self.continued.insert(stack, file.to_owned())),
             (Some(stack), false) => drop(self.ended.insert(stack)),
-            (None, false) => self.empty_last_pages += 1,
+            (None, false) => self.empty_last_pages.push(file.to_owned()),
             (None, true) => {}
         }
     }
 
     pub fn restore(self, snapshot: &mut Snapshot) {
-        // As old as can be, so that it adds to a saved report's resources and never replaces them.
+        let mut estate = Estate::default();
         let reading = Reading { extent: Extent::RecordsOnly, read_at: Timestamp::MIN };
         let stacks = self.resources.into_iter().into_group_map();
         for (stack, resources) in stacks.into_iter().sorted_by(|a, b| a.0.cmp(&b.0)) {
-            snapshot.estate.apply(Event::Loaded(stack, Ok(Inventory { reading, resources })));
+            estate.apply(Event::Loaded(stack, Ok(Inventory { reading, resources })));
+        }
+        for stack in assess(&estate, &Rules::default(), Date::MIN).stacks.into_values() {
+            merge::add_partial(&mut snapshot.assessment, stack);
         }
         let unended = self.continued.into_iter().filter(|(stack, _)| !self.ended.contains(stack));
-        for (_, file) in unended.skip(self.empty_last_pages) {
-            let message = "Its NextToken shows that more records follow. Open the remaining pages \
-                           with it, or run the AWS CLI without --max-results.";
-            snapshot.add_error(file, message.to_owned());
+        for page in unended.zip_longest(self.empty_last_pages) {
+            let more = "Its NextToken shows that more records follow. Open the remaining pages \
+                        with it, or run the AWS CLI without --max-results.";
+            match page {
+                EitherOrBoth::Both(..) => {}
+                EitherOrBoth::Left((_, file)) => snapshot.add_error(file, more.to_owned()),
+                EitherOrBoth::Right(file) => snapshot.add_error(file, NO_RECORD.to_owned()),
+            }
         }
-        let note = "The AWS CLI's output leaves out unchecked resources, so coverage is unknown.";
-        snapshot.add_note(note.to_owned());
+        if !estate.stacks.is_empty() {
+            let note =
+                "The AWS CLI's output leaves out unchecked resources, so coverage is unknown.";
+            snapshot.add_note(note.to_owned());
+        }
     }
 }
 
-impl From<Drift> for Resource {
+impl From<Drift> for ObservedResource {
     fn from(drift: Drift) -> Self {
         let differences = drift.property_differences.into_iter().flatten().map(|it| Difference {
             path: it.property_path.into(),
@@ -108,6 +139,7 @@ impl From<Drift> for Resource {
             actual: as_text(it.actual_value),
         });
         let record = ResourceDrift {
+            source: Source::File,
             status: ResourceStatus::parse(&drift.stack_resource_drift_status),
             checked_at: drift.timestamp,
             read_at: drift.timestamp.unwrap_or_default(),
@@ -115,14 +147,13 @@ impl From<Drift> for Resource {
             actual: drift.actual_properties.map(as_text),
             differences: differences.collect(),
             reason: drift.drift_status_reason,
-            ..ResourceDrift::default()
         };
         Self {
             logical_id: drift.logical_resource_id,
             physical_id: drift.physical_resource_id,
             resource_type: drift.resource_type.unwrap_or_default(),
             module: drift.module_info.and_then(|module| module.type_hierarchy),
-            record: Some(record),
+            record: Some(record.into()),
             ..Self::default()
         }
     }

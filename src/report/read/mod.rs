@@ -1,7 +1,8 @@
-//! Reads saved reports and the AWS CLI's output back into an estate.
+//! Reads saved reports and the AWS CLI's output into an assessment.
 
 mod aws_cli;
 mod input;
+mod merge;
 mod restore;
 
 use std::path::PathBuf;
@@ -16,31 +17,28 @@ use self::input::Input;
 pub use self::input::ReadError;
 pub(super) use self::input::nested_beyond;
 use super::saved::{FORMAT, SavedReport};
-use super::{Comparison, Delivery, Earlier, Options, Report};
-use crate::model::{
-    Cause, DriftStatus, Estate, Failure, ScanStep, ScanStepKind, ScanStepState, Stack,
-};
+use super::{Comparison, Delivery, Options, Report};
+use crate::assess::EarlierFinding;
+use crate::model::{Assessment, Cause, Failure, ScanStep, ScanStepKind, ScanStepState};
 
-/// What some files say was so, at some time.
+/// The contents of some files.
 #[derive(Clone, Default)]
 pub struct Snapshot {
-    /// It has no judge. Saved findings are in place, and the AWS CLI's records await one.
-    pub estate: Estate,
+    /// What the saved reports hold, and the AWS CLI's records assessed without accept rules.
+    pub assessment: Assessment,
     pub taken_at: Option<Timestamp>,
     /// The names of the files.
     pub label: String,
     /// When the newest saved report was made, if any of the files is one.
     generated_at: Option<Timestamp>,
     interrupted: bool,
-    narrowed_to: Option<String>,
-    roll_up: Option<DriftStatus>,
     since: Option<Comparison>,
     alert: Option<Delivery>,
 }
 
 impl Snapshot {
     /// What the saved report found fixed since the one before it.
-    pub fn fixed(&self) -> &[Earlier] {
+    pub fn fixed(&self) -> &[EarlierFinding] {
         self.since.as_ref().map_or(&[], |since| &since.fixed)
     }
 
@@ -72,8 +70,7 @@ impl Snapshot {
             interrupted: self.interrupted,
             ..options.clone()
         };
-        let mut report = Report::narrowed(&self.estate, &options, self.narrowed_to.clone());
-        report.roll_up = self.roll_up.filter(|_| self.narrowed_to.is_some());
+        let mut report = Report::new(self.assessment.clone(), &options);
         if options.baseline.is_none() {
             report.since = self.since.clone();
         }
@@ -83,20 +80,20 @@ impl Snapshot {
 
     fn add_error(&mut self, scope: String, message: String) {
         let source = ScanStep { kind: ScanStepKind::Report, label: scope };
-        let message = match self.estate.steps.remove(&source) {
+        let message = match self.assessment.steps.remove(&source) {
             Some(ScanStepState::Failed(other)) if other.message != message => {
                 format!("{other} {message}")
             }
             _ => message,
         };
-        self.estate
+        self.assessment
             .steps
             .insert(source, ScanStepState::Failed(Failure::new(Cause::Other, message)));
     }
 
     fn add_note(&mut self, note: String) {
-        let label = format!("note {}", self.estate.steps.len() + 1);
-        self.estate
+        let label = format!("note {}", self.assessment.steps.len() + 1);
+        self.assessment
             .steps
             .insert(ScanStep { kind: ScanStepKind::Report, label }, ScanStepState::Noted(note));
     }
@@ -142,6 +139,9 @@ impl Found {
         }
         if value.get().starts_with('[') {
             let items: Vec<&RawValue> = input.parse(value)?;
+            if items.is_empty() {
+                self.records.end_page(input.name, self.records.len(), false);
+            }
             return items.into_iter().try_for_each(|item| self.add_value(input, item, depth + 1));
         }
         match input.parse(value)? {
@@ -152,7 +152,10 @@ impl Found {
             },
             Shape { stack_resource_drifts: Some(records), next_token, .. } => {
                 let start = self.records.len();
-                self.add_value(input, records, depth + 1)?;
+                let is_empty = input.parse::<Vec<&RawValue>>(records).is_ok_and(|it| it.is_empty());
+                if !is_empty {
+                    self.add_value(input, records, depth + 1)?;
+                }
                 self.records.end_page(input.name, start, next_token.is_some());
             }
             Shape { stack_resource_drift_status: Some(_), .. } => {
@@ -172,16 +175,15 @@ impl From<Found> for Snapshot {
             restore::report(&mut snapshot, report);
         }
         snapshot.taken_at = snapshot.generated_at;
-        if found.records.len() > 0 {
-            snapshot.narrowed_to = None;
-            found.records.restore(&mut snapshot);
-            let checked_at = snapshot.estate.stacks().filter_map(Stack::checked_at).max();
+        let has_records = found.records.len() > 0;
+        found.records.restore(&mut snapshot);
+        if has_records {
+            let checked_at = snapshot.assessment.stacks().filter_map(|it| it.checked_at).max();
             snapshot.taken_at = snapshot.taken_at.max(checked_at);
         } else if !snapshot.is_saved_report() {
-            let message = "There is no drift record here, which does not show that a stack is in \
-                           sync: it may never have been checked. Run `cfndrift scan`.";
-            snapshot.add_error(snapshot.label.clone(), message.to_owned());
+            snapshot.add_error(snapshot.label.clone(), aws_cli::NO_RECORD.to_owned());
         }
+        merge::mark_partly_checked(&mut snapshot.assessment);
         snapshot
     }
 }

@@ -1,16 +1,17 @@
-//! Puts the facts of a saved report back, so that the estate derives the same answer from them.
+//! Reads the assessment that a saved report holds. Nothing in it is assessed again.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use jiff::Timestamp;
 
-use super::Snapshot;
 use super::input::as_text;
+use super::{Snapshot, merge};
+use crate::assess::{self, Problem};
 use crate::model::{
-    Account, CallAs, Caller, Cause, Detection, Difference, DifferenceKind, DriftStatus, Endpoint,
-    Estate, Event, Extent, Failure, Finding, Gap, Instance, Reading, Resource, ResourceDrift,
-    ResourceStatus, Scope, Severity, Stack, StackDriftStatus, StackId, StackSetId, StackSetSummary,
-    StackState, StackSummary, Subject, Transition, Verdict,
+    CallAs, Caller, Difference, DifferenceKind, DriftStatus, Endpoint, Extent, Finding, FindingId,
+    Flag, Gap, Instance, Resource, ResourceDrift, ResourceId, ResourceStatus, Scope, Severity,
+    Source, Stack, StackDriftStatus, StackId, StackSet, StackSetId, StackSetSummary, StackState,
+    StackSummary, Subject, Transition, Verdict,
 };
 use crate::report::Comparison;
 use crate::report::saved::{
@@ -19,46 +20,49 @@ use crate::report::saved::{
 
 pub(super) fn report(snapshot: &mut Snapshot, saved: SavedReport) {
     let at = saved.generated_at;
-    let estate = &mut snapshot.estate;
-    estate.callers.extend(saved.callers.into_iter().map(|caller| Caller {
+    let assessment = &mut snapshot.assessment;
+    assessment.callers.extend(saved.callers.into_iter().map(|caller| Caller {
         profile: caller.profile.map(Into::into),
         account: caller.account.into(),
         arn: caller.arn,
         endpoint: Endpoint::Unknown,
         regions: caller.regions.into_iter().map(Into::into).collect(),
     }));
-    saved.stack_sets.into_iter().for_each(|set| stack_set(estate, set, at));
+    let sets = saved.stack_sets.into_iter().map(|set| stack_set(set, at));
+    assessment.stack_sets.extend(sets.map(|set| (set.summary.id.clone(), set)));
     for recheck in saved.rechecks {
         let (from, to) = (ResourceStatus::parse(&recheck.from), ResourceStatus::parse(&recheck.to));
-        let key = (StackId::new(recheck.stack_id), recheck.logical_id);
-        estate.transitions.insert(key, Transition { from, to, at: recheck.at });
+        let id =
+            ResourceId { stack: StackId::new(recheck.stack_id), logical_id: recheck.logical_id };
+        assessment.transitions.insert(id, Transition { from, to, at: recheck.at });
     }
-    let mut claims = Vec::new();
+    let (mut of_stacks, mut errors) = (HashMap::new(), Vec::new());
+    for error in saved.errors {
+        match error.stack_id.as_deref().map(StackId::new) {
+            Some(id) => errors.extend(of_stacks.insert(id, error)),
+            None => errors.push(error),
+        }
+    }
+    let is_unexplained = !saved.complete && errors.is_empty() && of_stacks.is_empty();
     for mut entry in saved.stacks {
-        if saved.narrowed_to.is_some() {
-            snapshot.roll_up = entry.aws_status.take().as_deref().map(DriftStatus::parse);
-        }
-        let known = entry.id.as_deref().map(StackId::new).filter(|id| estate.stack(id).is_some());
-        match known.filter(|_| saved.narrowed_to.is_some()) {
-            Some(id) => estate.change(id, |stack| update(stack, entry.resources, at)),
-            None => claims.push(stack(estate, entry, at)),
+        let name =
+            entry.account_name.take().map(|name| (entry.account.as_str().into(), name.into()));
+        assessment.account_names.extend(name);
+        let stack = stack(entry, saved.narrowed_to.is_some(), &mut of_stacks, at);
+        match stack.extent {
+            Some(Extent::OneResource) => merge::add_partial(assessment, stack),
+            _ => drop(assessment.stacks.insert(stack.id.clone(), stack)),
         }
     }
-    // Only now, since a parent's standing depends on its nested stacks.
-    let doubted: HashSet<_> = claims.into_iter().filter_map(|claim| claim.uphold(estate)).collect();
 
-    if !saved.complete && saved.errors.is_empty() {
+    if is_unexplained {
         let message = "The report calls itself incomplete, and does not say why.";
         snapshot.add_error("report".to_owned(), message.to_owned());
     }
-    for error in saved.errors {
-        // A stack that still gives its own reason needs no copy of it.
-        if !error.stack_id.is_some_and(|id| doubted.contains(&StackId::new(id))) {
-            snapshot.add_error(error.scope, error.message);
-        }
+    for error in errors.into_iter().chain(of_stacks.into_values()) {
+        snapshot.add_error(error.scope, error.message);
     }
     saved.notes.into_iter().for_each(|note| snapshot.add_note(note));
-    snapshot.narrowed_to = saved.narrowed_to.filter(|_| snapshot.generated_at.is_none());
     snapshot.generated_at = Some(at);
     snapshot.interrupted |= saved.interrupted;
     snapshot.alert = saved.alert;
@@ -74,10 +78,9 @@ pub(super) fn report(snapshot: &mut Snapshot, saved: SavedReport) {
     });
 }
 
-fn stack_set(estate: &mut Estate, saved: SavedStackSet, read_at: Timestamp) {
-    let id = StackSetId::new(saved.id);
-    estate.apply(Event::StackSets(vec![StackSetSummary {
-        id: id.clone(),
+fn stack_set(saved: SavedStackSet, read_at: Timestamp) -> StackSet {
+    let summary = StackSetSummary {
+        id: StackSetId::new(saved.id),
         scope: Scope::new(saved.account, saved.region),
         call_as: if saved.delegated { CallAs::DelegatedAdmin } else { CallAs::Own },
         description: None,
@@ -85,90 +88,68 @@ fn stack_set(estate: &mut Estate, saved: SavedStackSet, read_at: Timestamp) {
         drift: DriftStatus::parse(&saved.aws_status),
         checked_at: saved.checked_at,
         read_at,
-    }]));
-    estate.apply(Event::StackSetLoaded(id, Ok(())));
+    };
+    StackSet { listed: true, ..StackSet::new(summary) }
 }
 
-/// What a report says of a stack, as opposed to the facts it gives.
-struct Claim {
-    id: StackId,
-    status: String,
-    error: Option<String>,
-}
-
-impl Claim {
-    /// Sees that the stack looks no better than the report said. Returns its id if it is in doubt.
-    fn uphold(self, estate: &mut Estate) -> Option<StackId> {
-        let stack = estate.stack(&self.id)?;
-        let looks_better = stack.drift_status > StackDriftStatus::NotChecked
-            && !matches!(&*self.status, "IN_SYNC" | "SKIPPED");
-        let unexplained = || format!("The report calls it {}, and does not say why.", self.status);
-        let error = self.error.or_else(|| looks_better.then(unexplained));
-        if let Some(error) = error.filter(|error| stack.error().as_ref() != Some(error)) {
-            estate.change(self.id.clone(), |stack| {
-                let failure = Failure::new(Cause::Other, error);
-                stack.detection.get_or_insert_default().failure = Some(failure);
-            });
-        }
-        estate.stack(&self.id)?.doubt().map(|_| self.id)
-    }
-}
-
-fn stack(estate: &mut Estate, mut saved: SavedStack, read_at: Timestamp) -> Claim {
+/// Takes the stack's own entry out of `errors`.
+fn stack(
+    mut saved: SavedStack,
+    is_one_resource: bool,
+    errors: &mut HashMap<StackId, Problem>,
+    read_at: Timestamp,
+) -> Stack {
     let scope = Scope::new(&*saved.account, &*saved.region);
-    if let Some(name) = saved.account_name.take() {
-        estate
-            .apply(Event::Accounts(vec![Account { id: scope.account.clone(), name: name.into() }]));
-    }
     let instance = instance(&mut saved, &scope, read_at);
     let id = match (saved.id.take(), &instance) {
         (Some(id), _) => StackId::new(id),
         (None, Some(instance)) => StackId::of_stackless_instance(&instance.stack_set, &scope),
         (None, None) => StackId::new(format!("{scope}/{}", saved.name)),
     };
-    let has_flag = |flag| saved.flags.iter().any(|it| it == flag);
-    let (diverged, disagrees) =
-        (has_flag(saved::TEMPLATE_DIVERGED), has_flag(saved::ROLL_UP_DISAGREES));
-    let listing = listing(&mut saved, instance.is_some(), read_at);
-    let mut resources: Vec<_> =
-        saved.resources.into_iter().map(|it| resource(it, read_at)).collect();
-    resources.sort_by(|a, b| a.logical_id.cmp(&b.logical_id));
-    for resource in &mut resources {
-        // A re-check excuses a roll-up that disagrees, unless the report says that it did not.
-        let key = (id.clone(), resource.logical_id.clone());
-        let rechecked = !disagrees && estate.transitions.contains_key(&key);
-        resource.record.iter_mut().for_each(|record| record.rechecked = rechecked);
-    }
-    let extent = if saved.coverage.is_some() { Extent::Inventory } else { Extent::RecordsOnly };
-    let detection = (listing.is_none() && instance.is_none() && saved.coverage.is_some())
-        .then(|| Detection { started_at: saved.checked_at, ..Detection::default() });
-    estate.change(id.clone(), |stack| {
-        *stack = Stack {
-            name: saved.name.into(),
-            scope,
-            summary: listing.map(Box::new),
-            instance: instance.map(Box::new),
-            diverged,
-            resources,
-            reading: Some(Reading { extent, read_at }),
-            detection: detection.map(Box::new),
-            ..Stack::new(id.clone())
-        };
-    });
-    Claim { id, status: saved.status, error: saved.error }
-}
-
-/// The report of a single check renews one resource of a stack, and must not hide the others.
-fn update(stack: &mut Stack, saved: Vec<SavedResource>, read_at: Timestamp) {
-    for mut resource in saved.into_iter().map(|it| resource(it, read_at)) {
-        resource.record.iter_mut().for_each(|record| record.rechecked = true);
-        stack.resources.retain(|known| known.logical_id != resource.logical_id);
-        stack.resources.push(resource);
-    }
+    let aws_status = saved.aws_status.as_deref().map(DriftStatus::parse);
+    let in_set = instance.as_ref().map(|instance| instance.drift);
+    let flags =
+        saved::flags(aws_status.unwrap_or_default(), in_set.unwrap_or_default()).into_iter();
+    let flags = flags.filter(|(name, _)| saved.flags.iter().any(|it| it == name));
+    let mut stack = Stack {
+        flags: flags.map(|(_, flag)| flag).collect(),
+        summary: summary(&mut saved, instance.is_some(), read_at).map(Into::into),
+        instance: instance.map(Into::into),
+        resources: saved.resources.into_iter().map(|it| resource(&id, it, read_at)).collect(),
+        extent: Some(match saved.coverage {
+            _ if is_one_resource => Extent::OneResource,
+            Some(_) => Extent::Inventory,
+            None => Extent::RecordsOnly,
+        }),
+        aws_status,
+        error: saved.error.map(Into::into),
+        name: saved.name.into(),
+        scope,
+        id,
+        ..Stack::default()
+    };
     stack.resources.sort_by(|a, b| a.logical_id.cmp(&b.logical_id));
+    stack.checked_at =
+        saved.checked_at.or(stack.resources.iter().filter_map(Resource::checked_at).max());
+    // This only counts what was saved, so that an edited report cannot contradict itself.
+    assess::conclude(&mut stack);
+    let looks_better = stack.drift_status > StackDriftStatus::NotChecked
+        && !matches!(&*saved.status, "IN_SYNC" | "SKIPPED")
+        && stack.report_status() != saved.status;
+    if looks_better {
+        stack.error =
+            Some(format!("The report calls it {}, and does not say why.", saved.status).into());
+        assess::conclude(&mut stack);
+    }
+    // In older reports, a result from before the last deployment could still be complete.
+    let outdated = Flag::OlderThanDeployment.explain();
+    stack.incomplete.take_if(|reason| Some(&**reason) == outdated.as_deref());
+    stack.incomplete =
+        errors.remove(&stack.id).map(|it| it.message.into()).or(stack.incomplete.take());
+    stack
 }
 
-fn listing(saved: &mut SavedStack, is_instance: bool, read_at: Timestamp) -> Option<StackSummary> {
+fn summary(saved: &mut SavedStack, is_instance: bool, read_at: Timestamp) -> Option<StackSummary> {
     let gone = || (saved.status == "SKIPPED" && !is_instance).then(|| "DELETE_COMPLETE".to_owned());
     let state = saved.state.take().or_else(gone);
     let was_listed =
@@ -212,11 +193,13 @@ fn instance(saved: &mut SavedStack, scope: &Scope, read_at: Timestamp) -> Option
     })
 }
 
-fn resource(mut saved: SavedResource, read_at: Timestamp) -> Resource {
+fn resource(stack: &StackId, mut saved: SavedResource, read_at: Timestamp) -> Resource {
     let status = ResourceStatus::parse(&saved.status);
+    saved.differences.sort_by_key(|difference| difference.verdict == Verdict::Unreported);
+    let mut ids: Vec<_> = saved.differences.iter_mut().map(|it| it.id.take()).collect();
     let mut findings: Vec<_> = saved.differences.drain(..).map(finding).collect();
-    findings.sort_by_key(|finding| finding.verdict == Verdict::Unreported);
-    let differences = saved::reported_differences(&findings);
+    let reported = findings.iter().filter(|finding| finding.verdict != Verdict::Unreported);
+    let differences: Vec<_> = reported.filter_map(Finding::difference).cloned().collect();
     let gap_accepted = saved.gap.as_mut().and_then(|gap| {
         let is_accepted = saved.accepted && saved.verdict.is_none();
         gap.acceptance.take().or_else(|| is_accepted.then(SavedAcceptance::default))
@@ -227,8 +210,10 @@ fn resource(mut saved: SavedResource, read_at: Timestamp) -> Resource {
             _ => (Subject::Unexplained, Verdict::Suspect, "modified"),
         };
         let whole = Finding {
+            id: FindingId::default(),
             subject,
             verdict: saved.verdict.unwrap_or(verdict),
+            counts_as_drift: true,
             reason: saved.reason,
             severity: saved.severity.unwrap_or(Severity::Medium),
             headline: saved.headline.unwrap_or_else(|| headline.to_owned()),
@@ -237,38 +222,45 @@ fn resource(mut saved: SavedResource, read_at: Timestamp) -> Resource {
             change: saved.change,
         };
         findings.insert(0, whole);
+        ids.insert(0, saved.id);
     }
     let has_record = status != ResourceStatus::NotChecked || saved.checked_at.is_some();
     let record = has_record.then(|| ResourceDrift {
         status,
         checked_at: saved.checked_at,
         read_at,
-        rechecked: false,
+        source: Source::File,
         expected: saved.expected.map(as_text),
         actual: saved.actual.map(as_text),
         differences,
         reason: saved.status_reason,
-        findings: Some(findings),
     });
-    Resource {
+    let mut resource = Resource {
         logical_id: saved.logical_id,
         physical_id: saved.physical_id,
         resource_type: saved.resource_type,
         module: saved.module,
-        record,
-        stated_gap: saved.gap.map(|it| Gap {
-            kind: it.kind,
-            detail: it.detail,
-            inferred: it.inferred,
-        }),
+        updated_at: saved.updated_at,
+        record: record.map(Into::into),
+        findings,
+        gap: saved.gap.map(|it| Gap { kind: it.kind, detail: it.detail, inferred: it.inferred }),
         gap_accepted: gap_accepted.map(Into::into),
-        ..Resource::default()
+    };
+    let own = ResourceId { stack: stack.clone(), logical_id: resource.logical_id.clone() };
+    match ids.into_iter().map(|id| FindingId::parse(own.clone(), &id?)).collect::<Option<Vec<_>>>()
+    {
+        Some(ids) => resource.findings.iter_mut().zip(ids).for_each(|(it, id)| it.id = id),
+        // Older reports have none.
+        None => assess::identify(stack, &mut resource),
     }
+    resource
 }
 
 fn finding(saved: SavedDifference) -> Finding {
     let SavedDifference { path, kind, expected, actual, .. } = saved;
     Finding {
+        id: FindingId::default(),
+        counts_as_drift: saved.needs_attention || saved.verdict <= Verdict::Suspect,
         verdict: saved.verdict,
         reason: saved.reason,
         severity: saved.severity,

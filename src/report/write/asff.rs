@@ -8,8 +8,9 @@ use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
+use crate::assess::{EarlierFinding, Problem};
 use crate::model::{Change, Finding, Resource, Scope, Severity, Stack, StackId};
-use crate::report::{Earlier, Problem, Report, words};
+use crate::report::{Report, words};
 use crate::text;
 
 // Security Hub's limits, in characters.
@@ -43,8 +44,10 @@ enum State {
 }
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let resources =
-        report.live().flat_map(|stack| stack.resources.iter().filter_map(|it| resource(stack, it)));
+    let resources = report
+        .assessment
+        .live_stacks()
+        .flat_map(|stack| stack.resources.iter().filter_map(|it| resource(stack, it)));
     let mut entries = resources.chain(report.drifted_without_detail().map(stack)).collect_vec();
     entries.extend(report.errors.iter().map(|it| error(report, it, State::Unknown)));
     if let Some(since) = &report.since {
@@ -59,7 +62,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     super::json::write_pretty(&entries.map(|it| finding(report, &coverage, it)).collect_vec(), out)
 }
 
-fn place(earlier: &Earlier) -> (&str, &str) {
+fn place(earlier: &EarlierFinding) -> (&str, &str) {
     (&earlier.stack_id, &earlier.logical_id)
 }
 
@@ -85,12 +88,7 @@ fn resource(stack: &Stack, resource: &Resource) -> Option<Entry> {
     Some(Entry {
         identity: [stack.id.to_string(), resource.logical_id.clone()],
         state,
-        title: format!(
-            "{} › {}: {}",
-            words::short_name(stack),
-            resource.logical_id,
-            worst.headline
-        ),
+        title: format!("{} › {}: {}", stack.short_name(), resource.logical_id, worst.headline),
         description: findings.iter().map(|finding| difference(finding)).join("; "),
         scope: stack.scope.clone(),
         stack_id: stack.id.arn().map(str::to_owned),
@@ -117,18 +115,18 @@ fn stack(stack: &Stack) -> Entry {
     Entry {
         identity: [stack.id.to_string(), String::new()],
         state: State::Drifted(Severity::Medium),
-        title: format!("{} has drifted", words::short_name(stack)),
+        title: format!("{} has drifted", stack.short_name()),
         description: "AWS calls the stack DRIFTED, and gave no details.".to_owned(),
         scope: stack.scope.clone(),
         stack_id: stack.id.arn().map(str::to_owned),
         details: Vec::new(),
-        observed_at: stack.checked_at(),
+        observed_at: stack.checked_at,
     }
 }
 
 fn error(report: &Report, error: &Problem, state: State) -> Entry {
     let id = error.stack_id.as_deref().map(StackId::new);
-    let stack = id.as_ref().and_then(|id| report.stacks.get(id));
+    let stack = id.as_ref().and_then(|id| report.assessment.stacks.get(id));
     Entry {
         identity: ["error".to_owned(), error.scope.clone()],
         state,
@@ -141,7 +139,7 @@ fn error(report: &Report, error: &Problem, state: State) -> Entry {
     }
 }
 
-fn resolved(earlier: &Earlier) -> Entry {
+fn resolved(earlier: &EarlierFinding) -> Entry {
     Entry {
         identity: [earlier.stack_id.clone(), earlier.logical_id.clone()],
         state: State::Resolved,
@@ -156,11 +154,16 @@ fn resolved(earlier: &Earlier) -> Entry {
 
 /// Security Hub takes findings only in the importer's own account and region.
 fn home(report: &Report) -> Option<Scope> {
-    let caller = report.callers.first();
+    let caller = report.assessment.callers.first();
     let own =
         caller.and_then(|it| Some(Scope::new(it.account.clone(), it.regions.first()?.clone())));
     own.or_else(|| {
-        report.stacks.values().map(|it| it.scope.clone()).find(|it| !it.account.is_empty())
+        report
+            .assessment
+            .stacks
+            .values()
+            .map(|it| it.scope.clone())
+            .find(|it| !it.account.is_empty())
     })
 }
 

@@ -6,8 +6,9 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use serde::{Serialize, Serializer};
 
+use crate::assess::EarlierFinding;
 use crate::model::{Finding, Resource, Stack};
-use crate::report::{Earlier, Report, words};
+use crate::report::{Report, words};
 use crate::text;
 
 /// The fields are the columns, in order.
@@ -88,7 +89,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         let fixed = since.fixed.iter().map(|it| earlier("fixed", it));
         fixed.chain(since.unverified.iter().map(|it| earlier("unverified", it)))
     });
-    let stacks = report.stacks.values().flat_map(stack);
+    let stacks = report.assessment.stacks.values().flat_map(stack);
     let mut writer = csv::Writer::from_writer(out);
     for row in [summary].into_iter().chain(errors).chain(stacks).chain(earlier) {
         // The crate's own conversion would hide a closed pipe behind another kind of error.
@@ -111,9 +112,9 @@ fn stack(stack: &Stack) -> Vec<Row> {
     };
     let own = Row {
         record: "stack",
-        status: cell(stack.drift_status.as_str()),
+        status: cell(stack.report_status()),
         summary: Cell(words::remarks(stack)),
-        detail: cell(stack.error().as_deref()),
+        detail: cell(stack.error.as_deref()),
         checked: stack.coverage().map(|coverage| coverage.checked),
         total: stack.coverage().map(|coverage| coverage.total),
         checked_at: stack.result_at(),
@@ -159,7 +160,7 @@ fn finding(resource: &Row, finding: &Finding) -> Row {
     }
 }
 
-fn earlier(record: &'static str, earlier: &Earlier) -> Row {
+fn earlier(record: &'static str, earlier: &EarlierFinding) -> Row {
     Row {
         record,
         account: cell(&*earlier.account),

@@ -10,9 +10,10 @@ use minijinja::{Environment, Value, context, escape_formatter};
 use sha2::{Digest, Sha256};
 
 use crate::diff::{Diff, DiffCell, DiffRow, FoldedRow, RowKind};
+use crate::model::FindingRef;
 use crate::model::{Change, Finding, Stack};
 use crate::report::Report;
-use crate::report::digest::{Group, Place};
+use crate::report::digest::Group;
 use crate::report::words::{self, first};
 use crate::text;
 
@@ -70,7 +71,7 @@ fn page(report: &Report) -> Value {
         is_compared => report.since.is_some(),
         cards => cards(&groups).iter().map(|places| card(places, &name)).collect::<Value>(),
         errors => errors.collect::<Value>(),
-        totals => words::totals(&report.stacks.values().collect_vec(), "stack"),
+        totals => words::totals(&report.assessment.stacks.values().collect_vec(), "stack"),
         stack_sets => sets.collect::<Value>(),
         notable => rows(&notable),
         in_sync => rows(&in_sync),
@@ -82,7 +83,7 @@ fn page(report: &Report) -> Value {
 }
 
 /// Resources that differ in just the same ways share a card. The worst card is first.
-fn cards<'a>(groups: &[Group<'a>]) -> Vec<Vec<Place<'a>>> {
+fn cards<'a>(groups: &[Group<'a>]) -> Vec<Vec<FindingRef<'a>>> {
     let mut resources = HashMap::new();
     for (rank, group) in groups.iter().enumerate() {
         for &place in &group.places {
@@ -96,8 +97,8 @@ fn cards<'a>(groups: &[Group<'a>]) -> Vec<Vec<Place<'a>>> {
     by_ranks.into_iter().sorted_by(|a, b| a.0.cmp(&b.0)).map(|(_, places)| places).collect()
 }
 
-fn card(places: &[Place], name: &dyn Fn(&Stack) -> String) -> Value {
-    let Some(&Place { stack, resource, finding: worst }) = places.first() else {
+fn card(places: &[FindingRef], name: &dyn Fn(&Stack) -> String) -> Value {
+    let Some(&FindingRef { stack, resource, finding: worst }) = places.first() else {
         return Value::UNDEFINED;
     };
     let record = resource.record.as_ref();

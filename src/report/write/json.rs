@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use crate::model::{
-    CallAs, Caller, Difference, Finding, Flag, Instance, Resource, Stack, StackSetSummary,
+    CallAs, Caller, Difference, Finding, Instance, Resource, ResourceId, Stack, StackSetSummary,
 };
 use crate::report::Report;
 use crate::report::read::nested_beyond;
@@ -20,24 +20,27 @@ use crate::text;
 const DEEPEST_DOCUMENT: usize = 100;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let rechecks = report.rechecks.iter().map(|((stack, logical_id), recheck)| SavedRecheck {
-        stack_id: stack.to_string(),
-        logical_id: logical_id.clone(),
-        from: recheck.from.as_str().to_owned(),
-        to: recheck.to.as_str().to_owned(),
-        at: recheck.at,
-    });
+    let rechecks =
+        report.assessment.transitions.iter().map(|(ResourceId { stack, logical_id }, recheck)| {
+            SavedRecheck {
+                stack_id: stack.to_string(),
+                logical_id: logical_id.clone(),
+                from: recheck.from.as_str().to_owned(),
+                to: recheck.to.as_str().to_owned(),
+                at: recheck.at,
+            }
+        });
     let saved = SavedReport {
         format: saved::FORMAT,
         generated_at: report.generated_at,
         complete: report.is_complete(),
         interrupted: report.interrupted,
-        narrowed_to: report.narrowed_to.clone(),
+        narrowed_to: report.narrowed_to().map(str::to_owned),
         errors: report.errors.clone(),
         notes: report.notes.clone(),
         alert: report.alert.clone(),
-        callers: report.callers.iter().map(caller).collect(),
-        stack_sets: report.stack_sets.iter().map(stack_set).collect(),
+        callers: report.assessment.callers.iter().map(caller).collect(),
+        stack_sets: report.stack_sets().map(stack_set).collect(),
         stacks: Stacks(report),
         rechecks: rechecks.collect(),
         since: report.since.as_ref().map(|since| SavedSince {
@@ -79,7 +82,7 @@ struct Stacks<'a>(&'a Report);
 
 impl Serialize for Stacks<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.0.stacks.values().map(|it| stack(self.0, it)))
+        serializer.collect_seq(self.0.assessment.stacks.values().map(|it| stack(self.0, it)))
     }
 }
 
@@ -108,35 +111,31 @@ fn stack_set(set: &StackSetSummary) -> SavedStackSet {
 fn stack(report: &Report, stack: &Stack) -> SavedStack {
     let listing = stack.summary.as_deref();
     let is_stackless = stack.instance.is_some() && stack.id.arn().is_none();
+    let in_set = stack.instance.as_ref().map(|instance| instance.drift);
+    let flags =
+        saved::flags(stack.aws_status.unwrap_or_default(), in_set.unwrap_or_default()).into_iter();
     SavedStack {
         name: stack.name.to_string(),
         id: (!is_stackless).then(|| stack.id.to_string()),
         account: stack.scope.account.to_string(),
-        account_name: report.account_names.get(&stack.scope.account).cloned(),
+        account_name: report.assessment.account_name(&stack.scope.account).map(str::to_owned),
         region: stack.scope.region.to_string(),
         parent_id: stack.parent().map(ToString::to_string),
         stack_set: stack.instance.as_ref().map(|it| it.stack_set.name().to_owned()),
-        status: stack.drift_status.as_str().to_owned(),
-        aws_status: stack.aws_status().or(report.roll_up).map(|status| status.as_str().to_owned()),
-        error: stack.error(),
+        status: stack.report_status().to_owned(),
+        aws_status: stack.aws_status.map(|status| status.as_str().to_owned()),
+        error: stack.error.as_deref().map(str::to_owned),
         coverage: stack.coverage(),
-        checked_at: stack.checked_at(),
+        checked_at: stack.checked_at,
         state: stack.state().map(|state| state.0.clone()).filter(|state| !state.is_empty()),
         state_reason: listing.and_then(|listing| listing.state_reason.clone()),
         deployed_at: listing.and_then(|listing| listing.deployed_at),
-        flags: stack.flags().into_iter().map(|it| flag(it).to_owned()).collect(),
+        flags: flags
+            .filter(|(_, it)| stack.flags.contains(it))
+            .map(|(name, _)| name.into())
+            .collect(),
         instance: stack.instance.as_deref().map(instance),
         resources: stack.resources.iter().map(resource).collect(),
-    }
-}
-
-fn flag(flag: Flag) -> &'static str {
-    match flag {
-        Flag::Deploying => "deploying",
-        Flag::OlderThanDeployment => "older_than_deployment",
-        Flag::RollUpDisagrees(_) => saved::ROLL_UP_DISAGREES,
-        Flag::TemplateDiverged => saved::TEMPLATE_DIVERGED,
-        Flag::SetRecordOlder(_) => "stack_set_record_older",
     }
 }
 
@@ -161,6 +160,8 @@ fn resource(resource: &Resource) -> SavedResource {
     let acceptance = worst.and_then(|finding| finding.accepted.as_ref());
     let whole = findings.iter().find(|finding| finding.difference().is_none());
     SavedResource {
+        id: whole.map(|finding| finding.id.to_string()),
+        updated_at: resource.updated_at,
         logical_id: resource.logical_id.clone(),
         physical_id: resource.physical_id.clone(),
         resource_type: resource.resource_type.clone(),
@@ -201,6 +202,8 @@ fn document(text: &str) -> Value {
 fn difference(finding: &Finding) -> Option<SavedDifference> {
     let Difference { path, kind, expected, actual } = finding.difference()?.clone();
     Some(SavedDifference {
+        id: Some(finding.id.to_string()),
+        needs_attention: finding.needs_attention(),
         path,
         kind: kind.as_str().to_owned(),
         expected,

@@ -2,9 +2,10 @@
 
 use itertools::Itertools;
 
+use crate::model::FindingRef;
 use crate::model::Stack;
 use crate::report::Report;
-use crate::report::digest::{Group, Place};
+use crate::report::digest::Group;
 use crate::report::words::{self, first};
 use crate::text::{count, number, visible};
 
@@ -79,7 +80,7 @@ fn finding(group: &Group, name: &dyn Fn(&Stack) -> String) -> Vec<String> {
 }
 
 fn set_aside(group: &Group, name: &dyn Fn(&Stack) -> String) -> [String; 5] {
-    let Place { stack, resource, finding } = group.sample;
+    let FindingRef { stack, resource, finding } = group.sample;
     let (expected, actual) = words::sides(finding);
     [
         match group.places.len() {
@@ -96,7 +97,7 @@ fn set_aside(group: &Group, name: &dyn Fn(&Stack) -> String) -> [String; 5] {
 fn stacks(report: &Report, name: &dyn Fn(&Stack) -> String) -> Vec<String> {
     let (mut rows, in_sync) = report.notable_stacks();
     rows.extend(in_sync.into_iter().filter(|stack| stack.instance.is_none()));
-    let all = report.stacks.values().collect_vec();
+    let all = report.assessment.stacks.values().collect_vec();
     let mut blocks = vec!["## Stacks".to_owned(), format!("{}.", words::totals(&all, "stack"))];
     let sets = report.stack_set_totals().into_iter();
     blocks.extend(sets.map(|(set, totals)| format!("StackSet {}, {totals}.", code(set))));

@@ -2,10 +2,11 @@
 
 use itertools::Itertools;
 
+use crate::model::FindingRef;
 use crate::model::{Change, Severity, Stack, StackDriftStatus, Verdict};
 use crate::page::{Page, Tone};
 use crate::report::Report;
-use crate::report::digest::{Group, Place};
+use crate::report::digest::Group;
 use crate::report::words::{self, first};
 use crate::text::{self, count};
 
@@ -46,7 +47,7 @@ pub fn render(report: &Report, style: Style) -> String {
     }
     add_errors(&mut page, report);
     add_set_aside(&mut page, &set_aside, &name);
-    if report.narrowed_to.is_none() {
+    if report.narrowed_to().is_none() {
         add_stacks(&mut page, report, &name);
         add_coverage(&mut page, report, &name);
     }
@@ -139,7 +140,7 @@ fn add_set_aside(page: &mut Page, groups: &[Group], name: &dyn Fn(&Stack) -> Str
     let counts = counts.iter().filter(|(many, _)| *many > 0);
     let summary = counts.map(|&(many, word)| format!("{} {word}", text::number(many))).join(", ");
     if groups.len() > FEW {
-        let stacks = places().map(|place| words::short_name(place.stack).to_owned()).unique();
+        let stacks = places().map(|place| place.stack.short_name().to_owned()).unique();
         let stacks = first(NAMED, stacks.collect_vec().into_iter()).join(", ");
         section(
             page,
@@ -150,7 +151,7 @@ fn add_set_aside(page: &mut Page, groups: &[Group], name: &dyn Fn(&Stack) -> Str
     } else if !groups.is_empty() {
         section(page, "Set aside", &summary, |page| {
             for group in groups {
-                let Place { stack, resource, finding } = group.sample;
+                let FindingRef { stack, resource, finding } = group.sample;
                 let place = match group.places.len() {
                     1 => format!("{} › {}", name(stack), resource.logical_id),
                     many => count(many, "place"),
@@ -166,12 +167,12 @@ fn add_set_aside(page: &mut Page, groups: &[Group], name: &dyn Fn(&Stack) -> Str
 
 fn add_stacks(page: &mut Page, report: &Report, name: &dyn Fn(&Stack) -> String) {
     let (mut rows, mut in_sync) = report.notable_stacks();
-    if report.stacks.len() <= FEW {
+    if report.assessment.stacks.len() <= FEW {
         rows.append(&mut in_sync);
     }
     let is_plain = |stack: &&Stack| stack.instance.is_none();
     let (stacks, instances): (Vec<_>, Vec<_>) = rows.into_iter().partition(is_plain);
-    let plain = report.stacks.values().filter(is_plain).collect_vec();
+    let plain = report.assessment.stacks.values().filter(is_plain).collect_vec();
     if !plain.is_empty() {
         section(page, "Stacks", &words::totals(&plain, "stack"), |page| {
             add_table(page, report, &stacks, LONGEST_LIST, name);
@@ -184,7 +185,7 @@ fn add_stacks(page: &mut Page, report: &Report, name: &dyn Fn(&Stack) -> String)
         });
     }
     for (set, totals) in report.stack_set_totals() {
-        let own = instances.iter().filter(|stack| words::short_name(stack) == set);
+        let own = instances.iter().filter(|stack| stack.short_name() == set);
         let place =
             |it: &Stack| format!("{} · {}", report.account(&it.scope.account), it.scope.region);
         section(page, &format!("StackSet {set}"), &totals, |page| {
@@ -231,7 +232,7 @@ fn add_table(
 }
 
 fn add_coverage(page: &mut Page, report: &Report, name: &dyn Fn(&Stack) -> String) {
-    if report.stacks.is_empty() {
+    if report.assessment.stacks.is_empty() {
         return;
     }
     section(page, "Coverage", &report.coverage_summary(), |page| {

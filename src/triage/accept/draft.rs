@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
-use itertools::Itertools;
 use jiff::civil::Date;
 
 use super::path::{ElementLookup, PathPattern};
 use super::rule::{Names, Reach, Rule, Target};
-use crate::model::{Difference, DifferenceKind, Estate, Finding, Resource, Stack, Subject};
-use crate::triage::inbox::Place;
+use crate::model::{
+    Assessment, Difference, DifferenceKind, Finding, FindingId, FindingRef, Resource, Stack,
+    Subject,
+};
 use crate::triage::mask::{self, Secrets};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -61,21 +62,23 @@ impl Rule {
         resource: &Resource,
         terms: &Terms,
     ) -> Result<Self, Refusal> {
-        if !resource.is_unreadable() {
+        if !resource.can_accept_gap() {
             return Err(Refusal::Gone);
         }
         Self::draft(stack, resource, Target::Unreadable, terms)
     }
 
-    /// Rules for these places and no others. Instances of a StackSet share a rule, which lists
+    /// Rules for these findings and no others. Instances of a StackSet share a rule, which lists
     /// their accounts and regions.
-    pub fn for_places(
-        estate: &Estate,
-        places: &[Place],
+    pub fn for_findings(
+        assessment: &Assessment,
+        ids: &[FindingId],
         terms: &Terms,
     ) -> Result<Vec<Self>, Refusal> {
         let mut shared: IndexMap<String, (Self, Accounts<'_>)> = IndexMap::new();
-        for (stack, resource, finding) in places.iter().filter_map(|place| place.resolve(estate)) {
+        for FindingRef { stack, resource, finding } in
+            ids.iter().filter_map(|id| assessment.finding(id))
+        {
             let mut rule = Self::for_finding(stack, resource, finding, terms)?;
             let instance = stack.instance.as_ref();
             if let Some(instance) = instance {
@@ -88,7 +91,7 @@ impl Rule {
             }
         }
         let rules = shared.into_values().flat_map(|(rule, accounts)| rule.spread(accounts));
-        Some(rules.collect_vec()).filter(|rules| !rules.is_empty()).ok_or(Refusal::Gone)
+        Ok(rules.collect())
     }
 
     /// One rule for each group of regions that have the same accounts.

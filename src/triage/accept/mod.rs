@@ -9,8 +9,6 @@ mod rule;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
-
 use jiff::civil::Date;
 
 pub use draft::{Refusal, Terms};
@@ -19,8 +17,7 @@ pub use parse::Mistake;
 pub use review::{Notice, Preview, preview};
 pub use rule::Rule;
 
-use super::classify;
-use crate::model::{Acceptance, Finding, Judge, Resource, Stack};
+use crate::model::{Finding, Resource, Stack};
 use path::ElementLookup;
 
 /// The rules of an accept file, in its order.
@@ -43,57 +40,34 @@ impl Rules {
         self.0.is_empty()
     }
 
-    pub fn into_judge(self, today: Date) -> Judge {
-        Arc::new(move |stack| judge(&self, today, stack))
-    }
-
-    pub fn into_saved_judge(self, today: Date) -> Judge {
-        Arc::new(move |stack| judge_saved(&self, today, stack))
-    }
-
-    fn in_force(&self, stack: &Stack, today: Date) -> Vec<&Rule> {
-        self.iter().filter(|rule| !rule.has_expired(today) && rule.covers_stack(stack)).collect()
-    }
-}
-
-/// Assesses the records that have no findings yet, and marks afresh what the rules accept.
-pub fn judge(rules: &Rules, today: Date, stack: &mut Stack) {
-    for resource in &mut stack.resources {
-        acceptances(resource).for_each(|acceptance| *acceptance = None);
-    }
-    judge_saved(rules, today, stack);
-}
-
-/// As [`judge`], but what a reopened report says was accepted stays so.
-pub fn judge_saved(rules: &Rules, today: Date, stack: &mut Stack) {
-    let in_force = rules.in_force(stack, today);
-    for resource in &mut stack.resources {
-        if resource.record.as_ref().is_some_and(|record| record.findings.is_none()) {
-            let findings = classify(&stack.scope, resource);
-            resource.record.get_or_insert_default().findings = Some(findings);
+    /// Marks what the rules accept in the stack. Returns whether that added an acceptance.
+    pub fn accept(&self, stack: &mut Stack, today: Date) -> bool {
+        let is_affected = |it: &Resource| !it.findings.is_empty() || it.is_unreadable();
+        if !stack.resources.iter().any(is_affected) {
+            return false;
         }
-        if in_force.is_empty() {
-            continue;
-        }
-        let lookup = ElementLookup::new(resource);
-        let granted: Vec<_> = subjects(resource)
-            .map(|subject| in_force.iter().find(|rule| rule.accepts(&lookup, subject)))
+        let in_force: Vec<_> = self
+            .iter()
+            .filter(|rule| !rule.has_expired(today) && rule.covers_stack(stack))
             .collect();
-        for (acceptance, rule) in acceptances(resource).zip(granted) {
-            if let Some(rule) = rule {
-                acceptance.get_or_insert_with(|| rule.acceptance());
+        let mut has_added = false;
+        for resource in stack.resources.iter_mut().filter(|it| is_affected(it)) {
+            let lookup = ElementLookup::new(resource);
+            let matching: Vec<_> = subjects(resource)
+                .map(|subject| in_force.iter().find(|rule| rule.accepts(&lookup, subject)))
+                .collect();
+            let of_findings = resource.findings.iter_mut().map(|finding| &mut finding.accepted);
+            let acceptances = [&mut resource.gap_accepted].into_iter().chain(of_findings);
+            for (acceptance, rule) in acceptances.zip(matching).filter(|(it, _)| it.is_none()) {
+                *acceptance = rule.map(|rule| rule.acceptance());
+                has_added |= rule.is_some();
             }
         }
+        has_added
     }
 }
 
 /// What a rule can accept of a resource: its being unreadable, then each finding.
 fn subjects(resource: &Resource) -> impl Iterator<Item = Option<&Finding>> {
-    [None].into_iter().chain(resource.findings().iter().map(Some))
-}
-
-/// In the order of [`subjects`].
-fn acceptances(resource: &mut Resource) -> impl Iterator<Item = &mut Option<Acceptance>> {
-    let findings = resource.record.iter_mut().flat_map(|it| it.findings.iter_mut().flatten());
-    [&mut resource.gap_accepted].into_iter().chain(findings.map(|finding| &mut finding.accepted))
+    [None].into_iter().chain(resource.findings.iter().map(Some))
 }

@@ -7,7 +7,7 @@ use jiff::civil::Date;
 
 use super::path::ElementLookup;
 use super::{Rule, Rules, subjects};
-use crate::model::{Estate, Finding, Resource};
+use crate::model::{Assessment, Finding, Resource};
 use crate::text::count;
 use crate::triage::mask;
 
@@ -24,9 +24,9 @@ pub struct Preview {
     pub examples: Vec<String>,
 }
 
-pub fn preview(rules: &[Rule], estate: &Estate) -> Preview {
+pub fn preview(rules: &[Rule], assessment: &Assessment) -> Preview {
     let mut preview = Preview::default();
-    for stack in estate.stacks() {
+    for stack in assessment.stacks() {
         let rules = rules.iter().filter(|rule| rule.covers_stack(stack)).collect_vec();
         let resources_before = preview.resources;
         for resource in &stack.resources {
@@ -113,7 +113,7 @@ enum Use {
 
 impl Rules {
     /// The rules that have expired or match nothing.
-    pub fn notices(&self, estate: &Estate, today: Date) -> Vec<Notice> {
+    pub fn notices(&self, assessment: &Assessment, today: Date) -> Vec<Notice> {
         let (mut notices, mut out_of_scope) = (Vec::new(), Vec::new());
         for written in &self.0 {
             let line = written.lines.first().copied().unwrap_or(1);
@@ -122,7 +122,7 @@ impl Rules {
                 notices.push(Notice::Expired { line, rule, on });
                 continue;
             }
-            match written.rule.use_in(estate) {
+            match written.rule.use_in(assessment) {
                 Use::OutOfScope => out_of_scope.push(line),
                 Use::Unused => notices.push(Notice::Unused { line, rule }),
                 Use::UnfitForSecret => notices.push(Notice::UnfitForSecret { line, rule }),
@@ -137,8 +137,8 @@ impl Rules {
 }
 
 impl Rule {
-    fn use_in(&self, estate: &Estate) -> Use {
-        let stacks = estate.stacks().filter(|stack| self.covers_stack(stack));
+    fn use_in(&self, assessment: &Assessment) -> Use {
+        let stacks = assessment.stacks().filter(|stack| self.covers_stack(stack));
         let resources = stacks.flat_map(|it| &it.resources).filter(|it| self.covers_resource(it));
         resources.map(|resource| self.use_on(resource)).max().unwrap_or(Use::OutOfScope)
     }

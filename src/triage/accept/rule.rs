@@ -108,9 +108,7 @@ impl Rule {
     }
 
     pub(super) fn covers_stack(&self, stack: &Stack) -> bool {
-        let is_in = |sets: &Names| {
-            stack.instance.as_ref().is_some_and(|instance| sets.include(instance.stack_set.name()))
-        };
+        let is_in = |sets: &Names| stack.stack_set_name().is_some_and(|name| sets.include(name));
         allows(self.reach.stack.as_ref(), &stack.name)
             && self.reach.stack_set.as_ref().is_none_or(is_in)
             && allows(self.reach.account.as_ref(), &stack.scope.account)
@@ -136,7 +134,7 @@ impl Rule {
     pub(super) fn fits(&self, lookup: &ElementLookup<'_>, finding: Option<&Finding>) -> bool {
         self.covers_resource(lookup.resource)
             && match (&self.target, finding.map(|finding| &finding.subject)) {
-                (Target::Unreadable, None) => lookup.resource.is_unreadable(),
+                (Target::Unreadable, None) => lookup.resource.can_accept_gap(),
                 (Target::Deleted, Some(Subject::Deleted))
                 | (Target::Unexplained, Some(Subject::Unexplained)) => true,
                 (Target::Property { .. }, Some(Subject::Difference(it))) => self.names(lookup, it),

@@ -6,7 +6,8 @@ use jiff::civil::date;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::model::{Estate, ResourceStatus};
+use crate::assess::add_acceptances;
+use crate::model::{Assessment, ResourceStatus};
 use crate::triage::inbox::Inbox;
 use crate::triage::tests::{TODAY, add_instance, estate, modified, with_status, without_documents};
 
@@ -22,14 +23,14 @@ fn service(count: u32) -> Resource {
     Resource { logical_id: "Service".to_owned(), ..resource }
 }
 
-fn only(estate: &Estate) -> (&Stack, &Resource) {
-    let stack = estate.stacks().next().unwrap();
+fn only(assessment: &Assessment) -> (&Stack, &Resource) {
+    let stack = assessment.stacks().next().unwrap();
     (stack, &stack.resources[0])
 }
 
 fn accepts(rules: &Rules, resource: Resource) -> bool {
-    let estate = estate(rules.clone(), [("payments-prod", resource)]);
-    let (_, resource) = only(&estate);
+    let assessment = estate(rules.clone(), [("payments-prod", resource)]);
+    let (_, resource) = only(&assessment);
     resource.gap_accepted.is_some()
         || resource.worst_finding().is_some_and(|it| it.accepted.is_some())
 }
@@ -39,8 +40,8 @@ fn terms(bind_value: bool) -> Terms {
 }
 
 fn draft(resource: Resource, terms: &Terms) -> Result<Rule, Refusal> {
-    let estate = estate(Rules::default(), [("payments-prod", resource)]);
-    let (stack, resource) = only(&estate);
+    let assessment = estate(Rules::default(), [("payments-prod", resource)]);
+    let (stack, resource) = only(&assessment);
     Rule::for_finding(stack, resource, resource.worst_finding().unwrap(), terms)
 }
 
@@ -236,29 +237,20 @@ fn no_secret_of_the_resource_reaches_a_rule() {
 
 #[test]
 fn a_group_of_instances_gets_rules_as_narrow_as_the_group() {
-    let mut estate = estate(Rules::default(), [("other", service(6))]);
+    let mut assessment = estate(Rules::default(), [("other", service(6))]);
     for account in 1..=9 {
         for region in ["eu-west-1", "us-east-1", "us-west-2"] {
-            add_instance(&mut estate, account, region, service(6));
+            add_instance(&mut assessment, account, region, service(6));
         }
     }
-    let mut places = Inbox::new(&estate).rows.remove(0).places;
-    places.retain(|it| !it.stack.as_str().contains("us-west-2:000000000009"));
-    let drafted = Rule::for_places(&estate, &places, &terms(true)).unwrap();
+    let mut places = Inbox::new(&assessment).rows.remove(0).places;
+    places.retain(|it| !it.resource.stack.as_str().contains("us-west-2:000000000009"));
+    let drafted = Rule::for_findings(&assessment, &places, &terms(true)).unwrap();
     assert_eq!(drafted.len(), 3);
-    assert_eq!(preview(&drafted, &estate).to_string(), "27 findings in 27 stacks");
+    assert_eq!(preview(&drafted, &assessment).to_string(), "27 findings in 27 stacks");
 
-    estate.set_judge(saved(&drafted).into_judge(TODAY));
-    assert_eq!(Inbox::new(&estate).open()[0].label, "StackSet-baseline-9 › Service");
-}
-
-#[test]
-fn judging_again_withdraws_an_acceptance_unless_the_report_was_saved() {
-    let mut estate = estate(rules("path = '/DesiredCount'"), [("a", service(6))]);
-    estate.set_judge(Rules::default().into_saved_judge(TODAY));
-    assert!(!only(&estate).1.needs_attention());
-    estate.set_judge(Rules::default().into_judge(TODAY));
-    assert!(only(&estate).1.needs_attention());
+    add_acceptances(&mut assessment, &saved(&drafted), TODAY);
+    assert_eq!(Inbox::new(&assessment).open()[0].label, "StackSet-baseline-9 › Service");
 }
 
 #[test]

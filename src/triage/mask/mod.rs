@@ -8,6 +8,7 @@ mod secrets;
 mod shapes;
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -44,11 +45,11 @@ pub fn value(path: &str, value: &Value) -> Value {
 pub fn resource(resource: &Resource) -> Resource {
     let mut secrets = Secrets::of(resource);
     let mut masked = resource.clone();
-    if let Some(record) = &mut masked.record {
+    if let Some(record) = masked.record.as_mut().map(Arc::make_mut) {
         let documents = Documents::of(record)
-            .filter(|_| !record.differences.is_empty() || !resource.findings().is_empty());
+            .filter(|_| !record.differences.is_empty() || !resource.findings.is_empty());
         let mut examiner = Examiner::new(documents.as_ref());
-        let found = record.findings.iter_mut().flatten().filter_map(|it| match &mut it.subject {
+        let found = masked.findings.iter_mut().filter_map(|it| match &mut it.subject {
             Subject::Difference(difference) => Some(difference),
             Subject::Deleted | Subject::Unexplained => None,
         });
@@ -70,17 +71,14 @@ pub fn resource(resource: &Resource) -> Resource {
 
 /// Every text of a resource that is neither a document nor a difference.
 fn prose(resource: &mut Resource) -> Vec<&mut String> {
-    let gaps = resource.gap.iter_mut().chain(&mut resource.stated_gap);
-    let mut texts: Vec<_> = gaps.map(|gap| &mut gap.detail).collect();
+    let mut texts: Vec<_> = resource.gap.iter_mut().map(|gap| &mut gap.detail).collect();
     texts.extend(&mut resource.physical_id);
     texts.extend(resource.gap_accepted.iter_mut().map(|it| &mut it.reason));
-    if let Some(record) = &mut resource.record {
-        texts.extend(&mut record.reason);
-        for finding in record.findings.iter_mut().flatten() {
-            texts.push(&mut finding.headline);
-            texts.extend(&mut finding.reason);
-            texts.extend(finding.accepted.iter_mut().map(|it| &mut it.reason));
-        }
+    texts.extend(resource.record.as_mut().and_then(|record| Arc::make_mut(record).reason.as_mut()));
+    for finding in &mut resource.findings {
+        texts.push(&mut finding.headline);
+        texts.extend(&mut finding.reason);
+        texts.extend(finding.accepted.iter_mut().map(|it| &mut it.reason));
     }
     texts
 }

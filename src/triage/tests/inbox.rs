@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{add_instance, estate, modified, without_documents};
-use crate::model::{Estate, Resource};
+use crate::model::{Assessment, Resource};
 use crate::triage::Rules;
 use crate::triage::inbox::{Counts, Inbox};
 
@@ -11,7 +11,7 @@ fn function(key: &str, expected: &str, actual: &str) -> Resource {
     modified("AWS::Lambda::Function", &json!({key: expected}), &json!({key: actual}))
 }
 
-fn rows(estate: &Estate) -> Vec<String> {
+fn rows(estate: &Assessment) -> Vec<String> {
     let inbox = Inbox::new(estate);
     inbox.rows.iter().map(|row| format!("{}: {}", row.label, row.finding.headline)).collect()
 }
@@ -29,7 +29,7 @@ fn the_same_change_in_many_accounts_is_one_row_below_the_outlier() {
         "297 accounts: Timeout changed from 30 to 60",
     ];
     assert_eq!(rows(&estate), expected);
-    assert!(Inbox::new(&estate).rows[1].places.iter().all(|it| it.resolve(&estate).is_some()));
+    assert!(Inbox::new(&estate).rows[1].places.iter().all(|it| estate.finding(it).is_some()));
 }
 
 #[test]

@@ -12,19 +12,19 @@ const TASK: &str = "AWS::ECS::TaskDefinition";
 /// Judged, then masked.
 pub fn masked(resource: Resource) -> Resource {
     let found = findings(&resource);
-    mask::resource(&edited(resource, |record| record.findings = Some(found)))
+    mask::resource(&Resource { findings: found, ..resource })
 }
 
 #[test]
 fn a_masked_change_reads_as_a_change_and_equal_secrets_as_equal() {
     let document = |a, b, c| json!({"A_TOKEN": a, "B_TOKEN": b, "C_TOKEN": c});
     let resource = masked(modified(TASK, &document("x", "y", "z"), &document("y", "x", "z")));
-    let record = resource.record.unwrap();
+    let record = (*resource.record.unwrap()).clone();
     let [one, two, three] = ["<masked 1>", "<masked 2>", "<masked 3>"];
     assert_eq!(record.expected.unwrap(), document(one, two, three).to_string());
     assert_eq!(record.actual.unwrap(), document(two, one, three).to_string());
     assert_eq!([&record.differences[0].expected, &record.differences[0].actual], [one, two]);
-    let finding = &record.findings.unwrap()[0];
+    let finding = &resource.findings[0];
     assert_eq!((finding.secret, finding.headline.as_str()), (true, "A_TOKEN changed (masked)"));
 }
 

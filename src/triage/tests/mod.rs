@@ -8,14 +8,18 @@ mod stable_paths;
 mod tables;
 mod verdicts;
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use super::evidence::bare;
 use super::{Rules, classify};
+use crate::assess::{add_acceptances, assess};
 use crate::diff::child;
 use crate::model::{
-    Difference, DifferenceKind, DriftStatus, Estate, Finding, Instance, PropertyPath, Resource,
-    ResourceDrift, ResourceStatus, Scope, Segment, StackId, StackSetId,
+    Assessment, Difference, DifferenceKind, DriftStatus, Estate, Finding, Instance,
+    ObservedResource, PropertyPath, Resource, ResourceDrift, ResourceStatus, Scope, Segment, Stack,
+    StackId, StackSetId,
 };
 
 pub const TODAY: jiff::civil::Date = jiff::civil::date(2027, 1, 4);
@@ -59,7 +63,7 @@ pub fn with_status(resource_type: &str, status: ResourceStatus) -> Resource {
         logical_id: "Thing".to_owned(),
         physical_id: Some("own".to_owned()),
         resource_type: resource_type.to_owned(),
-        record: Some(ResourceDrift { status, ..ResourceDrift::default() }),
+        record: Some(ResourceDrift { status, ..ResourceDrift::default() }.into()),
         ..Resource::default()
     }
 }
@@ -73,7 +77,7 @@ pub fn modified(resource_type: &str, expected: &Value, actual: &Value) -> Resour
 }
 
 pub fn edited(mut resource: Resource, edit: impl FnOnce(&mut ResourceDrift)) -> Resource {
-    edit(resource.record.as_mut().unwrap());
+    edit(Arc::make_mut(resource.record.as_mut().unwrap()));
     resource
 }
 
@@ -104,29 +108,55 @@ pub fn stack_id(name: &str, scope: &Scope) -> StackId {
 }
 
 /// Stacks of one resource each, in the same account and region.
-pub fn estate(rules: Rules, stacks: impl IntoIterator<Item = (&'static str, Resource)>) -> Estate {
-    let mut estate = Estate::new(rules.into_judge(TODAY));
+pub fn estate(
+    rules: Rules,
+    stacks: impl IntoIterator<Item = (&'static str, Resource)>,
+) -> Assessment {
+    let mut assessment = Assessment::default();
     for (name, resource) in stacks {
-        estate.change(stack_id(name, &scope()), |stack| stack.resources.push(resource));
+        add_stack(&mut assessment, stack_id(name, &scope()), resource);
     }
-    estate
+    add_acceptances(&mut assessment, &rules, TODAY);
+    assessment
 }
 
 /// Adds an instance of the StackSet "baseline".
-pub fn add_instance(estate: &mut Estate, account: usize, region: &str, resource: Resource) {
+pub fn add_instance(assessment: &mut Assessment, account: usize, region: &str, resource: Resource) {
     let scope = Scope::new(format!("{account:012}"), region);
-    estate.change(stack_id(&format!("StackSet-baseline-{account}"), &scope), |stack| {
-        stack.resources.push(resource);
-        stack.instance = Some(Box::new(Instance {
-            stack_set: StackSetId::new("baseline:0"),
-            scope,
-            unit: None,
-            deployment: "SUCCEEDED".into(),
-            deployment_reason: None,
-            drift: DriftStatus::Drifted,
-            checked_at: None,
-            check_failure: None,
-            read_at: jiff::Timestamp::UNIX_EPOCH,
-        }));
-    });
+    let id = stack_id(&format!("StackSet-baseline-{account}"), &scope);
+    add_stack(assessment, id, resource).instance = Some(Arc::new(Instance {
+        stack_set: StackSetId::new("baseline:0"),
+        scope,
+        unit: None,
+        deployment: "SUCCEEDED".into(),
+        deployment_reason: None,
+        drift: DriftStatus::Drifted,
+        checked_at: None,
+        check_failure: None,
+        read_at: jiff::Timestamp::UNIX_EPOCH,
+    }));
+}
+
+fn add_stack(assessment: &mut Assessment, id: StackId, resource: Resource) -> &mut Stack {
+    let mut estate = Estate::default();
+    estate.stacks.entry(id.clone()).or_default().resources.push(resource.into());
+    assessment.stacks.extend(assess(&estate, &Rules::default(), TODAY).stacks);
+    &mut assessment.stacks[&id]
+}
+
+/// Tests describe a resource once, and then need what was observed of it.
+impl From<Resource> for ObservedResource {
+    fn from(resource: Resource) -> Self {
+        let Resource { logical_id, physical_id, resource_type, updated_at, module, record, .. } =
+            resource;
+        Self {
+            logical_id,
+            physical_id,
+            resource_type,
+            updated_at,
+            module,
+            record,
+            ..Self::default()
+        }
+    }
 }

@@ -27,7 +27,7 @@ fn documents() -> &'static [(String, Value)] {
     static DOCUMENTS: std::sync::LazyLock<Vec<(String, Value)>> = std::sync::LazyLock::new(|| {
         let resources = cases().into_values().map(|(_, resource)| resource);
         let of = |resource: crate::model::Resource| {
-            Some((resource.resource_type, embedded(&resource.record?.expected?)?))
+            Some((resource.resource_type, embedded(resource.record?.expected.as_ref()?)?))
         };
         resources.filter_map(of).filter(|(_, it)| !it.to_string().contains("\"\"")).collect()
     });

@@ -113,7 +113,7 @@ fn what_aws_overlooks_is_unreported_and_its_spellings_are_not() {
     let overlooked = in_sync(modified(GROUP, &ingress(&[]), &ingress(&[(22, "0.0.0.0/0")])));
     assert_eq!(verdicts(&overlooked), [Verdict::Unreported]);
     assert_eq!(worst(&overlooked).severity, Critical);
-    assert!(!worst(&overlooked).needs_attention());
+    assert!(worst(&overlooked).needs_attention());
 
     let layers = modified(FUNCTION, &json!({"Layers": ["a", "b"]}), &json!({"Layers": ["b", "a"]}));
     assert_eq!(worst(&in_sync(layers)).headline, "Layers was reordered");

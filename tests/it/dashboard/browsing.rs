@@ -166,7 +166,10 @@ fn the_palette_switches_region_and_the_old_scope_is_forgotten() {
     let regions = vec!["af-south-1".to_owned(), "us-east-1".to_owned()];
     assert_eq!(driver.press("enter"), [Effect::Switch(Switch::Regions(regions))]);
     driver.shows("payments");
-    assert_eq!(requests(update(&mut driver.app, Msg::Switched)), [Request::ListStacks]);
+    assert_eq!(
+        requests(update(&mut driver.app, Msg::Switched(Box::default()))),
+        [Request::ListStacks]
+    );
     driver.hides("payments");
 }
 

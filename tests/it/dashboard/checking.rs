@@ -78,7 +78,7 @@ fn a_watch_ends_at_its_deadline_and_says_so() {
     driver.press("enter / O r d e r s enter W");
     tick(&mut driver, 31);
     driver.receive([rechecked("payments", queue("Orders", 50))]);
-    driver.shows("The watch ran out");
+    driver.shows("The watch timed out");
     assert_eq!(tick(&mut driver, 60), []);
 }
 
@@ -169,10 +169,12 @@ fn accepting_needs_a_reason_folds_the_finding_and_can_be_undone() {
     update(&mut driver.app, Msg::Failed("The file is read-only.".into()));
     driver.shows("30d");
     let rules = Rules::parse(&text).unwrap();
-    let judge = rules.clone().into_judge(jiff::civil::date(2027, 1, 4));
-    update(&mut driver.app, Msg::Rules { change: change.clone(), rules, judge });
+    update(&mut driver.app, Msg::Rules { change: change.clone(), rules });
     driver.shows("1 accepted folded");
     assert_eq!(driver.press("U"), [Effect::Rules(RuleChange::Remove(added.clone()))]);
+    let change = RuleChange::Remove(added.clone());
+    update(&mut driver.app, Msg::Rules { change, rules: Rules::default() });
+    driver.hides("1 accepted folded");
 }
 
 #[test]
@@ -184,4 +186,76 @@ fn a_fixed_finding_stays_under_the_cursor_and_offers_nothing_more() {
     assert!(row.contains("✓ fixed") && row.contains("DelaySeconds"), "{row}");
     driver.press("a");
     driver.hides("Reason");
+}
+
+/// Submits the open accept form, answers as the accept file would, and returns the rule's text.
+fn submit_accept_form(driver: &mut Driver) -> String {
+    let [Effect::Rules(change @ RuleChange::Add(added))] = &driver.press("o k enter")[..] else {
+        panic!("no rule was added");
+    };
+    let text = format!("format = 1\n{}", added[0]);
+    let rules = Rules::parse(&text).unwrap();
+    update(&mut driver.app, Msg::Rules { change: change.clone(), rules });
+    text
+}
+
+#[test]
+fn a_finding_that_is_rechecked_and_then_accepted_is_not_called_fixed() {
+    let mut driver = Driver::settled(Setup::default());
+    driver.press("3 / D e l a y enter r");
+    driver.receive([rechecked("payments", queue("Orders", 50))]);
+    driver.press("a");
+    submit_accept_form(&mut driver);
+    driver.hides("fixed");
+    assert!(driver.selected_row().contains("accepted"), "{}", driver.screen());
+}
+
+#[test]
+fn the_accept_form_keeps_its_finding_when_others_arrive() {
+    let mut driver = Driver::settled(Setup::default());
+    driver.press("3 / D e l a y enter a");
+    let sides =
+        [(1, 5), (2, 50)].map(|(a, delay)| serde_json::json!({"A": a, "DelaySeconds": delay}));
+    let both = compared("Orders", "AWS::SQS::Queue", sides, &["/A", "/DelaySeconds"]);
+    driver.receive([rechecked("payments", both)]);
+    let rule = submit_accept_form(&mut driver);
+    assert!(rule.contains("path = \"/DelaySeconds\""), "{rule}");
+}
+
+#[test]
+fn a_check_that_fails_does_not_leave_the_old_result_in_sync() {
+    let failure = Failure::new(Cause::NoMemberAccess, "The role cannot be assumed.");
+    let refused = Detection { ended_at: NOW, failure: Some(failure.clone()), ..<_>::default() };
+    let (stack, logical_id) = (id("auth"), "Logins".to_owned());
+    for event in [
+        Event::Detected(id("auth"), refused),
+        Event::Rechecked { stack, logical_id, result: Err(failure), at: NOW },
+    ] {
+        let mut driver = Driver::settled(Setup::default());
+        driver.press("/ a u t h enter");
+        assert!(driver.selected_row().contains("✓ IN_SYNC"));
+        driver.receive([event]);
+        assert!(driver.selected_row().contains("? UNKNOWN"), "{}", driver.screen());
+    }
+}
+
+#[test]
+fn a_stack_set_that_is_being_deployed_is_not_in_sync() {
+    let mut driver = Driver::new(Setup::default(), 160, 45);
+    driver.receive([stack_set(), instances(0..3), Event::StackSetLoaded(set_id(), Ok(()))]);
+    driver.press("2");
+    assert!(driver.selected_row().contains("✓ IN_SYNC"));
+    driver.receive([last_operation("UPDATE", "RUNNING")]);
+    assert!(driver.selected_row().contains("? UNKNOWN"), "{}", driver.screen());
+    driver.press("enter");
+    driver.shows("A deployment is under way");
+    driver.hides("✓ IN_SYNC");
+}
+
+#[test]
+fn a_watch_on_a_nested_stack_detects_drift_in_that_stack() {
+    let mut driver = Driver::settled(Setup::default());
+    let child = id("payments-Database-1A2B");
+    let requests = checks(driver.press("enter / D a t a b a s e enter W"));
+    assert_eq!(requests, [Request::Detect(child, Priority::Key)]);
 }

@@ -1,8 +1,7 @@
 //! The dashboard without a terminal or an engine: keys and events in, effects and a screen out.
 
 use cfndrift::internal::app::{App, Effect, Key, Msg, Setup, update};
-use cfndrift::internal::model::{Estate, Event};
-use cfndrift::internal::triage::Rules;
+use cfndrift::internal::model::Event;
 use cfndrift::internal::ui::{self, theme::Theme};
 use jiff::Timestamp;
 use ratatui::Terminal;
@@ -10,10 +9,6 @@ use ratatui::backend::TestBackend;
 
 /// 03:14:07 on the night of every test.
 pub const NOW: Timestamp = Timestamp::constant(1_799_032_447, 0);
-
-pub fn judged() -> Estate {
-    Estate::new(Rules::default().into_judge(jiff::civil::date(2027, 1, 4)))
-}
 
 pub struct Driver {
     pub app: App,
@@ -23,7 +18,7 @@ pub struct Driver {
 impl Driver {
     pub fn new(setup: Setup, width: u16, height: u16) -> Self {
         let terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
-        let mut driver = Self { app: App::new(setup, judged(), NOW), terminal };
+        let mut driver = Self { app: App::new(setup, NOW), terminal };
         driver.resize(width, height);
         driver
     }

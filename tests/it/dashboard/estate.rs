@@ -2,16 +2,20 @@
 
 use cfndrift::internal::model::*;
 
-use super::driver::{NOW, judged};
+use cfndrift::internal::assess::{assess, utc_date};
+use cfndrift::internal::triage::Rules;
+
+use super::driver::NOW;
 use super::scene::*;
+use crate::support::RecordMut;
 
 fn stack(events: impl IntoIterator<Item = Event>) -> Stack {
-    let mut estate = judged();
+    let mut estate = Estate::default();
     events.into_iter().for_each(|event| estate.apply(event));
-    estate.stack(&id("app")).unwrap().clone()
+    assess(&estate, &Rules::default(), utc_date(NOW)).stack(&id("app")).unwrap().clone()
 }
 
-fn app(drift: DriftStatus, resources: Vec<Resource>) -> [Event; 2] {
+fn app(drift: DriftStatus, resources: Vec<ObservedResource>) -> [Event; 2] {
     [listed("app", listing(drift)), loaded("app", resources)]
 }
 
@@ -23,17 +27,17 @@ fn gap(stack: &Stack, logical_id: &str) -> Option<(GapKind, bool)> {
 fn resources_outrank_the_roll_up_whichever_way_they_disagree() {
     let drifted = stack(app(DriftStatus::InSync, vec![queue("Orders", 50)]));
     assert_eq!(drifted.drift_status, StackDriftStatus::Drifted);
-    assert_eq!(drifted.flags(), [Flag::RollUpDisagrees(DriftStatus::InSync)]);
+    assert_eq!(drifted.flags.to_vec(), [Flag::RollUpDisagrees(DriftStatus::InSync)]);
     let unexplained = stack(app(DriftStatus::Drifted, vec![queue("Orders", 5)]));
     assert_eq!(unexplained.drift_status, StackDriftStatus::Unknown);
-    assert!(unexplained.doubt().is_some());
+    assert!(unexplained.incomplete.is_some());
 }
 
 #[test]
 fn a_slow_page_cannot_undo_a_newer_recheck() {
     let [listed, slow] = app(DriftStatus::Drifted, vec![queue("Orders", 50)]);
     let fixed = stack([listed, rechecked("app", queue("Orders", 5)), slow]);
-    assert_eq!((fixed.drift_status, fixed.flags()), (StackDriftStatus::InSync, vec![]));
+    assert_eq!((fixed.drift_status, fixed.flags.to_vec()), (StackDriftStatus::InSync, vec![]));
 }
 
 #[test]
@@ -52,7 +56,7 @@ fn one_recheck_does_not_make_an_unchecked_stack_in_sync() {
 fn each_gap_has_its_reason_and_says_if_that_is_inferred() {
     let unknown = |logical_id, reason: &str| {
         let mut resource = with_status(logical_id, "AWS::KMS::Key", ResourceStatus::Unknown);
-        resource.record.as_mut().unwrap().reason = Some(reason.into());
+        resource.record_mut().reason = Some(reason.into());
         resource
     };
     let stack = stack(app(
@@ -61,10 +65,13 @@ fn each_gap_has_its_reason_and_says_if_that_is_inferred() {
             queue("Checked", 5),
             unchecked("Custom", "Custom::Seed"),
             unchecked("Unsupported", "AWS::CloudWatch::Dashboard"),
-            unchecked("Nested", "AWS::CloudFormation::Stack"),
+            ObservedResource {
+                physical_id: None,
+                ..unchecked("Nested", "AWS::CloudFormation::Stack")
+            },
             unchecked("Telemetry", "AWS::CDK::Metadata"),
-            Resource { updated_at: Some(ago(2)), ..unchecked("Added", "AWS::SQS::Queue") },
-            Resource { updated_at: Some(ago(2)), ..queue("Updated", 5) },
+            ObservedResource { updated_at: Some(ago(2)), ..unchecked("Added", "AWS::SQS::Queue") },
+            ObservedResource { updated_at: Some(ago(2)), ..queue("Updated", 5) },
             unknown("Denied", "AccessDenied: kms:DescribeKey"),
             unknown("Throttled", "Rate exceeded"),
             with_status("Strange", "AWS::SQS::Queue", ResourceStatus::parse("QUARANTINED")),
@@ -128,7 +135,7 @@ fn an_instance_shows_both_facts_after_a_recheck_and_never_counts_as_in_sync_when
         rechecked("app", queue("Orders", 5)),
     ]);
     assert_eq!(
-        (fixed.drift_status, fixed.flags()),
+        (fixed.drift_status, fixed.flags.to_vec()),
         (StackDriftStatus::InSync, vec![Flag::SetRecordOlder(DriftStatus::Drifted)])
     );
     for deployment in ["FAILED", "CANCELLED", "SKIPPED_SUSPENDED_ACCOUNT", "INOPERABLE"] {
@@ -161,7 +168,7 @@ fn the_reply_to_a_recheck_wins_whatever_time_aws_gives_it() {
     for checked_at in [None, Some(ago(5)), Some(ago(9_000))] {
         let mut reply = rechecked("app", queue("Orders", 50));
         if let Event::Rechecked { result: Ok(resource), .. } = &mut reply {
-            resource.record.as_mut().unwrap().checked_at = checked_at;
+            resource.record_mut().checked_at = checked_at;
         }
         let stack =
             stack(app(DriftStatus::InSync, vec![queue("Orders", 5)]).into_iter().chain([reply]));
@@ -184,9 +191,11 @@ fn a_slow_local_clock_does_not_turn_an_old_record_into_an_answer() {
 #[test]
 fn last_results_are_incomplete_after_only_a_recheck_or_when_all_are_overtaken() {
     let database = unchecked("Database", "AWS::RDS::DBInstance");
-    assert!(stack(app(DriftStatus::InSync, vec![queue("Orders", 5), database])).doubt().is_some());
-    let updated = Resource { updated_at: Some(ago(2)), ..queue("Orders", 5) };
-    assert!(stack(app(DriftStatus::InSync, vec![updated])).doubt().is_some());
+    assert!(
+        stack(app(DriftStatus::InSync, vec![queue("Orders", 5), database])).incomplete.is_some()
+    );
+    let updated = ObservedResource { updated_at: Some(ago(2)), ..queue("Orders", 5) };
+    assert!(stack(app(DriftStatus::InSync, vec![updated])).incomplete.is_some());
 }
 
 #[test]
@@ -194,4 +203,20 @@ fn an_instance_that_was_edited_directly_does_not_look_in_sync() {
     let edited = Event::Compared { stack: id("app"), diverged: true };
     let events = app(DriftStatus::InSync, vec![queue("Orders", 5)]).into_iter().chain([edited]);
     assert_eq!(stack(events).drift_status, StackDriftStatus::Outdated);
+}
+
+#[test]
+fn a_checkable_type_without_a_record_is_unsupported_only_after_a_refusal() {
+    let group = unchecked("Group", "AWS::EC2::SecurityGroup");
+    let [listed, loaded] = app(DriftStatus::InSync, vec![queue("Orders", 5), group]);
+    let events = [listed, loaded, detected("app", DriftStatus::InSync)];
+    assert_eq!(stack(events.clone()).drift_status, StackDriftStatus::Unknown);
+    let result = Err(Failure::new(Cause::Unsupported, "Not supported."));
+    let refused =
+        Event::Rechecked { stack: id("app"), logical_id: "Group".into(), result, at: NOW };
+    let stack = stack(events.into_iter().chain([refused]));
+    assert_eq!(
+        (gap(&stack, "Group"), stack.incomplete.clone()),
+        (Some((GapKind::Unsupported, false)), None)
+    );
 }

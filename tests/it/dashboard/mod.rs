@@ -1,5 +1,6 @@
 //! The dashboard's behaviour and screens, driven by messages alone.
 
+mod agreement;
 mod browsing;
 mod checking;
 mod driver;

@@ -2,13 +2,14 @@
 
 use cfndrift::internal::app::action::bindings;
 use cfndrift::internal::app::{Mode, Msg, Setup, update};
-use cfndrift::internal::model::{DriftStatus, Event, Stack, StackSummary};
+use cfndrift::internal::assess::assess;
+use cfndrift::internal::model::{DriftStatus, Estate, Event, Stack, StackSummary};
+use cfndrift::internal::triage::Rules;
 use crossterm::event::{KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use fastrand::Rng;
 use itertools::Itertools;
 
 use super::Driver;
-use super::driver::judged;
 use super::scene::*;
 
 /// Everything, and later news of some of it.
@@ -27,9 +28,13 @@ fn replies() -> Vec<Event> {
 #[test]
 fn no_order_of_replies_changes_the_final_state() {
     let outcome = |events: Vec<Event>| -> Vec<Stack> {
-        let mut estate = judged();
+        let mut estate = Estate::default();
         events.into_iter().for_each(|event| estate.apply(event));
-        estate.stacks().cloned().sorted_by(|a, b| a.id.cmp(&b.id)).collect()
+        assess(&estate, &Rules::default(), jiff::civil::Date::MIN)
+            .stacks()
+            .cloned()
+            .sorted_by(|a, b| a.id.cmp(&b.id))
+            .collect()
     };
     let expected = outcome(replies());
     for seed in 0..200 {

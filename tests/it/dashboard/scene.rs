@@ -5,6 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::driver::NOW;
+use crate::support::RecordMut;
 
 pub const ACCOUNT: &str = "111122223333";
 pub const REGION: &str = "eu-west-1";
@@ -36,29 +37,33 @@ pub fn source(topic: ScanStepKind, state: ScanStepState) -> Event {
     Event::Step(ScanStep { kind: topic, label: format!("{ACCOUNT}/{REGION}") }, state)
 }
 
-pub fn loaded(name: &str, resources: Vec<Resource>) -> Event {
+pub fn loaded(name: &str, resources: Vec<ObservedResource>) -> Event {
     let reading = Reading { extent: Extent::Inventory, read_at: ago(1) };
     Event::Loaded(id(name), Ok(Inventory { reading, resources }))
 }
 
-pub fn unchecked(logical_id: &str, resource_type: &str) -> Resource {
-    Resource {
+pub fn unchecked(logical_id: &str, resource_type: &str) -> ObservedResource {
+    ObservedResource {
         logical_id: logical_id.into(),
         physical_id: Some(format!("{}-0a1b2c", logical_id.to_lowercase())),
         resource_type: resource_type.into(),
         updated_at: Some(ago(900)),
-        ..Resource::default()
+        ..ObservedResource::default()
     }
 }
 
-pub fn with_status(logical_id: &str, resource_type: &str, status: ResourceStatus) -> Resource {
+pub fn with_status(
+    logical_id: &str,
+    resource_type: &str,
+    status: ResourceStatus,
+) -> ObservedResource {
     let record = ResourceDrift {
         status,
         checked_at: Some(ago(4)),
         read_at: ago(1),
         ..ResourceDrift::default()
     };
-    Resource { record: Some(record), ..unchecked(logical_id, resource_type) }
+    ObservedResource { record: Some(record.into()), ..unchecked(logical_id, resource_type) }
 }
 
 /// A resource that differs at `paths`, and is IN_SYNC if there are none.
@@ -67,7 +72,7 @@ pub fn compared(
     resource_type: &str,
     sides: [Value; 2],
     paths: &[&str],
-) -> Resource {
+) -> ObservedResource {
     let status = if paths.is_empty() { ResourceStatus::InSync } else { ResourceStatus::Modified };
     let difference = |&path: &&str| {
         let [expected, actual] = [&sides[0], &sides[1]].map(|side| side.pointer(path));
@@ -79,14 +84,14 @@ pub fn compared(
         Difference { path: path.into(), kind, expected, actual }
     };
     let mut resource = with_status(logical_id, resource_type, status);
-    let record = resource.record.as_mut().unwrap();
+    let record = resource.record_mut();
     record.differences = paths.iter().map(difference).collect();
     (record.expected, record.actual) = (Some(sides[0].to_string()), Some(sides[1].to_string()));
     resource
 }
 
 /// A queue whose template says a delay of 5.
-pub fn queue(logical_id: &str, delay: u32) -> Resource {
+pub fn queue(logical_id: &str, delay: u32) -> ObservedResource {
     let sides = [5, delay].map(|delay| json!({"DelaySeconds": delay, "QueueName": "orders"}));
     compared(
         logical_id,
@@ -96,15 +101,15 @@ pub fn queue(logical_id: &str, delay: u32) -> Resource {
     )
 }
 
-pub fn rechecked(name: &str, resource: Resource) -> Event {
+pub fn rechecked(name: &str, resource: ObservedResource) -> Event {
     rechecked_at(NOW, name, resource)
 }
 
-pub fn rechecked_at(at: Timestamp, name: &str, mut resource: Resource) -> Event {
-    let record = resource.record.as_mut().unwrap();
-    (record.checked_at, record.read_at, record.rechecked) = (Some(at), at, true);
+pub fn rechecked_at(at: Timestamp, name: &str, mut resource: ObservedResource) -> Event {
+    let record = resource.record_mut();
+    (record.checked_at, record.read_at, record.source) = (Some(at), at, Source::Recheck);
     let logical_id = resource.logical_id.clone();
-    Event::Rechecked { stack: id(name), logical_id, result: Ok(Box::new(resource)) }
+    Event::Rechecked { stack: id(name), logical_id, result: Ok(Box::new(resource)), at }
 }
 
 pub fn detected(name: &str, drift: DriftStatus) -> Event {
@@ -130,6 +135,12 @@ pub fn stack_set() -> Event {
         checked_at: Some(ago(60)),
         read_at: ago(1),
     }])
+}
+
+pub fn last_operation(action: &str, status: &str) -> Event {
+    let operations =
+        vec![Operation { action: action.into(), status: status.into(), ..<_>::default() }];
+    Event::StackSetDetails(set_id(), StackSetDetails { operations, ..<_>::default() })
 }
 
 /// Of the instances, one in 97 has drifted and one in 149 has failed.
@@ -165,7 +176,7 @@ pub fn instances(numbers: std::ops::Range<usize>) -> Event {
     Event::Instances(numbers.map(instance).collect())
 }
 
-fn open_port() -> Resource {
+fn open_port() -> ObservedResource {
     let rule = |protocol: &str, port: u16, cidr: &str| json!({"IpProtocol": protocol, "FromPort": port, "ToPort": port, "CidrIp": cidr});
     let group = |rules: Value| json!({"GroupDescription": "API", "VpcId": "vpc-1", "SecurityGroupIngress": rules});
     let expected = group(json!([rule("6", 443, "10.0.0.0/8")]));
@@ -174,7 +185,7 @@ fn open_port() -> Resource {
     compared("ApiGroup", "AWS::EC2::SecurityGroup", [expected, actual], &paths)
 }
 
-pub fn function_with_secret() -> Resource {
+pub fn function_with_secret() -> ObservedResource {
     let sides = ["hunter2-before", "hunter2-after"]
         .map(|it| json!({"Environment": {"Variables": {"DB_PASSWORD": it}}}));
     compared("Worker", "AWS::Lambda::Function", sides, &["/Environment/Variables/DB_PASSWORD"])
@@ -206,9 +217,10 @@ pub fn stacks() -> Vec<Event> {
 
 pub fn resources() -> Vec<Event> {
     let mut key = with_status("Key", "AWS::KMS::Key", ResourceStatus::Unknown);
-    key.record.as_mut().unwrap().reason = Some("Not authorized to perform kms:DescribeKey".into());
+    key.record_mut().reason = Some("Not authorized to perform kms:DescribeKey".into());
     let physical_id = Some(id("payments-Database-1A2B").to_string());
-    let nested = Resource { physical_id, ..unchecked("Database", "AWS::CloudFormation::Stack") };
+    let nested =
+        ObservedResource { physical_id, ..unchecked("Database", "AWS::CloudFormation::Stack") };
     let (seed, dashboard) =
         (unchecked("Seed", "Custom::Seed"), unchecked("Board", "AWS::CloudWatch::Dashboard"));
     vec![

@@ -31,7 +31,7 @@ async fn a_scan_ends_incomplete_and_says_that_they_expired() {
 #[tokio::test(start_paused = true)]
 async fn the_dashboard_holds_its_work_and_carries_on_after_renewal() {
     let mut rig = dashboard(&estate()).listed().await;
-    rig.estate
+    rig.assessment
         .stacks()
         .for_each(|it| rig.engine.send(Request::Detect(it.id.clone(), Priority::Normal)));
     rig.until(|event| matches!(event, Event::Detecting(_, Activity::Detecting { .. }))).await;
@@ -43,7 +43,7 @@ async fn the_dashboard_holds_its_work_and_carries_on_after_renewal() {
     rig.aws.renew_credentials();
     rig.wait(Duration::from_mins(1)).await;
     rig.assert_complete();
-    assert!(rig.estate.stacks().all(|stack| stack.drift_status == StackDriftStatus::Drifted));
+    assert!(rig.assessment.stacks().all(|stack| stack.drift_status == StackDriftStatus::Drifted));
 }
 
 #[tokio::test(start_paused = true)]

@@ -42,7 +42,7 @@ async fn a_failed_detection_blames_only_the_resources_it_names() {
         let stack = drifted("app").resource(key).checked().reason_style(style);
         let rig = Rig::of([stack]).scanned().await;
         let stack = rig.stack("app");
-        let detection = stack.detection.as_ref().unwrap();
+        let detection = rig.estate.stacks[&stack.id].detection.as_ref().unwrap();
         assert_eq!(detection.failure, None);
         assert_eq!(Vec::from_iter(detection.misses.keys()), ["Key"]);
         assert_eq!((stack.drift_status, stack.tally.checked), (StackDriftStatus::Drifted, 3));
@@ -58,7 +58,7 @@ async fn a_failed_detection_is_not_in_sync_even_if_aws_says_so() {
     let rig = Rig::of([partly, wholly.detection_fails("Internal Failure")]).scanned().await;
     assert_eq!(rig.stack("partly").drift_status, StackDriftStatus::Unknown);
     assert_eq!(rig.stack("wholly").drift_status, StackDriftStatus::Unknown);
-    assert!(rig.stack("wholly").error().unwrap().contains("failed: Internal Failure."));
+    assert!(rig.stack("wholly").error.as_deref().unwrap().contains("failed: Internal Failure."));
 }
 
 #[tokio::test(start_paused = true)]
@@ -110,8 +110,8 @@ async fn neither_a_job_nor_a_wait_outlasts_the_timeout() {
     let mut rig =
         Rig::new(&aws, EngineSettings { timeout: Duration::from_secs(30), ..<_>::default() });
     assert!(rig.sweep_for(SweepMode::Detect, Duration::from_secs(35)).await);
-    assert!(rig.stack("slow").error().unwrap().contains("still running after 30 seconds"));
-    assert!(rig.stack("held").error().unwrap().contains("Another detection"));
+    assert!(rig.stack("slow").error.as_deref().unwrap().contains("still running after 30 seconds"));
+    assert!(rig.stack("held").error.as_deref().unwrap().contains("Another detection"));
 }
 
 #[tokio::test(start_paused = true)]
@@ -141,7 +141,7 @@ async fn stacks_with_nothing_live_are_skipped_without_a_call() {
     let rig = Rig::of(stacks).scanned().await;
     rig.assert_complete();
     assert_eq!(rig.names(), ["REV", "ROL"]);
-    assert!(rig.estate.stacks().all(|it| it.drift_status == StackDriftStatus::Skipped));
+    assert!(rig.assessment.stacks().all(|it| it.drift_status == StackDriftStatus::Skipped));
     assert_eq!(rig.calls("DetectStackDrift"), 0);
 }
 
@@ -181,9 +181,9 @@ async fn an_interrupted_scan_keeps_what_it_learnt_and_marks_the_rest() {
     let slow = Stack::new("slow").queues(1).checked().detection_takes(Duration::from_hours(1));
     let mut rig = Rig::of([drifted("quick"), slow]);
     assert!(!rig.sweep_for(SweepMode::Detect, Duration::from_secs(30)).await);
-    assert_eq!(rig.stack("quick").doubt(), None);
+    assert_eq!(rig.stack("quick").incomplete, None);
     assert_eq!(rig.stack("slow").drift_status, StackDriftStatus::Unknown);
-    assert!(rig.stack("slow").error().unwrap().contains("interrupted"));
+    assert!(rig.stack("slow").error.as_deref().unwrap().contains("interrupted"));
 
     let calls = rig.aws.calls().len();
     rig.wait(Duration::from_mins(5)).await;

@@ -121,7 +121,7 @@ async fn the_organization_covers_each_active_account_and_each_fails_alone() {
     let settings = EngineSettings { org: true, ..EngineSettings::default() };
     let rig = Rig::with_member_role(&aws, settings.clone()).scanned().await;
     assert_eq!(rig.names(), ["member", "own"]);
-    assert_eq!(rig.estate.account_name(MEMBER), Some("data"));
+    assert_eq!(rig.assessment.account_name(MEMBER), Some("data"));
     rig.assert_only_doubt(&format!("Cannot assume arn:aws:iam::{OTHER}:role/"));
 
     let doubts = Rig::new(&aws, settings).scanned().await.doubts();
@@ -133,7 +133,7 @@ async fn a_stack_that_has_gone_is_skipped_after_a_reload() {
     let mut rig = Rig::of([stack("app")]).listed().await;
     rig.aws.delete_stack("app");
     rig.ask(Request::ListStacks).await;
-    assert_eq!(rig.estate.stacks().next().unwrap().drift_status, StackDriftStatus::Skipped);
+    assert_eq!(rig.assessment.stacks().next().unwrap().drift_status, StackDriftStatus::Skipped);
 }
 
 #[tokio::test(start_paused = true)]
@@ -167,10 +167,11 @@ async fn a_name_in_two_regions_is_ambiguous_and_an_arn_is_not() {
     assert!(message.contains("/eu-west-1") && message.contains("/us-east-1"), "{message}");
     assert!(locate(&mut rig, "serach").await.unwrap_err().message.contains("Did you mean search?"));
     let search = locate(&mut rig, "search").await.unwrap();
-    assert!(rig.estate.stack(&search).unwrap().has_inventory());
+    assert!(rig.estate.stacks[&search].reading.is_some());
 
-    let far = rig.estate.stacks().find(|it| &*it.scope.region == "us-east-1").unwrap().id.clone();
+    let far =
+        rig.assessment.stacks().find(|it| &*it.scope.region == "us-east-1").unwrap().id.clone();
     let mut rig = Rig::new(&aws, EngineSettings::default());
     assert_eq!(locate(&mut rig, far.as_str()).await, Ok(far.clone()));
-    assert_eq!(rig.estate.stack(&far).unwrap().drift_status, StackDriftStatus::InSync);
+    assert_eq!(rig.assessment.stack(&far).unwrap().drift_status, StackDriftStatus::InSync);
 }

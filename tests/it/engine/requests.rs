@@ -22,7 +22,7 @@ fn many(count: usize) -> Simulator {
 }
 
 fn ask_for_all(rig: &Rig, request: impl Fn(StackId) -> Request) {
-    rig.estate.stacks().for_each(|stack| rig.engine.send(request(stack.id.clone())));
+    rig.assessment.stacks().for_each(|stack| rig.engine.send(request(stack.id.clone())));
 }
 
 fn count(events: &[Event], kind: fn(&Event) -> bool) -> usize {
@@ -63,7 +63,7 @@ async fn a_key_press_jumps_the_queue() {
     rig = rig.listed().await;
     ask_for_all(&rig, |id| Request::Detect(id, Priority::Normal));
     rig.wait(Duration::from_secs(1)).await;
-    let last = rig.estate.stacks().last().unwrap().id.clone();
+    let last = rig.assessment.stacks().last().unwrap().id.clone();
     rig.engine.send(Request::Detect(last.clone(), Priority::Key));
     let events = rig.until(|event| matches!(event, Event::Detected(id, _) if *id == last)).await;
     assert!(count(&events, is_detected) <= 4);
@@ -78,7 +78,7 @@ async fn emptying_the_queue_spares_what_has_started() {
     let events = rig.ask(Request::EmptyQueue).await;
     assert_eq!(count(&events, |event| matches!(event, Event::Dequeued(_))), 7);
     assert_eq!((count(&events, is_detected), rig.calls("DetectStackDrift")), (3, 3));
-    assert!(rig.estate.stacks().all(|stack| stack.activity.is_none()));
+    assert!(rig.assessment.stacks().all(|stack| stack.activity.is_none()));
 
     assert_eq!(count(&rig.ask(Request::Detect(rig.id("s0"), Priority::Key)).await, is_detected), 1);
 }
@@ -90,7 +90,7 @@ async fn background_reads_are_gentle_and_give_way_to_a_row_in_view() {
     rig.wait(Duration::from_secs(10)).await;
     assert!((40..=55).contains(&rig.aws.calls().len()), "{}", rig.aws.calls().len());
 
-    let last = rig.estate.stacks().last().unwrap().id.clone();
+    let last = rig.assessment.stacks().last().unwrap().id.clone();
     rig.engine.send(Request::Load(last.clone(), Priority::Normal));
     let events = rig.until(|event| matches!(event, Event::Loaded(id, _) if *id == last)).await;
     assert!(count(&events, |event| matches!(event, Event::Loaded(..))) <= 2);

@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
+use cfndrift::internal::assess;
 use cfndrift::internal::aws::session::{Members, Sessions};
 use cfndrift::internal::engine::{self, Engine, EngineSettings, Events, SweepMode};
 use cfndrift::internal::model::{
-    Estate, Event, Load, Request, RunState, ScanStepState, Stack, StackId,
+    Assessment, Estate, Event, Request, ScanStepState, Stack, StackId,
 };
 use cfndrift::internal::sim::{self, HOME_REGION, MEMBER_ROLE, Organization, Simulator};
+use cfndrift::internal::triage::Rules;
 use tokio::time::{sleep, timeout};
 
 /// Simulated time. Whatever has not happened by then never will.
@@ -18,6 +20,8 @@ pub struct Rig {
     pub engine: Engine,
     pub events: Events,
     pub estate: Estate,
+    /// Of the estate as it was after the last wait.
+    pub assessment: Assessment,
 }
 
 pub fn aws(stacks: impl IntoIterator<Item = sim::Stack>) -> Simulator {
@@ -40,7 +44,13 @@ impl Rig {
     fn start(aws: &Simulator, settings: EngineSettings, members: Members) -> Self {
         let sessions = Sessions::in_process(aws.http_client(), HOME_REGION, members);
         let (engine, events) = Engine::start(sessions, settings);
-        Self { aws: aws.clone(), engine, events, estate: Estate::default() }
+        Self {
+            aws: aws.clone(),
+            engine,
+            events,
+            estate: Estate::default(),
+            assessment: Assessment::default(),
+        }
     }
 
     pub async fn scanned(mut self) -> Self {
@@ -56,7 +66,13 @@ impl Rig {
     /// False if it had to be interrupted.
     pub async fn sweep_for(&mut self, plan: SweepMode, limit: Duration) -> bool {
         let Self { engine, events, estate, .. } = self;
-        timeout(limit, engine::sweep(engine, events, estate, plan, |_, _| {})).await.is_ok()
+        let swept = timeout(limit, engine::sweep(engine, events, estate, plan, |_, _| {})).await;
+        self.assess();
+        swept.is_ok()
+    }
+
+    fn assess(&mut self) {
+        self.assessment = assess::assess(&self.estate, &Rules::default(), jiff::civil::Date::MIN);
     }
 
     pub async fn listed(mut self) -> Self {
@@ -75,6 +91,7 @@ impl Rig {
         let mut events: Vec<_> = std::iter::from_fn(|| self.events.try_recv().ok()).collect();
         events.retain(|event| !matches!(event, Event::Called(_)));
         events.iter().for_each(|event| self.estate.apply(event.clone()));
+        self.assess();
         events
     }
 
@@ -86,6 +103,7 @@ impl Rig {
             self.estate.apply(event.clone());
             seen.push(event);
         }
+        self.assess();
         seen
     }
 
@@ -94,11 +112,11 @@ impl Rig {
     }
 
     pub fn stack(&self, name: &str) -> &Stack {
-        self.estate.stack(&self.id(name)).expect("the stack was not listed")
+        self.assessment.stack(&self.id(name)).expect("the stack was not listed")
     }
 
     pub fn names(&self) -> Vec<&str> {
-        let mut names: Vec<_> = self.estate.stacks().map(|stack| &*stack.name).collect();
+        let mut names: Vec<_> = self.assessment.stacks().map(|stack| &*stack.name).collect();
         names.sort_unstable();
         names
     }
@@ -109,19 +127,12 @@ impl Rig {
 
     /// Every reason why the answer is incomplete, each after what it concerns.
     pub fn doubts(&self) -> Vec<String> {
-        let sources = self.estate.steps.iter().filter_map(|(source, state)| match state {
-            ScanStepState::Failed(failure) => Some(format!("{}: {failure}", source.label)),
-            _ => None,
-        });
-        let doubt = |stack: &Stack| Some(format!("{}: {}", stack.name, stack.doubt()?));
-        let sets = self.estate.stack_sets.iter().filter_map(|(id, set)| {
-            match (&set.load, set.run.as_ref().map(|run| &run.state)) {
-                (_, Some(RunState::Failed(failure))) => Some(format!("{}: {failure}", id.name())),
-                (Load::Failed(failure), _) => Some(format!("{}: {failure}", id.name())),
-                _ => None,
-            }
-        });
-        sources.chain(sets).chain(self.estate.stacks().filter_map(doubt)).collect()
+        let describe = |problem: assess::Problem| {
+            let stack = problem.stack_id.and_then(|id| self.assessment.stack(&StackId::new(id)));
+            let scope = problem.scope.trim_start_matches("StackSet ");
+            format!("{}: {}", stack.map_or(scope, |stack| &stack.name), problem.message)
+        };
+        assess::problems(&self.assessment).into_iter().map(describe).collect()
     }
 
     pub fn notes(&self) -> String {

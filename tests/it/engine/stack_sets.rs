@@ -63,7 +63,7 @@ impl Rig {
     }
 
     fn instance(&self, account: &str) -> &model::Stack {
-        self.estate.stacks().find(|stack| &*stack.scope.account == account).unwrap()
+        self.assessment.stacks().find(|stack| &*stack.scope.account == account).unwrap()
     }
 
     fn instance_id(&self, account: &str) -> StackId {
@@ -101,7 +101,7 @@ async fn a_scan_runs_everywhere_at_once_and_reads_only_the_drifted() {
     assert_eq!(rig.instance(CALM).drift_status, StackDriftStatus::InSync);
     let drifted = rig.instance(DRIFTED);
     assert_eq!((drifted.tally.modified, drifted.coverage()), (1, None));
-    assert_eq!(rig.estate.account_name(DRIFTED), Some("payments"));
+    assert_eq!(rig.assessment.account_name(DRIFTED), Some("payments"));
     assert_eq!((rig.calls("ListStackInstanceResourceDrifts"), rig.calls("ListStacks")), (1, 0));
 
     let [start] = &rig.aws.calls_to("DetectStackSetDrift")[..] else { panic!() };
@@ -211,8 +211,8 @@ async fn a_stopped_run_leaves_the_rest_in_doubt_with_their_earlier_differences()
     rig.run_until(|run| run.state == RunState::Stopping).await;
     rig.run_until(Run::is_over).await;
     rig.ask(Request::Load(rig.instance_id(DRIFTED), Priority::Key)).await;
-    assert_eq!(rig.instance(CALM).doubt(), None);
-    assert!(rig.instance(DRIFTED).doubt().unwrap().contains("CANCELLED"));
+    assert_eq!(rig.instance(CALM).incomplete, None);
+    assert!(rig.instance(DRIFTED).incomplete.as_deref().unwrap().contains("CANCELLED"));
     assert_eq!(rig.instance(DRIFTED).tally.modified, 1);
 }
 
@@ -238,11 +238,18 @@ async fn no_old_result_passes_for_new_when_a_run_does_not_end_well() {
     let mut refused = Rig::new(&aws(baseline()), selecting("baseline"));
     refused.aws.deny("DetectStackSetDrift");
     refused = refused.scanned().await;
-    assert!(refused.instance(CALM).doubt().unwrap().contains("DetectStackSetDrift is denied"));
+    assert!(
+        refused
+            .instance(CALM)
+            .incomplete
+            .as_deref()
+            .unwrap()
+            .contains("DetectStackSetDrift is denied")
+    );
 
     let mut interrupted = Rig::new(&aws(baseline()), one_at_a_time());
     assert!(!interrupted.sweep_for(SweepMode::Detect, JOB * 3 / 2).await);
-    assert!(interrupted.instance(DRIFTED).doubt().unwrap().contains("interrupted"));
+    assert!(interrupted.instance(DRIFTED).incomplete.as_deref().unwrap().contains("interrupted"));
 }
 
 #[tokio::test(start_paused = true)]
@@ -276,7 +283,7 @@ async fn with_member_access_an_instance_is_a_stack_and_the_sets_record_falls_beh
     rig.aws.fix(stack.as_str(), "Queue0");
     rig.ask(Request::Recheck { stack, logical_id: "Queue0".into() }).await;
     assert_eq!(rig.instance(DRIFTED).drift_status, StackDriftStatus::InSync);
-    assert!(matches!(rig.instance(DRIFTED).flags()[..], [Flag::SetRecordOlder(_)]));
+    assert!(matches!(rig.instance(DRIFTED).flags.to_vec()[..], [Flag::SetRecordOlder(_)]));
 }
 
 #[tokio::test(start_paused = true)]
@@ -284,7 +291,8 @@ async fn an_instance_that_was_edited_directly_is_flagged() {
     let edited = instance(OTHER).edited_directly("Resources: {Queue0: {Type: AWS::SQS::Queue}}");
     let aws = aws(baseline().instance(edited));
     let rig = Rig::with_member_role(&aws, selecting("baseline")).scanned().await;
-    assert_eq!((rig.instance(OTHER).diverged, rig.instance(CALM).diverged), (true, false));
+    let diverged = |account| rig.instance(account).flags.contains(&model::Flag::TemplateDiverged);
+    assert_eq!((diverged(OTHER), diverged(CALM)), (true, false));
 }
 
 #[tokio::test(start_paused = true)]
@@ -303,7 +311,7 @@ async fn a_large_set_lists_only_its_drifted_instances_during_a_run() {
     let rig = Rig::new(&aws(baseline().instances(accounts)), selecting("baseline"));
     rig.aws.set_limits(Limits { job_time: JOB..=JOB * 6, ..Limits::default() });
     let rig = rig.scanned().await;
-    assert_eq!(rig.estate.stacks().len(), 2_102);
+    assert_eq!(rig.assessment.stacks().len(), 2_102);
     let listings = rig.aws.calls_to("ListStackInstances");
     let whole = listings.iter().filter(|call| call.parameter("Filters.member.1.Name").is_none());
     assert_eq!(whole.count(), 22);

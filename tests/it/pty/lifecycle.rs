@@ -1,7 +1,7 @@
 //! Taking the terminal, sharing it and giving it back.
 
 use cfndrift::internal::app::{App, Mode, Msg, RuleChange, Setup, Switch};
-use cfndrift::internal::model::{Estate, StackId};
+use cfndrift::internal::model::{Assessment, StackId};
 use cfndrift::internal::sim::{Fault, Resource, Stack};
 use cfndrift::internal::terminal::{self, Connection};
 use vt100::Color;
@@ -91,13 +91,13 @@ fn suspending_gives_the_terminal_back_and_resuming_repaints_at_the_new_size() {
 fn a_panic_in_a_task_restores_the_terminal_and_ends_the_process() {
     struct Broken;
     impl terminal::Host for Broken {
-        async fn switch(&mut self, _: Switch) -> Result<Connection, String> {
+        async fn switch(&mut self, _: Switch) -> Result<(Connection, Setup), String> {
             Err(String::new())
         }
         fn change_rules(&mut self, _: RuleChange) -> Msg {
             Msg::Failed(String::new())
         }
-        fn save_report(&mut self, _: &Estate) -> Msg {
+        fn save_report(&mut self, _: &Assessment) -> Msg {
             tokio::spawn(async { panic!("a fault in a task") });
             Msg::Done(String::new())
         }
@@ -111,7 +111,7 @@ fn a_panic_in_a_task_restores_the_terminal_and_ends_the_process() {
             mode: Mode::Snapshot { files: "none".into(), taken_at: None },
             ..Setup::default()
         };
-        let app = App::new(setup, Estate::default(), jiff::Timestamp::now());
+        let app = App::new(setup, jiff::Timestamp::now());
         sandbox.runtime.block_on(terminal::run(app, None, Broken)).unwrap();
         return;
     }

@@ -51,6 +51,23 @@ fn switching_to_a_profile_with_mfa_prompts_outside_the_dashboard() {
 }
 
 #[test]
+fn another_scope_brings_its_own_accept_file() {
+    let drifted = cfndrift::internal::sim::Resource::drifted_queue("Orders");
+    let sandbox = Sandbox::with_stacks([Stack::new("app").resource(drifted).checked()]);
+    sandbox.write(
+        "lenient.toml",
+        "format = 1\n[[accept]]\nstack = 'app'\npath = '/DelaySeconds'\nreason = 'ok'",
+    );
+    sandbox.write("strict.toml", "format = 1");
+    let scopes =
+        "[scopes.lenient]\naccept = 'lenient.toml'\n[scopes.strict]\naccept = 'strict.toml'";
+    sandbox.write("config.toml", scopes);
+    let mut window = Window::open(&sandbox, "--config config.toml --scope lenient");
+    window.shows_line(&["app", "≈"]).press(":scope strict").press(ENTER);
+    window.shows_line(&["app", "DRIFTED"]);
+}
+
+#[test]
 fn the_dashboard_takes_its_keys_and_scopes_from_the_configuration() {
     let sandbox = Sandbox::with_stacks([
         Stack::new("west").queues(1),

@@ -5,8 +5,8 @@ use itertools::Itertools;
 
 use super::*;
 
-fn series(estate: &Estate, detail: Detail) -> Vec<String> {
-    let data = metrics(&Report::new(estate, &options()), detail).into_iter();
+fn series(estate: &Scene, detail: Detail) -> Vec<String> {
+    let data = metrics(&Report::new(estate.assessed(), &options()), detail).into_iter();
     data.map(|it| {
         format!("{} {} {}", it.name, it.dimensions.first().map_or("total", |it| &it.1), it.value)
     })
@@ -18,7 +18,8 @@ fn each_root_stack_and_stack_set_has_a_series_with_its_zero() {
     let quiet = vec![queue(ResourceStatus::InSync)];
     let stacks = [("app", vec![delayed(6)]), ("nested", vec![delayed(7)]), ("quiet", quiet)];
     let mut estate = estate(stacks.into_iter().chain([("blind", vec![unreadable("Index")])]));
-    estate.change(id("nested"), |stack| stack.summary.as_mut().unwrap().parent = Some(id("app")));
+    let nested = estate.estate.stacks[&id("nested")].summary.as_mut().unwrap();
+    std::sync::Arc::make_mut(nested).parent = Some(id("app"));
     add_instance(&mut estate, 1, DriftStatus::Drifted, "CURRENT");
     add_instance(&mut estate, 2, DriftStatus::InSync, "CURRENT");
     let expected = [
@@ -37,12 +38,15 @@ fn each_root_stack_and_stack_set_has_a_series_with_its_zero() {
 
 #[test]
 fn a_clean_scan_wakes_nobody() {
-    assert_eq!(Message::new(&Report::new(&estate([("a", vec![delayed("5")])]), &options())), None);
+    assert_eq!(
+        Message::new(&Report::new(estate([("a", vec![delayed("5")])]).assessed(), &options())),
+        None
+    );
 }
 
 #[test]
 fn the_message_puts_the_worst_first_and_holds_no_secret() {
-    let message = Message::new(&Report::new(&busy_estate(), &options())).unwrap();
+    let message = Message::new(&Report::new(busy_estate().assessed(), &options())).unwrap();
     let at = |part| message.body.find(part).unwrap();
     assert!(
         at("\"FromPort\":22") < at("/DelaySeconds")
@@ -54,14 +58,15 @@ fn the_message_puts_the_worst_first_and_holds_no_secret() {
 
 #[test]
 fn a_flood_is_cut_to_the_limits_of_sns_and_says_so() {
-    let flood = (0..200).map(|number| Resource {
+    let flood = (0..200).map(|number| ObservedResource {
         logical_id: format!("Queue{number}"),
         ..delayed(format!("{number}\n{}", "é".repeat(1100)))
     });
     let name =
         "a-stack-with-a-name-so-long-that-it-fills-the-subject-né-of-a-message-all-by-itself";
     let estate = estate([(name, flood.chain([opened(&[22])]).collect_vec())]);
-    let Message { subject, body } = Message::new(&Report::new(&estate, &options())).unwrap();
+    let Message { subject, body } =
+        Message::new(&Report::new(estate.assessed(), &options())).unwrap();
     assert!(subject.len() < 100 && subject.chars().all(|c| matches!(c, ' '..='~')), "{subject}");
     assert!(body.len() <= 262_144 && body.len() > 200_000, "{}", body.len());
     assert!(body.contains("tcp/22") && body.contains("more did not fit"));

@@ -8,7 +8,7 @@ const HOSTILE: &str =
     "=cmd|' /C calc'!A0\u{1b}[2J\u{9b}\u{202e}\n# x ``` </div><script>alert(1)</script>";
 
 fn busy() -> Report {
-    Report::new(&busy_estate(), &options())
+    Report::new(busy_estate().assessed(), &options())
 }
 
 fn hostile() -> Report {
@@ -18,7 +18,7 @@ fn hostile() -> Report {
     tagged.physical_id = Some(HOSTILE.into());
     let mut estate = estate([("a", vec![tagged])]);
     fail(&mut estate, ScanStepKind::Selection, HOSTILE, HOSTILE);
-    Report::new(&estate, &Options { notes: vec![HOSTILE.into()], ..options() })
+    Report::new(estate.assessed(), &Options { notes: vec![HOSTILE.into()], ..options() })
 }
 
 #[test]
@@ -51,7 +51,7 @@ fn every_format_carries_differences_coverage_and_errors() {
 
 #[test]
 fn secrets_appear_only_when_asked_for() {
-    let shown = Report::new(&busy_estate(), &Options { show_secrets: true, ..options() });
+    let shown = Report::new(busy_estate().assessed(), &Options { show_secrets: true, ..options() });
     for &format in Format::value_variants() {
         assert!(!written(&busy(), format).contains(SECRET), "{format:?}");
         assert!(written(&shown, format).contains(SECRET), "{format:?}");
@@ -61,9 +61,9 @@ fn secrets_appear_only_when_asked_for() {
 
 #[test]
 fn the_order_of_arrival_does_not_show() {
-    let report = |stacks| Report::new(&estate(stacks), &options());
+    let report = |stacks| Report::new(estate(stacks).assessed(), &options());
     let mut shuffled = opened(&[22, 23]);
-    shuffled.record.as_mut().unwrap().differences.reverse();
+    shuffled.record_mut().differences.reverse();
     let one = report([("a", vec![delayed(6), opened(&[22, 23])]), ("b", vec![delayed(6)])]);
     let other = report([("b", vec![delayed(6)]), ("a", vec![shuffled, delayed(6)])]);
     for &format in Format::value_variants() {
@@ -77,7 +77,7 @@ fn three_hundred_instances_in_sync_take_one_line() {
     (0..300)
         .for_each(|number| drop(add_instance(&mut estate, number, DriftStatus::InSync, "CURRENT")));
     add_instance(&mut estate, 300, DriftStatus::Drifted, "CURRENT");
-    let text = written(&Report::new(&estate, &options()), Format::Text);
+    let text = written(&Report::new(estate.assessed(), &options()), Format::Text);
     assert!(text.contains("301 instances: 1 drifted, 300 in sync"), "{text}");
     assert!(text.contains("200000000300") && text.lines().count() < 12, "{text}");
 }
@@ -90,7 +90,7 @@ fn the_same_complaint_about_three_hundred_accounts_is_made_once() {
         fail(&mut estate, ScanStepKind::Stacks, &id, &format!("Cannot assume {id}."))
     });
     let notes = accounts().map(|id| format!("{id} shows differences only.")).collect();
-    let report = Report::new(&estate, &Options { notes, ..options() });
+    let report = Report::new(estate.assessed(), &Options { notes, ..options() });
     let text = written(&report, Format::Text);
     assert!(text.contains("and 295 more\n    For example: Cannot assume 200000000000."), "{text}");
     assert!(text.contains("differences only. (And 299 more like it.)"), "{text}");
@@ -132,8 +132,8 @@ fn no_cell_is_a_formula() {
     assert!(!cells().any(|cell| cell.starts_with(['=', '+', '-', '@'])));
 }
 
-fn asff(resource: Resource) -> Value {
-    let report = Report::new(&estate([("a", vec![resource])]), &options());
+fn asff(resource: ObservedResource) -> Value {
+    let report = Report::new(estate([("a", vec![resource])]).assessed(), &options());
     serde_json::from_str::<Value>(&written(&report, Format::Asff)).unwrap()[0].take()
 }
 
@@ -169,11 +169,14 @@ fn documents_that_are_not_json_or_very_deep_survive() {
         ["Key: value", "\"quoted\"", "{\"Big\":123456789012345678901234567890.10}", &deep]
     {
         let mut resource = delayed(6);
-        resource.record.as_mut().unwrap().actual = Some(document.into());
-        let saved =
-            written(&Report::new(&estate([("a", vec![resource])]), &options()), Format::Json);
+        resource.record_mut().actual = Some(document.into());
+        let saved = written(
+            &Report::new(estate([("a", vec![resource])]).assessed(), &options()),
+            Format::Json,
+        );
         let snapshot = Snapshot::parse("saved", saved.as_bytes()).unwrap();
-        let record = snapshot.estate.stack(&id("a")).unwrap().resources[0].record.as_ref().unwrap();
+        let record =
+            snapshot.assessment.stack(&id("a")).unwrap().resources[0].record.as_ref().unwrap();
         assert_eq!(record.actual.as_deref(), Some(document));
     }
 }

@@ -6,11 +6,14 @@ mod outcome;
 mod reading;
 mod since;
 
+use cfndrift::internal::assess::assess;
 use cfndrift::internal::model::*;
 use cfndrift::internal::report::{Format, Options, Report, Snapshot};
 use cfndrift::internal::triage::Rules;
 use jiff::Timestamp;
 use serde_json::{Value, json};
+
+use crate::support::RecordMut;
 
 const ACCOUNT: &str = "111122223333";
 const SECRET: &str = "hunter2-correct-horse";
@@ -27,18 +30,34 @@ fn id(name: &str) -> StackId {
     StackId::new(format!("arn:aws:cloudformation:eu-west-1:{ACCOUNT}:stack/{name}/1"))
 }
 
-fn estate_with(rules: &str) -> Estate {
-    Estate::new(Rules::parse(rules).unwrap().into_judge(jiff::civil::date(2027, 1, 4)))
+/// What was observed, and the rules to assess it by.
+struct Scene {
+    estate: Estate,
+    rules: Rules,
 }
 
-fn estate(stacks: impl IntoIterator<Item = (&'static str, Vec<Resource>)>) -> Estate {
+impl Scene {
+    fn apply(&mut self, event: Event) {
+        self.estate.apply(event);
+    }
+
+    fn assessed(&self) -> Assessment {
+        assess(&self.estate, &self.rules, jiff::civil::date(2027, 1, 4))
+    }
+}
+
+fn estate_with(rules: &str) -> Scene {
+    Scene { estate: Estate::default(), rules: Rules::parse(rules).unwrap() }
+}
+
+fn estate(stacks: impl IntoIterator<Item = (&'static str, Vec<ObservedResource>)>) -> Scene {
     let mut estate = estate_with("format = 1");
     stacks.into_iter().for_each(|(name, resources)| add(&mut estate, name, resources));
     estate
 }
 
 /// Lists and loads a stack whose roll-up agrees with its resources.
-fn add(estate: &mut Estate, name: &str, resources: Vec<Resource>) {
+fn add(estate: &mut Scene, name: &str, resources: Vec<ObservedResource>) {
     let has = |test: fn(&ResourceStatus) -> bool| resources.iter().any(|it| test(&it.status()));
     let listing = StackSummary {
         state: StackState("CREATE_COMPLETE".into()),
@@ -56,28 +75,35 @@ fn add(estate: &mut Estate, name: &str, resources: Vec<Resource>) {
     estate.apply(Event::Loaded(id(name), Ok(Inventory { reading, resources })));
 }
 
-fn resource(logical_id: &str, resource_type: &str, status: ResourceStatus) -> Resource {
+fn resource(logical_id: &str, resource_type: &str, status: ResourceStatus) -> ObservedResource {
     let record = ResourceDrift {
         status,
         checked_at: Some(at(10)),
         read_at: at(11),
         ..ResourceDrift::default()
     };
-    Resource {
+    ObservedResource {
         logical_id: logical_id.into(),
         physical_id: Some(logical_id.to_lowercase()),
         resource_type: resource_type.into(),
-        record: Some(record).filter(|record| record.status != ResourceStatus::NotChecked),
-        ..Resource::default()
+        record: Some(record)
+            .filter(|record| record.status != ResourceStatus::NotChecked)
+            .map(Into::into),
+        ..ObservedResource::default()
     }
 }
 
-fn modified(mut resource: Resource, expected: Value, actual: Value, paths: &[&str]) -> Resource {
+fn modified(
+    mut resource: ObservedResource,
+    expected: Value,
+    actual: Value,
+    paths: &[&str],
+) -> ObservedResource {
     let bare = |value: Option<&Value>| match value.unwrap_or(&Value::Null) {
         Value::String(text) => text.clone(),
         other => other.to_string(),
     };
-    let record = resource.record.as_mut().unwrap();
+    let record = resource.record_mut();
     record.status = ResourceStatus::Modified;
     record.differences.extend(paths.iter().map(|&path| {
         let (expected, actual) = (expected.pointer(path), actual.pointer(path));
@@ -88,22 +114,22 @@ fn modified(mut resource: Resource, expected: Value, actual: Value, paths: &[&st
     resource
 }
 
-fn queue(status: ResourceStatus) -> Resource {
+fn queue(status: ResourceStatus) -> ObservedResource {
     resource("Orders", "AWS::SQS::Queue", status)
 }
 
-fn delayed(seconds: impl Into<Value>) -> Resource {
+fn delayed(seconds: impl Into<Value>) -> ObservedResource {
     let (expected, actual) = (json!({"DelaySeconds": 5}), json!({"DelaySeconds": seconds.into()}));
     modified(queue(ResourceStatus::InSync), expected, actual, &["/DelaySeconds"])
 }
 
-fn unreadable(logical_id: &str) -> Resource {
+fn unreadable(logical_id: &str) -> ObservedResource {
     let mut resource = resource(logical_id, "AWS::SQS::Queue", ResourceStatus::Unknown);
-    resource.record.as_mut().unwrap().reason = Some("Access denied.".into());
+    resource.record_mut().reason = Some("Access denied.".into());
     resource
 }
 
-fn function(password: &str) -> Resource {
+fn function(password: &str) -> ObservedResource {
     let document = |value| json!({"Environment": {"Variables": {"DB_PASSWORD": value}}});
     let function = resource("Api", "AWS::Lambda::Function", ResourceStatus::InSync);
     modified(
@@ -115,7 +141,7 @@ fn function(password: &str) -> Resource {
 }
 
 /// A security group to which rules for these ports were added.
-fn opened(ports: &[u16]) -> Resource {
+fn opened(ports: &[u16]) -> ObservedResource {
     let rule = |port| json!({"CidrIp": "0.0.0.0/0", "FromPort": port, "IpProtocol": "tcp", "ToPort": port});
     let paths: Vec<_> = (0..ports.len()).map(|at| format!("/SecurityGroupIngress/{at}")).collect();
     modified(
@@ -131,7 +157,7 @@ fn stack_set() -> StackSetId {
 }
 
 /// Adds the instance in the account with this number, and its set if that is new.
-fn add_instance(estate: &mut Estate, number: u32, drift: DriftStatus, deployment: &str) -> StackId {
+fn add_instance(estate: &mut Scene, number: u32, drift: DriftStatus, deployment: &str) -> StackId {
     estate.apply(Event::StackSets(vec![StackSetSummary {
         id: stack_set(),
         scope: Scope::new(ACCOUNT, "eu-west-1"),
@@ -166,12 +192,12 @@ fn add_instance(estate: &mut Estate, number: u32, drift: DriftStatus, deployment
     id
 }
 
-fn fail(estate: &mut Estate, topic: ScanStepKind, label: &str, message: &str) {
+fn fail(estate: &mut Scene, topic: ScanStepKind, label: &str, message: &str) {
     let state = ScanStepState::Failed(Failure::new(Cause::Denied, message));
     estate.apply(Event::Step(ScanStep { kind: topic, label: label.into() }, state));
 }
 
-fn refuse(estate: &mut Estate, name: &str) {
+fn refuse(estate: &mut Scene, name: &str) {
     let failure = Some(Failure::new(Cause::Denied, "The detection was refused."));
     estate.apply(Event::Detected(
         id(name),
@@ -180,7 +206,7 @@ fn refuse(estate: &mut Estate, name: &str) {
 }
 
 /// One of nearly everything.
-fn busy_estate() -> Estate {
+fn busy_estate() -> Scene {
     use ResourceStatus::{Deleted, InSync, Modified, NotChecked};
     let rules = "format = 1\n[[accept]]\nstack = 'jobs'\nresource = 'Orders'\n\
                  path = '/DelaySeconds'\nreason = 'tuned by hand'\nexpires = 2027-03-01";
@@ -194,10 +220,15 @@ fn busy_estate() -> Estate {
     add(&mut estate, "quiet", vec![queue(InSync)]);
     add(&mut estate, "repaired", vec![delayed(9)]);
     let mut repaired = queue(InSync);
-    let record = repaired.record.as_mut().unwrap();
-    (record.checked_at, record.read_at, record.rechecked) = (Some(at(13)), at(13), true);
+    let record = repaired.record_mut();
+    (record.checked_at, record.read_at, record.source) = (Some(at(13)), at(13), Source::Recheck);
     let (stack, logical_id) = (id("repaired"), "Orders".to_owned());
-    estate.apply(Event::Rechecked { stack, logical_id, result: Ok(Box::new(repaired)) });
+    estate.apply(Event::Rechecked {
+        stack,
+        logical_id,
+        result: Ok(Box::new(repaired)),
+        at: at(13),
+    });
     add_instance(&mut estate, 1, DriftStatus::InSync, "SUCCEEDED");
     add_instance(&mut estate, 2, DriftStatus::NotChecked, "FAILED");
     let drifted = add_instance(&mut estate, 3, DriftStatus::Drifted, "SUCCEEDED");
@@ -222,8 +253,7 @@ fn as_json(report: &Report) -> Value {
 }
 
 fn open(bytes: impl AsRef<[u8]>) -> Report {
-    let mut snapshot = Snapshot::parse("input.json", bytes.as_ref()).unwrap();
-    snapshot.estate.set_judge(Rules::default().into_saved_judge(jiff::civil::date(2030, 1, 1)));
+    let snapshot = Snapshot::parse("input.json", bytes.as_ref()).unwrap();
     snapshot.report(&Options { now: at(99), ..Options::default() })
 }
 

@@ -79,7 +79,7 @@ fn an_edited_report_never_reopens_better_than_it_claims() {
 fn of_two_reports_on_a_stack_the_newer_counts() {
     let saved = |resource, now| {
         written(
-            &Report::new(&estate([("a", vec![resource])]), &Options { now, ..options() }),
+            &Report::new(estate([("a", vec![resource])]).assessed(), &Options { now, ..options() }),
             Format::Json,
         )
     };

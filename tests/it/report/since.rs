@@ -6,19 +6,19 @@ use cfndrift::internal::report::{Baseline, Delivery};
 use super::*;
 use ResourceStatus::{Deleted, InSync, Modified};
 
-fn only(resource: Resource) -> Estate {
+fn only(resource: ObservedResource) -> Scene {
     estate([("a", vec![resource])])
 }
 
-fn first(estate: &Estate) -> Report {
-    Report::new(estate, &options())
+fn first(estate: &Scene) -> Report {
+    Report::new(estate.assessed(), &options())
 }
 
-fn after(earlier: &Report, estate: &Estate) -> Report {
+fn after(earlier: &Report, estate: &Scene) -> Report {
     let file = tempfile::NamedTempFile::new().unwrap();
     earlier.write_file(Format::Json, file.path()).unwrap();
     let baseline = Baseline::load(file.path()).unwrap();
-    Report::new(estate, &Options { baseline: Some(&baseline), ..options() })
+    Report::new(estate.assessed(), &Options { baseline: Some(&baseline), ..options() })
 }
 
 fn alerted(mut report: Report, delivered: bool) -> Report {
@@ -68,7 +68,7 @@ fn what_could_not_be_checked_is_neither_fixed_nor_forgotten() {
     let mut refused = only(queue(InSync));
     refuse(&mut refused, "a");
     let mut stale = queue(InSync);
-    stale.record.as_mut().unwrap().checked_at = Some(at(1));
+    stale.record_mut().checked_at = Some(at(1));
     for blind in
         [only(unreadable("Orders")), only(queue(Modified)), only(stale), refused, estate([])]
     {
@@ -152,7 +152,10 @@ fn an_acceptance_that_ends_is_news() {
 
 #[test]
 fn masked_values_are_compared_by_path_and_say_so() {
-    let shown = Report::new(&only(function(SECRET)), &Options { show_secrets: true, ..options() });
+    let shown = Report::new(
+        only(function(SECRET)).assessed(),
+        &Options { show_secrets: true, ..options() },
+    );
     for before in [first(&only(function(SECRET))), shown] {
         let report = after(&before, &only(function("yet-another")));
         assert_eq!(changes(&report), ["unchanged"]);
@@ -162,15 +165,13 @@ fn masked_values_are_compared_by_path_and_say_so() {
 }
 
 #[test]
-fn on_a_first_run_everything_is_new_in_the_estate_too() {
+fn on_a_first_run_everything_is_new() {
     let folder = tempfile::tempdir().unwrap();
     let baseline = Baseline::load(&folder.path().join("latest.json")).unwrap();
-    let mut estate = only(delayed(50));
-    estate.set_judge(baseline.after(std::sync::Arc::new(|_| {})));
-    assert_eq!(
-        estate.stack(&id("a")).unwrap().resources[0].findings()[0].change,
-        Some(Change::New)
+    let report = Report::new(
+        only(delayed(50)).assessed(),
+        &Options { baseline: Some(&baseline), ..options() },
     );
-    let report = Report::new(&estate, &Options { baseline: Some(&baseline), ..options() });
+    assert_eq!(changes(&report), ["new"]);
     assert!(written(&report, Format::Text).contains("latest.json does not exist"));
 }

@@ -18,7 +18,7 @@ async fn scan(aws: &Simulator, scenario: Scenario, settings: EngineSettings) -> 
     let began = Instant::now();
     let rig = Rig::new(aws, settings).scanned().await;
     rig.assert_complete();
-    let checked: u32 = rig.estate.stacks().map(|stack| stack.tally.checked).sum();
+    let checked: u32 = rig.assessment.stacks().map(|stack| stack.tally.checked).sum();
     assert_eq!(checked as usize, scenario.regions * scenario.stacks as usize * RESOURCES);
     began.elapsed().as_secs_f64()
 }

@@ -1,0 +1,94 @@
+//! Keeps the dashboard's assessment up to date as events arrive.
+
+use std::collections::BTreeSet;
+
+use jiff::civil::Date;
+
+use super::{EarlierFindings, stack_set};
+use crate::model::{Assessment, Estate, Event, StackSetId};
+use crate::triage::Rules;
+
+/// Gives what [`super::assess`] gives, but assesses only the stacks that have changed.
+#[derive(Default)]
+pub struct Assessor {
+    estate: Estate,
+    /// When files are browsed, their assessment takes the place of the estate.
+    saved: Option<Assessment>,
+    rules: Rules,
+    today: Date,
+    earlier: Option<EarlierFindings>,
+    /// Positions in the estate.
+    changed: BTreeSet<usize>,
+}
+
+impl From<Estate> for Assessor {
+    fn from(estate: Estate) -> Self {
+        Self { changed: (0..estate.stacks.len()).collect(), estate, ..Self::default() }
+    }
+}
+
+impl Assessor {
+    /// With `earlier`, each finding is marked as new, changed or unchanged.
+    pub fn new(saved: Option<Assessment>, earlier: Option<EarlierFindings>) -> Self {
+        Self { saved, earlier, ..Self::default() }
+    }
+
+    pub fn rules(&self) -> &Rules {
+        &self.rules
+    }
+
+    pub fn today(&self) -> Date {
+        self.today
+    }
+
+    pub fn set_rules(&mut self, rules: Rules, today: Date) {
+        (self.rules, self.today) = (rules, today);
+        self.changed.extend(0..self.estate.stacks.len());
+    }
+
+    pub fn apply(&mut self, event: Event) {
+        let ids: Vec<_> = event.stack_ids().into_iter().cloned().collect();
+        self.estate.apply(event);
+        let stacks = &self.estate.stacks;
+        for (at, _, stack) in ids.iter().filter_map(|id| stacks.get_full(id)) {
+            // A parent's coverage depends on its nested stacks.
+            let parent = stack.summary.as_ref().and_then(|summary| summary.parent.as_ref());
+            self.changed.extend(parent.and_then(|id| stacks.get_index_of(id)));
+            self.changed.insert(at);
+        }
+    }
+
+    /// Brings `assessment`, which only this assessor has changed, up to date.
+    pub fn refresh(&mut self, assessment: &mut Assessment) {
+        if let Some(saved) = &self.saved {
+            assessment.clone_from(saved);
+            super::add_acceptances(assessment, &self.rules, self.today);
+            self.changed.extend(0..assessment.stacks.len());
+        } else {
+            self.add_instances_of_changed_sets(assessment);
+            let changed = self.changed.iter().copied();
+            super::update(assessment, &self.estate, changed, &self.rules, self.today);
+        }
+        for at in std::mem::take(&mut self.changed) {
+            if let Some((earlier, (_, stack))) =
+                self.earlier.as_ref().zip(assessment.stacks.get_index_mut(at))
+            {
+                earlier.mark(stack);
+            }
+        }
+    }
+
+    fn add_instances_of_changed_sets(&mut self, assessment: &Assessment) {
+        let sets = self.estate.stack_sets.iter().filter(|(id, set)| {
+            let before = assessment.stack_sets.get(*id).map(stack_set::effect_on_instances);
+            before.unwrap_or_default() != stack_set::effect_on_instances(set)
+        });
+        let sets: Vec<&StackSetId> = sets.map(|(id, _)| id).collect();
+        if !sets.is_empty() {
+            let instances = self.estate.stacks.values().enumerate().filter(|(_, stack)| {
+                stack.instance.as_ref().is_some_and(|it| sets.contains(&&it.stack_set))
+            });
+            self.changed.extend(instances.map(|(at, _)| at));
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! Lists why an assessment is incomplete, and what else its reader should know.
+
+use serde::{Deserialize, Serialize};
+
+use super::stack_set;
+use super::status::DEPLOYING;
+use crate::model::{Assessment, ScanStep, ScanStepKind, ScanStepState, Stack};
+
+/// One reason why an assessment is incomplete.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Problem {
+    pub scope: String,
+    pub message: String,
+    /// The stack it concerns, if it concerns just one.
+    pub stack_id: Option<String>,
+}
+
+impl Problem {
+    pub fn new(scope: impl Into<String>, message: &str) -> Self {
+        Self { scope: scope.into(), message: message.to_owned(), stack_id: None }
+    }
+}
+
+/// Empty if the assessment is complete.
+pub fn problems(assessment: &Assessment) -> Vec<Problem> {
+    let of_sets = assessment.stack_sets.values().flat_map(|set| {
+        let scope = format!("StackSet {}", set.summary.id.name());
+        let messages = stack_set::errors(set).chain(stack_set::unfinished(set).map(str::to_owned));
+        messages.map(move |message| Problem::new(&scope, &message))
+    });
+    let of_stacks = assessment.stacks().filter_map(|stack| {
+        let message = stack.incomplete.as_deref()?;
+        // A StackSet's deployment is listed once, and not again for each of its instances.
+        let is_said_by_set = message == DEPLOYING
+            && stack.instance.is_some()
+            && !stack.state().is_some_and(|state| state.is_deploying());
+        let stack_id = Some(stack.id.to_string());
+        (!is_said_by_set).then(|| Problem { stack_id, ..Problem::new(label(stack), message) })
+    });
+    assessment.steps.iter().filter_map(of_step).chain(of_sets).chain(of_stacks).collect()
+}
+
+/// What does not make the assessment incomplete, but is worth saying.
+pub fn notes(assessment: &Assessment) -> impl Iterator<Item = String> {
+    let of_steps = assessment.steps.iter().filter_map(|(step, state)| match state {
+        ScanStepState::Noted(note) if step.kind == ScanStepKind::Report => Some(note.clone()),
+        ScanStepState::Noted(note) => Some(format!("{}: {note}", step.label)),
+        _ => None,
+    });
+    let of_stacks = assessment
+        .live_stacks()
+        .flat_map(|stack| stack.notes.iter().map(|note| format!("{}: {note}", label(stack))));
+    of_steps.chain(of_stacks)
+}
+
+fn label(stack: &Stack) -> String {
+    format!("{}/{}", stack.scope, stack.short_name()).trim_start_matches('/').to_owned()
+}
+
+fn of_step((step, state): (&ScanStep, &ScanStepState)) -> Option<Problem> {
+    let message = match state {
+        ScanStepState::Failed(failure) => &failure.message,
+        ScanStepState::Loading => match step.kind {
+            ScanStepKind::Credentials => "The credentials had not been resolved yet.",
+            ScanStepKind::Regions => "Not all regions had been listed yet.",
+            ScanStepKind::Accounts => "Not all accounts had been listed yet.",
+            ScanStepKind::Stacks => "Not all stacks had been listed yet.",
+            ScanStepKind::StackSets => "Not all StackSets had been listed yet.",
+            ScanStepKind::Selection | ScanStepKind::Report => "It had not been read yet.",
+        },
+        ScanStepState::Done | ScanStepState::Noted(_) => return None,
+    };
+    Some(Problem::new(&step.label, message))
+}

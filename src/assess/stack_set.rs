@@ -1,0 +1,62 @@
+//! What a StackSet's operations say about its results.
+
+use jiff::Timestamp;
+
+use super::status::DEPLOYING;
+use crate::model::{Load, Operation, RunState, StackDriftStatus, StackSet};
+
+/// Why the StackSet's results are incomplete, whatever its instances say.
+pub fn errors(set: &StackSet) -> impl Iterator<Item = String> {
+    let run = match &set.run {
+        Some(run) => run.failure().map(|failure| failure.message.clone()),
+        None => (operations(set).find(|it| it.is_drift_run() && it.has_ended()))
+            .filter(|last_run| last_run.status != "SUCCEEDED")
+            .map(|it| format!("Its last drift run ended {}. Run another.", it.status)),
+    };
+    let listing = match &set.load {
+        Load::Failed(failure) => Some(failure.message.clone()),
+        Load::Idle | Load::Loading => None,
+    };
+    let deployment = effect_on_instances(set).deploying.then(|| DEPLOYING.to_owned());
+    run.into_iter().chain(listing).chain(deployment)
+}
+
+/// The work on it that has not ended.
+pub(super) fn unfinished(set: &StackSet) -> Option<&'static str> {
+    if set.run.as_ref().is_some_and(|run| !run.is_over()) {
+        return Some("Its drift run had not finished.");
+    }
+    let is_unlisted = set.load == Load::Idle && !set.listed && set.run.is_some();
+    (set.load == Load::Loading || is_unlisted)
+        .then_some("Not all of its instances had been listed yet.")
+}
+
+/// A StackSet has the status of its worst instance. AWS's own status ignores those that failed.
+pub fn status(set: &StackSet, worst_instance: Option<StackDriftStatus>) -> StackDriftStatus {
+    let by_aws = (!set.listed).then(|| set.summary.drift.into());
+    let by_errors = errors(set).next().map(|_| StackDriftStatus::Unknown);
+    let statuses = worst_instance.into_iter().chain(by_aws).chain(by_errors);
+    statuses.min().unwrap_or(StackDriftStatus::Skipped)
+}
+
+/// All that the assessment of an instance takes from its StackSet.
+#[derive(Default, PartialEq, Eq)]
+pub(super) struct EffectOnInstances<'a> {
+    pub deploying: bool,
+    /// The start of a run whose results are missing, and why they are.
+    pub failed_run: Option<(Timestamp, &'a str)>,
+}
+
+pub(super) fn effect_on_instances(set: &StackSet) -> EffectOnInstances<'_> {
+    let failed_run = set.run.as_ref().and_then(|run| match (&run.state, &set.load) {
+        (RunState::Failed(failure), _) => Some((run.since, failure.message.as_str())),
+        (RunState::Succeeded, Load::Failed(failure)) => Some((run.since, failure.message.as_str())),
+        _ => None,
+    });
+    EffectOnInstances { deploying: operations(set).any(Operation::is_deploying), failed_run }
+}
+
+/// Newest first.
+fn operations(set: &StackSet) -> impl Iterator<Item = &Operation> {
+    set.details.iter().flat_map(|details| &details.operations)
+}

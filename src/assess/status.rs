@@ -1,0 +1,119 @@
+//! The last step for one stack: its status, and whether its result is complete.
+
+use std::sync::Arc;
+
+use crate::model::{
+    DriftStatus, Extent, Flag, GapKind, Instance, Stack, StackDriftStatus as Status, Tally,
+};
+
+pub(super) const DEPLOYING: &str = "A deployment is under way. Check again when it ends.";
+
+/// Derives the stack's tally, status and completeness from its resources, flags and error.
+pub fn conclude(stack: &mut Stack) {
+    stack.tally = stack.resources.iter().map(Tally::from).sum();
+    stack.drift_status = status(stack);
+    stack.incomplete = stack.error.clone().or_else(|| incomplete(stack).map(Arc::from));
+}
+
+/// For a report, which cannot wait. The dashboard shows AWS's last status while a stack is being
+/// read or checked, but here that status must not look like the result.
+pub fn stop_waiting(stack: &mut Stack) {
+    if stack.incomplete.is_some() && (stack.activity.is_some() || is_unread(stack)) {
+        stack.error.clone_from(&stack.incomplete);
+        conclude(stack);
+    }
+}
+
+pub(super) fn has_nothing_live(stack: &Stack) -> bool {
+    match (stack.state(), &stack.instance) {
+        (_, Some(instance)) if instance.failure_reason().is_some() => false,
+        (Some(state), _) => state.has_nothing_live(),
+        (None, instance) => {
+            instance.as_ref().is_some_and(|it| &*it.deployment == Instance::REMOVED)
+        }
+    }
+}
+
+/// AWS's status for a stack is not enough, since it can say IN_SYNC over a MODIFIED resource. For
+/// an instance it may be all there is.
+fn is_unread(stack: &Stack) -> bool {
+    stack.extent.is_none() && stack.instance.is_none()
+}
+
+fn status(stack: &Stack) -> Status {
+    if has_nothing_live(stack) {
+        return Status::Skipped;
+    }
+    let by_flags = stack.flags.iter().filter_map(|flag| match flag {
+        Flag::OlderThanDeployment | Flag::TemplateDiverged => Some(Status::Outdated),
+        Flag::PartlyChecked => Some(Status::NotChecked),
+        Flag::Deploying | Flag::RollUpDisagrees(_) | Flag::SetRecordOlder(_) => None,
+    });
+    let status = by_flags.chain(by_stack_set(stack)).fold(by_resources(stack), Ord::min);
+    // A deployment does not make a stack that was never checked any less known.
+    let is_only_deploying =
+        status == Status::NotChecked && stack.error.as_deref() == Some(DEPLOYING);
+    if stack.error.is_some() && !is_only_deploying { status.min(Status::Unknown) } else { status }
+}
+
+fn by_resources(stack: &Stack) -> Status {
+    let tally = stack.tally;
+    let by_aws = stack.aws_status.map(Status::from);
+    if tally.attention > 0 {
+        Status::Drifted
+    } else if tally.unreadable > 0 {
+        Status::Unknown
+    } else if stack.extent.is_none() {
+        by_aws.unwrap_or(Status::NotChecked)
+    } else if tally.never_run > 0 {
+        Status::NotChecked
+    } else if tally.drifted() + tally.excused > 0 {
+        Status::Settled
+    } else if stack.extent > Some(Extent::RecordsOnly) && stack.checked_at.is_some() {
+        Status::InSync
+    } else {
+        by_aws.unwrap_or(if tally.checked > 0 { Status::InSync } else { Status::NotChecked })
+    }
+}
+
+/// Drift that the StackSet recorded counts until the stack's own records explain or replace it.
+fn by_stack_set(stack: &Stack) -> Option<Status> {
+    let is_replaced = stack.flags.iter().any(|flag| matches!(flag, Flag::SetRecordOlder(_)));
+    let is_unexplained = stack.instance.as_ref()?.drift == DriftStatus::Drifted
+        && stack.tally.drifted() == 0
+        && stack.extent != Some(Extent::OneResource);
+    (is_unexplained && !is_replaced).then_some(Status::Drifted)
+}
+
+/// Why the result of a stack without an error is incomplete.
+fn incomplete(stack: &Stack) -> Option<String> {
+    let unreadable = stack.resources.iter().filter(|it| it.gap_accepted.is_none());
+    let mut unreadable = unreadable.filter(|resource| resource.is_unreadable());
+    let reason = match stack.drift_status {
+        Status::Skipped => return None,
+        _ if stack.activity.is_some() => "Its detection has not finished.",
+        _ if let Some(first) = unreadable.next() => {
+            let (name, gap) = (&first.logical_id, first.gap.as_ref()?);
+            let others = match unreadable.count() {
+                0 => String::new(),
+                more => format!(" and {more} more"),
+            };
+            return Some(match gap.kind {
+                GapKind::CheckFailed => format!("{name}{others} was not checked: {}", gap.detail),
+                _ => format!("AWS could not read {name}{others}: {}", gap.detail),
+            });
+        }
+        _ if stack.flags.contains(&Flag::PartlyChecked) => return Flag::PartlyChecked.explain(),
+        Status::NotChecked => "It has never been fully checked. Run a detection.",
+        Status::Drifted if stack.tally.never_run > 0 => {
+            "Only part of it has been checked. Run a detection."
+        }
+        Status::Unknown => "AWS does not know whether it has drifted. Run a detection.",
+        _ if is_unread(stack) => "Its resources have not been read yet.",
+        _ if stack.flags.contains(&Flag::OlderThanDeployment) => {
+            return Flag::OlderThanDeployment.explain();
+        }
+        _ => return None,
+    };
+    Some(reason.to_owned())
+}

@@ -1,0 +1,101 @@
+//! Every status, gap and finding. Screens, commands and reports read this and decide nothing.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::{
+    Caller, Finding, FindingId, Resource, ResourceId, ScanStep, ScanStepState, Stack, StackId,
+    StackSet, StackSetId, Transition,
+};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Assessment {
+    pub callers: BTreeSet<Caller>,
+    pub steps: BTreeMap<ScanStep, ScanStepState>,
+    pub stack_sets: IndexMap<StackSetId, StackSet>,
+    pub transitions: BTreeMap<ResourceId, Transition>,
+    pub account_names: HashMap<Arc<str>, Arc<str>>,
+    /// In order of arrival. None is ever removed, so a position stays valid.
+    pub stacks: IndexMap<StackId, Stack>,
+}
+
+/// A finding, with the resource and the stack that it is in.
+#[derive(Clone, Copy, Debug)]
+pub struct FindingRef<'a> {
+    pub stack: &'a Stack,
+    pub resource: &'a Resource,
+    pub finding: &'a Finding,
+}
+
+impl Assessment {
+    pub fn stacks(&self) -> impl ExactSizeIterator<Item = &Stack> + Clone {
+        self.stacks.values()
+    }
+
+    pub fn live_stacks(&self) -> impl Iterator<Item = &Stack> + Clone {
+        self.stacks().filter(|stack| stack.is_live())
+    }
+
+    pub fn stack(&self, id: &StackId) -> Option<&Stack> {
+        self.stacks.get(id)
+    }
+
+    pub fn position(&self, id: &StackId) -> Option<usize> {
+        self.stacks.get_index_of(id)
+    }
+
+    pub fn stack_at(&self, position: usize) -> Option<&Stack> {
+        self.stacks.get_index(position).map(|(_, stack)| stack)
+    }
+
+    pub fn resource(&self, id: &ResourceId) -> Option<(&Stack, &Resource)> {
+        let stack = self.stack(&id.stack)?;
+        Some((stack, stack.resource(&id.logical_id)?))
+    }
+
+    pub fn finding(&self, id: &FindingId) -> Option<FindingRef<'_>> {
+        let (stack, resource) = self.resource(&id.resource)?;
+        let finding = resource.findings.iter().find(|finding| finding.id.key == id.key)?;
+        Some(FindingRef { stack, resource, finding })
+    }
+
+    /// The findings of all live stacks.
+    pub fn findings(&self) -> impl Iterator<Item = FindingRef<'_>> {
+        self.live_stacks().flat_map(|stack| {
+            stack.resources.iter().flat_map(move |resource| {
+                resource.findings.iter().map(move |finding| FindingRef { stack, resource, finding })
+            })
+        })
+    }
+
+    /// The stacks above this one, nearest first, as far as they are known.
+    pub fn ancestors<'a>(&'a self, stack: &'a Stack) -> impl Iterator<Item = &'a Stack> {
+        // Far beyond CloudFormation's nesting. It only ends a cycle in a damaged report.
+        const DEEPEST: usize = 64;
+        let parent = |stack: &Stack| self.stack(stack.parent()?);
+        std::iter::successors(parent(stack), move |stack| parent(stack)).take(DEEPEST)
+    }
+
+    /// The stack and all that is nested in it.
+    pub fn family<'a>(&'a self, head: &'a StackId) -> impl Iterator<Item = &'a Stack> {
+        self.stacks().filter(move |stack| {
+            stack.id == *head || self.ancestors(stack).any(|ancestor| ancestor.id == *head)
+        })
+    }
+
+    /// The stack behind an `AWS::CloudFormation::Stack` resource, if it has been listed.
+    pub fn nested_stack(&self, resource: &Resource) -> Option<&Stack> {
+        self.stack(&resource.nested_stack_id()?)
+    }
+
+    pub fn account_name(&self, account: &str) -> Option<&str> {
+        self.account_names.get(account).map(|name| &**name)
+    }
+
+    /// The account's name if that is known, and else its id.
+    pub fn account_label<'a>(&'a self, account: &'a str) -> &'a str {
+        self.account_name(account).unwrap_or(account)
+    }
+}

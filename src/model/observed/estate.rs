@@ -1,0 +1,145 @@
+//! Collects the engine's events.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use jiff::Timestamp;
+
+use super::{FailedCheck, Load, ObservedResource, ObservedStack};
+use crate::model::{
+    Caller, Cause, Event, ResourceId, ResourceStatus, ScanStep, ScanStepState, StackId, StackSet,
+    StackSetId, StackSetSummary,
+};
+
+/// What re-checking a resource showed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Transition {
+    /// Its status before the last re-check that changed it.
+    pub from: ResourceStatus,
+    pub to: ResourceStatus,
+    pub at: Timestamp,
+}
+
+/// All that has been observed of the stacks in scope.
+#[derive(Clone, Debug, Default)]
+pub struct Estate {
+    pub callers: BTreeSet<Caller>,
+    pub steps: BTreeMap<ScanStep, ScanStepState>,
+    pub stack_sets: IndexMap<StackSetId, StackSet>,
+    pub transitions: BTreeMap<ResourceId, Transition>,
+    pub account_names: HashMap<Arc<str>, Arc<str>>,
+    /// In order of arrival. None is ever removed.
+    pub stacks: IndexMap<StackId, ObservedStack>,
+}
+
+impl Estate {
+    pub fn apply(&mut self, event: Event) {
+        match event {
+            Event::Connected(caller) => drop(self.callers.insert(caller)),
+            Event::Accounts(accounts) => {
+                self.account_names.extend(accounts.into_iter().map(|it| (it.id, it.name)));
+            }
+            Event::Step(step, state) => drop(self.steps.insert(step, state)),
+            Event::Stacks(page) => {
+                for (id, summary) in page {
+                    let known = &mut self.stack_mut(id).summary;
+                    if known.as_ref().is_none_or(|known| known.read_at <= summary.read_at) {
+                        *known = Some(Arc::new(summary));
+                    }
+                }
+            }
+            Event::Loading(id) => {
+                let stack = self.stack_mut(id);
+                // A failure stays until a read succeeds.
+                if stack.load == Load::Idle {
+                    stack.load = Load::Loading;
+                }
+            }
+            Event::Loaded(id, Ok(inventory)) => {
+                let stack = self.stack_mut(id);
+                stack.load = Load::Idle;
+                stack.merge_inventory(inventory);
+            }
+            Event::Loaded(id, Err(failure)) => {
+                self.stack_mut(id).load = Load::Failed(Box::new(failure));
+            }
+            Event::Detecting(id, activity) => self.stack_mut(id).activity = Some(activity),
+            Event::Dequeued(id) => self.stack_mut(id).activity = None,
+            Event::Detected(id, detection) => {
+                let stack = self.stack_mut(id);
+                stack.activity = None;
+                // Without member access nothing was tried, and the StackSet's record still holds.
+                let cause = detection.failure.as_ref().map(|failure| failure.cause);
+                let was_tried = cause != Some(Cause::NoMemberAccess) || stack.instance.is_none();
+                if was_tried
+                    && stack.detection.as_ref().is_none_or(|it| it.ended_at <= detection.ended_at)
+                {
+                    stack.detection = Some(Box::new(detection));
+                }
+            }
+            Event::Rechecked { stack, logical_id, result, at } => match result {
+                Ok(resource) => self.apply_recheck(stack, *resource),
+                Err(failure) => {
+                    let failed_check = Some(Box::new(FailedCheck { failure, at }));
+                    let resource = ObservedResource { logical_id, failed_check, ..<_>::default() };
+                    self.stack_mut(stack).merge_resource(resource);
+                }
+            },
+            Event::Compared { stack, diverged } => self.stack_mut(stack).diverged = diverged,
+            Event::StackSets(page) => page.into_iter().for_each(|it| self.list_stack_set(it)),
+            Event::StackSetLoading(id) => self.change_set(&id, |set| set.load = Load::Loading),
+            Event::StackSetDetails(id, details) => {
+                self.change_set(&id, |set| set.details = Some(details));
+            }
+            Event::Instances(page) => {
+                for (id, instance) in page {
+                    let known = &mut self.stack_mut(id).instance;
+                    if known.as_ref().is_none_or(|known| known.read_at <= instance.read_at) {
+                        *known = Some(Arc::new(instance));
+                    }
+                }
+            }
+            Event::StackSetLoaded(id, result) => self.change_set(&id, |set| {
+                set.listed |= result.is_ok();
+                set.load = result.map_or_else(|it| Load::Failed(Box::new(it)), |()| Load::Idle);
+            }),
+            Event::Running(id, run) => self.change_set(&id, |set| set.run = Some(run)),
+            Event::Answered(_) | Event::Called(_) => {}
+        }
+    }
+
+    fn stack_mut(&mut self, id: StackId) -> &mut ObservedStack {
+        self.stacks.entry(id).or_default()
+    }
+
+    fn list_stack_set(&mut self, summary: StackSetSummary) {
+        match self.stack_sets.get_mut(&summary.id) {
+            Some(known) if known.summary.read_at <= summary.read_at => known.summary = summary,
+            Some(_) => {}
+            None => drop(self.stack_sets.insert(summary.id.clone(), StackSet::new(summary))),
+        }
+    }
+
+    fn change_set(&mut self, id: &StackSetId, change: impl FnOnce(&mut StackSet)) {
+        if let Some(set) = self.stack_sets.get_mut(id) {
+            change(set);
+        }
+    }
+
+    fn apply_recheck(&mut self, id: StackId, resource: ObservedResource) {
+        let known = self.stacks.get(&id).and_then(|stack| stack.resource(&resource.logical_id));
+        let before = known.map(ObservedResource::status).unwrap_or_default();
+        if let Some(record) = &resource.record {
+            let key = ResourceId { stack: id.clone(), logical_id: resource.logical_id.clone() };
+            let to = record.status.clone();
+            let from = match self.transitions.remove(&key) {
+                Some(earlier) if earlier.to == to && before == to => earlier.from,
+                _ => before,
+            };
+            let at = record.checked_at.unwrap_or(record.read_at);
+            self.transitions.insert(key, Transition { from, to, at });
+        }
+        self.stack_mut(id).merge_resource(resource);
+    }
+}

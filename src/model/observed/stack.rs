@@ -1,0 +1,175 @@
+//! What has been read about one stack or StackSet instance.
+
+use std::collections::BTreeMap;
+use std::mem;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::ObservedResource;
+use crate::model::{DriftStatus, Failure, Instance, StackId};
+
+/// The CDK's telemetry marker is listed as a resource, but nothing exists that could drift.
+const CDK_METADATA: &str = "AWS::CDK::Metadata";
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ObservedStack {
+    /// What the stack's own account says. An instance seen only by its administrator has none.
+    pub summary: Option<Arc<StackSummary>>,
+    /// What its StackSet records.
+    pub instance: Option<Arc<Instance>>,
+    /// Its template differs from its StackSet's.
+    pub diverged: bool,
+    /// Sorted by logical id. `reading` says whether these are all of them.
+    pub resources: Vec<ObservedResource>,
+    pub reading: Option<Reading>,
+    pub load: Load,
+    pub activity: Option<Activity>,
+    /// The last detection that cfndrift ran, or tried to run.
+    pub detection: Option<Box<Detection>>,
+}
+
+impl ObservedStack {
+    pub fn resource(&self, logical_id: &str) -> Option<&ObservedResource> {
+        self.resources.get(self.position(logical_id).ok()?)
+    }
+
+    fn position(&self, logical_id: &str) -> Result<usize, usize> {
+        self.resources.binary_search_by(|resource| resource.logical_id.as_str().cmp(logical_id))
+    }
+
+    pub fn has_nothing_live(&self) -> bool {
+        self.summary.as_ref().is_some_and(|summary| summary.state.has_nothing_live())
+    }
+
+    /// When any part of it was last checked.
+    pub fn checked_at(&self) -> Option<Timestamp> {
+        let listed = self.summary.as_ref().and_then(|summary| summary.checked_at);
+        let in_set = self.instance.as_ref().and_then(|instance| instance.checked_at);
+        let detected = self.detection.as_ref().and_then(|detection| detection.started_at);
+        let recorded = self.resources.iter().filter_map(ObservedResource::checked_at).max();
+        listed.max(in_set).max(detected).max(recorded)
+    }
+
+    /// The better reading decides which resources there are. Each keeps its newest record.
+    pub(super) fn merge_inventory(&mut self, inventory: Inventory) {
+        let Inventory { reading, mut resources } = inventory;
+        resources.retain(|resource| resource.resource_type != CDK_METADATA);
+        if Some(reading) >= self.reading {
+            resources.sort_by(|a, b| a.logical_id.cmp(&b.logical_id));
+            // A repeated page repeats resources.
+            resources.dedup_by(|later, kept| {
+                let same = later.logical_id == kept.logical_id;
+                if same {
+                    kept.merge(mem::take(later));
+                }
+                same
+            });
+            resources.shrink_to_fit();
+            mem::swap(&mut self.resources, &mut resources);
+            self.reading = Some(reading);
+        }
+        resources.into_iter().for_each(|resource| self.merge_resource(resource));
+    }
+
+    pub(super) fn merge_resource(&mut self, resource: ObservedResource) {
+        match self.position(&resource.logical_id) {
+            Ok(at) => self.resources[at].merge(resource),
+            // It was seen after the reading that lacks it, so it was added and not removed.
+            Err(at) if resource.read_at() > self.reading.map(|reading| reading.read_at) => {
+                self.resources.insert(at, resource);
+            }
+            Err(_) => {}
+        }
+    }
+}
+
+/// A row of `ListStacks` or `DescribeStacks`. A stack that has gone is listed as DELETE_COMPLETE.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct StackSummary {
+    pub state: StackState,
+    pub state_reason: Option<String>,
+    pub parent: Option<StackId>,
+    /// Its last update, or its creation.
+    pub deployed_at: Option<Timestamp>,
+    pub drift: DriftStatus,
+    pub checked_at: Option<Timestamp>,
+    /// The AWS CLI profile that reaches it directly, for commands the user will run.
+    pub profile: Option<Arc<str>>,
+    /// When the call that brought this was sent.
+    pub read_at: Timestamp,
+}
+
+/// A `StackStatus`, kept as AWS's word because AWS adds new ones.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct StackState(pub String);
+
+impl StackState {
+    pub fn is_deploying(&self) -> bool {
+        self.0.ends_with("_IN_PROGRESS") && !self.has_nothing_live()
+    }
+
+    pub fn has_nothing_live(&self) -> bool {
+        matches!(&*self.0, "ROLLBACK_COMPLETE" | "REVIEW_IN_PROGRESS" | "DELETE_COMPLETE")
+    }
+}
+
+/// A stack's resources, every page of them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Inventory {
+    pub reading: Reading,
+    pub resources: Vec<ObservedResource>,
+}
+
+/// Ordered so that the better reading is the greater.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Reading {
+    pub extent: Extent,
+    /// When the first of its calls was sent.
+    pub read_at: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Extent {
+    /// Only resources that have a record, so coverage is unknown.
+    RecordsOnly,
+    /// The one resource that `check` was asked about.
+    OneResource,
+    Inventory,
+}
+
+/// Whether a read is under way, or how the last one failed. What was read before is kept.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Load {
+    #[default]
+    Idle,
+    Loading,
+    Failed(Box<Failure>),
+}
+
+/// How far a detection has come. AWS gives no percentage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Activity {
+    Queued,
+    /// Someone else's detection holds the stack.
+    Waiting {
+        since: Timestamp,
+    },
+    Detecting {
+        since: Timestamp,
+    },
+}
+
+/// How a detection ended.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Detection {
+    /// AWS's `Timestamp`; `None` if it never started.
+    pub started_at: Option<Timestamp>,
+    /// By our clock.
+    pub ended_at: Timestamp,
+    pub drift: Option<DriftStatus>,
+    /// Why it could not read each resource that its failure names, by logical id.
+    pub misses: BTreeMap<String, String>,
+    /// A refusal, a timeout, or a failure that single resources do not wholly explain.
+    pub failure: Option<Failure>,
+}
