@@ -146,7 +146,7 @@ impl App {
     fn inquire(&mut self, action: Action) {
         let inquiry = match (self.focus(), action) {
             (Focus::Resource(stack, it), Action::Who) => Inquiry::who(stack, it),
-            (Focus::Resource(stack, it), Action::Fix) => Inquiry::ways(stack, it),
+            (Focus::Resource(stack, it), Action::Fix) => Inquiry::fix_options(stack, it),
             (Focus::Resource(stack, it), _) => Inquiry::guardrails(stack, Some(it)),
             (Focus::Stack(stack), _) => Inquiry::guardrails(stack, None),
             (Focus::StackSet(set), _) => {

@@ -9,10 +9,10 @@ use itertools::Itertools;
 use super::context::Context;
 use super::lookup::{self, Found};
 use super::{Exit, Outcome, console, inquire};
-use crate::fix::codify::{Codified, Options};
+use crate::fix::codify::{CodifyOptions, TemplatePatch};
 use crate::fix::{self, Template};
 use crate::model::Question;
-use crate::model::inquiry::{Ask, Reply, Ticket};
+use crate::model::inquiry::{AnswerBody, InquiryId, QuestionKind};
 use crate::page::Page;
 use crate::text;
 
@@ -51,8 +51,9 @@ pub async fn run(args: CodifyArgs, context: &Context) -> Outcome {
         );
     }
     let is_incomplete = found.warn_of_gaps(&args.logical_ids)?;
-    let options = Options { reveal: context.flags.show_secrets, suspect: args.include_suspect };
-    let codified = Codified::new(&template, resources, options);
+    let options =
+        CodifyOptions { reveal: context.flags.show_secrets, suspect: args.include_suspect };
+    let codified = TemplatePatch::new(&template, resources, options);
 
     if codified.outcomes.is_empty() {
         console::note("The last results hold no drift to codify.");
@@ -81,21 +82,21 @@ fn read(path: &Path) -> Result<Template> {
         (String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'))).ok_or_else(|| {
             eyre!("{name} is not UTF-8 text, so no patch would apply. Save it as UTF-8.")
         })?;
-    Template::parse(text).map_err(|malformed| eyre!("{name} is not a template: {malformed}."))
+    Template::parse(text).map_err(|error| eyre!("{name} is not a template: {error}."))
 }
 
 async fn fetch(found: &mut Found) -> Result<Template> {
     found.ask([Question {
-        ticket: Ticket::draw(),
+        inquiry_id: InquiryId::next(),
         stack: found.stack.clone(),
-        ask: Ask::Template,
+        kind: QuestionKind::Template,
     }]);
     loop {
-        if let Reply::Template(body) = found.next_answer().await?.reply {
+        if let AnswerBody::Template(body) = found.next_answer().await?.body {
             let body =
                 body.map_err(|failure| eyre!("{failure} Or give a copy with --template."))?;
             return Template::parse(body)
-                .map_err(|malformed| eyre!("The stack's template cannot be read: {malformed}."));
+                .map_err(|error| eyre!("The stack's template cannot be read: {error}."));
         }
     }
 }
@@ -109,8 +110,8 @@ fn print_patch(patch: &str) -> Result<()> {
     console::print(patch.lines().map(shown).join(""))
 }
 
-fn report(template: &Template, codified: &Codified) {
-    codified.outcomes.iter().filter_map(|outcome| outcome.left_alone()).for_each(console::note);
+fn report(template: &Template, codified: &TemplatePatch) {
+    codified.outcomes.iter().filter_map(|outcome| outcome.skip_message()).for_each(console::note);
     if template.is_from_cdk() {
         let mut page = Page::new("warning: the next synthesis undoes this patch.");
         fix::constructs(&mut page, template, &codified.outcomes);

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::console;
 use super::context::Context;
 use super::lookup::Found;
-use crate::fix::{Inquiry, View};
+use crate::fix::{Inquiry, PageOptions};
 use crate::model::{Answer, Event, Question, Request, Resource, Stack};
 use crate::page::Page;
 use crate::text;
@@ -32,7 +32,7 @@ impl Found {
     }
 
     /// Returns once every question has been answered.
-    pub async fn pursue(&mut self, inquiry: &mut Inquiry) -> Result<()> {
+    pub async fn wait_for_answers(&mut self, inquiry: &mut Inquiry) -> Result<()> {
         while inquiry.is_waiting() {
             let answer = self.next_answer().await?;
             self.ask(inquiry.answer(answer));
@@ -85,9 +85,9 @@ impl Found {
     }
 }
 
-pub fn view(context: &Context) -> View {
+pub fn view(context: &Context) -> PageOptions {
     let (reveal, read_only) = (context.flags.show_secrets, context.flags.read_only);
-    View { now: Timestamp::now(), reveal, read_only, offline: false }
+    PageOptions { now: Timestamp::now(), reveal, read_only, offline: false }
 }
 
 pub fn print(page: &Page) -> Result<()> {

@@ -9,7 +9,7 @@ use super::context::Context;
 use super::lookup::{self, Found};
 use super::signals::Interrupts;
 use super::{Exit, Outcome, console, inquire};
-use crate::fix::{self, Access, Inquiry};
+use crate::fix::{self, CliTarget, Inquiry};
 use crate::model::{Event, Priority, Request, Stack};
 use crate::text;
 
@@ -51,16 +51,16 @@ pub async fn run(args: PreviewRevertArgs, context: &Context) -> Outcome {
             Ok(Exit::INTERRUPTED)
         }
     };
-    let leftovers = tokio::select! {
-        leftovers = found.engine.finish() => leftovers,
+    let undeleted = tokio::select! {
+        undeleted = found.engine.finish() => undeleted,
         () = interrupts.next() => {
             console::note("A change set named cfndrift-revert-… may remain on the stack.");
             return Ok(Exit::INTERRUPTED);
         }
     };
-    leftovers.iter().for_each(|leftover| console::note(format_args!("error: {leftover}")));
+    undeleted.iter().for_each(|failure| console::note(format_args!("error: {failure}")));
     match outcome {
-        Ok(Exit::OK) if !leftovers.is_empty() => Ok(Exit::INCOMPLETE),
+        Ok(Exit::OK) if !undeleted.is_empty() => Ok(Exit::INCOMPLETE),
         Ok(Exit::OK) if !args.keep => {
             console::note(
                 "The change set has been deleted. Use --keep to get one that you can execute.",
@@ -84,10 +84,10 @@ async fn confirm(stack: &Stack) -> Result<bool> {
 
 /// The change set covers the stack's whole family, whose accepted drift the preview must name.
 async fn load_family(found: &mut Found, inquiry: &Inquiry) {
-    let plans = inquiry.change_set().into_iter().flat_map(|change_set| &change_set.plans);
+    let stacks = inquiry.change_set().into_iter().flat_map(|change_set| &change_set.stacks);
     let nested = (found.assessment.stacks())
         .filter(|stack| found.assessment.ancestors(stack).any(|above| above.id == found.stack));
-    let family = plans.map(|plan| &plan.stack).chain(nested.map(|stack| &stack.id));
+    let family = stacks.map(|plan| &plan.stack).chain(nested.map(|stack| &stack.id));
     let mut unread: HashSet<_> = family.filter(|id| **id != found.stack).cloned().collect();
     unread.iter().for_each(|id| found.engine.send(Request::Load(id.clone(), Priority::Key)));
     while !unread.is_empty()
@@ -106,14 +106,14 @@ async fn preview(
     keep: bool,
     context: &Context,
 ) -> Outcome {
-    found.pursue(inquiry).await?;
+    found.wait_for_answers(inquiry).await?;
     if let Some(failure) = inquiry.failure() {
         return Err(failure.clone().into());
     }
     load_family(found, inquiry).await;
     inquire::print(&inquiry.page(&found.assessment, inquire::view(context)))?;
-    let access = Access::to(found.stack()?, &found.assessment);
-    let execute = inquiry.change_set().and_then(|it| fix::execute_command(it, &access));
+    let cli = CliTarget::to(found.stack()?, &found.assessment);
+    let execute = inquiry.change_set().and_then(|it| fix::execute_command(it, &cli));
     if let Some(command) = execute.filter(|_| keep) {
         console::print(format!("\nThe change set is kept. To execute it:\n  {command}\n"))?;
         found.ask(inquiry.keep());

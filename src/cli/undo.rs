@@ -2,7 +2,7 @@
 
 use super::context::Context;
 use super::{Exit, Outcome, console, lookup};
-use crate::fix::{Access, Undo};
+use crate::fix::{CliTarget, Undo};
 use crate::model::ResourceStatus;
 use crate::page::Page;
 
@@ -19,15 +19,15 @@ pub async fn run(args: UndoArgs, context: &Context) -> Outcome {
     let found = lookup::stack(context, &args.stack).await?;
     let resources = found.resources(&args.logical_ids)?;
     let is_incomplete = found.warn_of_gaps(&args.logical_ids)?;
-    let access = Access::to(found.stack()?, &found.assessment);
+    let cli = CliTarget::to(found.stack()?, &found.assessment);
     let (mut commands, mut refusals) = (0, 0);
     for resource in resources {
         let name = &resource.logical_id;
-        let undo = Undo::of(resource, &access, context.flags.show_secrets);
+        let undo = Undo::of(resource, &cli, context.flags.show_secrets);
         for step in &undo.steps {
             console::print(format!(
                 "# {}\n{}\n",
-                inert(&format!("{name}: {}", step.label)),
+                shell_comment(&format!("{name}: {}", step.label)),
                 step.command
             ))?;
         }
@@ -43,7 +43,7 @@ pub async fn run(args: UndoArgs, context: &Context) -> Outcome {
     }
     if commands > 0 {
         let mut advice = Page::new("cfndrift has run none of these. Read them first.");
-        access.explain(&mut advice);
+        cli.explain(&mut advice);
         console::note(advice.to_text(usize::MAX).trim_end());
     } else if refusals == 0 && !is_incomplete {
         console::note("There is nothing to undo.");
@@ -52,6 +52,6 @@ pub async fn run(args: UndoArgs, context: &Context) -> Outcome {
 }
 
 /// An interactive zsh does not take `#` for a comment, so a pasted one must hold no syntax.
-fn inert(comment: &str) -> String {
+fn shell_comment(comment: &str) -> String {
     comment.replace(|it: char| !it.is_alphanumeric() && !" -_./:,=+@".contains(it), "_")
 }

@@ -17,7 +17,7 @@ pub async fn run(args: WhoArgs, context: &Context) -> Outcome {
     let (mut inquiry, questions) = Inquiry::who(found.stack()?, found.resource(&args.logical_id)?);
     let is_searchable = !questions.is_empty();
     found.ask(questions);
-    found.pursue(&mut inquiry).await?;
+    found.wait_for_answers(&mut inquiry).await?;
     inquire::print(&inquiry.page(&found.assessment, inquire::view(context)))?;
     match inquiry.failure() {
         Some(failure) => Err(failure.clone().into()),

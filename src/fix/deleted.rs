@@ -1,12 +1,17 @@
 //! What can be done about a resource that is gone.
 
-use super::facts::Facts;
+use super::details::StackDetails;
 use super::template::Template;
-use super::{Context, revert, service, ways};
+use super::{PageContext, options, revert, service};
 use crate::model::Resource;
 use crate::page::{Page, PageAction, Tone};
 
-pub fn explain(page: &mut Page, context: &Context, resource: &Resource, facts: &Facts) {
+pub fn explain(
+    page: &mut Page,
+    context: &PageContext,
+    resource: &Resource,
+    details: &StackDetails,
+) {
     let warning = if service::is_stateful(&resource.resource_type) {
         "Recreating it brings NO DATA back. If the data matters, restore it from a backup first."
     } else {
@@ -15,7 +20,7 @@ pub fn explain(page: &mut Page, context: &Context, resource: &Resource, facts: &
     page.gap().danger(warning);
 
     page.heading("Its definition");
-    if let Some(template) = facts.template.or_explain(page, "the template", context.view) {
+    if let Some(template) = details.template.or_explain(page, "the template", context.view) {
         definition(page, template, &resource.logical_id, context.view.reveal);
     }
 
@@ -37,7 +42,7 @@ pub fn explain(page: &mut Page, context: &Context, resource: &Resource, facts: &
              and import it with a change set of type IMPORT."
         ),
     );
-    ways::watch(page, context);
+    options::watch(page, context);
     page.heading("Remove it").text(
         Tone::Plain,
         format!("If it was meant to go, take {name} and what refers to it out of the template, and deploy."),

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::deviation::bare;
-use super::{Access, View};
+use super::drifted_value::plain_text;
+use super::{CliTarget, PageOptions};
 use crate::assess;
 use crate::diff::{self, ValueChange};
 use crate::model::{
@@ -14,8 +14,8 @@ use crate::triage;
 
 pub const STACK: &str = "arn:aws:cloudformation:eu-west-1:111122223333:stack/shop/1";
 
-pub fn view() -> View {
-    View { now: "2027-01-04T03:00:00Z".parse().unwrap(), ..View::default() }
+pub fn view() -> PageOptions {
+    PageOptions { now: "2027-01-04T03:00:00Z".parse().unwrap(), ..PageOptions::default() }
 }
 
 /// A resource called `It`, with the differences that AWS would report.
@@ -36,8 +36,8 @@ pub fn drifted(resource_type: &str, physical_id: &str, expected: Value, actual: 
         Some(Difference {
             path: PropertyPath::of(&path),
             kind,
-            expected: bare(expected),
-            actual: bare(actual),
+            expected: plain_text(expected),
+            actual: plain_text(actual),
         })
     };
     let record = ResourceDrift {
@@ -61,15 +61,16 @@ pub fn drifted(resource_type: &str, physical_id: &str, expected: Value, actual: 
 pub fn recorded(drift: &Value) -> Resource {
     let text = |value: &Value| value.as_str().map(str::to_owned);
     let difference = |it: &Value| Difference {
-        path: bare(&it["PropertyPath"]).into(),
-        kind: DifferenceKind::parse(&bare(&it["DifferenceType"])),
-        expected: bare(&it["ExpectedValue"]),
-        actual: bare(&it["ActualValue"]),
+        path: plain_text(&it["PropertyPath"]).into(),
+        kind: DifferenceKind::parse(&plain_text(&it["DifferenceType"])),
+        expected: plain_text(&it["ExpectedValue"]),
+        actual: plain_text(&it["ActualValue"]),
     };
-    let mut resource = deleted(&bare(&drift["ResourceType"]), &bare(&drift["PhysicalResourceId"]));
+    let mut resource =
+        deleted(&plain_text(&drift["ResourceType"]), &plain_text(&drift["PhysicalResourceId"]));
     resource.record = Some(
         ResourceDrift {
-            status: ResourceStatus::parse(&bare(&drift["StackResourceDriftStatus"])),
+            status: ResourceStatus::parse(&plain_text(&drift["StackResourceDriftStatus"])),
             expected: text(&drift["ExpectedProperties"]),
             actual: text(&drift["ActualProperties"]),
             differences: drift["PropertyDifferences"]
@@ -82,7 +83,7 @@ pub fn recorded(drift: &Value) -> Resource {
         }
         .into(),
     );
-    judged_in(&bare(&drift["StackId"]), resource)
+    judged_in(&plain_text(&drift["StackId"]), resource)
 }
 
 pub fn judged(resource: Resource) -> Resource {
@@ -119,7 +120,7 @@ pub fn stack(assessment: &Assessment) -> &Stack {
     assessment.stack(&StackId::new(STACK)).unwrap()
 }
 
-pub fn access() -> Access {
+pub fn cli_target() -> CliTarget {
     let assessment = assessment([]);
-    Access::to(stack(&assessment), &assessment)
+    CliTarget::to(stack(&assessment), &assessment)
 }

@@ -5,16 +5,16 @@ use std::mem;
 
 use jiff::Timestamp;
 
-use super::facts::{Facts, Part};
-use super::revert::Preview;
-use super::ways::LastPatch;
-use super::{Context, guardrails, ways, who};
-use crate::model::inquiry::{Ask, ChangeSet, Reply, Ticket, Trail};
+use super::details::{Fetched, StackDetails};
+use super::options::LastPatch;
+use super::revert::RevertPreview;
+use super::{PageContext, guardrails, options, who};
+use crate::model::inquiry::{AnswerBody, ChangeSet, CloudTrailResults, InquiryId, QuestionKind};
 use crate::model::{Answer, Assessment, Failure, Question, Resource, Stack, StackId};
 use crate::page::Page;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct View {
+pub struct PageOptions {
     pub now: Timestamp,
     /// Show secrets in clear.
     pub reveal: bool,
@@ -26,42 +26,52 @@ pub struct View {
 /// It sends nothing itself: whoever holds it passes on its questions and brings it the answers.
 #[derive(Clone, Debug)]
 pub struct Inquiry {
-    ticket: Ticket,
+    inquiry_id: InquiryId,
     stack: StackId,
     logical_id: Option<String>,
-    topic: Topic,
-    facts: BTreeMap<StackId, Facts>,
+    topic: InquiryTopic,
+    details: BTreeMap<StackId, StackDetails>,
     unanswered: usize,
     closed: bool,
 }
 
 #[derive(Clone, Debug)]
-enum Topic {
-    Who(Trail),
-    Ways(LastPatch),
+enum InquiryTopic {
+    Who(CloudTrailResults),
+    FixOptions(LastPatch),
     Guardrails,
-    Revert(Part<Box<ChangeSet>>),
+    Revert(Fetched<Box<ChangeSet>>),
 }
 
 impl Inquiry {
     pub fn who(stack: &Stack, resource: &Resource) -> (Self, Vec<Question>) {
-        let search = who::search(stack, resource).map(Ask::Trail);
-        Self::open(stack, Some(resource), Topic::Who(Trail::default()), search)
+        let search = who::search(stack, resource).map(QuestionKind::CloudTrail);
+        Self::open(stack, Some(resource), InquiryTopic::Who(CloudTrailResults::default()), search)
     }
 
-    pub fn ways(stack: &Stack, resource: &Resource) -> (Self, Vec<Question>) {
-        Self::open(stack, Some(resource), Topic::Ways(LastPatch::default()), [Ask::Template])
+    pub fn fix_options(stack: &Stack, resource: &Resource) -> (Self, Vec<Question>) {
+        Self::open(
+            stack,
+            Some(resource),
+            InquiryTopic::FixOptions(LastPatch::default()),
+            [QuestionKind::Template],
+        )
     }
 
     pub fn guardrails(stack: &Stack, resource: Option<&Resource>) -> (Self, Vec<Question>) {
-        let asks = [Ask::Settings, Ask::Policy, Ask::Template, Ask::Events];
-        Self::open(stack, resource, Topic::Guardrails, asks)
+        let kinds = [
+            QuestionKind::Settings,
+            QuestionKind::Policy,
+            QuestionKind::Template,
+            QuestionKind::Events,
+        ];
+        Self::open(stack, resource, InquiryTopic::Guardrails, kinds)
     }
 
     /// Creates a change set, so put [`revert_question`](super::revert_question) to the user first.
     pub fn revert(stack: &Stack) -> (Self, Vec<Question>) {
-        let preview = stack.stack_set_name().is_none().then_some(Ask::Preview);
-        Self::open(stack, None, Topic::Revert(Part::Awaited), preview)
+        let preview = stack.stack_set_name().is_none().then_some(QuestionKind::Preview);
+        Self::open(stack, None, InquiryTopic::Revert(Fetched::Pending), preview)
     }
 
     pub fn stack(&self) -> &StackId {
@@ -79,34 +89,36 @@ impl Inquiry {
     /// Takes an answer if it is its own, and returns what that leads it to ask.
     #[must_use]
     pub fn answer(&mut self, answer: Answer) -> Vec<Question> {
-        if answer.ticket != self.ticket || self.closed {
+        if answer.inquiry_id != self.inquiry_id || self.closed {
             return Vec::new();
         }
-        let is_aside = matches!(
-            &answer.reply,
-            Reply::Trail(Trail { finished: false, .. }) | Reply::Discarded(_)
+        let is_extra = matches!(
+            &answer.body,
+            AnswerBody::CloudTrail(CloudTrailResults { finished: false, .. })
+                | AnswerBody::ChangeSetDeleted(_)
         );
-        if !is_aside {
+        if !is_extra {
             self.unanswered = self.unanswered.saturating_sub(1);
         }
-        let facts = self.facts.entry(answer.stack).or_default();
-        match answer.reply {
-            Reply::Template(body) => facts.learn_template(body),
-            Reply::Settings(settings) => facts.settings = settings.into(),
-            Reply::Policy(policy) => facts.policy = policy.into(),
-            Reply::Events(events) => facts.events = events.into(),
-            Reply::Trail(trail) => self.topic = Topic::Who(trail),
-            Reply::Preview(change_set) => {
-                let plans = change_set.iter().flat_map(|change_set| &change_set.plans);
-                let guardrails = plans.flat_map(|plan| {
-                    [Ask::Policy, Ask::Template].map(|ask| self.question(&plan.stack, ask))
+        let details = self.details.entry(answer.stack).or_default();
+        match answer.body {
+            AnswerBody::Template(body) => details.set_template(body),
+            AnswerBody::Settings(settings) => details.settings = settings.into(),
+            AnswerBody::Policy(policy) => details.policy = policy.into(),
+            AnswerBody::Events(events) => details.events = events.into(),
+            AnswerBody::CloudTrail(trail) => self.topic = InquiryTopic::Who(trail),
+            AnswerBody::Preview(change_set) => {
+                let stacks = change_set.iter().flat_map(|change_set| &change_set.stacks);
+                let guardrails = stacks.flat_map(|plan| {
+                    [QuestionKind::Policy, QuestionKind::Template]
+                        .map(|kind| self.question(&plan.stack, kind))
                 });
                 let guardrails: Vec<_> = guardrails.collect();
                 self.unanswered += guardrails.len();
-                self.topic = Topic::Revert(change_set.into());
+                self.topic = InquiryTopic::Revert(change_set.into());
                 return guardrails;
             }
-            Reply::Discarded(_) => {}
+            AnswerBody::ChangeSetDeleted(_) => {}
         }
         Vec::new()
     }
@@ -114,50 +126,54 @@ impl Inquiry {
     /// Spares the change set, if there is one that could be executed.
     #[must_use]
     pub fn keep(&mut self) -> Vec<Question> {
-        let keepable = self.change_set().is_some_and(|change_set| !change_set.plans.is_empty());
-        Vec::from_iter(keepable.then(|| self.question(&self.stack, Ask::Keep)))
+        let keepable = self.change_set().is_some_and(|change_set| !change_set.stacks.is_empty());
+        Vec::from_iter(keepable.then(|| self.question(&self.stack, QuestionKind::Keep)))
     }
 
     /// Stops a search, and deletes a change set that was not kept, even one still being created.
     #[must_use]
     pub fn close(&mut self) -> Vec<Question> {
         let was_waiting = mem::take(&mut self.unanswered) > 0;
-        let needed = was_waiting || matches!(self.topic, Topic::Revert(_));
+        let needed = was_waiting || matches!(self.topic, InquiryTopic::Revert(_));
         let is_first = !mem::replace(&mut self.closed, true);
-        Vec::from_iter((needed && is_first).then(|| self.question(&self.stack, Ask::Close)))
+        Vec::from_iter(
+            (needed && is_first).then(|| self.question(&self.stack, QuestionKind::Close)),
+        )
     }
 
     /// Why its main question went unanswered, wholly or in part.
     pub fn failure(&self) -> Option<&Failure> {
         match &self.topic {
-            Topic::Who(trail) => trail.failure.as_ref(),
-            Topic::Revert(change_set) => change_set.failure(),
-            Topic::Ways(_) | Topic::Guardrails => None,
+            InquiryTopic::Who(trail) => trail.failure.as_ref(),
+            InquiryTopic::Revert(change_set) => change_set.failure(),
+            InquiryTopic::FixOptions(_) | InquiryTopic::Guardrails => None,
         }
     }
 
     pub fn change_set(&self) -> Option<&ChangeSet> {
         match &self.topic {
-            Topic::Revert(change_set) => change_set.known().map(|it| &**it),
+            InquiryTopic::Revert(change_set) => change_set.known().map(|it| &**it),
             _ => None,
         }
     }
 
-    pub fn page(&self, assessment: &Assessment, view: View) -> Page {
+    pub fn page(&self, assessment: &Assessment, view: PageOptions) -> Page {
         let unknown = Stack::new(self.stack.clone());
         let stack = assessment.stack(&self.stack).unwrap_or(&unknown);
-        let context = &Context { assessment, stack, view };
-        let awaited = Facts::default();
-        let facts = self.facts.get(&self.stack).unwrap_or(&awaited);
+        let context = &PageContext { assessment, stack, view };
+        let awaited = StackDetails::default();
+        let details = self.details.get(&self.stack).unwrap_or(&awaited);
         let resource = self.logical_id().and_then(|logical_id| stack.resource(logical_id));
         match (&self.topic, resource) {
-            (Topic::Who(trail), Some(resource)) => who::page(context, resource, trail),
-            (Topic::Ways(last), Some(resource)) => ways::page(context, resource, facts, last),
-            (Topic::Guardrails, resource) => guardrails::page(context, resource, facts),
-            (Topic::Revert(change_set), _) => {
-                Preview { context, change_set, facts: &self.facts }.page()
+            (InquiryTopic::Who(trail), Some(resource)) => who::page(context, resource, trail),
+            (InquiryTopic::FixOptions(last), Some(resource)) => {
+                options::page(context, resource, details, last)
             }
-            (Topic::Who(_) | Topic::Ways(_), None) => {
+            (InquiryTopic::Guardrails, resource) => guardrails::page(context, resource, details),
+            (InquiryTopic::Revert(change_set), _) => {
+                RevertPreview { context, change_set, details: &self.details }.page()
+            }
+            (InquiryTopic::Who(_) | InquiryTopic::FixOptions(_), None) => {
                 let mut page = Page::new(self.logical_id().unwrap_or_default());
                 page.unknown(format!("It is no longer part of {}.", stack.name));
                 page
@@ -168,25 +184,25 @@ impl Inquiry {
     fn open(
         stack: &Stack,
         resource: Option<&Resource>,
-        topic: Topic,
-        asks: impl IntoIterator<Item = Ask>,
+        topic: InquiryTopic,
+        kinds: impl IntoIterator<Item = QuestionKind>,
     ) -> (Self, Vec<Question>) {
         let inquiry = Self {
-            ticket: Ticket::draw(),
+            inquiry_id: InquiryId::next(),
             stack: stack.id.clone(),
             logical_id: resource.map(|resource| resource.logical_id.clone()),
             topic,
-            facts: BTreeMap::new(),
+            details: BTreeMap::new(),
             unanswered: 0,
             closed: false,
         };
         let questions: Vec<_> =
-            asks.into_iter().map(|it| inquiry.question(&stack.id, it)).collect();
+            kinds.into_iter().map(|it| inquiry.question(&stack.id, it)).collect();
         (Self { unanswered: questions.len(), ..inquiry }, questions)
     }
 
-    fn question(&self, stack: &StackId, ask: Ask) -> Question {
-        Question { ticket: self.ticket, stack: stack.clone(), ask }
+    fn question(&self, stack: &StackId, kind: QuestionKind) -> Question {
+        Question { inquiry_id: self.inquiry_id, stack: stack.clone(), kind }
     }
 }
 
@@ -197,7 +213,7 @@ mod tests {
     use super::*;
     use crate::fix::fixture::{self, drifted};
     use crate::model::Cause;
-    use crate::model::inquiry::{Effect, Plan, PropertyChange, ResourceChange};
+    use crate::model::inquiry::{ChangeAction, PropertyChange, ResourceChange, StackChanges};
     use crate::page::PageAction;
 
     fn assessment() -> Assessment {
@@ -209,25 +225,31 @@ mod tests {
         fixture::assessment([drifted("AWS::SQS::Queue", "orders", delay(5), delay(live))])
     }
 
-    fn reply(question: &Question, reply: Reply) -> Answer {
-        Answer { ticket: question.ticket, stack: question.stack.clone(), reply }
+    fn reply(question: &Question, reply: AnswerBody) -> Answer {
+        Answer { inquiry_id: question.inquiry_id, stack: question.stack.clone(), body: reply }
     }
 
     fn previewing(changes: Vec<ResourceChange>, unread: Vec<(String, Failure)>) -> String {
         let assessment = assessment();
         let (mut inquiry, asked) = Inquiry::revert(fixture::stack(&assessment));
-        let plan = Plan { stack: inquiry.stack.clone(), changes, hooks: Ok(Vec::new()), unread };
-        let change_set = ChangeSet { arn: "arn:change-set".to_owned(), plans: vec![plan] };
-        let follow_ups = inquiry.answer(reply(&asked[0], Reply::Preview(Ok(Box::new(change_set)))));
+        let plan =
+            StackChanges { stack: inquiry.stack.clone(), changes, hooks: Ok(Vec::new()), unread };
+        let change_set = ChangeSet { arn: "arn:change-set".to_owned(), stacks: vec![plan] };
+        let follow_ups =
+            inquiry.answer(reply(&asked[0], AnswerBody::Preview(Ok(Box::new(change_set)))));
         assert!(follow_ups.len() == 2 && inquiry.is_waiting());
         inquiry.page(&assessment, fixture::view()).to_text(300)
     }
 
-    fn change(logical_id: &str, effect: Effect, properties: Vec<PropertyChange>) -> ResourceChange {
+    fn change(
+        logical_id: &str,
+        action: ChangeAction,
+        properties: Vec<PropertyChange>,
+    ) -> ResourceChange {
         ResourceChange {
             logical_id: logical_id.to_owned(),
             resource_type: "AWS::S3::Bucket".to_owned(),
-            effect,
+            action,
             policy_action: None,
             properties,
             ignored: Vec::new(),
@@ -239,9 +261,9 @@ mod tests {
     fn the_answer_to_an_earlier_inquiry_is_not_taken_for_its_own() {
         let assessment = assessment();
         let (mut earlier, asked) = Inquiry::revert(fixture::stack(&assessment));
-        assert_eq!(earlier.close()[0].ask, Ask::Close);
+        assert_eq!(earlier.close()[0].kind, QuestionKind::Close);
         let (mut later, _) = Inquiry::revert(fixture::stack(&assessment));
-        let stale = Reply::Preview(Err(Failure::new(Cause::Other, "stale")));
+        let stale = AnswerBody::Preview(Err(Failure::new(Cause::Other, "stale")));
         assert!(later.answer(reply(&asked[0], stale)).is_empty());
         assert!(later.is_waiting() && later.failure().is_none() && later.keep().is_empty());
     }
@@ -250,25 +272,27 @@ mod tests {
     fn what_cannot_be_done_here_is_not_offered() {
         let assessment = assessment();
         let stack = fixture::stack(&assessment);
-        let (inquiry, _) = Inquiry::ways(stack, &stack.resources[0]);
+        let (inquiry, _) = Inquiry::fix_options(stack, &stack.resources[0]);
         let offers = |view| {
             let page = inquiry.page(&assessment, view);
             assert!(matches!(page.actions()[0], PageAction::Copy(_)));
             [PageAction::Watch, PageAction::PreviewRevert].map(|it| page.actions().contains(&&it))
         };
         assert_eq!(offers(fixture::view()), [true; 2]);
-        assert_eq!(offers(View { read_only: true, ..fixture::view() }), [false; 2]);
-        assert_eq!(offers(View { offline: true, ..fixture::view() }), [false; 2]);
+        assert_eq!(offers(PageOptions { read_only: true, ..fixture::view() }), [false; 2]);
+        assert_eq!(offers(PageOptions { offline: true, ..fixture::view() }), [false; 2]);
     }
 
     #[test]
     fn the_patch_follows_the_latest_check() {
         let first = assessment();
         let stack = fixture::stack(&first);
-        let (mut inquiry, asked) = Inquiry::ways(stack, &stack.resources[0]);
+        let (mut inquiry, asked) = Inquiry::fix_options(stack, &stack.resources[0]);
         let template = "Resources: {It: {Type: AWS::SQS::Queue, Properties: {DelaySeconds: 5}}}";
         assert!(
-            inquiry.answer(reply(&asked[0], Reply::Template(Ok(template.to_owned())))).is_empty()
+            inquiry
+                .answer(reply(&asked[0], AnswerBody::Template(Ok(template.to_owned()))))
+                .is_empty()
         );
         let page = |assessment| inquiry.page(assessment, fixture::view()).to_text(300);
         assert!(page(&first).contains("{DelaySeconds: 50}"));
@@ -286,13 +310,13 @@ mod tests {
         ] {
             let assessment = fixture::assessment([resource]);
             let stack = fixture::stack(&assessment);
-            let (mut inquiry, asked) = Inquiry::ways(stack, &stack.resources[0]);
+            let (mut inquiry, asked) = Inquiry::fix_options(stack, &stack.resources[0]);
             assert!(
                 inquiry
-                    .answer(reply(&asked[0], Reply::Template(Ok(format!("{template:#}")))))
+                    .answer(reply(&asked[0], AnswerBody::Template(Ok(format!("{template:#}")))))
                     .is_empty()
             );
-            let page = inquiry.page(&assessment, View { reveal: true, ..fixture::view() });
+            let page = inquiry.page(&assessment, PageOptions { reveal: true, ..fixture::view() });
             let copied = format!("{:?}", page.actions());
             assert!(copied.contains("Timeout") && !copied.contains("hunter"), "{copied}");
         }
@@ -307,7 +331,11 @@ mod tests {
         );
         assert!(partial.contains("not in the change set"), "{partial}");
 
-        let changes = [("A", Effect::Modify), ("B", Effect::Undetermined), ("C", Effect::Delete)];
+        let changes = [
+            ("A", ChangeAction::Modify),
+            ("B", ChangeAction::Undetermined),
+            ("C", ChangeAction::Delete),
+        ];
         let page =
             previewing(changes.map(|(id, it)| change(id, it, Vec::new())).into(), Vec::new());
         let order = ["may DESTROY 2", "DELETES C", "its data may be lost", "CANNOT SAY", "~ A"];
@@ -321,7 +349,8 @@ mod tests {
             before: Some("hunter2".to_owned()),
             ..PropertyChange::default()
         };
-        let page = previewing(vec![change("Task", Effect::Modify, vec![property])], Vec::new());
+        let page =
+            previewing(vec![change("Task", ChangeAction::Modify, vec![property])], Vec::new());
         assert!(page.contains("/Value  <masked> → (absent)"), "{page}");
     }
 }

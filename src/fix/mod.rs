@@ -5,33 +5,33 @@
 
 pub mod codify;
 mod deleted;
-mod deviation;
-mod facts;
+mod details;
+mod drifted_value;
 #[cfg(test)]
 mod fixture;
 mod guardrails;
+mod header;
 mod inquiry;
-mod prose;
+mod options;
 mod revert;
 mod service;
 mod shell;
 mod template;
 mod undo;
-mod ways;
 mod who;
 
-pub use inquiry::{Inquiry, View};
+pub use inquiry::{Inquiry, PageOptions};
+pub use options::constructs;
 pub use revert::{execute_command, revert_question};
-pub use shell::Access;
+pub use shell::CliTarget;
 pub use template::Template;
 pub use undo::Undo;
-pub use ways::constructs;
 
 use crate::model::{Assessment, Stack};
 
 /// What every page is drawn from.
-struct Context<'a> {
+struct PageContext<'a> {
     assessment: &'a Assessment,
     stack: &'a Stack,
-    view: View,
+    view: PageOptions,
 }

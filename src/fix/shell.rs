@@ -14,36 +14,36 @@ const DEMO_PROFILE: &str = "cfndrift-demo";
 
 /// How a command reaches a stack's account.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Access {
+pub struct CliTarget {
     pub scope: Scope,
-    profile: Profile,
+    profile: CliProfile,
     endpoint: Option<Arc<str>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-enum Profile {
+enum CliProfile {
     Named(Arc<str>),
     /// The credentials that need no `--profile`.
-    Ambient,
+    Default,
     /// None is known. `source` is the one that cfndrift itself runs as.
     Missing {
         source: Option<Arc<str>>,
     },
 }
 
-impl Access {
+impl CliTarget {
     pub fn to(stack: &Stack, assessment: &Assessment) -> Self {
         let listed = stack.summary.as_ref().and_then(|listing| listing.profile.clone());
         let caller = assessment.callers.iter().find(|caller| caller.account == stack.scope.account);
         let endpoint = caller.or(assessment.callers.first()).map(|caller| &caller.endpoint);
         let named = listed.or_else(|| caller?.profile.clone());
         let profile = match (named, endpoint) {
-            (_, Some(Endpoint::Demo)) => Profile::Named(DEMO_PROFILE.into()),
-            (Some(profile), _) => Profile::Named(profile),
+            (_, Some(Endpoint::Demo)) => CliProfile::Named(DEMO_PROFILE.into()),
+            (Some(profile), _) => CliProfile::Named(profile),
             (None, Some(Endpoint::Configured | Endpoint::Url(_))) if caller.is_some() => {
-                Profile::Ambient
+                CliProfile::Default
             }
-            (None, _) => Profile::Missing {
+            (None, _) => CliProfile::Missing {
                 source: assessment.callers.iter().find_map(|it| it.profile.clone()),
             },
         };
@@ -55,13 +55,13 @@ impl Access {
     }
 
     /// `operation` is the service and the call, such as `ec2 create-tags`.
-    pub fn aws(&self, operation: &str) -> Command<'_> {
-        Command { access: self, line: format!("aws {operation}"), literal: true }
+    pub fn aws(&self, operation: &str) -> AwsCommand<'_> {
+        AwsCommand { cli: self, line: format!("aws {operation}"), literal: true }
     }
 
     /// Says how to make the profile that the commands name, if there is none yet.
     pub fn explain(&self, page: &mut Page) {
-        let Profile::Missing { source } = &self.profile else { return };
+        let CliProfile::Missing { source } = &self.profile else { return };
         let (account, profile) = (&self.scope.account, quote(&self.scope.account));
         let role = quote(&format!("arn:{}:iam::{account}:role/ROLE", self.scope.partition()));
         let source = quote(source.as_deref().unwrap_or("default"));
@@ -82,9 +82,9 @@ impl Access {
     /// The flags that aim `aws` or `cfndrift` at the stack's account and region.
     pub fn flags(&self) -> String {
         let profile = match &self.profile {
-            Profile::Named(profile) => Some(profile),
-            Profile::Missing { .. } => Some(&self.scope.account),
-            Profile::Ambient => None,
+            CliProfile::Named(profile) => Some(profile),
+            CliProfile::Missing { .. } => Some(&self.scope.account),
+            CliProfile::Default => None,
         };
         let flags = [
             ("profile", profile),
@@ -95,13 +95,13 @@ impl Access {
     }
 }
 
-pub struct Command<'a> {
-    access: &'a Access,
+pub struct AwsCommand<'a> {
+    cli: &'a CliTarget,
     line: String,
     literal: bool,
 }
 
-impl Command<'_> {
+impl AwsCommand<'_> {
     pub fn word(mut self, name: &str, value: &str) -> Self {
         // The AWS CLI replaces such a value with what it finds at that address.
         let fetched: &[&str] = match name {
@@ -125,16 +125,16 @@ impl Command<'_> {
 
     /// `None` if the CLI would not take one of its values literally.
     pub fn finish(self) -> Option<String> {
-        self.literal.then(|| format!("{} {}", self.line, self.access.flags()))
+        self.literal.then(|| format!("{} {}", self.line, self.cli.flags()))
     }
 }
 
 /// Reads a map, changes it with a `jq` filter and writes it back, stopping at the first failure.
 /// The subshell keeps the live values out of the user's own variables.
 pub fn read_modify_write(
-    read: Command,
+    read: AwsCommand,
     filter: &str,
-    write: Command,
+    write: AwsCommand,
     name: &str,
 ) -> Option<String> {
     let read = read.syntax("--output json").finish()?;

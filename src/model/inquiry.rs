@@ -8,10 +8,10 @@ use super::{Failure, Scope, StackId};
 
 /// Tells one inquiry's answers from another's, even when both ask the same thing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Ticket(u64);
+pub struct InquiryId(u64);
 
-impl Ticket {
-    pub fn draw() -> Self {
+impl InquiryId {
+    pub fn next() -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         Self(NEXT.fetch_add(1, Ordering::Relaxed))
     }
@@ -19,14 +19,14 @@ impl Ticket {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Question {
-    pub ticket: Ticket,
+    pub inquiry_id: InquiryId,
     pub stack: StackId,
-    pub ask: Ask,
+    pub kind: QuestionKind,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Ask {
-    Trail(TrailSearch),
+pub enum QuestionKind {
+    CloudTrail(CloudTrailSearch),
     Template,
     Settings,
     Policy,
@@ -41,38 +41,38 @@ pub enum Ask {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Answer {
-    pub ticket: Ticket,
+    pub inquiry_id: InquiryId,
     pub stack: StackId,
-    pub reply: Reply,
+    pub body: AnswerBody,
 }
 
 impl Answer {
     /// What the user must hear even if the inquiry has been closed.
     pub fn warning(&self) -> Option<String> {
-        match &self.reply {
-            Reply::Discarded(Err(failure)) => Some(failure.message.clone()),
+        match &self.body {
+            AnswerBody::ChangeSetDeleted(Err(failure)) => Some(failure.message.clone()),
             _ => None,
         }
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Reply {
+pub enum AnswerBody {
     /// Sent again, with all that was found so far, until it is `finished`.
-    Trail(Trail),
+    CloudTrail(CloudTrailResults),
     Template(Result<String, Failure>),
-    Settings(Result<Settings, Failure>),
+    Settings(Result<StackSettings, Failure>),
     /// The stack policy, if there is one.
     Policy(Result<Option<String>, Failure>),
     /// The latest, newest first.
     Events(Result<Vec<StackEvent>, Failure>),
     Preview(Result<Box<ChangeSet>, Failure>),
-    Discarded(Result<(), Failure>),
+    ChangeSetDeleted(Result<(), Failure>),
 }
 
 /// Where CloudTrail may have filed the calls that touched one resource.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct TrailSearch {
+pub struct CloudTrailSearch {
     /// The region is us-east-1 or its like for a global service.
     pub scope: Scope,
     /// Its name, id and ARN, as far as they are known.
@@ -84,16 +84,16 @@ pub struct TrailSearch {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Trail {
-    pub events: Vec<TrailEvent>,
+pub struct CloudTrailResults {
+    pub events: Vec<CloudTrailEvent>,
     pub finished: bool,
     /// A lookup had too many events to read, and stopped at this time.
-    pub cut_at: Option<Timestamp>,
+    pub truncated_at: Option<Timestamp>,
     pub failure: Option<Failure>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct TrailEvent {
+pub struct CloudTrailEvent {
     pub id: String,
     pub at: Timestamp,
     pub name: String,
@@ -104,7 +104,7 @@ pub struct TrailEvent {
 
 /// What `DescribeStacks` says beyond a listing.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Settings {
+pub struct StackSettings {
     pub termination_protection: Option<bool>,
     pub root: Option<StackId>,
     pub parameters: Vec<String>,
@@ -117,18 +117,18 @@ pub struct StackEvent {
     pub logical_id: String,
     pub status: String,
     pub reason: Option<String>,
-    pub hook: Option<HookRun>,
+    pub hook: Option<HookResult>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct HookRun {
-    pub hook: Hook,
+pub struct HookResult {
+    pub hook: HookInvocation,
     pub failed: bool,
     pub reason: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Hook {
+pub struct HookInvocation {
     pub type_name: String,
     /// FAIL or WARN.
     pub failure_mode: String,
@@ -141,15 +141,15 @@ pub struct Hook {
 pub struct ChangeSet {
     pub arn: String,
     /// The root stack first. Empty when AWS found nothing to change.
-    pub plans: Vec<Plan>,
+    pub stacks: Vec<StackChanges>,
 }
 
 /// What a change set would do to one stack.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Plan {
+pub struct StackChanges {
     pub stack: StackId,
     pub changes: Vec<ResourceChange>,
-    pub hooks: Result<Vec<Hook>, Failure>,
+    pub hooks: Result<Vec<HookInvocation>, Failure>,
     /// The nested stacks whose own change sets could not be read, by logical id.
     pub unread: Vec<(String, Failure)>,
 }
@@ -158,7 +158,7 @@ pub struct Plan {
 pub struct ResourceChange {
     pub logical_id: String,
     pub resource_type: String,
-    pub effect: Effect,
+    pub action: ChangeAction,
     /// `PolicyAction`: what becomes of the resource that is replaced or removed.
     pub policy_action: Option<String>,
     pub properties: Vec<PropertyChange>,
@@ -170,7 +170,7 @@ pub struct ResourceChange {
 
 /// Ordered most dangerous first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Effect {
+pub enum ChangeAction {
     Delete,
     Replace,
     MayReplace,

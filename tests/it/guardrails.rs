@@ -3,7 +3,7 @@
 use cfndrift::internal::assess::assess;
 use cfndrift::internal::aws::session::{Members, Sessions};
 use cfndrift::internal::engine::{self, Engine, EngineSettings, Events};
-use cfndrift::internal::fix::{Inquiry, View};
+use cfndrift::internal::fix::{Inquiry, PageOptions};
 use cfndrift::internal::model::{self, Assessment, Estate, Event, Question, Request, StackId};
 use cfndrift::internal::sim::{HOME_REGION, Organization, Resource, Simulator, Stack};
 use cfndrift::internal::triage::Rules;
@@ -80,11 +80,12 @@ impl Bench {
     }
 
     async fn page(&mut self, opened: (Inquiry, Vec<Question>)) -> String {
-        self.pursue(opened).await.page(&self.estate, View::default()).to_text(300)
+        self.pursue(opened).await.page(&self.estate, PageOptions::default()).to_text(300)
     }
 
-    async fn ways(&mut self) -> String {
-        self.page(Inquiry::ways(self.stack(), self.stack().resource("Orders").unwrap())).await
+    async fn fix_options(&mut self) -> String {
+        self.page(Inquiry::fix_options(self.stack(), self.stack().resource("Orders").unwrap()))
+            .await
     }
 }
 
@@ -113,7 +114,7 @@ async fn each_part_of_the_guardrails_degrades_alone() {
 #[tokio::test(start_paused = true)]
 async fn a_changed_resource_can_be_undone_reverted_or_kept() {
     let mut bench = Bench::drifted().await;
-    let page = bench.ways().await;
+    let page = bench.fix_options().await;
     assert!(page.contains("aws sqs set-queue-attributes"), "{page}");
     assert!(
         page.contains("+    Properties: {DelaySeconds: 50}") && !page.contains("hunter2"),
@@ -121,7 +122,7 @@ async fn a_changed_resource_can_be_undone_reverted_or_kept() {
     );
 
     bench.aws.deny("GetTemplate");
-    let page = bench.ways().await;
+    let page = bench.fix_options().await;
     assert!(
         page.contains("aws sqs set-queue-attributes")
             && page.contains("Could not read the template")
@@ -132,7 +133,7 @@ async fn a_changed_resource_can_be_undone_reverted_or_kept() {
 async fn a_deleted_resource_shows_its_definition_its_dependents_and_the_warning() {
     let page = Bench::new(Resource::declared("Orders").deleted(), EngineSettings::default())
         .await
-        .ways()
+        .fix_options()
         .await;
     let options = ["Recreate it", "Restore and import it", "Remove it"];
     for text in ["NO DATA", "Properties: {DelaySeconds: 5}", "Acme::Watch::Monitor, in Queue"]

@@ -142,7 +142,7 @@ impl App {
                 let (now, reveal, read_only) = (self.now, self.reveal, self.setup.read_only);
                 inquiry.page(
                     &self.assessment,
-                    fix::View { now, reveal, read_only, offline: !self.is_live() },
+                    fix::PageOptions { now, reveal, read_only, offline: !self.is_live() },
                 )
             }
         }

@@ -8,30 +8,32 @@ use aws_sdk_cloudformation::types as sdk;
 
 use crate::aws::convert::{present, word};
 use crate::aws::{ApiAction, AwsClient};
-use crate::model::inquiry::{Effect, Hook, PropertyChange, ResourceChange, Settings};
+use crate::model::inquiry::{
+    ChangeAction, HookInvocation, PropertyChange, ResourceChange, StackSettings,
+};
 use crate::model::{Failure, StackId};
 
 #[derive(Clone, Debug)]
-pub struct Draft {
+pub struct ChangeSetRequest {
     /// Unique, so that it doubles as the token that makes a retry harmless.
     pub name: String,
     pub stack: StackId,
-    pub settings: Settings,
+    pub settings: StackSettings,
     /// Sent in place of `UsePreviousTemplate`.
     pub template: Option<String>,
     pub nested: bool,
 }
 
 #[derive(Clone, Debug)]
-pub enum Progress {
+pub enum ChangeSetStatus {
     Creating,
     /// With AWS's reason, which may be only that nothing would change.
     Failed(String),
-    Ready(Described),
+    Ready(ChangeSetDescription),
 }
 
 #[derive(Clone, Debug)]
-pub struct Described {
+pub struct ChangeSetDescription {
     pub stack: StackId,
     pub changes: Vec<ResourceChange>,
     /// The nested stacks that have change sets of their own, by logical id.
@@ -40,28 +42,28 @@ pub struct Described {
 
 impl AwsClient {
     /// Returns its ARN.
-    pub async fn create_change_set(&self, draft: &Draft) -> Result<String, Failure> {
+    pub async fn create_change_set(&self, request: &ChangeSetRequest) -> Result<String, Failure> {
         // A parameter that is left out falls back to its default.
-        let parameters = draft.settings.parameters.iter().map(|key| {
+        let parameters = request.settings.parameters.iter().map(|key| {
             sdk::Parameter::builder().parameter_key(key).use_previous_value(true).build()
         });
-        let capabilities = draft.settings.capabilities.iter().map(|it| it.as_str().into());
-        let reply = self.send(ApiAction::CreateChangeSet, Some(draft.stack.as_str()), |aws| {
+        let capabilities = request.settings.capabilities.iter().map(|it| it.as_str().into());
+        let reply = self.send(ApiAction::CreateChangeSet, Some(request.stack.as_str()), |aws| {
             (aws.cloudformation().create_change_set())
-                .stack_name(draft.stack.as_str())
-                .change_set_name(&draft.name)
-                .client_token(&draft.name)
+                .stack_name(request.stack.as_str())
+                .change_set_name(&request.name)
+                .client_token(&request.name)
                 .description("Reverts drift. Prepared by cfndrift, which never executes it.")
                 .change_set_type(sdk::ChangeSetType::Update)
                 .deployment_mode(sdk::DeploymentMode::RevertDrift)
-                .include_nested_stacks(draft.nested)
-                .set_use_previous_template(draft.template.is_none().then_some(true))
-                .set_template_body(draft.template.clone())
+                .include_nested_stacks(request.nested)
+                .set_use_previous_template(request.template.is_none().then_some(true))
+                .set_template_body(request.template.clone())
                 .set_parameters(Some(parameters.clone().collect()))
                 .set_capabilities(Some(capabilities.clone().collect()))
                 .send()
         });
-        Ok(present(reply.await?.id).unwrap_or_else(|| draft.name.clone()))
+        Ok(present(reply.await?.id).unwrap_or_else(|| request.name.clone()))
     }
 
     /// `stack` is the one that it is known to be for, in case AWS does not say.
@@ -69,7 +71,7 @@ impl AwsClient {
         &self,
         arn: &str,
         stack: &StackId,
-    ) -> Result<Progress, Failure> {
+    ) -> Result<ChangeSetStatus, Failure> {
         let mut pages = Vec::new();
         self.each_page(
             ApiAction::DescribeChangeSet,
@@ -82,15 +84,15 @@ impl AwsClient {
             |page, _| pages.push(page),
         )
         .await?;
-        let Some(first) = pages.first() else { return Ok(Progress::Creating) };
+        let Some(first) = pages.first() else { return Ok(ChangeSetStatus::Creating) };
         Ok(match word(&first.status) {
-            "CREATE_PENDING" | "CREATE_IN_PROGRESS" => Progress::Creating,
-            "CREATE_COMPLETE" => Progress::Ready(described(pages, stack)),
-            status => Progress::Failed(first.status_reason().unwrap_or(status).to_owned()),
+            "CREATE_PENDING" | "CREATE_IN_PROGRESS" => ChangeSetStatus::Creating,
+            "CREATE_COMPLETE" => ChangeSetStatus::Ready(description(pages, stack)),
+            status => ChangeSetStatus::Failed(first.status_reason().unwrap_or(status).to_owned()),
         })
     }
 
-    pub async fn change_set_hooks(&self, arn: &str) -> Result<Vec<Hook>, Failure> {
+    pub async fn change_set_hooks(&self, arn: &str) -> Result<Vec<HookInvocation>, Failure> {
         let mut hooks = Vec::new();
         self.each_page(
             ApiAction::DescribeChangeSetHooks,
@@ -107,16 +109,16 @@ impl AwsClient {
     }
 
     /// Its nested stacks' change sets go with it.
-    pub async fn delete_change_set(&self, draft: &Draft) -> Result<(), Failure> {
-        let reply = self.send(ApiAction::DeleteChangeSet, Some(draft.stack.as_str()), |aws| {
+    pub async fn delete_change_set(&self, request: &ChangeSetRequest) -> Result<(), Failure> {
+        let reply = self.send(ApiAction::DeleteChangeSet, Some(request.stack.as_str()), |aws| {
             let call = aws.cloudformation().delete_change_set();
-            call.stack_name(draft.stack.as_str()).change_set_name(&draft.name).send()
+            call.stack_name(request.stack.as_str()).change_set_name(&request.name).send()
         });
         reply.await.map(drop)
     }
 }
 
-fn described(pages: Vec<DescribeChangeSetOutput>, known: &StackId) -> Described {
+fn description(pages: Vec<DescribeChangeSetOutput>, known: &StackId) -> ChangeSetDescription {
     let stated = pages.iter().find_map(|page| present(page.stack_id.clone()));
     let changes = pages.into_iter().filter_map(|page| page.changes).flatten();
     let changes: Vec<_> = changes.filter_map(|change| change.resource_change).collect();
@@ -124,7 +126,7 @@ fn described(pages: Vec<DescribeChangeSetOutput>, known: &StackId) -> Described 
         let stack = StackId::new(present(it.physical_resource_id.clone())?);
         Some((it.logical_resource_id.clone()?, stack))
     });
-    Described {
+    ChangeSetDescription {
         stack: stated.map_or_else(|| known.clone(), StackId::new),
         nested: nested.collect(),
         changes: changes.into_iter().map(resource_change).collect(),
@@ -132,14 +134,14 @@ fn described(pages: Vec<DescribeChangeSetOutput>, known: &StackId) -> Described 
 }
 
 fn resource_change(change: sdk::ResourceChange) -> ResourceChange {
-    let effect = match (word(&change.action), word(&change.replacement)) {
-        ("Remove", _) => Effect::Delete,
-        ("Add", _) => Effect::Create,
-        ("Modify", "True") => Effect::Replace,
-        ("Modify", "False" | "") => Effect::Modify,
-        ("Modify", _) => Effect::MayReplace,
-        ("SyncWithActual", _) => Effect::SyncWithActual,
-        _ => Effect::Undetermined,
+    let action = match (word(&change.action), word(&change.replacement)) {
+        ("Remove", _) => ChangeAction::Delete,
+        ("Add", _) => ChangeAction::Create,
+        ("Modify", "True") => ChangeAction::Replace,
+        ("Modify", "False" | "") => ChangeAction::Modify,
+        ("Modify", _) => ChangeAction::MayReplace,
+        ("SyncWithActual", _) => ChangeAction::SyncWithActual,
+        _ => ChangeAction::Undetermined,
     };
     let targets = change.details.into_iter().flatten().filter_map(|detail| detail.target);
     let mut properties: Vec<_> = targets.map(property_change).collect();
@@ -149,7 +151,7 @@ fn resource_change(change: sdk::ResourceChange) -> ResourceChange {
     ResourceChange {
         logical_id: change.logical_resource_id.unwrap_or_default(),
         resource_type: change.resource_type.unwrap_or_default(),
-        effect,
+        action,
         policy_action: change.policy_action.map(|action| action.as_str().to_owned()),
         properties,
         ignored: ignored
@@ -174,9 +176,9 @@ fn property_path(path: &str) -> String {
     path.strip_prefix("/Properties").filter(|rest| rest.starts_with('/')).unwrap_or(path).to_owned()
 }
 
-fn hook(hook: sdk::ChangeSetHook) -> Hook {
+fn hook(hook: sdk::ChangeSetHook) -> HookInvocation {
     let target = hook.target_details.and_then(|it| it.resource_target_details?.logical_resource_id);
-    Hook {
+    HookInvocation {
         type_name: hook.type_name.unwrap_or_default(),
         failure_mode: word(&hook.failure_mode).to_owned(),
         target: present(target),
@@ -193,8 +195,8 @@ mod tests {
         let child = child.physical_resource_id("child").change_set_id("arn").build();
         let change = sdk::Change::builder().resource_change(child).build();
         let page = DescribeChangeSetOutput::builder().changes(change).build();
-        let described = described(vec![page], &StackId::new("root"));
-        assert_eq!(described.stack.as_str(), "root");
-        assert_eq!(described.nested["Child"].as_str(), "child");
+        let description = description(vec![page], &StackId::new("root"));
+        assert_eq!(description.stack.as_str(), "root");
+        assert_eq!(description.nested["Child"].as_str(), "child");
     }
 }

@@ -4,5 +4,5 @@ mod change_set;
 mod stack;
 mod trail;
 
-pub use change_set::{Described, Draft, Progress};
-pub use trail::Lookup;
+pub use change_set::{ChangeSetDescription, ChangeSetRequest, ChangeSetStatus};
+pub use trail::CloudTrailLookup;

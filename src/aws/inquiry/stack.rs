@@ -4,7 +4,7 @@ use aws_sdk_cloudformation::types as sdk;
 
 use crate::aws::convert::{present, timestamp, word};
 use crate::aws::{ApiAction, AwsClient};
-use crate::model::inquiry::{Hook, HookRun, Settings, StackEvent};
+use crate::model::inquiry::{HookInvocation, HookResult, StackEvent, StackSettings};
 use crate::model::{Cause, Failure, StackId};
 
 impl AwsClient {
@@ -13,13 +13,13 @@ impl AwsClient {
         self.original_template(id).await?.ok_or_else(missing)
     }
 
-    pub async fn settings(&self, id: &StackId) -> Result<Settings, Failure> {
+    pub async fn settings(&self, id: &StackId) -> Result<StackSettings, Failure> {
         let reply = self.send(ApiAction::DescribeStacks, Some(id.as_str()), |aws| {
             aws.cloudformation().describe_stacks().stack_name(id.as_str()).send()
         });
         let stack = (reply.await?.stacks.into_iter().flatten().next())
             .ok_or_else(|| Failure::new(Cause::NotFound, format!("Stack {id} does not exist.")))?;
-        Ok(Settings {
+        Ok(StackSettings {
             termination_protection: stack.enable_termination_protection,
             parameters: stack
                 .parameters()
@@ -48,8 +48,8 @@ impl AwsClient {
 }
 
 fn stack_event(event: sdk::StackEvent) -> StackEvent {
-    let hook = present(event.hook_type).map(|type_name| HookRun {
-        hook: Hook {
+    let hook = present(event.hook_type).map(|type_name| HookResult {
+        hook: HookInvocation {
             type_name,
             failure_mode: word(&event.hook_failure_mode).to_owned(),
             target: None,

@@ -4,7 +4,7 @@ use aws_sdk_cloudtrail::types::{Event, LookupAttribute, LookupAttributeKey};
 
 use crate::aws::convert::{present, timestamp};
 use crate::aws::{ApiAction, AwsClient};
-use crate::model::inquiry::TrailEvent;
+use crate::model::inquiry::CloudTrailEvent;
 use crate::model::{Cause, Failure};
 
 /// The most that AWS allows.
@@ -12,7 +12,7 @@ const PAGE: i32 = 50;
 
 /// CloudTrail takes one attribute at a time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Lookup<'a> {
+pub enum CloudTrailLookup<'a> {
     ResourceName(&'a str),
     EventSource(&'a str),
     EventName(&'a str),
@@ -22,13 +22,13 @@ impl AwsClient {
     /// One page, newest first, and the token of the next.
     pub async fn trail_page(
         &self,
-        lookup: Lookup<'_>,
+        lookup: CloudTrailLookup<'_>,
         token: Option<String>,
-    ) -> Result<(Vec<TrailEvent>, Option<String>), Failure> {
+    ) -> Result<(Vec<CloudTrailEvent>, Option<String>), Failure> {
         let (key, value) = match lookup {
-            Lookup::ResourceName(name) => (LookupAttributeKey::ResourceName, name),
-            Lookup::EventSource(source) => (LookupAttributeKey::EventSource, source),
-            Lookup::EventName(name) => (LookupAttributeKey::EventName, name),
+            CloudTrailLookup::ResourceName(name) => (LookupAttributeKey::ResourceName, name),
+            CloudTrailLookup::EventSource(source) => (LookupAttributeKey::EventSource, source),
+            CloudTrailLookup::EventName(name) => (LookupAttributeKey::EventName, name),
         };
         let attribute =
             (LookupAttribute::builder().attribute_key(key).attribute_value(value).build())
@@ -42,8 +42,8 @@ impl AwsClient {
     }
 }
 
-fn trail_event(event: Event) -> TrailEvent {
-    TrailEvent {
+fn trail_event(event: Event) -> CloudTrailEvent {
+    CloudTrailEvent {
         id: event.event_id.unwrap_or_default(),
         at: event.event_time.and_then(timestamp).unwrap_or_default(),
         name: event.event_name.unwrap_or_default(),

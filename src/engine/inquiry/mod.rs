@@ -13,86 +13,95 @@ use tokio_util::task::TaskTracker;
 
 use super::EngineContext;
 use crate::aws::{AwsClient, Locked};
-use crate::model::inquiry::{Ask, Reply, Ticket};
+use crate::model::inquiry::{AnswerBody, InquiryId, QuestionKind};
 use crate::model::{Answer, Event, Failure, Question, StackId};
 
 #[derive(Debug, Default)]
 pub(super) struct Inquiries {
     /// Searches and previews, which go on until they are done or closed.
-    open: Locked<HashMap<Ticket, Arc<Case>>>,
+    open: Locked<HashMap<InquiryId, Arc<OpenInquiry>>>,
     previews: TaskTracker,
     /// The change sets that could not be deleted.
-    leftovers: Locked<Vec<Failure>>,
+    undeleted: Locked<Vec<Failure>>,
 }
 
 #[derive(Debug, Default)]
-struct Case {
+struct OpenInquiry {
     closed: CancellationToken,
     kept: AtomicBool,
 }
 
 /// Where the replies to one question go.
-struct Asker {
+struct Responder {
     context: Arc<EngineContext>,
-    ticket: Ticket,
+    inquiry_id: InquiryId,
     stack: StackId,
 }
 
-impl Asker {
+impl Responder {
     async fn client(&self) -> Result<AwsClient, Failure> {
         self.context.client(&self.stack).await
     }
 
-    fn tell(&self, reply: Reply) {
-        let answer = Answer { ticket: self.ticket, stack: self.stack.clone(), reply };
+    fn send(&self, reply: AnswerBody) {
+        let answer = Answer { inquiry_id: self.inquiry_id, stack: self.stack.clone(), body: reply };
         self.context.emit(Event::Answered(answer));
     }
 
     /// Answers with what one call reads.
     fn read<T: 'static, F>(
         self,
-        reply: fn(Result<T, Failure>) -> Reply,
+        reply: fn(Result<T, Failure>) -> AnswerBody,
         read: impl FnOnce(AwsClient, StackId) -> F + Send + 'static,
     ) where
         F: Future<Output = Result<T, Failure>> + Send,
     {
         self.context.clone().spawn(async move {
             let stack = self.stack.clone();
-            self.tell(reply(self.client().and_then(|client| read(client, stack)).await));
+            self.send(reply(self.client().and_then(|client| read(client, stack)).await));
         });
     }
 }
 
 impl Inquiries {
     pub fn take(self: &Arc<Self>, context: &Arc<EngineContext>, question: Question) {
-        let Question { ticket, stack, ask } = question;
-        let (asker, inquiries) = (Asker { context: context.clone(), ticket, stack }, self.clone());
-        match ask {
-            Ask::Trail(search) => {
-                let case = self.open_case(ticket);
+        let Question { inquiry_id, stack, kind } = question;
+        let (responder, inquiries) =
+            (Responder { context: context.clone(), inquiry_id, stack }, self.clone());
+        match kind {
+            QuestionKind::CloudTrail(search) => {
+                let inquiry = self.register(inquiry_id);
                 context.spawn(async move {
-                    case.closed.run_until_cancelled(trail::search(&asker, &search)).await;
-                    inquiries.open.lock().remove(&ticket);
+                    inquiry.closed.run_until_cancelled(trail::search(&responder, &search)).await;
+                    inquiries.open.lock().remove(&inquiry_id);
                 });
             }
-            Ask::Preview => {
-                let case = self.open_case(ticket);
+            QuestionKind::Preview => {
+                let inquiry = self.register(inquiry_id);
                 context.spawn(self.previews.track_future(async move {
-                    let leftover = preview::run(&asker, &case).await.err();
-                    inquiries.leftovers.lock().extend(leftover);
-                    inquiries.open.lock().remove(&ticket);
+                    let undeleted = preview::run(&responder, &inquiry).await.err();
+                    inquiries.undeleted.lock().extend(undeleted);
+                    inquiries.open.lock().remove(&inquiry_id);
                 }));
             }
-            Ask::Keep | Ask::Close => {
-                if let Some(case) = self.open.lock().get(&ticket) {
-                    case.kept.fetch_or(ask == Ask::Keep, Ordering::SeqCst);
-                    case.closed.cancel();
+            QuestionKind::Keep | QuestionKind::Close => {
+                if let Some(inquiry) = self.open.lock().get(&inquiry_id) {
+                    inquiry.kept.fetch_or(kind == QuestionKind::Keep, Ordering::SeqCst);
+                    inquiry.closed.cancel();
                 }
             }
-            Ask::Template => asker.read(Reply::Template, async |it, id| it.template(&id).await),
-            Ask::Settings => asker.read(Reply::Settings, async |it, id| it.settings(&id).await),
-            Ask::Policy => asker.read(Reply::Policy, async |it, id| it.stack_policy(&id).await),
-            Ask::Events => asker.read(Reply::Events, async |it, id| it.recent_events(&id).await),
+            QuestionKind::Template => {
+                responder.read(AnswerBody::Template, async |it, id| it.template(&id).await)
+            }
+            QuestionKind::Settings => {
+                responder.read(AnswerBody::Settings, async |it, id| it.settings(&id).await)
+            }
+            QuestionKind::Policy => {
+                responder.read(AnswerBody::Policy, async |it, id| it.stack_policy(&id).await)
+            }
+            QuestionKind::Events => {
+                responder.read(AnswerBody::Events, async |it, id| it.recent_events(&id).await)
+            }
         }
     }
 
@@ -103,13 +112,13 @@ impl Inquiries {
 
     /// Deletes every change set that was not kept, and returns why any of them remain.
     pub async fn finish(&self) -> Vec<Failure> {
-        self.open.lock().values().for_each(|case| case.closed.cancel());
+        self.open.lock().values().for_each(|inquiry| inquiry.closed.cancel());
         self.previews.close();
         self.previews.wait().await;
-        std::mem::take(&mut self.leftovers.lock())
+        std::mem::take(&mut self.undeleted.lock())
     }
 
-    fn open_case(&self, ticket: Ticket) -> Arc<Case> {
-        self.open.lock().entry(ticket).or_default().clone()
+    fn register(&self, inquiry_id: InquiryId) -> Arc<OpenInquiry> {
+        self.open.lock().entry(inquiry_id).or_default().clone()
     }
 }

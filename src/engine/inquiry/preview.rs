@@ -6,42 +6,42 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use super::{Asker, Case};
+use super::{OpenInquiry, Responder};
 use crate::aws::AwsClient;
-use crate::aws::inquiry::{Described, Draft, Progress};
-use crate::model::inquiry::{ChangeSet, Plan, Reply};
+use crate::aws::inquiry::{ChangeSetDescription, ChangeSetRequest, ChangeSetStatus};
+use crate::model::inquiry::{AnswerBody, ChangeSet, StackChanges};
 use crate::model::{Cause, Failure, StackId};
 
-const POLL: Duration = Duration::from_secs(1);
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 const CREATION_DEADLINE: Duration = Duration::from_mins(15);
 /// AWS refuses to delete a change set while it is still creating it.
 const DELETION_DEADLINE: Duration = Duration::from_mins(3);
 /// In bytes. A larger template must come from S3.
-const LARGEST_BODY: usize = 51_200;
+const MAX_TEMPLATE_BODY: usize = 51_200;
 /// AWS's quota is 2,500 resources in all; this only keeps a cycle finite.
-const MOST_PLANS: usize = 2_500;
+const MAX_STACKS: usize = 2_500;
 
 /// Fails if the change set could not be deleted.
-pub(super) async fn run(asker: &Asker, case: &Case) -> Result<(), Failure> {
-    let (client, mut draft) = match case.closed.run_until_cancelled(prepare(asker)).await {
+pub(super) async fn run(responder: &Responder, inquiry: &OpenInquiry) -> Result<(), Failure> {
+    let (client, mut request) = match inquiry.closed.run_until_cancelled(prepare(responder)).await {
         Some(Ok(prepared)) => prepared,
         Some(Err(failure)) => {
-            asker.tell(Reply::Preview(Err(failure)));
+            responder.send(AnswerBody::Preview(Err(failure)));
             return Ok(());
         }
         None => return Ok(()),
     };
     // Never abandoned halfway: the change set could come to exist after its deletion was tried.
-    match create(&client, &mut draft).await {
+    match create(&client, &mut request).await {
         Ok(arn) => {
-            if let Some(described) =
-                case.closed.run_until_cancelled(describe(&client, arn, &draft.stack)).await
+            if let Some(description) =
+                inquiry.closed.run_until_cancelled(describe(&client, arn, &request.stack)).await
             {
-                let can_be_kept = described.as_ref().is_ok_and(|it| !it.plans.is_empty());
-                asker.tell(Reply::Preview(described.map(Box::new)));
+                let can_be_kept = description.as_ref().is_ok_and(|it| !it.stacks.is_empty());
+                responder.send(AnswerBody::Preview(description.map(Box::new)));
                 if can_be_kept {
-                    case.closed.cancelled().await;
-                    if case.kept.load(Ordering::SeqCst) {
+                    inquiry.closed.cancelled().await;
+                    if inquiry.kept.load(Ordering::SeqCst) {
                         return Ok(());
                     }
                 }
@@ -49,20 +49,20 @@ pub(super) async fn run(asker: &Asker, case: &Case) -> Result<(), Failure> {
         }
         Err(failure) => {
             let may_exist = matches!(failure.cause, Cause::Transient | Cause::Busy);
-            asker.tell(Reply::Preview(Err(failure)));
+            responder.send(AnswerBody::Preview(Err(failure)));
             if !may_exist {
                 return Ok(());
             }
         }
     }
-    let deleted = delete(&client, &draft).await;
-    asker.tell(Reply::Discarded(deleted.clone()));
+    let deleted = delete(&client, &request).await;
+    responder.send(AnswerBody::ChangeSetDeleted(deleted.clone()));
     deleted
 }
 
-async fn prepare(asker: &Asker) -> Result<(AwsClient, Draft), Failure> {
-    let client = asker.client().await?;
-    let mut stack = asker.stack.clone();
+async fn prepare(responder: &Responder) -> Result<(AwsClient, ChangeSetRequest), Failure> {
+    let client = responder.client().await?;
+    let mut stack = responder.stack.clone();
     let mut settings = client.settings(&stack).await?;
     // Updating a nested stack by itself would put it out of step with its parent.
     if let Some(root) = settings.root.take() {
@@ -72,7 +72,7 @@ async fn prepare(asker: &Asker) -> Result<(AwsClient, Draft), Failure> {
     // With this transform the previous template is the processed one, with its values frozen.
     let template = client.template(&stack).await.ok();
     let template = template.filter(|body| body.contains("AWS::LanguageExtensions"));
-    if template.as_ref().is_some_and(|body| body.len() > LARGEST_BODY) {
+    if template.as_ref().is_some_and(|body| body.len() > MAX_TEMPLATE_BODY) {
         let message = "The template uses AWS::LanguageExtensions, so it must be sent again, and it \
                        is too large to send without S3. Create the change set with your deployment \
                        tool and --deployment-mode REVERT_DRIFT.";
@@ -80,29 +80,29 @@ async fn prepare(asker: &Asker) -> Result<(AwsClient, Draft), Failure> {
     }
     let time = client.now().strftime("%Y%m%d-%H%M%S");
     let name = format!("cfndrift-revert-{time}-{:04x}", fastrand::u16(..));
-    Ok((client, Draft { name, stack, settings, template, nested: true }))
+    Ok((client, ChangeSetRequest { name, stack, settings, template, nested: true }))
 }
 
 /// Leaves out nested stacks if AWS objects to them. The preview then says that they are not in it.
-async fn create(client: &AwsClient, draft: &mut Draft) -> Result<String, Failure> {
-    match client.create_change_set(draft).await {
+async fn create(client: &AwsClient, request: &mut ChangeSetRequest) -> Result<String, Failure> {
+    match client.create_change_set(request).await {
         Err(refusal)
             if matches!(refusal.cause, Cause::Other | Cause::Unsupported)
                 && refusal.message.to_lowercase().contains("nested") =>
         {
-            draft.nested = false;
-            client.create_change_set(draft).await
+            request.nested = false;
+            client.create_change_set(request).await
         }
         created => created,
     }
 }
 
 async fn describe(client: &AwsClient, arn: String, root: &StackId) -> Result<ChangeSet, Failure> {
-    let mut plans = Vec::new();
+    let mut stacks = Vec::new();
     let mut pending =
         VecDeque::from_iter(await_changes(client, &arn, root).await?.map(|it| (arn.clone(), it)));
-    while let Some((arn, Described { stack, changes, nested: children })) =
-        pending.pop_front().filter(|_| plans.len() < MOST_PLANS)
+    while let Some((arn, ChangeSetDescription { stack, changes, nested: children })) =
+        pending.pop_front().filter(|_| stacks.len() < MAX_STACKS)
     {
         let mut unread = Vec::new();
         for change in &changes {
@@ -114,9 +114,14 @@ async fn describe(client: &AwsClient, arn: String, root: &StackId) -> Result<Cha
                 Err(failure) => unread.push((change.logical_id.clone(), failure)),
             }
         }
-        plans.push(Plan { stack, changes, hooks: client.change_set_hooks(&arn).await, unread });
+        stacks.push(StackChanges {
+            stack,
+            changes,
+            hooks: client.change_set_hooks(&arn).await,
+            unread,
+        });
     }
-    Ok(ChangeSet { arn, plans })
+    Ok(ChangeSet { arn, stacks })
 }
 
 /// `None` if AWS found nothing to change, which it reports as a failure.
@@ -124,14 +129,14 @@ async fn await_changes(
     client: &AwsClient,
     arn: &str,
     stack: &StackId,
-) -> Result<Option<Described>, Failure> {
+) -> Result<Option<ChangeSetDescription>, Failure> {
     let deadline = Instant::now() + CREATION_DEADLINE;
     while Instant::now() < deadline {
         match client.describe_change_set(arn, stack).await? {
-            Progress::Creating => sleep(POLL).await,
-            Progress::Ready(described) => return Ok(Some(described)),
-            Progress::Failed(reason) if is_nothing_to_do(&reason) => return Ok(None),
-            Progress::Failed(reason) => {
+            ChangeSetStatus::Creating => sleep(POLL_INTERVAL).await,
+            ChangeSetStatus::Ready(description) => return Ok(Some(description)),
+            ChangeSetStatus::Failed(reason) if is_nothing_to_do(&reason) => return Ok(None),
+            ChangeSetStatus::Failed(reason) => {
                 let message = format!("CloudFormation could not create the change set: {reason}");
                 return Err(Failure::new(Cause::Other, message));
             }
@@ -146,17 +151,17 @@ fn is_nothing_to_do(reason: &str) -> bool {
     reason.contains("didn't contain changes") || reason.contains("No updates are to be performed")
 }
 
-async fn delete(client: &AwsClient, draft: &Draft) -> Result<(), Failure> {
+async fn delete(client: &AwsClient, request: &ChangeSetRequest) -> Result<(), Failure> {
     let deadline = Instant::now() + DELETION_DEADLINE;
     loop {
-        match client.delete_change_set(draft).await {
+        match client.delete_change_set(request).await {
             Ok(()) | Err(Failure { cause: Cause::NotFound, .. }) => return Ok(()),
             Err(Failure { cause: Cause::Busy, .. }) if Instant::now() < deadline => {
-                sleep(POLL).await
+                sleep(POLL_INTERVAL).await
             }
             Err(Failure { cause, message }) => {
                 let remains =
-                    format!("The change set {} remains on {}", draft.name, draft.stack.name());
+                    format!("The change set {} remains on {}", request.name, request.stack.name());
                 let remedy = "Delete it with `aws cloudformation delete-change-set`.";
                 return Err(Failure::new(cause, format!("{remains}. {message} {remedy}")));
             }

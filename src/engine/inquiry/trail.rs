@@ -4,61 +4,69 @@
 
 use serde_json::Value;
 
-use super::Asker;
+use super::Responder;
 use crate::aws::AwsClient;
-use crate::aws::inquiry::Lookup;
+use crate::aws::inquiry::CloudTrailLookup;
 use crate::model::Failure;
-use crate::model::inquiry::{Reply, Trail, TrailEvent, TrailSearch};
+use crate::model::inquiry::{AnswerBody, CloudTrailEvent, CloudTrailResults, CloudTrailSearch};
 
 /// At two calls a second, each lookup gets five seconds.
-const MOST_PAGES: usize = 10;
+const MAX_PAGES: usize = 10;
 
-pub(super) async fn search(asker: &Asker, search: &TrailSearch) {
-    let mut searcher = Searcher { asker, search, trail: Trail::default() };
+pub(super) async fn search(responder: &Responder, search: &CloudTrailSearch) {
+    let mut searcher = Searcher { responder, search, trail: CloudTrailResults::default() };
     let failure = searcher.run().await.err();
-    asker.tell(Reply::Trail(Trail { finished: true, failure, ..searcher.trail }));
+    responder.send(AnswerBody::CloudTrail(CloudTrailResults {
+        finished: true,
+        failure,
+        ..searcher.trail
+    }));
 }
 
 struct Searcher<'a> {
-    asker: &'a Asker,
-    search: &'a TrailSearch,
-    trail: Trail,
+    responder: &'a Responder,
+    search: &'a CloudTrailSearch,
+    trail: CloudTrailResults,
 }
 
 impl Searcher<'_> {
     async fn run(&mut self) -> Result<(), Failure> {
         let search = self.search;
-        let client = &self.asker.client().await?.in_region(&search.scope.region);
+        let client = &self.responder.client().await?.in_region(&search.scope.region);
         for name in &search.names {
-            self.look_up(client, Lookup::ResourceName(name)).await?;
+            self.look_up(client, CloudTrailLookup::ResourceName(name)).await?;
         }
         if let Some(source) = &search.event_source {
-            self.look_up(client, Lookup::EventSource(source)).await?;
+            self.look_up(client, CloudTrailLookup::EventSource(source)).await?;
         }
-        if self.trail.cut_at.is_some() {
+        if self.trail.truncated_at.is_some() {
             for name in &search.event_names {
-                self.look_up(client, Lookup::EventName(name)).await?;
+                self.look_up(client, CloudTrailLookup::EventName(name)).await?;
             }
         }
         Ok(())
     }
 
-    async fn look_up(&mut self, client: &AwsClient, lookup: Lookup<'_>) -> Result<(), Failure> {
+    async fn look_up(
+        &mut self,
+        client: &AwsClient,
+        lookup: CloudTrailLookup<'_>,
+    ) -> Result<(), Failure> {
         let (mut token, mut reached) = (None, client.now());
-        for _ in 0..MOST_PAGES {
+        for _ in 0..MAX_PAGES {
             let (events, next) = client.trail_page(lookup, token).await?;
             reached = events.last().map_or(reached, |oldest| oldest.at);
-            self.keep(events, matches!(lookup, Lookup::ResourceName(_)));
+            self.keep(events, matches!(lookup, CloudTrailLookup::ResourceName(_)));
             token = next;
             if token.is_none() {
                 return Ok(());
             }
         }
-        self.trail.cut_at = self.trail.cut_at.max(Some(reached));
+        self.trail.truncated_at = self.trail.truncated_at.max(Some(reached));
         Ok(())
     }
 
-    fn keep(&mut self, events: Vec<TrailEvent>, is_indexed: bool) {
+    fn keep(&mut self, events: Vec<CloudTrailEvent>, is_indexed: bool) {
         let known = self.trail.events.len();
         for event in events {
             if (is_indexed || mentions(&event, &self.search.names))
@@ -68,13 +76,13 @@ impl Searcher<'_> {
             }
         }
         if self.trail.events.len() > known {
-            self.asker.tell(Reply::Trail(self.trail.clone()));
+            self.responder.send(AnswerBody::CloudTrail(self.trail.clone()));
         }
     }
 }
 
 /// Whether a parameter is one of the names, or an ARN or URL that ends in one.
-fn mentions(event: &TrailEvent, names: &[String]) -> bool {
+fn mentions(event: &CloudTrailEvent, names: &[String]) -> bool {
     let record: Value = serde_json::from_str(&event.record).unwrap_or_default();
     let parameters = record["requestParameters"].to_string();
     names.iter().any(|name| {

@@ -10,15 +10,15 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::deviation::{self, Deviation, Drift};
-use super::template::{Edit, Operation, Template, is_function};
+use super::drifted_value::{self, DriftedValue, DriftedValues};
+use super::template::{EditOperation, Template, TemplateEdit, is_function};
 use crate::model::{Finding, PropertyPath, Resource, ResourceStatus, Segment, Subject, Verdict};
 use crate::triage::mask;
-pub use origin::Obstacle;
-use origin::{Definition, Found};
+pub use origin::SkipReason;
+use origin::{ResourceDefinition, TemplateLocation};
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Options {
+pub struct CodifyOptions {
     /// Show the template's own secrets as context. A live secret is never written, even so.
     pub reveal: bool,
     /// Also write what looks like a false alarm.
@@ -27,34 +27,35 @@ pub struct Options {
 
 /// What became of one drifted value.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Outcome {
+pub struct CodifiedValue {
     pub logical_id: String,
     pub path: String,
     /// Masked unless revealed. `None` where the live resource has no such value.
     pub live: Option<String>,
-    pub result: Result<(), Obstacle>,
+    pub result: Result<(), SkipReason>,
 }
 
-impl Outcome {
+impl CodifiedValue {
     /// Why the patch does not cover it, if it does not.
-    pub fn left_alone(&self) -> Option<String> {
-        let obstacle = self.result.as_ref().err()?;
-        let live = match (&self.live, obstacle) {
-            (Some(live), Obstacle::Source { .. } | Obstacle::Transform(_)) => {
+    pub fn skip_message(&self) -> Option<String> {
+        let reason = self.result.as_ref().err()?;
+        let live = match (&self.live, reason) {
+            (Some(live), SkipReason::Source { .. } | SkipReason::Transform(_)) => {
                 format!(" The live value is {live}.")
             }
             _ => String::new(),
         };
-        let (Self { logical_id, path, .. }, reason) = (self, obstacle.to_string());
+        let (Self { logical_id, path, .. }, reason) = (self, reason.to_string());
         Some(format!("{logical_id}{path} is left alone: {}.{live}", reason.trim_end_matches('.')))
     }
 
     /// What to do about it in code that generates the template.
     pub fn instruction(&self) -> String {
         match (&self.live, &self.result) {
-            (_, Err(it @ (Obstacle::Deleted | Obstacle::Unplaced | Obstacle::Suspect(_)))) => {
-                it.to_string()
-            }
+            (
+                _,
+                Err(it @ (SkipReason::Deleted | SkipReason::Unlocated | SkipReason::Suspect(_))),
+            ) => it.to_string(),
             (Some(live), _) => live.clone(),
             (None, _) => "remove it".to_owned(),
         }
@@ -62,19 +63,19 @@ impl Outcome {
 }
 
 #[derive(Debug)]
-pub struct Codified<'a> {
-    pub outcomes: Vec<Outcome>,
+pub struct TemplatePatch<'a> {
+    pub outcomes: Vec<CodifiedValue>,
     original: &'a Template,
     patched: Template,
     secret_lines: HashSet<&'a str>,
-    options: Options,
+    options: CodifyOptions,
 }
 
-impl<'a> Codified<'a> {
+impl<'a> TemplatePatch<'a> {
     pub fn new<'r>(
         template: &'a Template,
         resources: impl IntoIterator<Item = &'r Resource>,
-        options: Options,
+        options: CodifyOptions,
     ) -> Self {
         let mut codified = Self {
             outcomes: Vec::new(),
@@ -97,113 +98,123 @@ impl<'a> Codified<'a> {
     }
 
     fn take(&mut self, resource: &Resource) {
-        let mut drift = Drift::of(resource);
-        if let Ok(definition) = Definition::of(self.original, resource) {
+        let mut drift = DriftedValues::of(resource);
+        if let Ok(definition) = ResourceDefinition::of(self.original, resource) {
             drift
                 .open_strings(|expected, it| definition.is_structured(expected, &it.expected.path));
         }
         let mut outcomes = Vec::new();
         let mut edits = Vec::new();
-        for (position, deviation) in drift.deviations.iter().enumerate() {
-            let result = self.plan(resource, &drift, deviation).map(|edit| {
+        for (position, drifted) in drift.values.iter().enumerate() {
+            let result = self.plan(resource, &drift, drifted).map(|edit| {
                 edits.push((edit, position));
             });
-            let path = PropertyPath::of(deviation.path()).to_string();
-            let live = deviation.actual.value.as_ref().map(|value| self.shown(deviation, value));
-            outcomes.push(Outcome { logical_id: resource.logical_id.clone(), path, live, result });
+            let path = PropertyPath::of(drifted.path()).to_string();
+            let live = drifted.actual.value.as_ref().map(|value| self.shown(drifted, value));
+            outcomes.push(CodifiedValue {
+                logical_id: resource.logical_id.clone(),
+                path,
+                live,
+                result,
+            });
         }
         edits.sort_by_cached_key(|(edit, position)| order(edit, *position));
         for (edit, position) in edits {
-            if let (Err(obstacle), Some(outcome)) = (self.make(&edit), outcomes.get_mut(position)) {
-                outcome.result = Err(obstacle);
+            if let (Err(reason), Some(outcome)) = (self.make(&edit), outcomes.get_mut(position)) {
+                outcome.result = Err(reason);
             }
         }
         self.outcomes.append(&mut outcomes);
 
         let valueless = resource.findings().iter().filter(|it| it.subject == Subject::Unexplained);
-        let unplaced = drift.unplaced.into_iter().chain(valueless).map(|finding| {
+        let unlocated = drift.unlocated.into_iter().chain(valueless).map(|finding| {
             (
                 finding.difference().map(|it| it.path.to_string()).unwrap_or_default(),
-                Obstacle::Unplaced,
+                SkipReason::Unlocated,
             )
         });
         let deleted = resource.status() == ResourceStatus::Deleted;
-        for (path, obstacle) in unplaced.chain(deleted.then(|| (String::new(), Obstacle::Deleted)))
+        for (path, reason) in unlocated.chain(deleted.then(|| (String::new(), SkipReason::Deleted)))
         {
             let logical_id = resource.logical_id.clone();
-            self.outcomes.push(Outcome { logical_id, path, live: None, result: Err(obstacle) });
+            self.outcomes.push(CodifiedValue { logical_id, path, live: None, result: Err(reason) });
         }
     }
 
-    fn plan(&self, resource: &Resource, drift: &Drift, it: &Deviation) -> Result<Edit, Obstacle> {
+    fn plan(
+        &self,
+        resource: &Resource,
+        drift: &DriftedValues,
+        it: &DriftedValue,
+    ) -> Result<TemplateEdit, SkipReason> {
         if it.finding.verdict == Verdict::Suspect && !self.options.suspect {
-            return Err(Obstacle::Suspect(it.finding.reason.clone().unwrap_or_default()));
+            return Err(SkipReason::Suspect(it.finding.reason.clone().unwrap_or_default()));
         }
-        let [expected, actual] = drift.documents.as_ref().ok_or(Obstacle::NoDocuments)?;
-        let definition = Definition::of(self.original, resource)?;
+        let [expected, actual] = drift.documents.as_ref().ok_or(SkipReason::NoDocuments)?;
+        let definition = ResourceDefinition::of(self.original, resource)?;
         let found = definition.follow(expected, actual, it);
         let live = it.actual.value.as_ref();
         let live = live.map(|value| writable(it.finding, it.path(), value)).transpose();
         // Where the value comes from is the more useful thing to say, so it comes first.
-        let (Found { path, exists }, live) = (found?, live?);
+        let (TemplateLocation { path, exists }, live) = (found?, live?);
         let operation = match live {
-            Some(value) if exists => Operation::Set(value),
-            Some(value) => Operation::Insert(value),
+            Some(value) if exists => EditOperation::Set(value),
+            Some(value) => EditOperation::Insert(value),
             None if it.finding.secret && !self.options.reveal => {
-                return Err(Obstacle::BesideSecret);
+                return Err(SkipReason::BesideSecret);
             }
-            None => Operation::Remove,
+            None => EditOperation::Remove,
         };
-        Ok(Edit { path, operation })
+        Ok(TemplateEdit { path, operation })
     }
 
-    fn make(&mut self, edit: &Edit) -> Result<(), Obstacle> {
-        let edited = self.patched.edited(edit).ok_or(Obstacle::Unproven)?;
+    fn make(&mut self, edit: &TemplateEdit) -> Result<(), SkipReason> {
+        let edited = self.patched.edited(edit).ok_or(SkipReason::FailedVerification)?;
         if !self.secret_lines.is_empty() && self.patch_to(&edited, "").is_none() {
-            return Err(Obstacle::BesideSecret);
+            return Err(SkipReason::BesideSecret);
         }
         self.patched = edited;
         Ok(())
     }
 
-    fn shown(&self, deviation: &Deviation, value: &Value) -> String {
-        match (self.options.reveal, deviation.finding.secret) {
+    fn shown(&self, drifted: &DriftedValue, value: &Value) -> String {
+        match (self.options.reveal, drifted.finding.secret) {
             (true, _) => value.to_string(),
             (false, true) => "<masked>".to_owned(),
-            (false, false) => mask::value(&PropertyPath::of(deviation.path()), value).to_string(),
+            (false, false) => mask::value(&PropertyPath::of(drifted.path()), value).to_string(),
         }
     }
 }
 
 /// Later places first, so that no edit moves one still to be made. Within a map, additions go
 /// before removals, so that it is never empty on the way.
-fn order(edit: &Edit, position: usize) -> impl Ord + use<> {
+fn order(edit: &TemplateEdit, position: usize) -> impl Ord + use<> {
     let mut place = edit.path.clone();
     let in_list = matches!(place.last(), Some(Segment::Index(_)));
     place.pop_if(|_| !in_list);
-    let is_insertion = matches!(edit.operation, Operation::Insert(_));
+    let is_insertion = matches!(edit.operation, EditOperation::Insert(_));
     // Elements inserted at one index push one another along, so the last goes in first.
     let sequence = if in_list { usize::MAX - position } else { position };
     (Reverse(place), is_insertion == in_list, sequence)
 }
 
 /// The live value as a template may hold it.
-fn writable(finding: &Finding, path: &[Segment], value: &Value) -> Result<Value, Obstacle> {
+fn writable(finding: &Finding, path: &[Segment], value: &Value) -> Result<Value, SkipReason> {
     if finding.secret
-        || deviation::holds_mask(value)
+        || drifted_value::holds_mask(value)
         || mask::value(&PropertyPath::of(path), value) != *value
     {
-        return Err(Obstacle::Secret);
+        return Err(SkipReason::Secret);
     }
     let keys = path.iter().map(Segment::to_string);
-    if deviation::holds_dynamic_reference(value)
+    if drifted_value::holds_dynamic_reference(value)
         || keys.chain(keys_within(value)).any(|key| is_function(&key) || key == "<<")
     {
-        return Err(Obstacle::ReadsAsCode);
+        return Err(SkipReason::ReadsAsCode);
     }
     let is_reserved = |tag: &Value| tag["Key"].as_str().is_some_and(|it| it.starts_with("aws:"));
     match value {
-        tag if is_reserved(tag) => Err(Obstacle::ReservedTag),
+        tag if is_reserved(tag) => Err(SkipReason::ReservedTag),
         Value::Array(items) => Ok(items.iter().filter(|it| !is_reserved(it)).cloned().collect()),
         other => Ok(other.clone()),
     }

@@ -7,13 +7,13 @@ use itertools::{EitherOrBoth, Itertools};
 use serde_json::Value;
 
 use crate::diff;
-use crate::fix::deviation::{self, Deviation, bare, child, lookup};
-use crate::fix::template::{Kind, Node, Template};
+use crate::fix::drifted_value::{self, DriftedValue, child, lookup, plain_text};
+use crate::fix::template::{Node, NodeKind, Template};
 use crate::model::{Resource, Segment};
 
 /// Why a value is left alone.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Obstacle {
+pub enum SkipReason {
     #[error("it comes from {what} (line {line})")]
     Source { what: String, line: usize },
     #[error("it comes from the transform {0}")]
@@ -39,14 +39,14 @@ pub enum Obstacle {
     #[error("AWS sent the difference without the documents around it")]
     NoDocuments,
     #[error("AWS's record does not show what the live value is")]
-    Unplaced,
+    Unlocated,
     #[error("it was deleted; remove it from the template with what refers to it, or recreate it")]
     Deleted,
     #[error("the edited template did not parse back to the intended values; edit it by hand")]
-    Unproven,
+    FailedVerification,
 }
 
-pub(super) struct Found {
+pub(super) struct TemplateLocation {
     /// From the root of the template.
     pub path: Vec<Segment>,
     /// If not, the path says where the value would go.
@@ -54,14 +54,14 @@ pub(super) struct Found {
 }
 
 /// A resource's part of a template.
-pub(super) struct Definition<'a> {
+pub(super) struct ResourceDefinition<'a> {
     template: &'a Template,
     logical_id: &'a str,
     node: &'a Node,
 }
 
-impl<'a> Definition<'a> {
-    pub fn of(template: &'a Template, resource: &'a Resource) -> Result<Self, Obstacle> {
+impl<'a> ResourceDefinition<'a> {
+    pub fn of(template: &'a Template, resource: &'a Resource) -> Result<Self, SkipReason> {
         let logical_id = &resource.logical_id;
         let is_same_type = |node: &&Node| {
             node.get("Type").and_then(Node::as_str).is_none_or(|it| it == resource.resource_type)
@@ -71,9 +71,9 @@ impl<'a> Definition<'a> {
             (None, Some(module)) => {
                 let what = format!("the module {module}");
                 let start = template.section("Resources").map_or(0, |it| it.span.start);
-                Err(Obstacle::Source { what, line: template.line_number(start) })
+                Err(SkipReason::Source { what, line: template.line_number(start) })
             }
-            (None, None) => Err(transform(template).unwrap_or(Obstacle::NoResource)),
+            (None, None) => Err(transform(template).unwrap_or(SkipReason::NoResource)),
         }
     }
 
@@ -81,32 +81,32 @@ impl<'a> Definition<'a> {
         &self,
         expected: &Value,
         actual: &Value,
-        it: &Deviation,
-    ) -> Result<Found, Obstacle> {
+        it: &DriftedValue,
+    ) -> Result<TemplateLocation, SkipReason> {
         if self.already_holds(actual, it) {
-            return Err(Obstacle::AlreadyMatches);
+            return Err(SkipReason::AlreadyMatches);
         }
         let (mut path, node) = self.descend(expected, &it.expected.path)?;
         if let Some(deployed) = &it.expected.value {
             match node {
                 Some(node) => self.require_literal(node, deployed)?,
-                None if it.actual.value.is_none() => return Err(Obstacle::Undeclared),
+                None if it.actual.value.is_none() => return Err(SkipReason::Undeclared),
                 None if path.iter().skip(3).any(|it| matches!(it, Segment::Index(_))) => {
-                    return Err(Obstacle::Undeclared);
+                    return Err(SkipReason::Undeclared);
                 }
                 None => {}
             }
-            return Ok(Found { path, exists: node.is_some() });
+            return Ok(TemplateLocation { path, exists: node.is_some() });
         }
 
         node.map(|parent| self.require_own(parent)).transpose()?;
-        let (last, actual_parent) = it.actual.path.split_last().ok_or(Obstacle::Unplaced)?;
+        let (last, actual_parent) = it.actual.path.split_last().ok_or(SkipReason::Unlocated)?;
         match (last, node) {
             (Segment::Key(key), Some(parent)) => match parent.get(key) {
                 Some(present) => {
                     self.require_literal(present, &Value::Null)?;
                     path.push(last.clone());
-                    return Ok(Found { path, exists: true });
+                    return Ok(TemplateLocation { path, exists: true });
                 }
                 None => self.require_unmerged(parent)?,
             },
@@ -114,12 +114,12 @@ impl<'a> Definition<'a> {
                 let lists =
                     (elements(expected, &it.expected.path), elements(actual, actual_parent));
                 path.push(Segment::Index(insertion_point(list, lists, index)));
-                return Ok(Found { path, exists: false });
+                return Ok(TemplateLocation { path, exists: false });
             }
             (_, None) => {}
         }
         path.push(last.clone());
-        Ok(Found { path, exists: false })
+        Ok(TemplateLocation { path, exists: false })
     }
 
     /// Whether the template spells out as a map or a list what AWS may report as JSON in a string.
@@ -129,7 +129,7 @@ impl<'a> Definition<'a> {
     }
 
     /// A local copy may have been patched before.
-    fn already_holds(&self, actual: &Value, it: &Deviation) -> bool {
+    fn already_holds(&self, actual: &Value, it: &DriftedValue) -> bool {
         let node = self.descend(actual, &it.actual.path).ok().and_then(|(_, node)| node);
         node.zip(it.actual.value.as_ref()).is_some_and(|(node, live)| is_same(&node.value(), live))
     }
@@ -139,7 +139,7 @@ impl<'a> Definition<'a> {
         &self,
         document: &Value,
         steps: &[Segment],
-    ) -> Result<(Vec<Segment>, Option<&'a Node>), Obstacle> {
+    ) -> Result<(Vec<Segment>, Option<&'a Node>), SkipReason> {
         let mut path = ["Resources", self.logical_id, "Properties"]
             .map(|key| Segment::Key(key.to_owned()))
             .to_vec();
@@ -160,44 +160,44 @@ impl<'a> Definition<'a> {
                 }
                 (None, _) => path.push(step.clone()),
             }
-            value = child(value, step).ok_or(Obstacle::Unplaced)?;
+            value = child(value, step).ok_or(SkipReason::Unlocated)?;
         }
         Ok((path, node))
     }
 
-    fn member(&self, map: &'a Node, key: &str) -> Result<Option<&'a Node>, Obstacle> {
+    fn member(&self, map: &'a Node, key: &str) -> Result<Option<&'a Node>, SkipReason> {
         self.require_own(map)?;
         match (&map.kind, map.get(key)) {
-            (Kind::Map(_), None) => self.require_unmerged(map).map(|()| None),
-            (Kind::Map(_), member) => Ok(member),
+            (NodeKind::Map(_), None) => self.require_unmerged(map).map(|()| None),
+            (NodeKind::Map(_), member) => Ok(member),
             _ => Err(self.source(map, "a value written in another shape than AWS reports")),
         }
     }
 
-    fn unmatched(&self, list: &Node) -> Obstacle {
+    fn unmatched(&self, list: &Node) -> SkipReason {
         let mut elements = list.entries().iter();
         let sourced = elements.find_map(|element| self.require_own(&element.node).err());
-        sourced.or_else(|| transform(self.template)).unwrap_or(Obstacle::Undeclared)
+        sourced.or_else(|| transform(self.template)).unwrap_or(SkipReason::Undeclared)
     }
 
     /// Passes a node that is written out in full, and says what was deployed.
-    fn require_literal(&self, node: &Node, deployed: &Value) -> Result<(), Obstacle> {
+    fn require_literal(&self, node: &Node, deployed: &Value) -> Result<(), SkipReason> {
         node.descendants().try_for_each(|it| self.require_own(it))?;
         match likeness(node, deployed) {
             Some(_) => Ok(()),
-            None => Err(Obstacle::Diverged(self.template.line_number(node.span.start))),
+            None => Err(SkipReason::Diverged(self.template.line_number(node.span.start))),
         }
     }
 
     /// Passes a node that neither takes its value from elsewhere nor lends it.
-    fn require_own(&self, node: &Node) -> Result<(), Obstacle> {
+    fn require_own(&self, node: &Node) -> Result<(), SkipReason> {
         let what = match (&node.kind, node.call(), &node.anchor) {
-            (Kind::Alias(anchor), ..) => format!("the anchor &{anchor}"),
+            (NodeKind::Alias(anchor), ..) => format!("the anchor &{anchor}"),
             (_, Some((function, _)), _) => self.describe_call(function, node),
             (_, _, Some(anchor)) if self.template.text().contains(&format!("*{anchor}")) => {
                 format!("the anchor &{anchor}, which other places share")
             }
-            (Kind::Scalar(value, _), ..) if deviation::holds_dynamic_reference(value) => {
+            (NodeKind::Scalar(value, _), ..) if drifted_value::holds_dynamic_reference(value) => {
                 "a dynamic reference".to_owned()
             }
             _ => return Ok(()),
@@ -206,7 +206,7 @@ impl<'a> Definition<'a> {
     }
 
     /// Passes a map whose missing keys are not filled in from elsewhere.
-    fn require_unmerged(&self, map: &Node) -> Result<(), Obstacle> {
+    fn require_unmerged(&self, map: &Node) -> Result<(), SkipReason> {
         match (map.get("<<"), map.get("Fn::Transform")) {
             (Some(merge), _) => merge.descendants().try_for_each(|it| self.require_own(it)),
             (_, Some(call)) => Err(self.source(call, "Fn::Transform")),
@@ -224,7 +224,7 @@ impl<'a> Definition<'a> {
             }
         };
         let names = node.descendants().flat_map(Node::names).unique().map(describe).join(" and ");
-        let subject = node.call().and_then(|(_, argument)| Some(bare(argument.get(0)?)));
+        let subject = node.call().and_then(|(_, argument)| Some(plain_text(argument.get(0)?)));
         match (function, subject) {
             ("Ref", _) => names,
             ("Fn::If", Some(condition)) => format!("Fn::If on the condition {condition}"),
@@ -234,14 +234,14 @@ impl<'a> Definition<'a> {
         }
     }
 
-    fn source(&self, node: &Node, what: impl Into<String>) -> Obstacle {
-        Obstacle::Source { what: what.into(), line: self.template.line_number(node.span.start) }
+    fn source(&self, node: &Node, what: impl Into<String>) -> SkipReason {
+        SkipReason::Source { what: what.into(), line: self.template.line_number(node.span.start) }
     }
 }
 
-fn transform(template: &Template) -> Option<Obstacle> {
+fn transform(template: &Template) -> Option<SkipReason> {
     let transforms = template.transforms();
-    (!transforms.is_empty()).then(|| Obstacle::Transform(transforms.join(" or ")))
+    (!transforms.is_empty()).then(|| SkipReason::Transform(transforms.join(" or ")))
 }
 
 fn elements<'a>(document: &'a Value, path: &[Segment]) -> &'a [Value] {
@@ -251,7 +251,7 @@ fn elements<'a>(document: &'a Value, path: &[Segment]) -> &'a [Value] {
 /// The element of the template's list that became `values[index]`, if that is beyond doubt.
 fn counterpart(list: &Node, values: &[Value], index: usize) -> Option<usize> {
     let nodes = || list.entries().iter().map(|entry| &entry.node);
-    if !matches!(list.kind, Kind::List(_)) {
+    if !matches!(list.kind, NodeKind::List(_)) {
         return None;
     }
     if nodes().len() == values.len() && nodes().zip(values).all(|(n, v)| likeness(n, v).is_some()) {
@@ -281,14 +281,14 @@ fn likeness(node: &Node, value: &Value) -> Option<usize> {
     let entries = node.entries().iter();
     match (&node.kind, value) {
         _ if node.call().is_some() => Some(0),
-        (Kind::Alias(_), _) => Some(0),
-        (Kind::Scalar(own, _), _) if deviation::holds_dynamic_reference(own) => Some(0),
-        (Kind::Scalar(own, _), _) => is_same(own, value).then_some(1),
+        (NodeKind::Alias(_), _) => Some(0),
+        (NodeKind::Scalar(own, _), _) if drifted_value::holds_dynamic_reference(own) => Some(0),
+        (NodeKind::Scalar(own, _), _) => is_same(own, value).then_some(1),
         (_, Value::String(json)) => likeness(node, &diff::embedded(json)?),
-        (Kind::Map(_), Value::Object(map)) => entries
+        (NodeKind::Map(_), Value::Object(map)) => entries
             .map(|entry| likeness(&entry.node, map.get(&entry.key).unwrap_or(&Value::Null)))
             .sum(),
-        (Kind::List(_), Value::Array(items)) => entries
+        (NodeKind::List(_), Value::Array(items)) => entries
             .map(|entry| {
                 let scores = items.iter().chain([&Value::Null]);
                 scores.filter_map(|item| likeness(&entry.node, item)).max()
@@ -315,6 +315,6 @@ fn is_same(written: &Value, reported: &Value) -> bool {
         (Value::Number(ours), Value::Number(theirs)) if ours.is_f64() || theirs.is_f64() => {
             ours.as_f64() == theirs.as_f64()
         }
-        _ => bare(written) == bare(reported),
+        _ => plain_text(written) == plain_text(reported),
     }
 }

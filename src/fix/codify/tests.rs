@@ -21,9 +21,9 @@ fn yaml(properties: &str) -> String {
 fn codify(text: &str, expected: Value, actual: Value) -> (String, String, Vec<String>) {
     let template = Template::parse(text).unwrap();
     let resource = drifted(TYPE, "it", expected, actual);
-    let codified = Codified::new(&template, [&resource], Options::default());
+    let codified = TemplatePatch::new(&template, [&resource], CodifyOptions::default());
 
-    let notes = codified.outcomes.iter().filter_map(Outcome::left_alone).collect();
+    let notes = codified.outcomes.iter().filter_map(CodifiedValue::skip_message).collect();
     (codified.patched.text().to_owned(), codified.patch("t.yaml"), notes)
 }
 
@@ -101,10 +101,10 @@ fn a_list_whose_order_matters_takes_the_live_order() {
     std::sync::Arc::make_mut(resource.record.as_mut().unwrap()).differences =
         vec![swapped("/Layers/0", "a", "b"), swapped("/Layers/1", "b", "a")];
     let template = Template::parse(yaml("Layers:\n  - a\n  - b")).unwrap();
-    let codified = Codified::new(
+    let codified = TemplatePatch::new(
         &template,
         [&judged(resource)],
-        Options { suspect: true, ..Options::default() },
+        CodifyOptions { suspect: true, ..CodifyOptions::default() },
     );
     assert_eq!(codified.patched.text(), yaml("Layers:\n  - b\n  - a"));
 }
@@ -117,11 +117,11 @@ fn every_real_case_is_patched_and_no_false_alarm_is() {
     for path in cases {
         let case: Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
         let resource = recorded(&case["drift"]);
-        let Some([expected, _]) = Drift::of(&resource).documents else { continue };
+        let Some([expected, _]) = DriftedValues::of(&resource).documents else { continue };
         let definition = json!({ "Type": resource.resource_type, "Properties": expected });
         let template =
             Template::parse(format!("{:#}", json!({ "Resources": { "It": definition } }))).unwrap();
-        let codified = Codified::new(&template, [&resource], Options::default());
+        let codified = TemplatePatch::new(&template, [&resource], CodifyOptions::default());
         let is_real = resource
             .findings()
             .iter()
@@ -284,7 +284,7 @@ proptest! {
         findings.iter_mut().for_each(|finding| finding.verdict = Verdict::Real);
 
         let template = Template::parse(text.clone()).unwrap();
-        let codified = Codified::new(&template, [&resource], Options::default());
+        let codified = TemplatePatch::new(&template, [&resource], CodifyOptions::default());
         let patched = codified.patched.text();
         let parsed = Template::parse(patched).unwrap().resource("It").unwrap().value();
         prop_assert_eq!(&parsed["Properties"], &actual, "{}\n{}\n{:?}", text, patched, codified.outcomes);

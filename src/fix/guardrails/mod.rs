@@ -5,42 +5,42 @@ pub mod retention;
 
 use itertools::Itertools;
 
-use super::facts::Facts;
+use super::details::StackDetails;
 use super::template::Template;
-use super::{Context, prose, service};
+use super::{PageContext, header, service};
 use crate::model::Resource;
-use crate::model::inquiry::{Settings, StackEvent};
+use crate::model::inquiry::{StackEvent, StackSettings};
 use crate::page::{Page, PageAction, Tone};
 use crate::text;
-use policy::{Ruling, Update};
-use retention::{Policy, Retention};
+use policy::{PolicyDecision, UpdateAction};
+use retention::{Retention, RetentionPolicy};
 
 const EVENTS_LISTED: usize = 6;
 
-pub fn page(context: &Context, resource: Option<&Resource>, facts: &Facts) -> Page {
-    let Context { stack, view, .. } = *context;
+pub fn page(context: &PageContext, resource: Option<&Resource>, details: &StackDetails) -> Page {
+    let PageContext { stack, view, .. } = *context;
     let subject = resource.map_or(&*stack.name, |resource| &resource.logical_id);
     let mut page = Page::new(format!("Details and guardrails of {subject}"));
-    details(&mut page, context, resource);
+    summary(&mut page, context, resource);
 
     let scope = resource.map_or(&stack.resources[..], std::slice::from_ref);
     let is_guarded = |it: &&Resource| resource.is_some() || service::is_stateful(&it.resource_type);
     let guarded = scope.iter().filter(is_guarded).collect_vec();
 
     page.heading("Termination protection");
-    if let Some(settings) = facts.settings.or_explain(&mut page, "the stack's settings", view) {
+    if let Some(settings) = details.settings.or_explain(&mut page, "the stack's settings", view) {
         termination_protection(&mut page, settings);
     }
     page.heading("Stack policy");
-    if let Some(policy) = facts.policy.or_explain(&mut page, "the stack policy", view) {
-        rulings(&mut page, policy.as_deref(), scope, &guarded);
+    if let Some(policy) = details.policy.or_explain(&mut page, "the stack policy", view) {
+        decisions(&mut page, policy.as_deref(), scope, &guarded);
     }
     page.section("What becomes of the data", |page| {
         if resource.is_none() && !stack.has_inventory() {
             page.unknown("The stack's resources have not all been read.");
         }
         if !guarded.is_empty()
-            && let Some(template) = facts.template.or_explain(page, "the template", view)
+            && let Some(template) = details.template.or_explain(page, "the template", view)
         {
             retentions(page, template, &guarded);
         }
@@ -51,7 +51,7 @@ pub fn page(context: &Context, resource: Option<&Resource>, facts: &Facts) -> Pa
         }
     });
     page.heading("Recent events");
-    if let Some(all) = facts.events.or_explain(&mut page, "the stack's events", view) {
+    if let Some(all) = details.events.or_explain(&mut page, "the stack's events", view) {
         let events =
             all.iter().filter(|event| resource.is_none_or(|it| it.logical_id == event.logical_id));
         recent_events(&mut page, context, &events.collect_vec(), all.len());
@@ -62,7 +62,7 @@ pub fn page(context: &Context, resource: Option<&Resource>, facts: &Facts) -> Pa
     page
 }
 
-fn termination_protection(page: &mut Page, settings: &Settings) {
+fn termination_protection(page: &mut Page, settings: &StackSettings) {
     match (settings.termination_protection, &settings.root) {
         (Some(true), _) => page.good("On: the stack cannot be deleted."),
         (_, Some(root)) => page.note(format!("It is that of the root stack, {}.", root.name())),
@@ -71,20 +71,20 @@ fn termination_protection(page: &mut Page, settings: &Settings) {
     };
 }
 
-fn details(page: &mut Page, context: &Context, resource: Option<&Resource>) {
+fn summary(page: &mut Page, context: &PageContext, resource: Option<&Resource>) {
     let (stack, now) = (context.stack, context.view.now);
     let (deployed_at, checked_at) = match resource {
         Some(resource) => {
-            prose::introduce(page, context, resource);
+            header::resource_fields(page, context, resource);
             (resource.updated_at, resource.checked_at())
         }
         None => {
-            prose::stack_field(page, context);
+            header::stack_field(page, context);
             (stack.summary.as_ref().and_then(|listing| listing.deployed_at), stack.result_at())
         }
     };
     if let Some(listing) = stack.summary.as_ref().filter(|_| resource.is_none()) {
-        let reason = listing.state_reason.iter().map(|reason| prose::masked(context, reason));
+        let reason = listing.state_reason.iter().map(|reason| header::masked(context, reason));
         page.field(
             "State",
             Tone::Plain,
@@ -95,37 +95,39 @@ fn details(page: &mut Page, context: &Context, resource: Option<&Resource>) {
         page.field("StackSet", Tone::Plain, instance.stack_set.name());
     }
     if let Some(deployed_at) = deployed_at {
-        page.field("Deployed", Tone::Plain, prose::moment(deployed_at, now));
+        page.field("Deployed", Tone::Plain, header::time_and_age(deployed_at, now));
     }
     match checked_at {
-        Some(checked_at) => page.field("Checked", Tone::Plain, prose::moment(checked_at, now)),
+        Some(checked_at) => {
+            page.field("Checked", Tone::Plain, header::time_and_age(checked_at, now))
+        }
         None => page.field("Checked", Tone::Warning, "never"),
     };
     let flags = stack.flags.iter().copied().map(|flag| flag.describe());
     for note in flags.chain(stack.error.as_deref().map(str::to_owned)) {
-        page.field("Note", Tone::Warning, prose::masked(context, &note));
+        page.field("Note", Tone::Warning, header::masked(context, &note));
     }
 }
 
 /// Lists the resources that the policy protects, and those in `guarded` whatever it says.
-fn rulings(page: &mut Page, policy: Option<&str>, scope: &[Resource], guarded: &[&Resource]) {
+fn decisions(page: &mut Page, policy: Option<&str>, scope: &[Resource], guarded: &[&Resource]) {
     let Some(policy) = policy else {
         page.warning("None: an update may replace or delete any resource.");
         return;
     };
     let ruled = scope.iter().map(|it| {
-        let ruling = |update| policy::ruling(policy, &it.logical_id, &it.resource_type, update);
-        (it, [Update::Replace, Update::Delete].map(ruling))
+        let decide = |update| policy::decide(policy, &it.logical_id, &it.resource_type, update);
+        (it, [UpdateAction::Replace, UpdateAction::Delete].map(decide))
     });
     let is_guarded =
         |resource: &Resource| guarded.iter().any(|it| it.logical_id == resource.logical_id);
-    let (listed, open): (Vec<_>, Vec<_>) =
-        ruled.partition(|(it, rulings)| *rulings != [Ruling::Allowed; 2] || is_guarded(it));
+    let (listed, open): (Vec<_>, Vec<_>) = ruled
+        .partition(|(it, decisions)| *decisions != [PolicyDecision::Allowed; 2] || is_guarded(it));
     for (resource, [replace, delete]) in &listed {
-        let cell = |ruling: &Ruling, update: &str| match ruling {
-            Ruling::Forbidden => (Tone::Good, format!("✓ forbids {update}")),
-            Ruling::Allowed => (Tone::Warning, format!("! allows {update}")),
-            Ruling::Unclear => (Tone::Warning, format!("? may allow {update}")),
+        let cell = |decision: &PolicyDecision, update: &str| match decision {
+            PolicyDecision::Forbidden => (Tone::Good, format!("✓ forbids {update}")),
+            PolicyDecision::Allowed => (Tone::Warning, format!("! allows {update}")),
+            PolicyDecision::Unclear => (Tone::Warning, format!("? may allow {update}")),
         };
         let name = (Tone::Plain, resource.logical_id.clone());
         page.row([name, cell(replace, "replacing"), cell(delete, "deleting")]);
@@ -142,7 +144,7 @@ fn rulings(page: &mut Page, policy: Option<&str>, scope: &[Resource], guarded: &
 fn retentions(page: &mut Page, template: &Template, resources: &[&Resource]) {
     let retentions =
         resources.iter().map(|it| (it, Retention::of(template, &it.logical_id))).collect_vec();
-    let cell = |policy: &Policy| {
+    let cell = |policy: &RetentionPolicy| {
         let tone = if policy.keeps_data() == Some(true) { Tone::Good } else { Tone::Warning };
         (tone, policy.to_string())
     };
@@ -156,8 +158,10 @@ fn retentions(page: &mut Page, template: &Template, resources: &[&Resource]) {
         page.row([(Tone::Plain, resource.logical_id.clone()), deletion, replacement]);
     }
     for (resource, retention) in &retentions {
-        if let Some(loophole) = retention.as_ref().and_then(Retention::loophole) {
-            page.danger(format!("{} {loophole}.", resource.logical_id));
+        if let Some(missing_policy_warning) =
+            retention.as_ref().and_then(Retention::missing_policy_warning)
+        {
+            page.danger(format!("{} {missing_policy_warning}.", resource.logical_id));
         }
     }
 }
@@ -173,7 +177,7 @@ fn origin(resource: &Resource) -> Option<String> {
     Some({ origins }.join(", ")).filter(|origin| !origin.is_empty())
 }
 
-fn recent_events(page: &mut Page, context: &Context, events: &[&StackEvent], read: usize) {
+fn recent_events(page: &mut Page, context: &PageContext, events: &[&StackEvent], read: usize) {
     let age = |event: &StackEvent| text::age(context.view.now.as_second() - event.at.as_second());
     let failures =
         events.iter().filter_map(|it| Some((*it, it.hook.as_ref().filter(|run| run.failed)?)));
@@ -183,7 +187,7 @@ fn recent_events(page: &mut Page, context: &Context, events: &[&StackEvent], rea
             "WARN" => (Tone::Warning, "warned about"),
             _ => (Tone::Danger, "stopped"),
         };
-        let reason = prose::masked(context, run.reason.as_deref().unwrap_or("it gave no reason"));
+        let reason = header::masked(context, run.reason.as_deref().unwrap_or("it gave no reason"));
         let hook = &run.hook.type_name;
         page.item(
             tone,
@@ -199,7 +203,7 @@ fn recent_events(page: &mut Page, context: &Context, events: &[&StackEvent], rea
     }
     for event in events.iter().filter(|it| it.hook.is_none()).take(EVENTS_LISTED) {
         let tone = if event.status.contains("FAILED") { Tone::Danger } else { Tone::Plain };
-        let reason = event.reason.iter().map(|reason| prose::masked(context, reason));
+        let reason = event.reason.iter().map(|reason| header::masked(context, reason));
         let outcome = [event.status.clone()].into_iter().chain(reason).join(": ");
         page.row([
             (Tone::Dim, age(event)),

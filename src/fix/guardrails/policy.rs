@@ -5,22 +5,27 @@ use serde_json::Value;
 use crate::triage::wildcard;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Update {
+pub enum UpdateAction {
     Modify,
     Replace,
     Delete,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ruling {
+pub enum PolicyDecision {
     Allowed,
     Forbidden,
     /// The policy does not parse, or rests on something that AWS does not promise to enforce.
     Unclear,
 }
 
-pub fn ruling(policy: &str, logical_id: &str, resource_type: &str, update: Update) -> Ruling {
-    let Ok(policy) = serde_json::from_str::<Value>(policy) else { return Ruling::Unclear };
+pub fn decide(
+    policy: &str,
+    logical_id: &str,
+    resource_type: &str,
+    update: UpdateAction,
+) -> PolicyDecision {
+    let Ok(policy) = serde_json::from_str::<Value>(policy) else { return PolicyDecision::Unclear };
     let (action, resource) =
         (format!("Update:{update:?}"), format!("LogicalResourceId/{logical_id}"));
     let (mut allowed, mut unclear) = (false, false);
@@ -28,8 +33,8 @@ pub fn ruling(policy: &str, logical_id: &str, resource_type: &str, update: Updat
         let is_allow = statement["Effect"] == "Allow";
         match (selects(statement, "Resource", &resource), holds(statement, resource_type)) {
             (true, Some(true)) if is_allow => allowed = true,
-            (true, Some(true)) => return Ruling::Forbidden,
-            (true, None) if !is_allow => return Ruling::Unclear,
+            (true, Some(true)) => return PolicyDecision::Forbidden,
+            (true, None) if !is_allow => return PolicyDecision::Unclear,
             (true, None) => unclear = true,
             // Leaving a resource out of an Allow does not protect it: AWS also evaluates the
             // statement against the type alone.
@@ -38,9 +43,9 @@ pub fn ruling(policy: &str, logical_id: &str, resource_type: &str, update: Updat
         }
     }
     match (allowed, unclear) {
-        (true, _) => Ruling::Allowed,
-        (false, true) => Ruling::Unclear,
-        (false, false) => Ruling::Forbidden,
+        (true, _) => PolicyDecision::Allowed,
+        (false, true) => PolicyDecision::Unclear,
+        (false, false) => PolicyDecision::Forbidden,
     }
 }
 
@@ -85,10 +90,10 @@ mod tests {
 
     use super::*;
 
-    fn rulings(statements: Value, logical_id: &str) -> [Ruling; 3] {
+    fn decisions(statements: Value, logical_id: &str) -> [PolicyDecision; 3] {
         let policy = json!({ "Statement": statements }).to_string();
-        [Update::Modify, Update::Replace, Update::Delete]
-            .map(|update| ruling(&policy, logical_id, "AWS::RDS::DBInstance", update))
+        [UpdateAction::Modify, UpdateAction::Replace, UpdateAction::Delete]
+            .map(|update| decide(&policy, logical_id, "AWS::RDS::DBInstance", update))
     }
 
     fn allow_all() -> Value {
@@ -104,39 +109,48 @@ mod tests {
         });
         let statements = json!([allow_all(), deny]);
         assert_eq!(
-            rulings(statements.clone(), "ProdDatabase"),
-            [Ruling::Allowed, Ruling::Forbidden, Ruling::Forbidden]
+            decisions(statements.clone(), "ProdDatabase"),
+            [PolicyDecision::Allowed, PolicyDecision::Forbidden, PolicyDecision::Forbidden]
         );
-        assert_eq!(rulings(statements, "ProdDatabaseCopy"), [Ruling::Allowed; 3]);
+        assert_eq!(decisions(statements, "ProdDatabaseCopy"), [PolicyDecision::Allowed; 3]);
     }
 
     #[test]
     fn what_no_statement_allows_is_forbidden() {
         let allow = json!({ "Effect": "Allow", "NotAction": "Update:Delete", "Resource": "*" });
-        assert_eq!(rulings(allow, "Db"), [Ruling::Allowed, Ruling::Allowed, Ruling::Forbidden]);
+        assert_eq!(
+            decisions(allow, "Db"),
+            [PolicyDecision::Allowed, PolicyDecision::Allowed, PolicyDecision::Forbidden]
+        );
     }
 
     #[test]
     fn a_condition_selects_by_type() {
         let deny = |condition| {
             let deny = json!({ "Effect": "Deny", "Action": "Update:*", "Condition": condition });
-            rulings(json!([allow_all(), deny]), "Db")[0]
+            decisions(json!([allow_all(), deny]), "Db")[0]
         };
         assert_eq!(
             deny(json!({ "StringLike": { "ResourceType": ["AWS::RDS::*"] } })),
-            Ruling::Forbidden
+            PolicyDecision::Forbidden
         );
         assert_eq!(
             deny(json!({ "StringEquals": { "ResourceType": "AWS::RDS::*" } })),
-            Ruling::Allowed
+            PolicyDecision::Allowed
         );
-        assert_eq!(deny(json!({ "Newer": { "ResourceType": "AWS::RDS::*" } })), Ruling::Unclear);
+        assert_eq!(
+            deny(json!({ "Newer": { "ResourceType": "AWS::RDS::*" } })),
+            PolicyDecision::Unclear
+        );
     }
 
     #[test]
     fn protection_that_aws_does_not_promise_is_not_claimed() {
         let allow = json!({ "Effect": "Allow", "Action": "Update:*", "NotResource": "LogicalResourceId/Db" });
-        assert_eq!(rulings(allow, "Db"), [Ruling::Unclear; 3]);
-        assert_eq!(ruling("{", "Db", "AWS::RDS::DBInstance", Update::Delete), Ruling::Unclear);
+        assert_eq!(decisions(allow, "Db"), [PolicyDecision::Unclear; 3]);
+        assert_eq!(
+            decide("{", "Db", "AWS::RDS::DBInstance", UpdateAction::Delete),
+            PolicyDecision::Unclear
+        );
     }
 }

@@ -6,19 +6,19 @@ use crate::fix::template::{Node, Template};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Retention {
-    pub deletion: Policy,
-    pub replacement: Policy,
+    pub deletion: RetentionPolicy,
+    pub replacement: RetentionPolicy,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Policy {
+pub enum RetentionPolicy {
     Default(&'static str),
     Set(String),
     /// A function or an anchor decides, or the template could not be read.
     Unknown,
 }
 
-impl Policy {
+impl RetentionPolicy {
     fn read(attribute: Option<&Node>, default: &'static str) -> Self {
         match attribute.map(Node::as_str) {
             None => Self::Default(default),
@@ -37,7 +37,7 @@ impl Policy {
     }
 }
 
-impl fmt::Display for Policy {
+impl fmt::Display for RetentionPolicy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Default(word) => write!(f, "{word} (default)"),
@@ -58,17 +58,17 @@ impl Retention {
             _ => "Delete",
         };
         Some(Self {
-            deletion: Policy::read(resource.get("DeletionPolicy"), default),
-            replacement: Policy::read(resource.get("UpdateReplacePolicy"), "Delete"),
+            deletion: RetentionPolicy::read(resource.get("DeletionPolicy"), default),
+            replacement: RetentionPolicy::read(resource.get("UpdateReplacePolicy"), "Delete"),
         })
     }
 
     /// The gap that is left when one policy is set without the other.
-    pub fn loophole(&self) -> Option<&'static str> {
-        let is_open = |guard: &Policy, other: &Policy| {
-            !matches!(guard, Policy::Default(_))
+    pub fn missing_policy_warning(&self) -> Option<&'static str> {
+        let is_open = |guard: &RetentionPolicy, other: &RetentionPolicy| {
+            !matches!(guard, RetentionPolicy::Default(_))
                 && guard.keeps_data() != Some(false)
-                && matches!(other, Policy::Default("Delete"))
+                && matches!(other, RetentionPolicy::Default("Delete"))
         };
         if is_open(&self.deletion, &self.replacement) {
             Some("has a DeletionPolicy but no UpdateReplacePolicy: a replacement deletes its data")

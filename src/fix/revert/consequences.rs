@@ -1,38 +1,45 @@
 //! The guardrails that bear on one change, and what becomes of the resource's data.
 
-use super::{Item, Preview};
-use crate::fix::facts::Part;
-use crate::fix::guardrails::policy::{self, Ruling, Update};
-use crate::fix::guardrails::retention::{Policy, Retention};
+use super::{PreviewItem, RevertPreview};
+use crate::fix::details::Fetched;
+use crate::fix::guardrails::policy::{self, PolicyDecision, UpdateAction};
+use crate::fix::guardrails::retention::{Retention, RetentionPolicy};
 use crate::fix::service;
 use crate::model::ResourceStatus;
-use crate::model::inquiry::{ChangeSet, Effect, ResourceChange};
+use crate::model::inquiry::{ChangeAction, ChangeSet, ResourceChange};
 use crate::page::Page;
 
-impl Preview<'_> {
-    pub(super) fn consequences(&self, page: &mut Page, Item { plan, change, resource }: &Item) {
-        let (update, verb) = match change.effect {
-            Effect::Delete => (Update::Delete, "deleting"),
-            Effect::Replace | Effect::MayReplace | Effect::Undetermined => {
-                (Update::Replace, "replacing")
+impl RevertPreview<'_> {
+    pub(super) fn consequences(
+        &self,
+        page: &mut Page,
+        PreviewItem { plan, change, resource }: &PreviewItem,
+    ) {
+        let (update, verb) = match change.action {
+            ChangeAction::Delete => (UpdateAction::Delete, "deleting"),
+            ChangeAction::Replace | ChangeAction::MayReplace | ChangeAction::Undetermined => {
+                (UpdateAction::Replace, "replacing")
             }
-            Effect::Modify | Effect::SyncWithActual => (Update::Modify, "changing"),
-            Effect::Create => {
+            ChangeAction::Modify | ChangeAction::SyncWithActual => {
+                (UpdateAction::Modify, "changing")
+            }
+            ChangeAction::Create => {
                 page.warning("It comes back empty: no data is restored.");
                 return;
             }
         };
-        let (facts, name) = (self.facts.get(&plan.stack), &change.logical_id);
-        if let Some(Some(policy)) = facts.and_then(|facts| facts.policy.known())
-            && policy::ruling(policy, name, &change.resource_type, update) == Ruling::Forbidden
+        let (details, name) = (self.details.get(&plan.stack), &change.logical_id);
+        if let Some(Some(policy)) = details.and_then(|details| details.policy.known())
+            && policy::decide(policy, name, &change.resource_type, update)
+                == PolicyDecision::Forbidden
         {
             page.warning(format!("The stack policy forbids {verb} {name}: the update would fail."));
         }
-        if update == Update::Modify {
+        if update == UpdateAction::Modify {
             return;
         }
-        let template = facts.and_then(|facts| facts.template.known());
-        fate_of_data(page, change, template.and_then(|it| Retention::of(it, name)));
+        let template = details.and_then(|details| details.template.known());
+        data_outcome(page, change, template.and_then(|it| Retention::of(it, name)));
         if resource.is_some_and(|it| it.status() == ResourceStatus::InSync) {
             page.warning("The last check found it in sync, so drift may not be the cause.");
         }
@@ -40,23 +47,24 @@ impl Preview<'_> {
 
     /// Says so if a stack policy that could stop the update is not known.
     pub(super) fn unread_policies(&self, page: &mut Page, change_set: &ChangeSet) {
-        for plan in &change_set.plans {
+        for plan in &change_set.stacks {
             let what = format!("the stack policy of {}", plan.stack.name());
-            let policy = self.facts.get(&plan.stack).map_or(&Part::Awaited, |facts| &facts.policy);
+            let policy =
+                self.details.get(&plan.stack).map_or(&Fetched::Pending, |details| &details.policy);
             policy.or_explain(page, &what, self.context.view);
         }
     }
 }
 
 /// AWS's own `PolicyAction` beats what the template declares.
-fn fate_of_data(page: &mut Page, change: &ResourceChange, retention: Option<Retention>) {
-    let (attribute, declared) = match change.effect {
-        Effect::Delete => ("DeletionPolicy", retention.map(|it| it.deletion)),
+fn data_outcome(page: &mut Page, change: &ResourceChange, retention: Option<Retention>) {
+    let (attribute, declared) = match change.action {
+        ChangeAction::Delete => ("DeletionPolicy", retention.map(|it| it.deletion)),
         _ => ("UpdateReplacePolicy", retention.map(|it| it.replacement)),
     };
     let stated = change.policy_action.as_deref().map(|it| it.trim_start_matches("ReplaceAnd"));
-    let policy = stated.map(|word| Policy::Set(word.to_owned())).or(declared);
-    let policy = policy.unwrap_or(Policy::Unknown);
+    let policy = stated.map(|word| RetentionPolicy::Set(word.to_owned())).or(declared);
+    let policy = policy.unwrap_or(RetentionPolicy::Unknown);
     let premise = format!("{attribute} is {policy}");
     match (policy.keeps_data(), service::is_stateful(&change.resource_type)) {
         (Some(true), _) => page.note(format!("{premise}: its data is kept, outside the stack.")),

@@ -1,17 +1,19 @@
 //! What a drift-aware change set would do, with what cannot be taken back first.
 
 mod consequences;
-mod scope;
+mod known_drift;
 mod values;
 
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::facts::{Facts, Part};
-use super::shell::Access;
-use super::{Context, prose};
-use crate::model::inquiry::{ChangeSet, Effect, Plan, PropertyChange, ResourceChange};
+use super::details::{Fetched, StackDetails};
+use super::shell::CliTarget;
+use super::{PageContext, header};
+use crate::model::inquiry::{
+    ChangeAction, ChangeSet, PropertyChange, ResourceChange, StackChanges,
+};
 use crate::model::{Resource, Stack, StackId};
 use crate::page::{Page, PageAction, Tone};
 use crate::text;
@@ -27,7 +29,7 @@ pub fn revert_question(stack: &Stack) -> String {
 }
 
 /// Offers the preview, or says why there is none and what to do instead.
-pub(super) fn offer(page: &mut Page, context: &Context) {
+pub(super) fn offer(page: &mut Page, context: &PageContext) {
     if let Some(set) = context.stack.stack_set_name() {
         let advice = format!(
             "This stack is an instance of the StackSet {set}, and instances have no change sets. \
@@ -49,88 +51,94 @@ pub(super) fn offer(page: &mut Page, context: &Context) {
 }
 
 /// `None` where there is nothing to execute.
-pub fn execute_command(change_set: &ChangeSet, access: &Access) -> Option<String> {
-    let execute = access.aws("cloudformation execute-change-set");
-    change_set.plans.first().and(execute.word("change-set-name", &change_set.arn).finish())
+pub fn execute_command(change_set: &ChangeSet, cli: &CliTarget) -> Option<String> {
+    let execute = cli.aws("cloudformation execute-change-set");
+    change_set.stacks.first().and(execute.word("change-set-name", &change_set.arn).finish())
 }
 
-pub(super) struct Preview<'a> {
-    pub context: &'a Context<'a>,
-    pub change_set: &'a Part<Box<ChangeSet>>,
-    pub facts: &'a BTreeMap<StackId, Facts>,
+pub(super) struct RevertPreview<'a> {
+    pub context: &'a PageContext<'a>,
+    pub change_set: &'a Fetched<Box<ChangeSet>>,
+    pub details: &'a BTreeMap<StackId, StackDetails>,
 }
 
 /// One change, with what is known of the resource from drift detection.
-struct Item<'a> {
-    plan: &'a Plan,
+struct PreviewItem<'a> {
+    plan: &'a StackChanges,
     change: &'a ResourceChange,
     resource: Option<&'a Resource>,
 }
 
-impl Item<'_> {
+impl PreviewItem<'_> {
     /// The properties that it would write, and whether each is only spelled another way.
     fn writes(&self) -> impl Iterator<Item = (&PropertyChange, bool)> {
         let written = self.change.properties.iter().filter(|property| !property.record_only);
-        written.map(|property| (property, values::is_respelling(property, self.resource)))
+        written.map(|property| (property, values::is_equivalent(property, self.resource)))
     }
 
-    fn is_respelling(&self) -> bool {
-        self.writes().next().is_some() && self.writes().all(|(_, is_respelling)| is_respelling)
+    fn is_equivalent(&self) -> bool {
+        self.writes().next().is_some() && self.writes().all(|(_, is_equivalent)| is_equivalent)
     }
 }
 
-impl Preview<'_> {
+impl RevertPreview<'_> {
     pub fn page(&self) -> Page {
         let context = self.context;
         let mut page = Page::new(format!("What reverting {} would do", context.stack.name));
-        prose::stack_field(&mut page, context);
+        header::stack_field(&mut page, context);
         match self.change_set {
             _ if context.stack.stack_set_name().is_some() || context.view.offline => {
                 offer(page.gap(), context);
             }
-            Part::Awaited => {
+            Fetched::Pending => {
                 page.gap().loading(
                     "Waiting for CloudFormation to compare the template with what is live",
                 );
             }
-            Part::Failed(failure) => {
-                page.gap().item(Tone::Danger, "✗", prose::masked(context, &failure.message));
+            Fetched::Failed(failure) => {
+                page.gap().item(Tone::Danger, "✗", header::masked(context, &failure.message));
             }
-            Part::Known(change_set) => self.describe(&mut page, change_set),
+            Fetched::Known(change_set) => self.describe(&mut page, change_set),
         }
         page
     }
 
     fn describe(&self, page: &mut Page, change_set: &ChangeSet) {
-        let items = change_set.plans.iter().flat_map(|plan| {
+        let items = change_set.stacks.iter().flat_map(|plan| {
             let stack = self.context.assessment.stack(&plan.stack);
             // A nested stack's own plan says what changes in it.
-            let changes =
-                plan.changes.iter().filter(|it| it.nested.is_none() || it.effect < Effect::Modify);
-            changes.map(move |change| Item {
+            let changes = plan
+                .changes
+                .iter()
+                .filter(|it| it.nested.is_none() || it.action < ChangeAction::Modify);
+            changes.map(move |change| PreviewItem {
                 plan,
                 change,
                 resource: stack.and_then(|it| it.resource(&change.logical_id)),
             })
         });
-        let items = items.sorted_by_key(|item| item.change.effect).collect_vec();
-        let with = |effects: &[Effect]| {
-            items.iter().filter(|item| effects.contains(&item.change.effect)).collect_vec()
+        let items = items.sorted_by_key(|item| item.change.action).collect_vec();
+        let with = |effects: &[ChangeAction]| {
+            items.iter().filter(|item| effects.contains(&item.change.action)).collect_vec()
         };
-        let destructive =
-            with(&[Effect::Delete, Effect::Replace, Effect::MayReplace, Effect::Undetermined]);
+        let destructive = with(&[
+            ChangeAction::Delete,
+            ChangeAction::Replace,
+            ChangeAction::MayReplace,
+            ChangeAction::Undetermined,
+        ]);
         self.summary(page, change_set, &items, destructive.len());
 
         self.changes(page, "REPLACED OR DELETED", &destructive);
         page.section("Accepted drift that it would undo", |page| self.accepted(page, &items));
-        self.changes(page, "Created again", &with(&[Effect::Create]));
-        let (respelled, changed): (Vec<_>, Vec<_>) =
-            with(&[Effect::Modify]).into_iter().partition(|it| it.is_respelling());
+        self.changes(page, "Created again", &with(&[ChangeAction::Create]));
+        let (equivalent, changed): (Vec<_>, Vec<_>) =
+            with(&[ChangeAction::Modify]).into_iter().partition(|it| it.is_equivalent());
         self.changes(page, "Changed in place", &changed);
-        if !respelled.is_empty() {
-            let names = respelled.iter().map(|item| self.label(item)).join(", ");
+        if !equivalent.is_empty() {
+            let names = equivalent.iter().map(|item| self.label(item)).join(", ");
             page.heading("Written again with equivalent values").text(Tone::Dim, names);
-            respelled.iter().for_each(|item| self.consequences(page, item));
+            equivalent.iter().for_each(|item| self.consequences(page, item));
         }
         page.section("Left as it is", |page| {
             self.ignored(page, &items);
@@ -138,26 +146,32 @@ impl Preview<'_> {
         });
         page.section("Nested stacks", |page| self.nested(page, change_set));
         page.section("Stack policy", |page| self.unread_policies(page, change_set));
-        if !change_set.plans.is_empty() {
+        if !change_set.stacks.is_empty() {
             self.hooks(page, change_set);
         }
-        let access = Access::to(self.context.stack, self.context.assessment);
-        if let Some(command) = execute_command(change_set, &access) {
+        let cli = CliTarget::to(self.context.stack, self.context.assessment);
+        if let Some(command) = execute_command(change_set, &cli) {
             let label = "Keep the change set, and copy the command that executes it";
             page.gap().choice(label, PageAction::KeepChangeSet { command });
-            access.explain(page);
+            cli.explain(page);
         }
     }
 
-    fn summary(&self, page: &mut Page, change_set: &ChangeSet, items: &[Item], destructive: usize) {
-        if let Some(root) = change_set.plans.first().filter(|it| it.stack != self.context.stack.id)
+    fn summary(
+        &self,
+        page: &mut Page,
+        change_set: &ChangeSet,
+        items: &[PreviewItem],
+        destructive: usize,
+    ) {
+        if let Some(root) = change_set.stacks.first().filter(|it| it.stack != self.context.stack.id)
         {
             let covers = format!("the whole of its root stack {}", root.stack.name());
             page.field("Covers", Tone::Warning, covers);
         }
         let changed =
-            items.iter().filter(|item| item.change.effect != Effect::SyncWithActual).count();
-        let is_partial = change_set.plans.iter().any(|plan| !plan.unread.is_empty());
+            items.iter().filter(|item| item.change.action != ChangeAction::SyncWithActual).count();
+        let is_partial = change_set.stacks.iter().any(|plan| !plan.unread.is_empty());
         let resources = text::count(changed, "resource");
         let (tone, effect) = match (changed, destructive) {
             (_, 1..) => {
@@ -172,33 +186,35 @@ impl Preview<'_> {
         page.field("Effect", tone, effect);
     }
 
-    fn changes(&self, page: &mut Page, heading: &str, items: &[&Item]) {
+    fn changes(&self, page: &mut Page, heading: &str, items: &[&PreviewItem]) {
         if !items.is_empty() {
             page.heading(heading);
         }
         for item in items {
             let change = item.change;
-            let (tone, mark, verb) = match change.effect {
-                Effect::Delete => (Tone::Danger, "✗", "DELETES "),
-                Effect::Replace => (Tone::Danger, "✗", "REPLACES "),
-                Effect::MayReplace => (Tone::Danger, "!", "MAY REPLACE "),
-                Effect::Undetermined => (Tone::Danger, "?", "AWS CANNOT SAY what happens to "),
-                Effect::Create => (Tone::Good, "+", ""),
-                Effect::Modify | Effect::SyncWithActual => (Tone::Warning, "~", ""),
+            let (tone, mark, verb) = match change.action {
+                ChangeAction::Delete => (Tone::Danger, "✗", "DELETES "),
+                ChangeAction::Replace => (Tone::Danger, "✗", "REPLACES "),
+                ChangeAction::MayReplace => (Tone::Danger, "!", "MAY REPLACE "),
+                ChangeAction::Undetermined => {
+                    (Tone::Danger, "?", "AWS CANNOT SAY what happens to ")
+                }
+                ChangeAction::Create => (Tone::Good, "+", ""),
+                ChangeAction::Modify | ChangeAction::SyncWithActual => (Tone::Warning, "~", ""),
             };
             let (name, kind) = (self.label(item), format!("  {}", change.resource_type));
             page.marked((tone, mark), [(tone, verb), (Tone::Strong, &name), (Tone::Dim, &kind)]);
             page.indented(|page| {
-                let (respelled, written): (Vec<_>, Vec<_>) = item
+                let (equivalent, written): (Vec<_>, Vec<_>) = item
                     .writes()
-                    .partition(|(it, is_respelling)| *is_respelling && !it.forces_replacement);
+                    .partition(|(it, is_equivalent)| *is_equivalent && !it.forces_replacement);
                 for (property, _) in written {
                     values::show(page, property, item.resource, self.context.view.reveal);
                 }
-                if !respelled.is_empty() {
+                if !equivalent.is_empty() {
                     page.text(
                         Tone::Dim,
-                        format!("and {}", text::count(respelled.len(), "equivalent value")),
+                        format!("and {}", text::count(equivalent.len(), "equivalent value")),
                     );
                 }
                 self.consequences(page, item);
@@ -208,11 +224,11 @@ impl Preview<'_> {
 
     fn hooks(&self, page: &mut Page, change_set: &ChangeSet) {
         page.heading("Hooks it would meet");
-        if change_set.plans.iter().all(|plan| plan.hooks.as_ref().is_ok_and(Vec::is_empty)) {
+        if change_set.stacks.iter().all(|plan| plan.hooks.as_ref().is_ok_and(Vec::is_empty)) {
             page.text(Tone::Dim, "None.");
         }
-        for plan in &change_set.plans {
-            let hooks = Part::from(plan.hooks.clone());
+        for plan in &change_set.stacks {
+            let hooks = Fetched::from(plan.hooks.clone());
             let hooks = hooks.or_explain(
                 page,
                 &format!("the Hooks of {}", plan.stack.name()),
@@ -231,7 +247,7 @@ impl Preview<'_> {
         }
     }
 
-    fn label(&self, item: &Item) -> String {
+    fn label(&self, item: &PreviewItem) -> String {
         self.qualified(&item.plan.stack, &item.change.logical_id)
     }
 

@@ -1,6 +1,6 @@
 //! A change set's before and after values, masked.
 
-use crate::fix::deviation::{bare, leaves, reported};
+use crate::fix::drifted_value::{leaves, parse_reported, plain_text};
 use crate::model::inquiry::PropertyChange;
 use crate::model::{Finding, Resource, Verdict};
 use crate::page::{Page, Tone};
@@ -23,7 +23,7 @@ pub(super) fn show(
         None => "(absent)".to_owned(),
         Some(value) if reveal => value.clone(),
         Some(value) if secret || is_nameless(change, value, resource) => "<masked>".to_owned(),
-        Some(value) => bare(&mask::value(&change.path, &reported(value))),
+        Some(value) => plain_text(&mask::value(&change.path, &parse_reported(value))),
     };
     let (before, after) = (value(&change.before), value(&change.after));
     let path = (Tone::Plain, format!("{}  ", change.path));
@@ -59,7 +59,7 @@ pub(super) fn show(
 }
 
 /// Whether it writes only what triage has proved to mean the same as the live value.
-pub(super) fn is_respelling(change: &PropertyChange, resource: Option<&Resource>) -> bool {
+pub(super) fn is_equivalent(change: &PropertyChange, resource: Option<&Resource>) -> bool {
     let side = |value: &Option<String>| value.clone().unwrap_or_else(|| "null".to_owned());
     let (before, after) = (side(&change.before), side(&change.after));
     let findings = resource.into_iter().flat_map(Resource::findings);
@@ -74,7 +74,7 @@ fn is_nameless(change: &PropertyChange, value: &str, resource: Option<&Resource>
     let shown_by_record = || {
         let record = resource.and_then(|resource| mask::resource(resource).record);
         let mut documents = record.iter().flat_map(|it| [&it.expected, &it.actual]).flatten();
-        documents.any(|it| leaves(&reported(it)).iter().any(|(_, leaf)| leaf == value))
+        documents.any(|it| leaves(&parse_reported(it)).iter().any(|(_, leaf)| leaf == value))
     };
     change.path.ends_with("Value") && !shown_by_record()
 }

@@ -5,21 +5,21 @@ use std::ops::Range;
 use saphyr_parser::ScalarStyle;
 use serde_json::{Value, json};
 
-use super::node::{Collection, Entry};
-use super::render::{Pen, has_entries};
-use super::{Kind, Node, Syntax, Template};
-use crate::fix::deviation::lookup_mut;
+use super::format::{ValueFormatter, has_entries};
+use super::node::{Collection, NodeEntry};
+use super::{Node, NodeKind, Syntax, Template};
+use crate::fix::drifted_value::lookup_mut;
 use crate::model::Segment;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Edit {
+pub struct TemplateEdit {
     /// From the root of the template.
     pub path: Vec<Segment>,
-    pub operation: Operation,
+    pub operation: EditOperation,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Operation {
+pub enum EditOperation {
     Set(Value),
     /// Adds a key, or an element before the index. Missing parents are added with it.
     Insert(Value),
@@ -31,18 +31,18 @@ type Splice = (Range<usize>, String);
 
 impl Template {
     /// The edited template, if it parses to exactly this one's values with the edit made.
-    pub fn edited(&self, edit: &Edit) -> Option<Self> {
+    pub fn edited(&self, edit: &TemplateEdit) -> Option<Self> {
         let (parent, path, operation) = self.reach(edit)?;
         let mut intended = self.root.value();
         apply(&mut intended, path, &operation)?;
-        [false, true].into_iter().find_map(|terse| {
-            let site = Site {
+        [false, true].into_iter().find_map(|single_line| {
+            let editor = CollectionEditor {
                 template: self,
-                pen: self.pen(terse),
+                formatter: self.formatter(single_line),
                 parent,
                 siblings: parent.node.collection()?,
             };
-            let mut splices = site.splices(path.last()?, &operation)?;
+            let mut splices = editor.splices(path.last()?, &operation)?;
             splices.sort_by_key(|(range, _)| std::cmp::Reverse((range.start, range.end)));
             let mut text = self.text.clone();
             for (range, replacement) in splices {
@@ -55,7 +55,10 @@ impl Template {
     }
 
     /// The deepest entry on the way to the edit that exists, and the edit as made in there.
-    fn reach<'a>(&'a self, edit: &'a Edit) -> Option<(&'a Entry, &'a [Segment], Operation)> {
+    fn reach<'a>(
+        &'a self,
+        edit: &'a TemplateEdit,
+    ) -> Option<(&'a NodeEntry, &'a [Segment], EditOperation)> {
         let child = |node: &'a Node, segment| node.entries().get(node.position(segment)?);
         let (_, parents) = edit.path.split_last()?;
         let mut parent = child(&self.root, parents.first()?)?;
@@ -65,8 +68,8 @@ impl Template {
         }
         let (path, missing) = edit.path.split_at_checked(depth + 1)?;
         let operation = match &edit.operation {
-            Operation::Insert(value) => {
-                Operation::Insert(missing.iter().rfold(value.clone(), wrap))
+            EditOperation::Insert(value) => {
+                EditOperation::Insert(missing.iter().rfold(value.clone(), wrap))
             }
             other if missing.is_empty() => other.clone(),
             _ => return None,
@@ -74,16 +77,17 @@ impl Template {
         Some((parent, path, operation))
     }
 
-    fn pen(&self, terse: bool) -> Pen<'_> {
-        let indentation = |entry: Option<&Entry>| entry.map_or("", |it| self.indentation(it.start));
+    fn formatter(&self, single_line: bool) -> ValueFormatter<'_> {
+        let indentation =
+            |entry: Option<&NodeEntry>| entry.map_or("", |it| self.indentation(it.start));
         let section = self.root.entry("Resources");
         let first = section.and_then(|section| section.node.entries().first());
         let step = indentation(first).strip_prefix(indentation(section));
-        Pen {
+        ValueFormatter {
             syntax: self.syntax,
             line_ending: if self.text.contains("\r\n") { "\r\n" } else { "\n" },
             step: step.filter(|step| !step.is_empty()).unwrap_or("  "),
-            terse,
+            single_line,
         }
     }
 }
@@ -95,18 +99,26 @@ fn wrap(value: Value, segment: &Segment) -> Value {
     }
 }
 
-fn apply(root: &mut Value, path: &[Segment], operation: &Operation) -> Option<()> {
+fn apply(root: &mut Value, path: &[Segment], operation: &EditOperation) -> Option<()> {
     let (last, parents) = path.split_last()?;
     match (lookup_mut(root, parents)?, last, operation.clone()) {
-        (Value::Object(map), Segment::Key(key), Operation::Set(it) | Operation::Insert(it)) => {
+        (
+            Value::Object(map),
+            Segment::Key(key),
+            EditOperation::Set(it) | EditOperation::Insert(it),
+        ) => {
             map.insert(key.clone(), it);
         }
-        (Value::Object(map), Segment::Key(key), Operation::Remove) => drop(map.remove(key)?),
-        (Value::Array(list), &Segment::Index(at), Operation::Set(it)) => *list.get_mut(at)? = it,
-        (Value::Array(list), &Segment::Index(at), Operation::Insert(it)) if at <= list.len() => {
+        (Value::Object(map), Segment::Key(key), EditOperation::Remove) => drop(map.remove(key)?),
+        (Value::Array(list), &Segment::Index(at), EditOperation::Set(it)) => {
+            *list.get_mut(at)? = it
+        }
+        (Value::Array(list), &Segment::Index(at), EditOperation::Insert(it))
+            if at <= list.len() =>
+        {
             list.insert(at, it);
         }
-        (Value::Array(list), &Segment::Index(at), Operation::Remove) if at < list.len() => {
+        (Value::Array(list), &Segment::Index(at), EditOperation::Remove) if at < list.len() => {
             list.remove(at);
         }
         _ => return None,
@@ -115,61 +127,65 @@ fn apply(root: &mut Value, path: &[Segment], operation: &Operation) -> Option<()
 }
 
 /// The list or map in which an edit is made.
-struct Site<'a> {
+struct CollectionEditor<'a> {
     template: &'a Template,
-    pen: Pen<'a>,
-    parent: &'a Entry,
+    formatter: ValueFormatter<'a>,
+    parent: &'a NodeEntry,
     siblings: &'a Collection,
 }
 
-impl Site<'_> {
-    fn splices(&self, segment: &Segment, operation: &Operation) -> Option<Vec<Splice>> {
+impl CollectionEditor<'_> {
+    fn splices(&self, segment: &Segment, operation: &EditOperation) -> Option<Vec<Splice>> {
         let (node, entries) = (&self.parent.node, &self.siblings.entries);
         // A block cannot be empty, so the first entry and the last change the collection itself.
         let whole = |value: &Value| self.set(self.parent, value, self.siblings.flow);
         match (operation, segment) {
-            (Operation::Set(value), _) => {
+            (EditOperation::Set(value), _) => {
                 Some(self.set(entries.get(node.position(segment)?)?, value, self.siblings.flow))
             }
-            (Operation::Remove, Segment::Key(_)) if entries.len() == 1 => Some(whole(&json!({}))),
-            (Operation::Remove, _) if entries.len() == 1 => Some(whole(&json!([]))),
-            (Operation::Remove, _) => self.remove(node.position(segment)?),
-            (Operation::Insert(value), _) if entries.is_empty() => {
+            (EditOperation::Remove, Segment::Key(_)) if entries.len() == 1 => {
+                Some(whole(&json!({})))
+            }
+            (EditOperation::Remove, _) if entries.len() == 1 => Some(whole(&json!([]))),
+            (EditOperation::Remove, _) => self.remove(node.position(segment)?),
+            (EditOperation::Insert(value), _) if entries.is_empty() => {
                 Some(whole(&wrap(value.clone(), segment)))
             }
-            (Operation::Insert(value), Segment::Key(key)) => {
+            (EditOperation::Insert(value), Segment::Key(key)) => {
                 self.insert(entries.len(), Some(key), value)
             }
-            (Operation::Insert(value), &Segment::Index(at)) => {
+            (EditOperation::Insert(value), &Segment::Index(at)) => {
                 self.insert(at, None, &ordered_like(value, &entries.first()?.node))
             }
         }
     }
 
-    fn set(&self, entry: &Entry, value: &Value, between_brackets: bool) -> Vec<Splice> {
-        let (template, pen, span) = (self.template, &self.pen, entry.node.span.clone());
+    fn set(&self, entry: &NodeEntry, value: &Value, between_brackets: bool) -> Vec<Splice> {
+        let (template, formatter, span) = (self.template, &self.formatter, entry.node.span.clone());
         let replacement = match &entry.node.kind {
-            Kind::List(old) | Kind::Map(old) if !old.flow && !between_brackets => {
-                let is_alike = value.is_array() == matches!(entry.node.kind, Kind::List(_));
-                if is_alike && has_entries(value) && !pen.terse {
-                    pen.block(value, &self.column(span.start))
+            NodeKind::List(old) | NodeKind::Map(old) if !old.flow && !between_brackets => {
+                let is_alike = value.is_array() == matches!(entry.node.kind, NodeKind::List(_));
+                if is_alike && has_entries(value) && !formatter.single_line {
+                    formatter.block(value, &self.column(span.start))
                 } else if template.starts_line(span.start) {
-                    let beside_key = insertion(entry.lead_end, format!(" {}", pen.inline(value)));
+                    let beside_key =
+                        insertion(entry.lead_end, format!(" {}", formatter.inline(value)));
                     return vec![beside_key, self.without_lines(span)];
                 } else {
-                    pen.inline(value)
+                    formatter.inline(value)
                 }
             }
-            _ if span.is_empty() => format!(" {}", pen.inline(value)),
-            Kind::Scalar(_, style) if self.pen.syntax == Syntax::Yaml => {
-                let margin = self.column(entry.start) + pen.step;
-                let scalar = pen.scalar(value, *style, (!between_brackets).then_some(&margin));
+            _ if span.is_empty() => format!(" {}", formatter.inline(value)),
+            NodeKind::Scalar(_, style) if self.formatter.syntax == Syntax::Yaml => {
+                let margin = self.column(entry.start) + formatter.step;
+                let scalar =
+                    formatter.scalar(value, *style, (!between_brackets).then_some(&margin));
                 self.with_header_comment(scalar, *style, span.start)
             }
             _ if template.starts_line(entry.start) => {
-                pen.bracketed(value, template.indentation(entry.start))
+                formatter.bracketed(value, template.indentation(entry.start))
             }
-            _ => pen.inline(value),
+            _ => formatter.inline(value),
         };
         vec![(span, replacement)]
     }
@@ -186,30 +202,33 @@ impl Site<'_> {
     }
 
     fn insert(&self, at: usize, key: Option<&str>, value: &Value) -> Option<Vec<Splice>> {
-        let (template, pen, entries) = (self.template, &self.pen, &self.siblings.entries);
+        let (template, formatter, entries) =
+            (self.template, &self.formatter, &self.siblings.entries);
         let previous = at.checked_sub(1).and_then(|at| entries.get(at));
         let neighbour = previous.or(entries.first())?;
         let is_one_line = key.is_none()
             && neighbour.node.collection().is_some_and(|it| it.flow)
             && !template.slice(neighbour.span()).contains('\n');
-        let pen = &Pen { terse: pen.terse || is_one_line, ..*pen };
+        let formatter =
+            &ValueFormatter { single_line: formatter.single_line || is_one_line, ..*formatter };
         let end = neighbour.node.span.end;
 
         if !self.siblings.flow {
             let margin = self.column(neighbour.start);
-            let (entry, new_line) = (pen.entry(key, value, &margin), pen.new_line(&margin));
+            let (entry, new_line) =
+                (formatter.entry(key, value, &margin), formatter.new_line(&margin));
             return Some(vec![match previous {
                 Some(_) => insertion(template.line_end(end), new_line + &entry),
                 None => insertion(neighbour.start, entry + &new_line),
             }]);
         }
 
-        let label = key.map(|key| pen.label(key)).unwrap_or_default();
+        let label = key.map(|key| formatter.label(key)).unwrap_or_default();
         let margin = template.indentation(neighbour.start);
         let (entry, space) = if template.starts_line(neighbour.start) {
-            (label + &pen.bracketed(value, margin), pen.new_line(margin))
+            (label + &formatter.bracketed(value, margin), formatter.new_line(margin))
         } else {
-            (label + &pen.inline(value), " ".to_owned())
+            (label + &formatter.inline(value), " ".to_owned())
         };
         let line_end = template.line_end(end);
         Some(match (previous, self.line_tail(neighbour)) {
@@ -245,7 +264,7 @@ impl Site<'_> {
     }
 
     /// If the entry has its lines to itself, what follows it before any comment: a comma or nothing.
-    fn line_tail(&self, entry: &Entry) -> Option<&str> {
+    fn line_tail(&self, entry: &NodeEntry) -> Option<&str> {
         let end = entry.node.span.end;
         let tail = self.template.slice(end..self.template.line_end(end)).split('#').next()?.trim();
         (self.template.starts_line(entry.start) && matches!(tail, "" | ",")).then_some(tail)

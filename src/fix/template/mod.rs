@@ -1,10 +1,10 @@
 //! A YAML or JSON template that remembers where in its text each value stands.
 
 mod edit;
+mod format;
 mod node;
 mod parse;
 mod references;
-mod render;
 mod secrets;
 #[cfg(test)]
 mod tests;
@@ -14,10 +14,10 @@ use std::ops::Range;
 use itertools::Itertools;
 use serde_json::Value;
 
-pub use edit::{Edit, Operation};
-use node::Entry;
-pub use node::{Kind, Node, is_function};
-pub use parse::Malformed;
+pub use edit::{EditOperation, TemplateEdit};
+use node::NodeEntry;
+pub use node::{Node, NodeKind, is_function};
+pub use parse::TemplateError;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Syntax {
@@ -33,7 +33,7 @@ pub struct Template {
 }
 
 impl Template {
-    pub fn parse(text: impl Into<String>) -> Result<Self, Malformed> {
+    pub fn parse(text: impl Into<String>) -> Result<Self, TemplateError> {
         let text = text.into();
         let json =
             serde_json::from_str::<serde::de::IgnoredAny>(text.trim_start_matches('\u{feff}'));
@@ -75,7 +75,7 @@ impl Template {
     /// Whether the CDK generated it, so that a patch would last only until the next synthesis.
     pub fn is_from_cdk(&self) -> bool {
         let mut resources = self.section("Resources").into_iter().flat_map(Node::entries);
-        resources.any(|Entry { node, .. }| {
+        resources.any(|NodeEntry { node, .. }| {
             construct_path(node).is_some()
                 || node.get("Type").and_then(Node::as_str) == Some("AWS::CDK::Metadata")
         })

@@ -10,14 +10,14 @@ use serde_json::{Value, json};
 pub struct Node {
     /// In bytes, from its tag or anchor to its last character.
     pub span: Range<usize>,
-    pub kind: Kind,
+    pub kind: NodeKind,
     /// The long name of a tag such as `!GetAtt`.
     pub(super) function: Option<String>,
     pub anchor: Option<String>,
 }
 
 #[derive(Clone, Debug)]
-pub enum Kind {
+pub enum NodeKind {
     Scalar(Value, ScalarStyle),
     /// Never expanded: nothing is edited through one, and they can multiply without bound.
     Alias(String),
@@ -29,11 +29,11 @@ pub enum Kind {
 pub struct Collection {
     /// Written between brackets, as all JSON is.
     pub(super) flow: bool,
-    pub(super) entries: Vec<Entry>,
+    pub(super) entries: Vec<NodeEntry>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Entry {
+pub struct NodeEntry {
     /// Where its key or dash stands.
     pub(super) start: usize,
     /// Just past its colon or dash.
@@ -43,7 +43,7 @@ pub struct Entry {
     pub node: Node,
 }
 
-impl Entry {
+impl NodeEntry {
     pub(super) fn span(&self) -> Range<usize> {
         self.start..self.node.span.end
     }
@@ -52,28 +52,28 @@ impl Entry {
 impl Node {
     pub(super) fn collection(&self) -> Option<&Collection> {
         match &self.kind {
-            Kind::List(collection) | Kind::Map(collection) => Some(collection),
-            Kind::Scalar(..) | Kind::Alias(_) => None,
+            NodeKind::List(collection) | NodeKind::Map(collection) => Some(collection),
+            NodeKind::Scalar(..) | NodeKind::Alias(_) => None,
         }
     }
 
-    pub fn entries(&self) -> &[Entry] {
+    pub fn entries(&self) -> &[NodeEntry] {
         self.collection().map_or(&[], |collection| &collection.entries)
     }
 
     pub(super) fn position(&self, segment: &Segment) -> Option<usize> {
         match (&self.kind, segment) {
-            (Kind::Map(map), Segment::Key(key)) => {
+            (NodeKind::Map(map), Segment::Key(key)) => {
                 map.entries.iter().rposition(|it| it.key == *key)
             }
-            (Kind::List(list), &Segment::Index(index)) => {
+            (NodeKind::List(list), &Segment::Index(index)) => {
                 (index < list.entries.len()).then_some(index)
             }
             _ => None,
         }
     }
 
-    pub(super) fn entry(&self, key: &str) -> Option<&Entry> {
+    pub(super) fn entry(&self, key: &str) -> Option<&NodeEntry> {
         self.entries().get(self.position(&Segment::Key(key.to_owned()))?)
     }
 
@@ -83,7 +83,7 @@ impl Node {
 
     pub fn as_str(&self) -> Option<&str> {
         match (&self.kind, &self.function) {
-            (Kind::Scalar(value, _), None) => value.as_str(),
+            (NodeKind::Scalar(value, _), None) => value.as_str(),
             _ => None,
         }
     }
@@ -118,10 +118,12 @@ impl Node {
     fn untagged(&self) -> Value {
         let entries = self.entries().iter();
         match &self.kind {
-            Kind::Scalar(value, _) => value.clone(),
-            Kind::Alias(anchor) => Value::String(format!("*{anchor}")),
-            Kind::List(_) => entries.map(|entry| entry.node.value()).collect(),
-            Kind::Map(_) => entries.map(|entry| (entry.key.clone(), entry.node.value())).collect(),
+            NodeKind::Scalar(value, _) => value.clone(),
+            NodeKind::Alias(anchor) => Value::String(format!("*{anchor}")),
+            NodeKind::List(_) => entries.map(|entry| entry.node.value()).collect(),
+            NodeKind::Map(_) => {
+                entries.map(|entry| (entry.key.clone(), entry.node.value())).collect()
+            }
         }
     }
 }

@@ -11,15 +11,15 @@ use saphyr_parser::{Event, Parser, ScalarStyle, Span, StrInput, Tag};
 use serde_json::Value;
 
 use super::Syntax;
-use super::node::{Collection, Entry, Kind, Node};
+use super::node::{Collection, Node, NodeEntry, NodeKind};
 
-const DEEPEST: usize = 100;
+const MAX_DEPTH: usize = 100;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Malformed {
+pub enum TemplateError {
     #[error("it is neither YAML nor JSON: {reason} at line {line}")]
     Syntax { reason: String, line: usize },
-    #[error("it is nested more than {DEEPEST} levels deep")]
+    #[error("it is nested more than {MAX_DEPTH} levels deep")]
     TooDeep,
     #[error("a line ends in a bare carriage return; save it with LF or CRLF line endings")]
     BareCarriageReturn,
@@ -27,10 +27,10 @@ pub enum Malformed {
     NoResources,
 }
 
-pub(super) fn document(text: &str, syntax: Syntax) -> Result<Node, Malformed> {
+pub(super) fn document(text: &str, syntax: Syntax) -> Result<Node, TemplateError> {
     // YAML takes one for a line ending, and `patch` does not.
     if text.split("\r\n").any(|part| part.contains('\r')) {
-        return Err(Malformed::BareCarriageReturn);
+        return Err(TemplateError::BareCarriageReturn);
     }
     // JSON may spell a character as two surrogates, which YAML forbids. Its strings are decoded
     // from the original, so the parser only needs something as long.
@@ -40,7 +40,7 @@ pub(super) fn document(text: &str, syntax: Syntax) -> Result<Node, Malformed> {
         Syntax::Json => SURROGATE.replace_all(text, r"\u4e"),
         Syntax::Yaml => Cow::Borrowed(text),
     };
-    let mut reader = Reader {
+    let mut reader = TemplateParser {
         text,
         syntax,
         parser: Parser::new_from_str(&parsable),
@@ -55,12 +55,12 @@ pub(super) fn document(text: &str, syntax: Syntax) -> Result<Node, Malformed> {
     };
     let root = reader.node(first, 0)?;
     match root.get("Resources").map(|resources| &resources.kind) {
-        Some(Kind::Map(_)) => Ok(root),
-        _ => Err(Malformed::NoResources),
+        Some(NodeKind::Map(_)) => Ok(root),
+        _ => Err(TemplateError::NoResources),
     }
 }
 
-struct Reader<'a> {
+struct TemplateParser<'a> {
     text: &'a str,
     syntax: Syntax,
     parser: Parser<'a, StrInput<'a>>,
@@ -70,17 +70,20 @@ struct Reader<'a> {
     cursor: usize,
 }
 
-impl<'a> Reader<'a> {
-    fn next(&mut self) -> Result<(Event<'a>, Span), Malformed> {
-        self.parser.next_event().ok_or(Malformed::NoResources)?.map_err(|error| Malformed::Syntax {
-            reason: error.info().to_owned(),
-            line: error.marker().line(),
+impl<'a> TemplateParser<'a> {
+    fn next(&mut self) -> Result<(Event<'a>, Span), TemplateError> {
+        self.parser.next_event().ok_or(TemplateError::NoResources)?.map_err(|error| {
+            TemplateError::Syntax { reason: error.info().to_owned(), line: error.marker().line() }
         })
     }
 
-    fn node(&mut self, (event, span): (Event<'a>, Span), depth: usize) -> Result<Node, Malformed> {
-        if depth > DEEPEST {
-            return Err(Malformed::TooDeep);
+    fn node(
+        &mut self,
+        (event, span): (Event<'a>, Span),
+        depth: usize,
+    ) -> Result<Node, TemplateError> {
+        if depth > MAX_DEPTH {
+            return Err(TemplateError::TooDeep);
         }
         let (start, end) = (self.offset(span.start.index()), self.offset(span.end.index()));
         let is_map = matches!(event, Event::MappingStart(..));
@@ -90,13 +93,13 @@ impl<'a> Reader<'a> {
                 let anchor = self.between(start + 1, end).to_owned();
                 Ok(Node {
                     span: start..end,
-                    kind: Kind::Alias(anchor),
+                    kind: NodeKind::Alias(anchor),
                     function: None,
                     anchor: None,
                 })
             }
             Event::Scalar(text, ScalarStyle::Plain, 0, None) if text.is_empty() => {
-                let kind = Kind::Scalar(Value::Null, ScalarStyle::Plain);
+                let kind = NodeKind::Scalar(Value::Null, ScalarStyle::Plain);
                 Ok(self.finish(self.cursor, kind, 0, None))
             }
             Event::Scalar(text, style, anchor, tag) => {
@@ -109,16 +112,17 @@ impl<'a> Reader<'a> {
                     }
                     _ => Value::from(text),
                 };
-                Ok(self.finish(start, Kind::Scalar(value, style), anchor, tag))
+                Ok(self.finish(start, NodeKind::Scalar(value, style), anchor, tag))
             }
             Event::SequenceStart(anchor, tag) | Event::MappingStart(anchor, tag) => {
                 // A list at its key's own indentation is said to start after its first dash.
                 let start = if is_map { start } else { self.skip_blanks(self.cursor) };
                 let collection = self.collection(start, end, is_map, depth)?;
-                let kind = if is_map { Kind::Map(collection) } else { Kind::List(collection) };
+                let kind =
+                    if is_map { NodeKind::Map(collection) } else { NodeKind::List(collection) };
                 Ok(self.finish(start, kind, anchor, tag))
             }
-            _ => Err(Malformed::NoResources),
+            _ => Err(TemplateError::NoResources),
         }
     }
 
@@ -128,7 +132,7 @@ impl<'a> Reader<'a> {
         opening_end: usize,
         is_map: bool,
         depth: usize,
-    ) -> Result<Collection, Malformed> {
+    ) -> Result<Collection, TemplateError> {
         let body = self.skip_properties(start);
         let flow =
             body < opening_end && self.rest(body).starts_with(if is_map { '{' } else { '[' });
@@ -155,7 +159,7 @@ impl<'a> Reader<'a> {
                 (String::new(), event)
             };
             let lead_end = self.cursor;
-            entries.push(Entry { start, lead_end, key, node: self.node(event, depth + 1)? });
+            entries.push(NodeEntry { start, lead_end, key, node: self.node(event, depth + 1)? });
         }
         if flow {
             self.pass(',');
@@ -164,7 +168,7 @@ impl<'a> Reader<'a> {
         Ok(Collection { flow, entries })
     }
 
-    fn finish(&self, start: usize, kind: Kind, anchor: usize, tag: Option<Cow<Tag>>) -> Node {
+    fn finish(&self, start: usize, kind: NodeKind, anchor: usize, tag: Option<Cow<Tag>>) -> Node {
         let function = tag.filter(|tag| !tag.is_yaml_core_schema()).map(|tag| match &*tag.suffix {
             name @ ("Ref" | "Condition") => name.to_owned(),
             name => format!("Fn::{name}"),

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use super::{Kind, Node, Template};
+use super::{Node, NodeKind, Template};
 use crate::triage::mask;
 
 impl Template {
@@ -65,10 +65,10 @@ fn collect(node: &Node, masked: &Value, spans: &mut Vec<Range<usize>>) {
     let masked = node.function.as_ref().and_then(|it| masked.get(it)).unwrap_or(masked);
     let entries = node.entries().iter();
     match (&node.kind, masked) {
-        (Kind::List(_), Value::Array(items)) => {
+        (NodeKind::List(_), Value::Array(items)) => {
             entries.zip(items).for_each(|(entry, item)| collect(&entry.node, item, spans));
         }
-        (Kind::Map(_), Value::Object(_)) => {
+        (NodeKind::Map(_), Value::Object(_)) => {
             entries.for_each(|entry| collect(&entry.node, &masked[&entry.key], spans));
         }
         _ => spans.push(node.span.clone()),

@@ -8,8 +8,8 @@ use crate::model::PropertyPath;
 
 const HEAD: &str = "Resources:\n  It:\n    Type: T\n    Properties:\n";
 
-fn edit(path: &str, operation: Operation) -> Edit {
-    Edit {
+fn edit(path: &str, operation: EditOperation) -> TemplateEdit {
+    TemplateEdit {
         path: PropertyPath::from(format!("/Resources/It/Properties/{path}")).segments(),
         operation,
     }
@@ -17,7 +17,7 @@ fn edit(path: &str, operation: Operation) -> Edit {
 
 /// Tries the edit with both line endings, and with and without the last one.
 #[track_caller]
-fn turns(before: &str, path: &str, operation: Operation, after: &str) {
+fn turns(before: &str, path: &str, operation: EditOperation, after: &str) {
     let document =
         |body: &str| HEAD.to_owned() + &body.lines().map(|it| format!("      {it}")).join("\n");
     for (ending, last) in [("\n", "\n"), ("\r\n", "\r\n"), ("\n", "")] {
@@ -27,12 +27,12 @@ fn turns(before: &str, path: &str, operation: Operation, after: &str) {
     }
 }
 
-fn set(value: impl Into<Value>) -> Operation {
-    Operation::Set(value.into())
+fn set(value: impl Into<Value>) -> EditOperation {
+    EditOperation::Set(value.into())
 }
 
-fn insert(value: impl Into<Value>) -> Operation {
-    Operation::Insert(value.into())
+fn insert(value: impl Into<Value>) -> EditOperation {
+    EditOperation::Insert(value.into())
 }
 
 #[test]
@@ -73,19 +73,19 @@ fn an_element_joins_a_block_list_in_its_siblings_manner() {
 
 #[test]
 fn a_removal_takes_its_own_lines_only() {
-    turns("A: 1\n# about B\nB:\n  C: 2", "B", Operation::Remove, "A: 1\n# about B");
-    turns("L:\n  - A: 1\n    B: 2", "L/0/A", Operation::Remove, "L:\n  - B: 2");
-    turns("L: # why\n  - a\nB: 1", "L/0", Operation::Remove, "L: [] # why\nB: 1");
-    turns("L:\n  - A: 1\n  - b", "L/0/A", Operation::Remove, "L:\n  - {}\n  - b");
+    turns("A: 1\n# about B\nB:\n  C: 2", "B", EditOperation::Remove, "A: 1\n# about B");
+    turns("L:\n  - A: 1\n    B: 2", "L/0/A", EditOperation::Remove, "L:\n  - B: 2");
+    turns("L: # why\n  - a\nB: 1", "L/0", EditOperation::Remove, "L: [] # why\nB: 1");
+    turns("L:\n  - A: 1\n  - b", "L/0/A", EditOperation::Remove, "L:\n  - {}\n  - b");
 }
 
 #[test]
 fn flow_style_stays_flow_style() {
     turns("L: [a, b] # why", "L/2", insert("c"), "L: [a, b, c] # why");
-    turns("L: [a, b]", "L/0", Operation::Remove, "L: [b]");
-    turns("M: {a: 1, b: 2, }", "M/b", Operation::Remove, "M: {a: 1, }");
+    turns("L: [a, b]", "L/0", EditOperation::Remove, "L: [b]");
+    turns("M: {a: 1, b: 2, }", "M/b", EditOperation::Remove, "M: {a: 1, }");
     turns("L: []", "L/0", insert("a:b"), "L: [\"a:b\"]");
-    turns("L: [\n  a, # 1\n  b # 2\n ]", "L/1", Operation::Remove, "L: [\n  a # 1\n ]");
+    turns("L: [\n  a, # 1\n  b # 2\n ]", "L/1", EditOperation::Remove, "L: [\n  a # 1\n ]");
     turns("L: [\n  a # 1\n ]", "L/1", insert("b"), "L: [\n  a, # 1\n  b\n ]");
 }
 

@@ -12,31 +12,31 @@ mod tests;
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::deviation::{self, Deviation, Drift, Side, lookup};
-use super::shell::{Access, Command};
+use super::drifted_value::{self, DriftedValue, DriftedValues, PropertyValue, lookup};
+use super::shell::{AwsCommand, CliTarget};
 use crate::model::{Finding, Resource, Subject, Verdict};
 use crate::triage::mask;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Step {
+pub struct UndoStep {
     pub label: String,
     /// One line for a POSIX shell.
     pub command: String,
 }
 
-impl Step {
-    fn new(label: impl Into<String>, command: Command) -> Result<Self, Refusal> {
+impl UndoStep {
+    fn new(label: impl Into<String>, command: AwsCommand) -> Result<Self, NoUndoReason> {
         Self::of_line(label, command.finish())
     }
 
-    fn of_line(label: impl Into<String>, line: Option<String>) -> Result<Self, Refusal> {
-        Ok(Self { label: label.into(), command: line.ok_or(Refusal::NotLiteral)? })
+    fn of_line(label: impl Into<String>, line: Option<String>) -> Result<Self, NoUndoReason> {
+        Ok(Self { label: label.into(), command: line.ok_or(NoUndoReason::NotLiteral)? })
     }
 }
 
 /// Why there is no command for a finding.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, thiserror::Error)]
-pub enum Refusal {
+pub enum NoUndoReason {
     #[error("the command would hold a secret, which only `cfndrift undo --show-secrets` prints")]
     Secret,
     #[error("the command would need a value that the record holds only as a mask")]
@@ -61,27 +61,27 @@ pub enum Refusal {
     Unsupported,
 }
 
-type Steps = Result<Vec<Step>, Refusal>;
+type UndoResult = Result<Vec<UndoStep>, NoUndoReason>;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Undo {
     /// The worst finding's first.
-    pub steps: Vec<Step>,
+    pub steps: Vec<UndoStep>,
     /// Each with its finding's headline.
-    pub refusals: Vec<(String, Refusal)>,
+    pub refusals: Vec<(String, NoUndoReason)>,
 }
 
 impl Undo {
-    pub fn of(resource: &Resource, access: &Access, reveal: bool) -> Self {
-        let mut drift = Drift::of(resource);
-        drift.deviations.sort_by_key(|deviation| deviation.finding.rank());
-        let target = Target { resource, access, drift: &drift, reveal };
-        let (steps, mut refusals): (Vec<_>, Vec<_>) = (drift.deviations.iter())
+    pub fn of(resource: &Resource, cli: &CliTarget, reveal: bool) -> Self {
+        let mut drift = DriftedValues::of(resource);
+        drift.values.sort_by_key(|drifted| drifted.finding.rank());
+        let target = UndoTarget { resource, cli, drift: &drift, reveal };
+        let (steps, mut refusals): (Vec<_>, Vec<_>) = (drift.values.iter())
             .map(|it| target.undo(it).map_err(|refusal| (it.finding.headline.clone(), refusal)))
             .partition_result();
         let valueless = resource.findings().iter().filter(|it| it.subject == Subject::Unexplained);
-        let unplaced = drift.unplaced.iter().copied().chain(valueless);
-        refusals.extend(unplaced.map(|it| (it.headline.clone(), Refusal::Incomplete)));
+        let unlocated = drift.unlocated.iter().copied().chain(valueless);
+        refusals.extend(unlocated.map(|it| (it.headline.clone(), NoUndoReason::Incomplete)));
         Self {
             steps: steps.into_iter().flatten().unique().collect(),
             refusals: refusals.into_iter().unique().collect(),
@@ -90,24 +90,24 @@ impl Undo {
 }
 
 /// The resource that the commands are for.
-struct Target<'a> {
+struct UndoTarget<'a> {
     resource: &'a Resource,
-    access: &'a Access,
-    drift: &'a Drift<'a>,
+    cli: &'a CliTarget,
+    drift: &'a DriftedValues<'a>,
     reveal: bool,
 }
 
 /// What the template and the live resource have in one place.
-struct Pair<T> {
+struct ExpectedAndActual<T> {
     expected: T,
     actual: T,
 }
 
-impl<'a> Target<'a> {
-    fn undo(&self, it: &Deviation) -> Steps {
+impl<'a> UndoTarget<'a> {
+    fn undo(&self, it: &DriftedValue) -> UndoResult {
         wanted(it.finding)?;
         if self.resource.checked_at().is_some_and(|at| Some(at) < self.resource.updated_at) {
-            return Err(Refusal::Outdated);
+            return Err(NoUndoReason::Outdated);
         }
         let steps = match (self.resource.resource_type.as_str(), it.key(0).unwrap_or_default()) {
             (_, "Tags") => tags::undo(self, it),
@@ -117,76 +117,89 @@ impl<'a> Target<'a> {
             (resource_type, _) if resource_type.starts_with("AWS::IAM::") => iam::undo(self, it),
             _ => setting::undo(self, it),
         }?;
-        if steps.is_empty() { Err(Refusal::Unsupported) } else { Ok(steps) }
+        if steps.is_empty() { Err(NoUndoReason::Unsupported) } else { Ok(steps) }
     }
 
-    fn id(&self) -> Result<&str, Refusal> {
-        self.resource.physical_id.as_deref().filter(|id| !id.is_empty()).ok_or(Refusal::Incomplete)
+    fn id(&self) -> Result<&str, NoUndoReason> {
+        self.resource
+            .physical_id
+            .as_deref()
+            .filter(|id| !id.is_empty())
+            .ok_or(NoUndoReason::Incomplete)
     }
 
     /// The deviations that are to be undone.
-    fn wanted(&self) -> impl Iterator<Item = &'a Deviation<'a>> + use<'a> {
-        self.drift.deviations.iter().filter(|it| wanted(it.finding).is_ok())
+    fn wanted(&self) -> impl Iterator<Item = &'a DriftedValue<'a>> + use<'a> {
+        self.drift.values.iter().filter(|it| wanted(it.finding).is_ok())
     }
 
     /// The whole of both values at this depth of the deviation's path: its property is at 1.
-    fn around(&self, it: &Deviation, depth: usize) -> Result<Pair<Option<Value>>, Refusal> {
-        let whole = |side: &Side, document: Option<&Value>| match side.path.get(..depth) {
+    fn around(
+        &self,
+        it: &DriftedValue,
+        depth: usize,
+    ) -> Result<ExpectedAndActual<Option<Value>>, NoUndoReason> {
+        let whole = |side: &PropertyValue, document: Option<&Value>| match side.path.get(..depth) {
             None => Ok(None),
             Some(path) if path.len() == side.path.len() && side.value.is_some() => {
                 Ok(side.value.clone())
             }
-            Some(path) => Ok(lookup(document.ok_or(Refusal::Incomplete)?, path).cloned()),
+            Some(path) => Ok(lookup(document.ok_or(NoUndoReason::Incomplete)?, path).cloned()),
         };
         let documents = self.drift.documents.as_ref();
-        Ok(Pair {
+        Ok(ExpectedAndActual {
             expected: whole(&it.expected, documents.map(|[expected, _]| expected))?,
             actual: whole(&it.actual, documents.map(|[_, actual]| actual))?,
         })
     }
 
     /// The elements of a list property that the deviation concerns: one, or the whole list.
-    fn elements(&self, it: &Deviation) -> Result<Pair<Vec<Value>>, Refusal> {
+    fn elements(&self, it: &DriftedValue) -> Result<ExpectedAndActual<Vec<Value>>, NoUndoReason> {
         if it.path().len() > 1 {
-            let Pair { expected, actual } = self.around(it, 2)?;
-            return Ok(Pair { expected: Vec::from_iter(expected), actual: Vec::from_iter(actual) });
+            let ExpectedAndActual { expected, actual } = self.around(it, 2)?;
+            return Ok(ExpectedAndActual {
+                expected: Vec::from_iter(expected),
+                actual: Vec::from_iter(actual),
+            });
         }
-        let list = |side: &Side| match &side.value {
+        let list = |side: &PropertyValue| match &side.value {
             Some(Value::Array(items)) => Ok(items.clone()),
             Some(Value::Null) | None => Ok(Vec::new()),
-            Some(_) => Err(Refusal::Incomplete),
+            Some(_) => Err(NoUndoReason::Incomplete),
         };
         let (mut expected, mut actual) = (list(&it.expected)?, list(&it.actual)?);
         let shared = expected.iter().filter(|it| actual.contains(it)).cloned().collect_vec();
         expected.retain(|it| !shared.contains(it));
         actual.retain(|it| !shared.contains(it));
-        Ok(Pair { expected, actual })
+        Ok(ExpectedAndActual { expected, actual })
     }
 
     /// Lets a value into a command. `name` is what it is the value of.
-    fn usable(&self, name: &str, value: &Value) -> Result<Value, Refusal> {
-        if deviation::holds_dynamic_reference(value) {
-            Err(Refusal::Dynamic)
-        } else if deviation::holds_mask(value) {
-            Err(Refusal::Masked)
+    fn printable(&self, name: &str, value: &Value) -> Result<Value, NoUndoReason> {
+        if drifted_value::holds_dynamic_reference(value) {
+            Err(NoUndoReason::Dynamic)
+        } else if drifted_value::holds_mask(value) {
+            Err(NoUndoReason::Masked)
         } else if !self.reveal && mask::value(name, value) != *value {
-            Err(Refusal::Secret)
+            Err(NoUndoReason::Secret)
         } else {
             Ok(value.clone())
         }
     }
 
     /// What the template gives the deviation's property, whole.
-    fn declared(&self, it: &Deviation) -> Result<Value, Refusal> {
-        let expected = self.around(it, 1)?.expected.ok_or(Refusal::Undeclared)?;
-        self.usable(it.key(0).unwrap_or_default(), &expected)
+    fn declared(&self, it: &DriftedValue) -> Result<Value, NoUndoReason> {
+        let expected = self.around(it, 1)?.expected.ok_or(NoUndoReason::Undeclared)?;
+        self.printable(it.key(0).unwrap_or_default(), &expected)
     }
 }
 
-fn wanted(finding: &Finding) -> Result<(), Refusal> {
+fn wanted(finding: &Finding) -> Result<(), NoUndoReason> {
     match (&finding.accepted, finding.verdict) {
-        (Some(acceptance), _) => Err(Refusal::Accepted(acceptance.reason.clone())),
-        (_, Verdict::Suspect) => Err(Refusal::Suspect(finding.reason.clone().unwrap_or_default())),
+        (Some(acceptance), _) => Err(NoUndoReason::Accepted(acceptance.reason.clone())),
+        (_, Verdict::Suspect) => {
+            Err(NoUndoReason::Suspect(finding.reason.clone().unwrap_or_default()))
+        }
         _ => Ok(()),
     }
 }

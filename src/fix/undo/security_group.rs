@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Pair, Refusal, Step, Steps, Target};
-use crate::fix::deviation::{Deviation, bare};
+use super::{ExpectedAndActual, NoUndoReason, UndoResult, UndoStep, UndoTarget};
+use crate::fix::drifted_value::{DriftedValue, plain_text};
 
 /// A rule's other end: the template's key, then the list and the key that EC2 takes it in.
 const PEERS: &[(&str, &str, &str)] = &[
@@ -16,21 +16,21 @@ const PEERS: &[(&str, &str, &str)] = &[
     ("SourceSecurityGroupName", "UserIdGroupPairs", "GroupName"),
 ];
 
-pub(super) fn undo(target: &Target, it: &Deviation) -> Steps {
+pub(super) fn undo(target: &UndoTarget, it: &DriftedValue) -> UndoResult {
     let direction = match it.key(0) {
         Some("SecurityGroupIngress") => "ingress",
         Some("SecurityGroupEgress") => "egress",
-        _ => return Err(Refusal::Unsupported),
+        _ => return Err(NoUndoReason::Unsupported),
     };
-    let group = Group { target, direction };
+    let group = RuleCommands { target, direction };
     let rules = |rules: Vec<Value>| -> Result<Vec<_>, _> {
-        rules.iter().map(|rule| Rule::read(&target.usable("", rule)?)).collect()
+        rules.iter().map(|rule| SecurityGroupRule::read(&target.printable("", rule)?)).collect()
     };
-    let Pair { expected, actual } = target.elements(it)?;
+    let ExpectedAndActual { expected, actual } = target.elements(it)?;
     match (&rules(expected)?[..], &rules(actual)?[..]) {
         ([old], [new]) if old.permission(false) == new.permission(false) => {
             let command = group.command("update-security-group-rule-descriptions", old, true)?;
-            Ok(vec![Step {
+            Ok(vec![UndoStep {
                 label: format!("Restore the description of {}", group.name(old)),
                 command,
             }])
@@ -39,7 +39,7 @@ pub(super) fn undo(target: &Target, it: &Deviation) -> Steps {
         ([old], [new]) => {
             let label = format!("Restore {} in place of {}", group.name(old), new.peer);
             let (restore, revoke) = (group.restore(old)?.command, group.revoke(new)?.command);
-            Ok(vec![Step { label, command: format!("{restore} && {revoke}") }])
+            Ok(vec![UndoStep { label, command: format!("{restore} && {revoke}") }])
         }
         (old, new) => {
             let restored = old.iter().map(|rule| group.restore(rule));
@@ -48,30 +48,35 @@ pub(super) fn undo(target: &Target, it: &Deviation) -> Steps {
     }
 }
 
-struct Group<'a> {
-    target: &'a Target<'a>,
+struct RuleCommands<'a> {
+    target: &'a UndoTarget<'a>,
     direction: &'static str,
 }
 
-impl Group<'_> {
-    fn restore(&self, rule: &Rule) -> Result<Step, Refusal> {
+impl RuleCommands<'_> {
+    fn restore(&self, rule: &SecurityGroupRule) -> Result<UndoStep, NoUndoReason> {
         let command = self.command("authorize-security-group", rule, rule.description.is_some())?;
-        Ok(Step { label: format!("Restore {}", self.name(rule)), command })
+        Ok(UndoStep { label: format!("Restore {}", self.name(rule)), command })
     }
 
-    fn revoke(&self, rule: &Rule) -> Result<Step, Refusal> {
+    fn revoke(&self, rule: &SecurityGroupRule) -> Result<UndoStep, NoUndoReason> {
         let command = self.command("revoke-security-group", rule, false)?;
-        Ok(Step { label: format!("Revoke {}", self.name(rule)), command })
+        Ok(UndoStep { label: format!("Revoke {}", self.name(rule)), command })
     }
 
-    fn command(&self, verb: &str, rule: &Rule, described: bool) -> Result<String, Refusal> {
+    fn command(
+        &self,
+        verb: &str,
+        rule: &SecurityGroupRule,
+        described: bool,
+    ) -> Result<String, NoUndoReason> {
         // A group made without a VpcId is known to CloudFormation by its name.
         let id = self.target.id()?;
-        let command = self.target.access.aws(&format!("ec2 {verb}-{}", self.direction));
+        let command = self.target.cli.aws(&format!("ec2 {verb}-{}", self.direction));
         let command = match (id.starts_with("sg-"), self.direction) {
             (true, _) => command.word("group-id", id),
             (false, "ingress") => command.word("group-name", id),
-            (false, _) => return Err(Refusal::Incomplete),
+            (false, _) => return Err(NoUndoReason::Incomplete),
         };
         let is_simple = !described
             && self.direction == "ingress"
@@ -84,10 +89,10 @@ impl Group<'_> {
                 .word("cidr", &rule.peer),
             None => command.json("ip-permissions", &json!([rule.permission(described)])),
         };
-        command.finish().ok_or(Refusal::NotLiteral)
+        command.finish().ok_or(NoUndoReason::NotLiteral)
     }
 
-    fn name(&self, rule: &Rule) -> String {
+    fn name(&self, rule: &SecurityGroupRule) -> String {
         let traffic = match (rule.protocol.as_str(), rule.port_range()) {
             ("-1", _) => "of all traffic".to_owned(),
             (protocol, Some(ports)) => format!("{protocol}/{ports}"),
@@ -98,7 +103,7 @@ impl Group<'_> {
     }
 }
 
-struct Rule {
+struct SecurityGroupRule {
     protocol: String,
     ports: Option<(i64, i64)>,
     peer_list: &'static str,
@@ -108,21 +113,21 @@ struct Rule {
     description: Option<String>,
 }
 
-impl Rule {
-    fn read(rule: &Value) -> Result<Self, Refusal> {
-        let text = |key: &str| rule.get(key).map(bare).filter(|text| !text.is_empty());
+impl SecurityGroupRule {
+    fn read(rule: &Value) -> Result<Self, NoUndoReason> {
+        let text = |key: &str| rule.get(key).map(plain_text).filter(|text| !text.is_empty());
         let port = |key| text(key)?.parse().ok();
         let peer = PEERS.iter().find_map(|&(key, list, member)| Some((list, member, text(key)?)));
-        let (peer_list, peer_key, peer) = peer.ok_or(Refusal::Incomplete)?;
-        let protocol = match text("IpProtocol").ok_or(Refusal::Incomplete)?.to_lowercase().as_str()
-        {
-            "6" => "tcp".to_owned(),
-            "17" => "udp".to_owned(),
-            other => other.to_owned(),
-        };
+        let (peer_list, peer_key, peer) = peer.ok_or(NoUndoReason::Incomplete)?;
+        let protocol =
+            match text("IpProtocol").ok_or(NoUndoReason::Incomplete)?.to_lowercase().as_str() {
+                "6" => "tcp".to_owned(),
+                "17" => "udp".to_owned(),
+                other => other.to_owned(),
+            };
         let ports = port("FromPort").zip(port("ToPort")).filter(|_| protocol != "-1");
         if ports.is_none() && matches!(protocol.as_str(), "tcp" | "udp") {
-            return Err(Refusal::Incomplete);
+            return Err(NoUndoReason::Incomplete);
         }
         // AWS reports the account as a number, which loses its leading zeros.
         let owner = text("SourceSecurityGroupOwnerId").map(|account| format!("{account:0>12}"));

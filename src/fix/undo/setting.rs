@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Refusal, Step, Steps, Target};
-use crate::fix::deviation::{Deviation, bare};
+use super::{NoUndoReason, UndoResult, UndoStep, UndoTarget};
+use crate::fix::drifted_value::{DriftedValue, plain_text};
 
 const QUEUE_ATTRIBUTES: &[&str] = &[
     "ContentBasedDeduplication",
@@ -21,16 +21,16 @@ const QUEUE_ATTRIBUTES: &[&str] = &[
     "VisibilityTimeout",
 ];
 
-pub(super) fn undo(target: &Target, it: &Deviation) -> Steps {
+pub(super) fn undo(target: &UndoTarget, it: &DriftedValue) -> UndoResult {
     let (id, property) = (target.id()?, it.key(0).unwrap_or_default());
-    let aws = |operation| target.access.aws(operation);
-    let declared = || target.declared(it).map(|value| bare(&value));
+    let aws = |operation| target.cli.aws(operation);
+    let declared = || target.declared(it).map(|value| plain_text(&value));
     let group = || aws("autoscaling update-auto-scaling-group").word("auto-scaling-group-name", id);
     let database = || aws("rds modify-db-instance").word("db-instance-identifier", id);
     let switch = |on, off| match declared()?.to_lowercase().as_str() {
         "true" => Ok(on),
         "false" => Ok(off),
-        _ => Err(Refusal::Incomplete),
+        _ => Err(NoUndoReason::Incomplete),
     };
     let command = match (target.resource.resource_type.as_str(), property) {
         ("AWS::SQS::Queue", _) if QUEUE_ATTRIBUTES.contains(&property) => {
@@ -41,7 +41,7 @@ pub(super) fn undo(target: &Target, it: &Deviation) -> Steps {
             .word("log-group-name", id)
             .word("retention-in-days", &declared()?),
         ("AWS::ECS::Service", "DesiredCount") => aws("ecs update-service")
-            .word("cluster", cluster_of(id).ok_or(Refusal::Incomplete)?)
+            .word("cluster", cluster_of(id).ok_or(NoUndoReason::Incomplete)?)
             .word("service", id)
             .word("desired-count", &declared()?),
         ("AWS::AutoScaling::AutoScalingGroup", "MinSize") => group().word("min-size", &declared()?),
@@ -61,22 +61,22 @@ pub(super) fn undo(target: &Target, it: &Deviation) -> Steps {
         ("AWS::RDS::DBInstance", "PubliclyAccessible") => {
             database().syntax(switch("--publicly-accessible", "--no-publicly-accessible")?)
         }
-        _ => return Err(Refusal::Unsupported),
+        _ => return Err(NoUndoReason::Unsupported),
     };
-    Ok(vec![Step::new(label(property, &target.declared(it)?, it), command)?])
+    Ok(vec![UndoStep::new(label(property, &target.declared(it)?, it), command)?])
 }
 
-fn label(property: &str, declared: &Value, it: &Deviation) -> String {
-    let number = |value: &Value| bare(value).parse::<u64>().ok();
+fn label(property: &str, declared: &Value, it: &DriftedValue) -> String {
+    let number = |value: &Value| plain_text(value).parse::<u64>().ok();
     let live = it.actual.value.as_ref().and_then(number);
     match declared {
         Value::Object(_) => format!("Restore {property}"),
         _ if property.contains("Retention")
             && live.is_none_or(|it| number(declared) < Some(it)) =>
         {
-            format!("Set {property} back to {}, which DELETES anything older", bare(declared))
+            format!("Set {property} back to {}, which DELETES anything older", plain_text(declared))
         }
-        _ => format!("Set {property} back to {}", bare(declared)),
+        _ => format!("Set {property} back to {}", plain_text(declared)),
     }
 }
 

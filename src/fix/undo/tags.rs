@@ -3,52 +3,59 @@
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
-use super::{Pair, Refusal, Step, Steps, Target};
-use crate::fix::deviation::{Deviation, bare};
+use super::{ExpectedAndActual, NoUndoReason, UndoResult, UndoStep, UndoTarget};
+use crate::fix::drifted_value::{DriftedValue, plain_text};
 use crate::fix::{service, shell};
 
 type Tags = IndexMap<String, Value>;
 
-pub(super) fn undo(target: &Target, it: &Deviation) -> Steps {
-    let Pair { expected, actual } = drifted(target, it)?;
+pub(super) fn undo(target: &UndoTarget, it: &DriftedValue) -> UndoResult {
+    let ExpectedAndActual { expected, actual } = drifted(target, it)?;
     let is_ours = |key: &&String| !key.starts_with("aws:");
     if !expected.keys().chain(actual.keys()).any(|key| is_ours(&key)) {
-        return Err(Refusal::ReservedTag);
+        return Err(NoUndoReason::ReservedTag);
     }
     let restored = expected.iter().filter(|(key, it)| is_ours(key) && actual.get(*key) != Some(it));
     let restored = restored.map(|(key, value)| {
-        let command = command(target, key, Some(&bare(&target.usable(key, value)?)))?;
-        Step::of_line(format!("Restore the tag {key}"), command)
+        let command = command(target, key, Some(&plain_text(&target.printable(key, value)?)))?;
+        UndoStep::of_line(format!("Restore the tag {key}"), command)
     });
     let added = actual.keys().filter(|key| is_ours(key) && !expected.contains_key(*key));
     let removed = added
-        .map(|key| Step::of_line(format!("Remove the tag {key}"), command(target, key, None)?));
+        .map(|key| UndoStep::of_line(format!("Remove the tag {key}"), command(target, key, None)?));
     restored.chain(removed).collect()
 }
 
 /// Tags are a list of `Key` and `Value` in most types, and a map in a few.
-fn drifted(target: &Target, it: &Deviation) -> Result<Pair<Tags>, Refusal> {
+fn drifted(
+    target: &UndoTarget,
+    it: &DriftedValue,
+) -> Result<ExpectedAndActual<Tags>, NoUndoReason> {
     let tags = |value: Option<Value>| match (value, it.key(1), it.path().len()) {
         (None, ..) => Ok(Tags::new()),
         (Some(value), Some(key), 2) => Ok(Tags::from([(key.to_owned(), value)])),
         (Some(Value::Object(map)), None, 1) => Ok(map.into_iter().collect()),
         (Some(Value::Array(list)), None, 1) => list.iter().map(tag).collect(),
         (Some(element), None, _) => Ok(Tags::from([tag(&element)?])),
-        _ => Err(Refusal::Incomplete),
+        _ => Err(NoUndoReason::Incomplete),
     };
-    let Pair { expected, actual } = target.around(it, it.path().len().min(2))?;
-    Ok(Pair { expected: tags(expected)?, actual: tags(actual)? })
+    let ExpectedAndActual { expected, actual } = target.around(it, it.path().len().min(2))?;
+    Ok(ExpectedAndActual { expected: tags(expected)?, actual: tags(actual)? })
 }
 
-fn tag(element: &Value) -> Result<(String, Value), Refusal> {
-    let key = element.get("Key").ok_or(Refusal::Incomplete)?;
-    Ok((bare(key), element.get("Value").cloned().unwrap_or_else(|| json!(""))))
+fn tag(element: &Value) -> Result<(String, Value), NoUndoReason> {
+    let key = element.get("Key").ok_or(NoUndoReason::Incomplete)?;
+    Ok((plain_text(key), element.get("Value").cloned().unwrap_or_else(|| json!(""))))
 }
 
 /// Sets a tag, or without a value removes it.
-fn command(target: &Target, key: &str, value: Option<&str>) -> Result<Option<String>, Refusal> {
-    let (id, aws) = (target.id()?, |operation| target.access.aws(operation));
-    let arn = || service::arn(target.resource, &target.access.scope).ok_or(Refusal::Unsupported);
+fn command(
+    target: &UndoTarget,
+    key: &str,
+    value: Option<&str>,
+) -> Result<Option<String>, NoUndoReason> {
+    let (id, aws) = (target.id()?, |operation| target.cli.aws(operation));
+    let arn = || service::arn(target.resource, &target.cli.scope).ok_or(NoUndoReason::Unsupported);
     let (keys, map) = (json!([key]), json!({ key: value }));
     let list = json!([{ "Key": key, "Value": value }]);
     let resource_type = target.resource.resource_type.as_str();
@@ -94,7 +101,7 @@ fn command(target: &Target, key: &str, value: Option<&str>) -> Result<Option<Str
         ("AWS::Lambda::Function", None) => {
             aws("lambda untag-resource").word("resource", &arn()?).json("tag-keys", &keys)
         }
-        _ if service::is_global(resource_type) => return Err(Refusal::Unsupported),
+        _ if service::is_global(resource_type) => return Err(NoUndoReason::Unsupported),
         (_, Some(_)) => aws("resourcegroupstaggingapi tag-resources")
             .word("resource-arn-list", &arn()?)
             .json("tags", &map),

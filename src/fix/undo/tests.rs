@@ -5,7 +5,7 @@ use std::process::Command;
 use serde_json::json;
 
 use super::*;
-use crate::fix::fixture::{access, drifted, judged};
+use crate::fix::fixture::{cli_target, drifted, judged};
 use crate::model::{Acceptance, Assessment, Stack, StackId};
 use crate::page::Page;
 
@@ -26,7 +26,7 @@ fn resource((kind, id): (&str, &str), property: &str, expected: Value, actual: V
 }
 
 fn undo(resource: &Resource) -> Undo {
-    Undo::of(resource, &access(), false)
+    Undo::of(resource, &cli_target(), false)
 }
 
 fn rule(port: u16, peer: &str, address: &str) -> Value {
@@ -246,15 +246,18 @@ fn a_value_that_is_not_known_gets_no_command() {
         )
     };
     for (mut resource, refusal) in [
-        (variable("DB_PASSWORD", "hunter2"), Refusal::Secret),
-        (variable("MODE", "****"), Refusal::Masked),
-        (variable("MODE", "{{resolve:ssm:mode}}"), Refusal::Dynamic),
-        (resource(QUEUE, "DelaySeconds", Value::Null, json!(9)), Refusal::Undeclared),
+        (variable("DB_PASSWORD", "hunter2"), NoUndoReason::Secret),
+        (variable("MODE", "****"), NoUndoReason::Masked),
+        (variable("MODE", "{{resolve:ssm:mode}}"), NoUndoReason::Dynamic),
+        (resource(QUEUE, "DelaySeconds", Value::Null, json!(9)), NoUndoReason::Undeclared),
         (
             resource(FUNCTION, "Description", json!("file:///etc/hosts"), json!("x")),
-            Refusal::NotLiteral,
+            NoUndoReason::NotLiteral,
         ),
-        (resource(BUCKET, "ObjectLockEnabled", json!(true), json!(false)), Refusal::Unsupported),
+        (
+            resource(BUCKET, "ObjectLockEnabled", json!(true), json!(false)),
+            NoUndoReason::Unsupported,
+        ),
     ] {
         let findings = &mut resource.findings;
         findings[0].verdict = Verdict::Real;
@@ -271,19 +274,19 @@ fn accepted_drift_is_left_out_of_the_command() {
     findings[0].accepted = Some(Acceptance { reason: "tuned".to_owned(), expires: None });
     let Undo { steps, refusals } = undo(&function);
     assert!(steps[0].command.contains("--timeout 60") && !steps[0].command.contains("memory"));
-    assert_eq!(refusals[0].1, Refusal::Accepted("tuned".to_owned()));
+    assert_eq!(refusals[0].1, NoUndoReason::Accepted("tuned".to_owned()));
 }
 
 #[test]
 fn a_record_older_than_the_deployment_gets_no_command() {
     let mut queue = resource(QUEUE, "DelaySeconds", json!(5), json!(50));
     queue.updated_at = Some(jiff::Timestamp::MAX);
-    assert_eq!(undo(&queue).refusals[0].1, Refusal::Outdated);
+    assert_eq!(undo(&queue).refusals[0].1, NoUndoReason::Outdated);
 }
 
 #[test]
 fn without_documents_only_a_whole_value_gets_a_command() {
-    let bare = |actual| {
+    let without_documents = |actual| {
         let mut group = resource(
             GROUP,
             "SecurityGroupIngress",
@@ -294,19 +297,25 @@ fn without_documents_only_a_whole_value_gets_a_command() {
         (record.expected, record.actual) = (None, None);
         undo(&judged(group))
     };
-    let added = bare(json!([rule(443, "CidrIp", "10.0.0.0/8"), rule(22, "CidrIp", "0.0.0.0/0")]));
+    let added = without_documents(json!([
+        rule(443, "CidrIp", "10.0.0.0/8"),
+        rule(22, "CidrIp", "0.0.0.0/0")
+    ]));
     assert_eq!(added.steps[0].label, "Revoke ingress tcp/22 from 0.0.0.0/0");
-    assert_eq!(bare(json!([rule(443, "CidrIp", "0.0.0.0/0")])).refusals[0].1, Refusal::Incomplete);
+    assert_eq!(
+        without_documents(json!([rule(443, "CidrIp", "0.0.0.0/0")])).refusals[0].1,
+        NoUndoReason::Incomplete
+    );
 }
 
 #[test]
 fn a_command_never_falls_back_on_another_accounts_credentials() {
     let member =
         Stack::new(StackId::new("arn:aws:cloudformation:eu-west-1:444455556666:stack/s/1"));
-    let access = Access::to(&member, &Assessment::default());
-    let undo = Undo::of(&resource(QUEUE, "DelaySeconds", json!(5), json!(50)), &access, false);
+    let cli = CliTarget::to(&member, &Assessment::default());
+    let undo = Undo::of(&resource(QUEUE, "DelaySeconds", json!(5), json!(50)), &cli, false);
     assert!(undo.steps[0].command.ends_with("--profile 444455556666 --region eu-west-1"));
     let mut page = Page::new("");
-    access.explain(&mut page);
+    cli.explain(&mut page);
     assert!(page.to_text(200).contains("role_arn arn:aws:iam::444455556666:role/ROLE"));
 }

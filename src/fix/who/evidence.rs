@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::call::Call;
+use super::write_call::WriteCall;
 use crate::diff;
-use crate::fix::deviation::{leaves, reported};
+use crate::fix::drifted_value::{leaves, parse_reported};
 use crate::model::{Difference, DifferenceKind, Finding, Resource, Subject};
 
 /// The calls that change a property, where the call's name and parameters do not say so or the
@@ -54,11 +54,11 @@ const REMOVING: &[&str] =
     &["Delete", "Deregister", "Detach", "Remove", "Revoke", "Terminate", "Untag"];
 
 /// A value shorter than this, such as `true` or `30`, turns up in requests by chance.
-const DISTINCTIVE: usize = 8;
+const MIN_DISTINCTIVE_LENGTH: usize = 8;
 
 /// Ordered weakest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Evidence {
+pub enum MatchStrength {
     /// The call changes the property that drifted.
     Property,
     /// The call carries the very values that drifted, or deletes the resource.
@@ -76,7 +76,11 @@ pub fn likely_calls(resource: &Resource) -> impl Iterator<Item = String> {
     })
 }
 
-pub fn weigh(call: &Call, resource: &Resource, finding: &Finding) -> Option<Evidence> {
+pub fn match_strength(
+    call: &WriteCall,
+    resource: &Resource,
+    finding: &Finding,
+) -> Option<MatchStrength> {
     let starts = |verbs: &[&str]| verbs.iter().any(|verb| call.name.starts_with(verb));
     let difference = match &finding.subject {
         Subject::Difference(difference) => difference,
@@ -84,7 +88,7 @@ pub fn weigh(call: &Call, resource: &Resource, finding: &Finding) -> Option<Evid
             let noun = noun(resource);
             let ends_it = call.name.trim_end_matches('s').ends_with(noun) && starts(REMOVING);
             return (ends_it || call.name == format!("Schedule{noun}Deletion"))
-                .then_some(Evidence::Values);
+                .then_some(MatchStrength::Values);
         }
         Subject::Unexplained => return None,
     };
@@ -96,27 +100,27 @@ pub fn weigh(call: &Call, resource: &Resource, finding: &Finding) -> Option<Evid
     if is_contrary {
         return None;
     }
-    let request = Request::of(&call.request);
+    let request = RequestWords::of(&call.request);
     let names_property = known_calls(resource, difference).any(|it| it.starts_with(&call.name))
         || difference.path.steps().any(|key| request.keys.contains(&key.to_lowercase()))
         || (difference.path.starts_with("/Tags") && call.name.to_lowercase().contains("tag"));
 
-    let changed = reported(changed);
+    let changed = parse_reported(changed);
     let mut values = leaves(&changed);
     if difference.kind == DifferenceKind::Remove {
         if !starts(REMOVING) {
-            return names_property.then_some(Evidence::Property);
+            return names_property.then_some(MatchStrength::Property);
         }
         // Taking something away names it, but not what it held.
         values.retain(|(key, _)| matches!(*key, "" | "Key" | "PolicyName") || key.contains("Port"));
     }
     values.retain(|(key, _)| *key != "Description");
     let carries = values.iter().all(|(_, value)| request.values.contains(&value.to_lowercase()));
-    let distinctive = values.iter().any(|(_, value)| value.len() >= DISTINCTIVE);
+    let distinctive = values.iter().any(|(_, value)| value.len() >= MIN_DISTINCTIVE_LENGTH);
     if carries && (names_property || distinctive) {
-        Some(Evidence::Values)
+        Some(MatchStrength::Values)
     } else {
-        names_property.then_some(Evidence::Property)
+        names_property.then_some(MatchStrength::Property)
     }
 }
 
@@ -134,12 +138,12 @@ fn noun(resource: &Resource) -> &str {
 
 /// The words of a request, in lower case, since CloudTrail and templates capitalise differently.
 #[derive(Default)]
-struct Request {
+struct RequestWords {
     keys: HashSet<String>,
     values: HashSet<String>,
 }
 
-impl Request {
+impl RequestWords {
     fn of(parameters: &Value) -> Self {
         let mut request = Self::default();
         let mut pending = vec![parameters.clone()];

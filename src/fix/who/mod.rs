@@ -1,9 +1,9 @@
 //! Who changed it: CloudTrail's write events for a resource, ranked by what they explain.
 
-mod call;
 mod evidence;
 #[cfg(test)]
 mod tests;
+mod write_call;
 
 use std::cmp::Reverse;
 
@@ -11,21 +11,21 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::{Context, prose, service};
-use crate::model::inquiry::{Trail, TrailSearch};
+use super::{PageContext, header, service};
+use crate::model::inquiry::{CloudTrailResults, CloudTrailSearch};
 use crate::model::{Finding, Resource, Scope, Stack, Verdict};
 use crate::page::{Page, PageAction, Tone};
 use crate::text;
-use call::{Call, Channel};
-use evidence::Evidence;
+use evidence::MatchStrength;
+use write_call::{Channel, WriteCall};
 
 /// CloudFormation's own calls and the calls that explain nothing can run to hundreds.
-const LISTED: usize = 15;
+const MAX_LISTED: usize = 15;
 
 /// `None` for a resource without a physical id, which no call can name.
-pub fn search(stack: &Stack, resource: &Resource) -> Option<TrailSearch> {
+pub fn search(stack: &Stack, resource: &Resource) -> Option<CloudTrailSearch> {
     let names = service::names(resource, &stack.scope);
-    (!names.is_empty()).then(|| TrailSearch {
+    (!names.is_empty()).then(|| CloudTrailSearch {
         scope: service::trail_scope(&resource.resource_type, &stack.scope),
         names,
         event_source: service::event_source(&resource.resource_type),
@@ -35,9 +35,9 @@ pub fn search(stack: &Stack, resource: &Resource) -> Option<TrailSearch> {
 
 #[derive(Debug)]
 struct Candidate<'a> {
-    call: Call,
+    call: WriteCall,
     /// The strongest first.
-    explains: Vec<(Evidence, &'a Finding)>,
+    explains: Vec<(MatchStrength, &'a Finding)>,
     /// It came after the drift was seen, so it did not cause it.
     is_late: bool,
 }
@@ -50,13 +50,19 @@ struct Ranking<'a> {
 }
 
 impl<'a> Ranking<'a> {
-    fn of(trail: &Trail, resource: &'a Resource, deployed_at: Option<Timestamp>) -> Self {
-        let candidates = trail.events.iter().filter_map(Call::read).map(|call| {
+    fn of(
+        trail: &CloudTrailResults,
+        resource: &'a Resource,
+        deployed_at: Option<Timestamp>,
+    ) -> Self {
+        let candidates = trail.events.iter().filter_map(WriteCall::read).map(|call| {
             let is_late = resource.checked_at().is_some_and(|checked_at| call.at > checked_at);
             let can_explain = !is_late && call.channel != Channel::CloudFormation;
             let explains = (resource.findings().iter())
                 .filter(|finding| can_explain && finding.verdict != Verdict::Equivalent)
-                .filter_map(|finding| Some((evidence::weigh(&call, resource, finding)?, finding)))
+                .filter_map(|finding| {
+                    Some((evidence::match_strength(&call, resource, finding)?, finding))
+                })
                 .sorted_by_key(|&(evidence, finding)| (Reverse(evidence), finding.rank()))
                 .collect();
             Candidate { call, explains, is_late }
@@ -77,13 +83,13 @@ impl<'a> Ranking<'a> {
     }
 }
 
-pub fn page(context: &Context, resource: &Resource, trail: &Trail) -> Page {
+pub fn page(context: &PageContext, resource: &Resource, trail: &CloudTrailResults) -> Page {
     let (stack, now) = (context.stack, context.view.now);
     let mut page = Page::new(format!("Who changed {}?", resource.logical_id));
-    prose::introduce(&mut page, context, resource);
+    header::resource_fields(&mut page, context, resource);
     let deployed_at = resource.updated_at.or(stack.summary.as_ref().and_then(|it| it.deployed_at));
     if let Some(deployed_at) = deployed_at {
-        page.field("Deployed", Tone::Plain, prose::moment(deployed_at, now));
+        page.field("Deployed", Tone::Plain, header::time_and_age(deployed_at, now));
     }
     let Some(search) = search(stack, resource) else {
         page.gap().unknown("It has no physical id, so no call can name it.");
@@ -91,11 +97,11 @@ pub fn page(context: &Context, resource: &Resource, trail: &Trail) -> Page {
     };
 
     let ranking = Ranking::of(trail, resource, deployed_at);
-    let writer = CallWriter { scope: &search.scope, now };
-    writer.candidates(&mut page, "Candidates since its last deployment", &ranking.since_deployment);
-    writer.candidates(&mut page, "Candidates from before it", &ranking.before_deployment);
+    let list = CandidateList { scope: &search.scope, now };
+    list.candidates(&mut page, "Candidates since its last deployment", &ranking.since_deployment);
+    list.candidates(&mut page, "Candidates from before it", &ranking.before_deployment);
     if !ranking.cloudformation.is_empty() {
-        writer.table(page.heading("CloudFormation's own calls"), &ranking.cloudformation);
+        list.table(page.heading("CloudFormation's own calls"), &ranking.cloudformation);
     }
 
     page.gap();
@@ -109,7 +115,13 @@ pub fn page(context: &Context, resource: &Resource, trail: &Trail) -> Page {
 }
 
 /// Says what was and was not searched, so that an empty list is never taken for innocence.
-fn explain_search(page: &mut Page, context: &Context, trail: &Trail, scope: &Scope, found: usize) {
+fn explain_search(
+    page: &mut Page,
+    context: &PageContext,
+    trail: &CloudTrailResults,
+    scope: &Scope,
+    found: usize,
+) {
     let place = format!("account {}, {}", scope.account, scope.region);
     if context.view.offline {
         page.unknown("A saved report holds no CloudTrail events.");
@@ -130,37 +142,38 @@ fn explain_search(page: &mut Page, context: &Context, trail: &Trail, scope: &Sco
             format!("Candidates, not proof. {extent} It runs some minutes behind."),
         );
     }
-    if let Some(cut_at) = trail.cut_at {
-        let cut_at = prose::moment(cut_at, context.view.now);
+    if let Some(truncated_at) = trail.truncated_at {
+        let truncated_at = header::time_and_age(truncated_at, context.view.now);
         let warning =
-            format!("There were too many events to read: one search stopped at {cut_at}.");
+            format!("There were too many events to read: one search stopped at {truncated_at}.");
         page.warning(warning);
     }
 }
 
-struct CallWriter<'a> {
+struct CandidateList<'a> {
     scope: &'a Scope,
     now: Timestamp,
 }
 
-impl CallWriter<'_> {
+impl CandidateList<'_> {
     fn candidates(&self, page: &mut Page, heading: &str, candidates: &[Candidate]) {
         if candidates.is_empty() {
             return;
         }
         page.heading(heading);
-        let telling =
-            candidates.iter().take(LISTED).take_while(|it| !it.explains.is_empty()).count();
-        let (telling, others) = candidates.split_at(telling);
-        telling.iter().for_each(|candidate| self.card(page.gap(), candidate));
-        if !telling.is_empty() && !others.is_empty() {
+        let matching =
+            candidates.iter().take(MAX_LISTED).take_while(|it| !it.explains.is_empty()).count();
+        let (matching, others) = candidates.split_at(matching);
+        matching.iter().for_each(|candidate| self.card(page.gap(), candidate));
+        if !matching.is_empty() && !others.is_empty() {
             page.gap().text(Tone::Dim, "Other changes to it:");
         }
         self.table(page, others);
     }
 
     fn card(&self, page: &mut Page, Candidate { call, explains, .. }: &Candidate) {
-        let is_strong = explains.first().is_some_and(|(evidence, _)| *evidence == Evidence::Values);
+        let is_strong =
+            explains.first().is_some_and(|(evidence, _)| *evidence == MatchStrength::Values);
         page.marked(
             if is_strong { (Tone::Danger, "●") } else { (Tone::Warning, "○") },
             [
@@ -170,10 +183,10 @@ impl CallWriter<'_> {
             ],
         );
         page.indented(|page| {
-            page.field("When", Tone::Plain, prose::moment(call.at, self.now));
+            page.field("When", Tone::Plain, header::time_and_age(call.at, self.now));
             page.field("From", Tone::Plain, origin(call));
             for (evidence, finding) in explains {
-                let label = if *evidence == Evidence::Values { "Explains" } else { "Touches" };
+                let label = if *evidence == MatchStrength::Values { "Explains" } else { "Touches" };
                 page.field(label, Tone::Plain, &finding.headline);
             }
             if is_strong {
@@ -185,7 +198,7 @@ impl CallWriter<'_> {
     }
 
     fn table(&self, page: &mut Page, candidates: &[Candidate]) {
-        for Candidate { call, is_late, .. } in candidates.iter().take(LISTED) {
+        for Candidate { call, is_late, .. } in candidates.iter().take(MAX_LISTED) {
             let origin = (call.channel != Channel::CloudFormation).then(|| origin(call));
             let late = is_late.then(|| "after the last check".to_owned());
             let parts =
@@ -195,13 +208,13 @@ impl CallWriter<'_> {
                 (Tone::Plain, { parts }.join(" · ")),
             ]);
         }
-        if let Some(more @ 1..) = candidates.len().checked_sub(LISTED) {
+        if let Some(more @ 1..) = candidates.len().checked_sub(MAX_LISTED) {
             page.text(Tone::Dim, format!("and {}", text::count(more, "more call")));
         }
     }
 }
 
-fn origin(call: &Call) -> String {
+fn origin(call: &WriteCall) -> String {
     match &call.address {
         Some(address) => format!("{} at {address}", call.channel),
         None => call.channel.to_string(),

@@ -5,15 +5,15 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::fix::fixture::{self, drifted};
-use crate::model::inquiry::TrailEvent;
+use crate::model::inquiry::CloudTrailEvent;
 
 fn hours_ago(hours: i64) -> Timestamp {
     fixture::view().now - SignedDuration::from_hours(hours)
 }
 
-fn event(hours: i64, name: &str, record: Value) -> TrailEvent {
+fn event(hours: i64, name: &str, record: Value) -> CloudTrailEvent {
     let (id, name) = (hours.to_string(), name.to_owned());
-    TrailEvent { id, at: hours_ago(hours), name, user_name: None, record: record.to_string() }
+    CloudTrailEvent { id, at: hours_ago(hours), name, user_name: None, record: record.to_string() }
 }
 
 fn opening(port: u16) -> Value {
@@ -54,7 +54,11 @@ fn calls_are_ranked_by_what_they_explain_and_then_by_time() {
         event(24, authorize, with(opening(443), "userIdentity", by_stack)),
         event(48, authorize, opening(22)),
     ];
-    let ranking = Ranking::of(&Trail { events, ..Trail::default() }, &group, Some(hours_ago(24)));
+    let ranking = Ranking::of(
+        &CloudTrailResults { events, ..CloudTrailResults::default() },
+        &group,
+        Some(hours_ago(24)),
+    );
     assert_eq!(ids(&ranking.since_deployment), ["6", "3", "-1", "1", "2"]);
     assert_eq!(ids(&ranking.before_deployment), ["48"]);
     assert_eq!(ids(&ranking.cloudformation), ["24"]);
@@ -68,27 +72,30 @@ fn a_common_value_explains_nothing_without_its_property() {
         json!({ "DelaySeconds": 5 }),
         json!({ "DelaySeconds": 50 }),
     );
-    let weigh = |attributes: Value| {
+    let match_strength = |attributes: Value| {
         let record = json!({ "requestParameters": { "attributes": attributes } });
-        let call = Call::read(&event(1, "SetQueueAttributes", record)).unwrap();
-        evidence::weigh(&call, &queue, &queue.findings()[0])
+        let call = WriteCall::read(&event(1, "SetQueueAttributes", record)).unwrap();
+        evidence::match_strength(&call, &queue, &queue.findings()[0])
     };
-    assert_eq!(weigh(json!({ "DelaySeconds": "50" })), Some(Evidence::Values));
-    assert_eq!(weigh(json!({ "DelaySeconds": "9" })), Some(Evidence::Property));
-    assert_eq!(weigh(json!({ "VisibilityTimeout": "50" })), None);
+    assert_eq!(match_strength(json!({ "DelaySeconds": "50" })), Some(MatchStrength::Values));
+    assert_eq!(match_strength(json!({ "DelaySeconds": "9" })), Some(MatchStrength::Property));
+    assert_eq!(match_strength(json!({ "VisibilityTimeout": "50" })), None);
 }
 
 #[test]
 fn only_deleting_the_resource_itself_explains_its_deletion() {
     let role = fixture::deleted("AWS::IAM::Role", "api");
-    let weigh = |name| {
-        evidence::weigh(
-            &Call::read(&event(1, name, json!({}))).unwrap(),
+    let match_strength = |name| {
+        evidence::match_strength(
+            &WriteCall::read(&event(1, name, json!({}))).unwrap(),
             &role,
             &role.findings()[0],
         )
     };
-    assert_eq!((weigh("DeleteRole"), weigh("DeleteRolePolicy")), (Some(Evidence::Values), None));
+    assert_eq!(
+        (match_strength("DeleteRole"), match_strength("DeleteRolePolicy")),
+        (Some(MatchStrength::Values), None)
+    );
 }
 
 #[test]
@@ -97,7 +104,7 @@ fn a_call_says_who_made_it_and_how() {
         json!({ "type": "AssumedRole", "arn": "arn:aws:sts::1:assumed-role/Admin/oncall" });
     let read = |key, value| {
         let record = json!({ "userIdentity": identity, "sourceIPAddress": "203.0.113.7" });
-        Call::read(&event(
+        WriteCall::read(&event(
             1,
             "UpdateFunctionConfiguration20150331v2",
             with(record, key, json!(value)),

@@ -7,7 +7,7 @@ use super::{merged, page, stack_key};
 use crate::sim::blueprint::Hook;
 use crate::sim::template::bare;
 use crate::sim::wire::{ApiError, Reply, Request};
-use crate::sim::world::{ChangeSet, DeployedResource, Edit, PlannedChange, World};
+use crate::sim::world::{DeployedResource, PlannedChange, PlannedEdit, StoredChangeSet, World};
 
 const NO_CHANGES: &str = "The submitted information didn't contain changes. \
     Submit different information to create a change set.";
@@ -97,7 +97,7 @@ pub fn delete(world: &mut World, request: &Request) -> Reply {
     Ok(json!({}))
 }
 
-fn find<'a>(world: &'a World, request: &Request) -> Result<Option<&'a ChangeSet>, ApiError> {
+fn find<'a>(world: &'a World, request: &Request) -> Result<Option<&'a StoredChangeSet>, ApiError> {
     let name = request.params.require("ChangeSetName")?;
     let mut own =
         world.change_sets.iter().filter(|it| world.stacks[it.stack].scope == request.scope);
@@ -108,18 +108,18 @@ fn find<'a>(world: &'a World, request: &Request) -> Result<Option<&'a ChangeSet>
     Ok(own.find(|change_set| change_set.stack == key && change_set.name == name))
 }
 
-fn named<'a>(world: &'a World, request: &Request) -> Result<&'a ChangeSet, ApiError> {
+fn named<'a>(world: &'a World, request: &Request) -> Result<&'a StoredChangeSet, ApiError> {
     let name = request.params.require("ChangeSetName")?;
     find(world, request)?.ok_or_else(|| {
         ApiError::new(404, "ChangeSetNotFound", format!("ChangeSet [{name}] does not exist"))
     })
 }
 
-fn is_ready(world: &World, change_set: &ChangeSet) -> bool {
+fn is_ready(world: &World, change_set: &StoredChangeSet) -> bool {
     change_set.ready <= world.now && !world.jobs_held
 }
 
-fn planned<'a>(world: &World, change_set: &'a ChangeSet) -> &'a [PlannedChange] {
+fn planned<'a>(world: &World, change_set: &'a StoredChangeSet) -> &'a [PlannedChange] {
     if is_ready(world, change_set) { &change_set.changes } else { &[] }
 }
 
@@ -136,7 +136,7 @@ fn hooks<'a>(
         .filter(move |hook| provisions && hook.types.contains(&resource.blueprint.kind))
 }
 
-fn names(world: &World, change_set: &ChangeSet) -> Value {
+fn names(world: &World, change_set: &StoredChangeSet) -> Value {
     let stack = &world.stacks[change_set.stack];
     json!({
         "ChangeSetId": change_set.id,
@@ -147,7 +147,7 @@ fn names(world: &World, change_set: &ChangeSet) -> Value {
 }
 
 fn resource_change(
-    change_set: &ChangeSet,
+    change_set: &StoredChangeSet,
     change: &PlannedChange,
     resource: &DeployedResource,
     with_values: bool,
@@ -175,7 +175,11 @@ fn resource_change(
     merged(identification(resource), fields)
 }
 
-fn detail(Edit { difference, replaces }: &Edit, reverts_drift: bool, with_values: bool) -> Value {
+fn detail(
+    PlannedEdit { difference, replaces }: &PlannedEdit,
+    reverts_drift: bool,
+    with_values: bool,
+) -> Value {
     // What drift added, the deployment removes.
     let (kind, before, after) = match difference.difference_type.as_str() {
         "ADD" => ("Remove", Some(&difference.actual_value), None),

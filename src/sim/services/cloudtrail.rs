@@ -16,7 +16,7 @@ const RETENTION: Duration = Duration::from_hours(90 * 24);
 /// Their events are in us-east-1, wherever the stack is.
 const GLOBAL_SERVICES: &[&str] = &["iam", "cloudfront", "route53"];
 
-struct Sighting<'a> {
+struct LoggedEvent<'a> {
     event: &'a TrailEvent,
     resource: &'a DeployedResource,
     service: String,
@@ -48,16 +48,16 @@ pub fn lookup_events(world: &World, request: &Request) -> Reply {
         ));
     }
     let found = history(world, &request.scope)
-        .filter(|sighting| (start..=end).contains(&(sighting.second as f64)))
-        .filter(|sighting| {
-            wanted.is_none_or(|(key, value)| sighting.attribute(key).as_deref() == Some(value))
+        .filter(|logged| (start..=end).contains(&(logged.second as f64)))
+        .filter(|logged| {
+            wanted.is_none_or(|(key, value)| logged.attribute(key).as_deref() == Some(value))
         })
-        .sorted_by_key(|sighting| Reverse(sighting.second));
+        .sorted_by_key(|logged| Reverse(logged.second));
     Ok(Page::of(request, &world.limits, 50)?
-        .reply("Events", found, |sighting| sighting.render(world, &request.scope)))
+        .reply("Events", found, |logged| logged.render(world, &request.scope)))
 }
 
-fn history<'a>(world: &'a World, scope: &'a Scope) -> impl Iterator<Item = Sighting<'a>> {
+fn history<'a>(world: &'a World, scope: &'a Scope) -> impl Iterator<Item = LoggedEvent<'a>> {
     let stacks = world.stacks.iter().filter(|stack| stack.scope.account == scope.account);
     stacks.flat_map(move |stack| {
         stack.resources.iter().flat_map(move |resource| {
@@ -67,7 +67,7 @@ fn history<'a>(world: &'a World, scope: &'a Scope) -> impl Iterator<Item = Sight
                 let region = if global { "us-east-1" } else { &stack.scope.region };
                 let kept = (DELIVERY_DELAY..RETENTION).contains(&world.now.since(event.at));
                 let second = world.clock.timestamp(event.at).as_second();
-                (kept && region == scope.region).then_some(Sighting {
+                (kept && region == scope.region).then_some(LoggedEvent {
                     event,
                     resource,
                     service,
@@ -87,7 +87,7 @@ fn service_of(kind: &str) -> String {
     }
 }
 
-impl Sighting<'_> {
+impl LoggedEvent<'_> {
     fn attribute(&self, key: &str) -> Option<String> {
         let (event, identity) = (self.event, &self.resource.identity);
         let name = match event.indexed_by {

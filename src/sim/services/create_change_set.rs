@@ -7,7 +7,7 @@ use super::stacks::capabilities;
 use crate::sim::ids;
 use crate::sim::template::{Template, bare};
 use crate::sim::wire::{ApiError, Params, Reply, Request};
-use crate::sim::world::{ChangeSet, DeployedStack, PlannedChange, Proposal, StackKey, World};
+use crate::sim::world::{DeployedStack, PlannedChange, Proposal, StackKey, StoredChangeSet, World};
 
 const MAX_TEMPLATE_BODY: usize = 51_200;
 
@@ -50,10 +50,10 @@ pub fn create(world: &mut World, request: &Request) -> Reply {
     Ok(reply)
 }
 
-fn draft(world: &World, key: StackKey, name: &str, proposal: &Proposal) -> ChangeSet {
+fn draft(world: &World, key: StackKey, name: &str, proposal: &Proposal) -> StoredChangeSet {
     let stack = &world.stacks[key];
     let unique = ids::uuid((&stack.id, name, world.now));
-    ChangeSet {
+    StoredChangeSet {
         id: stack.scope.arn("cloudformation", &format!("changeSet/{name}/{unique}")),
         name: name.into(),
         client_token: None,
@@ -68,7 +68,7 @@ fn draft(world: &World, key: StackKey, name: &str, proposal: &Proposal) -> Chang
 }
 
 /// Gives each nested stack that would change a change set of its own.
-fn include_nested(world: &World, parent: &mut ChangeSet, found: &mut Vec<ChangeSet>) {
+fn include_nested(world: &World, parent: &mut StoredChangeSet, found: &mut Vec<StoredChangeSet>) {
     for (position, resource) in world.stacks[parent.stack].resources.iter().enumerate() {
         let Some(key) = world.stacks.by_id(&resource.identity.physical_id) else { continue };
         let stack = &world.stacks[key];
@@ -77,7 +77,7 @@ fn include_nested(world: &World, parent: &mut ChangeSet, found: &mut Vec<ChangeS
             parameters: &stack.parameters,
             reverts_drift: parent.reverts_drift,
         };
-        let mut child = ChangeSet {
+        let mut child = StoredChangeSet {
             root_id: Some(parent.root_id.as_ref().unwrap_or(&parent.id).clone()),
             parent_id: Some(parent.id.clone()),
             ready: parent.ready,

@@ -11,7 +11,7 @@ use crate::sim::template::{ResourceType, Template};
 const MANAGED_BY_AWS: &[&str] = &["EngineVersion", "DesiredCapacity"];
 
 #[derive(Debug)]
-pub struct ChangeSet {
+pub struct StoredChangeSet {
     pub id: String,
     pub name: String,
     pub client_token: Option<String>,
@@ -30,7 +30,7 @@ pub struct PlannedChange {
     pub resource: usize,
     pub action: &'static str,
     pub drift_status: Option<String>,
-    pub edits: Vec<Edit>,
+    pub edits: Vec<PlannedEdit>,
     /// Paths that are left alone, with the reason.
     pub ignored: Vec<(String, &'static str)>,
     pub before: Option<Value>,
@@ -39,7 +39,7 @@ pub struct PlannedChange {
 }
 
 #[derive(Debug)]
-pub struct Edit {
+pub struct PlannedEdit {
     /// Its expected side is the value after the deployment.
     pub difference: Difference,
     pub replaces: bool,
@@ -95,7 +95,7 @@ impl Proposal<'_> {
             if is_drift && (replaces || extra_tag || MANAGED_BY_AWS.contains(&property)) {
                 change.ignored.push((difference.property_path, "MANAGED_BY_AWS"));
             } else {
-                change.edits.push(Edit { difference, replaces });
+                change.edits.push(PlannedEdit { difference, replaces });
             }
         }
         if let Some(property) =
@@ -103,7 +103,7 @@ impl Proposal<'_> {
         {
             let value = Some(&change.after[property]);
             let difference = Difference::new(format!("/{property}"), "NOT_EQUAL", value, value);
-            change.edits.push(Edit { difference, replaces: true });
+            change.edits.push(PlannedEdit { difference, replaces: true });
         }
         if change.edits.is_empty() && change.ignored.is_empty() {
             return None;

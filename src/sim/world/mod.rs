@@ -14,7 +14,7 @@ mod stack;
 mod stack_set;
 mod stacks;
 
-pub use change_set::{ChangeSet, Edit, PlannedChange, Proposal};
+pub use change_set::{PlannedChange, PlannedEdit, Proposal, StoredChangeSet};
 pub use detection::Detections;
 pub use directory::Directory;
 pub use operation::{Operation, VisitResult};
@@ -38,7 +38,7 @@ pub struct World {
     pub stacks: Stacks,
     pub detections: Detections,
     pub stack_sets: Vec<DeployedSet>,
-    pub change_sets: Vec<ChangeSet>,
+    pub change_sets: Vec<StoredChangeSet>,
     pub metrics: Vec<Metric>,
     pub messages: Vec<Message>,
     pub jobs_held: bool,

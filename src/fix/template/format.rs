@@ -8,16 +8,16 @@ use super::Syntax;
 use super::parse::plain_value;
 use crate::text;
 
-pub(super) struct Pen<'a> {
+pub(super) struct ValueFormatter<'a> {
     pub syntax: Syntax,
     pub line_ending: &'a str,
     /// One level of indentation.
     pub step: &'a str,
     /// Keep every value on one line, which is valid wherever a value may stand.
-    pub terse: bool,
+    pub single_line: bool,
 }
 
-impl Pen<'_> {
+impl ValueFormatter<'_> {
     /// A line break, and the margin of the line after it.
     pub fn new_line(&self, margin: &str) -> String {
         format!("{}{margin}", self.line_ending)
@@ -44,7 +44,7 @@ impl Pen<'_> {
 
     /// A value between brackets that starts on a line indented by `margin`.
     pub fn bracketed(&self, value: &Value, margin: &str) -> String {
-        if self.terse || self.syntax == Syntax::Yaml || !has_entries(value) {
+        if self.single_line || self.syntax == Syntax::Yaml || !has_entries(value) {
             return self.inline(value);
         }
         let inner = format!("{margin}{}", self.step);
@@ -65,7 +65,7 @@ impl Pen<'_> {
 
     /// `key: value`, or `- value` without a key, in a YAML block.
     pub fn entry(&self, key: Option<&str>, value: &Value, margin: &str) -> String {
-        let nested = has_entries(value) && !self.terse;
+        let nested = has_entries(value) && !self.single_line;
         let inner = format!("{margin}{}", if key.is_some() { self.step } else { "  " });
         let lead = key.map_or_else(|| "-".to_owned(), |key| format!("{}:", self.word(key, false)));
         match key {
@@ -82,7 +82,7 @@ impl Pen<'_> {
     pub fn scalar(&self, value: &Value, style: ScalarStyle, margin: Option<&str>) -> String {
         let Value::String(string) = value else { return self.inline(value) };
         match (style, margin) {
-            (_, Some(margin)) if !self.terse && fits_literal(string) => {
+            (_, Some(margin)) if !self.single_line && fits_literal(string) => {
                 let header = if string.ends_with('\n') { "|" } else { "|-" };
                 let indented =
                     |line: &str| self.new_line(if line.is_empty() { "" } else { margin });

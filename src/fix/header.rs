@@ -3,22 +3,22 @@
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::Context;
+use super::PageContext;
 use crate::model::{Finding, Resource, ResourceStatus, Severity, Verdict};
 use crate::page::{Page, Tone};
 use crate::text;
 use crate::triage::mask;
 
 /// More findings than this would push what the page is for off a small screen.
-const INTRODUCED: usize = 3;
+const MAX_FINDINGS: usize = 3;
 
-pub fn moment(at: Timestamp, now: Timestamp) -> String {
+pub fn time_and_age(at: Timestamp, now: Timestamp) -> String {
     let age = text::age(now.as_second().saturating_sub(at.as_second()));
     format!("{} ({age})", at.strftime("%Y-%m-%d %H:%M:%S UTC"))
 }
 
-pub fn stack_field(page: &mut Page, context: &Context) {
-    let Context { stack, assessment, .. } = context;
+pub fn stack_field(page: &mut Page, context: &PageContext) {
+    let PageContext { stack, assessment, .. } = context;
     let account = match assessment.account_name(&stack.scope.account) {
         Some(name) => format!("{name} ({})", stack.scope.account),
         None => stack.scope.account.to_string(),
@@ -31,7 +31,7 @@ pub fn stack_field(page: &mut Page, context: &Context) {
 }
 
 /// Says which resource the page is about, and how it has drifted.
-pub fn introduce(page: &mut Page, context: &Context, resource: &Resource) {
+pub fn resource_fields(page: &mut Page, context: &PageContext, resource: &Resource) {
     stack_field(page, context);
     let identity = [Some(&resource.resource_type), resource.physical_id.as_ref()];
     page.field(
@@ -42,12 +42,12 @@ pub fn introduce(page: &mut Page, context: &Context, resource: &Resource) {
 
     let findings = resource.findings().iter().filter(|it| it.verdict != Verdict::Equivalent);
     let findings = findings.sorted_by_key(|finding| finding.rank()).collect_vec();
-    for (position, finding) in findings.iter().take(INTRODUCED).enumerate() {
+    for (position, finding) in findings.iter().take(MAX_FINDINGS).enumerate() {
         let (tone, verdict_label) = verdict_label(finding);
         let label = if position == 0 { "Drift" } else { "" };
         page.field(label, tone, format!("{} ({verdict_label})", finding.headline));
     }
-    if let Some(more @ 1..) = findings.len().checked_sub(INTRODUCED) {
+    if let Some(more @ 1..) = findings.len().checked_sub(MAX_FINDINGS) {
         page.field("", Tone::Dim, format!("and {more} more"));
     }
     if findings.is_empty() {
@@ -77,6 +77,6 @@ fn verdict_label(finding: &Finding) -> (Tone, &'static str) {
 }
 
 /// Free text from AWS, which may quote a value.
-pub fn masked(context: &Context, text: &str) -> String {
+pub fn masked(context: &PageContext, text: &str) -> String {
     if context.view.reveal { text.to_owned() } else { mask::text(text).into_owned() }
 }

@@ -1,13 +1,13 @@
 //! How a change set lines up with the drift that is known: what it also undoes, and what it leaves.
 
-use super::{Item, Preview};
-use crate::fix::Context;
-use crate::model::inquiry::{ChangeSet, Effect, PropertyChange, ResourceChange};
+use super::{PreviewItem, RevertPreview};
+use crate::fix::PageContext;
+use crate::model::inquiry::{ChangeAction, ChangeSet, PropertyChange, ResourceChange};
 use crate::model::{Acceptance, Finding, Resource, Stack, Verdict};
 use crate::page::{Page, Tone};
 
-impl Preview<'_> {
-    pub(super) fn accepted(&self, page: &mut Page, items: &[Item]) {
+impl RevertPreview<'_> {
+    pub(super) fn accepted(&self, page: &mut Page, items: &[PreviewItem]) {
         for item in items {
             let findings = item.resource.into_iter().flat_map(Resource::findings);
             for finding in findings.filter(|finding| undoes(item.change, finding)) {
@@ -20,7 +20,7 @@ impl Preview<'_> {
     }
 
     /// What AWS says that it leaves alone.
-    pub(super) fn ignored(&self, page: &mut Page, items: &[Item]) {
+    pub(super) fn ignored(&self, page: &mut Page, items: &[PreviewItem]) {
         for item in items {
             for (path, reason) in &item.change.ignored {
                 left(page, self.label(item), path, &why_ignored(reason));
@@ -39,7 +39,7 @@ impl Preview<'_> {
     /// Known drift of which the change set says nothing.
     pub(super) fn unmentioned(&self, page: &mut Page, change_set: &ChangeSet) {
         for stack in self.family(change_set) {
-            let plan = change_set.plans.iter().find(|plan| plan.stack == stack.id);
+            let plan = change_set.stacks.iter().find(|plan| plan.stack == stack.id);
             let changes = plan.map_or(&[][..], |plan| &plan.changes);
             for resource in &stack.resources {
                 let change = changes.iter().find(|it| it.logical_id == resource.logical_id);
@@ -57,7 +57,7 @@ impl Preview<'_> {
 
     pub(super) fn nested(&self, page: &mut Page, change_set: &ChangeSet) {
         for stack in self.family(change_set).filter(|stack| stack.parent().is_some()) {
-            if change_set.plans.iter().any(|plan| plan.stack == stack.id) {
+            if change_set.stacks.iter().any(|plan| plan.stack == stack.id) {
                 page.note(format!("{} is included above.", stack.name));
             } else if stack.tally.drifted() > 0 {
                 page.warning(format!("{} has drifted, but no change is shown for it.", stack.name));
@@ -65,16 +65,16 @@ impl Preview<'_> {
                 page.note(format!("No change is shown for {}.", stack.name));
             }
         }
-        for (logical_id, failure) in change_set.plans.iter().flat_map(|plan| &plan.unread) {
+        for (logical_id, failure) in change_set.stacks.iter().flat_map(|plan| &plan.unread) {
             page.danger(format!("What it would do in {logical_id} is not known. {failure}"));
         }
     }
 
     /// The known stacks that the change set ought to cover.
     fn family(&self, change_set: &ChangeSet) -> impl Iterator<Item = &Stack> {
-        let Context { assessment, stack: asked, .. } = self.context;
+        let PageContext { assessment, stack: asked, .. } = self.context;
         let is_planned = |stack: &Stack| {
-            stack.id == asked.id || change_set.plans.iter().any(|plan| plan.stack == stack.id)
+            stack.id == asked.id || change_set.stacks.iter().any(|plan| plan.stack == stack.id)
         };
         assessment
             .stacks()
@@ -100,7 +100,7 @@ fn is_at(finding: &Finding, path: &str) -> bool {
 
 fn undoes(change: &ResourceChange, finding: &Finding) -> bool {
     let writes = |it: &PropertyChange| !it.record_only && is_at(finding, &it.path);
-    let is_whole = !matches!(change.effect, Effect::Modify | Effect::SyncWithActual);
+    let is_whole = !matches!(change.action, ChangeAction::Modify | ChangeAction::SyncWithActual);
     is_whole || change.properties.iter().any(writes)
 }
 

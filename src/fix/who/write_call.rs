@@ -5,13 +5,13 @@ use std::fmt;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::model::inquiry::TrailEvent;
+use crate::model::inquiry::CloudTrailEvent;
 
 const CLOUDFORMATION: &str = "cloudformation.amazonaws.com";
 
 /// A call that succeeded, and that could change something.
 #[derive(Clone, Debug)]
-pub struct Call {
+pub struct WriteCall {
     pub id: String,
     pub at: Timestamp,
     pub name: String,
@@ -46,9 +46,9 @@ impl fmt::Display for Channel {
     }
 }
 
-impl Call {
+impl WriteCall {
     /// `None` for a read and for a call that failed.
-    pub fn read(event: &TrailEvent) -> Option<Self> {
+    pub fn read(event: &CloudTrailEvent) -> Option<Self> {
         let mut record: Value = serde_json::from_str(&event.record).unwrap_or_default();
         let is_read = match &record["readOnly"] {
             Value::Null => ["Describe", "Get", "List", "Head", "Lookup", "BatchGet"]

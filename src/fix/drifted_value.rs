@@ -8,20 +8,20 @@ use crate::triage::mask;
 
 /// One value that was changed, added or removed.
 #[derive(Clone, Debug)]
-pub struct Deviation<'a> {
+pub struct DriftedValue<'a> {
     pub finding: &'a Finding,
-    pub expected: Side,
-    pub actual: Side,
+    pub expected: PropertyValue,
+    pub actual: PropertyValue,
 }
 
 #[derive(Clone, Debug)]
-pub struct Side {
+pub struct PropertyValue {
     /// Ends at the parent where there is no value.
     pub path: Vec<Segment>,
     pub value: Option<Value>,
 }
 
-impl Deviation<'_> {
+impl DriftedValue<'_> {
     /// The path on a side that has the value.
     pub fn path(&self) -> &[Segment] {
         if self.expected.value.is_some() { &self.expected.path } else { &self.actual.path }
@@ -38,15 +38,15 @@ impl Deviation<'_> {
 
 /// How a resource departs from its template, leaving out what is equivalent.
 #[derive(Debug, Default)]
-pub struct Drift<'a> {
+pub struct DriftedValues<'a> {
     /// Expected and actual. A StackSet reports differences without them.
     pub documents: Option<[Value; 2]>,
-    pub deviations: Vec<Deviation<'a>>,
+    pub values: Vec<DriftedValue<'a>>,
     /// Findings whose values the documents do not hold.
-    pub unplaced: Vec<&'a Finding>,
+    pub unlocated: Vec<&'a Finding>,
 }
 
-impl<'a> Drift<'a> {
+impl<'a> DriftedValues<'a> {
     pub fn of(resource: &'a Resource) -> Self {
         let parse = |text: &Option<String>| serde_json::from_str(text.as_ref()?).ok();
         let documents = (resource.record.as_ref())
@@ -55,32 +55,32 @@ impl<'a> Drift<'a> {
             Some([expected, actual]) => Self::between(expected, actual, resource.findings()),
             None => {
                 let stated = |it: &'a Finding| Some(stated(it, it.difference()?));
-                let deviations = resource.findings().iter().filter_map(stated).collect();
-                Self { deviations, ..Self::default() }
+                let values = resource.findings().iter().filter_map(stated).collect();
+                Self { values, ..Self::default() }
             }
         };
-        drift.deviations.retain(|it| it.finding.verdict != Verdict::Equivalent);
-        drift.unplaced.retain(|it| it.verdict != Verdict::Equivalent);
+        drift.values.retain(|it| it.finding.verdict != Verdict::Equivalent);
+        drift.unlocated.retain(|it| it.verdict != Verdict::Equivalent);
         Self { documents, ..drift }
     }
 
     /// Reads the strings of JSON that `is_structured` picks as the values that they spell.
-    pub fn open_strings(&mut self, is_structured: impl Fn(&Value, &Deviation) -> bool) {
+    pub fn open_strings(&mut self, is_structured: impl Fn(&Value, &DriftedValue) -> bool) {
         let Some(documents) = &mut self.documents else { return };
-        let parse = |side: &Side| diff::embedded(side.value.as_ref()?.as_str()?);
-        for whole in std::mem::take(&mut self.deviations) {
+        let parse = |side: &PropertyValue| diff::embedded(side.value.as_ref()?.as_str()?);
+        for whole in std::mem::take(&mut self.values) {
             let parsed = parse(&whole.expected).zip(parse(&whole.actual));
             let Some((expected, actual)) = parsed.filter(|_| is_structured(&documents[0], &whole))
             else {
-                self.deviations.push(whole);
+                self.values.push(whole);
                 continue;
             };
             for change in diff::changes(&expected, &actual) {
                 if !matches!(change, ValueChange::Reordered { .. }) {
-                    let mut part = deviation(whole.finding, change);
+                    let mut part = drifted(whole.finding, change);
                     part.expected.path.splice(..0, whole.expected.path.clone());
                     part.actual.path.splice(..0, whole.actual.path.clone());
-                    self.deviations.push(part);
+                    self.values.push(part);
                 }
             }
             let sides = [(whole.expected, expected), (whole.actual, actual)];
@@ -106,7 +106,7 @@ impl<'a> Drift<'a> {
             .collect();
 
         // AWS compares some lists by position, and then blames other elements than pairing does.
-        let mut unplaced = Vec::new();
+        let mut unlocated = Vec::new();
         for (finding, location) in &located {
             if changes.iter().any(|change| claim(location, change).is_some()) {
                 continue;
@@ -120,11 +120,11 @@ impl<'a> Drift<'a> {
                     }
                 }
             }
-            unplaced.extend((!placed).then_some(*finding));
+            unlocated.extend((!placed).then_some(*finding));
         }
         let owned = changes.into_iter().zip(owners);
-        let deviations = owned.filter_map(|(change, owner)| Some(deviation(owner?, change)));
-        Self { documents: None, deviations: deviations.collect(), unplaced }
+        let values = owned.filter_map(|(change, owner)| Some(drifted(owner?, change)));
+        Self { documents: None, values: values.collect(), unlocated }
     }
 }
 
@@ -160,9 +160,10 @@ fn shares_list(location: &Location, change: &ValueChange) -> bool {
     })
 }
 
-fn deviation<'a>(finding: &'a Finding, change: ValueChange) -> Deviation<'a> {
-    let present = |place: ValueAt| Side { path: place.path, value: Some(place.value.clone()) };
-    let absent = |path| Side { path, value: None };
+fn drifted<'a>(finding: &'a Finding, change: ValueChange) -> DriftedValue<'a> {
+    let present =
+        |place: ValueAt| PropertyValue { path: place.path, value: Some(place.value.clone()) };
+    let absent = |path| PropertyValue { path, value: None };
     let (expected, actual) = match change {
         ValueChange::Replaced { expected, actual }
         | ValueChange::Reordered { expected, actual } => (present(expected), present(actual)),
@@ -173,17 +174,17 @@ fn deviation<'a>(finding: &'a Finding, change: ValueChange) -> Deviation<'a> {
             (absent(expected_parent), present(actual))
         }
     };
-    Deviation { finding, expected, actual }
+    DriftedValue { finding, expected, actual }
 }
 
 /// What a difference says by itself.
-fn stated<'a>(finding: &'a Finding, difference: &Difference) -> Deviation<'a> {
+fn stated<'a>(finding: &'a Finding, difference: &Difference) -> DriftedValue<'a> {
     let side = |text: &str, is_absent: bool| {
         let mut path = difference.path.segments();
         path.pop_if(|_| is_absent);
-        Side { path, value: (!is_absent).then(|| reported(text)) }
+        PropertyValue { path, value: (!is_absent).then(|| parse_reported(text)) }
     };
-    Deviation {
+    DriftedValue {
         finding,
         expected: side(&difference.expected, difference.kind == DifferenceKind::Add),
         actual: side(&difference.actual, difference.kind == DifferenceKind::Remove),
@@ -191,12 +192,12 @@ fn stated<'a>(finding: &'a Finding, difference: &Difference) -> Deviation<'a> {
 }
 
 /// Reads a value as AWS reports one: a scalar bare, anything else as JSON.
-pub fn reported(text: &str) -> Value {
+pub fn parse_reported(text: &str) -> Value {
     diff::embedded(text).unwrap_or_else(|| text.into())
 }
 
-/// The reverse of [`reported`].
-pub fn bare(value: &Value) -> String {
+/// The reverse of [`parse_reported`].
+pub fn plain_text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
@@ -225,7 +226,7 @@ pub fn leaves(value: &Value) -> Vec<(&str, String)> {
         match value {
             Value::Array(items) => pending.extend(items.iter().map(|item| (key, item))),
             Value::Object(map) => pending.extend(map.iter().map(|(key, it)| (key.as_str(), it))),
-            scalar => found.push((key, bare(scalar))),
+            scalar => found.push((key, plain_text(scalar))),
         }
     }
     found

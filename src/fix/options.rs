@@ -4,12 +4,12 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::codify::{Codified, Options, Outcome};
-use super::facts::Facts;
-use super::shell::{Access, quote};
+use super::codify::{CodifiedValue, CodifyOptions, TemplatePatch};
+use super::details::StackDetails;
+use super::shell::{CliTarget, quote};
 use super::template::Template;
 use super::undo::Undo;
-use super::{Context, deleted, prose, revert};
+use super::{PageContext, deleted, header, revert};
 use crate::model::{Finding, Resource, ResourceStatus, Severity, Verdict};
 use crate::page::{Page, PageAction, Tone};
 
@@ -22,7 +22,7 @@ pub(super) struct LastPatch(Arc<Mutex<Option<Arc<Patch>>>>);
 struct Patch {
     resource: Resource,
     text: String,
-    outcomes: Vec<Outcome>,
+    outcomes: Vec<CodifiedValue>,
 }
 
 impl LastPatch {
@@ -30,7 +30,7 @@ impl LastPatch {
         let mut last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         last.take_if(|patch| patch.resource != *resource);
         let make = || {
-            let codified = Codified::new(template, [resource], Options::default());
+            let codified = TemplatePatch::new(template, [resource], CodifyOptions::default());
             let text = codified.patch(template.file_name());
             Arc::new(Patch { resource: resource.clone(), text, outcomes: codified.outcomes })
         };
@@ -39,23 +39,24 @@ impl LastPatch {
 }
 
 pub(super) fn page(
-    context: &Context,
+    context: &PageContext,
     resource: &Resource,
-    facts: &Facts,
+    details: &StackDetails,
     last: &LastPatch,
 ) -> Page {
     let mut page = Page::new(format!("Ways to fix {}", resource.logical_id));
-    prose::introduce(&mut page, context, resource);
+    header::resource_fields(&mut page, context, resource);
     if let Some(checked_at) = resource.checked_at() {
-        page.field("Checked", Tone::Plain, prose::moment(checked_at, context.view.now));
+        page.field("Checked", Tone::Plain, header::time_and_age(checked_at, context.view.now));
     }
     if resource.status() == ResourceStatus::Deleted {
-        deleted::explain(&mut page, context, resource, facts);
+        deleted::explain(&mut page, context, resource, details);
     } else if resource.findings().iter().any(|it| it.verdict != Verdict::Equivalent) {
         undo(page.heading("Undo by hand"), context, resource);
         revert::offer(page.heading("Revert the whole stack"), context);
         page.heading("Keep it: change the template");
-        if let Some(template) = facts.template.or_explain(&mut page, "the template", context.view) {
+        if let Some(template) = details.template.or_explain(&mut page, "the template", context.view)
+        {
             keep(&mut page, context, template, &last.get(template, resource));
         }
     } else if resource.record.is_some() && resource.gap.is_none() {
@@ -66,9 +67,9 @@ pub(super) fn page(
     page
 }
 
-fn undo(page: &mut Page, context: &Context, resource: &Resource) {
-    let access = Access::to(context.stack, context.assessment);
-    let undo = Undo::of(resource, &access, false);
+fn undo(page: &mut Page, context: &PageContext, resource: &Resource) {
+    let cli = CliTarget::to(context.stack, context.assessment);
+    let undo = Undo::of(resource, &cli, false);
     for step in &undo.steps {
         page.command(&step.label, &step.command);
     }
@@ -76,19 +77,19 @@ fn undo(page: &mut Page, context: &Context, resource: &Resource) {
         page.note(format!("No command for \"{headline}\": {refusal}."));
     }
     if !undo.steps.is_empty() {
-        access.explain(page);
+        cli.explain(page);
     }
     watch(page, context);
 }
 
-pub(super) fn watch(page: &mut Page, context: &Context) {
+pub(super) fn watch(page: &mut Page, context: &PageContext) {
     // Without an inventory it is an instance in an account that no credentials reach.
     if !context.view.offline && !context.view.read_only && context.stack.has_inventory() {
         page.choice("Watch until it is fixed", PageAction::Watch);
     }
 }
 
-fn keep(page: &mut Page, context: &Context, template: &Template, patch: &Patch) {
+fn keep(page: &mut Page, context: &PageContext, template: &Template, patch: &Patch) {
     let Patch { resource, text: patch, outcomes, .. } = patch;
     if template.is_from_cdk() {
         return constructs(page, template, outcomes);
@@ -103,12 +104,12 @@ fn keep(page: &mut Page, context: &Context, template: &Template, patch: &Patch) 
         page.warning("This makes a critical change permanent.");
     }
     page.patch(patch);
-    for reason in outcomes.iter().filter_map(Outcome::left_alone) {
+    for reason in outcomes.iter().filter_map(CodifiedValue::skip_message) {
         page.note(reason);
     }
     if !patch.is_empty() {
         let (stack, logical_id) = (quote(&context.stack.name), quote(&resource.logical_id));
-        let flags = Access::to(context.stack, context.assessment).flags();
+        let flags = CliTarget::to(context.stack, context.assessment).flags();
         page.choice("Copy this patch", PageAction::Copy(patch.clone())).command(
             "Make the patch against your own copy",
             format!(
@@ -120,7 +121,7 @@ fn keep(page: &mut Page, context: &Context, template: &Template, patch: &Patch) 
 }
 
 /// The live values under the construct that each belongs to, since the CDK would overwrite a patch.
-pub fn constructs(page: &mut Page, template: &Template, outcomes: &[Outcome]) {
+pub fn constructs(page: &mut Page, template: &Template, outcomes: &[CodifiedValue]) {
     page.text(Tone::Plain, "The CDK generates this template, so make the change in its source.");
     for outcomes in outcomes.chunk_by(|a, b| a.logical_id == b.logical_id) {
         let Some(logical_id) = outcomes.first().map(|it| it.logical_id.as_str()) else { continue };
