@@ -2,7 +2,7 @@
 
 use super::details::StackDetails;
 use super::template::Template;
-use super::{PageContext, options, revert, service};
+use super::{PageContext, revert, service};
 use crate::model::Resource;
 use crate::page::{Page, PageAction, Tone};
 
@@ -42,7 +42,7 @@ pub fn explain(
              and import it with a change set of type IMPORT."
         ),
     );
-    options::watch(page, context);
+    context.offer_watch(page);
     page.heading("Remove it").text(
         Tone::Plain,
         format!("If it was meant to go, take {name} and what refers to it out of the template, and deploy."),

@@ -28,10 +28,21 @@ pub use template::Template;
 pub use undo::Undo;
 
 use crate::model::{Assessment, Stack};
+use crate::page::{Page, PageAction};
 
 /// What every page is drawn from.
 struct PageContext<'a> {
     assessment: &'a Assessment,
     stack: &'a Stack,
     view: PageOptions,
+}
+
+impl PageContext<'_> {
+    /// Offers to check the resource repeatedly, where that is possible.
+    fn offer_watch(&self, page: &mut Page) {
+        // A stack without an inventory is an instance in an account that no credentials reach.
+        if !self.view.offline && !self.view.read_only && self.stack.has_inventory() {
+            page.choice("Watch until it is fixed", PageAction::Watch);
+        }
+    }
 }

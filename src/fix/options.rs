@@ -79,14 +79,7 @@ fn undo(page: &mut Page, context: &PageContext, resource: &Resource) {
     if !undo.steps.is_empty() {
         cli.explain(page);
     }
-    watch(page, context);
-}
-
-pub(super) fn watch(page: &mut Page, context: &PageContext) {
-    // Without an inventory it is an instance in an account that no credentials reach.
-    if !context.view.offline && !context.view.read_only && context.stack.has_inventory() {
-        page.choice("Watch until it is fixed", PageAction::Watch);
-    }
+    context.offer_watch(page);
 }
 
 fn keep(page: &mut Page, context: &PageContext, template: &Template, patch: &Patch) {
