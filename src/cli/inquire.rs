@@ -1,4 +1,4 @@
-//! Puts an inquiry's questions to the engine, and prints its page.
+//! Sends an inquiry's questions to the engine, and prints its page.
 
 use std::io::{self, IsTerminal};
 

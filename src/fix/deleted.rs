@@ -1,4 +1,4 @@
-//! What can be done about a resource that is gone.
+//! The options for a deleted resource: recreate, import or remove it.
 
 use super::details::StackDetails;
 use super::template::Template;
@@ -15,7 +15,7 @@ pub fn explain(
     let warning = if service::is_stateful(&resource.resource_type) {
         "Recreating it brings NO DATA back. If the data matters, restore it from a backup first."
     } else {
-        "Recreating it brings no data back, and what knew its old id must learn the new one."
+        "Recreating it brings no data back, and anything that uses its old id must be updated."
     };
     page.gap().danger(warning);
 
@@ -51,10 +51,7 @@ pub fn explain(
 
 fn definition(page: &mut Page, template: &Template, logical_id: &str, reveal: bool) {
     let Some(definition) = template.definition(logical_id, reveal) else {
-        page.text(
-            Tone::Dim,
-            "The template does not spell it out: a transform or a module makes it.",
-        );
+        page.text(Tone::Dim, "It is not in the template: a transform or a module creates it.");
         return;
     };
     if let Some(path) = template.construct_path(logical_id) {

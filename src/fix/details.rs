@@ -1,4 +1,5 @@
-//! What has been learnt about a stack. Each part arrives, or fails, alone.
+//! A stack's template, settings, policy and events. Each is fetched separately and can fail
+//! separately.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! Ties each finding to the values that it is about, which both undoing and keeping it need.
+//! Finds the expected and actual value of each finding, for `undo` and `codify`.
 
 use serde_json::Value;
 
@@ -16,7 +16,7 @@ pub struct DriftedValue<'a> {
 
 #[derive(Clone, Debug)]
 pub struct PropertyValue {
-    /// Ends at the parent where there is no value.
+    /// If `value` is `None`, this is the path of its parent.
     pub path: Vec<Segment>,
     pub value: Option<Value>,
 }
@@ -36,7 +36,7 @@ impl DriftedValue<'_> {
     }
 }
 
-/// How a resource departs from its template, leaving out what is equivalent.
+/// All of a resource's drifted values, except the equivalent ones.
 #[derive(Debug, Default)]
 pub struct DriftedValues<'a> {
     /// Expected and actual. A StackSet reports differences without them.
@@ -64,7 +64,8 @@ impl<'a> DriftedValues<'a> {
         Self { documents, ..drift }
     }
 
-    /// Reads the strings of JSON that `is_structured` picks as the values that they spell.
+    /// Parses the strings of JSON that `is_structured` selects, and splits each into the values
+    /// that changed inside it.
     pub fn open_strings(&mut self, is_structured: impl Fn(&Value, &DriftedValue) -> bool) {
         let Some(documents) = &mut self.documents else { return };
         let parse = |side: &PropertyValue| diff::embedded(side.value.as_ref()?.as_str()?);
@@ -105,7 +106,7 @@ impl<'a> DriftedValues<'a> {
             })
             .collect();
 
-        // AWS compares some lists by position, and then blames other elements than pairing does.
+        // AWS compares some lists by position, so it can name other elements than our diff does.
         let mut unlocated = Vec::new();
         for (finding, location) in &located {
             if changes.iter().any(|change| claim(location, change).is_some()) {
@@ -177,7 +178,7 @@ fn drifted<'a>(finding: &'a Finding, change: ValueChange) -> DriftedValue<'a> {
     DriftedValue { finding, expected, actual }
 }
 
-/// What a difference says by itself.
+/// Builds a drifted value from the difference alone, when there are no documents.
 fn stated<'a>(finding: &'a Finding, difference: &Difference) -> DriftedValue<'a> {
     let side = |text: &str, is_absent: bool| {
         let mut path = difference.path.segments();
@@ -191,7 +192,7 @@ fn stated<'a>(finding: &'a Finding, difference: &Difference) -> DriftedValue<'a>
     }
 }
 
-/// Reads a value as AWS reports one: a scalar bare, anything else as JSON.
+/// Parses a value as AWS reports it: a scalar as plain text, anything else as JSON.
 pub fn parse_reported(text: &str) -> Value {
     diff::embedded(text).unwrap_or_else(|| text.into())
 }
@@ -219,7 +220,7 @@ pub fn lookup_mut<'a>(document: &'a mut Value, path: &[Segment]) -> Option<&'a m
     })
 }
 
-/// Every scalar in a value, bare, with the nearest key above it.
+/// Every scalar in a value as text, with the nearest key above it.
 pub fn leaves(value: &Value) -> Vec<(&str, String)> {
     let (mut found, mut pending) = (Vec::new(), vec![("", value)]);
     while let Some((key, value)) = pending.pop() {
@@ -232,7 +233,7 @@ pub fn leaves(value: &Value) -> Vec<(&str, String)> {
     found
 }
 
-/// Whether a value holds a stand-in for a secret: ours, or the stars of a `NoEcho` parameter.
+/// Whether a value holds our mask, or the `****` that AWS returns for a `NoEcho` parameter.
 pub fn holds_mask(value: &Value) -> bool {
     leaves(value).iter().any(|(_, leaf)| mask::is_masked(leaf) || leaf.contains("****"))
 }

@@ -1,4 +1,4 @@
-//! The lines that several pages share.
+//! The fields at the top of a page: the stack, the resource and its drift.
 
 use itertools::Itertools;
 use jiff::Timestamp;
@@ -9,7 +9,7 @@ use crate::page::{Page, Tone};
 use crate::text;
 use crate::triage::mask;
 
-/// More findings than this would push what the page is for off a small screen.
+/// More findings than this would push the rest of the page off a small screen.
 const MAX_FINDINGS: usize = 3;
 
 pub fn time_and_age(at: Timestamp, now: Timestamp) -> String {
@@ -76,7 +76,7 @@ fn verdict_label(finding: &Finding) -> (Tone, &'static str) {
     }
 }
 
-/// Free text from AWS, which may quote a value.
+/// Masks free text from AWS, which may quote a secret.
 pub fn masked(context: &PageContext, text: &str) -> String {
     if context.view.reveal { text.to_owned() } else { mask::text(text).into_owned() }
 }

@@ -1,4 +1,5 @@
-//! One line of questioning about a stack or resource, from its questions to its page.
+//! The state behind one page about a stack or resource: the questions sent, and the answers
+//! received.
 
 use std::collections::BTreeMap;
 use std::mem;
@@ -23,7 +24,8 @@ pub struct PageOptions {
     pub offline: bool,
 }
 
-/// It sends nothing itself: whoever holds it passes on its questions and brings it the answers.
+/// Makes no call itself. Its owner sends its questions to the engine and passes the answers to
+/// [`Self::answer`].
 #[derive(Clone, Debug)]
 pub struct Inquiry {
     inquiry_id: InquiryId,
@@ -86,7 +88,7 @@ impl Inquiry {
         self.unanswered > 0
     }
 
-    /// Takes an answer if it is its own, and returns what that leads it to ask.
+    /// Stores an answer that belongs to this inquiry, and returns any follow-up questions.
     #[must_use]
     pub fn answer(&mut self, answer: Answer) -> Vec<Question> {
         if answer.inquiry_id != self.inquiry_id || self.closed {
@@ -123,7 +125,7 @@ impl Inquiry {
         Vec::new()
     }
 
-    /// Spares the change set, if there is one that could be executed.
+    /// Keeps the change set, if there is one that can be executed.
     #[must_use]
     pub fn keep(&mut self) -> Vec<Question> {
         let keepable = self.change_set().is_some_and(|change_set| !change_set.stacks.is_empty());
@@ -141,7 +143,7 @@ impl Inquiry {
         )
     }
 
-    /// Why its main question went unanswered, wholly or in part.
+    /// Why the search or the change set failed, if it did.
     pub fn failure(&self) -> Option<&Failure> {
         match &self.topic {
             InquiryTopic::Who(trail) => trail.failure.as_ref(),

@@ -1,7 +1,7 @@
-//! From a finding to its fix: who made the change, and how to revert or keep it.
+//! Prepares the fix for a finding: who made the change, and how to undo or keep it.
 //!
-//! Nothing here calls AWS or changes anything. It prepares the fix, and the person runs it.
-//! An [`Inquiry`] is the way in for the dashboard and the commands alike.
+//! Nothing here calls AWS or changes anything; the user runs the commands. The dashboard and the
+//! commands both get a page through an [`Inquiry`].
 
 pub mod codify;
 mod deleted;
@@ -30,7 +30,7 @@ pub use undo::Undo;
 use crate::model::{Assessment, Stack};
 use crate::page::{Page, PageAction};
 
-/// What every page is drawn from.
+/// The inputs that every page shares.
 struct PageContext<'a> {
     assessment: &'a Assessment,
     stack: &'a Stack,

@@ -13,8 +13,8 @@ use super::{PageContext, deleted, header, revert};
 use crate::model::{Finding, Resource, ResourceStatus, Severity, Verdict};
 use crate::page::{Page, PageAction, Tone};
 
-/// The patch last made. A dashboard draws the page again on every event of a sweep, and proving a
-/// patch means parsing the whole template.
+/// Caches the last patch. The dashboard rebuilds the page on every event of a scan, and verifying a
+/// patch parses the whole template.
 #[derive(Clone, Debug, Default)]
 pub(super) struct LastPatch(Arc<Mutex<Option<Arc<Patch>>>>);
 

@@ -92,7 +92,7 @@ pub fn is_global(resource_type: &str) -> bool {
     namespace(resource_type).is_some_and(|it| GLOBAL_SERVICES.contains(&it))
 }
 
-/// Where CloudTrail files the calls to a resource of a stack in `scope`.
+/// The account and region in which CloudTrail logs the calls to a resource of a stack in `scope`.
 pub fn trail_scope(resource_type: &str, scope: &Scope) -> Scope {
     let region = match scope.partition() {
         _ if !is_global(resource_type) => &scope.region,

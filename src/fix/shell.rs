@@ -12,7 +12,7 @@ use crate::text;
 /// No such profile exists, so a command copied from the demo cannot reach a real account.
 const DEMO_PROFILE: &str = "cfndrift-demo";
 
-/// How a command reaches a stack's account.
+/// The profile, region and endpoint that send a command to a stack's account.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CliTarget {
     pub scope: Scope,
@@ -79,7 +79,7 @@ impl CliTarget {
         );
     }
 
-    /// The flags that aim `aws` or `cfndrift` at the stack's account and region.
+    /// The flags that select the stack's account and region, for both `aws` and `cfndrift`.
     pub fn flags(&self) -> String {
         let profile = match &self.profile {
             CliProfile::Named(profile) => Some(profile),

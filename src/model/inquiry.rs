@@ -1,4 +1,5 @@
-//! What is asked on the way from a finding to its fix, and what AWS answers.
+//! The questions that `who`, `undo`, `codify` and the revert preview send to the engine, and its
+//! answers.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -6,7 +7,7 @@ use jiff::Timestamp;
 
 use super::{Failure, Scope, StackId};
 
-/// Tells one inquiry's answers from another's, even when both ask the same thing.
+/// Identifies the inquiry that a question or an answer belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct InquiryId(u64);
 
@@ -33,9 +34,9 @@ pub enum QuestionKind {
     Events,
     /// Create a drift-aware change set on the stack's root, and describe it.
     Preview,
-    /// Spare this ticket's change set, which ends the inquiry.
+    /// Keep this inquiry's change set, and end the inquiry.
     Keep,
-    /// Stop what this ticket asked, and delete its change set unless it was kept.
+    /// Cancel this inquiry's work, and delete its change set unless it was kept.
     Close,
 }
 
@@ -47,7 +48,7 @@ pub struct Answer {
 }
 
 impl Answer {
-    /// What the user must hear even if the inquiry has been closed.
+    /// A warning to show even if the inquiry has been closed.
     pub fn warning(&self) -> Option<String> {
         match &self.body {
             AnswerBody::ChangeSetDeleted(Err(failure)) => Some(failure.message.clone()),
@@ -70,16 +71,17 @@ pub enum AnswerBody {
     ChangeSetDeleted(Result<(), Failure>),
 }
 
-/// Where CloudTrail may have filed the calls that touched one resource.
+/// How to look up the CloudTrail events of one resource.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CloudTrailSearch {
-    /// The region is us-east-1 or its like for a global service.
+    /// For a global service, this has the region in which CloudTrail logs its events.
     pub scope: Scope,
     /// Its name, id and ARN, as far as they are known.
     pub names: Vec<String>,
     /// Such as `ec2.amazonaws.com`.
     pub event_source: Option<String>,
-    /// The calls likeliest to be the cause, for when the source has too many events to read.
+    /// The event names that most likely caused the drift. They are looked up when the source has
+    /// too many events to read.
     pub event_names: Vec<String>,
 }
 
@@ -102,7 +104,7 @@ pub struct CloudTrailEvent {
     pub record: String,
 }
 
-/// What `DescribeStacks` says beyond a listing.
+/// The fields that `DescribeStacks` returns and `ListStacks` does not.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct StackSettings {
     pub termination_protection: Option<bool>,
@@ -132,7 +134,7 @@ pub struct HookInvocation {
     pub type_name: String,
     /// FAIL or WARN.
     pub failure_mode: String,
-    /// The logical id it is aimed at, if not the whole stack.
+    /// The logical id of the resource that it checks. `None` if it checks the whole stack.
     pub target: Option<String>,
 }
 
@@ -174,7 +176,7 @@ pub enum ChangeAction {
     Delete,
     Replace,
     MayReplace,
-    /// AWS cannot tell in advance, or used a word newer than this program.
+    /// AWS cannot tell in advance, or returned an action that this program does not know.
     Undetermined,
     Create,
     Modify,

@@ -15,7 +15,7 @@ use crate::model::{Failure, StackId};
 
 #[derive(Clone, Debug)]
 pub struct ChangeSetRequest {
-    /// Unique, so that it doubles as the token that makes a retry harmless.
+    /// Unique. It is also the client token, so a retry creates no second change set.
     pub name: String,
     pub stack: StackId,
     pub settings: StackSettings,
@@ -108,7 +108,7 @@ impl AwsClient {
         Ok(hooks)
     }
 
-    /// Its nested stacks' change sets go with it.
+    /// AWS also deletes the change sets of its nested stacks.
     pub async fn delete_change_set(&self, request: &ChangeSetRequest) -> Result<(), Failure> {
         let reply = self.send(ApiAction::DeleteChangeSet, Some(request.stack.as_str()), |aws| {
             let call = aws.cloudformation().delete_change_set();

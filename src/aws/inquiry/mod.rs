@@ -1,4 +1,4 @@
-//! The calls on the way from a finding to its fix.
+//! The calls behind `who`, `codify`, the guardrails page and the revert preview.
 
 mod change_set;
 mod stack;

@@ -38,7 +38,7 @@ impl AwsClient {
         Ok(present(reply.await?.stack_policy_body))
     }
 
-    /// The newest page only: a stack keeps its events for life.
+    /// Reads only the newest page, since AWS keeps every event that a stack ever had.
     pub async fn recent_events(&self, id: &StackId) -> Result<Vec<StackEvent>, Failure> {
         let reply = self.send(ApiAction::DescribeStackEvents, Some(id.as_str()), |aws| {
             aws.cloudformation().describe_stack_events().stack_name(id.as_str()).send()

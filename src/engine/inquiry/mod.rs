@@ -1,4 +1,5 @@
-//! Answers the questions of inquiries, each part on its own so that it fails on its own.
+//! Answers the questions of inquiries. Each question is a separate task, so one failure does not
+//! affect the others.
 
 mod preview;
 mod trail;
@@ -31,7 +32,7 @@ struct OpenInquiry {
     kept: AtomicBool,
 }
 
-/// Where the replies to one question go.
+/// Sends the answers to one question.
 struct Responder {
     context: Arc<EngineContext>,
     inquiry_id: InquiryId,

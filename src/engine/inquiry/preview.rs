@@ -1,4 +1,4 @@
-//! The life of a drift-aware change set: created, described, and deleted unless it is kept.
+//! Creates and describes a drift-aware change set, then deletes it unless the user keeps it.
 
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering;
@@ -18,7 +18,7 @@ const CREATION_DEADLINE: Duration = Duration::from_mins(15);
 const DELETION_DEADLINE: Duration = Duration::from_mins(3);
 /// In bytes. A larger template must come from S3.
 const MAX_TEMPLATE_BODY: usize = 51_200;
-/// AWS's quota is 2,500 resources in all; this only keeps a cycle finite.
+/// AWS allows 2,500 resources in a family of nested stacks. This limit only guards against a cycle.
 const MAX_STACKS: usize = 2_500;
 
 /// Fails if the change set could not be deleted.
@@ -31,7 +31,7 @@ pub(super) async fn run(responder: &Responder, inquiry: &OpenInquiry) -> Result<
         }
         None => return Ok(()),
     };
-    // Never abandoned halfway: the change set could come to exist after its deletion was tried.
+    // This call is never cancelled: AWS could create the change set after we tried to delete it.
     match create(&client, &mut request).await {
         Ok(arn) => {
             if let Some(description) =
@@ -83,7 +83,8 @@ async fn prepare(responder: &Responder) -> Result<(AwsClient, ChangeSetRequest),
     Ok((client, ChangeSetRequest { name, stack, settings, template, nested: true }))
 }
 
-/// Leaves out nested stacks if AWS objects to them. The preview then says that they are not in it.
+/// Tries again without nested stacks if AWS rejects them. The preview then says that they are not
+/// covered.
 async fn create(client: &AwsClient, request: &mut ChangeSetRequest) -> Result<String, Failure> {
     match client.create_change_set(request).await {
         Err(refusal)

@@ -25,7 +25,7 @@ pub struct CodifyOptions {
     pub suspect: bool,
 }
 
-/// What became of one drifted value.
+/// One drifted value, and whether the patch covers it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CodifiedValue {
     pub logical_id: String,
@@ -186,14 +186,14 @@ impl<'a> TemplatePatch<'a> {
     }
 }
 
-/// Later places first, so that no edit moves one still to be made. Within a map, additions go
-/// before removals, so that it is never empty on the way.
+/// Sorts edits from the end of the template to the start, so that no edit moves a later one. In a
+/// map, insertions come before removals, so the map is never empty in between.
 fn order(edit: &TemplateEdit, position: usize) -> impl Ord + use<> {
     let mut place = edit.path.clone();
     let in_list = matches!(place.last(), Some(Segment::Index(_)));
     place.pop_if(|_| !in_list);
     let is_insertion = matches!(edit.operation, EditOperation::Insert(_));
-    // Elements inserted at one index push one another along, so the last goes in first.
+    // Several elements inserted at one index end up in reverse order, so insert the last one first.
     let sequence = if in_list { usize::MAX - position } else { position };
     (Reverse(place), is_insertion == in_list, sequence)
 }

@@ -11,7 +11,7 @@ use crate::fix::drifted_value::{self, DriftedValue, child, lookup, plain_text};
 use crate::fix::template::{Node, NodeKind, Template};
 use crate::model::{Resource, Segment};
 
-/// Why a value is left alone.
+/// Why the patch does not cover a value.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum SkipReason {
     #[error("it comes from {what} (line {line})")]
@@ -22,13 +22,13 @@ pub enum SkipReason {
     AlreadyMatches,
     #[error("line {0} of the template holds neither the deployed value nor the live one")]
     Diverged(usize),
-    #[error("the template does not spell it out: it may be a stack tag, a default or gone already")]
+    #[error("it is not in the template; it may be a stack tag or a default, or be removed already")]
     Undeclared,
     #[error("the template has no resource with this logical id and type")]
     NoResource,
     #[error("the live value is a secret; put it in a parameter or a dynamic reference")]
     Secret,
-    #[error("the patch would show a line that holds a secret; `codify --show-secrets` does")]
+    #[error("the patch would show a line that holds a secret; add --show-secrets to allow that")]
     BesideSecret,
     #[error("a template would read the live value as a function or a dynamic reference")]
     ReadsAsCode,
@@ -36,7 +36,7 @@ pub enum SkipReason {
     ReservedTag,
     #[error("it may be a false alarm: {0}")]
     Suspect(String),
-    #[error("AWS sent the difference without the documents around it")]
+    #[error("AWS sent the difference without the resource's full properties")]
     NoDocuments,
     #[error("AWS's record does not show what the live value is")]
     Unlocated,
@@ -122,7 +122,7 @@ impl<'a> ResourceDefinition<'a> {
         Ok(TemplateLocation { path, exists: false })
     }
 
-    /// Whether the template spells out as a map or a list what AWS may report as JSON in a string.
+    /// Whether the template has a map or a list where AWS may report JSON in a string.
     pub fn is_structured(&self, document: &Value, path: &[Segment]) -> bool {
         let node = self.descend(document, path).ok().and_then(|(_, node)| node);
         node.is_some_and(|it| it.call().is_none() && !it.entries().is_empty())
@@ -170,7 +170,10 @@ impl<'a> ResourceDefinition<'a> {
         match (&map.kind, map.get(key)) {
             (NodeKind::Map(_), None) => self.require_unmerged(map).map(|()| None),
             (NodeKind::Map(_), member) => Ok(member),
-            _ => Err(self.source(map, "a value written in another shape than AWS reports")),
+            _ => {
+                Err(self
+                    .source(map, "a value whose structure differs from the one that AWS reports"))
+            }
         }
     }
 
@@ -180,7 +183,7 @@ impl<'a> ResourceDefinition<'a> {
         sourced.or_else(|| transform(self.template)).unwrap_or(SkipReason::Undeclared)
     }
 
-    /// Passes a node that is written out in full, and says what was deployed.
+    /// Succeeds if the node contains only literals and matches the deployed value.
     fn require_literal(&self, node: &Node, deployed: &Value) -> Result<(), SkipReason> {
         node.descendants().try_for_each(|it| self.require_own(it))?;
         match likeness(node, deployed) {
@@ -189,7 +192,7 @@ impl<'a> ResourceDefinition<'a> {
         }
     }
 
-    /// Passes a node that neither takes its value from elsewhere nor lends it.
+    /// Succeeds if the node is not a function, an alias, a dynamic reference or a shared anchor.
     fn require_own(&self, node: &Node) -> Result<(), SkipReason> {
         let what = match (&node.kind, node.call(), &node.anchor) {
             (NodeKind::Alias(anchor), ..) => format!("the anchor &{anchor}"),
@@ -205,7 +208,7 @@ impl<'a> ResourceDefinition<'a> {
         Err(self.source(node, what))
     }
 
-    /// Passes a map whose missing keys are not filled in from elsewhere.
+    /// Succeeds if the map gets no keys from a YAML merge or `Fn::Transform`.
     fn require_unmerged(&self, map: &Node) -> Result<(), SkipReason> {
         match (map.get("<<"), map.get("Fn::Transform")) {
             (Some(merge), _) => merge.descendants().try_for_each(|it| self.require_own(it)),
@@ -248,7 +251,7 @@ fn elements<'a>(document: &'a Value, path: &[Segment]) -> &'a [Value] {
     lookup(document, path).and_then(Value::as_array).map_or(&[], Vec::as_slice)
 }
 
-/// The element of the template's list that became `values[index]`, if that is beyond doubt.
+/// The index of the template's list element that produced `values[index]`, if exactly one fits.
 fn counterpart(list: &Node, values: &[Value], index: usize) -> Option<usize> {
     let nodes = || list.entries().iter().map(|entry| &entry.node);
     if !matches!(list.kind, NodeKind::List(_)) {
@@ -276,7 +279,7 @@ fn insertion_point(list: &Node, (expected, actual): (&[Value], &[Value]), index:
         .unwrap_or(list.entries().len())
 }
 
-/// How many literal values confirm that `node` resolves to `value`, unless one denies it.
+/// How many literals in `node` match `value`. `None` if any literal differs.
 fn likeness(node: &Node, value: &Value) -> Option<usize> {
     let entries = node.entries().iter();
     match (&node.kind, value) {
@@ -298,7 +301,8 @@ fn likeness(node: &Node, value: &Value) -> Option<usize> {
     }
 }
 
-/// Equality that forgives what CloudFormation converts: `"80"` for `80`, and JSON in a string.
+/// Equality after the conversions that CloudFormation makes: `"80"` equals `80`, and JSON in a
+/// string equals its value.
 fn is_same(written: &Value, reported: &Value) -> bool {
     match (written, reported) {
         (Value::Array(ours), Value::Array(theirs)) => {

@@ -1,4 +1,4 @@
-//! What stands between a stack's resources and their loss.
+//! The page that shows what protects a stack's resources from deletion and replacement.
 
 pub mod policy;
 pub mod retention;
@@ -65,7 +65,9 @@ pub fn page(context: &PageContext, resource: Option<&Resource>, details: &StackD
 fn termination_protection(page: &mut Page, settings: &StackSettings) {
     match (settings.termination_protection, &settings.root) {
         (Some(true), _) => page.good("On: the stack cannot be deleted."),
-        (_, Some(root)) => page.note(format!("It is that of the root stack, {}.", root.name())),
+        (_, Some(root)) => {
+            page.note(format!("The setting of the root stack {} applies.", root.name()))
+        }
         (Some(false), None) => page.warning("Off: the stack can be deleted."),
         (None, None) => page.unknown("AWS did not say."),
     };

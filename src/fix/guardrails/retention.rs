@@ -63,7 +63,7 @@ impl Retention {
         })
     }
 
-    /// The gap that is left when one policy is set without the other.
+    /// A warning for a resource that sets one of the two policies but not the other.
     pub fn missing_policy_warning(&self) -> Option<&'static str> {
         let is_open = |guard: &RetentionPolicy, other: &RetentionPolicy| {
             !matches!(guard, RetentionPolicy::Default(_))

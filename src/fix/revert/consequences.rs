@@ -1,4 +1,4 @@
-//! The guardrails that bear on one change, and what becomes of the resource's data.
+//! The stack policy's decision on one change, and what happens to the resource's data.
 
 use super::{PreviewItem, RevertPreview};
 use crate::fix::details::Fetched;
@@ -56,7 +56,7 @@ impl RevertPreview<'_> {
     }
 }
 
-/// AWS's own `PolicyAction` beats what the template declares.
+/// AWS's `PolicyAction` takes precedence over the template's policy.
 fn data_outcome(page: &mut Page, change: &ResourceChange, retention: Option<Retention>) {
     let (attribute, declared) = match change.action {
         ChangeAction::Delete => ("DeletionPolicy", retention.map(|it| it.deletion)),

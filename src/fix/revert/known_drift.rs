@@ -1,4 +1,5 @@
-//! How a change set lines up with the drift that is known: what it also undoes, and what it leaves.
+//! Compares a change set with the known drift: which accepted drift it undoes, and which drift it
+//! leaves.
 
 use super::{PreviewItem, RevertPreview};
 use crate::fix::PageContext;

@@ -1,4 +1,5 @@
-//! What a drift-aware change set would do, with what cannot be taken back first.
+//! The page that shows what a drift-aware change set would do, with replacements and deletions
+//! first.
 
 mod consequences;
 mod known_drift;
@@ -70,7 +71,8 @@ struct PreviewItem<'a> {
 }
 
 impl PreviewItem<'_> {
-    /// The properties that it would write, and whether each is only spelled another way.
+    /// The properties that it would write, each with whether the new value is equivalent to the
+    /// live one.
     fn writes(&self) -> impl Iterator<Item = (&PropertyChange, bool)> {
         let written = self.change.properties.iter().filter(|property| !property.record_only);
         written.map(|property| (property, values::is_equivalent(property, self.resource)))
@@ -223,7 +225,7 @@ impl RevertPreview<'_> {
     }
 
     fn hooks(&self, page: &mut Page, change_set: &ChangeSet) {
-        page.heading("Hooks it would meet");
+        page.heading("Hooks that would run");
         if change_set.stacks.iter().all(|plan| plan.hooks.as_ref().is_ok_and(Vec::is_empty)) {
             page.text(Tone::Dim, "None.");
         }

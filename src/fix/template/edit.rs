@@ -1,4 +1,5 @@
-//! Changes one value in a template's text, and proves that nothing else changed.
+//! Changes one value in a template's text, then parses the result to verify that nothing else
+//! changed.
 
 use std::ops::Range;
 
@@ -54,7 +55,7 @@ impl Template {
         })
     }
 
-    /// The deepest entry on the way to the edit that exists, and the edit as made in there.
+    /// The deepest existing entry on the edit's path, and the equivalent edit inside that entry.
     fn reach<'a>(
         &'a self,
         edit: &'a TemplateEdit,

@@ -1,4 +1,4 @@
-//! Spells values as YAML or JSON, in the manner of the template that they join.
+//! Formats values as YAML or JSON, in the style of the surrounding template.
 
 use itertools::Itertools;
 use saphyr_parser::ScalarStyle;

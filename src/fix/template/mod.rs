@@ -1,4 +1,4 @@
-//! A YAML or JSON template that remembers where in its text each value stands.
+//! A parsed YAML or JSON template, with the position of each value in its text.
 
 mod edit;
 mod format;
@@ -85,7 +85,7 @@ impl Template {
         construct_path(self.resource(logical_id)?)
     }
 
-    /// A resource as the template spells it, moved to the margin.
+    /// A resource's text in the template, without its indentation.
     pub fn definition(&self, logical_id: &str, reveal: bool) -> Option<String> {
         let entry = self.section("Resources")?.entry(logical_id)?;
         let mut text = self.slice(entry.span()).to_owned();

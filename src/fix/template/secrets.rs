@@ -1,4 +1,4 @@
-//! Finds the secrets that a template spells out.
+//! Finds the secrets that are written in a template.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -44,7 +44,7 @@ pub(super) fn within(name: &str, node: &Node) -> Vec<Range<usize>> {
     spans
 }
 
-/// A comment is no node, but it can hold an old password all the same.
+/// Masks the comment on a line, which can hold an old password.
 pub(super) fn with_comment_masked(line: &str) -> String {
     match line.split_once('#') {
         Some((code, comment)) => format!("{code}#{}", mask::text(comment)),

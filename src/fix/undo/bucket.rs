@@ -28,7 +28,7 @@ fn versioning(target: &UndoTarget, it: &DriftedValue) -> Result<UndoStep, NoUndo
     UndoStep::new(format!("Set versioning back to {status}"), command)
 }
 
-/// The template's values for the switches that one deviation concerns.
+/// The template's values for the settings that one drifted value affects.
 fn switches(target: &UndoTarget, it: &DriftedValue) -> Result<Map<String, Value>, NoUndoReason> {
     let expected =
         target.printable("", it.expected.value.as_ref().ok_or(NoUndoReason::Undeclared)?)?;

@@ -33,7 +33,7 @@ fn lambda<'a>(target: &UndoTarget<'a>, operation: &str) -> Result<AwsCommand<'a>
     Ok(target.cli.aws(&format!("lambda {operation}")).word("function-name", target.id()?))
 }
 
-/// The reply would otherwise print the function's environment, secrets and all.
+/// `--query` stops the CLI from printing the function's environment, which can hold secrets.
 fn update<'a>(target: &UndoTarget<'a>) -> Result<AwsCommand<'a>, NoUndoReason> {
     Ok(lambda(target, "update-function-configuration")?.syntax("--query LastUpdateStatus"))
 }
@@ -61,7 +61,7 @@ fn settings(target: &UndoTarget) -> Result<UndoStep, NoUndoReason> {
 fn concurrency(target: &UndoTarget, it: &DriftedValue) -> Result<UndoStep, NoUndoReason> {
     match target.declared(it) {
         Err(NoUndoReason::Undeclared) => UndoStep::new(
-            "Lift the reserved concurrency",
+            "Remove the reserved concurrency",
             lambda(target, "delete-function-concurrency")?,
         ),
         declared => {
@@ -73,7 +73,8 @@ fn concurrency(target: &UndoTarget, it: &DriftedValue) -> Result<UndoStep, NoUnd
     }
 }
 
-/// The variables that one deviation concerns, each with the value to restore or with none.
+/// The variables that one drifted value affects. Each has the value to restore, or `None` if it is
+/// to be removed.
 fn variables(
     target: &UndoTarget,
     it: &DriftedValue,

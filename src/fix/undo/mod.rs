@@ -1,4 +1,4 @@
-//! The AWS CLI commands that put the commonest changes back by hand.
+//! Builds the AWS CLI commands that undo the most common kinds of drift.
 
 mod bucket;
 mod function;
@@ -57,7 +57,7 @@ pub enum NoUndoReason {
     Accepted(String),
     #[error("it may be a false alarm: {0}")]
     Suspect(String),
-    #[error("cfndrift has none for this property; use the service's console or CLI")]
+    #[error("cfndrift knows no command for this property; use the service's console or CLI")]
     Unsupported,
 }
 
@@ -65,7 +65,7 @@ type UndoResult = Result<Vec<UndoStep>, NoUndoReason>;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Undo {
-    /// The worst finding's first.
+    /// Ordered by finding, the most serious first.
     pub steps: Vec<UndoStep>,
     /// Each with its finding's headline.
     pub refusals: Vec<(String, NoUndoReason)>,
@@ -97,7 +97,7 @@ struct UndoTarget<'a> {
     reveal: bool,
 }
 
-/// What the template and the live resource have in one place.
+/// The expected and the actual value of one property.
 struct ExpectedAndActual<T> {
     expected: T,
     actual: T,
@@ -128,12 +128,12 @@ impl<'a> UndoTarget<'a> {
             .ok_or(NoUndoReason::Incomplete)
     }
 
-    /// The deviations that are to be undone.
+    /// The drifted values to undo: neither accepted nor suspect.
     fn wanted(&self) -> impl Iterator<Item = &'a DriftedValue<'a>> + use<'a> {
         self.drift.values.iter().filter(|it| wanted(it.finding).is_ok())
     }
 
-    /// The whole of both values at this depth of the deviation's path: its property is at 1.
+    /// The expected and actual values at this depth of the path. Depth 1 is the top-level property.
     fn around(
         &self,
         it: &DriftedValue,
@@ -153,7 +153,8 @@ impl<'a> UndoTarget<'a> {
         })
     }
 
-    /// The elements of a list property that the deviation concerns: one, or the whole list.
+    /// The affected elements of a list property: one element, or those that differ in the whole
+    /// list.
     fn elements(&self, it: &DriftedValue) -> Result<ExpectedAndActual<Vec<Value>>, NoUndoReason> {
         if it.path().len() > 1 {
             let ExpectedAndActual { expected, actual } = self.around(it, 2)?;
@@ -174,7 +175,8 @@ impl<'a> UndoTarget<'a> {
         Ok(ExpectedAndActual { expected, actual })
     }
 
-    /// Lets a value into a command. `name` is what it is the value of.
+    /// Checks that a value may appear in a command. `name` is its property name or path, used to
+    /// recognise secrets.
     fn printable(&self, name: &str, value: &Value) -> Result<Value, NoUndoReason> {
         if drifted_value::holds_dynamic_reference(value) {
             Err(NoUndoReason::Dynamic)
@@ -187,7 +189,7 @@ impl<'a> UndoTarget<'a> {
         }
     }
 
-    /// What the template gives the deviation's property, whole.
+    /// The template's value for the whole top-level property.
     fn declared(&self, it: &DriftedValue) -> Result<Value, NoUndoReason> {
         let expected = self.around(it, 1)?.expected.ok_or(NoUndoReason::Undeclared)?;
         self.printable(it.key(0).unwrap_or_default(), &expected)

@@ -1,4 +1,4 @@
-//! Weighs how well a call explains a finding.
+//! Rates how well a CloudTrail event matches a finding.
 
 use std::collections::HashSet;
 
@@ -53,7 +53,7 @@ const ADDING: &[&str] = &["Add", "Attach", "Authorize", "Create", "Register", "T
 const REMOVING: &[&str] =
     &["Delete", "Deregister", "Detach", "Remove", "Revoke", "Terminate", "Untag"];
 
-/// A value shorter than this, such as `true` or `30`, turns up in requests by chance.
+/// A shorter value, such as `true` or `30`, can appear in a request by chance.
 const MIN_DISTINCTIVE_LENGTH: usize = 8;
 
 /// Ordered weakest first.
@@ -61,7 +61,7 @@ const MIN_DISTINCTIVE_LENGTH: usize = 8;
 pub enum MatchStrength {
     /// The call changes the property that drifted.
     Property,
-    /// The call carries the very values that drifted, or deletes the resource.
+    /// The call contains the values that drifted, or deletes the resource.
     Values,
 }
 
@@ -111,7 +111,7 @@ pub fn match_strength(
         if !starts(REMOVING) {
             return names_property.then_some(MatchStrength::Property);
         }
-        // Taking something away names it, but not what it held.
+        // A call that removes something names it, but does not include its contents.
         values.retain(|(key, _)| matches!(*key, "" | "Key" | "PolicyName") || key.contains("Port"));
     }
     values.retain(|(key, _)| *key != "Description");

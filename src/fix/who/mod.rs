@@ -19,7 +19,7 @@ use crate::text;
 use evidence::MatchStrength;
 use write_call::{Channel, WriteCall};
 
-/// CloudFormation's own calls and the calls that explain nothing can run to hundreds.
+/// The most calls listed under one heading. There can be hundreds.
 const MAX_LISTED: usize = 15;
 
 /// `None` for a resource without a physical id, which no call can name.
@@ -99,7 +99,11 @@ pub fn page(context: &PageContext, resource: &Resource, trail: &CloudTrailResult
     let ranking = Ranking::of(trail, resource, deployed_at);
     let list = CandidateList { scope: &search.scope, now };
     list.candidates(&mut page, "Candidates since its last deployment", &ranking.since_deployment);
-    list.candidates(&mut page, "Candidates from before it", &ranking.before_deployment);
+    list.candidates(
+        &mut page,
+        "Candidates from before its last deployment",
+        &ranking.before_deployment,
+    );
     if !ranking.cloudformation.is_empty() {
         list.table(page.heading("CloudFormation's own calls"), &ranking.cloudformation);
     }
@@ -114,7 +118,8 @@ pub fn page(context: &PageContext, resource: &Resource, trail: &CloudTrailResult
     page
 }
 
-/// Says what was and was not searched, so that an empty list is never taken for innocence.
+/// Says what was and was not searched, so that an empty list is not read as proof that nobody
+/// changed the resource.
 fn explain_search(
     page: &mut Page,
     context: &PageContext,

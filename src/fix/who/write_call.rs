@@ -99,7 +99,7 @@ fn channel(record: &Value) -> Channel {
     match service {
         Some(CLOUDFORMATION) => Channel::CloudFormation,
         Some(service) if !service.starts_with("signin.") => Channel::Service(service.to_owned()),
-        // CloudShell has the console's credentials, but it is the CLI that was typed at.
+        // CloudShell uses the console's credentials, but the user ran the CLI.
         _ if agent.starts_with("aws-cli/") => Channel::Cli,
         _ if in_browser || is_true(&record["sessionCredentialFromConsole"]) => Channel::Console,
         _ if agent.contains("Terraform") => Channel::Program("Terraform".to_owned()),
