@@ -3,7 +3,8 @@
 //! This library is the `cfndrift` program and offers no API. From the bottom up:
 //!
 //! - `model` is what is known about stacks, and `text` and `page` are how it is put into words.
-//! - `diff`, `triage`, `fix` and `report` are pure: they compare, judge, prepare fixes and write.
+//! - `diff`, `triage`, `template`, `fix` and `report` are pure: they compare, judge, parse
+//!   templates, prepare fixes and write.
 //! - `aws` makes the calls and `engine` decides when. `sim` answers them in the demo and the tests.
 //! - `app` is the dashboard's state, `ui` draws it and `terminal` runs the two.
 //! - `cli` has one file for each command.
@@ -21,6 +22,7 @@ mod model;
 mod page;
 mod report;
 mod sim;
+mod template;
 mod terminal;
 mod text;
 mod triage;

@@ -9,11 +9,12 @@ use itertools::Itertools;
 use super::context::Context;
 use super::lookup::{self, Found};
 use super::{Exit, Outcome, console, inquire};
+use crate::fix;
 use crate::fix::codify::{CodifyOptions, TemplatePatch};
-use crate::fix::{self, Template};
 use crate::model::Question;
 use crate::model::inquiry::{AnswerBody, InquiryId, QuestionKind};
 use crate::page::Page;
+use crate::template::Template;
 use crate::text;
 
 #[derive(Debug, clap::Args)]

@@ -1,10 +1,10 @@
 //! The options for a deleted resource: recreate, import or remove it.
 
 use super::details::StackDetails;
-use super::template::Template;
 use super::{PageContext, revert, service};
 use crate::model::Resource;
 use crate::page::{Page, PageAction, Tone};
+use crate::template::Template;
 
 pub fn explain(
     page: &mut Page,

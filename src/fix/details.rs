@@ -4,10 +4,10 @@
 use std::sync::Arc;
 
 use super::PageOptions;
-use super::template::Template;
 use crate::model::inquiry::{StackEvent, StackSettings};
 use crate::model::{Cause, Failure};
 use crate::page::Page;
+use crate::template::Template;
 
 #[derive(Clone, Debug, Default)]
 pub struct StackDetails {

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::diff::{self, Location, Locator, ValueAt, ValueChange};
 use crate::model::{Difference, DifferenceKind, Finding, Resource, Segment, Verdict};
+use crate::template::lookup_mut;
 use crate::triage::mask;
 
 /// One value that was changed, added or removed.
@@ -211,13 +212,6 @@ pub fn child<'a>(value: &'a Value, segment: &Segment) -> Option<&'a Value> {
 
 pub fn lookup<'a>(document: &'a Value, path: &[Segment]) -> Option<&'a Value> {
     path.iter().try_fold(document, child)
-}
-
-pub fn lookup_mut<'a>(document: &'a mut Value, path: &[Segment]) -> Option<&'a mut Value> {
-    path.iter().try_fold(document, |value, segment| match segment {
-        Segment::Key(key) => value.get_mut(key),
-        Segment::Index(index) => value.get_mut(index),
-    })
 }
 
 /// Every scalar in a value as text, with the nearest key above it.

@@ -16,7 +16,6 @@ mod options;
 mod revert;
 mod service;
 mod shell;
-mod template;
 mod undo;
 mod who;
 
@@ -24,7 +23,6 @@ pub use inquiry::{Inquiry, PageOptions};
 pub use options::constructs;
 pub use revert::{execute_command, revert_question};
 pub use shell::CliTarget;
-pub use template::Template;
 pub use undo::Undo;
 
 use crate::model::{Assessment, Stack};

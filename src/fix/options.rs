@@ -7,11 +7,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::codify::{CodifiedValue, CodifyOptions, TemplatePatch};
 use super::details::StackDetails;
 use super::shell::{CliTarget, quote};
-use super::template::Template;
 use super::undo::Undo;
 use super::{PageContext, deleted, header, revert};
 use crate::model::{Finding, Resource, ResourceStatus, Severity, Verdict};
 use crate::page::{Page, PageAction, Tone};
+use crate::template::Template;
 
 /// Caches the last patch. The dashboard rebuilds the page on every event of a scan, and verifying a
 /// patch parses the whole template.

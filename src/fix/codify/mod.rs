@@ -11,8 +11,8 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::drifted_value::{self, DriftedValue, DriftedValues};
-use super::template::{EditOperation, Template, TemplateEdit, is_function};
 use crate::model::{Finding, PropertyPath, Resource, ResourceStatus, Segment, Subject, Verdict};
+use crate::template::{EditOperation, Template, TemplateEdit, is_function};
 use crate::triage::mask;
 pub use origin::SkipReason;
 use origin::{ResourceDefinition, TemplateLocation};

@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use crate::diff;
 use crate::fix::drifted_value::{self, DriftedValue, child, lookup, plain_text};
-use crate::fix::template::{Node, NodeKind, Template};
 use crate::model::{Resource, Segment};
+use crate::template::{Node, NodeKind, Template};
 
 /// Why the patch does not cover a value.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -6,11 +6,11 @@ pub mod retention;
 use itertools::Itertools;
 
 use super::details::StackDetails;
-use super::template::Template;
 use super::{PageContext, header, service};
 use crate::model::Resource;
 use crate::model::inquiry::{StackEvent, StackSettings};
 use crate::page::{Page, PageAction, Tone};
+use crate::template::Template;
 use crate::text;
 use policy::{PolicyDecision, UpdateAction};
 use retention::{Retention, RetentionPolicy};

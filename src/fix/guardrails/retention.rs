@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::fix::template::{Node, Template};
+use crate::template::{Node, Template};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Retention {

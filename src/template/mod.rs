@@ -14,7 +14,7 @@ use std::ops::Range;
 use itertools::Itertools;
 use serde_json::Value;
 
-pub use edit::{EditOperation, TemplateEdit};
+pub use edit::{EditOperation, TemplateEdit, lookup_mut};
 use node::NodeEntry;
 pub use node::{Node, NodeKind, is_function};
 pub use parse::TemplateError;

@@ -9,7 +9,6 @@ use serde_json::{Value, json};
 use super::format::{ValueFormatter, has_entries};
 use super::node::{Collection, NodeEntry};
 use super::{Node, NodeKind, Syntax, Template};
-use crate::fix::drifted_value::lookup_mut;
 use crate::model::Segment;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -98,6 +97,13 @@ fn wrap(value: Value, segment: &Segment) -> Value {
         Segment::Key(key) => json!({ key: value }),
         Segment::Index(_) => json!([value]),
     }
+}
+
+pub fn lookup_mut<'a>(document: &'a mut Value, path: &[Segment]) -> Option<&'a mut Value> {
+    path.iter().try_fold(document, |value, segment| match segment {
+        Segment::Key(key) => value.get_mut(key),
+        Segment::Index(index) => value.get_mut(index),
+    })
 }
 
 fn apply(root: &mut Value, path: &[Segment], operation: &EditOperation) -> Option<()> {
