@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
-use color_eyre::eyre::{Result, WrapErr, bail, eyre};
+use color_eyre::eyre::{Result, bail, eyre};
 use itertools::Itertools;
 
 use super::context::Context;
@@ -77,13 +77,13 @@ pub async fn run(args: CodifyArgs, context: &Context) -> Outcome {
 
 fn read(path: &Path) -> Result<Template> {
     let name = path.display();
-    let bytes = std::fs::read(path).wrap_err_with(|| format!("Cannot read {name}"))?;
+    let bytes = inquire::read_template_file(path)?;
     // A patch is matched byte for byte, so the text cannot be converted from another encoding.
     let text =
         (String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'))).ok_or_else(|| {
             eyre!("{name} is not UTF-8 text, so no patch would apply. Save it as UTF-8.")
         })?;
-    Template::parse(text).map_err(|error| eyre!("{name} is not a template: {error}."))
+    inquire::parse_template_file(path, text)
 }
 
 async fn fetch(found: &mut Found) -> Result<Template> {

@@ -1,8 +1,10 @@
 //! Sends an inquiry's questions to the engine, and prints its page.
 
-use std::io::{self, IsTerminal};
+use std::fs::File;
+use std::io::{self, IsTerminal, Read};
+use std::path::Path;
 
-use color_eyre::eyre::{Result, bail};
+use color_eyre::eyre::{Result, WrapErr, bail, eyre};
 use jiff::Timestamp;
 
 use super::console;
@@ -11,10 +13,13 @@ use super::lookup::Found;
 use crate::fix::{Inquiry, PageOptions};
 use crate::model::{Answer, Event, Question, Request, Resource, Stack};
 use crate::page::Page;
+use crate::template::Template;
 use crate::text;
 use crate::triage::mask;
 
 const WIDTH: usize = 100;
+/// CloudFormation accepts 1 MB. A source file with comments can be larger.
+const MAX_TEMPLATE_MB: usize = 16;
 
 impl Found {
     pub fn ask(&self, questions: impl IntoIterator<Item = Question>) {
@@ -83,6 +88,25 @@ impl Found {
         }
         Ok(doubt.is_some())
     }
+}
+
+/// Reads the file of `--template`, and stops at the size limit.
+pub fn read_template_file(path: &Path) -> Result<Vec<u8>> {
+    let (limit, mut bytes) = (MAX_TEMPLATE_MB << 20, Vec::new());
+    File::open(path)
+        .and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes))
+        .wrap_err_with(|| format!("Cannot read {}", path.display()))?;
+    if bytes.len() > limit {
+        bail!(
+            "{} is larger than {MAX_TEMPLATE_MB} MB, the limit for --template. Is it the right file?",
+            path.display()
+        );
+    }
+    Ok(bytes)
+}
+
+pub fn parse_template_file(path: &Path, text: String) -> Result<Template> {
+    Template::parse(text).map_err(|error| eyre!("{} is not a template: {error}.", path.display()))
 }
 
 pub fn view(context: &Context) -> PageOptions {

@@ -101,6 +101,7 @@ pub fn main() -> ExitCode {
 
 fn run(arguments: Arguments, command: Option<Command>) -> Outcome {
     color_eyre::config::HookBuilder::default().display_env_section(false).install()?;
+    preview_revert::name_change_sets_on_panic();
     if let Some(path) = &arguments.flags()?.log_file {
         log::start(path)?;
     }

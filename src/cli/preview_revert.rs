@@ -2,14 +2,17 @@
 
 use std::collections::HashSet;
 use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
 
-use color_eyre::eyre::{Result, bail};
+use color_eyre::eyre::{Result, bail, eyre};
 
 use super::context::Context;
 use super::lookup::{self, Found};
 use super::signals::Interrupts;
 use super::{Exit, Outcome, console, inquire};
+use crate::engine;
 use crate::fix::{self, CliTarget, Inquiry};
+use crate::model::inquiry::{AnswerBody, ChangeSet, ChangeSetName};
 use crate::model::{Event, Priority, Request, Stack};
 use crate::text;
 
@@ -23,14 +26,33 @@ pub struct PreviewRevertArgs {
     /// Keep the change set, and print the command that executes it
     #[arg(long)]
     keep: bool,
+    /// Send this copy of the root stack's template (at most 51,200 bytes)
+    #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
+    template: Option<PathBuf>,
+}
+
+/// Makes a panic print the change sets that it leaves in AWS.
+pub fn name_change_sets_on_panic() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        report(panic);
+        name_open_change_sets();
+    }));
+}
+
+pub fn name_open_change_sets() {
+    for change_set in engine::open_change_sets() {
+        console::note(format_args!("The {change_set} may remain. Delete it when you can."));
+    }
 }
 
 pub async fn run(args: PreviewRevertArgs, context: &Context) -> Outcome {
     if context.flags.read_only {
         bail!("--read-only forbids creating a change set. Leave it out to preview a revert.");
     }
+    let template = args.template.as_deref().map(read_template).transpose()?;
     let mut found = lookup::stack(context, &args.stack).await?;
-    let (mut inquiry, questions) = Inquiry::revert(found.stack()?);
+    let (mut inquiry, questions) = Inquiry::revert_with_template(found.stack()?, template);
     if questions.is_empty() {
         inquire::print(&inquiry.page(&found.assessment, inquire::view(context)))?;
         bail!("A StackSet instance has no change sets.");
@@ -41,9 +63,7 @@ pub async fn run(args: PreviewRevertArgs, context: &Context) -> Outcome {
     }
 
     let mut interrupts = Interrupts::listen()?;
-
     found.ask(questions);
-    console::note("Creating a drift-aware change set. It changes nothing.");
     let outcome = tokio::select! {
         outcome = preview(&mut found, &mut inquiry, args.keep, context) => outcome,
         () = interrupts.next() => {
@@ -54,20 +74,38 @@ pub async fn run(args: PreviewRevertArgs, context: &Context) -> Outcome {
     let undeleted = tokio::select! {
         undeleted = found.engine.finish() => undeleted,
         () = interrupts.next() => {
-            console::note("A change set named cfndrift-revert-… may remain on the stack.");
+            name_open_change_sets();
             return Ok(Exit::INTERRUPTED);
         }
     };
     undeleted.iter().for_each(|failure| console::note(format_args!("error: {failure}")));
+    let has_changes = inquiry.change_set().is_some_and(|it| !it.stacks.is_empty());
     match outcome {
         Ok(Exit::OK) if !undeleted.is_empty() => Ok(Exit::INCOMPLETE),
-        Ok(Exit::OK) if !args.keep => {
+        Ok(Exit::OK | Exit::INCOMPLETE) if undeleted.is_empty() && has_changes && !args.keep => {
             console::note(
                 "The change set has been deleted. Use --keep to get one that you can execute.",
             );
             outcome
         }
         _ => outcome,
+    }
+}
+
+fn read_template(path: &Path) -> Result<String> {
+    let bytes = inquire::read_template_file(path)?;
+    let text = text::decode(&bytes).map_err(|error| eyre!("{}: {error}", path.display()))?;
+    Ok(inquire::parse_template_file(path, text.into_owned())?.text().to_owned())
+}
+
+/// Names the change set before it exists, so that the user can delete it however the process ends.
+fn announce(change_set: &ChangeSetName, cli: &CliTarget) {
+    console::note(format_args!("Creating the drift-aware {change_set}. It changes no resource."));
+    let delete = (cli.aws("cloudformation delete-change-set"))
+        .word("stack-name", change_set.stack.name())
+        .word("change-set-name", &change_set.name);
+    if let Some(command) = delete.finish() {
+        console::note(format_args!("If it is left behind, delete it with: {command}"));
     }
 }
 
@@ -106,17 +144,24 @@ async fn preview(
     keep: bool,
     context: &Context,
 ) -> Outcome {
-    found.wait_for_answers(inquiry).await?;
+    let cli = CliTarget::to(found.stack()?, &found.assessment);
+    while inquiry.is_waiting() {
+        let answer = found.next_answer().await?;
+        if let AnswerBody::CreatingChangeSet(change_set) = &answer.body {
+            announce(change_set, &cli);
+        }
+        found.ask(inquiry.answer(answer));
+    }
     if let Some(failure) = inquiry.failure() {
         return Err(failure.clone().into());
     }
     load_family(found, inquiry).await;
     inquire::print(&inquiry.page(&found.assessment, inquire::view(context)))?;
-    let cli = CliTarget::to(found.stack()?, &found.assessment);
     let execute = inquiry.change_set().and_then(|it| fix::execute_command(it, &cli));
     if let Some(command) = execute.filter(|_| keep) {
         console::print(format!("\nThe change set is kept. To execute it:\n  {command}\n"))?;
         found.ask(inquiry.keep());
     }
-    Ok(Exit::OK)
+    let is_partial = inquiry.change_set().is_some_and(ChangeSet::is_partial);
+    Ok(if is_partial { Exit::INCOMPLETE } else { Exit::OK })
 }

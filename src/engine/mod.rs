@@ -26,6 +26,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use self::context::{EngineContext, TaskKey};
 use self::inquiry::Inquiries;
+pub use self::inquiry::open_change_sets;
 pub use self::locate::locate;
 pub use self::settings::{EngineSettings, Regions, Selection};
 pub use self::sweep::{SweepMode, sweep};

@@ -72,7 +72,13 @@ impl Inquiry {
 
     /// Creates a change set, so put [`revert_question`](super::revert_question) to the user first.
     pub fn revert(stack: &Stack) -> (Self, Vec<Question>) {
-        let preview = stack.stack_set_name().is_none().then_some(QuestionKind::Preview);
+        Self::revert_with_template(stack, None)
+    }
+
+    /// `template` is the user's copy of the root stack's template.
+    pub fn revert_with_template(stack: &Stack, template: Option<String>) -> (Self, Vec<Question>) {
+        let preview =
+            stack.stack_set_name().is_none().then_some(QuestionKind::Preview { template });
         Self::open(stack, None, InquiryTopic::Revert(Fetched::Pending), preview)
     }
 
@@ -97,6 +103,7 @@ impl Inquiry {
         let is_extra = matches!(
             &answer.body,
             AnswerBody::CloudTrail(CloudTrailResults { finished: false, .. })
+                | AnswerBody::CreatingChangeSet(_)
                 | AnswerBody::ChangeSetDeleted(_)
         );
         if !is_extra {
@@ -120,7 +127,7 @@ impl Inquiry {
                 self.topic = InquiryTopic::Revert(change_set.into());
                 return guardrails;
             }
-            AnswerBody::ChangeSetDeleted(_) => {}
+            AnswerBody::CreatingChangeSet(_) | AnswerBody::ChangeSetDeleted(_) => {}
         }
         Vec::new()
     }
@@ -236,7 +243,11 @@ mod tests {
         let (mut inquiry, asked) = Inquiry::revert(fixture::stack(&assessment));
         let plan =
             StackChanges { stack: inquiry.stack.clone(), changes, hooks: Ok(Vec::new()), unread };
-        let change_set = ChangeSet { arn: "arn:change-set".to_owned(), stacks: vec![plan] };
+        let change_set = ChangeSet {
+            arn: "arn:change-set".to_owned(),
+            stacks: vec![plan],
+            template_differs: false,
+        };
         let follow_ups =
             inquiry.answer(reply(&asked[0], AnswerBody::Preview(Ok(Box::new(change_set)))));
         assert!(follow_ups.len() == 2 && inquiry.is_waiting());
@@ -329,7 +340,8 @@ mod tests {
         let unread = vec![("Database".to_owned(), Failure::new(Cause::Denied, "Denied."))];
         let partial = previewing(Vec::new(), unread);
         assert!(
-            partial.contains("in Database is not known") && partial.contains("could not be read")
+            partial.contains("in Database is not known")
+                && partial.contains("may replace or delete")
         );
         assert!(partial.contains("not in the change set"), "{partial}");
 
@@ -347,7 +359,7 @@ mod tests {
     #[test]
     fn a_value_whose_name_is_not_known_is_masked() {
         let property = PropertyChange {
-            path: "/ContainerDefinitions/0/Environment/1/Value".to_owned(),
+            path: "/ContainerDefinitions/0/Environment/1/Value".into(),
             before: Some("hunter2".to_owned()),
             ..PropertyChange::default()
         };

@@ -1,11 +1,12 @@
 //! The questions that `who`, `undo`, `codify` and the revert preview send to the engine, and its
 //! answers.
 
+use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use jiff::Timestamp;
 
-use super::{Failure, Scope, StackId};
+use super::{Failure, PropertyPath, Scope, StackId};
 
 /// Identifies the inquiry that a question or an answer belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -32,8 +33,11 @@ pub enum QuestionKind {
     Settings,
     Policy,
     Events,
-    /// Create a drift-aware change set on the stack's root, and describe it.
-    Preview,
+    /// Create a drift-aware change set on the stack's root, and describe it. `template` is the
+    /// user's copy of the root's template.
+    Preview {
+        template: Option<String>,
+    },
     /// Keep this inquiry's change set, and end the inquiry.
     Keep,
     /// Cancel this inquiry's work, and delete its change set unless it was kept.
@@ -67,6 +71,8 @@ pub enum AnswerBody {
     Policy(Result<Option<String>, Failure>),
     /// The latest, newest first.
     Events(Result<Vec<StackEvent>, Failure>),
+    /// Sent just before the change set is created.
+    CreatingChangeSet(ChangeSetName),
     Preview(Result<Box<ChangeSet>, Failure>),
     ChangeSetDeleted(Result<(), Failure>),
 }
@@ -138,12 +144,33 @@ pub struct HookInvocation {
     pub target: Option<String>,
 }
 
-/// A drift-aware change set and those of its nested stacks.
 #[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ChangeSetName {
+    pub stack: StackId,
+    pub name: String,
+}
+
+impl fmt::Display for ChangeSetName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "change set {} on the stack {}", self.name, self.stack.name())
+    }
+}
+
+/// A drift-aware change set and those of its nested stacks.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ChangeSet {
     pub arn: String,
     /// The root stack first. Empty when AWS found nothing to change.
     pub stacks: Vec<StackChanges>,
+    /// It was created from a user's template that is not the deployed one.
+    pub template_differs: bool,
+}
+
+impl ChangeSet {
+    /// Whether it changes a nested stack whose changes are not known.
+    pub fn is_partial(&self) -> bool {
+        self.stacks.iter().any(|stack| !stack.unread.is_empty())
+    }
 }
 
 /// What a change set would do to one stack.
@@ -152,7 +179,7 @@ pub struct StackChanges {
     pub stack: StackId,
     pub changes: Vec<ResourceChange>,
     pub hooks: Result<Vec<HookInvocation>, Failure>,
-    /// The nested stacks whose own change sets could not be read, by logical id.
+    /// The nested stacks that it updates and whose changes are not known, by logical id.
     pub unread: Vec<(String, Failure)>,
 }
 
@@ -165,7 +192,7 @@ pub struct ResourceChange {
     pub policy_action: Option<String>,
     pub properties: Vec<PropertyChange>,
     /// Drifted paths that it leaves alone, each with AWS's reason.
-    pub ignored: Vec<(String, String)>,
+    pub ignored: Vec<(PropertyPath, String)>,
     /// The change set of a nested stack.
     pub nested: Option<String>,
 }
@@ -187,7 +214,7 @@ pub enum ChangeAction {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct PropertyChange {
     /// As in a drift record, without the `/Properties` that a change set puts first.
-    pub path: String,
+    pub path: PropertyPath,
     pub before: Option<String>,
     pub after: Option<String>,
     pub forces_replacement: bool,

@@ -121,9 +121,68 @@ fn a_template_with_language_extensions_is_sent_again() {
 }
 
 #[test]
+fn a_template_that_aws_may_have_damaged_is_not_sent_back() {
+    let template = format!("Transform: AWS::LanguageExtensions\nDescription: Café\n{TEMPLATE}");
+    let sandbox = Sandbox::with_stacks([shop().template(&template).processed_template(TEMPLATE)]);
+    sandbox.run("preview-revert shop --yes").exits(2).warns("--template");
+    assert!(sandbox.aws.calls_to("CreateChangeSet").is_empty());
+
+    sandbox.write("shop.yaml", format!("\u{feff}{template}"));
+    let ran = sandbox.run("preview-revert shop --yes --template shop.yaml").exits(0);
+    assert!(!ran.prints("50 → 5").stdout.contains("differs"));
+    assert_eq!(sandbox.aws.calls_to("CreateChangeSet")[0].parameters["TemplateBody"], template);
+}
+
+#[test]
+fn a_copy_of_the_template_with_undeployed_edits_is_pointed_out() {
+    let sandbox = Sandbox::with_stacks([shop()]);
+    sandbox.write("shop.yaml", TEMPLATE.replace("Timeout: 30", "Timeout: 60"));
+    let ran = sandbox.run("preview-revert shop --yes --template shop.yaml").exits(0);
+    ran.prints("also deploys your edits").prints("30 → 60");
+}
+
+#[test]
+fn a_replacement_that_aws_omits_when_asked_for_values_is_still_shown() {
+    let ledger = Resource::declared("Ledger").phantom_replacement("TableName");
+    let sandbox = Sandbox::with_stacks([shop().resource(ledger.omitted_with_values())]);
+    let ran = sandbox.run("preview-revert shop --yes").exits(0).prints("REPLACES Ledger");
+    assert_eq!(ran.prints("50 → 5").stdout.matches("/DelaySeconds").count(), 1);
+}
+
+#[test]
+fn a_nested_stack_that_aws_did_not_examine_makes_the_preview_incomplete() {
+    let child = Stack::new("Mail").checked().resource(Resource::drifted_queue("Outbox"));
+    let sandbox = Sandbox::with_stacks([shop().nested(child.not_examined())]);
+    let page =
+        sandbox.run("preview-revert shop --yes").exits(2).prints("in Mail is not known").stdout;
+    assert!(!page.contains("nothing is replaced") && !page.contains("Outbox"), "{page}");
+    assert!(sandbox.aws.change_sets().is_empty());
+}
+
+#[cfg(unix)]
+#[test]
+fn the_change_set_is_named_even_if_the_process_is_killed() {
+    use std::io::{BufRead, BufReader};
+
+    let sandbox = Sandbox::with_stacks([shop()]);
+    sandbox.aws.hold_jobs();
+    let mut child = sandbox.spawn("preview-revert shop --yes");
+    sandbox.wait_for_calls("DescribeChangeSet", 1);
+    let announced = BufReader::new(child.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
+    crate::support::signal(&child, "HUP");
+    sandbox.aws.release_jobs();
+    child.wait().unwrap();
+    let name = &sandbox.aws.calls_to("CreateChangeSet")[0].parameters["ChangeSetName"];
+    assert!(announced.contains(name.as_str()), "{announced}");
+}
+
+#[test]
 fn an_empty_change_set_is_not_kept() {
     let sandbox = Sandbox::with_stacks([Stack::new("calm").queues(1).checked()]);
-    sandbox.run("preview-revert calm --yes --keep").exits(0).prints("changes no resource");
+    for line in ["preview-revert calm --yes", "preview-revert calm --yes --keep"] {
+        let ran = sandbox.run(line).exits(0).prints("nothing to revert");
+        assert!(!ran.stderr.contains("--keep"), "{ran:?}");
+    }
     assert!(sandbox.aws.change_sets().is_empty());
 }
 
@@ -169,7 +228,10 @@ fn each_denial_is_named_and_a_change_set_that_remains_is_too() {
     denying("DescribeChangeSet").exits(2).warns("cloudformation:DescribeChangeSet is denied");
     denying("DescribeChangeSetHooks").exits(0).prints("Could not read the Hooks").prints("50 → 5");
     assert!(sandbox.aws.change_sets().is_empty());
-    denying("DeleteChangeSet").exits(2).warns("remains on shop").warns("cfndrift-revert-");
+    denying("DeleteChangeSet")
+        .exits(2)
+        .warns("on the stack shop could not be deleted")
+        .warns("delete-change-set --stack-name shop --change-set-name cfndrift-revert-");
 }
 
 #[cfg(unix)]

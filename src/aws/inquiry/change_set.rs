@@ -9,15 +9,14 @@ use aws_sdk_cloudformation::types as sdk;
 use crate::aws::convert::{present, word};
 use crate::aws::{ApiAction, AwsClient};
 use crate::model::inquiry::{
-    ChangeAction, HookInvocation, PropertyChange, ResourceChange, StackSettings,
+    ChangeAction, ChangeSetName, HookInvocation, PropertyChange, ResourceChange, StackSettings,
 };
-use crate::model::{Failure, StackId};
+use crate::model::{Failure, PropertyPath, StackId};
 
 #[derive(Clone, Debug)]
 pub struct ChangeSetRequest {
-    /// Unique. It is also the client token, so a retry creates no second change set.
-    pub name: String,
-    pub stack: StackId,
+    /// The name is unique. It is also the client token, so a retry creates no second change set.
+    pub id: ChangeSetName,
     pub settings: StackSettings,
     /// Sent in place of `UsePreviousTemplate`.
     pub template: Option<String>,
@@ -40,6 +39,33 @@ pub struct ChangeSetDescription {
     pub nested: HashMap<String, StackId>,
 }
 
+impl ChangeSetDescription {
+    /// Adds what only the description without values has. Where the two disagree about a
+    /// resource, the more dangerous action is kept.
+    fn add_missing(&mut self, without_values: Self) {
+        self.nested.extend(without_values.nested);
+        for other in without_values.changes {
+            let Some(change) = self.changes.iter_mut().find(|it| it.logical_id == other.logical_id)
+            else {
+                self.changes.push(other);
+                continue;
+            };
+            if other.action < change.action {
+                change.action = other.action;
+                change.policy_action = other.policy_action;
+            }
+            change.nested = change.nested.take().or(other.nested);
+            for property in other.properties {
+                let is_listed = change.properties.iter().any(|it| {
+                    it.path.overlaps(&property.path)
+                        && (it.forces_replacement || !property.forces_replacement)
+                });
+                change.properties.extend((!is_listed).then_some(property));
+            }
+        }
+    }
+}
+
 impl AwsClient {
     /// Returns its ARN.
     pub async fn create_change_set(&self, request: &ChangeSetRequest) -> Result<String, Failure> {
@@ -48,11 +74,11 @@ impl AwsClient {
             sdk::Parameter::builder().parameter_key(key).use_previous_value(true).build()
         });
         let capabilities = request.settings.capabilities.iter().map(|it| it.as_str().into());
-        let reply = self.send(ApiAction::CreateChangeSet, Some(request.stack.as_str()), |aws| {
+        let reply = self.send(ApiAction::CreateChangeSet, Some(request.id.stack.as_str()), |aws| {
             (aws.cloudformation().create_change_set())
-                .stack_name(request.stack.as_str())
-                .change_set_name(&request.name)
-                .client_token(&request.name)
+                .stack_name(request.id.stack.as_str())
+                .change_set_name(&request.id.name)
+                .client_token(&request.id.name)
                 .description("Reverts drift. Prepared by cfndrift, which never executes it.")
                 .change_set_type(sdk::ChangeSetType::Update)
                 .deployment_mode(sdk::DeploymentMode::RevertDrift)
@@ -63,33 +89,49 @@ impl AwsClient {
                 .set_capabilities(Some(capabilities.clone().collect()))
                 .send()
         });
-        Ok(present(reply.await?.id).unwrap_or_else(|| request.name.clone()))
+        Ok(present(reply.await?.id).unwrap_or_else(|| request.id.name.clone()))
     }
 
     /// `stack` is the one that it is known to be for, in case AWS does not say.
+    ///
+    /// Asked for property values, AWS can leave out whole resources and the reason for a failure.
+    /// So the status comes from a description without values, and the changes from both.
     pub async fn describe_change_set(
         &self,
         arn: &str,
         stack: &StackId,
     ) -> Result<ChangeSetStatus, Failure> {
+        let pages = self.change_set_pages(arn, false).await?;
+        let Some(first) = pages.first() else { return Ok(ChangeSetStatus::Creating) };
+        Ok(match word(&first.status) {
+            "CREATE_PENDING" | "CREATE_IN_PROGRESS" => ChangeSetStatus::Creating,
+            "CREATE_COMPLETE" => {
+                let mut merged = description(self.change_set_pages(arn, true).await?, stack);
+                merged.add_missing(description(pages, stack));
+                ChangeSetStatus::Ready(merged)
+            }
+            status => ChangeSetStatus::Failed(first.status_reason().unwrap_or(status).to_owned()),
+        })
+    }
+
+    async fn change_set_pages(
+        &self,
+        arn: &str,
+        with_values: bool,
+    ) -> Result<Vec<DescribeChangeSetOutput>, Failure> {
         let mut pages = Vec::new();
         self.each_page(
             ApiAction::DescribeChangeSet,
             Some(arn),
             |aws, token| {
                 let call = aws.cloudformation().describe_change_set().change_set_name(arn);
-                call.include_property_values(true).set_next_token(token).send()
+                call.include_property_values(with_values).set_next_token(token).send()
             },
             DescribeChangeSetOutput::next_token,
             |page, _| pages.push(page),
         )
         .await?;
-        let Some(first) = pages.first() else { return Ok(ChangeSetStatus::Creating) };
-        Ok(match word(&first.status) {
-            "CREATE_PENDING" | "CREATE_IN_PROGRESS" => ChangeSetStatus::Creating,
-            "CREATE_COMPLETE" => ChangeSetStatus::Ready(description(pages, stack)),
-            status => ChangeSetStatus::Failed(first.status_reason().unwrap_or(status).to_owned()),
-        })
+        Ok(pages)
     }
 
     pub async fn change_set_hooks(&self, arn: &str) -> Result<Vec<HookInvocation>, Failure> {
@@ -110,9 +152,9 @@ impl AwsClient {
 
     /// AWS also deletes the change sets of its nested stacks.
     pub async fn delete_change_set(&self, request: &ChangeSetRequest) -> Result<(), Failure> {
-        let reply = self.send(ApiAction::DeleteChangeSet, Some(request.stack.as_str()), |aws| {
+        let reply = self.send(ApiAction::DeleteChangeSet, Some(request.id.stack.as_str()), |aws| {
             let call = aws.cloudformation().delete_change_set();
-            call.stack_name(request.stack.as_str()).change_set_name(&request.name).send()
+            call.stack_name(request.id.stack.as_str()).change_set_name(&request.id.name).send()
         });
         reply.await.map(drop)
     }
@@ -138,7 +180,7 @@ fn resource_change(change: sdk::ResourceChange) -> ResourceChange {
         ("Remove", _) => ChangeAction::Delete,
         ("Add", _) => ChangeAction::Create,
         ("Modify", "True") => ChangeAction::Replace,
-        ("Modify", "False" | "") => ChangeAction::Modify,
+        ("Modify", "False") => ChangeAction::Modify,
         ("Modify", _) => ChangeAction::MayReplace,
         ("SyncWithActual", _) => ChangeAction::SyncWithActual,
         _ => ChangeAction::Undetermined,
@@ -162,7 +204,7 @@ fn resource_change(change: sdk::ResourceChange) -> ResourceChange {
 }
 
 fn property_change(target: sdk::ResourceTargetDefinition) -> PropertyChange {
-    let named = || format!("/{}", target.name().unwrap_or(word(&target.attribute)));
+    let named = || format!("/{}", target.name().unwrap_or(word(&target.attribute))).into();
     PropertyChange {
         path: target.path().map_or_else(named, property_path),
         forces_replacement: !matches!(word(&target.requires_recreation), "Never" | ""),
@@ -172,8 +214,8 @@ fn property_change(target: sdk::ResourceTargetDefinition) -> PropertyChange {
     }
 }
 
-fn property_path(path: &str) -> String {
-    path.strip_prefix("/Properties").filter(|rest| rest.starts_with('/')).unwrap_or(path).to_owned()
+fn property_path(path: &str) -> PropertyPath {
+    path.strip_prefix("/Properties").filter(|rest| rest.starts_with('/')).unwrap_or(path).into()
 }
 
 fn hook(hook: sdk::ChangeSetHook) -> HookInvocation {
@@ -198,5 +240,25 @@ mod tests {
         let description = description(vec![page], &StackId::new("root"));
         assert_eq!(description.stack.as_str(), "root");
         assert_eq!(description.nested["Child"].as_str(), "child");
+    }
+
+    #[test]
+    fn the_more_dangerous_of_two_descriptions_is_kept() {
+        let describe = |replacement: Option<&str>| {
+            let table = sdk::ResourceChange::builder().logical_resource_id("Table");
+            let table = table.action("Modify".into()).set_replacement(replacement.map(Into::into));
+            let change = sdk::Change::builder().resource_change(table.build()).build();
+            let page = DescribeChangeSetOutput::builder().changes(change).build();
+            description(vec![page], &StackId::new("root"))
+        };
+        for (with_values, without, action) in [
+            (Some("False"), Some("True"), ChangeAction::Replace),
+            (Some("True"), Some("False"), ChangeAction::Replace),
+            (None, None, ChangeAction::MayReplace),
+        ] {
+            let mut merged = describe(with_values);
+            merged.add_missing(describe(without));
+            assert_eq!(merged.changes.iter().map(|it| it.action).collect::<Vec<_>>(), [action]);
+        }
     }
 }

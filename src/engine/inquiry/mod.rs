@@ -12,6 +12,7 @@ use futures_util::TryFutureExt;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+pub use self::preview::open_change_sets;
 use super::EngineContext;
 use crate::aws::{AwsClient, Locked};
 use crate::model::inquiry::{AnswerBody, InquiryId, QuestionKind};
@@ -77,10 +78,10 @@ impl Inquiries {
                     inquiries.open.lock().remove(&inquiry_id);
                 });
             }
-            QuestionKind::Preview => {
+            QuestionKind::Preview { template } => {
                 let inquiry = self.register(inquiry_id);
                 context.spawn(self.previews.track_future(async move {
-                    let undeleted = preview::run(&responder, &inquiry).await.err();
+                    let undeleted = preview::run(&responder, &inquiry, template).await.err();
                     inquiries.undeleted.lock().extend(undeleted);
                     inquiries.open.lock().remove(&inquiry_id);
                 }));

@@ -1,15 +1,16 @@
 //! Creates and describes a drift-aware change set, then deletes it unless the user keeps it.
 
 use std::collections::VecDeque;
+use std::sync::LazyLock;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
 use super::{OpenInquiry, Responder};
-use crate::aws::AwsClient;
 use crate::aws::inquiry::{ChangeSetDescription, ChangeSetRequest, ChangeSetStatus};
-use crate::model::inquiry::{AnswerBody, ChangeSet, StackChanges};
+use crate::aws::{AwsClient, Locked};
+use crate::model::inquiry::{AnswerBody, ChangeAction, ChangeSet, ChangeSetName, StackChanges};
 use crate::model::{Cause, Failure, StackId};
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
@@ -21,24 +22,55 @@ const MAX_TEMPLATE_BODY: usize = 51_200;
 /// AWS allows 2,500 resources in a family of nested stacks. This limit only guards against a cycle.
 const MAX_STACKS: usize = 2_500;
 
+/// The change sets that this process has started to create, and has neither deleted nor kept.
+/// It is global so that a panic hook can read it.
+static OPEN: LazyLock<Locked<Vec<ChangeSetName>>> = LazyLock::new(Locked::default);
+
+/// The change sets that would remain in AWS if the process ended now.
+pub fn open_change_sets() -> Vec<ChangeSetName> {
+    OPEN.lock().clone()
+}
+
 /// Fails if the change set could not be deleted.
-pub(super) async fn run(responder: &Responder, inquiry: &OpenInquiry) -> Result<(), Failure> {
-    let (client, mut request) = match inquiry.closed.run_until_cancelled(prepare(responder)).await {
-        Some(Ok(prepared)) => prepared,
-        Some(Err(failure)) => {
-            responder.send(AnswerBody::Preview(Err(failure)));
-            return Ok(());
+pub(super) async fn run(
+    responder: &Responder,
+    inquiry: &OpenInquiry,
+    user_template: Option<String>,
+) -> Result<(), Failure> {
+    match inquiry.closed.run_until_cancelled(prepare(responder, user_template)).await {
+        Some(Ok(prepared)) => {
+            let id = prepared.request.id.clone();
+            OPEN.lock().push(id.clone());
+            responder.send(AnswerBody::CreatingChangeSet(id.clone()));
+            let result = create_and_delete(responder, inquiry, prepared).await;
+            OPEN.lock().retain(|open| *open != id);
+            return result;
         }
-        None => return Ok(()),
-    };
+        Some(Err(failure)) => responder.send(AnswerBody::Preview(Err(failure))),
+        None => {}
+    }
+    Ok(())
+}
+
+struct PreparedChangeSet {
+    client: AwsClient,
+    request: ChangeSetRequest,
+    template_differs: bool,
+}
+
+async fn create_and_delete(
+    responder: &Responder,
+    inquiry: &OpenInquiry,
+    PreparedChangeSet { client, mut request, template_differs }: PreparedChangeSet,
+) -> Result<(), Failure> {
     // This call is never cancelled: AWS could create the change set after we tried to delete it.
     match create(&client, &mut request).await {
         Ok(arn) => {
-            if let Some(description) =
-                inquiry.closed.run_until_cancelled(describe(&client, arn, &request.stack)).await
-            {
-                let can_be_kept = description.as_ref().is_ok_and(|it| !it.stacks.is_empty());
-                responder.send(AnswerBody::Preview(description.map(Box::new)));
+            let describing = describe(&client, &arn, &request.id.stack);
+            if let Some(stacks) = inquiry.closed.run_until_cancelled(describing).await {
+                let change_set = stacks.map(|stacks| ChangeSet { arn, stacks, template_differs });
+                let can_be_kept = change_set.as_ref().is_ok_and(|it| !it.stacks.is_empty());
+                responder.send(AnswerBody::Preview(change_set.map(Box::new)));
                 if can_be_kept {
                     inquiry.closed.cancelled().await;
                     if inquiry.kept.load(Ordering::SeqCst) {
@@ -46,6 +78,10 @@ pub(super) async fn run(responder: &Responder, inquiry: &OpenInquiry) -> Result<
                     }
                 }
             }
+        }
+        Err(failure) if is_nothing_to_do(&failure.message) => {
+            responder.send(AnswerBody::Preview(Ok(Box::default())));
+            return Ok(());
         }
         Err(failure) => {
             let may_exist = matches!(failure.cause, Cause::Transient | Cause::Busy);
@@ -60,7 +96,10 @@ pub(super) async fn run(responder: &Responder, inquiry: &OpenInquiry) -> Result<
     deleted
 }
 
-async fn prepare(responder: &Responder) -> Result<(AwsClient, ChangeSetRequest), Failure> {
+async fn prepare(
+    responder: &Responder,
+    user_template: Option<String>,
+) -> Result<PreparedChangeSet, Failure> {
     let client = responder.client().await?;
     let mut stack = responder.stack.clone();
     let mut settings = client.settings(&stack).await?;
@@ -69,18 +108,45 @@ async fn prepare(responder: &Responder) -> Result<(AwsClient, ChangeSetRequest),
         settings = client.settings(&root).await?;
         stack = root;
     }
-    // With this transform the previous template is the processed one, with its values frozen.
-    let template = client.template(&stack).await.ok();
-    let template = template.filter(|body| body.contains("AWS::LanguageExtensions"));
-    if template.as_ref().is_some_and(|body| body.len() > MAX_TEMPLATE_BODY) {
-        let message = "The template uses AWS::LanguageExtensions, so it must be sent again, and it \
-                       is too large to send without S3. Create the change set with your deployment \
-                       tool and --deployment-mode REVERT_DRIFT.";
-        return Err(Failure::new(Cause::Unsupported, message));
-    }
+    let deployed = client.template(&stack).await.ok();
+    let template_differs = (user_template.as_deref().zip(deployed.as_deref()))
+        .is_some_and(|(ours, deployed)| !undamaged_chars(ours).eq(undamaged_chars(deployed)));
+    let template = template_to_send(user_template, deployed)?;
     let time = client.now().strftime("%Y%m%d-%H%M%S");
     let name = format!("cfndrift-revert-{time}-{:04x}", fastrand::u16(..));
-    Ok((client, ChangeSetRequest { name, stack, settings, template, nested: true }))
+    let id = ChangeSetName { stack, name };
+    let request = ChangeSetRequest { id, settings, template, nested: true };
+    Ok(PreparedChangeSet { client, request, template_differs })
+}
+
+/// The characters that survive both `GetTemplate` and a change of line endings.
+fn undamaged_chars(template: &str) -> impl Iterator<Item = char> {
+    template.chars().filter(|&it| it.is_ascii_graphic() && it != '?')
+}
+
+/// `None` where `UsePreviousTemplate` will do.
+fn template_to_send(
+    user_template: Option<String>,
+    deployed: Option<String>,
+) -> Result<Option<String>, Failure> {
+    let refuse = |message| Err(Failure::new(Cause::Unsupported, message));
+    // With this transform the previous template is the processed one, with its values frozen.
+    let deployed = deployed.filter(|body| body.contains("AWS::LanguageExtensions"));
+    let may_be_damaged =
+        user_template.is_none() && deployed.as_ref().is_some_and(|body| body.contains('?'));
+    match user_template.or(deployed) {
+        Some(body) if body.len() > MAX_TEMPLATE_BODY => refuse(
+            "The template must be sent to AWS, and is larger than the 51,200 bytes that AWS \
+             accepts without S3. Create the change set with your deployment tool and \
+             --deployment-mode REVERT_DRIFT.",
+        ),
+        Some(_) if may_be_damaged => refuse(
+            "The template uses AWS::LanguageExtensions, so it must be sent again. AWS's copy \
+             contains a ?, which AWS also returns in place of any non-ASCII character, so it may \
+             be damaged. Run preview-revert with --template and your own copy of the root template.",
+        ),
+        template => Ok(template),
+    }
 }
 
 /// Tries again without nested stacks if AWS rejects them. The preview then says that they are not
@@ -98,16 +164,29 @@ async fn create(client: &AwsClient, request: &mut ChangeSetRequest) -> Result<St
     }
 }
 
-async fn describe(client: &AwsClient, arn: String, root: &StackId) -> Result<ChangeSet, Failure> {
+async fn describe(
+    client: &AwsClient,
+    arn: &str,
+    root: &StackId,
+) -> Result<Vec<StackChanges>, Failure> {
     let mut stacks = Vec::new();
     let mut pending =
-        VecDeque::from_iter(await_changes(client, &arn, root).await?.map(|it| (arn.clone(), it)));
+        VecDeque::from_iter(await_changes(client, arn, root).await?.map(|it| (arn.to_owned(), it)));
     while let Some((arn, ChangeSetDescription { stack, changes, nested: children })) =
         pending.pop_front().filter(|_| stacks.len() < MAX_STACKS)
     {
         let mut unread = Vec::new();
         for change in &changes {
-            let Some(nested) = &change.nested else { continue };
+            let Some(nested) = &change.nested else {
+                if change.resource_type == "AWS::CloudFormation::Stack"
+                    && !matches!(change.action, ChangeAction::Create | ChangeAction::Delete)
+                {
+                    let message = "AWS did not examine this nested stack, but executing the change \
+                                   set updates it.";
+                    unread.push((change.logical_id.clone(), Failure::new(Cause::Other, message)));
+                }
+                continue;
+            };
             let child = children.get(&change.logical_id).cloned();
             let child = child.unwrap_or_else(|| StackId::new(change.logical_id.clone()));
             match await_changes(client, nested, &child).await {
@@ -122,7 +201,7 @@ async fn describe(client: &AwsClient, arn: String, root: &StackId) -> Result<Cha
             unread,
         });
     }
-    Ok(ChangeSet { arn, stacks })
+    Ok(stacks)
 }
 
 /// `None` if AWS found nothing to change, which it reports as a failure.
@@ -161,10 +240,8 @@ async fn delete(client: &AwsClient, request: &ChangeSetRequest) -> Result<(), Fa
                 sleep(POLL_INTERVAL).await
             }
             Err(Failure { cause, message }) => {
-                let remains =
-                    format!("The change set {} remains on {}", request.name, request.stack.name());
-                let remedy = "Delete it with `aws cloudformation delete-change-set`.";
-                return Err(Failure::new(cause, format!("{remains}. {message} {remedy}")));
+                let message = format!("The {} could not be deleted. {message}", request.id);
+                return Err(Failure::new(cause, message));
             }
         }
     }

@@ -4,7 +4,7 @@
 use super::{PreviewItem, RevertPreview};
 use crate::fix::PageContext;
 use crate::model::inquiry::{ChangeAction, ChangeSet, PropertyChange, ResourceChange};
-use crate::model::{Acceptance, Finding, Resource, Stack, Verdict};
+use crate::model::{Acceptance, Finding, PropertyPath, Resource, Stack, Verdict};
 use crate::page::{Page, Tone};
 
 impl RevertPreview<'_> {
@@ -41,6 +41,10 @@ impl RevertPreview<'_> {
     pub(super) fn unmentioned(&self, page: &mut Page, change_set: &ChangeSet) {
         for stack in self.family(change_set) {
             let plan = change_set.stacks.iter().find(|plan| plan.stack == stack.id);
+            // It may be inside a nested stack whose changes are not known.
+            if plan.is_none() && stack.parent().is_some() && change_set.is_partial() {
+                continue;
+            }
             let changes = plan.map_or(&[][..], |plan| &plan.changes);
             for resource in &stack.resources {
                 let change = changes.iter().find(|it| it.logical_id == resource.logical_id);
@@ -60,6 +64,8 @@ impl RevertPreview<'_> {
         for stack in self.family(change_set).filter(|stack| stack.parent().is_some()) {
             if change_set.stacks.iter().any(|plan| plan.stack == stack.id) {
                 page.note(format!("{} is included above.", stack.name));
+            } else if change_set.is_partial() {
+                continue;
             } else if stack.tally.drifted() > 0 {
                 page.warning(format!("{} has drifted, but no change is shown for it.", stack.name));
             } else {
@@ -95,8 +101,8 @@ fn why_ignored(reason: &str) -> String {
     }
 }
 
-fn is_at(finding: &Finding, path: &str) -> bool {
-    finding.difference().is_some_and(|difference| difference.path.overlaps(&path.into()))
+fn is_at(finding: &Finding, path: &PropertyPath) -> bool {
+    finding.difference().is_some_and(|difference| difference.path.overlaps(path))
 }
 
 fn undoes(change: &ResourceChange, finding: &Finding) -> bool {

@@ -173,19 +173,26 @@ impl RevertPreview<'_> {
         }
         let changed =
             items.iter().filter(|item| item.change.action != ChangeAction::SyncWithActual).count();
-        let is_partial = change_set.stacks.iter().any(|plan| !plan.unread.is_empty());
         let resources = text::count(changed, "resource");
         let (tone, effect) = match (changed, destructive) {
             (_, 1..) => {
                 (Tone::Danger, format!("changes {resources}, and may DESTROY {destructive}"))
             }
-            _ if is_partial => {
-                (Tone::Warning, format!("changes {resources}, and more that could not be read"))
-            }
-            (0, _) => (Tone::Plain, "changes no resource".to_owned()),
+            _ if change_set.is_partial() => (Tone::Warning, format!("changes {resources} or more")),
+            (0, _) => (Tone::Plain, "changes no resource: there is nothing to revert".to_owned()),
             _ => (Tone::Good, format!("changes {resources}; nothing is replaced or deleted")),
         };
         page.field("Effect", tone, effect);
+        if change_set.is_partial() {
+            let warning = "its changes in a nested stack are not known, and may replace or delete \
+                           resources";
+            page.field("Incomplete", Tone::Danger, warning);
+        }
+        if change_set.template_differs {
+            let warning =
+                "your copy differs from the deployed one, so this also deploys your edits";
+            page.field("Template", Tone::Danger, warning);
+        }
     }
 
     fn changes(&self, page: &mut Page, heading: &str, items: &[&PreviewItem]) {

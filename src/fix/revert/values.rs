@@ -65,7 +65,7 @@ pub(super) fn is_equivalent(change: &PropertyChange, resource: Option<&Resource>
     let findings = resource.into_iter().flat_map(Resource::findings);
     let mut equivalent =
         findings.filter(|it| it.verdict == Verdict::Equivalent).filter_map(Finding::difference);
-    equivalent.any(|it| (&*it.path, &it.actual, &it.expected) == (&*change.path, &before, &after))
+    equivalent.any(|it| (&it.path, &it.actual, &it.expected) == (&change.path, &before, &after))
 }
 
 /// The `Value` of a name and value pair comes without the name that says whether it is a secret.

@@ -59,6 +59,7 @@ pub struct Resource {
     pub(in crate::sim) module: Option<(String, String)>,
     pub(in crate::sim) trail: Vec<TrailEvent>,
     pub(in crate::sim) phantom_replacement: Option<String>,
+    pub(in crate::sim) omitted_with_values: bool,
 }
 
 impl Resource {
@@ -192,6 +193,12 @@ impl Resource {
 
     pub fn event(mut self, event: TrailEvent) -> Self {
         self.trail.push(event);
+        self
+    }
+
+    /// `DescribeChangeSet` leaves it out when it is asked for property values.
+    pub fn omitted_with_values(mut self) -> Self {
+        self.omitted_with_values = true;
         self
     }
 

@@ -49,6 +49,7 @@ pub struct Stack {
     pub(in crate::sim) termination_protection: bool,
     pub(in crate::sim) policy: Option<Value>,
     pub(in crate::sim) hook_failures: Vec<HookFailure>,
+    pub(in crate::sim) not_examined: bool,
 }
 
 impl Default for Stack {
@@ -75,6 +76,7 @@ impl Default for Stack {
             termination_protection: false,
             policy: None,
             hook_failures: Vec::new(),
+            not_examined: false,
         }
     }
 }
@@ -197,6 +199,12 @@ impl Stack {
             reason: reason.into(),
             at: Moment::days_ago(1),
         });
+        self
+    }
+
+    /// Its parent's change set lists this nested stack, but gives it no change set of its own.
+    pub fn not_examined(mut self) -> Self {
+        self.not_examined = true;
         self
     }
 

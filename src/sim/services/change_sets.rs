@@ -12,11 +12,15 @@ use crate::sim::world::{DeployedResource, PlannedChange, PlannedEdit, StoredChan
 const NO_CHANGES: &str = "The submitted information didn't contain changes. \
     Submit different information to create a change set.";
 
+/// With `IncludePropertyValues`, AWS can leave out resources, and the reason for a failure.
 pub fn describe(world: &World, request: &Request) -> Reply {
     let change_set = named(world, request)?;
     let stack = &world.stacks[change_set.stack];
     let with_values = request.params.get("IncludePropertyValues") == Some("true");
-    let changes = page(world, request)?.reply("Changes", planned(world, change_set), |change| {
+    let listed = planned(world, change_set).iter().filter(|change| {
+        !(with_values && stack.resources[change.resource].blueprint.omitted_with_values)
+    });
+    let changes = page(world, request)?.reply("Changes", listed, |change| {
         let resource = &stack.resources[change.resource];
         let declared = stack.processed().document()["Resources"][&resource.blueprint.id]
             .get("UpdateReplacePolicy");
@@ -32,7 +36,7 @@ pub fn describe(world: &World, request: &Request) -> Reply {
     let (status, execution, reason) =
         match (is_ready(world, change_set), change_set.changes.is_empty()) {
             (false, _) => ("CREATE_IN_PROGRESS", "UNAVAILABLE", None),
-            (true, true) => ("FAILED", "UNAVAILABLE", Some(NO_CHANGES)),
+            (true, true) => ("FAILED", "UNAVAILABLE", (!with_values).then_some(NO_CHANGES)),
             (true, false) if change_set.root_id.is_some() => {
                 ("CREATE_COMPLETE", "UNAVAILABLE", None)
             }

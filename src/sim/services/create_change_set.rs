@@ -72,6 +72,11 @@ fn include_nested(world: &World, parent: &mut StoredChangeSet, found: &mut Vec<S
     for (position, resource) in world.stacks[parent.stack].resources.iter().enumerate() {
         let Some(key) = world.stacks.by_id(&resource.identity.physical_id) else { continue };
         let stack = &world.stacks[key];
+        if stack.blueprint.not_examined {
+            parent.changes.retain(|change| change.resource != position);
+            parent.changes.push(PlannedChange::new(position, "Modify"));
+            continue;
+        }
         let proposal = Proposal {
             template: stack.processed(),
             parameters: &stack.parameters,
@@ -126,9 +131,11 @@ fn template(stack: &DeployedStack, params: &Params) -> Result<Template, ApiError
             Err(ApiError::constraint("TemplateBody", &rule))
         }
         (Some(body), false) if body == stack.template.body() => Ok(stack.processed().clone()),
-        (Some(_), false) => {
-            Err(ApiError::validation("The simulator deploys no template but the stack's own."))
+        (Some(_), false) if stack.blueprint.processed.is_some() => {
+            Err(ApiError::validation("The simulator expands no template but the stack's own."))
         }
+        (Some(body), false) => Template::try_from(body.to_owned())
+            .map_err(|error| ApiError::validation(format!("Template format error: {error}"))),
         _ => Err(ApiError::validation(
             "Exactly one of TemplateBody or UsePreviousTemplate must be specified.",
         )),

@@ -60,7 +60,9 @@ pub fn get_template(world: &World, request: &Request) -> Reply {
         Some("Original") => &stack.template,
         _ => stack.processed(),
     };
-    Ok(json!({ "TemplateBody": template.body(), "StagesAvailable": ["Original", "Processed"] }))
+    // AWS returns a question mark for every character outside ASCII.
+    let body = template.body().replace(|it: char| !it.is_ascii(), "?");
+    Ok(json!({ "TemplateBody": body, "StagesAvailable": ["Original", "Processed"] }))
 }
 
 pub fn list_exports(world: &World, request: &Request) -> Reply {

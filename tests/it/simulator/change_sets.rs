@@ -54,6 +54,16 @@ Resources:
     assert!(described.status_reason().unwrap().contains("didn't contain changes"));
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_description_with_values_can_omit_a_resource() {
+    let queue = Resource::drifted_queue("Q").omitted_with_values();
+    let client = cloudformation(&simulate(Stack::new("app").resource(queue)));
+    let id = revert(&client).send().await.unwrap().id.unwrap();
+    assert!(changes(&client, &id).await.is_empty());
+    let without_values = client.describe_change_set().change_set_name(id).send().await.unwrap();
+    assert_eq!(without_values.changes().len(), 1);
+}
+
 #[tokio::test]
 async fn iam_resources_need_their_capability() {
     let role = Resource::new("Role", "AWS::IAM::Role", serde_json::json!({}));
