@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::model::{Resource, Scope};
+use crate::model::{Partition, Resource, Scope};
 
 /// The services whose CloudTrail name is not their type's namespace in lower case.
 const EVENT_SOURCES: &[(&str, &str)] = &[
@@ -94,11 +94,11 @@ pub fn is_global(resource_type: &str) -> bool {
 
 /// The account and region in which CloudTrail logs the calls to a resource of a stack in `scope`.
 pub fn trail_scope(resource_type: &str, scope: &Scope) -> Scope {
-    let region = match scope.partition() {
-        _ if !is_global(resource_type) => &scope.region,
-        "aws-us-gov" => "us-gov-west-1",
-        "aws-cn" => "cn-north-1",
-        _ => "us-east-1",
+    let partition = Partition::of_region(&scope.region);
+    let region = match namespace(resource_type) {
+        Some("IAM") => partition.iam_region,
+        _ if is_global(resource_type) => partition.global_region,
+        _ => &scope.region,
     };
     Scope::new(scope.account.clone(), region)
 }

@@ -16,6 +16,7 @@ pub mod inquiry;
 pub mod live;
 mod metric;
 mod observed;
+mod partition;
 mod path;
 mod resource;
 mod scope;
@@ -39,6 +40,7 @@ pub use observed::{
     Activity, Detection, Estate, Extent, FailedCheck, Inventory, Load, ObservedResource,
     ObservedStack, Reading, StackState, StackSummary, Transition,
 };
+pub use partition::Partition;
 pub use path::{PropertyPath, Segment};
 pub use resource::{Resource, ResourceId};
 pub use scope::{Scope, StackId, StackSetId};

@@ -1,9 +1,11 @@
-//! Where a thing lives, and what it is called there.
+//! Accounts and regions, and the ids of stacks and StackSets.
 
 use std::fmt;
 use std::sync::Arc;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+
+use super::Partition;
 
 /// One account in one region: the unit AWS lists and throttles by.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -19,20 +21,12 @@ impl Scope {
 
     /// The partition that this region's ARNs name.
     pub fn partition(&self) -> &'static str {
-        match &*self.region {
-            region if region.starts_with("us-gov-") => "aws-us-gov",
-            region if region.starts_with("cn-") => "aws-cn",
-            _ => "aws",
-        }
+        Partition::of_region(&self.region).name
     }
 
     /// A link to `page` of a service's console in this region. `page` follows the `#`.
     pub fn console_url(&self, service: &str, page: &str) -> String {
-        let host = match self.partition() {
-            "aws-us-gov" => "console.amazonaws-us-gov.com",
-            "aws-cn" => "console.amazonaws.cn",
-            _ => "console.aws.amazon.com",
-        };
+        let host = Partition::of_region(&self.region).console_host;
         let region = encode(&self.region).replace("%2D", "-");
         format!("https://{host}/{service}/home?region={region}#{page}")
     }
@@ -71,7 +65,7 @@ impl StackId {
         self.0.starts_with("arn:").then_some(&self.0)
     }
 
-    /// The scope and stack name that the ARN spells.
+    /// The scope and the stack name in the ARN.
     pub fn parts(&self) -> Option<(Scope, &str)> {
         let mut fields = self.arn()?.splitn(6, ':').skip(3);
         let (region, account) = (fields.next()?, fields.next()?);
@@ -79,7 +73,7 @@ impl StackId {
         Some((Scope::new(account, region), name))
     }
 
-    /// The stack's name, or the whole id if it spells none.
+    /// The stack's name, or the whole id if it is not a stack ARN.
     pub fn name(&self) -> &str {
         self.parts().map_or(&self.0, |(_, name)| name)
     }

@@ -18,12 +18,27 @@ impl Scope {
     }
 
     pub fn partition(&self) -> &'static str {
-        if self.region.starts_with("cn-") {
-            "aws-cn"
-        } else if self.region.starts_with("us-gov-") {
-            "aws-us-gov"
-        } else {
-            "aws"
+        self.partition_and_global_region().0
+    }
+
+    /// Where CloudTrail logs the calls to a global service.
+    pub fn global_region(&self, service: &str) -> &'static str {
+        match self.partition_and_global_region() {
+            ("aws-cn", _) if service == "iam" => "cn-north-1",
+            (_, region) => region,
+        }
+    }
+
+    fn partition_and_global_region(&self) -> (&'static str, &'static str) {
+        match self.region.rsplitn(3, '-').last() {
+            Some("cn") => ("aws-cn", "cn-northwest-1"),
+            Some("us-gov") => ("aws-us-gov", "us-gov-west-1"),
+            Some("eusc-de") => ("aws-eusc", "eusc-de-east-1"),
+            Some("us-iso") => ("aws-iso", "us-iso-east-1"),
+            Some("us-isob") => ("aws-iso-b", "us-isob-east-1"),
+            Some("eu-isoe") => ("aws-iso-e", "eu-isoe-west-1"),
+            Some("us-isof") => ("aws-iso-f", "us-isof-south-1"),
+            _ => ("aws", "us-east-1"),
         }
     }
 

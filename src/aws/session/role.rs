@@ -11,7 +11,7 @@ use aws_sdk_sts::error::{ProvideErrorMetadata, SdkError};
 use aws_sdk_sts::operation::assume_role::AssumeRoleError;
 
 use super::cache::Fetched;
-use crate::model::{Cause, Failure, Scope};
+use crate::model::{Cause, Failure, Partition, Scope};
 
 /// Detection reads every service, and AWS's ReadOnlyAccess misses some, so a list of what is
 /// allowed would lose coverage. This one takes away only what would deploy or delete a stack.
@@ -66,11 +66,7 @@ impl RoleRequest {
     }
 
     fn default_region(&self) -> Region {
-        Region::from_static(match self.arn.split(':').nth(1) {
-            Some("aws-us-gov") => "us-gov-west-1",
-            Some("aws-cn") => "cn-north-1",
-            _ => "us-east-1",
-        })
+        Region::from_static(Partition::of_arn(&self.arn).iam_region)
     }
 
     fn explain(&self, error: &SdkError<AssumeRoleError>, refused: Cause) -> Failure {

@@ -13,8 +13,8 @@ use crate::sim::world::{DeployedResource, World};
 
 const DELIVERY_DELAY: Duration = Duration::from_mins(2);
 const RETENTION: Duration = Duration::from_hours(90 * 24);
-/// Their events are in us-east-1, wherever the stack is.
-const GLOBAL_SERVICES: &[&str] = &["iam", "cloudfront", "route53"];
+/// Their events are in one region of the partition, wherever the stack is.
+const GLOBAL_SERVICES: &[&str] = &["iam", "cloudfront", "route53", "organizations"];
 
 struct LoggedEvent<'a> {
     event: &'a TrailEvent,
@@ -64,7 +64,8 @@ fn history<'a>(world: &'a World, scope: &'a Scope) -> impl Iterator<Item = Logge
             resource.blueprint.trail.iter().filter_map(move |event| {
                 let service = service_of(&resource.blueprint.kind);
                 let global = GLOBAL_SERVICES.contains(&service.as_str());
-                let region = if global { "us-east-1" } else { &stack.scope.region };
+                let region =
+                    if global { stack.scope.global_region(&service) } else { &stack.scope.region };
                 let kept = (DELIVERY_DELAY..RETENTION).contains(&world.now.since(event.at));
                 let second = world.clock.timestamp(event.at).as_second();
                 (kept && region == scope.region).then_some(LoggedEvent {
