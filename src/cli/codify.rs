@@ -51,7 +51,7 @@ pub async fn run(args: CodifyArgs, context: &Context) -> Outcome {
             stack.name
         );
     }
-    let is_incomplete = found.warn_of_gaps(&args.logical_ids)?;
+    let is_incomplete = found.warn_of_gaps(&args.logical_ids, context)?;
     let options =
         CodifyOptions { reveal: context.flags.show_secrets, suspect: args.include_suspect };
     let codified = TemplatePatch::new(&template, resources, options);

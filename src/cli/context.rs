@@ -62,6 +62,11 @@ impl Context {
         Ok(Self { flags, ..self.clone() })
     }
 
+    /// Whether the flag is on the command line, and not only in the configuration.
+    pub fn is_given(&self, flag: &str) -> bool {
+        self.arguments.given.contains_key(flag)
+    }
+
     /// Warns of each of `flags` that is on the command line. `when` says why it does nothing.
     pub fn warn_of_idle(&self, flags: &[&str], when: &str) {
         for flag in self.arguments.given.keys().filter(|flag| flags.contains(&flag.as_str())) {

@@ -17,6 +17,7 @@ pub const DASHBOARD: &str = "the dashboard";
 const SCAN: &str = "scan";
 const CHECK: &str = "check";
 const OPEN: &str = "open";
+const UNDO: &str = "undo";
 /// Every command takes these.
 const ANY: &str = "any";
 /// Every command that calls AWS takes these.
@@ -85,7 +86,7 @@ pub struct Flags {
     /// Select StackSets by name; repeats, and takes `*`
     #[arg(long = "stack-set", value_name = "NAME", help_heading = WHAT)]
     #[arg(value_parser = values::name)]
-    #[arg(groups = [DASHBOARD, SCAN, SETTING, SELECTION])]
+    #[arg(groups = [DASHBOARD, SCAN, UNDO, SETTING, SELECTION])]
     pub stack_sets: Vec<String>,
 
     /// Start on the stack or resource with this name, logical id or physical id

@@ -2,15 +2,16 @@
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use color_eyre::eyre::{Result, WrapErr, bail, eyre};
+use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::console;
 use super::context::Context;
 use super::lookup::Found;
-use crate::fix::{Inquiry, PageOptions};
+use crate::fix::{self, Inquiry, PageOptions};
 use crate::model::{Answer, Event, Question, Request, Resource, Stack};
 use crate::page::Page;
 use crate::template::Template;
@@ -55,7 +56,7 @@ impl Found {
 
     /// Says what the last results leave out, for a command that works from them. True if they
     /// cannot be relied on.
-    pub fn warn_of_gaps(&self, named: &[String]) -> Result<bool> {
+    pub fn warn_of_gaps(&self, named: &[String], context: &Context) -> Result<bool> {
         let stack = self.stack()?;
         let is_nested = |it: &&Stack| it.parent() == Some(&stack.id) && named.is_empty();
         for nested in self.assessment.stacks().filter(is_nested) {
@@ -81,13 +82,32 @@ impl Found {
         }
         if let Some(checked_at) = stack.result_at() {
             let age = text::age(Timestamp::now().duration_since(checked_at).as_secs());
-            let name = &stack.name;
-            console::note(format_args!(
-                "Last checked {age}. To check again: cfndrift scan --stack {name}"
-            ));
+            let scan = format!("scan --stack {}", fix::quote(stack.id.as_str()));
+            let scan = cfndrift_command(context, &scan, Some(&stack.scope.region));
+            console::note(format_args!("Last checked {age}. To check again: {scan}"));
         }
         Ok(doubt.is_some())
     }
+}
+
+/// Another `cfndrift` command, with the flags that gave this one its credentials and its rules.
+pub fn cfndrift_command(context: &Context, arguments: &str, region: Option<&str>) -> String {
+    let flags = &context.flags;
+    let path = |path: &Option<PathBuf>| path.as_ref().map(|it| it.display().to_string());
+    let regions = region.map_or_else(|| flags.regions.clone(), |it| vec![it.to_owned()]);
+    let values = [
+        ("profile", flags.profiles.clone()),
+        ("region", regions),
+        ("endpoint-url", Vec::from_iter(flags.endpoint_url.clone())),
+        ("member-role", Vec::from_iter(flags.member_role.clone())),
+        ("config", Vec::from_iter(path(&flags.config))),
+        ("accept", Vec::from_iter(path(&flags.accept))),
+    ];
+    let words = values.iter().flat_map(|(name, values)| {
+        values.iter().map(move |value| format!(" --{name} {}", fix::quote(value)))
+    });
+    let demo = if flags.demo { " --demo" } else { "" };
+    format!("cfndrift {arguments}{demo}{}", { words }.join(""))
 }
 
 /// Reads the file of `--template`, and stops at the size limit.

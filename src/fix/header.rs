@@ -4,7 +4,9 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::PageContext;
-use crate::model::{Finding, Resource, ResourceStatus, Severity, Verdict};
+use crate::model::{
+    Finding, Flag, GapKind, Resource, ResourceStatus, Severity, Stack, StackDriftStatus, Verdict,
+};
 use crate::page::{Page, Tone};
 use crate::text;
 use crate::triage::mask;
@@ -62,6 +64,38 @@ pub fn resource_fields(page: &mut Page, context: &PageContext, resource: &Resour
             (status, None) => (Tone::Warning, format!("not known ({})", status.as_str())),
         };
         page.field("Drift", tone, drift);
+    }
+}
+
+/// Says that the page covers only one of a StackSet's drifted instances.
+pub fn stack_set_field(page: &mut Page, context: &PageContext) {
+    let Some(set) = context.stack.instance.as_ref().map(|it| &it.stack_set) else { return };
+    let is_drifted_instance = |stack: &&Stack| {
+        stack.drift_status == StackDriftStatus::Drifted
+            && stack.instance.as_ref().is_some_and(|it| it.stack_set == *set)
+    };
+    let drifted = context.assessment.stacks().filter(is_drifted_instance).count();
+    if drifted > 1 && is_drifted_instance(&context.stack) {
+        let instances = text::count(drifted, "drifted instance");
+        let coverage = format!("{}: this page covers 1 of {instances}", set.name());
+        page.field("StackSet", Tone::Warning, coverage);
+    }
+}
+
+/// A warning for a fix made from a record that a deployment may have outdated.
+pub fn outdated_warning(stack: &Stack, resource: &Resource) -> Option<&'static str> {
+    let flags = &stack.flags;
+    let deployed_at = stack.summary.as_ref().and_then(|it| it.deployed_at);
+    // The stack's flag is about its oldest record, and this resource may have been checked since.
+    let is_rechecked = deployed_at.is_some() && resource.checked_at() >= deployed_at;
+    if flags.contains(&Flag::Deploying) {
+        Some("This may be outdated: the stack is being deployed. Check it again when that ends.")
+    } else if resource.gap.as_ref().is_some_and(|gap| gap.kind == GapKind::ChangedSinceCheck)
+        || flags.contains(&Flag::OlderThanDeployment) && !is_rechecked
+    {
+        Some("This may be outdated: the stack was deployed after the check. Check it again first.")
+    } else {
+        None
     }
 }
 

@@ -22,8 +22,8 @@ mod who;
 pub use inquiry::{Inquiry, PageOptions};
 pub use options::constructs;
 pub use revert::{execute_command, revert_question};
-pub use shell::CliTarget;
-pub use undo::Undo;
+pub use shell::{CliTarget, quote};
+pub use undo::{Undo, UndoScript};
 
 use crate::model::{Assessment, Stack};
 use crate::page::{Page, PageAction};

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::codify::{CodifiedValue, CodifyOptions, TemplatePatch};
 use super::details::StackDetails;
-use super::shell::{CliTarget, quote};
+use super::shell::{self, CliTarget, quote};
 use super::undo::Undo;
 use super::{PageContext, deleted, header, revert};
 use crate::model::{Finding, Resource, ResourceStatus, Severity, Verdict};
@@ -46,6 +46,7 @@ pub(super) fn page(
 ) -> Page {
     let mut page = Page::new(format!("Ways to fix {}", resource.logical_id));
     header::resource_fields(&mut page, context, resource);
+    header::stack_set_field(&mut page, context);
     if let Some(checked_at) = resource.checked_at() {
         page.field("Checked", Tone::Plain, header::time_and_age(checked_at, context.view.now));
     }
@@ -68,17 +69,17 @@ pub(super) fn page(
 }
 
 fn undo(page: &mut Page, context: &PageContext, resource: &Resource) {
-    let cli = CliTarget::to(context.stack, context.assessment);
-    let undo = Undo::of(resource, &cli, false);
+    let undo = Undo::new(context.assessment, context.stack, resource, false);
     for step in &undo.steps {
+        for warning in &step.warnings {
+            page.warning(warning);
+        }
         page.command(&step.label, &step.command);
     }
     for (headline, refusal) in &undo.refusals {
         page.note(format!("No command for \"{headline}\": {refusal}."));
     }
-    if !undo.steps.is_empty() {
-        cli.explain(page);
-    }
+    shell::explain_profiles(page, [&CliTarget::to(context.stack, context.assessment)]);
     context.offer_watch(page);
 }
 
@@ -96,19 +97,20 @@ fn keep(page: &mut Page, context: &PageContext, template: &Template, patch: &Pat
     if !patch.is_empty() && resource.findings().iter().any(is_critical) {
         page.warning("This makes a critical change permanent.");
     }
+    if let Some(warning) = header::outdated_warning(context.stack, resource) {
+        page.warning(warning);
+    }
     page.patch(patch);
     for reason in outcomes.iter().filter_map(CodifiedValue::skip_message) {
         page.note(reason);
     }
     if !patch.is_empty() {
         let (stack, logical_id) = (quote(&context.stack.name), quote(&resource.logical_id));
-        let flags = CliTarget::to(context.stack, context.assessment).flags();
+        let file = template.file_name();
+        let codify = format!("codify {stack} {logical_id} --template {file}");
         page.choice("Copy this patch", PageAction::Copy(patch.clone())).command(
-            "Make the patch against your own copy",
-            format!(
-                "cfndrift codify {stack} {logical_id} --template {} {flags}",
-                template.file_name()
-            ),
+            format!("Make the patch against your own copy (replace {file})"),
+            CliTarget::to(context.stack, context.assessment).cfndrift(&codify),
         );
     }
 }

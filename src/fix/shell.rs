@@ -23,6 +23,7 @@ pub struct CliTarget {
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum CliProfile {
     Named(Arc<str>),
+    Demo,
     /// The credentials that need no `--profile`.
     Default,
     /// None is known. `source` is the one that cfndrift itself runs as.
@@ -38,7 +39,7 @@ impl CliTarget {
         let endpoint = caller.or(assessment.callers.first()).map(|caller| &caller.endpoint);
         let named = listed.or_else(|| caller?.profile.clone());
         let profile = match (named, endpoint) {
-            (_, Some(Endpoint::Demo)) => CliProfile::Named(DEMO_PROFILE.into()),
+            (_, Some(Endpoint::Demo)) => CliProfile::Demo,
             (Some(profile), _) => CliProfile::Named(profile),
             (None, Some(Endpoint::Configured | Endpoint::Url(_))) if caller.is_some() => {
                 CliProfile::Default
@@ -59,39 +60,67 @@ impl CliTarget {
         AwsCommand { cli: self, line: format!("aws {operation}"), literal: true }
     }
 
-    /// Says how to make the profile that the commands name, if there is none yet.
-    pub fn explain(&self, page: &mut Page) {
-        let CliProfile::Missing { source } = &self.profile else { return };
-        let (account, profile) = (&self.scope.account, quote(&self.scope.account));
-        let role = quote(&format!("arn:{}:iam::{account}:role/ROLE", self.scope.partition()));
-        let source = quote(source.as_deref().unwrap_or("default"));
-        let advice = format!(
-            "No known profile reaches account {account}, so the commands name a profile \
-             \"{account}\" and cannot run in another account by mistake. Put your own profile in \
-             its place, or create it with a role there that may make the change."
-        );
-        page.warning(advice).command(
-            "Create the profile (replace ROLE)",
-            format!(
-                "aws configure set role_arn {role} --profile {profile} && \
-                 aws configure set source_profile {source} --profile {profile}"
-            ),
-        );
+    /// A `cfndrift` command that reaches the same account and region.
+    pub fn cfndrift(&self, arguments: &str) -> String {
+        match &self.profile {
+            CliProfile::Demo => {
+                format!("cfndrift {arguments} --demo {}", flag("region", &self.scope.region))
+            }
+            _ => format!("cfndrift {arguments} {}", self.flags()),
+        }
     }
 
     /// The flags that select the stack's account and region, for both `aws` and `cfndrift`.
-    pub fn flags(&self) -> String {
+    fn flags(&self) -> String {
         let profile = match &self.profile {
-            CliProfile::Named(profile) => Some(profile),
-            CliProfile::Missing { .. } => Some(&self.scope.account),
+            CliProfile::Named(profile) => Some(&**profile),
+            CliProfile::Demo => Some(DEMO_PROFILE),
+            CliProfile::Missing { .. } => Some(&*self.scope.account),
             CliProfile::Default => None,
         };
         let flags = [
             ("profile", profile),
-            ("region", Some(&self.scope.region)),
-            ("endpoint-url", self.endpoint.as_ref()),
+            ("region", Some(&*self.scope.region)),
+            ("endpoint-url", self.endpoint.as_deref()),
         ];
         flags.into_iter().filter_map(|(name, value)| Some(flag(name, value?))).join(" ")
+    }
+}
+
+/// Says how to create the profiles that the commands name, if any are missing.
+pub fn explain_profiles<'a>(page: &mut Page, targets: impl IntoIterator<Item = &'a CliTarget>) {
+    let missing = targets.into_iter().filter_map(|it| match &it.profile {
+        CliProfile::Missing { source } => Some((&it.scope, source.as_deref().unwrap_or("default"))),
+        _ => None,
+    });
+    let missing = missing.unique_by(|(scope, _)| &scope.account).collect_vec();
+    let Some(&(scope, source)) = missing.first() else { return };
+    let create = |account: &str| {
+        format!(
+            "aws configure set role_arn arn:{}:iam::{account}:role/ROLE --profile {account} && \
+             aws configure set source_profile {} --profile {account}",
+            scope.partition(),
+            quote(source)
+        )
+    };
+    if missing.len() == 1 {
+        let account = &scope.account;
+        page.warning(format!(
+            "No known profile reaches account {account}, so the commands name a profile \
+             \"{account}\" and cannot run in another account by mistake. Put your own profile in \
+             its place, or create it with a role there that may make the change."
+        ));
+        page.command("Create the profile (replace ROLE)", create(&quote(account)));
+    } else {
+        page.warning(format!(
+            "No known profile reaches {} of the accounts. Their commands name a profile called \
+             after the account id, so they cannot run in another account by mistake. Create those \
+             profiles with a role that may make the change.",
+            text::number(missing.len())
+        ));
+        let accounts = missing.iter().map(|(scope, _)| quote(&scope.account)).join(" ");
+        let each = format!("for account in {accounts}; do {}; done", create("\"$account\""));
+        page.command("Create the profiles (replace ROLE)", each);
     }
 }
 

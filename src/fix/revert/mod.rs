@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::details::{Fetched, StackDetails};
-use super::shell::CliTarget;
+use super::shell::{self, CliTarget};
 use super::{PageContext, header};
 use crate::model::inquiry::{
     ChangeAction, ChangeSet, PropertyChange, ResourceChange, StackChanges,
@@ -155,7 +155,7 @@ impl RevertPreview<'_> {
         if let Some(command) = execute_command(change_set, &cli) {
             let label = "Keep the change set, and copy the command that executes it";
             page.gap().choice(label, PageAction::KeepChangeSet { command });
-            cli.explain(page);
+            shell::explain_profiles(page, [&cli]);
         }
     }
 

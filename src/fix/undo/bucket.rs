@@ -65,5 +65,5 @@ fn public_access(target: &UndoTarget, it: &DriftedValue) -> Result<UndoStep, NoU
     let filter = format!(".{BLOCK} + {}", drifted.flatten().collect::<Value>());
     let get = target.cli.aws("s3api get-public-access-block").word("bucket", id);
     let line = shell::read_modify_write(get, &filter, put, "public-access-block-configuration");
-    UndoStep::of_line(label, line)
+    UndoStep::if_literal(label, line)
 }

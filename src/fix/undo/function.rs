@@ -22,20 +22,15 @@ const SETTINGS: &[(&str, &str)] = &[
 
 pub(super) fn undo(target: &UndoTarget, it: &DriftedValue) -> UndoResult {
     let step = match it.key(0) {
-        Some("Environment") => variables(target, it).and_then(|_| environment(target)),
+        Some("Environment") => variables(target, it).and_then(|_| configuration(target)),
         Some("ReservedConcurrentExecutions") => concurrency(target, it),
-        _ => setting(target, it).and_then(|_| settings(target)),
+        _ => setting(target, it).and_then(|_| configuration(target)),
     };
     Ok(vec![step?])
 }
 
 fn lambda<'a>(target: &UndoTarget<'a>, operation: &str) -> Result<AwsCommand<'a>, NoUndoReason> {
     Ok(target.cli.aws(&format!("lambda {operation}")).word("function-name", target.id()?))
-}
-
-/// `--query` stops the CLI from printing the function's environment, which can hold secrets.
-fn update<'a>(target: &UndoTarget<'a>) -> Result<AwsCommand<'a>, NoUndoReason> {
-    Ok(lambda(target, "update-function-configuration")?.syntax("--query LastUpdateStatus"))
 }
 
 fn setting(
@@ -45,17 +40,6 @@ fn setting(
     let known = SETTINGS.iter().find(|(property, _)| it.key(0) == Some(property));
     let (property, flag) = known.ok_or(NoUndoReason::Unsupported)?;
     Ok((property, flag, target.declared(it)?))
-}
-
-/// One command for all of them, since Lambda refuses an update while another is under way.
-fn settings(target: &UndoTarget) -> Result<UndoStep, NoUndoReason> {
-    let settings = target.wanted().filter_map(|it| setting(target, it).ok()).unique().collect_vec();
-    let command = settings.iter().fold(update(target)?, |command, (_, flag, value)| match value {
-        Value::Array(_) | Value::Object(_) => command.json(flag, value),
-        scalar => command.word(flag, &plain_text(scalar)),
-    });
-    let properties = settings.iter().map(|(property, ..)| property).join(", ");
-    UndoStep::new(format!("Restore {properties}"), command)
 }
 
 fn concurrency(target: &UndoTarget, it: &DriftedValue) -> Result<UndoStep, NoUndoReason> {
@@ -101,24 +85,44 @@ fn variables(
     if variables.is_empty() { Err(NoUndoReason::Incomplete) } else { Ok(variables) }
 }
 
-/// The call replaces every variable, and the record may not show them all, so it starts from the
-/// live ones. It stops if Lambda could not decrypt them, or if the function changes meanwhile.
-fn environment(target: &UndoTarget) -> Result<UndoStep, NoUndoReason> {
+/// One command for all settings and variables, since Lambda refuses an update while another is
+/// under way.
+fn configuration(target: &UndoTarget) -> Result<UndoStep, NoUndoReason> {
+    let settings = target.wanted().filter_map(|it| setting(target, it).ok()).unique().collect_vec();
+    // `--query` stops the CLI from printing the function's environment, which can hold secrets.
+    let update =
+        lambda(target, "update-function-configuration")?.syntax("--query LastUpdateStatus");
+    let update = settings.iter().fold(update, |command, (_, flag, value)| match value {
+        Value::Array(_) | Value::Object(_) => command.json(flag, value),
+        scalar => command.word(flag, &plain_text(scalar)),
+    });
+    let restore = format!("Restore {}", settings.iter().map(|(property, ..)| property).join(", "));
+
     let drifted = target.wanted().filter(|it| it.key(0) == Some("Environment"));
     let variables = drifted.filter_map(|it| variables(target, it).ok()).flatten().collect_vec();
-    let edits = variables.iter().map(|(name, value)| match value {
+    if variables.is_empty() {
+        return UndoStep::new(restore, update);
+    }
+    let names = variables.iter().map(|(name, _)| name).join(", ");
+    let undo = format!("Undo {names} in the environment, and keep the other live variables");
+    let read = lambda(target, "get-function-configuration")?;
+    UndoStep::if_literal(
+        if settings.is_empty() { undo } else { format!("{restore}. {undo}") },
+        shell::read_modify_write(read, &environment_filter(&variables), update, "cli-input-json"),
+    )
+}
+
+/// The update replaces every variable, and the record may not show them all, so this `jq` filter
+/// starts from the live ones. It stops if Lambda could not decrypt them, and `RevisionId` makes the
+/// update fail if the function changes meanwhile.
+fn environment_filter(variables: &[(String, Option<String>)]) -> String {
+    let mut edits = variables.iter().map(|(name, value)| match value {
         Some(value) => format!(".[{}] = {}", json!(name), json!(value)),
         None => format!("del(.[{}])", json!(name)),
     });
-    let filter = format!(
+    format!(
         "select(.Environment.Error == null) | \
          {{RevisionId, Environment: {{Variables: (.Environment.Variables // {{}} | {})}}}}",
-        { edits }.join(" | ")
-    );
-    let read = lambda(target, "get-function-configuration")?;
-    let names = variables.iter().map(|(name, _)| name).join(", ");
-    UndoStep::of_line(
-        format!("Undo {names} in the environment, and keep the other live variables"),
-        shell::read_modify_write(read, &filter, update(target)?, "cli-input-json"),
+        edits.join(" | ")
     )
 }

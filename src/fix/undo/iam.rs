@@ -28,7 +28,11 @@ pub(super) fn undo(target: &UndoTarget, it: &DriftedValue) -> UndoResult {
                 .word("policy-arn", id)
                 .json("policy-document", &document(&target.declared(it)?)?)
                 .syntax("--set-as-default");
-            Ok(vec![UndoStep::new("Restore the policy, as a new default version", command)?])
+            let step = UndoStep::new("Restore the policy, as a new default version", command)?;
+            Ok(vec![step.warning(
+                "IAM keeps at most five versions of a policy. If this fails with LimitExceeded, \
+                 delete an old version that is not the default, and run it again.",
+            )])
         }
         _ => Err(NoUndoReason::Unsupported),
     }

@@ -3,6 +3,7 @@
 mod bucket;
 mod function;
 mod iam;
+mod script;
 mod security_group;
 mod setting;
 mod tags;
@@ -13,24 +14,37 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::drifted_value::{self, DriftedValue, DriftedValues, PropertyValue, lookup};
+use super::header;
 use super::shell::{AwsCommand, CliTarget};
-use crate::model::{Finding, Resource, Subject, Verdict};
+use crate::model::{Assessment, Finding, GapKind, Resource, Stack, Subject, Verdict};
 use crate::triage::mask;
+pub use script::UndoScript;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct UndoStep {
     pub label: String,
     /// One line for a POSIX shell.
     pub command: String,
+    /// What to know before running it. Show these wherever the command is shown.
+    pub warnings: Vec<String>,
 }
 
 impl UndoStep {
     fn new(label: impl Into<String>, command: AwsCommand) -> Result<Self, NoUndoReason> {
-        Self::of_line(label, command.finish())
+        Self::if_literal(label, command.finish())
     }
 
-    fn of_line(label: impl Into<String>, line: Option<String>) -> Result<Self, NoUndoReason> {
-        Ok(Self { label: label.into(), command: line.ok_or(NoUndoReason::NotLiteral)? })
+    fn if_literal(label: impl Into<String>, line: Option<String>) -> Result<Self, NoUndoReason> {
+        Ok(Self::from_line(label, line.ok_or(NoUndoReason::NotLiteral)?))
+    }
+
+    fn from_line(label: impl Into<String>, command: String) -> Self {
+        Self { label: label.into(), command, warnings: Vec::new() }
+    }
+
+    fn warning(mut self, warning: &str) -> Self {
+        self.warnings.push(warning.to_owned());
+        self
     }
 }
 
@@ -51,6 +65,10 @@ pub enum NoUndoReason {
     Undeclared,
     #[error("the AWS CLI would not take one of the values literally")]
     NotLiteral,
+    #[error("AWS would refuse the template's value together with a live value that is not undone")]
+    Conflict,
+    #[error("it was deleted, which no command undoes")]
+    Deleted,
     #[error("AWS sets tags that start with aws: itself")]
     ReservedTag,
     #[error("it is accepted: {0}")]
@@ -72,7 +90,15 @@ pub struct Undo {
 }
 
 impl Undo {
-    pub fn of(resource: &Resource, cli: &CliTarget, reveal: bool) -> Self {
+    pub fn new(assessment: &Assessment, stack: &Stack, resource: &Resource, reveal: bool) -> Self {
+        let mut undo = Self::with_cli(resource, &CliTarget::to(stack, assessment), reveal);
+        for step in &mut undo.steps {
+            step.warnings.extend(header::outdated_warning(stack, resource).map(str::to_owned));
+        }
+        undo
+    }
+
+    fn with_cli(resource: &Resource, cli: &CliTarget, reveal: bool) -> Self {
         let mut drift = DriftedValues::of(resource);
         drift.values.sort_by_key(|drifted| drifted.finding.rank());
         let target = UndoTarget { resource, cli, drift: &drift, reveal };
@@ -82,6 +108,8 @@ impl Undo {
         let valueless = resource.findings().iter().filter(|it| it.subject == Subject::Unexplained);
         let unlocated = drift.unlocated.iter().copied().chain(valueless);
         refusals.extend(unlocated.map(|it| (it.headline.clone(), NoUndoReason::Incomplete)));
+        let deleted = resource.findings().iter().filter(|it| it.subject == Subject::Deleted);
+        refusals.extend(deleted.map(|it| (it.headline.clone(), NoUndoReason::Deleted)));
         Self {
             steps: steps.into_iter().flatten().unique().collect(),
             refusals: refusals.into_iter().unique().collect(),
@@ -106,7 +134,7 @@ struct ExpectedAndActual<T> {
 impl<'a> UndoTarget<'a> {
     fn undo(&self, it: &DriftedValue) -> UndoResult {
         wanted(it.finding)?;
-        if self.resource.checked_at().is_some_and(|at| Some(at) < self.resource.updated_at) {
+        if self.resource.gap.as_ref().is_some_and(|gap| gap.kind == GapKind::ChangedSinceCheck) {
             return Err(NoUndoReason::Outdated);
         }
         let steps = match (self.resource.resource_type.as_str(), it.key(0).unwrap_or_default()) {

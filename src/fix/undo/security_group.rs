@@ -30,16 +30,16 @@ pub(super) fn undo(target: &UndoTarget, it: &DriftedValue) -> UndoResult {
     match (&rules(expected)?[..], &rules(actual)?[..]) {
         ([old], [new]) if old.permission(false) == new.permission(false) => {
             let command = group.command("update-security-group-rule-descriptions", old, true)?;
-            Ok(vec![UndoStep {
-                label: format!("Restore the description of {}", group.name(old)),
+            Ok(vec![UndoStep::from_line(
+                format!("Restore the description of {}", group.name(old)),
                 command,
-            }])
+            )])
         }
         // The old rule goes back first, so that traffic which both allow is never cut off.
         ([old], [new]) => {
             let label = format!("Restore {} in place of {}", group.name(old), new.peer);
             let (restore, revoke) = (group.restore(old)?.command, group.revoke(new)?.command);
-            Ok(vec![UndoStep { label, command: format!("{restore} && {revoke}") }])
+            Ok(vec![UndoStep::from_line(label, format!("{restore} && {revoke}"))])
         }
         (old, new) => {
             let restored = old.iter().map(|rule| group.restore(rule));
@@ -56,12 +56,12 @@ struct RuleCommands<'a> {
 impl RuleCommands<'_> {
     fn restore(&self, rule: &SecurityGroupRule) -> Result<UndoStep, NoUndoReason> {
         let command = self.command("authorize-security-group", rule, rule.description.is_some())?;
-        Ok(UndoStep { label: format!("Restore {}", self.name(rule)), command })
+        Ok(UndoStep::from_line(format!("Restore {}", self.name(rule)), command))
     }
 
     fn revoke(&self, rule: &SecurityGroupRule) -> Result<UndoStep, NoUndoReason> {
         let command = self.command("revoke-security-group", rule, false)?;
-        Ok(UndoStep { label: format!("Revoke {}", self.name(rule)), command })
+        Ok(UndoStep::from_line(format!("Revoke {}", self.name(rule)), command))
     }
 
     fn command(

@@ -7,7 +7,7 @@ use super::{ExpectedAndActual, NoUndoReason, UndoResult, UndoStep, UndoTarget};
 use crate::fix::drifted_value::{DriftedValue, plain_text};
 use crate::fix::{service, shell};
 
-type Tags = IndexMap<String, Value>;
+type TagValues = IndexMap<String, Value>;
 
 pub(super) fn undo(target: &UndoTarget, it: &DriftedValue) -> UndoResult {
     let ExpectedAndActual { expected, actual } = drifted(target, it)?;
@@ -16,27 +16,23 @@ pub(super) fn undo(target: &UndoTarget, it: &DriftedValue) -> UndoResult {
         return Err(NoUndoReason::ReservedTag);
     }
     let restored = expected.iter().filter(|(key, it)| is_ours(key) && actual.get(*key) != Some(it));
-    let restored = restored.map(|(key, value)| {
-        let command = command(target, key, Some(&plain_text(&target.printable(key, value)?)))?;
-        UndoStep::of_line(format!("Restore the tag {key}"), command)
-    });
+    let restored = restored
+        .map(|(key, value)| step(target, key, Some(&plain_text(&target.printable(key, value)?))));
     let added = actual.keys().filter(|key| is_ours(key) && !expected.contains_key(*key));
-    let removed = added
-        .map(|key| UndoStep::of_line(format!("Remove the tag {key}"), command(target, key, None)?));
-    restored.chain(removed).collect()
+    restored.chain(added.map(|key| step(target, key, None))).collect()
 }
 
 /// Tags are a list of `Key` and `Value` in most types, and a map in a few.
 fn drifted(
     target: &UndoTarget,
     it: &DriftedValue,
-) -> Result<ExpectedAndActual<Tags>, NoUndoReason> {
+) -> Result<ExpectedAndActual<TagValues>, NoUndoReason> {
     let tags = |value: Option<Value>| match (value, it.key(1), it.path().len()) {
-        (None, ..) => Ok(Tags::new()),
-        (Some(value), Some(key), 2) => Ok(Tags::from([(key.to_owned(), value)])),
+        (None, ..) => Ok(TagValues::new()),
+        (Some(value), Some(key), 2) => Ok(TagValues::from([(key.to_owned(), value)])),
         (Some(Value::Object(map)), None, 1) => Ok(map.into_iter().collect()),
         (Some(Value::Array(list)), None, 1) => list.iter().map(tag).collect(),
-        (Some(element), None, _) => Ok(Tags::from([tag(&element)?])),
+        (Some(element), None, _) => Ok(TagValues::from([tag(&element)?])),
         _ => Err(NoUndoReason::Incomplete),
     };
     let ExpectedAndActual { expected, actual } = target.around(it, it.path().len().min(2))?;
@@ -49,11 +45,8 @@ fn tag(element: &Value) -> Result<(String, Value), NoUndoReason> {
 }
 
 /// Sets a tag, or without a value removes it.
-fn command(
-    target: &UndoTarget,
-    key: &str,
-    value: Option<&str>,
-) -> Result<Option<String>, NoUndoReason> {
+fn step(target: &UndoTarget, key: &str, value: Option<&str>) -> Result<UndoStep, NoUndoReason> {
+    let label = format!("{} the tag {key}", if value.is_some() { "Restore" } else { "Remove" });
     let (id, aws) = (target.id()?, |operation| target.cli.aws(operation));
     let arn = || service::arn(target.resource, &target.cli.scope).ok_or(NoUndoReason::Unsupported);
     let (keys, map) = (json!([key]), json!({ key: value }));
@@ -63,15 +56,18 @@ fn command(
     let command = match (resource_type, value) {
         ("AWS::S3::Bucket", _) => {
             let added = value.map(|_| format!(" + {list}")).unwrap_or_default();
-            return Ok(shell::read_modify_write(
-                aws("s3api get-bucket-tagging").word("bucket", id),
-                &format!(
-                    "{{TagSet: (.TagSet | map(select(.Key == {} | not)){added})}}",
-                    json!(key)
+            return UndoStep::if_literal(
+                label,
+                shell::read_modify_write(
+                    aws("s3api get-bucket-tagging").word("bucket", id),
+                    &format!(
+                        "{{TagSet: (.TagSet | map(select(.Key == {} | not)){added})}}",
+                        json!(key)
+                    ),
+                    aws("s3api put-bucket-tagging").word("bucket", id),
+                    "tagging",
                 ),
-                aws("s3api put-bucket-tagging").word("bucket", id),
-                "tagging",
-            ));
+            );
         }
         (_, Some(_)) if is_ec2 => aws("ec2 create-tags").word("resources", id).json("tags", &list),
         (_, None) if is_ec2 => {
@@ -102,14 +98,19 @@ fn command(
             aws("lambda untag-resource").word("resource", &arn()?).json("tag-keys", &keys)
         }
         _ if service::is_global(resource_type) => return Err(NoUndoReason::Unsupported),
-        (_, Some(_)) => aws("resourcegroupstaggingapi tag-resources")
-            .word("resource-arn-list", &arn()?)
-            .json("tags", &map),
-        (_, None) => aws("resourcegroupstaggingapi untag-resources")
-            .word("resource-arn-list", &arn()?)
-            .json("tag-keys", &keys),
+        _ => {
+            let (operation, flag, tags) = match value {
+                Some(_) => ("resourcegroupstaggingapi tag-resources", "tags", map),
+                None => ("resourcegroupstaggingapi untag-resources", "tag-keys", keys),
+            };
+            let command = aws(operation).word("resource-arn-list", &arn()?).json(flag, &tags);
+            return Ok(UndoStep::new(label, command)?.warning(
+                "This call exits 0 even when it fails. It worked only if FailedResourcesMap in its \
+                 output is empty.",
+            ));
+        }
     };
-    Ok(command.finish())
+    UndoStep::new(label, command)
 }
 
 /// Some EC2 types have an address or a name for a physical id, which tagging does not take.

@@ -26,7 +26,7 @@ fn resource((kind, id): (&str, &str), property: &str, expected: Value, actual: V
 }
 
 fn undo(resource: &Resource) -> Undo {
-    Undo::of(resource, &cli_target(), false)
+    Undo::with_cli(resource, &cli_target(), false)
 }
 
 fn rule(port: u16, peer: &str, address: &str) -> Value {
@@ -35,6 +35,16 @@ fn rule(port: u16, peer: &str, address: &str) -> Value {
 
 fn variables(variables: Value) -> Value {
     json!({ "Variables": variables })
+}
+
+fn scaling_group(expected: [u8; 2], actual: [u8; 2]) -> Resource {
+    let sizes = |[min, max]: [u8; 2]| json!({ "MinSize": min, "MaxSize": max });
+    drifted("AWS::AutoScaling::AutoScalingGroup", "workers", sizes(expected), sizes(actual))
+}
+
+fn rotating_key(actual: Value) -> Resource {
+    let expected = json!({ "EnableKeyRotation": true, "RotationPeriodInDays": 90 });
+    drifted("AWS::KMS::Key", "0a1b2c3d-1111-4222-8333-444455556666", expected, actual)
 }
 
 fn every_kind() -> Vec<Resource> {
@@ -140,6 +150,26 @@ fn every_kind() -> Vec<Resource> {
         resource(database, "PubliclyAccessible", json!("false"), json!(true)),
         resource(service, "DesiredCount", json!(2), json!(6)),
         resource(scaling, "MaxSize", json!("4"), json!("40")),
+        scaling_group([1, 4], [10, 40]),
+        rotating_key(json!({ "EnableKeyRotation": false })),
+        drifted(
+            database.0,
+            database.1,
+            json!({ "DeletionProtection": true, "PubliclyAccessible": false }),
+            json!({ "DeletionProtection": false, "PubliclyAccessible": true }),
+        ),
+        drifted(
+            QUEUE.0,
+            QUEUE.1,
+            json!({ "DeduplicationScope": "messageGroup", "FifoThroughputLimit": "perMessageGroupId" }),
+            json!({ "DeduplicationScope": "queue", "FifoThroughputLimit": "perQueue" }),
+        ),
+        drifted(
+            FUNCTION.0,
+            FUNCTION.1,
+            json!({ "Timeout": 60, "Environment": variables(json!({ "LEVEL": "info" })) }),
+            json!({ "Timeout": 15, "Environment": variables(json!({ "LEVEL": "debug" })) }),
+        ),
     ];
     let tag = |key, value| json!({ "Key": key, "Value": value });
     let (user, table) = (("AWS::IAM::User", "ci-deploy"), ("AWS::DynamoDB::Table", "orders"));
@@ -160,8 +190,17 @@ fn every_kind_of_command_is_on_file() {
     let mut script = String::new();
     for resource in every_kind() {
         let undo = undo(&resource);
-        assert!(undo.refusals.is_empty() && !undo.steps.is_empty(), "{undo:?} for {resource:?}");
-        script.extend(undo.steps.iter().map(|it| format!("# {}\n{}\n", it.label, it.command)));
+        let is_suspect = |(_, it): &(_, NoUndoReason)| matches!(it, NoUndoReason::Suspect(_));
+        assert!(
+            undo.refusals.iter().all(is_suspect) && !undo.steps.is_empty(),
+            "{undo:?} for {resource:?}"
+        );
+        for step in undo.steps {
+            script.extend(
+                [&step.label].into_iter().chain(&step.warnings).map(|it| format!("# {it}\n")),
+            );
+            script += &(step.command + "\n");
+        }
     }
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/undo/commands.txt");
 
@@ -278,9 +317,35 @@ fn accepted_drift_is_left_out_of_the_command() {
 }
 
 #[test]
+fn sizes_that_aws_validates_together_are_restored_together_or_not_at_all() {
+    let mut group = scaling_group([1, 4], [10, 40]);
+    let [step] = &undo(&group).steps[..] else { panic!("{:?}", undo(&group)) };
+    assert!(step.command.contains("--min-size 1 --max-size 4"), "{step:?}");
+    assert!(step.warnings[0].contains("terminates"), "{step:?}");
+
+    let findings = &mut group.findings;
+    let minimum = findings.iter_mut().find(|it| it.difference().unwrap().path == "/MinSize");
+    minimum.unwrap().accepted = Some(Acceptance { reason: "busy".to_owned(), expires: None });
+    let Undo { steps, refusals } = undo(&group);
+    assert_eq!((steps, &refusals[0].1), (Vec::new(), &NoUndoReason::Conflict));
+}
+
+#[test]
+fn turning_rotation_on_keeps_its_period() {
+    for live in [
+        json!({ "EnableKeyRotation": false }),
+        json!({ "EnableKeyRotation": false, "RotationPeriodInDays": 90 }),
+        json!({ "EnableKeyRotation": true, "RotationPeriodInDays": 365 }),
+    ] {
+        let [step] = &undo(&rotating_key(live)).steps[..] else { panic!("expected one step") };
+        assert!(step.command.contains("--rotation-period-in-days 90"), "{step:?}");
+    }
+}
+
+#[test]
 fn a_record_older_than_the_deployment_gets_no_command() {
     let mut queue = resource(QUEUE, "DelaySeconds", json!(5), json!(50));
-    queue.updated_at = Some(jiff::Timestamp::MAX);
+    queue.gap = Some(crate::model::Gap::stated(GapKind::ChangedSinceCheck, "Deployed since."));
     assert_eq!(undo(&queue).refusals[0].1, NoUndoReason::Outdated);
 }
 
@@ -313,9 +378,9 @@ fn a_command_never_falls_back_on_another_accounts_credentials() {
     let member =
         Stack::new(StackId::new("arn:aws:cloudformation:eu-west-1:444455556666:stack/s/1"));
     let cli = CliTarget::to(&member, &Assessment::default());
-    let undo = Undo::of(&resource(QUEUE, "DelaySeconds", json!(5), json!(50)), &cli, false);
+    let undo = Undo::with_cli(&resource(QUEUE, "DelaySeconds", json!(5), json!(50)), &cli, false);
     assert!(undo.steps[0].command.ends_with("--profile 444455556666 --region eu-west-1"));
     let mut page = Page::new("");
-    cli.explain(&mut page);
+    crate::fix::shell::explain_profiles(&mut page, [&cli]);
     assert!(page.to_text(200).contains("role_arn arn:aws:iam::444455556666:role/ROLE"));
 }

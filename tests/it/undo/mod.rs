@@ -1,7 +1,6 @@
 //! `cfndrift undo` prints commands and runs none. `commands.txt` holds one of every kind.
 
-use cfndrift::internal::sim::{Resource, Stack};
-
+use cfndrift::internal::sim::{Instance, Organization, Resource, Stack, StackSet};
 use serde_json::json;
 
 use crate::support::Sandbox;
@@ -65,4 +64,67 @@ fn a_member_account_without_a_profile_gets_the_way_to_make_one() {
     let ran =
         sandbox.run(&format!("undo {} --member-role DriftReader", sandbox.aws.stack_id("shop")));
     ran.exits(0).prints("--profile 444455556666 ").warns("aws configure set role_arn");
+}
+
+const ACCOUNTS: [&str; 3] = ["444455556666", "555566667777", "666677778888"];
+
+/// The queue has drifted in the first two accounts, and is deleted in the third.
+fn baseline() -> Sandbox {
+    let instance = |account, resource| Instance::new(account, "eu-west-1").resource(resource);
+    let delayed = || Resource::declared("Queue0").set("/DelaySeconds", 50);
+    let set = StackSet::new("baseline", Stack::new("baseline").queues(1)).checked().instances([
+        instance(ACCOUNTS[0], delayed()),
+        instance(ACCOUNTS[1], delayed()),
+        instance(ACCOUNTS[2], Resource::declared("Queue0").deleted()),
+    ]);
+    Sandbox::new(Organization::new().stack_set(set))
+}
+
+#[test]
+fn a_stack_set_gets_one_script_with_a_profile_for_each_account() {
+    let sandbox = baseline();
+    for access in ["", "--member-role DriftReader", "Queue0"] {
+        let ran = sandbox.run(&format!("undo --stack-set baseline {access}")).exits(0);
+        let ran = ran.prints("covers 2 of 3 drifted resources, in 2 accounts");
+        let ran = ran.warns("Queue0 in 666677778888/eu-west-1").warns("for account in 4444");
+        let commands: Vec<_> = ran.stdout.lines().filter(|it| it.starts_with("aws ")).collect();
+        assert_eq!(commands.len(), 2, "{ran:?}");
+        for (command, account) in commands.iter().zip(ACCOUNTS) {
+            assert!(command.contains(&format!("/{account}/")), "{command}");
+            assert!(command.ends_with(&format!("--profile {account} --region eu-west-1")));
+        }
+    }
+    assert!(sandbox.aws.calls_to("DetectStackSetDrift").is_empty());
+}
+
+#[test]
+fn a_stack_set_that_cannot_be_read_is_not_taken_for_one_without_drift() {
+    let sandbox = baseline();
+    sandbox.run("undo --stack-set baselin").exits(2).warns("baseline");
+    sandbox.run("undo --stack-set baseline Queue9").exits(2).warns("Queue9");
+    sandbox.run("undo").exits(2).warns("--stack-set");
+    sandbox.aws.deny("ListStackInstanceResourceDrifts");
+    let ran = sandbox.run("undo --stack-set baseline").exits(2).warns("3 of 3 instances");
+    assert!(!ran.stderr.contains("nothing to undo"), "{ran:?}");
+}
+
+#[test]
+fn the_command_to_check_again_runs_as_printed() {
+    let sandbox = baseline();
+    let instance = sandbox.aws.instance_stack_id("baseline", ACCOUNTS[0], "eu-west-1");
+    for line in [
+        format!("undo {instance} --member-role DriftReader"),
+        "undo --stack-set baseline".to_owned(),
+        "undo payments-prod --demo".to_owned(),
+    ] {
+        let stderr = sandbox.run(&line).exits(0).stderr;
+        let suggested = stderr.lines().find_map(|it| it.split_once("To check again: cfndrift "));
+        sandbox.run(suggested.expect(&stderr).1).exits(1).prints("DelaySeconds");
+    }
+}
+
+#[test]
+fn a_command_for_a_stack_deployed_since_its_check_is_marked_outdated() {
+    let sandbox = Sandbox::with_stacks([shop().updated_ago(std::time::Duration::from_mins(5))]);
+    sandbox.run("undo shop Orders").prints("# WARNING: This may be outdated");
 }
