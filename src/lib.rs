@@ -42,5 +42,8 @@ pub mod internal {
         };
     }
 
-    expose!(app, assess, aws, diff, engine, fix, model, report, sim, terminal, text, triage, ui);
+    expose!(
+        app, assess, aws, diff, engine, fix, model, report, sim, template, terminal, text, triage,
+        ui
+    );
 }

@@ -1,7 +1,7 @@
 //! `cfndrift codify`: a unified diff that makes the template match what is live.
 
 use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use color_eyre::eyre::{Result, bail, eyre};
 use itertools::Itertools;
@@ -10,7 +10,7 @@ use super::context::Context;
 use super::lookup::{self, Found};
 use super::{Exit, Outcome, console, inquire};
 use crate::fix;
-use crate::fix::codify::{CodifyOptions, TemplatePatch};
+use crate::fix::codify::{self, CodifyOptions, TemplatePatch};
 use crate::model::Question;
 use crate::model::inquiry::{AnswerBody, InquiryId, QuestionKind};
 use crate::page::Page;
@@ -24,12 +24,15 @@ pub struct CodifyArgs {
     /// Only these resources
     #[arg(value_name = "LOGICAL_ID")]
     logical_ids: Vec<String>,
-    /// Make the patch against this copy of the template, which is only read
+    /// Make the patch against this copy of the template, which is only read (at most 16 MB)
     #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
     template: Option<PathBuf>,
     /// Also write the differences that look like false alarms
     #[arg(long)]
     include_suspect: bool,
+    /// Leave out critical changes, such as a port opened to the internet
+    #[arg(long)]
+    skip_critical: bool,
 }
 
 pub async fn run(args: CodifyArgs, context: &Context) -> Outcome {
@@ -52,20 +55,34 @@ pub async fn run(args: CodifyArgs, context: &Context) -> Outcome {
         );
     }
     let is_incomplete = found.warn_of_gaps(&args.logical_ids, context)?;
-    let options =
-        CodifyOptions { reveal: context.flags.show_secrets, suspect: args.include_suspect };
+    let options = CodifyOptions {
+        reveal: context.flags.show_secrets,
+        suspect: args.include_suspect,
+        skip_critical: args.skip_critical,
+    };
     let codified = TemplatePatch::new(&template, resources, options);
 
     if codified.outcomes.is_empty() {
         console::note("The last results hold no drift to codify.");
     } else if template.is_from_cdk() && args.template.is_none() {
-        let mut page = Page::new(format!("The live values of {}", stack.name));
+        let mut page = Page::new(format!("The drifted values of {}: deployed → live", stack.name));
         fix::constructs(&mut page, &template, &codified.outcomes);
         inquire::print(&page)?;
     } else {
-        let file = args.template.as_ref().map(|path| path.display().to_string());
-        print_patch(&codified.patch(file.as_deref().unwrap_or(template.file_name())))?;
+        let file = relative(args.template.as_deref().unwrap_or(template.file_name().as_ref()));
+        let patch = codified.patch(&file.to_string_lossy());
+        print_patch(&patch)?;
         report(&template, &codified);
+        if args.template.is_none() && patch.contains('?') {
+            console::note(
+                "warning: AWS returns ? for each non-ASCII character of a template. If yours has \
+                 any, make the patch against your own copy with --template.",
+            );
+        }
+        if !patch.is_empty() {
+            let apply = apply_commands(&file, &patch);
+            console::note(format_args!("Save it as keep.patch, and apply it with: {apply}"));
+        }
         if let Some(set) = stack.stack_set_name() {
             console::note(format_args!(
                 "warning: this template is the StackSet {set}'s, so it changes every instance."
@@ -102,6 +119,21 @@ async fn fetch(found: &mut Found) -> Result<Template> {
     }
 }
 
+/// `git apply` and `patch -p0` take only a relative path without `.` in it.
+fn relative(path: &Path) -> PathBuf {
+    let inside = std::env::current_dir().ok().and_then(|current| path.strip_prefix(current).ok());
+    inside.unwrap_or(path).components().filter(|it| *it != Component::CurDir).collect()
+}
+
+fn apply_commands(file: &Path, patch: &str) -> String {
+    if !file.components().all(|it| matches!(it, Component::Normal(_))) {
+        return format!("patch {} keep.patch", fix::quote(&file.to_string_lossy()));
+    }
+    let has_context = patch.lines().any(|line| line.starts_with(' '));
+    let option = if has_context { "" } else { " --unidiff-zero" };
+    format!("git apply -p0{option} keep.patch\nWithout git: patch -p0 < keep.patch")
+}
+
 /// Exact for `patch`, and escaped for a terminal, which would obey what the template holds.
 fn print_patch(patch: &str) -> Result<()> {
     if !io::stdout().is_terminal() {
@@ -117,6 +149,10 @@ fn report(template: &Template, codified: &TemplatePatch) {
         let mut page = Page::new("warning: the next synthesis undoes this patch.");
         fix::constructs(&mut page, template, &codified.outcomes);
         console::note(page.to_text(usize::MAX));
+    } else {
+        for warning in codify::critical_warnings(&codified.outcomes) {
+            console::note(format_args!("warning: {warning} To leave it out, add --skip-critical."));
+        }
     }
     let written = codified.outcomes.iter().filter(|outcome| outcome.result.is_ok()).count();
     let drifted = text::count(codified.outcomes.len(), "drifted value");

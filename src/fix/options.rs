@@ -4,12 +4,14 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::codify::{CodifiedValue, CodifyOptions, TemplatePatch};
+use itertools::Itertools;
+
+use super::codify::{self, CodifiedValue, CodifyOptions, SkipReason, TemplatePatch};
 use super::details::StackDetails;
 use super::shell::{self, CliTarget, quote};
 use super::undo::Undo;
 use super::{PageContext, deleted, header, revert};
-use crate::model::{Finding, Resource, ResourceStatus, Severity, Verdict};
+use crate::model::{Resource, ResourceStatus, Verdict};
 use crate::page::{Page, PageAction, Tone};
 use crate::template::Template;
 
@@ -93,9 +95,8 @@ fn keep(page: &mut Page, context: &PageContext, template: &Template, patch: &Pat
             format!("This is the template of the StackSet {set}: it changes every instance.");
         page.warning(warning);
     }
-    let is_critical = |it: &Finding| it.needs_attention() && it.severity == Severity::Critical;
-    if !patch.is_empty() && resource.findings().iter().any(is_critical) {
-        page.warning("This makes a critical change permanent.");
+    for warning in codify::critical_warnings(outcomes) {
+        page.warning(warning);
     }
     if let Some(warning) = header::outdated_warning(context.stack, resource) {
         page.warning(warning);
@@ -115,7 +116,7 @@ fn keep(page: &mut Page, context: &PageContext, template: &Template, patch: &Pat
     }
 }
 
-/// The live values under the construct that each belongs to, since the CDK would overwrite a patch.
+/// Lists the old and new values by construct, since the CDK would overwrite a patch.
 pub fn constructs(page: &mut Page, template: &Template, outcomes: &[CodifiedValue]) {
     page.text(Tone::Plain, "The CDK generates this template, so make the change in its source.");
     for outcomes in outcomes.chunk_by(|a, b| a.logical_id == b.logical_id) {
@@ -129,5 +130,9 @@ pub fn constructs(page: &mut Page, template: &Template, outcomes: &[CodifiedValu
                 ]);
             }
         });
+    }
+    let kept = outcomes.iter().filter(|it| it.result != Err(SkipReason::Critical));
+    for warning in kept.filter_map(CodifiedValue::critical_warning).unique() {
+        page.warning(warning);
     }
 }

@@ -49,7 +49,7 @@ impl Template {
                 text.get(range.clone())?;
                 text.replace_range(range, &replacement);
             }
-            let edited = Self::parse(text).ok()?;
+            let edited = Self::parse_keeping(text, self.only_resource.clone()).ok()?;
             (edited.syntax == self.syntax && edited.root.value() == intended).then_some(edited)
         })
     }

@@ -30,16 +30,27 @@ pub struct Template {
     text: String,
     syntax: Syntax,
     root: Node,
+    /// If set, only this resource has its nodes. See [`Self::parse_to_edit`].
+    only_resource: Option<String>,
 }
 
 impl Template {
     pub fn parse(text: impl Into<String>) -> Result<Self, TemplateError> {
-        let text = text.into();
+        Self::parse_keeping(text.into(), None)
+    }
+
+    /// Keeps the nodes of one resource, and only a hash of each other entry of a section. That is
+    /// enough to edit the resource and verify the rest, and takes far less memory.
+    pub fn parse_to_edit(text: &str, logical_id: &str) -> Result<Self, TemplateError> {
+        Self::parse_keeping(text.to_owned(), Some(logical_id.to_owned()))
+    }
+
+    fn parse_keeping(text: String, only_resource: Option<String>) -> Result<Self, TemplateError> {
         let json =
             serde_json::from_str::<serde::de::IgnoredAny>(text.trim_start_matches('\u{feff}'));
         let syntax = if json.is_ok() { Syntax::Json } else { Syntax::Yaml };
-        let root = parse::document(&text, syntax)?;
-        Ok(Self { text, syntax, root })
+        let root = parse::document(&text, syntax, only_resource.as_deref())?;
+        Ok(Self { text, syntax, root, only_resource })
     }
 
     pub fn text(&self) -> &str {

@@ -4,6 +4,7 @@
 //! comment after it. An edit needs bytes and true ends, so this follows the text alongside it.
 
 use std::borrow::Cow;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -14,6 +15,9 @@ use super::Syntax;
 use super::node::{Collection, Node, NodeEntry, NodeKind};
 
 const MAX_DEPTH: usize = 100;
+/// Without this before JSON, the parser holds every token until it knows that the whole document is
+/// not a key.
+const DOCUMENT_START: &str = "--- ";
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum TemplateError {
@@ -27,7 +31,11 @@ pub enum TemplateError {
     NoResources,
 }
 
-pub(super) fn document(text: &str, syntax: Syntax) -> Result<Node, TemplateError> {
+pub(super) fn document(
+    text: &str,
+    syntax: Syntax,
+    only_resource: Option<&str>,
+) -> Result<Node, TemplateError> {
     // YAML takes one for a line ending, and `patch` does not.
     if text.split("\r\n").any(|part| part.contains('\r')) {
         return Err(TemplateError::BareCarriageReturn);
@@ -36,15 +44,20 @@ pub(super) fn document(text: &str, syntax: Syntax) -> Result<Node, TemplateError
     // from the original, so the parser only needs something as long.
     static SURROGATE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\\u[dD][89a-fA-F]").expect("the pattern is valid"));
-    let parsable = match syntax {
-        Syntax::Json => SURROGATE.replace_all(text, r"\u4e"),
-        Syntax::Yaml => Cow::Borrowed(text),
+    let (parsable, position) = match syntax {
+        Syntax::Json => {
+            let body = text.trim_start_matches('\u{feff}');
+            let parsable = format!("{DOCUMENT_START}{}", SURROGATE.replace_all(body, r"\u4e"));
+            (Cow::Owned(parsable), (DOCUMENT_START.len(), text.len() - body.len()))
+        }
+        Syntax::Yaml => (Cow::Borrowed(text), (0, 0)),
     };
     let mut reader = TemplateParser {
         text,
         syntax,
         parser: Parser::new_from_str(&parsable),
-        offsets: text.char_indices().map(|(offset, _)| offset).collect(),
+        only_resource,
+        position,
         cursor: 0,
     };
     let first = loop {
@@ -64,8 +77,9 @@ struct TemplateParser<'a> {
     text: &'a str,
     syntax: Syntax,
     parser: Parser<'a, StrInput<'a>>,
-    /// The byte offset of each character.
-    offsets: Vec<usize>,
+    only_resource: Option<&'a str>,
+    /// The character index that was last converted, and its byte offset.
+    position: (usize, usize),
     /// Just past the last thing read.
     cursor: usize,
 }
@@ -110,7 +124,7 @@ impl<'a> TemplateParser<'a> {
                     (ScalarStyle::DoubleQuoted, Syntax::Json) => {
                         serde_json::from_str(self.between(body, self.cursor)).unwrap_or_default()
                     }
-                    _ => Value::from(text),
+                    _ => Value::from(&*text),
                 };
                 Ok(self.finish(start, NodeKind::Scalar(value, style), anchor, tag))
             }
@@ -159,12 +173,17 @@ impl<'a> TemplateParser<'a> {
                 (String::new(), event)
             };
             let lead_end = self.cursor;
-            entries.push(NodeEntry { start, lead_end, key, node: self.node(event, depth + 1)? });
+            let mut node = self.node(event, depth + 1)?;
+            if depth == 1 && self.only_resource.is_some_and(|only| only != key) {
+                replace_with_hash(&mut node);
+            }
+            entries.push(NodeEntry { start, lead_end, key, node });
         }
         if flow {
             self.pass(',');
             self.pass(if is_map { '}' } else { ']' });
         }
+        entries.shrink_to_fit();
         Ok(Collection { flow, entries })
     }
 
@@ -227,8 +246,22 @@ impl<'a> TemplateParser<'a> {
         at
     }
 
-    fn offset(&self, character: usize) -> usize {
-        self.offsets.get(character).copied().unwrap_or(self.text.len())
+    /// The byte offset of a character. It is never far from the last one asked for.
+    fn offset(&mut self, character: usize) -> usize {
+        let (last, offset) = self.position;
+        let length = |characters: &mut dyn Iterator<Item = char>| {
+            characters.take(character.abs_diff(last)).map(char::len_utf8).sum::<usize>()
+        };
+        let offset = if character >= last {
+            offset + length(&mut self.rest(offset).chars())
+        } else {
+            offset - length(&mut self.between(0, offset).chars().rev())
+        };
+        // The parser can report a position past the end, which must not shift the earlier ones.
+        if offset < self.text.len() {
+            self.position = (character, offset);
+        }
+        offset
     }
 
     fn rest(&self, at: usize) -> &'a str {
@@ -238,6 +271,12 @@ impl<'a> TemplateParser<'a> {
     fn between(&self, start: usize, end: usize) -> &'a str {
         self.text.get(start..end).unwrap_or_default()
     }
+}
+
+fn replace_with_hash(node: &mut Node) {
+    let mut hasher = DefaultHasher::new();
+    node.value().hash(&mut hasher);
+    node.kind = NodeKind::Scalar(hasher.finish().into(), ScalarStyle::Plain);
 }
 
 /// Reads an unquoted word as CloudFormation does, which follows YAML 1.1.

@@ -1,5 +1,7 @@
 //! An edit changes what it names, and every other byte survives.
 
+mod fuzz;
+
 use itertools::Itertools;
 use serde_json::{Value, json};
 

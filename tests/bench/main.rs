@@ -2,6 +2,7 @@
 //! beside their targets.
 #![allow(clippy::print_stdout, clippy::unwrap_used)]
 
+mod codify;
 mod diff;
 mod process;
 mod screen;
@@ -19,6 +20,7 @@ use std::time::{Duration, Instant};
 
 const BENCHMARKS: &[(&str, fn())] = &[
     ("diff", diff::run),
+    ("codify", codify::run),
     ("screen", screen::run),
     ("process", process::run),
     ("pacing", sweep::paused),

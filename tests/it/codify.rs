@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use cfndrift::internal::sim::{Resource, Stack};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::Sandbox;
 
@@ -64,6 +64,88 @@ fn the_patch_applies_to_the_users_copy_however_it_was_saved() {
 }
 
 #[test]
+fn the_suggested_commands_apply_the_patch_however_the_file_was_named() {
+    let sandbox = drifted(TEMPLATE);
+    let inside = sandbox.home().canonicalize().unwrap().join("infra/shop.yaml");
+    for file in [
+        "infra/shop.yaml",
+        "./infra/shop.yaml",
+        "infra/../infra/shop.yaml",
+        inside.to_str().unwrap(),
+    ] {
+        sandbox.write("infra/shop.yaml", TEMPLATE);
+        let ran = sandbox.run(&format!("codify shop --template '{file}'")).exits(0);
+        sandbox.write("keep.patch", &ran.stdout);
+        let suggested = ran.stderr.lines().filter(|it| it.contains("keep.patch"));
+        let commands: Vec<_> = suggested.filter_map(|it| Some(it.split_once(": ")?.1)).collect();
+        assert!(!commands.is_empty(), "{ran:?}");
+        for command in commands {
+            sandbox.write("infra/shop.yaml", TEMPLATE);
+            let mut shell = Command::new("sh");
+            let Ok(applied) = shell.args(["-c", command]).current_dir(sandbox.home()).output()
+            else {
+                return;
+            };
+            let is_installed = applied.status.code() != Some(127);
+            let is_patched = sandbox.read("infra/shop.yaml").contains("Timeout: 90");
+            assert!(is_patched || !is_installed, "{command}: {applied:?}");
+        }
+    }
+}
+
+#[test]
+fn a_critical_change_gets_a_warning_and_can_be_skipped() {
+    let sandbox = Sandbox::empty();
+    let ran = sandbox.run("codify payments-prod --demo").exits(0).prints("0.0.0.0/0");
+    ran.warns("critical change permanent: ApiGroup");
+    let ran = sandbox.run("codify payments-prod --demo --skip-critical").exits(0);
+    assert!(!ran.stdout.contains("22") && !ran.stderr.contains("permanent"), "{ran:?}");
+    ran.warns("it is critical");
+}
+
+/// Each case has a template, drift records, and the edits or the words that are right.
+#[test]
+fn the_cases_get_their_edits() {
+    for case in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/codify")).unwrap()
+    {
+        let case: Value =
+            serde_json::from_slice(&std::fs::read(case.unwrap().path()).unwrap()).unwrap();
+        let list = |field: &str| case[field].as_array().cloned().unwrap_or_default();
+        let records = list("drifts");
+        let stack = Stack::new("shop").resources(records.iter().map(Resource::from_record));
+        let sandbox = Sandbox::with_stacks([stack.checked()]);
+        sandbox.write("shop.yaml", case["template"].as_str().unwrap());
+        let ran = sandbox.run("codify shop --template shop.yaml").exits(0);
+        let changed = |sign| ran.stdout.lines().skip(2).filter(move |it| it.starts_with(sign));
+        let edits = if case["may_leave"] == true && ran.stdout.is_empty() {
+            Vec::new()
+        } else {
+            list("edits")
+        };
+        for (sign, side) in [('-', 0), ('+', 1)] {
+            assert_eq!(changed(sign).count(), edits.len(), "{ran:?}");
+            for edit in &edits {
+                assert!(
+                    changed(sign).any(|it| it.contains(edit[side].as_str().unwrap())),
+                    "{ran:?}"
+                );
+            }
+        }
+        assert!(list("says").iter().all(|it| ran.stderr.contains(it.as_str().unwrap())), "{ran:?}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn an_endless_template_is_refused_before_any_call() {
+    let sandbox = drifted(TEMPLATE);
+    for command in ["codify shop", "preview-revert shop --yes"] {
+        sandbox.run(&format!("{command} --template /dev/zero")).exits(2).warns("larger than 16 MB");
+    }
+    assert!(sandbox.aws.calls_to("GetCallerIdentity").is_empty());
+}
+
+#[test]
 fn without_a_copy_the_deployed_template_is_patched() {
     let sandbox = drifted(TEMPLATE);
     sandbox.run("codify shop").exits(0).prints("--- template.yaml\n").warns("covers 3 of 4");
@@ -75,7 +157,7 @@ fn without_a_copy_the_deployed_template_is_patched() {
 fn a_cdk_stack_gets_its_construct_path_and_the_values() {
     let template = format!("{TEMPLATE}    Metadata: {{'aws:cdk:path': Shop/Orders/Resource}}\n");
     let ran = drifted(&template).run("codify shop").exits(0).prints("Shop/Orders/Resource");
-    assert!(!ran.prints("/VisibilityTimeout").prints("90").stdout.contains("@@"));
+    assert!(!ran.prints("/VisibilityTimeout").prints("30 → 90").stdout.contains("@@"));
 }
 
 #[test]

@@ -2,16 +2,20 @@
 
 mod origin;
 mod patch;
+mod sam;
 #[cfg(test)]
 mod tests;
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
+use itertools::Itertools;
 use serde_json::Value;
 
-use super::drifted_value::{self, DriftedValue, DriftedValues};
-use crate::model::{Finding, PropertyPath, Resource, ResourceStatus, Segment, Subject, Verdict};
+use super::drifted_value::{self, DriftedValue, DriftedValues, PropertyValue, leaves};
+use crate::model::{
+    Finding, PropertyPath, Resource, ResourceStatus, Segment, Severity, Subject, Verdict,
+};
 use crate::template::{EditOperation, Template, TemplateEdit, is_function};
 use crate::triage::mask;
 pub use origin::SkipReason;
@@ -23,6 +27,7 @@ pub struct CodifyOptions {
     pub reveal: bool,
     /// Also write what looks like a false alarm.
     pub suspect: bool,
+    pub skip_critical: bool,
 }
 
 /// One drifted value, and whether the patch covers it.
@@ -30,8 +35,11 @@ pub struct CodifyOptions {
 pub struct CodifiedValue {
     pub logical_id: String,
     pub path: String,
-    /// Masked unless revealed. `None` where the live resource has no such value.
+    /// Both are masked unless revealed, and `None` on a side that has no such value.
+    pub deployed: Option<String>,
     pub live: Option<String>,
+    /// The finding's headline, if the finding is critical.
+    pub critical: Option<String>,
     pub result: Result<(), SkipReason>,
 }
 
@@ -49,24 +57,37 @@ impl CodifiedValue {
         Some(format!("{logical_id}{path} is left alone: {}.{live}", reason.trim_end_matches('.')))
     }
 
-    /// What to do about it in code that generates the template.
+    /// The change to make in code that generates the template, or why to make none.
     pub fn instruction(&self) -> String {
-        match (&self.live, &self.result) {
-            (
-                _,
-                Err(it @ (SkipReason::Deleted | SkipReason::Unlocated | SkipReason::Suspect(_))),
-            ) => it.to_string(),
-            (Some(live), _) => live.clone(),
-            (None, _) => "remove it".to_owned(),
+        match (&self.result, &self.deployed, &self.live) {
+            (Err(reason @ (SkipReason::Suspect(_) | SkipReason::Critical)), ..)
+            | (Err(reason), None, None) => format!("left alone: {reason}"),
+            (_, deployed, live) => {
+                let [old, new] = [deployed, live].map(|it| it.as_deref().unwrap_or("(absent)"));
+                format!("{old} → {new}")
+            }
         }
     }
+
+    /// A warning to show if the value is kept.
+    pub fn critical_warning(&self) -> Option<String> {
+        let headline = self.critical.as_ref()?;
+        Some(format!("This makes a critical change permanent: {}: {headline}.", self.logical_id))
+    }
+}
+
+/// The warnings for the critical changes that a patch contains.
+pub fn critical_warnings(outcomes: &[CodifiedValue]) -> impl Iterator<Item = String> {
+    let written = outcomes.iter().filter(|it| it.result.is_ok());
+    written.filter_map(CodifiedValue::critical_warning).unique()
 }
 
 #[derive(Debug)]
 pub struct TemplatePatch<'a> {
     pub outcomes: Vec<CodifiedValue>,
     original: &'a Template,
-    patched: Template,
+    /// The text with all edits so far.
+    patched: String,
     secret_lines: HashSet<&'a str>,
     options: CodifyOptions,
 }
@@ -80,11 +101,11 @@ impl<'a> TemplatePatch<'a> {
         let mut codified = Self {
             outcomes: Vec::new(),
             original: template,
-            patched: template.clone(),
+            patched: template.text().to_owned(),
             secret_lines: if options.reveal { HashSet::new() } else { template.secret_lines() },
             options,
         };
-        resources.into_iter().for_each(|resource| codified.take(resource));
+        resources.into_iter().for_each(|resource| codified.add(resource));
         codified
     }
 
@@ -93,62 +114,95 @@ impl<'a> TemplatePatch<'a> {
         self.patch_to(&self.patched, file).unwrap_or_default()
     }
 
-    fn patch_to(&self, edited: &Template, file: &str) -> Option<String> {
-        patch::unified(self.original.text(), edited.text(), file, &self.secret_lines)
+    fn patch_to(&self, edited: &str, file: &str) -> Option<String> {
+        patch::unified(self.original.text(), edited, file, &self.secret_lines)
     }
 
-    fn take(&mut self, resource: &Resource) {
+    fn add(&mut self, resource: &Resource) {
         let mut drift = DriftedValues::of(resource);
         if let Ok(definition) = ResourceDefinition::of(self.original, resource) {
             drift
                 .open_strings(|expected, it| definition.is_structured(expected, &it.expected.path));
         }
-        let mut outcomes = Vec::new();
-        let mut edits = Vec::new();
-        for (position, drifted) in drift.values.iter().enumerate() {
-            let result = self.plan(resource, &drift, drifted).map(|edit| {
-                edits.push((edit, position));
-            });
-            let path = PropertyPath::of(drifted.path()).to_string();
-            let live = drifted.actual.value.as_ref().map(|value| self.shown(drifted, value));
-            outcomes.push(CodifiedValue {
-                logical_id: resource.logical_id.clone(),
-                path,
-                live,
-                result,
-            });
-        }
-        edits.sort_by_cached_key(|(edit, position)| order(edit, *position));
-        for (edit, position) in edits {
-            if let (Err(reason), Some(outcome)) = (self.make(&edit), outcomes.get_mut(position)) {
-                outcome.result = Err(reason);
+        let mut edits = drift.values.iter().map(|it| self.plan(resource, &drift, it)).collect_vec();
+        loop {
+            skip_half_renames(&drift.values, &mut edits);
+            if self.apply(&resource.logical_id, &drift.values, &mut edits) {
+                break;
             }
         }
-        self.outcomes.append(&mut outcomes);
 
+        let skipped = |path: String, reason| CodifiedValue {
+            logical_id: resource.logical_id.clone(),
+            path,
+            deployed: None,
+            live: None,
+            critical: None,
+            result: Err(reason),
+        };
+        for (it, edit) in drift.values.iter().zip(edits) {
+            let shown = |side: &PropertyValue| Some(self.shown(it, side.value.as_ref()?));
+            let is_critical = it.finding.severity == Severity::Critical;
+            let outcome = CodifiedValue {
+                logical_id: resource.logical_id.clone(),
+                path: PropertyPath::of(it.path()).to_string(),
+                deployed: shown(&it.expected),
+                live: shown(&it.actual),
+                critical: is_critical.then(|| it.finding.headline.clone()),
+                result: edit.map(drop),
+            };
+            self.outcomes.push(outcome);
+        }
         let valueless = resource.findings().iter().filter(|it| it.subject == Subject::Unexplained);
-        let unlocated = drift.unlocated.into_iter().chain(valueless).map(|finding| {
-            (
-                finding.difference().map(|it| it.path.to_string()).unwrap_or_default(),
-                SkipReason::Unlocated,
-            )
-        });
-        let deleted = resource.status() == ResourceStatus::Deleted;
-        for (path, reason) in unlocated.chain(deleted.then(|| (String::new(), SkipReason::Deleted)))
-        {
-            let logical_id = resource.logical_id.clone();
-            self.outcomes.push(CodifiedValue { logical_id, path, live: None, result: Err(reason) });
+        for finding in drift.unlocated.into_iter().chain(valueless) {
+            let path = finding.difference().map(|it| it.path.to_string()).unwrap_or_default();
+            self.outcomes.push(skipped(path, SkipReason::Unlocated));
+        }
+        if resource.status() == ResourceStatus::Deleted {
+            self.outcomes.push(skipped(String::new(), SkipReason::Deleted));
         }
     }
 
-    fn plan(
-        &self,
-        resource: &Resource,
-        drift: &DriftedValues,
-        it: &DriftedValue,
-    ) -> Result<TemplateEdit, SkipReason> {
+    /// Makes one resource's edits, and replaces each that fails with the reason. If that leaves
+    /// half of a rename, it changes nothing and returns false.
+    fn apply(
+        &mut self,
+        logical_id: &str,
+        values: &[DriftedValue],
+        edits: &mut [PlannedValue],
+    ) -> bool {
+        let planned = edits.iter().enumerate().filter_map(|(at, it)| Some((at, it.clone().ok()?)));
+        let planned = planned.sorted_by_cached_key(|(at, edit)| order(edit, *at));
+        let mut current = None;
+        for (at, edit) in planned {
+            current = current.or_else(|| Template::parse_to_edit(&self.patched, logical_id).ok());
+            match current.as_ref().and_then(|it| it.edited(&edit)) {
+                None => edits[at] = Err(SkipReason::FailedVerification),
+                Some(edited) if self.shows_secret(edited.text()) => {
+                    edits[at] = Err(SkipReason::BesideSecret);
+                }
+                edited => current = edited,
+            }
+        }
+        if half_rename(values, edits).is_some() {
+            return false;
+        }
+        if let Some(edited) = current {
+            edited.text().clone_into(&mut self.patched);
+        }
+        true
+    }
+
+    fn shows_secret(&self, edited: &str) -> bool {
+        !self.secret_lines.is_empty() && self.patch_to(edited, "").is_none()
+    }
+
+    fn plan(&self, resource: &Resource, drift: &DriftedValues, it: &DriftedValue) -> PlannedValue {
         if it.finding.verdict == Verdict::Suspect && !self.options.suspect {
             return Err(SkipReason::Suspect(it.finding.reason.clone().unwrap_or_default()));
+        }
+        if it.finding.severity == Severity::Critical && self.options.skip_critical {
+            return Err(SkipReason::Critical);
         }
         let [expected, actual] = drift.documents.as_ref().ok_or(SkipReason::NoDocuments)?;
         let definition = ResourceDefinition::of(self.original, resource)?;
@@ -168,15 +222,6 @@ impl<'a> TemplatePatch<'a> {
         Ok(TemplateEdit { path, operation })
     }
 
-    fn make(&mut self, edit: &TemplateEdit) -> Result<(), SkipReason> {
-        let edited = self.patched.edited(edit).ok_or(SkipReason::FailedVerification)?;
-        if !self.secret_lines.is_empty() && self.patch_to(&edited, "").is_none() {
-            return Err(SkipReason::BesideSecret);
-        }
-        self.patched = edited;
-        Ok(())
-    }
-
     fn shown(&self, drifted: &DriftedValue, value: &Value) -> String {
         match (self.options.reveal, drifted.finding.secret) {
             (true, _) => value.to_string(),
@@ -184,6 +229,45 @@ impl<'a> TemplatePatch<'a> {
             (false, false) => mask::value(&PropertyPath::of(drifted.path()), value).to_string(),
         }
     }
+}
+
+/// The edit for one drifted value, or why there is none.
+type PlannedValue = Result<TemplateEdit, SkipReason>;
+
+/// A renamed key is a removal and an addition. Making only one would lose the value or double it.
+fn skip_half_renames(values: &[DriftedValue], edits: &mut [PlannedValue]) {
+    while let Some((planned, skipped)) = half_rename(values, edits) {
+        let other = PropertyPath::of(values[skipped].path()).to_string();
+        edits[planned] = Err(SkipReason::HalfOfRename(other));
+    }
+}
+
+/// The positions of a planned edit and a skipped one that belong to one rename.
+fn half_rename(values: &[DriftedValue], edits: &[PlannedValue]) -> Option<(usize, usize)> {
+    let planned = edits.iter().positions(Result::is_ok);
+    let skipped =
+        edits.iter().positions(|it| !matches!(it, Ok(_) | Err(SkipReason::AlreadyMatches)));
+    planned.cartesian_product(skipped).find(|&(a, b)| {
+        may_be_rename(&values[a], &values[b]) || may_be_rename(&values[b], &values[a])
+    })
+}
+
+/// Whether a removal and an addition are in one map or list, and share a finding or a value.
+fn may_be_rename(removed: &DriftedValue, added: &DriftedValue) -> bool {
+    let (Some(old), None, None, Some(new)) = (
+        &removed.expected.value,
+        &removed.actual.value,
+        &added.expected.value,
+        &added.actual.value,
+    ) else {
+        return false;
+    };
+    let shares_value = || {
+        let new = leaves(new);
+        leaves(old).iter().any(|leaf| new.contains(leaf))
+    };
+    removed.expected.path.split_last().is_some_and(|(_, parent)| parent == added.expected.path)
+        && (std::ptr::eq(removed.finding, added.finding) || shares_value())
 }
 
 /// Sorts edits from the end of the template to the start, so that no edit moves a later one. In a

@@ -6,6 +6,7 @@
 use itertools::{EitherOrBoth, Itertools};
 use serde_json::Value;
 
+use super::sam::SamType;
 use crate::diff;
 use crate::fix::drifted_value::{self, DriftedValue, child, lookup, plain_text};
 use crate::model::{Resource, Segment};
@@ -42,6 +43,10 @@ pub enum SkipReason {
     Unlocated,
     #[error("it was deleted; remove it from the template with what refers to it, or recreate it")]
     Deleted,
+    #[error("it is critical, and --skip-critical was given")]
+    Critical,
+    #[error("it may be one half of a rename, and the other half ({0}) is left alone")]
+    HalfOfRename(String),
     #[error("the edited template did not parse back to the intended values; edit it by hand")]
     FailedVerification,
 }
@@ -58,16 +63,18 @@ pub(super) struct ResourceDefinition<'a> {
     template: &'a Template,
     logical_id: &'a str,
     node: &'a Node,
+    sam: Option<&'static SamType>,
 }
 
 impl<'a> ResourceDefinition<'a> {
     pub fn of(template: &'a Template, resource: &'a Resource) -> Result<Self, SkipReason> {
         let logical_id = &resource.logical_id;
-        let is_same_type = |node: &&Node| {
-            node.get("Type").and_then(Node::as_str).is_none_or(|it| it == resource.resource_type)
-        };
-        match (template.resource(logical_id).filter(is_same_type), &resource.module) {
-            (Some(node), _) => Ok(Self { template, logical_id, node }),
+        let node = template.resource(logical_id);
+        let declared = node.and_then(|it| it.get("Type")?.as_str());
+        let sam = declared.and_then(|it| SamType::creating(it, &resource.resource_type));
+        let is_same_type = sam.is_some() || declared.is_none_or(|it| it == resource.resource_type);
+        match (node.filter(|_| is_same_type), &resource.module) {
+            (Some(node), _) => Ok(Self { template, logical_id, node, sam }),
             (None, Some(module)) => {
                 let what = format!("the module {module}");
                 let start = template.section("Resources").map_or(0, |it| it.span.start);
@@ -85,6 +92,9 @@ impl<'a> ResourceDefinition<'a> {
     ) -> Result<TemplateLocation, SkipReason> {
         if self.already_holds(actual, it) {
             return Err(SkipReason::AlreadyMatches);
+        }
+        if let Some(sam) = self.sam {
+            sam.require_own_value(self.template, self.node, it)?;
         }
         let (mut path, node) = self.descend(expected, &it.expected.path)?;
         if let Some(deployed) = &it.expected.value {

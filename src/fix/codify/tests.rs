@@ -24,7 +24,7 @@ fn codify(text: &str, expected: Value, actual: Value) -> (String, String, Vec<St
     let codified = TemplatePatch::new(&template, [&resource], CodifyOptions::default());
 
     let notes = codified.outcomes.iter().filter_map(CodifiedValue::skip_message).collect();
-    (codified.patched.text().to_owned(), codified.patch("t.yaml"), notes)
+    (codified.patched.clone(), codified.patch("t.yaml"), notes)
 }
 
 #[track_caller]
@@ -106,7 +106,7 @@ fn a_list_whose_order_matters_takes_the_live_order() {
         [&judged(resource)],
         CodifyOptions { suspect: true, ..CodifyOptions::default() },
     );
-    assert_eq!(codified.patched.text(), yaml("Layers:\n  - b\n  - a"));
+    assert_eq!(codified.patched, yaml("Layers:\n  - b\n  - a"));
 }
 
 /// Each labelled record, against a template that is its expected document.
@@ -128,6 +128,56 @@ fn every_real_case_is_patched_and_no_false_alarm_is() {
             .any(|it| matches!(it.verdict, Verdict::Real | Verdict::Unreported));
         assert_eq!(!codified.patch("t").is_empty(), is_real, "{path:?}: {:?}", codified.outcomes);
     }
+}
+
+#[test]
+fn half_of_a_rename_is_never_applied() {
+    let variables = |name: &str, value: &str| json!({ "M": { "A": 1, name: value } });
+    for (written, expected, actual) in [
+        ("M:\n  A: 1\n  OLD: !Ref Size", variables("OLD", "x"), variables("NEW", "x")),
+        (
+            "M:\n  A: 1\n  OLD: hunter2",
+            variables("OLD", "hunter2"),
+            variables("PASSWORD", "hunter2"),
+        ),
+    ] {
+        let (_, patch, notes) = codify(&yaml(written), expected, actual);
+        assert!(
+            patch.is_empty() && notes.iter().any(|it| it.contains("rename")),
+            "{patch}{notes:?}"
+        );
+    }
+    let (text, ..) =
+        codify(&yaml("M:\n  A: 1\n  OLD: x"), variables("OLD", "x"), variables("NEW", "x"));
+    assert_eq!(text, yaml("M:\n  A: 1\n  NEW: x"));
+}
+
+#[test]
+fn a_sam_value_is_patched_only_where_the_resource_alone_decides_it() {
+    let text = "Transform: AWS::Serverless-2016-10-31
+Globals:
+  Function: {Timeout: 9, MemorySize: 128, Layers: [a]}
+Resources:
+  It:
+    Type: AWS::Serverless::Function
+    Properties: {Handler: a.b, MemorySize: 256, Layers: [b]}
+";
+    let template = Template::parse(text).unwrap();
+    let deployed = json!({ "Timeout": 9, "MemorySize": 256, "Layers": ["a", "b"], "Role": "made" });
+    let result = |property: &str, live: Option<Value>| {
+        let mut actual = deployed.as_object().unwrap().clone();
+        actual.remove(property);
+        actual.extend(live.map(|it| (property.to_owned(), it)));
+        let resource = drifted("AWS::Lambda::Function", "it", deployed.clone(), actual.into());
+        let options = CodifyOptions { suspect: true, ..CodifyOptions::default() };
+        let codified = TemplatePatch::new(&template, [&resource], options);
+        codified.outcomes[0].skip_message().unwrap_or_else(|| codified.patched.clone())
+    };
+    assert_eq!(result("MemorySize", Some(json!(512))), text.replace("256", "512"));
+    assert!(result("MemorySize", None).contains("from Globals"));
+    assert!(result("Timeout", Some(json!(30))).contains("from Globals"));
+    assert!(result("Layers", Some(json!(["a"]))).contains("from Globals"));
+    assert!(result("Role", Some(json!("other"))).contains("from the transform"));
 }
 
 #[test]
@@ -285,7 +335,7 @@ proptest! {
 
         let template = Template::parse(text.clone()).unwrap();
         let codified = TemplatePatch::new(&template, [&resource], CodifyOptions::default());
-        let patched = codified.patched.text();
+        let patched = &codified.patched;
         let parsed = Template::parse(patched).unwrap().resource("It").unwrap().value();
         prop_assert_eq!(&parsed["Properties"], &actual, "{}\n{}\n{:?}", text, patched, codified.outcomes);
         if text.starts_with('{') {
