@@ -17,6 +17,7 @@ pub const DASHBOARD: &str = "the dashboard";
 const SCAN: &str = "scan";
 const CHECK: &str = "check";
 const OPEN: &str = "open";
+const WHO: &str = "who";
 const UNDO: &str = "undo";
 /// Every command takes these.
 const ANY: &str = "any";
@@ -127,7 +128,7 @@ pub struct Flags {
 
     /// Write the report in this format [default: text, or by the extension of --output]
     #[arg(long, help_heading = REPORT, ignore_case = true)]
-    #[arg(groups = [SCAN, CHECK, OPEN])]
+    #[arg(groups = [SCAN, CHECK, OPEN, WHO])]
     pub format: Option<Format>,
 
     /// Write the report to this file

@@ -5,14 +5,17 @@ use std::collections::BTreeMap;
 use std::mem;
 
 use jiff::Timestamp;
+use serde_json::Value;
 
 use super::details::{Fetched, StackDetails};
 use super::options::LastPatch;
 use super::revert::RevertPreview;
 use super::{PageContext, guardrails, options, who};
 use crate::model::inquiry::{AnswerBody, ChangeSet, CloudTrailResults, InquiryId, QuestionKind};
-use crate::model::{Answer, Assessment, Failure, Question, Resource, Stack, StackId};
-use crate::page::Page;
+use crate::model::{
+    Answer, Assessment, Cause, Failure, Question, Resource, ResourceId, Stack, StackId,
+};
+use crate::page::{Page, Tone};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct PageOptions {
@@ -33,13 +36,15 @@ pub struct Inquiry {
     logical_id: Option<String>,
     topic: InquiryTopic,
     details: BTreeMap<StackId, StackDetails>,
+    searches: BTreeMap<ResourceId, CloudTrailResults>,
     unanswered: usize,
     closed: bool,
 }
 
 #[derive(Clone, Debug)]
 enum InquiryTopic {
-    Who(CloudTrailResults),
+    Who,
+    WhoSummary,
     FixOptions(LastPatch),
     Guardrails,
     Revert(Fetched<Box<ChangeSet>>),
@@ -47,8 +52,14 @@ enum InquiryTopic {
 
 impl Inquiry {
     pub fn who(stack: &Stack, resource: &Resource) -> (Self, Vec<Question>) {
-        let search = who::search(stack, resource).map(QuestionKind::CloudTrail);
-        Self::open(stack, Some(resource), InquiryTopic::Who(CloudTrailResults::default()), search)
+        Self::open(stack, Some(resource), InquiryTopic::Who, []).0.search(&[(stack, resource)])
+    }
+
+    /// One summary of who changed many resources, which may be in many accounts.
+    pub fn who_summary(targets: &[(&Stack, &Resource)]) -> (Self, Vec<Question>) {
+        let no_stack = Stack::new(StackId::new(""));
+        let first = targets.first().map_or(&no_stack, |(stack, _)| stack);
+        Self::open(first, None, InquiryTopic::WhoSummary, []).0.search(targets)
     }
 
     pub fn fix_options(stack: &Stack, resource: &Resource) -> (Self, Vec<Question>) {
@@ -102,20 +113,22 @@ impl Inquiry {
         }
         let is_extra = matches!(
             &answer.body,
-            AnswerBody::CloudTrail(CloudTrailResults { finished: false, .. })
+            AnswerBody::CloudTrail { results: CloudTrailResults { finished: false, .. }, .. }
                 | AnswerBody::CreatingChangeSet(_)
                 | AnswerBody::ChangeSetDeleted(_)
         );
         if !is_extra {
             self.unanswered = self.unanswered.saturating_sub(1);
         }
-        let details = self.details.entry(answer.stack).or_default();
+        let details = self.details.entry(answer.stack.clone()).or_default();
         match answer.body {
             AnswerBody::Template(body) => details.set_template(body),
             AnswerBody::Settings(settings) => details.settings = settings.into(),
             AnswerBody::Policy(policy) => details.policy = policy.into(),
             AnswerBody::Events(events) => details.events = events.into(),
-            AnswerBody::CloudTrail(trail) => self.topic = InquiryTopic::Who(trail),
+            AnswerBody::CloudTrail { logical_id, results } => {
+                self.searches.insert(ResourceId { stack: answer.stack, logical_id }, results);
+            }
             AnswerBody::Preview(change_set) => {
                 let stacks = change_set.iter().flat_map(|change_set| &change_set.stacks);
                 let guardrails = stacks.flat_map(|plan| {
@@ -153,7 +166,9 @@ impl Inquiry {
     /// Why the search or the change set failed, if it did.
     pub fn failure(&self) -> Option<&Failure> {
         match &self.topic {
-            InquiryTopic::Who(trail) => trail.failure.as_ref(),
+            InquiryTopic::Who | InquiryTopic::WhoSummary => {
+                self.searches.values().find_map(|it| it.failure.as_ref())
+            }
             InquiryTopic::Revert(change_set) => change_set.failure(),
             InquiryTopic::FixOptions(_) | InquiryTopic::Guardrails => None,
         }
@@ -174,7 +189,21 @@ impl Inquiry {
         let details = self.details.get(&self.stack).unwrap_or(&awaited);
         let resource = self.logical_id().and_then(|logical_id| stack.resource(logical_id));
         match (&self.topic, resource) {
-            (InquiryTopic::Who(trail), Some(resource)) => who::page(context, resource, trail),
+            (InquiryTopic::Who, _)
+                if let Some((_, resource, trail)) = self.searched(assessment).next() =>
+            {
+                who::page(context, resource, trail)
+            }
+            (InquiryTopic::WhoSummary, _) if view.offline => {
+                let mut page = Page::new("Who changed them?");
+                page.unknown("A saved report holds no CloudTrail events.");
+                page
+            }
+            (InquiryTopic::WhoSummary, _) => who::summary(
+                &Vec::from_iter(self.searched(assessment)),
+                self.searches.len(),
+                view.now,
+            ),
             (InquiryTopic::FixOptions(last), Some(resource)) => {
                 options::page(context, resource, details, last)
             }
@@ -182,12 +211,54 @@ impl Inquiry {
             (InquiryTopic::Revert(change_set), _) => {
                 RevertPreview { context, change_set, details: &self.details }.page()
             }
-            (InquiryTopic::Who(_) | InquiryTopic::FixOptions(_), None) => {
+            (InquiryTopic::Who | InquiryTopic::FixOptions(_), _) => {
                 let mut page = Page::new(self.logical_id().unwrap_or_default());
                 page.unknown(format!("It is no longer part of {}.", stack.name));
                 page
             }
         }
+    }
+
+    /// One line that says who most likely made the change, or why that is not known.
+    pub fn who_line(&self, assessment: &Assessment, now: Timestamp) -> (Tone, String) {
+        let gone = || (Tone::Warning, "It is no longer part of its stack".to_owned());
+        self.searched(assessment).next().map_or_else(gone, |it| who::line(it, now))
+    }
+
+    /// The same line, only if a call matches the drift.
+    pub fn likely_author(&self, assessment: &Assessment, now: Timestamp) -> Option<String> {
+        who::likely_author(self.searched(assessment).next()?, now)
+    }
+
+    pub fn who_json(&self, assessment: &Assessment, view: PageOptions) -> Option<Value> {
+        let (stack, resource, trail) = self.searched(assessment).next()?;
+        Some(who::json(&PageContext { assessment, stack, view }, resource, trail))
+    }
+
+    fn searched<'a>(
+        &'a self,
+        assessment: &'a Assessment,
+    ) -> impl Iterator<Item = who::SearchedResource<'a>> {
+        self.searches.iter().filter_map(|(id, trail)| {
+            let (stack, resource) = assessment.resource(id)?;
+            Some((stack, resource, trail))
+        })
+    }
+
+    fn search(mut self, targets: &[(&Stack, &Resource)]) -> (Self, Vec<Question>) {
+        let mut questions = Vec::new();
+        for (stack, resource) in targets {
+            let mut results = CloudTrailResults::default();
+            if let Some(search) = who::search(stack, resource) {
+                questions.push(self.question(&stack.id, QuestionKind::CloudTrail(search)));
+            } else {
+                let message = "It has no physical id, so no call can name it.";
+                results.finished = true;
+                results.failure = Some(Failure::new(Cause::Unsupported, message));
+            }
+            self.searches.insert(ResourceId::of(stack, resource), results);
+        }
+        (Self { unanswered: questions.len(), ..self }, questions)
     }
 
     fn open(
@@ -202,6 +273,7 @@ impl Inquiry {
             logical_id: resource.map(|resource| resource.logical_id.clone()),
             topic,
             details: BTreeMap::new(),
+            searches: BTreeMap::new(),
             unanswered: 0,
             closed: false,
         };

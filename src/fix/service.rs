@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 
-use crate::model::{Partition, Resource, Scope};
+use super::drifted_value::{parse_reported, plain_text};
+use crate::model::{Partition, Resource, Scope, Stack};
 
 /// The services whose CloudTrail name is not their type's namespace in lower case.
 const EVENT_SOURCES: &[(&str, &str)] = &[
@@ -82,10 +83,10 @@ pub fn namespace(resource_type: &str) -> Option<&str> {
     resource_type.strip_prefix("AWS::")?.split("::").next()
 }
 
-pub fn event_source(resource_type: &str) -> Option<String> {
-    let namespace = namespace(resource_type)?;
+pub fn event_sources(resource_type: &str) -> Vec<String> {
+    let Some(namespace) = namespace(resource_type) else { return Vec::new() };
     let known = EVENT_SOURCES.iter().find(|(known, _)| *known == namespace);
-    Some(format!("{}.amazonaws.com", known.map_or(namespace, |it| it.1).to_lowercase()))
+    vec![format!("{}.amazonaws.com", known.map_or(namespace, |it| it.1).to_lowercase())]
 }
 
 pub fn is_global(resource_type: &str) -> bool {
@@ -124,17 +125,44 @@ pub fn arn(resource: &Resource, scope: &Scope) -> Option<String> {
     Some(format!("arn:{}:{service}:{region}:{account}:{kind}{name}", scope.partition()))
 }
 
-/// Every way in which a call may name the resource, its physical id first.
-pub fn names(resource: &Resource, scope: &Scope) -> Vec<String> {
+pub fn is_group_rule(resource_type: &str) -> bool {
+    matches!(resource_type, "AWS::EC2::SecurityGroupIngress" | "AWS::EC2::SecurityGroupEgress")
+}
+
+/// Every way in which a call may name the resource, each as the parts that the call must contain.
+pub fn identifiers(stack: &Stack, resource: &Resource) -> Vec<Vec<String>> {
     let Some(id) = resource.physical_id.as_deref().filter(|id| !id.is_empty()) else {
         return Vec::new();
     };
-    [id, short_name(id)]
-        .map(str::to_owned)
-        .into_iter()
-        .chain(arn(resource, scope))
-        .unique()
-        .collect()
+    if id.contains('|') {
+        // A request can leave out the default bus, and constants such as REGIONAL or IGW.
+        let is_constant =
+            |part: &str| part == "default" || part.chars().all(|it| it.is_ascii_uppercase());
+        let parts =
+            id.split('|').filter(|part| !is_constant(part)).map(str::to_owned).collect_vec();
+        if !parts.is_empty() {
+            return vec![parts];
+        }
+    }
+    let names =
+        [id, short_name(id)].map(str::to_owned).into_iter().chain(arn(resource, &stack.scope));
+    names.chain(groups_of_rule(stack, resource)).unique().map(|name| vec![name]).collect()
+}
+
+/// The events of a security group rule name its group. The record of a deleted rule may not say
+/// which that is, so then it is any group in the stack.
+fn groups_of_rule(stack: &Stack, rule: &Resource) -> Vec<String> {
+    if !is_group_rule(&rule.resource_type) {
+        return Vec::new();
+    }
+    let expected = rule.record.as_ref().and_then(|it| it.expected.as_deref()).map(parse_reported);
+    let named = expected.as_ref().and_then(|it| it.get("GroupId").or(it.get("GroupName")));
+    let in_stack = || {
+        let groups =
+            stack.resources.iter().filter(|it| it.resource_type == "AWS::EC2::SecurityGroup");
+        groups.filter_map(|it| it.physical_id.clone()).collect()
+    };
+    named.map_or_else(in_stack, |group| vec![plain_text(group)])
 }
 
 /// The end of an ARN or a URL; anything else as it is.

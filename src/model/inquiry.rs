@@ -64,7 +64,10 @@ impl Answer {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum AnswerBody {
     /// Sent again, with all that was found so far, until it is `finished`.
-    CloudTrail(CloudTrailResults),
+    CloudTrail {
+        logical_id: String,
+        results: CloudTrailResults,
+    },
     Template(Result<String, Failure>),
     Settings(Result<StackSettings, Failure>),
     /// The stack policy, if there is one.
@@ -80,12 +83,14 @@ pub enum AnswerBody {
 /// How to look up the CloudTrail events of one resource.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CloudTrailSearch {
+    pub logical_id: String,
     /// For a global service, this has the region in which CloudTrail logs its events.
     pub scope: Scope,
-    /// Its name, id and ARN, as far as they are known.
-    pub names: Vec<String>,
+    /// The ways in which an event can name it, its physical id first. An event must contain all the
+    /// parts of one: most have a single part, but a route is named by its table and its destination.
+    pub identifiers: Vec<Vec<String>>,
     /// Such as `ec2.amazonaws.com`.
-    pub event_source: Option<String>,
+    pub event_sources: Vec<String>,
     /// The event names that most likely caused the drift. They are looked up when the source has
     /// too many events to read.
     pub event_names: Vec<String>,

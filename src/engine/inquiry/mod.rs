@@ -5,10 +5,11 @@ mod preview;
 mod trail;
 
 use std::collections::HashMap;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
 
 use futures_util::TryFutureExt;
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -18,19 +19,23 @@ use crate::aws::{AwsClient, Locked};
 use crate::model::inquiry::{AnswerBody, InquiryId, QuestionKind};
 use crate::model::{Answer, Event, Failure, Question, StackId};
 
+/// One inquiry can search CloudTrail in hundreds of accounts.
+const SEARCHES_AT_ONCE: usize = 16;
+
 #[derive(Debug, Default)]
 pub(super) struct Inquiries {
     /// Searches and previews, which go on until they are done or closed.
-    open: Locked<HashMap<InquiryId, Arc<OpenInquiry>>>,
+    open: Locked<HashMap<InquiryId, Weak<OpenInquiry>>>,
     previews: TaskTracker,
     /// The change sets that could not be deleted.
     undeleted: Locked<Vec<Failure>>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 struct OpenInquiry {
     closed: CancellationToken,
     kept: AtomicBool,
+    search_slots: Semaphore,
 }
 
 /// Sends the answers to one question.
@@ -74,8 +79,11 @@ impl Inquiries {
             QuestionKind::CloudTrail(search) => {
                 let inquiry = self.register(inquiry_id);
                 context.spawn(async move {
-                    inquiry.closed.run_until_cancelled(trail::search(&responder, &search)).await;
-                    inquiries.open.lock().remove(&inquiry_id);
+                    let searching = async {
+                        let _slot = inquiry.search_slots.acquire().await;
+                        trail::search(&responder, &search).await;
+                    };
+                    inquiry.closed.run_until_cancelled(searching).await;
                 });
             }
             QuestionKind::Preview { template } => {
@@ -83,11 +91,10 @@ impl Inquiries {
                 context.spawn(self.previews.track_future(async move {
                     let undeleted = preview::run(&responder, &inquiry, template).await.err();
                     inquiries.undeleted.lock().extend(undeleted);
-                    inquiries.open.lock().remove(&inquiry_id);
                 }));
             }
             QuestionKind::Keep | QuestionKind::Close => {
-                if let Some(inquiry) = self.open.lock().get(&inquiry_id) {
+                if let Some(inquiry) = self.open.lock().get(&inquiry_id).and_then(Weak::upgrade) {
                     inquiry.kept.fetch_or(kind == QuestionKind::Keep, Ordering::SeqCst);
                     inquiry.closed.cancel();
                 }
@@ -114,13 +121,27 @@ impl Inquiries {
 
     /// Deletes every change set that was not kept, and returns why any of them remain.
     pub async fn finish(&self) -> Vec<Failure> {
-        self.open.lock().values().for_each(|inquiry| inquiry.closed.cancel());
+        self.open
+            .lock()
+            .values()
+            .filter_map(Weak::upgrade)
+            .for_each(|inquiry| inquiry.closed.cancel());
         self.previews.close();
         self.previews.wait().await;
         std::mem::take(&mut self.undeleted.lock())
     }
 
     fn register(&self, inquiry_id: InquiryId) -> Arc<OpenInquiry> {
-        self.open.lock().entry(inquiry_id).or_default().clone()
+        let mut open = self.open.lock();
+        open.retain(|_, inquiry| inquiry.strong_count() > 0);
+        let inquiry = open.get(&inquiry_id).and_then(Weak::upgrade).unwrap_or_else(|| {
+            Arc::new(OpenInquiry {
+                closed: CancellationToken::new(),
+                kept: AtomicBool::new(false),
+                search_slots: Semaphore::new(SEARCHES_AT_ONCE),
+            })
+        });
+        open.insert(inquiry_id, Arc::downgrade(&inquiry));
+        inquiry
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! CloudTrail indexes only some calls by resource, so finding one there does not end the search.
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::Responder;
@@ -15,12 +16,9 @@ const MAX_PAGES: usize = 10;
 
 pub(super) async fn search(responder: &Responder, search: &CloudTrailSearch) {
     let mut searcher = Searcher { responder, search, trail: CloudTrailResults::default() };
-    let failure = searcher.run().await.err();
-    responder.send(AnswerBody::CloudTrail(CloudTrailResults {
-        finished: true,
-        failure,
-        ..searcher.trail
-    }));
+    searcher.trail.failure = searcher.run().await.err();
+    searcher.trail.finished = true;
+    searcher.send();
 }
 
 struct Searcher<'a> {
@@ -33,10 +31,10 @@ impl Searcher<'_> {
     async fn run(&mut self) -> Result<(), Failure> {
         let search = self.search;
         let client = &self.responder.client().await?.in_region(&search.scope.region);
-        for name in &search.names {
+        for name in search.identifiers.iter().flatten().unique() {
             self.look_up(client, CloudTrailLookup::ResourceName(name)).await?;
         }
-        if let Some(source) = &search.event_source {
+        for source in &search.event_sources {
             self.look_up(client, CloudTrailLookup::EventSource(source)).await?;
         }
         if self.trail.truncated_at.is_some() {
@@ -56,7 +54,7 @@ impl Searcher<'_> {
         for _ in 0..MAX_PAGES {
             let (events, next) = client.trail_page(lookup, token).await?;
             reached = events.last().map_or(reached, |oldest| oldest.at);
-            self.keep(events, matches!(lookup, CloudTrailLookup::ResourceName(_)));
+            self.keep(events, lookup);
             token = next;
             if token.is_none() {
                 return Ok(());
@@ -66,26 +64,37 @@ impl Searcher<'_> {
         Ok(())
     }
 
-    fn keep(&mut self, events: Vec<CloudTrailEvent>, is_indexed: bool) {
+    fn keep(&mut self, events: Vec<CloudTrailEvent>, lookup: CloudTrailLookup<'_>) {
+        let identifiers = &self.search.identifiers;
+        let is_indexed = matches!(lookup, CloudTrailLookup::ResourceName(name) if identifiers.iter().any(|it| *it == [name]));
         let known = self.trail.events.len();
         for event in events {
-            if (is_indexed || mentions(&event, &self.search.names))
-                && !self.trail.events.contains(&event)
+            if (is_indexed || mentions(&event, identifiers)) && !self.trail.events.contains(&event)
             {
                 self.trail.events.push(event);
             }
         }
         if self.trail.events.len() > known {
-            self.responder.send(AnswerBody::CloudTrail(self.trail.clone()));
+            self.send();
         }
+    }
+
+    fn send(&self) {
+        let (logical_id, results) = (self.search.logical_id.clone(), self.trail.clone());
+        self.responder.send(AnswerBody::CloudTrail { logical_id, results });
     }
 }
 
-/// Whether a parameter is one of the names, or an ARN or URL that ends in one.
-fn mentions(event: &CloudTrailEvent, names: &[String]) -> bool {
+/// Whether the request has all parts of an identifier, each as a parameter or inside an ARN or URL.
+fn mentions(event: &CloudTrailEvent, identifiers: &[Vec<String>]) -> bool {
     let record: Value = serde_json::from_str(&event.record).unwrap_or_default();
     let parameters = record["requestParameters"].to_string();
-    names.iter().any(|name| {
-        ['"', '/', ':'].iter().any(|before| parameters.contains(&format!("{before}{name}\"")))
+    identifiers.iter().any(|parts| {
+        // A whole name must end the ARN, or `logs` would match the log group `logs/other`.
+        let ends: &[char] = if parts.len() == 1 { &['"'] } else { &['"', '/'] };
+        parts.iter().all(|part| {
+            let mut delimiters = ['"', '/', ':'].into_iter().cartesian_product(ends);
+            delimiters.any(|(start, end)| parameters.contains(&format!("{start}{part}{end}")))
+        })
     })
 }

@@ -7,10 +7,12 @@ use serde_json::Value;
 use super::write_call::WriteCall;
 use crate::diff;
 use crate::fix::drifted_value::{leaves, parse_reported};
+use crate::fix::service;
 use crate::model::{Difference, DifferenceKind, Finding, Resource, Subject};
 
 /// The calls that change a property, where the call's name and parameters do not say so or the
-/// service is too busy to search whole. A type is matched by its start.
+/// service is too busy to search whole. A type is matched by its start, and an empty
+/// property stands for the whole resource.
 const CALLS: &[(&str, &str, &[&str])] = &[
     (
         "AWS::EC2::SecurityGroup",
@@ -25,6 +27,16 @@ const CALLS: &[(&str, &str, &[&str])] = &[
         "AWS::EC2::SecurityGroup",
         "SecurityGroupEgress",
         &["AuthorizeSecurityGroupEgress", "RevokeSecurityGroupEgress", "ModifySecurityGroupRules"],
+    ),
+    (
+        "AWS::EC2::SecurityGroupIngress",
+        "",
+        &["RevokeSecurityGroupIngress", "ModifySecurityGroupRules"],
+    ),
+    (
+        "AWS::EC2::SecurityGroupEgress",
+        "",
+        &["RevokeSecurityGroupEgress", "ModifySecurityGroupRules"],
     ),
     ("AWS::EC2::Instance", "InstanceType", &["ModifyInstanceAttribute"]),
     ("AWS::EC2::", "Tags", &["CreateTags", "DeleteTags"]),
@@ -69,9 +81,12 @@ pub enum MatchStrength {
 pub fn likely_calls(resource: &Resource) -> impl Iterator<Item = String> {
     resource.findings().iter().flat_map(|finding| match &finding.subject {
         Subject::Difference(difference) => {
-            known_calls(resource, difference).map(str::to_owned).collect()
+            known_calls(resource, Some(difference)).map(str::to_owned).collect()
         }
-        Subject::Deleted => vec![format!("Delete{}", noun(resource))],
+        Subject::Deleted => {
+            let known = known_calls(resource, None).map(str::to_owned);
+            known.chain([format!("Delete{}", noun(resource))]).collect()
+        }
         Subject::Unexplained => Vec::new(),
     })
 }
@@ -84,6 +99,11 @@ pub fn match_strength(
     let starts = |verbs: &[&str]| verbs.iter().any(|verb| call.name.starts_with(verb));
     let difference = match &finding.subject {
         Subject::Difference(difference) => difference,
+        // The events of a rule's group include the removal of its other rules.
+        Subject::Deleted if service::is_group_rule(&resource.resource_type) => {
+            let is_revocation = call.name == format!("Revoke{}", noun(resource));
+            return is_revocation.then(|| revocation_strength(call, resource));
+        }
         Subject::Deleted => {
             let noun = noun(resource);
             let ends_it = call.name.trim_end_matches('s').ends_with(noun) && starts(REMOVING);
@@ -101,7 +121,8 @@ pub fn match_strength(
         return None;
     }
     let request = RequestWords::of(&call.request);
-    let names_property = known_calls(resource, difference).any(|it| it.starts_with(&call.name))
+    let names_property = known_calls(resource, Some(difference))
+        .any(|it| it.starts_with(&call.name))
         || difference.path.steps().any(|key| request.keys.contains(&key.to_lowercase()))
         || (difference.path.starts_with("/Tags") && call.name.to_lowercase().contains("tag"));
 
@@ -124,10 +145,31 @@ pub fn match_strength(
     }
 }
 
-fn known_calls(resource: &Resource, difference: &Difference) -> impl Iterator<Item = &'static str> {
-    let property = difference.path.steps().next();
+/// `Values` if the request has the rule's id, or its ports and the other end.
+fn revocation_strength(call: &WriteCall, rule: &Resource) -> MatchStrength {
+    let request = RequestWords::of(&call.request);
+    let has = |value: &str| request.values.contains(&value.to_lowercase());
+    let expected = rule.record.as_ref().and_then(|it| it.expected.as_deref()).map(parse_reported);
+    let mut traffic = expected.as_ref().map(leaves).unwrap_or_default();
+    traffic.retain(|(key, _)| {
+        !key.starts_with("Group") && !key.ends_with("OwnerId") && *key != "Description"
+    });
+    let has_traffic = !traffic.is_empty() && traffic.iter().all(|(_, value)| has(value));
+    if has_traffic || rule.physical_id.as_deref().is_some_and(has) {
+        MatchStrength::Values
+    } else {
+        MatchStrength::Property
+    }
+}
+
+fn known_calls(
+    resource: &Resource,
+    difference: Option<&Difference>,
+) -> impl Iterator<Item = &'static str> {
+    let property = difference.and_then(|it| it.path.steps().next());
     let applies = move |(of_type, of_property, _): &&(&str, &str, _)| {
-        resource.resource_type.starts_with(of_type) && property == Some(of_property)
+        resource.resource_type.starts_with(of_type)
+            && (of_property.is_empty() || property == Some(of_property))
     };
     CALLS.iter().filter(applies).flat_map(|(_, _, calls)| calls.iter().copied())
 }

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::fix::fixture::{self, drifted};
 use crate::model::inquiry::CloudTrailEvent;
+use crate::model::{Cause, Failure, StackId};
 
 fn hours_ago(hours: i64) -> Timestamp {
     fixture::view().now - SignedDuration::from_hours(hours)
@@ -116,10 +117,10 @@ fn a_call_says_who_made_it_and_how() {
         (&*call.principal, &*call.name),
         ("oncall (role Admin)", "UpdateFunctionConfiguration")
     );
-    assert_eq!(origin(&call), "CLI at 203.0.113.7");
-    assert_eq!(origin(&read("sessionCredentialFromConsole", "true")), "console at 203.0.113.7");
+    assert_eq!(call.origin(), "CLI at 203.0.113.7");
+    assert_eq!(read("sessionCredentialFromConsole", "true").origin(), "console at 203.0.113.7");
     assert_eq!(
-        origin(&read("sourceIPAddress", "config.amazonaws.com")),
+        read("sourceIPAddress", "config.amazonaws.com").origin(),
         "service config.amazonaws.com"
     );
 }
@@ -130,6 +131,53 @@ fn a_global_service_is_searched_in_us_east_1_by_name_and_arn() {
     let search =
         search(fixture::stack(&assessment), &fixture::deleted("AWS::IAM::Role", "api")).unwrap();
     assert_eq!(search.scope, Scope::new("111122223333", "us-east-1"));
-    assert_eq!(search.names, ["api", "arn:aws:iam::111122223333:role/api"]);
-    assert_eq!(search.event_source.as_deref(), Some("iam.amazonaws.com"));
+    assert_eq!(search.identifiers, [["api"], ["arn:aws:iam::111122223333:role/api"]]);
+    assert_eq!(search.event_sources, ["iam.amazonaws.com"]);
+}
+
+#[test]
+fn a_summary_counts_each_principals_accounts_and_what_was_not_found() {
+    let delay = |seconds| json!({ "DelaySeconds": seconds });
+    let queue = drifted("AWS::SQS::Queue", "q", delay(5), delay(50));
+    let set_by = |hours, role: &str| {
+        let identity = json!({ "arn": format!("arn:aws:sts::1:assumed-role/{role}/oncall") });
+        let record = json!({ "userIdentity": identity, "requestParameters": delay(50) });
+        let events = vec![event(hours, "SetQueueAttributes", record)];
+        CloudTrailResults { events, finished: true, ..CloudTrailResults::default() }
+    };
+    let denied = Some(Failure::new(Cause::Denied, "Denied."));
+    let trails = [
+        set_by(5, "AWSReservedSSO_Admin_0a1b"),
+        set_by(2, "AWSReservedSSO_Admin_9f8e"),
+        set_by(1, "Deploy"),
+        CloudTrailResults { finished: true, failure: denied, ..CloudTrailResults::default() },
+        CloudTrailResults { finished: true, ..CloudTrailResults::default() },
+        CloudTrailResults::default(),
+    ];
+    let stack =
+        |account| Stack::new(StackId::new(format!("arn:aws:cloudformation:r:{account}:stack/s/1")));
+    let stacks = (0..trails.len()).map(stack).collect_vec();
+    let searched = stacks.iter().zip(&trails).map(|(stack, it)| (stack, &queue, it)).collect_vec();
+    let now = fixture::view().now;
+    let page = summary(&searched, searched.len(), now).to_text(200);
+    let order = [
+        "found for 3 of 6 resources",
+        "oncall (role AWSReservedSSO_Admin) changed 2 resources in 2 accounts",
+        "(5h ago)",
+        "(2h ago)",
+        "oncall (role Deploy) changed 1 resource in 1 account",
+        "Still searching CloudTrail for 1 of 6",
+        "Could not search for 1 of 6 resources. The first error: Denied.",
+        "matches the drift of 1 of 6",
+    ];
+    assert!(order.map(|text| page.find(text).expect(&page)).is_sorted(), "{page}");
+
+    let lines = searched[2..].iter().map(|&it| line(it, now).1);
+    let starts = [
+        "oncall (role Deploy) called SetQueueAttributes 1h ago",
+        "Could not",
+        "Not known",
+        "Searching",
+    ];
+    lines.zip(starts).for_each(|(line, start)| assert!(line.starts_with(start), "{line}"));
 }

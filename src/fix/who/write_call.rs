@@ -47,6 +47,14 @@ impl fmt::Display for Channel {
 }
 
 impl WriteCall {
+    /// How the call was made, and from which address.
+    pub fn origin(&self) -> String {
+        match &self.address {
+            Some(address) => format!("{} at {address}", self.channel),
+            None => self.channel.to_string(),
+        }
+    }
+
     /// `None` for a read and for a call that failed.
     pub fn read(event: &CloudTrailEvent) -> Option<Self> {
         let mut record: Value = serde_json::from_str(&event.record).unwrap_or_default();

@@ -81,6 +81,12 @@ fn history<'a>(world: &'a World, scope: &'a Scope) -> impl Iterator<Item = Logge
 
 fn service_of(kind: &str) -> String {
     match kind.split("::").nth(1).unwrap_or_default() {
+        "AmazonMQ" => "amazonmq".into(),
+        "CertificateManager" => "acm".into(),
+        "NetworkFirewall" => "network-firewall".into(),
+        "OpenSearchServerless" => "aoss".into(),
+        "Cognito" if kind.contains("IdentityPool") => "cognito-identity".into(),
+        "Cognito" => "cognito-idp".into(),
         "CloudWatch" => "monitoring".into(),
         "ElasticLoadBalancingV2" => "elasticloadbalancing".into(),
         "StepFunctions" => "states".into(),
