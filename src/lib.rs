@@ -21,6 +21,7 @@ mod fix;
 mod model;
 mod page;
 mod report;
+mod schema;
 mod sim;
 mod template;
 mod terminal;
@@ -43,7 +44,7 @@ pub mod internal {
     }
 
     expose!(
-        app, assess, aws, diff, engine, fix, model, report, sim, template, terminal, text, triage,
-        ui
+        app, assess, aws, diff, engine, fix, model, report, schema, sim, template, terminal, text,
+        triage, ui
     );
 }
