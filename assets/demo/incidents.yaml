@@ -51,6 +51,15 @@
           request:
             resourcesSet: { items: [{ resourceId: !Ref ApiGroup }] }
             tagSet: { items: [{ key: team, value: payments }] }
+    # The role declares no managed policies, so AWS does not compare them and calls it IN_SYNC.
+    - id: ApiRole
+      manual:
+        - attach_policy: arn:aws:iam::aws:policy/AdministratorAccess
+      trail:
+        - name: AttachRolePolicy
+          at: 41m ago
+          by: BreakGlass/db-support
+          request: { roleName: !Ref ApiRole, policyArn: "arn:aws:iam::aws:policy/AdministratorAccess" }
     - id: Orders
       changes:
         - set: [/DelaySeconds, 50]
@@ -178,6 +187,24 @@
           request:
             bucketName: !Ref Bucket
             PublicAccessBlockConfiguration: { BlockPublicAcls: true, BlockPublicPolicy: false, IgnorePublicAcls: true, RestrictPublicBuckets: false }
+    # AWS does not check bucket policies at all.
+    - id: TlsOnly
+      changes:
+        - set:
+            - /PolicyDocument/Statement/-
+            - &public { Sid: Partners, Effect: Allow, Principal: "*", Action: "s3:GetObject", Resource: !Sub "${Bucket.Arn}/*" }
+      trail:
+        - name: PutBucketPolicy
+          at: 4h ago
+          by: partner-sync
+          via: cli
+          request:
+            bucketName: !Ref Bucket
+            bucketPolicy:
+              Version: "2012-10-17"
+              Statement:
+                - { Effect: Deny, Principal: "*", Action: "s3:*", Resource: !Sub "${Bucket.Arn}/*", Condition: { Bool: { "aws:SecureTransport": "false" } } }
+                - *public
 
 # Deployed since it was last checked.
 - name: invoice-mailer

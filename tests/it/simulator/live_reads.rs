@@ -298,3 +298,23 @@ async fn a_detection_can_report_a_siblings_rule_as_added() {
     detect(&client, "app").await;
     assert!(statuses(&client, "app").await.contains(&"Group IN_SYNC".into()));
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_demo_holds_two_changes_that_aws_does_not_report() {
+    let aws = Simulator::demo();
+    let role =
+        LiveRead::ManagedPolicies(IamIdentity::Role, aws.physical_id("payments-prod", "ApiRole"));
+    assert_eq!(
+        items(&aws, role.clone()).await,
+        json!(["arn:aws:iam::aws:policy/AdministratorAccess"])
+    );
+    let bucket = LiveRead::BucketPolicy(aws.physical_id("customer-exports", "Bucket"));
+    assert_eq!(items(&aws, bucket.clone()).await[0]["Statement"][1]["Principal"], "*");
+    let client = cloudformation(&aws);
+    assert!(statuses(&client, "payments-prod").await.contains(&"ApiRole IN_SYNC".into()));
+    assert_eq!(statuses(&client, "customer-exports").await, ["Bucket IN_SYNC"]);
+
+    assert!(aws.fix("payments-prod", "ApiRole") && aws.fix("customer-exports", "TlsOnly"));
+    assert_eq!(items(&aws, role).await, json!([]));
+    assert_eq!(items(&aws, bucket).await[0]["Statement"][1], Value::Null);
+}
