@@ -68,10 +68,11 @@ actions! {
         DescribeStackDriftDetectionStatus, GetTemplate, GetStackPolicy, DescribeStackEvents,
         ListStackSets, DescribeStackSet, ListStackInstances, ListStackInstanceResourceDrifts,
         ListStackSetOperations, DescribeStackSetOperation, ListStackSetOperationResults,
+        ListResourceScans, ListResourceScanResources,
         DescribeChangeSet, DescribeChangeSetHooks;
     CloudFormation Writes:
         DetectStackDrift, DetectStackResourceDrift, DetectStackSetDrift, StopStackSetOperation,
-        CreateChangeSet, DeleteChangeSet;
+        CreateChangeSet, DeleteChangeSet, StartResourceScan;
     CloudTrail Reads: LookupEvents;
     CloudWatch Writes: PutMetricData;
     Sns Writes: Publish;
@@ -83,7 +84,9 @@ actions! {
     Sqs Reads: GetQueueAttributes;
     Sns Reads: GetTopicAttributes, ListSubscriptionsByTopic, GetSubscriptionAttributes;
     Lambda Reads: GetPolicy, ListFunctionUrlConfigs;
-    Ec2 Reads: DescribeSecurityGroupRules, DescribeSecurityGroups, DescribeRouteTables;
+    Ec2 Reads:
+        DescribeSecurityGroupRules, DescribeSecurityGroups, DescribeRouteTables,
+        DescribeVpcs, DescribeSubnets, DescribeNetworkAcls, DescribeInternetGateways;
     Route53 Reads: ListHostedZonesByName, ListResourceRecordSets;
 }
 

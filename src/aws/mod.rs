@@ -19,6 +19,7 @@ mod organization;
 mod pacer;
 mod pages;
 mod priority_queue;
+mod resource_scans;
 mod runtime;
 mod sdk_clients;
 pub mod session;

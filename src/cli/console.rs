@@ -1,9 +1,9 @@
 //! Standard output and standard error, which may have been closed.
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
-use color_eyre::eyre::{Result, eyre};
+use color_eyre::eyre::{Result, bail, eyre};
 
 use crate::text;
 
@@ -24,4 +24,14 @@ pub fn note(message: impl Display) {
     for line in message.to_string().lines() {
         let _ = writeln!(stderr, "{}", text::visible(line));
     }
+}
+
+/// Asks a yes-or-no question at the terminal. `reason` says why it needs asking.
+pub async fn confirm(question: &str, reason: &str) -> Result<bool> {
+    if !io::stdin().is_terminal() {
+        bail!("{reason}, and there is no terminal to ask at. Add --yes.");
+    }
+    write!(io::stderr(), "{} [y/N] ", text::visible(question))?;
+    let reply = tokio::task::spawn_blocking(|| io::stdin().lines().next().transpose()).await??;
+    Ok(matches!(reply.unwrap_or_default().trim().to_lowercase().as_str(), "y" | "yes"))
 }

@@ -21,6 +21,7 @@ mod scan;
 mod signals;
 mod simulate;
 mod undo;
+mod unmanaged;
 mod values;
 mod who;
 
@@ -47,6 +48,8 @@ enum Command {
     Codify(codify::CodifyArgs),
     /// Show what a drift-aware change set would do; never executes it
     PreviewRevert(preview_revert::PreviewRevertArgs),
+    /// List the resources that belong to no stack
+    Unmanaged(unmanaged::UnmanagedArgs),
     /// Serve the demo organization on 127.0.0.1 and print its URL
     Simulate(simulate::SimulateArgs),
     /// Print the completion script for a shell
@@ -66,6 +69,7 @@ async fn dispatch(arguments: Arguments, command: Option<Command>) -> Outcome {
         Some(Command::Undo(args)) => undo::run(args, &context()?).await,
         Some(Command::Codify(args)) => codify::run(args, &context()?).await,
         Some(Command::PreviewRevert(args)) => preview_revert::run(args, &context()?).await,
+        Some(Command::Unmanaged(args)) => unmanaged::run(args, &context()?).await,
         Some(Command::Simulate(args)) => simulate::run(args).await,
         Some(Command::Completions { shell }) => manual::completions(shell),
         Some(Command::Man) => manual::man(),

@@ -66,7 +66,7 @@ impl ProfileAccount {
 
     /// A failure is reported as a source, and is tried again by the next who asks.
     /// `fallback` serves where no region is set.
-    async fn connect(&self, fallback: Option<&str>) -> Result<&ProfileConnection, Failure> {
+    pub async fn connect(&self, fallback: Option<&str>) -> Result<&ProfileConnection, Failure> {
         self.connection.get_or_try_init(|| Box::pin(self.establish(fallback))).await
     }
 

@@ -19,6 +19,7 @@ mod settings;
 mod stack_set;
 mod stack_set_registry;
 mod sweep;
+mod unmanaged;
 
 use std::sync::Arc;
 
@@ -32,7 +33,8 @@ pub use self::settings::{EngineSettings, Regions, Selection};
 pub use self::sweep::{SweepMode, sweep};
 use crate::aws::session::Sessions;
 pub use crate::aws::{Amount, RunPreferences};
-use crate::aws::{AwsClient, PriorityLevel};
+use crate::aws::{AwsClient, PriorityLevel, WorkPriority};
+use crate::model::unmanaged::UnmanagedListing;
 use crate::model::{Event, Failure, Request};
 
 pub type Events = UnboundedReceiver<Event>;
@@ -106,6 +108,15 @@ impl Engine {
     /// A link to the first profile's own account, in `region` or else its first.
     pub async fn home(&self, region: Option<&str>) -> Result<AwsClient, Failure> {
         connect::first(&self.context.profiles, region).await
+    }
+
+    /// A client for each account and region that can be reached.
+    pub async fn regional_clients(&self) -> Vec<AwsClient> {
+        unmanaged::clients(&self.context).await.0
+    }
+
+    pub async fn unmanaged(&self) -> Vec<UnmanagedListing> {
+        unmanaged::list(&self.context, WorkPriority::new(PriorityLevel::Interactive)).await
     }
 }
 

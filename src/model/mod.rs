@@ -23,6 +23,7 @@ mod scope;
 mod stack;
 mod stack_set;
 mod status;
+pub mod unmanaged;
 
 pub use assessment::{Assessment, FindingRef};
 pub use coverage::{Coverage, Tally};

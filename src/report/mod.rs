@@ -11,6 +11,7 @@ mod digest;
 mod output;
 mod read;
 mod saved;
+pub mod unmanaged;
 mod words;
 mod write;
 

@@ -24,6 +24,7 @@ const FILES: &[(&str, &str)] = embed![
     "hooks.yaml",
     "incidents.yaml",
     "quiet.yaml",
+    "resource-scans.yaml",
     "stack-sets.yaml",
     "templates/analytics.cdk.json",
     "templates/audit-logs.processed.yaml",
@@ -65,6 +66,7 @@ pub fn organization() -> Organization {
     Organization {
         accounts: read::<Accounts>("accounts.yaml").list(),
         hooks: read("hooks.yaml"),
+        resource_scans: read("resource-scans.yaml"),
         stacks: stacks.into_iter().flatten().collect(),
         stack_sets: read("stack-sets.yaml"),
         ..Organization::default()

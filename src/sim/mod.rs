@@ -27,8 +27,8 @@ mod world;
 
 pub use access::{Denial, access_key};
 pub use blueprint::{
-    Account, IndexedBy, Instance, ManualChange, Organization, ReasonStyle, Resource, Role, Stack,
-    StackSet, TrailEvent, Via,
+    Account, IndexedBy, Instance, ManualChange, Organization, ReasonStyle, Resource,
+    ResourceScanBlueprint, Role, Stack, StackSet, TrailEvent, Via,
 };
 pub use faults::{Fault, Faults};
 pub use gateway::Call;

@@ -21,6 +21,8 @@ const READS: &[&str] = &[
     "cloudformation:DescribeStacks",
     "cloudformation:GetStackPolicy",
     "cloudformation:GetTemplate",
+    "cloudformation:ListResourceScanResources",
+    "cloudformation:ListResourceScans",
     "cloudformation:ListStackInstanceResourceDrifts",
     "cloudformation:ListStackInstances",
     "cloudformation:ListStackResources",
@@ -29,9 +31,13 @@ const READS: &[&str] = &[
     "cloudformation:ListStackSets",
     "cloudformation:ListStacks",
     "cloudtrail:LookupEvents",
+    "ec2:DescribeInternetGateways",
+    "ec2:DescribeNetworkAcls",
     "ec2:DescribeRouteTables",
     "ec2:DescribeSecurityGroupRules",
     "ec2:DescribeSecurityGroups",
+    "ec2:DescribeSubnets",
+    "ec2:DescribeVpcs",
     "iam:GetGroupPolicy",
     "iam:GetRolePolicy",
     "iam:GetUserPolicy",
@@ -62,6 +68,7 @@ const WRITES: &[(&str, &str)] = &[
     ("cloudformation:DetectStackDrift", "reads resources and records the result"),
     ("cloudformation:DetectStackResourceDrift", "reads a resource and records the result"),
     ("cloudformation:DetectStackSetDrift", "reads resources and records the result"),
+    ("cloudformation:StartResourceScan", "reads resources and records a list of them"),
     ("cloudformation:StopStackSetOperation", "stops a drift run, never a deployment"),
     ("cloudwatch:PutMetricData", "sends the result of a scan, when asked to"),
     ("sns:Publish", "sends the result of a scan, when asked to"),
@@ -135,6 +142,7 @@ fn under_read_only_every_command_only_reads() {
         ("scan", 1),
         ("check shop Orders", 2),
         ("preview-revert shop --yes", 2),
+        ("unmanaged --start --yes", 2),
     ] {
         sandbox.run(&format!("{line} --read-only")).exits(code);
     }

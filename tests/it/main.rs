@@ -26,4 +26,5 @@ mod support;
 mod sweep;
 mod triage;
 mod undo;
+mod unmanaged;
 mod who;

@@ -18,7 +18,15 @@ const VERSION: &str = "2016-11-15";
 
 #[derive(Debug, Deserialize)]
 struct Ec2Reply<T> {
-    #[serde(rename = "securityGroupRuleSet", alias = "securityGroupInfo", alias = "routeTableSet")]
+    #[serde(
+        rename = "securityGroupRuleSet",
+        alias = "securityGroupInfo",
+        alias = "routeTableSet",
+        alias = "vpcSet",
+        alias = "subnetSet",
+        alias = "networkAclSet",
+        alias = "internetGatewaySet"
+    )]
     found: ItemSet<T>,
     #[serde(rename = "nextToken")]
     next_token: Option<String>,
@@ -118,7 +126,7 @@ pub async fn routes(client: &AwsClient, table: &str) -> Result<LiveItems, Failur
     Ok(routes.map(|all| all.iter().map(|route| without_nulls(json!(route))).collect()))
 }
 
-async fn describe<T: DeserializeOwned + std::fmt::Debug + Send + Sync + 'static>(
+pub async fn describe<T: DeserializeOwned + std::fmt::Debug + Send + Sync + 'static>(
     client: &AwsClient,
     action: ApiAction,
     filter: &str,

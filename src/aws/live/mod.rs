@@ -4,6 +4,7 @@
 //! uses. A target counts as missing only on the error code that its service documents for that.
 //! Any other error is a [`Failure`].
 
+mod default_network;
 mod ec2;
 mod endpoint;
 mod iam;

@@ -1,6 +1,6 @@
 //! Sends the reads of IAM, S3, Lambda and EC2 through the SDK's runtime, without their clients.
 //!
-//! Those four generated crates would more than double the time of a clean build, for fifteen calls
+//! Those four generated crates would more than double the time of a clean build, for twenty calls
 //! (see docs/architecture.md). The credentials, the signer, the HTTP client and the endpoint
 //! settings are the SDK's, and each request names its [`ApiAction`], so it is paced, retried and
 //! logged like any other.

@@ -1,6 +1,6 @@
 //! The blueprint of an organization: its accounts, roles and stacks.
 
-use super::{Hook, Stack, StackSet};
+use super::{Hook, ResourceScanBlueprint, Stack, StackSet};
 use crate::sim::{MANAGEMENT_ACCOUNT, MEMBER_ROLE};
 
 /// The home account is in it and is a delegated administrator for StackSets. So that tests need
@@ -14,6 +14,7 @@ pub struct Organization {
     pub(in crate::sim) roles: Vec<Role>,
     pub(in crate::sim) stacks: Vec<Stack>,
     pub(in crate::sim) stack_sets: Vec<StackSet>,
+    pub(in crate::sim) resource_scans: Vec<ResourceScanBlueprint>,
     pub(in crate::sim) hooks: Vec<Hook>,
 }
 
@@ -26,6 +27,7 @@ impl Default for Organization {
             roles: vec![Role::new(MEMBER_ROLE)],
             stacks: Vec::new(),
             stack_sets: Vec::new(),
+            resource_scans: Vec::new(),
             hooks: Vec::new(),
         }
     }
@@ -57,6 +59,11 @@ impl Organization {
             mode: mode.into(),
             types: vec![resource_type.into()],
         });
+        self
+    }
+
+    pub fn resource_scans(mut self, scans: ResourceScanBlueprint) -> Self {
+        self.resource_scans.push(scans);
         self
     }
 

@@ -9,6 +9,7 @@ mod guardrails;
 mod live;
 mod operations;
 mod organizations;
+mod resource_scans;
 mod stack_sets;
 mod stacks;
 mod sts;
@@ -57,6 +58,12 @@ pub fn answer(world: &mut World, request: &Request) -> Reply {
         "cloudformation:DescribeChangeSetHooks" => change_sets::describe_hooks(world, request),
         "cloudformation:DeleteChangeSet" => change_sets::delete(world, request),
 
+        "cloudformation:StartResourceScan" => resource_scans::start(world, request),
+        "cloudformation:ListResourceScans" => resource_scans::list(world, request),
+        "cloudformation:ListResourceScanResources" => {
+            resource_scans::list_resources(world, request)
+        }
+
         "iam:ListRolePolicies" | "iam:ListUserPolicies" | "iam:ListGroupPolicies" => {
             iam::list_inline(world, request)
         }
@@ -74,6 +81,7 @@ pub fn answer(world: &mut World, request: &Request) -> Reply {
         "sns:GetSubscriptionAttributes" => sns::get_subscription_attributes(world, request),
         "lambda:GetPolicy" => lambda::get_policy(world, request),
         "lambda:ListFunctionUrlConfigs" => lambda::list_urls(world, request),
+        _ if ec2::asks_for_default(request) => ec2::describe_default(world, request),
         "ec2:DescribeSecurityGroups" => ec2::describe_security_groups(world, request),
         "ec2:DescribeSecurityGroupRules" => ec2::describe_security_group_rules(world, request),
         "ec2:DescribeRouteTables" => ec2::describe_route_tables(world, request),

@@ -27,7 +27,15 @@ pub use stacks::{StackKey, Stacks};
 
 use super::access::Access;
 use super::clock::{Clock, Moment};
-use super::{Limits, Message, Metric, Organization};
+use super::ids::Scope;
+use super::{Limits, Message, Metric, Organization, ResourceScanBlueprint};
+
+/// A resource scan that was started through the API.
+pub struct StartedScan {
+    pub scope: Scope,
+    pub started: Moment,
+    pub token: Option<String>,
+}
 
 pub struct World {
     pub clock: Clock,
@@ -39,6 +47,8 @@ pub struct World {
     pub detections: Detections,
     pub stack_sets: Vec<DeployedSet>,
     pub change_sets: Vec<StoredChangeSet>,
+    pub resource_scans: Vec<ResourceScanBlueprint>,
+    pub started_scans: Vec<StartedScan>,
     pub metrics: Vec<Metric>,
     pub messages: Vec<Message>,
     pub jobs_held: bool,
@@ -51,6 +61,7 @@ impl World {
             deploy::deploy(&mut stacks, stack);
         }
         let blueprints = std::mem::take(&mut organization.stack_sets);
+        let resource_scans = std::mem::take(&mut organization.resource_scans);
         let mut directory = Directory::new(organization);
         let stack_sets: Vec<_> = blueprints
             .into_iter()
@@ -71,6 +82,8 @@ impl World {
             detections: Detections::default(),
             stack_sets,
             change_sets: Vec::new(),
+            resource_scans,
+            started_scans: Vec::new(),
             metrics: Vec::new(),
             messages: Vec::new(),
             jobs_held: false,

@@ -1,9 +1,9 @@
-//! Security group rules and routes. Each call must filter by one id.
+//! Security group rules, routes and the default VPC. Each call must have one filter.
 
 use ipnet::IpNet;
 use serde_json::{Value, json};
 
-use crate::sim::ids;
+use crate::sim::ids::{self, Scope};
 use crate::sim::template::bare;
 use crate::sim::wire::{ApiError, Page, Reply, Request};
 use crate::sim::world::{ServiceView, World, links_to};
@@ -13,6 +13,50 @@ const INGRESS: &str = "SecurityGroupIngress";
 const EGRESS: &str = "SecurityGroupEgress";
 const TABLE: &str = "AWS::EC2::RouteTable";
 const ROUTES: &[(&str, &str)] = &[("AWS::EC2::Route", "RouteTableId")];
+
+/// The parts of the default VPC: the type, the filter that finds it, the list in the reply, the
+/// property that identifies it, and the start of its id.
+const DEFAULT_NETWORK: [[&str; 5]; 6] = [
+    ["AWS::EC2::VPC", "is-default", "vpcSet", "VpcId", "vpc"],
+    ["AWS::EC2::Subnet", "default-for-az", "subnetSet", "SubnetId", "subnet"],
+    [
+        "AWS::EC2::InternetGateway",
+        "attachment.vpc-id",
+        "internetGatewaySet",
+        "InternetGatewayId",
+        "igw",
+    ],
+    ["AWS::EC2::NetworkAcl", "default", "networkAclSet", "NetworkAclId", "acl"],
+    [GROUP, "group-name", "securityGroupInfo", "GroupId", "sg"],
+    [TABLE, "association.main", "routeTableSet", "RouteTableId", "rtb"],
+];
+
+/// Each part's type, the property that identifies it, and its id.
+pub fn default_network(scope: &Scope) -> [(&'static str, &'static str, String); 6] {
+    DEFAULT_NETWORK
+        .map(|[kind, _, _, property, prefix]| (kind, property, default_id(scope, prefix)))
+}
+
+pub fn asks_for_default(request: &Request) -> bool {
+    default_part(request).is_some()
+}
+
+pub fn describe_default(world: &World, request: &Request) -> Reply {
+    let [_, _, list, property, prefix] = default_part(request).ok_or_else(ApiError::internal)?;
+    let field = property[..1].to_lowercase() + &property[1..];
+    listing(world, request, list, [json!({ field: default_id(&request.scope, prefix) })])
+}
+
+fn default_part(request: &Request) -> Option<[&'static str; 5]> {
+    DEFAULT_NETWORK.into_iter().find(|[kind, name, ..]| {
+        let action = kind.replace("AWS::EC2::", "Describe") + "s";
+        filter(request, name).is_ok() && action.eq_ignore_ascii_case(&request.action)
+    })
+}
+
+fn default_id(scope: &Scope, prefix: &str) -> String {
+    format!("{prefix}-{}", ids::hex((scope, prefix), 8))
+}
 
 pub fn describe_security_groups(world: &World, request: &Request) -> Reply {
     let (view, id) = (ServiceView::of_region(world, &request.scope), filter(request, "group-id")?);
