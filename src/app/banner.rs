@@ -12,24 +12,24 @@ use crate::page::Tone;
 use crate::text;
 use crate::triage::mask;
 
-type Remarks = Vec<(Tone, String)>;
+type BannerNotes = Vec<(Tone, String)>;
 
 const LEAVES_OUT: &str = "\"Checked\" covers only properties that the template sets. AWS never \
     compares Lambda code, passwords or KMS key ids, and can miss what is added to an empty list.";
 
 impl App {
-    pub(super) fn compose_banner(&self) -> Remarks {
+    pub(super) fn compose_banner(&self) -> BannerNotes {
         let (width, height) = self.size;
         let room = (height / 6).max(2);
-        let mut lines = Remarks::new();
-        for (tone, remark) in self.remarks() {
+        let mut lines = BannerNotes::new();
+        for (tone, note) in self.notes() {
             let sign = match tone {
                 Tone::Danger => '✗',
                 Tone::Warning => '!',
                 Tone::Good => '✓',
                 _ => '·',
             };
-            let wrapped = text::wrap(&text::visible(&mask::text(&remark)), width.saturating_sub(4));
+            let wrapped = text::wrap(&text::visible(&mask::text(&note)), width.saturating_sub(4));
             let signs = std::iter::once(sign).chain(std::iter::repeat(' '));
             lines.extend(signs.zip(wrapped).map(|(sign, line)| (tone, format!("{sign} {line}"))));
             if lines.len() > room {
@@ -43,9 +43,9 @@ impl App {
     }
 
     /// Most serious first.
-    pub(super) fn remarks(&self) -> Remarks {
+    pub(super) fn notes(&self) -> BannerNotes {
         let assessment = &self.assessment;
-        let mut remarks = Remarks::new();
+        let mut notes = BannerNotes::new();
         let mut topics = vec![ScanStepKind::Credentials];
         let scopes = [
             ScanStepKind::Regions,
@@ -56,11 +56,11 @@ impl App {
         ];
         match self.screen() {
             Screen::Stacks(screen) => match &screen.set {
-                Some(id) => remarks
-                    .extend(assessment.stack_sets.get(id).into_iter().flat_map(remarks_on_set)),
+                Some(id) => notes
+                    .extend(assessment.stack_sets.get(id).into_iter().flat_map(stack_set_notes)),
                 None => {
                     topics.extend(scopes);
-                    remarks.extend(self.partial().filter(|_| screen.needs_all(assessment)));
+                    notes.extend(self.partial().filter(|_| screen.needs_all(assessment)));
                 }
             },
             Screen::StackSets(_) => topics.extend([
@@ -70,18 +70,18 @@ impl App {
             ]),
             Screen::Findings(screen) => {
                 topics.extend(scopes.into_iter().chain([ScanStepKind::StackSets]));
-                remarks.extend(self.partial());
-                remarks.extend(self.of_findings(screen));
+                notes.extend(self.partial());
+                notes.extend(self.of_findings(screen));
             }
             Screen::Coverage(screen) => {
                 if screen.shown_stack().is_none() {
                     topics.extend(scopes);
-                    remarks.extend(self.partial());
+                    notes.extend(self.partial());
                 }
-                remarks.push((Tone::Dim, LEAVES_OUT.to_owned()));
+                notes.push((Tone::Dim, LEAVES_OUT.to_owned()));
             }
             Screen::Resources(screen) => {
-                remarks.extend(
+                notes.extend(
                     screen
                         .stack()
                         .and_then(|id| assessment.stack(id))
@@ -90,8 +90,9 @@ impl App {
                 );
             }
             Screen::Detail(screen) => {
-                remarks
-                    .extend(assessment.stack(&screen.place.stack).into_iter().flat_map(of_stack));
+                notes.extend(
+                    assessment.stack(&screen.resource_id.stack).into_iter().flat_map(of_stack),
+                );
             }
         }
         let set = match self.screen() {
@@ -101,7 +102,7 @@ impl App {
         let sources = assessment.steps.iter().filter(|(source, _)| {
             topics.contains(&source.kind) || set.is_some_and(|name| source.label.ends_with(name))
         });
-        let mut all: Remarks = (sources.filter_map(|(source, state)| {
+        let mut all: BannerNotes = (sources.filter_map(|(source, state)| {
             let (tone, message) = match state {
                 ScanStepState::Failed(failure) => (Tone::Danger, &failure.message),
                 ScanStepState::Noted(note) => (Tone::Dim, note),
@@ -114,7 +115,7 @@ impl App {
             ))
         }))
         .collect();
-        all.extend(remarks);
+        all.extend(notes);
         all.sort_by_key(|&(tone, _)| {
             (tone != Tone::Danger, tone != Tone::Warning, tone == Tone::Dim)
         });
@@ -135,39 +136,40 @@ impl App {
         Some((Tone::Warning, text))
     }
 
-    fn of_findings(&self, screen: &FindingsScreen) -> Remarks {
-        let mut remarks = Remarks::new();
-        let census = self.overview.census;
-        let blind = census.of(StackDriftStatus::Unknown) + census.of(StackDriftStatus::NotChecked);
-        let old = census.of(StackDriftStatus::Outdated);
-        if blind + old > 0 {
+    fn of_findings(&self, screen: &FindingsScreen) -> BannerNotes {
+        let mut notes = BannerNotes::new();
+        let status_counts = self.overview.status_counts;
+        let unchecked = status_counts.of(StackDriftStatus::Unknown)
+            + status_counts.of(StackDriftStatus::NotChecked);
+        let old = status_counts.of(StackDriftStatus::Outdated);
+        if unchecked + old > 0 {
             let key = self.setup.keymap.label(Action::Coverage);
-            let stacks = text::count(blind + old, "stack");
+            let stacks = text::count(unchecked + old, "stack");
             let text = format!(
                 "This list may be incomplete: no current result for {stacks} (Coverage: {key})."
             );
-            remarks.push((Tone::Warning, text));
+            notes.push((Tone::Warning, text));
         }
         // A rule is unused only once everything has been read.
         if !self.overview.may_find_more() {
             let notices = self.assessor.rules().notices(&self.assessment, self.assessor.today());
             let file = &self.setup.accept_file;
-            remarks.extend(notices.iter().map(|notice| (Tone::Dim, format!("{file}, {notice}"))));
+            notes.extend(notices.iter().map(|notice| (Tone::Dim, format!("{file}, {notice}"))));
         }
-        remarks.extend(screen.fixed.iter().map(|it| {
+        notes.extend(screen.fixed.iter().map(|it| {
             (Tone::Good, format!("fixed: {} › {}: {}", it.stack, it.logical_id, it.headline))
         }));
-        remarks
+        notes
     }
 }
 
-fn of_stack(stack: &Stack) -> Remarks {
+fn of_stack(stack: &Stack) -> BannerNotes {
     let error = stack.error.as_deref().map(str::to_owned);
     let flags =
         stack.flags.iter().copied().filter_map(|flag| Some((Tone::Warning, flag.explain()?)));
-    let mut remarks: Remarks =
+    let mut notes: BannerNotes =
         error.map(|error| (Tone::Danger, error)).into_iter().chain(flags).collect();
-    remarks.extend(stack.notes.iter().map(|note| (Tone::Dim, note.clone())));
+    notes.extend(stack.notes.iter().map(|note| (Tone::Dim, note.clone())));
     if stack.extent == Some(Extent::RecordsOnly) {
         let text = match stack.instance {
             Some(_) => {
@@ -176,16 +178,16 @@ fn of_stack(stack: &Stack) -> Remarks {
             }
             None => "Coverage is unknown: these records come without the stack's inventory.",
         };
-        remarks.push((Tone::Dim, text.to_owned()));
+        notes.push((Tone::Dim, text.to_owned()));
     }
-    remarks
+    notes
 }
 
-pub fn remarks_on_set(set: &StackSet) -> Remarks {
-    let mut remarks: Remarks =
+pub fn stack_set_notes(set: &StackSet) -> BannerNotes {
+    let mut notes: BannerNotes =
         assess::stack_set::errors(set).map(|it| (Tone::Danger, it)).collect();
-    let Some(run) = &set.run else { return remarks };
-    remarks.extend(match &run.state {
+    let Some(run) = &set.run else { return notes };
+    notes.extend(match &run.state {
         RunState::AwaitingDeployment => Some((
             Tone::Warning,
             "A deployment holds this StackSet. The drift run starts when it ends.".to_owned(),
@@ -200,5 +202,5 @@ pub fn remarks_on_set(set: &StackSet) -> Remarks {
         }
         _ => None,
     });
-    remarks
+    notes
 }

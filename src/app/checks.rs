@@ -7,11 +7,11 @@ use itertools::Itertools;
 use super::App;
 use super::action::Action;
 use super::focus::Focus;
-use super::overlay::Intent;
+use super::overlay::PendingAction;
 use super::replies::tone_of;
 use super::screen::Screen;
-use super::screen::coverage::{CoverageScreen, Slice};
-use super::work::Job;
+use super::screen::coverage::{CoverageGroup, CoverageScreen};
+use super::work::CheckJob;
 use crate::assess::Watch;
 use crate::model::{
     Activity, Assessment, Priority, Request, ResourceId, Stack, StackId, StackSetId,
@@ -22,7 +22,7 @@ use crate::text;
 const WATCH_FOR: Duration = Duration::from_secs(600);
 
 /// What `X` would stop.
-pub enum Stoppable {
+pub enum StopTarget {
     Watches,
     Run(StackSetId),
     Queue,
@@ -33,7 +33,7 @@ impl App {
     pub(super) fn check_chosen(&mut self) {
         self.keep_finding();
         let jobs = self.jobs(false);
-        if jobs.iter().any(|job| matches!(job, Job::StackSet(_))) {
+        if jobs.iter().any(|job| matches!(job, CheckJob::StackSet(_))) {
             self.confirm_checks(jobs);
         } else {
             self.start(jobs);
@@ -48,23 +48,25 @@ impl App {
         }
     }
 
-    fn jobs(&self, all: bool) -> Vec<Job> {
+    fn jobs(&self, all: bool) -> Vec<CheckJob> {
         let assessment = &self.assessment;
-        let jobs: Vec<Job> = match self.screen() {
+        let jobs: Vec<CheckJob> = match self.screen() {
             Screen::Stacks(screen) => match &screen.set {
-                Some(set) if all => vec![Job::StackSet(set.clone())],
+                Some(set) if all => vec![CheckJob::StackSet(set.clone())],
                 _ => {
                     let rows = screen.with_descendants(assessment, screen.list.chosen(all));
                     detections(rows.into_iter().filter_map(|at| assessment.stack_at(at)))
                 }
             },
             Screen::StackSets(screen) => {
-                screen.list.chosen(all).into_iter().map(Job::StackSet).collect()
+                screen.list.chosen(all).into_iter().map(CheckJob::StackSet).collect()
             }
             Screen::Findings(screen) => (screen.list.chosen(all).iter())
                 .filter_map(|key| self.overview.finding(key))
                 .flat_map(|row| {
-                    row.places.iter().map(|place| Job::Resource(place.resource.clone()))
+                    row.members
+                        .iter()
+                        .map(|resource_id| CheckJob::Resource(resource_id.resource.clone()))
                 })
                 .collect(),
             Screen::Coverage(screen) => retries(assessment, screen, &screen.list.chosen(all)),
@@ -81,38 +83,39 @@ impl App {
                         .collect(),
                 }
             }
-            Screen::Detail(screen) => rechecks(assessment, screen.place.clone()),
+            Screen::Detail(screen) => rechecks(assessment, screen.resource_id.clone()),
         };
         jobs.into_iter().unique().collect()
     }
 
-    fn confirm_checks(&mut self, jobs: Vec<Job>) {
-        let count = |kind: fn(&Job) -> bool, noun| match jobs.iter().filter(|it| kind(it)).count() {
-            0 => None,
-            count => Some(text::count(count, noun)),
-        };
+    fn confirm_checks(&mut self, jobs: Vec<CheckJob>) {
+        let count =
+            |kind: fn(&CheckJob) -> bool, noun| match jobs.iter().filter(|it| kind(it)).count() {
+                0 => None,
+                count => Some(text::count(count, noun)),
+            };
         let what = match &jobs[..] {
-            [Job::StackSet(id)] => format!("every instance of {}", id.name()),
+            [CheckJob::StackSet(id)] => format!("every instance of {}", id.name()),
             _ => [
-                count(|job| matches!(job, Job::Stack(_)), "stack"),
-                count(|job| matches!(job, Job::StackSet(_)), "StackSet"),
-                count(|job| matches!(job, Job::Resource(_)), "resource"),
+                count(|job| matches!(job, CheckJob::Stack(_)), "stack"),
+                count(|job| matches!(job, CheckJob::StackSet(_)), "StackSet"),
+                count(|job| matches!(job, CheckJob::Resource(_)), "resource"),
             ]
             .into_iter()
             .flatten()
             .join(" and "),
         };
-        let caution = if jobs.iter().any(|job| matches!(job, Job::StackSet(_))) {
+        let caution = if jobs.iter().any(|job| matches!(job, CheckJob::StackSet(_))) {
             "A drift run changes no resource, but it may hold up deployments to the StackSet \
              until it ends. A run already under way is joined; a deployment is waited for."
         } else {
             "Checks change no resource. They are paced to leave room for deployments, and go \
              on while you browse."
         };
-        self.confirm(format!("Check {what}?"), caution, Intent::Check(jobs));
+        self.confirm(format!("Check {what}?"), caution, PendingAction::Check(jobs));
     }
 
-    pub(super) fn start(&mut self, jobs: Vec<Job>) {
+    pub(super) fn start(&mut self, jobs: Vec<CheckJob>) {
         if jobs.is_empty() {
             let text = match self.screen() {
                 Screen::Coverage(_) => "Nothing here can be retried.",
@@ -126,13 +129,13 @@ impl App {
             let new = self.work.begin(job.clone(), self.now);
             match job {
                 // Asking again moves a queued detection forward.
-                Job::Stack(id) if new || self.is_queued(&id) => {
+                CheckJob::Stack(id) if new || self.is_queued(&id) => {
                     self.request(Request::Detect(id, priority))
                 }
-                Job::Resource(ResourceId { stack, logical_id }) if new => {
+                CheckJob::Resource(ResourceId { stack, logical_id }) if new => {
                     self.request(Request::Recheck { stack, logical_id });
                 }
-                Job::StackSet(id) if new => self.request(Request::DetectStackSet(id)),
+                CheckJob::StackSet(id) if new => self.request(Request::DetectStackSet(id)),
                 _ => {}
             }
         }
@@ -144,7 +147,7 @@ impl App {
     }
 
     fn keep_finding(&mut self) {
-        if let Screen::Findings(screen) = &mut self.trails[self.tab as usize].top_mut().screen {
+        if let Screen::Findings(screen) = &mut self.tabs[self.tab as usize].top_mut().screen {
             screen.keep_selected(&self.overview, &self.assessment);
         }
     }
@@ -156,22 +159,22 @@ impl App {
         }
     }
 
-    pub(super) fn watch(&mut self, place: ResourceId) {
+    pub(super) fn watch(&mut self, resource_id: ResourceId) {
         let span = self.setup.watch_for.unwrap_or(WATCH_FOR);
         let text = format!(
             "Watching {} until nothing needs attention, for at most {}. {} stops.",
-            place.logical_id,
+            resource_id.logical_id,
             text::elapsed(span.as_secs().try_into().unwrap_or(i64::MAX)),
             self.setup.keymap.label(Action::Stop),
         );
-        self.work.watches.retain(|watch| watch.resource != place);
-        self.work.watches.push(Watch::new(place, self.now, span));
-        self.keep_watch();
+        self.work.watches.retain(|watch| watch.resource != resource_id);
+        self.work.watches.push(Watch::new(resource_id, self.now, span));
+        self.advance_watches();
         self.notify(Tone::Plain, text + &self.demo_hint());
     }
 
     /// Sends the checks that are due, and reports the watches that have ended.
-    pub(super) fn keep_watch(&mut self) {
+    pub(super) fn advance_watches(&mut self) {
         for mut watch in std::mem::take(&mut self.work.watches) {
             watch.advance(&self.assessment, self.now).into_iter().for_each(|it| self.request(it));
             if watch.has_ended() {
@@ -184,7 +187,7 @@ impl App {
         }
     }
 
-    pub(super) fn stoppable(&self) -> Option<Stoppable> {
+    pub(super) fn stop_target(&self) -> Option<StopTarget> {
         let set = match self.screen() {
             Screen::Stacks(screen) => screen.set.as_ref(),
             Screen::StackSets(screen) => screen.list.selected(),
@@ -192,26 +195,26 @@ impl App {
         };
         let run = set.and_then(|id| self.assessment.stack_sets.get(id)?.run.as_ref());
         if !self.work.watches.is_empty() {
-            Some(Stoppable::Watches)
+            Some(StopTarget::Watches)
         } else if run.is_some_and(|run| !run.is_over()) {
-            set.cloned().map(Stoppable::Run)
+            set.cloned().map(StopTarget::Run)
         } else {
-            (self.overview.queued > 0).then_some(Stoppable::Queue)
+            (self.overview.queued > 0).then_some(StopTarget::Queue)
         }
     }
 
     pub(super) fn stop(&mut self) {
-        match self.stoppable() {
-            Some(Stoppable::Watches) => {
+        match self.stop_target() {
+            Some(StopTarget::Watches) => {
                 self.work.watches.clear();
                 self.notify(Tone::Plain, "Stopped watching.");
             }
-            Some(Stoppable::Run(id)) => self.confirm(
+            Some(StopTarget::Run(id)) => self.confirm(
                 format!("Stop the drift run on {}?", id.name()),
                 "Instances that it has not reached will show as UNKNOWN. A deployment is never stopped.",
-                Intent::StopRun(id),
+                PendingAction::StopRun(id),
             ),
-            Some(Stoppable::Queue) => {
+            Some(StopTarget::Queue) => {
                 self.request(Request::EmptyQueue);
                 self.notify(Tone::Plain, "Emptied the queue. Detections that have begun run to their end.");
             }
@@ -220,30 +223,37 @@ impl App {
     }
 }
 
-fn detections<'a>(stacks: impl Iterator<Item = &'a Stack>) -> Vec<Job> {
+fn detections<'a>(stacks: impl Iterator<Item = &'a Stack>) -> Vec<CheckJob> {
     let live = stacks.filter(|stack| stack.is_live());
-    live.map(|stack| Job::Stack(stack.id.clone())).collect()
+    live.map(|stack| CheckJob::Stack(stack.id.clone())).collect()
 }
 
 /// One re-check; but a nested stack can only be checked by a detection of its own.
-fn rechecks(assessment: &Assessment, place: ResourceId) -> Vec<Job> {
-    match assessment.resource(&place).and_then(|(_, resource)| assessment.nested_stack(resource)) {
+fn rechecks(assessment: &Assessment, resource_id: ResourceId) -> Vec<CheckJob> {
+    match assessment
+        .resource(&resource_id)
+        .and_then(|(_, resource)| assessment.nested_stack(resource))
+    {
         Some(nested) => detections(assessment.family(&nested.id)),
-        None => vec![Job::Resource(place)],
+        None => vec![CheckJob::Resource(resource_id)],
     }
 }
 
 /// A resource that AWS failed to read gets a re-check; one it never reached, a detection.
-fn retries(assessment: &Assessment, screen: &CoverageScreen, slices: &[Slice]) -> Vec<Job> {
-    let retry = |place: ResourceId| {
-        let Some((stack, resource)) = assessment.resource(&place) else { return Vec::new() };
+fn retries(
+    assessment: &Assessment,
+    screen: &CoverageScreen,
+    groups: &[CoverageGroup],
+) -> Vec<CheckJob> {
+    let retry = |resource_id: ResourceId| {
+        let Some((stack, resource)) = assessment.resource(&resource_id) else { return Vec::new() };
         match resource.gap.as_ref().map(|gap| gap.kind).filter(|kind| kind.can_retry()) {
             None => Vec::new(),
             Some(kind) if kind.is_failure() || resource.is_nested_stack() => {
-                rechecks(assessment, place)
+                rechecks(assessment, resource_id)
             }
-            Some(_) => vec![Job::Stack(stack.id.clone())],
+            Some(_) => vec![CheckJob::Stack(stack.id.clone())],
         }
     };
-    screen.places(assessment, slices).into_iter().flat_map(retry).collect()
+    screen.resource_ids(assessment, groups).into_iter().flat_map(retry).collect()
 }

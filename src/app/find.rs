@@ -1,7 +1,7 @@
 //! `--find`: lands on the stack or resource with a given name or id, as soon as it is known.
 
 use super::App;
-use super::navigation::{among, detail};
+use super::navigation::{detail, resource_list};
 use super::screen::Screen;
 use crate::model::{Resource, ResourceId, Stack};
 use crate::page::Tone;
@@ -26,23 +26,24 @@ impl App {
                 .flat_map(|stack| stack.resources.iter().map(move |it| (stack, it)));
             all.filter(|(_, it)| is_it(it)).map(|(stack, it)| ResourceId::of(stack, it)).collect()
         };
-        let mut places = having(&|resource| resource.physical_id.as_deref() == Some(&text));
+        let mut resource_ids = having(&|resource| resource.physical_id.as_deref() == Some(&text));
         // Any stack may repeat a logical id, so that answer waits for all of them. But the one that
         // has drifted is the one meant, and drifted stacks are read first.
         let complete = self.overview.pending == 0 || !self.is_live();
-        if places.is_empty() {
-            places = having(&|it| it.logical_id == text && (complete || it.needs_attention()));
+        if resource_ids.is_empty() {
+            resource_ids =
+                having(&|it| it.logical_id == text && (complete || it.needs_attention()));
         }
-        match (&named[..], &places[..]) {
+        match (&named[..], &resource_ids[..]) {
             ([stack], _) => {
                 self.land(ResourceId { stack: stack.id.clone(), logical_id: String::new() })
             }
             ([_, _, ..], _) => {}
-            ([], [place]) => {
-                self.land(place.clone());
-                self.trail_mut().push(detail(place.clone(), None));
+            ([], [resource_id]) => {
+                self.land(resource_id.clone());
+                self.tab_screens_mut().push(detail(resource_id.clone(), None));
             }
-            ([], [_, _, ..]) => self.trail_mut().push(among(&text, places)),
+            ([], [_, _, ..]) => self.tab_screens_mut().push(resource_list(&text, resource_ids)),
             ([], []) if complete => {
                 let text = format!(
                     "Nothing in scope has exactly the name or id {text}. StackSet instances are searched only by the Findings filter."
@@ -55,13 +56,13 @@ impl App {
     }
 
     /// Leaves the trail as if the user had walked there.
-    fn land(&mut self, place: ResourceId) {
+    fn land(&mut self, resource_id: ResourceId) {
         self.set_query("");
-        let at = self.assessment.position(&place.stack);
-        if let (Screen::Stacks(screen), Some(at)) = (&mut self.trails[0].top_mut().screen, at) {
+        let at = self.assessment.position(&resource_id.stack);
+        if let (Screen::Stacks(screen), Some(at)) = (&mut self.tabs[0].top_mut().screen, at) {
             screen.refresh(&self.assessment);
             screen.list.select(&at);
         }
-        self.open_stack(place.stack.clone(), Some(place));
+        self.open_stack(resource_id.stack.clone(), Some(resource_id));
     }
 }

@@ -31,19 +31,20 @@ impl App {
                 .map(Focus::StackSet),
             Screen::Findings(screen) => (screen.list.selected())
                 .and_then(|key| {
-                    assessment.resource(&self.overview.finding(key)?.places.first()?.resource)
+                    assessment.resource(&self.overview.finding(key)?.members.first()?.resource)
                 })
                 .map(resource),
             Screen::Coverage(screen) => {
                 screen.shown_stack().and_then(|id| assessment.stack(id)).map(Focus::Stack)
             }
             Screen::Resources(screen) => {
-                let selected = screen.list.selected().and_then(|place| assessment.resource(place));
+                let selected =
+                    screen.list.selected().and_then(|resource_id| assessment.resource(resource_id));
                 selected
                     .map(resource)
                     .or_else(|| assessment.stack(screen.stack()?).map(Focus::Stack))
             }
-            Screen::Detail(screen) => assessment.resource(&screen.place).map(resource),
+            Screen::Detail(screen) => assessment.resource(&screen.resource_id).map(resource),
         };
         focus.unwrap_or(Focus::Nothing)
     }
@@ -78,7 +79,7 @@ impl App {
             && match action {
                 Action::Open | Action::Mark => has_row && !in_detail,
                 Action::Back => {
-                    !self.trail().is_at_root()
+                    !self.tab_screens().is_at_root()
                         || matches!(screen, Screen::Coverage(it) if it.came_from.is_some())
                         || screen
                             .rows()
@@ -99,7 +100,7 @@ impl App {
                     it.can_accept_gap() || it.findings().iter().any(|it| it.accepted.is_none())
                 }),
                 Action::Unaccept => !self.accepts.is_empty(),
-                Action::Stop => self.stoppable().is_some(),
+                Action::Stop => self.stop_target().is_some(),
                 Action::Grid => matches!(screen, Screen::Stacks(it) if it.set.is_some()),
                 Action::Left | Action::Right => {
                     matches!(screen, Screen::Stacks(it) if it.grid.is_some())

@@ -15,7 +15,7 @@ pub struct Geometry {
     /// The rows of a list, under its column headings.
     pub rows: usize,
     /// The lines about the selection, under the list and a divider.
-    pub peek: usize,
+    pub details_height: usize,
 }
 
 impl Geometry {
@@ -29,18 +29,19 @@ impl Geometry {
 impl App {
     pub fn geometry(&self) -> Geometry {
         let (width, height) = self.size;
-        let has_breadcrumb = !self.trail().is_at_root();
+        let has_breadcrumb = !self.tab_screens().is_at_root();
         let frame_top = 2 + usize::from(has_breadcrumb) + self.banner.len();
         let inner_height = height.saturating_sub(frame_top + 3);
-        let peek = match inner_height {
+        let details_height = match inner_height {
             _ if matches!(self.screen(), Screen::Detail(_)) => 0,
             0..12 => 0,
             12..26 => 2,
             _ => 5,
         };
-        let rows = inner_height.saturating_sub(1 + peek + usize::from(peek > 0));
+        let rows =
+            inner_height.saturating_sub(1 + details_height + usize::from(details_height > 0));
         let inner_width = width.saturating_sub(2);
-        Geometry { has_breadcrumb, frame_top, inner_width, inner_height, rows, peek }
+        Geometry { has_breadcrumb, frame_top, inner_width, inner_height, rows, details_height }
     }
 
     /// Each tab's text, padding included. A total that leaves stacks out says so.

@@ -1,24 +1,16 @@
 //! Turns keys, the mouse and pasted text into actions, or hands them to the overlay.
 
-use crossterm::event::{
-    Event, KeyCode, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind,
-};
-use tui_input::backend::crossterm::to_input_request;
+use crossterm::event::{KeyCode, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
 use tui_input::{Input, InputRequest};
 
 use super::action::Action;
 use super::list::Motion;
 use super::overlay::Overlay;
 use super::screen::Screen;
-use super::{App, Geometry, Key};
+use super::text_field::edit;
+use super::{App, Geometry, KeyChord};
 
 const WHEEL_LINES: isize = 3;
-
-/// Applies an editing key to a field, and says whether its text changed.
-pub fn edit(input: &mut Input, key: KeyEvent) -> bool {
-    let request = to_input_request(&Event::Key(key));
-    request.and_then(|request| input.handle(request)).is_some_and(|changed| changed.value)
-}
 
 impl App {
     pub(super) fn press(&mut self, event: KeyEvent) {
@@ -28,9 +20,9 @@ impl App {
         self.notice = None;
         // Once the user steers, the dashboard must not jump away under their hands.
         self.setup.find = None;
-        let key = Key::from(event);
+        let key = KeyChord::from(event);
         let action = self.setup.keymap.action(key);
-        if key == Key::INTERRUPT {
+        if key == KeyChord::INTERRUPT {
             return self.quit();
         }
         if action == Some(Action::Suspend) && !event.modifiers.is_empty() {
@@ -70,7 +62,7 @@ impl App {
     }
 
     fn search(&mut self) {
-        let screen = &mut self.trails[self.tab as usize].top_mut().screen;
+        let screen = &mut self.tabs[self.tab as usize].top_mut().screen;
         screen.search(&self.assessment, &self.overview);
         self.load_for_screen();
         self.banner = self.compose_banner();
@@ -82,7 +74,7 @@ impl App {
             Some(Overlay::Palette(palette)) => Some(&mut palette.input),
             Some(Overlay::Accept(form)) => form.input_mut(),
             Some(Overlay::Filter) => {
-                let rows = self.trails[self.tab as usize].top_mut().screen.rows_mut();
+                let rows = self.tabs[self.tab as usize].top_mut().screen.rows_mut();
                 rows.map(|rows| &mut rows.cursor_mut().query)
             }
             _ => None,

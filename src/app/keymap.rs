@@ -27,29 +27,29 @@ const NAMED: [(&str, KeyCode); 15] = [
 
 /// A key with its modifiers. Shift is part of the character.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Key {
+pub struct KeyChord {
     code: KeyCode,
     modifiers: KeyModifiers,
 }
 
-impl Key {
+impl KeyChord {
     /// Quits from anywhere, whatever is being typed and however keys are bound.
     pub const INTERRUPT: Self = Self { code: KeyCode::Char('c'), modifiers: KeyModifiers::CONTROL };
 }
 
-impl From<KeyEvent> for Key {
+impl From<KeyEvent> for KeyChord {
     fn from(event: KeyEvent) -> Self {
         Self { code: event.code, modifiers: event.modifiers - KeyModifiers::SHIFT }
     }
 }
 
-impl From<Key> for KeyEvent {
-    fn from(key: Key) -> Self {
+impl From<KeyChord> for KeyEvent {
+    fn from(key: KeyChord) -> Self {
         Self::new(key.code, key.modifiers)
     }
 }
 
-impl FromStr for Key {
+impl FromStr for KeyChord {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -73,7 +73,7 @@ impl FromStr for Key {
     }
 }
 
-impl fmt::Display for Key {
+impl fmt::Display for KeyChord {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (modifier, prefix) in [(KeyModifiers::CONTROL, "ctrl-"), (KeyModifiers::ALT, "alt-")] {
             if self.modifiers.contains(modifier) {
@@ -97,7 +97,7 @@ pub struct KeymapError {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Keymap(Vec<(Key, Action)>);
+pub struct Keymap(Vec<(KeyChord, Action)>);
 
 impl Default for Keymap {
     fn default() -> Self {
@@ -131,7 +131,7 @@ impl Keymap {
 
     fn add(&mut self, key: &str, action: Action) -> Result<(), String> {
         let key = key.parse()?;
-        if key == Key::INTERRUPT && action != Action::Quit {
+        if key == KeyChord::INTERRUPT && action != Action::Quit {
             return Err(format!("{key} always quits. Choose another key."));
         }
         let holder =
@@ -144,11 +144,11 @@ impl Keymap {
         Ok(())
     }
 
-    pub fn action(&self, key: Key) -> Option<Action> {
+    pub fn action(&self, key: KeyChord) -> Option<Action> {
         self.0.iter().find(|(bound, _)| *bound == key).map(|&(_, action)| action)
     }
 
-    pub fn keys(&self, action: Action) -> impl Iterator<Item = Key> {
+    pub fn keys(&self, action: Action) -> impl Iterator<Item = KeyChord> {
         self.0.iter().filter(move |(_, bound)| *bound == action).map(|&(key, _)| key)
     }
 
@@ -181,7 +181,7 @@ mod tests {
     fn every_default_key_parses_prints_as_written_and_has_one_meaning() {
         for binding in bindings() {
             for text in binding.keys {
-                let key: Key = text.parse().unwrap();
+                let key: KeyChord = text.parse().unwrap();
                 assert_eq!(key.to_string(), *text);
                 assert_eq!(Keymap::default().action(key), Some(binding.action));
             }

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use tui_input::Input;
 
-use super::search::{Found, Texts};
+use super::search::{Matches, SearchIndex};
 
 /// A step through rows or lines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,10 +78,10 @@ impl RowKey for usize {
 }
 
 /// Reads the rows as they lie in memory. In sorted order, each would cost several cache misses.
-fn texts_of<K: RowKey>(rows: &[K], write: impl Fn(&K, &mut String)) -> Texts {
+fn texts_of<K: RowKey>(rows: &[K], write: impl Fn(&K, &mut String)) -> SearchIndex {
     let mut rows: Vec<_> = rows.iter().cloned().enumerate().collect();
     rows.sort_unstable_by_key(|(_, key)| key.locality());
-    Texts::new(rows, |key, out| write(&key, out))
+    SearchIndex::new(rows, |key, out| write(&key, out))
 }
 
 #[derive(Clone, Debug)]
@@ -91,7 +91,7 @@ pub struct List<K> {
     /// The rows that pass the status filter, in order.
     candidates: Vec<K>,
     /// The searchable text of each candidate. Built only once there is a query.
-    texts: Option<Texts>,
+    texts: Option<SearchIndex>,
     /// Positions in `candidates`.
     shown: Vec<usize>,
 }
@@ -128,8 +128,8 @@ impl<K: RowKey> List<K> {
 
     fn show(&mut self, selected: Option<&K>, text: impl Fn(&K, &mut String)) {
         let query = self.cursor.query.value().trim();
-        let Found { rows, fuzzy } = match query {
-            "" => Found { rows: (0..self.candidates.len()).collect(), fuzzy: false },
+        let Matches { rows, fuzzy } = match query {
+            "" => Matches { rows: (0..self.candidates.len()).collect(), fuzzy: false },
             _ => self.texts.get_or_insert_with(|| texts_of(&self.candidates, text)).find(query),
         };
         (self.shown, self.cursor.fuzzy) = (rows, fuzzy);

@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use jiff::Timestamp;
 
 use super::overview::{is_worth_reading, may_hold_findings};
-use super::screen::{Screen, Tab, Trail};
-use super::work::Work;
+use super::screen::{Screen, Tab, TabScreens};
+use super::work::RunningChecks;
 use super::{App, Effect, RuleChange, Setup};
 use crate::model::{Assessment, Priority, Request, Stack, StackId, StackSetId};
 use crate::page::Tone;
@@ -57,7 +57,7 @@ impl App {
                 |it: &Stack| if it.id == *head { Priority::Key } else { Priority::Normal };
             assessment.family(head).filter_map(|it| requested.stack(it, priority(it))).collect()
         };
-        let (requests, needs_all) = match &self.trails[self.tab as usize].top().screen {
+        let (requests, needs_all) = match &self.tabs[self.tab as usize].top().screen {
             Screen::Stacks(screen) => {
                 let instances = screen.set.iter().filter_map(|id| requested.set(id));
                 (instances.collect(), screen.needs_all(assessment))
@@ -94,7 +94,7 @@ impl App {
         let is_wanted = |stack: &&Stack| {
             is_worth_reading(stack) || setup.member_access && stack.id.arn().is_some()
         };
-        let requests: Vec<_> = match &self.trails[self.tab as usize].top().screen {
+        let requests: Vec<_> = match &self.tabs[self.tab as usize].top().screen {
             Screen::Stacks(screen) => {
                 let mut rows: Vec<usize> = screen.list.window(height).map(|(_, &at)| at).collect();
                 rows.extend(screen.list.selected());
@@ -123,7 +123,7 @@ impl App {
         sets.into_iter().for_each(|request| self.request(request));
         self.load_where(|stack| before.stacks.contains_key(&stack.id));
         self.effects.push(Effect::Rules(RuleChange::Reload));
-        self.trail_mut().invalidate();
+        self.tab_screens_mut().invalidate();
         self.notify(Tone::Plain, "Reloading the last results. No detection is started.");
     }
 
@@ -134,8 +134,8 @@ impl App {
         self.assessment = Assessment::default();
         self.accepts.clear();
         self.requested = Requested::default();
-        self.work = Work::default();
-        self.trails = Tab::ALL.map(Trail::new);
+        self.work = RunningChecks::default();
+        self.tabs = Tab::ALL.map(TabScreens::new);
         self.overlay = None;
         self.assessment_changed();
         self.request(Request::ListStacks);

@@ -20,6 +20,7 @@ mod replies;
 pub mod screen;
 mod search;
 mod share;
+mod text_field;
 mod work;
 
 use std::collections::VecDeque;
@@ -29,16 +30,16 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 
 use self::action::Action;
-pub use self::banner::remarks_on_set;
+pub use self::banner::stack_set_notes;
 pub use self::geometry::Geometry;
-pub use self::keymap::{Key, Keymap};
+pub use self::keymap::{KeyChord, Keymap};
 use self::loading::Requested;
 pub use self::message::{Effect, Mode, Msg, RuleChange, Setup, Switch};
 use self::overlay::Overlay;
 use self::overview::Overview;
 pub use self::replies::describe_transition;
-use self::screen::{Screen, Tab, Trail};
-pub use self::work::{Job, Work};
+use self::screen::{Screen, Tab, TabScreens};
+pub use self::work::{CheckJob, RunningChecks};
 use crate::assess::{Assessor, utc_date};
 use crate::model::{Assessment, Call, Request};
 use crate::page::Tone;
@@ -54,15 +55,15 @@ pub struct App {
     pub now: Timestamp,
     pub tab: Tab,
     pub overlay: Option<Overlay>,
-    pub notice: Option<Notice>,
+    pub notice: Option<Notification>,
     /// What the user must know to read this screen, wrapped to its width.
     pub banner: Vec<(Tone, String)>,
-    pub work: Work,
+    pub work: RunningChecks,
     /// Masked values are shown.
     pub reveal: bool,
     assessor: Assessor,
     size: (usize, usize),
-    trails: [Trail; 4],
+    tabs: [TabScreens; 4],
     requested: Requested,
     /// Newest first.
     calls: VecDeque<Call>,
@@ -72,7 +73,7 @@ pub struct App {
 }
 
 /// The outcome of the last thing done. Any key dismisses it.
-pub struct Notice {
+pub struct Notification {
     pub tone: Tone,
     pub text: String,
     /// Good news leaves by itself.
@@ -91,15 +92,15 @@ pub fn update(app: &mut App, msg: Msg) -> Vec<Effect> {
         Msg::Paste(text) => app.paste(&text),
         Msg::Resize { width, height } => {
             app.size = (width.into(), height.into());
-            app.trail_mut().top_mut().stale = true;
+            app.tab_screens_mut().top_mut().stale = true;
         }
         Msg::Engine(events) => app.receive(events),
-        Msg::Rules { change, rules } => app.adopt_rules(change, rules),
+        Msg::Rules { change, rules } => app.rules_changed(change, rules),
         Msg::Switched(setup) => app.start_over(*setup),
         Msg::Done(text) => app.notify(Tone::Good, text),
         Msg::Failed(text) => app.notify(Tone::Danger, text),
     }
-    app.settle();
+    app.update_screen();
     mem::take(&mut app.effects)
 }
 
@@ -119,10 +120,10 @@ impl App {
             overlay: None,
             notice: None,
             banner: Vec::new(),
-            work: Work::default(),
+            work: RunningChecks::default(),
             reveal: false,
             size: (0, 0),
-            trails: Tab::ALL.map(Trail::new),
+            tabs: Tab::ALL.map(TabScreens::new),
             requested: Requested::default(),
             calls: VecDeque::new(),
             accepts: Vec::new(),
@@ -148,7 +149,7 @@ impl App {
     }
 
     pub fn screen(&self) -> &Screen {
-        &self.trail().top().screen
+        &self.tab_screens().top().screen
     }
 
     pub fn is_live(&self) -> bool {
@@ -183,11 +184,11 @@ impl App {
     fn tick(&mut self, now: Timestamp) {
         self.now = now;
         self.notice.take_if(|notice| notice.until.is_some_and(|until| until <= now));
-        self.keep_watch();
+        self.advance_watches();
         // An accept rule may have expired.
         if self.assessor.today() != utc_date(now) {
             self.set_rules(self.assessor.rules().clone());
-            self.settle();
+            self.update_screen();
         }
     }
 
@@ -197,22 +198,22 @@ impl App {
         self.assessment_changed();
     }
 
-    fn trail(&self) -> &Trail {
-        &self.trails[self.tab as usize]
+    fn tab_screens(&self) -> &TabScreens {
+        &self.tabs[self.tab as usize]
     }
 
-    fn trail_mut(&mut self) -> &mut Trail {
-        &mut self.trails[self.tab as usize]
+    fn tab_screens_mut(&mut self) -> &mut TabScreens {
+        &mut self.tabs[self.tab as usize]
     }
 
     fn screen_mut(&mut self) -> &mut Screen {
-        &mut self.trail_mut().top_mut().screen
+        &mut self.tab_screens_mut().top_mut().screen
     }
 
     fn notify(&mut self, tone: Tone, text: impl Into<String>) {
         let lingers = matches!(tone, Tone::Warning | Tone::Danger);
         let until = self.now.checked_add(NOTICE_LIFE).ok().filter(|_| !lingers);
-        self.notice = Some(Notice { tone, text: text.into(), until });
+        self.notice = Some(Notification { tone, text: text.into(), until });
     }
 
     fn request(&mut self, request: Request) {
@@ -224,7 +225,7 @@ impl App {
     /// Everything derived from the assessment is out of date.
     fn assessment_changed(&mut self) {
         self.overview = Overview::new(&self.assessment, self.is_live());
-        self.trails.iter_mut().for_each(Trail::invalidate);
+        self.tabs.iter_mut().for_each(TabScreens::invalidate);
         if let Some(overlay) = &mut self.overlay {
             overlay.invalidate();
         }
@@ -232,9 +233,9 @@ impl App {
 
     /// Brings the visible screen up to date, and asks for what it still lacks. A key that only
     /// moves the cursor costs the viewport, however many rows there are.
-    fn settle(&mut self) {
+    fn update_screen(&mut self) {
         self.pursue_find();
-        if mem::take(&mut self.trail_mut().top_mut().stale) {
+        if mem::take(&mut self.tab_screens_mut().top_mut().stale) {
             self.refresh_screen();
             self.banner = self.compose_banner();
             self.load_for_screen();
@@ -246,7 +247,7 @@ impl App {
 
     fn refresh_screen(&mut self) {
         let Self { assessment, overview, setup, .. } = self;
-        match &mut self.trails[self.tab as usize].top_mut().screen {
+        match &mut self.tabs[self.tab as usize].top_mut().screen {
             Screen::Stacks(screen) => screen.refresh(assessment),
             Screen::StackSets(screen) => screen.refresh(assessment, overview),
             Screen::Findings(screen) => {
@@ -262,7 +263,7 @@ impl App {
 
     fn fit_screen(&mut self) {
         let geometry = self.geometry();
-        let screen = &mut self.trails[self.tab as usize].top_mut().screen;
+        let screen = &mut self.tabs[self.tab as usize].top_mut().screen;
         match screen {
             Screen::Detail(screen) => screen.fit(geometry.inner_width, geometry.inner_height),
             Screen::Stacks(screen) => {

@@ -7,7 +7,7 @@ use super::focus::Focus;
 use super::list::Motion;
 use super::screen::coverage::CoverageScreen;
 use super::screen::detail::DetailScreen;
-use super::screen::resources::{Among, ResourcesScreen};
+use super::screen::resources::{ResourceSet, ResourcesScreen};
 use super::screen::stacks::StacksScreen;
 use super::screen::{Screen, Tab};
 use crate::model::{FindingId, ResourceId, Stack, StackId};
@@ -39,7 +39,7 @@ impl App {
             self.aim_coverage();
         }
         if self.tab == tab {
-            self.trail_mut().rewind();
+            self.tab_screens_mut().rewind();
         }
         self.tab = tab;
         self.screen_changed();
@@ -53,10 +53,10 @@ impl App {
         };
         let narrowed = matches!(self.screen(), Screen::Resources(_) | Screen::Detail(_));
         let came_from = narrowed.then_some(self.tab);
-        let trail = &mut self.trails[Tab::Coverage as usize];
-        trail.rewind();
-        trail.invalidate();
-        trail.top_mut().screen = Screen::Coverage(CoverageScreen {
+        let tab_screens = &mut self.tabs[Tab::Coverage as usize];
+        tab_screens.rewind();
+        tab_screens.invalidate();
+        tab_screens.top_mut().screen = Screen::Coverage(CoverageScreen {
             stack,
             narrowed,
             came_from,
@@ -73,7 +73,7 @@ impl App {
                     Screen::Coverage(CoverageScreen { came_from: Some(tab), .. }) => {
                         self.tab = *tab
                     }
-                    _ => self.trail_mut().pop(),
+                    _ => self.tab_screens_mut().pop(),
                 }
                 self.screen_changed();
             }
@@ -81,7 +81,7 @@ impl App {
     }
 
     fn screen_changed(&mut self) {
-        if !self.trail().top().stale {
+        if !self.tab_screens().top().stale {
             self.banner = self.compose_banner();
         }
     }
@@ -107,43 +107,49 @@ impl App {
                 else {
                     return;
                 };
-                match &row.places[..] {
+                match &row.members[..] {
                     [only] => detail(only.resource.clone(), Some(only.clone())),
-                    many => among(
+                    many => resource_list(
                         &row.finding.headline,
                         many.iter().map(|id| id.resource.clone()).collect(),
                     ),
                 }
             }
             (Screen::Coverage(screen), _) => {
-                let Some(slice) = screen.list.selected() else { return };
-                among(slice.label(), screen.places(&self.assessment, std::slice::from_ref(slice)))
+                let Some(group) = screen.list.selected() else { return };
+                resource_list(
+                    group.label(),
+                    screen.resource_ids(&self.assessment, std::slice::from_ref(group)),
+                )
             }
             _ => return,
         };
-        self.trail_mut().push(screen);
+        self.tab_screens_mut().push(screen);
     }
 
     /// Opens a stack's resources, with the cursor on one of them if given.
     pub(super) fn open_stack(&mut self, id: StackId, at: Option<ResourceId>) {
-        let mut screen = ResourcesScreen::new(Among::Stack(id));
-        if let Some(place) = at {
+        let mut screen = ResourcesScreen::new(ResourceSet::Stack(id));
+        if let Some(resource_id) = at {
             screen.refresh(&self.assessment);
-            screen.list.select(&place);
+            screen.list.select(&resource_id);
         }
-        self.trail_mut().push(Screen::Resources(screen));
+        self.tab_screens_mut().push(Screen::Resources(screen));
     }
 }
 
 fn resources_of(stack: &Stack) -> Screen {
-    Screen::Resources(ResourcesScreen::new(Among::Stack(stack.id.clone())))
+    Screen::Resources(ResourcesScreen::new(ResourceSet::Stack(stack.id.clone())))
 }
 
-pub(super) fn among(title: &str, places: Vec<ResourceId>) -> Screen {
-    let places = places.into_iter().unique().collect();
-    Screen::Resources(ResourcesScreen::new(Among::Places { title: title.to_owned(), places }))
+pub(super) fn resource_list(title: &str, resource_ids: Vec<ResourceId>) -> Screen {
+    let resource_ids = resource_ids.into_iter().unique().collect();
+    Screen::Resources(ResourcesScreen::new(ResourceSet::Listed {
+        title: title.to_owned(),
+        resource_ids,
+    }))
 }
 
-pub(super) fn detail(place: ResourceId, finding: Option<FindingId>) -> Screen {
-    Screen::Detail(Box::new(DetailScreen::new(place, finding)))
+pub(super) fn detail(resource_id: ResourceId, finding: Option<FindingId>) -> Screen {
+    Screen::Detail(Box::new(DetailScreen::new(resource_id, finding)))
 }

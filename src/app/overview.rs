@@ -13,7 +13,7 @@ use crate::model::{
 };
 use crate::triage::inbox::{self, Inbox};
 
-pub const STANDINGS: [StackDriftStatus; 7] = [
+pub const STACK_STATUSES: [StackDriftStatus; 7] = [
     StackDriftStatus::Drifted,
     StackDriftStatus::Unknown,
     StackDriftStatus::NotChecked,
@@ -25,9 +25,9 @@ pub const STANDINGS: [StackDriftStatus; 7] = [
 
 /// How many stacks stand how.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Census([usize; STANDINGS.len()]);
+pub struct StatusCounts([usize; STACK_STATUSES.len()]);
 
-impl Census {
+impl StatusCounts {
     pub fn add(&mut self, drift_status: StackDriftStatus) {
         self.0[drift_status as usize] += 1;
     }
@@ -42,7 +42,7 @@ impl Census {
 
     /// The standings that occur, worst first.
     pub fn present(self) -> impl Iterator<Item = (StackDriftStatus, usize)> {
-        STANDINGS.into_iter().zip(self.0).filter(|&(_, count)| count > 0)
+        STACK_STATUSES.into_iter().zip(self.0).filter(|&(_, count)| count > 0)
     }
 
     /// The status filter after `current`: each standing that occurs, then none.
@@ -55,11 +55,11 @@ impl Census {
 
 pub struct Overview {
     pub inbox: Inbox,
-    inbox_rows: HashMap<inbox::Key, usize>,
+    inbox_rows: HashMap<inbox::InboxKey, usize>,
     /// Of the stacks whose inventory has been read.
     pub coverage: Coverage,
     /// Every stack and instance.
-    pub census: Census,
+    pub status_counts: StatusCounts,
     /// Stacks whose resources matter to the totals and have not been read.
     pub unread: usize,
     /// Those of them whose read has not failed.
@@ -77,15 +77,15 @@ pub struct Overview {
     /// The first listing has not ended.
     pub listing: bool,
     /// A scope could not be listed.
-    blind: bool,
+    has_failed_step: bool,
     /// StackSets that may hold findings have not been listed, or not all their instances.
     pub sets_unread: bool,
-    pub folded: inbox::Counts,
+    pub folded: inbox::FindingCounts,
     /// Those in scope; in a snapshot, those that its stacks are in.
     pub accounts: BTreeSet<Arc<str>>,
     pub regions: BTreeSet<Arc<str>>,
     /// How each set's instances stand, and when the one checked longest ago was.
-    instances: HashMap<StackSetId, (Census, Option<Timestamp>)>,
+    instances: HashMap<StackSetId, (StatusCounts, Option<Timestamp>)>,
 }
 
 impl Overview {
@@ -101,7 +101,7 @@ impl Overview {
             accounts: assessment.callers.iter().map(|caller| Arc::clone(&caller.account)).collect(),
             regions: assessment.callers.iter().flat_map(|caller| caller.regions.clone()).collect(),
             coverage: assessment.stacks().filter_map(Stack::coverage).sum(),
-            census: Census::default(),
+            status_counts: StatusCounts::default(),
             unread: 0,
             pending: 0,
             uncovered: 0,
@@ -114,7 +114,10 @@ impl Overview {
             detecting: 0,
             queued: 0,
             listing: live && is_listing(assessment),
-            blind: assessment.steps.values().any(|state| matches!(state, ScanStepState::Failed(_))),
+            has_failed_step: assessment
+                .steps
+                .values()
+                .any(|state| matches!(state, ScanStepState::Failed(_))),
             sets_unread: live && has_unread_sets(assessment),
             instances: HashMap::new(),
         };
@@ -123,9 +126,9 @@ impl Overview {
         let instances =
             assessment.stacks().filter_map(|it| Some((it.instance.as_deref()?, it.drift_status)));
         for (set, run) in &instances.chunk_by(|(instance, _)| &instance.stack_set) {
-            let (census, oldest) = overview.instances.entry(set.clone()).or_default();
+            let (status_counts, oldest) = overview.instances.entry(set.clone()).or_default();
             for (instance, drift_status) in run {
-                census.add(drift_status);
+                status_counts.add(drift_status);
                 *oldest = instance.checked_at.into_iter().chain(*oldest).min();
             }
         }
@@ -133,7 +136,7 @@ impl Overview {
     }
 
     fn count(&mut self, stack: &Stack) {
-        self.census.add(stack.drift_status);
+        self.status_counts.add(stack.drift_status);
         let unread = is_worth_reading(stack) && stack.extent.is_none();
         self.unread += usize::from(unread);
         self.pending += usize::from(unread && !matches!(stack.load, Load::Failed(_)));
@@ -151,13 +154,13 @@ impl Overview {
         }
     }
 
-    pub fn finding(&self, key: &inbox::Key) -> Option<&inbox::Row> {
+    pub fn finding(&self, key: &inbox::InboxKey) -> Option<&inbox::InboxRow> {
         self.inbox.rows.get(*self.inbox_rows.get(key)?)
     }
 
     /// Whether the totals leave out stacks that have not been listed or read.
     pub fn is_partial(&self) -> bool {
-        self.listing || self.blind || self.unread > 0
+        self.listing || self.has_failed_step || self.unread > 0
     }
 
     /// The same for findings, which take in StackSet instances too.
@@ -165,8 +168,11 @@ impl Overview {
         self.is_partial() || self.sets_unread
     }
 
-    pub fn instances(&self, set: &StackSet) -> Census {
-        self.instances.get(&set.summary.id).map(|&(census, _)| census).unwrap_or_default()
+    pub fn instances(&self, set: &StackSet) -> StatusCounts {
+        self.instances
+            .get(&set.summary.id)
+            .map(|&(status_counts, _)| status_counts)
+            .unwrap_or_default()
     }
 
     pub fn checked_at(&self, set: &StackSet) -> Option<Timestamp> {

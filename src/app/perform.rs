@@ -3,7 +3,7 @@
 use super::action::Action;
 use super::focus::Focus;
 use super::list::Motion;
-use super::overlay::{Content, Overlay, Palette};
+use super::overlay::{Overlay, PagerContent, Palette};
 use super::screen::{Screen, Tab};
 use super::{App, Effect, RuleChange};
 use crate::fix::Inquiry;
@@ -69,8 +69,8 @@ impl App {
             Action::Console => self.open_console(),
             Action::Save => self.effects.push(Effect::SaveReport),
             Action::Palette => self.overlay = Some(Overlay::Palette(Palette::default())),
-            Action::Calls => self.show(Content::Calls),
-            Action::Help => self.show(Content::Help),
+            Action::Calls => self.show(PagerContent::Calls),
+            Action::Help => self.show(PagerContent::Help),
             Action::Suspend => self.effects.push(Effect::Suspend),
             Action::Quit => self.quit(),
         }
@@ -102,19 +102,21 @@ impl App {
 
     /// The actions that change only how the present screen shows its rows.
     fn rearrange(&mut self, action: Action) {
-        let page = self.trails[self.tab as usize].top_mut();
+        let page = self.tabs[self.tab as usize].top_mut();
         page.stale = true;
         if let Some(rows) = page.screen.rows_mut().filter(|_| action == Action::Status) {
             // A new filter starts from its first row; the old selection is not pinned into it.
             rows.cursor_mut().held = false;
         }
         match (&mut page.screen, action) {
-            (Screen::Stacks(it), Action::Status) => it.status = it.census.after(it.status),
+            (Screen::Stacks(it), Action::Status) => it.status = it.status_counts.after(it.status),
             (Screen::Stacks(it), Action::Sort) => it.order = it.order.next(),
             (Screen::Stacks(it), Action::Grid) => {
                 it.grid = it.grid.take().xor(Some(Box::default()))
             }
-            (Screen::StackSets(it), Action::Status) => it.status = it.census.after(it.status),
+            (Screen::StackSets(it), Action::Status) => {
+                it.status = it.status_counts.after(it.status)
+            }
             (Screen::StackSets(it), Action::Sort) => it.by_name ^= true,
             (Screen::Findings(it), Action::Status) => it.cycle_severity(&self.overview),
             (Screen::Findings(it), Action::Sort) => it.by_spread ^= true,
@@ -150,7 +152,7 @@ impl App {
             (Focus::Resource(stack, it), _) => Inquiry::guardrails(stack, Some(it)),
             (Focus::Stack(stack), _) => Inquiry::guardrails(stack, None),
             (Focus::StackSet(set), _) => {
-                return self.show(Content::StackSet(set.summary.id.clone()));
+                return self.show(PagerContent::StackSet(set.summary.id.clone()));
             }
             (Focus::Nothing, _) => return,
         };

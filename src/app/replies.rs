@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::App;
 use super::action::Action;
 use super::screen::stack_label;
-use super::work::{Batch, Job};
+use super::work::{CheckBatch, CheckJob};
 use crate::assess::{self, CheckResult};
 use crate::model::{
     Event, Failure, Resource, ResourceId, StackDriftStatus, StackId, StackSetId, Transition,
@@ -38,7 +38,7 @@ impl App {
                 Event::Answered(answer) => self.receive_answer(answer),
                 event => {
                     if let Event::Dequeued(id) = &event {
-                        self.work.end(&Job::Stack(id.clone()), None, "");
+                        self.work.end(&CheckJob::Stack(id.clone()), None, "");
                     }
                     ended.extend(ended_job(&event));
                     self.work.watches.iter_mut().for_each(|watch| watch.observe(&event));
@@ -51,18 +51,18 @@ impl App {
             self.assessor.refresh(&mut self.assessment);
             self.assessment_changed();
             ended.into_iter().for_each(|(job, failure)| self.end(&job, failure));
-            self.keep_watch();
+            self.advance_watches();
         }
     }
 
     /// A single job reports itself. A batch reports once, when all of it has ended.
-    fn end(&mut self, job: &Job, failure: Option<Failure>) {
+    fn end(&mut self, job: &CheckJob, failure: Option<Failure>) {
         let (result, mut text) = match job {
-            Job::Stack(id) => self.describe_detection(id, failure),
-            Job::Resource(id) => self.describe_recheck(id, failure),
-            Job::StackSet(id) => self.describe_run(id, failure),
+            CheckJob::Stack(id) => self.describe_detection(id, failure),
+            CheckJob::Resource(id) => self.describe_recheck(id, failure),
+            CheckJob::StackSet(id) => self.describe_run(id, failure),
         };
-        if matches!(job, Job::Resource(id) if self.work.watch(id).is_none())
+        if matches!(job, CheckJob::Resource(id) if self.work.watch(id).is_none())
             && result == CheckResult::Drifted
         {
             let watch = self.setup.keymap.label(Action::Watch);
@@ -70,8 +70,8 @@ impl App {
         }
         match self.work.end(job, Some(result), &text) {
             None => {}
-            Some(Batch { total: 1, .. }) => self.notify(tone_of(result), text),
-            Some(Batch { total, drifted, unknown, first_unknown, .. }) => {
+            Some(CheckBatch { total: 1, .. }) => self.notify(tone_of(result), text),
+            Some(CheckBatch { total, drifted, unknown, first_unknown, .. }) => {
                 let fine = total - drifted - unknown;
                 let tone = if fine == total { Tone::Good } else { Tone::Warning };
                 let counts = [(drifted, "drifted"), (unknown, "unknown"), (fine, "fine")];
@@ -124,7 +124,7 @@ impl App {
         let outcome = match (failure, self.assessment.transitions.get(id).zip(resource)) {
             (Some(failure), _) => failure.message,
             (None, Some((transition, resource))) => {
-                format!("{}.{}", describe_transition(transition), remark(resource))
+                format!("{}.{}", describe_transition(transition), note(resource))
             }
             (None, None) => {
                 let worst = stacks.iter().map(|stack| stack.drift_status).min();
@@ -154,21 +154,21 @@ pub(super) fn tone_of(result: CheckResult) -> Tone {
 }
 
 /// The job that this event ends, and why it failed if it did.
-fn ended_job(event: &Event) -> Option<(Job, Option<Failure>)> {
+fn ended_job(event: &Event) -> Option<(CheckJob, Option<Failure>)> {
     Some(match event {
-        Event::Detected(id, detection) => (Job::Stack(id.clone()), detection.failure.clone()),
+        Event::Detected(id, detection) => (CheckJob::Stack(id.clone()), detection.failure.clone()),
         Event::Rechecked { stack, logical_id, result, .. } => {
             let id = ResourceId { stack: stack.clone(), logical_id: logical_id.clone() };
-            (Job::Resource(id), result.as_ref().err().cloned())
+            (CheckJob::Resource(id), result.as_ref().err().cloned())
         }
         Event::Running(id, run) if run.is_over() => {
-            (Job::StackSet(id.clone()), run.failure().cloned())
+            (CheckJob::StackSet(id.clone()), run.failure().cloned())
         }
         _ => return None,
     })
 }
 
-fn remark(resource: &Resource) -> String {
+fn note(resource: &Resource) -> String {
     match (&resource.gap, resource.status().is_drift(), resource.needs_attention()) {
         (Some(gap), ..) => format!(" {}", gap.detail),
         (None, true, false) => " What still differs is equivalent or accepted.".to_owned(),

@@ -30,13 +30,13 @@ pub fn holds(text: &str, query: &str) -> bool {
 /// The folded text of many rows in one buffer, since an allocation for each of 100,000 would cost
 /// more than searching them.
 #[derive(Clone, Debug, Default)]
-pub struct Texts {
+pub struct SearchIndex {
     all: String,
     /// Where each text ends, and the position of its row.
     ends: Vec<(usize, usize)>,
 }
 
-impl Texts {
+impl SearchIndex {
     /// Rows come with their positions, in any order. `write` appends a row's text.
     pub fn new<R>(
         rows: impl IntoIterator<Item = (usize, R)>,
@@ -63,14 +63,14 @@ impl Texts {
 
     /// Rows that hold every word keep their order, so the worst stays first. Only if there are
     /// none does the query match fuzzily, best first.
-    pub fn find(&self, query: &str) -> Found {
+    pub fn find(&self, query: &str) -> Matches {
         let query = query.to_lowercase();
         let words: Vec<&str> = query.split_whitespace().collect();
         let exact = self.iter().filter(|(_, text)| words.iter().all(|it| text.contains(it)));
         let mut rows: Vec<usize> = exact.map(|(row, _)| row).collect();
         if !rows.is_empty() {
             rows.sort_unstable();
-            return Found { rows, fuzzy: false };
+            return Matches { rows, fuzzy: false };
         }
         let names =
             self.iter().map(|(_, text)| text.split_once(EXACT_ONLY).map_or(text, |it| it.0));
@@ -80,11 +80,14 @@ impl Texts {
             .filter_map(|it| Some((Reverse(it.score), self.ends.get(it.index as usize)?.1)))
             .collect();
         ranked.sort_unstable();
-        Found { fuzzy: !ranked.is_empty(), rows: ranked.into_iter().map(|(_, row)| row).collect() }
+        Matches {
+            fuzzy: !ranked.is_empty(),
+            rows: ranked.into_iter().map(|(_, row)| row).collect(),
+        }
     }
 }
 
-pub struct Found {
+pub struct Matches {
     pub rows: Vec<usize>,
     /// No row holds the query's words, so these only resemble it.
     pub fuzzy: bool,
@@ -96,7 +99,9 @@ mod tests {
 
     fn found(query: &str) -> Vec<usize> {
         let texts = ["Payments-prod\nApiGroup sg-0a1b", "pipeline-roles-odd", "prod-search"];
-        Texts::new(texts.into_iter().enumerate(), |text, out| out.push_str(text)).find(query).rows
+        SearchIndex::new(texts.into_iter().enumerate(), |text, out| out.push_str(text))
+            .find(query)
+            .rows
     }
 
     #[test]

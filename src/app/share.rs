@@ -16,13 +16,13 @@ impl App {
         let (what, copied) = match (self.screen(), self.focus()) {
             (Screen::Findings(screen), _) => {
                 let keys = screen.list.chosen(false);
-                let places = keys
+                let resource_ids = keys
                     .iter()
                     .filter_map(|it| self.overview.finding(it))
-                    .flat_map(|it| &it.places);
-                let accounts = places.filter_map(|place| {
-                    let (stack, resource) = assessment.resource(&place.resource)?;
-                    Some(account_of(assessment, stack, resource, Some(place)))
+                    .flat_map(|it| &it.members);
+                let accounts = resource_ids.filter_map(|resource_id| {
+                    let (stack, resource) = assessment.resource(&resource_id.resource)?;
+                    Some(account_of(assessment, stack, resource, Some(resource_id)))
                 });
                 ("the finding", { accounts }.join("\n"))
             }

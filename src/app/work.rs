@@ -8,7 +8,7 @@ use crate::assess::{CheckResult, Watch};
 use crate::model::{ResourceId, StackId, StackSetId};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Job {
+pub enum CheckJob {
     Stack(StackId),
     Resource(ResourceId),
     StackSet(StackSetId),
@@ -16,7 +16,7 @@ pub enum Job {
 
 /// The jobs asked for since there last were none.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Batch {
+pub struct CheckBatch {
     pub total: usize,
     pub done: usize,
     pub drifted: usize,
@@ -26,32 +26,32 @@ pub struct Batch {
 }
 
 #[derive(Default)]
-pub struct Work {
+pub struct RunningChecks {
     /// With the time each was asked for.
-    pending: HashMap<Job, Timestamp>,
-    pub batch: Batch,
+    pending: HashMap<CheckJob, Timestamp>,
+    pub batch: CheckBatch,
     pub watches: Vec<Watch>,
 }
 
-impl Work {
+impl RunningChecks {
     pub fn is_idle(&self) -> bool {
         self.pending.is_empty() && self.watches.is_empty()
     }
 
-    pub fn since(&self, job: &Job) -> Option<Timestamp> {
+    pub fn since(&self, job: &CheckJob) -> Option<Timestamp> {
         self.pending.get(job).copied()
     }
 
-    pub fn watch(&self, place: &ResourceId) -> Option<&Watch> {
-        self.watches.iter().find(|watch| watch.resource == *place)
+    pub fn watch(&self, resource_id: &ResourceId) -> Option<&Watch> {
+        self.watches.iter().find(|watch| watch.resource == *resource_id)
     }
 
     pub fn rechecks(&self) -> usize {
-        self.pending.keys().filter(|job| matches!(job, Job::Resource(_))).count()
+        self.pending.keys().filter(|job| matches!(job, CheckJob::Resource(_))).count()
     }
 
     /// Returns false if the job is already under way.
-    pub(super) fn begin(&mut self, job: Job, now: Timestamp) -> bool {
+    pub(super) fn begin(&mut self, job: CheckJob, now: Timestamp) -> bool {
         let new = !self.pending.contains_key(&job);
         if new {
             self.pending.insert(job, now);
@@ -63,10 +63,10 @@ impl Work {
     /// Returns the batch, if this was its last job. A job without a result never started.
     pub(super) fn end(
         &mut self,
-        job: &Job,
+        job: &CheckJob,
         result: Option<CheckResult>,
         outcome: &str,
-    ) -> Option<Batch> {
+    ) -> Option<CheckBatch> {
         self.pending.remove(job)?;
         match result {
             None => self.batch.total -= 1,

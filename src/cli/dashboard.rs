@@ -30,26 +30,26 @@ pub async fn run(context: &Context) -> Outcome {
     let sessions = context.sessions().await?;
     sessions.sign_in().await;
     let connection = Connection::new(sessions.clone(), context.settings());
-    let host =
-        DashboardHost { context: context.clone(), baseline, backend: Backend::Aws(sessions) };
-    let setup = host.setup(rules);
-    host.show(setup, Some(connection)).await
+    let command =
+        DashboardCommand { context: context.clone(), baseline, backend: Backend::Aws(sessions) };
+    let setup = command.setup(rules);
+    command.show(setup, Some(connection)).await
 }
 
 /// Browses saved files, with no engine and no call to AWS.
 pub async fn browse(mut snapshot: Snapshot, context: &Context) -> Outcome {
     let (baseline, rules) = (context.baseline()?, context.rules_for(&snapshot)?);
     let saved = Some(std::mem::take(&mut snapshot.assessment));
-    let host = DashboardHost {
+    let command = DashboardCommand {
         context: context.clone(),
         baseline,
         backend: Backend::Files(Box::new(snapshot)),
     };
-    let setup = Setup { saved, ..host.setup(rules) };
-    host.show(setup, None).await
+    let setup = Setup { saved, ..command.setup(rules) };
+    command.show(setup, None).await
 }
 
-struct DashboardHost {
+struct DashboardCommand {
     context: Context,
     baseline: Option<Baseline>,
     backend: Backend,
@@ -60,7 +60,7 @@ enum Backend {
     Files(Box<Snapshot>),
 }
 
-impl DashboardHost {
+impl DashboardCommand {
     async fn show(self, setup: Setup, connection: Option<Connection>) -> Outcome {
         let app = App::new(setup, Timestamp::now());
         let unusable =
@@ -135,7 +135,7 @@ impl DashboardHost {
     }
 }
 
-impl terminal::Host for DashboardHost {
+impl terminal::DashboardEffects for DashboardCommand {
     async fn switch(&mut self, to: Switch) -> Result<(Connection, Setup), String> {
         self.reconnect(to).await.map_err(|error| format!("{error:#}"))
     }

@@ -15,18 +15,18 @@ use crate::text::{self, count};
 use crate::triage::inbox;
 
 /// The same change, in one place or many.
-pub(super) struct Group<'a> {
+pub(super) struct FindingGroup<'a> {
     pub sample: FindingRef<'a>,
-    pub places: Vec<FindingRef<'a>>,
+    pub members: Vec<FindingRef<'a>>,
 }
 
-impl Group<'_> {
+impl FindingGroup<'_> {
     pub fn is_set_aside(&self) -> bool {
         self.sample.finding.is_folded()
     }
 
     pub fn change(&self) -> Option<Change> {
-        self.places.iter().filter_map(|place| place.finding.change).min()
+        self.members.iter().filter_map(|member| member.finding.change).min()
     }
 }
 
@@ -58,7 +58,7 @@ impl Report {
         let stacks = count(self.assessment.stacks.len(), "stack");
         let drifted = self.drifted().count();
         let findings =
-            self.assessment.findings().filter(|place| place.finding.needs_attention()).count();
+            self.assessment.findings().filter(|member| member.finding.needs_attention()).count();
         let drift = match findings {
             _ if drifted == 0 && !self.is_complete() => "No drift in what was checked".to_owned(),
             _ if self.assessment.stacks.is_empty() => {
@@ -111,13 +111,13 @@ impl Report {
             1..=NAMED => format!("{} ({})", caller.account, caller.regions.join(", ")),
             many => format!("{} ({})", caller.account, count(many, "region")),
         });
-        let places = if self.assessment.stack_sets.is_empty() {
+        let scopes = if self.assessment.stack_sets.is_empty() {
             scopes.unique().collect_vec()
         } else {
             sets.collect()
         };
-        let places = first(NAMED, places.into_iter()).join(", ");
-        if places.is_empty() { places } else { format!(" in {}", text::visible(&places)) }
+        let scopes = first(NAMED, scopes.into_iter()).join(", ");
+        if scopes.is_empty() { scopes } else { format!(" in {}", text::visible(&scopes)) }
     }
 
     fn headline_of_resource(&self) -> Option<String> {
@@ -183,8 +183,9 @@ impl Report {
     }
 
     /// Worst first.
-    pub(super) fn groups(&self) -> Vec<Group<'_>> {
-        let group = |(_, places): (_, Vec<_>)| Some(Group { sample: *places.first()?, places });
+    pub(super) fn groups(&self) -> Vec<FindingGroup<'_>> {
+        let group =
+            |(_, members): (_, Vec<_>)| Some(FindingGroup { sample: *members.first()?, members });
         inbox::group(&self.assessment).into_iter().filter_map(group).collect()
     }
 

@@ -13,21 +13,21 @@ const BATCH: usize = 4_096;
 pub struct Connection {
     engine: Engine,
     events: Events,
-    loans: UnboundedReceiver<TerminalRequest>,
+    terminal_requests: UnboundedReceiver<TerminalRequest>,
 }
 
-pub(super) enum News {
+pub(super) enum EngineUpdate {
     Events(Vec<Event>),
-    Loan(TerminalRequest),
+    TerminalRequest(TerminalRequest),
 }
 
 impl Connection {
     /// Calls nobody until it is asked to.
     pub fn new(sessions: Sessions, settings: EngineSettings) -> Self {
-        let loans = sessions.terminal_requests();
+        let terminal_requests = sessions.terminal_requests();
         let (engine, events) =
             Engine::start(sessions, EngineSettings { await_renewal: true, ..settings });
-        Self { engine, events, loans }
+        Self { engine, events, terminal_requests }
     }
 
     pub(super) fn send(&self, request: Request) {
@@ -40,17 +40,17 @@ impl Connection {
 
     /// Deletes the change sets that were not kept, and says why any remain.
     pub(super) async fn close(self) -> Vec<Failure> {
-        drop(self.loans);
+        drop(self.terminal_requests);
         self.engine.finish().await
     }
 
     /// All that is waiting at `earliest`, or else the next thing to arrive. Safe to cancel.
-    pub(super) async fn news(&mut self, earliest: Instant) -> Option<News> {
+    pub(super) async fn next_update(&mut self, earliest: Instant) -> Option<EngineUpdate> {
         sleep_until(earliest).await;
         let mut events = Vec::new();
         tokio::select! {
-            Some(loan) = self.loans.recv() => Some(News::Loan(loan)),
-            1.. = self.events.recv_many(&mut events, BATCH) => Some(News::Events(events)),
+            Some(request) = self.terminal_requests.recv() => Some(EngineUpdate::TerminalRequest(request)),
+            1.. = self.events.recv_many(&mut events, BATCH) => Some(EngineUpdate::Events(events)),
             else => None,
         }
     }

@@ -10,14 +10,14 @@ use tokio::sync::{Mutex, OwnedMutexGuard, mpsc};
 use crate::app::Msg;
 
 /// The longest that a prompt waits for the reader to let go of the keyboard.
-const TURN: Duration = Duration::from_millis(250);
+const POLL_TIME: Duration = Duration::from_millis(250);
 
-pub struct Input {
+pub struct InputReader {
     messages: mpsc::UnboundedReceiver<Msg>,
     keyboard: Arc<Mutex<()>>,
 }
 
-impl Input {
+impl InputReader {
     /// The thread is never joined: once the terminal closes, crossterm may never return.
     pub fn spawn() -> io::Result<Self> {
         let (sender, messages) = mpsc::unbounded_channel();
@@ -45,7 +45,7 @@ impl Input {
 fn read(keyboard: &Mutex<()>, sender: &mpsc::UnboundedSender<Msg>) -> io::Result<()> {
     while !sender.is_closed() {
         let _turn = keyboard.blocking_lock();
-        if event::poll(TURN)?
+        if event::poll(POLL_TIME)?
             && let Some(message) = message_of(event::read()?)
         {
             let _ = sender.send(message);

@@ -16,9 +16,9 @@ use tokio::task::JoinSet;
 use tokio::time::{self, Instant};
 
 pub use self::connection::Connection;
-use self::connection::News;
-use self::input::Input;
-use self::screen::Screen;
+use self::connection::EngineUpdate;
+use self::input::InputReader;
+use self::screen::TerminalScreen;
 use self::signals::{HUNG_UP, Signal, Signals};
 use crate::app::{self, App, Effect, Msg, RuleChange, Setup, Switch};
 use crate::aws::session::TerminalRequest;
@@ -29,11 +29,11 @@ use crate::ui::{self, theme::Theme};
 const HANGUP_CHECK: Duration = Duration::from_secs(2);
 /// The engine's events gather for as long as the last batch took, within these bounds. The upper
 /// one matters when the process was suspended in mid-batch.
-const SHORTEST_GATHERING: Duration = Duration::from_millis(8);
-const LONGEST_GATHERING: Duration = Duration::from_millis(500);
+const SHORTEST_BATCH_DELAY: Duration = Duration::from_millis(8);
+const LONGEST_BATCH_DELAY: Duration = Duration::from_millis(500);
 
 /// The effects that depend on the command line, the configuration or files.
-pub trait Host {
+pub trait DashboardEffects {
     fn switch(&mut self, to: Switch) -> impl Future<Output = Result<(Connection, Setup), String>>;
     fn change_rules(&mut self, change: RuleChange) -> Msg;
     fn save_report(&mut self, assessment: &Assessment) -> Msg;
@@ -41,7 +41,7 @@ pub trait Host {
 }
 
 /// How the dashboard ended. The terminal is back to normal.
-pub struct Ending {
+pub struct DashboardResult {
     pub exit_code: io::Result<u8>,
     /// A previewed change set has yet to be deleted, which can take seconds.
     pub has_change_sets: bool,
@@ -50,39 +50,43 @@ pub struct Ending {
 }
 
 /// Runs the dashboard until it is told to end. Without a connection it browses what `app` holds.
-pub async fn run(app: App, connection: Option<Connection>, host: impl Host) -> io::Result<Ending> {
+pub async fn run(
+    app: App,
+    connection: Option<Connection>,
+    effects: impl DashboardEffects,
+) -> io::Result<DashboardResult> {
     let has_no_color = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
     let mut dashboard = Dashboard {
         signals: Signals::listen()?,
-        screen: Screen::new()?,
-        input: Input::spawn()?,
+        screen: TerminalScreen::new()?,
+        input: InputReader::spawn()?,
         theme: if has_no_color { Theme::PLAIN } else { Theme::COLOUR },
         app,
-        host,
+        effects,
         connection,
         closing: JoinSet::new(),
-        news_at: Instant::now(),
+        next_update_at: Instant::now(),
         messages: VecDeque::new(),
         browsers: JoinSet::new(),
     };
     let Err(stop) = dashboard.run().await;
     let exit_code = match stop {
-        Stop::Asked(code) => Ok(code),
-        Stop::Failed(_) if dashboard.screen.is_closed() => Ok(HUNG_UP),
-        Stop::Failed(error) => Err(error),
+        StopReason::Asked(code) => Ok(code),
+        StopReason::Failed(_) if dashboard.screen.is_closed() => Ok(HUNG_UP),
+        StopReason::Failed(error) => Err(error),
     };
     let has_change_sets = dashboard.connection.as_ref().is_some_and(Connection::has_change_sets);
     dashboard.connect(None);
-    Ok(Ending { exit_code, has_change_sets, closing: dashboard.closing })
+    Ok(DashboardResult { exit_code, has_change_sets, closing: dashboard.closing })
 }
 
 /// Why the loop ends.
-enum Stop {
+enum StopReason {
     Asked(u8),
     Failed(io::Error),
 }
 
-impl From<io::Error> for Stop {
+impl From<io::Error> for StopReason {
     fn from(error: io::Error) -> Self {
         Self::Failed(error)
     }
@@ -90,26 +94,26 @@ impl From<io::Error> for Stop {
 
 struct Dashboard<H> {
     app: App,
-    host: H,
+    effects: H,
     theme: Theme,
-    screen: Screen,
-    input: Input,
+    screen: TerminalScreen,
+    input: InputReader,
     signals: Signals,
     connection: Option<Connection>,
     closing: JoinSet<Vec<Failure>>,
     /// Until then the engine's events gather, so that a flood of them leaves time for keys.
-    news_at: Instant,
+    next_update_at: Instant,
     messages: VecDeque<Msg>,
     /// Browsers being started. Each yields its link if it could not be.
     browsers: JoinSet<Result<(), String>>,
 }
 
-impl<H: Host> Dashboard<H> {
-    async fn run(&mut self) -> Result<Infallible, Stop> {
+impl<H: DashboardEffects> Dashboard<H> {
+    async fn run(&mut self) -> Result<Infallible, StopReason> {
         self.take_screen()?;
         loop {
             let started = Instant::now();
-            let has_news = self.messages.iter().any(|message| matches!(message, Msg::Engine(_)));
+            let has_events = self.messages.iter().any(|message| matches!(message, Msg::Engine(_)));
             self.messages.push_front(Msg::Tick(Timestamp::now()));
             while let Some(message) = self.messages.pop_front().or_else(|| self.input.ready()) {
                 for effect in app::update(&mut self.app, message) {
@@ -117,27 +121,28 @@ impl<H: Host> Dashboard<H> {
                 }
             }
             self.screen.draw(|frame| ui::draw(frame, &self.app, self.theme))?;
-            if has_news {
-                let gathering = started.elapsed().clamp(SHORTEST_GATHERING, LONGEST_GATHERING);
-                self.news_at = Instant::now() + gathering;
+            if has_events {
+                let batch_delay =
+                    started.elapsed().clamp(SHORTEST_BATCH_DELAY, LONGEST_BATCH_DELAY);
+                self.next_update_at = Instant::now() + batch_delay;
             }
             self.wait().await?;
         }
     }
 
     /// Returns when there is a reason for another frame.
-    async fn wait(&mut self) -> Result<(), Stop> {
+    async fn wait(&mut self) -> Result<(), StopReason> {
         let tick_at = Instant::now() + self.app.next_tick();
         loop {
             if self.screen.is_closed() {
-                return Err(Stop::Asked(HUNG_UP));
+                return Err(StopReason::Asked(HUNG_UP));
             }
             tokio::select! {
-                signal = self.signals.next() => return self.obey(signal),
-                message = self.input.next() => self.messages.push_back(message.ok_or(Stop::Asked(HUNG_UP))?),
-                Some(news) = async { self.connection.as_mut()?.news(self.news_at).await } => match news {
-                    News::Events(events) => self.messages.push_back(Msg::Engine(events)),
-                    News::Loan(loan) => self.lend(loan).await?,
+                signal = self.signals.next() => return self.handle_signal(signal),
+                message = self.input.next() => self.messages.push_back(message.ok_or(StopReason::Asked(HUNG_UP))?),
+                Some(next_update) = async { self.connection.as_mut()?.next_update(self.next_update_at).await } => match next_update {
+                    EngineUpdate::Events(events) => self.messages.push_back(Msg::Engine(events)),
+                    EngineUpdate::TerminalRequest(request) => self.hand_over_terminal(request).await?,
                 },
                 Some(Ok(Err(link))) = self.browsers.join_next() => {
                     self.screen.copy(&link)?;
@@ -153,7 +158,7 @@ impl<H: Host> Dashboard<H> {
         }
     }
 
-    async fn perform(&mut self, effect: Effect) -> Result<(), Stop> {
+    async fn perform(&mut self, effect: Effect) -> Result<(), StopReason> {
         match effect {
             Effect::Engine(request) => {
                 if let Some(connection) = &self.connection {
@@ -163,19 +168,19 @@ impl<H: Host> Dashboard<H> {
             Effect::Copy(text) => self.screen.copy(&text)?,
             Effect::Open(link) => drop(self.browsers.spawn_blocking(|| browser::open(link))),
             Effect::SaveReport => {
-                self.messages.push_back(self.host.save_report(&self.app.assessment))
+                self.messages.push_back(self.effects.save_report(&self.app.assessment))
             }
-            Effect::Rules(change) => self.messages.push_back(self.host.change_rules(change)),
-            Effect::Switch(to) => match self.host.switch(to).await {
+            Effect::Rules(change) => self.messages.push_back(self.effects.change_rules(change)),
+            Effect::Switch(to) => match self.effects.switch(to).await {
                 Ok((connection, setup)) => {
                     self.connect(Some(connection));
                     self.messages.push_front(Msg::Switched(Box::new(setup)));
                 }
                 Err(reason) => self.messages.push_back(Msg::Failed(reason)),
             },
-            Effect::DemoFix { stack, logical_id } => self.host.demo_fix(&stack, &logical_id),
-            Effect::Suspend => self.obey(Signal::Suspend)?,
-            Effect::Quit => return Err(Stop::Asked(0)),
+            Effect::DemoFix { stack, logical_id } => self.effects.demo_fix(&stack, &logical_id),
+            Effect::Suspend => self.handle_signal(Signal::Suspend)?,
+            Effect::Quit => return Err(StopReason::Asked(0)),
         }
         Ok(())
     }
@@ -188,9 +193,9 @@ impl<H: Host> Dashboard<H> {
         }
     }
 
-    fn obey(&mut self, signal: Signal) -> Result<(), Stop> {
+    fn handle_signal(&mut self, signal: Signal) -> Result<(), StopReason> {
         match signal {
-            Signal::End(code) => Err(Stop::Asked(code)),
+            Signal::End(code) => Err(StopReason::Asked(code)),
             Signal::Suspend => {
                 self.screen.give_back();
                 signals::stop_until_continued()?;
@@ -201,16 +206,16 @@ impl<H: Host> Dashboard<H> {
     }
 
     /// Steps aside for an MFA prompt or a `credential_process`.
-    async fn lend(&mut self, loan: TerminalRequest) -> Result<(), Stop> {
+    async fn hand_over_terminal(&mut self, request: TerminalRequest) -> Result<(), StopReason> {
         let (pause, screen) = (self.input.pause(), &mut self.screen);
-        let lending = async {
+        let handing_over = async {
             let _paused = pause.await;
             screen.give_back();
-            loan.grant().await;
+            request.grant().await;
         };
         tokio::select! {
-            () = lending => Ok(self.take_screen()?),
-            stop = self.signals.ending() => Err(Stop::Asked(stop?)),
+            () = handing_over => Ok(self.take_screen()?),
+            stop = self.signals.ending() => Err(StopReason::Asked(stop?)),
         }
     }
 

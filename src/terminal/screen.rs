@@ -24,12 +24,12 @@ const PANIC_EXIT_CODE: i32 = 2;
 /// Global because the panic hook needs it too.
 static TAKEN: AtomicBool = AtomicBool::new(false);
 
-pub struct Screen {
+pub struct TerminalScreen {
     /// Never dropped: its destructor panics when the terminal is gone.
     terminal: ManuallyDrop<Terminal<CrosstermBackend<BufWriter<Stdout>>>>,
 }
 
-impl Screen {
+impl TerminalScreen {
     pub fn new() -> io::Result<Self> {
         make_panics_fatal();
         let output = BufWriter::with_capacity(FRAME_BYTES, io::stdout());
@@ -69,7 +69,7 @@ impl Screen {
     }
 }
 
-impl Drop for Screen {
+impl Drop for TerminalScreen {
     fn drop(&mut self) {
         restore();
     }

@@ -15,24 +15,24 @@ use crate::text;
 #[derive(Clone, Debug, Default)]
 pub struct Inbox {
     /// Worst first; among equals the rarest first, so that an outlier stands above the crowd.
-    pub rows: Vec<Row>,
+    pub rows: Vec<InboxRow>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Row {
-    pub key: Key,
+pub struct InboxRow {
+    pub key: InboxKey,
     /// The finding at one of the places, masked.
     pub finding: Finding,
     pub resource_type: String,
     /// Never empty.
-    pub places: Vec<FindingId>,
+    pub members: Vec<FindingId>,
     /// Where it is: "297 accounts", "4 stacks", "3 resources" or "payments-prod › Api".
     pub label: String,
 }
 
 /// What makes two findings the same change. It holds no secret, and outlives a re-check.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Key {
+pub struct InboxKey {
     rank: (bool, Verdict, Severity),
     resource_type: String,
     headline: String,
@@ -44,7 +44,7 @@ pub struct Key {
 
 /// Findings, not rows, unless it says so.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Counts {
+pub struct FindingCounts {
     pub attention: usize,
     pub attention_rows: usize,
     pub unreported: usize,
@@ -55,7 +55,7 @@ pub struct Counts {
 impl Inbox {
     pub fn new(assessment: &Assessment) -> Self {
         let mut masked = HashMap::new();
-        let row = |(key, members): (Key, Vec<FindingRef<'_>>)| {
+        let row = |(key, members): (InboxKey, Vec<FindingRef<'_>>)| {
             let FindingRef { stack, resource, finding } = *members.first()?;
             let finding = match finding.secret {
                 false => finding,
@@ -63,11 +63,11 @@ impl Inbox {
                     .or_insert_with(|| masked_findings(resource))
                     .get(&finding.id.key)?,
             };
-            Some(Row {
+            Some(InboxRow {
                 key,
                 finding: finding.clone(),
                 resource_type: resource.resource_type.clone(),
-                places: members.iter().map(|it| it.finding.id.clone()).collect(),
+                members: members.iter().map(|it| it.finding.id.clone()).collect(),
                 label: label(&members),
             })
         };
@@ -75,29 +75,29 @@ impl Inbox {
     }
 
     /// The real, suspect and unreported rows that are not accepted.
-    pub fn open(&self) -> &[Row] {
+    pub fn open(&self) -> &[InboxRow] {
         self.split().0
     }
 
     /// The equivalent rows, then the accepted ones.
-    pub fn folded(&self) -> &[Row] {
+    pub fn folded(&self) -> &[InboxRow] {
         self.split().1
     }
 
-    fn split(&self) -> (&[Row], &[Row]) {
+    fn split(&self) -> (&[InboxRow], &[InboxRow]) {
         self.rows.split_at(self.rows.partition_point(|row| !row.finding.is_folded()))
     }
 
-    pub fn counts(&self) -> Counts {
-        let mut counts = Counts::default();
-        for Row { finding, places, .. } in &self.rows {
+    pub fn counts(&self) -> FindingCounts {
+        let mut counts = FindingCounts::default();
+        for InboxRow { finding, members, .. } in &self.rows {
             counts.attention_rows += usize::from(finding.needs_attention());
             *match finding.verdict {
                 _ if finding.accepted.is_some() => &mut counts.accepted,
                 _ if finding.needs_attention() => &mut counts.attention,
                 Verdict::Equivalent => &mut counts.equivalent,
                 _ => &mut counts.unreported,
-            } += places.len();
+            } += members.len();
         }
         counts
     }
@@ -105,9 +105,9 @@ impl Inbox {
 
 /// The findings that are the same change, in the order of [`Inbox::rows`]. Each group is sorted by
 /// id, so that the order in which stacks arrived does not show.
-pub fn group(assessment: &Assessment) -> Vec<(Key, Vec<FindingRef<'_>>)> {
+pub fn group(assessment: &Assessment) -> Vec<(InboxKey, Vec<FindingRef<'_>>)> {
     let mut groups =
-        assessment.findings().into_group_map_by(|it| Key::of(*it)).into_iter().collect_vec();
+        assessment.findings().into_group_map_by(|it| InboxKey::of(*it)).into_iter().collect_vec();
     groups.iter_mut().for_each(|(_, members)| members.sort_by_key(|it| &it.finding.id));
     groups.sort_by_cached_key(|(key, members)| {
         let is_tag = PropertyPath::from(&key.path).steps().any(|key| key.ends_with("Tags"));
@@ -116,7 +116,7 @@ pub fn group(assessment: &Assessment) -> Vec<(Key, Vec<FindingRef<'_>>)> {
     groups
 }
 
-impl Key {
+impl InboxKey {
     fn of(FindingRef { stack, resource, finding }: FindingRef) -> Self {
         let by_name = || [resource.logical_id.clone(), String::new()];
         let keys = |path: &PropertyPath| path.keys().join("/");
@@ -128,15 +128,15 @@ impl Key {
                 let values = [&it.expected, &it.actual];
                 (
                     keys(&it.path),
-                    values.map(|value| anywhere(with_sorted_keys(value), &stack.scope)),
+                    values.map(|value| without_own_scope(with_sorted_keys(value), &stack.scope)),
                 )
             }
             Subject::Deleted | Subject::Unexplained => (String::new(), by_name()),
         };
-        Key {
+        InboxKey {
             rank: finding.rank(),
             resource_type: resource.resource_type.clone(),
-            headline: anywhere(finding.headline.clone(), &stack.scope),
+            headline: without_own_scope(finding.headline.clone(), &stack.scope),
             path,
             content,
         }
@@ -154,7 +154,7 @@ fn with_sorted_keys(text: &str) -> String {
 }
 
 /// An ARN in each instance's own account and region is the same change in all of them.
-fn anywhere(text: String, scope: &Scope) -> String {
+fn without_own_scope(text: String, scope: &Scope) -> String {
     if !text.contains("arn:") {
         return text;
     }

@@ -18,7 +18,8 @@ mod tests;
 pub(crate) mod wildcard;
 
 pub use accept::{
-    AcceptError, AcceptFile, Mistake, Notice, Preview, Refusal, Rule, Rules, Terms, preview,
+    AcceptError, AcceptFile, DraftError, Rule, RuleNotice, RuleOptions, RulePreview,
+    RuleSyntaxError, Rules, preview,
 };
 pub use classify::classify;
 pub use stable_path::stable_paths;

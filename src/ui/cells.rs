@@ -5,7 +5,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::{View, plain, span};
-use crate::app::overview::Census;
+use crate::app::overview::StatusCounts;
 use crate::model::{
     Change, Coverage, DifferenceKind, Finding, ResourceStatus, Severity, StackDriftStatus, Subject,
     Verdict,
@@ -77,7 +77,7 @@ impl View<'_> {
     }
 
     /// Such as "3 drifted · 1 unknown"; in symbols alone if the words would not fit.
-    pub(super) fn census(self, census: Census, room: usize) -> Line<'static> {
+    pub(super) fn status_counts(self, status_counts: StatusCounts, room: usize) -> Line<'static> {
         let worded = |(drift_status, count): (StackDriftStatus, usize)| {
             let word = drift_status.word().to_lowercase().replace('_', " ");
             vec![span(format!("{} {word}", text::number(count)), self.mark_of(drift_status).1)]
@@ -86,13 +86,14 @@ impl View<'_> {
             let (mark, style) = self.mark_of(drift_status);
             span(format!("{mark} {}", text::number(count)), style)
         };
-        let live =
-            census.present().filter(|&(drift_status, _)| drift_status != StackDriftStatus::Skipped);
-        [self.dotted(census.present().map(worded)), self.dotted(live.map(worded))]
+        let live = status_counts
+            .present()
+            .filter(|&(drift_status, _)| drift_status != StackDriftStatus::Skipped);
+        [self.dotted(status_counts.present().map(worded)), self.dotted(live.map(worded))]
             .into_iter()
             .find(|line| line.width() <= room)
             .unwrap_or_else(|| {
-                itertools::intersperse(census.present().map(marked), plain("  ")).collect()
+                itertools::intersperse(status_counts.present().map(marked), plain("  ")).collect()
             })
     }
 
@@ -174,7 +175,7 @@ impl View<'_> {
     }
 
     /// The one word to say of a finding. Only `real` goes without saying.
-    pub(super) fn judgement(self, finding: &Finding) -> Span<'static> {
+    pub(super) fn severity_or_verdict(self, finding: &Finding) -> Span<'static> {
         match (finding.verdict, &finding.accepted) {
             (Verdict::Real, None) => self.severity(finding),
             _ => self.verdict(finding),

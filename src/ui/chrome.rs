@@ -7,7 +7,7 @@ use ratatui::widgets::Clear;
 
 use super::cells::joined;
 use super::{Canvas, View, plain, span};
-use crate::app::screen::resources::Among;
+use crate::app::screen::resources::ResourceSet;
 use crate::app::screen::{Screen, stack_label};
 use crate::app::{Geometry, Mode};
 use crate::model::Stack;
@@ -26,8 +26,8 @@ impl View<'_> {
         });
         canvas.line((0, Geometry::TAB_LINE), canvas.width(), tabs.collect());
         if self.geometry.has_breadcrumb {
-            let (place, state) = self.breadcrumb();
-            self.ends(canvas, 2, place, state);
+            let (location, state) = self.breadcrumb();
+            self.ends(canvas, 2, location, state);
         }
         let top = self.geometry.frame_top - self.app.banner.len();
         for (y, (tone, line)) in (top..).zip(&self.app.banner) {
@@ -138,43 +138,46 @@ impl View<'_> {
         let crumb = match self.app.screen() {
             Screen::Stacks(screen) => {
                 (screen.set.as_ref()).and_then(|id| assessment.stack_sets.get(id)).map(|set| {
-                    let place = Line::from(vec![
+                    let location = Line::from(vec![
                         name(set.summary.id.name()),
                         aside(&set.summary.scope.region),
                     ]);
                     let drift_status = self.drift_status(self.app.overview.drift_status(set));
                     (
-                        place,
+                        location,
                         self.run(set).unwrap_or_else(|| {
                             checked(drift_status, self.app.overview.checked_at(set))
                         }),
                     )
                 })
             }
-            Screen::Resources(screen) => match &screen.among {
-                Among::Places { title, .. } => Some((name(title).into(), Line::default())),
-                Among::Stack(id) => assessment.stack(id).map(|stack| {
-                    let place =
+            Screen::Resources(screen) => match &screen.resource_set {
+                ResourceSet::Listed { title, .. } => Some((name(title).into(), Line::default())),
+                ResourceSet::Stack(id) => assessment.stack(id).map(|stack| {
+                    let location =
                         Line::from(vec![name(&stack_label(assessment, stack)), home(stack)]);
-                    (place, checked(self.stack_state(stack, stack.drift_status), stack.result_at()))
+                    (
+                        location,
+                        checked(self.stack_state(stack, stack.drift_status), stack.result_at()),
+                    )
                 }),
             },
             Screen::Detail(screen) => {
-                assessment.resource(&screen.place).map(|(stack, resource)| {
+                assessment.resource(&screen.resource_id).map(|(stack, resource)| {
                     let physical_id =
                         mask::text(resource.physical_id.as_deref().unwrap_or_default());
-                    let place = Line::from(vec![
+                    let location = Line::from(vec![
                         plain(format!("{} › ", stack_label(assessment, stack))),
                         name(&resource.logical_id),
                         aside(&resource.resource_type),
                         aside(&physical_id),
                     ]);
-                    let state = self.resource_state(&screen.place, resource);
-                    match self.transition(&screen.place) {
-                        Some(transition) if !self.is_rechecking(&screen.place) => {
-                            (place, transition.into())
+                    let state = self.resource_state(&screen.resource_id, resource);
+                    match self.transition(&screen.resource_id) {
+                        Some(transition) if !self.is_rechecking(&screen.resource_id) => {
+                            (location, transition.into())
                         }
-                        _ => (place, checked(state, resource.checked_at())),
+                        _ => (location, checked(state, resource.checked_at())),
                     }
                 })
             }
@@ -210,7 +213,7 @@ impl View<'_> {
         let width = self.geometry.inner_width.saturating_sub(4);
         let mut lines = text::wrap(&text::visible(&mask::text(&notice.text)), width);
         lines.truncate((self.geometry.inner_height / 2).max(1));
-        let top = self.bottom().saturating_sub(lines.len().max(self.geometry.peek));
+        let top = self.bottom().saturating_sub(lines.len().max(self.geometry.details_height));
         let (mark, style) = match notice.tone {
             Tone::Good => ("✓", self.theme.good()),
             Tone::Danger => ("✗", self.theme.danger()),

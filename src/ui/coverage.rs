@@ -3,11 +3,11 @@
 use itertools::Itertools;
 use ratatui::text::Line;
 
-use super::frame::Arrangement;
+use super::frame::ListSettings;
 use super::table::Column;
 use super::{Canvas, View, plain, span};
 use crate::app::action::Action;
-use crate::app::screen::coverage::{CoverageScreen, Share, Slice};
+use crate::app::screen::coverage::{CoverageCounts, CoverageGroup, CoverageScreen};
 use crate::app::screen::stack_label;
 use crate::text;
 
@@ -15,7 +15,7 @@ impl View<'_> {
     pub(super) fn coverage(self, canvas: &mut Canvas<'_>, screen: &CoverageScreen) {
         let assessment = &self.app.assessment;
         self.frame(canvas, self.coverage_title(screen));
-        self.list_status(canvas, &screen.list, &Arrangement { status: None, order: "" });
+        self.list_status(canvas, &screen.list, &ListSettings { status: None, order: "" });
         let bar = (self.geometry.inner_width / 8).min(20);
         let columns = [
             Column::fixed("BY", 6),
@@ -23,25 +23,25 @@ impl View<'_> {
             Column::fixed("RESOURCES", bar + 10),
             Column::growing("", 12, usize::MAX),
         ];
-        self.table(canvas, &screen.list, &columns, |at, slice| {
-            let share = screen.shares.get(slice)?;
-            let kind = |slice: &Slice| matches!(slice, Slice::Type(_));
+        self.table(canvas, &screen.list, &columns, |at, group| {
+            let counts = screen.counts_by_group.get(group)?;
+            let kind = |group: &CoverageGroup| matches!(group, CoverageGroup::Type(_));
             let above = at
                 .checked_sub(1)
                 .filter(|&it| it >= screen.list.cursor.top)
                 .and_then(|it| screen.list.row(it));
-            let section = match above.map(kind) == Some(kind(slice)) {
+            let section = match above.map(kind) == Some(kind(group)) {
                 true => "",
-                false if kind(slice) => "type",
+                false if kind(group) => "type",
                 false => "reason",
             };
-            let amount = match slice {
-                Slice::Type(_) => self.coverage_bar(share.coverage, bar),
-                Slice::Reason(reason) => {
+            let amount = match group {
+                CoverageGroup::Type(_) => self.coverage_bar(counts.coverage, bar),
+                CoverageGroup::Reason(reason) => {
                     let style =
                         if reason.is_some() { self.theme.warning() } else { self.theme.accent() };
                     let (count, total) =
-                        (share.coverage.total as usize, screen.coverage.total as usize);
+                        (counts.coverage.total as usize, screen.coverage.total as usize);
                     self.bar(count, total, bar, style)
                         .into_iter()
                         .chain([plain(format!(" {count:>3}"))])
@@ -49,15 +49,15 @@ impl View<'_> {
                 }
             };
             let section = span(section, self.theme.strong()).into();
-            Some([section, plain(slice.label()).into(), amount, self.coverage_note(slice, share)])
+            Some([section, plain(group.label()).into(), amount, self.coverage_note(group, counts)])
         });
-        self.emptiness(canvas, &screen.list, || {
+        self.empty_list(canvas, &screen.list, || {
             "No inventory has been read, so coverage is unknown.".to_owned()
         });
-        self.peek(canvas, || {
-            let share = screen.shares.get(screen.list.selected()?)?;
+        self.row_details(canvas, || {
+            let counts = screen.counts_by_group.get(screen.list.selected()?)?;
             let Some((stack, resource)) =
-                share.example.as_ref().and_then(|it| assessment.resource(it))
+                counts.example.as_ref().and_then(|it| assessment.resource(it))
             else {
                 return Some(vec![self.dim("AWS compared each of these with its template.")]);
             };
@@ -92,22 +92,24 @@ impl View<'_> {
         self.dotted(parts.map(|part| vec![part]))
     }
 
-    fn coverage_note(self, slice: &Slice, share: &Share) -> Line<'static> {
-        let inferred = match share.inferred {
+    fn coverage_note(self, group: &CoverageGroup, counts: &CoverageCounts) -> Line<'static> {
+        let inferred = match counts.inferred {
             0 => None,
-            count if count == share.gaps.values().sum::<usize>() => Some("inferred".to_owned()),
+            count if count == counts.gaps.values().sum::<usize>() => Some("inferred".to_owned()),
             count => Some(format!("{count} inferred")),
         };
-        let note = match slice {
-            Slice::Type(_) => share
+        let note = match group {
+            CoverageGroup::Type(_) => counts
                 .gaps
                 .iter()
                 .map(|(kind, count)| format!("{count} {}", kind.label()))
                 .join(", "),
-            Slice::Reason(Some(kind)) if kind.can_retry() && self.app.offers(Action::Check) => {
+            CoverageGroup::Reason(Some(kind))
+                if kind.can_retry() && self.app.offers(Action::Check) =>
+            {
                 format!("{} retries", self.app.setup.keymap.label(Action::Check))
             }
-            Slice::Reason(_) => String::new(),
+            CoverageGroup::Reason(_) => String::new(),
         };
         let inferred = inferred.map(|it| span(it, self.theme.unknown()));
         let note = (!note.is_empty()).then(|| span(note, self.theme.dim()));

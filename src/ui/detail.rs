@@ -5,7 +5,7 @@ use ratatui::text::Line;
 use super::cells::{joined, padded};
 use super::diff_view::DiffView;
 use super::{Canvas, View, plain, span};
-use crate::app::screen::detail::{Body, DetailScreen};
+use crate::app::screen::detail::{DetailBody, DetailScreen};
 use crate::diff::Layout;
 use crate::model::{Finding, ResourceStatus};
 use crate::text;
@@ -22,21 +22,21 @@ impl View<'_> {
             self.divider(canvas, top - 1);
         }
         match &screen.body {
-            Body::Diff { diff, layout: Some(layout), calm } => {
+            DetailBody::Diff { diff, layout: Some(layout), equivalent } => {
                 let selected = screen.selected_difference();
                 let view = DiffView {
                     diff,
                     layout,
                     scroll: screen.scroll,
                     selected,
-                    calm,
+                    equivalent,
                     theme: self.theme,
                 };
                 canvas.render((1, top), size, view);
                 self.pane_titles(canvas, layout, top - 1);
             }
-            Body::Diff { layout: None, .. } => {}
-            Body::Explanation { lines, .. } => {
+            DetailBody::Diff { layout: None, .. } => {}
+            DetailBody::Explanation { lines, .. } => {
                 let shown = lines.iter().skip(screen.scroll).take(size.1.saturating_sub(1));
                 for (y, line) in (top + 1..).zip(shown) {
                     canvas.line((3, y), size.0.saturating_sub(2), self.page_line(line));

@@ -22,7 +22,7 @@ pub struct DiffView<'a> {
     /// The difference whose rows are marked.
     pub selected: Option<usize>,
     /// For each difference, whether it needs no attention.
-    pub calm: &'a [bool],
+    pub equivalent: &'a [bool],
     pub theme: Theme,
 }
 
@@ -31,7 +31,7 @@ pub struct DiffView<'a> {
 struct Emphasis {
     selected: bool,
     /// `None` where no difference covers the row.
-    calm: Option<bool>,
+    equivalent: Option<bool>,
 }
 
 impl Widget for DiffView<'_> {
@@ -46,11 +46,11 @@ impl Widget for DiffView<'_> {
         };
 
         let mut lines = lines.iter().zip(emphases);
-        for place in area.rows() {
+        for line_area in area.rows() {
             let line = lines.next();
             if let Some((DiffLine::Note, _)) = line {
                 let note = format!(" ! {}", self.diff.note().unwrap_or_default());
-                draw(place, 0, text::Line::styled(note, self.theme.warning()));
+                draw(line_area, 0, text::Line::styled(note, self.theme.warning()));
                 continue;
             }
             if let Some((line, emphasis)) = line {
@@ -60,13 +60,13 @@ impl Widget for DiffView<'_> {
                     }
                     _ => DiffSide::Expected,
                 };
-                draw(place, 0, self.side(line, left, emphasis));
+                draw(line_area, 0, self.side(line, left, emphasis));
                 if let Some(divider) = self.layout.divider() {
-                    draw(place, divider + 1, self.side(line, DiffSide::Actual, emphasis));
+                    draw(line_area, divider + 1, self.side(line, DiffSide::Actual, emphasis));
                 }
             }
             if let Some(divider) = self.layout.divider() {
-                draw(place, divider, Span::styled("│", self.theme.dim()).into());
+                draw(line_area, divider, Span::styled("│", self.theme.dim()).into());
             }
         }
     }
@@ -79,13 +79,13 @@ impl<'a> DiffView<'a> {
         let (first, last) =
             (lines.first().map_or(0, DiffLine::row), lines.last().map_or(0, DiffLine::row));
         for (difference, links) in self.diff.links().enumerate() {
-            let calm = self.calm.get(difference) == Some(&true);
+            let equivalent = self.equivalent.get(difference) == Some(&true);
             let above = links.partition_point(|rows| rows.end <= first);
             for rows in links.iter().skip(above).take_while(|rows| rows.start <= last) {
                 let covered = emphases.get_mut(line_from(rows.start)..line_from(rows.end));
                 for emphasis in covered.unwrap_or_default() {
                     emphasis.selected |= self.selected == Some(difference);
-                    emphasis.calm = Some(calm && emphasis.calm != Some(false));
+                    emphasis.equivalent = Some(equivalent && emphasis.equivalent != Some(false));
                 }
             }
         }
@@ -130,15 +130,15 @@ impl<'a> DiffView<'a> {
         let Some(cell) = row.cell(side) else {
             return Vec::new();
         };
-        let (theme, calm) = (self.theme, emphasis.calm == Some(true));
+        let (theme, equivalent) = (self.theme, emphasis.equivalent == Some(true));
         let style = match (row.kind, side) {
-            _ if calm => Style::new(),
+            _ if equivalent => Style::new(),
             (RowKind::Same | RowKind::Moved, _) => Style::new(),
             (_, DiffSide::Expected) => theme.danger(),
             (_, DiffSide::Actual) => theme.good(),
         };
-        let emphasis = if calm { theme.strong().underlined() } else { theme.badge(style) };
-        let sign = if piece.text.start == 0 { self.sign(row.kind, side, calm) } else { ' ' };
+        let emphasis = if equivalent { theme.strong().underlined() } else { theme.badge(style) };
+        let sign = if piece.text.start == 0 { self.sign(row.kind, side, equivalent) } else { ' ' };
         let indent = piece.indent + 1;
         let sign_style = if style == Style::new() { theme.dim() } else { style.bold() };
 
@@ -146,16 +146,16 @@ impl<'a> DiffView<'a> {
         let remark_start = cell.remark_start().clamp(start, end);
         let words = (cell.runs_within(start..remark_start))
             .map(|(run, changed)| Span::styled(run, if changed { emphasis } else { style }));
-        let remark = cell.text.get(remark_start..end).unwrap_or_default();
+        let note = cell.text.get(remark_start..end).unwrap_or_default();
         let mut spans = vec![Span::styled(format!("{sign}{:indent$}", ""), sign_style)];
-        spans.extend(words.chain([Span::styled(remark, theme.dim())]));
+        spans.extend(words.chain([Span::styled(note, theme.dim())]));
         spans
     }
 
     fn mark(&self, emphasis: Emphasis) -> Span<'a> {
         match emphasis {
             Emphasis { selected: true, .. } => Span::styled("▌", self.theme.accent()),
-            Emphasis { calm: Some(true), .. } if self.layout.view().unified => {
+            Emphasis { equivalent: Some(true), .. } if self.layout.view().unified => {
                 Span::styled("≈", self.theme.dim())
             }
             _ => Span::raw(" "),
@@ -163,12 +163,12 @@ impl<'a> DiffView<'a> {
     }
 
     /// In one column only the sign tells the sides apart, so there it always does.
-    fn sign(&self, kind: RowKind, side: DiffSide, calm: bool) -> char {
+    fn sign(&self, kind: RowKind, side: DiffSide, equivalent: bool) -> char {
         match (kind, side, self.layout.view().unified) {
-            (RowKind::Same, _, false) if calm => '≈',
+            (RowKind::Same, _, false) if equivalent => '≈',
             (RowKind::Same, ..) => ' ',
             (RowKind::Moved, ..) => '↕',
-            (.., false) if calm => '≈',
+            (.., false) if equivalent => '≈',
             (RowKind::Changed, _, false) => '~',
             (_, DiffSide::Expected, _) => '-',
             (_, DiffSide::Actual, _) => '+',
@@ -201,8 +201,8 @@ mod tests {
         );
         let layout = Layout::new(&diff, view);
         let mut buffer = Buffer::empty(area);
-        let (selected, calm, theme) = (Some(1), &[true, false][..], Theme::PLAIN);
-        DiffView { diff: &diff, layout: &layout, scroll, selected, calm, theme }
+        let (selected, equivalent, theme) = (Some(1), &[true, false][..], Theme::PLAIN);
+        DiffView { diff: &diff, layout: &layout, scroll, selected, equivalent, theme }
             .render(area, &mut buffer);
         buffer
     }

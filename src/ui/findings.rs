@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use ratatui::text::Line;
 
-use super::frame::Arrangement;
+use super::frame::ListSettings;
 use super::table::Column;
 use super::{Canvas, View, plain, span};
 use crate::app::action::Action;
@@ -11,7 +11,7 @@ use crate::app::screen::findings::FindingsScreen;
 use crate::app::screen::stack_label;
 use crate::model::{FindingId, Severity};
 use crate::text;
-use crate::triage::inbox::Row;
+use crate::triage::inbox::InboxRow;
 
 const VERDICT_FROM: usize = 96;
 
@@ -24,7 +24,7 @@ impl View<'_> {
         self.list_status(
             canvas,
             &screen.list,
-            &Arrangement { status: screen.severity.map(Severity::as_str), order },
+            &ListSettings { status: screen.severity.map(Severity::as_str), order },
         );
         let columns = [
             Column::fixed(
@@ -40,40 +40,47 @@ impl View<'_> {
             let row = screen.row(overview, key)?;
             let finding = &row.finding;
             if overview.finding(key).is_none() {
-                return Some(self.departed(screen, row));
+                return Some(self.unlisted_row(screen, row));
             }
             let has_verdict_column = self.geometry.inner_width >= VERDICT_FROM;
-            let judgement =
-                if has_verdict_column { self.severity(finding) } else { self.judgement(finding) };
-            let busy = row.places.first().is_some_and(|place| self.is_rechecking(&place.resource));
+            let severity_or_verdict = if has_verdict_column {
+                self.severity(finding)
+            } else {
+                self.severity_or_verdict(finding)
+            };
+            let busy = row.members.first().is_some_and(|id| self.is_rechecking(&id.resource));
             let sign = if busy {
                 span(self.spinner().to_string(), self.theme.accent())
             } else {
                 self.sign(finding)
             };
             Some([
-                Line::from(vec![sign, plain(" "), judgement]),
+                Line::from(vec![sign, plain(" "), severity_or_verdict]),
                 self.headline(finding),
-                self.whereabouts(row),
+                self.location_of(row),
                 self.dim(row.resource_type.trim_start_matches("AWS::")),
                 self.verdict(finding).into(),
             ])
         });
-        self.emptiness(canvas, &screen.list, || match overview.may_find_more() {
+        self.empty_list(canvas, &screen.list, || match overview.may_find_more() {
             true => "No finding so far, but not everything has been read.".to_owned(),
-            false if overview.census.total() == 0 => "No stack was found in scope.".to_owned(),
+            false if overview.status_counts.total() == 0 => {
+                "No stack was found in scope.".to_owned()
+            }
             false => {
                 "Nothing needs attention in what AWS has checked. Coverage shows what it has not."
                     .to_owned()
             }
         });
-        self.peek(canvas, || Some(self.about_row(overview.finding(screen.list.selected()?)?)));
+        self.row_details(canvas, || {
+            Some(self.about_row(overview.finding(screen.list.selected()?)?))
+        });
     }
 
     /// A re-checked row that is no longer listed: it was fixed, accepted or has changed.
-    fn departed(self, screen: &FindingsScreen, row: &Row) -> [Line<'static>; 5] {
+    fn unlisted_row(self, screen: &FindingsScreen, row: &InboxRow) -> [Line<'static>; 5] {
         let assessment = &self.app.assessment;
-        let word = match row.places.iter().find_map(|id| assessment.finding(id)) {
+        let word = match row.members.iter().find_map(|id| assessment.finding(id)) {
             Some(now) if now.finding.is_folded() => self.verdict(now.finding),
             Some(_) => plain("changed"),
             None if screen.is_kept_fixed(assessment) => span("✓ fixed", self.theme.good()),
@@ -82,15 +89,15 @@ impl View<'_> {
         [
             word.into(),
             self.dim(&row.finding.headline),
-            self.whereabouts(row),
+            self.location_of(row),
             Line::default(),
             Line::default(),
         ]
     }
 
-    fn whereabouts(self, row: &Row) -> Line<'static> {
-        match &row.places[..] {
-            [only] => plain(self.place_label(only).unwrap_or_default()).into(),
+    fn location_of(self, row: &InboxRow) -> Line<'static> {
+        match &row.members[..] {
+            [only] => plain(self.resource_label(only).unwrap_or_default()).into(),
             _ if self.app.overview.may_find_more() => {
                 span(format!("{} so far", row.label), self.theme.strong()).into()
             }
@@ -98,12 +105,12 @@ impl View<'_> {
         }
     }
 
-    fn place_label(self, FindingId { resource: place, .. }: &FindingId) -> Option<String> {
+    fn resource_label(self, FindingId { resource: id, .. }: &FindingId) -> Option<String> {
         let assessment = &self.app.assessment;
         Some(format!(
             "{} › {}",
-            stack_label(assessment, assessment.stack(&place.stack)?),
-            place.logical_id
+            stack_label(assessment, assessment.stack(&id.stack)?),
+            id.logical_id
         ))
     }
 
@@ -126,13 +133,13 @@ impl View<'_> {
         self.dotted(fixed.into_iter().chain(unreported).chain(folded).map(|part| vec![part]))
     }
 
-    fn about_row(self, row: &Row) -> Vec<Line<'static>> {
+    fn about_row(self, row: &InboxRow) -> Vec<Line<'static>> {
         let (theme, finding) = (self.theme, &row.finding);
         let field = |label: &str, value: &str| {
             Line::from(vec![span(format!("{label:11}"), theme.dim()), plain(value)])
         };
-        let places = row.places.iter().take(20).filter_map(|place| self.place_label(place));
-        let mut lines = vec![field("in", &{ places }.join(", "))];
+        let resource_ids = row.members.iter().take(20).filter_map(|id| self.resource_label(id));
+        let mut lines = vec![field("in", &{ resource_ids }.join(", "))];
         lines.extend(finding.accepted.iter().map(|it| field("accepted", &it.reason)));
         lines.extend(finding.reason.iter().map(|reason| field(finding.verdict.as_str(), reason)));
         if let Some(difference) = finding.difference() {
@@ -143,7 +150,7 @@ impl View<'_> {
             ));
             lines.push(field("actual", &text::cut(&difference.actual, self.geometry.inner_width)));
         }
-        lines.truncate(self.geometry.peek);
+        lines.truncate(self.geometry.details_height);
         lines
     }
 }

@@ -10,7 +10,7 @@ use crate::app::overlay::Overlay;
 use crate::text;
 
 /// What narrows and orders a list, for its bottom border.
-pub struct Arrangement<'a> {
+pub struct ListSettings<'a> {
     pub status: Option<&'a str>,
     pub order: &'a str,
 }
@@ -64,7 +64,7 @@ impl View<'_> {
         self,
         canvas: &mut Canvas<'_>,
         rows: &dyn Rows,
-        arrangement: &Arrangement<'_>,
+        settings: &ListSettings<'_>,
     ) {
         let (theme, cursor) = (self.theme, rows.cursor());
         let position = format!(
@@ -72,8 +72,7 @@ impl View<'_> {
             text::number((cursor.at + 1).min(cursor.shown)),
             text::number(cursor.shown)
         );
-        let order =
-            Some(arrangement.order).filter(|it| !it.is_empty()).map(|it| format!("{it} · "));
+        let order = Some(settings.order).filter(|it| !it.is_empty()).map(|it| format!("{it} · "));
         let corner =
             self.corner(canvas, span(order.unwrap_or_default() + &position, theme.dim()).into());
 
@@ -85,7 +84,7 @@ impl View<'_> {
             parts.push([span("/", theme.accent())].into_iter().chain(query).collect());
         }
         parts.extend(cursor.fuzzy.then(|| vec![span("fuzzy", theme.warning())]));
-        parts.extend(arrangement.status.map(|it| vec![span(format!("only {it}"), theme.accent())]));
+        parts.extend(settings.status.map(|it| vec![span(format!("only {it}"), theme.accent())]));
         if !parts.is_empty() {
             let hidden = text::number(cursor.total.saturating_sub(cursor.shown));
             parts.push(vec![span(format!("{hidden} hidden"), theme.warning())]);

@@ -64,7 +64,7 @@ impl View<'_> {
             );
             let caption =
                 self.dotted([vec![name], vec![self.stack_state(stack, stack.drift_status)]]);
-            self.peek_caption(canvas, caption);
+            self.row_details_caption(canvas, caption);
         }
     }
 }

@@ -5,7 +5,7 @@ use ratatui::text::Line;
 
 use super::cells::joined;
 use super::{Canvas, View, plain, span};
-use crate::app::overlay::{AcceptForm, Confirm, Field, Overlay, Pager, Palette};
+use crate::app::overlay::{AcceptField, AcceptForm, Confirm, Overlay, Pager, Palette};
 use crate::text;
 
 /// The widest that a dialog's text grows.
@@ -143,13 +143,16 @@ impl View<'_> {
             self.paragraph(&form.subject, width, theme.strong()).take(2).collect();
         lines.extend([
             Line::default(),
-            joined([label(Field::Reason, "Reason"), input(Field::Reason, &form.reason)]),
             joined([
-                label(Field::Expiry, "Expires"),
-                input(Field::Expiry, &form.expiry),
+                label(AcceptField::Reason, "Reason"),
+                input(AcceptField::Reason, &form.reason),
+            ]),
+            joined([
+                label(AcceptField::Expiry, "Expires"),
+                input(AcceptField::Expiry, &form.expiry),
                 self.dim(expiry_hint),
             ]),
-            joined([label(Field::Binding, "Value"), plain(binding).into()]),
+            joined([label(AcceptField::Binding, "Value"), plain(binding).into()]),
             Line::default(),
         ]);
         match &form.outcome {

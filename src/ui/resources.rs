@@ -3,25 +3,25 @@
 use ratatui::text::{Line, Span};
 
 use super::cells::{joined, padded};
-use super::frame::Arrangement;
+use super::frame::ListSettings;
 use super::table::Column;
 use super::{Canvas, View, plain, span};
 use crate::app::action::Action;
 use crate::app::screen::resources::{ResourcesScreen, STATUSES, shown_status};
 use crate::app::screen::stack_label;
-use crate::app::{Job, describe_transition};
+use crate::app::{CheckJob, describe_transition};
 use crate::model::{Load, Resource, ResourceId, ResourceStatus, Stack, StackDriftStatus};
 
 impl View<'_> {
     pub(super) fn resources(self, canvas: &mut Canvas<'_>, screen: &ResourcesScreen) {
         let assessment = &self.app.assessment;
         let stack = screen.stack().and_then(|id| assessment.stack(id));
-        self.frame(canvas, self.status_counts(screen, stack));
+        self.frame(canvas, self.resource_counts(screen, stack));
         let status = screen.status.as_ref().map(ResourceStatus::as_str);
         self.list_status(
             canvas,
             &screen.list,
-            &Arrangement { status, order: screen.order.label() },
+            &ListSettings { status, order: screen.order.label() },
         );
         let columns = [
             Column::growing("STACK", 18, 46).only_if(stack.is_none()),
@@ -31,23 +31,23 @@ impl View<'_> {
             Column::fixed("CHECKED", 8).from(100),
             Column::growing("", if stack.is_some() { 24 } else { 12 }, usize::MAX),
         ];
-        self.table(canvas, &screen.list, &columns, |_, place| {
-            let (stack, resource) = assessment.resource(place)?;
+        self.table(canvas, &screen.list, &columns, |_, resource_id| {
+            let (stack, resource) = assessment.resource(resource_id)?;
             let checked_at =
                 resource.checked_at().or_else(|| assessment.nested_stack(resource)?.result_at());
             Some([
                 plain(stack_label(assessment, stack)).into(),
                 plain(&resource.logical_id).into(),
                 self.dim(resource.resource_type.trim_start_matches("AWS::")),
-                self.resource_state(place, resource).into(),
+                self.resource_state(resource_id, resource).into(),
                 checked_at.map(|at| self.age(Some(at)).into()).unwrap_or_default(),
-                self.resource_note(place, resource),
+                self.resource_note(resource_id, resource),
             ])
         });
-        self.emptiness(canvas, &screen.list, || {
+        self.empty_list(canvas, &screen.list, || {
             stack.map(|it| self.why_no_resources(it)).unwrap_or_default()
         });
-        self.peek(canvas, || {
+        self.row_details(canvas, || {
             let (_, resource) = assessment.resource(screen.list.selected()?)?;
             Some(match assessment.nested_stack(resource) {
                 Some(nested) => self.about_stacks(&[nested]),
@@ -72,7 +72,7 @@ impl View<'_> {
         }
     }
 
-    fn status_counts(self, screen: &ResourcesScreen, stack: Option<&Stack>) -> Line<'static> {
+    fn resource_counts(self, screen: &ResourcesScreen, stack: Option<&Stack>) -> Line<'static> {
         if stack.is_some_and(|stack| stack.extent.is_none()) {
             return span("Resources", self.theme.strong()).into();
         }
@@ -88,17 +88,21 @@ impl View<'_> {
         if titled.width() + 2 <= self.geometry.inner_width { titled } else { counts }
     }
 
-    pub(super) fn is_rechecking(self, place: &ResourceId) -> bool {
-        self.app.work.watch(place).is_some()
-            || self.app.work.since(&Job::Resource(place.clone())).is_some()
+    pub(super) fn is_rechecking(self, resource_id: &ResourceId) -> bool {
+        self.app.work.watch(resource_id).is_some()
+            || self.app.work.since(&CheckJob::Resource(resource_id.clone())).is_some()
     }
 
     /// What is being done to the resource, or else its status.
-    pub(super) fn resource_state(self, place: &ResourceId, resource: &Resource) -> Span<'static> {
+    pub(super) fn resource_state(
+        self,
+        resource_id: &ResourceId,
+        resource: &Resource,
+    ) -> Span<'static> {
         let (assessment, work) = (&self.app.assessment, &self.app.work);
-        if let Some(watch) = work.watch(place) {
+        if let Some(watch) = work.watch(resource_id) {
             self.under_way("watching", watch.since)
-        } else if let Some(since) = work.since(&Job::Resource(place.clone())) {
+        } else if let Some(since) = work.since(&CheckJob::Resource(resource_id.clone())) {
             self.under_way("checking", since)
         } else if let Some(nested) =
             assessment.nested_stack(resource).filter(|_| resource.record.is_none())
@@ -111,24 +115,24 @@ impl View<'_> {
     }
 
     /// What the last re-check showed, while that is still the resource's record.
-    pub(super) fn transition(self, place: &ResourceId) -> Option<Span<'static>> {
+    pub(super) fn transition(self, resource_id: &ResourceId) -> Option<Span<'static>> {
         let assessment = &self.app.assessment;
-        let transition = assessment.transitions.get(place)?;
-        let (_, resource) = assessment.resource(place)?;
+        let transition = assessment.transitions.get(resource_id)?;
+        let (_, resource) = assessment.resource(resource_id)?;
         let style = self.status(&resource.shown_status(), false).style.patch(self.theme.strong());
         (resource.checked_at() <= Some(transition.at))
             .then(|| span(describe_transition(transition), style))
     }
 
-    fn resource_note(self, place: &ResourceId, resource: &Resource) -> Line<'static> {
+    fn resource_note(self, resource_id: &ResourceId, resource: &Resource) -> Line<'static> {
         let theme = self.theme;
-        let transition = self.transition(place);
+        let transition = self.transition(resource_id);
         let note = match (resource.worst_finding(), &resource.gap) {
             (Some(finding), _) => {
                 let more = resource.findings().len() - 1;
                 let more = if more > 0 { format!(" (+{more})") } else { String::new() };
                 joined([
-                    padded(self.judgement(finding), 11).into(),
+                    padded(self.severity_or_verdict(finding), 11).into(),
                     self.headline(finding),
                     self.dim(more),
                 ])

@@ -2,11 +2,11 @@
 
 use ratatui::text::Line;
 
-use super::frame::Arrangement;
+use super::frame::ListSettings;
 use super::table::Column;
 use super::{Canvas, View, plain, span};
-use crate::app::remarks_on_set;
 use crate::app::screen::stack_sets::StackSetsScreen;
+use crate::app::stack_set_notes;
 use crate::model::{
     CallAs, Load, RunState, ScanStepKind, ScanStepState, StackDriftStatus, StackSet,
 };
@@ -15,13 +15,14 @@ use crate::text;
 impl View<'_> {
     pub(super) fn stack_sets(self, canvas: &mut Canvas<'_>, screen: &StackSetsScreen) {
         let (assessment, overview) = (&self.app.assessment, &self.app.overview);
-        let census = self.census(screen.census, self.geometry.inner_width.saturating_sub(18));
-        self.frame(canvas, self.title("StackSets", screen.census.total(), census));
+        let status_counts =
+            self.status_counts(screen.status_counts, self.geometry.inner_width.saturating_sub(18));
+        self.frame(canvas, self.title("StackSets", screen.status_counts.total(), status_counts));
         let order = if screen.by_name { "by name" } else { "worst first" };
         self.list_status(
             canvas,
             &screen.list,
-            &Arrangement { status: screen.status.map(StackDriftStatus::word), order },
+            &ListSettings { status: screen.status.map(StackDriftStatus::word), order },
         );
         let columns = [
             Column::growing("STACKSET", 16, 32).name(),
@@ -39,10 +40,10 @@ impl View<'_> {
                 self.dim(model(set)),
                 self.drift_status(overview.drift_status(set)).into(),
                 self.age(overview.checked_at(set)).into(),
-                self.run(set).unwrap_or_else(|| self.instance_census(set)),
+                self.run(set).unwrap_or_else(|| self.instance_counts(set)),
             ])
         });
-        self.emptiness(canvas, &screen.list, || {
+        self.empty_list(canvas, &screen.list, || {
             let mut listings = assessment.steps.iter().filter(|(it, _)| it.kind == ScanStepKind::StackSets).peekable();
             let unbegun = listings.peek().is_none();
             match self.app.is_live() && (unbegun || listings.any(|(_, it)| *it == ScanStepState::Loading)) {
@@ -50,28 +51,30 @@ impl View<'_> {
                 false => "No StackSet was listed. A set lives in one region of its administrator's account.".to_owned(),
             }
         });
-        self.peek(canvas, || {
+        self.row_details(canvas, || {
             let set = assessment.stack_sets.get(screen.list.selected()?)?;
-            let mut lines = vec![self.census(overview.instances(set), self.geometry.inner_width)];
-            for (tone, remark) in remarks_on_set(set) {
-                lines.extend(self.wrapped(&remark, self.tone(tone)));
+            let mut lines =
+                vec![self.status_counts(overview.instances(set), self.geometry.inner_width)];
+            for (tone, note) in stack_set_notes(set) {
+                lines.extend(self.wrapped(&note, self.tone(tone)));
             }
             let description = set.summary.description.as_deref().unwrap_or(set.summary.id.as_str());
             lines.push(self.prose(description, self.theme.dim()).into());
-            lines.truncate(self.geometry.peek);
+            lines.truncate(self.geometry.details_height);
             Some(lines)
         });
     }
 
-    fn instance_census(self, set: &StackSet) -> Line<'static> {
-        let census = self.app.overview.instances(set);
+    fn instance_counts(self, set: &StackSet) -> Line<'static> {
+        let status_counts = self.app.overview.instances(set);
         match &set.load {
             Load::Failed(_) => span("could not be listed", self.theme.warning()).into(),
             _ if !set.listed && self.app.is_live() => {
-                self.dim(format!("… {}", text::number(census.total())))
+                self.dim(format!("… {}", text::number(status_counts.total())))
             }
-            _ if census.total() == 0 => self.dim("none"),
-            _ => self.census(census, self.geometry.inner_width.saturating_sub(60).min(50)),
+            _ if status_counts.total() == 0 => self.dim("none"),
+            _ => self
+                .status_counts(status_counts, self.geometry.inner_width.saturating_sub(60).min(50)),
         }
     }
 

@@ -3,12 +3,12 @@
 use ratatui::text::{Line, Span};
 
 use super::cells::{joined, padded};
-use super::frame::Arrangement;
+use super::frame::ListSettings;
 use super::table::Column;
 use super::{Canvas, View, plain, span};
 use crate::app::overview::is_worth_reading;
 use crate::app::screen::own_name;
-use crate::app::screen::stacks::{Family, StacksScreen};
+use crate::app::screen::stacks::{StackFamily, StacksScreen};
 use crate::model::{Activity, Load, Resource, Stack, StackDriftStatus};
 
 /// From this width on, coverage is drawn as a bar too.
@@ -23,10 +23,11 @@ impl View<'_> {
         let bar = if self.geometry.inner_width >= BAR_FROM { 8 } else { 0 };
         let wide = self.geometry.inner_width >= WIDE;
         // Without its account and region a name could be any of several stacks, so counts give way.
-        let (accounts, regions) = (screen.roll.many_accounts, screen.roll.many_regions);
+        let (accounts, regions) =
+            (screen.stack_order.many_accounts, screen.stack_order.many_regions);
         let scopes = usize::from(accounts) + usize::from(regions);
         let columns = [
-            Column::growing("STACK", 14, screen.roll.longest_name.clamp(24, 64)).name(),
+            Column::growing("STACK", 14, screen.stack_order.longest_name.clamp(24, 64)).name(),
             Column::growing("ACCOUNT", 12, 18).only_if(accounts),
             Column::fixed("REGION", 14).only_if(regions),
             Column::fixed("DRIFT", 15),
@@ -60,9 +61,9 @@ impl View<'_> {
         let selected =
             screen.list.selected().and_then(|&at| assessment.stack_at(at)).filter(|_| !wide);
         if let Some(note) = selected.and_then(|stack| self.stack_note(screen, stack)) {
-            self.peek_caption(canvas, Line::from(vec![span("! ", note.style), note]));
+            self.row_details_caption(canvas, Line::from(vec![span("! ", note.style), note]));
         }
-        self.emptiness(canvas, &screen.list, || match self.app.overview.listing {
+        self.empty_list(canvas, &screen.list, || match self.app.overview.listing {
             true => format!("{} Listing stacks…", self.spinner()),
             false if self.app.is_live() => {
                 "No stack was listed. The palette (:) switches profile and region.".to_owned()
@@ -102,7 +103,7 @@ impl View<'_> {
             }),
         }
         let set = screen.set.as_ref().and_then(|id| assessment.stack_sets.get(id));
-        self.emptiness(canvas, &screen.list, || match set.map(|set| (&set.load, set.listed)) {
+        self.empty_list(canvas, &screen.list, || match set.map(|set| (&set.load, set.listed)) {
             Some((Load::Failed(_), _)) => "Its instances could not be listed.".to_owned(),
             Some((_, false)) => format!("{} Listing instances…", self.spinner()),
             _ => "This StackSet has no instances.".to_owned(),
@@ -111,19 +112,21 @@ impl View<'_> {
 
     fn stacks_frame(self, canvas: &mut Canvas<'_>, screen: &StacksScreen, name: &str) {
         let assessment = &self.app.assessment;
-        let census =
-            self.census(screen.census, self.geometry.inner_width.saturating_sub(name.len() + 10));
-        self.frame(canvas, self.title(name, screen.census.total(), census));
+        let status_counts = self.status_counts(
+            screen.status_counts,
+            self.geometry.inner_width.saturating_sub(name.len() + 10),
+        );
+        self.frame(canvas, self.title(name, screen.status_counts.total(), status_counts));
         // Until a stack is read it stands by AWS's roll-up, which can be wrong.
         let unread = self.app.overview.unread;
         let order = match screen.set.is_none() && unread > 0 {
             true => format!("{unread} not read yet · {}", screen.order.label()),
             false => screen.order.label().to_owned(),
         };
-        let arrangement =
-            Arrangement { status: screen.status.map(StackDriftStatus::word), order: &order };
-        self.list_status(canvas, &screen.list, &arrangement);
-        self.peek(canvas, || {
+        let settings =
+            ListSettings { status: screen.status.map(StackDriftStatus::word), order: &order };
+        self.list_status(canvas, &screen.list, &settings);
+        self.row_details(canvas, || {
             let family = screen.with_descendants(assessment, vec![*screen.list.selected()?]);
             let family: Vec<_> =
                 family.into_iter().filter_map(|at| assessment.stack_at(at)).collect();
@@ -159,12 +162,12 @@ impl View<'_> {
         }
     }
 
-    fn drift_count(self, count: u32, family: Family) -> Line<'static> {
+    fn drift_count(self, count: u32, family: StackFamily) -> Line<'static> {
         let style = if family.tally.attention > 0 { self.theme.danger() } else { self.theme.dim() };
         if count == 0 { Line::default() } else { span(count.to_string(), style).into() }
     }
 
-    fn stack_coverage(self, stack: &Stack, family: Family, bar: usize) -> Line<'static> {
+    fn stack_coverage(self, stack: &Stack, family: StackFamily, bar: usize) -> Line<'static> {
         let coming = self.app.is_live() && is_worth_reading(stack) && stack.summary.is_some();
         match stack.load {
             _ if stack.drift_status == StackDriftStatus::Skipped => Line::default(),
@@ -209,11 +212,10 @@ impl View<'_> {
         };
         let reason = instance.deployment_reason.as_ref().or(instance.check_failure.as_ref());
         let flag = stack.flags.first().map(|flag| span(flag.describe(), self.theme.warning()));
-        let remark =
-            flag.or_else(|| reason.map(|reason| self.prose(reason, style))).map(Line::from);
-        let remark = remark.or_else(|| self.worst_of(stack)).unwrap_or_default();
-        let gap = plain(if remark.width() > 0 { "  " } else { "" });
-        joined([Line::from(vec![span(&instance.deployment, style), gap]), remark])
+        let note = flag.or_else(|| reason.map(|reason| self.prose(reason, style))).map(Line::from);
+        let note = note.or_else(|| self.worst_of(stack)).unwrap_or_default();
+        let gap = plain(if note.width() > 0 { "  " } else { "" });
+        joined([Line::from(vec![span(&instance.deployment, style), gap]), note])
     }
 
     /// The finding that most needs attention, so that the list alone says what happened.
@@ -221,7 +223,8 @@ impl View<'_> {
         let findings = stack.resources.iter().filter_map(Resource::worst_finding);
         let worst = findings.filter(|it| !it.is_folded()).min_by_key(|it| it.rank())?;
         Some(joined([
-            padded(self.judgement(worst), if worst.needs_attention() { 9 } else { 11 }).into(),
+            padded(self.severity_or_verdict(worst), if worst.needs_attention() { 9 } else { 11 })
+                .into(),
             self.headline(worst),
         ]))
     }

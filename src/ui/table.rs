@@ -114,7 +114,7 @@ impl View<'_> {
     }
 
     /// Says why a list has no rows, if it has none. An empty list must never pass for good news.
-    pub(super) fn emptiness<K>(
+    pub(super) fn empty_list<K>(
         self,
         canvas: &mut Canvas<'_>,
         list: &List<K>,

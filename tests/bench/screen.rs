@@ -42,7 +42,7 @@ fn listing(rows: usize) -> Driver {
     let listed = Event::StackSetLoaded(scene::set_id(), Ok(()));
     driver.receive([scene::stack_set(), scene::instances(0..rows), listed]);
     driver.press("2 enter");
-    assert_eq!(driver.app.overview.census.total(), rows);
+    assert_eq!(driver.app.overview.status_counts.total(), rows);
     driver
 }
 

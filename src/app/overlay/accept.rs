@@ -7,20 +7,20 @@ use tui_input::Input;
 
 use super::Overlay;
 use crate::app::action::Action;
-use crate::app::input::edit;
 use crate::app::list::cycle;
 use crate::app::screen::Screen;
+use crate::app::text_field::edit;
 use crate::app::{App, Effect, RuleChange};
 use crate::model::{FindingId, ResourceId, Verdict};
 use crate::page::Tone;
 use crate::text;
-use crate::triage::{self, Preview, Refusal, Rule, Rules, Terms};
+use crate::triage::{self, DraftError, Rule, RuleOptions, RulePreview, Rules};
 
 /// What a masked value's rule is given, since it must expire.
 const SECRET_EXPIRY: &str = "30d";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Field {
+pub enum AcceptField {
     Reason,
     Expiry,
     Binding,
@@ -33,9 +33,9 @@ pub struct AcceptForm {
     pub bind_value: bool,
     /// A deletion has no value, and a secret one is never written.
     pub has_values: bool,
-    pub field: Field,
+    pub field: AcceptField,
     /// The rules as the form stands, or what is wrong with it. `None` when out of date.
-    pub outcome: Option<Result<(Vec<Rule>, Preview), String>>,
+    pub outcome: Option<Result<(Vec<Rule>, RulePreview), String>>,
     findings: Vec<FindingId>,
     unreadable: Vec<ResourceId>,
 }
@@ -43,9 +43,9 @@ pub struct AcceptForm {
 impl AcceptForm {
     pub(in crate::app) fn input_mut(&mut self) -> Option<&mut Input> {
         match self.field {
-            Field::Reason => Some(&mut self.reason),
-            Field::Expiry => Some(&mut self.expiry),
-            Field::Binding => None,
+            AcceptField::Reason => Some(&mut self.reason),
+            AcceptField::Expiry => Some(&mut self.expiry),
+            AcceptField::Binding => None,
         }
     }
 }
@@ -72,7 +72,7 @@ impl App {
             expiry: Input::new(if secret { SECRET_EXPIRY } else { "" }.to_owned()),
             bind_value: true,
             has_values,
-            field: Field::Reason,
+            field: AcceptField::Reason,
             outcome: None,
             findings,
             unreadable,
@@ -81,17 +81,18 @@ impl App {
 
     /// The chosen findings, and the chosen resources that cannot be read.
     fn acceptable(&self) -> (Vec<FindingId>, Vec<ResourceId>) {
-        let (places, only) = match self.screen() {
+        let (resource_ids, only) = match self.screen() {
             Screen::Findings(screen) => {
                 let keys = screen.list.chosen(false);
                 let rows = keys.iter().filter_map(|key| self.overview.finding(key));
-                return (rows.flat_map(|row| row.places.clone()).collect(), Vec::new());
+                return (rows.flat_map(|row| row.members.clone()).collect(), Vec::new());
             }
             Screen::Resources(screen) => (screen.list.chosen(false), None),
-            Screen::Detail(screen) => (vec![screen.place.clone()], screen.selected()),
+            Screen::Detail(screen) => (vec![screen.resource_id.clone()], screen.selected()),
             _ => Default::default(),
         };
-        let resources = places.iter().filter_map(|place| self.assessment.resource(place));
+        let resources =
+            resource_ids.iter().filter_map(|resource_id| self.assessment.resource(resource_id));
         let findings = (resources.clone().flat_map(|(_, resource)| &resource.findings))
             .filter(|it| only.map_or(it.verdict != Verdict::Equivalent, |only| only.id == it.id))
             .map(|finding| finding.id.clone());
@@ -116,22 +117,25 @@ impl App {
         // The preview is worth seeing before a reason has been typed; Enter insists on one.
         let reason = Some(form.reason.value().trim()).filter(|it| !it.is_empty()).unwrap_or("…");
         let expires = expiry(form.expiry.value(), self.assessor.today())?;
-        let terms = Terms { reason: reason.to_owned(), expires, bind_value: form.bind_value };
-        let mut rules = Rule::for_findings(&self.assessment, &form.findings, &terms)
+        let options =
+            RuleOptions { reason: reason.to_owned(), expires, bind_value: form.bind_value };
+        let mut rules = Rule::for_findings(&self.assessment, &form.findings, &options)
             .map_err(|it| it.to_string())?;
         for (stack, resource) in
             form.unreadable.iter().filter_map(|it| self.assessment.resource(it))
         {
-            rules.push(Rule::for_unreadable(stack, resource, &terms).map_err(|it| it.to_string())?);
+            rules.push(
+                Rule::for_unreadable(stack, resource, &options).map_err(|it| it.to_string())?,
+            );
         }
-        if rules.is_empty() { Err(Refusal::Gone.to_string()) } else { Ok(rules) }
+        if rules.is_empty() { Err(DraftError::Gone.to_string()) } else { Ok(rules) }
     }
 
     pub(in crate::app) fn press_in_accept(&mut self, mut form: Box<AcceptForm>, key: KeyEvent) {
         match (key.code, form.outcome.take()) {
             (KeyCode::Esc, _) => return,
             (KeyCode::Enter, _) if form.reason.value().trim().is_empty() => {
-                form.field = Field::Reason;
+                form.field = AcceptField::Reason;
                 self.notify(Tone::Warning, "Give a reason, for whoever reads the rule next.");
             }
             (KeyCode::Enter, Some(Ok((rules, _)))) => {
@@ -139,10 +143,16 @@ impl App {
                 self.effects.push(Effect::Rules(RuleChange::Add(rules)));
             }
             (KeyCode::Tab | KeyCode::Down, _) => {
-                form.field = cycle(&[Field::Reason, Field::Expiry, Field::Binding], form.field);
+                form.field = cycle(
+                    &[AcceptField::Reason, AcceptField::Expiry, AcceptField::Binding],
+                    form.field,
+                );
             }
             (KeyCode::BackTab | KeyCode::Up, _) => {
-                form.field = cycle(&[Field::Binding, Field::Expiry, Field::Reason], form.field);
+                form.field = cycle(
+                    &[AcceptField::Binding, AcceptField::Expiry, AcceptField::Reason],
+                    form.field,
+                );
             }
             (code, _) => match form.input_mut() {
                 Some(input) => drop(edit(input, key)),
@@ -152,7 +162,7 @@ impl App {
         self.overlay = Some(Overlay::Accept(form));
     }
 
-    pub(in crate::app) fn adopt_rules(&mut self, change: RuleChange, rules: Rules) {
+    pub(in crate::app) fn rules_changed(&mut self, change: RuleChange, rules: Rules) {
         self.set_rules(rules);
         let file = &self.setup.accept_file;
         match change {

@@ -3,18 +3,18 @@
 use crossterm::event::{KeyCode, KeyEvent};
 
 use super::Overlay;
-use crate::app::{App, Job};
+use crate::app::{App, CheckJob};
 use crate::fix::Inquiry;
 use crate::model::{Request, StackId, StackSetId};
 
 pub struct Confirm {
     pub question: String,
     pub caution: String,
-    intent: Intent,
+    intent: PendingAction,
 }
 
-pub enum Intent {
-    Check(Vec<Job>),
+pub enum PendingAction {
+    Check(Vec<CheckJob>),
     StopRun(StackSetId),
     PreviewRevert(StackId),
 }
@@ -24,7 +24,7 @@ impl App {
         &mut self,
         question: String,
         caution: impl Into<String>,
-        intent: Intent,
+        intent: PendingAction,
     ) {
         self.overlay =
             Some(Overlay::Confirm(Confirm { question, caution: caution.into(), intent }));
@@ -38,11 +38,11 @@ impl App {
         }
     }
 
-    fn carry_out(&mut self, intent: Intent) {
+    fn carry_out(&mut self, intent: PendingAction) {
         match intent {
-            Intent::Check(jobs) => self.start(jobs),
-            Intent::StopRun(id) => self.request(Request::StopStackSet(id)),
-            Intent::PreviewRevert(id) => {
+            PendingAction::Check(jobs) => self.start(jobs),
+            PendingAction::StopRun(id) => self.request(Request::StopStackSet(id)),
+            PendingAction::PreviewRevert(id) => {
                 if let Some(inquiry) = self.assessment.stack(&id).map(Inquiry::revert) {
                     self.show_inquiry(inquiry);
                 }

@@ -6,9 +6,9 @@ mod pager;
 mod pages;
 mod palette;
 
-pub use self::accept::{AcceptForm, Field};
-pub use self::confirm::{Confirm, Intent};
-pub use self::pager::{Content, Pager};
+pub use self::accept::{AcceptField, AcceptForm};
+pub use self::confirm::{Confirm, PendingAction};
+pub use self::pager::{Pager, PagerContent};
 pub use self::palette::Palette;
 use super::App;
 

@@ -1,6 +1,6 @@
 //! A page to read, scroll and choose from: help, the call log, details, who and ways to fix.
 
-use super::{Intent, Overlay};
+use super::{Overlay, PendingAction};
 use crate::app::action::Action;
 use crate::app::list::Motion;
 use crate::app::{App, Effect};
@@ -11,7 +11,7 @@ use crate::page::{Page, PageAction, PageLine, Tone};
 /// Prose is hard to read when wider than this.
 const WIDEST: usize = 124;
 
-pub enum Content {
+pub enum PagerContent {
     Help,
     Calls,
     StackSet(StackSetId),
@@ -19,7 +19,7 @@ pub enum Content {
 }
 
 pub struct Pager {
-    content: Content,
+    content: PagerContent,
     pub title: String,
     pub lines: Vec<PageLine>,
     pub scroll: usize,
@@ -33,7 +33,7 @@ pub struct Pager {
 
 impl Pager {
     pub(super) fn is_waiting(&self) -> bool {
-        matches!(&self.content, Content::Inquiry(inquiry) if inquiry.is_waiting())
+        matches!(&self.content, PagerContent::Inquiry(inquiry) if inquiry.is_waiting())
     }
 
     pub(super) fn invalidate(&mut self) {
@@ -74,7 +74,7 @@ impl Pager {
 }
 
 impl App {
-    pub(in crate::app) fn show(&mut self, content: Content) {
+    pub(in crate::app) fn show(&mut self, content: PagerContent) {
         self.overlay = Some(Overlay::Pager(Box::new(Pager {
             content,
             title: String::new(),
@@ -89,7 +89,7 @@ impl App {
 
     pub(in crate::app) fn show_inquiry(&mut self, (inquiry, questions): (Inquiry, Vec<Question>)) {
         self.ask(questions);
-        self.show(Content::Inquiry(inquiry));
+        self.show(PagerContent::Inquiry(inquiry));
     }
 
     fn ask(&mut self, questions: Vec<Question>) {
@@ -101,7 +101,7 @@ impl App {
             self.notify(Tone::Danger, warning);
         }
         if let Some(Overlay::Pager(pager)) = &mut self.overlay
-            && let Content::Inquiry(inquiry) = &mut pager.content
+            && let PagerContent::Inquiry(inquiry) = &mut pager.content
         {
             let questions = inquiry.answer(answer);
             pager.invalidate();
@@ -111,7 +111,7 @@ impl App {
 
     pub(in crate::app) fn calls_changed(&mut self) {
         if let Some(Overlay::Pager(pager)) = &mut self.overlay
-            && matches!(pager.content, Content::Calls)
+            && matches!(pager.content, PagerContent::Calls)
         {
             pager.invalidate();
         }
@@ -133,12 +133,12 @@ impl App {
         pager.scroll_by(Motion::By(0));
     }
 
-    fn page(&self, content: &Content) -> Page {
+    fn page(&self, content: &PagerContent) -> Page {
         match content {
-            Content::Help => self.help_page(),
-            Content::Calls => self.calls_page(),
-            Content::StackSet(id) => self.stack_set_page(id),
-            Content::Inquiry(inquiry) => {
+            PagerContent::Help => self.help_page(),
+            PagerContent::Calls => self.calls_page(),
+            PagerContent::StackSet(id) => self.stack_set_page(id),
+            PagerContent::Inquiry(inquiry) => {
                 let (now, reveal, read_only) = (self.now, self.reveal, self.setup.read_only);
                 inquiry.page(
                     &self.assessment,
@@ -152,8 +152,8 @@ impl App {
         let page_height = isize::try_from(pager.height.max(2) - 1).unwrap_or(1);
         match action {
             Some(Action::Back | Action::Quit) => return self.close(pager),
-            Some(Action::Help) if matches!(pager.content, Content::Help) => return,
-            Some(Action::Calls) if matches!(pager.content, Content::Calls) => return,
+            Some(Action::Help) if matches!(pager.content, PagerContent::Help) => return,
+            Some(Action::Calls) if matches!(pager.content, PagerContent::Calls) => return,
             Some(Action::Down | Action::NextTab) => pager.step(true),
             Some(Action::Up | Action::PreviousTab) => pager.step(false),
             Some(Action::PageDown | Action::Mark) => pager.scroll_by(Motion::By(page_height)),
@@ -188,28 +188,28 @@ impl App {
         match (pager.chosen(), &mut pager.content) {
             (Some(PageAction::Copy(text)), _) => self.copy("it", text),
             (Some(PageAction::Open(url)), _) => self.effects.push(Effect::Open(url)),
-            (Some(PageAction::KeepChangeSet { command }), Content::Inquiry(inquiry)) => {
+            (Some(PageAction::KeepChangeSet { command }), PagerContent::Inquiry(inquiry)) => {
                 let questions = inquiry.keep();
                 pager.invalidate();
                 self.ask(questions);
                 self.copy("the command that executes the change set, which is kept", command);
             }
-            (Some(PageAction::Watch), Content::Inquiry(inquiry)) => {
+            (Some(PageAction::Watch), PagerContent::Inquiry(inquiry)) => {
                 let logical_id = inquiry.logical_id().unwrap_or_default().to_owned();
-                let place = ResourceId { stack: inquiry.stack().clone(), logical_id };
+                let resource_id = ResourceId { stack: inquiry.stack().clone(), logical_id };
                 self.close(pager);
                 return match self.refusal(Action::Watch) {
                     Some(refusal) => self.notify(Tone::Warning, refusal),
-                    None => self.watch(place),
+                    None => self.watch(resource_id),
                 };
             }
-            (Some(PageAction::PreviewRevert), Content::Inquiry(inquiry)) => {
+            (Some(PageAction::PreviewRevert), PagerContent::Inquiry(inquiry)) => {
                 if let Some(stack) = self.assessment.stack(inquiry.stack()) {
                     // An instance has no change set to confirm; its page says what to do instead.
                     if stack.stack_set_name().is_some() {
                         return self.show_inquiry(Inquiry::revert(stack));
                     }
-                    let intent = Intent::PreviewRevert(stack.id.clone());
+                    let intent = PendingAction::PreviewRevert(stack.id.clone());
                     let caution = fix::revert_question(stack);
                     self.close(pager);
                     return self.confirm("Preview a revert?".to_owned(), caution, intent);
@@ -221,7 +221,7 @@ impl App {
     }
 
     pub(in crate::app) fn close(&mut self, pager: Box<Pager>) {
-        if let Content::Inquiry(mut inquiry) = pager.content {
+        if let PagerContent::Inquiry(mut inquiry) = pager.content {
             self.ask(inquiry.close());
         }
     }

@@ -45,8 +45,8 @@ impl App {
 
     pub(super) fn calls_page(&self) -> Page {
         let mut page = Page::new("AWS calls, newest first");
-        for (tone, remark) in self.remarks() {
-            page.item(tone, "·", mask::text(&remark));
+        for (tone, note) in self.notes() {
+            page.item(tone, "·", mask::text(&note));
         }
         page.gap();
         if self.calls.is_empty() {

@@ -6,9 +6,9 @@ use tui_input::Input;
 
 use super::Overlay;
 use crate::app::action::{Action, bindings};
-use crate::app::input::edit;
 use crate::app::list::{Cursor, Motion};
-use crate::app::search::{EXACT_ONLY, Texts};
+use crate::app::search::{EXACT_ONLY, SearchIndex};
+use crate::app::text_field::edit;
 use crate::app::{App, Effect, Switch};
 
 /// Offered to save typing. Any other region can be typed in full.
@@ -19,7 +19,7 @@ const REGIONS: &str = "all us-east-1 us-east-2 us-west-1 us-west-2 ca-central-1 
 #[derive(Default)]
 pub struct Palette {
     pub input: Input,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<PaletteEntry>,
     pub cursor: Cursor,
 }
 
@@ -28,20 +28,20 @@ impl Palette {
 }
 
 #[derive(Clone)]
-pub struct Entry {
+pub struct PaletteEntry {
     pub name: String,
     pub help: &'static str,
     pub key: String,
-    command: Command,
+    command: PaletteCommand,
 }
 
 #[derive(Clone)]
-enum Command {
+enum PaletteCommand {
     Perform(Action),
     Switch(Switch),
 }
 
-impl Entry {
+impl PaletteEntry {
     /// Reads `region a,b`, `profile p` or `scope name`.
     fn switching(line: &str) -> Option<Self> {
         let (verb, rest) = line.trim().split_once(' ')?;
@@ -53,7 +53,7 @@ impl Entry {
             _ => return None,
         };
         let name = line.trim().to_owned();
-        Some(Self { name, help, key: String::new(), command: Command::Switch(switch) })
+        Some(Self { name, help, key: String::new(), command: PaletteCommand::Switch(switch) })
     }
 }
 
@@ -61,12 +61,12 @@ impl App {
     pub(super) fn fit_palette(&self, palette: &mut Palette) {
         let query = palette.input.value().trim();
         let actions = bindings().filter(|it| self.offers(it.action) && is_worth_naming(it.action));
-        let mut entries: Vec<Entry> = actions
-            .map(|binding| Entry {
+        let mut entries: Vec<PaletteEntry> = actions
+            .map(|binding| PaletteEntry {
                 name: binding.name.to_owned(),
                 help: binding.help,
                 key: self.setup.keymap.keys(binding.action).take(1).join(""),
-                command: Command::Perform(binding.action),
+                command: PaletteCommand::Perform(binding.action),
             })
             .collect();
         if self.is_live() {
@@ -74,16 +74,16 @@ impl App {
             let profiles = self.setup.profiles.iter().map(|name| format!("profile {name}"));
             let regions = REGIONS.split(' ').map(|name| format!("region {name}"));
             entries.extend(
-                scopes.chain(profiles).chain(regions).filter_map(|it| Entry::switching(&it)),
+                scopes.chain(profiles).chain(regions).filter_map(|it| PaletteEntry::switching(&it)),
             );
         }
         if !query.is_empty() {
-            let texts = Texts::new(entries.iter().enumerate(), |it, out| {
+            let texts = SearchIndex::new(entries.iter().enumerate(), |it, out| {
                 *out += &format!("{}{EXACT_ONLY}{}", it.name, it.help)
             });
             let found = texts.find(query).rows;
             // What is typed in full is offered as it stands, unless it begins a known name.
-            let typed = Entry::switching(query)
+            let typed = PaletteEntry::switching(query)
                 .filter(|_| self.is_live() && !entries.iter().any(|it| it.name.starts_with(query)));
             let found = found.into_iter().filter_map(|at| entries.get(at).cloned());
             let found = found.sorted_by_key(|it| (it.name != query, !it.name.starts_with(query)));
@@ -101,8 +101,8 @@ impl App {
             (KeyCode::Esc, _) => return,
             (KeyCode::Enter, Some(entry)) => {
                 return match entry.command {
-                    Command::Perform(action) => self.perform(action),
-                    Command::Switch(switch) => self.effects.push(Effect::Switch(switch)),
+                    PaletteCommand::Perform(action) => self.perform(action),
+                    PaletteCommand::Switch(switch) => self.effects.push(Effect::Switch(switch)),
                 };
             }
             (KeyCode::Tab, Some(entry)) => {

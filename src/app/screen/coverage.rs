@@ -12,14 +12,14 @@ use crate::model::{Assessment, Coverage, GapKind, Resource, ResourceId, Stack, S
 
 /// One way to cut the inventory. The reasons, with `None` for checked, add up to it; so do the types.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Slice {
+pub enum CoverageGroup {
     Reason(Option<GapKind>),
     Type(String),
 }
 
-impl RowKey for Slice {}
+impl RowKey for CoverageGroup {}
 
-impl Slice {
+impl CoverageGroup {
     pub fn label(&self) -> &str {
         match self {
             Self::Reason(None) => "checked",
@@ -37,7 +37,7 @@ impl Slice {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Share {
+pub struct CoverageCounts {
     pub coverage: Coverage,
     pub gaps: BTreeMap<GapKind, usize>,
     /// How many of the gaps have an inferred reason.
@@ -46,7 +46,7 @@ pub struct Share {
     pub example: Option<ResourceId>,
 }
 
-impl Share {
+impl CoverageCounts {
     fn add(&mut self, stack: &Stack, resource: &Resource) {
         self.coverage.total += 1;
         match &resource.gap {
@@ -62,13 +62,13 @@ impl Share {
 
 #[derive(Default)]
 pub struct CoverageScreen {
-    pub list: List<Slice>,
+    pub list: List<CoverageGroup>,
     /// The stack that the user came from, and whether only it and its nested stacks are shown.
     pub stack: Option<StackId>,
     pub narrowed: bool,
     /// The tab to back out to, if the user was inside a stack.
     pub came_from: Option<Tab>,
-    pub shares: IndexMap<Slice, Share>,
+    pub counts_by_group: IndexMap<CoverageGroup, CoverageCounts>,
     pub coverage: Coverage,
     /// Left out because their inventory is not known.
     pub unknown_stacks: usize,
@@ -97,25 +97,30 @@ impl CoverageScreen {
     }
 
     pub fn refresh(&mut self, assessment: &Assessment) {
-        let mut reasons: BTreeMap<Option<GapKind>, Share> = BTreeMap::new();
-        let mut types: BTreeMap<&str, Share> = BTreeMap::new();
+        let mut reasons: BTreeMap<Option<GapKind>, CoverageCounts> = BTreeMap::new();
+        let mut types: BTreeMap<&str, CoverageCounts> = BTreeMap::new();
         for (stack, resource) in self.resources(assessment) {
             let reason = resource.gap.as_ref().map(|gap| gap.kind);
             reasons.entry(reason).or_default().add(stack, resource);
             types.entry(&resource.resource_type).or_default().add(stack, resource);
         }
         let types = (types.into_iter())
-            .sorted_by_key(|(_, share)| Reverse(share.coverage.total - share.coverage.checked))
-            .map(|(name, share)| (Slice::Type(name.to_owned()), share));
-        let coverage = reasons.values().map(|share| share.coverage).sum();
-        let reasons = reasons.into_iter().map(|(kind, share)| (Slice::Reason(kind), share));
-        self.shares = reasons.chain(types).collect();
+            .sorted_by_key(|(_, counts)| Reverse(counts.coverage.total - counts.coverage.checked))
+            .map(|(name, counts)| (CoverageGroup::Type(name.to_owned()), counts));
+        let coverage = reasons.values().map(|counts| counts.coverage).sum();
+        let reasons =
+            reasons.into_iter().map(|(kind, counts)| (CoverageGroup::Reason(kind), counts));
+        self.counts_by_group = reasons.chain(types).collect();
         self.coverage = coverage;
         let unknown = self.stacks(assessment).filter(|stack| !stack.has_inventory());
         let are_instances = unknown.counts_by(|stack| stack.instance.is_some());
         [self.unknown_stacks, self.unknown_instances] =
             [false, true].map(|it| are_instances.get(&it).copied().unwrap_or(0));
-        self.list.fill(self.shares.keys().cloned().collect(), self.shares.len(), text);
+        self.list.fill(
+            self.counts_by_group.keys().cloned().collect(),
+            self.counts_by_group.len(),
+            text,
+        );
     }
 
     pub fn search(&mut self) {
@@ -123,14 +128,18 @@ impl CoverageScreen {
     }
 
     /// The resources in any of these slices.
-    pub fn places(&self, assessment: &Assessment, slices: &[Slice]) -> Vec<ResourceId> {
+    pub fn resource_ids(
+        &self,
+        assessment: &Assessment,
+        groups: &[CoverageGroup],
+    ) -> Vec<ResourceId> {
         (self.resources(assessment))
-            .filter(|(_, resource)| slices.iter().any(|slice| slice.holds(resource)))
+            .filter(|(_, resource)| groups.iter().any(|group| group.holds(resource)))
             .map(|(stack, resource)| ResourceId::of(stack, resource))
             .collect()
     }
 }
 
-fn text(slice: &Slice, out: &mut String) {
-    out.push_str(slice.label());
+fn text(group: &CoverageGroup, out: &mut String) {
+    out.push_str(group.label());
 }

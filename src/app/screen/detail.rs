@@ -17,7 +17,7 @@ const SIDE_BY_SIDE_FROM: usize = 96;
 const CONTEXT: usize = 3;
 
 pub struct DetailScreen {
-    pub place: ResourceId,
+    pub resource_id: ResourceId,
     /// Positions among the resource's findings, worst first.
     pub order: Vec<usize>,
     /// Over `order`.
@@ -26,7 +26,7 @@ pub struct DetailScreen {
     pub listed: usize,
     /// More about the selected finding.
     pub about: Vec<PageLine>,
-    pub body: Body,
+    pub body: DetailBody,
     pub scroll: usize,
     /// The resource as it is shown: masked, unless the user has asked otherwise.
     pub shown: Resource,
@@ -39,26 +39,26 @@ pub struct DetailScreen {
     follow: bool,
 }
 
-pub enum Body {
+pub enum DetailBody {
     Diff {
         diff: Diff,
         layout: Option<Layout>,
         /// For each difference, whether it is equivalent.
-        calm: Vec<bool>,
+        equivalent: Vec<bool>,
     },
     /// There are no documents to compare, and this says why.
     Explanation { page: Page, lines: Vec<PageLine> },
 }
 
 impl DetailScreen {
-    pub fn new(place: ResourceId, finding: Option<FindingId>) -> Self {
+    pub fn new(resource_id: ResourceId, finding: Option<FindingId>) -> Self {
         Self {
-            place,
+            resource_id,
             order: Vec::new(),
             cursor: Cursor::default(),
             listed: 0,
             about: Vec::new(),
-            body: Body::Explanation { page: Page::new(""), lines: Vec::new() },
+            body: DetailBody::Explanation { page: Page::new(""), lines: Vec::new() },
             scroll: 0,
             shown: Resource::default(),
             source: None,
@@ -71,11 +71,11 @@ impl DetailScreen {
     }
 
     pub fn refresh(&mut self, assessment: &Assessment, reveal: bool, keymap: &Keymap) {
-        let Some((_, resource)) = assessment.resource(&self.place) else {
+        let Some((_, resource)) = assessment.resource(&self.resource_id) else {
             let mut page = Page::new("");
             page.heading("This resource is no longer in the stack");
-            *self = Self::new(self.place.clone(), None);
-            self.body = Body::Explanation { page, lines: Vec::new() };
+            *self = Self::new(self.resource_id.clone(), None);
+            self.body = DetailBody::Explanation { page, lines: Vec::new() };
             return;
         };
         if self.source.as_ref().is_some_and(|it| it.0 == *resource && it.1 == reveal) {
@@ -114,10 +114,10 @@ impl DetailScreen {
         };
         let selected = self.selected_difference();
         match &mut self.body {
-            Body::Explanation { page, lines } => {
+            DetailBody::Explanation { page, lines } => {
                 *lines = page.lines(width.saturating_sub(4).min(100))
             }
-            Body::Diff { diff, layout, .. } => {
+            DetailBody::Diff { diff, layout, .. } => {
                 self.follow |= layout.take_if(|layout| layout.view() != view).is_some();
                 let layout = layout.get_or_insert_with(|| Layout::new(diff, view));
                 let line = selected.and_then(|at| layout.line_of(at));
@@ -141,22 +141,22 @@ impl DetailScreen {
 
     pub fn lines(&self) -> usize {
         match &self.body {
-            Body::Diff { layout, .. } => layout.as_ref().map_or(0, Layout::len),
-            Body::Explanation { lines, .. } => lines.len() + 1,
+            DetailBody::Diff { layout, .. } => layout.as_ref().map_or(0, Layout::len),
+            DetailBody::Explanation { lines, .. } => lines.len() + 1,
         }
     }
 
     pub fn diff(&self) -> Option<&Diff> {
         match &self.body {
-            Body::Diff { diff, .. } => Some(diff),
-            Body::Explanation { .. } => None,
+            DetailBody::Diff { diff, .. } => Some(diff),
+            DetailBody::Explanation { .. } => None,
         }
     }
 
     fn view(&self) -> Option<LayoutOptions> {
         match &self.body {
-            Body::Diff { layout, .. } => layout.as_ref().map(Layout::view),
-            Body::Explanation { .. } => None,
+            DetailBody::Diff { layout, .. } => layout.as_ref().map(Layout::view),
+            DetailBody::Explanation { .. } => None,
         }
     }
 
@@ -207,15 +207,15 @@ fn documents(resource: &Resource) -> Option<(Option<&str>, Option<&str>)> {
     resource.record.as_ref().map(|record| (record.expected.as_deref(), record.actual.as_deref()))
 }
 
-fn body(resource: &Resource, keymap: &Keymap) -> Body {
+fn body(resource: &Resource, keymap: &Keymap) -> DetailBody {
     let (expected, actual) = documents(resource).unwrap_or_default();
     let differing =
         resource.findings().iter().filter_map(|it| Some((it.difference()?.clone(), it.verdict)));
     let (differences, verdicts): (Vec<Difference>, Vec<Verdict>) = differing.unzip();
     let comparable = expected.is_some() && actual.is_some() && !resource.is_unreadable();
     if differences.is_empty() && !comparable {
-        return Body::Explanation { page: explain(resource, keymap), lines: Vec::new() };
+        return DetailBody::Explanation { page: explain(resource, keymap), lines: Vec::new() };
     }
-    let calm = verdicts.into_iter().map(|verdict| verdict == Verdict::Equivalent).collect();
-    Body::Diff { diff: Diff::new(expected, actual, &differences), layout: None, calm }
+    let equivalent = verdicts.into_iter().map(|verdict| verdict == Verdict::Equivalent).collect();
+    DetailBody::Diff { diff: Diff::new(expected, actual, &differences), layout: None, equivalent }
 }

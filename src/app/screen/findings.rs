@@ -7,11 +7,11 @@ use crate::app::overview::Overview;
 use crate::app::search::EXACT_ONLY;
 use crate::assess::{EarlierFinding, EarlierFindings, Fate};
 use crate::model::{Assessment, Severity};
-use crate::triage::inbox::{Key, Row};
+use crate::triage::inbox::{InboxKey, InboxRow};
 
 #[derive(Default)]
 pub struct FindingsScreen {
-    pub list: List<Key>,
+    pub list: List<InboxKey>,
     pub severity: Option<Severity>,
     /// Equivalent and accepted findings are listed too.
     pub unfolded: bool,
@@ -19,25 +19,25 @@ pub struct FindingsScreen {
     /// Since the earlier report.
     pub fixed: Vec<EarlierFinding>,
     /// The row last re-checked. It stays under the cursor even once its finding has gone.
-    kept: Option<Box<Row>>,
+    kept: Option<Box<InboxRow>>,
     /// That row's findings as they were before the re-check.
     before: EarlierFindings,
 }
 
-impl RowKey for Key {}
+impl RowKey for InboxKey {}
 
 impl FindingsScreen {
-    fn all<'a>(&self, overview: &'a Overview) -> &'a [Row] {
+    fn all<'a>(&self, overview: &'a Overview) -> &'a [InboxRow] {
         if self.unfolded { &overview.inbox.rows } else { overview.inbox.open() }
     }
 
-    pub fn row<'a>(&'a self, overview: &'a Overview, key: &Key) -> Option<&'a Row> {
+    pub fn row<'a>(&'a self, overview: &'a Overview, key: &InboxKey) -> Option<&'a InboxRow> {
         overview.finding(key).or(self.kept.as_deref().filter(|row| row.key == *key))
     }
 
     pub fn keep_selected(&mut self, overview: &Overview, assessment: &Assessment) {
         let Some(row) = self.list.selected().and_then(|key| overview.finding(key)) else { return };
-        let findings = row.places.iter().filter_map(|id| assessment.finding(id));
+        let findings = row.members.iter().filter_map(|id| assessment.finding(id));
         self.before = findings.map(EarlierFinding::new).collect();
         self.kept = Some(Box::new(row.clone()));
     }
@@ -45,14 +45,14 @@ impl FindingsScreen {
     /// Whether every finding of the row last re-checked is fixed.
     pub fn is_kept_fixed(&self, assessment: &Assessment) -> bool {
         let fixed = self.before.compare(assessment).filter(|(_, fate)| *fate == Fate::Fixed);
-        Some(fixed.count()) == self.kept.as_ref().map(|row| row.places.len())
+        Some(fixed.count()) == self.kept.as_ref().map(|row| row.members.len())
     }
 
     pub fn refresh(&mut self, overview: &Overview) {
         let all = self.all(overview);
         let rows = (all.iter())
             .filter(|row| self.severity.is_none_or(|it| it == row.finding.severity))
-            .sorted_by_key(|row| self.by_spread.then_some(row.places.len()))
+            .sorted_by_key(|row| self.by_spread.then_some(row.members.len()))
             .map(|row| row.key.clone());
         let mut rows = rows.collect_vec();
         self.kept.take_if(|row| self.list.pinned() != Some(&row.key));
@@ -76,16 +76,16 @@ impl FindingsScreen {
     }
 }
 
-fn text(Row { finding, label, resource_type, places, .. }: &Row) -> String {
+fn text(InboxRow { finding, label, resource_type, members, .. }: &InboxRow) -> String {
     let (severity, verdict) = (finding.severity.as_str(), finding.verdict.as_str());
     let change = finding.change.map_or("", |change| change.as_str());
     let path = finding.difference().map_or("", |difference| &difference.path);
-    let places = places
+    let resource_ids = members
         .iter()
         .map(|it| format!("{} {}", it.resource.stack, it.resource.logical_id))
         .join(" ");
     format!(
-        "{} {label} {resource_type}{EXACT_ONLY}{severity} {verdict} {change} {path} {places}",
+        "{} {label} {resource_type}{EXACT_ONLY}{severity} {verdict} {change} {path} {resource_ids}",
         finding.headline
     )
 }

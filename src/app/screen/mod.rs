@@ -6,7 +6,7 @@ mod explanation;
 pub mod findings;
 pub mod grid;
 pub mod resources;
-mod roll;
+mod stack_order;
 pub mod stack_sets;
 pub mod stacks;
 
@@ -79,18 +79,18 @@ impl Screen {
 }
 
 /// A screen, and whether its rows still follow from the estate and its own settings.
-pub struct Page {
+pub struct OpenScreen {
     pub screen: Screen,
     pub stale: bool,
 }
 
 /// The screens that the user has drilled through in one tab. The first cannot be left.
-pub struct Trail {
-    root: Page,
-    above: Vec<Page>,
+pub struct TabScreens {
+    root: OpenScreen,
+    above: Vec<OpenScreen>,
 }
 
-impl Trail {
+impl TabScreens {
     pub fn new(tab: Tab) -> Self {
         let screen = match tab {
             Tab::Stacks => Screen::Stacks(StacksScreen::new(None)),
@@ -98,14 +98,14 @@ impl Trail {
             Tab::Findings => Screen::Findings(FindingsScreen::default()),
             Tab::Coverage => Screen::Coverage(CoverageScreen::default()),
         };
-        Self { root: Page { screen, stale: true }, above: Vec::new() }
+        Self { root: OpenScreen { screen, stale: true }, above: Vec::new() }
     }
 
-    pub fn top(&self) -> &Page {
+    pub fn top(&self) -> &OpenScreen {
         self.above.last().unwrap_or(&self.root)
     }
 
-    pub fn top_mut(&mut self) -> &mut Page {
+    pub fn top_mut(&mut self) -> &mut OpenScreen {
         self.above.last_mut().unwrap_or(&mut self.root)
     }
 
@@ -114,7 +114,7 @@ impl Trail {
     }
 
     pub fn push(&mut self, screen: Screen) {
-        self.above.push(Page { screen, stale: true });
+        self.above.push(OpenScreen { screen, stale: true });
     }
 
     pub fn pop(&mut self) {
@@ -127,7 +127,7 @@ impl Trail {
 
     pub fn invalidate(&mut self) {
         self.root.stale = true;
-        self.above.iter_mut().for_each(|page| page.stale = true);
+        self.above.iter_mut().for_each(|open| open.stale = true);
     }
 }
 

@@ -17,24 +17,24 @@ pub const STATUSES: [ResourceStatus; 5] = [
     ResourceStatus::InSync,
 ];
 
-pub enum Among {
+pub enum ResourceSet {
     Stack(StackId),
     /// Fixed when opened, so that a resource stays to show the result of its re-check.
-    Places {
+    Listed {
         title: String,
-        places: Vec<ResourceId>,
+        resource_ids: Vec<ResourceId>,
     },
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Order {
+pub enum ResourceSort {
     #[default]
     Worst,
     Name,
     Type,
 }
 
-impl Order {
+impl ResourceSort {
     pub fn label(self) -> &'static str {
         match self {
             Self::Worst => "worst first",
@@ -49,66 +49,67 @@ impl Order {
 }
 
 pub struct ResourcesScreen {
-    pub among: Among,
+    pub resource_set: ResourceSet,
     pub list: List<ResourceId>,
     pub status: Option<ResourceStatus>,
-    pub order: Order,
+    pub order: ResourceSort,
     /// For each of [`STATUSES`].
     pub counts: [usize; STATUSES.len()],
     pub longest_id: usize,
 }
 
 impl ResourcesScreen {
-    pub fn new(among: Among) -> Self {
+    pub fn new(resource_set: ResourceSet) -> Self {
         Self {
-            among,
+            resource_set,
             list: List::default(),
             status: None,
-            order: Order::Worst,
+            order: ResourceSort::Worst,
             counts: [0; _],
             longest_id: 0,
         }
     }
 
     pub fn stack(&self) -> Option<&StackId> {
-        match &self.among {
-            Among::Stack(id) => Some(id),
-            Among::Places { .. } => None,
+        match &self.resource_set {
+            ResourceSet::Stack(id) => Some(id),
+            ResourceSet::Listed { .. } => None,
         }
     }
 
     pub fn refresh(&mut self, assessment: &Assessment) {
-        let mut all: Vec<_> = match &self.among {
-            Among::Stack(id) => (assessment.stack(id).into_iter())
+        let mut all: Vec<_> = match &self.resource_set {
+            ResourceSet::Stack(id) => (assessment.stack(id).into_iter())
                 .flat_map(|stack| stack.resources.iter().map(move |resource| (stack, resource)))
                 .collect(),
-            Among::Places { places, .. } => {
-                places.iter().filter_map(|it| assessment.resource(it)).collect()
+            ResourceSet::Listed { resource_ids, .. } => {
+                resource_ids.iter().filter_map(|it| assessment.resource(it)).collect()
             }
         };
         match self.order {
-            Order::Worst => {
-                all.sort_by_cached_key(|&(stack, it)| (urgency(assessment, it), &stack.scope))
+            ResourceSort::Worst => {
+                all.sort_by_cached_key(|&(stack, it)| (sort_key(assessment, it), &stack.scope))
             }
-            Order::Name => all.sort_by_key(|(_, resource)| &resource.logical_id),
-            Order::Type => all.sort_by_key(|(_, resource)| &resource.resource_type),
+            ResourceSort::Name => all.sort_by_key(|(_, resource)| &resource.logical_id),
+            ResourceSort::Type => all.sort_by_key(|(_, resource)| &resource.resource_type),
         }
         self.longest_id = all.iter().map(|(_, it)| it.logical_id.len()).max().unwrap_or(0);
         let counts = all.iter().map(|(_, resource)| shown_status(assessment, resource)).counts();
         self.counts = STATUSES.map(|status| counts.get(&status).copied().unwrap_or(0));
         let rows = all.iter().filter_map(|&(stack, resource)| {
-            let place = ResourceId::of(stack, resource);
+            let resource_id = ResourceId::of(stack, resource);
             let passes =
                 self.status.as_ref().is_none_or(|it| *it == shown_status(assessment, resource));
-            (passes || self.list.pinned() == Some(&place)).then_some(place)
+            (passes || self.list.pinned() == Some(&resource_id)).then_some(resource_id)
         });
-        self.list.fill(rows.collect(), all.len(), |place, out| {
-            *out += &text(assessment, place, &self.among)
+        self.list.fill(rows.collect(), all.len(), |resource_id, out| {
+            *out += &text(assessment, resource_id, &self.resource_set)
         });
     }
 
     pub fn search(&mut self, assessment: &Assessment) {
-        self.list.search(|place, out| *out += &text(assessment, place, &self.among));
+        self.list
+            .search(|resource_id, out| *out += &text(assessment, resource_id, &self.resource_set));
     }
 
     /// Filters by the next status that occurs, and after the last by none.
@@ -131,7 +132,7 @@ pub fn shown_status(assessment: &Assessment, resource: &Resource) -> ResourceSta
 }
 
 /// Sorts first what needs attention, then what is not known, and last what is fine.
-fn urgency(assessment: &Assessment, resource: &Resource) -> impl Ord + use<> {
+fn sort_key(assessment: &Assessment, resource: &Resource) -> impl Ord + use<> {
     let worst = resource.worst_finding();
     let unreported = worst.is_some_and(|it| it.verdict == Verdict::Unreported);
     (
@@ -143,11 +144,11 @@ fn urgency(assessment: &Assessment, resource: &Resource) -> impl Ord + use<> {
     )
 }
 
-fn text(assessment: &Assessment, place: &ResourceId, among: &Among) -> String {
-    let Some((stack, resource)) = assessment.resource(place) else { return String::new() };
-    let home = match among {
-        Among::Stack(_) => String::new(),
-        Among::Places { .. } => format!("{} {}", stack_label(assessment, stack), stack.scope),
+fn text(assessment: &Assessment, resource_id: &ResourceId, resource_set: &ResourceSet) -> String {
+    let Some((stack, resource)) = assessment.resource(resource_id) else { return String::new() };
+    let home = match resource_set {
+        ResourceSet::Stack(_) => String::new(),
+        ResourceSet::Listed { .. } => format!("{} {}", stack_label(assessment, stack), stack.scope),
     };
     format!(
         "{} {} {home}{EXACT_ONLY}{} {}",

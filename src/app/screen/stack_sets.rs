@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::app::list::{List, RowKey};
-use crate::app::overview::{Census, Overview};
+use crate::app::overview::{Overview, StatusCounts};
 use crate::model::{Assessment, StackDriftStatus, StackSetId};
 
 #[derive(Default)]
@@ -11,7 +11,7 @@ pub struct StackSetsScreen {
     pub list: List<StackSetId>,
     pub status: Option<StackDriftStatus>,
     pub by_name: bool,
-    pub census: Census,
+    pub status_counts: StatusCounts,
 }
 
 impl RowKey for StackSetId {}
@@ -20,8 +20,8 @@ impl StackSetsScreen {
     pub fn refresh(&mut self, assessment: &Assessment, overview: &Overview) {
         let sets =
             assessment.stack_sets.values().map(|set| (overview.drift_status(set), &set.summary.id));
-        self.census = Census::default();
-        sets.clone().for_each(|(drift_status, _)| self.census.add(drift_status));
+        self.status_counts = StatusCounts::default();
+        sets.clone().for_each(|(drift_status, _)| self.status_counts.add(drift_status));
         let rows = sets
             .filter(|&(drift_status, id)| {
                 self.status.is_none_or(|it| it == drift_status) || self.list.pinned() == Some(id)
@@ -29,7 +29,7 @@ impl StackSetsScreen {
             .sorted_by_key(|&(drift_status, id)| ((!self.by_name).then_some(drift_status), id))
             .map(|(_, id)| id.clone())
             .collect();
-        self.list.fill(rows, self.census.total(), |id, out| *out += &text(assessment, id));
+        self.list.fill(rows, self.status_counts.total(), |id, out| *out += &text(assessment, id));
     }
 
     pub fn search(&mut self, assessment: &Assessment) {

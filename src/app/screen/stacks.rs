@@ -5,14 +5,14 @@ use std::collections::HashMap;
 use itertools::Itertools;
 
 use super::grid::Grid;
-use super::roll::Roll;
+use super::stack_order::StackOrder;
 use crate::app::list::{List, cycle};
-use crate::app::overview::Census;
+use crate::app::overview::StatusCounts;
 use crate::app::search::{self, EXACT_ONLY};
 use crate::model::{Assessment, Instance, Resource, Stack, StackDriftStatus, StackSetId, Tally};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Order {
+pub enum StackSort {
     #[default]
     Worst,
     Name,
@@ -20,7 +20,7 @@ pub enum Order {
     Coverage,
 }
 
-impl Order {
+impl StackSort {
     pub fn label(self) -> &'static str {
         match self {
             Self::Worst => "worst first",
@@ -37,25 +37,25 @@ impl Order {
 
 /// A stack counted together with all that is nested in it.
 #[derive(Clone, Copy, Debug)]
-pub struct Family {
+pub struct StackFamily {
     pub drift_status: StackDriftStatus,
     pub tally: Tally,
     /// Every member's inventory is known.
     pub inventoried: bool,
 }
 
-impl Family {
+impl StackFamily {
     fn of(stack: &Stack) -> Self {
         let inventoried = stack.has_inventory() || stack.drift_status == StackDriftStatus::Skipped;
         Self { drift_status: stack.drift_status, tally: stack.tally, inventoried }
     }
 
     /// Drift of unknown severity sorts after the rest, until it has been read.
-    fn urgency(self) -> impl Ord {
+    fn sort_key(self) -> impl Ord {
         (self.drift_status, self.tally.worst.is_none(), self.tally.worst)
     }
 
-    fn adopt(&mut self, member: Self) {
+    fn add_member(&mut self, member: Self) {
         self.drift_status = self.drift_status.min(member.drift_status);
         self.tally = self.tally + member.tally;
         self.inventoried &= member.inventoried;
@@ -68,11 +68,11 @@ pub struct StacksScreen {
     pub set: Option<StackSetId>,
     pub list: List<usize>,
     pub status: Option<StackDriftStatus>,
-    pub order: Order,
-    pub census: Census,
+    pub order: StackSort,
+    pub status_counts: StatusCounts,
     pub grid: Option<Box<Grid>>,
-    pub roll: Roll,
-    families: HashMap<usize, Family>,
+    pub stack_order: StackOrder,
+    families: HashMap<usize, StackFamily>,
     children: HashMap<usize, Vec<usize>>,
 }
 
@@ -82,21 +82,21 @@ impl StacksScreen {
     }
 
     pub fn refresh(&mut self, assessment: &Assessment) {
-        self.roll.update(assessment, self.set.as_ref());
+        self.stack_order.update(assessment, self.set.as_ref());
         let mut rows = self.group(assessment);
         self.sort(assessment, &mut rows);
         let mut rows = self.with_descendants(assessment, rows);
 
         let pinned = self.list.pinned().copied();
-        let mut census = Census::default();
+        let mut status_counts = StatusCounts::default();
         rows.retain(|&at| {
             let drift_status =
                 self.family(assessment, at).map_or(StackDriftStatus::Skipped, |it| it.drift_status);
-            census.add(drift_status);
+            status_counts.add(drift_status);
             self.status.is_none_or(|wanted| wanted == drift_status) || pinned == Some(at)
         });
-        self.census = census;
-        self.list.fill(rows, census.total(), |&at, out| {
+        self.status_counts = status_counts;
+        self.list.fill(rows, status_counts.total(), |&at, out| {
             write_text(assessment, at, self.set.is_some(), out)
         });
         self.regrid();
@@ -113,8 +113,8 @@ impl StacksScreen {
         }
     }
 
-    pub fn family(&self, assessment: &Assessment, at: usize) -> Option<Family> {
-        self.families.get(&at).copied().or_else(|| assessment.stack_at(at).map(Family::of))
+    pub fn family(&self, assessment: &Assessment, at: usize) -> Option<StackFamily> {
+        self.families.get(&at).copied().or_else(|| assessment.stack_at(at).map(StackFamily::of))
     }
 
     /// Whether nested stacks stand under their parents. A filter may have taken the parent away.
@@ -142,7 +142,7 @@ impl StacksScreen {
         let is_named =
             |stack| search::holds(&search::fold(names(assessment, stack).join(" ")), query);
         self.set.is_none()
-            && (self.order == Order::Coverage
+            && (self.order == StackSort::Coverage
                 || self.status.is_some()
                 || query.len() >= 3 && !shown.any(is_named))
     }
@@ -168,15 +168,15 @@ impl StacksScreen {
         self.families.clear();
         self.children.clear();
         if self.set.is_some() {
-            return self.roll.by_name.clone();
+            return self.stack_order.by_name.clone();
         }
-        let mut roots = Vec::with_capacity(self.roll.by_name.len());
+        let mut roots = Vec::with_capacity(self.stack_order.by_name.len());
         for (at, stack) in
-            self.roll.by_name.iter().filter_map(|&at| Some((at, assessment.stack_at(at)?)))
+            self.stack_order.by_name.iter().filter_map(|&at| Some((at, assessment.stack_at(at)?)))
         {
             let ancestors: Vec<_> = (assessment.ancestors(stack))
                 .filter_map(|above| Some((assessment.position(&above.id)?, above)))
-                .take_while(|&(above, _)| self.roll.has(above))
+                .take_while(|&(above, _)| self.stack_order.has(above))
                 .collect();
             // A damaged report can make a stack its own ancestor. It must still be listed.
             let circular = ancestors.iter().any(|&(above, _)| above == at);
@@ -186,8 +186,9 @@ impl StacksScreen {
             };
             self.children.entry(parent).or_default().push(at);
             for (above, ancestor) in ancestors.into_iter().unique_by(|&(above, _)| above) {
-                let family = self.families.entry(above).or_insert_with(|| Family::of(ancestor));
-                family.adopt(Family::of(stack));
+                let family =
+                    self.families.entry(above).or_insert_with(|| StackFamily::of(ancestor));
+                family.add_member(StackFamily::of(stack));
             }
         }
         roots
@@ -197,10 +198,12 @@ impl StacksScreen {
     fn sort(&self, assessment: &Assessment, rows: &mut [usize]) {
         let family = |at: &usize| self.family(assessment, *at);
         match self.order {
-            Order::Name => {}
-            Order::Worst => rows.sort_by_cached_key(|at| family(at).map(Family::urgency)),
-            Order::Oldest => rows.sort_by_cached_key(|&at| assessment.stack_at(at)?.result_at()),
-            Order::Coverage => rows.sort_by_cached_key(|at| {
+            StackSort::Name => {}
+            StackSort::Worst => rows.sort_by_cached_key(|at| family(at).map(StackFamily::sort_key)),
+            StackSort::Oldest => {
+                rows.sort_by_cached_key(|&at| assessment.stack_at(at)?.result_at())
+            }
+            StackSort::Coverage => rows.sort_by_cached_key(|at| {
                 let known = family(at).filter(|it| it.inventoried);
                 known.map_or(u64::MAX, |it| it.tally.coverage().percent())
             }),

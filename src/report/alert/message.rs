@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::assess::EarlierFinding;
 use crate::model::Change;
 use crate::model::FindingRef;
-use crate::report::digest::Group;
+use crate::report::digest::FindingGroup;
 use crate::report::words::{self, clip};
 use crate::report::{Comparison, Report, write};
 use crate::text::{count, number, visible};
@@ -48,7 +48,7 @@ impl Message {
             .map(|error| item(format!("{}: {}", error.scope, error.message)))
             .collect_vec();
 
-        let found = news.iter().map(|it| it.places.len()).sum::<usize>()
+        let found = news.iter().map(|it| it.members.len()).sum::<usize>()
             + stacks.len()
             + unverified.len()
             + gone.len();
@@ -78,15 +78,20 @@ impl Message {
     }
 }
 
-fn news(mut group: Group) -> Option<Group> {
-    group.places.retain(|place| {
-        place.finding.needs_attention() && place.finding.change != Some(Change::Unchanged)
+fn news(mut group: FindingGroup) -> Option<FindingGroup> {
+    group.members.retain(|member| {
+        member.finding.needs_attention() && member.finding.change != Some(Change::Unchanged)
     });
-    group.sample = *group.places.first()?;
+    group.sample = *group.members.first()?;
     Some(group)
 }
 
-fn subject(report: &Report, findings: usize, errors: usize, worst: Option<&Group>) -> String {
+fn subject(
+    report: &Report,
+    findings: usize,
+    errors: usize,
+    worst: Option<&FindingGroup>,
+) -> String {
     let new = if report.since.is_some() { "new " } else { "" };
     let counts = [(findings, "finding"), (errors, "error")].into_iter().filter(|it| it.0 > 0);
     let counts = counts.map(|(many, noun)| count(many, &format!("{new}{noun}"))).join(", ");

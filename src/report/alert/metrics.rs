@@ -21,7 +21,7 @@ pub enum Detail {
 }
 
 #[derive(Default)]
-struct Counts {
+struct MetricCounts {
     drifted: u32,
     failed: u32,
 }
@@ -39,8 +39,10 @@ pub fn metrics(report: &Report, detail: Detail) -> Vec<Datum> {
     if detail == Detail::Totals {
         return data;
     }
-    let mut series: BTreeMap<_, _> =
-        report.stack_sets().map(|set| (of_stack_set(set.id.name()), Counts::default())).collect();
+    let mut series: BTreeMap<_, _> = report
+        .stack_sets()
+        .map(|set| (of_stack_set(set.id.name()), MetricCounts::default()))
+        .collect();
     for stack in report.assessment.live_stacks() {
         let counts = series.entry(dimensions(root(report, stack))).or_default();
         counts.drifted += drifted(stack);

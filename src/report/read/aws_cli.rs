@@ -24,7 +24,7 @@ pub(super) const NO_RECORD: &str = "There is no drift record here, which does no
 /// A `StackResourceDrift`, of which a `--query` may have kept only a part.
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-pub(super) struct Drift {
+pub(super) struct CliDriftRecord {
     stack_id: Option<String>,
     logical_resource_id: String,
     physical_resource_id: Option<String>,
@@ -58,7 +58,7 @@ struct ModuleInfo {
 
 /// The records of all files, and what their pages say of one another.
 #[derive(Default)]
-pub(super) struct Records {
+pub(super) struct CliRecords {
     resources: Vec<(StackId, ObservedResource)>,
     /// The stacks that have a page with a `NextToken`, and the file of the last such page.
     continued: BTreeMap<StackId, String>,
@@ -69,12 +69,12 @@ pub(super) struct Records {
     anonymous: HashMap<(String, String), Vec<ObservedResource>>,
 }
 
-impl Records {
+impl CliRecords {
     pub fn len(&self) -> usize {
         self.resources.len()
     }
 
-    pub fn add(&mut self, file: &str, mut drift: Drift) {
+    pub fn add(&mut self, file: &str, mut drift: CliDriftRecord) {
         let stack = drift.stack_id.take();
         let resource = ObservedResource::from(drift);
         let stack = stack.unwrap_or_else(|| self.anonymous_stack(file, &resource));
@@ -130,8 +130,8 @@ impl Records {
     }
 }
 
-impl From<Drift> for ObservedResource {
-    fn from(drift: Drift) -> Self {
+impl From<CliDriftRecord> for ObservedResource {
+    fn from(drift: CliDriftRecord) -> Self {
         let differences = drift.property_differences.into_iter().flatten().map(|it| Difference {
             path: it.property_path.into(),
             kind: DifferenceKind::parse(&it.difference_type),

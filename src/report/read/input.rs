@@ -16,12 +16,12 @@ const MAX_BYTES: u64 = 1 << 30;
 const MAX_DEPTH: usize = 120;
 
 #[derive(Debug, thiserror::Error)]
-#[error("{}{}: {fault}", text::visible(file), suffix(*position))]
+#[error("{}{}: {problem}", text::visible(file), suffix(*position))]
 pub struct ReadError {
     file: String,
     /// Line and column.
     position: Option<(usize, usize)>,
-    fault: Fault,
+    problem: ReadProblem,
 }
 
 fn suffix(position: Option<(usize, usize)>) -> String {
@@ -29,7 +29,7 @@ fn suffix(position: Option<(usize, usize)>) -> String {
 }
 
 #[derive(Debug, thiserror::Error)]
-enum Fault {
+enum ReadProblem {
     #[error("cannot be read: {0}. Check the path.")]
     Unreadable(io::Error),
     #[error("the input is over the limit of 1 GiB. Scan fewer stacks for each report.")]
@@ -69,39 +69,40 @@ pub(super) fn read(path: &Path) -> Result<(String, Vec<u8>), ReadError> {
     let bytes = if is_stdin { read_all(io::stdin().lock()) } else { read_file(path) };
     match bytes {
         Ok(bytes) => Ok((name, bytes)),
-        Err(fault) => Err(ReadError { file: name, position: None, fault }),
+        Err(problem) => Err(ReadError { file: name, position: None, problem }),
     }
 }
 
-fn read_file(path: &Path) -> Result<Vec<u8>, Fault> {
-    let file = File::open(path).map_err(Fault::Unreadable)?;
+fn read_file(path: &Path) -> Result<Vec<u8>, ReadProblem> {
+    let file = File::open(path).map_err(ReadProblem::Unreadable)?;
     if file.metadata().is_ok_and(|metadata| metadata.len() > MAX_BYTES) {
-        return Err(Fault::TooLarge);
+        return Err(ReadProblem::TooLarge);
     }
     read_all(file)
 }
 
-fn read_all(reader: impl Read) -> Result<Vec<u8>, Fault> {
+fn read_all(reader: impl Read) -> Result<Vec<u8>, ReadProblem> {
     let mut bytes = Vec::new();
-    let length = reader.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(Fault::Unreadable)?;
-    if length as u64 > MAX_BYTES { Err(Fault::TooLarge) } else { Ok(bytes) }
+    let length =
+        reader.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(ReadProblem::Unreadable)?;
+    if length as u64 > MAX_BYTES { Err(ReadProblem::TooLarge) } else { Ok(bytes) }
 }
 
-pub(super) struct Input<'a> {
+pub(super) struct InputFile<'a> {
     pub name: &'a str,
     text: Cow<'a, str>,
 }
 
-impl<'a> Input<'a> {
+impl<'a> InputFile<'a> {
     pub fn new(name: &'a str, bytes: &'a [u8]) -> Result<Self, ReadError> {
         let text = text::decode(bytes).map_err(|cause| ReadError {
             file: name.to_owned(),
             position: None,
-            fault: Fault::NotText(cause),
+            problem: ReadProblem::NotText(cause),
         })?;
         let input = Self { name, text };
         match nested_beyond(MAX_DEPTH, &input.text) {
-            Some(offset) => Err(input.error(Some(offset), Fault::TooDeep)),
+            Some(offset) => Err(input.error(Some(offset), ReadProblem::TooDeep)),
             None => Ok(input),
         }
     }
@@ -117,7 +118,7 @@ impl<'a> Input<'a> {
                 Some(document) => {
                     documents.push(document.map_err(|it| self.invalid(rest, &it, None))?)
                 }
-                None if documents.is_empty() => return Err(self.error(None, Fault::Empty)),
+                None if documents.is_empty() => return Err(self.error(None, ReadProblem::Empty)),
                 None => return Ok(documents),
             }
             rest = rest.get(stream.byte_offset()..).unwrap_or_default();
@@ -133,11 +134,11 @@ impl<'a> Input<'a> {
     }
 
     pub fn foreign(&self, value: &RawValue) -> ReadError {
-        self.error(Some(self.offset_of(value.get())), Fault::Foreign)
+        self.error(Some(self.offset_of(value.get())), ReadProblem::Foreign)
     }
 
     pub fn newer(&self, format: u64) -> ReadError {
-        self.error(None, Fault::Newer(format))
+        self.error(None, ReadProblem::Newer(format))
     }
 
     /// `part` is the slice of the text that `error` counts its lines and columns in.
@@ -150,25 +151,25 @@ impl<'a> Input<'a> {
         let what = member.map_or_else(|| what.to_owned(), |member| format!("{member}: {what}"));
         // The message may quote the value.
         let what = text::cut(&text::visible(&mask::text(&what)), LONGEST).into_owned();
-        let fault = match error.classify() {
-            serde_json::error::Category::Eof => Fault::Cut,
-            serde_json::error::Category::Data => Fault::Damaged(what),
-            _ => Fault::NotJson(what),
+        let problem = match error.classify() {
+            serde_json::error::Category::Eof => ReadProblem::Cut,
+            serde_json::error::Category::Data => ReadProblem::Damaged(what),
+            _ => ReadProblem::NotJson(what),
         };
-        self.error(Some(self.offset_of(part) + within), fault)
+        self.error(Some(self.offset_of(part) + within), problem)
     }
 
     fn offset_of(&self, part: &str) -> usize {
         part.as_ptr().addr().saturating_sub(self.text.as_ptr().addr())
     }
 
-    fn error(&self, offset: Option<usize>, fault: Fault) -> ReadError {
+    fn error(&self, offset: Option<usize>, problem: ReadProblem) -> ReadError {
         let position = offset.map(|offset| {
             let (before, _) = self.text.split_at(self.text.floor_char_boundary(offset));
             let line = before.rsplit('\n').next().unwrap_or_default();
             (before.matches('\n').count() + 1, line.chars().count() + 1)
         });
-        ReadError { file: self.name.to_owned(), position, fault }
+        ReadError { file: self.name.to_owned(), position, problem }
     }
 }
 

@@ -12,8 +12,8 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use self::aws_cli::Records;
-use self::input::Input;
+use self::aws_cli::CliRecords;
+use self::input::InputFile;
 pub use self::input::ReadError;
 pub(super) use self::input::nested_beyond;
 use super::saved::{FORMAT, SavedReport};
@@ -44,17 +44,17 @@ impl Snapshot {
 
     /// `-` is standard input.
     pub fn load(paths: &[PathBuf]) -> Result<Self, ReadError> {
-        let mut found = Found::default();
+        let mut found = FileContents::default();
         for path in paths.iter().unique() {
             let (name, bytes) = input::read(path)?;
-            found.add(&Input::new(&name, &bytes)?)?;
+            found.add(&InputFile::new(&name, &bytes)?)?;
         }
         Ok(found.into())
     }
 
     pub fn parse(name: &str, bytes: &[u8]) -> Result<Self, ReadError> {
-        let mut found = Found::default();
-        found.add(&Input::new(name, bytes)?)?;
+        let mut found = FileContents::default();
+        found.add(&InputFile::new(name, bytes)?)?;
         Ok(found.into())
     }
 
@@ -100,16 +100,16 @@ impl Snapshot {
 }
 
 #[derive(Default)]
-struct Found {
+struct FileContents {
     names: Vec<String>,
     reports: Vec<SavedReport>,
-    records: Records,
+    records: CliRecords,
 }
 
 /// The members that tell one kind of document from another.
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-struct Shape<'a> {
+struct DocumentShape<'a> {
     #[serde(rename = "format", borrow)]
     format: Option<&'a RawValue>,
     #[serde(borrow, alias = "Summaries", alias = "StackResourceDrift")]
@@ -120,15 +120,15 @@ struct Shape<'a> {
     stack_resource_drift_status: Option<&'a RawValue>,
 }
 
-impl Found {
-    fn add(&mut self, input: &Input) -> Result<(), ReadError> {
+impl FileContents {
+    fn add(&mut self, input: &InputFile) -> Result<(), ReadError> {
         self.names.push(input.name.to_owned());
         input.documents()?.into_iter().try_for_each(|document| self.add_value(input, document, 0))
     }
 
     fn add_value(
         &mut self,
-        input: &Input,
+        input: &InputFile,
         value: &RawValue,
         depth: usize,
     ) -> Result<(), ReadError> {
@@ -145,12 +145,12 @@ impl Found {
             return items.into_iter().try_for_each(|item| self.add_value(input, item, depth + 1));
         }
         match input.parse(value)? {
-            Shape { format: Some(format), .. } => match format.get().parse() {
+            DocumentShape { format: Some(format), .. } => match format.get().parse() {
                 Ok(FORMAT) => self.reports.push(input.parse(value)?),
                 Ok(newer) if newer > FORMAT => return Err(input.newer(newer)),
                 _ => return Err(input.foreign(format)),
             },
-            Shape { stack_resource_drifts: Some(records), next_token, .. } => {
+            DocumentShape { stack_resource_drifts: Some(records), next_token, .. } => {
                 let start = self.records.len();
                 let is_empty = input.parse::<Vec<&RawValue>>(records).is_ok_and(|it| it.is_empty());
                 if !is_empty {
@@ -158,7 +158,7 @@ impl Found {
                 }
                 self.records.end_page(input.name, start, next_token.is_some());
             }
-            Shape { stack_resource_drift_status: Some(_), .. } => {
+            DocumentShape { stack_resource_drift_status: Some(_), .. } => {
                 self.records.add(input.name, input.parse(value)?);
             }
             _ => return Err(input.foreign(value)),
@@ -167,8 +167,8 @@ impl Found {
     }
 }
 
-impl From<Found> for Snapshot {
-    fn from(found: Found) -> Self {
+impl From<FileContents> for Snapshot {
+    fn from(found: FileContents) -> Self {
         let mut snapshot = Self { label: found.names.join(", "), ..Self::default() };
         // Where two reports hold the same stack, the newer has the last word.
         for report in found.reports.into_iter().sorted_by_key(|report| report.generated_at) {

@@ -24,10 +24,10 @@ const DIFFERENCES: usize = 40;
 const DRIFT: &str = "Software and Configuration Checks/CloudFormation Drift";
 
 /// What sets one finding apart from the others.
-struct Entry {
+struct AsffFinding {
     /// Hashed into the id, so that the next import updates this finding and adds no other.
     identity: [String; 2],
-    state: State,
+    state: AsffState,
     title: String,
     description: String,
     scope: Scope,
@@ -37,7 +37,7 @@ struct Entry {
 }
 
 #[derive(Clone, Copy)]
-enum State {
+enum AsffState {
     Drifted(Severity),
     Unknown,
     Resolved,
@@ -49,12 +49,12 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         .live_stacks()
         .flat_map(|stack| stack.resources.iter().filter_map(|it| resource(stack, it)));
     let mut entries = resources.chain(report.drifted_without_detail().map(stack)).collect_vec();
-    entries.extend(report.errors.iter().map(|it| error(report, it, State::Unknown)));
+    entries.extend(report.errors.iter().map(|it| error(report, it, AsffState::Unknown)));
     if let Some(since) = &report.since {
-        let unverified: HashSet<_> = since.unverified.iter().map(place).collect();
-        let fixed = since.fixed.iter().filter(|it| !unverified.contains(&place(it)));
+        let unverified: HashSet<_> = since.unverified.iter().map(resource_key).collect();
+        let fixed = since.fixed.iter().filter(|it| !unverified.contains(&resource_key(it)));
         entries.extend(fixed.map(resolved));
-        entries.extend(since.cleared.iter().map(|it| error(report, it, State::Resolved)));
+        entries.extend(since.cleared.iter().map(|it| error(report, it, AsffState::Resolved)));
     }
     // A resource with one difference fixed and another left is still drifted.
     let entries = entries.into_iter().unique_by(|entry| entry.identity.clone());
@@ -62,18 +62,18 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     super::json::write_pretty(&entries.map(|it| finding(report, &coverage, it)).collect_vec(), out)
 }
 
-fn place(earlier: &EarlierFinding) -> (&str, &str) {
+fn resource_key(earlier: &EarlierFinding) -> (&str, &str) {
     (&earlier.stack_id, &earlier.logical_id)
 }
 
-fn resource(stack: &Stack, resource: &Resource) -> Option<Entry> {
+fn resource(stack: &Stack, resource: &Resource) -> Option<AsffFinding> {
     let findings = resource.findings().iter().sorted_by_key(|finding| finding.rank()).collect_vec();
     let worst = findings.first()?;
     let severity = findings.iter().filter(|it| it.needs_attention()).map(|it| it.severity).min();
     let state = match severity {
-        Some(severity) => State::Drifted(severity),
+        Some(severity) => AsffState::Drifted(severity),
         // It may have been imported before it was accepted, or came to be equivalent.
-        None if findings.iter().any(|it| it.change > Some(Change::New)) => State::Resolved,
+        None if findings.iter().any(|it| it.change > Some(Change::New)) => AsffState::Resolved,
         None => return None,
     };
     let mut details = vec![
@@ -85,7 +85,7 @@ fn resource(stack: &Stack, resource: &Resource) -> Option<Entry> {
     details.extend(resource.physical_id.clone().map(|id| ("PhysicalId".to_owned(), id)));
     let numbered = findings.iter().take(DIFFERENCES).zip(1..);
     details.extend(numbered.map(|(it, number)| (format!("Difference{number:02}"), difference(it))));
-    Some(Entry {
+    Some(AsffFinding {
         identity: [stack.id.to_string(), resource.logical_id.clone()],
         state,
         title: format!("{} › {}: {}", stack.short_name(), resource.logical_id, worst.headline),
@@ -111,10 +111,10 @@ fn difference(finding: &Finding) -> String {
     [Some(finding.headline.clone()), why, values].into_iter().flatten().join("")
 }
 
-fn stack(stack: &Stack) -> Entry {
-    Entry {
+fn stack(stack: &Stack) -> AsffFinding {
+    AsffFinding {
         identity: [stack.id.to_string(), String::new()],
-        state: State::Drifted(Severity::Medium),
+        state: AsffState::Drifted(Severity::Medium),
         title: format!("{} has drifted", stack.short_name()),
         description: "AWS calls the stack DRIFTED, and gave no details.".to_owned(),
         scope: stack.scope.clone(),
@@ -124,10 +124,10 @@ fn stack(stack: &Stack) -> Entry {
     }
 }
 
-fn error(report: &Report, error: &Problem, state: State) -> Entry {
+fn error(report: &Report, error: &Problem, state: AsffState) -> AsffFinding {
     let id = error.stack_id.as_deref().map(StackId::new);
     let stack = id.as_ref().and_then(|id| report.assessment.stacks.get(id));
-    Entry {
+    AsffFinding {
         identity: ["error".to_owned(), error.scope.clone()],
         state,
         title: format!("Drift check incomplete: {}", error.scope),
@@ -139,10 +139,10 @@ fn error(report: &Report, error: &Problem, state: State) -> Entry {
     }
 }
 
-fn resolved(earlier: &EarlierFinding) -> Entry {
-    Entry {
+fn resolved(earlier: &EarlierFinding) -> AsffFinding {
+    AsffFinding {
         identity: [earlier.stack_id.clone(), earlier.logical_id.clone()],
-        state: State::Resolved,
+        state: AsffState::Resolved,
         title: format!("{} › {}: {}", earlier.stack, earlier.logical_id, earlier.headline),
         description: "Fixed: the resource no longer differs in this way.".to_owned(),
         scope: Scope::new(&*earlier.account, &*earlier.region),
@@ -167,15 +167,15 @@ fn home(report: &Report) -> Option<Scope> {
     })
 }
 
-fn finding(report: &Report, coverage: &str, entry: Entry) -> Value {
+fn finding(report: &Report, coverage: &str, entry: AsffFinding) -> Value {
     // Placeholders that pass validation, for a report that names no account at all.
     let home = home(report).unwrap_or_else(|| Scope::new("000000000000", "us-east-1"));
     let (partition, Scope { account, region }) = (home.partition(), &home);
     let scope = if entry.scope.account.is_empty() { &home } else { &entry.scope };
     let (label, compliance, record_state) = match entry.state {
-        State::Drifted(severity) => (severity.as_str().to_uppercase(), "FAILED", "ACTIVE"),
-        State::Unknown => ("INFORMATIONAL".to_owned(), "NOT_AVAILABLE", "ACTIVE"),
-        State::Resolved => ("INFORMATIONAL".to_owned(), "PASSED", "ARCHIVED"),
+        AsffState::Drifted(severity) => (severity.as_str().to_uppercase(), "FAILED", "ACTIVE"),
+        AsffState::Unknown => ("INFORMATIONAL".to_owned(), "NOT_AVAILABLE", "ACTIVE"),
+        AsffState::Resolved => ("INFORMATIONAL".to_owned(), "PASSED", "ARCHIVED"),
     };
     let (resource_type, resource_id) = match entry.stack_id {
         Some(id) => ("AwsCloudFormationStack", id),

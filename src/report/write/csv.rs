@@ -13,47 +13,47 @@ use crate::text;
 
 /// The fields are the columns, in order.
 #[derive(Clone, Default, Serialize)]
-struct Row {
+struct CsvRow {
     record: &'static str,
-    account: Cell,
-    region: Cell,
-    stack: Cell,
-    stack_set: Cell,
-    logical_id: Cell,
-    physical_id: Cell,
-    r#type: Cell,
-    status: Cell,
+    account: CsvCell,
+    region: CsvCell,
+    stack: CsvCell,
+    stack_set: CsvCell,
+    logical_id: CsvCell,
+    physical_id: CsvCell,
+    r#type: CsvCell,
+    status: CsvCell,
     severity: Option<&'static str>,
     verdict: Option<&'static str>,
     accepted: Option<bool>,
     change: Option<&'static str>,
-    summary: Cell,
-    path: Cell,
-    kind: Cell,
-    expected: Cell,
-    actual: Cell,
-    detail: Cell,
+    summary: CsvCell,
+    path: CsvCell,
+    kind: CsvCell,
+    expected: CsvCell,
+    actual: CsvCell,
+    detail: CsvCell,
     checked: Option<u32>,
     total: Option<u32>,
     checked_at: Option<jiff::Timestamp>,
-    stack_id: Cell,
+    stack_id: CsvCell,
 }
 
 /// Text that a spreadsheet will not run.
 #[derive(Clone, Default)]
-struct Cell(String);
+struct CsvCell(String);
 
-impl Serialize for Cell {
+impl Serialize for CsvCell {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&inert(&self.0))
+        serializer.serialize_str(&escape_formula(&self.0))
     }
 }
 
-fn cell<'a>(text: impl Into<Option<&'a str>>) -> Cell {
-    Cell(text.into().unwrap_or_default().to_owned())
+fn cell<'a>(text: impl Into<Option<&'a str>>) -> CsvCell {
+    CsvCell(text.into().unwrap_or_default().to_owned())
 }
 
-fn inert(text: &str) -> Cow<'_, str> {
+fn escape_formula(text: &str) -> Cow<'_, str> {
     const SIGNS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
     let starts_formula = |part: &str| part.trim_start_matches([' ', '"']).starts_with(SIGNS);
     let text = text::visible(text);
@@ -68,22 +68,22 @@ fn inert(text: &str) -> Cow<'_, str> {
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let (coverage, unknown) = report.coverage();
-    let summary = Row {
+    let summary = CsvRow {
         record: "report",
         status: cell(if report.is_complete() { "COMPLETE" } else { "INCOMPLETE" }),
-        summary: Cell(report.headline()),
-        detail: Cell(report.folded_notes().join(" ")),
+        summary: CsvCell(report.headline()),
+        detail: CsvCell(report.folded_notes().join(" ")),
         checked: (unknown == 0).then_some(coverage.checked),
         total: (unknown == 0).then_some(coverage.total),
         checked_at: Some(report.generated_at),
-        ..Row::default()
+        ..CsvRow::default()
     };
-    let errors = report.errors.iter().map(|error| Row {
+    let errors = report.errors.iter().map(|error| CsvRow {
         record: "error",
         summary: cell(&*error.scope),
         detail: cell(&*error.message),
         stack_id: cell(error.stack_id.as_deref()),
-        ..Row::default()
+        ..CsvRow::default()
     });
     let earlier = report.since.iter().flat_map(|since| {
         let fixed = since.fixed.iter().map(|it| earlier("fixed", it));
@@ -101,30 +101,30 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     writer.flush()
 }
 
-fn stack(stack: &Stack) -> Vec<Row> {
-    let place = Row {
+fn stack(stack: &Stack) -> Vec<CsvRow> {
+    let base = CsvRow {
         account: cell(&*stack.scope.account),
         region: cell(&*stack.scope.region),
         stack: cell(&*stack.name),
         stack_set: cell(stack.instance.as_ref().map(|instance| instance.stack_set.name())),
         stack_id: cell(stack.id.arn()),
-        ..Row::default()
+        ..CsvRow::default()
     };
-    let own = Row {
+    let own = CsvRow {
         record: "stack",
         status: cell(stack.report_status()),
-        summary: Cell(words::remarks(stack)),
+        summary: CsvCell(words::remarks(stack)),
         detail: cell(stack.error.as_deref()),
         checked: stack.coverage().map(|coverage| coverage.checked),
         total: stack.coverage().map(|coverage| coverage.total),
         checked_at: stack.result_at(),
-        ..place.clone()
+        ..base.clone()
     };
-    [own].into_iter().chain(stack.resources.iter().flat_map(|it| resource(&place, it))).collect()
+    [own].into_iter().chain(stack.resources.iter().flat_map(|it| resource(&base, it))).collect()
 }
 
-fn resource(stack: &Row, resource: &Resource) -> Vec<Row> {
-    let place = Row {
+fn resource(stack: &CsvRow, resource: &Resource) -> Vec<CsvRow> {
+    let base = CsvRow {
         logical_id: cell(&*resource.logical_id),
         physical_id: cell(resource.physical_id.as_deref()),
         r#type: cell(&*resource.resource_type),
@@ -132,19 +132,19 @@ fn resource(stack: &Row, resource: &Resource) -> Vec<Row> {
         checked_at: resource.checked_at(),
         ..stack.clone()
     };
-    let gap = resource.gap.as_ref().map(|gap| Row {
+    let gap = resource.gap.as_ref().map(|gap| CsvRow {
         record: "gap",
         accepted: Some(resource.gap_accepted.is_some()),
         summary: cell(gap.kind.label()),
         detail: cell(&*gap.detail),
-        ..place.clone()
+        ..base.clone()
     });
-    resource.findings().iter().map(|it| finding(&place, it)).chain(gap).collect()
+    resource.findings().iter().map(|it| finding(&base, it)).chain(gap).collect()
 }
 
-fn finding(resource: &Row, finding: &Finding) -> Row {
+fn finding(resource: &CsvRow, finding: &Finding) -> CsvRow {
     let (expected, actual) = words::sides(finding);
-    Row {
+    CsvRow {
         record: "finding",
         severity: Some(finding.severity.as_str()),
         verdict: Some(finding.verdict.as_str()),
@@ -160,8 +160,8 @@ fn finding(resource: &Row, finding: &Finding) -> Row {
     }
 }
 
-fn earlier(record: &'static str, earlier: &EarlierFinding) -> Row {
-    Row {
+fn earlier(record: &'static str, earlier: &EarlierFinding) -> CsvRow {
+    CsvRow {
         record,
         account: cell(&*earlier.account),
         region: cell(&*earlier.region),
@@ -177,7 +177,7 @@ fn earlier(record: &'static str, earlier: &EarlierFinding) -> Row {
         actual: cell(earlier.actual.as_deref()),
         checked_at: earlier.checked_at,
         stack_id: cell(&*earlier.stack_id),
-        ..Row::default()
+        ..CsvRow::default()
     }
 }
 
@@ -187,10 +187,10 @@ mod tests {
 
     #[test]
     fn nothing_that_a_spreadsheet_would_run_starts_a_cell() {
-        assert_eq!(inert("=SUM(A1)"), "'=SUM(A1)");
-        assert_eq!(inert("  @x"), "'  @x");
-        assert_eq!(inert("\t=1"), r"\t=1");
-        assert_eq!(inert("a;=1;b"), "a;'=1;b");
-        assert_eq!(inert("eu-west-1;a=b"), "eu-west-1;a=b");
+        assert_eq!(escape_formula("=SUM(A1)"), "'=SUM(A1)");
+        assert_eq!(escape_formula("  @x"), "'  @x");
+        assert_eq!(escape_formula("\t=1"), r"\t=1");
+        assert_eq!(escape_formula("a;=1;b"), "a;'=1;b");
+        assert_eq!(escape_formula("eu-west-1;a=b"), "eu-west-1;a=b");
     }
 }

@@ -13,7 +13,7 @@ use crate::diff::{Diff, DiffCell, DiffRow, FoldedRow, RowKind};
 use crate::model::FindingRef;
 use crate::model::{Change, Finding, Stack};
 use crate::report::Report;
-use crate::report::digest::Group;
+use crate::report::digest::FindingGroup;
 use crate::report::words::{self, first};
 use crate::text;
 
@@ -69,7 +69,7 @@ fn page(report: &Report) -> Value {
         exit_code => report.exit_code(),
         context => report.context(),
         is_compared => report.since.is_some(),
-        cards => cards(&groups).iter().map(|places| card(places, &name)).collect::<Value>(),
+        cards => cards(&groups).iter().map(|members| card(members, &name)).collect::<Value>(),
         errors => errors.collect::<Value>(),
         totals => words::totals(&report.assessment.stacks.values().collect_vec(), "stack"),
         stack_sets => sets.collect::<Value>(),
@@ -83,22 +83,22 @@ fn page(report: &Report) -> Value {
 }
 
 /// Resources that differ in just the same ways share a card. The worst card is first.
-fn cards<'a>(groups: &[Group<'a>]) -> Vec<Vec<FindingRef<'a>>> {
+fn cards<'a>(groups: &[FindingGroup<'a>]) -> Vec<Vec<FindingRef<'a>>> {
     let mut resources = HashMap::new();
     for (rank, group) in groups.iter().enumerate() {
-        for &place in &group.places {
-            let key = (&place.stack.id, &place.resource.logical_id);
-            let (ranks, _) = resources.entry(key).or_insert((Vec::new(), place));
-            ranks.push((rank, place.finding.change));
+        for &member in &group.members {
+            let key = (&member.stack.id, &member.resource.logical_id);
+            let (ranks, _) = resources.entry(key).or_insert((Vec::new(), member));
+            ranks.push((rank, member.finding.change));
         }
     }
     let by_ranks =
         resources.into_iter().sorted_by_key(|&(key, _)| key).map(|(_, it)| it).into_group_map();
-    by_ranks.into_iter().sorted_by(|a, b| a.0.cmp(&b.0)).map(|(_, places)| places).collect()
+    by_ranks.into_iter().sorted_by(|a, b| a.0.cmp(&b.0)).map(|(_, members)| members).collect()
 }
 
-fn card(places: &[FindingRef], name: &dyn Fn(&Stack) -> String) -> Value {
-    let Some(&FindingRef { stack, resource, finding: worst }) = places.first() else {
+fn card(members: &[FindingRef], name: &dyn Fn(&Stack) -> String) -> Value {
+    let Some(&FindingRef { stack, resource, finding: worst }) = members.first() else {
         return Value::UNDEFINED;
     };
     let record = resource.record.as_ref();
@@ -112,14 +112,14 @@ fn card(places: &[FindingRef], name: &dyn Fn(&Stack) -> String) -> Value {
     let (aside, open): (Vec<_>, Vec<_>) = (resource.findings().iter())
         .sorted_by_key(|finding| finding.rank())
         .partition(|finding| finding.is_folded());
-    let named = places.iter().map(|it| format!("{} › {}", name(it.stack), it.resource.logical_id));
+    let named = members.iter().map(|it| format!("{} › {}", name(it.stack), it.resource.logical_id));
     context! {
         level => if open.is_empty() { "aside" } else { worst.severity.as_str() },
         is_news => open.iter().any(|finding| finding.change != Some(Change::Unchanged)),
         places => first(LONGEST_LIST, named),
-        count => text::count(places.len(), "resource"),
+        count => text::count(members.len(), "resource"),
         resource_type => &resource.resource_type,
-        physical_id => resource.physical_id.as_deref().filter(|_| places.len() == 1),
+        physical_id => resource.physical_id.as_deref().filter(|_| members.len() == 1),
         status => resource.status().as_str(),
         checked_at => resource.checked_at().map(words::time),
         console => stack.id.console_url(&stack.scope),
@@ -147,9 +147,9 @@ fn rows(diff: &Diff, findings: &[Finding]) -> Value {
         linked.flat_map(|(_, ranges)| ranges.iter().cloned().flatten()).collect()
     };
     // Shown without colour, so that the real change stands out among the false alarms.
-    let calm = &rows_of(true) - &rows_of(false);
+    let equivalent = &rows_of(true) - &rows_of(false);
     let entry = |entry| match entry {
-        FoldedRow::Row(at, shown) => row(shown, calm.contains(&at)),
+        FoldedRow::Row(at, shown) => row(shown, equivalent.contains(&at)),
         FoldedRow::Fold(fold) => {
             let hidden = diff.rows().get(fold.rows.clone()).unwrap_or_default();
             let rows: Value = hidden.iter().map(|it| row(it, false)).collect();
@@ -159,12 +159,12 @@ fn rows(diff: &Diff, findings: &[Finding]) -> Value {
     diff.folded().map(entry).collect()
 }
 
-fn row(row: &DiffRow, is_calm: bool) -> Value {
+fn row(row: &DiffRow, is_equivalent: bool) -> Value {
     let runs = |cell: &DiffCell| -> Value {
         cell.runs().map(|(text, is_changed)| context! { text, is_changed }).collect()
     };
     context! {
-        is_calm,
+        is_equivalent,
         depth => row.depth,
         differs => !matches!(row.kind, RowKind::Same | RowKind::Moved),
         expected => row.expected.as_ref().map(runs),

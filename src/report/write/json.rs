@@ -41,7 +41,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         alert: report.alert.clone(),
         callers: report.assessment.callers.iter().map(caller).collect(),
         stack_sets: report.stack_sets().map(stack_set).collect(),
-        stacks: Stacks(report),
+        stacks: SerializedStacks(report),
         rechecks: rechecks.collect(),
         since: report.since.as_ref().map(|since| SavedSince {
             generated_at: since.taken_at,
@@ -78,9 +78,9 @@ impl Write for Escaping<'_> {
     }
 }
 
-struct Stacks<'a>(&'a Report);
+struct SerializedStacks<'a>(&'a Report);
 
-impl Serialize for Stacks<'_> {
+impl Serialize for SerializedStacks<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_seq(self.0.assessment.stacks.values().map(|it| stack(self.0, it)))
     }

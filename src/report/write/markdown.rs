@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::model::FindingRef;
 use crate::model::Stack;
 use crate::report::Report;
-use crate::report::digest::Group;
+use crate::report::digest::FindingGroup;
 use crate::report::words::{self, first};
 use crate::text::{count, number, visible};
 
@@ -15,7 +15,7 @@ const NAMED: usize = 20;
 pub fn render(report: &Report) -> String {
     let name = report.namer();
     let (aside, open): (Vec<_>, Vec<_>) =
-        report.groups().into_iter().partition(Group::is_set_aside);
+        report.groups().into_iter().partition(FindingGroup::is_set_aside);
     let mut blocks = vec![
         "# CloudFormation drift".to_owned(),
         format!("**{}**", prose(&report.headline())),
@@ -38,7 +38,7 @@ pub fn render(report: &Report) -> String {
     blocks.extend(stacks(report, &name));
     blocks.extend(coverage(report));
     if !aside.is_empty() {
-        let total = count(aside.iter().map(|group| group.places.len()).sum(), "finding");
+        let total = count(aside.iter().map(|group| group.members.len()).sum(), "finding");
         blocks.push(format!("## Set aside\n\n{total}, equivalent or accepted."));
         let rows = aside.iter().map(|group| set_aside(group, &name));
         blocks.push(table(["Where", "Path", "Expected", "Actual", "Why"], rows));
@@ -51,20 +51,20 @@ pub fn render(report: &Report) -> String {
     blocks.join("\n\n") + "\n"
 }
 
-fn finding(group: &Group, name: &dyn Fn(&Stack) -> String) -> Vec<String> {
+fn finding(group: &FindingGroup, name: &dyn Fn(&Stack) -> String) -> Vec<String> {
     let (resource, finding) = (group.sample.resource, group.sample.finding);
     let change = group.change().map(|it| format!(" ({})", it.as_str())).unwrap_or_default();
-    let places = (group.places.iter())
+    let members = (group.members.iter())
         .map(|it| format!("{} › {}", code(&name(it.stack)), code(&it.resource.logical_id)));
     let mut facts = vec![
-        format!("- Where: {}", first(NAMED, places).join(", ")),
+        format!("- Where: {}", first(NAMED, members).join(", ")),
         format!(
             "- Resource: {}, {}",
             code(&resource.resource_type),
             prose(resource.status().as_str())
         ),
     ];
-    let physical_id = resource.physical_id.as_deref().filter(|_| group.places.len() == 1);
+    let physical_id = resource.physical_id.as_deref().filter(|_| group.members.len() == 1);
     facts.extend(physical_id.map(|id| format!("- Physical id: {}", code(id))));
     facts.extend(finding.difference().map(|it| format!("- Path: {}", code(&it.path))));
     facts.extend(words::qualification(finding).map(|why| format!("- Verdict: {}", prose(&why))));
@@ -79,11 +79,11 @@ fn finding(group: &Group, name: &dyn Fn(&Stack) -> String) -> Vec<String> {
     [title, facts.join("\n")].into_iter().chain(values).collect()
 }
 
-fn set_aside(group: &Group, name: &dyn Fn(&Stack) -> String) -> [String; 5] {
+fn set_aside(group: &FindingGroup, name: &dyn Fn(&Stack) -> String) -> [String; 5] {
     let FindingRef { stack, resource, finding } = group.sample;
     let (expected, actual) = words::sides(finding);
     [
-        match group.places.len() {
+        match group.members.len() {
             1 => prose(&format!("{} › {}", name(stack), resource.logical_id)),
             many => count(many, "place"),
         },

@@ -6,7 +6,7 @@ use crate::model::FindingRef;
 use crate::model::{Change, Severity, Stack, StackDriftStatus, Verdict};
 use crate::page::{Page, Tone};
 use crate::report::Report;
-use crate::report::digest::Group;
+use crate::report::digest::FindingGroup;
 use crate::report::words::{self, first};
 use crate::text::{self, count};
 
@@ -69,11 +69,11 @@ pub fn render(report: &Report, style: Style) -> String {
 }
 
 /// One finding as the report shows it.
-pub(in crate::report) fn finding(group: &Group, name: &dyn Fn(&Stack) -> String) -> String {
+pub(in crate::report) fn finding(group: &FindingGroup, name: &dyn Fn(&Stack) -> String) -> String {
     Style::PLAIN.apply(Page::default().indented(|page| add_finding(page, group, name)))
 }
 
-fn add_finding(page: &mut Page, group: &Group, name: &dyn Fn(&Stack) -> String) {
+fn add_finding(page: &mut Page, group: &FindingGroup, name: &dyn Fn(&Stack) -> String) {
     let (resource, finding) = (group.sample.resource, group.sample.finding);
     let (tone, symbol) = match finding.severity {
         _ if !finding.needs_attention() => (Tone::Code, "!"),
@@ -88,13 +88,13 @@ fn add_finding(page: &mut Page, group: &Group, name: &dyn Fn(&Stack) -> String) 
     page.marked((tone, &badge), [(change_tone, &change), (Tone::Strong, &finding.headline)]);
 
     page.indented_by(DETAILS, |page| {
-        let places = group.places.iter();
-        let places = places.map(|it| format!("{} › {}", name(it.stack), it.resource.logical_id));
-        for place in first(NAMED, places) {
-            page.text(Tone::Plain, place);
+        let members = group.members.iter();
+        let members = members.map(|it| format!("{} › {}", name(it.stack), it.resource.logical_id));
+        for member in first(NAMED, members) {
+            page.text(Tone::Plain, member);
         }
         let status = resource.status();
-        let physical_id = resource.physical_id.as_deref().filter(|_| group.places.len() == 1);
+        let physical_id = resource.physical_id.as_deref().filter(|_| group.members.len() == 1);
         let facts = [Some(status.as_str()), Some(&resource.resource_type), physical_id];
         page.text(Tone::Dim, facts.into_iter().flatten().join(" · "));
         if let Some(qualification) = words::qualification(finding) {
@@ -133,14 +133,14 @@ fn add_errors(page: &mut Page, report: &Report) {
     });
 }
 
-fn add_set_aside(page: &mut Page, groups: &[Group], name: &dyn Fn(&Stack) -> String) {
-    let places = || groups.iter().flat_map(|group| &group.places);
-    let accepted = places().filter(|place| place.finding.accepted.is_some()).count();
-    let counts = [(places().count() - accepted, "equivalent"), (accepted, "accepted")];
+fn add_set_aside(page: &mut Page, groups: &[FindingGroup], name: &dyn Fn(&Stack) -> String) {
+    let members = || groups.iter().flat_map(|group| &group.members);
+    let accepted = members().filter(|member| member.finding.accepted.is_some()).count();
+    let counts = [(members().count() - accepted, "equivalent"), (accepted, "accepted")];
     let counts = counts.iter().filter(|(many, _)| *many > 0);
     let summary = counts.map(|&(many, word)| format!("{} {word}", text::number(many))).join(", ");
     if groups.len() > FEW {
-        let stacks = places().map(|place| place.stack.short_name().to_owned()).unique();
+        let stacks = members().map(|member| member.stack.short_name().to_owned()).unique();
         let stacks = first(NAMED, stacks.collect_vec().into_iter()).join(", ");
         section(
             page,
@@ -152,13 +152,13 @@ fn add_set_aside(page: &mut Page, groups: &[Group], name: &dyn Fn(&Stack) -> Str
         section(page, "Set aside", &summary, |page| {
             for group in groups {
                 let FindingRef { stack, resource, finding } = group.sample;
-                let place = match group.places.len() {
+                let member = match group.members.len() {
                     1 => format!("{} › {}", name(stack), resource.logical_id),
                     many => count(many, "place"),
                 };
                 let path = finding.difference().map_or(&*finding.headline, |it| &it.path);
                 let why = words::qualification(finding).unwrap_or_default();
-                page.marked((Tone::Code, "≈"), [(Tone::Plain, format!("{place}  {path}"))]);
+                page.marked((Tone::Code, "≈"), [(Tone::Plain, format!("{member}  {path}"))]);
                 page.indented(|page| _ = page.text(Tone::Dim, why));
             }
         });
@@ -186,10 +186,10 @@ fn add_stacks(page: &mut Page, report: &Report, name: &dyn Fn(&Stack) -> String)
     }
     for (set, totals) in report.stack_set_totals() {
         let own = instances.iter().filter(|stack| stack.short_name() == set);
-        let place =
+        let scope =
             |it: &Stack| format!("{} · {}", report.account(&it.scope.account), it.scope.region);
         section(page, &format!("StackSet {set}"), &totals, |page| {
-            add_table(page, report, &own.copied().collect_vec(), FEW, &place);
+            add_table(page, report, &own.copied().collect_vec(), FEW, &scope);
         });
     }
 }

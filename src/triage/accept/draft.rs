@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use jiff::civil::Date;
 
 use super::path::{ElementLookup, PathPattern};
-use super::rule::{Names, Reach, Rule, Target};
+use super::rule::{Names, Rule, RuleScope, RuleTarget};
 use crate::model::{
     Assessment, Difference, DifferenceKind, Finding, FindingId, FindingRef, Resource, Stack,
     Subject,
@@ -14,7 +14,7 @@ use crate::model::{
 use crate::triage::mask::{self, Secrets};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Terms {
+pub struct RuleOptions {
     pub reason: String,
     pub expires: Option<Date>,
     /// Any other value comes back as drift. A secret is never bound.
@@ -22,7 +22,7 @@ pub struct Terms {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Refusal {
+pub enum DraftError {
     #[error("Give a reason: it is what the next person reads.")]
     NoReason,
     #[error("A masked value is accepted by its path alone, so the rule needs an expiry date.")]
@@ -42,30 +42,30 @@ impl Rule {
         stack: &Stack,
         resource: &Resource,
         finding: &Finding,
-        terms: &Terms,
-    ) -> Result<Self, Refusal> {
+        options: &RuleOptions,
+    ) -> Result<Self, DraftError> {
         let target = match &finding.subject {
-            Subject::Deleted => Target::Deleted,
-            Subject::Unexplained => Target::Unexplained,
-            Subject::Difference(_) if finding.secret && terms.expires.is_none() => {
-                return Err(Refusal::SecretWithoutExpiry);
+            Subject::Deleted => RuleTarget::Deleted,
+            Subject::Unexplained => RuleTarget::Unexplained,
+            Subject::Difference(_) if finding.secret && options.expires.is_none() => {
+                return Err(DraftError::SecretWithoutExpiry);
             }
             Subject::Difference(difference) => {
-                property(resource, difference, terms.bind_value && !finding.secret)?
+                property(resource, difference, options.bind_value && !finding.secret)?
             }
         };
-        Self::draft(stack, resource, target, terms)
+        Self::draft(stack, resource, target, options)
     }
 
     pub fn for_unreadable(
         stack: &Stack,
         resource: &Resource,
-        terms: &Terms,
-    ) -> Result<Self, Refusal> {
+        options: &RuleOptions,
+    ) -> Result<Self, DraftError> {
         if !resource.can_accept_gap() {
-            return Err(Refusal::Gone);
+            return Err(DraftError::Gone);
         }
-        Self::draft(stack, resource, Target::Unreadable, terms)
+        Self::draft(stack, resource, RuleTarget::Unreadable, options)
     }
 
     /// Rules for these findings and no others. Instances of a StackSet share a rule, which lists
@@ -73,19 +73,21 @@ impl Rule {
     pub fn for_findings(
         assessment: &Assessment,
         ids: &[FindingId],
-        terms: &Terms,
-    ) -> Result<Vec<Self>, Refusal> {
-        let mut shared: IndexMap<String, (Self, Accounts<'_>)> = IndexMap::new();
+        options: &RuleOptions,
+    ) -> Result<Vec<Self>, DraftError> {
+        let mut shared: IndexMap<String, (Self, AccountsByRegion<'_>)> = IndexMap::new();
         for FindingRef { stack, resource, finding } in
             ids.iter().filter_map(|id| assessment.finding(id))
         {
-            let mut rule = Self::for_finding(stack, resource, finding, terms)?;
+            let mut rule = Self::for_finding(stack, resource, finding, options)?;
             let instance = stack.instance.as_ref();
             if let Some(instance) = instance {
                 let stack_set = exactly(instance.stack_set.name())?;
-                rule.reach = Reach { stack_set, resource: rule.reach.resource, ..Reach::default() };
+                rule.scope =
+                    RuleScope { stack_set, resource: rule.scope.resource, ..RuleScope::default() };
             }
-            let (_, accounts) = shared.entry(rule.to_string()).or_insert((rule, Accounts::new()));
+            let (_, accounts) =
+                shared.entry(rule.to_string()).or_insert((rule, AccountsByRegion::new()));
             if instance.is_some() {
                 accounts.entry(&stack.scope.region).or_default().insert(&stack.scope.account);
             }
@@ -95,7 +97,7 @@ impl Rule {
     }
 
     /// One rule for each group of regions that have the same accounts.
-    fn spread(self, by_region: Accounts<'_>) -> Vec<Self> {
+    fn spread(self, by_region: AccountsByRegion<'_>) -> Vec<Self> {
         if by_region.is_empty() {
             return vec![self];
         }
@@ -105,8 +107,8 @@ impl Rule {
         }
         let narrowed = |(accounts, regions)| {
             let mut rule = self.clone();
-            rule.reach.account = Some(Names::from_iter(accounts));
-            rule.reach.region = Some(Names::from_iter(regions));
+            rule.scope.account = Some(Names::from_iter(accounts));
+            rule.scope.region = Some(Names::from_iter(regions));
             rule
         };
         regions.into_iter().map(narrowed).collect()
@@ -115,39 +117,43 @@ impl Rule {
     fn draft(
         stack: &Stack,
         resource: &Resource,
-        target: Target,
-        terms: &Terms,
-    ) -> Result<Self, Refusal> {
-        let reason = terms.reason.trim();
+        target: RuleTarget,
+        options: &RuleOptions,
+    ) -> Result<Self, DraftError> {
+        let reason = options.reason.trim();
         if reason.is_empty() {
-            return Err(Refusal::NoReason);
+            return Err(DraftError::NoReason);
         }
         let secrets = Secrets::of(resource);
-        let names_secret = matches!(&target, Target::Property { path, .. } if secrets.appear_in(&path.to_string()));
+        let names_secret = matches!(&target, RuleTarget::Property { path, .. } if secrets.appear_in(&path.to_string()));
         if names_secret || secrets.appear_in(reason) || mask::text(reason) != reason {
-            return Err(Refusal::WouldHoldSecret);
+            return Err(DraftError::WouldHoldSecret);
         }
-        let reach = Reach {
+        let scope = RuleScope {
             stack: exactly(&stack.name)?,
             account: exactly(&stack.scope.account)?,
             region: exactly(&stack.scope.region)?,
             resource: exactly(&resource.logical_id)?,
-            ..Reach::default()
+            ..RuleScope::default()
         };
-        Ok(Self { reach, target, reason: reason.to_owned(), expires: terms.expires })
+        Ok(Self { scope, target, reason: reason.to_owned(), expires: options.expires })
     }
 }
 
 /// Accounts by region.
-type Accounts<'a> = BTreeMap<&'a str, BTreeSet<&'a str>>;
+type AccountsByRegion<'a> = BTreeMap<&'a str, BTreeSet<&'a str>>;
 
 /// AWS allows no name that this refuses, but a file that was opened may hold one.
-fn exactly(name: &str) -> Result<Option<Names>, Refusal> {
+fn exactly(name: &str) -> Result<Option<Names>, DraftError> {
     let is_exact = !name.trim().is_empty() && !name.contains('*');
-    is_exact.then(|| Some(Names::from_iter([name]))).ok_or(Refusal::Unnameable)
+    is_exact.then(|| Some(Names::from_iter([name]))).ok_or(DraftError::Unnameable)
 }
 
-fn property(resource: &Resource, difference: &Difference, binds: bool) -> Result<Target, Refusal> {
+fn property(
+    resource: &Resource,
+    difference: &Difference,
+    binds: bool,
+) -> Result<RuleTarget, DraftError> {
     // Every removal has the same actual value, so it is told by what was there.
     let is_removed_element =
         difference.kind == DifferenceKind::Remove && difference.path.ends_in_index();
@@ -157,7 +163,7 @@ fn property(resource: &Resource, difference: &Difference, binds: bool) -> Result
     let path = PathPattern::of(difference, knows_element, &ElementLookup::new(resource));
     let keys = &difference.path;
     if mask::is_masked(keys) || keys.steps().any(|key| mask::text(key) != key) {
-        return Err(Refusal::WouldHoldSecret);
+        return Err(DraftError::WouldHoldSecret);
     }
-    Ok(Target::Property { path, expected, actual })
+    Ok(RuleTarget::Property { path, expected, actual })
 }

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use super::parse::FORMAT;
-use super::{Mistake, Rule, Rules};
+use super::{Rule, RuleSyntaxError, Rules};
 use crate::text;
 
 /// Far above a rule for each of 100,000 instances.
@@ -25,11 +25,11 @@ pub struct AcceptFile;
 #[error("{}: {problem}", path.display())]
 pub struct AcceptError {
     path: PathBuf,
-    problem: Problem,
+    problem: AcceptProblem,
 }
 
 #[derive(Debug, thiserror::Error)]
-enum Problem {
+enum AcceptProblem {
     #[error("there is no such accept file. Check the path, or create it with `format = {FORMAT}`.")]
     Missing,
     #[error("the accept file cannot be read: {0}.")]
@@ -43,14 +43,14 @@ enum Problem {
     #[error(transparent)]
     Encoding(#[from] text::NotText),
     #[error(transparent)]
-    Mistake(#[from] Mistake),
+    RuleSyntaxError(#[from] RuleSyntaxError),
 }
 
 impl AcceptFile {
     pub const NAME: &str = "cfndrift.accept.toml";
 
     pub fn load(path: &Path) -> Result<Rules, AcceptError> {
-        at(path, || parse(&read(path)?.ok_or(Problem::Missing)?))
+        at(path, || parse(&read(path)?.ok_or(AcceptProblem::Missing)?))
     }
 
     /// No file is no rules.
@@ -69,21 +69,24 @@ impl AcceptFile {
     }
 }
 
-fn at(path: &Path, work: impl FnOnce() -> Result<Rules, Problem>) -> Result<Rules, AcceptError> {
+fn at(
+    path: &Path,
+    work: impl FnOnce() -> Result<Rules, AcceptProblem>,
+) -> Result<Rules, AcceptError> {
     work().map_err(|problem| AcceptError { path: path.to_owned(), problem })
 }
 
-fn parse(bytes: &[u8]) -> Result<Rules, Problem> {
+fn parse(bytes: &[u8]) -> Result<Rules, AcceptProblem> {
     Ok(Rules::parse(&text::decode(bytes)?)?)
 }
 
-fn read(path: &Path) -> Result<Option<Vec<u8>>, Problem> {
+fn read(path: &Path) -> Result<Option<Vec<u8>>, AcceptProblem> {
     let mut bytes = Vec::new();
     match File::open(path).and_then(|file| file.take(LARGEST + 1).read_to_end(&mut bytes)) {
-        Ok(length) if length as u64 > LARGEST => Err(Problem::TooLarge),
+        Ok(length) if length as u64 > LARGEST => Err(AcceptProblem::TooLarge),
         Ok(_) => Ok(Some(bytes)),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(Problem::Read(error)),
+        Err(error) => Err(AcceptProblem::Read(error)),
     }
 }
 
@@ -110,14 +113,14 @@ fn without_rules(text: &str, known: &Rules, rules: &[Rule]) -> String {
         line.checked_sub(1).and_then(|at| lines.get(at)).is_some_and(|it| it.trim().is_empty())
     };
     let mut dropped = HashSet::new();
-    for written in known.0.iter().filter(|written| rules.contains(&written.rule)) {
-        dropped.extend(written.lines.first().map(|header| header - 1).filter(is_blank));
-        dropped.extend(&written.lines);
+    for in_file in known.0.iter().filter(|in_file| rules.contains(&in_file.rule)) {
+        dropped.extend(in_file.lines.first().map(|header| header - 1).filter(is_blank));
+        dropped.extend(&in_file.lines);
     }
     (1..).zip(&lines).filter(|(number, _)| !dropped.contains(number)).map(|(_, it)| *it).collect()
 }
 
-fn edit(path: &Path, change: impl Fn(&str, &Rules) -> String) -> Result<Rules, Problem> {
+fn edit(path: &Path, change: impl Fn(&str, &Rules) -> String) -> Result<Rules, AcceptProblem> {
     // Replace what a link points to, not the link.
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let folder = path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
@@ -133,13 +136,14 @@ fn edit(path: &Path, change: impl Fn(&str, &Rules) -> String) -> Result<Rules, P
         if edited == text {
             return Ok(rules);
         }
-        let draft = write_beside(&path, folder, &encode(&edited, bytes)).map_err(Problem::Write)?;
+        let draft =
+            write_beside(&path, folder, &encode(&edited, bytes)).map_err(AcceptProblem::Write)?;
         if read(&path)? == before {
-            draft.persist(&path).map_err(|error| Problem::Write(error.error))?;
+            draft.persist(&path).map_err(|error| AcceptProblem::Write(error.error))?;
             return Ok(rules);
         }
     }
-    Err(Problem::Busy)
+    Err(AcceptProblem::Busy)
 }
 
 /// In the encoding that the file's byte order mark named, or else in UTF-8.

@@ -11,10 +11,10 @@ mod tests;
 
 use jiff::civil::Date;
 
-pub use draft::{Refusal, Terms};
+pub use draft::{DraftError, RuleOptions};
 pub use file::{AcceptError, AcceptFile};
-pub use parse::Mistake;
-pub use review::{Notice, Preview, preview};
+pub use parse::RuleSyntaxError;
+pub use review::{RuleNotice, RulePreview, preview};
 pub use rule::Rule;
 
 use crate::model::{Finding, Resource, Stack};
@@ -22,10 +22,10 @@ use path::ElementLookup;
 
 /// The rules of an accept file, in its order.
 #[derive(Clone, Debug, Default)]
-pub struct Rules(Vec<Written>);
+pub struct Rules(Vec<RuleInFile>);
 
 #[derive(Clone, Debug)]
-struct Written {
+struct RuleInFile {
     rule: Rule,
     /// The lines of its header and its keys, counted from 1.
     lines: Vec<usize>,
@@ -33,7 +33,7 @@ struct Written {
 
 impl Rules {
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &Rule> {
-        self.0.iter().map(|written| &written.rule)
+        self.0.iter().map(|in_file| &in_file.rule)
     }
 
     pub fn is_empty(&self) -> bool {

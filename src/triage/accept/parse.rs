@@ -5,8 +5,8 @@ use std::ops::Range;
 use jiff::civil::Date;
 use toml_edit::{Document, Item, Table, Value};
 
-use super::rule::{Names, Reach, Rule, Target};
-use super::{Rules, Written};
+use super::rule::{Names, Rule, RuleScope, RuleTarget};
+use super::{RuleInFile, Rules};
 use crate::text;
 use crate::triage::mask;
 
@@ -20,39 +20,39 @@ const KEYS: [&str; 12] = [
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("line {line}: {message}")]
-pub struct Mistake {
+pub struct RuleSyntaxError {
     pub line: usize,
     pub message: String,
 }
 
 impl Rules {
-    pub fn parse(text: &str) -> Result<Self, Mistake> {
-        let reader = Reader { breaks: text.match_indices('\n').map(|(at, _)| at).collect() };
+    pub fn parse(text: &str) -> Result<Self, RuleSyntaxError> {
+        let parser = RuleParser { breaks: text.match_indices('\n').map(|(at, _)| at).collect() };
         let document = Document::parse(text).map_err(|error| {
-            reader.mistake(error.span(), format!("this is not TOML: {}.", error.message().trim()))
+            parser.error(error.span(), format!("this is not TOML: {}.", error.message().trim()))
         })?;
-        reader.check_format(&document)?;
-        reader.check_keys(&document, &["format", "accept"])?;
+        parser.check_format(&document)?;
+        parser.check_keys(&document, &["format", "accept"])?;
         let Some(accept) = document.get("accept") else { return Ok(Self::default()) };
         let tables = accept.as_array_of_tables().ok_or_else(|| {
-            reader.at(&document, "accept", "must be written [[accept]], once above each rule")
+            parser.at(&document, "accept", "must be written [[accept]], once above each rule")
         })?;
         if !document.contains_key("format") {
             return Err(
-                reader.mistake(None, format!("the file must begin with `format = {FORMAT}`."))
+                parser.error(None, format!("the file must begin with `format = {FORMAT}`."))
             );
         }
-        let read = |table| Ok(Written { rule: reader.rule(table)?, lines: reader.lines(table) });
+        let read = |table| Ok(RuleInFile { rule: parser.rule(table)?, lines: parser.lines(table) });
         tables.iter().map(read).collect::<Result<_, _>>().map(Self)
     }
 }
 
-struct Reader {
+struct RuleParser {
     /// The offset of each line break.
     breaks: Vec<usize>,
 }
 
-impl Reader {
+impl RuleParser {
     fn line(&self, offset: usize) -> usize {
         self.breaks.partition_point(|&at| at < offset) + 1
     }
@@ -64,28 +64,28 @@ impl Reader {
         header.into_iter().chain(lines).collect()
     }
 
-    fn mistake(&self, span: Option<Range<usize>>, message: String) -> Mistake {
+    fn error(&self, span: Option<Range<usize>>, message: String) -> RuleSyntaxError {
         let line = self.line(span.map_or(0, |span| span.start));
-        Mistake { line, message: text::visible(&mask::text(&message)).into_owned() }
+        RuleSyntaxError { line, message: text::visible(&mask::text(&message)).into_owned() }
     }
 
-    fn at(&self, table: &Table, key: &str, complaint: &str) -> Mistake {
+    fn at(&self, table: &Table, key: &str, problem: &str) -> RuleSyntaxError {
         let span = table.key(key).and_then(|key| key.span()).or(table.span());
-        self.mistake(span, format!("`{key}` {complaint}."))
+        self.error(span, format!("`{key}` {problem}."))
     }
 
-    fn check_format(&self, document: &Table) -> Result<(), Mistake> {
-        let complaint = match document.get("format").map(Item::as_integer) {
+    fn check_format(&self, document: &Table) -> Result<(), RuleSyntaxError> {
+        let problem = match document.get("format").map(Item::as_integer) {
             None | Some(Some(FORMAT)) => return Ok(()),
             Some(Some(newer)) if newer > FORMAT => {
                 format!("is {newer}, and this version reads only {FORMAT}. Upgrade cfndrift")
             }
             Some(_) => format!("must be the number {FORMAT}"),
         };
-        Err(self.at(document, "format", &complaint))
+        Err(self.at(document, "format", &problem))
     }
 
-    fn check_keys(&self, table: &Table, known: &[&str]) -> Result<(), Mistake> {
+    fn check_keys(&self, table: &Table, known: &[&str]) -> Result<(), RuleSyntaxError> {
         let Some((key, _)) = table.iter().find(|(key, _)| !known.contains(key)) else {
             return Ok(());
         };
@@ -97,9 +97,9 @@ impl Reader {
         Err(self.at(table, key, &format!("is not a known key. {advice}")))
     }
 
-    fn rule(&self, table: &Table) -> Result<Rule, Mistake> {
+    fn rule(&self, table: &Table) -> Result<Rule, RuleSyntaxError> {
         self.check_keys(table, &KEYS)?;
-        let reach = Reach {
+        let scope = RuleScope {
             stack_set: self.names(table, "stack_set")?,
             stack: self.names(table, "stack")?,
             account: self.names(table, "account")?,
@@ -107,40 +107,40 @@ impl Reader {
             resource_type: self.names(table, "type")?,
             resource: self.names(table, "resource")?,
         };
-        if !reach.account.iter().flat_map(Names::iter).all(|it| is_account(it)) {
+        if !scope.account.iter().flat_map(Names::iter).all(|it| is_account(it)) {
             return Err(self.at(table, "account", "must be twelve digits, or a pattern with *"));
         }
         let target = self.target(table)?;
         let reason = self.string(table, "reason")?.filter(|reason| !reason.trim().is_empty());
         let reason =
             reason.ok_or_else(|| self.at(table, "reason", "must say why this is accepted"))?;
-        Ok(Rule { reach, target, reason: reason.to_owned(), expires: self.expiry(table)? })
+        Ok(Rule { scope, target, reason: reason.to_owned(), expires: self.expiry(table)? })
     }
 
-    fn target(&self, table: &Table) -> Result<Target, Mistake> {
+    fn target(&self, table: &Table) -> Result<RuleTarget, RuleSyntaxError> {
         let (expected, actual) = (self.value(table, "expected")?, self.value(table, "actual")?);
         match (self.string(table, "path")?, self.string(table, "status")?) {
             (Some(path), None) => {
-                let path = path.parse().map_err(|complaint| self.at(table, "path", complaint))?;
-                Ok(Target::Property { path, expected, actual })
+                let path = path.parse().map_err(|problem| self.at(table, "path", problem))?;
+                Ok(RuleTarget::Property { path, expected, actual })
             }
             (None, None) => Err(self.at(table, "path", "or `status` must say what is accepted")),
             (None, Some(status)) if expected.is_none() && actual.is_none() => {
-                let known = Target::STATUSES.into_iter().find(|(word, _)| *word == status);
-                let complaint = "must be \"DELETED\", \"MODIFIED\" or \"UNKNOWN\"";
-                known.map(|(_, target)| target).ok_or_else(|| self.at(table, "status", complaint))
+                let known = RuleTarget::STATUSES.into_iter().find(|(word, _)| *word == status);
+                let problem = "must be \"DELETED\", \"MODIFIED\" or \"UNKNOWN\"";
+                known.map(|(_, target)| target).ok_or_else(|| self.at(table, "status", problem))
             }
             _ => Err(self.at(table, "status", "cannot go with `path`, `expected` or `actual`")),
         }
     }
 
-    fn string<'t>(&self, table: &'t Table, key: &str) -> Result<Option<&'t str>, Mistake> {
+    fn string<'t>(&self, table: &'t Table, key: &str) -> Result<Option<&'t str>, RuleSyntaxError> {
         let text =
             |item: &'t Item| item.as_str().ok_or_else(|| self.at(table, key, "needs quotes"));
         table.get(key).map(text).transpose()
     }
 
-    fn names(&self, table: &Table, key: &str) -> Result<Option<Names>, Mistake> {
+    fn names(&self, table: &Table, key: &str) -> Result<Option<Names>, RuleSyntaxError> {
         let Some(item) = table.get(key) else { return Ok(None) };
         let names: Option<Vec<&str>> = match item.as_array() {
             Some(list) => list.iter().map(Value::as_str).collect(),
@@ -154,7 +154,7 @@ impl Reader {
         Ok(Some(names.into_iter().collect()))
     }
 
-    fn value(&self, table: &Table, key: &str) -> Result<Option<String>, Mistake> {
+    fn value(&self, table: &Table, key: &str) -> Result<Option<String>, RuleSyntaxError> {
         let value = match table.get(key).and_then(Item::as_value) {
             Some(Value::Integer(number)) => Some(number.value().to_string()),
             Some(Value::Boolean(flag)) => Some(flag.value().to_string()),
@@ -166,7 +166,7 @@ impl Reader {
         Ok(value)
     }
 
-    fn expiry(&self, table: &Table) -> Result<Option<Date>, Mistake> {
+    fn expiry(&self, table: &Table) -> Result<Option<Date>, RuleSyntaxError> {
         let Some(item) = table.get("expires") else { return Ok(None) };
         let text = item.as_datetime().map(ToString::to_string).or(item.as_str().map(str::to_owned));
         let date =

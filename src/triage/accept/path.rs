@@ -56,16 +56,16 @@ impl<'a> ElementLookup<'a> {
             let value = evidence.sides().values().next().filter(|_| is_whole)?;
             return Some(ListElement { value: value.clone(), list: vec![value.clone()] });
         };
-        let (document, place) = match &evidence.location.expected {
-            Some(place) => (&documents.expected, place),
+        let (document, found) = match &evidence.location.expected {
+            Some(found) => (&documents.expected, found),
             None => (&documents.actual, evidence.location.actual.as_ref()?),
         };
         let behind =
             difference.path.steps().skip(token + 1).filter(|it| PropertyPath::is_index(it)).count();
-        let indexes = place.path.iter().positions(|it| matches!(it, Segment::Index(_)));
+        let indexes = found.path.iter().positions(|it| matches!(it, Segment::Index(_)));
         let at = indexes.rev().nth(behind)?;
-        let list = descend(document, place.path.get(..at)?)?.as_array()?.clone();
-        Some(ListElement { value: descend(document, place.path.get(..=at)?)?.clone(), list })
+        let list = descend(document, found.path.get(..at)?)?.as_array()?.clone();
+        Some(ListElement { value: descend(document, found.path.get(..=at)?)?.clone(), list })
     }
 }
 

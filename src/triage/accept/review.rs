@@ -15,7 +15,7 @@ const EXAMPLES: usize = 5;
 
 /// What some rules would accept.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Preview {
+pub struct RulePreview {
     /// An unreadable resource counts as one.
     pub findings: usize,
     pub resources: usize,
@@ -24,8 +24,8 @@ pub struct Preview {
     pub examples: Vec<String>,
 }
 
-pub fn preview(rules: &[Rule], assessment: &Assessment) -> Preview {
-    let mut preview = Preview::default();
+pub fn preview(rules: &[Rule], assessment: &Assessment) -> RulePreview {
+    let mut preview = RulePreview::default();
     for stack in assessment.stacks() {
         let rules = rules.iter().filter(|rule| rule.covers_stack(stack)).collect_vec();
         let resources_before = preview.resources;
@@ -48,7 +48,7 @@ pub fn preview(rules: &[Rule], assessment: &Assessment) -> Preview {
     preview
 }
 
-impl fmt::Display for Preview {
+impl fmt::Display for RulePreview {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} in {}", count(self.findings, "finding"), count(self.stacks, "stack"))
     }
@@ -56,7 +56,7 @@ impl fmt::Display for Preview {
 
 /// Something that the keeper of the accept file should hear.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Notice {
+pub enum RuleNotice {
     Expired {
         line: usize,
         rule: String,
@@ -78,7 +78,7 @@ pub enum Notice {
     },
 }
 
-impl fmt::Display for Notice {
+impl fmt::Display for RuleNotice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Expired { line, rule, on } => {
@@ -104,7 +104,7 @@ impl fmt::Display for Notice {
 
 /// Ordered by how much came of the rule.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Use {
+enum RuleUse {
     OutOfScope,
     Unused,
     Used,
@@ -113,44 +113,44 @@ enum Use {
 
 impl Rules {
     /// The rules that have expired or match nothing.
-    pub fn notices(&self, assessment: &Assessment, today: Date) -> Vec<Notice> {
+    pub fn notices(&self, assessment: &Assessment, today: Date) -> Vec<RuleNotice> {
         let (mut notices, mut out_of_scope) = (Vec::new(), Vec::new());
-        for written in &self.0 {
-            let line = written.lines.first().copied().unwrap_or(1);
-            let rule = mask::text(&written.rule.summary()).into_owned();
-            if let Some(on) = written.rule.expires.filter(|_| written.rule.has_expired(today)) {
-                notices.push(Notice::Expired { line, rule, on });
+        for in_file in &self.0 {
+            let line = in_file.lines.first().copied().unwrap_or(1);
+            let rule = mask::text(&in_file.rule.summary()).into_owned();
+            if let Some(on) = in_file.rule.expires.filter(|_| in_file.rule.has_expired(today)) {
+                notices.push(RuleNotice::Expired { line, rule, on });
                 continue;
             }
-            match written.rule.use_in(assessment) {
-                Use::OutOfScope => out_of_scope.push(line),
-                Use::Unused => notices.push(Notice::Unused { line, rule }),
-                Use::UnfitForSecret => notices.push(Notice::UnfitForSecret { line, rule }),
-                Use::Used => {}
+            match in_file.rule.use_in(assessment) {
+                RuleUse::OutOfScope => out_of_scope.push(line),
+                RuleUse::Unused => notices.push(RuleNotice::Unused { line, rule }),
+                RuleUse::UnfitForSecret => notices.push(RuleNotice::UnfitForSecret { line, rule }),
+                RuleUse::Used => {}
             }
         }
         if !out_of_scope.is_empty() {
-            notices.push(Notice::OutOfScope { lines: out_of_scope });
+            notices.push(RuleNotice::OutOfScope { lines: out_of_scope });
         }
         notices
     }
 }
 
 impl Rule {
-    fn use_in(&self, assessment: &Assessment) -> Use {
+    fn use_in(&self, assessment: &Assessment) -> RuleUse {
         let stacks = assessment.stacks().filter(|stack| self.covers_stack(stack));
         let resources = stacks.flat_map(|it| &it.resources).filter(|it| self.covers_resource(it));
-        resources.map(|resource| self.use_on(resource)).max().unwrap_or(Use::OutOfScope)
+        resources.map(|resource| self.use_on(resource)).max().unwrap_or(RuleUse::OutOfScope)
     }
 
-    fn use_on(&self, resource: &Resource) -> Use {
+    fn use_on(&self, resource: &Resource) -> RuleUse {
         let lookup = ElementLookup::new(resource);
         let uses = subjects(resource).filter(|it| self.fits(&lookup, *it)).map(|finding| {
             let is_refused =
                 |it: &Finding| it.secret && it.accepted.is_none() && !self.suits_secrets();
-            if finding.is_some_and(is_refused) { Use::UnfitForSecret } else { Use::Used }
+            if finding.is_some_and(is_refused) { RuleUse::UnfitForSecret } else { RuleUse::Used }
         });
         let was_checked = resource.record.is_some() && !resource.is_unreadable();
-        uses.max().unwrap_or(if was_checked { Use::Unused } else { Use::OutOfScope })
+        uses.max().unwrap_or(if was_checked { RuleUse::Unused } else { RuleUse::OutOfScope })
     }
 }

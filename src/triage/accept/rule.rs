@@ -13,8 +13,8 @@ use crate::triage::wildcard;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rule {
-    pub(super) reach: Reach,
-    pub(super) target: Target,
+    pub(super) scope: RuleScope,
+    pub(super) target: RuleTarget,
     pub reason: String,
     /// The last day on which it holds.
     pub expires: Option<Date>,
@@ -22,7 +22,7 @@ pub struct Rule {
 
 /// The resources a rule is about. What it does not name does not narrow it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) struct Reach {
+pub(super) struct RuleScope {
     pub stack_set: Option<Names>,
     pub stack: Option<Names>,
     pub account: Option<Names>,
@@ -32,7 +32,7 @@ pub(super) struct Reach {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Target {
+pub(super) enum RuleTarget {
     Property {
         path: PathPattern,
         expected: Option<String>,
@@ -44,7 +44,7 @@ pub(super) enum Target {
     Unreadable,
 }
 
-impl Target {
+impl RuleTarget {
     pub const STATUSES: [(&str, Self); 3] = [
         ("DELETED", Self::Deleted),
         ("MODIFIED", Self::Unexplained),
@@ -84,7 +84,7 @@ fn allows(names: Option<&Names>, name: &str) -> bool {
     names.is_none_or(|names| names.include(name))
 }
 
-impl Reach {
+impl RuleScope {
     pub fn fields(&self) -> impl Iterator<Item = (&'static str, &Names)> {
         let fields = [
             ("stack_set", &self.stack_set),
@@ -109,15 +109,15 @@ impl Rule {
 
     pub(super) fn covers_stack(&self, stack: &Stack) -> bool {
         let is_in = |sets: &Names| stack.stack_set_name().is_some_and(|name| sets.include(name));
-        allows(self.reach.stack.as_ref(), &stack.name)
-            && self.reach.stack_set.as_ref().is_none_or(is_in)
-            && allows(self.reach.account.as_ref(), &stack.scope.account)
-            && allows(self.reach.region.as_ref(), &stack.scope.region)
+        allows(self.scope.stack.as_ref(), &stack.name)
+            && self.scope.stack_set.as_ref().is_none_or(is_in)
+            && allows(self.scope.account.as_ref(), &stack.scope.account)
+            && allows(self.scope.region.as_ref(), &stack.scope.region)
     }
 
     pub(super) fn covers_resource(&self, resource: &Resource) -> bool {
-        allows(self.reach.resource.as_ref(), &resource.logical_id)
-            && allows(self.reach.resource_type.as_ref(), &resource.resource_type)
+        allows(self.scope.resource.as_ref(), &resource.logical_id)
+            && allows(self.scope.resource_type.as_ref(), &resource.resource_type)
     }
 
     /// In a stack that it covers. `None` asks about the resource's being unreadable.
@@ -128,22 +128,24 @@ impl Rule {
     /// A secret that changes again looks no different, so its acceptance has to end.
     pub(super) fn suits_secrets(&self) -> bool {
         self.expires.is_some()
-            && matches!(self.target, Target::Property { expected: None, actual: None, .. })
+            && matches!(self.target, RuleTarget::Property { expected: None, actual: None, .. })
     }
 
     pub(super) fn fits(&self, lookup: &ElementLookup<'_>, finding: Option<&Finding>) -> bool {
         self.covers_resource(lookup.resource)
             && match (&self.target, finding.map(|finding| &finding.subject)) {
-                (Target::Unreadable, None) => lookup.resource.can_accept_gap(),
-                (Target::Deleted, Some(Subject::Deleted))
-                | (Target::Unexplained, Some(Subject::Unexplained)) => true,
-                (Target::Property { .. }, Some(Subject::Difference(it))) => self.names(lookup, it),
+                (RuleTarget::Unreadable, None) => lookup.resource.can_accept_gap(),
+                (RuleTarget::Deleted, Some(Subject::Deleted))
+                | (RuleTarget::Unexplained, Some(Subject::Unexplained)) => true,
+                (RuleTarget::Property { .. }, Some(Subject::Difference(it))) => {
+                    self.names(lookup, it)
+                }
                 _ => false,
             }
     }
 
     fn names(&self, lookup: &ElementLookup<'_>, difference: &Difference) -> bool {
-        let Target::Property { path, expected, actual } = &self.target else { return false };
+        let RuleTarget::Property { path, expected, actual } = &self.target else { return false };
         let is = |bound: &Option<String>, value: &String| {
             bound.as_ref().is_none_or(|bound| {
                 bound == value || embedded(bound).is_some_and(|it| Some(it) == embedded(value))
@@ -157,9 +159,9 @@ impl Rule {
 
     /// Enough to tell it from the others in a message, and none of its values.
     pub(super) fn summary(&self) -> String {
-        let names = self.reach.fields().filter(|(key, _)| !matches!(*key, "account" | "region"));
+        let names = self.scope.fields().filter(|(key, _)| !matches!(*key, "account" | "region"));
         let target = match &self.target {
-            Target::Property { path, .. } => path.to_string(),
+            RuleTarget::Property { path, .. } => path.to_string(),
             status => status.status().unwrap_or_default().to_owned(),
         };
         names.map(|(_, names)| names.iter().join(",")).chain([target]).join(" › ")
@@ -170,7 +172,7 @@ impl Rule {
 impl fmt::Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "[[accept]]")?;
-        for (key, names) in self.reach.fields() {
+        for (key, names) in self.scope.fields() {
             match names.iter().map(|name| quote(name)).collect_vec().as_slice() {
                 [only] => writeln!(f, "{key} = {only}")?,
                 few if few.len() <= 4 => writeln!(f, "{key} = [{}]", few.join(", "))?,
@@ -183,7 +185,7 @@ impl fmt::Display for Rule {
         let mut line = |key: &str, value: Option<&str>| {
             value.map_or(Ok(()), |value| writeln!(f, "{key} = {}", quote(value)))
         };
-        if let Target::Property { path, expected, actual } = &self.target {
+        if let RuleTarget::Property { path, expected, actual } = &self.target {
             line("path", Some(&path.to_string()))?;
             line("expected", expected.as_deref())?;
             line("actual", actual.as_deref())?;

@@ -35,14 +35,14 @@ fn accepts(rules: &Rules, resource: Resource) -> bool {
         || resource.worst_finding().is_some_and(|it| it.accepted.is_some())
 }
 
-fn terms(bind_value: bool) -> Terms {
-    Terms { reason: "known".to_owned(), expires: Some(date(2027, 3, 1)), bind_value }
+fn options(bind_value: bool) -> RuleOptions {
+    RuleOptions { reason: "known".to_owned(), expires: Some(date(2027, 3, 1)), bind_value }
 }
 
-fn draft(resource: Resource, terms: &Terms) -> Result<Rule, Refusal> {
+fn draft(resource: Resource, options: &RuleOptions) -> Result<Rule, DraftError> {
     let assessment = estate(Rules::default(), [("payments-prod", resource)]);
     let (stack, resource) = only(&assessment);
-    Rule::for_finding(stack, resource, resource.worst_finding().unwrap(), terms)
+    Rule::for_finding(stack, resource, resource.worst_finding().unwrap(), options)
 }
 
 /// Through their text, as they reach the next run.
@@ -118,9 +118,9 @@ fn a_mistake_is_an_error_with_its_line() {
         ("path = '/A'\n[[accept]]\npath = '/B'", 5, "`reason` must say why"),
         ("path = '/A'\n[[acept]]", 5, "The nearest is `accept`"),
     ] {
-        let mistake =
+        let error =
             Rules::parse(&format!("format = 1\n[[accept]]\nreason = 'a'\n{body}")).unwrap_err();
-        assert!(mistake.line == line && mistake.message.contains(words), "{body}: {mistake}");
+        assert!(error.line == line && error.message.contains(words), "{body}: {error}");
     }
     for (text, words) in [
         ("format = 2\nnew = true", "Upgrade cfndrift"),
@@ -153,7 +153,7 @@ fn a_drafted_rule_follows_its_element_and_takes_no_other() {
         ),
     ] {
         for bind_value in [true, false] {
-            let rules = saved(&[draft(seen.clone(), &terms(bind_value)).unwrap()]);
+            let rules = saved(&[draft(seen.clone(), &options(bind_value)).unwrap()]);
             assert!(accepts(&rules, seen.clone()) && accepts(&rules, moved.clone()), "{rules:?}");
             assert!(!accepts(&rules, other.clone()), "{rules:?}");
         }
@@ -185,7 +185,7 @@ fn opening_one_port_does_not_accept_opening_another() {
         modified("AWS::EC2::SecurityGroup", &rules(0), &rules(open))
     };
     for view in [|it| it, without_documents] {
-        let rules = saved(&[draft(view(opened(443)), &terms(true)).unwrap()]);
+        let rules = saved(&[draft(view(opened(443)), &options(true)).unwrap()]);
         assert!(accepts(&rules, view(opened(443))) && !accepts(&rules, view(opened(22))));
     }
 }
@@ -196,7 +196,7 @@ fn odd_keys_and_values_are_written_as_they_are_and_match_nothing_more() {
         modified("A::B::C", &json!({"Map": {key: "a"}}), &json!({"Map": {key: "'\"\\\n\u{202e}é"}}))
     };
     for key in ["*", "*/*", "{x}", "", "application/json"] {
-        let rule = draft(odd(key), &terms(true)).unwrap();
+        let rule = draft(odd(key), &options(true)).unwrap();
         assert!(rule.to_string().is_ascii());
         let rules = saved(&[rule]);
         assert!(accepts(&rules, odd(key)) && !accepts(&rules, odd("other")), "{key}");
@@ -209,30 +209,30 @@ fn a_secret_is_accepted_by_path_alone_and_only_for_a_time() {
         let document = |value| json!({"Environment": [{"Name": "TOKEN", "Value": value}]});
         modified("AWS::ECS::TaskDefinition", &document("old1"), &document(value))
     };
-    let for_ever = Terms { expires: None, ..terms(true) };
-    assert_eq!(draft(secret("new1"), &for_ever), Err(Refusal::SecretWithoutExpiry));
-    let rule = draft(secret("new1"), &terms(true)).unwrap();
+    let for_ever = RuleOptions { expires: None, ..options(true) };
+    assert_eq!(draft(secret("new1"), &for_ever), Err(DraftError::SecretWithoutExpiry));
+    let rule = draft(secret("new1"), &options(true)).unwrap();
     assert!(rule.to_string().contains("path = '/Environment/{\"Name\":\"TOKEN\"}/Value'\nreason"));
     assert!(accepts(&saved(&[rule]), secret("newer")));
 
     let endless = rules("path = '/**'");
     assert!(!accepts(&endless, secret("new1")));
     let notices = endless.notices(&estate(endless.clone(), [("a", secret("new1"))]), TODAY);
-    assert!(matches!(notices[..], [Notice::UnfitForSecret { line: 2, .. }]));
+    assert!(matches!(notices[..], [RuleNotice::UnfitForSecret { line: 2, .. }]));
 
     let with_reason =
-        |reason: &str| draft(service(6), &Terms { reason: reason.into(), ..terms(true) });
-    assert_eq!(with_reason("now password=hunter2"), Err(Refusal::WouldHoldSecret));
-    assert_eq!(with_reason(" "), Err(Refusal::NoReason));
+        |reason: &str| draft(service(6), &RuleOptions { reason: reason.into(), ..options(true) });
+    assert_eq!(with_reason("now password=hunter2"), Err(DraftError::WouldHoldSecret));
+    assert_eq!(with_reason(" "), Err(DraftError::NoReason));
 }
 
 #[test]
 fn no_secret_of_the_resource_reaches_a_rule() {
     let document = |port| json!({"Credentials": [{"Id": "a", "Login": "plain-looking-words", "Port": port}, {"Id": "a"}]});
     let resource = modified("A::B::C", &document(1), &document(2));
-    assert!(!draft(resource.clone(), &terms(true)).unwrap().to_string().contains("plain"));
-    let careless = Terms { reason: "plain-looking-words stays".to_owned(), ..terms(true) };
-    assert_eq!(draft(resource, &careless), Err(Refusal::WouldHoldSecret));
+    assert!(!draft(resource.clone(), &options(true)).unwrap().to_string().contains("plain"));
+    let careless = RuleOptions { reason: "plain-looking-words stays".to_owned(), ..options(true) };
+    assert_eq!(draft(resource, &careless), Err(DraftError::WouldHoldSecret));
 }
 
 #[test]
@@ -243,9 +243,9 @@ fn a_group_of_instances_gets_rules_as_narrow_as_the_group() {
             add_instance(&mut assessment, account, region, service(6));
         }
     }
-    let mut places = Inbox::new(&assessment).rows.remove(0).places;
-    places.retain(|it| !it.resource.stack.as_str().contains("us-west-2:000000000009"));
-    let drafted = Rule::for_findings(&assessment, &places, &terms(true)).unwrap();
+    let mut ids = Inbox::new(&assessment).rows.remove(0).members;
+    ids.retain(|it| !it.resource.stack.as_str().contains("us-west-2:000000000009"));
+    let drafted = Rule::for_findings(&assessment, &ids, &options(true)).unwrap();
     assert_eq!(drafted.len(), 3);
     assert_eq!(preview(&drafted, &assessment).to_string(), "27 findings in 27 stacks");
 
@@ -269,13 +269,13 @@ fn expired_and_unused_rules_are_reported() {
         "line 8: the rule for /B expired on 2026-01-01. Renew or remove it.",
         "line 12: unused here, as it names nothing that was checked.",
     ];
-    assert_eq!(notices.iter().map(Notice::to_string).collect::<Vec<_>>(), expected);
+    assert_eq!(notices.iter().map(RuleNotice::to_string).collect::<Vec<_>>(), expected);
 }
 
 fn scratch() -> (tempfile::TempDir, std::path::PathBuf, [Rule; 1]) {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join(AcceptFile::NAME);
-    (folder, path, [draft(service(9), &terms(true)).unwrap()])
+    (folder, path, [draft(service(9), &options(true)).unwrap()])
 }
 
 #[test]
@@ -316,7 +316,7 @@ fn edits_made_at_the_same_time_are_all_kept() {
         for count in 10..18 {
             let path = &path;
             threads.spawn(move || {
-                AcceptFile::add(path, &[draft(service(count), &terms(true)).unwrap()]).unwrap()
+                AcceptFile::add(path, &[draft(service(count), &options(true)).unwrap()]).unwrap()
             });
         }
     });

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{add_instance, estate, modified, without_documents};
 use crate::model::{Assessment, Resource};
 use crate::triage::Rules;
-use crate::triage::inbox::{Counts, Inbox};
+use crate::triage::inbox::{FindingCounts, Inbox};
 
 fn function(key: &str, expected: &str, actual: &str) -> Resource {
     modified("AWS::Lambda::Function", &json!({key: expected}), &json!({key: actual}))
@@ -29,7 +29,7 @@ fn the_same_change_in_many_accounts_is_one_row_below_the_outlier() {
         "297 accounts: Timeout changed from 30 to 60",
     ];
     assert_eq!(rows(&estate), expected);
-    assert!(Inbox::new(&estate).rows[1].places.iter().all(|it| estate.finding(it).is_some()));
+    assert!(Inbox::new(&estate).rows[1].members.iter().all(|it| estate.finding(it).is_some()));
 }
 
 #[test]
@@ -39,7 +39,7 @@ fn an_arn_in_each_own_account_is_the_same_change_and_a_foreign_one_is_not() {
         let role = format!("arn:aws:iam::{owner:012}:role/b");
         add_instance(&mut estate, account, "eu-west-1", function("Role", "a", &role));
     }
-    let sizes: Vec<_> = Inbox::new(&estate).rows.iter().map(|row| row.places.len()).collect();
+    let sizes: Vec<_> = Inbox::new(&estate).rows.iter().map(|row| row.members.len()).collect();
     assert_eq!(sizes, [1, 2]);
 }
 
@@ -73,12 +73,17 @@ fn real_comes_first_a_tag_last_of_them_and_the_harmless_is_folded() {
         ],
     );
     let inbox = Inbox::new(&estate);
-    let stacks = |rows: &[crate::triage::inbox::Row]| {
+    let stacks = |rows: &[crate::triage::inbox::InboxRow]| {
         rows.iter().map(|it| &it.label[..1]).collect::<String>()
     };
     assert_eq!([stacks(inbox.open()), stacks(inbox.folded())], ["edac", "bf"]);
-    let counts =
-        Counts { attention: 4, attention_rows: 4, unreported: 0, equivalent: 1, accepted: 1 };
+    let counts = FindingCounts {
+        attention: 4,
+        attention_rows: 4,
+        unreported: 0,
+        equivalent: 1,
+        accepted: 1,
+    };
     assert_eq!(inbox.counts(), counts);
 }
 

@@ -113,7 +113,7 @@ fn a_stack_set_run_and_its_stop_each_need_a_confirmation() {
     let run =
         |state, counts| Event::Running(set_id(), Run { state, joined: false, since: NOW, counts });
     driver.receive([run(RunState::Queued, None)]);
-    driver.shows("managed execution holds the run");
+    driver.shows("the run starts when");
     let counts = RunCounts { total: 300, drifted: 1, in_sync: 119, in_progress: 180, failed: 0 };
     driver.receive([run(RunState::Running, Some(counts))]);
     driver.shows("120/300");

@@ -1,6 +1,6 @@
 //! The dashboard without a terminal or an engine: keys and events in, effects and a screen out.
 
-use cfndrift::internal::app::{App, Effect, Key, Msg, Setup, update};
+use cfndrift::internal::app::{App, Effect, KeyChord, Msg, Setup, update};
 use cfndrift::internal::model::Event;
 use cfndrift::internal::ui::{self, theme::Theme};
 use jiff::Timestamp;
@@ -34,7 +34,7 @@ impl Driver {
 
     /// Presses keys written as in the configuration, with spaces between them.
     pub fn press(&mut self, keys: &str) -> Vec<Effect> {
-        let keys = keys.split(' ').map(|key| key.parse::<Key>().unwrap());
+        let keys = keys.split(' ').map(|key| key.parse::<KeyChord>().unwrap());
         keys.flat_map(|key| update(&mut self.app, Msg::Key(key.into()))).collect()
     }
 

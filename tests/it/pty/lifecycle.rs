@@ -90,7 +90,7 @@ fn suspending_gives_the_terminal_back_and_resuming_repaints_at_the_new_size() {
 #[test]
 fn a_panic_in_a_task_restores_the_terminal_and_ends_the_process() {
     struct Broken;
-    impl terminal::Host for Broken {
+    impl terminal::DashboardEffects for Broken {
         async fn switch(&mut self, _: Switch) -> Result<(Connection, Setup), String> {
             Err(String::new())
         }

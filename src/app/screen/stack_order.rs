@@ -8,7 +8,7 @@ use crate::model::{Assessment, Stack, StackSetId};
 
 /// Comparing names is most of the cost of a long list, so each stack is placed only once.
 #[derive(Default)]
-pub struct Roll {
+pub struct StackOrder {
     /// Positions in the estate.
     pub by_name: Vec<usize>,
     /// The stacks span several accounts, or several regions, so those columns say something.
@@ -20,7 +20,7 @@ pub struct Roll {
     named_accounts: usize,
 }
 
-impl Roll {
+impl StackOrder {
     pub fn has(&self, at: usize) -> bool {
         self.is_member.get(at) == Some(&true)
     }

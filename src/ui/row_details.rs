@@ -10,12 +10,12 @@ use crate::model::{Finding, Resource, Stack};
 use crate::text;
 
 impl View<'_> {
-    pub(super) fn peek(
+    pub(super) fn row_details(
         self,
         canvas: &mut Canvas<'_>,
         lines: impl FnOnce() -> Option<Vec<Line<'static>>>,
     ) {
-        let height = self.geometry.peek;
+        let height = self.geometry.details_height;
         if height == 0 {
             return;
         }
@@ -33,10 +33,10 @@ impl View<'_> {
         }
     }
 
-    pub(super) fn peek_caption(self, canvas: &mut Canvas<'_>, line: Line<'_>) {
-        if self.geometry.peek > 0 {
+    pub(super) fn row_details_caption(self, canvas: &mut Canvas<'_>, line: Line<'_>) {
+        if self.geometry.details_height > 0 {
             let room = self.geometry.inner_width.saturating_sub(16);
-            canvas.caption((1, self.bottom() - self.geometry.peek - 1), room, line);
+            canvas.caption((1, self.bottom() - self.geometry.details_height - 1), room, line);
         }
     }
 
@@ -55,7 +55,7 @@ impl View<'_> {
             findings.filter(|(_, it)| !it.is_folded()).sorted_by_key(|(_, it)| it.rank());
         let mut lines =
             findings.map(|(resource, it)| self.about_finding(Some(resource), it)).collect_vec();
-        for doubt in stacks
+        for reason in stacks
             .iter()
             .filter_map(|stack| {
                 stack
@@ -66,13 +66,13 @@ impl View<'_> {
             })
             .unique()
         {
-            lines.extend(self.wrapped(doubt, self.theme.warning()));
+            lines.extend(self.wrapped(reason, self.theme.warning()));
         }
         let Some(head) = stacks.first() else { return lines };
         for flag in head.flags.iter().copied().filter_map(|flag| flag.explain()) {
             lines.extend(self.wrapped(&flag, self.theme.warning()));
         }
-        if lines.len() < self.geometry.peek {
+        if lines.len() < self.geometry.details_height {
             let aws = head.aws_status.map(|it| format!("AWS says {}", it.as_str()));
             let unit = head.instance.as_ref().and_then(|instance| instance.unit.as_deref());
             let arn = head.id.arn().unwrap_or("it has no stack");
@@ -91,7 +91,7 @@ impl View<'_> {
             let text = format!("{}{inferred}: {}", gap.kind.label(), gap.detail);
             lines.extend(self.wrapped(&text, self.theme.warning()));
         }
-        if lines.len() < self.geometry.peek {
+        if lines.len() < self.geometry.details_height {
             let physical_id = resource.physical_id.as_deref().unwrap_or("no physical id");
             let ids = format!("{} · {physical_id}", resource.resource_type);
             lines.push(self.prose(&ids, self.theme.dim()).into());
@@ -101,10 +101,11 @@ impl View<'_> {
 
     fn about_finding(self, resource: Option<&Resource>, finding: &Finding) -> Line<'static> {
         let owner = resource.map(|it| span(format!("{}  ", it.logical_id), self.theme.strong()));
-        let opening = [self.sign(finding), plain(" "), padded(self.judgement(finding), 11)]
-            .into_iter()
-            .chain(owner)
-            .collect();
+        let opening =
+            [self.sign(finding), plain(" "), padded(self.severity_or_verdict(finding), 11)]
+                .into_iter()
+                .chain(owner)
+                .collect();
         let reason = finding.reason.as_ref().map(|it| format!("  {it}")).unwrap_or_default();
         joined([opening, self.headline(finding), self.dim(reason)])
     }
