@@ -1,4 +1,4 @@
-//! What the user must know to read the present screen: failures, gaps and work under way.
+//! The lines above the frame: failures, gaps and running work that concern the present screen.
 
 use super::App;
 use super::action::Action;
@@ -190,12 +190,11 @@ pub fn stack_set_notes(set: &StackSet) -> BannerNotes {
     notes.extend(match &run.state {
         RunState::AwaitingDeployment => Some((
             Tone::Warning,
-            "A deployment holds this StackSet. The drift run starts when it ends.".to_owned(),
+            "This StackSet is being deployed. The drift run starts when that ends.".to_owned(),
         )),
         RunState::Queued => Some((
             Tone::Warning,
-            "QUEUED: managed execution holds the run until the set's earlier operations end."
-                .to_owned(),
+            "QUEUED: the run starts when the StackSet's earlier operations end.".to_owned(),
         )),
         RunState::Running if run.joined => {
             Some((Tone::Plain, "Joined a drift run that was already under way.".to_owned()))

@@ -119,11 +119,11 @@ impl App {
         if jobs.is_empty() {
             let text = match self.screen() {
                 Screen::Coverage(_) => "Nothing here can be retried.",
-                _ => "Nothing here is live, so there is nothing to check.",
+                _ => "These stacks have no resources, so there is nothing to check.",
             };
             return self.notify(Tone::Plain, text);
         }
-        // A few jobs are a key press that someone is waiting on; many are a sweep.
+        // The user waits for a few checks, so those go ahead of a larger batch.
         let priority = if jobs.len() <= 5 { Priority::Key } else { Priority::Normal };
         for job in jobs {
             let new = self.work.begin(job.clone(), self.now);

@@ -55,7 +55,7 @@ impl App {
         self.setup.find = None;
     }
 
-    /// Leaves the trail as if the user had walked there.
+    /// Opens the stack as if the user had selected it in the list.
     fn land(&mut self, resource_id: ResourceId) {
         self.set_query("");
         let at = self.assessment.position(&resource_id.stack);

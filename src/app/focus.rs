@@ -14,7 +14,7 @@ pub enum Focus<'a> {
 }
 
 impl App {
-    /// For a finding in many places, the first of them.
+    /// For a group of findings, the first of them.
     pub(super) fn focus(&self) -> Focus<'_> {
         let assessment = &self.assessment;
         let resource = |(stack, resource)| Focus::Resource(stack, resource);

@@ -66,7 +66,7 @@ impl App {
         ]
     }
 
-    /// Tabs stand one column apart, from the first column.
+    /// Tabs start at the first column and are one column apart.
     pub(super) fn tab_at(&self, column: usize) -> Option<Tab> {
         let mut end = 0;
         self.tab_labels().into_iter().find_map(|(tab, label)| {

@@ -1,4 +1,4 @@
-//! Turns keys, the mouse and pasted text into actions, or hands them to the overlay.
+//! Turns keys, the mouse and pasted text into actions, or passes them to the overlay.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
 use tui_input::{Input, InputRequest};
@@ -18,7 +18,7 @@ impl App {
             return;
         }
         self.notice = None;
-        // Once the user steers, the dashboard must not jump away under their hands.
+        // After a key press, a search must not switch screens by itself.
         self.setup.find = None;
         let key = KeyChord::from(event);
         let action = self.setup.keymap.action(key);
@@ -68,7 +68,7 @@ impl App {
         self.banner = self.compose_banner();
     }
 
-    /// Pasted text only ever lands in a field: as keys it could start a hundred detections.
+    /// Pasted text goes only into a field. Read as keys, it could start a hundred detections.
     pub(super) fn paste(&mut self, text: &str) {
         let input = match &mut self.overlay {
             Some(Overlay::Palette(palette)) => Some(&mut palette.input),

@@ -1,4 +1,4 @@
-//! Which key does what, once the user's overrides are laid over the table.
+//! Which key does what: the default keys with the user's overrides.
 
 use std::fmt;
 use std::str::FromStr;

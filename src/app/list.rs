@@ -1,4 +1,4 @@
-//! A filtered, scrolled list whose selection is held by key, so it stays put as rows re-sort.
+//! A filtered, scrolled list. The selection is stored by key, so it follows its row when rows move.
 
 use std::collections::HashSet;
 use std::hash::Hash;
@@ -38,7 +38,7 @@ pub struct Cursor {
     pub total: usize,
     /// Until the user has touched the list, the cursor stays on whatever comes first.
     pub held: bool,
-    /// No row holds the query's words, so those shown only resemble it.
+    /// No row contains the query's words, so those shown are fuzzy matches.
     pub fuzzy: bool,
 }
 
@@ -63,9 +63,9 @@ impl Cursor {
     }
 }
 
-/// What a row is held by.
+/// What identifies a row.
 pub trait RowKey: Clone + Eq + Hash {
-    /// Where the row's data lies in the estate, if that is known.
+    /// The position of the row's data in the assessment, if that is known.
     fn locality(&self) -> usize {
         0
     }
@@ -77,7 +77,7 @@ impl RowKey for usize {
     }
 }
 
-/// Reads the rows as they lie in memory. In sorted order, each would cost several cache misses.
+/// Reads the rows in memory order. In sorted order, each would cost several cache misses.
 fn texts_of<K: RowKey>(rows: &[K], write: impl Fn(&K, &mut String)) -> SearchIndex {
     let mut rows: Vec<_> = rows.iter().cloned().enumerate().collect();
     rows.sort_unstable_by_key(|(_, key)| key.locality());
@@ -224,7 +224,7 @@ impl<K: RowKey> Rows for List<K> {
     }
 }
 
-/// The value after `current` in `all`, round and round.
+/// The value after `current` in `all`. After the last comes the first.
 pub fn cycle<T: Copy + PartialEq>(all: &[T], current: T) -> T {
     let after = all.iter().skip_while(|&&value| value != current).nth(1);
     after.or(all.first()).copied().unwrap_or(current)

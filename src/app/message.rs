@@ -1,4 +1,4 @@
-//! All that reaches the dashboard, and all that it asks of the world.
+//! The dashboard's inputs (messages) and outputs (effects).
 
 use std::time::Duration;
 
@@ -23,9 +23,9 @@ pub enum Msg {
         width: u16,
         height: u16,
     },
-    /// All the events that were waiting, so that rows are sorted once for the lot.
+    /// All the events that were waiting, so that rows are sorted once for each batch.
     Engine(Vec<Event>),
-    /// The accept file as it now stands.
+    /// The accept file's rules after a change.
     Rules {
         change: RuleChange,
         rules: Rules,

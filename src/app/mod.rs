@@ -76,7 +76,7 @@ pub struct App {
 pub struct Notification {
     pub tone: Tone,
     pub text: String,
-    /// Good news leaves by itself.
+    /// When it disappears. Warnings and errors stay until a key is pressed.
     until: Option<Timestamp>,
 }
 

@@ -33,7 +33,7 @@ impl App {
         }
     }
 
-    /// Each tab keeps its place. Asking for the tab that is showing returns to its first screen.
+    /// Each tab remembers its open screens. Asking for the tab that is showing returns to its first screen.
     pub(super) fn show_tab(&mut self, tab: Tab) {
         if tab == Tab::Coverage && self.tab != tab {
             self.aim_coverage();

@@ -1,4 +1,4 @@
-//! Totals over the whole estate, worked out once for each batch of events.
+//! Totals over all stacks, computed once for each batch of events.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -23,7 +23,7 @@ pub const STACK_STATUSES: [StackDriftStatus; 7] = [
     StackDriftStatus::Skipped,
 ];
 
-/// How many stacks stand how.
+/// How many stacks have each status.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct StatusCounts([usize; STACK_STATUSES.len()]);
 
@@ -40,12 +40,12 @@ impl StatusCounts {
         self.0.iter().sum()
     }
 
-    /// The standings that occur, worst first.
+    /// The statuses that occur, worst first.
     pub fn present(self) -> impl Iterator<Item = (StackDriftStatus, usize)> {
         STACK_STATUSES.into_iter().zip(self.0).filter(|&(_, count)| count > 0)
     }
 
-    /// The status filter after `current`: each standing that occurs, then none.
+    /// The status filter after `current`: each status that occurs, then none.
     pub fn after(self, current: Option<StackDriftStatus>) -> Option<StackDriftStatus> {
         self.present()
             .map(|(drift_status, _)| drift_status)
@@ -84,7 +84,7 @@ pub struct Overview {
     /// Those in scope; in a snapshot, those that its stacks are in.
     pub accounts: BTreeSet<Arc<str>>,
     pub regions: BTreeSet<Arc<str>>,
-    /// How each set's instances stand, and when the one checked longest ago was.
+    /// For each set, its instances by status and the time of their oldest check.
     instances: HashMap<StackSetId, (StatusCounts, Option<Timestamp>)>,
 }
 
@@ -163,7 +163,7 @@ impl Overview {
         self.listing || self.has_failed_step || self.unread > 0
     }
 
-    /// The same for findings, which take in StackSet instances too.
+    /// The same for findings, which also come from StackSet instances.
     pub fn may_find_more(&self) -> bool {
         self.is_partial() || self.sets_unread
     }

@@ -17,7 +17,7 @@ impl App {
         if !self.offers(action) {
             return self.explain_nothing_to_do(action);
         }
-        // An action on a row ties the cursor to it, wherever the row then sorts.
+        // After an action on a row, the cursor follows that row when the order changes.
         if let Some(rows) = self.screen_mut().rows_mut()
             && matches!(action, Action::Open | Action::Check | Action::Watch | Action::Details)
         {
@@ -159,7 +159,7 @@ impl App {
         self.show_inquiry(inquiry);
     }
 
-    /// In the demo nothing can run a copied command, so the key that stands in for it is named.
+    /// In the demo nothing can run a copied command, so this names the key that simulates a fix.
     pub(super) fn demo_hint(&self) -> String {
         match self.offers(Action::DemoFix) {
             true => format!(

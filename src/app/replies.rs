@@ -1,4 +1,4 @@
-//! Takes in the engine's events, and tells the user how what they asked for ended.
+//! Applies the engine's events, and reports the result of each check that the user started.
 
 use itertools::Itertools;
 

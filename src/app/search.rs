@@ -61,7 +61,7 @@ impl SearchIndex {
             .map(|(start, &(end, row))| (row, self.all.get(start..end).unwrap_or_default()))
     }
 
-    /// Rows that hold every word keep their order, so the worst stays first. Only if there are
+    /// Rows that contain every word keep their order, so the worst stays first. Only if there are
     /// none does the query match fuzzily, best first.
     pub fn find(&self, query: &str) -> Matches {
         let query = query.to_lowercase();
@@ -89,7 +89,7 @@ impl SearchIndex {
 
 pub struct Matches {
     pub rows: Vec<usize>,
-    /// No row holds the query's words, so these only resemble it.
+    /// No row contains the query's words, so these are fuzzy matches.
     pub fuzzy: bool,
 }
 

@@ -1,4 +1,4 @@
-//! What leaves the screen: the clipboard and the console. Both are always masked.
+//! Copying to the clipboard, which is always masked, and opening the console.
 
 use itertools::Itertools;
 

@@ -14,14 +14,14 @@ pub enum CheckJob {
     StackSet(StackSetId),
 }
 
-/// The jobs asked for since there last were none.
+/// The checks started since the last time that none was running.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct CheckBatch {
     pub total: usize,
     pub done: usize,
     pub drifted: usize,
     pub unknown: usize,
-    /// What the first job that ended unknown had to say.
+    /// The message of the first check that ended unknown.
     pub first_unknown: Option<String>,
 }
 

@@ -109,7 +109,7 @@ impl DashboardCommand {
         }
     }
 
-    /// Changes nothing unless the new place can be used.
+    /// Changes nothing if the switch fails.
     async fn reconnect(&mut self, to: Switch) -> Result<(Connection, Setup)> {
         let Backend::Aws(sessions) = &mut self.backend else {
             bail!("A snapshot cannot switch. Quit, and run `cfndrift` for live results.");
@@ -181,7 +181,7 @@ impl terminal::DashboardEffects for DashboardCommand {
     }
 }
 
-/// A name in the working directory. An earlier report may be the proof of how things stood.
+/// A name in the working directory. It never replaces an earlier report.
 fn unused_name(now: Timestamp) -> PathBuf {
     let stem = now.strftime("cfndrift-%Y%m%dT%H%M%SZ");
     let mut path = PathBuf::from(format!("{stem}.json"));

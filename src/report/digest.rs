@@ -1,4 +1,4 @@
-//! The report as a person takes it in: what the text, Markdown and HTML forms all say.
+//! The summaries and groups that the text, Markdown and HTML reports share.
 
 use std::collections::BTreeMap;
 
@@ -14,7 +14,7 @@ use crate::model::{
 use crate::text::{self, count};
 use crate::triage::inbox;
 
-/// The same change, in one place or many.
+/// The same change on one or more resources.
 pub(super) struct FindingGroup<'a> {
     pub sample: FindingRef<'a>,
     pub members: Vec<FindingRef<'a>>,
@@ -189,14 +189,14 @@ impl Report {
         inbox::group(&self.assessment).into_iter().filter_map(group).collect()
     }
 
-    /// The stacks that deserve a row each, worst first, and those that are plainly in sync.
+    /// The stacks that get a row each, worst first, and those that are in sync with no note.
     pub(super) fn notable_stacks(&self) -> (Vec<&Stack>, Vec<&Stack>) {
         let worst_first = self.assessment.stacks.values().sorted_by_key(|stack| stack.drift_status);
         worst_first
             .partition(|it| it.drift_status != StackDriftStatus::InSync || !it.flags.is_empty())
     }
 
-    /// Each StackSet's name, and its instances counted by standing.
+    /// Each StackSet's name, and its instances counted by status.
     pub(super) fn stack_set_totals(&self) -> Vec<(&str, String)> {
         let mut sets: BTreeMap<_, Vec<_>> =
             self.stack_sets().map(|set| (set.id.name(), Vec::new())).collect();

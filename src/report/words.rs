@@ -39,7 +39,7 @@ pub(super) fn coverage_cell(stack: &Stack) -> String {
     }
 }
 
-/// What there is to add to a stack's standing.
+/// The counts and flags that are shown beside a stack's status.
 pub(super) fn remarks(stack: &Stack) -> String {
     let tally = stack.tally;
     let counts = [(tally.modified, "modified"), (tally.deleted, "deleted")];

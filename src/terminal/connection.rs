@@ -1,4 +1,4 @@
-//! An engine as the dashboard holds it: requests in, batches of news out.
+//! The dashboard's link to an engine: it sends requests and receives batches of events.
 
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, sleep_until};
@@ -7,7 +7,7 @@ use crate::aws::session::{Sessions, TerminalRequest};
 use crate::engine::{Engine, EngineSettings, Events};
 use crate::model::{Event, Failure, Request};
 
-/// The most events applied between two looks at the keyboard.
+/// The most events that are applied before the keyboard is read again.
 const BATCH: usize = 4_096;
 
 pub struct Connection {
@@ -22,7 +22,7 @@ pub(super) enum EngineUpdate {
 }
 
 impl Connection {
-    /// Calls nobody until it is asked to.
+    /// Makes no call until it gets a request.
     pub fn new(sessions: Sessions, settings: EngineSettings) -> Self {
         let terminal_requests = sessions.terminal_requests();
         let (engine, events) =

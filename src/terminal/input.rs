@@ -9,7 +9,7 @@ use tokio::sync::{Mutex, OwnedMutexGuard, mpsc};
 
 use crate::app::Msg;
 
-/// The longest that a prompt waits for the reader to let go of the keyboard.
+/// The longest that a prompt waits until this thread stops reading the keyboard.
 const POLL_TIME: Duration = Duration::from_millis(250);
 
 pub struct InputReader {

@@ -1,4 +1,4 @@
-//! The dashboard's event loop: messages in, effects out, and one frame for the lot.
+//! The dashboard's event loop: it applies the waiting messages, runs their effects and draws one frame.
 
 mod browser;
 mod connection;
@@ -25,9 +25,9 @@ use crate::aws::session::TerminalRequest;
 use crate::model::{Assessment, Failure, StackId};
 use crate::ui::{self, theme::Theme};
 
-/// A terminal that is not the process's own closes without a signal, so it is looked at this often.
+/// A terminal that is not the process's own closes without a signal, so it is checked this often.
 const HANGUP_CHECK: Duration = Duration::from_secs(2);
-/// The engine's events gather for as long as the last batch took, within these bounds. The upper
+/// The engine's events are collected for as long as the last batch took, within these bounds. The upper
 /// one matters when the process was suspended in mid-batch.
 const SHORTEST_BATCH_DELAY: Duration = Duration::from_millis(8);
 const LONGEST_BATCH_DELAY: Duration = Duration::from_millis(500);
@@ -45,7 +45,7 @@ pub struct DashboardResult {
     pub exit_code: io::Result<u8>,
     /// A previewed change set has yet to be deleted, which can take seconds.
     pub has_change_sets: bool,
-    /// The engines that are winding up. Each yields why a change set of its own remains.
+    /// The engines that are shutting down. Each returns why it could not delete a change set.
     pub closing: JoinSet<Vec<Failure>>,
 }
 
@@ -101,7 +101,7 @@ struct Dashboard<H> {
     signals: Signals,
     connection: Option<Connection>,
     closing: JoinSet<Vec<Failure>>,
-    /// Until then the engine's events gather, so that a flood of them leaves time for keys.
+    /// The engine's events are not read before this, so that many of them leave time for keys.
     next_update_at: Instant,
     messages: VecDeque<Msg>,
     /// Browsers being started. Each yields its link if it could not be.
@@ -185,7 +185,7 @@ impl<H: DashboardEffects> Dashboard<H> {
         Ok(())
     }
 
-    /// Nothing that the engine before has said, or still says, is heard from here on.
+    /// Replaces the engine, and drops all events of the old one.
     fn connect(&mut self, connection: Option<Connection>) {
         self.messages.retain(|message| !matches!(message, Msg::Engine(_)));
         if let Some(earlier) = std::mem::replace(&mut self.connection, connection) {
@@ -205,7 +205,7 @@ impl<H: DashboardEffects> Dashboard<H> {
         }
     }
 
-    /// Steps aside for an MFA prompt or a `credential_process`.
+    /// Releases the terminal for an MFA prompt or a `credential_process`.
     async fn hand_over_terminal(&mut self, request: TerminalRequest) -> Result<(), StopReason> {
         let (pause, screen) = (self.input.pause(), &mut self.screen);
         let handing_over = async {
@@ -219,7 +219,7 @@ impl<H: DashboardEffects> Dashboard<H> {
         }
     }
 
-    /// The window may have changed its size while others had it.
+    /// The window may have been resized while another program used it.
     fn take_screen(&mut self) -> io::Result<()> {
         let size = self.screen.take()?;
         self.messages.push_front(Msg::Resize { width: size.width, height: size.height });

@@ -1,4 +1,4 @@
-//! What the operating system asks of the dashboard.
+//! The signals that the dashboard handles.
 
 use std::io;
 
@@ -18,7 +18,7 @@ pub const HUNG_UP: u8 = 129;
 const INTERRUPTED: u8 = 130;
 
 impl Signals {
-    /// Waits for a signal that ends the program, while the screen is in others' hands.
+    /// Waits for a signal that ends the program, while another program uses the terminal.
     pub async fn ending(&mut self) -> io::Result<u8> {
         loop {
             match self.next().await {

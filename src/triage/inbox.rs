@@ -1,4 +1,4 @@
-//! One list of the findings of many stacks, in which the same change in many places is one row.
+//! One list of the findings of all stacks. The same change on many resources is one row.
 
 use std::collections::HashMap;
 
@@ -14,14 +14,14 @@ use crate::text;
 
 #[derive(Clone, Debug, Default)]
 pub struct Inbox {
-    /// Worst first; among equals the rarest first, so that an outlier stands above the crowd.
+    /// Worst first; among equals the rarest first, so that an unusual change is easy to see.
     pub rows: Vec<InboxRow>,
 }
 
 #[derive(Clone, Debug)]
 pub struct InboxRow {
     pub key: InboxKey,
-    /// The finding at one of the places, masked.
+    /// One of the members, masked.
     pub finding: Finding,
     pub resource_type: String,
     /// Never empty.
@@ -30,7 +30,7 @@ pub struct InboxRow {
     pub label: String,
 }
 
-/// What makes two findings the same change. It holds no secret, and outlives a re-check.
+/// What makes two findings the same change. It holds no secret, and stays the same after a re-check.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct InboxKey {
     rank: (bool, Verdict, Severity),

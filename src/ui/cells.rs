@@ -1,4 +1,4 @@
-//! The small things that many screens show alike. Every colour comes with a symbol or a word.
+//! Table cells and labels that several screens share. Every colour comes with a symbol or a word.
 
 use jiff::Timestamp;
 use ratatui::style::Style;
@@ -174,7 +174,7 @@ impl View<'_> {
         }
     }
 
-    /// The one word to say of a finding. Only `real` goes without saying.
+    /// The severity of a real finding, or else its verdict.
     pub(super) fn severity_or_verdict(self, finding: &Finding) -> Span<'static> {
         match (finding.verdict, &finding.accepted) {
             (Verdict::Real, None) => self.severity(finding),
@@ -196,7 +196,7 @@ impl View<'_> {
         span(sign, self.severity(finding).style)
     }
 
-    /// The headline, after a word on whether it is news since the earlier report.
+    /// The headline, with `[new]`, `[changed]` or `[unchanged]` if there is an earlier report.
     pub(super) fn headline(self, finding: &Finding) -> Line<'static> {
         let theme = self.theme;
         let change = finding.change.map(|change| {

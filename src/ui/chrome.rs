@@ -1,4 +1,4 @@
-//! What is always in view: who and where, the tabs, what is running, and the keys that work.
+//! The header and footer: account and region, the tabs, running work, and the available keys.
 
 use itertools::Itertools;
 use ratatui::style::Style;
@@ -35,7 +35,7 @@ impl View<'_> {
         }
     }
 
-    /// One line with text at either end. The right end wins.
+    /// One line with text at both ends. If they do not fit, the left is cut first.
     fn ends(self, canvas: &mut Canvas<'_>, y: usize, left: Line<'_>, right: Line<'_>) {
         let width = canvas.width().saturating_sub(2);
         let taken = right.width().min(width * 3 / 5);
@@ -125,7 +125,7 @@ impl View<'_> {
         line
     }
 
-    /// Where the user has drilled to, and how that thing stands.
+    /// The name of the open stack or resource, and its status.
     fn breadcrumb(self) -> (Line<'static>, Line<'static>) {
         let (assessment, theme) = (&self.app.assessment, self.theme);
         let name = |text: &str| span(text, theme.strong());
@@ -207,7 +207,7 @@ impl View<'_> {
         self.notice(canvas);
     }
 
-    /// The notice lies over the foot of the frame, so that no row moves for it.
+    /// The notice covers the bottom of the frame, so that no row moves.
     fn notice(self, canvas: &mut Canvas<'_>) {
         let Some(notice) = &self.app.notice else { return };
         let width = self.geometry.inner_width.saturating_sub(4);

@@ -26,7 +26,7 @@ pub struct DiffView<'a> {
     pub theme: Theme,
 }
 
-/// What the differences that cover a row make of it.
+/// How a row is highlighted, from the differences that cover it.
 #[derive(Clone, Copy, Default)]
 struct Emphasis {
     selected: bool,
@@ -162,7 +162,7 @@ impl<'a> DiffView<'a> {
         }
     }
 
-    /// In one column only the sign tells the sides apart, so there it always does.
+    /// The unified view always uses `-` and `+`, because nothing else there shows the side.
     fn sign(&self, kind: RowKind, side: DiffSide, equivalent: bool) -> char {
         match (kind, side, self.layout.view().unified) {
             (RowKind::Same, _, false) if equivalent => '≈',

@@ -1,4 +1,4 @@
-//! Draws the dashboard from `&App`. A frame costs the viewport, never the estate.
+//! Draws the dashboard from `&App`. The time for a frame depends only on the rows in view.
 
 mod cells;
 mod chrome;

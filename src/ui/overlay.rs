@@ -1,4 +1,4 @@
-//! What lies over the screen.
+//! Draws dialogs and pages over the screen.
 
 use ratatui::style::Style;
 use ratatui::text::Line;
@@ -135,9 +135,9 @@ impl View<'_> {
         let expiry_hint =
             if form.expiry.value().is_empty() { "never; or 30d, or a date" } else { "" };
         let binding = match form.bind_value {
-            _ if !form.has_values => "there is none that the rule could be bound to",
+            _ if !form.has_values => "none: the rule matches by path or status",
             true => "[x] only this value: any other comes back as drift",
-            false => "[ ] any value is accepted (space binds it again)",
+            false => "[ ] any value is accepted (space: only this value)",
         };
         let mut lines: Vec<_> =
             self.paragraph(&form.subject, width, theme.strong()).take(2).collect();

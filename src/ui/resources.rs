@@ -60,7 +60,7 @@ impl View<'_> {
         let check = self.app.setup.keymap.label(Action::Check);
         match (&stack.load, stack.extent) {
             _ if stack.drift_status == StackDriftStatus::Skipped => {
-                "Nothing of this stack is live.".to_owned()
+                "This stack has no resources in its current state.".to_owned()
             }
             (Load::Failed(_), _) => "Its resources could not be read.".to_owned(),
             (_, None) if self.app.is_live() => format!("{} Reading its resources…", self.spinner()),
@@ -93,7 +93,7 @@ impl View<'_> {
             || self.app.work.since(&CheckJob::Resource(resource_id.clone())).is_some()
     }
 
-    /// What is being done to the resource, or else its status.
+    /// The resource's running check, or else its status.
     pub(super) fn resource_state(
         self,
         resource_id: &ResourceId,

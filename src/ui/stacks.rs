@@ -13,7 +13,7 @@ use crate::model::{Activity, Load, Resource, Stack, StackDriftStatus};
 
 /// From this width on, coverage is drawn as a bar too.
 const BAR_FROM: usize = 110;
-/// Below this width a row has only a `!` for its note, which the divider then spells out.
+/// Below this width a row shows `!` for its note, and the selected row's note is under the list.
 const WIDE: usize = 96;
 
 impl View<'_> {
@@ -22,7 +22,7 @@ impl View<'_> {
         self.stacks_frame(canvas, screen, "Stacks");
         let bar = if self.geometry.inner_width >= BAR_FROM { 8 } else { 0 };
         let wide = self.geometry.inner_width >= WIDE;
-        // Without its account and region a name could be any of several stacks, so counts give way.
+        // Without its account and region a name could be any of several stacks, so the counts are dropped first.
         let (accounts, regions) =
             (screen.stack_order.many_accounts, screen.stack_order.many_regions);
         let scopes = usize::from(accounts) + usize::from(regions);
@@ -68,7 +68,8 @@ impl View<'_> {
             false if self.app.is_live() => {
                 "No stack was listed. The palette (:) switches profile and region.".to_owned()
             }
-            false => "This snapshot holds no stack but those of its StackSets.".to_owned(),
+            false => "This snapshot has only StackSet instances. They are in the StackSets tab."
+                .to_owned(),
         });
     }
 
@@ -117,7 +118,7 @@ impl View<'_> {
             self.geometry.inner_width.saturating_sub(name.len() + 10),
         );
         self.frame(canvas, self.title(name, screen.status_counts.total(), status_counts));
-        // Until a stack is read it stands by AWS's roll-up, which can be wrong.
+        // Until a stack is read, its status is the one from AWS's listing, which can be wrong.
         let unread = self.app.overview.unread;
         let order = match screen.set.is_none() && unread > 0 {
             true => format!("{unread} not read yet · {}", screen.order.label()),
@@ -148,7 +149,7 @@ impl View<'_> {
         }
     }
 
-    /// What is being done to the stack, or else how it stands.
+    /// The stack's running check, or else its status.
     pub(super) fn stack_state(
         self,
         stack: &Stack,

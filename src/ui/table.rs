@@ -1,4 +1,4 @@
-//! Rows in columns, of which the least needed give way on a narrow screen.
+//! A table that drops its least important columns on a narrow screen.
 
 use ratatui::layout::Alignment;
 use ratatui::text::Line;
@@ -50,13 +50,13 @@ impl Column {
         if wanted { self } else { self.from(usize::MAX) }
     }
 
-    /// The column that is lit in the selected row.
+    /// The column that is highlighted in the selected row.
     pub const fn name(self) -> Self {
         Self { is_name: true, ..self }
     }
 }
 
-/// The width of each column; zero for those left out. Spare room is dealt out evenly.
+/// The width of each column; zero for those left out. Spare room is shared evenly.
 fn widths<const N: usize>(columns: &[Column; N], frame: usize) -> [usize; N] {
     let mut widths = columns.map(|column| if frame >= column.from { column.least } else { 0 });
     let used: usize = widths.iter().filter(|&&width| width > 0).map(|width| width + GAP).sum();
@@ -113,7 +113,7 @@ impl View<'_> {
         }
     }
 
-    /// Says why a list has no rows, if it has none. An empty list must never pass for good news.
+    /// Says why a list has no rows, if it has none. An empty list must not look like a clean result.
     pub(super) fn empty_list<K>(
         self,
         canvas: &mut Canvas<'_>,

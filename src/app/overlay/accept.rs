@@ -16,7 +16,7 @@ use crate::page::Tone;
 use crate::text;
 use crate::triage::{self, DraftError, Rule, RuleOptions, RulePreview, Rules};
 
-/// What a masked value's rule is given, since it must expire.
+/// The default expiry for a masked value, whose rule must have one.
 const SECRET_EXPIRY: &str = "30d";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,7 +34,7 @@ pub struct AcceptForm {
     /// A deletion has no value, and a secret one is never written.
     pub has_values: bool,
     pub field: AcceptField,
-    /// The rules as the form stands, or what is wrong with it. `None` when out of date.
+    /// The rules that the form would write, or what is wrong with it. `None` when out of date.
     pub outcome: Option<Result<(Vec<Rule>, RulePreview), String>>,
     findings: Vec<FindingId>,
     unreadable: Vec<ResourceId>,

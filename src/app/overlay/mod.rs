@@ -1,4 +1,4 @@
-//! What lies over the screen and takes its keys. There is at most one.
+//! Dialogs and pages that cover the screen and receive its keys. At most one is open.
 
 mod accept;
 mod confirm;
@@ -26,7 +26,7 @@ impl Overlay {
         matches!(self, Self::Pager(pager) if pager.is_waiting())
     }
 
-    /// What it shows must be worked out again.
+    /// Its contents must be computed again.
     pub(super) fn invalidate(&mut self) {
         match self {
             Self::Pager(pager) => pager.invalidate(),

@@ -66,7 +66,7 @@ impl Pager {
         }
     }
 
-    /// What the user cannot see, they cannot have chosen.
+    /// A choice that is scrolled out of view cannot be activated.
     fn chosen(&self) -> Option<PageAction> {
         let choice = self.choices_in_view().find(|&it| Some(it) == self.choice)?;
         self.page.as_ref()?.actions().get(choice).map(|&action| action.clone())
@@ -168,7 +168,7 @@ impl App {
             Some(Action::Copy) if matches!(pager.chosen(), Some(PageAction::Copy(_))) => {
                 return self.choose(pager);
             }
-            // From "who" straight on to "fix", and from there to the watch.
+            // These keys close the page and act on the same resource.
             Some(
                 next @ (Action::Who
                 | Action::Fix

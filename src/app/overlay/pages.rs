@@ -16,7 +16,7 @@ const LEGEND: [(Tone, &str, &str); 7] = [
     (Tone::Warning, "~ OUTDATED", "In sync when checked, but deployed or edited directly since"),
     (Tone::Code, "≈ SETTLED", "All that differs is equivalent or accepted"),
     (Tone::Good, "✓ IN_SYNC", "Matches its template, as far as AWS compares"),
-    (Tone::Dim, "- SKIPPED", "Nothing is live"),
+    (Tone::Dim, "- SKIPPED", "It has no resources in its current state"),
 ];
 
 impl App {
@@ -36,7 +36,7 @@ impl App {
                 page.row([(key_tone, format!("{keys:10}")), (tone, help)]);
             }
         }
-        page.heading("How a stack stands");
+        page.heading("Stack status");
         for (tone, word, meaning) in LEGEND {
             page.row([(tone, word), (Tone::Plain, meaning)]);
         }

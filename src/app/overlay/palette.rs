@@ -82,7 +82,7 @@ impl App {
                 *out += &format!("{}{EXACT_ONLY}{}", it.name, it.help)
             });
             let found = texts.find(query).rows;
-            // What is typed in full is offered as it stands, unless it begins a known name.
+            // A typed switch is offered as it is, unless it is the start of a known name.
             let typed = PaletteEntry::switching(query)
                 .filter(|_| self.is_live() && !entries.iter().any(|it| it.name.starts_with(query)));
             let found = found.into_iter().filter_map(|at| entries.get(at).cloned());
@@ -118,7 +118,7 @@ impl App {
     }
 }
 
-/// Nobody opens a palette to move one row.
+/// Cursor movements are left out of the palette.
 fn is_worth_naming(action: Action) -> bool {
     use Action::*;
     !matches!(

@@ -1,4 +1,4 @@
-//! What was never looked at, by reason and by resource type.
+//! What was not checked, by reason and by resource type.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -10,7 +10,7 @@ use super::Tab;
 use crate::app::list::{List, RowKey};
 use crate::model::{Assessment, Coverage, GapKind, Resource, ResourceId, Stack, StackId};
 
-/// One way to cut the inventory. The reasons, with `None` for checked, add up to it; so do the types.
+/// A row of the Coverage tab. Each resource is in one reason (`None` is checked) and in one type.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum CoverageGroup {
     Reason(Option<GapKind>),
@@ -127,7 +127,7 @@ impl CoverageScreen {
         self.list.search(text);
     }
 
-    /// The resources in any of these slices.
+    /// The resources in any of these groups.
     pub fn resource_ids(
         &self,
         assessment: &Assessment,

@@ -30,7 +30,7 @@ pub struct DetailScreen {
     pub scroll: usize,
     /// The resource as it is shown: masked, unless the user has asked otherwise.
     pub shown: Resource,
-    /// What `shown` was made from, so that the diff is not made again for nothing.
+    /// What `shown` was made from. The diff is computed again only when this changes.
     source: Option<(Resource, bool)>,
     wanted: Option<FindingId>,
     unified: Option<bool>,

@@ -1,4 +1,4 @@
-//! Words for what a diff cannot show.
+//! Explanations for a resource that has no diff, and details of the selected finding.
 
 use crate::app::Keymap;
 use crate::app::action::Action;
@@ -62,9 +62,10 @@ fn explain_gap(page: &mut Page, resource: &Resource, gap: &Gap) {
         GapKind::NeverRun => {
             ("It has never been checked", "A check takes a moment and changes nothing.")
         }
-        GapKind::ChangedSinceCheck => {
-            ("It is newer than the last check", "Any earlier result describes what it used to be.")
-        }
+        GapKind::ChangedSinceCheck => (
+            "It is newer than the last check",
+            "Any earlier result is from before its last deployment.",
+        ),
         GapKind::NestedNotChecked => (
             "Its nested stack has not been checked",
             "A nested stack needs a detection of its own.",

@@ -1,4 +1,4 @@
-//! The screens, and the trail of them that each tab keeps.
+//! The screens, and those that are open in each tab.
 
 pub mod coverage;
 pub mod detail;
@@ -78,13 +78,13 @@ impl Screen {
     }
 }
 
-/// A screen, and whether its rows still follow from the estate and its own settings.
+/// A screen, and whether its rows must be computed again.
 pub struct OpenScreen {
     pub screen: Screen,
     pub stale: bool,
 }
 
-/// The screens that the user has drilled through in one tab. The first cannot be left.
+/// The screens that are open in one tab. The first cannot be closed.
 pub struct TabScreens {
     root: OpenScreen,
     above: Vec<OpenScreen>,
@@ -133,7 +133,7 @@ impl TabScreens {
 
 impl RowKey for ResourceId {}
 
-/// What a person calls the stack. An instance's own name is a UUID, so it goes by its account.
+/// The stack's name on screen. An instance's own name has a UUID, so its account is shown instead.
 pub fn stack_label(assessment: &Assessment, stack: &Stack) -> String {
     match &stack.instance {
         Some(instance) => {
@@ -147,7 +147,7 @@ pub fn stack_label(assessment: &Assessment, stack: &Stack) -> String {
     }
 }
 
-/// CloudFormation names a nested stack `Parent-LogicalId-RANDOM`; the logical id says it all.
+/// CloudFormation names a nested stack `Parent-LogicalId-RANDOM`; only the logical id is shown.
 pub fn own_name<'a>(stack: &'a Stack, parent: &Stack) -> &'a str {
     let rest = stack.name.strip_prefix(&*parent.name).and_then(|rest| rest.strip_prefix('-'));
     rest.and_then(|rest| rest.rsplit_once('-')).map_or(&stack.name, |(logical_id, _)| logical_id)

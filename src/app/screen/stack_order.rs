@@ -11,10 +11,10 @@ use crate::model::{Assessment, Stack, StackSetId};
 pub struct StackOrder {
     /// Positions in the estate.
     pub by_name: Vec<usize>,
-    /// The stacks span several accounts, or several regions, so those columns say something.
+    /// The stacks span several accounts, or several regions, so those columns are shown.
     pub many_accounts: bool,
     pub many_regions: bool,
-    /// Of the stacks that are not nested, since those go by a shorter one.
+    /// Nested stacks are left out, because a shorter name is shown for them.
     pub longest_name: usize,
     is_member: Vec<bool>,
     named_accounts: usize,
@@ -25,7 +25,7 @@ impl StackOrder {
         self.is_member.get(at) == Some(&true)
     }
 
-    /// Takes in the new instances of `set`, or without one the new stacks.
+    /// Adds the new instances of `set`, or without one the new stacks.
     pub fn update(&mut self, assessment: &Assessment, set: Option<&StackSetId>) {
         if self.named_accounts != assessment.account_names.len() {
             *self = Self { named_accounts: assessment.account_names.len(), ..Self::default() };

@@ -117,7 +117,7 @@ impl StacksScreen {
         self.families.get(&at).copied().or_else(|| assessment.stack_at(at).map(StackFamily::of))
     }
 
-    /// Whether nested stacks stand under their parents. A filter may have taken the parent away.
+    /// Whether nested stacks are shown under their parents. A filter may hide the parent.
     pub fn is_tree(&self) -> bool {
         self.status.is_none() && self.list.cursor.query.value().is_empty()
     }
@@ -163,7 +163,7 @@ impl StacksScreen {
         all
     }
 
-    /// Files each nested stack under its parent, and returns the rest.
+    /// Groups each nested stack under its parent, and returns the rest.
     fn group(&mut self, assessment: &Assessment) -> Vec<usize> {
         self.families.clear();
         self.children.clear();

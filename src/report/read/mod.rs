@@ -170,7 +170,7 @@ impl FileContents {
 impl From<FileContents> for Snapshot {
     fn from(found: FileContents) -> Self {
         let mut snapshot = Self { label: found.names.join(", "), ..Self::default() };
-        // Where two reports hold the same stack, the newer has the last word.
+        // Where two reports hold the same stack, the newer one is used.
         for report in found.reports.into_iter().sorted_by_key(|report| report.generated_at) {
             restore::report(&mut snapshot, report);
         }

@@ -23,7 +23,7 @@ const DIFFERENCES: usize = 40;
 
 const DRIFT: &str = "Software and Configuration Checks/CloudFormation Drift";
 
-/// What sets one finding apart from the others.
+/// The fields that differ between findings.
 struct AsffFinding {
     /// Hashed into the id, so that the next import updates this finding and adds no other.
     identity: [String; 2],

@@ -1,4 +1,4 @@
-//! One writer for each format. Each keeps hostile text inert in its own medium.
+//! One writer for each format. Each escapes untrusted text as its format requires.
 
 pub mod asff;
 pub mod csv;

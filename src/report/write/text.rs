@@ -12,7 +12,7 @@ use crate::text::{self, count};
 
 /// Past this many, things that need no attention are counted instead of listed.
 const FEW: usize = 12;
-/// The most places, scopes or types that are named for one entry.
+/// The most resources, scopes or types that are named for one entry.
 const NAMED: usize = 5;
 const LONGEST_LIST: usize = 100;
 /// Where a finding's details begin, under its headline.

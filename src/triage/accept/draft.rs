@@ -1,4 +1,4 @@
-//! Writes the narrowest rule that accepts what a person points at.
+//! Writes the narrowest rule that accepts the selected findings.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -154,7 +154,7 @@ fn property(
     difference: &Difference,
     binds: bool,
 ) -> Result<RuleTarget, DraftError> {
-    // Every removal has the same actual value, so it is told by what was there.
+    // Every removal has the same actual value, so the rule names the expected one.
     let is_removed_element =
         difference.kind == DifferenceKind::Remove && difference.path.ends_in_index();
     let expected = (binds && is_removed_element).then(|| difference.expected.clone());

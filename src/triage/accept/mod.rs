@@ -1,4 +1,4 @@
-//! Drift that a team has decided to live with, and the file in which it says so.
+//! Accept rules: the drift that a team has decided to keep, and the file that lists it.
 
 mod draft;
 mod file;

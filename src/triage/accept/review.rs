@@ -1,4 +1,4 @@
-//! Holds rules against what is known: what they match, and which are no longer of use.
+//! Compares rules with an assessment: what they match, and which are unused or expired.
 
 use std::fmt;
 
@@ -54,7 +54,7 @@ impl fmt::Display for RulePreview {
     }
 }
 
-/// Something that the keeper of the accept file should hear.
+/// A problem with a rule, for whoever maintains the accept file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum RuleNotice {
     Expired {
@@ -90,7 +90,7 @@ impl fmt::Display for RuleNotice {
             Self::UnfitForSecret { line, rule } => write!(
                 f,
                 "line {line}: the rule for {rule} cannot accept a masked value. \
-                 That takes a rule with `expires` and without `actual`."
+                 That needs a rule with `expires` and without `actual`."
             ),
             Self::OutOfScope { lines } => {
                 let (noun, verb) =
@@ -102,7 +102,7 @@ impl fmt::Display for RuleNotice {
     }
 }
 
-/// Ordered by how much came of the rule.
+/// A rule gets the greatest of its values over all resources.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum RuleUse {
     OutOfScope,

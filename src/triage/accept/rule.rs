@@ -157,7 +157,7 @@ impl Rule {
             && path.matches(difference, knows_element, lookup)
     }
 
-    /// Enough to tell it from the others in a message, and none of its values.
+    /// Identifies the rule in a message, without its values.
     pub(super) fn summary(&self) -> String {
         let names = self.scope.fields().filter(|(key, _)| !matches!(*key, "account" | "region"));
         let target = match &self.target {
@@ -168,7 +168,7 @@ impl Rule {
     }
 }
 
-/// The rule as it stands in the file.
+/// The rule as it is written in the file.
 impl fmt::Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "[[accept]]")?;
