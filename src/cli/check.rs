@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use tokio::time::{sleep, timeout};
 
 use super::context::Context;
-use super::lookup::{self, Found};
+use super::lookup::{self, LoadedStack};
 use super::signals::Interrupts;
 use super::{Exit, Outcome, console};
 use crate::assess::{self, Watch};
@@ -72,7 +72,7 @@ pub async fn run(args: CheckArgs, context: &Context) -> Outcome {
     context.deliver(&report)
 }
 
-async fn find(args: &CheckArgs, context: &Context) -> Result<Found> {
+async fn find(args: &CheckArgs, context: &Context) -> Result<LoadedStack> {
     let found = lookup::stack(context, &args.stack).await?;
     found.resource(&args.logical_id)?;
     Ok(found)
@@ -93,7 +93,7 @@ fn report_nothing(context: &Context, error: Option<(&str, String)>) -> Outcome {
 }
 
 /// Passes the watch's requests to the engine and the engine's events back, until the watch ends.
-async fn follow(watch: &mut Watch, found: &mut Found) {
+async fn follow(watch: &mut Watch, found: &mut LoadedStack) {
     let mut said = None;
     loop {
         let now = Timestamp::now();
@@ -116,7 +116,7 @@ async fn follow(watch: &mut Watch, found: &mut Found) {
 }
 
 /// Why the last check was not clean.
-fn obstacle(watch: &Watch, found: &Found) -> String {
+fn obstacle(watch: &Watch, found: &LoadedStack) -> String {
     let stacks = assess::narrow(&found.assessment, &watch.resource);
     let mut resources = stacks.iter().flat_map(|stack| &stack.resources);
     let drifted = resources.find(|resource| resource.needs_attention());

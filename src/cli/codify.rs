@@ -7,7 +7,7 @@ use color_eyre::eyre::{Result, bail, eyre};
 use itertools::Itertools;
 
 use super::context::Context;
-use super::lookup::{self, Found};
+use super::lookup::{self, LoadedStack};
 use super::{Exit, Outcome, console, inquire};
 use crate::fix;
 use crate::fix::codify::{self, CodifyOptions, TemplatePatch};
@@ -103,7 +103,7 @@ fn read(path: &Path) -> Result<Template> {
     inquire::parse_template_file(path, text)
 }
 
-async fn fetch(found: &mut Found) -> Result<Template> {
+async fn fetch(found: &mut LoadedStack) -> Result<Template> {
     found.ask([Question {
         inquiry_id: InquiryId::next(),
         stack: found.stack.clone(),

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use super::console;
 use super::context::Context;
-use super::lookup::Found;
+use super::lookup::LoadedStack;
 use crate::fix::{self, Inquiry, PageOptions};
 use crate::model::{Answer, Event, Question, Request, Resource, Stack};
 use crate::page::Page;
@@ -22,7 +22,7 @@ const WIDTH: usize = 100;
 /// CloudFormation accepts 1 MB. A source file with comments can be larger.
 const MAX_TEMPLATE_MB: usize = 16;
 
-impl Found {
+impl LoadedStack {
     pub fn ask(&self, questions: impl IntoIterator<Item = Question>) {
         questions.into_iter().for_each(|question| self.engine.send(Request::Ask(question)));
     }

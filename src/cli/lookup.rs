@@ -13,7 +13,7 @@ use crate::text;
 const NESTED_SHOWN: usize = 5;
 
 /// A stack that has been listed, loaded and assessed, and the engine that reaches it.
-pub struct Found {
+pub struct LoadedStack {
     pub engine: Engine,
     pub events: Events,
     pub assessment: Assessment,
@@ -21,7 +21,7 @@ pub struct Found {
     assessor: Assessor,
 }
 
-pub async fn stack(context: &Context, name: &str) -> Result<Found> {
+pub async fn stack(context: &Context, name: &str) -> Result<LoadedStack> {
     let (mut estate, rules) = (Estate::default(), context.rules()?);
     let sessions = context.sessions().await?;
     sessions.sign_in().await;
@@ -30,10 +30,10 @@ pub async fn stack(context: &Context, name: &str) -> Result<Found> {
     let (mut assessor, mut assessment) = (Assessor::from(estate), Assessment::default());
     assessor.set_rules(rules, today());
     assessor.refresh(&mut assessment);
-    Ok(Found { engine, events, assessment, stack, assessor })
+    Ok(LoadedStack { engine, events, assessment, stack, assessor })
 }
 
-impl Found {
+impl LoadedStack {
     pub fn apply(&mut self, event: Event) {
         self.assessor.apply(event);
         self.assessor.refresh(&mut self.assessment);

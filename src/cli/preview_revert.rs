@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use color_eyre::eyre::{Result, bail, eyre};
 
 use super::context::Context;
-use super::lookup::{self, Found};
+use super::lookup::{self, LoadedStack};
 use super::signals::Interrupts;
 use super::{Exit, Outcome, console, inquire};
 use crate::engine;
@@ -121,7 +121,7 @@ async fn confirm(stack: &Stack) -> Result<bool> {
 }
 
 /// The change set covers the stack's whole family, whose accepted drift the preview must name.
-async fn load_family(found: &mut Found, inquiry: &Inquiry) {
+async fn load_family(found: &mut LoadedStack, inquiry: &Inquiry) {
     let stacks = inquiry.change_set().into_iter().flat_map(|change_set| &change_set.stacks);
     let nested = (found.assessment.stacks())
         .filter(|stack| found.assessment.ancestors(stack).any(|above| above.id == found.stack));
@@ -139,7 +139,7 @@ async fn load_family(found: &mut Found, inquiry: &Inquiry) {
 }
 
 async fn preview(
-    found: &mut Found,
+    found: &mut LoadedStack,
     inquiry: &mut Inquiry,
     keep: bool,
     context: &Context,
