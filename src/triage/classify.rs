@@ -1,12 +1,14 @@
 //! Turns a drift record into findings.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+
+use serde_json::Value;
 
 use super::equivalence::{Mismatch, MismatchKind, ResourceContext, mismatches};
 use super::evidence::{Documents, Evidence, Examiner, bare, is_key};
 use super::impact::{self, Impact};
 use super::mask::Secrets;
-use super::suspicion::suspect;
+use super::suspicion::{Suspicion, suspect};
 use crate::diff::{Location, ValueAt, descend};
 use crate::model::{
     Difference, DifferenceKind, Finding, FindingId, PropertyPath, Resource, ResourceDrift,
@@ -63,32 +65,59 @@ fn differences(
         .collect();
     let unreported: Vec<_> =
         mismatches.iter().filter(|it| !reported.touches(&it.location)).collect();
-    let moves = Reordering::new(&mismatches, &unreported);
+    let lists = ListComparison::new(context, &mismatches, &unreported);
 
     let mut builder = FindingBuilder { context, secrets: Secrets::of(context.resource) };
     let mut findings: Vec<_> = (examined.iter())
         .map(|(difference, evidence, proof)| {
-            builder.reported(difference, evidence, proof.or_else(|| moves.prove(evidence)))
+            builder.reported(
+                difference,
+                evidence,
+                proof.or_else(|| lists.prove(evidence)),
+                lists.suspect(evidence),
+            )
         })
         .collect();
     findings.extend(unreported.iter().filter_map(|mismatch| builder.unreported(mismatch)));
     findings
 }
 
-/// Proves that a difference arose only because elements of a set have moved, or are repeated.
-struct Reordering {
+/// Judges a difference by what is left of it after both documents are normalized. AWS compares many
+/// lists by position, so one moved or added element can cause many differences.
+struct ListComparison<'a> {
+    context: ResourceContext<'a>,
     mismatched: MarkedPaths,
     /// Properties with a change that AWS does not name. One of its differences may stand for it.
     in_doubt: HashSet<PropertyPath>,
+    /// For each list with mismatches, a suspicion if every one of them is suspect.
+    suspicions: HashMap<PropertyPath, Option<Suspicion>>,
 }
 
-impl Reordering {
-    fn new(mismatches: &[Mismatch<'_>], unreported: &[&Mismatch<'_>]) -> Self {
-        let mut mismatched = MarkedPaths::default();
-        mismatches.iter().for_each(|mismatch| mismatched.mark(&mismatch.location));
-        let in_doubt =
-            unreported.iter().map(|it| PropertyPath::of(outermost_list(&it.location))).collect();
-        Self { mismatched, in_doubt }
+impl<'a> ListComparison<'a> {
+    fn new(
+        context: ResourceContext<'a>,
+        mismatches: &[Mismatch<'_>],
+        unreported: &[&Mismatch<'_>],
+    ) -> Self {
+        let list_of = |it: &Mismatch<'_>| PropertyPath::of(outermost_list(&it.location));
+        let (mut mismatched, mut suspicions) = (MarkedPaths::default(), HashMap::new());
+        for mismatch in mismatches {
+            mismatched.mark(&mismatch.location);
+            let judge = || {
+                suspect(context, &Evidence::found(context.documents?, mismatch.location.clone()))
+            };
+            (suspicions.entry(list_of(mismatch)))
+                .and_modify(|first: &mut Option<Suspicion>| {
+                    *first = first.filter(|_| judge().is_some())
+                })
+                .or_insert_with(judge);
+        }
+        Self {
+            context,
+            mismatched,
+            in_doubt: unreported.iter().map(|it| list_of(it)).collect(),
+            suspicions,
+        }
     }
 
     fn prove(&self, evidence: &Evidence<'_>) -> Option<&'static str> {
@@ -97,11 +126,18 @@ impl Reordering {
         let is_proved = descend(&documents.expected, list) != descend(&documents.actual, list)
             && !self.mismatched.touches(&evidence.location)
             && !self.in_doubt.contains(&PropertyPath::of(list));
-        is_proved.then_some(if evidence.is_element && evidence.sides().values().count() == 1 {
+        let reason = if evidence.is_element && evidence.sides().values().count() == 1 {
             "both sides hold this element; its place, spelling or repetition does not matter"
         } else {
             "the same elements in another order, which does not matter here"
-        })
+        };
+        is_proved.then(|| self.context.explain_by_siblings(evidence).unwrap_or(reason))
+    }
+
+    fn suspect(&self, evidence: &Evidence<'_>) -> Option<Suspicion> {
+        let list = outermost_list(&evidence.location);
+        let is_list = descend(&evidence.confirmed_by?.expected, list).is_some_and(Value::is_array);
+        self.suspicions.get(&PropertyPath::of(list)).copied()?.filter(|_| is_list)
     }
 }
 
@@ -170,11 +206,11 @@ impl FindingBuilder<'_> {
         difference: &Difference,
         evidence: &Evidence<'_>,
         proof: Option<&str>,
+        of_list: Option<Suspicion>,
     ) -> Finding {
-        let ResourceContext { resource, documents, .. } = self.context;
         let (verdict, reason, severity) = if proof.is_some() {
             (Verdict::Equivalent, proof, None)
-        } else if let Some(suspicion) = suspect(&resource.resource_type, documents, evidence) {
+        } else if let Some(suspicion) = suspect(self.context, evidence).or(of_list) {
             (Verdict::Suspect, Some(suspicion.reason), suspicion.severity)
         } else {
             (Verdict::Real, None, None)
@@ -186,8 +222,7 @@ impl FindingBuilder<'_> {
         let ResourceContext { resource, documents, .. } = self.context;
         let evidence = Evidence::found(documents?, mismatch.location.clone());
         if mismatch.kind == MismatchKind::Possible
-            || suspect(&resource.resource_type, documents, &evidence)
-                .is_some_and(|it| !it.even_in_sync)
+            || suspect(self.context, &evidence).is_some_and(|it| !it.even_in_sync)
         {
             return None;
         }
@@ -204,7 +239,7 @@ impl FindingBuilder<'_> {
         let difference = Difference { path, kind, expected: text(expected), actual: text(actual) };
         // AWS has said that something changed, and this may be it.
         if resource.status() == ResourceStatus::Modified {
-            return Some(self.reported(&difference, &evidence, None));
+            return Some(self.reported(&difference, &evidence, None, None));
         }
         let reason = "the documents differ here, though AWS does not report it";
         Some(self.write(difference, &evidence, Verdict::Unreported, Some(reason), None))

@@ -9,6 +9,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::wildcard;
+use crate::model::PropertyPath;
+use crate::schema::{self, SchemaFlag};
 
 /// A property of a type. List indexes are left out: what holds for a list holds for its elements.
 #[derive(Clone, Debug)]
@@ -26,17 +28,32 @@ impl<'a> PropertySite<'a> {
         let keys = self.keys.iter().copied().chain([key]).collect();
         Self { resource_type: self.resource_type, keys }
     }
+
+    /// What is inside a write-only or create-only property is so too.
+    fn has(&self, flag: SchemaFlag) -> bool {
+        let is_inherited = matches!(flag, SchemaFlag::WriteOnly | SchemaFlag::CreateOnly);
+        let shortest = if is_inherited { 1 } else { self.keys.len() };
+        (shortest..=self.keys.len())
+            .any(|length| schema::property(self.resource_type, &self.keys[..length]).is(flag))
+    }
 }
 
 pub(super) struct RuleTable<R> {
-    rules: Vec<R>,
-    /// Places by their last key, which rules out nearly all of them at once.
-    by_last_key: HashMap<String, Vec<RulePath>>,
-    open_ended: Vec<RulePath>,
+    rules: Vec<ScopedRule<R>>,
+    /// Paths by their last key, which rules out nearly all of them at once.
+    by_last_key: HashMap<String, Vec<(usize, RulePath)>>,
+    /// Paths whose last key has a wildcard.
+    open_ended: Vec<(usize, RulePath)>,
+    /// Rules that also hold wherever AWS's schema sets a flag.
+    flagged: Vec<(usize, SchemaFlag)>,
+}
+
+struct ScopedRule<R> {
+    rule: R,
+    exceptions: Vec<RulePath>,
 }
 
 struct RulePath {
-    rule: usize,
     resource_type: String,
     keys: Vec<String>,
 }
@@ -49,51 +66,65 @@ impl<R: DeserializeOwned> RuleTable<R> {
 
     fn parse(text: &str) -> Result<Self, toml::de::Error> {
         #[derive(Deserialize)]
-        struct File {
+        struct TableFile {
             rule: Vec<toml::Table>,
         }
-        let mut table =
-            Self { rules: Vec::new(), by_last_key: HashMap::new(), open_ended: Vec::new() };
-        for mut entry in toml::from_str::<File>(text)?.rule {
+        let mut table = Self {
+            rules: Vec::new(),
+            by_last_key: HashMap::new(),
+            open_ended: Vec::new(),
+            flagged: Vec::new(),
+        };
+        for (number, mut entry) in toml::from_str::<TableFile>(text)?.rule.into_iter().enumerate() {
             entry.retain(|key, _| !matches!(key, "example" | "near_miss"));
-            let places: Option<BTreeMap<String, Vec<String>>> =
-                entry.remove("at").map(toml::Value::try_into).transpose()?;
-            for (resource_type, paths) in places.unwrap_or_default() {
-                paths.iter().for_each(|path| table.index(&resource_type, path));
+            for path in RulePath::all(take(&mut entry, "at")?) {
+                let list = match path.keys.last().filter(|key| !key.contains('*')) {
+                    Some(key) => table.by_last_key.entry(key.clone()).or_default(),
+                    None => &mut table.open_ended,
+                };
+                list.push((number, path));
             }
-            table.rules.push(entry.try_into()?);
+            let flags: Vec<SchemaFlag> = take(&mut entry, "schema")?;
+            table.flagged.extend(flags.into_iter().map(|flag| (number, flag)));
+            let exceptions = RulePath::all(take(&mut entry, "except")?).collect();
+            table.rules.push(ScopedRule { rule: entry.try_into()?, exceptions });
         }
         Ok(table)
-    }
-
-    fn index(&mut self, resource_type: &str, path: &str) {
-        let keys = path.split_terminator('/').map(str::to_owned).collect_vec();
-        let list = match keys.last().filter(|key| !key.contains('*')) {
-            Some(key) => self.by_last_key.entry(key.clone()).or_default(),
-            None => &mut self.open_ended,
-        };
-        list.push(RulePath {
-            rule: self.rules.len(),
-            resource_type: resource_type.to_owned(),
-            keys,
-        });
     }
 
     /// The rules for this property, in the table's order.
     pub fn at(&self, site: &PropertySite<'_>) -> Vec<&R> {
         let named = site.keys.last().and_then(|key| self.by_last_key.get(*key));
-        (named.into_iter().flatten())
-            .merge_by(&self.open_ended, |a, b| a.rule <= b.rule)
-            .filter(|place| place.holds(site))
-            .map(|place| place.rule)
-            .dedup()
-            .filter_map(|rule| self.rules.get(rule))
+        let by_path = named.into_iter().flatten().chain(&self.open_ended);
+        let by_path = by_path.filter(|(_, path)| path.matches(site)).map(|(number, _)| *number);
+        let by_flag = self.flagged.iter().filter(|(_, flag)| site.has(*flag));
+        (by_path.chain(by_flag.map(|(number, _)| *number)).sorted().dedup())
+            .filter_map(|number| self.rules.get(number))
+            .filter(|scoped| !scoped.exceptions.iter().any(|path| path.matches(site)))
+            .map(|scoped| &scoped.rule)
             .collect()
     }
 }
 
+fn take<T: DeserializeOwned + Default>(
+    entry: &mut toml::Table,
+    key: &str,
+) -> Result<T, toml::de::Error> {
+    entry.remove(key).map_or(Ok(T::default()), toml::Value::try_into)
+}
+
 impl RulePath {
-    fn holds(&self, site: &PropertySite<'_>) -> bool {
+    fn all(by_type: BTreeMap<String, Vec<String>>) -> impl Iterator<Item = Self> {
+        by_type.into_iter().flat_map(|(resource_type, paths)| {
+            paths.into_iter().map(move |path| {
+                let path = PropertyPath::from(path);
+                let keys = path.steps().filter(|key| !key.is_empty()).map(str::to_owned).collect();
+                Self { resource_type: resource_type.clone(), keys }
+            })
+        })
+    }
+
+    fn matches(&self, site: &PropertySite<'_>) -> bool {
         wildcard::matches(&self.resource_type, site.resource_type)
             && wildcard::matches_path(
                 &self.keys,

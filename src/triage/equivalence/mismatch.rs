@@ -1,11 +1,11 @@
-//! What still differs between two documents once every spelling has been set aside.
+//! What still differs between two documents after both are normalized.
 
 use std::collections::{HashMap, VecDeque};
 
 use itertools::{EitherOrBoth, Itertools};
 use serde_json::Value;
 
-use super::normalize::{Normalization, Normalizer, can_be_sorted};
+use super::normalize::{Normalization, Normalizer};
 use super::{ResourceContext, enter, is_same_number};
 use crate::diff::{Location, ValueAt, pair};
 use crate::model::Segment;
@@ -63,15 +63,15 @@ impl<'a> MismatchFinder<'a> {
             }
             (Some(Value::Array(expected)), Some(Value::Array(actual))) => {
                 let rules = self.context.rules(site);
-                let is_set = !are_elements
-                    && rules.iter().any(|it| matches!(it.spelling, Normalization::Set))
-                    && can_be_sorted(expected)
-                    && can_be_sorted(actual);
+                let mut orders = rules.iter().map(|it| &it.normalize).filter(|_| !are_elements);
+                let order = orders.find(|it| it.can_sort(expected) && it.can_sort(actual));
+                let is_set = matches!(order, Some(Normalization::Set));
                 let pairs = self.pair(site, [expected, actual], is_set);
                 let partners = pairs.iter().cloned().filter_map(EitherOrBoth::both).sorted();
-                if !is_set && partners.clone().any(|(expected, actual)| expected != actual) {
+                if order.is_none() && partners.clone().any(|(expected, actual)| expected != actual)
+                {
                     let is_certain = !partners.map(|(_, actual)| actual).is_sorted()
-                        && rules.iter().any(|it| matches!(it.spelling, Normalization::Ordered));
+                        && rules.iter().any(|it| matches!(it.normalize, Normalization::Ordered));
                     let kind =
                         if is_certain { MismatchKind::Certain } else { MismatchKind::Possible };
                     self.found.push(Mismatch { location: here.clone(), kind });

@@ -1,7 +1,8 @@
-//! Proves that two values mean the same, by spelling both in one way and comparing the results.
+//! Proves that two values mean the same, by normalizing both and comparing the results.
 
 mod mismatch;
 mod normalize;
+mod text;
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -19,30 +20,35 @@ use crate::model::{Resource, Scope};
 
 static RULES: LazyLock<RuleTable<EquivalenceRule>> =
     LazyLock::new(|| RuleTable::load(include_str!("../../../assets/rules/equivalent.toml")));
-static LANGUAGES: LazyLock<RuleTable<Language>> =
+static LANGUAGES: LazyLock<RuleTable<LanguageRule>> =
     LazyLock::new(|| RuleTable::load(include_str!("../../../assets/rules/languages.toml")));
 
 const POLICY: &str = "policy";
+const JSON: &str = "json";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct EquivalenceRule {
-    spelling: Normalization,
+    normalize: Normalization,
     reason: String,
     /// Top-level properties that must fit these patterns in both documents.
     #[serde(default)]
     when: BTreeMap<String, String>,
 }
 
-/// Inside some properties another language is spoken, and the rules of the type do not hold.
+/// Marks a property that holds a policy, JSON or plain text, where the rules of the type stop.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Language {
+struct LanguageRule {
     language: String,
 }
 
-/// The site of a member, which starts afresh if it is in another language.
-fn enter<'a>(parent: &PropertySite<'a>, key: &'a str) -> PropertySite<'a> {
+/// The site of a member. A member in another language is the root of that language.
+pub(super) fn enter<'a>(parent: &PropertySite<'a>, key: &'a str) -> PropertySite<'a> {
+    let holder = parent.keys.last().unwrap_or(&parent.resource_type);
+    if key == "Statement" && parent.resource_type.contains("::") && holder.contains("Polic") {
+        return PropertySite::root(POLICY).child(key);
+    }
     let site = parent.child(key);
     LANGUAGES.at(&site).first().map_or(site, |rule| PropertySite::root(&rule.language))
 }
@@ -108,16 +114,29 @@ impl ResourceContext<'_> {
         needed.or(used.first().copied()).map(|rule| rule.reason.as_str())
     }
 
+    /// The reason of a rule that compares a member with its siblings, if one explains the difference.
+    pub fn explain_by_siblings(self, evidence: &Evidence<'_>) -> Option<&'static str> {
+        let depth = evidence.keys.len().checked_sub(1)?;
+        let root = PropertySite::root(&self.resource.resource_type);
+        let site = evidence.keys().take(depth).fold(root, |site, key| enter(&site, key));
+        let rule = self.rules(&site).into_iter().find(|it| it.normalize.reads_siblings())?;
+        let (expected, actual) = evidence.enclosing(depth)?;
+        let agree = |without| {
+            Normalizer::new(self, without).agree(&site, Sides::both(&expected, &actual), true)
+        };
+        (agree(None) && !agree(Some(rule))).then_some(&rule.reason)
+    }
+
     /// Without documents `80` and `"80"` read alike.
     fn explain_untyped(self, site: &PropertySite<'_>, value: &Value) -> Option<&'static str> {
         let is_literal = matches!(bare(value).parse(), Ok(Value::Bool(_) | Value::Number(_)));
         let scalar =
-            self.rules(site).into_iter().find(|it| matches!(it.spelling, Normalization::Scalar));
+            self.rules(site).into_iter().find(|it| matches!(it.normalize, Normalization::Scalar));
         scalar.filter(|_| is_literal).map(|rule| rule.reason.as_str())
     }
 }
 
 fn is_same_number(sides: Sides<'_>) -> bool {
-    let digits = |side: Option<&Value>| normalize::decimal(side?.as_number()?.as_str());
+    let digits = |side: Option<&Value>| text::decimal(side?.as_number()?.as_str());
     digits(sides.expected).is_some_and(|expected| Some(expected) == digits(sides.actual))
 }

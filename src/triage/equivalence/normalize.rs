@@ -1,37 +1,62 @@
-//! Writes a value in the one spelling that all its equivalents share.
+//! Rewrites a value into the one form that all equivalent values share.
 
 use std::collections::BTreeMap;
-use std::net::IpAddr;
 use std::ptr;
 
-use ipnet::IpNet;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{EquivalenceRule, ResourceContext, enter};
+use super::{EquivalenceRule, JSON, POLICY, ResourceContext, enter, text};
 use crate::diff::embedded;
-use crate::triage::evidence::{Sides, bare, pair_name};
+use crate::triage::evidence::{PAIR_VALUES, Sides, bare, pair_name};
 use crate::triage::table::{PropertySite, ValuePattern};
 
-/// What a rule sets aside. `assets/rules/equivalent.toml` describes each.
+/// What a rule ignores. `assets/rules/equivalent.toml` describes each.
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub(super) enum Normalization {
     Set,
+    Unordered,
+    Pairs,
+    RankedBy(Vec<String>),
     Ordered,
     Singleton,
     Nothing,
     Blank,
     Scalar,
     Embedded,
+    JsonText,
+    Base64Twin,
+    AllPorts,
     Case,
     KeyCase,
     Cidr,
     Decimal,
+    Rate,
+    Pem,
+    Timestamp,
+    Times1024(ValuePattern),
     Anyone,
     Aliases(BTreeMap<String, String>),
     Rewrite { from: ValuePattern, to: String },
+}
+
+impl Normalization {
+    /// Whether the order of these elements has no meaning.
+    pub fn can_sort(&self, elements: &[Value]) -> bool {
+        match self {
+            Self::Set | Self::Unordered => has_one_value_per_name(elements),
+            Self::Pairs => elements.iter().all(is_pair) && has_one_value_per_name(elements),
+            Self::RankedBy(keys) => keys.iter().any(|key| all_differ_in(key, elements)),
+            _ => false,
+        }
+    }
+
+    pub fn reads_siblings(&self) -> bool {
+        matches!(self, Self::Base64Twin | Self::AllPorts)
+    }
 }
 
 pub(super) struct Normalizer<'a> {
@@ -69,10 +94,12 @@ impl<'a> Normalizer<'a> {
         let rules = self.rules(site);
         let mut value = self.value(site, &rules, value);
         for rule in rules {
-            match (&rule.spelling, &mut value) {
-                (Normalization::Set, Value::Array(elements)) if can_be_sorted(elements) => {
+            match (&rule.normalize, &mut value) {
+                (order, Value::Array(elements)) if order.can_sort(elements) => {
                     elements.sort_by_cached_key(Value::to_string);
-                    elements.dedup();
+                    if matches!(order, Normalization::Set) {
+                        elements.dedup();
+                    }
                 }
                 (Normalization::Singleton, Value::Array(elements)) if matches!(elements.as_slice(), [only] if !only.is_array()) =>
                 {
@@ -105,17 +132,34 @@ impl<'a> Normalizer<'a> {
                 elements.iter().map(|element| self.value(site, rules, element)).collect()
             }
             Value::Object(members) => self.object(site, rules, members),
-            Value::String(text) => match embedded(text).filter(Value::is_object) {
-                Some(inner) if self.applies(rules, |it| matches!(it, Normalization::Embedded)) => {
+            Value::String(text) => match embedded(text) {
+                Some(inner)
+                    if inner.is_object()
+                        && self.applies(rules, |it| matches!(it, Normalization::Embedded)) =>
+                {
                     self.value(site, rules, &inner)
+                }
+                Some(inner) if self.applies(rules, |it| matches!(it, Normalization::JsonText)) => {
+                    self.json_text(&inner)
                 }
                 _ => self.text(rules, text.clone()),
             },
             _ if self.applies(rules, |it| matches!(it, Normalization::Scalar)) => {
                 self.text(rules, bare(value).into_owned())
             }
-            _ => value.clone(),
+            Value::Number(number) => {
+                let plain = text::decimal(number.as_str()).and_then(|it| it.parse().ok());
+                plain.unwrap_or_else(|| value.clone())
+            }
+            Value::Bool(_) => value.clone(),
         }
+    }
+
+    /// A list stays text, so that the rules for the property's own lists do not apply to it.
+    fn json_text(&mut self, parsed: &Value) -> Value {
+        let language = if parsed.get("Statement").is_some() { POLICY } else { JSON };
+        let normalized = self.element(&PropertySite::root(language), parsed);
+        if normalized.is_array() { normalized.to_string().into() } else { normalized }
     }
 
     fn object(
@@ -131,13 +175,23 @@ impl<'a> Normalizer<'a> {
             let member = self.property(&enter(site, key), member)?;
             Some((if folds { key.to_ascii_lowercase() } else { key.clone() }, member))
         });
-        normalized.sorted_by(|a, b| a.0.cmp(&b.0)).collect()
+        let mut members: Map<_, _> = normalized.collect();
+        if self.applies(rules, |it| matches!(it, Normalization::Base64Twin)) {
+            decode_base64_members(&mut members);
+        }
+        if members.get("IpProtocol").is_some_and(|protocol| protocol == "-1")
+            && self.applies(rules, |it| matches!(it, Normalization::AllPorts))
+        {
+            members.retain(|key, _| !key.ends_with("Port"));
+        }
+        members.sort_keys();
+        members.into()
     }
 
     fn text(&mut self, rules: &[&'static EquivalenceRule], mut text: String) -> Value {
         for rule in rules {
             if let Some(normalized) =
-                self.normalize_text(&rule.spelling, &text).filter(|it| *it != text)
+                self.normalize_text(&rule.normalize, &text).filter(|it| *it != text)
             {
                 text = normalized;
                 self.note(rule);
@@ -146,11 +200,17 @@ impl<'a> Normalizer<'a> {
         Value::String(text)
     }
 
-    fn normalize_text(&self, spelling: &Normalization, text: &str) -> Option<String> {
-        match spelling {
+    fn normalize_text(&self, normalization: &Normalization, text: &str) -> Option<String> {
+        match normalization {
             Normalization::Case => Some(text.to_ascii_lowercase()),
-            Normalization::Cidr => Some(network(text)?.to_string()),
-            Normalization::Decimal => decimal(text),
+            Normalization::Cidr => text::network(text),
+            Normalization::Decimal => text::decimal(text),
+            Normalization::Rate => text::rate_in_minutes(text),
+            Normalization::Pem => text::pem_without_layout(text),
+            Normalization::Timestamp => Some(text.parse::<jiff::Timestamp>().ok()?.to_string()),
+            Normalization::Times1024(unit) => {
+                text::times_1024(unit.regex().captures(text)?.get(1)?.as_str())
+            }
             Normalization::Aliases(aliases) => aliases.get(text).cloned(),
             Normalization::Rewrite { from, to } => {
                 let found = from.regex().captures(text)?;
@@ -176,7 +236,7 @@ impl<'a> Normalizer<'a> {
         rules: &[&'static EquivalenceRule],
         is: impl Fn(&Normalization) -> bool,
     ) -> bool {
-        rules.iter().find(|rule| is(&rule.spelling)).map(|rule| self.note(rule)).is_some()
+        rules.iter().find(|rule| is(&rule.normalize)).map(|rule| self.note(rule)).is_some()
     }
 
     fn drop_by(&mut self, rule: &'static EquivalenceRule) -> Option<Value> {
@@ -191,10 +251,32 @@ impl<'a> Normalizer<'a> {
     }
 }
 
-/// Where one name is given two values the last may win, and then even a set's order matters.
-pub(super) fn can_be_sorted(elements: &[Value]) -> bool {
-    let named = elements.iter().filter_map(|element| Some((pair_name(element)?, element)));
+/// Where one name has two values the last may win, and then the order matters even in a set.
+fn has_one_value_per_name(elements: &[Value]) -> bool {
+    let named = elements.iter().filter_map(|it| Some(((it.get("Namespace"), pair_name(it)?), it)));
     named.into_group_map().values().all(|namesakes| namesakes.iter().all_equal())
+}
+
+fn is_pair(element: &Value) -> bool {
+    pair_name(element).is_some() && PAIR_VALUES.iter().any(|key| element.get(key).is_some())
+}
+
+fn all_differ_in(key: &str, elements: &[Value]) -> bool {
+    let ranks: Option<Vec<_>> = elements.iter().map(|it| it.get(key).map(bare)).collect();
+    ranks.is_some_and(|ranks| ranks.iter().all_unique())
+}
+
+/// Replaces `XBase64` by `X`, unless `X` says something else.
+fn decode_base64_members(members: &mut Map<String, Value>) {
+    let decode = |(key, value): (&String, &Value)| {
+        let text = String::from_utf8(BASE64_STANDARD.decode(value.as_str()?).ok()?).ok()?;
+        Some((key.strip_suffix("Base64")?.to_owned(), Value::from(text)))
+    };
+    for (key, text) in members.iter().filter_map(decode).collect_vec() {
+        if *members.entry(&key).or_insert(text.clone()) == text {
+            members.remove(&format!("{key}Base64"));
+        }
+    }
 }
 
 fn is_nothing(value: &Value) -> bool {
@@ -203,21 +285,4 @@ fn is_nothing(value: &Value) -> bool {
 
 fn is_blank(value: &Value) -> bool {
     value == "" || value.as_object().is_some_and(Map::is_empty)
-}
-
-fn network(text: &str) -> Option<IpNet> {
-    let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
-    network.ok().map(|network| network.trunc())
-}
-
-/// A plain decimal without the zeros that end its fraction. No float is involved, so none is lost.
-pub(super) fn decimal(text: &str) -> Option<String> {
-    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-    let digits = whole.strip_prefix('-').unwrap_or(whole);
-    let is_plain = !digits.is_empty()
-        && digits.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit());
-    is_plain.then(|| match fraction.trim_end_matches('0') {
-        "" => whole.to_owned(),
-        fraction => format!("{whole}.{fraction}"),
-    })
 }

@@ -1,6 +1,7 @@
 //! Tests of triage as a whole, and the records that they build.
 
 mod cases;
+mod false_alarms;
 mod inbox;
 mod masking;
 mod properties;

@@ -6,6 +6,9 @@ use super::{difference, edited, modified, with_status, worst};
 use crate::model::{Finding, Resource, ResourceStatus, Severity, Verdict};
 use crate::triage::mask;
 
+/// Symptoms without an example of their own. `false_alarms.rs` tests them.
+const UNSAMPLED: [&str; 2] = ["removable", "schema_default"];
+
 fn entries(table: &str, key: &str) -> Vec<Value> {
     let table: toml::Table = table.parse().unwrap();
     serde_json::to_value(&table[key]).unwrap().as_array().unwrap().clone()
@@ -82,11 +85,12 @@ fn equivalences() -> Vec<Value> {
 
 fn suspicions() -> Vec<Value> {
     let with_samples = |rule: Value| {
-        let Some(defaults) = rule["sign"]["defaults"].as_object() else { return vec![rule] };
-        let (resource_type, _) = rule["at"].as_object().unwrap().iter().next().unwrap();
+        let Some(defaults) = rule["symptom"]["defaults"].as_object() else { return vec![rule] };
+        let (resource_type, paths) = rule["at"].as_object().unwrap().iter().next().unwrap();
+        let path = paths[0].as_str().unwrap();
         let sampled = defaults.iter().map(|(key, default)| {
             json!({
-                "at": {resource_type: [key]},
+                "at": {resource_type: [path.replace("**", "*").replace('*', key)]},
                 "reason": rule["reason"],
                 "example": {"actual": default},
                 "near_miss": {"expected": "other", "actual": default},
@@ -101,14 +105,15 @@ fn suspicions() -> Vec<Value> {
 #[test]
 fn every_equivalence_holds_for_its_example() {
     let rules = equivalences();
-    assert!(rules.iter().all(|it| it["spelling"] == "ordered" || it.get("example").is_some()));
+    assert!(rules.iter().all(|it| it["normalize"] == "ordered" || it.get("example").is_some()));
     check(&rules, "example", |_, finding| finding.verdict == Verdict::Equivalent);
 }
 
 #[test]
 fn every_suspicion_holds_for_its_example() {
     let rules = suspicions();
-    assert!(rules.iter().all(|rule| rule.get("example").is_some()));
+    assert!(rules.iter().all(|it| it.get("example").is_some()
+        || UNSAMPLED.iter().any(|symptom| it["symptom"] == *symptom)));
     check(&rules, "example", |rule, finding| {
         finding.verdict == Verdict::Suspect && finding.reason.as_deref() == rule["reason"].as_str()
     });
@@ -117,7 +122,9 @@ fn every_suspicion_holds_for_its_example() {
 #[test]
 fn every_rule_has_a_near_miss_that_stays_real() {
     let rules = [equivalences(), suspicions()].concat();
-    assert!(rules.iter().all(|rule| rule.get("near_miss").is_some()));
+    assert!(
+        rules.iter().all(|it| it["symptom"] == "schema_default" || it.get("near_miss").is_some())
+    );
     check(&rules, "near_miss", |_, finding| finding.verdict == Verdict::Real);
 }
 
