@@ -1,4 +1,4 @@
-//! Drift records as the AWS CLI prints them.
+//! Drift records as the AWS CLI and AWS Tools for PowerShell print them.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -31,7 +31,9 @@ pub(super) struct CliDriftRecord {
     resource_type: Option<String>,
     expected_properties: Option<Value>,
     actual_properties: Option<Value>,
-    property_differences: Option<Vec<PropertyDifference>>,
+    #[serde(default, deserialize_with = "differences")]
+    property_differences: Vec<PropertyDifference>,
+    #[serde(deserialize_with = "constant")]
     stack_resource_drift_status: String,
     drift_status_reason: Option<String>,
     module_info: Option<ModuleInfo>,
@@ -47,6 +49,7 @@ struct PropertyDifference {
     expected_value: Value,
     #[serde(default)]
     actual_value: Value,
+    #[serde(deserialize_with = "constant")]
     difference_type: String,
 }
 
@@ -54,6 +57,16 @@ struct PropertyDifference {
 #[serde(rename_all = "PascalCase")]
 struct ModuleInfo {
     type_hierarchy: Option<String>,
+}
+
+/// The reply to `detect-stack-drift`, which is only an id, or to `describe-stack-drift-detection-status`.
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub(super) struct DetectionReply {
+    stack_id: Option<String>,
+    #[serde(default, deserialize_with = "constant")]
+    detection_status: String,
+    drifted_stack_resource_count: Option<usize>,
 }
 
 /// The records of all files, and what their pages say of one another.
@@ -67,6 +80,8 @@ pub(super) struct CliRecords {
     empty_last_pages: Vec<String>,
     /// The different records without a `StackId` that a file has for a logical id.
     anonymous: HashMap<(String, String), Vec<ObservedResource>>,
+    /// The last detection status that was given for each stack, and its file.
+    detections: BTreeMap<StackId, (String, DetectionReply)>,
 }
 
 impl CliRecords {
@@ -79,6 +94,12 @@ impl CliRecords {
         let resource = ObservedResource::from(drift);
         let stack = stack.unwrap_or_else(|| self.anonymous_stack(file, &resource));
         self.resources.push((StackId::new(stack), resource));
+    }
+
+    pub fn add_detection(&mut self, file: &str, mut reply: DetectionReply) {
+        if let Some(stack) = reply.stack_id.take() {
+            self.detections.insert(StackId::new(stack), (file.to_owned(), reply));
+        }
     }
 
     /// Without a `StackId` the file's name is used. Two different records with the same logical id
@@ -106,6 +127,11 @@ impl CliRecords {
         let mut estate = Estate::default();
         let reading = Reading { extent: Extent::RecordsOnly, read_at: Timestamp::MIN };
         let stacks = self.resources.into_iter().into_group_map();
+        for (stack, (file, reply)) in self.detections {
+            if let Some(problem) = reply.problem(stacks.get(&stack).map_or(&[], Vec::as_slice)) {
+                snapshot.add_error(file, format!("The detection of {stack} {problem}"));
+            }
+        }
         for (stack, resources) in stacks.into_iter().sorted_by(|a, b| a.0.cmp(&b.0)) {
             estate.apply(Event::Loaded(stack, Ok(Inventory { reading, resources })));
         }
@@ -130,9 +156,25 @@ impl CliRecords {
     }
 }
 
+impl DetectionReply {
+    /// Why these records may not be the whole result of the detection.
+    fn problem(&self, resources: &[ObservedResource]) -> Option<String> {
+        if self.detection_status != "DETECTION_COMPLETE" {
+            return Some("failed or had not finished. Run `cfndrift scan`.".to_owned());
+        }
+        let drifted =
+            resources.iter().filter(|it| it.record.as_ref().is_some_and(|it| it.status.is_drift()));
+        let drifted = drifted.unique_by(|it| &it.logical_id).count();
+        let missing = self.drifted_stack_resource_count?.saturating_sub(drifted);
+        (missing > 0).then(|| {
+            format!("found {missing} more drifted than the records show. Save all of its records.")
+        })
+    }
+}
+
 impl From<CliDriftRecord> for ObservedResource {
     fn from(drift: CliDriftRecord) -> Self {
-        let differences = drift.property_differences.into_iter().flatten().map(|it| Difference {
+        let differences = drift.property_differences.into_iter().map(|it| Difference {
             path: it.property_path.into(),
             kind: DifferenceKind::parse(&it.difference_type),
             expected: as_text(it.expected_value),
@@ -159,7 +201,23 @@ impl From<CliDriftRecord> for ObservedResource {
     }
 }
 
-/// ISO 8601, or seconds since 1970: `cli_timestamp_format` chooses.
+/// PowerShell writes a constant as `{"Value": "MODIFIED"}`.
+fn constant<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    let value = Value::deserialize(deserializer)?;
+    String::deserialize(value.get("Value").unwrap_or(&value)).map_err(D::Error::custom)
+}
+
+/// Below its `-Depth`, `ConvertTo-Json` writes the name of the class in place of a difference.
+/// Triage then finds the difference in the documents.
+fn differences<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Vec<PropertyDifference>, D::Error> {
+    let values = Option::<Vec<Value>>::deserialize(deserializer)?.into_iter().flatten();
+    let written = values.filter(|it| it != "Amazon.CloudFormation.Model.PropertyDifference");
+    written.map(|it| serde_json::from_value(it).map_err(D::Error::custom)).collect()
+}
+
+/// ISO 8601, seconds since 1970, or Windows PowerShell's `/Date(milliseconds)/`.
 fn timestamp<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Timestamp>, D::Error> {
     let Some(text) = Option::<Value>::deserialize(deserializer)?.map(as_text) else {
         return Ok(None);
@@ -168,7 +226,11 @@ fn timestamp<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Timest
         let seconds = text.parse::<f64>().ok().filter(|seconds| seconds.is_finite())?;
         Timestamp::from_millisecond((seconds * 1000.0).round() as i64).ok()
     };
-    let time = text.parse().ok().or_else(since_1970).ok_or_else(|| {
+    let powershell = || {
+        let milliseconds = text.strip_prefix("/Date(")?.split([')', '+', '-']).next()?;
+        Timestamp::from_millisecond(milliseconds.parse().ok()?).ok()
+    };
+    let time = text.parse().ok().or_else(since_1970).or_else(powershell).ok_or_else(|| {
         D::Error::custom(format!(
             "{text} is neither ISO 8601 with an offset nor seconds since 1970"
         ))

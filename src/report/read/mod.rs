@@ -118,6 +118,8 @@ struct DocumentShape<'a> {
     next_token: Option<&'a RawValue>,
     #[serde(borrow)]
     stack_resource_drift_status: Option<&'a RawValue>,
+    #[serde(borrow)]
+    stack_drift_detection_id: Option<&'a RawValue>,
 }
 
 impl FileContents {
@@ -160,6 +162,9 @@ impl FileContents {
             }
             DocumentShape { stack_resource_drift_status: Some(_), .. } => {
                 self.records.add(input.name, input.parse(value)?);
+            }
+            Shape { stack_drift_detection_id: Some(_), .. } => {
+                self.records.add_detection(input.name, input.parse(value)?);
             }
             _ => return Err(input.foreign(value)),
         }

@@ -9,6 +9,9 @@ use super::*;
 
 const FORMAT_1: &str = include_str!("../../fixtures/report-format-1.json");
 const DRIFTS: &str = include_str!("../../fixtures/describe-stack-resource-drifts.json");
+const SESSION: &str = include_str!("../../fixtures/session-three-calls.json");
+const POWERSHELL_5: &[u8] = include_bytes!("../../fixtures/powershell5-sdk.json");
+const POWERSHELL_7: &str = include_str!("../../fixtures/powershell7-sdk.json");
 
 fn records() -> Vec<Value> {
     let page: Value = serde_json::from_str(DRIFTS).unwrap();
@@ -187,6 +190,26 @@ fn survive(bytes: &[u8]) {
     }
 }
 
+#[test]
+fn powershell_output_and_a_whole_detection_show_their_drift() {
+    for bytes in [POWERSHELL_5, POWERSHELL_7.as_bytes(), SESSION.as_bytes()] {
+        let report = open(bytes);
+        let saved = as_json(&report);
+        let resources = saved["stacks"][0]["resources"].as_array().unwrap();
+        let knob = resources.iter().find(|it| it["logical_id"] == "Knob").unwrap();
+        assert_eq!(knob["differences"][0]["actual"], "77");
+        assert!(knob["checked_at"].as_str().unwrap().starts_with("2026-11-30T00:53:20"));
+        assert_eq!(report.exit_code(), 1);
+    }
+}
+
+#[test]
+fn a_detection_that_failed_or_counted_more_drift_is_incomplete() {
+    for (old, new) in [("DETECTION_COMPLETE", "DETECTION_FAILED"), ("Count\": 3", "Count\": 4")] {
+        assert_eq!(open(SESSION.replace(old, new)).exit_code(), 2, "{new}");
+    }
+}
+
 fn pointers(value: &Value, path: &str) -> Vec<String> {
     let children: Vec<_> = match value {
         Value::Object(members) => members.iter().map(|(key, it)| (key.clone(), it)).collect(),
@@ -218,10 +241,25 @@ proptest! {
         }
     }
 
+    /// Run longer with `PROPTEST_CASES` and `PROPTEST_RNG_SEED`.
+    #[test]
+    fn exchanged_strings_never_panic_a_reader(sample: Index, exchanges in prop::collection::vec(any::<[Index; 2]>(), 1..6)) {
+        let oddities = ["", "0", "/", "/0/0", "//", "é", "null", "<masked 4294967295>", "/Date(9999999999999999)/", "1e999"];
+        let mut pieces: Vec<_> = sample.get(&[FORMAT_1, DRIFTS, SESSION, POWERSHELL_7]).split('"').collect();
+        // The pieces between quotes, but for those inside a document in a string.
+        let is_string = |at: &usize| at % 2 == 1 && !pieces[*at].ends_with('\\') && !pieces[at - 1].ends_with('\\');
+        let values: Vec<_> = (0..pieces.len()).filter(is_string).filter(|at| pieces[at - 1].contains(':')).collect();
+        let choices: Vec<_> = values.iter().map(|at| pieces[*at]).chain(oddities.repeat(4)).collect();
+        for [target, source] in exchanges {
+            pieces[*target.get(&values)] = *source.get(&choices);
+        }
+        survive(pieces.join("\"").as_bytes());
+    }
+
     #[test]
     fn values_in_the_wrong_place_never_panic_a_reader(target: Index, source: Index, odd: Option<Index>) {
         let oddities = json!([null, "", -1, 1e300, 4294967295_u32, [], {}, "\u{0}", "-009999-01-02T01:59:59Z"]);
-        for sample in [FORMAT_1, DRIFTS] {
+        for sample in [FORMAT_1, DRIFTS, POWERSHELL_7] {
             let mut document: Value = serde_json::from_str(sample).unwrap();
             let pointers = pointers(&document, "");
             let misplaced = document.pointer(source.get::<String>(&pointers)).unwrap();
