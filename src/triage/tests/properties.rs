@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 use super::cases::cases;
 use super::masking::{hiding_places, masked};
 use super::{edited, findings, in_sync, modified, without_documents, worst};
-use crate::diff::embedded;
-use crate::model::{Difference, DifferenceKind, Verdict};
-use crate::triage::mask;
+use crate::diff::{Diff, embedded};
+use crate::model::{Difference, DifferenceKind, PropertyPath, Verdict};
+use crate::triage::{mask, stable_paths};
 
 pub fn config() -> Config {
     Config {
@@ -126,6 +126,27 @@ proptest! {
             prop_assert!(finding.secret && difference.expected != difference.actual, "{shown}");
             prop_assert_eq!(&mask::resource(&masked), &masked);
         }
+    }
+
+    /// Run longer with `PROPTEST_CASES` and `PROPTEST_RNG_SEED`.
+    #[test]
+    fn any_path_keeps_its_text_and_can_be_judged_named_and_shown(
+        text in r#"(/|/|/0|/1|/007|/\+1|/99999999999999999999|/Tags|/Value|/Rules|/Statement|~1|é|\*|"|\{|<masked 1>|#2){0,12}"#,
+        repeats in prop_oneof![9 => Just(1), 1 => 20..60_usize],
+        kind in prop::sample::select(&[DifferenceKind::Add, DifferenceKind::Remove, DifferenceKind::NotEqual]),
+        document: Index,
+    ) {
+        let path = PropertyPath::from(text.repeat(repeats));
+        prop_assert_eq!(&path.map_steps(|step| step), &path);
+        prop_assert!(path.segments().len() <= PropertyPath::MAX_STEPS && path.overlaps(&path));
+
+        let (resource_type, document) = document.get(documents());
+        let differences = vec![Difference { path, kind, expected: "a".into(), actual: "b".into() }; 2];
+        let diff = Diff::new(Some(&document.to_string()), Some(&document.to_string()), &differences);
+        prop_assert!(!diff.rows_of(0).is_empty());
+        let resource = edited(modified(resource_type, document, document), |it| it.differences = differences);
+        let paths = stable_paths(&resource, &findings(&resource));
+        prop_assert!(paths.len() == 2 && paths[0] != paths[1] && !paths[0].is_empty(), "{paths:?}");
     }
 
     #[test]
