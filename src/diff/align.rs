@@ -17,7 +17,7 @@ use super::words::{edits, emphasise};
 use crate::model::{Difference, DifferenceKind};
 use crate::text::visible;
 
-/// Strings deeper than this stay closed. Each could nest as deep again as the parser allows.
+/// JSON in strings below this depth is not parsed, since each could nest as deep again.
 const DEEPEST_OPENED: usize = 32;
 /// In a list element with at most this many properties, all of them explain a change to one.
 const CONTEXT_PROPERTIES: usize = 8;
@@ -65,7 +65,7 @@ impl Aligner {
         self.rows
     }
 
-    /// The outermost braces say nothing, so they get no rows.
+    /// The outermost braces get no rows.
     pub(super) fn documents(&mut self, expected: Option<&Value>, actual: Option<&Value>) {
         match each([expected, actual], Value::as_object) {
             Some(objects) => self.properties(0, objects, false),

@@ -7,7 +7,7 @@ use super::pairing::Pairer;
 use super::path::ValueAt;
 use crate::model::Segment;
 
-/// One way in which the actual document departs from the expected one.
+/// One difference between the expected and the actual document.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ValueChange<'a> {
     Replaced {

@@ -10,7 +10,7 @@ use crate::text::breaks;
 
 const INDENT: usize = 2;
 
-/// All that decides how a diff falls into lines.
+/// Everything that decides how a diff is wrapped into lines.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct LayoutOptions {
     /// The columns for both sides together.
@@ -121,7 +121,7 @@ impl Layout {
         self.side_width().saturating_sub(Self::GUTTER + 1)
     }
 
-    /// Deep nesting gives up its indentation before it squeezes out the text.
+    /// Indentation is capped, so that deeply nested text keeps enough columns.
     fn indent(&self, depth: usize) -> usize {
         (depth * INDENT).min(self.text_width() / 2)
     }

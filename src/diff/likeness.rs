@@ -8,7 +8,7 @@ use foldhash::quality::FixedState;
 use itertools::{EitherOrBoth, Itertools};
 use serde_json::{Map, Value};
 
-/// Properties that name the element they are in, the most telling first.
+/// Properties that name the element they are in, the most specific first.
 #[rustfmt::skip]
 pub const NAME_KEYS: &[&str] = &[
     "Key", "Sid", "Id", "Name", "key", "id", "name", "PolicyName", "AttributeName", "IndexName",
@@ -19,7 +19,7 @@ pub const NAME_KEYS: &[&str] = &[
 /// A feature is rare if at most this many elements have it.
 const RARE: usize = 16;
 
-/// The identities that any of the elements has, the most telling first.
+/// The identities that any of the elements has, the most specific first.
 pub(super) fn identities_in<'a>(elements: impl Iterator<Item = &'a Value>) -> Vec<&'static str> {
     let keys = elements.filter_map(Value::as_object).flat_map(Map::keys);
     let ranks: BTreeSet<_> =

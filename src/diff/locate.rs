@@ -1,6 +1,6 @@
-//! Finds in both documents what one of AWS's differences speaks of.
+//! Finds the values of one of AWS's differences in both documents.
 //!
-//! Its path alone will not do: an index counts in one side's list only, and a `/` may be part of a
+//! Its path is not enough: an index counts in one side's list only, and a `/` may be part of a
 //! key. So every reading of the path is tried, the likeliest first, until the values agree.
 
 use std::ops::ControlFlow;
@@ -61,7 +61,7 @@ impl<'a> Locator<'a> {
     }
 
     pub fn locate(&mut self, difference: &Difference) -> Location<'a> {
-        let tokens = difference.path.steps().collect_vec();
+        let path = difference.path.steps().collect_vec();
         let roots = self.roots.clone();
         let mut search = LocationSearch {
             kind: difference.kind,
@@ -71,7 +71,7 @@ impl<'a> Locator<'a> {
             best: (0, Location::default()),
             locator: self,
         };
-        let _ = search.walk(&roots, &tokens, IndexSource::AsWritten);
+        let _ = search.walk(&roots, &path, IndexSource::AsWritten);
         let (steps, (_, location)) = (search.steps, search.best);
         self.shared_steps = self.shared_steps.min(steps);
         location
@@ -127,20 +127,20 @@ impl<'a> LocationSearch<'_, 'a> {
     fn walk(
         &mut self,
         here: &Location<'a>,
-        tokens: &[&str],
+        path: &[&str],
         reading: IndexSource,
     ) -> ControlFlow<()> {
         self.step()?;
         if here.values().next().is_none() {
             return ControlFlow::Continue(());
         }
-        let Some((token, rest)) = tokens.split_first() else {
+        let Some((first, rest)) = path.split_first() else {
             return self.consider(here, reading);
         };
         if here.values().any(Value::is_object) {
-            self.walk_keys(here, tokens, reading)?;
+            self.walk_keys(here, path, reading)?;
         }
-        if let Ok(index) = token.parse()
+        if let Ok(index) = first.parse()
             && here.values().any(Value::is_array)
         {
             self.walk_elements(here, index, rest, reading)?;
@@ -155,12 +155,12 @@ impl<'a> LocationSearch<'_, 'a> {
     fn walk_keys(
         &mut self,
         here: &Location<'a>,
-        tokens: &[&str],
+        path: &[&str],
         reading: IndexSource,
     ) -> ControlFlow<()> {
         // No real key holds more slashes than this, and each try costs the length of the path.
-        for taken in 1..=tokens.len().min(32) {
-            let (parts, rest) = tokens.split_at(taken);
+        for taken in 1..=path.len().min(32) {
+            let (parts, rest) = path.split_at(taken);
             let written = parts.join("/");
             let unescaped = written.replace("~1", "/").replace("~0", "~");
             for key in [written, unescaped].into_iter().dedup() {

@@ -1,7 +1,7 @@
 //! Two JSON documents in, aligned rows out.
 //!
-//! [`pair`] decides which list elements belong together. On it rest [`changes`], for code, and
-//! [`Diff`], for people; [`Locator`] ties AWS's own differences to both. [`Layout`] wraps the rows
+//! [`pair`] decides which list elements belong together. [`changes`] (data) and [`Diff`] (rows
+//! to show) both use it. [`Locator`] finds AWS's own differences in the documents. [`Layout`] wraps the rows
 //! for a width.
 
 mod align;
@@ -80,7 +80,7 @@ impl Diff {
                 if spans.is_empty() {
                     spans.push(aligner.unplaced(difference, has_documents));
                 }
-                telling_rows(aligner.rows(), spans)
+                differing_rows(aligner.rows(), spans)
             })
             .collect();
 
@@ -135,7 +135,7 @@ impl Diff {
 
 /// Narrows the rows of a value to those that differ, or to its first if none does: AWS names a
 /// whole policy when one word of it changed.
-fn telling_rows(rows: &[DiffRow], spans: Vec<Range<usize>>) -> Vec<Range<usize>> {
+fn differing_rows(rows: &[DiffRow], spans: Vec<Range<usize>>) -> Vec<Range<usize>> {
     let differs = |index: &usize| rows.get(*index).is_some_and(|row| row.kind != RowKind::Same);
     let mut indexes: Vec<_> = spans.iter().cloned().flatten().filter(differs).collect();
     if indexes.is_empty() {

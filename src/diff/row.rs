@@ -19,7 +19,7 @@ pub enum RowKind {
     Moved,
 }
 
-/// What stands opposite what. A side without a cell is filler.
+/// One row of both sides. A side without a cell is blank.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct DiffRow {
     pub depth: usize,
@@ -38,7 +38,7 @@ impl DiffRow {
     }
 }
 
-/// The value that a row starts, as far as folding cares.
+/// What folding needs to know about the value that a row starts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Outline {
     /// Its rows, with the closing one.

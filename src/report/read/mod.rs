@@ -163,7 +163,7 @@ impl FileContents {
             DocumentShape { stack_resource_drift_status: Some(_), .. } => {
                 self.records.add(input.name, input.parse(value)?);
             }
-            Shape { stack_drift_detection_id: Some(_), .. } => {
+            DocumentShape { stack_drift_detection_id: Some(_), .. } => {
                 self.records.add_detection(input.name, input.parse(value)?);
             }
             _ => return Err(input.foreign(value)),

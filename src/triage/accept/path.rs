@@ -45,13 +45,13 @@ impl<'a> ElementLookup<'a> {
         Self { resource, documents: OnceCell::new() }
     }
 
-    /// The element that the path's token with this number counts, if it can be known.
-    fn element(&self, difference: &Difference, token: usize) -> Option<ListElement> {
+    /// The element at the index that is this step of the path, if it can be known.
+    fn element(&self, difference: &Difference, path_step: usize) -> Option<ListElement> {
         let documents =
             self.documents.get_or_init(|| Documents::of(self.resource.record.as_ref()?));
         let evidence = Examiner::new(documents.as_ref()).examine(difference);
         let Some(documents) = evidence.confirmed_by else {
-            let is_whole = token + 1 == difference.path.steps().count()
+            let is_whole = path_step + 1 == difference.path.steps().count()
                 && difference.kind != DifferenceKind::NotEqual;
             let value = evidence.sides().values().next().filter(|_| is_whole)?;
             return Some(ListElement { value: value.clone(), list: vec![value.clone()] });
@@ -60,8 +60,12 @@ impl<'a> ElementLookup<'a> {
             Some(found) => (&documents.expected, found),
             None => (&documents.actual, evidence.location.actual.as_ref()?),
         };
-        let behind =
-            difference.path.steps().skip(token + 1).filter(|it| PropertyPath::is_index(it)).count();
+        let behind = difference
+            .path
+            .steps()
+            .skip(path_step + 1)
+            .filter(|it| PropertyPath::is_index(it))
+            .count();
         let indexes = found.path.iter().positions(|it| matches!(it, Segment::Index(_)));
         let at = indexes.rev().nth(behind)?;
         let list = descend(document, found.path.get(..at)?)?.as_array()?.clone();
@@ -70,14 +74,14 @@ impl<'a> ElementLookup<'a> {
 }
 
 impl ListElement {
-    fn is_singled_out_by(&self, members: &Map<String, Value>) -> bool {
+    fn is_identified_by(&self, members: &Map<String, Value>) -> bool {
         let has_all = |element: &&Value| {
             members.iter().all(|(key, value)| element.get(key).map(bare) == Some(bare(value)))
         };
         has_all(&&self.value) && self.list.iter().filter(has_all).all(|it| *it == self.value)
     }
 
-    /// The fewest members that tell it from the others: its name, or else all its short scalars.
+    /// The fewest members that distinguish it from the others: its name, or else all its short scalars.
     /// The member that has drifted is no use for that, and a secret may not be written.
     fn selector(&self, path: &str, drifted: Option<&str>) -> Option<Map<String, Value>> {
         let masked = mask::value(path, &self.value);
@@ -94,7 +98,7 @@ impl ListElement {
         let names = PAIR_NAMES.into_iter().chain(["Sid", "Id", "PolicyName", "IndexName"]);
         let by_name = names.filter_map(|key| Some((key.to_owned(), all.get(key)?.clone())));
         let mut candidates = by_name.map(|member| Map::from_iter([member])).chain([all.clone()]);
-        candidates.find(|members| !members.is_empty() && self.is_singled_out_by(members))
+        candidates.find(|members| !members.is_empty() && self.is_identified_by(members))
     }
 }
 
@@ -102,23 +106,23 @@ impl PathPattern {
     /// The narrowest path that still finds this difference once its lists are in another order.
     /// `knows_element`: the rule holds the value, so a last index needs no other description.
     pub fn of(difference: &Difference, knows_element: bool, lookup: &ElementLookup<'_>) -> Self {
-        let tokens = difference.path.steps().collect_vec();
-        let step = |(at, &token): (usize, &&str)| {
-            if !PropertyPath::is_index(token) {
-                let is_special = token.is_empty() || token.contains(['*', '"', '{']);
+        let path_steps = difference.path.steps().collect_vec();
+        let step = |(at, &path_step): (usize, &&str)| {
+            if !PropertyPath::is_index(path_step) {
+                let is_special = path_step.is_empty() || path_step.contains(['*', '"', '{']);
                 return (if is_special { PatternStep::Quoted } else { PatternStep::Plain })(
-                    token.to_owned(),
+                    path_step.to_owned(),
                 );
             }
-            let next = tokens.get(at + 1).copied();
+            let next = path_steps.get(at + 1).copied();
             if next.is_none() && knows_element {
                 return PatternStep::Plain("*".to_owned());
             }
-            let path = tokens.iter().take(at).join("/");
+            let path = path_steps.iter().take(at).join("/");
             let selector = lookup.element(difference, at).and_then(|it| it.selector(&path, next));
-            selector.map_or_else(|| PatternStep::Plain(token.to_owned()), PatternStep::Element)
+            selector.map_or_else(|| PatternStep::Plain(path_step.to_owned()), PatternStep::Element)
         };
-        Self(tokens.iter().enumerate().map(step).collect())
+        Self(path_steps.iter().enumerate().map(step).collect())
     }
 
     pub fn matches(
@@ -127,29 +131,27 @@ impl PathPattern {
         knows_element: bool,
         lookup: &ElementLookup<'_>,
     ) -> bool {
-        let tokens = difference.path.steps().collect_vec();
-        let fits = |step: &PatternStep, at: usize, token: &str, look_up: bool| match step {
+        let path_steps = difference.path.steps().collect_vec();
+        let fits = |step: &PatternStep, at: usize, path_step: &str, look_up: bool| match step {
             PatternStep::Plain(index)
-                if PropertyPath::is_index(index) && PropertyPath::is_index(token) =>
+                if PropertyPath::is_index(index) && PropertyPath::is_index(path_step) =>
             {
-                index == token || knows_element && at + 1 == tokens.len()
+                index == path_step || knows_element && at + 1 == path_steps.len()
             }
-            PatternStep::Plain(pattern) => wildcard::matches(pattern, token),
-            PatternStep::Quoted(key) => key == token,
-            PatternStep::Element(_) if !PropertyPath::is_index(token) => false,
+            PatternStep::Plain(pattern) => wildcard::matches(pattern, path_step),
+            PatternStep::Quoted(key) => key == path_step,
+            PatternStep::Element(_) if !PropertyPath::is_index(path_step) => false,
             PatternStep::Element(members) => {
                 !look_up
-                    || lookup
-                        .element(difference, at)
-                        .is_some_and(|it| it.is_singled_out_by(members))
+                    || lookup.element(difference, at).is_some_and(|it| it.is_identified_by(members))
             }
             PatternStep::AnyDepth => true,
         };
         // The documents are read only for a path that fits in every other way.
         [false, true].into_iter().all(|look_up| {
             let spans = |step: &PatternStep| *step == PatternStep::AnyDepth;
-            wildcard::matches_path(&self.0, &tokens, spans, |step, at, token| {
-                fits(step, at, token, look_up)
+            wildcard::matches_path(&self.0, &path_steps, spans, |step, at, path_step| {
+                fits(step, at, path_step, look_up)
             })
         })
     }
