@@ -245,7 +245,7 @@ impl FindingBuilder<'_> {
         Some(self.write(difference, &evidence, Verdict::Unreported, Some(reason), None))
     }
 
-    /// A suspected false alarm comes with its `severity` and gets a plain headline, which alarms nobody.
+    /// A suspected false alarm with its own `severity` gets a headline that only gives the values.
     fn write(
         &mut self,
         difference: Difference,

@@ -1,7 +1,7 @@
 //! Loads a table of `assets/rules/`, and finds the rules that hold for a property.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use itertools::Itertools;
 use regex::Regex;
@@ -11,6 +11,8 @@ use serde::de::DeserializeOwned;
 use super::wildcard;
 use crate::model::PropertyPath;
 use crate::schema::{self, SchemaFlag};
+
+const MAX_CACHED_SITES: usize = 4096;
 
 /// A property of a type. List indexes are left out: what holds for a list holds for its elements.
 #[derive(Clone, Debug)]
@@ -46,6 +48,8 @@ pub(super) struct RuleTable<R> {
     open_ended: Vec<(usize, RulePath)>,
     /// Rules that also hold wherever AWS's schema sets a flag.
     flagged: Vec<(usize, SchemaFlag)>,
+    /// Earlier answers, by type and keys. Every element of a list asks the same questions.
+    cache: Mutex<HashMap<Vec<String>, Vec<usize>>>,
 }
 
 struct ScopedRule<R> {
@@ -74,6 +78,7 @@ impl<R: DeserializeOwned> RuleTable<R> {
             by_last_key: HashMap::new(),
             open_ended: Vec::new(),
             flagged: Vec::new(),
+            cache: Mutex::default(),
         };
         for (number, mut entry) in toml::from_str::<TableFile>(text)?.rule.into_iter().enumerate() {
             entry.retain(|key, _| !matches!(key, "example" | "near_miss"));
@@ -94,14 +99,22 @@ impl<R: DeserializeOwned> RuleTable<R> {
 
     /// The rules for this property, in the table's order.
     pub fn at(&self, site: &PropertySite<'_>) -> Vec<&R> {
+        let mut cache = self.cache.lock().unwrap_or_else(PoisonError::into_inner);
+        if cache.len() >= MAX_CACHED_SITES {
+            cache.clear();
+        }
+        let key = [site.resource_type].iter().chain(&site.keys).map(|&it| it.to_owned()).collect();
+        let numbers = cache.entry(key).or_insert_with(|| self.search(site));
+        numbers.iter().map(|&number| &self.rules[number].rule).collect()
+    }
+
+    fn search(&self, site: &PropertySite<'_>) -> Vec<usize> {
         let named = site.keys.last().and_then(|key| self.by_last_key.get(*key));
         let by_path = named.into_iter().flatten().chain(&self.open_ended);
         let by_path = by_path.filter(|(_, path)| path.matches(site)).map(|(number, _)| *number);
         let by_flag = self.flagged.iter().filter(|(_, flag)| site.has(*flag));
         (by_path.chain(by_flag.map(|(number, _)| *number)).sorted().dedup())
-            .filter_map(|number| self.rules.get(number))
-            .filter(|scoped| !scoped.exceptions.iter().any(|path| path.matches(site)))
-            .map(|scoped| &scoped.rule)
+            .filter(|&number| !self.rules[number].exceptions.iter().any(|path| path.matches(site)))
             .collect()
     }
 }
