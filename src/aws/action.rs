@@ -41,18 +41,21 @@ enum ActionEffect {
 
 macro_rules! actions {
     ($($service:ident $effect:ident: $($action:ident),+;)+) => {
-        /// `sts:AssumeRole` and the like belong to fetching credentials, and are not among these.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum ApiAction {
             $($($action,)+)+
+            /// Sent only to fetch credentials, never by an `AwsClient`.
+            AssumeRole,
         }
 
         impl ApiAction {
+            /// Every action that an `AwsClient` may send.
             pub const ALL: &[Self] = &[$($(Self::$action,)+)+];
 
             fn row(self) -> (&'static str, Service, ActionEffect) {
                 match self {
                     $($(Self::$action => (stringify!($action), Service::$service, ActionEffect::$effect),)+)+
+                    Self::AssumeRole => ("AssumeRole", Service::Sts, ActionEffect::Reads),
                 }
             }
         }

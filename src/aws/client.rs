@@ -1,30 +1,24 @@
-//! The way to one account and region: each call is permitted, paced, timed, retried and logged.
+//! A client for one account and region. It checks that an action is allowed, renews expired
+//! credentials and explains errors.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use aws_config::SdkConfig;
+use aws_credential_types::provider::ProvideCredentials;
 use aws_sdk_cloudformation::error::SdkError;
-use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, TryFutureExt};
 use jiff::Timestamp;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::Instant;
 
 use super::action::Service;
-use super::error::{CallContext, CallError, CallFailure, ServiceError};
-use super::login::in_region;
+use super::error::{CallError, ServiceError, find_cause};
+use super::runtime::CallInfo;
+use super::session::in_region;
 use super::{ApiAction, AwsRuntime, Login, PriorityLevel, SdkClients, WorkPriority};
-use crate::model::{Call, Cause, Event, Failure, Scope};
+use crate::model::{Cause, Failure, Scope};
 
-/// How often a call is tried again after each kind of setback.
-const FAULT_RETRIES: u32 = 6;
-const THROTTLE_RETRIES: u32 = 10;
+/// How often one call may have the credentials fetched again.
 const RENEWALS: u32 = 2;
-
-const FIRST_BACKOFF: Duration = Duration::from_millis(100);
-const LONGEST_BACKOFF: Duration = Duration::from_secs(5);
-
-type Dispatch<'a, T> = dyn Fn(&SdkClients) -> BoxFuture<'a, Result<T, CallError>> + Sync + 'a;
 
 #[derive(Clone, Debug)]
 pub struct AwsClient {
@@ -38,30 +32,25 @@ struct ClientScope {
     scope: Scope,
     config: SdkConfig,
     clients: SdkClients,
-    profile: Option<Arc<str>>,
+    /// The account is reached through a member role or a mapped profile.
+    is_member: bool,
 }
 
 impl AwsClient {
-    pub(super) fn new(
-        login: Arc<Login>,
-        scope: Scope,
-        config: SdkConfig,
-        profile: Option<Arc<str>>,
-    ) -> Self {
+    pub(super) fn new(login: Arc<Login>, scope: Scope, config: SdkConfig, is_member: bool) -> Self {
         let clients = SdkClients::new(config.clone(), login.runtime.policy.read_only);
-        let route = Arc::new(ClientScope { login, scope, config, clients, profile });
+        let route = Arc::new(ClientScope { login, scope, config, clients, is_member });
         Self { route, priority: WorkPriority::new(PriorityLevel::Interactive) }
     }
 
     /// The same credentials in another region.
     pub fn in_region(&self, region: &str) -> Self {
-        let ClientScope { login, scope, config, profile, .. } = &*self.route;
+        let ClientScope { login, scope, config, is_member, .. } = &*self.route;
         let scope = Scope::new(scope.account.clone(), region);
-        Self::new(login.clone(), scope, in_region(config, region), profile.clone())
-            .with(&self.priority)
+        Self::new(login.clone(), scope, in_region(config, region), *is_member).with(&self.priority)
     }
 
-    /// The same link, for work of this urgency.
+    /// The same client, for work of this priority.
     pub fn with(&self, priority: &WorkPriority) -> Self {
         Self { route: self.route.clone(), priority: priority.clone() }
     }
@@ -71,23 +60,19 @@ impl AwsClient {
     }
 
     pub fn is_read_only(&self) -> bool {
-        self.route.login.runtime.policy.read_only
+        self.runtime().policy.read_only
     }
 
     pub fn now(&self) -> Timestamp {
-        self.route.login.runtime.now()
+        self.runtime().now()
     }
 
-    /// Leaves room in this scope's allowance while a stack there is deploying.
+    /// Slows CloudFormation calls in this scope while a stack there is deploying.
     pub fn set_deploying(&self, deploying: bool) {
-        self.route
-            .login
-            .runtime
-            .pacer(self.scope(), Service::CloudFormation)
-            .set_deploying(deploying);
+        self.runtime().pacer(self.scope(), Service::CloudFormation).set_deploying(deploying);
     }
 
-    /// Sends what `call` builds, as often as it takes. `subject` names its stack in the log.
+    /// Sends the request that `call` builds, with retries. `subject` names its stack in the log.
     pub async fn send<T, E, F>(
         &self,
         action: ApiAction,
@@ -101,7 +86,7 @@ impl AwsClient {
         Ok(self.send_timed(action, subject, call).await?.0)
     }
 
-    /// Also says when the attempt that was answered was sent.
+    /// Like [`Self::send`], and also returns when the successful attempt was sent.
     pub(super) async fn send_timed<T, E, F>(
         &self,
         action: ApiAction,
@@ -113,23 +98,21 @@ impl AwsClient {
         F: Future<Output = Result<T, SdkError<E>>> + Send,
     {
         action.permit(self.is_read_only())?;
-        let dispatch = |clients: &SdkClients| call(clients).map_err(CallError::from).boxed();
-        let (mut faults, mut throttles, mut renewals) = (0, 0, 0);
+        let dispatch = || call(&self.route.clients).map_err(CallError::from).boxed();
+        let info = CallInfo { action, scope: self.scope(), subject, priority: &self.priority };
+        let mut renewals = 0;
         loop {
             let sent = Instant::now();
-            let CallFailure { failure, expired } =
-                match self.attempt(action, subject, &dispatch).await {
-                    Ok(answer) => return Ok(answer),
-                    Err(rejection) => rejection,
-                };
-            match failure.cause {
-                Cause::Credentials if expired && renewals < RENEWALS => {
+            let reply = match self.sign_in_to_member().boxed().await {
+                Ok(()) => self.runtime().send(info, &dispatch).await,
+                Err(error) => Err(error),
+            };
+            match reply {
+                Err(error) if error.needs_renewal() && renewals < RENEWALS => {
                     renewals += 1;
-                    self.route.login.renew(self.scope(), sent).boxed().await?;
+                    self.login().renew(self.scope(), sent).boxed().await?;
                 }
-                Cause::Throttled if throttles < THROTTLE_RETRIES => back_off(&mut throttles).await,
-                Cause::Transient if faults < FAULT_RETRIES => back_off(&mut faults).await,
-                _ => return Err(failure),
+                reply => return reply.map_err(|error| self.explain(action, &error)),
             }
         }
     }
@@ -138,68 +121,40 @@ impl AwsClient {
         &self.route.login.runtime
     }
 
-    pub(super) fn login(&self) -> &Login {
+    pub(super) fn login(&self) -> &Arc<Login> {
         &self.route.login
     }
 
     /// The AWS CLI profile that reaches this scope directly.
     pub(super) fn profile(&self) -> Option<Arc<str>> {
-        self.route.profile.clone()
+        self.login().name().filter(|_| !self.route.is_member).cloned()
     }
 
-    /// Whether the credentials work, by a single call that needs no permission.
-    pub(super) async fn probe(&self) -> Result<(), CallFailure> {
-        let dispatch = |aws: &SdkClients| {
-            aws.sts().get_caller_identity().send().map_err(CallError::from).boxed()
-        };
-        self.attempt(ApiAction::GetCallerIdentity, None, &dispatch).await.map(drop)
+    /// Tests the credentials with a single call that needs no permission.
+    pub(super) async fn probe(&self) -> Result<(), CallError> {
+        let sts = self.route.clients.sts();
+        let dispatch = || sts.get_caller_identity().send().map_err(CallError::from).boxed();
+        let (action, priority) = (ApiAction::GetCallerIdentity, &self.priority);
+        let info = CallInfo { action, scope: self.scope(), subject: None, priority };
+        self.runtime().attempt(info, &dispatch).await.map(drop)
     }
 
-    async fn attempt<T>(
-        &self,
-        action: ApiAction,
-        subject: Option<&str>,
-        dispatch: &Dispatch<'_, T>,
-    ) -> Result<(T, Timestamp), CallFailure> {
-        let ClientScope { login, scope, clients, .. } = &*self.route;
-        let runtime = &login.runtime;
-        let pacer = runtime.pacer(scope, action.service());
-        let permit = pacer.permit(&self.priority).await;
-        let _connection = match self.priority.level() {
-            PriorityLevel::Interactive => None,
-            _ => runtime.connections.acquire().await.ok(),
-        };
-
-        let (at, sent, time_limit) = (runtime.now(), Instant::now(), time_limit(action));
-        let reply = timeout(time_limit, dispatch(clients)).await;
-        let reply = reply.unwrap_or(Err(CallError::TimedOut(time_limit)));
-        let error = reply.as_ref().err().map(|error| error.code().to_owned());
-        let (name, took) = (action.name(), sent.elapsed());
-        tracing::info!(%scope, subject, ?took, error, "{name}");
-        let (name, subject) = (name.to_owned(), subject.map(str::to_owned));
-        let call = Call { at, action: name, scope: scope.clone(), subject, took, error };
-        runtime.emit(Event::Called(call));
-
-        let reply = reply.map_err(|error| error.explain(&CallContext { action, scope, login }));
-        match &reply {
-            Ok(_) => pacer.answered(permit),
-            Err(it) if it.failure.cause == Cause::Throttled => pacer.throttled(permit),
-            Err(_) => {}
+    pub(super) fn explain(&self, action: ApiAction, error: &CallError) -> Failure {
+        let mut failure = error.explain(action, self.scope());
+        if failure.cause == Cause::Credentials && matches!(error, CallError::Refused { .. }) {
+            failure.message = format!("{} {}", failure.message, self.login().renewal_hint());
         }
-        Ok((reply?, at))
+        failure
     }
-}
 
-fn time_limit(action: ApiAction) -> Duration {
-    match action {
-        // It answers only once it has read the resource.
-        ApiAction::DetectStackResourceDrift => Duration::from_secs(90),
-        _ => Duration::from_secs(20),
+    /// In a large organization `AssumeRole` waits long for its turn. That wait must not count
+    /// against the time limit of the call that needs the credentials.
+    async fn sign_in_to_member(&self) -> Result<(), CallError> {
+        let ClientScope { config, is_member, .. } = &*self.route;
+        let Some(provider) = config.credentials_provider().filter(|_| *is_member) else {
+            return Ok(());
+        };
+        let error = provider.provide_credentials().await.err();
+        error.and_then(|it| find_cause(&it)).map_or(Ok(()), |it| Err(CallError::NotSent(it)))
     }
-}
-
-async fn back_off(retries: &mut u32) {
-    let longest = (FIRST_BACKOFF * 2_u32.pow(*retries)).min(LONGEST_BACKOFF);
-    *retries += 1;
-    sleep(longest.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
 }

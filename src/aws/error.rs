@@ -6,29 +6,33 @@ use std::time::Duration;
 use aws_sdk_cloudformation::error::{ProvideErrorMetadata, SdkError};
 use itertools::Itertools;
 
-use super::{ApiAction, Login, session};
+use super::ApiAction;
+use super::http::{BodyError, MAX_REPLY_MIB};
+use super::outage::GIVE_UP_AFTER;
 use crate::model::{Cause, Failure, Scope};
 
 const THROTTLE_CODES: &[&str] =
     &["Throttl", "TooManyRequests", "RequestLimitExceeded", "SlowDown", "PriorRequestNotComplete"];
 const CHECK: &str = "Check the network, the region's name, and any endpoint or proxy.";
+const CHECK_ENDPOINT: &str = "Check that the endpoint, or any proxy, serves this API.";
 
 /// What the SDK's error types have in common.
 pub trait ServiceError: ProvideErrorMetadata + Error + Send + Sync + 'static {}
 
 impl<E: ProvideErrorMetadata + Error + Send + Sync + 'static> ServiceError for E {}
 
-/// What went wrong with one attempt, whichever service it went to.
+/// What went wrong with one attempt at a call.
 #[derive(Debug)]
 pub(super) enum CallError {
-    /// It was stopped on this side, for a reason that is already in words.
-    NoCredentials(Failure),
-    Unsendable(String),
+    /// It was not sent: credentials could not be fetched, or the action is not allowed.
+    NotSent(Failure),
+    /// It was not sent, because the endpoint has stopped answering.
+    EndpointDown,
+    InvalidRequest(String),
     Unreachable(String),
     TimedOut(Duration),
-    /// The reply broke off.
-    Truncated,
-    /// The reply is not one of AWS's.
+    Body(BodyError),
+    /// The reply is not in AWS's format.
     NotAws {
         status: u16,
     },
@@ -39,36 +43,22 @@ pub(super) enum CallError {
     },
 }
 
-pub(super) struct CallContext<'a> {
-    pub action: ApiAction,
-    pub scope: &'a Scope,
-    pub login: &'a Login,
-}
-
-#[derive(Debug)]
-pub(super) struct CallFailure {
-    pub failure: Failure,
-    /// The credentials are expired or missing, which fetching them again may cure.
-    pub expired: bool,
-}
-
 impl<E: ServiceError> From<SdkError<E>> for CallError {
     fn from(error: SdkError<E>) -> Self {
-        if let Some(failure) = session::failure_in(&error) {
-            return Self::NoCredentials(failure);
+        if let Some(failure) = find_cause(&error) {
+            return Self::NotSent(failure);
         }
-        // The SDK holds a body in memory only once it has read all of it.
-        let is_cut = matches!(error, SdkError::ResponseError(_))
-            && error.raw_response().is_some_and(|it| it.body().bytes().is_none());
+        if let Some(body_error) = find_cause(&error) {
+            return Self::Body(body_error);
+        }
         match (error.raw_response().map(|it| it.status().as_u16()), error.code()) {
             (Some(status), Some(code)) => {
                 let message = error.message().unwrap_or_default().to_owned();
                 Self::Refused { status, code: code.to_owned(), message }
             }
-            (Some(_), None) if is_cut => Self::Truncated,
             (Some(status), None) => Self::NotAws { status },
             (None, _) if matches!(error, SdkError::ConstructionFailure(_)) => {
-                Self::Unsendable(root_cause(&error))
+                Self::InvalidRequest(root_cause(&error))
             }
             (None, _) => Self::Unreachable(root_cause(&error)),
         }
@@ -79,51 +69,66 @@ impl CallError {
     /// For the log of calls.
     pub fn code(&self) -> &str {
         match self {
-            Self::NoCredentials(_) | Self::Unsendable(_) => "NotSent",
+            Self::NotSent(_) | Self::EndpointDown | Self::InvalidRequest(_) => "NotSent",
             Self::Unreachable(_) => "Unreachable",
             Self::TimedOut(_) => "TimedOut",
-            Self::Truncated | Self::NotAws { .. } => "BadReply",
+            Self::Body(_) | Self::NotAws { .. } => "BadReply",
             Self::Refused { code, .. } => code,
         }
     }
 
-    pub fn explain(self, call: &CallContext<'_>) -> CallFailure {
-        let (action, region) = (call.action.name(), &call.scope.region);
-        let expired = match &self {
-            Self::NoCredentials(failure) => failure.cause == Cause::Credentials,
+    /// Whether the credentials are expired or missing, so that fetching them again may help.
+    pub fn needs_renewal(&self) -> bool {
+        match self {
+            Self::NotSent(failure) => failure.cause == Cause::Credentials,
             other => is_expiry(other.code()),
-        };
+        }
+    }
+
+    pub fn explain(&self, action: ApiAction, scope: &Scope) -> Failure {
+        let (name, region) = (action.name(), &scope.region);
+        let network = |what: String| (Cause::Transient, format!("{what}. {CHECK}"));
         let (cause, message) = match self {
-            Self::NoCredentials(failure) => (failure.cause, failure.message),
-            Self::Unsendable(why) => (Cause::Other, format!("{action} could not be sent: {why}.")),
+            Self::NotSent(failure) => return failure.clone(),
+            Self::EndpointDown => network(format!(
+                "AWS has not answered in {region} for {} seconds",
+                GIVE_UP_AFTER.as_secs()
+            )),
+            Self::InvalidRequest(why) => {
+                (Cause::Other, format!("{name} could not be sent: {why}."))
+            }
             Self::Unreachable(why) => {
-                (Cause::Transient, format!("AWS could not be reached in {region}: {why}. {CHECK}"))
+                network(format!("AWS could not be reached in {region}: {why}"))
             }
-            Self::TimedOut(time_limit) => {
-                let seconds = time_limit.as_secs();
-                (Cause::Transient, format!("{action} got no answer in {seconds} seconds. {CHECK}"))
+            Self::TimedOut(limit) => {
+                network(format!("{name} got no answer in {} seconds", limit.as_secs()))
             }
-            Self::Truncated => {
-                (Cause::Transient, format!("The reply to {action} broke off. {CHECK}"))
+            Self::Body(BodyError::Truncated) => {
+                network(format!("The reply to {name} was cut short"))
             }
-            Self::NotAws { status } => explain_foreign_reply(call.action, status),
+            Self::Body(BodyError::TooLarge) => {
+                let what = format!("The reply to {name} is over the limit of {MAX_REPLY_MIB} MiB");
+                (Cause::Other, format!("{what}. {CHECK_ENDPOINT}"))
+            }
+            Self::NotAws { status } => explain_foreign_reply(action, *status),
             Self::Refused { status, code, message } => {
-                explain_service_error(call, status, &code, &message)
+                explain_service_error(action, scope, *status, code, message)
             }
         };
-        CallFailure { failure: Failure::new(cause, message), expired }
+        Failure::new(cause, message)
     }
 }
 
 /// A whole reply in another protocol would only come again. A gateway's own trouble may pass.
 fn explain_foreign_reply(action: ApiAction, status: u16) -> (Cause, String) {
-    const FOREIGN: &str = "Check that the endpoint, or any proxy, serves this API.";
     let (cause, remedy) = match status {
         429 => (Cause::Throttled, "Try again later, or with a lower --rate."),
         408 | 500.. => (Cause::Transient, CHECK),
         // The change set may exist now, and only a transient failure has it looked for and deleted.
-        200..300 if matches!(action, ApiAction::CreateChangeSet) => (Cause::Transient, FOREIGN),
-        _ => (Cause::Other, FOREIGN),
+        200..300 if matches!(action, ApiAction::CreateChangeSet) => {
+            (Cause::Transient, CHECK_ENDPOINT)
+        }
+        _ => (Cause::Other, CHECK_ENDPOINT),
     };
     let name = action.name();
     (cause, format!("The reply to {name} (HTTP {status}) is not in AWS's format. {remedy}"))
@@ -134,20 +139,20 @@ fn is_expiry(code: &str) -> bool {
 }
 
 fn explain_service_error(
-    call: &CallContext<'_>,
+    action: ApiAction,
+    scope: &Scope,
     status: u16,
     code: &str,
     message: &str,
 ) -> (Cause, String) {
-    let CallContext { action, scope, login } = call;
     let is = |parts: &[&str]| parts.iter().any(|part| code.contains(part));
     let (name, region) = (action.name(), &scope.region);
     if is_expiry(code) {
-        (Cause::Credentials, format!("The AWS credentials have expired. {}", login.renewal_hint()))
+        (Cause::Credentials, "The AWS credentials have expired.".to_owned())
     } else if is(&["InvalidClientTokenId", "UnrecognizedClient"]) {
         let what = format!("AWS does not accept these credentials in {region}");
         let why = "they are wrong, or the region is not enabled";
-        (Cause::Credentials, format!("{what}: {why}. {}", login.renewal_hint()))
+        (Cause::Credentials, format!("{what}: {why}."))
     } else if is(&["Signature", "RequestExpired", "RequestTimeTooSkewed"]) {
         // AWS's own words here can quote the request, session token and all.
         let remedy = "Check the secret key and this machine's clock.";
@@ -156,7 +161,7 @@ fn explain_service_error(
         let remedy = "Try again later, or with a lower --rate.";
         (Cause::Throttled, format!("AWS kept throttling {name} in {region}. {remedy}"))
     } else if is(&["AccessDenied", "Unauthorized", "AuthorizationError"]) {
-        (Cause::Denied, explain_denial(call, message))
+        (Cause::Denied, explain_denial(action, scope, message))
     } else if is(&["InvalidAction", "UnknownOperation", "NotImplemented"]) {
         // From a re-check, `Unsupported` speaks of the resource's type, which is no error.
         let is_recheck = matches!(action, ApiAction::DetectStackResourceDrift);
@@ -169,10 +174,10 @@ fn explain_service_error(
     }
 }
 
-fn explain_denial(call: &CallContext<'_>, message: &str) -> String {
+fn explain_denial(action: ApiAction, scope: &Scope, message: &str) -> String {
     // A call can be refused for want of another permission than its own.
     let named = message.split_once("to perform: ").and_then(|(_, rest)| rest.split(' ').next());
-    let permission = named.map_or_else(|| call.action.iam_name(), str::to_owned);
+    let permission = named.map_or_else(|| action.iam_name(), str::to_owned);
     let remedy = if message.contains("service control policy") {
         "A service control policy forbids it: ask whoever manages the organization."
     } else if message.contains("explicit deny") {
@@ -180,7 +185,7 @@ fn explain_denial(call: &CallContext<'_>, message: &str) -> String {
     } else {
         "Allow it in the caller's IAM policy, or use another --profile."
     };
-    format!("{permission} is denied in {}. {remedy}", call.scope)
+    format!("{permission} is denied in {scope}. {remedy}")
 }
 
 /// The stack calls model no errors, so most of these are told apart by their words.
@@ -211,13 +216,23 @@ fn explain_client_error(action: &str, code: &str, message: &str) -> (Cause, Stri
     }
 }
 
-fn root_cause(error: &(dyn Error + 'static)) -> String {
-    let root = std::iter::successors(Some(error), |error| (*error).source()).last();
-    clause(&root.unwrap_or(error).to_string())
+/// The error and its sources, outermost first.
+pub(super) fn causes<'a>(
+    error: &'a (dyn Error + 'static),
+) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    std::iter::successors(Some(error), |error| (*error).source())
+}
+
+pub(super) fn find_cause<T: Error + Clone + 'static>(error: &(dyn Error + 'static)) -> Option<T> {
+    causes(error).find_map(|cause| cause.downcast_ref()).cloned()
+}
+
+pub(super) fn root_cause(error: &(dyn Error + 'static)) -> String {
+    clause(&causes(error).last().unwrap_or(error).to_string())
 }
 
 /// Someone else's words, fit to stand inside a sentence.
-fn clause(text: &str) -> String {
+pub(super) fn clause(text: &str) -> String {
     const LONGEST: usize = 400;
     text.split_whitespace().join(" ").trim_end_matches('.').chars().take(LONGEST).collect()
 }

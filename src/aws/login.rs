@@ -1,15 +1,15 @@
-//! One profile's credentials: the links they open, and their expiry and renewal.
+//! One profile's credentials: the clients that use them, and their renewal.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use aws_config::{Region, SdkConfig};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep};
 
-use super::session::{AwsProfile, Sessions};
-use super::{AwsClient, AwsRuntime};
-use crate::model::{Endpoint, Event, Failure, ScanStep, ScanStepKind, ScanStepState, Scope};
+use super::session::{AwsProfile, Sessions, in_region};
+use super::{ApiAction, AwsClient, AwsRuntime, Locked};
+use crate::model::{Endpoint, Failure, ScanStep, ScanStepKind, ScanStepState, Scope};
 
 /// Credentials that were fetched just now are not fetched again before this has passed.
 const REREAD_AFTER: Duration = Duration::from_millis(1100);
@@ -22,13 +22,22 @@ pub struct Login {
     pub runtime: Arc<AwsRuntime>,
     sessions: Sessions,
     profile: AwsProfile,
-    /// When the last renewal ended, and how. It is held during one, which holds up all who wait.
+    /// By account. Each mapped profile expires and is renewed by itself.
+    mapped: Locked<HashMap<Arc<str>, Arc<Login>>>,
+    /// When the last renewal ended, and how. Locked during a renewal, so other calls wait.
     renewal: Mutex<Option<(Instant, Result<(), Failure>)>>,
 }
 
 impl Login {
     pub fn new(runtime: Arc<AwsRuntime>, sessions: Sessions, profile: AwsProfile) -> Arc<Self> {
-        Arc::new(Self { runtime, sessions, profile, renewal: Mutex::default() })
+        sessions.use_runtime(&runtime);
+        Arc::new(Self {
+            runtime,
+            sessions,
+            profile,
+            mapped: Locked::default(),
+            renewal: Mutex::default(),
+        })
     }
 
     pub fn name(&self) -> Option<&Arc<str>> {
@@ -43,25 +52,34 @@ impl Login {
         self.profile.config.region().map(AsRef::as_ref)
     }
 
-    /// What went wrong with `kind` for this profile is filed under this.
+    /// The step of this `kind`, labelled with the name of the profile.
     pub fn step(&self, kind: ScanStepKind) -> ScanStep {
         ScanStep { kind, label: self.name().map_or("default", |name| name).to_owned() }
     }
 
-    /// Into the profile's own account.
+    /// A client for the profile's own account.
     pub fn client(self: &Arc<Self>, scope: Scope) -> AwsClient {
         let config = in_region(&self.profile.config, &scope.region);
-        AwsClient::new(self.clone(), scope, config, self.name().cloned())
+        AwsClient::new(self.clone(), scope, config, false)
     }
 
-    /// Into another account, if the user has named a way.
+    /// A client for another account, if the user has mapped it to a profile or named a member role.
     pub fn member_client(self: &Arc<Self>, scope: Scope) -> Option<AwsClient> {
-        let config = self.sessions.member(&self.profile, &scope.account, &scope.region)?;
-        Some(AwsClient::new(self.clone(), scope, config, None))
+        let (login, config) = match self.sessions.mapped_profile(&self.profile, &scope) {
+            Some(profile) => {
+                let config = profile.config.clone();
+                let new = || Self::new(self.runtime.clone(), self.sessions.clone(), profile);
+                let mut mapped = self.mapped.lock();
+                (mapped.entry(scope.account.clone()).or_insert_with(new).clone(), config)
+            }
+            None => (self.clone(), self.sessions.member_role(&self.profile, &scope)?),
+        };
+        let config = in_region(&config, &scope.region);
+        Some(AwsClient::new(login, scope, config, true))
     }
 
     pub(super) fn renewal_hint(&self) -> String {
-        self.sessions.renewal_hint(&self.profile)
+        self.sessions.renewal_hint(self.name())
     }
 
     pub(super) fn forget(&self) {
@@ -82,14 +100,15 @@ impl Login {
             }
             last => matches!(last, Some((_, Err(_)))),
         };
-        let announce =
-            |state| self.runtime.emit(Event::Step(self.step(ScanStepKind::Credentials), state));
+        let announce = |state| self.runtime.report(self.step(ScanStepKind::Credentials), state);
         let client = self.client(Scope::new("", self.region().unwrap_or(&scope.region)));
         let outcome = loop {
             self.forget();
             sleep(REREAD_AFTER).await;
             let failure = match client.probe().await {
-                Err(rejection) if rejection.expired || announced => rejection.failure,
+                Err(error) if error.needs_renewal() || announced => {
+                    client.explain(ApiAction::GetCallerIdentity, &error)
+                }
                 _ => break Ok(()),
             };
             if !std::mem::replace(&mut announced, true) {
@@ -106,8 +125,4 @@ impl Login {
         *renewal = Some((Instant::now(), outcome.clone()));
         outcome
     }
-}
-
-pub(super) fn in_region(config: &SdkConfig, region: &str) -> SdkConfig {
-    config.to_builder().region(Region::new(region.to_owned())).build()
 }

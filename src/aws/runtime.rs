@@ -1,20 +1,45 @@
-//! What all links share: the log, the clock, the pace of each scope and the user's limits.
+//! What all clients share. Every call to AWS is paced, timed, logged and retried here.
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use jiff::Timestamp;
 use tokio::sync::Semaphore;
 use tokio::sync::mpsc::UnboundedSender;
+use tokio::time::{Instant, sleep, timeout};
 
-use super::Locked;
 use super::action::Service;
 use super::clock::MonotonicClock;
+use super::error::CallError;
+use super::outage::OutageDetector;
 use super::pacer::Pacer;
-use crate::model::{Event, Failure, ScanStep, ScanStepState, Scope};
+use super::{ApiAction, Locked, PriorityLevel, WorkPriority};
+use crate::model::{Call, Cause, Event, Failure, ScanStep, ScanStepState, Scope};
 
 /// Thousands of scopes at once must not run out of file descriptors; macOS allows 256.
 const CALLS_AT_ONCE: usize = 96;
+
+const FAULT_RETRIES: u32 = 6;
+const THROTTLE_RETRIES: u32 = 10;
+const FIRST_BACKOFF: Duration = Duration::from_millis(100);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(5);
+
+/// What pacing and the log need to know about a call.
+#[derive(Clone, Copy)]
+pub(super) struct CallInfo<'a> {
+    pub action: ApiAction,
+    pub scope: &'a Scope,
+    /// The stack, role or other thing that the call is about.
+    pub subject: Option<&'a str>,
+    pub priority: &'a WorkPriority,
+}
+
+type RegionalService = (Arc<str>, Service);
+
+/// Makes one attempt at a call.
+pub(super) type Dispatch<'a, T> = dyn Fn() -> BoxFuture<'a, Result<T, CallError>> + Sync + 'a;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct CallPolicy {
@@ -28,10 +53,11 @@ pub struct CallPolicy {
 #[derive(Debug)]
 pub struct AwsRuntime {
     pub(super) policy: CallPolicy,
-    pub(super) connections: Semaphore,
+    connections: Semaphore,
     events: UnboundedSender<Event>,
     clock: MonotonicClock,
     pacers: Locked<HashMap<(Scope, Service), Arc<Pacer>>>,
+    outages: Locked<HashMap<RegionalService, Arc<OutageDetector>>>,
 }
 
 impl AwsRuntime {
@@ -42,6 +68,7 @@ impl AwsRuntime {
             events,
             clock: MonotonicClock::start(),
             pacers: Locked::default(),
+            outages: Locked::default(),
         }
     }
 
@@ -77,4 +104,95 @@ impl AwsRuntime {
         };
         self.pacers.lock().entry((scope, service)).or_insert_with(new).clone()
     }
+
+    /// Sends a call, and again after throttling or a transient failure. Returns the reply, and when
+    /// the attempt that got it was sent.
+    pub(super) async fn send<T>(
+        &self,
+        call: CallInfo<'_>,
+        dispatch: &Dispatch<'_, T>,
+    ) -> Result<(T, Timestamp), CallError> {
+        let (mut faults, mut throttles) = (0, 0);
+        loop {
+            let error = match self.attempt(call, dispatch).await {
+                Ok(reply) => return Ok(reply),
+                Err(error) => error,
+            };
+            // A call that fetches credentials has had its own retries.
+            if matches!(error, CallError::NotSent(_)) || self.outage(call).is_down() {
+                return Err(error);
+            }
+            match error.explain(call.action, call.scope).cause {
+                Cause::Throttled if throttles < THROTTLE_RETRIES => back_off(&mut throttles).await,
+                Cause::Transient if faults < FAULT_RETRIES => back_off(&mut faults).await,
+                _ => return Err(error),
+            }
+        }
+    }
+
+    /// Sends a call once. An interactive call needs no free connection and is sent even during an
+    /// outage, which it ends if it is answered.
+    pub(super) async fn attempt<T>(
+        &self,
+        call: CallInfo<'_>,
+        dispatch: &Dispatch<'_, T>,
+    ) -> Result<(T, Timestamp), CallError> {
+        let CallInfo { action, scope, subject, priority } = call;
+        let (pacer, outage) = (self.pacer(scope, action.service()), self.outage(call));
+        let is_bulk = || priority.level() != PriorityLevel::Interactive;
+        let admission = async {
+            let permit = pacer.permit(priority).await;
+            (permit, if is_bulk() { self.connections.acquire().await.ok() } else { None })
+        };
+        let (permit, _connection) = tokio::select! {
+            biased;
+            () = outage.until_down(), if is_bulk() => return Err(CallError::EndpointDown),
+            admitted = admission => admitted,
+        };
+
+        let (at, sent, limit) = (self.now(), Instant::now(), time_limit(action));
+        let reply = timeout(limit, dispatch()).await.unwrap_or(Err(CallError::TimedOut(limit)));
+        let error = reply.as_ref().err().map(|error| error.code().to_owned());
+        let (name, took) = (action.name(), sent.elapsed());
+        tracing::info!(%scope, subject, ?took, error, "{name}");
+        let (name, subject) = (name.to_owned(), subject.map(str::to_owned));
+        let logged = Call { at, action: name, scope: scope.clone(), subject, took, error };
+        self.emit(Event::Called(logged));
+
+        match &reply {
+            Err(CallError::NotSent(_) | CallError::InvalidRequest(_)) => {}
+            // A proxy answers 502 to 504 when it cannot reach AWS.
+            Err(
+                CallError::TimedOut(_)
+                | CallError::Unreachable(_)
+                | CallError::NotAws { status: 502..=504 },
+            ) => outage.unanswered(sent),
+            _ => outage.answered(),
+        }
+        match reply.as_ref().map_err(|error| error.explain(action, scope).cause) {
+            Ok(_) => pacer.answered(permit),
+            Err(Cause::Throttled) => pacer.throttled(permit),
+            Err(_) => {}
+        }
+        Ok((reply?, at))
+    }
+
+    fn outage(&self, call: CallInfo<'_>) -> Arc<OutageDetector> {
+        let endpoint = (call.scope.region.clone(), call.action.service());
+        self.outages.lock().entry(endpoint).or_default().clone()
+    }
+}
+
+fn time_limit(action: ApiAction) -> Duration {
+    match action {
+        // It answers only once it has read the resource.
+        ApiAction::DetectStackResourceDrift => Duration::from_secs(45),
+        _ => Duration::from_secs(20),
+    }
+}
+
+async fn back_off(retries: &mut u32) {
+    let longest = (FIRST_BACKOFF * 2_u32.pow(*retries)).min(LONGEST_BACKOFF);
+    *retries += 1;
+    sleep(longest.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
 }

@@ -26,7 +26,8 @@ pub struct Progress {
     /// The report will not be on this screen, so its errors are said here too.
     echoes_errors: bool,
     begun: HashSet<StackId>,
-    ended: HashSet<StackId>,
+    /// Whether each stack that has ended got a result.
+    ended: HashMap<StackId, bool>,
     runs: HashMap<StackSetId, RunCounts>,
     said: HashSet<String>,
 }
@@ -55,7 +56,7 @@ impl Progress {
             logged_at: (!has_bar).then(Instant::now),
             echoes_errors: !context.is_report_on_screen(),
             begun: HashSet::new(),
-            ended: HashSet::new(),
+            ended: HashMap::new(),
             runs: HashMap::new(),
             said: HashSet::new(),
         }
@@ -76,15 +77,18 @@ impl Progress {
             (Event::Detecting(id, _), _) | (Event::Loading(id), SweepMode::Cached) => {
                 self.begun.insert(id.clone());
             }
-            (Event::Detected(id, _), _) | (Event::Loaded(id, _), SweepMode::Cached) => {
-                self.begun.insert(id.clone());
-                self.ended.insert(id.clone());
-                tracing::info!(stack = id.as_str(), "finished");
-            }
+            (Event::Detected(id, detection), _) => self.end(id, detection.failure.is_none()),
+            (Event::Loaded(id, result), SweepMode::Cached) => self.end(id, result.is_ok()),
             (Event::Running(id, run), _) => self.follow(id, run),
             _ => return,
         }
         self.draw();
+    }
+
+    fn end(&mut self, id: &StackId, succeeded: bool) {
+        self.begun.insert(id.clone());
+        self.ended.insert(id.clone(), succeeded);
+        tracing::info!(stack = id.as_str(), "finished");
     }
 
     fn follow(&mut self, id: &StackSetId, run: &Run) {
@@ -112,7 +116,9 @@ impl Progress {
     }
 
     fn line(&self) -> Option<String> {
-        let parts = self.counts().into_iter().zip(["stack", "instance"]);
+        let [(ended, begun), instances] = self.counts();
+        let failed = self.ended.values().filter(|&&succeeded| !succeeded).count();
+        let parts = [(ended - failed, begun), instances].into_iter().zip(["stack", "instance"]);
         let parts = parts.filter(|((_, total), _)| *total > 0).map(|((done, total), noun)| {
             format!("{} of {}", text::number(done), text::count(total, noun))
         });
@@ -120,7 +126,11 @@ impl Progress {
             SweepMode::Detect => "checked",
             SweepMode::Cached => "read",
         };
-        parts.reduce(|a, b| format!("{a} and {b}")).map(|parts| format!("{parts} {verb}"))
+        let parts = parts.reduce(|a, b| format!("{a} and {b}"))?;
+        Some(match failed {
+            0 => format!("{parts} {verb}"),
+            _ => format!("{parts} {verb}, {} failed", text::count(failed, "stack")),
+        })
     }
 
     fn draw(&mut self) {

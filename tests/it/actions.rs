@@ -122,10 +122,10 @@ fn the_source_calls_the_sdk_for_nothing_else() {
             .filter(|it| !without_client.iter().any(|service| it.starts_with(service)))
             .collect()
     );
-    // The first checks every request against the table. The second only assumes a role.
+    // The first checks every request against the table. The second only fetches credentials.
     assert_eq!(
         with_own_client,
-        ["aws/sdk_clients.rs", "aws/session/role.rs"].map(PathBuf::from).into()
+        ["aws/sdk_clients.rs", "aws/session/sts.rs"].map(PathBuf::from).into()
     );
 }
 

@@ -69,6 +69,28 @@ fn each_module_uses_only_those_that_the_architecture_allows() {
     assert_eq!(breaches, [""; 0]);
 }
 
+/// It follows paths such as `super::sibling::Item`, and not a parent module's re-exports.
+#[test]
+fn no_two_files_import_each_other() {
+    let code = code();
+    let imports = |(_, file, code): &(String, PathBuf, String), sibling: &Path| {
+        let folder = file.parent().unwrap().iter().map(|it| it.to_str().unwrap()).join("::");
+        let name = sibling.file_stem().unwrap().to_str().unwrap();
+        let path = format!(r"(super|crate::{folder})::(\{{[^;]*\b)?{name}\b");
+        code.contains(name) && Regex::new(&path).unwrap().is_match(code)
+    };
+    let pairs = code.iter().tuple_combinations().filter(|(a, b)| a.1.parent() == b.1.parent());
+    let tied = pairs.filter(|(a, b)| imports(a, &b.1) && imports(b, &a.1));
+    let tied = tied
+        .map(|(a, b)| [&a.1, &b.1].iter().map(|it| it.display().to_string()).sorted().join(" "));
+    let not_yet_untied = [
+        "cli/dashboard.rs cli/open.rs",
+        "fix/deleted.rs fix/ways.rs",
+        "sim/services/operations.rs sim/services/stack_sets.rs",
+    ];
+    assert_eq!(tied.filter(|it| !not_yet_untied.contains(&&**it)).collect_vec(), [""; 0]);
+}
+
 #[test]
 fn the_sdk_the_runtime_the_clock_and_the_screen_stay_where_they_belong() {
     let owners: [(&str, &[&str]); 5] = [

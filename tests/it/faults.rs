@@ -140,7 +140,7 @@ async fn a_fault_that_never_lets_up_is_named() {
     let told = [
         (Fault::ServerError, "AWS kept failing ListStacks with InternalFailure"),
         (Fault::DropReply, "AWS could not be reached in eu-west-1"),
-        (Fault::CutReply, "The reply to ListStacks broke off"),
+        (Fault::CutReply, "The reply to ListStacks was cut short"),
         (Fault::Hang, "ListStacks got no answer in 20 seconds"),
         (Fault::Throttle, "AWS kept throttling ListStacks"),
     ];

@@ -1,8 +1,8 @@
 //! Scans of StackSets, and of many regions and accounts at once.
 
 use cfndrift::internal::sim::{
-    Account, Denial, HOME_ACCOUNT, HOME_REGION, Instance, Organization, Resource, Stack, StackSet,
-    access_key,
+    Account, Denial, Fault, HOME_ACCOUNT, HOME_REGION, Instance, Organization, Resource, Stack,
+    StackSet, access_key,
 };
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -110,6 +110,45 @@ fn the_account_map_reaches_the_accounts_it_names() {
     let report = sandbox.run(&format!("{SCAN_SET} --config config.toml")).exits(1).json();
     assert!(in_account(&report, DRIFTED)["coverage"].is_object());
     assert!(in_account(&report, CALM)["coverage"].is_null());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_mapped_profiles_expired_credentials_are_fetched_again() {
+    let sandbox = Sandbox::new(spread());
+    let (old, new) = (format!("{}OLD", access_key(CALM)), access_key(CALM));
+    let keys = json!({"Version": 1, "AccessKeyId": "%s", "SecretAccessKey": "s"});
+    sandbox.write("vault.sh", format!("printf '{keys}' $(cat key); echo {new} > key\n"));
+    sandbox.write("key", &old);
+    sandbox.write(".aws/config", "[profile member]\ncredential_process = sh vault.sh\n");
+    sandbox.write("config.toml", format!("[accounts]\n{CALM} = 'member'"));
+    sandbox.aws.expire_key(&old);
+    let scan = format!("{SCAN} --org --config config.toml");
+    assert_eq!(in_account(&sandbox.run(&scan).exits(0).json(), CALM)["status"], "IN_SYNC");
+
+    sandbox.aws.expire_key(&new);
+    sandbox.run(&scan).exits(2).warns("Sign in to the credential_process of profile member");
+}
+
+#[test]
+fn assuming_a_member_role_is_retried_and_logged_like_any_call() {
+    let sandbox = Sandbox::new(spread());
+    sandbox.aws.inject("AssumeRole", Fault::Throttle, 1);
+    sandbox.run("scan --org --member-role DriftReader --log-file calls.log").exits(0);
+    let log = sandbox.read("calls.log");
+    let attempts = log.lines().filter(|line| line.contains("AssumeRole")).collect_vec();
+    assert_eq!(attempts.len(), sandbox.aws.calls_to("AssumeRole").len());
+    assert!(
+        attempts[0].contains("Throttling") && attempts[0].contains("role/DriftReader"),
+        "{log}"
+    );
+}
+
+#[test]
+fn the_progress_line_counts_only_the_stacks_that_were_checked() {
+    let failing = Stack::new("failing").queues(1).detection_fails("Internal Failure");
+    let sandbox = Sandbox::new(Organization::new().stacks([Stack::new("calm").queues(1), failing]));
+    sandbox.run("scan").exits(2).warns("1 of 2 stacks checked, 1 stack failed");
 }
 
 #[test]

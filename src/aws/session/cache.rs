@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::hash::Hash;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use aws_credential_types::Credentials;
@@ -13,6 +12,7 @@ use futures_util::future::{BoxFuture, Shared};
 use futures_util::{FutureExt, TryFutureExt};
 use tokio::time::Instant;
 
+use crate::aws::Locked;
 use crate::model::{Cause, Failure};
 
 pub(super) type Fetched = Result<Credentials, Failure>;
@@ -45,24 +45,28 @@ impl CacheDuration {
 struct CacheEntry {
     fetch: Shared<BoxFuture<'static, (Fetched, Instant)>>,
     keep: CacheDuration,
+    /// AWS has refused these credentials.
     refused: bool,
+    /// It refused the ones before them too, so another fetch is unlikely to help.
+    follows_refusal: bool,
 }
 
 impl CacheEntry {
     fn holds(&self) -> bool {
         self.fetch.clone().now_or_never().is_none_or(|(fetched, at)| match self.refused {
-            true => at.elapsed() < self.keep.at_least,
+            true if self.follows_refusal || fetched.is_err() => at.elapsed() < self.keep.at_least,
+            true => at.elapsed() < CacheDuration::UNTIL_DUE.at_least,
             false => self.keep.holds(&fetched, at.elapsed()),
         })
     }
 }
 
 #[derive(Debug)]
-pub(super) struct Cache<K>(Mutex<HashMap<K, CacheEntry>>);
+pub(super) struct Cache<K>(Locked<HashMap<K, CacheEntry>>);
 
 impl<K> Default for Cache<K> {
     fn default() -> Self {
-        Self(Mutex::default())
+        Self(Locked::default())
     }
 }
 
@@ -71,7 +75,7 @@ impl<K: Eq + Hash> Cache<K> {
     where
         F: Future<Output = Fetched> + Send + 'static,
     {
-        let mut entries = self.entries();
+        let mut entries = self.0.lock();
         let shared = match entries.get(&key).filter(|entry| entry.holds()) {
             Some(entry) => entry.fetch.clone(),
             None => {
@@ -79,7 +83,10 @@ impl<K: Eq + Hash> Cache<K> {
                 let task = tokio::spawn(fetch.map(|fetched| (fetched, Instant::now())));
                 let fetch =
                     task.map(|ended| ended.unwrap_or_else(|_| abandoned())).boxed().shared();
-                entries.insert(key, CacheEntry { fetch: fetch.clone(), keep, refused: false });
+                let follows_refusal = entries.get(&key).is_some_and(|entry| entry.refused);
+                let entry =
+                    CacheEntry { fetch: fetch.clone(), keep, refused: false, follows_refusal };
+                entries.insert(key, entry);
                 fetch
             }
         };
@@ -88,13 +95,9 @@ impl<K: Eq + Hash> Cache<K> {
 
     /// Marks credentials that AWS has refused, so that they are fetched again.
     pub fn refuse(&self, concerned: impl Fn(&K) -> bool) {
-        for (key, entry) in self.entries().iter_mut() {
+        for (key, entry) in self.0.lock().iter_mut() {
             entry.refused |= entry.fetch.peek().is_some() && concerned(key);
         }
-    }
-
-    fn entries(&self) -> MutexGuard<'_, HashMap<K, CacheEntry>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -194,7 +194,7 @@ fn role(profile: &Profile) -> Result<Option<RoleRequest>, Failure> {
         mfa_serial: property("mfa_serial"),
         seconds: seconds
             .map_err(|_| invalid_profile(profile, "has a duration_seconds that is no number"))?,
-        policy: None,
+        is_member: false,
     }))
 }
 

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
 
 use aws_config::profile::{Profile, ProfileSet};
 use aws_config::{AppName, BehaviorVersion, Region, SdkConfig};
@@ -21,6 +20,8 @@ use rustls_pki_types::pem::PemObject;
 
 use super::SessionOptions;
 use super::files::variable;
+use crate::aws::Locked;
+use crate::aws::http::with_checked_replies;
 use crate::model::{Cause, Failure, Scope};
 
 pub(super) fn base() -> sdk_config::Builder {
@@ -117,11 +118,11 @@ impl LoadServiceConfig for Endpoints {
 
 /// One connection pool for each CA bundle in use.
 #[derive(Debug, Default)]
-pub(super) struct HttpClients(Mutex<HashMap<Option<String>, SharedHttpClient>>);
+pub(super) struct HttpClients(Locked<HashMap<Option<String>, SharedHttpClient>>);
 
 impl HttpClients {
     fn trusting(&self, bundle: Option<String>) -> Result<SharedHttpClient, Failure> {
-        let mut clients = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut clients = self.0.lock();
         if let Some(client) = clients.get(&bundle) {
             return Ok(client.clone());
         }
@@ -135,6 +136,7 @@ impl HttpClients {
             connector.set_sleep_impl(components.and_then(|it| it.sleep_impl()));
             connector.build()
         });
+        let client = with_checked_replies(client);
         clients.insert(bundle, client.clone());
         Ok(client)
     }

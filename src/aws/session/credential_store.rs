@@ -21,9 +21,11 @@ use itertools::Itertools;
 use super::cache::{Cache, CacheDuration, Fetched, provide};
 use super::chain::{Chain, ProfileChoice, Root};
 use super::connection::HttpClients;
+use super::files;
 use super::role::RoleRequest;
+use super::sts::StsSender;
 use super::terminal::TerminalAccess;
-use super::{causes, files};
+use crate::aws::error::{causes, root_cause};
 use crate::model::{Cause, Failure};
 
 /// Long enough for a person to finish a sign-in that a `credential_process` opened.
@@ -32,6 +34,7 @@ const DEADLINE: Duration = Duration::from_secs(300);
 #[derive(Debug, Default)]
 pub(super) struct CredentialStore {
     pub terminal: TerminalAccess,
+    pub sts: StsSender,
     pub clients: HttpClients,
     /// What the files say now. A profile that was rewritten leads to another chain.
     profiles: Cache<ProfileChoice>,
@@ -80,7 +83,7 @@ impl CredentialStore {
 
     async fn assume(&self, role: &RoleRequest, with: &SdkConfig) -> Fetched {
         let Some(serial) = &role.mfa_serial else {
-            return role.assume(with, None, Cause::Credentials).await;
+            return role.assume(&self.sts, with, None).await;
         };
         let remedy = "Type it at the prompt, or send it on standard input.";
         let mut failure =
@@ -88,7 +91,7 @@ impl CredentialStore {
         for preface in ["", "AWS refused that. ", "AWS refused that. "] {
             let prompt = format!("{preface}MFA code for {}: ", crate::text::visible(serial));
             let Some(code) = self.terminal.ask(prompt).await else { break };
-            match role.assume(with, Some(code), Cause::Credentials).await {
+            match role.assume(&self.sts, with, Some(code)).await {
                 Err(refusal) if refusal.cause == Cause::Credentials => failure = refusal,
                 outcome => return outcome,
             }
@@ -146,9 +149,7 @@ fn explain(error: &CredentialsError, chain: &Chain) -> Failure {
     let causes_text = causes(error).join(": ").to_lowercase();
     let expired = ["expired", "failed to read", "unauthorized", "invalidgrant", "no such file"];
     let expired = expired.iter().any(|sign| causes_text.contains(sign));
-    let why = causes(error).last().map(ToString::to_string).unwrap_or_default();
-    let why = why.split_whitespace().join(" ");
-    let why = why.trim_end_matches('.');
+    let why = &*root_cause(error);
     let what = match &chain.root {
         Root::Sso { profile } if expired => {
             format!("The SSO session of profile {profile} has expired or was never started")

@@ -11,10 +11,10 @@ mod credential_store;
 mod files;
 mod member;
 mod role;
+mod sts;
 mod terminal;
 
 use std::collections::BTreeMap;
-use std::error::Error;
 use std::sync::Arc;
 
 use aws_config::profile::ProfileSet;
@@ -27,9 +27,11 @@ use tokio::sync::mpsc;
 
 use self::chain::{Chain, ProfileChoice};
 use self::credential_store::CredentialStore;
-use self::member::MemberKeys;
+use self::member::{Mapping, MemberKeys};
 use self::role::RoleRequest;
 pub use self::terminal::TerminalRequest;
+use super::AwsRuntime;
+use super::http::with_checked_replies;
 use crate::model::{Endpoint, Failure, Scope};
 
 #[derive(Clone, Debug, Default)]
@@ -79,16 +81,17 @@ impl Sessions {
     pub fn in_process(http: impl HttpClient + 'static, region: &str, members: Members) -> Self {
         let keys = Credentials::new("demo", "demo", None, None, "cfndrift");
         let config = connection::base()
-            .http_client(http)
+            .http_client(with_checked_replies(http))
             .region(Region::new(region.to_owned()))
             .credentials_provider(SharedCredentialsProvider::new(keys))
             .build();
+        let store = Arc::<CredentialStore>::default();
         Self {
             profiles: Arc::new([AwsProfile { name: None, config }]),
             options: Arc::new(SessionOptions { members, ..SessionOptions::default() }),
             files: None,
-            store: Arc::default(),
-            members: Arc::default(),
+            members: Arc::new(MemberKeys::new(store.sts.clone())),
+            store,
         }
     }
 
@@ -122,28 +125,38 @@ impl Sessions {
         self.files.iter().flat_map(|files| files.profiles()).map(str::to_owned).sorted().collect()
     }
 
-    /// The way into another account, if the user has named one.
-    pub fn member(&self, from: &AwsProfile, account: &str, region: &str) -> Option<SdkConfig> {
-        let members = &self.options.members;
-        let scope = Scope::new(account, region);
-        let config = match self.files.as_ref().zip(members.profiles.get(account)) {
-            Some((files, name)) => {
-                let (region, endpoint_url) =
-                    (Some(region.into()), self.options.endpoint_url.clone());
-                let options = SessionOptions { region, endpoint_url, ..SessionOptions::default() };
-                let choice = ProfileChoice::Named(name.as_str().into());
-                let config = connect(&choice, files, &options, &self.store);
-                self.members.mapped(from, name, config, account)
-            }
-            None => {
-                self.members.assuming(from, RoleRequest::in_member(&scope, members.role.as_ref()?))
-            }
+    /// The profile that the user has mapped to the scope's account. It takes precedence over a role.
+    pub fn mapped_profile(&self, from: &AwsProfile, scope: &Scope) -> Option<AwsProfile> {
+        let name = self.options.members.profiles.get(&*scope.account)?;
+        let options = SessionOptions {
+            region: Some(scope.region.to_string()),
+            endpoint_url: self.options.endpoint_url.clone(),
+            ..SessionOptions::default()
         };
-        Some(config.into_builder().region(Region::new(region.to_owned())).build())
+        let shared_name: Arc<str> = name.as_str().into();
+        let choice = ProfileChoice::Named(shared_name.clone());
+        let mapping = Mapping {
+            profile: name.clone(),
+            account: scope.account.to_string(),
+            config: connect(&choice, self.files.as_ref()?, &options, &self.store),
+            renewal_hint: self.renewal_hint(Some(&shared_name)),
+        };
+        Some(AwsProfile { name: Some(shared_name), config: self.members.mapped(from, mapping) })
+    }
+
+    /// A configuration that assumes the member role in the scope's account, if a role is named.
+    pub fn member_role(&self, from: &AwsProfile, scope: &Scope) -> Option<SdkConfig> {
+        let role = RoleRequest::in_member(scope, self.options.members.role.as_ref()?);
+        Some(self.members.assuming(from, role))
+    }
+
+    /// From now on, calls that fetch credentials are paced and logged by `runtime`.
+    pub fn use_runtime(&self, runtime: &Arc<AwsRuntime>) {
+        self.store.sts.use_runtime(runtime);
     }
 
     /// A sentence that says how to renew the profile's credentials.
-    pub fn renewal_hint(&self, profile: &AwsProfile) -> String {
+    pub fn renewal_hint(&self, profile: Option<&Arc<str>>) -> String {
         match self.chain(profile) {
             Some(Ok(chain)) => chain.renewal_hint(),
             Some(Err(failure)) => failure.message,
@@ -154,7 +167,7 @@ impl Sessions {
     /// Drops the credentials held for a profile and its members, because AWS has refused them.
     pub fn forget(&self, profile: &AwsProfile) {
         self.members.forget(profile);
-        if let Some(Ok(chain)) = self.chain(profile) {
+        if let Some(Ok(chain)) = self.chain(profile.name.as_ref()) {
             self.store.forget(&chain);
         }
     }
@@ -162,7 +175,8 @@ impl Sessions {
     /// Fetches the credentials that may need the terminal, before any call's deadline runs.
     pub async fn sign_in(&self) {
         for profile in self.profiles.iter() {
-            let interactive = matches!(self.chain(profile), Some(Ok(it)) if it.is_interactive());
+            let interactive =
+                matches!(self.chain(profile.name.as_ref()), Some(Ok(it)) if it.is_interactive());
             if let Some(provider) = profile.config.credentials_provider().filter(|_| interactive) {
                 // A failure is remembered, and the first call reports it for its own scope.
                 let _ = provider.provide_credentials().await;
@@ -190,11 +204,12 @@ impl Sessions {
         });
         let profiles = profiles.collect::<Result<_, Failure>>()?;
         let (options, files) = (Arc::new(options), Some(Arc::new(files)));
-        Ok(Self { profiles, options, files, store, members: Arc::default() })
+        let members = Arc::new(MemberKeys::new(store.sts.clone()));
+        Ok(Self { profiles, options, files, store, members })
     }
 
-    fn chain(&self, profile: &AwsProfile) -> Option<Result<Chain, Failure>> {
-        Some(Chain::resolve(&ProfileChoice::of(profile.name.as_ref()), self.files.as_ref()?))
+    fn chain(&self, profile: Option<&Arc<str>>) -> Option<Result<Chain, Failure>> {
+        Some(Chain::resolve(&ProfileChoice::of(profile), self.files.as_ref()?))
     }
 }
 
@@ -209,11 +224,6 @@ fn connect(
     Ok(unsigned.into_builder().credentials_provider(credentials).build())
 }
 
-/// Why a call had no credentials, if that is what went wrong.
-pub fn failure_in(error: &(dyn Error + 'static)) -> Option<Failure> {
-    causes(error).find_map(|cause| cause.downcast_ref::<Failure>()).cloned()
-}
-
-fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
-    std::iter::successors(Some(error), |error| (*error).source())
+pub(super) fn in_region(config: &SdkConfig, region: &str) -> SdkConfig {
+    config.to_builder().region(Region::new(region.to_owned())).build()
 }

@@ -1,16 +1,16 @@
 //! Assuming a role, for a profile or in a member account.
 
-use std::error::Error;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
-use aws_config::retry::RetryConfig;
-use aws_config::timeout::TimeoutConfig;
-use aws_config::{Region, SdkConfig};
+use aws_config::SdkConfig;
 use aws_credential_types::Credentials;
-use aws_sdk_sts::error::{ProvideErrorMetadata, SdkError};
-use aws_sdk_sts::operation::assume_role::AssumeRoleError;
 
 use super::cache::Fetched;
+use super::in_region;
+use super::sts::StsSender;
+use crate::aws::error::{CallError, clause};
+use crate::aws::runtime::CallInfo;
+use crate::aws::{ApiAction, PriorityLevel, WorkPriority};
 use crate::model::{Cause, Failure, Partition, Scope};
 
 /// Detection reads every service, and AWS's ReadOnlyAccess misses some, so a list of what is
@@ -28,32 +28,37 @@ pub(super) struct RoleRequest {
     pub external_id: Option<String>,
     pub mfa_serial: Option<String>,
     pub seconds: Option<i32>,
-    pub policy: Option<&'static str>,
+    /// It is in a member account, and its session is limited by [`MEMBER_POLICY`].
+    pub is_member: bool,
 }
 
 impl RoleRequest {
     pub fn in_member(scope: &Scope, name: &str) -> Self {
         let arn = format!("arn:{}:iam::{}:role/{name}", scope.partition(), scope.account);
-        Self { arn, policy: Some(MEMBER_POLICY), ..Self::default() }
+        Self { arn, is_member: true, ..Self::default() }
     }
 
-    /// `refused` is the cause to give if STS says no to this role, as opposed to these keys.
-    pub async fn assume(&self, with: &SdkConfig, code: Option<String>, refused: Cause) -> Fetched {
-        let region = with.region().cloned().unwrap_or_else(|| self.default_region());
-        let reply = sts(&with.to_builder().region(region).build())
-            .assume_role()
-            .role_arn(&self.arn)
-            .role_session_name(self.session_name.as_deref().unwrap_or("cfndrift"))
-            .set_external_id(self.external_id.clone())
-            .set_serial_number(self.mfa_serial.clone())
-            .set_token_code(code)
-            .set_duration_seconds(self.seconds)
-            .set_policy(self.policy.map(str::to_owned))
-            .send()
-            .await
-            .map_err(|error| self.explain(&error, refused))?;
+    pub async fn assume(&self, sts: &StsSender, with: &SdkConfig, code: Option<String>) -> Fetched {
+        let region = with.region().map_or(Partition::of_arn(&self.arn).iam_region, AsRef::as_ref);
+        let (scope, config) = (Scope::new("", region), in_region(with, region));
+        // There may be thousands of member roles, but every call waits for a profile's own role.
+        let level = if self.is_member { PriorityLevel::Normal } else { PriorityLevel::Interactive };
+        let (action, priority) = (ApiAction::AssumeRole, &WorkPriority::new(level));
+        let info = CallInfo { action, scope: &scope, subject: Some(&self.arn), priority };
+        let reply = sts.send(&config, info, |sts| {
+            sts.assume_role()
+                .role_arn(&self.arn)
+                .role_session_name(self.session_name.as_deref().unwrap_or("cfndrift"))
+                .set_external_id(self.external_id.clone())
+                .set_serial_number(self.mfa_serial.clone())
+                .set_token_code(code.clone())
+                .set_duration_seconds(self.seconds)
+                .set_policy(self.is_member.then(|| MEMBER_POLICY.to_owned()))
+                .send()
+        });
+        let reply = reply.await.map_err(|error| self.explain(error, &scope))?;
         let keys = reply.credentials.filter(|keys| !keys.access_key_id.is_empty());
-        let keys = keys.ok_or_else(|| self.failure(Cause::Transient, "STS sent no keys", ""))?;
+        let keys = keys.ok_or_else(|| self.failure(Cause::Transient, "STS sent no keys."))?;
         let expiry = SystemTime::try_from(keys.expiration).ok();
         let token = Some(keys.session_token);
         Ok(Credentials::new(
@@ -65,47 +70,29 @@ impl RoleRequest {
         ))
     }
 
-    fn default_region(&self) -> Region {
-        Region::from_static(Partition::of_arn(&self.arn).iam_region)
-    }
-
-    fn explain(&self, error: &SdkError<AssumeRoleError>, refused: Cause) -> Failure {
-        if let Some(failure) = super::failure_in(error) {
-            return failure;
-        }
-        let why = reason(error);
-        let lasting = error.raw_response().is_some_and(|it| it.status().is_client_error());
-        match error.code() {
-            Some("ExpiredToken" | "InvalidClientTokenId" | "SignatureDoesNotMatch") => {
-                self.failure(Cause::Credentials, &why, "Renew the credentials that assume it.")
+    fn explain(&self, error: CallError, scope: &Scope) -> Failure {
+        let failure = error.explain(ApiAction::AssumeRole, scope);
+        match (error, failure.cause) {
+            (CallError::NotSent(_), _) => failure,
+            (_, Cause::Credentials) => {
+                let remedy = "Renew the credentials that assume it.";
+                self.failure(Cause::Credentials, &format!("{failure} {remedy}"))
             }
-            Some(code) if lasting && !code.contains("Throttl") => {
+            (CallError::Refused { status: 400..500, message, .. }, cause)
+                if cause != Cause::Throttled =>
+            {
+                let cause = if self.is_member { Cause::NoMemberAccess } else { Cause::Credentials };
                 let remedy = match self.mfa_serial {
                     Some(_) => "Check the MFA code and the role's trust policy.",
                     None => "Check the role's name and its trust policy.",
                 };
-                self.failure(refused, &why, remedy)
+                self.failure(cause, &format!("{}. {remedy}", clause(&message)))
             }
-            _ => self.failure(Cause::Transient, &why, "Check the network and try again."),
+            _ => self.failure(Cause::Transient, &failure.message),
         }
     }
 
-    fn failure(&self, cause: Cause, why: &str, remedy: &str) -> Failure {
-        Failure::new(cause, format!("Cannot assume {}: {why}. {remedy}", self.arn).trim_end())
+    fn failure(&self, cause: Cause, why: &str) -> Failure {
+        Failure::new(cause, format!("Cannot assume {}: {why}", self.arn))
     }
-}
-
-pub(super) fn sts(config: &SdkConfig) -> aws_sdk_sts::Client {
-    let timeouts = TimeoutConfig::builder().operation_attempt_timeout(Duration::from_secs(10));
-    let config = aws_sdk_sts::config::Builder::from(config)
-        .retry_config(RetryConfig::standard().with_max_attempts(5))
-        .timeout_config(timeouts.build());
-    aws_sdk_sts::Client::from_conf(config.build())
-}
-
-/// What STS said, or else what kept the call from it.
-pub(super) fn reason(error: &(impl Error + ProvideErrorMetadata + 'static)) -> String {
-    let root_cause = || super::causes(error).last().map(ToString::to_string);
-    let reason = error.message().map(str::to_owned).or_else(root_cause).unwrap_or_default();
-    reason.trim().trim_end_matches('.').to_owned()
 }

@@ -1,9 +1,10 @@
 //! Borrowing the terminal from whoever draws on it, for a prompt or a `credential_process`.
 
 use std::io::{self, IsTerminal};
-use std::sync::{Mutex, PoisonError};
 
 use tokio::sync::{mpsc, oneshot};
+
+use crate::aws::Locked;
 
 /// A request for the terminal in its ordinary state.
 #[derive(Debug)]
@@ -21,21 +22,21 @@ impl TerminalRequest {
 
 #[derive(Debug, Default)]
 pub(super) struct TerminalAccess {
-    owner: Mutex<Option<mpsc::UnboundedSender<TerminalRequest>>>,
+    owner: Locked<Option<mpsc::UnboundedSender<TerminalRequest>>>,
     lock: tokio::sync::Mutex<()>,
 }
 
 impl TerminalAccess {
     pub fn requests(&self) -> mpsc::UnboundedReceiver<TerminalRequest> {
         let (owner, requests) = mpsc::unbounded_channel();
-        *self.owner.lock().unwrap_or_else(PoisonError::into_inner) = Some(owner);
+        *self.owner.lock() = Some(owner);
         requests
     }
 
     pub async fn borrow<T>(&self, work: impl Future<Output = T>) -> T {
         let _turn = self.lock.lock().await;
         let (request, granted) = oneshot::channel();
-        let owner = self.owner.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let owner = self.owner.lock().clone();
         // Without an owner the request is dropped, which ends the wait just as well.
         drop(owner.map(|owner| owner.send(TerminalRequest(request))));
         let _in_use = granted.await;

@@ -3,6 +3,8 @@
 mod credentials;
 mod detection;
 mod listing;
+mod network;
 mod requests;
 pub mod rig;
 mod stack_sets;
+mod tamper;
