@@ -2,7 +2,7 @@
 
 use crate::model::{Cause, Failure};
 
-/// Each has an allowance of its own.
+/// Each service has its own rate limit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Service {
     Account,

@@ -5,7 +5,7 @@ use tokio::time::Instant;
 
 use super::Locked;
 
-/// Replies are merged by these times, so no two are equal and none runs backwards.
+/// Replies are merged by these times, so each is later than the one before.
 #[derive(Debug)]
 pub(super) struct MonotonicClock {
     started: (Timestamp, Instant),
@@ -19,7 +19,7 @@ impl MonotonicClock {
 
     pub fn now(&self) -> Timestamp {
         let (wall, instant) = self.started;
-        // The monotonic clock stands still while a laptop sleeps.
+        // The monotonic clock stops while a laptop sleeps.
         let now = wall.checked_add(instant.elapsed()).unwrap_or(wall).max(Timestamp::now());
         let mut last = self.last.lock();
         *last = now.max(last.checked_add(SignedDuration::from_nanos(1)).unwrap_or(now));

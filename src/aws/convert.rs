@@ -1,4 +1,4 @@
-//! The SDK's values as the model's.
+//! Converts the SDK's types to the model's.
 
 use std::sync::Arc;
 
@@ -65,7 +65,7 @@ pub(super) fn recorded_resource(
     }
 }
 
-/// What a StackSet's administrator is told: a record without its documents.
+/// A drift record as a StackSet's administrator sees it: without expected and actual properties.
 pub(super) fn instance_resource(
     row: sdk::StackInstanceResourceDriftsSummary,
     read_at: Timestamp,

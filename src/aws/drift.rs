@@ -69,7 +69,7 @@ impl AwsClient {
         Ok(DetectionStatus { started_at: reply.timestamp.and_then(timestamp), phase })
     }
 
-    /// The resources that have a record, with it. Some may have left the stack since.
+    /// The resources that have a drift record. Some may have been removed from the stack since.
     pub async fn records(&self, id: &StackId) -> Result<Vec<ObservedResource>, Failure> {
         let mut resources = Vec::new();
         self.each_page(
@@ -111,7 +111,7 @@ impl AwsClient {
     }
 }
 
-/// A reply that lacks the one thing it is for.
+/// The failure for a reply that lacks its main field.
 pub(super) fn empty_reply(action: ApiAction) -> Failure {
     Failure::new(
         Cause::Transient,

@@ -1,4 +1,4 @@
-//! Turns the SDK's errors into a cause, and a sentence or two with the remedy.
+//! Turns the SDK's errors into a cause and a message that says what to do.
 
 use std::error::Error;
 use std::time::Duration;
@@ -119,12 +119,13 @@ impl CallError {
     }
 }
 
-/// A whole reply in another protocol would only come again. A gateway's own trouble may pass.
+/// A complete reply in another protocol is not retried. A gateway's own error is.
 fn explain_foreign_reply(action: ApiAction, status: u16) -> (Cause, String) {
     let (cause, remedy) = match status {
         429 => (Cause::Throttled, "Try again later, or with a lower --rate."),
         408 | 500.. => (Cause::Transient, CHECK),
-        // The change set may exist now, and only a transient failure has it looked for and deleted.
+        // The change set may have been created. Only a transient failure makes the caller delete
+        // it.
         200..300 if matches!(action, ApiAction::CreateChangeSet) => {
             (Cause::Transient, CHECK_ENDPOINT)
         }
@@ -154,7 +155,7 @@ fn explain_service_error(
         let why = "they are wrong, or the region is not enabled";
         (Cause::Credentials, format!("{what}: {why}."))
     } else if is(&["Signature", "RequestExpired", "RequestTimeTooSkewed"]) {
-        // AWS's own words here can quote the request, session token and all.
+        // AWS's message is left out: it can quote the request, including the session token.
         let remedy = "Check the secret key and this machine's clock.";
         (Cause::Credentials, format!("AWS does not accept the request's signature. {remedy}"))
     } else if status == 429 || is(THROTTLE_CODES) {
@@ -163,7 +164,7 @@ fn explain_service_error(
     } else if is(&["AccessDenied", "Unauthorized", "AuthorizationError"]) {
         (Cause::Denied, explain_denial(action, scope, message))
     } else if is(&["InvalidAction", "UnknownOperation", "NotImplemented"]) {
-        // From a re-check, `Unsupported` speaks of the resource's type, which is no error.
+        // For a re-check, `Unsupported` would mean that the resource's type is not supported.
         let is_recheck = matches!(action, ApiAction::DetectStackResourceDrift);
         let cause = if is_recheck { Cause::Other } else { Cause::Unsupported };
         (cause, format!("The endpoint does not support {name}."))
@@ -175,7 +176,7 @@ fn explain_service_error(
 }
 
 fn explain_denial(action: ApiAction, scope: &Scope, message: &str) -> String {
-    // A call can be refused for want of another permission than its own.
+    // The missing permission may not be the call's own.
     let named = message.split_once("to perform: ").and_then(|(_, rest)| rest.split(' ').next());
     let permission = named.map_or_else(|| action.iam_name(), str::to_owned);
     let remedy = if message.contains("service control policy") {
@@ -188,7 +189,7 @@ fn explain_denial(action: ApiAction, scope: &Scope, message: &str) -> String {
     format!("{permission} is denied in {scope}. {remedy}")
 }
 
-/// The stack calls model no errors, so most of these are told apart by their words.
+/// The stack calls have no typed errors, so most are recognised by their message.
 fn explain_client_error(action: &str, code: &str, message: &str) -> (Cause, String) {
     let is = |parts: &[&str]| parts.iter().any(|part| code.contains(part));
     let state = message.split_once("while it is in [").and_then(|(_, rest)| rest.split_once(']'));
@@ -231,7 +232,7 @@ pub(super) fn root_cause(error: &(dyn Error + 'static)) -> String {
     clause(&causes(error).last().unwrap_or(error).to_string())
 }
 
-/// Someone else's words, fit to stand inside a sentence.
+/// Shortens foreign text to one line that fits inside a sentence.
 pub(super) fn clause(text: &str) -> String {
     const LONGEST: usize = 400;
     text.split_whitespace().join(" ").trim_end_matches('.').chars().take(LONGEST).collect()

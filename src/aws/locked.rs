@@ -1,4 +1,4 @@
-//! A mutex for state that stays sound even if a holder panics.
+//! A mutex that ignores poisoning, for state that stays valid if a holder panics.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

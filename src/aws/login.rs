@@ -11,10 +11,10 @@ use super::session::{AwsProfile, Sessions, in_region};
 use super::{ApiAction, AwsClient, AwsRuntime, Locked};
 use crate::model::{Endpoint, Failure, ScanStep, ScanStepKind, ScanStepState, Scope};
 
-/// Credentials that were fetched just now are not fetched again before this has passed.
+/// Longer than the credential cache's minimum, so that the credentials are really fetched again.
 const REREAD_AFTER: Duration = Duration::from_millis(1100);
 const PROBE_EVERY: Duration = Duration::from_secs(2);
-/// Calls that meet expired credentials this soon after a failed renewal do not try another.
+/// After a failed renewal, calls fail for this long without trying another.
 const RETRY_RENEWAL_AFTER: Duration = Duration::from_secs(10);
 
 #[derive(Debug)]

@@ -1,7 +1,8 @@
 //! The only user of the AWS SDK.
 //!
-//! Every call goes through a [`AwsClient`], which paces, retries and logs it, and turns an error into a
-//! sentence. `session` finds the credentials; the other files each speak to one part of AWS.
+//! An [`AwsClient`] stands for one account and region. It sends each call through the shared
+//! [`AwsRuntime`], which paces, times, logs and retries it. `session` finds the credentials. Most
+//! other files add the calls for one part of AWS to the client.
 
 mod action;
 mod alerts;

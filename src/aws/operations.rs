@@ -13,8 +13,8 @@ use super::drift::empty_reply;
 use super::{ApiAction, AwsClient};
 use crate::model::{Failure, Operation, RunCounts, Scope, StackSetSummary};
 
-/// How widely a drift run spreads. A check changes nothing, so the default is everywhere at once,
-/// whatever fails.
+/// How many instances a drift run checks at once, and how many may fail. A check changes nothing,
+/// so the default is all at once and any number of failures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RunPreferences {
     pub parallel_regions: bool,
@@ -22,7 +22,7 @@ pub struct RunPreferences {
     pub failure_tolerance: Amount,
 }
 
-/// Of the accounts in a region.
+/// A number or a percentage of the accounts in a region.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Amount {
     Count(u32),
@@ -58,7 +58,7 @@ impl RunPreferences {
             .build()
     }
 
-    /// With AWS's defaults for whatever is left out.
+    /// Fills in AWS's defaults for missing fields.
     fn of(sent: &sdk::StackSetOperationPreferences) -> Self {
         let concurrent = Amount::join(sent.max_concurrent_count, sent.max_concurrent_percentage);
         let tolerated =
@@ -80,7 +80,7 @@ impl fmt::Display for RunPreferences {
 }
 
 impl Amount {
-    /// As AWS's two fields, of which only one may be sent.
+    /// The count and the percentage. AWS accepts only one of the two.
     fn split(self) -> (Option<i32>, Option<i32>) {
         match self {
             Self::Count(count) => (Some(count.try_into().unwrap_or(i32::MAX)), None),
@@ -103,7 +103,7 @@ impl fmt::Display for Amount {
     }
 }
 
-/// A listed and a described operation say the same things in two types.
+/// A listed and a described operation have the same fields in two different types.
 macro_rules! operation {
     ($row:expr) => {
         Operation {
@@ -117,7 +117,7 @@ macro_rules! operation {
 }
 
 impl AwsClient {
-    /// Newest first, which AWS does not promise.
+    /// Sorted newest first. AWS promises no order.
     pub async fn operations(&self, set: &StackSetSummary) -> Result<Vec<Operation>, Failure> {
         let mut operations = Vec::new();
         self.each_page(
@@ -174,7 +174,7 @@ impl AwsClient {
         Ok(present(reply.await?.operation_id).unwrap_or_else(|| operation.to_owned()))
     }
 
-    /// This would abort a deployment just as well: pass only a drift run.
+    /// Pass only the id of a drift run: the same call would abort a deployment.
     pub async fn stop_run(&self, set: &StackSetSummary, operation: &str) -> Result<(), Failure> {
         let reply = self.send(ApiAction::StopStackSetOperation, Some(set.id.name()), |aws| {
             let call = aws.cloudformation().stop_stack_set_operation().operation_id(operation);

@@ -68,7 +68,7 @@ impl AwsClient {
 
 fn member(row: aws_sdk_organizations::types::Account) -> Option<OrganizationAccount> {
     use AccountState::{Closed, PendingActivation, PendingClosure, Suspended};
-    // One in a state that AWS has since invented is tried, rather than passed over in silence.
+    // An account in an unknown state counts as active, so that it is not silently skipped.
     let active =
         !matches!(row.state, Some(Closed | PendingActivation | PendingClosure | Suspended));
     let id: Arc<str> = present(row.id)?.into();

@@ -1,4 +1,4 @@
-//! Follows `NextToken` to the end: past empty pages, and never round in a circle.
+//! Follows `NextToken` to the end, past empty pages. A token that repeats is an error.
 
 use std::collections::HashSet;
 
@@ -14,7 +14,7 @@ const REPEATS: u32 = 5;
 /// Ten times the pages of the longest listing that AWS's quotas allow.
 const MOST_PAGES: usize = 10_000;
 
-/// Where a listing has got to.
+/// The position in a paged listing.
 pub(super) struct PageCursor {
     action: ApiAction,
     token: Option<String>,
@@ -59,7 +59,7 @@ impl PageCursor {
 }
 
 impl AwsClient {
-    /// Hands `take` each page once, with the time it was asked for.
+    /// Passes each page to `take` once, with the time it was requested.
     pub async fn each_page<T, E, F>(
         &self,
         action: ApiAction,

@@ -1,4 +1,4 @@
-//! A queue in which the most urgent goes first, and urgency can rise during the wait.
+//! An async queue in which the highest priority goes first. A waiter's priority can be raised.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -15,9 +15,9 @@ use crate::model::Priority;
 pub enum PriorityLevel {
     Interactive,
     Normal,
-    /// Needed soon: takes whatever the ranks above leave.
+    /// Needed soon. It uses the calls that the levels above do not.
     Prefetch,
-    /// Takes only a small share, even of an idle allowance.
+    /// Uses only a part of the rate, even if nothing else is waiting.
     Background,
 }
 
@@ -31,7 +31,7 @@ impl From<Priority> for PriorityLevel {
     }
 }
 
-/// The rank of one piece of work, shared by its calls. Within a rank older work goes first, so
+/// The priority of one piece of work, shared by its calls. Within a level older work goes first, so
 /// that results arrive one by one instead of all at the end.
 #[derive(Clone, Debug)]
 pub struct WorkPriority {
@@ -44,12 +44,12 @@ impl WorkPriority {
         Self { level: watch::Sender::new(level), since: serial() }
     }
 
-    /// The same rank, now and when raised, but behind all work that exists.
+    /// Shares this level, and goes after all existing work in it.
     pub fn requeued(&self) -> Self {
         Self { level: self.level.clone(), since: serial() }
     }
 
-    /// The same rank, ahead of all other work in it.
+    /// Shares this level, and goes before all other work in it.
     pub fn first_in_level(&self) -> Self {
         Self { level: self.level.clone(), since: 0 }
     }
@@ -68,7 +68,7 @@ fn serial() -> u64 {
     NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
-/// What the first in line is told.
+/// Whether the first waiter may go now.
 pub enum Admission<T> {
     Granted(T),
     At(Instant),
@@ -76,10 +76,10 @@ pub enum Admission<T> {
     Later,
 }
 
-/// The rank, the age of the work, and the age of the wait.
+/// The level, the age of the work, and the age of the wait.
 type QueuePosition = (PriorityLevel, u64, u64);
 
-/// Guards a state `S`, against which only the first in line is judged.
+/// Holds a state `S` that decides when the first waiter may go.
 #[derive(Debug)]
 pub struct PriorityQueue<S>(Locked<QueueState<S>>);
 
@@ -135,7 +135,7 @@ impl<S> PriorityQueue<S> {
     }
 }
 
-/// Leaves the line when dropped, so that cancelled work holds nobody up.
+/// Leaves the queue when dropped, so that cancelled work blocks nobody.
 struct Waiter<'a, S> {
     queue: &'a PriorityQueue<S>,
     position: QueuePosition,

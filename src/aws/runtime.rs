@@ -73,7 +73,7 @@ impl AwsRuntime {
     }
 
     pub fn emit(&self, event: Event) {
-        // Nobody may be listening any more, as when a command is on its way out.
+        // The receiver may be gone, as when a command is exiting.
         let _ = self.events.send(event);
     }
 
@@ -185,7 +185,7 @@ impl AwsRuntime {
 
 fn time_limit(action: ApiAction) -> Duration {
     match action {
-        // It answers only once it has read the resource.
+        // AWS replies only after it has read the resource.
         ApiAction::DetectStackResourceDrift => Duration::from_secs(45),
         _ => Duration::from_secs(20),
     }

@@ -25,7 +25,8 @@ macro_rules! clients {
 
         impl SdkClients {
             pub(super) fn new(config: SdkConfig, read_only: bool) -> Self {
-                // A link retries and times each attempt itself, so that all are paced and logged.
+                // The runtime retries and times each attempt itself, so that all are paced and
+                // logged.
                 let config = config
                     .into_builder()
                     .retry_config(RetryConfig::disabled())
@@ -60,7 +61,8 @@ clients! {
     sts: aws_sdk_sts,
 }
 
-/// Holds each request to the table of actions, whatever its sender says it is.
+/// Refuses a request that the table of actions does not allow, whichever action its sender
+/// declared.
 #[derive(Clone, Copy, Debug)]
 struct ActionGuard {
     read_only: bool,

@@ -94,7 +94,8 @@ impl AwsClient {
         Ok(StackSetDescription { summary, details, template: present(described.template_body) })
     }
 
-    /// Hands `take` the set's instances page by page: all, or those with one drift status.
+    /// Passes each page of instances to `take`: all instances, or `only` those with one drift
+    /// status.
     pub async fn list_instances(
         &self,
         set: &StackSetSummary,
@@ -156,7 +157,7 @@ impl AwsClient {
     }
 }
 
-/// Shares the accounts, regions, units and statuses that repeat across 100,000 rows.
+/// Stores once each account, region, unit and status, which repeat across 100,000 rows.
 #[derive(Default)]
 struct Interner(HashSet<Arc<str>>);
 
@@ -195,7 +196,8 @@ fn instance(
     (id, instance)
 }
 
-/// The detail tells of the last operation alone, which may have succeeded on an INOPERABLE instance.
+/// The detailed status is about the last operation only, which may have succeeded on an INOPERABLE
+/// instance.
 fn deployment<'a>(status: &'a str, detailed: &'a str) -> &'a str {
     let is_ordinary = matches!(status, "CURRENT" | "OUTDATED" | "");
     if detailed.is_empty() || detailed == "SUCCEEDED" && !is_ordinary { status } else { detailed }

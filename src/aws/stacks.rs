@@ -24,7 +24,7 @@ pub struct StackPage {
     next: Option<String>,
 }
 
-/// `ListStacks` and `DescribeStacks` say the same things in two types.
+/// `ListStacks` and `DescribeStacks` return the same fields in two different types.
 macro_rules! row {
     ($client:expr, $stack:expr, $tags:expr, $read_at:expr) => {{
         let drift = $stack.drift_information.as_ref();
@@ -45,7 +45,7 @@ macro_rules! row {
 }
 
 impl AwsClient {
-    /// Hands `take` the scope's living stacks, page by page. `first` is a page already read.
+    /// Passes each page of stacks that are not deleted to `take`. `first` is a page already read.
     pub async fn list_stacks(
         &self,
         with_tags: bool,
@@ -77,7 +77,8 @@ impl AwsClient {
         if with_tags {
             return self.describe_stacks(None, token).await;
         }
-        // A filter would spare the deleted stacks, but also hide any in a status that AWS adds.
+        // A status filter would leave out deleted stacks, but also any in a status that AWS adds
+        // later.
         let (page, read_at) = self
             .send_timed(ApiAction::ListStacks, None, |aws| {
                 aws.cloudformation().list_stacks().set_next_token(token.clone()).send()
@@ -89,7 +90,7 @@ impl AwsClient {
         Ok(StackPage { rows: rows.collect(), next: page.next_token })
     }
 
-    /// A fresh look at one stack, deleted or not.
+    /// Describes one stack, even a deleted one.
     pub async fn describe_stack(&self, id: &StackId) -> Result<StackSummary, Failure> {
         let row = self.describe_stacks(Some(id), None).await?.rows.into_iter().next();
         let missing = || Failure::new(Cause::NotFound, format!("Stack {id} does not exist."));

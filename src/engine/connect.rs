@@ -1,4 +1,4 @@
-//! Finds out whose each profile's credentials are, and which of them reach an account.
+//! Identifies each profile's account, and picks the credentials that reach an account.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use crate::model::{Caller, Cause, Event, Failure, ScanStepKind, ScanStepState, S
 /// A disabled or mistyped region must not make good credentials look bad.
 const REGIONS_TRIED: usize = 3;
 
-/// A profile, and the account it leads to.
+/// A profile and, once connected, its account.
 #[derive(Debug)]
 pub(super) struct ProfileAccount {
     pub login: Arc<Login>,
@@ -22,7 +22,7 @@ pub(super) struct ProfileAccount {
     pub names_asked: OnceCell<()>,
     regions: Regions,
     connection: OnceCell<ProfileConnection>,
-    /// The listings that were given up for want of a connection.
+    /// The listings that were skipped because connecting failed.
     skipped_listings: Locked<BTreeMap<ScanStepKind, Failure>>,
 }
 
@@ -55,7 +55,7 @@ impl ProfileAccount {
         self.connection.get()
     }
 
-    /// Empty where AWS must be asked, or none is set.
+    /// The regions known without a call. Empty for `--region all`, or if none is set.
     pub fn stated_regions(&self) -> Vec<Arc<str>> {
         match &self.regions {
             Regions::OfProfile => self.login.region().map(Arc::from).into_iter().collect(),
@@ -64,8 +64,8 @@ impl ProfileAccount {
         }
     }
 
-    /// A failure is reported as a source, and is tried again by the next who asks.
-    /// `fallback` serves where no region is set.
+    /// A failure is reported as a scan step, and the next caller tries again. `fallback` is the
+    /// region to use if none is set.
     pub async fn connect(&self, fallback: Option<&str>) -> Result<&ProfileConnection, Failure> {
         self.connection.get_or_try_init(|| Box::pin(self.establish(fallback))).await
     }
@@ -112,7 +112,7 @@ impl ProfileAccount {
         let (profile, endpoint) = (self.login.name().cloned(), self.login.endpoint());
         let caller = Caller { profile, account, arn, regions, endpoint };
         self.login.runtime.emit(Event::Connected(caller.clone()));
-        // This success has cleared the error that stood for them, and they are still not listed.
+        // Connecting cleared the credentials error, but these listings have still not been made.
         for (&kind, failure) in self.skipped_listings.lock().iter() {
             self.login
                 .runtime
@@ -144,8 +144,8 @@ pub(super) async fn first(
     Ok(client.in_region(region.unwrap_or(&client.scope().region)))
 }
 
-/// By a profile of that very account if there is one, and else as a member: of `administrator`
-/// for choice.
+/// A client for `scope`. It uses a profile in that account if there is one. Otherwise it uses
+/// member access, from `administrator` first.
 pub(super) async fn reach(
     profiles: &[ProfileAccount],
     scope: Scope,

@@ -1,4 +1,5 @@
-//! What the engine's tasks share: the ways into AWS, what has been listed, and the work under way.
+//! What the engine's tasks share: the profiles, the schedulers, the listed stacks and the running
+//! tasks.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -19,7 +20,7 @@ use crate::model::{
     Cause, Event, Failure, ScanStep, ScanStepState, Scope, StackId, StackSetId, StackSummary,
 };
 
-/// Work that is not done twice at once.
+/// Identifies a task, so that the same one does not run twice at once.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum TaskKey {
     ListStacks,
@@ -96,7 +97,7 @@ impl EngineContext {
         self.ended.cancel();
     }
 
-    /// Starts `key` unless it is under way. Its work yields the event that says it is over.
+    /// Starts the task, or raises its priority if it is running. `work` returns its final event.
     pub fn start<F>(
         self: &Arc<Self>,
         key: TaskKey,
@@ -112,7 +113,8 @@ impl EngineContext {
         let (context, work) = (self.clone(), Box::pin(work(self.clone(), priority)));
         self.spawn(async move {
             let last = work.await.into();
-            // Under one lock, so that a request made on seeing the event is never taken for a repeat.
+            // Emit under the lock, so that a request made in response to the event starts a new
+            // task.
             let mut tasks = context.tasks.lock();
             tasks.remove(&key);
             last.into_iter().for_each(|event| context.emit(event));
@@ -128,14 +130,14 @@ impl EngineContext {
         std::mem::take(&mut *self.queue.lock()).cancel();
     }
 
-    /// The lane of the link's scope. The first link to reach a scope serves it from then on.
+    /// The scheduler of the client's scope. It keeps the first client that it is given.
     pub fn scheduler_for(&self, client: AwsClient) -> Arc<RegionScheduler> {
         let scope = client.scope().clone();
         let new = || Arc::new(RegionScheduler::new(client, self.settings.concurrency));
         self.schedulers.lock().entry(scope).or_insert_with(new).clone()
     }
 
-    /// The lane of the account and region that a stack lives in.
+    /// The scheduler of the stack's account and region.
     pub async fn scheduler(&self, id: &StackId) -> Result<Arc<RegionScheduler>, Failure> {
         let (scope, _) = id.parts().ok_or_else(|| {
             let message = "This instance has no stack. Deploy the StackSet to it again.";
@@ -148,7 +150,7 @@ impl EngineContext {
         Ok(self.scheduler_for(connect::reach(&self.profiles, scope, administrator).await?))
     }
 
-    /// A link to the stack's account and region, for work that the user is waiting for.
+    /// A client for the stack's account and region, for work that the user is waiting for.
     pub async fn client(&self, id: &StackId) -> Result<AwsClient, Failure> {
         Ok(self.scheduler(id).await?.client(&WorkPriority::new(PriorityLevel::Interactive)))
     }
@@ -164,7 +166,7 @@ impl EngineContext {
         }
     }
 
-    /// Reads the stack's state again, and says what it is now.
+    /// Describes the stack again, and publishes and returns its summary.
     pub async fn refresh_stack(
         &self,
         client: &AwsClient,

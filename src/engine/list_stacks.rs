@@ -1,4 +1,5 @@
-//! Lists the stacks of every profile, account and region. Each scope fails alone.
+//! Lists the stacks of every profile, account and region. A failure in one does not stop the
+//! others.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
@@ -21,11 +22,11 @@ use crate::model::{
 type FirstPage = AbortOnDropHandle<Result<StackPage, Failure>>;
 type OnStack<'a> = &'a (dyn Fn(StackId) + Sync);
 
-/// What a survey saw.
+/// The result of listing every scope.
 #[derive(Debug, Default)]
 pub(super) struct ListingResult {
     pub chosen: Vec<StackId>,
-    /// Of all stacks, chosen or not.
+    /// The names of all stacks, selected or not.
     pub names: BTreeSet<String>,
     pub scopes_listed: usize,
     pub first_failure: Option<Failure>,
@@ -39,11 +40,11 @@ struct StackLister<'a> {
     result: Locked<ListingResult>,
 }
 
-/// Lists what the settings select. `found` hears of each stack once its scope has been listed.
+/// Lists the selected stacks, and calls `found` for each once its scope has been listed.
 pub(super) async fn selected(context: &EngineContext, found: OnStack<'_>) {
     let filter = StackFilter::new(&context.settings.selection);
     let result = run(context, &filter, found).await;
-    // With nothing listed, the cause is already told, and no name can be called wrong.
+    // If no listing succeeded, that is already reported, and the names may well be right.
     if result.scopes_listed == 0 {
         return;
     }
@@ -93,8 +94,8 @@ impl StackLister<'_> {
         tokio::join!(join_all(own), self.organization(profile, connection));
     }
 
-    /// Asks for the first pages while the caller is still being identified, which brings the
-    /// first rows a round trip sooner. They would escape a `--rate`, which is kept by account.
+    /// Requests the first pages while the caller is being identified, to show rows a round trip
+    /// sooner. Not with `--rate`, which is counted by account, and the account is not known yet.
     fn first_pages(&self, profile: &ProfileAccount) -> HashMap<Arc<str>, FirstPage> {
         let settings = &self.context.settings;
         if profile.connection().is_some() || settings.rate.is_some() {

@@ -19,7 +19,7 @@ pub(super) fn start(context: &Arc<EngineContext>, id: StackId, level: PriorityLe
     context.start(TaskKey::Load(id.clone()), level, |context, priority| run(context, id, priority));
 }
 
-/// Says at once that it is loading, and yields the `Loaded`.
+/// Emits `Loading` at once. The future returns the `Loaded` event.
 pub(super) fn run(
     context: Arc<EngineContext>,
     id: StackId,
@@ -54,7 +54,7 @@ pub(super) async fn read_stack(
     }
 }
 
-/// Shows the drift that is known even though the stack's inventory is not.
+/// Emits the drift records of a stack whose resources could not be listed, and returns `failure`.
 pub(super) fn emit_records_only(
     context: &EngineContext,
     id: &StackId,

@@ -1,7 +1,7 @@
 //! Queue, pacing, polling and re-checks, shared by the dashboard and the commands.
 //!
-//! A [`Request`] goes in and [`Event`]s come out. Each request is a task; what holds the tasks back
-//! is the `scheduler` of their account and region, and the pace of its calls.
+//! A [`Request`] goes in and [`Event`]s come out. Each request runs as a task. The scheduler of its
+//! account and region limits how many detections run at once, and `aws` limits the rate of calls.
 
 mod concurrency;
 mod connect;
@@ -39,7 +39,7 @@ use crate::model::{Event, Failure, Request};
 
 pub type Events = UnboundedReceiver<Event>;
 
-/// Dropping it ends all its work. Detections that AWS has started run on there.
+/// Dropping it cancels all its tasks. Detections that have started continue in AWS.
 #[derive(Debug)]
 pub struct Engine {
     context: Arc<EngineContext>,
@@ -105,7 +105,7 @@ impl Engine {
         self.inquiries.finish().await
     }
 
-    /// A link to the first profile's own account, in `region` or else its first.
+    /// A client for the first profile's own account, in `region` or else in its first region.
     pub async fn home(&self, region: Option<&str>) -> Result<AwsClient, Failure> {
         connect::first(&self.context.profiles, region).await
     }

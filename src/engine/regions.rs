@@ -8,7 +8,7 @@ use crate::model::{Cause, Failure, Partition, ScanStep, ScanStepState, Scope};
 /// Where to ask when the profile has no region.
 pub(super) const FIRST: &str = "us-east-1";
 
-/// The enabled regions of the link's account, or the default ones if it cannot learn them.
+/// The enabled regions of the client's account, or the default regions if they cannot be listed.
 pub(super) async fn enabled(client: &AwsClient, step: ScanStep) -> Result<Vec<Arc<str>>, Failure> {
     client.runtime().report(step.clone(), ScanStepState::Loading);
     match client.enabled_regions().await {

@@ -1,4 +1,4 @@
-//! Picks the stacks that the user named, and says which names picked nothing.
+//! Selects stacks by name and tag, and explains a name that matches nothing.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -29,12 +29,13 @@ impl<'a> NamePattern<'a> {
         self.text == name || self.glob.as_ref().is_some_and(|glob| glob.is_match(name))
     }
 
-    /// An ARN is tried only by what is written as one, or `*prod*` would match on any part of it.
+    /// Only a pattern that starts with `arn:` is matched against the ARN. Otherwise `*prod*` would
+    /// match any part of it.
     pub fn names(&self, id: &StackId) -> bool {
         self.matches(if self.text.starts_with("arn:") { id.as_str() } else { id.name() })
     }
 
-    /// Says that this matched no `noun`, and which of `known` may have been meant.
+    /// The failure for a pattern that matched no `noun`, with the nearest of the `known` names.
     pub fn unmatched(&self, noun: &str, known: &BTreeSet<String>) -> Failure {
         let nearest = text::nearest(self.text.trim_matches('*'), known.iter().map(String::as_str));
         let advice = match nearest {
@@ -73,8 +74,8 @@ impl<'a> StackFilter<'a> {
     }
 }
 
-/// Applies a filter to the pages of one listing. Nested stacks come with their parent, on
-/// whichever page that is.
+/// Applies a filter to the pages of one listing. A nested stack is selected with its parent, even
+/// if they are on different pages.
 #[derive(Debug)]
 pub(super) struct PageFilter<'a> {
     filter: &'a StackFilter<'a>,

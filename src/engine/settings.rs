@@ -16,7 +16,7 @@ pub struct EngineSettings {
     pub rate: Option<f64>,
     /// The most detections at once, for each account and region.
     pub concurrency: Option<usize>,
-    /// How long a detection may run or wait for another, and a StackSet run may stand still.
+    /// How long a detection may run or wait for another, and a StackSet run may make no progress.
     pub timeout: Duration,
     pub read_only: bool,
     /// Hold work while credentials are expired or missing, instead of failing it.
@@ -25,7 +25,7 @@ pub struct EngineSettings {
 }
 
 impl EngineSettings {
-    /// Says that `what` was so when the timeout passed.
+    /// The failure for work that ran out of time. `what` describes its state at that moment.
     pub(super) fn timed_out(&self, what: &str) -> Failure {
         let seconds = self.timeout.as_secs().try_into().unwrap_or(usize::MAX);
         let what = format!("{what} after {}", text::count(seconds, "second"));
@@ -58,7 +58,7 @@ pub enum Regions {
     All,
 }
 
-/// Names and tag values may hold `*`. An empty list narrows nothing.
+/// Names and tag values may contain `*`. An empty list selects everything.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Selection {
     /// Names or ARNs, of which a stack must match one.

@@ -1,4 +1,4 @@
-//! What the engine remembers of StackSets, so that a request need name only a set or a stack.
+//! The StackSets and instances that have been listed, so that a request needs only an id.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -17,7 +17,7 @@ pub(super) struct StackSetRegistry {
     instances: Locked<HashMap<StackId, KnownInstance>>,
 }
 
-/// A set, and the way to its administrator's account.
+/// A StackSet, and a client for its administrator's account.
 #[derive(Clone, Debug)]
 pub(super) struct KnownStackSet {
     pub summary: StackSetSummary,
@@ -28,11 +28,11 @@ pub(super) struct KnownStackSet {
     pub runs: Arc<[Operation]>,
     /// Why a drift run has no result for the instance in a scope.
     pub unchecked: Arc<HashMap<Scope, String>>,
-    /// Tells the task that follows its run to stop that.
+    /// Tells the task that follows its drift run to stop the run.
     pub stop: Arc<Notify>,
 }
 
-/// An instance, in as little memory as serves: there may be 100,000.
+/// Kept small, because there may be 100,000 instances.
 #[derive(Clone, Debug)]
 pub(super) struct KnownInstance {
     pub set: StackSetId,
@@ -41,7 +41,7 @@ pub(super) struct KnownInstance {
     pub checked_at: Option<Timestamp>,
     /// Its deployment and its last check both succeeded.
     pub succeeded: bool,
-    /// Its resources have been asked for, so they must follow a new run.
+    /// Its resources have been loaded, so they are loaded again after a new run.
     pub opened: bool,
     listed_at: Timestamp,
 }
@@ -102,7 +102,7 @@ impl StackSetRegistry {
         }
     }
 
-    /// Forgets the set's instances that a listing which `began` then has not shown.
+    /// Removes and returns the set's instances that were not in the listing that `began` then.
     pub fn take_unlisted(&self, set: &StackSetId, began: Timestamp) -> Vec<(StackId, Scope)> {
         let mut instances = self.instances.lock();
         let gone = instances.extract_if(|_, it| it.set == *set && it.listed_at < began);
@@ -113,7 +113,7 @@ impl StackSetRegistry {
         self.instances.lock().values().filter(|it| it.set == *set).for_each(visit);
     }
 
-    /// In a steady order.
+    /// Sorted by id.
     pub fn instances(
         &self,
         set: &StackSetId,

@@ -1,4 +1,4 @@
-//! Keeps credentials until they are due, and lets many calls share one fetch.
+//! Caches credentials until shortly before they expire. Concurrent calls share one fetch.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -20,17 +20,17 @@ pub(super) type Fetched = Result<Credentials, Failure>;
 /// Credentials are renewed this long before they expire, so that no call outlives them.
 const MARGIN: Duration = Duration::from_secs(60);
 
-/// How long an answer stands.
+/// How long the result of a fetch is cached.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct CacheDuration {
-    /// Any answer, be it a failure or credentials that are already due.
+    /// Applies even to a failure, or to credentials that are about to expire.
     pub at_least: Duration,
     pub at_most: Duration,
 }
 
 impl CacheDuration {
     pub const UNTIL_DUE: Self = Self { at_least: Duration::from_secs(1), at_most: Duration::MAX };
-    /// Asking again takes the terminal from the user, so a refusal stands for a while.
+    /// A new attempt prompts the user, so a failure is cached for longer.
     pub const INTERACTIVE: Self = Self { at_least: Duration::from_secs(30), ..Self::UNTIL_DUE };
     /// For what is read from files that another program may rewrite.
     pub const BRIEFLY: Self = Self { at_most: Duration::from_secs(1), ..Self::UNTIL_DUE };
@@ -79,7 +79,8 @@ impl<K: Eq + Hash> Cache<K> {
         let shared = match entries.get(&key).filter(|entry| entry.holds()) {
             Some(entry) => entry.fetch.clone(),
             None => {
-                // A task of its own, so that a prompt outlives the call that timed out on it.
+                // A separate task, so that a prompt stays open when the call that needed it times
+                // out.
                 let task = tokio::spawn(fetch.map(|fetched| (fetched, Instant::now())));
                 let fetch =
                     task.map(|ended| ended.unwrap_or_else(|_| abandoned())).boxed().shared();

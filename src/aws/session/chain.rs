@@ -9,7 +9,7 @@ use super::files::variable;
 use super::role::RoleRequest;
 use crate::model::{Cause, Failure};
 
-/// How a profile was chosen, which decides whether keys in the environment beat it.
+/// How a profile was chosen. Keys in the environment override it unless `--profile` named it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum ProfileChoice {
     Named(Arc<str>),
@@ -68,7 +68,7 @@ pub(super) enum Root {
     },
     Container,
     Instance,
-    /// Nothing is configured, so whatever role the machine has.
+    /// Nothing is configured, so the container's or the instance's role is used.
     Machine,
 }
 
@@ -103,7 +103,7 @@ impl Chain {
         let mut roles: Vec<RoleRequest> = Vec::new();
         let mut visited = Vec::new();
         let root = loop {
-            // A source profile's own keys beat its role, which lets a profile be its own source.
+            // A source profile's own keys override its role, so a profile can be its own source.
             if let Some(keys) = keys(profile).filter(|_| !roles.is_empty()) {
                 break keys?;
             }

@@ -33,7 +33,7 @@ pub(super) fn base() -> sdk_config::Builder {
     builder
 }
 
-/// Everything but the credentials. The environment beats the profile, as in the AWS CLI.
+/// All configuration except credentials. The environment overrides the profile, as in the AWS CLI.
 pub(super) fn configure(
     profile: Option<&Profile>,
     files: &ProfileSet,

@@ -1,4 +1,4 @@
-//! Fetches the credentials of profiles, each once for all who need them.
+//! Fetches and caches the credentials of profiles.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -36,7 +36,7 @@ pub(super) struct CredentialStore {
     pub terminal: TerminalAccess,
     pub sts: StsSender,
     pub clients: HttpClients,
-    /// What the files say now. A profile that was rewritten leads to another chain.
+    /// Cached briefly, so that a change to the profile files takes effect.
     profiles: Cache<ProfileChoice>,
     chains: Cache<Chain>,
 }
@@ -58,7 +58,7 @@ impl CredentialStore {
     }
 
     pub fn forget(&self, chain: &Chain) {
-        // The files may name other keys by now, so a role is known by itself and not by its root.
+        // The files may have other keys by now, so match by role where there is one.
         self.chains.refuse(|held| match held.roles.last() {
             Some(role) => chain.roles.contains(role),
             None => held.root == chain.root,
@@ -99,7 +99,7 @@ impl CredentialStore {
         Err(failure)
     }
 
-    /// Each provider is made anew, so that it reads its files again.
+    /// Builds a new provider each time, so that it reads its files again.
     async fn root(&self, root: &Root, via: &SdkConfig) -> provider::Result {
         let mut config = ProviderConfig::default()
             .with_region(via.region().cloned())

@@ -1,8 +1,8 @@
-//! Who cfndrift is to AWS: profiles, their credentials, and the way into member accounts.
+//! Profiles, their credentials, and credentials for member accounts.
 //!
-//! The SDK's own loader knows no `mfa_serial` or CA bundle, lets keys in the environment beat a
-//! named profile, and never reads the profile files twice. So the chain of profiles is walked
-//! here, and the SDK's providers fetch the credentials at its root.
+//! The SDK's own loader does not support `mfa_serial` or a CA bundle, lets keys in the environment
+//! override a named profile, and reads the profile files only once. So this module follows the
+//! chain of profiles itself, and uses the SDK's providers for the first credentials in the chain.
 
 mod cache;
 mod chain;
@@ -36,20 +36,20 @@ use crate::model::{Endpoint, Failure, Scope};
 
 #[derive(Clone, Debug, Default)]
 pub struct SessionOptions {
-    /// Without any, credentials are found as the AWS CLI finds them.
+    /// If empty, credentials are found as the AWS CLI finds them.
     pub profiles: Vec<String>,
-    /// Stands in where a profile has no region, or one in another partition.
+    /// Used when a profile has no region, or has one in another partition.
     pub region: Option<String>,
     pub endpoint_url: Option<String>,
     pub members: Members,
 }
 
-/// The ways into other accounts that the user has named.
+/// How to get credentials in other accounts.
 #[derive(Clone, Debug, Default)]
 pub struct Members {
     /// A role name, with its path if it has one.
     pub role: Option<String>,
-    /// By account id. It beats the role.
+    /// Profile names by account id. A profile takes precedence over the role.
     pub profiles: BTreeMap<String, String>,
 }
 
@@ -172,13 +172,13 @@ impl Sessions {
         }
     }
 
-    /// Fetches the credentials that may need the terminal, before any call's deadline runs.
+    /// Fetches credentials that may prompt the user, before any call's time limit starts.
     pub async fn sign_in(&self) {
         for profile in self.profiles.iter() {
             let interactive =
                 matches!(self.chain(profile.name.as_ref()), Some(Ok(it)) if it.is_interactive());
             if let Some(provider) = profile.config.credentials_provider().filter(|_| interactive) {
-                // A failure is remembered, and the first call reports it for its own scope.
+                // A failure is cached, and the first call reports it.
                 let _ = provider.provide_credentials().await;
             }
         }

@@ -13,8 +13,8 @@ use crate::aws::runtime::CallInfo;
 use crate::aws::{ApiAction, PriorityLevel, WorkPriority};
 use crate::model::{Cause, Failure, Partition, Scope};
 
-/// Detection reads every service, and AWS's ReadOnlyAccess misses some, so a list of what is
-/// allowed would lose coverage. This one takes away only what would deploy or delete a stack.
+/// The session policy for member accounts. It denies only deploying and deleting stacks. An allow
+/// list would lose coverage, because a detection reads every service.
 const MEMBER_POLICY: &str = concat!(
     r#"{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":"*","Resource":"*"},"#,
     r#"{"Effect":"Deny","Resource":"*","Action":["cloudformation:CreateStack*","#,

@@ -1,4 +1,4 @@
-//! Borrowing the terminal from whoever draws on it, for a prompt or a `credential_process`.
+//! Takes the terminal from the dashboard or progress bar, for a prompt or a `credential_process`.
 
 use std::io::{self, IsTerminal};
 
@@ -11,7 +11,7 @@ use crate::aws::Locked;
 pub struct TerminalRequest(oneshot::Sender<oneshot::Sender<()>>);
 
 impl TerminalRequest {
-    /// Hands the terminal over, and returns when the borrower has finished with it.
+    /// Gives up the terminal, and returns when the requester has finished with it.
     pub async fn grant(self) {
         let (in_use, returned) = oneshot::channel();
         if self.0.send(in_use).is_ok() {
@@ -37,7 +37,7 @@ impl TerminalAccess {
         let _turn = self.lock.lock().await;
         let (request, granted) = oneshot::channel();
         let owner = self.owner.lock().clone();
-        // Without an owner the request is dropped, which ends the wait just as well.
+        // If nobody owns the terminal, the request is dropped and the wait below ends at once.
         drop(owner.map(|owner| owner.send(TerminalRequest(request))));
         let _in_use = granted.await;
         work.await

@@ -1,4 +1,4 @@
-//! Lays a DETECTION_FAILED at the door of single resources, where a re-check or a rule can settle it.
+//! Maps a failed detection's reason to the resources that it names.
 
 use std::collections::BTreeMap;
 
@@ -21,7 +21,8 @@ struct ResourceFailure {
     failure_reason: String,
 }
 
-/// Fills in the detection's misses, and its failure unless they explain all.
+/// Adds the named resources to `detection.misses`. Sets `detection.failure` if the reason names no
+/// resource, or one that is not in the stack.
 pub(super) fn attribute(
     failure_reason: &str,
     resources: &[ObservedResource],
@@ -41,7 +42,8 @@ pub(super) fn attribute(
         let reason = match named.remove(&*resource.logical_id) {
             Some("") => own_reason.unwrap_or(summary),
             Some(reason) => reason,
-            // The list of names may have been cut short. An old result is no result.
+            // AWS may have shortened the list of names, so a resource with only an old record
+            // failed too.
             None if names_any && fresh.is_none() && was_checkable(resource) => summary,
             None => continue,
         };

@@ -1,4 +1,4 @@
-//! Reads a stack's inventory with the calls to spare while its detection waits or runs.
+//! Lists a stack's resources at a low priority while its detection is queued or running.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,7 +12,7 @@ use crate::engine::load::ResourceList;
 use crate::engine::scheduler::RegionScheduler;
 use crate::model::{Cause, Failure, StackId};
 
-/// One that was read longer than this before its detection began is read again.
+/// A list that is older than this when the detection starts is read again.
 const FRESH: Duration = Duration::from_secs(60);
 
 pub(super) struct ResourcePrefetch {
@@ -49,7 +49,7 @@ impl ResourcePrefetch {
         self.begun.cancel();
     }
 
-    /// It is needed now, by work of this rank.
+    /// Raises the read to `level` and waits for it.
     pub async fn finish(self, level: PriorityLevel) -> Result<ResourceList, Failure> {
         self.detection_began();
         self.priority.raise(level);

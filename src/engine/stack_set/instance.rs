@@ -1,4 +1,5 @@
-//! Reads one instance: as any stack where its account can be reached, else by its set's record.
+//! Reads one instance: like any stack if its account can be reached, otherwise through its
+//! StackSet.
 
 use itertools::Itertools;
 use serde_json::Value;
@@ -39,7 +40,7 @@ pub(in crate::engine) async fn read_instance(
                 let label = instance.scope.account.to_string();
                 note(label, format!("Its instances show differences only. {failure}"));
             }
-            // What the set says of a failed instance explains more than its missing stack does.
+            // For a failed instance, the StackSet's reason is more useful than "stack not found".
             Err(_) if !instance.succeeded => {}
             Err(failure) => return Err(failure),
         }
@@ -60,8 +61,8 @@ fn unexplained(drift: DriftStatus, records: &[ObservedResource]) -> Option<Failu
         .then(|| Failure::new(Cause::Other, message))
 }
 
-/// AWS wants the newest run's id. But a run that is under way, or was stopped, may not have come to
-/// this instance, whose status then still rests on an earlier one.
+/// AWS requires the newest run's id. If that run is unfinished or was stopped, it may not have
+/// reached this instance, and the records of an earlier run are read instead.
 async fn differences(
     set: &KnownStackSet,
     instance: &KnownInstance,

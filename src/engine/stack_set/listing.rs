@@ -70,7 +70,7 @@ impl StackSetListing<'_> {
             page.iter().for_each(|set| self.context.stack_sets.admit(set, &profile.login, &client));
             self.context.emit(Event::StackSets(page));
         };
-        // In this order, because a management account is shown its own sets by both.
+        // Own sets first, because both listings return a management account's own sets.
         let own = client.list_stack_sets(CallAs::Own, take).await;
         let delegated = client.list_stack_sets(CallAs::DelegatedAdmin, take).await;
         let state = conclusion(own, delegated);
@@ -89,7 +89,8 @@ impl StackSetListing<'_> {
     }
 }
 
-/// A refusal of one listing is how most accounts are set up. A fault is a hole in the answer.
+/// Most accounts may make only one of the two listings, so one refusal is a note. Any other failure
+/// makes the answer incomplete.
 fn conclusion(own: Result<(), Failure>, delegated: Result<(), Failure>) -> ScanStepState {
     let refused =
         |it: &Failure| matches!(it.cause, Cause::Denied | Cause::Unsupported | Cause::Other);

@@ -13,7 +13,7 @@ use crate::model::{
 
 const OPERATIONS_KEPT: usize = 20;
 
-/// Sends all but the `StackSetLoaded`. The results are those of the run that was `followed`, if any.
+/// Emits everything except `StackSetLoaded`. `followed` is the run that has just ended, if any.
 pub(in crate::engine) async fn read(
     context: &EngineContext,
     id: &StackSetId,
@@ -54,7 +54,7 @@ async fn read_details(
     };
     let runs = drift_runs(followed, listed);
     context.stack_sets.update(id, |known| known.runs = runs.clone());
-    // A run that is under way has not yet spoken for every instance.
+    // A run that is under way has no results for some instances yet.
     if let Some(run) = runs.iter().find(|run| !run.is_under_way()) {
         let unchecked = Arc::new(unchecked_instances(context, set, client, run).await?);
         context.stack_sets.update(id, |known| known.unchecked = unchecked);
@@ -70,14 +70,16 @@ async fn read_details(
     Ok(())
 }
 
-/// The run that was followed comes first: a listing may lack it yet, or date another alike.
+/// The followed run comes first: the listing may not have it yet, or give another run the same
+/// time.
 fn drift_runs(followed: Option<&Operation>, listed: &[Operation]) -> Arc<[Operation]> {
     let others = listed.iter().filter(|it| followed.is_none_or(|run| run.id != it.id));
     let runs = followed.into_iter().chain(others.filter(|it| it.is_drift_run()));
     runs.take(OPERATIONS_KEPT).cloned().collect()
 }
 
-/// The results can be done without when the run's counts show that it checked every instance.
+/// Failing to read the run's results is only a note if its counts show that it checked every
+/// instance.
 async fn unchecked_instances(
     context: &EngineContext,
     set: &KnownStackSet,
@@ -131,7 +133,7 @@ fn gone(context: &EngineContext, set: &StackSetId, scope: Scope) -> Instance {
     }
 }
 
-/// Names are a convenience: without them the accounts show by number.
+/// Reads the account names once. Without them, accounts are shown by number.
 async fn name_accounts(context: &EngineContext, set: &KnownStackSet) {
     let profile = context.profiles.iter().find(|profile| Arc::ptr_eq(&profile.login, &set.login));
     let Some(profile) = profile else { return };

@@ -1,4 +1,5 @@
-//! Starts or joins a StackSet's drift run and follows it. A deployment is only ever waited for.
+//! Starts or joins a StackSet's drift run and follows it. It waits for a deployment and never stops
+//! one.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,11 +20,11 @@ const SHORTEST_WAIT: Duration = Duration::from_millis(500);
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
 /// While a run goes on, a set larger than this lists only its drifted instances.
 const LARGE_SET: u32 = 2_000;
-/// After listing, it rests this many times as long as that took.
+/// The pause after listing the instances, as a multiple of the time that the listing took.
 const REST: u32 = 4;
 const SHORTEST_REST: Duration = Duration::from_secs(1);
 
-/// Says at once that it is starting, and yields the `Running` that says the run is over.
+/// Emits `Starting` at once. The future returns the final `Running` event.
 pub(in crate::engine) fn run(
     context: Arc<EngineContext>,
     id: StackSetId,
@@ -32,7 +33,7 @@ pub(in crate::engine) fn run(
     let (joined, since) = (join.is_some(), context.now());
     let mut run = Run { state: RunState::Starting, joined, since, counts: None };
     context.emit(Event::Running(id.clone(), run.clone()));
-    // A stop that was asked for when nothing ran must not hit this run.
+    // Discard a stop that was requested while nothing was running.
     context.stack_sets.update(&id, |set| set.stop = Arc::new(Notify::new()));
     async move {
         let priority = WorkPriority::new(PriorityLevel::Normal);
@@ -83,7 +84,8 @@ impl RunMonitor<'_> {
                 return Ok(operation.id.clone());
             }
             let holder = operations.iter().find(|operation| !operation.has_ended());
-            // With managed execution AWS queues the run, so it is worth asking once regardless.
+            // With managed execution AWS queues the run, so try once even if another operation is
+            // running.
             if holder.is_none() || !refused {
                 match self.client.start_run(&self.set.summary, &own, settings.preferences).await {
                     Err(failure) if failure.cause == Cause::Busy => refused = true,
@@ -103,7 +105,7 @@ impl RunMonitor<'_> {
         }
     }
 
-    /// Leaves the operation, as last described, in `seen`.
+    /// Polls the operation until it ends, and stores its last description in `seen`.
     async fn follow(&mut self, id: &str, seen: &mut Option<Operation>) -> Result<(), Failure> {
         let began = Instant::now();
         let (mut moved_at, mut listing_due, mut listed) = (began, began, 0);
@@ -135,7 +137,7 @@ impl RunMonitor<'_> {
                 && listing_due <= Instant::now()
             {
                 let asked = Instant::now();
-                // A miss only delays some rows: all are read again when the run ends.
+                // A failure only delays some rows: all are read again when the run ends.
                 let _ = self.refresh(&operation, counts).await;
                 listing_due = Instant::now() + (asked.elapsed() * REST).max(SHORTEST_REST);
                 listed = counts.done();
@@ -157,7 +159,7 @@ impl RunMonitor<'_> {
         load::list_instances(context, &summary.id, &self.client, only).await
     }
 
-    /// The run is followed to its end either way.
+    /// Whether or not the stop succeeds, the run is followed to its end.
     async fn stop(&mut self, operation: &str) {
         let summary = &self.set.summary;
         let label = format!("stopping {}", summary.id.name());
@@ -176,7 +178,7 @@ impl RunMonitor<'_> {
         self.context.report(ScanStep { kind: ScanStepKind::StackSets, label }, state);
     }
 
-    /// Returns whether that was news.
+    /// Emits the run's state if it has changed, and returns whether it has.
     fn announce(&mut self, state: RunState, counts: Option<RunCounts>) -> bool {
         let next = Run { state, counts: counts.or(self.run.counts), ..self.run.clone() };
         let news = next != *self.run;
@@ -187,7 +189,7 @@ impl RunMonitor<'_> {
         news
     }
 
-    /// Waits longer the longer it has been.
+    /// Waits until the next poll, for a tenth of the time so far. True if a stop was requested.
     async fn is_stopped_while_waiting(&self, began: Instant) -> bool {
         tokio::select! {
             () = self.set.stop.notified() => true,

@@ -1,4 +1,5 @@
-//! Holds a StackSet's rows against its operations, which can know of trouble that no row shows.
+//! Checks a StackSet's instances against its drift run, which may count failures or drift that no
+//! instance shows.
 
 use std::collections::{HashMap, HashSet};
 
@@ -7,7 +8,7 @@ use crate::engine::stack_set_registry::KnownInstance;
 use crate::model::{Cause, DriftStatus, Failure, RunCounts, Scope, StackSetId};
 use crate::text::count;
 
-/// For the rows that were read after a run that SUCCEEDED.
+/// Checks the instances that were listed after a run that SUCCEEDED.
 pub(super) fn verify_run(
     context: &EngineContext,
     id: &StackSetId,
