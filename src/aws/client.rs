@@ -12,6 +12,7 @@ use tokio::time::Instant;
 
 use super::action::Service;
 use super::error::{CallError, ServiceError, find_cause};
+use super::pacer::Pacer;
 use super::runtime::CallInfo;
 use super::session::in_region;
 use super::{ApiAction, AwsRuntime, Login, PriorityLevel, SdkClients, WorkPriority};
@@ -67,9 +68,14 @@ impl AwsClient {
         self.runtime().now()
     }
 
-    /// Slows CloudFormation calls in this scope while a stack there is deploying.
-    pub fn set_deploying(&self, deploying: bool) {
-        self.runtime().pacer(self.scope(), Service::CloudFormation).set_deploying(deploying);
+    /// The pacer of CloudFormation calls in this scope.
+    pub fn pacer(&self) -> Arc<Pacer> {
+        self.runtime().pacer(self.scope(), Service::CloudFormation)
+    }
+
+    /// Whether CloudFormation has stopped answering in this region, so that bulk calls fail at once.
+    pub fn is_endpoint_down(&self) -> bool {
+        self.runtime().outage(self.scope(), Service::CloudFormation).is_down()
     }
 
     /// Sends the request that `call` builds, with retries. `subject` names its stack in the log.

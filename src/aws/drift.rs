@@ -30,6 +30,8 @@ pub enum DetectionPhase {
 #[derive(Clone, Debug)]
 pub struct DetectionResult {
     pub drift: Option<DriftStatus>,
+    /// `DriftedStackResourceCount`, or 0 if AWS gave none.
+    pub drifted_count: usize,
     /// The reason for DETECTION_FAILED, empty if AWS gave none.
     pub failure_reason: Option<String>,
 }
@@ -56,8 +58,11 @@ impl AwsClient {
             })
             .await?;
         let drift = reply.stack_drift_status.map(|status| DriftStatus::parse(status.as_str()));
-        let ended =
-            |failure_reason| DetectionPhase::Ended(DetectionResult { drift, failure_reason });
+        let drifted_count =
+            reply.drifted_stack_resource_count.and_then(|it| it.try_into().ok()).unwrap_or(0);
+        let ended = |failure_reason| {
+            DetectionPhase::Ended(DetectionResult { drift, drifted_count, failure_reason })
+        };
         let phase = match &reply.detection_status {
             Some(StackDriftDetectionStatus::DetectionInProgress) => DetectionPhase::Running,
             Some(StackDriftDetectionStatus::DetectionComplete) => ended(None),

@@ -36,6 +36,7 @@ pub use drift::{DetectionId, DetectionPhase, DetectionResult};
 pub use locked::Locked;
 pub use login::Login;
 pub use operations::{Amount, OperationStatus, RunPreferences};
+pub use pacer::Pacer;
 pub use priority_queue::{Admission, PriorityLevel, PriorityQueue, WorkPriority};
 pub use runtime::{AwsRuntime, CallPolicy};
 pub use sdk_clients::SdkClients;

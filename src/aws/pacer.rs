@@ -1,4 +1,7 @@
 //! Finds the rate of calls that one service allows in one account and region.
+//!
+//! The rate grows quickly until the first call is throttled. After that, each throttled call cuts
+//! it, and it grows again: slowly at first, then faster the longer nothing is throttled.
 
 use std::time::Duration;
 
@@ -7,51 +10,50 @@ use tokio::time::Instant;
 use super::action::Service;
 use super::{Admission, PriorityLevel, PriorityQueue, WorkPriority};
 
-/// In calls a second.
-const FIRST_RATE: f64 = 20.0;
-const DEFAULT_CEILING: f64 = 50.0;
-const LOWEST_RATE: f64 = 1.0;
+/// Rates are in calls a second.
+const FIRST_RATE: f64 = 10.0;
+const LOWEST_RATE: f64 = 0.5;
+const DEFAULT_CEILING: f64 = 100.0;
+const BACKGROUND_CEILING: f64 = 5.0;
 const CLOUDTRAIL_RATE: f64 = 2.0;
 const ROUTE53_RATE: f64 = 5.0;
 
-/// What each answered call adds to the rate, before and after the limit was first met.
-const SEARCHING_GAIN: f64 = 0.25;
-const PROBING_GAIN: f64 = 0.04;
-const AFTER_THROTTLE: f64 = 0.8;
-
-/// The share of the rate that is used while a stack is deploying, and that background reads get.
-const WHILE_DEPLOYING: f64 = 0.5;
-const IN_BACKGROUND: f64 = 0.25;
-/// During a deployment, the rate does not rise for this long after a throttle.
-const RESPITE: Duration = Duration::from_secs(60);
-
-/// How far ahead of the pace calls may run, so that a few at once need not wait.
-const BURST: Duration = Duration::from_millis(200);
+/// Before the first throttle each answer adds this, which doubles the rate in 1.4 seconds.
+const FIRST_GAIN: f64 = 0.5;
+/// After a throttle, the nth answer raises the rate by the share (n / this)². That makes 10% after
+/// 90 answers, and twice the rate after 170.
+const PROBING_SCALE: f64 = 1500.0;
+/// A throttle multiplies the rate by the share of recent calls that got through, in these bounds.
+const CUT: (f64, f64) = (0.6, 0.9);
+/// This many calls may be sent ahead of the pace, unless the ceiling is the user's or AWS's.
+const BURST: u32 = 2;
 
 #[derive(Debug)]
-pub(super) struct Pacer(PriorityQueue<Pace>);
+pub struct Pacer(PriorityQueue<PacerState>);
 
 #[derive(Debug)]
-struct Pace {
+struct PacerState {
     rate: f64,
     ceiling: f64,
-    burst: Duration,
+    burst: u32,
     deploying: bool,
-    throttled_at: Option<Instant>,
+    /// When the rate was last cut, and how many calls have been answered since.
+    cut_at: Option<Instant>,
+    answered: u32,
     next: Instant,
     next_in_background: Instant,
 }
 
-/// Leave to send one call.
+/// Permission to send one call.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct CallPermit {
     at: Instant,
-    /// The pace held it back. Only such a call shows that a higher rate would be of use.
+    /// The call waited for its turn, so a higher rate would have been used.
     waited: bool,
 }
 
 impl Pacer {
-    pub fn new(service: Service, ceiling: Option<f64>) -> Self {
+    pub(super) fn new(service: Service, ceiling: Option<f64>) -> Self {
         let published = match service {
             Service::CloudTrail => Some(CLOUDTRAIL_RATE),
             Service::Route53 => Some(ROUTE53_RATE),
@@ -60,67 +62,103 @@ impl Pacer {
         let asked = ceiling.filter(|&rate| rate > 0.0).map(|rate| rate.clamp(0.001, 1e6));
         let strict = asked.into_iter().chain(published).reduce(f64::min);
         let ceiling = strict.unwrap_or(DEFAULT_CEILING);
-        Self(PriorityQueue::new(Pace {
+        Self(PriorityQueue::new(PacerState {
             rate: FIRST_RATE.min(ceiling),
             ceiling,
-            burst: if strict.is_some() { Duration::ZERO } else { BURST },
+            burst: if strict.is_some() { 0 } else { BURST },
             deploying: false,
-            throttled_at: None,
+            cut_at: None,
+            answered: 0,
             next: Instant::now(),
             next_in_background: Instant::now(),
         }))
     }
 
-    pub async fn permit(&self, priority: &WorkPriority) -> CallPermit {
-        let asked = Instant::now();
-        self.0.wait(priority, |pace, level| pace.admit(level, asked)).await
+    /// Starts from the limit that an earlier run found. It may be out of date, so the rate still
+    /// grows until a call is throttled.
+    pub fn start_from(&self, interval: Duration) {
+        self.0.update(|state| state.set_rate(interval.as_secs_f64().recip()));
     }
 
-    pub fn answered(&self, permit: CallPermit) {
-        self.0.update(|pace| {
-            let gain = match pace.throttled_at {
-                _ if !permit.waited => 0.0,
-                None => SEARCHING_GAIN,
-                Some(at) if pace.deploying && at.elapsed() < RESPITE => 0.0,
-                Some(_) => PROBING_GAIN,
+    pub(super) async fn permit(&self, priority: &WorkPriority) -> CallPermit {
+        let asked = Instant::now();
+        self.0.wait(priority, |state, level| state.admit(level, asked)).await
+    }
+
+    pub(super) fn answered(&self, permit: CallPermit) {
+        self.0.update(|state| {
+            state.answered += u32::from(permit.waited);
+            let gain = match state.cut_at {
+                None => FIRST_GAIN,
+                Some(_) if permit.waited => {
+                    state.rate * (f64::from(state.answered) / PROBING_SCALE).powi(2)
+                }
+                Some(_) => 0.0,
             };
-            pace.rate = (pace.rate + gain).min(pace.ceiling);
+            state.set_rate(state.rate + gain);
         });
     }
 
-    pub fn throttled(&self, permit: CallPermit) {
-        self.0.update(|pace| {
-            // Calls that were already on their way say nothing about the new rate.
-            if pace.throttled_at.is_none_or(|at| at < permit.at) {
-                let factor = if pace.deploying { WHILE_DEPLOYING } else { AFTER_THROTTLE };
-                pace.rate = (pace.rate * factor).max(LOWEST_RATE).min(pace.ceiling);
-                pace.throttled_at = Some(Instant::now());
-            }
+    pub(super) fn throttled(&self, permit: CallPermit) {
+        self.0.update(|state| {
+            let answered = f64::from(state.answered);
+            let factor = match state.cut_at {
+                // It was sent before the last cut, so it says nothing about the new rate.
+                Some(at) if at >= permit.at => return,
+                Some(_) if !state.deploying => (answered / (answered + 1.0)).clamp(CUT.0, CUT.1),
+                _ => CUT.0,
+            };
+            state.set_rate(state.rate * factor);
+            (state.cut_at, state.answered) = (Some(Instant::now()), 0);
+            // AWS has no allowance left, so the next call waits a whole interval.
+            state.next = Instant::now() + state.interval() * (state.burst + 1);
         });
     }
 
     pub fn set_deploying(&self, deploying: bool) {
-        self.0.update(|pace| pace.deploying = deploying);
+        self.0.update(|state| state.deploying = deploying);
+    }
+
+    /// The time between two calls now.
+    pub fn interval(&self) -> Duration {
+        self.0.read(PacerState::interval)
+    }
+
+    /// Whether a call would be sent at once.
+    pub fn is_idle(&self) -> bool {
+        self.0.read(|state| state.next <= Instant::now())
+    }
+
+    /// The interval that AWS allows, once a throttled call has shown it.
+    pub fn learned(&self) -> Option<Duration> {
+        self.0.read(|state| state.cut_at.map(|_| Duration::from_secs_f64(state.rate.recip())))
     }
 }
 
-impl Pace {
+impl PacerState {
+    fn set_rate(&mut self, rate: f64) {
+        self.rate = rate.max(LOWEST_RATE).min(self.ceiling);
+    }
+
+    /// A deployment shares the allowance, so it is left half.
+    fn interval(&self) -> Duration {
+        Duration::from_secs_f64(if self.deploying { 2.0 } else { 1.0 } / self.rate)
+    }
+
     fn admit(&mut self, level: PriorityLevel, asked: Instant) -> Admission<CallPermit> {
-        let now = Instant::now();
+        let (now, interval) = (Instant::now(), self.interval());
         let in_background = level == PriorityLevel::Background;
-        let mut due = self.next.checked_sub(self.burst).unwrap_or(self.next);
+        let mut due = self.next.checked_sub(interval * self.burst).unwrap_or(self.next);
         if in_background {
             due = due.max(self.next_in_background);
         }
         if now < due {
             return Admission::At(due);
         }
-        let share = if self.deploying { WHILE_DEPLOYING } else { 1.0 };
-        let interval = Duration::from_secs_f64(1.0 / (self.rate * share));
         self.next = self.next.max(now) + interval;
         if in_background {
-            let gentle = self.rate.min(FIRST_RATE) * share * IN_BACKGROUND;
-            self.next_in_background = now + Duration::from_secs_f64(1.0 / gentle);
+            let shortest = Duration::from_secs_f64(1.0 / BACKGROUND_CEILING);
+            self.next_in_background = now + shortest.max(interval * 2);
         }
         Admission::Granted(CallPermit { at: now, waited: asked < due && !in_background })
     }

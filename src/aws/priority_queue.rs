@@ -102,6 +102,10 @@ impl<S> PriorityQueue<S> {
         Self(Locked::new(QueueState { state, waiting: BTreeMap::new() }))
     }
 
+    pub fn read<T>(&self, read: impl FnOnce(&S) -> T) -> T {
+        read(&self.0.lock().state)
+    }
+
     pub fn update(&self, change: impl FnOnce(&mut S)) {
         let mut queue = self.0.lock();
         change(&mut queue.state);

@@ -119,7 +119,9 @@ impl AwsRuntime {
                 Err(error) => error,
             };
             // A call that fetches credentials has had its own retries.
-            if matches!(error, CallError::NotSent(_)) || self.outage(call).is_down() {
+            if matches!(error, CallError::NotSent(_))
+                || self.outage(call.scope, call.action.service()).is_down()
+            {
                 return Err(error);
             }
             match error.explain(call.action, call.scope).cause {
@@ -138,7 +140,8 @@ impl AwsRuntime {
         dispatch: &Dispatch<'_, T>,
     ) -> Result<(T, Timestamp), CallError> {
         let CallInfo { action, scope, subject, priority } = call;
-        let (pacer, outage) = (self.pacer(scope, action.service()), self.outage(call));
+        let (pacer, outage) =
+            (self.pacer(scope, action.service()), self.outage(call.scope, call.action.service()));
         let is_bulk = || priority.level() != PriorityLevel::Interactive;
         let admission = async {
             let permit = pacer.permit(priority).await;
@@ -177,8 +180,8 @@ impl AwsRuntime {
         Ok((reply?, at))
     }
 
-    fn outage(&self, call: CallInfo<'_>) -> Arc<OutageDetector> {
-        let endpoint = (call.scope.region.clone(), call.action.service());
+    pub(super) fn outage(&self, scope: &Scope, service: Service) -> Arc<OutageDetector> {
+        let endpoint = (scope.region.clone(), service);
         self.outages.lock().entry(endpoint).or_default().clone()
     }
 }

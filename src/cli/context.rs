@@ -126,6 +126,7 @@ impl Context {
             read_only: flags.read_only,
             await_renewal: false,
             preferences,
+            remembered: defaults.remembered,
         }
     }
 

@@ -1,91 +1,65 @@
 //! Finds how many detections one account and region can run before they throttle each other.
+//!
+//! The only sign of too many comes when a detection ends, minutes later. So the limit starts at its
+//! ceiling, and the number running grows with the rate of calls until that sign comes.
 
 use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::job_time::JobTime;
 use crate::aws::{Admission, PriorityLevel, PriorityQueue, WorkPriority};
 
-const FIRST_SIZE: f64 = 20.0;
-const DEFAULT_CEILING: usize = 64;
-
-/// What a clean detection adds to the size, before and after the first one that was throttled.
-const SEARCHING_GAIN: f64 = 0.07;
-const PROBING_GAIN: f64 = 0.025;
-/// The share of a crowd that proved too large which is tried next.
-const AFTER_OVERLOAD: f64 = 0.9;
-const WHILE_DEPLOYING: f64 = 0.5;
-
-/// A job keeps its slot until it is polled, some time after its end. So once job times are known,
-/// it is the spacing of starts that keeps to the size, and there are this many slots to each place.
-const SLOTS_A_PLACE: f64 = 1.5;
-/// The share of the window that may start at once in spite of the spacing.
-const AT_ONCE: f64 = 0.1;
-/// How far a key press may overfill the window, so that it need not wait for a long job to end.
-const KEY_ALLOWANCE: usize = 2;
+const DEFAULT_CEILING: usize = 100;
+/// What a detection adds to the limit if it ran near the limit and was not throttled.
+const GAIN: f64 = 0.05;
+const NEAR: f64 = 0.75;
+/// One detection can be throttled for reasons of its own, so it cuts the limit at most by this factor.
+const DEEPEST_CUT: f64 = 0.8;
+/// An interactive detection may exceed the limit by this many, so that it need not wait for minutes.
+const INTERACTIVE_EXTRA: usize = 2;
 
 #[derive(Debug)]
 pub(super) struct ConcurrencyLimit(PriorityQueue<ConcurrencyState>);
 
 #[derive(Debug)]
 struct ConcurrencyState {
-    /// How many jobs should be running in AWS.
-    size: f64,
-    /// The most slots, whatever has been learnt.
+    limit: f64,
     ceiling: usize,
-    slots: usize,
-    next_start: Instant,
+    running: usize,
+    last_start: Option<Instant>,
     deploying: bool,
-    overloaded: bool,
 }
 
-/// Leave to run one detection, given up when dropped.
+/// Permission to run one detection, until this is dropped.
 #[derive(Debug)]
 pub(super) struct JobPermit<'a> {
-    concurrency_limit: &'a ConcurrencyLimit,
-    pub occupancy: Occupancy,
-}
-
-/// How full the window was when a detection began.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Occupancy {
-    running: f64,
-    places: f64,
+    owner: &'a ConcurrencyLimit,
+    /// How many detections were running once this one had started.
+    running: usize,
 }
 
 impl ConcurrencyLimit {
-    pub fn new(ceiling: Option<usize>) -> Self {
+    pub fn new(ceiling: Option<usize>, remembered: Option<u32>) -> Self {
         let ceiling = ceiling.unwrap_or(DEFAULT_CEILING).max(1);
-        Self(PriorityQueue::new(ConcurrencyState {
-            size: FIRST_SIZE.min(ceiling as f64),
-            ceiling,
-            slots: 0,
-            next_start: Instant::now(),
-            deploying: false,
-            overloaded: false,
-        }))
+        let limit = remembered.map_or(f64::MAX, f64::from).min(ceiling as f64);
+        let state =
+            ConcurrencyState { limit, ceiling, running: 0, last_start: None, deploying: false };
+        Self(PriorityQueue::new(state))
     }
 
-    pub async fn enter(&self, priority: &WorkPriority, job_time: &JobTime) -> JobPermit<'_> {
-        let occupancy =
-            self.0.wait(priority, |state, level| state.admit(level, job_time.mean())).await;
-        JobPermit { concurrency_limit: self, occupancy }
+    /// Waits until the limit allows another detection, and `spacing` has passed since the last.
+    pub async fn acquire(
+        &self,
+        priority: &WorkPriority,
+        spacing: impl Fn() -> Duration,
+    ) -> JobPermit<'_> {
+        let running = self.0.wait(priority, |state, level| state.admit(level, spacing())).await;
+        JobPermit { owner: self, running }
     }
 
-    /// Learns from whether a detection that ran in `occupancy` had resources throttled.
-    pub fn learn(&self, occupancy: Occupancy, throttled: bool) {
-        self.0.update(|state| {
-            if throttled {
-                // One resource may be throttled for reasons of its own, so halve at the most.
-                let safe = (occupancy.running * AFTER_OVERLOAD).max(state.size / 2.0);
-                state.size = state.size.min(safe).max(1.0);
-                state.overloaded = true;
-            } else if occupancy.running * 2.0 > occupancy.places && !state.deploying {
-                let gain = if state.overloaded { PROBING_GAIN } else { SEARCHING_GAIN };
-                state.size = (state.size + gain).min(state.ceiling as f64);
-            }
-        });
+    /// `None` while nothing has shown that the ceiling is too high.
+    pub fn learned(&self) -> Option<u32> {
+        self.0.read(|state| (state.limit < state.ceiling as f64).then_some(state.limit as u32))
     }
 
     pub fn set_deploying(&self, deploying: bool) {
@@ -94,27 +68,41 @@ impl ConcurrencyLimit {
 }
 
 impl ConcurrencyState {
-    fn admit(&mut self, level: PriorityLevel, job_time: Option<Duration>) -> Admission<Occupancy> {
-        let places = (self.size * if self.deploying { WHILE_DEPLOYING } else { 1.0 }).max(1.0);
-        let slots = job_time.map_or(places, |_| places * SLOTS_A_PLACE) as usize;
-        let allowance = if level == PriorityLevel::Interactive { KEY_ALLOWANCE } else { 0 };
-        if self.slots >= (slots + allowance).min(self.ceiling) {
+    fn admit(&mut self, level: PriorityLevel, spacing: Duration) -> Admission<usize> {
+        let is_interactive = level == PriorityLevel::Interactive;
+        let allowed = if self.deploying { self.limit / 2.0 } else { self.limit } as usize;
+        let extra = if is_interactive { INTERACTIVE_EXTRA } else { 0 };
+        if self.running >= (allowed.max(1) + extra).min(self.ceiling) {
             return Admission::Later;
         }
-        // Jobs that start in a wave all run at once, and then leave the window half empty.
-        let (now, job_time) = (Instant::now(), job_time.unwrap_or_default());
-        let due = self.next_start.checked_sub(job_time.mul_f64(AT_ONCE)).unwrap_or(now);
-        if now < due && level != PriorityLevel::Interactive {
-            return Admission::At(due);
+        match self.last_start.map(|at| at + spacing) {
+            Some(due) if Instant::now() < due && !is_interactive => Admission::At(due),
+            _ => {
+                self.last_start = Some(Instant::now());
+                self.running += 1;
+                Admission::Granted(self.running)
+            }
         }
-        self.next_start = self.next_start.max(now) + job_time.div_f64(places);
-        self.slots += 1;
-        Admission::Granted(Occupancy { running: places.min(self.slots as f64), places })
+    }
+}
+
+impl JobPermit<'_> {
+    /// Adjusts the limit by whether AWS throttled any resource inside this detection.
+    pub fn finish(self, throttled: bool) {
+        let running = self.running as f64;
+        self.owner.0.update(|state| {
+            if throttled {
+                state.limit = state.limit.min((running - 1.0).max(state.limit * DEEPEST_CUT));
+            } else if running >= state.limit * NEAR {
+                state.limit += GAIN;
+            }
+            state.limit = state.limit.clamp(1.0, state.ceiling as f64);
+        });
     }
 }
 
 impl Drop for JobPermit<'_> {
     fn drop(&mut self) {
-        self.concurrency_limit.0.update(|state| state.slots -= 1);
+        self.owner.0.update(|state| state.running -= 1);
     }
 }

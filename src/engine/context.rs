@@ -17,7 +17,8 @@ use super::stack_set_registry::StackSetRegistry;
 use crate::aws::session::Sessions;
 use crate::aws::{AwsClient, AwsRuntime, CallPolicy, Locked, Login, PriorityLevel, WorkPriority};
 use crate::model::{
-    Cause, Event, Failure, ScanStep, ScanStepState, Scope, StackId, StackSetId, StackSummary,
+    Cause, Event, Failure, ScanStep, ScanStepState, Scope, StackId, StackSetId, StackState,
+    StackSummary,
 };
 
 /// Identifies a task, so that the same one does not run twice at once.
@@ -39,6 +40,8 @@ pub(super) struct EngineContext {
     pub stack_sets: StackSetRegistry,
     pub runtime: Arc<AwsRuntime>,
     schedulers: Locked<HashMap<Scope, Arc<RegionScheduler>>>,
+    /// Nested stacks that no listing had, and that were found through their parent.
+    pub unlisted_nested: Locked<Vec<StackId>>,
     listings: Locked<HashMap<StackId, StackSummary>>,
     tasks: Locked<HashMap<TaskKey, WorkPriority>>,
     /// Cancelled, and replaced, when the queue is emptied.
@@ -68,6 +71,7 @@ impl EngineContext {
             stack_sets: StackSetRegistry::default(),
             runtime,
             schedulers: Locked::default(),
+            unlisted_nested: Locked::default(),
             listings: Locked::default(),
             tasks: Locked::default(),
             queue: Locked::default(),
@@ -133,7 +137,7 @@ impl EngineContext {
     /// The scheduler of the client's scope. It keeps the first client that it is given.
     pub fn scheduler_for(&self, client: AwsClient) -> Arc<RegionScheduler> {
         let scope = client.scope().clone();
-        let new = || Arc::new(RegionScheduler::new(client, self.settings.concurrency));
+        let new = || Arc::new(RegionScheduler::new(client, &self.settings));
         self.schedulers.lock().entry(scope).or_insert_with(new).clone()
     }
 
@@ -164,6 +168,16 @@ impl EngineContext {
             self.listings.lock().extend(page.iter().cloned());
             self.emit(Event::Stacks(page));
         }
+    }
+
+    /// Publishes these stacks as DELETE_COMPLETE.
+    pub fn mark_deleted(&self, gone: impl IntoIterator<Item = StackId>) {
+        let deleted = |id: StackId| {
+            let state = StackState("DELETE_COMPLETE".to_owned());
+            let last = self.listing(&id).unwrap_or_default();
+            (id, StackSummary { state, state_reason: None, read_at: self.now(), ..last })
+        };
+        self.publish(gone.into_iter().map(deleted).collect());
     }
 
     /// Describes the stack again, and publishes and returns its summary.

@@ -1,8 +1,10 @@
 //! Lists the stacks of every profile, account and region. A failure in one does not stop the
 //! others.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::join_all;
 use itertools::Itertools;
@@ -10,14 +12,10 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::connect::{ProfileAccount, ProfileConnection, no_member_access};
 use super::context::EngineContext;
-use super::scheduler::RegionScheduler;
 use super::selection::{NamePattern, PageFilter, StackFilter};
 use super::{Regions, regions};
 use crate::aws::{AwsClient, Locked, PriorityLevel, StackPage, WorkPriority};
-use crate::model::{
-    Cause, Event, Failure, ScanStep, ScanStepKind, ScanStepState, Scope, StackId, StackState,
-    StackSummary,
-};
+use crate::model::{Cause, Event, Failure, ScanStep, ScanStepKind, ScanStepState, Scope, StackId};
 
 type FirstPage = AbortOnDropHandle<Result<StackPage, Failure>>;
 type OnStack<'a> = &'a (dyn Fn(StackId) + Sync);
@@ -169,6 +167,9 @@ impl StackLister<'_> {
             Err(failure) => self.fail(failure),
         }
         self.result.lock().chosen.extend(chosen.iter().cloned());
+        // Longest first, so that the sweep does not end with one long detection running alone.
+        let job_times = &self.context.settings.remembered.job_times;
+        chosen.sort_by_key(|id| Reverse(job_times.get(id).copied().unwrap_or(Duration::MAX)));
         chosen.into_iter().for_each(self.found);
     }
 
@@ -199,19 +200,9 @@ impl StackLister<'_> {
             })
             .await?;
         scheduler.set_deploying(deploying);
-        self.mark_deleted(&scheduler, missing);
+        scheduler.listed.lock().retain(|id| !missing.contains(id));
+        self.context.mark_deleted(missing);
         Ok(())
-    }
-
-    /// Marks as deleted the stacks that an earlier listing had and this one lacks.
-    fn mark_deleted(&self, scheduler: &RegionScheduler, gone: HashSet<StackId>) {
-        scheduler.listed.lock().retain(|id| !gone.contains(id));
-        let deleted = |id: StackId| {
-            let state = StackState("DELETE_COMPLETE".to_owned());
-            let last = self.context.listing(&id).unwrap_or_default();
-            (id, StackSummary { state, state_reason: None, read_at: self.context.now(), ..last })
-        };
-        self.context.publish(gone.into_iter().map(deleted).collect());
     }
 
     fn needs_tags(&self) -> bool {

@@ -31,6 +31,9 @@ pub(super) fn run(
             Some(instance) => stack_set::read_instance(&context, &id, &instance, &priority).await,
             None => read_stack(&context, &id, &priority).await,
         };
+        if let Ok(inventory) = &inventory {
+            find_unlisted_nested(&context, inventory, &priority).await;
+        }
         Event::Loaded(id, inventory)
     }
 }
@@ -41,7 +44,7 @@ pub(super) async fn read_stack(
     priority: &WorkPriority,
 ) -> Result<Inventory, Failure> {
     if context.listing(id).is_some_and(|listing| listing.state.has_nothing_live()) {
-        return Ok(join((Vec::new(), context.now()), Vec::new()));
+        return Ok(nothing_live(context));
     }
     let scheduler = context.scheduler(id).await?;
     scheduler.check_deployments(priority).await;
@@ -51,6 +54,28 @@ pub(super) async fn read_stack(
     match resource_list {
         Ok(resource_list) => Ok(join(resource_list, records)),
         Err(failure) => Err(emit_records_only(context, id, records, failure)),
+    }
+}
+
+/// The inventory of a stack that has no live resources.
+pub(super) fn nothing_live(context: &EngineContext) -> Inventory {
+    join((Vec::new(), context.now()), Vec::new())
+}
+
+/// Asks by ARN for each nested stack in `inventory` that no listing has shown.
+pub(super) async fn find_unlisted_nested(
+    context: &EngineContext,
+    inventory: &Inventory,
+    priority: &WorkPriority,
+) {
+    for id in inventory.resources.iter().filter_map(ObservedResource::nested_stack_id) {
+        // One that cannot be found stays a gap in its parent.
+        if context.listing(&id).is_none()
+            && let Ok(scheduler) = context.scheduler(&id).await
+            && context.refresh_stack(&scheduler.client(priority), &id).await.is_ok()
+        {
+            context.unlisted_nested.lock().push(id);
+        }
     }
 }
 

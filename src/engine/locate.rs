@@ -23,14 +23,9 @@ pub async fn locate(
     let context = &engine.context;
     let work = async {
         let id = find(context, name).await?;
-        let inventory =
-            load::read_stack(context, &id, &WorkPriority::new(PriorityLevel::Interactive)).await?;
-        // A stack that was named by its ARN was not listed, and neither were its nested stacks.
-        let nested = inventory.resources.iter().filter_map(|it| it.nested_stack_id());
-        for nested in nested.filter(|id| context.listing(id).is_none()).collect_vec() {
-            // If this fails, the assessment says that the nested stack was not found.
-            let _ = context.refresh_stack(&context.client(&id).await?, &nested).await;
-        }
+        let priority = WorkPriority::new(PriorityLevel::Interactive);
+        let inventory = load::read_stack(context, &id, &priority).await?;
+        load::find_unlisted_nested(context, &inventory, &priority).await;
         context.emit(Event::Loaded(id.clone(), Ok(inventory)));
         Ok(id)
     };

@@ -1,42 +1,76 @@
-//! One account and region, and what has been learnt about how much it can take.
+//! Schedules the detections of one account and region, by what has been learned about its limits.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
-use super::concurrency::ConcurrencyLimit;
-use super::job_time::JobTime;
-use crate::aws::{AwsClient, Locked, PriorityLevel, WorkPriority};
-use crate::model::StackId;
+use super::EngineSettings;
+use super::concurrency::{ConcurrencyLimit, JobPermit};
+use super::polling::UsualTime;
+use crate::aws::{AwsClient, Locked, Pacer, PriorityLevel, WorkPriority};
+use crate::model::{Event, Failure, ScopeLimits, StackId};
 
-/// How many queued stacks may have their inventory read ahead of their detection.
+/// A detection needs three calls besides listing its resources. Starting them faster than those
+/// can be sent would only make more of them run at once.
+const CALLS_BETWEEN_STARTS: u32 = 3;
+/// How many queued stacks may have their resources listed ahead of their detection.
 const READ_AHEAD: usize = 80;
 /// How often work in a scope asks whether anything there is deploying.
 const DEPLOYMENTS_EVERY: Duration = Duration::from_secs(30);
 
 #[derive(Debug)]
 pub(super) struct RegionScheduler {
-    pub concurrency_limit: ConcurrencyLimit,
-    pub job_time: JobTime,
+    pub pacer: Arc<Pacer>,
+    pub usual_time: UsualTime,
     pub read_ahead: Semaphore,
     /// The stacks that listings of this scope have shown.
     pub listed: Locked<HashSet<StackId>>,
+    /// AWS's refusal of each resource type that it cannot check.
+    pub unsupported_types: Locked<HashMap<String, Failure>>,
+    concurrency: ConcurrencyLimit,
     client: AwsClient,
     deployments_seen_at: Locked<Option<Instant>>,
 }
 
 impl RegionScheduler {
-    pub fn new(client: AwsClient, concurrency: Option<usize>) -> Self {
+    pub fn new(client: AwsClient, settings: &EngineSettings) -> Self {
+        let limits = settings.remembered.limits.get(client.scope()).copied().unwrap_or_default();
+        let pacer = client.pacer();
+        if let Some(interval) = limits.call_interval {
+            pacer.start_from(interval);
+        }
         Self {
-            concurrency_limit: ConcurrencyLimit::new(concurrency),
-            job_time: JobTime::default(),
+            pacer,
+            usual_time: UsualTime::new(limits.usual_job_time),
             read_ahead: Semaphore::new(READ_AHEAD),
             listed: Locked::default(),
+            unsupported_types: Locked::default(),
+            concurrency: ConcurrencyLimit::new(settings.concurrency, limits.detections_at_once),
             client,
             deployments_seen_at: Locked::default(),
         }
+    }
+
+    /// Waits until another detection may start.
+    pub async fn permit(&self, priority: &WorkPriority) -> JobPermit<'_> {
+        let spacing = || match self.client.is_endpoint_down() {
+            true => Duration::ZERO,
+            false => self.pacer.interval() * CALLS_BETWEEN_STARTS,
+        };
+        self.concurrency.acquire(priority, spacing).await
+    }
+
+    /// The event that tells what is known now that this stack's detection has ended.
+    pub fn learned(&self, stack: &StackId, job_time: Duration) -> Event {
+        let limits = ScopeLimits {
+            call_interval: self.pacer.learned(),
+            detections_at_once: self.concurrency.learned(),
+            usual_job_time: self.usual_time.learned(),
+        };
+        Event::Learned { stack: stack.clone(), job_time, limits }
     }
 
     pub fn client(&self, priority: &WorkPriority) -> AwsClient {
@@ -45,8 +79,8 @@ impl RegionScheduler {
 
     pub fn set_deploying(&self, deploying: bool) {
         *self.deployments_seen_at.lock() = Some(Instant::now());
-        self.client.set_deploying(deploying);
-        self.concurrency_limit.set_deploying(deploying);
+        self.pacer.set_deploying(deploying);
+        self.concurrency.set_deploying(deploying);
     }
 
     /// Notices deployments that have begun or ended since the scope was listed. Only bulk work

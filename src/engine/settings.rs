@@ -1,9 +1,10 @@
 //! What the engine covers, and the limits it keeps to.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::aws::RunPreferences;
-use crate::model::{Cause, Failure};
+use crate::model::{Cause, Failure, LearnedPacing};
 use crate::text;
 
 #[derive(Clone, Debug)]
@@ -22,6 +23,8 @@ pub struct EngineSettings {
     /// Hold work while credentials are expired or missing, instead of failing it.
     pub await_renewal: bool,
     pub preferences: RunPreferences,
+    /// What earlier runs learned about AWS's limits.
+    pub remembered: Arc<LearnedPacing>,
 }
 
 impl EngineSettings {
@@ -45,6 +48,7 @@ impl Default for EngineSettings {
             read_only: false,
             await_renewal: false,
             preferences: RunPreferences::default(),
+            remembered: Arc::default(),
         }
     }
 }

@@ -126,9 +126,14 @@ impl SweepRun {
         stream::iter(wanted).for_each_concurrent(INSTANCES_AT_ONCE, load).await;
     }
 
+    /// Emits the event that `work` ends with, and adds the nested stacks that it found to the sweep.
     fn emitting<F: Future<Output = Event>>(&self, work: F) -> impl Future<Output = ()> + use<F> {
-        let (context, work) = (self.context.clone(), Box::pin(work));
-        async move { context.emit(work.await) }
+        let (sweep, work) = (self.clone(), Box::pin(work));
+        async move {
+            sweep.context.emit(work.await);
+            let nested = std::mem::take(&mut *sweep.context.unlisted_nested.lock());
+            nested.into_iter().for_each(|id| sweep.stack(id));
+        }
     }
 
     fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::{
     Activity, Answer, Detection, Failure, Instance, Inventory, ObservedResource, Question, Run,
-    Scope, StackId, StackSetDetails, StackSetId, StackSetSummary, StackSummary,
+    Scope, ScopeLimits, StackId, StackSetDetails, StackSetId, StackSetSummary, StackSummary,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -81,6 +81,12 @@ pub enum Event {
     Running(StackSetId, Run),
     Answered(Answer),
     Called(Call),
+    /// How long a stack's detection took, and what is known by now of its scope's limits.
+    Learned {
+        stack: StackId,
+        job_time: Duration,
+        limits: ScopeLimits,
+    },
 }
 
 impl Event {
@@ -105,7 +111,8 @@ impl Event {
             | Self::StackSetLoaded(..)
             | Self::Running(..)
             | Self::Answered(_)
-            | Self::Called(_) => Vec::new(),
+            | Self::Called(_)
+            | Self::Learned { .. } => Vec::new(),
         }
     }
 }

@@ -16,6 +16,7 @@ pub mod inquiry;
 pub mod live;
 mod metric;
 mod observed;
+mod pacing;
 mod partition;
 mod path;
 mod resource;
@@ -41,6 +42,7 @@ pub use observed::{
     Activity, Detection, Estate, Extent, FailedCheck, Inventory, Load, ObservedResource,
     ObservedStack, Reading, StackState, StackSummary, Transition,
 };
+pub use pacing::{LearnedPacing, ScopeLimits};
 pub use partition::Partition;
 pub use path::{PropertyPath, Segment};
 pub use resource::{Resource, ResourceId};

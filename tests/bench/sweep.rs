@@ -1,96 +1,104 @@
 //! How long a sweep takes against its floor, and beside stackdrift on the same simulator.
 
+#[path = "../it/sweep/measure.rs"]
+mod measure;
 #[path = "../it/sweep/scenario.rs"]
 pub mod scenario;
 
 use std::ffi::OsString;
+use std::ops::Range;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use cfndrift::internal::assess::assess;
-use cfndrift::internal::aws::session::{Members, Sessions};
-use cfndrift::internal::engine::{self, Engine, SweepMode};
-use cfndrift::internal::model::Estate;
-use cfndrift::internal::sim::{HOME_REGION, Simulator};
-use cfndrift::internal::triage::Rules;
+use cfndrift::internal::sim::HOME_REGION;
+use itertools::Itertools;
 use serde_json::Value;
 
-use self::scenario::{RESOURCES, Scenario, percent_throttled};
+use self::measure::{HANDFUL, Measurement, sweep_seeds, sweep_twice};
+use self::scenario::Scenario;
 use crate::report;
 use crate::support::Sandbox;
 
-/// Each draws other job times.
-const DRAWS: usize = 20;
-
-struct Outcome {
-    seconds: f64,
-    unchecked: usize,
-    calls: usize,
-    throttled: f64,
-}
+/// To tune the engine, use other seeds: `SWEEP_SEEDS=0..40`.
+const REPORTED_SEEDS: Range<u64> = 1000..1060;
+/// An unoptimised build is too slow for the largest estates. `SWEEP_MAX_STACKS` overrides this.
+const MAX_STACKS: u32 = if cfg!(debug_assertions) { 100 } else { 2000 };
 
 pub fn paused() {
-    println!(" on the paused clock, over {DRAWS} draws of job times");
-    simulated("20 calls/s, 25 jobs of 2-6 s", Scenario::USUAL, 1.5);
-    simulated("5 calls/s, 4 jobs of 2-6 s", Scenario::TIGHT, 2.0);
-    simulated("20 calls/s, 25 jobs of 30-120 s", Scenario::SLOW, 2.0);
+    let (cold, remembered) = sweep_seeds(REPORTED_SEEDS, MAX_STACKS);
+    summarize("cold", &cold);
+    summarize("remembered", &remembered);
+
+    println!(" four fixed cases");
+    for (stacks, rate, jobs, seconds) in
+        [(100, 40, 50, 10.0), (200, 100, 100, 10.0), (100, 8, 50, 15.0), (20, 1, 10, 4.0)]
+    {
+        sweep_twice(Scenario::new(stacks, rate, jobs, seconds));
+    }
 }
 
 pub fn run() {
     println!(" the program, over loopback");
     let one = scan(Scenario::USUAL);
-    judge("one region", Scenario::USUAL, 1.5, std::slice::from_ref(&one));
-    let ten = Scenario { regions: 10, ..Scenario::USUAL };
-    let together = scan(ten);
+    println!("  one region: {:.1} s, {one}", one.seconds);
+    let together = scan(Scenario { regions: 10, ..Scenario::USUAL });
     report("ten regions: against one", together.seconds / one.seconds, 1.25, "x");
-    report("ten regions: resources left unchecked", together.unchecked as f64, 0.0, "");
+    report("resources left unchecked", (one.unchecked + together.unchecked) as f64, 0.0, "");
 
-    for concurrency in [None, Some("20"), Some("50")] {
+    for concurrency in [None, Some("20"), Some("25"), Some("30"), Some("40"), Some("50")] {
         let Some((seconds, lost)) = stackdrift(concurrency) else {
             return println!("  stackdrift did not run: put it on PATH, or name it in STACKDRIFT");
         };
-        let (setting, floors) =
-            (concurrency.unwrap_or("default"), seconds / Scenario::USUAL.floor());
         println!(
-            "  stackdrift at {setting}: {seconds:.1} s, {floors:.2}x the floor, {lost} stacks lost"
+            "  stackdrift at {}: {seconds:.1} s, {:.2}x the floor, {:.2}x ours, {lost} stacks lost",
+            concurrency.unwrap_or("default"),
+            seconds / Scenario::USUAL.floor(0),
+            seconds / one.seconds
         );
-        if concurrency.is_none() {
-            report("our time as a share of that", one.seconds / seconds * 100.0, 25.0, "%");
-        }
     }
 }
 
-fn simulated(name: &str, scenario: Scenario, target: f64) {
-    let mut runtime = tokio::runtime::Builder::new_current_thread();
-    let runtime = runtime.enable_all().start_paused(true).build().unwrap();
-    let draw = async |number| {
-        let aws = scenario.simulator(&format!("app{number}"));
-        let sessions = Sessions::in_process(aws.http_client(), HOME_REGION, Members::default());
-        let (engine, mut events) = Engine::start(sessions, scenario.settings());
-        let (began, mut estate) = (tokio::time::Instant::now(), Estate::default());
-        engine::sweep(&engine, &mut events, &mut estate, SweepMode::Detect, |_, _| {}).await;
-        let assessment = assess(&estate, &Rules::default(), jiff::civil::Date::MIN);
-        let checked = assessment.stacks().map(|stack| stack.tally.checked as usize).sum();
-        Outcome::of(&aws, scenario, began.elapsed().as_secs_f64(), checked)
+fn summarize(name: &str, runs: &[Measurement]) {
+    let percentile = |percent: usize, of: fn(&Measurement) -> f64| {
+        let sorted = runs.iter().map(of).sorted_by(f64::total_cmp).collect_vec();
+        sorted[(sorted.len() * percent).div_ceil(100) - 1]
     };
-    let outcomes: Vec<_> = (0..DRAWS).map(|number| runtime.block_on(draw(number))).collect();
-    judge(name, scenario, target, &outcomes);
+    let floors: fn(&Measurement) -> f64 = |it| it.floors;
+    let overloaded: fn(&Measurement) -> f64 = |it| it.overloaded * 100.0;
+    println!(
+        " {name}: median {:.2}x the floor, 90th percentile {:.2}x, worst {:.2}x",
+        percentile(50, floors),
+        percentile(90, floors),
+        percentile(100, floors)
+    );
+    println!(
+        "  detections over the limit: median {:.0}%, 90th percentile {:.0}%",
+        percentile(50, overloaded),
+        percentile(90, overloaded)
+    );
+    report("median, against the floor", percentile(50, floors), 1.2, "x");
+    report("90th percentile, against the floor", percentile(90, floors), 1.5, "x");
+    report("median, calls throttled", percentile(50, Measurement::percent_throttled), 5.0, "%");
+    let beyond_a_handful = runs.iter().filter(|it| it.throttled > HANDFUL);
+    let worst = beyond_a_handful.map(Measurement::percent_throttled).fold(0.0, f64::max);
+    report(&format!("worst, calls throttled, where over {HANDFUL}"), worst, 5.0, "%");
+    report("resources left unchecked", percentile(100, |it| it.unchecked as f64), 0.0, "");
 }
 
-fn scan(scenario: Scenario) -> Outcome {
-    let sandbox = Sandbox::serving(scenario.simulator("app"));
+fn scan(scenario: Scenario) -> Measurement {
+    let sandbox = Sandbox::serving(scenario.simulator(0));
     let began = Instant::now();
     let ran = sandbox.run(&format!("scan --format json --region {}", scenario.regions().join(",")));
     let seconds = began.elapsed().as_secs_f64();
     let report = ran.json();
     let checked = |stack: &Value| stack["coverage"]["checked"].as_u64().unwrap_or(0) as usize;
     let checked = report["stacks"].as_array().unwrap().iter().map(checked).sum();
-    Outcome::of(&sandbox.aws, scenario, seconds, checked)
+    Measurement::of(&sandbox.aws, scenario, 0, seconds, checked)
 }
 
 /// Its time in seconds, and how many stacks its report lacks.
 fn stackdrift(concurrency: Option<&str>) -> Option<(f64, usize)> {
-    let sandbox = Sandbox::serving(Scenario::USUAL.simulator("app"));
+    let sandbox = Sandbox::serving(Scenario::USUAL.simulator(0));
     let program = std::env::var_os("STACKDRIFT").unwrap_or_else(|| OsString::from("stackdrift"));
     let mut command = Command::new(program);
     command.env_clear().envs(sandbox.variables()).current_dir(sandbox.home()).stdin(Stdio::null());
@@ -101,24 +109,4 @@ fn stackdrift(concurrency: Option<&str>) -> Option<(f64, usize)> {
     let seconds = began.elapsed().as_secs_f64();
     let report: Value = serde_json::from_slice(&output.stdout).ok()?;
     Some((seconds, Scenario::USUAL.stacks as usize - report["stacks"].as_array()?.len()))
-}
-
-impl Outcome {
-    fn of(aws: &Simulator, scenario: Scenario, seconds: f64, checked: usize) -> Self {
-        let unchecked = scenario.regions * scenario.stacks as usize * RESOURCES - checked;
-        Self { seconds, unchecked, calls: aws.calls().len(), throttled: percent_throttled(aws) }
-    }
-}
-
-fn judge(name: &str, scenario: Scenario, target: f64, outcomes: &[Outcome]) {
-    let mean =
-        |of: fn(&Outcome) -> f64| outcomes.iter().map(of).sum::<f64>() / outcomes.len() as f64;
-    let worst = |of: fn(&Outcome) -> f64| outcomes.iter().map(of).fold(0.0, f64::max);
-    let (seconds, calls, floor) =
-        (mean(|it| it.seconds), mean(|it| it.calls as f64), scenario.floor());
-    let floors = seconds / floor;
-    println!("  {name}: {seconds:.1} s, {floors:.2}x the floor of {floor:.0} s, {calls:.0} calls");
-    report("  at worst, against the floor", worst(|it| it.seconds) / floor, target, "x");
-    report("  at worst, calls throttled", worst(|it| it.throttled), 5.0, "%");
-    report("  resources left unchecked", worst(|it| it.unchecked as f64), 0.0, "");
 }

@@ -59,7 +59,7 @@ pub(super) fn attribute(
     }
 }
 
-fn was_checkable(resource: &ObservedResource) -> bool {
+pub(super) fn was_checkable(resource: &ObservedResource) -> bool {
     !matches!(resource.status(), ResourceStatus::NotChecked | ResourceStatus::Unsupported)
 }
 

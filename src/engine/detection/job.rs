@@ -1,4 +1,4 @@
-//! Waits for a place, starts AWS's job and polls it to its end.
+//! Waits for a permit, starts a detection and polls it until it ends.
 
 use std::time::Duration;
 
@@ -8,69 +8,68 @@ use tokio_util::sync::CancellationToken;
 
 use super::prefetch::ResourcePrefetch;
 use crate::aws::{DetectionId, DetectionPhase, DetectionResult, PriorityLevel, WorkPriority};
-use crate::engine::concurrency::Occupancy;
+use crate::engine::concurrency::JobPermit;
 use crate::engine::context::EngineContext;
 use crate::engine::scheduler::RegionScheduler;
 use crate::model::{Activity, Cause, Event, Failure, StackId};
 
-/// The waits between tries while another detection holds the stack.
+/// The waits between tries while another detection is running on the stack.
 const FIRST_WAIT: Duration = Duration::from_secs(1);
 const LONGEST_WAIT: Duration = Duration::from_secs(15);
 /// How many polls in a row may give a status that this program does not know.
 const UNKNOWN_STATUS_POLLS: u32 = 5;
 
-pub(super) struct DetectionJob<'a> {
+pub(super) struct DetectionJob<'a, 'p> {
     pub context: &'a EngineContext,
     pub scheduler: &'a RegionScheduler,
     pub id: &'a StackId,
     pub emptied: &'a CancellationToken,
-    pub resource_list: &'a ResourcePrefetch,
+    pub prefetch: &'p ResourcePrefetch,
 }
 
-pub(super) struct JobOutcome {
+pub(super) struct JobOutcome<'a> {
     pub started_at: Option<Timestamp>,
-    pub ending: Result<DetectionResult, Failure>,
-    pub occupancy: Occupancy,
+    /// With the time from its start to the poll that saw it end.
+    pub result: Result<(DetectionResult, Duration), Failure>,
+    pub permit: JobPermit<'a>,
     /// For the calls that remain.
     pub priority: WorkPriority,
 }
 
-impl DetectionJob<'_> {
+impl<'a> DetectionJob<'a, '_> {
     /// `None` if the queue was emptied before it started.
-    pub async fn run(&self, queued: &WorkPriority) -> Option<JobOutcome> {
-        let Self { context, scheduler, id, emptied, .. } = *self;
+    pub async fn run(self, queued: &WorkPriority) -> Option<JobOutcome<'a>> {
+        let Self { context, scheduler, id, emptied, .. } = self;
         let (mut blocked_at, mut wait) = (None, FIRST_WAIT);
         loop {
-            let permit = emptied
-                .run_until_cancelled(scheduler.concurrency_limit.enter(queued, &scheduler.job_time))
-                .await;
+            let permit = emptied.run_until_cancelled(scheduler.permit(queued)).await;
             let permit = permit.filter(|_| !emptied.is_cancelled())?;
-            // Else every stack of a long queue would come before a row that has just scrolled in.
+            // Otherwise every stack of a long queue would go before a row that has just scrolled in.
             let priority = queued.requeued();
             scheduler.check_deployments(&priority).await;
             let mut started_at = None;
-            // Starts that queued behind other calls would lose the spacing that the window gave them.
-            let ending =
-                match scheduler.client(&priority.first_in_level()).start_detection(id).await {
-                    Ok(detection) => self.follow(&detection, &priority, &mut started_at).await,
-                    // It may be someone else's, or our own whose reply was lost. Neither can be polled.
-                    Err(failure) if failure.cause == Cause::Busy => {
-                        let since = *blocked_at.get_or_insert_with(|| {
-                            self.announce(Activity::Waiting { since: context.now() });
-                            Instant::now()
-                        });
-                        let left = context.settings.timeout.saturating_sub(since.elapsed());
-                        if !left.is_zero() {
-                            drop(permit);
-                            emptied.run_until_cancelled(sleep(wait.min(left))).await?;
-                            wait = wait.mul_f64(1.5).min(LONGEST_WAIT);
-                            continue;
-                        }
-                        Err(context.settings.timed_out("Another detection still held the stack"))
+            // The scheduler has spaced the starts, so they must not queue behind other calls.
+            let started = scheduler.client(&priority.first_in_level()).start_detection(id).await;
+            let result = match started {
+                Ok(detection) => self.follow(&detection, &priority, &mut started_at).await,
+                // Someone else's detection, or our own whose reply was lost. Neither can be polled.
+                Err(failure) if failure.cause == Cause::Busy => {
+                    let since = *blocked_at.get_or_insert_with(|| {
+                        self.announce(Activity::Waiting { since: context.now() });
+                        Instant::now()
+                    });
+                    let left = context.settings.timeout.saturating_sub(since.elapsed());
+                    if !left.is_zero() {
+                        drop(permit);
+                        emptied.run_until_cancelled(sleep(wait.min(left))).await?;
+                        wait = wait.mul_f64(1.5).min(LONGEST_WAIT);
+                        continue;
                     }
-                    Err(failure) => Err(failure),
-                };
-            return Some(JobOutcome { started_at, ending, occupancy: permit.occupancy, priority });
+                    Err(context.settings.timed_out("Another detection still held the stack"))
+                }
+                Err(failure) => Err(failure),
+            };
+            return Some(JobOutcome { started_at, result, permit, priority });
         }
     }
 
@@ -79,19 +78,22 @@ impl DetectionJob<'_> {
         detection: &DetectionId,
         priority: &WorkPriority,
         started_at: &mut Option<Timestamp>,
-    ) -> Result<DetectionResult, Failure> {
+    ) -> Result<(DetectionResult, Duration), Failure> {
         self.announce(Activity::Detecting { since: self.context.now() });
-        self.resource_list.detection_began();
+        self.prefetch.detection_began();
         let client = self.scheduler.client(priority);
-        let mut schedule = self.scheduler.job_time.schedule(self.context.settings.timeout);
+        let mut schedule = self.scheduler.usual_time.schedule(self.context.settings.timeout);
         let mut unknown_statuses = 0;
         loop {
-            schedule.wait(priority.level() == PriorityLevel::Interactive).await;
+            match priority.level() {
+                PriorityLevel::Interactive => schedule.wait_interactive().await,
+                _ => schedule.wait(|| self.scheduler.pacer.is_idle()).await,
+            }
             let poll = client.poll(self.id, detection).await?;
             *started_at = poll.started_at.or(*started_at);
             schedule.answered(matches!(poll.phase, DetectionPhase::Ended(_)));
             match poll.phase {
-                DetectionPhase::Ended(ending) => return Ok(ending),
+                DetectionPhase::Ended(result) => return Ok((result, schedule.age())),
                 DetectionPhase::Running => unknown_statuses = 0,
                 DetectionPhase::Unrecognised(_) if unknown_statuses < UNKNOWN_STATUS_POLLS => {
                     unknown_statuses += 1
@@ -104,7 +106,7 @@ impl DetectionJob<'_> {
                     return Err(Failure::new(Cause::Other, message));
                 }
             }
-            if schedule.is_overdue() {
+            if schedule.has_timed_out() {
                 return Err(self.context.settings.timed_out("The detection was still running"));
             }
         }

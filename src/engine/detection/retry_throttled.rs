@@ -1,4 +1,4 @@
-//! Checks again the resources that a detection lost to `Rate exceeded`.
+//! Checks again the resources that a detection could not read because of `Rate exceeded`.
 
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use tokio::time::sleep;
 use crate::aws::AwsClient;
 use crate::model::{Detection, Gap, GapKind, ObservedResource, ResourceStatus, StackId};
 
-/// Before each round.
+/// The pause before each round of re-checks.
 const PAUSES: [Duration; 3] =
     [Duration::from_millis(250), Duration::from_secs(1), Duration::from_secs(4)];
 /// More at once would be throttled as the detection was.
@@ -18,8 +18,8 @@ pub(super) fn any_throttled(resources: &[ObservedResource], detection: &Detectio
     resources.iter().any(|resource| is_throttled(resource, detection))
 }
 
-/// Single re-checks need no place in the window and no polling, so they are done long before a
-/// second detection would be. What stays throttled stays a gap.
+/// Single re-checks need no permit and no polling, so they end long before a second detection
+/// would. A resource that stays throttled is left as a gap.
 pub(super) async fn recheck_throttled(
     client: &AwsClient,
     id: &StackId,

@@ -8,8 +8,8 @@ use jiff::Timestamp;
 
 use super::{FailedCheck, Load, ObservedResource, ObservedStack};
 use crate::model::{
-    Caller, Cause, Event, ResourceId, ResourceStatus, ScanStep, ScanStepState, StackId, StackSet,
-    StackSetId, StackSetSummary,
+    Caller, Cause, Event, LearnedPacing, ResourceId, ResourceStatus, ScanStep, ScanStepState,
+    StackId, StackSet, StackSetId, StackSetSummary,
 };
 
 /// What re-checking a resource showed.
@@ -31,6 +31,7 @@ pub struct Estate {
     pub account_names: HashMap<Arc<str>, Arc<str>>,
     /// In order of arrival. None is ever removed.
     pub stacks: IndexMap<StackId, ObservedStack>,
+    pub pacing: LearnedPacing,
 }
 
 impl Estate {
@@ -105,6 +106,10 @@ impl Estate {
                 set.load = result.map_or_else(|it| Load::Failed(Box::new(it)), |()| Load::Idle);
             }),
             Event::Running(id, run) => self.change_set(&id, |set| set.run = Some(run)),
+            Event::Learned { stack, job_time, limits } => {
+                self.pacing.limits.extend(stack.parts().map(|(scope, _)| (scope, limits)));
+                self.pacing.job_times.insert(stack, job_time);
+            }
             Event::Answered(_) | Event::Called(_) => {}
         }
     }

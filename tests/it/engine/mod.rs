@@ -2,6 +2,7 @@
 
 mod credentials;
 mod detection;
+mod incomplete_results;
 mod listing;
 mod network;
 mod requests;

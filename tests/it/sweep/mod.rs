@@ -1,5 +1,6 @@
 //! How a sweep paces itself. Every time here is simulated, so a busy machine changes none.
 
+mod measure;
 mod scenario;
 
 use std::time::Duration;
@@ -8,7 +9,8 @@ use cfndrift::internal::engine::{EngineSettings, SweepMode};
 use cfndrift::internal::sim::Simulator;
 use tokio::time::Instant;
 
-use self::scenario::{RESOURCES, Scenario, percent_throttled};
+use self::measure::{HANDFUL, Measurement, sweep_seeds, sweep_twice};
+use self::scenario::{RESOURCES, Scenario};
 use crate::engine::rig::Rig;
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -23,12 +25,10 @@ async fn scan(aws: &Simulator, scenario: Scenario, settings: EngineSettings) -> 
     began.elapsed().as_secs_f64()
 }
 
-async fn assert_within(scenario: Scenario, floors: f64, calls_a_stack: usize) {
-    let aws = scenario.simulator("app");
-    let took = scan(&aws, scenario, scenario.settings()).await;
-    assert!(took <= floors * scenario.floor(), "{took} s");
-    assert!(percent_throttled(&aws) <= 5.0, "{}%", percent_throttled(&aws));
-    assert!(aws.calls().len() <= calls_a_stack * 100, "{} calls", aws.calls().len());
+fn assert_near_floor(run: &Measurement, floors: f64) {
+    assert!(run.floors <= floors, "{} s: {run}", run.seconds);
+    assert!(run.throttled <= HANDFUL || run.percent_throttled() <= 5.0, "{run}");
+    assert_eq!(run.unchecked, 0);
 }
 
 /// The most calls that arrived within one second.
@@ -41,34 +41,51 @@ fn peak(aws: &Simulator, from: Duration) -> usize {
     times.iter().copied().map(within).max().unwrap()
 }
 
-#[tokio::test(start_paused = true)]
-async fn the_usual_limits_are_swept_within_half_again_of_their_floor() {
-    assert_within(Scenario::USUAL, 1.5, 6).await;
+#[test]
+fn on_drawn_limits_nothing_is_lost_and_the_time_is_near_the_floor() {
+    let (cold, remembered) = sweep_seeds(0..4, 30);
+    cold.iter().chain(&remembered).for_each(|run| assert_near_floor(run, 2.0));
+}
+
+#[test]
+fn generous_limits_are_used_without_waiting_for_a_job_to_end() {
+    let (cold, _) = sweep_twice(Scenario::new(60, 100, 100, 60.0));
+    assert_near_floor(&cold, 1.3);
+    assert!(cold.calls < 60 * 9, "{cold}");
+}
+
+#[test]
+fn one_call_a_second_is_found_with_a_handful_of_throttled_calls() {
+    assert_near_floor(&sweep_twice(Scenario::new(20, 1, 10, 4.0)).0, 1.5);
 }
 
 #[tokio::test(start_paused = true)]
-async fn tight_limits_lose_nothing() {
-    assert_within(Scenario::TIGHT, 2.0, 8).await;
-}
-
-#[tokio::test(start_paused = true)]
-async fn slow_jobs_are_not_polled_to_death() {
-    assert_within(Scenario::SLOW, 2.0, 12).await;
+async fn a_second_sweep_starts_from_what_the_first_learned_with_the_longest_job() {
+    let scenario = Scenario { has_long_tail: true, ..Scenario::new(40, 20, 5, 20.0) };
+    let first = Rig::new(&scenario.simulator(0), scenario.settings()).scanned().await;
+    let learned = first.estate.pacing.clone();
+    let (longest, _) = learned.job_times.iter().max_by_key(|&(_, time)| time).unwrap();
+    let (longest, aws) = (longest.clone(), scenario.simulator(1));
+    scan(&aws, scenario, EngineSettings { remembered: learned.into(), ..scenario.settings() })
+        .await;
+    assert_eq!(aws.calls_to("DetectStackDrift")[0].parameter("StackName"), Some(longest.as_str()));
+    let rechecks = "DetectStackResourceDrift";
+    assert!(aws.calls_to(rechecks).len() * 2 < first.calls(rechecks));
 }
 
 #[tokio::test(start_paused = true)]
 async fn regions_are_swept_side_by_side() {
-    let one = Scenario { stacks: 8, ..Scenario::TIGHT };
+    let one = Scenario::new(8, 5, 4, 4.0);
     let ten = Scenario { regions: 10, ..one };
-    let alone = scan(&one.simulator("app"), one, one.settings()).await;
-    let together = scan(&ten.simulator("app"), ten, ten.settings()).await;
+    let alone = scan(&one.simulator(0), one, one.settings()).await;
+    let together = scan(&ten.simulator(0), ten, ten.settings()).await;
     assert!(together < 1.5 * alone, "{together} s against {alone} s");
 }
 
 #[tokio::test(start_paused = true)]
 async fn the_users_ceilings_hold() {
     let scenario = Scenario { stacks: 15, jobs_at_once: 3, ..Scenario::USUAL };
-    let aws = scenario.simulator("app");
+    let aws = scenario.simulator(0);
     scan(
         &aws,
         scenario,
@@ -82,7 +99,7 @@ async fn the_users_ceilings_hold() {
 #[tokio::test(start_paused = true)]
 async fn a_deployment_in_the_scope_is_left_half_the_room() {
     let scenario = Scenario { stacks: 40, ..Scenario::USUAL };
-    let aws = scenario.simulator("app");
+    let aws = scenario.simulator(0);
     aws.start_deployment("app-0");
     let settings = EngineSettings { rate: Some(10.0), ..EngineSettings::default() };
     Rig::new(&aws, settings).scanned().await.assert_only_doubt("UPDATE_IN_PROGRESS");
@@ -92,7 +109,7 @@ async fn a_deployment_in_the_scope_is_left_half_the_room() {
 #[tokio::test(start_paused = true)]
 async fn a_deployment_that_begins_during_the_sweep_is_noticed() {
     let scenario = Scenario { stacks: 60, ..Scenario::USUAL };
-    let aws = scenario.simulator("app");
+    let aws = scenario.simulator(0);
     let mut rig = Rig::new(&aws, EngineSettings { rate: Some(4.0), ..EngineSettings::default() });
     let deploy = async {
         tokio::time::sleep(10 * SECOND).await;
