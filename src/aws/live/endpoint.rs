@@ -4,7 +4,7 @@ use aws_config::SdkConfig;
 use aws_types::service_config::ServiceConfigKey;
 
 use crate::aws::action::Service;
-use crate::model::Scope;
+use crate::model::Partition;
 
 /// The URL that `--endpoint-url`, the environment or the profile gives for this service.
 pub(super) fn configured(config: &SdkConfig, service: Service) -> Option<String> {
@@ -17,19 +17,22 @@ pub(super) fn configured(config: &SdkConfig, service: Service) -> Option<String>
 
 /// IAM has one endpoint in each partition, and is signed for the region that holds it.
 pub(super) fn signing_region(service: Service, region: &str) -> &str {
-    match (service, Scope::new("", region).partition()) {
-        (Service::Iam, "aws") => "us-east-1",
-        (Service::Iam, "aws-cn") => "cn-north-1",
-        (Service::Iam, "aws-us-gov") => "us-gov-west-1",
+    match service {
+        Service::Iam => Partition::of_region(region).iam_region,
         _ => region,
     }
 }
 
 /// AWS's own host for the service.
 pub(super) fn host(service: Service, region: &str, fips: bool, dual_stack: bool) -> String {
-    let partition = Scope::new("", region).partition();
+    let partition = Partition::of_region(region).name;
     let (ipv4_domain, dual_domain) = match partition {
         "aws-cn" => ("amazonaws.com.cn", "api.amazonwebservices.com.cn"),
+        "aws-eusc" => ("amazonaws.eu", "api.amazonwebservices.eu"),
+        "aws-iso" => ("c2s.ic.gov", "api.aws.ic.gov"),
+        "aws-iso-b" => ("sc2s.sgov.gov", "api.aws.scloud"),
+        "aws-iso-e" => ("cloud.adc-e.uk", "api.cloud-aws.adc-e.uk"),
+        "aws-iso-f" => ("csp.hci.ic.gov", "api.aws.hci.ic.gov"),
         _ => ("amazonaws.com", "api.aws"),
     };
     let domain = if dual_stack { dual_domain } else { ipv4_domain };
@@ -38,6 +41,7 @@ pub(super) fn host(service: Service, region: &str, fips: bool, dual_stack: bool)
         // These GovCloud hosts are FIPS endpoints already.
         (Service::Iam, "aws-us-gov", _) => format!("iam.us-gov.{domain}"),
         (Service::Ec2, "aws-us-gov", false) => format!("ec2.{region}.{domain}"),
+        (Service::Iam, _, true) if partition.starts_with("aws-iso") => format!("{name}.{domain}"),
         (Service::Iam, _, true) => format!("{name}.global.{domain}"),
         (Service::Iam, "aws", false) => format!("{name}.{domain}"),
         (Service::S3, _, true) => format!("{name}.dualstack.{region}.{ipv4_domain}"),
@@ -61,6 +65,9 @@ mod tests {
             (Iam, "us-gov-east-1", false, true, "iam.us-gov.api.aws"),
             (Iam, "cn-northwest-1", false, false, "iam.cn-north-1.amazonaws.com.cn"),
             (Iam, "cn-northwest-1", false, true, "iam.global.api.amazonwebservices.com.cn"),
+            (Iam, "eusc-de-east-1", false, false, "iam.eusc-de-east-1.amazonaws.eu"),
+            (Iam, "us-iso-west-1", false, false, "iam.us-iso-east-1.c2s.ic.gov"),
+            (Iam, "us-isob-east-1", false, true, "iam.api.aws.scloud"),
             (Ec2, "eu-west-1", false, false, "ec2.eu-west-1.amazonaws.com"),
             (Ec2, "us-gov-east-1", true, false, "ec2.us-gov-east-1.amazonaws.com"),
             (Ec2, "us-gov-east-1", true, true, "ec2-fips.us-gov-east-1.api.aws"),
