@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
 use color_eyre::eyre::{Result, bail, eyre};
+use itertools::Itertools;
 
 use crate::text;
 
@@ -24,6 +25,11 @@ pub fn note(message: impl Display) {
     for line in message.to_string().lines() {
         let _ = writeln!(stderr, "{}", text::visible(line));
     }
+}
+
+/// Characters that a terminal would interpret are printed as JSON escapes.
+pub fn print_json(json: &serde_json::Value) -> Result<()> {
+    print(format!("{json:#}").lines().map(text::visible).join("\n") + "\n")
 }
 
 /// Asks a yes-or-no question at the terminal. `reason` says why it needs asking.

@@ -161,6 +161,17 @@ impl Context {
         self.flags.format.or_else(by_extension).unwrap_or_default()
     }
 
+    /// For a command that prints only text or JSON.
+    pub fn wants_json(&self) -> Result<bool> {
+        match self.flags.format {
+            None | Some(Format::Text) => Ok(false),
+            Some(Format::Json) => Ok(true),
+            Some(_) => {
+                bail!("{} writes only --format text or --format json.", self.arguments.command_name)
+            }
+        }
+    }
+
     pub fn report_options<'a>(&self) -> report::Options<'a> {
         report::Options {
             now: Timestamp::now(),

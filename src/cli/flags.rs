@@ -18,6 +18,7 @@ const SCAN: &str = "scan";
 const CHECK: &str = "check";
 const OPEN: &str = "open";
 const WHO: &str = "who";
+const UNMANAGED: &str = "unmanaged";
 const UNDO: &str = "undo";
 /// Every command takes these.
 const ANY: &str = "any";
@@ -128,7 +129,7 @@ pub struct Flags {
 
     /// Write the report in this format [default: text, or by the extension of --output]
     #[arg(long, help_heading = REPORT, ignore_case = true)]
-    #[arg(groups = [SCAN, CHECK, OPEN, WHO])]
+    #[arg(groups = [SCAN, CHECK, OPEN, WHO, UNMANAGED])]
     pub format: Option<Format>,
 
     /// Write the report to this file

@@ -1,7 +1,6 @@
 //! `cfndrift preview-revert`: what a drift-aware change set would do. It is never executed.
 
 use std::collections::HashSet;
-use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use color_eyre::eyre::{Result, bail, eyre};
@@ -13,7 +12,7 @@ use super::{Exit, Outcome, console, inquire};
 use crate::engine;
 use crate::fix::{self, CliTarget, Inquiry};
 use crate::model::inquiry::{AnswerBody, ChangeSet, ChangeSetName};
-use crate::model::{Event, Priority, Request, Stack};
+use crate::model::{Event, Priority, Request};
 use crate::text;
 
 #[derive(Debug, clap::Args)]
@@ -57,7 +56,8 @@ pub async fn run(args: PreviewRevertArgs, context: &Context) -> Outcome {
         inquire::print(&inquiry.page(&found.assessment, inquire::view(context)))?;
         bail!("A StackSet instance has no change sets.");
     }
-    if !args.yes && !confirm(found.stack()?).await? {
+    let question = fix::revert_question(found.stack()?);
+    if !args.yes && !console::confirm(&question, "preview-revert creates a change set").await? {
         console::note("No change set was created.");
         return Ok(Exit::INCOMPLETE);
     }
@@ -107,17 +107,6 @@ fn announce(change_set: &ChangeSetName, cli: &CliTarget) {
     if let Some(command) = delete.finish() {
         console::note(format_args!("If it is left behind, delete it with: {command}"));
     }
-}
-
-async fn confirm(stack: &Stack) -> Result<bool> {
-    if !io::stdin().is_terminal() {
-        bail!(
-            "preview-revert creates a change set, and there is no terminal to ask at. Add --yes."
-        );
-    }
-    write!(io::stderr(), "{} [y/N] ", text::visible(&fix::revert_question(stack)))?;
-    let reply = tokio::task::spawn_blocking(|| io::stdin().lines().next().transpose()).await??;
-    Ok(matches!(reply.unwrap_or_default().trim().to_lowercase().as_str(), "y" | "yes"))
 }
 
 /// The change set covers the stack's whole family, whose accepted drift the preview must name.

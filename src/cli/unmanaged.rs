@@ -23,15 +23,13 @@ pub struct UnmanagedArgs {
     /// List every resource, also those that AWS created itself
     #[arg(long)]
     all: bool,
-    /// Print every resource as JSON
-    #[arg(long)]
-    json: bool,
 }
 
 pub async fn run(args: UnmanagedArgs, context: &Context) -> Outcome {
     if args.start && context.flags.read_only {
         bail!("--read-only forbids starting a resource scan. Leave out one of the two flags.");
     }
+    let is_json = context.wants_json()?;
     let sessions = context.sessions().await?;
     sessions.sign_in().await;
     let (engine, _events) = Engine::start(sessions, context.settings());
@@ -48,14 +46,14 @@ pub async fn run(args: UnmanagedArgs, context: &Context) -> Outcome {
     }
 
     let listings = engine.unmanaged().await;
-    if args.json {
-        console::print(format!("{:#}\n", unmanaged::json(&listings)))?;
+    if is_json {
+        console::print_json(&unmanaged::json(&listings))?;
     } else {
         let detail = if args.all { UnmanagedDetail::All } else { UnmanagedDetail::Summary };
         inquire::print(&unmanaged::page(&listings, detail, Timestamp::now()))?;
     }
     let mut scans = listings.iter().flat_map(|listing| &listing.scan);
-    if !args.json && !args.all && scans.any(|scan| !scan.unmanaged.is_empty()) {
+    if !is_json && !args.all && scans.any(|scan| !scan.unmanaged.is_empty()) {
         console::note("\nTo list every resource, add --all.");
     }
     is_complete &= listings.iter().all(|listing| listing.scan.is_ok());

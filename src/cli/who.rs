@@ -1,13 +1,8 @@
 //! `cfndrift who`: the CloudTrail events that may have made a change.
 
-use color_eyre::eyre::bail;
-use itertools::Itertools;
-
 use super::context::Context;
 use super::{Exit, Outcome, console, inquire, lookup};
 use crate::fix::Inquiry;
-use crate::report::Format;
-use crate::text;
 
 #[derive(Debug, clap::Args)]
 pub struct WhoArgs {
@@ -18,11 +13,7 @@ pub struct WhoArgs {
 }
 
 pub async fn run(args: WhoArgs, context: &Context) -> Outcome {
-    let is_json = match context.flags.format {
-        None | Some(Format::Text) => false,
-        Some(Format::Json) => true,
-        Some(_) => bail!("who writes only --format text or --format json."),
-    };
+    let is_json = context.wants_json()?;
     let mut found = lookup::stack(context, &args.stack).await?;
     let (mut inquiry, questions) = Inquiry::who(found.stack()?, found.resource(&args.logical_id)?);
     found.ask(questions);
@@ -30,8 +21,7 @@ pub async fn run(args: WhoArgs, context: &Context) -> Outcome {
     let view = inquire::view(context);
     if is_json {
         let json = inquiry.who_json(&found.assessment, view).unwrap_or_default();
-        // JSON's own escapes stand in for the characters that a terminal would obey.
-        console::print(format!("{json:#}").lines().map(text::visible).join("\n") + "\n")?;
+        console::print_json(&json)?;
     } else {
         inquire::print(&inquiry.page(&found.assessment, view))?;
     }

@@ -39,7 +39,7 @@ fn it_lists_the_newest_scan_by_type_and_folds_away_what_aws_created() {
     assert!(!summary.stdout.contains("AWSServiceRoleForSupport"));
     sandbox.run("unmanaged --all").prints("bucket-4").prints("AWSServiceRoleForSupport");
 
-    let listed = sandbox.run("unmanaged --json").json();
+    let listed = sandbox.run("unmanaged --format json").json();
     let role = json!({
         "type": "AWS::IAM::Role",
         "identifier": { "RoleName": "AWSServiceRoleForSupport" },
