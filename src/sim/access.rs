@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::HOME_ACCOUNT;
-use super::wire::{ApiError, Request};
+use super::wire::{ApiError, ApiRequest};
 
 const ISSUED: &str = "ASIASIM";
 /// The parameters that name what a call acts on.
@@ -64,7 +64,7 @@ impl Denial {
         self
     }
 
-    fn covers(&self, request: &Request) -> bool {
+    fn covers(&self, request: &ApiRequest) -> bool {
         let params = &request.params;
         let account = (params.get("RoleArn").and_then(|arn| arn.split(':').nth(4)))
             .unwrap_or(&request.scope.account);
@@ -85,36 +85,36 @@ impl From<&str> for Denial {
 
 /// What `AssumeRole` granted.
 #[derive(Debug)]
-pub(super) struct Session {
+pub(super) struct RoleSession {
     pub role: String,
     pub name: String,
     pub policy: Option<Value>,
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Access {
+pub(super) struct AccessControl {
     pub denials: Vec<Denial>,
     pub all_expired: bool,
     pub expired_keys: Vec<String>,
     pub invalid_keys: Vec<String>,
-    sessions: HashMap<String, Session>,
+    sessions: HashMap<String, RoleSession>,
 }
 
-impl Access {
+impl AccessControl {
     /// Returns the access key of the new session.
-    pub fn open_session(&mut self, account: &str, session: Session) -> String {
+    pub fn open_session(&mut self, account: &str, session: RoleSession) -> String {
         let key = format!("{}{:X}", access_key(account), self.sessions.len());
         self.sessions.insert(key.clone(), session);
         key
     }
 
-    pub fn caller_arn(&self, request: &Request) -> String {
+    pub fn caller_arn(&self, request: &ApiRequest) -> String {
         let (role, name) = (self.sessions.get(&request.access_key))
             .map_or(("OnCall", "oncall"), |session| (&session.role, &session.name));
         request.scope.global_arn("sts", &format!("assumed-role/{role}/{name}"))
     }
 
-    pub fn authenticate(&self, request: &Request) -> Result<(), ApiError> {
+    pub fn authenticate(&self, request: &ApiRequest) -> Result<(), ApiError> {
         if self.invalid_keys.contains(&request.access_key) {
             Err(ApiError::invalid_token(request.protocol))
         } else if self.all_expired || self.expired_keys.contains(&request.access_key) {
@@ -124,7 +124,7 @@ impl Access {
         }
     }
 
-    pub fn authorize(&self, request: &Request) -> Result<(), ApiError> {
+    pub fn authorize(&self, request: &ApiRequest) -> Result<(), ApiError> {
         if request.action == "GetCallerIdentity" {
             return Ok(());
         }
@@ -138,7 +138,7 @@ impl Access {
         }
     }
 
-    pub fn refuse(&self, request: &Request, policy_kind: &str) -> ApiError {
+    pub fn refuse(&self, request: &ApiRequest, policy_kind: &str) -> ApiError {
         let action = request.iam_action();
         let resource = (["RoleArn", "TopicArn", "StackName", "StackSetName"].iter())
             .find_map(|name| request.params.get(name))

@@ -10,9 +10,9 @@ use tokio::time::Instant;
 /// Milliseconds since the simulator started; history is negative.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Moment(i64);
+pub struct SimulatedTime(i64);
 
-impl Moment {
+impl SimulatedTime {
     pub const NEVER: Self = Self(i64::MAX);
 
     pub fn ago(age: Duration) -> Self {
@@ -28,7 +28,7 @@ impl Moment {
     }
 }
 
-impl Add<Duration> for Moment {
+impl Add<Duration> for SimulatedTime {
     type Output = Self;
 
     fn add(self, wait: Duration) -> Self {
@@ -37,7 +37,7 @@ impl Add<Duration> for Moment {
 }
 
 /// Reads the demo's way to write a time: `40m ago`, `3h ago`, `6d ago`.
-impl TryFrom<String> for Moment {
+impl TryFrom<String> for SimulatedTime {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
@@ -66,17 +66,17 @@ impl Clock {
         Self { wall: Timestamp::now(), started: Instant::now() }
     }
 
-    pub fn now(&self) -> Moment {
-        Moment::default() + self.started.elapsed()
+    pub fn now(&self) -> SimulatedTime {
+        SimulatedTime::default() + self.started.elapsed()
     }
 
-    pub fn timestamp(&self, moment: Moment) -> Timestamp {
+    pub fn timestamp(&self, moment: SimulatedTime) -> Timestamp {
         Timestamp::from_millisecond(self.wall.as_millisecond().saturating_add(moment.0))
             .unwrap_or(Timestamp::MAX)
     }
 
     /// A time as awsQuery writes it.
-    pub fn iso(&self, moment: Moment) -> String {
+    pub fn iso(&self, moment: SimulatedTime) -> String {
         format!("{:.3}", self.timestamp(moment))
     }
 }

@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::blueprint::{Change, Unreadable};
-use super::clock::Moment;
-use super::ids::Scope;
+use super::blueprint::{PropertyEdit, ReadFailure};
+use super::clock::SimulatedTime;
+use super::ids::AccountRegion;
 use super::wire::ApiError;
-use super::world::{DeployedResource, DeployedSet, Preferences, StackKey, World};
+use super::world::{DeployedResource, DeployedStackSet, OperationPreferences, StackKey, World};
 use super::{Denial, ManualChange, Simulator};
 
 impl Simulator {
@@ -38,15 +38,15 @@ impl Simulator {
 
     /// Sets a live property, named by a JSON pointer; a last step of `-` appends to a list.
     pub fn set(&self, stack: &str, logical_id: &str, path: &str, value: impl Into<Value>) {
-        self.change(stack, logical_id, &Change::Set(path.into(), value.into()));
+        self.change(stack, logical_id, &PropertyEdit::Set(path.into(), value.into()));
     }
 
     pub fn remove(&self, stack: &str, logical_id: &str, path: &str) {
-        self.change(stack, logical_id, &Change::Remove(path.into()));
+        self.change(stack, logical_id, &PropertyEdit::Remove(path.into()));
     }
 
     pub fn delete_resource(&self, stack: &str, logical_id: &str) {
-        self.change(stack, logical_id, &Change::Delete);
+        self.change(stack, logical_id, &PropertyEdit::Delete);
     }
 
     /// CloudTrail has the event two minutes later.
@@ -58,14 +58,15 @@ impl Simulator {
     /// With a reason, checks of the resource come back UNKNOWN; with none, they work again.
     pub fn set_unreadable(&self, stack: &str, logical_id: &str, reason: Option<&str>) {
         self.on_resource(stack, logical_id, |resource| {
-            resource.blueprint.unreadable = reason.map(|reason| Unreadable::Unknown(reason.into()));
+            resource.blueprint.unreadable =
+                reason.map(|reason| ReadFailure::Unknown(reason.into()));
         });
     }
 
     /// The stack is UPDATE_IN_PROGRESS until `finish_deployment`.
     pub fn start_deployment(&self, stack: &str) {
         self.on_stack(stack, |world, key| {
-            world.stacks.start_deployment(key, world.now, Moment::NEVER)
+            world.stacks.start_deployment(key, world.now, SimulatedTime::NEVER)
         });
     }
 
@@ -84,7 +85,7 @@ impl Simulator {
 
     /// The ARN of an instance's stack, in its member account.
     pub fn instance_stack_id(&self, stack_set: &str, account: &str, region: &str) -> String {
-        let scope = Scope::new(account, region);
+        let scope = AccountRegion::new(account, region);
         let key = self.on_set(stack_set, |set, _| {
             let instance = set.instances.iter().find(|instance| instance.scope == scope);
             instance
@@ -96,7 +97,7 @@ impl Simulator {
 
     /// An UPDATE operation runs until `finish_set_deployment`. Returns its id.
     pub fn start_set_deployment(&self, stack_set: &str) -> String {
-        self.on_set(stack_set, DeployedSet::start_deployment)
+        self.on_set(stack_set, DeployedStackSet::start_deployment)
     }
 
     pub fn finish_set_deployment(&self, stack_set: &str) {
@@ -109,7 +110,7 @@ impl Simulator {
     /// Someone else starts a drift run. Returns its id.
     pub fn start_foreign_set_detection(&self, stack_set: &str) -> String {
         self.on_set(stack_set, |set, now| {
-            set.start_drift_run(None, Preferences::all_at_once(), now)
+            set.start_drift_run(None, OperationPreferences::all_at_once(), now)
         })
     }
 
@@ -150,7 +151,7 @@ impl Simulator {
         self.world(|world| world.access.invalid_keys.push(access_key.into()));
     }
 
-    fn change(&self, stack: &str, logical_id: &str, change: &Change) {
+    fn change(&self, stack: &str, logical_id: &str, change: &PropertyEdit) {
         let settled = self.world(|world| world.now + world.limits.read_lag);
         self.on_resource(stack, logical_id, |resource| {
             resource.lag_reads_until(settled);
@@ -162,7 +163,7 @@ impl Simulator {
     fn on_set<T>(
         &self,
         name: &str,
-        act: impl FnOnce(&mut DeployedSet, Moment) -> Result<T, ApiError>,
+        act: impl FnOnce(&mut DeployedStackSet, SimulatedTime) -> Result<T, ApiError>,
     ) -> T {
         self.world(|world| {
             match world.stack_sets.iter_mut().find(|set| set.blueprint.name == name) {

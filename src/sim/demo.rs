@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::template::yaml;
-use super::{Account, Limits, Organization, Stack, ids};
+use super::{AccountBlueprint, Limits, Organization, StackBlueprint, ids};
 
 macro_rules! embed {
     ($($path:literal,)*) => {
@@ -62,9 +62,10 @@ pub fn limits() -> Limits {
 /// # Panics
 /// If the embedded files are wrong, which the tests rule out.
 pub fn organization() -> Organization {
-    let stacks = ["incidents.yaml", "false-alarms.yaml", "quiet.yaml"].map(read::<Vec<Stack>>);
+    let stacks =
+        ["incidents.yaml", "false-alarms.yaml", "quiet.yaml"].map(read::<Vec<StackBlueprint>>);
     Organization {
-        accounts: read::<Accounts>("accounts.yaml").list(),
+        accounts: read::<DemoAccounts>("accounts.yaml").list(),
         hooks: read("hooks.yaml"),
         resource_scans: read("resource-scans.yaml"),
         stacks: stacks.into_iter().flatten().collect(),
@@ -74,20 +75,20 @@ pub fn organization() -> Organization {
 }
 
 #[derive(Deserialize)]
-struct Accounts {
+struct DemoAccounts {
     stages: BTreeMap<String, String>,
     products: Vec<String>,
     ids: BTreeMap<String, String>,
 }
 
-impl Accounts {
-    fn list(&self) -> Vec<Account> {
+impl DemoAccounts {
+    fn list(&self) -> Vec<AccountBlueprint> {
         iproduct!(&self.products, &self.stages)
             .map(|(product, (stage, unit))| {
                 let name = format!("{product}-{stage}");
                 let made_up = || format!("{:012}", ids::rng(&name).u64(..1_000_000_000_000));
                 let id = self.ids.get(&name).cloned().unwrap_or_else(made_up);
-                Account::new(&id, &name).in_unit(unit)
+                AccountBlueprint::new(&id, &name).in_unit(unit)
             })
             .collect()
     }

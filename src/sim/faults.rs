@@ -60,7 +60,7 @@ impl Faults {
 }
 
 #[derive(Debug)]
-struct Scripted {
+struct ScriptedFault {
     action: String,
     fault: Fault,
     left: usize,
@@ -68,36 +68,36 @@ struct Scripted {
 
 /// Decides which call suffers what.
 #[derive(Debug)]
-pub(super) struct Saboteur {
+pub(super) struct FaultInjector {
     faults: Faults,
     rng: Rng,
-    script: Vec<Scripted>,
+    script: Vec<ScriptedFault>,
 }
 
-impl Saboteur {
+impl FaultInjector {
     pub fn new(faults: Faults) -> Self {
         Self { rng: Rng::with_seed(faults.seed), faults, script: Vec::new() }
     }
 
     pub fn script(&mut self, action: &str, fault: Fault, times: usize) {
-        self.script.push(Scripted { action: action.into(), fault, left: times });
+        self.script.push(ScriptedFault { action: action.into(), fault, left: times });
     }
 
     pub fn next(&mut self, action: &str) -> Option<Fault> {
-        let due = |step: &&mut Scripted| step.left > 0 && step.action == action;
+        let due = |step: &&mut ScriptedFault| step.left > 0 && step.action == action;
         if let Some(step) = self.script.iter_mut().find(due) {
             step.left -= 1;
             return Some(step.fault);
         }
-        let strikes = self.rng.f64() < self.faults.rate;
-        self.rng.choice(&self.faults.kinds).copied().filter(|_| strikes)
+        let is_hit = self.rng.f64() < self.faults.rate;
+        self.rng.choice(&self.faults.kinds).copied().filter(|_| is_hit)
     }
 
     pub fn choose<T>(&mut self, among: Vec<T>) -> Option<T> {
         self.rng.choice(among)
     }
 
-    pub fn invent_status(&mut self, reply: &mut Value) {
+    pub fn insert_unknown_status(&mut self, reply: &mut Value) {
         let mut statuses = Vec::new();
         collect_statuses(reply, &mut statuses);
         if let Some(status) = self.choose(statuses) {

@@ -7,12 +7,12 @@ use bytes::Bytes;
 use http::Response;
 use http::request::Parts;
 
-use super::clock::Moment;
-use super::faults::{Fault, Faults, Saboteur};
-use super::ids::{self, Scope};
-use super::limits::Allowance;
+use super::clock::SimulatedTime;
+use super::faults::{Fault, FaultInjector, Faults};
+use super::ids::{self, AccountRegion};
+use super::limits::TokenBucket;
 use super::services;
-use super::wire::{self, ApiError, Protocol, Reply, Request};
+use super::wire::{self, ApiError, ApiReply, ApiRequest, Protocol};
 use super::world::World;
 
 /// Keeps a simulator that serves for days from growing.
@@ -23,7 +23,7 @@ const SURPRISE_DEPLOYMENT: Duration = Duration::from_secs(30);
 
 /// One request that arrived. Each retry is a call of its own.
 #[derive(Clone, Debug)]
-pub struct Call {
+pub struct ReceivedCall {
     /// Since the simulator started.
     pub at: Duration,
     /// As in an IAM policy: `cloudformation:ListStacks`.
@@ -40,14 +40,14 @@ pub struct Call {
     pub fault: Option<Fault>,
 }
 
-impl Call {
+impl ReceivedCall {
     pub fn parameter(&self, name: &str) -> Option<&str> {
         self.parameters.get(name).map(String::as_str)
     }
 }
 
 /// What the network does with a reply.
-pub(super) enum Delivery {
+pub(super) enum ReplyDelivery {
     Whole(Response<Bytes>),
     Cut(Response<Bytes>),
     Dropped,
@@ -56,48 +56,48 @@ pub(super) enum Delivery {
 
 pub(super) struct Gateway {
     pub world: World,
-    pub saboteur: Saboteur,
-    pub calls: VecDeque<Call>,
-    allowances: HashMap<(String, Scope), Allowance>,
+    pub injector: FaultInjector,
+    pub calls: VecDeque<ReceivedCall>,
+    rate_limits: HashMap<(String, AccountRegion), TokenBucket>,
 }
 
 impl Gateway {
     pub fn new(world: World) -> Self {
         Self {
             world,
-            saboteur: Saboteur::new(Faults::default()),
+            injector: FaultInjector::new(Faults::default()),
             calls: VecDeque::new(),
-            allowances: HashMap::new(),
+            rate_limits: HashMap::new(),
         }
     }
 
-    pub fn receive(&mut self, head: &Parts, body: &[u8]) -> Delivery {
+    pub fn receive(&mut self, head: &Parts, body: &[u8]) -> ReplyDelivery {
         let request_id = ids::uuid((self.calls.len(), self.world.now));
         let refuse = |error| wire::encode_error(Protocol::of(head), &error, &request_id);
-        let request = match Request::decode(head, body) {
+        let request = match ApiRequest::decode(head, body) {
             Ok(request) => request,
-            Err(error) => return Delivery::Whole(refuse(error)),
+            Err(error) => return ReplyDelivery::Whole(refuse(error)),
         };
-        let fault = self.saboteur.next(&request.action);
+        let fault = self.injector.next(&request.action);
         let reply = self.answer(&request, fault);
         self.log(&request, &reply, fault);
         let response =
             reply.map_or_else(refuse, |result| wire::encode(&request, result, &request_id));
         match fault {
-            Some(Fault::Hang) => Delivery::Never,
-            Some(Fault::DropReply) => Delivery::Dropped,
-            Some(Fault::CutReply) => Delivery::Cut(response),
-            _ => Delivery::Whole(response),
+            Some(Fault::Hang) => ReplyDelivery::Never,
+            Some(Fault::DropReply) => ReplyDelivery::Dropped,
+            Some(Fault::CutReply) => ReplyDelivery::Cut(response),
+            _ => ReplyDelivery::Whole(response),
         }
     }
 
-    fn answer(&mut self, request: &Request, fault: Option<Fault>) -> Reply {
+    fn answer(&mut self, request: &ApiRequest, fault: Option<Fault>) -> ApiReply {
         match fault {
             Some(Fault::ServerError | Fault::Hang) => return Err(ApiError::internal()),
             Some(Fault::Throttle) => return Err(ApiError::throttled(request)),
             Some(Fault::ExpireCredentials) => self.world.access.all_expired = true,
             Some(fault @ (Fault::DeleteStack | Fault::DeployStack)) => {
-                self.disturb_a_detection(fault)
+                self.interrupt_a_detection(fault)
             }
             _ => {}
         }
@@ -105,13 +105,13 @@ impl Gateway {
         let mut result = services::answer(&mut self.world, request)?;
         match (fault, request.params.get("NextToken"), result.get_mut("NextToken")) {
             (Some(Fault::RepeatToken), Some(token), Some(next)) => *next = token.into(),
-            (Some(Fault::UnknownStatus), ..) => self.saboteur.invent_status(&mut result),
+            (Some(Fault::UnknownStatus), ..) => self.injector.insert_unknown_status(&mut result),
             _ => {}
         }
         Ok(result)
     }
 
-    fn admit(&mut self, request: &Request) -> Result<(), ApiError> {
+    fn admit(&mut self, request: &ApiRequest) -> Result<(), ApiError> {
         let world = &self.world;
         world.access.authenticate(request)?;
         if !world.directory.is_enabled(&request.scope.region) {
@@ -126,15 +126,15 @@ impl Gateway {
         };
         if let Some(rate) = rate {
             let key = (request.service.clone(), request.scope.clone());
-            if !self.allowances.entry(key).or_default().take(rate, world.now) {
+            if !self.rate_limits.entry(key).or_default().take(rate, world.now) {
                 return Err(ApiError::throttled(request));
             }
         }
         world.access.authorize(request)
     }
 
-    fn disturb_a_detection(&mut self, fault: Fault) {
-        let Some(key) = self.saboteur.choose(self.world.detections.stacks_being_checked()) else {
+    fn interrupt_a_detection(&mut self, fault: Fault) {
+        let Some(key) = self.injector.choose(self.world.detections.stacks_being_checked()) else {
             return;
         };
         let now = self.world.now;
@@ -145,12 +145,12 @@ impl Gateway {
         }
     }
 
-    fn log(&mut self, request: &Request, reply: &Reply, fault: Option<Fault>) {
+    fn log(&mut self, request: &ApiRequest, reply: &ApiReply, fault: Option<Fault>) {
         if self.calls.len() == CALLS_KEPT {
             self.calls.pop_front();
         }
-        self.calls.push_back(Call {
-            at: self.world.now.since(Moment::default()),
+        self.calls.push_back(ReceivedCall {
+            at: self.world.now.since(SimulatedTime::default()),
             iam_action: request.iam_action(),
             action: request.action.clone(),
             account: request.scope.account.clone(),

@@ -7,12 +7,12 @@ use fastrand::Rng;
 
 /// One region of one account.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Scope {
+pub struct AccountRegion {
     pub account: String,
     pub region: String,
 }
 
-impl Scope {
+impl AccountRegion {
     pub fn new(account: &str, region: &str) -> Self {
         Self { account: account.into(), region: region.into() }
     }

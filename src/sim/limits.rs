@@ -4,7 +4,7 @@ use std::hash::Hash;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use super::clock::Moment;
+use super::clock::SimulatedTime;
 use super::ids;
 
 /// The default is an AWS without limits that answers at once.
@@ -53,13 +53,13 @@ impl Limits {
 
 /// A token bucket that starts full.
 #[derive(Debug, Default)]
-pub(super) struct Allowance {
+pub(super) struct TokenBucket {
     spent: f64,
-    at: Moment,
+    at: SimulatedTime,
 }
 
-impl Allowance {
-    pub fn take(&mut self, per_second: u32, now: Moment) -> bool {
+impl TokenBucket {
+    pub fn take(&mut self, per_second: u32, now: SimulatedTime) -> bool {
         let rate = f64::from(per_second);
         self.spent = (self.spent - now.since(self.at).as_secs_f64() * rate).max(0.0);
         self.at = now;

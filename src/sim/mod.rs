@@ -27,15 +27,22 @@ mod world;
 
 pub use access::{Denial, access_key};
 pub use blueprint::{
-    Account, IndexedBy, Instance, ManualChange, Organization, ReasonStyle, Resource,
-    ResourceScanBlueprint, Role, Stack, StackSet, TrailEvent, Via,
+    AccountBlueprint, IndexedBy, InstanceBlueprint, ManualChange, Organization, ReasonStyle,
+    ResourceBlueprint, ResourceScanBlueprint, RoleBlueprint, StackBlueprint, StackSetBlueprint,
+    TrailEvent, Via,
 };
 pub use faults::{Fault, Faults};
-pub use gateway::Call;
+pub use gateway::ReceivedCall;
 pub use limits::Limits;
-pub use services::{Message, Metric};
+pub use services::{PublishedMessage, PublishedMetric};
 pub use simulator::Simulator;
 pub use transport::Server;
+
+// Shorter names for the tests, which describe many stacks each.
+pub use blueprint::{
+    AccountBlueprint as Account, InstanceBlueprint as Instance, ResourceBlueprint as Resource,
+    RoleBlueprint as Role, StackBlueprint as Stack, StackSetBlueprint as StackSet,
+};
 
 /// The account of any access key that the simulator did not issue.
 pub const HOME_ACCOUNT: &str = "111122223333";

@@ -4,16 +4,18 @@ use std::fmt;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use super::clock::Clock;
-use super::faults::Saboteur;
+use super::faults::FaultInjector;
 use super::gateway::Gateway;
 use super::world::World;
-use super::{Call, Fault, Faults, Limits, Message, Metric, Organization, demo};
+use super::{
+    Fault, Faults, Limits, Organization, PublishedMessage, PublishedMetric, ReceivedCall, demo,
+};
 
-type Deploy = Box<dyn FnOnce() -> Mutex<Gateway> + Send>;
+type DeferredStart = Box<dyn FnOnce() -> Mutex<Gateway> + Send>;
 
 /// A simulated AWS. Clones share it.
 #[derive(Clone)]
-pub struct Simulator(Arc<LazyLock<Mutex<Gateway>, Deploy>>);
+pub struct Simulator(Arc<LazyLock<Mutex<Gateway>, DeferredStart>>);
 
 impl Simulator {
     pub fn new(organization: Organization) -> Self {
@@ -30,7 +32,7 @@ impl Simulator {
 
     fn deferred(blueprint: impl FnOnce() -> Organization + Send + 'static, limits: Limits) -> Self {
         let clock = Clock::start();
-        let deploy: Deploy =
+        let deploy: DeferredStart =
             Box::new(move || Mutex::new(Gateway::new(World::new(blueprint(), limits, clock))));
         Self(Arc::new(LazyLock::new(deploy)))
     }
@@ -51,28 +53,28 @@ impl Simulator {
 
     /// Also forgets the faults that were injected.
     pub fn set_faults(&self, faults: Faults) {
-        self.gateway().saboteur = Saboteur::new(faults);
+        self.gateway().injector = FaultInjector::new(faults);
     }
 
     /// The next `times` calls of `action` suffer `fault`.
     pub fn inject(&self, action: &str, fault: Fault, times: usize) {
-        self.gateway().saboteur.script(action, fault, times);
+        self.gateway().injector.script(action, fault, times);
     }
 
     /// The calls received, oldest first.
-    pub fn calls(&self) -> Vec<Call> {
+    pub fn calls(&self) -> Vec<ReceivedCall> {
         self.gateway().calls.iter().cloned().collect()
     }
 
-    pub fn calls_to(&self, action: &str) -> Vec<Call> {
+    pub fn calls_to(&self, action: &str) -> Vec<ReceivedCall> {
         self.gateway().calls.iter().filter(|call| call.action == action).cloned().collect()
     }
 
-    pub fn metrics(&self) -> Vec<Metric> {
+    pub fn metrics(&self) -> Vec<PublishedMetric> {
         self.world(|world| world.metrics.clone())
     }
 
-    pub fn messages(&self) -> Vec<Message> {
+    pub fn messages(&self) -> Vec<PublishedMessage> {
         self.world(|world| world.messages.clone())
     }
 
@@ -84,7 +86,7 @@ impl Simulator {
     /// Nothing runs in the background: whoever looks first brings the world up to date.
     pub(super) fn gateway(&self) -> MutexGuard<'_, Gateway> {
         let mut gateway = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        gateway.world.catch_up();
+        gateway.world.advance_to_now();
         gateway
     }
 

@@ -26,10 +26,10 @@ use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Simulator;
-use super::gateway::Delivery;
-use super::wire::Request;
+use super::gateway::ReplyDelivery;
+use super::wire::ApiRequest;
 
-type Body = BoxBody<Bytes, io::Error>;
+type ResponseBody = BoxBody<Bytes, io::Error>;
 
 /// A simulator listening on 127.0.0.1, until this is dropped.
 #[derive(Debug)]
@@ -50,7 +50,10 @@ impl Simulator {
         let simulator = self.clone();
         http_client_fn(move |settings, _| {
             let read_timeout = settings.read_timeout();
-            SharedHttpConnector::new(InProcess { simulator: simulator.clone(), read_timeout })
+            SharedHttpConnector::new(InProcessConnector {
+                simulator: simulator.clone(),
+                read_timeout,
+            })
         })
     }
 
@@ -66,7 +69,7 @@ impl Simulator {
         let mut connections = JoinSet::new();
         loop {
             match listener.accept().await {
-                Ok((stream, _)) => drop(connections.spawn(self.clone().converse(stream))),
+                Ok((stream, _)) => drop(connections.spawn(self.clone().serve_connection(stream))),
                 // Out of file descriptors, most likely: wait for a connection to close.
                 Err(_) => sleep(Duration::from_millis(50)).await,
             }
@@ -74,36 +77,39 @@ impl Simulator {
         }
     }
 
-    async fn converse(self, stream: TcpStream) {
+    async fn serve_connection(self, stream: TcpStream) {
         let _ = stream.set_nodelay(true);
         let service = service_fn(move |request| self.clone().answer_remote(request));
         // A broken connection is the client's news, and often a fault that was asked for.
         let _ = http1::Builder::new().serve_connection(TokioIo::new(stream), service).await;
     }
 
-    async fn answer_remote(self, request: http::Request<Incoming>) -> io::Result<Response<Body>> {
+    async fn answer_remote(
+        self,
+        request: http::Request<Incoming>,
+    ) -> io::Result<Response<ResponseBody>> {
         let (head, body) = request.into_parts();
         let body =
-            Limited::new(body, Request::MAX_BODY).collect().await.map_err(io::Error::other)?;
+            Limited::new(body, ApiRequest::MAX_BODY).collect().await.map_err(io::Error::other)?;
         self.exchange(&head, &body.to_bytes()).await
     }
 
-    async fn exchange(&self, head: &Parts, body: &[u8]) -> io::Result<Response<Body>> {
+    async fn exchange(&self, head: &Parts, body: &[u8]) -> io::Result<Response<ResponseBody>> {
         let one_way = self.world(|world| world.limits.latency / 2);
-        travel(one_way).await;
+        wait_for_network(one_way).await;
         let delivery = self.gateway().receive(head, body);
-        travel(one_way).await;
+        wait_for_network(one_way).await;
         match delivery {
-            Delivery::Whole(response) => Ok(response.map(whole)),
-            Delivery::Cut(response) => Ok(response.map(first_half)),
-            Delivery::Dropped => Err(io::ErrorKind::ConnectionReset.into()),
-            Delivery::Never => std::future::pending().await,
+            ReplyDelivery::Whole(response) => Ok(response.map(whole)),
+            ReplyDelivery::Cut(response) => Ok(response.map(first_half)),
+            ReplyDelivery::Dropped => Err(io::ErrorKind::ConnectionReset.into()),
+            ReplyDelivery::Never => std::future::pending().await,
         }
     }
 }
 
 /// Always lets other tasks run, as a real socket would.
-async fn travel(time: Duration) {
+async fn wait_for_network(time: Duration) {
     if time.is_zero() {
         tokio::task::yield_now().await;
     } else {
@@ -111,23 +117,23 @@ async fn travel(time: Duration) {
     }
 }
 
-fn whole(body: Bytes) -> Body {
+fn whole(body: Bytes) -> ResponseBody {
     Full::new(body).map_err(|never| match never {}).boxed()
 }
 
-fn first_half(mut body: Bytes) -> Body {
+fn first_half(mut body: Bytes) -> ResponseBody {
     body.truncate(body.len() / 2);
     let frames = [Ok(Frame::data(body)), Err(io::ErrorKind::UnexpectedEof.into())];
     BoxBody::new(StreamBody::new(stream::iter(frames)))
 }
 
 #[derive(Clone, Debug)]
-struct InProcess {
+struct InProcessConnector {
     simulator: Simulator,
     read_timeout: Option<Duration>,
 }
 
-impl InProcess {
+impl InProcessConnector {
     async fn send(self, request: HttpRequest) -> Result<HttpResponse, ConnectorError> {
         let malformed = |error| ConnectorError::other(Box::new(error), None);
         let (head, body) = request.try_into_http1x().map_err(malformed)?.into_parts();
@@ -144,7 +150,7 @@ impl InProcess {
     }
 }
 
-impl HttpConnector for InProcess {
+impl HttpConnector for InProcessConnector {
     fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
         HttpConnectorFuture::new(self.clone().send(request))
     }

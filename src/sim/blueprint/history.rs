@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::sim::clock::Moment;
+use crate::sim::clock::SimulatedTime;
 
 /// How a call reached AWS.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -33,7 +33,7 @@ pub enum IndexedBy {
 #[serde(default, deny_unknown_fields)]
 pub struct TrailEvent {
     pub(in crate::sim) name: String,
-    pub(in crate::sim) at: Moment,
+    pub(in crate::sim) at: SimulatedTime,
     /// `Role/session`, or the name of an IAM user.
     pub(in crate::sim) by: String,
     pub(in crate::sim) via: Via,
@@ -45,7 +45,7 @@ pub struct TrailEvent {
 impl TrailEvent {
     /// A console call by `Admin/oncall`. `request` may use `Ref` and the other functions.
     pub fn new(name: &str, age: Duration, request: Value) -> Self {
-        Self { name: name.into(), at: Moment::ago(age), request, ..Self::default() }
+        Self { name: name.into(), at: SimulatedTime::ago(age), request, ..Self::default() }
             .by("Admin/oncall")
     }
 
@@ -74,7 +74,7 @@ impl TrailEvent {
 /// A Hook that runs before resources of some types are provisioned.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Hook {
+pub struct HookBlueprint {
     pub(in crate::sim) name: String,
     /// FAIL or WARN.
     pub(in crate::sim) mode: String,
@@ -88,5 +88,5 @@ pub struct HookFailure {
     pub(in crate::sim) hook: String,
     pub(in crate::sim) resource: String,
     pub(in crate::sim) reason: String,
-    pub(in crate::sim) at: Moment,
+    pub(in crate::sim) at: SimulatedTime,
 }

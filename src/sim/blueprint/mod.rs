@@ -8,10 +8,10 @@ mod resource_scan;
 mod stack;
 mod stack_set;
 
-pub use history::{Hook, HookFailure, IndexedBy, TrailEvent, Via};
+pub use history::{HookBlueprint, HookFailure, IndexedBy, TrailEvent, Via};
 pub use manual::ManualChange;
-pub use organization::{Account, Organization, Role};
-pub use resource::{Change, Membership, Resource, Unreadable};
+pub use organization::{AccountBlueprint, Organization, RoleBlueprint};
+pub use resource::{PropertyEdit, ReadFailure, ResourceBlueprint, StackMembership};
 pub use resource_scan::ResourceScanBlueprint;
-pub use stack::{ReasonStyle, Stack};
-pub use stack_set::{Instance, StackSet};
+pub use stack::{ReasonStyle, StackBlueprint};
+pub use stack_set::{InstanceBlueprint, StackSetBlueprint};

@@ -1,6 +1,6 @@
 //! The blueprint of an organization: its accounts, roles and stacks.
 
-use super::{Hook, ResourceScanBlueprint, Stack, StackSet};
+use super::{HookBlueprint, ResourceScanBlueprint, StackBlueprint, StackSetBlueprint};
 use crate::sim::{MANAGEMENT_ACCOUNT, MEMBER_ROLE};
 
 /// The home account is in it and is a delegated administrator for StackSets. So that tests need
@@ -10,12 +10,12 @@ pub struct Organization {
     /// None for an account that is in no organization.
     pub(in crate::sim) management_account: Option<String>,
     pub(in crate::sim) delegated: bool,
-    pub(in crate::sim) accounts: Vec<Account>,
-    pub(in crate::sim) roles: Vec<Role>,
-    pub(in crate::sim) stacks: Vec<Stack>,
-    pub(in crate::sim) stack_sets: Vec<StackSet>,
+    pub(in crate::sim) accounts: Vec<AccountBlueprint>,
+    pub(in crate::sim) roles: Vec<RoleBlueprint>,
+    pub(in crate::sim) stacks: Vec<StackBlueprint>,
+    pub(in crate::sim) stack_sets: Vec<StackSetBlueprint>,
     pub(in crate::sim) resource_scans: Vec<ResourceScanBlueprint>,
-    pub(in crate::sim) hooks: Vec<Hook>,
+    pub(in crate::sim) hooks: Vec<HookBlueprint>,
 }
 
 impl Default for Organization {
@@ -24,7 +24,7 @@ impl Default for Organization {
             management_account: Some(MANAGEMENT_ACCOUNT.into()),
             delegated: true,
             accounts: Vec::new(),
-            roles: vec![Role::new(MEMBER_ROLE)],
+            roles: vec![RoleBlueprint::new(MEMBER_ROLE)],
             stacks: Vec::new(),
             stack_sets: Vec::new(),
             resource_scans: Vec::new(),
@@ -38,23 +38,23 @@ impl Organization {
         Self::default()
     }
 
-    pub fn stack(self, stack: Stack) -> Self {
+    pub fn stack(self, stack: StackBlueprint) -> Self {
         self.stacks([stack])
     }
 
-    pub fn stacks(mut self, stacks: impl IntoIterator<Item = Stack>) -> Self {
+    pub fn stacks(mut self, stacks: impl IntoIterator<Item = StackBlueprint>) -> Self {
         self.stacks.extend(stacks);
         self
     }
 
-    pub fn stack_set(mut self, stack_set: StackSet) -> Self {
+    pub fn stack_set(mut self, stack_set: StackSetBlueprint) -> Self {
         self.stack_sets.push(stack_set);
         self
     }
 
     /// A Hook on one resource type, in every account and region. `mode` is FAIL or WARN.
     pub fn hook(mut self, name: &str, mode: &str, resource_type: &str) -> Self {
-        self.hooks.push(Hook {
+        self.hooks.push(HookBlueprint {
             name: name.into(),
             mode: mode.into(),
             types: vec![resource_type.into()],
@@ -67,13 +67,13 @@ impl Organization {
         self
     }
 
-    pub fn account(mut self, account: Account) -> Self {
+    pub fn account(mut self, account: AccountBlueprint) -> Self {
         self.accounts.push(account);
         self
     }
 
     /// A role that exists in every active account, besides `MEMBER_ROLE`.
-    pub fn role(mut self, role: Role) -> Self {
+    pub fn role(mut self, role: RoleBlueprint) -> Self {
         self.roles.push(role);
         self
     }
@@ -97,7 +97,7 @@ impl Organization {
 }
 
 #[derive(Clone, Debug)]
-pub struct Account {
+pub struct AccountBlueprint {
     pub(in crate::sim) id: String,
     pub(in crate::sim) name: String,
     /// The name of its organizational unit.
@@ -105,7 +105,7 @@ pub struct Account {
     pub(in crate::sim) suspended: bool,
 }
 
-impl Account {
+impl AccountBlueprint {
     pub fn new(id: &str, name: &str) -> Self {
         Self { id: id.into(), name: name.into(), unit: "Workloads".into(), suspended: false }
     }
@@ -122,13 +122,13 @@ impl Account {
 }
 
 #[derive(Clone, Debug)]
-pub struct Role {
+pub struct RoleBlueprint {
     pub(in crate::sim) name: String,
     /// The device's serial number and its code.
     pub(in crate::sim) mfa: Option<(String, String)>,
 }
 
-impl Role {
+impl RoleBlueprint {
     pub fn new(name: &str) -> Self {
         Self { name: name.into(), mfa: None }
     }

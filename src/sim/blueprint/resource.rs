@@ -6,12 +6,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{ManualChange, TrailEvent};
-use crate::sim::clock::Moment;
+use crate::sim::clock::SimulatedTime;
 
 /// Something done to a live resource behind CloudFormation's back. Paths are JSON pointers.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Change {
+pub enum PropertyEdit {
     Set(String, Value),
     Remove(String),
     Delete,
@@ -20,7 +20,7 @@ pub enum Change {
 /// The two ways in which AWS reports a resource that it could not read, each with the reason.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Unreadable {
+pub enum ReadFailure {
     Unknown(String),
     /// Only the detection's failure names it, and it keeps its old record.
     KeepsRecord(String),
@@ -28,7 +28,7 @@ pub enum Unreadable {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Membership {
+pub enum StackMembership {
     #[default]
     Settled,
     AddedSinceCheck,
@@ -38,23 +38,23 @@ pub enum Membership {
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Resource {
+pub struct ResourceBlueprint {
     pub(in crate::sim) id: String,
     #[serde(rename = "type")]
     pub(in crate::sim) kind: String,
     pub(in crate::sim) properties: Value,
     pub(in crate::sim) physical_id: Option<String>,
-    pub(in crate::sim) changes: Vec<Change>,
+    pub(in crate::sim) changes: Vec<PropertyEdit>,
     pub(in crate::sim) manual: Vec<ManualChange>,
     /// Whether the changes came after the stack's last check.
     pub(in crate::sim) unnoticed: bool,
-    pub(in crate::sim) unreadable: Option<Unreadable>,
+    pub(in crate::sim) unreadable: Option<ReadFailure>,
     pub(in crate::sim) unsupported: bool,
     pub(in crate::sim) reports_attachments: bool,
     /// Fields of a `StackResourceDrift` that replace the computed ones.
     pub(in crate::sim) verbatim: Option<Value>,
-    pub(in crate::sim) membership: Membership,
-    pub(in crate::sim) updated: Option<Moment>,
+    pub(in crate::sim) membership: StackMembership,
+    pub(in crate::sim) updated: Option<SimulatedTime>,
     /// The module's type and logical id.
     pub(in crate::sim) module: Option<(String, String)>,
     pub(in crate::sim) trail: Vec<TrailEvent>,
@@ -62,7 +62,7 @@ pub struct Resource {
     pub(in crate::sim) omitted_with_values: bool,
 }
 
-impl Resource {
+impl ResourceBlueprint {
     /// `properties` may use `Ref` and the other functions.
     pub fn new(logical_id: &str, kind: &str, properties: Value) -> Self {
         Self { kind: kind.into(), properties, ..Self::declared(logical_id) }
@@ -107,11 +107,11 @@ impl Resource {
 
     /// Sets a live property, named by a JSON pointer; a last step of `-` appends to a list.
     pub fn set(self, path: &str, value: impl Into<Value>) -> Self {
-        self.changed(Change::Set(path.into(), value.into()))
+        self.changed(PropertyEdit::Set(path.into(), value.into()))
     }
 
     pub fn remove(self, path: &str) -> Self {
-        self.changed(Change::Remove(path.into()))
+        self.changed(PropertyEdit::Remove(path.into()))
     }
 
     /// Replaces all the live properties.
@@ -120,7 +120,7 @@ impl Resource {
     }
 
     pub fn deleted(self) -> Self {
-        self.changed(Change::Delete)
+        self.changed(PropertyEdit::Delete)
     }
 
     /// Somebody made this change two hours ago, and CloudTrail has its event.
@@ -135,7 +135,7 @@ impl Resource {
         self
     }
 
-    fn changed(mut self, change: Change) -> Self {
+    fn changed(mut self, change: PropertyEdit) -> Self {
         self.changes.push(change);
         self
     }
@@ -148,13 +148,13 @@ impl Resource {
 
     /// Checks as UNKNOWN, and fails its stack's detection.
     pub fn unreadable(mut self, reason: &str) -> Self {
-        self.unreadable = Some(Unreadable::Unknown(reason.into()));
+        self.unreadable = Some(ReadFailure::Unknown(reason.into()));
         self
     }
 
     /// Fails its stack's detection in AWS's older way: named in the reason, with its old record.
     pub fn failing(mut self, reason: &str) -> Self {
-        self.unreadable = Some(Unreadable::KeepsRecord(reason.into()));
+        self.unreadable = Some(ReadFailure::KeepsRecord(reason.into()));
         self
     }
 
@@ -171,18 +171,18 @@ impl Resource {
     }
 
     pub fn added_since_check(mut self) -> Self {
-        self.membership = Membership::AddedSinceCheck;
+        self.membership = StackMembership::AddedSinceCheck;
         self
     }
 
     /// It has left the stack, but its record lingers.
     pub fn removed_since_check(mut self) -> Self {
-        self.membership = Membership::RemovedSinceCheck;
+        self.membership = StackMembership::RemovedSinceCheck;
         self
     }
 
     pub fn updated_ago(mut self, age: Duration) -> Self {
-        self.updated = Some(Moment::ago(age));
+        self.updated = Some(SimulatedTime::ago(age));
         self
     }
 

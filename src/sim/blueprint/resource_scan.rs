@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use crate::sim::HOME_REGION;
-use crate::sim::clock::Moment;
+use crate::sim::clock::SimulatedTime;
 
 /// Besides these resources, a scan finds those of the stacks and the default VPC.
 #[derive(Clone, Debug, Deserialize)]
@@ -15,7 +15,7 @@ pub struct ResourceScanBlueprint {
     pub(in crate::sim) region: String,
     /// When the earlier scans started, oldest first.
     #[serde(default)]
-    pub(in crate::sim) scanned: Vec<Moment>,
+    pub(in crate::sim) scanned: Vec<SimulatedTime>,
     /// Each resource in no stack: its type and its primary identifier.
     #[serde(default)]
     pub(in crate::sim) outside_stacks: Vec<(String, BTreeMap<String, String>)>,
@@ -32,7 +32,7 @@ impl Default for ResourceScanBlueprint {
 
 impl ResourceScanBlueprint {
     pub fn scanned_ago(mut self, age: Duration) -> Self {
-        self.scanned.push(Moment::ago(age));
+        self.scanned.push(SimulatedTime::ago(age));
         self
     }
 

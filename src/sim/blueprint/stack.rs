@@ -6,9 +6,9 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{HookFailure, Resource};
-use crate::sim::clock::Moment;
-use crate::sim::template::Template;
+use super::{HookFailure, ResourceBlueprint};
+use crate::sim::clock::SimulatedTime;
+use crate::sim::template::StoredTemplate;
 use crate::sim::{HOME_ACCOUNT, HOME_REGION};
 
 /// How a DETECTION_FAILED names the resources it failed on.
@@ -23,7 +23,7 @@ pub enum ReasonStyle {
 /// By default it is in the home account and region, a month old, and has never been checked.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Stack {
+pub struct StackBlueprint {
     /// For a nested stack, its logical id in the parent.
     pub(in crate::sim) name: String,
     pub(in crate::sim) account: String,
@@ -31,16 +31,16 @@ pub struct Stack {
     pub(in crate::sim) status: Option<String>,
     pub(in crate::sim) status_reason: Option<String>,
     /// Without one, a JSON template is written from the resources.
-    pub(in crate::sim) template: Option<Template>,
+    pub(in crate::sim) template: Option<StoredTemplate>,
     /// The template with its transforms and modules expanded, if it has any.
-    pub(in crate::sim) processed: Option<Template>,
+    pub(in crate::sim) processed: Option<StoredTemplate>,
     pub(in crate::sim) parameters: BTreeMap<String, String>,
     pub(in crate::sim) tags: BTreeMap<String, String>,
-    pub(in crate::sim) resources: Vec<Resource>,
-    pub(in crate::sim) nested: Vec<Stack>,
-    pub(in crate::sim) created: Moment,
-    pub(in crate::sim) updated: Option<Moment>,
-    pub(in crate::sim) checked: Option<Moment>,
+    pub(in crate::sim) resources: Vec<ResourceBlueprint>,
+    pub(in crate::sim) nested: Vec<StackBlueprint>,
+    pub(in crate::sim) created: SimulatedTime,
+    pub(in crate::sim) updated: Option<SimulatedTime>,
+    pub(in crate::sim) checked: Option<SimulatedTime>,
     pub(in crate::sim) roll_up: Option<String>,
     pub(in crate::sim) reason_style: ReasonStyle,
     pub(in crate::sim) detection_failure: Option<String>,
@@ -52,7 +52,7 @@ pub struct Stack {
     pub(in crate::sim) not_examined: bool,
 }
 
-impl Default for Stack {
+impl Default for StackBlueprint {
     fn default() -> Self {
         Self {
             name: String::new(),
@@ -66,7 +66,7 @@ impl Default for Stack {
             tags: BTreeMap::new(),
             resources: Vec::new(),
             nested: Vec::new(),
-            created: Moment::days_ago(30),
+            created: SimulatedTime::days_ago(30),
             updated: None,
             checked: None,
             roll_up: None,
@@ -81,7 +81,7 @@ impl Default for Stack {
     }
 }
 
-impl Stack {
+impl StackBlueprint {
     pub fn new(name: &str) -> Self {
         Self { name: name.into(), ..Self::default() }
     }
@@ -102,7 +102,8 @@ impl Stack {
         self
     }
 
-    /// The stack has every resource of this YAML or JSON. `Resource::declared` says more of one.
+    /// The stack has every resource of this YAML or JSON. To describe what happened to one of
+    /// them, add it with `ResourceBlueprint::declared`.
     ///
     /// # Panics
     /// If it does not parse.
@@ -127,18 +128,18 @@ impl Stack {
         self
     }
 
-    pub fn resource(self, resource: Resource) -> Self {
+    pub fn resource(self, resource: ResourceBlueprint) -> Self {
         self.resources([resource])
     }
 
-    pub fn resources(mut self, resources: impl IntoIterator<Item = Resource>) -> Self {
+    pub fn resources(mut self, resources: impl IntoIterator<Item = ResourceBlueprint>) -> Self {
         self.resources.extend(resources);
         self
     }
 
     /// Adds `count` queues that are in sync, `Queue0` onwards.
     pub fn queues(self, count: usize) -> Self {
-        self.resources((0..count).map(|number| Resource::queue(&format!("Queue{number}"))))
+        self.resources((0..count).map(|number| ResourceBlueprint::queue(&format!("Queue{number}"))))
     }
 
     /// The child's name becomes its logical id; its stack is `parent-Child-SUFFIX`.
@@ -149,7 +150,7 @@ impl Stack {
 
     /// It has the results of a detection that ran this long ago.
     pub fn checked_ago(mut self, age: Duration) -> Self {
-        self.checked = Some(Moment::ago(age));
+        self.checked = Some(SimulatedTime::ago(age));
         self
     }
 
@@ -159,7 +160,7 @@ impl Stack {
     }
 
     pub fn updated_ago(mut self, age: Duration) -> Self {
-        self.updated = Some(Moment::ago(age));
+        self.updated = Some(SimulatedTime::ago(age));
         self
     }
 
@@ -197,7 +198,7 @@ impl Stack {
             hook: hook.into(),
             resource: logical_id.into(),
             reason: reason.into(),
-            at: Moment::days_ago(1),
+            at: SimulatedTime::days_ago(1),
         });
         self
     }
@@ -214,6 +215,7 @@ impl Stack {
     }
 }
 
-pub(super) fn parse(body: &str) -> Template {
-    Template::try_from(body.to_owned()).unwrap_or_else(|error| panic!("bad template: {error}"))
+pub(super) fn parse(body: &str) -> StoredTemplate {
+    StoredTemplate::try_from(body.to_owned())
+        .unwrap_or_else(|error| panic!("bad template: {error}"))
 }

@@ -5,25 +5,25 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::stack::parse;
-use super::{Resource, Stack};
+use super::{ResourceBlueprint, StackBlueprint};
 use crate::sim::HOME_REGION;
-use crate::sim::clock::Moment;
-use crate::sim::template::Template;
+use crate::sim::clock::SimulatedTime;
+use crate::sim::template::StoredTemplate;
 
 /// By default it is self-managed by the home account, and has never been checked.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct StackSet {
+pub struct StackSetBlueprint {
     pub(in crate::sim) name: String,
     /// What each instance deploys. Its region and history are the StackSet's own.
-    pub(in crate::sim) stack: Stack,
+    pub(in crate::sim) stack: StackBlueprint,
     pub(in crate::sim) service_managed: bool,
     pub(in crate::sim) managed_execution: bool,
-    pub(in crate::sim) instances: Vec<Instance>,
+    pub(in crate::sim) instances: Vec<InstanceBlueprint>,
 }
 
-impl StackSet {
-    pub fn new(name: &str, stack: Stack) -> Self {
+impl StackSetBlueprint {
+    pub fn new(name: &str, stack: StackBlueprint) -> Self {
         Self { name: name.into(), stack, ..Self::default() }
     }
 
@@ -56,16 +56,16 @@ impl StackSet {
     }
 
     pub fn updated_ago(mut self, age: Duration) -> Self {
-        self.stack.updated = Some(Moment::ago(age));
+        self.stack.updated = Some(SimulatedTime::ago(age));
         self
     }
 
     /// Replaces an earlier instance in the same account and region.
-    pub fn instance(self, instance: Instance) -> Self {
+    pub fn instance(self, instance: InstanceBlueprint) -> Self {
         self.instances([instance])
     }
 
-    pub fn instances(mut self, instances: impl IntoIterator<Item = Instance>) -> Self {
+    pub fn instances(mut self, instances: impl IntoIterator<Item = InstanceBlueprint>) -> Self {
         self.instances.extend(instances);
         self
     }
@@ -73,7 +73,7 @@ impl StackSet {
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Instance {
+pub struct InstanceBlueprint {
     /// An id, or a name in which `*` may stand for many member accounts.
     pub(in crate::sim) account: String,
     pub(in crate::sim) region: String,
@@ -81,12 +81,12 @@ pub struct Instance {
     pub(in crate::sim) status: String,
     pub(in crate::sim) reason: Option<String>,
     pub(in crate::sim) has_stack: bool,
-    pub(in crate::sim) resources: Vec<Resource>,
+    pub(in crate::sim) resources: Vec<ResourceBlueprint>,
     pub(in crate::sim) detection_failure: Option<String>,
-    pub(in crate::sim) template: Option<Template>,
+    pub(in crate::sim) template: Option<StoredTemplate>,
 }
 
-impl Default for Instance {
+impl Default for InstanceBlueprint {
     fn default() -> Self {
         Self {
             account: String::new(),
@@ -101,13 +101,13 @@ impl Default for Instance {
     }
 }
 
-impl Instance {
+impl InstanceBlueprint {
     pub fn new(account: &str, region: &str) -> Self {
         Self { account: account.into(), region: region.into(), ..Self::default() }
     }
 
     /// What has happened, in this instance alone, to one of the StackSet's resources.
-    pub fn resource(mut self, resource: Resource) -> Self {
+    pub fn resource(mut self, resource: ResourceBlueprint) -> Self {
         self.resources.push(resource);
         self
     }

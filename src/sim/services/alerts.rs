@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::json;
 
 use crate::sim::ids;
-use crate::sim::wire::{ApiError, Params, Reply, Request};
+use crate::sim::wire::{ApiError, ApiReply, ApiRequest, Params};
 use crate::sim::world::World;
 
 const MAX_METRICS: usize = 1000;
@@ -15,7 +15,7 @@ const SUBJECT_LIMIT: usize = 100;
 
 /// One datum that CloudWatch accepted.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Metric {
+pub struct PublishedMetric {
     pub region: String,
     pub namespace: String,
     pub name: String,
@@ -25,7 +25,7 @@ pub struct Metric {
 
 /// One message that SNS accepted.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Message {
+pub struct PublishedMessage {
     pub region: String,
     pub topic_arn: String,
     pub subject: Option<String>,
@@ -33,7 +33,7 @@ pub struct Message {
 }
 
 /// One bad datum refuses the whole call.
-pub fn put_metric_data(world: &mut World, request: &Request) -> Reply {
+pub fn put_metric_data(world: &mut World, request: &ApiRequest) -> ApiReply {
     let namespace = metric_text(&request.params, "Namespace", 255)?;
     if namespace.starts_with("AWS/") {
         return Err(invalid_value("Namespace"));
@@ -44,7 +44,7 @@ pub fn put_metric_data(world: &mut World, request: &Request) -> Reply {
     }
     let metrics = data.iter().map(|datum| {
         let value = datum.number::<f64>("Value")?.filter(|value| value.is_finite());
-        Ok(Metric {
+        Ok(PublishedMetric {
             region: request.scope.region.clone(),
             namespace: namespace.clone(),
             name: metric_text(datum, "MetricName", 255)?,
@@ -86,7 +86,7 @@ fn invalid_value(name: &str) -> ApiError {
 }
 
 /// Every topic exists, but only in the region that its ARN names.
-pub fn publish(world: &mut World, request: &Request) -> Reply {
+pub fn publish(world: &mut World, request: &ApiRequest) -> ApiReply {
     let params = &request.params;
     let topic = params.get("TopicArn").unwrap_or_default();
     let body = params.get("Message").unwrap_or_default();
@@ -111,7 +111,7 @@ pub fn publish(world: &mut World, request: &Request) -> Reply {
             format!("Invalid parameter: {problem}"),
         ));
     }
-    world.messages.push(Message {
+    world.messages.push(PublishedMessage {
         region: request.scope.region.clone(),
         topic_arn: topic.into(),
         subject: subject.map(str::to_owned),

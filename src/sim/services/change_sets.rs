@@ -4,16 +4,16 @@ use serde_json::{Value, json};
 
 use super::stacks::{capabilities, identification, parameters};
 use super::{merged, page, stack_key};
-use crate::sim::blueprint::Hook;
-use crate::sim::template::bare;
-use crate::sim::wire::{ApiError, Reply, Request};
+use crate::sim::blueprint::HookBlueprint;
+use crate::sim::template::as_text;
+use crate::sim::wire::{ApiError, ApiReply, ApiRequest};
 use crate::sim::world::{DeployedResource, PlannedChange, PlannedEdit, StoredChangeSet, World};
 
 const NO_CHANGES: &str = "The submitted information didn't contain changes. \
     Submit different information to create a change set.";
 
 /// With `IncludePropertyValues`, AWS can leave out resources, and the reason for a failure.
-pub fn describe(world: &World, request: &Request) -> Reply {
+pub fn describe(world: &World, request: &ApiRequest) -> ApiReply {
     let change_set = named(world, request)?;
     let stack = &world.stacks[change_set.stack];
     let with_values = request.params.get("IncludePropertyValues") == Some("true");
@@ -24,7 +24,7 @@ pub fn describe(world: &World, request: &Request) -> Reply {
         let resource = &stack.resources[change.resource];
         let declared = stack.processed().document()["Resources"][&resource.blueprint.id]
             .get("UpdateReplacePolicy");
-        let policy = format!("ReplaceAnd{}", declared.map_or("Delete".into(), bare));
+        let policy = format!("ReplaceAnd{}", declared.map_or("Delete".into(), as_text));
         let mut fields = resource_change(change_set, change, resource, with_values);
         fields["PolicyAction"] = change.replaces().then_some(policy).into();
         json!({
@@ -61,7 +61,7 @@ pub fn describe(world: &World, request: &Request) -> Reply {
     Ok(merged(merged(names(world, change_set), state), changes))
 }
 
-pub fn describe_hooks(world: &World, request: &Request) -> Reply {
+pub fn describe_hooks(world: &World, request: &ApiRequest) -> ApiReply {
     let change_set = named(world, request)?;
     let invocations = planned(world, change_set).iter().flat_map(|change| {
         let resource = &world.stacks[change_set.stack].resources[change.resource];
@@ -85,7 +85,7 @@ pub fn describe_hooks(world: &World, request: &Request) -> Reply {
 }
 
 /// Deleting one that is already gone succeeds.
-pub fn delete(world: &mut World, request: &Request) -> Reply {
+pub fn delete(world: &mut World, request: &ApiRequest) -> ApiReply {
     let Some(change_set) = find(world, request)? else { return Ok(json!({})) };
     if !is_ready(world, change_set) {
         let message = "Cannot delete ChangeSet in status CREATE_IN_PROGRESS";
@@ -101,7 +101,10 @@ pub fn delete(world: &mut World, request: &Request) -> Reply {
     Ok(json!({}))
 }
 
-fn find<'a>(world: &'a World, request: &Request) -> Result<Option<&'a StoredChangeSet>, ApiError> {
+fn find<'a>(
+    world: &'a World,
+    request: &ApiRequest,
+) -> Result<Option<&'a StoredChangeSet>, ApiError> {
     let name = request.params.require("ChangeSetName")?;
     let mut own =
         world.change_sets.iter().filter(|it| world.stacks[it.stack].scope == request.scope);
@@ -112,7 +115,7 @@ fn find<'a>(world: &'a World, request: &Request) -> Result<Option<&'a StoredChan
     Ok(own.find(|change_set| change_set.stack == key && change_set.name == name))
 }
 
-fn named<'a>(world: &'a World, request: &Request) -> Result<&'a StoredChangeSet, ApiError> {
+fn named<'a>(world: &'a World, request: &ApiRequest) -> Result<&'a StoredChangeSet, ApiError> {
     let name = request.params.require("ChangeSetName")?;
     find(world, request)?.ok_or_else(|| {
         ApiError::new(404, "ChangeSetNotFound", format!("ChangeSet [{name}] does not exist"))
@@ -131,7 +134,7 @@ fn hooks<'a>(
     world: &'a World,
     change: &PlannedChange,
     resource: &'a DeployedResource,
-) -> impl Iterator<Item = &'a Hook> + use<'a> {
+) -> impl Iterator<Item = &'a HookBlueprint> + use<'a> {
     let provisions = change.action != "SyncWithActual";
     world
         .directory

@@ -7,8 +7,8 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::sim::blueprint::{IndexedBy, TrailEvent, Via};
-use crate::sim::ids::{self, Scope};
-use crate::sim::wire::{ApiError, Page, Reply, Request};
+use crate::sim::ids::{self, AccountRegion};
+use crate::sim::wire::{ApiError, ApiReply, ApiRequest, PageRequest};
 use crate::sim::world::{DeployedResource, World};
 
 const DELIVERY_DELAY: Duration = Duration::from_mins(2);
@@ -23,7 +23,7 @@ struct LoggedEvent<'a> {
     second: i64,
 }
 
-pub fn lookup_events(world: &World, request: &Request) -> Reply {
+pub fn lookup_events(world: &World, request: &ApiRequest) -> ApiReply {
     let attribute =
         request.params.structures("LookupAttributes").into_iter().at_most_one().map_err(|_| {
             ApiError::new(
@@ -53,11 +53,14 @@ pub fn lookup_events(world: &World, request: &Request) -> Reply {
             wanted.is_none_or(|(key, value)| logged.attribute(key).as_deref() == Some(value))
         })
         .sorted_by_key(|logged| Reverse(logged.second));
-    Ok(Page::of(request, &world.limits, 50)?
+    Ok(PageRequest::of(request, &world.limits, 50)?
         .reply("Events", found, |logged| logged.render(world, &request.scope)))
 }
 
-fn history<'a>(world: &'a World, scope: &'a Scope) -> impl Iterator<Item = LoggedEvent<'a>> {
+fn history<'a>(
+    world: &'a World,
+    scope: &'a AccountRegion,
+) -> impl Iterator<Item = LoggedEvent<'a>> {
     let stacks = world.stacks.iter().filter(|stack| stack.scope.account == scope.account);
     stacks.flat_map(move |stack| {
         stack.resources.iter().flat_map(move |resource| {
@@ -118,7 +121,7 @@ impl LoggedEvent<'_> {
         ["Describe", "Get", "List"].iter().any(|verb| self.event.name.starts_with(verb))
     }
 
-    fn render(&self, world: &World, scope: &Scope) -> Value {
+    fn render(&self, world: &World, scope: &AccountRegion) -> Value {
         let resources = (self.attribute("ResourceName").into_iter()).map(
             |name| json!({ "ResourceType": self.resource.blueprint.kind, "ResourceName": name }),
         );
@@ -134,7 +137,7 @@ impl LoggedEvent<'_> {
         })
     }
 
-    fn record(&self, world: &World, scope: &Scope) -> Value {
+    fn record(&self, world: &World, scope: &AccountRegion) -> Value {
         let event = self.event;
         let address = format!("203.0.113.{}", ids::rng(&event.by).u8(2..250));
         let (address, agent) = match &event.via {
@@ -173,7 +176,7 @@ impl LoggedEvent<'_> {
     }
 }
 
-fn identity(principal: &str, scope: &Scope) -> Value {
+fn identity(principal: &str, scope: &AccountRegion) -> Value {
     match principal.split_once('/') {
         Some((role, session)) => json!({
             "type": "AssumedRole",

@@ -5,13 +5,15 @@ use serde_json::json;
 use super::stack_key;
 use super::stacks::capabilities;
 use crate::sim::ids;
-use crate::sim::template::{Template, bare};
-use crate::sim::wire::{ApiError, Params, Reply, Request};
-use crate::sim::world::{DeployedStack, PlannedChange, Proposal, StackKey, StoredChangeSet, World};
+use crate::sim::template::{StoredTemplate, as_text};
+use crate::sim::wire::{ApiError, ApiReply, ApiRequest, Params};
+use crate::sim::world::{
+    DeployedStack, PlannedChange, ProposedUpdate, StackKey, StoredChangeSet, World,
+};
 
 const MAX_TEMPLATE_BODY: usize = 51_200;
 
-pub fn create(world: &mut World, request: &Request) -> Reply {
+pub fn create(world: &mut World, request: &ApiRequest) -> ApiReply {
     let key = stack_key(world, request)?;
     let (stack, params) = (&world.stacks[key], &request.params);
     let name = valid_name(params)?;
@@ -37,7 +39,7 @@ pub fn create(world: &mut World, request: &Request) -> Reply {
     let parameters = parameters(stack, &template, params)?;
 
     let reverts_drift = params.get("DeploymentMode") == Some("REVERT_DRIFT");
-    let proposal = Proposal { template: &template, parameters: &parameters, reverts_drift };
+    let proposal = ProposedUpdate { template: &template, parameters: &parameters, reverts_drift };
     let mut root = draft(world, key, name, &proposal);
     root.client_token = params.get("ClientToken").map(str::to_owned);
     let mut nested = Vec::new();
@@ -50,7 +52,7 @@ pub fn create(world: &mut World, request: &Request) -> Reply {
     Ok(reply)
 }
 
-fn draft(world: &World, key: StackKey, name: &str, proposal: &Proposal) -> StoredChangeSet {
+fn draft(world: &World, key: StackKey, name: &str, proposal: &ProposedUpdate) -> StoredChangeSet {
     let stack = &world.stacks[key];
     let unique = ids::uuid((&stack.id, name, world.now));
     StoredChangeSet {
@@ -77,7 +79,7 @@ fn include_nested(world: &World, parent: &mut StoredChangeSet, found: &mut Vec<S
             parent.changes.push(PlannedChange::new(position, "Modify"));
             continue;
         }
-        let proposal = Proposal {
+        let proposal = ProposedUpdate {
             template: stack.processed(),
             parameters: &stack.parameters,
             reverts_drift: parent.reverts_drift,
@@ -123,7 +125,7 @@ fn ensure_capabilities(stack: &DeployedStack, params: &Params) -> Result<(), Api
     }
 }
 
-fn template(stack: &DeployedStack, params: &Params) -> Result<Template, ApiError> {
+fn template(stack: &DeployedStack, params: &Params) -> Result<StoredTemplate, ApiError> {
     match (params.get("TemplateBody"), params.get("UsePreviousTemplate") == Some("true")) {
         (None, true) => Ok(stack.processed().clone()),
         (Some(body), false) if body.len() > MAX_TEMPLATE_BODY => {
@@ -134,7 +136,7 @@ fn template(stack: &DeployedStack, params: &Params) -> Result<Template, ApiError
         (Some(_), false) if stack.blueprint.processed.is_some() => {
             Err(ApiError::validation("The simulator expands no template but the stack's own."))
         }
-        (Some(body), false) => Template::try_from(body.to_owned())
+        (Some(body), false) => StoredTemplate::try_from(body.to_owned())
             .map_err(|error| ApiError::validation(format!("Template format error: {error}"))),
         _ => Err(ApiError::validation(
             "Exactly one of TemplateBody or UsePreviousTemplate must be specified.",
@@ -145,7 +147,7 @@ fn template(stack: &DeployedStack, params: &Params) -> Result<Template, ApiError
 /// A parameter that is left out falls back to its default, not to its present value.
 fn parameters(
     stack: &DeployedStack,
-    template: &Template,
+    template: &StoredTemplate,
     params: &Params,
 ) -> Result<Vec<(String, String)>, ApiError> {
     let given = params.structures("Parameters");
@@ -156,7 +158,7 @@ fn parameters(
                     Some(previous.clone())
                 }
                 Some(entry) => entry.get("ParameterValue").map(str::to_owned),
-                None => template.document()["Parameters"][key].get("Default").map(bare),
+                None => template.document()["Parameters"][key].get("Default").map(as_text),
             };
             let missing = || ApiError::validation(format!("Parameters: [{key}] must have values"));
             Ok((key.clone(), value.ok_or_else(missing)?))

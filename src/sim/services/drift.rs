@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 use super::stacks::identification;
 use super::{merged, named_stack, page, stack_key};
 use crate::sim::clock::Clock;
-use crate::sim::wire::{ApiError, Reply, Request};
-use crate::sim::world::{DeployedResource, DeployedStack, Record, World};
+use crate::sim::wire::{ApiError, ApiReply, ApiRequest};
+use crate::sim::world::{DeployedResource, DeployedStack, StoredDrift, World};
 
-pub fn detect(world: &mut World, request: &Request) -> Reply {
+pub fn detect(world: &mut World, request: &ApiRequest) -> ApiReply {
     let key = stack_key(world, request)?;
     let only = request.params.list("LogicalResourceIds", 200)?;
     for logical_id in &only {
@@ -18,7 +18,7 @@ pub fn detect(world: &mut World, request: &Request) -> Reply {
     Ok(json!({ "StackDriftDetectionId": id }))
 }
 
-pub fn status(world: &World, request: &Request) -> Reply {
+pub fn status(world: &World, request: &ApiRequest) -> ApiReply {
     let id = request.params.require("StackDriftDetectionId")?;
     let detection = (world.detections.get(id))
         .filter(|detection| world.stacks[detection.stack].scope == request.scope)
@@ -41,7 +41,7 @@ pub fn status(world: &World, request: &Request) -> Reply {
 }
 
 /// Resources without a record are absent, even when NOT_CHECKED is asked for.
-pub fn records(world: &World, request: &Request) -> Reply {
+pub fn records(world: &World, request: &ApiRequest) -> ApiReply {
     let stack = named_stack(world, request)?;
     let statuses = request.params.list("StackResourceDriftStatusFilters", 4)?;
     let records = (stack.resources.iter())
@@ -52,7 +52,7 @@ pub fn records(world: &World, request: &Request) -> Reply {
     }))
 }
 
-pub fn detect_resource(world: &mut World, request: &Request) -> Reply {
+pub fn detect_resource(world: &mut World, request: &ApiRequest) -> ApiReply {
     let key = stack_key(world, request)?;
     let logical_id = request.params.require("LogicalResourceId")?;
     let stack = &mut world.stacks[key];
@@ -77,7 +77,7 @@ pub fn detect_resource(world: &mut World, request: &Request) -> Reply {
 fn full_record(
     stack: &DeployedStack,
     resource: &DeployedResource,
-    record: &Record,
+    record: &StoredDrift,
     clock: &Clock,
 ) -> Value {
     let finding = json!({

@@ -5,24 +5,24 @@ mod change_sets;
 mod cloudtrail;
 mod create_change_set;
 mod drift;
-mod guardrails;
 mod live;
 mod operations;
 mod organizations;
 mod resource_scans;
+mod stack_details;
 mod stack_sets;
 mod stacks;
 mod sts;
 
 use serde_json::Value;
 
-pub use alerts::{Message, Metric};
+pub use alerts::{PublishedMessage, PublishedMetric};
 
 use self::live::{ec2, iam, lambda, route53, s3, sns, sqs};
-use super::wire::{ApiError, Page, Reply, Request};
+use super::wire::{ApiError, ApiReply, ApiRequest, PageRequest};
 use super::world::{DeployedStack, StackKey, World};
 
-pub fn answer(world: &mut World, request: &Request) -> Reply {
+pub fn answer(world: &mut World, request: &ApiRequest) -> ApiReply {
     match request.iam_action().as_str() {
         "cloudformation:ListStacks" => stacks::list(world, request),
         "cloudformation:DescribeStacks" => stacks::describe(world, request),
@@ -36,9 +36,9 @@ pub fn answer(world: &mut World, request: &Request) -> Reply {
         "cloudformation:DescribeStackResourceDrifts" => drift::records(world, request),
         "cloudformation:DetectStackResourceDrift" => drift::detect_resource(world, request),
 
-        "cloudformation:GetStackPolicy" => guardrails::stack_policy(world, request),
-        "cloudformation:GetTemplateSummary" => guardrails::template_summary(world, request),
-        "cloudformation:DescribeStackEvents" => guardrails::events(world, request),
+        "cloudformation:GetStackPolicy" => stack_details::stack_policy(world, request),
+        "cloudformation:GetTemplateSummary" => stack_details::template_summary(world, request),
+        "cloudformation:DescribeStackEvents" => stack_details::events(world, request),
 
         "cloudformation:ListStackSets" => stack_sets::list(world, request),
         "cloudformation:DescribeStackSet" => stack_sets::describe(world, request),
@@ -102,19 +102,19 @@ pub fn answer(world: &mut World, request: &Request) -> Reply {
     }
 }
 
-fn stack_key(world: &World, request: &Request) -> Result<StackKey, ApiError> {
+fn stack_key(world: &World, request: &ApiRequest) -> Result<StackKey, ApiError> {
     let name = request.params.require("StackName")?;
     (world.stacks.find(&request.scope, name))
         .ok_or_else(|| ApiError::validation(format!("Stack [{name}] does not exist")))
 }
 
-fn named_stack<'a>(world: &'a World, request: &Request) -> Result<&'a DeployedStack, ApiError> {
+fn named_stack<'a>(world: &'a World, request: &ApiRequest) -> Result<&'a DeployedStack, ApiError> {
     Ok(&world.stacks[stack_key(world, request)?])
 }
 
 /// A page of one of CloudFormation's listings.
-fn page(world: &World, request: &Request) -> Result<Page, ApiError> {
-    Page::of(request, &world.limits, 100)
+fn page(world: &World, request: &ApiRequest) -> Result<PageRequest, ApiError> {
+    PageRequest::of(request, &world.limits, 100)
 }
 
 /// The fields of both objects.

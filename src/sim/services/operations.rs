@@ -5,19 +5,21 @@ use serde_json::{Value, json};
 use super::stack_sets::{instance_position, named_set, set_position, unit};
 use super::stacks::identification;
 use super::{merged, page};
-use crate::sim::wire::{ApiError, Reply, Request};
-use crate::sim::world::{DeployedSet, Operation, Preferences, VisitResult, World};
+use crate::sim::wire::{ApiError, ApiReply, ApiRequest};
+use crate::sim::world::{
+    DeployedStackSet, InstanceCheckResult, OperationPreferences, StoredOperation, World,
+};
 
-pub fn detect(world: &mut World, request: &Request) -> Reply {
+pub fn detect(world: &mut World, request: &ApiRequest) -> ApiReply {
     let position = set_position(world, request)?;
-    let preferences = Preferences::read(&request.params)?;
+    let preferences = OperationPreferences::read(&request.params)?;
     let id = request.params.get("OperationId");
     Ok(
         json!({ "OperationId": world.stack_sets[position].start_drift_run(id, preferences, world.now)? }),
     )
 }
 
-pub fn stop(world: &mut World, request: &Request) -> Reply {
+pub fn stop(world: &mut World, request: &ApiRequest) -> ApiReply {
     let position = set_position(world, request)?;
     let id = request.params.require("OperationId")?;
     let operation =
@@ -27,41 +29,41 @@ pub fn stop(world: &mut World, request: &Request) -> Reply {
 }
 
 /// Oldest first: AWS promises no order, and this one catches whoever takes the first for the newest.
-pub fn list(world: &World, request: &Request) -> Reply {
+pub fn list(world: &World, request: &ApiRequest) -> ApiReply {
     let operations = &named_set(world, request)?.operations;
     Ok(page(world, request)?.reply("Summaries", operations, |operation| summary(world, operation)))
 }
 
-pub fn describe(world: &World, request: &Request) -> Reply {
+pub fn describe(world: &World, request: &ApiRequest) -> ApiReply {
     let (set, operation) = named_operation(world, request)?;
     let drift = operation.detects_drift().then(|| drift_details(world, set, Some(operation)));
     let details = json!({ "StackSetId": set.id, "StackSetDriftDetectionDetails": drift });
     Ok(json!({ "StackSetOperation": merged(summary(world, operation), details) }))
 }
 
-pub fn list_results(world: &World, request: &Request) -> Reply {
+pub fn list_results(world: &World, request: &ApiRequest) -> ApiReply {
     let (set, operation) = named_operation(world, request)?;
     let filters = request.params.structures("Filters");
     if filters.len() > 1 {
         return Err(ApiError::constraint("Filters", "have length less than or equal to 1"));
     }
-    let visits = (operation.visits.iter()).filter(|visit| {
-        filters.iter().all(|filter| filter.get("Values") == Some(visit.status(world.now)))
+    let checks = (operation.checks.iter()).filter(|instance_check| {
+        filters.iter().all(|filter| filter.get("Values") == Some(instance_check.status(world.now)))
     });
-    Ok(page(world, request)?.reply("Summaries", visits, |visit| {
-        let instance = &set.instances[visit.instance];
+    Ok(page(world, request)?.reply("Summaries", checks, |instance_check| {
+        let instance = &set.instances[instance_check.instance];
         json!({
             "Account": instance.scope.account,
             "Region": instance.scope.region,
-            "Status": visit.status(world.now),
-            "StatusReason": visit.failure(),
+            "Status": instance_check.status(world.now),
+            "StatusReason": instance_check.failure(),
             "OrganizationalUnitId": unit(world, set, instance),
         })
     }))
 }
 
 /// Differences only: no documents, and nothing of the resources that were not checked.
-pub fn list_resource_drifts(world: &World, request: &Request) -> Reply {
+pub fn list_resource_drifts(world: &World, request: &ApiRequest) -> ApiReply {
     let (set, operation) = named_operation(world, request)?;
     let position = instance_position(set, request)?;
     if !operation.detects_drift() {
@@ -71,10 +73,12 @@ pub fn list_resource_drifts(world: &World, request: &Request) -> Reply {
         )));
     }
     let statuses = request.params.list("StackInstanceResourceDriftStatuses", 4)?;
-    let visit = operation.visits.iter().find(|visit| visit.instance == position);
-    let (Some(VisitResult::Done { records, .. }), Some(key)) =
-        (visit.and_then(|visit| visit.result.as_ref()), set.instances[position].stack)
-    else {
+    let instance_check =
+        operation.checks.iter().find(|instance_check| instance_check.instance == position);
+    let (Some(InstanceCheckResult::Done { records, .. }), Some(key)) = (
+        instance_check.and_then(|instance_check| instance_check.result.as_ref()),
+        set.instances[position].stack,
+    ) else {
         return Ok(json!({ "Summaries": [] }));
     };
     let stack = &world.stacks[key];
@@ -92,16 +96,20 @@ pub fn list_resource_drifts(world: &World, request: &Request) -> Reply {
 }
 
 /// `StackSetDriftDetectionDetails`, as of `run`.
-pub fn drift_details(world: &World, set: &DeployedSet, run: Option<&Operation>) -> Value {
+pub fn drift_details(
+    world: &World,
+    set: &DeployedStackSet,
+    run: Option<&StoredOperation>,
+) -> Value {
     let Some(run) = run else { return json!({ "DriftStatus": "NOT_CHECKED" }) };
     let (mut drifted, mut in_sync, mut failed, mut in_progress) = (0, 0, 0, 0);
-    for visit in &run.visits {
-        match visit.result {
-            None if visit.starts <= world.now => in_progress += 1,
-            None | Some(VisitResult::Cancelled) => {}
-            Some(VisitResult::Done { drifted: true, .. }) => drifted += 1,
-            Some(VisitResult::Done { failure: Some(_), .. }) => failed += 1,
-            Some(VisitResult::Done { .. }) => in_sync += 1,
+    for instance_check in &run.checks {
+        match instance_check.result {
+            None if instance_check.starts <= world.now => in_progress += 1,
+            None | Some(InstanceCheckResult::Cancelled) => {}
+            Some(InstanceCheckResult::Done { drifted: true, .. }) => drifted += 1,
+            Some(InstanceCheckResult::Done { failure: Some(_), .. }) => failed += 1,
+            Some(InstanceCheckResult::Done { .. }) => in_sync += 1,
         }
     }
     json!({
@@ -125,8 +133,9 @@ pub fn drift_details(world: &World, set: &DeployedSet, run: Option<&Operation>) 
     })
 }
 
-fn summary(world: &World, operation: &Operation) -> Value {
-    let failed = operation.visits.iter().filter(|visit| visit.failure().is_some()).count();
+fn summary(world: &World, operation: &StoredOperation) -> Value {
+    let failed =
+        operation.checks.iter().filter(|instance_check| instance_check.failure().is_some()).count();
     json!({
         "OperationId": operation.id,
         "Action": operation.action,
@@ -140,8 +149,8 @@ fn summary(world: &World, operation: &Operation) -> Value {
 
 fn named_operation<'a>(
     world: &'a World,
-    request: &Request,
-) -> Result<(&'a DeployedSet, &'a Operation), ApiError> {
+    request: &ApiRequest,
+) -> Result<(&'a DeployedStackSet, &'a StoredOperation), ApiError> {
     let set = named_set(world, request)?;
     let id = request.params.require("OperationId")?;
     Ok((set, set.operation(id).ok_or_else(|| not_found(id))?))

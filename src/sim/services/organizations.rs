@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::sim::ids::{self, Scope};
-use crate::sim::wire::{ApiError, Page, Reply, Request};
+use crate::sim::ids::{self, AccountRegion};
+use crate::sim::wire::{ApiError, ApiReply, ApiRequest, PageRequest};
 use crate::sim::world::World;
 
 const ORGANIZATION: &str = "o-a1b2c3d4e5";
@@ -13,7 +13,7 @@ pub fn unit_id(name: &str) -> String {
     format!("ou-f6g7-{}", ids::hex(name, 8))
 }
 
-pub fn describe(world: &World, request: &Request) -> Reply {
+pub fn describe(world: &World, request: &ApiRequest) -> ApiReply {
     let management = management(world, request)?;
     Ok(json!({ "Organization": {
         "Id": ORGANIZATION,
@@ -25,10 +25,10 @@ pub fn describe(world: &World, request: &Request) -> Reply {
     }}))
 }
 
-pub fn list_accounts(world: &World, request: &Request) -> Reply {
+pub fn list_accounts(world: &World, request: &ApiRequest) -> ApiReply {
     let management = administered(world, request)?;
     let accounts = world.directory.accounts.values();
-    Ok(Page::of(request, &world.limits, 20)?.reply("Accounts", accounts, |account| {
+    Ok(PageRequest::of(request, &world.limits, 20)?.reply("Accounts", accounts, |account| {
         json!({
             "Id": account.id,
             "Arn": arn(&management, "account", &account.id),
@@ -41,7 +41,7 @@ pub fn list_accounts(world: &World, request: &Request) -> Reply {
     }))
 }
 
-pub fn list_parents(world: &World, request: &Request) -> Reply {
+pub fn list_parents(world: &World, request: &ApiRequest) -> ApiReply {
     administered(world, request)?;
     let child = request.params.require("ChildId")?;
     let parent = match world.directory.accounts.get(child) {
@@ -54,7 +54,7 @@ pub fn list_parents(world: &World, request: &Request) -> Reply {
     Ok(json!({ "Parents": [parent] }))
 }
 
-pub fn describe_unit(world: &World, request: &Request) -> Reply {
+pub fn describe_unit(world: &World, request: &ApiRequest) -> ApiReply {
     let management = administered(world, request)?;
     let id = request.params.require("OrganizationalUnitId")?;
     let name = unit_name(world, id).ok_or_else(|| {
@@ -65,11 +65,11 @@ pub fn describe_unit(world: &World, request: &Request) -> Reply {
     )
 }
 
-pub fn list_regions(world: &World, request: &Request) -> Reply {
+pub fn list_regions(world: &World, request: &ApiRequest) -> ApiReply {
     let wanted = request.params.list("RegionOptStatusContains", usize::MAX)?;
     let regions = (world.directory.regions())
         .filter(|(_, status)| wanted.is_empty() || wanted.contains(status));
-    Ok(Page::of(request, &world.limits, 50)?.reply(
+    Ok(PageRequest::of(request, &world.limits, 50)?.reply(
         "Regions",
         regions,
         |(name, status)| json!({ "RegionName": name, "RegionOptStatus": status }),
@@ -80,20 +80,20 @@ fn unit_name<'a>(world: &'a World, id: &str) -> Option<&'a String> {
     world.directory.accounts.values().map(|account| &account.unit).find(|name| unit_id(name) == id)
 }
 
-fn arn(management: &Scope, kind: &str, id: &str) -> String {
+fn arn(management: &AccountRegion, kind: &str, id: &str) -> String {
     management.global_arn("organizations", &format!("{kind}/{ORGANIZATION}/{id}"))
 }
 
-fn management(world: &World, request: &Request) -> Result<Scope, ApiError> {
+fn management(world: &World, request: &ApiRequest) -> Result<AccountRegion, ApiError> {
     let account = world.directory.management_account.as_ref().ok_or_else(|| {
         let message = "Your account is not a member of an organization.";
         ApiError::new(400, "AWSOrganizationsNotInUseException", message)
     })?;
-    Ok(Scope::new(account, &request.scope.region))
+    Ok(AccountRegion::new(account, &request.scope.region))
 }
 
 /// The management account, if the caller may read the organization.
-fn administered(world: &World, request: &Request) -> Result<Scope, ApiError> {
+fn administered(world: &World, request: &ApiRequest) -> Result<AccountRegion, ApiError> {
     let management = management(world, request)?;
     if world.directory.is_administrator(&request.scope.account) {
         Ok(management)

@@ -8,9 +8,9 @@ use super::live::ec2;
 use super::page;
 use crate::sim::HOME_ACCOUNT;
 use crate::sim::blueprint::ResourceScanBlueprint;
-use crate::sim::clock::Moment;
-use crate::sim::ids::{self, Scope};
-use crate::sim::wire::{ApiError, Reply, Request};
+use crate::sim::clock::SimulatedTime;
+use crate::sim::ids::{self, AccountRegion};
+use crate::sim::wire::{ApiError, ApiReply, ApiRequest};
 use crate::sim::world::{ServiceView, StartedScan, World};
 
 const SCANS_PER_DAY: usize = 10;
@@ -19,12 +19,12 @@ const LIFETIME: Duration = Duration::from_hours(30 * 24);
 
 struct ScanState<'a> {
     id: String,
-    started: Moment,
+    started: SimulatedTime,
     status: &'static str,
     failure: Option<&'a str>,
 }
 
-pub fn start(world: &mut World, request: &Request) -> Reply {
+pub fn start(world: &mut World, request: &ApiRequest) -> ApiReply {
     let (scope, token) = (&request.scope, request.params.get("ClientRequestToken"));
     let repeats = |it: &&StartedScan| token.is_some() && it.token.as_deref() == token;
     if let Some(earlier) = world.started_scans.iter().find(repeats) {
@@ -43,7 +43,7 @@ pub fn start(world: &mut World, request: &Request) -> Reply {
     Ok(json!({ "ResourceScanId": scan_id(scope, world.now) }))
 }
 
-pub fn list(world: &World, request: &Request) -> Reply {
+pub fn list(world: &World, request: &ApiRequest) -> ApiReply {
     let newest_first = scans(world, &request.scope).into_iter().rev();
     Ok(page(world, request)?.reply("ResourceScanSummaries", newest_first, |scan| {
         json!({
@@ -57,7 +57,7 @@ pub fn list(world: &World, request: &Request) -> Reply {
     }))
 }
 
-pub fn list_resources(world: &World, request: &Request) -> Reply {
+pub fn list_resources(world: &World, request: &ApiRequest) -> ApiReply {
     let (scope, id) = (&request.scope, request.params.require("ResourceScanId")?);
     match scans(world, scope).iter().find(|scan| scan.id == id).map(|scan| scan.status) {
         Some("COMPLETE") => {}
@@ -80,7 +80,7 @@ pub fn list_resources(world: &World, request: &Request) -> Reply {
     Ok(page(world, request)?.reply("Resources", in_stacks.chain(network).chain(others), |row| row))
 }
 
-fn blueprint<'a>(world: &'a World, scope: &Scope) -> Option<&'a ResourceScanBlueprint> {
+fn blueprint<'a>(world: &'a World, scope: &AccountRegion) -> Option<&'a ResourceScanBlueprint> {
     world
         .resource_scans
         .iter()
@@ -88,7 +88,7 @@ fn blueprint<'a>(world: &'a World, scope: &Scope) -> Option<&'a ResourceScanBlue
 }
 
 /// Oldest first.
-fn scans<'a>(world: &'a World, scope: &Scope) -> Vec<ScanState<'a>> {
+fn scans<'a>(world: &'a World, scope: &AccountRegion) -> Vec<ScanState<'a>> {
     let blueprint = blueprint(world, scope);
     let state = |started, status, failure| ScanState {
         id: scan_id(scope, started),
@@ -115,7 +115,7 @@ fn scans<'a>(world: &'a World, scope: &Scope) -> Vec<ScanState<'a>> {
     earlier.chain(new).collect()
 }
 
-fn scan_id(scope: &Scope, started: Moment) -> String {
+fn scan_id(scope: &AccountRegion, started: SimulatedTime) -> String {
     scope.arn("cloudformation", &format!("resourceScan/{}", ids::uuid((scope, started))))
 }
 

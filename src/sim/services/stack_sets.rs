@@ -7,11 +7,11 @@ use super::operations::drift_details;
 use super::organizations::unit_id;
 use super::stacks::{key_values, parameters};
 use super::{merged, page};
-use crate::sim::ids::Scope;
-use crate::sim::wire::{ApiError, Reply, Request};
-use crate::sim::world::{DeployedInstance, DeployedSet, World};
+use crate::sim::ids::AccountRegion;
+use crate::sim::wire::{ApiError, ApiReply, ApiRequest};
+use crate::sim::world::{DeployedInstance, DeployedStackSet, World};
 
-pub fn list(world: &World, request: &Request) -> Reply {
+pub fn list(world: &World, request: &ApiRequest) -> ApiReply {
     let wants_active = request.params.get("Status") != Some("DELETED");
     let sets = visible(world, request)?.map(|(_, set)| set).filter(|_| wants_active);
     Ok(page(world, request)?.reply("Summaries", sets, |set| {
@@ -24,11 +24,12 @@ pub fn list(world: &World, request: &Request) -> Reply {
     }))
 }
 
-pub fn describe(world: &World, request: &Request) -> Reply {
+pub fn describe(world: &World, request: &ApiRequest) -> ApiReply {
     let set = named_set(world, request)?;
     let management =
         world.directory.management_account.as_ref().filter(|_| set.blueprint.service_managed);
-    let owner = Scope::new(management.unwrap_or(&request.scope.account), &request.scope.region);
+    let owner =
+        AccountRegion::new(management.unwrap_or(&request.scope.account), &request.scope.region);
     let (administration_role, execution_role) = match management {
         Some(_) => {
             ("AWSServiceRoleForCloudFormationStackSetsOrgAdmin", "stacksets-exec-5f1e2d3c4b5a")
@@ -53,7 +54,7 @@ pub fn describe(world: &World, request: &Request) -> Reply {
     Ok(json!({ "StackSet": merged(summary(set), details) }))
 }
 
-pub fn list_instances(world: &World, request: &Request) -> Reply {
+pub fn list_instances(world: &World, request: &ApiRequest) -> ApiReply {
     let set = named_set(world, request)?;
     let filters = request.params.structures("Filters");
     let allows = |name, value: &str| request.params.get(name).is_none_or(|only| only == value);
@@ -73,7 +74,7 @@ pub fn list_instances(world: &World, request: &Request) -> Reply {
         .reply("Summaries", instances, |instance| instance_summary(world, set, instance)))
 }
 
-pub fn describe_instance(world: &World, request: &Request) -> Reply {
+pub fn describe_instance(world: &World, request: &ApiRequest) -> ApiReply {
     let set = named_set(world, request)?;
     let instance = &set.instances[instance_position(set, request)?];
     Ok(json!({ "StackInstance": instance_summary(world, set, instance) }))
@@ -82,9 +83,9 @@ pub fn describe_instance(world: &World, request: &Request) -> Reply {
 /// The organization's StackSets show only to its administrators, and the caller's own only to SELF.
 fn visible<'a>(
     world: &'a World,
-    request: &'a Request,
-) -> Result<impl Iterator<Item = (usize, &'a DeployedSet)>, ApiError> {
-    let Scope { account, region } = &request.scope;
+    request: &'a ApiRequest,
+) -> Result<impl Iterator<Item = (usize, &'a DeployedStackSet)>, ApiError> {
+    let AccountRegion { account, region } = &request.scope;
     let as_delegate = request.params.get("CallAs") == Some("DELEGATED_ADMIN");
     if as_delegate && !world.directory.is_delegate(account) {
         return Err(ApiError::validation("Account used is not a delegated administrator"));
@@ -97,7 +98,7 @@ fn visible<'a>(
     }))
 }
 
-pub fn set_position(world: &World, request: &Request) -> Result<usize, ApiError> {
+pub fn set_position(world: &World, request: &ApiRequest) -> Result<usize, ApiError> {
     let name = request.params.require("StackSetName")?;
     let found =
         visible(world, request)?.find(|(_, set)| set.blueprint.name == name || set.id == name);
@@ -106,25 +107,28 @@ pub fn set_position(world: &World, request: &Request) -> Result<usize, ApiError>
     found.map(|(position, _)| position).ok_or_else(missing)
 }
 
-pub fn named_set<'a>(world: &'a World, request: &Request) -> Result<&'a DeployedSet, ApiError> {
+pub fn named_set<'a>(
+    world: &'a World,
+    request: &ApiRequest,
+) -> Result<&'a DeployedStackSet, ApiError> {
     Ok(&world.stack_sets[set_position(world, request)?])
 }
 
-pub fn instance_position(set: &DeployedSet, request: &Request) -> Result<usize, ApiError> {
+pub fn instance_position(set: &DeployedStackSet, request: &ApiRequest) -> Result<usize, ApiError> {
     let account = request.params.require("StackInstanceAccount")?;
-    let scope = Scope::new(account, request.params.require("StackInstanceRegion")?);
+    let scope = AccountRegion::new(account, request.params.require("StackInstanceRegion")?);
     set.instances.iter().position(|instance| instance.scope == scope).ok_or_else(|| {
         let message = format!("Stack instance with [{account}, {}] does not exist", scope.region);
         ApiError::new(404, "StackInstanceNotFoundException", message)
     })
 }
 
-pub fn unit(world: &World, set: &DeployedSet, instance: &DeployedInstance) -> Option<String> {
+pub fn unit(world: &World, set: &DeployedStackSet, instance: &DeployedInstance) -> Option<String> {
     let account = world.directory.accounts.get(&instance.scope.account)?;
     set.blueprint.service_managed.then(|| unit_id(&account.unit))
 }
 
-fn summary(set: &DeployedSet) -> Value {
+fn summary(set: &DeployedStackSet) -> Value {
     let blueprint = &set.blueprint;
     let auto_deployment = json!({ "Enabled": true, "RetainStacksOnAccountRemoval": false });
     json!({
@@ -138,7 +142,7 @@ fn summary(set: &DeployedSet) -> Value {
     })
 }
 
-fn instance_summary(world: &World, set: &DeployedSet, instance: &DeployedInstance) -> Value {
+fn instance_summary(world: &World, set: &DeployedStackSet, instance: &DeployedInstance) -> Value {
     json!({
         "StackSetId": set.id,
         "Account": instance.scope.account,
@@ -162,6 +166,6 @@ fn drift_status(instance: &DeployedInstance) -> &str {
     instance.drift.as_ref().map_or("NOT_CHECKED", |(status, _)| status)
 }
 
-fn last_operation_id(set: &DeployedSet) -> Option<&str> {
+fn last_operation_id(set: &DeployedStackSet) -> Option<&str> {
     Some(&set.operations.iter().rfind(|operation| operation.has_begun())?.id)
 }

@@ -6,11 +6,11 @@ use serde_json::{Value, json};
 
 use super::{merged, named_stack, page};
 use crate::sim::clock::Clock;
-use crate::sim::template::{Template, bare};
-use crate::sim::wire::{ApiError, Reply, Request};
+use crate::sim::template::{StoredTemplate, as_text};
+use crate::sim::wire::{ApiError, ApiReply, ApiRequest};
 use crate::sim::world::{DeployedResource, DeployedStack, World};
 
-pub fn list(world: &World, request: &Request) -> Reply {
+pub fn list(world: &World, request: &ApiRequest) -> ApiReply {
     let statuses = request.params.list("StackStatusFilter", usize::MAX)?;
     let stacks = (world.stacks.in_scope(&request.scope))
         .filter(|stack| statuses.is_empty() || statuses.contains(&stack.status.as_str()));
@@ -20,7 +20,7 @@ pub fn list(world: &World, request: &Request) -> Reply {
     }))
 }
 
-pub fn describe(world: &World, request: &Request) -> Reply {
+pub fn describe(world: &World, request: &ApiRequest) -> ApiReply {
     let render = |stack| description(stack, &world.clock);
     let Some(name) = request.params.get("StackName") else {
         let living = world.stacks.in_scope(&request.scope).filter(|stack| stack.deleted.is_none());
@@ -31,14 +31,14 @@ pub fn describe(world: &World, request: &Request) -> Reply {
     Ok(json!({ "Stacks": [render(&world.stacks[key])] }))
 }
 
-pub fn list_resources(world: &World, request: &Request) -> Reply {
+pub fn list_resources(world: &World, request: &ApiRequest) -> ApiReply {
     let stack = named_stack(world, request)?;
     Ok(page(world, request)?.reply("StackResourceSummaries", stack.inventory(), |resource| {
         resource_summary(stack, resource, &world.clock)
     }))
 }
 
-pub fn describe_resource(world: &World, request: &Request) -> Reply {
+pub fn describe_resource(world: &World, request: &ApiRequest) -> ApiReply {
     let stack = named_stack(world, request)?;
     let resource = stack.resource(request.params.require("LogicalResourceId")?)?;
     let metadata =
@@ -53,7 +53,7 @@ pub fn describe_resource(world: &World, request: &Request) -> Reply {
     )
 }
 
-pub fn get_template(world: &World, request: &Request) -> Reply {
+pub fn get_template(world: &World, request: &ApiRequest) -> ApiReply {
     let stack = named_stack(world, request)?;
     // Surprisingly, the default stage is Processed.
     let template = match request.params.get("TemplateStage") {
@@ -65,7 +65,7 @@ pub fn get_template(world: &World, request: &Request) -> Reply {
     Ok(json!({ "TemplateBody": body, "StagesAvailable": ["Original", "Processed"] }))
 }
 
-pub fn list_exports(world: &World, request: &Request) -> Reply {
+pub fn list_exports(world: &World, request: &ApiRequest) -> ApiReply {
     let exports = world.stacks.exports(&request.scope);
     Ok(page(world, request)?.reply("Exports", exports, |(stack_id, (name, value))| {
         json!({ "ExportingStackId": stack_id, "Name": name, "Value": value })
@@ -107,10 +107,10 @@ pub fn key_values(tags: &BTreeMap<String, String>) -> Value {
     tags.iter().map(|(key, value)| json!({ "Key": key, "Value": value })).collect()
 }
 
-pub fn parameters(template: &Template, values: &[(String, String)]) -> Value {
+pub fn parameters(template: &StoredTemplate, values: &[(String, String)]) -> Value {
     (values.iter())
         .map(|(key, value)| {
-            let hidden = bare(&template.document()["Parameters"][key]["NoEcho"]) == "true";
+            let hidden = as_text(&template.document()["Parameters"][key]["NoEcho"]) == "true";
             json!({ "ParameterKey": key, "ParameterValue": if hidden { "****" } else { value } })
         })
         .collect()

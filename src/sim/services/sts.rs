@@ -4,19 +4,19 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::sim::access::Session;
-use crate::sim::ids::{self, Scope};
-use crate::sim::wire::{ApiError, Reply, Request};
+use crate::sim::access::RoleSession;
+use crate::sim::ids::{self, AccountRegion};
+use crate::sim::wire::{ApiError, ApiReply, ApiRequest};
 use crate::sim::world::World;
 
 const MAX_SESSION_POLICY: usize = 2048;
 
-pub fn caller_identity(world: &World, request: &Request) -> Value {
+pub fn caller_identity(world: &World, request: &ApiRequest) -> Value {
     let arn = world.access.caller_arn(request);
     json!({ "UserId": user_id(&arn), "Account": request.scope.account, "Arn": arn })
 }
 
-pub fn assume_role(world: &mut World, request: &Request) -> Reply {
+pub fn assume_role(world: &mut World, request: &ApiRequest) -> ApiReply {
     let params = &request.params;
     let role_arn = params.require("RoleArn")?;
     let name = params.require("RoleSessionName")?;
@@ -39,9 +39,9 @@ pub fn assume_role(world: &mut World, request: &Request) -> Reply {
         _ => {}
     }
 
-    let session = Session { role: role_name.into(), name: name.into(), policy };
+    let session = RoleSession { role: role_name.into(), name: name.into(), policy };
     let key = world.access.open_session(account, session);
-    let arn = Scope::new(account, &request.scope.region)
+    let arn = AccountRegion::new(account, &request.scope.region)
         .global_arn("sts", &format!("assumed-role/{role_name}/{name}"));
     Ok(json!({
         "Credentials": {

@@ -6,21 +6,21 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::{Identity, Template, bare};
-use crate::sim::ids::Scope;
+use super::{ResourceNames, StoredTemplate, as_text};
+use crate::sim::ids::AccountRegion;
 
 /// What the functions of one stack can refer to.
-pub struct Environment<'a> {
-    pub template: &'a Template,
-    pub scope: &'a Scope,
+pub struct FunctionContext<'a> {
+    pub template: &'a StoredTemplate,
+    pub scope: &'a AccountRegion,
     pub stack_name: &'a str,
     pub stack_id: &'a str,
     pub parameters: &'a [(String, String)],
     pub imports: &'a [(String, String)],
-    pub resources: HashMap<String, Identity>,
+    pub resources: HashMap<String, ResourceNames>,
 }
 
-impl Environment<'_> {
+impl FunctionContext<'_> {
     /// A function that cannot be evaluated is left as it is written.
     pub fn resolve(&self, value: &Value) -> Value {
         match value {
@@ -58,22 +58,22 @@ impl Environment<'_> {
         let (first, second) = (&argument[0], &argument[1]);
         Some(match function {
             "GetAtt" => match argument.as_array() {
-                Some(steps) => self.attribute(&steps.iter().map(bare).join("."))?,
+                Some(steps) => self.attribute(&steps.iter().map(as_text).join("."))?,
                 None => self.attribute(argument.as_str()?)?,
             },
             "Sub" => self.substitute(argument.as_str().or(first.as_str())?, second).into(),
-            "Join" => second.as_array()?.iter().map(bare).join(first.as_str()?).into(),
+            "Join" => second.as_array()?.iter().map(as_text).join(first.as_str()?).into(),
             "Split" => second.as_str()?.split(first.as_str()?).collect(),
-            "Select" => second.get(bare(first).parse::<usize>().ok()?)?.clone(),
+            "Select" => second.get(as_text(first).parse::<usize>().ok()?)?.clone(),
             "GetAZs" => json!(["a", "b", "c"].map(|zone| format!("{}{zone}", self.scope.region))),
             "ImportValue" => {
                 self.imports.iter().find(|(name, _)| argument == *name)?.1.clone().into()
             }
             "Base64" => BASE64_STANDARD.encode(argument.as_str()?).into(),
             "FindInMap" => (argument.as_array()?.iter())
-                .try_fold(&self.template.document()["Mappings"], |map, key| map.get(bare(key)))?
+                .try_fold(&self.template.document()["Mappings"], |map, key| map.get(as_text(key)))?
                 .clone(),
-            "Equals" => (bare(first) == bare(second)).into(),
+            "Equals" => (as_text(first) == as_text(second)).into(),
             "Not" => (*first != true).into(),
             "And" => argument.as_array()?.iter().all(|term| *term == true).into(),
             "Or" => argument.as_array()?.iter().any(|term| *term == true).into(),
@@ -123,7 +123,7 @@ impl Environment<'_> {
                 let value = (variables.get(name).cloned())
                     .or_else(|| self.reference(name))
                     .or_else(|| self.attribute(name))?;
-                Some(bare(&value) + rest)
+                Some(as_text(&value) + rest)
             });
             result += &known.unwrap_or_else(|| format!("${{{}", piece.trim_start_matches('!')));
         }

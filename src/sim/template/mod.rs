@@ -9,15 +9,15 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::Value;
 
-pub use functions::Environment;
-pub use types::{Identity, ResourceType};
+pub use functions::FunctionContext;
+pub use types::{ResourceNames, ResourceType};
 
 /// A template's text and what it parses to. Clones share both.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Template(Arc<(String, Value)>);
+pub struct StoredTemplate(Arc<(String, Value)>);
 
-impl Template {
+impl StoredTemplate {
     pub fn from_document(document: Value) -> Self {
         Self(Arc::new((format!("{document:#}\n"), document)))
     }
@@ -36,7 +36,7 @@ impl Template {
     }
 }
 
-impl TryFrom<String> for Template {
+impl TryFrom<String> for StoredTemplate {
     type Error = String;
 
     fn try_from(body: String) -> Result<Self, String> {
@@ -46,6 +46,6 @@ impl TryFrom<String> for Template {
 }
 
 /// A value as CloudFormation puts it into text: a string bare, anything else as compact JSON.
-pub fn bare(value: &Value) -> String {
+pub fn as_text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use itertools::Itertools;
 use serde_json::Value;
 
-use crate::sim::ids::{self, Scope};
+use crate::sim::ids::{self, AccountRegion};
 
 const TABLE: &str = include_str!("../../../assets/demo/resource-types.txt");
 
@@ -31,7 +31,7 @@ pub struct ResourceType {
 
 /// The names of one deployed resource.
 #[derive(Clone, Debug)]
-pub struct Identity {
+pub struct ResourceNames {
     pub name: String,
     pub physical_id: String,
     pub arn: String,
@@ -69,11 +69,11 @@ impl ResourceType {
     /// `property` gives the value of the first property whose name starts so.
     pub fn identity(
         self,
-        scope: &Scope,
+        scope: &AccountRegion,
         name: String,
         physical_id: Option<&str>,
         property: impl Fn(&str) -> String,
-    ) -> Identity {
+    ) -> ResourceNames {
         let seed = (scope, &name);
         let fill = |pattern: &str, id: &str| {
             let mut pieces = pattern.split(['{', '}']);
@@ -99,7 +99,7 @@ impl ResourceType {
         };
         let physical_id = physical_id.map_or_else(|| fill(self.physical_id, ""), str::to_owned);
         let arn = fill(if self.arn == "-" { "{id}" } else { self.arn }, &physical_id);
-        Identity { name, physical_id, arn }
+        ResourceNames { name, physical_id, arn }
     }
 }
 
@@ -107,9 +107,9 @@ fn is_property(field: &str) -> bool {
     field.starts_with(char::is_uppercase)
 }
 
-impl Identity {
+impl ResourceNames {
     /// A likely value for `Fn::GetAtt`.
-    pub fn attribute(&self, attribute: &str, scope: &Scope) -> String {
+    pub fn attribute(&self, attribute: &str, scope: &AccountRegion) -> String {
         let ends = |endings: &[&str]| endings.iter().any(|ending| attribute.ends_with(ending));
         if ends(&["Arn"]) {
             self.arn.clone()

@@ -8,16 +8,16 @@ use serde_json::{Map, Value, json};
 const MAX_DEPTH: usize = 64;
 
 pub fn parse(text: &str) -> Result<Value, String> {
-    let mut reader = Reader { events: Parser::new_from_str(text), anchors: HashMap::new() };
+    let mut reader = YamlReader { events: Parser::new_from_str(text), anchors: HashMap::new() };
     reader.node(0)?.ok_or_else(|| "the document is empty".into())
 }
 
-struct Reader<'a> {
+struct YamlReader<'a> {
     events: Parser<'a, StrInput<'a>>,
     anchors: HashMap<usize, Value>,
 }
 
-impl Reader<'_> {
+impl YamlReader<'_> {
     /// The next node, or None at the end of the collection that is being read.
     fn node(&mut self, depth: usize) -> Result<Option<Value>, String> {
         if depth > MAX_DEPTH {
@@ -47,7 +47,7 @@ impl Reader<'_> {
     fn mapping(&mut self, depth: usize) -> Result<Value, String> {
         let mut fields = Map::new();
         while let Some(key) = self.node(depth)? {
-            fields.insert(super::bare(&key), self.node(depth)?.unwrap_or_default());
+            fields.insert(super::as_text(&key), self.node(depth)?.unwrap_or_default());
         }
         Ok(fields.into())
     }

@@ -1,6 +1,6 @@
 //! The errors that every service shares, each in its protocol's own words.
 
-use super::{Protocol, Request};
+use super::{ApiRequest, Protocol};
 
 #[derive(Clone, Debug)]
 pub struct ApiError {
@@ -25,7 +25,7 @@ impl ApiError {
         ))
     }
 
-    pub fn invalid_action(request: &Request) -> Self {
+    pub fn invalid_action(request: &ApiRequest) -> Self {
         let message = format!("Could not find operation {}", request.iam_action());
         Self::new(400, "InvalidAction", message)
     }
@@ -34,7 +34,7 @@ impl ApiError {
         Self::new(500, "InternalFailure", "The request processing has failed")
     }
 
-    pub fn throttled(request: &Request) -> Self {
+    pub fn throttled(request: &ApiRequest) -> Self {
         let (status, code) = match request.service.as_str() {
             "account" => (429, "TooManyRequestsException"),
             "organizations" => (400, "TooManyRequestsException"),
@@ -52,7 +52,7 @@ impl ApiError {
         self.message == "Rate exceeded"
     }
 
-    pub fn denied(request: &Request, message: String) -> Self {
+    pub fn denied(request: &ApiRequest, message: String) -> Self {
         let (status, code) = match request.service.as_str() {
             "account" | "lambda" => (403, "AccessDeniedException"),
             "organizations" | "cloudtrail" => (400, "AccessDeniedException"),

@@ -8,7 +8,7 @@ mod request;
 mod rest;
 
 pub use error::ApiError;
-pub use paging::Page;
+pub use paging::PageRequest;
 pub use params::Params;
-pub use reply::{Reply, encode, encode_error};
-pub use request::{Protocol, Request};
+pub use reply::{ApiReply, encode, encode_error};
+pub use request::{ApiRequest, Protocol};

@@ -2,26 +2,26 @@
 
 use serde_json::{Value, json};
 
-use super::{ApiError, Request};
+use super::{ApiError, ApiRequest};
 use crate::sim::Limits;
 
 /// The part of a listing that a request asks for.
 #[derive(Clone, Copy, Debug)]
-pub struct Page {
+pub struct PageRequest {
     offset: usize,
     size: usize,
 }
 
-impl Page {
+impl PageRequest {
     /// `most` is the largest page that the call allows.
-    pub fn of(request: &Request, limits: &Limits, most: usize) -> Result<Self, ApiError> {
+    pub fn of(request: &ApiRequest, limits: &Limits, most: usize) -> Result<Self, ApiError> {
         Self::after("NextToken", request, limits, most)
     }
 
     /// For a service whose token is the parameter `token`.
     pub fn after(
         token: &str,
-        request: &Request,
+        request: &ApiRequest,
         limits: &Limits,
         most: usize,
     ) -> Result<Self, ApiError> {

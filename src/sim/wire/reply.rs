@@ -5,12 +5,12 @@ use http::{HeaderValue, Response, StatusCode};
 use quick_xml::escape::escape;
 use serde_json::{Value, json};
 
-use super::{ApiError, Protocol, Request};
-use crate::sim::template::bare;
+use super::{ApiError, ApiRequest, Protocol};
+use crate::sim::template::as_text;
 
-pub type Reply = Result<Value, ApiError>;
+pub type ApiReply = Result<Value, ApiError>;
 
-pub fn encode(request: &Request, mut result: Value, request_id: &str) -> Response<Bytes> {
+pub fn encode(request: &ApiRequest, mut result: Value, request_id: &str) -> Response<Bytes> {
     drop_nulls(&mut result);
     let action = &request.action;
     let document = match request.protocol {
@@ -61,7 +61,9 @@ pub fn encode_error(protocol: Protocol, error: &ApiError, request_id: &str) -> R
 
 fn respond(protocol: Protocol, document: &Value, request_id: &str) -> Response<Bytes> {
     let (content_type, body) = match protocol {
-        Protocol::S3 if document.is_string() => ("application/json", bare(document).into_bytes()),
+        Protocol::S3 if document.is_string() => {
+            ("application/json", as_text(document).into_bytes())
+        }
         Protocol::Query | Protocol::Ec2 | Protocol::S3 | Protocol::RestXml => {
             let mut xml = String::new();
             write_xml(&mut xml, document);

@@ -7,7 +7,7 @@ use http::request::Parts;
 
 use super::{ApiError, Params, rest};
 use crate::sim::access::account_of;
-use crate::sim::ids::Scope;
+use crate::sim::ids::AccountRegion;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Protocol {
@@ -37,17 +37,17 @@ impl Protocol {
 }
 
 #[derive(Debug)]
-pub struct Request {
+pub struct ApiRequest {
     pub protocol: Protocol,
     /// The name it signs with, which for CloudWatch is `monitoring`.
     pub service: String,
     pub action: String,
     pub access_key: String,
-    pub scope: Scope,
+    pub scope: AccountRegion,
     pub params: Params,
 }
 
-impl Request {
+impl ApiRequest {
     /// The most bytes in a body, before or after decompression.
     pub const MAX_BODY: usize = 16 << 20;
 
@@ -79,7 +79,7 @@ impl Request {
             service: service.into(),
             action,
             access_key: access_key.into(),
-            scope: Scope::new(account_of(access_key), region),
+            scope: AccountRegion::new(account_of(access_key), region),
             params,
         })
     }
@@ -106,7 +106,7 @@ fn credential_scope(head: &Parts) -> Option<[&str; 4]> {
 fn read_params(head: &Parts, protocol: Protocol, body: &[u8]) -> Option<Params> {
     let mut inflated = Vec::new();
     let body = if header(head, "content-encoding") == Some("gzip") {
-        GzDecoder::new(body).take(Request::MAX_BODY as u64).read_to_end(&mut inflated).ok()?;
+        GzDecoder::new(body).take(ApiRequest::MAX_BODY as u64).read_to_end(&mut inflated).ok()?;
         &inflated
     } else {
         body

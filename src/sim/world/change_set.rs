@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use super::compare::{Difference, WRITE_ONLY, compare};
+use super::compare::{ReportedDifference, WRITE_ONLY, compare};
 use super::{DeployedResource, DeployedStack, StackKey};
-use crate::sim::clock::Moment;
-use crate::sim::template::{ResourceType, Template};
+use crate::sim::clock::SimulatedTime;
+use crate::sim::template::{ResourceType, StoredTemplate};
 
 /// Properties that AWS itself moves, and that reverting drift therefore leaves alone.
 const MANAGED_BY_AWS: &[&str] = &["EngineVersion", "DesiredCapacity"];
@@ -19,8 +19,8 @@ pub struct StoredChangeSet {
     pub root_id: Option<String>,
     pub parent_id: Option<String>,
     pub reverts_drift: bool,
-    pub created: Moment,
-    pub ready: Moment,
+    pub created: SimulatedTime,
+    pub ready: SimulatedTime,
     pub changes: Vec<PlannedChange>,
 }
 
@@ -41,18 +41,18 @@ pub struct PlannedChange {
 #[derive(Debug)]
 pub struct PlannedEdit {
     /// Its expected side is the value after the deployment.
-    pub difference: Difference,
+    pub difference: ReportedDifference,
     pub replaces: bool,
 }
 
 /// What is to be deployed.
-pub struct Proposal<'a> {
-    pub template: &'a Template,
+pub struct ProposedUpdate<'a> {
+    pub template: &'a StoredTemplate,
     pub parameters: &'a [(String, String)],
     pub reverts_drift: bool,
 }
 
-impl Proposal<'_> {
+impl ProposedUpdate<'_> {
     pub fn plan(&self, stack: &DeployedStack) -> Vec<PlannedChange> {
         let environment = stack.environment(self.template, self.parameters);
         (stack.resources.iter().enumerate())
@@ -79,7 +79,7 @@ impl Proposal<'_> {
         let before =
             if sees_drift { resource.live.clone() } else { Some(resource.expected.clone()) };
         let mut change = PlannedChange {
-            drift_status: sees_drift.then(|| resource.read(Moment::NEVER).status),
+            drift_status: sees_drift.then(|| resource.read(SimulatedTime::NEVER).status),
             before,
             after,
             ..PlannedChange::new(position, "Add")
@@ -102,7 +102,8 @@ impl Proposal<'_> {
             resource.blueprint.phantom_replacement.as_ref().filter(|_| self.reverts_drift)
         {
             let value = Some(&change.after[property]);
-            let difference = Difference::new(format!("/{property}"), "NOT_EQUAL", value, value);
+            let difference =
+                ReportedDifference::new(format!("/{property}"), "NOT_EQUAL", value, value);
             change.edits.push(PlannedEdit { difference, replaces: true });
         }
         if change.edits.is_empty() && change.ignored.is_empty() {

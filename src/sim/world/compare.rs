@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::sim::template::bare;
+use crate::sim::template::as_text;
 
 /// The lists that are compared as sets. All others are compared by position.
 const SETS: &[&str] = &[
@@ -19,16 +19,16 @@ pub const WRITE_ONLY: &[&str] = &["Code", "MasterUserPassword", "KMSKeyId", "Gen
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase")]
-pub struct Difference {
+pub struct ReportedDifference {
     pub property_path: String,
     pub expected_value: String,
     pub actual_value: String,
     pub difference_type: String,
 }
 
-impl Difference {
+impl ReportedDifference {
     pub fn new(path: String, kind: &str, expected: Option<&Value>, actual: Option<&Value>) -> Self {
-        let text = |side: Option<&Value>| bare(side.unwrap_or(&Value::Null));
+        let text = |side: Option<&Value>| as_text(side.unwrap_or(&Value::Null));
         Self {
             property_path: path,
             expected_value: text(expected),
@@ -43,22 +43,23 @@ impl Difference {
     }
 }
 
-pub struct Comparison {
+pub struct PropertyComparison {
     pub expected: Value,
     pub actual: Value,
-    pub differences: Vec<Difference>,
+    pub differences: Vec<ReportedDifference>,
 }
 
-pub fn compare(declared: &Value, live: &Value) -> Comparison {
+pub fn compare(declared: &Value, live: &Value) -> PropertyComparison {
     let (mut expected, mut actual) = (Map::new(), Map::new());
     for (name, value) in declared.as_object().into_iter().flatten() {
         if WRITE_ONLY.contains(&name.as_str()) {
             continue;
         }
         expected.insert(name.clone(), value.clone());
-        let blind = name == "SecurityGroupIngress" && value.as_array().is_some_and(Vec::is_empty);
+        let is_ignored =
+            name == "SecurityGroupIngress" && value.as_array().is_some_and(Vec::is_empty);
         if let Some(live) = live.get(name) {
-            actual.insert(name.clone(), if blind { value } else { live }.clone());
+            actual.insert(name.clone(), if is_ignored { value } else { live }.clone());
         }
     }
     // AWS does not keep the template's key order.
@@ -66,10 +67,15 @@ pub fn compare(declared: &Value, live: &Value) -> Comparison {
     let (expected, actual) = (Value::Object(expected), Value::Object(actual));
     let mut differences = Vec::new();
     walk("", Some(&expected), Some(&actual), &mut differences);
-    Comparison { expected, actual, differences }
+    PropertyComparison { expected, actual, differences }
 }
 
-fn walk(path: &str, expected: Option<&Value>, actual: Option<&Value>, found: &mut Vec<Difference>) {
+fn walk(
+    path: &str,
+    expected: Option<&Value>,
+    actual: Option<&Value>,
+    found: &mut Vec<ReportedDifference>,
+) {
     let kind = match (expected, actual) {
         _ if expected == actual => return,
         (Some(Value::Object(expected)), Some(Value::Object(actual))) => {
@@ -93,24 +99,24 @@ fn walk(path: &str, expected: Option<&Value>, actual: Option<&Value>, found: &mu
         (_, None) => "REMOVE",
         _ => "NOT_EQUAL",
     };
-    found.push(Difference::new(path.into(), kind, expected, actual));
+    found.push(ReportedDifference::new(path.into(), kind, expected, actual));
 }
 
 /// A changed or removed element has the expected side's index, an added one the actual side's.
-fn walk_set(path: &str, expected: &[Value], actual: &[Value], found: &mut Vec<Difference>) {
-    let mut unclaimed: Vec<_> = actual.iter().enumerate().collect();
-    let mut claim = |fits: &dyn Fn(&Value) -> bool| {
-        let position = unclaimed.iter().position(|(_, candidate)| fits(candidate))?;
-        Some(unclaimed.remove(position).1)
+fn walk_set(path: &str, expected: &[Value], actual: &[Value], found: &mut Vec<ReportedDifference>) {
+    let mut unmatched: Vec<_> = actual.iter().enumerate().collect();
+    let mut take_match = |fits: &dyn Fn(&Value) -> bool| {
+        let position = unmatched.iter().position(|(_, candidate)| fits(candidate))?;
+        Some(unmatched.remove(position).1)
     };
     let changed: Vec<_> = (expected.iter().enumerate())
-        .filter(|(_, element)| claim(&|candidate| candidate == *element).is_none())
+        .filter(|(_, element)| take_match(&|candidate| candidate == *element).is_none())
         .collect();
     for (index, element) in changed {
-        let partner = claim(&|candidate| is_edit_of(element, candidate));
+        let partner = take_match(&|candidate| is_edit_of(element, candidate));
         walk(&format!("{path}/{index}"), Some(element), partner, found);
     }
-    for (index, element) in unclaimed {
+    for (index, element) in unmatched {
         walk(&format!("{path}/{index}"), None, Some(element), found);
     }
 }

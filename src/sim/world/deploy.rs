@@ -6,36 +6,38 @@ use std::time::Duration;
 use itertools::Itertools;
 use serde_json::{Map, Value, json};
 
-use super::{DeployedResource, DeployedStack, StackKey, Stacks};
-use crate::sim::blueprint::{Change, Membership, Resource, Stack, Unreadable};
-use crate::sim::clock::Moment;
-use crate::sim::ids::{self, Scope};
-use crate::sim::template::{Environment, Identity, ResourceType, Template, bare};
+use super::{DeployedResource, DeployedStack, DeployedStacks, StackKey};
+use crate::sim::blueprint::{
+    PropertyEdit, ReadFailure, ResourceBlueprint, StackBlueprint, StackMembership,
+};
+use crate::sim::clock::SimulatedTime;
+use crate::sim::ids::{self, AccountRegion};
+use crate::sim::template::{FunctionContext, ResourceNames, ResourceType, StoredTemplate, as_text};
 
 const NESTED_STACK: &str = "AWS::CloudFormation::Stack";
 const MANUAL_CHANGE_AGE: Duration = Duration::from_hours(2);
 
 /// Deploys the stack and those nested in it.
-pub fn deploy(stacks: &mut Stacks, blueprint: Stack) -> StackKey {
+pub fn deploy(stacks: &mut DeployedStacks, blueprint: StackBlueprint) -> StackKey {
     let name = blueprint.name.clone();
     deploy_as(stacks, blueprint, name, None)
 }
 
 fn deploy_as(
-    stacks: &mut Stacks,
-    mut blueprint: Stack,
+    stacks: &mut DeployedStacks,
+    mut blueprint: StackBlueprint,
     name: String,
     parent: Option<StackKey>,
 ) -> StackKey {
-    let scope = Scope::new(&blueprint.account, &blueprint.region);
+    let scope = AccountRegion::new(&blueprint.account, &blueprint.region);
     let id = stack_id(stacks, &scope, &name);
     let children: Vec<_> = (take(&mut blueprint.nested).into_iter())
-        .map(|child| (made_up_name(&name, &id, &child.name), child))
+        .map(|child| (generated_name(&name, &id, &child.name), child))
         .collect();
     let mut described = take(&mut blueprint.resources);
     described.extend(children.iter().map(|(child_name, child)| {
         let url = format!("https://templates.s3.amazonaws.com/{}.json", child.name);
-        Resource::new(&child.name, NESTED_STACK, json!({ "TemplateURL": url }))
+        ResourceBlueprint::new(&child.name, NESTED_STACK, json!({ "TemplateURL": url }))
             .physical_id(&stack_id(stacks, &scope, child_name))
     }));
 
@@ -59,7 +61,7 @@ fn deploy_as(
         template,
         updated: blueprint.updated,
         deleted: (status == "DELETE_COMPLETE")
-            .then(|| blueprint.updated.unwrap_or(Moment::days_ago(1))),
+            .then(|| blueprint.updated.unwrap_or(SimulatedTime::days_ago(1))),
         status,
         resources: Vec::new(),
         drift: None,
@@ -80,48 +82,48 @@ fn deploy_as(
 }
 
 /// A name can come back after a deletion, but never with the same id.
-fn stack_id(stacks: &Stacks, scope: &Scope, name: &str) -> String {
+fn stack_id(stacks: &DeployedStacks, scope: &AccountRegion, name: &str) -> String {
     let id = |life: u32| {
         scope.arn("cloudformation", &format!("stack/{name}/{}", ids::uuid((scope, name, life))))
     };
     (0..u32::MAX).map(id).find(|id| stacks.by_id(id).is_none()).unwrap_or_default()
 }
 
-fn made_up_name(stack_name: &str, stack_id: &str, logical_id: &str) -> String {
+fn generated_name(stack_name: &str, stack_id: &str, logical_id: &str) -> String {
     format!("{stack_name}-{logical_id}-{}", ids::suffix((stack_id, logical_id)))
 }
 
-fn inherit(child: &mut Stack, parent: &DeployedStack) {
+fn inherit(child: &mut StackBlueprint, parent: &DeployedStack) {
     child.account.clone_from(&parent.scope.account);
     child.region.clone_from(&parent.scope.region);
     child.created = parent.blueprint.created;
     child.tags.extend(parent.blueprint.tags.clone());
     if let Ok(resource) = parent.resource(&child.name) {
         let passed = resource.expected["Parameters"].as_object().into_iter().flatten();
-        child.parameters.extend(passed.map(|(key, value)| (key.clone(), bare(value))));
+        child.parameters.extend(passed.map(|(key, value)| (key.clone(), as_text(value))));
     }
 }
 
-pub fn write_template(resources: &[Resource]) -> Template {
+pub fn write_template(resources: &[ResourceBlueprint]) -> StoredTemplate {
     let resources: Map<_, _> = (resources.iter())
-        .filter(|resource| resource.membership != Membership::RemovedSinceCheck)
+        .filter(|resource| resource.membership != StackMembership::RemovedSinceCheck)
         .map(|it| (it.id.clone(), json!({ "Type": it.kind, "Properties": it.properties })))
         .collect();
-    Template::from_document(json!({ "Resources": resources }))
+    StoredTemplate::from_document(json!({ "Resources": resources }))
 }
 
-pub fn parameters(template: &Template, blueprint: &Stack) -> Vec<(String, String)> {
+pub fn parameters(template: &StoredTemplate, blueprint: &StackBlueprint) -> Vec<(String, String)> {
     (template.section("Parameters"))
         .map(|(key, declaration)| {
             let given = blueprint.parameters.get(key).cloned();
-            (key.clone(), given.or(declaration.get("Default").map(bare)).unwrap_or_default())
+            (key.clone(), given.or(declaration.get("Default").map(as_text)).unwrap_or_default())
         })
         .collect()
 }
 
 fn exports(stack: &DeployedStack) -> Vec<(String, String)> {
     let environment = stack.environment(stack.processed(), &stack.parameters);
-    let text = |value: &Value| bare(&environment.resolve(value));
+    let text = |value: &Value| as_text(&environment.resolve(value));
     (stack.processed().section("Outputs"))
         .filter(|(_, output)| output["Condition"].as_str().is_none_or(|it| environment.holds(it)))
         .filter_map(|(_, output)| {
@@ -130,7 +132,10 @@ fn exports(stack: &DeployedStack) -> Vec<(String, String)> {
         .collect()
 }
 
-fn create_resources(stack: &DeployedStack, described: Vec<Resource>) -> Vec<DeployedResource> {
+fn create_resources(
+    stack: &DeployedStack,
+    described: Vec<ResourceBlueprint>,
+) -> Vec<DeployedResource> {
     let mut environment = stack.environment(stack.processed(), &stack.parameters);
     let blueprints = join_with_template(&environment, described);
     // An id that is made of other resources' ids is worked out after theirs.
@@ -148,18 +153,21 @@ fn create_resources(stack: &DeployedStack, described: Vec<Resource>) -> Vec<Depl
 }
 
 /// The template's resources, each with what the blueprint says of it, then any it does not declare.
-fn join_with_template(environment: &Environment, mut described: Vec<Resource>) -> Vec<Resource> {
+fn join_with_template(
+    environment: &FunctionContext,
+    mut described: Vec<ResourceBlueprint>,
+) -> Vec<ResourceBlueprint> {
     let mut resources = Vec::new();
     for (id, declaration) in environment.template.section("Resources") {
         if declaration["Condition"].as_str().is_some_and(|condition| !environment.holds(condition))
         {
             continue;
         }
-        let story = described.extract_if(.., |resource| resource.id == *id).last();
-        resources.push(Resource {
-            kind: bare(&declaration["Type"]),
+        let described_resource = described.extract_if(.., |resource| resource.id == *id).last();
+        resources.push(ResourceBlueprint {
+            kind: as_text(&declaration["Type"]),
             properties: declaration.get("Properties").cloned().unwrap_or(json!({})),
-            ..story.unwrap_or_else(|| Resource::declared(id))
+            ..described_resource.unwrap_or_else(|| ResourceBlueprint::declared(id))
         });
     }
     for resource in &described {
@@ -174,21 +182,25 @@ fn join_with_template(environment: &Environment, mut described: Vec<Resource>) -
     resources
 }
 
-fn identify(environment: &Environment, resource: &Resource) -> Identity {
+fn identify(environment: &FunctionContext, resource: &ResourceBlueprint) -> ResourceNames {
     let kind = ResourceType::of(&resource.kind);
     let name = match environment.resolve(kind.name_in(&resource.properties)) {
         Value::String(name) => name,
-        _ => made_up_name(environment.stack_name, environment.stack_id, &resource.id),
+        _ => generated_name(environment.stack_name, environment.stack_id, &resource.id),
     };
     let property = |prefix: &str| {
         let mut properties = resource.properties.as_object().into_iter().flatten();
         let found = properties.find(|(name, _)| name.starts_with(prefix));
-        found.map(|(_, value)| bare(&environment.resolve(value))).unwrap_or_default()
+        found.map(|(_, value)| as_text(&environment.resolve(value))).unwrap_or_default()
     };
     kind.identity(environment.scope, name, resource.physical_id.as_deref(), property)
 }
 
-fn create(stack: &Stack, environment: &Environment, mut blueprint: Resource) -> DeployedResource {
+fn create(
+    stack: &StackBlueprint,
+    environment: &FunctionContext,
+    mut blueprint: ResourceBlueprint,
+) -> DeployedResource {
     let identity = environment.resources[&blueprint.id].clone();
     let manual = take(&mut blueprint.manual);
     let expected = environment.resolve(&take(&mut blueprint.properties));
@@ -196,7 +208,7 @@ fn create(stack: &Stack, environment: &Environment, mut blueprint: Resource) -> 
     for event in &mut blueprint.trail {
         event.request = environment.resolve(&event.request);
     }
-    let added = blueprint.membership == Membership::AddedSinceCheck;
+    let added = blueprint.membership == StackMembership::AddedSinceCheck;
     let added_at = added.then(|| stack.updated.unwrap_or_default());
     let mut resource = DeployedResource {
         updated: blueprint.updated.or(added_at).unwrap_or(stack.created),
@@ -213,17 +225,18 @@ fn create(stack: &Stack, environment: &Environment, mut blueprint: Resource) -> 
     let before_changes =
         checked.filter(|_| resource.blueprint.unnoticed).map(|at| resource.read(at));
     for change in &manual {
-        resource
-            .change_by_hand(change, Moment::ago(MANUAL_CHANGE_AGE), &|it| environment.resolve(it));
+        resource.change_by_hand(change, SimulatedTime::ago(MANUAL_CHANGE_AGE), &|it| {
+            environment.resolve(it)
+        });
     }
     for change in changes {
         resource.apply(&match change {
-            Change::Set(path, value) => Change::Set(path, environment.resolve(&value)),
+            PropertyEdit::Set(path, value) => PropertyEdit::Set(path, environment.resolve(&value)),
             other => other,
         });
     }
     resource.record = before_changes.or_else(|| match resource.blueprint.unreadable {
-        Some(Unreadable::KeepsRecord(_)) => checked.map(|at| resource.read(at)),
+        Some(ReadFailure::KeepsRecord(_)) => checked.map(|at| resource.read(at)),
         _ => checked.map(|at| resource.inspect(at)),
     });
     resource

@@ -6,9 +6,9 @@ use std::time::Duration;
 use itertools::Itertools;
 use serde_json::json;
 
-use super::{DeployedStack, Record, StackKey, World};
-use crate::sim::blueprint::{ReasonStyle, Unreadable};
-use crate::sim::clock::Moment;
+use super::{DeployedStack, StackKey, StoredDrift, World};
+use crate::sim::blueprint::{ReadFailure, ReasonStyle};
+use crate::sim::clock::SimulatedTime;
 use crate::sim::ids;
 use crate::sim::wire::ApiError;
 
@@ -16,16 +16,16 @@ use crate::sim::wire::ApiError;
 const THROTTLED_SHARE: usize = 5;
 
 #[derive(Debug)]
-pub struct Detection {
+pub struct StoredDetection {
     pub stack: StackKey,
-    pub started: Moment,
-    pub outcome: Option<Outcome>,
+    pub started: SimulatedTime,
+    pub outcome: Option<DetectionOutcome>,
 }
 
 #[derive(Debug)]
-pub struct Outcome {
+pub struct DetectionOutcome {
     /// False if it gave up before it read any resource.
-    pub looked: bool,
+    pub read_resources: bool,
     pub roll_up: String,
     pub drifted: usize,
     /// Why it is DETECTION_FAILED.
@@ -33,31 +33,31 @@ pub struct Outcome {
 }
 
 #[derive(Debug)]
-struct Job {
+struct RunningDetection {
     id: String,
     stack: StackKey,
-    ends: Moment,
-    request: Sweep,
+    ends: SimulatedTime,
+    request: DetectionRequest,
 }
 
 /// What one detection looks at.
 #[derive(Debug, Default)]
-pub struct Sweep {
-    pub started: Moment,
+pub struct DetectionRequest {
+    pub started: SimulatedTime,
     /// Empty for every resource.
     pub only: Vec<String>,
     pub overloaded: bool,
 }
 
 #[derive(Debug, Default)]
-pub struct Detections {
-    by_id: HashMap<String, Detection>,
-    running: Vec<Job>,
+pub struct StoredDetections {
+    by_id: HashMap<String, StoredDetection>,
+    running: Vec<RunningDetection>,
     started_on: HashMap<StackKey, usize>,
 }
 
-impl Detections {
-    pub fn get(&self, id: &str) -> Option<&Detection> {
+impl StoredDetections {
+    pub fn get(&self, id: &str) -> Option<&StoredDetection> {
         self.by_id.get(id)
     }
 
@@ -86,20 +86,25 @@ impl World {
         let id = ids::uuid((&stack.id, *serial));
         let time =
             (time.or(stack.blueprint.detection_time)).unwrap_or_else(|| self.limits.time_for(&id));
-        let neighbours =
+        let in_same_region =
             detections.running.iter().filter(|job| self.stacks[job.stack].scope == stack.scope);
         let overloaded =
-            self.limits.concurrent_jobs.is_some_and(|limit| neighbours.count() >= limit);
-        let request = Sweep { started: self.now, only, overloaded };
-        detections.running.push(Job { id: id.clone(), stack: key, ends: self.now + time, request });
+            self.limits.concurrent_jobs.is_some_and(|limit| in_same_region.count() >= limit);
+        let request = DetectionRequest { started: self.now, only, overloaded };
+        detections.running.push(RunningDetection {
+            id: id.clone(),
+            stack: key,
+            ends: self.now + time,
+            request,
+        });
         detections
             .by_id
-            .insert(id.clone(), Detection { stack: key, started: self.now, outcome: None });
+            .insert(id.clone(), StoredDetection { stack: key, started: self.now, outcome: None });
         Ok(id)
     }
 
     pub(super) fn finish_detections(&mut self) {
-        let Detections { by_id, running, .. } = &mut self.detections;
+        let StoredDetections { by_id, running, .. } = &mut self.detections;
         for job in running.extract_if(.., |job| job.ends <= self.now) {
             let outcome = job.request.run(&mut self.stacks[job.stack], job.ends);
             by_id.entry(job.id).and_modify(|detection| detection.outcome = Some(outcome));
@@ -107,17 +112,22 @@ impl World {
     }
 }
 
-impl Sweep {
+impl DetectionRequest {
     /// Checks the stack's resources as they are at the moment `ends`.
-    pub fn run(&self, stack: &mut DeployedStack, ends: Moment) -> Outcome {
+    pub fn run(&self, stack: &mut DeployedStack, ends: SimulatedTime) -> DetectionOutcome {
         let interrupted = stack.ensure_checkable().err().map(|error| error.message);
         if let Some(reason) = interrupted.or(stack.blueprint.detection_failure.clone()) {
             let roll_up = stack.blueprint.roll_up.clone().unwrap_or("UNKNOWN".into());
-            return Outcome { looked: false, roll_up, drifted: 0, failure: Some(reason) };
+            return DetectionOutcome {
+                read_resources: false,
+                roll_up,
+                drifted: 0,
+                failure: Some(reason),
+            };
         }
         let failures = self.check_resources(stack, ends);
-        Outcome {
-            looked: true,
+        DetectionOutcome {
+            read_resources: true,
             roll_up: stack.roll_up(self.started),
             drifted: stack.drifted_count(),
             failure: (!failures.is_empty())
@@ -126,7 +136,11 @@ impl Sweep {
     }
 
     /// Returns the logical ids that it failed on, with the reasons.
-    fn check_resources(&self, stack: &mut DeployedStack, at: Moment) -> Vec<(String, String)> {
+    fn check_resources(
+        &self,
+        stack: &mut DeployedStack,
+        at: SimulatedTime,
+    ) -> Vec<(String, String)> {
         let mut chosen: Vec<_> = (stack.resources.iter_mut())
             .filter(|resource| resource.is_in_stack() && resource.supports_drift())
             .filter(|resource| self.only.is_empty() || self.only.contains(&resource.blueprint.id))
@@ -138,7 +152,7 @@ impl Sweep {
         let mut failures = Vec::new();
         for (position, resource) in chosen.into_iter().enumerate() {
             let record = if position < throttled {
-                Record::unknown("Rate exceeded", at)
+                StoredDrift::unknown("Rate exceeded", at)
             } else {
                 resource.inspect(at)
             };
@@ -149,7 +163,7 @@ impl Sweep {
                 ));
             }
             let keeps_record =
-                matches!(resource.blueprint.unreadable, Some(Unreadable::KeepsRecord(_)));
+                matches!(resource.blueprint.unreadable, Some(ReadFailure::KeepsRecord(_)));
             // A held job ends in the past, and must not undo a later single check.
             if !keeps_record && resource.record.as_ref().is_none_or(|last| last.at <= at) {
                 resource.record = Some(record);

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
 
-use crate::sim::blueprint::Hook;
-use crate::sim::ids::Scope;
-use crate::sim::{Account, HOME_ACCOUNT, Organization, Role};
+use crate::sim::blueprint::HookBlueprint;
+use crate::sim::ids::AccountRegion;
+use crate::sim::{AccountBlueprint, HOME_ACCOUNT, Organization, RoleBlueprint};
 
 const DEFAULT_REGIONS: &str = "ap-northeast-1 ap-northeast-2 ap-northeast-3 ap-south-1 \
     ap-southeast-1 ap-southeast-2 ca-central-1 eu-central-1 eu-north-1 eu-west-1 eu-west-2 \
@@ -16,20 +16,20 @@ const DEFAULT_REGIONS: &str = "ap-northeast-1 ap-northeast-2 ap-northeast-3 ap-s
 const OPT_IN_REGIONS: &str = "af-south-1 ap-east-1 ap-south-2 ap-southeast-3 ap-southeast-4 \
     ca-west-1 eu-central-2 eu-south-1 eu-south-2 il-central-1 me-central-1 me-south-1";
 
-pub struct Directory {
+pub struct AccountDirectory {
     pub management_account: Option<String>,
     pub delegated: bool,
-    pub accounts: IndexMap<String, Account>,
-    pub roles: Vec<Role>,
-    pub hooks: Vec<Hook>,
+    pub accounts: IndexMap<String, AccountBlueprint>,
+    pub roles: Vec<RoleBlueprint>,
+    pub hooks: Vec<HookBlueprint>,
     regions_in_use: BTreeSet<String>,
 }
 
-impl Directory {
+impl AccountDirectory {
     pub fn new(organization: Organization) -> Self {
         let Organization { management_account, delegated, accounts, roles, hooks, .. } =
             organization;
-        let home = Account::new(HOME_ACCOUNT, "prod");
+        let home = AccountBlueprint::new(HOME_ACCOUNT, "prod");
         let accounts = (std::iter::once(home).chain(accounts))
             .map(|account| (account.id.clone(), account))
             .collect();
@@ -43,9 +43,9 @@ impl Directory {
         }
     }
 
-    pub fn include(&mut self, Scope { account, region }: &Scope) {
+    pub fn include(&mut self, AccountRegion { account, region }: &AccountRegion) {
         (self.accounts.entry(account.clone()))
-            .or_insert_with(|| Account::new(account, &format!("account-{account}")));
+            .or_insert_with(|| AccountBlueprint::new(account, &format!("account-{account}")));
         self.regions_in_use.insert(region.clone());
     }
 

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::DeployedResource;
 use crate::sim::blueprint::{ManualChange, TrailEvent};
-use crate::sim::clock::Moment;
+use crate::sim::clock::SimulatedTime;
 use crate::sim::ids;
 
 /// Something that was created by hand, described as the resource type that could declare it.
@@ -23,11 +23,13 @@ impl DeployedResource {
     pub fn change_by_hand(
         &mut self,
         change: &ManualChange,
-        at: Moment,
+        at: SimulatedTime,
         resolve: &dyn Fn(&Value) -> Value,
     ) {
         let (name, request) = self.make_change(change, resolve);
-        if at >= Moment::default() || self.blueprint.trail.iter().all(|event| event.name != name) {
+        if at >= SimulatedTime::default()
+            || self.blueprint.trail.iter().all(|event| event.name != name)
+        {
             let mut event = TrailEvent::new(&name, Duration::ZERO, request);
             event.at = at;
             self.blueprint.trail.push(event);

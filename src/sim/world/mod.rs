@@ -14,58 +14,58 @@ mod stack;
 mod stack_set;
 mod stacks;
 
-pub use change_set::{PlannedChange, PlannedEdit, Proposal, StoredChangeSet};
-pub use detection::Detections;
-pub use directory::Directory;
-pub use operation::{Operation, VisitResult};
-pub use preferences::Preferences;
-pub use resource::{DeployedResource, Record};
+pub use change_set::{PlannedChange, PlannedEdit, ProposedUpdate, StoredChangeSet};
+pub use detection::StoredDetections;
+pub use directory::AccountDirectory;
+pub use operation::{InstanceCheckResult, StoredOperation};
+pub use preferences::OperationPreferences;
+pub use resource::{DeployedResource, StoredDrift};
 pub use service_view::{ServiceResource, ServiceView, items, links_to};
 pub use stack::DeployedStack;
-pub use stack_set::{DeployedInstance, DeployedSet};
-pub use stacks::{StackKey, Stacks};
+pub use stack_set::{DeployedInstance, DeployedStackSet};
+pub use stacks::{DeployedStacks, StackKey};
 
-use super::access::Access;
-use super::clock::{Clock, Moment};
-use super::ids::Scope;
-use super::{Limits, Message, Metric, Organization, ResourceScanBlueprint};
+use super::access::AccessControl;
+use super::clock::{Clock, SimulatedTime};
+use super::ids::AccountRegion;
+use super::{Limits, Organization, PublishedMessage, PublishedMetric, ResourceScanBlueprint};
 
 /// A resource scan that was started through the API.
 pub struct StartedScan {
-    pub scope: Scope,
-    pub started: Moment,
+    pub scope: AccountRegion,
+    pub started: SimulatedTime,
     pub token: Option<String>,
 }
 
 pub struct World {
     pub clock: Clock,
-    pub now: Moment,
+    pub now: SimulatedTime,
     pub limits: Limits,
-    pub access: Access,
-    pub directory: Directory,
-    pub stacks: Stacks,
-    pub detections: Detections,
-    pub stack_sets: Vec<DeployedSet>,
+    pub access: AccessControl,
+    pub directory: AccountDirectory,
+    pub stacks: DeployedStacks,
+    pub detections: StoredDetections,
+    pub stack_sets: Vec<DeployedStackSet>,
     pub change_sets: Vec<StoredChangeSet>,
     pub resource_scans: Vec<ResourceScanBlueprint>,
     pub started_scans: Vec<StartedScan>,
-    pub metrics: Vec<Metric>,
-    pub messages: Vec<Message>,
+    pub metrics: Vec<PublishedMetric>,
+    pub messages: Vec<PublishedMessage>,
     pub jobs_held: bool,
 }
 
 impl World {
     pub fn new(mut organization: Organization, limits: Limits, clock: Clock) -> Self {
-        let mut stacks = Stacks::default();
+        let mut stacks = DeployedStacks::default();
         for stack in std::mem::take(&mut organization.stacks) {
             deploy::deploy(&mut stacks, stack);
         }
         let blueprints = std::mem::take(&mut organization.stack_sets);
         let resource_scans = std::mem::take(&mut organization.resource_scans);
-        let mut directory = Directory::new(organization);
+        let mut directory = AccountDirectory::new(organization);
         let stack_sets: Vec<_> = blueprints
             .into_iter()
-            .map(|set| DeployedSet::deploy(set, &directory, &mut stacks))
+            .map(|set| DeployedStackSet::deploy(set, &directory, &mut stacks))
             .collect();
         stack_sets
             .iter()
@@ -74,12 +74,12 @@ impl World {
         stacks.iter().for_each(|stack| directory.include(&stack.scope));
         let mut world = Self {
             clock,
-            now: Moment::default(),
+            now: SimulatedTime::default(),
             limits,
-            access: Access::default(),
+            access: AccessControl::default(),
             directory,
             stacks,
-            detections: Detections::default(),
+            detections: StoredDetections::default(),
             stack_sets,
             change_sets: Vec::new(),
             resource_scans,
@@ -95,14 +95,14 @@ impl World {
     }
 
     /// Finishes whatever has come due.
-    pub fn catch_up(&mut self) {
+    pub fn advance_to_now(&mut self) {
         // A thread outside a paused runtime reads an earlier clock than one inside it.
         self.now = self.now.max(self.clock.now());
         if !self.jobs_held {
             self.finish_detections();
         }
         for set in &mut self.stack_sets {
-            set.catch_up(self.now, self.jobs_held, &self.limits, &mut self.stacks);
+            set.advance_to_now(self.now, self.jobs_held, &self.limits, &mut self.stacks);
         }
         self.stacks.finish_deployments(self.now);
     }

@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 
-use super::detection::Sweep;
-use super::{DeployedInstance, DeployedSet, Preferences, Record, Stacks};
+use super::detection::DetectionRequest;
+use super::{
+    DeployedInstance, DeployedStackSet, DeployedStacks, OperationPreferences, StoredDrift,
+};
 use crate::sim::Limits;
-use crate::sim::clock::Moment;
+use crate::sim::clock::SimulatedTime;
 use crate::sim::ids;
 use crate::sim::wire::ApiError;
 
@@ -16,47 +18,47 @@ const DETECT_DRIFT: &str = "DETECT_DRIFT";
 const PAST_OPERATION_TIME: Duration = Duration::from_secs(40);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Phase {
+pub enum OperationPhase {
     Queued,
     Running,
     Stopping,
     /// SUCCEEDED, FAILED or STOPPED, and when.
-    Ended(&'static str, Moment),
+    Ended(&'static str, SimulatedTime),
 }
 
 /// One instance's share of a drift run.
 #[derive(Debug)]
-pub struct Visit {
+pub struct InstanceCheck {
     pub instance: usize,
-    pub starts: Moment,
-    ends: Moment,
-    pub result: Option<VisitResult>,
+    pub starts: SimulatedTime,
+    ends: SimulatedTime,
+    pub result: Option<InstanceCheckResult>,
 }
 
 #[derive(Debug)]
-pub enum VisitResult {
+pub enum InstanceCheckResult {
     Cancelled,
     Done {
         failure: Option<String>,
         drifted: bool,
         /// By position in the stack's resources, and without documents.
-        records: Vec<(usize, Record)>,
+        records: Vec<(usize, StoredDrift)>,
     },
 }
 
-impl Visit {
+impl InstanceCheck {
     pub fn failure(&self) -> Option<&str> {
         match &self.result {
-            Some(VisitResult::Done { failure, .. }) => failure.as_deref(),
+            Some(InstanceCheckResult::Done { failure, .. }) => failure.as_deref(),
             _ => None,
         }
     }
 
-    pub fn status(&self, now: Moment) -> &'static str {
+    pub fn status(&self, now: SimulatedTime) -> &'static str {
         match self.result {
             None if now < self.starts => "PENDING",
             None => "RUNNING",
-            Some(VisitResult::Cancelled) => "CANCELLED",
+            Some(InstanceCheckResult::Cancelled) => "CANCELLED",
             Some(_) if self.failure().is_some() => "FAILED",
             Some(_) => "SUCCEEDED",
         }
@@ -64,30 +66,35 @@ impl Visit {
 }
 
 #[derive(Debug)]
-pub struct Operation {
+pub struct StoredOperation {
     pub id: String,
     pub action: &'static str,
-    pub phase: Phase,
-    pub created: Moment,
-    pub preferences: Preferences,
+    pub phase: OperationPhase,
+    pub created: SimulatedTime,
+    pub preferences: OperationPreferences,
     /// In the order in which they end. Empty for a deployment.
-    pub visits: Vec<Visit>,
-    finished_visits: usize,
+    pub checks: Vec<InstanceCheck>,
+    finished_checks: usize,
     /// How many more failures each region may have.
     tolerance: HashMap<String, usize>,
     over_tolerance: bool,
 }
 
-impl Operation {
-    fn new(id: String, action: &'static str, created: Moment, preferences: Preferences) -> Self {
+impl StoredOperation {
+    fn new(
+        id: String,
+        action: &'static str,
+        created: SimulatedTime,
+        preferences: OperationPreferences,
+    ) -> Self {
         Self {
             id,
             action,
-            phase: Phase::Queued,
+            phase: OperationPhase::Queued,
             created,
             preferences,
-            visits: Vec::new(),
-            finished_visits: 0,
+            checks: Vec::new(),
+            finished_checks: 0,
             tolerance: HashMap::new(),
             over_tolerance: false,
         }
@@ -98,38 +105,40 @@ impl Operation {
     }
 
     pub fn is_deploying(&self) -> bool {
-        !self.detects_drift() && self.phase == Phase::Running
+        !self.detects_drift() && self.phase == OperationPhase::Running
     }
 
     pub fn has_begun(&self) -> bool {
-        self.phase != Phase::Queued
+        self.phase != OperationPhase::Queued
     }
 
-    pub fn ended(&self) -> Option<Moment> {
+    pub fn ended(&self) -> Option<SimulatedTime> {
         match self.phase {
-            Phase::Ended(_, at) => Some(at),
+            OperationPhase::Ended(_, at) => Some(at),
             _ => None,
         }
     }
 
     pub fn status(&self) -> &'static str {
         match self.phase {
-            Phase::Queued => "QUEUED",
-            Phase::Running => "RUNNING",
-            Phase::Stopping => "STOPPING",
-            Phase::Ended(status, _) => status,
+            OperationPhase::Queued => "QUEUED",
+            OperationPhase::Running => "RUNNING",
+            OperationPhase::Stopping => "STOPPING",
+            OperationPhase::Ended(status, _) => status,
         }
     }
 
     /// A deployment is aborted at once; a run finishes the instances that it has begun.
-    pub fn stop(&mut self, now: Moment) -> Result<(), ApiError> {
+    pub fn stop(&mut self, now: SimulatedTime) -> Result<(), ApiError> {
         match self.phase {
-            Phase::Running if self.detects_drift() => {
+            OperationPhase::Running if self.detects_drift() => {
                 self.cancel_from(now);
-                self.phase = Phase::Stopping;
+                self.phase = OperationPhase::Stopping;
             }
-            Phase::Queued | Phase::Running => self.phase = Phase::Ended("STOPPED", now),
-            Phase::Stopping | Phase::Ended(..) => {
+            OperationPhase::Queued | OperationPhase::Running => {
+                self.phase = OperationPhase::Ended("STOPPED", now)
+            }
+            OperationPhase::Stopping | OperationPhase::Ended(..) => {
                 let message =
                     format!("Operation {} is {} and cannot be stopped", self.id, self.status());
                 return Err(ApiError::new(400, "InvalidOperationException", message));
@@ -138,16 +147,16 @@ impl Operation {
         Ok(())
     }
 
-    fn cancel_from(&mut self, moment: Moment) {
-        for visit in
-            self.visits.iter_mut().filter(|visit| visit.result.is_none() && visit.starts > moment)
-        {
-            visit.result = Some(VisitResult::Cancelled);
+    fn cancel_from(&mut self, moment: SimulatedTime) {
+        for instance_check in self.checks.iter_mut().filter(|instance_check| {
+            instance_check.result.is_none() && instance_check.starts > moment
+        }) {
+            instance_check.result = Some(InstanceCheckResult::Cancelled);
         }
     }
 
-    fn begin(&mut self, at: Moment, instances: &[DeployedInstance], limits: &Limits) {
-        self.phase = Phase::Running;
+    fn begin(&mut self, at: SimulatedTime, instances: &[DeployedInstance], limits: &Limits) {
+        self.phase = OperationPhase::Running;
         if !self.detects_drift() {
             return;
         }
@@ -158,47 +167,54 @@ impl Operation {
         let mut region_starts = at;
         for (region, members) in by_region {
             self.tolerance.insert(region.into(), self.preferences.tolerance(members.len()));
-            let mut lanes = vec![region_starts; self.preferences.concurrency(members.len())];
+            let mut free_at = vec![region_starts; self.preferences.concurrency(members.len())];
             for instance in members {
-                let Some(lane) = lanes.iter_mut().min() else { break };
+                let Some(slot) = free_at.iter_mut().min() else { break };
                 // The gap lets a failure cancel the visit that would follow it.
-                let starts = *lane + Duration::from_millis(1);
-                *lane = starts + limits.time_for(&instances[instance].scope);
-                self.visits.push(Visit { instance, starts, ends: *lane, result: None });
+                let starts = *slot + Duration::from_millis(1);
+                *slot = starts + limits.time_for(&instances[instance].scope);
+                self.checks.push(InstanceCheck { instance, starts, ends: *slot, result: None });
             }
             if !self.preferences.regions_in_parallel() {
-                region_starts = lanes.into_iter().max().unwrap_or(region_starts);
+                region_starts = free_at.into_iter().max().unwrap_or(region_starts);
             }
         }
-        self.visits.sort_by_key(|visit| visit.ends);
+        self.checks.sort_by_key(|instance_check| instance_check.ends);
     }
 
-    fn advance(&mut self, now: Moment, instances: &mut [DeployedInstance], stacks: &mut Stacks) {
-        while let Some(visit) = self.visits.get_mut(self.finished_visits) {
-            if visit.result.is_none() {
-                if visit.ends > now {
+    fn advance(
+        &mut self,
+        now: SimulatedTime,
+        instances: &mut [DeployedInstance],
+        stacks: &mut DeployedStacks,
+    ) {
+        while let Some(instance_check) = self.checks.get_mut(self.finished_checks) {
+            if instance_check.result.is_none() {
+                if instance_check.ends > now {
                     return;
                 }
-                let instance = &mut instances[visit.instance];
-                visit.result = Some(check(instance, stacks, visit));
-                if visit.failure().is_some() {
-                    let at = visit.ends;
-                    self.spend_tolerance(&instance.scope.region, at);
+                let instance = &mut instances[instance_check.instance];
+                instance_check.result = Some(check(instance, stacks, instance_check));
+                if instance_check.failure().is_some() {
+                    let at = instance_check.ends;
+                    self.count_failure(&instance.scope.region, at);
                 }
             }
-            self.finished_visits += 1;
+            self.finished_checks += 1;
         }
         let status = match self.phase {
-            Phase::Stopping => "STOPPED",
+            OperationPhase::Stopping => "STOPPED",
             _ if self.over_tolerance => "FAILED",
             _ => "SUCCEEDED",
         };
-        let made =
-            self.visits.iter().rfind(|visit| !matches!(visit.result, Some(VisitResult::Cancelled)));
-        self.phase = Phase::Ended(status, made.map_or(now, |visit| visit.ends));
+        let made = self.checks.iter().rfind(|instance_check| {
+            !matches!(instance_check.result, Some(InstanceCheckResult::Cancelled))
+        });
+        self.phase =
+            OperationPhase::Ended(status, made.map_or(now, |instance_check| instance_check.ends));
     }
 
-    fn spend_tolerance(&mut self, region: &str, at: Moment) {
+    fn count_failure(&mut self, region: &str, at: SimulatedTime) {
         match self.tolerance.get_mut(region) {
             Some(left) if *left > 0 => *left -= 1,
             _ => {
@@ -209,26 +225,31 @@ impl Operation {
     }
 }
 
-fn check(instance: &mut DeployedInstance, stacks: &mut Stacks, visit: &Visit) -> VisitResult {
+fn check(
+    instance: &mut DeployedInstance,
+    stacks: &mut DeployedStacks,
+    instance_check: &InstanceCheck,
+) -> InstanceCheckResult {
     let Some(key) = instance.stack else { return collect(instance, stacks, None) };
-    let sweep = Sweep { started: visit.starts, ..Sweep::default() };
-    let outcome = sweep.run(&mut stacks[key], visit.ends);
-    if outcome.looked {
+    let detection =
+        DetectionRequest { started: instance_check.starts, ..DetectionRequest::default() };
+    let outcome = detection.run(&mut stacks[key], instance_check.ends);
+    if outcome.read_resources {
         collect(instance, stacks, outcome.failure)
     } else {
-        VisitResult::Done { failure: outcome.failure, drifted: false, records: Vec::new() }
+        InstanceCheckResult::Done { failure: outcome.failure, drifted: false, records: Vec::new() }
     }
 }
 
 /// Copies the results in the member account to the StackSet's own records.
 fn collect(
     instance: &mut DeployedInstance,
-    stacks: &Stacks,
+    stacks: &DeployedStacks,
     failure: Option<String>,
-) -> VisitResult {
+) -> InstanceCheckResult {
     let Some(stack) = instance.stack.map(|key| &stacks[key]) else {
         let failure = Some("The stack instance has no stack to detect drift on".into());
-        return VisitResult::Done { failure, drifted: false, records: Vec::new() };
+        return InstanceCheckResult::Done { failure, drifted: false, records: Vec::new() };
     };
     instance.drift.clone_from(&stack.drift);
     let records = (stack.resources.iter().enumerate())
@@ -236,33 +257,33 @@ fn collect(
             Some((position, resource.record.as_ref()?.without_documents()))
         })
         .collect();
-    VisitResult::Done { failure, drifted: stack.drifted_count() > 0, records }
+    InstanceCheckResult::Done { failure, drifted: stack.drifted_count() > 0, records }
 }
 
-impl DeployedSet {
+impl DeployedStackSet {
     /// Each of these returns the operation's id.
     pub fn start_drift_run(
         &mut self,
         id: Option<&str>,
-        preferences: Preferences,
-        now: Moment,
+        preferences: OperationPreferences,
+        now: SimulatedTime,
     ) -> Result<String, ApiError> {
         let id = id.map_or_else(|| self.next_operation_id(), str::to_owned);
-        self.enqueue(Operation::new(id, DETECT_DRIFT, now, preferences))
+        self.enqueue(StoredOperation::new(id, DETECT_DRIFT, now, preferences))
     }
 
-    pub fn start_deployment(&mut self, now: Moment) -> Result<String, ApiError> {
-        self.enqueue(Operation::new(
+    pub fn start_deployment(&mut self, now: SimulatedTime) -> Result<String, ApiError> {
+        self.enqueue(StoredOperation::new(
             self.next_operation_id(),
             "UPDATE",
             now,
-            Preferences::default(),
+            OperationPreferences::default(),
         ))
     }
 
-    pub fn finish_deployment(&mut self, now: Moment) {
+    pub fn finish_deployment(&mut self, now: SimulatedTime) {
         for operation in self.operations.iter_mut().filter(|operation| operation.is_deploying()) {
-            operation.phase = Phase::Ended("SUCCEEDED", now);
+            operation.phase = OperationPhase::Ended("SUCCEEDED", now);
         }
     }
 
@@ -270,7 +291,7 @@ impl DeployedSet {
         ids::uuid((&self.id, self.operations.len()))
     }
 
-    fn enqueue(&mut self, operation: Operation) -> Result<String, ApiError> {
+    fn enqueue(&mut self, operation: StoredOperation) -> Result<String, ApiError> {
         let id = operation.id.clone();
         // The id doubles as an idempotency token.
         if self.operation(&id).is_some() {
@@ -287,14 +308,14 @@ impl DeployedSet {
     }
 
     /// Operations run one at a time, in the order in which they came.
-    pub(super) fn catch_up(
+    pub(super) fn advance_to_now(
         &mut self,
-        now: Moment,
+        now: SimulatedTime,
         held: bool,
         limits: &Limits,
-        stacks: &mut Stacks,
+        stacks: &mut DeployedStacks,
     ) {
-        let mut free_since = Moment::default();
+        let mut free_since = SimulatedTime::default();
         for operation in &mut self.operations {
             if !operation.has_begun() {
                 operation.begin(free_since.max(operation.created), &self.instances, limits);
@@ -308,7 +329,7 @@ impl DeployedSet {
     }
 
     /// The operations that must have run for the StackSet to be as its blueprint says.
-    pub(super) fn recall_operations(&mut self, stacks: &Stacks) {
+    pub(super) fn add_past_operations(&mut self, stacks: &DeployedStacks) {
         let stack = &self.blueprint.stack;
         let past = [
             ("CREATE", Some(stack.created)),
@@ -317,13 +338,19 @@ impl DeployedSet {
         ];
         for (action, at) in past {
             let Some(at) = at else { continue };
-            let mut operation =
-                Operation::new(self.next_operation_id(), action, at, Preferences::all_at_once());
-            operation.phase =
-                Phase::Ended("SUCCEEDED", (at + PAST_OPERATION_TIME).min(Moment::default()));
+            let mut operation = StoredOperation::new(
+                self.next_operation_id(),
+                action,
+                at,
+                OperationPreferences::all_at_once(),
+            );
+            operation.phase = OperationPhase::Ended(
+                "SUCCEEDED",
+                (at + PAST_OPERATION_TIME).min(SimulatedTime::default()),
+            );
             if operation.detects_drift() {
-                operation.visits = (self.instances.iter_mut().enumerate())
-                    .map(|(instance, deployed)| Visit {
+                operation.checks = (self.instances.iter_mut().enumerate())
+                    .map(|(instance, deployed)| InstanceCheck {
                         instance,
                         starts: at,
                         ends: at,

@@ -9,7 +9,7 @@ const MOST_AT_ONCE: usize = 100;
 
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "PascalCase")]
-pub struct Preferences {
+pub struct OperationPreferences {
     region_concurrency_type: Option<String>,
     failure_tolerance_count: Option<usize>,
     failure_tolerance_percentage: Option<usize>,
@@ -18,7 +18,7 @@ pub struct Preferences {
     concurrency_mode: Option<String>,
 }
 
-impl Preferences {
+impl OperationPreferences {
     pub fn all_at_once() -> Self {
         Self {
             region_concurrency_type: Some("PARALLEL".into()),

@@ -3,24 +3,24 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::compare::{Difference, compare};
+use super::compare::{ReportedDifference, compare};
 use super::manual::ManualResource;
-use crate::sim::blueprint::{Change, Membership, Resource, Unreadable};
-use crate::sim::clock::Moment;
-use crate::sim::template::{Identity, ResourceType};
+use crate::sim::blueprint::{PropertyEdit, ReadFailure, ResourceBlueprint, StackMembership};
+use crate::sim::clock::SimulatedTime;
+use crate::sim::template::{ResourceNames, ResourceType};
 
 #[derive(Clone, Debug, Default)]
-pub struct Record {
+pub struct StoredDrift {
     pub status: String,
     pub expected: Option<String>,
     pub actual: Option<String>,
-    pub differences: Option<Vec<Difference>>,
+    pub differences: Option<Vec<ReportedDifference>>,
     pub reason: Option<String>,
-    pub at: Moment,
+    pub at: SimulatedTime,
 }
 
-impl Record {
-    pub fn unknown(reason: &str, at: Moment) -> Self {
+impl StoredDrift {
+    pub fn unknown(reason: &str, at: SimulatedTime) -> Self {
         Self { status: "UNKNOWN".into(), reason: Some(reason.into()), at, ..Self::default() }
     }
 
@@ -52,24 +52,24 @@ impl Record {
 
 #[derive(Debug)]
 pub struct DeployedResource {
-    pub blueprint: Resource,
-    pub identity: Identity,
-    pub updated: Moment,
+    pub blueprint: ResourceBlueprint,
+    pub identity: ResourceNames,
+    pub updated: SimulatedTime,
     pub expected: Value,
     /// None once it has been deleted.
     pub live: Option<Value>,
     /// What reads still see after a change, and until when.
-    pub stale: Option<(Option<Value>, Moment)>,
+    pub stale: Option<(Option<Value>, SimulatedTime)>,
     /// What was created by hand and depends on it, such as a bucket's policy.
     pub manual: Vec<ManualResource>,
     /// What a check sees that other resources have added to each of its lists.
     pub attached: Vec<(&'static str, Vec<Value>)>,
-    pub record: Option<Record>,
+    pub record: Option<StoredDrift>,
 }
 
 impl DeployedResource {
     pub fn is_in_stack(&self) -> bool {
-        self.blueprint.membership != Membership::RemovedSinceCheck
+        self.blueprint.membership != StackMembership::RemovedSinceCheck
     }
 
     pub fn supports_drift(&self) -> bool {
@@ -77,19 +77,19 @@ impl DeployedResource {
     }
 
     /// What a check at this moment finds.
-    pub fn inspect(&self, at: Moment) -> Record {
+    pub fn inspect(&self, at: SimulatedTime) -> StoredDrift {
         match &self.blueprint.unreadable {
-            Some(Unreadable::Unknown(reason) | Unreadable::KeepsRecord(reason)) => {
-                Record::unknown(reason, at)
+            Some(ReadFailure::Unknown(reason) | ReadFailure::KeepsRecord(reason)) => {
+                StoredDrift::unknown(reason, at)
             }
             None => self.read(at),
         }
     }
 
     /// What a check finds if it is allowed to read the resource.
-    pub fn read(&self, at: Moment) -> Record {
+    pub fn read(&self, at: SimulatedTime) -> StoredDrift {
         let record = match self.live_at(at).cloned() {
-            None => Record { status: "DELETED".into(), at, ..Record::default() },
+            None => StoredDrift { status: "DELETED".into(), at, ..StoredDrift::default() },
             Some(mut live) => {
                 for (list, added) in &self.attached {
                     if let Some(Value::Array(items)) = live.get_mut(list) {
@@ -97,7 +97,7 @@ impl DeployedResource {
                     }
                 }
                 let comparison = compare(&self.expected, &live);
-                Record {
+                StoredDrift {
                     status: if comparison.differences.is_empty() { "IN_SYNC" } else { "MODIFIED" }
                         .into(),
                     expected: Some(comparison.expected.to_string()),
@@ -115,14 +115,14 @@ impl DeployedResource {
     }
 
     /// The properties that a read at this moment sees.
-    pub fn live_at(&self, at: Moment) -> Option<&Value> {
+    pub fn live_at(&self, at: SimulatedTime) -> Option<&Value> {
         match &self.stale {
             Some((old, until)) if at < *until => old.as_ref(),
             _ => self.live.as_ref(),
         }
     }
 
-    pub fn lag_reads_until(&mut self, settled: Moment) {
+    pub fn lag_reads_until(&mut self, settled: SimulatedTime) {
         self.stale = Some((self.live.clone(), settled));
     }
 
@@ -135,11 +135,11 @@ impl DeployedResource {
 
     /// # Panics
     /// If the path leads nowhere, which is a mistake in a test or in the demo.
-    pub fn apply(&mut self, change: &Change) {
+    pub fn apply(&mut self, change: &PropertyEdit) {
         let applied = match (change, &mut self.live) {
-            (Change::Delete, live) => live.take().map(drop),
-            (Change::Set(path, value), Some(live)) => set(live, path, value.clone()),
-            (Change::Remove(path), Some(live)) => remove(live, path),
+            (PropertyEdit::Delete, live) => live.take().map(drop),
+            (PropertyEdit::Set(path, value), Some(live)) => set(live, path, value.clone()),
+            (PropertyEdit::Remove(path), Some(live)) => remove(live, path),
             (_, None) => None,
         };
         assert!(applied.is_some(), "cannot apply {change:?} to {}", self.blueprint.id);

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{DeployedResource, DeployedStack, StackKey, World};
-use crate::sim::ids::Scope;
+use crate::sim::ids::AccountRegion;
 
 /// The lists of a resource that other resources can add to.
 const SHARED_LISTS: [&str; 4] =
@@ -14,7 +14,7 @@ const SHARED_LISTS: [&str; 4] =
 pub struct ServiceResource<'a> {
     pub kind: &'a str,
     pub id: &'a str,
-    pub scope: &'a Scope,
+    pub scope: &'a AccountRegion,
     pub properties: &'a Value,
     /// None if it was created by hand.
     pub declared: Option<&'a Value>,
@@ -29,11 +29,11 @@ pub struct ServiceView<'a> {
 }
 
 impl<'a> ServiceView<'a> {
-    pub fn of_region(world: &'a World, scope: &'a Scope) -> Self {
+    pub fn of_region(world: &'a World, scope: &'a AccountRegion) -> Self {
         Self { region: Some(&scope.region), ..Self::of_account(world, scope) }
     }
 
-    pub fn of_account(world: &'a World, scope: &'a Scope) -> Self {
+    pub fn of_account(world: &'a World, scope: &'a AccountRegion) -> Self {
         Self { world, account: Some(&scope.account), region: None }
     }
 
@@ -42,7 +42,9 @@ impl<'a> ServiceView<'a> {
     }
 
     /// Each resource of a stack that is deployed, including those deleted by hand.
-    pub fn stack_resources(self) -> impl Iterator<Item = (&'a Scope, &'a DeployedResource)> {
+    pub fn stack_resources(
+        self,
+    ) -> impl Iterator<Item = (&'a AccountRegion, &'a DeployedResource)> {
         let in_view = move |stack: &&DeployedStack| {
             self.account.is_none_or(|only| only == stack.scope.account)
                 && self.region.is_none_or(|only| only == stack.scope.region)

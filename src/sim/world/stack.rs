@@ -1,10 +1,10 @@
 //! A deployed stack.
 
 use super::DeployedResource;
-use crate::sim::Stack;
-use crate::sim::clock::Moment;
-use crate::sim::ids::Scope;
-use crate::sim::template::{Environment, Template};
+use crate::sim::StackBlueprint;
+use crate::sim::clock::SimulatedTime;
+use crate::sim::ids::AccountRegion;
+use crate::sim::template::{FunctionContext, StoredTemplate};
 use crate::sim::wire::ApiError;
 
 const CHECKABLE: &[&str] = &[
@@ -19,41 +19,41 @@ const CHECKABLE: &[&str] = &[
 #[derive(Debug)]
 pub struct DeployedStack {
     /// Its resources and nested stacks have moved out, into their deployed forms.
-    pub blueprint: Stack,
+    pub blueprint: StackBlueprint,
     pub id: String,
     pub name: String,
-    pub scope: Scope,
+    pub scope: AccountRegion,
     pub parent_id: Option<String>,
     pub root_id: Option<String>,
-    pub template: Template,
+    pub template: StoredTemplate,
     pub parameters: Vec<(String, String)>,
     /// What the region's other stacks exported when this one was deployed.
     pub imports: Vec<(String, String)>,
     pub exports: Vec<(String, String)>,
     pub status: String,
-    pub updated: Option<Moment>,
-    pub deleted: Option<Moment>,
+    pub updated: Option<SimulatedTime>,
+    pub deleted: Option<SimulatedTime>,
     pub resources: Vec<DeployedResource>,
     /// AWS's roll-up, and when it last moved.
-    pub drift: Option<(String, Moment)>,
+    pub drift: Option<(String, SimulatedTime)>,
 }
 
 impl DeployedStack {
     /// The template with its transforms and modules expanded.
-    pub fn processed(&self) -> &Template {
+    pub fn processed(&self) -> &StoredTemplate {
         self.blueprint.processed.as_ref().unwrap_or(&self.template)
     }
 
     /// What functions evaluate to if the stack is deployed with this template and these parameters.
     pub fn environment<'a>(
         &'a self,
-        template: &'a Template,
+        template: &'a StoredTemplate,
         parameters: &'a [(String, String)],
-    ) -> Environment<'a> {
+    ) -> FunctionContext<'a> {
         let resources = (self.resources.iter())
             .map(|it| (it.blueprint.id.clone(), it.identity.clone()))
             .collect();
-        Environment {
+        FunctionContext {
             template,
             scope: &self.scope,
             stack_name: &self.name,
@@ -105,11 +105,11 @@ impl DeployedStack {
     }
 
     /// Sums the records up, unless the blueprint dictates the answer.
-    pub fn roll_up(&mut self, at: Moment) -> String {
+    pub fn roll_up(&mut self, at: SimulatedTime) -> String {
         let unknown = (self.inventory().filter_map(|resource| resource.record.as_ref()))
             .any(|record| record.status == "UNKNOWN");
         let status = match &self.blueprint.roll_up {
-            Some(dictated) => dictated,
+            Some(fixed) => fixed,
             None if self.drifted_count() > 0 => "DRIFTED",
             None if unknown => "UNKNOWN",
             None => "IN_SYNC",
@@ -131,7 +131,7 @@ impl DeployedStack {
     }
 
     /// The last results stay as they were: an update does not check anything.
-    pub fn finish_deployment(&mut self, at: Moment) {
+    pub fn finish_deployment(&mut self, at: SimulatedTime) {
         if self.deleted.is_none() {
             self.status = "UPDATE_COMPLETE".into();
             self.updated.get_or_insert(at);

@@ -3,43 +3,49 @@
 use indexmap::IndexMap;
 
 use super::deploy::{deploy, parameters, write_template};
-use super::{Directory, Operation, StackKey, Stacks};
+use super::{AccountDirectory, DeployedStacks, StackKey, StoredOperation};
 use crate::sim::access::matches;
-use crate::sim::clock::Moment;
-use crate::sim::ids::{self, Scope};
-use crate::sim::template::Template;
-use crate::sim::{HOME_ACCOUNT, Instance, Resource, Stack, StackSet};
+use crate::sim::clock::SimulatedTime;
+use crate::sim::ids::{self, AccountRegion};
+use crate::sim::template::StoredTemplate;
+use crate::sim::{
+    HOME_ACCOUNT, InstanceBlueprint, ResourceBlueprint, StackBlueprint, StackSetBlueprint,
+};
 
 #[derive(Debug)]
 pub struct DeployedInstance {
-    pub scope: Scope,
+    pub scope: AccountRegion,
     pub stack: Option<StackKey>,
     pub detailed_status: String,
     pub reason: Option<String>,
     /// The StackSet's own record, which checks in the member account do not move.
-    pub drift: Option<(String, Moment)>,
+    pub drift: Option<(String, SimulatedTime)>,
 }
 
 #[derive(Debug)]
-pub struct DeployedSet {
+pub struct DeployedStackSet {
     /// Its instances have moved out, into their deployed forms.
-    pub blueprint: StackSet,
+    pub blueprint: StackSetBlueprint,
     pub id: String,
-    pub template: Template,
+    pub template: StoredTemplate,
     pub parameters: Vec<(String, String)>,
     pub instances: Vec<DeployedInstance>,
-    pub operations: Vec<Operation>,
+    pub operations: Vec<StoredOperation>,
 }
 
-impl DeployedSet {
-    pub fn deploy(mut blueprint: StackSet, directory: &Directory, stacks: &mut Stacks) -> Self {
+impl DeployedStackSet {
+    pub fn deploy(
+        mut blueprint: StackSetBlueprint,
+        directory: &AccountDirectory,
+        stacks: &mut DeployedStacks,
+    ) -> Self {
         let stack = &mut blueprint.stack;
         let template =
             (stack.template).get_or_insert_with(|| write_template(&stack.resources)).clone();
         let mut by_scope = IndexMap::new();
         for instance in &blueprint.instances {
             for account in accounts_of(instance, directory) {
-                by_scope.insert(Scope::new(account, &instance.region), instance);
+                by_scope.insert(AccountRegion::new(account, &instance.region), instance);
             }
         }
         let instances = (by_scope.into_iter())
@@ -66,17 +72,17 @@ impl DeployedSet {
             instances,
             operations: Vec::new(),
         };
-        set.recall_operations(stacks);
+        set.add_past_operations(stacks);
         set
     }
 
-    pub fn operation(&self, id: &str) -> Option<&Operation> {
+    pub fn operation(&self, id: &str) -> Option<&StoredOperation> {
         self.operations.iter().find(|operation| operation.id == id)
     }
 
     /// An instance's `DetailedStatus`. A deployment under way is working on all of them.
     pub fn status_of<'a>(&self, instance: &'a DeployedInstance) -> &'a str {
-        if self.operations.iter().any(Operation::is_deploying) {
+        if self.operations.iter().any(StoredOperation::is_deploying) {
             "RUNNING"
         } else {
             &instance.detailed_status
@@ -84,12 +90,15 @@ impl DeployedSet {
     }
 
     /// The newest run that has begun.
-    pub fn last_drift_run(&self) -> Option<&Operation> {
+    pub fn last_drift_run(&self) -> Option<&StoredOperation> {
         self.operations.iter().rfind(|operation| operation.detects_drift() && operation.has_begun())
     }
 }
 
-fn accounts_of<'a>(instance: &'a Instance, directory: &'a Directory) -> Vec<&'a str> {
+fn accounts_of<'a>(
+    instance: &'a InstanceBlueprint,
+    directory: &'a AccountDirectory,
+) -> Vec<&'a str> {
     if instance.account.bytes().all(|byte| byte.is_ascii_digit()) {
         return vec![&instance.account];
     }
@@ -101,16 +110,21 @@ fn accounts_of<'a>(instance: &'a Instance, directory: &'a Directory) -> Vec<&'a 
     accounts
 }
 
-fn member_stack(set: &StackSet, instance: &Instance, scope: &Scope) -> Stack {
+fn member_stack(
+    set: &StackSetBlueprint,
+    instance: &InstanceBlueprint,
+    scope: &AccountRegion,
+) -> StackBlueprint {
     let mut stack = set.stack.clone().in_account(&scope.account).in_region(&scope.region);
     stack.name = format!("StackSet-{}-{}", set.name, ids::uuid((&set.name, scope)));
     stack.detection_failure.clone_from(&instance.detection_failure);
     if let Some(template) = &instance.template {
         stack.template = Some(template.clone());
-        stack.updated = Some(Moment::days_ago(3));
+        stack.updated = Some(SimulatedTime::days_ago(3));
         // The new template may have dropped some of the StackSet's resources.
-        let declared =
-            |resource: &Resource| template.section("Resources").any(|(id, _)| *id == resource.id);
+        let declared = |resource: &ResourceBlueprint| {
+            template.section("Resources").any(|(id, _)| *id == resource.id)
+        };
         stack.resources.retain(declared);
     }
     stack.resources(instance.resources.iter().cloned())

@@ -4,22 +4,22 @@ use std::collections::HashMap;
 use std::ops::{Index, IndexMut};
 
 use super::DeployedStack;
-use crate::sim::clock::Moment;
-use crate::sim::ids::Scope;
+use crate::sim::clock::SimulatedTime;
+use crate::sim::ids::AccountRegion;
 
 /// Always valid: even a deleted stack is kept, as it is in AWS.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct StackKey(usize);
 
 #[derive(Debug, Default)]
-pub struct Stacks {
+pub struct DeployedStacks {
     all: Vec<DeployedStack>,
     by_id: HashMap<String, StackKey>,
-    by_scope: HashMap<Scope, Vec<StackKey>>,
-    deployments: Vec<(StackKey, Moment)>,
+    by_scope: HashMap<AccountRegion, Vec<StackKey>>,
+    deployments: Vec<(StackKey, SimulatedTime)>,
 }
 
-impl Stacks {
+impl DeployedStacks {
     pub fn insert(&mut self, stack: DeployedStack) -> StackKey {
         let key = StackKey(self.all.len());
         self.by_id.insert(stack.id.clone(), key);
@@ -37,12 +37,15 @@ impl Stacks {
     }
 
     /// Each export's stack, name and value.
-    pub fn exports(&self, scope: &Scope) -> impl Iterator<Item = (&str, &(String, String))> {
+    pub fn exports(
+        &self,
+        scope: &AccountRegion,
+    ) -> impl Iterator<Item = (&str, &(String, String))> {
         (self.in_scope(scope).filter(|stack| stack.deleted.is_none()))
             .flat_map(|stack| stack.exports.iter().map(|export| (stack.id.as_str(), export)))
     }
 
-    pub fn in_scope(&self, scope: &Scope) -> impl Iterator<Item = &DeployedStack> {
+    pub fn in_scope(&self, scope: &AccountRegion) -> impl Iterator<Item = &DeployedStack> {
         self.by_scope.get(scope).into_iter().flatten().map(|key| &self[*key])
     }
 
@@ -51,7 +54,7 @@ impl Stacks {
     }
 
     /// As the API finds one: a deleted stack answers to its id, but not to its name.
-    pub fn find(&self, scope: &Scope, name_or_id: &str) -> Option<StackKey> {
+    pub fn find(&self, scope: &AccountRegion, name_or_id: &str) -> Option<StackKey> {
         self.by_id(name_or_id).filter(|key| self[*key].scope == *scope).or_else(|| {
             let mut living = self.in_scope(scope).filter(|stack| stack.deleted.is_none());
             self.by_id(&living.find(|stack| stack.name == name_or_id)?.id)
@@ -75,13 +78,13 @@ impl Stacks {
         nested.filter_map(|id| self.by_id(id)).collect()
     }
 
-    pub fn delete(&mut self, key: StackKey, now: Moment) {
+    pub fn delete(&mut self, key: StackKey, now: SimulatedTime) {
         self[key].status = "DELETE_COMPLETE".into();
         self[key].deleted = Some(now);
         self.children(key).into_iter().for_each(|child| self.delete(child, now));
     }
 
-    pub fn start_deployment(&mut self, key: StackKey, now: Moment, ends: Moment) {
+    pub fn start_deployment(&mut self, key: StackKey, now: SimulatedTime, ends: SimulatedTime) {
         if self[key].deleted.is_none() {
             self[key].status = "UPDATE_IN_PROGRESS".into();
             self[key].updated = Some(now);
@@ -89,14 +92,14 @@ impl Stacks {
         }
     }
 
-    pub fn finish_deployments(&mut self, now: Moment) {
+    pub fn finish_deployments(&mut self, now: SimulatedTime) {
         for (key, ended) in self.deployments.extract_if(.., |(_, ends)| *ends <= now) {
             self.all[key.0].finish_deployment(ended);
         }
     }
 }
 
-impl Index<StackKey> for Stacks {
+impl Index<StackKey> for DeployedStacks {
     type Output = DeployedStack;
 
     fn index(&self, key: StackKey) -> &DeployedStack {
@@ -104,7 +107,7 @@ impl Index<StackKey> for Stacks {
     }
 }
 
-impl IndexMut<StackKey> for Stacks {
+impl IndexMut<StackKey> for DeployedStacks {
     fn index_mut(&mut self, key: StackKey) -> &mut DeployedStack {
         &mut self.all[key.0]
     }

@@ -3,9 +3,9 @@
 use ipnet::IpNet;
 use serde_json::{Value, json};
 
-use crate::sim::ids::{self, Scope};
-use crate::sim::template::bare;
-use crate::sim::wire::{ApiError, Page, Reply, Request};
+use crate::sim::ids::{self, AccountRegion};
+use crate::sim::template::as_text;
+use crate::sim::wire::{ApiError, ApiReply, ApiRequest, PageRequest};
 use crate::sim::world::{ServiceView, World, links_to};
 
 const GROUP: &str = "AWS::EC2::SecurityGroup";
@@ -32,39 +32,39 @@ const DEFAULT_NETWORK: [[&str; 5]; 6] = [
 ];
 
 /// Each part's type, the property that identifies it, and its id.
-pub fn default_network(scope: &Scope) -> [(&'static str, &'static str, String); 6] {
+pub fn default_network(scope: &AccountRegion) -> [(&'static str, &'static str, String); 6] {
     DEFAULT_NETWORK
         .map(|[kind, _, _, property, prefix]| (kind, property, default_id(scope, prefix)))
 }
 
-pub fn asks_for_default(request: &Request) -> bool {
+pub fn asks_for_default(request: &ApiRequest) -> bool {
     default_part(request).is_some()
 }
 
-pub fn describe_default(world: &World, request: &Request) -> Reply {
+pub fn describe_default(world: &World, request: &ApiRequest) -> ApiReply {
     let [_, _, list, property, prefix] = default_part(request).ok_or_else(ApiError::internal)?;
     let field = property[..1].to_lowercase() + &property[1..];
     listing(world, request, list, [json!({ field: default_id(&request.scope, prefix) })])
 }
 
-fn default_part(request: &Request) -> Option<[&'static str; 5]> {
+fn default_part(request: &ApiRequest) -> Option<[&'static str; 5]> {
     DEFAULT_NETWORK.into_iter().find(|[kind, name, ..]| {
         let action = kind.replace("AWS::EC2::", "Describe") + "s";
         filter(request, name).is_ok() && action.eq_ignore_ascii_case(&request.action)
     })
 }
 
-fn default_id(scope: &Scope, prefix: &str) -> String {
+fn default_id(scope: &AccountRegion, prefix: &str) -> String {
     format!("{prefix}-{}", ids::hex((scope, prefix), 8))
 }
 
-pub fn describe_security_groups(world: &World, request: &Request) -> Reply {
+pub fn describe_security_groups(world: &World, request: &ApiRequest) -> ApiReply {
     let (view, id) = (ServiceView::of_region(world, &request.scope), filter(request, "group-id")?);
     let group = json!({ "groupId": id, "ownerId": request.scope.account });
     listing(world, request, "securityGroupInfo", group_exists(view, id).then_some(group))
 }
 
-pub fn describe_security_group_rules(world: &World, request: &Request) -> Reply {
+pub fn describe_security_group_rules(world: &World, request: &ApiRequest) -> ApiReply {
     let (view, id) = (ServiceView::of_region(world, &request.scope), filter(request, "group-id")?);
     let mut egress = view.shared_list(GROUP, id, EGRESS);
     // The rule that allows all egress stays until a template declares another.
@@ -80,13 +80,13 @@ pub fn describe_security_group_rules(world: &World, request: &Request) -> Reply 
     listing(world, request, "securityGroupRuleSet", rules.filter(|_| exists))
 }
 
-pub fn describe_route_tables(world: &World, request: &Request) -> Reply {
+pub fn describe_route_tables(world: &World, request: &ApiRequest) -> ApiReply {
     let view = ServiceView::of_region(world, &request.scope);
     let id = filter(request, "route-table-id")?;
-    let vpc = view.find(TABLE, id).map(|table| bare(&table.properties["VpcId"]));
+    let vpc = view.find(TABLE, id).map(|table| as_text(&table.properties["VpcId"]));
     let range = vpc.as_ref().and_then(|vpc| view.find("AWS::EC2::VPC", vpc));
     let local = json!({
-        "destinationCidrBlock": range.map_or("10.0.0.0/16".into(), |it| bare(&it.properties["CidrBlock"])),
+        "destinationCidrBlock": range.map_or("10.0.0.0/16".into(), |it| as_text(&it.properties["CidrBlock"])),
         "gatewayId": "local",
         "origin": "CreateRouteTable",
         "state": "active",
@@ -95,7 +95,7 @@ pub fn describe_route_tables(world: &World, request: &Request) -> Reply {
     // A gateway endpoint adds a route that no AWS::EC2::Route declares.
     let endpoints = view.attached(&[("AWS::EC2::VPCEndpoint", "RouteTableIds")], id);
     let endpoints = endpoints.into_iter().map(|it| {
-        let list = format!("pl-{}", ids::hex(bare(&it.properties["ServiceName"]), 8));
+        let list = format!("pl-{}", ids::hex(as_text(&it.properties["ServiceName"]), 8));
         route(view, &json!({ "DestinationPrefixListId": list, "VpcEndpointId": it.id }))
     });
     let routes: Value = [local].into_iter().chain(created).chain(endpoints).collect();
@@ -109,19 +109,19 @@ fn group_exists(view: ServiceView<'_>, id: &str) -> bool {
 
 /// Protocols come back by name, ranges without their host bits, and "all" with ports of -1.
 fn rule(declared: &Value, is_egress: bool, group: &str, account: &str) -> Value {
-    let protocol = bare(&declared["IpProtocol"]).to_lowercase();
+    let protocol = as_text(&declared["IpProtocol"]).to_lowercase();
     let named = [("1", "icmp"), ("6", "tcp"), ("17", "udp"), ("58", "icmpv6"), ("all", "-1")];
     let protocol =
         named.iter().find(|(number, _)| *number == protocol).map_or(&*protocol, |it| it.1);
-    let port = |name| declared.get(name).filter(|_| protocol != "-1").map_or("-1".into(), bare);
+    let port = |name| declared.get(name).filter(|_| protocol != "-1").map_or("-1".into(), as_text);
     let range = |name| {
-        let text = bare(declared.get(name)?);
+        let text = as_text(declared.get(name)?);
         Some(text.parse::<IpNet>().map_or(text, |range| range.trunc().to_string()))
     };
     let peer = |what: &str| {
         declared.get(format!("Source{what}")).or(declared.get(format!("Destination{what}")))
     };
-    let owner = peer("SecurityGroupOwnerId").map_or(account.into(), bare);
+    let owner = peer("SecurityGroupOwnerId").map_or(account.into(), as_text);
     json!({
         "securityGroupRuleId": format!("sgr-0{}", ids::hex((group, is_egress, declared.to_string()), 16)),
         "groupId": group,
@@ -158,7 +158,7 @@ fn route(view: ServiceView<'_>, declared: &Value) -> Value {
     route
 }
 
-fn filter<'a>(request: &'a Request, name: &str) -> Result<&'a str, ApiError> {
+fn filter<'a>(request: &'a ApiRequest, name: &str) -> Result<&'a str, ApiError> {
     let given = request.params.get("Filter.1.Name") == Some(name);
     request.params.get("Filter.1.Value.1").filter(|_| given).ok_or_else(|| {
         ApiError::new(
@@ -171,10 +171,10 @@ fn filter<'a>(request: &'a Request, name: &str) -> Result<&'a str, ApiError> {
 
 fn listing(
     world: &World,
-    request: &Request,
+    request: &ApiRequest,
     name: &str,
     rows: impl IntoIterator<Item = Value>,
-) -> Reply {
-    let (rows, token) = Page::of(request, &world.limits, 1000)?.rows(rows);
+) -> ApiReply {
+    let (rows, token) = PageRequest::of(request, &world.limits, 1000)?.rows(rows);
     Ok(json!({ name: { "item[]": rows }, "nextToken": token }))
 }

@@ -4,9 +4,9 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::policy::principal_arn;
-use crate::sim::ids::{self, Scope};
-use crate::sim::template::bare;
-use crate::sim::wire::{ApiError, Page, Reply, Request};
+use crate::sim::ids::{self, AccountRegion};
+use crate::sim::template::as_text;
+use crate::sim::wire::{ApiError, ApiReply, ApiRequest, PageRequest};
 use crate::sim::world::{ServiceResource, ServiceView, World};
 
 /// Each property of a permission, with the operator and key of the condition that it becomes.
@@ -19,11 +19,11 @@ const CONDITIONS: [(&str, &str, &str); 6] = [
     ("SourceArn", "ArnLike", "AWS:SourceArn"),
 ];
 
-pub fn get_policy(world: &World, request: &Request) -> Reply {
+pub fn get_policy(world: &World, request: &ApiRequest) -> ApiReply {
     let function =
         qualified_name(request.params.require("FunctionName")?, request.params.get("Qualifier"));
     let statements = attached(world, request, "AWS::Lambda::Permission")?
-        .filter(|it| qualified_name(&bare(&it.properties["FunctionName"]), None) == function)
+        .filter(|it| qualified_name(&as_text(&it.properties["FunctionName"]), None) == function)
         .map(|it| statement(it, &arn(&request.scope, &function)))
         .collect_vec();
     if statements.is_empty() {
@@ -34,10 +34,10 @@ pub fn get_policy(world: &World, request: &Request) -> Reply {
 }
 
 /// The URLs of the function and of its aliases.
-pub fn list_urls(world: &World, request: &Request) -> Reply {
+pub fn list_urls(world: &World, request: &ApiRequest) -> ApiReply {
     let function = unqualified(request.params.require("FunctionName")?);
     let urls = attached(world, request, "AWS::Lambda::Url")?.filter_map(|url| {
-        let target = bare(&url.properties["TargetFunctionArn"]);
+        let target = as_text(&url.properties["TargetFunctionArn"]);
         let name = qualified_name(&target, url.properties["Qualifier"].as_str());
         let (host, region) = (ids::hex((url.scope, &name), 32), &url.scope.region);
         let created = world.clock.iso(world.now);
@@ -51,14 +51,14 @@ pub fn list_urls(world: &World, request: &Request) -> Reply {
             })
         })
     });
-    let (urls, marker) = Page::after("Marker", request, &world.limits, 50)?.rows(urls);
+    let (urls, marker) = PageRequest::after("Marker", request, &world.limits, 50)?.rows(urls);
     Ok(json!({ "FunctionUrlConfigs": urls, "NextMarker": marker }))
 }
 
 /// The region's resources of this type, unless the function has been deleted.
 fn attached<'a>(
     world: &'a World,
-    request: &'a Request,
+    request: &'a ApiRequest,
     kind: &'a str,
 ) -> Result<impl Iterator<Item = ServiceResource<'a>>, ApiError> {
     let view = ServiceView::of_region(world, &request.scope);
@@ -73,7 +73,7 @@ fn attached<'a>(
 }
 
 fn statement(permission: ServiceResource<'_>, function_arn: &str) -> Value {
-    let principal = match bare(&permission.properties["Principal"]) {
+    let principal = match as_text(&permission.properties["Principal"]) {
         anyone if anyone == "*" => json!(anyone),
         service if service.ends_with(".amazonaws.com") => json!({ "Service": service }),
         account => json!({ "AWS": principal_arn(&account, permission.scope) }),
@@ -87,7 +87,7 @@ fn statement(permission: ServiceResource<'_>, function_arn: &str) -> Value {
     });
     for (property, operator, key) in CONDITIONS {
         if let Some(value) = permission.properties.get(property) {
-            statement["Condition"][operator][key] = bare(value).into();
+            statement["Condition"][operator][key] = as_text(value).into();
         }
     }
     statement
@@ -104,7 +104,7 @@ fn unqualified(function: &str) -> &str {
     name.split_once(':').map_or(name, |(name, _)| name)
 }
 
-fn arn(scope: &Scope, name: &str) -> String {
+fn arn(scope: &AccountRegion, name: &str) -> String {
     scope.arn("lambda", &format!("function:{name}"))
 }
 

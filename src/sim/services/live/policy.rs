@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::sim::ids::Scope;
-use crate::sim::template::bare;
+use crate::sim::ids::AccountRegion;
+use crate::sim::template::as_text;
 use crate::sim::world::{ServiceResource, items};
 
 /// A resource holds one policy, so the one that was written last counts.
@@ -25,19 +25,19 @@ pub fn document(given: &Value) -> Value {
 }
 
 /// An account id as a principal stands for the account's root.
-pub fn principal_arn(principal: &str, scope: &Scope) -> String {
+pub fn principal_arn(principal: &str, scope: &AccountRegion) -> String {
     match principal.len() == 12 && principal.bytes().all(|byte| byte.is_ascii_digit()) {
         true => format!("arn:{}:iam::{principal}:root", scope.partition()),
         false => principal.to_owned(),
     }
 }
 
-fn statement(written: &Value, scope: &Scope) -> Value {
+fn statement(written: &Value, scope: &AccountRegion) -> Value {
     let mut statement = written.clone();
     if let Some(accounts) = statement.pointer_mut("/Principal/AWS") {
         // AWS does not keep the order of principals.
         *accounts =
-            items(accounts).iter().rev().map(|it| principal_arn(&bare(it), scope)).collect();
+            items(accounts).iter().rev().map(|it| principal_arn(&as_text(it), scope)).collect();
     }
     simplify(&mut statement);
     statement
@@ -53,6 +53,6 @@ fn simplify(value: &mut Value) {
             }
         }
         Value::Object(fields) => fields.values_mut().for_each(simplify),
-        scalar => *scalar = bare(scalar).into(),
+        scalar => *scalar = as_text(scalar).into(),
     }
 }

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use crate::sim::ids;
 use crate::sim::services::merged;
-use crate::sim::template::bare;
-use crate::sim::wire::{ApiError, Reply, Request};
+use crate::sim::template::as_text;
+use crate::sim::wire::{ApiError, ApiReply, ApiRequest};
 use crate::sim::world::{ServiceView, World, items};
 
 const ZONE: &str = "AWS::Route53::HostedZone";
@@ -18,7 +18,7 @@ const COPIED: [&str; 7] =
     ["SetIdentifier", "Weight", "Region", "Failover", "MultiValueAnswer", "TTL", "HealthCheckId"];
 
 /// The name is where the listing starts, and not a filter.
-pub fn list_zones_by_name(world: &World, request: &Request) -> Reply {
+pub fn list_zones_by_name(world: &World, request: &ApiRequest) -> ApiReply {
     let start = request.params.get("dnsname").map(|name| sort_key(&stored_name(name)));
     let most = request.params.number("maxitems")?.unwrap_or(100);
     let mut zones = (zones(ServiceView::of_account(world, &request.scope)).into_iter())
@@ -37,7 +37,7 @@ pub fn list_zones_by_name(world: &World, request: &Request) -> Reply {
 }
 
 /// The name, type and identifier are where the listing starts, and not a filter.
-pub fn list_record_sets(world: &World, request: &Request) -> Reply {
+pub fn list_record_sets(world: &World, request: &ApiRequest) -> ApiReply {
     let (view, params) = (ServiceView::of_account(world, &request.scope), &request.params);
     let zone = params.require("HostedZoneId")?;
     let zones = zones(view);
@@ -108,9 +108,9 @@ fn declared_records(view: ServiceView<'_>) -> impl Iterator<Item = Value> {
 
 fn record_set(declared: &Value) -> Value {
     let mut record =
-        json!({ "Name": stored_name(&bare(&declared["Name"])), "Type": declared["Type"] });
+        json!({ "Name": stored_name(&as_text(&declared["Name"])), "Type": declared["Type"] });
     for name in COPIED {
-        record[name] = declared.get(name).map(bare).into();
+        record[name] = declared.get(name).map(as_text).into();
     }
     if let Some(values) = declared.get("ResourceRecords") {
         // Route 53 does not keep the order of values.
@@ -120,8 +120,8 @@ fn record_set(declared: &Value) -> Value {
     if let Some(alias) = declared.get("AliasTarget") {
         record["AliasTarget"] = json!({
             "HostedZoneId": alias["HostedZoneId"],
-            "DNSName": stored_name(&bare(&alias["DNSName"])),
-            "EvaluateTargetHealth": bare(&alias["EvaluateTargetHealth"]) == "true",
+            "DNSName": stored_name(&as_text(&alias["DNSName"])),
+            "EvaluateTargetHealth": as_text(&alias["EvaluateTargetHealth"]) == "true",
         });
     }
     record

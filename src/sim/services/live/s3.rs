@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::policy;
-use crate::sim::template::bare;
-use crate::sim::wire::{ApiError, Reply, Request};
+use crate::sim::template::as_text;
+use crate::sim::wire::{ApiError, ApiReply, ApiRequest};
 use crate::sim::world::{ServiceResource, ServiceView, World};
 
 const BUCKET: &str = "AWS::S3::Bucket";
@@ -13,7 +13,7 @@ const BLOCK: &str = "PublicAccessBlockConfiguration";
 const FLAGS: [&str; 4] =
     ["BlockPublicAcls", "IgnorePublicAcls", "BlockPublicPolicy", "RestrictPublicBuckets"];
 
-pub fn get_policy(world: &World, request: &Request) -> Reply {
+pub fn get_policy(world: &World, request: &ApiRequest) -> ApiReply {
     bucket(world, request)?;
     let view = ServiceView::of_account(world, &request.scope);
     let policy = policy::stored(&view.attached(POLICIES, request.params.require("Bucket")?));
@@ -22,12 +22,14 @@ pub fn get_policy(world: &World, request: &Request) -> Reply {
 }
 
 /// A bucket that declares no block has all four flags on.
-pub fn get_public_access_block(world: &World, request: &Request) -> Reply {
+pub fn get_public_access_block(world: &World, request: &ApiRequest) -> ApiReply {
     let bucket = bucket(world, request)?;
     let declared = bucket.and_then(|it| it.declared?.get(BLOCK));
     let flags = match (bucket.and_then(|it| it.properties.get(BLOCK)), declared) {
         (None, None) => FLAGS.map(|flag| (flag, true)),
-        (Some(set @ Value::Object(_)), _) => FLAGS.map(|flag| (flag, bare(&set[flag]) == "true")),
+        (Some(set @ Value::Object(_)), _) => {
+            FLAGS.map(|flag| (flag, as_text(&set[flag]) == "true"))
+        }
         _ => {
             let message = "The public access block configuration was not found";
             return Err(ApiError::new(404, "NoSuchPublicAccessBlockConfiguration", message));
@@ -39,7 +41,7 @@ pub fn get_public_access_block(world: &World, request: &Request) -> Reply {
 /// `None` for a bucket that exists outside any stack.
 fn bucket<'a>(
     world: &'a World,
-    request: &'a Request,
+    request: &'a ApiRequest,
 ) -> Result<Option<ServiceResource<'a>>, ApiError> {
     let name = request.params.require("Bucket")?;
     let view = ServiceView::of_account(world, &request.scope);

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use super::policy;
 use crate::sim::ids;
 use crate::sim::services::merged;
-use crate::sim::template::bare;
-use crate::sim::wire::{ApiError, Page, Reply, Request};
+use crate::sim::template::as_text;
+use crate::sim::wire::{ApiError, ApiReply, ApiRequest, PageRequest};
 use crate::sim::world::{ServiceView, World, items};
 
 const TOPIC: &str = "AWS::SNS::Topic";
@@ -17,7 +17,7 @@ const POLICIES: &[(&str, &str)] =
 const DEFAULT_ACTIONS: &str = "GetTopicAttributes SetTopicAttributes AddPermission \
     RemovePermission DeleteTopic Subscribe ListSubscriptionsByTopic Publish";
 
-pub fn get_topic_attributes(world: &World, request: &Request) -> Reply {
+pub fn get_topic_attributes(world: &World, request: &ApiRequest) -> ApiReply {
     let (view, topic) = named_topic(world, request)?;
     let owner = &request.scope.account;
     let mut policy = policy::stored(&view.attached(POLICIES, topic))
@@ -30,9 +30,9 @@ pub fn get_topic_attributes(world: &World, request: &Request) -> Reply {
     Ok(attributes(&json!({ "TopicArn": topic, "Owner": owner, "Policy": policy })))
 }
 
-pub fn list_subscriptions(world: &World, request: &Request) -> Reply {
+pub fn list_subscriptions(world: &World, request: &ApiRequest) -> ApiReply {
     let (view, topic) = named_topic(world, request)?;
-    let page = Page::of(request, &world.limits, 100)?;
+    let page = PageRequest::of(request, &world.limits, 100)?;
     Ok(page.reply("Subscriptions", subscriptions(view, topic), |it| {
         json!({
             "SubscriptionArn": it["SubscriptionArn"],
@@ -44,7 +44,7 @@ pub fn list_subscriptions(world: &World, request: &Request) -> Reply {
     }))
 }
 
-pub fn get_subscription_attributes(world: &World, request: &Request) -> Reply {
+pub fn get_subscription_attributes(world: &World, request: &ApiRequest) -> ApiReply {
     let arn = request.params.require("SubscriptionArn")?;
     let (topic, _) = arn.rsplit_once(':').ok_or_else(|| {
         ApiError::new(400, "InvalidParameter", "Invalid parameter: SubscriptionArn")
@@ -64,7 +64,7 @@ pub fn get_subscription_attributes(world: &World, request: &Request) -> Reply {
 
 fn named_topic<'a>(
     world: &'a World,
-    request: &'a Request,
+    request: &'a ApiRequest,
 ) -> Result<(ServiceView<'a>, &'a str), ApiError> {
     let topic = request.params.require("TopicArn")?;
     if topic.split(':').nth(3) != Some(&request.scope.region) {
@@ -118,7 +118,7 @@ fn default_policy(topic: &str, owner: &str) -> Value {
 fn attributes(fields: &Value) -> Value {
     let entries: Value = (fields.as_object().into_iter().flatten())
         .filter(|(_, value)| !value.is_null())
-        .map(|(key, value)| json!({ "key": key, "value": bare(value) }))
+        .map(|(key, value)| json!({ "key": key, "value": as_text(value) }))
         .collect();
     json!({ "Attributes": { "entry[]": entries } })
 }

@@ -3,14 +3,14 @@
 use serde_json::json;
 
 use super::policy;
-use crate::sim::wire::{ApiError, Reply, Request};
+use crate::sim::wire::{ApiError, ApiReply, ApiRequest};
 use crate::sim::world::{ServiceView, World};
 
 const POLICIES: &[(&str, &str)] =
     &[("AWS::SQS::QueuePolicy", "Queues"), ("AWS::SQS::QueueInlinePolicy", "Queue")];
 
 /// Knows the `Policy` attribute only. With no attribute to give, SQS leaves out the whole map.
-pub fn get_attributes(world: &World, request: &Request) -> Reply {
+pub fn get_attributes(world: &World, request: &ApiRequest) -> ApiReply {
     let url = request.params.require("QueueUrl")?;
     let view = ServiceView::of_region(world, &request.scope);
     if !view.exists("AWS::SQS::Queue", url, POLICIES) {

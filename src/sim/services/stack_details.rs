@@ -8,29 +8,29 @@ use serde_json::{Value, json};
 
 use super::stacks::{capabilities, identification};
 use super::{merged, named_stack, page};
-use crate::sim::clock::Moment;
+use crate::sim::clock::SimulatedTime;
 use crate::sim::ids;
-use crate::sim::template::bare;
-use crate::sim::wire::{Reply, Request};
+use crate::sim::template::as_text;
+use crate::sim::wire::{ApiReply, ApiRequest};
 use crate::sim::world::{DeployedStack, World};
 
 const DEPLOYMENT_TIME: Duration = Duration::from_secs(90);
 
-pub fn stack_policy(world: &World, request: &Request) -> Reply {
+pub fn stack_policy(world: &World, request: &ApiRequest) -> ApiReply {
     let policy = &named_stack(world, request)?.blueprint.policy;
     Ok(json!({ "StackPolicyBody": policy.as_ref().map(|policy| format!("{policy:#}")) }))
 }
 
-pub fn template_summary(world: &World, request: &Request) -> Reply {
+pub fn template_summary(world: &World, request: &ApiRequest) -> ApiReply {
     let stack = named_stack(world, request)?;
     let document = stack.template.document();
     let parameters = stack.template.section("Parameters").map(|(key, declaration)| {
         json!({
             "ParameterKey": key,
             "ParameterType": declaration["Type"],
-            "DefaultValue": declaration.get("Default").map(bare),
+            "DefaultValue": declaration.get("Default").map(as_text),
             "Description": declaration["Description"],
-            "NoEcho": bare(&declaration["NoEcho"]) == "true",
+            "NoEcho": as_text(&declaration["NoEcho"]) == "true",
         })
     });
     Ok(json!({
@@ -46,7 +46,7 @@ pub fn template_summary(world: &World, request: &Request) -> Reply {
     }))
 }
 
-pub fn events(world: &World, request: &Request) -> Reply {
+pub fn events(world: &World, request: &ApiRequest) -> ApiReply {
     let stack = named_stack(world, request)?;
     let mut events = deployment_events(stack, world.now);
     for failure in &stack.blueprint.hook_failures {
@@ -76,7 +76,7 @@ pub fn events(world: &World, request: &Request) -> Reply {
 }
 
 /// The stack's creation, and its last update.
-fn deployment_events(stack: &DeployedStack, now: Moment) -> Vec<(Moment, Value)> {
+fn deployment_events(stack: &DeployedStack, now: SimulatedTime) -> Vec<(SimulatedTime, Value)> {
     let own = |status: &str, reason: Option<&str>| {
         json!({
             "LogicalResourceId": stack.name,
@@ -88,7 +88,7 @@ fn deployment_events(stack: &DeployedStack, now: Moment) -> Vec<(Moment, Value)>
     };
     let declarations = &stack.template.document()["Parameters"];
     let secrets = (stack.parameters.iter())
-        .filter(|(key, value)| bare(&declarations[key]["NoEcho"]) == "true" && !value.is_empty())
+        .filter(|(key, value)| as_text(&declarations[key]["NoEcho"]) == "true" && !value.is_empty())
         .map(|(_, value)| value.as_str())
         .collect_vec();
     let created = stack.blueprint.created;
@@ -118,6 +118,6 @@ fn as_logged(value: &Value, secrets: &[&str]) -> Value {
         Value::Object(fields) => {
             fields.iter().map(|(name, field)| (name.clone(), as_logged(field, secrets))).collect()
         }
-        scalar => secrets.iter().fold(bare(scalar), |text, it| text.replace(it, "****")).into(),
+        scalar => secrets.iter().fold(as_text(scalar), |text, it| text.replace(it, "****")).into(),
     }
 }
