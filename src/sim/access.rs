@@ -23,7 +23,7 @@ const TARGETS: &[&str] = &[
     "Filter.1.Value.1",
 ];
 
-/// An access key with which the caller is in `account`. Any secret goes with it.
+/// An access key with which the caller is in `account`. Any secret key is accepted with it.
 pub fn access_key(account: &str) -> String {
     format!("{ISSUED}{account}")
 }

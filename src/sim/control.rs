@@ -1,4 +1,4 @@
-//! What other people do to the organization while the product looks at it.
+//! Lets a test change the organization while cfndrift is running.
 //!
 //! A `stack` is an ARN, a name, or `parent/LogicalId` for a nested stack. Except in `fix`, one
 //! that does not exist is a mistake in a test, and panics.
@@ -141,7 +141,7 @@ impl Simulator {
         self.world(|world| world.access.all_expired = false);
     }
 
-    /// This key is expired for good: only another one works.
+    /// This key stays expired, even after `renew_credentials`.
     pub fn expire_key(&self, access_key: &str) {
         self.world(|world| world.access.expired_keys.push(access_key.into()));
     }

@@ -1,4 +1,4 @@
-//! Things that go wrong, on a script or at random from a seed.
+//! Faults to inject into calls, on a script or at random from a seed.
 
 use fastrand::Rng;
 use serde_json::Value;
@@ -40,12 +40,12 @@ impl Fault {
         Self::UnknownStatus,
     ];
 
-    /// The faults that trying again cures.
+    /// The faults after which a retry succeeds.
     pub const TRANSIENT: &[Self] =
         &[Self::ServerError, Self::DropReply, Self::CutReply, Self::Hang, Self::Throttle];
 }
 
-/// Each call suffers one of `kinds` with probability `rate`.
+/// Each call gets one of `kinds` with probability `rate`.
 #[derive(Clone, Debug, Default)]
 pub struct Faults {
     pub seed: u64,
@@ -66,7 +66,7 @@ struct ScriptedFault {
     left: usize,
 }
 
-/// Decides which call suffers what.
+/// Decides which call gets which fault.
 #[derive(Debug)]
 pub(super) struct FaultInjector {
     faults: Faults,

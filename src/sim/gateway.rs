@@ -1,4 +1,4 @@
-//! What stands between a caller and a service: credentials, permissions, rate limits and faults.
+//! Applies credentials, permissions, rate limits and faults before a service answers a request.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::time::Duration;
@@ -15,7 +15,7 @@ use super::services;
 use super::wire::{self, ApiError, ApiReply, ApiRequest, Protocol};
 use super::world::World;
 
-/// Keeps a simulator that serves for days from growing.
+/// Limits the memory of a simulator that runs for days.
 const CALLS_KEPT: usize = 50_000;
 const CLOUDTRAIL_CALLS_PER_SECOND: u32 = 2;
 const ROUTE53_CALLS_PER_SECOND: u32 = 5;
@@ -46,7 +46,7 @@ impl ReceivedCall {
     }
 }
 
-/// What the network does with a reply.
+/// How much of a reply reaches the caller.
 pub(super) enum ReplyDelivery {
     Whole(Response<Bytes>),
     Cut(Response<Bytes>),

@@ -76,7 +76,7 @@ pub fn hex(seed: impl Hash, length: usize) -> String {
     digits(seed, 16, length)
 }
 
-/// What CloudFormation appends to the names it makes up.
+/// The suffix of the names that CloudFormation generates.
 pub fn suffix(seed: impl Hash) -> String {
     digits(seed, 36, 12).to_ascii_uppercase()
 }

@@ -7,7 +7,7 @@
 //! - `gateway` applies credentials, permissions, rate limits and faults;
 //! - `services` answers it from the `world`, which was deployed from a `blueprint`.
 //!
-//! It copies AWS, quirks included, and knows nothing of the rest of the crate.
+//! It copies AWS, including its surprising behaviour, and uses no other module of the crate.
 
 mod access;
 mod blueprint;

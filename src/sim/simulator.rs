@@ -1,4 +1,4 @@
-//! The handle on a simulated AWS: creating one, tuning it and reading what it was asked.
+//! Creates a simulated AWS, sets its limits and faults, and lists the calls that it received.
 
 use std::fmt;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
@@ -56,7 +56,7 @@ impl Simulator {
         self.gateway().injector = FaultInjector::new(faults);
     }
 
-    /// The next `times` calls of `action` suffer `fault`.
+    /// The next `times` calls of `action` get `fault`.
     pub fn inject(&self, action: &str, fault: Fault, times: usize) {
         self.gateway().injector.script(action, fault, times);
     }
@@ -83,7 +83,7 @@ impl Simulator {
         self.world(|world| world.change_sets.iter().map(|it| it.id.clone()).collect())
     }
 
-    /// Nothing runs in the background: whoever looks first brings the world up to date.
+    /// Nothing runs in the background, so each access first advances the state to the present.
     pub(super) fn gateway(&self) -> MutexGuard<'_, Gateway> {
         let mut gateway = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         gateway.world.advance_to_now();

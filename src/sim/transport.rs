@@ -1,4 +1,4 @@
-//! The two ways in: as the SDK's HTTP client, and as a server on loopback.
+//! Receives requests, either as the SDK's HTTP client or as a server on loopback.
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -80,7 +80,7 @@ impl Simulator {
     async fn serve_connection(self, stream: TcpStream) {
         let _ = stream.set_nodelay(true);
         let service = service_fn(move |request| self.clone().answer_remote(request));
-        // A broken connection is the client's news, and often a fault that was asked for.
+        // The client reports a broken connection, which is often an injected fault.
         let _ = http1::Builder::new().serve_connection(TokioIo::new(stream), service).await;
     }
 

@@ -81,7 +81,7 @@ pub struct HookBlueprint {
     pub(in crate::sim) types: Vec<String>,
 }
 
-/// A time when a Hook turned one of a stack's resources down.
+/// A time when a Hook rejected one of a stack's resources.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct HookFailure {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{ManualChange, TrailEvent};
 use crate::sim::clock::SimulatedTime;
 
-/// Something done to a live resource behind CloudFormation's back. Paths are JSON pointers.
+/// A change to a live resource, made outside CloudFormation. Paths are JSON pointers.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PropertyEdit {
@@ -32,7 +32,7 @@ pub enum StackMembership {
     #[default]
     Settled,
     AddedSinceCheck,
-    /// Gone from the stack, though its record lingers.
+    /// No longer in the stack, but AWS still returns its record.
     RemovedSinceCheck,
 }
 
@@ -175,7 +175,7 @@ impl ResourceBlueprint {
         self
     }
 
-    /// It has left the stack, but its record lingers.
+    /// It is no longer in the stack, but AWS still returns its record.
     pub fn removed_since_check(mut self) -> Self {
         self.membership = StackMembership::RemovedSinceCheck;
         self
@@ -202,7 +202,7 @@ impl ResourceBlueprint {
         self
     }
 
-    /// A drift-aware change set wants to replace it over this property, though nothing changed.
+    /// A drift-aware change set plans to replace it because of this property, though nothing changed.
     pub fn phantom_replacement(mut self, property: &str) -> Self {
         self.phantom_replacement = Some(property.into());
         self

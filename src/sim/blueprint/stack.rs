@@ -164,7 +164,7 @@ impl StackBlueprint {
         self
     }
 
-    /// AWS's roll-up is always this, whatever the resources say.
+    /// Its `StackDriftStatus` is always this, whatever its resources' statuses are.
     pub fn roll_up(mut self, status: &str) -> Self {
         self.roll_up = Some(status.into());
         self
@@ -192,7 +192,7 @@ impl StackBlueprint {
         self
     }
 
-    /// A day ago, this Hook turned an update of the resource down.
+    /// A day ago, this Hook rejected an update of the resource.
     pub fn hook_failure(mut self, hook: &str, logical_id: &str, reason: &str) -> Self {
         self.hook_failures.push(HookFailure {
             hook: hook.into(),

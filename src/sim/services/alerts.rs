@@ -32,7 +32,7 @@ pub struct PublishedMessage {
     pub body: String,
 }
 
-/// One bad datum refuses the whole call.
+/// One invalid datum fails the whole call.
 pub fn put_metric_data(world: &mut World, request: &ApiRequest) -> ApiReply {
     let namespace = metric_text(&request.params, "Namespace", 255)?;
     if namespace.starts_with("AWS/") {

@@ -115,7 +115,7 @@ fn valid_name(params: &Params) -> Result<&str, ApiError> {
 fn ensure_capabilities(stack: &DeployedStack, params: &Params) -> Result<(), ApiError> {
     let given = params.list("Capabilities", usize::MAX)?;
     let has = |needed: &str| given.contains(&needed) || given.contains(&"CAPABILITY_NAMED_IAM");
-    // A change set is itself the review that CAPABILITY_AUTO_EXPAND would waive.
+    // A change set does not need CAPABILITY_AUTO_EXPAND.
     match capabilities(stack).into_iter().find(|needed| needed.ends_with("_IAM") && !has(needed)) {
         Some(missing) => {
             let message = format!("Requires capabilities : [{missing}]");

@@ -28,7 +28,7 @@ pub fn stop(world: &mut World, request: &ApiRequest) -> ApiReply {
     Ok(json!({}))
 }
 
-/// Oldest first: AWS promises no order, and this one catches whoever takes the first for the newest.
+/// AWS promises no order. Oldest first shows up a caller that takes the first as the newest.
 pub fn list(world: &World, request: &ApiRequest) -> ApiReply {
     let operations = &named_set(world, request)?.operations;
     Ok(page(world, request)?.reply("Summaries", operations, |operation| summary(world, operation)))

@@ -1,4 +1,4 @@
-//! What protects a stack and what has happened to it: its policy, template summary and events.
+//! A stack's policy, template summary and events.
 
 use std::cmp::Reverse;
 use std::time::Duration;

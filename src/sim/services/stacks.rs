@@ -55,7 +55,7 @@ pub fn describe_resource(world: &World, request: &ApiRequest) -> ApiReply {
 
 pub fn get_template(world: &World, request: &ApiRequest) -> ApiReply {
     let stack = named_stack(world, request)?;
-    // Surprisingly, the default stage is Processed.
+    // AWS's default stage is Processed.
     let template = match request.params.get("TemplateStage") {
         Some("Original") => &stack.template,
         _ => stack.processed(),

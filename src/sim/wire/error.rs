@@ -1,4 +1,4 @@
-//! The errors that every service shares, each in its protocol's own words.
+//! The errors that every service shares, with each protocol's status and code.
 
 use super::{ApiRequest, Protocol};
 

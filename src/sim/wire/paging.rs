@@ -1,4 +1,4 @@
-//! Cuts a listing into pages.
+//! Splits a listing into pages.
 
 use serde_json::{Value, json};
 

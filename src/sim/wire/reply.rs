@@ -46,7 +46,7 @@ pub fn encode_error(protocol: Protocol, error: &ApiError, request_id: &str) -> R
     *response.status_mut() = StatusCode::from_u16(*status).unwrap_or(StatusCode::BAD_REQUEST);
     match protocol {
         Protocol::Query | Protocol::Ec2 | Protocol::S3 | Protocol::RestXml => {}
-        // SQS once spoke the query protocol, and still gives that code too.
+        // SQS also sends the code that it used in the query protocol.
         Protocol::Json if *code == "QueueDoesNotExist" => {
             let legacy = "AWS.SimpleQueueService.NonExistentQueue;Sender";
             set_header(&mut response, "x-amzn-query-error", legacy);

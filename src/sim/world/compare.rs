@@ -1,4 +1,4 @@
-//! Compares expected with live properties the way CloudFormation does, blind spots and all.
+//! Compares expected with live properties as CloudFormation does, and misses what it misses.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};

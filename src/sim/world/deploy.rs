@@ -1,4 +1,4 @@
-//! Turns a stack's blueprint into a deployed stack with a past.
+//! Turns a stack's blueprint into a deployed stack, with the results of its last check.
 
 use std::mem::take;
 use std::time::Duration;
@@ -81,7 +81,7 @@ fn deploy_as(
     key
 }
 
-/// A name can come back after a deletion, but never with the same id.
+/// A stack that reuses the name of a deleted one gets a new id.
 fn stack_id(stacks: &DeployedStacks, scope: &AccountRegion, name: &str) -> String {
     let id = |life: u32| {
         scope.arn("cloudformation", &format!("stack/{name}/{}", ids::uuid((scope, name, life))))

@@ -40,7 +40,7 @@ struct RunningDetection {
     request: DetectionRequest,
 }
 
-/// What one detection looks at.
+/// Which resources one detection checks.
 #[derive(Debug, Default)]
 pub struct DetectionRequest {
     pub started: SimulatedTime,

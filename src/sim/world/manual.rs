@@ -19,7 +19,7 @@ pub struct ManualResource {
 
 impl DeployedResource {
     /// `resolve` evaluates `Ref` and the other functions. An event of the same name in the
-    /// blueprint stands in for the default one.
+    /// blueprint replaces the default one.
     pub fn change_by_hand(
         &mut self,
         change: &ManualChange,

@@ -1,4 +1,4 @@
-//! The state of the simulated organization, and how it moves with time.
+//! The state of the simulated organization, and how it changes over time.
 
 mod change_set;
 mod compare;
@@ -94,7 +94,7 @@ impl World {
         world
     }
 
-    /// Finishes whatever has come due.
+    /// Finishes the detections, operations and deployments whose end time has passed.
     pub fn advance_to_now(&mut self) {
         // A thread outside a paused runtime reads an earlier clock than one inside it.
         self.now = self.now.max(self.clock.now());

@@ -26,7 +26,7 @@ pub enum OperationPhase {
     Ended(&'static str, SimulatedTime),
 }
 
-/// One instance's share of a drift run.
+/// The check of one instance during a drift run.
 #[derive(Debug)]
 pub struct InstanceCheck {
     pub instance: usize,
@@ -170,7 +170,7 @@ impl StoredOperation {
             let mut free_at = vec![region_starts; self.preferences.concurrency(members.len())];
             for instance in members {
                 let Some(slot) = free_at.iter_mut().min() else { break };
-                // The gap lets a failure cancel the visit that would follow it.
+                // The millisecond between two checks lets a failed one cancel the next.
                 let starts = *slot + Duration::from_millis(1);
                 *slot = starts + limits.time_for(&instances[instance].scope);
                 self.checks.push(InstanceCheck { instance, starts, ends: *slot, result: None });
@@ -293,7 +293,7 @@ impl DeployedStackSet {
 
     fn enqueue(&mut self, operation: StoredOperation) -> Result<String, ApiError> {
         let id = operation.id.clone();
-        // The id doubles as an idempotency token.
+        // The id is also the idempotency token.
         if self.operation(&id).is_some() {
             return Ok(id);
         }
@@ -328,7 +328,7 @@ impl DeployedStackSet {
         }
     }
 
-    /// The operations that must have run for the StackSet to be as its blueprint says.
+    /// Adds the create, drift and update operations that the blueprint's times imply.
     pub(super) fn add_past_operations(&mut self, stacks: &DeployedStacks) {
         let stack = &self.blueprint.stack;
         let past = [

@@ -18,7 +18,7 @@ const CHECKABLE: &[&str] = &[
 
 #[derive(Debug)]
 pub struct DeployedStack {
-    /// Its resources and nested stacks have moved out, into their deployed forms.
+    /// Without its resources and nested stacks, which are deployed separately.
     pub blueprint: StackBlueprint,
     pub id: String,
     pub name: String,
@@ -34,7 +34,7 @@ pub struct DeployedStack {
     pub updated: Option<SimulatedTime>,
     pub deleted: Option<SimulatedTime>,
     pub resources: Vec<DeployedResource>,
-    /// AWS's roll-up, and when it last moved.
+    /// Its `StackDriftStatus` and `LastCheckTimestamp`.
     pub drift: Option<(String, SimulatedTime)>,
 }
 
@@ -104,7 +104,7 @@ impl DeployedStack {
         records.filter(|record| record.is_drifted()).count()
     }
 
-    /// Sums the records up, unless the blueprint dictates the answer.
+    /// Sets the stack's drift status from its records, unless the blueprint fixes the status.
     pub fn roll_up(&mut self, at: SimulatedTime) -> String {
         let unknown = (self.inventory().filter_map(|resource| resource.record.as_ref()))
             .any(|record| record.status == "UNKNOWN");

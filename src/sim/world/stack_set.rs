@@ -18,13 +18,13 @@ pub struct DeployedInstance {
     pub stack: Option<StackKey>,
     pub detailed_status: String,
     pub reason: Option<String>,
-    /// The StackSet's own record, which checks in the member account do not move.
+    /// The StackSet's own record. A check in the member account does not update it.
     pub drift: Option<(String, SimulatedTime)>,
 }
 
 #[derive(Debug)]
 pub struct DeployedStackSet {
-    /// Its instances have moved out, into their deployed forms.
+    /// Without its instances, which are in `instances`.
     pub blueprint: StackSetBlueprint,
     pub id: String,
     pub template: StoredTemplate,
@@ -80,7 +80,7 @@ impl DeployedStackSet {
         self.operations.iter().find(|operation| operation.id == id)
     }
 
-    /// An instance's `DetailedStatus`. A deployment under way is working on all of them.
+    /// An instance's `DetailedStatus`. During a deployment, every instance is RUNNING.
     pub fn status_of<'a>(&self, instance: &'a DeployedInstance) -> &'a str {
         if self.operations.iter().any(StoredOperation::is_deploying) {
             "RUNNING"

@@ -53,7 +53,7 @@ impl DeployedStacks {
         self.by_id.get(id).copied()
     }
 
-    /// As the API finds one: a deleted stack answers to its id, but not to its name.
+    /// As in the API, a deleted stack is found by its id but not by its name.
     pub fn find(&self, scope: &AccountRegion, name_or_id: &str) -> Option<StackKey> {
         self.by_id(name_or_id).filter(|key| self[*key].scope == *scope).or_else(|| {
             let mut living = self.in_scope(scope).filter(|stack| stack.deleted.is_none());
