@@ -4,26 +4,11 @@ use itertools::Itertools;
 
 use super::drifted_value::{parse_reported, plain_text};
 use crate::model::{Partition, Resource, Scope, Stack};
+use crate::schema;
 
-/// The services whose CloudTrail name is not their type's namespace in lower case.
-const EVENT_SOURCES: &[(&str, &str)] = &[
-    ("ApiGatewayV2", "apigateway"),
-    ("ApplicationAutoScaling", "autoscaling"),
-    ("CertificateManager", "acm"),
-    ("CloudWatch", "monitoring"),
-    ("Cognito", "cognito-idp"),
-    ("DocDB", "rds"),
-    ("EFS", "elasticfilesystem"),
-    ("EMR", "elasticmapreduce"),
-    ("ElasticLoadBalancingV2", "elasticloadbalancing"),
-    ("Elasticsearch", "es"),
-    ("KinesisFirehose", "firehose"),
-    ("MSK", "kafka"),
-    ("Neptune", "rds"),
-    ("OpenSearchService", "es"),
-    ("ResourceGroups", "resource-groups"),
-    ("StepFunctions", "states"),
-];
+/// The services whose CloudTrail name is neither their IAM prefix nor their type's namespace.
+const EVENT_SOURCES: &[(&str, &str)] =
+    &[("application-autoscaling", "autoscaling"), ("cloudwatch", "monitoring")];
 
 const GLOBAL_SERVICES: &[&str] = &["CloudFront", "IAM", "Organizations", "Route53"];
 
@@ -83,10 +68,12 @@ pub fn namespace(resource_type: &str) -> Option<&str> {
     resource_type.strip_prefix("AWS::")?.split("::").next()
 }
 
+/// The names under which CloudTrail may log the type's service. It is usually the IAM prefix.
 pub fn event_sources(resource_type: &str) -> Vec<String> {
-    let Some(namespace) = namespace(resource_type) else { return Vec::new() };
-    let known = EVENT_SOURCES.iter().find(|(known, _)| *known == namespace);
-    vec![format!("{}.amazonaws.com", known.map_or(namespace, |it| it.1).to_lowercase())]
+    let prefix = schema::service_prefix(resource_type);
+    let exception = EVENT_SOURCES.iter().find(|(known, _)| Some(*known) == prefix).map(|it| it.1);
+    let names = [exception, prefix, namespace(resource_type)].into_iter().flatten();
+    names.map(|name| format!("{}.amazonaws.com", name.to_lowercase())).unique().collect()
 }
 
 pub fn is_global(resource_type: &str) -> bool {

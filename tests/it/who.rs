@@ -153,7 +153,7 @@ fn a_service_whose_prefix_is_not_its_namespace_is_searched() {
         let resource = Resource::new("It", &format!("AWS::{kind}"), json!({})).physical_id("it-1");
         let resource =
             resource.deleted().event(unindexed(&call, "Admin/author", json!({ "id": "it-1" })));
-        sandbox(resource).run("who shop It").exits(0).prints(&format!("called {call}"));
+        sandbox(resource).run("who shop It").exits(0).prints(&call).prints("author (role Admin)");
     }
 }
 

@@ -1,5 +1,9 @@
 //! `cfndrift undo` prints commands and runs none. `commands.txt` holds one of every kind.
 
+use std::time::Duration;
+
+use cfndrift::internal::fix::{Inquiry, PageOptions};
+use cfndrift::internal::report::Snapshot;
 use cfndrift::internal::sim::{Instance, Organization, Resource, Stack, StackSet};
 use serde_json::json;
 
@@ -125,6 +129,28 @@ fn the_command_to_check_again_runs_as_printed() {
 
 #[test]
 fn a_command_for_a_stack_deployed_since_its_check_is_marked_outdated() {
-    let sandbox = Sandbox::with_stacks([shop().updated_ago(std::time::Duration::from_mins(5))]);
+    let sandbox = Sandbox::with_stacks([shop().updated_ago(Duration::from_mins(5))]);
     sandbox.run("undo shop Orders").prints("# WARNING: This may be outdated");
+}
+
+#[test]
+fn a_reopened_report_offers_no_outdated_undo_unmarked() {
+    let minute = Duration::from_mins(1);
+    let redeployed = Resource::drifted_queue("Redeployed").updated_ago(minute);
+    let sandbox = Sandbox::with_stacks([shop().resource(redeployed).updated_ago(minute)]);
+    let report = sandbox.run("scan --cached --format json").exits(2).stdout;
+    let assessment = Snapshot::parse("saved.json", report.as_bytes()).unwrap().assessment;
+    let stack = assessment.stacks().next().unwrap();
+    let page = |logical_id| {
+        let (inquiry, _) = Inquiry::fix_options(stack, stack.resource(logical_id).unwrap());
+        inquiry
+            .page(&assessment, PageOptions { offline: true, ..PageOptions::default() })
+            .to_text(200)
+    };
+    let (marked, refused) = (page("Orders"), page("Redeployed"));
+    assert!(marked.contains("This may be outdated") && marked.contains("aws sqs"), "{marked}");
+    assert!(
+        refused.contains("deployed since the check") && !refused.contains("aws sqs"),
+        "{refused}"
+    );
 }
