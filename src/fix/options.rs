@@ -73,10 +73,11 @@ pub(super) fn page(
 fn undo(page: &mut Page, context: &PageContext, resource: &Resource) {
     let undo = Undo::new(context.assessment, context.stack, resource, false);
     for step in &undo.steps {
-        for warning in &step.warnings {
-            page.warning(warning);
-        }
-        page.command(&step.label, &step.command);
+        page.command(&step.label, &step.command).indented(|page| {
+            for warning in &step.warnings {
+                page.warning(warning);
+            }
+        });
     }
     for (headline, refusal) in &undo.refusals {
         page.note(format!("No command for \"{headline}\": {refusal}."));
@@ -106,7 +107,7 @@ fn keep(page: &mut Page, context: &PageContext, template: &Template, patch: &Pat
         page.note(reason);
     }
     if !patch.is_empty() {
-        let (stack, logical_id) = (quote(&context.stack.name), quote(&resource.logical_id));
+        let (stack, logical_id) = (quote(context.stack.id.as_str()), quote(&resource.logical_id));
         let file = template.file_name();
         let codify = format!("codify {stack} {logical_id} --template {file}");
         page.choice("Copy this patch", PageAction::Copy(patch.clone())).command(

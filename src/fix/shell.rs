@@ -11,6 +11,8 @@ use crate::text;
 
 /// No such profile exists, so a command copied from the demo cannot reach a real account.
 const DEMO_PROFILE: &str = "cfndrift-demo";
+/// The role that reaches every account of the demo.
+const DEMO_ROLE: &str = "DriftReader";
 
 /// The profile, region and endpoint that send a command to a stack's account.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -60,11 +62,11 @@ impl CliTarget {
         AwsCommand { cli: self, line: format!("aws {operation}"), literal: true }
     }
 
-    /// A `cfndrift` command that reaches the same account and region.
+    /// A `cfndrift` command that reaches the same account. `arguments` must name the stack by ARN.
     pub fn cfndrift(&self, arguments: &str) -> String {
         match &self.profile {
             CliProfile::Demo => {
-                format!("cfndrift {arguments} --demo {}", flag("region", &self.scope.region))
+                format!("cfndrift {arguments} --demo --member-role {DEMO_ROLE}")
             }
             _ => format!("cfndrift {arguments} {}", self.flags()),
         }
