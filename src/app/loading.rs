@@ -18,6 +18,7 @@ pub struct Requested {
     stacks: HashMap<StackId, (Priority, Option<Timestamp>)>,
     sets: HashSet<StackSetId>,
     set_list: bool,
+    unmanaged: bool,
 }
 
 impl Requested {
@@ -68,7 +69,10 @@ impl App {
             }
             Screen::Coverage(screen) => match screen.shown_stack() {
                 Some(head) => (load_family(head), false),
-                None => (Vec::new(), true),
+                None => {
+                    let is_new = !std::mem::replace(&mut requested.unmanaged, true);
+                    (Vec::from_iter(is_new.then_some(Request::ListUnmanaged)), true)
+                }
             },
             Screen::Resources(screen) => {
                 (screen.stack().map(load_family).unwrap_or_default(), false)
@@ -133,6 +137,7 @@ impl App {
         self.assessor = self.setup.assessor(self.now);
         self.assessment = Assessment::default();
         self.accepts.clear();
+        self.unmanaged = None;
         self.requested = Requested::default();
         self.work = RunningChecks::default();
         self.tabs = Tab::ALL.map(TabScreens::new);

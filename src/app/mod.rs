@@ -41,6 +41,7 @@ pub use self::replies::describe_transition;
 use self::screen::{Screen, Tab, TabScreens};
 pub use self::work::{CheckJob, RunningChecks};
 use crate::assess::{Assessor, utc_date};
+use crate::model::unmanaged::UnmanagedListing;
 use crate::model::{Assessment, Call, Request};
 use crate::page::Tone;
 use crate::triage::{Rule, Rules};
@@ -61,6 +62,8 @@ pub struct App {
     pub work: RunningChecks,
     /// Masked values are shown.
     pub reveal: bool,
+    /// `None` until the resource scans have been read.
+    pub unmanaged: Option<Vec<UnmanagedListing>>,
     assessor: Assessor,
     size: (usize, usize),
     tabs: [TabScreens; 4],
@@ -125,6 +128,7 @@ impl App {
             size: (0, 0),
             tabs: Tab::ALL.map(TabScreens::new),
             requested: Requested::default(),
+            unmanaged: None,
             calls: VecDeque::new(),
             accepts: Vec::new(),
             effects: Vec::new(),
@@ -246,6 +250,7 @@ impl App {
     }
 
     fn refresh_screen(&mut self) {
+        let is_live = self.is_live();
         let Self { assessment, overview, setup, .. } = self;
         match &mut self.tabs[self.tab as usize].top_mut().screen {
             Screen::Stacks(screen) => screen.refresh(assessment),
@@ -255,7 +260,10 @@ impl App {
                 screen.fixed = live.unwrap_or_else(|| setup.fixed.clone());
                 screen.refresh(overview);
             }
-            Screen::Coverage(screen) => screen.refresh(assessment),
+            Screen::Coverage(screen) => {
+                let unmanaged = self.unmanaged.as_deref().unwrap_or_default();
+                screen.refresh(assessment, is_live.then_some(unmanaged));
+            }
             Screen::Resources(screen) => screen.refresh(assessment),
             Screen::Detail(screen) => screen.refresh(assessment, self.reveal, &setup.keymap),
         }

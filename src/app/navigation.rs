@@ -5,7 +5,8 @@ use itertools::Itertools;
 use super::App;
 use super::focus::Focus;
 use super::list::Motion;
-use super::screen::coverage::CoverageScreen;
+use super::overlay::PagerContent;
+use super::screen::coverage::{CoverageGroup, CoverageScreen};
 use super::screen::detail::DetailScreen;
 use super::screen::resources::{ResourceSet, ResourcesScreen};
 use super::screen::stacks::StacksScreen;
@@ -117,6 +118,9 @@ impl App {
             }
             (Screen::Coverage(screen), _) => {
                 let Some(group) = screen.list.selected() else { return };
+                if let CoverageGroup::Unmanaged(only) = group {
+                    return self.show(PagerContent::Unmanaged(only.clone()));
+                }
                 resource_list(
                     group.label(),
                     screen.resource_ids(&self.assessment, std::slice::from_ref(group)),

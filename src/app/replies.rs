@@ -35,6 +35,10 @@ impl App {
                     self.calls.push_front(call);
                     self.calls_changed();
                 }
+                Event::Unmanaged(listings) => {
+                    self.unmanaged = Some(listings);
+                    changed = true;
+                }
                 Event::Answered(answer) => self.receive_answer(answer),
                 event => {
                     if let Event::Dequeued(id) = &event {

@@ -29,6 +29,7 @@ pub(super) enum TaskKey {
     Detect(StackId),
     Recheck(StackId, String),
     ListStackSets,
+    ListUnmanaged,
     LoadStackSet(StackSetId),
     Run(StackSetId),
 }

@@ -35,7 +35,7 @@ use crate::aws::session::Sessions;
 pub use crate::aws::{Amount, RunPreferences};
 use crate::aws::{AwsClient, PriorityLevel, WorkPriority};
 use crate::model::unmanaged::UnmanagedListing;
-use crate::model::{Event, Failure, Request};
+use crate::model::{Event, Failure, Priority, Request};
 
 pub type Events = UnboundedReceiver<Event>;
 
@@ -89,6 +89,12 @@ impl Engine {
             Request::LoadStackSet(id) => stack_set::open(context, id),
             Request::DetectStackSet(id) => stack_set::start_run(context, id, None),
             Request::StopStackSet(id) => context.stack_sets.stop(&id),
+            Request::ListUnmanaged => {
+                let list = |it: Arc<EngineContext>, priority| async move {
+                    Event::Unmanaged(unmanaged::list(&it, priority).await)
+                };
+                context.start(TaskKey::ListUnmanaged, Priority::Background.into(), list);
+            }
             Request::EmptyQueue => context.empty_queue(),
             Request::Ask(question) => self.inquiries.take(context, question),
         }

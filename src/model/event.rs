@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::unmanaged::UnmanagedListing;
 use super::{
     Activity, Answer, Detection, Failure, Instance, Inventory, ObservedResource, Question, Run,
     Scope, ScopeLimits, StackId, StackSetDetails, StackSetId, StackSetSummary, StackSummary,
@@ -32,6 +33,8 @@ pub enum Request {
     StopStackSet(StackSetId),
     /// Drop the detections that have not started. Each ends in `Dequeued`.
     EmptyQueue,
+    /// Read the newest resource scan of every scope. Ends in `Unmanaged`.
+    ListUnmanaged,
     Ask(Question),
 }
 
@@ -79,6 +82,7 @@ pub enum Event {
     /// The last page of instances has been sent, or the listing failed.
     StackSetLoaded(StackSetId, Result<(), Failure>),
     Running(StackSetId, Run),
+    Unmanaged(Vec<UnmanagedListing>),
     Answered(Answer),
     Called(Call),
     /// How long a stack's detection took, and what is known by now of its scope's limits.
@@ -110,6 +114,7 @@ impl Event {
             | Self::StackSetDetails(..)
             | Self::StackSetLoaded(..)
             | Self::Running(..)
+            | Self::Unmanaged(_)
             | Self::Answered(_)
             | Self::Called(_)
             | Self::Learned { .. } => Vec::new(),

@@ -23,6 +23,9 @@ pub enum UnmanagedDetail<'a> {
 
 pub fn page(listings: &[UnmanagedListing], detail: UnmanagedDetail<'_>, now: Timestamp) -> Page {
     let mut page = Page::new("Resources in no stack");
+    if listings.is_empty() {
+        page.loading("Reading the resource scans.");
+    }
     for listing in listings {
         page.heading(listing.scope.as_ref().map_or("Not read".to_owned(), ToString::to_string));
         match &listing.scan {
@@ -36,7 +39,7 @@ pub fn page(listings: &[UnmanagedListing], detail: UnmanagedDetail<'_>, now: Tim
 }
 
 /// "3h ago", or that AWS did not say.
-pub fn age(started_at: Option<Timestamp>, now: Timestamp) -> String {
+fn age(started_at: Option<Timestamp>, now: Timestamp) -> String {
     started_at
         .map_or("at an unknown time".to_owned(), |at| text::age(now.duration_since(at).as_secs()))
 }

@@ -9,6 +9,8 @@ use super::{Canvas, View, plain, span};
 use crate::app::action::Action;
 use crate::app::screen::coverage::{CoverageCounts, CoverageGroup, CoverageScreen};
 use crate::app::screen::stack_label;
+use crate::model::Failure;
+use crate::model::unmanaged::ResourceScan;
 use crate::text;
 
 impl View<'_> {
@@ -18,25 +20,25 @@ impl View<'_> {
         self.list_status(canvas, &screen.list, &ListSettings { status: None, order: "" });
         let bar = (self.geometry.inner_width / 8).min(20);
         let columns = [
-            Column::fixed("BY", 6),
+            Column::fixed("BY", 8),
             Column::growing("", 28, 44).name(),
             Column::fixed("RESOURCES", bar + 10),
             Column::growing("", 12, usize::MAX),
         ];
         self.table(canvas, &screen.list, &columns, |at, group| {
             let counts = screen.counts_by_group.get(group)?;
-            let kind = |group: &CoverageGroup| matches!(group, CoverageGroup::Type(_));
             let above = at
                 .checked_sub(1)
                 .filter(|&it| it >= screen.list.cursor.top)
                 .and_then(|it| screen.list.row(it));
-            let section = match above.map(kind) == Some(kind(group)) {
-                true => "",
-                false if kind(group) => "type",
-                false => "reason",
-            };
+            let continues = above.is_some_and(|it| it.section() == group.section());
+            let section = if continues { "" } else { group.section() };
             let amount = match group {
                 CoverageGroup::Type(_) => self.coverage_bar(counts.coverage, bar),
+                CoverageGroup::Unmanaged(_) => {
+                    let count = self.unmanaged_count(counts);
+                    plain(format!("{count:>width$}", width = bar + 4)).into()
+                }
                 CoverageGroup::Reason(reason) => {
                     let style =
                         if reason.is_some() { self.theme.warning() } else { self.theme.accent() };
@@ -55,7 +57,11 @@ impl View<'_> {
             "No inventory has been read, so coverage is unknown.".to_owned()
         });
         self.row_details(canvas, || {
-            let counts = screen.counts_by_group.get(screen.list.selected()?)?;
+            let group = screen.list.selected()?;
+            if matches!(group, CoverageGroup::Unmanaged(_)) {
+                return Some(self.unmanaged_details());
+            }
+            let counts = screen.counts_by_group.get(group)?;
             let Some((stack, resource)) =
                 counts.example.as_ref().and_then(|it| assessment.resource(it))
             else {
@@ -67,6 +73,42 @@ impl View<'_> {
             lines.extend(self.wrapped(&resource.gap.as_ref()?.detail, self.theme.warning()));
             Some(lines)
         });
+    }
+
+    fn resource_scans(&self) -> impl Iterator<Item = &Result<ResourceScan, Failure>> {
+        self.app.unmanaged.iter().flatten().map(|listing| &listing.scan)
+    }
+
+    /// A lower bound while any region has no scan to show.
+    fn unmanaged_count(self, counts: &CoverageCounts) -> String {
+        let count = text::number(counts.coverage.total as usize);
+        match self.resource_scans().filter(|scan| scan.is_ok()).count() {
+            0 => "?".to_owned(),
+            read if read < self.resource_scans().count() => format!("{count}+"),
+            _ => count,
+        }
+    }
+
+    /// The age of the oldest scan, and how many regions have none.
+    fn unmanaged_state(self) -> String {
+        if self.app.unmanaged.is_none() {
+            return "reading…".to_owned();
+        }
+        let oldest = self.resource_scans().flatten().filter_map(|scan| scan.started_at).min();
+        let age = oldest.map(|at| self.app.now.duration_since(at).as_secs());
+        let age = age.map(|seconds| format!("scanned {}", text::age(seconds)));
+        let unknown = self.resource_scans().filter(|scan| scan.is_err()).count();
+        let unknown =
+            (unknown > 0).then(|| format!("unknown in {}", text::count(unknown, "region")));
+        age.into_iter().chain(unknown).join(", ")
+    }
+
+    fn unmanaged_details(self) -> Vec<Line<'static>> {
+        let mut lines = vec![self.dim("No template declares these, so no check covers them.")];
+        if let Some(failure) = self.resource_scans().find_map(|scan| scan.as_ref().err()) {
+            lines.extend(self.wrapped(&failure.message, self.theme.warning()));
+        }
+        lines
     }
 
     fn coverage_title(self, screen: &CoverageScreen) -> Line<'static> {
@@ -99,6 +141,8 @@ impl View<'_> {
             count => Some(format!("{count} inferred")),
         };
         let note = match group {
+            CoverageGroup::Unmanaged(None) => self.unmanaged_state(),
+            CoverageGroup::Unmanaged(Some(_)) => String::new(),
             CoverageGroup::Type(_) => counts
                 .gaps
                 .iter()

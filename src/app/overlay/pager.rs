@@ -7,6 +7,7 @@ use crate::app::{App, Effect};
 use crate::fix::{self, Inquiry};
 use crate::model::{Answer, Question, Request, ResourceId, StackSetId};
 use crate::page::{Page, PageAction, PageLine, Tone};
+use crate::report::unmanaged::{self, UnmanagedDetail};
 
 /// Prose is hard to read when wider than this.
 const WIDEST: usize = 124;
@@ -15,6 +16,8 @@ pub enum PagerContent {
     Help,
     Calls,
     StackSet(StackSetId),
+    /// The resources in no stack: those of one type, or a summary of all.
+    Unmanaged(Option<String>),
     Inquiry(Inquiry),
 }
 
@@ -138,6 +141,11 @@ impl App {
             PagerContent::Help => self.help_page(),
             PagerContent::Calls => self.calls_page(),
             PagerContent::StackSet(id) => self.stack_set_page(id),
+            PagerContent::Unmanaged(only) => {
+                let detail =
+                    only.as_deref().map_or(UnmanagedDetail::Summary, UnmanagedDetail::OfType);
+                unmanaged::page(self.unmanaged.as_deref().unwrap_or_default(), detail, self.now)
+            }
             PagerContent::Inquiry(inquiry) => {
                 let (now, reveal, read_only) = (self.now, self.reveal, self.setup.read_only);
                 inquiry.page(

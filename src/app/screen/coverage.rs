@@ -1,4 +1,4 @@
-//! What was not checked, by reason and by resource type.
+//! What was not checked, by reason and by resource type, and what is in no stack.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -8,6 +8,7 @@ use itertools::{Either, Itertools};
 
 use super::Tab;
 use crate::app::list::{List, RowKey};
+use crate::model::unmanaged::UnmanagedListing;
 use crate::model::{Assessment, Coverage, GapKind, Resource, ResourceId, Stack, StackId};
 
 /// A row of the Coverage tab. Each resource is in one reason (`None` is checked) and in one type.
@@ -15,6 +16,8 @@ use crate::model::{Assessment, Coverage, GapKind, Resource, ResourceId, Stack, S
 pub enum CoverageGroup {
     Reason(Option<GapKind>),
     Type(String),
+    /// The resources that belong to no stack: those of one type, or all of them.
+    Unmanaged(Option<String>),
 }
 
 impl RowKey for CoverageGroup {}
@@ -24,7 +27,16 @@ impl CoverageGroup {
         match self {
             Self::Reason(None) => "checked",
             Self::Reason(Some(kind)) => kind.label(),
-            Self::Type(name) => name,
+            Self::Type(name) | Self::Unmanaged(Some(name)) => name,
+            Self::Unmanaged(None) => "all that are in no stack",
+        }
+    }
+
+    pub fn section(&self) -> &'static str {
+        match self {
+            Self::Reason(_) => "reason",
+            Self::Type(_) => "type",
+            Self::Unmanaged(_) => "no stack",
         }
     }
 
@@ -32,6 +44,7 @@ impl CoverageGroup {
         match self {
             Self::Reason(kind) => resource.gap.as_ref().map(|gap| gap.kind) == *kind,
             Self::Type(name) => resource.resource_type == *name,
+            Self::Unmanaged(_) => false,
         }
     }
 }
@@ -96,7 +109,8 @@ impl CoverageScreen {
         inventoried.flat_map(|stack| stack.resources.iter().map(move |resource| (stack, resource)))
     }
 
-    pub fn refresh(&mut self, assessment: &Assessment) {
+    /// `unmanaged` is empty until it has been read, and `None` in a saved report, which lacks it.
+    pub fn refresh(&mut self, assessment: &Assessment, unmanaged: Option<&[UnmanagedListing]>) {
         let mut reasons: BTreeMap<Option<GapKind>, CoverageCounts> = BTreeMap::new();
         let mut types: BTreeMap<&str, CoverageCounts> = BTreeMap::new();
         for (stack, resource) in self.resources(assessment) {
@@ -111,6 +125,11 @@ impl CoverageScreen {
         let reasons =
             reasons.into_iter().map(|(kind, counts)| (CoverageGroup::Reason(kind), counts));
         self.counts_by_group = reasons.chain(types).collect();
+        if let Some(listings) = unmanaged.filter(|_| self.shown_stack().is_none())
+            && !(listings.is_empty() && self.counts_by_group.is_empty())
+        {
+            self.counts_by_group.extend(unmanaged_groups(listings));
+        }
         self.coverage = coverage;
         let unknown = self.stacks(assessment).filter(|stack| !stack.has_inventory());
         let are_instances = unknown.counts_by(|stack| stack.instance.is_some());
@@ -138,6 +157,20 @@ impl CoverageScreen {
             .map(|(stack, resource)| ResourceId::of(stack, resource))
             .collect()
     }
+}
+
+/// The total, then each type with the largest first. What AWS created is left out.
+fn unmanaged_groups(listings: &[UnmanagedListing]) -> Vec<(CoverageGroup, CoverageCounts)> {
+    let resources = listings.iter().flat_map(|it| &it.scan).flat_map(|scan| &scan.unmanaged);
+    let by_type = resources.filter(|it| !it.created_by_aws).counts_by(|it| &it.resource_type);
+    let total = (None, by_type.values().sum());
+    let types = by_type.into_iter().sorted_by_key(|&(name, count)| (Reverse(count), name));
+    let group = |(name, count): (Option<&String>, usize)| {
+        let mut counts = CoverageCounts::default();
+        counts.coverage.total = count.try_into().unwrap_or(u32::MAX);
+        (CoverageGroup::Unmanaged(name.cloned()), counts)
+    };
+    [total].into_iter().chain(types.map(|(name, count)| (Some(name), count))).map(group).collect()
 }
 
 fn text(group: &CoverageGroup, out: &mut String) {

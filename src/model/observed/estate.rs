@@ -110,7 +110,7 @@ impl Estate {
                 self.pacing.limits.extend(stack.parts().map(|(scope, _)| (scope, limits)));
                 self.pacing.job_times.insert(stack, job_time);
             }
-            Event::Answered(_) | Event::Called(_) => {}
+            Event::Unmanaged(_) | Event::Answered(_) | Event::Called(_) => {}
         }
     }
 

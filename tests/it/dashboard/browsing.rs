@@ -47,7 +47,8 @@ fn only_rows_in_view_are_read_until_a_view_needs_them_all() {
     let (mut driver, first) = many_stacks(Setup::default());
     assert_eq!(first.len(), driver.app.geometry().rows);
     assert_eq!(requests(driver.press("j")), []);
-    let rest = requests(driver.press("4"));
+    let mut rest = requests(driver.press("4"));
+    rest.retain(|request| *request != Request::ListUnmanaged);
     assert_eq!(first.len() + rest.len(), 100);
     assert!(rest.iter().all(|it| matches!(it, Request::Load(_, Priority::Background))));
     driver.shows("Partial: 100 stacks still to read");

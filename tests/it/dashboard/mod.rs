@@ -8,6 +8,7 @@ mod estate;
 mod properties;
 mod scene;
 mod screens;
+mod unmanaged;
 
 use cfndrift::internal::app::{Effect, Setup};
 use cfndrift::internal::model::Request;
@@ -52,7 +53,7 @@ impl Driver {
 fn checks(effects: Vec<Effect>) -> Vec<Request> {
     let reads = |request: &Request| {
         use Request::*;
-        matches!(request, ListStacks | Load(..) | ListStackSets | LoadStackSet(_))
+        matches!(request, ListStacks | Load(..) | ListStackSets | LoadStackSet(_) | ListUnmanaged)
     };
     requests(effects).into_iter().filter(|request| !reads(request)).collect()
 }
