@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::stack_sets::{instance_position, named_set, set_position, unit};
+use super::stack_sets::{drift_details, instance_position, named_set, set_position, unit};
 use super::stacks::identification;
 use super::{merged, page};
 use crate::sim::wire::{ApiError, ApiReply, ApiRequest};
@@ -47,16 +47,16 @@ pub fn list_results(world: &World, request: &ApiRequest) -> ApiReply {
     if filters.len() > 1 {
         return Err(ApiError::constraint("Filters", "have length less than or equal to 1"));
     }
-    let checks = (operation.checks.iter()).filter(|instance_check| {
-        filters.iter().all(|filter| filter.get("Values") == Some(instance_check.status(world.now)))
+    let checks = (operation.checks.iter()).filter(|check| {
+        filters.iter().all(|filter| filter.get("Values") == Some(check.status(world.now)))
     });
-    Ok(page(world, request)?.reply("Summaries", checks, |instance_check| {
-        let instance = &set.instances[instance_check.instance];
+    Ok(page(world, request)?.reply("Summaries", checks, |check| {
+        let instance = &set.instances[check.instance];
         json!({
             "Account": instance.scope.account,
             "Region": instance.scope.region,
-            "Status": instance_check.status(world.now),
-            "StatusReason": instance_check.failure(),
+            "Status": check.status(world.now),
+            "StatusReason": check.failure(),
             "OrganizationalUnitId": unit(world, set, instance),
         })
     }))
@@ -73,12 +73,10 @@ pub fn list_resource_drifts(world: &World, request: &ApiRequest) -> ApiReply {
         )));
     }
     let statuses = request.params.list("StackInstanceResourceDriftStatuses", 4)?;
-    let instance_check =
-        operation.checks.iter().find(|instance_check| instance_check.instance == position);
-    let (Some(InstanceCheckResult::Done { records, .. }), Some(key)) = (
-        instance_check.and_then(|instance_check| instance_check.result.as_ref()),
-        set.instances[position].stack,
-    ) else {
+    let check = operation.checks.iter().find(|check| check.instance == position);
+    let (Some(InstanceCheckResult::Done { records, .. }), Some(key)) =
+        (check.and_then(|check| check.result.as_ref()), set.instances[position].stack)
+    else {
         return Ok(json!({ "Summaries": [] }));
     };
     let stack = &world.stacks[key];
@@ -95,47 +93,8 @@ pub fn list_resource_drifts(world: &World, request: &ApiRequest) -> ApiReply {
     }))
 }
 
-/// `StackSetDriftDetectionDetails`, as of `run`.
-pub fn drift_details(
-    world: &World,
-    set: &DeployedStackSet,
-    run: Option<&StoredOperation>,
-) -> Value {
-    let Some(run) = run else { return json!({ "DriftStatus": "NOT_CHECKED" }) };
-    let (mut drifted, mut in_sync, mut failed, mut in_progress) = (0, 0, 0, 0);
-    for instance_check in &run.checks {
-        match instance_check.result {
-            None if instance_check.starts <= world.now => in_progress += 1,
-            None | Some(InstanceCheckResult::Cancelled) => {}
-            Some(InstanceCheckResult::Done { drifted: true, .. }) => drifted += 1,
-            Some(InstanceCheckResult::Done { failure: Some(_), .. }) => failed += 1,
-            Some(InstanceCheckResult::Done { .. }) => in_sync += 1,
-        }
-    }
-    json!({
-        "DriftStatus": match (drifted, in_sync) {
-            (0, 0) => "NOT_CHECKED",
-            (0, _) => "IN_SYNC",
-            _ => "DRIFTED",
-        },
-        "DriftDetectionStatus": match run.status() {
-            "SUCCEEDED" if failed > 0 => "PARTIAL_SUCCESS",
-            "SUCCEEDED" => "COMPLETED",
-            ended @ ("FAILED" | "STOPPED") => ended,
-            _ => "IN_PROGRESS",
-        },
-        "LastDriftCheckTimestamp": world.clock.iso(run.ended().unwrap_or(run.created)),
-        "TotalStackInstancesCount": set.instances.len(),
-        "DriftedStackInstancesCount": drifted,
-        "InSyncStackInstancesCount": in_sync,
-        "InProgressStackInstancesCount": in_progress,
-        "FailedStackInstancesCount": failed,
-    })
-}
-
 fn summary(world: &World, operation: &StoredOperation) -> Value {
-    let failed =
-        operation.checks.iter().filter(|instance_check| instance_check.failure().is_some()).count();
+    let failed = operation.checks.iter().filter(|check| check.failure().is_some()).count();
     json!({
         "OperationId": operation.id,
         "Action": operation.action,

@@ -3,13 +3,14 @@
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::operations::drift_details;
 use super::organizations::unit_id;
 use super::stacks::{key_values, parameters};
 use super::{merged, page};
 use crate::sim::ids::AccountRegion;
 use crate::sim::wire::{ApiError, ApiReply, ApiRequest};
-use crate::sim::world::{DeployedInstance, DeployedStackSet, World};
+use crate::sim::world::{
+    DeployedInstance, DeployedStackSet, InstanceCheckResult, StoredOperation, World,
+};
 
 pub fn list(world: &World, request: &ApiRequest) -> ApiReply {
     let wants_active = request.params.get("Status") != Some("DELETED");
@@ -126,6 +127,44 @@ pub fn instance_position(set: &DeployedStackSet, request: &ApiRequest) -> Result
 pub fn unit(world: &World, set: &DeployedStackSet, instance: &DeployedInstance) -> Option<String> {
     let account = world.directory.accounts.get(&instance.scope.account)?;
     set.blueprint.service_managed.then(|| unit_id(&account.unit))
+}
+
+/// `StackSetDriftDetectionDetails`, as of `run`.
+pub fn drift_details(
+    world: &World,
+    set: &DeployedStackSet,
+    run: Option<&StoredOperation>,
+) -> Value {
+    let Some(run) = run else { return json!({ "DriftStatus": "NOT_CHECKED" }) };
+    let (mut drifted, mut in_sync, mut failed, mut in_progress) = (0, 0, 0, 0);
+    for check in &run.checks {
+        match check.result {
+            None if check.starts <= world.now => in_progress += 1,
+            None | Some(InstanceCheckResult::Cancelled) => {}
+            Some(InstanceCheckResult::Done { drifted: true, .. }) => drifted += 1,
+            Some(InstanceCheckResult::Done { failure: Some(_), .. }) => failed += 1,
+            Some(InstanceCheckResult::Done { .. }) => in_sync += 1,
+        }
+    }
+    json!({
+        "DriftStatus": match (drifted, in_sync) {
+            (0, 0) => "NOT_CHECKED",
+            (0, _) => "IN_SYNC",
+            _ => "DRIFTED",
+        },
+        "DriftDetectionStatus": match run.status() {
+            "SUCCEEDED" if failed > 0 => "PARTIAL_SUCCESS",
+            "SUCCEEDED" => "COMPLETED",
+            ended @ ("FAILED" | "STOPPED") => ended,
+            _ => "IN_PROGRESS",
+        },
+        "LastDriftCheckTimestamp": world.clock.iso(run.ended().unwrap_or(run.created)),
+        "TotalStackInstancesCount": set.instances.len(),
+        "DriftedStackInstancesCount": drifted,
+        "InSyncStackInstancesCount": in_sync,
+        "InProgressStackInstancesCount": in_progress,
+        "FailedStackInstancesCount": failed,
+    })
 }
 
 fn summary(set: &DeployedStackSet) -> Value {
