@@ -15,7 +15,7 @@ const GAP: f64 = 0.1;
 const SHORTEST_GAP: Duration = Duration::from_millis(250);
 const LONGEST_GAP: Duration = Duration::from_secs(30);
 const LONGEST_INTERACTIVE_GAP: Duration = Duration::from_secs(5);
-/// Early polls begin at this share of the usual time.
+/// Early polls begin at this share of the usual time, or after the longest gap if that is sooner.
 const EARLIEST: f64 = 0.4;
 /// Until a detection has ended, every poll raises the estimate by this factor. So the detections of
 /// a scope share one series of polls, instead of each having its own.
@@ -42,6 +42,9 @@ pub(super) struct PollSchedule<'a> {
     timeout: Duration,
     /// The last poll, or the last early poll that was skipped.
     last: Duration,
+    /// When the current poll was due, which may be long before its answer. `None` if it is
+    /// interactive and so does not adjust the estimate.
+    asked_at: Option<Duration>,
     /// It was still running at the usual time, and has already adjusted the estimate.
     is_slow: bool,
 }
@@ -60,15 +63,23 @@ impl UsualTime {
     /// For a detection that has just started. Its last poll is at the `timeout`.
     pub fn schedule(&self, timeout: Duration) -> PollSchedule<'_> {
         let began = Instant::now();
-        PollSchedule { shared: self, began, timeout, last: Duration::ZERO, is_slow: false }
+        PollSchedule {
+            shared: self,
+            began,
+            timeout,
+            last: Duration::ZERO,
+            asked_at: None,
+            is_slow: false,
+        }
     }
 }
 
 impl PollSchedule<'_> {
     /// Waits for the next poll of a detection that the user is waiting for.
-    pub async fn wait_interactive(&self) {
+    pub async fn wait_interactive(&mut self) {
         let gap = self.last.mul_f64(GAP * 2.0).clamp(SHORTEST_GAP, LONGEST_INTERACTIVE_GAP);
         sleep((self.last + gap).min(self.timeout).saturating_sub(self.age())).await;
+        self.asked_at = None;
     }
 
     /// Waits for the next poll. The estimate may change meanwhile, so it is read after each sleep.
@@ -76,6 +87,7 @@ impl PollSchedule<'_> {
         loop {
             let (estimate, age) = (*self.shared.0.lock(), self.age());
             let due = self.next_poll(estimate).min(self.timeout);
+            self.asked_at = Some(age);
             if age < due {
                 sleep((due - age).min(LONGEST_GAP)).await;
             } else if !estimate.is_measured {
@@ -92,19 +104,25 @@ impl PollSchedule<'_> {
 
     /// Takes the answer to a poll.
     pub fn answered(&mut self, has_ended: bool) {
-        self.last = self.age();
+        let is_first = std::mem::replace(&mut self.last, self.began.elapsed()).is_zero();
+        let Some(asked_at) = self.asked_at.filter(|_| !self.is_slow) else { return };
         let mut estimate = self.shared.0.lock();
-        match (estimate.is_measured, has_ended) {
-            (false, true) => *estimate = TimeEstimate { usual: self.last, is_measured: true },
-            (true, true) if !self.is_slow => {
-                estimate.usual = estimate.usual.mul_f64(1.0 - STEP / 9.0).max(SHORTEST_GAP);
+        let is_early = asked_at < estimate.usual;
+        let factor = match (estimate.is_measured, has_ended) {
+            (false, true) => {
+                *estimate = TimeEstimate { usual: asked_at, is_measured: true };
+                return;
             }
-            (true, false) if !self.is_slow && self.last >= estimate.usual => {
-                estimate.usual = estimate.usual.mul_f64(1.0 + STEP);
+            // It may have ended long before, so the estimate may be far too high.
+            (true, true) if is_first && is_early => 1.0 - STEP,
+            (true, true) => 1.0 - STEP / 9.0,
+            (true, false) if !is_early => {
                 self.is_slow = true;
+                1.0 + STEP
             }
-            _ => {}
-        }
+            (_, false) => return,
+        };
+        estimate.usual = estimate.usual.mul_f64(factor).max(SHORTEST_GAP);
     }
 
     pub fn age(&self) -> Duration {
@@ -123,7 +141,7 @@ impl PollSchedule<'_> {
         } else if self.is_slow {
             after_gap
         } else {
-            after_gap.max(usual.mul_f64(EARLIEST)).min(usual)
+            after_gap.max(usual.mul_f64(EARLIEST).min(LONGEST_GAP)).min(usual)
         }
     }
 }

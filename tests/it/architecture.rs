@@ -83,8 +83,7 @@ fn no_two_files_import_each_other() {
     let tied = pairs.filter(|(a, b)| imports(a, &b.1) && imports(b, &a.1));
     let tied = tied
         .map(|(a, b)| [&a.1, &b.1].iter().map(|it| it.display().to_string()).sorted().join(" "));
-    let not_yet_untied = ["cli/dashboard.rs cli/open.rs", "fix/deleted.rs fix/ways.rs"];
-    assert_eq!(tied.filter(|it| !not_yet_untied.contains(&&**it)).collect_vec(), [""; 0]);
+    assert_eq!(tied.collect_vec(), [""; 0]);
 }
 
 #[test]

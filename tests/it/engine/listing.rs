@@ -30,7 +30,9 @@ fn in_regions(names: &[&str]) -> EngineSettings {
 }
 
 async fn locate(rig: &mut Rig, name: &str) -> Result<StackId, Failure> {
-    engine::locate(&rig.engine, &mut rig.events, &mut rig.estate, name).await
+    let found = engine::locate(&rig.engine, &mut rig.events, &mut rig.estate, name).await;
+    rig.assess();
+    found
 }
 
 #[tokio::test(start_paused = true)]

@@ -71,7 +71,7 @@ impl Rig {
         swept.is_ok()
     }
 
-    fn assess(&mut self) {
+    pub fn assess(&mut self) {
         self.assessment = assess::assess(&self.estate, &Rules::default(), jiff::civil::Date::MIN);
     }
 
