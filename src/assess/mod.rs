@@ -13,7 +13,9 @@
 mod assessor;
 mod compare;
 mod gap;
+mod gate;
 mod problems;
+mod select;
 mod stack;
 pub mod stack_set;
 mod status;
@@ -25,7 +27,9 @@ use jiff::tz::TimeZone;
 
 pub use assessor::Assessor;
 pub use compare::{EarlierFinding, EarlierFindings, Fate};
-pub use problems::{Problem, notes, problems};
+pub use gate::FailOn;
+pub use problems::{Problem, allow_missing, notes, problems};
+pub use select::{Selected, StackSelector};
 pub use stack::identify;
 pub use status::{conclude, stop_waiting};
 pub use watch::{CheckResult, Watch, narrow};
@@ -61,6 +65,7 @@ fn update(
         let mut stack = stack::assess(estate, id, observed, assessment.stack(id));
         rules.accept(&mut stack, today);
         conclude(&mut stack);
+        rules.excuse(&mut stack, today);
         assessment.stacks.insert(id.clone(), stack);
     }
 }
@@ -71,5 +76,6 @@ pub fn add_acceptances(assessment: &mut Assessment, rules: &Rules, today: Date) 
         if rules.accept(stack, today) {
             conclude(stack);
         }
+        rules.excuse(stack, today);
     }
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::stack_set;
 use super::status::DEPLOYING;
-use crate::model::{Assessment, ScanStep, ScanStepKind, ScanStepState, Stack};
+use crate::model::{Assessment, Cause, ScanStep, ScanStepKind, ScanStepState};
 
 /// One reason why an assessment is incomplete.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,13 +29,13 @@ pub fn problems(assessment: &Assessment) -> Vec<Problem> {
         messages.map(move |message| Problem::new(&scope, &message))
     });
     let of_stacks = assessment.stacks().filter_map(|stack| {
-        let message = stack.incomplete.as_deref()?;
+        let message = stack.incomplete.as_deref().filter(|_| stack.excused.is_none())?;
         // A StackSet's deployment is listed once, and not again for each of its instances.
         let is_said_by_set = message == DEPLOYING
             && stack.instance.is_some()
             && !stack.state().is_some_and(|state| state.is_deploying());
         let stack_id = Some(stack.id.to_string());
-        (!is_said_by_set).then(|| Problem { stack_id, ..Problem::new(label(stack), message) })
+        (!is_said_by_set).then(|| Problem { stack_id, ..Problem::new(stack.label(), message) })
     });
     assessment.steps.iter().filter_map(of_step).chain(of_sets).chain(of_stacks).collect()
 }
@@ -49,12 +49,25 @@ pub fn notes(assessment: &Assessment) -> impl Iterator<Item = String> {
     });
     let of_stacks = assessment
         .live_stacks()
-        .flat_map(|stack| stack.notes.iter().map(|note| format!("{}: {note}", label(stack))));
-    of_steps.chain(of_stacks)
+        .flat_map(|stack| stack.notes.iter().map(|note| format!("{}: {note}", stack.label())));
+    let excuses = assessment.excused_stacks().filter_map(|stack| {
+        let (excuse, cause) = stack.excused.as_ref().zip(stack.incomplete.as_ref())?;
+        let (label, until) = (stack.label(), excuse.expires?);
+        Some(format!("{label}: excused until {until} ({}). {cause}", excuse.reason))
+    });
+    of_steps.chain(of_stacks).chain(excuses)
 }
 
-fn label(stack: &Stack) -> String {
-    format!("{}/{}", stack.scope, stack.short_name()).trim_start_matches('/').to_owned()
+/// `--allow-missing`: a stack or StackSet name that matches nothing is only a note.
+pub fn allow_missing(assessment: &mut Assessment) {
+    for (step, state) in &mut assessment.steps {
+        if let ScanStepState::Failed(failure) = state
+            && (step.kind, failure.cause) == (ScanStepKind::Selection, Cause::NotFound)
+            && step.label.starts_with("--stack")
+        {
+            *state = ScanStepState::Noted(failure.message.clone());
+        }
+    }
 }
 
 fn of_step((step, state): (&ScanStep, &ScanStepState)) -> Option<Problem> {

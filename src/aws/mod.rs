@@ -28,6 +28,7 @@ mod sdk_clients;
 pub mod session;
 mod stack_sets;
 mod stacks;
+mod webhook;
 
 pub use action::ApiAction;
 pub use alerts::TopicArn;
@@ -42,3 +43,4 @@ pub use runtime::{AwsRuntime, CallPolicy};
 pub use sdk_clients::SdkClients;
 pub use stack_sets::StackSetDescription;
 pub use stacks::{StackPage, StackRow};
+pub use webhook::Webhook;

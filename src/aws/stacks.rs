@@ -8,14 +8,14 @@ use jiff::Timestamp;
 use super::convert::{drift_status, listed_resource, present, timestamp, word};
 use super::pages::PageCursor;
 use super::{ApiAction, AwsClient};
-use crate::model::{Cause, Failure, ObservedResource, StackId, StackState, StackSummary};
+use crate::model::{
+    Cause, Failure, ObservedResource, StackId, StackState, StackSummary, StackTags,
+};
 
 #[derive(Clone, Debug)]
 pub struct StackRow {
     pub id: StackId,
     pub listing: StackSummary,
-    /// Empty unless they were asked for.
-    pub tags: Vec<(String, String)>,
 }
 
 #[derive(Debug)]
@@ -36,11 +36,12 @@ macro_rules! row {
             deployed_at: deployed_at.and_then(timestamp),
             drift: drift.map(|it| drift_status(&it.stack_drift_status)).unwrap_or_default(),
             checked_at: drift.and_then(|it| timestamp(it.last_check_timestamp?)),
+            tags: $tags,
             profile: $client.profile(),
             read_at: $read_at,
         };
         let id = present($stack.stack_id).or($stack.stack_name).unwrap_or_default();
-        StackRow { id: StackId::new(id), listing, tags: $tags }
+        StackRow { id: StackId::new(id), listing }
     }};
 }
 
@@ -86,7 +87,7 @@ impl AwsClient {
             .await?;
         let rows = (page.stack_summaries.into_iter().flatten())
             .filter(|stack| stack.stack_status != Some(sdk::StackStatus::DeleteComplete))
-            .map(|stack| row!(self, stack, Vec::new(), read_at));
+            .map(|stack| row!(self, stack, None, read_at));
         Ok(StackPage { rows: rows.collect(), next: page.next_token })
     }
 
@@ -166,7 +167,8 @@ impl AwsClient {
             .await?;
         let rows = page.stacks.into_iter().flatten().map(|stack| {
             let pair = |tag: sdk::Tag| (tag.key.unwrap_or_default(), tag.value.unwrap_or_default());
-            row!(self, stack, stack.tags.into_iter().flatten().map(pair).collect(), read_at)
+            let tags = StackTags::new(stack.tags.into_iter().flatten().map(pair).collect());
+            row!(self, stack, Some(tags), read_at)
         });
         Ok(StackPage { rows: rows.collect(), next: page.next_token })
     }

@@ -1,81 +1,244 @@
-//! The alerts of `cfndrift scan`. One that cannot be sent becomes an error in the report.
+//! Sends the alerts and metrics of `cfndrift scan`. A failure becomes an error in the report.
 
-use crate::aws::{AwsClient, TopicArn};
-use crate::engine::Engine;
-use crate::model::{Cause, Failure};
-use crate::report::alert::{self, Detail, Message};
-use crate::report::{Delivery, Report};
+use std::time::Duration;
+
+use color_eyre::eyre::{Result, bail};
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use itertools::Itertools;
+use jiff::Timestamp;
 
 use super::console;
+use super::context::Context;
+use super::route::{Route, RouteTarget};
+use crate::assess::Selected;
+use crate::aws::session::Sessions;
+use crate::aws::{AwsClient, TopicArn, Webhook};
+use crate::engine::{Engine, Events};
+use crate::fix::Inquiry;
+use crate::model::{Assessment, Cause, Event, Failure, Request};
+use crate::report::alert::{self, Delivery, Detail, News, NewsOptions, RouteDelivery};
+use crate::report::{Format, Report};
+
+const SLACK_VARIABLE: &str = "CFNDRIFT_SLACK_URL";
+/// CloudTrail allows two searches a second, so only the worst findings of each route get one.
+const SEARCHED_FINDINGS: usize = 5;
+const SEARCH_TIME: Duration = Duration::from_secs(45);
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Alerts")]
 pub struct AlertArgs {
+    /// Send the findings to the [[notify]] routes of the configuration; with --since, only changes
+    #[arg(long)]
+    notify: bool,
+
+    /// Send them to the Slack webhook in $CFNDRIFT_SLACK_URL
+    #[arg(long)]
+    notify_slack: bool,
+
+    /// Send them to this SNS topic
+    #[arg(long, value_name = "TOPIC_ARN")]
+    notify_sns: Option<TopicArn>,
+
+    /// Print the alerts, and send no alert and no metric
+    #[arg(long)]
+    dry_run: bool,
+
     /// Send counts of drifted and unchecked resources to the CloudWatch namespace `cfndrift`
     #[arg(long, value_name = "SERIES", num_args = 0..=1, default_missing_value = "all")]
     publish_metrics: Option<Detail>,
-
-    /// Send the findings to this SNS topic; with --since, only the news
-    #[arg(long, value_name = "TOPIC_ARN")]
-    notify_sns: Option<TopicArn>,
 }
 
-/// `engine` is `None` if the scan could not begin. The future may be dropped at any point: until
-/// SNS has answered, the report says that its alert is still owed.
-pub async fn send(args: &AlertArgs, report: &mut Report, engine: Option<&Engine>) {
-    if args.notify_sns.is_some() {
-        let detail = "not sent, because the scan was interrupted.".to_owned();
-        report.record_alert(Delivery { delivered: false, detail });
+/// What a scan that could start leaves for its alerts to use.
+pub struct ScanConnection {
+    pub sessions: Sessions,
+    pub engine: Engine,
+    pub events: Events,
+}
+
+pub struct Alerts<'a> {
+    args: &'a AlertArgs,
+    context: &'a Context,
+    routes: Vec<Route>,
+    unmasked: Assessment,
+}
+
+impl<'a> Alerts<'a> {
+    pub fn new(args: &'a AlertArgs, context: &'a Context) -> Result<Self> {
+        let mut routes = if args.notify { context.routes().to_vec() } else { Vec::new() };
+        if args.notify && routes.is_empty() {
+            bail!("--notify needs a [[notify]] route in the configuration. Or use --notify-slack.");
+        }
+        routes.extend(
+            args.notify_slack.then(|| Route::to(RouteTarget::Slack(SLACK_VARIABLE.into()))),
+        );
+        let topic = args.notify_sns.clone().map(RouteTarget::Sns);
+        routes.extend(topic.map(|topic| Route { sends_fixes_alone: false, ..Route::to(topic) }));
+        if args.dry_run && routes.is_empty() {
+            bail!("--dry-run prints alerts, so it needs --notify, --notify-slack or --notify-sns.");
+        }
+        let routes = routes.into_iter().unique_by(Route::to_string).collect();
+        Ok(Self { args, context, routes, unmasked: Assessment::default() })
     }
-    // Half a scan's counts would read as drift that has gone away.
-    if report.is_interrupted() {
+
+    /// The CloudTrail search needs the findings before they are masked.
+    pub fn keep_unmasked(&mut self, assessment: &Assessment) {
+        if !self.routes.is_empty() {
+            self.unmasked = assessment.clone();
+        }
+    }
+
+    /// The future may be dropped at any point: a route counts as not delivered until it has answered.
+    pub async fn send(&self, report: &mut Report, mut aws: Option<&mut ScanConnection>) {
+        let deliveries = self.routes.iter().map(|route| RouteDelivery {
+            route: route.to_string(),
+            delivered: false,
+            detail: format!("Not sent to {route}, because the scan was interrupted."),
+            sent: report
+                .delivery_to(&route.to_string())
+                .map(|it| it.sent.clone())
+                .unwrap_or_default(),
+        });
+        let mut deliveries = deliveries.collect_vec();
+        if !deliveries.is_empty() {
+            report.record_alert(Delivery::of(deliveries.clone()));
+        }
+        // The counts of half a scan would look like drift that has gone away.
+        if report.is_interrupted() {
+            return;
+        }
+        let news =
+            self.routes.iter().zip(&deliveries).map(|(route, it)| self.news(report, route, it));
+        let mut news = news.collect_vec();
+        if let Some(aws) = &mut aws {
+            add_authors(&mut news, &self.unmasked, aws).await;
+        }
+        let aws = aws.as_deref();
+        let attempts =
+            self.routes.iter().zip(&news).enumerate().map(|(at, (route, news))| async move {
+                (at, route, news, self.deliver(route, news, aws).await)
+            });
+        let mut attempts: FuturesUnordered<_> = attempts.collect();
+        while let Some((at, route, news, result)) = attempts.next().await {
+            let delivery = &mut deliveries[at];
+            delivery.delivered = result.is_ok() && !self.args.dry_run;
+            delivery.detail = result.unwrap_or_else(|failure| {
+                let scope = if route.sends_fixes_alone { route.to_string() } else { "SNS".into() };
+                fail(report, &scope, &format!("The alert to {route} was not delivered. {failure}"));
+                format!("It was not delivered to {route}; the next scan with --since sends it.")
+            });
+            match delivery.delivered {
+                true => delivery.sent.clone_from(&news.keys),
+                false => delivery.sent.retain(|key| news.keys.contains(key)),
+            }
+            report.record_alert(Delivery::of(deliveries.clone()));
+        }
+        // After the messages, so that their failures are among the failed checks.
+        if let Some(detail) = self.args.publish_metrics.filter(|_| !self.args.dry_run) {
+            let metrics = alert::metrics(report, detail);
+            let publish =
+                async { client(aws, None).await?.put_metrics(alert::NAMESPACE, metrics).await };
+            if let Err(failure) = publish.await {
+                fail(report, "CloudWatch", &format!("The metrics were not published. {failure}"));
+            }
+        }
+    }
+
+    /// A stack whose tags could not be read goes to every route that it may belong to.
+    fn news(&self, report: &Report, route: &Route, delivery: &RouteDelivery) -> News {
+        let role = self.context.flags.member_role.iter();
+        let options = NewsOptions {
+            min_severity: route.min_severity,
+            sent: delivery.sent.clone(),
+            member_flags: role
+                .flat_map(|role| ["--member-role".to_owned(), role.clone()])
+                .collect(),
+        };
+        if route.stacks.is_empty() {
+            return News::new(report, &options);
+        }
+        let mut own = report.clone();
+        own.retain_stacks(|id| route.stacks.selects(report.assessment(), id) != Selected::No);
+        News::new(&own, &options)
+    }
+
+    /// Says what was done.
+    async fn deliver(
+        &self,
+        route: &Route,
+        news: &News,
+        aws: Option<&ScanConnection>,
+    ) -> Result<String, Failure> {
+        if news.is_empty() || news.is_only_fixes() && !route.sends_fixes_alone {
+            self.print(format!("Would send nothing to {route}: there is no news.\n\n"));
+            return Ok(format!("None sent to {route}, since there was no news."));
+        }
+        let (variable, json) = match &route.target {
+            _ if self.args.dry_run => {
+                let title = crate::text::visible(&news.title);
+                self.print(format!("Would send to {route}:\n\n{title}\n{}\n", news.to_text()));
+                return Ok(format!("Not sent to {route}, because of --dry-run."));
+            }
+            RouteTarget::Sns(topic) => {
+                let client = client(aws, Some(topic.region())).await?;
+                client.publish(topic, &news.sns_subject(), &news.to_text()).await?;
+                return Ok(format!("Sent to {route}."));
+            }
+            RouteTarget::Slack(variable) => (variable, news.to_slack()),
+            RouteTarget::Webhook(variable) => (variable, serde_json::json!(news)),
+        };
+        if self.context.flags.read_only {
+            let message = "--read-only sends no alert. Use --cached to alert without detecting.";
+            return Err(Failure::new(Cause::Other, message));
+        }
+        let sessions = aws.map(|aws| &aws.sessions);
+        Webhook::from_variable(variable)?.post(&json.to_string(), sessions).await?;
+        Ok(format!("Sent to {route}."))
+    }
+
+    /// Shows a dry run's text, without mixing it into a report that a program will read.
+    fn print(&self, text: String) {
+        let is_stdout_taken =
+            self.context.output().is_none() && self.context.format() != Format::Text;
+        if self.args.dry_run && (is_stdout_taken || console::print(&text).is_err()) {
+            console::note(text);
+        }
+    }
+}
+
+/// Names who made the worst changes. A search that fails or is slow only leaves the name out.
+async fn add_authors(news: &mut [News], assessment: &Assessment, aws: &mut ScanConnection) {
+    let worst = news.iter().flat_map(|news| news.findings.iter().take(SEARCHED_FINDINGS));
+    let ids = worst.filter_map(|item| Some(&item.id.as_ref()?.resource)).unique();
+    let resources = ids.filter_map(|id| assessment.resource(id)).collect_vec();
+    if resources.is_empty() {
         return;
     }
-    if let Some(topic) = &args.notify_sns {
-        let delivery = match notify(topic, report, engine).await {
-            Ok(detail) => Delivery { delivered: true, detail },
-            Err(failure) => {
-                fail(report, "SNS", &format!("The alert was not delivered. {failure}"));
-                let detail = format!("not delivered to {topic}; --since will count it as news.");
-                Delivery { delivered: false, detail }
+    let (mut inquiry, questions) = Inquiry::who_summary(&resources);
+    let ask = |question| aws.engine.send(Request::Ask(question));
+    questions.into_iter().for_each(ask);
+    let answers = async {
+        while inquiry.is_waiting()
+            && let Some(event) = aws.events.recv().await
+        {
+            if let Event::Answered(answer) = event {
+                inquiry.answer(answer).into_iter().for_each(ask);
             }
-        };
-        report.record_alert(delivery);
-    }
-    // After the message, so that its failure is among the failed checks.
-    if let Some(detail) = args.publish_metrics
-        && let Err(failure) = publish_metrics(detail, report, engine).await
-    {
-        fail(report, "CloudWatch", &format!("The metrics were not published. {failure}"));
-    }
-}
-
-async fn notify(
-    topic: &TopicArn,
-    report: &Report,
-    engine: Option<&Engine>,
-) -> Result<String, Failure> {
-    let Some(Message { subject, body }) = Message::new(report) else {
-        return Ok("none sent, since there was no news.".to_owned());
+        }
     };
-    client(engine, Some(topic.region())).await?.publish(topic, &subject, &body).await?;
-    Ok(format!("sent to {topic}."))
+    let _ = tokio::time::timeout(SEARCH_TIME, answers).await;
+    for item in news.iter_mut().flat_map(|news| &mut news.findings) {
+        let found = item.id.as_ref().and_then(|id| assessment.finding(id));
+        item.who = found.and_then(|found| inquiry.likely_author(found, Timestamp::now()));
+    }
 }
 
-async fn publish_metrics(
-    detail: Detail,
-    report: &Report,
-    engine: Option<&Engine>,
-) -> Result<(), Failure> {
-    client(engine, None).await?.put_metrics(alert::NAMESPACE, alert::metrics(report, detail)).await
-}
-
-async fn client(engine: Option<&Engine>, region: Option<&str>) -> Result<AwsClient, Failure> {
+async fn client(aws: Option<&ScanConnection>, region: Option<&str>) -> Result<AwsClient, Failure> {
     let unconnected = || Failure::new(Cause::Other, "The scan could not connect to AWS.");
-    engine.ok_or_else(unconnected)?.home(region).await
+    aws.ok_or_else(unconnected)?.engine.home(region).await
 }
 
-fn fail(report: &mut Report, service: &str, message: &str) {
+fn fail(report: &mut Report, scope: &str, message: &str) {
     console::note(format_args!("error: {message}"));
-    report.add_error(service, message);
+    report.add_error(scope, message);
 }

@@ -1,10 +1,11 @@
 //! Reads the command line, on which any flag may stand before or after the command.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
-use clap::{Arg, FromArgMatches, Subcommand};
+use clap::{Arg, FromArgMatches, Subcommand, ValueHint};
 use itertools::Itertools;
 
 use super::Command;
@@ -33,6 +34,8 @@ pub struct Arguments {
     pub command_name: String,
     /// The flags on the command line.
     pub given: FlagValues,
+    /// The files that the command's own arguments name, each with the argument's name.
+    pub own_files: Vec<(String, PathBuf)>,
 }
 
 impl Arguments {
@@ -56,7 +59,17 @@ impl Arguments {
             }
         }
         let command = name.map(|_| Command::from_arg_matches(&before)).transpose()?;
-        Ok((Self { command_name, given }, command))
+        let commands = Command::augment_subcommands(clap::Command::new("commands"));
+        let own =
+            commands.find_subcommand(&command_name).into_iter().flat_map(|it| it.get_arguments());
+        let own_files =
+            own.filter(|it| it.get_value_hint() == ValueHint::FilePath).flat_map(|file| {
+                let name = file.get_long().map_or("input".to_owned(), |long| format!("--{long}"));
+                let paths =
+                    after.and_then(|it| it.get_raw(file.get_id().as_str())).into_iter().flatten();
+                paths.map(move |path| (name.clone(), PathBuf::from(path)))
+            });
+        Ok((Self { own_files: own_files.collect(), command_name, given }, command))
     }
 
     pub fn flags(&self) -> Result<Flags, clap::Error> {

@@ -37,6 +37,7 @@ pub async fn run(args: CheckArgs, context: &Context) -> Outcome {
             args.stack
         );
     }
+    context.check_fail_on(false)?;
     context.check_output()?;
     let mut interrupts = Interrupts::listen()?;
     let found = tokio::select! {

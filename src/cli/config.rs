@@ -3,21 +3,31 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::fs::File;
+use std::io::Read;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use clap::{ArgAction, ValueHint};
-use color_eyre::eyre::{Result, eyre};
+use color_eyre::eyre::{Result, bail, eyre};
 use etcetera::BaseStrategy;
 use itertools::Itertools;
-use toml_edit::{Document, Item, TableLike, Value};
+use toml_edit::{Document, Item, Table, TableLike, Value};
 
 use super::flags::{self, FlagValues, Flags, SETTING};
+use super::route::{Route, RouteTarget};
+use super::values;
 use crate::app::Keymap;
+use crate::assess::StackSelector;
+use crate::model::Severity;
 use crate::text;
 
 const FORMAT: i64 = 1;
-const SECTIONS: [&str; 5] = ["format", "defaults", "scopes", "accounts", "keys"];
+const MAX_BYTES: u64 = 1 << 20;
+/// The one setting that may also stand outside a table.
+pub const OWNER_TAG: &str = "owner-tag";
+const SECTIONS: [&str; 7] =
+    ["format", OWNER_TAG, "defaults", "scopes", "accounts", "keys", "notify"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Config {
@@ -26,21 +36,26 @@ pub struct Config {
     /// The profile for each account id.
     pub accounts: BTreeMap<String, String>,
     pub keymap: Keymap,
+    pub routes: Vec<Route>,
 }
 
 impl Config {
-    /// A file that the user named must exist. The default file may be missing.
-    pub fn load(named: Option<&Path>) -> Result<Self> {
+    /// The default file is used only if it exists.
+    pub fn path(named: Option<&Path>) -> Option<PathBuf> {
         let variable = std::env::var_os("CFNDRIFT_CONFIG").filter(|path| !path.is_empty());
         let named = named.map(Path::to_owned).or(variable.map(PathBuf::from));
-        let Some(path) = named.or_else(|| default_path().filter(|path| path.exists())) else {
-            return Ok(Self::default());
-        };
-        let file = path.display();
-        let bytes = std::fs::read(&path)
+        named.or_else(|| default_path().filter(|path| path.exists()))
+    }
+
+    pub fn load(path: &Path) -> Result<Self> {
+        let (file, mut bytes) = (path.display(), Vec::new());
+        (File::open(path).and_then(|it| it.take(MAX_BYTES + 1).read_to_end(&mut bytes)))
             .map_err(|error| eyre!("Cannot read the configuration {file}: {error}."))?;
+        if bytes.len() as u64 > MAX_BYTES {
+            bail!("The configuration {file} is over the limit of 1 MiB. Check the path.");
+        }
         let source = text::decode(&bytes).map_err(|error| eyre!("{file}: {error}"))?;
-        Self::parse(&source, path.parent().unwrap_or(&path)).map_err(|error| {
+        Self::parse(&source, path.parent().unwrap_or(path)).map_err(|error| {
             let before = source.bytes().take(error.at);
             let line = 1 + before.filter(|&byte| byte == b'\n').count();
             eyre!("{file}:{line}: {}", error.message)
@@ -61,7 +76,8 @@ impl Config {
         for entry in sections {
             match entry.key {
                 "format" => {}
-                "defaults" => config.defaults = entry.settings(folder)?,
+                OWNER_TAG => config.defaults.extend([entry.setting(folder)?]),
+                "defaults" => config.defaults.extend(entry.settings(folder)?),
                 "scopes" => {
                     for scope in entry.table()? {
                         config.scopes.insert(scope.key.to_owned(), scope.settings(folder)?);
@@ -72,6 +88,7 @@ impl Config {
                         entry.table()?.iter().map(ConfigEntry::account).try_collect()?;
                 }
                 "keys" => config.keymap = entry.keymap()?,
+                "notify" => config.routes = entry.routes()?,
                 key if flags::is_in(SETTING, key) => {
                     return Err(entry.error(format!("Put `{key}` under [defaults].")));
                 }
@@ -155,7 +172,7 @@ impl<'a> ConfigEntry<'a> {
         Flags::parse(&[setting.clone()].into()).map_err(|error| {
             let why = std::error::Error::source(&error).map(ToString::to_string);
             let why = why.unwrap_or_else(|| error.kind().to_string());
-            self.error(format!("The value of `{name}` is not valid: {why}."))
+            self.invalid(&why)
         })?;
         Ok(setting)
     }
@@ -194,6 +211,35 @@ impl<'a> ConfigEntry<'a> {
         })
     }
 
+    fn routes(&self) -> Result<Vec<Route>, ConfigError> {
+        let message = || self.error("Start each route with a line [[notify]].".to_owned());
+        self.item.as_array_of_tables().ok_or_else(message)?.iter().map(route).collect()
+    }
+
+    /// Parses each value. An error does not repeat the value, which may be a webhook's URL.
+    fn parsed<T>(
+        &self,
+        parse: impl Fn(&str) -> Result<T, &'static str>,
+    ) -> Result<Vec<T>, ConfigError> {
+        match &self.values()?[..] {
+            [] => Err(self.invalid("it is empty")),
+            values => {
+                values.iter().map(|value| parse(value).map_err(|why| self.invalid(why))).collect()
+            }
+        }
+    }
+
+    fn one<T>(&self, parse: impl Fn(&str) -> Result<T, &'static str>) -> Result<T, ConfigError> {
+        self.parsed(parse)?
+            .into_iter()
+            .exactly_one()
+            .map_err(|_| self.invalid("give one value, not a list"))
+    }
+
+    fn invalid(&self, why: &str) -> ConfigError {
+        self.error(format!("The value of `{}` is not valid: {why}.", self.key))
+    }
+
     fn unknown(&self, known: impl IntoIterator<Item = &'static str>) -> ConfigError {
         let known = known.into_iter().collect_vec();
         let advice = match text::nearest(self.key, known.iter().copied()) {
@@ -206,6 +252,40 @@ impl<'a> ConfigEntry<'a> {
     fn error(&self, message: String) -> ConfigError {
         ConfigError::new(self.span.clone(), message)
     }
+}
+
+fn route(table: &Table) -> Result<Route, ConfigError> {
+    const KEYS: [&str; 7] = ["kind", "url-env", "topic", "stack", "account", "tag", "min-severity"];
+    let (mut kind, mut variable, mut topic, mut min_severity) = (None, None, None, None);
+    let mut stacks = StackSelector::default();
+    for entry in entries(table) {
+        match entry.key {
+            "kind" => kind = Some(entry.one(values::name)?),
+            "url-env" => variable = Some(entry.one(values::variable)?),
+            "topic" => topic = Some(entry.one(str::parse)?),
+            "stack" => stacks.names = entry.parsed(values::name)?,
+            "account" => stacks.accounts = entry.parsed(values::account)?,
+            "tag" => stacks.tags = entry.parsed(values::tag)?,
+            "min-severity" => {
+                let severity =
+                    |word: &str| Severity::parse(word).ok_or("give critical, high, medium or low");
+                min_severity = Some(entry.one(severity)?);
+            }
+            _ => return Err(entry.unknown(KEYS)),
+        }
+    }
+    let error = |message: &str| Err(ConfigError::new(table.span(), message.to_owned()));
+    let target = match (kind.as_deref(), variable, topic) {
+        (Some("slack"), Some(variable), None) => RouteTarget::Slack(variable),
+        (Some("webhook"), Some(variable), None) => RouteTarget::Webhook(variable),
+        (Some("sns"), None, Some(topic)) => RouteTarget::Sns(topic),
+        (Some("slack" | "webhook"), ..) => {
+            return error("This route needs `url-env`, and no `topic`.");
+        }
+        (Some("sns"), ..) => return error("This route needs `topic`, and no `url-env`."),
+        _ => return error("A route's `kind` must be \"slack\", \"webhook\" or \"sns\"."),
+    };
+    Ok(Route { stacks, min_severity, ..Route::to(target) })
 }
 
 /// A relative path starts at the configuration's folder, not at the working directory.

@@ -9,9 +9,10 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::arguments::Arguments;
-use super::config::Config;
-use super::flags::Flags;
-use super::{Exit, Outcome, console, precedence};
+use super::config::{Config, OWNER_TAG};
+use super::flags::{self, Flags};
+use super::route::Route;
+use super::{Exit, Outcome, console, precedence, signals};
 use crate::app::Keymap;
 use crate::aws::session::{self, Members, Sessions};
 use crate::engine::{Amount, EngineSettings, Regions, Selection};
@@ -25,30 +26,40 @@ pub struct Context {
     pub keymap: Keymap,
     /// Under `--demo`, all of AWS.
     pub demo: Option<Simulator>,
-    arguments: Arguments,
+    pub arguments: Arguments,
     config: Arc<Config>,
 }
 
 impl Context {
     pub fn new(arguments: Arguments) -> Result<Self> {
         let given = arguments.flags()?;
-        let mut config = Config::load(given.config.as_deref())?;
+        let is_configured = flags::takes(&arguments.command_name, "config");
+        let path = Config::path(given.config.as_deref()).filter(|_| is_configured);
+        let mut config = path.as_deref().map(Config::load).transpose()?.unwrap_or_default();
         if given.demo {
             // They describe the user's own accounts.
-            config.defaults.clear();
+            config.defaults.retain(|key, _| key == OWNER_TAG);
             config.accounts.clear();
         }
         let context = Self {
-            flags: precedence::merge(&arguments, &config, given.scope.as_deref())?,
+            flags: precedence::merge(
+                &arguments,
+                &config,
+                given.scope.as_deref().filter(|_| is_configured),
+            )?,
             keymap: config.keymap.clone(),
             demo: given.demo.then(Simulator::demo),
             arguments,
             config: Arc::new(config),
         };
-        if given.demo {
+        if given.demo && is_configured {
             context.warn_of_idle(&["profile", "endpoint-url"], "with --demo");
         }
         Ok(context)
+    }
+
+    pub fn routes(&self) -> &[Route] {
+        &self.config.routes
     }
 
     /// The names of the configuration's scopes.
@@ -156,6 +167,17 @@ impl Context {
         Ok(self.flags.since.as_deref().map(Baseline::load).transpose()?)
     }
 
+    /// `has_marks` says that the findings have been compared with an earlier report already.
+    pub fn check_fail_on(&self, has_marks: bool) -> Result<()> {
+        if self.flags.fail_on.is_some_and(|it| it.only_new)
+            && self.flags.since.is_none()
+            && !has_marks
+        {
+            bail!("--fail-on new needs an earlier report. Give one to scan or open with --since.");
+        }
+        Ok(())
+    }
+
     pub fn format(&self) -> Format {
         let by_extension = || Format::of_path(self.flags.output.as_deref()?);
         self.flags.format.or_else(by_extension).unwrap_or_default()
@@ -177,6 +199,8 @@ impl Context {
             now: Timestamp::now(),
             show_secrets: self.flags.show_secrets,
             min_coverage: self.flags.min_coverage,
+            fail_on: self.flags.fail_on,
+            owner_tag: self.flags.owner_tag.clone(),
             ..report::Options::default()
         }
     }
@@ -209,7 +233,12 @@ impl Context {
             let printed = report.print(self.format());
             printed.map_err(|error| eyre!("Cannot write to standard output: {error}."))
         };
-        match self.output().map(|path| (path, report.write_file(self.format(), path))) {
+        let save = |path: &PathBuf| {
+            let is_device = path.metadata().is_ok_and(|it| !it.is_file());
+            let _draft = (!is_device).then(signals::delay_exit);
+            report.write_file(self.format(), path)
+        };
+        match self.output().map(|path| (path, save(path))) {
             None => print()?,
             Some((path, Ok(()))) => {
                 console::note(format_args!("{}\nSaved to {}.", report.headline(), path.display()));

@@ -10,13 +10,14 @@ use clap::builder::Resettable;
 use clap::{Arg, Args, Command, FromArgMatches, ValueHint, value_parser};
 
 use super::values;
+use crate::assess::FailOn;
 use crate::report::Format;
 
 // A group with the name of a command holds flags that the command takes.
 pub const DASHBOARD: &str = "the dashboard";
 const SCAN: &str = "scan";
 const CHECK: &str = "check";
-const OPEN: &str = "open";
+pub const OPEN: &str = "open";
 const WHO: &str = "who";
 const UNMANAGED: &str = "unmanaged";
 const UNDO: &str = "undo";
@@ -77,12 +78,12 @@ pub struct Flags {
 
     /// Select stacks by name or ARN, with their nested stacks; repeats, and takes `*`
     #[arg(long = "stack", value_name = "NAME", help_heading = WHAT, value_parser = values::name)]
-    #[arg(groups = [DASHBOARD, SCAN, SETTING, SELECTION])]
+    #[arg(groups = [DASHBOARD, SCAN, OPEN, SETTING, SELECTION])]
     pub stacks: Vec<String>,
 
     /// Select stacks that have this tag; repeats
     #[arg(long = "tag", value_name = "KEY=VALUE", help_heading = WHAT, value_parser = values::tag)]
-    #[arg(groups = [DASHBOARD, SCAN, SETTING, SELECTION])]
+    #[arg(groups = [DASHBOARD, SCAN, OPEN, SETTING, SELECTION])]
     pub tags: Vec<(String, String)>,
 
     /// Select StackSets by name; repeats, and takes `*`
@@ -90,6 +91,10 @@ pub struct Flags {
     #[arg(value_parser = values::name)]
     #[arg(groups = [DASHBOARD, SCAN, UNDO, SETTING, SELECTION])]
     pub stack_sets: Vec<String>,
+
+    /// Make a --stack or --stack-set name that matches nothing a note, not an error
+    #[arg(long, help_heading = WHAT, groups = [SCAN, OPEN])]
+    pub allow_missing: bool,
 
     /// Start on the stack or resource with this name, logical id or physical id
     #[arg(long, value_name = "TEXT", help_heading = WHAT, value_parser = values::name)]
@@ -146,6 +151,15 @@ pub struct Flags {
     #[arg(long, value_name = "REPORT", help_heading = REPORT, value_hint = ValueHint::FilePath)]
     #[arg(groups = [DASHBOARD, SCAN, OPEN])]
     pub since: Option<PathBuf>,
+
+    /// Exit 1 only for findings of this severity or above, for `new` ones, or both: `high,new`
+    #[arg(long, value_name = "LIST", help_heading = REPORT, groups = [SCAN, CHECK, OPEN])]
+    pub fail_on: Option<FailOn>,
+
+    /// Show the value of this stack tag as each stack's owner
+    #[arg(long, value_name = "KEY", help_heading = REPORT, value_parser = values::name)]
+    #[arg(groups = [DASHBOARD, SCAN, CHECK, OPEN, SETTING])]
+    pub owner_tag: Option<String>,
 
     /// Exit 2 if less than this share of the resources was checked
     #[arg(long, value_name = "PCT", help_heading = REPORT, value_parser = values::percentage)]

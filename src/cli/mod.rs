@@ -14,9 +14,11 @@ mod log;
 mod lookup;
 mod manual;
 mod open;
+mod overwrite;
 mod precedence;
 mod preview_revert;
 mod progress;
+mod route;
 mod scan;
 mod signals;
 mod simulate;
@@ -58,18 +60,17 @@ enum Command {
     Man,
 }
 
-async fn dispatch(arguments: Arguments, command: Option<Command>) -> Outcome {
-    let context = || Context::new(arguments.clone());
+async fn dispatch(command: Option<Command>, context: &Context) -> Outcome {
     match command {
-        None => dashboard::run(&context()?).await,
-        Some(Command::Scan(args)) => scan::run(args, &context()?).await,
-        Some(Command::Check(args)) => check::run(args, &context()?).await,
-        Some(Command::Open(args)) => open::run(args, &context()?).await,
-        Some(Command::Who(args)) => who::run(args, &context()?).await,
-        Some(Command::Undo(args)) => undo::run(args, &context()?).await,
-        Some(Command::Codify(args)) => codify::run(args, &context()?).await,
-        Some(Command::PreviewRevert(args)) => preview_revert::run(args, &context()?).await,
-        Some(Command::Unmanaged(args)) => unmanaged::run(args, &context()?).await,
+        None => dashboard::run(context).await,
+        Some(Command::Scan(args)) => scan::run(args, context).await,
+        Some(Command::Check(args)) => check::run(args, context).await,
+        Some(Command::Open(args)) => open::run(args, context).await,
+        Some(Command::Who(args)) => who::run(args, context).await,
+        Some(Command::Undo(args)) => undo::run(args, context).await,
+        Some(Command::Codify(args)) => codify::run(args, context).await,
+        Some(Command::PreviewRevert(args)) => preview_revert::run(args, context).await,
+        Some(Command::Unmanaged(args)) => unmanaged::run(args, context).await,
         Some(Command::Simulate(args)) => simulate::run(args).await,
         Some(Command::Completions { shell }) => manual::completions(shell),
         Some(Command::Man) => manual::man(),
@@ -106,7 +107,10 @@ pub fn main() -> ExitCode {
 fn run(arguments: Arguments, command: Option<Command>) -> Outcome {
     color_eyre::config::HookBuilder::default().display_env_section(false).install()?;
     preview_revert::name_change_sets_on_panic();
-    if let Some(path) = &arguments.flags()?.log_file {
+    let context = Context::new(arguments)?;
+    overwrite::check(&context)?;
+    let Context { flags, arguments, .. } = &context;
+    if let Some(path) = &flags.log_file {
         log::start(path)?;
     }
     let name = &arguments.command_name;
@@ -115,7 +119,7 @@ fn run(arguments: Arguments, command: Option<Command>) -> Outcome {
         console::note(format_args!("warning: --{flag} has no effect on {name}."));
     }
     let runtime = tokio::runtime::Runtime::new()?;
-    let outcome = runtime.block_on(dispatch(arguments, command));
+    let outcome = runtime.block_on(dispatch(command, &context));
     // Do not wait for a thread that is blocked on a key press or a DNS lookup.
     runtime.shutdown_background();
     outcome

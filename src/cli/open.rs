@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use super::context::Context;
-use super::{Outcome, dashboard, today};
-use crate::assess;
+use super::{Outcome, dashboard, signals, today};
+use crate::assess::{self, Selected, StackSelector};
+use crate::model::{Assessment, StackId};
 use crate::report::{self, Snapshot};
 
 #[derive(Debug, clap::Args)]
@@ -17,10 +18,22 @@ pub struct OpenArgs {
 pub async fn run(args: OpenArgs, context: &Context) -> Outcome {
     let mut snapshot = Snapshot::load(&args.files)?;
     let flags = &context.flags;
+    let selector = StackSelector {
+        names: flags.stacks.clone(),
+        tags: flags.tags.clone(),
+        accounts: Vec::new(),
+    };
+    snapshot.check_selection(&selector, flags.allow_missing);
+    let whole = (!selector.is_empty()).then(|| snapshot.assessment.clone());
     if flags.format.is_none() && flags.output.is_none() && dashboard::is_possible() {
-        context.warn_of_idle(&["min-coverage"], "without --format");
+        context.warn_of_idle(&["min-coverage", "fail-on"], "without --format");
+        if let Some(whole) = &whole {
+            snapshot.assessment.retain_stacks(|id| is_selected(&selector, whole, id));
+        }
         return dashboard::browse(snapshot, context).await;
     }
+    signals::exit_on_interrupt()?;
+    context.check_fail_on(snapshot.is_compared())?;
     context.warn_of_idle(&["find"], "on a printed report");
     let rules = context.rules_for(&snapshot)?;
     assess::add_acceptances(&mut snapshot.assessment, &rules, today());
@@ -30,5 +43,15 @@ pub async fn run(args: OpenArgs, context: &Context) -> Outcome {
     let baseline = context.baseline()?;
     let options =
         report::Options { baseline: baseline.as_ref(), notes, ..context.report_options() };
-    context.deliver(&snapshot.report(&options))
+    let mut report = snapshot.report(&options);
+    if let Some(whole) = &whole {
+        report.retain_stacks(|id| is_selected(&selector, whole, id));
+    }
+    context.deliver(&report)
+}
+
+/// The earlier findings of a stack that is no longer listed stay, since they may be anyone's.
+fn is_selected(selector: &StackSelector, whole: &Assessment, id: &StackId) -> bool {
+    let needed = if whole.stack(id).is_some() { Selected::Yes } else { Selected::Unknown };
+    selector.selects(whole, id) >= needed
 }

@@ -4,7 +4,7 @@ use color_eyre::eyre::{Result, eyre};
 
 use super::arguments::Arguments;
 use super::config::Config;
-use super::flags::{self, FlagValues, Flags, SCOPED, SELECTION};
+use super::flags::{self, FlagValues, Flags, OPEN, SCOPED, SELECTION};
 use crate::text;
 
 /// A flag replaces the scope's key of that name, which replaces the default's.
@@ -18,7 +18,12 @@ pub fn merge(arguments: &Arguments, config: &Config, scope: Option<&str>) -> Res
         values.retain(|key, _| !flags::is_in(SELECTION, key));
     }
     values.extend(overrides().map(|(key, value)| (key.clone(), value.clone())));
-    values.retain(|key, _| flags::takes(&arguments.command_name, key));
+    // The configuration selects what to read from AWS. It must not hide part of a file.
+    let is_from_aws = arguments.command_name != OPEN;
+    values.retain(|key, _| {
+        flags::takes(&arguments.command_name, key)
+            && (is_from_aws || !flags::is_in(SELECTION, key) || arguments.given.contains_key(key))
+    });
     Ok(Flags::parse(&values)?)
 }
 

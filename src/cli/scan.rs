@@ -2,18 +2,18 @@
 
 use color_eyre::eyre::Result;
 
-use super::alerts::{self, AlertArgs};
+use super::alerts::{AlertArgs, Alerts, ScanConnection};
 use super::context::Context;
 use super::progress::Progress;
-use super::signals::Interrupts;
+use super::signals::{self, Interrupts};
 use super::{Outcome, console, flags, today};
-use crate::assess::assess;
+use crate::assess::{self, assess};
 use crate::engine::{self, Engine, SweepMode};
 use crate::model::{
     Assessment, Cause, Estate, Event, Failure, ScanStep, ScanStepKind, ScanStepState, Stack,
     StackDriftStatus,
 };
-use crate::report::{self, Report};
+use crate::report::{self, Baseline, Format, Report};
 
 #[derive(Debug, clap::Args)]
 pub struct ScanArgs {
@@ -27,8 +27,10 @@ pub struct ScanArgs {
 
 pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
     let rules = context.rules()?;
-    let baseline = context.baseline()?;
+    let mut baseline = context.baseline()?;
+    context.check_fail_on(false)?;
     context.check_output()?;
+    let mut alerts = Alerts::new(&args.alerts, context)?;
     let mut notes = Vec::new();
     if context.flags.read_only && !args.cached {
         notes.push("--read-only starts no detection: these are the last results.".to_owned());
@@ -43,10 +45,11 @@ pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
     }
 
     let mut interrupts = Interrupts::listen()?;
+    signals::exit_on_second_ctrl_c()?;
     let mut estate = Estate::default();
-    let mut engine = None;
+    let mut aws = None;
     let swept = tokio::select! {
-        swept = sweep(context, plan, &mut estate, &mut engine) => Some(swept),
+        swept = sweep(context, plan, &mut estate, &mut aws) => Some(swept),
         () = interrupts.next() => None,
     };
     match &swept {
@@ -60,14 +63,31 @@ pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
             let failure = Failure::new(Cause::Other, format!("{error:#}"));
             estate.apply(Event::Step(source, ScanStepState::Failed(failure)));
         }
-        None if plan == SweepMode::Detect && engine.is_some() => {
+        None if plan == SweepMode::Detect && aws.is_some() => {
             console::note("Interrupted. Detections that have started will finish in AWS.");
         }
         None => {}
     }
 
-    let assessment = assess(&estate, &rules, today());
+    let mut assessment = assess(&estate, &rules, today());
     drop(estate);
+    if context.flags.allow_missing {
+        assess::allow_missing(&mut assessment);
+    }
+    // The report of a scan that read nothing must not take the place of earlier findings.
+    let mut context = context.clone();
+    if let Some(path) = context.output().filter(|it| it.is_file() && has_read_nothing(&assessment))
+    {
+        if context.format() == Format::Json {
+            baseline = Baseline::load(path).ok().or(baseline);
+        } else {
+            notes.push(format!(
+                "{} was not replaced, because this scan read nothing.",
+                path.display()
+            ));
+            (context.flags.output, context.flags.format) = (None, None);
+        }
+    }
     let accept_path = context.accept_path();
     let notices = rules.notices(&assessment, today());
     notes.extend(notices.iter().map(|notice| format!("{}: {notice}", accept_path.display())));
@@ -79,13 +99,22 @@ pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
         notes,
         ..context.report_options()
     };
+    alerts.keep_unmasked(&assessment);
     let mut report = Report::new(assessment, &options);
     tokio::select! {
         biased;
-        () = alerts::send(&args.alerts, &mut report, engine.as_ref()) => {}
+        () = alerts.send(&mut report, aws.as_mut()) => {}
         () = interrupts.next() => report.interrupt(),
     }
     context.deliver(&report)
+}
+
+fn has_read_nothing(assessment: &Assessment) -> bool {
+    let is_listed = |(step, state): (&ScanStep, &ScanStepState)| {
+        matches!(step.kind, ScanStepKind::Stacks | ScanStepKind::StackSets)
+            && *state == ScanStepState::Done
+    };
+    assessment.stacks.is_empty() && !assessment.steps.iter().any(is_listed)
 }
 
 /// One note for all the instances whose resources were not read.
@@ -107,13 +136,14 @@ async fn sweep(
     context: &Context,
     plan: SweepMode,
     estate: &mut Estate,
-    started: &mut Option<Engine>,
+    started: &mut Option<ScanConnection>,
 ) -> Result<()> {
     let sessions = context.sessions().await?;
     sessions.sign_in().await;
     let mut progress = Progress::start(plan, context, sessions.terminal_requests());
-    let (engine, mut events) = Engine::start(sessions, context.settings());
-    let engine = started.insert(engine);
-    engine::sweep(engine, &mut events, estate, plan, |event, _| progress.show(event)).await;
+    let (engine, events) = Engine::start(sessions.clone(), context.settings());
+    let ScanConnection { engine, events, .. } =
+        started.insert(ScanConnection { sessions, engine, events });
+    engine::sweep(engine, events, estate, plan, |event, _| progress.show(event)).await;
     Ok(())
 }

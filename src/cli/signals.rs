@@ -1,12 +1,56 @@
 //! Requests to stop: Ctrl-C, and on Unix SIGTERM and a closed terminal.
 
 use std::io;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use futures_util::future::select_all;
 #[cfg(unix)]
 use tokio::signal::unix::{Signal, SignalKind, signal};
 #[cfg(windows)]
 use tokio::signal::windows::{CtrlC as Signal, ctrl_c};
+
+use super::Exit;
+
+static EXIT: Mutex<()> = Mutex::new(());
+
+/// While this is held, the functions below wait to exit, so that no temporary file is left behind.
+pub fn delay_exit() -> MutexGuard<'static, ()> {
+    EXIT.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Ends the process on any request to stop, even while the command is blocked in a read or write.
+pub fn exit_on_interrupt() -> io::Result<()> {
+    let mut interrupts = Interrupts::listen()?;
+    tokio::spawn(async move {
+        interrupts.next().await;
+        exit()
+    });
+    Ok(())
+}
+
+/// The same for a command that handles the first Ctrl-C itself. SIGTERM is not counted, because
+/// `timeout` sends it twice.
+pub fn exit_on_second_ctrl_c() -> io::Result<()> {
+    /// Enough to print a report, if anyone is reading.
+    const GRACE: Duration = Duration::from_millis(500);
+    #[cfg(unix)]
+    let mut presses = signal(SignalKind::interrupt())?;
+    #[cfg(windows)]
+    let mut presses = ctrl_c()?;
+    tokio::spawn(async move {
+        presses.recv().await;
+        presses.recv().await;
+        tokio::time::sleep(GRACE).await;
+        exit()
+    });
+    Ok(())
+}
+
+fn exit() {
+    let _no_draft = delay_exit();
+    std::process::exit(Exit::INTERRUPTED.0.into())
+}
 
 /// Once this exists, those signals no longer end the process by themselves.
 #[derive(Debug)]

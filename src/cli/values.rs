@@ -45,6 +45,18 @@ pub fn tag(text: &str) -> ValueResult<(String, String)> {
         .ok_or("write it as KEY=VALUE, such as team=payments")
 }
 
+pub fn variable(text: &str) -> ValueResult<String> {
+    let is_name =
+        !text.is_empty() && text.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
+    is_name.then(|| text.to_owned()).ok_or("give the name of a variable, such as PAYMENTS_URL")
+}
+
+pub fn account(text: &str) -> ValueResult<String> {
+    let is_id = text.chars().all(|it| it.is_ascii_digit() || it == '*')
+        && (text.len() == 12 || text.contains('*'));
+    is_id.then(|| text.to_owned()).ok_or("give twelve digits, or a pattern with *")
+}
+
 pub fn rate(text: &str) -> ValueResult<f64> {
     number(text, 0.01..=100_000.0).ok_or("give a number of calls a second, from 0.01 to 100000")
 }

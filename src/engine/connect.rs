@@ -108,6 +108,8 @@ impl ProfileAccount {
         let (account, client) = (scope.account.clone(), self.login.client(scope));
         if everywhere {
             regions = regions::enabled(&client, self.login.step(ScanStepKind::Regions)).await?;
+            // The first region is the one that ASFF findings belong to.
+            regions.sort_by_key(|region| *region != client.scope().region);
         }
         let (profile, endpoint) = (self.login.name().cloned(), self.login.endpoint());
         let caller = Caller { profile, account, arn, regions, endpoint };

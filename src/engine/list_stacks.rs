@@ -14,7 +14,7 @@ use super::connect::{ProfileAccount, ProfileConnection, no_member_access};
 use super::context::EngineContext;
 use super::selection::{NamePattern, PageFilter, StackFilter};
 use super::{Regions, regions};
-use crate::aws::{AwsClient, Locked, PriorityLevel, StackPage, WorkPriority};
+use crate::aws::{AwsClient, Locked, PriorityLevel, StackPage, StackRow, WorkPriority};
 use crate::model::{Cause, Event, Failure, ScanStep, ScanStepKind, ScanStepState, Scope, StackId};
 
 type FirstPage = AbortOnDropHandle<Result<StackPage, Failure>>;
@@ -29,6 +29,8 @@ pub(super) struct ListingResult {
     pub scopes_listed: usize,
     pub first_failure: Option<Failure>,
     scopes: HashSet<Scope>,
+    /// One for each scope whose chosen stacks were listed without their tags.
+    without_tags: Vec<AwsClient>,
 }
 
 struct StackLister<'a> {
@@ -66,6 +68,18 @@ pub(super) async fn selected(context: &EngineContext, found: OnStack<'_>) {
     if filter.names.is_empty() && !filter.tags.is_empty() {
         judge(format!("--tag {tags}"), result.chosen.is_empty().then(|| untagged(String::new())));
     }
+    let chosen = result.chosen.iter().collect();
+    join_all(result.without_tags.iter().map(|client| read_tags(context, client, &chosen))).await;
+}
+
+/// `DescribeStacks` is slower than `ListStacks` and needs its own permission, so it comes second.
+/// If it fails, the tags stay unknown.
+async fn read_tags(context: &EngineContext, client: &AwsClient, chosen: &HashSet<&StackId>) {
+    let emit = |rows: Vec<StackRow>| {
+        let rows = rows.into_iter().filter(|row| chosen.contains(&row.id));
+        context.emit(Event::Stacks(rows.map(|row| (row.id, row.listing)).collect()));
+    };
+    let _ = Box::pin(client.list_stacks(true, None, emit)).await;
 }
 
 pub(super) async fn run(
@@ -165,6 +179,9 @@ impl StackLister<'_> {
         match self.context.runtime.report_outcome(step, outcome) {
             Ok(()) => self.result.lock().scopes_listed += 1,
             Err(failure) => self.fail(failure),
+        }
+        if !self.needs_tags() && !chosen.is_empty() {
+            self.result.lock().without_tags.push(client);
         }
         self.result.lock().chosen.extend(chosen.iter().cloned());
         // Longest first, so that the sweep does not end with one long detection running alone.

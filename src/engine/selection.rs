@@ -68,7 +68,9 @@ impl<'a> StackFilter<'a> {
         let allowed = |key: &str, value: &str| {
             self.tags.iter().any(|(wanted, pattern)| *wanted == key && pattern.matches(value))
         };
-        let has = |wanted: &str| row.tags.iter().any(|(key, it)| key == wanted && allowed(key, it));
+        let has = |key: &str| {
+            row.listing.tags.iter().flat_map(|it| it.get(key)).any(|it| allowed(key, it))
+        };
         (self.names.is_empty() || self.names.iter().any(|name| name.names(&row.id)))
             && self.tags.iter().all(|(key, _)| has(key))
     }

@@ -13,7 +13,7 @@ use super::revert::RevertPreview;
 use super::{PageContext, guardrails, options, who};
 use crate::model::inquiry::{AnswerBody, ChangeSet, CloudTrailResults, InquiryId, QuestionKind};
 use crate::model::{
-    Answer, Assessment, Cause, Failure, Question, Resource, ResourceId, Stack, StackId,
+    Answer, Assessment, Cause, Failure, FindingRef, Question, Resource, ResourceId, Stack, StackId,
 };
 use crate::page::{Page, Tone};
 
@@ -225,9 +225,11 @@ impl Inquiry {
         self.searched(assessment).next().map_or_else(gone, |it| who::line(it, now))
     }
 
-    /// The same line, only if a call matches the drift.
-    pub fn likely_author(&self, assessment: &Assessment, now: Timestamp) -> Option<String> {
-        who::likely_author(self.searched(assessment).next()?, now)
+    /// The same line for one finding, only if a call matches it.
+    pub fn likely_author(&self, found: FindingRef, now: Timestamp) -> Option<String> {
+        let trail = self.searches.get(&found.finding.id.resource)?;
+        let resource = Resource { findings: vec![found.finding.clone()], ..found.resource.clone() };
+        who::likely_author((found.stack, &resource, trail), now)
     }
 
     pub fn who_json(&self, assessment: &Assessment, view: PageOptions) -> Option<Value> {

@@ -38,6 +38,20 @@ impl Assessment {
         self.stacks().filter(|stack| stack.is_live())
     }
 
+    /// The stacks that could not be checked, and that an accept rule excuses.
+    pub fn excused_stacks(&self) -> impl Iterator<Item = &Stack> {
+        self.stacks().filter(|stack| stack.excused.is_some() && stack.incomplete.is_some())
+    }
+
+    /// Positions change, so this is only for an assessment that no screen shows yet.
+    pub fn retain_stacks(&mut self, keep: impl Fn(&StackId) -> bool) {
+        self.stacks.retain(|id, _| keep(id));
+        self.transitions.retain(|id, _| keep(&id.stack));
+        let instances = self.stacks.values().filter_map(|stack| stack.instance.as_ref());
+        let sets: BTreeSet<_> = instances.map(|instance| &instance.stack_set).collect();
+        self.stack_sets.retain(|id, _| sets.contains(id));
+    }
+
     pub fn stack(&self, id: &StackId) -> Option<&Stack> {
         self.stacks.get(id)
     }

@@ -126,6 +126,11 @@ pub enum Severity {
 }
 
 impl Severity {
+    pub fn parse(word: &str) -> Option<Self> {
+        let all = [Self::Critical, Self::High, Self::Medium, Self::Low];
+        all.into_iter().find(|severity| severity.as_str().eq_ignore_ascii_case(word))
+    }
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Critical => "critical",

@@ -40,7 +40,7 @@ pub use inquiry::{Answer, Question};
 pub use metric::{Datum, Dimensions};
 pub use observed::{
     Activity, Detection, Estate, Extent, FailedCheck, Inventory, Load, ObservedResource,
-    ObservedStack, Reading, StackState, StackSummary, Transition,
+    ObservedStack, Reading, StackState, StackSummary, StackTags, Transition,
 };
 pub use pacing::{LearnedPacing, ScopeLimits};
 pub use partition::Partition;

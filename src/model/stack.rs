@@ -5,8 +5,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::{
-    Activity, Coverage, DriftStatus, Extent, Flag, Instance, Load, Resource, Scope,
-    StackDriftStatus, StackId, StackState, StackSummary, Tally,
+    Acceptance, Activity, Coverage, DriftStatus, Extent, Flag, Instance, Load, Resource, Scope,
+    StackDriftStatus, StackId, StackState, StackSummary, StackTags, Tally,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -37,6 +37,8 @@ pub struct Stack {
     pub error: Option<Arc<str>>,
     /// Why its result is incomplete: the `error`, or a reason that concerns only a part of it.
     pub incomplete: Option<Arc<str>>,
+    /// An accept rule makes `incomplete` a note instead of an error. The status stays as it is.
+    pub excused: Option<Box<Acceptance>>,
     /// What else a reader should know. A note does not make the result incomplete.
     pub notes: Box<[String]>,
 }
@@ -59,6 +61,25 @@ impl Stack {
 
     pub fn state(&self) -> Option<&StackState> {
         self.summary.as_ref().map(|summary| &summary.state)
+    }
+
+    /// `None` where they could not be read.
+    pub fn tags(&self) -> Option<&StackTags> {
+        self.summary.as_ref()?.tags.as_ref()
+    }
+
+    pub fn tag(&self, key: &str) -> Option<&str> {
+        self.tags()?.get(key).map(String::as_str)
+    }
+
+    /// For an Owner column: the tag's value, nothing if it has none, and `?` if that is not known.
+    pub fn owner(&self, tag: &str) -> &str {
+        self.tag(tag).unwrap_or(if self.tags().is_some() { "" } else { "?" })
+    }
+
+    /// `account/region/name`.
+    pub fn label(&self) -> String {
+        format!("{}/{}", self.scope, self.short_name()).trim_start_matches('/').to_owned()
     }
 
     /// An instance goes by its StackSet's name, because its own ends in a UUID.

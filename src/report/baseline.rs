@@ -22,7 +22,8 @@ pub struct Baseline {
     /// `None` on a first run.
     taken_at: Option<Timestamp>,
     note: Option<String>,
-    is_undelivered: bool,
+    /// Its alert, if that was not delivered to every route.
+    undelivered: Option<Delivery>,
     findings: EarlierFindings,
     /// Fixes that no alert has announced.
     fixed: EarlierFindings,
@@ -80,7 +81,7 @@ impl Baseline {
     /// An alert that was not delivered stays so in each later report, until one is sent.
     pub(super) fn outstanding_alert(&self) -> Option<Delivery> {
         let detail = "An earlier alert was not delivered, and none has been sent since.".to_owned();
-        self.is_undelivered.then_some(Delivery { delivered: false, detail })
+        self.undelivered.clone().map(|alert| Delivery { detail, ..alert })
     }
 
     pub(super) fn compare(&self, report: &Report) -> Comparison {
@@ -103,7 +104,7 @@ impl Baseline {
             cleared: cleared.cloned().collect(),
             ..Comparison::default()
         };
-        if !self.is_undelivered {
+        if self.undelivered.is_none() {
             comparison.announced_errors = self.errors.iter().map(|it| it.scope.clone()).collect();
             comparison.announced_stacks = self.drifted_without_detail.clone();
         }
@@ -113,7 +114,8 @@ impl Baseline {
 
 impl From<&Report> for Baseline {
     fn from(report: &Report) -> Self {
-        let is_undelivered = report.alert.as_ref().is_some_and(|alert| !alert.delivered);
+        let undelivered = report.alert.clone().filter(|alert| !alert.delivered);
+        let is_undelivered = undelivered.is_some();
         let since = || report.since.iter();
         let found = report.assessment.findings().map(EarlierFinding::new);
         let findings = found.chain(since().flat_map(|since| since.unverified.iter().cloned()));
@@ -123,7 +125,7 @@ impl From<&Report> for Baseline {
         Self {
             taken_at: Some(report.generated_at),
             note: is_undelivered.then(|| note.to_owned()),
-            is_undelivered,
+            undelivered,
             findings: findings
                 .map(|it| EarlierFinding { pending: it.pending.filter(|_| is_undelivered), ..it })
                 .collect(),

@@ -1,15 +1,17 @@
 //! What a report holds, and the exit code that follows from it.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use itertools::Itertools;
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
+use super::alert::{Delivery, RouteDelivery};
 use super::{Baseline, Comparison};
-use crate::assess::{self, Problem};
+use crate::assess::{self, EarlierFinding, FailOn, Problem};
 use crate::model::{
-    Assessment, Coverage, Extent, Load, ResourceId, Stack, StackDriftStatus, StackSetSummary,
+    Assessment, Coverage, Extent, Load, ResourceId, Stack, StackDriftStatus, StackId,
+    StackSetSummary,
 };
 use crate::text;
 use crate::triage::mask;
@@ -20,17 +22,13 @@ pub struct Options<'a> {
     pub show_secrets: bool,
     /// In percent.
     pub min_coverage: Option<f64>,
+    /// `None` counts every finding, or keeps the choice of a saved report.
+    pub fail_on: Option<FailOn>,
+    /// The key of the tag that names a stack's owner.
+    pub owner_tag: Option<String>,
     pub baseline: Option<&'a Baseline>,
     pub interrupted: bool,
     pub notes: Vec<String>,
-}
-
-/// What became of a report's alert.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Delivery {
-    /// Nothing in the report is still waiting to be announced.
-    pub delivered: bool,
-    pub detail: String,
 }
 
 #[derive(Clone, Debug)]
@@ -43,6 +41,9 @@ pub struct Report {
     pub(super) notes: Vec<String>,
     pub(super) since: Option<Comparison>,
     pub(super) alert: Option<Delivery>,
+    pub(super) fail_on: FailOn,
+    pub(super) owner_tag: Option<String>,
+    min_coverage: Option<f64>,
 }
 
 impl Report {
@@ -67,6 +68,9 @@ impl Report {
             assessment,
             since: None,
             alert: options.baseline.and_then(Baseline::outstanding_alert),
+            fail_on: options.fail_on.unwrap_or_default(),
+            owner_tag: options.owner_tag.clone(),
+            min_coverage: options.min_coverage,
         };
         report.errors.extend(options.min_coverage.and_then(|it| report.coverage_problem(it)));
         if options.interrupted {
@@ -85,7 +89,9 @@ impl Report {
 
     /// A report on one resource. The rest of its stack has no effect on the outcome.
     pub fn of_resource(whole: &Assessment, id: &ResourceId, options: &Options) -> Self {
-        let stacks = assess::narrow(whole, id).into_iter().map(|stack| (stack.id.clone(), stack));
+        let stacks = assess::narrow(whole, id)
+            .into_iter()
+            .map(|stack| (stack.id.clone(), Stack { excused: None, ..stack }));
         let transition = whole.transitions.get(id).map(|it| (id.clone(), it.clone()));
         let narrowed = Assessment {
             callers: whole.callers.clone(),
@@ -103,6 +109,46 @@ impl Report {
             report.add_error(&id.logical_id, "AWS gave no result for this resource.");
         }
         report
+    }
+
+    /// Leaves out the other stacks, with their errors, notes and earlier findings. Errors that
+    /// belong to no stack stay.
+    pub fn retain_stacks(&mut self, keep: impl Fn(&StackId) -> bool) {
+        let others = self.assessment.stacks().filter(|stack| !keep(&stack.id));
+        let others: HashSet<_> = others.map(Stack::label).collect();
+        self.notes.retain(|note| note.split_once(": ").is_none_or(|it| !others.contains(it.0)));
+        self.assessment.retain_stacks(&keep);
+        let keeps_error =
+            |it: &Problem| it.stack_id.as_deref().is_none_or(|id| keep(&StackId::new(id)));
+        self.errors.retain(keeps_error);
+        if let Some(since) = &mut self.since {
+            let keeps_finding = |it: &EarlierFinding| keep(&StackId::new(it.stack_id.as_str()));
+            since.fixed.retain(keeps_finding);
+            since.unverified.retain(keeps_finding);
+            since.cleared.retain(keeps_error);
+        }
+        if let Some(minimum) = self.min_coverage {
+            self.errors.retain(|error| error.scope != "coverage");
+            self.errors.extend(self.coverage_problem(minimum));
+        }
+    }
+
+    pub fn assessment(&self) -> &Assessment {
+        &self.assessment
+    }
+
+    pub(super) fn owner<'a>(&self, stack: &'a Stack) -> Option<&'a str> {
+        stack.tag(self.owner_tag.as_ref()?)
+    }
+
+    /// `None` if the report has no Owner column.
+    pub(super) fn owner_cell<'a>(&self, stack: &'a Stack) -> Option<&'a str> {
+        self.owner_tag.as_ref().map(|tag| stack.owner(tag))
+    }
+
+    /// Such as ` (owner payments)`, to follow the stack's name.
+    pub(super) fn owner_suffix(&self, stack: &Stack) -> String {
+        self.owner(stack).map(|owner| format!(" (owner {owner})")).unwrap_or_default()
     }
 
     pub fn add_error(&mut self, scope: &str, message: &str) {
@@ -154,6 +200,11 @@ impl Report {
         self.alert = Some(delivery);
     }
 
+    /// Before this scan's alerts are recorded, that is the earlier report's delivery.
+    pub fn delivery_to(&self, route: &str) -> Option<&RouteDelivery> {
+        self.alert.as_ref()?.routes.iter().find(|delivery| delivery.route == route)
+    }
+
     pub fn errors(&self) -> &[Problem] {
         &self.errors
     }
@@ -172,7 +223,7 @@ impl Report {
         } else if !self.is_complete() {
             2
         } else {
-            self.drifted().next().is_some().into()
+            self.assessment.stacks().any(|stack| self.fail_on.fails(stack)).into()
         }
     }
 
@@ -189,6 +240,11 @@ impl Report {
         let (coverage, unknown) = self.coverage();
         self.assessment.stacks.is_empty()
             || coverage.checked == 0 && coverage.total > 0 && unknown == 0
+    }
+
+    /// It may exit 0 although a stack has drifted or was not checked.
+    pub(super) fn has_exceptions(&self) -> bool {
+        self.drifted().chain(self.assessment.excused_stacks()).next().is_some()
     }
 
     pub(super) fn stack_sets(&self) -> impl Iterator<Item = &StackSetSummary> {
@@ -236,8 +292,13 @@ fn notes(assessment: &Assessment, options: &Options) -> Vec<String> {
 
 fn mask_stack(stack: &mut Stack) {
     stack.resources.iter_mut().for_each(|resource| *resource = mask::resource(resource));
-    if let Some(summary) = stack.summary.as_mut().filter(|it| it.state_reason.is_some()) {
-        Arc::make_mut(summary).state_reason.iter_mut().for_each(mask_text);
+    if let Some(summary) = stack.summary.as_mut().map(Arc::make_mut) {
+        summary.state_reason.iter_mut().for_each(mask_text);
+        let mask_tag = |(key, value): (&String, &String)| {
+            (mask::text(key).into_owned(), mask::tag(key, value))
+        };
+        summary.tags =
+            summary.tags.take().map(|tags| Arc::new(tags.iter().map(mask_tag).collect()));
     }
     if let Some(instance) = stack.instance.as_mut().map(Arc::make_mut) {
         instance

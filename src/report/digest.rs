@@ -60,7 +60,11 @@ impl Report {
         let findings =
             self.assessment.findings().filter(|member| member.finding.needs_attention()).count();
         let drift = match findings {
-            _ if drifted == 0 && !self.is_complete() => "No drift in what was checked".to_owned(),
+            _ if drifted == 0
+                && (!self.is_complete() || self.assessment.excused_stacks().next().is_some()) =>
+            {
+                "No drift in what was checked".to_owned()
+            }
             _ if self.assessment.stacks.is_empty() => {
                 format!("No stack was found{}", self.searched())
             }
@@ -76,11 +80,42 @@ impl Report {
         }
         let state = if self.interrupted { "Interrupted" } else { "Incomplete" };
         match self.errors.len() {
-            0 => format!("{drift}."),
+            0 => format!("{drift}.{}", self.exceptions()),
             errors if self.assessment.stacks.is_empty() => {
                 format!("{state}: {}. Nothing was checked.", count(errors, "error"))
             }
-            errors => format!("{state}: {}. {drift}.", count(errors, "error")),
+            errors => format!("{state}: {}. {drift}.{}", count(errors, "error"), self.exceptions()),
+        }
+    }
+
+    /// Sentences on what has no effect on the exit code, each after a space.
+    fn exceptions(&self) -> String {
+        let mut sentences = String::new();
+        let (too_low, too_old) = self.fail_on.not_counted(&self.assessment);
+        if too_low + too_old > 0 {
+            let below = format!("below {}", self.fail_on.severity.map_or("", |it| it.as_str()));
+            let parts =
+                [(too_low, &*below), (too_old, "not new")].into_iter().filter(|it| it.0 > 0);
+            let parts = parts.map(|(many, why)| format!("{} {why}", text::number(many))).join(", ");
+            sentences +=
+                &format!(" {} did not count: {parts}.", count(too_low + too_old, "finding"));
+        }
+        if let excused @ 1.. = self.assessment.excused_stacks().count() {
+            sentences += &format!(" Excused from being checked: {}.", count(excused, "stack"));
+        }
+        sentences
+    }
+
+    /// `stack › resource`, and the owner if there is one.
+    pub(super) fn place_namer(&self) -> impl Fn(&FindingRef) -> String {
+        let name = self.namer();
+        move |it| {
+            format!(
+                "{} › {}{}",
+                name(it.stack),
+                it.resource.logical_id,
+                self.owner_suffix(it.stack)
+            )
         }
     }
 

@@ -15,8 +15,9 @@ pub mod unmanaged;
 mod words;
 mod write;
 
+pub use alert::Delivery;
 pub use baseline::Baseline;
 use baseline::Comparison;
-pub use contents::{Delivery, Options, Report};
+pub use contents::{Options, Report};
 pub use output::{Format, check_writable};
 pub use read::{ReadError, Snapshot};

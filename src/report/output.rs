@@ -8,7 +8,7 @@ use serde::Deserialize;
 use tempfile::NamedTempFile;
 
 use super::Report;
-use super::write::{asff, csv, html, json, markdown, text};
+use super::write::{asff, csv, html, json, junit, markdown, sarif, text};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -26,6 +26,10 @@ pub enum Format {
     Csv,
     /// For `aws securityhub batch-import-findings`
     Asff,
+    /// For the test page of a CI system
+    Junit,
+    /// For GitHub's code scanning
+    Sarif,
 }
 
 impl Format {
@@ -38,6 +42,7 @@ impl Format {
             "html" | "htm" => Some(Self::Html),
             "csv" => Some(Self::Csv),
             "asff" => Some(Self::Asff),
+            "sarif" => Some(Self::Sarif),
             _ => None,
         }
     }
@@ -91,6 +96,8 @@ impl Report {
             Format::Html => html::write(self, out),
             Format::Csv => csv::write(self, out),
             Format::Asff => asff::write(self, out),
+            Format::Junit => junit::write(self, out),
+            Format::Sarif => sarif::write(self, out),
         }?;
         out.flush()
     }

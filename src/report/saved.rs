@@ -10,7 +10,8 @@ use serde_json::Value;
 use super::Delivery;
 use crate::assess::{EarlierFinding, Problem};
 use crate::model::{
-    Acceptance, Change, Coverage, DriftStatus, Flag, GapKind, PropertyPath, Severity, Verdict,
+    Acceptance, Change, Coverage, DriftStatus, Flag, GapKind, PropertyPath, Severity, StackTags,
+    Verdict,
 };
 
 pub const FORMAT: u64 = 1;
@@ -25,6 +26,10 @@ pub struct SavedReport<Stacks = Vec<SavedStack>> {
     pub interrupted: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub narrowed_to: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fail_on: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owner_tag: Option<String>,
     pub errors: Vec<Problem>,
     #[serde(default)]
     pub notes: Vec<String>,
@@ -79,9 +84,14 @@ pub struct SavedStack {
     pub region: String,
     pub parent_id: Option<String>,
     pub stack_set: Option<String>,
+    pub tags: Option<StackTags>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owner: Option<String>,
     pub status: String,
     pub aws_status: Option<String>,
     pub error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub excused: Option<SavedAcceptance>,
     pub coverage: Option<Coverage>,
     pub checked_at: Option<Timestamp>,
     pub state: Option<String>,

@@ -142,6 +142,19 @@ impl HttpClients {
     }
 }
 
+/// For a server that is not AWS. It trusts the same certificates as `profile` does.
+pub(super) fn webhook_connector(
+    profile: Option<&Profile>,
+    use_proxy: bool,
+) -> Result<Connector, Failure> {
+    let bundle = variable("AWS_CA_BUNDLE").or(property(profile, "ca_bundle"));
+    Ok(Connector::builder()
+        .tls_provider(Provider::Rustls(CryptoMode::AwsLc))
+        .tls_context(bundle.as_deref().map(read_bundle).transpose()?.unwrap_or_default())
+        .proxy_config(if use_proxy { ProxyConfig::from_env() } else { ProxyConfig::disabled() })
+        .build())
+}
+
 /// The bundle replaces the system's roots, as it does in the AWS CLI.
 fn read_bundle(path: &str) -> Result<TlsContext, Failure> {
     let unusable = |why: String| {

@@ -21,6 +21,7 @@ use aws_config::profile::ProfileSet;
 use aws_config::{Region, SdkConfig};
 use aws_credential_types::Credentials;
 use aws_credential_types::provider::{ProvideCredentials, SharedCredentialsProvider};
+use aws_smithy_http_client::Connector;
 use aws_smithy_runtime_api::client::http::HttpClient;
 use itertools::Itertools;
 use tokio::sync::mpsc;
@@ -222,6 +223,17 @@ fn connect(
     let unsigned = connection::configure(choice.find(files)?, files, options, &store.clients)?;
     let credentials = store.profile(choice, &unsigned);
     Ok(unsigned.into_builder().credentials_provider(credentials).build())
+}
+
+/// Uses the first profile's CA bundle, if the AWS configuration could be read.
+pub(super) fn webhook_connector(
+    sessions: Option<&Sessions>,
+    use_proxy: bool,
+) -> Result<Connector, Failure> {
+    let profile = sessions.and_then(|it| {
+        ProfileChoice::of(it.profiles.first()?.name.as_ref()).find(it.files.as_ref()?).ok()?
+    });
+    connection::webhook_connector(profile, use_proxy)
 }
 
 pub(super) fn in_region(config: &SdkConfig, region: &str) -> SdkConfig {

@@ -43,12 +43,7 @@ impl Estate {
             }
             Event::Step(step, state) => drop(self.steps.insert(step, state)),
             Event::Stacks(page) => {
-                for (id, summary) in page {
-                    let known = &mut self.stack_mut(id).summary;
-                    if known.as_ref().is_none_or(|known| known.read_at <= summary.read_at) {
-                        *known = Some(Arc::new(summary));
-                    }
-                }
+                page.into_iter().for_each(|(id, it)| self.stack_mut(id).merge_summary(it));
             }
             Event::Loading(id) => {
                 let stack = self.stack_mut(id);

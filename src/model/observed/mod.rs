@@ -11,4 +11,5 @@ pub use estate::{Estate, Transition};
 pub use resource::{FailedCheck, ObservedResource};
 pub use stack::{
     Activity, Detection, Extent, Inventory, Load, ObservedStack, Reading, StackState, StackSummary,
+    StackTags,
 };

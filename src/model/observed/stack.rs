@@ -51,6 +51,17 @@ impl ObservedStack {
         listed.max(in_set).max(detected).max(recorded)
     }
 
+    /// The newer summary counts, with the other's tags if it has none.
+    pub(super) fn merge_summary(&mut self, mut summary: StackSummary) {
+        if let Some(mut other) = self.summary.take().map(Arc::unwrap_or_clone) {
+            if other.read_at > summary.read_at {
+                mem::swap(&mut other, &mut summary);
+            }
+            summary.tags = summary.tags.or(other.tags);
+        }
+        self.summary = Some(Arc::new(summary));
+    }
+
     /// The better reading decides which resources there are. Each keeps its newest record.
     pub(super) fn merge_inventory(&mut self, inventory: Inventory) {
         let Inventory { reading, mut resources } = inventory;
@@ -94,11 +105,15 @@ pub struct StackSummary {
     pub deployed_at: Option<Timestamp>,
     pub drift: DriftStatus,
     pub checked_at: Option<Timestamp>,
+    /// `None` unless they were read. `ListStacks` does not give them.
+    pub tags: Option<StackTags>,
     /// The AWS CLI profile that reaches it directly, for commands the user will run.
     pub profile: Option<Arc<str>>,
     /// When the call that brought this was sent.
     pub read_at: Timestamp,
 }
+
+pub type StackTags = Arc<BTreeMap<String, String>>;
 
 /// A `StackStatus`, kept as AWS's word because AWS adds new ones.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -46,7 +46,7 @@ pub fn metrics(report: &Report, detail: Detail) -> Vec<Datum> {
     for stack in report.assessment.live_stacks() {
         let counts = series.entry(dimensions(root(report, stack))).or_default();
         counts.drifted += drifted(stack);
-        counts.failed += u32::from(stack.incomplete.is_some());
+        counts.failed += u32::from(stack.incomplete.is_some() && stack.excused.is_none());
     }
     for (dimensions, counts) in series {
         // Beside a zero that only means "not known". Sent only then, so it costs next to nothing.

@@ -18,8 +18,9 @@ pub use self::input::ReadError;
 pub(super) use self::input::nested_beyond;
 use super::saved::{FORMAT, SavedReport};
 use super::{Comparison, Delivery, Options, Report};
-use crate::assess::EarlierFinding;
+use crate::assess::{self, EarlierFinding, FailOn, Selected, StackSelector};
 use crate::model::{Assessment, Cause, Failure, ScanStep, ScanStepKind, ScanStepState};
+use crate::text;
 
 /// The contents of some files.
 #[derive(Clone, Default)]
@@ -29,11 +30,13 @@ pub struct Snapshot {
     pub taken_at: Option<Timestamp>,
     /// The names of the files.
     pub label: String,
+    pub owner_tag: Option<String>,
     /// When the newest saved report was made, if any of the files is one.
     generated_at: Option<Timestamp>,
     interrupted: bool,
     since: Option<Comparison>,
     alert: Option<Delivery>,
+    fail_on: Option<FailOn>,
 }
 
 impl Snapshot {
@@ -68,6 +71,8 @@ impl Snapshot {
         let options = Options {
             now: self.generated_at.and(self.taken_at).unwrap_or(options.now),
             interrupted: self.interrupted,
+            fail_on: options.fail_on.or(self.fail_on),
+            owner_tag: options.owner_tag.clone().or(self.owner_tag.clone()),
             ..options.clone()
         };
         let mut report = Report::new(self.assessment.clone(), &options);
@@ -76,6 +81,52 @@ impl Snapshot {
         }
         report.alert = self.alert.clone().or(report.alert);
         report
+    }
+
+    /// Whether its findings are marked as new, changed or unchanged.
+    pub fn is_compared(&self) -> bool {
+        self.since.is_some()
+    }
+
+    /// Adds an error for each name that matches nothing, and for stacks whose tags are needed but
+    /// not known.
+    pub fn check_selection(&mut self, selector: &StackSelector, allow_missing: bool) {
+        let count = |assessment: &Assessment, selector: &StackSelector, wanted| {
+            assessment.stacks().filter(|it| selector.selects(assessment, &it.id) == wanted).count()
+        };
+        let tags =
+            selector.tags.iter().map(|(key, value)| format!("--tag {key}={value}")).join(" ");
+        let mut parts = (selector.names.iter())
+            .map(|name| (format!("--stack {name} {tags}"), vec![name.clone()]))
+            .collect_vec();
+        parts.extend((parts.is_empty() && !tags.is_empty()).then(|| (tags.clone(), Vec::new())));
+        for (label, names) in parts {
+            if count(&self.assessment, &StackSelector { names, ..selector.clone() }, Selected::Yes)
+                == 0
+            {
+                let label = label.trim_end().to_owned();
+                let failure = Failure::new(Cause::NotFound, format!("No stack matches {label}."));
+                let step = ScanStep { kind: ScanStepKind::Selection, label };
+                self.assessment.steps.insert(step, ScanStepState::Failed(failure));
+            }
+        }
+        if allow_missing {
+            assess::allow_missing(&mut self.assessment);
+        }
+        if let unknown @ 1.. = count(&self.assessment, selector, Selected::Unknown) {
+            let message = format!(
+                "The tags of {} are not known, so this selection may be incomplete. Scan again, \
+                 with permission for cloudformation:DescribeStacks.",
+                text::count(unknown, "stack")
+            );
+            self.add_error("tags".to_owned(), message);
+        }
+        let instances =
+            self.assessment.stacks().filter(|it| it.instance.is_some() && it.tags().is_none());
+        if let left_out @ 1.. = instances.filter(|_| !tags.is_empty()).count() {
+            let instances = text::count(left_out, "StackSet instance");
+            self.add_note(format!("--tag leaves out {instances} whose tags are not known."));
+        }
     }
 
     fn add_error(&mut self, scope: String, message: String) {

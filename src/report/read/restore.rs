@@ -65,6 +65,8 @@ pub(super) fn report(snapshot: &mut Snapshot, saved: SavedReport) {
     saved.notes.into_iter().for_each(|note| snapshot.add_note(note));
     snapshot.generated_at = Some(at);
     snapshot.interrupted |= saved.interrupted;
+    snapshot.fail_on = saved.fail_on.and_then(|list| list.parse().ok());
+    snapshot.owner_tag = saved.owner_tag;
     snapshot.alert = saved.alert;
     snapshot.since = saved.fixed.map(|fixed| {
         let since = saved.since.unwrap_or_default();
@@ -123,6 +125,7 @@ fn stack(
         }),
         aws_status,
         error: saved.error.map(Into::into),
+        excused: saved.excused.map(|it| Box::new(it.into())),
         name: saved.name.into(),
         scope,
         id,
@@ -161,6 +164,7 @@ fn summary(saved: &mut SavedStack, is_instance: bool, read_at: Timestamp) -> Opt
         deployed_at: saved.deployed_at,
         drift: saved.aws_status.as_deref().map(DriftStatus::parse).unwrap_or_default(),
         checked_at: saved.checked_at,
+        tags: saved.tags.take(),
         profile: None,
         read_at,
     })

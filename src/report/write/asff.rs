@@ -177,12 +177,16 @@ fn finding(report: &Report, coverage: &str, entry: AsffFinding) -> Value {
         AsffState::Unknown => ("INFORMATIONAL".to_owned(), "NOT_AVAILABLE", "ACTIVE"),
         AsffState::Resolved => ("INFORMATIONAL".to_owned(), "PASSED", "ARCHIVED"),
     };
+    let stack = entry.stack_id.as_deref().and_then(|id| report.assessment.stack(&StackId::new(id)));
+    let owner = stack.and_then(|it| report.owner(it)).map(|it| ("Owner".to_owned(), it.to_owned()));
     let (resource_type, resource_id) = match entry.stack_id {
         Some(id) => ("AwsCloudFormationStack", id),
         None => ("AwsAccount", format!("AWS::::Account:{}", scope.account)),
     };
-    let details =
-        [("Account".to_owned(), scope.account.to_string())].into_iter().chain(entry.details);
+    let details = [("Account".to_owned(), scope.account.to_string())]
+        .into_iter()
+        .chain(owner)
+        .chain(entry.details);
     let details: Map<_, _> =
         details.map(|(key, value)| (key, fit(&value, DETAIL).into())).collect();
     let hash = Sha256::digest(entry.identity.join("\n"));

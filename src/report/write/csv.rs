@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde::{Serialize, Serializer};
 
 use crate::assess::EarlierFinding;
-use crate::model::{Finding, Resource, Stack};
+use crate::model::{Finding, Resource, Stack, StackId};
 use crate::report::{Report, words};
 use crate::text;
 
@@ -37,6 +37,9 @@ struct CsvRow {
     total: Option<u32>,
     checked_at: Option<jiff::Timestamp>,
     stack_id: CsvCell,
+    /// Only with `owner-tag`, and then in every row.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    owner: Option<CsvCell>,
 }
 
 /// Text that a spreadsheet will not run.
@@ -91,7 +94,9 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     });
     let stacks = report.assessment.stacks.values().flat_map(stack);
     let mut writer = csv::Writer::from_writer(out);
-    for row in [summary].into_iter().chain(errors).chain(stacks).chain(earlier) {
+    for mut row in [summary].into_iter().chain(errors).chain(stacks).chain(earlier) {
+        let stack = report.assessment.stack(&StackId::new(row.stack_id.0.as_str()));
+        row.owner = report.owner_tag.as_ref().map(|tag| cell(stack.map(|it| it.owner(tag))));
         // The crate's own conversion would hide a closed pipe behind another kind of error.
         writer.serialize(row).map_err(|error| match error.into_kind() {
             csv::ErrorKind::Io(error) => error,

@@ -36,7 +36,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
 
 fn page(report: &Report) -> Value {
     let name = report.namer();
-    let groups = report.groups();
+    let (groups, place) = (report.groups(), report.place_namer());
     let errors = report.errors_by_message().into_iter().map(|(message, scopes)| {
         context! { message, scopes => first(20, scopes.into_iter().map(str::to_owned)) }
     });
@@ -69,7 +69,8 @@ fn page(report: &Report) -> Value {
         exit_code => report.exit_code(),
         context => report.context(),
         is_compared => report.since.is_some(),
-        cards => cards(&groups).iter().map(|members| card(members, &name)).collect::<Value>(),
+        has_owners => report.owner_tag.is_some(),
+        cards => cards(&groups).iter().map(|members| card(members, &place)).collect::<Value>(),
         errors => errors.collect::<Value>(),
         totals => words::totals(&report.assessment.stacks.values().collect_vec(), "stack"),
         stack_sets => sets.collect::<Value>(),
@@ -97,7 +98,7 @@ fn cards<'a>(groups: &[FindingGroup<'a>]) -> Vec<Vec<FindingRef<'a>>> {
     by_ranks.into_iter().sorted_by(|a, b| a.0.cmp(&b.0)).map(|(_, members)| members).collect()
 }
 
-fn card(members: &[FindingRef], name: &dyn Fn(&Stack) -> String) -> Value {
+fn card(members: &[FindingRef], name: &dyn Fn(&FindingRef) -> String) -> Value {
     let Some(&FindingRef { stack, resource, finding: worst }) = members.first() else {
         return Value::UNDEFINED;
     };
@@ -112,11 +113,10 @@ fn card(members: &[FindingRef], name: &dyn Fn(&Stack) -> String) -> Value {
     let (aside, open): (Vec<_>, Vec<_>) = (resource.findings().iter())
         .sorted_by_key(|finding| finding.rank())
         .partition(|finding| finding.is_folded());
-    let named = members.iter().map(|it| format!("{} › {}", name(it.stack), it.resource.logical_id));
     context! {
         level => if open.is_empty() { "aside" } else { worst.severity.as_str() },
         is_news => open.iter().any(|finding| finding.change != Some(Change::Unchanged)),
-        places => first(LONGEST_LIST, named),
+        places => first(LONGEST_LIST, members.iter().map(name)),
         count => text::count(members.len(), "resource"),
         resource_type => &resource.resource_type,
         physical_id => resource.physical_id.as_deref().filter(|_| members.len() == 1),
@@ -175,6 +175,7 @@ fn row(row: &DiffRow, is_equivalent: bool) -> Value {
 fn stack(report: &Report, stack: &Stack, name: String) -> Value {
     context! {
         name,
+        owner => report.owner_cell(stack),
         symbol => words::symbol(stack.drift_status),
         drift_status => stack.drift_status.word(),
         coverage => words::coverage_cell(stack),

@@ -23,7 +23,7 @@ pub fn render(report: &Report) -> String {
     ];
     if !open.is_empty() {
         blocks.push("## Findings".to_owned());
-        blocks.extend(open.iter().flat_map(|group| finding(group, &name)));
+        blocks.extend(open.iter().flat_map(|group| finding(report, group, &name)));
     }
     if !report.is_complete() {
         let errors = report.errors_by_message().into_iter().map(|(message, scopes)| {
@@ -51,7 +51,7 @@ pub fn render(report: &Report) -> String {
     blocks.join("\n\n") + "\n"
 }
 
-fn finding(group: &FindingGroup, name: &dyn Fn(&Stack) -> String) -> Vec<String> {
+fn finding(report: &Report, group: &FindingGroup, name: &dyn Fn(&Stack) -> String) -> Vec<String> {
     let (resource, finding) = (group.sample.resource, group.sample.finding);
     let change = group.change().map(|it| format!(" ({})", it.as_str())).unwrap_or_default();
     let members = (group.members.iter())
@@ -64,6 +64,9 @@ fn finding(group: &FindingGroup, name: &dyn Fn(&Stack) -> String) -> Vec<String>
             prose(resource.status().as_str())
         ),
     ];
+    let owners = group.members.iter().filter_map(|it| report.owner(it.stack)).unique().map(code);
+    let owners = first(NAMED, owners.collect_vec().into_iter());
+    facts.extend((!owners.is_empty()).then(|| format!("- Owner: {}", owners.join(", "))));
     let physical_id = resource.physical_id.as_deref().filter(|_| group.members.len() == 1);
     facts.extend(physical_id.map(|id| format!("- Physical id: {}", code(id))));
     facts.extend(finding.difference().map(|it| format!("- Path: {}", code(&it.path))));
@@ -104,15 +107,17 @@ fn stacks(report: &Report, name: &dyn Fn(&Stack) -> String) -> Vec<String> {
     let (shown, rest) = rows.split_at(rows.len().min(LONGEST_LIST));
     if !shown.is_empty() {
         let rows = shown.iter().map(|stack| {
-            [
+            let cells = [
                 prose(&name(stack)),
                 format!("{} {}", words::symbol(stack.drift_status), stack.drift_status.word()),
                 words::coverage_cell(stack),
                 report.age(stack),
                 prose(&words::remarks(stack)),
-            ]
+            ];
+            cells.into_iter().chain(report.owner_cell(stack).map(prose))
         });
-        blocks.push(table(["Stack", "Status", "Coverage", "Checked", "Remarks"], rows));
+        let header = ["Stack", "Status", "Coverage", "Checked", "Remarks"].into_iter();
+        blocks.push(table(header.chain(report.owner_tag.as_ref().map(|_| "Owner")), rows));
     }
     if !rest.is_empty() {
         blocks.push(format!("And {}.", words::totals(rest, "other")));
@@ -133,11 +138,15 @@ fn coverage(report: &Report) -> Vec<String> {
     blocks
 }
 
-fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
+fn table(
+    header: impl IntoIterator<Item = &'static str>,
+    rows: impl Iterator<Item = impl IntoIterator<Item = String>>,
+) -> String {
     // A bar ends a cell even inside a code span. After a backslash, parsers disagree about it.
-    let cell = |text: &String| text.replace("\\|", "\\\\u007c").replace('|', "\\|");
-    let head = [header.join(" | "), ["---"; N].join(" | ")];
-    let rows = rows.map(|row| row.iter().map(cell).join(" | "));
+    let cell = |text: String| text.replace("\\|", "\\\\u007c").replace('|', "\\|");
+    let header = header.into_iter().collect_vec();
+    let head = [header.join(" | "), vec!["---"; header.len()].join(" | ")];
+    let rows = rows.map(|row| row.into_iter().map(cell).join(" | "));
     head.into_iter().chain(rows).map(|row| format!("| {row} |")).join("\n")
 }
 

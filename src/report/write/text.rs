@@ -42,7 +42,8 @@ pub fn render(report: &Report, style: Style) -> String {
     page.marked((Tone::Strong, "cfndrift "), [(Tone::Dim, report.context().join(" · "))]);
     if !open.is_empty() {
         section(&mut page, "Findings", "", |page| {
-            open.iter().for_each(|group| add_finding(page, group, &name));
+            let place = report.place_namer();
+            open.iter().for_each(|group| add_finding(page, group, &place));
         });
     }
     add_errors(&mut page, report);
@@ -60,7 +61,7 @@ pub fn render(report: &Report, style: Style) -> String {
     }
     // Last, where a terminal's scrolling leaves it in view.
     let (tone, symbol) = match report.exit_code() {
-        0 if report.has_no_result() => (Tone::Warning, "·"),
+        0 if report.has_no_result() || report.has_exceptions() => (Tone::Warning, "·"),
         0 => (Tone::Good, "✓"),
         1 => (Tone::Danger, "✗"),
         _ => (Tone::Warning, "?"),
@@ -68,12 +69,7 @@ pub fn render(report: &Report, style: Style) -> String {
     style.apply(page.gap().marked((tone, symbol), [(Tone::Strong, report.headline())]))
 }
 
-/// One finding as the report shows it.
-pub(in crate::report) fn finding(group: &FindingGroup, name: &dyn Fn(&Stack) -> String) -> String {
-    Style::PLAIN.apply(Page::default().indented(|page| add_finding(page, group, name)))
-}
-
-fn add_finding(page: &mut Page, group: &FindingGroup, name: &dyn Fn(&Stack) -> String) {
+fn add_finding(page: &mut Page, group: &FindingGroup, name: &dyn Fn(&FindingRef) -> String) {
     let (resource, finding) = (group.sample.resource, group.sample.finding);
     let (tone, symbol) = match finding.severity {
         _ if !finding.needs_attention() => (Tone::Code, "!"),
@@ -88,10 +84,8 @@ fn add_finding(page: &mut Page, group: &FindingGroup, name: &dyn Fn(&Stack) -> S
     page.marked((tone, &badge), [(change_tone, &change), (Tone::Strong, &finding.headline)]);
 
     page.indented_by(DETAILS, |page| {
-        let members = group.members.iter();
-        let members = members.map(|it| format!("{} › {}", name(it.stack), it.resource.logical_id));
-        for member in first(NAMED, members) {
-            page.text(Tone::Plain, member);
+        for place in first(NAMED, group.members.iter().map(name)) {
+            page.text(Tone::Plain, place);
         }
         let status = resource.status();
         let physical_id = resource.physical_id.as_deref().filter(|_| group.members.len() == 1);
@@ -216,15 +210,19 @@ fn add_table(
             StackDriftStatus::Settled | StackDriftStatus::InSync => Tone::Good,
             StackDriftStatus::Skipped => Tone::Dim,
         };
-        page.row([
+        let first_cells = [
             (
                 tone,
                 format!("{} {:<11}", words::symbol(stack.drift_status), stack.drift_status.word()),
             ),
             (Tone::Plain, name(stack)),
+        ];
+        let owner = report.owner_cell(stack).map(|owner| (Tone::Code, owner.to_owned()));
+        let last_cells = [
             (Tone::Dim, format!("{:>7}  {:<8}", words::coverage_cell(stack), report.age(stack))),
             (Tone::Plain, words::remarks(stack)),
-        ]);
+        ];
+        page.row(first_cells.into_iter().chain(owner).chain(last_cells));
     }
     if !rest.is_empty() {
         page.text(Tone::Dim, format!("and {}", words::totals(&rest, "other")));

@@ -19,6 +19,7 @@ pub use rule::Rule;
 
 use crate::model::{Finding, Resource, Stack};
 use path::ElementLookup;
+use rule::RuleTarget;
 
 /// The rules of an accept file, in its order.
 #[derive(Clone, Debug, Default)]
@@ -64,6 +65,15 @@ impl Rules {
             }
         }
         has_added
+    }
+
+    /// Marks the stack as excused, if its result is incomplete and a rule allows that.
+    pub fn excuse(&self, stack: &mut Stack, today: Date) {
+        if stack.incomplete.is_some() && stack.excused.is_none() {
+            let mut rules = self.iter().filter(|rule| rule.target == RuleTarget::UncheckedStack);
+            let rule = rules.find(|rule| !rule.has_expired(today) && rule.covers_stack(stack));
+            stack.excused = rule.map(|rule| rule.acceptance().into());
+        }
     }
 }
 

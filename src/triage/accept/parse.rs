@@ -111,10 +111,28 @@ impl RuleParser {
             return Err(self.at(table, "account", "must be twelve digits, or a pattern with *"));
         }
         let target = self.target(table)?;
+        if target == RuleTarget::UncheckedStack {
+            self.check_excuse(table)?;
+        }
         let reason = self.string(table, "reason")?.filter(|reason| !reason.trim().is_empty());
         let reason =
             reason.ok_or_else(|| self.at(table, "reason", "must say why this is accepted"))?;
         Ok(Rule { scope, target, reason: reason.to_owned(), expires: self.expiry(table)? })
+    }
+
+    /// An excuse hides every failure of a stack, so it must name the stack and must end.
+    fn check_excuse(&self, table: &Table) -> Result<(), RuleSyntaxError> {
+        let has_any = |keys: &[&str]| keys.iter().any(|key| table.contains_key(key));
+        let problem = if has_any(&["resource", "type"]) {
+            "NOT_CHECKED is for a whole stack. For a resource, write UNKNOWN"
+        } else if !has_any(&["stack", "stack_set", "account"]) {
+            "NOT_CHECKED needs `stack`, `stack_set` or `account`"
+        } else if !has_any(&["expires"]) {
+            "NOT_CHECKED needs `expires`"
+        } else {
+            return Ok(());
+        };
+        Err(self.at(table, "status", problem))
     }
 
     fn target(&self, table: &Table) -> Result<RuleTarget, RuleSyntaxError> {
@@ -127,7 +145,7 @@ impl RuleParser {
             (None, None) => Err(self.at(table, "path", "or `status` must say what is accepted")),
             (None, Some(status)) if expected.is_none() && actual.is_none() => {
                 let known = RuleTarget::STATUSES.into_iter().find(|(word, _)| *word == status);
-                let problem = "must be \"DELETED\", \"MODIFIED\" or \"UNKNOWN\"";
+                let problem = "must be \"DELETED\", \"MODIFIED\", \"UNKNOWN\" or \"NOT_CHECKED\"";
                 known.map(|(_, target)| target).ok_or_else(|| self.at(table, "status", problem))
             }
             _ => Err(self.at(table, "status", "cannot go with `path`, `expected` or `actual`")),

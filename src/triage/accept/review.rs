@@ -6,6 +6,7 @@ use itertools::Itertools;
 use jiff::civil::Date;
 
 use super::path::ElementLookup;
+use super::rule::RuleTarget;
 use super::{Rule, Rules, subjects};
 use crate::model::{Assessment, Finding, Resource};
 use crate::text::count;
@@ -139,6 +140,11 @@ impl Rules {
 impl Rule {
     fn use_in(&self, assessment: &Assessment) -> RuleUse {
         let stacks = assessment.stacks().filter(|stack| self.covers_stack(stack));
+        if self.target == RuleTarget::UncheckedStack {
+            let uses = stacks
+                .map(|it| if it.incomplete.is_some() { RuleUse::Used } else { RuleUse::Unused });
+            return uses.max().unwrap_or(RuleUse::OutOfScope);
+        }
         let resources = stacks.flat_map(|it| &it.resources).filter(|it| self.covers_resource(it));
         resources.map(|resource| self.use_on(resource)).max().unwrap_or(RuleUse::OutOfScope)
     }

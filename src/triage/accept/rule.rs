@@ -42,13 +42,16 @@ pub(super) enum RuleTarget {
     /// MODIFIED with no differences.
     Unexplained,
     Unreadable,
+    /// A whole stack or instance that cannot be checked.
+    UncheckedStack,
 }
 
 impl RuleTarget {
-    pub const STATUSES: [(&str, Self); 3] = [
+    pub const STATUSES: [(&str, Self); 4] = [
         ("DELETED", Self::Deleted),
         ("MODIFIED", Self::Unexplained),
         ("UNKNOWN", Self::Unreadable),
+        ("NOT_CHECKED", Self::UncheckedStack),
     ];
 
     fn status(&self) -> Option<&'static str> {

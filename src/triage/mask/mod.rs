@@ -41,6 +41,11 @@ pub fn value(path: &str, value: &Value) -> Value {
     value
 }
 
+/// Masks the value of a stack's tag.
+pub fn tag(key: &str, text: &str) -> String {
+    value(key, &text.into()).as_str().unwrap_or_default().to_owned()
+}
+
 /// A copy that is safe to show or store. Masking it again changes nothing.
 pub fn resource(resource: &Resource) -> Resource {
     let mut secrets = Secrets::of(resource);

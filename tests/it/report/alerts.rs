@@ -1,6 +1,6 @@
 //! The metrics and the message that a report makes.
 
-use cfndrift::internal::report::alert::{Detail, Message, metrics};
+use cfndrift::internal::report::alert::{Detail, metrics};
 use itertools::Itertools;
 
 use super::*;
@@ -39,21 +39,23 @@ fn each_root_stack_and_stack_set_has_a_series_with_its_zero() {
 #[test]
 fn a_clean_scan_wakes_nobody() {
     assert_eq!(
-        Message::new(&Report::new(estate([("a", vec![delayed("5")])]).assessed(), &options())),
+        message(&Report::new(estate([("a", vec![delayed("5")])]).assessed(), &options())),
         None
     );
 }
 
 #[test]
 fn the_message_puts_the_worst_first_and_holds_no_secret() {
-    let message = Message::new(&Report::new(busy_estate().assessed(), &options())).unwrap();
-    let at = |part| message.body.find(part).unwrap();
+    let news =
+        News::new(&Report::new(busy_estate().assessed(), &options()), &NewsOptions::default());
+    let (subject, body) = (news.sns_subject(), news.to_text());
+    let at = |part| body.find(part).unwrap();
     assert!(
         at("\"FromPort\":22") < at("/DelaySeconds")
             && at("/DelaySeconds") < at("Listing was denied.")
     );
-    assert!(message.subject.contains("critical in payments"), "{}", message.subject);
-    assert!(!message.body.contains(SECRET) && !message.body.contains("jobs"));
+    assert!(subject.contains("critical in payments"), "{subject}");
+    assert!(!body.contains(SECRET) && !body.contains("jobs"));
 }
 
 #[test]
@@ -65,8 +67,8 @@ fn a_flood_is_cut_to_the_limits_of_sns_and_says_so() {
     let name =
         "a-stack-with-a-name-so-long-that-it-fills-the-subject-né-of-a-message-all-by-itself";
     let estate = estate([(name, flood.chain([opened(&[22])]).collect_vec())]);
-    let Message { subject, body } =
-        Message::new(&Report::new(estate.assessed(), &options())).unwrap();
+    let news = News::new(&Report::new(estate.assessed(), &options()), &NewsOptions::default());
+    let (subject, body) = (news.sns_subject(), news.to_text());
     assert!(subject.len() < 100 && subject.chars().all(|c| matches!(c, ' '..='~')), "{subject}");
     assert!(body.len() <= 262_144 && body.len() > 200_000, "{}", body.len());
     assert!(body.contains("tcp/22") && body.contains("more did not fit"));

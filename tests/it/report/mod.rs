@@ -8,6 +8,7 @@ mod since;
 
 use cfndrift::internal::assess::assess;
 use cfndrift::internal::model::*;
+use cfndrift::internal::report::alert::{News, NewsOptions};
 use cfndrift::internal::report::{Format, Options, Report, Snapshot};
 use cfndrift::internal::triage::Rules;
 use jiff::Timestamp;
@@ -279,4 +280,10 @@ pub fn assert_valid(report: &Value) {
     compiler.add_resource(NAME, schema).unwrap();
     let index = compiler.compile(NAME, &mut schemas).unwrap();
     schemas.validate(report, index).unwrap_or_else(|error| panic!("{error:#}"));
+}
+
+/// What `--notify-sns` would send.
+fn message(report: &Report) -> Option<String> {
+    let news = News::new(report, &NewsOptions::default());
+    (!news.is_only_fixes()).then(|| news.to_text())
 }

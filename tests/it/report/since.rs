@@ -1,6 +1,5 @@
 //! Chains of scans, each compared with the saved report of the one before.
 
-use cfndrift::internal::report::alert::Message;
 use cfndrift::internal::report::{Baseline, Delivery};
 
 use super::*;
@@ -22,7 +21,7 @@ fn after(earlier: &Report, estate: &Scene) -> Report {
 }
 
 fn alerted(mut report: Report, delivered: bool) -> Report {
-    report.record_alert(Delivery { delivered, detail: "tried".into() });
+    report.record_alert(Delivery { delivered, ..Delivery::default() });
     report
 }
 
@@ -102,8 +101,8 @@ fn an_undelivered_alert_stays_news_until_one_is_delivered() {
     let without_alert = after(&failed_twice, &drifted);
     let retried = after(&without_alert, &drifted);
     assert_eq!(changes(&retried), ["new"]);
-    assert!(Message::new(&retried).unwrap().body.contains("/DelaySeconds"));
-    assert_eq!(Message::new(&after(&alerted(retried, true), &drifted)), None);
+    assert!(message(&retried).unwrap().contains("/DelaySeconds"));
+    assert_eq!(message(&after(&alerted(retried, true), &drifted)), None);
 }
 
 #[test]
@@ -116,19 +115,19 @@ fn a_failed_alert_does_not_revive_what_was_announced_before_it() {
 #[test]
 fn an_undelivered_finding_is_announced_even_if_it_cannot_be_checked_again() {
     let blind = after(&alerted(first(&only(delayed(50))), false), &estate([]));
-    assert!(Message::new(&blind).unwrap().body.contains("a › Orders"));
-    assert_eq!(Message::new(&after(&alerted(blind, true), &estate([]))), None);
+    assert!(message(&blind).unwrap().contains("a › Orders"));
+    assert_eq!(message(&after(&alerted(blind, true), &estate([]))), None);
 }
 
 #[test]
 fn a_fix_wakes_nobody_unless_its_finding_was_never_announced() {
     let (drifted, fixed) = (only(delayed(50)), only(queue(InSync)));
-    assert_eq!(Message::new(&after(&alerted(first(&drifted), true), &fixed)), None);
+    assert_eq!(message(&after(&alerted(first(&drifted), true), &fixed)), None);
 
     let failed_twice = alerted(after(&alerted(first(&drifted), false), &fixed), false);
     let retried = after(&failed_twice, &fixed);
-    assert!(Message::new(&retried).unwrap().body.contains("Never announced, and fixed since"));
-    assert_eq!(Message::new(&after(&alerted(retried, true), &fixed)), None);
+    assert!(message(&retried).unwrap().contains("fixed before an alert announced it"));
+    assert_eq!(message(&after(&alerted(retried, true), &fixed)), None);
 }
 
 #[test]
@@ -136,8 +135,8 @@ fn an_error_or_drift_without_details_is_announced_once() {
     let mut bare = estate([]);
     add_instance(&mut bare, 1, DriftStatus::Drifted, "CURRENT");
     for estate in [bare, only(unreadable("Orders"))] {
-        assert!(Message::new(&after(&alerted(first(&estate), false), &estate)).is_some());
-        assert_eq!(Message::new(&after(&alerted(first(&estate), true), &estate)), None);
+        assert!(message(&after(&alerted(first(&estate), false), &estate)).is_some());
+        assert_eq!(message(&after(&alerted(first(&estate), true), &estate)), None);
     }
 }
 

@@ -1,0 +1,62 @@
+//! Selects stacks from an assessment, as `--stack` and `--tag` select them from AWS.
+
+use crate::model::{Assessment, Stack, StackId};
+use crate::triage::wildcard;
+
+/// A stack must match every list that is not empty. Names, accounts and tag values take `*`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct StackSelector {
+    pub names: Vec<String>,
+    pub accounts: Vec<String>,
+    /// A stack must have every key, with any of the values given for it.
+    pub tags: Vec<(String, String)>,
+}
+
+/// Ordered so that the better match is the greater.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Selected {
+    No,
+    /// It depends on tags that could not be read. A StackSet instance without tags is `No`.
+    Unknown,
+    Yes,
+}
+
+impl StackSelector {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// A nested stack comes with its parent. `id` need not be in the assessment.
+    pub fn selects(&self, assessment: &Assessment, id: &StackId) -> Selected {
+        let Some(stack) = assessment.stack(id) else {
+            return self.matches(&Stack::new(id.clone()));
+        };
+        let family = assessment.ancestors(stack).map(|ancestor| self.matches(ancestor));
+        family.fold(self.matches(stack), Ord::max)
+    }
+
+    fn matches(&self, stack: &Stack) -> Selected {
+        let is_name = |pattern: &String| match pattern.starts_with("arn:") {
+            true => wildcard::matches(pattern, stack.id.as_str()),
+            false => {
+                [&stack.name, stack.short_name()].iter().any(|it| wildcard::matches(pattern, it))
+            }
+        };
+        let is_account = |pattern: &String| wildcard::matches(pattern, &stack.scope.account);
+        let has_tag = |key: &String| {
+            let mut patterns = self.tags.iter().filter(|tag| tag.0 == *key);
+            stack.tag(key).is_some_and(|value| patterns.any(|tag| wildcard::matches(&tag.1, value)))
+        };
+        if !(self.names.is_empty() || self.names.iter().any(is_name))
+            || !(self.accounts.is_empty() || self.accounts.iter().any(is_account))
+        {
+            Selected::No
+        } else if self.tags.iter().all(|(key, _)| has_tag(key)) {
+            Selected::Yes
+        } else if stack.tags().is_none() && stack.is_live() && stack.instance.is_none() {
+            Selected::Unknown
+        } else {
+            Selected::No
+        }
+    }
+}
