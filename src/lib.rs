@@ -5,6 +5,7 @@
 //! - `model` is what is known about stacks, and `text` and `page` are how it is put into words.
 //! - `diff`, `triage`, `template`, `fix` and `report` are pure: they compare, judge, parse
 //!   templates, prepare fixes and write.
+//! - `live` compares what the services say with what a stack deployed, and is pure too.
 //! - `aws` makes the calls and `engine` decides when. `sim` answers them in the demo and the tests.
 //! - `app` is the dashboard's state, `ui` draws it and `terminal` runs the two.
 //! - `cli` has one file for each command.
@@ -18,6 +19,7 @@ mod cli;
 mod diff;
 mod engine;
 mod fix;
+mod live;
 mod model;
 mod page;
 mod report;
@@ -44,7 +46,7 @@ pub mod internal {
     }
 
     expose!(
-        app, assess, aws, diff, engine, fix, model, report, schema, sim, template, terminal, text,
-        triage, ui
+        app, assess, aws, diff, engine, fix, live, model, report, schema, sim, template, terminal,
+        text, triage, ui
     );
 }

@@ -13,8 +13,9 @@ use super::screen::Screen;
 use super::screen::coverage::{CoverageGroup, CoverageScreen};
 use super::work::CheckJob;
 use crate::assess::Watch;
+use crate::live::{self, LiveCoverage};
 use crate::model::{
-    Activity, Assessment, Priority, Request, ResourceId, Stack, StackId, StackSetId,
+    Activity, Assessment, Priority, Request, Resource, ResourceId, Stack, StackId, StackSetId,
 };
 use crate::page::Tone;
 use crate::text;
@@ -69,7 +70,9 @@ impl App {
                         .map(|resource_id| CheckJob::Resource(resource_id.resource.clone()))
                 })
                 .collect(),
-            Screen::Coverage(screen) => retries(assessment, screen, &screen.list.chosen(all)),
+            Screen::Coverage(screen) => {
+                retries(assessment, screen, &screen.list.chosen(all), self.setup.live_reads)
+            }
             Screen::Resources(screen) => {
                 let cursor = &screen.list.cursor;
                 let whole = all && cursor.shown == cursor.total || cursor.total == 0;
@@ -89,6 +92,10 @@ impl App {
     }
 
     fn confirm_checks(&mut self, jobs: Vec<CheckJob>) {
+        if self.setup.read_only && jobs.iter().any(|job| matches!(job, CheckJob::StackSet(_))) {
+            let text = "Read-only: no StackSet run is started. Run without --read-only for that.";
+            return self.notify(Tone::Warning, text);
+        }
         let count =
             |kind: fn(&CheckJob) -> bool, noun| match jobs.iter().filter(|it| kind(it)).count() {
                 0 => None,
@@ -193,6 +200,7 @@ impl App {
             Screen::StackSets(screen) => screen.list.selected(),
             _ => None,
         };
+        let set = set.filter(|_| !self.setup.read_only);
         let run = set.and_then(|id| self.assessment.stack_sets.get(id)?.run.as_ref());
         if !self.work.watches.is_empty() {
             Some(StopTarget::Watches)
@@ -244,10 +252,16 @@ fn retries(
     assessment: &Assessment,
     screen: &CoverageScreen,
     groups: &[CoverageGroup],
+    live_reads: bool,
 ) -> Vec<CheckJob> {
+    let is_read_live =
+        |it: &Resource| live_reads && live::coverage(&it.resource_type) == LiveCoverage::Whole;
     let retry = |resource_id: ResourceId| {
         let Some((stack, resource)) = assessment.resource(&resource_id) else { return Vec::new() };
         match resource.gap.as_ref().map(|gap| gap.kind).filter(|kind| kind.can_retry()) {
+            None if resource.gap.is_some() && is_read_live(resource) => {
+                vec![CheckJob::Resource(resource_id)]
+            }
             None => Vec::new(),
             Some(kind) if kind.is_failure() || resource.is_nested_stack() => {
                 rechecks(assessment, resource_id)

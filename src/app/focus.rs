@@ -55,7 +55,7 @@ impl App {
             Needs::Aws | Needs::Detection if !self.is_live() => Some(
                 "This is a snapshot, so nothing calls AWS. Run cfndrift itself to check again.",
             ),
-            Needs::Detection if self.setup.read_only => Some(
+            Needs::Detection if self.setup.read_only && !self.setup.live_reads => Some(
                 "Read-only: no detection is started or stopped. Run without --read-only for that.",
             ),
             Needs::Demo if self.setup.mode != Mode::Demo => {

@@ -80,6 +80,8 @@ pub enum Switch {
 pub struct Setup {
     pub mode: Mode,
     pub read_only: bool,
+    /// Checks include live reads.
+    pub live_reads: bool,
     /// A role or profiles for member accounts were given, so an instance can be read in full.
     pub member_access: bool,
     pub keymap: Keymap,

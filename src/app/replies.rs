@@ -66,6 +66,9 @@ impl App {
             CheckJob::Resource(id) => self.describe_recheck(id, failure),
             CheckJob::StackSet(id) => self.describe_run(id, failure),
         };
+        if self.setup.read_only && result != CheckResult::Unknown {
+            text += " Read-only: only live reads were made.";
+        }
         if matches!(job, CheckJob::Resource(id) if self.work.watch(id).is_none())
             && result == CheckResult::Drifted
         {
@@ -127,6 +130,7 @@ impl App {
         let resource = self.assessment.resource(id).map(|(_, resource)| resource);
         let outcome = match (failure, self.assessment.transitions.get(id).zip(resource)) {
             (Some(failure), _) => failure.message,
+            _ if let Some(outcome) = resource.and_then(describe_live_read) => outcome,
             (None, Some((transition, resource))) => {
                 format!("{}.{}", describe_transition(transition), note(resource))
             }
@@ -170,6 +174,14 @@ fn ended_job(event: &Event) -> Option<(CheckJob, Option<Failure>)> {
         }
         _ => return None,
     })
+}
+
+/// `None` unless the live read says more than CloudFormation's status does.
+fn describe_live_read(resource: &Resource) -> Option<String> {
+    let live = resource.live.as_ref().filter(|_| !resource.status().is_drift())?;
+    let (status, at) = (live.status.as_str(), live.checked_at.strftime("%H:%M:%S UTC"));
+    let detail = live.detail.as_ref().map(|it| format!(" {it}")).unwrap_or_default();
+    (live.status != resource.status()).then(|| format!("{status} by a live read at {at}.{detail}"))
 }
 
 fn note(resource: &Resource) -> String {

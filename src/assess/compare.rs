@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::model::{
-    Assessment, Change, Finding, FindingRef, PropertyPath, Resource, ResourceStatus, Severity,
-    Stack, StackDriftStatus, StackId, Subject, Verdict,
+    Assessment, Change, Finding, FindingRef, FindingSource, PropertyPath, Resource, ResourceStatus,
+    Severity, Stack, StackDriftStatus, StackId, Subject, Verdict,
 };
 use crate::triage::mask;
 
@@ -33,6 +33,8 @@ pub struct EarlierFinding {
     pub kind: String,
     pub expected: Option<String>,
     pub actual: Option<String>,
+    #[serde(default)]
+    pub source: FindingSource,
     pub headline: String,
     pub verdict: Verdict,
     pub severity: Severity,
@@ -76,12 +78,16 @@ impl EarlierFinding {
             kind: finding.kind().to_owned(),
             expected: difference.map(|it| it.expected.clone()),
             actual: difference.map(|it| it.actual.clone()),
+            source: finding.source,
             headline: finding.headline.clone(),
             verdict: finding.verdict,
             severity: finding.severity,
             accepted: finding.accepted.is_some(),
             needs_attention: finding.needs_attention(),
-            checked_at: resource.checked_at(),
+            checked_at: match finding.source {
+                FindingSource::CloudFormation => resource.checked_at(),
+                FindingSource::Live => resource.live.as_ref().map(|live| live.checked_at),
+            },
             pending: Some(finding.change.unwrap_or(Change::New))
                 .filter(|&change| change != Change::Unchanged),
         }
@@ -127,6 +133,9 @@ impl EarlierFinding {
                 _ => Fate::Unverified,
             };
         };
+        if self.source == FindingSource::Live {
+            return self.fate_by_live_read(resource);
+        }
         let is_unexplained = resource.findings.iter().any(|it| it.subject == Subject::Unexplained);
         // An unreported difference shows only in the documents.
         let lacks_documents = self.verdict == Verdict::Unreported
@@ -142,6 +151,17 @@ impl EarlierFinding {
             {
                 Fate::Fixed
             }
+            _ => Fate::Unverified,
+        }
+    }
+
+    /// CloudFormation did not see the finding, so its IN_SYNC does not show that it is fixed.
+    fn fate_by_live_read(&self, resource: &Resource) -> Fate {
+        let live = resource.live.as_ref().filter(|it| Some(it.checked_at) >= self.checked_at);
+        match live {
+            _ if resource.status() == ResourceStatus::Deleted => Fate::Superseded,
+            Some(live) if live.status == ResourceStatus::Deleted => Fate::Superseded,
+            Some(live) if live.is_complete => Fate::Fixed,
             _ => Fate::Unverified,
         }
     }

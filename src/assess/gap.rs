@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use crate::model::{
     Cause, DriftStatus, Estate, Gap, GapKind, ObservedResource, ObservedStack, Resource,
-    ResourceDrift, ResourceStatus, StackId,
+    ResourceDrift, ResourceStatus, StackId, is_custom_type,
 };
 
 /// Common types that have had drift detection for years. AWS publishes no dependable list, so
@@ -101,7 +101,7 @@ impl<'a> GapFinder<'a> {
         }
         match &resource.record {
             Some(record) if record.status != ResourceStatus::NotChecked => {
-                of_record(record, resource.updated_at)
+                of_record(record, resource.updated_at).or_else(|| self.of_empty_record(observed))
             }
             Some(record) if record.is_recheck() => {
                 let detail =
@@ -155,11 +155,17 @@ impl<'a> GapFinder<'a> {
         (!was_read_since).then(|| Gap::from_reason(reason))
     }
 
+    fn of_empty_record(&self, resource: &ObservedResource) -> Option<Gap> {
+        let declared = self.stack.declared.get(&resource.logical_id)?.properties.as_object()?;
+        let detail =
+            "AWS says IN_SYNC, but compared none of the properties that its template sets.";
+        (resource.record.as_ref()?.compared_nothing() && !declared.is_empty())
+            .then(|| Gap::stated(GapKind::NothingCompared, detail))
+    }
+
     fn without_record(&self, resource: &Resource) -> Gap {
         let resource_type = resource.resource_type.as_str();
-        if resource_type.starts_with("Custom::")
-            || resource_type == "AWS::CloudFormation::CustomResource"
-        {
+        if is_custom_type(resource_type) {
             Gap::stated(GapKind::CustomResource, "AWS never checks custom resources.")
         } else if self.detected_at.is_none() {
             Gap::stated(GapKind::NeverRun, "No detection has run on this stack.")

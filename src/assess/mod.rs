@@ -14,6 +14,7 @@ mod assessor;
 mod compare;
 mod gap;
 mod gate;
+mod live;
 mod problems;
 mod select;
 mod stack;

@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::stack_set;
 use super::status::DEPLOYING;
+use crate::live::{self, LiveCoverage};
 use crate::model::{Assessment, Cause, ScanStep, ScanStepKind, ScanStepState};
+use crate::text;
 
 /// One reason why an assessment is incomplete.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,7 +57,22 @@ pub fn notes(assessment: &Assessment) -> impl Iterator<Item = String> {
         let (label, until) = (stack.label(), excuse.expires?);
         Some(format!("{label}: excused until {until} ({}). {cause}", excuse.reason))
     });
-    of_steps.chain(of_stacks).chain(excuses)
+    of_steps.chain(of_stacks).chain(excuses).chain(live_reads_would_add(assessment))
+}
+
+/// If no live read was made, how many more resources they would check.
+fn live_reads_would_add(assessment: &Assessment) -> Option<String> {
+    let resources = || assessment.live_stacks().flat_map(|stack| &stack.resources);
+    let unchecked = resources().filter(|resource| {
+        resource.gap.is_some()
+            && live::coverage(&resource.resource_type) == LiveCoverage::Whole
+            && live::can_read(&resource.resource_type, resource.record.as_deref())
+    });
+    let count = unchecked.count();
+    (count > 0 && resources().all(|resource| resource.live.is_none())).then(|| {
+        let more = text::count(count, "more resource");
+        format!("--deep would check {more}, and look for added policies, rules and routes.")
+    })
 }
 
 /// `--allow-missing`: a stack or StackSet name that matches nothing is only a note.

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::gap::GapFinder;
+use super::live::LiveEvidence;
 use super::stack_set::{self, EffectOnInstances};
 use super::status::{DEPLOYING, has_nothing_live};
 use crate::model::{
@@ -40,9 +41,11 @@ pub(super) fn assess(
     let gaps = GapFinder::new(estate, observed, &stack.scope.account);
     let (removed, present): (Vec<_>, Vec<_>) = observed.resources.iter().partition(|it| it.removed);
     stack.resources = (present.into_iter())
-        .map(|observed| {
-            let mut resource = with_findings(&stack, observed, previous);
-            resource.gap = gaps.gap(observed, &resource);
+        .map(|listed| {
+            let live = LiveEvidence::new(observed, listed);
+            let mut resource = with_findings(&stack, listed, &live, previous);
+            resource.gap = gaps.gap(listed, &resource);
+            live.conclude(&mut resource);
             resource
         })
         .collect();
@@ -62,11 +65,16 @@ pub(super) fn assess(
     ];
     stack.flags = flags.into_iter().flatten().collect();
     stack.error = error(&stack, observed, &set).map(Arc::from);
-    stack.notes = explained.into_iter().chain(nothing_compared(&stack)).collect();
+    stack.notes = explained.into_iter().chain(nothing_compared(&stack, observed)).collect();
     stack
 }
 
-fn with_findings(stack: &Stack, observed: &ObservedResource, previous: Option<&Stack>) -> Resource {
+fn with_findings(
+    stack: &Stack,
+    observed: &ObservedResource,
+    live: &LiveEvidence,
+    previous: Option<&Stack>,
+) -> Resource {
     let mut resource = Resource {
         logical_id: observed.logical_id.clone(),
         physical_id: observed.physical_id.clone(),
@@ -80,12 +88,16 @@ fn with_findings(stack: &Stack, observed: &ObservedResource, previous: Option<&S
         known.record.as_ref().map(Arc::as_ptr) == observed.record.as_ref().map(Arc::as_ptr)
             && known.physical_id == observed.physical_id
             && known.resource_type == observed.resource_type
+            && !live.affects_findings()
     });
     if let Some(known) = known {
         let unmarked = |it: &Finding| Finding { accepted: None, change: None, ..it.clone() };
         resource.findings = known.findings.iter().map(unmarked).collect();
     } else {
-        resource.findings = triage::classify(&stack.scope, &resource);
+        match live.affects_findings() {
+            true => live.classify(stack, &mut resource),
+            false => resource.findings = triage::classify(&stack.scope, &resource),
+        }
         // AWS's order of differences is not stable, and two reports should differ only in content.
         resource.findings.sort_by(|a, b| finding_order(a).cmp(&finding_order(b)));
         identify(&stack.id, &mut resource);
@@ -149,18 +161,14 @@ fn explained_by_removed(status: DriftStatus, removed: &[&ObservedResource]) -> O
     })
 }
 
-/// A note on the resources that AWS calls IN_SYNC with two empty documents.
-pub(super) fn nothing_compared(stack: &Stack) -> Option<String> {
-    let is_empty = |document: &Option<String>| {
-        document.as_ref().is_some_and(|it| it.chars().filter(|c| !c.is_whitespace()).eq(['{', '}']))
-    };
+/// A note on the resources that AWS calls IN_SYNC with two empty documents, while it is not known
+/// whether their template sets any property.
+fn nothing_compared(stack: &Stack, observed: &ObservedStack) -> Option<String> {
     let resources = stack.resources.iter().filter(|resource| {
+        let declared = observed.declared.get(&resource.logical_id);
         resource.gap.is_none()
-            && resource.record.as_ref().is_some_and(|record| {
-                record.status == ResourceStatus::InSync
-                    && is_empty(&record.expected)
-                    && is_empty(&record.actual)
-            })
+            && resource.record.as_ref().is_some_and(|record| record.compared_nothing())
+            && declared.is_none_or(|it| !it.properties.is_object())
     });
     let names = resources.map(|resource| &resource.logical_id).join(", ");
     (!names.is_empty()).then(|| {

@@ -67,7 +67,7 @@ fn by_resources(stack: &Stack) -> Status {
         by_aws.unwrap_or(Status::NotChecked)
     } else if tally.never_run > 0 {
         Status::NotChecked
-    } else if tally.drifted() + tally.excused > 0 {
+    } else if tally.drifted() + tally.drifted_live + tally.excused > 0 {
         Status::Settled
     } else if stack.extent > Some(Extent::RecordsOnly) && stack.checked_at.is_some() {
         Status::InSync
@@ -100,6 +100,13 @@ fn incomplete(stack: &Stack) -> Option<String> {
             };
             return Some(match gap.kind {
                 GapKind::CheckFailed => format!("{name}{others} was not checked: {}", gap.detail),
+                _ if first
+                    .live
+                    .as_ref()
+                    .is_some_and(|it| it.detail.as_ref() == Some(&gap.detail)) =>
+                {
+                    format!("The live read of {name}{others} failed: {}", gap.detail)
+                }
                 _ => format!("AWS could not read {name}{others}: {}", gap.detail),
             });
         }

@@ -56,12 +56,14 @@ pub fn narrow(assessment: &Assessment, id: &ResourceId) -> Vec<Stack> {
         resources: vec![resource.clone()],
         extent: Some(Extent::OneResource),
         aws_status: stack.aws_status,
-        checked_at: resource.record.as_ref().and_then(|record| record.valid_at()),
+        checked_at: (resource.record.as_ref().and_then(|record| record.valid_at()))
+            .max(resource.last_checked_at()),
         flags: is_deploying.then_some(Flag::Deploying).into_iter().collect(),
         error: error.map(Into::into),
         ..Stack::new(stack.id.clone())
     };
-    narrowed.notes = super::stack::nothing_compared(&narrowed).into_iter().collect();
+    let names_it = |note: &&String| note.split([' ', ',', '.']).any(|word| word == id.logical_id);
+    narrowed.notes = stack.notes.iter().filter(names_it).cloned().collect();
     conclude(&mut narrowed);
     vec![narrowed]
 }

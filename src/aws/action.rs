@@ -68,7 +68,7 @@ actions! {
     Organizations Reads: ListAccounts;
     CloudFormation Reads:
         ListStacks, DescribeStacks, ListStackResources, DescribeStackResourceDrifts,
-        DescribeStackDriftDetectionStatus, GetTemplate, GetStackPolicy, DescribeStackEvents,
+        DescribeStackDriftDetectionStatus, GetTemplate, ListExports, GetStackPolicy, DescribeStackEvents,
         ListStackSets, DescribeStackSet, ListStackInstances, ListStackInstanceResourceDrifts,
         ListStackSetOperations, DescribeStackSetOperation, ListStackSetOperationResults,
         ListResourceScans, ListResourceScanResources,

@@ -9,6 +9,7 @@ mod alerts;
 mod client;
 mod clock;
 pub mod convert;
+mod deployed;
 mod drift;
 mod error;
 mod http;

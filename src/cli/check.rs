@@ -11,6 +11,7 @@ use super::lookup::{self, LoadedStack};
 use super::signals::Interrupts;
 use super::{Exit, Outcome, console};
 use crate::assess::{self, Watch};
+use crate::live::{self, LiveCoverage};
 use crate::model::{Assessment, ResourceId};
 use crate::report::{self, Format, Report};
 use crate::text;
@@ -30,13 +31,6 @@ pub struct CheckArgs {
 }
 
 pub async fn run(args: CheckArgs, context: &Context) -> Outcome {
-    if context.flags.read_only {
-        bail!(
-            "A check starts a detection, which --read-only forbids. \
-             `cfndrift scan --cached --stack {}` shows the last results.",
-            args.stack
-        );
-    }
     context.check_fail_on(false)?;
     context.check_output()?;
     let mut interrupts = Interrupts::listen()?;
@@ -74,8 +68,18 @@ pub async fn run(args: CheckArgs, context: &Context) -> Outcome {
 }
 
 async fn find(args: &CheckArgs, context: &Context) -> Result<LoadedStack> {
-    let found = lookup::stack(context, &args.stack).await?;
-    found.resource(&args.logical_id)?;
+    let found = lookup::stack(context, &args.stack, lookup::Inspect::Nothing).await?;
+    let resource = found.resource(&args.logical_id)?;
+    let is_read_live = !context.flags.no_deep
+        && live::coverage(&resource.resource_type) == LiveCoverage::Whole
+        && live::can_read(&resource.resource_type, resource.record.as_deref());
+    if context.flags.read_only && !is_read_live {
+        bail!(
+            "A check starts a detection, which --read-only forbids. \
+             `cfndrift scan --cached --stack {}` shows the last results.",
+            args.stack
+        );
+    }
     Ok(found)
 }
 

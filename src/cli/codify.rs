@@ -37,7 +37,7 @@ pub struct CodifyArgs {
 
 pub async fn run(args: CodifyArgs, context: &Context) -> Outcome {
     let local = args.template.as_deref().map(read).transpose()?;
-    let mut found = lookup::stack(context, &args.stack).await?;
+    let mut found = lookup::stack(context, &args.stack, lookup::Inspect::Stack).await?;
     let template = match local {
         Some(template) => template,
         None => fetch(&mut found).await?,
@@ -150,7 +150,7 @@ fn report(template: &Template, codified: &TemplatePatch) {
         fix::constructs(&mut page, template, &codified.outcomes);
         console::note(page.to_text(usize::MAX));
     } else {
-        for warning in codify::critical_warnings(&codified.outcomes) {
+        for warning in codify::patch_warnings(&codified.outcomes) {
             console::note(format_args!("warning: {warning} To leave it out, add --skip-critical."));
         }
     }

@@ -16,6 +16,7 @@ use super::{Exit, Outcome, console, precedence, signals};
 use crate::app::Keymap;
 use crate::aws::session::{self, Members, Sessions};
 use crate::engine::{Amount, EngineSettings, Regions, Selection};
+use crate::model::LiveMode;
 use crate::report::{self, Baseline, Format, Report, Snapshot};
 use crate::sim::{self, Simulator};
 use crate::triage::{AcceptFile, Rules};
@@ -108,6 +109,16 @@ impl Context {
         Ok(Sessions::load(options).await?)
     }
 
+    pub fn live_mode(&self) -> LiveMode {
+        match self.arguments.command_name.as_str() {
+            _ if self.flags.no_deep => LiveMode::Never,
+            flags::DASHBOARD => LiveMode::Optional,
+            _ if self.flags.deep => LiveMode::Required,
+            flags::CHECK | flags::WHO => LiveMode::WhenUnchecked,
+            _ => LiveMode::Never,
+        }
+    }
+
     pub fn settings(&self) -> EngineSettings {
         let flags = self.flags.clone();
         let defaults = EngineSettings::default();
@@ -135,6 +146,7 @@ impl Context {
             concurrency: flags.concurrency,
             timeout: flags.timeout.unwrap_or(defaults.timeout),
             read_only: flags.read_only,
+            live: self.live_mode(),
             await_renewal: false,
             preferences,
             remembered: defaults.remembered,

@@ -92,6 +92,7 @@ impl DashboardCommand {
         Setup {
             mode,
             read_only: flags.read_only,
+            live_reads: !flags.no_deep,
             member_access: self.context.has_member_access(),
             keymap: keymap.clone(),
             rules,

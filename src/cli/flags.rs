@@ -16,11 +16,12 @@ use crate::report::Format;
 // A group with the name of a command holds flags that the command takes.
 pub const DASHBOARD: &str = "the dashboard";
 const SCAN: &str = "scan";
-const CHECK: &str = "check";
-pub const OPEN: &str = "open";
-const WHO: &str = "who";
+pub const CHECK: &str = "check";
+pub const WHO: &str = "who";
 const UNMANAGED: &str = "unmanaged";
 const UNDO: &str = "undo";
+const CODIFY: &str = "codify";
+pub const OPEN: &str = "open";
 /// Every command takes these.
 const ANY: &str = "any";
 /// Every command that calls AWS takes these.
@@ -100,6 +101,14 @@ pub struct Flags {
     #[arg(long, value_name = "TEXT", help_heading = WHAT, value_parser = values::name)]
     #[arg(groups = [DASHBOARD, OPEN])]
     pub find: Option<String>,
+
+    /// Also read policies, rules and routes from their services, to find what AWS does not report
+    #[arg(long, help_heading = WHAT, groups = [DASHBOARD, SCAN, CHECK, UNDO, CODIFY, SETTING])]
+    pub deep: bool,
+
+    /// Make no such live reads; the dashboard makes them by default
+    #[arg(long, help_heading = WHAT, groups = [DASHBOARD, SCAN, CHECK, UNDO, CODIFY, WHO])]
+    pub no_deep: bool,
 
     /// Make at most this many calls a second in each account and region
     #[arg(long, value_name = "N", help_heading = PACE, value_parser = values::rate)]

@@ -107,7 +107,8 @@ pub fn cfndrift_command(context: &Context, arguments: &str, region: Option<&str>
         values.iter().map(move |value| format!(" --{name} {}", fix::quote(value)))
     });
     let demo = if flags.demo { " --demo" } else { "" };
-    format!("cfndrift {arguments}{demo}{}", { words }.join(""))
+    let deep = if flags.deep { " --deep" } else { "" };
+    format!("cfndrift {arguments}{deep}{demo}{}", { words }.join(""))
 }
 
 /// Reads the file of `--template`, and stops at the size limit.

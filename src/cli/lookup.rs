@@ -21,12 +21,29 @@ pub struct LoadedStack {
     assessor: Assessor,
 }
 
-pub async fn stack(context: &Context, name: &str) -> Result<LoadedStack> {
+/// What to read besides the stack's last results.
+#[derive(Clone, Copy, Debug)]
+pub enum Inspect<'a> {
+    Nothing,
+    /// The owners of additions, and live reads if they were asked for.
+    Stack,
+    /// The same for the resource with this logical id.
+    Resource(&'a str),
+}
+
+pub async fn stack(context: &Context, name: &str, inspect: Inspect<'_>) -> Result<LoadedStack> {
     let (mut estate, rules) = (Estate::default(), context.rules()?);
     let sessions = context.sessions().await?;
     sessions.sign_in().await;
     let (engine, mut events) = Engine::start(sessions, context.settings());
     let stack = engine::locate(&engine, &mut events, &mut estate, name).await?;
+    match inspect {
+        Inspect::Nothing => {}
+        Inspect::Stack => engine::inspect(&engine, &mut events, &mut estate, &stack, None).await,
+        Inspect::Resource(logical_id) => {
+            engine::inspect(&engine, &mut events, &mut estate, &stack, Some(logical_id)).await;
+        }
+    }
     let (mut assessor, mut assessment) = (Assessor::from(estate), Assessment::default());
     assessor.set_rules(rules, today());
     assessor.refresh(&mut assessment);

@@ -4,7 +4,7 @@ use color_eyre::eyre::{Result, eyre};
 
 use super::arguments::Arguments;
 use super::config::Config;
-use super::flags::{self, FlagValues, Flags, OPEN, SCOPED, SELECTION};
+use super::flags::{self, DASHBOARD, FlagValues, Flags, OPEN, SCOPED, SELECTION};
 use crate::text;
 
 /// A flag replaces the scope's key of that name, which replaces the default's.
@@ -18,6 +18,11 @@ pub fn merge(arguments: &Arguments, config: &Config, scope: Option<&str>) -> Res
         values.retain(|key, _| !flags::is_in(SELECTION, key));
     }
     values.extend(overrides().map(|(key, value)| (key.clone(), value.clone())));
+    // A switch that is off means nothing, but the dashboard's default for this one is on.
+    if arguments.command_name == DASHBOARD && values.get("deep").is_some_and(|it| *it == ["false"])
+    {
+        values.insert("no-deep".to_owned(), vec!["true".into()]);
+    }
     // The configuration selects what to read from AWS. It must not hide part of a file.
     let is_from_aws = arguments.command_name != OPEN;
     values.retain(|key, _| {

@@ -50,7 +50,7 @@ pub async fn run(args: PreviewRevertArgs, context: &Context) -> Outcome {
         bail!("--read-only forbids creating a change set. Leave it out to preview a revert.");
     }
     let template = args.template.as_deref().map(read_template).transpose()?;
-    let mut found = lookup::stack(context, &args.stack).await?;
+    let mut found = lookup::stack(context, &args.stack, lookup::Inspect::Nothing).await?;
     let (mut inquiry, questions) = Inquiry::revert_with_template(found.stack()?, template);
     if questions.is_empty() {
         inquire::print(&inquiry.page(&found.assessment, inquire::view(context)))?;

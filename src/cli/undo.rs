@@ -35,7 +35,7 @@ pub async fn run(args: UndoArgs, context: &Context) -> Outcome {
 
 /// Returns whether the last results are incomplete.
 async fn one_stack(name: &str, logical_ids: &[String], context: &Context) -> Result<bool> {
-    let found = lookup::stack(context, name).await?;
+    let found = lookup::stack(context, name, lookup::Inspect::Stack).await?;
     let stack = found.stack()?;
     let targets = found.resources(logical_ids)?.into_iter().map(|it| (stack, it)).collect_vec();
     let is_incomplete = found.warn_of_gaps(logical_ids, context)?;

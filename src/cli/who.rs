@@ -14,7 +14,8 @@ pub struct WhoArgs {
 
 pub async fn run(args: WhoArgs, context: &Context) -> Outcome {
     let is_json = context.wants_json()?;
-    let mut found = lookup::stack(context, &args.stack).await?;
+    let mut found =
+        lookup::stack(context, &args.stack, lookup::Inspect::Resource(&args.logical_id)).await?;
     let (mut inquiry, questions) = Inquiry::who(found.stack()?, found.resource(&args.logical_id)?);
     found.ask(questions);
     found.wait_for_answers(&mut inquiry).await?;

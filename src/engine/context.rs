@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::EngineSettings;
 use super::connect::{self, ProfileAccount};
+use super::inspect::InspectionCaches;
 use super::scheduler::RegionScheduler;
 use super::stack_set_registry::StackSetRegistry;
 use crate::aws::session::Sessions;
@@ -40,6 +41,7 @@ pub(super) struct EngineContext {
     pub profiles: Vec<ProfileAccount>,
     pub stack_sets: StackSetRegistry,
     pub runtime: Arc<AwsRuntime>,
+    pub inspections: InspectionCaches,
     schedulers: Locked<HashMap<Scope, Arc<RegionScheduler>>>,
     /// Nested stacks that no listing had, and that were found through their parent.
     pub unlisted_nested: Locked<Vec<StackId>>,
@@ -71,6 +73,7 @@ impl EngineContext {
             settings,
             stack_sets: StackSetRegistry::default(),
             runtime,
+            inspections: InspectionCaches::default(),
             schedulers: Locked::default(),
             unlisted_nested: Locked::default(),
             listings: Locked::default(),
@@ -158,6 +161,13 @@ impl EngineContext {
     /// A client for the stack's account and region, for work that the user is waiting for.
     pub async fn client(&self, id: &StackId) -> Result<AwsClient, Failure> {
         Ok(self.scheduler(id).await?.client(&WorkPriority::new(PriorityLevel::Interactive)))
+    }
+
+    /// A client for each region of the account that has been reached.
+    pub fn clients_in(&self, account: &str, priority: &WorkPriority) -> Vec<AwsClient> {
+        let schedulers = self.schedulers.lock();
+        let in_account = schedulers.iter().filter(|(scope, _)| &*scope.account == account);
+        in_account.map(|(_, scheduler)| scheduler.client(priority)).collect()
     }
 
     pub fn listing(&self, id: &StackId) -> Option<StackSummary> {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::context::{EngineContext, TaskKey};
+use super::inspect::{Inspection, Moment};
 use super::stack_set;
 use crate::aws::{PriorityLevel, WorkPriority};
 use crate::model::{
@@ -15,8 +16,22 @@ use crate::model::{
 /// The resources that `ListStackResources` gave, and when it was asked.
 pub(super) type ResourceList = (Vec<ObservedResource>, Timestamp);
 
+/// Loading is no check, so it makes no live read, except of an instance whose set was checked.
 pub(super) fn start(context: &Arc<EngineContext>, id: StackId, level: PriorityLevel) {
-    context.start(TaskKey::Load(id.clone()), level, |context, priority| run(context, id, priority));
+    context.start(TaskKey::Load(id.clone()), level, |context, priority| {
+        let (since, loaded) = (Moment::now(), run(context.clone(), id.clone(), priority.clone()));
+        async move {
+            let loaded = loaded.await;
+            if let Some(mut inspection) = Inspection::after(&context, &loaded, since) {
+                let set = context.stack_sets.open_instance(&id).map(|it| it.set);
+                let checked_sets = &context.inspections.checked_sets;
+                inspection.is_deep &= set.is_some_and(|set| checked_sets.lock().contains(&set));
+                let own = context.clone();
+                context.spawn(async move { inspection.run(&own, &priority).await });
+            }
+            loaded
+        }
+    });
 }
 
 /// Emits `Loading` at once. The future returns the `Loaded` event.

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::context::EngineContext;
+use super::inspect::{Inspection, Moment};
 use super::selection::{NamePattern, StackFilter};
 use super::sweep::fold;
 use super::{Engine, Events, list_stacks, load};
 use crate::aws::{PriorityLevel, WorkPriority};
-use crate::model::{Cause, Estate, Event, Failure, StackId};
+use crate::model::{Cause, Estate, Event, Failure, LiveMode, StackId};
 
 const CANDIDATES_SHOWN: usize = 6;
 
@@ -30,6 +31,24 @@ pub async fn locate(
         Ok(id)
     };
     fold(Box::pin(work), events, estate, |_, _| {}).await
+}
+
+/// Adds to a located stack the owners of its additions, and live reads if the settings ask for
+/// them. `only` names the one resource that is wanted.
+pub async fn inspect(
+    engine: &Engine,
+    events: &mut Events,
+    estate: &mut Estate,
+    id: &StackId,
+    only: Option<&str>,
+) {
+    let context = &engine.context;
+    let Some(stack) = estate.stacks.get(id) else { return };
+    let mut inspection = Inspection::new(context, id, &stack.resources, Moment::now());
+    inspection.only = only.map(str::to_owned);
+    inspection.is_deep |= only.is_some() && context.settings.live == LiveMode::WhenUnchecked;
+    let priority = WorkPriority::new(PriorityLevel::Interactive);
+    fold(Box::pin(inspection.run(context, &priority)), events, estate, |_, _| {}).await;
 }
 
 async fn find(context: &Arc<EngineContext>, name: &str) -> Result<StackId, Failure> {

@@ -8,6 +8,7 @@ mod connect;
 mod context;
 mod detection;
 mod inquiry;
+mod inspect;
 mod list_stacks;
 mod load;
 mod locate;
@@ -28,7 +29,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use self::context::{EngineContext, TaskKey};
 use self::inquiry::Inquiries;
 pub use self::inquiry::open_change_sets;
-pub use self::locate::locate;
+pub use self::locate::{inspect, locate};
 pub use self::settings::{EngineSettings, Regions, Selection};
 pub use self::sweep::{SweepMode, sweep};
 use crate::aws::session::Sessions;
@@ -87,7 +88,10 @@ impl Engine {
                 );
             }
             Request::LoadStackSet(id) => stack_set::open(context, id),
-            Request::DetectStackSet(id) => stack_set::start_run(context, id, None),
+            Request::DetectStackSet(id) => {
+                context.inspections.checked_sets.lock().insert(id.clone());
+                stack_set::start_run(context, id, None);
+            }
             Request::StopStackSet(id) => context.stack_sets.stop(&id),
             Request::ListUnmanaged => {
                 let list = |it: Arc<EngineContext>, priority| async move {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::aws::RunPreferences;
-use crate::model::{Cause, Failure, LearnedPacing};
+use crate::model::{Cause, Failure, LearnedPacing, LiveMode};
 use crate::text;
 
 #[derive(Clone, Debug)]
@@ -20,6 +20,7 @@ pub struct EngineSettings {
     /// How long a detection may run or wait for another, and a StackSet run may make no progress.
     pub timeout: Duration,
     pub read_only: bool,
+    pub live: LiveMode,
     /// Hold work while credentials are expired or missing, instead of failing it.
     pub await_renewal: bool,
     pub preferences: RunPreferences,
@@ -46,6 +47,7 @@ impl Default for EngineSettings {
             concurrency: None,
             timeout: Duration::from_mins(15),
             read_only: false,
+            live: LiveMode::Never,
             await_renewal: false,
             preferences: RunPreferences::default(),
             remembered: Arc::default(),

@@ -8,6 +8,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::context::EngineContext;
+use super::inspect::{self, Moment};
 use super::{Engine, Events, Selection, detection, list_stacks, load, stack_set};
 use crate::aws::{PriorityLevel, WorkPriority};
 use crate::model::{
@@ -96,7 +97,7 @@ impl SweepRun {
         let (context, priority) = (self.context.clone(), WorkPriority::new(PriorityLevel::Normal));
         match self.plan {
             SweepMode::Detect => self.spawn(self.emitting(detection::queue(context, id, priority))),
-            SweepMode::Cached => self.spawn(self.emitting(load::run(context, id, priority))),
+            SweepMode::Cached => self.spawn(self.load(id)),
         }
     }
 
@@ -120,10 +121,17 @@ impl SweepRun {
                 wanted.push(id);
             }
         }
-        let load = |id| {
-            self.emitting(load::run(context.clone(), id, WorkPriority::new(PriorityLevel::Normal)))
-        };
-        stream::iter(wanted).for_each_concurrent(INSTANCES_AT_ONCE, load).await;
+        stream::iter(wanted).for_each_concurrent(INSTANCES_AT_ONCE, |id| self.load(id)).await;
+        if context.settings.live.is_deep() {
+            inspect::report_unreachable_instances(context, &id).await;
+        }
+    }
+
+    fn load(&self, id: StackId) -> impl Future<Output = ()> + use<> {
+        let (context, priority) = (self.context.clone(), WorkPriority::new(PriorityLevel::Normal));
+        let (since, loaded) =
+            (Moment::now(), Box::pin(load::run(context.clone(), id, priority.clone())));
+        async move { inspect::emit_and_inspect(&context, loaded.await, since, &priority).await }
     }
 
     /// Emits the event that `work` ends with, and adds the nested stacks that it found to the sweep.

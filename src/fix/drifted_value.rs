@@ -47,11 +47,30 @@ pub struct DriftedValues<'a> {
     pub unlocated: Vec<&'a Finding>,
 }
 
+/// Adds to the expected document what other resources declare on this one. Such an item is then no
+/// change, and cannot be taken for the new value of an item that was removed.
+fn with_items_of_other_resources(
+    [mut expected, actual]: [Value; 2],
+    resource: &Resource,
+) -> [Value; 2] {
+    let declared = resource.findings().iter().filter(|finding| finding.owner.is_some());
+    for difference in declared.filter_map(Finding::difference) {
+        if let (Some(members), Some(key)) =
+            (expected.as_object_mut(), difference.path.keys().next())
+            && let Value::Array(items) = members.entry(key).or_insert(Value::Array(Vec::new()))
+        {
+            items.push(parse_reported(&difference.actual));
+        }
+    }
+    [expected, actual]
+}
+
 impl<'a> DriftedValues<'a> {
     pub fn of(resource: &'a Resource) -> Self {
         let parse = |text: &Option<String>| serde_json::from_str(text.as_ref()?).ok();
         let documents = (resource.record.as_ref())
             .and_then(|record| Some([parse(&record.expected)?, parse(&record.actual)?]));
+        let documents = documents.map(|it| with_items_of_other_resources(it, resource));
         let mut drift = match &documents {
             Some([expected, actual]) => Self::between(expected, actual, resource.findings()),
             None => {

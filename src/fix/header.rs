@@ -87,7 +87,7 @@ pub fn outdated_warning(stack: &Stack, resource: &Resource) -> Option<&'static s
     let flags = &stack.flags;
     let deployed_at = stack.summary.as_ref().and_then(|it| it.deployed_at);
     // The stack's flag is about its oldest record, and this resource may have been checked since.
-    let is_rechecked = deployed_at.is_some() && resource.checked_at() >= deployed_at;
+    let is_rechecked = deployed_at.is_some() && resource.last_checked_at() >= deployed_at;
     if flags.contains(&Flag::Deploying) {
         Some("This may be outdated: the stack is being deployed. Check it again when that ends.")
     } else if resource.gap.as_ref().is_some_and(|gap| gap.kind == GapKind::ChangedSinceCheck)

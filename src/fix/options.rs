@@ -11,7 +11,7 @@ use super::details::StackDetails;
 use super::shell::{self, CliTarget, quote};
 use super::undo::Undo;
 use super::{PageContext, deleted, header, revert};
-use crate::model::{Resource, ResourceStatus, Verdict};
+use crate::model::{Resource, Verdict};
 use crate::page::{Page, PageAction, Tone};
 use crate::template::Template;
 
@@ -49,10 +49,10 @@ pub(super) fn page(
     let mut page = Page::new(format!("Ways to fix {}", resource.logical_id));
     header::resource_fields(&mut page, context, resource);
     header::stack_set_field(&mut page, context);
-    if let Some(checked_at) = resource.checked_at() {
+    if let Some(checked_at) = resource.last_checked_at() {
         page.field("Checked", Tone::Plain, header::time_and_age(checked_at, context.view.now));
     }
-    if resource.status() == ResourceStatus::Deleted {
+    if resource.is_deleted() {
         deleted::explain(&mut page, context, resource, details);
     } else if resource.findings().iter().any(|it| it.verdict != Verdict::Equivalent) {
         undo(page.heading("Undo by hand"), context, resource);
@@ -96,7 +96,7 @@ fn keep(page: &mut Page, context: &PageContext, template: &Template, patch: &Pat
             format!("This is the template of the StackSet {set}: it changes every instance.");
         page.warning(warning);
     }
-    for warning in codify::critical_warnings(outcomes) {
+    for warning in codify::patch_warnings(outcomes) {
         page.warning(warning);
     }
     if let Some(warning) = header::outdated_warning(context.stack, resource) {

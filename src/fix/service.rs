@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::drifted_value::{parse_reported, plain_text};
+use crate::live;
 use crate::model::{Partition, Resource, Scope, Stack};
 use crate::schema;
 
@@ -121,6 +122,12 @@ pub fn identifiers(stack: &Stack, resource: &Resource) -> Vec<Vec<String>> {
     let Some(id) = resource.physical_id.as_deref().filter(|id| !id.is_empty()) else {
         return Vec::new();
     };
+    // Such a resource's physical id is a label that no call uses.
+    let targets = live::targets(&stack.id, resource);
+    if !targets.is_empty() {
+        let names = targets.iter().flat_map(|target| [target, short_name(target)]);
+        return names.unique().map(|name| vec![name.to_owned()]).collect();
+    }
     if id.contains('|') {
         // A request can leave out the default bus, and constants such as REGIONAL or IGW.
         let is_constant =

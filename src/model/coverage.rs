@@ -12,6 +12,9 @@ use super::{GapKind, Resource, ResourceStatus, Severity, Verdict};
 pub struct Coverage {
     pub checked: u32,
     pub total: u32,
+    /// How many got a complete live read, alone or beside CloudFormation's check.
+    #[serde(default)]
+    pub live: u32,
 }
 
 impl Coverage {
@@ -26,6 +29,7 @@ impl Sum for Coverage {
         parts.fold(Self::default(), |sum, part| Self {
             checked: sum.checked.saturating_add(part.checked),
             total: sum.total.saturating_add(part.total),
+            live: sum.live.saturating_add(part.live),
         })
     }
 }
@@ -34,6 +38,10 @@ impl Sum for Coverage {
 pub struct Tally {
     pub total: u32,
     pub checked: u32,
+    /// Got a complete live read.
+    pub live: u32,
+    /// Only a live read shows that they drifted.
+    pub drifted_live: u32,
     /// MODIFIED and DELETED by AWS's word.
     pub modified: u32,
     pub deleted: u32,
@@ -53,7 +61,7 @@ pub struct Tally {
 
 impl Tally {
     pub fn coverage(self) -> Coverage {
-        Coverage { checked: self.checked, total: self.total }
+        Coverage { checked: self.checked, total: self.total, live: self.live }
     }
 
     pub fn drifted(self) -> u32 {
@@ -69,6 +77,8 @@ impl From<&Resource> for Tally {
         Self {
             total: 1,
             checked: gap.is_none().into(),
+            live: resource.is_checked_live().into(),
+            drifted_live: (!status.is_drift() && resource.drift_status().is_drift()).into(),
             modified: (status == ResourceStatus::Modified).into(),
             deleted: (status == ResourceStatus::Deleted).into(),
             attention: resource.needs_attention().into(),
@@ -90,6 +100,8 @@ impl Add for Tally {
         Self {
             total: self.total + other.total,
             checked: self.checked + other.checked,
+            live: self.live + other.live,
+            drifted_live: self.drifted_live + other.drifted_live,
             modified: self.modified + other.modified,
             deleted: self.deleted + other.deleted,
             attention: self.attention + other.attention,

@@ -16,6 +16,8 @@ pub enum Source {
     StackSet,
     /// A file given to `open` or `--since`.
     File,
+    /// Every difference in it comes from a live read.
+    Live,
 }
 
 /// A `StackResourceDrift`.
@@ -38,6 +40,13 @@ pub struct ResourceDrift {
 impl ResourceDrift {
     pub fn is_recheck(&self) -> bool {
         self.source == Source::Recheck
+    }
+
+    /// AWS said IN_SYNC of two empty documents, so it checked only that the resource exists.
+    pub fn compared_nothing(&self) -> bool {
+        let is_empty = |text: &String| text.chars().filter(|c| !c.is_whitespace()).eq(['{', '}']);
+        self.status == ResourceStatus::InSync
+            && [&self.expected, &self.actual].iter().all(|it| it.as_ref().is_some_and(is_empty))
     }
 
     /// The latest time at which it is known to have been true. A re-check was true when it was

@@ -7,8 +7,9 @@ use jiff::Timestamp;
 
 use super::unmanaged::UnmanagedListing;
 use super::{
-    Activity, Answer, Detection, Failure, Instance, Inventory, ObservedResource, Question, Run,
-    Scope, ScopeLimits, StackId, StackSetDetails, StackSetId, StackSetSummary, StackSummary,
+    Activity, Answer, Declaration, Detection, Failure, Instance, Inventory, LiveObservation,
+    ObservedResource, OwnerSearch, Question, Run, Scope, ScopeLimits, StackId, StackSetDetails,
+    StackSetId, StackSetSummary, StackSummary,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -69,6 +70,16 @@ pub enum Event {
         /// When it ended.
         at: Timestamp,
     },
+    /// What the stack deployed, for resources of which AWS compared no property.
+    Declared(StackId, Vec<Arc<Declaration>>),
+    /// Follows a record in which something looks added.
+    OwnersSearched {
+        stack: StackId,
+        logical_id: String,
+        search: OwnerSearch,
+    },
+    /// Comes before the `Detected` or `Rechecked` of the check that it is part of.
+    ReadLive(StackId, Arc<LiveObservation>),
     /// Whether an instance's template differs from its set's.
     Compared {
         stack: StackId,
@@ -105,6 +116,9 @@ impl Event {
             | Self::Dequeued(id)
             | Self::Detected(id, _)
             | Self::Rechecked { stack: id, .. }
+            | Self::Declared(id, _)
+            | Self::OwnersSearched { stack: id, .. }
+            | Self::ReadLive(id, _)
             | Self::Compared { stack: id, .. } => vec![id],
             Self::Connected(_)
             | Self::Accounts(_)

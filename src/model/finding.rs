@@ -35,9 +35,14 @@ impl fmt::Display for FindingId {
 pub struct Finding {
     pub id: FindingId,
     pub subject: Subject,
+    pub source: FindingSource,
     pub verdict: Verdict,
     /// Why the verdict is not `real`. Holds no secret.
     pub reason: Option<String>,
+    /// The other resource that declares what looks added here.
+    pub owner: Option<String>,
+    /// Why such a resource may exist although none was found.
+    pub caution: Option<String>,
     pub severity: Severity,
     /// The change in a few words. Holds no secret.
     pub headline: String,
@@ -92,6 +97,15 @@ pub enum Subject {
     Deleted,
     /// AWS says MODIFIED and names no difference.
     Unexplained,
+}
+
+/// Who found it. What both found is CloudFormation's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum FindingSource {
+    #[default]
+    CloudFormation,
+    Live,
 }
 
 /// Ordered worst first.

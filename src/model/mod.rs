@@ -7,6 +7,7 @@
 
 mod assessment;
 mod coverage;
+mod declaration;
 mod drift;
 mod event;
 mod failure;
@@ -28,13 +29,18 @@ pub mod unmanaged;
 
 pub use assessment::{Assessment, FindingRef};
 pub use coverage::{Coverage, Tally};
+pub use declaration::{
+    Declaration, LiveMode, LiveObservation, LiveReplies, LiveResult, OwnerSearch, is_custom_type,
+};
 pub use drift::{Difference, DifferenceKind, DriftStatus, ResourceDrift, ResourceStatus, Source};
 pub use event::{
     Account, Call, Caller, Endpoint, Event, Priority, Request, ScanStep, ScanStepKind,
     ScanStepState,
 };
 pub use failure::{Cause, Failure};
-pub use finding::{Acceptance, Change, Finding, FindingId, Severity, Subject, Verdict};
+pub use finding::{
+    Acceptance, Change, Finding, FindingId, FindingSource, Severity, Subject, Verdict,
+};
 pub use gap::{Gap, GapKind};
 pub use inquiry::{Answer, Question};
 pub use metric::{Datum, Dimensions};

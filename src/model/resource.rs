@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{Acceptance, Finding, Gap, GapKind, ResourceDrift, ResourceStatus, Stack, StackId};
+use super::{
+    Acceptance, Finding, Gap, GapKind, LiveResult, ResourceDrift, ResourceStatus, Stack, StackId,
+    Subject,
+};
 
 /// Names one resource of one stack.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -28,9 +31,10 @@ pub struct Resource {
     pub updated_at: Option<Timestamp>,
     /// The types of the modules it came from, outermost first, joined by `/`.
     pub module: Option<String>,
-    /// The record that the findings are about.
+    /// The record that the findings are about: AWS's, with what a live read added.
     pub record: Option<Arc<ResourceDrift>>,
     pub findings: Vec<Finding>,
+    pub live: Option<LiveResult>,
     /// Why it does not count as checked.
     pub gap: Option<Gap>,
     /// The rule that accepts its being unreadable.
@@ -43,9 +47,19 @@ impl Resource {
         self.record.as_ref().map_or(ResourceStatus::NotChecked, |record| record.status.clone())
     }
 
+    /// AWS's status, unless only a live read has one, or only a live read shows drift.
+    pub fn drift_status(&self) -> ResourceStatus {
+        match (self.status(), &self.live) {
+            (status, _) if status.is_drift() => status,
+            (_, Some(live)) if live.status.is_drift() => live.status.clone(),
+            (_, Some(live)) if live.is_complete && self.gap.is_none() => live.status.clone(),
+            (status, _) => status,
+        }
+    }
+
     /// The status to show. It is IN_SYNC only if there is no gap and nothing needs attention.
     pub fn shown_status(&self) -> ResourceStatus {
-        match self.status() {
+        match self.drift_status() {
             status if status.is_drift() => status,
             _ if self.needs_attention() => ResourceStatus::Modified,
             _ if self.is_unreadable() => ResourceStatus::Unknown,
@@ -56,6 +70,33 @@ impl Resource {
 
     pub fn checked_at(&self) -> Option<Timestamp> {
         self.record.as_ref()?.checked_at
+    }
+
+    /// When either source last checked it.
+    pub fn last_checked_at(&self) -> Option<Timestamp> {
+        self.checked_at().max(self.live.as_ref().map(|live| live.checked_at))
+    }
+
+    /// The sources that have a result for it, in words.
+    pub fn checked_by(&self) -> Option<&'static str> {
+        let by_aws = self.status().is_drift() || self.status() == ResourceStatus::InSync;
+        let by_live_read =
+            self.live.as_ref().is_some_and(|it| it.status != ResourceStatus::Unknown);
+        match (by_aws, by_live_read) {
+            (true, true) => Some("AWS + live"),
+            (true, false) => Some("AWS"),
+            (false, true) => Some("live"),
+            (false, false) => None,
+        }
+    }
+
+    pub fn is_deleted(&self) -> bool {
+        self.status() == ResourceStatus::Deleted
+            || self.findings.iter().any(|finding| finding.subject == Subject::Deleted)
+    }
+
+    pub fn is_checked_live(&self) -> bool {
+        self.live.as_ref().is_some_and(|live| live.is_complete)
     }
 
     pub fn findings(&self) -> &[Finding] {

@@ -158,7 +158,7 @@ impl Report {
     fn headline_of_resource(&self) -> Option<String> {
         let stack = self.assessment.stacks.values().next()?;
         let resource = stack.resource(self.narrowed_to()?)?;
-        let status = resource.status();
+        let status = resource.drift_status();
         let state = match &resource.gap {
             _ if resource.needs_attention() => format!("is {}", resource.shown_status().as_str()),
             Some(gap) => format!("was not checked: {}", gap.kind.label()),
@@ -255,8 +255,12 @@ impl Report {
 
     pub(super) fn coverage_summary(&self) -> String {
         let (coverage, unknown) = self.coverage();
+        let live = match coverage.live as usize {
+            0 => String::new(),
+            many => format!(", {} with a live read", text::number(many)),
+        };
         let known = format!(
-            "{} of {} checked ({}%)",
+            "{} of {} checked ({}%){live}",
             text::number(coverage.checked as usize),
             count(coverage.total as usize, "resource"),
             coverage.percent()

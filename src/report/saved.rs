@@ -10,8 +10,8 @@ use serde_json::Value;
 use super::Delivery;
 use crate::assess::{EarlierFinding, Problem};
 use crate::model::{
-    Acceptance, Change, Coverage, DriftStatus, Flag, GapKind, PropertyPath, Severity, StackTags,
-    Verdict,
+    Acceptance, Change, Coverage, DriftStatus, FindingSource, Flag, GapKind, PropertyPath,
+    Severity, StackTags, Verdict,
 };
 
 pub const FORMAT: u64 = 1;
@@ -143,6 +143,7 @@ pub struct SavedResource {
     pub checked_at: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub updated_at: Option<Timestamp>,
+    pub live: Option<SavedLiveResult>,
     pub gap: Option<SavedGap>,
     pub verdict: Option<Verdict>,
     pub reason: Option<String>,
@@ -161,6 +162,15 @@ pub struct SavedResource {
 }
 
 #[derive(Serialize, Deserialize)]
+pub struct SavedLiveResult {
+    pub status: String,
+    pub checked_at: Timestamp,
+    pub detail: Option<String>,
+    #[serde(default)]
+    pub complete: bool,
+}
+
+#[derive(Serialize, Deserialize)]
 pub struct SavedGap {
     pub kind: GapKind,
     pub detail: String,
@@ -173,6 +183,12 @@ pub struct SavedGap {
 #[derive(Serialize, Deserialize)]
 pub struct SavedDifference {
     pub id: Option<String>,
+    #[serde(default)]
+    pub source: FindingSource,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub declared_by: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub caution: Option<String>,
     pub path: PropertyPath,
     pub kind: String,
     pub expected: String,

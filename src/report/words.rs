@@ -6,8 +6,18 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use crate::assess::EarlierFinding;
-use crate::model::{DifferenceKind, Finding, Stack, StackDriftStatus, Verdict};
+use crate::model::{DifferenceKind, Finding, Resource, Stack, StackDriftStatus, Verdict};
 use crate::text::{self, count};
+
+/// AWS's status, and what a live read found if that is something else.
+pub(super) fn status(resource: &Resource) -> String {
+    match (resource.status(), resource.drift_status()) {
+        (by_aws, status) if by_aws == status => status.as_str().to_owned(),
+        (by_aws, status) => {
+            format!("{} by a live read (AWS says {})", status.as_str(), by_aws.as_str())
+        }
+    }
+}
 
 /// Such as `42 stacks: 3 drifted, 39 in sync`.
 pub(super) fn totals(stacks: &[&Stack], noun: &str) -> String {
@@ -42,7 +52,11 @@ pub(super) fn coverage_cell(stack: &Stack) -> String {
 /// The counts and flags that are shown beside a stack's status.
 pub(super) fn remarks(stack: &Stack) -> String {
     let tally = stack.tally;
-    let counts = [(tally.modified, "modified"), (tally.deleted, "deleted")];
+    let counts = [
+        (tally.modified, "modified"),
+        (tally.deleted, "deleted"),
+        (tally.drifted_live, "found by a live read"),
+    ];
     let counts = counts.into_iter().chain([(tally.unreadable + tally.excused, "unreadable")]);
     let mut remarks = counts
         .filter(|&(many, _)| many > 0)

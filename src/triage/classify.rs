@@ -11,8 +11,8 @@ use super::mask::Secrets;
 use super::suspicion::{Suspicion, suspect};
 use crate::diff::{Location, ValueAt, descend};
 use crate::model::{
-    Difference, DifferenceKind, Finding, FindingId, PropertyPath, Resource, ResourceDrift,
-    ResourceStatus, Scope, Segment, Severity, Subject, Verdict,
+    Difference, DifferenceKind, Finding, FindingId, FindingSource, PropertyPath, Resource,
+    ResourceDrift, ResourceStatus, Scope, Segment, Severity, Source, Subject, Verdict,
 };
 
 /// One finding for each of AWS's differences, in AWS's order, then those that only the documents
@@ -208,9 +208,14 @@ impl FindingBuilder<'_> {
         proof: Option<&str>,
         of_list: Option<Suspicion>,
     ) -> Finding {
+        // CloudFormation fails to read some values. One that a live read misses is really gone.
+        let is_gone = difference.kind == DifferenceKind::Remove
+            && self.context.resource.record.as_ref().is_some_and(|it| it.source == Source::Live);
         let (verdict, reason, severity) = if proof.is_some() {
             (Verdict::Equivalent, proof, None)
-        } else if let Some(suspicion) = suspect(self.context, evidence).or(of_list) {
+        } else if let Some(suspicion) =
+            suspect(self.context, evidence).or(of_list).filter(|_| !is_gone)
+        {
             (Verdict::Suspect, Some(suspicion.reason), suspicion.severity)
         } else {
             (Verdict::Real, None, None)
@@ -277,6 +282,9 @@ fn finding(subject: Subject, verdict: Verdict, reason: Option<&str>, impact: Imp
         severity: impact.severity,
         headline: impact.headline,
         secret: false,
+        source: FindingSource::CloudFormation,
+        owner: None,
+        caution: None,
         counts_as_drift: match verdict {
             Verdict::Real | Verdict::Suspect => true,
             Verdict::Unreported => impact.severity <= Severity::High,

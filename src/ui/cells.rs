@@ -147,7 +147,7 @@ impl View<'_> {
     }
 
     pub(super) fn coverage_bar(self, coverage: Coverage, width: usize) -> Line<'static> {
-        let Coverage { checked, total } = coverage;
+        let Coverage { checked, total, .. } = coverage;
         let bar = self.bar(checked as usize, total as usize, width, self.theme.accent());
         let gap = if width > 0 { " " } else { "" };
         bar.into_iter().chain([plain(format!("{gap}{checked:>3}/{total}"))]).collect()

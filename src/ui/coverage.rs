@@ -65,7 +65,9 @@ impl View<'_> {
             let Some((stack, resource)) =
                 counts.example.as_ref().and_then(|it| assessment.resource(it))
             else {
-                return Some(vec![self.dim("AWS compared each of these with its template.")]);
+                return Some(vec![
+                    self.dim("AWS or a live read compared each of these with its template."),
+                ]);
             };
             let example =
                 format!("For example {} › {}", stack_label(assessment, stack), resource.logical_id);
@@ -155,8 +157,17 @@ impl View<'_> {
             }
             CoverageGroup::Reason(_) => String::new(),
         };
+        let live = match (counts.coverage.live, counts.readable_live) {
+            (0, 0) => None,
+            (read, 0) => Some(format!("{read} read live")),
+            (_, readable) if self.app.setup.live_reads && self.app.offers(Action::Check) => Some(
+                format!("{} reads {readable} live", self.app.setup.keymap.label(Action::Check)),
+            ),
+            (_, readable) => Some(format!("a live read can check {readable}")),
+        };
+        let live = live.map(|it| span(it, self.theme.accent()));
         let inferred = inferred.map(|it| span(it, self.theme.unknown()));
         let note = (!note.is_empty()).then(|| span(note, self.theme.dim()));
-        self.dotted(note.into_iter().chain(inferred).map(|part| vec![part]))
+        self.dotted(note.into_iter().chain(inferred).chain(live).map(|part| vec![part]))
     }
 }

@@ -23,24 +23,28 @@ impl View<'_> {
             &screen.list,
             &ListSettings { status, order: screen.order.label() },
         );
+        let has_live_reads = stack.is_none_or(|it| it.resources.iter().any(|it| it.live.is_some()));
         let columns = [
             Column::growing("STACK", 18, 46).only_if(stack.is_none()),
             Column::growing("RESOURCE", 14, screen.longest_id.clamp(14, 56)).name(),
             Column::growing("TYPE", 16, 32).from(if stack.is_some() { 100 } else { 150 }),
             Column::fixed("STATUS", 15),
             Column::fixed("CHECKED", 8).from(100),
+            Column::fixed("BY", 10).from(120).only_if(has_live_reads),
             Column::growing("", if stack.is_some() { 24 } else { 12 }, usize::MAX),
         ];
         self.table(canvas, &screen.list, &columns, |_, resource_id| {
             let (stack, resource) = assessment.resource(resource_id)?;
-            let checked_at =
-                resource.checked_at().or_else(|| assessment.nested_stack(resource)?.result_at());
+            let checked_at = resource
+                .last_checked_at()
+                .or_else(|| assessment.nested_stack(resource)?.result_at());
             Some([
                 plain(stack_label(assessment, stack)).into(),
                 plain(&resource.logical_id).into(),
                 self.dim(resource.resource_type.trim_start_matches("AWS::")),
                 self.resource_state(resource_id, resource).into(),
                 checked_at.map(|at| self.age(Some(at)).into()).unwrap_or_default(),
+                self.dim(resource.checked_by().unwrap_or_default()),
                 self.resource_note(resource_id, resource),
             ])
         });
@@ -109,7 +113,7 @@ impl View<'_> {
         {
             self.stack_state(nested, nested.drift_status)
         } else {
-            let settled = resource.status().is_drift() && !resource.needs_attention();
+            let settled = resource.drift_status().is_drift() && !resource.needs_attention();
             self.status(&shown_status(assessment, resource), settled)
         }
     }
@@ -120,8 +124,10 @@ impl View<'_> {
         let transition = assessment.transitions.get(resource_id)?;
         let (_, resource) = assessment.resource(resource_id)?;
         let style = self.status(&resource.shown_status(), false).style.patch(self.theme.strong());
-        (resource.checked_at() <= Some(transition.at))
-            .then(|| span(describe_transition(transition), style))
+        // A transition is between CloudFormation's statuses.
+        (resource.checked_at() <= Some(transition.at)
+            && resource.drift_status() == resource.status())
+        .then(|| span(describe_transition(transition), style))
     }
 
     fn resource_note(self, resource_id: &ResourceId, resource: &Resource) -> Line<'static> {

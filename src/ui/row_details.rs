@@ -93,7 +93,15 @@ impl View<'_> {
         }
         if lines.len() < self.geometry.details_height {
             let physical_id = resource.physical_id.as_deref().unwrap_or("no physical id");
-            let ids = format!("{} · {physical_id}", resource.resource_type);
+            let live = resource.live.as_ref().map(|live| {
+                format!(
+                    " · AWS says {}, a live read {}",
+                    resource.status().as_str(),
+                    live.status.as_str()
+                )
+            });
+            let ids =
+                format!("{} · {physical_id}{}", resource.resource_type, live.unwrap_or_default());
             lines.push(self.prose(&ids, self.theme.dim()).into());
         }
         lines

@@ -44,7 +44,7 @@ impl View<'_> {
                 plain(assessment.account_label(&stack.scope.account)).into(),
                 plain(&stack.scope.region).into(),
                 self.stack_state(stack, family.drift_status).into(),
-                self.drift_count(family.tally.modified, family),
+                self.drift_count(family.tally.modified + family.tally.drifted_live, family),
                 self.drift_count(family.tally.deleted, family),
                 self.stack_coverage(stack, family, bar),
                 self.stack_age(stack),

@@ -21,6 +21,7 @@ const READS: &[&str] = &[
     "cloudformation:DescribeStacks",
     "cloudformation:GetStackPolicy",
     "cloudformation:GetTemplate",
+    "cloudformation:ListExports",
     "cloudformation:ListResourceScanResources",
     "cloudformation:ListResourceScans",
     "cloudformation:ListStackInstanceResourceDrifts",

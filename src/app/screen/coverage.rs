@@ -8,6 +8,7 @@ use itertools::{Either, Itertools};
 
 use super::Tab;
 use crate::app::list::{List, RowKey};
+use crate::live::{self, LiveCoverage};
 use crate::model::unmanaged::UnmanagedListing;
 use crate::model::{Assessment, Coverage, GapKind, Resource, ResourceId, Stack, StackId};
 
@@ -55,6 +56,8 @@ pub struct CoverageCounts {
     pub gaps: BTreeMap<GapKind, usize>,
     /// How many of the gaps have an inferred reason.
     pub inferred: usize,
+    /// How many of the gaps a live read would close.
+    pub readable_live: usize,
     /// One of them, in full.
     pub example: Option<ResourceId>,
 }
@@ -62,6 +65,10 @@ pub struct CoverageCounts {
 impl CoverageCounts {
     fn add(&mut self, stack: &Stack, resource: &Resource) {
         self.coverage.total += 1;
+        self.coverage.live += u32::from(resource.is_checked_live());
+        let is_covered = live::coverage(&resource.resource_type) == LiveCoverage::Whole;
+        self.readable_live +=
+            usize::from(is_covered && resource.live.is_none() && resource.gap.is_some());
         match &resource.gap {
             None => self.coverage.checked += 1,
             Some(gap) => {

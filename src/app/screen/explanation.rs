@@ -2,14 +2,15 @@
 
 use crate::app::Keymap;
 use crate::app::action::Action;
-use crate::model::{Finding, Gap, GapKind, Resource, ResourceStatus};
+use crate::live::{self, LiveCoverage};
+use crate::model::{Finding, FindingSource, Gap, GapKind, Resource, ResourceStatus};
 use crate::page::{Page, Tone};
 
 /// Why a resource has no documents to compare, and what to do about it.
 pub fn explain(resource: &Resource, keymap: &Keymap) -> Page {
     let mut page = Page::new("");
     let mut steps = Vec::new();
-    match (resource.status(), &resource.gap) {
+    match (resource.drift_status(), &resource.gap) {
         (ResourceStatus::Deleted, _) => {
             page.heading("It was deleted outside CloudFormation").text(
                 Tone::Plain,
@@ -33,7 +34,7 @@ pub fn explain(resource: &Resource, keymap: &Keymap) -> Page {
             );
         }
     }
-    if resource.gap.as_ref().is_none_or(|gap| gap.kind.can_retry()) {
+    if resource.gap.as_ref().is_none_or(|gap| gap.kind.can_retry()) || can_read_live(resource) {
         steps.push((Action::Check, "check it again"));
     }
     page.gap();
@@ -45,6 +46,14 @@ pub fn explain(resource: &Resource, keymap: &Keymap) -> Page {
 
 fn explain_gap(page: &mut Page, resource: &Resource, gap: &Gap) {
     let (heading, advice) = match gap.kind {
+        GapKind::LiveReadIncomplete => (
+            "Its live read was incomplete",
+            "A live read needs permission to read the resource, and values that can be resolved.",
+        ),
+        GapKind::Unsupported if can_read_live(resource) => (
+            "AWS does not check it, but a live read can",
+            "A check reads it from its own service, unless --no-deep was given.",
+        ),
         GapKind::Denied => (
             "AWS was not allowed to read it",
             "A detection reads each resource with your permissions. Grant the action that was \
@@ -77,7 +86,7 @@ fn explain_gap(page: &mut Page, resource: &Resource, gap: &Gap) {
     let source = if gap.inferred { "Inferred" } else { "Reason" };
     page.heading(heading).text(Tone::Warning, "Whether it has drifted is not known.").gap();
     page.field(source, Tone::Plain, &gap.detail);
-    if resource.status() == ResourceStatus::InSync {
+    if resource.status() == ResourceStatus::InSync && gap.kind != GapKind::LiveReadIncomplete {
         page.field("Earlier", Tone::Plain, "IN_SYNC, at an older check");
     }
     if let Some(acceptance) = &resource.gap_accepted {
@@ -86,11 +95,18 @@ fn explain_gap(page: &mut Page, resource: &Resource, gap: &Gap) {
     page.gap().text(Tone::Plain, advice);
 }
 
+fn can_read_live(resource: &Resource) -> bool {
+    live::coverage(&resource.resource_type) == LiveCoverage::Whole
+}
+
 /// What the finding's row has no room for.
 pub fn about_finding(finding: &Finding) -> Page {
     let mut page = Page::new("");
     if let Some(reason) = &finding.reason {
         page.field(finding.verdict.as_str(), Tone::Plain, reason);
+    }
+    if finding.source == FindingSource::Live {
+        page.field("source", Tone::Dim, "a live read; CloudFormation does not report it");
     }
     if let Some(acceptance) = &finding.accepted {
         let until = acceptance.expires.map(|date| format!(" (until {date})")).unwrap_or_default();

@@ -16,6 +16,8 @@ use self::job::DetectionJob;
 use self::prefetch::ResourcePrefetch;
 use self::results::ResultReader;
 use super::context::EngineContext;
+use super::inspect::{self, Moment};
+use super::load;
 use crate::aws::{AwsClient, WorkPriority};
 use crate::model::{Activity, Detection, Event, Failure, StackId, StackSummary};
 
@@ -29,9 +31,9 @@ pub(super) fn queue(
     priority: WorkPriority,
 ) -> impl Future<Output = Event> {
     context.emit(Event::Detecting(id.clone(), Activity::Queued));
-    let emptied = context.queue();
+    let (emptied, since) = (context.queue(), Moment::now());
     async move {
-        match detect(&context, &id, &priority, &emptied).await {
+        match detect(&context, &id, &priority, &emptied, since).await {
             Ok(Some(detection)) => Event::Detected(id, detection),
             Ok(None) => Event::Dequeued(id),
             Err(failure) => {
@@ -47,6 +49,7 @@ pub(super) async fn recheck(
     stack: StackId,
     logical_id: String,
 ) -> Event {
+    let since = Moment::now();
     let result = async {
         let client = context.client(&stack).await?;
         if context.listing(&stack).is_some_and(|listing| listing.state.is_deploying()) {
@@ -56,6 +59,8 @@ pub(super) async fn recheck(
         client.recheck(&stack, &logical_id).await
     };
     let result = result.await;
+    let result =
+        Box::pin(inspect::after_recheck(&context, &stack, &logical_id, result, since)).await;
     Event::Rechecked { stack, logical_id, result: result.map(Box::new), at: context.now() }
 }
 
@@ -65,17 +70,23 @@ async fn detect(
     id: &StackId,
     priority: &WorkPriority,
     emptied: &CancellationToken,
+    since: Moment,
 ) -> Result<Option<Detection>, Failure> {
     let scheduler = context.scheduler(id).await?;
     let listing = current_listing(context, &scheduler.client(priority), id).await?;
     if listing.state.has_nothing_live() {
         return Ok(Some(Detection { ended_at: context.now(), ..Detection::default() }));
     }
+    if context.settings.read_only && context.settings.live.is_deep() {
+        let loaded = Event::Loaded(id.clone(), Ok(load::read_stack(context, id, priority).await?));
+        inspect::emit_and_inspect(context, loaded, since, priority).await;
+        return Ok(Some(Detection { ended_at: context.now(), ..Detection::default() }));
+    }
     let prefetch = ResourcePrefetch::read(scheduler.clone(), id.clone(), priority.level());
     let job = DetectionJob { context, scheduler: &scheduler, id, emptied, prefetch: &prefetch };
     let Some(outcome) = job.run(priority).await else { return Ok(None) };
     let client = scheduler.client(&outcome.priority);
-    let reader = ResultReader { context, scheduler: &scheduler, client, id };
+    let reader = ResultReader { context, scheduler: &scheduler, client, id, since };
     Ok(Some(Box::pin(reader.finish(outcome, prefetch)).await))
 }
 

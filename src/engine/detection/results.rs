@@ -11,6 +11,7 @@ use super::prefetch::ResourcePrefetch;
 use super::{failure_reason, retry_throttled, unrecorded};
 use crate::aws::{AwsClient, DetectionResult, PriorityLevel};
 use crate::engine::context::EngineContext;
+use crate::engine::inspect::{self, Moment};
 use crate::engine::load::{self, ResourceList};
 use crate::engine::scheduler::RegionScheduler;
 use crate::model::{
@@ -26,6 +27,7 @@ pub(super) struct ResultReader<'a> {
     pub scheduler: &'a RegionScheduler,
     pub client: AwsClient,
     pub id: &'a StackId,
+    pub since: Moment,
 }
 
 impl ResultReader<'_> {
@@ -79,7 +81,8 @@ impl ResultReader<'_> {
         if let Ok(inventory) = &inventory {
             load::find_unlisted_nested(context, inventory, &priority).await;
         }
-        context.emit(Event::Loaded(id.clone(), inventory));
+        let loaded = Event::Loaded(id.clone(), inventory);
+        inspect::emit_and_inspect(context, loaded, self.since, &priority).await;
         detection
     }
 

@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use super::drifted_value::{self, DriftedValue, DriftedValues, PropertyValue, leaves};
 use crate::model::{
-    Finding, PropertyPath, Resource, ResourceStatus, Segment, Severity, Subject, Verdict,
+    Finding, FindingSource, PropertyPath, Resource, Segment, Severity, Subject, Verdict,
 };
 use crate::template::{EditOperation, Template, TemplateEdit, is_function};
 use crate::triage::mask;
@@ -40,6 +40,8 @@ pub struct CodifiedValue {
     pub live: Option<String>,
     /// The finding's headline, if the finding is critical.
     pub critical: Option<String>,
+    /// Why another stack may declare the value already.
+    pub caution: Option<String>,
     pub result: Result<(), SkipReason>,
 }
 
@@ -60,7 +62,14 @@ impl CodifiedValue {
     /// The change to make in code that generates the template, or why to make none.
     pub fn instruction(&self) -> String {
         match (&self.result, &self.deployed, &self.live) {
-            (Err(reason @ (SkipReason::Suspect(_) | SkipReason::Critical)), ..)
+            (
+                Err(
+                    reason @ (SkipReason::Suspect(_)
+                    | SkipReason::Critical
+                    | SkipReason::NeedsResource(_)),
+                ),
+                ..,
+            )
             | (Err(reason), None, None) => format!("left alone: {reason}"),
             (_, deployed, live) => {
                 let [old, new] = [deployed, live].map(|it| it.as_deref().unwrap_or("(absent)"));
@@ -76,10 +85,11 @@ impl CodifiedValue {
     }
 }
 
-/// The warnings for the critical changes that a patch contains.
-pub fn critical_warnings(outcomes: &[CodifiedValue]) -> impl Iterator<Item = String> {
+/// The warnings for the changes that a patch contains.
+pub fn patch_warnings(outcomes: &[CodifiedValue]) -> impl Iterator<Item = String> {
     let written = outcomes.iter().filter(|it| it.result.is_ok());
-    written.filter_map(CodifiedValue::critical_warning).unique()
+    let caution = |it: &CodifiedValue| Some(format!("{}: {}", it.logical_id, it.caution.as_ref()?));
+    written.flat_map(move |it| [it.critical_warning(), caution(it)]).flatten().unique()
 }
 
 #[derive(Debug)]
@@ -138,6 +148,7 @@ impl<'a> TemplatePatch<'a> {
             deployed: None,
             live: None,
             critical: None,
+            caution: None,
             result: Err(reason),
         };
         for (it, edit) in drift.values.iter().zip(edits) {
@@ -149,6 +160,7 @@ impl<'a> TemplatePatch<'a> {
                 deployed: shown(&it.expected),
                 live: shown(&it.actual),
                 critical: is_critical.then(|| it.finding.headline.clone()),
+                caution: it.finding.caution.clone(),
                 result: edit.map(drop),
             };
             self.outcomes.push(outcome);
@@ -158,7 +170,7 @@ impl<'a> TemplatePatch<'a> {
             let path = finding.difference().map(|it| it.path.to_string()).unwrap_or_default();
             self.outcomes.push(skipped(path, SkipReason::Unlocated));
         }
-        if resource.status() == ResourceStatus::Deleted {
+        if resource.is_deleted() {
             self.outcomes.push(skipped(String::new(), SkipReason::Deleted));
         }
     }
@@ -204,6 +216,7 @@ impl<'a> TemplatePatch<'a> {
         if it.finding.severity == Severity::Critical && self.options.skip_critical {
             return Err(SkipReason::Critical);
         }
+        origin::require_property(resource, it)?;
         let [expected, actual] = drift.documents.as_ref().ok_or(SkipReason::NoDocuments)?;
         let definition = ResourceDefinition::of(self.original, resource)?;
         let found = definition.follow(expected, actual, it);
@@ -211,6 +224,10 @@ impl<'a> TemplatePatch<'a> {
         let live = live.map(|value| writable(it.finding, it.path(), value)).transpose();
         // Where the value comes from is the more useful thing to say, so it comes first.
         let (TemplateLocation { path, exists }, live) = (found?, live?);
+        // A live read also compares with AWS's defaults. Writing one switch would unset the others.
+        if it.finding.source == FindingSource::Live && it.expected.value.is_some() && !exists {
+            return Err(SkipReason::Undeclared);
+        }
         let operation = match live {
             Some(value) if exists => EditOperation::Set(value),
             Some(value) => EditOperation::Insert(value),

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::sam::SamType;
 use crate::diff;
 use crate::fix::drifted_value::{self, DriftedValue, child, lookup, plain_text};
-use crate::model::{Resource, Segment};
+use crate::model::{FindingSource, Resource, ResourceStatus, Segment};
 use crate::template::{Node, NodeKind, Template};
 
 /// Why the patch does not cover a value.
@@ -19,6 +19,10 @@ pub enum SkipReason {
     Source { what: String, line: usize },
     #[error("it comes from the transform {0}")]
     Transform(String),
+    #[error("this is no property of the resource; declare an {0} for it")]
+    NeedsResource(&'static str),
+    #[error("this is a state of the resource, which no template can set")]
+    State,
     #[error("the template already matches")]
     AlreadyMatches,
     #[error("line {0} of the template holds neither the deployed value nor the live one")]
@@ -49,6 +53,24 @@ pub enum SkipReason {
     HalfOfRename(String),
     #[error("the edited template did not parse back to the intended values; edit it by hand")]
     FailedVerification,
+}
+
+/// Refuses what a live read shows among a resource's properties, though it cannot be set there.
+pub(super) fn require_property(resource: &Resource, it: &DriftedValue) -> Result<(), SkipReason> {
+    let needed = match (resource.resource_type.as_str(), it.key(0).unwrap_or_default()) {
+        _ if it.finding.source != FindingSource::Live => return Ok(()),
+        _ if resource.drift_status() == ResourceStatus::Deleted => return Err(SkipReason::Deleted),
+        ("AWS::EC2::Route", "State") => return Err(SkipReason::State),
+        ("AWS::EC2::RouteTable", _) => "AWS::EC2::Route",
+        ("AWS::Lambda::Function", "FunctionUrls") => "AWS::Lambda::Url",
+        ("AWS::Lambda::Alias" | "AWS::Lambda::Function", _) => "AWS::Lambda::Permission",
+        ("AWS::S3::Bucket", "PolicyDocument") => "AWS::S3::BucketPolicy",
+        ("AWS::SNS::Topic", "PolicyDocument") => "AWS::SNS::TopicPolicy",
+        ("AWS::SNS::Topic", _) if it.expected.value.is_none() => "AWS::SNS::Subscription",
+        ("AWS::SQS::Queue", _) => "AWS::SQS::QueuePolicy",
+        _ => return Ok(()),
+    };
+    Err(SkipReason::NeedsResource(needed))
 }
 
 pub(super) struct TemplateLocation {

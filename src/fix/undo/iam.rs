@@ -98,7 +98,7 @@ fn inline_policies(target: &UndoTarget, it: &DriftedValue, kind: &str) -> UndoRe
 }
 
 /// AWS reports a policy as an object or as JSON in a string.
-fn document(policy: &Value) -> Result<Value, NoUndoReason> {
+pub(super) fn document(policy: &Value) -> Result<Value, NoUndoReason> {
     Some(parse_reported(&plain_text(policy)))
         .filter(Value::is_object)
         .ok_or(NoUndoReason::Incomplete)

@@ -1,8 +1,10 @@
 //! Builds the AWS CLI commands that undo the most common kinds of drift.
 
+mod addition;
 mod bucket;
 mod function;
 mod iam;
+mod policy;
 mod script;
 mod security_group;
 mod setting;
@@ -16,6 +18,7 @@ use serde_json::Value;
 use super::drifted_value::{self, DriftedValue, DriftedValues, PropertyValue, lookup};
 use super::header;
 use super::shell::{AwsCommand, CliTarget};
+use crate::live;
 use crate::model::{Assessment, Finding, GapKind, Resource, Stack, Subject, Verdict};
 use crate::triage::mask;
 pub use script::UndoScript;
@@ -69,6 +72,8 @@ pub enum NoUndoReason {
     Conflict,
     #[error("it was deleted, which no command undoes")]
     Deleted,
+    #[error("the subscription is not confirmed, so it cannot be removed; it expires by itself")]
+    Unconfirmed,
     #[error("AWS sets tags that start with aws: itself")]
     ReservedTag,
     #[error("it is accepted: {0}")]
@@ -137,14 +142,23 @@ impl<'a> UndoTarget<'a> {
         if self.resource.gap.as_ref().is_some_and(|gap| gap.kind == GapKind::ChangedSinceCheck) {
             return Err(NoUndoReason::Outdated);
         }
-        let steps = match (self.resource.resource_type.as_str(), it.key(0).unwrap_or_default()) {
+        let mut steps = match (self.resource.resource_type.as_str(), it.key(0).unwrap_or_default())
+        {
             (_, "Tags") => tags::undo(self, it),
+            (policy_type, _) if live::is_policy_type(policy_type) => policy::restore(self),
+            ("AWS::S3::Bucket", "PolicyDocument") => policy::remove(self, "bucket"),
+            ("AWS::SNS::Topic", "PolicyDocument") => policy::remove(self, "topic"),
+            ("AWS::SQS::Queue", "PolicyDocument") => policy::remove(self, "queue"),
+            ("AWS::Lambda::Alias" | "AWS::Lambda::Function", "PolicyDocument" | "FunctionUrls")
+            | ("AWS::SNS::Topic", "Subscription")
+            | ("AWS::EC2::RouteTable", "Routes") => addition::undo(self, it),
             ("AWS::EC2::SecurityGroup", _) => security_group::undo(self, it),
             ("AWS::Lambda::Function", _) => function::undo(self, it),
             ("AWS::S3::Bucket", _) => bucket::undo(self, it),
             (resource_type, _) if resource_type.starts_with("AWS::IAM::") => iam::undo(self, it),
             _ => setting::undo(self, it),
         }?;
+        steps.iter_mut().for_each(|step| step.warnings.extend(it.finding.caution.clone()));
         if steps.is_empty() { Err(NoUndoReason::Unsupported) } else { Ok(steps) }
     }
 

@@ -38,6 +38,7 @@ const CALLS: &[(&str, &str, &[&str])] = &[
         "",
         &["RevokeSecurityGroupEgress", "ModifySecurityGroupRules"],
     ),
+    ("AWS::EC2::RouteTable", "Routes", &["CreateRoute"]),
     ("AWS::EC2::Instance", "InstanceType", &["ModifyInstanceAttribute"]),
     ("AWS::EC2::", "Tags", &["CreateTags", "DeleteTags"]),
     ("AWS::ECS::Service", "DesiredCount", &["UpdateService"]),
@@ -51,6 +52,9 @@ const CALLS: &[(&str, &str, &[&str])] = &[
     ("AWS::IAM::Role", "Policies", &["PutRolePolicy", "DeleteRolePolicy"]),
     ("AWS::IAM::User", "ManagedPolicyArns", &["AttachUserPolicy", "DetachUserPolicy"]),
     ("AWS::IAM::User", "Policies", &["PutUserPolicy", "DeleteUserPolicy"]),
+    ("AWS::IAM::Policy", "PolicyDocument", &["PutRolePolicy", "DeleteRolePolicy"]),
+    ("AWS::Lambda::", "PolicyDocument", &["AddPermission20150331v2"]),
+    ("AWS::Lambda::Function", "FunctionUrls", &["CreateFunctionUrlConfig"]),
     ("AWS::Lambda::Function", "Environment", &["UpdateFunctionConfiguration20150331v2"]),
     ("AWS::Logs::LogGroup", "RetentionInDays", &["PutRetentionPolicy", "DeleteRetentionPolicy"]),
     (
@@ -58,6 +62,10 @@ const CALLS: &[(&str, &str, &[&str])] = &[
         "PublicAccessBlockConfiguration",
         &["PutBucketPublicAccessBlock", "DeleteBucketPublicAccessBlock"],
     ),
+    ("AWS::S3::Bucket", "PolicyDocument", &["PutBucketPolicy", "DeleteBucketPolicy"]),
+    ("AWS::SNS::Topic", "PolicyDocument", &["SetTopicAttributes", "AddPermission"]),
+    ("AWS::SNS::Topic", "Subscription", &["Subscribe"]),
+    ("AWS::SQS::Queue", "PolicyDocument", &["SetQueueAttributes", "AddPermission"]),
     ("AWS::S3::Bucket", "VersioningConfiguration", &["PutBucketVersioning"]),
 ];
 

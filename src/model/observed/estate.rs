@@ -82,6 +82,19 @@ impl Estate {
                     self.stack_mut(stack).merge_resource(resource);
                 }
             },
+            Event::Declared(id, resources) => {
+                let resources = resources.into_iter().map(|it| (it.logical_id.clone(), it));
+                self.stack_mut(id).declared.extend(resources);
+            }
+            Event::OwnersSearched { stack, logical_id, search } => {
+                self.stack_mut(stack).owners.insert(logical_id, search);
+            }
+            Event::ReadLive(id, read) => {
+                let (known, logical_id) = (&mut self.stack_mut(id).live, &read.declared.logical_id);
+                if known.get(logical_id).is_none_or(|known| known.read_at <= read.read_at) {
+                    known.insert(logical_id.clone(), read);
+                }
+            }
             Event::Compared { stack, diverged } => self.stack_mut(stack).diverged = diverged,
             Event::StackSets(page) => page.into_iter().for_each(|it| self.list_stack_set(it)),
             Event::StackSetLoading(id) => self.change_set(&id, |set| set.load = Load::Loading),

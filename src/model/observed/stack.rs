@@ -7,7 +7,9 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::ObservedResource;
-use crate::model::{DriftStatus, Failure, Instance, StackId};
+use crate::model::{
+    Declaration, DriftStatus, Failure, Instance, LiveObservation, OwnerSearch, StackId,
+};
 
 /// The CDK's telemetry marker is listed as a resource, but nothing exists that could drift.
 const CDK_METADATA: &str = "AWS::CDK::Metadata";
@@ -27,6 +29,10 @@ pub struct ObservedStack {
     pub activity: Option<Activity>,
     /// The last detection that cfndrift ran, or tried to run.
     pub detection: Option<Box<Detection>>,
+    /// This and the next two are by logical id.
+    pub live: BTreeMap<String, Arc<LiveObservation>>,
+    pub owners: BTreeMap<String, OwnerSearch>,
+    pub declared: BTreeMap<String, Arc<Declaration>>,
 }
 
 impl ObservedStack {

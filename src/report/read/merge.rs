@@ -17,7 +17,7 @@ pub(super) fn add_partial(assessment: &mut Assessment, partial: Stack) {
         match known.resources.binary_search_by(|it| it.logical_id.cmp(&resource.logical_id)) {
             Ok(at)
                 if resource.gap.is_none()
-                    && resource.checked_at() < known.resources[at].checked_at() => {}
+                    && resource.last_checked_at() < known.resources[at].last_checked_at() => {}
             Ok(at) => known.resources[at] = resource,
             Err(at) => known.resources.insert(at, resource),
         }

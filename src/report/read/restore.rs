@@ -9,9 +9,9 @@ use super::{Snapshot, merge};
 use crate::assess::{self, Problem};
 use crate::model::{
     CallAs, Caller, Difference, DifferenceKind, DriftStatus, Endpoint, Extent, Finding, FindingId,
-    Flag, Gap, Instance, Resource, ResourceDrift, ResourceId, ResourceStatus, Scope, Severity,
-    Source, Stack, StackDriftStatus, StackId, StackSet, StackSetId, StackSetSummary, StackState,
-    StackSummary, Subject, Transition, Verdict,
+    FindingSource, Flag, Gap, Instance, LiveResult, Resource, ResourceDrift, ResourceId,
+    ResourceStatus, Scope, Severity, Source, Stack, StackDriftStatus, StackId, StackSet,
+    StackSetId, StackSetSummary, StackState, StackSummary, Subject, Transition, Verdict,
 };
 use crate::report::Comparison;
 use crate::report::saved::{
@@ -208,14 +208,27 @@ fn resource(stack: &StackId, mut saved: SavedResource, read_at: Timestamp) -> Re
         let is_accepted = saved.accepted && saved.verdict.is_none();
         gap.acceptance.take().or_else(|| is_accepted.then(SavedAcceptance::default))
     });
-    if status.is_drift() && differences.is_empty() {
-        let (subject, verdict, headline) = match status {
+    let live = saved.live.map(|live| LiveResult {
+        status: ResourceStatus::parse(&live.status),
+        checked_at: live.checked_at,
+        detail: live.detail,
+        is_complete: live.complete,
+    });
+    let (drift, source) = match &live {
+        Some(live) if !status.is_drift() => (&live.status, FindingSource::Live),
+        _ => (&status, FindingSource::CloudFormation),
+    };
+    if drift.is_drift() && differences.is_empty() {
+        let (subject, verdict, headline) = match drift {
             ResourceStatus::Deleted => (Subject::Deleted, Verdict::Real, "deleted"),
             _ => (Subject::Unexplained, Verdict::Suspect, "modified"),
         };
         let whole = Finding {
             id: FindingId::default(),
             subject,
+            source,
+            owner: None,
+            caution: None,
             verdict: saved.verdict.unwrap_or(verdict),
             counts_as_drift: true,
             reason: saved.reason,
@@ -228,7 +241,8 @@ fn resource(stack: &StackId, mut saved: SavedResource, read_at: Timestamp) -> Re
         findings.insert(0, whole);
         ids.insert(0, saved.id);
     }
-    let has_record = status != ResourceStatus::NotChecked || saved.checked_at.is_some();
+    let has_record =
+        status != ResourceStatus::NotChecked || saved.checked_at.is_some() || live.is_some();
     let record = has_record.then(|| ResourceDrift {
         status,
         checked_at: saved.checked_at,
@@ -247,6 +261,7 @@ fn resource(stack: &StackId, mut saved: SavedResource, read_at: Timestamp) -> Re
         updated_at: saved.updated_at,
         record: record.map(Into::into),
         findings,
+        live,
         gap: saved.gap.map(|it| Gap { kind: it.kind, detail: it.detail, inferred: it.inferred }),
         gap_accepted: gap_accepted.map(Into::into),
     };
@@ -264,6 +279,9 @@ fn finding(saved: SavedDifference) -> Finding {
     let SavedDifference { path, kind, expected, actual, .. } = saved;
     Finding {
         id: FindingId::default(),
+        source: saved.source,
+        owner: saved.declared_by,
+        caution: saved.caution,
         counts_as_drift: saved.needs_attention || saved.verdict <= Verdict::Suspect,
         verdict: saved.verdict,
         reason: saved.reason,

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde::{Serialize, Serializer};
 
 use crate::assess::EarlierFinding;
-use crate::model::{Finding, Resource, Stack, StackId};
+use crate::model::{Finding, FindingSource, Resource, Stack, StackId};
 use crate::report::{Report, words};
 use crate::text;
 
@@ -134,7 +134,7 @@ fn resource(stack: &CsvRow, resource: &Resource) -> Vec<CsvRow> {
         physical_id: cell(resource.physical_id.as_deref()),
         r#type: cell(&*resource.resource_type),
         status: cell(resource.status().as_str()),
-        checked_at: resource.checked_at(),
+        checked_at: resource.last_checked_at(),
         ..stack.clone()
     };
     let gap = resource.gap.as_ref().map(|gap| CsvRow {
@@ -149,6 +149,7 @@ fn resource(stack: &CsvRow, resource: &Resource) -> Vec<CsvRow> {
 
 fn finding(resource: &CsvRow, finding: &Finding) -> CsvRow {
     let (expected, actual) = words::sides(finding);
+    let source = (finding.source == FindingSource::Live).then_some("found by a live read");
     CsvRow {
         record: "finding",
         severity: Some(finding.severity.as_str()),
@@ -160,7 +161,7 @@ fn finding(resource: &CsvRow, finding: &Finding) -> CsvRow {
         kind: cell(finding.difference().map(|it| it.kind.as_str())),
         expected: cell(expected),
         actual: cell(actual),
-        detail: cell(words::qualification(finding).as_deref()),
+        detail: cell(words::qualification(finding).as_deref().or(source)),
         ..resource.clone()
     }
 }

@@ -11,8 +11,8 @@ use crate::model::{
 use crate::report::Report;
 use crate::report::read::nested_beyond;
 use crate::report::saved::{
-    self, SavedCaller, SavedDifference, SavedGap, SavedInstance, SavedRecheck, SavedReport,
-    SavedResource, SavedSince, SavedStack, SavedStackSet,
+    self, SavedCaller, SavedDifference, SavedGap, SavedInstance, SavedLiveResult, SavedRecheck,
+    SavedReport, SavedResource, SavedSince, SavedStack, SavedStackSet,
 };
 use crate::text;
 
@@ -174,6 +174,12 @@ fn resource(resource: &Resource) -> SavedResource {
         status: resource.status().as_str().to_owned(),
         status_reason: record.and_then(|record| record.reason.clone()),
         checked_at: resource.checked_at(),
+        live: resource.live.as_ref().map(|live| SavedLiveResult {
+            status: live.status.as_str().to_owned(),
+            checked_at: live.checked_at,
+            detail: live.detail.clone(),
+            complete: live.is_complete,
+        }),
         gap: resource.gap.as_ref().map(|gap| SavedGap {
             kind: gap.kind,
             detail: gap.detail.clone(),
@@ -208,6 +214,9 @@ fn difference(finding: &Finding) -> Option<SavedDifference> {
     let Difference { path, kind, expected, actual } = finding.difference()?.clone();
     Some(SavedDifference {
         id: Some(finding.id.to_string()),
+        source: finding.source,
+        declared_by: finding.owner.clone(),
+        caution: finding.caution.clone(),
         needs_attention: finding.needs_attention(),
         path,
         kind: kind.as_str().to_owned(),

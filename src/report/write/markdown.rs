@@ -61,7 +61,7 @@ fn finding(report: &Report, group: &FindingGroup, name: &dyn Fn(&Stack) -> Strin
         format!(
             "- Resource: {}, {}",
             code(&resource.resource_type),
-            prose(resource.status().as_str())
+            prose(&words::status(resource))
         ),
     ];
     let owners = group.members.iter().filter_map(|it| report.owner(it.stack)).unique().map(code);

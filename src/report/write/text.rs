@@ -87,7 +87,7 @@ fn add_finding(page: &mut Page, group: &FindingGroup, name: &dyn Fn(&FindingRef)
         for place in first(NAMED, group.members.iter().map(name)) {
             page.text(Tone::Plain, place);
         }
-        let status = resource.status();
+        let status = words::status(resource);
         let physical_id = resource.physical_id.as_deref().filter(|_| group.members.len() == 1);
         let facts = [Some(status.as_str()), Some(&resource.resource_type), physical_id];
         page.text(Tone::Dim, facts.into_iter().flatten().join(" · "));

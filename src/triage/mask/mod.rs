@@ -78,6 +78,7 @@ pub fn resource(resource: &Resource) -> Resource {
 fn prose(resource: &mut Resource) -> Vec<&mut String> {
     let mut texts: Vec<_> = resource.gap.iter_mut().map(|gap| &mut gap.detail).collect();
     texts.extend(&mut resource.physical_id);
+    texts.extend(resource.live.as_mut().and_then(|live| live.detail.as_mut()));
     texts.extend(resource.gap_accepted.iter_mut().map(|it| &mut it.reason));
     texts.extend(resource.record.as_mut().and_then(|record| Arc::make_mut(record).reason.as_mut()));
     for finding in &mut resource.findings {

@@ -90,7 +90,7 @@ fn each_gap_has_its_reason_and_says_if_that_is_inferred() {
     ] {
         assert_eq!(gap(&stack, logical_id), Some((kind, inferred)), "{logical_id}");
     }
-    assert_eq!(stack.coverage(), Some(Coverage { checked: 1, total: 9 }));
+    assert_eq!(stack.coverage(), Some(Coverage { checked: 1, total: 9, live: 0 }));
 }
 
 #[test]
