@@ -3,6 +3,7 @@
 #![allow(clippy::print_stdout, clippy::unwrap_used)]
 
 mod codify;
+mod deep;
 mod diff;
 mod process;
 mod screen;
@@ -25,6 +26,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("process", process::run),
     ("pacing", sweep::paused),
     ("sweep", sweep::run),
+    ("deep", deep::run),
 ];
 
 fn main() -> ExitCode {

@@ -16,6 +16,7 @@ mod faults;
 mod gate;
 mod guardrails;
 mod install;
+mod live;
 mod notify;
 mod open;
 mod organization;
