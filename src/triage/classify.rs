@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
+use super::action;
 use super::equivalence::{Mismatch, MismatchKind, ResourceContext, mismatches};
 use super::evidence::{Documents, Evidence, Examiner, bare, is_key};
 use super::impact::{self, Impact};
@@ -53,7 +54,8 @@ fn differences(
 
     let mut examiner = Examiner::new(context.documents);
     let mut reported = MarkedPaths::default();
-    let examined: Vec<_> = (record.differences.iter())
+    let differences = action::join_differences(&record.differences);
+    let examined: Vec<_> = (differences.iter())
         .map(|difference| {
             let evidence = examiner.examine(difference);
             let proof = context.prove(&evidence);
@@ -266,7 +268,7 @@ impl FindingBuilder<'_> {
             Some(severity) => {
                 Impact { severity, headline: impact::plain_headline(evidence, secret) }
             }
-            None => impact::of_change(resource_type, evidence, secret),
+            None => impact::of_change(resource_type, &self.context.scope.account, evidence, secret),
         };
         impact.headline = self.secrets.mask_text(&impact.headline);
         Finding { secret, ..finding(Subject::Difference(difference), verdict, reason, impact) }

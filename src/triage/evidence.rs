@@ -159,19 +159,6 @@ impl<'a> Evidence<'a> {
         substitute(&mut changed, inner, other.cloned())?;
         Some(if self.actual.is_some() { (changed, own) } else { (own, changed) })
     }
-
-    /// The name beside it, if the difference is the value of a name and value pair.
-    pub fn pair_name(&self) -> Option<&'a str> {
-        self.keys().last().filter(|key| PAIR_VALUES.contains(key))?;
-        let documents = self.confirmed_by?;
-        let (document, place) = match &self.location.expected {
-            Some(place) => (&documents.expected, place),
-            None => (&documents.actual, self.location.actual.as_ref()?),
-        };
-        let (_, parent) = place.path.split_last()?;
-        parent.last().filter(|it| !is_key(it))?;
-        pair_name(descend(document, parent)?)
-    }
 }
 
 /// A value as expected and as it is. `None` is absent.

@@ -4,6 +4,7 @@
 //! and real whenever in doubt. What it knows of AWS's services is in the tables of `assets/rules/`.
 
 mod accept;
+mod action;
 mod classify;
 mod equivalence;
 mod evidence;

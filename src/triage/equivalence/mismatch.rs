@@ -9,6 +9,7 @@ use super::normalize::{Normalization, Normalizer};
 use super::{ResourceContext, enter, is_same_number};
 use crate::diff::{Location, ValueAt, pair};
 use crate::model::Segment;
+use crate::triage::action;
 use crate::triage::evidence::{Documents, Sides};
 use crate::triage::table::PropertySite;
 
@@ -54,7 +55,9 @@ impl<'a> MismatchFinder<'a> {
             return;
         }
         match (sides.expected, sides.actual) {
-            (Some(Value::Object(expected)), Some(Value::Object(actual))) => {
+            (Some(Value::Object(expected)), Some(Value::Object(actual)))
+                if site.keys.last().is_none_or(|key| action::changed(key, sides).is_none()) =>
+            {
                 for key in expected.keys().chain(actual.keys()).unique() {
                     let segment = Some(Segment::Key(key.clone()));
                     let member = here.child(segment.clone(), segment);

@@ -1,13 +1,13 @@
 //! Rates a change to a security group rule.
 
 use ipnet::IpNet;
-use serde::Deserialize;
 use serde_json::Value;
 
 use super::Impact;
 use super::wording::shortened;
 use crate::model::Severity;
 use crate::triage::evidence::{Sides, bare};
+use crate::triage::table::PropertySite;
 
 const PEERS: [&str; 7] = [
     "CidrIp",
@@ -19,11 +19,23 @@ const PEERS: [&str; 7] = [
     "DestinationPrefixListId",
 ];
 
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy)]
 pub(super) enum TrafficDirection {
     Ingress,
     Egress,
+}
+
+impl TrafficDirection {
+    /// The direction of the rules at this site, if it holds security group rules.
+    pub fn at(site: &PropertySite<'_>) -> Option<Self> {
+        match (site.resource_type, site.keys.as_slice()) {
+            ("AWS::EC2::SecurityGroup", ["SecurityGroupIngress"])
+            | ("AWS::EC2::SecurityGroupIngress", []) => Some(Self::Ingress),
+            ("AWS::EC2::SecurityGroup", ["SecurityGroupEgress"])
+            | ("AWS::EC2::SecurityGroupEgress", []) => Some(Self::Egress),
+            _ => None,
+        }
+    }
 }
 
 /// The known parts of a rule. Without documents, only the changed property is known.
@@ -33,17 +45,13 @@ struct FirewallRule {
     peer: Option<String>,
 }
 
-/// `exposed` is the severity of an opening to the internet. `None` if the traffic is as it was.
-pub(super) fn compare(
-    direction: TrafficDirection,
-    exposed: Severity,
-    sides: Sides<'_>,
-) -> Option<Impact> {
+/// `None` if the traffic is as it was.
+pub(super) fn compare(direction: TrafficDirection, sides: Sides<'_>) -> Option<Impact> {
     let [before, after] =
         [sides.expected, sides.actual].map(|side| side.and_then(FirewallRule::of));
-    let (noun, preposition, opened) = match direction {
-        TrafficDirection::Ingress => ("ingress", "from", Severity::High),
-        TrafficDirection::Egress => ("egress", "to", Severity::Medium),
+    let (noun, preposition, opened, exposed) = match direction {
+        TrafficDirection::Ingress => ("ingress", "from", Severity::High, Severity::Critical),
+        TrafficDirection::Egress => ("egress", "to", Severity::Medium, Severity::High),
     };
     let say = |traffic: &FirewallRule| match (&traffic.ports, &traffic.peer) {
         (Some(ports), Some(peer)) => format!("{ports} {preposition} {peer}"),
@@ -103,7 +111,7 @@ impl FirewallRule {
 }
 
 /// Any very large public network counts, so that `0.0.0.0/1` is rated like `0.0.0.0/0`.
-fn is_internet(network: IpNet) -> bool {
+pub(super) fn is_internet(network: IpNet) -> bool {
     match network {
         IpNet::V4(network) => network.prefix_len() <= 8 && !network.network().is_private(),
         IpNet::V6(network) => network.prefix_len() <= 16 && !network.network().is_unique_local(),

@@ -1,7 +1,14 @@
 //! Gives a change its severity and its headline.
+//!
+//! A change inside a [`policy`] or a [`firewall`] rule is rated by what the whole statement or rule
+//! now allows. Any other change is rated by the [`rules`], which match the words in the name of the
+//! [`setting`] and the way its value changed. An object or a list is as severe as the worst change
+//! inside it.
 
 mod firewall;
 mod policy;
+mod rules;
+mod setting;
 mod wording;
 
 use std::sync::LazyLock;
@@ -10,18 +17,22 @@ use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::action;
 use super::equivalence::is_policy;
-use super::evidence::{Evidence, PAIR_VALUES, Sides, bare, pair_name};
-use super::table::{PropertySite, RuleTable, ValuePattern};
-use crate::diff::pair;
-use crate::model::Severity;
+use super::evidence::{Evidence, Sides};
+use super::table::{PropertySite, RuleTable};
+use crate::diff::{ValueAt, descend, embedded, pair};
+use crate::model::{Segment, Severity};
 use firewall::TrafficDirection;
+use rules::RuleMatch;
+use setting::Setting;
 use wording::Wording;
 
-static CHANGES: LazyLock<RuleTable<ChangeRule>> =
-    LazyLock::new(|| RuleTable::load(include_str!("../../../assets/rules/severity.toml")));
 static DELETIONS: LazyLock<RuleTable<DeletionRule>> =
     LazyLock::new(|| RuleTable::load(include_str!("../../../assets/rules/deleted.toml")));
+
+/// A longer list is not searched for moved elements, because that is repeated for each difference.
+const MAX_SHIFTED_LIST: usize = 100;
 
 pub(super) struct Impact {
     pub severity: Severity,
@@ -34,27 +45,6 @@ struct DeletionRule {
     severity: Severity,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct ChangeRule {
-    change: ChangeCondition,
-    /// What the change means. The plain account of it follows in brackets.
-    headline: Option<String>,
-    severity: Severity,
-}
-
-/// The kind of change a rule is about. `assets/rules/severity.toml` describes each.
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case", deny_unknown_fields)]
-enum ChangeCondition {
-    Any,
-    Off,
-    On,
-    Lowered,
-    Becomes(ValuePattern),
-    Firewall(TrafficDirection),
-}
-
 pub(super) fn of_deletion(resource_type: &str) -> Impact {
     let rule = DELETIONS.at(&PropertySite::root(resource_type)).first().copied();
     Impact {
@@ -64,121 +54,170 @@ pub(super) fn of_deletion(resource_type: &str) -> Impact {
 }
 
 pub(super) fn of_equivalence(evidence: &Evidence<'_>, secret: bool) -> Impact {
-    let headline = Wording { secret }.equivalence(&keys_of(evidence), evidence.sides());
+    let headline = Wording { secret }.equivalence(&Setting::of(evidence), evidence.sides());
     Impact { severity: Severity::Low, headline }
 }
 
 /// A headline that gives the property and its values, and does not interpret them.
 pub(super) fn plain_headline(evidence: &Evidence<'_>, secret: bool) -> String {
-    Wording { secret }.change(&keys_of(evidence), evidence.sides())
+    Wording { secret }.change(&Setting::of(evidence), evidence.sides())
 }
 
-pub(super) fn of_change(resource_type: &str, evidence: &Evidence<'_>, secret: bool) -> Impact {
-    let site = PropertySite { resource_type, keys: keys_of(evidence) };
-    let wording = Wording { secret };
-    rate_enclosing(&site, evidence, wording)
-        .or_else(|| rate_by_rules(&site, evidence.sides(), wording))
-        .unwrap_or_else(|| Impact {
-            severity: Severity::Medium,
-            headline: plain_headline(evidence, secret),
-        })
-}
-
-/// The keys of the path. For the value of a name and value pair, the last key is the pair's name.
-fn keys_of<'a>(evidence: &'a Evidence<'_>) -> Vec<&'a str> {
-    let mut keys = evidence.keys().collect_vec();
-    if let Some((last, name)) = keys.last_mut().zip(evidence.pair_name()) {
-        *last = name;
-    }
-    keys
-}
-
-/// Rates a change inside a policy statement or a firewall rule by the whole statement or rule.
-fn rate_enclosing(
-    site: &PropertySite<'_>,
+/// `account` is the one that the stack is in.
+pub(super) fn of_change(
+    resource_type: &str,
+    account: &str,
     evidence: &Evidence<'_>,
+    secret: bool,
+) -> Impact {
+    let rater = Rater { resource_type, account, wording: Wording { secret } };
+    let by_rules = || match shifted_list(evidence) {
+        Some((list, sides)) => worst_or_unrated(rater.rate_parts(&list, sides)),
+        None => rater.rate(&Setting::of(evidence), evidence.sides()),
+    };
+    let unrated =
+        || Impact { severity: Severity::Medium, headline: plain_headline(evidence, secret) };
+    rater.rate_enclosing(evidence).or_else(by_rules).unwrap_or_else(unrated)
+}
+
+struct Rater<'a> {
+    resource_type: &'a str,
+    account: &'a str,
     wording: Wording,
-) -> Option<Impact> {
-    let mut outer = PropertySite::root(site.resource_type);
-    for (depth, key) in site.keys.iter().enumerate() {
-        if is_policy(&outer) {
-            let whole = evidence.around(depth);
-            return match evidence.enclosing(depth + 1) {
-                Some((expected, actual)) => policy::compare(Sides::both(&expected, &actual), whole),
-                None if site.keys.len() == depth + 1 => policy::compare(evidence.sides(), whole),
-                None => Some(Impact {
-                    severity: policy::rate_fragment(&site.keys, evidence.sides()),
-                    headline: format!("policy {}", wording.change(&site.keys, evidence.sides())),
-                }),
-            };
-        }
-        if let Some((direction, severity)) = firewall_at(&outer) {
-            let rules = evidence.around(depth);
-            if rules.values().count() == 2 {
-                return firewall::compare(direction, severity, rules);
+}
+
+impl Rater<'_> {
+    /// Rates a change inside a policy statement or a firewall rule by the whole statement or rule.
+    fn rate_enclosing(&self, evidence: &Evidence<'_>) -> Option<Impact> {
+        let (keys, sides) = (evidence.keys().collect_vec(), evidence.sides());
+        let mut outer = PropertySite::root(self.resource_type);
+        for (depth, key) in keys.iter().enumerate() {
+            if is_policy(&outer) || policy::is_statement_path(&keys[depth..], sides) {
+                return Some(self.rate_in_policy(evidence, depth));
             }
-            let sides = evidence.sides();
-            let alone =
-                |side: Option<&Value>| side.iter().map(|it| (*key, (*it).clone())).collect();
-            let (expected, actual) = (evidence.enclosing(depth))
-                .unwrap_or_else(|| (alone(sides.expected), alone(sides.actual)));
-            return firewall::compare(direction, severity, Sides::both(&expected, &actual));
+            if let Some(direction) = TrafficDirection::at(&outer) {
+                let rules = evidence.around(depth);
+                if rules.values().count() == 2 {
+                    return firewall::compare(direction, rules);
+                }
+                let alone =
+                    |side: Option<&Value>| side.iter().map(|it| (*key, (*it).clone())).collect();
+                let (expected, actual) = (evidence.enclosing(depth))
+                    .unwrap_or_else(|| (alone(sides.expected), alone(sides.actual)));
+                return firewall::compare(direction, Sides::both(&expected, &actual));
+            }
+            outer.keys.push(key);
         }
-        outer.keys.push(key);
+        None
     }
-    None
-}
 
-fn firewall_at(site: &PropertySite<'_>) -> Option<(TrafficDirection, Severity)> {
-    CHANGES.at(site).into_iter().find_map(|rule| match rule.change {
-        ChangeCondition::Firewall(direction) => Some((direction, rule.severity)),
-        _ => None,
-    })
-}
-
-/// Applies the first rule that matches, or else rates the worst nested change. `None` if no rule
-/// matches.
-fn rate_by_rules(site: &PropertySite<'_>, sides: Sides<'_>, wording: Wording) -> Option<Impact> {
-    if is_policy(site) {
-        return policy::compare(sides, Sides::ABSENT);
-    }
-    if let Some((direction, severity)) = firewall_at(site).filter(|_| !is_list(sides)) {
-        return firewall::compare(direction, severity, sides);
-    }
-    if let Some(rule) = CHANGES.at(site).into_iter().find(|rule| rule.change.matches(sides)) {
-        let plain = wording.change(&site.keys, sides);
-        let headline = match &rule.headline {
-            Some(meaning) => format!("{meaning} ({plain})"),
-            None => plain,
+    /// The policy is `depth` keys down the path.
+    fn rate_in_policy(&self, evidence: &Evidence<'_>, depth: usize) -> Impact {
+        let (keys, sides) = (evidence.keys().collect_vec(), evidence.sides());
+        let in_plain_words = |severity| {
+            let plain = self.wording.change(&Setting::of(evidence), sides);
+            Impact { severity, headline: format!("policy {plain}") }
         };
-        return Some(Impact { severity: rule.severity, headline });
+        let whole = evidence.around(depth);
+        let compared = match evidence.enclosing(depth + 1) {
+            Some((expected, actual)) => policy::compare(Sides::both(&expected, &actual), whole),
+            None if keys.len() == depth + 1 => policy::compare(sides, whole),
+            None => return in_plain_words(policy::rate_fragment(&keys, sides)),
+        };
+        compared.unwrap_or_else(|| in_plain_words(Severity::Medium))
     }
-    let parts = parts(site, sides).into_iter().filter(|(_, it)| it.expected != it.actual);
-    let rated = parts.map(|(site, sides)| rate_by_rules(&site, sides, wording));
-    rated.min_by_key(|it| it.as_ref().map_or(Severity::Medium, |it| it.severity))?
+
+    /// `None` if no rule matches the change or anything inside it.
+    fn rate(&self, setting: &Setting<'_>, sides: Sides<'_>) -> Option<Impact> {
+        let site = PropertySite { resource_type: self.resource_type, keys: setting.keys.clone() };
+        let opened = [sides.expected, sides.actual].map(|side| embedded(side?.as_str()?));
+        let inside = Sides {
+            expected: opened[0].as_ref().or(sides.expected),
+            actual: opened[1].as_ref().or(sides.actual),
+        };
+        if is_policy(&site) || inside.values().any(policy::is_document_or_statement) {
+            return policy::compare(inside, Sides::ABSENT);
+        }
+        if let Some(direction) = TrafficDirection::at(&site).filter(|_| !is_list(sides)) {
+            return firewall::compare(direction, sides);
+        }
+        if let Some(names) = setting.keys.last().and_then(|key| action::changed(key, sides)) {
+            let [expected, actual] = names.map(|name| name.map(Value::from));
+            let names = Sides { expected: expected.as_ref(), actual: actual.as_ref() };
+            return self.rate(setting, names);
+        }
+
+        let matched = rules::first_match(self.resource_type, self.account, setting, sides);
+        let own = matched.map(|matched| Impact {
+            severity: matched.severity(),
+            headline: self.wording.headline(matched.headline(), setting, sides),
+        });
+        if matched.is_some_and(RuleMatch::covers_contents) || rules::is_off_on_both(sides) {
+            return own;
+        }
+        let nested = self.rate_parts(setting, inside);
+        match own {
+            Some(_) => {
+                own.into_iter().chain(nested.into_iter().flatten()).min_by_key(|it| it.severity)
+            }
+            None => worst_or_unrated(nested),
+        }
+    }
+
+    fn rate_parts(&self, setting: &Setting<'_>, sides: Sides<'_>) -> Vec<Option<Impact>> {
+        let changed = parts(setting, sides).into_iter().filter(|(_, it)| it.expected != it.actual);
+        changed.map(|(setting, sides)| self.rate(&setting, sides)).collect()
+    }
+}
+
+/// The worst of the impacts. A change that no rule matches is `None`, and counts as medium.
+fn worst_or_unrated(impacts: Vec<Option<Impact>>) -> Option<Impact> {
+    let severity =
+        |impact: &Option<Impact>| impact.as_ref().map_or(Severity::Medium, |it| it.severity);
+    impacts.into_iter().min_by_key(severity)?
+}
+
+/// AWS compares many lists by position. When an element is inserted or removed, every later element
+/// then seems to have changed. This finds such a list, so that it can be rated as a whole.
+fn shifted_list<'a>(evidence: &'a Evidence<'_>) -> Option<(Setting<'a>, Sides<'a>)> {
+    let (documents, location) = (evidence.confirmed_by?, &evidence.location);
+    let path = &location.expected.as_ref().or(location.actual.as_ref())?.path;
+    let depth = path.iter().position(|segment| matches!(segment, Segment::Index(_)))?;
+    let list = |document| descend(document, &path[..depth]);
+    let sides = Sides::both(list(&documents.expected)?, list(&documents.actual)?);
+    let (expected, actual) = (elements(sides.expected), elements(sides.actual));
+    if expected.len().max(actual.len()) > MAX_SHIFTED_LIST {
+        return None;
+    }
+    let has_moved = |place: &Option<ValueAt<'_>>, own: &[Value], other: &[Value]| match place
+        .as_ref()
+        .and_then(|place| place.path.get(depth))
+    {
+        Some(&Segment::Index(index)) => own.get(index).is_some_and(|it| other.contains(it)),
+        _ => false,
+    };
+    let is_shifted = has_moved(&location.expected, expected, actual)
+        || has_moved(&location.actual, actual, expected);
+    is_shifted.then(|| (Setting::in_document(&documents.expected, &path[..depth]), sides))
 }
 
 fn is_list(sides: Sides<'_>) -> bool {
     sides.values().any(Value::is_array)
 }
 
-fn parts<'a>(site: &PropertySite<'a>, sides: Sides<'a>) -> Vec<(PropertySite<'a>, Sides<'a>)> {
+/// The paired elements of two lists, or the members of two objects.
+fn parts<'a>(setting: &Setting<'a>, sides: Sides<'a>) -> Vec<(Setting<'a>, Sides<'a>)> {
     if is_list(sides) {
         let [expected, actual] = [sides.expected, sides.actual].map(elements);
         let paired = pair(expected, actual).into_iter().map(|indexes| {
             let (left, right) = indexes.left_and_right();
             let expected = left.and_then(|at| expected.get(at));
-            (site.clone(), Sides { expected, actual: right.and_then(|at| actual.get(at)) })
+            (setting.element(), Sides { expected, actual: right.and_then(|at| actual.get(at)) })
         });
         return paired.collect();
     }
-    let name = sides.values().find_map(pair_name);
     let keys = sides.values().filter_map(Value::as_object).flat_map(|it| it.keys()).unique();
-    keys.map(|key| {
-        let name = name.filter(|_| PAIR_VALUES.contains(&key.as_str()));
-        (site.child(name.unwrap_or(key)), sides.member(key))
-    })
-    .collect()
+    keys.map(|key| (setting.member(key, sides), sides.member(key))).collect()
 }
 
 /// A list's elements. Anything else counts as a list of one.
@@ -188,26 +227,4 @@ fn elements(value: Option<&Value>) -> &[Value] {
         Some(value) => std::slice::from_ref(value),
         None => &[],
     }
-}
-
-impl ChangeCondition {
-    fn matches(&self, Sides { expected, actual }: Sides<'_>) -> bool {
-        let number = |side: Option<&Value>| bare(side?).parse::<f64>().ok();
-        match self {
-            Self::Any => true,
-            Self::Off => is_on(expected) && !is_on(actual),
-            Self::On => !is_on(expected) && is_on(actual),
-            Self::Lowered => number(expected).zip(number(actual)).is_some_and(|(a, b)| b < a),
-            Self::Becomes(pattern) => elements(actual).iter().any(|value| {
-                pattern.regex().is_match(&bare(value)) && !elements(expected).contains(value)
-            }),
-            Self::Firewall(_) => false,
-        }
-    }
-}
-
-fn is_on(value: Option<&Value>) -> bool {
-    const OFF: [&str; 11] =
-        ["", "0", "inactive", "false", "disabled", "suspended", "none", "off", "null", "[]", "{}"];
-    value.map(bare).is_some_and(|text| !OFF.iter().any(|word| word.eq_ignore_ascii_case(&text)))
 }

@@ -17,7 +17,28 @@ use crate::triage::wildcard;
 const MAX_POLICY_BYTES: usize = 64 * 1024;
 
 /// Parts of a statement that are compared only for equality.
-const QUALIFIERS: [&str; 4] = ["Condition", "NotAction", "NotResource", "NotPrincipal"];
+const EXCEPTIONS: [&str; 3] = ["NotAction", "NotResource", "NotPrincipal"];
+
+const OTHER_PARTS: [&str; 6] = ["Sid", "Effect", "Principal", "Action", "Resource", "Condition"];
+
+/// Recognises a policy by its content, so that it is read as one under any property name.
+pub(super) fn is_document_or_statement(value: &Value) -> bool {
+    elements(value.get("Statement")).iter().chain([value]).any(is_statement)
+}
+
+fn is_statement(value: &Value) -> bool {
+    matches!(value.get("Effect").and_then(Value::as_str), Some("Allow" | "Deny"))
+        && value.get("Action").or(value.get("NotAction")).is_some()
+}
+
+/// Whether these keys lead from a policy to its statements, or into one. WAF has a `Statement` too.
+pub(super) fn is_statement_path(keys: &[&str], sides: Sides<'_>) -> bool {
+    match keys {
+        ["Statement"] => sides.values().flat_map(|it| elements(Some(it))).any(is_statement),
+        ["Statement", part, ..] => OTHER_PARTS.contains(part) || EXCEPTIONS.contains(part),
+        _ => false,
+    }
+}
 
 /// Takes policies, lists of statements or statements, and the `whole` policies that they are part
 /// of, as far as those are known. `None` if they grant the same.
@@ -64,7 +85,8 @@ struct PolicyStatement {
     actions: Vec<String>,
     resources: Vec<String>,
     principals: Vec<String>,
-    qualifiers: [Option<Value>; 4],
+    exceptions: [Option<Value>; 3],
+    condition: Option<Value>,
 }
 
 fn statements(policy: Option<&Value>) -> Vec<PolicyStatement> {
@@ -131,13 +153,16 @@ impl PolicyStatement {
             actions: part("Action"),
             resources: part("Resource"),
             principals: part("Principal"),
-            qualifiers: QUALIFIERS.map(|key| statement.get(key).cloned()),
+            exceptions: EXCEPTIONS.map(|key| statement.get(key).cloned()),
+            condition: statement.get("Condition").cloned(),
         })
     }
 
     fn is_no_stricter_than(&self, other: &Self) -> bool {
-        let mut qualifiers = self.qualifiers.iter().zip(&other.qualifiers);
-        self.effect == other.effect && qualifiers.all(|(own, other)| own.is_none() || own == other)
+        let mut exceptions = self.exceptions.iter().zip(&other.exceptions);
+        self.effect == other.effect
+            && exceptions.all(|(own, other)| own.is_none() || own == other)
+            && self.condition.as_ref().is_none_or(|own| follows_from(own, other.condition.as_ref()))
     }
 
     fn covers_targets_of(&self, other: &Self) -> bool {
@@ -156,7 +181,6 @@ impl PolicyStatement {
     }
 
     fn describe(&self) -> String {
-        let [condition, exceptions @ ..] = &self.qualifiers;
         let mut text = list_briefly(&self.actions);
         if !self.resources.is_empty() {
             text += &format!(" on {}", list_briefly(&self.resources));
@@ -166,14 +190,34 @@ impl PolicyStatement {
             all if all.iter().any(|it| it == "*") => text += " for anyone",
             some => text += &format!(" for {}", list_briefly(some)),
         }
-        if exceptions.iter().any(Option::is_some) {
+        if self.exceptions.iter().any(Option::is_some) {
             text += ", with exceptions";
         }
-        if condition.is_some() {
+        if self.condition.is_some() {
             text += ", under a condition";
         }
         text
     }
+}
+
+/// Whether `condition` holds for every request for which `stricter` does: each of its tests is in
+/// `stricter` too, where it accepts no other value.
+fn follows_from(condition: &Value, stricter: Option<&Value>) -> bool {
+    let follows = |operator: &str, key: &str, values: &Value| {
+        let theirs = stricter?.get(operator)?.get(key)?;
+        let [ours, theirs] = [values, theirs].map(|it| HashSet::<_>::from_iter(strings(Some(it))));
+        Some(if operator.contains("Not") {
+            ours.is_subset(&theirs)
+        } else {
+            theirs.is_subset(&ours)
+        })
+    };
+    let holds = |(operator, tests): (&String, &Value)| {
+        let follow =
+            |(key, values): (&String, &Value)| follows(operator, key, values) == Some(true);
+        tests.as_object().is_some_and(|tests| tests.iter().all(follow))
+    };
+    Some(condition) == stricter || condition.as_object().is_some_and(|it| it.iter().all(holds))
 }
 
 /// All actions of a service, or an action that can grant further permissions.

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{edited, findings, with_status, without_documents, worst};
 use crate::model::{Difference, DifferenceKind, Resource, ResourceStatus, Severity, Verdict};
-use crate::triage::mask;
+use crate::triage::{action, mask};
 
 /// Each case's label and resource, by name.
 pub fn cases() -> BTreeMap<String, (String, Resource)> {
@@ -59,7 +59,8 @@ fn findings_follow_the_differences_and_all_but_real_ones_give_a_reason() {
         let (findings, record) = (findings(&resource), resource.record.unwrap());
         if !record.differences.is_empty() {
             let subjects = findings.iter().filter_map(|finding| finding.difference());
-            assert!(subjects.eq(&record.differences), "{name}: {findings:#?}");
+            let differences = action::join_differences(&record.differences);
+            assert!(subjects.eq(differences.iter().map(|it| &**it)), "{name}: {findings:#?}");
         }
         assert!(findings.iter().all(|it| it.reason.is_none() == (it.verdict == Verdict::Real)));
     }
@@ -99,7 +100,7 @@ fn headlines_say_what_happened() {
         (
             "waf-rule-added-by-service",
             Severity::Medium,
-            "Rules AWSManagedRulesAntiDDoSRuleSet was added",
+            "AWSManagedRulesAntiDDoSRuleSet was added to Rules",
         ),
     ] {
         let finding = worst(&cases[name].1);

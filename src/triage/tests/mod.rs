@@ -5,6 +5,7 @@ mod false_alarms;
 mod inbox;
 mod masking;
 mod properties;
+mod severity;
 mod stable_paths;
 mod tables;
 mod verdicts;

@@ -129,18 +129,6 @@ fn every_rule_has_a_near_miss_that_stays_real() {
 }
 
 #[test]
-fn every_severity_holds_for_its_example_and_not_for_its_near_miss() {
-    let rules = entries(include_str!("../../../assets/rules/severity.toml"), "rule");
-    assert!(rules.iter().all(|it| it["change"] == "any" || it.get("near_miss").is_some()));
-    let fits = |rule: &Value, finding: &Finding| {
-        rule["severity"] == finding.severity.as_str()
-            && finding.headline.starts_with(rule["headline"].as_str().unwrap_or_default())
-    };
-    check(&rules, "example", fits);
-    check(&rules, "near_miss", |rule, finding| !fits(rule, finding));
-}
-
-#[test]
 fn deleting_what_holds_data_ranks_top() {
     for (resource_type, severity, headline) in [
         ("AWS::DynamoDB::Table", Severity::Critical, "table deleted"),

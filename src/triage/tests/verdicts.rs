@@ -215,7 +215,7 @@ fn the_worst_inside_a_subtree_or_a_string_sets_the_severity() {
             json!({"VersioningConfiguration": {"Status": "Enabled"}}),
             json!({}),
             Critical,
-            "versioning turned off (VersioningConfiguration.Status Enabled was removed)",
+            "versioning turned off (VersioningConfiguration was removed)",
         ),
         (
             "AWS::ElasticLoadBalancingV2::LoadBalancer",
