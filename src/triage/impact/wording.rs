@@ -63,7 +63,7 @@ impl Wording {
         let label = label(setting);
         match sides.values().filter_map(|value| self.quote(value)).collect_vec().as_slice() {
             [expected, actual] if expected != actual => {
-                format!("{label} reads {actual} for {expected}")
+                format!("{label} {actual} is the same as {expected}")
             }
             _ => format!("no real change in {label}"),
         }

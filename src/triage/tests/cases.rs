@@ -94,7 +94,7 @@ fn headlines_say_what_happened() {
         ),
         ("iam-role-deleted", Severity::High, "role deleted"),
         ("lambda-memory-timeout", Severity::Medium, "MemorySize changed from 512 to 1024"),
-        ("sg-protocol-number-vs-name", Severity::Low, "IpProtocol reads tcp for 6"),
+        ("sg-protocol-number-vs-name", Severity::Low, "IpProtocol tcp is the same as 6"),
         ("apigw-stage-tags-unread", Severity::Low, "all tags were removed"),
         ("tag-added", Severity::Low, "tag ticket=t-42 was added"),
         (
