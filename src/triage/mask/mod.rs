@@ -3,6 +3,7 @@
 //! Within a resource the masks are numbered, `<masked 1>`, so that equal secrets look equal and a
 //! change reads as a change. The number counts secrets; nothing of a secret goes into it.
 
+mod assignments;
 mod names;
 mod secrets;
 mod shapes;
@@ -62,7 +63,7 @@ pub fn resource(resource: &Resource) -> Resource {
             *difference = secrets.difference(difference, &examiner.examine(difference));
         }
         // Most resources hold no secret, and their documents have just been searched.
-        if !secrets.are_none() {
+        if !secrets.is_empty() {
             for document in record.expected.iter_mut().chain(&mut record.actual) {
                 *document = secrets.document(document);
             }

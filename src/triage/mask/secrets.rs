@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::names::{self, NameKind};
+use super::names::{self, NameKind, SECRET_RULES};
 use super::{OPENING, is_masked, shapes};
 use crate::diff::{ValueAt, ValueChange, changes, child, embedded};
 use crate::model::{Difference, DifferenceKind, PropertyPath, Resource, ResourceDrift, Segment};
@@ -75,7 +75,7 @@ impl Secrets {
         self.distinctive.iter().any(|secret| text.contains(secret))
     }
 
-    pub(super) fn are_none(&self) -> bool {
+    pub(super) fn is_empty(&self) -> bool {
         self.seen.is_empty()
     }
 
@@ -104,7 +104,9 @@ impl Secrets {
                     || is_secret_place(&documents.actual, evidence.location.actual.as_ref())
             }
             None => {
-                is_secret_path(difference.path.steps()) || is_unnamed_pair_value(&difference.path)
+                is_secret_path(difference.path.steps())
+                    || is_unnamed_pair_value(&difference.path)
+                    || is_unnamed_match(&difference.path)
             }
         } || difference.path == "/Value" && self.has_secret_value;
         let may_repeat = evidence.confirmed_by.is_none()
@@ -122,8 +124,13 @@ impl Secrets {
         if expected == actual && difference.expected != difference.actual {
             [expected, actual] = sides.map(|text| self.mask(text));
         }
-        let path = difference.path.map_steps(|key| self.text(key));
-        Difference { path, kind: difference.kind, expected, actual }
+        Difference { path: self.path(&difference.path), kind: difference.kind, expected, actual }
+    }
+
+    /// A key that is a URL spans several steps of the path.
+    fn path(&mut self, path: &PropertyPath) -> PropertyPath {
+        let path = if path.contains("://") { self.mask_text(path).into() } else { path.clone() };
+        path.map_steps(|key| self.text(key))
     }
 
     pub(super) fn value(&mut self, value: &mut Value, secret: bool, depth: usize) {
@@ -218,7 +225,7 @@ impl Secrets {
 
 fn has_secret_value(resource: &Resource) -> bool {
     let actual = resource.record.as_ref().and_then(|record| record.actual.as_deref());
-    names::SECRET_RULES.secret_valued_types.contains(&resource.resource_type)
+    SECRET_RULES.secret_valued_types.contains(&resource.resource_type)
         || resource.physical_id.as_deref().is_some_and(names::is_secret)
         || actual.is_some_and(|document| document.contains("\"SecureString\""))
 }
@@ -261,8 +268,16 @@ fn is_secret_member(object: &Value, key: &str, secret: bool) -> bool {
     match pair_name(object) {
         Some(_) if PAIR_NAMES.contains(&key) && is_pair() => false,
         Some(name) if PAIR_VALUES.contains(&key) => secret || names::is_secret(name),
-        _ => NameKind::of(key).is_secret_within(secret),
+        _ => is_matched_secret(object, key) || NameKind::of(key).is_secret_within(secret),
     }
+}
+
+/// Whether `key` holds what a header, a cookie or a query argument with a secret name must equal.
+fn is_matched_secret(object: &Value, key: &str) -> bool {
+    let is_secret = |name: &Value| name.as_str().is_some_and(names::is_secret);
+    let mut names = SECRET_RULES.naming_paths.iter().filter_map(|path| object.pointer(path));
+    SECRET_RULES.matched_values.iter().any(|it| it == key)
+        && names.any(|name| is_secret(name) || name.as_array().into_iter().flatten().any(is_secret))
 }
 
 /// As in `["--password", "…"]`.
@@ -297,4 +312,11 @@ fn is_unnamed_pair_value(path: &PropertyPath) -> bool {
     matches!(keys.as_slice(), [.., list, index, key]
         if PropertyPath::is_index(index) && PAIR_VALUES.contains(key)
             && !list.ends_with("Tags") && !list.ends_with("Attributes"))
+}
+
+/// Without documents the header that a rule matches is unknown too.
+fn is_unnamed_match(path: &PropertyPath) -> bool {
+    matches!(path.keys().collect_vec().as_slice(), [.., parent, key]
+        if SECRET_RULES.matched_values.iter().any(|it| it == key)
+            && (!key.ends_with("Values") || *parent == "HttpHeaderConfig"))
 }

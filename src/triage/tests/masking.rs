@@ -112,9 +112,106 @@ fn free_text_loses_its_secrets_and_nothing_else() {
     }
 }
 
+/// Scripts and files that give a secret, written `§`, beside its name.
+pub const BESIDE_THEIR_NAME: &[&str] = &[
+    "run --password \\\n    § \\\n    --user app",
+    "run --password \\\r\n    §",
+    "keytool -storepass § -list",
+    "New-Thing -Password `\n  §",
+    "export DB_PASSWORD=\\\n§",
+    "db:\n  password:\n    §\n  user: app",
+    "db:\r\n  password:\r\n    §\r\n  user: app",
+    "- token:\n    §\n  user: app",
+    "app:§@db.example.com:5432/shop",
+    "dsn is app:§@tcp(db:3306)/shop",
+    "CREATE USER app IDENTIFIED BY '§';",
+    "ALTER USER app IDENTIFIED BY § ACCOUNT UNLOCK;",
+    "create user 'app'@'%' identified with mysql_native_password by '§';",
+    "CREATE ROLE app WITH PASSWORD '§';",
+    "alter role app with encrypted password '§' valid until 'infinity';",
+    "define('DB_PASSWORD', '§');",
+    "define( \"AUTH_KEY\",   \"§\" );",
+    "System.setProperty(\"javax.net.ssl.keyStorePassword\", \"§\");",
+    "$config['db_password'] = '§';",
+    "password := \"§\"",
+    "$p = ConvertTo-SecureString \"§\" -AsPlainText -Force",
+    "ConvertTo-SecureString -AsPlainText -Force -String § ",
+    "'§' | ConvertTo-SecureString -AsPlainText",
+    "docker login -u app -p § registry.example.com",
+    "docker login \\\n  -u app \\\n  -p §",
+    "echo § | docker login -u app --password-stdin",
+    "sshpass -p § ssh host",
+    "redis-cli -h cache -a § ping",
+    "machine example.com login app password §",
+    "machine a.example login app password § machine b.example",
+    "machine example.com\n  login app\n  password §\n",
+    "FROM alpine\nENV API_TOKEN §\nRUN make",
+    "aws configure set aws_secret_access_key §",
+    "port 6379\nrequirepass §\n",
+    "proxy_set_header X-Api-Key \"§\";",
+];
+
+#[test]
+fn a_secret_beside_its_name_is_masked_and_nothing_else() {
+    for template in BESIDE_THEIR_NAME {
+        let expected = template.replace('§', "<masked>");
+        for secret in ["swordfish", "Tr0ub4dor-3", "123456"] {
+            assert_eq!(mask::text(&template.replace('§', secret)), expected);
+        }
+        assert_eq!(mask::text(&expected), expected);
+    }
+}
+
+#[test]
+fn a_sentence_about_a_secret_stays_readable() {
+    for text in [
+        "secret deleted",
+        "The password must be longer, and the token expired.",
+        "Set AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN in the environment",
+        "variable API_TOKEN changed (masked)",
+        "DbSecret MODIFIED",
+        "the resource identified by its name",
+        "aws ecr get-login-password | docker login --password-stdin registry.example.com",
+        "docker login && docker run -p 80:80 app",
+        "password:\nuser: app",
+    ] {
+        assert_eq!(mask::text(text), text);
+    }
+}
+
+#[test]
+fn a_matched_value_is_secret_only_if_its_header_is() {
+    for (name, is_secret) in [("X-Api-Key", true), ("User-Agent", false)] {
+        for document in header_matches(name, "abc") {
+            assert_eq!(mask::value("", &document) != document, is_secret, "{document}");
+        }
+    }
+}
+
+fn header_matches(name: &str, value: &str) -> [Value; 2] {
+    let field = json!({"SingleHeader": {"Name": name}});
+    [
+        json!({"Conditions": [{"HttpHeaderConfig": {"HttpHeaderName": name, "Values": [value]}}]}),
+        json!({"ByteMatchStatement": {"FieldToMatch": field, "SearchString": value}}),
+    ]
+}
+
+#[test]
+fn a_password_in_a_key_is_masked_in_paths_and_headlines() {
+    let document = |value| json!({"Hosts": {"https://app:pa/ss1@example.com/a": value}});
+    let whole = modified(TASK, &document(1), &document(2));
+    for resource in [without_documents(whole.clone()), in_sync(whole.clone()), whole] {
+        let shown = format!("{:?}", masked(resource));
+        assert!(!shown.contains("ss1") && !shown.contains("app:pa"), "{shown}");
+    }
+}
+
 /// The ways in which a document may hold a secret.
 pub fn hiding_places(secret: &str) -> Vec<Value> {
+    let [load_balancer, firewall] = header_matches("X-Origin-Verify", secret);
     vec![
+        load_balancer,
+        firewall,
         json!({"MasterUserPassword": secret}),
         json!({"Environment": {"Variables": {"API_KEY": secret}}}),
         json!({"Environment": [{"Name": "A", "Value": "a"}, {"Value": secret, "Name": "DB_PASSWORD"}]}),

@@ -4,6 +4,7 @@ mod cases;
 mod false_alarms;
 mod inbox;
 mod masking;
+mod masking_fuzz;
 mod properties;
 mod severity;
 mod stable_paths;
