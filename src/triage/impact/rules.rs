@@ -57,6 +57,7 @@ enum ChangeCondition {
     Removed,
     Replaced,
     Points,
+    Switched,
     NotSwitched,
     Lowered,
     Raised,
@@ -269,6 +270,7 @@ impl SettingChange<'_> {
             ChangeCondition::Loses(patterns) => {
                 before.matches(patterns) && !after.matches(patterns)
             }
+            ChangeCondition::Switched => self.is_switched(),
             ChangeCondition::NotSwitched => !self.is_switched(),
             ChangeCondition::Becomes(patterns) => {
                 after.matches(patterns) && before.word != after.word

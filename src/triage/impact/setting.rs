@@ -113,7 +113,9 @@ pub(super) fn element_name(element: &Value) -> Option<&str> {
 
 /// Unlike a name, a type is one of AWS's words, so it says what the element is for.
 pub(super) fn element_type(element: &Value) -> Option<&str> {
-    element.get("Type").or(element.get("LogType"))?.as_str()
+    let mut members = element.as_object()?.iter();
+    let mut typed = || members.find(|(key, _)| key.ends_with("Type") || *key == "OptionName");
+    element.get("Type").or_else(|| Some(typed()?.1))?.as_str()
 }
 
 pub(super) fn lowercase_words(key: &str) -> Vec<String> {
