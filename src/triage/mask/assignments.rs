@@ -128,9 +128,11 @@ impl<'a> Assignment<'a> {
             .flatten()
             .filter(|it| PAIR_NAMES.contains(&it.name) || it.name == "HttpHeaderName");
         let pair_names = beside.filter_map(|it| it.nearby().value_text()).collect_vec();
-        // In a document that was cut short, the name may be in the part that is missing.
+        let follows_mask = neighbours[0].is_some_and(|it| it.rest.starts_with(super::OPENING));
+        // In a document that was cut short, the name may be in the part that is missing. If a mask
+        // has taken its place, the value has been judged before.
         pair_names.iter().any(|name| names::is_secret(name))
-            || pair_names.is_empty() && self.separator == Separator::AfterQuote
+            || pair_names.is_empty() && !follows_mask && self.separator == Separator::AfterQuote
     }
 
     /// Whether this is a sentence, such as "ExpiredToken: The security token…". A passphrase or a
@@ -157,7 +159,7 @@ impl<'a> Assignment<'a> {
             // A quote before a space more likely closes the text that holds the name.
             return !value.starts_with(char::is_whitespace);
         }
-        if value.starts_with(['=', ':', '{', '[', '(', '`']) {
+        if value.starts_with(['=', ':', '-', '{', '[', '(', '`']) {
             return false;
         }
         let is_in = |list: &[String], word: Option<&str>| {

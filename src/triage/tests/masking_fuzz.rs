@@ -79,6 +79,14 @@ fn masking_any_text_twice_is_the_same_as_once() {
 }
 
 #[test]
+fn a_mask_inside_a_flag_or_in_place_of_a_name_causes_no_further_mask() {
+    for text in ["sshpass -pa1 b ssh", r#"{"Token":{"Name":"a"},"Value":"b""#] {
+        let once = mask::text(text);
+        assert!(once != text && mask::text(&once) == once, "{once}");
+    }
+}
+
+#[test]
 fn a_masked_document_is_still_json_and_a_change_is_still_a_change() {
     assert_no_failures(rounds().filter_map(|mut random| {
         let [expected, actual] = [(); 2].map(|()| json!({"Script": damaged(&mut random)}));
