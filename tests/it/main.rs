@@ -26,6 +26,7 @@ mod pty;
 mod report;
 mod revert;
 mod scan;
+mod secrets;
 mod simulator;
 mod support;
 mod sweep;

@@ -156,7 +156,7 @@ impl<'a> TemplatePatch<'a> {
             let is_critical = it.finding.severity == Severity::Critical;
             let outcome = CodifiedValue {
                 logical_id: resource.logical_id.clone(),
-                path: PropertyPath::of(it.path()).to_string(),
+                path: mask::path(&PropertyPath::of(it.path())),
                 deployed: shown(&it.expected),
                 live: shown(&it.actual),
                 critical: is_critical.then(|| it.finding.headline.clone()),
@@ -167,7 +167,7 @@ impl<'a> TemplatePatch<'a> {
         }
         let valueless = resource.findings().iter().filter(|it| it.subject == Subject::Unexplained);
         for finding in drift.unlocated.into_iter().chain(valueless) {
-            let path = finding.difference().map(|it| it.path.to_string()).unwrap_or_default();
+            let path = finding.difference().map(|it| mask::path(&it.path)).unwrap_or_default();
             self.outcomes.push(skipped(path, SkipReason::Unlocated));
         }
         if resource.is_deleted() {
@@ -254,7 +254,7 @@ type PlannedValue = Result<TemplateEdit, SkipReason>;
 /// A renamed key is a removal and an addition. Making only one would lose the value or double it.
 fn skip_half_renames(values: &[DriftedValue], edits: &mut [PlannedValue]) {
     while let Some((planned, skipped)) = half_rename(values, edits) {
-        let other = PropertyPath::of(values[skipped].path()).to_string();
+        let other = mask::path(&PropertyPath::of(values[skipped].path()));
         edits[planned] = Err(SkipReason::HalfOfRename(other));
     }
 }

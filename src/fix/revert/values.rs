@@ -26,7 +26,7 @@ pub(super) fn show(
         Some(value) => plain_text(&mask::value(&change.path, &parse_reported(value))),
     };
     let (before, after) = (value(&change.before), value(&change.after));
-    let path = (Tone::Plain, format!("{}  ", change.path));
+    let path = (Tone::Plain, format!("{}  ", mask::path(&change.path)));
     let cause = (
         Tone::Danger,
         if change.forces_replacement { "  forces the replacement" } else { "" }.to_owned(),

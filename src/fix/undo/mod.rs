@@ -159,7 +159,17 @@ impl<'a> UndoTarget<'a> {
             _ => setting::undo(self, it),
         }?;
         steps.iter_mut().for_each(|step| step.warnings.extend(it.finding.caution.clone()));
-        if steps.is_empty() { Err(NoUndoReason::Unsupported) } else { Ok(steps) }
+        // Each value has been checked by its name. An id or a key can still hold a password.
+        let mut words = steps.iter().flat_map(|step| step.command.split(' '));
+        if steps.is_empty() {
+            Err(NoUndoReason::Unsupported)
+        } else if words.clone().any(mask::is_masked) {
+            Err(NoUndoReason::Masked)
+        } else if !self.reveal && words.any(|word| mask::text(word) != word) {
+            Err(NoUndoReason::Secret)
+        } else {
+            Ok(steps)
+        }
     }
 
     fn id(&self) -> Result<&str, NoUndoReason> {

@@ -11,6 +11,7 @@ use crate::model::inquiry::CloudTrailResults;
 use crate::model::{Resource, Scope};
 use crate::page::{Page, PageAction, Tone};
 use crate::text;
+use crate::triage::mask;
 
 /// The most calls listed under one heading. There can be hundreds.
 const MAX_LISTED: usize = 15;
@@ -44,7 +45,8 @@ pub fn page(context: &PageContext, resource: &Resource, trail: &CloudTrailResult
     page.gap();
     let found = ranking.since_deployment.len() + ranking.before_deployment.len();
     explain_search(&mut page, context, trail, &search.scope, found);
-    let name = search.identifiers.iter().flatten().next().map_or("", String::as_str);
+    let name = search.identifiers.iter().flatten().find(|name| mask::text(name) == **name);
+    let name = name.map_or("", String::as_str);
     let url =
         search.scope.console_url("cloudtrailv2", &format!("/events?ResourceName={}", encode(name)));
     page.choice("Search CloudTrail in the console", PageAction::Open(url));

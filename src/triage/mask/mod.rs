@@ -31,6 +31,11 @@ pub fn text(text: &str) -> Cow<'_, str> {
     Secrets::unnumbered().text(text)
 }
 
+/// Masks the keys of a property path, which a user may have chosen.
+pub fn path(path: &str) -> String {
+    Secrets::unnumbered().path(&path.into()).to_string()
+}
+
 /// Masks a value that stands under this key, or at this path.
 pub fn value(path: &str, value: &Value) -> Value {
     let mut value = value.clone();

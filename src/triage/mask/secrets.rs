@@ -128,7 +128,7 @@ impl Secrets {
     }
 
     /// A key that is a URL spans several steps of the path.
-    fn path(&mut self, path: &PropertyPath) -> PropertyPath {
+    pub(super) fn path(&mut self, path: &PropertyPath) -> PropertyPath {
         let path = if path.contains("://") { self.mask_text(path).into() } else { path.clone() };
         path.map_steps(|key| self.text(key))
     }

@@ -4,4 +4,5 @@
 mod journeys;
 mod lifecycle;
 mod prompts;
+mod secrets;
 mod window;

@@ -206,7 +206,11 @@ impl Window {
     #[track_caller]
     pub fn has_copied(&mut self, text: &str) -> &mut Self {
         let what = format!("{text:?} on the clipboard");
-        self.until(&what, |window| window.emulator.lock().unwrap().callbacks().0.contains(text))
+        self.until(&what, |window| window.clipboard().contains(text))
+    }
+
+    pub fn clipboard(&self) -> String {
+        self.emulator.lock().unwrap().callbacks().0.clone()
     }
 
     /// Whether typing is echoed and edited by lines, as it was before the program started.
