@@ -28,6 +28,7 @@ pub fn answer(world: &mut World, request: &ApiRequest) -> ApiReply {
         "cloudformation:DescribeStacks" => stacks::describe(world, request),
         "cloudformation:ListStackResources" => stacks::list_resources(world, request),
         "cloudformation:DescribeStackResource" => stacks::describe_resource(world, request),
+        "cloudformation:DescribeStackResources" => stacks::describe_resources(world, request),
         "cloudformation:GetTemplate" => stacks::get_template(world, request),
         "cloudformation:ListExports" => stacks::list_exports(world, request),
 

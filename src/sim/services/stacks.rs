@@ -53,6 +53,35 @@ pub fn describe_resource(world: &World, request: &ApiRequest) -> ApiReply {
     )
 }
 
+/// At most 100 resources of a stack, which is named or else found by one resource's physical id.
+pub fn describe_resources(world: &World, request: &ApiRequest) -> ApiReply {
+    let stack = match request.params.get("PhysicalResourceId") {
+        None => named_stack(world, request)?,
+        Some(_) if request.params.get("StackName").is_some() => {
+            let message = "You cannot specify both StackName and PhysicalResourceId";
+            return Err(ApiError::validation(message.to_owned()));
+        }
+        // A deleted stack is found too.
+        Some(id) => (world.stacks.in_scope(&request.scope))
+            .filter(|stack| stack.inventory().any(|it| it.identity.physical_id == id))
+            .min_by_key(|stack| stack.deleted.is_some())
+            .ok_or_else(|| ApiError::validation(format!("Stack for {id} does not exist")))?,
+    };
+    let logical_id = request.params.get("LogicalResourceId");
+    let resources =
+        stack.inventory().filter(|it| logical_id.is_none_or(|id| it.blueprint.id == id));
+    let describe = |resource: &DeployedResource| {
+        let fields = json!({
+            "StackName": stack.name,
+            "StackId": stack.id,
+            "Timestamp": world.clock.iso(resource.updated),
+            "ResourceStatus": stack.status_of(resource),
+        });
+        merged(identification(resource), fields)
+    };
+    Ok(json!({ "StackResources": resources.take(100).map(describe).collect::<Value>() }))
+}
+
 pub fn get_template(world: &World, request: &ApiRequest) -> ApiReply {
     let stack = named_stack(world, request)?;
     // AWS's default stage is Processed.
