@@ -2,6 +2,7 @@
 
 pub mod policy;
 pub mod retention;
+mod uncompared;
 
 use itertools::Itertools;
 
@@ -27,6 +28,12 @@ pub fn page(context: &PageContext, resource: Option<&Resource>, details: &StackD
     let is_guarded = |it: &&Resource| resource.is_some() || service::is_stateful(&it.resource_type);
     let guarded = scope.iter().filter(is_guarded).collect_vec();
 
+    if let Some(resource) = resource.filter(|it| it.record.is_some()) {
+        page.heading("Properties that AWS did not compare");
+        if let Some(template) = details.template.or_explain(&mut page, "the template", view) {
+            uncompared::describe(&mut page, template, resource);
+        }
+    }
     page.heading("Termination protection");
     if let Some(settings) = details.settings.or_explain(&mut page, "the stack's settings", view) {
         termination_protection(&mut page, settings);

@@ -1,0 +1,93 @@
+//! The properties that a template sets and that AWS's drift record leaves out.
+
+use serde_json::Value;
+
+use crate::model::Resource;
+use crate::page::{Page, Tone};
+use crate::schema::{self, SchemaFlag};
+use crate::template::{Template, is_function};
+
+/// Says what AWS did not compare, or why that is not known.
+pub fn describe(page: &mut Page, template: &Template, resource: &Resource) {
+    let expected = resource.record.as_ref().and_then(|record| record.expected.as_deref());
+    let Some(compared) = expected.and_then(|text| serde_json::from_str::<Value>(text).ok()) else {
+        page.unknown("AWS sent no expected properties, so what it compared is not known.");
+        return;
+    };
+    let declared = template.resource(&resource.logical_id).map(|node| node.value());
+    // A transform may give a resource of the same name another type, with other properties.
+    let Some(declared) = declared.filter(|it| it["Type"] == *resource.resource_type) else {
+        page.unknown("A transform or module makes this resource, so its properties are not known.");
+        return;
+    };
+    let mut missing = Vec::new();
+    find_missing(&declared["Properties"], &compared, &[], &mut missing);
+    if missing.is_empty() {
+        page.good("None: AWS's record has every property that the template sets.");
+    } else {
+        page.text(Tone::Plain, "The template sets these, but AWS would not see a change to them.");
+    }
+    for (keys, value) in missing {
+        let is_write_only = (1..=keys.len()).any(|end| {
+            schema::property(&resource.resource_type, &keys[..end]).is(SchemaFlag::WriteOnly)
+        });
+        let reason = match value.get("Fn::If") {
+            _ if is_write_only => "the service never returns it",
+            Some(_) => "or a condition leaves it unset",
+            None => "",
+        };
+        page.row([(Tone::Warning, keys.join(".")), (Tone::Dim, reason.to_owned())]);
+    }
+}
+
+/// Does not look inside lists, whose elements AWS may reorder, or inside functions.
+fn find_missing<'a>(
+    declared: &'a Value,
+    compared: &Value,
+    parent: &[&'a str],
+    missing: &mut Vec<(Vec<&'a str>, &'a Value)>,
+) {
+    let (Some(declared), Some(compared)) = (declared.as_object(), compared.as_object()) else {
+        return;
+    };
+    let is_unset = |value: &Value| value.is_null() || value["Ref"] == "AWS::NoValue";
+    for (key, value) in declared.iter().filter(|(key, it)| !is_function(key) && !is_unset(it)) {
+        let keys = [parent, &[key.as_str()]].concat();
+        match compared.get(key) {
+            Some(compared) => find_missing(value, compared, &keys, missing),
+            None => missing.push((keys, value)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::fix::fixture::{self, drifted};
+
+    #[test]
+    fn it_lists_what_the_template_sets_and_the_record_lacks() {
+        let kind = "AWS::Lambda::Function";
+        let compared = |timeout: u8| json!({"Timeout": timeout, "Role": "arn", "Code": {}});
+        let assessment = fixture::assessment([drifted(kind, "f", compared(3), compared(9))]);
+        let properties = json!({
+            "Timeout": 3,
+            "Role": {"Fn::GetAtt": ["Role", "Arn"]},
+            "Code": {"ZipFile": "pass"},
+            "Description": {"Ref": "AWS::NoValue"},
+            "MemorySize": {"Fn::If": ["Large", 512, {"Ref": "AWS::NoValue"}]},
+        });
+        let template = json!({"Resources": {"It": {"Type": kind, "Properties": properties}}});
+        let (template, mut page) = (Template::parse(template.to_string()).unwrap(), Page::new(""));
+        describe(&mut page, &template, &fixture::stack(&assessment).resources[0]);
+        assert_eq!(
+            page.to_text(100).lines().skip(3).collect::<Vec<_>>(),
+            [
+                "Code.ZipFile  the service never returns it",
+                "MemorySize    or a condition leaves it unset"
+            ]
+        );
+    }
+}
