@@ -22,6 +22,7 @@ mod fix;
 mod live;
 mod model;
 mod page;
+mod reference;
 mod report;
 mod schema;
 mod sim;

@@ -23,6 +23,8 @@ pub enum Tone {
 pub enum PageAction {
     Copy(String),
     Open(String),
+    /// Write this shell script to a new file.
+    SaveScript(String),
     PreviewRevert,
     /// Keep the previewed change set, and copy the command that executes it.
     KeepChangeSet {
@@ -229,6 +231,12 @@ impl Page {
         self.margin += columns;
         fill(self);
         self.margin -= columns;
+        self
+    }
+
+    /// Adds all of another page but its title.
+    pub fn append(&mut self, other: Self) -> &mut Self {
+        self.blocks.extend(other.blocks);
         self
     }
 

@@ -11,10 +11,8 @@ record assets/dashboard.png --size 144x30 "$@" \
   "${settled[@]}" 'seek payments-prod' 'until ingress tcp/22'
 
 record assets/demo.gif --size 132x28 "$@" \
-  "${settled[@]}" cut 'pause 1' \
-  'seek payments-prod' 'pause 1.5' \
-  Enter 'pause 2' \
-  Enter 'pause 3' \
-  w 'until db-support' 'pause 3.5' Escape \
+  "${settled[@]}" cut 'pause 1.5' \
+  / sg-063b1b24ae59ba522 'until has ApiGroup' 'pause 1' \
+  Enter 'until db-support' 'pause 5' \
   x 'until change the template' 'pause 3' Enter 'pause 1' Escape \
   W 'pause 1' F 'until → IN_SYNC' 'pause 3'

@@ -24,8 +24,7 @@ impl App {
         let mut lines = BannerNotes::new();
         for (tone, note) in self.notes() {
             let sign = match tone {
-                Tone::Danger => '✗',
-                Tone::Warning => '!',
+                Tone::Danger | Tone::Warning => '!',
                 Tone::Good => '✓',
                 _ => '·',
             };
@@ -60,7 +59,11 @@ impl App {
                     .extend(assessment.stack_sets.get(id).into_iter().flat_map(stack_set_notes)),
                 None => {
                     topics.extend(scopes);
-                    notes.extend(self.partial().filter(|_| screen.needs_all(assessment)));
+                    // An empty list shows the search's progress in its place.
+                    let progress = self.search_progress().filter(|_| screen.list.cursor.shown > 0);
+                    notes.extend(progress.map(|text| (Tone::Plain, text)));
+                    let needs_all = self.search.is_none() && screen.needs_all(assessment);
+                    notes.extend(self.partial().filter(|_| needs_all));
                 }
             },
             Screen::StackSets(_) => topics.extend([
@@ -173,7 +176,7 @@ fn of_stack(stack: &Stack) -> BannerNotes {
     if stack.extent == Some(Extent::RecordsOnly) {
         let text = match stack.instance {
             Some(_) => {
-                "Differences only: coverage is unknown. For full documents and single re-checks, \
+                "Differences only: coverage is unknown. To see all properties and to re-check, \
                  pass --member-role NAME or map the account to a profile."
             }
             None => "Coverage is unknown: these records come without the stack's inventory.",

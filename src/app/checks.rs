@@ -15,12 +15,17 @@ use super::work::CheckJob;
 use crate::assess::Watch;
 use crate::live::{self, LiveCoverage};
 use crate::model::{
-    Activity, Assessment, Priority, Request, Resource, ResourceId, Stack, StackId, StackSetId,
+    Activity, Assessment, Priority, Request, Resource, ResourceId, StackId, StackSetId,
 };
 use crate::page::Tone;
 use crate::text;
 
 const WATCH_FOR: Duration = Duration::from_secs(600);
+
+/// The user waits for this many checks, so they go ahead of a larger batch.
+const FEW_CHECKS: usize = 5;
+/// More re-checks than this wait in a queue, and start only after a confirmation.
+const RECHECKS_AT_ONCE: usize = 8;
 
 /// What `X` would stop.
 pub enum StopTarget {
@@ -33,8 +38,14 @@ impl App {
     /// `r`: the selection or the marked rows.
     pub(super) fn check_chosen(&mut self) {
         self.keep_finding();
-        let jobs = self.jobs(false);
-        if jobs.iter().any(|job| matches!(job, CheckJob::StackSet(_))) {
+        self.start_or_confirm(self.jobs(false));
+    }
+
+    pub(super) fn start_or_confirm(&mut self, jobs: Vec<CheckJob>) {
+        let rechecks = jobs.iter().filter(|job| matches!(job, CheckJob::Resource(_))).count();
+        if rechecks > RECHECKS_AT_ONCE
+            || jobs.iter().any(|job| matches!(job, CheckJob::StackSet(_)))
+        {
             self.confirm_checks(jobs);
         } else {
             self.start(jobs);
@@ -56,7 +67,7 @@ impl App {
                 Some(set) if all => vec![CheckJob::StackSet(set.clone())],
                 _ => {
                     let rows = screen.with_descendants(assessment, screen.list.chosen(all));
-                    detections(rows.into_iter().filter_map(|at| assessment.stack_at(at)))
+                    CheckJob::for_stacks(rows.into_iter().filter_map(|at| assessment.stack_at(at)))
                 }
             },
             Screen::StackSets(screen) => {
@@ -77,16 +88,16 @@ impl App {
                 let cursor = &screen.list.cursor;
                 let whole = all && cursor.shown == cursor.total || cursor.total == 0;
                 match screen.stack().filter(|_| whole) {
-                    Some(head) => detections(assessment.family(head)),
+                    Some(head) => CheckJob::for_stacks(assessment.family(head)),
                     None => screen
                         .list
                         .chosen(all)
                         .into_iter()
-                        .flat_map(|it| rechecks(assessment, it))
+                        .flat_map(|it| CheckJob::for_resource(assessment, &it))
                         .collect(),
                 }
             }
-            Screen::Detail(screen) => rechecks(assessment, screen.resource_id.clone()),
+            Screen::Detail(screen) => CheckJob::for_resource(assessment, &screen.resource_id),
         };
         jobs.into_iter().unique().collect()
     }
@@ -130,8 +141,8 @@ impl App {
             };
             return self.notify(Tone::Plain, text);
         }
-        // The user waits for a few checks, so those go ahead of a larger batch.
-        let priority = if jobs.len() <= 5 { Priority::Key } else { Priority::Normal };
+        let is_urgent = jobs.len() <= FEW_CHECKS;
+        let priority = if is_urgent { Priority::Key } else { Priority::Normal };
         for job in jobs {
             let new = self.work.begin(job.clone(), self.now);
             match job {
@@ -139,14 +150,22 @@ impl App {
                 CheckJob::Stack(id) if new || self.is_queued(&id) => {
                     self.request(Request::Detect(id, priority))
                 }
-                CheckJob::Resource(ResourceId { stack, logical_id }) if new => {
-                    self.request(Request::Recheck { stack, logical_id });
+                CheckJob::Resource(id) if new || is_urgent => {
+                    self.work.queue_recheck(id, is_urgent)
                 }
                 CheckJob::StackSet(id) if new => self.request(Request::DetectStackSet(id)),
                 _ => {}
             }
         }
+        self.start_queued_rechecks();
         self.screen_mut().rows_mut().into_iter().for_each(|rows| rows.clear_marks());
+    }
+
+    pub(super) fn start_queued_rechecks(&mut self) {
+        let limit = self.setup.concurrency.unwrap_or(RECHECKS_AT_ONCE).min(RECHECKS_AT_ONCE);
+        for ResourceId { stack, logical_id } in self.work.start_rechecks(limit) {
+            self.request(Request::Recheck { stack, logical_id });
+        }
     }
 
     fn is_queued(&self, id: &StackId) -> bool {
@@ -168,8 +187,9 @@ impl App {
 
     pub(super) fn watch(&mut self, resource_id: ResourceId) {
         let span = self.setup.watch_for.unwrap_or(WATCH_FOR);
+        let part = self.part_of_group().map(|it| format!(" ({it})")).unwrap_or_default();
         let text = format!(
-            "Watching {} until nothing needs attention, for at most {}. {} stops.",
+            "Watching {}{part} until nothing needs attention, for at most {}. {} stops.",
             resource_id.logical_id,
             text::elapsed(span.as_secs().try_into().unwrap_or(i64::MAX)),
             self.setup.keymap.label(Action::Stop),
@@ -207,7 +227,7 @@ impl App {
         } else if run.is_some_and(|run| !run.is_over()) {
             set.cloned().map(StopTarget::Run)
         } else {
-            (self.overview.queued > 0).then_some(StopTarget::Queue)
+            (self.overview.queued + self.work.queued_rechecks() > 0).then_some(StopTarget::Queue)
         }
     }
 
@@ -223,27 +243,12 @@ impl App {
                 PendingAction::StopRun(id),
             ),
             Some(StopTarget::Queue) => {
+                self.work.drop_queued_rechecks();
                 self.request(Request::EmptyQueue);
-                self.notify(Tone::Plain, "Emptied the queue. Detections that have begun run to their end.");
+                self.notify(Tone::Plain, "Emptied the queue. Checks that have begun run to their end.");
             }
             None => {}
         }
-    }
-}
-
-fn detections<'a>(stacks: impl Iterator<Item = &'a Stack>) -> Vec<CheckJob> {
-    let live = stacks.filter(|stack| stack.is_live());
-    live.map(|stack| CheckJob::Stack(stack.id.clone())).collect()
-}
-
-/// One re-check; but a nested stack can only be checked by a detection of its own.
-fn rechecks(assessment: &Assessment, resource_id: ResourceId) -> Vec<CheckJob> {
-    match assessment
-        .resource(&resource_id)
-        .and_then(|(_, resource)| assessment.nested_stack(resource))
-    {
-        Some(nested) => detections(assessment.family(&nested.id)),
-        None => vec![CheckJob::Resource(resource_id)],
     }
 }
 
@@ -264,7 +269,7 @@ fn retries(
             }
             None => Vec::new(),
             Some(kind) if kind.is_failure() || resource.is_nested_stack() => {
-                rechecks(assessment, resource_id)
+                CheckJob::for_resource(assessment, &resource_id)
             }
             Some(_) => vec![CheckJob::Stack(stack.id.clone())],
         }

@@ -93,6 +93,9 @@ impl App {
                 },
                 Action::Sort => !in_detail && !matches!(screen, Screen::Coverage(_)),
                 Action::Watch | Action::Who | Action::Reveal => resource.is_some(),
+                Action::Fix if screen.rows().is_some_and(|rows| rows.marked() > 1) => {
+                    resource.is_some()
+                }
                 Action::Fix | Action::DemoFix => {
                     resource.is_some_and(|it| it.status().is_drift() || !it.findings().is_empty())
                 }
@@ -109,6 +112,7 @@ impl App {
                     in_detail && resource.is_some_and(|it| !it.findings().is_empty())
                 }
                 Action::Unified => has_diff,
+                Action::CopyStory => in_detail && resource.is_some(),
                 Action::Unfold => has_diff || matches!(screen, Screen::Findings(_)),
                 Action::Details | Action::Copy | Action::Console => {
                     !matches!(focus, Focus::Nothing)

@@ -49,13 +49,13 @@ impl App {
         let overview = &self.overview;
         let findings = match (overview.findings, overview.may_find_more()) {
             (0, true) => String::new(),
-            (count, true) => format!(" {count}+"),
+            (count, true) => format!(" ≥{count}"),
             (count, false) => format!(" {count}"),
         };
         let coverage =
             match (overview.coverage.total, overview.is_partial() || overview.uncovered > 0) {
                 (0, _) => String::new(),
-                (_, true) => format!(" ~{}%", overview.coverage.percent()),
+                (_, true) => format!(" about {}%", overview.coverage.percent()),
                 (_, false) => format!(" {}%", overview.coverage.percent()),
             };
         [

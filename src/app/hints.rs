@@ -53,7 +53,8 @@ impl App {
             ],
             Screen::Detail(_) => &[
                 (Check, "re-check"), (DemoFix, "demo fix"), (Who, "who"), (Fix, "fix"),
-                (Watch, "watch"), (Accept, "accept"), (Unaccept, "undo"), (Next, "next"),
+                (CopyStory, "copy story"), (Watch, "watch"), (Accept, "accept"),
+                (Unaccept, "undo"), (Next, "next"),
                 (Back, "back"), (Unfold, "unfold"), (Unified, "unified"), (Reveal, "reveal"),
                 (Copy, "copy"), (Details, "details"),
             ],

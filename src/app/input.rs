@@ -18,8 +18,7 @@ impl App {
             return;
         }
         self.notice = None;
-        // After a key press, a search must not switch screens by itself.
-        self.setup.find = None;
+        self.keep_screen();
         let key = KeyChord::from(event);
         let action = self.setup.keymap.action(key);
         if key == KeyChord::INTERRUPT {
@@ -38,9 +37,14 @@ impl App {
         }
     }
 
+    /// After a key press or a click, a search must not switch screens by itself.
+    fn keep_screen(&mut self) {
+        self.search.iter_mut().for_each(|search| search.opens_result = false);
+    }
+
     fn press_in_filter(&mut self, key: KeyEvent) {
         match key.code {
-            KeyCode::Enter => return,
+            KeyCode::Enter => return self.confirm_search(),
             KeyCode::Esc => return self.set_query(""),
             KeyCode::Up => self.go(Motion::By(-1)),
             KeyCode::Down => self.go(Motion::By(1)),
@@ -62,6 +66,7 @@ impl App {
     }
 
     fn search(&mut self) {
+        self.search_for_filter();
         let screen = &mut self.tabs[self.tab as usize].top_mut().screen;
         screen.search(&self.assessment, &self.overview);
         self.load_for_screen();
@@ -96,7 +101,7 @@ impl App {
             MouseEventKind::ScrollUp => Motion::By(-WHEEL_LINES),
             MouseEventKind::Down(MouseButton::Left) if self.overlay.is_none() => {
                 self.notice = None;
-                self.setup.find = None;
+                self.keep_screen();
                 return self.click(mouse.column.into(), mouse.row.into());
             }
             _ => return,

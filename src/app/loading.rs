@@ -2,8 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
+use itertools::Itertools;
 use jiff::Timestamp;
 
+use super::background::BackgroundReads;
 use super::overview::{is_worth_reading, may_hold_findings};
 use super::screen::{Screen, Tab, TabScreens};
 use super::work::RunningChecks;
@@ -19,6 +21,7 @@ pub struct Requested {
     sets: HashSet<StackSetId>,
     set_list: bool,
     unmanaged: bool,
+    background: BackgroundReads,
 }
 
 impl Requested {
@@ -52,7 +55,7 @@ impl App {
             self.requested.set_list = true;
             self.request(Request::ListStackSets);
         }
-        let Self { assessment, requested, .. } = self;
+        let Self { assessment, requested, search, .. } = self;
         let mut load_family = |head: &StackId| -> Vec<Request> {
             let priority =
                 |it: &Stack| if it.id == *head { Priority::Key } else { Priority::Normal };
@@ -61,7 +64,8 @@ impl App {
         let (requests, needs_all) = match &self.tabs[self.tab as usize].top().screen {
             Screen::Stacks(screen) => {
                 let instances = screen.set.iter().filter_map(|id| requested.set(id));
-                (instances.collect(), screen.needs_all(assessment))
+                let is_search = search.is_some() && screen.set.is_none();
+                (instances.collect(), !is_search && screen.needs_all(assessment))
             }
             Screen::Findings(_) => {
                 let sets = assessment.stack_sets.values().filter(|set| may_hold_findings(set));
@@ -80,16 +84,41 @@ impl App {
             Screen::StackSets(_) | Screen::Detail(_) => (Vec::new(), false),
         };
         requests.into_iter().for_each(|request| self.request(request));
-        if needs_all || self.setup.find.is_some() && !self.overview.listing {
+        if needs_all || self.search.as_ref().is_some_and(|search| search.reads_every_stack()) {
             self.load_where(is_worth_reading);
         }
     }
 
+    /// Reads these stacks in the background, the drifted ones first.
     fn load_where(&mut self, wanted: impl Fn(&Stack) -> bool) {
         let stacks = self.assessment.stacks().filter(|stack| wanted(stack));
-        let requests: Vec<_> =
-            stacks.filter_map(|stack| self.requested.stack(stack, Priority::Background)).collect();
-        requests.into_iter().for_each(|request| self.request(request));
+        let new =
+            stacks.filter(|stack| self.requested.stack(stack, Priority::Background).is_some());
+        for stack in new.sorted_by_key(|stack| stack.drift_status) {
+            self.requested.background.add(stack);
+        }
+        self.start_background_reads();
+    }
+
+    pub(super) fn end_load(&mut self, id: &StackId) {
+        self.assessment.stack(id).inspect(|stack| self.requested.background.end(stack));
+    }
+
+    pub(super) fn start_background_reads(&mut self) {
+        let Requested { background, stacks, .. } = &mut self.requested;
+        // One that came into view meanwhile has been asked for already.
+        let is_needed =
+            |id: &StackId| stacks.get(id).is_some_and(|it| it.0 == Priority::Background);
+        for id in background.start(is_needed) {
+            self.request(Request::Load(id, Priority::Background));
+        }
+    }
+
+    pub(super) fn load_now(&mut self, id: &StackId) {
+        let stack = self.assessment.stack(id);
+        if let Some(request) = stack.and_then(|it| self.requested.stack(it, Priority::Key)) {
+            self.request(request);
+        }
     }
 
     pub(super) fn load_in_view(&mut self) {
@@ -138,6 +167,7 @@ impl App {
         self.assessment = Assessment::default();
         self.accepts.clear();
         self.unmanaged = None;
+        (self.search, self.story) = (None, None);
         self.requested = Requested::default();
         self.work = RunningChecks::default();
         self.tabs = Tab::ALL.map(TabScreens::new);

@@ -46,6 +46,8 @@ pub enum Effect {
     Open(String),
     /// Write a report of the assessment. Answer with `Done` or `Failed`.
     SaveReport,
+    /// Write this shell script to a new file. Answer with `Done` or `Failed`.
+    SaveScript(String),
     /// Answer with `Rules` or `Failed`.
     Rules(RuleChange),
     /// Answer with `Switched`, or with `Failed` and the old engine still running.
@@ -95,6 +97,10 @@ pub struct Setup {
     /// What a saved report lists as fixed.
     pub fixed: Vec<EarlierFinding>,
     pub find: Option<String>,
+    /// The key of the tag that names a stack's owner.
+    pub owner_tag: Option<String>,
+    /// `--concurrency`, which also limits the re-checks that run at once.
+    pub concurrency: Option<usize>,
     /// How long a watch goes on; ten minutes if not given.
     pub watch_for: Option<Duration>,
     /// What the palette offers to switch to.

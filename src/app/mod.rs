@@ -1,11 +1,13 @@
 //! Dashboard state, messages, effects and keys. No I/O and no clock: both arrive as messages.
 
 pub mod action;
+mod background;
 mod banner;
 mod checks;
 mod find;
 mod focus;
 mod geometry;
+mod group;
 mod hints;
 mod input;
 mod keymap;
@@ -20,6 +22,7 @@ mod replies;
 pub mod screen;
 mod search;
 mod share;
+mod story;
 mod text_field;
 mod work;
 
@@ -31,6 +34,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use self::action::Action;
 pub use self::banner::stack_set_notes;
+use self::find::ResourceSearch;
 pub use self::geometry::Geometry;
 pub use self::keymap::{KeyChord, Keymap};
 use self::loading::Requested;
@@ -39,6 +43,7 @@ use self::overlay::Overlay;
 use self::overview::Overview;
 pub use self::replies::describe_transition;
 use self::screen::{Screen, Tab, TabScreens};
+use self::story::Story;
 pub use self::work::{CheckJob, RunningChecks};
 use crate::assess::{Assessor, utc_date};
 use crate::model::unmanaged::UnmanagedListing;
@@ -68,6 +73,8 @@ pub struct App {
     size: (usize, usize),
     tabs: [TabScreens; 4],
     requested: Requested,
+    search: Option<ResourceSearch>,
+    story: Option<Story>,
     /// Newest first.
     calls: VecDeque<Call>,
     /// The rules that each accept added, for undoing.
@@ -129,12 +136,14 @@ impl App {
             tabs: Tab::ALL.map(TabScreens::new),
             requested: Requested::default(),
             unmanaged: None,
+            search: None,
+            story: None,
             calls: VecDeque::new(),
             accepts: Vec::new(),
             effects: Vec::new(),
         };
         app.request(Request::ListStacks);
-        app.begin_find();
+        app.setup.find.clone().inspect(|text| app.begin_find(text));
         if app.setup.mode == Mode::Demo && app.setup.find.is_none() {
             let [fix, check] =
                 [Action::DemoFix, Action::Check].map(|it| app.setup.keymap.label(it));
@@ -182,16 +191,25 @@ impl App {
         self.overview.listing
             || self.overview.loading + self.overview.detecting + self.overview.running_sets > 0
             || !self.work.is_idle()
+            || self.search.as_ref().is_some_and(ResourceSearch::is_running)
+            || self.story.as_ref().is_some_and(Story::is_loading)
             || self.overlay.as_ref().is_some_and(Overlay::is_waiting)
     }
 
     fn tick(&mut self, now: Timestamp) {
+        let is_new_minute = self.now.as_second() / 60 != now.as_second() / 60;
         self.now = now;
         self.notice.take_if(|notice| notice.until.is_some_and(|until| until <= now));
         self.advance_watches();
         // An accept rule may have expired.
         if self.assessor.today() != utc_date(now) {
             self.set_rules(self.assessor.rules().clone());
+            self.update_screen();
+        }
+        // The story's text has ages in it.
+        let is_story_stale = self.story.is_some() && (self.advance_story() || is_new_minute);
+        if is_story_stale || self.search.as_mut().is_some_and(|search| search.start_if_due(now)) {
+            self.tab_screens_mut().top_mut().stale = true;
             self.update_screen();
         }
     }
@@ -230,6 +248,7 @@ impl App {
     fn assessment_changed(&mut self) {
         self.overview = Overview::new(&self.assessment, self.is_live());
         self.tabs.iter_mut().for_each(TabScreens::invalidate);
+        self.search.iter_mut().for_each(|search| search.is_stale = true);
         if let Some(overlay) = &mut self.overlay {
             overlay.invalidate();
         }
@@ -238,9 +257,10 @@ impl App {
     /// Brings the visible screen up to date, and asks for what it still lacks. A key that only
     /// moves the cursor costs the viewport, however many rows there are.
     fn update_screen(&mut self) {
-        self.pursue_find();
-        if mem::take(&mut self.tab_screens_mut().top_mut().stale) {
+        self.advance_search();
+        if self.advance_story() | mem::take(&mut self.tab_screens_mut().top_mut().stale) {
             self.refresh_screen();
+            self.refresh_story();
             self.banner = self.compose_banner();
             self.load_for_screen();
         }

@@ -60,7 +60,9 @@ pub struct Overview {
     pub coverage: Coverage,
     /// Every stack and instance.
     pub status_counts: StatusCounts,
-    /// Stacks whose resources matter to the totals and have not been read.
+    /// Stacks whose resources matter to the totals.
+    pub readable: usize,
+    /// Those of them that have not been read.
     pub unread: usize,
     /// Those of them whose read has not failed.
     pub pending: usize,
@@ -102,6 +104,7 @@ impl Overview {
             regions: assessment.callers.iter().flat_map(|caller| caller.regions.clone()).collect(),
             coverage: assessment.stacks().filter_map(Stack::coverage).sum(),
             status_counts: StatusCounts::default(),
+            readable: 0,
             unread: 0,
             pending: 0,
             uncovered: 0,
@@ -138,6 +141,7 @@ impl Overview {
     fn count(&mut self, stack: &Stack) {
         self.status_counts.add(stack.drift_status);
         let unread = is_worth_reading(stack) && stack.extent.is_none();
+        self.readable += usize::from(is_worth_reading(stack));
         self.unread += usize::from(unread);
         self.pending += usize::from(unread && !matches!(stack.load, Load::Failed(_)));
         self.uncovered += usize::from(!stack.has_inventory() && stack.is_live());

@@ -66,6 +66,7 @@ impl App {
             }
             Action::DemoFix => self.demo_fix(),
             Action::Copy => self.copy_focus(),
+            Action::CopyStory => self.copy_story(),
             Action::Console => self.open_console(),
             Action::Save => self.effects.push(Effect::SaveReport),
             Action::Palette => self.overlay = Some(Overlay::Palette(Palette::default())),
@@ -94,6 +95,7 @@ impl App {
             Action::Stop => {
                 "Nothing here can be stopped. A detection that has begun runs to its end."
             }
+            Action::CopyStory => "That key works on a resource's diff. Open one first.",
             Action::Unaccept => "Nothing has been accepted since cfndrift started.",
             _ => return,
         };
@@ -146,7 +148,13 @@ impl App {
     }
 
     fn inquire(&mut self, action: Action) {
-        let inquiry = match (self.focus(), action) {
+        let chosen = self.chosen_resources();
+        let focus = match &chosen[..] {
+            [_, _, ..] if action == Action::Who => return self.show_who_summary(&chosen),
+            [_, _, ..] if action == Action::Fix => return self.show_undo_script(&chosen),
+            _ => self.focus(),
+        };
+        let inquiry = match (focus, action) {
             (Focus::Resource(stack, it), Action::Who) => Inquiry::who(stack, it),
             (Focus::Resource(stack, it), Action::Fix) => Inquiry::fix_options(stack, it),
             (Focus::Resource(stack, it), _) => Inquiry::guardrails(stack, Some(it)),
@@ -174,8 +182,10 @@ impl App {
         let Focus::Resource(stack, resource) = self.focus() else { return };
         let (stack, logical_id) = (stack.id.clone(), resource.logical_id.clone());
         let key = self.setup.keymap.label(Action::Check);
-        let text =
-            format!("In the demo, {logical_id} now matches its template. Press {key} to re-check.");
+        let part = self.part_of_group().map(|it| format!(" ({it})")).unwrap_or_default();
+        let text = format!(
+            "In the demo, {logical_id}{part} now matches its template. Press {key} to re-check."
+        );
         self.effects.push(Effect::DemoFix { stack, logical_id });
         self.notify(Tone::Plain, text);
     }

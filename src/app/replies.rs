@@ -40,7 +40,13 @@ impl App {
                     changed = true;
                 }
                 Event::Answered(answer) => self.receive_answer(answer),
+                Event::Located { text, scope, stacks } => {
+                    self.receive_location(&text, scope, stacks);
+                }
                 event => {
+                    if let Event::Loaded(id, _) = &event {
+                        self.end_load(id);
+                    }
                     if let Event::Dequeued(id) = &event {
                         self.work.end(&CheckJob::Stack(id.clone()), None, "");
                     }
@@ -56,6 +62,8 @@ impl App {
             self.assessment_changed();
             ended.into_iter().for_each(|(job, failure)| self.end(&job, failure));
             self.advance_watches();
+            self.start_queued_rechecks();
+            self.start_background_reads();
         }
     }
 
@@ -77,6 +85,8 @@ impl App {
         }
         match self.work.end(job, Some(result), &text) {
             None => {}
+            // The screen shows the result, and a notice would cover the story.
+            Some(CheckBatch { is_automatic: true, unknown: 0, .. }) => {}
             Some(CheckBatch { total: 1, .. }) => self.notify(tone_of(result), text),
             Some(CheckBatch { total, drifted, unknown, first_unknown, .. }) => {
                 let fine = total - drifted - unknown;

@@ -55,6 +55,9 @@ impl App {
             Focus::StackSet(set) => Some(set.summary.id.console_url(&set.summary.scope)),
             Focus::Nothing => None,
         };
+        if let Some(part) = self.part_of_group().filter(|_| url.is_some()) {
+            self.notify(Tone::Plain, format!("Opening the stack of {part} resources."));
+        }
         match url {
             Some(url) => self.effects.push(Effect::Open(url)),
             None => self.notify(Tone::Plain, "This instance has no stack to open."),

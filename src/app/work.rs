@@ -1,17 +1,31 @@
 //! The checks that the user has asked for and that have not ended.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use jiff::Timestamp;
 
 use crate::assess::{CheckResult, Watch};
-use crate::model::{ResourceId, StackId, StackSetId};
+use crate::model::{Assessment, ResourceId, Stack, StackId, StackSetId};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum CheckJob {
     Stack(StackId),
     Resource(ResourceId),
     StackSet(StackSetId),
+}
+
+impl CheckJob {
+    pub fn for_stacks<'a>(stacks: impl Iterator<Item = &'a Stack>) -> Vec<Self> {
+        stacks.filter(|stack| stack.is_live()).map(|stack| Self::Stack(stack.id.clone())).collect()
+    }
+
+    /// One re-check; but a nested stack can only be checked by a detection of its own.
+    pub fn for_resource(assessment: &Assessment, id: &ResourceId) -> Vec<Self> {
+        match assessment.resource(id).and_then(|(_, resource)| assessment.nested_stack(resource)) {
+            Some(nested) => Self::for_stacks(assessment.family(&nested.id)),
+            None => vec![Self::Resource(id.clone())],
+        }
+    }
 }
 
 /// The checks started since the last time that none was running.
@@ -23,12 +37,17 @@ pub struct CheckBatch {
     pub unknown: usize,
     /// The message of the first check that ended unknown.
     pub first_unknown: Option<String>,
+    /// A search started it, and not a key.
+    pub is_automatic: bool,
 }
 
 #[derive(Default)]
 pub struct RunningChecks {
     /// With the time each was asked for.
     pending: HashMap<CheckJob, Timestamp>,
+    /// The pending re-checks that wait for their turn, and those that were sent.
+    queued_rechecks: VecDeque<ResourceId>,
+    running_rechecks: HashSet<ResourceId>,
     pub batch: CheckBatch,
     pub watches: Vec<Watch>,
 }
@@ -47,7 +66,36 @@ impl RunningChecks {
     }
 
     pub fn rechecks(&self) -> usize {
-        self.pending.keys().filter(|job| matches!(job, CheckJob::Resource(_))).count()
+        self.running_rechecks.len()
+    }
+
+    pub fn queued_rechecks(&self) -> usize {
+        self.queued_rechecks.len()
+    }
+
+    /// An urgent one goes first, also if it was already in the queue.
+    pub(super) fn queue_recheck(&mut self, id: ResourceId, is_urgent: bool) {
+        if !is_urgent {
+            self.queued_rechecks.push_back(id);
+        } else if !self.running_rechecks.contains(&id) {
+            self.queued_rechecks.retain(|queued| *queued != id);
+            self.queued_rechecks.push_front(id);
+        }
+    }
+
+    /// The re-checks to send now, so that at most `limit` run.
+    pub(super) fn start_rechecks(&mut self, limit: usize) -> Vec<ResourceId> {
+        let free =
+            limit.saturating_sub(self.running_rechecks.len()).min(self.queued_rechecks.len());
+        let started: Vec<_> = self.queued_rechecks.drain(..free).collect();
+        self.running_rechecks.extend(started.iter().cloned());
+        started
+    }
+
+    pub(super) fn drop_queued_rechecks(&mut self) {
+        for id in std::mem::take(&mut self.queued_rechecks) {
+            self.end(&CheckJob::Resource(id), None, "");
+        }
     }
 
     /// Returns false if the job is already under way.
@@ -56,6 +104,7 @@ impl RunningChecks {
         if new {
             self.pending.insert(job, now);
             self.batch.total += 1;
+            self.batch.is_automatic = false;
         }
         new
     }
@@ -68,6 +117,12 @@ impl RunningChecks {
         outcome: &str,
     ) -> Option<CheckBatch> {
         self.pending.remove(job)?;
+        // A watch may have checked it while it was still in the queue.
+        if let CheckJob::Resource(id) = job
+            && !self.running_rechecks.remove(id)
+        {
+            self.queued_rechecks.retain(|queued| queued != id);
+        }
         match result {
             None => self.batch.total -= 1,
             Some(_) => self.batch.done += 1,

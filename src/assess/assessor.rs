@@ -48,6 +48,9 @@ impl Assessor {
 
     pub fn apply(&mut self, event: Event) {
         let ids: Vec<_> = event.stack_ids().into_iter().cloned().collect();
+        if matches!(event, Event::Units(_)) {
+            self.changed.extend(0..self.estate.stacks.len());
+        }
         self.estate.apply(event);
         let stacks = &self.estate.stacks;
         for (at, _, stack) in ids.iter().filter_map(|id| stacks.get_full(id)) {

@@ -38,6 +38,7 @@ pub(super) fn assess(
             stack.name = instance.stack_set.name().into();
         }
     }
+    stack.units = estate.units.get(&stack.scope.account).cloned().unwrap_or_default();
     let gaps = GapFinder::new(estate, observed, &stack.scope.account);
     let (removed, present): (Vec<_>, Vec<_>) = observed.resources.iter().partition(|it| it.removed);
     stack.resources = (present.into_iter())

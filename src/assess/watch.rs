@@ -51,6 +51,7 @@ pub fn narrow(assessment: &Assessment, id: &ResourceId) -> Vec<Stack> {
     let mut narrowed = Stack {
         name: stack.name.clone(),
         scope: stack.scope.clone(),
+        units: stack.units.clone(),
         summary: stack.summary.clone(),
         instance: stack.instance.clone(),
         resources: vec![resource.clone()],

@@ -65,10 +65,11 @@ macro_rules! actions {
 actions! {
     Sts Reads: GetCallerIdentity;
     Account Reads: ListRegions;
-    Organizations Reads: ListAccounts;
+    Organizations Reads: ListAccounts, DescribeOrganizationalUnit;
     CloudFormation Reads:
-        ListStacks, DescribeStacks, ListStackResources, DescribeStackResourceDrifts,
-        DescribeStackDriftDetectionStatus, GetTemplate, ListExports, GetStackPolicy, DescribeStackEvents,
+        ListStacks, DescribeStacks, ListStackResources, DescribeStackResources,
+        DescribeStackResourceDrifts, DescribeStackDriftDetectionStatus, GetTemplate, ListExports,
+        GetStackPolicy, DescribeStackEvents,
         ListStackSets, DescribeStackSet, ListStackInstances, ListStackInstanceResourceDrifts,
         ListStackSetOperations, DescribeStackSetOperation, ListStackSetOperationResults,
         ListResourceScans, ListResourceScanResources,

@@ -38,6 +38,7 @@ pub use drift::{DetectionId, DetectionPhase, DetectionResult};
 pub use locked::Locked;
 pub use login::Login;
 pub use operations::{Amount, OperationStatus, RunPreferences};
+pub use organization::OrganizationAccount;
 pub use pacer::Pacer;
 pub use priority_queue::{Admission, PriorityLevel, PriorityQueue, WorkPriority};
 pub use runtime::{AwsRuntime, CallPolicy};

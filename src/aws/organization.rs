@@ -17,6 +17,8 @@ use crate::model::{Account, Cause, Failure};
 pub struct OrganizationAccount {
     pub account: Account,
     pub active: bool,
+    /// From the outermost unit to its own.
+    pub unit_ids: Vec<Arc<str>>,
 }
 
 impl AwsClient {
@@ -64,6 +66,15 @@ impl AwsClient {
         .await?;
         Ok(members)
     }
+
+    pub async fn unit_name(&self, id: &str) -> Result<Arc<str>, Failure> {
+        let action = ApiAction::DescribeOrganizationalUnit;
+        let reply = self.send(action, Some(id), |aws| {
+            aws.organizations().describe_organizational_unit().organizational_unit_id(id).send()
+        });
+        let name = reply.await?.organizational_unit.and_then(|unit| present(unit.name));
+        name.map(Arc::from).ok_or_else(|| empty_reply(action))
+    }
 }
 
 fn member(row: aws_sdk_organizations::types::Account) -> Option<OrganizationAccount> {
@@ -73,5 +84,8 @@ fn member(row: aws_sdk_organizations::types::Account) -> Option<OrganizationAcco
         !matches!(row.state, Some(Closed | PendingActivation | PendingClosure | Suspended));
     let id: Arc<str> = present(row.id)?.into();
     let name = present(row.name).map_or_else(|| id.clone(), Arc::from);
-    Some(OrganizationAccount { account: Account { id, name }, active })
+    // Such as `o-a1b2/r-f6g7/ou-f6g7-c3d4/111122223333/`.
+    let path = row.paths.iter().flatten().take(1).flat_map(|path| path.split('/'));
+    let unit_ids = path.filter(|step| step.starts_with("ou-")).map(Arc::from).collect();
+    Some(OrganizationAccount { account: Account { id, name }, active, unit_ids })
 }

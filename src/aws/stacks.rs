@@ -145,6 +145,23 @@ impl AwsClient {
         Ok((resources, began))
     }
 
+    /// The stack that has a resource with this physical id. AWS names at most one.
+    pub async fn stack_of_resource(&self, physical_id: &str) -> Result<Option<StackId>, Failure> {
+        use sdk::ResourceStatus::{DeleteComplete, DeleteSkipped};
+        let reply = self.send(ApiAction::DescribeStackResources, None, |aws| {
+            aws.cloudformation().describe_stack_resources().physical_resource_id(physical_id).send()
+        });
+        let resources = match reply.await {
+            Ok(reply) => reply.stack_resources.unwrap_or_default(),
+            Err(failure) if failure.cause == Cause::NotFound => Vec::new(),
+            Err(failure) => return Err(failure),
+        };
+        // The stack may have been deleted.
+        let mut live = (resources.into_iter())
+            .filter(|it| !matches!(it.resource_status, Some(DeleteComplete | DeleteSkipped)));
+        Ok(live.find_map(|it| present(it.stack_id)).map(StackId::new))
+    }
+
     /// The template as it was written, before any transform.
     pub async fn original_template(&self, id: &StackId) -> Result<Option<String>, Failure> {
         let reply = self.send(ApiAction::GetTemplate, Some(id.name()), |aws| {

@@ -21,10 +21,11 @@ const SHORTEST_CALL: Duration = Duration::from_secs(10);
 
 #[derive(Debug, clap::Args)]
 pub struct CheckArgs {
-    /// The stack's name or ARN
+    /// The stack's name or ARN; or a resource's physical id, ARN or console URL
+    #[arg(value_name = "STACK_OR_ID")]
     stack: String,
-    /// The resource's logical id
-    logical_id: String,
+    /// The resource's logical id, after a stack
+    logical_id: Option<String>,
     /// Repeat until nothing needs attention or --timeout passes [default timeout: 900]
     #[arg(long)]
     wait: bool,
@@ -38,11 +39,11 @@ pub async fn run(args: CheckArgs, context: &Context) -> Outcome {
         found = find(&args, context) => found,
         () = interrupts.next() => return report_nothing(context, None),
     };
-    let mut found = match found {
+    let (mut found, logical_id) = match found {
         Ok(found) => found,
         Err(error) => return report_nothing(context, Some((&args.stack, format!("{error:#}")))),
     };
-    let id = ResourceId { stack: found.stack.clone(), logical_id: args.logical_id };
+    let id = ResourceId { stack: found.stack.clone(), logical_id };
     let limit = context.settings().timeout;
     let mut watch =
         Watch::new(id.clone(), Timestamp::now(), if args.wait { limit } else { Duration::ZERO });
@@ -67,9 +68,10 @@ pub async fn run(args: CheckArgs, context: &Context) -> Outcome {
     context.deliver(&report)
 }
 
-async fn find(args: &CheckArgs, context: &Context) -> Result<LoadedStack> {
-    let found = lookup::stack(context, &args.stack, lookup::Inspect::Nothing).await?;
-    let resource = found.resource(&args.logical_id)?;
+async fn find(args: &CheckArgs, context: &Context) -> Result<(LoadedStack, String)> {
+    let (found, logical_id) =
+        lookup::resource(context, &args.stack, &args.logical_id, lookup::Inspect::Nothing).await?;
+    let resource = found.resource(&logical_id)?;
     let is_read_live = !context.flags.no_deep
         && live::coverage(&resource.resource_type) == LiveCoverage::Whole
         && live::can_read(&resource.resource_type, resource.record.as_deref());
@@ -77,10 +79,10 @@ async fn find(args: &CheckArgs, context: &Context) -> Result<LoadedStack> {
         bail!(
             "A check starts a detection, which --read-only forbids. \
              `cfndrift scan --cached --stack {}` shows the last results.",
-            args.stack
+            found.stack()?.name
         );
     }
-    Ok(found)
+    Ok((found, logical_id))
 }
 
 /// Ends a check that never reached its resource. A program that asked for a report still gets one.

@@ -19,7 +19,8 @@ use crate::text;
 
 #[derive(Debug, clap::Args)]
 pub struct CodifyArgs {
-    /// The stack's name or ARN
+    /// The stack's name or ARN, or a resource's physical id or ARN
+    #[arg(value_name = "STACK_OR_ID")]
     stack: String,
     /// Only these resources
     #[arg(value_name = "LOGICAL_ID")]
@@ -37,12 +38,13 @@ pub struct CodifyArgs {
 
 pub async fn run(args: CodifyArgs, context: &Context) -> Outcome {
     let local = args.template.as_deref().map(read).transpose()?;
-    let mut found = lookup::stack(context, &args.stack, lookup::Inspect::Stack).await?;
+    let (mut found, logical_ids) =
+        lookup::resources(context, &args.stack, &args.logical_ids).await?;
     let template = match local {
         Some(template) => template,
         None => fetch(&mut found).await?,
     };
-    let (stack, resources) = (found.stack()?, found.resources(&args.logical_ids)?);
+    let (stack, resources) = (found.stack()?, found.resources(&logical_ids)?);
     if let Some(path) = &args.template
         && !stack.resources.is_empty()
         && template.transforms().is_empty()
@@ -54,7 +56,7 @@ pub async fn run(args: CodifyArgs, context: &Context) -> Outcome {
             stack.name
         );
     }
-    let is_incomplete = found.warn_of_gaps(&args.logical_ids, context)?;
+    let is_incomplete = found.warn_of_gaps(&logical_ids, context)?;
     let options = CodifyOptions {
         reveal: context.flags.show_secrets,
         suspect: args.include_suspect,

@@ -1,10 +1,12 @@
 //! `cfndrift`: the dashboard, live or on saved files.
 
-use std::io::{self, IsTerminal};
+use std::fs::{self, File};
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use color_eyre::eyre::{Result, bail, eyre};
 use jiff::Timestamp;
+use tempfile::TempDir;
 
 use super::context::Context;
 use super::signals::Interrupts;
@@ -27,6 +29,10 @@ pub async fn run(context: &Context) -> Outcome {
         bail!("The dashboard needs a terminal. For a report, run `cfndrift scan{demo}`.");
     }
     let (baseline, rules) = (context.baseline()?, context.rules()?);
+    let mut context = context.clone();
+    // The folder is removed when the dashboard ends.
+    let _folder =
+        context.demo.is_some().then(|| use_temporary_accept_file(&mut context)).transpose()?;
     let sessions = context.sessions().await?;
     sessions.sign_in().await;
     let connection = Connection::new(sessions.clone(), context.settings());
@@ -34,6 +40,18 @@ pub async fn run(context: &Context) -> Outcome {
         DashboardCommand { context: context.clone(), baseline, backend: Backend::Aws(sessions) };
     let setup = command.setup(rules);
     command.show(setup, Some(connection)).await
+}
+
+/// What is accepted in the demo goes into a copy of the accept file.
+fn use_temporary_accept_file(context: &mut Context) -> Result<TempDir> {
+    let copy_in = |folder: TempDir| {
+        let (real, copy) = (context.accept_path(), folder.path().join(AcceptFile::NAME));
+        fs::write(&copy, if real.exists() { fs::read(real)? } else { Vec::new() })?;
+        context.flags.accept = Some(copy);
+        Ok(folder)
+    };
+    (TempDir::new().and_then(copy_in))
+        .map_err(|error| eyre!("Cannot create the demo's temporary accept file: {error}."))
 }
 
 /// Browses saved files, with no engine and no call to AWS.
@@ -96,7 +114,10 @@ impl DashboardCommand {
             member_access: self.context.has_member_access(),
             keymap: keymap.clone(),
             rules,
-            accept_file: self.context.accept_path().display().to_string(),
+            accept_file: match demo {
+                Some(_) => "the demo's temporary accept file".to_owned(),
+                None => self.context.accept_path().display().to_string(),
+            },
             baseline: self.baseline.clone(),
             saved: None,
             fixed: match &self.backend {
@@ -104,6 +125,8 @@ impl DashboardCommand {
                 Backend::Aws(_) => Vec::new(),
             },
             find: flags.find.clone(),
+            owner_tag: flags.owner_tag.clone(),
+            concurrency: flags.concurrency,
             watch_for: flags.timeout,
             profiles,
             scopes,
@@ -164,7 +187,7 @@ impl terminal::DashboardEffects for DashboardCommand {
                 snapshot.report(&options)
             }
         };
-        let path = unused_name(options.now);
+        let path = unused_name(options.now, "json");
         match report.write_file(Format::Json, &path) {
             Ok(()) => Msg::Done(format!(
                 "Saved {}. `cfndrift open` browses it. {}",
@@ -175,6 +198,17 @@ impl terminal::DashboardEffects for DashboardCommand {
         }
     }
 
+    fn save_script(&mut self, script: &str) -> Msg {
+        let path = unused_name(Timestamp::now(), "undo.sh");
+        let name = path.display();
+        match File::create_new(&path).and_then(|mut file| file.write_all(script.as_bytes())) {
+            Ok(()) => Msg::Done(format!("Saved {name}. Read it, then run it with: sh {name}")),
+            Err(error) => {
+                Msg::Failed(format!("Cannot write {name}: {error}. Copy the script instead."))
+            }
+        }
+    }
+
     fn demo_fix(&mut self, stack: &StackId, logical_id: &str) {
         if let Some(simulator) = &self.context.demo {
             simulator.fix(stack.as_str(), logical_id);
@@ -182,15 +216,15 @@ impl terminal::DashboardEffects for DashboardCommand {
     }
 }
 
-/// A name in the working directory. It never replaces an earlier report.
-fn unused_name(now: Timestamp) -> PathBuf {
+/// A name in the working directory. It never replaces an earlier file.
+fn unused_name(now: Timestamp, extension: &str) -> PathBuf {
     let stem = now.strftime("cfndrift-%Y%m%dT%H%M%SZ");
-    let mut path = PathBuf::from(format!("{stem}.json"));
+    let mut path = PathBuf::from(format!("{stem}.{extension}"));
     for copy in 2.. {
         if !path.exists() {
             break;
         }
-        path = format!("{stem}-{copy}.json").into();
+        path = format!("{stem}-{copy}.{extension}").into();
     }
     path
 }

@@ -1,12 +1,12 @@
 //! Finds the one stack, and the resource, that a command names.
 
-use color_eyre::eyre::{Result, eyre};
+use color_eyre::eyre::{Result, bail, eyre};
 use itertools::Itertools;
 
 use super::context::Context;
-use super::today;
+use super::{console, today};
 use crate::assess::Assessor;
-use crate::engine::{self, Engine, Events};
+use crate::engine::{self, Engine, Events, NameKinds};
 use crate::model::{Assessment, Estate, Event, Resource, Stack, StackId};
 use crate::text;
 
@@ -23,31 +23,82 @@ pub struct LoadedStack {
 
 /// What to read besides the stack's last results.
 #[derive(Clone, Copy, Debug)]
-pub enum Inspect<'a> {
+pub enum Inspect {
     Nothing,
     /// The owners of additions, and live reads if they were asked for.
     Stack,
-    /// The same for the resource with this logical id.
-    Resource(&'a str),
+    /// The same for the one resource that is named.
+    Resource,
 }
 
-pub async fn stack(context: &Context, name: &str, inspect: Inspect<'_>) -> Result<LoadedStack> {
+pub async fn stack(context: &Context, name: &str, inspect: Inspect) -> Result<LoadedStack> {
+    Ok(load(context, name, &[], NameKinds::Stack, inspect).await?.0)
+}
+
+/// Reads `STACK [LOGICAL_ID...]`, or a physical id in their place. Returns the logical ids.
+pub async fn resources(
+    context: &Context,
+    name: &str,
+    logical_ids: &[String],
+) -> Result<(LoadedStack, Vec<String>)> {
+    load(context, name, logical_ids, NameKinds::StackOrResource, Inspect::Stack).await
+}
+
+/// Reads `STACK LOGICAL_ID`, or a physical id in their place. Returns the logical id.
+pub async fn resource(
+    context: &Context,
+    name: &str,
+    logical_id: &Option<String>,
+    inspect: Inspect,
+) -> Result<(LoadedStack, String)> {
+    let (found, logical_ids) =
+        load(context, name, logical_id.as_slice(), NameKinds::StackOrResource, inspect).await?;
+    let stack = &found.stack()?.name;
+    let logical_id = match &logical_ids[..] {
+        [only] => found.resource(only)?.logical_id.clone(),
+        [] => bail!("{stack} is a stack. Add the logical id of one of its resources."),
+        several => bail!(
+            "{name} is the id of {} in the stack {stack}. Give the stack and one logical id.",
+            several.join(" and ")
+        ),
+    };
+    Ok((found, logical_id))
+}
+
+async fn load(
+    context: &Context,
+    name: &str,
+    logical_ids: &[String],
+    kinds: NameKinds,
+    inspect: Inspect,
+) -> Result<(LoadedStack, Vec<String>)> {
     let (mut estate, rules) = (Estate::default(), context.rules()?);
     let sessions = context.sessions().await?;
     sessions.sign_in().await;
     let (engine, mut events) = Engine::start(sessions, context.settings());
-    let stack = engine::locate(&engine, &mut events, &mut estate, name).await?;
-    match inspect {
-        Inspect::Nothing => {}
-        Inspect::Stack => engine::inspect(&engine, &mut events, &mut estate, &stack, None).await,
-        Inspect::Resource(logical_id) => {
-            engine::inspect(&engine, &mut events, &mut estate, &stack, Some(logical_id)).await;
+    let kinds = if logical_ids.is_empty() { kinds } else { NameKinds::Stack };
+    let (stack, found) = engine::locate_as(&engine, &mut events, &mut estate, name, kinds).await?;
+    let logical_ids = [logical_ids, &found].concat();
+    match (inspect, &logical_ids[..]) {
+        (Inspect::Stack, _) => {
+            engine::inspect(&engine, &mut events, &mut estate, &stack, None).await
+        }
+        (Inspect::Resource, [only]) => {
+            engine::inspect(&engine, &mut events, &mut estate, &stack, Some(only)).await;
+        }
+        _ => {}
+    }
+    let is_instance = Stack::new(stack.clone()).stack_set_name().is_some();
+    if rules.name_units() && estate.units.is_empty() && (is_instance || context.flags.org) {
+        let result = engine::read_organization(&engine, &mut events, &mut estate).await;
+        if let Err(failure) = result {
+            console::note(format_args!("warning: accept rules with `ou` do not apply. {failure}"));
         }
     }
     let (mut assessor, mut assessment) = (Assessor::from(estate), Assessment::default());
     assessor.set_rules(rules, today());
     assessor.refresh(&mut assessment);
-    Ok(LoadedStack { engine, events, assessment, stack, assessor })
+    Ok((LoadedStack { engine, events, assessment, stack, assessor }, logical_ids))
 }
 
 impl LoadedStack {

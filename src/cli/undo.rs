@@ -15,7 +15,8 @@ use crate::triage::mask;
 
 #[derive(Debug, clap::Args)]
 pub struct UndoArgs {
-    /// The stack's name or ARN; leave it out with --stack-set
+    /// The stack's name or ARN, or a resource's physical id or ARN; leave it out with --stack-set
+    #[arg(value_name = "STACK_OR_ID")]
     stack: Option<String>,
     /// Only these resources
     #[arg(value_name = "LOGICAL_ID")]
@@ -35,10 +36,10 @@ pub async fn run(args: UndoArgs, context: &Context) -> Outcome {
 
 /// Returns whether the last results are incomplete.
 async fn one_stack(name: &str, logical_ids: &[String], context: &Context) -> Result<bool> {
-    let found = lookup::stack(context, name, lookup::Inspect::Stack).await?;
+    let (found, logical_ids) = lookup::resources(context, name, logical_ids).await?;
     let stack = found.stack()?;
-    let targets = found.resources(logical_ids)?.into_iter().map(|it| (stack, it)).collect_vec();
-    let is_incomplete = found.warn_of_gaps(logical_ids, context)?;
+    let targets = found.resources(&logical_ids)?.into_iter().map(|it| (stack, it)).collect_vec();
+    let is_incomplete = found.warn_of_gaps(&logical_ids, context)?;
     print(
         &UndoScript::new(&found.assessment, &targets, context.flags.show_secrets),
         is_incomplete,

@@ -6,17 +6,18 @@ use crate::fix::Inquiry;
 
 #[derive(Debug, clap::Args)]
 pub struct WhoArgs {
-    /// The stack's name or ARN
+    /// The stack's name or ARN; or a resource's physical id, ARN or console URL
+    #[arg(value_name = "STACK_OR_ID")]
     stack: String,
-    /// The resource's logical id
-    logical_id: String,
+    /// The resource's logical id, after a stack
+    logical_id: Option<String>,
 }
 
 pub async fn run(args: WhoArgs, context: &Context) -> Outcome {
     let is_json = context.wants_json()?;
-    let mut found =
-        lookup::stack(context, &args.stack, lookup::Inspect::Resource(&args.logical_id)).await?;
-    let (mut inquiry, questions) = Inquiry::who(found.stack()?, found.resource(&args.logical_id)?);
+    let (mut found, logical_id) =
+        lookup::resource(context, &args.stack, &args.logical_id, lookup::Inspect::Resource).await?;
+    let (mut inquiry, questions) = Inquiry::who(found.stack()?, found.resource(&logical_id)?);
     found.ask(questions);
     found.wait_for_answers(&mut inquiry).await?;
     let view = inquire::view(context);

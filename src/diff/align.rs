@@ -87,7 +87,7 @@ impl Aligner {
         let start = self.rows.len();
         self.value(0, Position::Property(&difference.path), [expected.as_ref(), actual.as_ref()]);
         if has_documents {
-            self.remark(start, [Some("not found in the documents"); 2]);
+            self.remark(start, [Some("not in the properties that AWS sent"); 2]);
         }
         start..self.rows.len()
     }

@@ -29,6 +29,7 @@ pub(super) enum TaskKey {
     Load(StackId),
     Detect(StackId),
     Recheck(StackId, String),
+    Locate(Scope, String),
     ListStackSets,
     ListUnmanaged,
     LoadStackSet(StackSetId),
@@ -151,10 +152,18 @@ impl EngineContext {
             let message = "This instance has no stack. Deploy the StackSet to it again.";
             Failure::new(Cause::NotFound, message)
         })?;
+        self.scheduler_in(scope, self.stack_sets.administrator_of(id)).await
+    }
+
+    /// A member account is reached from `administrator`, if that is given.
+    pub async fn scheduler_in(
+        &self,
+        scope: Scope,
+        administrator: Option<Arc<Login>>,
+    ) -> Result<Arc<RegionScheduler>, Failure> {
         if let Some(scheduler) = self.schedulers.lock().get(&scope) {
             return Ok(scheduler.clone());
         }
-        let administrator = self.stack_sets.administrator_of(id);
         Ok(self.scheduler_for(connect::reach(&self.profiles, scope, administrator).await?))
     }
 

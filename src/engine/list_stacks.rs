@@ -13,7 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::connect::{ProfileAccount, ProfileConnection, no_member_access};
 use super::context::EngineContext;
 use super::selection::{NamePattern, PageFilter, StackFilter};
-use super::{Regions, regions};
+use super::{Regions, organization, regions};
 use crate::aws::{AwsClient, Locked, PriorityLevel, StackPage, StackRow, WorkPriority};
 use crate::model::{Cause, Event, Failure, ScanStep, ScanStepKind, ScanStepState, Scope, StackId};
 
@@ -28,7 +28,7 @@ pub(super) struct ListingResult {
     pub names: BTreeSet<String>,
     pub scopes_listed: usize,
     pub first_failure: Option<Failure>,
-    scopes: HashSet<Scope>,
+    pub scopes: HashSet<Scope>,
     /// One for each scope whose chosen stacks were listed without their tags.
     without_tags: Vec<AwsClient>,
 }
@@ -134,10 +134,12 @@ impl StackLister<'_> {
             Ok(members) => members,
             Err(failure) => return self.fail(failure),
         };
-        context.emit(Event::Accounts(members.iter().map(|it| it.account.clone()).collect()));
         let others = (members.iter())
             .filter(|member| member.active && member.account.id != connection.caller.account);
-        join_all(others.map(|member| self.member(profile, connection, &member.account.id))).await;
+        tokio::join!(
+            Box::pin(organization::publish(context, &connection.client, &members)),
+            join_all(others.map(|member| self.member(profile, connection, &member.account.id)))
+        );
     }
 
     async fn member(

@@ -8,11 +8,20 @@ use super::context::EngineContext;
 use super::inspect::{Inspection, Moment};
 use super::selection::{NamePattern, StackFilter};
 use super::sweep::fold;
-use super::{Engine, Events, list_stacks, load};
+use super::{Engine, Events, find_resource, list_stacks, load};
 use crate::aws::{PriorityLevel, WorkPriority};
-use crate::model::{Cause, Estate, Event, Failure, LiveMode, StackId};
+use crate::model::{Cause, Estate, Event, Failure, LiveMode, ResourceId, StackId};
+use crate::reference::ResourceReference;
 
 const CANDIDATES_SHOWN: usize = 6;
+
+/// What the name that a command was given can stand for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NameKinds {
+    Stack,
+    /// A resource's physical id, ARN or console URL, if no stack has the name.
+    StackOrResource,
+}
 
 /// Lists and loads the stack with this name or ARN into `estate`.
 pub async fn locate(
@@ -21,14 +30,25 @@ pub async fn locate(
     estate: &mut Estate,
     name: &str,
 ) -> Result<StackId, Failure> {
+    Ok(locate_as(engine, events, estate, name, NameKinds::Stack).await?.0)
+}
+
+/// Like [`locate`]. If the name is that of resources in the stack, it returns their logical ids too.
+pub async fn locate_as(
+    engine: &Engine,
+    events: &mut Events,
+    estate: &mut Estate,
+    name: &str,
+    kinds: NameKinds,
+) -> Result<(StackId, Vec<String>), Failure> {
     let context = &engine.context;
     let work = async {
-        let id = find(context, name).await?;
+        let (id, logical_ids) = find(context, name, kinds).await?;
         let priority = WorkPriority::new(PriorityLevel::Interactive);
         let inventory = load::read_stack(context, &id, &priority).await?;
         load::find_unlisted_nested(context, &inventory, &priority).await;
         context.emit(Event::Loaded(id.clone(), Ok(inventory)));
-        Ok(id)
+        Ok((id, logical_ids))
     };
     fold(Box::pin(work), events, estate, |_, _| {}).await
 }
@@ -51,31 +71,52 @@ pub async fn inspect(
     fold(Box::pin(inspection.run(context, &priority)), events, estate, |_, _| {}).await;
 }
 
-async fn find(context: &Arc<EngineContext>, name: &str) -> Result<StackId, Failure> {
-    let id = StackId::new(name);
-    if id.parts().is_some() {
+async fn find(
+    context: &Arc<EngineContext>,
+    name: &str,
+    kinds: NameKinds,
+) -> Result<(StackId, Vec<String>), Failure> {
+    let reference = ResourceReference::new(name);
+    if let Some(id) = reference.stack() {
         context.refresh_stack(&context.client(&id).await?, &id).await?;
-        return Ok(id);
+        return Ok((id, Vec::new()));
     }
     let filter = StackFilter { names: vec![NamePattern::new(name)], tags: Vec::new() };
     let result = list_stacks::run(context, &filter, &|_| {}).await;
     let pattern = NamePattern::new(name);
     let found: Vec<_> = result.chosen.iter().filter(|id| pattern.names(id)).sorted().collect();
-    match (found.as_slice(), result.first_failure) {
-        ([id], _) => Ok((*id).clone()),
-        // It may well be where the listing failed.
-        ([], Some(failure)) => Err(failure),
+    match (found.as_slice(), &result.first_failure) {
+        ([id], _) => Ok(((*id).clone(), Vec::new())),
+        ([], _) if kinds == NameKinds::StackOrResource && result.scopes_listed > 0 => {
+            in_one_stack(name, find_resource::search(context, &reference, &result).await?)
+        }
+        // It may be in the scope whose listing failed.
+        ([], Some(failure)) => Err(failure.clone()),
         ([], None) => Err(pattern.unmatched("stack", &result.names)),
-        (several, _) => Err(ambiguous(name, several)),
+        (several, _) => {
+            let stacks = several.iter().map(|id| describe(id, "")).collect();
+            Err(ambiguous(name, "stacks", stacks, "Give its ARN, or one --region and --profile."))
+        }
     }
 }
 
-fn ambiguous(name: &str, found: &[&StackId]) -> Failure {
-    let places = found.iter().filter_map(|id| id.parts()).take(CANDIDATES_SHOWN);
-    let mut places = places.map(|(scope, name)| format!("{name} in {scope}")).join(", ");
-    if found.len() > CANDIDATES_SHOWN {
-        places += &format!(" and {} more", found.len() - CANDIDATES_SHOWN);
+fn in_one_stack(name: &str, found: Vec<ResourceId>) -> Result<(StackId, Vec<String>), Failure> {
+    if let Ok(stack) = found.iter().map(|id| id.stack.clone()).all_equal_value() {
+        return Ok((stack, found.into_iter().map(|id| id.logical_id).collect()));
     }
-    let remedy = "Give its ARN, or one --region and --profile.";
-    Failure::new(Cause::Other, format!("{name} matches {} stacks: {places}. {remedy}", found.len()))
+    let resources = found.iter().map(|id| describe(&id.stack, &format!(" {}", id.logical_id)));
+    Err(ambiguous(name, "resources", resources.collect(), "Give the stack and the logical id."))
+}
+
+fn describe(id: &StackId, logical_id: &str) -> String {
+    let (scope, name) = id.parts().unwrap_or_default();
+    format!("{name}{logical_id} in {scope}")
+}
+
+fn ambiguous(name: &str, noun: &str, found: Vec<String>, remedy: &str) -> Failure {
+    let mut listed = found.iter().take(CANDIDATES_SHOWN).join(", ");
+    if found.len() > CANDIDATES_SHOWN {
+        listed += &format!(" and {} more", found.len() - CANDIDATES_SHOWN);
+    }
+    Failure::new(Cause::Other, format!("{name} matches {} {noun}: {listed}. {remedy}", found.len()))
 }

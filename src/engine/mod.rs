@@ -7,11 +7,13 @@ mod concurrency;
 mod connect;
 mod context;
 mod detection;
+mod find_resource;
 mod inquiry;
 mod inspect;
 mod list_stacks;
 mod load;
 mod locate;
+mod organization;
 mod polling;
 mod regions;
 mod scheduler;
@@ -29,7 +31,8 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use self::context::{EngineContext, TaskKey};
 use self::inquiry::Inquiries;
 pub use self::inquiry::open_change_sets;
-pub use self::locate::{inspect, locate};
+pub use self::locate::{NameKinds, inspect, locate, locate_as};
+pub use self::organization::read_organization;
 pub use self::settings::{EngineSettings, Regions, Selection};
 pub use self::sweep::{SweepMode, sweep};
 use crate::aws::session::Sessions;
@@ -37,6 +40,7 @@ pub use crate::aws::{Amount, RunPreferences};
 use crate::aws::{AwsClient, PriorityLevel, WorkPriority};
 use crate::model::unmanaged::UnmanagedListing;
 use crate::model::{Event, Failure, Priority, Request};
+use crate::reference::ResourceReference;
 
 pub type Events = UnboundedReceiver<Event>;
 
@@ -75,6 +79,14 @@ impl Engine {
                 let key = TaskKey::Recheck(stack.clone(), logical_id.clone());
                 context.start(key, PriorityLevel::Interactive, |it, _| {
                     detection::recheck(it, stack, logical_id)
+                });
+            }
+            Request::Locate { text, scope } => {
+                let key = TaskKey::Locate(scope.clone(), text.clone());
+                context.start(key, PriorityLevel::Interactive, |it, _| async move {
+                    let reference = ResourceReference::new(&text);
+                    let stacks = find_resource::ask(&it, &scope, &reference).await;
+                    Event::Located { text, scope, stacks }
                 });
             }
             Request::ListStackSets => {

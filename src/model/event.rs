@@ -25,6 +25,11 @@ pub enum Request {
         stack: StackId,
         logical_id: String,
     },
+    /// Ask which stack has the resource with this id, ARN or console URL. Ends in `Located`.
+    Locate {
+        text: String,
+        scope: Scope,
+    },
     ListStackSets,
     /// Read a set's details and instances, and join its drift run if one is under way.
     LoadStackSet(StackSetId),
@@ -54,6 +59,8 @@ pub enum Priority {
 pub enum Event {
     Connected(Caller),
     Accounts(Vec<Account>),
+    /// For each account, the units that it is in, from the outermost to its own.
+    Units(Vec<(Arc<str>, Arc<[OrganizationalUnit]>)>),
     Step(ScanStep, ScanStepState),
     /// A page of stacks, or a fresh look at one.
     Stacks(Vec<(StackId, StackSummary)>),
@@ -80,6 +87,12 @@ pub enum Event {
     },
     /// Comes before the `Detected` or `Rechecked` of the check that it is part of.
     ReadLive(StackId, Arc<LiveObservation>),
+    /// The stacks that may have the resource. Each has been sent in `Stacks` before.
+    Located {
+        text: String,
+        scope: Scope,
+        stacks: Result<Vec<StackId>, Failure>,
+    },
     /// Whether an instance's template differs from its set's.
     Compared {
         stack: StackId,
@@ -122,6 +135,7 @@ impl Event {
             | Self::Compared { stack: id, .. } => vec![id],
             Self::Connected(_)
             | Self::Accounts(_)
+            | Self::Units(_)
             | Self::Step(..)
             | Self::StackSets(_)
             | Self::StackSetLoading(_)
@@ -129,6 +143,7 @@ impl Event {
             | Self::StackSetLoaded(..)
             | Self::Running(..)
             | Self::Unmanaged(_)
+            | Self::Located { .. }
             | Self::Answered(_)
             | Self::Called(_)
             | Self::Learned { .. } => Vec::new(),
@@ -161,6 +176,13 @@ pub enum Endpoint {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Account {
     pub id: Arc<str>,
+    pub name: Arc<str>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct OrganizationalUnit {
+    pub id: Arc<str>,
+    /// Its id, if the name could not be read.
     pub name: Arc<str>,
 }
 

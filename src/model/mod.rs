@@ -34,8 +34,8 @@ pub use declaration::{
 };
 pub use drift::{Difference, DifferenceKind, DriftStatus, ResourceDrift, ResourceStatus, Source};
 pub use event::{
-    Account, Call, Caller, Endpoint, Event, Priority, Request, ScanStep, ScanStepKind,
-    ScanStepState,
+    Account, Call, Caller, Endpoint, Event, OrganizationalUnit, Priority, Request, ScanStep,
+    ScanStepKind, ScanStepState,
 };
 pub use failure::{Cause, Failure};
 pub use finding::{

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::{
-    Acceptance, Activity, Coverage, DriftStatus, Extent, Flag, Instance, Load, Resource, Scope,
-    StackDriftStatus, StackId, StackState, StackSummary, StackTags, Tally,
+    Acceptance, Activity, Coverage, DriftStatus, Extent, Flag, Instance, Load, OrganizationalUnit,
+    Resource, Scope, StackDriftStatus, StackId, StackState, StackSummary, StackTags, Tally,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -14,6 +14,8 @@ pub struct Stack {
     pub id: StackId,
     pub name: Arc<str>,
     pub scope: Scope,
+    /// The units that its account is in, outermost first. Empty unless the organization was read.
+    pub units: Arc<[OrganizationalUnit]>,
     /// What the stack's own account says. An instance seen only by its administrator has none.
     pub summary: Option<Arc<StackSummary>>,
     /// What its StackSet records.
@@ -95,6 +97,20 @@ impl Stack {
             rest.get(..rest.len().checked_sub(UUID)?)
         };
         self.instance.as_ref().map(|instance| instance.stack_set.name()).or_else(by_name)
+    }
+
+    /// The name of its account's unit, or else the id of the unit that its StackSet targets.
+    pub fn unit_label(&self) -> Option<&str> {
+        self.units
+            .last()
+            .map(|unit| &*unit.name)
+            .or_else(|| self.instance.as_ref()?.unit.as_deref())
+    }
+
+    /// The names and ids of all the units that it is known to be in.
+    pub fn unit_names(&self) -> impl Iterator<Item = &str> {
+        let target = self.instance.as_ref().and_then(|instance| instance.unit.as_deref());
+        self.units.iter().flat_map(|unit| [&*unit.id, &*unit.name]).chain(target)
     }
 
     pub fn is_live(&self) -> bool {

@@ -20,13 +20,26 @@ pub enum StackDriftStatus {
 }
 
 impl StackDriftStatus {
+    /// No symbol has another meaning anywhere else.
+    pub fn symbol(self) -> &'static str {
+        match self {
+            Self::Drifted => "✗",
+            Self::Unknown => "?",
+            Self::NotChecked => "○",
+            Self::Outdated => "↻",
+            Self::Settled => "≈",
+            Self::InSync => "✓",
+            Self::Skipped => "∅",
+        }
+    }
+
     pub fn word(self) -> &'static str {
         match self {
             Self::Drifted => "DRIFTED",
             Self::Unknown => "UNKNOWN",
             Self::NotChecked => "NOT_CHECKED",
             Self::Outdated => "OUTDATED",
-            Self::Settled => "SETTLED",
+            Self::Settled => "NO_ACTION",
             Self::InSync => "IN_SYNC",
             Self::Skipped => "SKIPPED",
         }

@@ -21,3 +21,4 @@ use baseline::Comparison;
 pub use contents::{Options, Report};
 pub use output::{Format, check_writable};
 pub use read::{ReadError, Snapshot};
+pub use write::story::{StoryFact, story};

@@ -29,18 +29,6 @@ pub(super) fn totals(stacks: &[&Stack], noun: &str) -> String {
     if stacks.is_empty() { total } else { format!("{total}: {}", parts.join(", ")) }
 }
 
-pub(super) fn symbol(drift_status: StackDriftStatus) -> &'static str {
-    match drift_status {
-        StackDriftStatus::Drifted => "✗",
-        StackDriftStatus::Unknown => "?",
-        StackDriftStatus::NotChecked => "·",
-        StackDriftStatus::Outdated => "~",
-        StackDriftStatus::Settled => "≈",
-        StackDriftStatus::InSync => "✓",
-        StackDriftStatus::Skipped => "-",
-    }
-}
-
 pub(super) fn coverage_cell(stack: &Stack) -> String {
     match stack.coverage() {
         _ if stack.drift_status == StackDriftStatus::Skipped => String::new(),

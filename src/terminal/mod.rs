@@ -37,6 +37,7 @@ pub trait DashboardEffects {
     fn switch(&mut self, to: Switch) -> impl Future<Output = Result<(Connection, Setup), String>>;
     fn change_rules(&mut self, change: RuleChange) -> Msg;
     fn save_report(&mut self, assessment: &Assessment) -> Msg;
+    fn save_script(&mut self, script: &str) -> Msg;
     fn demo_fix(&mut self, stack: &StackId, logical_id: &str);
 }
 
@@ -169,6 +170,9 @@ impl<H: DashboardEffects> Dashboard<H> {
             Effect::Open(link) => drop(self.browsers.spawn_blocking(|| browser::open(link))),
             Effect::SaveReport => {
                 self.messages.push_back(self.effects.save_report(&self.app.assessment))
+            }
+            Effect::SaveScript(script) => {
+                self.messages.push_back(self.effects.save_script(&script))
             }
             Effect::Rules(change) => self.messages.push_back(self.effects.change_rules(change)),
             Effect::Switch(to) => match self.effects.switch(to).await {

@@ -248,7 +248,7 @@ impl FindingBuilder<'_> {
         if resource.status() == ResourceStatus::Modified {
             return Some(self.reported(&difference, &evidence, None, None));
         }
-        let reason = "the documents differ here, though AWS does not report it";
+        let reason = "the live value differs from the template, though AWS does not report it";
         Some(self.write(difference, &evidence, Verdict::Unreported, Some(reason), None))
     }
 

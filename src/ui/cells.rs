@@ -46,15 +46,15 @@ impl View<'_> {
 
     pub(super) fn mark_of(self, drift_status: StackDriftStatus) -> (&'static str, Style) {
         let theme = self.theme;
-        match drift_status {
-            StackDriftStatus::Drifted => ("✗", theme.danger()),
-            StackDriftStatus::Unknown => ("?", theme.warning()),
-            StackDriftStatus::NotChecked => ("·", Style::new()),
-            StackDriftStatus::Outdated => ("~", theme.warning()),
-            StackDriftStatus::Settled => ("≈", theme.accent()),
-            StackDriftStatus::InSync => ("✓", theme.good()),
-            StackDriftStatus::Skipped => ("-", theme.dim()),
-        }
+        let style = match drift_status {
+            StackDriftStatus::Drifted => theme.danger(),
+            StackDriftStatus::Unknown | StackDriftStatus::Outdated => theme.warning(),
+            StackDriftStatus::NotChecked => Style::new(),
+            StackDriftStatus::Settled => theme.accent(),
+            StackDriftStatus::InSync => theme.good(),
+            StackDriftStatus::Skipped => theme.dim(),
+        };
+        (drift_status.symbol(), style)
     }
 
     pub(super) fn drift_status(self, drift_status: StackDriftStatus) -> Span<'static> {
@@ -76,25 +76,22 @@ impl View<'_> {
         span(format!("{mark} {}", status.as_str()), style)
     }
 
-    /// Such as "3 drifted · 1 unknown"; in symbols alone if the words would not fit.
-    pub(super) fn status_counts(self, status_counts: StatusCounts, room: usize) -> Line<'static> {
-        let worded = |(drift_status, count): (StackDriftStatus, usize)| {
-            let word = drift_status.word().to_lowercase().replace('_', " ");
-            vec![span(format!("{} {word}", text::number(count)), self.mark_of(drift_status).1)]
+    /// Such as "3 drifted · 1 unknown". If that does not fit, the last ones are counted together.
+    pub(super) fn status_counts(self, counts: StatusCounts, room: usize) -> Line<'static> {
+        let all: Vec<_> = counts.present().collect();
+        let line = |named: usize| {
+            let (named, rest) = all.split_at(named);
+            let named = named.iter().map(|&(status, count)| {
+                let word = status.word().to_lowercase().replace('_', " ");
+                span(format!("{} {word}", text::number(count)), self.mark_of(status).1)
+            });
+            let rest: usize = rest.iter().map(|&(_, count)| count).sum();
+            let rest =
+                (rest > 0).then(|| span(format!("{} other", text::number(rest)), self.theme.dim()));
+            self.dotted(named.chain(rest).map(|part| vec![part]))
         };
-        let marked = |(drift_status, count)| {
-            let (mark, style) = self.mark_of(drift_status);
-            span(format!("{mark} {}", text::number(count)), style)
-        };
-        let live = status_counts
-            .present()
-            .filter(|&(drift_status, _)| drift_status != StackDriftStatus::Skipped);
-        [self.dotted(status_counts.present().map(worded)), self.dotted(live.map(worded))]
-            .into_iter()
-            .find(|line| line.width() <= room)
-            .unwrap_or_else(|| {
-                itertools::intersperse(status_counts.present().map(marked), plain("  ")).collect()
-            })
+        let fitting = (1..=all.len()).rev().map(line).find(|line| line.width() <= room);
+        fitting.unwrap_or_else(|| line(all.len().min(1)))
     }
 
     /// A frame's title: its name and count, then `rest`.
@@ -190,7 +187,7 @@ impl View<'_> {
                 DifferenceKind::Remove => "-",
                 DifferenceKind::NotEqual => "~",
             },
-            Subject::Deleted => "✗",
+            Subject::Deleted => "-",
             Subject::Unexplained => "?",
         };
         span(sign, self.severity(finding).style)

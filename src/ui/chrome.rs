@@ -95,11 +95,14 @@ impl View<'_> {
             .watches
             .first()
             .map(|watch| format!("watching {}", text::elapsed(app.seconds_since(watch.since))));
-        let mut parts =
-            [counted(checking, "checking"), counted(overview.queued, "queued"), watching]
-                .into_iter()
-                .flatten()
-                .join(" · ");
+        let mut parts = [
+            counted(checking, "checking"),
+            counted(overview.queued + app.work.queued_rechecks(), "queued"),
+            watching,
+        ]
+        .into_iter()
+        .flatten()
+        .join(" · ");
         if parts.is_empty() && (overview.listing || overview.loading > 0) {
             parts = if overview.listing { "listing" } else { "reading" }.to_owned();
         }
@@ -216,7 +219,7 @@ impl View<'_> {
         let top = self.bottom().saturating_sub(lines.len().max(self.geometry.details_height));
         let (mark, style) = match notice.tone {
             Tone::Good => ("✓", self.theme.good()),
-            Tone::Danger => ("✗", self.theme.danger()),
+            Tone::Danger => ("!", self.theme.danger()),
             Tone::Warning => ("!", self.theme.warning()),
             _ => ("·", self.theme.accent()),
         };

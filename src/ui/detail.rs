@@ -16,7 +16,7 @@ impl View<'_> {
         self.frame(canvas, self.detail_title(screen));
         let header = screen.header_height().min(geometry.inner_height);
         let top = geometry.frame_top + 1 + header;
-        let size = (geometry.inner_width, geometry.inner_height - header);
+        let size = (geometry.inner_width, screen.height);
         if header > 0 {
             self.finding_list(canvas, screen, top - 1);
             self.divider(canvas, top - 1);
@@ -43,6 +43,7 @@ impl View<'_> {
                 }
             }
         }
+        self.story(canvas, screen, top + size.1);
         if screen.lines() > size.1 {
             let last = (screen.scroll + size.1).min(screen.lines());
             self.corner(
@@ -52,11 +53,30 @@ impl View<'_> {
         }
     }
 
+    /// Draws the story under a divider at line `y`.
+    fn story(self, canvas: &mut Canvas<'_>, screen: &DetailScreen, y: usize) {
+        let has_story = !screen.story.is_empty();
+        if has_story {
+            self.divider(canvas, y);
+        }
+        // A notice lies between the panes and the bottom border.
+        if let DetailBody::Diff { layout: Some(layout), .. } = &screen.body
+            && let Some(divider) = layout.divider()
+            && (has_story || self.app.notice.is_none())
+        {
+            canvas.line((1 + divider, y), 1, self.dim("┴"));
+        }
+        for (y, line) in (y + 1..).zip(&screen.story) {
+            canvas.line((2, y), self.geometry.inner_width.saturating_sub(2), self.page_line(line));
+        }
+    }
+
     fn detail_title(self, screen: &DetailScreen) -> Line<'static> {
         let (resource, theme) = (&screen.shown, self.theme);
         let differences = resource.findings().iter().filter_map(Finding::difference).count();
         let title = match resource.shown_status() {
             _ if differences > 0 => text::count(differences, "difference"),
+            _ if self.is_rechecking(&screen.resource_id) => "Checking it again".to_owned(),
             ResourceStatus::InSync => "No difference".to_owned(),
             status => status.as_str().to_owned(),
         };
@@ -113,17 +133,21 @@ impl View<'_> {
         let (theme, width) = (self.theme, self.geometry.inner_width);
         let Some(divider) = layout.divider() else {
             let sides = [
-                span("- expected (template)", theme.danger()),
-                span("+ actual (live)", theme.good()),
+                span("- expected (template)", theme.expected()),
+                span("+ actual (live)", theme.changed()),
             ];
             return canvas.caption((1, y), width, self.dotted(sides.map(|side| vec![side])));
         };
         canvas.line((1 + divider, y), 1, self.dim("┬"));
-        // A notice lies between the divider and the bottom border.
-        if self.app.notice.is_none() {
-            canvas.line((1 + divider, self.bottom()), 1, self.dim("┴"));
-        }
-        canvas.caption((1, y), divider, span("Expected (template)", theme.strong()).into());
-        canvas.caption((2 + divider, y), divider, span("Actual (live)", theme.strong()).into());
+        canvas.caption(
+            (1, y),
+            divider,
+            span("Expected (template)", theme.expected().patch(theme.strong())).into(),
+        );
+        canvas.caption(
+            (2 + divider, y),
+            divider,
+            span("Actual (live)", theme.changed().patch(theme.strong())).into(),
+        );
     }
 }

@@ -134,8 +134,8 @@ impl<'a> DiffView<'a> {
         let style = match (row.kind, side) {
             _ if equivalent => Style::new(),
             (RowKind::Same | RowKind::Moved, _) => Style::new(),
-            (_, DiffSide::Expected) => theme.danger(),
-            (_, DiffSide::Actual) => theme.good(),
+            (_, DiffSide::Expected) => theme.expected(),
+            (_, DiffSide::Actual) => theme.changed(),
         };
         let emphasis = if equivalent { theme.strong().underlined() } else { theme.badge(style) };
         let sign = if piece.text.start == 0 { self.sign(row.kind, side, equivalent) } else { ' ' };

@@ -74,11 +74,11 @@ impl View<'_> {
         }
         if lines.len() < self.geometry.details_height {
             let aws = head.aws_status.map(|it| format!("AWS says {}", it.as_str()));
-            let unit = head.instance.as_ref().and_then(|instance| instance.unit.as_deref());
+            let unit = head.unit_label().map(|unit| format!("OU {unit}"));
             let arn = head.id.arn().unwrap_or("it has no stack");
-            lines.push(
-                self.dim([aws.as_deref(), unit, Some(arn)].into_iter().flatten().join(" · ")),
-            );
+            lines.push(self.dim(
+                [aws.as_deref(), unit.as_deref(), Some(arn)].into_iter().flatten().join(" · "),
+            ));
         }
         lines
     }

@@ -78,8 +78,8 @@ impl View<'_> {
         self.stacks_frame(canvas, screen, "Instances");
         let columns = [
             Column::growing("ACCOUNT", 14, 24).name(),
-            Column::fixed("ID", 12).from(104),
-            Column::fixed("OU", 16).from(128),
+            Column::fixed("ID", 12).from(128),
+            Column::fixed("OU", 16).from(112),
             Column::fixed("REGION", 14),
             Column::fixed("DRIFT", 15),
             Column::fixed("COVERAGE", 8).from(146),
@@ -90,11 +90,11 @@ impl View<'_> {
             Some(grid) => self.grid(canvas, screen, grid),
             None => self.table(canvas, &screen.list, &columns, |_, &at| {
                 let (stack, family) = (assessment.stack_at(at)?, screen.family(assessment, at)?);
-                let (instance, account) = (stack.instance.as_ref()?, &stack.scope.account);
+                let account = &stack.scope.account;
                 Some([
                     plain(assessment.account_label(account)).into(),
                     self.dim(account),
-                    self.dim(instance.unit.as_deref().unwrap_or_default()),
+                    self.dim(stack.unit_label().unwrap_or_default()),
                     plain(&stack.scope.region).into(),
                     self.stack_state(stack, stack.drift_status).into(),
                     self.stack_coverage(stack, family, 0),

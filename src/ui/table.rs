@@ -6,6 +6,7 @@ use ratatui::text::Line;
 use super::{Canvas, View, span};
 use crate::app::list::{List, RowKey};
 use crate::text;
+use crate::triage::mask;
 
 const GAP: usize = 2;
 /// For the cursor and the mark.
@@ -123,8 +124,11 @@ impl View<'_> {
         if list.cursor.shown > 0 {
             return;
         }
-        let why =
-            if list.cursor.total > 0 { "Nothing matches the filter.".to_owned() } else { why() };
+        let why = match self.app.search_progress() {
+            Some(progress) => format!("{} {}", self.spinner(), mask::text(&progress)),
+            None if list.cursor.total > 0 => "Nothing matches the filter.".to_owned(),
+            None => why(),
+        };
         let width = self.geometry.inner_width.saturating_sub(2 * GUTTER);
         let lines = text::wrap(&why, width).into_iter().take(self.geometry.rows.saturating_sub(1));
         for (y, line) in (self.geometry.first_row() + 1..).zip(lines) {

@@ -33,6 +33,16 @@ impl Theme {
         self.paint(Color::Cyan)
     }
 
+    /// A value in the template. Red and green would say that the live value is the good one.
+    pub fn expected(self) -> Style {
+        self.paint(Color::Cyan)
+    }
+
+    /// A live value that differs from the template.
+    pub fn changed(self) -> Style {
+        self.paint(Color::Yellow)
+    }
+
     pub fn unknown(self) -> Style {
         self.paint(Color::Magenta)
     }

@@ -5,6 +5,7 @@
 mod codify;
 mod deep;
 mod diff;
+mod growth;
 mod process;
 mod screen;
 #[allow(dead_code, reason = "the tests use the rest of it")]
@@ -23,7 +24,9 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("diff", diff::run),
     ("codify", codify::run),
     ("screen", screen::run),
+    ("growth", growth::run),
     ("process", process::run),
+    ("find", process::find),
     ("pacing", sweep::paused),
     ("sweep", sweep::run),
     ("deep", deep::run),

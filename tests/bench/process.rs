@@ -22,6 +22,7 @@ pub fn run() {
         rechecks();
         instances(10_000);
         instances(100_000);
+        findings(20_000);
     }
 }
 
@@ -95,15 +96,57 @@ fn instances(count: usize) {
     let mut window = Window::open(&sandbox, "--rate 1000");
     window.shows("StackSets").press("2").shows("baseline").press(ENTER);
     for loaded in (1..=10).map(|tenths| count / 10 * tenths) {
-        window.until("more instances", |window| instances_listed(window) >= loaded);
+        window.until("more instances", |window| counted(window, "Instances ") >= loaded);
     }
     let measure = format!("peak memory with {} instances", cfndrift::internal::text::number(count));
     report(&measure, megabytes(&window, "VmHWM:"), 150.0, "MB");
 }
 
-fn instances_listed(window: &Window) -> usize {
+/// It is measured early, while nearly all the stacks are still to be read.
+fn findings(count: usize) {
+    let stacks = (0..count).map(|number| Stack::new(&format!("app-{number}")).checked().queues(1));
+    let sandbox = Sandbox::with_stacks(stacks);
+    let mut window = Window::open(&sandbox, "--rate 1000");
+    for listed in (1..=10).map(|tenths| count / 10 * tenths) {
+        window.until("more stacks", |window| counted(window, "╭ Stacks ") >= listed);
+    }
+    window.press("3").shows("still to read");
+    sandbox.wait_for_calls("ListStackResources", 300);
+    report(
+        "peak memory on opening Findings, 20,000 stacks",
+        megabytes(&window, "VmHWM:"),
+        100.0,
+        "MB",
+    );
+}
+
+/// From the start of the program to the diff of a change that no check has seen yet.
+pub fn find() {
+    const STACKS: usize = 400;
+    let time = |position: usize| {
+        let stack = |number| Stack::new(&format!("app-{number}")).checked().queues(5);
+        let queue = Resource::queue("Orders");
+        let stacks = (0..STACKS)
+            .map(|at| if at == position { stack(at).resource(queue.clone()) } else { stack(at) });
+        let limits = Limits { latency: ROUND_TRIP, calls_per_second: Some(5), ..Limits::default() };
+        let sandbox = Sandbox::serving(
+            Simulator::new(Organization::new().stacks(stacks)).with_limits(limits),
+        );
+        let name = format!("app-{position}");
+        let id = sandbox.aws.physical_id(&name, "Orders");
+        sandbox.aws.set(&name, "Orders", "/DelaySeconds", 777);
+        let start = Instant::now();
+        Window::open(&sandbox, &format!("--find {id}")).shows(r#""DelaySeconds": 777"#);
+        start.elapsed().as_secs_f64()
+    };
+    let slowest = [0, 133, 266, STACKS - 1].map(time).into_iter().fold(0.0, f64::max);
+    report("--find to a fresh diff, 400 stacks at 5 calls a second", slowest, 3.0, "s");
+}
+
+/// The number that follows `title` on the screen.
+fn counted(window: &Window, title: &str) -> usize {
     let text = window.text().replace(',', "");
-    let count = text.split_once("Instances ").and_then(|(_, rest)| rest.split(' ').next());
+    let count = text.split_once(title).and_then(|(_, rest)| rest.split(' ').next());
     count.and_then(|count| count.parse().ok()).unwrap_or(0)
 }
 

@@ -2,10 +2,10 @@
 
 #[allow(dead_code, reason = "the tests use more of it")]
 #[path = "../it/dashboard/driver.rs"]
-mod driver;
+pub mod driver;
 #[allow(dead_code, reason = "the tests use more of it")]
 #[path = "../it/dashboard/scene.rs"]
-mod scene;
+pub mod scene;
 
 use cfndrift::internal::app::Setup;
 use cfndrift::internal::model::Event;

@@ -13,6 +13,7 @@ mod diff;
 mod engine;
 mod false_clean;
 mod faults;
+mod find;
 mod gate;
 mod guardrails;
 mod install;

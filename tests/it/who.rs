@@ -115,7 +115,7 @@ fn a_resource_whose_id_has_several_parts_is_found_by_all_of_them() {
         let resource = Resource::new("It", &format!("AWS::{kind}"), json!({})).physical_id(id);
         let resource = (resource.deleted().event(unindexed(call, "Admin/author", own)))
             .event(unindexed(call, "Admin/bystander", other));
-        let ran = sandbox(resource).run("who shop It").exits(0).prints("● author (role Admin)");
+        let ran = sandbox(resource).run("who shop It").exits(0).prints("◆ author (role Admin)");
         assert!(!ran.stdout.contains("bystander"), "{ran:?}");
     }
 }

@@ -19,6 +19,8 @@ pub enum PagerContent {
     /// The resources in no stack: those of one type, or a summary of all.
     Unmanaged(Option<String>),
     Inquiry(Inquiry),
+    /// A page that does not change while it is open.
+    Fixed(Page),
 }
 
 pub struct Pager {
@@ -95,7 +97,7 @@ impl App {
         self.show(PagerContent::Inquiry(inquiry));
     }
 
-    fn ask(&mut self, questions: Vec<Question>) {
+    pub(in crate::app) fn ask(&mut self, questions: Vec<Question>) {
         questions.into_iter().for_each(|question| self.request(Request::Ask(question)));
     }
 
@@ -103,6 +105,7 @@ impl App {
         if let Some(warning) = answer.warning() {
             self.notify(Tone::Danger, warning);
         }
+        self.answer_story(&answer);
         if let Some(Overlay::Pager(pager)) = &mut self.overlay
             && let PagerContent::Inquiry(inquiry) = &mut pager.content
         {
@@ -125,7 +128,12 @@ impl App {
         let width = width.saturating_sub(if width < 100 { 6 } else { 12 }).min(WIDEST);
         if pager.page.is_none() || pager.width != width {
             let page = self.page(&pager.content);
-            pager.title.clone_from(&page.title);
+            let is_about_one =
+                matches!(&pager.content, PagerContent::Inquiry(it) if it.logical_id().is_some());
+            pager.title = match is_about_one.then(|| self.part_of_group()).flatten() {
+                Some(part) => format!("{} ({part})", page.title),
+                None => page.title.clone(),
+            };
             pager.lines = page.lines(width);
             pager.choice =
                 page.actions().len().checked_sub(1).map(|last| pager.choice.unwrap_or(0).min(last));
@@ -138,6 +146,7 @@ impl App {
 
     fn page(&self, content: &PagerContent) -> Page {
         match content {
+            PagerContent::Fixed(page) => page.clone(),
             PagerContent::Help => self.help_page(),
             PagerContent::Calls => self.calls_page(),
             PagerContent::StackSet(id) => self.stack_set_page(id),
@@ -195,6 +204,9 @@ impl App {
     fn choose(&mut self, mut pager: Box<Pager>) {
         match (pager.chosen(), &mut pager.content) {
             (Some(PageAction::Copy(text)), _) => self.copy("it", text),
+            (Some(PageAction::SaveScript(script)), _) => {
+                return self.effects.push(Effect::SaveScript(script));
+            }
             (Some(PageAction::Open(url)), _) => self.effects.push(Effect::Open(url)),
             (Some(PageAction::KeepChangeSet { command }), PagerContent::Inquiry(inquiry)) => {
                 let questions = inquiry.keep();

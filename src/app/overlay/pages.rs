@@ -4,19 +4,35 @@ use itertools::Itertools;
 
 use crate::app::App;
 use crate::app::action::{Needs, SECTIONS};
-use crate::model::{CallAs, StackSetDetails, StackSetId};
+use crate::model::{CallAs, StackDriftStatus, StackSetDetails, StackSetId};
 use crate::page::{Page, Tone};
 use crate::text;
 use crate::triage::mask;
 
-const LEGEND: [(Tone, &str, &str); 7] = [
-    (Tone::Danger, "✗ DRIFTED", "Something needs attention"),
-    (Tone::Warning, "? UNKNOWN", "AWS could not check it, or part of it"),
-    (Tone::Plain, "· NOT_CHECKED", "No full detection has run"),
-    (Tone::Warning, "~ OUTDATED", "In sync when checked, but deployed or edited directly since"),
-    (Tone::Code, "≈ SETTLED", "All that differs is equivalent or accepted"),
-    (Tone::Good, "✓ IN_SYNC", "Matches its template, as far as AWS compares"),
-    (Tone::Dim, "- SKIPPED", "It has no resources in its current state"),
+#[rustfmt::skip]
+const STATUS_LEGEND: [(StackDriftStatus, Tone, &str); 7] = [
+    (StackDriftStatus::Drifted, Tone::Danger, "Something needs attention"),
+    (StackDriftStatus::Unknown, Tone::Warning, "AWS could not check it, or part of it"),
+    (StackDriftStatus::NotChecked, Tone::Plain, "No full detection has run"),
+    (StackDriftStatus::Outdated, Tone::Warning, "In sync when checked, but deployed or edited since"),
+    (StackDriftStatus::Settled, Tone::Code, "All that differs is equivalent or accepted"),
+    (StackDriftStatus::InSync, Tone::Good, "Matches its template, as far as AWS compares"),
+    (StackDriftStatus::Skipped, Tone::Dim, "It has no resources in its current state"),
+];
+
+const SYMBOL_LEGEND: [(&str, &str); 12] = [
+    ("+", "Live, but not in the template"),
+    ("-", "In the template, but not live"),
+    ("~", "The live value differs from the template's"),
+    ("↕", "The same element, at another position in its list"),
+    ("⋯", "Equal lines, folded"),
+    ("╱", "This side has no such line"),
+    ("!", "A warning or an error"),
+    ("≥", "At least this many: not every stack has been read"),
+    ("…", "More follows: it is still being read, or was cut off"),
+    ("▶ ▌", "The selected row or difference"),
+    ("●", "A marked row"),
+    ("◆ ◇", "A CloudTrail event that explains the change, or touches its property"),
 ];
 
 impl App {
@@ -36,9 +52,16 @@ impl App {
                 page.row([(key_tone, format!("{keys:10}")), (tone, help)]);
             }
         }
-        page.heading("Stack status");
-        for (tone, word, meaning) in LEGEND {
-            page.row([(tone, word), (Tone::Plain, meaning)]);
+        page.heading("Status of a stack or resource");
+        for (status, tone, meaning) in STATUS_LEGEND {
+            page.row([
+                (tone, &*format!("{} {}", status.symbol(), status.word())),
+                (Tone::Plain, meaning),
+            ]);
+        }
+        page.heading("Other symbols");
+        for (symbol, meaning) in SYMBOL_LEGEND {
+            page.row([(Tone::Code, symbol), (Tone::Plain, meaning)]);
         }
         page
     }
@@ -114,8 +137,13 @@ impl App {
             _ => "off",
         };
         let managed = details.managed_execution == Some(true);
-        let units =
-            if details.units.is_empty() { "none".to_owned() } else { details.units.join(", ") };
+        let named = |id: &str| {
+            let mut units = self.assessment.stacks().flat_map(|stack| stack.units.iter());
+            let unit = units.find(|unit| *unit.id == *id && unit.name != unit.id);
+            unit.map_or_else(|| id.to_owned(), |unit| format!("{} ({id})", unit.name))
+        };
+        let units = details.units.iter().map(|id| named(id)).join(", ");
+        let units = if units.is_empty() { "none".to_owned() } else { units };
         page.field("Auto-deployment", Tone::Plain, auto_deployment)
             .field(
                 "Managed execution",

@@ -16,6 +16,9 @@ const SIDE_BY_SIDE_FROM: usize = 96;
 /// Lines kept above a difference when jumping to it.
 const CONTEXT: usize = 3;
 
+/// The story never leaves the diff fewer lines than this.
+const SHORTEST_BODY: usize = 5;
+
 pub struct DetailScreen {
     pub resource_id: ResourceId,
     /// Positions among the resource's findings, worst first.
@@ -28,6 +31,12 @@ pub struct DetailScreen {
     pub about: Vec<PageLine>,
     pub body: DetailBody,
     pub scroll: usize,
+    /// The lines of `body` that are in view.
+    pub height: usize,
+    /// The story's lines, as many as fit under the diff.
+    pub story: Vec<PageLine>,
+    /// The story with one row for each fact, and in full.
+    story_pages: [Page; 2],
     /// The resource as it is shown: masked, unless the user has asked otherwise.
     pub shown: Resource,
     /// What `shown` was made from. The diff is computed again only when this changes.
@@ -35,7 +44,6 @@ pub struct DetailScreen {
     wanted: Option<FindingId>,
     unified: Option<bool>,
     unfolded: Option<bool>,
-    height: usize,
     follow: bool,
 }
 
@@ -60,6 +68,8 @@ impl DetailScreen {
             about: Vec::new(),
             body: DetailBody::Explanation { page: Page::new(""), lines: Vec::new() },
             scroll: 0,
+            story: Vec::new(),
+            story_pages: Default::default(),
             shown: Resource::default(),
             source: None,
             wanted: finding,
@@ -105,32 +115,54 @@ impl DetailScreen {
         let about = self.selected().map(about_finding);
         self.about = about.map(|page| page.lines(width.saturating_sub(6))).unwrap_or_default();
         self.about.truncate(height / 4);
-        self.height = height.saturating_sub(self.header_height());
 
         let view = LayoutOptions {
             width,
             unified: self.unified.unwrap_or(width < SIDE_BY_SIDE_FROM),
             unfolded: self.unfolded.unwrap_or(self.order.is_empty()),
         };
-        let selected = self.selected_difference();
         match &mut self.body {
             DetailBody::Explanation { page, lines } => {
                 *lines = page.lines(width.saturating_sub(4).min(100))
             }
             DetailBody::Diff { diff, layout, .. } => {
                 self.follow |= layout.take_if(|layout| layout.view() != view).is_some();
-                let layout = layout.get_or_insert_with(|| Layout::new(diff, view));
-                let line = selected.and_then(|at| layout.line_of(at));
-                if let Some(line) = line.filter(|_| self.follow) {
-                    let in_view = (self.scroll..self.scroll + self.height * 2 / 3).contains(&line);
-                    if !in_view {
-                        self.scroll = line.saturating_sub(CONTEXT.min(self.height / 3));
-                    }
-                }
+                layout.get_or_insert_with(|| Layout::new(diff, view));
             }
+        }
+        self.fit_story(width.saturating_sub(2), height.saturating_sub(self.header_height()));
+        if let DetailBody::Diff { layout: Some(layout), .. } = &self.body
+            && let Some(line) = self.selected_difference().and_then(|at| layout.line_of(at))
+            && self.follow
+            && !(self.scroll..self.scroll + self.height * 2 / 3).contains(&line)
+        {
+            self.scroll = line.saturating_sub(CONTEXT.min(self.height / 3));
         }
         self.follow = false;
         self.scroll_by(Motion::By(0));
+    }
+
+    pub fn set_story(&mut self, pages: [Page; 2]) {
+        self.story_pages = pages;
+    }
+
+    /// Shares `room` between the body and the story. The story is shown in full only in lines that
+    /// the body does not need, and not at all if the body would become too short.
+    fn fit_story(&mut self, width: usize, room: usize) {
+        let [short, full] = &self.story_pages;
+        // Rows that are wider than the screen are cut when they are drawn.
+        let (short, full) = (short.lines(usize::MAX), full.lines(width));
+        self.story = if self.lines() + full.len() < room {
+            full
+        } else if self.lines().min(SHORTEST_BODY) + short.len() < room {
+            short
+        } else {
+            Vec::new()
+        };
+        self.height = match self.story.len() {
+            0 => room,
+            lines => (room - lines - 1).min(self.lines() + 1),
+        };
     }
 
     /// The findings, the lines about the selected one, and the divider under them.

@@ -30,7 +30,7 @@ pub fn explain(resource: &Resource, keymap: &Keymap) -> Page {
         (status, None) => {
             page.heading(format!("AWS says {}", status.as_str())).text(
                 Tone::Plain,
-                "It sent no documents with that, so there is nothing to show side by side.",
+                "It did not send the expected and actual properties, so there is no diff to show.",
             );
         }
     }

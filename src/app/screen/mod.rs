@@ -109,6 +109,19 @@ impl TabScreens {
         self.above.last_mut().unwrap_or(&mut self.root)
     }
 
+    pub fn root_mut(&mut self) -> &mut OpenScreen {
+        &mut self.root
+    }
+
+    /// The length of the open list of resources that share a finding, or zero without one.
+    pub fn group_size(&self) -> usize {
+        let size = |open: &OpenScreen| match (&self.root.screen, &open.screen) {
+            (Screen::Findings(_), Screen::Resources(screen)) => screen.list.cursor.total,
+            _ => 0,
+        };
+        self.above.first().map_or(0, size)
+    }
+
     pub fn is_at_root(&self) -> bool {
         self.above.is_empty()
     }

@@ -1,10 +1,11 @@
 //! The stacks that a list is made of, kept in name order as they arrive.
 
+use std::collections::HashSet;
 use std::mem;
 
 use itertools::Itertools;
 
-use crate::model::{Assessment, Stack, StackSetId};
+use crate::model::{Assessment, ScanStepKind, Stack, StackSetId};
 
 /// Comparing names is most of the cost of a long list, so each stack is placed only once.
 #[derive(Default)]
@@ -30,9 +31,18 @@ impl StackOrder {
         if self.named_accounts != assessment.account_names.len() {
             *self = Self { named_accounts: assessment.account_names.len(), ..Self::default() };
         }
-        let belongs = |stack: &Stack| {
-            stack.instance.as_ref().map(|instance| &instance.stack_set) == set
-                || set.is_none() && stack.summary.is_some()
+        let listings = assessment.steps.keys().filter(|step| step.kind == ScanStepKind::Stacks);
+        let listed: HashSet<&str> = listings.map(|step| &*step.label).collect();
+        // Reading an instance in a member account gives it a summary, although that account's
+        // stacks were never listed. Saved files do not say which scopes were.
+        let is_listed = |stack: &Stack| {
+            assessment.ancestors(stack).chain([stack]).all(|it| it.instance.is_none())
+                || stack.summary.is_some()
+                    && (listed.is_empty() || listed.contains(&*stack.scope.to_string()))
+        };
+        let belongs = |stack: &Stack| match set {
+            Some(set) => stack.instance.as_ref().is_some_and(|it| it.stack_set == *set),
+            None => is_listed(stack),
         };
         self.is_member.resize(assessment.stacks().len(), false);
         let stacks = assessment.stacks().zip(&mut self.is_member).enumerate();

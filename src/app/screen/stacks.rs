@@ -9,7 +9,9 @@ use super::stack_order::StackOrder;
 use crate::app::list::{List, cycle};
 use crate::app::overview::StatusCounts;
 use crate::app::search::{self, EXACT_ONLY};
-use crate::model::{Assessment, Instance, Resource, Stack, StackDriftStatus, StackSetId, Tally};
+use crate::model::{
+    Assessment, Instance, Resource, ResourceId, Stack, StackDriftStatus, StackSetId, Tally,
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum StackSort {
@@ -72,6 +74,8 @@ pub struct StacksScreen {
     pub status_counts: StatusCounts,
     pub grid: Option<Box<Grid>>,
     pub stack_order: StackOrder,
+    /// The resources that the filter names by an id, an ARN or a URL.
+    pub found: Vec<ResourceId>,
     families: HashMap<usize, StackFamily>,
     children: HashMap<usize, Vec<usize>>,
 }
@@ -96,8 +100,11 @@ impl StacksScreen {
             self.status.is_none_or(|wanted| wanted == drift_status) || pinned == Some(at)
         });
         self.status_counts = status_counts;
+        let query = self.list.cursor.query.value().to_owned();
+        let found = self.found.iter().filter_map(|id| assessment.position(&id.stack)).collect_vec();
         self.list.fill(rows, status_counts.total(), |&at, out| {
-            write_text(assessment, at, self.set.is_some(), out)
+            write_text(assessment, at, self.set.is_some(), out);
+            out.push_str(if found.contains(&at) { &query } else { "" });
         });
         self.regrid();
     }
@@ -124,6 +131,9 @@ impl StacksScreen {
 
     /// The resource that made the stack match the query, where its name did not.
     pub fn hit<'a>(&self, stack: &'a Stack) -> Option<&'a Resource> {
+        if let Some(id) = self.found.iter().find(|id| id.stack == stack.id) {
+            return stack.resource(&id.logical_id);
+        }
         let query = self.list.cursor.query.value().trim();
         if query.is_empty() || search::holds(&stack.name.to_lowercase(), query) {
             return None;
@@ -236,7 +246,7 @@ fn columns<'a>(
         assessment.account_name(&stack.scope.account).unwrap_or_default(),
         &stack.scope.account,
         &stack.scope.region,
-        instance.unit.as_deref().unwrap_or_default(),
+        stack.unit_label().unwrap_or_default(),
         stack.drift_status.word(),
         &instance.deployment,
         instance.deployment_reason.as_deref().unwrap_or_default(),

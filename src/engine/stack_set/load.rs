@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::aws::{AwsClient, StackSetDescription, WorkPriority};
 use crate::engine::context::EngineContext;
+use crate::engine::organization;
 use crate::engine::stack_set_registry::KnownStackSet;
 use crate::model::{
     DriftStatus, Event, Failure, Instance, Operation, RunCounts, ScanStep, ScanStepKind,
@@ -139,9 +140,7 @@ async fn name_accounts(context: &EngineContext, set: &KnownStackSet) {
     let Some(profile) = profile else { return };
     let ask = || async {
         match set.client.members().await {
-            Ok(members) => {
-                context.emit(Event::Accounts(members.into_iter().map(|it| it.account).collect()));
-            }
+            Ok(members) => organization::publish(context, &set.client, &members).await,
             Err(failure) => {
                 let mut step = profile.login.step(ScanStepKind::Accounts);
                 step.label = format!("account names for {}", step.label);

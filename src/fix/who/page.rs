@@ -117,7 +117,7 @@ impl CandidateList<'_> {
         let is_strong =
             explains.first().is_some_and(|(evidence, _)| *evidence == MatchStrength::Values);
         page.marked(
-            if is_strong { (Tone::Danger, "●") } else { (Tone::Warning, "○") },
+            if is_strong { (Tone::Danger, "◆") } else { (Tone::Warning, "◇") },
             [
                 (Tone::Strong, &*call.principal),
                 (Tone::Dim, " called "),

@@ -73,7 +73,7 @@ pub fn summary(searched: &[SearchedResource], total: usize, now: Timestamp) -> P
     {
         let accounts = calls.iter().map(|(stack, ..)| &stack.scope.account).unique().collect_vec();
         let weak = calls.iter().filter(|(_, it, _)| *it == MatchStrength::Property).count();
-        let mark = if weak < calls.len() { (Tone::Danger, "●") } else { (Tone::Warning, "○") };
+        let mark = if weak < calls.len() { (Tone::Danger, "◆") } else { (Tone::Warning, "◇") };
         let extent = format!(
             " changed {} in {}",
             text::count(calls.len(), "resource"),

@@ -8,8 +8,8 @@ use jiff::Timestamp;
 
 use super::{FailedCheck, Load, ObservedResource, ObservedStack};
 use crate::model::{
-    Caller, Cause, Event, LearnedPacing, ResourceId, ResourceStatus, ScanStep, ScanStepState,
-    StackId, StackSet, StackSetId, StackSetSummary,
+    Caller, Cause, Event, LearnedPacing, OrganizationalUnit, ResourceId, ResourceStatus, ScanStep,
+    ScanStepState, StackId, StackSet, StackSetId, StackSetSummary,
 };
 
 /// What re-checking a resource showed.
@@ -29,6 +29,8 @@ pub struct Estate {
     pub stack_sets: IndexMap<StackSetId, StackSet>,
     pub transitions: BTreeMap<ResourceId, Transition>,
     pub account_names: HashMap<Arc<str>, Arc<str>>,
+    /// By account.
+    pub units: HashMap<Arc<str>, Arc<[OrganizationalUnit]>>,
     /// In order of arrival. None is ever removed.
     pub stacks: IndexMap<StackId, ObservedStack>,
     pub pacing: LearnedPacing,
@@ -41,6 +43,7 @@ impl Estate {
             Event::Accounts(accounts) => {
                 self.account_names.extend(accounts.into_iter().map(|it| (it.id, it.name)));
             }
+            Event::Units(accounts) => self.units.extend(accounts),
             Event::Step(step, state) => drop(self.steps.insert(step, state)),
             Event::Stacks(page) => {
                 page.into_iter().for_each(|(id, it)| self.stack_mut(id).merge_summary(it));
@@ -118,7 +121,8 @@ impl Estate {
                 self.pacing.limits.extend(stack.parts().map(|(scope, _)| (scope, limits)));
                 self.pacing.job_times.insert(stack, job_time);
             }
-            Event::Unmanaged(_) | Event::Answered(_) | Event::Called(_) => {}
+            Event::Unmanaged(_) | Event::Located { .. } | Event::Answered(_) | Event::Called(_) => {
+            }
         }
     }
 

@@ -176,7 +176,7 @@ fn stack(report: &Report, stack: &Stack, name: String) -> Value {
     context! {
         name,
         owner => report.owner_cell(stack),
-        symbol => words::symbol(stack.drift_status),
+        symbol => stack.drift_status.symbol(),
         drift_status => stack.drift_status.word(),
         coverage => words::coverage_cell(stack),
         age => report.age(stack),

@@ -88,7 +88,7 @@ fn set_aside(group: &FindingGroup, name: &dyn Fn(&Stack) -> String) -> [String; 
     [
         match group.members.len() {
             1 => prose(&format!("{} › {}", name(stack), resource.logical_id)),
-            many => count(many, "place"),
+            many => count(many, "resource"),
         },
         finding.difference().map_or_else(|| prose(&finding.headline), |it| code(&it.path)),
         expected.map(code).unwrap_or_default(),
@@ -109,7 +109,7 @@ fn stacks(report: &Report, name: &dyn Fn(&Stack) -> String) -> Vec<String> {
         let rows = shown.iter().map(|stack| {
             let cells = [
                 prose(&name(stack)),
-                format!("{} {}", words::symbol(stack.drift_status), stack.drift_status.word()),
+                format!("{} {}", stack.drift_status.symbol(), stack.drift_status.word()),
                 words::coverage_cell(stack),
                 report.age(stack),
                 prose(&words::remarks(stack)),
@@ -151,7 +151,7 @@ fn table(
 }
 
 /// Sets as code every run of words that could be read as markup, a link or a mention.
-fn prose(text: &str) -> String {
+pub(super) fn prose(text: &str) -> String {
     let text = visible(text);
     let runs = text.split(' ').chunk_by(|word| is_plain(word));
     let mut runs = runs.into_iter().map(|(is_plain, mut words)| match words.join(" ") {
@@ -175,7 +175,7 @@ fn is_plain(word: &str) -> bool {
         && !word.to_ascii_lowercase().contains("www.")
 }
 
-fn code(text: &str) -> String {
+pub(super) fn code(text: &str) -> String {
     let text = visible(if text.is_empty() { "\"\"" } else { text });
     let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let (fence, pad) = ("`".repeat(longest_run + 1), if longest_run > 0 { " " } else { "" });

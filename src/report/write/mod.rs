@@ -7,4 +7,5 @@ pub mod json;
 pub mod junit;
 pub mod markdown;
 pub mod sarif;
+pub mod story;
 pub mod text;

@@ -101,7 +101,7 @@ fn add_finding(page: &mut Page, group: &FindingGroup, name: &dyn Fn(&FindingRef)
     // Verbatim text has an indent of its own.
     page.indented_by(DETAILS - 2, |page| {
         let (expected, actual) = words::sides(finding);
-        for (tone, sign, value) in [(Tone::Danger, "-", expected), (Tone::Good, "+", actual)] {
+        for (tone, sign, value) in [(Tone::Code, "-", expected), (Tone::Warning, "+", actual)] {
             if let Some(value) = value {
                 page.verbatim(
                     tone,
@@ -148,7 +148,7 @@ fn add_set_aside(page: &mut Page, groups: &[FindingGroup], name: &dyn Fn(&Stack)
                 let FindingRef { stack, resource, finding } = group.sample;
                 let member = match group.members.len() {
                     1 => format!("{} › {}", name(stack), resource.logical_id),
-                    many => count(many, "place"),
+                    many => count(many, "resource"),
                 };
                 let path = finding.difference().map_or(&*finding.headline, |it| &it.path);
                 let why = words::qualification(finding).unwrap_or_default();
@@ -211,10 +211,7 @@ fn add_table(
             StackDriftStatus::Skipped => Tone::Dim,
         };
         let first_cells = [
-            (
-                tone,
-                format!("{} {:<11}", words::symbol(stack.drift_status), stack.drift_status.word()),
-            ),
+            (tone, format!("{} {:<11}", stack.drift_status.symbol(), stack.drift_status.word())),
             (Tone::Plain, name(stack)),
         ];
         let owner = report.owner_cell(stack).map(|owner| (Tone::Code, owner.to_owned()));

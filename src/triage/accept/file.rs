@@ -113,7 +113,7 @@ fn without_rules(text: &str, known: &Rules, rules: &[Rule]) -> String {
         line.checked_sub(1).and_then(|at| lines.get(at)).is_some_and(|it| it.trim().is_empty())
     };
     let mut dropped = HashSet::new();
-    for in_file in known.0.iter().filter(|in_file| rules.contains(&in_file.rule)) {
+    for in_file in known.rules.iter().filter(|in_file| rules.contains(&in_file.rule)) {
         dropped.extend(in_file.lines.first().map(|header| header - 1).filter(is_blank));
         dropped.extend(&in_file.lines);
     }

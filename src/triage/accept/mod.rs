@@ -2,6 +2,7 @@
 
 mod draft;
 mod file;
+mod index;
 mod parse;
 mod path;
 mod review;
@@ -18,12 +19,16 @@ pub use review::{RuleNotice, RulePreview, preview};
 pub use rule::Rule;
 
 use crate::model::{Finding, Resource, Stack};
+use index::RuleIndex;
 use path::ElementLookup;
 use rule::RuleTarget;
 
 /// The rules of an accept file, in its order.
 #[derive(Clone, Debug, Default)]
-pub struct Rules(Vec<RuleInFile>);
+pub struct Rules {
+    rules: Vec<RuleInFile>,
+    index: RuleIndex,
+}
 
 #[derive(Clone, Debug)]
 struct RuleInFile {
@@ -33,36 +38,41 @@ struct RuleInFile {
 }
 
 impl Rules {
+    fn new(rules: Vec<RuleInFile>) -> Self {
+        Self { index: RuleIndex::new(rules.iter().map(|in_file| &in_file.rule)), rules }
+    }
+
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &Rule> {
-        self.0.iter().map(|in_file| &in_file.rule)
+        self.rules.iter().map(|in_file| &in_file.rule)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.rules.is_empty()
+    }
+
+    /// Whether a rule has `ou`, and so needs the organization to be read.
+    pub fn name_units(&self) -> bool {
+        self.iter().any(|rule| rule.scope.unit.is_some())
     }
 
     /// Marks what the rules accept in the stack. Returns whether that added an acceptance.
     pub fn accept(&self, stack: &mut Stack, today: Date) -> bool {
-        let is_affected = |it: &Resource| !it.findings.is_empty() || it.is_unreadable();
-        if !stack.resources.iter().any(is_affected) {
-            return false;
-        }
-        let in_force: Vec<_> = self
-            .iter()
-            .filter(|rule| !rule.has_expired(today) && rule.covers_stack(stack))
-            .collect();
-        let mut has_added = false;
-        for resource in stack.resources.iter_mut().filter(|it| is_affected(it)) {
+        let mut matching = Vec::new();
+        for resource in &stack.resources {
             let lookup = ElementLookup::new(resource);
-            let matching: Vec<_> = subjects(resource)
-                .map(|subject| in_force.iter().find(|rule| rule.accepts(&lookup, subject)))
-                .collect();
+            matching.extend(subjects(resource).map(|subject| {
+                let mut rules = self.candidates(stack, resource, subject).map(|(_, rule)| rule);
+                rules.find(|rule| !rule.has_expired(today) && rule.accepts(&lookup, subject))
+            }));
+        }
+        let acceptances = stack.resources.iter_mut().flat_map(|resource| {
             let of_findings = resource.findings.iter_mut().map(|finding| &mut finding.accepted);
-            let acceptances = [&mut resource.gap_accepted].into_iter().chain(of_findings);
-            for (acceptance, rule) in acceptances.zip(matching).filter(|(it, _)| it.is_none()) {
-                *acceptance = rule.map(|rule| rule.acceptance());
-                has_added |= rule.is_some();
-            }
+            [&mut resource.gap_accepted].into_iter().chain(of_findings)
+        });
+        let mut has_added = false;
+        for (acceptance, rule) in acceptances.zip(matching).filter(|(it, _)| it.is_none()) {
+            *acceptance = rule.map(Rule::acceptance);
+            has_added |= rule.is_some();
         }
         has_added
     }
@@ -70,10 +80,39 @@ impl Rules {
     /// Marks the stack as excused, if its result is incomplete and a rule allows that.
     pub fn excuse(&self, stack: &mut Stack, today: Date) {
         if stack.incomplete.is_some() && stack.excused.is_none() {
-            let mut rules = self.iter().filter(|rule| rule.target == RuleTarget::UncheckedStack);
-            let rule = rules.find(|rule| !rule.has_expired(today) && rule.covers_stack(stack));
-            stack.excused = rule.map(|rule| rule.acceptance().into());
+            let rule = self.of_whole_stack(stack).find(|(_, rule)| !rule.has_expired(today));
+            stack.excused = rule.map(|(_, rule)| rule.acceptance().into());
         }
+    }
+
+    /// The rules that allow this stack to be unchecked, with their positions, in order.
+    fn of_whole_stack<'r>(
+        &'r self,
+        stack: &Stack,
+    ) -> impl Iterator<Item = (usize, &'r Rule)> + use<'r> {
+        let rules = self.covering(stack, self.index.candidates(stack, &Resource::default(), None));
+        rules.filter(|(_, rule)| rule.target == RuleTarget::UncheckedStack)
+    }
+
+    /// The rules for this stack that may match the subject, with their positions, in order.
+    fn candidates<'r>(
+        &'r self,
+        stack: &Stack,
+        resource: &Resource,
+        subject: Option<&Finding>,
+    ) -> impl Iterator<Item = (usize, &'r Rule)> + use<'r> {
+        let can_match = subject.is_some() || resource.can_accept_gap();
+        let positions = can_match.then(|| self.index.candidates(stack, resource, subject));
+        self.covering(stack, positions.unwrap_or_default())
+    }
+
+    fn covering<'r>(
+        &'r self,
+        stack: &Stack,
+        mut positions: Vec<usize>,
+    ) -> impl Iterator<Item = (usize, &'r Rule)> + use<'r> {
+        positions.retain(|&at| self.rules[at].rule.covers_stack(stack));
+        positions.into_iter().map(|at| (at, &self.rules[at].rule))
     }
 }
 

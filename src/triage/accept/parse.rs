@@ -13,8 +13,8 @@ use crate::triage::mask;
 pub(super) const FORMAT: i64 = 1;
 
 #[rustfmt::skip]
-const KEYS: [&str; 12] = [
-    "stack", "stack_set", "account", "region", "type", "resource",
+const KEYS: [&str; 13] = [
+    "stack", "stack_set", "ou", "account", "region", "type", "resource",
     "path", "expected", "actual", "status", "reason", "expires",
 ];
 
@@ -43,7 +43,7 @@ impl Rules {
             );
         }
         let read = |table| Ok(RuleInFile { rule: parser.rule(table)?, lines: parser.lines(table) });
-        tables.iter().map(read).collect::<Result<_, _>>().map(Self)
+        tables.iter().map(read).collect::<Result<_, _>>().map(Self::new)
     }
 }
 
@@ -102,6 +102,7 @@ impl RuleParser {
         let scope = RuleScope {
             stack_set: self.names(table, "stack_set")?,
             stack: self.names(table, "stack")?,
+            unit: self.names(table, "ou")?,
             account: self.names(table, "account")?,
             region: self.names(table, "region")?,
             resource_type: self.names(table, "type")?,

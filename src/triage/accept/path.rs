@@ -125,6 +125,16 @@ impl PathPattern {
         Self(path_steps.iter().enumerate().map(step).collect())
     }
 
+    /// The keys and patterns of keys that every matching path has. Indexes are left out.
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(|step| match step {
+            PatternStep::Plain(key) | PatternStep::Quoted(key) if !PropertyPath::is_index(key) => {
+                Some(key.as_str())
+            }
+            _ => None,
+        })
+    }
+
     pub fn matches(
         &self,
         difference: &Difference,

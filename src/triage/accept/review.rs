@@ -1,14 +1,16 @@
 //! Compares rules with an assessment: what they match, and which are unused or expired.
 
+use std::collections::HashSet;
 use std::fmt;
 
 use itertools::Itertools;
 use jiff::civil::Date;
 
+use super::index::RuleIndex;
 use super::path::ElementLookup;
-use super::rule::RuleTarget;
-use super::{Rule, Rules, subjects};
-use crate::model::{Assessment, Finding, Resource};
+use super::rule::RuleScope;
+use super::{Rule, RuleInFile, Rules, subjects};
+use crate::model::{Assessment, Finding, Resource, Stack};
 use crate::text::count;
 use crate::triage::mask;
 
@@ -27,12 +29,15 @@ pub struct RulePreview {
 
 pub fn preview(rules: &[Rule], assessment: &Assessment) -> RulePreview {
     let mut preview = RulePreview::default();
+    let rules = rules.iter().map(|rule| RuleInFile { rule: rule.clone(), lines: Vec::new() });
+    let rules = Rules::new(rules.collect());
     for stack in assessment.stacks() {
-        let rules = rules.iter().filter(|rule| rule.covers_stack(stack)).collect_vec();
         let resources_before = preview.resources;
         for resource in &stack.resources {
             let (lookup, findings_before) = (ElementLookup::new(resource), preview.findings);
-            let accepted = |it: &_| rules.iter().any(|rule| rule.accepts(&lookup, *it));
+            let accepted = |it: &Option<&Finding>| {
+                rules.candidates(stack, resource, *it).any(|(_, rule)| rule.accepts(&lookup, *it))
+            };
             for finding in subjects(resource).filter(accepted) {
                 preview.findings += 1;
                 if preview.examples.len() < EXAMPLES {
@@ -115,15 +120,18 @@ enum RuleUse {
 impl Rules {
     /// The rules that have expired or match nothing.
     pub fn notices(&self, assessment: &Assessment, today: Date) -> Vec<RuleNotice> {
+        if self.is_empty() {
+            return Vec::new();
+        }
         let (mut notices, mut out_of_scope) = (Vec::new(), Vec::new());
-        for in_file in &self.0 {
+        for (in_file, rule_use) in self.rules.iter().zip(self.uses(assessment)) {
             let line = in_file.lines.first().copied().unwrap_or(1);
             let rule = mask::text(&in_file.rule.summary()).into_owned();
             if let Some(on) = in_file.rule.expires.filter(|_| in_file.rule.has_expired(today)) {
                 notices.push(RuleNotice::Expired { line, rule, on });
                 continue;
             }
-            match in_file.rule.use_in(assessment) {
+            match rule_use {
                 RuleUse::OutOfScope => out_of_scope.push(line),
                 RuleUse::Unused => notices.push(RuleNotice::Unused { line, rule }),
                 RuleUse::UnfitForSecret => notices.push(RuleNotice::UnfitForSecret { line, rule }),
@@ -135,28 +143,58 @@ impl Rules {
         }
         notices
     }
+
+    /// How each rule is used.
+    fn uses(&self, assessment: &Assessment) -> Vec<RuleUse> {
+        let mut uses = vec![RuleUse::OutOfScope; self.rules.len()];
+        for (stack, resource) in resources(assessment) {
+            let lookup = ElementLookup::new(resource);
+            for subject in subjects(resource) {
+                let is_secret = subject.is_some_and(|it| it.secret && it.accepted.is_none());
+                for (at, rule) in self.candidates(stack, resource, subject) {
+                    let is_unfit = is_secret && !rule.suits_secrets();
+                    let rule_use = if is_unfit { RuleUse::UnfitForSecret } else { RuleUse::Used };
+                    if uses[at] < rule_use && rule.fits(&lookup, subject) {
+                        uses[at] = rule_use;
+                    }
+                }
+            }
+        }
+        for stack in assessment.stacks() {
+            let rule_use = if stack.incomplete.is_some() { RuleUse::Used } else { RuleUse::Unused };
+            self.of_whole_stack(stack).for_each(|(at, _)| uses[at] = uses[at].max(rule_use));
+        }
+        let unmatched = self.iter().zip(&uses).filter(|(_, it)| **it == RuleUse::OutOfScope);
+        let checked = checked_scopes(unmatched.map(|(rule, _)| rule), assessment);
+        for (rule, rule_use) in self.iter().zip(&mut uses) {
+            if checked.contains(&rule.scope) {
+                *rule_use = RuleUse::Unused.max(*rule_use);
+            }
+        }
+        uses
+    }
 }
 
-impl Rule {
-    fn use_in(&self, assessment: &Assessment) -> RuleUse {
-        let stacks = assessment.stacks().filter(|stack| self.covers_stack(stack));
-        if self.target == RuleTarget::UncheckedStack {
-            let uses = stacks
-                .map(|it| if it.incomplete.is_some() { RuleUse::Used } else { RuleUse::Unused });
-            return uses.max().unwrap_or(RuleUse::OutOfScope);
+/// The scopes of these rules in which a resource was checked.
+fn checked_scopes<'r>(
+    rules: impl Iterator<Item = &'r Rule>,
+    assessment: &Assessment,
+) -> HashSet<&'r RuleScope> {
+    let rules = rules.unique_by(|&rule| &rule.scope).collect_vec();
+    let index = RuleIndex::of_scopes(rules.iter().copied());
+    let checked =
+        resources(assessment).filter(|(_, it)| it.record.is_some() && !it.is_unreadable());
+    let mut is_checked = vec![false; rules.len()];
+    for (stack, resource) in checked {
+        for at in index.candidates(stack, resource, None) {
+            let rule = rules[at];
+            is_checked[at] =
+                is_checked[at] || rule.covers_stack(stack) && rule.covers_resource(resource);
         }
-        let resources = stacks.flat_map(|it| &it.resources).filter(|it| self.covers_resource(it));
-        resources.map(|resource| self.use_on(resource)).max().unwrap_or(RuleUse::OutOfScope)
     }
+    rules.into_iter().zip(is_checked).filter(|it| it.1).map(|(rule, _)| &rule.scope).collect()
+}
 
-    fn use_on(&self, resource: &Resource) -> RuleUse {
-        let lookup = ElementLookup::new(resource);
-        let uses = subjects(resource).filter(|it| self.fits(&lookup, *it)).map(|finding| {
-            let is_refused =
-                |it: &Finding| it.secret && it.accepted.is_none() && !self.suits_secrets();
-            if finding.is_some_and(is_refused) { RuleUse::UnfitForSecret } else { RuleUse::Used }
-        });
-        let was_checked = resource.record.is_some() && !resource.is_unreadable();
-        uses.max().unwrap_or(if was_checked { RuleUse::Unused } else { RuleUse::OutOfScope })
-    }
+fn resources(assessment: &Assessment) -> impl Iterator<Item = (&Stack, &Resource)> {
+    assessment.stacks().flat_map(|stack| stack.resources.iter().map(move |it| (stack, it)))
 }

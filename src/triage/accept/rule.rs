@@ -21,14 +21,46 @@ pub struct Rule {
 }
 
 /// The resources a rule is about. What it does not name does not narrow it.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct RuleScope {
     pub stack_set: Option<Names>,
     pub stack: Option<Names>,
+    /// An organizational unit, by its name or id.
+    pub unit: Option<Names>,
     pub account: Option<Names>,
     pub region: Option<Names>,
     pub resource_type: Option<Names>,
     pub resource: Option<Names>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum RuleField {
+    StackSet,
+    Stack,
+    Unit,
+    Account,
+    Region,
+    Type,
+    Resource,
+    Path,
+    Actual,
+}
+
+impl RuleField {
+    /// Its key in the file.
+    fn key(self) -> &'static str {
+        match self {
+            Self::StackSet => "stack_set",
+            Self::Stack => "stack",
+            Self::Unit => "ou",
+            Self::Account => "account",
+            Self::Region => "region",
+            Self::Type => "type",
+            Self::Resource => "resource",
+            Self::Path => "path",
+            Self::Actual => "actual",
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -60,7 +92,7 @@ impl RuleTarget {
 }
 
 /// One or more names, of which any may hold `*`. A rule for a StackSet may list thousands.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Names {
     exact: BTreeSet<String>,
     patterns: BTreeSet<String>,
@@ -88,14 +120,15 @@ fn allows(names: Option<&Names>, name: &str) -> bool {
 }
 
 impl RuleScope {
-    pub fn fields(&self) -> impl Iterator<Item = (&'static str, &Names)> {
+    pub fn fields(&self) -> impl Iterator<Item = (RuleField, &Names)> {
         let fields = [
-            ("stack_set", &self.stack_set),
-            ("stack", &self.stack),
-            ("account", &self.account),
-            ("region", &self.region),
-            ("type", &self.resource_type),
-            ("resource", &self.resource),
+            (RuleField::StackSet, &self.stack_set),
+            (RuleField::Stack, &self.stack),
+            (RuleField::Unit, &self.unit),
+            (RuleField::Account, &self.account),
+            (RuleField::Region, &self.region),
+            (RuleField::Type, &self.resource_type),
+            (RuleField::Resource, &self.resource),
         ];
         fields.into_iter().filter_map(|(key, names)| Some((key, names.as_ref()?)))
     }
@@ -114,6 +147,11 @@ impl Rule {
         let is_in = |sets: &Names| stack.stack_set_name().is_some_and(|name| sets.include(name));
         allows(self.scope.stack.as_ref(), &stack.name)
             && self.scope.stack_set.as_ref().is_none_or(is_in)
+            && self
+                .scope
+                .unit
+                .as_ref()
+                .is_none_or(|it| stack.unit_names().any(|name| it.include(name)))
             && allows(self.scope.account.as_ref(), &stack.scope.account)
             && allows(self.scope.region.as_ref(), &stack.scope.region)
     }
@@ -162,7 +200,10 @@ impl Rule {
 
     /// Identifies the rule in a message, without its values.
     pub(super) fn summary(&self) -> String {
-        let names = self.scope.fields().filter(|(key, _)| !matches!(*key, "account" | "region"));
+        let names = self
+            .scope
+            .fields()
+            .filter(|(key, _)| !matches!(key, RuleField::Account | RuleField::Region));
         let target = match &self.target {
             RuleTarget::Property { path, .. } => path.to_string(),
             status => status.status().unwrap_or_default().to_owned(),
@@ -175,7 +216,8 @@ impl Rule {
 impl fmt::Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "[[accept]]")?;
-        for (key, names) in self.scope.fields() {
+        for (field, names) in self.scope.fields() {
+            let key = field.key();
             match names.iter().map(|name| quote(name)).collect_vec().as_slice() {
                 [only] => writeln!(f, "{key} = {only}")?,
                 few if few.len() <= 4 => writeln!(f, "{key} = [{}]", few.join(", "))?,

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::assess::add_acceptances;
-use crate::model::{Assessment, ResourceStatus};
+use crate::model::{Assessment, OrganizationalUnit, ResourceStatus};
 use crate::triage::inbox::Inbox;
 use crate::triage::tests::{TODAY, add_instance, estate, modified, with_status, without_documents};
 
@@ -251,6 +251,23 @@ fn a_group_of_instances_gets_rules_as_narrow_as_the_group() {
 
     add_acceptances(&mut assessment, &saved(&drafted), TODAY);
     assert_eq!(Inbox::new(&assessment).open()[0].label, "StackSet-baseline-9 › Service");
+}
+
+#[test]
+fn a_rule_for_a_unit_covers_the_accounts_in_it_at_any_depth() {
+    let unit = |name: &str| OrganizationalUnit {
+        id: format!("ou-{}", name.len()).into(),
+        name: name.into(),
+    };
+    let mut assessment = estate(Rules::default(), [("a", service(6))]);
+    let stack = assessment.stacks.values_mut().next().unwrap();
+    let is_accepted = |ou: &str, stack: &Stack| {
+        rules(&format!("ou = '{ou}'\npath = '/DesiredCount'")).accept(&mut stack.clone(), TODAY)
+    };
+    assert!(!is_accepted("*", stack));
+    stack.units = [unit("Sandbox"), unit("Data")].into();
+    assert!(["Sandbox", "Data", "ou-7", "Sand*"].iter().all(|ou| is_accepted(ou, stack)));
+    assert!(!is_accepted("Sand", stack) && !is_accepted("Workloads", stack));
 }
 
 #[test]

@@ -49,9 +49,11 @@ fn only_rows_in_view_are_read_until_a_view_needs_them_all() {
     assert_eq!(requests(driver.press("j")), []);
     let mut rest = requests(driver.press("4"));
     rest.retain(|request| *request != Request::ListUnmanaged);
-    assert_eq!(first.len() + rest.len(), 100);
     assert!(rest.iter().all(|it| matches!(it, Request::Load(_, Priority::Background))));
     driver.shows("Partial: 100 stacks still to read");
+    assert!(first.len() + rest.len() < 100, "the background reads are not limited");
+    let results = (0..80).map(|number| loaded(&format!("app-{number:03}"), Vec::new()));
+    assert_eq!(first.len() + rest.len() + requests(driver.receive(results)).len(), 100);
 }
 
 #[test]
@@ -64,28 +66,18 @@ fn a_filter_says_what_it_hides_and_esc_clears_it_without_quitting() {
 }
 
 #[test]
-fn find_reads_on_until_it_lands_on_a_physical_id() {
-    let (mut driver, requests) =
-        many_stacks(Setup { find: Some("orders-0a1b2c".into()), ..Setup::default() });
-    assert_eq!(requests.len(), 100);
-    driver.receive([loaded("app-077", vec![queue("Orders", 50)])]);
-    driver.shows("app-077 › Orders");
-    driver.press("esc esc");
-    assert!(driver.selected_row().contains("app-077"));
-}
-
-#[test]
 fn find_lands_on_a_stack_lists_a_repeated_logical_id_and_says_when_nothing_matches() {
     let finding = |text: &str| {
         let mut driver =
             Driver::new(Setup { find: Some(text.into()), ..Setup::default() }, 160, 45);
         driver.receive(stacks());
+        driver.receive([located(text, Ok(Vec::new()))]);
         driver.receive(resources().into_iter().chain([loaded("auth", vec![queue("Index", 5)])]));
         driver
     };
     assert!(finding("search").selected_row().contains("Key"));
     finding("Index").shows("Resources 2");
-    finding("nowhere").shows("Nothing in scope has exactly the name or id nowhere");
+    finding("nowhere").shows("Not found: nowhere. Searched 5 stacks in 111122223333 / eu-west-1.");
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod browsing;
 mod checking;
 mod driver;
 mod estate;
+mod finding;
 mod properties;
 mod scene;
 mod screens;
@@ -53,7 +54,10 @@ impl Driver {
 fn checks(effects: Vec<Effect>) -> Vec<Request> {
     let reads = |request: &Request| {
         use Request::*;
-        matches!(request, ListStacks | Load(..) | ListStackSets | LoadStackSet(_) | ListUnmanaged)
+        matches!(
+            request,
+            ListStacks | Load(..) | Locate { .. } | ListStackSets | LoadStackSet(_) | ListUnmanaged
+        )
     };
     requests(effects).into_iter().filter(|request| !reads(request)).collect()
 }

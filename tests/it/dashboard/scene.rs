@@ -42,6 +42,10 @@ pub fn loaded(name: &str, resources: Vec<ObservedResource>) -> Event {
     Event::Loaded(id(name), Ok(Inventory { reading, resources }))
 }
 
+pub fn located(text: &str, stacks: Result<Vec<StackId>, Failure>) -> Event {
+    Event::Located { text: text.into(), scope: Scope::new(ACCOUNT, REGION), stacks }
+}
+
 pub fn unchecked(logical_id: &str, resource_type: &str) -> ObservedResource {
     ObservedResource {
         logical_id: logical_id.into(),

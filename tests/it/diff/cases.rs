@@ -61,6 +61,6 @@ fn every_difference_of_every_case_finds_its_rows() {
         .iter()
         .map(|name| format!("## {name}\n{}\n\n", read(&case(name)).join("\n")))
         .collect();
-    assert!(!readings.contains("not found in the documents"));
+    assert!(!readings.contains("not in the properties that AWS sent"));
     insta::assert_snapshot!("cases", readings);
 }

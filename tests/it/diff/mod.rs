@@ -149,7 +149,7 @@ fn differences_without_documents_are_shown_from_their_own_values() {
 fn a_difference_that_fits_nowhere_is_still_shown() {
     let diff =
         Diff::new(Some("{}"), Some("{}"), &[difference("/A", DifferenceKind::Add, "null", "1")]);
-    assert_eq!(read(&diff), [r#"+ "/A": 1  // not found in the documents ←0"#]);
+    assert_eq!(read(&diff), [r#"+ "/A": 1  // not in the properties that AWS sent ←0"#]);
 }
 
 #[test]

@@ -101,6 +101,9 @@ fn a_panic_in_a_task_restores_the_terminal_and_ends_the_process() {
             tokio::spawn(async { panic!("a fault in a task") });
             Msg::Done(String::new())
         }
+        fn save_script(&mut self, _: &str) -> Msg {
+            Msg::Failed(String::new())
+        }
         fn demo_fix(&mut self, _: &StackId, _: &str) {}
     }
 

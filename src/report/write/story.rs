@@ -1,0 +1,83 @@
+//! One resource's drift as Markdown for a chat. It has no table, because chats do not show them.
+
+use itertools::Itertools;
+
+use super::markdown::{code, prose};
+use crate::model::{Assessment, Finding, Resource, Stack};
+use crate::page::Tone;
+use crate::report::words;
+use crate::text::visible;
+use crate::triage::mask;
+
+/// A chat message has a size limit.
+const FINDINGS_LISTED: usize = 10;
+const LONGEST_VALUE: usize = 300;
+
+/// One thing that is known about the drift, such as who made it. Its text must be masked.
+#[derive(Clone, Debug)]
+pub struct StoryFact {
+    pub label: &'static str,
+    pub tone: Tone,
+    pub text: String,
+    pub command: Option<String>,
+    pub warnings: Vec<String>,
+}
+
+impl StoryFact {
+    pub fn new(label: &'static str, tone: Tone, text: impl Into<String>) -> Self {
+        Self { label, tone, text: text.into(), command: None, warnings: Vec::new() }
+    }
+}
+
+pub fn story(
+    assessment: &Assessment,
+    stack: &Stack,
+    resource: &Resource,
+    facts: &[StoryFact],
+) -> String {
+    let resource = mask::resource(resource);
+    let (account, name) = (&stack.scope.account, assessment.account_name(&stack.scope.account));
+    let account = name.map_or_else(|| account.to_string(), |name| format!("{name} ({account})"));
+    let mut lines = vec![
+        format!(
+            "**{}**: {} in {}",
+            prose(resource.shown_status().as_str()),
+            code(&resource.logical_id),
+            code(&stack.name)
+        ),
+        String::new(),
+        format!(
+            "- **Resource:** {}",
+            [&resource.resource_type]
+                .into_iter()
+                .chain(&resource.physical_id)
+                .map(|it| code(it))
+                .join(" ")
+        ),
+        format!("- **Where:** {}, {}", prose(&account), prose(&stack.scope.region)),
+        format!("- **Checked:** {}", resource.checked_at().map_or("never".to_owned(), words::time)),
+    ];
+    lines.extend(
+        resource.gap.iter().map(|gap| format!("- **Not checked:** {}", prose(&gap.detail))),
+    );
+    let findings = resource.findings.iter().sorted_by_key(|it| it.rank()).map(finding);
+    lines.extend(words::first(FINDINGS_LISTED, findings).into_iter().map(|it| format!("- {it}")));
+    for fact in facts {
+        lines.push(format!("- **{}:** {}", fact.label, prose(&fact.text)));
+        lines.extend(fact.warnings.iter().map(|it| format!("  - Warning: {}", prose(it))));
+        // The command is one line that starts with `aws`, so it cannot close the fence.
+        lines.extend(fact.command.iter().map(|it| format!("  ```\n  {}\n  ```", visible(it))));
+    }
+    lines.join("\n") + "\n"
+}
+
+fn finding(finding: &Finding) -> String {
+    let (expected, actual) = words::sides(finding);
+    let values =
+        [("Expected", expected), ("Actual", actual)].into_iter().filter_map(|(side, value)| {
+            Some(format!("{side}: {}", code(&words::clip(value?, LONGEST_VALUE))))
+        });
+    let title = format!("**{}:** {}", finding.severity.as_str(), prose(&finding.headline));
+    let verdict = words::qualification(finding).map(|it| prose(&it));
+    [title].into_iter().chain(verdict).chain(values).join("\n  - ")
+}
