@@ -11,10 +11,10 @@ use crate::template::Template;
 
 #[derive(Clone, Debug, Default)]
 pub struct StackDetails {
-    pub template: Fetched<Arc<Template>>,
-    pub settings: Fetched<StackSettings>,
-    pub policy: Fetched<Option<String>>,
-    pub events: Fetched<Vec<StackEvent>>,
+    pub template: FetchState<Arc<Template>>,
+    pub settings: FetchState<StackSettings>,
+    pub policy: FetchState<Option<String>>,
+    pub events: FetchState<Vec<StackEvent>>,
 }
 
 impl StackDetails {
@@ -29,20 +29,20 @@ impl StackDetails {
 }
 
 #[derive(Clone, Debug, Default)]
-pub enum Fetched<T> {
+pub enum FetchState<T> {
     #[default]
     Pending,
     Known(T),
     Failed(Failure),
 }
 
-impl<T> From<Result<T, Failure>> for Fetched<T> {
+impl<T> From<Result<T, Failure>> for FetchState<T> {
     fn from(result: Result<T, Failure>) -> Self {
         result.map_or_else(Self::Failed, Self::Known)
     }
 }
 
-impl<T> Fetched<T> {
+impl<T> FetchState<T> {
     pub fn known(&self) -> Option<&T> {
         match self {
             Self::Known(value) => Some(value),

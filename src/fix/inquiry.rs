@@ -7,7 +7,7 @@ use std::mem;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::details::{Fetched, StackDetails};
+use super::details::{FetchState, StackDetails};
 use super::options::LastPatch;
 use super::revert::RevertPreview;
 use super::{PageContext, guardrails, options, who};
@@ -47,7 +47,7 @@ enum InquiryTopic {
     WhoSummary,
     FixOptions(LastPatch),
     Guardrails,
-    Revert(Fetched<Box<ChangeSet>>),
+    Revert(FetchState<Box<ChangeSet>>),
 }
 
 impl Inquiry {
@@ -90,7 +90,7 @@ impl Inquiry {
     pub fn revert_with_template(stack: &Stack, template: Option<String>) -> (Self, Vec<Question>) {
         let preview =
             stack.stack_set_name().is_none().then_some(QuestionKind::Preview { template });
-        Self::open(stack, None, InquiryTopic::Revert(Fetched::Pending), preview)
+        Self::open(stack, None, InquiryTopic::Revert(FetchState::Pending), preview)
     }
 
     pub fn stack(&self) -> &StackId {

@@ -1,7 +1,7 @@
 //! The stack policy's decision on one change, and what happens to the resource's data.
 
 use super::{PreviewItem, RevertPreview};
-use crate::fix::details::Fetched;
+use crate::fix::details::FetchState;
 use crate::fix::guardrails::policy::{self, PolicyDecision, UpdateAction};
 use crate::fix::guardrails::retention::{Retention, RetentionPolicy};
 use crate::fix::service;
@@ -49,8 +49,10 @@ impl RevertPreview<'_> {
     pub(super) fn unread_policies(&self, page: &mut Page, change_set: &ChangeSet) {
         for plan in &change_set.stacks {
             let what = format!("the stack policy of {}", plan.stack.name());
-            let policy =
-                self.details.get(&plan.stack).map_or(&Fetched::Pending, |details| &details.policy);
+            let policy = self
+                .details
+                .get(&plan.stack)
+                .map_or(&FetchState::Pending, |details| &details.policy);
             policy.or_explain(page, &what, self.context.view);
         }
     }

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::details::{Fetched, StackDetails};
+use super::details::{FetchState, StackDetails};
 use super::shell::{self, CliTarget};
 use super::{PageContext, header};
 use crate::model::inquiry::{
@@ -59,7 +59,7 @@ pub fn execute_command(change_set: &ChangeSet, cli: &CliTarget) -> Option<String
 
 pub(super) struct RevertPreview<'a> {
     pub context: &'a PageContext<'a>,
-    pub change_set: &'a Fetched<Box<ChangeSet>>,
+    pub change_set: &'a FetchState<Box<ChangeSet>>,
     pub details: &'a BTreeMap<StackId, StackDetails>,
 }
 
@@ -92,15 +92,15 @@ impl RevertPreview<'_> {
             _ if context.stack.stack_set_name().is_some() || context.view.offline => {
                 offer(page.gap(), context);
             }
-            Fetched::Pending => {
+            FetchState::Pending => {
                 page.gap().loading(
                     "Waiting for CloudFormation to compare the template with what is live",
                 );
             }
-            Fetched::Failed(failure) => {
+            FetchState::Failed(failure) => {
                 page.gap().item(Tone::Danger, "✗", header::masked(context, &failure.message));
             }
-            Fetched::Known(change_set) => self.describe(&mut page, change_set),
+            FetchState::Known(change_set) => self.describe(&mut page, change_set),
         }
         page
     }
@@ -237,7 +237,7 @@ impl RevertPreview<'_> {
             page.text(Tone::Dim, "None.");
         }
         for plan in &change_set.stacks {
-            let hooks = Fetched::from(plan.hooks.clone());
+            let hooks = FetchState::from(plan.hooks.clone());
             let hooks = hooks.or_explain(
                 page,
                 &format!("the Hooks of {}", plan.stack.name()),
