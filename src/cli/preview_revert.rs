@@ -154,3 +154,44 @@ async fn preview(
     let is_partial = inquiry.change_set().is_some_and(ChangeSet::is_partial);
     Ok(if is_partial { Exit::INCOMPLETE } else { Exit::OK })
 }
+
+#[cfg(test)]
+mod tests {
+    use std::process;
+
+    use super::*;
+    use crate::cli::Command;
+    use crate::cli::arguments::Arguments;
+
+    /// A panic hook is global, so the panic happens in a child process.
+    #[test]
+    fn a_panic_names_the_open_change_set() {
+        let home = tempfile::tempdir().unwrap();
+        let mut child = process::Command::new(std::env::current_exe().unwrap());
+        child.args(["--ignored", "--nocapture", "panic_during_a_preview"]);
+        let output = child.env_clear().env("HOME", home.path()).output().unwrap();
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        assert!(stderr.contains("on the stack payments-prod may remain"), "{stderr}");
+    }
+
+    #[tokio::test]
+    #[ignore = "the test above runs it"]
+    #[should_panic = "on purpose"]
+    async fn panic_during_a_preview() {
+        name_change_sets_on_panic();
+        let words = ["cfndrift", "preview-revert", "payments-prod", "--yes", "--demo"];
+        let (arguments, command) = Arguments::parse(words.map(Into::into)).unwrap();
+        let Some(Command::PreviewRevert(args)) = command else { return };
+        let context = Context::new(arguments).unwrap();
+        let created = async {
+            while engine::open_change_sets().is_empty() {
+                tokio::task::yield_now().await;
+            }
+        };
+        let preview = std::pin::pin!(run(args, &context));
+        tokio::select! {
+            _ = preview => {}
+            () = created => panic!("on purpose"),
+        }
+    }
+}
