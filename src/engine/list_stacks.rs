@@ -103,7 +103,12 @@ impl StackLister<'_> {
             let first_page = first_pages.remove(&scope.region);
             self.scope(profile.login.client(scope), first_page)
         });
-        tokio::join!(join_all(own), self.organization(profile, connection));
+        // An ARN can name a stack in a member account, such as a StackSet instance.
+        let named =
+            self.filter.names.iter().filter_map(|name| Some(StackId::new(name.text).parts()?.0));
+        let members = (named.filter(|scope| scope.account != connection.caller.account))
+            .filter_map(|scope| Some(self.scope(profile.login.member_client(scope)?, None)));
+        tokio::join!(join_all(own), join_all(members), self.organization(profile, connection));
     }
 
     /// Requests the first pages while the caller is being identified, to show rows a round trip
