@@ -19,6 +19,7 @@ mod cli;
 mod diff;
 mod engine;
 mod fix;
+mod history;
 mod live;
 mod model;
 mod page;
@@ -47,7 +48,7 @@ pub mod internal {
     }
 
     expose!(
-        app, assess, aws, diff, engine, fix, live, model, report, schema, sim, template, terminal,
-        text, triage, ui
+        app, assess, aws, diff, engine, fix, history, live, model, report, schema, sim, template,
+        terminal, text, triage, ui
     );
 }

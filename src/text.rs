@@ -185,18 +185,34 @@ pub fn count(value: usize, noun: &str) -> String {
 /// How long ago something was, in its largest unit: `4m ago`. A clock that runs behind AWS's
 /// gives `just now`.
 pub fn age(seconds: i64) -> String {
+    if seconds < 1 { "just now".to_owned() } else { format!("{} ago", duration(seconds)) }
+}
+
+/// A length of time in its largest unit: `4m`.
+pub fn duration(seconds: i64) -> String {
     const MINUTE: i64 = 60;
     const HOUR: i64 = 60 * MINUTE;
     const DAY: i64 = 24 * HOUR;
     const YEAR: i64 = 365 * DAY;
     match seconds {
-        ..1 => "just now".to_owned(),
-        1..MINUTE => format!("{seconds}s ago"),
-        MINUTE..HOUR => format!("{}m ago", seconds / MINUTE),
-        HOUR..DAY => format!("{}h ago", seconds / HOUR),
-        DAY..YEAR => format!("{}d ago", seconds / DAY),
-        YEAR.. => format!("{}y ago", seconds / YEAR),
+        ..MINUTE => format!("{}s", seconds.max(0)),
+        MINUTE..HOUR => format!("{}m", seconds / MINUTE),
+        HOUR..DAY => format!("{}h", seconds / HOUR),
+        DAY..YEAR => format!("{}d", seconds / DAY),
+        YEAR.. => format!("{}y", seconds / YEAR),
     }
+}
+
+/// `1st`, `2nd`, `11th`.
+pub fn ordinal(value: usize) -> String {
+    let suffix = match (value % 10, value % 100) {
+        (_, 11..=13) => "th",
+        (1, _) => "st",
+        (2, _) => "nd",
+        (3, _) => "rd",
+        _ => "th",
+    };
+    format!("{value}{suffix}")
 }
 
 /// A stopwatch reading: `0:12`, `1:02:03`.

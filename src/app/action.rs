@@ -17,6 +17,7 @@ pub enum Action {
     StackSets,
     Findings,
     Coverage,
+    History,
     NextTab,
     PreviousTab,
     Check,
@@ -70,6 +71,8 @@ pub struct Binding {
     pub keys: &'static [&'static str],
     pub needs: Needs,
     pub help: &'static str,
+    /// The user can bind its key to another action without giving this one a new key.
+    pub is_optional: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -85,7 +88,14 @@ const fn bind(
     needs: Needs,
     help: &'static str,
 ) -> Binding {
-    Binding { action, name, keys, needs, help }
+    Binding { action, name, keys, needs, help, is_optional: false }
+}
+
+impl Binding {
+    /// For each action added after the first release, whose key a configuration may already use.
+    const fn optional(self) -> Self {
+        Self { is_optional: true, ..self }
+    }
 }
 
 #[rustfmt::skip]
@@ -139,6 +149,7 @@ pub const SECTIONS: [Section; 5] = {
             bind(StackSets,   "stack-sets",   &["2"],            Nothing,   "The StackSets tab"),
             bind(Findings,    "findings",     &["3"],            Nothing,   "The Findings tab"),
             bind(Coverage,    "coverage",     &["4"],            Nothing,   "The Coverage tab; inside a stack, that stack's"),
+            bind(History,     "history",      &["5"],            Nothing,   "The History tab").optional(),
             bind(NextTab,     "next-tab",     &["tab"],          Nothing,   "Next tab"),
             bind(PreviousTab, "previous-tab", &["shift-tab"],    Nothing,   "Previous tab"),
         ]},

@@ -53,6 +53,13 @@ impl App {
             ScanStepKind::Selection,
             ScanStepKind::Report,
         ];
+        if let (remembered @ 1.., Screen::Findings(_)) = (self.overview.remembered, self.screen()) {
+            let stacks = text::count(remembered, "stack");
+            notes.push((
+                Tone::Dim,
+                format!("Remembered from earlier checks, until AWS answers: {stacks}."),
+            ));
+        }
         match self.screen() {
             Screen::Stacks(screen) => match &screen.set {
                 Some(id) => notes
@@ -76,6 +83,7 @@ impl App {
                 notes.extend(self.partial());
                 notes.extend(self.of_findings(screen));
             }
+            Screen::History(_) => {}
             Screen::Coverage(screen) => {
                 if screen.shown_stack().is_none() {
                     topics.extend(scopes);

@@ -81,6 +81,7 @@ impl App {
                         .map(|resource_id| CheckJob::Resource(resource_id.resource.clone()))
                 })
                 .collect(),
+            Screen::History(_) => Vec::new(),
             Screen::Coverage(screen) => {
                 retries(assessment, screen, &screen.list.chosen(all), self.setup.live_reads)
             }

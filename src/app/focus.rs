@@ -34,6 +34,7 @@ impl App {
                     assessment.resource(&self.overview.finding(key)?.members.first()?.resource)
                 })
                 .map(resource),
+            Screen::History(_) => None,
             Screen::Coverage(screen) => {
                 screen.shown_stack().and_then(|id| assessment.stack(id)).map(Focus::Stack)
             }
@@ -77,6 +78,11 @@ impl App {
         let has_row = screen.rows().is_none_or(|rows| rows.cursor().shown > 0);
         self.refusal(action).is_none()
             && match action {
+                Action::Check | Action::CheckAll | Action::Mark
+                    if matches!(screen, Screen::History(_)) =>
+                {
+                    false
+                }
                 Action::Open | Action::Mark => has_row && !in_detail,
                 Action::Back => {
                     !self.tab_screens().is_at_root()

@@ -12,6 +12,8 @@ pub struct Geometry {
     pub frame_top: usize,
     pub inner_width: usize,
     pub inner_height: usize,
+    /// The lines above the list that the History tab's chart takes, with their divider.
+    pub summary: usize,
     /// The rows of a list, under its column headings.
     pub rows: usize,
     /// The lines about the selection, under the list and a divider.
@@ -22,7 +24,7 @@ impl Geometry {
     pub const TAB_LINE: usize = 1;
 
     pub fn first_row(self) -> usize {
-        self.frame_top + 2
+        self.frame_top + self.summary + 2
     }
 }
 
@@ -33,19 +35,30 @@ impl App {
         let frame_top = 2 + usize::from(has_breadcrumb) + self.banner.len();
         let inner_height = height.saturating_sub(frame_top + 3);
         let details_height = match inner_height {
-            _ if matches!(self.screen(), Screen::Detail(_)) => 0,
+            _ if matches!(self.screen(), Screen::Detail(_) | Screen::History(_)) => 0,
             0..12 => 0,
             12..26 => 2,
             _ => 5,
         };
-        let rows =
-            inner_height.saturating_sub(1 + details_height + usize::from(details_height > 0));
+        let has_summary = matches!(self.screen(), Screen::History(it) if it.list.cursor.total > 0)
+            && inner_height >= 14;
+        let summary = if has_summary { (inner_height / 2).min(13) } else { 0 };
+        let rows = inner_height
+            .saturating_sub(1 + summary + details_height + usize::from(details_height > 0));
         let inner_width = width.saturating_sub(2);
-        Geometry { has_breadcrumb, frame_top, inner_width, inner_height, rows, details_height }
+        Geometry {
+            has_breadcrumb,
+            frame_top,
+            inner_width,
+            inner_height,
+            summary,
+            rows,
+            details_height,
+        }
     }
 
     /// Each tab's text, padding included. A total that leaves stacks out says so.
-    pub fn tab_labels(&self) -> [(Tab, String); 4] {
+    pub fn tab_labels(&self) -> [(Tab, String); Tab::ALL.len()] {
         let overview = &self.overview;
         let findings = match (overview.findings, overview.may_find_more()) {
             (0, true) => String::new(),
@@ -63,6 +76,7 @@ impl App {
             (Tab::StackSets, " 2 StackSets ".to_owned()),
             (Tab::Findings, format!(" 3 Findings{findings} ")),
             (Tab::Coverage, format!(" 4 Coverage{coverage} ")),
+            (Tab::History, " 5 History ".to_owned()),
         ]
     }
 

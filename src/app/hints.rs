@@ -42,6 +42,9 @@ impl App {
                 (Unfold, "unfold"), (Fix, "fix"), (Who, "who"), (Filter, "filter"), (Back, "clear"),
                 (Status, "severity"), (Mark, "mark"), (Sort, "sort"), (Copy, "copy"),
             ],
+            Screen::History(_) => &[
+                (Open, "values"), (Filter, "filter"), (Back, "clear"), (Status, "outcome"), (Sort, "sort"),
+            ],
             Screen::Coverage(_) => &[
                 (Open, "resources"), (Check, "retry"), (CheckAll, "retry all"),
                 (Status, "one stack or all"), (Filter, "filter"), (Back, "back"),

@@ -121,6 +121,10 @@ impl Keymap {
             .collect::<Result<_, _>>()?;
         let mut keymap = Self::default();
         keymap.0.retain(|(_, bound)| overrides.iter().all(|(_, action, _)| action != bound));
+        let taken: Vec<KeyChord> =
+            overrides.iter().flat_map(|it| it.2).filter_map(|it| it.parse().ok()).collect();
+        let is_optional = |action| bindings().any(|it| it.action == action && it.is_optional);
+        keymap.0.retain(|(key, action)| !(is_optional(*action) && taken.contains(key)));
         for (name, action, keys) in overrides {
             for key in keys {
                 keymap.add(key, action).map_err(|message| mistake(name, message))?;
@@ -200,6 +204,13 @@ mod tests {
         let keymap = keymap(&[("check", "w"), ("who", "r")]).unwrap();
         assert_eq!(keymap.action("w".parse().unwrap()), Some(Action::Check));
         assert_eq!(keymap.label(Action::Who), "r");
+    }
+
+    #[test]
+    fn a_binding_from_before_the_history_tab_keeps_its_key() {
+        let keymap = keymap(&[("check", "5")]).unwrap();
+        assert_eq!(keymap.action("5".parse().unwrap()), Some(Action::Check));
+        assert_eq!(keymap.keys(Action::History).count(), 0);
     }
 
     #[test]

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::background::BackgroundReads;
+use super::history::KnownHistory;
 use super::overview::{is_worth_reading, may_hold_findings};
 use super::screen::{Screen, Tab, TabScreens};
 use super::work::RunningChecks;
@@ -32,7 +33,7 @@ impl Requested {
             Some(&(asked, _)) if stack.extent.is_none() => priority < asked,
             Some(&(_, known)) => checked_at > known && checked_at > stack.tally.newest,
         };
-        (wanted && stack.is_live()).then(|| {
+        (wanted && stack.is_live() && !stack.is_unlisted()).then(|| {
             self.stacks.insert(stack.id.clone(), (priority, checked_at));
             Request::Load(stack.id.clone(), priority)
         })
@@ -81,7 +82,14 @@ impl App {
             Screen::Resources(screen) => {
                 (screen.stack().map(load_family).unwrap_or_default(), false)
             }
-            Screen::StackSets(_) | Screen::Detail(_) => (Vec::new(), false),
+            Screen::Detail(screen)
+                if assessment
+                    .stack(&screen.resource_id.stack)
+                    .is_some_and(|it| it.remembered.is_some()) =>
+            {
+                (load_family(&screen.resource_id.stack), false)
+            }
+            Screen::StackSets(_) | Screen::History(_) | Screen::Detail(_) => (Vec::new(), false),
         };
         requests.into_iter().for_each(|request| self.request(request));
         if needs_all || self.search.as_ref().is_some_and(|search| search.reads_every_stack()) {
@@ -166,6 +174,7 @@ impl App {
         self.assessor = self.setup.assessor(self.now);
         self.assessment = Assessment::default();
         self.accepts.clear();
+        self.history = KnownHistory::default();
         self.unmanaged = None;
         (self.search, self.story) = (None, None);
         self.requested = Requested::default();

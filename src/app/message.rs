@@ -5,7 +5,7 @@ use std::time::Duration;
 use crossterm::event::{KeyEvent, MouseEvent};
 use jiff::Timestamp;
 
-use super::Keymap;
+use super::{HistoryReply, HistoryRequest, Keymap};
 use crate::assess::{Assessor, EarlierFinding, utc_date};
 use crate::model::{Assessment, Event, Request, StackId};
 use crate::report::Baseline;
@@ -25,6 +25,7 @@ pub enum Msg {
     },
     /// All the events that were waiting, so that rows are sorted once for each batch.
     Engine(Vec<Event>),
+    History(HistoryReply),
     /// The accept file's rules after a change.
     Rules {
         change: RuleChange,
@@ -40,6 +41,7 @@ pub enum Msg {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Effect {
     Engine(Request),
+    History(HistoryRequest),
     /// Put this on the clipboard.
     Copy(String),
     /// Open this URL in a browser.
@@ -82,6 +84,7 @@ pub enum Switch {
 pub struct Setup {
     pub mode: Mode,
     pub read_only: bool,
+    pub has_history: bool,
     /// Checks include live reads.
     pub live_reads: bool,
     /// A role or profiles for member accounts were given, so an instance can be read in full.

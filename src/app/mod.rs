@@ -9,6 +9,7 @@ mod focus;
 mod geometry;
 mod group;
 mod hints;
+pub mod history;
 mod input;
 mod keymap;
 pub mod list;
@@ -36,6 +37,8 @@ use self::action::Action;
 pub use self::banner::stack_set_notes;
 use self::find::ResourceSearch;
 pub use self::geometry::Geometry;
+use self::history::KnownHistory;
+pub use self::history::{HistoryReply, HistoryRequest};
 pub use self::keymap::{KeyChord, Keymap};
 use self::loading::Requested;
 pub use self::message::{Effect, Mode, Msg, RuleChange, Setup, Switch};
@@ -57,6 +60,7 @@ const NOTICE_LIFE: SignedDuration = SignedDuration::from_secs(8);
 pub struct App {
     pub assessment: Assessment,
     pub overview: Overview,
+    pub history: KnownHistory,
     pub setup: Setup,
     pub now: Timestamp,
     pub tab: Tab,
@@ -71,7 +75,7 @@ pub struct App {
     pub unmanaged: Option<Vec<UnmanagedListing>>,
     assessor: Assessor,
     size: (usize, usize),
-    tabs: [TabScreens; 4],
+    tabs: [TabScreens; Tab::ALL.len()],
     requested: Requested,
     search: Option<ResourceSearch>,
     story: Option<Story>,
@@ -107,6 +111,7 @@ pub fn update(app: &mut App, msg: Msg) -> Vec<Effect> {
         Msg::Engine(events) => app.receive(events),
         Msg::Rules { change, rules } => app.rules_changed(change, rules),
         Msg::Switched(setup) => app.start_over(*setup),
+        Msg::History(reply) => app.receive_history(reply),
         Msg::Done(text) => app.notify(Tone::Good, text),
         Msg::Failed(text) => app.notify(Tone::Danger, text),
     }
@@ -122,6 +127,7 @@ impl App {
         assessor.refresh(&mut assessment);
         let mut app = Self {
             assessor,
+            history: KnownHistory::default(),
             overview: Overview::new(&assessment, live),
             assessment,
             setup,
@@ -284,6 +290,9 @@ impl App {
                 let unmanaged = self.unmanaged.as_deref().unwrap_or_default();
                 screen.refresh(assessment, is_live.then_some(unmanaged));
             }
+            Screen::History(screen) => {
+                screen.refresh(&self.history, self.size.0.saturating_sub(2), self.now)
+            }
             Screen::Resources(screen) => screen.refresh(assessment),
             Screen::Detail(screen) => screen.refresh(assessment, self.reveal, &setup.keymap),
         }
@@ -293,7 +302,9 @@ impl App {
         let geometry = self.geometry();
         let screen = &mut self.tabs[self.tab as usize].top_mut().screen;
         match screen {
-            Screen::Detail(screen) => screen.fit(geometry.inner_width, geometry.inner_height),
+            Screen::Detail(screen) => {
+                screen.fit(geometry.inner_width, geometry.inner_height, self.now)
+            }
             Screen::Stacks(screen) => {
                 if let Some(grid) = &mut screen.grid {
                     grid.fit(&self.assessment, &screen.list, geometry.inner_width, geometry.rows);

@@ -8,6 +8,7 @@ use super::list::Motion;
 use super::overlay::PagerContent;
 use super::screen::coverage::{CoverageGroup, CoverageScreen};
 use super::screen::detail::DetailScreen;
+use super::screen::history::episode_page;
 use super::screen::resources::{ResourceSet, ResourcesScreen};
 use super::screen::stacks::StacksScreen;
 use super::screen::{Screen, Tab};
@@ -115,6 +116,13 @@ impl App {
                         many.iter().map(|id| id.resource.clone()).collect(),
                     ),
                 }
+            }
+            (Screen::History(screen), _) => {
+                let episode = screen
+                    .list
+                    .selected()
+                    .map(|row| PagerContent::Fixed(episode_page(&row.0, self.now)));
+                return episode.into_iter().for_each(|episode| self.show(episode));
             }
             (Screen::Coverage(screen), _) => {
                 let Some(group) = screen.list.selected() else { return };

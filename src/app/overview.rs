@@ -67,6 +67,8 @@ pub struct Overview {
     /// Those of them whose read has not failed.
     pub pending: usize,
     pub loading: usize,
+    /// Stacks that are shown from the history.
+    pub remembered: usize,
     /// Live stacks and instances that `coverage` leaves out.
     pub uncovered: usize,
     pub running_sets: usize,
@@ -107,6 +109,7 @@ impl Overview {
             readable: 0,
             unread: 0,
             pending: 0,
+            remembered: 0,
             uncovered: 0,
             loading: sets.clone().filter(|set| set.load == Load::Loading).count(),
             running_sets: sets
@@ -140,6 +143,7 @@ impl Overview {
 
     fn count(&mut self, stack: &Stack) {
         self.status_counts.add(stack.drift_status);
+        self.remembered += usize::from(stack.remembered.is_some() && stack.is_live());
         let unread = is_worth_reading(stack) && stack.extent.is_none();
         self.readable += usize::from(is_worth_reading(stack));
         self.unread += usize::from(unread);
@@ -169,7 +173,7 @@ impl Overview {
 
     /// The same for findings, which also come from StackSet instances.
     pub fn may_find_more(&self) -> bool {
-        self.is_partial() || self.sets_unread
+        self.is_partial() || self.sets_unread || self.remembered > 0
     }
 
     pub fn instances(&self, set: &StackSet) -> StatusCounts {
@@ -195,6 +199,7 @@ impl Overview {
 /// that its StackSet records as in sync has nothing to show until the user opens it.
 pub fn is_worth_reading(stack: &Stack) -> bool {
     match stack.drift_status {
+        _ if stack.is_unlisted() => false,
         StackDriftStatus::Skipped => false,
         StackDriftStatus::Drifted => true,
         _ => stack.summary.is_some(),

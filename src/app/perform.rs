@@ -39,8 +39,11 @@ impl App {
             Action::StackSets => self.show_tab(Tab::StackSets),
             Action::Findings => self.show_tab(Tab::Findings),
             Action::Coverage => self.show_tab(Tab::Coverage),
-            Action::NextTab => self.show_tab(Tab::ALL[(self.tab as usize + 1) % 4]),
-            Action::PreviousTab => self.show_tab(Tab::ALL[(self.tab as usize + 3) % 4]),
+            Action::History => self.show_tab(Tab::History),
+            Action::NextTab => self.show_tab(Tab::ALL[(self.tab as usize + 1) % Tab::ALL.len()]),
+            Action::PreviousTab => {
+                self.show_tab(Tab::ALL[(self.tab as usize + Tab::ALL.len() - 1) % Tab::ALL.len()])
+            }
             Action::Check => self.check_chosen(),
             Action::CheckAll => self.check_listed(),
             Action::Watch => self.watch_focus(),
@@ -121,7 +124,9 @@ impl App {
             }
             (Screen::StackSets(it), Action::Sort) => it.by_name ^= true,
             (Screen::Findings(it), Action::Status) => it.cycle_severity(&self.overview),
-            (Screen::Findings(it), Action::Sort) => it.by_spread ^= true,
+            (Screen::Findings(it), Action::Sort) => it.order = it.order.next(),
+            (Screen::History(it), Action::Status) => it.cycle_outcome(),
+            (Screen::History(it), Action::Sort) => it.order = it.order.next(),
             (Screen::Findings(it), Action::Unfold) => it.unfolded ^= true,
             (Screen::Coverage(it), Action::Status) => it.narrowed ^= true,
             (Screen::Resources(it), Action::Status) => it.cycle_status(),

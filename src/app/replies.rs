@@ -52,6 +52,7 @@ impl App {
                     }
                     ended.extend(ended_job(&event));
                     self.work.watches.iter_mut().for_each(|watch| watch.observe(&event));
+                    self.note_for_history(&event);
                     self.assessor.apply(event);
                     changed = true;
                 }
@@ -60,6 +61,7 @@ impl App {
         if changed {
             self.assessor.refresh(&mut self.assessment);
             self.assessment_changed();
+            self.record_history();
             ended.into_iter().for_each(|(job, failure)| self.end(&job, failure));
             self.advance_watches();
             self.start_queued_rechecks();

@@ -1,11 +1,12 @@
 //! Keeps the dashboard's assessment up to date as events arrive.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
+use itertools::Itertools;
 use jiff::civil::Date;
 
 use super::{EarlierFindings, stack_set};
-use crate::model::{Assessment, Estate, Event, StackSetId};
+use crate::model::{Assessment, Estate, Event, FindingHistory, FindingId, StackId, StackSetId};
 use crate::triage::Rules;
 
 /// Gives what [`super::assess`] gives, but assesses only the stacks that have changed.
@@ -17,8 +18,10 @@ pub struct Assessor {
     rules: Rules,
     today: Date,
     earlier: Option<EarlierFindings>,
+    histories: HashMap<StackId, HashMap<FindingId, FindingHistory>>,
     /// Positions in the estate.
     changed: BTreeSet<usize>,
+    has_listing_changed: bool,
 }
 
 impl From<Estate> for Assessor {
@@ -46,7 +49,16 @@ impl Assessor {
         self.changed.extend(0..self.estate.stacks.len());
     }
 
+    pub fn set_history(&mut self, stack: &StackId, histories: HashMap<FindingId, FindingHistory>) {
+        self.changed.extend(self.estate.stacks.get_index_of(stack));
+        self.histories.insert(stack.clone(), histories);
+    }
+
     pub fn apply(&mut self, event: Event) {
+        // The end of a listing shows which of the remembered stacks are gone.
+        if matches!(event, Event::Step(..) | Event::StackSets(_) | Event::StackSetLoaded(..)) {
+            self.has_listing_changed = true;
+        }
         let ids: Vec<_> = event.stack_ids().into_iter().cloned().collect();
         if matches!(event, Event::Units(_)) {
             self.changed.extend(0..self.estate.stacks.len());
@@ -69,15 +81,16 @@ impl Assessor {
             self.changed.extend(0..assessment.stacks.len());
         } else {
             self.add_instances_of_changed_sets(assessment);
+            if std::mem::take(&mut self.has_listing_changed) {
+                self.changed.extend(assessment.stacks().positions(|stack| stack.is_unlisted()));
+            }
             let changed = self.changed.iter().copied();
             super::update(assessment, &self.estate, changed, &self.rules, self.today);
         }
         for at in std::mem::take(&mut self.changed) {
-            if let Some((earlier, (_, stack))) =
-                self.earlier.as_ref().zip(assessment.stacks.get_index_mut(at))
-            {
-                earlier.mark(stack);
-            }
+            let Some((id, stack)) = assessment.stacks.get_index_mut(at) else { continue };
+            self.earlier.iter().for_each(|earlier| earlier.mark(stack));
+            self.histories.get(id).into_iter().for_each(|histories| stack.set_history(histories));
         }
     }
 

@@ -84,10 +84,7 @@ impl EarlierFinding {
             severity: finding.severity,
             accepted: finding.accepted.is_some(),
             needs_attention: finding.needs_attention(),
-            checked_at: match finding.source {
-                FindingSource::CloudFormation => resource.checked_at(),
-                FindingSource::Live => resource.live.as_ref().map(|live| live.checked_at),
-            },
+            checked_at: resource.checked_at_by(finding.source),
             pending: Some(finding.change.unwrap_or(Change::New))
                 .filter(|&change| change != Change::Unchanged),
         }
@@ -116,55 +113,107 @@ impl EarlierFinding {
     }
 
     fn fate(&self, stack: Option<&Stack>) -> Fate {
-        let Some(stack) = stack.filter(|it| it.activity.is_none() && it.error.is_none()) else {
-            return Fate::Unverified;
-        };
-        if !stack.is_live() {
-            return Fate::StackRemoved;
-        }
-        let Some(resource) = stack.resource(&self.logical_id) else {
-            // A StackSet lists only drifted resources, so its IN_SYNC covers the whole instance.
-            let is_clean_instance = stack.instance.is_some()
-                && stack.coverage().is_none()
-                && stack.drift_status == StackDriftStatus::InSync;
-            return match stack.checked_at >= self.checked_at {
-                true if stack.has_inventory() => Fate::ResourceRemoved,
-                true if is_clean_instance => Fate::Fixed,
-                _ => Fate::Unverified,
-            };
-        };
-        if self.source == FindingSource::Live {
-            return self.fate_by_live_read(resource);
-        }
-        let is_unexplained = resource.findings.iter().any(|it| it.subject == Subject::Unexplained);
-        // An unreported difference shows only in the documents.
-        let lacks_documents = self.verdict == Verdict::Unreported
-            && resource.record.as_ref().is_none_or(|record| record.actual.is_none());
-        match resource.status() {
-            _ if resource.gap.is_some() || resource.checked_at() < self.checked_at => {
-                Fate::Unverified
+        let Some(stack) = stack else { return Fate::Unverified };
+        let checks = match stack.resource(&self.logical_id).filter(|_| stack.is_live()) {
+            None if stack.is_live() => vec![(CheckEvidence::of_absence(stack), stack.checked_at)],
+            None => vec![(CheckEvidence::of_absence(stack), self.checked_at)],
+            Some(it) => {
+                Vec::from([FindingSource::CloudFormation, FindingSource::Live].map(|source| {
+                    (CheckEvidence::of_resource(stack, it, source), it.checked_at_by(source))
+                }))
             }
-            ResourceStatus::Deleted => Fate::Superseded,
-            ResourceStatus::Modified if self.path.is_none() => Fate::Superseded,
-            ResourceStatus::Modified | ResourceStatus::InSync
-                if !is_unexplained && !lacks_documents =>
+        };
+        let is_replaced = self.path.is_none()
+            && stack
+                .resource(&self.logical_id)
+                .is_some_and(|it| it.findings.iter().any(|it| it.counts_as_drift));
+        (checks.into_iter().filter(|&(_, checked_at)| checked_at >= self.checked_at))
+            .map(|(evidence, _)| evidence.fate(self.source, self.verdict, is_replaced))
+            .find(|&fate| fate != Fate::Unverified)
+            .unwrap_or(Fate::Unverified)
+    }
+}
+
+/// What a check proves about the findings that it does not show. The history stores this.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CheckEvidence {
+    /// It failed, is incomplete or was not made.
+    #[default]
+    None,
+    /// CloudFormation compared the resource, and sent both documents.
+    Compared,
+    /// CloudFormation compared it, but its record lists only the differences that AWS reports.
+    ComparedWithoutDocuments,
+    /// A live read compared all that it can.
+    ReadLive,
+    Deleted,
+    ResourceRemoved,
+    StackRemoved,
+}
+
+impl CheckEvidence {
+    pub fn of_resource(stack: &Stack, resource: &Resource, source: FindingSource) -> Self {
+        let is_unexplained = resource.findings.iter().any(|it| it.subject == Subject::Unexplained);
+        let has_documents = resource.record.as_ref().is_some_and(|record| record.actual.is_some());
+        match (source, resource.status(), &resource.live) {
+            _ if !has_result(stack) => Self::None,
+            (FindingSource::Live, _, Some(live)) if live.status == ResourceStatus::Deleted => {
+                Self::Deleted
+            }
+            (FindingSource::Live, _, Some(live)) if live.is_complete => Self::ReadLive,
+            (FindingSource::Live, ..) => Self::None,
+            _ if resource.gap.is_some() => Self::None,
+            (_, ResourceStatus::Deleted, _) => Self::Deleted,
+            (_, ResourceStatus::Modified | ResourceStatus::InSync, _) if !is_unexplained => {
+                if has_documents {
+                    Self::Compared
+                } else {
+                    Self::ComparedWithoutDocuments
+                }
+            }
+            _ => Self::None,
+        }
+    }
+
+    /// For the resources that the stack does not list.
+    pub fn of_absence(stack: &Stack) -> Self {
+        // A StackSet lists only drifted resources, so its IN_SYNC covers the whole instance.
+        let is_clean_instance = stack.instance.is_some()
+            && stack.coverage().is_none()
+            && stack.drift_status == StackDriftStatus::InSync;
+        match () {
+            _ if !has_result(stack) => Self::None,
+            _ if !stack.is_live() => Self::StackRemoved,
+            _ if stack.has_inventory() => Self::ResourceRemoved,
+            _ if is_clean_instance => Self::ComparedWithoutDocuments,
+            _ => Self::None,
+        }
+    }
+
+    /// What became of an earlier finding. Only the source that saw a finding can show it fixed.
+    /// `is_replaced`: it was about the whole resource, which now has other findings.
+    pub fn fate(self, source: FindingSource, verdict: Verdict, is_replaced: bool) -> Fate {
+        let fate = match (self, source) {
+            (Self::Deleted, _) => Fate::Superseded,
+            (Self::ResourceRemoved, _) => Fate::ResourceRemoved,
+            (Self::StackRemoved, _) => Fate::StackRemoved,
+            (Self::Compared, FindingSource::CloudFormation)
+            | (Self::ReadLive, FindingSource::Live) => Fate::Fixed,
+            // An unreported difference shows only in the documents.
+            (Self::ComparedWithoutDocuments, FindingSource::CloudFormation)
+                if verdict != Verdict::Unreported =>
             {
                 Fate::Fixed
             }
             _ => Fate::Unverified,
-        }
+        };
+        if fate == Fate::Fixed && is_replaced { Fate::Superseded } else { fate }
     }
+}
 
-    /// CloudFormation did not see the finding, so its IN_SYNC does not show that it is fixed.
-    fn fate_by_live_read(&self, resource: &Resource) -> Fate {
-        let live = resource.live.as_ref().filter(|it| Some(it.checked_at) >= self.checked_at);
-        match live {
-            _ if resource.status() == ResourceStatus::Deleted => Fate::Superseded,
-            Some(live) if live.status == ResourceStatus::Deleted => Fate::Superseded,
-            Some(live) if live.is_complete => Fate::Fixed,
-            _ => Fate::Unverified,
-        }
-    }
+fn has_result(stack: &Stack) -> bool {
+    stack.activity.is_none() && stack.error.is_none() && stack.remembered.is_none()
 }
 
 /// Earlier findings by stack and logical id. A clone is cheap.
@@ -249,15 +298,22 @@ fn pair<'a>(
     (changes.into_iter().map(|change| change.unwrap_or(Change::New)).collect(), left)
 }
 
-/// Ignores the order of keys and the numbers of masks, since neither is stable.
 fn is_same_value(earlier: &str, later: &str) -> bool {
-    let canonical = |text: &str| {
-        let text = text.split("<masked ").map(|part| match part.split_once('>') {
-            Some((number, rest)) if number.parse::<u32>().is_ok() => rest,
-            _ => part,
-        });
-        let text = text.collect::<Vec<_>>().join("<masked>");
-        serde_json::from_str(&text).ok().filter(|it: &Value| !it.is_string()).unwrap_or(text.into())
-    };
-    earlier == later || canonical(earlier) == canonical(later)
+    earlier == later || canonical_value(earlier) == canonical_value(later)
+}
+
+/// The value with its keys sorted and without the numbers of its masks, since neither is stable.
+pub fn canonical_value(text: &str) -> String {
+    let parts = text.split("<masked ").map(|part| match part.split_once('>') {
+        Some((number, rest)) if number.parse::<u32>().is_ok() => rest,
+        _ => part,
+    });
+    let text = parts.collect::<Vec<_>>().join("<masked>");
+    match serde_json::from_str(&text) {
+        Ok(mut value @ (Value::Object(_) | Value::Array(_))) => {
+            value.sort_all_objects();
+            value.to_string()
+        }
+        _ => text,
+    }
 }

@@ -16,6 +16,7 @@ mod gap;
 mod gate;
 mod live;
 mod problems;
+mod remembered;
 mod select;
 mod stack;
 pub mod stack_set;
@@ -27,7 +28,7 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
 pub use assessor::Assessor;
-pub use compare::{EarlierFinding, EarlierFindings, Fate};
+pub use compare::{CheckEvidence, EarlierFinding, EarlierFindings, Fate, canonical_value};
 pub use gate::FailOn;
 pub use problems::{Problem, allow_missing, notes, problems};
 pub use select::{Selected, StackSelector};
@@ -67,6 +68,7 @@ fn update(
         rules.accept(&mut stack, today);
         conclude(&mut stack);
         rules.excuse(&mut stack, today);
+        remembered::add(&mut stack, observed, estate);
         assessment.stacks.insert(id.clone(), stack);
     }
 }

@@ -92,7 +92,8 @@ fn with_findings(
             && !live.affects_findings()
     });
     if let Some(known) = known {
-        let unmarked = |it: &Finding| Finding { accepted: None, change: None, ..it.clone() };
+        let unmarked =
+            |it: &Finding| Finding { accepted: None, change: None, history: None, ..it.clone() };
         resource.findings = known.findings.iter().map(unmarked).collect();
     } else {
         match live.affects_findings() {

@@ -18,6 +18,11 @@ pub fn conclude(stack: &mut Stack) {
 /// For a report, which cannot wait. The dashboard shows AWS's last status while a stack is being
 /// read or checked, but here that status must not look like the result.
 pub fn stop_waiting(stack: &mut Stack) {
+    if stack.remembered.take().is_some() {
+        stack.resources.retain(|it| !it.is_remembered());
+        stack.flags = stack.flags.iter().copied().filter(|&it| it != Flag::Remembered).collect();
+        conclude(stack);
+    }
     if stack.incomplete.is_some() && (stack.activity.is_some() || is_unread(stack)) {
         stack.error.clone_from(&stack.incomplete);
         conclude(stack);
@@ -46,7 +51,7 @@ fn status(stack: &Stack) -> Status {
     }
     let by_flags = stack.flags.iter().filter_map(|flag| match flag {
         Flag::OlderThanDeployment | Flag::TemplateDiverged => Some(Status::Outdated),
-        Flag::PartlyChecked => Some(Status::NotChecked),
+        Flag::PartlyChecked | Flag::Remembered => Some(Status::NotChecked),
         Flag::Deploying | Flag::RollUpDisagrees(_) | Flag::SetRecordOlder(_) => None,
     });
     let status = by_flags.chain(by_stack_set(stack)).fold(by_resources(stack), Ord::min);

@@ -12,12 +12,13 @@ use super::arguments::Arguments;
 use super::config::{Config, OWNER_TAG};
 use super::flags::{self, Flags};
 use super::route::Route;
-use super::{Exit, Outcome, console, precedence, signals};
+use super::{Exit, Outcome, console, history, precedence, signals};
 use crate::app::Keymap;
 use crate::aws::session::{self, Members, Sessions};
 use crate::engine::{Amount, EngineSettings, Regions, Selection};
+use crate::history::History;
 use crate::model::LiveMode;
-use crate::report::{self, Baseline, Format, Report, Snapshot};
+use crate::report::{self, Baseline, Document, Format, Report, Snapshot};
 use crate::sim::{self, Simulator};
 use crate::triage::{AcceptFile, Rules};
 
@@ -27,6 +28,8 @@ pub struct Context {
     pub keymap: Keymap,
     /// Under `--demo`, all of AWS.
     pub demo: Option<Simulator>,
+    /// `None` if it is off, or if the command has no use for it.
+    pub history: Option<History>,
     pub arguments: Arguments,
     config: Arc<Config>,
 }
@@ -42,7 +45,7 @@ impl Context {
             config.defaults.retain(|key, _| key == OWNER_TAG);
             config.accounts.clear();
         }
-        let context = Self {
+        let mut context = Self {
             flags: precedence::merge(
                 &arguments,
                 &config,
@@ -50,9 +53,11 @@ impl Context {
             )?,
             keymap: config.keymap.clone(),
             demo: given.demo.then(Simulator::demo),
+            history: None,
             arguments,
             config: Arc::new(config),
         };
+        context.history = history::open(&context);
         if given.demo && is_configured {
             context.warn_of_idle(&["profile", "endpoint-url"], "with --demo");
         }
@@ -71,7 +76,11 @@ impl Context {
     /// As if cfndrift had been started in this scope, and with no other place or selection.
     pub fn with_scope(&self, name: &str) -> Result<Self> {
         let flags = precedence::switch_scope(&self.arguments, &self.config, name)?;
-        Ok(Self { flags, ..self.clone() })
+        let mut context = Self { flags, ..self.clone() };
+        if history::path(&context) != history::path(self) {
+            context.history = history::open(&context);
+        }
+        Ok(context)
     }
 
     /// Whether the flag is on the command line, and not only in the configuration.
@@ -239,8 +248,13 @@ impl Context {
         }
     }
 
-    /// Writes the report where it was asked for.
     pub fn deliver(&self, report: &Report) -> Outcome {
+        self.write_output(report)?;
+        Ok(Exit(report.exit_code()))
+    }
+
+    /// Writes the report where it was asked for.
+    pub fn write_output(&self, report: &impl Document) -> Result<()> {
         let print = || {
             let printed = report.print(self.format());
             printed.map_err(|error| eyre!("Cannot write to standard output: {error}."))
@@ -260,6 +274,6 @@ impl Context {
                 bail!("{error} The report went to standard output instead.");
             }
         }
-        Ok(Exit(report.exit_code()))
+        Ok(())
     }
 }

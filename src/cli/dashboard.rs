@@ -14,8 +14,8 @@ use super::{Exit, Outcome, console};
 use crate::app::{App, Mode, Msg, RuleChange, Setup, Switch};
 use crate::aws::session::Sessions;
 use crate::model::{Assessment, StackId};
-use crate::report::{self, Baseline, Format, Report, Snapshot};
-use crate::terminal::{self, Connection};
+use crate::report::{self, Baseline, Document, Format, Report, Snapshot};
+use crate::terminal::{self, Connection, HistoryWorker};
 use crate::triage::{AcceptFile, Rules};
 
 /// Whether standard output is a terminal that can show a full screen.
@@ -35,7 +35,7 @@ pub async fn run(context: &Context) -> Outcome {
         context.demo.is_some().then(|| use_temporary_accept_file(&mut context)).transpose()?;
     let sessions = context.sessions().await?;
     sessions.sign_in().await;
-    let connection = Connection::new(sessions.clone(), context.settings());
+    let connection = connect(sessions.clone(), &context);
     let command =
         DashboardCommand { context: context.clone(), baseline, backend: Backend::Aws(sessions) };
     let setup = command.setup(rules);
@@ -65,6 +65,17 @@ pub async fn browse(mut snapshot: Snapshot, context: &Context) -> Outcome {
     };
     let setup = Setup { saved, ..command.setup(rules) };
     command.show(setup, None).await
+}
+
+fn connect(sessions: Sessions, context: &Context) -> Connection {
+    let mut connection = Connection::new(sessions, context.settings());
+    connection.history = context.history.clone().map(|history| {
+        let flags = context.flags.clone();
+        HistoryWorker::start(history, move |caller, stack| {
+            super::history::is_in_scope(&flags, caller, stack)
+        })
+    });
+    connection
 }
 
 struct DashboardCommand {
@@ -112,6 +123,7 @@ impl DashboardCommand {
             read_only: flags.read_only,
             live_reads: !flags.no_deep,
             member_access: self.context.has_member_access(),
+            has_history: self.context.history.is_some() && matches!(self.backend, Backend::Aws(_)),
             keymap: keymap.clone(),
             rules,
             accept_file: match demo {
@@ -153,7 +165,7 @@ impl DashboardCommand {
             let region = context.flags.regions.iter().find(|&region| region != "all");
             sessions.switch(&context.flags.profiles, region.map(String::as_str)).await?
         };
-        let connection = Connection::new(sessions.clone(), context.settings());
+        let connection = connect(sessions.clone(), &context);
         (self.context, self.baseline) = (context, baseline);
         Ok((connection, self.setup(rules)))
     }

@@ -19,6 +19,7 @@ const SCAN: &str = "scan";
 pub const CHECK: &str = "check";
 pub const WHO: &str = "who";
 const UNMANAGED: &str = "unmanaged";
+const HISTORY: &str = "history";
 const UNDO: &str = "undo";
 const CODIFY: &str = "codify";
 pub const OPEN: &str = "open";
@@ -35,13 +36,14 @@ pub const SELECTION: &str = "selection";
 /// Switching to a named scope drops these, and the selection.
 pub const SCOPED: &str = "scoped";
 
-const OFFLINE_COMMANDS: [&str; 4] = [OPEN, "simulate", "completions", "man"];
+const OFFLINE_COMMANDS: [&str; 5] = [OPEN, HISTORY, "simulate", "completions", "man"];
 
 // Headings in the help.
 const WHERE: &str = "Accounts and regions";
 const WHAT: &str = "Selection";
 const PACE: &str = "Pace";
 const REPORT: &str = "Findings and report";
+const PAST: &str = "History";
 const GENERAL: &str = "General";
 
 #[derive(Clone, Debug, Default, Args)]
@@ -55,7 +57,7 @@ pub struct Flags {
     /// Look in this region; repeats, and takes `a,b` or `all` for every enabled one
     #[arg(long = "region", value_name = "REGION", help_heading = WHERE)]
     #[arg(value_delimiter = ',', value_parser = values::region)]
-    #[arg(groups = [CONNECTION, SETTING, SCOPED])]
+    #[arg(groups = [CONNECTION, HISTORY, SETTING, SCOPED])]
     pub regions: Vec<String>,
 
     /// Send AWS calls to this address
@@ -74,23 +76,23 @@ pub struct Flags {
 
     /// Use the settings of this named scope in the configuration
     #[arg(long, value_name = "NAME", help_heading = WHERE)]
-    #[arg(groups = [CONNECTION, SCOPED])]
+    #[arg(groups = [CONNECTION, HISTORY, SCOPED])]
     pub scope: Option<String>,
 
     /// Select stacks by name or ARN, with their nested stacks; repeats, and takes `*`
     #[arg(long = "stack", value_name = "NAME", help_heading = WHAT, value_parser = values::name)]
-    #[arg(groups = [DASHBOARD, SCAN, OPEN, SETTING, SELECTION])]
+    #[arg(groups = [DASHBOARD, SCAN, OPEN, HISTORY, SETTING, SELECTION])]
     pub stacks: Vec<String>,
 
     /// Select stacks that have this tag; repeats
     #[arg(long = "tag", value_name = "KEY=VALUE", help_heading = WHAT, value_parser = values::tag)]
-    #[arg(groups = [DASHBOARD, SCAN, OPEN, SETTING, SELECTION])]
+    #[arg(groups = [DASHBOARD, SCAN, OPEN, HISTORY, SETTING, SELECTION])]
     pub tags: Vec<(String, String)>,
 
     /// Select StackSets by name; repeats, and takes `*`
     #[arg(long = "stack-set", value_name = "NAME", help_heading = WHAT)]
     #[arg(value_parser = values::name)]
-    #[arg(groups = [DASHBOARD, SCAN, UNDO, SETTING, SELECTION])]
+    #[arg(groups = [DASHBOARD, SCAN, UNDO, HISTORY, SETTING, SELECTION])]
     pub stack_sets: Vec<String>,
 
     /// Make a --stack or --stack-set name that matches nothing a note, not an error
@@ -143,12 +145,12 @@ pub struct Flags {
 
     /// Write the report in this format [default: text, or by the extension of --output]
     #[arg(long, help_heading = REPORT, ignore_case = true)]
-    #[arg(groups = [SCAN, CHECK, OPEN, WHO, UNMANAGED])]
+    #[arg(groups = [SCAN, CHECK, OPEN, WHO, UNMANAGED, HISTORY])]
     pub format: Option<Format>,
 
     /// Write the report to this file
     #[arg(long, value_name = "FILE", help_heading = REPORT, value_hint = ValueHint::FilePath)]
-    #[arg(groups = [SCAN, CHECK, OPEN])]
+    #[arg(groups = [SCAN, CHECK, OPEN, HISTORY])]
     pub output: Option<PathBuf>,
 
     /// Read accept rules from this file [default: cfndrift.accept.toml, if there is one]
@@ -179,6 +181,21 @@ pub struct Flags {
     #[arg(long, help_heading = REPORT, groups = [ONLINE, OPEN])]
     pub show_secrets: bool,
 
+    /// Keep the history in this file [default: cfndrift/history.db in the state directory]
+    #[arg(long, value_name = "FILE", help_heading = PAST, value_hint = ValueHint::FilePath)]
+    #[arg(groups = [DASHBOARD, SCAN, CHECK, WHO, HISTORY, SETTING])]
+    pub history: Option<PathBuf>,
+
+    /// Read and write no history
+    #[arg(long, help_heading = PAST, groups = [DASHBOARD, SCAN, CHECK, WHO, HISTORY, SETTING])]
+    pub no_history: bool,
+
+    /// Keep an episode for this many days after its end [default: 400]
+    #[arg(long, value_name = "N", help_heading = PAST)]
+    #[arg(value_parser = value_parser!(u32).range(1..=36_500))]
+    #[arg(groups = [DASHBOARD, SCAN, CHECK, WHO, HISTORY, SETTING])]
+    pub history_days: Option<u32>,
+
     /// Use the built-in simulated organization; reads no AWS configuration
     #[arg(long, help_heading = GENERAL, groups = [ANY])]
     pub demo: bool,
@@ -189,7 +206,7 @@ pub struct Flags {
 
     /// Read this configuration file instead of the usual one
     #[arg(long, value_name = "FILE", help_heading = GENERAL, value_hint = ValueHint::FilePath)]
-    #[arg(groups = [CONNECTION, OPEN])]
+    #[arg(groups = [CONNECTION, OPEN, HISTORY])]
     pub config: Option<PathBuf>,
 
     /// Append a log of the AWS calls to this file; it holds no secret

@@ -9,6 +9,7 @@ mod console;
 mod context;
 mod dashboard;
 mod flags;
+mod history;
 mod inquire;
 mod log;
 mod lookup;
@@ -42,6 +43,8 @@ enum Command {
     Check(check::CheckArgs),
     /// Browse saved reports or output of the AWS CLI, with no call to AWS
     Open(open::OpenArgs),
+    /// Show when findings began, how long they lasted and how often they came back
+    History(history::HistoryArgs),
     /// List the CloudTrail events that may have changed a resource
     Who(who::WhoArgs),
     /// Print the AWS CLI commands that would undo a stack's drift; runs none
@@ -66,6 +69,7 @@ async fn dispatch(command: Option<Command>, context: &Context) -> Outcome {
         Some(Command::Scan(args)) => scan::run(args, context).await,
         Some(Command::Check(args)) => check::run(args, context).await,
         Some(Command::Open(args)) => open::run(args, context).await,
+        Some(Command::History(args)) => history::run(&args, context),
         Some(Command::Who(args)) => who::run(args, context).await,
         Some(Command::Undo(args)) => undo::run(args, context).await,
         Some(Command::Codify(args)) => codify::run(args, context).await,

@@ -17,6 +17,9 @@ pub fn merge(arguments: &Arguments, config: &Config, scope: Option<&str>) -> Res
     if overrides().any(|(key, _)| flags::is_in(SELECTION, key)) {
         values.retain(|key, _| !flags::is_in(SELECTION, key));
     }
+    if overrides().any(|(key, _)| key == "history") {
+        values.remove("no-history");
+    }
     values.extend(overrides().map(|(key, value)| (key.clone(), value.clone())));
     // A switch that is off means nothing, but the dashboard's default for this one is on.
     if arguments.command_name == DASHBOARD && values.get("deep").is_some_and(|it| *it == ["false"])

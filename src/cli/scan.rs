@@ -6,7 +6,7 @@ use super::alerts::{AlertArgs, Alerts, ScanConnection};
 use super::context::Context;
 use super::progress::Progress;
 use super::signals::{self, Interrupts};
-use super::{Outcome, console, flags, today};
+use super::{Outcome, console, flags, history, today};
 use crate::assess::{self, assess};
 use crate::engine::{self, Engine, SweepMode};
 use crate::model::{
@@ -71,6 +71,8 @@ pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
 
     let mut assessment = assess(&estate, &rules, today());
     drop(estate);
+    let is_whole_scope = context.flags.stacks.is_empty() && context.flags.tags.is_empty();
+    history::record(context, &mut assessment, is_whole_scope);
     if context.flags.allow_missing {
         assess::allow_missing(&mut assessment);
     }

@@ -16,6 +16,8 @@ pub enum Source {
     StackSet,
     /// A file given to `open` or `--since`.
     File,
+    /// An earlier run of cfndrift. It is shown until AWS answers, and never counts as a check.
+    History,
     /// Every difference in it comes from a live read.
     Live,
 }

@@ -8,8 +8,8 @@ use jiff::Timestamp;
 use super::unmanaged::UnmanagedListing;
 use super::{
     Activity, Answer, Declaration, Detection, Failure, Instance, Inventory, LiveObservation,
-    ObservedResource, OwnerSearch, Question, Run, Scope, ScopeLimits, StackId, StackSetDetails,
-    StackSetId, StackSetSummary, StackSummary,
+    ObservedResource, OwnerSearch, Question, Run, Scope, ScopeLimits, Stack, StackId,
+    StackSetDetails, StackSetId, StackSetSummary, StackSummary,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -109,6 +109,8 @@ pub enum Event {
     Unmanaged(Vec<UnmanagedListing>),
     Answered(Answer),
     Called(Call),
+    /// Stacks as the history has them.
+    Remembered(Vec<Stack>),
     /// How long a stack's detection took, and what is known by now of its scope's limits.
     Learned {
         stack: StackId,
@@ -122,6 +124,7 @@ impl Event {
     pub fn stack_ids(&self) -> Vec<&StackId> {
         match self {
             Self::Stacks(page) => page.iter().map(|(id, _)| id).collect(),
+            Self::Remembered(stacks) => stacks.iter().map(|stack| &stack.id).collect(),
             Self::Instances(page) => page.iter().map(|(id, _)| id).collect(),
             Self::Loading(id)
             | Self::Loaded(id, _)

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use jiff::civil::Date;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::{Difference, ResourceId};
@@ -53,6 +54,40 @@ pub struct Finding {
     pub accepted: Option<Acceptance>,
     /// How it compares with an earlier report, if one was given.
     pub change: Option<Change>,
+    /// `None` where no history is kept.
+    pub history: Option<FindingHistory>,
+}
+
+/// When a finding began, and whether it has happened before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FindingHistory {
+    pub last_clean_at: Option<Timestamp>,
+    pub first_seen_at: Timestamp,
+    /// 0 the first time.
+    pub recurrence: u32,
+}
+
+impl FindingHistory {
+    /// Such as "began between Tue 02:00 and Wed 02:00 UTC · third time".
+    pub fn describe(self, now: Timestamp) -> String {
+        const ORDINALS: [&str; 9] =
+            ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth"];
+        let time = |at: Timestamp| match now.duration_since(at).abs() {
+            age if age < SignedDuration::from_hours(6 * 24) => at.strftime("%a %H:%M"),
+            age if age < SignedDuration::from_hours(300 * 24) => at.strftime("%-d %b %H:%M"),
+            _ => at.strftime("%-d %b %Y"),
+        };
+        let began = match self.last_clean_at {
+            Some(clean) => {
+                format!("began between {} and {}", time(clean), time(self.first_seen_at))
+            }
+            None => format!("first seen {}", time(self.first_seen_at)),
+        };
+        match ORDINALS.get(self.recurrence as usize) {
+            Some(ordinal) => format!("{began} UTC · {ordinal} time"),
+            None => format!("{began} UTC · came back {} times", self.recurrence),
+        }
+    }
 }
 
 impl Finding {
@@ -140,6 +175,8 @@ pub enum Severity {
 }
 
 impl Severity {
+    pub const ALL: [Self; 4] = [Self::Critical, Self::High, Self::Medium, Self::Low];
+
     pub fn parse(word: &str) -> Option<Self> {
         let all = [Self::Critical, Self::High, Self::Medium, Self::Low];
         all.into_iter().find(|severity| severity.as_str().eq_ignore_ascii_case(word))

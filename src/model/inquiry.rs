@@ -2,6 +2,7 @@
 //! answers.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use jiff::Timestamp;
@@ -94,6 +95,8 @@ pub struct CloudTrailSearch {
     /// The event names that most likely caused the drift. They are looked up when the source has
     /// too many events to read.
     pub event_names: Vec<String>,
+    /// When the drift began, according to the history. This time is searched first.
+    pub window: Option<RangeInclusive<Timestamp>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -39,7 +39,8 @@ pub use event::{
 };
 pub use failure::{Cause, Failure};
 pub use finding::{
-    Acceptance, Change, Finding, FindingId, FindingSource, Severity, Subject, Verdict,
+    Acceptance, Change, Finding, FindingHistory, FindingId, FindingSource, Severity, Subject,
+    Verdict,
 };
 pub use gap::{Gap, GapKind};
 pub use inquiry::{Answer, Question};
@@ -53,7 +54,7 @@ pub use partition::Partition;
 pub use path::{PropertyPath, Segment};
 pub use resource::{Resource, ResourceId};
 pub use scope::{Scope, StackId, StackSetId};
-pub use stack::Stack;
+pub use stack::{Remembered, Stack};
 pub use stack_set::{
     CallAs, Instance, Operation, Run, RunCounts, RunState, StackSet, StackSetDetails,
     StackSetSummary,

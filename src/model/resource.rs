@@ -5,8 +5,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::{
-    Acceptance, Finding, Gap, GapKind, LiveResult, ResourceDrift, ResourceStatus, Stack, StackId,
-    Subject,
+    Acceptance, Finding, FindingSource, Gap, GapKind, LiveResult, ResourceDrift, ResourceStatus,
+    Stack, StackId, Subject,
 };
 
 /// Names one resource of one stack.
@@ -103,6 +103,13 @@ impl Resource {
         &self.findings
     }
 
+    pub fn checked_at_by(&self, source: FindingSource) -> Option<Timestamp> {
+        match source {
+            FindingSource::CloudFormation => self.checked_at(),
+            FindingSource::Live => self.live.as_ref().map(|live| live.checked_at),
+        }
+    }
+
     pub fn worst_finding(&self) -> Option<&Finding> {
         self.findings.iter().min_by_key(|finding| finding.rank())
     }
@@ -119,6 +126,10 @@ impl Resource {
     /// A rule can accept that AWS cannot read it, but not that cfndrift's own call failed.
     pub fn can_accept_gap(&self) -> bool {
         self.gap.as_ref().is_some_and(|it| it.kind.is_failure() && it.kind != GapKind::CheckFailed)
+    }
+
+    pub fn is_remembered(&self) -> bool {
+        self.gap.as_ref().is_some_and(|gap| gap.kind == GapKind::Remembered)
     }
 
     pub fn is_nested_stack(&self) -> bool {

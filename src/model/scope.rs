@@ -4,11 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::{Deserialize, Serialize};
 
 use super::Partition;
 
 /// One account in one region: the unit AWS lists and throttles by.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Scope {
     pub account: Arc<str>,
     pub region: Arc<str>,
@@ -43,7 +44,7 @@ impl fmt::Display for Scope {
 }
 
 /// A stack's ARN. Names repeat across regions and over time; this does not.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct StackId(Arc<str>);
 
 impl StackId {

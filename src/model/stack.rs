@@ -1,12 +1,14 @@
 //! An assessed stack or StackSet instance.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
 use super::{
-    Acceptance, Activity, Coverage, DriftStatus, Extent, Flag, Instance, Load, OrganizationalUnit,
-    Resource, Scope, StackDriftStatus, StackId, StackState, StackSummary, StackTags, Tally,
+    Acceptance, Activity, Coverage, DriftStatus, Extent, FindingHistory, FindingId, Flag, Instance,
+    Load, OrganizationalUnit, Resource, Scope, StackDriftStatus, StackId, StackState, StackSummary,
+    StackTags, Tally,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -43,6 +45,15 @@ pub struct Stack {
     pub excused: Option<Box<Acceptance>>,
     /// What else a reader should know. A note does not make the result incomplete.
     pub notes: Box<[String]>,
+    /// Some of it comes from the history, because AWS has not answered yet.
+    pub remembered: Option<Box<Remembered>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Remembered {
+    pub checked_at: Option<Timestamp>,
+    /// AWS has listed the stack, so only its findings are remembered.
+    pub is_listed: bool,
 }
 
 impl Stack {
@@ -115,6 +126,17 @@ impl Stack {
 
     pub fn is_live(&self) -> bool {
         self.drift_status != StackDriftStatus::Skipped
+    }
+
+    /// Only the history knows it.
+    pub fn is_unlisted(&self) -> bool {
+        self.remembered.as_ref().is_some_and(|remembered| !remembered.is_listed)
+    }
+
+    pub fn set_history(&mut self, histories: &HashMap<FindingId, FindingHistory>) {
+        for finding in self.resources.iter_mut().flat_map(|resource| &mut resource.findings) {
+            finding.history = histories.get(&finding.id).copied();
+        }
     }
 
     pub fn has_inventory(&self) -> bool {

@@ -69,6 +69,8 @@ pub enum Flag {
     SetRecordOlder(DriftStatus),
     /// Only reports of `check` were opened, and they leave out the other resources.
     PartlyChecked,
+    /// What is shown comes from the history.
+    Remembered,
 }
 
 impl Flag {
@@ -84,6 +86,7 @@ impl Flag {
             Self::SetRecordOlder(status) => {
                 format!("the StackSet's record ({}) is older", status.as_str())
             }
+            Self::Remembered => "remembered, not read yet".to_owned(),
             Self::PartlyChecked => "only some resources were checked".to_owned(),
         }
     }
@@ -110,6 +113,7 @@ impl Flag {
                 "The StackSet's record is older and still says {}. Check the StackSet to renew it.",
                 status.as_str()
             ),
+            Self::Remembered => "This is remembered from an earlier check. AWS has not answered yet.".to_owned(),
             Self::PartlyChecked => "The files are reports of `check`, which leave out the stack's \
                 other resources. Open a report of `scan` with them."
                 .to_owned(),

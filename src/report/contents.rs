@@ -51,6 +51,7 @@ impl Report {
         assessment
             .stack_sets
             .retain(|_, it| it.listed || it.load != Load::Idle || it.run.is_some());
+        assessment.stacks.retain(|_, stack| !stack.is_unlisted());
         assessment.stack_sets.sort_keys();
         assessment.stacks.sort_by(|_, a, _, b| order(a).cmp(&order(b)));
         for stack in assessment.stacks.values_mut() {
@@ -294,11 +295,7 @@ fn mask_stack(stack: &mut Stack) {
     stack.resources.iter_mut().for_each(|resource| *resource = mask::resource(resource));
     if let Some(summary) = stack.summary.as_mut().map(Arc::make_mut) {
         summary.state_reason.iter_mut().for_each(mask_text);
-        let mask_tag = |(key, value): (&String, &String)| {
-            (mask::text(key).into_owned(), mask::tag(key, value))
-        };
-        summary.tags =
-            summary.tags.take().map(|tags| Arc::new(tags.iter().map(mask_tag).collect()));
+        summary.tags = summary.tags.as_ref().map(mask::tags);
     }
     if let Some(instance) = stack.instance.as_mut().map(Arc::make_mut) {
         instance

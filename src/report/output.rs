@@ -55,23 +55,29 @@ pub struct WriteError {
     cause: io::Error,
 }
 
-impl Report {
-    pub fn write(&self, format: Format, out: &mut impl Write) -> io::Result<()> {
-        self.write_styled(format, text::Style::PLAIN, out)
+/// A report that can be written in several formats.
+pub trait Document {
+    /// One sentence that sums it up.
+    fn headline(&self) -> String;
+
+    fn write_as(&self, format: Format, style: text::Style, out: &mut dyn Write) -> io::Result<()>;
+
+    fn write(&self, format: Format, out: &mut impl Write) -> io::Result<()> {
+        write_buffered(self, format, text::Style::PLAIN, out)
     }
 
     /// A reader that has seen enough and closed the pipe is not an error.
-    pub fn print(&self, format: Format) -> io::Result<()> {
+    fn print(&self, format: Format) -> io::Result<()> {
         let stdout = io::stdout().lock();
         let style = if stdout.is_terminal() { terminal_style() } else { text::Style::PLAIN };
-        match self.write_styled(format, style, stdout) {
+        match write_buffered(self, format, style, stdout) {
             Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
             result => result,
         }
     }
 
     /// Only the user can read the file, and nobody sees half of it.
-    pub fn write_file(&self, format: Format, path: &Path) -> Result<(), WriteError> {
+    fn write_file(&self, format: Format, path: &Path) -> Result<(), WriteError> {
         let write = || match Destination::of(path)? {
             Destination::Stdout => self.print(format),
             Destination::Device => {
@@ -85,10 +91,25 @@ impl Report {
         };
         write().map_err(|cause| WriteError { path: path.to_owned(), cause })
     }
+}
 
-    fn write_styled(&self, format: Format, style: text::Style, out: impl Write) -> io::Result<()> {
-        let mut buffered = BufWriter::new(out);
-        let out: &mut dyn Write = &mut buffered;
+fn write_buffered(
+    document: &(impl Document + ?Sized),
+    format: Format,
+    style: text::Style,
+    out: impl Write,
+) -> io::Result<()> {
+    let mut out = BufWriter::new(out);
+    document.write_as(format, style, &mut out)?;
+    out.flush()
+}
+
+impl Document for Report {
+    fn headline(&self) -> String {
+        Report::headline(self)
+    }
+
+    fn write_as(&self, format: Format, style: text::Style, out: &mut dyn Write) -> io::Result<()> {
         match format {
             Format::Text => out.write_all(text::render(self, style).as_bytes()),
             Format::Json => json::write(self, out),
@@ -98,8 +119,7 @@ impl Report {
             Format::Asff => asff::write(self, out),
             Format::Junit => junit::write(self, out),
             Format::Sarif => sarif::write(self, out),
-        }?;
-        out.flush()
+        }
     }
 }
 

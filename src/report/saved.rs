@@ -155,6 +155,12 @@ pub struct SavedResource {
     pub acceptance: Option<SavedAcceptance>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub change: Option<Change>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_seen_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_clean_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recurrence: Option<u32>,
     /// A string holds a document that is not JSON, or is nested too deeply to be set out.
     pub expected: Option<Value>,
     pub actual: Option<Value>,
@@ -201,6 +207,9 @@ pub struct SavedDifference {
     pub secret: bool,
     #[serde(default)]
     pub needs_attention: bool,
+    pub first_seen_at: Option<Timestamp>,
+    pub last_clean_at: Option<Timestamp>,
+    pub recurrence: Option<u32>,
     pub accepted: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub acceptance: Option<SavedAcceptance>,

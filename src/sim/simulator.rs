@@ -61,6 +61,16 @@ impl Simulator {
         self.gateway().injector.script(action, fault, times);
     }
 
+    /// The stored drift records of every stack, as `DescribeStackResourceDrifts` gives them. The
+    /// demo makes up its history from these, without a call.
+    pub fn stored_records(&self) -> Vec<serde_json::Value> {
+        self.world(|world| super::services::stored_records(world))
+    }
+
+    pub fn parent_of(&self, stack_id: &str) -> Option<String> {
+        self.world(|world| world.stacks[world.stacks.find_anywhere(stack_id)?].parent_id.clone())
+    }
+
     /// The calls received, oldest first.
     pub fn calls(&self) -> Vec<ReceivedCall> {
         self.gateway().calls.iter().cloned().collect()

@@ -1,8 +1,11 @@
 //! The dashboard's link to an engine: it sends requests and receives batches of events.
 
+use futures_util::future::OptionFuture;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, sleep_until};
 
+use super::HistoryWorker;
+use crate::app::HistoryReply;
 use crate::aws::session::{Sessions, TerminalRequest};
 use crate::engine::{Engine, EngineSettings, Events};
 use crate::model::{Event, Failure, Request};
@@ -13,11 +16,13 @@ const BATCH: usize = 4_096;
 pub struct Connection {
     engine: Engine,
     events: Events,
+    pub history: Option<HistoryWorker>,
     terminal_requests: UnboundedReceiver<TerminalRequest>,
 }
 
 pub(super) enum EngineUpdate {
     Events(Vec<Event>),
+    History(HistoryReply),
     TerminalRequest(TerminalRequest),
 }
 
@@ -27,7 +32,7 @@ impl Connection {
         let terminal_requests = sessions.terminal_requests();
         let (engine, events) =
             Engine::start(sessions, EngineSettings { await_renewal: true, ..settings });
-        Self { engine, events, terminal_requests }
+        Self { engine, events, history: None, terminal_requests }
     }
 
     pub(super) fn send(&self, request: Request) {
@@ -41,7 +46,8 @@ impl Connection {
     /// Deletes the change sets that were not kept, and says why any remain.
     pub(super) async fn close(self) -> Vec<Failure> {
         drop(self.terminal_requests);
-        self.engine.finish().await
+        let recorded = OptionFuture::from(self.history.map(HistoryWorker::finish));
+        tokio::join!(self.engine.finish(), recorded).0
     }
 
     /// All that is waiting at `earliest`, or else the next thing to arrive. Safe to cancel.
@@ -51,6 +57,7 @@ impl Connection {
         tokio::select! {
             Some(request) = self.terminal_requests.recv() => Some(EngineUpdate::TerminalRequest(request)),
             1.. = self.events.recv_many(&mut events, BATCH) => Some(EngineUpdate::Events(events)),
+            Some(reply) = async { self.history.as_mut()?.replies.recv().await } => Some(EngineUpdate::History(reply)),
             else => None,
         }
     }

@@ -2,6 +2,7 @@
 
 mod browser;
 mod connection;
+mod history;
 mod input;
 mod screen;
 mod signals;
@@ -17,6 +18,7 @@ use tokio::time::{self, Instant};
 
 pub use self::connection::Connection;
 use self::connection::EngineUpdate;
+pub use self::history::HistoryWorker;
 use self::input::InputReader;
 use self::screen::TerminalScreen;
 use self::signals::{HUNG_UP, Signal, Signals};
@@ -143,6 +145,7 @@ impl<H: DashboardEffects> Dashboard<H> {
                 message = self.input.next() => self.messages.push_back(message.ok_or(StopReason::Asked(HUNG_UP))?),
                 Some(next_update) = async { self.connection.as_mut()?.next_update(self.next_update_at).await } => match next_update {
                     EngineUpdate::Events(events) => self.messages.push_back(Msg::Engine(events)),
+                    EngineUpdate::History(reply) => self.messages.push_back(Msg::History(reply)),
                     EngineUpdate::TerminalRequest(request) => self.hand_over_terminal(request).await?,
                 },
                 Some(Ok(Err(link))) = self.browsers.join_next() => {
@@ -164,6 +167,11 @@ impl<H: DashboardEffects> Dashboard<H> {
             Effect::Engine(request) => {
                 if let Some(connection) = &self.connection {
                     connection.send(request);
+                }
+            }
+            Effect::History(request) => {
+                if let Some(history) = self.connection.as_ref().and_then(|it| it.history.as_ref()) {
+                    history.send(request);
                 }
             }
             Effect::Copy(text) => self.screen.copy(&text)?,
@@ -191,7 +199,7 @@ impl<H: DashboardEffects> Dashboard<H> {
 
     /// Replaces the engine, and drops all events of the old one.
     fn connect(&mut self, connection: Option<Connection>) {
-        self.messages.retain(|message| !matches!(message, Msg::Engine(_)));
+        self.messages.retain(|message| !matches!(message, Msg::Engine(_) | Msg::History(_)));
         if let Some(earlier) = std::mem::replace(&mut self.connection, connection) {
             self.closing.spawn(earlier.close());
         }

@@ -294,5 +294,6 @@ fn finding(subject: Subject, verdict: Verdict, reason: Option<&str>, impact: Imp
         },
         accepted: None,
         change: None,
+        history: None,
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
+use jiff::Timestamp;
 
 use super::mask;
 use crate::diff::embedded;
@@ -28,6 +29,10 @@ pub struct InboxRow {
     pub members: Vec<FindingId>,
     /// Where it is: "297 accounts", "4 stacks", "3 resources" or "payments-prod › Api".
     pub label: String,
+    /// Of its oldest member.
+    pub first_seen_at: Option<Timestamp>,
+    /// When its members were checked, if all of them come from the history.
+    pub remembered_from: Option<Timestamp>,
 }
 
 /// What makes two findings the same change. It holds no secret, and stays the same after a re-check.
@@ -69,6 +74,13 @@ impl Inbox {
                 resource_type: resource.resource_type.clone(),
                 members: members.iter().map(|it| it.finding.id.clone()).collect(),
                 label: label(&members),
+                first_seen_at: members
+                    .iter()
+                    .filter_map(|it| Some(it.finding.history?.first_seen_at))
+                    .min(),
+                remembered_from: resource
+                    .checked_at()
+                    .filter(|_| members.iter().all(|it| it.resource.is_remembered())),
             })
         };
         Self { rows: group(assessment).into_iter().filter_map(row).collect() }

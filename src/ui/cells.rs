@@ -151,15 +151,22 @@ impl View<'_> {
     }
 
     pub(super) fn severity(self, finding: &Finding) -> Span<'static> {
+        let style = if finding.needs_attention() {
+            self.severity_style(finding.severity)
+        } else {
+            self.theme.dim()
+        };
+        span(finding.severity.as_str(), style)
+    }
+
+    pub(super) fn severity_style(self, severity: Severity) -> Style {
         let theme = self.theme;
-        let style = match finding.severity {
-            _ if !finding.needs_attention() => theme.dim(),
+        match severity {
             Severity::Critical => theme.danger().patch(theme.strong()),
             Severity::High => theme.danger(),
             Severity::Medium => theme.warning(),
             Severity::Low => Style::new(),
-        };
-        span(finding.severity.as_str(), style)
+        }
     }
 
     pub(super) fn verdict(self, finding: &Finding) -> Span<'static> {

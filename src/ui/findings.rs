@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use ratatui::text::Line;
 
+use super::cells::joined;
 use super::frame::ListSettings;
 use super::table::Column;
 use super::{Canvas, View, plain, span};
@@ -20,7 +21,7 @@ impl View<'_> {
         let overview = &self.app.overview;
         let name = if overview.may_find_more() { "Findings so far:" } else { "Findings" };
         self.frame(canvas, self.title(name, overview.findings, self.folded_counts(screen)));
-        let order = if screen.by_spread { "rarest first" } else { "most severe first" };
+        let order = screen.order.label();
         self.list_status(
             canvas,
             &screen.list,
@@ -31,8 +32,12 @@ impl View<'_> {
                 "SEVERITY",
                 if screen.unfolded || self.app.overview.folded.unreported > 0 { 12 } else { 10 },
             ),
-            Column::growing("FINDING", 36, usize::MAX).name(),
+            Column::growing("FINDING", 30, usize::MAX).name(),
             Column::growing("WHERE", 20, 40),
+            Column::number("AGE", 4).only_if(
+                self.app.setup.has_history
+                    || overview.inbox.rows.iter().take(1).any(|it| it.first_seen_at.is_some()),
+            ),
             Column::growing("TYPE", 20, 20).from(150),
             Column::fixed("VERDICT", 10).from(VERDICT_FROM),
         ];
@@ -56,8 +61,13 @@ impl View<'_> {
             };
             Some([
                 Line::from(vec![sign, plain(" "), severity_or_verdict]),
-                self.headline(finding),
+                joined([self.remembered_mark(row), self.headline(finding)]),
                 self.location_of(row),
+                self.dim(
+                    row.first_seen_at
+                        .map(|at| text::duration(self.app.seconds_since(at)))
+                        .unwrap_or_default(),
+                ),
                 self.dim(row.resource_type.trim_start_matches("AWS::")),
                 self.verdict(finding).into(),
             ])
@@ -78,7 +88,7 @@ impl View<'_> {
     }
 
     /// A re-checked row that is no longer listed: it was fixed, accepted or has changed.
-    fn unlisted_row(self, screen: &FindingsScreen, row: &InboxRow) -> [Line<'static>; 5] {
+    fn unlisted_row(self, screen: &FindingsScreen, row: &InboxRow) -> [Line<'static>; 6] {
         let assessment = &self.app.assessment;
         let word = match row.members.iter().find_map(|id| assessment.finding(id)) {
             Some(now) if now.finding.is_folded() => self.verdict(now.finding),
@@ -92,7 +102,13 @@ impl View<'_> {
             self.location_of(row),
             Line::default(),
             Line::default(),
+            Line::default(),
         ]
+    }
+
+    fn remembered_mark(self, row: &InboxRow) -> Line<'static> {
+        let mark = |at| format!("[remembered {}] ", text::age(self.app.seconds_since(at)));
+        self.dim(row.remembered_from.map(mark).unwrap_or_default())
     }
 
     fn location_of(self, row: &InboxRow) -> Line<'static> {

@@ -159,6 +159,10 @@ impl View<'_> {
             Some(Activity::Queued) => span("… queued", self.theme.accent()),
             Some(Activity::Waiting { since }) => self.under_way("waiting", since),
             Some(Activity::Detecting { since }) => self.under_way("checking", since),
+            None if stack.remembered.is_some() => {
+                let (mark, style) = self.mark_of(drift_status);
+                span(format!("{mark} remembered"), style.patch(self.theme.dim()))
+            }
             None => self.drift_status(drift_status),
         }
     }
@@ -182,6 +186,7 @@ impl View<'_> {
     fn stack_age(self, stack: &Stack) -> Line<'static> {
         match stack.drift_status {
             StackDriftStatus::Skipped => Line::default(),
+            _ if let Some(remembered) = &stack.remembered => self.age(remembered.checked_at).into(),
             _ => self.age(stack.result_at()).into(),
         }
     }
@@ -191,6 +196,9 @@ impl View<'_> {
             return Some(span(format!("has {}", resource.logical_id), self.theme.accent()));
         }
         let flags = &stack.flags;
+        if stack.remembered.is_some() && stack.error.is_none() {
+            return None;
+        }
         let unreadable =
             || stack.resources.iter().find(|it| it.is_unreadable() && it.gap_accepted.is_none());
         let note = match (stack.activity, flags.first()) {

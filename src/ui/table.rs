@@ -100,7 +100,7 @@ impl View<'_> {
         if geometry.inner_height > 0 {
             row(
                 canvas,
-                geometry.frame_top + 1,
+                geometry.first_row() - 1,
                 columns.map(|it| span(it.title, theme.dim()).into()),
                 false,
             );

@@ -13,6 +13,10 @@ impl Theme {
     /// For `NO_COLOR`. It never changes colour, since crossterm would reset bold with it.
     pub const PLAIN: Self = Self { coloured: false };
 
+    pub fn is_coloured(self) -> bool {
+        self.coloured
+    }
+
     fn paint(self, colour: Color) -> Style {
         if self.coloured { Style::new().fg(colour) } else { Style::new() }
     }

@@ -6,6 +6,7 @@ mod codify;
 mod deep;
 mod diff;
 mod growth;
+mod history;
 mod process;
 mod screen;
 #[allow(dead_code, reason = "the tests use the rest of it")]
@@ -27,6 +28,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("growth", growth::run),
     ("process", process::run),
     ("find", process::find),
+    ("history", history::run),
     ("pacing", sweep::paused),
     ("sweep", sweep::run),
     ("deep", deep::run),

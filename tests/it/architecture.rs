@@ -88,7 +88,8 @@ fn no_two_files_import_each_other() {
 
 #[test]
 fn the_sdk_the_runtime_the_clock_and_the_screen_stay_where_they_belong() {
-    let owners: [(&str, &[&str]); 5] = [
+    let owners: [(&str, &[&str]); 6] = [
+        (r"\brusqlite::", &["history"]),
         (r"\baws_(sdk_\w+|config)::", &["aws"]),
         (r"\btokio::", &["aws", "engine", "terminal", "cli", "sim"]),
         (r"\bratatui::", &["ui", "terminal"]),
@@ -98,7 +99,7 @@ fn the_sdk_the_runtime_the_clock_and_the_screen_stay_where_they_belong() {
         ),
         (
             r"\bstd::(fs|env|process|net::Tcp)|\bfs::",
-            &["aws", "terminal", "cli", "sim", "report", "triage"],
+            &["aws", "terminal", "cli", "sim", "report", "triage", "history"],
         ),
     ];
     let code = code();

@@ -16,6 +16,7 @@ mod faults;
 mod find;
 mod gate;
 mod guardrails;
+mod history;
 mod install;
 mod live;
 mod notify;

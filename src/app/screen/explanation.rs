@@ -3,6 +3,8 @@
 use crate::app::Keymap;
 use crate::app::action::Action;
 use crate::live::{self, LiveCoverage};
+use jiff::Timestamp;
+
 use crate::model::{Finding, FindingSource, Gap, GapKind, Resource, ResourceStatus};
 use crate::page::{Page, Tone};
 
@@ -68,6 +70,9 @@ fn explain_gap(page: &mut Page, resource: &Resource, gap: &Gap) {
             "AWS compared none of its properties",
             "Compare it with its template in its own service.",
         ),
+        GapKind::Remembered => {
+            ("It is remembered from an earlier check", "AWS's result replaces it once it is read.")
+        }
         GapKind::NeverRun => {
             ("It has never been checked", "A check takes a moment and changes nothing.")
         }
@@ -100,8 +105,11 @@ fn can_read_live(resource: &Resource) -> bool {
 }
 
 /// What the finding's row has no room for.
-pub fn about_finding(finding: &Finding) -> Page {
+pub fn about_finding(finding: &Finding, now: Timestamp) -> Page {
     let mut page = Page::new("");
+    if let Some(history) = finding.history {
+        page.field("history", Tone::Plain, history.describe(now));
+    }
     if let Some(reason) = &finding.reason {
         page.field(finding.verdict.as_str(), Tone::Plain, reason);
     }

@@ -2,12 +2,47 @@
 
 use itertools::Itertools;
 
-use crate::app::list::{List, RowKey};
+use crate::app::list::{List, RowKey, cycle};
 use crate::app::overview::Overview;
 use crate::app::search::EXACT_ONLY;
 use crate::assess::{EarlierFinding, EarlierFindings, Fate};
 use crate::model::{Assessment, Severity};
 use crate::triage::inbox::{InboxKey, InboxRow};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum FindingOrder {
+    #[default]
+    Worst,
+    Rarest,
+    Newest,
+    Oldest,
+}
+
+impl FindingOrder {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Worst => "most severe first",
+            Self::Rarest => "rarest first",
+            Self::Newest => "newest first",
+            Self::Oldest => "oldest first",
+        }
+    }
+
+    pub fn next(self) -> Self {
+        cycle(&[Self::Worst, Self::Rarest, Self::Newest, Self::Oldest], self)
+    }
+
+    /// A row of unknown age sorts last.
+    fn key(self, row: &InboxRow) -> i64 {
+        let first_seen = row.first_seen_at.map(|at| at.as_second());
+        match self {
+            Self::Worst => 0,
+            Self::Rarest => row.members.len().try_into().unwrap_or(i64::MAX),
+            Self::Newest => first_seen.map_or(i64::MAX, |at| -at),
+            Self::Oldest => first_seen.unwrap_or(i64::MAX),
+        }
+    }
+}
 
 #[derive(Default)]
 pub struct FindingsScreen {
@@ -15,7 +50,7 @@ pub struct FindingsScreen {
     pub severity: Option<Severity>,
     /// Equivalent and accepted findings are listed too.
     pub unfolded: bool,
-    pub by_spread: bool,
+    pub order: FindingOrder,
     /// Since the earlier report.
     pub fixed: Vec<EarlierFinding>,
     /// The row last re-checked. It stays under the cursor even once its finding has gone.
@@ -52,7 +87,7 @@ impl FindingsScreen {
         let all = self.all(overview);
         let rows = (all.iter())
             .filter(|row| self.severity.is_none_or(|it| it == row.finding.severity))
-            .sorted_by_key(|row| self.by_spread.then_some(row.members.len()))
+            .sorted_by_key(|row| self.order.key(row))
             .map(|row| row.key.clone());
         let mut rows = rows.collect_vec();
         self.kept.take_if(|row| self.list.pinned() != Some(&row.key));

@@ -5,6 +5,7 @@ pub mod detail;
 mod explanation;
 pub mod findings;
 pub mod grid;
+pub mod history;
 pub mod resources;
 mod stack_order;
 pub mod stack_sets;
@@ -13,6 +14,7 @@ pub mod stacks;
 use self::coverage::CoverageScreen;
 use self::detail::DetailScreen;
 use self::findings::FindingsScreen;
+use self::history::HistoryScreen;
 use self::resources::ResourcesScreen;
 use self::stack_sets::StackSetsScreen;
 use self::stacks::StacksScreen;
@@ -26,10 +28,12 @@ pub enum Tab {
     StackSets,
     Findings,
     Coverage,
+    History,
 }
 
 impl Tab {
-    pub const ALL: [Self; 4] = [Self::Stacks, Self::StackSets, Self::Findings, Self::Coverage];
+    pub const ALL: [Self; 5] =
+        [Self::Stacks, Self::StackSets, Self::Findings, Self::Coverage, Self::History];
 }
 
 pub enum Screen {
@@ -38,6 +42,7 @@ pub enum Screen {
     StackSets(StackSetsScreen),
     Findings(FindingsScreen),
     Coverage(CoverageScreen),
+    History(Box<HistoryScreen>),
     Resources(ResourcesScreen),
     Detail(Box<DetailScreen>),
 }
@@ -49,6 +54,7 @@ impl Screen {
             Self::StackSets(screen) => Some(&screen.list),
             Self::Findings(screen) => Some(&screen.list),
             Self::Coverage(screen) => Some(&screen.list),
+            Self::History(screen) => Some(&screen.list),
             Self::Resources(screen) => Some(&screen.list),
             Self::Detail(_) => None,
         }
@@ -60,6 +66,7 @@ impl Screen {
             Self::StackSets(screen) => Some(&mut screen.list),
             Self::Findings(screen) => Some(&mut screen.list),
             Self::Coverage(screen) => Some(&mut screen.list),
+            Self::History(screen) => Some(&mut screen.list),
             Self::Resources(screen) => Some(&mut screen.list),
             Self::Detail(_) => None,
         }
@@ -72,6 +79,7 @@ impl Screen {
             Self::StackSets(screen) => screen.search(assessment),
             Self::Findings(screen) => screen.search(overview),
             Self::Coverage(screen) => screen.search(),
+            Self::History(screen) => screen.search(),
             Self::Resources(screen) => screen.search(assessment),
             Self::Detail(_) => {}
         }
@@ -97,6 +105,7 @@ impl TabScreens {
             Tab::StackSets => Screen::StackSets(StackSetsScreen::default()),
             Tab::Findings => Screen::Findings(FindingsScreen::default()),
             Tab::Coverage => Screen::Coverage(CoverageScreen::default()),
+            Tab::History => Screen::History(Box::<HistoryScreen>::default()),
         };
         Self { root: OpenScreen { screen, stale: true }, above: Vec::new() }
     }

@@ -90,6 +90,10 @@ impl StacksScreen {
         let mut rows = self.group(assessment);
         self.sort(assessment, &mut rows);
         let mut rows = self.with_descendants(assessment, rows);
+        // A remembered stack that AWS no longer lists.
+        rows.retain(|&at| {
+            assessment.stack_at(at).is_some_and(|it| it.is_live() || !it.is_unlisted())
+        });
 
         let pinned = self.list.pinned().copied();
         let mut status_counts = StatusCounts::default();

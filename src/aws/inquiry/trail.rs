@@ -1,6 +1,10 @@
 //! Looks up CloudTrail's event history.
 
+use std::ops::RangeInclusive;
+
+use aws_sdk_cloudtrail::primitives::DateTime;
 use aws_sdk_cloudtrail::types::{Event, LookupAttribute, LookupAttributeKey};
+use jiff::Timestamp;
 
 use crate::aws::convert::{present, timestamp};
 use crate::aws::{ApiAction, AwsClient};
@@ -23,6 +27,7 @@ impl AwsClient {
     pub async fn trail_page(
         &self,
         lookup: CloudTrailLookup<'_>,
+        window: Option<&RangeInclusive<Timestamp>>,
         token: Option<String>,
     ) -> Result<(Vec<CloudTrailEvent>, Option<String>), Failure> {
         let (key, value) = match lookup {
@@ -33,8 +38,11 @@ impl AwsClient {
         let attribute =
             (LookupAttribute::builder().attribute_key(key).attribute_value(value).build())
                 .map_err(|error| Failure::new(Cause::Other, error.to_string()))?;
+        let start = window.map(|it| DateTime::from_secs(it.start().as_second()));
+        let end = window.map(|it| DateTime::from_secs(it.end().as_second() + 1));
         let page = self.send(ApiAction::LookupEvents, Some(value), |aws| {
             let call = aws.cloudtrail().lookup_events().lookup_attributes(attribute.clone());
+            let call = call.set_start_time(start).set_end_time(end);
             call.max_results(PAGE).set_next_token(token.clone()).send()
         });
         let page = page.await?;

@@ -2,7 +2,10 @@
 //!
 //! CloudTrail indexes only some calls by resource, so finding one there does not end the search.
 
+use std::ops::RangeInclusive;
+
 use itertools::Itertools;
+use jiff::Timestamp;
 use serde_json::Value;
 
 use super::Responder;
@@ -15,7 +18,7 @@ use crate::model::inquiry::{AnswerBody, CloudTrailEvent, CloudTrailResults, Clou
 const MAX_PAGES: usize = 10;
 
 pub(super) async fn search(responder: &Responder, search: &CloudTrailSearch) {
-    let mut searcher = Searcher { responder, search, trail: CloudTrailResults::default() };
+    let mut searcher = Searcher { responder, search, window: None, trail: <_>::default() };
     searcher.trail.failure = searcher.run().await.err();
     searcher.trail.finished = true;
     searcher.send();
@@ -24,6 +27,8 @@ pub(super) async fn search(responder: &Responder, search: &CloudTrailSearch) {
 struct Searcher<'a> {
     responder: &'a Responder,
     search: &'a CloudTrailSearch,
+    /// The time that the lookups are limited to.
+    window: Option<&'a RangeInclusive<Timestamp>>,
     trail: CloudTrailResults,
 }
 
@@ -31,6 +36,16 @@ impl Searcher<'_> {
     async fn run(&mut self) -> Result<(), Failure> {
         let search = self.search;
         let client = &self.responder.client().await?.in_region(&search.scope.region);
+        if search.window.is_some() {
+            self.window = search.window.as_ref();
+            self.look_up_all(client).await?;
+            (self.window, self.trail.truncated_at) = (None, None);
+        }
+        self.look_up_all(client).await
+    }
+
+    async fn look_up_all(&mut self, client: &AwsClient) -> Result<(), Failure> {
+        let search = self.search;
         for name in search.identifiers.iter().flatten().unique() {
             self.look_up(client, CloudTrailLookup::ResourceName(name)).await?;
         }
@@ -52,7 +67,7 @@ impl Searcher<'_> {
     ) -> Result<(), Failure> {
         let (mut token, mut reached) = (None, client.now());
         for _ in 0..MAX_PAGES {
-            let (events, next) = client.trail_page(lookup, token).await?;
+            let (events, next) = client.trail_page(lookup, self.window, token).await?;
             reached = events.last().map_or(reached, |oldest| oldest.at);
             self.keep(events, lookup);
             token = next;

@@ -9,6 +9,7 @@ mod tests;
 mod write_call;
 
 use std::cmp::Reverse;
+use std::ops::RangeInclusive;
 
 use itertools::Itertools;
 use jiff::Timestamp;
@@ -32,7 +33,14 @@ pub fn search(stack: &Stack, resource: &Resource) -> Option<CloudTrailSearch> {
         identifiers,
         event_sources: service::event_sources(&resource.resource_type),
         event_names: evidence::likely_calls(resource).unique().collect(),
+        window: window(resource),
     })
+}
+
+/// From the last clean check to the first sighting, for the worst finding that has both.
+fn window(resource: &Resource) -> Option<RangeInclusive<Timestamp>> {
+    let findings = resource.findings.iter().sorted_by_key(|finding| finding.rank());
+    findings.filter_map(|it| it.history).find_map(|it| Some(it.last_clean_at?..=it.first_seen_at))
 }
 
 #[derive(Debug)]
@@ -69,10 +77,11 @@ impl<'a> Ranking<'a> {
                 .collect();
             Candidate { call, explains, is_late }
         });
-        let mut ranking = Self::default();
+        let (mut ranking, window) = (Self::default(), window(resource));
         for candidate in candidates.sorted_by_key(|it| {
             let best = it.explains.first().map(|&(evidence, it)| (evidence, Reverse(it.rank())));
-            Reverse((best, it.call.at))
+            let is_in_window = window.as_ref().is_some_and(|window| window.contains(&it.call.at));
+            Reverse((best, is_in_window, it.call.at))
         }) {
             let group = match candidate.call.channel {
                 Channel::CloudFormation => &mut ranking.cloudformation,

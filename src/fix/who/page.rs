@@ -30,6 +30,11 @@ pub fn page(context: &PageContext, resource: &Resource, trail: &CloudTrailResult
         return page;
     };
 
+    if let Some(window) = &search.window {
+        let [from, to] = [window.start(), window.end()].map(|at| at.strftime("%Y-%m-%d %H:%M"));
+        page.field("Began", Tone::Plain, format!("between {from} and {to} UTC, searched first"));
+    }
+
     let ranking = Ranking::of(trail, resource, deployed_at);
     let list = CandidateList { scope: &search.scope, now };
     list.candidates(&mut page, "Candidates since its last deployment", &ranking.since_deployment);

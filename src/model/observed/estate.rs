@@ -121,6 +121,12 @@ impl Estate {
                 self.pacing.limits.extend(stack.parts().map(|(scope, _)| (scope, limits)));
                 self.pacing.job_times.insert(stack, job_time);
             }
+            Event::Remembered(stacks) => {
+                for stack in stacks {
+                    let id = stack.id.clone();
+                    self.stack_mut(id).remembered = Some(Box::new(stack));
+                }
+            }
             Event::Unmanaged(_) | Event::Located { .. } | Event::Answered(_) | Event::Called(_) => {
             }
         }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::ObservedResource;
 use crate::model::{
-    Declaration, DriftStatus, Failure, Instance, LiveObservation, OwnerSearch, StackId,
+    Declaration, DriftStatus, Failure, Instance, LiveObservation, OwnerSearch, Stack, StackId,
 };
 
 /// The CDK's telemetry marker is listed as a resource, but nothing exists that could drift.
@@ -29,6 +29,8 @@ pub struct ObservedStack {
     pub activity: Option<Activity>,
     /// The last detection that cfndrift ran, or tried to run.
     pub detection: Option<Box<Detection>>,
+    /// What the history has of it.
+    pub remembered: Option<Box<Stack>>,
     /// This and the next two are by logical id.
     pub live: BTreeMap<String, Arc<LiveObservation>>,
     pub owners: BTreeMap<String, OwnerSearch>,

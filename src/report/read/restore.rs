@@ -8,10 +8,11 @@ use super::input::as_text;
 use super::{Snapshot, merge};
 use crate::assess::{self, Problem};
 use crate::model::{
-    CallAs, Caller, Difference, DifferenceKind, DriftStatus, Endpoint, Extent, Finding, FindingId,
-    FindingSource, Flag, Gap, Instance, LiveResult, Resource, ResourceDrift, ResourceId,
-    ResourceStatus, Scope, Severity, Source, Stack, StackDriftStatus, StackId, StackSet,
-    StackSetId, StackSetSummary, StackState, StackSummary, Subject, Transition, Verdict,
+    CallAs, Caller, Difference, DifferenceKind, DriftStatus, Endpoint, Extent, Finding,
+    FindingHistory, FindingId, FindingSource, Flag, Gap, Instance, LiveResult, Resource,
+    ResourceDrift, ResourceId, ResourceStatus, Scope, Severity, Source, Stack, StackDriftStatus,
+    StackId, StackSet, StackSetId, StackSetSummary, StackState, StackSummary, Subject, Transition,
+    Verdict,
 };
 use crate::report::Comparison;
 use crate::report::saved::{
@@ -237,6 +238,7 @@ fn resource(stack: &StackId, mut saved: SavedResource, read_at: Timestamp) -> Re
             secret: false,
             accepted: saved.accepted.then(|| saved.acceptance.unwrap_or_default().into()),
             change: saved.change,
+            history: history(saved.first_seen_at, saved.last_clean_at, saved.recurrence),
         };
         findings.insert(0, whole);
         ids.insert(0, saved.id);
@@ -290,6 +292,7 @@ fn finding(saved: SavedDifference) -> Finding {
         secret: saved.secret,
         accepted: saved.accepted.then(|| saved.acceptance.unwrap_or_default().into()),
         change: saved.change,
+        history: history(saved.first_seen_at, saved.last_clean_at, saved.recurrence),
         subject: Subject::Difference(Difference {
             path,
             kind: DifferenceKind::parse(&kind),
@@ -297,4 +300,12 @@ fn finding(saved: SavedDifference) -> Finding {
             actual,
         }),
     }
+}
+
+fn history(
+    first_seen_at: Option<Timestamp>,
+    last_clean_at: Option<Timestamp>,
+    recurrence: Option<u32>,
+) -> Option<FindingHistory> {
+    Some(FindingHistory { first_seen_at: first_seen_at?, last_clean_at, recurrence: recurrence? })
 }

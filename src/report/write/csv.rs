@@ -44,7 +44,7 @@ struct CsvRow {
 
 /// Text that a spreadsheet will not run.
 #[derive(Clone, Default)]
-struct CsvCell(String);
+pub struct CsvCell(String);
 
 impl Serialize for CsvCell {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -52,7 +52,7 @@ impl Serialize for CsvCell {
     }
 }
 
-fn cell<'a>(text: impl Into<Option<&'a str>>) -> CsvCell {
+pub fn cell<'a>(text: impl Into<Option<&'a str>>) -> CsvCell {
     CsvCell(text.into().unwrap_or_default().to_owned())
 }
 
@@ -93,10 +93,20 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         fixed.chain(since.unverified.iter().map(|it| earlier("unverified", it)))
     });
     let stacks = report.assessment.stacks.values().flat_map(stack);
-    let mut writer = csv::Writer::from_writer(out);
-    for mut row in [summary].into_iter().chain(errors).chain(stacks).chain(earlier) {
+    let rows = [summary].into_iter().chain(errors).chain(stacks).chain(earlier).map(|mut row| {
         let stack = report.assessment.stack(&StackId::new(row.stack_id.0.as_str()));
         row.owner = report.owner_tag.as_ref().map(|tag| cell(stack.map(|it| it.owner(tag))));
+        row
+    });
+    write_rows(rows, out)
+}
+
+pub fn write_rows(
+    rows: impl Iterator<Item = impl Serialize>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let mut writer = csv::Writer::from_writer(out);
+    for row in rows {
         // The crate's own conversion would hide a closed pipe behind another kind of error.
         writer.serialize(row).map_err(|error| match error.into_kind() {
             csv::ErrorKind::Io(error) => error,

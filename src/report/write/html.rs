@@ -18,19 +18,23 @@ use crate::report::words::{self, first};
 use crate::text;
 
 const PAGE: &str = include_str!("../../../assets/report/page.html");
-const STYLE: &str = include_str!("../../../assets/report/page.css");
+pub const STYLE: &str = include_str!("../../../assets/report/page.css");
 const SCRIPT: &str = include_str!("../../../assets/report/page.js");
 
-const LONGEST_LIST: usize = 2_000;
+pub const LONGEST_LIST: usize = 2_000;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    render(PAGE, page(report), out)
+}
+
+pub fn render(template: &str, values: Value, out: &mut dyn Write) -> io::Result<()> {
     let mut environment = Environment::new();
     environment.set_formatter(|out, state, value| match value.as_str() {
         Some(text) if !value.is_safe() => escape_formatter(out, state, &text::visible(text).into()),
         _ => escape_formatter(out, state, value),
     });
     // The extension turns escaping on.
-    let page = environment.render_named_str("page.html", PAGE, page(report));
+    let page = environment.render_named_str("page.html", template, values);
     writeln!(out, "{}", page.map_err(io::Error::other)?)
 }
 

@@ -164,9 +164,13 @@ fn resource(resource: &Resource) -> SavedResource {
     let worst = findings.iter().min_by_key(|it| (!it.needs_attention(), it.verdict, it.severity));
     let acceptance = worst.and_then(|finding| finding.accepted.as_ref());
     let whole = findings.iter().find(|finding| finding.difference().is_none());
+    let history = whole.and_then(|finding| finding.history);
     SavedResource {
         id: whole.map(|finding| finding.id.to_string()),
         updated_at: resource.updated_at,
+        first_seen_at: history.map(|it| it.first_seen_at),
+        last_clean_at: history.and_then(|it| it.last_clean_at),
+        recurrence: history.map(|it| it.recurrence),
         logical_id: resource.logical_id.clone(),
         physical_id: resource.physical_id.clone(),
         resource_type: resource.resource_type.clone(),
@@ -218,6 +222,9 @@ fn difference(finding: &Finding) -> Option<SavedDifference> {
         declared_by: finding.owner.clone(),
         caution: finding.caution.clone(),
         needs_attention: finding.needs_attention(),
+        first_seen_at: finding.history.map(|it| it.first_seen_at),
+        last_clean_at: finding.history.and_then(|it| it.last_clean_at),
+        recurrence: finding.history.map(|it| it.recurrence),
         path,
         kind: kind.as_str().to_owned(),
         expected,

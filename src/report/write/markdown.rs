@@ -138,7 +138,7 @@ fn coverage(report: &Report) -> Vec<String> {
     blocks
 }
 
-fn table(
+pub fn table(
     header: impl IntoIterator<Item = &'static str>,
     rows: impl Iterator<Item = impl IntoIterator<Item = String>>,
 ) -> String {
@@ -151,7 +151,7 @@ fn table(
 }
 
 /// Sets as code every run of words that could be read as markup, a link or a mention.
-pub(super) fn prose(text: &str) -> String {
+pub fn prose(text: &str) -> String {
     let text = visible(text);
     let runs = text.split(' ').chunk_by(|word| is_plain(word));
     let mut runs = runs.into_iter().map(|(is_plain, mut words)| match words.join(" ") {

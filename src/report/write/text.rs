@@ -28,7 +28,7 @@ pub struct Style {
 impl Style {
     pub const PLAIN: Self = Self { colour: false, columns: None };
 
-    fn apply(self, page: &Page) -> String {
+    pub fn apply(self, page: &Page) -> String {
         let lines = page.lines(self.columns.unwrap_or(usize::MAX));
         lines.iter().map(|it| if self.colour { it.coloured() } else { it.text() } + "\n").collect()
     }

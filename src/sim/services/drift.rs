@@ -52,6 +52,15 @@ pub fn records(world: &World, request: &ApiRequest) -> ApiReply {
     }))
 }
 
+pub fn stored_records(world: &World) -> Vec<Value> {
+    let records = world.stacks.iter().flat_map(|stack| {
+        let record =
+            |it: &DeployedResource| Some(full_record(stack, it, it.record.as_ref()?, &world.clock));
+        stack.resources.iter().filter_map(record).collect::<Vec<_>>()
+    });
+    records.collect()
+}
+
 pub fn detect_resource(world: &mut World, request: &ApiRequest) -> ApiReply {
     let key = stack_key(world, request)?;
     let logical_id = request.params.require("LogicalResourceId")?;

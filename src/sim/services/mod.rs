@@ -17,6 +17,7 @@ mod sts;
 use serde_json::Value;
 
 pub use alerts::{PublishedMessage, PublishedMetric};
+pub use drift::stored_records;
 
 use self::live::{ec2, iam, lambda, route53, s3, sns, sqs};
 use super::wire::{ApiError, ApiReply, ApiRequest, PageRequest};

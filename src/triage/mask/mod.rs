@@ -17,7 +17,7 @@ pub(super) use names::words;
 pub(super) use secrets::Secrets;
 
 use super::evidence::{Documents, Examiner};
-use crate::model::{PropertyPath, Resource, Subject};
+use crate::model::{PropertyPath, Resource, StackTags, Subject};
 
 const OPENING: &str = "<masked";
 
@@ -47,9 +47,12 @@ pub fn value(path: &str, value: &Value) -> Value {
     value
 }
 
-/// Masks the value of a stack's tag.
-pub fn tag(key: &str, text: &str) -> String {
-    value(key, &text.into()).as_str().unwrap_or_default().to_owned()
+pub fn tags(tags: &StackTags) -> StackTags {
+    let masked = tags.iter().map(|(key, tag)| {
+        let tag = value(key, &tag.as_str().into());
+        (text(key).into_owned(), tag.as_str().unwrap_or_default().to_owned())
+    });
+    StackTags::new(masked.collect())
 }
 
 /// A copy that is safe to show or store. Masking it again changes nothing.

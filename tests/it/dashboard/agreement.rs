@@ -3,7 +3,7 @@
 use cfndrift::internal::app::Setup;
 use cfndrift::internal::assess::{self, assess, utc_date};
 use cfndrift::internal::model::*;
-use cfndrift::internal::report::{Format, Options, Report, Snapshot};
+use cfndrift::internal::report::{Document, Format, Options, Report, Snapshot};
 use cfndrift::internal::triage::Rules;
 use fastrand::Rng;
 use itertools::Itertools;

@@ -6,6 +6,7 @@ mod checking;
 mod driver;
 mod estate;
 mod finding;
+mod history;
 mod properties;
 mod scene;
 mod screens;

@@ -172,7 +172,7 @@ async fn a_name_in_two_regions_is_ambiguous_and_an_arn_is_not() {
     assert!(rig.estate.stacks[&search].reading.is_some());
 
     let far =
-        rig.assessment.stacks().find(|it| &*it.scope.region == "us-east-1").unwrap().id.clone();
+        rig.estate.stacks.keys().find(|it| it.as_str().contains("us-east-1")).unwrap().clone();
     let mut rig = Rig::new(&aws, EngineSettings::default());
     assert_eq!(locate(&mut rig, far.as_str()).await, Ok(far.clone()));
     assert_eq!(rig.assessment.stack(&far).unwrap().drift_status, StackDriftStatus::InSync);

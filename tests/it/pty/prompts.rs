@@ -64,7 +64,10 @@ fn another_scope_brings_its_own_accept_file() {
     sandbox.write("config.toml", scopes);
     let mut window = Window::open(&sandbox, "--config config.toml --scope lenient");
     window.shows_line(&["app", "≈"]).press(":scope strict").press(ENTER);
-    window.shows_line(&["app", "DRIFTED"]);
+    window
+        .shows_line(&["app", "DRIFTED", "1/1"])
+        .press("3")
+        .shows_line(&["DelaySeconds", "Orders"]);
 }
 
 #[test]

@@ -6,10 +6,12 @@ mod outcome;
 mod reading;
 mod since;
 
+pub use reading::assert_keeps;
+
 use cfndrift::internal::assess::assess;
 use cfndrift::internal::model::*;
 use cfndrift::internal::report::alert::{News, NewsOptions};
-use cfndrift::internal::report::{Format, Options, Report, Snapshot};
+use cfndrift::internal::report::{Document, Format, Options, Report, Snapshot};
 use cfndrift::internal::triage::Rules;
 use jiff::Timestamp;
 use serde_json::{Value, json};

@@ -32,7 +32,7 @@ fn format_1_opens_for_ever() {
 }
 
 /// A later release may add members, and must keep the others as they were.
-fn assert_keeps(old: &Value, new: &Value) {
+pub fn assert_keeps(old: &Value, new: &Value) {
     match (old, new) {
         (Value::Object(members), _) => {
             members.iter().for_each(|(key, old)| assert_keeps(old, &new[key]))

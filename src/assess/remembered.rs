@@ -1,0 +1,59 @@
+//! What the dashboard shows of a stack from the history, until AWS answers. It is never a check.
+
+use super::conclude;
+use crate::model::{
+    DriftStatus, Estate, Flag, Gap, GapKind, ObservedStack, Remembered, ScanStepKind,
+    ScanStepState, Stack, StackDriftStatus,
+};
+
+/// Adds what is remembered to a concluded stack whose resources have not been read.
+pub(super) fn add(stack: &mut Stack, observed: &ObservedStack, estate: &Estate) {
+    let Some(past) = observed.remembered.as_deref() else { return };
+    let is_listed = observed.summary.is_some() || observed.instance.is_some();
+    let is_replaced = stack.extent.is_some() || !stack.is_live() || past.resources.is_empty();
+    if is_listed && is_replaced {
+        return;
+    }
+    stack.remembered = Some(Box::new(Remembered { checked_at: past.checked_at, is_listed }));
+    if !is_listed {
+        if is_gone(past, estate) {
+            stack.drift_status = StackDriftStatus::Skipped;
+            stack.incomplete = None;
+            return;
+        }
+        (stack.summary, stack.instance) = (past.summary.clone(), past.instance.clone());
+        stack.checked_at = past.checked_at;
+    }
+    stack.flags = [Flag::Remembered].into_iter().chain(stack.flags.iter().copied()).collect();
+    let gap =
+        Gap::stated(GapKind::Remembered, "This is from the history. It has not been read yet.");
+    for resource in &past.resources {
+        // A re-check may have answered for it already.
+        if let Err(at) =
+            stack.resources.binary_search_by(|it| it.logical_id.cmp(&resource.logical_id))
+        {
+            stack.resources.insert(at, resource.clone());
+            stack.resources[at].gap = Some(gap.clone());
+        }
+    }
+    conclude(stack);
+}
+
+/// Whether the listing that would show the stack has ended without it.
+fn is_gone(past: &Stack, estate: &Estate) -> bool {
+    let has_ended = |kind| {
+        let mut steps = estate.steps.iter().filter(|(step, _)| step.kind == kind).peekable();
+        steps.peek().is_some() && steps.all(|(_, state)| *state == ScanStepState::Done)
+    };
+    let Some(instance) = &past.instance else {
+        let mut steps = estate.steps.iter().filter(|(step, _)| step.kind == ScanStepKind::Stacks);
+        let scope = past.scope.to_string();
+        return steps.any(|(step, state)| step.label == scope && *state == ScanStepState::Done);
+    };
+    match estate.stack_sets.values().find(|set| set.summary.id.name() == instance.stack_set.name())
+    {
+        // The instances of a StackSet in sync are not listed, and none of them has drifted.
+        Some(set) => set.listed || set.summary.drift == DriftStatus::InSync,
+        None => has_ended(ScanStepKind::StackSets),
+    }
+}

@@ -1,0 +1,281 @@
+//! `cfndrift history`, and how the other commands open and write the history.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use color_eyre::eyre::{Result, WrapErr, bail};
+use etcetera::BaseStrategy;
+use itertools::Itertools;
+use jiff::Timestamp;
+
+use super::context::Context;
+use super::flags::{self, Flags};
+use super::{Exit, Outcome, console, values};
+use crate::history::{self, History, HistoryError, HistoryLocation, StackFacts, Timeline};
+use crate::model::{Assessment, Caller, ScanStep, ScanStepKind, ScanStepState, Scope, StackId};
+use crate::report::{self, HistoryReport, Snapshot};
+use crate::sim::Simulator;
+use crate::text;
+use crate::triage::wildcard;
+
+#[derive(Debug, clap::Args)]
+pub struct HistoryArgs {
+    /// A stack's name or ARN, a StackSet's name, or a resource's physical id or ARN
+    stack: Option<String>,
+    /// Only this resource of the stack
+    logical_id: Option<String>,
+    /// Leave out the episodes that ended before this date
+    #[arg(long, value_name = "DATE", value_parser = values::date)]
+    from: Option<Timestamp>,
+    /// Add saved JSON reports, or folders of them, to the history
+    #[arg(long, value_name = "REPORT", num_args = 1.., value_hint = clap::ValueHint::FilePath)]
+    import: Vec<PathBuf>,
+}
+
+pub fn run(args: &HistoryArgs, context: &Context) -> Outcome {
+    let Some(history) = &context.history else {
+        bail!("The history is off. Remove `no-history`, or name a file with --history.");
+    };
+    let format = context.format();
+    if !HistoryReport::FORMATS.contains(&format) {
+        bail!("The history has no such format. Use text, json, csv, markdown or html.");
+    }
+    context.check_output()?;
+    let now = Timestamp::now();
+    if !args.import.is_empty() {
+        import(history, &args.import, now)?;
+        if context.flags.format.is_none() && context.output().is_none() {
+            return Ok(Exit::OK);
+        }
+    }
+    let regions = &context.flags.regions;
+    let is_in_region = |stack: &StackFacts| {
+        let is_either = |it: &String| {
+            [&stack.scope, stack.listed_in()].iter().any(|scope| *scope.region == **it)
+        };
+        regions.is_empty() || regions.iter().any(|region| region == "all" || is_either(region))
+    };
+    let stacks =
+        history.latest(is_in_region)?.into_iter().map(|timeline| timeline.stack).collect_vec();
+    let mut episodes = Vec::new();
+    for (stack, logical_ids) in choose(args, &selected(&context.flags, &stacks))? {
+        let found = history.episodes(&stack.id, now)?.into_iter();
+        episodes.extend(found.filter(|it| {
+            logical_ids.is_empty() || logical_ids.contains(&&*it.id.resource.logical_id)
+        }));
+    }
+    context.write_output(&HistoryReport::new(episodes, args.from, now))?;
+    Ok(Exit::OK)
+}
+
+/// The stacks that the arguments name, each with the logical ids named. No id stands for all.
+fn choose<'a>(
+    args: &'a HistoryArgs,
+    stacks: &[&'a StackFacts],
+) -> Result<Vec<(&'a StackFacts, Vec<&'a str>)>> {
+    let stacks = stacks.iter().copied();
+    let Some(name) = &args.stack else { return Ok(stacks.map(|it| (it, Vec::new())).collect()) };
+    let logical_id = args.logical_id.as_deref();
+    let named = stacks.clone().filter(|it| is_named(it, name) || it.short_name() == name);
+    let mut chosen = named.map(|stack| (stack, Vec::from_iter(logical_id))).collect_vec();
+    if chosen.is_empty() && logical_id.is_none() {
+        let having = stacks.clone().map(|stack| (stack, stack.logical_ids_of(name).collect_vec()));
+        chosen.extend(having.filter(|(_, logical_ids)| !logical_ids.is_empty()));
+    }
+    let known_ids = chosen.iter().flat_map(|(stack, _)| stack.resources.keys().map(String::as_str));
+    let (missing, nearest) = match logical_id {
+        _ if chosen.is_empty() => (
+            format!("stack or physical id {name}"),
+            text::nearest(name, stacks.map(StackFacts::short_name)),
+        ),
+        Some(id) if !known_ids.clone().contains(id) => {
+            (format!("resource {id} in {name}"), text::nearest(id, known_ids))
+        }
+        _ => return Ok(chosen),
+    };
+    let advice = nearest
+        .map_or("It holds only what was scanned or imported here.".to_owned(), |it| {
+            format!("Did you mean {it}?")
+        });
+    bail!("The history has no {missing}. {advice}")
+}
+
+fn is_named(stack: &StackFacts, pattern: &str) -> bool {
+    wildcard::matches(
+        pattern,
+        if pattern.starts_with("arn:") { stack.id.as_str() } else { &stack.name },
+    )
+}
+
+/// The stacks that `--stack`, `--tag` and `--stack-set` choose, with their nested stacks.
+fn selected<'a>(flags: &Flags, stacks: &'a [StackFacts]) -> Vec<&'a StackFacts> {
+    let by_id: HashMap<&StackId, &StackFacts> = stacks.iter().map(|it| (&it.id, it)).collect();
+    let parent = |stack: &&'a StackFacts| by_id.get(stack.parent.as_ref()?).copied();
+    let is_chosen = |stack: &'a StackFacts| {
+        std::iter::successors(Some(stack), parent)
+            .take(stacks.len())
+            .any(|it| is_selected(flags, it))
+    };
+    stacks.iter().filter(|stack| is_chosen(stack)).collect()
+}
+
+fn is_selected(flags: &Flags, stack: &StackFacts) -> bool {
+    let Flags { stacks, tags, stack_sets, .. } = flags;
+    let has_tag = |wanted: &String| {
+        let value = stack.tags.as_ref().and_then(|tags| tags.get(wanted));
+        tags.iter().any(|(key, pattern)| {
+            key == wanted && value.is_some_and(|it| wildcard::matches(pattern, it))
+        })
+    };
+    let is_in_set = |pattern: &String| {
+        stack.stack_set.as_ref().is_some_and(|(name, _)| wildcard::matches(pattern, name))
+    };
+    let names_stacks = !stacks.is_empty() || !tags.is_empty();
+    stack_sets.iter().any(is_in_set)
+        || (names_stacks || stack_sets.is_empty())
+            && (stacks.is_empty() || stacks.iter().any(|pattern| is_named(stack, pattern)))
+            && tags.iter().all(|(key, _)| has_tag(key))
+}
+
+/// Whether the dashboard that these flags start shows the stack to this caller.
+pub fn is_in_scope(flags: &Flags, caller: &Caller, stack: &StackFacts) -> bool {
+    let Scope { account, region } = stack.listed_in();
+    let is_reached =
+        *account == caller.account || flags.org && stack.seen_by.as_ref() == Some(&caller.account);
+    let is_listed = match &stack.stack_set {
+        Some(_) if flags.stack_sets.is_empty() => true,
+        None if flags.stacks.is_empty() && flags.tags.is_empty() => true,
+        _ => is_selected(flags, stack),
+    };
+    is_reached && is_listed && caller.regions.contains(region)
+}
+
+/// Reads every file before it writes, so that a bad one leaves the history as it was.
+fn import(history: &History, paths: &[PathBuf], now: Timestamp) -> Result<()> {
+    let files: Vec<PathBuf> = paths.iter().map(|path| files_of(path)).flatten_ok().try_collect()?;
+    let mut timelines: HashMap<StackId, Timeline> = HashMap::new();
+    for file in &files {
+        let snapshot =
+            Snapshot::load(std::slice::from_ref(file)).wrap_err("Nothing was imported")?;
+        let Some(reported_at) = snapshot.taken_at.filter(|_| snapshot.is_saved_report()) else {
+            bail!(
+                "Nothing was imported: {} is not a report. Save one with `cfndrift scan --format json`.",
+                file.display()
+            );
+        };
+        let assessment = &snapshot.assessment;
+        for check in assessment.stacks().filter_map(|it| Timeline::of(assessment, it, reported_at))
+        {
+            timelines.entry(check.stack.id.clone()).or_default().merge(check.imported());
+        }
+    }
+    let (reports, stacks) =
+        (text::count(files.len(), "report"), text::count(timelines.len(), "stack"));
+    history.record(timelines.into_values().collect(), now)?;
+    console::note(format_args!(
+        "Imported {reports} on {stacks}. `cfndrift history` shows the result."
+    ));
+    Ok(())
+}
+
+/// The JSON files in a folder, or else the path itself.
+fn files_of(path: &Path) -> Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let entries = path.read_dir().and_then(|entries| entries.map(|it| Ok(it?.path())).collect());
+    let mut files: Vec<PathBuf> =
+        entries.wrap_err_with(|| format!("Cannot read {}", path.display()))?;
+    files.retain(|file| report::Format::of_path(file) == Some(report::Format::Json));
+    if files.is_empty() {
+        bail!("{} has no .json file. Name a folder of saved reports.", path.display());
+    }
+    files.sort();
+    Ok(files)
+}
+
+/// The file that the flags choose. `None` if the history is off or in memory.
+pub fn path(context: &Context) -> Option<PathBuf> {
+    let flags = &context.flags;
+    let usual = || {
+        let folders = etcetera::choose_base_strategy().ok()?;
+        Some(
+            folders
+                .state_dir()
+                .unwrap_or_else(|| folders.data_dir())
+                .join("cfndrift")
+                .join("history.db"),
+        )
+    };
+    flags.history.clone().or_else(usual).filter(|_| is_on(context) && !flags.demo)
+}
+
+fn is_on(context: &Context) -> bool {
+    flags::takes(&context.arguments.command_name, "history") && !context.flags.no_history
+}
+
+/// Touches no file yet.
+pub fn open(context: &Context) -> Option<History> {
+    let location = match context.demo.clone().filter(|_| is_on(context)) {
+        Some(simulator) => HistoryLocation::Memory(Box::new(move || demo_past(&simulator))),
+        None => HistoryLocation::File(path(context)?),
+    };
+    Some(History::new(location, context.flags.history_days.unwrap_or(history::DEFAULT_DAYS)))
+}
+
+fn demo_past(simulator: &Simulator) -> Vec<Timeline> {
+    let records = serde_json::Value::from(simulator.stored_records());
+    let Ok(today) = Snapshot::parse("demo", records.to_string().as_bytes()) else {
+        return Vec::new();
+    };
+    let home = Scope::new(crate::sim::HOME_ACCOUNT, crate::sim::HOME_REGION);
+    let mut past = history::demo::past(&today.assessment);
+    for Timeline { stack, .. } in &mut past {
+        let set = today.assessment.stack(&stack.id).and_then(|it| it.stack_set_name());
+        stack.stack_set = set.map(|name| (name.to_owned(), home.clone()));
+        stack.parent = simulator.parent_of(stack.id.as_str()).map(StackId::new);
+    }
+    past
+}
+
+/// Records a command's results, and gives each finding its history. A failure is only a warning.
+pub fn record(context: &Context, assessment: &mut Assessment, is_whole_scope: bool) {
+    let Some(history) = &context.history else { return };
+    let now = Timestamp::now();
+    let record = || -> Result<(), HistoryError> {
+        let mut checks =
+            assessment.stacks().filter_map(|it| Timeline::of(assessment, it, now)).collect_vec();
+        if is_whole_scope {
+            checks.extend(
+                deleted_stacks(history, assessment)?.map(|it| Timeline::of_deletion(it, now)),
+            );
+        }
+        history.record(checks, now)
+    };
+    record().unwrap_or_else(|error| console::note(format_args!("warning: {error}")));
+    annotate(context, assessment);
+}
+
+/// Gives each finding its history, and records nothing.
+pub fn annotate(context: &Context, assessment: &mut Assessment) {
+    let annotated = context.history.as_ref().map(|it| it.annotate(assessment, Timestamp::now()));
+    if let Some(Err(error)) = annotated {
+        console::note(format_args!("warning: {error}"));
+    }
+}
+
+/// The remembered stacks that a complete listing of their account and region did not show.
+fn deleted_stacks(
+    history: &History,
+    assessment: &Assessment,
+) -> Result<impl Iterator<Item = StackFacts>, HistoryError> {
+    let was_listed = |scope: &Scope| {
+        let step = ScanStep { kind: ScanStepKind::Stacks, label: scope.to_string() };
+        assessment.steps.get(&step) == Some(&ScanStepState::Done)
+    };
+    let is_unlisted = |id: &StackId| {
+        assessment.stack(id).is_none() && id.parts().is_some_and(|(scope, _)| was_listed(&scope))
+    };
+    let unlisted = history.latest_of(is_unlisted)?.into_iter();
+    Ok(unlisted.filter(|timeline| !timeline.is_stack_removed()).map(|timeline| timeline.stack))
+}

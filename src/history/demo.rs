@@ -1,0 +1,102 @@
+//! Invents a past for the demo, from the findings that it has today.
+
+use std::sync::Arc;
+
+use fastrand::Rng;
+use jiff::{SignedDuration, Timestamp};
+
+use super::Timeline;
+use crate::assess::identify;
+use crate::model::{Assessment, Finding, Resource, ResourceStatus, Stack};
+
+/// How far back the nightly scans go.
+const NIGHTS: i64 = 150;
+
+/// The findings of a resource from one night to a later one, counted back from today.
+struct PastDrift {
+    logical_id: String,
+    findings: Vec<Finding>,
+    nights: std::ops::RangeInclusive<i64>,
+}
+
+/// Each stack's timeline, which ends in its state in `today`.
+pub fn past(today: &Assessment) -> Vec<Timeline> {
+    let drifted = || today.stacks().flat_map(|it| &it.resources).filter(|it| it.needs_attention());
+    let timeline = |stack: &Stack| {
+        // The instances of a StackSet were changed together.
+        let seed =
+            stack.short_name().bytes().fold(0_u64, |sum, it| sum.rotate_left(7) ^ u64::from(it));
+        let rng = &mut Rng::with_seed(seed);
+        let mut drifts = Vec::new();
+        for resource in &stack.resources {
+            // A resource in sync once had what has drifted on another of its type.
+            let alike = drifted().filter(|it| it.resource_type == resource.resource_type);
+            let model = Some(resource).filter(|it| it.needs_attention());
+            let model = model.or_else(|| rng.choice(alike.collect::<Vec<_>>()));
+            drifts.extend(model.map(|model| invent(resource, model, rng)).unwrap_or_default());
+        }
+        let changes = drifts.iter().flat_map(|it| [*it.nights.start(), *it.nights.end()]);
+        let nights = changes.flat_map(|night| night - 1..=night + 1).chain([0, NIGHTS]);
+        let nights: std::collections::BTreeSet<_> =
+            nights.filter(|it| (0..=NIGHTS).contains(it)).collect();
+        let checks = nights.into_iter().rev().filter_map(|night| {
+            let stack = on_night(stack, &drifts, night)?;
+            Timeline::of(today, &stack, stack.checked_at?)
+        });
+        checks.reduce(|mut timeline, check| {
+            timeline.merge(check);
+            timeline
+        })
+    };
+    today.stacks().filter_map(timeline).collect()
+}
+
+fn invent(resource: &Resource, model: &Resource, rng: &mut Rng) -> Vec<PastDrift> {
+    let mut spans = Vec::new();
+    let mut night = 0;
+    if resource.needs_attention() {
+        night = rng.choice([0, 0, 1, 2, 4, 9, 23, 61]).unwrap_or(0);
+        spans.push(0..=night);
+    }
+    let can_recur = model.status() != ResourceStatus::Deleted;
+    let repeats = if resource.needs_attention() { [0, 0, 1, 2, 3] } else { [0, 0, 0, 1, 1] };
+    for _ in 0..rng.choice(repeats).filter(|_| can_recur).unwrap_or(0) {
+        // Dangerous changes are fixed sooner.
+        let longest = model.worst_finding().map_or(0, |it| 1 + 6 * it.severity as i64);
+        let end = night + rng.i64(3..NIGHTS / 2);
+        night = end + rng.i64(0..=longest);
+        spans.push(end..=night);
+    }
+    let drift = |nights| PastDrift {
+        logical_id: resource.logical_id.clone(),
+        findings: model.findings.clone(),
+        nights,
+    };
+    spans.into_iter().filter(|nights| *nights.end() < NIGHTS).map(drift).collect()
+}
+
+fn on_night(today: &Stack, drifts: &[PastDrift], night: i64) -> Option<Stack> {
+    let mut stack = today.clone();
+    if night == 0 {
+        return Some(stack);
+    }
+    let midnight = Timestamp::from_second(today.checked_at?.as_second() / 86_400 * 86_400).ok()?;
+    let at = midnight.checked_add(SignedDuration::from_hours(2 - 24 * night)).ok()?;
+    stack.checked_at = Some(at);
+    for resource in &mut stack.resources {
+        let drift = drifts
+            .iter()
+            .find(|it| it.logical_id == resource.logical_id && it.nights.contains(&night));
+        let is_borrowed = !resource.needs_attention();
+        resource.findings = drift.map(|drift| drift.findings.clone()).unwrap_or_default();
+        if let Some(record) = resource.record.as_mut().map(Arc::make_mut) {
+            record.checked_at = Some(at);
+            record.status =
+                if drift.is_some() { ResourceStatus::Modified } else { ResourceStatus::InSync };
+        }
+        if drift.is_some() && is_borrowed {
+            identify(&today.id, resource);
+        }
+    }
+    Some(stack)
+}

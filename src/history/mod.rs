@@ -1,0 +1,160 @@
+//! Remembers checks, so that a finding has a beginning, an end and a count of recurrences.
+//!
+//! Each stack has a [`Timeline`]: what its checks showed, by the time of the check. Two timelines
+//! merge to the same result in any order and any number of times, and that is how both a scan and an
+//! imported report are recorded. [`Episode`]s are derived from a timeline whenever they are needed.
+//! A [`History`] keeps the timelines in a SQLite file.
+
+pub mod demo;
+mod episode;
+mod statistics;
+mod store;
+mod timeline;
+mod track;
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use jiff::{SignedDuration, Timestamp};
+
+pub use episode::{Episode, EpisodeOutcome, finding_histories};
+pub use statistics::{HistorySummary, OpenOverTime, recurring};
+use store::{Store, StoreError};
+pub use timeline::{StackFacts, Timeline};
+
+use crate::model::{Assessment, ResourceId, Stack, StackId};
+
+pub const DEFAULT_DAYS: u32 = 400;
+
+pub enum HistoryLocation {
+    File(PathBuf),
+    /// In memory. It starts with the timelines that the function returns.
+    Memory(Box<dyn FnOnce() -> Vec<Timeline> + Send>),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("Cannot use the history {file}: {cause}")]
+pub struct HistoryError {
+    file: String,
+    cause: StoreError,
+}
+
+/// The store, opened at its first use. Clones share it.
+///
+/// The first failure is returned. After that the history is off: it is empty and records nothing.
+#[derive(Clone)]
+pub struct History {
+    state: Arc<Mutex<HistoryState>>,
+    file: String,
+    retention: SignedDuration,
+}
+
+#[derive(Default)]
+enum HistoryState {
+    Closed(HistoryLocation),
+    Open(Store),
+    #[default]
+    Off,
+}
+
+impl fmt::Debug for History {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("History").field(&self.file).finish()
+    }
+}
+
+impl History {
+    /// An episode is kept for `days` after its end.
+    pub fn new(location: HistoryLocation, days: u32) -> Self {
+        let file = match &location {
+            HistoryLocation::File(path) => path.display().to_string(),
+            HistoryLocation::Memory(_) => "of the demo".to_owned(),
+        };
+        let state = Arc::new(Mutex::new(HistoryState::Closed(location)));
+        Self { state, file, retention: SignedDuration::from_hours(24 * i64::from(days)) }
+    }
+
+    /// Adds the timelines in one transaction.
+    pub fn record(&self, timelines: Vec<Timeline>, now: Timestamp) -> Result<(), HistoryError> {
+        self.with_store(true, |store| store.merge(timelines, self.cutoff(now)))
+    }
+
+    /// The last check of each stack that `wanted` accepts.
+    pub fn latest(
+        &self,
+        wanted: impl Fn(&StackFacts) -> bool,
+    ) -> Result<Vec<Timeline>, HistoryError> {
+        self.with_store(false, |store| store.latest(wanted))
+    }
+
+    /// The same, chosen by id. It reads only the stacks that are chosen.
+    pub fn latest_of(
+        &self,
+        wanted: impl Fn(&StackId) -> bool,
+    ) -> Result<Vec<Timeline>, HistoryError> {
+        self.with_store(false, |store| store.latest_of(wanted))
+    }
+
+    /// The stack's episodes, by finding and then by time.
+    pub fn episodes(&self, stack: &StackId, now: Timestamp) -> Result<Vec<Episode>, HistoryError> {
+        let timeline = self.with_store(false, |store| store.with_findings(stack))?;
+        let episodes = timeline.iter().flat_map(episode::of);
+        Ok(episodes.filter(|it| it.ended_at.is_none_or(|at| at >= self.cutoff(now))).collect())
+    }
+
+    /// Gives each finding its history.
+    pub fn annotate(
+        &self,
+        assessment: &mut Assessment,
+        now: Timestamp,
+    ) -> Result<(), HistoryError> {
+        let has_findings = |it: &&mut Stack| it.resources.iter().any(|it| !it.findings.is_empty());
+        for stack in assessment.stacks.values_mut().filter(has_findings) {
+            stack.set_history(&finding_histories(&self.episodes(&stack.id, now)?));
+        }
+        Ok(())
+    }
+
+    /// The resources that had this physical id when they were last seen.
+    pub fn find_physical_id(&self, text: &str) -> Result<Vec<ResourceId>, HistoryError> {
+        let stacks = self.latest(|stack| stack.logical_ids_of(text).next().is_some())?;
+        let ids = stacks.iter().filter(|it| !it.is_stack_removed()).flat_map(|timeline| {
+            timeline.stack.logical_ids_of(text).map(|logical_id| ResourceId {
+                stack: timeline.stack.id.clone(),
+                logical_id: logical_id.to_owned(),
+            })
+        });
+        Ok(ids.collect())
+    }
+
+    fn cutoff(&self, now: Timestamp) -> Timestamp {
+        now.checked_sub(self.retention).unwrap_or(Timestamp::MIN)
+    }
+
+    /// A file that does not exist is created only in order to write.
+    fn with_store<T: Default>(
+        &self,
+        writes: bool,
+        work: impl FnOnce(&mut Store) -> Result<T, StoreError>,
+    ) -> Result<T, HistoryError> {
+        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        if matches!(&*state, HistoryState::Closed(HistoryLocation::File(path))
+            if !writes && matches!(path.try_exists(), Ok(false)))
+        {
+            return Ok(T::default());
+        }
+        let store = match std::mem::take(&mut *state) {
+            HistoryState::Off => return Ok(T::default()),
+            HistoryState::Open(store) => Ok(store),
+            HistoryState::Closed(HistoryLocation::File(path)) => Store::open(&path),
+            HistoryState::Closed(HistoryLocation::Memory(past)) => Store::in_memory(past()),
+        };
+        let result = store.and_then(|mut store| {
+            let output = work(&mut store)?;
+            *state = HistoryState::Open(store);
+            Ok(output)
+        });
+        result.map_err(|cause| HistoryError { file: self.file.clone(), cause })
+    }
+}

@@ -1,0 +1,259 @@
+//! The SQLite file. Each change is one transaction, so several processes can write at once, and a
+//! process that is killed leaves the file whole.
+
+use std::collections::BTreeMap;
+use std::fs::{DirBuilder, OpenOptions};
+use std::io::{self, Read};
+use std::path::Path;
+use std::time::Duration;
+
+use flate2::Compression;
+use flate2::read::{DeflateDecoder, DeflateEncoder};
+use jiff::Timestamp;
+use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior, params};
+
+use super::{StackFacts, Timeline, episode};
+use crate::model::StackId;
+
+/// "cfnd", so that another program's database is never written to.
+const APPLICATION_ID: i32 = 0x6366_6e64;
+/// How long to wait for another process to finish writing.
+const LOCK_WAIT: Duration = Duration::from_secs(5);
+
+/// The step at index N takes format N to format N + 1. Never edit a released step: add one.
+///
+/// `latest` holds each stack's last check as JSON, and is all that an unchanged scan rewrites.
+/// `timelines` holds all its checks up to the last change, as deflated JSON.
+const MIGRATIONS: [&str; 1] = ["
+    CREATE TABLE latest (stack_id TEXT PRIMARY KEY, timeline TEXT NOT NULL);
+    CREATE TABLE timelines (
+        stack_id TEXT PRIMARY KEY,
+        has_findings INTEGER NOT NULL,
+        oldest_end INTEGER,
+        timeline BLOB NOT NULL
+    );
+    CREATE INDEX timelines_by_oldest_end ON timelines (oldest_end);
+"];
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum StoreError {
+    #[error("it has format {0}, from a newer release. Upgrade cfndrift.")]
+    Newer(usize),
+    #[error("it is another program's database. Choose another file with --history.")]
+    Foreign,
+    #[error("it is damaged ({0}). Move it away, and a new one will be started.")]
+    Damaged(String),
+    #[error("another process keeps it locked. Try again later.")]
+    Locked,
+    #[error("{0}. Check its permissions, or choose another file with --history.")]
+    Inaccessible(String),
+}
+
+impl From<rusqlite::Error> for StoreError {
+    fn from(error: rusqlite::Error) -> Self {
+        use ErrorCode::*;
+        match error.sqlite_error_code() {
+            Some(DatabaseBusy | DatabaseLocked) => Self::Locked,
+            Some(ReadOnly | CannotOpen | PermissionDenied | DiskFull | SystemIoFailure) => {
+                Self::Inaccessible(error.to_string())
+            }
+            _ => Self::Damaged(error.to_string()),
+        }
+    }
+}
+
+impl From<serde_json::Error> for StoreError {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Damaged(error.to_string())
+    }
+}
+
+pub(super) struct Store {
+    connection: Connection,
+    is_verified: bool,
+}
+
+impl Store {
+    pub fn open(path: &Path) -> Result<Self, StoreError> {
+        // An absolute path, so that SQLite never takes it for a URI or for `:memory:`.
+        let path = std::path::absolute(path).and_then(|path| create_private(&path).map(|()| path));
+        let path = path.map_err(|error| StoreError::Inaccessible(error.to_string()))?;
+        Self::migrate(Connection::open(path)?)
+    }
+
+    pub fn in_memory(timelines: Vec<Timeline>) -> Result<Self, StoreError> {
+        let mut store = Self::migrate(Connection::open_in_memory()?)?;
+        store.merge(timelines, Timestamp::MIN)?;
+        Ok(store)
+    }
+
+    fn migrate(mut connection: Connection) -> Result<Self, StoreError> {
+        connection.busy_timeout(LOCK_WAIT)?;
+        if format_of(&connection)? < MIGRATIONS.len() {
+            let transaction =
+                connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            // Read again, since another process may have migrated it meanwhile.
+            for step in MIGRATIONS.iter().skip(format_of(&transaction)?) {
+                transaction.execute_batch(step)?;
+            }
+            transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
+            transaction.pragma_update(None, "user_version", MIGRATIONS.len() as i64)?;
+            transaction.commit()?;
+        }
+        Ok(Self { connection, is_verified: false })
+    }
+
+    /// Also forgets the episodes that ended before `cutoff`.
+    pub fn merge(&mut self, timelines: Vec<Timeline>, cutoff: Timestamp) -> Result<(), StoreError> {
+        self.verify()?;
+        let transaction =
+            self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        for timeline in timelines {
+            match read_latest(&transaction, &timeline.stack.id)? {
+                Some(mut latest) if latest.is_repeated_by(&timeline) => {
+                    latest.merge(timeline);
+                    write_latest(&transaction, &latest)?;
+                }
+                _ => {
+                    let mut whole = read_whole(&transaction, &timeline.stack.id)?;
+                    whole.merge(timeline);
+                    write_whole(&transaction, whole, cutoff)?;
+                }
+            }
+        }
+        let expired: Vec<String> = transaction
+            .prepare("SELECT stack_id FROM timelines WHERE oldest_end < ?1")?
+            .query_map([cutoff.as_second()], |row| row.get(0))?
+            .collect::<Result<_, _>>()?;
+        for id in expired {
+            write_whole(&transaction, read_whole(&transaction, &StackId::new(id))?, cutoff)?;
+        }
+        Ok(transaction.commit()?)
+    }
+
+    pub fn latest(
+        &self,
+        wanted: impl Fn(&StackFacts) -> bool,
+    ) -> Result<Vec<Timeline>, StoreError> {
+        // Read first and parsed afterwards, so that writers wait as little as possible.
+        let rows: Vec<String> = (self.connection.prepare("SELECT timeline FROM latest")?)
+            .query_map([], |row| row.get(0))?
+            .collect::<Result<_, _>>()?;
+        let timelines = rows.into_iter().map(|row| serde_json::from_str::<Timeline>(&row));
+        let timelines = timelines.filter(|it| it.as_ref().map_or(true, |it| wanted(&it.stack)));
+        Ok(timelines.collect::<Result<_, _>>()?)
+    }
+
+    pub fn latest_of(
+        &self,
+        wanted: impl Fn(&StackId) -> bool,
+    ) -> Result<Vec<Timeline>, StoreError> {
+        let ids: Vec<String> = (self.connection.prepare("SELECT stack_id FROM latest")?)
+            .query_map([], |row| row.get(0))?
+            .collect::<Result<_, _>>()?;
+        let ids = ids.into_iter().map(StackId::new).filter(wanted);
+        ids.filter_map(|id| read_latest(&self.connection, &id).transpose()).collect()
+    }
+
+    /// The stack's whole timeline, unless it never had a finding.
+    pub fn with_findings(&mut self, id: &StackId) -> Result<Option<Timeline>, StoreError> {
+        let transaction = self.connection.transaction()?;
+        let query = "SELECT 1 FROM timelines WHERE stack_id = ?1 AND has_findings";
+        let has_findings = transaction.prepare(query)?.exists([id.as_str()])?;
+        has_findings.then(|| read_whole(&transaction, id)).transpose()
+    }
+
+    /// A damaged file is left as it is, also when the damage is in a part that would not be read.
+    fn verify(&mut self) -> Result<(), StoreError> {
+        if !self.is_verified {
+            let result: String =
+                self.connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+            if result != "ok" {
+                return Err(StoreError::Damaged("SQLite's integrity check failed".to_owned()));
+            }
+            self.is_verified = true;
+        }
+        Ok(())
+    }
+}
+
+/// Creates the file and its folders if they are missing, for their owner only.
+fn create_private(path: &Path) -> io::Result<()> {
+    let (mut folders, mut file) = (DirBuilder::new(), OpenOptions::new());
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+        folders.mode(0o700);
+        file.mode(0o600);
+    }
+    folders.recursive(true).create(path.parent().unwrap_or(path))?;
+    match file.write(true).create_new(true).open(path) {
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
+        _ => Ok(()),
+    }
+}
+
+/// 0 for an empty file.
+fn format_of(connection: &Connection) -> Result<usize, StoreError> {
+    let query = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
+                 FROM pragma_application_id, pragma_user_version";
+    let (application, format, objects): (i32, u32, i64) =
+        connection.query_row(query, [], |row| row.try_into())?;
+    match format as usize {
+        newer if newer > MIGRATIONS.len() => Err(StoreError::Newer(newer)),
+        0 if objects == 0 => Ok(0),
+        format if application == APPLICATION_ID => Ok(format),
+        _ => Err(StoreError::Foreign),
+    }
+}
+
+fn read_latest(connection: &Connection, id: &StackId) -> Result<Option<Timeline>, StoreError> {
+    let mut query = connection.prepare("SELECT timeline FROM latest WHERE stack_id = ?1")?;
+    let row: Option<String> = query.query_row([id.as_str()], |row| row.get(0)).optional()?;
+    Ok(row.map(|row| serde_json::from_str(&row)).transpose()?)
+}
+
+fn write_latest(connection: &Connection, timeline: &Timeline) -> Result<(), StoreError> {
+    let row = params![timeline.stack.id.as_str(), serde_json::to_string(&timeline.latest())?];
+    let upsert = "INSERT INTO latest VALUES (?1, ?2) ON CONFLICT DO UPDATE SET timeline = ?2";
+    Ok(connection.prepare(upsert)?.execute(row).map(drop)?)
+}
+
+fn read_whole(connection: &Connection, id: &StackId) -> Result<Timeline, StoreError> {
+    let mut query = connection.prepare("SELECT timeline FROM timelines WHERE stack_id = ?1")?;
+    let row: Option<Vec<u8>> = query.query_row([id.as_str()], |row| row.get(0)).optional()?;
+    let mut whole: Timeline = match row {
+        Some(row) => serde_json::from_slice(&read_all(DeflateDecoder::new(&row[..]))?)?,
+        None => Timeline::default(),
+    };
+    read_latest(connection, id)?.into_iter().for_each(|latest| whole.merge(latest));
+    Ok(whole)
+}
+
+fn write_whole(
+    connection: &Connection,
+    mut whole: Timeline,
+    cutoff: Timestamp,
+) -> Result<(), StoreError> {
+    let mut episodes = episode::of(&whole);
+    episodes.retain(|episode| episode.ended_at.is_none_or(|at| at >= cutoff));
+    let mut needed = BTreeMap::new();
+    for episode in &episodes {
+        let start = episode.last_clean_at.unwrap_or(episode.first_seen_at);
+        let earliest = needed.entry(episode.id.resource.logical_id.as_str()).or_insert(start);
+        *earliest = start.min(*earliest);
+    }
+    whole.forget(cutoff, &needed);
+    let oldest_end = episodes.iter().filter_map(|it| it.ended_at).min().map(Timestamp::as_second);
+    let json = serde_json::to_vec(&whole)?;
+    let deflated = read_all(DeflateEncoder::new(&json[..], Compression::fast()))?;
+    let row = params![whole.stack.id.as_str(), whole.has_findings(), oldest_end, deflated];
+    connection.prepare("INSERT OR REPLACE INTO timelines VALUES (?1, ?2, ?3, ?4)")?.execute(row)?;
+    write_latest(connection, &whole)
+}
+
+fn read_all(mut reader: impl Read) -> Result<Vec<u8>, StoreError> {
+    let mut bytes = Vec::new();
+    reader.read_to_end(&mut bytes).map_err(|error| StoreError::Damaged(error.to_string()))?;
+    Ok(bytes)
+}

@@ -1,0 +1,334 @@
+//! All the checks of one stack.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use itertools::Itertools;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::track::{CheckState, Sighting, Track};
+use crate::assess::{CheckEvidence, canonical_value};
+use crate::model::{
+    Acceptance, Assessment, Difference, DifferenceKind, DriftStatus, Finding, FindingId,
+    FindingSource, Instance, Resource, ResourceDrift, ResourceId, ResourceStatus, Scope, Source,
+    Stack, StackId, StackSetId, StackSummary, StackTags, Subject, Verdict,
+};
+use crate::triage::mask;
+
+/// A stack as it was last reported.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StackFacts {
+    pub id: StackId,
+    pub name: String,
+    pub scope: Scope,
+    pub parent: Option<StackId>,
+    /// For an instance: its StackSet's name, and where that StackSet is.
+    pub stack_set: Option<(String, Scope)>,
+    pub tags: Option<StackTags>,
+    /// The account whose credentials the scan started from.
+    pub seen_by: Option<Arc<str>>,
+    pub checked_at: Option<Timestamp>,
+    pub reported_at: Timestamp,
+    /// The type and the physical id of each logical id.
+    pub resources: BTreeMap<String, (String, Option<String>)>,
+}
+
+impl StackFacts {
+    /// An instance goes by its StackSet's name.
+    pub fn short_name(&self) -> &str {
+        self.stack_set.as_ref().map_or(&self.name, |(name, _)| name)
+    }
+
+    /// Where a listing shows it. An instance is listed with its StackSet.
+    pub fn listed_in(&self) -> &Scope {
+        self.stack_set.as_ref().map_or(&self.scope, |(_, scope)| scope)
+    }
+
+    pub fn logical_ids_of<'a>(&'a self, physical_id: &'a str) -> impl Iterator<Item = &'a str> {
+        let found =
+            self.resources.iter().filter(move |(_, it)| it.1.as_deref() == Some(physical_id));
+        found.map(|(logical_id, _)| logical_id.as_str())
+    }
+
+    /// The newer facts win, and the older fill in what the newer lack.
+    fn merge(&mut self, mut other: Self) {
+        if other.reported_at >= self.reported_at {
+            std::mem::swap(self, &mut other);
+        }
+        self.parent = self.parent.take().or(other.parent);
+        self.stack_set = self.stack_set.take().or(other.stack_set);
+        self.tags = self.tags.take().or(other.tags);
+        self.checked_at = self.checked_at.max(other.checked_at);
+        other.resources.append(&mut self.resources);
+        self.resources = other.resources;
+    }
+}
+
+/// Everything in it is masked.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Timeline {
+    pub stack: StackFacts,
+    /// CloudFormation's checks, by logical id.
+    detections: BTreeMap<String, Track>,
+    /// Live reads, by logical id.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    live_reads: BTreeMap<String, Track>,
+    /// What checks of the whole stack prove about the resources that they do not list.
+    absences: Track,
+}
+
+impl Timeline {
+    /// One check of the stack. `None` if it has no result to remember.
+    pub fn of(assessment: &Assessment, stack: &Stack, reported_at: Timestamp) -> Option<Self> {
+        if stack.remembered.is_some() || stack.id.arn().is_none() {
+            return None;
+        }
+        let mut timeline = Self { stack: facts(assessment, stack, reported_at), ..Self::default() };
+        let present = stack.resources.iter().filter(|_| stack.is_live());
+        for resource in present.clone() {
+            let masked = (!resource.findings.is_empty()).then(|| mask::resource(resource));
+            for source in [FindingSource::CloudFormation, FindingSource::Live] {
+                let findings = masked.iter().flat_map(|resource| &resource.findings);
+                let findings = (findings.filter(|it| it.source == source))
+                    .filter(|finding| finding.verdict != Verdict::Equivalent)
+                    .map(sighting)
+                    .sorted_by(|a, b| a.key.cmp(&b.key))
+                    .collect();
+                let evidence = CheckEvidence::of_resource(stack, resource, source);
+                let state = CheckState { evidence, findings, present: Vec::new() };
+                let track = Track::of(state, resource.checked_at_by(source), reported_at);
+                if !track.is_empty() {
+                    timeline.tracks_mut(source).insert(resource.logical_id.clone(), track);
+                }
+            }
+        }
+        let present = present.map(|resource| resource.logical_id.clone()).collect();
+        let evidence = CheckEvidence::of_absence(stack);
+        let at = if stack.is_live() { stack.checked_at } else { Some(reported_at) };
+        timeline.absences =
+            Track::of(CheckState { evidence, present, ..<_>::default() }, at, reported_at);
+        let has_result = timeline.all_tracks().any(|track| !track.is_empty());
+        has_result.then_some(timeline)
+    }
+
+    /// A complete listing at this time did not have the stack.
+    pub fn of_deletion(stack: StackFacts, at: Timestamp) -> Self {
+        let state = CheckState { evidence: CheckEvidence::StackRemoved, ..CheckState::default() };
+        Self { stack, absences: Track::of(state, Some(at), at), ..Self::default() }
+    }
+
+    /// Makes every check keep its time, so that reports can be imported in any order.
+    pub fn imported(mut self) -> Self {
+        self.all_tracks_mut().for_each(Track::mark_imported);
+        self
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.stack.merge(other.stack);
+        self.absences.merge(&other.absences);
+        let pairs =
+            [(&mut self.detections, other.detections), (&mut self.live_reads, other.live_reads)];
+        for (tracks, others) in pairs {
+            for (logical_id, track) in others {
+                tracks.entry(logical_id).or_default().merge(&track);
+            }
+        }
+    }
+
+    pub fn is_stack_removed(&self) -> bool {
+        let last = self.absences.streaks().last();
+        last.is_some_and(|streak| streak.state.evidence == CheckEvidence::StackRemoved)
+    }
+
+    /// The stack as the dashboard shows it until AWS answers: only the resources with findings.
+    pub fn remembered(&self) -> Stack {
+        let facts = &self.stack;
+        let summary = StackSummary {
+            parent: facts.parent.clone(),
+            tags: facts.tags.clone(),
+            ..<_>::default()
+        };
+        let instance = facts.stack_set.as_ref().map(|(name, _)| Instance {
+            stack_set: StackSetId::new(name.as_str()),
+            scope: facts.scope.clone(),
+            unit: None,
+            deployment: "".into(),
+            deployment_reason: None,
+            drift: DriftStatus::NotChecked,
+            checked_at: None,
+            check_failure: None,
+            read_at: Timestamp::MIN,
+        });
+        let logical_ids = facts.resources.keys();
+        Stack {
+            summary: instance.is_none().then(|| summary.into()),
+            instance: instance.map(Into::into),
+            checked_at: facts.checked_at,
+            resources: logical_ids.filter_map(|it| self.remembered_resource(it)).collect(),
+            ..Stack::new(facts.id.clone())
+        }
+    }
+
+    fn remembered_resource(&self, logical_id: &str) -> Option<Resource> {
+        let id = || ResourceId { stack: self.stack.id.clone(), logical_id: logical_id.to_owned() };
+        let absence = self.absences.streaks().last();
+        let absence = absence.filter(|it| !it.state.present.iter().any(|it| it == logical_id));
+        let last_checks = self.own_tracks(logical_id).filter_map(|track| track.streaks().last());
+        let last_checks =
+            last_checks.filter(|it| absence.is_none_or(|gone| gone.last_at() < it.last_at()));
+        let sightings = last_checks.clone().flat_map(|streak| &streak.state.findings);
+        let findings = sightings.unique_by(|it| &it.key).map(|it| finding(id(), it)).collect_vec();
+        let status = match findings.first()?.subject {
+            Subject::Deleted => ResourceStatus::Deleted,
+            _ => ResourceStatus::Modified,
+        };
+        let checked_at = last_checks.map(|streak| streak.last_at()).max();
+        let record =
+            ResourceDrift { source: Source::History, status, checked_at, ..<_>::default() };
+        let (resource_type, physical_id) = self.stack.resources.get(logical_id)?.clone();
+        Some(Resource {
+            logical_id: logical_id.to_owned(),
+            physical_id,
+            resource_type,
+            record: Some(record.into()),
+            findings,
+            ..Resource::default()
+        })
+    }
+
+    /// Only the last check of each resource.
+    pub(super) fn latest(&self) -> Self {
+        let latest = |tracks: &BTreeMap<String, Track>| {
+            tracks.iter().map(|(logical_id, track)| (logical_id.clone(), track.latest())).collect()
+        };
+        Self {
+            stack: self.stack.clone(),
+            detections: latest(&self.detections),
+            live_reads: latest(&self.live_reads),
+            absences: self.absences.latest(),
+        }
+    }
+
+    /// Whether `later` is a scan that changes nothing but the time of the last check.
+    pub(super) fn is_repeated_by(&self, later: &Self) -> bool {
+        let repeats = |known: &BTreeMap<String, Track>, later: &BTreeMap<String, Track>| {
+            later.iter().all(|(id, later)| known.get(id).is_some_and(|it| it.is_repeated_by(later)))
+        };
+        self.absences.is_repeated_by(&later.absences)
+            && repeats(&self.detections, &later.detections)
+            && repeats(&self.live_reads, &later.live_reads)
+    }
+
+    pub(super) fn has_findings(&self) -> bool {
+        self.all_tracks().flat_map(Track::streaks).any(|streak| !streak.state.findings.is_empty())
+    }
+
+    pub(super) fn own_tracks(&self, logical_id: &str) -> impl Iterator<Item = &Track> + Clone {
+        self.detections.get(logical_id).into_iter().chain(self.live_reads.get(logical_id))
+    }
+
+    pub(super) fn absences(&self) -> &Track {
+        &self.absences
+    }
+
+    /// Forgets the checks before `cutoff`. A resource in `needed` keeps those from its own time on.
+    pub(super) fn forget(&mut self, cutoff: Timestamp, needed: &BTreeMap<&str, Timestamp>) {
+        for (logical_id, track) in self.detections.iter_mut().chain(&mut self.live_reads) {
+            track.forget_before(
+                needed.get(logical_id.as_str()).map_or(cutoff, |&at| at.min(cutoff)),
+            );
+        }
+        // The end of an old finding may be here, so it stays for as long as the finding does.
+        let streaks =
+            self.detections.values().chain(self.live_reads.values()).flat_map(Track::streaks);
+        let findings = streaks.filter(|streak| !streak.state.findings.is_empty());
+        self.absences.forget_before(findings.map(|it| it.first_at()).fold(cutoff, Ord::min));
+    }
+
+    fn tracks_mut(&mut self, source: FindingSource) -> &mut BTreeMap<String, Track> {
+        match source {
+            FindingSource::CloudFormation => &mut self.detections,
+            FindingSource::Live => &mut self.live_reads,
+        }
+    }
+
+    fn all_tracks(&self) -> impl Iterator<Item = &Track> {
+        self.detections.values().chain(self.live_reads.values()).chain([&self.absences])
+    }
+
+    fn all_tracks_mut(&mut self) -> impl Iterator<Item = &mut Track> {
+        self.detections.values_mut().chain(self.live_reads.values_mut()).chain([&mut self.absences])
+    }
+}
+
+fn facts(assessment: &Assessment, stack: &Stack, reported_at: Timestamp) -> StackFacts {
+    let masked = |text: &String| mask::text(text).into_owned();
+    let stack_set = stack.instance.as_ref().map(|instance| {
+        let set = assessment.stack_sets.get(&instance.stack_set);
+        let scope = set.map_or(&stack.scope, |set| &set.summary.scope);
+        (instance.stack_set.name().to_owned(), scope.clone())
+    });
+    let resources = stack.resources.iter().map(|it| {
+        (it.logical_id.clone(), (it.resource_type.clone(), it.physical_id.as_ref().map(masked)))
+    });
+    StackFacts {
+        id: stack.id.clone(),
+        name: stack.name.to_string(),
+        scope: stack.scope.clone(),
+        parent: stack.parent().cloned(),
+        stack_set,
+        tags: stack.tags().map(mask::tags),
+        seen_by: assessment.callers.first().map(|caller| caller.account.clone()),
+        checked_at: stack.result_at(),
+        reported_at,
+        resources: resources.collect(),
+    }
+}
+
+fn sighting(finding: &Finding) -> Sighting {
+    let difference = finding.difference();
+    Sighting {
+        key: finding.id.key.clone(),
+        path: difference.map(|it| it.path.clone()),
+        kind: finding.kind().to_owned(),
+        expected: difference.map(|it| canonical_value(&it.expected)),
+        actual: difference.map(|it| canonical_value(&it.actual)),
+        source: finding.source,
+        verdict: finding.verdict,
+        severity: finding.severity,
+        headline: finding.headline.clone(),
+        counts_as_drift: finding.counts_as_drift,
+        accepted: finding.accepted.as_ref().map(|acceptance| acceptance.reason.clone()),
+    }
+}
+
+fn finding(resource: ResourceId, sighting: &Sighting) -> Finding {
+    let Sighting { key, path, kind, expected, actual, headline, accepted, .. } = sighting.clone();
+    let subject = match (path, expected.zip(actual)) {
+        (Some(path), Some((expected, actual))) => Subject::Difference(Difference {
+            path,
+            kind: DifferenceKind::parse(&kind),
+            expected,
+            actual,
+        }),
+        _ if kind == "DELETED" => Subject::Deleted,
+        _ => Subject::Unexplained,
+    };
+    Finding {
+        id: FindingId { resource, key },
+        secret: sighting.expected.iter().chain(&sighting.actual).any(|it| mask::is_masked(it)),
+        subject,
+        source: sighting.source,
+        verdict: sighting.verdict,
+        severity: sighting.severity,
+        headline,
+        counts_as_drift: sighting.counts_as_drift,
+        accepted: accepted.map(|reason| Acceptance { reason, expires: None }),
+        reason: None,
+        owner: None,
+        caution: None,
+        change: None,
+        history: None,
+    }
+}

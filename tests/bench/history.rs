@@ -1,0 +1,139 @@
+//! A year of nightly scans of 2,000 stacks, with 50,000 episodes. A debug build uses a twentieth.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use cfndrift::internal::assess::{assess, utc_date};
+use cfndrift::internal::history::{History, HistoryLocation, Timeline};
+use cfndrift::internal::model::*;
+use cfndrift::internal::sim::{self, HOME_ACCOUNT, HOME_REGION, Limits};
+use cfndrift::internal::triage::Rules;
+use jiff::{SignedDuration, Timestamp};
+
+use crate::support::Sandbox;
+use crate::window::Window;
+use crate::{median, report};
+
+const STACKS: usize = if cfg!(debug_assertions) { 100 } else { 2_000 };
+const RESOURCES: usize = 20;
+/// Each stack has an episode of three nights in every 14, so 26 in a year.
+const CYCLE: i64 = 14;
+
+fn drifted_resource(stack: usize, night: i64) -> Option<usize> {
+    let day = night + stack as i64;
+    (day % CYCLE < 3).then_some((day / CYCLE) as usize % RESOURCES)
+}
+
+fn checked_stack(stack: usize, night: i64, today: Timestamp) -> [Event; 2] {
+    let at = today
+        - SignedDuration::from_hours(24 * night)
+        - SignedDuration::from_millis(fastrand::i64(0..60_000));
+    let drifted = drifted_resource(stack, night);
+    let queue = |number| {
+        let difference = Difference {
+            path: "/DelaySeconds".into(),
+            kind: DifferenceKind::NotEqual,
+            expected: "5".into(),
+            actual: "50".into(),
+        };
+        let (status, differences) = match drifted == Some(number) {
+            true => (ResourceStatus::Modified, vec![difference]),
+            false => (ResourceStatus::InSync, Vec::new()),
+        };
+        ObservedResource {
+            logical_id: format!("Queue{number}"),
+            physical_id: Some(format!(
+                "https://sqs.{HOME_REGION}.amazonaws.com/{HOME_ACCOUNT}/s{stack}-{number}"
+            )),
+            resource_type: "AWS::SQS::Queue".into(),
+            record: Some(Arc::new(ResourceDrift {
+                status,
+                differences,
+                checked_at: Some(at),
+                ..<_>::default()
+            })),
+            ..ObservedResource::default()
+        }
+    };
+    let id = StackId::new(format!(
+        "arn:aws:cloudformation:{HOME_REGION}:{HOME_ACCOUNT}:stack/app-{stack}/1"
+    ));
+    let drift = if drifted.is_some() { DriftStatus::Drifted } else { DriftStatus::InSync };
+    let inventory = Inventory {
+        reading: Reading { extent: Extent::Inventory, read_at: at },
+        resources: (0..RESOURCES).map(queue).collect(),
+    };
+    [
+        Event::Stacks(vec![(id.clone(), StackSummary { drift, ..<_>::default() })]),
+        Event::Loaded(id, Ok(inventory)),
+    ]
+}
+
+/// Records one night's scan, as `scan` does, and returns how long that took.
+fn record(
+    path: &Path,
+    stacks: impl Iterator<Item = usize>,
+    night: i64,
+    today: Timestamp,
+) -> Duration {
+    let mut estate = Estate::default();
+    stacks
+        .flat_map(|stack| checked_stack(stack, night, today))
+        .for_each(|event| estate.apply(event));
+    let mut assessment = assess(&estate, &Rules::default(), utc_date(today));
+    let (start, now) = (Instant::now(), today - SignedDuration::from_hours(24 * night));
+    let history = History::new(HistoryLocation::File(path.to_owned()), 400);
+    let timelines =
+        assessment.stacks().filter_map(|it| Timeline::of(&assessment, it, now)).collect();
+    history.record(timelines, now).unwrap();
+    history.annotate(&mut assessment, now).unwrap();
+    start.elapsed()
+}
+
+pub fn run() {
+    fastrand::seed(13);
+    let sandbox = Sandbox::with_stacks([sim::Stack::new("app")]);
+    let (path, today) = (sandbox.home().join("year.db"), Timestamp::now());
+    // A scan that changes nothing only moves the last time, so those nights are left out here.
+    for night in (8..365).rev() {
+        let changes = |&stack: &usize| {
+            night == 364 || drifted_resource(stack, night) != drifted_resource(stack, night + 1)
+        };
+        record(&path, (0..STACKS).filter(changes), night, today);
+    }
+    let mut nights = (1..8).rev();
+    let mut times: Vec<_> =
+        nights.by_ref().map(|night| record(&path, 0..STACKS, night, today)).collect();
+    times.sort();
+    report("recording a night's scan", times[3].as_secs_f64() * 1000.0, 200.0, "ms");
+    let size = || path.metadata().unwrap().len() as f64 / 1e6;
+    report("size of the file", size(), 100.0, "MB");
+    let before = size();
+    (0..20).for_each(|hour| {
+        _ = record(&path, 0..STACKS, 1, today + SignedDuration::from_hours(hour + 1))
+    });
+    report("  growth over 20 scans that change nothing", size() - before, 0.1, "MB");
+    dashboard(&sandbox);
+}
+
+/// AWS takes two seconds for each call, so whatever shows sooner after the account is remembered.
+fn dashboard(sandbox: &Sandbox) {
+    sandbox.aws.set_limits(Limits { latency: Duration::from_secs(2), ..Limits::default() });
+    let open = || Window::open(sandbox, "--history year.db");
+    let frame = median(7, || _ = open().shows("StackSets"));
+    report("start to first frame", frame.as_secs_f64() * 1000.0, 50.0, "ms");
+    let mut window = open();
+    window.shows(HOME_ACCOUNT);
+    let start = Instant::now();
+    window.shows("remembered");
+    report("account known to remembered rows", start.elapsed().as_secs_f64() * 1000.0, 300.0, "ms");
+    window.press("3").shows("DelaySeconds").shows(" 1d ");
+    println!(
+        "  (the episodes had been read {} ms after the account was known)",
+        start.elapsed().as_millis()
+    );
+    let start = Instant::now();
+    window.press("5").shows("Keeps coming back");
+    report("key to the History tab", start.elapsed().as_secs_f64() * 1000.0, 100.0, "ms");
+}

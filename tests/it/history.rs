@@ -1,0 +1,328 @@
+//! The history: what scans record, `cfndrift history`, and a store that cannot be used.
+
+use std::path::PathBuf;
+
+use cfndrift::internal::sim::{Resource, Stack};
+use itertools::Itertools;
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+
+use crate::support::{Ran, Sandbox, resource, stack};
+
+const SECRET: &str = "hunter2-correct-horse";
+
+fn sandbox() -> Sandbox {
+    let app = Stack::new("app").resources([Resource::queue("Orders"), Resource::queue("Refunds")]);
+    Sandbox::with_stacks([app.tag("team", "shop"), Stack::new("other").queues(1)])
+}
+
+fn store(sandbox: &Sandbox) -> PathBuf {
+    sandbox.home().join(".local/state/cfndrift/history.db")
+}
+
+fn episodes(sandbox: &Sandbox, arguments: &str) -> Vec<Value> {
+    let history = sandbox.run(format!("history --format json {arguments}").trim()).exits(0).json();
+    history["episodes"].as_array().unwrap().clone()
+}
+
+fn outcomes(episodes: &[Value]) -> Vec<String> {
+    episodes
+        .iter()
+        .map(|it| format!("{} {}", it["outcome"].as_str().unwrap(), it["recurrence"]))
+        .collect()
+}
+
+fn delay(sandbox: &Sandbox, seconds: u32) {
+    sandbox.aws.set("app", "Orders", "/DelaySeconds", seconds);
+}
+
+fn orders(ran: &Ran) -> Value {
+    resource(stack(&ran.json(), "app"), "Orders").clone()
+}
+
+#[test]
+fn an_episode_runs_from_its_first_sighting_to_its_fix_and_can_recur() {
+    let sandbox = sandbox();
+    let scan = |code| orders(&sandbox.run("scan --format json").exits(code));
+    let clean = scan(0);
+    delay(&sandbox, 50);
+    let first = scan(1);
+    delay(&sandbox, 60);
+    let changed = scan(1);
+    assert_eq!(changed["differences"][0]["first_seen_at"], first["checked_at"]);
+    sandbox.aws.fix("app", "Orders");
+    let fixed = orders(&sandbox.run("check app Orders --format json").exits(0));
+    delay(&sandbox, 50);
+    assert_eq!(scan(1)["differences"][0]["recurrence"], 1);
+
+    let calls = sandbox.aws.calls().len();
+    let all = episodes(&sandbox, "");
+    assert_eq!(sandbox.aws.calls().len(), calls);
+    assert_eq!(outcomes(&all), ["open 1", "fixed 0"]);
+    let times =
+        ["last_clean_at", "first_seen_at", "last_seen_at", "ended_at"].map(|it| &all[1][it]);
+    assert_eq!(times, [&clean, &first, &changed, &fixed].map(|it| &it["checked_at"]));
+    assert_eq!(all[1]["id"], first["differences"][0]["id"]);
+    assert_eq!(
+        all[1]["values"].as_array().unwrap().iter().map(|it| &it["actual"]).collect_vec(),
+        ["50", "60"]
+    );
+    sandbox.run("history").exits(0).prints("2 episodes: 1 open, 1 fixed.").prints("(2 times)");
+}
+
+#[test]
+fn only_a_new_check_of_the_resource_ends_or_extends_an_episode() {
+    let sandbox = sandbox();
+    delay(&sandbox, 50);
+    sandbox.run("scan").exits(1);
+    let before = episodes(&sandbox, "");
+    sandbox.aws.fix("app", "Orders");
+    for (command, code) in [
+        ("scan --cached", 1),
+        ("scan --cached", 1),
+        ("scan --stack other", 0),
+        ("check app Refunds", 0),
+    ] {
+        sandbox.run(command).exits(code);
+    }
+    sandbox.aws.set_unreadable("app", "Orders", Some("Access denied."));
+    sandbox.run("scan").exits(2);
+    assert_eq!(episodes(&sandbox, ""), before);
+}
+
+#[test]
+fn the_episodes_of_a_deleted_stack_end_as_removed() {
+    let sandbox = sandbox();
+    delay(&sandbox, 50);
+    sandbox.run("scan").exits(1);
+    sandbox.aws.delete_stack("app");
+    sandbox.run("scan --stack other").exits(0);
+    assert_eq!(outcomes(&episodes(&sandbox, "")), ["open 0"]);
+    sandbox.run("scan").exits(0);
+    assert_eq!(outcomes(&episodes(&sandbox, "")), ["removed 0"]);
+}
+
+#[test]
+fn a_plain_scan_does_not_fix_what_a_live_read_found() {
+    let sandbox = Sandbox::empty();
+    let deep = sandbox.run("--demo scan --deep --stack payments-prod --format json").stdout;
+    let mut plain = sandbox.run("--demo scan --stack payments-prod --format json").stdout;
+    plain = plain.replace(&format!("\"{}-", Timestamp::now().strftime("%Y")), "\"2999-");
+    assert!(deep.contains("\"source\": \"live\""), "the demo has no live finding here");
+    sandbox.write("deep.json", deep);
+    sandbox.write("plain.json", plain);
+    let all = episodes(&sandbox, "--import deep.json plain.json");
+    assert!(!all.is_empty() && all.iter().all(|it| it["outcome"] == "open"), "{all:#?}");
+}
+
+/// A report from `days` ago, in which Orders has this delay or is in sync.
+fn nightly(days: i64, delay: Option<u32>) -> String {
+    let today = Timestamp::now().as_second() / 86_400 * 86_400;
+    let at = Timestamp::from_second(today).unwrap() - SignedDuration::from_hours(24 * days);
+    let differences = delay.map(|delay| json!({
+        "path": "/DelaySeconds", "kind": "NOT_EQUAL", "expected": "5", "actual": delay.to_string(),
+        "verdict": "real", "reason": null, "severity": "medium", "accepted": false,
+    }));
+    let (status, stack_status) =
+        if delay.is_some() { ("MODIFIED", "DRIFTED") } else { ("IN_SYNC", "IN_SYNC") };
+    let orders = json!({
+        "logical_id": "Orders", "physical_id": "orders-1", "type": "AWS::SQS::Queue", "status": status,
+        "checked_at": at, "differences": Vec::from_iter(differences),
+    });
+    json!({"format": 1, "generated_at": at, "complete": true, "errors": [], "stacks": [{
+        "name": "app", "id": "arn:aws:cloudformation:eu-west-1:111122223333:stack/app/1",
+        "account": "111122223333", "region": "eu-west-1", "status": stack_status,
+        "coverage": {"checked": 1, "total": 1}, "resources": [orders],
+    }]})
+    .to_string()
+}
+
+const NIGHTS: [Option<u32>; 9] =
+    [None, None, Some(50), Some(50), Some(60), None, Some(50), Some(50), Some(50)];
+
+fn with_nightly_reports() -> Sandbox {
+    let sandbox = Sandbox::empty();
+    for (delay, night) in NIGHTS.into_iter().zip(0..) {
+        sandbox.write(&format!("nightly/{night}.json"), nightly(20 - night, delay));
+    }
+    sandbox
+}
+
+#[test]
+fn reports_import_in_any_order_and_any_number_of_times() {
+    let sandbox = with_nightly_reports();
+    sandbox.run("history --import nightly").exits(0).warns("Imported 9 reports");
+    let expected = sandbox.run("history --format json").json();
+    assert_eq!(
+        expected["summary"],
+        json!({"open": 1, "fixed": 1, "median_seconds_to_fix": 3 * 86_400})
+    );
+    for seed in 0..3 {
+        let mut order = (0..NIGHTS.len()).chain(2..5).collect_vec();
+        fastrand::Rng::with_seed(seed).shuffle(&mut order);
+        for night in order {
+            sandbox
+                .run(&format!("history --history {seed}.db --import nightly/{night}.json"))
+                .exits(0);
+        }
+        assert_eq!(
+            sandbox.run(&format!("history --history {seed}.db --format json")).json(),
+            expected
+        );
+    }
+}
+
+#[test]
+fn a_bad_file_imports_nothing() {
+    let sandbox = with_nightly_reports();
+    sandbox.write("nightly/cut.json", "{\"format\": 1,");
+    sandbox
+        .run("history --import nightly")
+        .exits(2)
+        .warns("cut.json")
+        .warns("Nothing was imported");
+    assert!(!store(&sandbox).exists());
+}
+
+#[test]
+fn arguments_and_flags_choose_episodes() {
+    let sandbox = with_nightly_reports();
+    sandbox.run("history --import nightly").exits(0);
+    let ten_days_ago = (Timestamp::now() - SignedDuration::from_hours(240)).strftime("%F");
+    for (arguments, count) in [
+        ("app", 2),
+        ("app Orders", 2),
+        ("orders-1", 2),
+        ("--stack a*", 2),
+        ("--stack other", 0),
+        ("--tag team=shop", 0),
+        ("--region us-east-1", 0),
+        (&format!("--from {ten_days_ago}"), 1),
+        ("--history-days 10", 1),
+    ] {
+        assert_eq!(episodes(&sandbox, arguments).len(), count, "{arguments}");
+    }
+    sandbox.run("history ap").exits(2).warns("Did you mean app?");
+    sandbox.run("history app Order").exits(2).warns("Did you mean Orders?");
+    sandbox.run("history --from soon").exits(2).warns("2027-");
+}
+
+#[test]
+fn every_format_lists_the_episodes_and_keeps_text_as_text() {
+    let sandbox = Sandbox::empty();
+    sandbox.write("a.json", nightly(2, Some(50)).replace("\"Orders\"", "\"=<b>@x\""));
+    sandbox.run("history --import a.json").exits(0);
+    let written = |format| sandbox.run(&format!("history --format {format}")).exits(0).stdout;
+    assert!(
+        written("csv").starts_with("id,account,region,stack,")
+            && written("csv").contains(",'=<b>@x,")
+    );
+    assert!(written("markdown").contains("`=<b>@x`"));
+    let html = written("html");
+    assert!(html.contains("<rect class=\"medium\"") && html.contains("&lt;b&gt;@x"), "{html}");
+    sandbox.run("history --format asff").exits(2).warns("csv");
+}
+
+#[test]
+fn secrets_are_masked_before_they_are_stored() {
+    let variables = json!({"Environment": {"Variables": {"DB_PASSWORD": "the-old-one"}}});
+    let function = Resource::new("Api", "AWS::Lambda::Function", variables);
+    let function = function.set("/Environment/Variables/DB_PASSWORD", SECRET);
+    let sandbox = Sandbox::with_stacks([Stack::new("app").resource(function)]);
+    sandbox.run("scan --show-secrets --output shown.json").exits(1);
+    sandbox.run("history --import shown.json").exits(0);
+    let all = episodes(&sandbox, "");
+    assert_eq!((all.len(), &all[0]["actual"]), (1, &json!("<masked>")));
+    assert!(!String::from_utf8_lossy(&std::fs::read(store(&sandbox)).unwrap()).contains(SECRET));
+}
+
+#[cfg(unix)]
+#[test]
+fn the_store_is_private_and_only_scans_and_checks_write_it() {
+    use std::os::unix::fs::PermissionsExt;
+    let sandbox = sandbox();
+    sandbox.write("off.toml", "[defaults]\nno-history = true");
+    for command in [
+        "scan --no-history --output a.json",
+        "scan --config off.toml",
+        "open a.json --format text",
+        "history",
+    ] {
+        sandbox.run(command).exits(0);
+    }
+    sandbox.run("--demo history").exits(0).prints("fixed");
+    assert!(!store(&sandbox).exists());
+    sandbox.run("scan --config off.toml --history mine.db").exits(0);
+    assert!(sandbox.home().join("mine.db").exists());
+    sandbox.run("scan").exits(0);
+    assert_eq!(store(&sandbox).metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[test]
+fn a_store_that_cannot_be_used_gives_one_warning_and_is_left_untouched() {
+    let sandbox = sandbox();
+    delay(&sandbox, 50);
+    sandbox.run("scan").exits(1);
+    let good = std::fs::read(store(&sandbox)).unwrap();
+    let sql = |name: &str, bytes: &[u8], sql: &str| {
+        let connection = rusqlite::Connection::open(sandbox.write(name, bytes)).unwrap();
+        connection.execute_batch(sql).unwrap();
+        connection
+    };
+    sandbox.write("garbage.db", "This is not a database, whatever its name says.");
+    sandbox.write("cut.db", &good[..good.len() - 4096]);
+    sql("newer.db", &good, "PRAGMA user_version = 99");
+    sql("foreign.db", b"", "CREATE TABLE notes (text)");
+    let causes = [
+        ("garbage.db", "damaged"),
+        ("cut.db", "damaged"),
+        ("newer.db", "Upgrade"),
+        ("foreign.db", "another program"),
+    ];
+    let scan = |name: &str, cause: &str| {
+        let ran = sandbox
+            .run(&format!("scan --cached --format json --history {name}"))
+            .exits(1)
+            .warns(cause);
+        assert_eq!(ran.stderr.matches(name).count(), 1, "{ran:?}");
+        assert_eq!(ran.json()["complete"], true);
+    };
+    for (name, cause) in causes {
+        let before = std::fs::read(sandbox.home().join(name)).unwrap();
+        scan(name, cause);
+        assert_eq!(std::fs::read(sandbox.home().join(name)).unwrap(), before, "{name}");
+    }
+    scan("garbage.db/inside.db", "permissions");
+    let _lock = sql("locked.db", &good, "BEGIN EXCLUSIVE");
+    scan("locked.db", "locked");
+}
+
+#[test]
+fn several_processes_write_at_once_and_a_killed_one_leaves_the_store_whole() {
+    let sandbox = Sandbox::empty();
+    let import = |name: &str| {
+        sandbox
+            .write(name, nightly(1, Some(50)).replace("stack/app/1", &format!("stack/app/{name}")));
+        sandbox.spawn(&format!("history --import {name}"))
+    };
+    let (writers, mut victims): (Vec<_>, Vec<_>) =
+        (0..8).map(|it| (import(&format!("kept{it}")), import(&format!("killed{it}")))).unzip();
+    crate::support::wait_until("the store exists", || store(&sandbox).exists());
+    victims.iter_mut().for_each(|victim| victim.kill().unwrap());
+    victims.iter_mut().for_each(|victim| drop(victim.wait()));
+    writers.into_iter().for_each(|writer| drop(Ran::of(writer).exits(0)));
+    let kept =
+        episodes(&sandbox, "").into_iter().filter(|it| it["id"].as_str().unwrap().contains("kept"));
+    assert_eq!(kept.count(), 8);
+}
+
+#[test]
+fn format_1_opens_for_ever() {
+    let sandbox = Sandbox::empty();
+    sandbox.write("old.db", include_bytes!("../fixtures/history-format-1.db"));
+    let expected: Value =
+        serde_json::from_str(include_str!("../fixtures/history-format-1.json")).unwrap();
+    let history =
+        sandbox.run("history --history old.db --history-days 36500 --format json").exits(0);
+    crate::report::assert_keeps(&expected, &history.json());
+}
