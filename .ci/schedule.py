@@ -129,6 +129,11 @@ def check(job: Job, program: str) -> None:
     assert names and all(name.startswith("payments-prod") for name in names)
     assert job.run(cached, STACKS="payments-prod", STACK_TAGS="team=search") == 2
 
+    print("Only a deep scan finds the attached policy.")
+    for deep, finds_it in [("false", False), ("true", True)]:
+        assert job.run(cached, STACKS="payments-prod", DEEP=deep) == 0
+        assert (b"AdministratorAccess" in objects[LATEST]) == finds_it
+
     print("Drift alone passes, and 250 findings take three calls.")
     records = job.home / "records.json"
     deleted = {"StackId": "arn:aws:cloudformation:eu-west-1:111122223333:stack/app/1"}

@@ -50,6 +50,11 @@ Parameters:
     Description: The StackSets to include, separated by commas. Names take *. Empty means none.
     Default: ""
     AllowedPattern: "[A-Za-z0-9*, -]*"
+  Deep:
+    Type: String
+    Description: Whether to also read policies, rules and routes from their services, as --deep does.
+    Default: "false"
+    AllowedValues: ["true", "false"]
   MemberRole:
     Type: String
     Description: The name of a role to assume in member accounts, for full documents and coverage of instances.
@@ -168,7 +173,8 @@ Resources:
             Action: sts:AssumeRole
             Condition:
               StringEquals: { aws:SourceAccount: !Ref AWS::AccountId }
-      # A detection reads each resource with the caller's own permissions.
+      # A detection reads each resource with the caller's own permissions. ReadOnlyAccess also
+      # allows every live read.
       ManagedPolicyArns: !Split
         - ","
         - !If
@@ -240,6 +246,7 @@ Resources:
           - { Name: STACKS, Value: !Ref Stacks }
           - { Name: STACK_TAGS, Value: !Ref StackTags }
           - { Name: STACK_SETS, Value: !Ref StackSets }
+          - { Name: DEEP, Value: !Ref Deep }
           - { Name: MEMBER_ROLE, Value: !Ref MemberRole }
           - { Name: METRICS, Value: !Ref Metrics }
           - { Name: BUCKET, Value: !Ref Reports }
@@ -278,6 +285,7 @@ Resources:
                   for tag in "${tags[@]}"; do scope+=(--tag "${tag# }"); done
                   for name in ${STACK_SETS//,/ }; do scope+=(--stack-set "$name"); done
                   [ -z "$REGIONS" ] || scope+=(--region "$REGIONS")
+                  [ "$DEEP" != true ] || scope+=(--deep)
                   [ -z "$MEMBER_ROLE" ] || scope+=(--member-role "$MEMBER_ROLE")
 
                   # Stopped before CodeBuild would kill it, a scan still writes what it has learnt.
