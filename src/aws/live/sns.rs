@@ -50,7 +50,11 @@ pub async fn subscription_attributes(client: &AwsClient, arn: &str) -> Result<Li
         unless_missing(MISSING, call.send())
     });
     let attributes = reply.await?.map(|reply| reply.attributes.unwrap_or_default());
-    Ok(attributes.map(|all| vec![json!(BTreeMap::from_iter(all))]))
+    Ok(attributes.map(|mut all| {
+        // An empty value is how an attribute is unset.
+        all.retain(|_, value| !value.is_empty());
+        vec![json!(BTreeMap::from_iter(all))]
+    }))
 }
 
 fn in_region_of(client: &AwsClient, arn: &str) -> AwsClient {

@@ -147,7 +147,9 @@ async fn policies_come_back_decoded_and_as_their_service_stores_them() {
     assert_eq!(permissions[0]["Sid"], aws.physical_id("app", "Permission"));
     assert_eq!(permissions[0]["Condition"], json!({ "ArnLike": { "AWS:SourceArn": topic } }));
     let subscription = LiveRead::SubscriptionAttributes(aws.physical_id("app", "Alerts"));
-    assert_eq!(items(&aws, subscription).await[0]["FilterPolicy"], r#"{"kind":["a"]}"#);
+    assert_eq!(items(&aws, subscription.clone()).await[0]["FilterPolicy"], r#"{"kind":["a"]}"#);
+    aws.set("app", "Alerts", "/FilterPolicy", "");
+    assert_eq!(items(&aws, subscription).await[0].get("FilterPolicy"), None);
 }
 
 #[tokio::test(start_paused = true)]
