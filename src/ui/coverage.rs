@@ -106,7 +106,8 @@ impl View<'_> {
     }
 
     fn unmanaged_details(self) -> Vec<Line<'static>> {
-        let mut lines = vec![self.dim("No template declares these, so no check covers them.")];
+        let state = self.unmanaged_state();
+        let mut lines = vec![self.dim(format!("No template declares these ({state})."))];
         if let Some(failure) = self.resource_scans().find_map(|scan| scan.as_ref().err()) {
             lines.extend(self.wrapped(&failure.message, self.theme.warning()));
         }

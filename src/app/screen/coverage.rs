@@ -29,7 +29,7 @@ impl CoverageGroup {
             Self::Reason(None) => "checked",
             Self::Reason(Some(kind)) => kind.label(),
             Self::Type(name) | Self::Unmanaged(Some(name)) => name,
-            Self::Unmanaged(None) => "all that are in no stack",
+            Self::Unmanaged(None) => "all types",
         }
     }
 
