@@ -38,6 +38,7 @@ struct SuspicionRule {
 enum Symptom {
     Removable,
     Missing,
+    Added,
     MissingValue(ValuePattern),
     BlankMissing,
     Defaults(BTreeMap<String, String>),
@@ -145,6 +146,7 @@ impl ChangedProperty<'_> {
             }
             _ if self.is_element => false,
             (Symptom::Missing | Symptom::Removable, Some(_), None) => true,
+            (Symptom::Added, None, Some(_)) => true,
             (Symptom::MissingValue(pattern), Some(value), None) => {
                 pattern.regex().is_match(&bare(value))
                     && self.schema_default().is_none_or(|default| default == bare(value))
