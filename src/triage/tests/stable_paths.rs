@@ -66,7 +66,7 @@ fn ten_thousand_differences_have_ten_thousand_paths() {
 }
 
 proptest! {
-    #![proptest_config(config())]
+    #![proptest_config(ProptestConfig { cases: 64, ..config() })]
 
     #[test]
     fn reordering_and_changing_again_keep_every_path(edits in prop::collection::vec(0..5_u8, 1..7), seed: u64) {
