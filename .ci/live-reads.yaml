@@ -136,4 +136,4 @@ Resources:
     Properties: { Name: live.example }
   Record:
     Type: AWS::Route53::RecordSet
-    Properties: { HostedZoneId: !Ref Zone, Name: WWW.live.example, Type: A, TTL: 300, ResourceRecords: [192.0.2.1] }
+    Properties: { HostedZoneId: !Ref Zone, Name: www.live.example, Type: A, TTL: 300, ResourceRecords: [192.0.2.1] }

@@ -5,13 +5,14 @@ use serde_json::{Map, Value};
 
 use super::owners::{Addition, Explanation, Owners, may_match};
 use super::readers::{LiveList, LiveReader};
-use super::values::{copy_unknown, elements, holds_unknown, is_unknown, text};
+use super::record::{added, difference, documents, removed, set};
+use super::values::{copy_unknown, elements, holds_unknown, is_unknown};
 use super::{checking, searching};
 use crate::diff::{self, ValueAt, ValueChange};
 use crate::model::live::LiveRead;
 use crate::model::{
-    Cause, Declaration, Difference, DifferenceKind, Failure, LiveObservation, LiveReplies,
-    PropertyPath, ResourceDrift,
+    Cause, Declaration, Difference, Failure, LiveObservation, LiveReplies, PropertyPath,
+    ResourceDrift,
 };
 
 const UNKNOWN_TARGET: &str =
@@ -257,39 +258,5 @@ impl<'a> Comparer<'a> {
         });
         self.result.differences.extend(differences);
         actual
-    }
-}
-
-/// The record's expected and actual documents.
-pub(super) fn documents(record: &ResourceDrift) -> Option<[Value; 2]> {
-    let parse = |text: &Option<String>| diff::embedded(text.as_ref()?).filter(Value::is_object);
-    Some([parse(&record.expected)?, parse(&record.actual)?])
-}
-
-pub(super) fn added(list: &LiveList, at: usize, item: &Value) -> Difference {
-    difference(&format!("{}/{at}", list.path), None, Some(item))
-}
-
-pub(super) fn removed(list: &LiveList, at: usize, item: &Value) -> Difference {
-    difference(&format!("{}/{at}", list.path), Some(item), None)
-}
-
-fn difference(path: &str, expected: Option<&Value>, actual: Option<&Value>) -> Difference {
-    let kind = match (expected, actual) {
-        (None, _) => DifferenceKind::Add,
-        (_, None) => DifferenceKind::Remove,
-        _ => DifferenceKind::NotEqual,
-    };
-    let [expected, actual] = [expected, actual].map(|it| text(it.unwrap_or(&Value::Null)));
-    Difference { path: path.into(), kind, expected, actual }
-}
-
-/// Sets the value at a path of keys, creating the objects on the way.
-fn set(document: &mut Value, path: &str, value: Value) {
-    let slot = path.split('/').skip(1).try_fold(document, |parent, key| {
-        Some(parent.as_object_mut()?.entry(key).or_insert_with(|| Map::new().into()))
-    });
-    if let Some(slot) = slot {
-        *slot = value;
     }
 }

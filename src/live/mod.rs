@@ -9,6 +9,7 @@ mod attributes;
 mod compare;
 mod owners;
 mod readers;
+mod record;
 mod resolve;
 #[cfg(test)]
 mod tests;

@@ -6,8 +6,8 @@ use std::mem;
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::compare::{added, documents, removed};
 use super::readers::{Excuse, LiveList, LiveReader};
+use super::record::{added, documents, removed};
 use super::values::{are_alike, elements, has_known_target, is_unknown, parsed};
 use super::{attaching, readers_of, searching};
 use crate::model::{
