@@ -8,7 +8,8 @@ use super::screen::stack_label;
 use super::work::{CheckBatch, CheckJob};
 use crate::assess::{self, CheckResult};
 use crate::model::{
-    Event, Failure, Resource, ResourceId, StackDriftStatus, StackId, StackSetId, Transition,
+    Event, Failure, Resource, ResourceId, ResourceStatus, StackDriftStatus, StackId, StackSetId,
+    Transition,
 };
 use crate::page::Tone;
 use crate::text;
@@ -142,7 +143,11 @@ impl App {
         let resource = self.assessment.resource(id).map(|(_, resource)| resource);
         let outcome = match (failure, self.assessment.transitions.get(id).zip(resource)) {
             (Some(failure), _) => failure.message,
-            _ if let Some(outcome) = resource.and_then(describe_live_read) => outcome,
+            _ if let Some(outcome) = resource
+                .and_then(|it| describe_live_read(it, self.assessment.transitions.get(id))) =>
+            {
+                outcome
+            }
             (None, Some((transition, resource))) => {
                 format!("{}.{}", describe_transition(transition), note(resource))
             }
@@ -188,12 +193,16 @@ fn ended_job(event: &Event) -> Option<(CheckJob, Option<Failure>)> {
     })
 }
 
-/// `None` unless the live read says more than CloudFormation's status does.
-fn describe_live_read(resource: &Resource) -> Option<String> {
+/// `None` where CloudFormation's statuses say it all.
+fn describe_live_read(resource: &Resource, transition: Option<&Transition>) -> Option<String> {
     let live = resource.live.as_ref().filter(|_| !resource.status().is_drift())?;
     let (status, at) = (live.status.as_str(), live.checked_at.strftime("%H:%M:%S UTC"));
     let detail = live.detail.as_ref().map(|it| format!(" {it}")).unwrap_or_default();
-    (live.status != resource.status()).then(|| format!("{status} by a live read at {at}.{detail}"))
+    let agrees = transition.filter(|_| live.status == resource.status());
+    let source = if agrees.is_some() { "AWS and a live read" } else { "a live read" };
+    let has_other_gap = resource.gap.is_some() && live.status == ResourceStatus::InSync;
+    (!has_other_gap && agrees.is_none_or(|it| it.from == it.to))
+        .then(|| format!("{status} by {source} at {at}.{detail}"))
 }
 
 fn note(resource: &Resource) -> String {

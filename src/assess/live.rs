@@ -118,7 +118,9 @@ impl<'a> LiveEvidence<'a> {
         let problem = failure.as_ref().map(|it| &it.message).or(unknown.as_ref());
         let status = match problem {
             _ if *is_absent => ResourceStatus::Deleted,
-            _ if resource.findings.iter().any(|it| it.source == FindingSource::Live) => {
+            _ if comparison.confirms_record
+                || resource.findings.iter().any(|it| it.source == FindingSource::Live) =>
+            {
                 ResourceStatus::Modified
             }
             Some(_) => ResourceStatus::Unknown,

@@ -29,6 +29,8 @@ pub struct LiveComparison {
     pub has_documents: bool,
     /// Those that CloudFormation does not report. Some may be only another spelling.
     pub differences: Vec<Difference>,
+    /// It also found something that CloudFormation reports.
+    pub confirms_record: bool,
     /// The service no longer has the resource.
     pub is_absent: bool,
     /// Why a part could not be compared, although every read succeeded.
@@ -147,7 +149,10 @@ impl<'a> Comparer<'a> {
             if is_in_record { actual.iter().map(|it| reader.key(it)).collect() } else { vec![] };
         for item in additions {
             let at = match recorded.iter().position(|key| *key == reader.key(&item)) {
-                Some(_) if is_reported => continue,
+                Some(_) if is_reported => {
+                    self.result.confirms_record = true;
+                    continue;
+                }
                 Some(at) => at,
                 None => {
                     actual.push(item);

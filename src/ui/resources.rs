@@ -124,10 +124,12 @@ impl View<'_> {
         let transition = assessment.transitions.get(resource_id)?;
         let (_, resource) = assessment.resource(resource_id)?;
         let style = self.status(&resource.shown_status(), false).style.patch(self.theme.strong());
-        // A transition is between CloudFormation's statuses.
-        (resource.checked_at() <= Some(transition.at)
-            && resource.drift_status() == resource.status())
-        .then(|| span(describe_transition(transition), style))
+        // A transition is between CloudFormation's statuses, and misses what a live read found.
+        let may_mislead = resource.live.is_some()
+            && !resource.status().is_drift()
+            && (transition.from == transition.to || resource.drift_status().is_drift());
+        (resource.checked_at() <= Some(transition.at) && !may_mislead)
+            .then(|| span(describe_transition(transition), style))
     }
 
     fn resource_note(self, resource_id: &ResourceId, resource: &Resource) -> Line<'static> {

@@ -6,7 +6,7 @@ use ratatui::text::Line;
 
 use super::cells::{joined, padded};
 use super::{Canvas, View, plain, span};
-use crate::model::{Finding, Resource, Stack};
+use crate::model::{Finding, Resource, ResourceStatus, Stack};
 use crate::text;
 
 impl View<'_> {
@@ -97,7 +97,11 @@ impl View<'_> {
                 format!(
                     " · AWS says {}, a live read {}",
                     resource.status().as_str(),
-                    live.status.as_str()
+                    match live.status {
+                        ResourceStatus::InSync if resource.status().is_drift() =>
+                            "found nothing more",
+                        _ => live.status.as_str(),
+                    }
                 )
             });
             let ids =

@@ -83,7 +83,7 @@ fn a_member_role_brings_documents_and_coverage() {
     let sandbox = with_set(baseline());
     let report = sandbox.run(&format!("{SCAN_SET} --member-role DriftReader")).exits(1).json();
     let drifted = in_account(&report, DRIFTED);
-    assert_eq!(drifted["coverage"], json!({"checked": 2, "total": 2}));
+    assert_eq!(drifted["coverage"], json!({"checked": 2, "total": 2, "live": 0}));
     assert_eq!(resource(drifted, "Queue0")["actual"]["VisibilityTimeout"], 30);
 }
 

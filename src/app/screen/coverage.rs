@@ -56,7 +56,7 @@ pub struct CoverageCounts {
     pub gaps: BTreeMap<GapKind, usize>,
     /// How many of the gaps have an inferred reason.
     pub inferred: usize,
-    /// How many of the gaps a live read would close.
+    /// How many of the gaps only a live read would close.
     pub readable_live: usize,
     /// One of them, in full.
     pub example: Option<ResourceId>,
@@ -67,8 +67,11 @@ impl CoverageCounts {
         self.coverage.total += 1;
         self.coverage.live += u32::from(resource.is_checked_live());
         let is_covered = live::coverage(&resource.resource_type) == LiveCoverage::Whole;
-        self.readable_live +=
-            usize::from(is_covered && resource.live.is_none() && resource.gap.is_some());
+        self.readable_live += usize::from(
+            is_covered
+                && resource.live.is_none()
+                && resource.gap.as_ref().is_some_and(|gap| !gap.kind.can_retry()),
+        );
         match &resource.gap {
             None => self.coverage.checked += 1,
             Some(gap) => {

@@ -4,6 +4,7 @@ mod credentials;
 mod detection;
 mod incomplete_results;
 mod listing;
+mod live;
 mod network;
 mod requests;
 pub mod rig;

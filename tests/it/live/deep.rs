@@ -1,6 +1,8 @@
 //! `--deep`.
 
-use cfndrift::internal::sim::{ManualChange, Resource, Stack};
+use cfndrift::internal::sim::{
+    HOME_REGION, Instance, ManualChange, Organization, Resource, Stack, StackSet,
+};
 use serde_json::{Value, json};
 
 use super::differences;
@@ -119,6 +121,7 @@ fn what_both_sources_find_shows_once() {
     sandbox.aws.set("app", "Group", "/SecurityGroupIngress/-", ssh);
     let report = sandbox.run("scan --deep --format json").exits(1).json();
     assert_eq!(differences(&report), ["Group cloudformation real /SecurityGroupIngress/1"]);
+    assert_eq!(resource(stack(&report, "app"), "Group")["live"]["status"], "MODIFIED");
 }
 
 #[test]
@@ -199,4 +202,18 @@ fn a_live_finding_can_be_accepted_traced_and_codified() {
     );
     let codify = sandbox.run("codify app Uploads --deep").warns("declare an AWS::S3::BucketPolicy");
     assert_eq!(codify.stdout, "");
+}
+
+#[test]
+fn an_instance_is_read_live_only_through_a_member_role() {
+    let role =
+        Resource::declared("Uploader").manual(ManualChange::AttachPolicy(ADMINISTRATOR.into()));
+    let instance = Instance::new("200000000001", HOME_REGION).resource(role);
+    let set = StackSet::new("baseline", app()).instance(instance);
+    let sandbox = Sandbox::new(Organization::new().stack_set(set));
+    let scan = "scan --deep --stack-set baseline";
+    sandbox.run(scan).exits(2).prints("No live read was made of 1 instance");
+    let report =
+        sandbox.run(&format!("{scan} --member-role DriftReader --format json")).exits(1).json();
+    assert_eq!(differences(&report), ["Uploader live real /ManagedPolicyArns/0"]);
 }
