@@ -12,7 +12,9 @@ use super::context::Context;
 use super::flags::{self, Flags};
 use super::{Exit, Outcome, console, values};
 use crate::history::{self, History, HistoryError, HistoryLocation, StackFacts, Timeline};
-use crate::model::{Assessment, Caller, ScanStep, ScanStepKind, ScanStepState, Scope, StackId};
+use crate::model::{
+    Assessment, Caller, LearnedPacing, ScanStep, ScanStepKind, ScanStepState, Scope, StackId,
+};
 use crate::report::{self, HistoryReport, Snapshot};
 use crate::sim::Simulator;
 use crate::text;
@@ -256,12 +258,29 @@ pub fn record(context: &Context, assessment: &mut Assessment, is_whole_scope: bo
     annotate(context, assessment);
 }
 
+/// What earlier scans learned about AWS's limits.
+pub fn pacing(context: &Context) -> LearnedPacing {
+    or_warn(context, |history| history.pacing(Timestamp::now()))
+}
+
+pub fn record_pacing(context: &Context, learned: &LearnedPacing) {
+    if !learned.job_times.is_empty() {
+        or_warn(context, |history| history.record_pacing(learned, Timestamp::now()));
+    }
+}
+
+/// A history that is off or cannot be used gives the default, and does not stop the command.
+fn or_warn<T: Default>(
+    context: &Context,
+    work: impl FnOnce(&History) -> Result<T, HistoryError>,
+) -> T {
+    let warn = |error: &HistoryError| console::note(format_args!("warning: {error}"));
+    context.history.as_ref().and_then(|it| work(it).inspect_err(warn).ok()).unwrap_or_default()
+}
+
 /// Gives each finding its history, and records nothing.
 pub fn annotate(context: &Context, assessment: &mut Assessment) {
-    let annotated = context.history.as_ref().map(|it| it.annotate(assessment, Timestamp::now()));
-    if let Some(Err(error)) = annotated {
-        console::note(format_args!("warning: {error}"));
-    }
+    or_warn(context, |history| history.annotate(assessment, Timestamp::now()));
 }
 
 /// The remembered stacks that a complete listing of their account and region did not show.

@@ -8,7 +8,7 @@ use super::progress::Progress;
 use super::signals::{self, Interrupts};
 use super::{Outcome, console, flags, history, today};
 use crate::assess::{self, assess};
-use crate::engine::{self, Engine, SweepMode};
+use crate::engine::{self, Engine, EngineSettings, SweepMode};
 use crate::model::{
     Assessment, Cause, Estate, Event, Failure, ScanStep, ScanStepKind, ScanStepState, Stack,
     StackDriftStatus,
@@ -70,6 +70,7 @@ pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
     }
 
     let mut assessment = assess(&estate, &rules, today());
+    history::record_pacing(context, &estate.pacing);
     drop(estate);
     let is_whole_scope = context.flags.stacks.is_empty() && context.flags.tags.is_empty();
     history::record(context, &mut assessment, is_whole_scope);
@@ -143,7 +144,9 @@ async fn sweep(
     let sessions = context.sessions().await?;
     sessions.sign_in().await;
     let mut progress = Progress::start(plan, context, sessions.terminal_requests());
-    let (engine, events) = Engine::start(sessions.clone(), context.settings());
+    let remembered = history::pacing(context).into();
+    let settings = EngineSettings { remembered, ..context.settings() };
+    let (engine, events) = Engine::start(sessions.clone(), settings);
     let ScanConnection { engine, events, .. } =
         started.insert(ScanConnection { sessions, engine, events });
     engine::sweep(engine, events, estate, plan, |event, _| progress.show(event)).await;

@@ -7,6 +7,7 @@
 
 pub mod demo;
 mod episode;
+mod pacing;
 mod statistics;
 mod store;
 mod timeline;
@@ -23,7 +24,7 @@ pub use statistics::{HistorySummary, OpenOverTime, recurring};
 use store::{Store, StoreError};
 pub use timeline::{StackFacts, Timeline};
 
-use crate::model::{Assessment, ResourceId, Stack, StackId};
+use crate::model::{Assessment, LearnedPacing, ResourceId, Stack, StackId};
 
 pub const DEFAULT_DAYS: u32 = 400;
 
@@ -126,6 +127,19 @@ impl History {
             })
         });
         Ok(ids.collect())
+    }
+
+    /// What earlier scans learned about AWS's limits.
+    pub fn pacing(&self, now: Timestamp) -> Result<LearnedPacing, HistoryError> {
+        self.with_store(false, |store| store.pacing(now))
+    }
+
+    pub fn record_pacing(
+        &self,
+        learned: &LearnedPacing,
+        now: Timestamp,
+    ) -> Result<(), HistoryError> {
+        self.with_store(true, |store| store.record_pacing(learned, now))
     }
 
     fn cutoff(&self, now: Timestamp) -> Timestamp {

@@ -12,8 +12,8 @@ use flate2::read::{DeflateDecoder, DeflateEncoder};
 use jiff::Timestamp;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior, params};
 
-use super::{StackFacts, Timeline, episode};
-use crate::model::StackId;
+use super::{StackFacts, Timeline, episode, pacing};
+use crate::model::{LearnedPacing, StackId};
 
 /// "cfnd", so that another program's database is never written to.
 const APPLICATION_ID: i32 = 0x6366_6e64;
@@ -33,6 +33,20 @@ const MIGRATIONS: [&str; 1] = ["
         timeline BLOB NOT NULL
     );
     CREATE INDEX timelines_by_oldest_end ON timelines (oldest_end);
+    CREATE TABLE scope_limits (
+        account TEXT,
+        region TEXT,
+        learned_at INTEGER NOT NULL,
+        call_interval_us INTEGER,
+        detections_at_once INTEGER,
+        usual_job_time_us INTEGER,
+        PRIMARY KEY (account, region)
+    );
+    CREATE TABLE job_times (
+        stack_id TEXT PRIMARY KEY,
+        learned_at INTEGER NOT NULL,
+        job_time_us INTEGER NOT NULL
+    );
 "];
 
 #[derive(Debug, thiserror::Error)]
@@ -161,6 +175,19 @@ impl Store {
         let query = "SELECT 1 FROM timelines WHERE stack_id = ?1 AND has_findings";
         let has_findings = transaction.prepare(query)?.exists([id.as_str()])?;
         has_findings.then(|| read_whole(&transaction, id)).transpose()
+    }
+
+    pub fn pacing(&self, now: Timestamp) -> Result<LearnedPacing, StoreError> {
+        Ok(pacing::read(&self.connection, now)?)
+    }
+
+    pub fn record_pacing(
+        &mut self,
+        learned: &LearnedPacing,
+        now: Timestamp,
+    ) -> Result<(), StoreError> {
+        self.verify()?;
+        Ok(pacing::write(&mut self.connection, learned, now)?)
     }
 
     /// A damaged file is left as it is, also when the damage is in a part that would not be read.

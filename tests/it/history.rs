@@ -326,3 +326,19 @@ fn format_1_opens_for_ever() {
         sandbox.run("history --history old.db --history-days 36500 --format json").exits(0);
     crate::report::assert_keeps(&expected, &history.json());
 }
+
+#[test]
+fn a_scan_does_not_leave_for_last_the_stack_that_took_longest() {
+    let names = ["one", "two", "three"];
+    let sandbox = Sandbox::with_stacks(names.map(|name| Stack::new(name).queues(1)));
+    sandbox.run("scan").exits(0);
+    for name in names {
+        let id = sandbox.aws.stack_id(name);
+        let slow = "UPDATE job_times SET job_time_us = 600000000 WHERE stack_id = ?1";
+        let updated = rusqlite::Connection::open(store(&sandbox)).unwrap().execute(slow, [&id]);
+        assert_eq!(updated.unwrap(), 1);
+        sandbox.run("scan --concurrency 1").exits(0);
+        let last = sandbox.aws.calls_to("DetectStackDrift").pop().unwrap();
+        assert_ne!(last.parameter("StackName"), Some(id.as_str()));
+    }
+}

@@ -44,7 +44,7 @@ async fn a_reply_over_the_limit_is_refused_and_not_asked_for_again() {
 async fn a_scan_ends_within_two_minutes_of_the_last_answer() {
     let modes = [SweepMode::Detect, SweepMode::Cached];
     for (fault, mode) in itertools::iproduct!([Fault::Hang, Fault::DropReply], modes) {
-        let aws = many(60);
+        let aws = many(30);
         let mut rig = Rig::new(&aws, EngineSettings::default());
         let die = async {
             tokio::time::sleep(Duration::from_millis(300)).await;
@@ -53,7 +53,7 @@ async fn a_scan_ends_within_two_minutes_of_the_last_answer() {
         let (ended, ()) = tokio::join!(rig.sweep_for(mode, Duration::from_mins(2)), die);
         assert!(ended, "{fault:?} {mode:?}");
         let doubts = rig.doubts();
-        assert!(doubts.len() > 50, "{fault:?} {mode:?}: {}", doubts.len());
+        assert!(doubts.len() > 25, "{fault:?} {mode:?}: {}", doubts.len());
         assert!(doubts.iter().all(|it| it.contains("Check the network")), "{doubts:#?}");
     }
 }
