@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::action;
 use super::equivalence::{Mismatch, MismatchKind, ResourceContext, mismatches};
 use super::evidence::{Documents, Evidence, Examiner, bare, is_key};
-use super::impact::{self, Impact};
+use super::impact::{self, Impact, ResourceRater};
 use super::mask::Secrets;
 use super::suspicion::{Suspicion, suspect};
 use crate::diff::{Location, ValueAt, descend};
@@ -69,7 +69,10 @@ fn differences(
         mismatches.iter().filter(|it| !reported.touches(&it.location)).collect();
     let lists = ListComparison::new(context, &mismatches, &unreported);
 
-    let mut builder = FindingBuilder { context, secrets: Secrets::of(context.resource) };
+    let ResourceContext { scope, resource, .. } = context;
+    let secrets = Secrets::of(resource);
+    let rater = ResourceRater::new(&resource.resource_type, &scope.account, !secrets.is_empty());
+    let mut builder = FindingBuilder { context, secrets, rater };
     let mut findings: Vec<_> = (examined.iter())
         .map(|(difference, evidence, proof)| {
             builder.reported(
@@ -200,6 +203,7 @@ fn ancestors(path: &[Segment]) -> impl Iterator<Item = PropertyPath> {
 struct FindingBuilder<'a> {
     context: ResourceContext<'a>,
     secrets: Secrets,
+    rater: ResourceRater<'a>,
 }
 
 impl FindingBuilder<'_> {
@@ -262,13 +266,12 @@ impl FindingBuilder<'_> {
         severity: Option<Severity>,
     ) -> Finding {
         let secret = self.secrets.are_in(&difference, evidence);
-        let resource_type = &self.context.resource.resource_type;
         let mut impact = match severity {
             _ if verdict == Verdict::Equivalent => impact::of_equivalence(evidence, secret),
             Some(severity) => {
                 Impact { severity, headline: impact::plain_headline(evidence, secret) }
             }
-            None => impact::of_change(resource_type, &self.context.scope.account, evidence, secret),
+            None => self.rater.rate(evidence, secret),
         };
         impact.headline = self.secrets.mask_text(&impact.headline);
         Finding { secret, ..finding(Subject::Difference(difference), verdict, reason, impact) }

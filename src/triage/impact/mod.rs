@@ -11,6 +11,7 @@ mod rules;
 mod setting;
 mod wording;
 
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use itertools::Itertools;
@@ -22,7 +23,7 @@ use super::equivalence::is_policy;
 use super::evidence::{Evidence, Sides};
 use super::table::{PropertySite, RuleTable};
 use crate::diff::{ValueAt, descend, embedded, pair};
-use crate::model::{Segment, Severity};
+use crate::model::{PropertyPath, Segment, Severity};
 use firewall::TrafficDirection;
 use rules::RuleMatch;
 use setting::Setting;
@@ -34,6 +35,7 @@ static DELETIONS: LazyLock<RuleTable<DeletionRule>> =
 /// A longer list is not searched for moved elements, because that is repeated for each difference.
 const MAX_SHIFTED_LIST: usize = 100;
 
+#[derive(Clone)]
 pub(super) struct Impact {
     pub severity: Severity,
     pub headline: String,
@@ -63,21 +65,33 @@ pub(super) fn plain_headline(evidence: &Evidence<'_>, secret: bool) -> String {
     Wording { secret }.change(&Setting::of(evidence), evidence.sides())
 }
 
-/// `account` is the one that the stack is in.
-pub(super) fn of_change(
-    resource_type: &str,
-    account: &str,
-    evidence: &Evidence<'_>,
-    secret: bool,
-) -> Impact {
-    let rater = Rater { resource_type, account, wording: Wording { secret } };
-    let by_rules = || match shifted_list(evidence) {
-        Some((list, sides)) => worst_or_unrated(rater.rate_parts(&list, sides)),
-        None => rater.rate(&Setting::of(evidence), evidence.sides()),
-    };
-    let unrated =
-        || Impact { severity: Severity::Medium, headline: plain_headline(evidence, secret) };
-    rater.rate_enclosing(evidence).or_else(by_rules).unwrap_or_else(unrated)
+/// Rates the differences of one resource.
+pub(super) struct ResourceRater<'a> {
+    /// For shifted lists. It quotes no value if the resource has a secret, since the headline may be
+    /// about another element than the difference is.
+    rater: Rater<'a>,
+    shifted_lists: HashMap<PropertyPath, Option<Impact>>,
+}
+
+impl<'a> ResourceRater<'a> {
+    /// `account` is the one that the stack is in.
+    pub fn new(resource_type: &'a str, account: &'a str, has_secrets: bool) -> Self {
+        let rater = Rater { resource_type, account, wording: Wording { secret: has_secrets } };
+        Self { rater, shifted_lists: HashMap::new() }
+    }
+
+    pub fn rate(&mut self, evidence: &Evidence<'_>, secret: bool) -> Impact {
+        let rater = Rater { wording: Wording { secret }, ..self.rater };
+        let by_rules = || match shifted_list(evidence) {
+            Some((path, list, sides)) => (self.shifted_lists.entry(path))
+                .or_insert_with(|| worst_or_unrated(self.rater.rate_parts(&list, sides)))
+                .clone(),
+            None => rater.rate(&Setting::of(evidence), evidence.sides()),
+        };
+        let unrated =
+            || Impact { severity: Severity::Medium, headline: plain_headline(evidence, secret) };
+        rater.rate_enclosing(evidence).or_else(by_rules).unwrap_or_else(unrated)
+    }
 }
 
 struct Rater<'a> {
@@ -179,7 +193,7 @@ fn worst_or_unrated(impacts: Vec<Option<Impact>>) -> Option<Impact> {
 
 /// AWS compares many lists by position. When an element is inserted or removed, every later element
 /// then seems to have changed. This finds such a list, so that it can be rated as a whole.
-fn shifted_list<'a>(evidence: &'a Evidence<'_>) -> Option<(Setting<'a>, Sides<'a>)> {
+fn shifted_list<'a>(evidence: &'a Evidence<'_>) -> Option<(PropertyPath, Setting<'a>, Sides<'a>)> {
     let (documents, location) = (evidence.confirmed_by?, &evidence.location);
     let path = &location.expected.as_ref().or(location.actual.as_ref())?.path;
     let depth = path.iter().position(|segment| matches!(segment, Segment::Index(_)))?;
@@ -198,7 +212,9 @@ fn shifted_list<'a>(evidence: &'a Evidence<'_>) -> Option<(Setting<'a>, Sides<'a
     };
     let is_shifted = has_moved(&location.expected, expected, actual)
         || has_moved(&location.actual, actual, expected);
-    is_shifted.then(|| (Setting::in_document(&documents.expected, &path[..depth]), sides))
+    let path = &path[..depth];
+    is_shifted
+        .then(|| (PropertyPath::of(path), Setting::in_document(&documents.expected, path), sides))
 }
 
 fn is_list(sides: Sides<'_>) -> bool {

@@ -75,7 +75,7 @@ impl Secrets {
         self.distinctive.iter().any(|secret| text.contains(secret))
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.seen.is_empty()
     }
 

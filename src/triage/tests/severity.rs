@@ -154,6 +154,16 @@ fn a_list_that_shifted_is_rated_by_the_element_that_came_or_went() {
 }
 
 #[test]
+fn the_headline_of_a_shifted_list_quotes_no_secret_of_another_element() {
+    let user = |name, password| json!({"Username": name, "AuthToken": password});
+    let expected = json!({"Items": [{"Size": 1}, user("a", "old1")]});
+    let actual = json!({"Items": [{"Size": 2}, {"Size": 1}, user("a", "new1")]});
+    for finding in findings(&modified("Acme::Any::Thing", &expected, &actual)) {
+        assert!(!["old1", "new1"].iter().any(|it| finding.headline.contains(it)), "{finding:?}");
+    }
+}
+
+#[test]
 fn a_stricter_condition_narrows_a_policy_and_a_looser_one_widens_it() {
     let policy = |condition: &Value| {
         let statement =
