@@ -9,8 +9,7 @@ use std::sync::LazyLock;
 use itertools::Itertools;
 use regex::Regex;
 
-use super::names::{self, SECRET_RULES};
-use super::shapes::compile;
+use super::names::{self, SECRET_RULES, compile};
 use crate::triage::evidence::{PAIR_NAMES, PAIR_VALUES};
 
 const NAME: &str = "[A-Za-z_][A-Za-z0-9_.-]*";

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use itertools::Itertools;
+use regex::Regex;
 use serde::Deserialize;
 
 use crate::triage::table::ValuePattern;
@@ -11,6 +12,10 @@ pub(super) static SECRET_RULES: LazyLock<SecretRules> = LazyLock::new(|| {
     toml::from_str(include_str!("../../../assets/rules/secrets.toml"))
         .expect("the built-in table of secrets is valid")
 });
+
+pub(super) fn compile(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("a built-in pattern is valid")
+}
 
 /// `assets/rules/secrets.toml`, which describes each field.
 #[derive(Deserialize)]

@@ -8,11 +8,7 @@ use itertools::Itertools;
 use regex::Regex;
 
 use super::assignments;
-use super::names::{self, SECRET_RULES};
-
-pub(super) fn compile(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("a built-in pattern is valid")
-}
+use super::names::{self, SECRET_RULES, compile};
 
 static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
     compile(&SECRET_RULES.shape.iter().map(|shape| format!("(?:{})", shape.pattern)).join("|"))
