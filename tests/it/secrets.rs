@@ -80,29 +80,47 @@ pub fn files(sandbox: &Sandbox) -> Vec<(String, String)> {
 }
 
 #[test]
-fn no_command_prints_or_writes_a_planted_secret() {
+fn no_command_prints_writes_or_sends_a_planted_secret() {
     let sandbox = planted();
+    let unused_url = sandbox.url();
+    let sandbox = sandbox.env("HOOK", &unused_url);
+    let route = |kind| format!("[[notify]]\nkind = '{kind}'\nurl-env = 'HOOK'\n");
+    sandbox.write("routes.toml", route("slack") + &route("webhook"));
     sandbox.run("scan --cached --format json --show-secrets").prints(&url("p1"));
 
-    let mut lines = vec![
-        "scan --output first.json --log-file scan.log".to_owned(),
-        "scan --cached --since first.json".to_owned(),
-        "undo shop".to_owned(),
-        "codify shop".to_owned(),
-        "preview-revert shop --yes".to_owned(),
-    ];
+    let mut lines = Vec::from(
+        [
+            "scan --output first.json --log-file scan.log --notify-sns arn:aws:sns:eu-west-1:111122223333:a",
+            "scan --cached --since first.json --deep",
+            "scan --cached --config routes.toml --notify --dry-run --output dry-run.json",
+            "undo shop",
+            "codify shop",
+            "preview-revert shop --yes",
+        ]
+        .map(str::to_owned),
+    );
     for format in Format::value_variants().iter().filter_map(ValueEnum::to_possible_value) {
         lines.push(format!("scan --cached --format {}", format.get_name()));
         lines.push(format!("open first.json --format {}", format.get_name()));
     }
-    for id in LOGICAL_IDS {
-        lines.extend(["check", "who"].map(|command| format!("{command} shop {id}")));
+    for format in ["text", "json", "csv", "markdown", "html"] {
+        lines.push(format!("history --format {format}"));
     }
-    let printed = lines.into_iter().map(|line| {
+    for id in LOGICAL_IDS {
+        let commands = ["check", "who", "who --format json", "history"];
+        lines.extend(commands.map(|command| format!("{command} shop {id}")));
+    }
+
+    let mut outputs = Vec::new();
+    for line in lines {
         let ran = sandbox.run(&line);
-        let output = ran.stdout + &ran.stderr;
-        assert!(!output.is_empty() && !output.contains("Usage:"), "{line}: {output}");
-        (line, output)
-    });
-    assert_no_secret(printed.collect::<Vec<_>>().into_iter().chain(files(&sandbox)));
+        outputs.push((line, ran.stdout + &ran.stderr));
+    }
+    let [message] = &sandbox.aws.messages()[..] else { panic!("{:?}", outputs[0]) };
+    outputs[0].1 += &message.body;
+    for (line, output) in &outputs {
+        let names_a_resource = LOGICAL_IDS.iter().any(|id| output.contains(id));
+        assert!(names_a_resource && !output.contains("Usage:"), "{line}: {output}");
+    }
+    assert_no_secret(outputs.into_iter().chain(files(&sandbox)));
 }
