@@ -204,7 +204,9 @@ impl SettingValue {
             (_, Some(word)) if RULES.off_values.contains(word) => SwitchState::Off,
             (_, Some(word)) if RULES.on_values.contains(word) => SwitchState::On,
             (Some(Value::Array(elements)), _) if elements.is_empty() => SwitchState::Off,
-            (Some(Value::Object(members)), _) if members.is_empty() => SwitchState::Off,
+            (Some(Value::Object(members)), _) if members.values().all(|it| *it == false) => {
+                SwitchState::Off
+            }
             (Some(object), _) if is_switched_off(object) => SwitchState::Off,
             _ => SwitchState::Configured,
         };
