@@ -182,7 +182,8 @@ pub struct Flags {
     pub show_secrets: bool,
 
     /// Keep the history in this file [default: cfndrift/history.db in the state directory]
-    #[arg(long, value_name = "FILE", help_heading = PAST, value_hint = ValueHint::FilePath)]
+    #[arg(id = "history_file", long = "history", value_name = "FILE", help_heading = PAST)]
+    #[arg(value_hint = ValueHint::FilePath)]
     #[arg(groups = [DASHBOARD, SCAN, CHECK, WHO, HISTORY, SETTING])]
     pub history: Option<PathBuf>,
 
