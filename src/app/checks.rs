@@ -144,6 +144,7 @@ impl App {
         }
         let is_urgent = jobs.len() <= FEW_CHECKS;
         let priority = if is_urgent { Priority::Key } else { Priority::Normal };
+        let mut rechecks = Vec::new();
         for job in jobs {
             let new = self.work.begin(job.clone(), self.now);
             match job {
@@ -151,13 +152,12 @@ impl App {
                 CheckJob::Stack(id) if new || self.is_queued(&id) => {
                     self.request(Request::Detect(id, priority))
                 }
-                CheckJob::Resource(id) if new || is_urgent => {
-                    self.work.queue_recheck(id, is_urgent)
-                }
+                CheckJob::Resource(id) if new || is_urgent => rechecks.push(id),
                 CheckJob::StackSet(id) if new => self.request(Request::DetectStackSet(id)),
                 _ => {}
             }
         }
+        self.work.queue_rechecks(rechecks, is_urgent);
         self.start_queued_rechecks();
         self.screen_mut().rows_mut().into_iter().for_each(|rows| rows.clear_marks());
     }

@@ -1,7 +1,7 @@
 //! Finds the resource that `--find` or the filter names, opens it and checks it again.
 //!
-//! CloudFormation is first asked which stack has the id, which takes one call in each scope. That
-//! does not work for every id, so if it finds nothing, every stack is read.
+//! The history and CloudFormation are asked which stack has the id, which takes one call in each
+//! scope. That does not work for every id, so if they find nothing, every stack is read.
 
 use std::collections::{HashMap, HashSet};
 
@@ -11,7 +11,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::action::Action;
 use super::navigation::{detail, resource_list};
 use super::screen::{Screen, Tab};
-use super::{App, CheckJob};
+use super::{App, CheckJob, Effect, HistoryRequest};
 use crate::model::{Failure, Load, Request, Resource, ResourceId, Scope, Stack, StackId};
 use crate::page::Tone;
 use crate::reference::ResourceReference;
@@ -29,6 +29,7 @@ pub struct ResourceSearch {
     pub is_stale: bool,
     /// The scopes in which CloudFormation was asked, and whether it has answered.
     asked: HashMap<Scope, bool>,
+    has_asked_history: bool,
     /// The stacks that may have the resource. Reading them shows whether they do.
     candidates: HashSet<StackId>,
 }
@@ -49,6 +50,7 @@ impl ResourceSearch {
             opens_result: phase == SearchPhase::Asking,
             is_stale: true,
             asked: HashMap::new(),
+            has_asked_history: false,
             candidates: HashSet::new(),
         }
     }
@@ -113,7 +115,13 @@ impl App {
     ) {
         if let Some(search) = self.search.as_mut().filter(|it| it.reference.text == text) {
             search.asked.insert(scope, true);
-            search.candidates.extend(stacks.unwrap_or_default());
+        }
+        self.add_candidates(text, stacks.unwrap_or_default());
+    }
+
+    pub(super) fn add_candidates(&mut self, text: &str, stacks: Vec<StackId>) {
+        if let Some(search) = self.search.as_mut().filter(|it| it.reference.text == text) {
+            search.candidates.extend(stacks);
             search.is_stale = true;
         }
     }
@@ -212,6 +220,9 @@ impl App {
     /// Asks in each scope that is new, and reads the stacks that the answers name. Returns whether
     /// any of that is still under way.
     fn ask_for_stacks(&mut self, search: &mut ResourceSearch) -> bool {
+        if self.setup.has_history && !std::mem::replace(&mut search.has_asked_history, true) {
+            self.effects.push(Effect::History(HistoryRequest::Find(search.reference.text.clone())));
+        }
         let own = self.assessment.callers.iter().flat_map(|caller| {
             caller.regions.iter().map(|region| Scope::new(caller.account.clone(), region.clone()))
         });
@@ -230,10 +241,11 @@ impl App {
             || search.candidates.iter().filter_map(|id| self.assessment.stack(id)).any(is_loading)
     }
 
+    /// A remembered resource does not count, because it may be gone.
     fn resources_where(&self, is_match: impl Fn(&Stack, &Resource) -> bool) -> Vec<ResourceId> {
         let all = self.assessment.live_stacks();
         let all = all.flat_map(|stack| stack.resources.iter().map(move |it| (stack, it)));
-        let matching = all.filter(|(stack, it)| is_match(stack, it));
+        let matching = all.filter(|(stack, it)| !it.is_remembered() && is_match(stack, it));
         matching.map(|(stack, it)| ResourceId::of(stack, it)).collect()
     }
 

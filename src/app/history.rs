@@ -14,12 +14,16 @@ pub enum HistoryRequest {
     Recall(Caller),
     /// Answer with `Episodes`.
     Record(Vec<Timeline>),
+    /// A physical id, an ARN or a console URL. Answer with `Found`.
+    Find(String),
 }
 
 pub enum HistoryReply {
     Remembered(Vec<Stack>),
     /// All the episodes of each of these stacks.
     Episodes(Vec<(StackId, Vec<Episode>)>),
+    /// The stacks that had the resource when they were last seen.
+    Found(String, Vec<StackId>),
     Failed(String),
 }
 
@@ -70,6 +74,7 @@ impl App {
                     self.history.revision += 1;
                 }
             }
+            HistoryReply::Found(text, stacks) => return self.add_candidates(&text, stacks),
             HistoryReply::Failed(message) => {
                 self.notify(Tone::Warning, &message);
                 self.history.failure = Some(message);

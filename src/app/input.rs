@@ -120,7 +120,8 @@ impl App {
             return self.tab_at(x).into_iter().for_each(|tab| self.show_tab(tab));
         }
         if let Screen::Detail(screen) = self.screen_mut() {
-            return y.checked_sub(geometry.frame_top + 1).into_iter().for_each(|y| screen.point(y));
+            y.checked_sub(geometry.frame_top + 1).into_iter().for_each(|y| screen.point(y));
+            return self.refresh_story();
         }
         let Some(line) = y.checked_sub(geometry.first_row()).filter(|&it| it < geometry.rows)
         else {

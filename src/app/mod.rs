@@ -302,9 +302,7 @@ impl App {
         let geometry = self.geometry();
         let screen = &mut self.tabs[self.tab as usize].top_mut().screen;
         match screen {
-            Screen::Detail(screen) => {
-                screen.fit(geometry.inner_width, geometry.inner_height, self.now)
-            }
+            Screen::Detail(screen) => screen.fit(geometry.inner_width, geometry.inner_height),
             Screen::Stacks(screen) => {
                 if let Some(grid) = &mut screen.grid {
                     grid.fit(&self.assessment, &screen.list, geometry.inner_width, geometry.rows);

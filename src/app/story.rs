@@ -11,7 +11,6 @@ use crate::fix::{Inquiry, Undo};
 use crate::model::{Answer, Finding, FindingId, Resource, ResourceId, Stack, Verdict};
 use crate::page::{Page, Tone};
 use crate::report::{self, StoryFact};
-use crate::text;
 use crate::triage::mask;
 
 /// CloudTrail allows two searches a second, so none is spent on a screen that is left at once.
@@ -138,10 +137,14 @@ impl App {
                 (Tone::Dim, "Not known: a snapshot has no CloudTrail events".to_owned())
             }
         };
+        let selected = match &self.tabs[self.tab as usize].top().screen {
+            Screen::Detail(screen) => screen.selected(),
+            _ => None,
+        };
         let undo = story.undo.as_ref().map(|(_, undo)| undo);
         vec![
             StoryFact::new("Who", tone, mask::text(&who)),
-            since(resource, self.now),
+            since(selected, self.now),
             undo.map_or_else(|| StoryFact::new("Undo", Tone::Dim, "…"), first_step),
             owner(stack, self.setup.owner_tag.as_deref()),
         ]
@@ -152,13 +155,11 @@ fn is_drift(finding: &Finding) -> bool {
     finding.verdict != Verdict::Equivalent
 }
 
-fn since(resource: &Resource, now: Timestamp) -> StoryFact {
-    let checked = resource.checked_at().map(|at| text::age(now.duration_since(at).as_secs()));
-    let text = checked.map_or_else(
-        || "Not known".to_owned(),
-        |age| format!("Seen {age}. No earlier check is recorded"),
-    );
-    StoryFact::new("Since", Tone::Dim, text)
+fn since(finding: Option<&Finding>, now: Timestamp) -> StoryFact {
+    match finding.and_then(|finding| finding.history) {
+        Some(history) => StoryFact::new("Since", Tone::Plain, history.describe(now)),
+        None => StoryFact::new("Since", Tone::Dim, "Not known: the history has no record of it"),
+    }
 }
 
 fn owner(stack: &Stack, tag: Option<&str>) -> StoryFact {

@@ -73,12 +73,13 @@ impl RunningChecks {
         self.queued_rechecks.len()
     }
 
-    /// An urgent one goes first, also if it was already in the queue.
-    pub(super) fn queue_recheck(&mut self, id: ResourceId, is_urgent: bool) {
-        if !is_urgent {
-            self.queued_rechecks.push_back(id);
-        } else if !self.running_rechecks.contains(&id) {
-            self.queued_rechecks.retain(|queued| *queued != id);
+    /// Urgent ones go first, also if they were already in the queue.
+    pub(super) fn queue_rechecks(&mut self, ids: Vec<ResourceId>, are_urgent: bool) {
+        if !are_urgent {
+            return self.queued_rechecks.extend(ids);
+        }
+        self.queued_rechecks.retain(|queued| !ids.contains(queued));
+        for id in ids.into_iter().rev().filter(|id| !self.running_rechecks.contains(id)) {
             self.queued_rechecks.push_front(id);
         }
     }

@@ -18,6 +18,9 @@ use crate::report::{self, Baseline, Document, Format, Report, Snapshot};
 use crate::terminal::{self, Connection, HistoryWorker};
 use crate::triage::{AcceptFile, Rules};
 
+/// The demo's stacks have this tag.
+const DEMO_OWNER_TAG: &str = "team";
+
 /// Whether standard output is a terminal that can show a full screen.
 pub fn is_possible() -> bool {
     io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
@@ -137,7 +140,7 @@ impl DashboardCommand {
                 Backend::Aws(_) => Vec::new(),
             },
             find: flags.find.clone(),
-            owner_tag: flags.owner_tag.clone(),
+            owner_tag: flags.owner_tag.clone().or(demo.as_ref().map(|_| DEMO_OWNER_TAG.to_owned())),
             concurrency: flags.concurrency,
             watch_for: flags.timeout,
             profiles,

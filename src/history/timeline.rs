@@ -14,6 +14,7 @@ use crate::model::{
     FindingSource, Instance, Resource, ResourceDrift, ResourceId, ResourceStatus, Scope, Source,
     Stack, StackId, StackSetId, StackSummary, StackTags, Subject, Verdict,
 };
+use crate::reference::ResourceReference;
 use crate::triage::mask;
 
 /// A stack as it was last reported.
@@ -45,9 +46,12 @@ impl StackFacts {
         self.stack_set.as_ref().map_or(&self.scope, |(_, scope)| scope)
     }
 
-    pub fn logical_ids_of<'a>(&'a self, physical_id: &'a str) -> impl Iterator<Item = &'a str> {
-        let found =
-            self.resources.iter().filter(move |(_, it)| it.1.as_deref() == Some(physical_id));
+    /// `text` is a physical id, an ARN or a console URL.
+    pub fn logical_ids_of<'a>(&'a self, text: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+        let reference = ResourceReference::new(text);
+        let found = self.resources.iter().filter(move |(_, (resource_type, physical_id))| {
+            reference.matches(&self.scope, resource_type, physical_id.as_deref())
+        });
         found.map(|(logical_id, _)| logical_id.as_str())
     }
 

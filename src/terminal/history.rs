@@ -56,6 +56,10 @@ fn serve(
     for request in requests {
         match request {
             HistoryRequest::Record(timelines) => checks.extend(timelines),
+            HistoryRequest::Find(text) => {
+                let stacks = history.find_physical_id(&text)?.into_iter().map(|id| id.stack);
+                let _ = replies.send(HistoryReply::Found(text, stacks.collect()));
+            }
             HistoryRequest::Recall(caller) => {
                 let latest = history.latest(|stack| is_in_scope(&caller, stack))?;
                 changed.extend(latest.iter().map(|timeline| timeline.stack.id.clone()));

@@ -72,6 +72,26 @@ fn an_administrator_alone_gets_an_entry_for_each_instance_with_differences_only(
 }
 
 #[test]
+fn an_accept_rule_for_a_unit_covers_its_accounts_in_a_scan_and_in_a_check() {
+    let shop = |account| {
+        Stack::new("shop").in_account(account).checked().resource(Resource::drifted_queue("Orders"))
+    };
+    let (play, prod) = ("500000000001", "500000000002");
+    let organization = Organization::new().account(Account::new(play, "play").in_unit("Sandbox"));
+    let sandbox = Sandbox::new(organization.stacks([shop(play), shop(prod)]));
+    let rule = "format = 1\n[[accept]]\nou = 'Sandbox'\npath = '/DelaySeconds'\nreason = 'play'";
+    sandbox.write("cfndrift.accept.toml", rule);
+    let org = "--org --member-role DriftReader";
+    let report = sandbox.run(&format!("scan --cached --format json {org}")).exits(1).json();
+    for (account, status, code) in [(play, "IN_SYNC", 0), (prod, "DRIFTED", 1)] {
+        let stack = entry(&report["stacks"], "account", account);
+        assert_eq!(stack["status"], status);
+        let id = stack["id"].as_str().unwrap();
+        sandbox.run(&format!("check {id} Orders {org}")).exits(code);
+    }
+}
+
+#[test]
 fn a_plain_scan_takes_no_stack_set() {
     let sandbox = with_set(baseline());
     assert_eq!(places(&sandbox.run(SCAN).exits(0).json()), [(HOME_ACCOUNT, HOME_REGION)]);

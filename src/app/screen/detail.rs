@@ -1,7 +1,6 @@
 //! One resource: its findings above, and expected against actual below.
 
 use itertools::Itertools;
-use jiff::Timestamp;
 
 use super::explanation::{about_finding, explain};
 use crate::app::Keymap;
@@ -110,10 +109,10 @@ impl DetailScreen {
     }
 
     /// Lays the screen out within the frame.
-    pub fn fit(&mut self, width: usize, height: usize, now: Timestamp) {
+    pub fn fit(&mut self, width: usize, height: usize) {
         self.listed = self.order.len().min((height / 4).max(1));
         self.cursor.reveal(self.listed);
-        let about = self.selected().map(|finding| about_finding(finding, now));
+        let about = self.selected().map(about_finding);
         self.about = about.map(|page| page.lines(width.saturating_sub(6))).unwrap_or_default();
         self.about.truncate(height / 4);
 

@@ -3,8 +3,6 @@
 use crate::app::Keymap;
 use crate::app::action::Action;
 use crate::live::{self, LiveCoverage};
-use jiff::Timestamp;
-
 use crate::model::{Finding, FindingSource, Gap, GapKind, Resource, ResourceStatus};
 use crate::page::{Page, Tone};
 
@@ -105,11 +103,8 @@ fn can_read_live(resource: &Resource) -> bool {
 }
 
 /// What the finding's row has no room for.
-pub fn about_finding(finding: &Finding, now: Timestamp) -> Page {
+pub fn about_finding(finding: &Finding) -> Page {
     let mut page = Page::new("");
-    if let Some(history) = finding.history {
-        page.field("history", Tone::Plain, history.describe(now));
-    }
     if let Some(reason) = &finding.reason {
         page.field(finding.verdict.as_str(), Tone::Plain, reason);
     }

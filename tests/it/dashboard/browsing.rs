@@ -187,7 +187,9 @@ fn an_idle_dashboard_asks_for_no_frames_but_for_ages() {
 fn the_status_filter_reads_every_stack_since_a_roll_up_can_hide_drift() {
     let (mut driver, first) = many_stacks(Setup::default());
     driver.shows("100 not read yet");
-    assert_eq!(first.len() + requests(driver.press("f")).len(), 100);
+    let asked = first.len() + requests(driver.press("f")).len();
+    let results = (0..asked).map(|number| loaded(&format!("app-{number:03}"), Vec::new()));
+    assert_eq!(asked + requests(driver.receive(results)).len(), 100);
 }
 
 #[test]

@@ -1,10 +1,11 @@
 //! From an id to its story: the search, the check on arrival, and acting on many resources.
 
-use cfndrift::internal::app::{Effect, Msg, Setup, update};
+use cfndrift::internal::app::{App, Effect, HistoryReply, HistoryRequest, Msg, Setup, update};
 use cfndrift::internal::model::inquiry::QuestionKind;
 use cfndrift::internal::model::*;
 use jiff::SignedDuration;
 
+use super::driver::NOW;
 use super::scene::*;
 use super::{Driver, checks, requests};
 
@@ -61,6 +62,20 @@ fn find_asks_cloudformation_reads_one_stack_and_checks_the_resource_again() {
     driver.shows("Owner");
     driver.press("esc esc");
     assert!(driver.selected_row().contains("app-077"));
+}
+
+#[test]
+fn the_history_names_the_stack_before_cloudformation_does() {
+    let setup = Setup { find: Some(GROUP.into()), has_history: true, ..Setup::default() };
+    let mut driver = Driver { app: App::new(setup, NOW), ..Driver::new(Setup::default(), 80, 24) };
+    assert!(driver.resize(80, 24).contains(&Effect::History(HistoryRequest::Find(GROUP.into()))));
+    driver.receive(hundred_stacks());
+    let found = Msg::History(HistoryReply::Found(GROUP.into(), vec![id("app-077")]));
+    assert_eq!(
+        requests(update(&mut driver.app, found)),
+        [Request::Load(id("app-077"), Priority::Key)]
+    );
+    assert_eq!(checks(driver.receive([loaded("app-077", vec![group(5)])])), [recheck()]);
 }
 
 #[test]

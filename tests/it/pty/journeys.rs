@@ -57,6 +57,19 @@ fn in_the_demo_from_the_open_port_to_the_person_to_the_undo_command_to_green() {
 }
 
 #[test]
+fn in_the_demo_an_id_leads_to_the_story_and_an_accept_writes_no_real_file() {
+    let sandbox = Sandbox::empty();
+    let group = cfndrift::internal::sim::Simulator::demo().physical_id("payments-prod", "ApiGroup");
+    let mut window = Window::open(&sandbox, &format!("--demo --find {group}"));
+    window.shows("still MODIFIED").shows_line(&["Who", "db-support"]);
+    window.shows("aws ec2 revoke-security-group-ingress").shows_line(&["Owner", "payments"]);
+    window.press("Y").has_copied("- **Who:**");
+    window.press("a").shows("Reason").press("known\r").shows("Accepted: 1 rule");
+    window.press("q").exits(0);
+    assert!(!sandbox.home().join("cfndrift.accept.toml").exists());
+}
+
+#[test]
 fn from_the_stack_sets_tab_to_a_member_resource_and_its_recheck() {
     let sandbox = organization();
     let mut window = Window::open(
