@@ -18,7 +18,7 @@ pub const STACK_STATUSES: [StackDriftStatus; 7] = [
     StackDriftStatus::Unknown,
     StackDriftStatus::NotChecked,
     StackDriftStatus::Outdated,
-    StackDriftStatus::Settled,
+    StackDriftStatus::NoAction,
     StackDriftStatus::InSync,
     StackDriftStatus::Skipped,
 ];

@@ -73,7 +73,7 @@ fn by_resources(stack: &Stack) -> Status {
     } else if tally.never_run > 0 {
         Status::NotChecked
     } else if tally.drifted() + tally.drifted_live + tally.excused > 0 {
-        Status::Settled
+        Status::NoAction
     } else if stack.extent > Some(Extent::RecordsOnly) && stack.checked_at.is_some() {
         Status::InSync
     } else {

@@ -157,7 +157,7 @@ impl Stack {
     pub fn report_status(&self) -> &'static str {
         match self.drift_status {
             StackDriftStatus::Outdated if self.incomplete.is_some() => "NOT_CHECKED",
-            StackDriftStatus::Outdated | StackDriftStatus::Settled => "IN_SYNC",
+            StackDriftStatus::Outdated | StackDriftStatus::NoAction => "IN_SYNC",
             status => status.word(),
         }
     }

@@ -13,7 +13,7 @@ pub enum StackDriftStatus {
     /// In sync when checked, but deployed since; or an instance whose template is not its set's.
     Outdated,
     /// It differs, or could not be read, only in ways that are equivalent or accepted.
-    Settled,
+    NoAction,
     InSync,
     /// Nothing is live.
     Skipped,
@@ -27,7 +27,7 @@ impl StackDriftStatus {
             Self::Unknown => "?",
             Self::NotChecked => "○",
             Self::Outdated => "↻",
-            Self::Settled => "≈",
+            Self::NoAction => "≈",
             Self::InSync => "✓",
             Self::Skipped => "∅",
         }
@@ -39,7 +39,7 @@ impl StackDriftStatus {
             Self::Unknown => "UNKNOWN",
             Self::NotChecked => "NOT_CHECKED",
             Self::Outdated => "OUTDATED",
-            Self::Settled => "NO_ACTION",
+            Self::NoAction => "NO_ACTION",
             Self::InSync => "IN_SYNC",
             Self::Skipped => "SKIPPED",
         }

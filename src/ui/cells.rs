@@ -50,7 +50,7 @@ impl View<'_> {
             StackDriftStatus::Drifted => theme.danger(),
             StackDriftStatus::Unknown | StackDriftStatus::Outdated => theme.warning(),
             StackDriftStatus::NotChecked => Style::new(),
-            StackDriftStatus::Settled => theme.accent(),
+            StackDriftStatus::NoAction => theme.accent(),
             StackDriftStatus::InSync => theme.good(),
             StackDriftStatus::Skipped => theme.dim(),
         };
@@ -62,10 +62,10 @@ impl View<'_> {
         span(format!("{mark} {}", drift_status.word()), style)
     }
 
-    /// `settled` drift is only equivalent or accepted.
-    pub(super) fn status(self, status: &ResourceStatus, settled: bool) -> Span<'static> {
+    /// With `needs_no_action`, all its drift is equivalent or accepted.
+    pub(super) fn status(self, status: &ResourceStatus, needs_no_action: bool) -> Span<'static> {
         let (mark, style) = self.mark_of(match status {
-            _ if settled => StackDriftStatus::Settled,
+            _ if needs_no_action => StackDriftStatus::NoAction,
             ResourceStatus::Modified | ResourceStatus::Deleted => StackDriftStatus::Drifted,
             ResourceStatus::InSync => StackDriftStatus::InSync,
             ResourceStatus::NotChecked | ResourceStatus::Unsupported => {

@@ -113,8 +113,8 @@ impl View<'_> {
         {
             self.stack_state(nested, nested.drift_status)
         } else {
-            let settled = resource.drift_status().is_drift() && !resource.needs_attention();
-            self.status(&shown_status(assessment, resource), settled)
+            let needs_no_action = resource.drift_status().is_drift() && !resource.needs_attention();
+            self.status(&shown_status(assessment, resource), needs_no_action)
         }
     }
 

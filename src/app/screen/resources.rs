@@ -126,7 +126,7 @@ pub fn shown_status(assessment: &Assessment, resource: &Resource) -> ResourceSta
     match nested.map(|stack| stack.drift_status) {
         Some(StackDriftStatus::Drifted) => ResourceStatus::Modified,
         Some(StackDriftStatus::Unknown) => ResourceStatus::Unknown,
-        Some(StackDriftStatus::InSync | StackDriftStatus::Settled) => ResourceStatus::InSync,
+        Some(StackDriftStatus::InSync | StackDriftStatus::NoAction) => ResourceStatus::InSync,
         _ => resource.shown_status(),
     }
 }

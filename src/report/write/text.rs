@@ -207,7 +207,7 @@ fn add_table(
             StackDriftStatus::Unknown
             | StackDriftStatus::NotChecked
             | StackDriftStatus::Outdated => Tone::Warning,
-            StackDriftStatus::Settled | StackDriftStatus::InSync => Tone::Good,
+            StackDriftStatus::NoAction | StackDriftStatus::InSync => Tone::Good,
             StackDriftStatus::Skipped => Tone::Dim,
         };
         let first_cells = [
