@@ -94,9 +94,8 @@ impl SweepRun {
     }
 
     fn stack(&self, id: StackId) {
-        let (context, priority) = (self.context.clone(), WorkPriority::new(PriorityLevel::Normal));
         match self.plan {
-            SweepMode::Detect => self.spawn(self.emitting(detection::queue(context, id, priority))),
+            SweepMode::Detect => self.spawn(self.detect(id)),
             SweepMode::Cached => self.spawn(self.load(id)),
         }
     }
@@ -128,20 +127,28 @@ impl SweepRun {
     }
 
     fn load(&self, id: StackId) -> impl Future<Output = ()> + use<> {
-        let (context, priority) = (self.context.clone(), WorkPriority::new(PriorityLevel::Normal));
+        let (sweep, priority) = (self.clone(), WorkPriority::new(PriorityLevel::Normal));
         let (since, loaded) =
-            (Moment::now(), Box::pin(load::run(context.clone(), id, priority.clone())));
-        async move { inspect::emit_and_inspect(&context, loaded.await, since, &priority).await }
+            (Moment::now(), Box::pin(load::run(self.context.clone(), id, priority.clone())));
+        async move {
+            inspect::emit_and_inspect(&sweep.context, loaded.await, since, &priority).await;
+            sweep.add_unlisted_nested();
+        }
     }
 
-    /// Emits the event that `work` ends with, and adds the nested stacks that it found to the sweep.
-    fn emitting<F: Future<Output = Event>>(&self, work: F) -> impl Future<Output = ()> + use<F> {
-        let (sweep, work) = (self.clone(), Box::pin(work));
+    fn detect(&self, id: StackId) -> impl Future<Output = ()> + use<> {
+        let (sweep, priority) = (self.clone(), WorkPriority::new(PriorityLevel::Normal));
+        let detected = Box::pin(detection::queue(self.context.clone(), id, priority));
         async move {
-            sweep.context.emit(work.await);
-            let nested = std::mem::take(&mut *sweep.context.unlisted_nested.lock());
-            nested.into_iter().for_each(|id| sweep.stack(id));
+            sweep.context.emit(detected.await);
+            sweep.add_unlisted_nested();
         }
+    }
+
+    /// Adds to the sweep the nested stacks that were found only through their parent.
+    fn add_unlisted_nested(&self) {
+        let nested = std::mem::take(&mut *self.context.unlisted_nested.lock());
+        nested.into_iter().for_each(|id| self.stack(id));
     }
 
     fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
