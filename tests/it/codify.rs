@@ -17,7 +17,7 @@ Resources:
     Properties:
       DelaySeconds: !Ref Delay
       VisibilityTimeout: 30 # twice the handler's
-      MaximumMessageSize: 1024
+      RedriveAllowPolicy: {redrivePermission: allowAll}
       Tags:
         - Key: team
           Value: shop
@@ -27,7 +27,7 @@ fn drifted(template: &str) -> Sandbox {
     let queue = Resource::declared("Orders")
         .set("/DelaySeconds", 50)
         .set("/VisibilityTimeout", 90)
-        .remove("/MaximumMessageSize")
+        .remove("/RedriveAllowPolicy")
         .set("/Tags/-", json!({ "Key": "ticket", "Value": "42" }));
     Sandbox::with_stacks([Stack::new("shop").template(template).resource(queue).checked()])
 }
@@ -35,7 +35,9 @@ fn drifted(template: &str) -> Sandbox {
 #[test]
 fn the_patch_applies_to_the_users_copy_however_it_was_saved() {
     let sandbox = drifted(TEMPLATE);
-    let intended = TEMPLATE.replace(": 30", ": 90").replace("      MaximumMessageSize: 1024\n", "")
+    let intended = TEMPLATE
+        .replace(": 30", ": 90")
+        .replace("      RedriveAllowPolicy: {redrivePermission: allowAll}\n", "")
         + "        - Key: ticket\n          Value: \"42\"\n";
     let savings: [fn(&str) -> String; 4] = [
         str::to_owned,
