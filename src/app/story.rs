@@ -6,7 +6,6 @@ use jiff::{SignedDuration, Timestamp};
 use super::App;
 use super::action::Action;
 use super::screen::Screen;
-use super::work::CheckJob;
 use crate::fix::{Inquiry, Undo};
 use crate::model::{Answer, Finding, FindingId, Resource, ResourceId, Stack, Verdict};
 use crate::page::{Page, Tone};
@@ -49,7 +48,8 @@ impl App {
         let is_current = self.story.as_ref().map(|it| (&it.resource_id, &it.findings))
             == wanted.as_ref().map(|(id, findings)| (id, findings));
         if is_current {
-            return self.story.as_ref().is_some_and(|it| self.is_due(it)) && self.load_story();
+            let load_at = self.story.as_ref().and_then(|story| story.load_at);
+            return load_at.is_some_and(|at| at <= self.now) && self.load_story();
         }
         let load_at = self.now.checked_add(LOAD_AFTER).ok();
         let story = wanted.map(|(resource_id, findings)| Story {
@@ -62,12 +62,6 @@ impl App {
         let old = std::mem::replace(&mut self.story, story);
         self.ask(old.and_then(|it| it.who).map(|mut who| who.close()).unwrap_or_default());
         true
-    }
-
-    /// A check that is under way may change the findings, and so what must be searched for.
-    fn is_due(&self, story: &Story) -> bool {
-        story.load_at.is_some_and(|at| at <= self.now)
-            && self.work.since(&CheckJob::Resource(story.resource_id.clone())).is_none()
     }
 
     fn load_story(&mut self) -> bool {

@@ -79,6 +79,7 @@ async fn read_tags(context: &EngineContext, client: &AwsClient, chosen: &HashSet
         let rows = rows.into_iter().filter(|row| chosen.contains(&row.id));
         context.emit(Event::Stacks(rows.map(|row| (row.id, row.listing)).collect()));
     };
+    let client = client.with(&WorkPriority::new(PriorityLevel::Normal));
     let _ = Box::pin(client.list_stacks(true, None, emit)).await;
 }
 

@@ -70,6 +70,8 @@ pub enum Event {
     Dequeued(StackId),
     /// Follows the `Loaded` that holds its results, so that old ones never pass for new.
     Detected(StackId, Detection),
+    /// AWS's answer to a re-check that is not over yet. `Rechecked` follows.
+    RecheckFoundDrift(StackId, Box<ObservedResource>),
     Rechecked {
         stack: StackId,
         logical_id: String,
@@ -131,6 +133,7 @@ impl Event {
             | Self::Detecting(id, _)
             | Self::Dequeued(id)
             | Self::Detected(id, _)
+            | Self::RecheckFoundDrift(id, _)
             | Self::Rechecked { stack: id, .. }
             | Self::Declared(id, _)
             | Self::OwnersSearched { stack: id, .. }

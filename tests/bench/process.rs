@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use cfndrift::internal::sim::{
     Instance, Limits, Organization, Resource, Simulator, Stack, StackSet,
 };
+use serde_json::json;
 
 use crate::report;
 use crate::support::Sandbox;
@@ -120,23 +121,25 @@ fn findings(count: usize) {
     );
 }
 
-/// From the start of the program to the diff of a change that no check has seen yet.
+/// From the start of the program to the diff of an open port that no check has seen yet.
 pub fn find() {
     const STACKS: usize = 400;
+    let rule = |port: u16| json!({"IpProtocol": "tcp", "FromPort": port, "ToPort": port, "CidrIp": "0.0.0.0/0"});
     let time = |position: usize| {
         let stack = |number| Stack::new(&format!("app-{number}")).checked().queues(5);
-        let queue = Resource::queue("Orders");
+        let properties = json!({"GroupDescription": "API", "SecurityGroupIngress": [rule(443)]});
+        let group = Resource::new("Api", "AWS::EC2::SecurityGroup", properties);
         let stacks = (0..STACKS)
-            .map(|at| if at == position { stack(at).resource(queue.clone()) } else { stack(at) });
+            .map(|at| if at == position { stack(at).resource(group.clone()) } else { stack(at) });
         let limits = Limits { latency: ROUND_TRIP, calls_per_second: Some(5), ..Limits::default() };
         let sandbox = Sandbox::serving(
             Simulator::new(Organization::new().stacks(stacks)).with_limits(limits),
         );
         let name = format!("app-{position}");
-        let id = sandbox.aws.physical_id(&name, "Orders");
-        sandbox.aws.set(&name, "Orders", "/DelaySeconds", 777);
+        let id = sandbox.aws.physical_id(&name, "Api");
+        sandbox.aws.set(&name, "Api", "/SecurityGroupIngress/-", rule(22));
         let start = Instant::now();
-        Window::open(&sandbox, &format!("--find {id}")).shows(r#""DelaySeconds": 777"#);
+        Window::open(&sandbox, &format!("--find {id}")).shows("tcp/22");
         start.elapsed().as_secs_f64()
     };
     let slowest = [0, 133, 266, STACKS - 1].map(time).into_iter().fold(0.0, f64::max);

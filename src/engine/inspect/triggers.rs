@@ -51,6 +51,10 @@ pub async fn after_recheck(
         return result;
     }
 
+    // The search for an addition's owner may read every stack, and the user must not wait for that.
+    if let Some(resource) = result.as_ref().ok().filter(|it| it.status().is_drift()) {
+        context.emit(Event::RecheckFoundDrift(stack.clone(), Box::new(resource.clone())));
+    }
     // The siblings are needed too, and the stack may have been deployed since it was loaded.
     let priority = WorkPriority::new(PriorityLevel::Interactive);
     let mut inventory = match load::read_stack(context, stack, &priority).await {

@@ -77,6 +77,7 @@ impl Estate {
                     stack.detection = Some(Box::new(detection));
                 }
             }
+            Event::RecheckFoundDrift(stack, resource) => self.apply_recheck(stack, *resource),
             Event::Rechecked { stack, logical_id, result, at } => match result {
                 Ok(resource) => self.apply_recheck(stack, *resource),
                 Err(failure) => {

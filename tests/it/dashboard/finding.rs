@@ -57,6 +57,11 @@ fn find_asks_cloudformation_reads_one_stack_and_checks_the_resource_again() {
     assert_eq!(requests(driver.receive([loaded("app-077", vec![group(5)])])), [recheck()]);
     driver.hides("IN_SYNC");
     driver.hides("No difference");
+    let Event::Rechecked { result: Ok(early), .. } = rechecked("app-077", group(50)) else {
+        unreachable!()
+    };
+    driver.receive([Event::RecheckFoundDrift(id("app-077"), early)]);
+    driver.shows(r#""DelaySeconds": 50"#);
     driver.receive([rechecked("app-077", group(50))]);
     driver.shows("IN_SYNC → MODIFIED");
     driver.shows("Owner");
