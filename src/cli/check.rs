@@ -32,6 +32,9 @@ pub struct CheckArgs {
 }
 
 pub async fn run(args: CheckArgs, context: &Context) -> Outcome {
+    if context.flags.read_only && !context.live_mode().is_deep() {
+        return refuse(&args.stack);
+    }
     context.check_fail_on(false)?;
     context.check_output()?;
     let mut interrupts = Interrupts::listen()?;
@@ -73,17 +76,19 @@ async fn find(args: &CheckArgs, context: &Context) -> Result<(LoadedStack, Strin
     let (found, logical_id) =
         lookup::resource(context, &args.stack, &args.logical_id, lookup::Inspect::Nothing).await?;
     let resource = found.resource(&logical_id)?;
-    let is_read_live = !context.flags.no_deep
-        && live::coverage(&resource.resource_type) == LiveCoverage::Whole
+    let is_read_live = live::coverage(&resource.resource_type) == LiveCoverage::Whole
         && live::can_read(&resource.resource_type, resource.record.as_deref());
     if context.flags.read_only && !is_read_live {
-        bail!(
-            "A check starts a detection, which --read-only forbids. \
-             `cfndrift scan --cached --stack {}` shows the last results.",
-            found.stack()?.name
-        );
+        return refuse(&found.stack()?.name);
     }
     Ok((found, logical_id))
+}
+
+fn refuse<T>(stack: &str) -> Result<T> {
+    bail!(
+        "A check starts a detection, which --read-only forbids. \
+         `cfndrift scan --cached --stack {stack}` shows the last results."
+    )
 }
 
 /// Ends a check that never reached its resource. A program that asked for a report still gets one.

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use super::readers::LiveList;
 use super::values::text;
 use crate::diff;
-use crate::model::{Difference, DifferenceKind, ResourceDrift};
+use crate::model::{Difference, DifferenceKind, PropertyPath, ResourceDrift};
 
 /// The record's expected and actual documents.
 pub(super) fn documents(record: &ResourceDrift) -> Option<[Value; 2]> {
@@ -37,7 +37,7 @@ pub(super) fn difference(
 
 /// Sets the value at a path of keys, creating the objects on the way.
 pub(super) fn set(document: &mut Value, path: &str, value: Value) {
-    let slot = path.split('/').skip(1).try_fold(document, |parent, key| {
+    let slot = PropertyPath::from(path).steps().try_fold(document, |parent, key| {
         Some(parent.as_object_mut()?.entry(key).or_insert_with(|| Map::new().into()))
     });
     if let Some(slot) = slot {

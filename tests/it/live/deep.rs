@@ -95,7 +95,7 @@ fn each_kind_of_change_is_one_finding_with_a_command_and_a_recheck_clears_it() {
 #[test]
 fn check_reads_a_policy_live_without_being_asked() {
     let sandbox = sandbox();
-    sandbox.run("check app RolePolicy --read-only").exits(0).prints("RolePolicy is IN_SYNC");
+    sandbox.run("check app RolePolicy --deep --read-only").exits(0).prints("RolePolicy is IN_SYNC");
     sandbox.aws.set("app", "RolePolicy", "/PolicyDocument/Statement/0/Action", "*");
     sandbox.run("check app RolePolicy").exits(1).prints("critical");
     sandbox.run("undo app --deep").prints("iam put-role-policy").prints("sqs:SendMessage");
@@ -191,7 +191,7 @@ fn a_live_finding_can_be_accepted_traced_and_codified() {
     let sandbox = Sandbox::with_stacks([app().resource(role).checked()]);
     sandbox.run("who app Uploader").exits(0).prints("AttachRolePolicy").prints("Explains");
     sandbox.run("codify app --deep").prints(ADMINISTRATOR).warns("critical change permanent");
-    let rule = "format = 1\n[[accept]]\nresource = \"Uploader\"\npath = \"/ManagedPolicyArns\"\nreason = \"on purpose\"\n";
+    let rule = "format = 1\n[[accept]]\nresource = \"Uploader\"\npath = \"/ManagedPolicyArns/*\"\nreason = \"on purpose\"\n";
     sandbox.write("cfndrift.accept.toml", rule);
     sandbox.run("scan --deep").exits(0);
 
