@@ -30,7 +30,7 @@ use jiff::tz::TimeZone;
 pub use assessor::Assessor;
 pub use compare::{CheckEvidence, EarlierFinding, EarlierFindings, Fate, canonical_value};
 pub use gate::FailOn;
-pub use problems::{Problem, allow_missing, notes, problems};
+pub use problems::{Problem, allow_missing, is_missing_name, notes, problems};
 pub use select::{Selected, StackSelector};
 pub use stack::identify;
 pub use status::{conclude, stop_waiting};

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::stack_set;
 use super::status::DEPLOYING;
 use crate::live::{self, LiveCoverage};
-use crate::model::{Assessment, Cause, ScanStep, ScanStepKind, ScanStepState};
+use crate::model::{Assessment, Cause, Failure, ScanStep, ScanStepKind, ScanStepState};
 use crate::text;
 
 /// One reason why an assessment is incomplete.
@@ -79,12 +79,16 @@ fn live_reads_would_add(assessment: &Assessment) -> Option<String> {
 pub fn allow_missing(assessment: &mut Assessment) {
     for (step, state) in &mut assessment.steps {
         if let ScanStepState::Failed(failure) = state
-            && (step.kind, failure.cause) == (ScanStepKind::Selection, Cause::NotFound)
-            && step.label.starts_with("--stack")
+            && is_missing_name(step, failure)
         {
             *state = ScanStepState::Noted(failure.message.clone());
         }
     }
+}
+
+pub fn is_missing_name(step: &ScanStep, failure: &Failure) -> bool {
+    (step.kind, failure.cause) == (ScanStepKind::Selection, Cause::NotFound)
+        && step.label.starts_with("--stack")
 }
 
 fn of_step((step, state): (&ScanStep, &ScanStepState)) -> Option<Problem> {

@@ -9,6 +9,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::console;
 use super::context::Context;
+use crate::assess;
 use crate::aws::session::TerminalRequest;
 use crate::engine::SweepMode;
 use crate::model::{Activity, Event, Run, RunCounts, RunState, ScanStepState, StackId, StackSetId};
@@ -25,6 +26,7 @@ pub struct Progress {
     logged_at: Option<Instant>,
     /// The report will not be on this screen, so its errors are said here too.
     echoes_errors: bool,
+    allows_missing: bool,
     begun: HashSet<StackId>,
     /// Whether each stack that has ended got a result.
     ended: HashMap<StackId, bool>,
@@ -55,6 +57,7 @@ impl Progress {
             bar,
             logged_at: (!has_bar).then(Instant::now),
             echoes_errors: !context.is_report_on_screen(),
+            allows_missing: context.flags.allow_missing,
             begun: HashSet::new(),
             ended: HashMap::new(),
             runs: HashMap::new(),
@@ -65,7 +68,9 @@ impl Progress {
     pub fn show(&mut self, event: &Event) {
         match (event, self.plan) {
             (Event::Step(source, ScanStepState::Failed(failure)), _) if self.echoes_errors => {
-                self.say(format!("error: {}: {failure}", source.label));
+                let is_allowed = self.allows_missing && assess::is_missing_name(source, failure);
+                let level = if is_allowed { "note" } else { "error" };
+                self.say(format!("{level}: {}: {failure}", source.label));
             }
             (Event::Step(source, ScanStepState::Noted(note)), _) if self.echoes_errors => {
                 self.say(format!("note: {}: {note}", source.label));

@@ -11,7 +11,7 @@ const SCAN: &str = "scan --format json";
 fn sandbox() -> Sandbox {
     let tags = json!({"Tags": [{"Key": "note", "Value": "a"}]});
     let tagged =
-        Resource::new("Tagged", "AWS::SQS::Queue", tags).set("/Tags/0/Value", "[x](y)<&\u{1b}");
+        Resource::new("Tagged", "AWS::SQS::Queue", tags).set("/Tags/0/Value", "[x](y)<&\u{202e}");
     Sandbox::with_stacks([Stack::new("app")
         .resource(tagged)
         .queues(2)
@@ -78,7 +78,10 @@ fn a_missing_stack_can_be_a_note_but_a_failed_listing_cannot() {
     sandbox.run("scan --stack later").exits(2);
     let report = sandbox.run(&format!("{SCAN} --stack later --allow-missing")).exits(0).json();
     assert!(report["notes"].to_string().contains("No stack matches later"), "{report:#}");
-    sandbox.run("scan --stack later --stack app --allow-missing").exits(1);
+    sandbox
+        .run("scan --stack later --stack app --allow-missing")
+        .exits(1)
+        .warns("note: --stack later");
     sandbox.aws.deny("ListStacks");
     sandbox.run("scan --stack later --allow-missing").exits(2);
 }
@@ -159,7 +162,7 @@ fn junit_fails_what_counts_and_skips_what_was_not_checked() {
     let sandbox = sandbox();
     let xml = sandbox.run("scan --format junit").exits(1).stdout;
     assert!(xml.contains(r#"tests="5" failures="1" errors="0" skipped="1""#), "{xml}");
-    assert!(xml.contains(r"[x](y)&lt;&amp;\u001b"), "{xml}");
+    assert!(xml.contains(r"[x](y)&lt;&amp;\u202e"), "{xml}");
     sandbox
         .run("scan --format junit --fail-on high")
         .prints(r#"failures="0" errors="0" skipped="2""#);
