@@ -29,7 +29,10 @@ pub struct Webhook {
 
 impl Webhook {
     pub fn from_variable(name: &str) -> Result<Self, Failure> {
-        let text = std::env::var(name).unwrap_or_default();
+        Self::parse(name, &std::env::var(name).unwrap_or_default())
+    }
+
+    fn parse(name: &str, text: &str) -> Result<Self, Failure> {
         if text.trim().is_empty() {
             return Err(failure(format!("${name} is not set. Set it to the webhook's URL.")));
         }
@@ -113,4 +116,25 @@ fn retry_after(response: &HttpResponse) -> Option<Duration> {
 
 fn failure(message: impl Into<String>) -> Failure {
     Failure::new(Cause::Other, message)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_loopback_may_be_plain_http() {
+        for url in ["https://hooks.invalid/a", " http://127.0.0.1:1/a\n", "http://[::1]:1/a"] {
+            assert!(Webhook::parse("URL", url).is_ok(), "{url}");
+        }
+        for url in [
+            "http://hooks.invalid/a",
+            "http://127.0.0.1.invalid/a",
+            "http://localhost@hooks.invalid/a",
+            "a b",
+        ] {
+            let failure = Webhook::parse("URL", url).err().unwrap();
+            assert!(!failure.message.contains(url), "{url}");
+        }
+    }
 }

@@ -118,7 +118,7 @@ fn each_route_gets_its_findings_worst_first_with_values_author_and_command() {
     let orders = &hook["findings"][1];
     assert_eq!((&orders["expected"], &orders["actual"]), (&json!("5"), &json!("50")));
     assert!(orders["who"].as_str().unwrap().contains("oncall"), "{orders:#}");
-    assert_eq!(orders["command"], "cfndrift --find Orders --region eu-west-1 --stack pay");
+    assert_eq!(orders["command"], "cfndrift --find Orders --stack pay --region eu-west-1");
     let slack = server.one("slack").to_string();
     assert!(
         ["+ 50", "oncall", "cfndrift --find Orders"].iter().all(|it| slack.contains(it)),

@@ -281,12 +281,12 @@ impl ItemBuilder<'_> {
     fn command(&self, stack: &Stack, target: &str) -> Option<String> {
         let assessment = &self.report.assessment;
         let set = stack.instance.as_ref().and_then(|it| assessment.stack_sets.get(&it.stack_set));
-        let (scope, selection) = match set {
-            Some(set) => (&set.summary.scope, ["--stack-set", stack.short_name()]),
-            None => (&stack.scope, ["--stack", &*stack.name]),
+        // `--find` does not search the instances of a StackSet.
+        let (scope, mut words) = match set {
+            Some(set) => (&set.summary.scope, vec!["cfndrift", "--stack-set", stack.short_name()]),
+            None => (&stack.scope, vec!["cfndrift", "--find", target, "--stack", &*stack.name]),
         };
-        let mut words = vec!["cfndrift", "--find", target, "--region", &scope.region];
-        words.extend(selection);
+        words.extend(["--region", &*scope.region]);
         let own = assessment.callers.iter().find(|caller| caller.account == scope.account);
         let profile = own.or(assessment.callers.first()).and_then(|it| it.profile.as_deref());
         words.extend(profile.into_iter().flat_map(|profile| ["--profile", profile]));
