@@ -1,5 +1,6 @@
 //! The dashboard's inputs (messages) and outputs (effects).
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use crossterm::event::{KeyEvent, MouseEvent};
@@ -47,7 +48,8 @@ pub enum Effect {
     /// Open this URL in a browser.
     Open(String),
     /// Write a report of the assessment. Answer with `Done` or `Failed`.
-    SaveReport,
+    /// With only these stacks, or with all.
+    SaveReport(Option<BTreeSet<StackId>>),
     /// Write this shell script to a new file. Answer with `Done` or `Failed`.
     SaveScript(String),
     /// Answer with `Rules` or `Failed`.

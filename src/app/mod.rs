@@ -284,7 +284,7 @@ impl App {
             Screen::Findings(screen) => {
                 let live = setup.baseline.as_ref().map(|baseline| baseline.fixed(assessment));
                 screen.fixed = live.unwrap_or_else(|| setup.fixed.clone());
-                screen.refresh(overview);
+                screen.refresh(overview, assessment);
             }
             Screen::Coverage(screen) => {
                 let unmanaged = self.unmanaged.as_deref().unwrap_or_default();

@@ -71,7 +71,7 @@ impl App {
             Action::Copy => self.copy_focus(),
             Action::CopyStory => self.copy_story(),
             Action::Console => self.open_console(),
-            Action::Save => self.effects.push(Effect::SaveReport),
+            Action::Save => self.save_report(),
             Action::Palette => self.overlay = Some(Overlay::Palette(Palette::default())),
             Action::Calls => self.show(PagerContent::Calls),
             Action::Help => self.show(PagerContent::Help),

@@ -4,9 +4,36 @@ use std::cmp::Reverse;
 
 use frizbee::{Config, Matcher};
 
+use crate::model::Stack;
+
 /// In a row's text, what follows this is matched only exactly. Among hundreds of resource ids
 /// any fuzzy query would find its letters.
 pub const EXACT_ONLY: char = '\n';
+
+/// Precedes each `key=value` at the end of a row's text. Only that whole word matches a tag.
+const TAG: char = '\u{1f}';
+
+/// A space is written as `_`, since it would end the word.
+pub fn write_tags(out: &mut String, stack: &Stack) {
+    for (key, value) in stack.tags().into_iter().flat_map(|tags| tags.iter()) {
+        out.push_str(&format!("{TAG}{key}={value}").replace(' ', "_"));
+    }
+}
+
+/// Whether the stack has every tag that the query names.
+pub fn has_tags(stack: &Stack, query: &str) -> bool {
+    let mut text = String::new();
+    write_tags(&mut text, stack);
+    let (text, query) = (fold(text), query.to_lowercase());
+    query.split_whitespace().filter(|word| word.contains('=')).all(|word| has_word(&text, word))
+}
+
+fn has_word(text: &str, word: &str) -> bool {
+    let mut parts = text.split(TAG);
+    text.contains(word)
+        && (parts.next().is_some_and(|it| it.contains(word))
+            || word.contains('=') && parts.any(|tag| tag == word))
+}
 
 pub fn fold(mut text: String) -> String {
     if text.is_ascii() {
@@ -66,9 +93,9 @@ impl SearchIndex {
     pub fn find(&self, query: &str) -> Matches {
         let query = query.to_lowercase();
         let words: Vec<&str> = query.split_whitespace().collect();
-        let exact = self.iter().filter(|(_, text)| words.iter().all(|it| text.contains(it)));
+        let exact = self.iter().filter(|(_, text)| words.iter().all(|it| has_word(text, it)));
         let mut rows: Vec<usize> = exact.map(|(row, _)| row).collect();
-        if !rows.is_empty() {
+        if !rows.is_empty() || query.contains('=') {
             rows.sort_unstable();
             return Matches { rows, fuzzy: false };
         }

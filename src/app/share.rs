@@ -1,11 +1,14 @@
 //! Copying to the clipboard, which is always masked, and opening the console.
 
+use std::collections::BTreeSet;
+
 use itertools::Itertools;
 
 use super::focus::Focus;
+use super::overlay::PendingAction;
 use super::screen::{Screen, stack_label};
-use super::{App, Effect};
-use crate::model::{Assessment, Finding, FindingId, Resource, Stack};
+use super::{App, Effect, search};
+use crate::model::{Assessment, Finding, FindingId, Resource, Stack, StackId};
 use crate::page::Tone;
 use crate::text;
 use crate::triage::mask;
@@ -47,6 +50,42 @@ impl App {
     pub(super) fn copy(&mut self, what: &str, copied: String) {
         self.effects.push(Effect::Copy(copied));
         self.notify(Tone::Good, format!("Copied {what}.{}", self.demo_hint()));
+    }
+
+    /// Offers to leave out the stacks that a filter hides.
+    pub(super) fn save_report(&mut self) {
+        let Some(listed) = self.listed_stacks().filter(|listed| !listed.is_empty()) else {
+            return self.effects.push(Effect::SaveReport(None));
+        };
+        let question =
+            format!("Save only the {} in this list?", text::count(listed.len(), "stack"));
+        let caution =
+            "The report holds all their findings, and says that other stacks were left out.";
+        self.confirm(question, caution, PendingAction::SaveListed(listed));
+    }
+
+    /// `None` unless the list is filtered.
+    fn listed_stacks(&self) -> Option<BTreeSet<StackId>> {
+        let assessment = &self.assessment;
+        let stacks: Vec<&Stack> = match self.screen() {
+            Screen::Stacks(screen) if !screen.is_tree() => {
+                screen.list.rows().filter_map(|&at| assessment.stack_at(at)).collect()
+            }
+            Screen::Findings(screen)
+                if screen.list.cursor.is_filtered() || screen.severity.is_some() =>
+            {
+                let rows = screen.list.rows().filter_map(|key| self.overview.finding(key));
+                let stacks = rows
+                    .flat_map(|row| &row.members)
+                    .filter_map(|id| assessment.stack(&id.resource.stack));
+                // One row can hold the same change in the stacks of several teams.
+                stacks
+                    .filter(|stack| search::has_tags(stack, screen.list.cursor.query.value()))
+                    .collect()
+            }
+            _ => return None,
+        };
+        Some(stacks.into_iter().map(|stack| stack.id.clone()).collect())
     }
 
     pub(super) fn open_console(&mut self) {

@@ -1,5 +1,6 @@
 //! `cfndrift`: the dashboard, live or on saved files.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
@@ -139,8 +140,11 @@ impl DashboardCommand {
                 Backend::Files(snapshot) => snapshot.fixed().to_vec(),
                 Backend::Aws(_) => Vec::new(),
             },
+            owner_tag: flags.owner_tag.clone().or_else(|| match &self.backend {
+                Backend::Files(snapshot) => snapshot.owner_tag.clone(),
+                Backend::Aws(_) => demo.as_ref().map(|_| DEMO_OWNER_TAG.to_owned()),
+            }),
             find: flags.find.clone(),
-            owner_tag: flags.owner_tag.clone().or(demo.as_ref().map(|_| DEMO_OWNER_TAG.to_owned())),
             concurrency: flags.concurrency,
             watch_for: flags.timeout,
             profiles,
@@ -192,16 +196,29 @@ impl terminal::DashboardEffects for DashboardCommand {
         }
     }
 
-    fn save_report(&mut self, assessment: &Assessment) -> Msg {
-        let options =
-            report::Options { baseline: self.baseline.as_ref(), ..self.context.report_options() };
-        let report = match &mut self.backend {
+    fn save_report(&mut self, assessment: &Assessment, only: Option<BTreeSet<StackId>>) -> Msg {
+        let notes = only
+            .iter()
+            .map(|_| {
+                "It holds only the stacks that a filter listed. The others were left out."
+                    .to_owned()
+            })
+            .collect();
+        let options = report::Options {
+            baseline: self.baseline.as_ref(),
+            notes,
+            ..self.context.report_options()
+        };
+        let mut report = match &mut self.backend {
             Backend::Aws(_) => Report::new(assessment.clone(), &options),
             Backend::Files(snapshot) => {
                 snapshot.assessment = assessment.clone();
                 snapshot.report(&options)
             }
         };
+        if let Some(only) = only {
+            report.retain_stacks(|id| only.contains(id));
+        }
         let path = unused_name(options.now, "json");
         match report.write_file(Format::Json, &path) {
             Ok(()) => Msg::Done(format!(

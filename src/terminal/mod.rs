@@ -7,7 +7,7 @@ mod input;
 mod screen;
 mod signals;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::convert::Infallible;
 use std::io;
 use std::time::Duration;
@@ -38,7 +38,7 @@ const LONGEST_BATCH_DELAY: Duration = Duration::from_millis(500);
 pub trait DashboardEffects {
     fn switch(&mut self, to: Switch) -> impl Future<Output = Result<(Connection, Setup), String>>;
     fn change_rules(&mut self, change: RuleChange) -> Msg;
-    fn save_report(&mut self, assessment: &Assessment) -> Msg;
+    fn save_report(&mut self, assessment: &Assessment, only: Option<BTreeSet<StackId>>) -> Msg;
     fn save_script(&mut self, script: &str) -> Msg;
     fn demo_fix(&mut self, stack: &StackId, logical_id: &str);
 }
@@ -176,8 +176,8 @@ impl<H: DashboardEffects> Dashboard<H> {
             }
             Effect::Copy(text) => self.screen.copy(&text)?,
             Effect::Open(link) => drop(self.browsers.spawn_blocking(|| browser::open(link))),
-            Effect::SaveReport => {
-                self.messages.push_back(self.effects.save_report(&self.app.assessment))
+            Effect::SaveReport(only) => {
+                self.messages.push_back(self.effects.save_report(&self.app.assessment, only))
             }
             Effect::SaveScript(script) => {
                 self.messages.push_back(self.effects.save_script(&script))

@@ -32,8 +32,14 @@ impl View<'_> {
                 "SEVERITY",
                 if screen.unfolded || self.app.overview.folded.unreported > 0 { 12 } else { 10 },
             ),
-            Column::growing("FINDING", 30, usize::MAX).name(),
+            Column::growing(
+                "FINDING",
+                if self.app.setup.owner_tag.is_some() { 22 } else { 30 },
+                usize::MAX,
+            )
+            .name(),
             Column::growing("WHERE", 20, 40),
+            self.owner_column(0),
             Column::number("AGE", 4).only_if(
                 self.app.setup.has_history
                     || overview.inbox.rows.iter().take(1).any(|it| it.first_seen_at.is_some()),
@@ -63,6 +69,11 @@ impl View<'_> {
                 Line::from(vec![sign, plain(" "), severity_or_verdict]),
                 joined([self.remembered_mark(row), self.headline(finding)]),
                 self.location_of(row),
+                self.owners(
+                    row.members
+                        .iter()
+                        .filter_map(|id| self.app.assessment.stack(&id.resource.stack)),
+                ),
                 self.dim(
                     row.first_seen_at
                         .map(|at| text::duration(self.app.seconds_since(at)))
@@ -88,7 +99,7 @@ impl View<'_> {
     }
 
     /// A re-checked row that is no longer listed: it was fixed, accepted or has changed.
-    fn unlisted_row(self, screen: &FindingsScreen, row: &InboxRow) -> [Line<'static>; 6] {
+    fn unlisted_row(self, screen: &FindingsScreen, row: &InboxRow) -> [Line<'static>; 7] {
         let assessment = &self.app.assessment;
         let word = match row.members.iter().find_map(|id| assessment.finding(id)) {
             Some(now) if now.finding.is_folded() => self.verdict(now.finding),
@@ -100,6 +111,7 @@ impl View<'_> {
             word.into(),
             self.dim(&row.finding.headline),
             self.location_of(row),
+            Line::default(),
             Line::default(),
             Line::default(),
             Line::default(),

@@ -92,7 +92,11 @@ impl View<'_> {
         lines.push(Line::default());
         lines.extend(self.paragraph(&confirm.caution, width, Style::new()));
         lines.push(Line::default());
-        lines.push(Line::from(vec![key("  y"), plain(" yes   "), key("n"), plain(" no")]));
+        let all =
+            confirm.offers_all().then(|| [key("a"), plain(" all stacks   ")]).into_iter().flatten();
+        let keys =
+            [key("  y"), plain(" yes   ")].into_iter().chain(all).chain([key("n"), plain(" no")]);
+        lines.push(keys.collect());
         self.dialog(canvas, "Confirm", width, lines);
     }
 

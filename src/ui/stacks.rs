@@ -1,5 +1,7 @@
 //! The list of stacks, and the list of a StackSet's instances.
 
+use std::collections::BTreeSet;
+
 use ratatui::text::{Line, Span};
 
 use super::cells::{joined, padded};
@@ -9,7 +11,8 @@ use super::{Canvas, View, plain, span};
 use crate::app::overview::is_worth_reading;
 use crate::app::screen::own_name;
 use crate::app::screen::stacks::{StackFamily, StacksScreen};
-use crate::model::{Activity, Load, Resource, Stack, StackDriftStatus};
+use crate::model::{Activity, Load, Resource, Stack, StackDriftStatus, StackTags};
+use crate::triage::mask;
 
 /// From this width on, coverage is drawn as a bar too.
 const BAR_FROM: usize = 110;
@@ -25,9 +28,12 @@ impl View<'_> {
         // Without its account and region a name could be any of several stacks, so the counts are dropped first.
         let (accounts, regions) =
             (screen.stack_order.many_accounts, screen.stack_order.many_regions);
-        let scopes = usize::from(accounts) + usize::from(regions);
+        let scopes = usize::from(accounts)
+            + usize::from(regions)
+            + usize::from(self.app.setup.owner_tag.is_some());
         let columns = [
             Column::growing("STACK", 14, screen.stack_order.longest_name.clamp(24, 64)).name(),
+            self.owner_column(if accounts && regions { WIDE } else { 0 }),
             Column::growing("ACCOUNT", 12, 18).only_if(accounts),
             Column::fixed("REGION", 14).only_if(regions),
             Column::fixed("DRIFT", 15),
@@ -41,6 +47,7 @@ impl View<'_> {
             let (stack, family) = (assessment.stack_at(at)?, screen.family(assessment, at)?);
             Some([
                 self.stack_name(screen, stack),
+                self.owners([stack]),
                 plain(assessment.account_label(&stack.scope.account)).into(),
                 plain(&stack.scope.region).into(),
                 self.stack_state(stack, family.drift_status).into(),
@@ -164,6 +171,24 @@ impl View<'_> {
                 span(format!("{mark} remembered"), style.patch(self.theme.dim()))
             }
             None => self.drift_status(drift_status),
+        }
+    }
+
+    /// With `owner-tag`, in a frame at least `from` wide.
+    pub(super) fn owner_column(self, from: usize) -> Column {
+        Column::growing("OWNER", 8, 14).from(from).only_if(self.app.setup.owner_tag.is_some())
+    }
+
+    /// The owner of these stacks, or how many owners they have.
+    pub(super) fn owners<'s>(self, stacks: impl IntoIterator<Item = &'s Stack>) -> Line<'static> {
+        let Some(tag) = &self.app.setup.owner_tag else { return Line::default() };
+        let owners: BTreeSet<_> = stacks.into_iter().map(|stack| stack.owner(tag)).collect();
+        match owners.first() {
+            Some(only) if owners.len() == 1 => {
+                let owner = StackTags::new([(tag.clone(), (*only).to_owned())].into());
+                plain(mask::tags(&owner).values().next().map_or("", String::as_str)).into()
+            }
+            _ => self.dim(format!("{} owners", owners.len())),
         }
     }
 

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::app::list::{List, RowKey, cycle};
 use crate::app::overview::Overview;
-use crate::app::search::EXACT_ONLY;
+use crate::app::search::{self, EXACT_ONLY};
 use crate::assess::{EarlierFinding, EarlierFindings, Fate};
 use crate::model::{Assessment, Severity};
 use crate::triage::inbox::{InboxKey, InboxRow};
@@ -83,7 +83,7 @@ impl FindingsScreen {
         Some(fixed.count()) == self.kept.as_ref().map(|row| row.members.len())
     }
 
-    pub fn refresh(&mut self, overview: &Overview) {
+    pub fn refresh(&mut self, overview: &Overview, assessment: &Assessment) {
         let all = self.all(overview);
         let rows = (all.iter())
             .filter(|row| self.severity.is_none_or(|it| it == row.finding.severity))
@@ -96,12 +96,14 @@ impl FindingsScreen {
             rows.insert(self.list.cursor.at.min(rows.len()), row.key.clone());
         }
         let total = all.len() + usize::from(gone.is_some());
-        self.list
-            .fill(rows, total, |key, out| out.extend(overview.finding(key).or(gone).map(text)));
+        self.list.fill(rows, total, |key, out| {
+            out.extend(overview.finding(key).or(gone).map(|row| text(row, assessment)))
+        });
     }
 
-    pub fn search(&mut self, overview: &Overview) {
-        self.list.search(|key, out| out.extend(overview.finding(key).map(text)));
+    pub fn search(&mut self, overview: &Overview, assessment: &Assessment) {
+        self.list
+            .search(|key, out| out.extend(overview.finding(key).map(|row| text(row, assessment))));
     }
 
     /// Filters by the next severity that occurs, and after the last by none.
@@ -111,7 +113,10 @@ impl FindingsScreen {
     }
 }
 
-fn text(InboxRow { finding, label, resource_type, members, .. }: &InboxRow) -> String {
+fn text(
+    InboxRow { finding, label, resource_type, members, .. }: &InboxRow,
+    assessment: &Assessment,
+) -> String {
     let (severity, verdict) = (finding.severity.as_str(), finding.verdict.as_str());
     let change = finding.change.map_or("", |change| change.as_str());
     let path = finding.difference().map_or("", |difference| &difference.path);
@@ -119,8 +124,12 @@ fn text(InboxRow { finding, label, resource_type, members, .. }: &InboxRow) -> S
         .iter()
         .map(|it| format!("{} {}", it.resource.stack, it.resource.logical_id))
         .join(" ");
-    format!(
+    let mut text = format!(
         "{} {label} {resource_type}{EXACT_ONLY}{severity} {verdict} {change} {path} {resource_ids}",
         finding.headline
-    )
+    );
+    let stacks =
+        members.iter().map(|it| &it.resource.stack).dedup().filter_map(|id| assessment.stack(id));
+    stacks.for_each(|stack| search::write_tags(&mut text, stack));
+    text
 }

@@ -77,7 +77,7 @@ impl Screen {
         match self {
             Self::Stacks(screen) => screen.search(assessment),
             Self::StackSets(screen) => screen.search(assessment),
-            Self::Findings(screen) => screen.search(overview),
+            Self::Findings(screen) => screen.search(overview, assessment),
             Self::Coverage(screen) => screen.search(),
             Self::History(screen) => screen.search(),
             Self::Resources(screen) => screen.search(assessment),

@@ -158,7 +158,7 @@ impl StacksScreen {
         self.set.is_none()
             && (self.order == StackSort::Coverage
                 || self.status.is_some()
-                || query.len() >= 3 && !shown.any(is_named))
+                || query.len() >= 3 && !query.contains('=') && !shown.any(is_named))
     }
 
     /// These rows, each followed by all that is nested in it.
@@ -233,6 +233,7 @@ fn write_text(assessment: &Assessment, at: usize, as_instance: bool, out: &mut S
     }
     out.push(EXACT_ONLY);
     search::write_words(out, stack.resources.iter().flat_map(ids));
+    search::write_tags(out, stack);
 }
 
 fn names<'a>(assessment: &'a Assessment, stack: &'a Stack) -> [&'a str; 5] {

@@ -200,3 +200,29 @@ fn coverage_opens_on_the_stack_that_is_open_and_backs_out_to_it() {
     driver.press("esc");
     assert!(driver.selected_row().contains("ApiGroup"));
 }
+
+#[test]
+fn owners_are_shown_and_a_tag_filters_the_lists_and_what_is_saved() {
+    let mut driver =
+        Driver::new(Setup { owner_tag: Some("team".into()), ..Setup::default() }, 80, 24);
+    for (name, team) in [("orders", "pay"), ("ledger", "payments")] {
+        let tags = Some(StackTags::new([("team".to_owned(), team.to_owned())].into()));
+        let summary = StackSummary { tags, ..listing(DriftStatus::Drifted) };
+        driver.receive([listed(name, summary), loaded(name, vec![queue("Jobs", 9)])]);
+    }
+    driver.shows("OWNER");
+    driver.shows("payments");
+    assert_eq!(driver.press("ctrl-s"), [Effect::SaveReport(None)]);
+    let only_orders = [Effect::SaveReport(Some([id("orders")].into()))];
+    driver.press("/ t e a m = p a y enter");
+    driver.hides("ledger");
+    driver.press("ctrl-s");
+    driver.shows("Save only the 1 stack");
+    assert_eq!(driver.press("y"), only_orders);
+    assert_eq!(driver.press("ctrl-s a"), [Effect::SaveReport(None)]);
+
+    driver.press("3");
+    driver.shows("2 owners");
+    driver.press("/ t e a m = p a y enter");
+    assert_eq!(driver.press("ctrl-s y"), only_orders);
+}

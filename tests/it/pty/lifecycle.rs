@@ -1,5 +1,7 @@
 //! Taking the terminal, sharing it and giving it back.
 
+use std::collections::BTreeSet;
+
 use cfndrift::internal::app::{App, Mode, Msg, RuleChange, Setup, Switch};
 use cfndrift::internal::model::{Assessment, StackId};
 use cfndrift::internal::sim::{Fault, Resource, Stack};
@@ -97,7 +99,7 @@ fn a_panic_in_a_task_restores_the_terminal_and_ends_the_process() {
         fn change_rules(&mut self, _: RuleChange) -> Msg {
             Msg::Failed(String::new())
         }
-        fn save_report(&mut self, _: &Assessment) -> Msg {
+        fn save_report(&mut self, _: &Assessment, _: Option<BTreeSet<StackId>>) -> Msg {
             tokio::spawn(async { panic!("a fault in a task") });
             Msg::Done(String::new())
         }
