@@ -112,7 +112,8 @@ fn account_of(
     only: Option<&FindingId>,
 ) -> String {
     let resource = mask::resource(resource);
-    let checked = resource.checked_at().map(|at| format!(", checked {at:.0}")).unwrap_or_default();
+    let checked =
+        resource.last_checked_at().map(|at| format!(", checked {at:.0}")).unwrap_or_default();
     let heading = format!(
         "{} › {} ({} {}) in {} is {}{checked}",
         stack_label(assessment, stack),
@@ -120,7 +121,7 @@ fn account_of(
         resource.resource_type,
         resource.physical_id.as_deref().unwrap_or("with no physical id"),
         stack.scope,
-        resource.status().as_str(),
+        resource.drift_status().as_str(),
     );
     let findings = resource.findings.iter().filter(|it| only.is_none_or(|only| *only == it.id));
     let lines = std::iter::once(heading)

@@ -180,7 +180,7 @@ impl View<'_> {
                         Some(transition) if !self.is_rechecking(&screen.resource_id) => {
                             (location, transition.into())
                         }
-                        _ => (location, checked(state, resource.checked_at())),
+                        _ => (location, checked(state, resource.last_checked_at())),
                     }
                 })
             }

@@ -93,7 +93,7 @@ fn resource(stack: &Stack, resource: &Resource) -> Option<AsffFinding> {
         scope: stack.scope.clone(),
         stack_id: stack.id.arn().map(str::to_owned),
         details,
-        observed_at: resource.checked_at(),
+        observed_at: resource.last_checked_at(),
     })
 }
 

@@ -55,7 +55,10 @@ pub fn story(
                 .join(" ")
         ),
         format!("- **Where:** {}, {}", prose(&account), prose(&stack.scope.region)),
-        format!("- **Checked:** {}", resource.checked_at().map_or("never".to_owned(), words::time)),
+        format!(
+            "- **Checked:** {}",
+            resource.last_checked_at().map_or("never".to_owned(), words::time)
+        ),
     ];
     lines.extend(
         resource.gap.iter().map(|gap| format!("- **Not checked:** {}", prose(&gap.detail))),
