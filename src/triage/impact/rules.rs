@@ -170,6 +170,11 @@ fn is_switched_off(object: &Value) -> bool {
     switch.is_some() && SettingValue::of(switch).state == SwitchState::Off
 }
 
+/// Such as `"SSEEnabled": false`.
+fn is_disabled_flag((key, value): (&String, &Value)) -> bool {
+    key.ends_with("Enabled") && *value == false
+}
+
 fn matches_any(patterns: &[String], text: &str) -> bool {
     patterns.iter().any(|pattern| wildcard::matches(pattern, text))
 }
@@ -204,7 +209,7 @@ impl SettingValue {
             (_, Some(word)) if RULES.off_values.contains(word) => SwitchState::Off,
             (_, Some(word)) if RULES.on_values.contains(word) => SwitchState::On,
             (Some(Value::Array(elements)), _) if elements.is_empty() => SwitchState::Off,
-            (Some(Value::Object(members)), _) if members.values().all(|it| *it == false) => {
+            (Some(Value::Object(members)), _) if members.iter().all(is_disabled_flag) => {
                 SwitchState::Off
             }
             (Some(object), _) if is_switched_off(object) => SwitchState::Off,
