@@ -9,7 +9,7 @@ use tokio::time::{sleep, timeout};
 use super::context::Context;
 use super::lookup::{self, LoadedStack};
 use super::signals::Interrupts;
-use super::{Exit, Outcome, console, history};
+use super::{Exit, Outcome, console, recording};
 use crate::assess::{self, Watch};
 use crate::live::{self, LiveCoverage};
 use crate::model::{Assessment, ResourceId};
@@ -58,7 +58,7 @@ pub async fn run(args: CheckArgs, context: &Context) -> Outcome {
         let waited = text::elapsed(limit.as_secs().try_into().unwrap_or(i64::MAX));
         console::note(format_args!("Gave up after {waited}: {}", obstacle(&watch, &found)));
     }
-    history::record(context, &mut found.assessment, false);
+    recording::record(context, &mut found.assessment, false);
     let options = report::Options { interrupted, ..context.report_options() };
     let mut report = Report::of_resource(&found.assessment, &id, &options);
     if let Some(failure) = &watch.failure {

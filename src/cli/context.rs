@@ -12,7 +12,7 @@ use super::arguments::Arguments;
 use super::config::{Config, OWNER_TAG};
 use super::flags::{self, Flags};
 use super::route::Route;
-use super::{Exit, Outcome, console, history, precedence, signals};
+use super::{Exit, Outcome, console, history_file, precedence, signals};
 use crate::app::Keymap;
 use crate::aws::session::{self, Members, Sessions};
 use crate::engine::{Amount, EngineSettings, Regions, Selection};
@@ -57,7 +57,7 @@ impl Context {
             arguments,
             config: Arc::new(config),
         };
-        context.history = history::open(&context);
+        context.history = context.open_history();
         if given.demo && is_configured {
             context.warn_of_idle(&["profile", "endpoint-url"], "with --demo");
         }
@@ -77,10 +77,18 @@ impl Context {
     pub fn with_scope(&self, name: &str) -> Result<Self> {
         let flags = precedence::switch_scope(&self.arguments, &self.config, name)?;
         let mut context = Self { flags, ..self.clone() };
-        if history::path(&context) != history::path(self) {
-            context.history = history::open(&context);
+        if context.history_path() != self.history_path() {
+            context.history = context.open_history();
         }
         Ok(context)
+    }
+
+    pub fn history_path(&self) -> Option<PathBuf> {
+        history_file::path(&self.arguments.command_name, &self.flags)
+    }
+
+    fn open_history(&self) -> Option<History> {
+        history_file::open(&self.arguments.command_name, &self.flags, self.demo.as_ref())
     }
 
     /// Whether the flag is on the command line, and not only in the configuration.

@@ -1,22 +1,18 @@
-//! `cfndrift history`, and how the other commands open and write the history.
+//! `cfndrift history`.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use color_eyre::eyre::{Result, WrapErr, bail};
-use etcetera::BaseStrategy;
 use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::context::Context;
-use super::flags::{self, Flags};
+use super::flags::Flags;
 use super::{Exit, Outcome, console, values};
-use crate::history::{self, History, HistoryError, HistoryLocation, StackFacts, Timeline};
-use crate::model::{
-    Assessment, Caller, LearnedPacing, ScanStep, ScanStepKind, ScanStepState, Scope, StackId,
-};
+use crate::history::{History, StackFacts, Timeline};
+use crate::model::{Caller, Scope, StackId};
 use crate::report::{self, HistoryReport, Snapshot};
-use crate::sim::Simulator;
 use crate::text;
 use crate::triage::wildcard;
 
@@ -194,107 +190,4 @@ fn files_of(path: &Path) -> Result<Vec<PathBuf>> {
     }
     files.sort();
     Ok(files)
-}
-
-/// The file that the flags choose. `None` if the history is off or in memory.
-pub fn path(context: &Context) -> Option<PathBuf> {
-    let flags = &context.flags;
-    let usual = || {
-        let folders = etcetera::choose_base_strategy().ok()?;
-        Some(
-            folders
-                .state_dir()
-                .unwrap_or_else(|| folders.data_dir())
-                .join("cfndrift")
-                .join("history.db"),
-        )
-    };
-    flags.history.clone().or_else(usual).filter(|_| is_on(context) && !flags.demo)
-}
-
-fn is_on(context: &Context) -> bool {
-    flags::takes(&context.arguments.command_name, "history") && !context.flags.no_history
-}
-
-/// Touches no file yet.
-pub fn open(context: &Context) -> Option<History> {
-    let location = match context.demo.clone().filter(|_| is_on(context)) {
-        Some(simulator) => HistoryLocation::Memory(Box::new(move || demo_past(&simulator))),
-        None => HistoryLocation::File(path(context)?),
-    };
-    Some(History::new(location, context.flags.history_days.unwrap_or(history::DEFAULT_DAYS)))
-}
-
-fn demo_past(simulator: &Simulator) -> Vec<Timeline> {
-    let records = serde_json::Value::from(simulator.stored_records());
-    let Ok(today) = Snapshot::parse("demo", records.to_string().as_bytes()) else {
-        return Vec::new();
-    };
-    let home = Scope::new(crate::sim::HOME_ACCOUNT, crate::sim::HOME_REGION);
-    let mut past = history::demo::past(&today.assessment);
-    for Timeline { stack, .. } in &mut past {
-        let set = today.assessment.stack(&stack.id).and_then(|it| it.stack_set_name());
-        stack.stack_set = set.map(|name| (name.to_owned(), home.clone()));
-        stack.parent = simulator.parent_of(stack.id.as_str()).map(StackId::new);
-    }
-    past
-}
-
-/// Records a command's results, and gives each finding its history. A failure is only a warning.
-pub fn record(context: &Context, assessment: &mut Assessment, is_whole_scope: bool) {
-    let Some(history) = &context.history else { return };
-    let now = Timestamp::now();
-    let record = || -> Result<(), HistoryError> {
-        let mut checks =
-            assessment.stacks().filter_map(|it| Timeline::of(assessment, it, now)).collect_vec();
-        if is_whole_scope {
-            checks.extend(
-                deleted_stacks(history, assessment)?.map(|it| Timeline::of_deletion(it, now)),
-            );
-        }
-        history.record(checks, now)
-    };
-    record().unwrap_or_else(|error| console::note(format_args!("warning: {error}")));
-    annotate(context, assessment);
-}
-
-/// What earlier scans learned about AWS's limits.
-pub fn pacing(context: &Context) -> LearnedPacing {
-    or_warn(context, |history| history.pacing(Timestamp::now()))
-}
-
-pub fn record_pacing(context: &Context, learned: &LearnedPacing) {
-    if !learned.job_times.is_empty() {
-        or_warn(context, |history| history.record_pacing(learned, Timestamp::now()));
-    }
-}
-
-/// A history that is off or cannot be used gives the default, and does not stop the command.
-fn or_warn<T: Default>(
-    context: &Context,
-    work: impl FnOnce(&History) -> Result<T, HistoryError>,
-) -> T {
-    let warn = |error: &HistoryError| console::note(format_args!("warning: {error}"));
-    context.history.as_ref().and_then(|it| work(it).inspect_err(warn).ok()).unwrap_or_default()
-}
-
-/// Gives each finding its history, and records nothing.
-pub fn annotate(context: &Context, assessment: &mut Assessment) {
-    or_warn(context, |history| history.annotate(assessment, Timestamp::now()));
-}
-
-/// The remembered stacks that a complete listing of their account and region did not show.
-fn deleted_stacks(
-    history: &History,
-    assessment: &Assessment,
-) -> Result<impl Iterator<Item = StackFacts>, HistoryError> {
-    let was_listed = |scope: &Scope| {
-        let step = ScanStep { kind: ScanStepKind::Stacks, label: scope.to_string() };
-        assessment.steps.get(&step) == Some(&ScanStepState::Done)
-    };
-    let is_unlisted = |id: &StackId| {
-        assessment.stack(id).is_none() && id.parts().is_some_and(|(scope, _)| was_listed(&scope))
-    };
-    let unlisted = history.latest_of(is_unlisted)?.into_iter();
-    Ok(unlisted.filter(|timeline| !timeline.is_stack_removed()).map(|timeline| timeline.stack))
 }

@@ -7,7 +7,6 @@ use color_eyre::eyre::{Result, bail};
 use super::config::Config;
 use super::context::Context;
 use super::flags::OPEN;
-use super::history;
 use crate::report::Format;
 
 pub fn check(context: &Context) -> Result<()> {
@@ -17,7 +16,7 @@ pub fn check(context: &Context) -> Result<()> {
     inputs.extend(
         Config::path(flags.config.as_deref()).map(|it| ("the configuration".into(), it, false)),
     );
-    inputs.extend(history::path(context).map(|it| ("the history".into(), it, false)));
+    inputs.extend(context.history_path().map(|it| ("the history".into(), it, false)));
     inputs.extend(flags.since.clone().map(|it| ("the --since report".into(), it, true)));
     let is_open = arguments.command_name == OPEN;
     let own = arguments.own_files.iter();

@@ -6,7 +6,7 @@ use super::alerts::{AlertArgs, Alerts, ScanConnection};
 use super::context::Context;
 use super::progress::Progress;
 use super::signals::{self, Interrupts};
-use super::{Outcome, console, flags, history, today};
+use super::{Outcome, console, flags, recording, today};
 use crate::assess::{self, assess};
 use crate::engine::{self, Engine, EngineSettings, SweepMode};
 use crate::model::{
@@ -70,10 +70,10 @@ pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
     }
 
     let mut assessment = assess(&estate, &rules, today());
-    history::record_pacing(context, &estate.pacing);
+    recording::record_pacing(context, &estate.pacing);
     drop(estate);
     let is_whole_scope = context.flags.stacks.is_empty() && context.flags.tags.is_empty();
-    history::record(context, &mut assessment, is_whole_scope);
+    recording::record(context, &mut assessment, is_whole_scope);
     if context.flags.allow_missing {
         assess::allow_missing(&mut assessment);
     }
@@ -144,7 +144,7 @@ async fn sweep(
     let sessions = context.sessions().await?;
     sessions.sign_in().await;
     let mut progress = Progress::start(plan, context, sessions.terminal_requests());
-    let remembered = history::pacing(context).into();
+    let remembered = recording::pacing(context).into();
     let settings = EngineSettings { remembered, ..context.settings() };
     let (engine, events) = Engine::start(sessions.clone(), settings);
     let ScanConnection { engine, events, .. } =

@@ -90,5 +90,6 @@ pub fn recurring<'a>(
         .sorted_by_key(|it| {
             (Reverse(it.recurrence), it.finding.severity, Reverse(it.first_seen_at), &it.id)
         })
-        .unique_by(|episode| &episode.id)
+        // The same finding in many instances of a StackSet is named once.
+        .unique_by(|it| (it.stack.short_name(), &it.id.resource.logical_id, &it.id.key))
 }

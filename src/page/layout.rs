@@ -53,7 +53,8 @@ impl LineWriter {
         self.prose(margin, &[], &[(Tone::Strong, heading.to_owned())]);
         if let Some(line) = self.lines.last_mut() {
             let room = self.width.saturating_sub(text::width(&line.text()) + 1);
-            if room > 0 {
+            // Without a width, there is no edge for the rule to reach.
+            if room > 0 && self.width < usize::MAX {
                 line.spans.push((Tone::Dim, format!(" {}", "─".repeat(room))));
             }
         }

@@ -27,7 +27,11 @@ impl View<'_> {
             format!("{} fixed", text::number(summary.fixed)),
         ];
         let counts = self.dotted(counts.into_iter().chain(median).map(|part| vec![plain(part)]));
-        self.frame(canvas, self.title("Episodes", screen.list.cursor.shown, counts));
+        let title = match self.app.history.is_loaded {
+            true => self.title("Episodes", screen.list.cursor.shown, counts),
+            false => span(" Episodes ", self.theme.strong()).into(),
+        };
+        self.frame(canvas, title);
         let settings = ListSettings {
             status: screen.outcome.map(EpisodeOutcome::as_str),
             order: screen.order.label(),
@@ -43,7 +47,7 @@ impl View<'_> {
             Column::growing("WHERE", 16, 44),
             Column::fixed("FIRST SEEN", 10),
             Column::number("LASTED", 6),
-            Column::number("TIME", 4).from(100),
+            Column::number("OCCURRENCE", 10).from(120),
         ];
         self.table(canvas, &screen.list, &columns, |_, EpisodeKey(episode)| {
             let severity = episode.finding.severity;
@@ -112,8 +116,9 @@ impl View<'_> {
     /// A legend, bars with the worst severity at the bottom, and the dates.
     fn chart(self, screen: &HistoryScreen, height: usize) -> Vec<Line<'static>> {
         let (chart, rows) = (&screen.chart, height.saturating_sub(2));
-        let style =
-            |at: usize| Severity::ALL.get(at).map_or(Style::new(), |&it| self.severity_style(it));
+        let styles =
+            [self.theme.critical_bar(), self.theme.danger(), self.theme.warning(), Style::new()];
+        let style = |at: usize| styles[at];
         let shade = |at: usize| if self.theme.is_coloured() { "█" } else { SHADES[at] };
         let legend = Severity::ALL.iter().enumerate().flat_map(|(at, severity)| {
             [
@@ -165,8 +170,8 @@ impl View<'_> {
         let mut recurring = screen.recurring.iter().map(|episode| {
             Line::from(vec![
                 span(format!("{}× ", episode.recurrence + 1), self.theme.warning()),
-                plain(self.episode_location(episode)),
-                span(format!("  {}", episode.finding.headline), self.theme.dim()),
+                plain(&episode.finding.headline),
+                span(format!("  {}", episode.location()), self.theme.dim()),
             ])
         });
         let first = or_none(recurring.next().unwrap_or_default());

@@ -51,6 +51,11 @@ impl Theme {
         self.paint(Color::Magenta)
     }
 
+    /// Critical is bold red elsewhere, but bold does not show in a bar.
+    pub fn critical_bar(self) -> Style {
+        self.paint(Color::Magenta)
+    }
+
     pub fn dim(self) -> Style {
         Style::new().add_modifier(Modifier::DIM)
     }

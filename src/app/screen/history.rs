@@ -174,7 +174,7 @@ pub fn episode_page(episode: &Episode, now: Timestamp) -> Page {
             page.field("Open", Tone::Warning, format!("for {lasted}, as far as is recorded"))
         }
     };
-    page.field("Time", Tone::Plain, text::ordinal(episode.recurrence as usize + 1));
+    page.field("Occurrence", Tone::Plain, text::ordinal(episode.recurrence as usize + 1));
     finding.accepted.iter().for_each(|reason| _ = page.field("Accepted", Tone::Plain, reason));
     if let Some((path, expected)) = finding.path.as_ref().zip(finding.expected.as_ref()) {
         page.heading(format!("Values of {path}")).field("Expected", Tone::Plain, expected);

@@ -85,7 +85,7 @@ impl HistoryReport {
     pub const FORMATS: [Format; 5] =
         [Format::Text, Format::Json, Format::Csv, Format::Markdown, Format::Html];
     const COLUMNS: [&str; 7] =
-        ["Outcome", "Severity", "First seen", "Lasted", "Time", "Resource", "Finding"];
+        ["Outcome", "Severity", "First seen", "Lasted", "Occurrence", "Resource", "Finding"];
 
     /// With `from`, the episodes that ended before it are left out.
     pub fn new(mut episodes: Vec<Episode>, from: Option<Timestamp>, now: Timestamp) -> Self {

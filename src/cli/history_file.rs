@@ -1,0 +1,49 @@
+//! Where the history is kept: in a file, or under `--demo` in memory.
+
+use std::path::PathBuf;
+
+use etcetera::BaseStrategy;
+
+use super::flags::{self, Flags};
+use crate::history::{self, History, HistoryLocation, Timeline};
+use crate::model::{Scope, StackId};
+use crate::report::Snapshot;
+use crate::sim::{self, Simulator};
+
+/// The file that the flags choose. `None` if the history is off or in memory.
+pub fn path(command: &str, flags: &Flags) -> Option<PathBuf> {
+    let usual = || {
+        let folders = etcetera::choose_base_strategy().ok()?;
+        let state = folders.state_dir().unwrap_or_else(|| folders.data_dir());
+        Some(state.join("cfndrift").join("history.db"))
+    };
+    flags.history.clone().or_else(usual).filter(|_| is_on(command, flags) && !flags.demo)
+}
+
+fn is_on(command: &str, flags: &Flags) -> bool {
+    flags::takes(command, "history") && !flags.no_history
+}
+
+/// Touches no file yet.
+pub fn open(command: &str, flags: &Flags, demo: Option<&Simulator>) -> Option<History> {
+    let location = match demo.cloned().filter(|_| is_on(command, flags)) {
+        Some(simulator) => HistoryLocation::Memory(Box::new(move || demo_past(&simulator))),
+        None => HistoryLocation::File(path(command, flags)?),
+    };
+    Some(History::new(location, flags.history_days.unwrap_or(history::DEFAULT_DAYS)))
+}
+
+fn demo_past(simulator: &Simulator) -> Vec<Timeline> {
+    let records = serde_json::Value::from(simulator.stored_records());
+    let Ok(today) = Snapshot::parse("demo", records.to_string().as_bytes()) else {
+        return Vec::new();
+    };
+    let home = Scope::new(sim::HOME_ACCOUNT, sim::HOME_REGION);
+    let mut past = history::demo::past(&today.assessment);
+    for Timeline { stack, .. } in &mut past {
+        let set = today.assessment.stack(&stack.id).and_then(|it| it.stack_set_name());
+        stack.stack_set = set.map(|name| (name.to_owned(), home.clone()));
+        stack.parent = simulator.parent_of(stack.id.as_str()).map(StackId::new);
+    }
+    past
+}

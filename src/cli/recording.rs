@@ -1,0 +1,67 @@
+//! How commands write to the history and read from it. A failure is a warning, and stops nothing.
+
+use itertools::Itertools;
+use jiff::Timestamp;
+
+use super::console;
+use super::context::Context;
+use crate::history::{History, HistoryError, StackFacts, Timeline};
+use crate::model::{
+    Assessment, LearnedPacing, ScanStep, ScanStepKind, ScanStepState, Scope, StackId,
+};
+
+/// Records a command's results, and gives each finding its history.
+pub fn record(context: &Context, assessment: &mut Assessment, is_whole_scope: bool) {
+    let now = Timestamp::now();
+    or_warn(context, |history| {
+        let checks = assessment.stacks().filter_map(|it| Timeline::of(assessment, it, now));
+        let mut checks = checks.collect_vec();
+        if is_whole_scope {
+            let deleted = deleted_stacks(history, assessment)?;
+            checks.extend(deleted.map(|stack| Timeline::of_deletion(stack, now)));
+        }
+        history.record(checks, now)
+    });
+    annotate(context, assessment);
+}
+
+/// What earlier scans learned about AWS's limits.
+pub fn pacing(context: &Context) -> LearnedPacing {
+    or_warn(context, |history| history.pacing(Timestamp::now()))
+}
+
+pub fn record_pacing(context: &Context, learned: &LearnedPacing) {
+    if !learned.job_times.is_empty() {
+        or_warn(context, |history| history.record_pacing(learned, Timestamp::now()));
+    }
+}
+
+/// A history that is off or cannot be used gives the default, and does not stop the command.
+fn or_warn<T: Default>(
+    context: &Context,
+    work: impl FnOnce(&History) -> Result<T, HistoryError>,
+) -> T {
+    let warn = |error: &HistoryError| console::note(format_args!("warning: {error}"));
+    context.history.as_ref().and_then(|it| work(it).inspect_err(warn).ok()).unwrap_or_default()
+}
+
+/// Gives each finding its history, and records nothing.
+pub fn annotate(context: &Context, assessment: &mut Assessment) {
+    or_warn(context, |history| history.annotate(assessment, Timestamp::now()));
+}
+
+/// The remembered stacks that a complete listing of their account and region did not show.
+fn deleted_stacks(
+    history: &History,
+    assessment: &Assessment,
+) -> Result<impl Iterator<Item = StackFacts>, HistoryError> {
+    let was_listed = |scope: &Scope| {
+        let step = ScanStep { kind: ScanStepKind::Stacks, label: scope.to_string() };
+        assessment.steps.get(&step) == Some(&ScanStepState::Done)
+    };
+    let is_unlisted = |id: &StackId| {
+        assessment.stack(id).is_none() && id.parts().is_some_and(|(scope, _)| was_listed(&scope))
+    };
+    let unlisted = history.latest_of(is_unlisted)?.into_iter();
+    Ok(unlisted.filter(|timeline| !timeline.is_stack_removed()).map(|timeline| timeline.stack))
+}
