@@ -135,10 +135,12 @@ impl App {
             Screen::Detail(screen) => screen.selected(),
             _ => None,
         };
+        let is_history_loading =
+            self.setup.has_history && !self.history.is_loaded && self.history.failure.is_none();
         let undo = story.undo.as_ref().map(|(_, undo)| undo);
         vec![
             StoryFact::new("Who", tone, mask::text(&who)),
-            since(selected, self.now),
+            since(selected, is_history_loading, self.now),
             undo.map_or_else(|| StoryFact::new("Undo", Tone::Dim, "…"), first_step),
             owner(stack, self.setup.owner_tag.as_deref()),
         ]
@@ -149,9 +151,10 @@ fn is_drift(finding: &Finding) -> bool {
     finding.verdict != Verdict::Equivalent
 }
 
-fn since(finding: Option<&Finding>, now: Timestamp) -> StoryFact {
+fn since(finding: Option<&Finding>, is_loading: bool, now: Timestamp) -> StoryFact {
     match finding.and_then(|finding| finding.history) {
         Some(history) => StoryFact::new("Since", Tone::Plain, history.describe(now)),
+        None if is_loading => StoryFact::new("Since", Tone::Dim, "Reading the history…"),
         None => StoryFact::new("Since", Tone::Dim, "Not known: the history has no record of it"),
     }
 }
