@@ -1,8 +1,10 @@
 //! Invents a past for the demo, from the findings that it has today.
 
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use fastrand::Rng;
+use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
 use super::Timeline;
@@ -37,11 +39,20 @@ pub fn past(today: &Assessment) -> Vec<Timeline> {
         }
         let changes = drifts.iter().flat_map(|it| [*it.nights.start(), *it.nights.end()]);
         let nights = changes.flat_map(|night| night - 1..=night + 1).chain([0, NIGHTS]);
-        let nights: std::collections::BTreeSet<_> =
-            nights.filter(|it| (0..=NIGHTS).contains(it)).collect();
+        let nights: BTreeSet<_> = nights.filter(|it| (0..=NIGHTS).contains(it)).collect();
+        // Masking is slow, so each different result is masked once.
+        let mut results = HashMap::new();
         let checks = nights.into_iter().rev().filter_map(|night| {
-            let stack = on_night(stack, &drifts, night)?;
-            Timeline::of(today, &stack, stack.checked_at?)
+            if night == 0 {
+                return Timeline::of(today, stack, stack.checked_at?);
+            }
+            let at = time_of(night, stack.checked_at?)?;
+            let present = drifts.iter().positions(|it| it.nights.contains(&night)).collect_vec();
+            let result = results.entry(present).or_insert_with_key(|present| {
+                let drifts = present.iter().map(|&it| &drifts[it]).collect_vec();
+                Timeline::of(today, &with_only(stack, &drifts), at)
+            });
+            Some(result.clone()?.moved_to(at))
         });
         checks.reduce(|mut timeline, check| {
             timeline.merge(check);
@@ -75,22 +86,19 @@ fn invent(resource: &Resource, model: &Resource, rng: &mut Rng) -> Vec<PastDrift
     spans.into_iter().filter(|nights| *nights.end() < NIGHTS).map(drift).collect()
 }
 
-fn on_night(today: &Stack, drifts: &[PastDrift], night: i64) -> Option<Stack> {
+/// 02:00 UTC, so many nights before `today`.
+fn time_of(night: i64, today: Timestamp) -> Option<Timestamp> {
+    let midnight = Timestamp::from_second(today.as_second() / 86_400 * 86_400).ok()?;
+    midnight.checked_add(SignedDuration::from_hours(2 - 24 * night)).ok()
+}
+
+fn with_only(today: &Stack, drifts: &[&PastDrift]) -> Stack {
     let mut stack = today.clone();
-    if night == 0 {
-        return Some(stack);
-    }
-    let midnight = Timestamp::from_second(today.checked_at?.as_second() / 86_400 * 86_400).ok()?;
-    let at = midnight.checked_add(SignedDuration::from_hours(2 - 24 * night)).ok()?;
-    stack.checked_at = Some(at);
     for resource in &mut stack.resources {
-        let drift = drifts
-            .iter()
-            .find(|it| it.logical_id == resource.logical_id && it.nights.contains(&night));
+        let drift = drifts.iter().find(|it| it.logical_id == resource.logical_id);
         let is_borrowed = !resource.needs_attention();
         resource.findings = drift.map(|drift| drift.findings.clone()).unwrap_or_default();
         if let Some(record) = resource.record.as_mut().map(Arc::make_mut) {
-            record.checked_at = Some(at);
             record.status =
                 if drift.is_some() { ResourceStatus::Modified } else { ResourceStatus::InSync };
         }
@@ -98,5 +106,5 @@ fn on_night(today: &Stack, drifts: &[PastDrift], night: i64) -> Option<Stack> {
             identify(&today.id, resource);
         }
     }
-    Some(stack)
+    stack
 }

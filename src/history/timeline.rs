@@ -128,6 +128,16 @@ impl Timeline {
         self
     }
 
+    /// The same result, as if it had been checked and reported at this time.
+    pub(super) fn moved_to(mut self, at: Timestamp) -> Self {
+        (self.stack.checked_at, self.stack.reported_at) = (Some(at), at);
+        for track in self.all_tracks_mut() {
+            let state = track.streaks().last().map(|streak| streak.state.clone());
+            *track = Track::of(state.unwrap_or_default(), Some(at), at);
+        }
+        self
+    }
+
     pub fn merge(&mut self, other: Self) {
         self.stack.merge(other.stack);
         self.absences.merge(&other.absences);
