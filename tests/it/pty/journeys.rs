@@ -151,7 +151,7 @@ fn a_switch_replaces_the_list_and_one_that_fails_keeps_it() {
     let far = Stack::new("faraway").in_region("us-east-1").queues(1).checked();
     let sandbox = Sandbox::with_stacks([shop().checked(), far]);
     let mut window = Window::open(&sandbox, "");
-    window.shows("shop").press(":profile nowhere\r").shows_line(&["profile", "nowhere", "✗"]);
+    window.shows("shop").press(":profile nowhere\r").shows("There is no AWS profile nowhere");
     window.shows_line(&["▶", "shop"]);
 
     sandbox.aws.hold_jobs();
