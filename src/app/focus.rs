@@ -103,10 +103,10 @@ impl App {
                     resource.is_some()
                 }
                 Action::Fix | Action::DemoFix => {
-                    resource.is_some_and(|it| it.status().is_drift() || !it.findings().is_empty())
+                    resource.is_some_and(|it| it.status().is_drift() || !it.findings.is_empty())
                 }
                 Action::Accept => resource.is_some_and(|it| {
-                    it.can_accept_gap() || it.findings().iter().any(|it| it.accepted.is_none())
+                    it.can_accept_gap() || it.findings.iter().any(|it| it.accepted.is_none())
                 }),
                 Action::Unaccept => !self.accepts.is_empty(),
                 Action::Stop => self.stop_target().is_some(),
@@ -115,7 +115,7 @@ impl App {
                     matches!(screen, Screen::Stacks(it) if it.grid.is_some())
                 }
                 Action::Next | Action::Previous => {
-                    in_detail && resource.is_some_and(|it| !it.findings().is_empty())
+                    in_detail && resource.is_some_and(|it| !it.findings.is_empty())
                 }
                 Action::Unified => has_diff,
                 Action::CopyStory => in_detail && resource.is_some(),

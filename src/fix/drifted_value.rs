@@ -53,7 +53,7 @@ fn with_items_of_other_resources(
     [mut expected, actual]: [Value; 2],
     resource: &Resource,
 ) -> [Value; 2] {
-    let declared = resource.findings().iter().filter(|finding| finding.owner.is_some());
+    let declared = resource.findings.iter().filter(|finding| finding.owner.is_some());
     for difference in declared.filter_map(Finding::difference) {
         if let (Some(members), Some(key)) =
             (expected.as_object_mut(), difference.path.keys().next())
@@ -72,10 +72,10 @@ impl<'a> DriftedValues<'a> {
             .and_then(|record| Some([parse(&record.expected)?, parse(&record.actual)?]));
         let documents = documents.map(|it| with_items_of_other_resources(it, resource));
         let mut drift = match &documents {
-            Some([expected, actual]) => Self::between(expected, actual, resource.findings()),
+            Some([expected, actual]) => Self::between(expected, actual, &resource.findings),
             None => {
                 let stated = |it: &'a Finding| Some(stated(it, it.difference()?));
-                let values = resource.findings().iter().filter_map(stated).collect();
+                let values = resource.findings.iter().filter_map(stated).collect();
                 Self { values, ..Self::default() }
             }
         };

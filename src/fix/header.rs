@@ -42,7 +42,7 @@ pub fn resource_fields(page: &mut Page, context: &PageContext, resource: &Resour
         masked(context, &identity.into_iter().flatten().join(" · ")),
     );
 
-    let findings = resource.findings().iter().filter(|it| it.verdict != Verdict::Equivalent);
+    let findings = resource.findings.iter().filter(|it| it.verdict != Verdict::Equivalent);
     let findings = findings.sorted_by_key(|finding| finding.rank()).collect_vec();
     for (position, finding) in findings.iter().take(MAX_FINDINGS).enumerate() {
         let (tone, verdict_label) = verdict_label(finding);

@@ -54,7 +54,7 @@ pub(super) fn page(
     }
     if resource.is_deleted() {
         deleted::explain(&mut page, context, resource, details);
-    } else if resource.findings().iter().any(|it| it.verdict != Verdict::Equivalent) {
+    } else if resource.findings.iter().any(|it| it.verdict != Verdict::Equivalent) {
         undo(page.heading("Undo by hand"), context, resource);
         revert::offer(page.heading("Revert the whole stack"), context);
         page.heading("Keep it: change the template");

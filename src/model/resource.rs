@@ -99,10 +99,6 @@ impl Resource {
         self.live.as_ref().is_some_and(|live| live.is_complete)
     }
 
-    pub fn findings(&self) -> &[Finding] {
-        &self.findings
-    }
-
     pub fn checked_at_by(&self, source: FindingSource) -> Option<Timestamp> {
         match source {
             FindingSource::CloudFormation => self.checked_at(),

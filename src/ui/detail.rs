@@ -73,7 +73,7 @@ impl View<'_> {
 
     fn detail_title(self, screen: &DetailScreen) -> Line<'static> {
         let (resource, theme) = (&screen.shown, self.theme);
-        let differences = resource.findings().iter().filter_map(Finding::difference).count();
+        let differences = resource.findings.iter().filter_map(Finding::difference).count();
         let title = match resource.shown_status() {
             _ if differences > 0 => text::count(differences, "difference"),
             _ if self.is_rechecking(&screen.resource_id) => "Checking it again".to_owned(),
@@ -83,7 +83,7 @@ impl View<'_> {
         let position =
             (screen.order.len() > screen.listed).then(|| format!("at {}", screen.cursor.at + 1));
         let gap = resource.gap.as_ref().filter(|_| screen.diff().is_some());
-        let masked = resource.findings().iter().any(|it| it.secret) && !self.app.reveal;
+        let masked = resource.findings.iter().any(|it| it.secret) && !self.app.reveal;
         let parts = [
             Some(span(title, theme.strong())),
             position.map(|it| span(it, theme.dim())),
@@ -97,8 +97,7 @@ impl View<'_> {
         let (theme, width) = (self.theme, self.geometry.inner_width.saturating_sub(1));
         let mut rows = self.geometry.frame_top + 1..end;
         for at in screen.cursor.window(screen.listed) {
-            let Some(finding) =
-                screen.order.get(at).and_then(|&it| screen.shown.findings().get(it))
+            let Some(finding) = screen.order.get(at).and_then(|&it| screen.shown.findings.get(it))
             else {
                 continue;
             };

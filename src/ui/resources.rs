@@ -137,7 +137,7 @@ impl View<'_> {
         let transition = self.transition(resource_id);
         let note = match (resource.worst_finding(), &resource.gap) {
             (Some(finding), _) => {
-                let more = resource.findings().len() - 1;
+                let more = resource.findings.len() - 1;
                 let more = if more > 0 { format!(" (+{more})") } else { String::new() };
                 joined([
                     padded(self.severity_or_verdict(finding), 11).into(),

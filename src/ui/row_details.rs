@@ -50,7 +50,7 @@ impl View<'_> {
     pub(super) fn about_stacks(self, stacks: &[&Stack]) -> Vec<Line<'static>> {
         let resources = stacks.iter().flat_map(|stack| &stack.resources);
         let findings =
-            resources.flat_map(|resource| resource.findings().iter().map(move |it| (resource, it)));
+            resources.flat_map(|resource| resource.findings.iter().map(move |it| (resource, it)));
         let findings =
             findings.filter(|(_, it)| !it.is_folded()).sorted_by_key(|(_, it)| it.rank());
         let mut lines =
@@ -84,7 +84,7 @@ impl View<'_> {
     }
 
     pub(super) fn about_resource(self, resource: &Resource) -> Vec<Line<'static>> {
-        let findings = resource.findings().iter().sorted_by_key(|finding| finding.rank());
+        let findings = resource.findings.iter().sorted_by_key(|finding| finding.rank());
         let mut lines = findings.map(|finding| self.about_finding(None, finding)).collect_vec();
         if let Some(gap) = &resource.gap {
             let inferred = if gap.inferred { " (inferred)" } else { "" };

@@ -97,7 +97,7 @@ impl DetailScreen {
         self.source = Some((resource.clone(), reveal));
         self.shown = shown;
 
-        let findings = self.shown.findings();
+        let findings = &self.shown.findings;
         let ranked = findings.iter().enumerate().sorted_by_key(|(_, finding)| finding.rank());
         let (order, ranked): (Vec<_>, Vec<_>) = ranked.unzip();
         self.cursor.at =
@@ -198,13 +198,13 @@ impl DetailScreen {
     }
 
     pub fn selected(&self) -> Option<&Finding> {
-        self.shown.findings().get(self.selected_index()?)
+        self.shown.findings.get(self.selected_index()?)
     }
 
     /// The selected finding's position among the diff's differences.
     pub fn selected_difference(&self) -> Option<usize> {
         self.selected()?.difference()?;
-        let earlier = self.shown.findings().iter().take(self.selected_index()?);
+        let earlier = self.shown.findings.iter().take(self.selected_index()?);
         Some(earlier.filter_map(Finding::difference).count())
     }
 
@@ -242,7 +242,7 @@ fn documents(resource: &Resource) -> Option<(Option<&str>, Option<&str>)> {
 fn body(resource: &Resource, keymap: &Keymap) -> DetailBody {
     let (expected, actual) = documents(resource).unwrap_or_default();
     let differing =
-        resource.findings().iter().filter_map(|it| Some((it.difference()?.clone(), it.verdict)));
+        resource.findings.iter().filter_map(|it| Some((it.difference()?.clone(), it.verdict)));
     let (differences, verdicts): (Vec<Difference>, Vec<Verdict>) = differing.unzip();
     let comparable = expected.is_some() && actual.is_some() && !resource.is_unreadable();
     if differences.is_empty() && !comparable {

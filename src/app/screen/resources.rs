@@ -155,6 +155,6 @@ fn text(assessment: &Assessment, resource_id: &ResourceId, resource_set: &Resour
         resource.logical_id,
         resource.resource_type,
         resource.physical_id.as_deref().unwrap_or_default(),
-        resource.findings().iter().map(|finding| &finding.headline).join(" "),
+        resource.findings.iter().map(|finding| &finding.headline).join(" "),
     )
 }

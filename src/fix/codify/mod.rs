@@ -165,7 +165,7 @@ impl<'a> TemplatePatch<'a> {
             };
             self.outcomes.push(outcome);
         }
-        let valueless = resource.findings().iter().filter(|it| it.subject == Subject::Unexplained);
+        let valueless = resource.findings.iter().filter(|it| it.subject == Subject::Unexplained);
         for finding in drift.unlocated.into_iter().chain(valueless) {
             let path = finding.difference().map(|it| mask::path(&it.path)).unwrap_or_default();
             self.outcomes.push(skipped(path, SkipReason::Unlocated));

@@ -123,7 +123,7 @@ fn every_real_case_is_patched_and_no_false_alarm_is() {
             Template::parse(format!("{:#}", json!({ "Resources": { "It": definition } }))).unwrap();
         let codified = TemplatePatch::new(&template, [&resource], CodifyOptions::default());
         let is_real = resource
-            .findings()
+            .findings
             .iter()
             .any(|it| matches!(it.verdict, Verdict::Real | Verdict::Unreported));
         assert_eq!(!codified.patch("t").is_empty(), is_real, "{path:?}: {:?}", codified.outcomes);

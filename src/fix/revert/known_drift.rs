@@ -52,7 +52,7 @@ impl RevertPreview<'_> {
                     finding.verdict != Verdict::Equivalent
                         && change.is_none_or(|it| !mentions(it, finding))
                 };
-                for finding in resource.findings().iter().filter(is_left) {
+                for finding in resource.findings.iter().filter(is_left) {
                     let name = self.qualified(&stack.id, &resource.logical_id);
                     left(page, name, &finding.headline, "not in the change set");
                 }

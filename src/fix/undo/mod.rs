@@ -110,10 +110,10 @@ impl Undo {
         let (steps, mut refusals): (Vec<_>, Vec<_>) = (drift.values.iter())
             .map(|it| target.undo(it).map_err(|refusal| (it.finding.headline.clone(), refusal)))
             .partition_result();
-        let valueless = resource.findings().iter().filter(|it| it.subject == Subject::Unexplained);
+        let valueless = resource.findings.iter().filter(|it| it.subject == Subject::Unexplained);
         let unlocated = drift.unlocated.iter().copied().chain(valueless);
         refusals.extend(unlocated.map(|it| (it.headline.clone(), NoUndoReason::Incomplete)));
-        let deleted = resource.findings().iter().filter(|it| it.subject == Subject::Deleted);
+        let deleted = resource.findings.iter().filter(|it| it.subject == Subject::Deleted);
         refusals.extend(deleted.map(|it| (it.headline.clone(), NoUndoReason::Deleted)));
         Self {
             steps: steps.into_iter().flatten().unique().collect(),

@@ -30,7 +30,7 @@ struct ScriptedResource {
 impl UndoScript {
     /// Each command names the profile and the region of its own stack.
     pub fn new(assessment: &Assessment, targets: &[(&Stack, &Resource)], reveal: bool) -> Self {
-        let drifted = targets.iter().filter(|(_, resource)| !resource.findings().is_empty());
+        let drifted = targets.iter().filter(|(_, resource)| !resource.findings.is_empty());
         let resources = drifted.map(|&(stack, resource)| ScriptedResource {
             location: format!("{} {}", stack.scope, stack.name),
             logical_id: resource.logical_id.clone(),

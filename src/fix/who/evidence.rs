@@ -87,7 +87,7 @@ pub enum MatchStrength {
 
 /// The calls worth looking up by name.
 pub fn likely_calls(resource: &Resource) -> impl Iterator<Item = String> {
-    resource.findings().iter().flat_map(|finding| match &finding.subject {
+    resource.findings.iter().flat_map(|finding| match &finding.subject {
         Subject::Difference(difference) => {
             known_calls(resource, Some(difference)).map(str::to_owned).collect()
         }

@@ -68,7 +68,7 @@ impl<'a> Ranking<'a> {
         let candidates = trail.events.iter().filter_map(WriteCall::read).map(|call| {
             let is_late = resource.last_checked_at().is_some_and(|checked_at| call.at > checked_at);
             let can_explain = !is_late && call.channel != Channel::CloudFormation;
-            let explains = (resource.findings().iter())
+            let explains = (resource.findings.iter())
                 .filter(|finding| can_explain && finding.verdict != Verdict::Equivalent)
                 .filter_map(|finding| {
                     Some((evidence::match_strength(&call, resource, finding)?, finding))

@@ -76,7 +76,7 @@ fn a_common_value_explains_nothing_without_its_property() {
     let match_strength = |attributes: Value| {
         let record = json!({ "requestParameters": { "attributes": attributes } });
         let call = WriteCall::read(&event(1, "SetQueueAttributes", record)).unwrap();
-        evidence::match_strength(&call, &queue, &queue.findings()[0])
+        evidence::match_strength(&call, &queue, &queue.findings[0])
     };
     assert_eq!(match_strength(json!({ "DelaySeconds": "50" })), Some(MatchStrength::Values));
     assert_eq!(match_strength(json!({ "DelaySeconds": "9" })), Some(MatchStrength::Property));
@@ -90,7 +90,7 @@ fn only_deleting_the_resource_itself_explains_its_deletion() {
         evidence::match_strength(
             &WriteCall::read(&event(1, name, json!({}))).unwrap(),
             &role,
-            &role.findings()[0],
+            &role.findings[0],
         )
     };
     assert_eq!(

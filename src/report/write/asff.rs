@@ -67,7 +67,7 @@ fn resource_key(earlier: &EarlierFinding) -> (&str, &str) {
 }
 
 fn resource(stack: &Stack, resource: &Resource) -> Option<AsffFinding> {
-    let findings = resource.findings().iter().sorted_by_key(|finding| finding.rank()).collect_vec();
+    let findings = resource.findings.iter().sorted_by_key(|finding| finding.rank()).collect_vec();
     let worst = findings.first()?;
     let severity = findings.iter().filter(|it| it.needs_attention()).map(|it| it.severity).min();
     let state = match severity {

@@ -154,7 +154,7 @@ fn resource(stack: &CsvRow, resource: &Resource) -> Vec<CsvRow> {
         detail: cell(&*gap.detail),
         ..base.clone()
     });
-    resource.findings().iter().map(|it| finding(&base, it)).chain(gap).collect()
+    resource.findings.iter().map(|it| finding(&base, it)).chain(gap).collect()
 }
 
 fn finding(resource: &CsvRow, finding: &Finding) -> CsvRow {

@@ -108,13 +108,13 @@ fn card(members: &[FindingRef], name: &dyn Fn(&FindingRef) -> String) -> Value {
     };
     let record = resource.record.as_ref();
     let differences =
-        resource.findings().iter().filter_map(Finding::difference).cloned().collect_vec();
+        resource.findings.iter().filter_map(Finding::difference).cloned().collect_vec();
     let diff = Diff::new(
         record.and_then(|record| record.expected.as_deref()),
         record.and_then(|record| record.actual.as_deref()),
         &differences,
     );
-    let (aside, open): (Vec<_>, Vec<_>) = (resource.findings().iter())
+    let (aside, open): (Vec<_>, Vec<_>) = (resource.findings.iter())
         .sorted_by_key(|finding| finding.rank())
         .partition(|finding| finding.is_folded());
     context! {
@@ -130,7 +130,7 @@ fn card(members: &[FindingRef], name: &dyn Fn(&FindingRef) -> String) -> Value {
         findings => open.into_iter().map(finding).collect::<Value>(),
         aside => aside.into_iter().map(finding).collect::<Value>(),
         note => diff.note(),
-        diff => rows(&diff, resource.findings()),
+        diff => rows(&diff, &resource.findings),
     }
 }
 

@@ -158,7 +158,7 @@ fn instance(instance: &Instance) -> SavedInstance {
 
 fn resource(resource: &Resource) -> SavedResource {
     let record = resource.record.as_ref();
-    let findings = resource.findings();
+    let findings = &resource.findings;
     let open = || findings.iter().filter(|finding| finding.needs_attention());
     // An accepted real change says more about a resource than an equivalent one beside it.
     let worst = findings.iter().min_by_key(|it| (!it.needs_attention(), it.verdict, it.severity));

@@ -161,6 +161,6 @@ proptest! {
             record.reason = Some(expected.clone());
             record.differences = vec![Difference { path: path.into(), kind: DifferenceKind::NotEqual, expected, actual }];
         });
-        prop_assert_eq!(masked(resource).findings().len(), 1);
+        prop_assert_eq!(masked(resource).findings.len(), 1);
     }
 }
