@@ -114,7 +114,7 @@ fn the_history_tab_lists_filters_and_opens_episodes() {
         "Episodes 2",
         "1 open · 1 fixed · median time to fix 2d",
         "Open findings",
-        "2× payments › Orders",
+        "2× DelaySeconds",
     ] {
         driver.shows(text);
     }
