@@ -4,13 +4,13 @@
 use super::{PreviewItem, RevertPreview};
 use crate::fix::PageContext;
 use crate::model::inquiry::{ChangeAction, ChangeSet, PropertyChange, ResourceChange};
-use crate::model::{Acceptance, Finding, PropertyPath, Resource, Stack, Verdict};
+use crate::model::{Acceptance, Finding, PropertyPath, Stack, Verdict};
 use crate::page::{Page, Tone};
 
 impl RevertPreview<'_> {
     pub(super) fn accepted(&self, page: &mut Page, items: &[PreviewItem]) {
         for item in items {
-            let findings = item.resource.into_iter().flat_map(Resource::findings);
+            let findings = item.resource.into_iter().flat_map(|it| &it.findings);
             for finding in findings.filter(|finding| undoes(item.change, finding)) {
                 if let Some(Acceptance { reason, .. }) = &finding.accepted {
                     let (name, headline) = (self.label(item), &finding.headline);

@@ -15,7 +15,7 @@ pub(super) fn show(
     resource: Option<&Resource>,
     reveal: bool,
 ) {
-    let secret = resource.into_iter().flat_map(Resource::findings).any(|finding| {
+    let secret = resource.into_iter().flat_map(|it| &it.findings).any(|finding| {
         let is_within = |path: &str| format!("{}/", change.path).starts_with(&format!("{path}/"));
         finding.secret && finding.difference().is_some_and(|it| is_within(&it.path))
     });
@@ -62,7 +62,7 @@ pub(super) fn show(
 pub(super) fn is_equivalent(change: &PropertyChange, resource: Option<&Resource>) -> bool {
     let side = |value: &Option<String>| value.clone().unwrap_or_else(|| "null".to_owned());
     let (before, after) = (side(&change.before), side(&change.after));
-    let findings = resource.into_iter().flat_map(Resource::findings);
+    let findings = resource.into_iter().flat_map(|it| &it.findings);
     let mut equivalent =
         findings.filter(|it| it.verdict == Verdict::Equivalent).filter_map(Finding::difference);
     equivalent.any(|it| (&it.path, &it.actual, &it.expected) == (&change.path, &before, &after))
