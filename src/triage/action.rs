@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::evidence::Sides;
 use crate::diff::embedded;
-use crate::model::{Difference, DifferenceKind, PropertyPath};
+use crate::model::{Difference, DifferenceKind, Finding, PropertyPath, Resource, Subject};
 
 fn holds_action(key: &str) -> bool {
     key.ends_with("Action") || key == "ActionToUse"
@@ -48,6 +48,21 @@ pub(super) fn join_differences(differences: &[Difference]) -> Vec<Cow<'_, Differ
         joined.push(Cow::Borrowed(difference));
     }
     joined
+}
+
+/// A joined finding, split again into the two differences that AWS reported. An accept rule may
+/// name those. Empty for any other finding.
+pub(super) fn reported_parts(resource: &Resource, finding: &Finding) -> Vec<Finding> {
+    let joined = finding.difference().filter(|it| it.kind == DifferenceKind::NotEqual);
+    let Some(joined) = joined.filter(|it| it.path.contains("Action")) else { return Vec::new() };
+    let is_part = |it: &&Difference| {
+        it.path.starts_with(&*joined.path)
+            && added_or_removed_action(it).is_some_and(|(path, _)| path == joined.path)
+    };
+    let parts = resource.record.iter().flat_map(|record| &record.differences).filter(is_part);
+    parts
+        .map(|it| Finding { subject: Subject::Difference(it.clone()), ..finding.clone() })
+        .collect()
 }
 
 /// The path of the property that holds the action, and that property's value as JSON.

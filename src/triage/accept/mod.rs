@@ -18,6 +18,7 @@ pub use parse::RuleSyntaxError;
 pub use review::{RuleNotice, RulePreview, preview};
 pub use rule::Rule;
 
+use super::action::reported_parts;
 use crate::model::{Finding, Resource, Stack};
 use index::RuleIndex;
 use path::ElementLookup;
@@ -60,10 +61,16 @@ impl Rules {
         let mut matching = Vec::new();
         for resource in &stack.resources {
             let lookup = ElementLookup::new(resource);
-            matching.extend(subjects(resource).map(|subject| {
+            let rule_for = |subject: Option<&Finding>| {
                 let mut rules = self.candidates(stack, resource, subject).map(|(_, rule)| rule);
                 rules.find(|rule| !rule.has_expired(today) && rule.accepts(&lookup, subject))
-            }));
+            };
+            let rule_for_all_parts = |finding| {
+                let parts = reported_parts(resource, finding);
+                parts.iter().map(|part| rule_for(Some(part))).collect::<Option<Vec<_>>>()?.pop()
+            };
+            let rule = |subject| rule_for(subject).or_else(|| rule_for_all_parts(subject?));
+            matching.extend(subjects(resource).map(rule));
         }
         let acceptances = stack.resources.iter_mut().flat_map(|resource| {
             let of_findings = resource.findings.iter_mut().map(|finding| &mut finding.accepted);

@@ -12,6 +12,7 @@ use super::rule::RuleScope;
 use super::{Rule, RuleInFile, Rules, subjects};
 use crate::model::{Assessment, Finding, Resource, Stack};
 use crate::text::count;
+use crate::triage::action::reported_parts;
 use crate::triage::mask;
 
 const EXAMPLES: usize = 5;
@@ -149,7 +150,9 @@ impl Rules {
         let mut uses = vec![RuleUse::OutOfScope; self.rules.len()];
         for (stack, resource) in resources(assessment) {
             let lookup = ElementLookup::new(resource);
-            for subject in subjects(resource) {
+            let parts =
+                resource.findings.iter().flat_map(|it| reported_parts(resource, it)).collect_vec();
+            for subject in subjects(resource).chain(parts.iter().map(Some)) {
                 let is_secret = subject.is_some_and(|it| it.secret && it.accepted.is_none());
                 for (at, rule) in self.candidates(stack, resource, subject) {
                     let is_unfit = is_secret && !rule.suits_secrets();

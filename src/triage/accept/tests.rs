@@ -65,6 +65,16 @@ fn format_1_is_read() {
 }
 
 #[test]
+fn rules_for_both_differences_that_aws_reports_accept_a_changed_action() {
+    let [expected, actual] =
+        ["Block", "Allow"].map(|action| json!({"DefaultAction": {action: {}}}));
+    let changed = || modified("AWS::WAFv2::WebACL", &expected, &actual);
+    let (block, allow) = ("path = '/DefaultAction/Block'", "path = '/DefaultAction/Allow'");
+    assert!(accepts(&rules(&format!("{block}\n[[accept]]\nreason = 'known'\n{allow}")), changed()));
+    assert!(!accepts(&rules(block), changed()));
+}
+
+#[test]
 fn every_key_narrows_a_rule() {
     for (key, right, wrong) in [
         ("stack", "'payments-*'", "'payments'"),
