@@ -91,6 +91,18 @@ fn only_a_new_check_of_the_resource_ends_or_extends_an_episode() {
 }
 
 #[test]
+fn who_first_searches_the_time_in_which_the_drift_began() {
+    let sandbox = sandbox();
+    sandbox.run("scan").exits(0);
+    delay(&sandbox, 50);
+    sandbox.run("scan").exits(1);
+    sandbox.run("who app Orders").exits(0).prints("searched first");
+    let lookups = sandbox.aws.calls_to("LookupEvents");
+    let is_limited = lookups.iter().map(|call| call.parameter("EndTime").is_some());
+    assert_eq!(is_limited.dedup().collect_vec(), [true, false]);
+}
+
+#[test]
 fn the_episodes_of_a_deleted_stack_end_as_removed() {
     let sandbox = sandbox();
     delay(&sandbox, 50);

@@ -1,6 +1,7 @@
 //! The real program in a pseudo-terminal, used as a person would use it.
 #![cfg(unix)]
 
+mod history;
 mod journeys;
 mod lifecycle;
 mod prompts;
