@@ -93,10 +93,10 @@ class Job:
         ).returncode
 
 
-def changes() -> set[str]:
+def of_differences(member: str) -> set[str]:
     stacks = json.loads(objects[LATEST])["stacks"]
     resources = [resource for stack in stacks for resource in stack["resources"]]
-    return {it["change"] for resource in resources for it in resource["differences"]}
+    return {it[member] for resource in resources for it in resource["differences"]}
 
 
 def check(job: Job, program: str) -> None:
@@ -106,7 +106,7 @@ def check(job: Job, program: str) -> None:
 
     print("The first run: everything is new, and the demo's errors fail the build.")
     assert job.run(cached, STACK_SETS="*", PRODUCT_ARN=PRODUCT) == 2
-    assert changes() == {"new"}
+    assert of_differences("change") == {"new"}
     assert json.loads(objects[LATEST])["alert"]["delivered"]
     assert {Path(key).suffix for key in objects if "/reports/reports/" in key} == {
         ".json",
@@ -117,7 +117,7 @@ def check(job: Job, program: str) -> None:
 
     print("The second run: nothing is new, and nothing is imported unasked.")
     assert job.run(cached) == 2
-    assert changes() == {"unchanged"} and not batches
+    assert of_differences("change") == {"unchanged"} and not batches
 
     print("Stacks are selected by name and tag.")
     selection = {
@@ -132,7 +132,7 @@ def check(job: Job, program: str) -> None:
     print("Only a deep scan finds the attached policy.")
     for deep, finds_it in [("false", False), ("true", True)]:
         assert job.run(cached, STACKS="payments-prod", DEEP=deep) == 0
-        assert (b"AdministratorAccess" in objects[LATEST]) == finds_it
+        assert ("live" in of_differences("source")) == finds_it
 
     print("Drift alone passes, and 250 findings take three calls.")
     records = job.home / "records.json"
