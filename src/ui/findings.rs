@@ -119,7 +119,11 @@ impl View<'_> {
     }
 
     fn remembered_mark(self, row: &InboxRow) -> Line<'static> {
-        let mark = |at| format!("[remembered {}] ", text::age(self.app.seconds_since(at)));
+        // On a narrow screen the long form would hide the finding.
+        let mark = |at| match (self.app.seconds_since(at), self.geometry.inner_width) {
+            (age, ..120) => format!("[{} old] ", text::duration(age)),
+            (age, _) => format!("[remembered {}] ", text::age(age)),
+        };
         self.dim(row.remembered_from.map(mark).unwrap_or_default())
     }
 

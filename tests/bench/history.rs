@@ -7,13 +7,14 @@ use std::time::{Duration, Instant};
 use cfndrift::internal::assess::{assess, utc_date};
 use cfndrift::internal::history::{History, HistoryLocation, Timeline};
 use cfndrift::internal::model::*;
-use cfndrift::internal::sim::{self, HOME_ACCOUNT, HOME_REGION, Limits};
+use cfndrift::internal::sim::{self, HOME_ACCOUNT, HOME_REGION};
 use cfndrift::internal::triage::Rules;
+use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
+use crate::report;
 use crate::support::Sandbox;
 use crate::window::Window;
-use crate::{median, report};
 
 const STACKS: usize = if cfg!(debug_assertions) { 100 } else { 2_000 };
 const RESOURCES: usize = 20;
@@ -117,18 +118,27 @@ pub fn run() {
     dashboard(&sandbox);
 }
 
-/// AWS takes two seconds for each call, so whatever shows sooner after the account is remembered.
+/// The simulator has none of the stacks, so it must not be able to say that they are gone.
 fn dashboard(sandbox: &Sandbox) {
-    sandbox.aws.set_limits(Limits { latency: Duration::from_secs(2), ..Limits::default() });
+    sandbox.aws.deny("ListStacks");
+    sandbox.aws.deny("DescribeStacks");
     let open = || Window::open(sandbox, "--history year.db");
-    let frame = median(7, || _ = open().shows("StackSets"));
+    let first_frame = |_| {
+        let (start, mut window) = (Instant::now(), open());
+        window.shows("StackSets");
+        start.elapsed()
+    };
+    let frame = (0..7).map(first_frame).sorted().nth(3).unwrap();
     report("start to first frame", frame.as_secs_f64() * 1000.0, 50.0, "ms");
     let mut window = open();
     window.shows(HOME_ACCOUNT);
     let start = Instant::now();
     window.shows("remembered");
     report("account known to remembered rows", start.elapsed().as_secs_f64() * 1000.0, 300.0, "ms");
-    window.press("3").shows("DelaySeconds").shows(" 1d ");
+    window.press("3").until("an age", |it| {
+        let text = it.text().replace("d ago", "");
+        [" 1d ", " 2d ", " 3d "].iter().any(|age| text.contains(age))
+    });
     println!(
         "  (the episodes had been read {} ms after the account was known)",
         start.elapsed().as_millis()

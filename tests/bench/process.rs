@@ -79,6 +79,7 @@ fn rechecks() {
             delay += 1;
             sandbox.aws.set("shop", "Orders", "/DelaySeconds", delay);
             window.press("r").shows(&format!(r#""DelaySeconds": {delay}"#));
+            window.stops_showing("checking");
         }
         megabytes(&window, "VmRSS:")
     };
