@@ -25,8 +25,10 @@ const FIRST_GAIN: f64 = 0.5;
 const PROBING_SCALE: f64 = 1500.0;
 /// A throttle multiplies the rate by the share of recent calls that got through, in these bounds.
 const CUT: (f64, f64) = (0.6, 0.9);
-/// This many calls may be sent ahead of the pace, unless the ceiling is the user's or AWS's.
+/// This many calls may be sent early, unless the ceiling is the user's or AWS's.
 const BURST: u32 = 2;
+/// No call is sent earlier than this, because AWS allows no burst at a low rate.
+const MOST_EARLY: Duration = Duration::from_millis(200);
 
 #[derive(Debug)]
 pub struct Pacer(PriorityQueue<PacerState>);
@@ -111,7 +113,7 @@ impl Pacer {
             state.set_rate(state.rate * factor);
             (state.cut_at, state.answered) = (Some(Instant::now()), 0);
             // AWS has no allowance left, so the next call waits a whole interval.
-            state.next = Instant::now() + state.interval() * (state.burst + 1);
+            state.next = Instant::now() + state.interval() + state.early();
         });
     }
 
@@ -129,9 +131,12 @@ impl Pacer {
         self.0.read(|state| state.next <= Instant::now())
     }
 
-    /// The interval that AWS allows, once a throttled call has shown it.
+    /// The interval that AWS allows, once a call has been throttled or the ceiling is reached.
     pub fn learned(&self) -> Option<Duration> {
-        self.0.read(|state| state.cut_at.map(|_| Duration::from_secs_f64(state.rate.recip())))
+        self.0.read(|state| {
+            let is_known = state.cut_at.is_some() || state.rate >= state.ceiling;
+            is_known.then(|| Duration::from_secs_f64(state.rate.recip()))
+        })
     }
 }
 
@@ -140,15 +145,20 @@ impl PacerState {
         self.rate = rate.max(LOWEST_RATE).min(self.ceiling);
     }
 
-    /// A deployment shares the allowance, so it is left half.
+    /// During a deployment, only half the rate is used.
     fn interval(&self) -> Duration {
         Duration::from_secs_f64(if self.deploying { 2.0 } else { 1.0 } / self.rate)
+    }
+
+    /// How long before its turn a call may be sent.
+    fn early(&self) -> Duration {
+        (self.interval() * self.burst).min(MOST_EARLY)
     }
 
     fn admit(&mut self, level: PriorityLevel, asked: Instant) -> Admission<CallPermit> {
         let (now, interval) = (Instant::now(), self.interval());
         let in_background = level == PriorityLevel::Background;
-        let mut due = self.next.checked_sub(interval * self.burst).unwrap_or(self.next);
+        let mut due = self.next.checked_sub(self.early()).unwrap_or(self.next);
         if in_background {
             due = due.max(self.next_in_background);
         }

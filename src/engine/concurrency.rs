@@ -10,11 +10,10 @@ use tokio::time::Instant;
 use crate::aws::{Admission, PriorityLevel, PriorityQueue, WorkPriority};
 
 const DEFAULT_CEILING: usize = 100;
-/// What a detection adds to the limit if it ran near the limit and was not throttled.
+/// What each detection that was not throttled adds to the limit.
 const GAIN: f64 = 0.05;
-const NEAR: f64 = 0.75;
 /// One detection can be throttled for reasons of its own, so it cuts the limit at most by this factor.
-const DEEPEST_CUT: f64 = 0.8;
+const DEEPEST_CUT: f64 = 0.5;
 /// An interactive detection may exceed the limit by this many, so that it need not wait for minutes.
 const INTERACTIVE_EXTRA: usize = 2;
 
@@ -93,7 +92,7 @@ impl JobPermit<'_> {
         self.owner.0.update(|state| {
             if throttled {
                 state.limit = state.limit.min((running - 1.0).max(state.limit * DEEPEST_CUT));
-            } else if running >= state.limit * NEAR {
+            } else {
                 state.limit += GAIN;
             }
             state.limit = state.limit.clamp(1.0, state.ceiling as f64);

@@ -13,9 +13,9 @@ use super::polling::UsualTime;
 use crate::aws::{AwsClient, Locked, Pacer, PriorityLevel, WorkPriority};
 use crate::model::{Event, Failure, ScopeLimits, StackId};
 
-/// A detection needs three calls besides listing its resources. Starting them faster than those
-/// can be sent would only make more of them run at once.
-const CALLS_BETWEEN_STARTS: u32 = 3;
+/// A stack needs at least four calls. If detections start faster than those can be sent, their
+/// results wait in the queue, and so does the news that too many are running.
+const CALLS_BETWEEN_STARTS: u32 = 4;
 /// How many queued stacks may have their resources listed ahead of their detection.
 const READ_AHEAD: usize = 80;
 /// How often work in a scope asks whether anything there is deploying.

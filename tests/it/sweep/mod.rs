@@ -51,7 +51,19 @@ fn on_drawn_limits_nothing_is_lost_and_the_time_is_near_the_floor() {
 fn generous_limits_are_used_without_waiting_for_a_job_to_end() {
     let (cold, _) = sweep_twice(Scenario::new(60, 100, 100, 60.0));
     assert_near_floor(&cold, 1.3);
-    assert!(cold.calls < 60 * 9, "{cold}");
+    assert!(cold.calls < 60 * 10, "{cold}");
+}
+
+#[test]
+fn detections_start_no_faster_than_their_results_can_be_read() {
+    let (cold, _) = sweep_twice(Scenario::USUAL);
+    assert_near_floor(&cold, 1.4);
+    assert!(cold.overloaded < 0.15, "{cold}");
+}
+
+#[test]
+fn a_low_limit_of_detections_is_used_in_full_with_few_throttled_calls() {
+    assert_near_floor(&sweep_twice(Scenario::new(60, 2, 3, 60.0)).1, 1.2);
 }
 
 #[test]
