@@ -53,7 +53,7 @@ pub(super) fn write(
     for (stack, &time) in &learned.job_times {
         let insert = "INSERT OR REPLACE INTO job_times VALUES (?1, ?2, ?3)";
         let row = params![stack.as_str(), now.as_second(), micros(time)];
-        transaction.execute(insert, row)?;
+        transaction.prepare_cached(insert)?.execute(row)?;
     }
     transaction.execute("DELETE FROM scope_limits WHERE learned_at < ?1", [cutoff(now)])?;
     transaction.execute("DELETE FROM job_times WHERE learned_at < ?1", [cutoff(now)])?;

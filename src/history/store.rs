@@ -8,7 +8,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use flate2::Compression;
-use flate2::read::{DeflateDecoder, DeflateEncoder};
+use flate2::bufread::{DeflateDecoder, DeflateEncoder};
 use jiff::Timestamp;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior, params};
 
@@ -19,6 +19,9 @@ use crate::model::{LearnedPacing, StackId};
 const APPLICATION_ID: i32 = 0x6366_6e64;
 /// How long to wait for another process to finish writing.
 const LOCK_WAIT: Duration = Duration::from_secs(5);
+/// A page holds the rows of several stacks, which halves the cost of recording a scan. It applies
+/// only to a new file.
+const PAGE_BYTES: u32 = 32 * 1024;
 
 /// The step at index N takes format N to format N + 1. Never edit a released step: add one.
 ///
@@ -103,6 +106,7 @@ impl Store {
 
     fn migrate(mut connection: Connection) -> Result<Self, StoreError> {
         connection.busy_timeout(LOCK_WAIT)?;
+        connection.pragma_update(None, "page_size", PAGE_BYTES)?;
         if format_of(&connection)? < MIGRATIONS.len() {
             let transaction =
                 connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
@@ -123,14 +127,15 @@ impl Store {
         let transaction =
             self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         for timeline in timelines {
-            match read_latest(&transaction, &timeline.stack.id)? {
+            let id = timeline.stack.id.clone();
+            match read_latest(&transaction, &id)? {
                 Some(mut latest) if latest.is_repeated_by(&timeline) => {
                     latest.merge(timeline);
-                    write_latest(&transaction, &latest)?;
+                    write_latest(&transaction, latest)?;
                 }
-                _ => {
-                    let mut whole = read_whole(&transaction, &timeline.stack.id)?;
-                    whole.merge(timeline);
+                latest => {
+                    let mut whole = read_past(&transaction, &id)?;
+                    latest.into_iter().chain([timeline]).for_each(|later| whole.merge(later));
                     write_whole(&transaction, whole, cutoff)?;
                 }
             }
@@ -173,7 +178,7 @@ impl Store {
     pub fn with_findings(&mut self, id: &StackId) -> Result<Option<Timeline>, StoreError> {
         let transaction = self.connection.transaction()?;
         let query = "SELECT 1 FROM timelines WHERE stack_id = ?1 AND has_findings";
-        let has_findings = transaction.prepare(query)?.exists([id.as_str()])?;
+        let has_findings = transaction.prepare_cached(query)?.exists([id.as_str()])?;
         has_findings.then(|| read_whole(&transaction, id)).transpose()
     }
 
@@ -235,24 +240,29 @@ fn format_of(connection: &Connection) -> Result<usize, StoreError> {
 }
 
 fn read_latest(connection: &Connection, id: &StackId) -> Result<Option<Timeline>, StoreError> {
-    let mut query = connection.prepare("SELECT timeline FROM latest WHERE stack_id = ?1")?;
+    let mut query = connection.prepare_cached("SELECT timeline FROM latest WHERE stack_id = ?1")?;
     let row: Option<String> = query.query_row([id.as_str()], |row| row.get(0)).optional()?;
     Ok(row.map(|row| serde_json::from_str(&row)).transpose()?)
 }
 
-fn write_latest(connection: &Connection, timeline: &Timeline) -> Result<(), StoreError> {
-    let row = params![timeline.stack.id.as_str(), serde_json::to_string(&timeline.latest())?];
+fn write_latest(connection: &Connection, mut timeline: Timeline) -> Result<(), StoreError> {
+    timeline.keep_latest();
+    let row = params![timeline.stack.id.as_str(), serde_json::to_string(&timeline)?];
     let upsert = "INSERT INTO latest VALUES (?1, ?2) ON CONFLICT DO UPDATE SET timeline = ?2";
-    Ok(connection.prepare(upsert)?.execute(row).map(drop)?)
+    Ok(connection.prepare_cached(upsert)?.execute(row).map(drop)?)
+}
+
+/// The checks up to the stack's last change.
+fn read_past(connection: &Connection, id: &StackId) -> Result<Timeline, StoreError> {
+    let mut query =
+        connection.prepare_cached("SELECT timeline FROM timelines WHERE stack_id = ?1")?;
+    let row: Option<Vec<u8>> = query.query_row([id.as_str()], |row| row.get(0)).optional()?;
+    let Some(row) = row else { return Ok(Timeline::default()) };
+    Ok(serde_json::from_slice(&read_all(DeflateDecoder::new(&row[..]))?)?)
 }
 
 fn read_whole(connection: &Connection, id: &StackId) -> Result<Timeline, StoreError> {
-    let mut query = connection.prepare("SELECT timeline FROM timelines WHERE stack_id = ?1")?;
-    let row: Option<Vec<u8>> = query.query_row([id.as_str()], |row| row.get(0)).optional()?;
-    let mut whole: Timeline = match row {
-        Some(row) => serde_json::from_slice(&read_all(DeflateDecoder::new(&row[..]))?)?,
-        None => Timeline::default(),
-    };
+    let mut whole = read_past(connection, id)?;
     read_latest(connection, id)?.into_iter().for_each(|latest| whole.merge(latest));
     Ok(whole)
 }
@@ -275,8 +285,9 @@ fn write_whole(
     let json = serde_json::to_vec(&whole)?;
     let deflated = read_all(DeflateEncoder::new(&json[..], Compression::fast()))?;
     let row = params![whole.stack.id.as_str(), whole.has_findings(), oldest_end, deflated];
-    connection.prepare("INSERT OR REPLACE INTO timelines VALUES (?1, ?2, ?3, ?4)")?.execute(row)?;
-    write_latest(connection, &whole)
+    let insert = "INSERT OR REPLACE INTO timelines VALUES (?1, ?2, ?3, ?4)";
+    connection.prepare_cached(insert)?.execute(row)?;
+    write_latest(connection, whole)
 }
 
 fn read_all(mut reader: impl Read) -> Result<Vec<u8>, StoreError> {

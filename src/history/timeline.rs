@@ -64,8 +64,9 @@ impl StackFacts {
         self.stack_set = self.stack_set.take().or(other.stack_set);
         self.tags = self.tags.take().or(other.tags);
         self.checked_at = self.checked_at.max(other.checked_at);
-        other.resources.append(&mut self.resources);
-        self.resources = other.resources;
+        for (logical_id, resource) in other.resources {
+            self.resources.entry(logical_id).or_insert(resource);
+        }
     }
 }
 
@@ -211,17 +212,9 @@ impl Timeline {
         })
     }
 
-    /// Only the last check of each resource.
-    pub(super) fn latest(&self) -> Self {
-        let latest = |tracks: &BTreeMap<String, Track>| {
-            tracks.iter().map(|(logical_id, track)| (logical_id.clone(), track.latest())).collect()
-        };
-        Self {
-            stack: self.stack.clone(),
-            detections: latest(&self.detections),
-            live_reads: latest(&self.live_reads),
-            absences: self.absences.latest(),
-        }
+    /// Keeps only the last check of each resource.
+    pub(super) fn keep_latest(&mut self) {
+        self.all_tracks_mut().for_each(Track::keep_latest);
     }
 
     /// Whether `later` is a scan that changes nothing but the time of the last check.

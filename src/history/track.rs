@@ -128,10 +128,13 @@ impl Track {
         self.0.iter_mut().for_each(|streak| streak.imported = true);
     }
 
-    /// Only its last check.
-    pub fn latest(&self) -> Self {
-        let last = |it: &Streak| Streak { imported: false, ..it.with_times(vec![it.last()]) };
-        Self(self.0.last().map(last).into_iter().collect())
+    /// Keeps only its last check.
+    pub fn keep_latest(&mut self) {
+        self.0.drain(..self.0.len().saturating_sub(1));
+        for streak in &mut self.0 {
+            streak.times.drain(..streak.times.len().saturating_sub(1));
+            streak.imported = false;
+        }
     }
 
     /// Whether `later` holds only a scan that repeats this track's last result.

@@ -22,7 +22,7 @@ pub struct Connection {
 
 pub(super) enum EngineUpdate {
     Events(Vec<Event>),
-    History(HistoryReply),
+    History(Vec<HistoryReply>),
     TerminalRequest(TerminalRequest),
 }
 
@@ -53,11 +53,12 @@ impl Connection {
     /// All that is waiting at `earliest`, or else the next thing to arrive. Safe to cancel.
     pub(super) async fn next_update(&mut self, earliest: Instant) -> Option<EngineUpdate> {
         sleep_until(earliest).await;
-        let mut events = Vec::new();
+        let (mut events, mut replies) = (Vec::new(), Vec::new());
+        let history = self.history.as_mut();
         tokio::select! {
             Some(request) = self.terminal_requests.recv() => Some(EngineUpdate::TerminalRequest(request)),
             1.. = self.events.recv_many(&mut events, BATCH) => Some(EngineUpdate::Events(events)),
-            Some(reply) = async { self.history.as_mut()?.replies.recv().await } => Some(EngineUpdate::History(reply)),
+            Some(1..) = OptionFuture::from(history.map(|it| it.replies.recv_many(&mut replies, BATCH))) => Some(EngineUpdate::History(replies)),
             else => None,
         }
     }

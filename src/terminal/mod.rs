@@ -145,7 +145,7 @@ impl<H: DashboardEffects> Dashboard<H> {
                 message = self.input.next() => self.messages.push_back(message.ok_or(StopReason::Asked(HUNG_UP))?),
                 Some(next_update) = async { self.connection.as_mut()?.next_update(self.next_update_at).await } => match next_update {
                     EngineUpdate::Events(events) => self.messages.push_back(Msg::Engine(events)),
-                    EngineUpdate::History(reply) => self.messages.push_back(Msg::History(reply)),
+                    EngineUpdate::History(replies) => self.messages.extend(replies.into_iter().map(Msg::History)),
                     EngineUpdate::TerminalRequest(request) => self.hand_over_terminal(request).await?,
                 },
                 Some(Ok(Err(link))) = self.browsers.join_next() => {

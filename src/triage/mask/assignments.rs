@@ -52,6 +52,23 @@ const CONTEXT_BYTES: usize = 256;
 
 /// The byte ranges of the values. They may overlap.
 pub(super) fn secret_values(text: &str) -> Vec<Range<usize>> {
+    let named = if names::may_be_in(text) { after_secret_names(text) } else { Vec::new() };
+    let introduced = (INTRODUCERS.find_iter(text))
+        .filter_map(|found| Assignment::new(text, found.range(), Separator::Space, found.end()));
+
+    let mut values: Vec<Range<usize>> = Vec::new();
+    let all = named.into_iter().chain(introduced);
+    for assignment in all.sorted_by_key(|it| std::cmp::Reverse(it.rest.len())) {
+        let start = text.len() - assignment.rest.len();
+        if values.last().is_none_or(|last| last.end <= start) {
+            let value = assignment.value();
+            values.push(start + value.start..start + value.end);
+        }
+    }
+    values
+}
+
+fn after_secret_names(text: &str) -> Vec<Assignment<'_>> {
     let signed = NAME_AND_SIGN.captures_iter(text).filter_map(|found| {
         let separator = match found.name("sign").map(|sign| sign.as_str()) {
             Some(":") => Separator::Colon,
@@ -74,19 +91,7 @@ pub(super) fn secret_values(text: &str) -> Vec<Range<usize>> {
         (names::is_secret(assignment.name) && assignment.looks_like_a_setting())
             .then_some(assignment)
     });
-    let introduced = (INTRODUCERS.find_iter(text))
-        .filter_map(|found| Assignment::new(text, found.range(), Separator::Space, found.end()));
-
-    let mut values: Vec<Range<usize>> = Vec::new();
-    let all = named.chain(spaced).chain(introduced);
-    for assignment in all.sorted_by_key(|it| std::cmp::Reverse(it.rest.len())) {
-        let start = text.len() - assignment.rest.len();
-        if values.last().is_none_or(|last| last.end <= start) {
-            let value = assignment.value();
-            values.push(start + value.start..start + value.end);
-        }
-    }
-    values
+    named.chain(spaced).collect()
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use regex::Regex;
 use serde::Deserialize;
 
+use crate::triage::evidence::PAIR_VALUES;
 use crate::triage::table::ValuePattern;
 
 pub(super) static SECRET_RULES: LazyLock<SecretRules> = LazyLock::new(|| {
@@ -97,6 +98,20 @@ pub(super) fn is_secret(name: &str) -> bool {
     NameKind::of(name) == NameKind::Secret
 }
 
+/// Whether any name in `text` could be that of a secret, or of a value beside such a name. Most
+/// texts have none, and this tells so in one pass.
+pub(super) fn may_be_in(text: &str) -> bool {
+    static PARTS: LazyLock<Regex> = LazyLock::new(|| {
+        let SecretRules { fragments, words, endings, exceptions, matched_values, .. } =
+            &*SECRET_RULES;
+        let parts = [fragments, words, endings, exceptions, matched_values].into_iter().flatten();
+        let parts = parts.map(String::as_str).chain(PAIR_VALUES).chain(["key"]);
+        let mut patterns = parts.map(|part| part.chars().join("[0-9_.-]*"));
+        compile(&format!("(?i-u){}", patterns.join("|")))
+    });
+    PARTS.is_match(text)
+}
+
 /// Whether a value is safe to show under any name: a flag, or a reference to a secret.
 pub(super) fn is_readable(value: &str) -> bool {
     SECRET_RULES.readable.regex().is_match(value)
@@ -117,4 +132,26 @@ pub(in crate::triage) fn words(name: &str) -> Vec<&str> {
         }
     }
     words
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_quick_search_finds_every_secret_name_in_any_spelling() {
+        let SecretRules { fragments, words, endings, exceptions, .. } = &*SECRET_RULES;
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut respell = |letter: char| {
+            let letter = if rng.u8(..4) == 0 { letter.to_ascii_uppercase() } else { letter };
+            format!("{}{letter}", ["_", "-", ".", "2"].get(rng.usize(..16)).unwrap_or(&""))
+        };
+        let parts = [fragments, words, endings, exceptions].into_iter().flatten();
+        let parts = parts.map(String::as_str).chain(["stripe_key"]).cycle().take(2_000);
+        let names = parts.map(|part| part.chars().map(&mut respell).join(""));
+        let secret = names.filter(|name| is_secret(name)).collect_vec();
+        assert!(secret.len() > 1_000);
+        assert_eq!(secret.iter().find(|name| !may_be_in(name)), None);
+        assert!(!may_be_in("https://sqs.eu-west-1.amazonaws.com/111122223333/orders"));
+    }
 }
