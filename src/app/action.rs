@@ -117,7 +117,7 @@ pub const SECTIONS: [Section; 5] = {
             bind(Accept,      "accept",       &["a"],            Nothing,   "Accept the finding or the marked rows"),
             bind(Unaccept,    "undo-accept",  &["U"],            Nothing,   "Undo the last accept"),
             bind(Copy,        "copy",         &["y"],            Nothing,   "Copy, also over SSH"),
-            bind(CopyStory,   "copy-story",   &["Y"],            Nothing,   "Copy the diff and its story as Markdown").optional(),
+            bind(CopyStory,   "copy-story",   &["Y"],            Nothing,   "Copy the diff and a summary as Markdown").optional(),
             bind(Console,     "console",      &["o"],            Nothing,   "Open in the AWS console"),
             bind(Save,        "save",         &["ctrl-s"],       Nothing,   "Save the current results as a report"),
             bind(DemoFix,     "demo-fix",     &["F"],            Demo,      "In the demo, fix the resource as a person would"),

@@ -57,7 +57,7 @@ impl App {
             let stacks = text::count(remembered, "stack");
             notes.push((
                 Tone::Dim,
-                format!("Remembered from earlier checks, until AWS answers: {stacks}."),
+                format!("Showing earlier results for {stacks} until AWS answers."),
             ));
         }
         match self.screen() {
@@ -187,7 +187,7 @@ fn of_stack(stack: &Stack) -> BannerNotes {
                 "Differences only: coverage is unknown. To see all properties and to re-check, \
                  pass --member-role NAME or map the account to a profile."
             }
-            None => "Coverage is unknown: these records come without the stack's inventory.",
+            None => "Coverage is unknown: the input does not list all of the stack's resources.",
         };
         notes.push((Tone::Dim, text.to_owned()));
     }
@@ -208,7 +208,7 @@ pub fn stack_set_notes(set: &StackSet) -> BannerNotes {
             "QUEUED: the run starts when the StackSet's earlier operations end.".to_owned(),
         )),
         RunState::Running if run.joined => {
-            Some((Tone::Plain, "Joined a drift run that was already under way.".to_owned()))
+            Some((Tone::Plain, "Following a drift run that had already started.".to_owned()))
         }
         _ => None,
     });

@@ -126,10 +126,11 @@ impl App {
         };
         let caution = if jobs.iter().any(|job| matches!(job, CheckJob::StackSet(_))) {
             "A drift run changes no resource, but it may hold up deployments to the StackSet \
-             until it ends. A run already under way is joined; a deployment is waited for."
+             until it ends. cfndrift follows a run that has already started, and waits for a \
+             deployment to end."
         } else {
-            "Checks change no resource. They are paced to leave room for deployments, and go \
-             on while you browse."
+            "Checks change no resource. They run in the background, and limit their calls so that \
+             deployments can go on."
         };
         self.confirm(format!("Check {what}?"), caution, PendingAction::Check(jobs));
     }

@@ -53,9 +53,9 @@ impl App {
     /// Why this dashboard can never do `action`.
     pub(super) fn refusal(&self, action: Action) -> Option<&'static str> {
         match action.needs() {
-            Needs::Aws | Needs::Detection if !self.is_live() => Some(
-                "This is a snapshot, so nothing calls AWS. Run cfndrift itself to check again.",
-            ),
+            Needs::Aws | Needs::Detection if !self.is_live() => {
+                Some("These are saved results. To check again, run cfndrift without `open`.")
+            }
             Needs::Detection if self.setup.read_only && !self.setup.live_reads => Some(
                 "Read-only: no detection is started or stopped. Run without --read-only for that.",
             ),

@@ -90,7 +90,7 @@ impl App {
     fn explain_nothing_to_do(&mut self, action: Action) {
         let on_resource = matches!(self.focus(), Focus::Resource(..));
         let explanation = match action {
-            Action::Fix | Action::DemoFix if on_resource => "No drift is known here to fix.",
+            Action::Fix | Action::DemoFix if on_resource => "There is no known drift to fix here.",
             Action::Accept if on_resource => "Nothing here is left to accept.",
             Action::Watch | Action::Who | Action::Fix | Action::Accept | Action::DemoFix => {
                 "That key works on a resource. Open a stack or a finding first."
@@ -145,7 +145,7 @@ impl App {
         let text = match (self.reveal, self.is_live()) {
             (true, true) => "Secrets are shown on screen. What you copy or save stays masked.",
             (true, false) => {
-                "Secrets are shown, but those masked when the file was saved are not in it."
+                "Secrets are shown, except those that were masked when the file was saved."
             }
             (false, _) => "Secrets are masked.",
         };

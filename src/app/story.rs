@@ -108,9 +108,9 @@ impl App {
         let markdown = report::story(&self.assessment, stack, resource, &facts);
         match self.story.as_ref().is_some_and(Story::is_loading) {
             true => {
-                self.copy("the story as Markdown. CloudTrail is still being searched", markdown)
+                self.copy("the summary as Markdown. CloudTrail is still being searched", markdown)
             }
-            false => self.copy("the story as Markdown", markdown),
+            false => self.copy("the summary as Markdown", markdown),
         }
     }
 
@@ -128,7 +128,7 @@ impl App {
             (Some(who), _) => who.who_line(&self.assessment, self.now),
             (None, Some(_)) => (Tone::Dim, "…".to_owned()),
             (None, None) => {
-                (Tone::Dim, "Not known: a snapshot has no CloudTrail events".to_owned())
+                (Tone::Dim, "Not known: a saved file has no CloudTrail events".to_owned())
             }
         };
         let selected = match &self.tabs[self.tab as usize].top().screen {

@@ -19,8 +19,11 @@ pub struct Assessor {
     today: Date,
     earlier: Option<EarlierFindings>,
     histories: HashMap<StackId, HashMap<FindingId, FindingHistory>>,
-    /// Positions in the estate.
+    /// The positions in the estate of the stacks with new observations.
     changed: BTreeSet<usize>,
+    /// Those whose findings stay, but need their history and their change marked again.
+    to_mark: BTreeSet<usize>,
+    have_rules_changed: bool,
     has_listing_changed: bool,
 }
 
@@ -46,11 +49,11 @@ impl Assessor {
 
     pub fn set_rules(&mut self, rules: Rules, today: Date) {
         (self.rules, self.today) = (rules, today);
-        self.changed.extend(0..self.estate.stacks.len());
+        self.have_rules_changed = true;
     }
 
     pub fn set_history(&mut self, stack: &StackId, histories: HashMap<FindingId, FindingHistory>) {
-        self.changed.extend(self.estate.stacks.get_index_of(stack));
+        self.to_mark.extend(self.estate.stacks.get_index_of(stack));
         self.histories.insert(stack.clone(), histories);
     }
 
@@ -78,19 +81,35 @@ impl Assessor {
         if let Some(saved) = &self.saved {
             assessment.clone_from(saved);
             super::add_acceptances(assessment, &self.rules, self.today);
-            self.changed.extend(0..assessment.stacks.len());
+            self.to_mark.extend(0..assessment.stacks.len());
         } else {
             self.add_instances_of_changed_sets(assessment);
             if std::mem::take(&mut self.has_listing_changed) {
                 self.changed.extend(assessment.stacks().positions(|stack| stack.is_unlisted()));
             }
+            if std::mem::take(&mut self.have_rules_changed) {
+                self.apply_rules(assessment);
+            }
             let changed = self.changed.iter().copied();
             super::update(assessment, &self.estate, changed, &self.rules, self.today);
         }
-        for at in std::mem::take(&mut self.changed) {
+        self.to_mark.append(&mut self.changed);
+        for at in std::mem::take(&mut self.to_mark) {
             let Some((id, stack)) = assessment.stacks.get_index_mut(at) else { continue };
             self.earlier.iter().for_each(|earlier| earlier.mark(stack));
             self.histories.get(id).into_iter().for_each(|histories| stack.set_history(histories));
+        }
+    }
+
+    fn apply_rules(&mut self, assessment: &mut Assessment) {
+        for (at, stack) in assessment.stacks.values_mut().enumerate() {
+            // Remembered findings are added after the rules, and keep their acceptances.
+            if stack.remembered.is_some() {
+                self.changed.insert(at);
+            } else {
+                super::apply_rules(stack, &self.rules, self.today);
+                self.to_mark.insert(at);
+            }
         }
     }
 

@@ -122,7 +122,7 @@ impl<'a> GapFinder<'a> {
                 Some(Gap::stated(GapKind::Unreadable, detail))
             }
             _ => {
-                let detail = "A detection does not descend into nested stacks.";
+                let detail = "A detection does not check nested stacks.";
                 Some(Gap::stated(GapKind::NestedNotChecked, detail))
             }
         }
@@ -156,7 +156,7 @@ impl<'a> GapFinder<'a> {
     }
 
     fn of_empty_record(&self, resource: &ObservedResource) -> Option<Gap> {
-        let declared = self.stack.declared.get(&resource.logical_id)?.properties.as_object()?;
+        let declared = self.stack.declared(&resource.logical_id)?.properties.as_object()?;
         let detail =
             "AWS says IN_SYNC, but compared none of the properties that its template sets.";
         (resource.record.as_ref()?.compared_nothing() && !declared.is_empty())

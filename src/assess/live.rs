@@ -23,7 +23,8 @@ pub(super) struct LiveEvidence<'a> {
 impl<'a> LiveEvidence<'a> {
     pub fn new(stack: &'a ObservedStack, observed: &'a ObservedResource) -> Self {
         let (resource_type, record) = (&observed.resource_type, observed.record.as_deref());
-        let observation = stack.live.get(&observed.logical_id).filter(|it| {
+        let inspection = stack.inspections.get(&observed.logical_id);
+        let observation = inspection.and_then(|it| it.live.as_ref()).filter(|it| {
             it.deployed_at == observed.updated_at
                 && observed.physical_id.as_ref() == Some(&it.declared.physical_id)
                 && live::can_read(resource_type, record)
@@ -44,7 +45,8 @@ impl<'a> LiveEvidence<'a> {
         let properties = live::recorded_properties(self.observed);
         let holder = live::declaration(&stack.id, self.observed, properties);
         let siblings = self.recorded_siblings(stack);
-        let searched = self.stack.owners.get(&resource.logical_id);
+        let inspection = self.stack.inspections.get(&resource.logical_id);
+        let searched = inspection.and_then(|it| it.owners.as_ref());
         let searched_live = self.read.as_ref().map(|(observation, _)| &observation.owners);
         let found = searched.into_iter().chain(searched_live).flat_map(|it| &it.declarations);
         let owners = Owners::new(&holder, siblings.iter().chain(found.map(|it| &**it)));

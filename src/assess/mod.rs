@@ -36,7 +36,7 @@ pub use stack::identify;
 pub use status::{conclude, stop_waiting};
 pub use watch::{CheckResult, Watch, narrow};
 
-use crate::model::{Assessment, Estate};
+use crate::model::{Assessment, Estate, Stack};
 use crate::triage::Rules;
 
 pub fn assess(estate: &Estate, rules: &Rules, today: Date) -> Assessment {
@@ -65,12 +65,19 @@ fn update(
     assessment.account_names.clone_from(&estate.account_names);
     for (id, observed) in positions.filter_map(|at| estate.stacks.get_index(at)) {
         let mut stack = stack::assess(estate, id, observed, assessment.stack(id));
-        rules.accept(&mut stack, today);
-        conclude(&mut stack);
-        rules.excuse(&mut stack, today);
+        apply_rules(&mut stack, rules, today);
         remembered::add(&mut stack, observed, estate);
         assessment.stacks.insert(id.clone(), stack);
     }
+}
+
+/// Steps 2 and 3. What earlier rules accepted no longer counts.
+fn apply_rules(stack: &mut Stack, rules: &Rules, today: Date) {
+    stack.excused = None;
+    stack.acceptances_mut().for_each(|acceptance| *acceptance = None);
+    rules.accept(stack, today);
+    conclude(stack);
+    rules.excuse(stack, today);
 }
 
 /// Adds acceptances to an assessment that was read from files. The other stacks stay as saved.

@@ -1,7 +1,6 @@
 //! Selects stacks from an assessment, as `--stack` and `--tag` select them from AWS.
 
-use crate::model::{Assessment, Stack, StackId};
-use crate::triage::wildcard;
+use crate::model::{Assessment, Stack, StackId, wildcard};
 
 /// A stack must match every list that is not empty. Names, accounts and tag values take `*`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -36,22 +35,16 @@ impl StackSelector {
     }
 
     fn matches(&self, stack: &Stack) -> Selected {
-        let is_name = |pattern: &String| match pattern.starts_with("arn:") {
-            true => wildcard::matches(pattern, stack.id.as_str()),
-            false => {
-                [&stack.name, stack.short_name()].iter().any(|it| wildcard::matches(pattern, it))
-            }
+        let is_name = |pattern: &String| {
+            wildcard::matches_stack(pattern, &stack.id)
+                || wildcard::matches(pattern, stack.short_name())
         };
         let is_account = |pattern: &String| wildcard::matches(pattern, &stack.scope.account);
-        let has_tag = |key: &String| {
-            let mut patterns = self.tags.iter().filter(|tag| tag.0 == *key);
-            stack.tag(key).is_some_and(|value| patterns.any(|tag| wildcard::matches(&tag.1, value)))
-        };
         if !(self.names.is_empty() || self.names.iter().any(is_name))
             || !(self.accounts.is_empty() || self.accounts.iter().any(is_account))
         {
             Selected::No
-        } else if self.tags.iter().all(|(key, _)| has_tag(key)) {
+        } else if wildcard::matches_tags(&self.tags, stack.tags()) {
             Selected::Yes
         } else if stack.tags().is_none() && stack.is_live() && stack.instance.is_none() {
             Selected::Unknown

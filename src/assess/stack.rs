@@ -167,7 +167,7 @@ fn explained_by_removed(status: DriftStatus, removed: &[&ObservedResource]) -> O
 /// whether their template sets any property.
 fn nothing_compared(stack: &Stack, observed: &ObservedStack) -> Option<String> {
     let resources = stack.resources.iter().filter(|resource| {
-        let declared = observed.declared.get(&resource.logical_id);
+        let declared = observed.declared(&resource.logical_id);
         resource.gap.is_none()
             && resource.record.as_ref().is_some_and(|record| record.compared_nothing())
             && declared.is_none_or(|it| !it.properties.is_object())
@@ -209,7 +209,7 @@ fn error(stack: &Stack, observed: &ObservedStack, set: &EffectOnInstances) -> Op
     let missed_by_run = set.failed_run.filter(|(since, _)| checked_at < Some(since.as_second()));
     let unexplained = stack.flags.iter().find_map(|flag| match flag {
         Flag::RollUpDisagrees(status) if *status != DriftStatus::InSync => Some(format!(
-            "AWS calls the stack {}, but none of its resources says why. Run a detection.",
+            "AWS calls the stack {}, but no resource's result explains that. Run a detection.",
             status.as_str()
         )),
         _ => None,

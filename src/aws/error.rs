@@ -182,7 +182,7 @@ fn explain_denial(action: ApiAction, scope: &Scope, message: &str) -> String {
     let remedy = if message.contains("service control policy") {
         "A service control policy forbids it: ask whoever manages the organization."
     } else if message.contains("explicit deny") {
-        "A policy denies it outright: lift that, or use another --profile."
+        "A policy has an explicit Deny for it. Remove that, or use another --profile."
     } else {
         "Allow it in the caller's IAM policy, or use another --profile."
     };
@@ -196,7 +196,7 @@ fn explain_client_error(action: &str, code: &str, message: &str) -> (Cause, Stri
     if let Some((state, _)) = state {
         let remedy = match state.ends_with("_IN_PROGRESS") {
             true => "Check again when the deployment ends.",
-            false => "Bring it to a complete state first.",
+            false => "Get the stack to a status such as UPDATE_COMPLETE first.",
         };
         (Cause::WrongState, format!("AWS cannot check a stack that is {state}. {remedy}"))
     } else if message.contains("already in progress")

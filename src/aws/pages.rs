@@ -46,7 +46,7 @@ impl PageCursor {
         self.repeats = if fresh { 0 } else { self.repeats + 1 };
         if self.repeats > REPEATS || self.seen.len() > MOST_PAGES {
             let message = format!(
-                "The pages of {} never end, so part of the list is missing. Try again.",
+                "{} never returned its last page, so the list is incomplete. Try again.",
                 self.action.name()
             );
             return Err(Failure::new(Cause::Transient, message));

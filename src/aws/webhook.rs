@@ -44,7 +44,8 @@ impl Webhook {
             Some("https") => Ok(Self { url, is_loopback }),
             Some("http") if is_loopback => Ok(Self { url, is_loopback }),
             _ => Err(failure(format!(
-                "${name} must hold a URL that starts with https://. Only loopback may be plain HTTP."
+                "${name} must hold a URL that starts with https://. Plain HTTP is allowed only for \
+                 a loopback address."
             ))),
         }
     }

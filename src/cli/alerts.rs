@@ -170,8 +170,8 @@ impl<'a> Alerts<'a> {
         aws: Option<&ScanConnection>,
     ) -> Result<String, Failure> {
         if news.is_empty() || news.is_only_fixes() && !route.sends_fixes_alone {
-            self.print(format!("Would send nothing to {route}: there is no news.\n\n"));
-            return Ok(format!("None sent to {route}, since there was no news."));
+            self.print(format!("Would send nothing to {route}: nothing to report.\n\n"));
+            return Ok(format!("Nothing was sent to {route}: nothing to report."));
         }
         let (variable, json) = match &route.target {
             _ if self.args.dry_run => {

@@ -51,7 +51,7 @@ pub async fn run(args: CodifyArgs, context: &Context) -> Outcome {
         && stack.resources.iter().all(|it| template.resource(&it.logical_id).is_none())
     {
         bail!(
-            "{} has none of the resources of {}. Is it another stack's?",
+            "{} has none of the resources of {}. Is it the template of another stack?",
             path.display(),
             stack.name
         );
@@ -87,7 +87,8 @@ pub async fn run(args: CodifyArgs, context: &Context) -> Outcome {
         }
         if let Some(set) = stack.stack_set_name() {
             console::note(format_args!(
-                "warning: this template is the StackSet {set}'s, so it changes every instance."
+                "warning: this template belongs to the StackSet {set}. A patch changes all \
+                 instances."
             ));
         }
     }
@@ -148,7 +149,7 @@ fn print_patch(patch: &str) -> Result<()> {
 fn report(template: &Template, codified: &TemplatePatch) {
     codified.outcomes.iter().filter_map(|outcome| outcome.skip_message()).for_each(console::note);
     if template.is_from_cdk() {
-        let mut page = Page::new("warning: the next synthesis undoes this patch.");
+        let mut page = Page::new("warning: the next `cdk synth` will overwrite this patch.");
         fix::constructs(&mut page, template, &codified.outcomes);
         console::note(page.to_text(usize::MAX));
     } else {

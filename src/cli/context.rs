@@ -110,7 +110,7 @@ impl Context {
             Members { role: flags.member_role.clone(), profiles: self.config.accounts.clone() };
         if flags.org && !self.has_member_access() {
             bail!(
-                "--org needs a way into the member accounts. \
+                "--org needs access to the member accounts. \
                  Add --member-role NAME, or an [accounts] table in the configuration."
             );
         }

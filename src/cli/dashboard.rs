@@ -155,7 +155,7 @@ impl DashboardCommand {
     /// Changes nothing if the switch fails.
     async fn reconnect(&mut self, to: Switch) -> Result<(Connection, Setup)> {
         let Backend::Aws(sessions) = &mut self.backend else {
-            bail!("A snapshot cannot switch. Quit, and run `cfndrift` for live results.");
+            bail!("Saved results have no other profile or region. Quit, and run `cfndrift`.");
         };
         let mut context = self.context.clone();
         let is_scope = matches!(to, Switch::Scope(_));

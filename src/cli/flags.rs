@@ -95,7 +95,7 @@ pub struct Flags {
     #[arg(groups = [DASHBOARD, SCAN, UNDO, HISTORY, SETTING, SELECTION])]
     pub stack_sets: Vec<String>,
 
-    /// Make a --stack or --stack-set name that matches nothing a note, not an error
+    /// Do not fail if a --stack or --stack-set name matches nothing
     #[arg(long, help_heading = WHAT, groups = [SCAN, OPEN])]
     pub allow_missing: bool,
 
@@ -108,7 +108,7 @@ pub struct Flags {
     #[arg(long, help_heading = WHAT, groups = [DASHBOARD, SCAN, CHECK, UNDO, CODIFY, SETTING])]
     pub deep: bool,
 
-    /// Make no such live reads; the dashboard makes them by default
+    /// Do not make the live reads of --deep; the dashboard makes them by default
     #[arg(long, help_heading = WHAT, groups = [DASHBOARD, SCAN, CHECK, UNDO, CODIFY, WHO])]
     pub no_deep: bool,
 
@@ -191,7 +191,7 @@ pub struct Flags {
     #[arg(long, help_heading = PAST, groups = [DASHBOARD, SCAN, CHECK, WHO, HISTORY, SETTING])]
     pub no_history: bool,
 
-    /// Keep an episode for this many days after its end [default: 400]
+    /// Keep a finding in the history for this many days after it has gone [default: 400]
     #[arg(long, value_name = "N", help_heading = PAST)]
     #[arg(value_parser = value_parser!(u32).range(1..=36_500))]
     #[arg(groups = [DASHBOARD, SCAN, CHECK, WHO, HISTORY, SETTING])]
@@ -201,7 +201,7 @@ pub struct Flags {
     #[arg(long, help_heading = GENERAL, groups = [ANY])]
     pub demo: bool,
 
-    /// Start no detection and create no change set
+    /// Start no detection, create no change set and send no alert
     #[arg(long, help_heading = GENERAL, groups = [ANY, SETTING])]
     pub read_only: bool,
 
@@ -210,7 +210,7 @@ pub struct Flags {
     #[arg(groups = [CONNECTION, OPEN, HISTORY])]
     pub config: Option<PathBuf>,
 
-    /// Append a log of the AWS calls to this file; it holds no secret
+    /// Append a log of the AWS calls to this file, without credentials or property values
     #[arg(long, value_name = "FILE", help_heading = GENERAL, value_hint = ValueHint::FilePath)]
     #[arg(groups = [ANY])]
     pub log_file: Option<PathBuf>,

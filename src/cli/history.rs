@@ -11,10 +11,9 @@ use super::context::Context;
 use super::flags::Flags;
 use super::{Exit, Outcome, console, values};
 use crate::history::{History, StackFacts, Timeline};
-use crate::model::{Caller, Scope, StackId};
+use crate::model::{Caller, Scope, StackId, wildcard};
 use crate::report::{self, HistoryReport, Snapshot};
 use crate::text;
-use crate::triage::wildcard;
 
 #[derive(Debug, clap::Args)]
 pub struct HistoryArgs {
@@ -36,7 +35,10 @@ pub fn run(args: &HistoryArgs, context: &Context) -> Outcome {
     };
     let format = context.format();
     if !HistoryReport::FORMATS.contains(&format) {
-        bail!("The history has no such format. Use text, json, csv, markdown or html.");
+        bail!(
+            "`cfndrift history` cannot write that format. Use text, json, csv, markdown or \
+            html."
+        );
     }
     context.check_output()?;
     let now = Timestamp::now();
@@ -74,7 +76,9 @@ fn choose<'a>(
     let stacks = stacks.iter().copied();
     let Some(name) = &args.stack else { return Ok(stacks.map(|it| (it, Vec::new())).collect()) };
     let logical_id = args.logical_id.as_deref();
-    let named = stacks.clone().filter(|it| is_named(it, name) || it.short_name() == name);
+    let named = stacks
+        .clone()
+        .filter(|it| wildcard::matches_stack(name, &it.id) || it.short_name() == name);
     let mut chosen = named.map(|stack| (stack, Vec::from_iter(logical_id))).collect_vec();
     if chosen.is_empty() && logical_id.is_none() {
         let having = stacks.clone().map(|stack| (stack, stack.logical_ids_of(name).collect_vec()));
@@ -98,13 +102,6 @@ fn choose<'a>(
     bail!("The history has no {missing}. {advice}")
 }
 
-fn is_named(stack: &StackFacts, pattern: &str) -> bool {
-    wildcard::matches(
-        pattern,
-        if pattern.starts_with("arn:") { stack.id.as_str() } else { &stack.name },
-    )
-}
-
 /// The stacks that `--stack`, `--tag` and `--stack-set` choose, with their nested stacks.
 fn selected<'a>(flags: &Flags, stacks: &'a [StackFacts]) -> Vec<&'a StackFacts> {
     let by_id: HashMap<&StackId, &StackFacts> = stacks.iter().map(|it| (&it.id, it)).collect();
@@ -119,20 +116,14 @@ fn selected<'a>(flags: &Flags, stacks: &'a [StackFacts]) -> Vec<&'a StackFacts> 
 
 fn is_selected(flags: &Flags, stack: &StackFacts) -> bool {
     let Flags { stacks, tags, stack_sets, .. } = flags;
-    let has_tag = |wanted: &String| {
-        let value = stack.tags.as_ref().and_then(|tags| tags.get(wanted));
-        tags.iter().any(|(key, pattern)| {
-            key == wanted && value.is_some_and(|it| wildcard::matches(pattern, it))
-        })
-    };
     let is_in_set = |pattern: &String| {
         stack.stack_set.as_ref().is_some_and(|(name, _)| wildcard::matches(pattern, name))
     };
     let names_stacks = !stacks.is_empty() || !tags.is_empty();
     stack_sets.iter().any(is_in_set)
         || (names_stacks || stack_sets.is_empty())
-            && (stacks.is_empty() || stacks.iter().any(|pattern| is_named(stack, pattern)))
-            && tags.iter().all(|(key, _)| has_tag(key))
+            && (stacks.is_empty() || stacks.iter().any(|it| wildcard::matches_stack(it, &stack.id)))
+            && wildcard::matches_tags(tags, stack.tags.as_ref())
 }
 
 /// Whether the dashboard that these flags start shows the stack to this caller.

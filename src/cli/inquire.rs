@@ -34,7 +34,7 @@ impl LoadedStack {
                 other => self.apply(other),
             }
         }
-        bail!("The engine stopped before it answered.")
+        bail!("cfndrift stopped before AWS answered. Run the command again.")
     }
 
     /// Returns once every question has been answered.
@@ -61,7 +61,7 @@ impl LoadedStack {
         let is_nested = |it: &&Stack| it.parent() == Some(&stack.id) && named.is_empty();
         for nested in self.assessment.stacks().filter(is_nested) {
             console::note(format_args!(
-                "The nested stack {} is not included: name it to see it.",
+                "The nested stack {} is not included. Run the command on it separately.",
                 nested.name
             ));
         }

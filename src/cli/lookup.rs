@@ -125,7 +125,7 @@ impl LoadedStack {
             let remedy = match meant {
                 Some(meant) => format!("Did you mean {meant}?"),
                 None if !nested.is_empty() => {
-                    format!("If it is in a nested stack, name that: {nested}.")
+                    format!("If it is in a nested stack, give that stack's name: {nested}.")
                 }
                 None => "Give the logical id that it has in the template.".to_owned(),
             };

@@ -101,7 +101,7 @@ impl Progress {
         let news = match run.state {
             RunState::AwaitingDeployment => "waiting for a deployment to end",
             RunState::Queued => "queued behind the set's other operations",
-            RunState::Running if run.joined => "joined the drift run that was under way",
+            RunState::Running if run.joined => "following a drift run that had already started",
             _ => return,
         };
         self.say(format!("StackSet {}: {news}.", id.name()));

@@ -54,7 +54,7 @@ pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
     };
     match &swept {
         Some(Ok(())) => {}
-        // A scheduled job is owed its report even when it could not begin.
+        // A scheduled job needs a report even if the scan could not start.
         Some(Err(error)) => {
             if !context.is_report_on_screen() {
                 console::note(format_args!("error: {error:#}"));

@@ -6,9 +6,9 @@ use futures_util::future::{join_all, try_join_all};
 use futures_util::{StreamExt, stream};
 use itertools::Itertools;
 
+use super::Selection;
 use super::context::EngineContext;
 use super::list_stacks::{self, ListingResult};
-use super::selection::StackFilter;
 use crate::aws::{PriorityLevel, WorkPriority};
 use crate::model::{Cause, Failure, ResourceId, Scope, StackId};
 use crate::reference::ResourceReference;
@@ -59,7 +59,7 @@ pub(super) async fn search(
     );
     let mut searched = "the stacks' names".to_owned();
     if nearest.is_none() || listing.names.len() <= MANY_STACKS {
-        let all = list_stacks::run(context, &StackFilter::new(&<_>::default()), &|_| {}).await;
+        let all = list_stacks::run(context, &Selection::default(), &|_| {}).await;
         searched = text::count(all.chosen.len(), "stack");
         match read(context, all.chosen, reference).await {
             (found, _) if !found.is_empty() => return Ok(found),

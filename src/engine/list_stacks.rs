@@ -12,10 +12,12 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::connect::{ProfileAccount, ProfileConnection, no_member_access};
 use super::context::EngineContext;
-use super::selection::{NamePattern, PageFilter, StackFilter};
-use super::{Regions, organization, regions};
+use super::selection::{PageFilter, unmatched};
+use super::{Regions, Selection, organization, regions};
 use crate::aws::{AwsClient, Locked, PriorityLevel, StackPage, StackRow, WorkPriority};
-use crate::model::{Cause, Event, Failure, ScanStep, ScanStepKind, ScanStepState, Scope, StackId};
+use crate::model::{
+    Cause, Event, Failure, ScanStep, ScanStepKind, ScanStepState, Scope, StackId, wildcard,
+};
 
 type FirstPage = AbortOnDropHandle<Result<StackPage, Failure>>;
 type OnStack<'a> = &'a (dyn Fn(StackId) + Sync);
@@ -35,15 +37,15 @@ pub(super) struct ListingResult {
 
 struct StackLister<'a> {
     context: &'a EngineContext,
-    filter: &'a StackFilter<'a>,
+    selection: &'a Selection,
     found: OnStack<'a>,
     result: Locked<ListingResult>,
 }
 
 /// Lists the selected stacks, and calls `found` for each once its scope has been listed.
 pub(super) async fn selected(context: &EngineContext, found: OnStack<'_>) {
-    let filter = StackFilter::new(&context.settings.selection);
-    let result = run(context, &filter, found).await;
+    let selection = &context.settings.selection;
+    let result = run(context, selection, found).await;
     // If no listing succeeded, that is already reported, and the names may well be right.
     if result.scopes_listed == 0 {
         return;
@@ -52,20 +54,20 @@ pub(super) async fn selected(context: &EngineContext, found: OnStack<'_>) {
         let state = failure.map_or(ScanStepState::Done, ScanStepState::Failed);
         context.report(ScanStep { kind: ScanStepKind::Selection, label }, state);
     };
-    let tags = filter.tags.iter().map(|(key, value)| format!("{key}={}", value.text)).join(" and ");
+    let tags = selection.tags.iter().map(|(key, value)| format!("{key}={value}")).join(" and ");
     let untagged = |which: String| {
         let message = format!("No stack {which}is tagged {tags}. Check the tag and its case.");
         Failure::new(Cause::NotFound, message)
     };
-    let unmatched = |name: &NamePattern<'_>| match result.names.iter().any(|it| name.matches(it)) {
-        true => untagged(format!("named {} ", name.text)),
-        false => name.unmatched("stack", &result.names),
+    let explain = |name: &str| match result.names.iter().any(|it| wildcard::matches(name, it)) {
+        true => untagged(format!("named {name} ")),
+        false => unmatched(name, "stack", &result.names),
     };
-    for name in &filter.names {
-        let matched = result.chosen.iter().any(|id| name.names(id));
-        judge(format!("--stack {}", name.text), (!matched).then(|| unmatched(name)));
+    for name in &selection.stacks {
+        let matched = result.chosen.iter().any(|id| wildcard::matches_stack(name, id));
+        judge(format!("--stack {name}"), (!matched).then(|| explain(name)));
     }
-    if filter.names.is_empty() && !filter.tags.is_empty() {
+    if selection.stacks.is_empty() && !selection.tags.is_empty() {
         judge(format!("--tag {tags}"), result.chosen.is_empty().then(|| untagged(String::new())));
     }
     let chosen = result.chosen.iter().collect();
@@ -85,10 +87,10 @@ async fn read_tags(context: &EngineContext, client: &AwsClient, chosen: &HashSet
 
 pub(super) async fn run(
     context: &EngineContext,
-    filter: &StackFilter<'_>,
+    selection: &Selection,
     found: OnStack<'_>,
 ) -> ListingResult {
-    let lister = StackLister { context, filter, found, result: Locked::default() };
+    let lister = StackLister { context, selection, found, result: Locked::default() };
     join_all(context.profiles.iter().map(|profile| lister.profile(profile))).await;
     std::mem::take(&mut *lister.result.lock())
 }
@@ -106,7 +108,7 @@ impl StackLister<'_> {
         });
         // An ARN can name a stack in a member account, such as a StackSet instance.
         let named =
-            self.filter.names.iter().filter_map(|name| Some(StackId::new(name.text).parts()?.0));
+            self.selection.stacks.iter().filter_map(|name| Some(StackId::new(&**name).parts()?.0));
         let members = (named.filter(|scope| scope.account != connection.caller.account))
             .filter_map(|scope| Some(self.scope(profile.login.member_client(scope)?, None)));
         tokio::join!(join_all(own), join_all(members), self.organization(profile, connection));
@@ -210,7 +212,7 @@ impl StackLister<'_> {
             None => None,
         };
         let mut missing = scheduler.listed.lock().clone();
-        let (mut page_filter, mut deploying) = (PageFilter::new(self.filter), false);
+        let (mut page_filter, mut deploying) = (PageFilter::new(self.selection), false);
         client
             .list_stacks(self.needs_tags(), first, |rows| {
                 for row in &rows {
@@ -231,7 +233,7 @@ impl StackLister<'_> {
     }
 
     fn needs_tags(&self) -> bool {
-        !self.filter.tags.is_empty()
+        !self.selection.tags.is_empty()
     }
 
     fn fail(&self, failure: Failure) {

@@ -23,7 +23,7 @@ pub(super) fn start(context: &Arc<EngineContext>, id: StackId, level: PriorityLe
         async move {
             let loaded = loaded.await;
             if let Some(mut inspection) = Inspection::after(&context, &loaded, since) {
-                let set = context.stack_sets.open_instance(&id).map(|it| it.set);
+                let set = context.stack_sets.open_instance(&id).map(|it| it.stack_set.clone());
                 let checked_sets = &context.inspections.checked_sets;
                 inspection.is_deep &= set.is_some_and(|set| checked_sets.lock().contains(&set));
                 let own = context.clone();

@@ -6,11 +6,11 @@ use itertools::Itertools;
 
 use super::context::EngineContext;
 use super::inspect::{Inspection, Moment};
-use super::selection::{NamePattern, StackFilter};
+use super::selection::unmatched;
 use super::sweep::fold;
-use super::{Engine, Events, find_resource, list_stacks, load};
+use super::{Engine, Events, Selection, find_resource, list_stacks, load};
 use crate::aws::{PriorityLevel, WorkPriority};
-use crate::model::{Cause, Estate, Event, Failure, LiveMode, ResourceId, StackId};
+use crate::model::{Cause, Estate, Event, Failure, LiveMode, ResourceId, StackId, wildcard};
 use crate::reference::ResourceReference;
 
 const CANDIDATES_SHOWN: usize = 6;
@@ -81,10 +81,10 @@ async fn find(
         context.refresh_stack(&context.client(&id).await?, &id).await?;
         return Ok((id, Vec::new()));
     }
-    let filter = StackFilter { names: vec![NamePattern::new(name)], tags: Vec::new() };
-    let result = list_stacks::run(context, &filter, &|_| {}).await;
-    let pattern = NamePattern::new(name);
-    let found: Vec<_> = result.chosen.iter().filter(|id| pattern.names(id)).sorted().collect();
+    let selection = Selection { stacks: vec![name.to_owned()], ..Selection::default() };
+    let result = list_stacks::run(context, &selection, &|_| {}).await;
+    let found: Vec<_> =
+        result.chosen.iter().filter(|id| wildcard::matches_stack(name, id)).sorted().collect();
     match (found.as_slice(), &result.first_failure) {
         ([id], _) => Ok(((*id).clone(), Vec::new())),
         ([], _) if kinds == NameKinds::StackOrResource && result.scopes_listed > 0 => {
@@ -92,7 +92,7 @@ async fn find(
         }
         // It may be in the scope whose listing failed.
         ([], Some(failure)) => Err(failure.clone()),
-        ([], None) => Err(pattern.unmatched("stack", &result.names)),
+        ([], None) => Err(unmatched(name, "stack", &result.names)),
         (several, _) => {
             let stacks = several.iter().map(|id| describe(id, "")).collect();
             Err(ambiguous(name, "stacks", stacks, "Give its ARN, or one --region and --profile."))

@@ -1,6 +1,6 @@
 //! The StackSets and instances that have been listed, so that a request needs only an id.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -8,13 +8,15 @@ use tokio::sync::Notify;
 
 use crate::aws::{AwsClient, Locked, Login};
 use crate::model::{
-    Cause, DriftStatus, Failure, Instance, Operation, Scope, StackId, StackSetId, StackSetSummary,
+    Cause, Failure, Instance, Operation, Scope, StackId, StackSetId, StackSetSummary,
 };
 
 #[derive(Debug, Default)]
 pub(super) struct StackSetRegistry {
     sets: Locked<HashMap<StackSetId, KnownStackSet>>,
-    instances: Locked<HashMap<StackId, KnownInstance>>,
+    instances: Locked<HashMap<StackId, Arc<Instance>>>,
+    /// The instances whose resources have been loaded. They are loaded again after a new run.
+    opened: Locked<HashSet<StackId>>,
 }
 
 /// A StackSet, and a client for its administrator's account.
@@ -30,20 +32,6 @@ pub(super) struct KnownStackSet {
     pub unchecked: Arc<HashMap<Scope, String>>,
     /// Tells the task that follows its drift run to stop the run.
     pub stop: Arc<Notify>,
-}
-
-/// Kept small, because there may be 100,000 instances.
-#[derive(Clone, Debug)]
-pub(super) struct KnownInstance {
-    pub set: StackSetId,
-    pub scope: Scope,
-    pub drift: DriftStatus,
-    pub checked_at: Option<Timestamp>,
-    /// Its deployment and its last check both succeeded.
-    pub succeeded: bool,
-    /// Its resources have been loaded, so they are loaded again after a new run.
-    pub opened: bool,
-    listed_at: Timestamp,
 }
 
 impl StackSetRegistry {
@@ -86,56 +74,45 @@ impl StackSetRegistry {
         self.update(id, |set| set.stop.notify_one());
     }
 
-    pub fn place(&self, page: &[(StackId, Instance)]) {
-        let mut instances = self.instances.lock();
-        for (id, instance) in page {
-            let instance_state = KnownInstance {
-                set: instance.stack_set.clone(),
-                scope: instance.scope.clone(),
-                drift: instance.drift,
-                checked_at: instance.checked_at,
-                succeeded: instance.failure_reason().is_none(),
-                opened: instances.get(id).is_some_and(|known| known.opened),
-                listed_at: instance.read_at,
-            };
-            instances.insert(id.clone(), instance_state);
-        }
+    pub fn place(&self, page: &[(StackId, Arc<Instance>)]) {
+        self.instances.lock().extend(page.iter().cloned());
     }
 
     /// Removes and returns the set's instances that were not in the listing that `began` then.
     pub fn take_unlisted(&self, set: &StackSetId, began: Timestamp) -> Vec<(StackId, Scope)> {
         let mut instances = self.instances.lock();
-        let gone = instances.extract_if(|_, it| it.set == *set && it.listed_at < began);
-        gone.map(|(id, instance_state)| (id, instance_state.scope)).collect()
+        let gone = instances.extract_if(|_, it| it.stack_set == *set && it.read_at < began);
+        gone.map(|(id, instance)| (id, instance.scope.clone())).collect()
     }
 
-    pub fn each_instance(&self, set: &StackSetId, visit: impl FnMut(&KnownInstance)) {
-        self.instances.lock().values().filter(|it| it.set == *set).for_each(visit);
+    pub fn each_instance(&self, set: &StackSetId, mut visit: impl FnMut(&Instance)) {
+        self.instances.lock().values().filter(|it| it.stack_set == *set).for_each(|it| visit(it));
     }
 
     /// Sorted by id.
-    pub fn instances(
-        &self,
-        set: &StackSetId,
-        which: impl Fn(&KnownInstance) -> bool,
-    ) -> Vec<StackId> {
+    pub fn instances(&self, set: &StackSetId, which: impl Fn(&Instance) -> bool) -> Vec<StackId> {
         let instances = self.instances.lock();
-        let chosen = instances.iter().filter(|(_, it)| it.set == *set && which(it));
+        let chosen = instances.iter().filter(|(_, it)| it.stack_set == *set && which(it));
         let mut ids: Vec<_> = chosen.map(|(id, _)| id.clone()).collect();
         ids.sort();
         ids
     }
 
+    pub fn opened_instances(&self, set: &StackSetId) -> Vec<StackId> {
+        let mut ids = self.instances(set, |_| true);
+        ids.retain(|id| self.opened.lock().contains(id));
+        ids
+    }
+
     /// `None` for a stack that is no known instance.
-    pub fn open_instance(&self, id: &StackId) -> Option<KnownInstance> {
-        let mut instances = self.instances.lock();
-        let instance_state = instances.get_mut(id)?;
-        instance_state.opened = true;
-        Some(instance_state.clone())
+    pub fn open_instance(&self, id: &StackId) -> Option<Arc<Instance>> {
+        let instance = self.instances.lock().get(id)?.clone();
+        self.opened.lock().insert(id.clone());
+        Some(instance)
     }
 
     pub fn administrator_of(&self, id: &StackId) -> Option<Arc<Login>> {
-        let set = self.instances.lock().get(id)?.set.clone();
+        let set = self.instances.lock().get(id)?.stack_set.clone();
         Some(self.sets.lock().get(&set)?.login.clone())
     }
 }

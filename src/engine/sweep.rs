@@ -114,7 +114,7 @@ impl SweepRun {
         let sets = &context.stack_sets;
         let has_news = |drift| matches!(drift, DriftStatus::Drifted | DriftStatus::Unknown);
         let mut wanted = sets.instances(&id, |it| has_news(it.drift));
-        // The rest have something to add only from inside: their coverage and their template.
+        // Other instances are read only with member access, for their coverage and template.
         for id in sets.instances(&id, |it| !has_news(it.drift)) {
             if context.scheduler(&id).await.is_ok() {
                 wanted.push(id);
@@ -156,7 +156,7 @@ impl SweepRun {
     }
 }
 
-/// However a sweep ends, nothing that it left undone may pass for done.
+/// Marks unfinished work as interrupted, however the sweep ends.
 struct UnfinishedWorkGuard<'a> {
     context: Arc<EngineContext>,
     events: &'a mut Events,

@@ -45,7 +45,10 @@ pub fn explain(
     context.offer_watch(page);
     page.heading("Remove it").text(
         Tone::Plain,
-        format!("If it was meant to go, take {name} and what refers to it out of the template, and deploy."),
+        format!(
+            "If it was deleted on purpose, remove {name} and all references to it from the \
+            template, and deploy."
+        ),
     );
 }
 

@@ -1,6 +1,6 @@
 //! The ways to fix one resource: undo by hand, revert the stack, or keep the change.
 //!
-//! Commands and patches are made to be copied, so they hold no secret even while values are revealed.
+//! Commands and patches are made to be copied, so they stay masked even while values are revealed.
 
 use std::sync::{Arc, Mutex, PoisonError};
 

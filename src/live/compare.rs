@@ -15,8 +15,7 @@ use crate::model::{
     ResourceDrift,
 };
 
-const UNKNOWN_TARGET: &str =
-    "Its template does not say, in values that can be resolved, what to read.";
+const UNKNOWN_TARGET: &str = "The name or id to read could not be resolved from its template.";
 const UNKNOWN_VALUE: &str =
     "Some declared values are hidden or could not be resolved, so they were not compared.";
 

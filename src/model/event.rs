@@ -68,7 +68,7 @@ pub enum Event {
     Loaded(StackId, Result<Inventory, Failure>),
     Detecting(StackId, Activity),
     Dequeued(StackId),
-    /// Follows the `Loaded` that holds its results, so that old ones never pass for new.
+    /// Follows the `Loaded` that holds its results, so that old results never look new.
     Detected(StackId, Detection),
     /// AWS's answer to a re-check that is not over yet. `Rechecked` follows.
     RecheckFoundDrift(StackId, Box<ObservedResource>),
@@ -104,7 +104,7 @@ pub enum Event {
     StackSetLoading(StackSetId),
     StackSetDetails(StackSetId, StackSetDetails),
     /// A page of instances.
-    Instances(Vec<(StackId, Instance)>),
+    Instances(Vec<(StackId, Arc<Instance>)>),
     /// The last page of instances has been sent, or the listing failed.
     StackSetLoaded(StackSetId, Result<(), Failure>),
     Running(StackSetId, Run),

@@ -26,6 +26,7 @@ mod stack;
 mod stack_set;
 mod status;
 pub mod unmanaged;
+pub mod wildcard;
 
 pub use assessment::{Assessment, FindingRef};
 pub use coverage::{Coverage, Tally};

@@ -139,6 +139,14 @@ impl Stack {
         }
     }
 
+    /// For each resource: the acceptance of its being unreadable, then that of each finding.
+    pub fn acceptances_mut(&mut self) -> impl Iterator<Item = &mut Option<Acceptance>> {
+        self.resources.iter_mut().flat_map(|resource| {
+            let of_findings = resource.findings.iter_mut().map(|finding| &mut finding.accepted);
+            [&mut resource.gap_accepted].into_iter().chain(of_findings)
+        })
+    }
+
     pub fn has_inventory(&self) -> bool {
         self.extent == Some(Extent::Inventory)
     }

@@ -158,6 +158,11 @@ pub struct Instance {
 impl Instance {
     pub const REMOVED: &str = "REMOVED";
 
+    /// Its deployment and its last check both succeeded.
+    pub fn has_succeeded(&self) -> bool {
+        self.failure_reason().is_none()
+    }
+
     /// Why its drift status cannot be trusted: its deployment or its last check failed.
     pub fn failure_reason(&self) -> Option<String> {
         if matches!(&*self.deployment, "SUCCEEDED" | "CURRENT" | "" | Self::REMOVED) {

@@ -82,7 +82,7 @@ impl Flag {
             Self::RollUpDisagrees(status) => {
                 format!("AWS says {}, its resources disagree", status.as_str())
             }
-            Self::TemplateDiverged => "edited directly: its template is not the set's".to_owned(),
+            Self::TemplateDiverged => "edited directly: not the StackSet's template".to_owned(),
             Self::SetRecordOlder(status) => {
                 format!("the StackSet's record ({}) is older", status.as_str())
             }
@@ -103,7 +103,8 @@ impl Flag {
                     .to_owned()
             }
             Self::RollUpDisagrees(status) => format!(
-                "AWS calls the stack {}, but its resources have drifted. Trust the resources.",
+                "AWS calls the stack {}, but its resources have drifted. Use the resources' \
+                 results.",
                 status.as_str()
             ),
             Self::TemplateDiverged => "Its stack was edited directly, so its template is no \

@@ -16,7 +16,6 @@ mod suspicion;
 mod table;
 #[cfg(test)]
 mod tests;
-pub(crate) mod wildcard;
 
 pub use accept::{
     AcceptError, AcceptFile, DraftError, Rule, RuleNotice, RuleOptions, RulePreview,

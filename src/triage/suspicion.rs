@@ -12,9 +12,8 @@ use serde_json::{Map, Value};
 use super::equivalence::{ResourceContext, enter};
 use super::evidence::{Documents, Evidence, NO_ECHO, Sides, bare, pair_name};
 use super::table::{PropertySite, RuleTable, ValuePattern};
-use super::wildcard;
 use crate::diff::embedded;
-use crate::model::{Scope, Severity};
+use crate::model::{Scope, Severity, wildcard};
 use crate::schema;
 
 static RULES: LazyLock<RuleTable<SuspicionRule>> =

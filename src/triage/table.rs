@@ -8,8 +8,7 @@ use regex::Regex;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::wildcard;
-use crate::model::PropertyPath;
+use crate::model::{PropertyPath, wildcard};
 use crate::schema::{self, SchemaFlag};
 
 const MAX_CACHED_SITES: usize = 4096;

@@ -54,7 +54,7 @@ impl View<'_> {
             Some([section, plain(group.label()).into(), amount, self.coverage_note(group, counts)])
         });
         self.empty_list(canvas, &screen.list, || {
-            "No inventory has been read, so coverage is unknown.".to_owned()
+            "No stack's resources have been listed, so coverage is unknown.".to_owned()
         });
         self.row_details(canvas, || {
             let group = screen.list.selected()?;

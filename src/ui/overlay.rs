@@ -137,10 +137,10 @@ impl View<'_> {
             Line::from(self.input(input, width.saturating_sub(9), form.field == field))
         };
         let expiry_hint =
-            if form.expiry.value().is_empty() { "never; or 30d, or a date" } else { "" };
+            if form.expiry.value().is_empty() { "never; or type 30d or a date" } else { "" };
         let binding = match form.bind_value {
             _ if !form.has_values => "none: the rule matches by path or status",
-            true => "[x] only this value: any other comes back as drift",
+            true => "[x] only this value: any other is drift again",
             false => "[ ] any value is accepted (space: only this value)",
         };
         let mut lines: Vec<_> =

@@ -72,7 +72,7 @@ impl View<'_> {
             _ if self.app.is_live() => {
                 format!("There is no record of its resources. {check} checks it.")
             }
-            _ => "The snapshot holds no record of its resources.".to_owned(),
+            _ => "The opened files do not list its resources.".to_owned(),
         }
     }
 

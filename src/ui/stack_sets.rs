@@ -44,11 +44,18 @@ impl View<'_> {
             ])
         });
         self.empty_list(canvas, &screen.list, || {
-            let mut listings = assessment.steps.iter().filter(|(it, _)| it.kind == ScanStepKind::StackSets).peekable();
+            let mut listings = assessment
+                .steps
+                .iter()
+                .filter(|(it, _)| it.kind == ScanStepKind::StackSets)
+                .peekable();
             let unbegun = listings.peek().is_none();
-            match self.app.is_live() && (unbegun || listings.any(|(_, it)| *it == ScanStepState::Loading)) {
+            match self.app.is_live()
+                && (unbegun || listings.any(|(_, it)| *it == ScanStepState::Loading))
+            {
                 true => format!("{} Listing StackSets…", self.spinner()),
-                false => "No StackSet was listed. A set lives in one region of its administrator's account.".to_owned(),
+                false => "No StackSet was listed. Use the account and region where it was created."
+                    .to_owned(),
             }
         });
         self.row_details(canvas, || {

@@ -75,7 +75,7 @@ impl View<'_> {
             false if self.app.is_live() => {
                 "No stack was listed. The palette (:) switches profile and region.".to_owned()
             }
-            false => "This snapshot has only StackSet instances. They are in the StackSets tab."
+            false => "These files have only StackSet instances. They are in the StackSets tab."
                 .to_owned(),
         });
     }

@@ -1,12 +1,10 @@
-//! The peak memory of `codify`, for each byte of template. It is read from Linux's `/proc`.
-
-use std::time::Duration;
+//! The peak memory of `codify`, for each byte of template.
 
 use cfndrift::internal::sim::{Resource, Stack};
 use serde_json::{Map, json};
 
-use crate::report;
-use crate::support::{Ran, Sandbox};
+use crate::support::Sandbox;
+use crate::{report, usage};
 
 /// CloudFormation's limit for a stack is 500; more make the figure steadier.
 const RESOURCES: usize = 4_000;
@@ -49,14 +47,7 @@ fn json(resources: usize) -> String {
 
 fn peak_bytes(sandbox: &Sandbox, template: &str) -> f64 {
     sandbox.write("template", template);
-    let child = sandbox.spawn("codify shop --template template");
-    // The field goes when the process exits.
-    let high_water_mark = || {
-        std::thread::sleep(Duration::from_millis(1));
-        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).ok()?;
-        status.split_whitespace().skip_while(|word| *word != "VmHWM:").nth(1)?.parse::<f64>().ok()
-    };
-    let kilobytes = std::iter::from_fn(high_water_mark).last().unwrap();
-    Ran::of(child).exits(0).warns("covers 2 of 2");
-    kilobytes * 1024.0
+    let usage = usage::of(sandbox, "codify shop --template template");
+    usage.ran.exits(0).warns("covers 2 of 2");
+    usage.peak_bytes
 }

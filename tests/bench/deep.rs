@@ -65,7 +65,8 @@ fn seconds(draw: usize, limits: &Limits, live: LiveMode) -> f64 {
         let (began, mut estate) = (tokio::time::Instant::now(), Estate::default());
         engine::sweep(&engine, &mut events, &mut estate, SweepMode::Detect, |_, _| {}).await;
 
-        let reads = estate.stacks.values().flat_map(|stack| stack.live.values());
+        let reads = estate.stacks.values().flat_map(|stack| stack.inspections.values());
+        let reads = reads.filter_map(|it| it.live.as_ref());
         let answered =
             reads.filter(|it| it.replies.as_ref().is_ok_and(|it| it.values().all(Result::is_ok)));
         assert_eq!(answered.count(), if live.is_deep() { STACKS * READ_LIVE } else { 0 });

@@ -1,16 +1,21 @@
 //! Work that must grow in line with its input: accept rules, and the comparison with a report.
+//! Each figure is a multiple of that for a tenth of the input.
 
 use std::time::Duration;
 
 use cfndrift::internal::app::{Msg, RuleChange, Setup, update};
-use cfndrift::internal::assess::{EarlierFinding, EarlierFindings, assess};
+use cfndrift::internal::assess::{add_acceptances, assess};
 use cfndrift::internal::model::{Assessment, DriftStatus, Estate, Event, ObservedResource};
+use cfndrift::internal::report::{Document, Format, Options, Report};
 use cfndrift::internal::triage::Rules;
+use itertools::Itertools;
 use jiff::civil::Date;
 use serde_json::{Map, Value};
 
 use crate::screen::driver::Driver;
 use crate::screen::scene;
+use crate::support::Sandbox;
+use crate::usage::{self, Usage};
 use crate::{median, report};
 
 const GROWTH: f64 = 15.0;
@@ -26,19 +31,31 @@ const RULE_FORMS: [(&str, &str); 4] = [
 ];
 
 pub fn run() {
-    for (name, form) in RULE_FORMS {
-        let [small, large] = [200, 2_000].map(|stacks| accepting(form, stacks));
-        compare(&format!("10,000 rules by {name}, accepting"), small[0], large[0]);
-        compare(&format!("10,000 rules by {name}, finding unused ones"), small[1], large[1]);
+    if !cfg!(target_os = "linux") {
+        return;
     }
-    let one_accept = one_accept(2_000).as_secs_f64() * 1000.0;
-    report("One accept with 10,000 rules and findings", one_accept, 500.0, "ms");
-    compare("--since, 10,000 changed differences", since(1_000), since(10_000));
+    let sandbox = Sandbox::empty();
+    for (name, form) in RULE_FORMS {
+        println!(" 10,000 accept rules by {name}, on 2,000 stacks");
+        let [small, large] = [200, 2_000].map(|stacks| work_for_rules(form, stacks));
+        compare_times("parsing, accepting and finding unused ones", small, large);
+        compare_runs([200, 2_000].map(|stacks| open_with_rules(&sandbox, form, stacks)));
+    }
+    println!(" --since, with 10,000 changed differences on one resource");
+    compare_runs([1_000, 10_000].map(|differences| open_since(&sandbox, differences)));
+    println!(" a dashboard with 10,000 rules and findings");
+    report("one accept", one_accept(2_000).as_secs_f64() * 1000.0, 500.0, "ms");
 }
 
-fn compare(name: &str, small: Duration, large: Duration) {
+fn compare_times(name: &str, small: Duration, large: Duration) {
     let name = format!("{name} ({} ms)", large.as_millis());
     report(&name, large.div_duration_f64(small), GROWTH, "×");
+}
+
+fn compare_runs([small, large]: [Usage; 2]) {
+    compare_times("time of `open`", small.elapsed, large.elapsed);
+    let name = format!("peak memory of `open` ({:.0} MB)", large.peak_bytes / 1e6);
+    report(&name, large.peak_bytes / small.peak_bytes, GROWTH, "×");
 }
 
 /// A resource that differs in each of these settings.
@@ -72,26 +89,51 @@ fn assessed(events: impl IntoIterator<Item = Event>) -> Assessment {
 }
 
 /// Every other rule is for a resource that does not exist.
-fn rules(form: &str, count: usize) -> Rules {
+fn accept_file(form: &str, stacks: usize) -> String {
     let rule = |at: usize| {
         format!("[[accept]]\nreason = 'known'\n{}\n", form.replace('#', &(2 * at).to_string()))
     };
-    Rules::parse(&format!("format = 1\n{}", (0..count).map(rule).collect::<String>())).unwrap()
+    format!("format = 1\n{}", (0..stacks * RESOURCES_IN_STACK).map(rule).collect::<String>())
 }
 
-fn accepting(form: &str, count: usize) -> [Duration; 2] {
-    let (rules, mut assessment) =
-        (rules(form, count * RESOURCES_IN_STACK), assessed(stacks(count)));
-    let accept = median(5, || {
-        assessment
-            .stacks
-            .values_mut()
-            .map(|stack| usize::from(rules.accept(stack, TODAY)))
-            .sum::<usize>()
+/// All that the rules add to a scan.
+fn work_for_rules(form: &str, count: usize) -> Duration {
+    let (file, mut assessment) = (accept_file(form, count), assessed(stacks(count)));
+    let time = median(5, || {
+        let rules = Rules::parse(&file).unwrap();
+        add_acceptances(&mut assessment, &rules, TODAY);
+        rules.notices(&assessment, TODAY)
     });
     let accepted = assessment.findings().filter(|it| it.finding.accepted.is_some()).count();
     assert_eq!(accepted, count * RESOURCES_IN_STACK / 2);
-    [accept, median(5, || rules.notices(&assessment, TODAY))]
+    time
+}
+
+fn save(sandbox: &Sandbox, name: &str, events: impl IntoIterator<Item = Event>) {
+    let report = Report::new(assessed(events), &Options::default());
+    report.write_file(Format::Json, &sandbox.home().join(name)).unwrap();
+}
+
+/// The middle one of three runs.
+fn open(sandbox: &Sandbox, arguments: &str) -> Usage {
+    let runs = (0..3).map(|_| usage::of(sandbox, &format!("open {arguments} --output out.json")));
+    let middle = runs.sorted_by_key(|usage| usage.elapsed).nth(1).unwrap();
+    assert_eq!(middle.ran.code, 1, "{}", middle.ran.stderr);
+    middle
+}
+
+fn open_with_rules(sandbox: &Sandbox, form: &str, count: usize) -> Usage {
+    save(sandbox, "in.json", stacks(count));
+    sandbox.write("rules.toml", accept_file(form, count));
+    open(sandbox, "in.json --accept rules.toml")
+}
+
+fn open_since(sandbox: &Sandbox, differences: usize) -> Usage {
+    for live in ["before", "after"] {
+        let resources = vec![drifted("Queue", 0..differences, live)];
+        save(sandbox, &format!("{live}.json"), stack("app", resources));
+    }
+    open(sandbox, "after.json --since before.json")
 }
 
 /// From the accept file's new rules to the next frame of the Findings tab.
@@ -99,20 +141,9 @@ fn one_accept(count: usize) -> Duration {
     let mut driver = Driver::new(Setup::default(), 160, 45);
     driver.receive(stacks(count));
     driver.press("3");
-    let rules = rules(RULE_FORMS[0].1, count * RESOURCES_IN_STACK);
+    let rules = Rules::parse(&accept_file(RULE_FORMS[0].1, count)).unwrap();
     median(5, || {
         update(&mut driver.app, Msg::Rules { change: RuleChange::Reload, rules: rules.clone() });
         driver.draw();
-    })
-}
-
-fn since(differences: usize) -> Duration {
-    let with = |live| assessed(stack("app", vec![drifted("Queue", 0..differences, live)]));
-    let earlier: EarlierFindings = with("before").findings().map(EarlierFinding::new).collect();
-    let mut later = with("after");
-    assert_eq!(later.findings().count(), differences);
-    median(5, || {
-        later.stacks.values_mut().for_each(|stack| earlier.mark(stack));
-        assert_eq!(earlier.compare(&later).count(), 0);
     })
 }

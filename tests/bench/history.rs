@@ -11,10 +11,11 @@ use cfndrift::internal::sim::{self, HOME_ACCOUNT, HOME_REGION};
 use cfndrift::internal::triage::Rules;
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
+use serde_json::json;
 
-use crate::report;
 use crate::support::Sandbox;
 use crate::window::Window;
+use crate::{report, usage};
 
 const STACKS: usize = if cfg!(debug_assertions) { 100 } else { 2_000 };
 const RESOURCES: usize = 20;
@@ -83,10 +84,13 @@ fn record(
         .flat_map(|stack| checked_stack(stack, night, today))
         .for_each(|event| estate.apply(event));
     let mut assessment = assess(&estate, &Rules::default(), utc_date(today));
+    let job_times = estate.stacks.keys().map(|id| (id.clone(), Duration::from_secs(9))).collect();
+    let pacing = LearnedPacing { job_times, ..LearnedPacing::default() };
     let (start, now) = (Instant::now(), today - SignedDuration::from_hours(24 * night));
     let history = History::new(HistoryLocation::File(path.to_owned()), 400);
     let timelines =
         assessment.stacks().filter_map(|it| Timeline::of(&assessment, it, now)).collect();
+    history.record_pacing(&pacing, now).unwrap();
     history.record(timelines, now).unwrap();
     history.annotate(&mut assessment, now).unwrap();
     start.elapsed()
@@ -107,7 +111,14 @@ pub fn run() {
     let mut times: Vec<_> =
         nights.by_ref().map(|night| record(&path, 0..STACKS, night, today)).collect();
     times.sort();
-    report("recording a night's scan", times[3].as_secs_f64() * 1000.0, 200.0, "ms");
+    println!(" recording a night's scan must meet one of these two targets");
+    report("time", times[3].as_secs_f64() * 1000.0, 200.0, "ms");
+    if cfg!(target_os = "linux") {
+        let scan = processor_time_of_scan();
+        let name = format!("share of the scan's {:.1} s of processor time", scan.as_secs_f64());
+        report(&name, times[3].div_duration_f64(scan) * 100.0, 5.0, "%");
+    }
+    println!(" the file and the dashboard");
     let size = || path.metadata().unwrap().len() as f64 / 1e6;
     report("size of the file", size(), 100.0, "MB");
     let before = size();
@@ -116,6 +127,31 @@ pub fn run() {
     });
     report("  growth over 20 scans that change nothing", size() - before, 0.1, "MB");
     dashboard(&sandbox);
+}
+
+/// A scan of such stacks without a history. AWS's limits are off, so it makes the fewest calls.
+fn processor_time_of_scan() -> Duration {
+    // About 200 bytes, which is usual for a resource's properties.
+    let tags = json!([{"Key": "team", "Value": "payments"}, {"Key": "stage", "Value": "prod"}]);
+    let properties = json!({
+        "DelaySeconds": 5, "MessageRetentionPeriod": 345_600, "SqsManagedSseEnabled": true,
+        "Tags": tags, "VisibilityTimeout": 30,
+    });
+    let stack = |number| {
+        let queues = (0..RESOURCES).map(|at| {
+            let queue =
+                sim::Resource::new(&format!("Queue{at}"), "AWS::SQS::Queue", properties.clone());
+            match drifted_resource(number, 0) == Some(at) {
+                true => queue.set("/DelaySeconds", 50),
+                false => queue,
+            }
+        });
+        sim::Stack::new(&format!("app-{number}")).resources(queues)
+    };
+    let sandbox = Sandbox::with_stacks((0..STACKS).map(stack));
+    let usage = usage::of(&sandbox, "scan --no-history --rate 1000 --output out.json");
+    usage.ran.exits(1);
+    usage.processor_time
 }
 
 /// The simulator has none of the stacks, so it must not be able to say that they are gone.

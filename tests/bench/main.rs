@@ -13,6 +13,7 @@ mod screen;
 #[path = "../it/support.rs"]
 mod support;
 mod sweep;
+mod usage;
 #[allow(dead_code, reason = "the tests use the rest of it")]
 #[path = "../it/pty/window.rs"]
 mod window;

@@ -8,10 +8,10 @@ use cfndrift::internal::sim::{
 };
 use serde_json::json;
 
-use crate::report;
 use crate::support::Sandbox;
 use crate::sweep::scenario::REGIONS;
 use crate::window::{ENTER, Window};
+use crate::{report, usage};
 
 const ROUND_TRIP: Duration = Duration::from_millis(40);
 const IDLE: Duration = Duration::from_secs(20);
@@ -113,7 +113,7 @@ fn findings(count: usize) {
         window.until("more stacks", |window| counted(window, "╭ Stacks ") >= listed);
     }
     window.press("3").shows("still to read");
-    sandbox.wait_for_calls("ListStackResources", 300);
+    sandbox.wait_for_calls("ListStackResources", 100);
     report(
         "peak memory on opening Findings, 20,000 stacks",
         megabytes(&window, "VmHWM:"),
@@ -155,9 +155,7 @@ fn counted(window: &Window, title: &str) -> usize {
 }
 
 fn megabytes(window: &Window, field: &str) -> f64 {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", window.process_id())).unwrap();
-    let mut words = status.split_whitespace().skip_while(|word| *word != field);
-    words.nth(1).unwrap().parse::<f64>().unwrap() * 1024.0 / 1e6
+    usage::memory(window.process_id(), field).unwrap() / 1e6
 }
 
 /// Summed over the threads, in the scheduler's nanoseconds rather than in clock ticks.

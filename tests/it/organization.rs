@@ -233,7 +233,7 @@ fn a_drift_run_under_way_is_joined() {
     let scan = sandbox.spawn(SCAN_SET);
     sandbox.wait_for_calls("DescribeStackSetOperation", 2);
     sandbox.aws.release_jobs();
-    Ran::of(scan).exits(1).warns("joined");
+    Ran::of(scan).exits(1).warns("had already started");
     assert!(sandbox.aws.calls_to("DetectStackSetDrift").iter().all(|call| call.outcome.is_err()));
 }
 

@@ -29,7 +29,7 @@ const SYMBOL_LEGEND: [(&str, &str); 12] = [
     ("╱", "This side has no such line"),
     ("!", "A warning or an error"),
     ("≥", "At least this many: not every stack has been read"),
-    ("…", "More follows: it is still being read, or was cut off"),
+    ("…", "There is more: still loading, or cut to fit"),
     ("▶ ▌", "The selected row or difference"),
     ("●", "A marked row"),
     ("◆ ◇", "A CloudTrail event that explains the change, or touches its property"),

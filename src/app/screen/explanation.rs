@@ -19,7 +19,7 @@ pub fn explain(resource: &Resource, keymap: &Keymap) -> Page {
                  touches it will fail. Recreating it brings no data back.",
             );
             steps.push((Action::Who, "who deleted it"));
-            steps.push((Action::Fix, "its definition, what refers to it, and the ways back"));
+            steps.push((Action::Fix, "its definition, what refers to it, and how to restore it"));
         }
         (_, Some(gap)) => {
             explain_gap(&mut page, resource, gap);
@@ -69,7 +69,7 @@ fn explain_gap(page: &mut Page, resource: &Resource, gap: &Gap) {
             "Compare it with its template in its own service.",
         ),
         GapKind::Remembered => {
-            ("It is remembered from an earlier check", "AWS's result replaces it once it is read.")
+            ("This result is from an earlier check", "AWS's result replaces it once it is read.")
         }
         GapKind::NeverRun => {
             ("It has never been checked", "A check takes a moment and changes nothing.")

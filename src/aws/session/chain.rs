@@ -176,7 +176,7 @@ fn find<'a>(name: &str, files: &'a ProfileSet) -> Result<&'a Profile, Failure> {
     files.get_profile(name).ok_or_else(|| {
         let remedy = match crate::text::nearest(name, files.profiles()) {
             Some(nearest) => format!("Did you mean {nearest}?"),
-            None => "`aws configure list-profiles` shows the ones there are.".to_owned(),
+            None => "`aws configure list-profiles` lists your profiles.".to_owned(),
         };
         Failure::new(Cause::Credentials, format!("There is no AWS profile {name}. {remedy}"))
     })
@@ -193,7 +193,7 @@ fn role(profile: &Profile) -> Result<Option<RoleRequest>, Failure> {
         external_id: property("external_id"),
         mfa_serial: property("mfa_serial"),
         seconds: seconds
-            .map_err(|_| invalid_profile(profile, "has a duration_seconds that is no number"))?,
+            .map_err(|_| invalid_profile(profile, "has a duration_seconds that is not a number"))?,
         is_member: false,
     }))
 }

@@ -65,7 +65,10 @@ impl<'a> DetectionJob<'a, '_> {
                         wait = wait.mul_f64(1.5).min(LONGEST_WAIT);
                         continue;
                     }
-                    Err(context.settings.timed_out("Another detection still held the stack"))
+                    Err(context.settings.timed_out(
+                        "Another detection was still running on the \
+                        stack",
+                    ))
                 }
                 Err(failure) => Err(failure),
             };

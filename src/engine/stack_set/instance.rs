@@ -7,19 +7,19 @@ use serde_json::Value;
 use crate::aws::{AwsClient, WorkPriority};
 use crate::engine::context::EngineContext;
 use crate::engine::load;
-use crate::engine::stack_set_registry::{KnownInstance, KnownStackSet};
+use crate::engine::stack_set_registry::KnownStackSet;
 use crate::model::{
-    Cause, DriftStatus, Event, Failure, Inventory, ObservedResource, ScanStep, ScanStepKind,
-    ScanStepState, StackId,
+    Cause, DriftStatus, Event, Failure, Instance, Inventory, ObservedResource, ScanStep,
+    ScanStepKind, ScanStepState, StackId,
 };
 
 pub(in crate::engine) async fn read_instance(
     context: &EngineContext,
     id: &StackId,
-    instance: &KnownInstance,
+    instance: &Instance,
     priority: &WorkPriority,
 ) -> Result<Inventory, Failure> {
-    let set = context.stack_sets.get(&instance.set)?;
+    let set = context.stack_sets.get(&instance.stack_set)?;
     let note = |label: String, note: String| {
         context
             .report(ScanStep { kind: ScanStepKind::Accounts, label }, ScanStepState::Noted(note));
@@ -28,7 +28,7 @@ pub(in crate::engine) async fn read_instance(
         let client = scheduler.client(priority);
         match context.refresh_stack(&client, id).await {
             Ok(_) => {
-                if instance.succeeded
+                if instance.has_succeeded()
                     && let Err(failure) = compare(context, &client, id, &set).await
                 {
                     let what = "Its template was not compared with the StackSet's";
@@ -41,7 +41,7 @@ pub(in crate::engine) async fn read_instance(
                 note(label, format!("Its instances show differences only. {failure}"));
             }
             // For a failed instance, the StackSet's reason is more useful than "stack not found".
-            Err(_) if !instance.succeeded => {}
+            Err(_) if !instance.has_succeeded() => {}
             Err(failure) => return Err(failure),
         }
     }
@@ -56,7 +56,7 @@ pub(in crate::engine) async fn read_instance(
 
 fn unexplained(drift: DriftStatus, records: &[ObservedResource]) -> Option<Failure> {
     let message = "AWS calls the instance DRIFTED, but gave no drifted resource. Check the \
-                   StackSet again, or look inside with --member-role.";
+                   StackSet again, or read the stack with --member-role.";
     (drift == DriftStatus::Drifted && !records.iter().any(|it| it.status().is_drift()))
         .then(|| Failure::new(Cause::Other, message))
 }
@@ -65,7 +65,7 @@ fn unexplained(drift: DriftStatus, records: &[ObservedResource]) -> Option<Failu
 /// reached this instance, and the records of an earlier run are read instead.
 async fn differences(
     set: &KnownStackSet,
-    instance: &KnownInstance,
+    instance: &Instance,
     priority: &WorkPriority,
 ) -> Result<Vec<ObservedResource>, Failure> {
     if instance.drift == DriftStatus::NotChecked {

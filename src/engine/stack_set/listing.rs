@@ -8,15 +8,15 @@ use indexmap::IndexSet;
 use crate::aws::Locked;
 use crate::engine::connect::ProfileAccount;
 use crate::engine::context::EngineContext;
-use crate::engine::selection::NamePattern;
+use crate::engine::selection::unmatched;
 use crate::model::{
     CallAs, Cause, Event, Failure, ScanStep, ScanStepKind, ScanStepState, Scope, StackSetId,
-    StackSetSummary,
+    StackSetSummary, wildcard,
 };
 
 struct StackSetListing<'a> {
     context: &'a EngineContext,
-    patterns: Vec<NamePattern<'a>>,
+    patterns: &'a [String],
     seen: Locked<Seen>,
 }
 
@@ -30,25 +30,24 @@ struct Seen {
 
 /// Returns those that the settings select.
 pub(in crate::engine) async fn list(context: &EngineContext) -> Vec<StackSetId> {
-    let patterns = context.settings.selection.stack_sets.iter().map(|it| NamePattern::new(it));
-    let listing =
-        StackSetListing { context, patterns: patterns.collect(), seen: Locked::default() };
+    let patterns = &context.settings.selection.stack_sets;
+    let listing = StackSetListing { context, patterns, seen: Locked::default() };
     join_all(context.profiles.iter().map(|profile| listing.profile(profile))).await;
 
     let seen = std::mem::take(&mut *listing.seen.lock());
     for pattern in listing.patterns.iter().filter(|_| seen.any_listed) {
         let state = match seen.chosen.iter().any(|id| selects(pattern, id)) {
             true => ScanStepState::Done,
-            false => ScanStepState::Failed(pattern.unmatched("StackSet", &seen.names)),
+            false => ScanStepState::Failed(unmatched(pattern, "StackSet", &seen.names)),
         };
-        let label = format!("--stack-set {}", pattern.text);
+        let label = format!("--stack-set {pattern}");
         context.report(ScanStep { kind: ScanStepKind::Selection, label }, state);
     }
     seen.chosen.into_iter().collect()
 }
 
-fn selects(pattern: &NamePattern<'_>, id: &StackSetId) -> bool {
-    pattern.matches(id.name()) || pattern.text == id.as_str()
+fn selects(pattern: &str, id: &StackSetId) -> bool {
+    wildcard::matches(pattern, id.name()) || pattern == id.as_str()
 }
 
 impl StackSetListing<'_> {

@@ -31,7 +31,8 @@ pub(in crate::engine) async fn read(
         list_instances(context, id, &client, None).await?;
         let removed = context.stack_sets.take_unlisted(id, began);
         if !removed.is_empty() {
-            let rows = removed.into_iter().map(|(stack, scope)| (stack, gone(context, id, scope)));
+            let rows =
+                removed.into_iter().map(|(stack, scope)| (stack, gone(context, id, scope).into()));
             context.emit(Event::Instances(rows.collect()));
         }
         details
@@ -97,7 +98,10 @@ async fn unchecked_instances(
         return Err(failure);
     }
     let label = format!("StackSet {}", set.summary.id.name());
-    let note = format!("Its drift run counts no failure, but its results were not read. {failure}");
+    let note = format!(
+        "Its drift run had no failures, but the details could not be read. \
+        {failure}"
+    );
     context.report(ScanStep { kind: ScanStepKind::StackSets, label }, ScanStepState::Noted(note));
     Ok(HashMap::new())
 }
@@ -110,10 +114,12 @@ pub(super) async fn list_instances(
 ) -> Result<(), Failure> {
     let set = context.stack_sets.get(id)?;
     client
-        .list_instances(&set.summary, only, |mut page| {
-            for (_, instance) in &mut page {
-                instance.check_failure = set.unchecked.get(&instance.scope).cloned();
-            }
+        .list_instances(&set.summary, only, |page| {
+            let page = page.into_iter().map(|(id, instance)| {
+                let check_failure = set.unchecked.get(&instance.scope).cloned();
+                (id, Arc::new(Instance { check_failure, ..instance }))
+            });
+            let page: Vec<_> = page.collect();
             context.stack_sets.place(&page);
             context.emit(Event::Instances(page));
         })

@@ -55,7 +55,7 @@ pub(in crate::engine) fn run(
             Err(_) => outcome,
         };
         context.emit(Event::StackSetLoaded(id.clone(), read));
-        for instance in context.stack_sets.instances(&id, |instance| instance.opened) {
+        for instance in context.stack_sets.opened_instances(&id) {
             crate::engine::load::start(&context, instance, PriorityLevel::Normal);
         }
         run.state = outcome.map_or_else(RunState::Failed, |()| RunState::Succeeded);
@@ -96,7 +96,10 @@ impl RunMonitor<'_> {
                 self.announce(RunState::AwaitingDeployment, None);
             }
             if began.elapsed() >= settings.timeout {
-                return Err(settings.timed_out("Another operation still held the StackSet"));
+                return Err(settings.timed_out(
+                    "Another operation was still running on the \
+                    StackSet",
+                ));
             }
             if self.is_stopped_while_waiting(began).await {
                 let message = "Stopped waiting. The deployment goes on, and nothing was checked.";

@@ -4,8 +4,7 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::engine::context::EngineContext;
-use crate::engine::stack_set_registry::KnownInstance;
-use crate::model::{Cause, DriftStatus, Failure, RunCounts, Scope, StackSetId};
+use crate::model::{Cause, DriftStatus, Failure, Instance, RunCounts, Scope, StackSetId};
 use crate::text::count;
 
 /// Checks the instances that were listed after a run that SUCCEEDED.
@@ -30,10 +29,10 @@ struct InstanceTotals {
 }
 
 impl InstanceTotals {
-    fn add(&mut self, instance: &KnownInstance, unchecked: &HashMap<Scope, String>) {
+    fn add(&mut self, instance: &Instance, unchecked: &HashMap<Scope, String>) {
         let is_known = matches!(instance.drift, DriftStatus::Drifted | DriftStatus::InSync);
         self.drifted += usize::from(instance.drift == DriftStatus::Drifted);
-        self.in_doubt += usize::from(!(instance.succeeded && is_known));
+        self.in_doubt += usize::from(!(instance.has_succeeded() && is_known));
         if unchecked.contains_key(&instance.scope) {
             self.unchecked.insert(instance.scope.clone());
         }

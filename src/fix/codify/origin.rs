@@ -19,7 +19,7 @@ pub enum SkipReason {
     Source { what: String, line: usize },
     #[error("it comes from the transform {0}")]
     Transform(String),
-    #[error("this is no property of the resource; declare an {0} for it")]
+    #[error("this is not a property of the resource; add an {0} to the template")]
     NeedsResource(&'static str),
     #[error("this is a state of the resource, which no template can set")]
     State,
@@ -49,9 +49,9 @@ pub enum SkipReason {
     Deleted,
     #[error("it is critical, and --skip-critical was given")]
     Critical,
-    #[error("it may be one half of a rename, and the other half ({0}) is left alone")]
+    #[error("it may be part of a rename, and the other part ({0}) cannot be patched")]
     HalfOfRename(String),
-    #[error("the edited template did not parse back to the intended values; edit it by hand")]
+    #[error("the automatic edit did not give the intended values; edit the template by hand")]
     FailedVerification,
 }
 

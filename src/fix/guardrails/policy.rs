@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::triage::wildcard;
+use crate::model::wildcard;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum UpdateAction {

@@ -33,7 +33,7 @@ pub fn describe(page: &mut Page, template: &Template, resource: &Resource) {
         });
         let reason = match value.get("Fn::If") {
             _ if is_write_only => "the service never returns it",
-            Some(_) => "or a condition leaves it unset",
+            Some(_) => "a condition may leave it unset",
             None => "",
         };
         page.row([(Tone::Warning, keys.join(".")), (Tone::Dim, reason.to_owned())]);
@@ -86,7 +86,7 @@ mod tests {
             page.to_text(100).lines().skip(3).collect::<Vec<_>>(),
             [
                 "Code.ZipFile  the service never returns it",
-                "MemorySize    or a condition leaves it unset"
+                "MemorySize    a condition may leave it unset"
             ]
         );
     }

@@ -33,7 +33,7 @@ pub(super) fn show(
     );
     if change.before == change.after {
         let remark = if change.before.is_some() {
-            "reads the same before and after"
+            "AWS shows the same value before and after"
         } else {
             "AWS shows no values"
         };

@@ -56,7 +56,7 @@ impl UndoStep {
 pub enum NoUndoReason {
     #[error("the command would hold a secret, which only `cfndrift undo --show-secrets` prints")]
     Secret,
-    #[error("the command would need a value that the record holds only as a mask")]
+    #[error("the command needs a value that is masked in the drift result")]
     Masked,
     #[error("it has been deployed since the check, so check it again first")]
     Outdated,
@@ -66,9 +66,9 @@ pub enum NoUndoReason {
     Incomplete,
     #[error("the template gives no value to go back to")]
     Undeclared,
-    #[error("the AWS CLI would not take one of the values literally")]
+    #[error("the AWS CLI would read one of the values as a file or URL to load")]
     NotLiteral,
-    #[error("AWS would refuse the template's value together with a live value that is not undone")]
+    #[error("the template's value conflicts with a live value that stays, so AWS would refuse it")]
     Conflict,
     #[error("it was deleted, which no command undoes")]
     Deleted,

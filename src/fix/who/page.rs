@@ -78,15 +78,15 @@ fn explain_search(
     } else if found == 0 && trail.truncated_at.is_some() {
         page.unknown(format!("The events that were read in {place} do not show the change."));
     } else if found == 0 {
-        let reasons = "It keeps 90 days and runs some minutes behind, and a call that names the \
-                       resource in another way is missed.";
+        let reasons = "CloudTrail keeps events for 90 days, and shows them some minutes late. The \
+            search misses a call that uses another name for the resource.";
         let finding = format!("CloudTrail in {place} shows no change made outside CloudFormation.");
         page.unknown(format!("{finding} {reasons}"));
     } else {
         let extent = format!("CloudTrail in {place}, 90 days, without reads and failed calls.");
         page.text(
             Tone::Dim,
-            format!("Candidates, not proof. {extent} It runs some minutes behind."),
+            format!("Possible causes only. {extent} Events appear some minutes late."),
         );
     }
     if let Some(truncated_at) = trail.truncated_at {

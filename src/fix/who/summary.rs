@@ -124,7 +124,7 @@ pub fn summary(searched: &[SearchedResource], total: usize, now: Timestamp) -> P
     }
     page.text(
         Tone::Dim,
-        "Candidates, not proof. CloudTrail keeps 90 days and runs some minutes behind.",
+        "Possible causes only. CloudTrail keeps events for 90 days, and shows them minutes late.",
     );
     page
 }

@@ -87,16 +87,19 @@ impl Estate {
                 }
             },
             Event::Declared(id, resources) => {
-                let resources = resources.into_iter().map(|it| (it.logical_id.clone(), it));
-                self.stack_mut(id).declared.extend(resources);
+                let stack = self.stack_mut(id);
+                for resource in resources {
+                    let inspection = stack.inspection_mut(&resource.logical_id);
+                    inspection.declared = Some(resource);
+                }
             }
             Event::OwnersSearched { stack, logical_id, search } => {
-                self.stack_mut(stack).owners.insert(logical_id, search);
+                self.stack_mut(stack).inspection_mut(&logical_id).owners = Some(search);
             }
             Event::ReadLive(id, read) => {
-                let (known, logical_id) = (&mut self.stack_mut(id).live, &read.declared.logical_id);
-                if known.get(logical_id).is_none_or(|known| known.read_at <= read.read_at) {
-                    known.insert(logical_id.clone(), read);
+                let known = &mut self.stack_mut(id).inspection_mut(&read.declared.logical_id).live;
+                if known.as_ref().is_none_or(|known| known.read_at <= read.read_at) {
+                    *known = Some(read);
                 }
             }
             Event::Compared { stack, diverged } => self.stack_mut(stack).diverged = diverged,
@@ -109,7 +112,7 @@ impl Estate {
                 for (id, instance) in page {
                     let known = &mut self.stack_mut(id).instance;
                     if known.as_ref().is_none_or(|known| known.read_at <= instance.read_at) {
-                        *known = Some(Arc::new(instance));
+                        *known = Some(instance);
                     }
                 }
             }

@@ -31,15 +31,29 @@ pub struct ObservedStack {
     pub detection: Option<Box<Detection>>,
     /// What the history has of it.
     pub remembered: Option<Box<Stack>>,
-    /// This and the next two are by logical id.
-    pub live: BTreeMap<String, Arc<LiveObservation>>,
-    pub owners: BTreeMap<String, OwnerSearch>,
-    pub declared: BTreeMap<String, Arc<Declaration>>,
+    /// By logical id.
+    pub inspections: BTreeMap<String, ResourceInspection>,
+}
+
+/// What has been read about a resource besides its drift record.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ResourceInspection {
+    pub declared: Option<Arc<Declaration>>,
+    pub live: Option<Arc<LiveObservation>>,
+    pub owners: Option<OwnerSearch>,
 }
 
 impl ObservedStack {
     pub fn resource(&self, logical_id: &str) -> Option<&ObservedResource> {
         self.resources.get(self.position(logical_id).ok()?)
+    }
+
+    pub fn declared(&self, logical_id: &str) -> Option<&Declaration> {
+        self.inspections.get(logical_id)?.declared.as_deref()
+    }
+
+    pub(super) fn inspection_mut(&mut self, logical_id: &str) -> &mut ResourceInspection {
+        self.inspections.entry(logical_id.to_owned()).or_default()
     }
 
     fn position(&self, logical_id: &str) -> Result<usize, usize> {

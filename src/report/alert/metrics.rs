@@ -49,7 +49,7 @@ pub fn metrics(report: &Report, detail: Detail) -> Vec<Datum> {
         counts.failed += u32::from(stack.incomplete.is_some() && stack.excused.is_none());
     }
     for (dimensions, counts) in series {
-        // Beside a zero that only means "not known". Sent only then, so it costs next to nothing.
+        // Shows that a drift count of zero may mean "not known". Sent only on failure.
         let failed = (counts.failed > 0).then(|| datum(FAILED, dimensions.clone(), counts.failed));
         data.push(datum(DRIFTED, dimensions, counts.drifted));
         data.extend(failed);

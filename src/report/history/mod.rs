@@ -168,7 +168,7 @@ impl Document for HistoryReport {
         let HistorySummary { open, fixed, median_seconds_to_fix } =
             HistorySummary::of(&self.episodes);
         if self.episodes.is_empty() {
-            return "No episode is recorded. This does not show that there is no drift.".to_owned();
+            return "No finding is recorded. There may still be drift: run a scan.".to_owned();
         }
         let removed = self.episodes.len() - open - fixed;
         let counts = [(open, "open"), (fixed, "fixed"), (removed, "removed")]

@@ -141,7 +141,7 @@ impl CliRecords {
         let unended = self.continued.into_iter().filter(|(stack, _)| !self.ended.contains(stack));
         for page in unended.zip_longest(self.empty_last_pages) {
             let more = "Its NextToken shows that more records follow. Open the remaining pages \
-                        with it, or run the AWS CLI without --max-results.";
+                together with this file, or run the AWS CLI without --max-results.";
             match page {
                 EitherOrBoth::Both(..) => {}
                 EitherOrBoth::Left((_, file)) => snapshot.add_error(file, more.to_owned()),

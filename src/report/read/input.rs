@@ -38,7 +38,7 @@ enum ReadProblem {
     NotText(NotText),
     #[error("the input is empty. Check that the command that wrote it succeeded.")]
     Empty,
-    #[error("the input is nested beyond the limit of {MAX_DEPTH} levels, which no report is.")]
+    #[error("the input is nested beyond the limit of {MAX_DEPTH} levels, so it is not a report.")]
     TooDeep,
     #[error("the JSON ends too early, so the file was probably cut short. Save or copy it again.")]
     Cut,

@@ -57,7 +57,7 @@ pub(super) fn report(snapshot: &mut Snapshot, saved: SavedReport) {
     }
 
     if is_unexplained {
-        let message = "The report calls itself incomplete, and does not say why.";
+        let message = "The report is marked as incomplete, but gives no reason.";
         snapshot.add_error("report".to_owned(), message.to_owned());
     }
     for error in errors.into_iter().chain(of_stacks.into_values()) {

@@ -17,13 +17,13 @@ use crate::triage::mask::{self, Secrets};
 pub struct RuleOptions {
     pub reason: String,
     pub expires: Option<Date>,
-    /// Any other value comes back as drift. A secret is never bound.
+    /// The rule accepts only the current value. A secret's value is never put in a rule.
     pub bind_value: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum DraftError {
-    #[error("Give a reason: it is what the next person reads.")]
+    #[error("Give a reason, for whoever reads the rule next.")]
     NoReason,
     #[error("A masked value is accepted by its path alone, so the rule needs an expiry date.")]
     SecretWithoutExpiry,
@@ -31,7 +31,7 @@ pub enum DraftError {
         "The rule would put what looks like a secret in the file. Reword it, or write it by hand."
     )]
     WouldHoldSecret,
-    #[error("No rule can name just this. Write one by hand.")]
+    #[error("cfndrift cannot write a rule that matches only this. Write one by hand.")]
     Unnameable,
     #[error("There is nothing to accept here any more.")]
     Gone,

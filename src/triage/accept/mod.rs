@@ -72,10 +72,7 @@ impl Rules {
             let rule = |subject| rule_for(subject).or_else(|| rule_for_all_parts(subject?));
             matching.extend(subjects(resource).map(rule));
         }
-        let acceptances = stack.resources.iter_mut().flat_map(|resource| {
-            let of_findings = resource.findings.iter_mut().map(|finding| &mut finding.accepted);
-            [&mut resource.gap_accepted].into_iter().chain(of_findings)
-        });
+        let acceptances = stack.acceptances_mut();
         let mut has_added = false;
         for (acceptance, rule) in acceptances.zip(matching).filter(|(it, _)| it.is_none()) {
             *acceptance = rule.map(Rule::acceptance);

@@ -8,9 +8,9 @@ use itertools::Itertools;
 use serde_json::{Map, Value};
 
 use crate::diff::{descend, embedded};
-use crate::model::{Difference, DifferenceKind, PropertyPath, Resource, Segment};
+use crate::model::{Difference, DifferenceKind, PropertyPath, Resource, Segment, wildcard};
 use crate::triage::evidence::{Documents, Examiner, PAIR_NAMES, PAIR_VALUES, bare};
-use crate::triage::{mask, wildcard};
+use crate::triage::mask;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct PathPattern(Vec<PatternStep>);

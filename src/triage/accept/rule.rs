@@ -8,8 +8,7 @@ use jiff::civil::Date;
 
 use super::path::{ElementLookup, PathPattern};
 use crate::diff::embedded;
-use crate::model::{Acceptance, Difference, Finding, Resource, Stack, Subject};
-use crate::triage::wildcard;
+use crate::model::{Acceptance, Difference, Finding, Resource, Stack, Subject, wildcard};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rule {

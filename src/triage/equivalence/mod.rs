@@ -15,8 +15,7 @@ use normalize::{Normalization, Normalizer};
 
 use super::evidence::{Documents, Evidence, Sides, bare};
 use super::table::{PropertySite, RuleTable};
-use super::wildcard;
-use crate::model::{Resource, Scope};
+use crate::model::{Resource, Scope, wildcard};
 
 static RULES: LazyLock<RuleTable<EquivalenceRule>> =
     LazyLock::new(|| RuleTable::load(include_str!("../../../assets/rules/equivalent.toml")));

@@ -9,9 +9,8 @@ use serde_json::Value;
 use super::wording::shortened;
 use super::{Impact, elements};
 use crate::diff::embedded;
-use crate::model::Severity;
+use crate::model::{Severity, wildcard};
 use crate::triage::evidence::{Sides, bare};
-use crate::triage::wildcard;
 
 /// IAM's own size limits keep a policy far below this; the comparison is quadratic.
 const MAX_POLICY_BYTES: usize = 64 * 1024;

@@ -8,9 +8,8 @@ use serde_json::Value;
 
 use super::firewall::is_internet;
 use super::setting::{SWITCH_KEYS, Setting, element_type, lowercase_words, phrases};
-use crate::model::Severity;
+use crate::model::{Severity, wildcard};
 use crate::triage::evidence::{Sides, bare};
-use crate::triage::wildcard;
 
 static RULES: LazyLock<SeverityRules> = LazyLock::new(|| {
     toml::from_str(include_str!("../../../assets/rules/severity.toml"))

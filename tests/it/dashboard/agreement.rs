@@ -1,6 +1,6 @@
 //! The dashboard, `scan` and `open` give the same answer, in whatever order the events arrive.
 
-use cfndrift::internal::app::Setup;
+use cfndrift::internal::app::{Msg, RuleChange, Setup, update};
 use cfndrift::internal::assess::{self, assess, utc_date};
 use cfndrift::internal::model::*;
 use cfndrift::internal::report::{Document, Format, Options, Report, Snapshot};
@@ -20,6 +20,20 @@ const RULES: &str = "format = 1
     resource = 'R2'
     status = 'UNKNOWN'
     reason = 'never readable'";
+const OTHER_RULES: &str = "format = 1
+    [[accept]]
+    resource = 'R*'
+    path = '/**'
+    reason = 'anything'
+    [[accept]]
+    resource = 'R*'
+    status = 'UNKNOWN'
+    reason = 'never readable'
+    [[accept]]
+    stack = '*'
+    status = 'NOT_CHECKED'
+    expires = 2999-01-01
+    reason = 'never checked'";
 
 fn pick<T>(rng: &mut Rng, choices: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>) -> T {
     rng.choice(choices).unwrap()
@@ -109,7 +123,7 @@ fn answer(mut assessment: Assessment) -> Vec<String> {
 
 #[test]
 fn the_dashboard_a_scan_and_a_saved_report_agree() {
-    let rules = Rules::parse(RULES).unwrap();
+    let [rules, other] = [RULES, OTHER_RULES].map(|text| Rules::parse(text).unwrap());
     for seed in 0..300 {
         let rng = &mut Rng::with_seed(seed);
         let mut events = random_events(rng);
@@ -119,12 +133,15 @@ fn the_dashboard_a_scan_and_a_saved_report_agree() {
         [stack_set()].into_iter().chain(events.clone()).for_each(|event| estate.apply(event));
         let scan = assess(&estate, &rules, utc_date(NOW));
 
-        let mut dashboard = Driver::new(Setup { rules: rules.clone(), ..<_>::default() }, 80, 24);
+        // It starts with other rules, and gets these at some point.
+        let mut dashboard = Driver::new(Setup { rules: other.clone(), ..<_>::default() }, 80, 24);
         dashboard.receive([stack_set()]);
         rng.shuffle(&mut events);
-        for batch in events.chunks(rng.usize(1..4)) {
-            dashboard.receive(batch.to_vec());
-        }
+        let mut messages =
+            events.chunks(rng.usize(1..4)).map(|it| Msg::Engine(it.to_vec())).collect_vec();
+        let reload = Msg::Rules { change: RuleChange::Reload, rules: rules.clone() };
+        messages.insert(rng.usize(..=messages.len()), reload);
+        messages.into_iter().for_each(|message| drop(update(&mut dashboard.app, message)));
 
         let report = Report::new(scan.clone(), &Options { now: NOW, ..Options::default() });
         let mut json = Vec::new();

@@ -141,7 +141,7 @@ fn read_only_and_snapshots_start_nothing_and_say_why() {
     let snapshot = Mode::Snapshot { files: "drift.json".into(), taken_at: Some(ago(90)) };
     for (setup, why) in [
         (Setup { read_only: true, ..Setup::default() }, "Read-only"),
-        (Setup { mode: snapshot, ..Setup::default() }, "This is a snapshot"),
+        (Setup { mode: snapshot, ..Setup::default() }, "These are saved results"),
     ] {
         let mut driver = Driver::settled(setup);
         driver.hides("r check");

@@ -127,8 +127,8 @@ fn old_deploying_and_unreadable_stacks_are_not_in_sync() {
 #[test]
 fn an_instance_shows_both_facts_after_a_recheck_and_never_counts_as_in_sync_when_it_failed() {
     let Event::Instances(page) = instances(96..97) else { unreachable!() };
-    let instance = |instance: Instance| Event::Instances(vec![(id("app"), instance)]);
-    let drifted = page[0].1.clone();
+    let instance = |instance: Instance| Event::Instances(vec![(id("app"), instance.into())]);
+    let drifted = Instance::clone(&page[0].1);
     let fixed = stack([
         instance(drifted.clone()),
         loaded("app", vec![queue("Orders", 50)]),

@@ -177,7 +177,7 @@ pub fn instances(numbers: std::ops::Range<usize>) -> Event {
         }
         (StackId::new(arn), instance)
     };
-    Event::Instances(numbers.map(instance).collect())
+    Event::Instances(numbers.map(instance).map(|(id, it)| (id, it.into())).collect())
 }
 
 fn open_port() -> ObservedResource {

@@ -157,7 +157,10 @@ async fn a_repeated_token_is_asked_past_but_not_for_ever() {
         aws.inject("ListStacks", Fault::RepeatToken, repeats);
         let rig = Rig::new(&aws, EngineSettings::default()).scanned().await;
         assert_eq!(rig.names().len() == 4, complete);
-        assert_eq!(rig.doubts().concat().contains("pages of ListStacks never end"), !complete);
+        assert_eq!(
+            rig.doubts().concat().contains("ListStacks never returned its last page"),
+            !complete
+        );
     }
 }
 

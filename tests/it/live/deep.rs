@@ -200,7 +200,7 @@ fn a_live_finding_can_be_accepted_traced_and_codified() {
         "Uploads",
         ManualChange::PutPolicy(json!({"Statement": [public_statement()]})),
     );
-    let codify = sandbox.run("codify app Uploads --deep").warns("declare an AWS::S3::BucketPolicy");
+    let codify = sandbox.run("codify app Uploads --deep").warns("add an AWS::S3::BucketPolicy");
     assert_eq!(codify.stdout, "");
 }
 

@@ -190,7 +190,7 @@ fn add_instance(estate: &mut Scene, number: u32, drift: DriftStatus, deployment:
         check_failure: None,
         read_at: at(11),
     };
-    estate.apply(Event::Instances(vec![(id.clone(), instance)]));
+    estate.apply(Event::Instances(vec![(id.clone(), instance.into())]));
     estate.apply(Event::StackSetLoaded(stack_set(), Ok(())));
     id
 }

@@ -2,15 +2,35 @@
 
 use wildcard::WildcardBuilder;
 
+use super::{StackId, StackTags};
+
 /// Whether `text` fits `pattern`, where `*` stands for any run of characters.
 pub fn matches(pattern: &str, text: &str) -> bool {
+    if !pattern.contains('*') {
+        return pattern == text;
+    }
     let builder =
         WildcardBuilder::new(pattern.as_bytes()).without_one_metasymbol().without_escape();
     builder.build().is_ok_and(|pattern| pattern.is_match(text.as_bytes()))
 }
 
+/// Only a pattern that starts with `arn:` is matched against the ARN. Otherwise `*prod*` would match
+/// any part of it.
+pub fn matches_stack(pattern: &str, id: &StackId) -> bool {
+    matches(pattern, if pattern.starts_with("arn:") { id.as_str() } else { id.name() })
+}
+
+/// Whether `tags` has every key of `wanted`, with a value that fits one of the patterns for that key.
+pub fn matches_tags(wanted: &[(String, String)], tags: Option<&StackTags>) -> bool {
+    wanted.iter().all(|(key, _)| {
+        let mut patterns = wanted.iter().filter(|(other, _)| other == key);
+        let value = tags.and_then(|tags| tags.get(key));
+        value.is_some_and(|value| patterns.any(|(_, pattern)| matches(pattern, value)))
+    })
+}
+
 /// Whether a path fits a pattern of steps, of which those that `spans` picks take any number.
-pub(super) fn matches_path<P, S>(
+pub fn matches_path<P, S>(
     pattern: &[P],
     path: &[S],
     spans: impl Fn(&P) -> bool,
