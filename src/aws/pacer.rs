@@ -36,6 +36,8 @@ pub struct Pacer(PriorityQueue<PacerState>);
 #[derive(Debug)]
 struct PacerState {
     rate: f64,
+    /// The rate that an earlier run found, until the first cut. That cut goes only a little below it.
+    remembered: Option<f64>,
     ceiling: f64,
     burst: u32,
     deploying: bool,
@@ -66,6 +68,7 @@ impl Pacer {
         let ceiling = strict.unwrap_or(DEFAULT_CEILING);
         Self(PriorityQueue::new(PacerState {
             rate: FIRST_RATE.min(ceiling),
+            remembered: None,
             ceiling,
             burst: if strict.is_some() { 0 } else { BURST },
             deploying: false,
@@ -79,7 +82,10 @@ impl Pacer {
     /// Starts from the limit that an earlier run found. It may be out of date, so the rate still
     /// grows until a call is throttled.
     pub fn start_from(&self, interval: Duration) {
-        self.0.update(|state| state.set_rate(interval.as_secs_f64().recip()));
+        self.0.update(|state| {
+            state.set_rate(interval.as_secs_f64().recip());
+            state.remembered = Some(state.rate);
+        });
     }
 
     pub(super) async fn permit(&self, priority: &WorkPriority) -> CallPermit {
@@ -110,7 +116,8 @@ impl Pacer {
                 Some(_) if !state.deploying => (answered / (answered + 1.0)).clamp(CUT.0, CUT.1),
                 _ => CUT.0,
             };
-            state.set_rate(state.rate * factor);
+            let lowest = state.remembered.take().map_or(0.0, |rate| rate * CUT.1);
+            state.set_rate((state.rate * factor).max(lowest));
             (state.cut_at, state.answered) = (Some(Instant::now()), 0);
             // AWS has no allowance left, so the next call waits a whole interval.
             state.next = Instant::now() + state.interval() + state.early();

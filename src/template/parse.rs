@@ -160,10 +160,7 @@ impl<'a> TemplateParser<'a> {
             self.pass(if flow { ',' } else { '?' });
             let start = self.skip_blanks(self.cursor);
             let (key, event) = if is_map {
-                let key = match self.node(event, depth + 1)?.value() {
-                    Value::String(key) => key,
-                    other => other.to_string(),
-                };
+                let key = self.key(event, depth + 1)?;
                 self.pass(':');
                 (key, self.next()?)
             } else {
@@ -185,6 +182,19 @@ impl<'a> TemplateParser<'a> {
         }
         entries.shrink_to_fit();
         Ok(Collection { flow, entries })
+    }
+
+    /// A key that is a list or a map is kept as its text. As JSON, its length would double with each
+    /// such key inside it.
+    fn key(&mut self, event: (Event<'a>, Span), depth: usize) -> Result<String, TemplateError> {
+        let node = self.node(event, depth)?;
+        if node.collection().is_some() {
+            return Ok(self.between(node.span.start, node.span.end).to_owned());
+        }
+        Ok(match node.value() {
+            Value::String(key) => key,
+            other => other.to_string(),
+        })
     }
 
     fn finish(&self, start: usize, kind: NodeKind, anchor: usize, tag: Option<Cow<Tag>>) -> Node {

@@ -138,3 +138,10 @@ Outputs:
         found.iter().map(|it| format!("{} {}", it.from, it.through.join(","))).collect_vec();
     assert_eq!(found, ["A P,DependsOn", "B P", "O Value"]);
 }
+
+#[test]
+fn maps_nested_as_keys_take_no_more_room_than_their_text() {
+    let nested = format!("{}a{}", "{".repeat(60), "}".repeat(60));
+    let template = Template::parse(format!("Resources:\n  It: {nested}\n")).unwrap();
+    assert_eq!(template.resource("It").unwrap().entries()[0].key, nested[1..nested.len() - 1]);
+}

@@ -45,7 +45,7 @@ impl View<'_> {
             Column::fixed("SEVERITY", 8).from(100),
             Column::growing("FINDING", 20, usize::MAX).name(),
             Column::growing("WHERE", 16, 44),
-            Column::fixed("FIRST SEEN", 10),
+            Column::fixed("FIRST SEEN", 10).from(90),
             Column::number("LASTED", 6),
             Column::number("OCCURRENCE", 10).from(120),
         ];
@@ -142,7 +142,9 @@ impl View<'_> {
                     Some((*sum * rows * 8).div_ceil(peak))
                 });
                 let filled = tops.clone().last().unwrap_or(0).saturating_sub(row * 8).min(8);
-                let severity = tops.clone().position(|top| top > row * 8 + filled / 2).unwrap_or(0);
+                // A cell has one colour. The lowest takes the worst, so that it is never hidden.
+                let middle = if row == 0 { 0 } else { row * 8 + filled / 2 };
+                let severity = tops.clone().position(|top| top > middle).unwrap_or(0);
                 span(if filled == 8 { shade(severity) } else { EIGHTHS[filled] }, style(severity))
             });
             lines.push([span(scale, self.theme.dim())].into_iter().chain(cells).collect());

@@ -20,7 +20,7 @@ use crate::report;
 use crate::support::Sandbox;
 
 /// To tune the engine, use other seeds: `SWEEP_SEEDS=0..40`.
-const REPORTED_SEEDS: Range<u64> = 1000..1060;
+const REPORTED_SEEDS: Range<u64> = 1000..1120;
 /// An unoptimised build is too slow for the largest estates. `SWEEP_MAX_STACKS` overrides this.
 const MAX_STACKS: u32 = if cfg!(debug_assertions) { 100 } else { 2000 };
 

@@ -68,7 +68,9 @@ fn a_low_limit_of_detections_is_used_in_full_with_few_throttled_calls() {
 
 #[test]
 fn one_call_a_second_is_found_with_a_handful_of_throttled_calls() {
-    assert_near_floor(&sweep_twice(Scenario::new(20, 1, 10, 4.0)).0, 1.5);
+    let (cold, remembered) = sweep_twice(Scenario::new(20, 1, 10, 4.0));
+    assert_near_floor(&cold, 1.5);
+    assert_near_floor(&remembered, 1.5);
 }
 
 #[tokio::test(start_paused = true)]
