@@ -156,6 +156,7 @@ impl CheckEvidence {
     pub fn of_resource(stack: &Stack, resource: &Resource, source: FindingSource) -> Self {
         let is_unexplained = resource.findings.iter().any(|it| it.subject == Subject::Unexplained);
         let has_documents = resource.record.as_ref().is_some_and(|record| record.actual.is_some());
+        let compared_nothing = resource.record.as_ref().is_some_and(|it| it.compared_nothing());
         match (source, resource.status(), &resource.live) {
             _ if !has_result(stack) => Self::None,
             (FindingSource::Live, _, Some(live)) if live.status == ResourceStatus::Deleted => {
@@ -163,7 +164,9 @@ impl CheckEvidence {
             }
             (FindingSource::Live, _, Some(live)) if live.is_complete => Self::ReadLive,
             (FindingSource::Live, ..) => Self::None,
-            _ if resource.gap.is_some() => Self::None,
+            _ if resource.gap.is_some() && (compared_nothing || !resource.has_live_gap()) => {
+                Self::None
+            }
             (_, ResourceStatus::Deleted, _) => Self::Deleted,
             (_, ResourceStatus::Modified | ResourceStatus::InSync, _) if !is_unexplained => {
                 if has_documents {

@@ -105,11 +105,7 @@ fn incomplete(stack: &Stack) -> Option<String> {
             };
             return Some(match gap.kind {
                 GapKind::CheckFailed => format!("{name}{others} was not checked: {}", gap.detail),
-                _ if first
-                    .live
-                    .as_ref()
-                    .is_some_and(|it| it.detail.as_ref() == Some(&gap.detail)) =>
-                {
+                _ if first.has_live_gap() => {
                     format!("The live read of {name}{others} failed: {}", gap.detail)
                 }
                 _ => format!("AWS could not read {name}{others}: {}", gap.detail),

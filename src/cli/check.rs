@@ -58,7 +58,7 @@ pub async fn run(args: CheckArgs, context: &Context) -> Outcome {
         let waited = text::elapsed(limit.as_secs().try_into().unwrap_or(i64::MAX));
         console::note(format_args!("Gave up after {waited}: {}", obstacle(&watch, &found)));
     }
-    recording::record(context, &mut found.assessment, false);
+    recording::record(context, &mut found.assessment);
     let options = report::Options { interrupted, ..context.report_options() };
     let mut report = Report::of_resource(&found.assessment, &id, &options);
     if let Some(failure) = &watch.failure {

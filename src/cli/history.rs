@@ -11,7 +11,7 @@ use super::context::Context;
 use super::flags::Flags;
 use super::{Exit, Outcome, console, values};
 use crate::history::{History, StackFacts, Timeline};
-use crate::model::{Caller, Scope, StackId, wildcard};
+use crate::model::{Caller, FullListing, Scope, StackId, wildcard};
 use crate::report::{self, HistoryReport, Snapshot};
 use crate::text;
 
@@ -143,6 +143,7 @@ pub fn is_in_scope(flags: &Flags, caller: &Caller, stack: &StackFacts) -> bool {
 fn import(history: &History, paths: &[PathBuf], now: Timestamp) -> Result<()> {
     let files: Vec<PathBuf> = paths.iter().map(|path| files_of(path)).flatten_ok().try_collect()?;
     let mut timelines: HashMap<StackId, Timeline> = HashMap::new();
+    let mut listings = Vec::new();
     for file in &files {
         let snapshot =
             Snapshot::load(std::slice::from_ref(file)).wrap_err("Nothing was imported")?;
@@ -153,14 +154,19 @@ fn import(history: &History, paths: &[PathBuf], now: Timestamp) -> Result<()> {
             );
         };
         let assessment = &snapshot.assessment;
-        for check in assessment.stacks().filter_map(|it| Timeline::of(assessment, it, reported_at))
-        {
+        // Whatever a clock did, the listing was not after its own report.
+        let listing = assessment.full_listing.clone();
+        listings.extend(
+            listing.map(|it| FullListing { started_at: it.started_at.min(reported_at), ..it }),
+        );
+        let checks = assessment.stacks().map(|it| Timeline::of_listed(assessment, it, reported_at));
+        for check in checks.flatten() {
             timelines.entry(check.stack.id.clone()).or_default().merge(check.imported());
         }
     }
     let (reports, stacks) =
         (text::count(files.len(), "report"), text::count(timelines.len(), "stack"));
-    history.record(timelines.into_values().collect(), now)?;
+    history.import(timelines.into_values().collect(), &listings, now)?;
     console::note(format_args!(
         "Imported {reports} on {stacks}. `cfndrift history` shows the result."
     ));
@@ -168,7 +174,7 @@ fn import(history: &History, paths: &[PathBuf], now: Timestamp) -> Result<()> {
 }
 
 /// The JSON files in a folder, or else the path itself.
-fn files_of(path: &Path) -> Result<Vec<PathBuf>> {
+pub fn files_of(path: &Path) -> Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }

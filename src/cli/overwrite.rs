@@ -1,5 +1,7 @@
 //! Refuses an `--output` or `--log-file` that would destroy one of the command's other files.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use color_eyre::eyre::{Result, bail};
@@ -19,8 +21,16 @@ pub fn check(context: &Context) -> Result<()> {
     inputs.extend(context.history_path().map(|it| ("the history".into(), it, false)));
     inputs.extend(flags.since.clone().map(|it| ("the --since report".into(), it, true)));
     let is_open = arguments.command_name == OPEN;
-    let own = arguments.own_files.iter();
-    inputs.extend(own.map(|(name, path)| (format!("the {name} file"), path.clone(), is_open)));
+    for (name, path) in &arguments.own_files {
+        let files = super::history::files_of(path).unwrap_or_default();
+        inputs.extend(files.into_iter().map(|file| (format!("the {name} file"), file, is_open)));
+    }
+    for (_, path, _) in inputs.iter_mut().filter(|(_, path, _)| path.as_os_str() == "-") {
+        *path = "/dev/stdin".into();
+    }
+    // Also a history that this command does not use.
+    let written = context.output().into_iter().chain(&flags.log_file).filter(|it| is_database(it));
+    inputs.extend(written.map(|it| ("a history or another database".into(), it.clone(), false)));
     let is_part = is_open && !(flags.stacks.is_empty() && flags.tags.is_empty());
 
     if let Some(log) = &flags.log_file {
@@ -44,6 +54,13 @@ pub fn check(context: &Context) -> Result<()> {
         );
     }
     Ok(())
+}
+
+fn is_database(path: &Path) -> bool {
+    let mut header = [0; 16];
+    path.is_file()
+        && File::open(path).and_then(|mut file| file.read_exact(&mut header)).is_ok()
+        && header == *b"SQLite format 3\0"
 }
 
 /// Also true for a file that does not exist yet. Never true for a device or a pipe.

@@ -28,8 +28,9 @@ pub struct Progress {
     echoes_errors: bool,
     allows_missing: bool,
     begun: HashSet<StackId>,
-    /// Whether each stack that has ended got a result.
-    ended: HashMap<StackId, bool>,
+    ended: HashSet<StackId>,
+    /// The stacks whose detection, results or live reads failed.
+    failed: HashSet<StackId>,
     runs: HashMap<StackSetId, RunCounts>,
     said: HashSet<String>,
 }
@@ -59,7 +60,8 @@ impl Progress {
             echoes_errors: !context.is_report_on_screen(),
             allows_missing: context.flags.allow_missing,
             begun: HashSet::new(),
-            ended: HashMap::new(),
+            ended: HashSet::new(),
+            failed: HashSet::new(),
             runs: HashMap::new(),
             said: HashSet::new(),
         }
@@ -84,6 +86,10 @@ impl Progress {
             }
             (Event::Detected(id, detection), _) => self.end(id, detection.failure.is_none()),
             (Event::Loaded(id, result), SweepMode::Cached) => self.end(id, result.is_ok()),
+            (Event::Loaded(id, Err(_)), _) => drop(self.failed.insert(id.clone())),
+            (Event::ReadLive(id, read), _) if read.required && read.has_failed() => {
+                self.failed.insert(id.clone());
+            }
             (Event::Running(id, run), _) => self.follow(id, run),
             _ => return,
         }
@@ -92,7 +98,8 @@ impl Progress {
 
     fn end(&mut self, id: &StackId, succeeded: bool) {
         self.begun.insert(id.clone());
-        self.ended.insert(id.clone(), succeeded);
+        self.ended.insert(id.clone());
+        self.failed.extend((!succeeded).then(|| id.clone()));
         tracing::info!(stack = id.as_str(), "finished");
     }
 
@@ -122,7 +129,7 @@ impl Progress {
 
     fn line(&self) -> Option<String> {
         let [(ended, begun), instances] = self.counts();
-        let failed = self.ended.values().filter(|&&succeeded| !succeeded).count();
+        let failed = self.failed.intersection(&self.ended).count();
         let parts = [(ended - failed, begun), instances].into_iter().zip(["stack", "instance"]);
         let parts = parts.filter(|((_, total), _)| *total > 0).map(|((done, total), noun)| {
             format!("{} of {}", text::number(done), text::count(total, noun))

@@ -6,18 +6,16 @@ use jiff::Timestamp;
 use super::console;
 use super::context::Context;
 use crate::history::{History, HistoryError, StackFacts, Timeline};
-use crate::model::{
-    Assessment, LearnedPacing, ScanStep, ScanStepKind, ScanStepState, Scope, StackId,
-};
+use crate::model::{Assessment, FullListing, LearnedPacing, StackId};
 
 /// Records a command's results, and gives each finding its history.
-pub fn record(context: &Context, assessment: &mut Assessment, is_whole_scope: bool) {
+pub fn record(context: &Context, assessment: &mut Assessment) {
     let now = Timestamp::now();
     or_warn(context, |history| {
         let checks = assessment.stacks().filter_map(|it| Timeline::of(assessment, it, now));
         let mut checks = checks.collect_vec();
-        if is_whole_scope {
-            let deleted = deleted_stacks(history, assessment)?;
+        if let Some(listing) = &assessment.full_listing {
+            let deleted = deleted_stacks(history, assessment, listing)?;
             checks.extend(deleted.map(|stack| Timeline::of_deletion(stack, now)));
         }
         history.record(checks, now)
@@ -54,13 +52,11 @@ pub fn annotate(context: &Context, assessment: &mut Assessment) {
 fn deleted_stacks(
     history: &History,
     assessment: &Assessment,
+    listing: &FullListing,
 ) -> Result<impl Iterator<Item = StackFacts>, HistoryError> {
-    let was_listed = |scope: &Scope| {
-        let step = ScanStep { kind: ScanStepKind::Stacks, label: scope.to_string() };
-        assessment.steps.get(&step) == Some(&ScanStepState::Done)
-    };
     let is_unlisted = |id: &StackId| {
-        assessment.stack(id).is_none() && id.parts().is_some_and(|(scope, _)| was_listed(&scope))
+        assessment.stack(id).is_none()
+            && id.parts().is_some_and(|(scope, _)| listing.scopes.contains(&scope))
     };
     let unlisted = history.latest_of(is_unlisted)?.into_iter();
     Ok(unlisted.filter(|timeline| !timeline.is_stack_removed()).map(|timeline| timeline.stack))

@@ -1,6 +1,9 @@
 //! `cfndrift scan`.
 
+use std::collections::BTreeSet;
+
 use color_eyre::eyre::Result;
+use jiff::Timestamp;
 
 use super::alerts::{AlertArgs, Alerts, ScanConnection};
 use super::context::Context;
@@ -10,8 +13,8 @@ use super::{Outcome, console, flags, recording, today};
 use crate::assess::{self, assess};
 use crate::engine::{self, Engine, EngineSettings, SweepMode};
 use crate::model::{
-    Assessment, Cause, Estate, Event, Failure, ScanStep, ScanStepKind, ScanStepState, Stack,
-    StackDriftStatus,
+    Assessment, Cause, Estate, Event, Failure, FullListing, ScanStep, ScanStepKind, ScanStepState,
+    Scope, Stack, StackDriftStatus,
 };
 use crate::report::{self, Baseline, Format, Report};
 
@@ -45,8 +48,8 @@ pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
     }
 
     let mut interrupts = Interrupts::listen()?;
-    signals::exit_on_second_ctrl_c()?;
-    let mut estate = Estate::default();
+    signals::exit_on_second_interrupt()?;
+    let (started_at, mut estate) = (Timestamp::now(), Estate::default());
     let mut aws = None;
     let swept = tokio::select! {
         swept = sweep(context, plan, &mut estate, &mut aws) => Some(swept),
@@ -72,8 +75,10 @@ pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
     let mut assessment = assess(&estate, &rules, today());
     recording::record_pacing(context, &estate.pacing);
     drop(estate);
-    let is_whole_scope = context.flags.stacks.is_empty() && context.flags.tags.is_empty();
-    recording::record(context, &mut assessment, is_whole_scope);
+    if context.flags.stacks.is_empty() && context.flags.tags.is_empty() {
+        assessment.full_listing = full_listing(&assessment, started_at);
+    }
+    recording::record(context, &mut assessment);
     if context.flags.allow_missing {
         assess::allow_missing(&mut assessment);
     }
@@ -112,12 +117,28 @@ pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
     context.deliver(&report)
 }
 
+/// `None` if no listing of stacks succeeded.
+fn full_listing(assessment: &Assessment, started_at: Timestamp) -> Option<FullListing> {
+    let listed = assessment.steps.iter().filter(|(step, state)| {
+        step.kind == ScanStepKind::Stacks && **state == ScanStepState::Done
+    });
+    let labels = listed.filter_map(|(step, _)| step.label.split_once('/'));
+    let scopes: BTreeSet<_> = labels.map(|(account, region)| Scope::new(account, region)).collect();
+    let started_at = Timestamp::from_second(started_at.as_second()).ok()?;
+    (!scopes.is_empty()).then_some(FullListing { started_at, scopes })
+}
+
+/// Whether no stack has a result. A scan that listed the stacks and found none did read something.
 fn has_read_nothing(assessment: &Assessment) -> bool {
     let is_listed = |(step, state): (&ScanStep, &ScanStepState)| {
         matches!(step.kind, ScanStepKind::Stacks | ScanStepKind::StackSets)
             && *state == ScanStepState::Done
     };
-    assessment.stacks.is_empty() && !assessment.steps.iter().any(is_listed)
+    let is_unread = |stack: &Stack| stack.error.is_some() && stack.extent.is_none();
+    match assessment.live_stacks().next() {
+        Some(_) => assessment.live_stacks().all(is_unread),
+        None => !assessment.steps.iter().any(is_listed),
+    }
 }
 
 /// One note for all the instances whose resources were not read.

@@ -29,18 +29,31 @@ pub fn exit_on_interrupt() -> io::Result<()> {
     Ok(())
 }
 
-/// The same for a command that handles the first Ctrl-C itself. SIGTERM is not counted, because
-/// `timeout` sends it twice.
-pub fn exit_on_second_ctrl_c() -> io::Result<()> {
+/// The same for a command that handles the first request itself: a second one ends the process.
+pub fn exit_on_second_interrupt() -> io::Result<()> {
     /// Enough to print a report, if anyone is reading.
     const GRACE: Duration = Duration::from_millis(500);
     #[cfg(unix)]
     let mut presses = signal(SignalKind::interrupt())?;
     #[cfg(windows)]
     let mut presses = ctrl_c()?;
+    let mut interrupts = Interrupts::listen()?;
+    let second_ctrl_c = async move {
+        presses.recv().await;
+        presses.recv().await;
+    };
+    let later_interrupt = async move {
+        interrupts.next().await;
+        // `timeout` sends SIGTERM twice at once, and that is one request.
+        tokio::time::sleep(GRACE).await;
+        Interrupts::listen().ok()?.next().await;
+        Some(())
+    };
     tokio::spawn(async move {
-        presses.recv().await;
-        presses.recv().await;
+        tokio::select! {
+            () = second_ctrl_c => {}
+            Some(()) = later_interrupt => {}
+        }
         tokio::time::sleep(GRACE).await;
         exit()
     });

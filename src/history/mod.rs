@@ -7,6 +7,7 @@
 
 pub mod demo;
 mod episode;
+mod listings;
 mod pacing;
 mod statistics;
 mod store;
@@ -24,7 +25,7 @@ pub use statistics::{HistorySummary, OpenOverTime, recurring};
 use store::{Store, StoreError};
 pub use timeline::{StackFacts, Timeline};
 
-use crate::model::{Assessment, LearnedPacing, ResourceId, Stack, StackId};
+use crate::model::{Assessment, FullListing, LearnedPacing, ResourceId, Stack, StackId};
 
 pub const DEFAULT_DAYS: u32 = 400;
 
@@ -79,6 +80,16 @@ impl History {
     /// Adds the timelines in one transaction.
     pub fn record(&self, timelines: Vec<Timeline>, now: Timestamp) -> Result<(), HistoryError> {
         self.with_store(true, |store| store.merge(timelines, self.cutoff(now)))
+    }
+
+    /// The same for saved reports. It also ends the episodes of the stacks that their listings lack.
+    pub fn import(
+        &self,
+        timelines: Vec<Timeline>,
+        listings: &[FullListing],
+        now: Timestamp,
+    ) -> Result<(), HistoryError> {
+        self.with_store(true, |store| store.import(timelines, listings, self.cutoff(now)))
     }
 
     /// The last check of each stack that `wanted` accepts.

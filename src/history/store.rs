@@ -10,10 +10,12 @@ use std::time::Duration;
 use flate2::Compression;
 use flate2::bufread::{DeflateDecoder, DeflateEncoder};
 use jiff::Timestamp;
-use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior, params};
+use rusqlite::{
+    Connection, ErrorCode, OptionalExtension, Transaction, TransactionBehavior, params,
+};
 
-use super::{StackFacts, Timeline, episode, pacing};
-use crate::model::{LearnedPacing, StackId};
+use super::{StackFacts, Timeline, episode, listings, pacing};
+use crate::model::{FullListing, LearnedPacing, StackId};
 
 /// "cfnd", so that another program's database is never written to.
 const APPLICATION_ID: i32 = 0x6366_6e64;
@@ -27,7 +29,8 @@ const PAGE_BYTES: u32 = 32 * 1024;
 ///
 /// `latest` holds each stack's last check as JSON, and is all that an unchanged scan rewrites.
 /// `timelines` holds all its checks up to the last change, as deflated JSON.
-const MIGRATIONS: [&str; 1] = ["
+const MIGRATIONS: [&str; 2] = [
+    "
     CREATE TABLE latest (stack_id TEXT PRIMARY KEY, timeline TEXT NOT NULL);
     CREATE TABLE timelines (
         stack_id TEXT PRIMARY KEY,
@@ -50,7 +53,16 @@ const MIGRATIONS: [&str; 1] = ["
         learned_at INTEGER NOT NULL,
         job_time_us INTEGER NOT NULL
     );
-"];
+",
+    "
+    CREATE TABLE listings (
+        account TEXT,
+        region TEXT,
+        started_at INTEGER,
+        PRIMARY KEY (account, region, started_at)
+    ) WITHOUT ROWID;
+",
+];
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum StoreError {
@@ -95,6 +107,10 @@ impl Store {
         // An absolute path, so that SQLite never takes it for a URI or for `:memory:`.
         let path = std::path::absolute(path).and_then(|path| create_private(&path).map(|()| path));
         let path = path.map_err(|error| StoreError::Inaccessible(error.to_string()))?;
+        // SQLite would take a file of one byte for an empty one, and write over it.
+        if path.metadata().is_ok_and(|file| file.len() == 1) {
+            return Err(StoreError::Damaged("file is not a database".to_owned()));
+        }
         Self::migrate(Connection::open(path)?)
     }
 
@@ -104,12 +120,12 @@ impl Store {
         Ok(store)
     }
 
-    fn migrate(mut connection: Connection) -> Result<Self, StoreError> {
+    fn migrate(connection: Connection) -> Result<Self, StoreError> {
         connection.busy_timeout(LOCK_WAIT)?;
         connection.pragma_update(None, "page_size", PAGE_BYTES)?;
-        if format_of(&connection)? < MIGRATIONS.len() {
-            let transaction =
-                connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let mut store = Self { connection, is_verified: false };
+        if format_of(&store.connection)? < MIGRATIONS.len() {
+            let transaction = store.begin_write()?;
             // Read again, since another process may have migrated it meanwhile.
             for step in MIGRATIONS.iter().skip(format_of(&transaction)?) {
                 transaction.execute_batch(step)?;
@@ -118,35 +134,37 @@ impl Store {
             transaction.pragma_update(None, "user_version", MIGRATIONS.len() as i64)?;
             transaction.commit()?;
         }
-        Ok(Self { connection, is_verified: false })
+        Ok(store)
+    }
+
+    fn begin_write(&mut self) -> Result<Transaction<'_>, StoreError> {
+        self.verify()?;
+        Ok(self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?)
     }
 
     /// Also forgets the episodes that ended before `cutoff`.
     pub fn merge(&mut self, timelines: Vec<Timeline>, cutoff: Timestamp) -> Result<(), StoreError> {
-        self.verify()?;
-        let transaction =
-            self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        for timeline in timelines {
-            let id = timeline.stack.id.clone();
-            match read_latest(&transaction, &id)? {
-                Some(mut latest) if latest.is_repeated_by(&timeline) => {
-                    latest.merge(timeline);
-                    write_latest(&transaction, latest)?;
-                }
-                latest => {
-                    let mut whole = read_past(&transaction, &id)?;
-                    latest.into_iter().chain([timeline]).for_each(|later| whole.merge(later));
-                    write_whole(&transaction, whole, cutoff)?;
-                }
-            }
+        let transaction = self.begin_write()?;
+        merge(&transaction, timelines, cutoff)?;
+        Ok(transaction.commit()?)
+    }
+
+    pub fn import(
+        &mut self,
+        timelines: Vec<Timeline>,
+        full_listings: &[FullListing],
+        cutoff: Timestamp,
+    ) -> Result<(), StoreError> {
+        let transaction = self.begin_write()?;
+        merge(&transaction, timelines, cutoff)?;
+        full_listings.iter().try_for_each(|listing| listings::add(&transaction, listing))?;
+        let mut deletions = Vec::new();
+        for Timeline { stack, .. } in read_all_latest(&transaction, |_| true)? {
+            let deleted_at = listings::deleted_at(&transaction, &stack)?;
+            deletions.extend(deleted_at.map(|at| Timeline::of_deletion(stack, at).imported()));
         }
-        let expired: Vec<String> = transaction
-            .prepare("SELECT stack_id FROM timelines WHERE oldest_end < ?1")?
-            .query_map([cutoff.as_second()], |row| row.get(0))?
-            .collect::<Result<_, _>>()?;
-        for id in expired {
-            write_whole(&transaction, read_whole(&transaction, &StackId::new(id))?, cutoff)?;
-        }
+        merge(&transaction, deletions, cutoff)?;
+        listings::forget_before(&transaction, cutoff)?;
         Ok(transaction.commit()?)
     }
 
@@ -154,13 +172,7 @@ impl Store {
         &self,
         wanted: impl Fn(&StackFacts) -> bool,
     ) -> Result<Vec<Timeline>, StoreError> {
-        // Read first and parsed afterwards, so that writers wait as little as possible.
-        let rows: Vec<String> = (self.connection.prepare("SELECT timeline FROM latest")?)
-            .query_map([], |row| row.get(0))?
-            .collect::<Result<_, _>>()?;
-        let timelines = rows.into_iter().map(|row| serde_json::from_str::<Timeline>(&row));
-        let timelines = timelines.filter(|it| it.as_ref().map_or(true, |it| wanted(&it.stack)));
-        Ok(timelines.collect::<Result<_, _>>()?)
+        read_all_latest(&self.connection, wanted)
     }
 
     pub fn latest_of(
@@ -214,9 +226,13 @@ fn create_private(path: &Path) -> io::Result<()> {
     let (mut folders, mut file) = (DirBuilder::new(), OpenOptions::new());
     #[cfg(unix)]
     {
-        use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+        use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
         folders.mode(0o700);
         file.mode(0o600);
+        // Someone may have made an empty file for it, with `touch`.
+        if path.metadata().is_ok_and(|it| it.is_file() && it.len() == 0) {
+            std::fs::set_permissions(path, PermissionsExt::from_mode(0o600))?;
+        }
     }
     folders.recursive(true).create(path.parent().unwrap_or(path))?;
     match file.write(true).create_new(true).open(path) {
@@ -237,6 +253,48 @@ fn format_of(connection: &Connection) -> Result<usize, StoreError> {
         format if application == APPLICATION_ID => Ok(format),
         _ => Err(StoreError::Foreign),
     }
+}
+
+fn merge(
+    connection: &Connection,
+    timelines: Vec<Timeline>,
+    cutoff: Timestamp,
+) -> Result<(), StoreError> {
+    for timeline in timelines {
+        let id = timeline.stack.id.clone();
+        match read_latest(connection, &id)? {
+            Some(mut latest) if latest.is_repeated_by(&timeline) => {
+                latest.merge(timeline);
+                write_latest(connection, latest)?;
+            }
+            latest => {
+                let mut whole = read_past(connection, &id)?;
+                latest.into_iter().chain([timeline]).for_each(|later| whole.merge(later));
+                write_whole(connection, whole, cutoff)?;
+            }
+        }
+    }
+    let expired: Vec<String> = connection
+        .prepare("SELECT stack_id FROM timelines WHERE oldest_end < ?1")?
+        .query_map([cutoff.as_second()], |row| row.get(0))?
+        .collect::<Result<_, _>>()?;
+    for id in expired {
+        write_whole(connection, read_whole(connection, &StackId::new(id))?, cutoff)?;
+    }
+    Ok(())
+}
+
+fn read_all_latest(
+    connection: &Connection,
+    wanted: impl Fn(&StackFacts) -> bool,
+) -> Result<Vec<Timeline>, StoreError> {
+    // Read first and parsed afterwards, so that writers wait as little as possible.
+    let rows: Vec<String> = (connection.prepare("SELECT timeline FROM latest")?)
+        .query_map([], |row| row.get(0))?
+        .collect::<Result<_, _>>()?;
+    let timelines = rows.into_iter().map(|row| serde_json::from_str::<Timeline>(&row));
+    let timelines = timelines.filter(|it| it.as_ref().map_or(true, |it| wanted(&it.stack)));
+    Ok(timelines.collect::<Result<_, _>>()?)
 }
 
 fn read_latest(connection: &Connection, id: &StackId) -> Result<Option<Timeline>, StoreError> {

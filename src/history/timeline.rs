@@ -86,6 +86,16 @@ pub struct Timeline {
 impl Timeline {
     /// One check of the stack. `None` if it has no result to remember.
     pub fn of(assessment: &Assessment, stack: &Stack, reported_at: Timestamp) -> Option<Self> {
+        let timeline = Self::of_listed(assessment, stack, reported_at);
+        timeline.filter(|it| it.all_tracks().any(|track| !track.is_empty()))
+    }
+
+    /// The same, but also without a result, since it shows that the stack still existed.
+    pub fn of_listed(
+        assessment: &Assessment,
+        stack: &Stack,
+        reported_at: Timestamp,
+    ) -> Option<Self> {
         if stack.remembered.is_some() || stack.id.arn().is_none() {
             return None;
         }
@@ -113,8 +123,7 @@ impl Timeline {
         let at = if stack.is_live() { stack.checked_at } else { Some(reported_at) };
         timeline.absences =
             Track::of(CheckState { evidence, present, ..<_>::default() }, at, reported_at);
-        let has_result = timeline.all_tracks().any(|track| !track.is_empty());
-        has_result.then_some(timeline)
+        Some(timeline)
     }
 
     /// A complete listing at this time did not have the stack.

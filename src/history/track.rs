@@ -154,10 +154,11 @@ impl Track {
         }
     }
 
-    /// Forgets the streaks that ended before `time`, except for the last of them.
+    /// Forgets the streaks that ended before `time`, except for the last of them if it is clean.
     pub fn forget_before(&mut self, time: Timestamp) {
         let ended = self.0.partition_point(|streak| streak.last() < time.as_microsecond());
-        self.0.drain(..ended.saturating_sub(1));
+        let is_clean = self.0[..ended].last().is_some_and(|it| it.state.findings.is_empty());
+        self.0.drain(..ended - usize::from(is_clean));
     }
 
     /// Adds the check that `source` has at `time`.

@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::{
-    Caller, Finding, FindingId, Resource, ResourceId, ScanStep, ScanStepState, Stack, StackId,
-    StackSet, StackSetId, Transition,
+    Caller, Finding, FindingId, Resource, ResourceId, ScanStep, ScanStepState, Scope, Stack,
+    StackId, StackSet, StackSetId, Transition,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -19,6 +21,15 @@ pub struct Assessment {
     pub account_names: HashMap<Arc<str>, Arc<str>>,
     /// In order of arrival. None is ever removed, so a position stays valid.
     pub stacks: IndexMap<StackId, Stack>,
+    /// Set by a scan that was not narrowed to some stacks.
+    pub full_listing: Option<FullListing>,
+}
+
+/// The accounts and regions of which an assessment holds every stack.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FullListing {
+    pub started_at: Timestamp,
+    pub scopes: BTreeSet<Scope>,
 }
 
 /// A finding, with the resource and the stack that it is in.
@@ -45,6 +56,7 @@ impl Assessment {
 
     /// Positions change, so this is only for an assessment that no screen shows yet.
     pub fn retain_stacks(&mut self, keep: impl Fn(&StackId) -> bool) {
+        self.full_listing.take_if(|_| !self.stacks.keys().all(&keep));
         self.stacks.retain(|id, _| keep(id));
         self.transitions.retain(|id, _| keep(&id.stack));
         let instances = self.stacks.values().filter_map(|stack| stack.instance.as_ref());

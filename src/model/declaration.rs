@@ -57,6 +57,12 @@ pub struct LiveObservation {
     pub required: bool,
 }
 
+impl LiveObservation {
+    pub fn has_failed(&self) -> bool {
+        !self.replies.as_ref().is_ok_and(|replies| replies.values().all(Result::is_ok))
+    }
+}
+
 pub type LiveReplies = BTreeMap<LiveRead, Result<Arc<LiveItems>, Failure>>;
 
 /// What a live read of one resource showed.

@@ -28,7 +28,7 @@ mod status;
 pub mod unmanaged;
 pub mod wildcard;
 
-pub use assessment::{Assessment, FindingRef};
+pub use assessment::{Assessment, FindingRef, FullListing};
 pub use coverage::{Coverage, Tally};
 pub use declaration::{
     Declaration, LiveMode, LiveObservation, LiveReplies, LiveResult, OwnerSearch, is_custom_type,

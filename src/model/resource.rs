@@ -124,6 +124,12 @@ impl Resource {
         self.gap.as_ref().is_some_and(|it| it.kind.is_failure() && it.kind != GapKind::CheckFailed)
     }
 
+    /// Whether its gap is that of a live read, and not of CloudFormation's check.
+    pub fn has_live_gap(&self) -> bool {
+        let live = self.live.as_ref().and_then(|live| live.detail.as_ref());
+        self.gap.as_ref().is_some_and(|gap| Some(&gap.detail) == live)
+    }
+
     pub fn is_remembered(&self) -> bool {
         self.gap.as_ref().is_some_and(|gap| gap.kind == GapKind::Remembered)
     }

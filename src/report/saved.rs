@@ -10,8 +10,8 @@ use serde_json::Value;
 use super::Delivery;
 use crate::assess::{EarlierFinding, Problem};
 use crate::model::{
-    Acceptance, Change, Coverage, DriftStatus, FindingSource, Flag, GapKind, PropertyPath,
-    Severity, StackTags, Verdict,
+    Acceptance, Change, Coverage, DriftStatus, FindingSource, Flag, FullListing, GapKind,
+    PropertyPath, Severity, StackTags, Verdict,
 };
 
 pub const FORMAT: u64 = 1;
@@ -36,6 +36,8 @@ pub struct SavedReport<Stacks = Vec<SavedStack>> {
     pub alert: Option<Delivery>,
     #[serde(default)]
     pub callers: Vec<SavedCaller>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub full_listing: Option<FullListing>,
     #[serde(default)]
     pub stack_sets: Vec<SavedStackSet>,
     pub stacks: Stacks,

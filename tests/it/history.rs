@@ -10,6 +10,8 @@ use serde_json::{Value, json};
 use crate::support::{Ran, Sandbox, resource, stack};
 
 const SECRET: &str = "hunter2-correct-horse";
+const FORMAT_1: &[u8] = include_bytes!("../fixtures/history-format-1.db");
+const FORMAT_2: &[u8] = include_bytes!("../fixtures/history-format-2.db");
 
 fn sandbox() -> Sandbox {
     let app = Stack::new("app").resources([Resource::queue("Orders"), Resource::queue("Refunds")]);
@@ -185,6 +187,59 @@ fn reports_import_in_any_order_and_any_number_of_times() {
 }
 
 #[test]
+fn an_import_ends_the_episodes_of_a_stack_that_a_full_listing_lacks() {
+    let sandbox = sandbox();
+    delay(&sandbox, 50);
+    sandbox.aws.set("other", "Queue0", "/DelaySeconds", 50);
+    let save = |name: &str, flags: &str, days: i64| {
+        let mut report = sandbox.run(&format!("scan --no-history --format json {flags}")).json();
+        let at = json!(Timestamp::now() + SignedDuration::from_hours(24 * days));
+        report["generated_at"] = at.clone();
+        report.get_mut("full_listing").into_iter().for_each(|it| it["started_at"] = at.clone());
+        sandbox.write(name, report.to_string());
+    };
+    save("both.json", "", 0);
+    sandbox.aws.delete_stack("app");
+    save("narrow.json", "--stack other", 1);
+    sandbox.run("open both.json --stack other --output part.json").exits(1);
+    assert!(!sandbox.read("part.json").contains("full_listing"));
+    // The stack that remains is listed, but has no result.
+    sandbox.aws.deny("DetectStackDrift");
+    sandbox.aws.deny("DescribeStackResourceDrifts");
+    save("full.json", "", 2);
+
+    let narrow = episodes(&sandbox, "--history narrow.db --import both.json narrow.json");
+    assert_eq!(outcomes(&narrow), ["open 0", "open 0"]);
+    let in_order = episodes(&sandbox, "--history a.db --import both.json full.json");
+    assert_eq!(outcomes(&episodes(&sandbox, "app --history a.db")), ["removed 0"]);
+    assert_eq!(outcomes(&episodes(&sandbox, "other --history a.db")), ["open 0"]);
+    sandbox.run("history --import full.json").exits(0);
+    assert_eq!(episodes(&sandbox, "--import both.json"), in_order);
+}
+
+#[test]
+fn a_live_read_that_fails_does_not_hold_open_what_cloudformation_found() {
+    let sandbox = sandbox();
+    sandbox.aws.deny("GetQueueAttributes");
+    delay(&sandbox, 50);
+    sandbox.run("scan --deep").exits(2).warns("0 of 2 stacks checked");
+    sandbox.aws.fix("app", "Orders");
+    sandbox.run("scan --deep").exits(2);
+    assert_eq!(outcomes(&episodes(&sandbox, "")), ["fixed 0"]);
+}
+
+#[test]
+fn an_episode_that_ended_long_ago_is_removed_from_the_file() {
+    let sandbox = sandbox();
+    for (days, delay) in [(30, Some(50)), (29, None), (3, None)] {
+        sandbox.write(&format!("nightly/{days}.json"), nightly(days, delay));
+    }
+    assert_eq!(outcomes(&episodes(&sandbox, "--import nightly")), ["fixed 0"]);
+    sandbox.run("scan --stack other --history-days 5").exits(0);
+    assert_eq!(episodes(&sandbox, "").len(), 0);
+}
+
+#[test]
 fn a_bad_file_imports_nothing() {
     let sandbox = with_nightly_reports();
     sandbox.write("nightly/cut.json", "{\"format\": 1,");
@@ -267,7 +322,11 @@ fn the_store_is_private_and_only_scans_and_checks_write_it() {
     sandbox.run("scan --config off.toml --history mine.db").exits(0);
     assert!(sandbox.home().join("mine.db").exists());
     sandbox.run("scan").exits(0);
-    assert_eq!(store(&sandbox).metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    let empty = sandbox.write("empty.db", "");
+    sandbox.run("scan --history empty.db").exits(0);
+    for file in [store(&sandbox), empty] {
+        assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    }
 }
 
 #[test]
@@ -282,12 +341,16 @@ fn a_store_that_cannot_be_used_gives_one_warning_and_is_left_untouched() {
         connection
     };
     sandbox.write("garbage.db", "This is not a database, whatever its name says.");
-    sandbox.write("cut.db", &good[..good.len() - 4096]);
+    sandbox.write("byte.db", "\n");
+    sandbox.write("cut.db", &good[..good.len() / 2]);
+    sandbox.write("cut-format-1.db", &FORMAT_1[..FORMAT_1.len() - 4096]);
     sql("newer.db", &good, "PRAGMA user_version = 99");
     sql("foreign.db", b"", "CREATE TABLE notes (text)");
     let causes = [
         ("garbage.db", "damaged"),
+        ("byte.db", "damaged"),
         ("cut.db", "damaged"),
+        ("cut-format-1.db", "damaged"),
         ("newer.db", "Upgrade"),
         ("foreign.db", "another program"),
     ];
@@ -329,14 +392,17 @@ fn several_processes_write_at_once_and_a_killed_one_leaves_the_store_whole() {
 }
 
 #[test]
-fn format_1_opens_for_ever() {
-    let sandbox = Sandbox::empty();
-    sandbox.write("old.db", include_bytes!("../fixtures/history-format-1.db"));
-    let expected: Value =
-        serde_json::from_str(include_str!("../fixtures/history-format-1.json")).unwrap();
-    let history =
-        sandbox.run("history --history old.db --history-days 36500 --format json").exits(0);
-    crate::report::assert_keeps(&expected, &history.json());
+fn every_format_opens_for_ever() {
+    for (store, episodes) in [
+        (FORMAT_1, include_str!("../fixtures/history-format-1.json")),
+        (FORMAT_2, include_str!("../fixtures/history-format-2.json")),
+    ] {
+        let sandbox = Sandbox::empty();
+        sandbox.write("old.db", store);
+        let history =
+            sandbox.run("history --history old.db --history-days 36500 --format json").exits(0);
+        crate::report::assert_keeps(&serde_json::from_str(episodes).unwrap(), &history.json());
+    }
 }
 
 #[test]

@@ -28,6 +28,9 @@ fn an_output_or_a_log_that_is_an_input_is_refused() {
         ("scan --since x.json --output x.json --format html", "another format"),
         ("open x.json --output x.json --format csv", "another format"),
         ("scan --output new.json --log-file new.json", "--output"),
+        ("history --import . --output x.json", "--import"),
+        ("open x.json --output .local/state/cfndrift/history.db", "a history"),
+        ("scan --no-history --log-file .local/state/cfndrift/history.db", "a history"),
     ] {
         sandbox.run(line).exits(2).warns(role);
     }
@@ -45,6 +48,10 @@ fn a_link_to_an_input_is_that_input_and_a_device_is_none() {
     std::fs::hard_link(&rules, sandbox.home().join("hard")).unwrap();
     sandbox.run("scan --output soft").exits(2).warns("the accept file");
     sandbox.run("scan --log-file hard").exits(2).warns("the accept file");
+    sandbox.run("scan --output x.json").exits(1);
+    let mut open = sandbox.command("open - --format html --output x.json".split(' '));
+    open.stdin(std::fs::File::open(sandbox.home().join("x.json")).unwrap());
+    crate::support::Ran::of(open.spawn().unwrap()).exits(2).warns("another format");
     sandbox.run("scan --config /dev/null --output /dev/null --log-file /dev/null").exits(1);
 }
 
@@ -65,6 +72,11 @@ fn a_scan_that_never_connected_keeps_the_findings_of_the_report_it_replaces() {
     sandbox.run("scan --since x.json").exits(1).prints("[unchanged]");
     sandbox.run("scan --output x.html --profile absent").exits(2).warns("was not replaced");
     assert_eq!(sandbox.read("x.html"), page);
+
+    sandbox.aws.deny("DetectStackDrift");
+    sandbox.aws.deny("DescribeStackResourceDrifts");
+    sandbox.run("scan --output x.json").exits(2);
+    sandbox.run("open x.json --format text").exits(2).prints("Orders");
 }
 
 #[test]
@@ -92,15 +104,17 @@ mod signals {
     }
 
     #[test]
-    fn a_second_ctrl_c_ends_a_scan_whose_reader_is_stalled() {
+    fn a_second_signal_ends_a_scan_whose_reader_is_stalled() {
         let sandbox = large(200);
-        let mut scan = sandbox.spawn("scan --cached --format json");
-        scan.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
-        wait_until("the scan to end", || {
-            signal(&scan, "INT");
-            scan.try_wait().unwrap().is_some()
-        });
-        assert_eq!(scan.wait().unwrap().code(), Some(130));
+        for name in ["INT", "TERM"] {
+            let mut scan = sandbox.spawn("scan --cached --format json");
+            scan.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+            wait_until("the scan to end", || {
+                signal(&scan, name);
+                scan.try_wait().unwrap().is_some()
+            });
+            assert_eq!(scan.wait().unwrap().code(), Some(130));
+        }
     }
 
     #[test]

@@ -29,6 +29,7 @@ pub(super) fn report(snapshot: &mut Snapshot, saved: SavedReport) {
         endpoint: Endpoint::Unknown,
         regions: caller.regions.into_iter().map(Into::into).collect(),
     }));
+    assessment.full_listing = saved.full_listing;
     let sets = saved.stack_sets.into_iter().map(|set| stack_set(set, at));
     assessment.stack_sets.extend(sets.map(|set| (set.summary.id.clone(), set)));
     for recheck in saved.rechecks {

@@ -42,6 +42,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         notes: report.notes.clone(),
         alert: report.alert.clone(),
         callers: report.assessment.callers.iter().map(caller).collect(),
+        full_listing: report.assessment.full_listing.clone(),
         stack_sets: report.stack_sets().map(stack_set).collect(),
         stacks: SerializedStacks(report),
         rechecks: rechecks.collect(),
