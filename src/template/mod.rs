@@ -49,7 +49,15 @@ impl Template {
         let json =
             serde_json::from_str::<serde::de::IgnoredAny>(text.trim_start_matches('\u{feff}'));
         let syntax = if json.is_ok() { Syntax::Json } else { Syntax::Yaml };
-        let root = parse::document(&text, syntax, only_resource.as_deref())?;
+        let root =
+            parse::document(&text, syntax, only_resource.as_deref()).map_err(|error| {
+                match (&error, json) {
+                    (TemplateError::NoResources, Err(json)) => {
+                        explain_missing_resources(&text, &json)
+                    }
+                    _ => error,
+                }
+            })?;
         Ok(Self { text, syntax, root, only_resource })
     }
 
@@ -143,6 +151,19 @@ impl Template {
 
     fn starts_line(&self, offset: usize) -> bool {
         self.line_start(offset) + self.indentation(offset).len() == offset
+    }
+}
+
+/// Some mistakes still parse as YAML, in which `Resources` is then part of another key.
+fn explain_missing_resources(text: &str, json: &serde_json::Error) -> TemplateError {
+    let syntax = |reason: &str, line| TemplateError::Syntax { reason: reason.to_owned(), line };
+    let section = text.lines().find_position(|line| line.contains("Resources"));
+    match section {
+        Some((at, line)) if line.contains('\u{a0}') => syntax("a no-break space", at + 1),
+        Some((_, line)) if line.contains("\"Resources\"") => {
+            syntax("a comment or another mistake in the JSON", json.line())
+        }
+        _ => TemplateError::NoResources,
     }
 }
 

@@ -145,3 +145,14 @@ fn maps_nested_as_keys_take_no_more_room_than_their_text() {
     let template = Template::parse(format!("Resources:\n  It: {nested}\n")).unwrap();
     assert_eq!(template.resource("It").unwrap().entries()[0].key, nested[1..nested.len() - 1]);
 }
+
+#[test]
+fn a_mistake_that_hides_the_resources_is_named() {
+    for (text, cause) in [
+        ("Resources\u{a0}:\n  It: {}", "a no-break space at line 1"),
+        ("{\n// the app\n\"Resources\": {}}", "line 2"),
+    ] {
+        let error = Template::parse(text).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+}

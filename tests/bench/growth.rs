@@ -43,6 +43,8 @@ pub fn run() {
     }
     println!(" --since, with 10,000 changed differences on one resource");
     compare_runs([1_000, 10_000].map(|differences| open_since(&sandbox, differences)));
+    println!(" a property path of 20,000 steps, in HTML");
+    compare_runs([2_000, 20_000].map(|steps| open_long_path(&sandbox, steps)));
     println!(" a dashboard with 10,000 rules and findings");
     report("one accept", one_accept(2_000).as_secs_f64() * 1000.0, 500.0, "ms");
 }
@@ -116,7 +118,7 @@ fn save(sandbox: &Sandbox, name: &str, events: impl IntoIterator<Item = Event>) 
 
 /// The middle one of three runs.
 fn open(sandbox: &Sandbox, arguments: &str) -> Usage {
-    let runs = (0..3).map(|_| usage::of(sandbox, &format!("open {arguments} --output out.json")));
+    let runs = (0..3).map(|_| usage::of(sandbox, &format!("open {arguments} --output out")));
     let middle = runs.sorted_by_key(|usage| usage.elapsed).nth(1).unwrap();
     assert_eq!(middle.ran.code, 1, "{}", middle.ran.stderr);
     middle
@@ -125,7 +127,7 @@ fn open(sandbox: &Sandbox, arguments: &str) -> Usage {
 fn open_with_rules(sandbox: &Sandbox, form: &str, count: usize) -> Usage {
     save(sandbox, "in.json", stacks(count));
     sandbox.write("rules.toml", accept_file(form, count));
-    open(sandbox, "in.json --accept rules.toml")
+    open(sandbox, "in.json --accept rules.toml --format json")
 }
 
 fn open_since(sandbox: &Sandbox, differences: usize) -> Usage {
@@ -133,7 +135,13 @@ fn open_since(sandbox: &Sandbox, differences: usize) -> Usage {
         let resources = vec![drifted("Queue", 0..differences, live)];
         save(sandbox, &format!("{live}.json"), stack("app", resources));
     }
-    open(sandbox, "after.json --since before.json")
+    open(sandbox, "after.json --since before.json --format json")
+}
+
+fn open_long_path(sandbox: &Sandbox, steps: usize) -> Usage {
+    let records = include_str!("../fixtures/describe-stack-resource-drifts.json");
+    sandbox.write("in.json", records.replace("/DelaySeconds", &"/a".repeat(steps)));
+    open(sandbox, "in.json --format html")
 }
 
 /// From the accept file's new rules to the next frame of the Findings tab.

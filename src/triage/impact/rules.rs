@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::firewall::is_internet;
 use super::setting::{SWITCH_KEYS, Setting, element_type, lowercase_words, phrases};
-use crate::model::{Severity, wildcard};
+use crate::model::{PropertyPath, Severity, wildcard};
 use crate::triage::evidence::{Sides, bare};
 
 static RULES: LazyLock<SeverityRules> = LazyLock::new(|| {
@@ -124,7 +124,8 @@ pub(super) fn first_match(
     let name = phrases(setting.name().iter().copied());
     let within = phrases(setting.keys.iter().copied().chain(kind));
     let path = setting.keys.join("/");
-    let paths = || path.match_indices('/').map(|(end, _)| &path[..end]).chain([path.as_str()]);
+    let ends = || path.match_indices('/').take(PropertyPath::MAX_STEPS);
+    let paths = || ends().map(|(end, _)| &path[..end]).chain([path.as_str()]);
     let applies = |rule: &&SeverityRule| {
         rule.name.as_ref().is_none_or(|it| it.occur_in(&name))
             && rule.within.as_ref().is_none_or(|it| it.occur_in(&within))

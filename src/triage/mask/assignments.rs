@@ -47,6 +47,10 @@ static INTRODUCERS: LazyLock<Regex> =
 static END_OF_WORD: LazyLock<Regex> =
     LazyLock::new(|| compile(r#"[ \t\r\n"']|[&;]+(?:[A-Za-z_][A-Za-z0-9_.-]*=|[ \t\r\n"']|$)"#));
 
+/// What may stand before the quote of a string, as in `N'text'` or `PASSWORD('text')`.
+static STRING_PREFIX: LazyLock<Regex> =
+    LazyLock::new(|| compile(r#"^(?:[NEbfru]|[A-Za-z_.]{1,64}\()\\*["']"#));
+
 /// How far the text around a name is read. The limit keeps the search linear on a long line.
 const CONTEXT_BYTES: usize = 256;
 
@@ -178,7 +182,8 @@ impl<'a> Assignment<'a> {
         if is_word(value) {
             self.is_docker_variable()
                 || follows_user && (ends_statement || self.before.contains("machine "))
-                || ends_statement && (is_declared || self.starts_line())
+                || ends_statement
+                    && (is_declared || self.starts_line() || self.is_first_directive())
         } else {
             ends_statement || is_declared || self.is_password()
         }
@@ -187,6 +192,11 @@ impl<'a> Assignment<'a> {
     /// The first line is not counted, because a message starts like that too.
     fn starts_line(&self) -> bool {
         self.before.trim_end_matches([' ', '\t']).ends_with('\n')
+    }
+
+    /// As in Redis's `requirepass word`. A message would start with a capital letter.
+    fn is_first_directive(&self) -> bool {
+        self.before.is_empty() && self.is_password() && self.name.starts_with(char::is_lowercase)
     }
 
     /// `ENV NAME value` takes the rest of its line.
@@ -217,6 +227,11 @@ impl<'a> Assignment<'a> {
             Some(b'|' | b'>') if is_colon => 0..self.indented_block().end,
             _ if [super::OPENING, "--", "| ", "&& "].iter().any(|it| rest.starts_with(it)) => 0..0,
             Some(b'\r' | b'\n') if is_colon => self.indented_block(),
+            Some(b'#') if is_colon => 0..self.indented_block().end,
+            _ if let Some(prefix) = STRING_PREFIX.find(rest) => {
+                let at = prefix.as_str().trim_end_matches(['\\', '"', '\'']).len();
+                0..at + Self { rest: &rest[at..], ..*self }.value().end
+            }
             Some(b'{' | b'[') => 0..closing_bracket(rest),
             _ if self.separator == Separator::AfterQuote => {
                 until(&[',', '}', ']', ' ', '\r', '\n'])

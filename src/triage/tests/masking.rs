@@ -129,6 +129,7 @@ pub const BESIDE_THEIR_NAME: &[&str] = &[
     "create user 'app'@'%' identified with mysql_native_password by '§';",
     "CREATE ROLE app WITH PASSWORD '§';",
     "alter role app with encrypted password '§' valid until 'infinity';",
+    "SET PASSWORD FOR app@localhost = '§';",
     "define('DB_PASSWORD', '§');",
     "define( \"AUTH_KEY\",   \"§\" );",
     "System.setProperty(\"javax.net.ssl.keyStorePassword\", \"§\");",
@@ -159,6 +160,23 @@ fn a_secret_beside_its_name_is_masked_and_nothing_else() {
             assert_eq!(mask::text(&template.replace('§', secret)), expected);
         }
         assert_eq!(mask::text(&expected), expected);
+    }
+}
+
+#[test]
+fn a_secret_is_masked_after_a_prefix_a_call_a_directive_or_a_comment() {
+    for (text, expected) in [
+        (
+            "CREATE LOGIN a WITH PASSWORD = N'sword fish';",
+            "CREATE LOGIN a WITH PASSWORD = <masked>';",
+        ),
+        ("SET PASSWORD = PASSWORD('sword fish');", "SET PASSWORD = <masked>');"),
+        ("SET PASSWORD FOR 'a'@'%' = 'sword';", "SET PASSWORD <masked> 'a'@'%' = '<masked>';"),
+        ("requirepass swordfish", "requirepass <masked>"),
+        ("password: # prod\n  swordfish\nuser: app", "password: <masked>\nuser: app"),
+    ] {
+        assert_eq!(mask::text(text), expected);
+        assert_eq!(mask::text(expected), expected);
     }
 }
 
