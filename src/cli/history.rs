@@ -36,8 +36,7 @@ pub fn run(args: &HistoryArgs, context: &Context) -> Outcome {
     let format = context.format();
     if !HistoryReport::FORMATS.contains(&format) {
         bail!(
-            "`cfndrift history` cannot write that format. Use text, json, csv, markdown or \
-            html."
+            "`cfndrift history` cannot write that format. Use text, json, csv, markdown or html."
         );
     }
     context.check_output()?;

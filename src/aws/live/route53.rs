@@ -79,10 +79,8 @@ async fn zone_id(client: &AwsClient, name: &str) -> Result<Option<String>, Failu
     let zones = reply.await?.hosted_zones;
     let named = zones.into_iter().filter(|zone| plain_name(zone.name()) == plain_name(name));
     named.map(|zone| zone.id).at_most_one().map_err(|_| {
-        let message = format!(
-            "Several hosted zones are named \"{name}\". Use HostedZoneId in the \
-            record."
-        );
+        let message =
+            format!("Several hosted zones are named \"{name}\". Use HostedZoneId in the record.");
         Failure::new(Cause::Other, message)
     })
 }

@@ -65,10 +65,8 @@ impl<'a> DetectionJob<'a, '_> {
                         wait = wait.mul_f64(1.5).min(LONGEST_WAIT);
                         continue;
                     }
-                    Err(context.settings.timed_out(
-                        "Another detection was still running on the \
-                        stack",
-                    ))
+                    let reason = "Another detection was still running on the stack";
+                    Err(context.settings.timed_out(reason))
                 }
                 Err(failure) => Err(failure),
             };

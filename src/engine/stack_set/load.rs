@@ -98,10 +98,8 @@ async fn unchecked_instances(
         return Err(failure);
     }
     let label = format!("StackSet {}", set.summary.id.name());
-    let note = format!(
-        "Its drift run had no failures, but the details could not be read. \
-        {failure}"
-    );
+    let note =
+        format!("Its drift run had no failures, but the details could not be read. {failure}");
     context.report(ScanStep { kind: ScanStepKind::StackSets, label }, ScanStepState::Noted(note));
     Ok(HashMap::new())
 }

@@ -96,10 +96,8 @@ impl RunMonitor<'_> {
                 self.announce(RunState::AwaitingDeployment, None);
             }
             if began.elapsed() >= settings.timeout {
-                return Err(settings.timed_out(
-                    "Another operation was still running on the \
-                    StackSet",
-                ));
+                let reason = "Another operation was still running on the StackSet";
+                return Err(settings.timed_out(reason));
             }
             if self.is_stopped_while_waiting(began).await {
                 let message = "Stopped waiting. The deployment goes on, and nothing was checked.";
