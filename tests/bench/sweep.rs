@@ -45,7 +45,7 @@ pub fn run() {
     report("ten regions: against one", together.seconds / one.seconds, 1.25, "x");
     report("resources left unchecked", (one.unchecked + together.unchecked) as f64, 0.0, "");
 
-    for concurrency in [None, Some("20"), Some("25"), Some("30"), Some("40"), Some("50")] {
+    for concurrency in [None, Some("10"), Some("15"), Some("20"), Some("25"), Some("50")] {
         let Some((seconds, lost)) = stackdrift(concurrency) else {
             return println!("  stackdrift did not run: put it on PATH, or name it in STACKDRIFT");
         };
