@@ -6,7 +6,7 @@ use itertools::Itertools;
 use jiff::civil::Date;
 
 use super::{EarlierFindings, stack_set};
-use crate::model::{Assessment, Estate, Event, FindingHistory, FindingId, StackId, StackSetId};
+use crate::model::{Assessment, Estate, Event, FindingHistories, StackId, StackSetId};
 use crate::triage::Rules;
 
 /// Gives what [`super::assess`] gives, but assesses only the stacks that have changed.
@@ -18,7 +18,7 @@ pub struct Assessor {
     rules: Rules,
     today: Date,
     earlier: Option<EarlierFindings>,
-    histories: HashMap<StackId, HashMap<FindingId, FindingHistory>>,
+    histories: HashMap<StackId, FindingHistories>,
     /// The positions in the estate of the stacks with new observations.
     changed: BTreeSet<usize>,
     /// Those whose findings stay, but need their history and their change marked again.
@@ -52,7 +52,7 @@ impl Assessor {
         self.have_rules_changed = true;
     }
 
-    pub fn set_history(&mut self, stack: &StackId, histories: HashMap<FindingId, FindingHistory>) {
+    pub fn set_history(&mut self, stack: &StackId, histories: FindingHistories) {
         self.to_mark.extend(self.estate.stacks.get_index_of(stack));
         self.histories.insert(stack.clone(), histories);
     }

@@ -5,13 +5,13 @@ use jiff::Timestamp;
 
 use super::console;
 use super::context::Context;
-use crate::history::{History, HistoryError, StackFacts, Timeline};
+use crate::history::{History, HistoryError, StackFacts, Timeline, finding_histories};
 use crate::model::{Assessment, FullListing, LearnedPacing, StackId};
 
 /// Records a command's results, and gives each finding its history.
 pub fn record(context: &Context, assessment: &mut Assessment) {
     let now = Timestamp::now();
-    or_warn(context, |history| {
+    let histories = or_warn(context, |history| {
         let checks = assessment.stacks().filter_map(|it| Timeline::of(assessment, it, now));
         let mut checks = checks.collect_vec();
         if let Some(listing) = &assessment.full_listing {
@@ -20,7 +20,7 @@ pub fn record(context: &Context, assessment: &mut Assessment) {
         }
         history.record(checks, now)
     });
-    annotate(context, assessment);
+    assessment.stacks.values_mut().for_each(|stack| stack.set_history(&histories));
 }
 
 /// What earlier scans learned about AWS's limits.
@@ -43,9 +43,12 @@ fn or_warn<T: Default>(
     context.history.as_ref().and_then(|it| work(it).inspect_err(warn).ok()).unwrap_or_default()
 }
 
-/// Gives each finding its history, and records nothing.
-pub fn annotate(context: &Context, assessment: &mut Assessment) {
-    or_warn(context, |history| history.annotate(assessment, Timestamp::now()));
+/// Gives each finding of one stack its history, and records nothing.
+pub fn annotate(context: &Context, assessment: &mut Assessment, id: &StackId) {
+    let episodes = or_warn(context, |history| history.episodes(id, Timestamp::now()));
+    if let Some(stack) = assessment.stacks.get_mut(id) {
+        stack.set_history(&finding_histories(&episodes));
+    }
 }
 
 /// The remembered stacks that a complete listing of their account and region did not show.

@@ -17,7 +17,7 @@ pub async fn run(args: WhoArgs, context: &Context) -> Outcome {
     let is_json = context.wants_json()?;
     let (mut found, logical_id) =
         lookup::resource(context, &args.stack, &args.logical_id, lookup::Inspect::Resource).await?;
-    recording::annotate(context, &mut found.assessment);
+    recording::annotate(context, &mut found.assessment, &found.stack);
     let (mut inquiry, questions) = Inquiry::who(found.stack()?, found.resource(&logical_id)?);
     found.ask(questions);
     found.wait_for_answers(&mut inquiry).await?;

@@ -1,6 +1,6 @@
 //! Derives episodes from a timeline.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::timeline::{StackFacts, Timeline};
 use super::track::{CheckState, Sighting, Streak};
 use crate::assess::Fate;
-use crate::model::{FindingHistory, FindingId, ResourceId};
+use crate::model::{FindingHistories, FindingHistory, FindingId, ResourceId};
 
 /// One finding, from the check that first showed it to the check that showed it gone.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -68,9 +68,7 @@ impl Episode {
 }
 
 /// The history of each finding's newest episode. Each finding's episodes must be in order of time.
-pub fn finding_histories<'a>(
-    episodes: impl IntoIterator<Item = &'a Episode>,
-) -> HashMap<FindingId, FindingHistory> {
+pub fn finding_histories<'a>(episodes: impl IntoIterator<Item = &'a Episode>) -> FindingHistories {
     episodes.into_iter().map(|episode| (episode.id.clone(), episode.history())).collect()
 }
 

@@ -25,7 +25,7 @@ pub use statistics::{HistorySummary, OpenOverTime, recurring};
 use store::{Store, StoreError};
 pub use timeline::{StackFacts, Timeline};
 
-use crate::model::{Assessment, FullListing, LearnedPacing, ResourceId, Stack, StackId};
+use crate::model::{FindingHistories, FullListing, LearnedPacing, ResourceId, StackId};
 
 pub const DEFAULT_DAYS: u32 = 400;
 
@@ -77,8 +77,12 @@ impl History {
         Self { state, file, retention: SignedDuration::from_hours(24 * i64::from(days)) }
     }
 
-    /// Adds the timelines in one transaction.
-    pub fn record(&self, timelines: Vec<Timeline>, now: Timestamp) -> Result<(), HistoryError> {
+    /// Adds the timelines in one transaction, and returns the history of each finding in them.
+    pub fn record(
+        &self,
+        timelines: Vec<Timeline>,
+        now: Timestamp,
+    ) -> Result<FindingHistories, HistoryError> {
         self.with_store(true, |store| store.merge(timelines, self.cutoff(now)))
     }
 
@@ -113,19 +117,6 @@ impl History {
         let timeline = self.with_store(false, |store| store.with_findings(stack))?;
         let episodes = timeline.iter().flat_map(episode::of);
         Ok(episodes.filter(|it| it.ended_at.is_none_or(|at| at >= self.cutoff(now))).collect())
-    }
-
-    /// Gives each finding its history.
-    pub fn annotate(
-        &self,
-        assessment: &mut Assessment,
-        now: Timestamp,
-    ) -> Result<(), HistoryError> {
-        let has_findings = |it: &&mut Stack| it.resources.iter().any(|it| !it.findings.is_empty());
-        for stack in assessment.stacks.values_mut().filter(has_findings) {
-            stack.set_history(&finding_histories(&self.episodes(&stack.id, now)?));
-        }
-        Ok(())
     }
 
     /// The resources that had this physical id when they were last seen.

@@ -14,8 +14,8 @@ use rusqlite::{
     Connection, ErrorCode, OptionalExtension, Transaction, TransactionBehavior, params,
 };
 
-use super::{StackFacts, Timeline, episode, listings, pacing};
-use crate::model::{FullListing, LearnedPacing, StackId};
+use super::{Episode, StackFacts, Timeline, episode, finding_histories, listings, pacing};
+use crate::model::{FindingHistories, FullListing, LearnedPacing, StackId};
 
 /// "cfnd", so that another program's database is never written to.
 const APPLICATION_ID: i32 = 0x6366_6e64;
@@ -143,10 +143,15 @@ impl Store {
     }
 
     /// Also forgets the episodes that ended before `cutoff`.
-    pub fn merge(&mut self, timelines: Vec<Timeline>, cutoff: Timestamp) -> Result<(), StoreError> {
+    pub fn merge(
+        &mut self,
+        timelines: Vec<Timeline>,
+        cutoff: Timestamp,
+    ) -> Result<FindingHistories, StoreError> {
         let transaction = self.begin_write()?;
-        merge(&transaction, timelines, cutoff)?;
-        Ok(transaction.commit()?)
+        let histories = merge(&transaction, timelines, cutoff)?;
+        transaction.commit()?;
+        Ok(histories)
     }
 
     pub fn import(
@@ -259,21 +264,7 @@ fn merge(
     connection: &Connection,
     timelines: Vec<Timeline>,
     cutoff: Timestamp,
-) -> Result<(), StoreError> {
-    for timeline in timelines {
-        let id = timeline.stack.id.clone();
-        match read_latest(connection, &id)? {
-            Some(mut latest) if latest.is_repeated_by(&timeline) => {
-                latest.merge(timeline);
-                write_latest(connection, latest)?;
-            }
-            latest => {
-                let mut whole = read_past(connection, &id)?;
-                latest.into_iter().chain([timeline]).for_each(|later| whole.merge(later));
-                write_whole(connection, whole, cutoff)?;
-            }
-        }
-    }
+) -> Result<FindingHistories, StoreError> {
     let expired: Vec<String> = connection
         .prepare("SELECT stack_id FROM timelines WHERE oldest_end < ?1")?
         .query_map([cutoff.as_second()], |row| row.get(0))?
@@ -281,7 +272,29 @@ fn merge(
     for id in expired {
         write_whole(connection, read_whole(connection, &StackId::new(id))?, cutoff)?;
     }
-    Ok(())
+    let mut histories = FindingHistories::new();
+    for timeline in timelines {
+        let (id, has_findings) = (timeline.stack.id.clone(), timeline.has_findings());
+        let episodes = match read_latest(connection, &id)? {
+            Some(mut latest) if latest.is_repeated_by(&timeline) => {
+                latest.merge(timeline);
+                write_latest(connection, &mut latest)?;
+                if !has_findings {
+                    continue;
+                }
+                let mut whole = read_past(connection, &id)?;
+                whole.merge(latest);
+                episode::of(&whole)
+            }
+            latest => {
+                let mut whole = read_past(connection, &id)?;
+                latest.into_iter().chain([timeline]).for_each(|later| whole.merge(later));
+                write_whole(connection, whole, cutoff)?
+            }
+        };
+        histories.extend(finding_histories(episodes.iter().filter(|_| has_findings)));
+    }
+    Ok(histories)
 }
 
 fn read_all_latest(
@@ -303,7 +316,7 @@ fn read_latest(connection: &Connection, id: &StackId) -> Result<Option<Timeline>
     Ok(row.map(|row| serde_json::from_str(&row)).transpose()?)
 }
 
-fn write_latest(connection: &Connection, mut timeline: Timeline) -> Result<(), StoreError> {
+fn write_latest(connection: &Connection, timeline: &mut Timeline) -> Result<(), StoreError> {
     timeline.keep_latest();
     let row = params![timeline.stack.id.as_str(), serde_json::to_string(&timeline)?];
     let upsert = "INSERT INTO latest VALUES (?1, ?2) ON CONFLICT DO UPDATE SET timeline = ?2";
@@ -325,11 +338,12 @@ fn read_whole(connection: &Connection, id: &StackId) -> Result<Timeline, StoreEr
     Ok(whole)
 }
 
+/// Returns the episodes that it keeps.
 fn write_whole(
     connection: &Connection,
     mut whole: Timeline,
     cutoff: Timestamp,
-) -> Result<(), StoreError> {
+) -> Result<Vec<Episode>, StoreError> {
     let mut episodes = episode::of(&whole);
     episodes.retain(|episode| episode.ended_at.is_none_or(|at| at >= cutoff));
     let mut needed = BTreeMap::new();
@@ -345,7 +359,8 @@ fn write_whole(
     let row = params![whole.stack.id.as_str(), whole.has_findings(), oldest_end, deflated];
     let insert = "INSERT OR REPLACE INTO timelines VALUES (?1, ?2, ?3, ?4)";
     connection.prepare_cached(insert)?.execute(row)?;
-    write_latest(connection, whole)
+    write_latest(connection, &mut whole)?;
+    Ok(episodes)
 }
 
 fn read_all(mut reader: impl Read) -> Result<Vec<u8>, StoreError> {

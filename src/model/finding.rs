@@ -1,5 +1,6 @@
 //! A finding: one way in which a resource differs from its template.
 
+use std::collections::HashMap;
 use std::fmt;
 
 use jiff::civil::Date;
@@ -66,6 +67,8 @@ pub struct FindingHistory {
     /// 0 the first time.
     pub recurrence: u32,
 }
+
+pub type FindingHistories = HashMap<FindingId, FindingHistory>;
 
 impl FindingHistory {
     /// Such as "began between Tue 02:00 and Wed 02:00 UTC · third time".

@@ -40,8 +40,8 @@ pub use event::{
 };
 pub use failure::{Cause, Failure};
 pub use finding::{
-    Acceptance, Change, Finding, FindingHistory, FindingId, FindingSource, Severity, Subject,
-    Verdict,
+    Acceptance, Change, Finding, FindingHistories, FindingHistory, FindingId, FindingSource,
+    Severity, Subject, Verdict,
 };
 pub use gap::{Gap, GapKind};
 pub use inquiry::{Answer, Question};

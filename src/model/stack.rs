@@ -1,13 +1,12 @@
 //! An assessed stack or StackSet instance.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
 use super::{
-    Acceptance, Activity, Coverage, DriftStatus, Extent, FindingHistory, FindingId, Flag, Instance,
-    Load, OrganizationalUnit, Resource, Scope, StackDriftStatus, StackId, StackState, StackSummary,
+    Acceptance, Activity, Coverage, DriftStatus, Extent, FindingHistories, Flag, Instance, Load,
+    OrganizationalUnit, Resource, Scope, StackDriftStatus, StackId, StackState, StackSummary,
     StackTags, Tally,
 };
 
@@ -133,7 +132,7 @@ impl Stack {
         self.remembered.as_ref().is_some_and(|remembered| !remembered.is_listed)
     }
 
-    pub fn set_history(&mut self, histories: &HashMap<FindingId, FindingHistory>) {
+    pub fn set_history(&mut self, histories: &FindingHistories) {
         for finding in self.resources.iter_mut().flat_map(|resource| &mut resource.findings) {
             finding.history = histories.get(&finding.id).copied();
         }

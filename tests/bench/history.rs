@@ -91,8 +91,8 @@ fn record(
     let timelines =
         assessment.stacks().filter_map(|it| Timeline::of(&assessment, it, now)).collect();
     history.record_pacing(&pacing, now).unwrap();
-    history.record(timelines, now).unwrap();
-    history.annotate(&mut assessment, now).unwrap();
+    let histories = history.record(timelines, now).unwrap();
+    assessment.stacks.values_mut().for_each(|stack| stack.set_history(&histories));
     start.elapsed()
 }
 

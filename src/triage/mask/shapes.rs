@@ -16,7 +16,9 @@ static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The byte ranges of the secrets in `text`, sorted and not overlapping.
 pub(super) fn find(text: &str) -> Vec<Range<usize>> {
-    let shaped = SHAPES.captures_iter(text).filter_map(|found| {
+    // Preparing to capture costs more than the search, and most texts have no match.
+    let matches = SHAPES.is_match(text).then(|| SHAPES.captures_iter(text));
+    let shaped = matches.into_iter().flatten().filter_map(|found| {
         let secret = found.iter().skip(1).flatten().next().or(found.get(0))?;
         Some(secret.range())
     });
