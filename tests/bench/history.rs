@@ -72,13 +72,13 @@ fn checked_stack(stack: usize, night: i64, today: Timestamp) -> [Event; 2] {
     ]
 }
 
-/// Records one night's scan, as `scan` does, and returns how long that took.
+/// Records one night's scan, as `scan` does. Returns the time and the processor time that it took.
 fn record(
     path: &Path,
     stacks: impl Iterator<Item = usize>,
     night: i64,
     today: Timestamp,
-) -> Duration {
+) -> (Duration, Duration) {
     let mut estate = Estate::default();
     stacks
         .flat_map(|stack| checked_stack(stack, night, today))
@@ -86,17 +86,21 @@ fn record(
     let mut assessment = assess(&estate, &Rules::default(), utc_date(today));
     let job_times = estate.stacks.keys().map(|id| (id.clone(), Duration::from_secs(9))).collect();
     let pacing = LearnedPacing { job_times, ..LearnedPacing::default() };
-    let (start, now) = (Instant::now(), today - SignedDuration::from_hours(24 * night));
+    let now = today - SignedDuration::from_hours(24 * night);
+    let (start, used) = (Instant::now(), usage::processor_time(std::process::id()));
     let history = History::new(HistoryLocation::File(path.to_owned()), 400);
     let timelines =
         assessment.stacks().filter_map(|it| Timeline::of(&assessment, it, now)).collect();
     history.record_pacing(&pacing, now).unwrap();
     let histories = history.record(timelines, now).unwrap();
     assessment.stacks.values_mut().for_each(|stack| stack.set_history(&histories));
-    start.elapsed()
+    (start.elapsed(), usage::processor_time(std::process::id()) - used)
 }
 
 pub fn run() {
+    if !cfg!(target_os = "linux") {
+        return;
+    }
     fastrand::seed(13);
     let sandbox = Sandbox::with_stacks([sim::Stack::new("app")]);
     let (path, today) = (sandbox.home().join("year.db"), Timestamp::now());
@@ -107,17 +111,17 @@ pub fn run() {
         };
         record(&path, (0..STACKS).filter(changes), night, today);
     }
-    let mut nights = (1..8).rev();
-    let mut times: Vec<_> =
-        nights.by_ref().map(|night| record(&path, 0..STACKS, night, today)).collect();
+    // Each night is compared with a scan made just after it, because a machine's speed varies.
+    let night = |night| {
+        let (time, used) = record(&path, 0..STACKS, night, today);
+        (time, used.div_duration_f64(processor_time_of_scan()))
+    };
+    let (mut times, mut shares): (Vec<_>, Vec<_>) = (1..8).rev().map(night).unzip();
     times.sort();
+    shares.sort_by(f64::total_cmp);
     println!(" recording a night's scan must meet one of these two targets");
     report("time", times[3].as_secs_f64() * 1000.0, 200.0, "ms");
-    if cfg!(target_os = "linux") {
-        let scan = processor_time_of_scan();
-        let name = format!("share of the scan's {:.1} s of processor time", scan.as_secs_f64());
-        report(&name, times[3].div_duration_f64(scan) * 100.0, 5.0, "%");
-    }
+    report("share of the scan's processor time", shares[3] * 100.0, 5.0, "%");
     println!(" the file and the dashboard");
     let size = || path.metadata().unwrap().len() as f64 / 1e6;
     report("size of the file", size(), 100.0, "MB");

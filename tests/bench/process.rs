@@ -62,9 +62,9 @@ fn idling() {
     window.shows("DelaySeconds");
     std::thread::sleep(Duration::from_secs(1));
     window.take_bytes_written();
-    let before = processor_time(&window);
+    let before = usage::processor_time(window.process_id());
     std::thread::sleep(IDLE);
-    let share = (processor_time(&window) - before).div_duration_f64(IDLE);
+    let share = (usage::processor_time(window.process_id()) - before).div_duration_f64(IDLE);
     report("idle for 20 s: bytes written", window.take_bytes_written() as f64, 0.0, "B");
     report("  share of one core", share * 100.0, 0.1, "%");
 }
@@ -156,14 +156,4 @@ fn counted(window: &Window, title: &str) -> usize {
 
 fn megabytes(window: &Window, field: &str) -> f64 {
     usage::memory(window.process_id(), field).unwrap() / 1e6
-}
-
-/// Summed over the threads, in the scheduler's nanoseconds rather than in clock ticks.
-fn processor_time(window: &Window) -> Duration {
-    let threads = std::fs::read_dir(format!("/proc/{}/task", window.process_id())).unwrap();
-    let time = |thread: std::io::Result<std::fs::DirEntry>| {
-        let figures = std::fs::read_to_string(thread.unwrap().path().join("schedstat")).unwrap();
-        Duration::from_nanos(figures.split(' ').next().unwrap().parse().unwrap())
-    };
-    threads.map(time).sum()
 }

@@ -33,6 +33,16 @@ pub fn memory(process: u32, field: &str) -> Option<f64> {
     Some(kilobytes.parse::<f64>().ok()? * 1024.0)
 }
 
+/// Summed over the threads, in the scheduler's nanoseconds rather than in clock ticks.
+pub fn processor_time(process: u32) -> Duration {
+    let threads = std::fs::read_dir(format!("/proc/{process}/task")).unwrap();
+    let time = |thread: std::io::Result<std::fs::DirEntry>| {
+        let figures = std::fs::read_to_string(thread.unwrap().path().join("schedstat")).unwrap();
+        Duration::from_nanos(figures.split(' ').next().unwrap().parse().unwrap())
+    };
+    threads.map(time).sum()
+}
+
 /// The fields `cutime` and `cstime`.
 fn processor_time_of_children() -> Duration {
     let stat = std::fs::read_to_string("/proc/self/stat").unwrap();
