@@ -11,7 +11,7 @@ use flate2::Compression;
 use flate2::bufread::{DeflateDecoder, DeflateEncoder};
 use jiff::Timestamp;
 use rusqlite::{
-    Connection, ErrorCode, OptionalExtension, Transaction, TransactionBehavior, params,
+    Connection, ErrorCode, OptionalExtension, Row, Transaction, TransactionBehavior, params,
 };
 
 use super::{Episode, StackFacts, Timeline, episode, finding_histories, listings, pacing};
@@ -24,6 +24,8 @@ const LOCK_WAIT: Duration = Duration::from_secs(5);
 /// A page holds the rows of several stacks, which halves the cost of recording a scan. It applies
 /// only to a new file.
 const PAGE_BYTES: u32 = 32 * 1024;
+/// A deflated timeline is seldom more than this many times smaller than its JSON.
+const USUAL_COMPRESSION: usize = 8;
 
 /// The step at index N takes format N to format N + 1. Never edit a released step: add one.
 ///
@@ -312,8 +314,8 @@ fn read_all_latest(
 
 fn read_latest(connection: &Connection, id: &StackId) -> Result<Option<Timeline>, StoreError> {
     let mut query = connection.prepare_cached("SELECT timeline FROM latest WHERE stack_id = ?1")?;
-    let row: Option<String> = query.query_row([id.as_str()], |row| row.get(0)).optional()?;
-    Ok(row.map(|row| serde_json::from_str(&row)).transpose()?)
+    let parse = |row: &Row<'_>| Ok(serde_json::from_str(row.get_ref(0)?.as_str()?));
+    Ok(query.query_row([id.as_str()], parse).optional()?.transpose()?)
 }
 
 fn write_latest(connection: &Connection, timeline: &mut Timeline) -> Result<(), StoreError> {
@@ -329,7 +331,10 @@ fn read_past(connection: &Connection, id: &StackId) -> Result<Timeline, StoreErr
         connection.prepare_cached("SELECT timeline FROM timelines WHERE stack_id = ?1")?;
     let row: Option<Vec<u8>> = query.query_row([id.as_str()], |row| row.get(0)).optional()?;
     let Some(row) = row else { return Ok(Timeline::default()) };
-    Ok(serde_json::from_slice(&read_all(DeflateDecoder::new(&row[..]))?)?)
+    // Checking the whole text once is faster than checking each string in it.
+    let mut json = String::with_capacity(row.len() * USUAL_COMPRESSION);
+    DeflateDecoder::new(&row[..]).read_to_string(&mut json).map_err(damaged)?;
+    Ok(serde_json::from_str(&json)?)
 }
 
 fn read_whole(connection: &Connection, id: &StackId) -> Result<Timeline, StoreError> {
@@ -355,16 +360,18 @@ fn write_whole(
     whole.forget(cutoff, &needed);
     let oldest_end = episodes.iter().filter_map(|it| it.ended_at).min().map(Timestamp::as_second);
     let json = serde_json::to_vec(&whole)?;
-    let deflated = read_all(DeflateEncoder::new(&json[..], Compression::fast()))?;
+    let mut deflated = Vec::with_capacity(json.len());
+    DeflateEncoder::new(&json[..], Compression::fast())
+        .read_to_end(&mut deflated)
+        .map_err(damaged)?;
     let row = params![whole.stack.id.as_str(), whole.has_findings(), oldest_end, deflated];
-    let insert = "INSERT OR REPLACE INTO timelines VALUES (?1, ?2, ?3, ?4)";
-    connection.prepare_cached(insert)?.execute(row)?;
+    let upsert = "INSERT INTO timelines VALUES (?1, ?2, ?3, ?4)
+                  ON CONFLICT DO UPDATE SET has_findings = ?2, oldest_end = ?3, timeline = ?4";
+    connection.prepare_cached(upsert)?.execute(row)?;
     write_latest(connection, &mut whole)?;
     Ok(episodes)
 }
 
-fn read_all(mut reader: impl Read) -> Result<Vec<u8>, StoreError> {
-    let mut bytes = Vec::new();
-    reader.read_to_end(&mut bytes).map_err(|error| StoreError::Damaged(error.to_string()))?;
-    Ok(bytes)
+fn damaged(error: io::Error) -> StoreError {
+    StoreError::Damaged(error.to_string())
 }
