@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use cfndrift::internal::assess::{assess, utc_date};
 use cfndrift::internal::history::{History, HistoryLocation, Timeline};
 use cfndrift::internal::model::*;
-use cfndrift::internal::sim::{self, HOME_ACCOUNT, HOME_REGION};
+use cfndrift::internal::sim::{self, HOME_ACCOUNT, HOME_REGION, Limits};
 use cfndrift::internal::triage::Rules;
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
@@ -111,17 +111,25 @@ pub fn run() {
         };
         record(&path, (0..STACKS).filter(changes), night, today);
     }
-    // Each night is compared with a scan made just after it, because a machine's speed varies.
-    let night = |night| {
-        let (time, used) = record(&path, 0..STACKS, night, today);
-        (time, used.div_duration_f64(processor_time_of_scan()))
+    let nights = (1..8).rev().map(|night| record(&path, 0..STACKS, night, today));
+    let (time, used) = nights.sorted().nth(3).unwrap();
+    println!(" recording a night's scan must meet the target for time or that for processor time");
+    report("time", time.as_secs_f64() * 1000.0, 200.0, "ms");
+    let highest_limits = Limits {
+        latency: Duration::from_millis(40),
+        calls_per_second: Some(100),
+        concurrent_jobs: Some(100),
+        job_time: Duration::from_secs(2)..=Duration::from_secs(6),
+        ..Limits::default()
     };
-    let (mut times, mut shares): (Vec<_>, Vec<_>) = (1..8).rev().map(night).unzip();
-    times.sort();
-    shares.sort_by(f64::total_cmp);
-    println!(" recording a night's scan must meet one of these two targets");
-    report("time", times[3].as_secs_f64() * 1000.0, 200.0, "ms");
-    report("share of the scan's processor time", shares[3] * 100.0, 5.0, "%");
+    for (name, limits, flags) in [
+        ("detections of 2 to 6 s", highest_limits, "--rate 100"),
+        ("instant answers", Limits::default(), "--rate 1000"),
+    ] {
+        let scan = processor_time_of_scan(limits, flags);
+        let name = format!("share of a scan with {name} ({:.1} s)", scan.as_secs_f64());
+        report(&name, used.div_duration_f64(scan) * 100.0, 5.0, "%");
+    }
     println!(" the file and the dashboard");
     let size = || path.metadata().unwrap().len() as f64 / 1e6;
     report("size of the file", size(), 100.0, "MB");
@@ -133,8 +141,8 @@ pub fn run() {
     dashboard(&sandbox);
 }
 
-/// A scan of such stacks without a history. AWS's limits are off, so it makes the fewest calls.
-fn processor_time_of_scan() -> Duration {
+/// A scan of such stacks without a history.
+fn processor_time_of_scan(limits: Limits, flags: &str) -> Duration {
     // About 200 bytes, which is usual for a resource's properties.
     let tags = json!([{"Key": "team", "Value": "payments"}, {"Key": "stage", "Value": "prod"}]);
     let properties = json!({
@@ -152,8 +160,9 @@ fn processor_time_of_scan() -> Duration {
         });
         sim::Stack::new(&format!("app-{number}")).resources(queues)
     };
-    let sandbox = Sandbox::with_stacks((0..STACKS).map(stack));
-    let usage = usage::of(&sandbox, "scan --no-history --rate 1000 --output out.json");
+    let organization = sim::Organization::new().stacks((0..STACKS).map(stack));
+    let sandbox = Sandbox::serving(sim::Simulator::new(organization).with_limits(limits));
+    let usage = usage::of(&sandbox, &format!("scan --no-history --output out.json {flags}"));
     usage.ran.exits(1);
     usage.processor_time
 }
