@@ -153,7 +153,8 @@ fn import(history: &History, paths: &[PathBuf], now: Timestamp) -> Result<()> {
             );
         };
         let assessment = &snapshot.assessment;
-        // Whatever a clock did, the listing was not after its own report.
+        // If the clock was set back during the scan, the listing can seem newer than its report.
+        // The report's own stacks would then look deleted.
         let listing = assessment.full_listing.clone();
         listings.extend(
             listing.map(|it| FullListing { started_at: it.started_at.min(reported_at), ..it }),

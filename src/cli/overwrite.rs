@@ -28,7 +28,7 @@ pub fn check(context: &Context) -> Result<()> {
     for (_, path, _) in inputs.iter_mut().filter(|(_, path, _)| path.as_os_str() == "-") {
         *path = "/dev/stdin".into();
     }
-    // Also a history that this command does not use.
+    // Any SQLite file is refused, because it may be a history that this command does not use.
     let written = context.output().into_iter().chain(&flags.log_file).filter(|it| is_database(it));
     inputs.extend(written.map(|it| ("a history or another database".into(), it.clone(), false)));
     let is_part = is_open && !(flags.stacks.is_empty() && flags.tags.is_empty());

@@ -86,7 +86,9 @@ impl Progress {
             }
             (Event::Detected(id, detection), _) => self.end(id, detection.failure.is_none()),
             (Event::Loaded(id, result), SweepMode::Cached) => self.end(id, result.is_ok()),
-            (Event::Loaded(id, Err(_)), _) => drop(self.failed.insert(id.clone())),
+            (Event::Loaded(id, Err(_)), _) => {
+                self.failed.insert(id.clone());
+            }
             (Event::ReadLive(id, read), _) if read.required && read.has_failed() => {
                 self.failed.insert(id.clone());
             }
@@ -99,7 +101,9 @@ impl Progress {
     fn end(&mut self, id: &StackId, succeeded: bool) {
         self.begun.insert(id.clone());
         self.ended.insert(id.clone());
-        self.failed.extend((!succeeded).then(|| id.clone()));
+        if !succeeded {
+            self.failed.insert(id.clone());
+        }
         tracing::info!(stack = id.as_str(), "finished");
     }
 

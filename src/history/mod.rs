@@ -86,7 +86,7 @@ impl History {
         self.with_store(true, |store| store.merge(timelines, self.cutoff(now)))
     }
 
-    /// The same for saved reports. It also ends the episodes of the stacks that their listings lack.
+    /// Adds the timelines of saved reports. A stack that a later listing lacks counts as deleted.
     pub fn import(
         &self,
         timelines: Vec<Timeline>,

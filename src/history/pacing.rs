@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use rusqlite::{Connection, Row, TransactionBehavior, params};
+use rusqlite::{Connection, Row, Transaction, params};
 
 use crate::model::{LearnedPacing, Scope, ScopeLimits, StackId};
 
@@ -31,11 +31,10 @@ pub(super) fn read(connection: &Connection, now: Timestamp) -> rusqlite::Result<
 }
 
 pub(super) fn write(
-    connection: &mut Connection,
+    transaction: Transaction<'_>,
     learned: &LearnedPacing,
     now: Timestamp,
 ) -> rusqlite::Result<()> {
-    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     for (scope, limits) in &learned.limits {
         let insert = "INSERT OR REPLACE INTO scope_limits VALUES (?1, ?2, ?3, ?4, ?5, ?6)";
         transaction.execute(

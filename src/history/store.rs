@@ -24,7 +24,7 @@ const LOCK_WAIT: Duration = Duration::from_secs(5);
 /// A page holds the rows of several stacks, which halves the cost of recording a scan. It applies
 /// only to a new file.
 const PAGE_BYTES: u32 = 32 * 1024;
-/// A deflated timeline is seldom more than this many times smaller than its JSON.
+/// About how many times larger a timeline is as JSON than deflated. It sets the size of a buffer.
 const USUAL_COMPRESSION: usize = 8;
 
 /// The step at index N takes format N to format N + 1. Never edit a released step: add one.
@@ -210,8 +210,7 @@ impl Store {
         learned: &LearnedPacing,
         now: Timestamp,
     ) -> Result<(), StoreError> {
-        self.verify()?;
-        Ok(pacing::write(&mut self.connection, learned, now)?)
+        Ok(pacing::write(self.begin_write()?, learned, now)?)
     }
 
     /// A damaged file is left as it is, also when the damage is in a part that would not be read.
@@ -331,7 +330,7 @@ fn read_past(connection: &Connection, id: &StackId) -> Result<Timeline, StoreErr
         connection.prepare_cached("SELECT timeline FROM timelines WHERE stack_id = ?1")?;
     let row: Option<Vec<u8>> = query.query_row([id.as_str()], |row| row.get(0)).optional()?;
     let Some(row) = row else { return Ok(Timeline::default()) };
-    // Checking the whole text once is faster than checking each string in it.
+    // As a string, the JSON is checked for valid UTF-8 once, and not again for each value.
     let mut json = String::with_capacity(row.len() * USUAL_COMPRESSION);
     DeflateDecoder::new(&row[..]).read_to_string(&mut json).map_err(damaged)?;
     Ok(serde_json::from_str(&json)?)

@@ -90,7 +90,7 @@ impl Timeline {
         timeline.filter(|it| it.all_tracks().any(|track| !track.is_empty()))
     }
 
-    /// The same, but also without a result, since it shows that the stack still existed.
+    /// Like [`Self::of`], but also for a stack without a result. That records that it still existed.
     pub fn of_listed(
         assessment: &Assessment,
         stack: &Stack,
