@@ -17,8 +17,10 @@ class Handler(BaseHTTPRequestHandler):
     def body(self) -> bytes:
         return self.rfile.read(int(self.headers["Content-Length"]))
 
-    def reply(self, status: int, body: bytes) -> None:
+    def reply(self, status: int, body: bytes, location: str = "") -> None:
         self.send_response(status)
+        if location:
+            self.send_header("Location", location)
         self.send_header("Content-Length", str(len(body)))
         self.send_header("Last-Modified", self.date_time_string())
         self.send_header("ETag", '"1"')
@@ -40,7 +42,7 @@ def serve(handler: type[Handler]) -> str:
 @contextmanager
 def simulated_aws(program: Path) -> Iterator[tuple[Path, dict[str, str]]]:
     """Runs `cfndrift simulate`. Yields an empty home, and an environment that reaches only it."""
-    command = [str(program), "simulate", "--port", "0"]
+    command = [str(program), "--demo", "simulate", "--port", "0"]
     with (
         tempfile.TemporaryDirectory() as home,
         subprocess.Popen(

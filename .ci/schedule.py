@@ -19,11 +19,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
+from cfnlint.decode import cfn_yaml  # type: ignore[import-untyped]
 from loopback import Handler, serve, simulated_aws
 
 TEMPLATE = Path(__file__).parent.parent / "assets" / "schedule.yaml"
 PRODUCT = "arn:aws:securityhub:eu-west-1:111122223333:product/111122223333/default"
 LATEST = "/reports/latest.json"
+HISTORY = "/reports/history.db"
 
 objects: dict[str, bytes] = {}
 batches: list[list[dict[str, Any]]] = []
@@ -34,7 +36,7 @@ class StandIn(Handler):
     def do_GET(self) -> None:
         url = urlsplit(self.path)
         prefix = parse_qs(url.query).get("prefix", [""])[0]
-        if prefix and "list" in refusals:
+        if f"list {prefix}" in refusals or f"get {url.path}" in refusals:
             self.reply(403, b"<Error><Code>AccessDenied</Code></Error>")
         elif prefix:
             found = f"{url.path}/{prefix}" in objects
@@ -46,7 +48,10 @@ class StandIn(Handler):
     do_HEAD = do_GET
 
     def do_PUT(self) -> None:
-        objects[unquote(self.path)] = self.body()
+        body = self.body()
+        if f"put {self.path}" in refusals:
+            return self.reply(403, b"<Error><Code>AccessDenied</Code></Error>")
+        objects[unquote(self.path)] = body
         self.reply(200, b"")
 
     def do_POST(self) -> None:
@@ -73,7 +78,9 @@ class Job:
             f'#!/bin/sh\nexec {aws} --endpoint-url {stand_in} "$@"\n'
         )
         (home / "aws").chmod(0o755)
+        (home / "aws-config").write_text("[default]\ncli_follow_urlparam = false\n")
         self.environment = environment | {
+            "AWS_CONFIG_FILE": str(home / "aws-config"),
             "PATH": f"{home}{os.pathsep}{os.environ['PATH']}",
             "STACKS": "*",
             "BINARY_URI": "s3://tools/cfndrift",
@@ -87,7 +94,8 @@ class Job:
         objects["/tools/cfndrift"] = f"#!/bin/bash\n{binary}\n".encode()
         batches.clear()
         folder = tempfile.mkdtemp(dir=self.home)
-        environment = self.environment | parameters
+        # Each build starts in a new container, with no history.
+        environment = self.environment | {"XDG_STATE_HOME": folder} | parameters
         return subprocess.run(
             ["bash", self.script], cwd=folder, env=environment, check=False
         ).returncode
@@ -99,10 +107,65 @@ def of_differences(member: str) -> set[str]:
     return {it[member] for resource in resources for it in resource["differences"]}
 
 
+def without_detection(program: str) -> str:
+    """Reading the last results spares the minutes that the demo's detections take."""
+    return f'[ "$1" != scan ] || set -- "$@" --cached; exec {program} "$@"'
+
+
+def check_history(job: Job, program: str) -> None:
+    cached = without_detection(program)
+
+    def stacks_in_history() -> set[str]:
+        file = f"{job.home}/stored.db"
+        Path(file).write_bytes(objects[HISTORY])
+        command = [*shlex.split(program), "history", "--format=json", "--history", file]
+        listed = subprocess.check_output(command, env=job.environment)
+        return {episode["stack"] for episode in json.loads(listed)["episodes"]}
+
+    print("Each run adds to the history, which is stored in one place.")
+    assert job.run(cached, STACKS="payments-prod") == 0
+    first = stacks_in_history()
+    assert job.run(cached, STACKS="AnalyticsPipeline") == 0
+    assert first and stacks_in_history() > first
+    assert [key for key in objects if objects[key].startswith(b"SQLite")] == [HISTORY]
+
+    print("A history that cannot be listed or read, or is half written, is kept.")
+    stored = objects[HISTORY]
+    for refusal in ["list history.db", f"get {HISTORY}"]:
+        refusals.add(refusal)
+        assert job.run(cached, STACKS="payments-prod") != 0
+        refusals.clear()
+    killed = f'{program} "$@" --cached; echo x | tee history.db-journal >>history.db'
+    job.run(
+        f'[ "$1" = scan ] || exec {program} "$@"; {killed}', STACKS="AnalyticsPipeline"
+    )
+    assert objects[HISTORY] == stored
+
+    print("A history that cannot be stored fails the build, and the report is stored.")
+    del objects[LATEST]
+    refusals.add(f"put {HISTORY}")
+    assert job.run(cached, STACKS="payments-prod") == 2 and LATEST in objects
+    refusals.clear()
+    objects.clear()
+
+    print("Only the job may read the history, also after the stack is deleted.")
+    resources = cfn_yaml.load(TEMPLATE)["Resources"]
+    policy = resources["ReportsPolicy"]
+    assert policy["DeletionPolicy"] == resources["Reports"]["DeletionPolicy"]
+    assert {
+        "Effect": "Deny",
+        "Principal": "*",
+        "Action": "s3:GetObject*",
+        "Resource": {"Fn::Sub": "${Reports.Arn}/history.db"},
+        "Condition": {
+            "ArnNotEquals": {"aws:PrincipalArn": {"Fn::GetAtt": ["ScanRole", "Arn"]}}
+        },
+    } in policy["Properties"]["PolicyDocument"]["Statement"]
+
+
 def check(job: Job, program: str) -> None:
     subprocess.run(["shellcheck", job.script], check=True)
-    # Reading the last results spares the minutes that the demo's detections take.
-    cached = f'[ "$1" != scan ] || set -- "$@" --cached; exec {program} "$@"'
+    cached = without_detection(program)
 
     print("The first run: everything is new, and the demo's errors fail the build.")
     assert job.run(cached, STACK_SETS="*", PRODUCT_ARN=PRODUCT) == 2
@@ -128,6 +191,10 @@ def check(job: Job, program: str) -> None:
     names = [it["name"] for it in json.loads(objects[LATEST])["stacks"]]
     assert names and all(name.startswith("payments-prod") for name in names)
     assert job.run(cached, STACKS="payments-prod", STACK_TAGS="team=search") == 2
+
+    print("Without live reads, what only they found is not verified.")
+    assert job.run(cached, STACKS="payments-prod", DEEP="false") == 2
+    del objects[HISTORY]
 
     print("Only a deep scan finds the attached policy.")
     for deep, finds_it in [("false", False), ("true", True)]:
@@ -161,7 +228,7 @@ def check(job: Job, program: str) -> None:
     )
     assert job.run("exit 101") == 2
     assert job.run(drifted, BINARY_SHA256="0" * 64) != 0
-    refusals.add("list")
+    refusals.add("list latest.json")
     assert job.run(drifted) != 0
     assert objects[LATEST] == baseline
 
@@ -169,7 +236,9 @@ def check(job: Job, program: str) -> None:
 def main() -> None:
     program = Path(sys.argv[1]).resolve()
     with simulated_aws(program) as (home, environment):
-        check(Job(home, environment, serve(StandIn)), shlex.quote(str(program)))
+        job = Job(home, environment, serve(StandIn))
+        check_history(job, shlex.quote(str(program)))
+        check(job, shlex.quote(str(program)))
 
 
 if __name__ == "__main__":

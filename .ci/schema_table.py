@@ -2,7 +2,8 @@
 
 usage: python .ci/schema_table.py [--check]
 
-The version of cfn-lint is pinned in .ci/requirements.txt. src/schema.rs describes the format.
+The version of cfn-lint is pinned in .ci/requirements.txt. src/catalog/schema.rs
+describes the format.
 """
 
 import json
@@ -107,6 +108,7 @@ def entries(schema: Schema) -> Iterator[str]:
     for pointer in schema["primaryIdentifier"]:
         flags[plain_path(pointer)] += "i"
     for pointer, transform in schema.get("propertyTransform", {}).items():
+        flags[plain_path(pointer)] += "t"
         if re.fullmatch(r"\$(lower|upper)case\([\w.]+\)", transform):
             flags[plain_path(pointer)] += "l"
     for path, node in properties(schema):

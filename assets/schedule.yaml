@@ -1,5 +1,5 @@
 AWSTemplateFormatVersion: "2010-09-09"
-Description: Runs cfndrift scan on a schedule, keeps its reports, and raises alarms on drift and on silence.
+Description: Runs cfndrift scan on a schedule, keeps its reports and history, and raises alarms on drift and on silence.
 
 Parameters:
   BinaryUri:
@@ -52,8 +52,8 @@ Parameters:
     AllowedPattern: "[A-Za-z0-9*, -]*"
   Deep:
     Type: String
-    Description: Whether to also read policies, rules and routes from their services, as --deep does.
-    Default: "false"
+    Description: Whether to also read policies, rules and routes from their services. StackSets need MemberRole for that.
+    Default: "true"
     AllowedValues: ["true", "false"]
   MemberRole:
     Type: String
@@ -113,13 +113,16 @@ Resources:
         RestrictPublicBuckets: true
       LifecycleConfiguration:
         Rules:
-          # latest.json lies outside this prefix, so the baseline never expires.
+          # latest.json and history.db lie outside this prefix, so they never expire.
           - Prefix: reports/
             Status: Enabled
             ExpirationInDays: !Ref RetentionDays
 
   ReportsPolicy:
     Type: AWS::S3::BucketPolicy
+    # The bucket outlives the stack, and its history must stay unreadable.
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
     Properties:
       Bucket: !Ref Reports
       PolicyDocument:
@@ -131,6 +134,13 @@ Resources:
             Resource: [!GetAtt Reports.Arn, !Sub "${Reports.Arn}/*"]
             Condition:
               Bool: { aws:SecureTransport: "false" }
+          # With the key in the history, a reader of the reports could test guesses at a masked value.
+          - Effect: Deny
+            Principal: "*"
+            Action: s3:GetObject*
+            Resource: !Sub ${Reports.Arn}/history.db
+            Condition:
+              ArnNotEquals: { aws:PrincipalArn: !GetAtt ScanRole.Arn }
 
   Topic:
     Type: AWS::SNS::Topic
@@ -222,6 +232,8 @@ Resources:
 
   Scan:
     Type: AWS::CodeBuild::Project
+    # No history is written before the policy that protects it.
+    DependsOn: ReportsPolicy
     Properties:
       Description: Runs cfndrift scan.
       ServiceRole: !GetAtt ScanRole.Arn
@@ -275,9 +287,14 @@ Resources:
                   [ -z "$ACCEPT_FILE_URI" ] || copy "$ACCEPT_FILE_URI" cfndrift.accept.toml
 
                   # Listing tells a first run, on which everything is new, from a bucket out of reach.
-                  latest=$(aws s3api list-objects-v2 --bucket "$BUCKET" --prefix latest.json \
-                    --query 'Contents[0].Key' --output text)
-                  [ "$latest" != latest.json ] || copy "s3://$BUCKET/latest.json" previous.json
+                  # A failure ends the build here, so that it replaces neither file.
+                  restore() {
+                    found=$(aws s3api list-objects-v2 --bucket "$BUCKET" --prefix "$1" \
+                      --query 'Contents[0].Key' --output text)
+                    [ "$found" != "$1" ] || copy "s3://$BUCKET/$1" "$2"
+                  }
+                  restore latest.json previous.json
+                  restore history.db history.db
 
                   scope=()
                   for name in ${STACKS//,/ }; do scope+=(--stack "$name"); done
@@ -285,15 +302,21 @@ Resources:
                   for tag in "${tags[@]}"; do scope+=(--tag "${tag# }"); done
                   for name in ${STACK_SETS//,/ }; do scope+=(--stack-set "$name"); done
                   [ -z "$REGIONS" ] || scope+=(--region "$REGIONS")
-                  [ "$DEEP" != true ] || scope+=(--deep)
+                  [ "$DEEP" != false ] || scope+=(--no-deep)
                   [ -z "$MEMBER_ROLE" ] || scope+=(--member-role "$MEMBER_ROLE")
 
                   # Stopped before CodeBuild would kill it, a scan still writes what it has learnt.
                   status=0
                   timeout --preserve-status 170m ./cfndrift scan "${scope[@]}" --since previous.json \
-                    --publish-metrics="$METRICS" --notify-sns "$TOPIC_ARN" \
+                    --history history.db --publish-metrics="$METRICS" --notify-sns "$TOPIC_ARN" \
                     --format json --output report.json || status=$?
                   [ -s report.json ] || { echo "The scan wrote no report." >&2; exit 2; }
+
+                  # A journal is left by a write that did not end, and the file is not whole without it.
+                  if [ -s history.db ] && [ ! -s history.db-journal ]; then
+                    # The report is stored even if this fails, or its alerts would be sent again.
+                    copy history.db "s3://$BUCKET/history.db" || status=2
+                  fi
 
                   # open exits as the scan did, so its file shows whether it worked.
                   convert() { ./cfndrift open report.json --format "$1" --output "$2" || [ -s "$2" ]; }

@@ -2,36 +2,32 @@
 //!
 //! This library is the `cfndrift` program and offers no API. From the bottom up:
 //!
-//! - `model` is what is known about stacks, and `text` and `page` are how it is put into words.
-//! - `diff`, `triage`, `template`, `fix` and `report` are pure: they compare, judge, parse
-//!   templates, prepare fixes and write.
-//! - `live` compares what the services say with what a stack deployed, and is pure too.
+//! - `model` is what is known about stacks, and `text` is how it is put into words.
+//! - `catalog` is what is particular to each resource type, and `mask` hides secrets.
+//! - `assess` turns observations into findings and statuses. No other module decides one.
+//! - `diff`, `template`, `fix` and `report` compare, parse templates, prepare fixes and write.
+//! - `history` remembers checks.
 //! - `aws` makes the calls and `engine` decides when. `sim` answers them in the demo and the tests.
-//! - `app` is the dashboard's state, `ui` draws it and `terminal` runs the two.
+//! - `tui` is the dashboard.
 //! - `cli` has one file for each command.
 //!
 //! `docs/architecture.md` says which may use which, and why.
 
-mod app;
 mod assess;
 mod aws;
+mod catalog;
 mod cli;
 mod diff;
 mod engine;
 mod fix;
 mod history;
-mod live;
+mod mask;
 mod model;
-mod page;
-mod reference;
 mod report;
-mod schema;
 mod sim;
 mod template;
-mod terminal;
 mod text;
-mod triage;
-mod ui;
+mod tui;
 
 #[doc(hidden)]
 pub use cli::main;
@@ -39,6 +35,8 @@ pub use cli::main;
 /// What the tests and benchmarks reach into. It is no API, and may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::cli::in_process;
+
     macro_rules! expose {
         ($($module:ident),*) => {
             $(pub mod $module {
@@ -48,7 +46,7 @@ pub mod internal {
     }
 
     expose!(
-        app, assess, aws, diff, engine, fix, history, live, model, report, schema, sim, template,
-        terminal, text, triage, ui
+        assess, aws, catalog, diff, engine, fix, history, mask, model, report, sim, template, text,
+        tui
     );
 }

@@ -26,15 +26,20 @@ jobs:
       # Lets the TLS library build on Windows without an assembler.
       AWS_LC_SYS_PREBUILT_NASM: "1"
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - name: Check that the tag is the package's version
         run: grep --quiet "^version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
       - if: runner.os == 'Linux'
         run: sudo apt-get update && sudo apt-get install --yes musl-tools
       - run: rustup toolchain install stable --profile minimal --target "$TARGET" --no-self-update
+      - name: Check that it installs from git and from the packaged crate
+        if: matrix.target == 'x86_64-unknown-linux-musl'
+        run: .ci/install-check --debug
+        env:
+          RUSTUP_TOOLCHAIN: stable
       - run: cargo +stable build --locked --release --target "$TARGET"
       - run: mkdir dist && cp "target/$TARGET/release/cfndrift$EXTENSION" "dist/cfndrift-$TARGET$EXTENSION"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: ${{ matrix.target }}
           path: dist/*
@@ -45,7 +50,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
           merge-multiple: true
       - run: sha256sum cfndrift-* > SHA256SUMS

@@ -10,12 +10,21 @@ inputs:
     default: ""
   baseline:
     description: >-
-      The name under which the report is cached for the next run to compare with. Pull requests read
-      it and never replace it. Leave it empty to compare with nothing.
+      The name under which the report and the history are cached for the next run. Pull requests read
+      them and never replace them. With the default, each job of a matrix has its own. Leave it empty
+      to compare with nothing.
     default: drift
+  history-key:
+    description: >-
+      A random secret of at least 32 characters, which encrypts the history in the cache. A public
+      repository keeps no history without it, because anyone can read its caches from a fork.
+    default: ""
   comment:
     description: Whether to keep a comment on the pull request up to date.
     default: "true"
+  token:
+    description: A token that can read the releases of a private copy of cfndrift. It is used for nothing else.
+    default: ${{ github.token }}
 
 outputs:
   exit-code:
@@ -35,8 +44,18 @@ runs:
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/steps.sh" version
 
+    - id: names
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/steps.sh" names
+      env:
+        BASELINE: ${{ inputs.baseline }}
+        HAS_HISTORY_KEY: ${{ inputs.history-key != '' }}
+        IS_PRIVATE: ${{ github.event.repository.private }}
+        MATRIX: ${{ toJSON(matrix) }}
+        PULL_REQUEST: ${{ github.event.pull_request.number }}
+
     - id: program
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v5
       with:
         path: ${{ runner.temp }}/cfndrift/bin
         key: cfndrift-program-${{ runner.os }}-${{ runner.arch }}-${{ steps.version.outputs.hash }}
@@ -46,21 +65,37 @@ runs:
       env:
         ACTION_REPOSITORY: ${{ github.action_repository }}
         ACTION_REF: ${{ github.action_ref }}
+        RELEASE_TOKEN: ${{ inputs.token }}
 
     # Saved now, because the automatic save is skipped when drift fails the job.
     - if: steps.program.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v5
       with:
         path: ${{ runner.temp }}/cfndrift/bin
         key: ${{ steps.program.outputs.cache-primary-key }}
 
     - id: baseline
       if: inputs.baseline != ''
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v5
       with:
         path: ${{ runner.temp }}/cfndrift/baseline.json
-        key: cfndrift-report/${{ inputs.baseline }}/${{ github.run_id }}-${{ github.run_attempt }}
-        restore-keys: cfndrift-report/${{ inputs.baseline }}/
+        key: cfndrift-report/${{ steps.names.outputs.cache }}/${{ github.run_id }}-${{ github.run_attempt }}
+        restore-keys: |
+          cfndrift-report/${{ steps.names.outputs.cache }}/
+          cfndrift-report/${{ steps.names.outputs.fallback }}/
+
+    # A failed download looks like a first run. So a history that starts empty is saved as `first`,
+    # which cannot be saved twice, and is restored only if there is no `next`.
+    - if: steps.names.outputs.history != ''
+      uses: actions/cache/restore@v5
+      with:
+        path: ${{ runner.temp }}/cfndrift-history.cache
+        key: ${{ steps.names.outputs.history }}/${{ steps.names.outputs.cache }}/next-${{ github.run_id }}-${{ github.run_attempt }}
+        restore-keys: |
+          ${{ steps.names.outputs.history }}/${{ steps.names.outputs.cache }}/next-
+          ${{ steps.names.outputs.history }}/${{ steps.names.outputs.cache }}/first
+          ${{ steps.names.outputs.history }}/${{ steps.names.outputs.fallback }}/next-
+          ${{ steps.names.outputs.history }}/${{ steps.names.outputs.fallback }}/first
 
     - id: scan
       shell: bash
@@ -69,9 +104,17 @@ runs:
         ARGUMENTS: ${{ inputs.arguments }}
         FAIL_ON: ${{ inputs.fail-on }}
         BASELINE: ${{ inputs.baseline }}
+        HISTORY: ${{ steps.names.outputs.history }}
+        HISTORY_KEY: ${{ inputs.history-key }}
+
+    - if: steps.scan.outputs.history != '' && !github.event.pull_request
+      uses: actions/cache/save@v5
+      with:
+        path: ${{ runner.temp }}/cfndrift-history.cache
+        key: ${{ steps.names.outputs.history }}/${{ steps.names.outputs.cache }}/${{ steps.scan.outputs.history }}
 
     - if: inputs.baseline != '' && steps.scan.outputs.report != '' && !github.event.pull_request
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v5
       with:
         path: ${{ runner.temp }}/cfndrift/baseline.json
         key: ${{ steps.baseline.outputs.cache-primary-key }}
@@ -80,10 +123,11 @@ runs:
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/steps.sh" comment
       env:
+        COMMENT_NAME: ${{ steps.names.outputs.comment }}
         GITHUB_TOKEN: ${{ github.token }}
         PULL_REQUEST: ${{ github.event.pull_request.number }}
 
     - shell: bash
-      run: exit "$EXIT_CODE"
+      run: bash "$GITHUB_ACTION_PATH/steps.sh" finish
       env:
         EXIT_CODE: ${{ steps.scan.outputs.exit-code }}

@@ -10,8 +10,8 @@ jobs:
   drift:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4 # for cfndrift.accept.toml
-      - uses: aws-actions/configure-aws-credentials@v4
+      - uses: actions/checkout@v6 # for cfndrift.accept.toml
+      - uses: aws-actions/configure-aws-credentials@v6
         with:
           role-to-assume: arn:aws:iam::111122223333:role/cfndrift
           aws-region: eu-west-1
@@ -19,3 +19,4 @@ jobs:
         with:
           arguments: --stack 'payments-*' --allow-missing
           fail-on: high,new
+          history-key: ${{ secrets.CFNDRIFT_HISTORY_KEY }} # optional in a private repository

@@ -13,13 +13,14 @@ jobs:
   drift:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4 # for cfndrift.accept.toml
-      - uses: aws-actions/configure-aws-credentials@v4
+      - uses: actions/checkout@v6 # for cfndrift.accept.toml
+      - uses: aws-actions/configure-aws-credentials@v6
         with:
           role-to-assume: arn:aws:iam::111122223333:role/cfndrift
           aws-region: eu-west-1
       - uses: OWNER/cfndrift/assets/action@v0.1.0
         with:
           arguments: --region all --notify-slack
+          history-key: ${{ secrets.CFNDRIFT_HISTORY_KEY }} # optional in a private repository
         env:
           CFNDRIFT_SLACK_URL: ${{ secrets.CFNDRIFT_SLACK_URL }}

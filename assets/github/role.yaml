@@ -4,8 +4,18 @@ Description: A role that one GitHub repository can assume, without stored keys, 
 Parameters:
   Repository:
     Type: String
-    Description: The repository as it appears in the subject of GitHub's token, such as my-org/infrastructure.
+    Description: The repository, such as my-org/infrastructure. Case matters.
     AllowedPattern: "[\\w.@-]+/[\\w.@-]+"
+  OwnerId:
+    Type: String
+    Description: The number from gh api repos/OWNER/NAME --jq .owner.id. Required if the repository was made or renamed since July 2026.
+    Default: ""
+    AllowedPattern: "[0-9]*"
+  RepositoryId:
+    Type: String
+    Description: The number from gh api repos/OWNER/NAME --jq .id. Give it with OwnerId.
+    Default: ""
+    AllowedPattern: "[0-9]*"
   Branch:
     Type: String
     Description: The branch whose workflows may assume the role. Schedules run on the default branch.
@@ -27,8 +37,17 @@ Parameters:
     Default: ""
     AllowedPattern: (arn:[^,\s]+(,arn:[^,\s]+)*)?
 
+Rules:
+  BothIds:
+    Assertions:
+      - AssertDescription: Give both OwnerId and RepositoryId, or neither.
+        Assert: !Or
+          - !And [!Equals [!Ref OwnerId, ""], !Equals [!Ref RepositoryId, ""]]
+          - !And [!Not [!Equals [!Ref OwnerId, ""]], !Not [!Equals [!Ref RepositoryId, ""]]]
+
 Conditions:
   AllowsPullRequests: !Equals [!Ref AllowPullRequests, "true"]
+  HasIds: !Not [!Equals [!Ref RepositoryId, ""]]
   CreatesProvider: !Equals [!Ref CreateProvider, "true"]
   HasExtraPolicies: !Not [!Equals [!Ref ExtraPolicyArns, ""]]
 
@@ -56,9 +75,28 @@ Resources:
             Condition:
               StringEquals:
                 token.actions.githubusercontent.com:aud: sts.amazonaws.com
+                # GitHub sends OWNER/NAME or OWNER@ID/NAME@ID. A * for an id would also match a later
+                # repository with the same name, and any other text up to the next part of the pattern.
                 token.actions.githubusercontent.com:sub:
                   - !Sub repo:${Repository}:ref:refs/heads/${Branch}
                   - !If [AllowsPullRequests, !Sub "repo:${Repository}:pull_request", !Ref AWS::NoValue]
+                  - !If
+                    - HasIds
+                    - !Sub
+                      - repo:${Owner}@${OwnerId}/${Name}@${RepositoryId}:ref:refs/heads/${Branch}
+                      - Owner: !Select [0, !Split [/, !Ref Repository]]
+                        Name: !Select [1, !Split [/, !Ref Repository]]
+                    - !Ref AWS::NoValue
+                  - !If
+                    - HasIds
+                    - !If
+                      - AllowsPullRequests
+                      - !Sub
+                        - repo:${Owner}@${OwnerId}/${Name}@${RepositoryId}:pull_request
+                        - Owner: !Select [0, !Split [/, !Ref Repository]]
+                          Name: !Select [1, !Split [/, !Ref Repository]]
+                      - !Ref AWS::NoValue
+                    - !Ref AWS::NoValue
       # A detection reads each resource with the caller's own permissions.
       ManagedPolicyArns: !Split
         - ","

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cache
 
 from PIL import Image, ImageDraw, ImageFont
-
 from terminal import Cell, Colour
 
 Rgb = tuple[int, int, int]

@@ -21,7 +21,6 @@ from pathlib import Path
 
 from paint import DARK, LIGHT, Palette, paint
 from PIL import Image
-
 from terminal import Cell, Terminal, demo
 
 FRAME_SECONDS = 0.12

@@ -6,8 +6,10 @@ use itertools::Itertools;
 use jiff::civil::Date;
 
 use super::{EarlierFindings, stack_set};
-use crate::model::{Assessment, Estate, Event, FindingHistories, StackId, StackSetId};
-use crate::triage::Rules;
+use crate::assess::accept::Rules;
+use crate::model::{
+    Assessment, DigestKey, Estate, Event, FindingHistories, OpenFinding, StackId, StackSetId,
+};
 
 /// Gives what [`super::assess`] gives, but assesses only the stacks that have changed.
 #[derive(Default)]
@@ -19,18 +21,13 @@ pub struct Assessor {
     today: Date,
     earlier: Option<EarlierFindings>,
     histories: HashMap<StackId, FindingHistories>,
+    digest_key: Option<DigestKey>,
     /// The positions in the estate of the stacks with new observations.
     changed: BTreeSet<usize>,
     /// Those whose findings stay, but need their history and their change marked again.
     to_mark: BTreeSet<usize>,
     have_rules_changed: bool,
     has_listing_changed: bool,
-}
-
-impl From<Estate> for Assessor {
-    fn from(estate: Estate) -> Self {
-        Self { changed: (0..estate.stacks.len()).collect(), estate, ..Self::default() }
-    }
 }
 
 impl Assessor {
@@ -57,13 +54,22 @@ impl Assessor {
         self.histories.insert(stack.clone(), histories);
     }
 
+    pub fn set_digest_key(&mut self, key: DigestKey) {
+        self.to_mark.extend(0..self.estate.stacks.len());
+        self.digest_key = Some(key);
+    }
+
+    pub fn open_findings_of(&self, id: &StackId) -> &[OpenFinding] {
+        self.estate.open_findings_of(id)
+    }
+
     pub fn apply(&mut self, event: Event) {
         // The end of a listing shows which of the remembered stacks are gone.
         if matches!(event, Event::Step(..) | Event::StackSets(_) | Event::StackSetLoaded(..)) {
             self.has_listing_changed = true;
         }
         let ids: Vec<_> = event.stack_ids().into_iter().cloned().collect();
-        if matches!(event, Event::Units(_)) {
+        if matches!(event, Event::Units(_) | Event::ReadingHistory(_)) {
             self.changed.extend(0..self.estate.stacks.len());
         }
         self.estate.apply(event);
@@ -96,6 +102,9 @@ impl Assessor {
         self.to_mark.append(&mut self.changed);
         for at in std::mem::take(&mut self.to_mark) {
             let Some((id, stack)) = assessment.stacks.get_index_mut(at) else { continue };
+            if let Some(key) = &self.digest_key {
+                stack.set_digest_key(key);
+            }
             self.earlier.iter().for_each(|earlier| earlier.mark(stack));
             self.histories.get(id).into_iter().for_each(|histories| stack.set_history(histories));
         }

@@ -4,55 +4,11 @@ use std::collections::HashSet;
 
 use jiff::Timestamp;
 
+use crate::catalog::types::{self, EMULATOR_ACCOUNT, LONG_SUPPORTED};
 use crate::model::{
     Cause, DriftStatus, Estate, Gap, GapKind, ObservedResource, ObservedStack, Resource,
-    ResourceDrift, ResourceStatus, StackId, is_custom_type,
+    ResourceDrift, ResourceStatus, StackId,
 };
-
-/// Common types that have had drift detection for years. AWS publishes no dependable list, so
-/// this one is used in one direction only: such a type is never assumed to be unsupported.
-const LONG_SUPPORTED: [&str; 37] = [
-    "AWS::ApiGateway::RestApi",
-    "AWS::ApiGateway::Stage",
-    "AWS::AutoScaling::AutoScalingGroup",
-    "AWS::CloudTrail::Trail",
-    "AWS::CloudWatch::Alarm",
-    "AWS::DynamoDB::Table",
-    "AWS::EC2::EIP",
-    "AWS::EC2::Instance",
-    "AWS::EC2::InternetGateway",
-    "AWS::EC2::NatGateway",
-    "AWS::EC2::NetworkAcl",
-    "AWS::EC2::RouteTable",
-    "AWS::EC2::SecurityGroup",
-    "AWS::EC2::Subnet",
-    "AWS::EC2::Volume",
-    "AWS::EC2::VPC",
-    "AWS::ECS::Cluster",
-    "AWS::ECS::Service",
-    "AWS::ECS::TaskDefinition",
-    "AWS::ElasticLoadBalancing::LoadBalancer",
-    "AWS::ElasticLoadBalancingV2::Listener",
-    "AWS::ElasticLoadBalancingV2::ListenerRule",
-    "AWS::ElasticLoadBalancingV2::LoadBalancer",
-    "AWS::Events::Rule",
-    "AWS::IAM::Group",
-    "AWS::IAM::InstanceProfile",
-    "AWS::IAM::ManagedPolicy",
-    "AWS::IAM::Role",
-    "AWS::IAM::User",
-    "AWS::Lambda::Function",
-    "AWS::Logs::LogGroup",
-    "AWS::RDS::DBCluster",
-    "AWS::RDS::DBInstance",
-    "AWS::Route53::HostedZone",
-    "AWS::S3::Bucket",
-    "AWS::SNS::Topic",
-    "AWS::SQS::Queue",
-];
-
-/// The account of local emulators, which support fewer types. AWS gives it to no customer.
-const EMULATOR_ACCOUNT: &str = "000000000000";
 
 /// What the gaps of one stack's resources depend on.
 pub(super) struct GapFinder<'a> {
@@ -99,11 +55,11 @@ impl<'a> GapFinder<'a> {
         if let Some(gap) = self.of_failed_check(observed).or_else(|| self.of_detection(observed)) {
             return Some(gap);
         }
-        match &resource.record {
+        match &observed.record {
             Some(record) if record.status != ResourceStatus::NotChecked => {
                 of_record(record, resource.updated_at).or_else(|| self.of_empty_record(observed))
             }
-            Some(record) if record.is_recheck() => {
+            Some(record) if record.is_recheck => {
                 let detail =
                     "AWS answered NOT_CHECKED and gave no reason. Try a scan of the stack.";
                 Some(Gap::stated(GapKind::CheckFailed, detail))
@@ -114,7 +70,7 @@ impl<'a> GapFinder<'a> {
 
     /// AWS keeps no record for this resource, so it counts as checked when its stack does.
     fn of_nested_stack(&self, id: Option<StackId>) -> Option<Gap> {
-        let nested = id.map(|id| self.estate.stacks.get(&id).filter(|it| !it.has_nothing_live()));
+        let nested = id.map(|id| self.estate.stacks.get(&id).filter(|it| !it.has_no_resources()));
         match nested {
             Some(Some(nested)) if nested.checked_at().is_some() => None,
             Some(None) => {
@@ -146,11 +102,12 @@ impl<'a> GapFinder<'a> {
         let detection = self.stack.detection.as_ref()?;
         let reason = detection.misses.get(&resource.logical_id)?;
         let was_read_since = resource.record.as_ref().is_some_and(|record| {
-            // AWS's times are compared only with its own, and ours with ours: the clocks may differ.
+            // AWS's times are compared only with its own, and ours with ours: the clocks may
+            // differ.
             let has_own_reason =
                 record.status == ResourceStatus::Unknown && record.reason.is_some();
             has_own_reason && record.checked_at >= detection.started_at
-                || record.is_recheck() && record.read_at >= detection.ended_at
+                || record.is_recheck && record.read_at >= detection.ended_at
         });
         (!was_read_since).then(|| Gap::from_reason(reason))
     }
@@ -165,7 +122,7 @@ impl<'a> GapFinder<'a> {
 
     fn without_record(&self, resource: &Resource) -> Gap {
         let resource_type = resource.resource_type.as_str();
-        if is_custom_type(resource_type) {
+        if types::is_custom(resource_type) {
             Gap::stated(GapKind::CustomResource, "AWS never checks custom resources.")
         } else if self.detected_at.is_none() {
             Gap::stated(GapKind::NeverRun, "No detection has run on this stack.")

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use itertools::Itertools;
 
-use crate::model::{Assessment, Change, Finding, Severity, Stack, StackDriftStatus};
+use crate::model::{Assessment, Finding, Severity, Stack, StackDriftStatus};
 
 /// A finding counts if it meets every condition. By default there are none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -21,6 +21,12 @@ impl FailOn {
         finding.needs_attention() && !self.is_too_low(finding) && !self.is_too_old(finding)
     }
 
+    /// Counts every finding that either counts.
+    pub fn strictest(self, other: Self) -> Self {
+        let severity = self.severity.zip(other.severity).map(|(ours, theirs)| ours.max(theirs));
+        Self { severity, only_new: self.only_new && other.only_new }
+    }
+
     /// Drift without details always counts, because its severity is not known.
     pub fn fails(self, stack: &Stack) -> bool {
         let mut findings = stack.resources.iter().flat_map(|resource| &resource.findings);
@@ -28,7 +34,8 @@ impl FailOn {
             && (stack.tally.attention == 0 || findings.any(|finding| self.counts(finding)))
     }
 
-    /// How many findings need attention and do not count: for their severity, and else for their age.
+    /// How many findings need attention and do not count: for their severity, and else for their
+    /// age.
     pub fn not_counted(self, assessment: &Assessment) -> (usize, usize) {
         let open = || assessment.findings().map(|it| it.finding).filter(|it| it.needs_attention());
         let too_low = open().filter(|finding| self.is_too_low(finding)).count();
@@ -40,7 +47,7 @@ impl FailOn {
     }
 
     fn is_too_old(self, finding: &Finding) -> bool {
-        self.only_new && finding.change == Some(Change::Unchanged)
+        self.only_new && finding.change.is_some_and(|change| !change.is_news())
     }
 }
 

@@ -2,42 +2,61 @@
 //!
 //! [`assess`] is a pure function from an [`Estate`] to an [`Assessment`]. For each stack:
 //!
-//! 1. `stack` finds its gaps, findings, flags and error. A result counts as clean only on evidence:
-//!    a comparison that is complete, and newer than the last deployment.
+//! 1. `stack` makes a comparison for each source, and finds its gaps, findings, flags and error. A
+//!    result counts as clean only on evidence: a comparison that covers it, and is newer than the
+//!    last deployment. `open` adds the findings of the history that no comparison has closed.
 //! 2. The accept rules mark what they accept.
 //! 3. `status` derives its status, and whether its result is complete, from the first two steps.
 //!
 //! The dashboard gets the same result from an [`Assessor`], which assesses only the stacks that
-//! changed. [`EarlierFindings`] compares an assessment with an earlier one, and alone says "fixed".
+//! changed. `fate` alone says that an earlier finding is fixed.
 
+mod absences;
+pub mod accept;
 mod assessor;
-mod compare;
+mod copies;
+mod digest;
+mod doubt;
+mod fate;
 mod gap;
 mod gate;
-mod live;
+pub mod inbox;
+pub mod live;
+mod open;
 mod problems;
 mod remembered;
 mod select;
+mod severity;
+mod since;
 mod stack;
 pub mod stack_set;
 mod status;
+pub mod verdict;
 mod watch;
 
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
+pub use absences::Absences;
 pub use assessor::Assessor;
-pub use compare::{CheckEvidence, EarlierFinding, EarlierFindings, Fate, canonical_value};
+pub use digest::of_value as value_digest;
+pub use doubt::Doubt;
+pub use fate::{CheckEvidence, Fate, LaterCheck, Sighting};
 pub use gate::FailOn;
-pub use problems::{Problem, allow_missing, is_missing_name, notes, problems};
+pub use open::keep_open;
+pub use problems::{
+    allow_missing, coverage_problem, full_listing, has_unmatched_selection, is_missing_name,
+    lacks_live_reads, notes, problems, require_stacks, unread_notes,
+};
 pub use select::{Selected, StackSelector};
-pub use stack::identify;
+pub use since::{EarlierFinding, EarlierFindings};
+pub use stack::{identify, set_covers};
 pub use status::{conclude, stop_waiting};
 pub use watch::{CheckResult, Watch, narrow};
 
+use self::accept::Rules;
 use crate::model::{Assessment, Estate, Stack};
-use crate::triage::Rules;
 
 pub fn assess(estate: &Estate, rules: &Rules, today: Date) -> Assessment {
     let mut assessment = Assessment::default();
@@ -45,7 +64,8 @@ pub fn assess(estate: &Estate, rules: &Rules, today: Date) -> Assessment {
     assessment
 }
 
-/// The date on which accept rules are applied. It is in UTC, so that a team agrees on what has expired.
+/// The date on which accept rules are applied. It is in UTC, so that a team agrees on what has
+/// expired.
 pub fn utc_date(now: Timestamp) -> Date {
     TimeZone::UTC.to_datetime(now).date()
 }
@@ -65,6 +85,10 @@ fn update(
     assessment.account_names.clone_from(&estate.account_names);
     for (id, observed) in positions.filter_map(|at| estate.stacks.get_index(at)) {
         let mut stack = stack::assess(estate, id, observed, assessment.stack(id));
+        conclude(&mut stack);
+        if !remembered::is_shown(&stack, observed) {
+            open::add_unverified(&mut stack, estate.open_findings_of(id));
+        }
         apply_rules(&mut stack, rules, today);
         remembered::add(&mut stack, observed, estate);
         assessment.stacks.insert(id.clone(), stack);

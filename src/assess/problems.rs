@@ -1,78 +1,108 @@
 //! Lists why an assessment is incomplete, and what else its reader should know.
 
-use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
 
 use super::stack_set;
-use super::status::DEPLOYING;
-use crate::live::{self, LiveCoverage};
-use crate::model::{Assessment, Cause, Failure, ScanStep, ScanStepKind, ScanStepState};
+use crate::catalog::live::{self, LiveCoverage};
+use crate::model::{
+    About, Assessment, Cause, Failure, FullListing, Problem, Reason, Resource, ScanStep,
+    ScanStepKind, ScanStepState, Stack, StackDriftStatus,
+};
 use crate::text;
-
-/// One reason why an assessment is incomplete.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Problem {
-    pub scope: String,
-    pub message: String,
-    /// The stack it concerns, if it concerns just one.
-    pub stack_id: Option<String>,
-}
-
-impl Problem {
-    pub fn new(scope: impl Into<String>, message: &str) -> Self {
-        Self { scope: scope.into(), message: message.to_owned(), stack_id: None }
-    }
-}
 
 /// Empty if the assessment is complete.
 pub fn problems(assessment: &Assessment) -> Vec<Problem> {
     let of_sets = assessment.stack_sets.values().flat_map(|set| {
-        let scope = format!("StackSet {}", set.summary.id.name());
-        let messages = stack_set::errors(set).chain(stack_set::unfinished(set).map(str::to_owned));
-        messages.map(move |message| Problem::new(&scope, &message))
+        let about = About::StackSet(set.summary.id.name().into());
+        let reasons = stack_set::errors(set).chain(stack_set::unfinished(set));
+        reasons.map(move |reason| Problem { about: about.clone(), reason })
     });
     let of_stacks = assessment.stacks().filter_map(|stack| {
-        let message = stack.incomplete.as_deref().filter(|_| stack.excused.is_none())?;
+        let reason = stack.incomplete.as_deref().filter(|_| stack.excused.is_none())?;
         // A StackSet's deployment is listed once, and not again for each of its instances.
-        let is_said_by_set = message == DEPLOYING
+        let is_said_by_set = *reason == Reason::Deploying
             && stack.instance.is_some()
             && !stack.state().is_some_and(|state| state.is_deploying());
-        let stack_id = Some(stack.id.to_string());
-        (!is_said_by_set).then(|| Problem { stack_id, ..Problem::new(stack.label(), message) })
+        let about = About::Stack { id: stack.id.clone(), label: stack.label() };
+        (!is_said_by_set).then(|| Problem { about, reason: reason.clone() })
     });
-    assessment.steps.iter().filter_map(of_step).chain(of_sets).chain(of_stacks).collect()
+    let of_steps = assessment.steps.iter().filter_map(of_step);
+    of_steps.chain(of_sets).chain(of_stacks).chain(assessment.problems.iter().cloned()).collect()
+}
+
+/// `minimum` is in percent.
+pub fn coverage_problem(assessment: &Assessment, minimum: f64) -> Option<Problem> {
+    let (coverage, unknown) = assessment.coverage();
+    let reason = if unknown > 0 && minimum > 0.0 {
+        Reason::CoverageUnknown { stacks: unknown, minimum: minimum.to_string() }
+    } else if f64::from(coverage.checked) * 100.0 < f64::from(coverage.total) * minimum {
+        Reason::CoverageTooLow { coverage, minimum: minimum.to_string() }
+    } else {
+        return None;
+    };
+    Some(Problem { about: About::Coverage, reason })
 }
 
 /// What does not make the assessment incomplete, but is worth saying.
 pub fn notes(assessment: &Assessment) -> impl Iterator<Item = String> {
     let of_steps = assessment.steps.iter().filter_map(|(step, state)| match state {
-        ScanStepState::Noted(note) if step.kind == ScanStepKind::Report => Some(note.clone()),
-        ScanStepState::Noted(note) => Some(format!("{}: {note}", step.label)),
+        ScanStepState::Noted(note) => Some(format!("{}: {note}", step.about)),
         _ => None,
     });
-    let of_stacks = assessment
-        .live_stacks()
-        .flat_map(|stack| stack.notes.iter().map(|note| format!("{}: {note}", stack.label())));
+    let of_stacks = assessment.existing_stacks().flat_map(|stack| {
+        stack.notes.iter().map(|note| format!("{}: {}", stack.label(), note.text))
+    });
     let excuses = assessment.excused_stacks().filter_map(|stack| {
         let (excuse, cause) = stack.excused.as_ref().zip(stack.incomplete.as_ref())?;
         let (label, until) = (stack.label(), excuse.expires?);
         Some(format!("{label}: excused until {until} ({}). {cause}", excuse.reason))
     });
-    of_steps.chain(of_stacks).chain(excuses).chain(live_reads_would_add(assessment))
+    of_steps.chain(of_stacks).chain(excuses).chain(assessment.notes.iter().cloned())
 }
 
-/// If no live read was made, how many more resources they would check.
+/// What was not read, although nothing failed.
+pub fn unread_notes(assessment: &Assessment) -> impl Iterator<Item = String> {
+    live_reads_would_add(assessment).into_iter().chain(unread_instances(assessment))
+}
+
+/// Whether a live read may still find something in it that AWS does not report.
+pub fn lacks_live_reads(stack: &Stack) -> bool {
+    let is_unread_instance = stack.instance.is_some() && !stack.has_inventory();
+    stack.exists() && (is_unread_instance || stack.resources.iter().any(lacks_live_read))
+}
+
+fn lacks_live_read(resource: &Resource) -> bool {
+    let is_wanted = match live::coverage(&resource.resource_type) {
+        LiveCoverage::Nothing => false,
+        LiveCoverage::Whole => !resource.is_checked(),
+        LiveCoverage::Additions | LiveCoverage::AllButTags => true,
+    };
+    is_wanted
+        && resource.live().is_none()
+        && resource.physical_id.is_some()
+        && !resource.is_deleted()
+}
+
 fn live_reads_would_add(assessment: &Assessment) -> Option<String> {
-    let resources = || assessment.live_stacks().flat_map(|stack| &stack.resources);
-    let unchecked = resources().filter(|resource| {
-        resource.gap.is_some()
-            && live::coverage(&resource.resource_type) == LiveCoverage::Whole
-            && live::can_read(&resource.resource_type, resource.record.as_deref())
-    });
-    let count = unchecked.count();
-    (count > 0 && resources().all(|resource| resource.live.is_none())).then(|| {
-        let more = text::count(count, "more resource");
-        format!("--deep would check {more}, and look for added policies, rules and routes.")
+    let resources = assessment.existing_stacks().flat_map(|stack| &stack.resources);
+    let count = resources.filter(|resource| lacks_live_read(resource)).count();
+    (count > 0).then(|| {
+        let resources = text::count(count, "resource");
+        format!("{resources} had no live read, which finds added policies, rules and routes.")
     })
+}
+
+fn unread_instances(assessment: &Assessment) -> Option<String> {
+    let is_unread = |stack: &Stack| {
+        stack.instance.is_some()
+            && stack.drift_status == StackDriftStatus::InSync
+            && !stack.has_inventory()
+    };
+    let note = "The resources of instances that AWS calls IN_SYNC were not read. To read them, give \
+                access to their accounts with --member-role.";
+    assessment.stacks().any(is_unread).then(|| note.to_owned())
 }
 
 /// `--allow-missing`: a stack or StackSet name that matches nothing is only a note.
@@ -86,23 +116,42 @@ pub fn allow_missing(assessment: &mut Assessment) {
     }
 }
 
+/// A scan that finds no stack has probably looked in the wrong place.
+pub fn require_stacks(assessment: &mut Assessment) {
+    if assessment.stacks.is_empty() && problems(assessment).is_empty() {
+        assessment.add_problem(About::Scan, Reason::NoStacks);
+    }
+}
+
+/// Whether a name or a tag that was to select stacks matched none.
+pub fn has_unmatched_selection(assessment: &Assessment) -> bool {
+    assessment.steps.iter().any(|(step, state)| {
+        step.kind == ScanStepKind::Selection && matches!(state, ScanStepState::Failed(_))
+    })
+}
+
 pub fn is_missing_name(step: &ScanStep, failure: &Failure) -> bool {
-    (step.kind, failure.cause) == (ScanStepKind::Selection, Cause::NotFound)
-        && step.label.starts_with("--stack")
+    matches!(step.about, About::SelectedName(_)) && failure.cause == Cause::NotFound
+}
+
+/// The accounts and regions whose stacks were listed to the end. `None` if there is none.
+pub fn full_listing(
+    steps: &BTreeMap<ScanStep, ScanStepState>,
+    started_at: Timestamp,
+) -> Option<FullListing> {
+    let listed = steps.iter().filter_map(|(step, state)| match (step.kind, &step.about, state) {
+        (ScanStepKind::Stacks, About::Scope(scope), ScanStepState::Done) => Some(scope.clone()),
+        _ => None,
+    });
+    let scopes: BTreeSet<_> = listed.collect();
+    (!scopes.is_empty()).then_some(FullListing { started_at, scopes })
 }
 
 fn of_step((step, state): (&ScanStep, &ScanStepState)) -> Option<Problem> {
-    let message = match state {
-        ScanStepState::Failed(failure) => &failure.message,
-        ScanStepState::Loading => match step.kind {
-            ScanStepKind::Credentials => "The credentials had not been resolved yet.",
-            ScanStepKind::Regions => "Not all regions had been listed yet.",
-            ScanStepKind::Accounts => "Not all accounts had been listed yet.",
-            ScanStepKind::Stacks => "Not all stacks had been listed yet.",
-            ScanStepKind::StackSets => "Not all StackSets had been listed yet.",
-            ScanStepKind::Selection | ScanStepKind::Report => "It had not been read yet.",
-        },
+    let reason = match state {
+        ScanStepState::Failed(failure) => Reason::Failed(failure.clone()),
+        ScanStepState::Loading => Reason::StepUnfinished(step.kind),
         ScanStepState::Done | ScanStepState::Noted(_) => return None,
     };
-    Some(Problem::new(&step.label, message))
+    Some(Problem { about: step.about.clone(), reason })
 }

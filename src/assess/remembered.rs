@@ -1,19 +1,31 @@
 //! What the dashboard shows of a stack from the history, until AWS answers. It is never a check.
 
-use super::conclude;
+use jiff::Timestamp;
+
+use super::{conclude, full_listing};
 use crate::model::{
-    DriftStatus, Estate, Flag, Gap, GapKind, ObservedStack, Remembered, ScanStepKind,
-    ScanStepState, Stack, StackDriftStatus,
+    Estate, Flag, Gap, GapKind, ObservedStack, Remembered, ScanStepKind, ScanStepState, Stack,
+    StackDriftStatus,
 };
 
-/// Adds what is remembered to a concluded stack whose resources have not been read.
+/// Whether the history stands in for the stack's resources, which have not been read.
+pub(super) fn is_shown(stack: &Stack, observed: &ObservedStack) -> bool {
+    observed.remembered.as_ref().is_some_and(|past| {
+        let is_replaced = stack.extent.is_some() || !stack.exists() || past.resources.is_empty();
+        !is_listed(observed) || !is_replaced
+    })
+}
+
+fn is_listed(observed: &ObservedStack) -> bool {
+    observed.summary.is_some() || observed.instance.is_some()
+}
+
+/// Adds what is remembered to a concluded stack.
 pub(super) fn add(stack: &mut Stack, observed: &ObservedStack, estate: &Estate) {
-    let Some(past) = observed.remembered.as_deref() else { return };
-    let is_listed = observed.summary.is_some() || observed.instance.is_some();
-    let is_replaced = stack.extent.is_some() || !stack.is_live() || past.resources.is_empty();
-    if is_listed && is_replaced {
+    let Some(past) = observed.remembered.as_deref().filter(|_| is_shown(stack, observed)) else {
         return;
-    }
+    };
+    let is_listed = is_listed(observed);
     stack.remembered = Some(Box::new(Remembered { checked_at: past.checked_at, is_listed }));
     if !is_listed {
         if is_gone(past, estate) {
@@ -46,14 +58,13 @@ fn is_gone(past: &Stack, estate: &Estate) -> bool {
         steps.peek().is_some() && steps.all(|(_, state)| *state == ScanStepState::Done)
     };
     let Some(instance) = &past.instance else {
-        let mut steps = estate.steps.iter().filter(|(step, _)| step.kind == ScanStepKind::Stacks);
-        let scope = past.scope.to_string();
-        return steps.any(|(step, state)| step.label == scope && *state == ScanStepState::Done);
+        // The history is read as the listing starts.
+        let listing = full_listing(&estate.steps, Timestamp::MAX);
+        return listing.is_some_and(|listing| listing.shows_gone(&past.scope, Timestamp::MIN));
     };
     match estate.stack_sets.values().find(|set| set.summary.id.name() == instance.stack_set.name())
     {
-        // The instances of a StackSet in sync are not listed, and none of them has drifted.
-        Some(set) => set.listed || set.summary.drift == DriftStatus::InSync,
+        Some(set) => set.listed,
         None => has_ended(ScanStepKind::StackSets),
     }
 }

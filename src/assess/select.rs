@@ -15,7 +15,9 @@ pub struct StackSelector {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Selected {
     No,
-    /// It depends on tags that could not be read. A StackSet instance without tags is `No`.
+    /// A StackSet instance whose tags are not known, since its account was not reached.
+    UnreadInstance,
+    /// It depends on tags that could not be read.
     Unknown,
     Yes,
 }
@@ -46,8 +48,8 @@ impl StackSelector {
             Selected::No
         } else if wildcard::matches_tags(&self.tags, stack.tags()) {
             Selected::Yes
-        } else if stack.tags().is_none() && stack.is_live() && stack.instance.is_none() {
-            Selected::Unknown
+        } else if stack.tags().is_none() && stack.exists() {
+            if stack.instance.is_some() { Selected::UnreadInstance } else { Selected::Unknown }
         } else {
             Selected::No
         }

@@ -3,10 +3,8 @@
 use std::sync::Arc;
 
 use crate::model::{
-    DriftStatus, Extent, Flag, GapKind, Instance, Stack, StackDriftStatus as Status, Tally,
+    DriftStatus, Extent, Flag, Instance, Reason, Stack, StackDriftStatus as Status, Tally,
 };
-
-pub(super) const DEPLOYING: &str = "A deployment is under way. Check again when it ends.";
 
 /// Derives the stack's tally, status and completeness from its resources, flags and error.
 pub fn conclude(stack: &mut Stack) {
@@ -29,10 +27,10 @@ pub fn stop_waiting(stack: &mut Stack) {
     }
 }
 
-pub(super) fn has_nothing_live(stack: &Stack) -> bool {
+pub(super) fn has_no_resources(stack: &Stack) -> bool {
     match (stack.state(), &stack.instance) {
         (_, Some(instance)) if instance.failure_reason().is_some() => false,
-        (Some(state), _) => state.has_nothing_live(),
+        (Some(state), _) => state.has_no_resources(),
         (None, instance) => {
             instance.as_ref().is_some_and(|it| &*it.deployment == Instance::REMOVED)
         }
@@ -46,18 +44,18 @@ fn is_unread(stack: &Stack) -> bool {
 }
 
 fn status(stack: &Stack) -> Status {
-    if has_nothing_live(stack) {
+    if has_no_resources(stack) {
         return Status::Skipped;
     }
     let by_flags = stack.flags.iter().filter_map(|flag| match flag {
         Flag::OlderThanDeployment | Flag::TemplateDiverged => Some(Status::Outdated),
-        Flag::PartlyChecked | Flag::Remembered => Some(Status::NotChecked),
+        Flag::PartlyChecked | Flag::Remembered | Flag::HistoryNotRead => Some(Status::NotChecked),
         Flag::Deploying | Flag::RollUpDisagrees(_) | Flag::SetRecordOlder(_) => None,
     });
     let status = by_flags.chain(by_stack_set(stack)).fold(by_resources(stack), Ord::min);
     // A deployment does not make a stack that was never checked any less known.
     let is_only_deploying =
-        status == Status::NotChecked && stack.error.as_deref() == Some(DEPLOYING);
+        status == Status::NotChecked && stack.error.as_deref() == Some(&Reason::Deploying);
     if stack.error.is_some() && !is_only_deploying { status.min(Status::Unknown) } else { status }
 }
 
@@ -91,37 +89,34 @@ fn by_stack_set(stack: &Stack) -> Option<Status> {
 }
 
 /// Why the result of a stack without an error is incomplete.
-fn incomplete(stack: &Stack) -> Option<String> {
-    let unreadable = stack.resources.iter().filter(|it| it.gap_accepted.is_none());
+fn incomplete(stack: &Stack) -> Option<Reason> {
+    let unreadable = stack.resources.iter().filter(|resource| resource.gap_accepted.is_none());
     let mut unreadable = unreadable.filter(|resource| resource.is_unreadable());
-    let reason = match stack.drift_status {
+    let findings = stack.resources.iter().flat_map(|resource| &resource.findings);
+    let mut unverified =
+        findings.filter(|finding| finding.needs_attention() && !finding.is_verified());
+    let has = |flag| stack.flags.contains(&flag);
+    Some(match stack.drift_status {
         Status::Skipped => return None,
-        _ if stack.activity.is_some() => "Its detection has not finished.",
-        _ if let Some(first) = unreadable.next() => {
-            let (name, gap) = (&first.logical_id, first.gap.as_ref()?);
-            let others = match unreadable.count() {
-                0 => String::new(),
-                more => format!(" and {more} more"),
-            };
-            return Some(match gap.kind {
-                GapKind::CheckFailed => format!("{name}{others} was not checked: {}", gap.detail),
-                _ if first.has_live_gap() => {
-                    format!("The live read of {name}{others} failed: {}", gap.detail)
-                }
-                _ => format!("AWS could not read {name}{others}: {}", gap.detail),
-            });
-        }
-        _ if stack.flags.contains(&Flag::PartlyChecked) => return Flag::PartlyChecked.explain(),
-        Status::NotChecked => "It has never been fully checked. Run a detection.",
-        Status::Drifted if stack.tally.never_run > 0 => {
-            "Only part of it has been checked. Run a detection."
-        }
-        Status::Unknown => "AWS does not know whether it has drifted. Run a detection.",
-        _ if is_unread(stack) => "Its resources have not been read yet.",
-        _ if stack.flags.contains(&Flag::OlderThanDeployment) => {
-            return Flag::OlderThanDeployment.explain();
-        }
+        _ if stack.activity.is_some() => Reason::DetectionUnfinished,
+        _ if let Some(first) = unreadable.next() => Reason::Unreadable {
+            logical_id: first.logical_id.clone(),
+            gap: first.gap.clone()?,
+            more: unreadable.count(),
+        },
+        _ if let Some(first) = unverified.next() => Reason::NotVerified {
+            logical_id: first.id.resource.logical_id.clone(),
+            why: first.unverified.as_deref()?.clone(),
+            more: unverified.count(),
+        },
+        _ if has(Flag::PartlyChecked) => Reason::OnlySomeResources,
+        _ if has(Flag::HistoryNotRead) => Reason::HistoryNotRead,
+        Status::NotChecked => Reason::NeverChecked,
+        Status::Drifted if stack.tally.never_run > 0 => Reason::PartlyChecked,
+        Status::Unknown => Reason::UnknownToAws,
+        _ if is_unread(stack) => Reason::ResourcesNotRead,
+        _ if has(Flag::OlderThanDeployment) => Reason::OlderThanDeployment,
+        _ if has(Flag::TemplateDiverged) => Reason::TemplateDiverged,
         _ => return None,
-    };
-    Some(reason.to_owned())
+    })
 }

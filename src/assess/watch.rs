@@ -1,14 +1,15 @@
-//! Checks one resource, once or until it is clean: `check`, `check --wait` and the dashboard's watch.
+//! Checks one resource, once or until it is clean: `check`, `check --wait` and the dashboard's
+//! watch.
 
 use std::collections::HashSet;
 
 use jiff::{SignedDuration, Timestamp};
 
 use super::conclude;
-use super::status::DEPLOYING;
+
 use crate::model::{
-    Assessment, Event, Extent, Failure, Flag, Priority, Request, ResourceId, Stack,
-    StackDriftStatus, StackId,
+    Assessment, Event, Extent, Failure, Flag, Gap, Note, Priority, Reason, Request, ResourceId,
+    Stack, StackDriftStatus, StackId,
 };
 
 const FIRST_PAUSE: SignedDuration = SignedDuration::from_secs(1);
@@ -39,14 +40,15 @@ impl CheckResult {
 /// nested stack, that stack and all that is nested in it. Empty if the resource is not known.
 pub fn narrow(assessment: &Assessment, id: &ResourceId) -> Vec<Stack> {
     let Some((stack, resource)) = assessment.resource(id) else { return Vec::new() };
-    if let Some(nested) = assessment.nested_stack(resource).filter(|nested| nested.is_live()) {
+    if let Some(nested) = assessment.nested_stack(resource).filter(|nested| nested.exists()) {
         return assessment.family(&nested.id).cloned().collect();
     }
     let is_deploying = stack.state().is_some_and(|state| state.is_deploying());
     let unchecked = resource.gap.as_ref().filter(|gap| !gap.kind.is_failure());
     let error = match unchecked {
-        _ if is_deploying => Some(DEPLOYING.to_owned()),
-        gap => gap.map(|gap| format!("{} was not checked: {}", id.logical_id, gap.detail)),
+        _ if is_deploying => Some(Reason::Deploying),
+        gap => gap
+            .map(|gap| Reason::NotChecked { logical_id: id.logical_id.clone(), gap: gap.clone() }),
     };
     let mut narrowed = Stack {
         name: stack.name.clone(),
@@ -57,13 +59,16 @@ pub fn narrow(assessment: &Assessment, id: &ResourceId) -> Vec<Stack> {
         resources: vec![resource.clone()],
         extent: Some(Extent::OneResource),
         aws_status: stack.aws_status,
-        checked_at: (resource.record.as_ref().and_then(|record| record.valid_at()))
+        checked_at: assessment
+            .transitions
+            .get(id)
+            .map(|recheck| recheck.at)
             .max(resource.last_checked_at()),
         flags: is_deploying.then_some(Flag::Deploying).into_iter().collect(),
         error: error.map(Into::into),
         ..Stack::new(stack.id.clone())
     };
-    let names_it = |note: &&String| note.split([' ', ',', '.']).any(|word| word == id.logical_id);
+    let names_it = |note: &&Note| note.resources.contains(&id.logical_id);
     narrowed.notes = stack.notes.iter().filter(names_it).cloned().collect();
     conclude(&mut narrowed);
     vec![narrowed]
@@ -123,7 +128,8 @@ impl Watch {
         self.state == WatchState::TimedOut
     }
 
-    pub fn observe(&mut self, event: &Event) {
+    /// Returns whether the event answers one of its requests.
+    pub fn observe(&mut self, event: &Event) -> bool {
         let is_own_stack = |id: &StackId| *id == self.resource.stack;
         let (id, failure) = match event {
             Event::Rechecked { stack, logical_id, result, .. }
@@ -133,11 +139,13 @@ impl Watch {
             }
             Event::Detected(id, detection) if !is_own_stack(id) => (id, detection.failure.as_ref()),
             Event::Dequeued(id) if !is_own_stack(id) => (id, None),
-            _ => return,
+            _ => return false,
         };
-        if self.unanswered.remove(id) && failure.is_some() {
+        let is_answer = self.unanswered.remove(id);
+        if is_answer && failure.is_some() {
             self.failure = failure.cloned();
         }
+        is_answer
     }
 
     /// Starts a check that is due, or ends one that has all its answers.
@@ -184,7 +192,7 @@ impl Watch {
             None => {
                 result == CheckResult::Drifted
                     || stacks.iter().any(|stack| stack.flags.contains(&Flag::Deploying))
-                    || resources.filter_map(|it| it.gap.as_ref()).any(|gap| gap.kind.can_retry())
+                    || resources.filter_map(|it| it.gap.as_ref()).any(Gap::may_pass)
             }
         };
         self.result = Some(result);

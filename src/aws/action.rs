@@ -70,7 +70,8 @@ actions! {
         ListStacks, DescribeStacks, ListStackResources, DescribeStackResources,
         DescribeStackResourceDrifts, DescribeStackDriftDetectionStatus, GetTemplate, ListExports,
         GetStackPolicy, DescribeStackEvents,
-        ListStackSets, DescribeStackSet, ListStackInstances, ListStackInstanceResourceDrifts,
+        ListStackSets, DescribeStackSet, ListStackInstances, DescribeStackInstance,
+        ListStackInstanceResourceDrifts,
         ListStackSetOperations, DescribeStackSetOperation, ListStackSetOperationResults,
         ListResourceScans, ListResourceScanResources,
         DescribeChangeSet, DescribeChangeSetHooks;

@@ -73,7 +73,8 @@ impl AwsClient {
         self.runtime().pacer(self.scope(), Service::CloudFormation)
     }
 
-    /// Whether CloudFormation has stopped answering in this region, so that bulk calls fail at once.
+    /// Whether CloudFormation has stopped answering in this region, so that bulk calls fail at
+    /// once.
     pub fn is_endpoint_down(&self) -> bool {
         self.runtime().outage(self.scope(), Service::CloudFormation).is_down()
     }
@@ -133,7 +134,7 @@ impl AwsClient {
 
     /// The AWS CLI profile that reaches this scope directly.
     pub(super) fn profile(&self) -> Option<Arc<str>> {
-        self.login().name().filter(|_| !self.route.is_member).cloned()
+        self.login().cli_profile().filter(|_| !self.route.is_member)
     }
 
     /// Tests the credentials with a single call that needs no permission.

@@ -1,14 +1,12 @@
 //! Converts the SDK's types to the model's.
 
-use std::sync::Arc;
-
 use aws_sdk_cloudformation::types as sdk;
 use aws_smithy_types::DateTime;
 use jiff::Timestamp;
 
 use crate::model::{
-    Difference, DifferenceKind, DriftStatus, ObservedResource, ResourceDrift, ResourceStatus,
-    Source,
+    Difference, DifferenceKind, Documents, DriftStatus, ObservedResource, ResourceDrift,
+    ResourceStatus,
 };
 
 /// The SDK fills in 1970 for a required time that is missing.
@@ -49,8 +47,10 @@ pub(super) fn recorded_resource(
         status: ResourceStatus::parse(word(&drift.stack_resource_drift_status)),
         checked_at: drift.timestamp.and_then(timestamp),
         read_at,
-        expected: present(drift.expected_properties),
-        actual: present(drift.actual_properties),
+        documents: Documents {
+            expected: present(drift.expected_properties).map(Into::into),
+            actual: present(drift.actual_properties).map(Into::into),
+        },
         differences: drift.property_differences.into_iter().flatten().map(difference).collect(),
         reason: present(drift.drift_status_reason),
         ..ResourceDrift::default()
@@ -77,9 +77,7 @@ pub(super) fn instance_resource(
         .set_stack_resource_drift_status(row.stack_resource_drift_status)
         .set_property_differences(row.property_differences)
         .set_timestamp(row.timestamp);
-    let mut resource = recorded_resource(drift.build(), read_at);
-    resource.record.iter_mut().for_each(|record| Arc::make_mut(record).source = Source::StackSet);
-    resource
+    recorded_resource(drift.build(), read_at)
 }
 
 fn difference(difference: sdk::PropertyDifference) -> Difference {

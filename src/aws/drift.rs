@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::convert::{present, recorded_resource, timestamp, word};
 use super::{ApiAction, AwsClient};
-use crate::model::{Cause, DriftStatus, Failure, ObservedResource, Source, StackId};
+use crate::model::{Cause, DriftStatus, Failure, ObservedResource, StackId};
 use std::sync::Arc;
 
 #[derive(Clone, Debug)]
@@ -110,7 +110,7 @@ impl AwsClient {
         let mut resource = recorded_resource(drift, read_at);
         logical_id.clone_into(&mut resource.logical_id);
         if let Some(record) = &mut resource.record {
-            Arc::make_mut(record).source = Source::Recheck;
+            Arc::make_mut(record).is_recheck = true;
         }
         Ok(resource)
     }

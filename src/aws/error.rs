@@ -106,6 +106,9 @@ impl CallError {
             Self::Body(BodyError::Truncated) => {
                 network(format!("The reply to {name} was cut short"))
             }
+            Self::Body(BodyError::Incomplete) => {
+                network(format!("The reply to {name} lacks a part that it must have"))
+            }
             Self::Body(BodyError::TooLarge) => {
                 let what = format!("The reply to {name} is over the limit of {MAX_REPLY_MIB} MiB");
                 (Cause::Other, format!("{what}. {CHECK_ENDPOINT}"))
@@ -135,8 +138,9 @@ fn explain_foreign_reply(action: ApiAction, status: u16) -> (Cause, String) {
     (cause, format!("The reply to {name} (HTTP {status}) is not in AWS's format. {remedy}"))
 }
 
+/// EC2 has a code of its own for it.
 fn is_expiry(code: &str) -> bool {
-    code.starts_with("ExpiredToken") || code == "TokenRefreshRequired"
+    code.starts_with("ExpiredToken") || ["TokenRefreshRequired", "RequestExpired"].contains(&code)
 }
 
 fn explain_service_error(
@@ -154,7 +158,7 @@ fn explain_service_error(
         let what = format!("AWS does not accept these credentials in {region}");
         let why = "they are wrong, or the region is not enabled";
         (Cause::Credentials, format!("{what}: {why}."))
-    } else if is(&["Signature", "RequestExpired", "RequestTimeTooSkewed"]) {
+    } else if is(&["Signature", "RequestTimeTooSkewed"]) {
         // AWS's message is left out: it can quote the request, including the session token.
         let remedy = "Check the secret key and this machine's clock.";
         (Cause::Credentials, format!("AWS does not accept the request's signature. {remedy}"))
@@ -168,6 +172,13 @@ fn explain_service_error(
         let is_recheck = matches!(action, ApiAction::DetectStackResourceDrift);
         let cause = if is_recheck { Cause::Other } else { Cause::Unsupported };
         (cause, format!("The endpoint does not support {name}."))
+    } else if is(&["PermanentRedirect"]) {
+        (
+            Cause::Other,
+            format!(
+                "The bucket is not in {region}. It may have been deleted, and its name used again elsewhere."
+            ),
+        )
     } else if status >= 500 {
         (Cause::Transient, format!("AWS kept failing {name} with {code}. Try again later."))
     } else {

@@ -11,7 +11,11 @@ use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
 use aws_smithy_runtime_api::client::result::ConnectorError;
 use aws_smithy_types::body::SdkBody;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
+use jiff::fmt::rfc2822::DateTimeParser;
 use quick_xml::events::Event;
+use tokio::time::Instant;
+
+use super::clock;
 
 /// Several times the largest page of drift records that a template of 1 MB can lead to.
 pub(super) const MAX_REPLY_MIB: usize = 32;
@@ -20,6 +24,8 @@ pub(super) const MAX_REPLY_MIB: usize = 32;
 pub(super) enum BodyError {
     #[error("the reply was cut short")]
     Truncated,
+    #[error("the reply lacks a part that it must have")]
+    Incomplete,
     #[error("the reply is larger than {MAX_REPLY_MIB} MiB")]
     TooLarge,
 }
@@ -35,9 +41,23 @@ struct CheckedConnector(SharedHttpConnector);
 
 impl HttpConnector for CheckedConnector {
     fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
+        // A source of credentials may be on this machine, and have its clock.
+        let (is_to_aws, sent) = (
+            request.headers().get("authorization").is_some_and(|value| value.starts_with("AWS4-")),
+            Instant::now(),
+        );
         let response = self.0.call(request);
         HttpConnectorFuture::new(async move {
             let mut response = response.await?;
+            let date = response
+                .headers()
+                .get("date")
+                .filter(|_| is_to_aws && response.status().is_success());
+            if let Some(date) =
+                date.and_then(|date| DateTimeParser::new().parse_timestamp(date).ok())
+            {
+                clock::correct(date, sent);
+            }
             let body = read(response.take_body()).await;
             *response.body_mut() = body.map_err(|error| ConnectorError::io(error.into()))?;
             Ok(response)

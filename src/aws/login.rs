@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep};
 
 use super::session::{AwsProfile, Sessions, in_region};
 use super::{ApiAction, AwsClient, AwsRuntime, Locked};
-use crate::model::{Endpoint, Failure, ScanStep, ScanStepKind, ScanStepState, Scope};
+use crate::model::{About, Endpoint, Failure, ScanStep, ScanStepKind, ScanStepState, Scope};
 
 /// Longer than the credential cache's minimum, so that the credentials are really fetched again.
 const REREAD_AFTER: Duration = Duration::from_millis(1100);
@@ -44,6 +44,10 @@ impl Login {
         self.profile.name.as_ref()
     }
 
+    pub fn cli_profile(&self) -> Option<Arc<str>> {
+        self.profile.cli_name.clone()
+    }
+
     pub fn endpoint(&self) -> Endpoint {
         self.sessions.endpoint()
     }
@@ -54,7 +58,7 @@ impl Login {
 
     /// The step of this `kind`, labelled with the name of the profile.
     pub fn step(&self, kind: ScanStepKind) -> ScanStep {
-        ScanStep { kind, label: self.name().map_or("default", |name| name).to_owned() }
+        ScanStep { kind, about: About::Profile(self.name().cloned()) }
     }
 
     /// A client for the profile's own account.

@@ -7,7 +7,7 @@
 mod action;
 mod alerts;
 mod client;
-mod clock;
+pub mod clock;
 pub mod convert;
 mod deployed;
 mod drift;
@@ -45,4 +45,4 @@ pub use runtime::{AwsRuntime, CallPolicy};
 pub use sdk_clients::SdkClients;
 pub use stack_sets::StackSetDescription;
 pub use stacks::{StackPage, StackRow};
-pub use webhook::Webhook;
+pub use webhook::{Webhook, is_loopback};

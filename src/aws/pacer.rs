@@ -36,7 +36,8 @@ pub struct Pacer(PriorityQueue<PacerState>);
 #[derive(Debug)]
 struct PacerState {
     rate: f64,
-    /// The rate that an earlier run found, until the first cut. That cut goes only a little below it.
+    /// The rate that an earlier run found, until the first cut. That cut goes only a little below
+    /// it.
     remembered: Option<f64>,
     ceiling: f64,
     burst: u32,

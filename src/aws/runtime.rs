@@ -173,11 +173,22 @@ impl AwsRuntime {
             _ => outage.answered(),
         }
         match reply.as_ref().map_err(|error| error.explain(action, scope).cause) {
-            Ok(_) => pacer.answered(permit),
+            Ok(_) => {
+                self.clock.confirm();
+                pacer.answered(permit);
+            }
             Err(Cause::Throttled) => pacer.throttled(permit),
             Err(_) => {}
         }
-        Ok((reply?, at))
+        // Only the first reply can have set the clock back. Otherwise `at` keeps its place in
+        // order.
+        let now = self.now();
+        Ok((reply?, if at > now { now.checked_sub(took).unwrap_or(now) } else { at }))
+    }
+
+    /// Whether any endpoint has stopped answering.
+    pub fn has_outage(&self) -> bool {
+        self.outages.lock().values().any(|outage| outage.is_down())
     }
 
     pub(super) fn outage(&self, scope: &Scope, service: Service) -> Arc<OutageDetector> {

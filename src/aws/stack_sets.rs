@@ -1,6 +1,6 @@
 //! Lists StackSets and their instances.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use aws_sdk_cloudformation::operation::list_stack_instance_resource_drifts::ListStackInstanceResourceDriftsOutput;
@@ -24,7 +24,11 @@ pub struct StackSetDescription {
     /// Without its operations.
     pub details: StackSetDetails,
     pub template: Option<String>,
+    pub parameters: Parameters,
 }
+
+/// Values as they were given, by key. AWS hides those of `NoEcho` parameters.
+pub type Parameters = HashMap<String, String>;
 
 impl From<CallAs> for sdk::CallAs {
     fn from(call_as: CallAs) -> Self {
@@ -91,7 +95,44 @@ impl AwsClient {
             units: described.organizational_unit_ids.unwrap_or_default(),
             operations: Vec::new(),
         };
-        Ok(StackSetDescription { summary, details, template: present(described.template_body) })
+        Ok(StackSetDescription {
+            summary,
+            details,
+            template: present(described.template_body),
+            parameters: parameters(described.parameters),
+        })
+    }
+
+    pub async fn stack_parameters(&self, id: &StackId) -> Result<Parameters, Failure> {
+        let action = ApiAction::DescribeStacks;
+        let reply = self.send(action, Some(id.name()), |aws| {
+            aws.cloudformation().describe_stacks().stack_name(id.as_str()).send()
+        });
+        let stack =
+            reply.await?.stacks.into_iter().flatten().next().ok_or_else(|| empty_reply(action))?;
+        Ok(parameters(stack.parameters))
+    }
+
+    /// The values that the StackSet gives this instance in place of its own.
+    pub async fn parameter_overrides(
+        &self,
+        set: &StackSetSummary,
+        instance: &Scope,
+    ) -> Result<Parameters, Failure> {
+        let (action, subject) =
+            (ApiAction::DescribeStackInstance, format!("{} {instance}", set.id.name()));
+        let reply = self.send(action, Some(&subject), |aws| {
+            aws.cloudformation()
+                .describe_stack_instance()
+                .stack_set_name(set.id.name())
+                .call_as(set.call_as.into())
+                .stack_instance_account(&*instance.account)
+                .stack_instance_region(&*instance.region)
+                .send()
+        });
+        Ok(parameters(
+            reply.await?.stack_instance.ok_or_else(|| empty_reply(action))?.parameter_overrides,
+        ))
     }
 
     /// Passes each page of instances to `take`: all instances, or `only` those with one drift
@@ -155,6 +196,13 @@ impl AwsClient {
         .await?;
         Ok(resources)
     }
+}
+
+fn parameters(list: Option<Vec<sdk::Parameter>>) -> Parameters {
+    list.into_iter()
+        .flatten()
+        .filter_map(|parameter| parameter.parameter_key.zip(parameter.parameter_value))
+        .collect()
 }
 
 /// Stores once each account, region, unit and status, which repeat across 100,000 rows.

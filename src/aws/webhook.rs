@@ -37,9 +37,7 @@ impl Webhook {
             return Err(failure(format!("${name} is not set. Set it to the webhook's URL.")));
         }
         let url = text.trim().parse::<Uri>().unwrap_or_default();
-        let host = url.host().unwrap_or_default().trim_matches(['[', ']']);
-        let is_loopback = host.eq_ignore_ascii_case("localhost")
-            || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback());
+        let is_loopback = is_loopback(&url);
         match url.scheme_str() {
             Some("https") => Ok(Self { url, is_loopback }),
             Some("http") if is_loopback => Ok(Self { url, is_loopback }),
@@ -104,6 +102,12 @@ impl Webhook {
             }
         }
     }
+}
+
+pub fn is_loopback(url: &Uri) -> bool {
+    let host = url.host().unwrap_or_default().trim_matches(['[', ']']);
+    host.eq_ignore_ascii_case("localhost")
+        || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
 }
 
 /// The header holds a number of seconds or a date.

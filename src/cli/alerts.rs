@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
+use crate::aws::clock;
 use color_eyre::eyre::{Result, bail};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use itertools::Itertools;
-use jiff::Timestamp;
 
 use super::console;
 use super::context::Context;
@@ -16,8 +16,8 @@ use crate::aws::session::Sessions;
 use crate::aws::{AwsClient, TopicArn, Webhook};
 use crate::engine::{Engine, Events};
 use crate::fix::Inquiry;
-use crate::model::{Assessment, Cause, Event, Failure, Request};
-use crate::report::alert::{self, Delivery, Detail, News, NewsOptions, RouteDelivery};
+use crate::model::{About, Assessment, Cause, Event, Failure, Request};
+use crate::report::alert::{self, Detail, News, NewsOptions, RouteDelivery};
 use crate::report::{Format, Report};
 
 const SLACK_VARIABLE: &str = "CFNDRIFT_SLACK_URL";
@@ -25,7 +25,12 @@ const SLACK_VARIABLE: &str = "CFNDRIFT_SLACK_URL";
 const SEARCHED_FINDINGS: usize = 5;
 const SEARCH_TIME: Duration = Duration::from_secs(45);
 
-#[derive(Debug, clap::Args)]
+/// After a scan in which AWS stopped answering, the network is probably down. These are then the
+/// limits for all the messages, and for the metrics.
+const LAST_MESSAGES: Duration = Duration::from_secs(12);
+const LAST_METRICS: Duration = Duration::from_secs(4);
+
+#[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Alerts")]
 pub struct AlertArgs {
     /// Send the findings to the [[notify]] routes of the configuration; with --since, only changes
@@ -81,6 +86,10 @@ impl<'a> Alerts<'a> {
         Ok(Self { args, context, routes, unmasked: Assessment::default() })
     }
 
+    pub fn has_routes(&self) -> bool {
+        !self.routes.is_empty()
+    }
+
     /// The CloudTrail search needs the findings before they are masked.
     pub fn keep_unmasked(&mut self, assessment: &Assessment) {
         if !self.routes.is_empty() {
@@ -88,20 +97,18 @@ impl<'a> Alerts<'a> {
         }
     }
 
-    /// The future may be dropped at any point: a route counts as not delivered until it has answered.
+    /// The future may be dropped at any point: a route counts as not delivered until it has
+    /// answered.
     pub async fn send(&self, report: &mut Report, mut aws: Option<&mut ScanConnection>) {
         let deliveries = self.routes.iter().map(|route| RouteDelivery {
             route: route.to_string(),
             delivered: false,
             detail: format!("Not sent to {route}, because the scan was interrupted."),
-            sent: report
-                .delivery_to(&route.to_string())
-                .map(|it| it.sent.clone())
-                .unwrap_or_default(),
+            ..report.delivery_to(&route.to_string()).cloned().unwrap_or_default()
         });
         let mut deliveries = deliveries.collect_vec();
         if !deliveries.is_empty() {
-            report.record_alert(Delivery::of(deliveries.clone()));
+            report.record_alert(deliveries.clone());
         }
         // The counts of half a scan would look like drift that has gone away.
         if report.is_interrupted() {
@@ -110,13 +117,20 @@ impl<'a> Alerts<'a> {
         let news =
             self.routes.iter().zip(&deliveries).map(|(route, it)| self.news(report, route, it));
         let mut news = news.collect_vec();
-        if let Some(aws) = &mut aws {
+        let is_cut_off = aws.as_ref().is_some_and(|aws| aws.engine.has_outage());
+        if let Some(aws) = aws.as_mut().filter(|_| !is_cut_off) {
             add_authors(&mut news, &self.unmasked, aws).await;
         }
         let aws = aws.as_deref();
         let attempts =
             self.routes.iter().zip(&news).enumerate().map(|(at, (route, news))| async move {
-                (at, route, news, self.deliver(route, news, aws).await)
+                (
+                    at,
+                    route,
+                    news,
+                    within(is_cut_off.then_some(LAST_MESSAGES), self.deliver(route, news, aws))
+                        .await,
+                )
             });
         let mut attempts: FuturesUnordered<_> = attempts.collect();
         while let Some((at, route, news, result)) = attempts.next().await {
@@ -128,17 +142,17 @@ impl<'a> Alerts<'a> {
                 format!("It was not delivered to {route}; the next scan with --since sends it.")
             });
             match delivery.delivered {
-                true => delivery.sent.clone_from(&news.keys),
+                true => (delivery.sent, delivery.backlog) = (news.keys.clone(), None),
                 false => delivery.sent.retain(|key| news.keys.contains(key)),
             }
-            report.record_alert(Delivery::of(deliveries.clone()));
+            report.record_alert(deliveries.clone());
         }
         // After the messages, so that their failures are among the failed checks.
         if let Some(detail) = self.args.publish_metrics.filter(|_| !self.args.dry_run) {
             let metrics = alert::metrics(report, detail);
             let publish =
                 async { client(aws, None).await?.put_metrics(alert::NAMESPACE, metrics).await };
-            if let Err(failure) = publish.await {
+            if let Err(failure) = within(is_cut_off.then_some(LAST_METRICS), publish).await {
                 fail(report, "CloudWatch", &format!("The metrics were not published. {failure}"));
             }
         }
@@ -154,6 +168,8 @@ impl<'a> Alerts<'a> {
                 .flat_map(|role| ["--member-role".to_owned(), role.clone()])
                 .collect(),
         };
+        let marked = delivery.backlog.as_ref().map(|backlog| backlog.marked(report));
+        let report = marked.as_ref().unwrap_or(report);
         if route.stacks.is_empty() {
             return News::new(report, &options);
         }
@@ -229,8 +245,18 @@ async fn add_authors(news: &mut [News], assessment: &Assessment, aws: &mut ScanC
     let _ = tokio::time::timeout(SEARCH_TIME, answers).await;
     for item in news.iter_mut().flat_map(|news| &mut news.findings) {
         let found = item.id.as_ref().and_then(|id| assessment.finding(id));
-        item.who = found.and_then(|found| inquiry.likely_author(found, Timestamp::now()));
+        item.who = found.and_then(|found| inquiry.likely_author(found, clock::now()));
     }
+}
+
+async fn within<T>(
+    limit: Option<Duration>,
+    work: impl Future<Output = Result<T, Failure>>,
+) -> Result<T, Failure> {
+    let Some(limit) = limit else { return work.await };
+    let unanswered =
+        |_| Failure::new(Cause::TimedOut, "There was no answer, as from AWS. Check the network.");
+    tokio::time::timeout(limit, work).await.map_err(unanswered)?
 }
 
 async fn client(aws: Option<&ScanConnection>, region: Option<&str>) -> Result<AwsClient, Failure> {
@@ -240,5 +266,5 @@ async fn client(aws: Option<&ScanConnection>, region: Option<&str>) -> Result<Aw
 
 fn fail(report: &mut Report, scope: &str, message: &str) {
     console::note(format_args!("error: {message}"));
-    report.add_error(scope, message);
+    report.add_problem(About::Named(scope.to_owned()), Failure::new(Cause::Other, message));
 }

@@ -103,7 +103,8 @@ pub fn definition() -> clap::Command {
 /// Accepts every flag on both sides of every command. Those that the command does not take are
 /// hidden from its help, and refused afterwards with the names of the commands that do take them.
 ///
-/// The shared flags are not `global`, because clap would drop `a` from `--region a scan --region b`.
+/// The shared flags are not `global`, because clap would drop `a` from `--region a scan --region
+/// b`.
 fn parser() -> clap::Command {
     let commands = Command::augment_subcommands(clap::Command::new("commands"));
     let own_flags = commands.get_subcommands().flat_map(clap::Command::get_arguments);
@@ -150,9 +151,9 @@ mod tests {
     #[test]
     fn flags_on_both_sides_of_the_command_add_up() {
         let (arguments, command) =
-            parse("--region us-east-1 --cached scan --region eu-west-1").unwrap();
+            parse("--region us-east-1 --dry-run scan --region eu-west-1").unwrap();
         assert_eq!(arguments.command_name, "scan");
-        assert!(format!("{command:?}").contains("cached: true"));
+        assert!(format!("{command:?}").contains("dry_run: true"));
         assert_eq!(arguments.flags().unwrap().regions, ["us-east-1", "eu-west-1"]);
     }
 

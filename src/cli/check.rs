@@ -3,23 +3,24 @@
 use std::time::Duration;
 
 use color_eyre::eyre::{Result, bail};
-use jiff::Timestamp;
 use tokio::time::{sleep, timeout};
 
 use super::context::Context;
 use super::lookup::{self, LoadedStack};
+use super::overwrite;
 use super::signals::Interrupts;
 use super::{Exit, Outcome, console, recording};
 use crate::assess::{self, Watch};
-use crate::live::{self, LiveCoverage};
-use crate::model::{Assessment, ResourceId};
+use crate::aws::clock;
+use crate::catalog::live::{self, LiveCoverage};
+use crate::model::{About, Assessment, Cause, Failure, ResourceId};
 use crate::report::{self, Format, Report};
 use crate::text;
 
 /// However short `--timeout` is, a call that was sent gets this long to be answered.
 const SHORTEST_CALL: Duration = Duration::from_secs(10);
 
-#[derive(Debug, clap::Args)]
+#[derive(Clone, Debug, clap::Args)]
 pub struct CheckArgs {
     /// The stack's name or ARN; or a resource's physical id, ARN or console URL
     #[arg(value_name = "STACK_OR_ID")]
@@ -32,7 +33,7 @@ pub struct CheckArgs {
 }
 
 pub async fn run(args: CheckArgs, context: &Context) -> Outcome {
-    if context.flags.read_only && !context.live_mode().is_deep() {
+    if context.flags.read_only && context.flags.no_deep {
         return refuse(&args.stack);
     }
     context.check_fail_on(false)?;
@@ -47,9 +48,10 @@ pub async fn run(args: CheckArgs, context: &Context) -> Outcome {
         Err(error) => return report_nothing(context, Some((&args.stack, format!("{error:#}")))),
     };
     let id = ResourceId { stack: found.stack.clone(), logical_id };
+    recording::add_known(context, &mut found.estate, clock::now());
     let limit = context.settings().timeout;
     let mut watch =
-        Watch::new(id.clone(), Timestamp::now(), if args.wait { limit } else { Duration::ZERO });
+        Watch::new(id.clone(), clock::now(), if args.wait { limit } else { Duration::ZERO });
     let interrupted = tokio::select! {
         _ = timeout(limit.saturating_add(SHORTEST_CALL), follow(&mut watch, &mut found)) => false,
         () = interrupts.next() => true,
@@ -58,16 +60,29 @@ pub async fn run(args: CheckArgs, context: &Context) -> Outcome {
         let waited = text::elapsed(limit.as_secs().try_into().unwrap_or(i64::MAX));
         console::note(format_args!("Gave up after {waited}: {}", obstacle(&watch, &found)));
     }
+    found.assess();
     recording::record(context, &mut found.assessment);
-    let options = report::Options { interrupted, ..context.report_options() };
+    let (mut context, mut notes) = (context.clone(), Vec::new());
+    let has_failed = watch.result.is_none() || watch.failure.is_some();
+    let baseline = has_failed.then(|| overwrite::keep_findings(&mut context, &mut notes)).flatten();
+    notes.iter().for_each(|note| context.warn(note));
+    let options = report::Options {
+        interrupted,
+        baseline: baseline.as_ref(),
+        notes,
+        masking: context.masking(),
+        ..context.report_options()
+    };
     let mut report = Report::of_resource(&found.assessment, &id, &options);
     if let Some(failure) = &watch.failure {
         context.warn(&failure.message);
     }
     if watch.result.is_none() || watch.failure.is_some() && report.is_complete() {
-        let unanswered = "The check ended before AWS answered. Run it again.";
-        let message = watch.failure.as_ref().map_or(unanswered, |failure| &failure.message);
-        report.add_error(&format!("{}/{}", id.stack.name(), id.logical_id), message);
+        let unanswered = || {
+            Failure::new(Cause::Interrupted, "The check ended before AWS answered. Run it again.")
+        };
+        let about = About::Named(format!("{}/{}", id.stack.name(), id.logical_id));
+        report.add_problem(about, watch.failure.unwrap_or_else(unanswered));
     }
     context.deliver(&report)
 }
@@ -77,7 +92,7 @@ async fn find(args: &CheckArgs, context: &Context) -> Result<(LoadedStack, Strin
         lookup::resource(context, &args.stack, &args.logical_id, lookup::Inspect::Nothing).await?;
     let resource = found.resource(&logical_id)?;
     let is_read_live = live::coverage(&resource.resource_type) == LiveCoverage::Whole
-        && live::can_read(&resource.resource_type, resource.record.as_deref());
+        && live::can_read(&resource.resource_type, found.estate.record(&found.stack, &logical_id));
     if context.flags.read_only && !is_read_live {
         return refuse(&found.stack()?.name);
     }
@@ -93,11 +108,18 @@ fn refuse<T>(stack: &str) -> Result<T> {
 
 /// Ends a check that never reached its resource. A program that asked for a report still gets one.
 fn report_nothing(context: &Context, error: Option<(&str, String)>) -> Outcome {
-    let options = report::Options { interrupted: error.is_none(), ..context.report_options() };
+    let (mut context, mut notes) = (context.clone(), Vec::new());
+    let baseline = overwrite::keep_findings(&mut context, &mut notes);
+    notes.iter().for_each(|note| console::note(format_args!("warning: {note}")));
+    let options = report::Options {
+        interrupted: error.is_none(),
+        baseline: baseline.as_ref(),
+        ..context.report_options()
+    };
     let mut report = Report::new(Assessment::default(), &options);
     if let Some((scope, message)) = &error {
         console::note(format_args!("error: {message}"));
-        report.add_error(scope, message);
+        report.add_problem(About::Named((*scope).to_owned()), Failure::new(Cause::Other, message));
     }
     match (context.format(), context.output()) {
         (Format::Text, None) => Ok(Exit(report.exit_code())),
@@ -109,7 +131,7 @@ fn report_nothing(context: &Context, error: Option<(&str, String)>) -> Outcome {
 async fn follow(watch: &mut Watch, found: &mut LoadedStack) {
     let mut said = None;
     loop {
-        let now = Timestamp::now();
+        let now = clock::now();
         watch.advance(&found.assessment, now).into_iter().for_each(|it| found.engine.send(it));
         if watch.has_ended() {
             return;
@@ -121,9 +143,8 @@ async fn follow(watch: &mut Watch, found: &mut LoadedStack) {
             }
             sleep(due.duration_since(now).unsigned_abs()).await;
         } else {
-            let Some(event) = found.events.recv().await else { return };
-            watch.observe(&event);
-            found.apply(event);
+            found.wait_for(|event| watch.observe(event).then_some(())).await;
+            found.assess();
         }
     }
 }

@@ -13,11 +13,11 @@ use crate::fix;
 use crate::fix::codify::{self, CodifyOptions, TemplatePatch};
 use crate::model::Question;
 use crate::model::inquiry::{AnswerBody, InquiryId, QuestionKind};
-use crate::page::Page;
 use crate::template::Template;
 use crate::text;
+use crate::text::page::Page;
 
-#[derive(Debug, clap::Args)]
+#[derive(Clone, Debug, clap::Args)]
 pub struct CodifyArgs {
     /// The stack's name or ARN, or a resource's physical id or ARN
     #[arg(value_name = "STACK_OR_ID")]
@@ -31,19 +31,22 @@ pub struct CodifyArgs {
     /// Also write the differences that look like false alarms
     #[arg(long)]
     include_suspect: bool,
-    /// Leave out critical changes, such as a port opened to the internet
+    /// Leave out critical changes, such as a port opened to the internet, also of resources that
+    /// are named
     #[arg(long)]
     skip_critical: bool,
 }
 
 pub async fn run(args: CodifyArgs, context: &Context) -> Outcome {
     let local = args.template.as_deref().map(read).transpose()?;
+    local.iter().try_for_each(require_valid_json)?;
     let (mut found, logical_ids) =
         lookup::resources(context, &args.stack, &args.logical_ids).await?;
     let template = match local {
         Some(template) => template,
         None => fetch(&mut found).await?,
     };
+    require_valid_json(&template)?;
     let (stack, resources) = (found.stack()?, found.resources(&logical_ids)?);
     if let Some(path) = &args.template
         && !stack.resources.is_empty()
@@ -60,12 +63,16 @@ pub async fn run(args: CodifyArgs, context: &Context) -> Outcome {
     let options = CodifyOptions {
         reveal: context.flags.show_secrets,
         suspect: args.include_suspect,
-        skip_critical: args.skip_critical,
+        skip_critical: args.skip_critical || logical_ids.is_empty(),
     };
-    let codified = TemplatePatch::new(&template, resources, options);
+    let codified = TemplatePatch::new(&template, stack, resources, options);
 
     if codified.outcomes.is_empty() {
-        console::note("The last results hold no drift to codify.");
+        console::note(if is_incomplete {
+            "These results hold no drift to codify."
+        } else {
+            "There is no drift to codify."
+        });
     } else if template.is_from_cdk() && args.template.is_none() {
         let mut page = Page::new(format!("The drifted values of {}: deployed → live", stack.name));
         fix::constructs(&mut page, &template, &codified.outcomes);
@@ -95,6 +102,13 @@ pub async fn run(args: CodifyArgs, context: &Context) -> Outcome {
     Ok(if is_incomplete { Exit::INCOMPLETE } else { Exit::OK })
 }
 
+fn require_valid_json(template: &Template) -> Result<()> {
+    let refusal = |mistake| {
+        eyre!("The template has {mistake}. Correct that, and give the file with --template.")
+    };
+    template.json_mistake().map_or(Ok(()), |mistake| Err(refusal(mistake)))
+}
+
 fn read(path: &Path) -> Result<Template> {
     let name = path.display();
     let bytes = inquire::read_template_file(path)?;
@@ -113,7 +127,7 @@ async fn fetch(found: &mut LoadedStack) -> Result<Template> {
         kind: QuestionKind::Template,
     }]);
     loop {
-        if let AnswerBody::Template(body) = found.next_answer().await?.body {
+        if let AnswerBody::Template(body) = found.next_answer().await.body {
             let body =
                 body.map_err(|failure| eyre!("{failure} Or give a copy with --template."))?;
             return Template::parse(body)

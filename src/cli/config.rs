@@ -17,10 +17,10 @@ use toml_edit::{Document, Item, Table, TableLike, Value};
 use super::flags::{self, FlagValues, Flags, SETTING};
 use super::route::{Route, RouteTarget};
 use super::values;
-use crate::app::Keymap;
 use crate::assess::StackSelector;
 use crate::model::Severity;
 use crate::text;
+use crate::tui::app::Keymap;
 
 const FORMAT: i64 = 1;
 const MAX_BYTES: u64 = 1 << 20;

@@ -6,21 +6,24 @@ use std::sync::Arc;
 
 use color_eyre::eyre::{Result, bail, eyre};
 use itertools::Itertools;
-use jiff::Timestamp;
 
 use super::arguments::Arguments;
 use super::config::{Config, OWNER_TAG};
-use super::flags::{self, Flags};
+use super::flags::{self, CODIFY, DASHBOARD, Flags, UNDO};
 use super::route::Route;
 use super::{Exit, Outcome, console, history_file, precedence, signals};
-use crate::app::Keymap;
+use crate::assess::accept::{AcceptFile, Rules};
+use crate::aws::clock;
 use crate::aws::session::{self, Members, Sessions};
-use crate::engine::{Amount, EngineSettings, Regions, Selection};
+use crate::catalog::reference::ResourceReference;
+use crate::engine::{Amount, EngineSettings, Regions, Selection, SweepMode};
 use crate::history::History;
-use crate::model::LiveMode;
-use crate::report::{self, Baseline, Document, Format, Report, Snapshot};
+use crate::mask;
+use crate::model::Assessment;
+
+use crate::report::{self, Baseline, Document, Format, Masking, Report, Snapshot};
 use crate::sim::{self, Simulator};
-use crate::triage::{AcceptFile, Rules};
+use crate::tui::app::Keymap;
 
 #[derive(Clone, Debug)]
 pub struct Context {
@@ -77,17 +80,36 @@ impl Context {
     pub fn with_scope(&self, name: &str) -> Result<Self> {
         let flags = precedence::switch_scope(&self.arguments, &self.config, name)?;
         let mut context = Self { flags, ..self.clone() };
-        if context.history_path() != self.history_path() {
-            context.history = context.open_history();
-        }
+        context.follow_history(self);
         Ok(context)
+    }
+
+    /// Opens another history if the flags no longer choose that of `before`.
+    pub fn follow_history(&mut self, before: &Self) {
+        if self.history_path() != before.history_path() {
+            self.history = self.open_history();
+        }
+    }
+
+    /// With the region that an ARN or a console URL names in place of the usual ones.
+    pub fn reaching(&self, text: &str) -> Self {
+        let mut context = self.clone();
+        let region = ResourceReference::new(text)
+            .region()
+            .and_then(|region| super::values::region(region).ok());
+        if let Some(region) = region
+            .filter(|region| !self.flags.regions.iter().any(|own| own == region || own == "all"))
+        {
+            context.flags.regions = vec![region];
+        }
+        context
     }
 
     pub fn history_path(&self) -> Option<PathBuf> {
         history_file::path(&self.arguments.command_name, &self.flags)
     }
 
-    fn open_history(&self) -> Option<History> {
+    pub fn open_history(&self) -> Option<History> {
         history_file::open(&self.arguments.command_name, &self.flags, self.demo.as_ref())
     }
 
@@ -126,16 +148,6 @@ impl Context {
         Ok(Sessions::load(options).await?)
     }
 
-    pub fn live_mode(&self) -> LiveMode {
-        match self.arguments.command_name.as_str() {
-            _ if self.flags.no_deep => LiveMode::Never,
-            flags::DASHBOARD => LiveMode::Optional,
-            _ if self.flags.deep => LiveMode::Required,
-            flags::CHECK | flags::WHO => LiveMode::WhenUnchecked,
-            _ => LiveMode::Never,
-        }
-    }
-
     pub fn settings(&self) -> EngineSettings {
         let flags = self.flags.clone();
         let defaults = EngineSettings::default();
@@ -163,11 +175,27 @@ impl Context {
             concurrency: flags.concurrency,
             timeout: flags.timeout.unwrap_or(defaults.timeout),
             read_only: flags.read_only,
-            live: self.live_mode(),
+            live_reads: !flags.no_deep,
+            // These prepare commands and patches, which must not remove what a stack declares.
+            searches_every_region: [DASHBOARD, UNDO, CODIFY]
+                .contains(&&*self.arguments.command_name),
             await_renewal: false,
             preferences,
             remembered: defaults.remembered,
         }
+    }
+
+    pub fn sweep_mode(&self) -> SweepMode {
+        if self.flags.cached || self.flags.read_only {
+            SweepMode::Cached
+        } else {
+            SweepMode::Detect
+        }
+    }
+
+    pub fn is_narrowed(&self) -> bool {
+        let Flags { stacks, tags, stack_sets, .. } = &self.flags;
+        !(stacks.is_empty() && tags.is_empty() && stack_sets.is_empty())
     }
 
     pub fn has_member_access(&self) -> bool {
@@ -175,7 +203,7 @@ impl Context {
     }
 
     pub fn accept_path(&self) -> PathBuf {
-        self.flags.accept.clone().unwrap_or_else(|| AcceptFile::NAME.into())
+        self.flags.accept.clone().unwrap_or_else(AcceptFile::nearest)
     }
 
     /// A file that was named must exist; the usual one need not.
@@ -225,12 +253,29 @@ impl Context {
 
     pub fn report_options<'a>(&self) -> report::Options<'a> {
         report::Options {
-            now: Timestamp::now(),
-            show_secrets: self.flags.show_secrets,
+            now: clock::now(),
+            masking: if self.flags.show_secrets { Masking::Off } else { Masking::Stored },
             min_coverage: self.flags.min_coverage,
             fail_on: self.flags.fail_on,
             owner_tag: self.flags.owner_tag.clone(),
             ..report::Options::default()
+        }
+    }
+
+    /// For the command's own output, of which only a terminal may show the values of variables.
+    pub fn masking(&self) -> Masking {
+        match self.flags.show_secrets {
+            true => Masking::Off,
+            false if self.is_report_on_screen() => Masking::Screen,
+            false => Masking::Stored,
+        }
+    }
+
+    /// For a command that prints headlines, and needs the values for its work.
+    pub fn mask_headlines(&self, assessment: &mut Assessment) {
+        if self.masking() == Masking::Stored {
+            let resources = assessment.stacks.values_mut().flat_map(|stack| &mut stack.resources);
+            resources.filter(|resource| !resource.findings.is_empty()).for_each(mask::headlines);
         }
     }
 
@@ -241,6 +286,14 @@ impl Context {
 
     /// Finds out before the work, not after it, that the report would have nowhere to go.
     pub fn check_output(&self) -> Result<()> {
+        if let Some(path) =
+            self.output().filter(|path| self.flags.format.is_none() && Format::is_foreign(path))
+        {
+            bail!(
+                "The extension of --output {} is not that of one of cfndrift's formats. Choose one with --format, such as junit for XML.",
+                path.display()
+            );
+        }
         Ok(self.output().map_or(Ok(()), |path| report::check_writable(path))?)
     }
 

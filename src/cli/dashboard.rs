@@ -12,12 +12,13 @@ use tempfile::TempDir;
 use super::context::Context;
 use super::signals::Interrupts;
 use super::{Exit, Outcome, console};
-use crate::app::{App, Mode, Msg, RuleChange, Setup, Switch};
+use crate::assess::accept::{AcceptFile, Rules};
+use crate::aws::clock;
 use crate::aws::session::Sessions;
 use crate::model::{Assessment, StackId};
 use crate::report::{self, Baseline, Document, Format, Report, Snapshot};
-use crate::terminal::{self, Connection, HistoryWorker};
-use crate::triage::{AcceptFile, Rules};
+use crate::tui::app::{App, Mode, Msg, RuleChange, Setup, Switch};
+use crate::tui::terminal::{self, Connection, HistoryWorker};
 
 /// The demo's stacks have this tag.
 const DEMO_OWNER_TAG: &str = "team";
@@ -33,7 +34,7 @@ pub async fn run(context: &Context) -> Outcome {
         bail!("The dashboard needs a terminal. For a report, run `cfndrift scan{demo}`.");
     }
     let (baseline, rules) = (context.baseline()?, context.rules()?);
-    let mut context = context.clone();
+    let mut context = context.reaching(context.flags.find.as_deref().unwrap_or_default());
     // The folder is removed when the dashboard ends.
     let _folder =
         context.demo.is_some().then(|| use_temporary_accept_file(&mut context)).transpose()?;
@@ -44,6 +45,13 @@ pub async fn run(context: &Context) -> Outcome {
         DashboardCommand { context: context.clone(), baseline, backend: Backend::Aws(sessions) };
     let setup = command.setup(rules);
     command.show(setup, Some(connection)).await
+}
+
+/// The state in which [`run`] starts the dashboard.
+pub fn app(context: &Context, sessions: Sessions) -> Result<App> {
+    let (baseline, backend) = (context.baseline()?, Backend::Aws(sessions));
+    let command = DashboardCommand { context: context.clone(), baseline, backend };
+    Ok(App::new(command.setup(context.rules()?), clock::now()))
 }
 
 /// What is accepted in the demo goes into a copy of the accept file.
@@ -95,7 +103,7 @@ enum Backend {
 
 impl DashboardCommand {
     async fn show(self, setup: Setup, connection: Option<Connection>) -> Outcome {
-        let app = App::new(setup, Timestamp::now());
+        let app = App::new(setup, clock::now());
         let unusable =
             |error| eyre!("Cannot use this terminal: {error}. For a report, run `cfndrift scan`.");
         let ending = terminal::run(app, connection, self).await.map_err(unusable)?;
@@ -118,9 +126,7 @@ impl DashboardCommand {
                 (Mode::Snapshot { files, taken_at }, Vec::new(), Vec::new())
             }
             Backend::Aws(_) if demo.is_some() => (Mode::Demo, Vec::new(), Vec::new()),
-            Backend::Aws(sessions) => {
-                (Mode::Live, sessions.known_profiles(), self.context.scopes())
-            }
+            Backend::Aws(sessions) => (Mode::Aws, sessions.known_profiles(), self.context.scopes()),
         };
         Setup {
             mode,
@@ -165,6 +171,7 @@ impl DashboardCommand {
             Switch::Scope(name) => context = context.with_scope(&name)?,
         }
         context.flags.read_only |= self.context.flags.read_only;
+        context.follow_history(&self.context);
         let (baseline, rules) = (context.baseline()?, context.rules()?);
         *sessions = if is_scope {
             context.sessions().await?
@@ -206,6 +213,7 @@ impl terminal::DashboardEffects for DashboardCommand {
             .collect();
         let options = report::Options {
             baseline: self.baseline.as_ref(),
+            is_narrowed: self.context.is_narrowed(),
             notes,
             ..self.context.report_options()
         };
@@ -231,7 +239,7 @@ impl terminal::DashboardEffects for DashboardCommand {
     }
 
     fn save_script(&mut self, script: &str) -> Msg {
-        let path = unused_name(Timestamp::now(), "undo.sh");
+        let path = unused_name(clock::now(), "undo.sh");
         let name = path.display();
         match File::create_new(&path).and_then(|mut file| file.write_all(script.as_bytes())) {
             Ok(()) => Msg::Done(format!("Saved {name}. Read it, then run it with: sh {name}")),

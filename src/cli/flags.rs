@@ -16,12 +16,12 @@ use crate::report::Format;
 // A group with the name of a command holds flags that the command takes.
 pub const DASHBOARD: &str = "the dashboard";
 const SCAN: &str = "scan";
-pub const CHECK: &str = "check";
-pub const WHO: &str = "who";
+const CHECK: &str = "check";
+const WHO: &str = "who";
 const UNMANAGED: &str = "unmanaged";
 const HISTORY: &str = "history";
-const UNDO: &str = "undo";
-const CODIFY: &str = "codify";
+pub const UNDO: &str = "undo";
+pub const CODIFY: &str = "codify";
 pub const OPEN: &str = "open";
 /// Every command takes these.
 const ANY: &str = "any";
@@ -51,7 +51,7 @@ const GENERAL: &str = "General";
 pub struct Flags {
     /// Use this AWS profile, even if the environment holds keys; repeats
     #[arg(long = "profile", value_name = "PROFILE", help_heading = WHERE)]
-    #[arg(value_parser = values::name, groups = [CONNECTION, SETTING, SCOPED])]
+    #[arg(value_parser = values::name, groups = [CONNECTION, HISTORY, SETTING, SCOPED])]
     pub profiles: Vec<String>,
 
     /// Look in this region; repeats, and takes `a,b` or `all` for every enabled one
@@ -62,7 +62,7 @@ pub struct Flags {
 
     /// Send AWS calls to this address
     #[arg(long, value_name = "URL", help_heading = WHERE, value_parser = values::url)]
-    #[arg(groups = [CONNECTION, SETTING])]
+    #[arg(groups = [CONNECTION, HISTORY, SETTING])]
     pub endpoint_url: Option<String>,
 
     /// Assume this role to reach member accounts
@@ -80,7 +80,7 @@ pub struct Flags {
     pub scope: Option<String>,
 
     /// Select stacks by name or ARN, with their nested stacks; repeats, and takes `*`
-    #[arg(long = "stack", value_name = "NAME", help_heading = WHAT, value_parser = values::name)]
+    #[arg(long = "stack", value_name = "NAME", help_heading = WHAT, value_parser = values::stack)]
     #[arg(groups = [DASHBOARD, SCAN, OPEN, HISTORY, SETTING, SELECTION])]
     pub stacks: Vec<String>,
 
@@ -95,7 +95,7 @@ pub struct Flags {
     #[arg(groups = [DASHBOARD, SCAN, UNDO, HISTORY, SETTING, SELECTION])]
     pub stack_sets: Vec<String>,
 
-    /// Do not fail if a --stack or --stack-set name matches nothing
+    /// Do not fail if there is no stack, or a --stack or --stack-set name matches nothing
     #[arg(long, help_heading = WHAT, groups = [SCAN, OPEN])]
     pub allow_missing: bool,
 
@@ -104,13 +104,17 @@ pub struct Flags {
     #[arg(groups = [DASHBOARD, OPEN])]
     pub find: Option<String>,
 
-    /// Also read policies, rules and routes from their services, to find what AWS does not report
-    #[arg(long, help_heading = WHAT, groups = [DASHBOARD, SCAN, CHECK, UNDO, CODIFY, SETTING])]
+    /// Make live reads, even if the configuration has `deep = false` [default]
+    #[arg(long, help_heading = WHAT, groups = [DASHBOARD, SCAN, CHECK, UNDO, CODIFY, WHO, SETTING])]
     pub deep: bool,
 
-    /// Do not make the live reads of --deep; the dashboard makes them by default
+    /// Make no live reads of policies, rules and routes; use only AWS's drift detection
     #[arg(long, help_heading = WHAT, groups = [DASHBOARD, SCAN, CHECK, UNDO, CODIFY, WHO])]
     pub no_deep: bool,
+
+    /// Use the results of the last detections, and start none
+    #[arg(long, help_heading = WHAT, groups = [SCAN, UNDO, CODIFY])]
+    pub cached: bool,
 
     /// Make at most this many calls a second in each account and region
     #[arg(long, value_name = "N", help_heading = PACE, value_parser = values::rate)]
@@ -124,7 +128,7 @@ pub struct Flags {
 
     /// Give up on a detection, or on `check --wait`, after this long
     #[arg(long, value_name = "SECONDS", help_heading = PACE, value_parser = values::seconds)]
-    #[arg(groups = [DASHBOARD, SCAN, CHECK, SETTING])]
+    #[arg(groups = [DASHBOARD, SCAN, CHECK, UNDO, CODIFY, SETTING])]
     pub timeout: Option<Duration>,
 
     /// Check at most this share of a StackSet's accounts at once [default: 100]
@@ -153,7 +157,8 @@ pub struct Flags {
     #[arg(groups = [SCAN, CHECK, OPEN, HISTORY])]
     pub output: Option<PathBuf>,
 
-    /// Read accept rules from this file [default: cfndrift.accept.toml, if there is one]
+    /// Read accept rules from this file [default: the nearest cfndrift.accept.toml in the
+    /// repository]
     #[arg(long, value_name = "FILE", help_heading = REPORT, value_hint = ValueHint::FilePath)]
     #[arg(groups = [ONLINE, OPEN, SETTING])]
     pub accept: Option<PathBuf>,
@@ -177,24 +182,26 @@ pub struct Flags {
     #[arg(groups = [SCAN, OPEN, SETTING])]
     pub min_coverage: Option<f64>,
 
-    /// Do not mask passwords, tokens and keys
+    /// Do not mask passwords, tokens, keys, or the values of variables and parameters
     #[arg(long, help_heading = REPORT, groups = [ONLINE, OPEN])]
     pub show_secrets: bool,
 
-    /// Keep the history in this file [default: cfndrift/history.db in the state directory]
+    /// Keep the history in this file [default: cfndrift/history.db in the state directory, or
+    /// history-HOST-PORT.db there for an emulator]
     #[arg(id = "history_file", long = "history", value_name = "FILE", help_heading = PAST)]
     #[arg(value_hint = ValueHint::FilePath)]
-    #[arg(groups = [DASHBOARD, SCAN, CHECK, WHO, HISTORY, SETTING])]
+    #[arg(groups = [DASHBOARD, SCAN, CHECK, UNDO, CODIFY, WHO, HISTORY, SETTING])]
     pub history: Option<PathBuf>,
 
     /// Read and write no history
-    #[arg(long, help_heading = PAST, groups = [DASHBOARD, SCAN, CHECK, WHO, HISTORY, SETTING])]
+    #[arg(long, help_heading = PAST, groups = [DASHBOARD, SCAN, CHECK, UNDO, CODIFY, WHO, HISTORY, SETTING])]
     pub no_history: bool,
 
-    /// Keep a finding in the history for this many days after it has gone [default: 400]
+    /// Keep a finding in the history for this many days after it has gone; the file remembers it
+    /// [default: 400]
     #[arg(long, value_name = "N", help_heading = PAST)]
     #[arg(value_parser = value_parser!(u32).range(1..=36_500))]
-    #[arg(groups = [DASHBOARD, SCAN, CHECK, WHO, HISTORY, SETTING])]
+    #[arg(groups = [DASHBOARD, SCAN, CHECK, UNDO, CODIFY, WHO, HISTORY, SETTING])]
     pub history_days: Option<u32>,
 
     /// Use the built-in simulated organization; reads no AWS configuration

@@ -10,12 +10,13 @@ use jiff::Timestamp;
 use super::context::Context;
 use super::flags::Flags;
 use super::{Exit, Outcome, console, values};
+use crate::aws::clock;
 use crate::history::{History, StackFacts, Timeline};
 use crate::model::{Caller, FullListing, Scope, StackId, wildcard};
 use crate::report::{self, HistoryReport, Snapshot};
 use crate::text;
 
-#[derive(Debug, clap::Args)]
+#[derive(Clone, Debug, clap::Args)]
 pub struct HistoryArgs {
     /// A stack's name or ARN, a StackSet's name, or a resource's physical id or ARN
     stack: Option<String>,
@@ -40,7 +41,7 @@ pub fn run(args: &HistoryArgs, context: &Context) -> Outcome {
         );
     }
     context.check_output()?;
-    let now = Timestamp::now();
+    let now = clock::now();
     if !args.import.is_empty() {
         import(history, &args.import, now)?;
         if context.flags.format.is_none() && context.output().is_none() {
@@ -56,6 +57,7 @@ pub fn run(args: &HistoryArgs, context: &Context) -> Outcome {
     };
     let stacks =
         history.latest(is_in_region)?.into_iter().map(|timeline| timeline.stack).collect_vec();
+    require_matches(&context.flags, &stacks)?;
     let mut episodes = Vec::new();
     for (stack, logical_ids) in choose(args, &selected(&context.flags, &stacks))? {
         let found = history.episodes(&stack.id, now)?.into_iter();
@@ -94,11 +96,41 @@ fn choose<'a>(
         }
         _ => return Ok(chosen),
     };
-    let advice = nearest
-        .map_or("It holds only what was scanned or imported here.".to_owned(), |it| {
-            format!("Did you mean {it}?")
-        });
-    bail!("The history has no {missing}. {advice}")
+    bail!("The history has no {missing}. {}", advice(nearest))
+}
+
+/// An empty answer to a mistyped name would read as a clean past.
+fn require_matches(flags: &Flags, stacks: &[StackFacts]) -> Result<()> {
+    let none = Flags::default;
+    let names = flags.stacks.iter().map(|name| {
+        (format!("--stack {name}"), Some(name), Flags { stacks: vec![name.clone()], ..none() })
+    });
+    let sets = flags.stack_sets.iter().map(|name| {
+        (
+            format!("--stack-set {name}"),
+            Some(name),
+            Flags { stack_sets: vec![name.clone()], ..none() },
+        )
+    });
+    let tags = (!flags.tags.is_empty()).then(|| {
+        let label = flags.tags.iter().map(|(key, value)| format!("--tag {key}={value}")).join(" ");
+        (label, None, Flags { stacks: flags.stacks.clone(), tags: flags.tags.clone(), ..none() })
+    });
+    for (label, name, part) in names.chain(sets).chain(tags) {
+        if !stacks.iter().any(|stack| is_selected(&part, stack)) {
+            let nearest = name.and_then(|name| {
+                text::nearest(name.trim(), stacks.iter().map(StackFacts::short_name))
+            });
+            bail!("No stack in the history matches {label}. {}", advice(nearest));
+        }
+    }
+    Ok(())
+}
+
+fn advice(nearest: Option<&str>) -> String {
+    nearest.map_or("It holds only what was scanned or imported here.".to_owned(), |name| {
+        format!("Did you mean {name}?")
+    })
 }
 
 /// The stacks that `--stack`, `--tag` and `--stack-set` choose, with their nested stacks.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use etcetera::BaseStrategy;
 
 use super::flags::{self, Flags};
+use crate::aws::{self, session};
 use crate::history::{self, History, HistoryLocation, Timeline};
 use crate::model::{Scope, StackId};
 use crate::report::Snapshot;
@@ -15,9 +16,27 @@ pub fn path(command: &str, flags: &Flags) -> Option<PathBuf> {
     let usual = || {
         let folders = etcetera::choose_base_strategy().ok()?;
         let state = folders.state_dir().unwrap_or_else(|| folders.data_dir());
-        Some(state.join("cfndrift").join("history.db"))
+        let endpoint =
+            session::cloudformation_endpoint(flags.profiles.first(), flags.endpoint_url.clone());
+        let name = endpoint
+            .as_deref()
+            .and_then(stand_in)
+            .map_or("history.db".to_owned(), |name| format!("history-{name}.db"));
+        Some(state.join("cfndrift").join(name))
     };
-    flags.history.clone().or_else(usual).filter(|_| is_on(command, flags) && !flags.demo)
+    (is_on(command, flags) && !flags.demo).then(|| flags.history.clone().or_else(usual))?
+}
+
+/// The host and port of an endpoint that cannot be AWS, as part of a file name.
+fn stand_in(url: &str) -> Option<String> {
+    let url: http::Uri = url.trim().parse().ok()?;
+    let is_plain = url.scheme_str() == Some("http");
+    let host = url
+        .host()?
+        .to_lowercase()
+        .replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '.', "-");
+    let port = url.port_u16().unwrap_or(if is_plain { 80 } else { 443 });
+    (is_plain || aws::is_loopback(&url)).then(|| format!("{host}-{port}"))
 }
 
 fn is_on(command: &str, flags: &Flags) -> bool {
@@ -30,7 +49,7 @@ pub fn open(command: &str, flags: &Flags, demo: Option<&Simulator>) -> Option<Hi
         Some(simulator) => HistoryLocation::Memory(Box::new(move || demo_past(&simulator))),
         None => HistoryLocation::File(path(command, flags)?),
     };
-    Some(History::new(location, flags.history_days.unwrap_or(history::DEFAULT_DAYS)))
+    Some(History::new(location, flags.history_days))
 }
 
 fn demo_past(simulator: &Simulator) -> Vec<Timeline> {

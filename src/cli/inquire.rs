@@ -11,12 +11,14 @@ use jiff::Timestamp;
 use super::console;
 use super::context::Context;
 use super::lookup::LoadedStack;
+use crate::aws::clock;
+use crate::engine::SweepMode;
 use crate::fix::{self, Inquiry, PageOptions};
-use crate::model::{Answer, Event, Question, Request, Resource, Stack};
-use crate::page::Page;
+use crate::mask;
+use crate::model::{Answer, Event, Question, Reason, Request, Resource, Stack};
 use crate::template::Template;
 use crate::text;
-use crate::triage::mask;
+use crate::text::page::Page;
 
 const WIDTH: usize = 100;
 /// CloudFormation accepts 1 MB. A source file with comments can be larger.
@@ -27,23 +29,20 @@ impl LoadedStack {
         questions.into_iter().for_each(|question| self.engine.send(Request::Ask(question)));
     }
 
-    pub async fn next_answer(&mut self) -> Result<Answer> {
-        while let Some(event) = self.events.recv().await {
-            match event {
-                Event::Answered(answer) => return Ok(answer),
-                other => self.apply(other),
-            }
-        }
-        bail!("cfndrift stopped before AWS answered. Run the command again.")
+    pub async fn next_answer(&mut self) -> Answer {
+        self.wait_for(|event| match event {
+            Event::Answered(answer) => Some(answer.clone()),
+            _ => None,
+        })
+        .await
     }
 
     /// Returns once every question has been answered.
-    pub async fn wait_for_answers(&mut self, inquiry: &mut Inquiry) -> Result<()> {
+    pub async fn wait_for_answers(&mut self, inquiry: &mut Inquiry) {
         while inquiry.is_waiting() {
-            let answer = self.next_answer().await?;
+            let answer = self.next_answer().await;
             self.ask(inquiry.answer(answer));
         }
-        Ok(())
     }
 
     /// The resources named, or else all of the stack's.
@@ -54,7 +53,7 @@ impl LoadedStack {
         }
     }
 
-    /// Says what the last results leave out, for a command that works from them. True if they
+    /// Says what the results leave out, for a command that works from them. True if they
     /// cannot be relied on.
     pub fn warn_of_gaps(&self, named: &[String], context: &Context) -> Result<bool> {
         let stack = self.stack()?;
@@ -67,11 +66,16 @@ impl LoadedStack {
         }
         let unchecked = self.resources(named)?.into_iter().find(|it| it.gap.is_some());
         let doubt = match unchecked.and_then(|it| Some((it, it.gap.as_ref()?))) {
-            _ if named.is_empty() => stack.incomplete.as_deref().map(str::to_owned),
-            Some((resource, gap)) => {
-                Some(format!("{} was not checked: {}", resource.logical_id, gap.detail))
+            _ if named.is_empty() => stack.incomplete.as_ref().map(ToString::to_string),
+            Some((resource, gap)) => Some(
+                Reason::NotChecked { logical_id: resource.logical_id.clone(), gap: gap.clone() }
+                    .to_string(),
+            ),
+            None => {
+                let mut findings =
+                    self.resources(named)?.into_iter().flat_map(|resource| &resource.findings);
+                findings.find_map(|finding| Some(finding.unverified.as_ref()?.to_string()))
             }
-            None => None,
         };
         if let Some(doubt) = &doubt {
             let doubt = mask::text(doubt);
@@ -80,14 +84,25 @@ impl LoadedStack {
                 stack.name
             ));
         }
-        if let Some(checked_at) = stack.result_at() {
-            let age = text::age(Timestamp::now().duration_since(checked_at).as_secs());
+        if let Some(age) = self.age(named, context)? {
             let scan = format!("scan --stack {}", fix::quote(stack.id.as_str()));
             let scan = cfndrift_command(context, &scan, Some(&stack.scope.region));
-            console::note(format_args!("Last checked {age}. To check again: {scan}"));
+            console::note(format_args!("{age} To check again: {scan}"));
         }
         Ok(doubt.is_some())
     }
+
+    /// `None` if the results are new.
+    pub fn age(&self, named: &[String], context: &Context) -> Result<Option<String>> {
+        let oldest = self.resources(named)?.into_iter().filter_map(Resource::checked_at).min();
+        Ok(age_of_results(oldest.or(self.stack()?.checked_at), context))
+    }
+}
+
+/// `None` unless the command was told to use the last results.
+pub fn age_of_results(checked_at: Option<Timestamp>, context: &Context) -> Option<String> {
+    let age = text::age(clock::now().duration_since(checked_at?).as_secs());
+    (context.sweep_mode() == SweepMode::Cached).then(|| format!("Last checked {age}."))
 }
 
 /// Another `cfndrift` command, with the flags that gave this one its credentials and its rules.
@@ -107,7 +122,11 @@ pub fn cfndrift_command(context: &Context, arguments: &str, region: Option<&str>
         values.iter().map(move |value| format!(" --{name} {}", fix::quote(value)))
     });
     let demo = if flags.demo { " --demo" } else { "" };
-    let deep = if flags.deep { " --deep" } else { "" };
+    let deep = ["deep", "no-deep"]
+        .into_iter()
+        .filter(|flag| context.is_given(flag))
+        .map(|flag| format!(" --{flag}"))
+        .join("");
     format!("cfndrift {arguments}{deep}{demo}{}", { words }.join(""))
 }
 
@@ -132,7 +151,7 @@ pub fn parse_template_file(path: &Path, text: String) -> Result<Template> {
 
 pub fn view(context: &Context) -> PageOptions {
     let (reveal, read_only) = (context.flags.show_secrets, context.flags.read_only);
-    PageOptions { now: Timestamp::now(), reveal, read_only, offline: false }
+    PageOptions { now: clock::now(), reveal, read_only, offline: false }
 }
 
 pub fn print(page: &Page) -> Result<()> {

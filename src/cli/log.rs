@@ -10,7 +10,7 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
 
-use crate::triage::mask;
+use crate::mask;
 
 /// Masks each line, since a physical id or an error from AWS can hold a password.
 struct MaskedLog(File);

@@ -2,11 +2,16 @@
 
 use color_eyre::eyre::{Result, bail, eyre};
 use itertools::Itertools;
+use tokio::time::Instant;
 
 use super::context::Context;
-use super::{console, today};
-use crate::assess::Assessor;
-use crate::engine::{self, Engine, Events, NameKinds};
+use super::{console, recording, today};
+use crate::assess::accept::Rules;
+use crate::assess::assess;
+use crate::aws::clock;
+use crate::catalog::live;
+use crate::catalog::reference::ResourceReference;
+use crate::engine::{self, Engine, Events, NameKinds, SweepMode};
 use crate::model::{Assessment, Estate, Event, Resource, Stack, StackId};
 use crate::text;
 
@@ -15,19 +20,22 @@ const NESTED_SHOWN: usize = 5;
 /// A stack that has been listed, loaded and assessed, and the engine that reaches it.
 pub struct LoadedStack {
     pub engine: Engine,
-    pub events: Events,
+
     pub assessment: Assessment,
     pub stack: StackId,
-    assessor: Assessor,
+    pub estate: Estate,
+    events: Events,
+    rules: Rules,
 }
 
 /// What to read besides the stack's last results.
 #[derive(Clone, Copy, Debug)]
 pub enum Inspect {
     Nothing,
-    /// The owners of additions, and live reads if they were asked for.
+    /// A new check of the stack or of the resources named. Under `--cached` and `--read-only`, only
+    /// the owners of additions, and live reads unless they are off.
     Stack,
-    /// The same for the one resource that is named.
+    /// The owners and live reads of the one resource that is named.
     Resource,
 }
 
@@ -51,9 +59,20 @@ pub async fn resource(
     logical_id: &Option<String>,
     inspect: Inspect,
 ) -> Result<(LoadedStack, String)> {
-    let (found, logical_ids) =
+    let (found, mut logical_ids) =
         load(context, name, logical_id.as_slice(), NameKinds::StackOrResource, inspect).await?;
     let stack = &found.stack()?.name;
+    // A bucket's policy has the bucket's physical id, but not its ARN.
+    let is_holder =
+        |id: &String| found.resource(id).is_ok_and(|it| !live::is_attachment(&it.resource_type));
+    if logical_ids.len() > 1
+        && ResourceReference::new(name).names_one_resource()
+        && logical_ids.iter().any(is_holder)
+    {
+        for policy in logical_ids.extract_if(.., |id| !is_holder(id)) {
+            console::note(format_args!("Its policy is a resource of its own: {stack} {policy}"));
+        }
+    }
     let logical_id = match &logical_ids[..] {
         [only] => found.resource(only)?.logical_id.clone(),
         [] => bail!("{stack} is a stack. Add the logical id of one of its resources."),
@@ -73,6 +92,8 @@ async fn load(
     inspect: Inspect,
 ) -> Result<(LoadedStack, Vec<String>)> {
     let (mut estate, rules) = (Estate::default(), context.rules()?);
+    let started = Instant::now();
+    let context = &context.reaching(name);
     let sessions = context.sessions().await?;
     sessions.sign_in().await;
     let (engine, mut events) = Engine::start(sessions, context.settings());
@@ -81,7 +102,21 @@ async fn load(
     let logical_ids = [logical_ids, &found].concat();
     match (inspect, &logical_ids[..]) {
         (Inspect::Stack, _) => {
-            engine::inspect(&engine, &mut events, &mut estate, &stack, None).await
+            let is_known = |id: &String| {
+                estate.stacks.get(&stack).is_some_and(|stack| stack.resource(id).is_some())
+            };
+            match context.sweep_mode() {
+                // The caller says which of them is unknown.
+                _ if !logical_ids.iter().all(is_known) => {}
+                SweepMode::Detect => {
+                    console::note(format_args!("Checking {}…", stack.name()));
+                    engine::check(&engine, &mut events, &mut estate, &stack, &logical_ids).await;
+                }
+                SweepMode::Cached => {
+                    engine::inspect(&engine, &mut events, &mut estate, &stack, None).await
+                }
+            }
+            recording::add_known(context, &mut estate, clock::at(started));
         }
         (Inspect::Resource, [only]) => {
             engine::inspect(&engine, &mut events, &mut estate, &stack, Some(only)).await;
@@ -95,16 +130,22 @@ async fn load(
             console::note(format_args!("warning: accept rules with `ou` do not apply. {failure}"));
         }
     }
-    let (mut assessor, mut assessment) = (Assessor::from(estate), Assessment::default());
-    assessor.set_rules(rules, today());
-    assessor.refresh(&mut assessment);
-    Ok((LoadedStack { engine, events, assessment, stack, assessor }, logical_ids))
+    let mut assessment = assess(&estate, &rules, today());
+    if matches!(inspect, Inspect::Stack) {
+        recording::record(context, &mut assessment);
+    }
+    context.mask_headlines(&mut assessment);
+    Ok((LoadedStack { engine, assessment, stack, estate, events, rules }, logical_ids))
 }
 
 impl LoadedStack {
-    pub fn apply(&mut self, event: Event) {
-        self.assessor.apply(event);
-        self.assessor.refresh(&mut self.assessment);
+    /// Takes events until `pick` gives a result. Call [`Self::assess`] to see what they changed.
+    pub async fn wait_for<T>(&mut self, pick: impl FnMut(&Event) -> Option<T>) -> T {
+        engine::run_until(std::future::pending(), &mut self.events, &mut self.estate, pick).await
+    }
+
+    pub fn assess(&mut self) {
+        self.assessment = assess(&self.estate, &self.rules, today());
     }
 
     pub fn stack(&self) -> Result<&Stack> {

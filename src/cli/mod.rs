@@ -11,6 +11,7 @@ mod dashboard;
 mod flags;
 mod history;
 mod history_file;
+pub mod in_process;
 mod inquire;
 mod log;
 mod lookup;
@@ -37,7 +38,7 @@ use color_eyre::eyre::Result;
 use self::arguments::Arguments;
 use self::context::Context;
 
-#[derive(Debug, clap::Subcommand)]
+#[derive(Clone, Debug, clap::Subcommand)]
 enum Command {
     /// Detect drift, print a report and exit
     Scan(scan::ScanArgs),
@@ -49,9 +50,9 @@ enum Command {
     History(history::HistoryArgs),
     /// List the CloudTrail events that may have changed a resource
     Who(who::WhoArgs),
-    /// Print the AWS CLI commands that would undo a stack's drift; runs none
+    /// Check a stack, and print the AWS CLI commands that would undo its drift; runs none
     Undo(undo::UndoArgs),
-    /// Print a patch that makes the template match what is live
+    /// Check a stack, and print a patch that makes its template match what is live
     Codify(codify::CodifyArgs),
     /// Show what a drift-aware change set would do; never executes it
     PreviewRevert(preview_revert::PreviewRevertArgs),
@@ -93,14 +94,16 @@ impl Exit {
     const OK: Self = Self(0);
     const INCOMPLETE: Self = Self(2);
     const INTERRUPTED: Self = Self(130);
+
+    fn after_error(error: color_eyre::Report) -> Self {
+        console::note(format_args!("error: {error:#}"));
+        Self::INCOMPLETE
+    }
 }
 
 pub fn main() -> ExitCode {
     let Exit(code) = match Arguments::parse(std::env::args_os()) {
-        Ok((arguments, command)) => run(arguments, command).unwrap_or_else(|error| {
-            console::note(format_args!("error: {error:#}"));
-            Exit::INCOMPLETE
-        }),
+        Ok((arguments, command)) => run(arguments, command).unwrap_or_else(Exit::after_error),
         Err(usage) => {
             let _ = usage.print();
             if usage.use_stderr() { Exit::INCOMPLETE } else { Exit::OK }
@@ -113,6 +116,7 @@ pub fn main() -> ExitCode {
 fn run(arguments: Arguments, command: Option<Command>) -> Outcome {
     color_eyre::config::HookBuilder::default().display_env_section(false).install()?;
     preview_revert::name_change_sets_on_panic();
+    crate::aws::clock::follow_aws();
     let context = Context::new(arguments)?;
     overwrite::check(&context)?;
     let Context { flags, arguments, .. } = &context;
@@ -132,5 +136,5 @@ fn run(arguments: Arguments, command: Option<Command>) -> Outcome {
 }
 
 fn today() -> jiff::civil::Date {
-    crate::assess::utc_date(jiff::Timestamp::now())
+    crate::assess::utc_date(crate::aws::clock::now())
 }

@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use super::context::Context;
 use super::{Outcome, dashboard, signals, today};
+use super::{console, overwrite};
 use crate::assess::{self, Selected, StackSelector};
 use crate::model::{Assessment, StackId};
 use crate::report::{self, Snapshot};
 
-#[derive(Debug, clap::Args)]
+#[derive(Clone, Debug, clap::Args)]
 pub struct OpenArgs {
     /// JSON reports, or drift records from the AWS CLI; `-` is standard input
     #[arg(value_name = "FILE", required = true, value_hint = clap::ValueHint::FilePath)]
@@ -41,11 +42,22 @@ pub async fn run(args: OpenArgs, context: &Context) -> Outcome {
     let notes =
         notices.iter().map(|it| format!("{}: {it}", context.accept_path().display())).collect();
     let baseline = context.baseline()?;
-    let options =
-        report::Options { baseline: baseline.as_ref(), notes, ..context.report_options() };
+    let options = report::Options {
+        baseline: baseline.as_ref(),
+        notes,
+        masking: context.masking(),
+        ..context.report_options()
+    };
     let mut report = snapshot.report(&options);
     if let Some(whole) = &whole {
         report.retain_stacks(|id| is_selected(&selector, whole, id));
+    }
+    let mut context = context.clone();
+    if report.assessment().stacks.is_empty()
+        && assess::has_unmatched_selection(report.assessment())
+        && let Some(note) = overwrite::print_instead(&mut context)
+    {
+        console::note(format_args!("warning: {note}"));
     }
     context.deliver(&report)
 }

@@ -9,7 +9,7 @@ use color_eyre::eyre::{Result, bail};
 use super::config::Config;
 use super::context::Context;
 use super::flags::OPEN;
-use crate::report::Format;
+use crate::report::{Baseline, Format};
 
 pub fn check(context: &Context) -> Result<()> {
     let Context { flags, arguments, .. } = context;
@@ -80,4 +80,29 @@ fn real_path(path: &Path) -> Option<PathBuf> {
     let path = std::path::absolute(path).ok()?;
     let in_real_folder = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
     path.canonicalize().ok().or_else(in_real_folder)
+}
+
+/// The JSON report that `--output` would replace with another.
+pub fn replaced_report(context: &Context) -> Option<&PathBuf> {
+    context.output().filter(|path| path.is_file() && context.format() == Format::Json)
+}
+
+/// For a command that read nothing, and whose report must not take the place of earlier findings.
+/// Returns the JSON report that `--output` holds, whose findings the new one is to carry. A file in
+/// another format stays, and the report is printed instead.
+pub fn keep_findings(context: &mut Context, notes: &mut Vec<String>) -> Option<Baseline> {
+    let path = context.output().filter(|path| path.is_file())?;
+    if context.format() == Format::Json {
+        return Baseline::load(path).ok();
+    }
+    notes.extend(print_instead(context));
+    None
+}
+
+/// Leaves the file that `--output` names as it is, if there is one, and says so.
+pub fn print_instead(context: &mut Context) -> Option<String> {
+    let path = context.output().filter(|path| path.is_file())?;
+    let note = format!("{} was not replaced, because nothing was read.", path.display());
+    (context.flags.output, context.flags.format) = (None, None);
+    Some(note)
 }

@@ -4,7 +4,7 @@ use color_eyre::eyre::{Result, eyre};
 
 use super::arguments::Arguments;
 use super::config::Config;
-use super::flags::{self, DASHBOARD, FlagValues, Flags, OPEN, SCOPED, SELECTION};
+use super::flags::{self, FlagValues, Flags, OPEN, SCOPED, SELECTION};
 use crate::text;
 
 /// A flag replaces the scope's key of that name, which replaces the default's.
@@ -21,9 +21,8 @@ pub fn merge(arguments: &Arguments, config: &Config, scope: Option<&str>) -> Res
         values.remove("no-history");
     }
     values.extend(overrides().map(|(key, value)| (key.clone(), value.clone())));
-    // A switch that is off means nothing, but the dashboard's default for this one is on.
-    if arguments.command_name == DASHBOARD && values.get("deep").is_some_and(|it| *it == ["false"])
-    {
+    // A switch that is off means nothing, but this one is on by default.
+    if values.get("deep").is_some_and(|it| *it == ["false"]) {
         values.insert("no-deep".to_owned(), vec!["true".into()]);
     }
     // The configuration selects what to read from AWS. It must not hide part of a file.

@@ -15,7 +15,7 @@ use crate::model::inquiry::{AnswerBody, ChangeSet, ChangeSetName};
 use crate::model::{Event, Priority, Request};
 use crate::text;
 
-#[derive(Debug, clap::Args)]
+#[derive(Clone, Debug, clap::Args)]
 pub struct PreviewRevertArgs {
     /// The stack's name or ARN
     stack: String,
@@ -117,14 +117,14 @@ async fn load_family(found: &mut LoadedStack, inquiry: &Inquiry) {
     let family = stacks.map(|plan| &plan.stack).chain(nested.map(|stack| &stack.id));
     let mut unread: HashSet<_> = family.filter(|id| **id != found.stack).cloned().collect();
     unread.iter().for_each(|id| found.engine.send(Request::Load(id.clone(), Priority::Key)));
-    while !unread.is_empty()
-        && let Some(event) = found.events.recv().await
-    {
-        if let Event::Loaded(id, _) = &event {
-            unread.remove(id);
-        }
-        found.apply(event);
+    while !unread.is_empty() {
+        let loaded = found.wait_for(|event| match event {
+            Event::Loaded(id, _) => Some(id.clone()),
+            _ => None,
+        });
+        unread.remove(&loaded.await);
     }
+    found.assess();
 }
 
 async fn preview(
@@ -135,7 +135,7 @@ async fn preview(
 ) -> Outcome {
     let cli = CliTarget::to(found.stack()?, &found.assessment);
     while inquiry.is_waiting() {
-        let answer = found.next_answer().await?;
+        let answer = found.next_answer().await;
         if let AnswerBody::CreatingChangeSet(change_set) = &answer.body {
             announce(change_set, &cli);
         }

@@ -72,10 +72,10 @@ impl Progress {
             (Event::Step(source, ScanStepState::Failed(failure)), _) if self.echoes_errors => {
                 let is_allowed = self.allows_missing && assess::is_missing_name(source, failure);
                 let level = if is_allowed { "note" } else { "error" };
-                self.say(format!("{level}: {}: {failure}", source.label));
+                self.say(format!("{level}: {}: {failure}", source.about));
             }
             (Event::Step(source, ScanStepState::Noted(note)), _) if self.echoes_errors => {
-                self.say(format!("note: {}: {note}", source.label));
+                self.say(format!("note: {}: {note}", source.about));
             }
             (Event::Detecting(id, Activity::Waiting { .. }), _) => {
                 let name = id.name();
@@ -89,7 +89,7 @@ impl Progress {
             (Event::Loaded(id, Err(_)), _) => {
                 self.failed.insert(id.clone());
             }
-            (Event::ReadLive(id, read), _) if read.required && read.has_failed() => {
+            (Event::ReadLive(id, read), _) if read.has_failed() => {
                 self.failed.insert(id.clone());
             }
             (Event::Running(id, run), _) => self.follow(id, run),

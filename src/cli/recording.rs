@@ -1,36 +1,56 @@
 //! How commands write to the history and read from it. A failure is a warning, and stops nothing.
 
-use itertools::Itertools;
+use std::collections::HashMap;
+
 use jiff::Timestamp;
 
 use super::console;
 use super::context::Context;
-use crate::history::{History, HistoryError, StackFacts, Timeline, finding_histories};
-use crate::model::{Assessment, FullListing, LearnedPacing, StackId};
+use crate::assess::Absences;
+use crate::aws::clock;
+use crate::history::{
+    History, HistoryError, StackFacts, Timeline, finding_histories, open_findings,
+};
+use crate::model::{Assessment, Estate, LearnedPacing, StackId};
 
 /// Records a command's results, and gives each finding its history.
 pub fn record(context: &Context, assessment: &mut Assessment) {
-    let now = Timestamp::now();
+    let now = clock::now();
+    if let Some(key) = or_warn(context, History::digest_key) {
+        assessment.stacks.values_mut().for_each(|stack| stack.set_digest_key(&key));
+    }
     let histories = or_warn(context, |history| {
-        let checks = assessment.stacks().filter_map(|it| Timeline::of(assessment, it, now));
-        let mut checks = checks.collect_vec();
-        if let Some(listing) = &assessment.full_listing {
-            let deleted = deleted_stacks(history, assessment, listing)?;
-            checks.extend(deleted.map(|stack| Timeline::of_deletion(stack, now)));
-        }
-        history.record(checks, now)
+        let checks = assessment.stacks().filter_map(|stack| Timeline::of(assessment, stack, now));
+        let deletions = deleted_stacks(history, assessment)?
+            .into_iter()
+            .map(|stack| Timeline::of_deletion(stack, now));
+        history.record(checks.chain(deletions).collect(), assessment.full_listing.as_ref(), now)
     });
     assessment.stacks.values_mut().for_each(|stack| stack.set_history(&histories));
 }
 
+/// Adds the findings that the history holds open for the estate's stacks. No check of the command
+/// is older than `started_at`.
+pub fn add_known(context: &Context, estate: &mut Estate, started_at: Timestamp) {
+    estate.open_findings = or_warn(context, |history| {
+        let now = clock::now();
+        let mut open = HashMap::new();
+        for id in estate.stacks.keys() {
+            let findings = open_findings(&history.episodes(id, now)?, started_at, now);
+            open.extend((!findings.is_empty()).then(|| (id.clone(), findings)));
+        }
+        Ok(open)
+    });
+}
+
 /// What earlier scans learned about AWS's limits.
 pub fn pacing(context: &Context) -> LearnedPacing {
-    or_warn(context, |history| history.pacing(Timestamp::now()))
+    or_warn(context, |history| history.pacing(clock::now()))
 }
 
 pub fn record_pacing(context: &Context, learned: &LearnedPacing) {
     if !learned.job_times.is_empty() {
-        or_warn(context, |history| history.record_pacing(learned, Timestamp::now()));
+        or_warn(context, |history| history.record_pacing(learned, clock::now()));
     }
 }
 
@@ -45,22 +65,22 @@ fn or_warn<T: Default>(
 
 /// Gives each finding of one stack its history, and records nothing.
 pub fn annotate(context: &Context, assessment: &mut Assessment, id: &StackId) {
-    let episodes = or_warn(context, |history| history.episodes(id, Timestamp::now()));
+    let episodes = or_warn(context, |history| history.episodes(id, clock::now()));
     if let Some(stack) = assessment.stacks.get_mut(id) {
         stack.set_history(&finding_histories(&episodes));
     }
 }
 
-/// The remembered stacks that a complete listing of their account and region did not show.
+/// The remembered stacks that the assessment shows to be gone.
 fn deleted_stacks(
     history: &History,
     assessment: &Assessment,
-    listing: &FullListing,
-) -> Result<impl Iterator<Item = StackFacts>, HistoryError> {
-    let is_unlisted = |id: &StackId| {
-        assessment.stack(id).is_none()
-            && id.parts().is_some_and(|(scope, _)| listing.scopes.contains(&scope))
-    };
-    let unlisted = history.latest_of(is_unlisted)?.into_iter();
-    Ok(unlisted.filter(|timeline| !timeline.is_stack_removed()).map(|timeline| timeline.stack))
+) -> Result<Vec<StackFacts>, HistoryError> {
+    let absences = Absences::new(assessment);
+    let candidates = history.latest_of(|id| absences.is_gone(id, Timestamp::MIN))?;
+    let stacks = candidates
+        .into_iter()
+        .filter(|timeline| !timeline.is_stack_removed())
+        .map(|timeline| timeline.stack);
+    Ok(stacks.filter(|stack| absences.is_gone(&stack.id, stack.reported_at)).collect())
 }

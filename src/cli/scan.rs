@@ -1,29 +1,25 @@
 //! `cfndrift scan`.
 
-use std::collections::BTreeSet;
-
 use color_eyre::eyre::Result;
-use jiff::Timestamp;
+use tokio::time::Instant;
 
 use super::alerts::{AlertArgs, Alerts, ScanConnection};
 use super::context::Context;
+use super::overwrite;
 use super::progress::Progress;
 use super::signals::{self, Interrupts};
 use super::{Outcome, console, flags, recording, today};
+use crate::assess::accept::RuleNotice;
 use crate::assess::{self, assess};
+use crate::aws::clock;
 use crate::engine::{self, Engine, EngineSettings, SweepMode};
 use crate::model::{
-    Assessment, Cause, Estate, Event, Failure, FullListing, ScanStep, ScanStepKind, ScanStepState,
-    Scope, Stack, StackDriftStatus,
+    About, Assessment, Cause, Estate, Event, Failure, ScanStep, ScanStepKind, ScanStepState,
 };
-use crate::report::{self, Baseline, Format, Report};
+use crate::report::{self, Baseline, Masking, Report};
 
-#[derive(Debug, clap::Args)]
+#[derive(Clone, Debug, clap::Args)]
 pub struct ScanArgs {
-    /// Read the results of the last detections and start none
-    #[arg(long)]
-    cached: bool,
-
     #[command(flatten)]
     alerts: AlertArgs,
 }
@@ -35,11 +31,10 @@ pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
     context.check_output()?;
     let mut alerts = Alerts::new(&args.alerts, context)?;
     let mut notes = Vec::new();
-    if context.flags.read_only && !args.cached {
+    if context.flags.read_only && !context.flags.cached {
         notes.push("--read-only starts no detection: these are the last results.".to_owned());
     }
-    let plan =
-        if args.cached || context.flags.read_only { SweepMode::Cached } else { SweepMode::Detect };
+    let plan = context.sweep_mode();
     if plan == SweepMode::Cached {
         context.warn_of_idle(&["concurrency", "timeout"], "when no detection is started");
     }
@@ -49,7 +44,7 @@ pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
 
     let mut interrupts = Interrupts::listen()?;
     signals::exit_on_second_interrupt()?;
-    let (started_at, mut estate) = (Timestamp::now(), Estate::default());
+    let (started, mut estate) = (Instant::now(), Estate::default());
     let mut aws = None;
     let swept = tokio::select! {
         swept = sweep(context, plan, &mut estate, &mut aws) => Some(swept),
@@ -62,7 +57,10 @@ pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
             if !context.is_report_on_screen() {
                 console::note(format_args!("error: {error:#}"));
             }
-            let source = ScanStep { kind: ScanStepKind::Report, label: "configuration".to_owned() };
+            let source = ScanStep {
+                kind: ScanStepKind::Report,
+                about: About::Named("configuration".to_owned()),
+            };
             let failure = Failure::new(Cause::Other, format!("{error:#}"));
             estate.apply(Event::Step(source, ScanStepState::Failed(failure)));
         }
@@ -72,43 +70,60 @@ pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
         None => {}
     }
 
+    let started_at = clock::at(started);
+    recording::add_known(context, &mut estate, started_at);
     let mut assessment = assess(&estate, &rules, today());
     recording::record_pacing(context, &estate.pacing);
     drop(estate);
-    if context.flags.stacks.is_empty() && context.flags.tags.is_empty() {
-        assessment.full_listing = full_listing(&assessment, started_at);
+    let listing = assess::full_listing(&assessment.steps, started_at)
+        .filter(|_| context.flags.tags.is_empty());
+    match context.flags.stacks.clone() {
+        names if names.is_empty() => assessment.full_listing = listing,
+        names => assessment.named_listing = listing.zip(Some(names)),
     }
     recording::record(context, &mut assessment);
     if context.flags.allow_missing {
         assess::allow_missing(&mut assessment);
+    } else if swept.is_some() {
+        assess::require_stacks(&mut assessment);
     }
-    // The report of a scan that read nothing must not take the place of earlier findings.
-    let mut context = context.clone();
-    if let Some(path) = context.output().filter(|it| it.is_file() && has_read_nothing(&assessment))
+    let (mut context, mut is_narrowed) = (context.clone(), context.is_narrowed());
+    if has_read_nothing(&assessment)
+        && let Some(kept) = overwrite::keep_findings(&mut context, &mut notes)
     {
-        if context.format() == Format::Json {
-            baseline = Baseline::load(path).ok().or(baseline);
-        } else {
-            notes.push(format!(
-                "{} was not replaced, because this scan read nothing.",
-                path.display()
-            ));
-            (context.flags.output, context.flags.format) = (None, None);
-        }
+        (baseline, is_narrowed) = (Some(kept), false);
+    } else if baseline.is_none() && assess::has_unmatched_selection(&assessment) {
+        baseline = overwrite::replaced_report(&context).and_then(|path| Baseline::load(path).ok());
+        is_narrowed &= baseline.is_none();
     }
     let accept_path = context.accept_path();
-    let notices = rules.notices(&assessment, today());
+    let mut notices = rules.notices(&assessment, today());
+    notices.retain(|notice| {
+        !(context.is_narrowed() && matches!(notice, RuleNotice::OutOfScope { .. }))
+    });
     notes.extend(notices.iter().map(|notice| format!("{}: {notice}", accept_path.display())));
-    notes.extend(unread_instances(&assessment));
+
     notes.iter().for_each(|note| context.warn(note));
-    let options = report::Options {
+    let mut options = report::Options {
         baseline: baseline.as_ref(),
         interrupted: swept.is_none(),
         notes,
+        is_narrowed,
+        masking: context.masking(),
         ..context.report_options()
     };
+    if alerts.has_routes() && options.masking == Masking::Screen {
+        options.masking = Masking::Stored;
+    }
     alerts.keep_unmasked(&assessment);
     let mut report = Report::new(assessment, &options);
+    if baseline.is_none()
+        && !alerts.has_routes()
+        && let Some(replaced) =
+            overwrite::replaced_report(&context).and_then(|path| Baseline::load_if_alerted(path))
+    {
+        report.keep_routes_of(&replaced);
+    }
     tokio::select! {
         biased;
         () = alerts.send(&mut report, aws.as_mut()) => {}
@@ -117,42 +132,9 @@ pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
     context.deliver(&report)
 }
 
-/// `None` if no listing of stacks succeeded.
-fn full_listing(assessment: &Assessment, started_at: Timestamp) -> Option<FullListing> {
-    let listed = assessment.steps.iter().filter(|(step, state)| {
-        step.kind == ScanStepKind::Stacks && **state == ScanStepState::Done
-    });
-    let labels = listed.filter_map(|(step, _)| step.label.split_once('/'));
-    let scopes: BTreeSet<_> = labels.map(|(account, region)| Scope::new(account, region)).collect();
-    let started_at = Timestamp::from_second(started_at.as_second()).ok()?;
-    (!scopes.is_empty()).then_some(FullListing { started_at, scopes })
-}
-
-/// Whether no stack has a result. A scan that listed the stacks and found none did read something.
+/// Whether no stack has a result.
 fn has_read_nothing(assessment: &Assessment) -> bool {
-    let is_listed = |(step, state): (&ScanStep, &ScanStepState)| {
-        matches!(step.kind, ScanStepKind::Stacks | ScanStepKind::StackSets)
-            && *state == ScanStepState::Done
-    };
-    let is_unread = |stack: &Stack| stack.error.is_some() && stack.extent.is_none();
-    match assessment.live_stacks().next() {
-        Some(_) => assessment.live_stacks().all(is_unread),
-        None => !assessment.steps.iter().any(is_listed),
-    }
-}
-
-/// One note for all the instances whose resources were not read.
-fn unread_instances(assessment: &Assessment) -> Option<String> {
-    let is_unseen = |stack: &Stack| {
-        stack.instance.is_some()
-            && stack.drift_status == StackDriftStatus::InSync
-            && !stack.has_inventory()
-    };
-    assessment.stacks().any(is_unseen).then(|| {
-        "The resources of instances that AWS calls IN_SYNC were not read. To read them, give \
-         access to their accounts with --member-role."
-            .to_owned()
-    })
+    assessment.existing_stacks().all(|stack| stack.error.is_some() && stack.extent.is_none())
 }
 
 /// Leaves the engine in `started`, so that it outlives an interruption.
@@ -170,6 +152,6 @@ async fn sweep(
     let (engine, events) = Engine::start(sessions.clone(), settings);
     let ScanConnection { engine, events, .. } =
         started.insert(ScanConnection { sessions, engine, events });
-    engine::sweep(engine, events, estate, plan, |event, _| progress.show(event)).await;
+    engine::sweep(engine, events, estate, plan, |event| progress.show(event)).await;
     Ok(())
 }

@@ -10,7 +10,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 #[cfg(windows)]
 use tokio::signal::windows::{CtrlC as Signal, ctrl_c};
 
-use super::Exit;
+use super::{Exit, console};
 
 static EXIT: Mutex<()> = Mutex::new(());
 
@@ -33,6 +33,9 @@ pub fn exit_on_interrupt() -> io::Result<()> {
 pub fn exit_on_second_interrupt() -> io::Result<()> {
     /// Enough to print a report, if anyone is reading.
     const GRACE: Duration = Duration::from_millis(500);
+    if console::is_captured() {
+        return Ok(());
+    }
     #[cfg(unix)]
     let mut presses = signal(SignalKind::interrupt())?;
     #[cfg(windows)]
@@ -73,6 +76,9 @@ impl Interrupts {
     #[cfg(unix)]
     pub fn listen() -> io::Result<Self> {
         use std::io::IsTerminal;
+        if console::is_captured() {
+            return Ok(Self(Vec::new()));
+        }
         // `nohup` redirects the output and ignores SIGHUP. A handler would stop it being ignored.
         let hangup = io::stderr().is_terminal().then(SignalKind::hangup);
         let kinds = [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup);
@@ -81,10 +87,13 @@ impl Interrupts {
 
     #[cfg(windows)]
     pub fn listen() -> io::Result<Self> {
-        Ok(Self(vec![ctrl_c()?]))
+        Ok(Self(if console::is_captured() { Vec::new() } else { vec![ctrl_c()?] }))
     }
 
     pub async fn next(&mut self) {
+        if self.0.is_empty() {
+            return std::future::pending().await;
+        }
         select_all(self.0.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
     }
 }

@@ -6,7 +6,7 @@ use super::signals::Interrupts;
 use super::{Exit, Outcome, console};
 use crate::sim::{HOME_REGION, Simulator};
 
-#[derive(Debug, clap::Args)]
+#[derive(Clone, Debug, clap::Args)]
 pub struct SimulateArgs {
     /// Listen on this port; 0 takes any free one
     #[arg(long, default_value_t = 0)]

@@ -2,18 +2,21 @@
 
 use color_eyre::eyre::{Result, bail};
 use itertools::Itertools;
+use tokio::time::Instant;
 
 use super::context::Context;
-use super::{Exit, Outcome, console, inquire, lookup, today};
-use crate::assess::{self, Problem, assess};
-use crate::engine::{self, Engine, SweepMode};
+use super::progress::Progress;
+use super::{Exit, Outcome, console, inquire, lookup, recording, today};
+use crate::assess::{self, assess};
+use crate::aws::clock;
+use crate::engine::{self, Engine};
 use crate::fix::{self, UndoScript};
-use crate::model::{Assessment, Estate, Resource, Stack};
-use crate::page::Page;
+use crate::mask;
+use crate::model::{Assessment, Estate, Problem, Resource, Stack};
 use crate::text;
-use crate::triage::mask;
+use crate::text::page::Page;
 
-#[derive(Debug, clap::Args)]
+#[derive(Clone, Debug, clap::Args)]
 pub struct UndoArgs {
     /// The stack's name or ARN, or a resource's physical id or ARN; leave it out with --stack-set
     #[arg(value_name = "STACK_OR_ID")]
@@ -34,30 +37,29 @@ pub async fn run(args: UndoArgs, context: &Context) -> Outcome {
     Ok(if is_incomplete { Exit::INCOMPLETE } else { Exit::OK })
 }
 
-/// Returns whether the last results are incomplete.
+/// Returns whether the results are incomplete, or a command is doubtful.
 async fn one_stack(name: &str, logical_ids: &[String], context: &Context) -> Result<bool> {
     let (found, logical_ids) = lookup::resources(context, name, logical_ids).await?;
     let stack = found.stack()?;
     let targets = found.resources(&logical_ids)?.into_iter().map(|it| (stack, it)).collect_vec();
     let is_incomplete = found.warn_of_gaps(&logical_ids, context)?;
-    print(
-        &UndoScript::new(&found.assessment, &targets, context.flags.show_secrets),
-        is_incomplete,
-    )?;
+    let script = UndoScript::new(&found.assessment, &targets, context.flags.show_secrets);
+    let script = script.with_age(found.age(&logical_ids, context)?);
+    print(&script, is_incomplete)?;
     if let Some(set) = stack.stack_set_name() {
         console::note(format_args!(
             "This covers 1 instance of the StackSet {set}. For all of them, use --stack-set {set} \
              in the StackSet's own account and region."
         ));
     }
-    Ok(is_incomplete)
+    Ok(is_incomplete || script.doubts().is_some())
 }
 
-/// Returns whether the last results are incomplete.
+/// Returns whether the results are incomplete, or a command is doubtful.
 async fn stack_sets(logical_ids: &[String], context: &Context) -> Result<bool> {
-    let assessment = read_last_results(context).await?;
+    let assessment = check_instances(context).await?;
     let instances =
-        assessment.live_stacks().sorted_by_key(|it| (&it.scope, &it.name)).collect_vec();
+        assessment.existing_stacks().sorted_by_key(|it| (&it.scope, &it.name)).collect_vec();
     let is_named = |it: &&Resource| logical_ids.is_empty() || logical_ids.contains(&it.logical_id);
     let targets: Vec<(&Stack, &Resource)> = (instances.iter())
         .flat_map(|&stack| stack.resources.iter().filter(is_named).map(move |it| (stack, it)))
@@ -67,39 +69,50 @@ async fn stack_sets(logical_ids: &[String], context: &Context) -> Result<bool> {
     if let Some(unknown) = logical_ids.iter().find(is_unknown) {
         bail!("No instance has a result for a resource {unknown}. Check the logical id.");
     }
-    let script = UndoScript::new(&assessment, &targets, context.flags.show_secrets);
-    if !script.is_empty() {
-        console::note(script.coverage());
+    let age = inquire::age_of_results(
+        instances.iter().filter_map(|stack| stack.result_at()).min(),
+        context,
+    );
+    if let Some(age) = &age {
+        let names =
+            context.flags.stack_sets.iter().map(|it| format!("--stack-set {}", fix::quote(it)));
+        let scan =
+            inquire::cfndrift_command(context, &format!("scan {}", { names }.join(" ")), None);
+        console::note(format_args!("{age} To check again: {scan}"));
     }
-    let names = context.flags.stack_sets.iter().map(|it| format!("--stack-set {}", fix::quote(it)));
-    let scan = inquire::cfndrift_command(context, &format!("scan {}", { names }.join(" ")), None);
-    console::note(format_args!("These are the last results. To check again: {scan}"));
+    let script = UndoScript::new(&assessment, &targets, context.flags.show_secrets).with_age(age);
     print(&script, is_incomplete)?;
-    Ok(is_incomplete)
+    Ok(is_incomplete || script.doubts().is_some())
 }
 
-async fn read_last_results(context: &Context) -> Result<Assessment> {
+async fn check_instances(context: &Context) -> Result<Assessment> {
     let (mut estate, rules) = (Estate::default(), context.rules()?);
     let sessions = context.sessions().await?;
     sessions.sign_in().await;
+    let (started, mode) = (Instant::now(), context.sweep_mode());
+    let mut progress = Progress::start(mode, context, sessions.terminal_requests());
     let (engine, mut events) = Engine::start(sessions, context.settings());
-    engine::sweep(&engine, &mut events, &mut estate, SweepMode::Cached, |_, _| {}).await;
-    Ok(assess(&estate, &rules, today()))
+    engine::sweep(&engine, &mut events, &mut estate, mode, |event| progress.show(event)).await;
+    recording::add_known(context, &mut estate, clock::at(started));
+    let mut assessment = assess(&estate, &rules, today());
+    recording::record(context, &mut assessment);
+    context.mask_headlines(&mut assessment);
+    Ok(assessment)
 }
 
 /// Returns whether there are any.
 fn warn_of_problems(assessment: &Assessment) -> bool {
     let problems = assess::problems(assessment);
     let (of_instances, wider): (Vec<_>, Vec<_>) =
-        problems.iter().partition(|it| it.stack_id.is_some());
-    let describe = |it: &Problem| format!("{}: {}", it.scope, mask::text(&it.message));
+        problems.iter().partition(|it| it.about.stack_id().is_some());
+    let describe = |it: &Problem| format!("{}: {}", it.about, mask::text(&it.reason.to_string()));
     wider.into_iter().for_each(|it| console::note(format_args!("error: {}", describe(it))));
     if let Some(first) = of_instances.first() {
         console::note(format_args!(
             "warning: the results for {} of {} are incomplete, so the script may miss drift. \
              The first is {}",
             text::number(of_instances.len()),
-            text::count(assessment.live_stacks().count(), "instance"),
+            text::count(assessment.existing_stacks().count(), "instance"),
             describe(first)
         ));
     }
@@ -110,6 +123,7 @@ fn print(script: &UndoScript, is_incomplete: bool) -> Result<()> {
     let text = script.text();
     console::print(&text)?;
     script.refusals().into_iter().for_each(console::note);
+    script.doubts().into_iter().for_each(|doubts| console::note(format_args!("warning: {doubts}")));
     if !text.is_empty() {
         let mut advice = Page::new("cfndrift has run none of these. Read them first.");
         script.explain_profiles(&mut advice);

@@ -2,17 +2,17 @@
 
 use color_eyre::eyre::{Result, bail};
 use futures_util::future::join_all;
-use jiff::Timestamp;
 
 use super::context::Context;
 use super::{Exit, Outcome, console, inquire};
 use crate::aws::AwsClient;
+use crate::aws::clock;
 use crate::engine::Engine;
 use crate::model::Failure;
 use crate::report::unmanaged::{self, UnmanagedDetail};
 use crate::text;
 
-#[derive(Debug, clap::Args)]
+#[derive(Clone, Debug, clap::Args)]
 pub struct UnmanagedArgs {
     /// Start a new resource scan and wait for it; AWS allows only a few a day
     #[arg(long)]
@@ -50,7 +50,7 @@ pub async fn run(args: UnmanagedArgs, context: &Context) -> Outcome {
         console::print_json(&unmanaged::json(&listings))?;
     } else {
         let detail = if args.all { UnmanagedDetail::All } else { UnmanagedDetail::Summary };
-        inquire::print(&unmanaged::page(&listings, detail, Timestamp::now()))?;
+        inquire::print(&unmanaged::page(&listings, detail, clock::now()))?;
     }
     let mut scans = listings.iter().flat_map(|listing| &listing.scan);
     if !is_json && !args.all && scans.any(|scan| !scan.unmanaged.is_empty()) {

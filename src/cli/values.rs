@@ -12,6 +12,13 @@ pub fn name(text: &str) -> ValueResult<String> {
     if text.trim().is_empty() { Err("it is empty") } else { Ok(text.to_owned()) }
 }
 
+pub fn stack(text: &str) -> ValueResult<String> {
+    if text.contains([',', '"', '\'', '`', '“', '”', '‘', '’']) {
+        return Err("a stack's name has no comma or quote; give each name by itself");
+    }
+    name(text)
+}
+
 pub fn region(text: &str) -> ValueResult<String> {
     let region = text.trim().to_ascii_lowercase();
     let spelled = region.contains('-')
@@ -42,7 +49,8 @@ pub fn role(text: &str) -> ValueResult<String> {
 }
 
 pub fn tag(text: &str) -> ValueResult<(String, String)> {
-    let pair = text.split_once('=').filter(|(key, _)| !key.is_empty());
+    let pair = text.split_once('=').map(|(key, value)| (key.trim(), value.trim()));
+    let pair = pair.filter(|(key, _)| !key.is_empty());
     pair.map(|(key, value)| (key.to_owned(), value.to_owned()))
         .ok_or("write it as KEY=VALUE, such as team=payments")
 }

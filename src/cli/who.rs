@@ -4,7 +4,7 @@ use super::context::Context;
 use super::{Exit, Outcome, console, inquire, lookup, recording};
 use crate::fix::Inquiry;
 
-#[derive(Debug, clap::Args)]
+#[derive(Clone, Debug, clap::Args)]
 pub struct WhoArgs {
     /// The stack's name or ARN; or a resource's physical id, ARN or console URL
     #[arg(value_name = "STACK_OR_ID")]
@@ -20,7 +20,7 @@ pub async fn run(args: WhoArgs, context: &Context) -> Outcome {
     recording::annotate(context, &mut found.assessment, &found.stack);
     let (mut inquiry, questions) = Inquiry::who(found.stack()?, found.resource(&logical_id)?);
     found.ask(questions);
-    found.wait_for_answers(&mut inquiry).await?;
+    found.wait_for_answers(&mut inquiry).await;
     let view = inquire::view(context);
     if is_json {
         let json = inquiry.who_json(&found.assessment, view).unwrap_or_default();

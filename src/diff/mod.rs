@@ -1,12 +1,13 @@
 //! Two JSON documents in, aligned rows out.
 //!
 //! [`pair`] decides which list elements belong together. [`changes`] (data) and [`Diff`] (rows
-//! to show) both use it. [`Locator`] finds AWS's own differences in the documents. [`Layout`] wraps the rows
-//! for a width.
+//! to show) both use it. [`Locator`] finds AWS's own differences in the documents. [`Layout`] wraps
+//! the rows for a width.
 
 mod align;
 mod changes;
 mod document;
+pub mod evidence;
 mod fold;
 mod layout;
 mod likeness;

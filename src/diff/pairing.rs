@@ -138,7 +138,8 @@ impl Pairing {
     fn by_content(&mut self, expected: &[Value], actual: &[Value]) {
         let [expected, actual] =
             [expected, actual].map(|list| list.iter().map(fingerprint).enumerate().collect_vec());
-        // The common ends go first, so that a repeated element pairs with the copy in its own place.
+        // The common ends go first, so that a repeated element pairs with the copy in its own
+        // place.
         let alike = |(left, right): &(&(usize, u64), &(usize, u64))| left.1 == right.1;
         let start = expected.iter().zip(&actual).take_while(alike);
         let end = expected.iter().rev().zip(actual.iter().rev()).take_while(alike);

@@ -44,7 +44,8 @@ pub(super) struct Outline {
     /// Its rows, with the closing one.
     pub length: usize,
     pub noun: &'static str,
-    /// It stays in view while its parent does: a closing bracket, or a port beside a changed address.
+    /// It stays in view while its parent does: a closing bracket, or a port beside a changed
+    /// address.
     pub is_context: bool,
 }
 

@@ -12,9 +12,11 @@ use crate::aws::{Admission, PriorityLevel, PriorityQueue, WorkPriority};
 const DEFAULT_CEILING: usize = 100;
 /// What each detection that was not throttled adds to the limit.
 const GAIN: f64 = 0.05;
-/// One detection can be throttled for reasons of its own, so it cuts the limit at most by this factor.
+/// One detection can be throttled for reasons of its own, so it cuts the limit at most by this
+/// factor.
 const DEEPEST_CUT: f64 = 0.5;
-/// An interactive detection may exceed the limit by this many, so that it need not wait for minutes.
+/// An interactive detection may exceed the limit by this many, so that it need not wait for
+/// minutes.
 const INTERACTIVE_EXTRA: usize = 2;
 
 #[derive(Debug)]

@@ -2,10 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
+use futures_util::StreamExt;
 use futures_util::future::join_all;
+use futures_util::stream::FuturesUnordered;
 use itertools::Itertools;
 use tokio::sync::OnceCell;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 
 use super::{Regions, regions};
 use crate::aws::{AwsClient, Locked, Login};
@@ -13,6 +18,9 @@ use crate::model::{Caller, Cause, Event, Failure, ScanStepKind, ScanStepState, S
 
 /// A disabled or mistyped region must not make good credentials look bad.
 const REGIONS_TRIED: usize = 3;
+
+/// How long the first region may stay silent before the others are tried beside it.
+const HEAD_START: Duration = Duration::from_secs(3);
 
 /// A profile and, once connected, its account.
 #[derive(Debug)]
@@ -111,7 +119,7 @@ impl ProfileAccount {
             // The first region is the one that ASFF findings belong to.
             regions.sort_by_key(|region| *region != client.scope().region);
         }
-        let (profile, endpoint) = (self.login.name().cloned(), self.login.endpoint());
+        let (profile, endpoint) = (self.login.cli_profile(), self.login.endpoint());
         let caller = Caller { profile, account, arn, regions, endpoint };
         self.login.runtime.emit(Event::Connected(caller.clone()));
         // Connecting cleared the credentials error, but these listings have still not been made.
@@ -125,15 +133,29 @@ impl ProfileAccount {
 
     async fn identify(&self, regions: &[Arc<str>]) -> Result<(Scope, String), Failure> {
         let candidates = regions.iter().map(|region| &**region).take(REGIONS_TRIED);
-        let candidates: Vec<&str> = candidates.chain(self.login.region()).unique().collect();
-        let mut first_failure = None;
-        for region in candidates {
-            match self.login.client(Scope::new("", region)).identify().await {
-                Ok((account, arn)) => return Ok((Scope::new(account, region), arn)),
-                Err(failure) => drop(first_failure.get_or_insert(failure)),
+        let candidates: Vec<Arc<str>> =
+            candidates.chain(self.login.region()).unique().map(Arc::from).collect();
+        let first_has_failed = &CancellationToken::new();
+        let attempt = |(at, region): (usize, Arc<str>)| async move {
+            if at > 0 {
+                let _ = timeout(HEAD_START, first_has_failed.cancelled()).await;
+            }
+            let identity = self.login.client(Scope::new("", region.clone())).identify().await;
+            if at == 0 && identity.is_err() {
+                first_has_failed.cancel();
+            }
+            (at, identity.map(|(account, arn)| (Scope::new(account, region), arn)))
+        };
+        let mut attempts: FuturesUnordered<_> =
+            candidates.into_iter().enumerate().map(attempt).collect();
+        let mut failures = BTreeMap::new();
+        while let Some((at, identity)) = attempts.next().await {
+            match identity {
+                Ok(identity) => return Ok(identity),
+                Err(failure) => drop(failures.insert(at, failure)),
             }
         }
-        Err(first_failure.unwrap_or_else(no_profile))
+        Err(failures.into_values().next().unwrap_or_else(no_profile))
     }
 }
 

@@ -29,6 +29,7 @@ pub(super) enum TaskKey {
     Load(StackId),
     Detect(StackId),
     Recheck(StackId, String),
+    ReadLive(StackId, String),
     Locate(Scope, String),
     ListStackSets,
     ListUnmanaged,

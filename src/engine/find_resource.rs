@@ -10,8 +10,8 @@ use super::Selection;
 use super::context::EngineContext;
 use super::list_stacks::{self, ListingResult};
 use crate::aws::{PriorityLevel, WorkPriority};
+use crate::catalog::reference::ResourceReference;
 use crate::model::{Cause, Failure, ResourceId, Scope, StackId};
-use crate::reference::ResourceReference;
 use crate::text;
 
 const STACKS_READ_AT_ONCE: usize = 32;
@@ -37,7 +37,8 @@ pub(super) async fn ask(
     Ok(stacks)
 }
 
-/// Asks in all the scopes of `listing` at once, and reads every stack if that finds nothing.
+/// Asks in all the scopes of `listing` at once. It reads every stack if that finds nothing, or if
+/// another resource can have the same id: CloudFormation names only one.
 /// The result is never empty.
 pub(super) async fn search(
     context: &Arc<EngineContext>,
@@ -48,7 +49,7 @@ pub(super) async fn search(
     let answers = join_all(scopes.map(|scope| ask(context, scope, reference))).await;
     let named = answers.into_iter().flatten().flatten().collect();
     let (found, _) = read(context, named, reference).await;
-    if !found.is_empty() {
+    if !found.is_empty() && reference.names_one_resource() {
         return Ok(found);
     }
     let nearest = text::nearest(&reference.text, listing.names.iter().map(String::as_str));
@@ -58,13 +59,15 @@ pub(super) async fn search(
         |name| format!("Did you mean {name}?"),
     );
     let mut searched = "the stacks' names".to_owned();
-    if nearest.is_none() || listing.names.len() <= MANY_STACKS {
+    if !found.is_empty() || nearest.is_none() || listing.names.len() <= MANY_STACKS {
         let all = list_stacks::run(context, &Selection::default(), &|_| {}).await;
         searched = text::count(all.chosen.len(), "stack");
-        match read(context, all.chosen, reference).await {
-            (found, _) if !found.is_empty() => return Ok(found),
-            (_, Some(failure)) => return Err(incomplete(reference, failure)),
-            (_, None) => {}
+        let (found, failure) = read(context, all.chosen, reference).await;
+        let is_certain = found.len() > 1 || !found.is_empty() && reference.names_one_resource();
+        match failure.or(all.first_failure) {
+            Some(failure) if !is_certain => return Err(incomplete(reference, failure)),
+            _ if !found.is_empty() => return Ok(found),
+            _ => {}
         }
     }
     if let Some(failure) = listing.first_failure.clone() {
@@ -82,8 +85,10 @@ pub(super) async fn search(
 }
 
 fn incomplete(reference: &ResourceReference, failure: Failure) -> Failure {
-    let message =
-        format!("{} was not found, but the search is incomplete: {failure}", reference.text);
+    let message = format!(
+        "The search for {} is incomplete: {failure} Or give the stack and the logical id.",
+        reference.text
+    );
     Failure::new(failure.cause, message)
 }
 
@@ -93,7 +98,7 @@ async fn read(
     stacks: Vec<StackId>,
     reference: &ResourceReference,
 ) -> (Vec<ResourceId>, Option<Failure>) {
-    let is_live = |id: &StackId| context.listing(id).is_none_or(|it| !it.state.has_nothing_live());
+    let is_live = |id: &StackId| context.listing(id).is_none_or(|it| !it.state.has_no_resources());
     let read_one = |stack: StackId| async move {
         let client = context.client(&stack).await?;
         let (resources, _) = client.inventory(&stack).await?;

@@ -16,7 +16,7 @@ use super::selection::{PageFilter, unmatched};
 use super::{Regions, Selection, organization, regions};
 use crate::aws::{AwsClient, Locked, PriorityLevel, StackPage, StackRow, WorkPriority};
 use crate::model::{
-    Cause, Event, Failure, ScanStep, ScanStepKind, ScanStepState, Scope, StackId, wildcard,
+    About, Cause, Event, Failure, ScanStep, ScanStepKind, ScanStepState, Scope, StackId, wildcard,
 };
 
 type FirstPage = AbortOnDropHandle<Result<StackPage, Failure>>;
@@ -50,9 +50,9 @@ pub(super) async fn selected(context: &EngineContext, found: OnStack<'_>) {
     if result.scopes_listed == 0 {
         return;
     }
-    let judge = |label: String, failure: Option<Failure>| {
+    let judge = |about: About, failure: Option<Failure>| {
         let state = failure.map_or(ScanStepState::Done, ScanStepState::Failed);
-        context.report(ScanStep { kind: ScanStepKind::Selection, label }, state);
+        context.report(ScanStep { kind: ScanStepKind::Selection, about }, state);
     };
     let tags = selection.tags.iter().map(|(key, value)| format!("{key}={value}")).join(" and ");
     let untagged = |which: String| {
@@ -65,10 +65,13 @@ pub(super) async fn selected(context: &EngineContext, found: OnStack<'_>) {
     };
     for name in &selection.stacks {
         let matched = result.chosen.iter().any(|id| wildcard::matches_stack(name, id));
-        judge(format!("--stack {name}"), (!matched).then(|| explain(name)));
+        judge(About::SelectedName(format!("--stack {name}")), (!matched).then(|| explain(name)));
     }
     if selection.stacks.is_empty() && !selection.tags.is_empty() {
-        judge(format!("--tag {tags}"), result.chosen.is_empty().then(|| untagged(String::new())));
+        judge(
+            About::Named(format!("--tag {tags}")),
+            result.chosen.is_empty().then(|| untagged(String::new())),
+        );
     }
     let chosen = result.chosen.iter().collect();
     join_all(result.without_tags.iter().map(|client| read_tags(context, client, &chosen))).await;
@@ -157,7 +160,7 @@ impl StackLister<'_> {
         account: &Arc<str>,
     ) {
         let context = self.context;
-        let step = |kind| ScanStep { kind, label: account.to_string() };
+        let step = |kind| ScanStep { kind, about: About::Account(account.clone()) };
         let scope = Scope::new(account.clone(), connection.client.scope().region.clone());
         let Some(client) = profile.login.member_client(scope) else {
             let failure = no_member_access(account);
@@ -182,7 +185,8 @@ impl StackLister<'_> {
         if !self.result.lock().scopes.insert(client.scope().clone()) {
             return;
         }
-        let step = ScanStep { kind: ScanStepKind::Stacks, label: client.scope().to_string() };
+        let step =
+            ScanStep { kind: ScanStepKind::Stacks, about: About::Scope(client.scope().clone()) };
         self.context.report(step.clone(), ScanStepState::Loading);
         let mut chosen = Vec::new();
         let outcome = Box::pin(self.list(&client, first_page, &mut chosen)).await;

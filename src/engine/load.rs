@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::context::{EngineContext, TaskKey};
-use super::inspect::{Inspection, Moment};
+use super::inspect::{self, Inspection, Ticket};
 use super::stack_set;
 use crate::aws::{PriorityLevel, WorkPriority};
 use crate::model::{
@@ -16,22 +16,30 @@ use crate::model::{
 /// The resources that `ListStackResources` gave, and when it was asked.
 pub(super) type ResourceList = (Vec<ObservedResource>, Timestamp);
 
-/// Loading is no check, so it makes no live read, except of an instance whose set was checked.
+/// Loading is no check, so it makes no live read.
 pub(super) fn start(context: &Arc<EngineContext>, id: StackId, level: PriorityLevel) {
     context.start(TaskKey::Load(id.clone()), level, |context, priority| {
-        let (since, loaded) = (Moment::now(), run(context.clone(), id.clone(), priority.clone()));
+        let ticket = Ticket::new(&context, &id);
+        let loaded = run(context.clone(), id.clone(), priority.clone());
         async move {
             let loaded = loaded.await;
-            if let Some(mut inspection) = Inspection::after(&context, &loaded, since) {
-                let set = context.stack_sets.open_instance(&id).map(|it| it.stack_set.clone());
-                let checked_sets = &context.inspections.checked_sets;
-                inspection.is_deep &= set.is_some_and(|set| checked_sets.lock().contains(&set));
+            if let Some(mut inspection) = Inspection::after(&context, &loaded, ticket) {
+                inspection.reads_live = false;
+                inspection.announce(&context);
                 let own = context.clone();
                 context.spawn(async move { inspection.run(&own, &priority).await });
             }
             loaded
         }
     });
+}
+
+/// Loads one of many stacks, and makes its live reads.
+pub(super) fn and_inspect(context: Arc<EngineContext>, id: StackId) -> impl Future<Output = ()> {
+    let (ticket, priority) =
+        (Ticket::in_batch(&context, &id), WorkPriority::new(PriorityLevel::Normal));
+    let loaded = Box::pin(run(context.clone(), id, priority.clone()));
+    async move { inspect::emit_and_inspect(&context, loaded.await, ticket, &priority).await }
 }
 
 /// Emits `Loading` at once. The future returns the `Loaded` event.
@@ -44,13 +52,26 @@ pub(super) fn run(
     async move {
         let inventory = match context.stack_sets.open_instance(&id) {
             Some(instance) => stack_set::read_instance(&context, &id, &instance, &priority).await,
-            None => read_stack(&context, &id, &priority).await,
+            None => describe_and_read(&context, &id, &priority).await,
         };
         if let Ok(inventory) = &inventory {
             find_unlisted_nested(&context, inventory, &priority).await;
+            inspect::hidden::before_records(&context, &id, &inventory.resources, &priority).await;
         }
         Event::Loaded(id, inventory)
     }
+}
+
+/// The history can know a nested stack in a member account, which no listing has.
+async fn describe_and_read(
+    context: &EngineContext,
+    id: &StackId,
+    priority: &WorkPriority,
+) -> Result<Inventory, Failure> {
+    if context.listing(id).is_none() {
+        context.refresh_stack(&context.scheduler(id).await?.client(priority), id).await?;
+    }
+    read_stack(context, id, priority).await
 }
 
 pub(super) async fn read_stack(
@@ -58,8 +79,8 @@ pub(super) async fn read_stack(
     id: &StackId,
     priority: &WorkPriority,
 ) -> Result<Inventory, Failure> {
-    if context.listing(id).is_some_and(|listing| listing.state.has_nothing_live()) {
-        return Ok(nothing_live(context));
+    if context.listing(id).is_some_and(|listing| listing.state.has_no_resources()) {
+        return Ok(no_resources(context));
     }
     let scheduler = context.scheduler(id).await?;
     scheduler.check_deployments(priority).await;
@@ -73,7 +94,7 @@ pub(super) async fn read_stack(
 }
 
 /// The inventory of a stack that has no live resources.
-pub(super) fn nothing_live(context: &EngineContext) -> Inventory {
+pub(super) fn no_resources(context: &EngineContext) -> Inventory {
     join((Vec::new(), context.now()), Vec::new())
 }
 
@@ -109,7 +130,8 @@ pub(super) fn records_only(resources: Vec<ObservedResource>, read_at: Timestamp)
     Inventory { reading: Reading { extent: Extent::RecordsOnly, read_at }, resources }
 }
 
-/// The list decides what is in the stack. A record that it has no resource for is marked as removed.
+/// The list decides what is in the stack. A record that it has no resource for is marked as
+/// removed.
 pub(super) fn join(
     (mut resources, read_at): ResourceList,
     records: Vec<ObservedResource>,

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::context::EngineContext;
-use super::inspect::{Inspection, Moment};
+use super::inspect::{Inspection, Ticket};
 use super::selection::unmatched;
-use super::sweep::fold;
-use super::{Engine, Events, Selection, find_resource, list_stacks, load};
+
+use super::{Engine, Events, Selection, detection, find_resource, list_stacks, load, run_until};
 use crate::aws::{PriorityLevel, WorkPriority};
-use crate::model::{Cause, Estate, Event, Failure, LiveMode, ResourceId, StackId, wildcard};
-use crate::reference::ResourceReference;
+use crate::catalog::reference::ResourceReference;
+use crate::model::{Cause, Estate, Event, Failure, ResourceId, StackId, wildcard};
 
 const CANDIDATES_SHOWN: usize = 6;
 
@@ -33,7 +33,8 @@ pub async fn locate(
     Ok(locate_as(engine, events, estate, name, NameKinds::Stack).await?.0)
 }
 
-/// Like [`locate`]. If the name is that of resources in the stack, it returns their logical ids too.
+/// Like [`locate`]. If the name is that of resources in the stack, it returns their logical ids
+/// too.
 pub async fn locate_as(
     engine: &Engine,
     events: &mut Events,
@@ -47,10 +48,11 @@ pub async fn locate_as(
         let priority = WorkPriority::new(PriorityLevel::Interactive);
         let inventory = load::read_stack(context, &id, &priority).await?;
         load::find_unlisted_nested(context, &inventory, &priority).await;
+        super::inspect::hidden::before_records(context, &id, &inventory.resources, &priority).await;
         context.emit(Event::Loaded(id.clone(), Ok(inventory)));
         Ok((id, logical_ids))
     };
-    fold(Box::pin(work), events, estate, |_, _| {}).await
+    run_until(Box::pin(work), events, estate, |_| None).await
 }
 
 /// Adds to a located stack the owners of its additions, and live reads if the settings ask for
@@ -64,11 +66,37 @@ pub async fn inspect(
 ) {
     let context = &engine.context;
     let Some(stack) = estate.stacks.get(id) else { return };
-    let mut inspection = Inspection::new(context, id, &stack.resources, Moment::now());
+    let mut inspection = Inspection::new(context, id, &stack.resources, Ticket::new(context, id));
     inspection.only = only.map(str::to_owned);
-    inspection.is_deep |= only.is_some() && context.settings.live == LiveMode::WhenUnchecked;
+
     let priority = WorkPriority::new(PriorityLevel::Interactive);
-    fold(Box::pin(inspection.run(context, &priority)), events, estate, |_, _| {}).await;
+    run_until(Box::pin(inspection.run(context, &priority)), events, estate, |_| None).await;
+}
+
+/// Checks these resources of a located stack now, or all of them if none is named.
+pub async fn check(
+    engine: &Engine,
+    events: &mut Events,
+    estate: &mut Estate,
+    id: &StackId,
+    logical_ids: &[String],
+) {
+    let context = &engine.context;
+    let work = async {
+        if logical_ids.is_empty() {
+            let priority = WorkPriority::new(PriorityLevel::Interactive);
+            context.emit(detection::queue(context.clone(), id.clone(), priority).await);
+        }
+        for logical_id in logical_ids {
+            context.emit(detection::recheck(context.clone(), id.clone(), logical_id.clone()).await);
+        }
+        // A deployment may have started meanwhile, and explain what was found.
+        let refresh = async { context.refresh_stack(&context.client(id).await?, id).await };
+        if let Err(failure) = refresh.await {
+            context.emit(Event::Loaded(id.clone(), Err(failure)));
+        }
+    };
+    run_until(Box::pin(work), events, estate, |_| None).await;
 }
 
 async fn find(

@@ -7,6 +7,7 @@ mod concurrency;
 mod connect;
 mod context;
 mod detection;
+mod event_loop;
 mod find_resource;
 mod inquiry;
 mod inspect;
@@ -29,18 +30,19 @@ use std::sync::Arc;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use self::context::{EngineContext, TaskKey};
+pub use self::event_loop::run_until;
 use self::inquiry::Inquiries;
 pub use self::inquiry::open_change_sets;
-pub use self::locate::{NameKinds, inspect, locate, locate_as};
+pub use self::locate::{NameKinds, check, inspect, locate, locate_as};
 pub use self::organization::read_organization;
 pub use self::settings::{EngineSettings, Regions, Selection};
 pub use self::sweep::{SweepMode, sweep};
 use crate::aws::session::Sessions;
 pub use crate::aws::{Amount, RunPreferences};
 use crate::aws::{AwsClient, PriorityLevel, WorkPriority};
+use crate::catalog::reference::ResourceReference;
 use crate::model::unmanaged::UnmanagedListing;
 use crate::model::{Event, Failure, Priority, Request};
-use crate::reference::ResourceReference;
 
 pub type Events = UnboundedReceiver<Event>;
 
@@ -81,6 +83,13 @@ impl Engine {
                     detection::recheck(it, stack, logical_id)
                 });
             }
+            Request::ReadLive { stack, logical_id } => {
+                let key = TaskKey::ReadLive(stack.clone(), logical_id.clone());
+                context.start(key, PriorityLevel::Normal, |context, priority| async move {
+                    inspect::read_live(&context, stack, logical_id, &priority).await;
+                    None
+                });
+            }
             Request::Locate { text, scope } => {
                 let key = TaskKey::Locate(scope.clone(), text.clone());
                 context.start(key, PriorityLevel::Interactive, |it, _| async move {
@@ -100,10 +109,7 @@ impl Engine {
                 );
             }
             Request::LoadStackSet(id) => stack_set::open(context, id),
-            Request::DetectStackSet(id) => {
-                context.inspections.checked_sets.lock().insert(id.clone());
-                stack_set::start_run(context, id, None);
-            }
+            Request::DetectStackSet(id) => stack_set::start_run(context, id, None),
             Request::StopStackSet(id) => context.stack_sets.stop(&id),
             Request::ListUnmanaged => {
                 let list = |it: Arc<EngineContext>, priority| async move {
@@ -114,6 +120,11 @@ impl Engine {
             Request::EmptyQueue => context.empty_queue(),
             Request::Ask(question) => self.inquiries.take(context, question),
         }
+    }
+
+    /// Whether any of AWS's endpoints has stopped answering.
+    pub fn has_outage(&self) -> bool {
+        self.context.runtime.has_outage()
     }
 
     /// Whether [`Self::finish`] would have a change set to wait for.

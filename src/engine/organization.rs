@@ -6,11 +6,10 @@ use futures_util::future::join_all;
 use itertools::Itertools;
 
 use super::context::EngineContext;
-use super::sweep::fold;
-use super::{Engine, Events};
+use super::{Engine, Events, run_until};
 use crate::aws::{AwsClient, OrganizationAccount};
 use crate::model::{
-    Estate, Event, Failure, OrganizationalUnit, ScanStep, ScanStepKind, ScanStepState,
+    About, Estate, Event, Failure, OrganizationalUnit, ScanStep, ScanStepKind, ScanStepState,
 };
 
 /// Reads them into `estate`, for a command that does not list the organization's stacks.
@@ -24,7 +23,7 @@ pub async fn read_organization(
         publish(&engine.context, &client, &client.members().await?).await;
         Ok(())
     };
-    fold(Box::pin(work), events, estate, |_, _| {}).await
+    run_until(Box::pin(work), events, estate, |_| None).await
 }
 
 /// Sends the accounts' names at once, and their units when the units' names have been read.
@@ -37,7 +36,8 @@ pub(super) async fn publish(
     let ids = members.iter().flat_map(|member| &member.unit_ids).unique().collect_vec();
     let names = join_all(ids.iter().map(|id| client.unit_name(id))).await;
     if let Some(failure) = names.iter().find_map(|name| name.as_ref().err()) {
-        let step = ScanStep { kind: ScanStepKind::Accounts, label: "OU names".to_owned() };
+        let step =
+            ScanStep { kind: ScanStepKind::Accounts, about: About::Named("OU names".to_owned()) };
         context.report(step, ScanStepState::Noted(format!("OUs are shown by id. {failure}")));
     }
     let units: HashMap<_, _> = (ids.into_iter().zip(names))

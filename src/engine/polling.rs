@@ -1,8 +1,8 @@
 //! Decides when to ask whether a detection has ended.
 //!
-//! Each scope estimates the *usual time*, by which nine detections in ten have ended. A detection is
-//! polled at that time, so one poll is mostly enough. It is also polled earlier if the call would
-//! delay no other.
+//! Each scope estimates the *usual time*, by which nine detections in ten have ended. A detection
+//! is polled at that time, so one poll is mostly enough. It is also polled earlier if the call
+//! would delay no other.
 
 use std::time::Duration;
 

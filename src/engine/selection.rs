@@ -9,6 +9,14 @@ use crate::text;
 
 /// The failure for a pattern that matched no `noun`, with the nearest of the `known` names.
 pub(super) fn unmatched(pattern: &str, noun: &str, known: &BTreeSet<String>) -> Failure {
+    if let Some(name) = known.iter().find(|name| wildcard::matches_loosely(pattern, name)) {
+        return Failure::new(
+            Cause::Other,
+            format!(
+                "No {noun} matches \"{pattern}\", which differs from {name} in case or spaces. Did you mean {name}?"
+            ),
+        );
+    }
     let advice = match text::nearest(pattern.trim_matches('*'), known.iter().map(String::as_str)) {
         Some(name) => format!("Did you mean {name}?"),
         None => "Check the name, --region and --profile.".to_owned(),
@@ -21,8 +29,8 @@ fn selects(Selection { stacks, tags, .. }: &Selection, row: &StackRow) -> bool {
         && wildcard::matches_tags(tags, row.listing.tags.as_ref())
 }
 
-/// Applies a selection to the pages of one listing. A nested stack is selected with its parent, even
-/// if they are on different pages.
+/// Applies a selection to the pages of one listing. A nested stack is selected with its parent,
+/// even if they are on different pages.
 #[derive(Debug)]
 pub(super) struct PageFilter<'a> {
     selection: &'a Selection,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::aws::RunPreferences;
-use crate::model::{Cause, Failure, LearnedPacing, LiveMode};
+use crate::model::{Cause, Failure, LearnedPacing};
 use crate::text;
 
 #[derive(Clone, Debug)]
@@ -20,7 +20,11 @@ pub struct EngineSettings {
     /// How long a detection may run or wait for another, and a StackSet run may make no progress.
     pub timeout: Duration,
     pub read_only: bool,
-    pub live: LiveMode,
+    /// A check also reads each resource from its own service.
+    pub live_reads: bool,
+    /// Search for the owner of an IAM policy or a subscription also in regions that are not in
+    /// scope.
+    pub searches_every_region: bool,
     /// Hold work while credentials are expired or missing, instead of failing it.
     pub await_renewal: bool,
     pub preferences: RunPreferences,
@@ -47,7 +51,8 @@ impl Default for EngineSettings {
             concurrency: None,
             timeout: Duration::from_mins(15),
             read_only: false,
-            live: LiveMode::Never,
+            live_reads: false,
+            searches_every_region: false,
             await_renewal: false,
             preferences: RunPreferences::default(),
             remembered: Arc::default(),

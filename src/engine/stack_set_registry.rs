@@ -17,6 +17,8 @@ pub(super) struct StackSetRegistry {
     instances: Locked<HashMap<StackId, Arc<Instance>>>,
     /// The instances whose resources have been loaded. They are loaded again after a new run.
     opened: Locked<HashSet<StackId>>,
+    /// Why each of these instances could not be read in its own account.
+    unreached: Locked<HashMap<StackId, Failure>>,
 }
 
 /// A StackSet, and a client for its administrator's account.
@@ -26,6 +28,7 @@ pub(super) struct KnownStackSet {
     pub login: Arc<Login>,
     pub client: AwsClient,
     pub template: Option<Arc<str>>,
+    pub parameters: Arc<HashMap<String, String>>,
     /// Its latest drift runs, newest first.
     pub runs: Arc<[Operation]>,
     /// Why a drift run has no result for the instance in a scope.
@@ -41,6 +44,7 @@ impl StackSetRegistry {
             login: login.clone(),
             client: client.clone(),
             template: None,
+            parameters: Arc::default(),
             runs: Arc::default(),
             unchecked: Arc::default(),
             stop: Arc::default(),
@@ -109,6 +113,23 @@ impl StackSetRegistry {
         let instance = self.instances.lock().get(id)?.clone();
         self.opened.lock().insert(id.clone());
         Some(instance)
+    }
+
+    pub fn note_access(&self, id: &StackId, failure: Option<Failure>) {
+        match failure {
+            Some(failure) => self.unreached.lock().insert(id.clone(), failure),
+            None => self.unreached.lock().remove(id),
+        };
+    }
+
+    /// For the set's deployed instances, in the order of their ids.
+    pub fn access_failures(&self, set: &StackSetId) -> Vec<Failure> {
+        let (ids, unreached) =
+            (self.instances(set, Instance::has_succeeded), self.unreached.lock());
+        ids.iter()
+            .filter(|id| id.arn().is_some())
+            .filter_map(|id| unreached.get(id).cloned())
+            .collect()
     }
 
     pub fn administrator_of(&self, id: &StackId) -> Option<Arc<Login>> {

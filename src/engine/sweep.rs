@@ -1,23 +1,17 @@
 //! Checks everything that is selected and ends: the engine as a command uses it.
 
-use std::pin::pin;
 use std::sync::Arc;
 
-use futures_util::{StreamExt, stream};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::context::EngineContext;
-use super::inspect::{self, Moment};
-use super::{Engine, Events, Selection, detection, list_stacks, load, stack_set};
+use super::{Engine, Events, Selection, detection, list_stacks, load, run_until, stack_set};
 use crate::aws::{PriorityLevel, WorkPriority};
 use crate::model::{
-    Cause, Detection, DriftStatus, Estate, Event, Failure, Load, ObservedStack, Run, RunState,
-    ScanStep, ScanStepKind, ScanStepState, StackId, StackSetId,
+    About, Cause, Detection, Estate, Event, Failure, Load, ObservedStack, Run, RunState, ScanStep,
+    ScanStepKind, ScanStepState, StackId, StackSetId,
 };
-
-/// A set may have 100,000 instances, each in a scope with a pace of its own.
-const INSTANCES_AT_ONCE: usize = 48;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SweepMode {
@@ -33,7 +27,7 @@ pub async fn sweep(
     events: &mut Events,
     estate: &mut Estate,
     plan: SweepMode,
-    on_event: impl FnMut(&Event, &Estate),
+    mut on_event: impl FnMut(&Event),
 ) {
     let context = engine.context.clone();
     let mut guard =
@@ -41,30 +35,12 @@ pub async fn sweep(
     let (tasks, dropped) = (TaskTracker::new(), CancellationToken::new());
     let _stop_tasks = dropped.clone().drop_guard();
     let work = Box::pin(SweepRun { context, plan, tasks, dropped }.run());
-    fold(work, guard.events, guard.estate, on_event).await;
+    let show = |event: &Event| {
+        on_event(event);
+        None
+    };
+    run_until(work, guard.events, guard.estate, show).await;
     guard.finished = true;
-}
-
-/// Runs `work`, and applies the events that it causes as they come.
-pub(super) async fn fold<T>(
-    work: impl Future<Output = T>,
-    events: &mut Events,
-    estate: &mut Estate,
-    mut on_event: impl FnMut(&Event, &Estate),
-) -> T {
-    let mut apply = |event| {
-        on_event(&event, estate);
-        estate.apply(event);
-    };
-    let mut work = pin!(work);
-    let output = loop {
-        tokio::select! {
-            output = &mut work => break output,
-            Some(event) = events.recv() => apply(event),
-        }
-    };
-    std::iter::from_fn(|| events.try_recv().ok()).for_each(apply);
-    output
 }
 
 #[derive(Clone)]
@@ -81,9 +57,13 @@ impl SweepRun {
         if stack_sets.is_empty() || !stacks.is_empty() || !tags.is_empty() {
             let sweep = self.clone();
             self.spawn(async move {
-                list_stacks::selected(&sweep.context, &|id| sweep.stack(id)).await
+                list_stacks::selected(&sweep.context, &|id| sweep.stack(id)).await;
+                if sweep.context.settings.selection == Selection::default() {
+                    stack_set::count_left_out(&sweep.context).await;
+                }
             });
         }
+
         if !stack_sets.is_empty() {
             for id in stack_set::list(&self.context).await {
                 self.spawn(self.clone().stack_set(id));
@@ -111,27 +91,13 @@ impl SweepRun {
                 Event::StackSetLoaded(id.clone(), read)
             }
         });
-        let sets = &context.stack_sets;
-        let has_news = |drift| matches!(drift, DriftStatus::Drifted | DriftStatus::Unknown);
-        let mut wanted = sets.instances(&id, |it| has_news(it.drift));
-        // Other instances are read only with member access, for their coverage and template.
-        for id in sets.instances(&id, |it| !has_news(it.drift)) {
-            if context.scheduler(&id).await.is_ok() {
-                wanted.push(id);
-            }
-        }
-        stream::iter(wanted).for_each_concurrent(INSTANCES_AT_ONCE, |id| self.load(id)).await;
-        if context.settings.live.is_deep() {
-            inspect::report_unreachable_instances(context, &id).await;
-        }
+        stack_set::read_instances(context, &id, |id| self.load(id)).await;
     }
 
     fn load(&self, id: StackId) -> impl Future<Output = ()> + use<> {
-        let (sweep, priority) = (self.clone(), WorkPriority::new(PriorityLevel::Normal));
-        let (since, loaded) =
-            (Moment::now(), Box::pin(load::run(self.context.clone(), id, priority.clone())));
+        let (sweep, loaded) = (self.clone(), load::and_inspect(self.context.clone(), id));
         async move {
-            inspect::emit_and_inspect(&sweep.context, loaded.await, since, &priority).await;
+            loaded.await;
             sweep.add_unlisted_nested();
         }
     }
@@ -169,7 +135,7 @@ impl UnfinishedWorkGuard<'_> {
     fn unfinished(&self) -> Vec<Event> {
         let (estate, failure) = (&*self.estate, interrupted());
         let loading = estate.steps.iter().filter(|(_, state)| **state == ScanStepState::Loading);
-        let whole = ScanStep { kind: ScanStepKind::Report, label: "scan".to_owned() };
+        let whole = ScanStep { kind: ScanStepKind::Report, about: About::Scan };
         let sources = loading.map(|(source, _)| source.clone());
         let mut events: Vec<_> = (sources.chain((!self.finished).then_some(whole)))
             .map(|source| Event::Step(source, ScanStepState::Failed(failure.clone())))
@@ -190,7 +156,7 @@ impl UnfinishedWorkGuard<'_> {
         let is_selected = stack.summary.is_some() && stack.instance.is_none();
         let never_started =
             is_selected && self.plan == SweepMode::Detect && stack.detection.is_none();
-        if stack.activity.is_some() || never_started && !stack.has_nothing_live() {
+        if stack.activity.is_some() || never_started && !stack.has_no_resources() {
             let (ended_at, failure) = (self.context.now(), Some(interrupted()));
             return Some(Event::Detected(
                 id.clone(),

@@ -3,8 +3,8 @@
 use super::details::StackDetails;
 use super::{PageContext, revert, service};
 use crate::model::Resource;
-use crate::page::{Page, PageAction, Tone};
 use crate::template::Template;
+use crate::text::page::{Page, PageAction, Tone};
 
 pub fn explain(
     page: &mut Page,

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::PageOptions;
 use crate::model::inquiry::{StackEvent, StackSettings};
 use crate::model::{Cause, Failure};
-use crate::page::Page;
 use crate::template::Template;
+use crate::text::page::Page;
 
 #[derive(Clone, Debug, Default)]
 pub struct StackDetails {

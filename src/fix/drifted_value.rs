@@ -1,11 +1,18 @@
 //! Finds the expected and actual value of each finding, for `undo` and `codify`.
 
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
+use itertools::Itertools;
 use serde_json::Value;
 
+pub use crate::catalog::values::text as plain_text;
+use crate::diff::evidence::ParsedDocuments;
 use crate::diff::{self, Location, Locator, ValueAt, ValueChange};
+pub use crate::diff::{child, descend as lookup};
+use crate::mask;
 use crate::model::{Difference, DifferenceKind, Finding, Resource, Segment, Verdict};
 use crate::template::lookup_mut;
-use crate::triage::mask;
 
 /// One value that was changed, added or removed.
 #[derive(Clone, Debug)]
@@ -67,12 +74,11 @@ fn with_items_of_other_resources(
 
 impl<'a> DriftedValues<'a> {
     pub fn of(resource: &'a Resource) -> Self {
-        let parse = |text: &Option<String>| serde_json::from_str(text.as_ref()?).ok();
-        let documents = (resource.record.as_ref())
-            .and_then(|record| Some([parse(&record.expected)?, parse(&record.actual)?]));
+        let documents = ParsedDocuments::of(&resource.documents())
+            .map(|parsed| [parsed.expected, parsed.actual]);
         let documents = documents.map(|it| with_items_of_other_resources(it, resource));
         let mut drift = match &documents {
-            Some([expected, actual]) => Self::between(expected, actual, &resource.findings),
+            Some([expected, actual]) => Self::keeping_apart(expected, actual, &resource.findings),
             None => {
                 let stated = |it: &'a Finding| Some(stated(it, it.difference()?));
                 let values = resource.findings.iter().filter_map(stated).collect();
@@ -113,9 +119,39 @@ impl<'a> DriftedValues<'a> {
         }
     }
 
-    fn between(expected: &Value, actual: &Value, findings: &'a [Finding]) -> Self {
+    /// An added element that must stay is not to be taken for the new value of a removed one.
+    fn keeping_apart(expected: &Value, actual: &Value, findings: &'a [Finding]) -> Self {
+        let list_of = |finding: &'a Finding, kind| {
+            let found =
+                finding.difference().filter(|it| it.kind == kind && it.path.ends_in_index())?;
+            Some((found.path.rsplit_once('/')?.0, found))
+        };
+        let shortened: HashSet<_> =
+            findings.iter().filter_map(|it| Some(list_of(it, DifferenceKind::Remove)?.0)).collect();
+        let (mut expected, mut others, mut apart) = (expected.clone(), Vec::new(), Vec::new());
+        for finding in findings {
+            let may_stay = finding.accepted.is_some()
+                || finding.caution.is_some()
+                || finding.verdict == Verdict::Suspect;
+            if may_stay
+                && let Some((list, added)) = list_of(finding, DifferenceKind::Add)
+                && shortened.contains(list)
+                && let Some(Value::Array(items)) = expected.pointer_mut(list)
+            {
+                items.push(parse_reported(&added.actual));
+                apart.push(stated(finding, added));
+            } else {
+                others.push(finding);
+            }
+        }
+        let mut drift = Self::between(&expected, actual, others);
+        drift.values.extend(apart);
+        drift
+    }
+
+    fn between(expected: &Value, actual: &Value, findings: Vec<&'a Finding>) -> Self {
         let mut locator = Locator::new(expected, actual);
-        let located: Vec<_> = (findings.iter())
+        let located: Vec<_> = (findings.into_iter())
             .filter_map(|finding| Some((finding, locator.locate(finding.difference()?))))
             .collect();
         let changes = diff::changes(expected, actual);
@@ -212,25 +248,52 @@ fn stated<'a>(finding: &'a Finding, difference: &Difference) -> DriftedValue<'a>
     }
 }
 
+/// `declared` is the value at `path` of the expected document. This gives it the live values of
+/// those of `kept` that lie inside it.
+pub fn with_live_values<'a>(
+    mut declared: Value,
+    path: &[Segment],
+    kept: impl Iterator<Item = &'a DriftedValue<'a>>,
+) -> Value {
+    let inside =
+        kept.filter_map(|drifted| Some((drifted.expected.path.strip_prefix(path)?, drifted)));
+    // From the end, so that a removal moves nothing that is still to be changed.
+    for (place, drifted) in inside.sorted_by_key(|(place, _)| Reverse(*place)) {
+        match (&drifted.expected.value, &drifted.actual.value) {
+            (Some(_), Some(live)) => {
+                lookup_mut(&mut declared, place)
+                    .into_iter()
+                    .for_each(|value| value.clone_from(live));
+            }
+            (None, Some(live)) => {
+                match (lookup_mut(&mut declared, place), drifted.actual.path.last()) {
+                    (Some(Value::Array(items)), _) => items.push(live.clone()),
+                    (Some(Value::Object(members)), Some(Segment::Key(key))) => {
+                        members.insert(key.clone(), live.clone());
+                    }
+                    _ => {}
+                }
+            }
+            (_, None) => {
+                let Some((last, parent)) = place.split_last() else { continue };
+                match (lookup_mut(&mut declared, parent), last) {
+                    (Some(Value::Array(items)), &Segment::Index(at)) if at < items.len() => {
+                        drop(items.remove(at))
+                    }
+                    (Some(Value::Object(members)), Segment::Key(key)) => {
+                        drop(members.shift_remove(key))
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+    declared
+}
+
 /// Parses a value as AWS reports it: a scalar as plain text, anything else as JSON.
 pub fn parse_reported(text: &str) -> Value {
     diff::embedded(text).unwrap_or_else(|| text.into())
-}
-
-/// The reverse of [`parse_reported`].
-pub fn plain_text(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
-}
-
-pub fn child<'a>(value: &'a Value, segment: &Segment) -> Option<&'a Value> {
-    match segment {
-        Segment::Key(key) => value.get(key),
-        Segment::Index(index) => value.get(index),
-    }
-}
-
-pub fn lookup<'a>(document: &'a Value, path: &[Segment]) -> Option<&'a Value> {
-    path.iter().try_fold(document, child)
 }
 
 /// Every scalar in a value as text, with the nearest key above it.

@@ -5,12 +5,13 @@ use serde_json::Value;
 use super::drifted_value::plain_text;
 use super::{CliTarget, PageOptions};
 use crate::assess;
+use crate::assess::verdict;
 use crate::diff::{self, ValueChange};
 use crate::model::{
-    Assessment, Difference, DifferenceKind, Estate, Event, Extent, Inventory, PropertyPath,
-    Reading, Resource, ResourceDrift, ResourceStatus, Stack, StackId, StackSummary,
+    Assessment, Comparison, Difference, DifferenceKind, Documents, Estate, Event, Extent,
+    Inventory, PropertyPath, Reading, Resource, ResourceStatus, Source, Stack, StackId,
+    StackSummary,
 };
-use crate::triage;
 
 pub const STACK: &str = "arn:aws:cloudformation:eu-west-1:111122223333:stack/shop/1";
 
@@ -40,26 +41,25 @@ pub fn drifted(resource_type: &str, physical_id: &str, expected: Value, actual: 
             actual: plain_text(actual),
         })
     };
-    let record = ResourceDrift {
+    let record = Comparison {
         status: ResourceStatus::Modified,
         checked_at: Some(view().now),
         differences: diff::changes(&expected, &actual).into_iter().filter_map(difference).collect(),
-        expected: Some(expected.to_string()),
-        actual: Some(actual.to_string()),
-        ..ResourceDrift::default()
+        documents: Documents::new(&expected, &actual),
+        ..Comparison::default()
     };
     judged(Resource {
         logical_id: "It".to_owned(),
         physical_id: Some(physical_id.to_owned()),
         resource_type: resource_type.to_owned(),
-        record: Some(record.into()),
+        comparisons: vec![record],
         ..Resource::default()
     })
 }
 
 /// From a `StackResourceDrift`.
 pub fn recorded(drift: &Value) -> Resource {
-    let text = |value: &Value| value.as_str().map(str::to_owned);
+    let text = |value: &Value| value.as_str().map(Into::into);
     let difference = |it: &Value| Difference {
         path: plain_text(&it["PropertyPath"]).into(),
         kind: DifferenceKind::parse(&plain_text(&it["DifferenceType"])),
@@ -68,21 +68,20 @@ pub fn recorded(drift: &Value) -> Resource {
     };
     let mut resource =
         deleted(&plain_text(&drift["ResourceType"]), &plain_text(&drift["PhysicalResourceId"]));
-    resource.record = Some(
-        ResourceDrift {
-            status: ResourceStatus::parse(&plain_text(&drift["StackResourceDriftStatus"])),
+    resource.comparisons = vec![Comparison {
+        status: ResourceStatus::parse(&plain_text(&drift["StackResourceDriftStatus"])),
+        documents: Documents {
             expected: text(&drift["ExpectedProperties"]),
             actual: text(&drift["ActualProperties"]),
-            differences: drift["PropertyDifferences"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .map(difference)
-                .collect(),
-            ..ResourceDrift::default()
-        }
-        .into(),
-    );
+        },
+        differences: drift["PropertyDifferences"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(difference)
+            .collect(),
+        ..Comparison::default()
+    }];
     judged_in(&plain_text(&drift["StackId"]), resource)
 }
 
@@ -91,15 +90,19 @@ pub fn judged(resource: Resource) -> Resource {
 }
 
 fn judged_in(stack: &str, mut resource: Resource) -> Resource {
-    resource.findings = triage::classify(&Stack::new(StackId::new(stack)).scope, &resource);
+    resource.findings = verdict::classify(
+        &Stack::new(StackId::new(stack)).scope,
+        &resource,
+        Source::CloudFormation,
+    );
     assess::identify(&StackId::new(stack), &mut resource);
     resource
 }
 
 pub fn deleted(resource_type: &str, physical_id: &str) -> Resource {
     let mut resource = drifted(resource_type, physical_id, Value::Null, Value::Null);
-    resource.record =
-        Some(ResourceDrift { status: ResourceStatus::Deleted, ..ResourceDrift::default() }.into());
+    resource.comparisons =
+        vec![Comparison { status: ResourceStatus::Deleted, ..Comparison::default() }];
     judged(resource)
 }
 
@@ -113,7 +116,7 @@ pub fn assessment(resources: impl IntoIterator<Item = Resource>) -> Assessment {
         id,
         Ok(Inventory { reading, resources: resources.into_iter().map(Into::into).collect() }),
     ));
-    assess::assess(&estate, &triage::Rules::default(), jiff::civil::Date::MIN)
+    assess::assess(&estate, &assess::accept::Rules::default(), jiff::civil::Date::MIN)
 }
 
 pub fn stack(assessment: &Assessment) -> &Stack {

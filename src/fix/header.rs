@@ -4,12 +4,10 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::PageContext;
-use crate::model::{
-    Finding, Flag, GapKind, Resource, ResourceStatus, Severity, Stack, StackDriftStatus, Verdict,
-};
-use crate::page::{Page, Tone};
+use crate::mask;
+use crate::model::{Finding, Resource, ResourceStatus, Severity, Stack, StackDriftStatus, Verdict};
 use crate::text;
-use crate::triage::mask;
+use crate::text::page::{Page, Tone};
 
 /// More findings than this would push the rest of the page off a small screen.
 const MAX_FINDINGS: usize = 3;
@@ -79,23 +77,6 @@ pub fn stack_set_field(page: &mut Page, context: &PageContext) {
         let instances = text::count(drifted, "drifted instance");
         let coverage = format!("{}: this page covers 1 of {instances}", set.name());
         page.field("StackSet", Tone::Warning, coverage);
-    }
-}
-
-/// A warning for a fix made from a record that a deployment may have outdated.
-pub fn outdated_warning(stack: &Stack, resource: &Resource) -> Option<&'static str> {
-    let flags = &stack.flags;
-    let deployed_at = stack.summary.as_ref().and_then(|it| it.deployed_at);
-    // The stack's flag is about its oldest record, and this resource may have been checked since.
-    let is_rechecked = deployed_at.is_some() && resource.last_checked_at() >= deployed_at;
-    if flags.contains(&Flag::Deploying) {
-        Some("This may be outdated: the stack is being deployed. Check it again when that ends.")
-    } else if resource.gap.as_ref().is_some_and(|gap| gap.kind == GapKind::ChangedSinceCheck)
-        || flags.contains(&Flag::OlderThanDeployment) && !is_rechecked
-    {
-        Some("This may be outdated: the stack was deployed after the check. Check it again first.")
-    } else {
-        None
     }
 }
 

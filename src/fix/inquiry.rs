@@ -15,7 +15,7 @@ use crate::model::inquiry::{AnswerBody, ChangeSet, CloudTrailResults, InquiryId,
 use crate::model::{
     Answer, Assessment, Cause, Failure, FindingRef, Question, Resource, ResourceId, Stack, StackId,
 };
-use crate::page::{Page, Tone};
+use crate::text::page::{Page, Tone};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct PageOptions {
@@ -297,7 +297,7 @@ mod tests {
     use crate::fix::fixture::{self, drifted};
     use crate::model::Cause;
     use crate::model::inquiry::{ChangeAction, PropertyChange, ResourceChange, StackChanges};
-    use crate::page::PageAction;
+    use crate::text::page::PageAction;
 
     fn assessment() -> Assessment {
         delayed(50)

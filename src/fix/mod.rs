@@ -26,7 +26,7 @@ pub use shell::{CliTarget, quote};
 pub use undo::{Undo, UndoScript};
 
 use crate::model::{Assessment, Stack};
-use crate::page::{Page, PageAction};
+use crate::text::page::{Page, PageAction};
 
 /// The inputs that every page shares.
 struct PageContext<'a> {

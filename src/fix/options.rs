@@ -11,9 +11,9 @@ use super::details::StackDetails;
 use super::shell::{self, CliTarget, quote};
 use super::undo::Undo;
 use super::{PageContext, deleted, header, revert};
-use crate::model::{Resource, Verdict};
-use crate::page::{Page, PageAction, Tone};
+use crate::model::{Flag, Resource, Stack, Verdict};
 use crate::template::Template;
+use crate::text::page::{Page, PageAction, Tone};
 
 /// Caches the last patch. The dashboard rebuilds the page on every event of a scan, and verifying a
 /// patch parses the whole template.
@@ -23,18 +23,25 @@ pub(super) struct LastPatch(Arc<Mutex<Option<Arc<Patch>>>>);
 #[derive(Debug)]
 struct Patch {
     resource: Resource,
+    flags: Box<[Flag]>,
     text: String,
     outcomes: Vec<CodifiedValue>,
 }
 
 impl LastPatch {
-    fn get(&self, template: &Template, resource: &Resource) -> Arc<Patch> {
+    fn get(&self, template: &Template, stack: &Stack, resource: &Resource) -> Arc<Patch> {
         let mut last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        last.take_if(|patch| patch.resource != *resource);
+        last.take_if(|patch| patch.resource != *resource || patch.flags != stack.flags);
         let make = || {
-            let codified = TemplatePatch::new(template, [resource], CodifyOptions::default());
+            let codified =
+                TemplatePatch::new(template, stack, [resource], CodifyOptions::default());
             let text = codified.patch(template.file_name());
-            Arc::new(Patch { resource: resource.clone(), text, outcomes: codified.outcomes })
+            Arc::new(Patch {
+                resource: resource.clone(),
+                flags: stack.flags.clone(),
+                text,
+                outcomes: codified.outcomes,
+            })
         };
         last.get_or_insert_with(make).clone()
     }
@@ -49,7 +56,7 @@ pub(super) fn page(
     let mut page = Page::new(format!("Ways to fix {}", resource.logical_id));
     header::resource_fields(&mut page, context, resource);
     header::stack_set_field(&mut page, context);
-    if let Some(checked_at) = resource.last_checked_at() {
+    if let Some(checked_at) = resource.found_at() {
         page.field("Checked", Tone::Plain, header::time_and_age(checked_at, context.view.now));
     }
     if resource.is_deleted() {
@@ -60,9 +67,9 @@ pub(super) fn page(
         page.heading("Keep it: change the template");
         if let Some(template) = details.template.or_explain(&mut page, "the template", context.view)
         {
-            keep(&mut page, context, template, &last.get(template, resource));
+            keep(&mut page, context, template, &last.get(template, context.stack, resource));
         }
-    } else if resource.record.is_some() && resource.gap.is_none() {
+    } else if !resource.comparisons.is_empty() && resource.gap.is_none() {
         page.gap().good("There is nothing to fix.");
     } else {
         page.gap().unknown("No fix can be offered until a check has read it.");
@@ -73,8 +80,8 @@ pub(super) fn page(
 fn undo(page: &mut Page, context: &PageContext, resource: &Resource) {
     let undo = Undo::new(context.assessment, context.stack, resource, false);
     for step in &undo.steps {
-        page.command(&step.label, &step.command).indented(|page| {
-            for warning in &step.warnings {
+        page.command(&step.label, undo.line(step)).indented(|page| {
+            for warning in step.doubt.iter().chain(&step.warnings) {
                 page.warning(warning);
             }
         });
@@ -99,9 +106,7 @@ fn keep(page: &mut Page, context: &PageContext, template: &Template, patch: &Pat
     for warning in codify::patch_warnings(outcomes) {
         page.warning(warning);
     }
-    if let Some(warning) = header::outdated_warning(context.stack, resource) {
-        page.warning(warning);
-    }
+
     page.patch(patch);
     for reason in outcomes.iter().filter_map(CodifiedValue::skip_message) {
         page.note(reason);

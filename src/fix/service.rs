@@ -3,9 +3,9 @@
 use itertools::Itertools;
 
 use super::drifted_value::{parse_reported, plain_text};
-use crate::live;
+use crate::catalog::live;
+use crate::catalog::schema;
 use crate::model::{Partition, Resource, Scope, Stack};
-use crate::schema;
 
 /// The services whose CloudTrail name is neither their IAM prefix nor their type's namespace.
 const EVENT_SOURCES: &[(&str, &str)] =
@@ -140,7 +140,15 @@ pub fn identifiers(stack: &Stack, resource: &Resource) -> Vec<Vec<String>> {
     }
     let names =
         [id, short_name(id)].map(str::to_owned).into_iter().chain(arn(resource, &stack.scope));
-    names.chain(groups_of_rule(stack, resource)).unique().map(|name| vec![name]).collect()
+    // CloudTrail has a record's name with its final dot.
+    let dotted = (resource.resource_type == "AWS::Route53::RecordSet")
+        .then(|| format!("{}.", id.trim_end_matches('.')));
+    names
+        .chain(dotted)
+        .chain(groups_of_rule(stack, resource))
+        .unique()
+        .map(|name| vec![name])
+        .collect()
 }
 
 /// The events of a security group rule name its group. The record of a deleted rule may not say
@@ -149,7 +157,7 @@ fn groups_of_rule(stack: &Stack, rule: &Resource) -> Vec<String> {
     if !is_group_rule(&rule.resource_type) {
         return Vec::new();
     }
-    let expected = rule.record.as_ref().and_then(|it| it.expected.as_deref()).map(parse_reported);
+    let expected = rule.documents().expected.as_deref().map(parse_reported);
     let named = expected.as_ref().and_then(|it| it.get("GroupId").or(it.get("GroupName")));
     let in_stack = || {
         let groups =

@@ -6,8 +6,8 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use crate::model::{Assessment, Endpoint, Scope, Stack};
-use crate::page::Page;
 use crate::text;
+use crate::text::page::Page;
 
 /// No such profile exists, so a command copied from the demo cannot reach a real account.
 const DEMO_PROFILE: &str = "cfndrift-demo";
@@ -26,7 +26,7 @@ pub struct CliTarget {
 enum CliProfile {
     Named(Arc<str>),
     Demo,
-    /// The credentials that need no `--profile`.
+    /// The credentials of the environment or the machine, which another shell may not share.
     Default,
     /// None is known. `source` is the one that cfndrift itself runs as.
     Missing {
@@ -57,9 +57,30 @@ impl CliTarget {
         Self { scope: stack.scope.clone(), profile, endpoint }
     }
 
+    /// A policy can name a topic, by its ARN, or a queue, by its URL, in another region.
+    pub fn in_region_of(&self, target: &str) -> Self {
+        let region = match target.strip_prefix("https://sqs.") {
+            Some(host) => host.split('.').next(),
+            None => target.strip_prefix("arn:").and_then(|arn| arn.split(':').nth(2)),
+        };
+        let mut regional = self.clone();
+        if let Some(region) = region.filter(|region| !region.is_empty()) {
+            regional.scope.region = region.into();
+        }
+        regional
+    }
+
     /// `operation` is the service and the call, such as `ec2 create-tags`.
     pub fn aws(&self, operation: &str) -> AwsCommand<'_> {
         AwsCommand { cli: self, line: format!("aws {operation}"), literal: true }
+    }
+
+    /// A test that passes only in the stack's account. `None` if a profile sends the commands
+    /// there.
+    pub fn account_test(&self) -> Option<String> {
+        let account = self.aws("sts get-caller-identity --query Account --output text").finish()?;
+        let test = format!("[ \"$({account})\" = {} ]", quote(&self.scope.account));
+        (self.profile == CliProfile::Default).then_some(test)
     }
 
     /// A `cfndrift` command that reaches the same account. `arguments` must name the stack by ARN.

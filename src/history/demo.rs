@@ -1,7 +1,6 @@
 //! Invents a past for the demo, from the findings that it has today.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::Arc;
 
 use fastrand::Rng;
 use itertools::Itertools;
@@ -98,7 +97,7 @@ fn with_only(today: &Stack, drifts: &[&PastDrift]) -> Stack {
         let drift = drifts.iter().find(|it| it.logical_id == resource.logical_id);
         let is_borrowed = !resource.needs_attention();
         resource.findings = drift.map(|drift| drift.findings.clone()).unwrap_or_default();
-        if let Some(record) = resource.record.as_mut().map(Arc::make_mut) {
+        if let Some(record) = resource.comparisons.first_mut() {
             record.status =
                 if drift.is_some() { ResourceStatus::Modified } else { ResourceStatus::InSync };
         }

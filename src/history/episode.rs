@@ -1,6 +1,6 @@
 //! Derives episodes from a timeline.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -8,9 +8,15 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use super::timeline::{StackFacts, Timeline};
-use super::track::{CheckState, Sighting, Streak};
-use crate::assess::Fate;
-use crate::model::{FindingHistories, FindingHistory, FindingId, ResourceId};
+use super::track::{CheckState, Streak};
+use crate::assess::{CheckEvidence, Fate, LaterCheck, Sighting};
+use crate::model::{
+    Finding, FindingHistories, FindingHistory, FindingId, OpenFinding, ResourceId, Source,
+};
+
+/// In an older history a live read has the time of our clock, and a record that of AWS's. AWS
+/// refuses a call if they are further apart.
+const MOST_CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(5);
 
 /// One finding, from the check that first showed it to the check that showed it gone.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,6 +57,13 @@ impl EpisodeOutcome {
 }
 
 impl Episode {
+    fn add(&mut self, at: Timestamp, sighting: Sighting) {
+        if self.finding.is_changed_in(&sighting) {
+            self.values.push((at, sighting.actual.clone()));
+        }
+        self.finding = sighting;
+    }
+
     /// From its first sighting to its end, or to `now` while it is open.
     pub fn duration(&self, now: Timestamp) -> SignedDuration {
         self.ended_at.unwrap_or(now).duration_since(self.first_seen_at)
@@ -67,6 +80,30 @@ impl Episode {
     }
 }
 
+/// The findings that count as drift and are still open. If our clock has been set back, a live read
+/// may seem to lie after `now`. It then counts as made at `started_at`, before the present checks.
+pub fn open_findings<'a>(
+    episodes: impl IntoIterator<Item = &'a Episode>,
+    started_at: Timestamp,
+    now: Timestamp,
+) -> Vec<OpenFinding> {
+    let open = episodes
+        .into_iter()
+        .filter(|episode| episode.ended_at.is_none() && episode.finding.counts_as_drift);
+    let describe = |episode: &Episode| {
+        let (resource_type, physical_id) =
+            episode.stack.resources.get(&episode.id.resource.logical_id)?.clone();
+        let finding = Finding {
+            history: Some(episode.history()),
+            ..episode.finding.to_finding(episode.id.resource.clone())
+        };
+        let is_ahead = finding.source == Source::Live && episode.last_seen_at > now;
+        let last_seen_at = if is_ahead { started_at } else { episode.last_seen_at };
+        Some(OpenFinding { finding, resource_type, physical_id, last_seen_at })
+    };
+    open.filter_map(describe).collect()
+}
+
 /// The history of each finding's newest episode. Each finding's episodes must be in order of time.
 pub fn finding_histories<'a>(episodes: impl IntoIterator<Item = &'a Episode>) -> FindingHistories {
     episodes.into_iter().map(|episode| (episode.id.clone(), episode.history())).collect()
@@ -78,9 +115,7 @@ pub(super) fn of(timeline: &Timeline) -> Vec<Episode> {
     let mut episodes = Vec::new();
     for logical_id in stack.resources.keys() {
         let own = timeline.own_tracks(logical_id).flat_map(|track| track.streaks());
-        let sightings = own.clone().flat_map(|streak| &streak.state.findings);
-        let keys: BTreeSet<_> = sightings.map(|sighting| &sighting.key).collect();
-        if keys.is_empty() {
+        if own.clone().all(|streak| streak.state.findings.is_empty()) {
             continue;
         }
         let is_absent = |streak: &&Streak| streak.state.present.binary_search(logical_id).is_err();
@@ -88,70 +123,101 @@ pub(super) fn of(timeline: &Timeline) -> Vec<Episode> {
             .flat_map(|it| [(it.first_at(), &it.state), (it.last_at(), &it.state)])
             .sorted_by_key(|&(at, _)| at)
             .collect_vec();
-        for key in keys {
-            let resource = ResourceId { stack: stack.id.clone(), logical_id: logical_id.clone() };
-            episodes.extend(of_finding(&stack, &FindingId { resource, key: key.clone() }, &checks));
-        }
+        let resource = ResourceId { stack: stack.id.clone(), logical_id: logical_id.clone() };
+        episodes.extend(of_resource(timeline, &stack, &resource, &checks));
     }
     episodes
 }
 
-fn of_finding(
+/// Each check costs only its own findings and those that are open then.
+fn of_resource(
+    timeline: &Timeline,
     stack: &Arc<StackFacts>,
-    id: &FindingId,
+    resource: &ResourceId,
     checks: &[(Timestamp, &CheckState)],
-) -> Vec<Episode> {
-    let mut episodes: Vec<Episode> = Vec::new();
-    for (position, &(at, state)) in checks.iter().enumerate() {
-        let recurrence = episodes.len().try_into().unwrap_or(u32::MAX);
-        match (state.finding(&id.key), episodes.last_mut().filter(|it| it.ended_at.is_none())) {
-            (Some(sighting), Some(open)) => {
-                if sighting.actual != open.finding.actual {
-                    open.values.push((at, sighting.actual.clone()));
+) -> impl Iterator<Item = Episode> + use<> {
+    let fate = |finding: &Sighting, &(at, state): &(Timestamp, &CheckState)| {
+        fate(timeline, &resource.logical_id, finding, at, state)
+    };
+    let resource_type = stack.resources.get(&resource.logical_id).map_or("", |(name, _)| name);
+    let mut by_key: BTreeMap<String, Vec<Episode>> = BTreeMap::new();
+    // Each open episode's last sighting, as it is stored.
+    let mut open: BTreeMap<&str, &Sighting> = BTreeMap::new();
+    for (position, check @ &(at, state)) in checks.iter().enumerate() {
+        open.retain(|&key, last| {
+            let outcome = match state.finding(key).is_none().then(|| fate(last, check)).flatten() {
+                None | Some(Fate::Unverified) => return true,
+                Some(Fate::Fixed) => EpisodeOutcome::Fixed,
+                Some(_) => EpisodeOutcome::Removed,
+            };
+            if let Some(episode) = by_key.get_mut(key).and_then(|episodes| episodes.last_mut()) {
+                (episode.outcome, episode.ended_at) = (outcome, Some(at));
+            }
+            false
+        });
+        for stored in &state.findings {
+            let last = open.insert(&stored.key, stored);
+            let episodes = by_key.entry(stored.key.clone()).or_default();
+            if let Some((last, episode)) = last.zip(episodes.last_mut()) {
+                episode.last_seen_at = at;
+                if last != stored {
+                    episode.add(at, stored.without_variables(resource_type).into_owned());
                 }
-                open.finding.clone_from(sighting);
-                open.last_seen_at = at;
+                continue;
             }
-            (Some(sighting), None) => {
-                let mut before = checks.iter().take(position).rev();
-                let clean = before.find(|(_, it)| fate(sighting, it) != Some(Fate::Unverified));
-                episodes.push(Episode {
-                    id: id.clone(),
-                    stack: stack.clone(),
-                    finding: sighting.clone(),
-                    values: vec![(at, sighting.actual.clone())],
-                    last_clean_at: clean
-                        .filter(|it| fate(sighting, it.1) == Some(Fate::Fixed))
-                        .map(|it| it.0),
-                    first_seen_at: at,
-                    last_seen_at: at,
-                    ended_at: None,
-                    outcome: EpisodeOutcome::Open,
-                    recurrence,
-                });
-            }
-            (None, Some(open)) => {
-                open.outcome = match fate(&open.finding, state) {
-                    None | Some(Fate::Unverified) => continue,
-                    Some(Fate::Fixed) => EpisodeOutcome::Fixed,
-                    Some(_) => EpisodeOutcome::Removed,
-                };
-                open.ended_at = Some(at);
-            }
-            (None, None) => {}
+            let mut before = checks[..position].iter().rev();
+            let clean = before.find(|check| fate(stored, check) != Some(Fate::Unverified));
+            let finding = stored.without_variables(resource_type).into_owned();
+            episodes.push(Episode {
+                id: FindingId { resource: resource.clone(), key: stored.key.clone() },
+                stack: stack.clone(),
+                values: vec![(at, finding.actual.clone())],
+                finding,
+                last_clean_at: clean
+                    .filter(|check| fate(stored, check) == Some(Fate::Fixed))
+                    .map(|&(at, _)| at),
+                first_seen_at: at,
+                last_seen_at: at,
+                ended_at: None,
+                outcome: EpisodeOutcome::Open,
+                recurrence: episodes.len().try_into().unwrap_or(u32::MAX),
+            });
         }
     }
-    episodes
+    by_key.into_values().flatten()
 }
 
-/// `None` if the check shows the finding. It may do so under another id, since a StackSet's record
-/// has no documents to name list elements from.
-fn fate(finding: &Sighting, state: &CheckState) -> Option<Fate> {
-    let is_same = |other: &Sighting| {
-        (&other.path, &other.expected, &other.actual, &other.kind)
-            == (&finding.path, &finding.expected, &finding.actual, &finding.kind)
+/// `None` if the check shows the finding.
+fn fate(
+    timeline: &Timeline,
+    logical_id: &str,
+    finding: &Sighting,
+    at: Timestamp,
+    state: &CheckState,
+) -> Option<Fate> {
+    if state.findings.iter().any(|later| finding.is_same(later)) {
+        return None;
+    }
+    let resource_type = timeline.stack.resources.get(logical_id).map_or("", |(name, _)| name);
+    let check =
+        LaterCheck { resource_type, evidence: state.evidence, not_compared: &state.not_compared };
+    // A live read leaves out what CloudFormation reports, so the two are read together.
+    let of_both_sources = timeline.own_tracks(logical_id).filter_map(|track| track.state_near(at));
+    let present = of_both_sources.flat_map(|state| &state.findings).collect_vec();
+    let at_about_the_same_time = || {
+        let tracks = timeline.own_tracks(logical_id);
+        tracks
+            .flat_map(|track| track.states_around(at, MOST_CLOCK_SKEW))
+            .flat_map(|state| &state.findings)
     };
-    let is_shown = state.finding(&finding.key).is_some() || state.findings.iter().any(is_same);
-    let is_replaced = finding.path.is_none() && state.findings.iter().any(|it| it.counts_as_drift);
-    (!is_shown).then(|| state.evidence.fate(finding.source, finding.verdict, is_replaced))
+    let is_reported =
+        |other: &&Sighting| other.source == Source::CloudFormation && finding.is_same(other);
+    if finding.source == Source::Live
+        && state.evidence == CheckEvidence::ReadLive
+        && (present.iter().any(is_reported)
+            || at_about_the_same_time().any(|other| is_reported(&other)))
+    {
+        return None;
+    }
+    Some(check.fate(finding, present.into_iter().filter(|other| other.key != finding.key)))
 }

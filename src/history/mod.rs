@@ -1,14 +1,15 @@
 //! Remembers checks, so that a finding has a beginning, an end and a count of recurrences.
 //!
 //! Each stack has a [`Timeline`]: what its checks showed, by the time of the check. Two timelines
-//! merge to the same result in any order and any number of times, and that is how both a scan and an
-//! imported report are recorded. [`Episode`]s are derived from a timeline whenever they are needed.
-//! A [`History`] keeps the timelines in a SQLite file.
+//! merge to the same result in any order and any number of times, and that is how both a scan and
+//! an imported report are recorded. [`Episode`]s are derived from a timeline whenever they are
+//! needed. A [`History`] keeps the timelines in a SQLite file.
 
 pub mod demo;
 mod episode;
 mod listings;
 mod pacing;
+mod settings;
 mod statistics;
 mod store;
 mod timeline;
@@ -18,16 +19,16 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
-pub use episode::{Episode, EpisodeOutcome, finding_histories};
+pub use episode::{Episode, EpisodeOutcome, finding_histories, open_findings};
 pub use statistics::{HistorySummary, OpenOverTime, recurring};
 use store::{Store, StoreError};
 pub use timeline::{StackFacts, Timeline};
 
-use crate::model::{FindingHistories, FullListing, LearnedPacing, ResourceId, StackId};
+use crate::model::{DigestKey, FindingHistories, FullListing, LearnedPacing, ResourceId, StackId};
 
-pub const DEFAULT_DAYS: u32 = 400;
+const DEFAULT_DAYS: u32 = 400;
 
 pub enum HistoryLocation {
     File(PathBuf),
@@ -49,7 +50,7 @@ pub struct HistoryError {
 pub struct History {
     state: Arc<Mutex<HistoryState>>,
     file: String,
-    retention: SignedDuration,
+    days: Option<u32>,
 }
 
 #[derive(Default)]
@@ -67,23 +68,30 @@ impl fmt::Debug for History {
 }
 
 impl History {
-    /// An episode is kept for `days` after its end.
-    pub fn new(location: HistoryLocation, days: u32) -> Self {
+    /// An episode is kept for `days` after its end. The file remembers that for runs that give
+    /// none.
+    pub fn new(location: HistoryLocation, days: Option<u32>) -> Self {
         let file = match &location {
             HistoryLocation::File(path) => path.display().to_string(),
             HistoryLocation::Memory(_) => "of the demo".to_owned(),
         };
         let state = Arc::new(Mutex::new(HistoryState::Closed(location)));
-        Self { state, file, retention: SignedDuration::from_hours(24 * i64::from(days)) }
+        Self { state, file, days }
     }
 
     /// Adds the timelines in one transaction, and returns the history of each finding in them.
     pub fn record(
         &self,
         timelines: Vec<Timeline>,
+        listing: Option<&FullListing>,
         now: Timestamp,
     ) -> Result<FindingHistories, HistoryError> {
-        self.with_store(true, |store| store.merge(timelines, self.cutoff(now)))
+        self.with_store(true, |store| store.record(timelines, listing, self.days, now))
+    }
+
+    /// `None` if the history is off.
+    pub fn digest_key(&self) -> Result<Option<DigestKey>, HistoryError> {
+        self.with_store(true, |store| store.digest_key().map(Some))
     }
 
     /// Adds the timelines of saved reports. A stack that a later listing lacks counts as deleted.
@@ -93,7 +101,7 @@ impl History {
         listings: &[FullListing],
         now: Timestamp,
     ) -> Result<(), HistoryError> {
-        self.with_store(true, |store| store.import(timelines, listings, self.cutoff(now)))
+        self.with_store(true, |store| store.import(timelines, listings, self.days, now))
     }
 
     /// The last check of each stack that `wanted` accepts.
@@ -114,9 +122,12 @@ impl History {
 
     /// The stack's episodes, by finding and then by time.
     pub fn episodes(&self, stack: &StackId, now: Timestamp) -> Result<Vec<Episode>, HistoryError> {
-        let timeline = self.with_store(false, |store| store.with_findings(stack))?;
-        let episodes = timeline.iter().flat_map(episode::of);
-        Ok(episodes.filter(|it| it.ended_at.is_none_or(|at| at >= self.cutoff(now))).collect())
+        self.with_store(false, |store| {
+            let Some(timeline) = store.with_findings(stack)? else { return Ok(Vec::new()) };
+            let (mut episodes, cutoff) = (episode::of(&timeline), store.cutoff(self.days, now)?);
+            episodes.retain(|episode| episode.ended_at.is_none_or(|at| at >= cutoff));
+            Ok(episodes)
+        })
     }
 
     /// The resources that had this physical id when they were last seen.
@@ -142,10 +153,6 @@ impl History {
         now: Timestamp,
     ) -> Result<(), HistoryError> {
         self.with_store(true, |store| store.record_pacing(learned, now))
-    }
-
-    fn cutoff(&self, now: Timestamp) -> Timestamp {
-        now.checked_sub(self.retention).unwrap_or(Timestamp::MIN)
     }
 
     /// A file that does not exist is created only in order to write.

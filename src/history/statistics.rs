@@ -36,7 +36,8 @@ impl HistorySummary {
     }
 }
 
-/// How many findings were open at the end of each of some equal periods. Accepted ones are left out.
+/// How many findings were open at the end of each of some equal periods. Accepted ones are left
+/// out.
 #[derive(Clone, Debug, Default)]
 pub struct OpenOverTime {
     pub from: Timestamp,

@@ -14,8 +14,9 @@ use rusqlite::{
     Connection, ErrorCode, OptionalExtension, Row, Transaction, TransactionBehavior, params,
 };
 
+use super::settings;
 use super::{Episode, StackFacts, Timeline, episode, finding_histories, listings, pacing};
-use crate::model::{FindingHistories, FullListing, LearnedPacing, StackId};
+use crate::model::{DigestKey, FindingHistories, FullListing, LearnedPacing, StackId};
 
 /// "cfnd", so that another program's database is never written to.
 const APPLICATION_ID: i32 = 0x6366_6e64;
@@ -31,7 +32,7 @@ const USUAL_COMPRESSION: usize = 8;
 ///
 /// `latest` holds each stack's last check as JSON, and is all that an unchanged scan rewrites.
 /// `timelines` holds all its checks up to the last change, as deflated JSON.
-const MIGRATIONS: [&str; 2] = [
+const MIGRATIONS: [&str; 3] = [
     "
     CREATE TABLE latest (stack_id TEXT PRIMARY KEY, timeline TEXT NOT NULL);
     CREATE TABLE timelines (
@@ -64,6 +65,17 @@ const MIGRATIONS: [&str; 2] = [
         PRIMARY KEY (account, region, started_at)
     ) WITHOUT ROWID;
 ",
+    "
+    CREATE TABLE last_listings (
+        account TEXT, region TEXT, started_at INTEGER NOT NULL, PRIMARY KEY (account, region)
+    ) WITHOUT ROWID;
+    CREATE TABLE settings (
+        digest_key BLOB NOT NULL, retention_days INTEGER, newest_check INTEGER, kept_whole_since INTEGER
+    );
+    -- An older file does not say what retention it had, so all that it holds is kept for now.
+    INSERT INTO settings (digest_key, kept_whole_since)
+        SELECT randomblob(32), (SELECT unixepoch() FROM timelines LIMIT 1);
+    ",
 ];
 
 #[derive(Debug, thiserror::Error)]
@@ -118,7 +130,9 @@ impl Store {
 
     pub fn in_memory(timelines: Vec<Timeline>) -> Result<Self, StoreError> {
         let mut store = Self::migrate(Connection::open_in_memory()?)?;
-        store.merge(timelines, Timestamp::MIN)?;
+        let transaction = store.begin_write()?;
+        merge(&transaction, timelines, Timestamp::MIN)?;
+        transaction.commit()?;
         Ok(store)
     }
 
@@ -144,35 +158,55 @@ impl Store {
         Ok(self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?)
     }
 
-    /// Also forgets the episodes that ended before `cutoff`.
-    pub fn merge(
+    /// Also forgets the episodes that are past the retention.
+    pub fn record(
         &mut self,
         timelines: Vec<Timeline>,
-        cutoff: Timestamp,
+        listing: Option<&FullListing>,
+        days: Option<u32>,
+        now: Timestamp,
     ) -> Result<FindingHistories, StoreError> {
         let transaction = self.begin_write()?;
+        settings::set_retention(&transaction, days)?;
+        settings::note_check(
+            &transaction,
+            timelines.iter().filter_map(Timeline::last_detected_at).max(),
+        )?;
+        let cutoff = settings::cutoff(&transaction, days, now)?;
         let histories = merge(&transaction, timelines, cutoff)?;
+        listing.map_or(Ok(()), |listing| listings::set_last(&transaction, listing))?;
+        listings::forget_before(&transaction, cutoff)?;
         transaction.commit()?;
         Ok(histories)
     }
 
+    /// Forgets nothing.
     pub fn import(
         &mut self,
         timelines: Vec<Timeline>,
         full_listings: &[FullListing],
-        cutoff: Timestamp,
+        days: Option<u32>,
+        now: Timestamp,
     ) -> Result<(), StoreError> {
         let transaction = self.begin_write()?;
-        merge(&transaction, timelines, cutoff)?;
+        settings::set_retention(&transaction, days)?;
+        settings::keep_whole(&transaction, now)?;
+        merge(&transaction, timelines, Timestamp::MIN)?;
         full_listings.iter().try_for_each(|listing| listings::add(&transaction, listing))?;
-        let mut deletions = Vec::new();
-        for Timeline { stack, .. } in read_all_latest(&transaction, |_| true)? {
-            let deleted_at = listings::deleted_at(&transaction, &stack)?;
-            deletions.extend(deleted_at.map(|at| Timeline::of_deletion(stack, at).imported()));
-        }
-        merge(&transaction, deletions, cutoff)?;
-        listings::forget_before(&transaction, cutoff)?;
+        let deletions = listings::deletions(
+            read_all_latest(&transaction, |_| true)?,
+            &listings::read(&transaction)?,
+        );
+        merge(&transaction, deletions, Timestamp::MIN)?;
         Ok(transaction.commit()?)
+    }
+
+    pub fn cutoff(&self, days: Option<u32>, now: Timestamp) -> Result<Timestamp, StoreError> {
+        Ok(settings::cutoff(&self.connection, days, now)?)
+    }
+
+    pub fn digest_key(&self) -> Result<DigestKey, StoreError> {
+        Ok(settings::digest_key(&self.connection)?)
     }
 
     pub fn latest(
@@ -289,7 +323,9 @@ fn merge(
             }
             latest => {
                 let mut whole = read_past(connection, &id)?;
-                latest.into_iter().chain([timeline]).for_each(|later| whole.merge(later));
+                latest.into_iter().for_each(|latest| whole.merge(latest));
+                whole.set_back(&timeline);
+                whole.merge(timeline);
                 write_whole(connection, whole, cutoff)?
             }
         };

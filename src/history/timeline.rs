@@ -7,15 +7,14 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::track::{CheckState, Sighting, Track};
-use crate::assess::{CheckEvidence, canonical_value};
+use super::track::{CheckState, Track};
+use crate::assess::{CheckEvidence, Sighting};
+use crate::catalog::reference::ResourceReference;
+use crate::mask;
 use crate::model::{
-    Acceptance, Assessment, Difference, DifferenceKind, DriftStatus, Finding, FindingId,
-    FindingSource, Instance, Resource, ResourceDrift, ResourceId, ResourceStatus, Scope, Source,
-    Stack, StackId, StackSetId, StackSummary, StackTags, Subject, Verdict,
+    Assessment, Comparison, DriftStatus, Finding, Instance, Resource, ResourceId, ResourceStatus,
+    Scope, Source, Stack, StackId, StackSetId, StackSummary, StackTags, Subject, Verdict,
 };
-use crate::reference::ResourceReference;
-use crate::triage::mask;
 
 /// A stack as it was last reported.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -90,7 +89,8 @@ impl Timeline {
         timeline.filter(|it| it.all_tracks().any(|track| !track.is_empty()))
     }
 
-    /// Like [`Self::of`], but also for a stack without a result. That records that it still existed.
+    /// Like [`Self::of`], but also for a stack without a result. That records that it still
+    /// existed.
     pub fn of_listed(
         assessment: &Assessment,
         stack: &Stack,
@@ -100,27 +100,41 @@ impl Timeline {
             return None;
         }
         let mut timeline = Self { stack: facts(assessment, stack, reported_at), ..Self::default() };
-        let present = stack.resources.iter().filter(|_| stack.is_live());
+        let present = stack.resources.iter().filter(|_| stack.exists());
         for resource in present.clone() {
-            let masked = (!resource.findings.is_empty()).then(|| mask::resource(resource));
-            for source in [FindingSource::CloudFormation, FindingSource::Live] {
-                let findings = masked.iter().flat_map(|resource| &resource.findings);
-                let findings = (findings.filter(|it| it.source == source))
-                    .filter(|finding| finding.verdict != Verdict::Equivalent)
-                    .map(sighting)
-                    .sorted_by(|a, b| a.key.cmp(&b.key))
-                    .collect();
-                let evidence = CheckEvidence::of_resource(stack, resource, source);
-                let state = CheckState { evidence, findings, present: Vec::new() };
-                let track = Track::of(state, resource.checked_at_by(source), reported_at);
+            let sightings = Sighting::all_of(resource);
+            for comparison in &resource.comparisons {
+                let source = comparison.source;
+                let is_kept = |finding: &Finding| {
+                    finding.source == source
+                        && finding.is_verified()
+                        && finding.verdict != Verdict::Equivalent
+                };
+                let findings = sightings
+                    .iter()
+                    .zip(&resource.findings)
+                    .filter(|(_, finding)| is_kept(finding));
+                let state = CheckState {
+                    evidence: CheckEvidence::of_resource(resource, source),
+                    not_compared: comparison.not_compared().to_vec(),
+                    findings: findings
+                        .map(|(sighting, _)| sighting.clone())
+                        .sorted_by(|a, b| a.key.cmp(&b.key))
+                        .collect(),
+                    present: Vec::new(),
+                };
+                let track = Track::of(state, comparison.checked_at, reported_at);
                 if !track.is_empty() {
                     timeline.tracks_mut(source).insert(resource.logical_id.clone(), track);
                 }
             }
         }
+        // A resource that only the history knows is not among those that the check listed.
+        let present =
+            present.filter(|resource| stack.has_inventory() || !resource.comparisons.is_empty());
         let present = present.map(|resource| resource.logical_id.clone()).collect();
         let evidence = CheckEvidence::of_absence(stack);
-        let at = if stack.is_live() { stack.checked_at } else { Some(reported_at) };
+        let at = if stack.exists() { stack.checked_at } else { Some(reported_at) };
         timeline.absences =
             Track::of(CheckState { evidence, present, ..<_>::default() }, at, reported_at);
         Some(timeline)
@@ -157,6 +171,17 @@ impl Timeline {
             for (logical_id, track) in others {
                 tracks.entry(logical_id).or_default().merge(&track);
             }
+        }
+    }
+
+    /// Makes the stored live reads older than those of `later`, if our clock has been set back
+    /// since.
+    pub(super) fn set_back(&mut self, later: &Self) {
+        for (logical_id, track) in &mut self.live_reads {
+            later
+                .live_reads
+                .get(logical_id)
+                .inspect(|read| track.set_back(read, later.stack.reported_at));
         }
     }
 
@@ -202,20 +227,22 @@ impl Timeline {
         let last_checks =
             last_checks.filter(|it| absence.is_none_or(|gone| gone.last_at() < it.last_at()));
         let sightings = last_checks.clone().flat_map(|streak| &streak.state.findings);
-        let findings = sightings.unique_by(|it| &it.key).map(|it| finding(id(), it)).collect_vec();
+        let findings = sightings
+            .unique_by(|it| &it.key)
+            .map(|sighting| sighting.to_finding(id()))
+            .collect_vec();
         let status = match findings.first()?.subject {
             Subject::Deleted => ResourceStatus::Deleted,
             _ => ResourceStatus::Modified,
         };
         let checked_at = last_checks.map(|streak| streak.last_at()).max();
-        let record =
-            ResourceDrift { source: Source::History, status, checked_at, ..<_>::default() };
+        let record = Comparison { status, checked_at, ..Comparison::default() };
         let (resource_type, physical_id) = self.stack.resources.get(logical_id)?.clone();
         Some(Resource {
             logical_id: logical_id.to_owned(),
             physical_id,
             resource_type,
-            record: Some(record.into()),
+            comparisons: vec![record],
             findings,
             ..Resource::default()
         })
@@ -234,6 +261,11 @@ impl Timeline {
         self.absences.is_repeated_by(&later.absences)
             && repeats(&self.detections, &later.detections)
             && repeats(&self.live_reads, &later.live_reads)
+    }
+
+    /// By AWS's clock.
+    pub(super) fn last_detected_at(&self) -> Option<Timestamp> {
+        self.detections.values().filter_map(|track| Some(track.streaks().last()?.last_at())).max()
     }
 
     pub(super) fn has_findings(&self) -> bool {
@@ -262,10 +294,10 @@ impl Timeline {
         self.absences.forget_before(findings.map(|it| it.first_at()).fold(cutoff, Ord::min));
     }
 
-    fn tracks_mut(&mut self, source: FindingSource) -> &mut BTreeMap<String, Track> {
+    fn tracks_mut(&mut self, source: Source) -> &mut BTreeMap<String, Track> {
         match source {
-            FindingSource::CloudFormation => &mut self.detections,
-            FindingSource::Live => &mut self.live_reads,
+            Source::CloudFormation => &mut self.detections,
+            Source::Live => &mut self.live_reads,
         }
     }
 
@@ -299,52 +331,5 @@ fn facts(assessment: &Assessment, stack: &Stack, reported_at: Timestamp) -> Stac
         checked_at: stack.result_at(),
         reported_at,
         resources: resources.collect(),
-    }
-}
-
-fn sighting(finding: &Finding) -> Sighting {
-    let difference = finding.difference();
-    Sighting {
-        key: finding.id.key.clone(),
-        path: difference.map(|it| it.path.clone()),
-        kind: finding.kind().to_owned(),
-        expected: difference.map(|it| canonical_value(&it.expected)),
-        actual: difference.map(|it| canonical_value(&it.actual)),
-        source: finding.source,
-        verdict: finding.verdict,
-        severity: finding.severity,
-        headline: finding.headline.clone(),
-        counts_as_drift: finding.counts_as_drift,
-        accepted: finding.accepted.as_ref().map(|acceptance| acceptance.reason.clone()),
-    }
-}
-
-fn finding(resource: ResourceId, sighting: &Sighting) -> Finding {
-    let Sighting { key, path, kind, expected, actual, headline, accepted, .. } = sighting.clone();
-    let subject = match (path, expected.zip(actual)) {
-        (Some(path), Some((expected, actual))) => Subject::Difference(Difference {
-            path,
-            kind: DifferenceKind::parse(&kind),
-            expected,
-            actual,
-        }),
-        _ if kind == "DELETED" => Subject::Deleted,
-        _ => Subject::Unexplained,
-    };
-    Finding {
-        id: FindingId { resource, key },
-        secret: sighting.expected.iter().chain(&sighting.actual).any(|it| mask::is_masked(it)),
-        subject,
-        source: sighting.source,
-        verdict: sighting.verdict,
-        severity: sighting.severity,
-        headline,
-        counts_as_drift: sighting.counts_as_drift,
-        accepted: accepted.map(|reason| Acceptance { reason, expires: None }),
-        reason: None,
-        owner: None,
-        caution: None,
-        change: None,
-        history: None,
     }
 }

@@ -1,42 +1,29 @@
-//! The results of repeated checks of one thing. Checks in a row with the same result share a `Streak`,
-//! so a track grows with changes and not with checks.
+//! The results of repeated checks of one thing. Checks in a row with the same result share a
+//! `Streak`, so a track grows with changes and not with checks.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::assess::CheckEvidence;
-use crate::model::{FindingSource, PropertyPath, Severity, Verdict};
+use crate::assess::{CheckEvidence, Sighting};
+use crate::model::PropertyPath;
+
+/// Each process sets its clock by AWS's replies, to within two seconds.
+const CLOCK_ERROR: SignedDuration = SignedDuration::from_secs(4);
 
 /// What one check showed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct CheckState {
     /// What it proves about the findings that it did not show.
     pub evidence: CheckEvidence,
+    /// The paths that `evidence` does not apply to.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub not_compared: Vec<PropertyPath>,
     /// Sorted by key.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<Sighting>,
     /// For a check of a whole stack: the sorted logical ids that `evidence` does not apply to.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub present: Vec<String>,
-}
-
-/// A finding as one check showed it. Its text is masked.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Sighting {
-    /// The `key` of its `FindingId`.
-    pub key: String,
-    /// `None` for a finding about the whole resource.
-    pub path: Option<PropertyPath>,
-    pub kind: String,
-    pub expected: Option<String>,
-    pub actual: Option<String>,
-    pub source: FindingSource,
-    pub verdict: Verdict,
-    pub severity: Severity,
-    pub headline: String,
-    pub counts_as_drift: bool,
-    /// The reason of the rule that accepted it.
-    pub accepted: Option<String>,
 }
 
 impl CheckState {
@@ -49,13 +36,15 @@ impl CheckState {
 pub(super) struct Streak {
     pub state: CheckState,
     /// The times of its checks in microseconds, ascending and never empty. A scan keeps only the
-    /// first and the last. An import keeps all, because a later import may fall between two of them.
+    /// first and the last. An import keeps all, because a later import may fall between two of
+    /// them.
     #[serde(serialize_with = "to_steps", deserialize_with = "from_steps")]
     times: Vec<i64>,
     /// The last of `times` came from an import.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     imported: bool,
-    /// When its newest report was made, in seconds. Of two reports on the same check, the newer wins.
+    /// When its newest report was made, in seconds. Of two reports on the same check, the newer
+    /// wins.
     reported_at: i64,
 }
 
@@ -154,6 +143,60 @@ impl Track {
         }
     }
 
+    /// What it showed at the check that is nearest to `at`.
+    pub fn state_near(&self, at: Timestamp) -> Option<&CheckState> {
+        let time = at.as_microsecond();
+        let distance = |streak: &&Streak| (streak.first() - time).max(time - streak.last()).max(0);
+        let next = self.0.partition_point(|streak| streak.last() < time);
+        self.0
+            .iter()
+            .skip(next.saturating_sub(1))
+            .take(2)
+            .min_by_key(distance)
+            .map(|streak| &streak.state)
+    }
+
+    /// What it showed at the checks that are at most `margin` from `at`.
+    pub fn states_around(
+        &self,
+        at: Timestamp,
+        margin: SignedDuration,
+    ) -> impl Iterator<Item = &CheckState> {
+        let first = self.0.partition_point(|streak| at.duration_since(streak.last_at()) > margin);
+        let around = self.0[first..]
+            .iter()
+            .take_while(move |streak| at.duration_until(streak.first_at()) <= margin);
+        around.map(|streak| &streak.state)
+    }
+
+    /// After the clock was set back, stored checks lie after `now`, and would seem newer than the
+    /// check in `later`. This moves them to just before it, in their order.
+    pub fn set_back(&mut self, later: &Self, now: Timestamp) {
+        let Some(first) = later.0.first().filter(|first| !first.imported) else { return };
+        if !self.is_after(now) && !self.may_precede(first) {
+            return;
+        }
+        let mut latest = first.first();
+        for time in self.0.iter_mut().rev().flat_map(|streak| streak.times.iter_mut().rev()) {
+            latest = (latest - 1).min(*time);
+            *time = latest;
+        }
+    }
+
+    /// Whether the last check is so little newer than one with new findings that the clocks cannot
+    /// order them. To take it for the newer would call those findings fixed.
+    fn may_precede(&self, other: &Streak) -> bool {
+        let at = other.first_at();
+        !other.state.findings.is_empty()
+            && self.is_after(at)
+            && !self.is_after(at.saturating_add(CLOCK_ERROR).unwrap_or(at))
+            && self.state_near(at) != Some(&other.state)
+    }
+
+    fn is_after(&self, now: Timestamp) -> bool {
+        self.0.last().is_some_and(|streak| streak.last() > now.as_microsecond())
+    }
+
     /// Forgets the streaks that ended before `time`, except for the last of them if it is clean.
     pub fn forget_before(&mut self, time: Timestamp) {
         let ended = self.0.partition_point(|streak| streak.last() < time.as_microsecond());
@@ -236,6 +279,27 @@ mod tests {
             checks.extend_from_within(..4);
             rng.shuffle(&mut checks);
             assert_eq!(merged(&checks), in_order, "seed {seed}");
+        }
+    }
+
+    #[test]
+    fn a_clean_read_ends_a_finding_only_if_the_clocks_can_tell_that_it_is_newer() {
+        let at = |second| Timestamp::from_second(second).unwrap();
+        let sighting = serde_json::json!({
+            "key": ":DELETED", "kind": "DELETED", "source": "live", "verdict": "real",
+            "severity": "high", "headline": "deleted", "counts_as_drift": true,
+        });
+        let clean = CheckState { evidence: CheckEvidence::ReadLive, ..CheckState::default() };
+        let drifted = CheckState {
+            findings: vec![serde_json::from_value(sighting).unwrap()],
+            ..clean.clone()
+        };
+        for (clean_at, last) in [(101, &drifted), (110, &clean)] {
+            let mut track = Track::of(clean.clone(), Some(at(clean_at)), at(clean_at));
+            let later = Track::of(drifted.clone(), Some(at(100)), at(120));
+            track.set_back(&later, at(120));
+            track.merge(&later);
+            assert_eq!(&track.streaks().last().unwrap().state, last);
         }
     }
 

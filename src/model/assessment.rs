@@ -8,8 +8,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Caller, Finding, FindingId, Resource, ResourceId, ScanStep, ScanStepState, Scope, Stack,
-    StackId, StackSet, StackSetId, Transition,
+    About, Caller, Coverage, Finding, FindingId, Instance, Problem, Reason, Resource, ResourceId,
+    ScanStep, ScanStepState, Scope, Stack, StackDriftStatus, StackId, StackSet, StackSetId,
+    Transition,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -23,6 +24,11 @@ pub struct Assessment {
     pub stacks: IndexMap<StackId, Stack>,
     /// Set by a scan that was not narrowed to some stacks.
     pub full_listing: Option<FullListing>,
+    /// Set by a scan that was narrowed by name alone, with the names. It is not saved.
+    pub named_listing: Option<(FullListing, Vec<String>)>,
+    /// Those of a command or of a saved report, which concern none of its steps and stacks.
+    pub problems: Vec<Problem>,
+    pub notes: Vec<String>,
 }
 
 /// The accounts and regions of which an assessment holds every stack.
@@ -30,6 +36,14 @@ pub struct Assessment {
 pub struct FullListing {
     pub started_at: Timestamp,
     pub scopes: BTreeSet<Scope>,
+}
+
+impl FullListing {
+    /// Whether a stack that it lacks is gone. A stack's id is never used again, so that is so
+    /// unless the stack was seen after the listing began.
+    pub fn shows_gone(&self, scope: &Scope, last_seen_at: Timestamp) -> bool {
+        self.scopes.contains(scope) && last_seen_at < self.started_at
+    }
 }
 
 /// A finding, with the resource and the stack that it is in.
@@ -45,8 +59,8 @@ impl Assessment {
         self.stacks.values()
     }
 
-    pub fn live_stacks(&self) -> impl Iterator<Item = &Stack> + Clone {
-        self.stacks().filter(|stack| stack.is_live())
+    pub fn existing_stacks(&self) -> impl Iterator<Item = &Stack> + Clone {
+        self.stacks().filter(|stack| stack.exists())
     }
 
     /// The stacks that could not be checked, and that an accept rule excuses.
@@ -62,6 +76,16 @@ impl Assessment {
         let instances = self.stacks.values().filter_map(|stack| stack.instance.as_ref());
         let sets: BTreeSet<_> = instances.map(|instance| &instance.stack_set).collect();
         self.stack_sets.retain(|id, _| sets.contains(id));
+    }
+
+    /// The coverage of the stacks whose inventory is known, and the number of the others.
+    pub fn coverage(&self) -> (Coverage, usize) {
+        let unknown = self.existing_stacks().filter(|stack| stack.coverage().is_none()).count();
+        (self.existing_stacks().filter_map(Stack::coverage).sum(), unknown)
+    }
+
+    pub fn add_problem(&mut self, about: About, reason: impl Into<Reason>) {
+        self.problems.push(Problem { about, reason: reason.into() });
     }
 
     pub fn stack(&self, id: &StackId) -> Option<&Stack> {
@@ -87,9 +111,9 @@ impl Assessment {
         Some(FindingRef { stack, resource, finding })
     }
 
-    /// The findings of all live stacks.
+    /// The findings of all the stacks that exist.
     pub fn findings(&self) -> impl Iterator<Item = FindingRef<'_>> {
-        self.live_stacks().flat_map(|stack| {
+        self.existing_stacks().flat_map(|stack| {
             stack.resources.iter().flat_map(move |resource| {
                 resource.findings.iter().map(move |finding| FindingRef { stack, resource, finding })
             })
@@ -108,6 +132,28 @@ impl Assessment {
     pub fn family<'a>(&'a self, head: &'a StackId) -> impl Iterator<Item = &'a Stack> {
         self.stacks().filter(move |stack| {
             stack.id == *head || self.ancestors(stack).any(|ancestor| ancestor.id == *head)
+        })
+    }
+
+    /// The stacks that are nested in each StackSet instance, at any depth. A drift run checks none.
+    pub fn nested_in_instances(&self) -> HashMap<&StackId, Vec<&Stack>> {
+        let mut nested: HashMap<_, Vec<_>> = HashMap::new();
+        for stack in self.existing_stacks() {
+            if let Some(instance) = self.ancestors(stack).find(|above| above.instance.is_some()) {
+                nested.entry(&instance.id).or_default().push(stack);
+            }
+        }
+        nested
+    }
+
+    /// Each instance, with the worst status of it and all that is nested in it.
+    pub fn instance_statuses(&self) -> impl Iterator<Item = (&Instance, StackDriftStatus)> {
+        let nested = self.nested_in_instances();
+        self.stacks().filter_map(move |stack| {
+            let instance = stack.instance.as_deref()?;
+            let statuses =
+                nested.get(&stack.id).into_iter().flatten().map(|nested| nested.drift_status);
+            Some((instance, statuses.fold(stack.drift_status, Ord::min)))
         })
     }
 

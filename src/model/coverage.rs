@@ -76,7 +76,7 @@ impl From<&Resource> for Tally {
         let excused = resource.gap_accepted.is_some();
         Self {
             total: 1,
-            checked: gap.is_none().into(),
+            checked: resource.is_checked().into(),
             live: resource.is_checked_live().into(),
             drifted_live: (!status.is_drift() && resource.drift_status().is_drift()).into(),
             modified: (status == ResourceStatus::Modified).into(),
@@ -87,7 +87,7 @@ impl From<&Resource> for Tally {
             never_run: (gap == Some(GapKind::NeverRun)).into(),
             worst: (resource.worst_finding().filter(|it| it.needs_attention()))
                 .map(|it| (it.rank().1, it.severity)),
-            oldest: resource.checked_at().filter(|_| gap.is_none()),
+            oldest: resource.checked_at().filter(|_| resource.is_checked()),
             newest: resource.checked_at(),
         }
     }

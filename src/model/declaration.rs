@@ -7,8 +7,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::live::{LiveItems, LiveRead};
-use super::{Failure, ResourceStatus, StackId};
+use super::live::{LiveRead, LiveReply};
+use super::{Failure, StackId, Unverified};
 
 /// A resource with the properties that its stack deployed.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,20 +27,23 @@ impl fmt::Display for Declaration {
     }
 }
 
-pub fn is_custom_type(resource_type: &str) -> bool {
-    resource_type.starts_with("Custom::") || resource_type == "AWS::CloudFormation::CustomResource"
-}
-
 /// The other resources that may declare something on one resource, such as a rule of its group.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct OwnerSearch {
     pub declarations: Vec<Arc<Declaration>>,
-    /// How many stacks of the account could not be searched.
-    pub unread_stacks: usize,
-    /// The stacks of a region could not even be listed.
-    pub listing_failed: bool,
-    /// The regions that were searched, unless they were all that matter.
-    pub only_regions: Option<Vec<Arc<str>>>,
+    /// What the stacks that are being deployed declare, before and after.
+    pub deploying: Vec<Arc<Declaration>>,
+    /// Why there may be more: the search is under way, or part of it failed.
+    pub unfinished: Option<Unverified>,
+    /// Stacks in other regions that may declare it too, and were not read.
+    pub unread: Option<UnreadStacks>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum UnreadStacks {
+    /// Only these regions were to be searched.
+    Outside(Vec<Arc<str>>),
+    Failed(Failure),
 }
 
 /// What the services said about one resource.
@@ -50,48 +53,39 @@ pub struct LiveObservation {
     /// The resource's `updated_at`. A later deployment makes this observation useless.
     pub deployed_at: Option<Timestamp>,
     pub read_at: Timestamp,
-    /// An error if the declared properties, which say what to read, could not be read.
+    /// An error if nothing could be read, as during a deployment.
     pub replies: Result<LiveReplies, Failure>,
+    /// The failed call that left some of the declared properties unknown.
+    pub declarations_failure: Option<Failure>,
+    /// When the resource was created. It is read only if that decides what to expect.
+    pub created_at: Result<Option<Timestamp>, Failure>,
     pub owners: OwnerSearch,
-    /// A failed read makes the answer incomplete.
-    pub required: bool,
+    /// The replies differ from what was deployed, and the call that would show a deployment failed.
+    pub unconfirmed: Option<Failure>,
 }
 
 impl LiveObservation {
+    /// An observation for which nothing but the replies had to be read.
+    pub fn new(
+        declared: Arc<Declaration>,
+        read_at: Timestamp,
+        replies: Result<LiveReplies, Failure>,
+    ) -> Self {
+        Self {
+            declared,
+            deployed_at: None,
+            read_at,
+            replies,
+            declarations_failure: None,
+            created_at: Ok(None),
+            owners: OwnerSearch::default(),
+            unconfirmed: None,
+        }
+    }
+
     pub fn has_failed(&self) -> bool {
         !self.replies.as_ref().is_ok_and(|replies| replies.values().all(Result::is_ok))
     }
 }
 
-pub type LiveReplies = BTreeMap<LiveRead, Result<Arc<LiveItems>, Failure>>;
-
-/// What a live read of one resource showed.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct LiveResult {
-    /// IN_SYNC, MODIFIED, DELETED or UNKNOWN.
-    pub status: ResourceStatus,
-    pub checked_at: Timestamp,
-    /// What could not be read or compared. Holds no property value.
-    pub detail: Option<String>,
-    /// Everything was read and compared.
-    pub is_complete: bool,
-}
-
-/// When a check includes live reads.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum LiveMode {
-    #[default]
-    Never,
-    /// Only for one resource that the user names, and that CloudFormation does not check.
-    WhenUnchecked,
-    /// Always. A failed read is a gap in coverage.
-    Optional,
-    /// Always. A failed read makes the answer incomplete.
-    Required,
-}
-
-impl LiveMode {
-    pub fn is_deep(self) -> bool {
-        matches!(self, Self::Optional | Self::Required)
-    }
-}
+pub type LiveReplies = BTreeMap<LiveRead, Result<Arc<LiveReply>, Failure>>;

@@ -1,70 +1,46 @@
-//! A drift record: how one resource compared with its template, according to one source.
+//! A drift record: how CloudFormation compared one resource with its template.
 
 use jiff::Timestamp;
 
-use super::PropertyPath;
-
-/// Where a drift record came from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Source {
-    /// The stack's stored results, from `DescribeStackResourceDrifts`.
-    #[default]
-    Detection,
-    /// The reply to a `DetectStackResourceDrift`.
-    Recheck,
-    /// What a StackSet records of an instance. It has differences, but no documents.
-    StackSet,
-    /// A file given to `open` or `--since`.
-    File,
-    /// An earlier run of cfndrift. It is shown until AWS answers, and never counts as a check.
-    History,
-    /// Every difference in it comes from a live read.
-    Live,
-}
+use super::{Documents, PropertyPath};
 
 /// A `StackResourceDrift`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ResourceDrift {
-    pub source: Source,
+    /// It is the reply to a `DetectStackResourceDrift`, and not a stored result.
+    pub is_recheck: bool,
     pub status: ResourceStatus,
     /// When AWS compared the resource, by AWS's clock.
     pub checked_at: Option<Timestamp>,
     /// When the call that returned it was sent, by our clock.
     pub read_at: Timestamp,
-    /// The documents as AWS sent them. They should be JSON, but may not parse.
-    pub expected: Option<String>,
-    pub actual: Option<String>,
+    /// A StackSet's record of an instance has none.
+    pub documents: Documents,
     pub differences: Vec<Difference>,
     /// `DriftStatusReason`.
     pub reason: Option<String>,
 }
 
 impl ResourceDrift {
-    pub fn is_recheck(&self) -> bool {
-        self.source == Source::Recheck
-    }
-
     /// AWS said IN_SYNC of two empty documents, so it checked only that the resource exists.
     pub fn compared_nothing(&self) -> bool {
-        let is_empty = |text: &String| text.chars().filter(|c| !c.is_whitespace()).eq(['{', '}']);
-        self.status == ResourceStatus::InSync
-            && [&self.expected, &self.actual].iter().all(|it| it.as_ref().is_some_and(is_empty))
+        self.status == ResourceStatus::InSync && self.documents.are_empty()
     }
 
     /// The latest time at which it is known to have been true. A re-check was true when it was
     /// sent, whatever time AWS gave it.
     pub fn valid_at(&self) -> Option<Timestamp> {
-        self.checked_at.max(self.is_recheck().then_some(self.read_at))
+        self.checked_at.max(self.is_recheck.then_some(self.read_at))
     }
 
     /// A re-check replaces all that was read before it was sent. Otherwise AWS's times decide.
     pub fn is_newer_than(&self, other: &Self) -> bool {
         let replaces =
-            |a: &Self, b: &Self| a.is_recheck() && (a.read_at, true) > (b.read_at, b.is_recheck());
+            |a: &Self, b: &Self| a.is_recheck && (a.read_at, true) > (b.read_at, b.is_recheck);
         let age = |record: &Self| {
             let checked_at = record.checked_at.or(record.valid_at());
-            let has_documents = record.expected.is_some() || record.actual.is_some();
-            (checked_at, record.is_recheck(), has_documents, record.read_at)
+            let has_documents = !record.documents.is_absent();
+            (checked_at, record.is_recheck, has_documents, record.read_at)
         };
         replaces(self, other) || !replaces(other, self) && age(self) > age(other)
     }

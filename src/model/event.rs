@@ -1,5 +1,6 @@
 //! What is asked of the engine, and what it answers. Every reply says what it answers.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,9 +8,9 @@ use jiff::Timestamp;
 
 use super::unmanaged::UnmanagedListing;
 use super::{
-    Activity, Answer, Declaration, Detection, Failure, Instance, Inventory, LiveObservation,
-    ObservedResource, OwnerSearch, Question, Run, Scope, ScopeLimits, Stack, StackId,
-    StackSetDetails, StackSetId, StackSetSummary, StackSummary,
+    About, Activity, Answer, Declaration, Detection, Failure, Instance, Inventory, LiveObservation,
+    ObservedResource, OpenFinding, OwnerSearch, Question, ResourceId, Run, Scope, ScopeLimits,
+    Stack, StackId, StackSetDetails, StackSetId, StackSetSummary, StackSummary,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,6 +23,11 @@ pub enum Request {
     Detect(StackId, Priority),
     /// One `DetectStackResourceDrift`. Ends in `Rechecked`.
     Recheck {
+        stack: StackId,
+        logical_id: String,
+    },
+    /// The live read of one resource, without a detection. It loads the stack first.
+    ReadLive {
         stack: StackId,
         logical_id: String,
     },
@@ -70,6 +76,8 @@ pub enum Event {
     Dequeued(StackId),
     /// Follows the `Loaded` that holds its results, so that old results never look new.
     Detected(StackId, Detection),
+    /// A re-check starts. Until it ends, any load of its stack may bring its result.
+    Rechecking(ResourceId),
     /// AWS's answer to a re-check that is not over yet. `Rechecked` follows.
     RecheckFoundDrift(StackId, Box<ObservedResource>),
     Rechecked {
@@ -81,6 +89,9 @@ pub enum Event {
     },
     /// What the stack deployed, for resources of which AWS compared no property.
     Declared(StackId, Vec<Arc<Declaration>>),
+    /// Precedes a finding that may quote a hidden value. By logical id, the template's properties
+    /// of each resource that has one, with a mask in its place.
+    HiddenProperties(StackId, BTreeMap<String, serde_json::Value>),
     /// Follows a record in which something looks added.
     OwnersSearched {
         stack: StackId,
@@ -113,6 +124,10 @@ pub enum Event {
     Called(Call),
     /// Stacks as the history has them.
     Remembered(Vec<Stack>),
+    /// Whether the history is being read. Meanwhile it is not known which findings are open.
+    ReadingHistory(bool),
+    /// All the findings of the stack that the history holds open.
+    OpenFindings(StackId, Vec<OpenFinding>),
     /// How long a stack's detection took, and what is known by now of its scope's limits.
     Learned {
         stack: StackId,
@@ -130,12 +145,15 @@ impl Event {
             Self::Instances(page) => page.iter().map(|(id, _)| id).collect(),
             Self::Loading(id)
             | Self::Loaded(id, _)
+            | Self::Rechecking(ResourceId { stack: id, .. })
             | Self::Detecting(id, _)
             | Self::Dequeued(id)
             | Self::Detected(id, _)
             | Self::RecheckFoundDrift(id, _)
             | Self::Rechecked { stack: id, .. }
             | Self::Declared(id, _)
+            | Self::HiddenProperties(id, _)
+            | Self::OpenFindings(id, _)
             | Self::OwnersSearched { stack: id, .. }
             | Self::ReadLive(id, _)
             | Self::Compared { stack: id, .. } => vec![id],
@@ -152,6 +170,7 @@ impl Event {
             | Self::Located { .. }
             | Self::Answered(_)
             | Self::Called(_)
+            | Self::ReadingHistory(_)
             | Self::Learned { .. } => Vec::new(),
         }
     }
@@ -196,8 +215,7 @@ pub struct OrganizationalUnit {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ScanStep {
     pub kind: ScanStepKind,
-    /// The profile, scope or name it concerns, as the user would say it.
-    pub label: String,
+    pub about: About,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -208,9 +226,11 @@ pub enum ScanStepKind {
     Accounts,
     Stacks,
     StackSets,
+    /// The request to stop a StackSet's drift run.
+    Stop,
     /// A name or tag that the user selected.
     Selection,
-    /// An error that a saved report carries, or one that a command adds.
+    /// Something that concerns the scan as a whole.
     Report,
 }
 

@@ -7,7 +7,7 @@ use jiff::civil::Date;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{Difference, ResourceId};
+use super::{Difference, Failure, ResourceId, Source, ValueDigest};
 
 /// Identifies a finding across checks. It stays the same when a list is reordered or the live
 /// value changes again, and it holds no secret.
@@ -37,26 +37,79 @@ impl fmt::Display for FindingId {
 pub struct Finding {
     pub id: FindingId,
     pub subject: Subject,
-    pub source: FindingSource,
+    pub source: Source,
     pub verdict: Verdict,
     /// Why the verdict is not `real`. Holds no secret.
     pub reason: Option<String>,
     /// The other resource that declares what looks added here.
     pub owner: Option<String>,
-    /// Why such a resource may exist although none was found.
+    /// Why a stack, a service or another account may own it, although none is known to.
     pub caution: Option<String>,
+    /// The other resource that set this policy last, and whose policy a fix would replace.
+    pub overwritten_by: Option<String>,
+    /// Why it may not be true now. It is shown, but it is no result of this check.
+    pub unverified: Option<Box<Unverified>>,
     pub severity: Severity,
     /// The change in a few words. Holds no secret.
     pub headline: String,
     /// The values hold a secret, so they are masked wherever they are shown or stored.
     pub secret: bool,
+    /// Of the actual value.
+    pub digest: ValueDigest,
     /// It needs attention unless a rule accepts it.
     pub counts_as_drift: bool,
     pub accepted: Option<Acceptance>,
+    /// A rule accepts, as an addition, the list element that has taken a declared one's place.
+    pub is_in_accepted_element: bool,
     /// How it compares with an earlier report, if one was given.
     pub change: Option<Change>,
     /// `None` where no history is kept.
     pub history: Option<FindingHistory>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Unverified {
+    /// It is open in the history, and its source has not looked again.
+    NotCheckedAgain { source: Source, last_seen_at: Timestamp },
+    /// It was found before the last deployment, and the stack may have declared it until then.
+    OlderThanDeployment,
+    /// The search for a stack that declares it is under way.
+    Searching,
+    /// A deployment or another stack may explain it, and the call that would tell has failed.
+    Failed(Failure),
+    /// The words of a saved report.
+    Quoted(String),
+}
+
+impl fmt::Display for Unverified {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotCheckedAgain { source, last_seen_at } => {
+                let (finder, next_step) = match source {
+                    Source::CloudFormation => ("CloudFormation", "Run a detection"),
+                    Source::Live => ("A live read", "Check it with live reads"),
+                };
+                let at = last_seen_at.strftime("%Y-%m-%d %H:%M UTC");
+                write!(f, "{finder} found it at {at}, and nothing has verified it since. ")?;
+                write!(f, "{next_step}, or accept it.")
+            }
+            Self::OlderThanDeployment => f.write_str("The stack was deployed after the check, and may have declared it until then. Check it again."),
+Self::Searching => {
+                f.write_str("The search for a stack that declares it has not ended.")
+            }
+            Self::Failed(failure) => failure.fmt(f),
+            Self::Quoted(words) => f.write_str(words),
+        }
+    }
+}
+
+/// A finding that the history holds open, as it was last seen. Its values are masked.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct OpenFinding {
+    pub finding: Finding,
+    pub resource_type: String,
+    pub physical_id: Option<String>,
+    pub last_seen_at: Timestamp,
 }
 
 /// When a finding began, and whether it has happened before.
@@ -94,6 +147,39 @@ impl FindingHistory {
 }
 
 impl Finding {
+    /// A finding of CloudFormation's that has no id yet.
+    pub fn new(subject: Subject, verdict: Verdict, severity: Severity, headline: String) -> Self {
+        Self {
+            id: FindingId::default(),
+            subject,
+            source: Source::CloudFormation,
+            verdict,
+            reason: None,
+            owner: None,
+            caution: None,
+            overwritten_by: None,
+            unverified: None,
+            severity,
+            headline,
+            secret: false,
+            digest: ValueDigest::default(),
+            counts_as_drift: verdict != Verdict::Equivalent,
+            accepted: None,
+            is_in_accepted_element: false,
+            change: None,
+            history: None,
+        }
+    }
+
+    pub fn is_verified(&self) -> bool {
+        self.unverified.is_none()
+    }
+
+    /// It comes from the history, and no comparison shows it.
+    pub fn is_from_history(&self) -> bool {
+        matches!(self.unverified.as_deref(), Some(Unverified::NotCheckedAgain { .. }))
+    }
+
     pub fn needs_attention(&self) -> bool {
         self.counts_as_drift && self.accepted.is_none()
     }
@@ -135,15 +221,6 @@ pub enum Subject {
     Deleted,
     /// AWS says MODIFIED and names no difference.
     Unexplained,
-}
-
-/// Who found it. What both found is CloudFormation's.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum FindingSource {
-    #[default]
-    CloudFormation,
-    Live,
 }
 
 /// Ordered worst first.
@@ -207,14 +284,21 @@ pub struct Acceptance {
 pub enum Change {
     New,
     Changed,
+    /// Its value is masked, and the two reports have no digests under the same key.
+    Unknown,
     Unchanged,
 }
 
 impl Change {
+    pub fn is_news(self) -> bool {
+        self <= Self::Changed
+    }
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::New => "new",
             Self::Changed => "changed",
+            Self::Unknown => "unknown",
             Self::Unchanged => "unchanged",
         }
     }

@@ -2,8 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Source;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Gap {
+    /// The source whose check is missing.
+    pub source: Source,
     pub kind: GapKind,
     pub detail: String,
     /// cfndrift worked the reason out; AWS did not give it.
@@ -58,11 +62,19 @@ impl GapKind {
 
 impl Gap {
     pub fn stated(kind: GapKind, detail: impl Into<String>) -> Self {
-        Self { kind, detail: detail.into(), inferred: false }
+        Self { source: Source::CloudFormation, kind, detail: detail.into(), inferred: false }
     }
 
     pub fn inferred(kind: GapKind, detail: &str) -> Self {
-        Self { kind, detail: detail.to_owned(), inferred: true }
+        Self { inferred: true, ..Self::stated(kind, detail) }
+    }
+
+    /// Whether the same check may get further a little later.
+    pub fn may_pass(&self) -> bool {
+        match self.source {
+            Source::CloudFormation => self.kind.can_retry(),
+            Source::Live => matches!(self.kind, GapKind::Throttled | GapKind::Unreadable),
+        }
     }
 
     /// Classifies AWS's free-text reason for not reading a resource.

@@ -88,7 +88,8 @@ pub struct CloudTrailSearch {
     /// For a global service, this has the region in which CloudTrail logs its events.
     pub scope: Scope,
     /// The ways in which an event can name it, its physical id first. An event must contain all the
-    /// parts of one: most have a single part, but a route is named by its table and its destination.
+    /// parts of one: most have a single part, but a route is named by its table and its
+    /// destination.
     pub identifiers: Vec<Vec<String>>,
     /// Such as `ec2.amazonaws.com`.
     pub event_sources: Vec<String>,

@@ -2,12 +2,15 @@
 //!
 //! - The engine takes a [`Request`] and sends [`Event`]s.
 //! - An [`Estate`] collects the events. It holds observations only: what each source said, and when.
-//! - An [`Assessment`] holds the conclusions: each [`Stack`] and [`Resource`] with its status, gaps
-//!   and findings. The `assess` module makes it, and screens, commands and reports read it.
+//! - An [`Assessment`] holds the conclusions: each [`Stack`] and [`Resource`] with a [`Comparison`]
+//!   for each source, and the status, gaps and findings that follow from them. The `assess` module
+//!   makes it, and screens, commands and reports read it.
 
 mod assessment;
+mod comparison;
 mod coverage;
 mod declaration;
+mod digest;
 mod drift;
 mod event;
 mod failure;
@@ -20,6 +23,7 @@ mod observed;
 mod pacing;
 mod partition;
 mod path;
+mod problem;
 mod resource;
 mod scope;
 mod stack;
@@ -29,19 +33,19 @@ pub mod unmanaged;
 pub mod wildcard;
 
 pub use assessment::{Assessment, FindingRef, FullListing};
+pub use comparison::{Comparison, Covers, Documents, Source};
 pub use coverage::{Coverage, Tally};
-pub use declaration::{
-    Declaration, LiveMode, LiveObservation, LiveReplies, LiveResult, OwnerSearch, is_custom_type,
-};
-pub use drift::{Difference, DifferenceKind, DriftStatus, ResourceDrift, ResourceStatus, Source};
+pub use declaration::{Declaration, LiveObservation, LiveReplies, OwnerSearch, UnreadStacks};
+pub use digest::{DigestKey, ValueDigest};
+pub use drift::{Difference, DifferenceKind, DriftStatus, ResourceDrift, ResourceStatus};
 pub use event::{
     Account, Call, Caller, Endpoint, Event, OrganizationalUnit, Priority, Request, ScanStep,
     ScanStepKind, ScanStepState,
 };
 pub use failure::{Cause, Failure};
 pub use finding::{
-    Acceptance, Change, Finding, FindingHistories, FindingHistory, FindingId, FindingSource,
-    Severity, Subject, Verdict,
+    Acceptance, Change, Finding, FindingHistories, FindingHistory, FindingId, OpenFinding,
+    Severity, Subject, Unverified, Verdict,
 };
 pub use gap::{Gap, GapKind};
 pub use inquiry::{Answer, Question};
@@ -53,6 +57,7 @@ pub use observed::{
 pub use pacing::{LearnedPacing, ScopeLimits};
 pub use partition::Partition;
 pub use path::{PropertyPath, Segment};
+pub use problem::{About, Note, Problem, Reason};
 pub use resource::{Resource, ResourceId};
 pub use scope::{Scope, StackId, StackSetId};
 pub use stack::{Remembered, Stack};

@@ -1,12 +1,10 @@
-//! An assessed resource: its drift record, its findings, and why it is not checked if it is not.
-
-use std::sync::Arc;
+//! An assessed resource: its comparisons, its findings, and why it is not checked if it is not.
 
 use jiff::Timestamp;
 
 use super::{
-    Acceptance, Finding, FindingSource, Gap, GapKind, LiveResult, ResourceDrift, ResourceStatus,
-    Stack, StackId, Subject,
+    Acceptance, Comparison, Covers, Documents, Finding, Gap, GapKind, ResourceStatus, Source,
+    Stack, StackId, Subject, Verdict,
 };
 
 /// Names one resource of one stack.
@@ -31,10 +29,9 @@ pub struct Resource {
     pub updated_at: Option<Timestamp>,
     /// The types of the modules it came from, outermost first, joined by `/`.
     pub module: Option<String>,
-    /// The record that the findings are about: AWS's, with what a live read added.
-    pub record: Option<Arc<ResourceDrift>>,
+    /// At most one for each source, CloudFormation's first.
+    pub comparisons: Vec<Comparison>,
     pub findings: Vec<Finding>,
-    pub live: Option<LiveResult>,
     /// Why it does not count as checked.
     pub gap: Option<Gap>,
     /// The rule that accepts its being unreadable.
@@ -42,17 +39,38 @@ pub struct Resource {
 }
 
 impl Resource {
+    pub fn comparison(&self, source: Source) -> Option<&Comparison> {
+        self.comparisons.iter().find(|comparison| comparison.source == source)
+    }
+
+    /// CloudFormation's comparison.
+    pub fn record(&self) -> Option<&Comparison> {
+        self.comparison(Source::CloudFormation)
+    }
+
+    pub fn live(&self) -> Option<&Comparison> {
+        self.comparison(Source::Live)
+    }
+
+    /// One pair of documents that holds the findings of every source.
+    pub fn documents(&self) -> Documents {
+        let overlay = |documents: Documents, comparison: &Comparison| {
+            documents.overlaid_with(&comparison.documents)
+        };
+        self.comparisons.iter().fold(Documents::default(), overlay)
+    }
+
     /// The status that AWS gave it.
     pub fn status(&self) -> ResourceStatus {
-        self.record.as_ref().map_or(ResourceStatus::NotChecked, |record| record.status.clone())
+        self.record().map_or(ResourceStatus::NotChecked, |record| record.status.clone())
     }
 
     /// AWS's status, unless only a live read has one, or only a live read shows drift.
     pub fn drift_status(&self) -> ResourceStatus {
-        match (self.status(), &self.live) {
+        match (self.status(), self.live()) {
             (status, _) if status.is_drift() => status,
             (_, Some(live)) if live.status.is_drift() => live.status.clone(),
-            (_, Some(live)) if live.is_complete && self.gap.is_none() => live.status.clone(),
+            (_, Some(live)) if live.is_complete() && self.gap.is_none() => live.status.clone(),
             (status, _) => status,
         }
     }
@@ -69,19 +87,31 @@ impl Resource {
     }
 
     pub fn checked_at(&self) -> Option<Timestamp> {
-        self.record.as_ref()?.checked_at
+        self.record()?.checked_at
     }
 
     /// When either source last checked it.
     pub fn last_checked_at(&self) -> Option<Timestamp> {
-        self.checked_at().max(self.live.as_ref().map(|live| live.checked_at))
+        self.comparisons.iter().filter_map(|comparison| comparison.checked_at).max()
+    }
+
+    /// The time of the oldest check that shows one of its findings, or else of the last check.
+    pub fn found_at(&self) -> Option<Timestamp> {
+        let has_finding = |comparison: &&Comparison| {
+            self.findings.iter().any(|finding| finding.source == comparison.source)
+        };
+        let times = self
+            .comparisons
+            .iter()
+            .filter(has_finding)
+            .filter_map(|comparison| comparison.checked_at);
+        times.min().or(self.last_checked_at())
     }
 
     /// The sources that have a result for it, in words.
     pub fn checked_by(&self) -> Option<&'static str> {
         let by_aws = self.status().is_drift() || self.status() == ResourceStatus::InSync;
-        let by_live_read =
-            self.live.as_ref().is_some_and(|it| it.status != ResourceStatus::Unknown);
+        let by_live_read = self.live().is_some_and(|live| live.status != ResourceStatus::Unknown);
         match (by_aws, by_live_read) {
             (true, true) => Some("AWS + live"),
             (true, false) => Some("AWS"),
@@ -96,18 +126,25 @@ impl Resource {
     }
 
     pub fn is_checked_live(&self) -> bool {
-        self.live.as_ref().is_some_and(|live| live.is_complete)
+        self.live().is_some_and(Comparison::is_complete)
     }
 
-    pub fn checked_at_by(&self, source: FindingSource) -> Option<Timestamp> {
-        match source {
-            FindingSource::CloudFormation => self.checked_at(),
-            FindingSource::Live => self.live.as_ref().map(|live| live.checked_at),
-        }
+    /// Whether it counts towards coverage. CloudFormation's check counts even if a live read
+    /// failed.
+    pub fn is_checked(&self) -> bool {
+        let is_checked_by_aws = self.record().is_some_and(|record| {
+            record.covers != Covers::Nothing && !record.documents.are_empty()
+        });
+        self.gap.as_ref().is_none_or(|gap| gap.source == Source::Live && is_checked_by_aws)
     }
 
+    /// The finding that stands for the resource. An accepted change says more about it than an
+    /// equivalent difference does.
     pub fn worst_finding(&self) -> Option<&Finding> {
-        self.findings.iter().min_by_key(|finding| finding.rank())
+        self.findings.iter().min_by_key(|finding| {
+            let is_equivalent = finding.verdict == Verdict::Equivalent;
+            (!finding.needs_attention(), is_equivalent, finding.severity, finding.rank())
+        })
     }
 
     pub fn needs_attention(&self) -> bool {
@@ -122,12 +159,6 @@ impl Resource {
     /// A rule can accept that AWS cannot read it, but not that cfndrift's own call failed.
     pub fn can_accept_gap(&self) -> bool {
         self.gap.as_ref().is_some_and(|it| it.kind.is_failure() && it.kind != GapKind::CheckFailed)
-    }
-
-    /// Whether its gap is that of a live read, and not of CloudFormation's check.
-    pub fn has_live_gap(&self) -> bool {
-        let live = self.live.as_ref().and_then(|live| live.detail.as_ref());
-        self.gap.as_ref().is_some_and(|gap| Some(&gap.detail) == live)
     }
 
     pub fn is_remembered(&self) -> bool {

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::{
-    Acceptance, Activity, Coverage, DriftStatus, Extent, FindingHistories, Flag, Instance, Load,
-    OrganizationalUnit, Resource, Scope, StackDriftStatus, StackId, StackState, StackSummary,
-    StackTags, Tally,
+    Acceptance, Activity, Coverage, DigestKey, DriftStatus, Extent, FindingHistories, Flag,
+    Instance, Load, Note, OrganizationalUnit, Reason, Resource, Scope, StackDriftStatus, StackId,
+    StackState, StackSummary, StackTags, Tally,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -37,13 +37,13 @@ pub struct Stack {
     pub drift_status: StackDriftStatus,
     pub flags: Box<[Flag]>,
     /// Why the stack as a whole could not be checked.
-    pub error: Option<Arc<str>>,
+    pub error: Option<Arc<Reason>>,
     /// Why its result is incomplete: the `error`, or a reason that concerns only a part of it.
-    pub incomplete: Option<Arc<str>>,
+    pub incomplete: Option<Arc<Reason>>,
     /// An accept rule makes `incomplete` a note instead of an error. The status stays as it is.
     pub excused: Option<Box<Acceptance>>,
     /// What else a reader should know. A note does not make the result incomplete.
-    pub notes: Box<[String]>,
+    pub notes: Box<[Note]>,
     /// Some of it comes from the history, because AWS has not answered yet.
     pub remembered: Option<Box<Remembered>>,
 }
@@ -123,7 +123,7 @@ impl Stack {
         self.units.iter().flat_map(|unit| [&*unit.id, &*unit.name]).chain(target)
     }
 
-    pub fn is_live(&self) -> bool {
+    pub fn exists(&self) -> bool {
         self.drift_status != StackDriftStatus::Skipped
     }
 
@@ -135,6 +135,12 @@ impl Stack {
     pub fn set_history(&mut self, histories: &FindingHistories) {
         for finding in self.resources.iter_mut().flat_map(|resource| &mut resource.findings) {
             finding.history = histories.get(&finding.id).copied();
+        }
+    }
+
+    pub fn set_digest_key(&mut self, key: &DigestKey) {
+        for finding in self.resources.iter_mut().flat_map(|resource| &mut resource.findings) {
+            finding.digest.add_key(key, &finding.id.to_string());
         }
     }
 

@@ -1,6 +1,6 @@
 //! A stack's drift status, and the flags that qualify it.
 
-use super::DriftStatus;
+use super::{DriftStatus, Reason};
 
 /// Ordered worst first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -71,6 +71,8 @@ pub enum Flag {
     PartlyChecked,
     /// What is shown comes from the history.
     Remembered,
+    /// The history may hold an open finding of it, and has not been read yet.
+    HistoryNotRead,
 }
 
 impl Flag {
@@ -87,6 +89,7 @@ impl Flag {
                 format!("the StackSet's record ({}) is older", status.as_str())
             }
             Self::Remembered => "remembered, not read yet".to_owned(),
+            Self::HistoryNotRead => "reading the history".to_owned(),
             Self::PartlyChecked => "only some resources were checked".to_owned(),
         }
     }
@@ -95,29 +98,25 @@ impl Flag {
     pub fn explain(self) -> Option<String> {
         Some(match self {
             Self::Deploying
+            | Self::HistoryNotRead
             | Self::RollUpDisagrees(DriftStatus::Drifted | DriftStatus::Unknown) => {
                 return None;
             }
-            Self::OlderThanDeployment => {
-                "It was deployed after it was checked, so its results are outdated. Run a detection."
-                    .to_owned()
-            }
+            Self::OlderThanDeployment => Reason::OlderThanDeployment.to_string(),
             Self::RollUpDisagrees(status) => format!(
                 "AWS calls the stack {}, but its resources have drifted. Use the resources' \
                  results.",
                 status.as_str()
             ),
-            Self::TemplateDiverged => "Its stack was edited directly, so its template is no \
-                longer the StackSet's. AWS does not count that as drift."
-                .to_owned(),
+            Self::TemplateDiverged => Reason::TemplateDiverged.to_string(),
             Self::SetRecordOlder(status) => format!(
                 "The StackSet's record is older and still says {}. Check the StackSet to renew it.",
                 status.as_str()
             ),
-            Self::Remembered => "This is remembered from an earlier check. AWS has not answered yet.".to_owned(),
-            Self::PartlyChecked => "The files are reports of `check`, which leave out the stack's \
-                other resources. Open a report of `scan` with them."
-                .to_owned(),
+            Self::Remembered => {
+                "This is remembered from an earlier check. AWS has not answered yet.".to_owned()
+            }
+            Self::PartlyChecked => Reason::OnlySomeResources.to_string(),
         })
     }
 }

@@ -14,13 +14,20 @@ pub fn matches(pattern: &str, text: &str) -> bool {
     builder.build().is_ok_and(|pattern| pattern.is_match(text.as_bytes()))
 }
 
-/// Only a pattern that starts with `arn:` is matched against the ARN. Otherwise `*prod*` would match
-/// any part of it.
+/// Whether it fits but for case and spaces, which is a mistake in typing and no missing name.
+pub fn matches_loosely(pattern: &str, text: &str) -> bool {
+    let fold = |text: &str| text.replace(char::is_whitespace, "").to_lowercase();
+    !matches(pattern, text) && matches(&fold(pattern), &fold(text))
+}
+
+/// Only a pattern that starts with `arn:` is matched against the ARN. Otherwise `*prod*` would
+/// match any part of it.
 pub fn matches_stack(pattern: &str, id: &StackId) -> bool {
     matches(pattern, if pattern.starts_with("arn:") { id.as_str() } else { id.name() })
 }
 
-/// Whether `tags` has every key of `wanted`, with a value that fits one of the patterns for that key.
+/// Whether `tags` has every key of `wanted`, with a value that fits one of the patterns for that
+/// key.
 pub fn matches_tags(wanted: &[(String, String)], tags: Option<&StackTags>) -> bool {
     wanted.iter().all(|(key, _)| {
         let mut patterns = wanted.iter().filter(|(other, _)| other == key);

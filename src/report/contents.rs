@@ -1,25 +1,36 @@
 //! What a report holds, and the exit code that follows from it.
 
-use std::collections::HashSet;
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::alert::{Delivery, RouteDelivery};
-use super::{Baseline, Comparison};
-use crate::assess::{self, EarlierFinding, FailOn, Problem};
+use super::saved::SavedError;
+use super::{Baseline, SinceReport};
+use crate::assess::{self, EarlierFinding, FailOn};
+use crate::mask;
 use crate::model::{
-    Assessment, Coverage, Extent, Load, ResourceId, Stack, StackDriftStatus, StackId,
-    StackSetSummary,
+    About, Assessment, Change, Extent, Finding, Load, Reason, Resource, ResourceId, Stack,
+    StackDriftStatus, StackId, StackSetSummary,
 };
 use crate::text;
-use crate::triage::mask;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Masking {
+    /// Secrets, and the values of variables and parameters.
+    #[default]
+    Stored,
+    /// Only secrets.
+    Screen,
+    Off,
+}
 
 #[derive(Clone, Default)]
 pub struct Options<'a> {
     pub now: Timestamp,
-    pub show_secrets: bool,
+    pub masking: Masking,
     /// In percent.
     pub min_coverage: Option<f64>,
     /// `None` counts every finding, or keeps the choice of a saved report.
@@ -28,6 +39,10 @@ pub struct Options<'a> {
     pub owner_tag: Option<String>,
     pub baseline: Option<&'a Baseline>,
     pub interrupted: bool,
+    /// Only some stacks were selected.
+    pub is_narrowed: bool,
+    /// The assessment comes from a saved report, with the notes that it had.
+    pub is_reopened: bool,
     pub notes: Vec<String>,
 }
 
@@ -37,13 +52,15 @@ pub struct Report {
     pub(super) interrupted: bool,
     /// Sorted, and masked unless secrets are shown. Its StackSets are those that were read.
     pub(super) assessment: Assessment,
-    pub(super) errors: Vec<Problem>,
+    /// The assessment's problems and notes, in words.
+    pub(super) errors: Vec<SavedError>,
     pub(super) notes: Vec<String>,
-    pub(super) since: Option<Comparison>,
+    pub(super) since: Option<SinceReport>,
     pub(super) alert: Option<Delivery>,
     pub(super) fail_on: FailOn,
     pub(super) owner_tag: Option<String>,
     min_coverage: Option<f64>,
+    masking: Masking,
 }
 
 impl Report {
@@ -57,34 +74,33 @@ impl Report {
         for stack in assessment.stacks.values_mut() {
             assess::stop_waiting(stack);
             options.baseline.inspect(|baseline| baseline.findings().mark(stack));
-            if !options.show_secrets {
-                mask_stack(stack);
+            match options.masking {
+                Masking::Stored => mask_stack(stack, mask::stored),
+                Masking::Screen => mask_stack(stack, mask::resource),
+                Masking::Off => {}
             }
+        }
+        assessment.notes.extend(own_notes(&assessment, options));
+        if options.interrupted {
+            assessment.add_problem(About::Scan, Reason::Interrupted);
         }
         let mut report = Self {
             generated_at: Timestamp::from_second(options.now.as_second()).unwrap_or(options.now),
             interrupted: options.interrupted,
-            errors: assess::problems(&assessment),
-            notes: notes(&assessment, options),
+            errors: Vec::new(),
+            notes: Vec::new(),
+            masking: options.masking,
             assessment,
             since: None,
-            alert: options.baseline.and_then(Baseline::outstanding_alert),
+            alert: None,
             fail_on: options.fail_on.unwrap_or_default(),
             owner_tag: options.owner_tag.clone(),
             min_coverage: options.min_coverage,
         };
-        report.errors.extend(options.min_coverage.and_then(|it| report.coverage_problem(it)));
-        if options.interrupted {
-            let message =
-                "It was interrupted, so this report holds only what was learnt until then.";
-            report.errors.push(Problem::new("scan", message));
-        }
-        if !options.show_secrets {
-            let messages = report.errors.iter_mut().map(|error| &mut error.message);
-            messages.chain(&mut report.notes).for_each(mask_text);
-        }
-        report.merge_errors();
-        report.since = options.baseline.map(|baseline| baseline.compare(&report));
+        report.describe();
+        report.since =
+            options.baseline.map(|baseline| baseline.compare(&report, options.is_narrowed));
+        report.alert = options.baseline.and_then(|baseline| baseline.outstanding_alert(&report));
         report
     }
 
@@ -107,7 +123,7 @@ impl Report {
             .push(format!("This covers only {}, not the rest of its stack.", id.logical_id));
         let mut report = Self::new(narrowed, &options);
         if report.assessment.stacks.is_empty() && report.is_complete() {
-            report.add_error(&id.logical_id, "AWS gave no result for this resource.");
+            report.add_problem(About::Named(id.logical_id.clone()), Reason::NoResult);
         }
         report
     }
@@ -115,22 +131,18 @@ impl Report {
     /// Leaves out the other stacks, with their errors, notes and earlier findings. Errors that
     /// belong to no stack stay.
     pub fn retain_stacks(&mut self, keep: impl Fn(&StackId) -> bool) {
-        let others = self.assessment.stacks().filter(|stack| !keep(&stack.id));
-        let others: HashSet<_> = others.map(Stack::label).collect();
-        self.notes.retain(|note| note.split_once(": ").is_none_or(|it| !others.contains(it.0)));
         self.assessment.retain_stacks(&keep);
-        let keeps_error =
-            |it: &Problem| it.stack_id.as_deref().is_none_or(|id| keep(&StackId::new(id)));
-        self.errors.retain(keeps_error);
+        self.describe();
         if let Some(since) = &mut self.since {
+            let keeps_error = |error: &SavedError| {
+                error.stack_id.as_deref().is_none_or(|id| keep(&StackId::new(id)))
+            };
             let keeps_finding = |it: &EarlierFinding| keep(&StackId::new(it.stack_id.as_str()));
             since.fixed.retain(keeps_finding);
             since.unverified.retain(keeps_finding);
+            since.not_selected.retain(keeps_finding);
+            since.removed.retain(keeps_finding);
             since.cleared.retain(keeps_error);
-        }
-        if let Some(minimum) = self.min_coverage {
-            self.errors.retain(|error| error.scope != "coverage");
-            self.errors.extend(self.coverage_problem(minimum));
         }
     }
 
@@ -152,53 +164,65 @@ impl Report {
         self.owner(stack).map(|owner| format!(" (owner {owner})")).unwrap_or_default()
     }
 
-    pub fn add_error(&mut self, scope: &str, message: &str) {
-        self.errors.push(Problem::new(scope, &mask::text(message)));
-        self.merge_errors();
+    pub fn add_problem(&mut self, about: About, reason: impl Into<Reason>) {
+        self.assessment.add_problem(about, reason);
+        self.describe();
     }
 
-    /// Puts the widest errors first, and leaves one entry for each scope.
-    fn merge_errors(&mut self) {
-        let order = |it: &Problem| (it.stack_id.is_some(), it.scope.clone(), it.stack_id.clone());
-        self.errors.sort_by_cached_key(order);
-        self.errors.dedup_by(|later, kept| {
-            let same = later.scope == kept.scope && later.stack_id == kept.stack_id;
-            if same && !kept.message.contains(&later.message) {
-                kept.message = format!("{} {}", kept.message, later.message);
-            }
-            same
-        });
-    }
-
-    fn coverage_problem(&self, minimum: f64) -> Option<Problem> {
-        let (coverage, unknown) = self.coverage();
-        let message = if unknown > 0 && minimum > 0.0 {
-            format!(
-                "Coverage is unknown for {}, so the minimum of {minimum}% is not met. It is known \
-                 only to a scan with credentials in the stack's own account.",
-                text::count(unknown, "stack")
-            )
-        } else if f64::from(coverage.checked) * 100.0 < f64::from(coverage.total) * minimum {
-            format!(
-                "Coverage is {}% ({} of {} resources), under the minimum of {minimum}%.",
-                coverage.percent(),
-                coverage.checked,
-                coverage.total
-            )
-        } else {
-            return None;
+    /// Puts the assessment's problems and notes into words. The widest errors come first, and there
+    /// is one for each thing that has any.
+    fn describe(&mut self) {
+        let words = |text: String| {
+            if self.masking == Masking::Off { text } else { mask::text(&text).into_owned() }
         };
-        Some(Problem::new("coverage", &message))
+        let coverage = self
+            .min_coverage
+            .and_then(|minimum| assess::coverage_problem(&self.assessment, minimum));
+        let problems = assess::problems(&self.assessment).into_iter().chain(coverage);
+        let by_subject = problems.into_group_map_by(|problem| {
+            let stack_id = problem.about.stack_id().map(StackId::to_string);
+            (stack_id.is_some(), problem.about.to_string(), stack_id)
+        });
+        let errors = by_subject.into_iter().sorted_by(|a, b| a.0.cmp(&b.0)).map(
+            |((_, scope, stack_id), problems)| {
+                let message =
+                    problems.iter().map(|problem| problem.reason.to_string()).unique().join(" ");
+                SavedError { scope, message: words(message), stack_id }
+            },
+        );
+        let (errors, notes) = (
+            errors.collect(),
+            assess::notes(&self.assessment).map(words).sorted().dedup().collect(),
+        );
+        (self.errors, self.notes) = (errors, notes);
     }
 
     /// For an interruption that comes after the checks, while alerts are being sent.
     pub fn interrupt(&mut self) {
         self.interrupted = true;
-        self.add_error("scan", "It was interrupted while sending its alerts.");
+        self.add_problem(About::Scan, Reason::InterruptedWhileAlerting);
     }
 
-    pub fn record_alert(&mut self, delivery: Delivery) {
+    /// The routes of the earlier report that are not among these stay, with their backlogs.
+    pub fn record_alert(&mut self, routes: Vec<RouteDelivery>) {
+        let earlier = self.alert.take().map(|alert| alert.routes).unwrap_or_default();
+        let is_idle =
+            |earlier: &RouteDelivery| routes.iter().all(|route| route.route != earlier.route);
+        let idle = earlier.into_iter().filter(is_idle).collect_vec();
+        let mut delivery = Delivery::of(routes);
+        delivery.routes.extend(idle);
         self.alert = Some(delivery);
+    }
+
+    /// For a report that takes the place of one with alerts, and is not compared with it.
+    pub fn keep_routes_of(&mut self, replaced: &Baseline) {
+        let options = Options {
+            now: self.generated_at,
+            baseline: Some(replaced),
+            masking: Masking::Off,
+            ..Options::default()
+        };
+        self.alert = Self::new(self.assessment.clone(), &options).alert;
     }
 
     /// Before this scan's alerts are recorded, that is the earlier report's delivery.
@@ -206,8 +230,26 @@ impl Report {
         self.alert.as_ref()?.routes.iter().find(|delivery| delivery.route == route)
     }
 
-    pub fn errors(&self) -> &[Problem] {
+    pub fn errors(&self) -> &[SavedError] {
         &self.errors
+    }
+
+    /// Tell one error from another between scans, whatever AWS's words. The error of a whole stack
+    /// has its scope as its key, and that of some resources has a key for each. So has each
+    /// finding that could not be verified.
+    pub(super) fn error_keys(&self, error: &SavedError) -> Vec<String> {
+        let stack =
+            error.stack_id.as_deref().and_then(|id| self.assessment.stack(&StackId::new(id)));
+        let findings = stack.iter().flat_map(|stack| &stack.resources).flat_map(|it| &it.findings);
+        let mut keys = findings.filter_map(unverified_key).collect_vec();
+        let Some(stack) = stack.filter(|stack| stack.error.is_none()) else {
+            keys.push(error.scope.clone());
+            return keys;
+        };
+        let unreadable = stack.resources.iter().filter(|resource| resource.is_unreadable());
+        let logical_ids = unreadable.map(|resource| resource.logical_id.as_str()).chain([""]);
+        keys.extend(logical_ids.map(|logical_id| format!("{}#{logical_id}", error.scope)));
+        keys
     }
 
     pub fn is_complete(&self) -> bool {
@@ -238,7 +280,7 @@ impl Report {
 
     /// It checked no resource although there is no error. That is not good news.
     pub(super) fn has_no_result(&self) -> bool {
-        let (coverage, unknown) = self.coverage();
+        let (coverage, unknown) = self.assessment.coverage();
         self.assessment.stacks.is_empty()
             || coverage.checked == 0 && coverage.total > 0 && unknown == 0
     }
@@ -246,6 +288,7 @@ impl Report {
     /// It may exit 0 although a stack has drifted or was not checked.
     pub(super) fn has_exceptions(&self) -> bool {
         self.drifted().chain(self.assessment.excused_stacks()).next().is_some()
+            || self.since.as_ref().is_some_and(|since| !since.unverified.is_empty())
     }
 
     pub(super) fn stack_sets(&self) -> impl Iterator<Item = &StackSetSummary> {
@@ -254,7 +297,7 @@ impl Report {
 
     pub(super) fn drifted(&self) -> impl Iterator<Item = &Stack> {
         self.assessment
-            .live_stacks()
+            .existing_stacks()
             .filter(|stack| stack.drift_status == StackDriftStatus::Drifted)
     }
 
@@ -262,13 +305,12 @@ impl Report {
     pub(super) fn drifted_without_detail(&self) -> impl Iterator<Item = &Stack> {
         self.drifted().filter(|stack| stack.tally.attention == 0)
     }
+}
 
-    /// The coverage of the stacks whose inventory is known, and the number of the others.
-    pub(super) fn coverage(&self) -> (Coverage, usize) {
-        let unknown =
-            self.assessment.live_stacks().filter(|stack| stack.coverage().is_none()).count();
-        (self.assessment.live_stacks().filter_map(Stack::coverage).sum(), unknown)
-    }
+/// The error key of a finding that this scan saw and could not verify.
+pub(super) fn unverified_key(finding: &Finding) -> Option<String> {
+    let is_unverified = !finding.is_verified() && !finding.is_from_history();
+    (is_unverified && finding.needs_attention()).then(|| finding.id.to_string())
 }
 
 fn order(stack: &Stack) -> impl Ord {
@@ -276,23 +318,25 @@ fn order(stack: &Stack) -> impl Ord {
     (stack_set, &stack.scope, &stack.name, &stack.id)
 }
 
-fn notes(assessment: &Assessment, options: &Options) -> Vec<String> {
-    let mut findings = assessment.findings().map(|it| it.finding);
-    let by_path = findings.any(|finding| finding.secret && finding.change.is_some()).then(|| {
-        "Masked values are compared with the earlier report by path only: a secret that was \
-         changed again reads as unchanged."
-            .to_owned()
+fn own_notes(assessment: &Assessment, options: &Options) -> Vec<String> {
+    let unknown =
+        assessment.findings().filter(|found| found.finding.change == Some(Change::Unknown));
+    let unknown = Some(unknown.count()).filter(|&count| count > 0).map(|count| {
+        format!(
+            "It is not known whether {} changed again. That needs the same history in both scans.",
+            text::count(count, "masked value")
+        )
     });
-    (assess::notes(assessment).chain(options.notes.iter().cloned()))
-        .chain(options.baseline.and_then(Baseline::note))
-        .chain(by_path)
-        .sorted()
-        .dedup()
-        .collect()
+    let mut notes = options.notes.clone();
+    notes.extend(options.baseline.and_then(Baseline::note).into_iter().chain(unknown));
+    if !options.is_reopened {
+        notes.extend(assess::unread_notes(assessment));
+    }
+    notes
 }
 
-fn mask_stack(stack: &mut Stack) {
-    stack.resources.iter_mut().for_each(|resource| *resource = mask::resource(resource));
+fn mask_stack(stack: &mut Stack, masked: fn(&Resource) -> Resource) {
+    stack.resources.iter_mut().for_each(|resource| *resource = masked(resource));
     if let Some(summary) = stack.summary.as_mut().map(Arc::make_mut) {
         summary.state_reason.iter_mut().for_each(mask_text);
         summary.tags = summary.tags.as_ref().map(mask::tags);
@@ -305,7 +349,9 @@ fn mask_stack(stack: &mut Stack) {
             .for_each(mask_text);
     }
     for reason in stack.error.iter_mut().chain(&mut stack.incomplete) {
-        *reason = mask::text(reason).into();
+        if let Cow::Owned(masked) = mask::text(&reason.to_string()) {
+            *reason = Reason::Quoted(masked).into();
+        }
     }
 }
 

@@ -8,11 +8,11 @@ use jiff::Timestamp;
 
 use super::Report;
 use super::words::{describe, first, time, totals};
+use crate::assess::inbox;
 use crate::model::{
     Change, FindingRef, GapKind, Resource, ResourceId, Scope, Stack, StackDriftStatus, Verdict,
 };
 use crate::text::{self, count};
-use crate::triage::inbox;
 
 /// The same change on one or more resources.
 pub(super) struct FindingGroup<'a> {
@@ -100,6 +100,10 @@ impl Report {
             sentences +=
                 &format!(" {} did not count: {parts}.", count(too_low + too_old, "finding"));
         }
+        if let unverified @ 1.. = self.since.as_ref().map_or(0, |since| since.unverified.len()) {
+            sentences +=
+                &format!(" Not checked this time: {}.", count(unverified, "earlier finding"));
+        }
         if let excused @ 1.. = self.assessment.excused_stacks().count() {
             sentences += &format!(" Excused from being checked: {}.", count(excused, "stack"));
         }
@@ -121,7 +125,7 @@ impl Report {
 
     /// Where coverage is partial, it says so in the same sentence.
     fn no_drift(&self) -> String {
-        let (coverage, unknown) = self.coverage();
+        let (coverage, unknown) = self.assessment.coverage();
         let checked = count(coverage.checked as usize, "resource");
         let stacks = count(self.assessment.stacks.len(), "stack");
         let known = match (coverage.total - coverage.checked) as usize {
@@ -243,7 +247,7 @@ impl Report {
 
     pub(super) fn unchecked(&self) -> Vec<Unchecked<'_>> {
         let mut kinds: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for stack in self.assessment.live_stacks() {
+        for stack in self.assessment.existing_stacks() {
             for resource in &stack.resources {
                 if let Some(gap) = &resource.gap {
                     kinds.entry(gap.kind).or_default().push((stack, resource));
@@ -254,7 +258,7 @@ impl Report {
     }
 
     pub(super) fn coverage_summary(&self) -> String {
-        let (coverage, unknown) = self.coverage();
+        let (coverage, unknown) = self.assessment.coverage();
         let live = match coverage.live as usize {
             0 => String::new(),
             many => format!(", {} with a live read", text::number(many)),

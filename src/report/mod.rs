@@ -1,8 +1,8 @@
 //! The report: one model, its writers and its readers.
 //!
 //! A [`Report`] is a sorted, masked copy of an assessment with the reasons it is incomplete. Every
-//! format and alert is made from it. A [`Snapshot`] is the way back, from files to an assessment, and a
-//! [`Baseline`] is a snapshot that a later scan is compared with.
+//! format and alert is made from it. A [`Snapshot`] is the way back, from files to an assessment,
+//! and a [`Baseline`] is a snapshot that a later scan is compared with.
 
 pub mod alert;
 mod baseline;
@@ -18,8 +18,8 @@ mod write;
 
 pub use alert::Delivery;
 pub use baseline::Baseline;
-use baseline::Comparison;
-pub use contents::{Options, Report};
+use baseline::SinceReport;
+pub use contents::{Masking, Options, Report};
 pub use history::HistoryReport;
 pub use output::{Document, Format, check_writable};
 pub use read::{ReadError, Snapshot};

@@ -46,6 +46,17 @@ impl Format {
             _ => None,
         }
     }
+
+    /// Whether the extension promises a format that text is not.
+    pub fn is_foreign(path: &Path) -> bool {
+        const FOREIGN: [&str; 12] = [
+            "docx", "jsonl", "junit", "ndjson", "pdf", "toml", "tsv", "xls", "xlsx", "xml", "yaml",
+            "yml",
+        ];
+        path.extension().is_some_and(|extension| {
+            FOREIGN.iter().any(|foreign| extension.eq_ignore_ascii_case(foreign))
+        })
+    }
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -2,16 +2,18 @@
 //!
 //! Fields may be added, with defaults. Any other change needs a new format number.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Delivery;
-use crate::assess::{EarlierFinding, Problem};
+use crate::assess::EarlierFinding;
 use crate::model::{
-    Acceptance, Change, Coverage, DriftStatus, FindingSource, Flag, FullListing, GapKind,
-    PropertyPath, Severity, StackTags, Verdict,
+    Acceptance, Change, Coverage, DriftStatus, Flag, FullListing, GapKind, PropertyPath, Severity,
+    Source, StackTags, Verdict,
 };
 
 pub const FORMAT: u64 = 1;
@@ -30,7 +32,7 @@ pub struct SavedReport<Stacks = Vec<SavedStack>> {
     pub fail_on: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub owner_tag: Option<String>,
-    pub errors: Vec<Problem>,
+    pub errors: Vec<SavedError>,
     #[serde(default)]
     pub notes: Vec<String>,
     pub alert: Option<Delivery>,
@@ -49,11 +51,24 @@ pub struct SavedReport<Stacks = Vec<SavedStack>> {
     pub fixed: Option<Vec<EarlierFinding>>,
 }
 
+/// The problems of one stack, scope or other thing, in words.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SavedError {
+    pub scope: String,
+    pub message: String,
+    /// The stack it concerns, if it concerns just one.
+    pub stack_id: Option<String>,
+}
+
 #[derive(Default, Serialize, Deserialize)]
 pub struct SavedSince {
     pub generated_at: Option<Timestamp>,
     pub unverified: Vec<EarlierFinding>,
-    pub cleared_errors: Vec<Problem>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub not_selected: Vec<EarlierFinding>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub removed: Vec<EarlierFinding>,
+    pub cleared_errors: Vec<SavedError>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -151,6 +166,9 @@ pub struct SavedResource {
     pub reason: Option<String>,
     pub severity: Option<Severity>,
     pub headline: Option<String>,
+    /// For a finding about the whole resource.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub not_verified: Option<String>,
     #[serde(default)]
     pub accepted: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -176,10 +194,16 @@ pub struct SavedLiveResult {
     pub detail: Option<String>,
     #[serde(default)]
     pub complete: bool,
+    /// Set if the read compared the resource, but not at these paths.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub not_compared: Option<Vec<PropertyPath>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub missing_targets: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct SavedGap {
+    pub source: Option<Source>,
     pub kind: GapKind,
     pub detail: String,
     #[serde(default)]
@@ -192,11 +216,15 @@ pub struct SavedGap {
 pub struct SavedDifference {
     pub id: Option<String>,
     #[serde(default)]
-    pub source: FindingSource,
+    pub source: Source,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub declared_by: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub caution: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub overwritten_by: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub not_verified: Option<String>,
     pub path: PropertyPath,
     pub kind: String,
     pub expected: String,
@@ -207,6 +235,8 @@ pub struct SavedDifference {
     pub headline: Option<String>,
     #[serde(default)]
     pub secret: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub digest: Option<Arc<str>>,
     #[serde(default)]
     pub needs_attention: bool,
     pub first_seen_at: Option<Timestamp>,

@@ -4,10 +4,10 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use crate::mask;
 use crate::model::unmanaged::{ResourceScan, UnmanagedListing, UnmanagedResource};
-use crate::page::{Page, Tone};
 use crate::text;
-use crate::triage::mask;
+use crate::text::page::{Page, Tone};
 
 /// How many resources of a type a summary names.
 const EXAMPLES: usize = 3;

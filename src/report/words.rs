@@ -67,6 +67,9 @@ pub(super) fn qualification(finding: &Finding) -> Option<String> {
         let until = acceptance.expires.map(|day| format!(" until {day}")).unwrap_or_default();
         return Some(format!("accepted{until}: {}", acceptance.reason));
     }
+    if let Some(why) = &finding.unverified {
+        return Some(format!("not verified: {why}"));
+    }
     let verdict = finding.verdict.as_str();
     let explained = finding.reason.as_ref().map(|reason| format!("{verdict}: {reason}"));
     (finding.verdict != Verdict::Real).then(|| explained.unwrap_or_else(|| verdict.to_owned()))

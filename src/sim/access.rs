@@ -33,7 +33,7 @@ pub(super) fn account_of(key: &str) -> &str {
 }
 
 /// A permission that the caller lacks.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Denial {
     action: String,
     account: Option<String>,

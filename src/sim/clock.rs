@@ -66,6 +66,12 @@ impl Clock {
         Self { wall: Timestamp::now(), started: Instant::now() }
     }
 
+    /// Moves every time, past ones too, so that `moment` is `time`.
+    pub fn set(&mut self, moment: SimulatedTime, time: Timestamp) {
+        let wall = Timestamp::from_millisecond(time.as_millisecond().saturating_sub(moment.0));
+        self.wall = wall.unwrap_or(time);
+    }
+
     pub fn now(&self) -> SimulatedTime {
         SimulatedTime::default() + self.started.elapsed()
     }

@@ -5,6 +5,7 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde_json::Value;
 
 use super::blueprint::{PropertyEdit, ReadFailure};
@@ -12,7 +13,7 @@ use super::clock::SimulatedTime;
 use super::ids::AccountRegion;
 use super::wire::ApiError;
 use super::world::{DeployedResource, DeployedStackSet, OperationPreferences, StackKey, World};
-use super::{Denial, ManualChange, Simulator};
+use super::{Denial, Deployment, ManualChange, Simulator};
 
 impl Simulator {
     /// Makes a live resource match its template. False if there is no such resource.
@@ -22,6 +23,7 @@ impl Simulator {
             let resource = world.stacks[key].resource_mut(logical_id)?;
             resource.lag_reads_until(world.now + world.limits.read_lag);
             resource.restore();
+            resource.written = world.now;
             world.update_attachments();
             Some(())
         })
@@ -72,6 +74,27 @@ impl Simulator {
 
     pub fn finish_deployment(&self, stack: &str) {
         self.on_stack(stack, |world, key| world.stacks[key].finish_deployment(world.now));
+    }
+
+    /// Starts the deployment now, or at the time or call that it names.
+    pub fn deploy(&self, deployment: Deployment) {
+        let stack = deployment.stack.clone();
+        self.on_stack(&stack, |world, key| world.schedule(key, deployment));
+    }
+
+    /// Starts the deployments that are still waiting for their time or call.
+    pub fn start_scheduled_deployments(&self) {
+        self.world(World::start_scheduled_deployments);
+    }
+
+    /// The time on AWS's clock.
+    pub fn now(&self) -> Timestamp {
+        self.world(|world| world.clock.timestamp(world.now))
+    }
+
+    /// Sets AWS's clock, which then differs from the caller's. Its past moves with it.
+    pub fn set_time(&self, time: Timestamp) {
+        self.world(|world| world.clock.set(world.now, time));
     }
 
     pub fn delete_stack(&self, stack: &str) {
@@ -128,6 +151,12 @@ impl Simulator {
         self.world(|world| world.access.denials.push(denial.into()));
     }
 
+    /// Lifts a denial that was given to `deny`.
+    pub fn allow(&self, denial: impl Into<Denial>) {
+        let lifted = denial.into();
+        self.world(|world| world.access.denials.retain(|denial| *denial != lifted));
+    }
+
     pub fn allow_everything(&self) {
         self.world(|world| world.access.denials.clear());
     }
@@ -152,10 +181,11 @@ impl Simulator {
     }
 
     fn change(&self, stack: &str, logical_id: &str, change: &PropertyEdit) {
-        let settled = self.world(|world| world.now + world.limits.read_lag);
+        let (now, settled) = self.world(|world| (world.now, world.now + world.limits.read_lag));
         self.on_resource(stack, logical_id, |resource| {
             resource.lag_reads_until(settled);
             resource.apply(change);
+            resource.written = now;
         });
         self.world(World::update_attachments);
     }

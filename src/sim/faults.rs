@@ -24,9 +24,18 @@ pub enum Fault {
     RepeatToken,
     /// One status in the reply is a word that the SDK does not know.
     UnknownStatus,
+    /// The call takes effect, and the connection closes after the headers, which name no length.
+    EmptyReply,
+    /// The call has no effect, and a proxy answers 200 with JSON of its own.
+    ForeignReply,
+    /// IAM says `NoSuchEntity` for an inline policy that it lists. Other calls are not affected.
+    ListedButMissing,
+    /// A page of IAM or Route 53 is empty and `IsTruncated`, but does not say where to go on.
+    LostMarker,
 }
 
 impl Fault {
+    /// All but the `MISLEADING` ones.
     pub const ALL: &[Self] = &[
         Self::ServerError,
         Self::DropReply,
@@ -43,6 +52,10 @@ impl Fault {
     /// The faults after which a retry succeeds.
     pub const TRANSIENT: &[Self] =
         &[Self::ServerError, Self::DropReply, Self::CutReply, Self::Hang, Self::Throttle];
+
+    /// The faults whose reply can pass for "there is nothing".
+    pub const MISLEADING: &[Self] =
+        &[Self::EmptyReply, Self::ForeignReply, Self::ListedButMissing, Self::LostMarker];
 }
 
 /// Each call gets one of `kinds` with probability `rate`.
@@ -104,6 +117,18 @@ impl FaultInjector {
             *status = "INVENTED_NEXT_YEAR".into();
         }
     }
+}
+
+pub(super) fn lose_marker(reply: &mut Value) {
+    let Some(fields) = reply.as_object_mut().filter(|fields| fields.contains_key("IsTruncated"))
+    else {
+        return;
+    };
+    fields.retain(|name, _| name != "Marker" && !name.starts_with("Next"));
+    for rows in fields.values_mut().filter(|field| field.is_array() || field.is_object()) {
+        *rows = Value::Array(Vec::new());
+    }
+    fields.insert("IsTruncated".into(), true.into());
 }
 
 fn collect_statuses<'a>(value: &'a mut Value, found: &mut Vec<&'a mut Value>) {

@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::Response;
+use http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use http::request::Parts;
+use http::{HeaderValue, Response};
+use serde_json::Value;
 
 use super::clock::SimulatedTime;
-use super::faults::{Fault, FaultInjector, Faults};
+use super::faults::{self, Fault, FaultInjector, Faults};
 use super::ids::{self, AccountRegion};
 use super::limits::TokenBucket;
 use super::services;
@@ -58,6 +60,8 @@ pub(super) struct Gateway {
     pub world: World,
     pub injector: FaultInjector,
     pub calls: VecDeque<ReceivedCall>,
+    /// Each is an action, a value among its parameters, and the result that it gets.
+    pub recorded_replies: Vec<(String, String, Value)>,
     rate_limits: HashMap<(String, AccountRegion), TokenBucket>,
 }
 
@@ -67,6 +71,7 @@ impl Gateway {
             world,
             injector: FaultInjector::new(Faults::default()),
             calls: VecDeque::new(),
+            recorded_replies: Vec::new(),
             rate_limits: HashMap::new(),
         }
     }
@@ -78,6 +83,7 @@ impl Gateway {
             Ok(request) => request,
             Err(error) => return ReplyDelivery::Whole(refuse(error)),
         };
+        self.world.notice_call(&request.action);
         let fault = self.injector.next(&request.action);
         let reply = self.answer(&request, fault);
         self.log(&request, &reply, fault);
@@ -87,13 +93,17 @@ impl Gateway {
             Some(Fault::Hang) => ReplyDelivery::Never,
             Some(Fault::DropReply) => ReplyDelivery::Dropped,
             Some(Fault::CutReply) => ReplyDelivery::Cut(response),
+            Some(Fault::EmptyReply) => ReplyDelivery::Whole(without_body(response)),
+            Some(Fault::ForeignReply) => ReplyDelivery::Whole(proxy_reply()),
             _ => ReplyDelivery::Whole(response),
         }
     }
 
     fn answer(&mut self, request: &ApiRequest, fault: Option<Fault>) -> ApiReply {
         match fault {
-            Some(Fault::ServerError | Fault::Hang) => return Err(ApiError::internal()),
+            Some(Fault::ServerError | Fault::Hang | Fault::ForeignReply) => {
+                return Err(ApiError::internal());
+            }
             Some(Fault::Throttle) => return Err(ApiError::throttled(request)),
             Some(Fault::ExpireCredentials) => self.world.access.all_expired = true,
             Some(fault @ (Fault::DeleteStack | Fault::DeployStack)) => {
@@ -102,10 +112,22 @@ impl Gateway {
             _ => {}
         }
         self.admit(request)?;
+        if fault == Some(Fault::ListedButMissing)
+            && let ("iam", Some(policy)) = (&*request.service, request.params.get("PolicyName"))
+        {
+            return Err(services::no_such_entity("policy", policy));
+        }
+        let is_asked = |(action, target, _): &&(String, String, Value)| {
+            *action == request.action && request.params.0.values().any(|value| value == target)
+        };
+        if let Some((.., result)) = self.recorded_replies.iter().find(is_asked) {
+            return Ok(result.clone());
+        }
         let mut result = services::answer(&mut self.world, request)?;
         match (fault, request.params.get("NextToken"), result.get_mut("NextToken")) {
             (Some(Fault::RepeatToken), Some(token), Some(next)) => *next = token.into(),
             (Some(Fault::UnknownStatus), ..) => self.injector.insert_unknown_status(&mut result),
+            (Some(Fault::LostMarker), ..) => faults::lose_marker(&mut result),
             _ => {}
         }
         Ok(result)
@@ -162,4 +184,15 @@ impl Gateway {
             fault,
         });
     }
+}
+
+fn without_body(mut response: Response<Bytes>) -> Response<Bytes> {
+    response.headers_mut().remove(CONTENT_LENGTH);
+    response.map(|_| Bytes::new())
+}
+
+fn proxy_reply() -> Response<Bytes> {
+    let mut response = Response::new(Bytes::from_static(br#"{"message":"OK"}"#));
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response
 }

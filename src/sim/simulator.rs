@@ -61,6 +61,11 @@ impl Simulator {
         self.gateway().injector.script(action, fault, times);
     }
 
+    /// Calls of `action` that name `target` get this result, for a reply that was seen elsewhere.
+    pub fn answer(&self, action: &str, target: &str, result: serde_json::Value) {
+        self.gateway().recorded_replies.push((action.into(), target.into(), result));
+    }
+
     /// The stored drift records of every stack, as `DescribeStackResourceDrifts` gives them. The
     /// demo makes up its history from these, without a call.
     pub fn stored_records(&self) -> Vec<serde_json::Value> {

@@ -97,7 +97,12 @@ impl Simulator {
     async fn exchange(&self, head: &Parts, body: &[u8]) -> io::Result<Response<ResponseBody>> {
         let one_way = self.world(|world| world.limits.latency / 2);
         wait_for_network(one_way).await;
-        let delivery = self.gateway().receive(head, body);
+        let mut delivery = self.gateway().receive(head, body);
+        if let ReplyDelivery::Whole(response) = &mut delivery
+            && let Ok(date) = self.now().strftime("%a, %d %b %Y %T GMT").to_string().parse()
+        {
+            response.headers_mut().insert(http::header::DATE, date);
+        }
         wait_for_network(one_way).await;
         match delivery {
             ReplyDelivery::Whole(response) => Ok(response.map(whole)),

@@ -270,7 +270,8 @@ impl CollectionEditor<'_> {
         })
     }
 
-    /// If the entry has its lines to itself, what follows it before any comment: a comma or nothing.
+    /// If the entry has its lines to itself, what follows it before any comment: a comma or
+    /// nothing.
     fn line_tail(&self, entry: &NodeEntry) -> Option<&str> {
         let end = entry.node.span.end;
         let tail = self.template.slice(end..self.template.line_end(end)).split('#').next()?.trim();

@@ -2,9 +2,11 @@
 
 mod edit;
 mod format;
+mod hidden;
 mod node;
 mod parse;
 mod references;
+mod resolve;
 mod secrets;
 #[cfg(test)]
 mod tests;
@@ -18,6 +20,7 @@ pub use edit::{EditOperation, TemplateEdit, lookup_mut};
 use node::NodeEntry;
 pub use node::{Node, NodeKind, is_function};
 pub use parse::TemplateError;
+pub use resolve::{Resolver, TemplateInputs};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Syntax {
@@ -25,16 +28,48 @@ pub enum Syntax {
     Json,
 }
 
+/// Why a template that is written as JSON is read only as YAML.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum JsonMistake {
+    #[error("a trailing comma on line {0}, which JSON does not allow")]
+    TrailingComma(usize),
+    #[error("a mistake in its JSON on line {0}")]
+    Other(usize),
+}
+
+impl JsonMistake {
+    fn of(text: &str, error: &serde_json::Error) -> Option<Self> {
+        let members = text.trim_start_matches('\u{feff}').trim_start().strip_prefix('{')?;
+        members.trim_start().strip_prefix('"')?;
+        // The error is at the bracket that follows the comma, or just after it.
+        let lines = text.split_inclusive('\n').take(error.line().saturating_sub(1));
+        let end = lines.map(str::len).sum::<usize>() + error.column();
+        let before = text.get(..text.floor_char_boundary(end))?.trim_end();
+        let before = before.strip_suffix([']', '}']).unwrap_or(before).trim_end();
+        Some(match before.ends_with(',') {
+            true => Self::TrailingComma(before.lines().count()),
+            false => Self::Other(error.line()),
+        })
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Template {
     text: String,
     syntax: Syntax,
+    json_mistake: Option<JsonMistake>,
     root: Node,
     /// If set, only this resource has its nodes. See [`Self::parse_to_edit`].
     only_resource: Option<String>,
 }
 
 impl Template {
+    /// Each resource's logical id and type.
+    pub fn resource_types(&self) -> impl Iterator<Item = (&str, &str)> {
+        let resources = self.section("Resources").into_iter().flat_map(Node::entries);
+        resources.filter_map(|entry| Some((&*entry.key, entry.node.get("Type")?.as_str()?)))
+    }
+
     pub fn parse(text: impl Into<String>) -> Result<Self, TemplateError> {
         Self::parse_keeping(text.into(), None)
     }
@@ -49,6 +84,7 @@ impl Template {
         let json =
             serde_json::from_str::<serde::de::IgnoredAny>(text.trim_start_matches('\u{feff}'));
         let syntax = if json.is_ok() { Syntax::Json } else { Syntax::Yaml };
+        let json_mistake = json.as_ref().err().and_then(|error| JsonMistake::of(&text, error));
         let root =
             parse::document(&text, syntax, only_resource.as_deref()).map_err(|error| {
                 match (&error, json) {
@@ -58,7 +94,12 @@ impl Template {
                     _ => error,
                 }
             })?;
-        Ok(Self { text, syntax, root, only_resource })
+        Ok(Self { text, syntax, json_mistake, root, only_resource })
+    }
+
+    /// An edit of such a template would put YAML into it.
+    pub fn json_mistake(&self) -> Option<&JsonMistake> {
+        self.json_mistake.as_ref()
     }
 
     pub fn text(&self) -> &str {

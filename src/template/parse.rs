@@ -184,8 +184,8 @@ impl<'a> TemplateParser<'a> {
         Ok(Collection { flow, entries })
     }
 
-    /// A key that is a list or a map is kept as its text. As JSON, its length would double with each
-    /// such key inside it.
+    /// A key that is a list or a map is kept as its text. As JSON, its length would double with
+    /// each such key inside it.
     fn key(&mut self, event: (Event<'a>, Span), depth: usize) -> Result<String, TemplateError> {
         let node = self.node(event, depth)?;
         if node.collection().is_some() {

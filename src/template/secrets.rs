@@ -6,17 +6,39 @@ use std::ops::Range;
 use serde_json::Value;
 
 use super::{Node, NodeKind, Template};
-use crate::triage::mask;
+use crate::mask;
+use crate::model::PropertyPath;
 
 impl Template {
     /// The lines that must not be shown, without their endings.
     pub fn secret_lines(&self) -> HashSet<&str> {
-        let around = |secret: Range<usize>| {
-            self.slice(self.line_start(secret.start)..self.line_end(secret.end)).lines()
-        };
         let in_comments = self.text.lines().filter(|line| with_comment_masked(line) != *line);
-        let lines = self.secrets().flat_map(around).chain(in_comments);
+        let lines = self.secrets().flat_map(|span| self.lines_around(span)).chain(in_comments);
         lines.filter(|line| !line.trim().is_empty()).collect()
+    }
+
+    /// The lines that hold the value of a variable or a parameter, which a patch leaves out if it
+    /// can.
+    pub fn variable_lines(&self) -> HashSet<&str> {
+        let mut spans = Vec::new();
+        let (resources, globals) = (self.root.get("Resources"), self.root.get("Globals"));
+        for entry in resources.into_iter().chain(globals).flat_map(Node::entries) {
+            let resource_type = entry.node.get("Type").map(Node::value).unwrap_or_default();
+            let properties = entry.node.get("Properties").unwrap_or(&entry.node);
+            let masked = mask::variable(
+                resource_type.as_str().unwrap_or_default(),
+                &PropertyPath::default(),
+                &properties.value().to_string(),
+            );
+            if let Some(masked) = masked.and_then(|text| text.parse().ok()) {
+                collect(properties, &masked, &mut spans);
+            }
+        }
+        spans.into_iter().flat_map(|span| self.lines_around(span)).collect()
+    }
+
+    fn lines_around(&self, span: Range<usize>) -> impl Iterator<Item = &str> {
+        self.slice(self.line_start(span.start)..self.line_end(span.end)).lines()
     }
 
     fn secrets(&self) -> impl Iterator<Item = Range<usize>> {
@@ -52,7 +74,7 @@ pub(super) fn with_comment_masked(line: &str) -> String {
     }
 }
 
-fn is_no_echo(parameter: &Node) -> bool {
+pub(super) fn is_no_echo(parameter: &Node) -> bool {
     let no_echo = parameter.get("NoEcho").map(Node::value).unwrap_or_default();
     no_echo == true || no_echo.as_str().is_some_and(|it| it.eq_ignore_ascii_case("true"))
 }

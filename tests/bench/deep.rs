@@ -1,11 +1,9 @@
-//! How much longer a scan takes with `--deep`.
+//! How much longer a scan takes with live reads than with `--no-deep`.
 
 use std::time::Duration;
 
-use cfndrift::internal::aws::session::{Members, Sessions};
-use cfndrift::internal::engine::{self, Engine, EngineSettings, SweepMode};
-use cfndrift::internal::model::{Estate, LiveMode};
-use cfndrift::internal::sim::{HOME_REGION, Limits, Organization, Simulator, Stack};
+use crate::paused;
+use cfndrift::internal::sim::{Limits, Organization, Stack};
 
 use crate::report;
 
@@ -13,12 +11,7 @@ const STACKS: usize = 100;
 /// Each draws other job times.
 const DRAWS: usize = 5;
 
-const TEMPLATE: &str = "
-Resources:
-  Role: { Type: AWS::IAM::Role }
-  Policy:
-    Type: AWS::IAM::Policy
-    Properties: { PolicyName: default, Roles: [!Ref Role], PolicyDocument: { Statement: [] } }
+const OTHER_RESOURCES: &str = "
   Bucket: { Type: AWS::S3::Bucket }
   BucketPolicy:
     Type: AWS::S3::BucketPolicy
@@ -42,34 +35,27 @@ fn compare(name: &str, job_seconds: (u64, u64), calls_per_second: u32) {
         job_time: Duration::from_secs(job_seconds.0)..=Duration::from_secs(job_seconds.1),
         ..Limits::default()
     };
-    let both =
-        |draw| [LiveMode::Never, LiveMode::Required].map(|live| seconds(draw, &limits, live));
+    let both = |draw| [false, true].map(|live| seconds(draw, &limits, live));
     let times: Vec<_> = (0..DRAWS).map(both).collect();
     let [plain, deep] = [0, 1].map(|at| times.iter().map(|it| it[at]).sum::<f64>() / DRAWS as f64);
     let worst = times.iter().map(|[plain, deep]| deep / plain).fold(0.0, f64::max);
     println!(
-        "  {name}: {plain:.1} s plain, {deep:.1} s deep, {:.2}x, at worst {worst:.2}x",
+        "  {name}: {plain:.1} s without, {deep:.1} s with live reads, {:.2}x, at worst {worst:.2}x",
         deep / plain
     );
     report("  at worst, against a plain scan", worst, 1.25, "x");
 }
 
-fn seconds(draw: usize, limits: &Limits, live: LiveMode) -> f64 {
-    let stacks = (0..STACKS).map(|at| Stack::new(&format!("app{draw}-{at}")).template(TEMPLATE));
-    let mut runtime = tokio::runtime::Builder::new_current_thread();
-    runtime.enable_all().start_paused(true).build().unwrap().block_on(async {
-        let aws = Simulator::new(Organization::new().stacks(stacks)).with_limits(limits.clone());
-        let sessions = Sessions::in_process(aws.http_client(), HOME_REGION, Members::default());
-        let (engine, mut events) =
-            Engine::start(sessions, EngineSettings { live, ..<_>::default() });
-        let (began, mut estate) = (tokio::time::Instant::now(), Estate::default());
-        engine::sweep(&engine, &mut events, &mut estate, SweepMode::Detect, |_, _| {}).await;
+fn seconds(draw: usize, limits: &Limits, live_reads: bool) -> f64 {
+    let template = [paused::ROLE_WITH_POLICY, OTHER_RESOURCES].concat();
+    let stacks = (0..STACKS).map(|at| Stack::new(&format!("app{draw}-{at}")).template(&template));
+    let (estate, seconds) =
+        paused::scan(Organization::new().stacks(stacks), limits.clone(), live_reads);
 
-        let reads = estate.stacks.values().flat_map(|stack| stack.inspections.values());
-        let reads = reads.filter_map(|it| it.live.as_ref());
-        let answered =
-            reads.filter(|it| it.replies.as_ref().is_ok_and(|it| it.values().all(Result::is_ok)));
-        assert_eq!(answered.count(), if live.is_deep() { STACKS * READ_LIVE } else { 0 });
-        began.elapsed().as_secs_f64()
-    })
+    let reads = estate.stacks.values().flat_map(|stack| stack.inspections.values());
+    let reads = reads.filter_map(|it| it.live.as_ref());
+    let answered =
+        reads.filter(|it| it.replies.as_ref().is_ok_and(|it| it.values().all(Result::is_ok)));
+    assert_eq!(answered.count(), if live_reads { STACKS * READ_LIVE } else { 0 });
+    seconds
 }

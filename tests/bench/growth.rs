@@ -3,11 +3,11 @@
 
 use std::time::Duration;
 
-use cfndrift::internal::app::{Msg, RuleChange, Setup, update};
+use cfndrift::internal::assess::accept::Rules;
 use cfndrift::internal::assess::{add_acceptances, assess};
 use cfndrift::internal::model::{Assessment, DriftStatus, Estate, Event, ObservedResource};
 use cfndrift::internal::report::{Document, Format, Options, Report};
-use cfndrift::internal::triage::Rules;
+use cfndrift::internal::tui::app::{Msg, RuleChange, Setup, update};
 use itertools::Itertools;
 use jiff::civil::Date;
 use serde_json::{Map, Value};

@@ -4,11 +4,11 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use cfndrift::internal::assess::accept::Rules;
 use cfndrift::internal::assess::{assess, utc_date};
 use cfndrift::internal::history::{History, HistoryLocation, Timeline};
 use cfndrift::internal::model::*;
 use cfndrift::internal::sim::{self, HOME_ACCOUNT, HOME_REGION, Limits};
-use cfndrift::internal::triage::Rules;
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
@@ -27,20 +27,28 @@ fn drifted_resource(stack: usize, night: i64) -> Option<usize> {
     (day % CYCLE < 3).then_some((day / CYCLE) as usize % RESOURCES)
 }
 
-fn checked_stack(stack: usize, night: i64, today: Timestamp) -> [Event; 2] {
+fn nightly_check(stack: usize, night: i64, today: Timestamp) -> [Event; 2] {
     let at = today
         - SignedDuration::from_hours(24 * night)
         - SignedDuration::from_millis(fastrand::i64(0..60_000));
-    let drifted = drifted_resource(stack, night);
+    checked_stack(stack, at, drifted_resource(stack, night), &["/DelaySeconds".to_owned()])
+}
+
+fn checked_stack(
+    stack: usize,
+    at: Timestamp,
+    drifted: Option<usize>,
+    paths: &[String],
+) -> [Event; 2] {
     let queue = |number| {
-        let difference = Difference {
-            path: "/DelaySeconds".into(),
+        let difference = |path: &String| Difference {
+            path: path.as_str().into(),
             kind: DifferenceKind::NotEqual,
             expected: "5".into(),
             actual: "50".into(),
         };
         let (status, differences) = match drifted == Some(number) {
-            true => (ResourceStatus::Modified, vec![difference]),
+            true => (ResourceStatus::Modified, paths.iter().map(difference).collect()),
             false => (ResourceStatus::InSync, Vec::new()),
         };
         ObservedResource {
@@ -81,18 +89,18 @@ fn record(
 ) -> (Duration, Duration) {
     let mut estate = Estate::default();
     stacks
-        .flat_map(|stack| checked_stack(stack, night, today))
+        .flat_map(|stack| nightly_check(stack, night, today))
         .for_each(|event| estate.apply(event));
     let mut assessment = assess(&estate, &Rules::default(), utc_date(today));
     let job_times = estate.stacks.keys().map(|id| (id.clone(), Duration::from_secs(9))).collect();
     let pacing = LearnedPacing { job_times, ..LearnedPacing::default() };
     let now = today - SignedDuration::from_hours(24 * night);
     let (start, used) = (Instant::now(), usage::processor_time(std::process::id()));
-    let history = History::new(HistoryLocation::File(path.to_owned()), 400);
+    let history = History::new(HistoryLocation::File(path.to_owned()), Some(400));
     let timelines =
         assessment.stacks().filter_map(|it| Timeline::of(&assessment, it, now)).collect();
     history.record_pacing(&pacing, now).unwrap();
-    let histories = history.record(timelines, now).unwrap();
+    let histories = history.record(timelines, None, now).unwrap();
     assessment.stacks.values_mut().for_each(|stack| stack.set_history(&histories));
     (start.elapsed(), usage::processor_time(std::process::id()) - used)
 }
@@ -104,6 +112,7 @@ pub fn run() {
     fastrand::seed(13);
     let sandbox = Sandbox::with_stacks([sim::Stack::new("app")]);
     let (path, today) = (sandbox.home().join("year.db"), Timestamp::now());
+    churn(&sandbox.home().join("churn.db"), today);
     // A scan that changes nothing only moves the last time, so those nights are left out here.
     for night in (8..365).rev() {
         let changes = |&stack: &usize| {
@@ -141,7 +150,28 @@ pub fn run() {
     dashboard(&sandbox);
 }
 
-/// A scan of such stacks without a history.
+/// One resource that has ten new findings at each check.
+fn churn(path: &Path, today: Timestamp) {
+    let history = History::new(HistoryLocation::File(path.to_owned()), Some(400));
+    let check = |number: i64| {
+        let at = today + SignedDuration::from_mins(number);
+        let paths = (0..10).map(|it| format!("/Attributes/Key{number}x{it}")).collect_vec();
+        let mut estate = Estate::default();
+        checked_stack(0, at, Some(0), &paths).into_iter().for_each(|event| estate.apply(event));
+        let assessment = assess(&estate, &Rules::default(), utc_date(today));
+        let start = Instant::now();
+        let timelines =
+            assessment.stacks().filter_map(|it| Timeline::of(&assessment, it, at)).collect();
+        history.record(timelines, None, at).unwrap();
+        start.elapsed()
+    };
+    let times = (0..1_500).map(check).collect_vec();
+    let median = |end: usize| times[end - 21..end].iter().sorted().nth(10).copied().unwrap();
+    let growth = median(1_500).div_duration_f64(median(300));
+    report("ten new findings a check: check 1,500 against check 300", growth, 6.0, "×");
+}
+
+/// A scan of such stacks without a history or live reads.
 fn processor_time_of_scan(limits: Limits, flags: &str) -> Duration {
     // About 200 bytes, which is usual for a resource's properties.
     let tags = json!([{"Key": "team", "Value": "payments"}, {"Key": "stage", "Value": "prod"}]);
@@ -162,7 +192,8 @@ fn processor_time_of_scan(limits: Limits, flags: &str) -> Duration {
     };
     let organization = sim::Organization::new().stacks((0..STACKS).map(stack));
     let sandbox = Sandbox::serving(sim::Simulator::new(organization).with_limits(limits));
-    let usage = usage::of(&sandbox, &format!("scan --no-history --output out.json {flags}"));
+    let usage =
+        usage::of(&sandbox, &format!("scan --no-history --no-deep --output out.json {flags}"));
     usage.ran.exits(1);
     usage.processor_time
 }

@@ -2,11 +2,13 @@
 //! beside their targets.
 #![allow(clippy::print_stdout, clippy::unwrap_used)]
 
+mod additions;
 mod codify;
 mod deep;
 mod diff;
 mod growth;
 mod history;
+mod paused;
 mod process;
 mod screen;
 #[allow(dead_code, reason = "the tests use the rest of it")]
@@ -33,6 +35,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("pacing", sweep::paused),
     ("sweep", sweep::run),
     ("deep", deep::run),
+    ("additions", additions::run),
 ];
 
 fn main() -> ExitCode {

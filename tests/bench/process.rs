@@ -128,7 +128,7 @@ pub fn find() {
     let rule = |port: u16| json!({"IpProtocol": "tcp", "FromPort": port, "ToPort": port, "CidrIp": "0.0.0.0/0"});
     let time = |position: usize| {
         let stack = |number| Stack::new(&format!("app-{number}")).checked().queues(5);
-        let properties = json!({"GroupDescription": "API", "SecurityGroupIngress": [rule(443)]});
+        let properties = json!({"GroupDescription": "API", "VpcId": "vpc-1", "SecurityGroupIngress": [rule(443)]});
         let group = Resource::new("Api", "AWS::EC2::SecurityGroup", properties);
         let stacks = (0..STACKS)
             .map(|at| if at == position { stack(at).resource(group.clone()) } else { stack(at) });

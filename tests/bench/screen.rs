@@ -7,8 +7,8 @@ pub mod driver;
 #[path = "../it/dashboard/scene.rs"]
 pub mod scene;
 
-use cfndrift::internal::app::Setup;
 use cfndrift::internal::model::Event;
+use cfndrift::internal::tui::app::Setup;
 
 use self::driver::Driver;
 use crate::{median, report};

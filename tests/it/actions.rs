@@ -15,6 +15,7 @@ const READS: &[&str] = &[
     "cloudformation:DescribeChangeSetHooks",
     "cloudformation:DescribeStackDriftDetectionStatus",
     "cloudformation:DescribeStackEvents",
+    "cloudformation:DescribeStackInstance",
     "cloudformation:DescribeStackResourceDrifts",
     "cloudformation:DescribeStackResources",
     "cloudformation:DescribeStackSet",

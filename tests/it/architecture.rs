@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use cfndrift::internal::app::action::SECTIONS;
+use cfndrift::internal::tui::app::action::SECTIONS;
 use itertools::Itertools;
 use regex::Regex;
 
@@ -88,24 +88,24 @@ fn no_two_files_import_each_other() {
 
 #[test]
 fn the_sdk_the_runtime_the_clock_and_the_screen_stay_where_they_belong() {
-    let owners: [(&str, &[&str]); 6] = [
-        (r"\brusqlite::", &["history"]),
-        (r"\baws_(sdk_\w+|config)::", &["aws"]),
-        (r"\btokio::", &["aws", "engine", "terminal", "cli", "sim"]),
-        (r"\bratatui::", &["ui", "terminal"]),
-        (
-            r"\b(Timestamp|Zoned|Instant|SystemTime)::now\b",
-            &["aws", "engine", "terminal", "cli", "sim"],
-        ),
+    let owners: [(&str, &str); 6] = [
+        (r"\brusqlite::", "history"),
+        (r"\baws_(sdk_\w+|config)::", "aws"),
+        (r"\btokio::", "aws|engine|tui/terminal|cli|sim"),
+        (r"\bratatui::", r"tui/(draw|terminal|screen/\w+/draw)"),
+        (r"\b(Timestamp|Zoned|Instant|SystemTime|clock)::now\b", "aws|engine|tui/terminal|cli|sim"),
         (
             r"\bstd::(fs|env|process|net::Tcp)|\bfs::",
-            &["aws", "terminal", "cli", "sim", "report", "triage", "history"],
+            "aws|tui/terminal|cli|sim|report|assess/accept|history",
         ),
     ];
     let code = code();
     let breaches = owners.iter().flat_map(|(pattern, owners)| {
         let regex = Regex::new(pattern).unwrap();
-        let outsiders = code.iter().filter(|(module, ..)| !owners.contains(&module.as_str()));
+        let owners = Regex::new(&format!("^({owners})")).unwrap();
+        let outsiders = code.iter().filter(move |(_, file, _)| {
+            !owners.is_match(&file.iter().map(|part| part.display()).join("/"))
+        });
         outsiders.filter_map(move |(_, file, code)| {
             Some(format!("{}: {}", file.display(), regex.find(code)?.as_str()))
         })

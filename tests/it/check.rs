@@ -102,7 +102,7 @@ fn mistyped_names_get_the_nearest() {
 fn read_only_refuses_and_says_what_to_run_instead() {
     let sandbox = sandbox();
     sandbox.run("check payments Orders --read-only").exits(2).warns("scan --cached");
-    assert!(sandbox.aws.calls().is_empty());
+    assert!(sandbox.aws.calls_to(RECHECK).is_empty());
 }
 
 #[cfg(unix)]

@@ -96,13 +96,15 @@ fn the_suggested_commands_apply_the_patch_however_the_file_was_named() {
 }
 
 #[test]
-fn a_critical_change_gets_a_warning_and_can_be_skipped() {
+fn a_critical_change_is_written_only_if_its_resource_is_named() {
     let sandbox = Sandbox::empty();
-    let ran = sandbox.run("codify payments-prod --demo").exits(0).prints("0.0.0.0/0");
+    let ran = sandbox.run("codify payments-prod ApiGroup --demo").exits(0).prints("0.0.0.0/0");
     ran.warns("critical change permanent: ApiGroup");
-    let ran = sandbox.run("codify payments-prod --demo --skip-critical").exits(0);
-    assert!(!ran.stdout.contains("22") && !ran.stderr.contains("permanent"), "{ran:?}");
-    ran.warns("it is critical");
+    for arguments in ["--cached", "ApiGroup --skip-critical"] {
+        let ran = sandbox.run(&format!("codify payments-prod --demo {arguments}")).exits(0);
+        assert!(!ran.stdout.contains("22") && !ran.stderr.contains("permanent"), "{ran:?}");
+        ran.warns("it is critical");
+    }
 }
 
 /// Each case has a template, drift records, and the edits or the words that are right.
@@ -177,7 +179,35 @@ fn a_live_secret_is_never_written_even_when_secrets_are_shown() {
 #[test]
 fn an_unchecked_stack_is_not_taken_for_one_without_drift() {
     let sandbox = Sandbox::with_stacks([Stack::new("shop").queues(1)]);
-    sandbox.run("codify shop").exits(2).warns("never been fully checked");
+    sandbox.run("codify shop --cached").exits(2).warns("never been fully checked");
+}
+
+#[test]
+fn it_checks_first_unless_it_is_told_to_use_the_last_results() {
+    let sandbox = drifted(TEMPLATE);
+    sandbox.aws.set("shop", "Orders", "/VisibilityTimeout", 91);
+    for flag in ["--cached", "--read-only"] {
+        sandbox
+            .run(&format!("codify shop {flag}"))
+            .prints("Timeout: 90")
+            .warns("Last checked 1h ago");
+    }
+    sandbox.run("codify shop").exits(0).prints("Timeout: 91");
+}
+
+#[test]
+fn a_json_template_with_a_trailing_comma_is_refused_with_its_line() {
+    let sandbox = drifted(TEMPLATE);
+    sandbox
+        .write("shop.json", "{\"Resources\": {\n\"Orders\": {\"Type\": \"AWS::SQS::Queue\"},\n}}");
+    assert_eq!(
+        sandbox
+            .run("codify shop --template shop.json")
+            .exits(2)
+            .warns("a trailing comma on line 2")
+            .stdout,
+        ""
+    );
 }
 
 #[test]

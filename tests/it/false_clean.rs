@@ -122,7 +122,7 @@ fn the_record_of_a_removed_resource_is_only_a_note() {
         .roll_up("DRIFTED")]);
     for command in ["scan --cached", "scan"] {
         let report = sandbox.run(&format!("{command} --format json")).exits(0).json();
-        assert_eq!(stack(&report, "app")["coverage"], json!({"checked": 1, "total": 1, "live": 0}));
+        assert_eq!(stack(&report, "app")["coverage"], json!({"checked": 1, "total": 1, "live": 1}));
         assert!(report["notes"][0].as_str().unwrap().contains("old record of Old"), "{report}");
     }
 }

@@ -12,9 +12,9 @@ use cfndrift::internal::sim::{
 
 use crate::engine::rig::Rig;
 
-/// `CFNDRIFT_SEEDS=1000` tries more.
+/// `CFNDRIFT_FAULT_SEEDS=1000` tries more.
 fn seeds() -> std::ops::Range<u64> {
-    0..std::env::var("CFNDRIFT_SEEDS").map_or(20, |count| count.parse().unwrap())
+    0..std::env::var("CFNDRIFT_FAULT_SEEDS").map_or(20, |count| count.parse().unwrap())
 }
 
 /// Every stack's last result says in sync, so that an old answer cannot pass for the right one.
@@ -43,7 +43,7 @@ fn estate() -> Simulator {
 /// All that is known of a stack but the times.
 fn verdict(stack: &model::Stack) -> String {
     let resources = stack.resources.iter().map(|resource| {
-        let differences = resource.record.as_ref().map(|record| &record.differences);
+        let differences = resource.record().map(|record| &record.differences);
         (&resource.logical_id, resource.status(), resource.gap.as_ref(), differences)
     });
     match stack.drift_status {
@@ -95,13 +95,13 @@ async fn assert_right_or_incomplete(rate: f64, kinds: &[Fault]) {
     for seed in seeds() {
         let rig = scan(Faults::new(seed, rate, kinds)).await;
         let doubts = rig.doubts();
-        for stack in rig.assessment.live_stacks().filter(|stack| stack.incomplete.is_none()) {
+        for stack in rig.assessment.existing_stacks().filter(|stack| stack.incomplete.is_none()) {
             let wanted = &expected[stack.id.as_str()];
             // A parent counts its nested stack as checked only if that was listed.
             let excused = &*stack.name == "parent" && !doubts.is_empty();
             assert!(verdict(stack) == *wanted || excused, "seed {seed}: {stack:#?}");
         }
-        let mut skipped = rig.assessment.stacks().filter(|stack| !stack.is_live());
+        let mut skipped = rig.assessment.stacks().filter(|stack| !stack.exists());
         let was_deleted =
             |it: &&cfndrift::internal::model::Stack| verdict(it) != expected[it.id.as_str()];
         if let Some(deleted) = skipped.find(was_deleted) {

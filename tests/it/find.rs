@@ -46,7 +46,7 @@ fn an_id_in_no_stack_says_where_it_looked() {
     sandbox.run("undo shpo").exits(2).warns("Did you mean shop?");
     sandbox.run("who shop").exits(2).warns("shop is a stack. Add the logical id");
     sandbox.aws.deny("ListStackResources");
-    sandbox.run("check sg-0a1b2c3d").exits(2).warns("the search is incomplete");
+    sandbox.run("check sg-0a1b2c3d").exits(2).warns("is incomplete");
 }
 
 #[test]

@@ -1,12 +1,12 @@
 //! The dashboard's inquiries, driven through the engine against the simulator.
 
+use cfndrift::internal::assess::accept::Rules;
 use cfndrift::internal::assess::assess;
 use cfndrift::internal::aws::session::{Members, Sessions};
 use cfndrift::internal::engine::{self, Engine, EngineSettings, Events};
 use cfndrift::internal::fix::{Inquiry, PageOptions};
 use cfndrift::internal::model::{self, Assessment, Estate, Event, Question, Request, StackId};
 use cfndrift::internal::sim::{HOME_REGION, Organization, Resource, Simulator, Stack};
-use cfndrift::internal::triage::Rules;
 use serde_json::json;
 
 const TEMPLATE: &str = "\

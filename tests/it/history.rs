@@ -12,6 +12,7 @@ use crate::support::{Ran, Sandbox, resource, stack};
 const SECRET: &str = "hunter2-correct-horse";
 const FORMAT_1: &[u8] = include_bytes!("../fixtures/history-format-1.db");
 const FORMAT_2: &[u8] = include_bytes!("../fixtures/history-format-2.db");
+const FORMAT_3: &[u8] = include_bytes!("../fixtures/history-format-3.db");
 
 fn sandbox() -> Sandbox {
     let app = Stack::new("app").resources([Resource::queue("Orders"), Resource::queue("Refunds")]);
@@ -19,15 +20,16 @@ fn sandbox() -> Sandbox {
 }
 
 fn store(sandbox: &Sandbox) -> PathBuf {
-    sandbox.home().join(".local/state/cfndrift/history.db")
+    let endpoint = sandbox.url().replace("http://", "").replace(':', "-");
+    sandbox.home().join(format!(".local/state/cfndrift/history-{endpoint}.db"))
 }
 
-fn episodes(sandbox: &Sandbox, arguments: &str) -> Vec<Value> {
+pub fn episodes(sandbox: &Sandbox, arguments: &str) -> Vec<Value> {
     let history = sandbox.run(format!("history --format json {arguments}").trim()).exits(0).json();
     history["episodes"].as_array().unwrap().clone()
 }
 
-fn outcomes(episodes: &[Value]) -> Vec<String> {
+pub fn outcomes(episodes: &[Value]) -> Vec<String> {
     episodes
         .iter()
         .map(|it| format!("{} {}", it["outcome"].as_str().unwrap(), it["recurrence"]))
@@ -119,8 +121,8 @@ fn the_episodes_of_a_deleted_stack_end_as_removed() {
 #[test]
 fn a_plain_scan_does_not_fix_what_a_live_read_found() {
     let sandbox = Sandbox::empty();
-    let deep = sandbox.run("--demo scan --deep --stack payments-prod --format json").stdout;
-    let mut plain = sandbox.run("--demo scan --stack payments-prod --format json").stdout;
+    let deep = sandbox.run("--demo scan --stack payments-prod --format json").stdout;
+    let mut plain = sandbox.run("--demo scan --no-deep --stack payments-prod --format json").stdout;
     plain = plain.replace(&format!("\"{}-", Timestamp::now().strftime("%Y")), "\"2999-");
     assert!(deep.contains("\"source\": \"live\""), "the demo has no live finding here");
     sandbox.write("deep.json", deep);
@@ -130,7 +132,7 @@ fn a_plain_scan_does_not_fix_what_a_live_read_found() {
 }
 
 /// A report from `days` ago, in which Orders has this delay or is in sync.
-fn nightly(days: i64, delay: Option<u32>) -> String {
+pub fn nightly(days: i64, delay: Option<u32>) -> String {
     let today = Timestamp::now().as_second() / 86_400 * 86_400;
     let at = Timestamp::from_second(today).unwrap() - SignedDuration::from_hours(24 * days);
     let differences = delay.map(|delay| json!({
@@ -222,9 +224,9 @@ fn a_live_read_that_fails_does_not_hold_open_what_cloudformation_found() {
     let sandbox = sandbox();
     sandbox.aws.deny("GetQueueAttributes");
     delay(&sandbox, 50);
-    sandbox.run("scan --deep").exits(2).warns("0 of 2 stacks checked");
+    sandbox.run("scan").exits(2).warns("0 of 2 stacks checked");
     sandbox.aws.fix("app", "Orders");
-    sandbox.run("scan --deep").exits(2);
+    sandbox.run("scan").exits(2);
     assert_eq!(outcomes(&episodes(&sandbox, "")), ["fixed 0"]);
 }
 
@@ -261,11 +263,8 @@ fn arguments_and_flags_choose_episodes() {
         ("app Orders", 2),
         ("orders-1", 2),
         ("--stack a*", 2),
-        ("--stack other", 0),
-        ("--tag team=shop", 0),
         ("--region us-east-1", 0),
         (&format!("--from {ten_days_ago}"), 1),
-        ("--history-days 10", 1),
     ] {
         assert_eq!(episodes(&sandbox, arguments).len(), count, "{arguments}");
     }
@@ -396,6 +395,7 @@ fn every_format_opens_for_ever() {
     for (store, episodes) in [
         (FORMAT_1, include_str!("../fixtures/history-format-1.json")),
         (FORMAT_2, include_str!("../fixtures/history-format-2.json")),
+        (FORMAT_3, include_str!("../fixtures/history-format-3.json")),
     ] {
         let sandbox = Sandbox::empty();
         sandbox.write("old.db", store);

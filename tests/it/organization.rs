@@ -13,7 +13,7 @@ const CALM: &str = "200000000001";
 const DRIFTED: &str = "200000000002";
 const THIRD: &str = "200000000003";
 const SCAN: &str = "scan --format json";
-const SCAN_SET: &str = "scan --format json --stack-set baseline";
+const SCAN_SET: &str = "scan --format json --stack-set baseline --no-deep";
 
 fn baseline() -> StackSet {
     let drift = Resource::declared("Queue0").set("/DelaySeconds", 50);
@@ -275,13 +275,13 @@ fn a_profile_whose_keys_are_refused_spoils_no_other() {
 }
 
 #[test]
-fn all_regions_are_the_enabled_ones_or_else_the_default_ones_with_a_note() {
+fn all_regions_are_the_enabled_ones_or_else_the_default_ones_with_an_error() {
     let sandbox = Sandbox::new(spread()).without("AWS_REGION");
     let both = [(HOME_ACCOUNT, HOME_REGION), (HOME_ACCOUNT, "us-east-1")];
     let line = format!("{SCAN} --region all");
     assert_eq!(places(&sandbox.run(&line).exits(0).json()), both);
     sandbox.aws.deny("ListRegions");
-    assert_eq!(places(&sandbox.run(&line).exits(0).warns("ListRegions").json()), both);
+    assert_eq!(places(&sandbox.run(&line).exits(2).prints("ListRegions").json()), both);
 }
 
 #[test]

@@ -11,7 +11,7 @@ fn sandbox() -> Sandbox {
 #[test]
 fn an_output_or_a_log_that_is_an_input_is_refused() {
     let sandbox = sandbox();
-    sandbox.run("scan --output x.json").exits(1);
+    sandbox.run("scan --output x.json --history other.db").exits(1);
     sandbox.write("team/config.toml", "[defaults]\naccept = 'rules.toml'");
     sandbox.write("team/rules.toml", "format = 1");
     sandbox.write("cfndrift.accept.toml", "format = 1");
@@ -29,8 +29,8 @@ fn an_output_or_a_log_that_is_an_input_is_refused() {
         ("open x.json --output x.json --format csv", "another format"),
         ("scan --output new.json --log-file new.json", "--output"),
         ("history --import . --output x.json", "--import"),
-        ("open x.json --output .local/state/cfndrift/history.db", "a history"),
-        ("scan --no-history --log-file .local/state/cfndrift/history.db", "a history"),
+        ("open x.json --output other.db", "a history"),
+        ("scan --no-history --log-file other.db", "a history"),
     ] {
         sandbox.run(line).exits(2).warns(role);
     }

@@ -38,7 +38,7 @@ fn an_estate_in_sync_exits_0_though_a_custom_resource_goes_unchecked() {
     let report = sandbox.run(SCAN).exits(0).warns("1 of 1 stack checked").json();
     let web = stack(&report, "web");
     assert_eq!((&report["complete"], &web["status"]), (&json!(true), &json!("IN_SYNC")));
-    assert_eq!(web["coverage"], json!({"checked": 2, "total": 3, "live": 0}));
+    assert_eq!(web["coverage"], json!({"checked": 2, "total": 3, "live": 2}));
     assert_eq!(resource(web, "Seed")["gap"]["kind"], "custom_resource");
 }
 
@@ -85,7 +85,7 @@ fn a_failed_detection_is_incomplete_and_keeps_its_partial_results() {
     assert_eq!(report["complete"], false);
     assert_eq!(resource(web, "Orders")["status"], "MODIFIED");
     assert_eq!(resource(web, "Key")["status"], "UNKNOWN");
-    assert_eq!(web["coverage"], json!({"checked": 3, "total": 4, "live": 0}));
+    assert_eq!(web["coverage"], json!({"checked": 3, "total": 4, "live": 4}));
 }
 
 #[test]

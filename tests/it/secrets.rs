@@ -91,7 +91,7 @@ fn no_command_prints_writes_or_sends_a_planted_secret() {
     let mut lines = Vec::from(
         [
             "scan --output first.json --log-file scan.log --notify-sns arn:aws:sns:eu-west-1:111122223333:a",
-            "scan --cached --since first.json --deep",
+            "scan --cached --since first.json",
             "scan --cached --config routes.toml --notify --dry-run --output dry-run.json",
             "undo shop",
             "codify shop",

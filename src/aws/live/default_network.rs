@@ -29,7 +29,8 @@ struct NetworkPart {
 }
 
 impl AwsClient {
-    /// The ids of the default VPC and its parts, and of the group, table and ACL that every VPC gets.
+    /// The ids of the default VPC and its parts, and of the group, table and ACL that every VPC
+    /// gets.
     pub(in crate::aws) async fn default_network(&self) -> Result<BTreeSet<String>, Failure> {
         let vpcs: Vec<DefaultVpc> =
             describe(self, ApiAction::DescribeVpcs, "is-default", "true").await?;

@@ -64,6 +64,14 @@ struct ReferencedGroup {
 #[serde(rename_all = "camelCase")]
 struct Ec2Group {
     group_id: String,
+    group_name: Option<String>,
+    vpc_id: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Ec2Vpc {
+    vpc_id: String,
 }
 
 #[derive(Debug, Deserialize)]
@@ -93,7 +101,14 @@ struct Ec2Route {
     core_network_arn: Option<String>,
 }
 
+/// `group` is an id, or the name of a group in the default VPC.
 pub async fn security_group_rules(client: &AwsClient, group: &str) -> Result<LiveItems, Failure> {
+    let id = if group.starts_with("sg-") {
+        Some(group.to_owned())
+    } else {
+        group_id(client, group).await?
+    };
+    let Some(group) = id.as_deref() else { return Ok(None) };
     let rules: Vec<Ec2Rule> =
         describe(client, ApiAction::DescribeSecurityGroupRules, "group-id", group).await?;
     if rules.is_empty() {
@@ -104,6 +119,7 @@ pub async fn security_group_rules(client: &AwsClient, group: &str) -> Result<Liv
     }
     let rules = rules.into_iter().map(|rule| {
         without_nulls(json!({
+            "OfGroupId": group,
             "IsEgress": rule.is_egress,
             "IpProtocol": rule.ip_protocol,
             "FromPort": rule.from_port,
@@ -117,6 +133,19 @@ pub async fn security_group_rules(client: &AwsClient, group: &str) -> Result<Liv
         }))
     });
     Ok(Some(rules.collect()))
+}
+
+/// Each VPC can have a group of this name.
+async fn group_id(client: &AwsClient, name: &str) -> Result<Option<String>, Failure> {
+    let mut groups: Vec<Ec2Group> =
+        describe(client, ApiAction::DescribeSecurityGroups, "group-name", name).await?;
+    groups.retain(|group| group.group_name.as_deref().is_none_or(|own| own == name));
+    if groups.len() > 1 {
+        let default: Vec<Ec2Vpc> =
+            describe(client, ApiAction::DescribeVpcs, "is-default", "true").await?;
+        groups.retain(|group| default.iter().any(|vpc| Some(&vpc.vpc_id) == group.vpc_id.as_ref()));
+    }
+    Ok(groups.pop().map(|group| group.group_id))
 }
 
 pub async fn routes(client: &AwsClient, table: &str) -> Result<LiveItems, Failure> {

@@ -1,21 +1,28 @@
 //! The inline and managed policies of a role, user or group.
 
+use std::time::Duration;
+
 use futures_util::TryFutureExt;
 use futures_util::future::try_join_all;
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use tokio::time::sleep;
 
 use super::signed::{SignedRequest, xml};
-use super::{ItemPage, parse_policy, unless_missing};
+use super::{ItemPage, if_whole, parse_policy, unless_missing};
 use crate::aws::{ApiAction, AwsClient};
-use crate::model::Failure;
 use crate::model::live::{IamIdentity, LiveItems};
+use crate::model::{Cause, Failure};
 
 const VERSION: &str = "2010-05-08";
 /// IAM has one code for a missing policy and a missing role, user or group.
 const MISSING: &str = "NoSuchEntity";
+
+/// A policy can be listed a moment before it can be read, and a moment after it was deleted.
+const LISTINGS: usize = 4;
+const PAUSE: Duration = Duration::from_secs(1);
 
 /// The calls for one kind of identity, and the parameter that names it.
 struct IdentityCalls {
@@ -61,6 +68,8 @@ struct IamReply<T> {
 struct PolicyList<T> {
     #[serde(rename = "PolicyNames", alias = "AttachedPolicies")]
     policies: MemberList<T>,
+    #[serde(rename = "IsTruncated", default)]
+    is_truncated: bool,
     #[serde(rename = "Marker")]
     marker: Option<String>,
 }
@@ -100,14 +109,22 @@ pub async fn inline_policies(
     name: &str,
 ) -> Result<LiveItems, Failure> {
     let IdentityCalls { parameter, list_inline, .. } = calls(kind);
-    let Some(policies) = list::<String>(client, list_inline, parameter, name).await? else {
-        return Ok(None);
-    };
-    let policies = policies.iter().map(|policy| inline_policy(client, kind, name, policy));
-    Ok(Some(try_join_all(policies).await?.into_iter().flatten().collect()))
+    for _ in 0..LISTINGS {
+        let Some(names) = list::<String>(client, list_inline, parameter, name).await? else {
+            return Ok(None);
+        };
+        let policies = names.iter().map(|policy| inline_policy(client, kind, name, policy));
+        if let Some(policies) = try_join_all(policies).await?.into_iter().collect() {
+            return Ok(Some(policies));
+        }
+        sleep(PAUSE).await;
+    }
+    let message =
+        format!("IAM lists a policy of {name}, and then says that it does not exist. Try again.");
+    Err(Failure::new(Cause::Transient, message))
 }
 
-/// `None` if the policy was deleted after it was listed.
+/// `None` if IAM says that the policy does not exist.
 async fn inline_policy(
     client: &AwsClient,
     kind: IamIdentity,
@@ -138,7 +155,11 @@ async fn list<T: DeserializeOwned + std::fmt::Debug + Send + Sync + 'static>(
     let items = client.all_items(action, name, |aws, marker| {
         let parameters = [(parameter, Some(name)), ("Marker", marker.as_deref())];
         let request = SignedRequest::query(aws, action, VERSION, &parameters);
-        unless_missing(MISSING, request.send(xml).map_ok(page))
+        let is_whole = |reply: &IamReply<PolicyList<T>>| {
+            !reply.result.is_truncated
+                || reply.result.marker.as_ref().is_some_and(|marker| !marker.is_empty())
+        };
+        unless_missing(MISSING, if_whole(request.send(xml), is_whole).map_ok(page))
     });
     items.await
 }

@@ -1,5 +1,6 @@
 //! A function's permissions and URLs.
 
+use aws_sdk_cloudformation::error::ProvideErrorMetadata;
 use futures_util::TryFutureExt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -57,7 +58,21 @@ pub async fn urls(client: &AwsClient, function: &str) -> Result<LiveItems, Failu
         let query = marker.map(|it| format!("?Marker={}", encode(&it))).unwrap_or_default();
         let path = format!("/2021-10-31/functions/{}/urls{query}", encode(function));
         let request = SignedRequest::get(aws, action, path);
-        unless_missing(MISSING, request.send(signed::json).map_ok(page))
+        let reply = request.send(signed::json).map_ok(page).or_else(async |error| {
+            match has_no_such_call(&error) {
+                true => Ok(ItemPage { items: Vec::new(), next: None }),
+                false => Err(error),
+            }
+        });
+        unless_missing(MISSING, reply)
     });
     items.await
+}
+
+/// A region without function URLs answers with this denial, whatever the caller may do.
+fn has_no_such_call(error: &impl ProvideErrorMetadata) -> bool {
+    error.code() == Some("AccessDeniedException")
+        && error.message().is_some_and(|message| {
+            message.starts_with("Unable to determine service/operation name")
+        })
 }

@@ -2,7 +2,7 @@
 //!
 //! Each file reads one service and returns its items under the property names that a template
 //! uses. A target counts as missing only on the error code that its service documents for that.
-//! Any other error is a [`Failure`].
+//! Any other error is a [`Failure`], and so is a reply that lacks a part.
 
 mod default_network;
 mod ec2;
@@ -16,9 +16,11 @@ mod sns;
 mod sqs;
 
 use aws_sdk_cloudformation::error::{ProvideErrorMetadata, SdkError};
+use aws_smithy_runtime_api::client::result::ConnectorError;
 use serde_json::Value;
 
 use super::error::ServiceError;
+use super::http::BodyError;
 use super::{ApiAction, AwsClient, SdkClients};
 use crate::model::live::{LiveItems, LiveRead};
 use crate::model::{Cause, Failure};
@@ -40,6 +42,9 @@ impl AwsClient {
             LiveRead::QueuePolicy(url) => sqs::policy(self, url).await,
             LiveRead::TopicPolicy(topic) => sns::policy(self, topic).await,
             LiveRead::Subscriptions(topic) => sns::subscriptions(self, topic).await,
+            LiveRead::PolicyHolders(..) => {
+                Err(Failure::new(Cause::Unsupported, "Only CloudFormation reports this list."))
+            }
             LiveRead::SubscriptionAttributes(arn) => sns::subscription_attributes(self, arn).await,
             LiveRead::FunctionPermissions(function) => lambda::permissions(self, function).await,
             LiveRead::FunctionUrls(function) => lambda::urls(self, function).await,
@@ -92,10 +97,26 @@ async fn unless_missing<T, E: ServiceError>(
     }
 }
 
+/// Turns a reply that is not `whole` into an error, so that the call is made again. The SDK takes
+/// an empty or foreign body for a reply in which nothing is set.
+async fn if_whole<T, E>(
+    call: impl Future<Output = Result<T, SdkError<E>>>,
+    is_whole: impl FnOnce(&T) -> bool,
+) -> Result<T, SdkError<E>> {
+    Some(call.await?)
+        .filter(is_whole)
+        .ok_or_else(|| SdkError::dispatch_failure(ConnectorError::io(BodyError::Incomplete.into())))
+}
+
 fn parse_policy(text: &str, owner: &str) -> Result<Value, Failure> {
-    serde_json::from_str(text).map_err(|error| {
-        Failure::new(Cause::Other, format!("The policy of {owner} is not valid JSON: {error}."))
+    let policy = serde_json::from_str(text).ok().filter(is_policy);
+    policy.ok_or_else(|| {
+        Failure::new(Cause::Other, format!("The policy of {owner} is not a policy document."))
     })
+}
+
+fn is_policy(document: &Value) -> bool {
+    document.get("Statement").is_some()
 }
 
 /// A template leaves out what it does not set.

@@ -1,24 +1,19 @@
 //! The record sets of one name in a hosted zone.
 
-use std::sync::LazyLock;
-
 use aws_sdk_route53::operation::list_resource_record_sets::ListResourceRecordSetsOutput;
 use aws_sdk_route53::types::{ResourceRecordSet, RrType};
 use futures_util::TryFutureExt;
 use itertools::Itertools;
-use regex::{Captures, Regex};
+
 use serde_json::{Value, json};
 
-use super::{ItemPage, unless_missing, without_nulls};
+use super::{ItemPage, if_whole, unless_missing, without_nulls};
 use crate::aws::{ApiAction, AwsClient};
-use crate::model::live::LiveItems;
+use crate::model::live::{LiveItems, domain};
 use crate::model::{Cause, Failure};
 
 /// A listing starts at a name and runs on through the zone, so most of a long page is wasted.
 const PAGE_SIZE: i32 = 20;
-
-static OCTAL_ESCAPE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\\([0-3][0-7]{2})").expect("the pattern is valid"));
 
 /// `zone` is an id, or a name if it ends in a dot.
 pub async fn record_sets(client: &AwsClient, zone: &str, name: &str) -> Result<LiveItems, Failure> {
@@ -35,15 +30,22 @@ pub async fn record_sets(client: &AwsClient, zone: &str, name: &str) -> Result<L
             .set_start_record_type(kind.map(RrType::from))
             .set_start_record_identifier(identifier.filter(|it| !it.is_empty()).map(str::to_owned))
             .max_items(PAGE_SIZE);
-        unless_missing("NoSuchHostedZone", call.send().map_ok(|reply| page(&reply, name)))
+        // Route 53 always says how long the page could be.
+        let is_whole = |reply: &ListResourceRecordSetsOutput| {
+            reply.max_items > 0 && (!reply.is_truncated || reply.next_record_name.is_some())
+        };
+        unless_missing(
+            "NoSuchHostedZone",
+            if_whole(call.send(), is_whole).map_ok(|reply| page(&reply, name)),
+        )
     });
     items.await
 }
 
 /// The token holds the next record's type and set identifier, while its name is still `name`.
 fn page(reply: &ListResourceRecordSetsOutput, name: &str) -> ItemPage<Value> {
-    let records = reply.resource_record_sets().iter().filter(|it| plain_name(it.name()) == name);
-    let continues = reply.next_record_name().is_some_and(|next| plain_name(next) == name);
+    let records = reply.resource_record_sets().iter().filter(|it| domain(it.name()) == name);
+    let continues = reply.next_record_name().is_some_and(|next| domain(next) == name);
     let next = reply.next_record_type().filter(|_| continues).map(|kind| {
         format!("{} {}", kind.as_str(), reply.next_record_identifier().unwrap_or_default())
     });
@@ -53,12 +55,12 @@ fn page(reply: &ListResourceRecordSetsOutput, name: &str) -> ItemPage<Value> {
 fn record_set(record: &ResourceRecordSet) -> Value {
     let values = record.resource_records().iter().map(|it| it.value()).collect_vec();
     without_nulls(json!({
-        "Name": plain_name(record.name()),
+        "Name": domain(record.name()),
         "Type": record.r#type().as_str(),
         "TTL": record.ttl(),
         "ResourceRecords": (!values.is_empty()).then_some(values),
         "AliasTarget": record.alias_target().map(|alias| json!({
-            "DNSName": plain_name(alias.dns_name()),
+            "DNSName": domain(alias.dns_name()),
             "HostedZoneId": alias.hosted_zone_id(),
             "EvaluateTargetHealth": alias.evaluate_target_health(),
         })),
@@ -68,27 +70,40 @@ fn record_set(record: &ResourceRecordSet) -> Value {
         "Failover": record.failover().map(|it| it.as_str()),
         "HealthCheckId": record.health_check_id(),
         "MultiValueAnswer": record.multi_value_answer(),
+        "CidrRoutingConfig": record.cidr_routing_config().map(|config| json!({
+            "CollectionId": config.collection_id(),
+            "LocationName": config.location_name(),
+        })),
+        "GeoProximityLocation": record.geo_proximity_location().map(|location| without_nulls(json!({
+            "AWSRegion": location.aws_region(),
+            "LocalZoneGroup": location.local_zone_group(),
+            "Bias": location.bias(),
+            "Coordinates": location.coordinates().map(|point| json!({
+                "Latitude": point.latitude(),
+                "Longitude": point.longitude(),
+            })),
+        }))),
+        "GeoLocation": record.geo_location().map(|location| without_nulls(json!({
+            "ContinentCode": location.continent_code(),
+            "CountryCode": location.country_code(),
+            "SubdivisionCode": location.subdivision_code(),
+        }))),
     }))
 }
 
 /// The listing starts at the name, so the first two zones show whether the name is unique.
 async fn zone_id(client: &AwsClient, name: &str) -> Result<Option<String>, Failure> {
     let reply = client.send(ApiAction::ListHostedZonesByName, Some(name), |aws| {
-        aws.route53().list_hosted_zones_by_name().dns_name(name).max_items(2).send()
+        let call = aws.route53().list_hosted_zones_by_name().dns_name(name).max_items(2).send();
+        if_whole(call, |reply| {
+            reply.max_items > 0 && (!reply.is_truncated || !reply.hosted_zones.is_empty())
+        })
     });
     let zones = reply.await?.hosted_zones;
-    let named = zones.into_iter().filter(|zone| plain_name(zone.name()) == plain_name(name));
+    let named = zones.into_iter().filter(|zone| domain(zone.name()) == domain(name));
     named.map(|zone| zone.id).at_most_one().map_err(|_| {
         let message =
             format!("Several hosted zones are named \"{name}\". Use HostedZoneId in the record.");
         Failure::new(Cause::Other, message)
     })
-}
-
-/// In lower case, with a trailing dot, and with `*` where Route 53 writes `\052`.
-fn plain_name(name: &str) -> String {
-    let name = OCTAL_ESCAPE.replace_all(name, |escape: &Captures<'_>| {
-        u8::from_str_radix(&escape[1], 8).map(char::from).map(String::from).unwrap_or_default()
-    });
-    format!("{}.", name.trim_end_matches('.').to_lowercase())
 }

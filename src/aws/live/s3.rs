@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::signed::{self, SignedRequest};
-use super::unless_missing;
+use super::{is_policy, unless_missing};
 use crate::aws::{ApiAction, AwsClient};
 use crate::model::Failure;
 use crate::model::live::LiveItems;
@@ -27,8 +27,11 @@ enum AccessBlockReply {
 }
 
 pub async fn policy(client: &AwsClient, bucket: &str) -> Result<LiveItems, Failure> {
+    let parse = |body: &str| {
+        Some(signed::json(body)?).filter(is_policy).ok_or_else(|| "it is no policy".into())
+    };
     let unset = "NoSuchBucketPolicy";
-    setting(client, ApiAction::GetBucketPolicy, bucket, "?policy", unset, signed::json).await
+    setting(client, ApiAction::GetBucketPolicy, bucket, "?policy", unset, parse).await
 }
 
 pub async fn public_access_block(client: &AwsClient, bucket: &str) -> Result<LiveItems, Failure> {

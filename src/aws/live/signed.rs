@@ -25,6 +25,7 @@ use serde::de::DeserializeOwned;
 
 use super::endpoint;
 use crate::aws::action::Service;
+use crate::aws::http::BodyError;
 use crate::aws::{ApiAction, SdkClients};
 
 const USER_AGENT: &str = concat!("cfndrift/", env!("CARGO_PKG_VERSION"));
@@ -97,7 +98,8 @@ impl SignedRequest {
                 let body = str::from_utf8(response.body().bytes().unwrap_or_default());
                 let body = body.map_err(|error| OrchestratorError::response(error.into()))?;
                 match response.status().is_success() {
-                    true => parse(body).map_err(OrchestratorError::response),
+                    true => parse(body)
+                        .map_err(|_| OrchestratorError::response(BodyError::Incomplete.into())),
                     false => Err(OrchestratorError::operation(service_error(response, body))),
                 }
             })

@@ -6,7 +6,7 @@ use aws_sdk_sns::operation::list_subscriptions_by_topic::ListSubscriptionsByTopi
 use futures_util::TryFutureExt;
 use serde_json::json;
 
-use super::{ItemPage, parse_policy, unless_missing, without_nulls};
+use super::{ItemPage, if_whole, parse_policy, unless_missing, without_nulls};
 use crate::aws::{ApiAction, AwsClient};
 use crate::model::Failure;
 use crate::model::live::LiveItems;
@@ -16,7 +16,8 @@ const MISSING: &str = "NotFound";
 pub async fn policy(client: &AwsClient, topic: &str) -> Result<LiveItems, Failure> {
     let client = in_region_of(client, topic);
     let reply = client.send(ApiAction::GetTopicAttributes, Some(topic), |aws| {
-        unless_missing(MISSING, aws.sns().get_topic_attributes().topic_arn(topic).send())
+        let call = aws.sns().get_topic_attributes().topic_arn(topic).send();
+        unless_missing(MISSING, if_whole(call, |reply| reply.attributes.is_some()))
     });
     let Some(reply) = reply.await? else { return Ok(None) };
     let policy = reply.attributes().and_then(|all| all.get("Policy"));
@@ -31,6 +32,7 @@ pub async fn subscriptions(client: &AwsClient, topic: &str) -> Result<LiveItems,
                 "Protocol": it.protocol,
                 "Endpoint": it.endpoint,
                 "SubscriptionArn": it.subscription_arn,
+            "Owner": it.owner,
             }))
         });
         ItemPage { items: items.collect(), next: reply.next_token }
@@ -38,7 +40,10 @@ pub async fn subscriptions(client: &AwsClient, topic: &str) -> Result<LiveItems,
     let client = in_region_of(client, topic);
     let items = client.all_items(ApiAction::ListSubscriptionsByTopic, topic, |aws, token| {
         let call = aws.sns().list_subscriptions_by_topic().topic_arn(topic).set_next_token(token);
-        unless_missing(MISSING, call.send().map_ok(page))
+        unless_missing(
+            MISSING,
+            if_whole(call.send(), |reply| reply.subscriptions.is_some()).map_ok(page),
+        )
     });
     items.await
 }
@@ -47,7 +52,7 @@ pub async fn subscription_attributes(client: &AwsClient, arn: &str) -> Result<Li
     let client = in_region_of(client, arn);
     let reply = client.send(ApiAction::GetSubscriptionAttributes, Some(arn), |aws| {
         let call = aws.sns().get_subscription_attributes().subscription_arn(arn);
-        unless_missing(MISSING, call.send())
+        unless_missing(MISSING, if_whole(call.send(), |reply| reply.attributes.is_some()))
     });
     let attributes = reply.await?.map(|reply| reply.attributes.unwrap_or_default());
     Ok(attributes.map(|mut all| {

@@ -2,7 +2,7 @@
 
 use aws_sdk_sqs::types::QueueAttributeName;
 
-use super::{parse_policy, unless_missing};
+use super::{if_whole, parse_policy, unless_missing};
 use crate::aws::{ApiAction, AwsClient};
 use crate::model::live::LiveItems;
 use crate::model::{Cause, Failure};
@@ -15,7 +15,14 @@ pub async fn policy(client: &AwsClient, url: &str) -> Result<LiveItems, Failure>
     let client = client.in_target_region(host.map(|(region, _)| region));
     let reply = client.send(ApiAction::GetQueueAttributes, Some(url), |aws| {
         let call = aws.sqs().get_queue_attributes().queue_url(url);
-        unless_missing(MISSING, call.attribute_names(QueueAttributeName::Policy).send())
+        // Every queue has an ARN, which tells a queue without a policy from a reply without a body.
+        let call = call
+            .attribute_names(QueueAttributeName::Policy)
+            .attribute_names(QueueAttributeName::QueueArn);
+        unless_missing(
+            MISSING,
+            if_whole(call.send(), |reply| reply.attributes().is_some_and(|all| !all.is_empty())),
+        )
     });
     let Some(reply) = reply.await? else {
         // For a queue of another account, SQS gives this code for a denial too.

@@ -25,6 +25,17 @@ impl ProfileChoice {
         }
     }
 
+    /// `None` if the credentials are not those of a profile.
+    pub fn name_in_use(&self, files: &ProfileSet) -> Option<Arc<str>> {
+        let name = match self {
+            Self::Named(name) => return Some(name.clone()),
+            Self::Ambient(name) => name.as_deref().unwrap_or("default"),
+        };
+        let Chain { root, roles } = Chain::resolve(self, files).ok()?;
+        let is_ambient = matches!(root, Root::Environment | Root::EnvironmentToken | Root::Machine);
+        (!is_ambient || !roles.is_empty()).then(|| name.into())
+    }
+
     /// Only the default profile may be absent, and only if nobody asked for it.
     pub fn find<'a>(&self, files: &'a ProfileSet) -> Result<Option<&'a Profile>, Failure> {
         match self {

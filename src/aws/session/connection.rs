@@ -54,10 +54,24 @@ pub(super) fn configure(
     if let Some(url) = &options.endpoint_url {
         builder.insert_origin("endpoint_url", Origin::shared_config());
         builder = builder.endpoint_url(url);
-    } else if !switch("ignore_configured_endpoint_urls") {
+    } else if !ignores_endpoints(profile) {
         builder = builder.service_config(Endpoints::of(profile, files));
     }
     Ok(builder.build())
+}
+
+pub(super) fn configured_endpoint(
+    profile: Option<&Profile>,
+    files: &ProfileSet,
+    service: &str,
+) -> Option<String> {
+    Endpoints::of(profile, files).url(service).filter(|_| !ignores_endpoints(profile))
+}
+
+fn ignores_endpoints(profile: Option<&Profile>) -> bool {
+    let setting = variable("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS")
+        .or(property(profile, "ignore_configured_endpoint_urls"));
+    setting.is_some_and(|value| value.eq_ignore_ascii_case("true"))
 }
 
 fn property(profile: Option<&Profile>, key: &str) -> Option<String> {
@@ -89,6 +103,12 @@ impl Endpoints {
         }
     }
 
+    fn url(&self, service: &str) -> Option<String> {
+        variable(&format!("AWS_ENDPOINT_URL_{}", service.to_uppercase()))
+            .or_else(|| variable("AWS_ENDPOINT_URL"))
+            .or_else(|| self.in_profile(service))
+    }
+
     fn in_profile(&self, service: &str) -> Option<String> {
         self.in_section(service).or_else(|| self.for_all.clone())
     }
@@ -106,13 +126,8 @@ impl Endpoints {
 
 impl LoadServiceConfig for Endpoints {
     fn load_config(&self, key: ServiceConfigKey<'_>) -> Option<String> {
-        if key.profile() != "endpoint_url" {
-            return None;
-        }
-        let service = key.service_id().replace([' ', '-'], "_");
-        variable(&format!("AWS_ENDPOINT_URL_{}", service.to_uppercase()))
-            .or_else(|| variable("AWS_ENDPOINT_URL"))
-            .or_else(|| self.in_profile(&service))
+        (key.profile() == "endpoint_url")
+            .then(|| self.url(&key.service_id().replace([' ', '-'], "_")))?
     }
 }
 

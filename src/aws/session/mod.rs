@@ -23,6 +23,7 @@ use aws_credential_types::Credentials;
 use aws_credential_types::provider::{ProvideCredentials, SharedCredentialsProvider};
 use aws_smithy_http_client::Connector;
 use aws_smithy_runtime_api::client::http::HttpClient;
+use futures_util::FutureExt;
 use itertools::Itertools;
 use tokio::sync::mpsc;
 
@@ -59,6 +60,9 @@ pub struct Members {
 pub struct AwsProfile {
     /// `None` unless the user named it.
     pub name: Option<Arc<str>>,
+    /// The profile that gives the AWS CLI the same credentials, however it was chosen. `None` if
+    /// they come from the environment or the machine.
+    pub cli_name: Option<Arc<str>>,
     pub config: SdkConfig,
 }
 
@@ -88,7 +92,7 @@ impl Sessions {
             .build();
         let store = Arc::<CredentialStore>::default();
         Self {
-            profiles: Arc::new([AwsProfile { name: None, config }]),
+            profiles: Arc::new([AwsProfile { name: None, cli_name: None, config }]),
             options: Arc::new(SessionOptions { members, ..SessionOptions::default() }),
             files: None,
             members: Arc::new(MemberKeys::new(store.sts.clone())),
@@ -126,7 +130,8 @@ impl Sessions {
         self.files.iter().flat_map(|files| files.profiles()).map(str::to_owned).sorted().collect()
     }
 
-    /// The profile that the user has mapped to the scope's account. It takes precedence over a role.
+    /// The profile that the user has mapped to the scope's account. It takes precedence over a
+    /// role.
     pub fn mapped_profile(&self, from: &AwsProfile, scope: &Scope) -> Option<AwsProfile> {
         let name = self.options.members.profiles.get(&*scope.account)?;
         let options = SessionOptions {
@@ -142,7 +147,8 @@ impl Sessions {
             config: connect(&choice, self.files.as_ref()?, &options, &self.store),
             renewal_hint: self.renewal_hint(Some(&shared_name)),
         };
-        Some(AwsProfile { name: Some(shared_name), config: self.members.mapped(from, mapping) })
+        let (name, config) = (Some(shared_name), self.members.mapped(from, mapping));
+        Some(AwsProfile { cli_name: name.clone(), name, config })
     }
 
     /// A configuration that assumes the member role in the scope's account, if a role is named.
@@ -200,8 +206,9 @@ impl Sessions {
             names => names.iter().unique().map(|name| Some(name.as_str().into())).collect(),
         };
         let profiles = names.into_iter().map(|name| {
-            let config = connect(&ProfileChoice::of(name.as_ref()), &files, &options, &store)?;
-            Ok(AwsProfile { name, config })
+            let choice = ProfileChoice::of(name.as_ref());
+            let config = connect(&choice, &files, &options, &store)?;
+            Ok(AwsProfile { name, cli_name: choice.name_in_use(&files), config })
         });
         let profiles = profiles.collect::<Result<_, Failure>>()?;
         let (options, files) = (Arc::new(options), Some(Arc::new(files)));
@@ -223,6 +230,19 @@ fn connect(
     let unsigned = connection::configure(choice.find(files)?, files, options, &store.clients)?;
     let credentials = store.profile(choice, &unsigned);
     Ok(unsigned.into_builder().credentials_provider(credentials).build())
+}
+
+/// Where the profile's CloudFormation calls go, if not to AWS's own address. It only reads files.
+pub fn cloudformation_endpoint(profile: Option<&String>, given: Option<String>) -> Option<String> {
+    given.or_else(|| {
+        let files = files::read().now_or_never()?.unwrap_or_default();
+        let choice = ProfileChoice::of(profile.map(|name| name.as_str().into()).as_ref());
+        connection::configured_endpoint(
+            choice.find(&files).ok().flatten(),
+            &files,
+            "CloudFormation",
+        )
+    })
 }
 
 /// Uses the first profile's CA bundle, if the AWS configuration could be read.

@@ -44,7 +44,8 @@ impl<'a> DetectionJob<'a, '_> {
         loop {
             let permit = emptied.run_until_cancelled(scheduler.permit(queued)).await;
             let permit = permit.filter(|_| !emptied.is_cancelled())?;
-            // Otherwise every stack of a long queue would go before a row that has just scrolled in.
+            // Otherwise every stack of a long queue would go before a row that has just scrolled
+            // in.
             let priority = queued.requeued();
             scheduler.check_deployments(&priority).await;
             let mut started_at = None;

@@ -16,10 +16,10 @@ use self::job::DetectionJob;
 use self::prefetch::ResourcePrefetch;
 use self::results::ResultReader;
 use super::context::EngineContext;
-use super::inspect::{self, Moment};
+use super::inspect::{self, Ticket};
 use super::load;
 use crate::aws::{AwsClient, WorkPriority};
-use crate::model::{Activity, Detection, Event, Failure, StackId, StackSummary};
+use crate::model::{Activity, Detection, Event, Failure, ResourceId, StackId, StackSummary};
 
 /// A stack that was listed with nothing live this recently is not described again.
 const JUST_LISTED: SignedDuration = SignedDuration::from_secs(10);
@@ -31,9 +31,9 @@ pub(super) fn queue(
     priority: WorkPriority,
 ) -> impl Future<Output = Event> {
     context.emit(Event::Detecting(id.clone(), Activity::Queued));
-    let (emptied, since) = (context.queue(), Moment::now());
+    let (emptied, ticket) = (context.queue(), Ticket::in_batch(&context, &id));
     async move {
-        match detect(&context, &id, &priority, &emptied, since).await {
+        match detect(&context, &id, &priority, &emptied, ticket).await {
             Ok(Some(detection)) => Event::Detected(id, detection),
             Ok(None) => Event::Dequeued(id),
             Err(failure) => {
@@ -49,7 +49,11 @@ pub(super) async fn recheck(
     stack: StackId,
     logical_id: String,
 ) -> Event {
-    let since = Moment::now();
+    context.emit(Event::Rechecking(ResourceId {
+        stack: stack.clone(),
+        logical_id: logical_id.clone(),
+    }));
+    let ticket = Ticket::new(&context, &stack);
     let result = async {
         let client = context.client(&stack).await?;
         if context.listing(&stack).is_some_and(|listing| listing.state.is_deploying()) {
@@ -60,7 +64,7 @@ pub(super) async fn recheck(
     };
     let result = result.await;
     let result =
-        Box::pin(inspect::after_recheck(&context, &stack, &logical_id, result, since)).await;
+        Box::pin(inspect::after_recheck(&context, &stack, &logical_id, result, ticket)).await;
     Event::Rechecked { stack, logical_id, result: result.map(Box::new), at: context.now() }
 }
 
@@ -70,24 +74,24 @@ async fn detect(
     id: &StackId,
     priority: &WorkPriority,
     emptied: &CancellationToken,
-    since: Moment,
+    ticket: Ticket,
 ) -> Result<Option<Detection>, Failure> {
     let scheduler = context.scheduler(id).await?;
     let listing = current_listing(context, &scheduler.client(priority), id).await?;
-    if listing.state.has_nothing_live() {
+    if listing.state.has_no_resources() {
         return Ok(Some(Detection { ended_at: context.now(), ..Detection::default() }));
     }
-    if context.settings.read_only && context.settings.live.is_deep() {
+    if context.settings.read_only && context.settings.live_reads {
         let loaded = Event::Loaded(id.clone(), Ok(load::read_stack(context, id, priority).await?));
-        inspect::emit_and_inspect(context, loaded, since, priority).await;
+        inspect::emit_and_inspect(context, loaded, ticket, priority).await;
         return Ok(Some(Detection { ended_at: context.now(), ..Detection::default() }));
     }
     let prefetch = ResourcePrefetch::read(scheduler.clone(), id.clone(), priority.level());
     let job = DetectionJob { context, scheduler: &scheduler, id, emptied, prefetch: &prefetch };
     let Some(outcome) = job.run(priority).await else { return Ok(None) };
     let client = scheduler.client(&outcome.priority);
-    let reader = ResultReader { context, scheduler: &scheduler, client, id, since };
-    Ok(Some(Box::pin(reader.finish(outcome, prefetch)).await))
+    let reader = ResultReader { context, scheduler: &scheduler, client, id };
+    Ok(Some(Box::pin(reader.finish(outcome, prefetch, ticket)).await))
 }
 
 async fn current_listing(
@@ -98,7 +102,7 @@ async fn current_listing(
     let Some(known) = context.listing(id) else { return context.refresh_stack(client, id).await };
     // A stack that awaited review may have been created since. Any other change shows in the
     // reply to `DetectStackDrift`.
-    if known.state.has_nothing_live() && context.now().duration_since(known.read_at) > JUST_LISTED {
+    if known.state.has_no_resources() && context.now().duration_since(known.read_at) > JUST_LISTED {
         return Ok(context.refresh_stack(client, id).await.unwrap_or(known));
     }
     Ok(known)

@@ -11,7 +11,7 @@ use super::prefetch::ResourcePrefetch;
 use super::{failure_reason, retry_throttled, unrecorded};
 use crate::aws::{AwsClient, DetectionResult, PriorityLevel};
 use crate::engine::context::EngineContext;
-use crate::engine::inspect::{self, Moment};
+use crate::engine::inspect::{self, Ticket};
 use crate::engine::load::{self, ResourceList};
 use crate::engine::scheduler::RegionScheduler;
 use crate::model::{
@@ -27,12 +27,16 @@ pub(super) struct ResultReader<'a> {
     pub scheduler: &'a RegionScheduler,
     pub client: AwsClient,
     pub id: &'a StackId,
-    pub since: Moment,
 }
 
 impl ResultReader<'_> {
     /// Emits `Loaded` even for a detection that failed, since the earlier results are still there.
-    pub async fn finish(&self, outcome: JobOutcome<'_>, prefetch: ResourcePrefetch) -> Detection {
+    pub async fn finish(
+        &self,
+        outcome: JobOutcome<'_>,
+        prefetch: ResourcePrefetch,
+        ticket: Ticket,
+    ) -> Detection {
         let Self { context, scheduler, id, .. } = *self;
         let JobOutcome { started_at, result, permit, priority } = outcome;
         let failure = result.as_ref().err().cloned();
@@ -59,6 +63,9 @@ impl ResultReader<'_> {
             permit.finish(throttled);
             context.emit(scheduler.learned(id, job_time));
             self.complete(&result, inventory, &mut detection).await;
+        } else {
+            // The inspection may wait for the detections that are queued behind this one.
+            drop(permit);
         }
 
         // A failure or a deleted resource may mean that the whole stack has changed or gone, and a
@@ -75,14 +82,14 @@ impl ResultReader<'_> {
             || resources.iter().any(is_suspect)
             || context.listing(id).is_some_and(|listing| listing.state.is_deploying());
         if may_have_changed && self.has_gone().await {
-            context.emit(Event::Loaded(id.clone(), Ok(load::nothing_live(context))));
+            context.emit(Event::Loaded(id.clone(), Ok(load::no_resources(context))));
             return Detection { ended_at: context.now(), ..Detection::default() };
         }
         if let Ok(inventory) = &inventory {
             load::find_unlisted_nested(context, inventory, &priority).await;
         }
         let loaded = Event::Loaded(id.clone(), inventory);
-        inspect::emit_and_inspect(context, loaded, self.since, &priority).await;
+        inspect::emit_and_inspect(context, loaded, ticket, &priority).await;
         detection
     }
 
@@ -143,7 +150,7 @@ impl ResultReader<'_> {
                 self.scheduler.set_deploying(true);
                 false
             }
-            Ok(stack) => stack.state.has_nothing_live(),
+            Ok(stack) => stack.state.has_no_resources(),
             Err(failure) if failure.cause == Cause::NotFound => {
                 self.context.mark_deleted([self.id.clone()]);
                 true

@@ -3,6 +3,7 @@
 //! Mostly AWS does not support their type, but a detection does not say so. A single check does.
 
 use crate::aws::AwsClient;
+use crate::catalog::types;
 use crate::engine::scheduler::RegionScheduler;
 use crate::model::{Cause, Detection, FailedCheck, ObservedResource, StackId};
 
@@ -17,7 +18,7 @@ pub(super) async fn recheck(
 ) {
     let is_wanted = |it: &&mut ObservedResource| {
         it.record.is_none()
-            && !is_never_checked(it)
+            && !types::is_never_checked(&it.resource_type)
             && !detection.misses.contains_key(&it.logical_id)
     };
     let mut stack_failure = None;
@@ -45,15 +46,4 @@ pub(super) async fn recheck(
         }
         resource.failed_check = Some(Box::new(FailedCheck { failure, at: client.now() }));
     }
-}
-
-fn is_never_checked(resource: &ObservedResource) -> bool {
-    let resource_type = resource.resource_type.as_str();
-    resource_type.starts_with("Custom::")
-        || matches!(
-            resource_type,
-            "AWS::CloudFormation::CustomResource"
-                | "AWS::CloudFormation::Stack"
-                | "AWS::CDK::Metadata"
-        )
 }

@@ -4,112 +4,189 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use serde_json::Value;
+use tokio::sync::Mutex;
 
-use super::Inspector;
+use super::{Inspector, compared_nothing};
 use crate::aws::AwsClient;
-use crate::live::{self, Resolver, TemplateInputs};
+use crate::catalog::live;
 use crate::model::{Cause, Declaration, Failure, ObservedResource, StackId};
-use crate::template::Template;
+use crate::template::{Resolver, Template, TemplateInputs};
 
-/// Resources by logical id, each with the time of its last deployment.
-pub(super) type Deployment = (StackId, Vec<(String, Option<Timestamp>)>);
+/// One stack's declarations by logical id, each with the time at which it was deployed.
+pub(super) type KnownDeclarations = Mutex<HashMap<String, (Timestamp, Arc<Declaration>)>>;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub(super) struct Declarations {
-    pub resources: Vec<Arc<Declaration>>,
-    /// Why some of their properties are unknown.
+    by_logical_id: HashMap<String, Arc<Declaration>>,
+    /// The failed call that left some of their properties unknown.
     pub failure: Option<Failure>,
 }
 
+impl Declarations {
+    pub fn get(&self, resource: &ObservedResource) -> Option<Arc<Declaration>> {
+        self.by_logical_id.get(&resource.logical_id).cloned()
+    }
+
+    /// Sorted by logical id.
+    pub fn iter(&self) -> impl Iterator<Item = Arc<Declaration>> {
+        self.by_logical_id.iter().sorted_by_key(|(id, _)| *id).map(|(_, declared)| declared.clone())
+    }
+
+    fn add(&mut self, declared: Arc<Declaration>) {
+        self.by_logical_id.insert(declared.logical_id.clone(), declared);
+    }
+}
+
 impl Inspector<'_> {
-    /// One declaration for each resource, in no particular order.
     pub(super) async fn declarations(
         &self,
         client: &AwsClient,
         stack: &StackId,
         resources: Vec<&ObservedResource>,
     ) -> Declarations {
-        let (mut recorded, mut rest) = (Vec::new(), Vec::new());
+        let known =
+            self.context.inspections.declarations.lock().entry(stack.clone()).or_default().clone();
+        // Held during the calls, so that two checks of one stack make them once.
+        let mut known = known.lock().await;
+        let (mut declarations, mut to_read) = (Declarations::default(), Vec::new());
         for resource in resources {
             let properties = live::recorded_properties(resource);
-            let is_empty = resource.record.as_ref().is_some_and(|it| it.compared_nothing());
-            if !is_empty && live::has_needed_properties(&resource.resource_type, &properties) {
-                recorded.push(Arc::new(live::declaration(stack, resource, properties)));
+            let earlier =
+                known.get(&resource.logical_id).filter(|(at, _)| Some(*at) == resource.updated_at);
+            if !compared_nothing(resource)
+                && live::has_needed_properties(&resource.resource_type, &properties)
+            {
+                declarations.add(Arc::new(live::declaration(stack, resource, properties)));
+            } else if let Some((_, declared)) = earlier {
+                declarations.add(declared.clone());
             } else {
-                rest.push(resource);
+                to_read.push(resource);
             }
         }
-        let mut declarations = Declarations::default();
-        if !rest.is_empty() {
-            let key = rest.iter().map(|it| (it.logical_id.clone(), it.updated_at)).collect();
-            let is_dated = rest.iter().all(|resource| resource.updated_at.is_some());
-            let is_current = |known: &Declarations| is_dated && known.failure.is_none();
-            let read = Box::pin(self.read_declarations(client, stack, &rest));
-            let cache = &self.context.inspections.declarations;
-            declarations = cache.get((stack.clone(), key), self.since, is_current, read).await;
+        if to_read.is_empty() {
+            return declarations;
         }
-        declarations.resources.extend(recorded);
+        let (mut found, failure) = Box::pin(self.read_properties(client, stack, &to_read)).await;
+        for resource in to_read {
+            let properties = found.remove(&resource.logical_id).unwrap_or(live::UNKNOWN.into());
+            let declared = Arc::new(live::declaration(stack, resource, properties));
+            if failure.is_some() && live::holds_unknown(&declared.properties) {
+                declarations.failure.clone_from(&failure);
+            } else if let Some(at) = resource.updated_at {
+                known.insert(resource.logical_id.clone(), (at, declared.clone()));
+            }
+            declarations.add(declared);
+        }
         declarations
     }
 
-    async fn read_declarations(
+    /// False only if the stack's template shows that it has none.
+    pub(super) async fn may_have_types(
+        &self,
+        client: &AwsClient,
+        stack: &StackId,
+        types: &[&str],
+    ) -> bool {
+        let template = client.processed_template(stack).await.ok();
+        let template = template.and_then(|text| Template::parse(text).ok());
+        template
+            .is_none_or(|template| template.resource_types().any(|(_, name)| types.contains(&name)))
+    }
+
+    /// What the stack's template gives the resources of these types.
+    pub(super) async fn declarations_in_template(
+        &self,
+        client: &AwsClient,
+        stack: &StackId,
+        types: &[&str],
+    ) -> Result<Vec<Arc<Declaration>>, Failure> {
+        let (template, inputs, exports) = self.read_template(client, stack).await?;
+        let resolver = Resolver::new(&template, stack, &inputs);
+        let wanted =
+            template.resource_types().filter(|(_, resource_type)| types.contains(resource_type));
+        let declare = |(logical_id, resource_type): (&str, &str)| {
+            Arc::new(Declaration {
+                stack: stack.clone(),
+                logical_id: logical_id.to_owned(),
+                physical_id: inputs
+                    .physical_ids
+                    .get(logical_id)
+                    .map_or(live::UNKNOWN, String::as_str)
+                    .to_owned(),
+                resource_type: resource_type.to_owned(),
+                properties: resolver.properties(logical_id),
+            })
+        };
+        let declarations = wanted.map(declare).collect_vec();
+        if declarations.iter().any(|declared| live::holds_unknown(&declared.properties)) {
+            exports?;
+        }
+        Ok(declarations)
+    }
+
+    /// The properties by logical id, as far as they could be read, and the call that failed.
+    async fn read_properties(
         &self,
         client: &AwsClient,
         stack: &StackId,
         resources: &[&ObservedResource],
-    ) -> Declarations {
-        let ids =
-            resources.iter().filter_map(|it| Some((&*it.logical_id, it.physical_id.as_deref()?)));
-        // If the events cannot be read, the template may do.
-        let mut found = client.deployed_properties(stack, ids.collect()).await.unwrap_or_default();
-        let missing =
-            resources.iter().map(|it| &it.logical_id).filter(|it| !found.contains_key(*it));
-        let missing: Vec<_> = missing.collect();
-        let mut failure = None;
-        if !missing.is_empty() {
-            failure = self.resolve_template(client, stack, &missing, &mut found).await.err();
-        }
-        let declare = |resource: &&ObservedResource| {
-            let properties = found.remove(&resource.logical_id).unwrap_or(live::UNKNOWN.into());
-            Arc::new(live::declaration(stack, resource, properties))
+    ) -> (HashMap<String, Value>, Option<Failure>) {
+        let ids = resources
+            .iter()
+            .filter_map(|resource| Some((&*resource.logical_id, resource.physical_id.as_deref()?)));
+        let (mut found, failure) = match client.deployed_properties(stack, ids.collect()).await {
+            Ok(found) => (found, None),
+            Err(failure) => (HashMap::new(), Some(failure)),
         };
-        Declarations { resources: resources.iter().map(declare).collect(), failure }
+        let missing = resources
+            .iter()
+            .map(|resource| &resource.logical_id)
+            .filter(|id| !found.contains_key(*id))
+            .collect_vec();
+        if missing.is_empty() {
+            return (found, failure);
+        }
+        match self.read_template(client, stack).await {
+            Ok((template, inputs, exports)) => {
+                let resolver = Resolver::new(&template, stack, &inputs);
+                found.extend(missing.into_iter().map(|id| (id.clone(), resolver.properties(id))));
+                (found, failure.or(exports.err()))
+            }
+            Err(failure) => (found, Some(failure)),
+        }
     }
 
-    /// Adds to `found` what it can, even if the exports cannot be read.
-    async fn resolve_template(
+    /// Most of a template can be resolved without the exports, so their failure comes beside it.
+    async fn read_template(
         &self,
         client: &AwsClient,
         stack: &StackId,
-        logical_ids: &[&String],
-        found: &mut HashMap<String, Value>,
-    ) -> Result<(), Failure> {
+    ) -> Result<(Template, TemplateInputs, Result<(), Failure>), Failure> {
         let (text, parameters, (resources, _)) = tokio::try_join!(
             client.processed_template(stack),
             client.parameter_values(stack),
             client.inventory(stack),
         )?;
-        let exports = match text.contains("ImportValue") {
-            true => {
-                let cache = &self.context.inspections.exports;
-                cache.get(client.scope().clone(), self.since, |_| false, client.exports()).await
-            }
-            false => Ok(HashMap::new()),
+        let physical_ids = resources
+            .into_iter()
+            .filter_map(|resource| Some((resource.logical_id, resource.physical_id?)));
+        let mut inputs = TemplateInputs {
+            parameters,
+            physical_ids: physical_ids.collect(),
+            exports: HashMap::new(),
         };
+        let mut exports = Ok(());
+        if text.contains("ImportValue") {
+            let (cache, since) = (&self.context.inspections.exports, self.inspection.ticket.since);
+            let reply = cache.get(client.scope().clone(), since, |_| false, client.exports()).await;
+            exports = reply.map(|values| inputs.exports = values);
+        }
         let template = Template::parse(text).map_err(|error| {
             Failure::new(Cause::Other, format!("The stack's template cannot be used: {error}."))
         })?;
-        let physical_ids =
-            resources.into_iter().filter_map(|it| Some((it.logical_id, it.physical_id?))).collect();
-        let inputs = TemplateInputs {
-            parameters,
-            physical_ids,
-            exports: exports.clone().unwrap_or_default(),
-        };
-        let resolver = Resolver::new(&template, stack, &inputs);
-        found.extend(logical_ids.iter().map(|&id| (id.clone(), resolver.properties(id))));
-        exports.map(drop)
+        Ok((template, inputs, exports))
     }
 }

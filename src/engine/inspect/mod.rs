@@ -1,10 +1,19 @@
 //! What follows a stack's results: live reads, and the search for whoever declares an addition.
 //!
-//! Each stack is inspected as soon as its own results are in, beside the other stacks' detections.
+//! A check takes a [`Ticket`] when it is asked for. Once its stack's results are in, an
+//! [`Inspection`] runs beside the other stacks' detections:
+//!
+//! 1. `declared` gets the properties that the stack deployed.
+//! 2. `reads` asks the services. If a reply differs, it asks for the stack again, since a
+//!    deployment may have started.
+//! 3. `search` looks up what is still unexplained in the account's index of declarations.
+//!
 //! A stack with nothing to read live and nothing added costs no call.
 
 mod cache;
 mod declared;
+pub(super) mod hidden;
+mod reads;
 mod search;
 mod triggers;
 
@@ -13,99 +22,215 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use itertools::Itertools;
+use jiff::Timestamp;
+use tokio_util::task::TaskTracker;
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
-pub(super) use self::cache::Moment;
-use self::cache::ReplyCache;
-use self::declared::{Declarations, Deployment};
-use self::search::{Attachments, StackList};
-pub(super) use self::triggers::{after_recheck, emit_and_inspect, report_unreachable_instances};
+use self::cache::{Moment, ReplyCache};
+use self::declared::{Declarations, KnownDeclarations};
+use self::reads::Deployed;
+use self::search::{AttachmentTypes, Attachments, RegionIndex, Unexplained};
+pub(super) use self::triggers::{after_recheck, emit_and_inspect, read_live};
 use super::context::EngineContext;
+use super::load;
+use crate::assess::live::{Addition, DeclarationIndex};
 use crate::aws::{AwsClient, Locked, WorkPriority};
-use crate::live::{self, Addition, Owners};
-use crate::model::live::{LiveItems, LiveRead};
+use crate::catalog::{live, types};
+use crate::model::live::{LiveRead, LiveReply};
 use crate::model::{
-    Declaration, Event, Extent, Failure, Inventory, LiveMode, LiveObservation, ObservedResource,
-    OwnerSearch, Scope, StackId, StackSetId, is_custom_type,
+    Cause, Event, Extent, Failure, Inventory, LiveObservation, ObservedResource, Reason,
+    ResourceId, Scope, StackId, StackSummary,
 };
 
 #[derive(Debug, Default)]
 pub(super) struct InspectionCaches {
-    reads: ReplyCache<(Scope, LiveRead), Result<Arc<LiveItems>, Failure>>,
-    declarations: ReplyCache<Deployment, Declarations>,
+    reads: ReplyCache<(Scope, LiveRead), Result<Arc<LiveReply>, Failure>>,
+    creation_times: ReplyCache<(StackId, String), Result<Option<Timestamp>, Failure>>,
+    declarations: Locked<HashMap<StackId, Arc<KnownDeclarations>>>,
     exports: ReplyCache<Scope, Result<HashMap<String, String>, Failure>>,
-    stack_lists: ReplyCache<Scope, StackList>,
+
+    /// By account.
+    regions: ReplyCache<Arc<str>, Result<Vec<Arc<str>>, Failure>>,
     attachments: ReplyCache<StackId, Attachments>,
-    /// The StackSets whose check was asked for.
-    pub checked_sets: Locked<HashSet<StackSetId>>,
+    indexes: ReplyCache<(Scope, AttachmentTypes), Arc<RegionIndex>>,
+    /// The checks of each scope that have yet to read their stack.
+    under_way: Locked<HashMap<Scope, TaskTracker>>,
+    /// The additions that a whole search has covered, so that a re-check need not put it in doubt
+    /// again.
+    searched: Locked<HashSet<(ResourceId, Vec<String>)>>,
+    /// The deployment whose template was searched for hidden properties.
+    templates_read: Locked<HashMap<StackId, Option<Timestamp>>>,
+}
+
+/// What was known when a check was asked for.
+pub(super) struct Ticket {
+    /// No older reply from a service is used.
+    since: Moment,
+    listing: Option<StackSummary>,
+    /// While this is held, searches in its scope wait. Each stack is then read once, by its own
+    /// check.
+    under_way: Option<TaskTrackerToken>,
+}
+
+impl Ticket {
+    pub fn new(context: &EngineContext, stack: &StackId) -> Self {
+        Self { since: Moment::now(), listing: context.listing(stack), under_way: None }
+    }
+
+    /// For one of many checks.
+    pub fn in_batch(context: &EngineContext, stack: &StackId) -> Self {
+        let under_way =
+            stack.parts().map(|(scope, _)| context.inspections.checks_in(scope).token());
+        Self { under_way, ..Self::new(context, stack) }
+    }
+}
+
+impl InspectionCaches {
+    fn checks_in(&self, scope: Scope) -> TaskTracker {
+        let tracker = self.under_way.lock().entry(scope).or_default().clone();
+        // A closed tracker still counts, and waiting for it ends whenever it is empty.
+        tracker.close();
+        tracker
+    }
 }
 
 /// One stack's resources, waiting to be inspected.
 pub(super) struct Inspection {
     stack: StackId,
     resources: Vec<ObservedResource>,
-    since: Moment,
-    /// Whether to make live reads.
-    pub is_deep: bool,
+    ticket: Ticket,
+    pub reads_live: bool,
     /// The logical id of the only resource to inspect.
     pub only: Option<String>,
 }
 
 impl Inspection {
     /// `None` unless the event brings a stack's whole list of resources.
-    pub fn after(context: &EngineContext, event: &Event, since: Moment) -> Option<Self> {
+    pub fn after(context: &EngineContext, event: &Event, ticket: Ticket) -> Option<Self> {
         let Event::Loaded(stack, Ok(Inventory { reading, resources })) = event else { return None };
         (reading.extent == Extent::Inventory).then(|| {
-            let attachments = Ok((search::attachments(resources), reading.read_at));
-            context.inspections.attachments.insert(stack.clone(), since, attachments);
-            Self::new(context, stack, resources, since)
+            if let Some(listing) = &ticket.listing {
+                let attachments = Attachments::new(listing, Ok(resources));
+                context.inspections.attachments.insert(stack.clone(), ticket.since, attachments);
+            }
+            Self::new(context, stack, resources, ticket)
         })
     }
 
-    /// `since` is when the check was asked for: no older reply from a service is used.
     pub fn new(
         context: &EngineContext,
         stack: &StackId,
         resources: &[ObservedResource],
-        since: Moment,
+        mut ticket: Ticket,
     ) -> Self {
-        let is_relevant = |it: &&ObservedResource| {
-            !it.removed
-                && it.physical_id.is_some()
-                && (may_need_inspection(it, true)
-                    || live::is_attachment(&it.resource_type)
-                    || is_custom_type(&it.resource_type))
-        };
+        ticket.listing = ticket.listing.or_else(|| context.listing(stack));
         Self {
             stack: stack.clone(),
-            resources: resources.iter().filter(is_relevant).cloned().collect(),
-            since,
-            is_deep: context.settings.live.is_deep(),
+            resources: relevant(resources),
+            ticket,
+            reads_live: context.settings.live_reads,
             only: None,
         }
     }
 
-    pub async fn run(self, context: &EngineContext, priority: &WorkPriority) {
-        let Self { stack, resources, since, is_deep, only } = &self;
-        let is_named = |it: &ObservedResource| only.as_ref().is_none_or(|id| *id == it.logical_id);
-        let chosen =
-            resources.iter().filter(|it| is_named(it) && may_need_inspection(it, *is_deep));
-        let chosen = chosen.collect_vec();
-        // What is declared cannot be told in the middle of a deployment.
-        let is_deploying = context.listing(stack).is_some_and(|it| it.state.is_deploying());
-        if chosen.is_empty() || is_deploying {
+    /// Says which of the records' additions will be searched for. Sent before the records, it keeps
+    /// them from looking certain meanwhile.
+    pub fn announce(&self, context: &EngineContext) {
+        for resource in self.chosen() {
+            search::announce(context, &self.stack, resource);
+        }
+    }
+
+    pub async fn run(mut self, context: &EngineContext, priority: &WorkPriority) {
+        if self.chosen().next().is_none() {
             return;
         }
-        // The resources were read with this client, so there is one.
-        let Ok(scheduler) = context.scheduler(stack).await else { return };
-        let client = scheduler.client(priority);
-        let inspector = Inspector { context, client, priority, stack, resources, since: *since };
-        Box::pin(inspector.inspect(&chosen, *is_deep)).await;
+        let mut outcome = self.attempt(context, priority).await;
+        // A deployment that has come and gone leaves other declarations to compare with.
+        if let Err(Deployed::Finished) = outcome {
+            self.ticket = Ticket {
+                under_way: self.ticket.under_way.take(),
+                ..Ticket::new(context, &self.stack)
+            };
+            outcome = match load::read_stack(context, &self.stack, priority).await {
+                Ok(inventory) => {
+                    hidden::before_records(context, &self.stack, &inventory.resources, priority)
+                        .await;
+                    self.resources = relevant(&inventory.resources);
+                    self.announce(context);
+                    context.emit(Event::Loaded(self.stack.clone(), Ok(inventory)));
+                    self.attempt(context, priority).await
+                }
+                Err(failure) => Err(Deployed::Unknown(failure)),
+            };
+        }
+        match outcome {
+            Ok(()) => {}
+            Err(Deployed::Unknown(failure)) => self.give_up(context, &failure),
+            Err(_) => self
+                .give_up(context, &Failure::new(Cause::WrongState, Reason::Deploying.to_string())),
+        }
+    }
+
+    async fn attempt(
+        &mut self,
+        context: &EngineContext,
+        priority: &WorkPriority,
+    ) -> Result<(), Deployed> {
+        // What is declared cannot be told in the middle of a deployment.
+        if context.listing(&self.stack).is_some_and(|listing| listing.state.is_deploying()) {
+            return Err(Deployed::UnderWay);
+        }
+        let scheduler = context.scheduler(&self.stack).await.map_err(Deployed::Unknown)?;
+        let under_way = self.ticket.under_way.take();
+        let inspector =
+            Inspector { context, client: scheduler.client(priority), priority, inspection: self };
+        Box::pin(inspector.inspect(under_way)).await
+    }
+
+    /// A read or a search that was not made must not look like one that found nothing.
+    fn give_up(&self, context: &EngineContext, failure: &Failure) {
+        for resource in self.chosen() {
+            search::give_up(context, &self.stack, resource, failure);
+            if self.is_to_read(resource) {
+                let declared = live::declaration(&self.stack, resource, live::UNKNOWN.into());
+                let observation = LiveObservation {
+                    deployed_at: resource.updated_at,
+                    ..LiveObservation::new(Arc::new(declared), context.now(), Err(failure.clone()))
+                };
+                context.emit(Event::ReadLive(self.stack.clone(), Arc::new(observation)));
+            }
+        }
+    }
+
+    fn chosen(&self) -> impl Iterator<Item = &ObservedResource> + Clone {
+        self.resources.iter().filter(|resource| self.is_chosen(resource))
+    }
+
+    fn is_chosen(&self, resource: &ObservedResource) -> bool {
+        self.only.as_ref().is_none_or(|only| *only == resource.logical_id)
+            && may_need_inspection(resource, self.reads_live)
+    }
+
+    fn is_to_read(&self, resource: &ObservedResource) -> bool {
+        self.reads_live && can_read(resource)
     }
 }
 
+fn relevant(resources: &[ObservedResource]) -> Vec<ObservedResource> {
+    let is_relevant = |resource: &&ObservedResource| {
+        !resource.removed
+            && resource.physical_id.is_some()
+            && (may_need_inspection(resource, true)
+                || live::is_attachment(&resource.resource_type)
+                || types::may_add_to_others(&resource.resource_type))
+    };
+    resources.iter().filter(is_relevant).cloned().collect()
+}
+
 /// Whether inspecting this resource could add anything to its record.
-fn may_need_inspection(resource: &ObservedResource, is_deep: bool) -> bool {
-    is_deep && can_read(resource) || compared_nothing(resource) || may_have_additions(resource)
+fn may_need_inspection(resource: &ObservedResource, reads_live: bool) -> bool {
+    reads_live && can_read(resource) || compared_nothing(resource) || may_have_additions(resource)
 }
 
 fn can_read(resource: &ObservedResource) -> bool {
@@ -123,121 +248,84 @@ fn may_have_additions(resource: &ObservedResource) -> bool {
         .is_some_and(|record| live::may_have_additions(&resource.resource_type, record))
 }
 
+/// One attempt at an inspection.
 struct Inspector<'a> {
     context: &'a EngineContext,
     client: AwsClient,
     priority: &'a WorkPriority,
-    stack: &'a StackId,
-    resources: &'a [ObservedResource],
-    since: Moment,
+    inspection: &'a Inspection,
+}
+
+/// What the inspected stack itself declares.
+struct Siblings {
+    declared: Declarations,
+    index: DeclarationIndex,
 }
 
 impl Inspector<'_> {
-    async fn inspect(&self, chosen: &[&ObservedResource], is_deep: bool) {
-        let recorded = chosen.iter().filter(|it| may_have_additions(it)).filter_map(|resource| {
-            let holder =
-                live::declaration(self.stack, resource, live::recorded_properties(resource));
-            let additions = Addition::in_record(&holder, resource.record.as_ref()?);
-            (!additions.is_empty()).then_some((holder, additions))
+    async fn inspect(&self, under_way: Option<TaskTrackerToken>) -> Result<(), Deployed> {
+        let Inspection { stack, .. } = self.inspection;
+        let recorded = self
+            .inspection
+            .chosen()
+            .filter_map(|resource| search::recorded_additions(stack, resource))
+            .collect_vec();
+        let siblings = self.siblings(recorded.iter().flat_map(|(_, additions)| additions)).await;
+        let of_empty_records =
+            self.inspection.chosen().filter(|resource| compared_nothing(resource));
+        let of_empty_records =
+            of_empty_records.filter_map(|resource| siblings.declared.get(resource)).collect_vec();
+        if !of_empty_records.is_empty() {
+            self.context.emit(Event::Declared(stack.clone(), of_empty_records));
+        }
+
+        let to_read =
+            self.inspection.chosen().filter(|resource| self.inspection.is_to_read(resource));
+        let mut observations = join_all(to_read.map(|resource| self.read(resource, &siblings)))
+            .await
+            .into_iter()
+            .flatten()
+            .collect_vec();
+        self.confirm(&mut observations).await?;
+        let differences = observations.iter().flat_map(|(_, comparison)| &comparison.differences);
+        if hidden::may_quote_declared(differences, &self.inspection.resources) {
+            hidden::read(self.context, stack, self.priority).await;
+        }
+
+        let of_records = recorded.into_iter().map(|(holder, additions)| {
+            let read = observations
+                .iter()
+                .find(|(observation, _)| observation.declared.logical_id == holder.logical_id);
+            let replies = read.and_then(|(observation, _)| observation.replies.clone().ok());
+            Unexplained::in_record(holder, additions, replies, &siblings)
         });
-        let recorded = recorded.collect_vec();
-        let to_read = chosen.iter().filter(|it| is_deep && can_read(it)).collect_vec();
-
-        let sibling_types: BTreeSet<_> = (to_read.iter())
-            .flat_map(|resource| live::owner_types(&resource.resource_type))
-            .chain(recorded.iter().flat_map(|(_, it)| it).flat_map(Addition::owner_types).copied())
-            .collect();
-        let is_wanted = |it: &&ObservedResource| {
-            let is_chosen = || chosen.iter().any(|chosen| chosen.logical_id == it.logical_id);
-            sibling_types.contains(it.resource_type.as_str())
-                || (is_deep && can_read(it) || compared_nothing(it)) && is_chosen()
-        };
-        let wanted = self.resources.iter().filter(is_wanted).collect();
-        let declared = self.declarations(&self.client, self.stack, wanted).await;
-        let is_for_empty_record = |declaration: &&Arc<Declaration>| {
-            chosen.iter().any(|it| it.logical_id == declaration.logical_id && compared_nothing(it))
-        };
-        let of_empty = declared.resources.iter().filter(is_for_empty_record).cloned().collect_vec();
-        if !of_empty.is_empty() {
-            self.context.emit(Event::Declared(self.stack.clone(), of_empty));
-        }
-        tokio::join!(
-            join_all(to_read.iter().map(|resource| self.read_live(resource, &declared))),
-            join_all(recorded.iter().map(|(holder, it)| self.find_owners(holder, it, &declared))),
-        );
+        let of_records = of_records.collect_vec();
+        let of_reads = observations.into_iter().map(|(observation, comparison)| {
+            Unexplained::in_read(observation, &comparison).beside(&of_records)
+        });
+        let of_reads = of_reads.collect_vec();
+        let since = Moment::now();
+        drop(under_way);
+        let all = of_records.into_iter().chain(of_reads);
+        join_all(all.map(|unexplained| self.find_owners(unexplained, since))).await;
+        Ok(())
     }
 
-    /// For the additions that CloudFormation reports.
-    async fn find_owners(
-        &self,
-        holder: &Declaration,
-        additions: &[Addition],
-        stack: &Declarations,
-    ) {
-        let mut search = siblings(holder, stack);
-        if let Some(types) = types_to_search(holder, additions, &search) {
-            self.search(holder, &types, &mut search).await;
-        }
-        let logical_id = holder.logical_id.clone();
-        self.context.emit(Event::OwnersSearched { stack: self.stack.clone(), logical_id, search });
-    }
-
-    async fn read_live(&self, resource: &ObservedResource, stack: &Declarations) {
-        let mut all = stack.resources.iter();
-        let Some(declared) = all.find(|it| it.logical_id == resource.logical_id) else { return };
-        let read_at = self.context.now();
-        let owners = siblings(declared, stack);
-        let is_unknown = (owners.declarations.iter().chain([declared]))
-            .any(|it| live::holds_unknown(&it.properties));
-        let replies = match &stack.failure {
-            Some(failure) if is_unknown => Err(failure.clone()),
-            _ => Ok(join_all(live::reads(declared).into_iter().map(|it| self.read(it))).await),
+    /// The declarations of the chosen resources, and of the siblings that may add to them.
+    async fn siblings<'r>(&self, additions: impl Iterator<Item = &'r Addition>) -> Siblings {
+        let inspection = self.inspection;
+        let to_read = inspection.chosen().filter(|resource| inspection.is_to_read(resource));
+        let sibling_types: BTreeSet<_> = (to_read
+            .flat_map(|resource| live::owner_types(&resource.resource_type)))
+        .chain(additions.flat_map(Addition::owner_types).copied())
+        .collect();
+        let is_wanted = |resource: &&ObservedResource| {
+            sibling_types.contains(resource.resource_type.as_str())
+                || inspection.is_chosen(resource)
+                    && (inspection.is_to_read(resource) || compared_nothing(resource))
         };
-        let mut observation = LiveObservation {
-            declared: declared.clone(),
-            deployed_at: resource.updated_at,
-            read_at,
-            replies: replies.map(|replies| replies.into_iter().collect()),
-            owners,
-            required: self.context.settings.live != LiveMode::Optional,
-        };
-        let differences = live::compare(&observation, resource.record.as_deref()).differences;
-        let additions =
-            differences.iter().filter_map(|it| Addition::of(declared, it)).collect_vec();
-        // Another stack may have set the same policy after this one did.
-        let may_be_overwritten = live::is_attachment(&declared.resource_type)
-            && differences.iter().any(|it| it.path.starts_with("/PolicyDocument/"));
-        let types = match may_be_overwritten {
-            true => Some(live::owner_types(&declared.resource_type).collect()),
-            false => types_to_search(declared, &additions, &observation.owners),
-        };
-        if let Some(types) = types {
-            self.search(declared, &types, &mut observation.owners).await;
-        }
-        self.context.emit(Event::ReadLive(self.stack.clone(), Arc::new(observation)));
+        let wanted = inspection.resources.iter().filter(is_wanted).collect();
+        let declared = self.declarations(&self.client, &inspection.stack, wanted).await;
+        Siblings { index: declared.iter().collect(), declared }
     }
-
-    async fn read(&self, read: LiveRead) -> (LiveRead, Result<Arc<LiveItems>, Failure>) {
-        let call = Box::pin(async { self.client.read_live(&read).await.map(Arc::new) });
-        let key = (self.client.scope().clone(), read.clone());
-        let reply = self.context.inspections.reads.get(key, self.since, |_| false, call).await;
-        (read, reply)
-    }
-}
-
-fn siblings(resource: &Declaration, stack: &Declarations) -> OwnerSearch {
-    let concerned = stack.resources.iter().filter(|other| live::may_concern(other, resource));
-    OwnerSearch { declarations: concerned.cloned().collect(), ..OwnerSearch::default() }
-}
-
-/// The types that could declare the additions that no sibling does. `None` if there are no such
-/// additions.
-fn types_to_search(
-    holder: &Declaration,
-    additions: &[Addition],
-    siblings: &OwnerSearch,
-) -> Option<BTreeSet<&'static str>> {
-    let owners = Owners::new(holder, siblings.declarations.iter().map(|it| &**it));
-    let unowned = additions.iter().filter(|it| !owners.is_declared(it)).collect_vec();
-    (!unowned.is_empty()).then(|| unowned.iter().flat_map(|it| it.owner_types()).copied().collect())
 }

@@ -1,119 +1,436 @@
 //! Searches the account's other stacks for the resource that declares an addition.
+//!
+//! A search waits until the checks that are under way have read their stacks. It then lists the
+//! stacks once, reads those that no check has read or that were deployed since, and builds a
+//! [`RegionIndex`]. All the searches of a scan share that.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
-use jiff::Timestamp;
+use itertools::Itertools;
+use jiff::SignedDuration;
 
-use super::Inspector;
+use super::cache::Moment;
+use super::{Inspector, Siblings, may_have_additions};
+use crate::assess::live::{Addition, DeclarationIndex, LiveComparison, Owners, lacks_id, targets};
 use crate::aws::{AwsClient, PriorityLevel, StackRow, WorkPriority};
+use crate::catalog::{live, types};
 use crate::engine::Regions;
-use crate::live;
+use crate::engine::context::EngineContext;
 use crate::model::{
-    Declaration, Failure, ObservedResource, OwnerSearch, StackId, StackSummary, is_custom_type,
+    Declaration, Event, Failure, LiveObservation, LiveReplies, ObservedResource, OwnerSearch,
+    ResourceId, StackId, StackSummary, UnreadStacks, Unverified,
 };
 
-const STACKS_AT_ONCE: usize = 8;
-/// Without live reads, a command reads at most this many stacks that it was not asked about.
-const MAX_UNSELECTED_STACKS: usize = 100;
+const STACKS_AT_ONCE: usize = 32;
+/// A deployment that started this long ago may have ended since a read, whatever our clock says.
+const RECENT: SignedDuration = SignedDuration::from_mins(15);
 
-pub(super) type StackList = Result<Arc<[(StackId, StackSummary)]>, Failure>;
+/// The types that declare items of one kind of list.
+pub(super) type AttachmentTypes = &'static [&'static str];
 
-/// A stack's resources that declare something on another resource, and when they were listed.
-pub(super) type Attachments = Result<(Arc<[ObservedResource]>, Timestamp), Failure>;
+/// A stack's resources that declare something on another resource.
+#[derive(Clone, Debug)]
+pub(super) struct Attachments {
+    /// The stack as it was listed before they were read.
+    listing: StackSummary,
+    resources: Result<Arc<[ObservedResource]>, Failure>,
+}
 
-pub(super) fn attachments(resources: &[ObservedResource]) -> Arc<[ObservedResource]> {
-    let is_wanted = |it: &&ObservedResource| !it.removed && live::is_attachment(&it.resource_type);
-    resources.iter().filter(is_wanted).cloned().collect()
+impl Attachments {
+    pub fn new(listing: &StackSummary, resources: Result<&[ObservedResource], Failure>) -> Self {
+        let is_wanted = |resource: &&ObservedResource| {
+            !resource.removed && live::is_attachment(&resource.resource_type)
+        };
+        let resources = resources.map(|all| all.iter().filter(is_wanted).cloned().collect());
+        Self { listing: listing.clone(), resources }
+    }
+}
+
+/// What the stacks of one account and region declare with one set of types.
+#[derive(Debug, Default)]
+pub(super) struct RegionIndex {
+    settled: DeclarationIndex,
+    deploying: DeclarationIndex,
+    /// A stack is being deployed, or has just been.
+    has_recent_deployment: bool,
+    /// The first call that failed, in words that name its stack.
+    failure: Option<Failure>,
+}
+
+/// One stack's resources of the types that a search is for.
+#[derive(Default)]
+struct StackAttachments {
+    deployed: Vec<Arc<Declaration>>,
+    /// What a deployment that is under way, or that failed, may have made.
+    in_template: Vec<Arc<Declaration>>,
+    /// The failed call that leaves them in doubt.
+    failure: Option<Failure>,
+}
+
+/// What one source found on a resource, with all that the resource's own stack explains taken out.
+pub(super) struct Unexplained {
+    holder: Arc<Declaration>,
+    additions: Vec<Addition>,
+    /// Set for a policy that another stack may have set after this one did.
+    rival_types: Option<AttachmentTypes>,
+    search: OwnerSearch,
+    replies: Option<LiveReplies>,
+    /// `None` if CloudFormation found it.
+    observation: Option<LiveObservation>,
+}
+
+impl Unexplained {
+    pub fn in_record(
+        holder: Declaration,
+        mut additions: Vec<Addition>,
+        replies: Option<LiveReplies>,
+        siblings: &Siblings,
+    ) -> Self {
+        let declarations = siblings.index.possibly_on(&targets(&holder, replies.as_ref()));
+        let is_unknown =
+            declarations.iter().any(|sibling| live::holds_unknown(&sibling.properties));
+        let unfinished =
+            siblings.declared.failure.clone().filter(|_| is_unknown).map(Unverified::Failed);
+        let search = OwnerSearch { declarations, unfinished, ..OwnerSearch::default() };
+        let owners = Owners::new(&holder, [&search], replies.as_ref());
+        additions.retain(|addition| !owners.is_declared(addition));
+        Self {
+            holder: Arc::new(holder),
+            additions,
+            rival_types: None,
+            search,
+            replies,
+            observation: None,
+        }
+    }
+
+    pub fn in_read(mut observation: LiveObservation, comparison: &LiveComparison) -> Self {
+        let holder = observation.declared.clone();
+        let differences = &comparison.differences;
+        let is_edited =
+            !differences.is_empty() && !comparison.is_absent && comparison.overwritten_by.is_none();
+        let policy_reader = live::attaching(&holder.resource_type)
+            .filter(|_| live::is_policy_type(&holder.resource_type));
+        Self {
+            additions: differences
+                .iter()
+                .filter_map(|difference| Addition::of(&holder, difference))
+                .chain(
+                    observation
+                        .replies
+                        .iter()
+                        .flat_map(|replies| Addition::possibly_overwritten(&holder, replies)),
+                )
+                .collect(),
+            rival_types: policy_reader.filter(|_| is_edited).map(|reader| reader.attachments()),
+            holder,
+            search: std::mem::take(&mut observation.owners),
+            replies: observation.replies.clone().ok(),
+            observation: Some(observation),
+        }
+    }
+
+    /// A live read vouches for what the resource's record shows, so it waits for that search too.
+    pub fn beside(mut self, of_records: &[Self]) -> Self {
+        let own =
+            of_records.iter().find(|record| record.holder.logical_id == self.holder.logical_id);
+        self.additions.extend(own.iter().flat_map(|record| record.additions.iter().cloned()));
+        self
+    }
+
+    fn types(&self) -> Vec<AttachmentTypes> {
+        let of_additions = self.additions.iter().map(Addition::owner_types);
+        of_additions.chain(self.rival_types).filter(|types| !types.is_empty()).unique().collect()
+    }
+
+    fn keys(&self) -> impl Iterator<Item = (ResourceId, Vec<String>)> {
+        let keys =
+            self.additions.iter().map(Addition::key).chain(self.rival_types.map(|_| Vec::new()));
+        keys.map(|key| (resource_id(&self.holder), key))
+    }
+
+    fn look_up(&self, indexes: &[Arc<RegionIndex>], search: &mut OwnerSearch) {
+        let targets = targets(&self.holder, self.replies.as_ref());
+        let lacks_id = lacks_id(&self.holder, self.replies.as_ref());
+        for index in indexes {
+            let alike = self.additions.iter().filter_map(|addition| match lacks_id {
+                true => index.settled.any_like(addition),
+                false => index.settled.untargeted_like(addition),
+            });
+            search.declarations.extend(index.settled.on(&targets).chain(alike));
+            search.deploying.extend(index.deploying.possibly_on(&targets));
+        }
+    }
+
+    fn event(&self, search: OwnerSearch) -> Event {
+        let Declaration { stack, logical_id, .. } = &*self.holder;
+        match self.observation.clone() {
+            Some(observation) => Event::ReadLive(
+                stack.clone(),
+                Arc::new(LiveObservation { owners: search, ..observation }),
+            ),
+            None => Event::OwnersSearched {
+                stack: stack.clone(),
+                logical_id: logical_id.clone(),
+                search,
+            },
+        }
+    }
+}
+
+fn resource_id(holder: &Declaration) -> ResourceId {
+    ResourceId { stack: holder.stack.clone(), logical_id: holder.logical_id.clone() }
+}
+
+/// The resource as its record declares it, and the additions in that record, if there are any.
+pub(super) fn recorded_additions(
+    stack: &StackId,
+    resource: &ObservedResource,
+) -> Option<(Declaration, Vec<Addition>)> {
+    let record = resource.record.as_ref().filter(|_| may_have_additions(resource))?;
+    let holder = live::declaration(stack, resource, live::recorded_properties(resource));
+    let additions = Addition::in_record(&holder, record);
+    (!additions.is_empty()).then_some((holder, additions))
+}
+
+/// Says that a search is under way, unless an earlier one has covered the record's additions.
+pub(super) fn announce(context: &EngineContext, stack: &StackId, resource: &ObservedResource) {
+    let Some((holder, additions)) = recorded_additions(stack, resource) else { return };
+    let is_searched = |addition: &Addition| {
+        context.inspections.searched.lock().contains(&(resource_id(&holder), addition.key()))
+    };
+    if !additions.iter().all(is_searched) {
+        context.emit(unfinished(&holder, Unverified::Searching));
+    }
+}
+
+pub(super) fn give_up(
+    context: &EngineContext,
+    stack: &StackId,
+    resource: &ObservedResource,
+    failure: &Failure,
+) {
+    if let Some((holder, _)) = recorded_additions(stack, resource) {
+        context.emit(unfinished(&holder, Unverified::Failed(failure.clone())));
+    }
+}
+
+fn unfinished(holder: &Declaration, why: Unverified) -> Event {
+    let ResourceId { stack, logical_id } = resource_id(holder);
+    Event::OwnersSearched {
+        stack,
+        logical_id,
+        search: OwnerSearch { unfinished: Some(why), ..OwnerSearch::default() },
+    }
 }
 
 impl Inspector<'_> {
-    /// Adds the stack's custom resources, and the resources of these types in all other stacks.
-    pub(super) async fn search(
-        &self,
-        resource: &Declaration,
-        types: &BTreeSet<&str>,
-        search: &mut OwnerSearch,
-    ) {
-        let custom = self.resources.iter().filter(|it| is_custom_type(&it.resource_type));
-        let custom = self.declarations(&self.client, self.stack, custom.collect()).await;
-        search.declarations.extend(custom.resources);
+    /// Emits the observation with every resource that concerns it. No index from before `since` is
+    /// used.
+    pub(super) async fn find_owners(&self, mut unexplained: Unexplained, since: Moment) {
+        let (caches, mut search) = (&self.context.inspections, unexplained.search.clone());
+        let types = unexplained.types();
+        // A search may read every stack, and the user must not wait for that to see the finding.
+        if !types.is_empty() && unexplained.keys().any(|key| !caches.searched.lock().contains(&key))
+        {
+            let unfinished = Some(Unverified::Searching);
+            self.context.emit(unexplained.event(OwnerSearch { unfinished, ..search.clone() }));
+        }
+        if !unexplained.additions.is_empty() {
+            let Self { client, inspection, .. } = self;
+            let others = inspection
+                .resources
+                .iter()
+                .filter(|resource| types::may_add_to_others(&resource.resource_type));
+            search.declarations.extend(
+                self.declarations(client, &inspection.stack, others.collect()).await.iter(),
+            );
+        }
+        let mut has_recent_deployment = false;
+        for types in types {
+            let indexes = self.indexes(types, since, &mut search).await;
+            has_recent_deployment |= indexes.iter().any(|index| index.has_recent_deployment);
+            unexplained.look_up(&indexes, &mut search);
+        }
+        // The deployment may have removed the addition, and its owner, between the read and the
+        // search.
+        if let Some(observation) =
+            unexplained.observation.as_mut().filter(|_| has_recent_deployment)
+        {
+            self.read_again(observation).await;
+        }
+        if search.unfinished.is_none() {
+            caches.searched.lock().extend(unexplained.keys());
+        }
+        self.context.emit(unexplained.event(search));
+    }
 
-        // IAM is global, so a stack of any region can declare a policy on a role.
-        let is_global = types.iter().any(|it| it.starts_with("AWS::IAM::"));
-        let level = match self.priority.level() {
-            PriorityLevel::Interactive => PriorityLevel::Normal,
-            _ => PriorityLevel::Background,
-        };
+    /// One for each region in which a stack can declare these types on a resource of this one. A
+    /// failure in a region that is in scope leaves the search unfinished.
+    async fn indexes(
+        &self,
+        types: AttachmentTypes,
+        since: Moment,
+        search: &mut OwnerSearch,
+    ) -> Vec<Arc<RegionIndex>> {
         let own = self.client.scope();
-        let mut clients = self.context.clients_in(&own.account, &WorkPriority::new(level));
-        clients.retain(|client| !types.is_empty() && (is_global || client.scope() == own));
-        if is_global && self.context.settings.regions != Regions::All {
-            search.only_regions =
-                Some(clients.iter().map(|it| it.scope().region.clone()).collect());
+        let crosses_regions = types.iter().any(|name| types::crosses_regions(name));
+        let mut clients =
+            self.context.clients_in(&own.account, &WorkPriority::new(PriorityLevel::Normal));
+        clients.retain(|client| crosses_regions || client.scope() == own);
+        let in_scope = clients.len();
+        if crosses_regions && self.context.settings.regions != Regions::All {
+            let reached = clients.iter().map(|client| client.scope().region.clone()).collect_vec();
+            match self.other_regions(reached).await {
+                Ok(regions) => {
+                    clients.extend(regions.iter().map(|name| self.client.in_region(name)))
+                }
+                Err(unread) => search.unread = Some(unread),
+            }
         }
-        for client in &clients {
-            self.search_region(client, types, search).await;
+        let indexes = join_all(clients.iter().map(|client| self.index(client, types, since))).await;
+        for (position, index) in indexes.iter().enumerate() {
+            let Some(failure) = index.failure.clone() else { continue };
+            if position < in_scope {
+                search.unfinished.get_or_insert(Unverified::Failed(failure));
+            } else {
+                search.unread.get_or_insert(UnreadStacks::Failed(failure));
+            }
         }
-        search.declarations.retain(|other| live::may_concern(other, resource));
+        indexes
     }
 
-    async fn search_region(
+    /// The account's enabled regions, without those that have been `reached`.
+    async fn other_regions(&self, reached: Vec<Arc<str>>) -> Result<Vec<Arc<str>>, UnreadStacks> {
+        if !self.context.settings.searches_every_region {
+            return Err(UnreadStacks::Outside(reached));
+        }
+        let (cache, account) = (&self.context.inspections.regions, &self.client.scope().account);
+        let call = Box::pin(self.client.enabled_regions());
+        let reply =
+            cache.get(account.clone(), self.inspection.ticket.since, Result::is_ok, call).await;
+        let mut regions = reply.map_err(|failure| {
+            UnreadStacks::Failed(may_declare("A stack in another region", failure))
+        })?;
+        regions.retain(|region| !reached.contains(region));
+        Ok(regions)
+    }
+
+    async fn index(
         &self,
         client: &AwsClient,
-        types: &BTreeSet<&str>,
-        search: &mut OwnerSearch,
-    ) {
-        let cache = &self.context.inspections.stack_lists;
-        let listed = cache.get(client.scope().clone(), self.since, |_| false, list(client)).await;
-        let Ok(listed) = listed else { return search.listing_failed = true };
-        let others =
-            listed.iter().filter(|(id, it)| id != self.stack && !it.state.has_nothing_live());
-        let (mut stacks, unselected): (Vec<_>, Vec<_>) =
-            others.partition(|(id, _)| self.context.listing(id).is_some());
-        if self.context.settings.live.is_deep() || unselected.len() <= MAX_UNSELECTED_STACKS {
-            stacks.extend(unselected);
-        } else {
-            search.unread_stacks += unselected.len();
+        types: AttachmentTypes,
+        since: Moment,
+    ) -> Arc<RegionIndex> {
+        let (caches, scope) = (&self.context.inspections, client.scope());
+        if self.priority.level() != PriorityLevel::Interactive {
+            caches.checks_in(scope.clone()).wait().await;
         }
-        let reads: Vec<_> =
-            stacks.into_iter().map(|(id, it)| self.search_stack(client, id, it, types)).collect();
+        let build = Box::pin(async { Arc::new(self.build_index(client, types).await) });
+        caches.indexes.get((scope.clone(), types), since, |_| false, build).await
+    }
+
+    async fn build_index(&self, client: &AwsClient, types: AttachmentTypes) -> RegionIndex {
+        let mut index = RegionIndex::default();
+        let stacks = match list(client).await {
+            Ok(stacks) => stacks,
+            Err(failure) => {
+                index.failure =
+                    Some(may_declare(&format!("A stack in {}", client.scope()), failure));
+                return index;
+            }
+        };
+        let is_recent = |at| self.context.now().duration_since(at) < RECENT;
+        index.has_recent_deployment = stacks.iter().any(|StackRow { listing, .. }| {
+            listing.state.is_deploying() || listing.deployed_at.is_some_and(is_recent)
+        });
+        let existing = stacks.iter().filter(|row| !row.listing.state.has_no_resources());
+        let reads = existing
+            .map(|row| async move { (row, self.read_stack(client, row, types).await) })
+            .collect_vec();
         let mut reads = stream::iter(reads).buffered(STACKS_AT_ONCE);
-        while let Some((declarations, is_complete)) = reads.next().await {
-            search.declarations.extend(declarations);
-            search.unread_stacks += usize::from(!is_complete);
+        while let Some((row, StackAttachments { deployed, in_template, failure })) =
+            reads.next().await
+        {
+            match row.listing.state.is_deploying() {
+                true => index.deploying.extend(deployed),
+                false => index.settled.extend(deployed),
+            }
+            index.deploying.extend(in_template);
+            let failure = failure
+                .map(|failure| may_declare(&format!("The stack {}", row.id.name()), failure));
+            index.failure = index.failure.take().or(failure);
         }
+        index
     }
 
-    /// The stack's resources of these types, and whether it is certain what they declare.
-    async fn search_stack(
+    async fn read_stack(
         &self,
         client: &AwsClient,
-        id: &StackId,
-        summary: &StackSummary,
-        types: &BTreeSet<&str>,
-    ) -> (Vec<Arc<Declaration>>, bool) {
-        let is_deploying = summary.state.is_deploying();
+        row: &StackRow,
+        types: AttachmentTypes,
+    ) -> StackAttachments {
+        let StackRow { id, listing } = row;
         let is_current = |known: &Attachments| {
-            known.as_ref().is_ok_and(|(_, at)| !is_deploying && Some(*at) > summary.deployed_at)
+            known.resources.is_ok() && listing.has_deployment_of(&known.listing)
         };
-        let read = async { client.inventory(id).await.map(|(it, at)| (attachments(&it), at)) };
-        let cache = &self.context.inspections.attachments;
-        let Ok((resources, _)) = cache.get(id.clone(), self.since, is_current, read).await else {
-            return (Vec::new(), false);
+        let read = async {
+            let inventory = client.inventory(id).await;
+            Attachments::new(
+                listing,
+                inventory.as_ref().map(|(resources, _)| &resources[..]).map_err(Failure::clone),
+            )
         };
-        let wanted = resources.iter().filter(|it| types.contains(it.resource_type.as_str()));
-        let declarations = self.declarations(client, id, wanted.collect()).await.resources;
-        let is_complete =
-            !is_deploying && !declarations.iter().any(|it| live::has_unknown_target(it));
-        (declarations, is_complete)
+        let attachments = self
+            .context
+            .inspections
+            .attachments
+            .get(id.clone(), Moment::now(), is_current, read)
+            .await;
+        let resources = match attachments.resources {
+            Ok(resources) => resources,
+            Err(failure) => {
+                let may_have_them = self.may_have_types(client, id, types).await;
+                return StackAttachments {
+                    failure: may_have_them.then_some(failure),
+                    ..<_>::default()
+                };
+            }
+        };
+        let wanted =
+            resources.iter().filter(|resource| types.contains(&resource.resource_type.as_str()));
+        let deployed = self.declarations(client, id, wanted.collect()).await;
+        let mut found = StackAttachments {
+            deployed: deployed.iter().collect(),
+            in_template: Vec::new(),
+            failure: deployed.failure.clone(),
+        };
+        if listing.state.is_deploying() || listing.state.has_failed() {
+            match self.declarations_in_template(client, id, types).await {
+                Ok(declarations) => found.in_template = declarations,
+                Err(failure) => found.failure = Some(failure),
+            }
+        }
+        if listing.state.has_failed() {
+            // The state can last, so a value that the template leaves unknown must not outweigh a
+            // known one.
+            found.in_template.retain(|intended| {
+                !live::holds_unknown(&intended.properties)
+                    || found.deployed.iter().all(|known| known.logical_id != intended.logical_id)
+            });
+        }
+        found
     }
 }
 
-async fn list(client: &AwsClient) -> StackList {
+fn may_declare(who: &str, Failure { cause, message }: Failure) -> Failure {
+    Failure::new(cause, format!("{who} may declare it, and could not be read. {message}"))
+}
+
+async fn list(client: &AwsClient) -> Result<Vec<StackRow>, Failure> {
     let mut stacks = Vec::new();
-    let take = |rows: Vec<StackRow>| stacks.extend(rows.into_iter().map(|it| (it.id, it.listing)));
-    client.list_stacks(false, None, take).await?;
-    Ok(stacks.into())
+    client.list_stacks(false, None, |rows| stacks.extend(rows)).await?;
+    Ok(stacks)
 }

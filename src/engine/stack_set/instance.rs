@@ -9,7 +9,7 @@ use crate::engine::context::EngineContext;
 use crate::engine::load;
 use crate::engine::stack_set_registry::KnownStackSet;
 use crate::model::{
-    Cause, DriftStatus, Event, Failure, Instance, Inventory, ObservedResource, ScanStep,
+    About, Cause, DriftStatus, Event, Failure, Instance, Inventory, ObservedResource, ScanStep,
     ScanStepKind, ScanStepState, StackId,
 };
 
@@ -20,25 +20,32 @@ pub(in crate::engine) async fn read_instance(
     priority: &WorkPriority,
 ) -> Result<Inventory, Failure> {
     let set = context.stack_sets.get(&instance.stack_set)?;
-    let note = |label: String, note: String| {
-        context
-            .report(ScanStep { kind: ScanStepKind::Accounts, label }, ScanStepState::Noted(note));
-    };
-    if let Ok(scheduler) = context.scheduler(id).await {
+
+    let scheduler = context.scheduler(id).await;
+    context.stack_sets.note_access(id, scheduler.as_ref().err().cloned());
+    if let Ok(scheduler) = scheduler {
         let client = scheduler.client(priority);
         match context.refresh_stack(&client, id).await {
             Ok(_) => {
                 if instance.has_succeeded()
-                    && let Err(failure) = compare(context, &client, id, &set).await
+                    && let Err(failure) = compare(context, &client, id, &set, priority).await
                 {
-                    let what = "Its template was not compared with the StackSet's";
-                    note(instance.scope.to_string(), format!("{what}. {failure}"));
+                    let message =
+                        format!("Its template was not compared with the StackSet's. {failure}");
+                    let inventory = load::read_stack(context, id, priority).await?;
+                    context.emit(Event::Loaded(id.clone(), Ok(inventory)));
+                    return Err(Failure::new(failure.cause, message));
                 }
                 return load::read_stack(context, id, priority).await;
             }
             Err(failure) if is_access_failure(&failure) => {
-                let label = instance.scope.account.to_string();
-                note(label, format!("Its instances show differences only. {failure}"));
+                let about = About::Account(instance.scope.account.clone());
+                let note = format!("Its instances show differences only. {failure}");
+                context.report(
+                    ScanStep { kind: ScanStepKind::Accounts, about },
+                    ScanStepState::Noted(note),
+                );
+                context.stack_sets.note_access(id, Some(failure));
             }
             // For a failed instance, the StackSet's reason is more useful than "stack not found".
             Err(_) if !instance.has_succeeded() => {}
@@ -96,14 +103,40 @@ async fn compare(
     client: &AwsClient,
     id: &StackId,
     set: &KnownStackSet,
+    priority: &WorkPriority,
 ) -> Result<(), Failure> {
     if let Some(intended) = &set.template
         && let Some(deployed) = client.original_template(id).await?
     {
-        let diverged = !same_template(intended, &deployed);
+        let diverged = !same_template(intended, &deployed)
+            || has_other_parameters(client, id, set, priority).await?;
         context.emit(Event::Compared { stack: id.clone(), diverged });
     }
     Ok(())
+}
+
+async fn has_other_parameters(
+    client: &AwsClient,
+    id: &StackId,
+    set: &KnownStackSet,
+    priority: &WorkPriority,
+) -> Result<bool, Failure> {
+    if set.parameters.is_empty() {
+        return Ok(false);
+    }
+    let mut deployed = client.stack_parameters(id).await?;
+    // AWS trims the elements of a list.
+    let is_same =
+        |one: &str, other: &str| one.split(',').map(str::trim).eq(other.split(',').map(str::trim));
+    deployed.retain(|key, value| set.parameters.get(key).is_some_and(|own| !is_same(own, value)));
+    if deployed.is_empty() {
+        return Ok(false);
+    }
+    let overrides =
+        set.client.with(priority).parameter_overrides(&set.summary, client.scope()).await?;
+    Ok(deployed
+        .iter()
+        .any(|(key, value)| overrides.get(key).is_none_or(|given| !is_same(given, value))))
 }
 
 fn same_template(one: &str, other: &str) -> bool {

@@ -1,18 +1,19 @@
 //! Lists the StackSets of each profile's own account: its own, and those delegated to it.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use futures_util::future::join_all;
 use indexmap::IndexSet;
 
-use crate::aws::Locked;
+use crate::aws::{AwsClient, Locked, PriorityLevel, WorkPriority};
 use crate::engine::connect::ProfileAccount;
 use crate::engine::context::EngineContext;
 use crate::engine::selection::unmatched;
 use crate::model::{
-    CallAs, Cause, Event, Failure, ScanStep, ScanStepKind, ScanStepState, Scope, StackSetId,
-    StackSetSummary, wildcard,
+    About, CallAs, Cause, DriftStatus, Event, Failure, ScanStep, ScanStepKind, ScanStepState,
+    Scope, StackSetId, StackSetSummary, wildcard,
 };
+use crate::text;
 
 struct StackSetListing<'a> {
     context: &'a EngineContext,
@@ -40,10 +41,46 @@ pub(in crate::engine) async fn list(context: &EngineContext) -> Vec<StackSetId> 
             true => ScanStepState::Done,
             false => ScanStepState::Failed(unmatched(pattern, "StackSet", &seen.names)),
         };
-        let label = format!("--stack-set {pattern}");
-        context.report(ScanStep { kind: ScanStepKind::Selection, label }, state);
+        let about = About::SelectedName(format!("--stack-set {pattern}"));
+        context.report(ScanStep { kind: ScanStepKind::Selection, about }, state);
     }
     seen.chosen.into_iter().collect()
+}
+
+/// For a scan that selects none: notes how many there are, and how many AWS last called drifted.
+pub(in crate::engine) async fn count_left_out(context: &EngineContext) {
+    let (sets, unlisted) = (Locked::new(HashMap::new()), Locked::new(None));
+    let take = |page: Vec<StackSetSummary>| {
+        sets.lock().extend(page.into_iter().map(|set| (set.id, set.drift)))
+    };
+    let list_in = async |client: AwsClient| {
+        let own = client.list_stack_sets(CallAs::Own, take).await;
+        let delegated = client.list_stack_sets(CallAs::DelegatedAdmin, take).await;
+        if let ScanStepState::Failed(failure) = conclusion(own, delegated) {
+            *unlisted.lock() = Some(failure);
+        }
+    };
+    let connections =
+        context.profiles.iter().filter_map(|profile| Some((profile, profile.connection()?)));
+    let clients = connections.flat_map(|(profile, connection)| {
+        connection.scopes().map(|scope| profile.login.client(scope))
+    });
+    let priority = WorkPriority::new(PriorityLevel::Normal);
+    let listings: Vec<_> = clients.map(|client| list_in(client.with(&priority))).collect();
+    join_all(listings).await;
+
+    let sets = sets.lock();
+    let drifted = sets.values().filter(|&&drift| drift == DriftStatus::Drifted).count();
+    let note = match unlisted.lock().take() {
+        Some(failure) => format!("None was checked, and they could not be counted. {failure}"),
+        None if sets.is_empty() => return,
+        None => format!(
+            "This scan left out {}, of which AWS last called {drifted} drifted. To check them, add --stack-set '*'.",
+            text::count(sets.len(), "StackSet")
+        ),
+    };
+    let step = ScanStep { kind: ScanStepKind::Report, about: About::Named("StackSets".to_owned()) };
+    context.report(step, ScanStepState::Noted(note));
 }
 
 fn selects(pattern: &str, id: &StackSetId) -> bool {
@@ -61,7 +98,7 @@ impl StackSetListing<'_> {
         if !self.seen.lock().scopes.insert(scope.clone()) {
             return;
         }
-        let step = ScanStep { kind: ScanStepKind::StackSets, label: scope.to_string() };
+        let step = ScanStep { kind: ScanStepKind::StackSets, about: About::Scope(scope.clone()) };
         self.context.report(step.clone(), ScanStepState::Loading);
         let client = profile.login.client(scope);
         let take = |page| {

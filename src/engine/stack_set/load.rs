@@ -8,7 +8,7 @@ use crate::engine::context::EngineContext;
 use crate::engine::organization;
 use crate::engine::stack_set_registry::KnownStackSet;
 use crate::model::{
-    DriftStatus, Event, Failure, Instance, Operation, RunCounts, ScanStep, ScanStepKind,
+    About, DriftStatus, Event, Failure, Instance, Operation, RunCounts, ScanStep, ScanStepKind,
     ScanStepState, Scope, StackSetId,
 };
 
@@ -63,8 +63,10 @@ async fn read_details(
     }
 
     let mut operations = operations?;
-    let StackSetDescription { summary, mut details, template } = description?;
-    context.stack_sets.update(id, |known| known.template = template.map(Arc::from));
+    let StackSetDescription { summary, mut details, template, parameters } = description?;
+    context.stack_sets.update(id, |known| {
+        (known.template, known.parameters) = (template.map(Arc::from), parameters.into())
+    });
     operations.truncate(OPERATIONS_KEPT);
     details.operations = operations;
     context.emit(Event::StackSets(vec![summary]));
@@ -97,10 +99,10 @@ async fn unchecked_instances(
     if !status.is_ok_and(|status| status.counts.is_some_and(checked_all)) {
         return Err(failure);
     }
-    let label = format!("StackSet {}", set.summary.id.name());
+    let about = About::StackSet(set.summary.id.name().into());
     let note =
         format!("Its drift run had no failures, but the details could not be read. {failure}");
-    context.report(ScanStep { kind: ScanStepKind::StackSets, label }, ScanStepState::Noted(note));
+    context.report(ScanStep { kind: ScanStepKind::StackSets, about }, ScanStepState::Noted(note));
     Ok(HashMap::new())
 }
 
@@ -147,7 +149,7 @@ async fn name_accounts(context: &EngineContext, set: &KnownStackSet) {
             Ok(members) => organization::publish(context, &set.client, &members).await,
             Err(failure) => {
                 let mut step = profile.login.step(ScanStepKind::Accounts);
-                step.label = format!("account names for {}", step.label);
+                step.about = About::Named(format!("account names for {}", step.about));
                 let note = format!("Accounts are shown by number. {failure}");
                 context.report(step, ScanStepState::Noted(note));
             }

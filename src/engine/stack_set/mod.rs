@@ -1,6 +1,7 @@
 //! StackSets: listing them, reading their instances, and their drift runs.
 
 mod instance;
+mod instances;
 mod listing;
 mod load;
 mod run;
@@ -9,7 +10,8 @@ mod verify;
 use std::sync::Arc;
 
 pub(super) use self::instance::read_instance;
-pub(super) use self::listing::list;
+pub(super) use self::instances::read_instances;
+pub(super) use self::listing::{count_left_out, list};
 pub(super) use self::load::read;
 pub(super) use self::run::run;
 use super::context::{EngineContext, TaskKey};
@@ -34,6 +36,17 @@ pub(super) fn open(context: &Arc<EngineContext>, id: StackSetId) {
 /// Follows the operation to `join`, or else starts or joins whatever run it can.
 pub(super) fn start_run(context: &Arc<EngineContext>, id: StackSetId, join: Option<String>) {
     context.start(TaskKey::Run(id.clone()), PriorityLevel::Normal, |context, _| {
-        run(context, id, join)
+        let is_check = join.is_none() && context.settings.live_reads;
+        let ended = run(context.clone(), id.clone(), join);
+        async move {
+            let ended = ended.await;
+            if is_check && matches!(&ended, Event::Running(_, run) if run.failure().is_none()) {
+                return instances::read_until_stopped(&context, id, ended).await;
+            }
+            for instance in context.stack_sets.opened_instances(&id) {
+                super::load::start(&context, instance, PriorityLevel::Normal);
+            }
+            ended
+        }
     });
 }

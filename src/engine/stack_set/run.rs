@@ -12,7 +12,7 @@ use crate::aws::{AwsClient, OperationStatus, PriorityLevel, WorkPriority};
 use crate::engine::context::EngineContext;
 use crate::engine::stack_set_registry::KnownStackSet;
 use crate::model::{
-    Cause, DriftStatus, Event, Failure, Operation, Run, RunCounts, RunState, ScanStep,
+    About, Cause, DriftStatus, Event, Failure, Operation, Run, RunCounts, RunState, ScanStep,
     ScanStepKind, ScanStepState, StackSetId,
 };
 
@@ -55,9 +55,7 @@ pub(in crate::engine) fn run(
             Err(_) => outcome,
         };
         context.emit(Event::StackSetLoaded(id.clone(), read));
-        for instance in context.stack_sets.opened_instances(&id) {
-            crate::engine::load::start(&context, instance, PriorityLevel::Normal);
-        }
+
         run.state = outcome.map_or_else(RunState::Failed, |()| RunState::Succeeded);
         Event::Running(id, run)
     }
@@ -163,7 +161,7 @@ impl RunMonitor<'_> {
     /// Whether or not the stop succeeds, the run is followed to its end.
     async fn stop(&mut self, operation: &str) {
         let summary = &self.set.summary;
-        let label = format!("stopping {}", summary.id.name());
+        let about = About::StackSet(summary.id.name().into());
         let stopped = self
             .client
             .with(&WorkPriority::new(PriorityLevel::Interactive))
@@ -176,7 +174,7 @@ impl RunMonitor<'_> {
             }
             Err(failure) => ScanStepState::Noted(format!("The drift run goes on. {failure}")),
         };
-        self.context.report(ScanStep { kind: ScanStepKind::StackSets, label }, state);
+        self.context.report(ScanStep { kind: ScanStepKind::Stop, about }, state);
     }
 
     /// Emits the run's state if it has changed, and returns whether it has.

@@ -13,17 +13,19 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::drifted_value::{self, DriftedValue, DriftedValues, PropertyValue, leaves};
+use crate::assess::Doubt;
+use crate::mask;
 use crate::model::{
-    Finding, FindingSource, PropertyPath, Resource, Segment, Severity, Subject, Verdict,
+    Finding, PropertyPath, Resource, Segment, Severity, Source, Stack, Subject, Verdict,
 };
 use crate::template::{EditOperation, Template, TemplateEdit, is_function};
-use crate::triage::mask;
 pub use origin::SkipReason;
 use origin::{ResourceDefinition, TemplateLocation};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct CodifyOptions {
-    /// Show the template's own secrets as context. A live secret is never written, even so.
+    /// Show the template's own secrets as context, and write the values of variables and
+    /// parameters. A live secret is never written, even so.
     pub reveal: bool,
     /// Also write what looks like a false alarm.
     pub suspect: bool,
@@ -66,6 +68,7 @@ impl CodifiedValue {
                 Err(
                     reason @ (SkipReason::Suspect(_)
                     | SkipReason::Critical
+                    | SkipReason::Doubtful(_)
                     | SkipReason::NeedsResource(_)),
                 ),
                 ..,
@@ -96,23 +99,28 @@ pub fn patch_warnings(outcomes: &[CodifiedValue]) -> impl Iterator<Item = String
 pub struct TemplatePatch<'a> {
     pub outcomes: Vec<CodifiedValue>,
     original: &'a Template,
+    stack: &'a Stack,
     /// The text with all edits so far.
     patched: String,
     secret_lines: HashSet<&'a str>,
+    variable_lines: HashSet<&'a str>,
     options: CodifyOptions,
 }
 
 impl<'a> TemplatePatch<'a> {
     pub fn new<'r>(
         template: &'a Template,
+        stack: &'a Stack,
         resources: impl IntoIterator<Item = &'r Resource>,
         options: CodifyOptions,
     ) -> Self {
         let mut codified = Self {
             outcomes: Vec::new(),
             original: template,
+            stack,
             patched: template.text().to_owned(),
             secret_lines: if options.reveal { HashSet::new() } else { template.secret_lines() },
+            variable_lines: if options.reveal { HashSet::new() } else { template.variable_lines() },
             options,
         };
         resources.into_iter().for_each(|resource| codified.add(resource));
@@ -125,7 +133,7 @@ impl<'a> TemplatePatch<'a> {
     }
 
     fn patch_to(&self, edited: &str, file: &str) -> Option<String> {
-        patch::unified(self.original.text(), edited, file, &self.secret_lines)
+        patch::unified(self.original.text(), edited, file, &self.secret_lines, &self.variable_lines)
     }
 
     fn add(&mut self, resource: &Resource) {
@@ -152,7 +160,7 @@ impl<'a> TemplatePatch<'a> {
             result: Err(reason),
         };
         for (it, edit) in drift.values.iter().zip(edits) {
-            let shown = |side: &PropertyValue| Some(self.shown(it, side.value.as_ref()?));
+            let shown = |side: &PropertyValue| Some(self.shown(resource, it, side.value.as_ref()?));
             let is_critical = it.finding.severity == Severity::Critical;
             let outcome = CodifiedValue {
                 logical_id: resource.logical_id.clone(),
@@ -210,6 +218,15 @@ impl<'a> TemplatePatch<'a> {
     }
 
     fn plan(&self, resource: &Resource, drift: &DriftedValues, it: &DriftedValue) -> PlannedValue {
+        if let Some(mistake) = self.original.json_mistake() {
+            return Err(SkipReason::InvalidJson(mistake.clone()));
+        }
+        match Doubt::of(self.stack, resource, it.finding) {
+            None | Some(Doubt::Caution(_)) => {}
+            Some(doubt) => {
+                return Err(SkipReason::Doubtful(mask::text(&doubt.to_string()).into_owned()));
+            }
+        }
         if it.finding.verdict == Verdict::Suspect && !self.options.suspect {
             return Err(SkipReason::Suspect(it.finding.reason.clone().unwrap_or_default()));
         }
@@ -223,27 +240,45 @@ impl<'a> TemplatePatch<'a> {
         let live = it.actual.value.as_ref();
         let live = live.map(|value| writable(it.finding, it.path(), value)).transpose();
         // Where the value comes from is the more useful thing to say, so it comes first.
-        let (TemplateLocation { path, exists }, live) = (found?, live?);
+        let (TemplateLocation { path, written }, live) = (found?, live?);
+        if live.as_ref().is_some_and(|value| self.masked_variable(resource, it, value).is_some()) {
+            return Err(SkipReason::Variable);
+        }
         // A live read also compares with AWS's defaults. Writing one switch would unset the others.
-        if it.finding.source == FindingSource::Live && it.expected.value.is_some() && !exists {
+        if it.finding.source == Source::Live && it.expected.value.is_some() && written.is_none() {
             return Err(SkipReason::Undeclared);
         }
-        let operation = match live {
-            Some(value) if exists => EditOperation::Set(value),
-            Some(value) => EditOperation::Insert(value),
-            None if it.finding.secret && !self.options.reveal => {
+        let operation = match (live, written) {
+            (Some(value), Some(written)) => EditOperation::Set(typed_like(value, &written)),
+            (Some(value), None) => EditOperation::Insert(value),
+            (None, _) if it.finding.secret && !self.options.reveal => {
                 return Err(SkipReason::BesideSecret);
             }
-            None => EditOperation::Remove,
+            (None, _) => EditOperation::Remove,
         };
         Ok(TemplateEdit { path, operation })
     }
 
-    fn shown(&self, drifted: &DriftedValue, value: &Value) -> String {
+    /// The value with masks, if it holds that of a variable which may not be shown.
+    fn masked_variable(
+        &self,
+        resource: &Resource,
+        drifted: &DriftedValue,
+        value: &Value,
+    ) -> Option<String> {
+        let path = PropertyPath::of(drifted.path());
+        mask::variable(&resource.resource_type, &path, &drifted_value::plain_text(value))
+            .filter(|_| !self.options.reveal)
+    }
+
+    fn shown(&self, resource: &Resource, drifted: &DriftedValue, value: &Value) -> String {
         match (self.options.reveal, drifted.finding.secret) {
             (true, _) => value.to_string(),
             (false, true) => "<masked>".to_owned(),
-            (false, false) => mask::value(&PropertyPath::of(drifted.path()), value).to_string(),
+            (false, false) => {
+                let value = mask::value(&PropertyPath::of(drifted.path()), value);
+                self.masked_variable(resource, drifted, &value).unwrap_or_else(|| value.to_string())
+            }
         }
     }
 }
@@ -297,6 +332,18 @@ fn order(edit: &TemplateEdit, position: usize) -> impl Ord + use<> {
     // Several elements inserted at one index end up in reverse order, so insert the last one first.
     let sequence = if in_list { usize::MAX - position } else { position };
     (Reverse(place), is_insertion == in_list, sequence)
+}
+
+/// AWS reads some numbers and booleans as text. Where the template has one, it gets one again.
+fn typed_like(live: Value, written: &Value) -> Value {
+    let parsed = live.as_str().and_then(|text| {
+        serde_json::from_str::<Value>(text).ok().filter(|it| drifted_value::plain_text(it) == text)
+    });
+    match (written, parsed) {
+        (Value::Number(_), Some(typed @ Value::Number(_)))
+        | (Value::Bool(_), Some(typed @ Value::Bool(_))) => typed,
+        _ => live,
+    }
 }
 
 /// The live value as a template may hold it.

@@ -9,12 +9,14 @@ use serde_json::Value;
 use super::sam::SamType;
 use crate::diff;
 use crate::fix::drifted_value::{self, DriftedValue, child, lookup, plain_text};
-use crate::model::{FindingSource, Resource, ResourceStatus, Segment};
-use crate::template::{Node, NodeKind, Template};
+use crate::model::{Resource, ResourceStatus, Segment, Source};
+use crate::template::{JsonMistake, Node, NodeKind, Template};
 
 /// Why the patch does not cover a value.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum SkipReason {
+    #[error("the value of a variable or a parameter may be a secret; --show-secrets writes it")]
+    Variable,
     #[error("it comes from {what} (line {line})")]
     Source { what: String, line: usize },
     #[error("it comes from the transform {0}")]
@@ -47,8 +49,12 @@ pub enum SkipReason {
     Unlocated,
     #[error("it was deleted; remove it from the template with what refers to it, or recreate it")]
     Deleted,
-    #[error("it is critical, and --skip-critical was given")]
+    #[error("it is critical; to keep it, name its resource and do not give --skip-critical")]
     Critical,
+    #[error("it may be out of date. {0}")]
+    Doubtful(String),
+    #[error("the template has {0}")]
+    InvalidJson(JsonMistake),
     #[error("it may be part of a rename, and the other part ({0}) cannot be patched")]
     HalfOfRename(String),
     #[error("the automatic edit did not give the intended values; edit the template by hand")]
@@ -58,7 +64,7 @@ pub enum SkipReason {
 /// Refuses what a live read shows among a resource's properties, though it cannot be set there.
 pub(super) fn require_property(resource: &Resource, it: &DriftedValue) -> Result<(), SkipReason> {
     let needed = match (resource.resource_type.as_str(), it.key(0).unwrap_or_default()) {
-        _ if it.finding.source != FindingSource::Live => return Ok(()),
+        _ if it.finding.source != Source::Live => return Ok(()),
         _ if resource.drift_status() == ResourceStatus::Deleted => return Err(SkipReason::Deleted),
         ("AWS::EC2::Route", "State") => return Err(SkipReason::State),
         ("AWS::EC2::RouteTable", _) => "AWS::EC2::Route",
@@ -76,8 +82,8 @@ pub(super) fn require_property(resource: &Resource, it: &DriftedValue) -> Result
 pub(super) struct TemplateLocation {
     /// From the root of the template.
     pub path: Vec<Segment>,
-    /// If not, the path says where the value would go.
-    pub exists: bool,
+    /// What is written there. Without it, the path says where the value would go.
+    pub written: Option<Value>,
 }
 
 /// A resource's part of a template.
@@ -128,7 +134,7 @@ impl<'a> ResourceDefinition<'a> {
                 }
                 None => {}
             }
-            return Ok(TemplateLocation { path, exists: node.is_some() });
+            return Ok(TemplateLocation { path, written: node.map(Node::value) });
         }
 
         node.map(|parent| self.require_own(parent)).transpose()?;
@@ -138,7 +144,7 @@ impl<'a> ResourceDefinition<'a> {
                 Some(present) => {
                     self.require_literal(present, &Value::Null)?;
                     path.push(last.clone());
-                    return Ok(TemplateLocation { path, exists: true });
+                    return Ok(TemplateLocation { path, written: Some(present.value()) });
                 }
                 None => self.require_unmerged(parent)?,
             },
@@ -146,12 +152,12 @@ impl<'a> ResourceDefinition<'a> {
                 let lists =
                     (elements(expected, &it.expected.path), elements(actual, actual_parent));
                 path.push(Segment::Index(insertion_point(list, lists, index)));
-                return Ok(TemplateLocation { path, exists: false });
+                return Ok(TemplateLocation { path, written: None });
             }
             (_, None) => {}
         }
         path.push(last.clone());
-        Ok(TemplateLocation { path, exists: false })
+        Ok(TemplateLocation { path, written: None })
     }
 
     /// Whether the template has a map or a list where AWS may report JSON in a string.
@@ -297,7 +303,9 @@ fn counterpart(list: &Node, values: &[Value], index: usize) -> Option<usize> {
         scored.max_set_by_key(|&(_, score)| score).into_iter().exactly_one().ok().map(|it| it.0)
     };
     let value = values.get(index)?;
-    let candidate = best(nodes().map(|node| likeness(node, value)).collect())?;
+    // A function may yield no element at all, so it loses a tie.
+    let rank = |node: &Node| Some(2 * likeness(node, value)? + usize::from(node.call().is_none()));
+    let candidate = best(nodes().map(rank).collect())?;
     let node = nodes().nth(candidate)?;
     (best(values.iter().map(|value| likeness(node, value)).collect())? == index)
         .then_some(candidate)

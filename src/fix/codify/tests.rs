@@ -1,5 +1,7 @@
 //! A patch makes the template say what is live, or says why not.
 
+use std::sync::LazyLock;
+
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::json;
@@ -17,11 +19,13 @@ fn yaml(properties: &str) -> String {
     format!("{parameters}Resources:\n  It:\n    Type: {TYPE}\n    Properties:\n{properties}")
 }
 
+static STACK: LazyLock<Stack> = LazyLock::new(Stack::default);
+
 /// The patched text, the patch, and why anything was left alone.
 fn codify(text: &str, expected: Value, actual: Value) -> (String, String, Vec<String>) {
     let template = Template::parse(text).unwrap();
     let resource = drifted(TYPE, "it", expected, actual);
-    let codified = TemplatePatch::new(&template, [&resource], CodifyOptions::default());
+    let codified = TemplatePatch::new(&template, &STACK, [&resource], CodifyOptions::default());
 
     let notes = codified.outcomes.iter().filter_map(CodifiedValue::skip_message).collect();
     (codified.patched.clone(), codified.patch("t.yaml"), notes)
@@ -98,11 +102,12 @@ fn a_list_whose_order_matters_takes_the_live_order() {
         expected: expected.to_owned(),
         actual: actual.to_owned(),
     };
-    std::sync::Arc::make_mut(resource.record.as_mut().unwrap()).differences =
+    resource.comparisons[0].differences =
         vec![swapped("/Layers/0", "a", "b"), swapped("/Layers/1", "b", "a")];
     let template = Template::parse(yaml("Layers:\n  - a\n  - b")).unwrap();
     let codified = TemplatePatch::new(
         &template,
+        &STACK,
         [&judged(resource)],
         CodifyOptions { suspect: true, ..CodifyOptions::default() },
     );
@@ -121,7 +126,7 @@ fn every_real_case_is_patched_and_no_false_alarm_is() {
         let definition = json!({ "Type": resource.resource_type, "Properties": expected });
         let template =
             Template::parse(format!("{:#}", json!({ "Resources": { "It": definition } }))).unwrap();
-        let codified = TemplatePatch::new(&template, [&resource], CodifyOptions::default());
+        let codified = TemplatePatch::new(&template, &STACK, [&resource], CodifyOptions::default());
         let is_real = resource
             .findings
             .iter()
@@ -170,7 +175,7 @@ Resources:
         actual.extend(live.map(|it| (property.to_owned(), it)));
         let resource = drifted("AWS::Lambda::Function", "it", deployed.clone(), actual.into());
         let options = CodifyOptions { suspect: true, ..CodifyOptions::default() };
-        let codified = TemplatePatch::new(&template, [&resource], options);
+        let codified = TemplatePatch::new(&template, &STACK, [&resource], options);
         codified.outcomes[0].skip_message().unwrap_or_else(|| codified.patched.clone())
     };
     assert_eq!(result("MemorySize", Some(json!(512))), text.replace("256", "512"));
@@ -334,7 +339,7 @@ proptest! {
         findings.iter_mut().for_each(|finding| finding.verdict = Verdict::Real);
 
         let template = Template::parse(text.clone()).unwrap();
-        let codified = TemplatePatch::new(&template, [&resource], CodifyOptions::default());
+        let codified = TemplatePatch::new(&template, &STACK, [&resource], CodifyOptions::default());
         let patched = &codified.patched;
         let parsed = Template::parse(patched).unwrap().resource("It").unwrap().value();
         prop_assert_eq!(&parsed["Properties"], &actual, "{}\n{}\n{:?}", text, patched, codified.outcomes);

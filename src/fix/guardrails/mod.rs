@@ -10,9 +10,9 @@ use super::details::StackDetails;
 use super::{PageContext, header, service};
 use crate::model::Resource;
 use crate::model::inquiry::{StackEvent, StackSettings};
-use crate::page::{Page, PageAction, Tone};
 use crate::template::Template;
 use crate::text;
+use crate::text::page::{Page, PageAction, Tone};
 use policy::{PolicyDecision, UpdateAction};
 use retention::{Retention, RetentionPolicy};
 
@@ -28,7 +28,7 @@ pub fn page(context: &PageContext, resource: Option<&Resource>, details: &StackD
     let is_guarded = |it: &&Resource| resource.is_some() || service::is_stateful(&it.resource_type);
     let guarded = scope.iter().filter(is_guarded).collect_vec();
 
-    if let Some(resource) = resource.filter(|it| it.record.is_some()) {
+    if let Some(resource) = resource.filter(|it| !it.comparisons.is_empty()) {
         page.heading("Properties that AWS did not compare");
         if let Some(template) = details.template.or_explain(&mut page, "the template", view) {
             uncompared::describe(&mut page, template, resource);
@@ -113,7 +113,7 @@ fn summary(page: &mut Page, context: &PageContext, resource: Option<&Resource>) 
         None => page.field("Checked", Tone::Warning, "never"),
     };
     let flags = stack.flags.iter().copied().map(|flag| flag.describe());
-    for note in flags.chain(stack.error.as_deref().map(str::to_owned)) {
+    for note in flags.chain(stack.error.as_ref().map(ToString::to_string)) {
         page.field("Note", Tone::Warning, header::masked(context, &note));
     }
 }

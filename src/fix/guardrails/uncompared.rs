@@ -2,14 +2,15 @@
 
 use serde_json::Value;
 
+use crate::catalog::schema::{self, SchemaFlag};
 use crate::model::Resource;
-use crate::page::{Page, Tone};
-use crate::schema::{self, SchemaFlag};
 use crate::template::{Template, is_function};
+use crate::text::page::{Page, Tone};
 
 /// Says what AWS did not compare, or why that is not known.
 pub fn describe(page: &mut Page, template: &Template, resource: &Resource) {
-    let expected = resource.record.as_ref().and_then(|record| record.expected.as_deref());
+    let documents = resource.documents();
+    let expected = documents.expected.as_deref();
     let Some(compared) = expected.and_then(|text| serde_json::from_str::<Value>(text).ok()) else {
         page.unknown("AWS sent no expected properties, so what it compared is not known.");
         return;

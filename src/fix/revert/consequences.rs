@@ -7,7 +7,7 @@ use crate::fix::guardrails::retention::{Retention, RetentionPolicy};
 use crate::fix::service;
 use crate::model::ResourceStatus;
 use crate::model::inquiry::{ChangeAction, ChangeSet, ResourceChange};
-use crate::page::Page;
+use crate::text::page::Page;
 
 impl RevertPreview<'_> {
     pub(super) fn consequences(

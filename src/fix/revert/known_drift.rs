@@ -5,7 +5,7 @@ use super::{PreviewItem, RevertPreview};
 use crate::fix::PageContext;
 use crate::model::inquiry::{ChangeAction, ChangeSet, PropertyChange, ResourceChange};
 use crate::model::{Acceptance, Finding, PropertyPath, Stack, Verdict};
-use crate::page::{Page, Tone};
+use crate::text::page::{Page, Tone};
 
 impl RevertPreview<'_> {
     pub(super) fn accepted(&self, page: &mut Page, items: &[PreviewItem]) {

@@ -16,8 +16,8 @@ use crate::model::inquiry::{
     ChangeAction, ChangeSet, PropertyChange, ResourceChange, StackChanges,
 };
 use crate::model::{Resource, Stack, StackId};
-use crate::page::{Page, PageAction, Tone};
 use crate::text;
+use crate::text::page::{Page, PageAction, Tone};
 
 /// What to ask before the preview, which creates something in the account.
 pub fn revert_question(stack: &Stack) -> String {

@@ -1,10 +1,10 @@
 //! A change set's before and after values, masked.
 
 use crate::fix::drifted_value::{leaves, parse_reported, plain_text};
+use crate::mask;
 use crate::model::inquiry::PropertyChange;
 use crate::model::{Finding, Resource, Verdict};
-use crate::page::{Page, Tone};
-use crate::triage::mask;
+use crate::text::page::{Page, Tone};
 
 /// Longer values, taken together, each get a line of their own.
 const SIDE_BY_SIDE: usize = 48;
@@ -23,7 +23,11 @@ pub(super) fn show(
         None => "(absent)".to_owned(),
         Some(value) if reveal => value.clone(),
         Some(value) if secret || is_nameless(change, value, resource) => "<masked>".to_owned(),
-        Some(value) => plain_text(&mask::value(&change.path, &parse_reported(value))),
+        Some(value) => {
+            let value = plain_text(&mask::value(&change.path, &parse_reported(value)));
+            let resource_type = resource.map_or("", |resource| &resource.resource_type);
+            mask::variable(resource_type, &change.path, &value).unwrap_or(value)
+        }
     };
     let (before, after) = (value(&change.before), value(&change.after));
     let path = (Tone::Plain, format!("{}  ", mask::path(&change.path)));
@@ -72,9 +76,11 @@ pub(super) fn is_equivalent(change: &PropertyChange, resource: Option<&Resource>
 /// So it is shown only if the drift record, which has both, shows it too.
 fn is_nameless(change: &PropertyChange, value: &str, resource: Option<&Resource>) -> bool {
     let shown_by_record = || {
-        let record = resource.and_then(|resource| mask::resource(resource).record);
-        let mut documents = record.iter().flat_map(|it| [&it.expected, &it.actual]).flatten();
-        documents.any(|it| leaves(&parse_reported(it)).iter().any(|(_, leaf)| leaf == value))
+        let documents =
+            resource.map(|resource| mask::resource(resource).documents()).unwrap_or_default();
+        documents
+            .iter()
+            .any(|document| leaves(&parse_reported(document)).iter().any(|(_, leaf)| leaf == value))
     };
     change.path.ends_with("Value") && !shown_by_record()
 }

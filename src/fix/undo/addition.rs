@@ -45,11 +45,16 @@ pub(super) fn undo(target: &UndoTarget, it: &DriftedValue) -> UndoResult {
         _ => {
             let found = DESTINATIONS.iter().find_map(|(key, flag)| Some((flag, field(key).ok()?)));
             let (flag, destination) = found.ok_or(NoUndoReason::Incomplete)?;
-            let command = aws("ec2 delete-route").word("route-table-id", target.id()?);
-            UndoStep::new(
-                format!("Delete the route to {destination}"),
-                command.word(flag, &destination),
-            )
+            // A local route cannot be deleted, only sent somewhere else.
+            let (label, operation) = match item.get("Origin") {
+                Some(_) => (
+                    format!("Make the route to {destination} local again"),
+                    "ec2 replace-route --local-target",
+                ),
+                None => (format!("Delete the route to {destination}"), "ec2 delete-route"),
+            };
+            let command = aws(operation).word("route-table-id", target.id()?);
+            UndoStep::new(label, command.word(flag, &destination))
         }
     };
     Ok(vec![step?])

@@ -12,15 +12,18 @@ mod tags;
 #[cfg(test)]
 mod tests;
 
+use std::collections::HashMap;
+
 use itertools::Itertools;
 use serde_json::Value;
 
 use super::drifted_value::{self, DriftedValue, DriftedValues, PropertyValue, lookup};
-use super::header;
+
 use super::shell::{AwsCommand, CliTarget};
-use crate::live;
-use crate::model::{Assessment, Finding, GapKind, Resource, Stack, Subject, Verdict};
-use crate::triage::mask;
+use crate::assess::Doubt;
+use crate::catalog::live;
+use crate::mask;
+use crate::model::{Assessment, Finding, GapKind, Resource, Segment, Stack, Subject, Verdict};
 pub use script::UndoScript;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -30,6 +33,8 @@ pub struct UndoStep {
     pub command: String,
     /// What to know before running it. Show these wherever the command is shown.
     pub warnings: Vec<String>,
+    /// Why it may do harm. Such a command is only ever given as a comment.
+    pub doubt: Option<String>,
 }
 
 impl UndoStep {
@@ -42,7 +47,7 @@ impl UndoStep {
     }
 
     fn from_line(label: impl Into<String>, command: String) -> Self {
-        Self { label: label.into(), command, warnings: Vec::new() }
+        Self { label: label.into(), command, warnings: Vec::new(), doubt: None }
     }
 
     fn warning(mut self, warning: &str) -> Self {
@@ -78,6 +83,16 @@ pub enum NoUndoReason {
     ReservedTag,
     #[error("it is accepted: {0}")]
     Accepted(String),
+    #[error("it is not verified: {0}")]
+    Unverified(String),
+    #[error(
+        "{0} sets the same policy, and restoring this one would replace that one; merge the two in one resource"
+    )]
+    Overwritten(String),
+    #[error("the policy is on several targets, and one has a difference that must stay")]
+    RevertsMore,
+    #[error("{0} no longer exists")]
+    TargetDeleted(String),
     #[error("it may be a false alarm: {0}")]
     Suspect(String),
     #[error("cfndrift knows no command for this property; use the service's console or CLI")]
@@ -88,46 +103,85 @@ type UndoResult = Result<Vec<UndoStep>, NoUndoReason>;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Undo {
-    /// Ordered by finding, the most serious first.
+    /// Ordered by finding, the most serious first. The doubtful ones come last.
     pub steps: Vec<UndoStep>,
     /// Each with its finding's headline.
     pub refusals: Vec<(String, NoUndoReason)>,
+    /// How many findings there are, without the equivalent ones.
+    pub findings: usize,
+    /// How many of them are wholly undone by commands that are not doubtful.
+    pub covered: usize,
+    /// See [`CliTarget::account_test`].
+    account_test: Option<String>,
 }
 
 impl Undo {
     pub fn new(assessment: &Assessment, stack: &Stack, resource: &Resource, reveal: bool) -> Self {
-        let mut undo = Self::with_cli(resource, &CliTarget::to(stack, assessment), reveal);
-        for step in &mut undo.steps {
-            step.warnings.extend(header::outdated_warning(stack, resource).map(str::to_owned));
-        }
-        undo
+        Self::with_cli(stack, resource, &CliTarget::to(stack, assessment), reveal)
     }
 
-    fn with_cli(resource: &Resource, cli: &CliTarget, reveal: bool) -> Self {
+    /// The step's command, safe to copy and run by itself.
+    pub fn line(&self, step: &UndoStep) -> String {
+        let comment = if step.doubt.is_some() { "# " } else { "" };
+        let test = self.account_test.as_ref().map(|test| format!("{test} && "));
+        format!("{comment}{}{}", test.unwrap_or_default(), step.command)
+    }
+
+    fn with_cli(stack: &Stack, resource: &Resource, cli: &CliTarget, reveal: bool) -> Self {
         let mut drift = DriftedValues::of(resource);
         drift.values.sort_by_key(|drifted| drifted.finding.rank());
-        let target = UndoTarget { resource, cli, drift: &drift, reveal };
-        let (steps, mut refusals): (Vec<_>, Vec<_>) = (drift.values.iter())
-            .map(|it| target.undo(it).map_err(|refusal| (it.finding.headline.clone(), refusal)))
-            .partition_result();
-        let valueless = resource.findings.iter().filter(|it| it.subject == Subject::Unexplained);
-        let unlocated = drift.unlocated.iter().copied().chain(valueless);
-        refusals.extend(unlocated.map(|it| (it.headline.clone(), NoUndoReason::Incomplete)));
-        let deleted = resource.findings.iter().filter(|it| it.subject == Subject::Deleted);
-        refusals.extend(deleted.map(|it| (it.headline.clone(), NoUndoReason::Deleted)));
-        Self {
-            steps: steps.into_iter().flatten().unique().collect(),
-            refusals: refusals.into_iter().unique().collect(),
+        let target =
+            UndoTarget { stack, resource, cli, drift: &drift, reveal, takes_doubtful: false };
+        let mut results = Vec::new();
+        for drifted in &drift.values {
+            results.push((
+                drifted.finding,
+                target.steps(drifted.finding, |target| target.undo(drifted)),
+            ));
         }
+        let valueless = resource.findings.iter().filter(|finding| finding.difference().is_none());
+        for finding in drift.unlocated.iter().copied().chain(valueless) {
+            let result = target.steps(finding, |target| match finding.subject {
+                Subject::Deleted => security_group::restore_rule(target),
+                _ => Err(NoUndoReason::Incomplete),
+            });
+            results.push((finding, result));
+        }
+
+        let mut undo = Self { account_test: cli.account_test(), ..Self::default() };
+        let mut is_covered = HashMap::new();
+        for (finding, result) in results {
+            let is_sure =
+                result.as_ref().is_ok_and(|steps| steps.iter().all(|step| step.doubt.is_none()));
+            *is_covered.entry(&finding.id.key).or_insert(true) &= is_sure;
+            match result {
+                Ok(steps) => undo.steps.extend(steps),
+                Err(refusal) => undo.refusals.push((finding.headline.clone(), refusal)),
+            }
+        }
+        undo.findings = resource
+            .findings
+            .iter()
+            .filter(|finding| finding.verdict != Verdict::Equivalent)
+            .count();
+        undo.covered = is_covered.values().filter(|&&is_covered| is_covered).count();
+        undo.steps.sort_by_key(|step| step.doubt.is_some());
+        undo.steps = undo.steps.into_iter().unique_by(|step| step.command.clone()).collect();
+        undo.refusals = undo.refusals.into_iter().unique().collect();
+        undo
     }
 }
 
 /// The resource that the commands are for.
+#[derive(Clone, Copy)]
 struct UndoTarget<'a> {
+    stack: &'a Stack,
     resource: &'a Resource,
     cli: &'a CliTarget,
     drift: &'a DriftedValues<'a>,
     reveal: bool,
+    /// A command that restores several values at once restores the doubtful ones too.
+    takes_doubtful: bool,
 }
 
 /// The expected and the actual value of one property.
@@ -137,28 +191,15 @@ struct ExpectedAndActual<T> {
 }
 
 impl<'a> UndoTarget<'a> {
-    fn undo(&self, it: &DriftedValue) -> UndoResult {
-        wanted(it.finding)?;
+    /// The steps that `build` gives for a finding, if it is to be undone and they may be printed.
+    fn steps(&self, finding: &Finding, build: impl FnOnce(&Self) -> UndoResult) -> UndoResult {
+        wanted(finding)?;
         if self.resource.gap.as_ref().is_some_and(|gap| gap.kind == GapKind::ChangedSinceCheck) {
             return Err(NoUndoReason::Outdated);
         }
-        let mut steps = match (self.resource.resource_type.as_str(), it.key(0).unwrap_or_default())
-        {
-            (_, "Tags") => tags::undo(self, it),
-            (policy_type, _) if live::is_policy_type(policy_type) => policy::restore(self),
-            ("AWS::S3::Bucket", "PolicyDocument") => policy::remove(self, "bucket"),
-            ("AWS::SNS::Topic", "PolicyDocument") => policy::remove(self, "topic"),
-            ("AWS::SQS::Queue", "PolicyDocument") => policy::remove(self, "queue"),
-            ("AWS::Lambda::Alias" | "AWS::Lambda::Function", "PolicyDocument" | "FunctionUrls")
-            | ("AWS::SNS::Topic", "Subscription")
-            | ("AWS::EC2::RouteTable", "Routes") => addition::undo(self, it),
-            ("AWS::EC2::SecurityGroup", _) => security_group::undo(self, it),
-            ("AWS::Lambda::Function", _) => function::undo(self, it),
-            ("AWS::S3::Bucket", _) => bucket::undo(self, it),
-            (resource_type, _) if resource_type.starts_with("AWS::IAM::") => iam::undo(self, it),
-            _ => setting::undo(self, it),
-        }?;
-        steps.iter_mut().for_each(|step| step.warnings.extend(it.finding.caution.clone()));
+        let doubt = self.doubt(finding).map(|doubt| mask::text(&doubt.to_string()).into_owned());
+        let mut steps = build(&Self { takes_doubtful: doubt.is_some(), ..*self })?;
+        steps.iter_mut().for_each(|step| step.doubt.clone_from(&doubt));
         // Each value has been checked by its name. An id or a key can still hold a password.
         let mut words = steps.iter().flat_map(|step| step.command.split(' '));
         if steps.is_empty() {
@@ -172,6 +213,28 @@ impl<'a> UndoTarget<'a> {
         }
     }
 
+    fn doubt<'f>(&'f self, finding: &'f Finding) -> Option<Doubt<'f>> {
+        Doubt::of(self.stack, self.resource, finding)
+    }
+
+    fn undo(&self, it: &DriftedValue) -> UndoResult {
+        match (self.resource.resource_type.as_str(), it.key(0).unwrap_or_default()) {
+            (_, "Tags") => tags::undo(self, it),
+            (policy_type, _) if live::is_policy_type(policy_type) => policy::restore(self, it),
+            ("AWS::S3::Bucket", "PolicyDocument") => policy::remove(self, "bucket"),
+            ("AWS::SNS::Topic", "PolicyDocument") => policy::remove(self, "topic"),
+            ("AWS::SQS::Queue", "PolicyDocument") => policy::remove(self, "queue"),
+            ("AWS::Lambda::Alias" | "AWS::Lambda::Function", "PolicyDocument" | "FunctionUrls")
+            | ("AWS::SNS::Topic", "Subscription")
+            | ("AWS::EC2::RouteTable", "Routes") => addition::undo(self, it),
+            ("AWS::EC2::SecurityGroup", _) => security_group::undo(self, it),
+            ("AWS::Lambda::Function", _) => function::undo(self, it),
+            ("AWS::S3::Bucket", _) => bucket::undo(self, it),
+            (resource_type, _) if resource_type.starts_with("AWS::IAM::") => iam::undo(self, it),
+            _ => setting::undo(self, it),
+        }
+    }
+
     fn id(&self) -> Result<&str, NoUndoReason> {
         self.resource
             .physical_id
@@ -180,12 +243,34 @@ impl<'a> UndoTarget<'a> {
             .ok_or(NoUndoReason::Incomplete)
     }
 
-    /// The drifted values to undo: neither accepted nor suspect.
+    /// The drifted values to undo.
     fn wanted(&self) -> impl Iterator<Item = &'a DriftedValue<'a>> + use<'a> {
-        self.drift.values.iter().filter(|it| wanted(it.finding).is_ok())
+        let target = *self;
+        self.drift.values.iter().filter(move |drifted| target.is_wanted(drifted.finding))
     }
 
-    /// The expected and actual values at this depth of the path. Depth 1 is the top-level property.
+    /// The drifted values to leave as they are: accepted, suspect or doubtful.
+    fn spared(&self) -> impl Iterator<Item = &'a DriftedValue<'a>> {
+        self.drift.values.iter().filter(|drifted| !self.is_wanted(drifted.finding))
+    }
+
+    fn is_wanted(&self, finding: &Finding) -> bool {
+        wanted(finding).is_ok() && (self.takes_doubtful || self.doubt(finding).is_none())
+    }
+
+    /// The declared value at this path, with the spared differences inside it kept.
+    fn goal(&self, path: &[Segment], declared: Value) -> Value {
+        drifted_value::with_live_values(declared, path, self.spared())
+    }
+
+    fn is_missing(&self, target: &str) -> bool {
+        self.resource
+            .live()
+            .is_some_and(|live| live.missing_targets.iter().any(|name| name == target))
+    }
+
+    /// The value to restore and the actual one, at this depth of the path. Depth 1 is the top-level
+    /// property.
     fn around(
         &self,
         it: &DriftedValue,
@@ -199,8 +284,10 @@ impl<'a> UndoTarget<'a> {
             Some(path) => Ok(lookup(document.ok_or(NoUndoReason::Incomplete)?, path).cloned()),
         };
         let documents = self.drift.documents.as_ref();
+        let declared = whole(&it.expected, documents.map(|[expected, _]| expected))?;
+        let path = it.expected.path.get(..depth);
         Ok(ExpectedAndActual {
-            expected: whole(&it.expected, documents.map(|[expected, _]| expected))?,
+            expected: path.zip(declared).map(|(path, declared)| self.goal(path, declared)),
             actual: whole(&it.actual, documents.map(|[_, actual]| actual))?,
         })
     }
@@ -234,11 +321,16 @@ impl<'a> UndoTarget<'a> {
             Err(NoUndoReason::Dynamic)
         } else if drifted_value::holds_mask(value) {
             Err(NoUndoReason::Masked)
-        } else if !self.reveal && mask::value(name, value) != *value {
+        } else if !self.reveal && (mask::value(name, value) != *value || self.holds_hidden(value)) {
             Err(NoUndoReason::Secret)
         } else {
             Ok(value.clone())
         }
+    }
+
+    fn holds_hidden(&self, value: &Value) -> bool {
+        let hidden = self.resource.record().map_or(&[][..], |record| &record.hidden_values);
+        drifted_value::leaves(value).iter().any(|(_, leaf)| hidden.contains(leaf))
     }
 
     /// The template's value for the whole top-level property.
@@ -249,11 +341,16 @@ impl<'a> UndoTarget<'a> {
 }
 
 fn wanted(finding: &Finding) -> Result<(), NoUndoReason> {
-    match (&finding.accepted, finding.verdict) {
-        (Some(acceptance), _) => Err(NoUndoReason::Accepted(acceptance.reason.clone())),
-        (_, Verdict::Suspect) => {
-            Err(NoUndoReason::Suspect(finding.reason.clone().unwrap_or_default()))
-        }
-        _ => Ok(()),
+    let is_doubtful = finding.caution.is_some() || !finding.is_verified();
+    if let Some(acceptance) = &finding.accepted {
+        Err(NoUndoReason::Accepted(acceptance.reason.clone()))
+    } else if let Some(why) = finding.unverified.as_ref().filter(|_| finding.is_from_history()) {
+        Err(NoUndoReason::Unverified(why.to_string()))
+    } else if let Some(other) = &finding.overwritten_by {
+        Err(NoUndoReason::Overwritten(other.clone()))
+    } else if finding.verdict == Verdict::Suspect && !is_doubtful {
+        Err(NoUndoReason::Suspect(finding.reason.clone().unwrap_or_default()))
+    } else {
+        Ok(())
     }
 }

@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use super::iam::document;
 use super::{NoUndoReason, UndoResult, UndoStep, UndoTarget};
-use crate::fix::drifted_value::plain_text;
+use crate::catalog::values::elements;
+use crate::fix::drifted_value::{DriftedValue, plain_text};
 use crate::fix::shell::AwsCommand;
 
 /// Each property that can name a policy's targets, and what they are.
@@ -33,31 +34,50 @@ const DEFAULT_TOPIC_ACTIONS: [&str; 8] = [
     "SNS:Publish",
 ];
 
-/// Puts the declared document back on each target of a policy resource.
-pub(super) fn restore(target: &UndoTarget) -> UndoResult {
+/// Puts the declared document back on each target of a policy resource, with the spared
+/// differences.
+pub(super) fn restore(target: &UndoTarget, drifted: &DriftedValue) -> UndoResult {
     let [expected, _] = target.drift.documents.as_ref().ok_or(NoUndoReason::Incomplete)?;
-    let expected = target.printable("", expected)?;
+    let is_shared = targets(expected).count() > 1;
+    // The live document joins the edits of all targets, so it cannot say which of them has this
+    // one.
+    if is_shared && target.spared().any(|spared| spared.key(0) == Some("PolicyDocument")) {
+        return Err(NoUndoReason::RevertsMore);
+    }
+    let expected = target.printable("", &target.goal(&[], expected.clone()))?;
     let policy = document(&expected["PolicyDocument"])?;
+    let (missing, present): (Vec<_>, Vec<_>) =
+        targets(&expected).partition(|(_, name)| target.is_missing(name));
+    // The other targets have the declared policy, if all that differs is the list of targets.
+    let lost = drifted.expected.value.as_ref().map(plain_text);
+    let is_lost = |(_, name): &&(_, String)| present.is_empty() || Some(name) == lost.as_ref();
+    if let Some((kind, name)) = missing.iter().find(is_lost) {
+        return Err(NoUndoReason::TargetDeleted(format!("the {kind} {name}")));
+    }
     let mut steps = Vec::new();
-    for (property, kind) in TARGETS {
-        let Some(names) = expected.get(property) else { continue };
-        for name in names.as_array().map_or(std::slice::from_ref(names), Vec::as_slice) {
-            let name = plain_text(name);
-            let command = match expected["PolicyName"].as_str() {
-                Some(policy_name) => (target.cli.aws(&format!("iam put-{kind}-policy")))
-                    .word(&format!("{kind}-name"), &name)
-                    .word("policy-name", policy_name)
-                    .json("policy-document", &policy),
-                None => put(target, kind, &name, &policy),
-            };
-            let name = name.rsplit([':', '/']).next().unwrap_or(&name);
-            steps.push(UndoStep::new(format!("Restore the policy on the {kind} {name}"), command)?);
-        }
+    for (kind, name) in present {
+        let cli = target.cli.in_region_of(&name);
+        let command = match expected["PolicyName"].as_str() {
+            Some(policy_name) => (target.cli.aws(&format!("iam put-{kind}-policy")))
+                .word(&format!("{kind}-name"), &name)
+                .word("policy-name", policy_name)
+                .json("policy-document", &policy),
+            None => put(&UndoTarget { cli: &cli, ..*target }, kind, &name, &policy),
+        };
+        let name = name.rsplit([':', '/']).next().unwrap_or(&name);
+        steps.push(UndoStep::new(format!("Restore the policy on the {kind} {name}"), command)?);
     }
     Ok(steps)
 }
 
-/// Removes the added statements, and keeps those that are accepted or suspect.
+/// The kind and the name of each target.
+fn targets(policy: &Value) -> impl Iterator<Item = (&'static str, String)> {
+    TARGETS.into_iter().flat_map(|(property, kind)| {
+        elements(&policy[property]).iter().map(move |name| (kind, plain_text(name)))
+    })
+}
+
+/// Removes the added statements, and keeps the spared ones.
 pub(super) fn remove(target: &UndoTarget, kind: &str) -> UndoResult {
     let [_, actual] = target.drift.documents.as_ref().ok_or(NoUndoReason::Incomplete)?;
     let statements = actual["PolicyDocument"]["Statement"].as_array().into_iter().flatten();

@@ -8,14 +8,15 @@ use itertools::Itertools;
 use super::{NoUndoReason, Undo};
 use crate::fix::shell::{self, CliTarget};
 use crate::model::{Assessment, Resource, Stack};
-use crate::page::{Page, Tone};
 use crate::text;
+use crate::text::page::{Page, Tone};
 
 #[derive(Clone, Debug)]
 pub struct UndoScript {
     /// Only the resources that have a command or a reason for having none.
     resources: Vec<ScriptedResource>,
     has_several_stacks: bool,
+    age: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -38,8 +39,9 @@ impl UndoScript {
             undo: Undo::new(assessment, stack, resource, reveal),
         });
         Self {
-            resources: resources.filter(|it| it.undo != Undo::default()).collect(),
+            resources: resources.filter(|it| it.undo.findings > 0).collect(),
             has_several_stacks: !targets.iter().map(|(stack, _)| &stack.id).all_equal(),
+            age: None,
         }
     }
 
@@ -50,7 +52,20 @@ impl UndoScript {
 
     /// The script for a POSIX shell. Empty if there is no command.
     pub fn text(&self) -> String {
-        let mut script = String::new();
+        if self.with_commands().next().is_none() {
+            return String::new();
+        }
+        let mut script = comment(&self.coverage());
+        script.extend(self.age.iter().map(|age| comment(age)));
+        let tests = self
+            .with_commands()
+            .filter_map(|it| Some((&it.cli.scope.account, it.cli.account_test()?)));
+        for (account, test) in tests.unique_by(|(account, _)| *account) {
+            let stop = complain(&format!(
+                "Nothing was run: these credentials are not those of account {account}."
+            ));
+            script += &format!("{test} || {{ {stop}; exit 1; }}\n");
+        }
         for (location, resources) in &self.with_commands().chunk_by(|it| &it.location) {
             if self.has_several_stacks {
                 script += &format!("\n{}", comment(location));
@@ -60,30 +75,47 @@ impl UndoScript {
                     script += &comment(&format!("{logical_id}: {}", step.label));
                     script
                         .extend(step.warnings.iter().map(|it| comment(&format!("WARNING: {it}"))));
+                    if let Some(doubt) = &step.doubt {
+                        script += &comment(&format!("NOT RUN: {doubt}"));
+                        script += "# ";
+                    }
                     script += &format!("{}\n", step.command);
                 }
             }
         }
-        if self.has_several_stacks && !script.is_empty() {
-            script.insert_str(0, &comment(&self.coverage()));
-        }
+        script.extend(self.doubts().map(|doubts| format!("{}\nexit 1\n", complain(&doubts))));
         script
     }
 
-    /// How many of the drifted resources the script covers.
+    /// Says how old the results are, in a script that was made without a new check.
+    pub fn with_age(self, age: Option<String>) -> Self {
+        Self { age, ..self }
+    }
+
+    /// Says how many commands are commented out, if any is.
+    pub fn doubts(&self) -> Option<String> {
+        let steps = self.resources.iter().flat_map(|resource| &resource.undo.steps);
+        let commands = match steps.filter(|step| step.doubt.is_some()).count() {
+            0 => return None,
+            1 => "1 command is".to_owned(),
+            many => format!("{} commands are", text::number(many)),
+        };
+        Some(format!("{commands} commented out as doubtful. The script gives the reason."))
+    }
+
+    /// How many of the findings the script covers.
     pub fn coverage(&self) -> String {
-        let (whole, partial): (Vec<_>, Vec<_>) =
-            self.with_commands().partition(|it| it.undo.refusals.is_empty());
-        let drifted = text::count(self.resources.len(), "drifted resource");
-        let mut sentence = format!("The script covers {} of {drifted}", text::number(whole.len()));
-        if !partial.is_empty() {
-            sentence += &format!(", and part of {} more", text::number(partial.len()));
-        }
+        let undos = self.resources.iter().map(|resource| &resource.undo);
+        let covered = text::number(undos.clone().map(|undo| undo.covered).sum::<usize>());
+        let findings = text::count(undos.map(|undo| undo.findings).sum(), "finding");
         let accounts: HashSet<_> = self.with_commands().map(|it| &it.cli.scope.account).collect();
-        if accounts.len() > 1 {
-            sentence += &format!(", in {}", text::count(accounts.len(), "account"));
+        match accounts.len() {
+            0 | 1 => format!("The script covers {covered} of {findings}."),
+            many => format!(
+                "The script covers {covered} of {findings}, in {}.",
+                text::count(many, "account")
+            ),
         }
-        sentence + "."
     }
 
     /// One sentence for each finding without a command, however many stacks have it.
@@ -103,6 +135,9 @@ impl UndoScript {
             };
             match reason {
                 NoUndoReason::Deleted => format!("{name}: {reason}."),
+                NoUndoReason::Unverified(_) => {
+                    format!("{name}: no command for \"{headline}\": {reason}")
+                }
                 _ => format!("{name}: no command for \"{headline}\": {reason}."),
             }
         });
@@ -117,9 +152,9 @@ impl UndoScript {
     /// A preview: what the script covers and leaves out, then the script.
     pub fn page(&self) -> Page {
         let mut page = Page::new("Undo script");
-        let is_whole = self.resources.iter().all(|it| it.undo.refusals.is_empty());
+        let is_whole = self.resources.iter().all(|it| it.undo.covered == it.undo.findings);
         page.text(if is_whole { Tone::Plain } else { Tone::Warning }, self.coverage());
-        for refusal in self.refusals() {
+        for refusal in self.doubts().into_iter().chain(self.refusals()) {
             page.note(refusal);
         }
         self.explain_profiles(&mut page);
@@ -133,6 +168,10 @@ impl UndoScript {
     fn with_commands(&self) -> impl Iterator<Item = &ScriptedResource> {
         self.resources.iter().filter(|it| !it.undo.steps.is_empty())
     }
+}
+
+fn complain(text: &str) -> String {
+    format!("echo {} >&2", shell::quote(text))
 }
 
 /// An interactive zsh does not treat `#` as a comment, so a pasted one must hold no shell syntax.

@@ -3,7 +3,8 @@
 use serde_json::{Map, Value, json};
 
 use super::{ExpectedAndActual, NoUndoReason, UndoResult, UndoStep, UndoTarget};
-use crate::fix::drifted_value::{DriftedValue, plain_text};
+use crate::fix::drifted_value::{DriftedValue, parse_reported, plain_text};
+use crate::model::Resource;
 
 /// A rule's other end: the template's key, then the list and the key that EC2 takes it in.
 const PEERS: &[(&str, &str, &str)] = &[
@@ -22,7 +23,7 @@ pub(super) fn undo(target: &UndoTarget, it: &DriftedValue) -> UndoResult {
         Some("SecurityGroupEgress") => "egress",
         _ => return Err(NoUndoReason::Unsupported),
     };
-    let group = RuleCommands { target, direction };
+    let group = RuleCommands { target, direction, group: target.id()? };
     let rules = |rules: Vec<Value>| -> Result<Vec<_>, _> {
         rules.iter().map(|rule| SecurityGroupRule::read(&target.printable("", rule)?)).collect()
     };
@@ -48,8 +49,30 @@ pub(super) fn undo(target: &UndoTarget, it: &DriftedValue) -> UndoResult {
     }
 }
 
+/// For a deleted resource. Only a rule that is a resource of its own can be put back.
+pub(super) fn restore_rule(target: &UndoTarget) -> UndoResult {
+    let direction = match target.resource.resource_type.as_str() {
+        "AWS::EC2::SecurityGroupIngress" => "ingress",
+        "AWS::EC2::SecurityGroupEgress" => "egress",
+        _ => return Err(NoUndoReason::Deleted),
+    };
+    let declared = target.resource.documents().expected.ok_or(NoUndoReason::Deleted)?;
+    let declared = target.printable("", &parse_reported(&declared))?;
+    let group = declared["GroupId"].as_str().or(declared["GroupName"].as_str());
+    let group = group.ok_or(NoUndoReason::Incomplete)?;
+    let is_deleted_group =
+        |other: &Resource| other.is_deleted() && other.physical_id.as_deref() == Some(group);
+    if target.is_missing(group) || target.stack.resources.iter().any(is_deleted_group) {
+        return Err(NoUndoReason::TargetDeleted(format!("the group {group}")));
+    }
+    Ok(vec![
+        RuleCommands { target, direction, group }.restore(&SecurityGroupRule::read(&declared)?)?,
+    ])
+}
+
 struct RuleCommands<'a> {
     target: &'a UndoTarget<'a>,
+    group: &'a str,
     direction: &'static str,
 }
 
@@ -71,7 +94,7 @@ impl RuleCommands<'_> {
         described: bool,
     ) -> Result<String, NoUndoReason> {
         // A group made without a VpcId is known to CloudFormation by its name.
-        let id = self.target.id()?;
+        let id = self.group;
         let command = self.target.cli.aws(&format!("ec2 {verb}-{}", self.direction));
         let command = match (id.starts_with("sg-"), self.direction) {
             (true, _) => command.word("group-id", id),

@@ -65,9 +65,7 @@ fn step(target: &UndoTarget, key: &str, value: Option<&str>) -> Result<UndoStep,
                         json!(key)
                     ),
                     aws("s3api put-bucket-tagging").word("bucket", id),
-                    "tagging",
-                ),
-            );
+                    "tagging", ), ).map(|step| step.warning("If the bucket uses attribute-based access control, S3 refuses this call. Use `aws s3control tag-resource` or `untag-resource` then."));
         }
         (_, Some(_)) if is_ec2 => aws("ec2 create-tags").word("resources", id).json("tags", &list),
         (_, None) if is_ec2 => {

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::*;
 use crate::fix::fixture::{cli_target, drifted, judged};
 use crate::model::{Acceptance, Assessment, Stack, StackId};
-use crate::page::Page;
+use crate::text::page::Page;
 
 const GROUP: (&str, &str) = ("AWS::EC2::SecurityGroup", "sg-0a1b2c3d4e5f67890");
 const QUEUE: (&str, &str) =
@@ -26,7 +26,7 @@ fn resource((kind, id): (&str, &str), property: &str, expected: Value, actual: V
 }
 
 fn undo(resource: &Resource) -> Undo {
-    Undo::with_cli(resource, &cli_target(), false)
+    Undo::with_cli(&Stack::default(), resource, &cli_target(), false)
 }
 
 fn rule(port: u16, peer: &str, address: &str) -> Value {
@@ -300,7 +300,7 @@ fn a_value_that_is_not_known_gets_no_command() {
     ] {
         let findings = &mut resource.findings;
         findings[0].verdict = Verdict::Real;
-        let Undo { steps, refusals } = undo(&resource);
+        let Undo { steps, refusals, .. } = undo(&resource);
         assert_eq!((steps, &refusals[0].1), (Vec::new(), &refusal));
     }
 }
@@ -311,7 +311,7 @@ fn accepted_drift_is_left_out_of_the_command() {
     let mut function = drifted(FUNCTION.0, FUNCTION.1, sizes(512, 60), sizes(1024, 15));
     let findings = &mut function.findings;
     findings[0].accepted = Some(Acceptance { reason: "tuned".to_owned(), expires: None });
-    let Undo { steps, refusals } = undo(&function);
+    let Undo { steps, refusals, .. } = undo(&function);
     assert!(steps[0].command.contains("--timeout 60") && !steps[0].command.contains("memory"));
     assert_eq!(refusals[0].1, NoUndoReason::Accepted("tuned".to_owned()));
 }
@@ -326,7 +326,7 @@ fn sizes_that_aws_validates_together_are_restored_together_or_not_at_all() {
     let findings = &mut group.findings;
     let minimum = findings.iter_mut().find(|it| it.difference().unwrap().path == "/MinSize");
     minimum.unwrap().accepted = Some(Acceptance { reason: "busy".to_owned(), expires: None });
-    let Undo { steps, refusals } = undo(&group);
+    let Undo { steps, refusals, .. } = undo(&group);
     assert_eq!((steps, &refusals[0].1), (Vec::new(), &NoUndoReason::Conflict));
 }
 
@@ -358,8 +358,7 @@ fn without_documents_only_a_whole_value_gets_a_command() {
             json!([rule(443, "CidrIp", "10.0.0.0/8")]),
             actual,
         );
-        let record = std::sync::Arc::make_mut(group.record.as_mut().unwrap());
-        (record.expected, record.actual) = (None, None);
+        group.comparisons[0].documents = Default::default();
         undo(&judged(group))
     };
     let added = without_documents(json!([
@@ -378,7 +377,8 @@ fn a_command_never_falls_back_on_another_accounts_credentials() {
     let member =
         Stack::new(StackId::new("arn:aws:cloudformation:eu-west-1:444455556666:stack/s/1"));
     let cli = CliTarget::to(&member, &Assessment::default());
-    let undo = Undo::with_cli(&resource(QUEUE, "DelaySeconds", json!(5), json!(50)), &cli, false);
+    let undo =
+        Undo::with_cli(&member, &resource(QUEUE, "DelaySeconds", json!(5), json!(50)), &cli, false);
     assert!(undo.steps[0].command.ends_with("--profile 444455556666 --region eu-west-1"));
     let mut page = Page::new("");
     crate::fix::shell::explain_profiles(&mut page, [&cli]);

@@ -157,7 +157,7 @@ pub fn match_strength(
 fn revocation_strength(call: &WriteCall, rule: &Resource) -> MatchStrength {
     let request = RequestWords::of(&call.request);
     let has = |value: &str| request.values.contains(&value.to_lowercase());
-    let expected = rule.record.as_ref().and_then(|it| it.expected.as_deref()).map(parse_reported);
+    let expected = rule.documents().expected.as_deref().map(parse_reported);
     let mut traffic = expected.as_ref().map(leaves).unwrap_or_default();
     traffic.retain(|(key, _)| {
         !key.starts_with("Group") && !key.ends_with("OwnerId") && *key != "Description"

@@ -7,11 +7,11 @@ use super::evidence::MatchStrength;
 use super::write_call::Channel;
 use super::{Candidate, Ranking, deployed_at, encode, event_url, search};
 use crate::fix::{PageContext, header};
+use crate::mask;
 use crate::model::inquiry::CloudTrailResults;
 use crate::model::{Resource, Scope};
-use crate::page::{Page, PageAction, Tone};
 use crate::text;
-use crate::triage::mask;
+use crate::text::page::{Page, PageAction, Tone};
 
 /// The most calls listed under one heading. There can be hundreds.
 const MAX_LISTED: usize = 15;

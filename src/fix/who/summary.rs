@@ -11,8 +11,8 @@ use super::{Ranking, deployed_at};
 use crate::fix::header;
 use crate::model::inquiry::CloudTrailResults;
 use crate::model::{Resource, Stack};
-use crate::page::{Page, Tone};
 use crate::text;
+use crate::text::page::{Page, Tone};
 
 /// The most accounts or errors listed by name.
 const MAX_NAMED: usize = 5;

@@ -8,8 +8,9 @@ use jiff::Timestamp;
 
 use super::{FailedCheck, Load, ObservedResource, ObservedStack};
 use crate::model::{
-    Caller, Cause, Event, LearnedPacing, OrganizationalUnit, ResourceId, ResourceStatus, ScanStep,
-    ScanStepState, StackId, StackSet, StackSetId, StackSetSummary,
+    Caller, Cause, Event, LearnedPacing, OpenFinding, OrganizationalUnit, ResourceDrift,
+    ResourceId, ResourceStatus, ScanStep, ScanStepState, StackId, StackSet, StackSetId,
+    StackSetSummary,
 };
 
 /// What re-checking a resource showed.
@@ -28,12 +29,17 @@ pub struct Estate {
     pub steps: BTreeMap<ScanStep, ScanStepState>,
     pub stack_sets: IndexMap<StackSetId, StackSet>,
     pub transitions: BTreeMap<ResourceId, Transition>,
+    /// The status of each resource when its running re-check started.
+    pub before_recheck: HashMap<ResourceId, ResourceStatus>,
     pub account_names: HashMap<Arc<str>, Arc<str>>,
     /// By account.
     pub units: HashMap<Arc<str>, Arc<[OrganizationalUnit]>>,
     /// In order of arrival. None is ever removed.
     pub stacks: IndexMap<StackId, ObservedStack>,
     pub pacing: LearnedPacing,
+    pub is_reading_history: bool,
+    /// By stack. The stack need not have been listed.
+    pub open_findings: HashMap<StackId, Vec<OpenFinding>>,
 }
 
 impl Estate {
@@ -77,6 +83,10 @@ impl Estate {
                     stack.detection = Some(Box::new(detection));
                 }
             }
+            Event::Rechecking(id) => {
+                let status = self.status(&id);
+                self.before_recheck.insert(id, status);
+            }
             Event::RecheckFoundDrift(stack, resource) => self.apply_recheck(stack, *resource),
             Event::Rechecked { stack, logical_id, result, at } => match result {
                 Ok(resource) => self.apply_recheck(stack, *resource),
@@ -93,6 +103,7 @@ impl Estate {
                     inspection.declared = Some(resource);
                 }
             }
+            Event::HiddenProperties(id, hidden) => self.stack_mut(id).hidden_properties = hidden,
             Event::OwnersSearched { stack, logical_id, search } => {
                 self.stack_mut(stack).inspection_mut(&logical_id).owners = Some(search);
             }
@@ -131,9 +142,24 @@ impl Estate {
                     self.stack_mut(id).remembered = Some(Box::new(stack));
                 }
             }
+            Event::ReadingHistory(is_reading) => self.is_reading_history = is_reading,
+            Event::OpenFindings(id, findings) => drop(self.open_findings.insert(id, findings)),
             Event::Unmanaged(_) | Event::Located { .. } | Event::Answered(_) | Event::Called(_) => {
             }
         }
+    }
+
+    pub fn record(&self, stack: &StackId, logical_id: &str) -> Option<&ResourceDrift> {
+        self.stacks.get(stack)?.resource(logical_id)?.record.as_deref()
+    }
+
+    pub fn open_findings_of(&self, id: &StackId) -> &[OpenFinding] {
+        self.open_findings.get(id).map_or(&[], Vec::as_slice)
+    }
+
+    fn status(&self, id: &ResourceId) -> ResourceStatus {
+        let record = self.record(&id.stack, &id.logical_id);
+        record.map_or(ResourceStatus::NotChecked, |record| record.status.clone())
     }
 
     fn stack_mut(&mut self, id: StackId) -> &mut ObservedStack {
@@ -155,10 +181,9 @@ impl Estate {
     }
 
     fn apply_recheck(&mut self, id: StackId, resource: ObservedResource) {
-        let known = self.stacks.get(&id).and_then(|stack| stack.resource(&resource.logical_id));
-        let before = known.map(ObservedResource::status).unwrap_or_default();
+        let key = ResourceId { stack: id.clone(), logical_id: resource.logical_id.clone() };
+        let before = self.before_recheck.remove(&key).unwrap_or_else(|| self.status(&key));
         if let Some(record) = &resource.record {
-            let key = ResourceId { stack: id.clone(), logical_id: resource.logical_id.clone() };
             let to = record.status.clone();
             let from = match self.transitions.remove(&key) {
                 Some(earlier) if earlier.to == to && before == to => earlier.from,

@@ -33,6 +33,8 @@ pub struct ObservedStack {
     pub remembered: Option<Box<Stack>>,
     /// By logical id.
     pub inspections: BTreeMap<String, ResourceInspection>,
+    /// See [`Event::HiddenProperties`](crate::model::Event::HiddenProperties).
+    pub hidden_properties: BTreeMap<String, serde_json::Value>,
 }
 
 /// What has been read about a resource besides its drift record.
@@ -60,8 +62,8 @@ impl ObservedStack {
         self.resources.binary_search_by(|resource| resource.logical_id.as_str().cmp(logical_id))
     }
 
-    pub fn has_nothing_live(&self) -> bool {
-        self.summary.as_ref().is_some_and(|summary| summary.state.has_nothing_live())
+    pub fn has_no_resources(&self) -> bool {
+        self.summary.as_ref().is_some_and(|summary| summary.state.has_no_resources())
     }
 
     /// When any part of it was last checked.
@@ -135,6 +137,15 @@ pub struct StackSummary {
     pub read_at: Timestamp,
 }
 
+impl StackSummary {
+    /// Whether no deployment has started or ended since `earlier` was read.
+    pub fn has_deployment_of(&self, earlier: &Self) -> bool {
+        self.deployed_at == earlier.deployed_at
+            && self.state == earlier.state
+            && !self.state.is_deploying()
+    }
+}
+
 pub type StackTags = Arc<BTreeMap<String, String>>;
 
 /// A `StackStatus`, kept as AWS's word because AWS adds new ones.
@@ -143,10 +154,15 @@ pub struct StackState(pub String);
 
 impl StackState {
     pub fn is_deploying(&self) -> bool {
-        self.0.ends_with("_IN_PROGRESS") && !self.has_nothing_live()
+        self.0.ends_with("_IN_PROGRESS") && !self.has_no_resources()
     }
 
-    pub fn has_nothing_live(&self) -> bool {
+    /// A deployment or its rollback stopped half-way.
+    pub fn has_failed(&self) -> bool {
+        self.0.ends_with("_FAILED")
+    }
+
+    pub fn has_no_resources(&self) -> bool {
         matches!(&*self.0, "ROLLBACK_COMPLETE" | "REVIEW_IN_PROGRESS" | "DELETE_COMPLETE")
     }
 }
@@ -182,6 +198,15 @@ pub enum Load {
     Idle,
     Loading,
     Failed(Box<Failure>),
+}
+
+impl Load {
+    pub fn failure(&self) -> Option<&Failure> {
+        match self {
+            Self::Failed(failure) => Some(failure),
+            Self::Idle | Self::Loading => None,
+        }
+    }
 }
 
 /// How far a detection has come. AWS gives no percentage.

@@ -29,10 +29,13 @@ struct MetricCounts {
 /// The totals come first.
 pub fn metrics(report: &Report, detail: Detail) -> Vec<Datum> {
     let datum = |name, dimensions, value| Datum { name, dimensions, value };
-    let unchecked =
-        report.assessment.live_stacks().map(|stack| stack.tally.total - stack.tally.checked).sum();
+    let unchecked = report
+        .assessment
+        .existing_stacks()
+        .map(|stack| stack.tally.total - stack.tally.checked)
+        .sum();
     let mut data = vec![
-        datum(DRIFTED, Vec::new(), report.assessment.live_stacks().map(drifted).sum()),
+        datum(DRIFTED, Vec::new(), report.assessment.existing_stacks().map(drifted).sum()),
         datum(UNCHECKED, Vec::new(), unchecked),
         datum(FAILED, Vec::new(), report.errors.len().try_into().unwrap_or(u32::MAX)),
     ];
@@ -43,7 +46,7 @@ pub fn metrics(report: &Report, detail: Detail) -> Vec<Datum> {
         .stack_sets()
         .map(|set| (of_stack_set(set.id.name()), MetricCounts::default()))
         .collect();
-    for stack in report.assessment.live_stacks() {
+    for stack in report.assessment.existing_stacks() {
         let counts = series.entry(dimensions(root(report, stack))).or_default();
         counts.drifted += drifted(stack);
         counts.failed += u32::from(stack.incomplete.is_some() && stack.excused.is_none());

@@ -1,5 +1,6 @@
 //! What a scan tells CloudWatch, SNS, Slack and webhooks. Nothing here sends anything.
 
+mod backlog;
 mod metrics;
 mod news;
 mod slack;
@@ -9,13 +10,15 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+pub use backlog::Backlog;
 pub use metrics::{Detail, NAMESPACE, metrics};
 pub use news::{News, NewsItem, NewsOptions, NewsPlace};
 
 /// What became of a report's alerts.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Delivery {
-    /// Every route has its news. If not, the next scan marks the same findings as new again.
+    /// Every route of the last scan that alerted has its news. If not, the next scan marks the same
+    /// findings as new again.
     pub delivered: bool,
     pub detail: String,
     #[serde(default)]
@@ -31,6 +34,8 @@ pub struct RouteDelivery {
     /// While any route is waiting, the keys of what this one has received and must not get again.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub sent: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub backlog: Option<Backlog>,
 }
 
 impl Delivery {

@@ -7,12 +7,16 @@ use jiff::Timestamp;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use crate::assess::{EarlierFinding, Problem};
-use crate::model::{Change, FindingId, FindingRef, Severity, Stack, StackId};
+use crate::assess::EarlierFinding;
+use crate::mask;
+use crate::model::{
+    Change, Endpoint, FindingId, FindingRef, Severity, Stack, StackId, ValueDigest,
+};
+use crate::report::contents::unverified_key;
+use crate::report::saved::SavedError;
 use crate::report::words::{self, clip};
-use crate::report::{Comparison, Report};
+use crate::report::{Report, SinceReport};
 use crate::text::count;
-use crate::triage::mask;
 
 /// Values are cut to this, so that one huge policy leaves room for the findings after it.
 const VALUE_BYTES: usize = 2000;
@@ -20,6 +24,9 @@ const VALUE_BYTES: usize = 2000;
 #[derive(Clone, Debug, Serialize)]
 pub struct News {
     format: u64,
+    /// The findings are those of `--demo`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    demo: bool,
     /// The counts and the worst finding, in one line.
     pub title: String,
     /// The last line of the report, for the route's stacks.
@@ -32,7 +39,7 @@ pub struct News {
     /// Worst first.
     pub findings: Vec<NewsItem>,
     pub fixed: Vec<NewsItem>,
-    pub errors: Vec<Problem>,
+    pub errors: Vec<SavedError>,
     pub notes: Vec<String>,
     /// Identifies everything that the route knows once it has this. See [`RouteDelivery::sent`].
     ///
@@ -60,6 +67,8 @@ pub struct NewsItem {
     /// The finding in the first place, if this scan saw it.
     #[serde(skip)]
     pub id: Option<FindingId>,
+    #[serde(skip)]
+    is_unverified: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -90,7 +99,7 @@ pub struct NewsOptions {
 
 impl News {
     pub fn new(report: &Report, options: &NewsOptions) -> Self {
-        let first_run = Comparison::default();
+        let first_run = SinceReport::default();
         let since = report.since.as_ref().unwrap_or(&first_run);
         let builder = ItemBuilder { report, options, name: &report.namer() };
         let mut keys = BTreeSet::new();
@@ -103,11 +112,15 @@ impl News {
         let mut findings = Vec::new();
         for mut group in report.groups() {
             group.members.retain(|FindingRef { finding, .. }| {
-                let actual = finding.difference().filter(|_| !finding.secret).map(|it| &*it.actual);
+                let actual =
+                    state(finding.difference().map(|found| &*found.actual), &finding.digest);
+                let is_unannounced = |key| !since.announced_errors.contains(&key);
                 finding.needs_attention()
-                    && finding.change != Some(Change::Unchanged)
+                    && (finding.is_verified()
+                        || unverified_key(finding).is_some_and(is_unannounced))
+                    && finding.change.is_none_or(Change::is_news)
                     && is_severe(finding.severity)
-                    && is_unsent(key(&finding.id.to_string(), actual.unwrap_or_default()))
+                    && is_unsent(key(&finding.id.to_string(), actual))
             });
             findings.extend(builder.finding(&group.members));
         }
@@ -117,7 +130,7 @@ impl News {
                 findings.push(builder.stack(stack));
             }
         }
-        for earlier in since.unverified.iter().filter(|it| is_severe(it.severity)) {
+        for earlier in since.unchecked().filter(|it| is_severe(it.severity)) {
             if earlier.pending.is_some() && is_unsent(open_key(earlier)) {
                 let note = "An earlier scan found this, and this scan did not check it.";
                 findings.push(builder.earlier(earlier, Some(note)));
@@ -133,11 +146,18 @@ impl News {
             }
         }
         let errors = report.errors.iter().filter(|error| {
-            is_unsent(key(&error.scope, "error")) && !since.announced_errors.contains(&error.scope)
+            let is_announced = |key: &String| {
+                since.announced_errors.contains(key)
+                    || since.announced_errors.contains(&error.scope)
+            };
+            let own_keys = report.error_keys(error);
+            own_keys.iter().filter(|own| is_unsent(key(own, "error")) && !is_announced(own)).count()
+                > 0
         });
         let errors = errors.cloned().collect();
         let mut news = Self {
             format: 1,
+            demo: report.assessment.callers.iter().any(|caller| caller.endpoint == Endpoint::Demo),
             title: String::new(),
             summary: report.headline(),
             scope: report.context().join(" · "),
@@ -177,9 +197,11 @@ impl News {
             counts.iter().filter(|it| it.0 > 0).map(|(many, noun)| count(*many, noun)).join(", ");
         let worst = self.findings.first().and_then(|item| {
             let (severity, stack) = (item.severity?.as_str(), &item.places.first()?.stack);
-            Some(format!("; {severity} in {stack}: {}", item.headline))
+            let doubt = if item.is_unverified { ", not verified," } else { "" };
+            Some(format!("; {severity}{doubt} in {stack}: {}", item.headline))
         });
-        format!("cfndrift: {counts}{}", worst.unwrap_or_default())
+        let demo = if self.demo { " (demo, not real)" } else { "" };
+        format!("cfndrift{demo}: {counts}{}", worst.unwrap_or_default())
     }
 }
 
@@ -233,6 +255,7 @@ impl ItemBuilder<'_> {
             command: self.command(stack, &resource.logical_id),
             places: places.iter().map(place).collect(),
             id: Some(finding.id.clone()),
+            is_unverified: !finding.is_verified(),
         })
     }
 
@@ -286,6 +309,13 @@ impl ItemBuilder<'_> {
             Some(set) => (&set.summary.scope, vec!["cfndrift", "--stack-set", stack.short_name()]),
             None => (&stack.scope, vec!["cfndrift", "--find", target, "--stack", &*stack.name]),
         };
+        words.extend(
+            assessment
+                .callers
+                .iter()
+                .any(|caller| caller.endpoint == Endpoint::Demo)
+                .then_some("--demo"),
+        );
         words.extend(["--region", &*scope.region]);
         let own = assessment.callers.iter().find(|caller| caller.account == scope.account);
         let profile = own.or(assessment.callers.first()).and_then(|it| it.profile.as_deref());
@@ -305,8 +335,15 @@ fn value(text: &str) -> String {
 /// The key that the finding had while it was open.
 fn open_key(earlier: &EarlierFinding) -> String {
     let by_place = || format!("{}#{}{:?}", earlier.stack_id, earlier.logical_id, earlier.path);
-    let actual = earlier.actual.as_deref().filter(|actual| !mask::is_masked(actual));
-    key(&earlier.id.clone().unwrap_or_else(by_place), actual.unwrap_or_default())
+    key(
+        &earlier.id.clone().unwrap_or_else(by_place),
+        state(earlier.actual.as_deref(), &earlier.digest),
+    )
+}
+
+/// What tells one actual value from the next.
+fn state<'a>(actual: Option<&'a str>, digest: &'a ValueDigest) -> &'a str {
+    digest.keyed.as_deref().or(actual.filter(|actual| !mask::is_masked(actual))).unwrap_or_default()
 }
 
 fn key(subject: &str, state: &str) -> String {

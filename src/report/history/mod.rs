@@ -15,7 +15,7 @@ use super::write::{csv, json, markdown};
 use super::{Document, Format};
 use crate::history::{Episode, EpisodeOutcome, HistorySummary, recurring};
 use crate::model::Severity;
-use crate::page::{Page, Tone};
+use crate::text::page::{Page, Tone};
 use crate::text::{self, count};
 
 const FORMAT: u64 = 1;
@@ -29,7 +29,8 @@ pub struct HistoryReport {
     now: Timestamp,
 }
 
-/// An episode in JSON and in CSV. `Text` is a plain string, or a cell that a spreadsheet will not run.
+/// An episode in JSON and in CSV. `Text` is a plain string, or a cell that a spreadsheet will not
+/// run.
 #[derive(Serialize)]
 struct EpisodeRow<Text> {
     id: Text,

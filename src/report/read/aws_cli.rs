@@ -9,14 +9,14 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::input::as_text;
+use super::input::{as_text, documents};
 use super::{Snapshot, merge};
+use crate::assess::accept::Rules;
 use crate::assess::assess;
 use crate::model::{
     Difference, DifferenceKind, Estate, Event, Extent, Inventory, ObservedResource, Reading,
-    ResourceDrift, ResourceStatus, Source, StackId,
+    ResourceDrift, ResourceStatus, StackId,
 };
-use crate::triage::Rules;
 
 pub(super) const NO_RECORD: &str = "There is no drift record here, which does not show that a \
     stack is in sync: it may never have been checked. Run `cfndrift scan`.";
@@ -59,7 +59,8 @@ struct ModuleInfo {
     type_hierarchy: Option<String>,
 }
 
-/// The reply to `detect-stack-drift`, which is only an id, or to `describe-stack-drift-detection-status`.
+/// The reply to `detect-stack-drift`, which is only an id, or to
+/// `describe-stack-drift-detection-status`.
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub(super) struct DetectionReply {
@@ -67,15 +68,23 @@ pub(super) struct DetectionReply {
     #[serde(default, deserialize_with = "constant")]
     detection_status: String,
     drifted_stack_resource_count: Option<usize>,
+    #[serde(default, deserialize_with = "constant")]
+    stack_drift_status: String,
+    #[serde(default, deserialize_with = "timestamp")]
+    timestamp: Option<Timestamp>,
 }
 
 /// The records of all files, and what their pages say of one another.
 #[derive(Default)]
 pub(super) struct CliRecords {
     resources: Vec<(StackId, ObservedResource)>,
-    /// The stacks that have a page with a `NextToken`, and the file of the last such page.
-    continued: BTreeMap<StackId, String>,
-    ended: HashSet<StackId>,
+    /// The file of each stack's last page with a `NextToken`, and the logical ids on all such
+    /// pages.
+    continued: BTreeMap<StackId, (String, HashSet<String>)>,
+    /// The logical ids on each of a stack's pages without one.
+    last_pages: HashMap<StackId, Vec<HashSet<String>>>,
+    /// The file of an empty page with a `NextToken` that no last page has followed.
+    continued_empty: Option<String>,
     /// The files of the empty last pages. Such a page does not say which stack it belongs to.
     empty_last_pages: Vec<String>,
     /// The different records without a `StackId` that a file has for a logical id.
@@ -115,12 +124,21 @@ impl CliRecords {
 
     /// Notes that the records from `start` on were one page.
     pub fn end_page(&mut self, file: &str, start: usize, is_continued: bool) {
-        match (self.resources.get(start).map(|(stack, _)| stack.clone()), is_continued) {
-            (Some(stack), true) => drop(self.continued.insert(stack, file.to_owned())),
-            (Some(stack), false) => drop(self.ended.insert(stack)),
+        let page = self.resources.get(start..).unwrap_or_default();
+        let logical_ids = page.iter().map(|(_, resource)| resource.logical_id.clone());
+        match (page.first().map(|(stack, _)| stack.clone()), is_continued) {
+            (Some(stack), true) => {
+                let (last_file, seen) = self.continued.entry(stack).or_default();
+                file.clone_into(last_file);
+                seen.extend(logical_ids);
+            }
+            (Some(stack), false) => {
+                self.last_pages.entry(stack).or_default().push(logical_ids.collect())
+            }
             (None, false) => self.empty_last_pages.push(file.to_owned()),
-            (None, true) => {}
+            (None, true) => self.continued_empty = Some(file.to_owned()),
         }
+        self.continued_empty.take_if(|_| !is_continued);
     }
 
     pub fn restore(self, snapshot: &mut Snapshot) {
@@ -138,13 +156,18 @@ impl CliRecords {
         for stack in assess(&estate, &Rules::default(), Date::MIN).stacks.into_values() {
             merge::add_partial(&mut snapshot.assessment, stack);
         }
-        let unended = self.continued.into_iter().filter(|(stack, _)| !self.ended.contains(stack));
+        // A last page that repeats a resource belongs to another listing.
+        let unended = self.continued.into_iter().filter_map(|(stack, (file, seen))| {
+            let mut last_pages = self.last_pages.get(&stack).into_iter().flatten();
+            (!last_pages.any(|page| page.is_disjoint(&seen))).then_some(file)
+        });
+        let unended = unended.chain(self.continued_empty).unique();
         for page in unended.zip_longest(self.empty_last_pages) {
             let more = "Its NextToken shows that more records follow. Open the remaining pages \
                 together with this file, or run the AWS CLI without --max-results.";
             match page {
                 EitherOrBoth::Both(..) => {}
-                EitherOrBoth::Left((_, file)) => snapshot.add_error(file, more.to_owned()),
+                EitherOrBoth::Left(file) => snapshot.add_error(file, more.to_owned()),
                 EitherOrBoth::Right(file) => snapshot.add_error(file, NO_RECORD.to_owned()),
             }
         }
@@ -165,7 +188,19 @@ impl DetectionReply {
         let drifted =
             resources.iter().filter(|it| it.record.as_ref().is_some_and(|it| it.status.is_drift()));
         let drifted = drifted.unique_by(|it| &it.logical_id).count();
-        let missing = self.drifted_stack_resource_count?.saturating_sub(drifted);
+        let newest = resources.iter().filter_map(ObservedResource::checked_at).max();
+        if drifted == 0
+            && newest.is_some()
+            && newest.map(Timestamp::as_second) < self.timestamp.map(Timestamp::as_second)
+        {
+            return Some("is newer than the records. Save them again.".to_owned());
+        }
+        if self.stack_drift_status == "UNKNOWN" {
+            return Some("could not read every resource. Run `cfndrift scan`.".to_owned());
+        }
+        let least = usize::from(self.stack_drift_status == "DRIFTED");
+        let missing =
+            self.drifted_stack_resource_count.unwrap_or(0).max(least).saturating_sub(drifted);
         (missing > 0).then(|| {
             format!("found {missing} more drifted than the records show. Save all of its records.")
         })
@@ -181,12 +216,11 @@ impl From<CliDriftRecord> for ObservedResource {
             actual: as_text(it.actual_value),
         });
         let record = ResourceDrift {
-            source: Source::File,
+            is_recheck: false,
             status: ResourceStatus::parse(&drift.stack_resource_drift_status),
             checked_at: drift.timestamp,
             read_at: drift.timestamp.unwrap_or_default(),
-            expected: drift.expected_properties.map(as_text),
-            actual: drift.actual_properties.map(as_text),
+            documents: documents(drift.expected_properties, drift.actual_properties),
             differences: differences.collect(),
             reason: drift.drift_status_reason,
         };

@@ -8,9 +8,10 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use crate::mask;
+use crate::model::Documents;
 use crate::report::saved::FORMAT;
 use crate::text::{self, NotText};
-use crate::triage::mask;
 
 const MAX_BYTES: u64 = 1 << 30;
 const MAX_DEPTH: usize = 120;
@@ -107,7 +108,8 @@ impl<'a> InputFile<'a> {
         }
     }
 
-    /// There are several where pages were appended to one file, each perhaps with a byte order mark.
+    /// There are several where pages were appended to one file, each perhaps with a byte order
+    /// mark.
     pub fn documents(&self) -> Result<Vec<&RawValue>, ReadError> {
         let mut documents = Vec::new();
         let mut rest = &*self.text;
@@ -187,6 +189,14 @@ pub(in crate::report) fn nested_beyond(limit: usize, text: &str) -> Option<usize
         }
         depth > limit
     })
+}
+
+pub(super) fn documents(
+    expected: Option<serde_json::Value>,
+    actual: Option<serde_json::Value>,
+) -> Documents {
+    let text = |document: Option<serde_json::Value>| Some(as_text(document?).into());
+    Documents { expected: text(expected), actual: text(actual) }
 }
 
 /// A document or value as AWS sends it: a string is the text itself, anything else compact JSON.

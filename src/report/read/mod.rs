@@ -17,9 +17,12 @@ use self::input::InputFile;
 pub use self::input::ReadError;
 pub(super) use self::input::nested_beyond;
 use super::saved::{FORMAT, SavedReport};
-use super::{Comparison, Delivery, Options, Report};
+use super::{Delivery, Options, Report, SinceReport};
 use crate::assess::{self, EarlierFinding, FailOn, Selected, StackSelector};
-use crate::model::{Assessment, Cause, Failure, ScanStep, ScanStepKind, ScanStepState};
+use crate::model::{
+    About, Assessment, Cause, Failure, Reason, ScanStep, ScanStepKind, ScanStepState, Stack,
+    wildcard,
+};
 use crate::text;
 
 /// The contents of some files.
@@ -34,7 +37,7 @@ pub struct Snapshot {
     /// When the newest saved report was made, if any of the files is one.
     generated_at: Option<Timestamp>,
     interrupted: bool,
-    since: Option<Comparison>,
+    since: Option<SinceReport>,
     alert: Option<Delivery>,
     fail_on: Option<FailOn>,
 }
@@ -71,6 +74,7 @@ impl Snapshot {
         let options = Options {
             now: self.generated_at.and(self.taken_at).unwrap_or(options.now),
             interrupted: self.interrupted,
+            is_reopened: true,
             fail_on: options.fail_on.or(self.fail_on),
             owner_tag: options.owner_tag.clone().or(self.owner_tag.clone()),
             ..options.clone()
@@ -100,13 +104,32 @@ impl Snapshot {
             .map(|name| (format!("--stack {name} {tags}"), vec![name.clone()]))
             .collect_vec();
         parts.extend((parts.is_empty() && !tags.is_empty()).then(|| (tags.clone(), Vec::new())));
+        let has_names = !selector.names.is_empty();
         for (label, names) in parts {
+            let is_mistyped = |stack: &&Stack| {
+                names.iter().any(|name| wildcard::matches_loosely(name, stack.short_name()))
+            };
+            let meant = self
+                .assessment
+                .stacks()
+                .find(is_mistyped)
+                .map(|stack| stack.short_name().to_owned());
             if count(&self.assessment, &StackSelector { names, ..selector.clone() }, Selected::Yes)
                 == 0
             {
                 let label = label.trim_end().to_owned();
-                let failure = Failure::new(Cause::NotFound, format!("No stack matches {label}."));
-                let step = ScanStep { kind: ScanStepKind::Selection, label };
+                let failure = match meant {
+                    Some(name) => Failure::new(
+                        Cause::Other,
+                        format!(
+                            "No stack matches {label}, which differs in case or spaces. Did you mean {name}?"
+                        ),
+                    ),
+                    None => Failure::new(Cause::NotFound, format!("No stack matches {label}.")),
+                };
+                let about =
+                    if has_names { About::SelectedName(label) } else { About::Named(label) };
+                let step = ScanStep { kind: ScanStepKind::Selection, about };
                 self.assessment.steps.insert(step, ScanStepState::Failed(failure));
             }
         }
@@ -129,24 +152,12 @@ impl Snapshot {
         }
     }
 
-    fn add_error(&mut self, scope: String, message: String) {
-        let source = ScanStep { kind: ScanStepKind::Report, label: scope };
-        let message = match self.assessment.steps.remove(&source) {
-            Some(ScanStepState::Failed(other)) if other.message != message => {
-                format!("{other} {message}")
-            }
-            _ => message,
-        };
-        self.assessment
-            .steps
-            .insert(source, ScanStepState::Failed(Failure::new(Cause::Other, message)));
+    fn add_error(&mut self, name: String, message: String) {
+        self.assessment.add_problem(About::Named(name), Reason::Quoted(message));
     }
 
     fn add_note(&mut self, note: String) {
-        let label = format!("note {}", self.assessment.steps.len() + 1);
-        self.assessment
-            .steps
-            .insert(ScanStep { kind: ScanStepKind::Report, label }, ScanStepState::Noted(note));
+        self.assessment.notes.push(note);
     }
 }
 
@@ -226,7 +237,7 @@ impl FileContents {
 impl From<FileContents> for Snapshot {
     fn from(found: FileContents) -> Self {
         let mut snapshot = Self { label: found.names.join(", "), ..Self::default() };
-        // Where two reports hold the same stack, the newer one is used.
+
         for report in found.reports.into_iter().sorted_by_key(|report| report.generated_at) {
             restore::report(&mut snapshot, report);
         }

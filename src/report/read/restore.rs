@@ -2,19 +2,21 @@
 
 use std::collections::HashMap;
 
+use itertools::{Either, Itertools};
 use jiff::Timestamp;
 
-use super::input::as_text;
+use super::input::documents;
 use super::{Snapshot, merge};
-use crate::assess::{self, Problem};
+use crate::assess::{self, EarlierFinding, FailOn};
 use crate::model::{
-    CallAs, Caller, Difference, DifferenceKind, DriftStatus, Endpoint, Extent, Finding,
-    FindingHistory, FindingId, FindingSource, Flag, Gap, Instance, LiveResult, Resource,
-    ResourceDrift, ResourceId, ResourceStatus, Scope, Severity, Source, Stack, StackDriftStatus,
-    StackId, StackSet, StackSetId, StackSetSummary, StackState, StackSummary, Subject, Transition,
+    CallAs, Caller, Comparison, Covers, Difference, DifferenceKind, DriftStatus, Endpoint, Extent,
+    Finding, FindingHistory, FindingId, Flag, Gap, Instance, Note, Reason, Resource, ResourceId,
+    ResourceStatus, Scope, Severity, Source, Stack, StackDriftStatus, StackId, StackSet,
+    StackSetId, StackSetSummary, StackState, StackSummary, Subject, Transition, Unverified,
     Verdict,
 };
-use crate::report::Comparison;
+use crate::report::SinceReport;
+use crate::report::saved::SavedError;
 use crate::report::saved::{
     self, SavedAcceptance, SavedDifference, SavedReport, SavedResource, SavedStack, SavedStackSet,
 };
@@ -46,14 +48,18 @@ pub(super) fn report(snapshot: &mut Snapshot, saved: SavedReport) {
         }
     }
     let is_unexplained = !saved.complete && errors.is_empty() && of_stacks.is_empty();
+    let (mut notes, mut other_notes) = notes_by_label(saved.notes);
     for mut entry in saved.stacks {
         let name =
             entry.account_name.take().map(|name| (entry.account.as_str().into(), name.into()));
         assessment.account_names.extend(name);
-        let stack = stack(entry, saved.narrowed_to.is_some(), &mut of_stacks, at);
+        let mut stack = stack(entry, saved.narrowed_to.is_some(), &mut of_stacks, at);
+        if stack.exists() {
+            stack.notes = notes.remove(&stack.label()).unwrap_or_default().into();
+        }
         match stack.extent {
             Some(Extent::OneResource) => merge::add_partial(assessment, stack),
-            _ => drop(assessment.stacks.insert(stack.id.clone(), stack)),
+            _ => merge::add_whole(assessment, stack),
         }
     }
 
@@ -64,22 +70,44 @@ pub(super) fn report(snapshot: &mut Snapshot, saved: SavedReport) {
     for error in errors.into_iter().chain(of_stacks.into_values()) {
         snapshot.add_error(error.scope, error.message);
     }
-    saved.notes.into_iter().for_each(|note| snapshot.add_note(note));
+    other_notes.extend(notes.into_iter().flat_map(|(label, notes)| {
+        notes.into_iter().map(move |note| format!("{label}: {}", note.text))
+    }));
+    snapshot.assessment.notes.append(&mut other_notes);
     snapshot.generated_at = Some(at);
     snapshot.interrupted |= saved.interrupted;
-    snapshot.fail_on = saved.fail_on.and_then(|list| list.parse().ok());
+    let fail_on: FailOn = saved.fail_on.and_then(|list| list.parse().ok()).unwrap_or_default();
+    snapshot.fail_on = Some(snapshot.fail_on.map_or(fail_on, |other| other.strictest(fail_on)));
     snapshot.owner_tag = saved.owner_tag;
     snapshot.alert = saved.alert;
     snapshot.since = saved.fixed.map(|fixed| {
         let since = saved.since.unwrap_or_default();
-        Comparison {
+        let masked = |findings: Vec<EarlierFinding>| {
+            findings.into_iter().map(EarlierFinding::without_variables).collect()
+        };
+        SinceReport {
             taken_at: since.generated_at,
-            fixed,
-            unverified: since.unverified,
+            fixed: masked(fixed),
+            unverified: masked(since.unverified),
+            not_selected: since.not_selected,
+            removed: since.removed,
             cleared: since.cleared_errors,
-            ..Comparison::default()
+            ..SinceReport::default()
         }
     });
+}
+
+/// The format has a stack's note as its label, a colon and the text. Also returns the other notes.
+fn notes_by_label(notes: Vec<String>) -> (HashMap<String, Vec<Note>>, Vec<String>) {
+    let (labelled, others): (Vec<_>, _) =
+        notes.into_iter().partition_map(|note| match note.split_once(": ") {
+            Some((label, text)) => Either::Left((
+                label.to_owned(),
+                Note { resources: Vec::new(), text: text.to_owned() },
+            )),
+            None => Either::Right(note),
+        });
+    (labelled.into_iter().into_group_map(), others)
 }
 
 fn stack_set(saved: SavedStackSet, read_at: Timestamp) -> StackSet {
@@ -100,7 +128,7 @@ fn stack_set(saved: SavedStackSet, read_at: Timestamp) -> StackSet {
 fn stack(
     mut saved: SavedStack,
     is_one_resource: bool,
-    errors: &mut HashMap<StackId, Problem>,
+    errors: &mut HashMap<StackId, SavedError>,
     read_at: Timestamp,
 ) -> Stack {
     let scope = Scope::new(&*saved.account, &*saved.region);
@@ -115,18 +143,28 @@ fn stack(
     let flags =
         saved::flags(aws_status.unwrap_or_default(), in_set.unwrap_or_default()).into_iter();
     let flags = flags.filter(|(name, _)| saved.flags.iter().any(|it| it == name));
+    let is_deploying = flags.clone().any(|(_, flag)| flag == Flag::Deploying);
+    // A deployment is the error, if it left the stack NOT_CHECKED or only its StackSet has an
+    // entry.
+    let is_only_deploying = is_deploying
+        && (saved.status == "NOT_CHECKED"
+            || instance.is_some() && saved.excused.is_none() && !errors.contains_key(&id));
+    let error = saved
+        .error
+        .take()
+        .map(|words| if is_only_deploying { Reason::Deploying } else { Reason::Quoted(words) });
     let mut stack = Stack {
         flags: flags.map(|(_, flag)| flag).collect(),
         summary: summary(&mut saved, instance.is_some(), read_at).map(Into::into),
         instance: instance.map(Into::into),
-        resources: saved.resources.into_iter().map(|it| resource(&id, it, read_at)).collect(),
+        resources: saved.resources.into_iter().map(|saved| resource(&id, saved)).collect(),
         extent: Some(match saved.coverage {
             _ if is_one_resource => Extent::OneResource,
             Some(_) => Extent::Inventory,
             None => Extent::RecordsOnly,
         }),
         aws_status,
-        error: saved.error.map(Into::into),
+        error: error.map(Into::into),
         excused: saved.excused.map(|it| Box::new(it.into())),
         name: saved.name.into(),
         scope,
@@ -136,21 +174,26 @@ fn stack(
     stack.resources.sort_by(|a, b| a.logical_id.cmp(&b.logical_id));
     stack.checked_at =
         saved.checked_at.or(stack.resources.iter().filter_map(Resource::checked_at).max());
+    assess::set_covers(&mut stack);
     // This only counts what was saved, so that an edited report cannot contradict itself.
     assess::conclude(&mut stack);
     let looks_better = stack.drift_status > StackDriftStatus::NotChecked
         && !matches!(&*saved.status, "IN_SYNC" | "SKIPPED")
         && stack.report_status() != saved.status;
     if looks_better {
-        stack.error =
-            Some(format!("The report calls it {}, and does not say why.", saved.status).into());
+        stack.error = Some(
+            Reason::Quoted(format!("The report calls it {}, and does not say why.", saved.status))
+                .into(),
+        );
         assess::conclude(&mut stack);
     }
-    // In older reports, a result from before the last deployment could still be complete.
-    let outdated = Flag::OlderThanDeployment.explain();
-    stack.incomplete.take_if(|reason| Some(&**reason) == outdated.as_deref());
-    stack.incomplete =
-        errors.remove(&stack.id).map(|it| it.message.into()).or(stack.incomplete.take());
+    // In older reports, an outdated result or an edited instance could still be complete.
+    stack.incomplete.take_if(|reason| {
+        matches!(**reason, Reason::OlderThanDeployment | Reason::TemplateDiverged)
+    });
+    if let Some(error) = errors.remove(&stack.id) {
+        stack.incomplete = Some(Reason::Quoted(error.message).into());
+    }
     stack
 }
 
@@ -199,73 +242,98 @@ fn instance(saved: &mut SavedStack, scope: &Scope, read_at: Timestamp) -> Option
     })
 }
 
-fn resource(stack: &StackId, mut saved: SavedResource, read_at: Timestamp) -> Resource {
+fn resource(stack: &StackId, mut saved: SavedResource) -> Resource {
     let status = ResourceStatus::parse(&saved.status);
     saved.differences.sort_by_key(|difference| difference.verdict == Verdict::Unreported);
     let mut ids: Vec<_> = saved.differences.iter_mut().map(|it| it.id.take()).collect();
     let mut findings: Vec<_> = saved.differences.drain(..).map(finding).collect();
-    let reported = findings.iter().filter(|finding| finding.verdict != Verdict::Unreported);
-    let differences: Vec<_> = reported.filter_map(Finding::difference).cloned().collect();
+    let differences = |source| {
+        let reported = findings.iter().filter(|finding| finding.verdict != Verdict::Unreported);
+        reported
+            .filter(|finding| finding.source == source)
+            .filter_map(Finding::difference)
+            .cloned()
+            .collect_vec()
+    };
     let gap_accepted = saved.gap.as_mut().and_then(|gap| {
         let is_accepted = saved.accepted && saved.verdict.is_none();
         gap.acceptance.take().or_else(|| is_accepted.then(SavedAcceptance::default))
     });
-    let live = saved.live.map(|live| LiveResult {
-        status: ResourceStatus::parse(&live.status),
-        checked_at: live.checked_at,
-        detail: live.detail,
-        is_complete: live.complete,
+    let has_record = status != ResourceStatus::NotChecked || saved.checked_at.is_some();
+    let record = has_record.then(|| Comparison {
+        status: status.clone(),
+        checked_at: saved.checked_at,
+        differences: differences(Source::CloudFormation),
+        detail: saved.status_reason,
+        ..Comparison::default()
     });
+    let live = saved.live.map(|live| Comparison {
+        source: Source::Live,
+        status: ResourceStatus::parse(&live.status),
+        checked_at: Some(live.checked_at),
+        differences: differences(Source::Live),
+        covers: live
+            .not_compared
+            .or(live.complete.then(Vec::new))
+            .map_or(Covers::Nothing, |except| Covers::Properties { except }),
+        detail: live.detail,
+        missing_targets: live.missing_targets,
+        ..Comparison::default()
+    });
+    let has_differences =
+        record.iter().chain(&live).any(|comparison| !comparison.differences.is_empty());
     let (drift, source) = match &live {
-        Some(live) if !status.is_drift() => (&live.status, FindingSource::Live),
-        _ => (&status, FindingSource::CloudFormation),
+        Some(live) if !status.is_drift() => (&live.status, Source::Live),
+        _ => (&status, Source::CloudFormation),
     };
-    if drift.is_drift() && differences.is_empty() {
-        let (subject, verdict, headline) = match drift {
-            ResourceStatus::Deleted => (Subject::Deleted, Verdict::Real, "deleted"),
-            _ => (Subject::Unexplained, Verdict::Suspect, "modified"),
+    if drift.is_drift() && !has_differences || saved.not_verified.is_some() {
+        let is_deleted = *drift == ResourceStatus::Deleted
+            || saved.not_verified.is_some() && saved.verdict == Some(Verdict::Real);
+        let (subject, verdict, headline) = match is_deleted {
+            true => (Subject::Deleted, Verdict::Real, "deleted"),
+            false => (Subject::Unexplained, Verdict::Suspect, "modified"),
         };
+        let headline = saved.headline.unwrap_or_else(|| headline.to_owned());
         let whole = Finding {
-            id: FindingId::default(),
-            subject,
             source,
-            owner: None,
-            caution: None,
-            verdict: saved.verdict.unwrap_or(verdict),
             counts_as_drift: true,
             reason: saved.reason,
-            severity: saved.severity.unwrap_or(Severity::Medium),
-            headline: saved.headline.unwrap_or_else(|| headline.to_owned()),
-            secret: false,
+            unverified: saved.not_verified.map(|words| Unverified::Quoted(words).into()),
             accepted: saved.accepted.then(|| saved.acceptance.unwrap_or_default().into()),
             change: saved.change,
             history: history(saved.first_seen_at, saved.last_clean_at, saved.recurrence),
+            ..Finding::new(
+                subject,
+                saved.verdict.unwrap_or(verdict),
+                saved.severity.unwrap_or(Severity::Medium),
+                headline,
+            )
         };
         findings.insert(0, whole);
         ids.insert(0, saved.id);
     }
-    let has_record =
-        status != ResourceStatus::NotChecked || saved.checked_at.is_some() || live.is_some();
-    let record = has_record.then(|| ResourceDrift {
-        status,
-        checked_at: saved.checked_at,
-        read_at,
-        source: Source::File,
-        expected: saved.expected.map(as_text),
-        actual: saved.actual.map(as_text),
-        differences,
-        reason: saved.status_reason,
+    let gap = saved.gap.map(|gap| {
+        // Older reports do not name the source, but repeat a live read's detail in its gap.
+        let repeats_live =
+            live.as_ref().is_some_and(|live| live.detail.as_ref() == Some(&gap.detail));
+        let source =
+            gap.source.unwrap_or(if repeats_live { Source::Live } else { Source::CloudFormation });
+        Gap { source, kind: gap.kind, detail: gap.detail, inferred: gap.inferred }
     });
+    let mut comparisons = record.into_iter().chain(live).collect_vec();
+    // The format has one pair of documents for all sources.
+    if let Some(first) = comparisons.first_mut() {
+        first.documents = documents(saved.expected, saved.actual);
+    }
     let mut resource = Resource {
         logical_id: saved.logical_id,
         physical_id: saved.physical_id,
         resource_type: saved.resource_type,
         module: saved.module,
         updated_at: saved.updated_at,
-        record: record.map(Into::into),
+        comparisons,
         findings,
-        live,
-        gap: saved.gap.map(|it| Gap { kind: it.kind, detail: it.detail, inferred: it.inferred }),
+        gap,
         gap_accepted: gap_accepted.map(Into::into),
     };
     let own = ResourceId { stack: stack.clone(), logical_id: resource.logical_id.clone() };
@@ -280,17 +348,23 @@ fn resource(stack: &StackId, mut saved: SavedResource, read_at: Timestamp) -> Re
 
 fn finding(saved: SavedDifference) -> Finding {
     let SavedDifference { path, kind, expected, actual, .. } = saved;
+    let mut digest = assess::value_digest(&actual);
+    digest.keyed = saved.digest;
     Finding {
+        is_in_accepted_element: false,
         id: FindingId::default(),
         source: saved.source,
         owner: saved.declared_by,
         caution: saved.caution,
+        overwritten_by: saved.overwritten_by,
+        unverified: saved.not_verified.map(|words| Unverified::Quoted(words).into()),
         counts_as_drift: saved.needs_attention || saved.verdict <= Verdict::Suspect,
         verdict: saved.verdict,
         reason: saved.reason,
         severity: saved.severity,
         headline: saved.headline.unwrap_or_else(|| format!("{path} differs")),
         secret: saved.secret,
+        digest,
         accepted: saved.accepted.then(|| saved.acceptance.unwrap_or_default().into()),
         change: saved.change,
         history: history(saved.first_seen_at, saved.last_clean_at, saved.recurrence),

@@ -8,8 +8,9 @@ use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::assess::{EarlierFinding, Problem};
+use crate::assess::EarlierFinding;
 use crate::model::{Change, Finding, Resource, Scope, Severity, Stack, StackId};
+use crate::report::saved::SavedError;
 use crate::report::{Report, words};
 use crate::text;
 
@@ -46,14 +47,19 @@ enum AsffState {
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let resources = report
         .assessment
-        .live_stacks()
+        .existing_stacks()
         .flat_map(|stack| stack.resources.iter().filter_map(|it| resource(stack, it)));
     let mut entries = resources.chain(report.drifted_without_detail().map(stack)).collect_vec();
     entries.extend(report.errors.iter().map(|it| error(report, it, AsffState::Unknown)));
     if let Some(since) = &report.since {
         let unverified: HashSet<_> = since.unverified.iter().map(resource_key).collect();
         let fixed = since.fixed.iter().filter(|it| !unverified.contains(&resource_key(it)));
-        entries.extend(fixed.map(resolved));
+        entries.extend(fixed.map(|earlier| {
+            resolved(earlier, "Fixed: the resource no longer differs in this way.")
+        }));
+        entries.extend(
+            since.removed.iter().map(|earlier| resolved(earlier, "The stack was deleted.")),
+        );
         entries.extend(since.cleared.iter().map(|it| error(report, it, AsffState::Resolved)));
     }
     // A resource with one difference fixed and another left is still drifted.
@@ -68,8 +74,8 @@ fn resource_key(earlier: &EarlierFinding) -> (&str, &str) {
 
 fn resource(stack: &Stack, resource: &Resource) -> Option<AsffFinding> {
     let findings = resource.findings.iter().sorted_by_key(|finding| finding.rank()).collect_vec();
-    let worst = findings.first()?;
-    let severity = findings.iter().filter(|it| it.needs_attention()).map(|it| it.severity).min();
+    let worst = resource.worst_finding()?;
+    let severity = worst.needs_attention().then_some(worst.severity);
     let state = match severity {
         Some(severity) => AsffState::Drifted(severity),
         // It may have been imported before it was accepted, or came to be equivalent.
@@ -124,7 +130,7 @@ fn stack(stack: &Stack) -> AsffFinding {
     }
 }
 
-fn error(report: &Report, error: &Problem, state: AsffState) -> AsffFinding {
+fn error(report: &Report, error: &SavedError, state: AsffState) -> AsffFinding {
     let id = error.stack_id.as_deref().map(StackId::new);
     let stack = id.as_ref().and_then(|id| report.assessment.stacks.get(id));
     AsffFinding {
@@ -139,12 +145,12 @@ fn error(report: &Report, error: &Problem, state: AsffState) -> AsffFinding {
     }
 }
 
-fn resolved(earlier: &EarlierFinding) -> AsffFinding {
+fn resolved(earlier: &EarlierFinding, description: &str) -> AsffFinding {
     AsffFinding {
         identity: [earlier.stack_id.clone(), earlier.logical_id.clone()],
         state: AsffState::Resolved,
         title: format!("{} › {}: {}", earlier.stack, earlier.logical_id, earlier.headline),
-        description: "Fixed: the resource no longer differs in this way.".to_owned(),
+        description: description.to_owned(),
         scope: Scope::new(&*earlier.account, &*earlier.region),
         stack_id: Some(earlier.stack_id.clone()),
         details: vec![("LogicalId".to_owned(), earlier.logical_id.clone())],

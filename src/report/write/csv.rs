@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde::{Serialize, Serializer};
 
 use crate::assess::EarlierFinding;
-use crate::model::{Finding, FindingSource, Resource, Stack, StackId};
+use crate::model::{Finding, Resource, Source, Stack, StackId};
 use crate::report::{Report, words};
 use crate::text;
 
@@ -70,7 +70,7 @@ fn escape_formula(text: &str) -> Cow<'_, str> {
 }
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let (coverage, unknown) = report.coverage();
+    let (coverage, unknown) = report.assessment.coverage();
     let summary = CsvRow {
         record: "report",
         status: cell(if report.is_complete() { "COMPLETE" } else { "INCOMPLETE" }),
@@ -129,7 +129,7 @@ fn stack(stack: &Stack) -> Vec<CsvRow> {
         record: "stack",
         status: cell(stack.report_status()),
         summary: CsvCell(words::remarks(stack)),
-        detail: cell(stack.error.as_deref()),
+        detail: cell(stack.error.as_ref().map(ToString::to_string).as_deref()),
         checked: stack.coverage().map(|coverage| coverage.checked),
         total: stack.coverage().map(|coverage| coverage.total),
         checked_at: stack.result_at(),
@@ -159,7 +159,7 @@ fn resource(stack: &CsvRow, resource: &Resource) -> Vec<CsvRow> {
 
 fn finding(resource: &CsvRow, finding: &Finding) -> CsvRow {
     let (expected, actual) = words::sides(finding);
-    let source = (finding.source == FindingSource::Live).then_some("found by a live read");
+    let source = (finding.source == Source::Live).then_some("found by a live read");
     CsvRow {
         record: "finding",
         severity: Some(finding.severity.as_str()),

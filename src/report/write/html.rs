@@ -106,20 +106,16 @@ fn card(members: &[FindingRef], name: &dyn Fn(&FindingRef) -> String) -> Value {
     let Some(&FindingRef { stack, resource, finding: worst }) = members.first() else {
         return Value::UNDEFINED;
     };
-    let record = resource.record.as_ref();
+    let documents = resource.documents();
     let differences =
         resource.findings.iter().filter_map(Finding::difference).cloned().collect_vec();
-    let diff = Diff::new(
-        record.and_then(|record| record.expected.as_deref()),
-        record.and_then(|record| record.actual.as_deref()),
-        &differences,
-    );
+    let diff = Diff::new(documents.expected.as_deref(), documents.actual.as_deref(), &differences);
     let (aside, open): (Vec<_>, Vec<_>) = (resource.findings.iter())
         .sorted_by_key(|finding| finding.rank())
         .partition(|finding| finding.is_folded());
     context! {
         level => if open.is_empty() { "aside" } else { worst.severity.as_str() },
-        is_news => open.iter().any(|finding| finding.change != Some(Change::Unchanged)),
+        is_news => open.iter().any(|finding| finding.change.is_none_or(Change::is_news)),
         places => first(LONGEST_LIST, members.iter().map(name)),
         count => text::count(members.len(), "resource"),
         resource_type => &resource.resource_type,

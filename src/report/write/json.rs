@@ -49,6 +49,8 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         since: report.since.as_ref().map(|since| SavedSince {
             generated_at: since.taken_at,
             unverified: since.unverified.clone(),
+            not_selected: since.not_selected.clone(),
+            removed: since.removed.clone(),
             cleared_errors: since.cleared.clone(),
         }),
         fixed: report.since.as_ref().map(|since| since.fixed.clone()),
@@ -129,7 +131,7 @@ fn stack(report: &Report, stack: &Stack) -> SavedStack {
         owner: report.owner(stack).map(str::to_owned),
         status: stack.report_status().to_owned(),
         aws_status: stack.aws_status.map(|status| status.as_str().to_owned()),
-        error: stack.error.as_deref().map(str::to_owned),
+        error: stack.error.as_ref().map(ToString::to_string),
         excused: stack.excused.as_deref().map(Into::into),
         coverage: stack.coverage(),
         checked_at: stack.checked_at,
@@ -158,11 +160,8 @@ fn instance(instance: &Instance) -> SavedInstance {
 }
 
 fn resource(resource: &Resource) -> SavedResource {
-    let record = resource.record.as_ref();
-    let findings = &resource.findings;
-    let open = || findings.iter().filter(|finding| finding.needs_attention());
-    // An accepted real change says more about a resource than an equivalent one beside it.
-    let worst = findings.iter().min_by_key(|it| (!it.needs_attention(), it.verdict, it.severity));
+    let (findings, worst) = (&resource.findings, resource.worst_finding());
+    let documents = resource.documents();
     let acceptance = worst.and_then(|finding| finding.accepted.as_ref());
     let whole = findings.iter().find(|finding| finding.difference().is_none());
     let history = whole.and_then(|finding| finding.history);
@@ -177,15 +176,18 @@ fn resource(resource: &Resource) -> SavedResource {
         resource_type: resource.resource_type.clone(),
         module: resource.module.clone(),
         status: resource.status().as_str().to_owned(),
-        status_reason: record.and_then(|record| record.reason.clone()),
+        status_reason: resource.record().and_then(|record| record.detail.clone()),
         checked_at: resource.checked_at(),
-        live: resource.live.as_ref().map(|live| SavedLiveResult {
+        live: resource.live().map(|live| SavedLiveResult {
             status: live.status.as_str().to_owned(),
-            checked_at: live.checked_at,
+            checked_at: live.checked_at.unwrap_or_default(),
             detail: live.detail.clone(),
-            complete: live.is_complete,
+            complete: live.is_complete(),
+            not_compared: Some(live.not_compared().to_vec()).filter(|paths| !paths.is_empty()),
+            missing_targets: live.missing_targets.clone(),
         }),
         gap: resource.gap.as_ref().map(|gap| SavedGap {
+            source: Some(gap.source),
             kind: gap.kind,
             detail: gap.detail.clone(),
             inferred: gap.inferred,
@@ -193,15 +195,20 @@ fn resource(resource: &Resource) -> SavedResource {
         }),
         verdict: worst.map(|finding| finding.verdict),
         reason: worst.and_then(|finding| finding.reason.clone()),
-        severity: open().map(|it| it.severity).min().or(worst.map(|it| it.severity)),
+        severity: worst.map(|finding| finding.severity),
         headline: worst.map(|finding| finding.headline.clone()),
+        not_verified: whole.and_then(not_verified),
         accepted: acceptance.is_some() || worst.is_none() && resource.gap_accepted.is_some(),
         acceptance: acceptance.map(Into::into),
         change: whole.and_then(|finding| finding.change),
-        expected: record.and_then(|record| record.expected.as_deref()).map(document),
-        actual: record.and_then(|record| record.actual.as_deref()).map(document),
+        expected: documents.expected.as_deref().map(document),
+        actual: documents.actual.as_deref().map(document),
         differences: findings.iter().filter_map(difference).collect(),
     }
+}
+
+fn not_verified(finding: &Finding) -> Option<String> {
+    finding.unverified.as_ref().map(ToString::to_string)
 }
 
 fn document(text: &str) -> Value {
@@ -222,6 +229,8 @@ fn difference(finding: &Finding) -> Option<SavedDifference> {
         source: finding.source,
         declared_by: finding.owner.clone(),
         caution: finding.caution.clone(),
+        overwritten_by: finding.overwritten_by.clone(),
+        not_verified: not_verified(finding),
         needs_attention: finding.needs_attention(),
         first_seen_at: finding.history.map(|it| it.first_seen_at),
         last_clean_at: finding.history.and_then(|it| it.last_clean_at),
@@ -235,6 +244,7 @@ fn difference(finding: &Finding) -> Option<SavedDifference> {
         severity: finding.severity,
         headline: Some(finding.headline.clone()),
         secret: finding.secret,
+        digest: finding.digest.keyed.clone(),
         accepted: finding.accepted.is_some(),
         acceptance: finding.accepted.as_ref().map(Into::into),
         change: finding.change,

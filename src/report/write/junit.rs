@@ -36,7 +36,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     };
     let cases = [summary].into_iter().chain(errors).collect();
     let mut suites = vec![TestSuite { name: "cfndrift".to_owned(), owner: None, cases }];
-    suites.extend(report.assessment.live_stacks().map(|stack| suite(report, stack)));
+    suites.extend(report.assessment.existing_stacks().map(|stack| suite(report, stack)));
 
     writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
     let all = suites.iter().flat_map(|suite| &suite.cases);

@@ -6,8 +6,9 @@ use itertools::Itertools;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use crate::assess::{EarlierFinding, Problem};
+use crate::assess::EarlierFinding;
 use crate::model::{Change, FindingRef, Severity, Stack, StackId};
+use crate::report::saved::SavedError;
 use crate::report::{Report, words};
 use crate::text;
 
@@ -38,9 +39,15 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     });
     let driver =
         json!({"name": "cfndrift", "semanticVersion": env!("CARGO_PKG_VERSION"), "rules": rules});
+    // GitHub discards a run that was not successful. That is right only if it would close every
+    // alert.
+    let has_results = report.is_complete()
+        || report.assessment.stacks().any(|stack| {
+            !stack.resources.is_empty() && stack.error.is_none() || stack.tally.attention > 0
+        });
     let run = json!({
         "tool": {"driver": driver},
-        "invocations": [{"executionSuccessful": report.is_complete(), "endTimeUtc": report.generated_at}],
+        "invocations": [{"executionSuccessful": has_results, "endTimeUtc": report.generated_at}],
         "results": results.collect_vec(),
         "properties": {"summary": report.headline(), "coverage": report.coverage_summary()},
     });
@@ -55,7 +62,8 @@ fn finding(report: &Report, found: FindingRef) -> Value {
     if let Some(change) = finding.change {
         result["baselineState"] = json!(match change {
             Change::New => "new",
-            Change::Changed => "updated",
+            // SARIF has no word for "not known", and every result must have a state.
+            Change::Changed | Change::Unknown => "updated",
             Change::Unchanged => "unchanged",
         });
     }
@@ -98,7 +106,7 @@ fn stack(stack: &Stack) -> Value {
     result(STACK, "warning", stack.id.as_str(), &place, [message])
 }
 
-fn error(Problem { scope, message, stack_id }: &Problem) -> Value {
+fn error(SavedError { scope, message, stack_id }: &SavedError) -> Value {
     let stack = stack_id.as_deref().map(|id| Stack::new(StackId::new(id)));
     let place = match &stack {
         Some(stack) => vec![&*stack.scope.account, &stack.scope.region, &stack.name],

@@ -3,11 +3,11 @@
 use itertools::Itertools;
 
 use super::markdown::{code, prose};
+use crate::mask;
 use crate::model::{Assessment, Finding, Resource, Stack};
-use crate::page::Tone;
 use crate::report::words;
+use crate::text::page::Tone;
 use crate::text::visible;
-use crate::triage::mask;
 
 /// A chat message has a size limit.
 const FINDINGS_LISTED: usize = 10;
@@ -35,7 +35,7 @@ pub fn story(
     resource: &Resource,
     facts: &[StoryFact],
 ) -> String {
-    let resource = mask::resource(resource);
+    let resource = mask::stored(resource);
     let (account, name) = (&stack.scope.account, assessment.account_name(&stack.scope.account));
     let account = name.map_or_else(|| account.to_string(), |name| format!("{name} ({account})"));
     let mut lines = vec![
@@ -68,7 +68,7 @@ pub fn story(
     for fact in facts {
         lines.push(format!("- **{}:** {}", fact.label, prose(&fact.text)));
         lines.extend(fact.warnings.iter().map(|it| format!("  - Warning: {}", prose(it))));
-        // The command is one line that starts with `aws`, so it cannot close the fence.
+        // The command is one line that starts with no backtick, so it cannot close the fence.
         lines.extend(fact.command.iter().map(|it| format!("  ```\n  {}\n  ```", visible(it))));
     }
     lines.join("\n") + "\n"

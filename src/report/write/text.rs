@@ -4,10 +4,10 @@ use itertools::Itertools;
 
 use crate::model::FindingRef;
 use crate::model::{Change, Severity, Stack, StackDriftStatus, Verdict};
-use crate::page::{Page, Tone};
 use crate::report::Report;
 use crate::report::digest::FindingGroup;
 use crate::report::words::{self, first};
+use crate::text::page::{Page, Tone};
 use crate::text::{self, count};
 
 /// Past this many, things that need no attention are counted instead of listed.

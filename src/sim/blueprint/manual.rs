@@ -14,6 +14,8 @@ pub enum ManualChange {
     PutInlinePolicy(String, Value),
     /// The whole policy of a bucket, queue or topic.
     PutPolicy(Value),
+    /// Sets all four flags of a bucket's block to false.
+    DisablePublicAccessBlock,
     DeletePublicAccessBlock,
     AuthorizeIngress(Value),
     AuthorizeEgress(Value),

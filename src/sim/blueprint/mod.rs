@@ -1,5 +1,6 @@
 //! Descriptions of what to simulate. Tests build them; the demo deserializes them.
 
+mod deployment;
 mod history;
 mod manual;
 mod organization;
@@ -8,6 +9,7 @@ mod resource_scan;
 mod stack;
 mod stack_set;
 
+pub use deployment::{Deployment, DeploymentStart};
 pub use history::{HookBlueprint, HookFailure, IndexedBy, TrailEvent, Via};
 pub use manual::ManualChange;
 pub use organization::{AccountBlueprint, Organization, RoleBlueprint};

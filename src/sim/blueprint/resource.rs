@@ -55,6 +55,8 @@ pub struct ResourceBlueprint {
     pub(in crate::sim) verbatim: Option<Value>,
     pub(in crate::sim) membership: StackMembership,
     pub(in crate::sim) updated: Option<SimulatedTime>,
+    pub(in crate::sim) imported: bool,
+    pub(in crate::sim) predates_default_block: bool,
     /// The module's type and logical id.
     pub(in crate::sim) module: Option<(String, String)>,
     pub(in crate::sim) trail: Vec<TrailEvent>,
@@ -186,6 +188,19 @@ impl ResourceBlueprint {
         self
     }
 
+    /// It existed before the stack took it in, so no event says when it was created.
+    pub fn imported(mut self) -> Self {
+        self.imported = true;
+        self
+    }
+
+    /// A bucket from before April 2023, which has no public access block unless it declares one.
+    /// Unless it is `imported`, give its stack a matching `created_ago`.
+    pub fn predates_default_block(mut self) -> Self {
+        self.predates_default_block = true;
+        self
+    }
+
     pub fn from_module(mut self, module_type: &str, logical_id: &str) -> Self {
         self.module = Some((module_type.into(), logical_id.into()));
         self
@@ -202,7 +217,8 @@ impl ResourceBlueprint {
         self
     }
 
-    /// A drift-aware change set plans to replace it because of this property, though nothing changed.
+    /// A drift-aware change set plans to replace it because of this property, though nothing
+    /// changed.
     pub fn phantom_replacement(mut self, property: &str) -> Self {
         self.phantom_replacement = Some(property.into());
         self

@@ -35,6 +35,9 @@ pub struct StackBlueprint {
     /// The template with its transforms and modules expanded, if it has any.
     pub(in crate::sim) processed: Option<StoredTemplate>,
     pub(in crate::sim) parameters: BTreeMap<String, String>,
+    /// The value behind each `{{resolve:…}}`.
+    pub(in crate::sim) dynamic_references: BTreeMap<String, String>,
+    pub(in crate::sim) events_lack_properties: bool,
     pub(in crate::sim) tags: BTreeMap<String, String>,
     pub(in crate::sim) resources: Vec<ResourceBlueprint>,
     pub(in crate::sim) nested: Vec<StackBlueprint>,
@@ -63,6 +66,8 @@ impl Default for StackBlueprint {
             template: None,
             processed: None,
             parameters: BTreeMap::new(),
+            dynamic_references: BTreeMap::new(),
+            events_lack_properties: false,
             tags: BTreeMap::new(),
             resources: Vec::new(),
             nested: Vec::new(),
@@ -123,6 +128,19 @@ impl StackBlueprint {
         self
     }
 
+    /// The services hold `value` where the template and the events have `reference`, which is
+    /// the whole `{{resolve:…}}`.
+    pub fn dynamic_reference(mut self, reference: &str, value: &str) -> Self {
+        self.dynamic_references.insert(reference.into(), value.into());
+        self
+    }
+
+    /// Its events have no `ResourceProperties`.
+    pub fn events_lack_properties(mut self) -> Self {
+        self.events_lack_properties = true;
+        self
+    }
+
     pub fn tag(mut self, key: &str, value: &str) -> Self {
         self.tags.insert(key.into(), value.into());
         self
@@ -157,6 +175,11 @@ impl StackBlueprint {
     /// It has the results of a detection that ran an hour ago.
     pub fn checked(self) -> Self {
         self.checked_ago(Duration::from_hours(1))
+    }
+
+    pub fn created_ago(mut self, age: Duration) -> Self {
+        self.created = SimulatedTime::ago(age);
+        self
     }
 
     pub fn updated_ago(mut self, age: Duration) -> Self {

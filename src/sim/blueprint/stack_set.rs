@@ -1,5 +1,6 @@
 //! The blueprint of a StackSet and its instances.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -84,6 +85,8 @@ pub struct InstanceBlueprint {
     pub(in crate::sim) resources: Vec<ResourceBlueprint>,
     pub(in crate::sim) detection_failure: Option<String>,
     pub(in crate::sim) template: Option<StoredTemplate>,
+    pub(in crate::sim) overrides: BTreeMap<String, String>,
+    pub(in crate::sim) own_parameters: BTreeMap<String, String>,
 }
 
 impl Default for InstanceBlueprint {
@@ -97,6 +100,8 @@ impl Default for InstanceBlueprint {
             resources: Vec::new(),
             detection_failure: None,
             template: None,
+            overrides: BTreeMap::new(),
+            own_parameters: BTreeMap::new(),
         }
     }
 }
@@ -128,6 +133,18 @@ impl InstanceBlueprint {
     /// Every new run fails here, and leaves the instance's last drift status as it is.
     pub fn detection_fails(mut self, reason: &str) -> Self {
         self.detection_failure = Some(reason.into());
+        self
+    }
+
+    /// The StackSet gives it this value in place of its own.
+    pub fn parameter_override(mut self, key: &str, value: &str) -> Self {
+        self.overrides.insert(key.into(), value.into());
+        self
+    }
+
+    /// Its stack was updated directly, with this value.
+    pub fn own_parameter(mut self, key: &str, value: &str) -> Self {
+        self.own_parameters.insert(key.into(), value.into());
         self
     }
 

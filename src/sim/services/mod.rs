@@ -18,6 +18,7 @@ use serde_json::Value;
 
 pub use alerts::{PublishedMessage, PublishedMetric};
 pub use drift::stored_records;
+pub use live::iam::no_such_entity;
 
 use self::live::{ec2, iam, lambda, route53, s3, sns, sqs};
 use super::wire::{ApiError, ApiReply, ApiRequest, PageRequest};

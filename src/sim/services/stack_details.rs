@@ -86,20 +86,9 @@ fn deployment_events(stack: &DeployedStack, now: SimulatedTime) -> Vec<(Simulate
             "ResourceStatusReason": reason,
         })
     };
-    let declarations = &stack.template.document()["Parameters"];
-    let secrets = (stack.parameters.iter())
-        .filter(|(key, value)| as_text(&declarations[key]["NoEcho"]) == "true" && !value.is_empty())
-        .map(|(_, value)| value.as_str())
-        .collect_vec();
     let created = stack.blueprint.created;
     let mut events = vec![(created, own("CREATE_IN_PROGRESS", Some("User Initiated")))];
-    events.extend(stack.inventory().map(|resource| {
-        let status = json!({
-            "ResourceStatus": stack.status_of(resource),
-            "ResourceProperties": as_logged(&resource.expected, &secrets).to_string(),
-        });
-        (resource.updated, merged(identification(resource), status))
-    }));
+    events.extend(resource_events(stack));
     if let Some(updated) = stack.updated {
         events.push((created + DEPLOYMENT_TIME, own("CREATE_COMPLETE", None)));
         events.push((updated, own("UPDATE_IN_PROGRESS", Some("User Initiated"))));
@@ -111,13 +100,47 @@ fn deployment_events(stack: &DeployedStack, now: SimulatedTime) -> Vec<(Simulate
     events
 }
 
-/// In an event every scalar is a string, and the values of NoEcho parameters are masked.
-fn as_logged(value: &Value, secrets: &[&str]) -> Value {
-    match value {
-        Value::Array(items) => items.iter().map(|item| as_logged(item, secrets)).collect(),
-        Value::Object(fields) => {
-            fields.iter().map(|(name, field)| (name.clone(), as_logged(field, secrets))).collect()
+/// One event for each time that a resource was deployed. An import applies no properties.
+fn resource_events(stack: &DeployedStack) -> Vec<(SimulatedTime, Value)> {
+    let hidden = hidden_values(stack);
+    let mut events = Vec::new();
+    for resource in stack.inventory() {
+        let mut log = |at, status: &str, properties| {
+            let is_logged = !stack.blueprint.events_lack_properties && status != "IMPORT_COMPLETE";
+            let properties = is_logged.then(|| as_logged(properties, &hidden).to_string());
+            let fields = json!({ "ResourceStatus": status, "ResourceProperties": properties });
+            events.push((at, merged(identification(resource), fields)));
+        };
+        let mut status = resource.first_status();
+        for (at, properties) in &resource.earlier {
+            log(*at, status, properties);
+            status = "UPDATE_COMPLETE";
         }
-        scalar => secrets.iter().fold(as_text(scalar), |text, it| text.replace(it, "****")).into(),
+        log(resource.updated, stack.status_of(resource), &resource.expected);
+    }
+    events
+}
+
+/// Each value of a NoEcho parameter or a dynamic reference, with what events show in its place.
+fn hidden_values(stack: &DeployedStack) -> Vec<(&str, &str)> {
+    let declarations = &stack.template.document()["Parameters"];
+    let parameters = (stack.parameters.iter())
+        .filter(|(key, value)| as_text(&declarations[key]["NoEcho"]) == "true" && !value.is_empty())
+        .map(|(_, value)| (value.as_str(), "****"));
+    let references = (stack.blueprint.dynamic_references.iter())
+        .map(|(reference, value)| (value.as_str(), reference.as_str()));
+    parameters.chain(references).collect()
+}
+
+/// In an event every scalar is a string.
+fn as_logged(value: &Value, hidden: &[(&str, &str)]) -> Value {
+    match value {
+        Value::Array(items) => items.iter().map(|item| as_logged(item, hidden)).collect(),
+        Value::Object(fields) => {
+            fields.iter().map(|(name, field)| (name.clone(), as_logged(field, hidden))).collect()
+        }
+        scalar => (hidden.iter())
+            .fold(as_text(scalar), |text, (secret, shown)| text.replace(secret, shown))
+            .into(),
     }
 }

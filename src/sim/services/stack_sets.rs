@@ -78,7 +78,9 @@ pub fn list_instances(world: &World, request: &ApiRequest) -> ApiReply {
 pub fn describe_instance(world: &World, request: &ApiRequest) -> ApiReply {
     let set = named_set(world, request)?;
     let instance = &set.instances[instance_position(set, request)?];
-    Ok(json!({ "StackInstance": instance_summary(world, set, instance) }))
+    let overrides = instance.overrides.clone().into_iter().collect_vec();
+    let overrides = json!({ "ParameterOverrides": parameters(&set.template, &overrides) });
+    Ok(json!({ "StackInstance": merged(instance_summary(world, set, instance), overrides) }))
 }
 
 /// The organization's StackSets show only to its administrators, and the caller's own only to SELF.

@@ -108,10 +108,17 @@ fn is_property(field: &str) -> bool {
 }
 
 impl ResourceNames {
+    /// EC2's id for a security group. Without a `VpcId` it is not the physical id.
+    pub fn group_id(&self) -> Option<&str> {
+        Some(self.arn.split_once(":security-group/")?.1)
+    }
+
     /// A likely value for `Fn::GetAtt`.
     pub fn attribute(&self, attribute: &str, scope: &AccountRegion) -> String {
         let ends = |endings: &[&str]| endings.iter().any(|ending| attribute.ends_with(ending));
-        if ends(&["Arn"]) {
+        if let ("GroupId", Some(id)) = (attribute, self.group_id()) {
+            id.to_owned()
+        } else if ends(&["Arn"]) {
             self.arn.clone()
         } else if ends(&["DomainName", "DNSName", "Address"]) {
             format!("{}.{}.amazonaws.com", self.name.to_lowercase(), scope.region)

@@ -182,7 +182,10 @@ fn join_with_template(
     resources
 }
 
-fn identify(environment: &FunctionContext, resource: &ResourceBlueprint) -> ResourceNames {
+pub(super) fn identify(
+    environment: &FunctionContext,
+    resource: &ResourceBlueprint,
+) -> ResourceNames {
     let kind = ResourceType::of(&resource.kind);
     let name = match environment.resolve(kind.name_in(&resource.properties)) {
         Value::String(name) => name,
@@ -193,25 +196,55 @@ fn identify(environment: &FunctionContext, resource: &ResourceBlueprint) -> Reso
         let found = properties.find(|(name, _)| name.starts_with(prefix));
         found.map(|(_, value)| as_text(&environment.resolve(value))).unwrap_or_default()
     };
-    kind.identity(environment.scope, name, resource.physical_id.as_deref(), property)
+    let mut names =
+        kind.identity(environment.scope, name, resource.physical_id.as_deref(), property);
+    let is_known_by_name = resource.kind == "AWS::EC2::SecurityGroup"
+        && resource.physical_id.is_none()
+        && environment.resolve(&resource.properties["VpcId"]).is_null();
+    if is_known_by_name {
+        names.physical_id.clone_from(&names.name);
+    }
+    names
 }
 
-fn create(
+fn fill_dynamic_references(value: &mut Value, stack: &StackBlueprint) {
+    match value {
+        Value::String(text) => {
+            for (reference, secret) in &stack.dynamic_references {
+                *text = text.replace(reference, secret);
+            }
+        }
+        Value::Array(items) => {
+            items.iter_mut().for_each(|item| fill_dynamic_references(item, stack));
+        }
+        Value::Object(fields) => {
+            fields.values_mut().for_each(|field| fill_dynamic_references(field, stack));
+        }
+        _ => {}
+    }
+}
+
+pub(super) fn create(
     stack: &StackBlueprint,
     environment: &FunctionContext,
     mut blueprint: ResourceBlueprint,
 ) -> DeployedResource {
     let identity = environment.resources[&blueprint.id].clone();
     let manual = take(&mut blueprint.manual);
-    let expected = environment.resolve(&take(&mut blueprint.properties));
+    let mut expected = environment.resolve(&take(&mut blueprint.properties));
+    fill_dynamic_references(&mut expected, stack);
     let changes = take(&mut blueprint.changes);
     for event in &mut blueprint.trail {
         event.request = environment.resolve(&event.request);
     }
     let added = blueprint.membership == StackMembership::AddedSinceCheck;
     let added_at = added.then(|| stack.updated.unwrap_or_default());
+    let updated = blueprint.updated.or(added_at).unwrap_or(stack.created);
+    let creation = blueprint.updated.map(|_| (stack.created.min(updated), expected.clone()));
     let mut resource = DeployedResource {
-        updated: blueprint.updated.or(added_at).unwrap_or(stack.created),
+        updated,
+        written: updated,
+        earlier: Vec::from_iter(creation),
         blueprint,
         identity,
         live: Some(expected.clone()),

@@ -9,12 +9,15 @@ use crate::sim::blueprint::{ManualChange, TrailEvent};
 use crate::sim::clock::SimulatedTime;
 use crate::sim::ids;
 
+const BLOCK: &str = "PublicAccessBlockConfiguration";
+
 /// Something that was created by hand, described as the resource type that could declare it.
 #[derive(Debug)]
 pub struct ManualResource {
     pub kind: &'static str,
     pub physical_id: String,
     pub properties: Value,
+    pub written: SimulatedTime,
 }
 
 impl DeployedResource {
@@ -26,7 +29,12 @@ impl DeployedResource {
         at: SimulatedTime,
         resolve: &dyn Fn(&Value) -> Value,
     ) {
+        let known = self.manual.len();
         let (name, request) = self.make_change(change, resolve);
+        for created in &mut self.manual[known..] {
+            // A blueprint's changes come after all its deployments.
+            created.written = created.written.max(at);
+        }
         if at >= SimulatedTime::default()
             || self.blueprint.trail.iter().all(|event| event.name != name)
         {
@@ -58,10 +66,20 @@ impl DeployedResource {
                 (format!("Put{noun}Policy"), request)
             }
             ManualChange::PutPolicy(document) => self.put_policy(&noun, &resolve(document)),
+            ManualChange::DisablePublicAccessBlock => {
+                let off = json!({
+                    "BlockPublicAcls": false,
+                    "BlockPublicPolicy": false,
+                    "IgnorePublicAcls": false,
+                    "RestrictPublicBuckets": false,
+                });
+                self.live_properties().insert(BLOCK.into(), off.clone());
+                ("PutBucketPublicAccessBlock".into(), json!({ "bucketName": id, BLOCK: off }))
+            }
             ManualChange::DeletePublicAccessBlock => {
-                const BLOCK: &str = "PublicAccessBlockConfiguration";
+                self.live_properties().shift_remove(BLOCK);
                 // A bucket that declares no block has the default one, until this is null.
-                if self.live_properties().shift_remove(BLOCK).is_none() {
+                if self.expected.get(BLOCK).is_none() {
                     self.live_properties().insert(BLOCK.into(), Value::Null);
                 }
                 ("DeleteBucketPublicAccessBlock".into(), json!({ "bucketName": id }))
@@ -144,7 +162,8 @@ impl DeployedResource {
             .map(|(name, value)| (name[..1].to_lowercase() + &name[1..], value.clone()))
             .collect();
         let physical_id = ids::uuid((&self.identity.arn, self.manual.len()));
-        self.manual.push(ManualResource { kind, physical_id, properties });
+        let written = SimulatedTime::default();
+        self.manual.push(ManualResource { kind, physical_id, properties, written });
         request
     }
 }

@@ -13,6 +13,7 @@ mod service_view;
 mod stack;
 mod stack_set;
 mod stacks;
+mod update;
 
 pub use change_set::{PlannedChange, PlannedEdit, ProposedUpdate, StoredChangeSet};
 pub use detection::StoredDetections;
@@ -25,6 +26,7 @@ pub use stack::DeployedStack;
 pub use stack_set::{DeployedInstance, DeployedStackSet};
 pub use stacks::{DeployedStacks, StackKey};
 
+use self::update::ScheduledDeployment;
 use super::access::AccessControl;
 use super::clock::{Clock, SimulatedTime};
 use super::ids::AccountRegion;
@@ -52,6 +54,7 @@ pub struct World {
     pub metrics: Vec<PublishedMetric>,
     pub messages: Vec<PublishedMessage>,
     pub jobs_held: bool,
+    scheduled: Vec<ScheduledDeployment>,
 }
 
 impl World {
@@ -87,6 +90,7 @@ impl World {
             metrics: Vec::new(),
             messages: Vec::new(),
             jobs_held: false,
+            scheduled: Vec::new(),
         };
         for (key, position) in world.update_attachments() {
             world.stacks[key].repeat_last_check(position);
@@ -94,10 +98,19 @@ impl World {
         world
     }
 
-    /// Finishes the detections, operations and deployments whose end time has passed.
     pub fn advance_to_now(&mut self) {
         // A thread outside a paused runtime reads an earlier clock than one inside it.
-        self.now = self.now.max(self.clock.now());
+        let now = self.now.max(self.clock.now());
+        while let Some(due) = self.next_deployment_at().filter(|due| *due <= now) {
+            self.advance_to(due);
+            self.start_due_deployments();
+        }
+        self.advance_to(now);
+    }
+
+    /// Finishes the detections, operations and deployments whose end time has passed.
+    fn advance_to(&mut self, now: SimulatedTime) {
+        self.now = now;
         if !self.jobs_held {
             self.finish_detections();
         }

@@ -56,6 +56,11 @@ pub struct DeployedResource {
     pub identity: ResourceNames,
     pub updated: SimulatedTime,
     pub expected: Value,
+    /// When it was deployed before `updated`, and with which properties; oldest first.
+    pub earlier: Vec<(SimulatedTime, Value)>,
+    /// When a deployment or a person last wrote it. Of two policies for one target, the later
+    /// counts.
+    pub written: SimulatedTime,
     /// None once it has been deleted.
     pub live: Option<Value>,
     /// What reads still see after a change, and until when.
@@ -70,6 +75,11 @@ pub struct DeployedResource {
 impl DeployedResource {
     pub fn is_in_stack(&self) -> bool {
         self.blueprint.membership != StackMembership::RemovedSinceCheck
+    }
+
+    /// The status with which it joined its stack.
+    pub fn first_status(&self) -> &'static str {
+        if self.blueprint.imported { "IMPORT_COMPLETE" } else { "CREATE_COMPLETE" }
     }
 
     pub fn supports_drift(&self) -> bool {

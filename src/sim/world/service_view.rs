@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{DeployedResource, DeployedStack, StackKey, World};
+use crate::sim::clock::SimulatedTime;
 use crate::sim::ids::AccountRegion;
 
 /// The lists of a resource that other resources can add to.
@@ -18,6 +19,7 @@ pub struct ServiceResource<'a> {
     pub properties: &'a Value,
     /// None if it was created by hand.
     pub declared: Option<&'a Value>,
+    pub written: SimulatedTime,
 }
 
 /// The resources of one region, of one account, or of every account.
@@ -54,7 +56,7 @@ impl<'a> ServiceView<'a> {
             .flat_map(|stack| stack.inventory().map(move |resource| (&stack.scope, resource)))
     }
 
-    /// Those of the stacks first, then those created by hand, since they were written last.
+    /// Those of the stacks first, then those created by hand.
     pub fn all(self) -> impl Iterator<Item = ServiceResource<'a>> {
         let deployed = self.stack_resources().filter_map(move |(scope, resource)| {
             Some(ServiceResource {
@@ -63,6 +65,7 @@ impl<'a> ServiceView<'a> {
                 scope,
                 properties: resource.live_at(self.world.now)?,
                 declared: Some(&resource.expected),
+                written: resource.written,
             })
         });
         let manual = self.stack_resources().flat_map(|(scope, resource)| {
@@ -72,6 +75,7 @@ impl<'a> ServiceView<'a> {
                 scope,
                 properties: &it.properties,
                 declared: None,
+                written: it.written,
             })
         });
         deployed.chain(manual)
@@ -79,6 +83,12 @@ impl<'a> ServiceView<'a> {
 
     pub fn find(self, kind: &str, id: &str) -> Option<ServiceResource<'a>> {
         self.all().find(|it| it.kind == kind && it.id == id)
+    }
+
+    /// The resource of a stack, even if it was deleted by hand.
+    pub fn deployed(self, kind: &str, id: &str) -> Option<&'a DeployedResource> {
+        let mut resources = self.stack_resources().map(|(_, resource)| resource);
+        resources.find(|found| found.blueprint.kind == kind && found.identity.physical_id == id)
     }
 
     /// The resources that name `target`. Each link is a type and the property that does so.
@@ -94,11 +104,9 @@ impl<'a> ServiceView<'a> {
 
     /// A resource that no stack holds is taken to exist if a template attaches something to it.
     pub fn exists(self, kind: &str, id: &str, links: &[(&str, &str)]) -> bool {
-        let is_it =
-            |it: &DeployedResource| it.blueprint.kind == kind && it.identity.physical_id == id;
-        match self.stack_resources().any(|(_, resource)| is_it(resource)) {
-            true => self.find(kind, id).is_some(),
-            false => self.is_declared(links, id),
+        match self.deployed(kind, id) {
+            Some(_) => self.find(kind, id).is_some(),
+            None => self.is_declared(links, id),
         }
     }
 
@@ -118,12 +126,20 @@ impl<'a> ServiceView<'a> {
                     "PolicyName": properties["PolicyName"],
                 }),
                 _ => (properties.as_object().into_iter().flatten())
-                    .filter(|(name, _)| *name != "GroupId")
+                    .filter(|(name, _)| *name != "GroupId" && *name != "GroupName")
                     .map(|(name, value)| (name.clone(), value.clone()))
                     .collect(),
             }
         };
-        self.attached(links_to(kind, list), id).into_iter().map(item).collect()
+        let mut attached = self.attached(links_to(kind, list), id);
+        // A group whose physical id is its name is also named by EC2's id.
+        if list.starts_with("SecurityGroup")
+            && !id.starts_with("sg-")
+            && let Some(group_id) = self.deployed(kind, id).and_then(|own| own.identity.group_id())
+        {
+            attached.extend(self.attached(links_to(kind, list), group_id));
+        }
+        attached.into_iter().map(item).collect()
     }
 }
 
@@ -142,9 +158,10 @@ pub fn links_to(kind: &str, list: &str) -> &'static [(&'static str, &'static str
         ("Role", "ManagedPolicyArns") => &[("AWS::IAM::ManagedPolicy", "Roles")],
         ("User", "ManagedPolicyArns") => &[("AWS::IAM::ManagedPolicy", "Users")],
         ("Group", "ManagedPolicyArns") => &[("AWS::IAM::ManagedPolicy", "Groups")],
-        ("SecurityGroup", "SecurityGroupIngress") => {
-            &[("AWS::EC2::SecurityGroupIngress", "GroupId")]
-        }
+        ("SecurityGroup", "SecurityGroupIngress") => &[
+            ("AWS::EC2::SecurityGroupIngress", "GroupId"),
+            ("AWS::EC2::SecurityGroupIngress", "GroupName"),
+        ],
         ("SecurityGroup", "SecurityGroupEgress") => &[("AWS::EC2::SecurityGroupEgress", "GroupId")],
         _ => &[],
     }

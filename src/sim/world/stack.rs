@@ -67,8 +67,8 @@ impl DeployedStack {
     pub fn status_of(&self, resource: &DeployedResource) -> &'static str {
         match self.status.as_str() {
             "DELETE_COMPLETE" | "ROLLBACK_COMPLETE" => "DELETE_COMPLETE",
-            _ if resource.blueprint.updated.is_some() => "UPDATE_COMPLETE",
-            _ => "CREATE_COMPLETE",
+            _ if resource.earlier.is_empty() => resource.first_status(),
+            _ => "UPDATE_COMPLETE",
         }
     }
 

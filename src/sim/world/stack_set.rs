@@ -1,5 +1,7 @@
 //! A deployed StackSet: its instances, their real stacks, and its past operations.
 
+use std::collections::BTreeMap;
+
 use indexmap::IndexMap;
 
 use super::deploy::{deploy, parameters, write_template};
@@ -18,6 +20,7 @@ pub struct DeployedInstance {
     pub stack: Option<StackKey>,
     pub detailed_status: String,
     pub reason: Option<String>,
+    pub overrides: BTreeMap<String, String>,
     /// The StackSet's own record. A check in the member account does not update it.
     pub drift: Option<(String, SimulatedTime)>,
 }
@@ -57,6 +60,7 @@ impl DeployedStackSet {
                 detailed_status: instance.status.clone(),
                 reason: instance.reason.clone(),
                 drift: None,
+                overrides: instance.overrides.clone(),
             })
             .collect();
         blueprint.instances.clear();
@@ -118,6 +122,9 @@ fn member_stack(
     let mut stack = set.stack.clone().in_account(&scope.account).in_region(&scope.region);
     stack.name = format!("StackSet-{}-{}", set.name, ids::uuid((&set.name, scope)));
     stack.detection_failure.clone_from(&instance.detection_failure);
+    stack
+        .parameters
+        .extend(instance.overrides.clone().into_iter().chain(instance.own_parameters.clone()));
     if let Some(template) = &instance.template {
         stack.template = Some(template.clone());
         stack.updated = Some(SimulatedTime::days_ago(3));

@@ -124,7 +124,7 @@ fn a_proxy_is_used_with_the_ca_bundle_unless_no_proxy_names_the_host() {
 fn the_flag_beats_a_services_endpoint_which_beats_the_general_one() {
     let other = Sandbox::with_stacks([Stack::new("elsewhere").queues(1)]);
     let sandbox = sandbox("").env("AWS_ENDPOINT_URL_CLOUDFORMATION", &other.url());
-    sandbox.run("scan --format json").exits(0).prints("elsewhere");
+    sandbox.run("scan --no-deep --format json").exits(0).prints("elsewhere");
     sandbox.run(&format!("scan --format json --endpoint-url {}", sandbox.url())).prints("\"home\"");
 }
 
@@ -133,6 +133,6 @@ fn all_regions_are_the_default_ones_when_the_account_api_speaks_another_protocol
     let sandbox = Sandbox::with_stacks([Stack::new("app").queues(1)]);
     let account = answering(&sandbox, "<ErrorResponse/>".to_owned());
     let sandbox = sandbox.env("AWS_ENDPOINT_URL_ACCOUNT", &account);
-    let ran = sandbox.run("scan --region all --format json").exits(0);
+    let ran = sandbox.run("scan --region all --format json").exits(2);
     ran.prints("default regions").prints("not in AWS's format");
 }

@@ -1,10 +1,10 @@
 //! The dashboard, `scan` and `open` give the same answer, in whatever order the events arrive.
 
-use cfndrift::internal::app::{Msg, RuleChange, Setup, update};
+use cfndrift::internal::assess::accept::Rules;
 use cfndrift::internal::assess::{self, assess, utc_date};
 use cfndrift::internal::model::*;
 use cfndrift::internal::report::{Document, Format, Options, Report, Snapshot};
-use cfndrift::internal::triage::Rules;
+use cfndrift::internal::tui::app::{Msg, RuleChange, Setup, update};
 use fastrand::Rng;
 use itertools::Itertools;
 
@@ -117,7 +117,8 @@ fn answer(mut assessment: Assessment) -> Vec<String> {
             lines.extend(resource.findings.iter().map(line));
         }
     }
-    lines.extend(assess::problems(&assessment).into_iter().map(|problem| problem.scope));
+    lines
+        .extend(assess::problems(&assessment).into_iter().map(|problem| problem.about.to_string()));
     lines.into_iter().sorted().dedup().collect()
 }
 

@@ -1,7 +1,7 @@
 //! Finding one's way: order, filters, loading on demand, the mouse, and what leaves the screen.
 
-use cfndrift::internal::app::{Effect, Msg, Setup, Switch, update};
 use cfndrift::internal::model::*;
+use cfndrift::internal::tui::app::{Effect, Msg, Setup, Switch, update};
 use crossterm::event::{KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 
 use super::scene::*;

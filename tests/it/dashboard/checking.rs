@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use cfndrift::internal::app::{Effect, Mode, Msg, RuleChange, Setup, update};
+use cfndrift::internal::assess::accept::Rules;
 use cfndrift::internal::model::*;
-use cfndrift::internal::triage::Rules;
+use cfndrift::internal::tui::app::{Effect, Mode, Msg, RuleChange, Setup, update};
 use jiff::SignedDuration;
 
 use super::driver::NOW;
@@ -54,6 +54,23 @@ fn a_recheck_is_one_request_and_its_row_stays_under_a_filter_that_would_hide_it(
     assert!(row.contains("Orders") && row.contains("MODIFIED → IN_SYNC at 03:14:07 UTC"), "{row}");
     driver.press("esc");
     assert!(driver.selected_row().contains("✓ IN_SYNC"));
+}
+
+#[test]
+fn a_recheck_shows_what_it_changed_also_when_a_load_brings_its_result_first() {
+    let mut driver = Driver::new(Setup::default(), 160, 45);
+    driver.receive([listed("app", listing(DriftStatus::Drifted))]);
+    driver.receive([loaded("app", vec![queue("Orders", 50)])]);
+    driver.press("enter r");
+    let Event::Rechecked { result: Ok(fixed), .. } = rechecked("app", queue("Orders", 5)) else {
+        unreachable!()
+    };
+    driver.receive([
+        Event::Rechecking(ResourceId { stack: id("app"), logical_id: "Orders".into() }),
+        loaded("app", vec![*fixed]),
+        rechecked("app", queue("Orders", 5)),
+    ]);
+    driver.shows("Orders: MODIFIED → IN_SYNC");
 }
 
 #[test]

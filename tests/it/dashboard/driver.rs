@@ -1,8 +1,8 @@
 //! The dashboard without a terminal or an engine: keys and events in, effects and a screen out.
 
-use cfndrift::internal::app::{App, Effect, KeyChord, Msg, Setup, update};
 use cfndrift::internal::model::Event;
-use cfndrift::internal::ui::{self, theme::Theme};
+use cfndrift::internal::tui::app::{App, Effect, KeyChord, Msg, Setup, update};
+use cfndrift::internal::tui::draw::{self, theme::Theme};
 use jiff::Timestamp;
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
@@ -39,6 +39,6 @@ impl Driver {
     }
 
     pub fn draw(&mut self) {
-        self.terminal.draw(|frame| ui::draw(frame, &self.app, Theme::COLOUR)).unwrap();
+        self.terminal.draw(|frame| draw::draw(frame, &self.app, Theme::COLOUR)).unwrap();
     }
 }

@@ -2,8 +2,8 @@
 
 use cfndrift::internal::model::*;
 
+use cfndrift::internal::assess::accept::Rules;
 use cfndrift::internal::assess::{assess, utc_date};
-use cfndrift::internal::triage::Rules;
 
 use super::driver::NOW;
 use super::scene::*;

@@ -1,8 +1,8 @@
 //! From an id to its story: the search, the check on arrival, and acting on many resources.
 
-use cfndrift::internal::app::{App, Effect, HistoryReply, HistoryRequest, Msg, Setup, update};
 use cfndrift::internal::model::inquiry::QuestionKind;
 use cfndrift::internal::model::*;
+use cfndrift::internal::tui::app::{App, Effect, HistoryReply, HistoryRequest, Msg, Setup, update};
 use jiff::SignedDuration;
 
 use super::driver::NOW;

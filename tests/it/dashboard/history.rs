@@ -1,9 +1,9 @@
 //! Remembered rows, the age of findings and the History tab.
 
-use cfndrift::internal::app::{Effect, HistoryReply, HistoryRequest, Msg, Setup, update};
 use cfndrift::internal::history::{History, HistoryLocation, Timeline};
 use cfndrift::internal::model::*;
 use cfndrift::internal::report::{Options, Report};
+use cfndrift::internal::tui::app::{Effect, HistoryReply, HistoryRequest, Msg, Setup, update};
 
 use super::driver::NOW;
 use super::scene::*;
@@ -26,7 +26,7 @@ fn recorded(effects: Vec<Effect>) -> Vec<Timeline> {
 
 /// What dashboards recorded on five earlier days: Orders drifted, was fixed and drifted again.
 fn history() -> History {
-    let history = History::new(HistoryLocation::Memory(Box::new(Vec::new)), 400);
+    let history = History::new(HistoryLocation::Memory(Box::new(Vec::new)), Some(400));
     for (days, delay) in [(9, 5), (8, 70), (6, 5), (3, 5), (2, 50)] {
         let mut events = Vec::new();
         for (name, mut queue) in
@@ -42,7 +42,7 @@ fn history() -> History {
             };
             events.extend([listed(name, summary), loaded(name, vec![queue])]);
         }
-        history.record(recorded(dashboard().receive(events)), NOW).unwrap();
+        history.record(recorded(dashboard().receive(events)), None, NOW).unwrap();
     }
     history
 }

@@ -12,8 +12,8 @@ mod scene;
 mod screens;
 mod unmanaged;
 
-use cfndrift::internal::app::{Effect, Setup};
 use cfndrift::internal::model::Request;
+use cfndrift::internal::tui::app::{Effect, Setup};
 use itertools::Itertools;
 
 use self::driver::Driver;

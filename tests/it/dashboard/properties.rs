@@ -1,10 +1,10 @@
 //! What must hold whatever the order of replies, the keys and the size of the window.
 
-use cfndrift::internal::app::action::bindings;
-use cfndrift::internal::app::{Mode, Msg, Setup, update};
+use cfndrift::internal::assess::accept::Rules;
 use cfndrift::internal::assess::assess;
 use cfndrift::internal::model::{DriftStatus, Estate, Event, Stack, StackSummary};
-use cfndrift::internal::triage::Rules;
+use cfndrift::internal::tui::app::action::bindings;
+use cfndrift::internal::tui::app::{Mode, Msg, Setup, update};
 use crossterm::event::{KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use fastrand::Rng;
 use itertools::Itertools;
@@ -55,7 +55,7 @@ fn no_keys_at_any_window_size_panic() {
     for seed in 0..60 {
         let mut rng = Rng::with_seed(seed);
         let snapshot = Mode::Snapshot { files: "a.json".into(), taken_at: None };
-        let mode = rng.choice([Mode::Live, Mode::Demo, snapshot]).unwrap();
+        let mode = rng.choice([Mode::Aws, Mode::Demo, snapshot]).unwrap();
         let mut driver = Driver::new(Setup { mode, ..Setup::default() }, 80, 24);
         let mut events = [everything(), replies()].concat().into_iter();
         driver.receive(events.by_ref().take(rng.usize(..30)));

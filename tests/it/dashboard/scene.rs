@@ -1,6 +1,7 @@
 //! Events as the engine sends them, and a small estate made of them.
 
 use cfndrift::internal::model::*;
+use cfndrift::internal::model::{About, Documents, Scope};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
@@ -34,7 +35,7 @@ pub fn listed(name: &str, listing: StackSummary) -> Event {
 }
 
 pub fn source(topic: ScanStepKind, state: ScanStepState) -> Event {
-    Event::Step(ScanStep { kind: topic, label: format!("{ACCOUNT}/{REGION}") }, state)
+    Event::Step(ScanStep { kind: topic, about: About::Scope(Scope::new(ACCOUNT, REGION)) }, state)
 }
 
 pub fn loaded(name: &str, resources: Vec<ObservedResource>) -> Event {
@@ -90,7 +91,7 @@ pub fn compared(
     let mut resource = with_status(logical_id, resource_type, status);
     let record = resource.record_mut();
     record.differences = paths.iter().map(difference).collect();
-    (record.expected, record.actual) = (Some(sides[0].to_string()), Some(sides[1].to_string()));
+    record.documents = Documents::new(&sides[0], &sides[1]);
     resource
 }
 
@@ -111,7 +112,7 @@ pub fn rechecked(name: &str, resource: ObservedResource) -> Event {
 
 pub fn rechecked_at(at: Timestamp, name: &str, mut resource: ObservedResource) -> Event {
     let record = resource.record_mut();
-    (record.checked_at, record.read_at, record.source) = (Some(at), at, Source::Recheck);
+    (record.checked_at, record.read_at, record.is_recheck) = (Some(at), at, true);
     let logical_id = resource.logical_id.clone();
     Event::Rechecked { stack: id(name), logical_id, result: Ok(Box::new(resource)), at }
 }

@@ -1,6 +1,6 @@
 //! Every screen as it is drawn, on a wide terminal and a small one.
 
-use cfndrift::internal::app::Setup;
+use cfndrift::internal::tui::app::Setup;
 
 use super::{Driver, scene};
 

@@ -1,8 +1,8 @@
 //! The section of the Coverage tab for resources that belong to no stack.
 
-use cfndrift::internal::app::Setup;
 use cfndrift::internal::model::unmanaged::{ResourceScan, UnmanagedListing, UnmanagedResource};
 use cfndrift::internal::model::{Cause, Event, Failure, Request, Scope};
+use cfndrift::internal::tui::app::Setup;
 
 use super::scene::ago;
 use super::{Driver, requests};

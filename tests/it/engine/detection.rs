@@ -58,7 +58,14 @@ async fn a_failed_detection_is_not_in_sync_even_if_aws_says_so() {
     let rig = Rig::of([partly, wholly.detection_fails("Internal Failure")]).scanned().await;
     assert_eq!(rig.stack("partly").drift_status, StackDriftStatus::Unknown);
     assert_eq!(rig.stack("wholly").drift_status, StackDriftStatus::Unknown);
-    assert!(rig.stack("wholly").error.as_deref().unwrap().contains("failed: Internal Failure."));
+    assert!(
+        rig.stack("wholly")
+            .error
+            .as_deref()
+            .unwrap()
+            .to_string()
+            .contains("failed: Internal Failure.")
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -110,8 +117,15 @@ async fn neither_a_job_nor_a_wait_outlasts_the_timeout() {
     let mut rig =
         Rig::new(&aws, EngineSettings { timeout: Duration::from_secs(30), ..<_>::default() });
     assert!(rig.sweep_for(SweepMode::Detect, Duration::from_secs(35)).await);
-    assert!(rig.stack("slow").error.as_deref().unwrap().contains("still running after 30 seconds"));
-    assert!(rig.stack("held").error.as_deref().unwrap().contains("Another detection"));
+    assert!(
+        rig.stack("slow")
+            .error
+            .as_deref()
+            .unwrap()
+            .to_string()
+            .contains("still running after 30 seconds")
+    );
+    assert!(rig.stack("held").error.as_deref().unwrap().to_string().contains("Another detection"));
 }
 
 #[tokio::test(start_paused = true)]
@@ -183,7 +197,7 @@ async fn an_interrupted_scan_keeps_what_it_learnt_and_marks_the_rest() {
     assert!(!rig.sweep_for(SweepMode::Detect, Duration::from_secs(30)).await);
     assert_eq!(rig.stack("quick").incomplete, None);
     assert_eq!(rig.stack("slow").drift_status, StackDriftStatus::Unknown);
-    assert!(rig.stack("slow").error.as_deref().unwrap().contains("interrupted"));
+    assert!(rig.stack("slow").error.as_deref().unwrap().to_string().contains("interrupted"));
 
     let calls = rig.aws.calls().len();
     rig.wait(Duration::from_mins(5)).await;

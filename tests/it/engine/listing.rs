@@ -96,7 +96,7 @@ async fn a_denied_or_disabled_region_spoils_no_other() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn all_regions_are_the_enabled_ones_or_the_default_ones_with_a_note() {
+async fn all_regions_are_the_enabled_ones_or_the_default_ones_with_an_error() {
     let aws = aws([stack("usual").in_region("us-west-2"), stack("opted").in_region("af-south-1")]);
     let settings = EngineSettings { regions: Regions::All, ..EngineSettings::default() };
     let rig = Rig::new(&aws, settings.clone()).read().await;
@@ -105,9 +105,8 @@ async fn all_regions_are_the_enabled_ones_or_the_default_ones_with_a_note() {
 
     aws.deny("ListRegions");
     let rig = Rig::new(&aws, settings).read().await;
-    rig.assert_complete();
     assert_eq!(rig.names(), ["usual"]);
-    assert!(rig.notes().contains("only 17 default regions"));
+    assert!(rig.doubts()[0].contains("only 17 default regions"));
 }
 
 #[tokio::test(start_paused = true)]

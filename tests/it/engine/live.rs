@@ -1,7 +1,7 @@
 //! Live reads as the dashboard asks for them.
 
 use cfndrift::internal::engine::EngineSettings;
-use cfndrift::internal::model::{Event, GapKind, LiveMode, Priority, Request, StackDriftStatus};
+use cfndrift::internal::model::{Event, GapKind, Priority, Request, StackDriftStatus};
 use cfndrift::internal::sim::{ManualChange, Resource, Stack};
 use serde_json::json;
 
@@ -10,7 +10,7 @@ use super::rig::{Rig, aws};
 async fn dashboard(read_only: bool) -> Rig {
     let role = Resource::new("Role", "AWS::IAM::Role", json!({"RoleName": "worker"}));
     let aws = aws([Stack::new("app").resource(role).checked()]);
-    let settings = EngineSettings { live: LiveMode::Optional, read_only, ..<_>::default() };
+    let settings = EngineSettings { live_reads: true, read_only, ..<_>::default() };
     Rig::new(&aws, settings).listed().await
 }
 
@@ -33,12 +33,12 @@ async fn under_read_only_each_check_is_a_fresh_live_read_and_a_load_is_none() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_denied_read_is_a_gap_and_no_error() {
+async fn a_denied_read_makes_the_stack_unknown_and_the_check_by_aws_still_counts() {
     let mut rig = dashboard(false).await;
     rig.aws.deny("ListRolePolicies");
-    assert_eq!(check(&mut rig).await, StackDriftStatus::InSync);
+    assert_eq!(check(&mut rig).await, StackDriftStatus::Unknown);
     let stack = rig.stack("app");
     let gap = stack.resources[0].gap.as_ref().unwrap();
-    assert_eq!((gap.kind, &stack.incomplete), (GapKind::LiveReadIncomplete, &None));
+    assert_eq!((gap.kind, stack.tally.checked), (GapKind::Denied, 1));
     assert!(gap.detail.contains("iam:ListRolePolicies"), "{gap:?}");
 }

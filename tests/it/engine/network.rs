@@ -64,7 +64,7 @@ async fn the_dashboard_works_again_when_the_network_does() {
     rig.aws.set_faults(Faults::new(0, 1.0, &[Fault::Hang]));
     rig.engine.send(Request::Detect(rig.id("s0"), Priority::Normal));
     rig.until(|event| matches!(event, Event::Detected(..))).await;
-    assert!(rig.stack("s0").error.as_ref().unwrap().contains("Check the network"));
+    assert!(rig.stack("s0").error.as_ref().unwrap().to_string().contains("Check the network"));
 
     rig.aws.set_faults(Faults::default());
     rig.engine.send(Request::Detect(rig.id("s0"), Priority::Key));

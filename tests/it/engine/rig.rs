@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use cfndrift::internal::assess;
+use cfndrift::internal::assess::accept::Rules;
 use cfndrift::internal::aws::session::{Members, Sessions};
 use cfndrift::internal::engine::{self, Engine, EngineSettings, Events, SweepMode};
 use cfndrift::internal::model::{
-    Assessment, Estate, Event, Request, ScanStepState, Stack, StackId,
+    Assessment, Estate, Event, Problem, Request, ScanStepState, Stack, StackId,
 };
 use cfndrift::internal::sim::{self, HOME_REGION, MEMBER_ROLE, Organization, Simulator};
-use cfndrift::internal::triage::Rules;
 use tokio::time::{sleep, timeout};
 
 /// Simulated time. Whatever has not happened by then never will.
@@ -66,7 +66,7 @@ impl Rig {
     /// False if it had to be interrupted.
     pub async fn sweep_for(&mut self, plan: SweepMode, limit: Duration) -> bool {
         let Self { engine, events, estate, .. } = self;
-        let swept = timeout(limit, engine::sweep(engine, events, estate, plan, |_, _| {})).await;
+        let swept = timeout(limit, engine::sweep(engine, events, estate, plan, |_| {})).await;
         self.assess();
         swept.is_ok()
     }
@@ -127,10 +127,11 @@ impl Rig {
 
     /// Every reason why the answer is incomplete, each after what it concerns.
     pub fn doubts(&self) -> Vec<String> {
-        let describe = |problem: assess::Problem| {
-            let stack = problem.stack_id.and_then(|id| self.assessment.stack(&StackId::new(id)));
-            let scope = problem.scope.trim_start_matches("StackSet ");
-            format!("{}: {}", stack.map_or(scope, |stack| &stack.name), problem.message)
+        let describe = |problem: Problem| {
+            let stack = problem.about.stack_id().and_then(|id| self.assessment.stack(id));
+            let about = problem.about.to_string();
+            let about = about.trim_start_matches("StackSet ");
+            format!("{}: {}", stack.map_or(about, |stack| &stack.name), problem.reason)
         };
         assess::problems(&self.assessment).into_iter().map(describe).collect()
     }

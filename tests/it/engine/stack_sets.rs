@@ -212,7 +212,7 @@ async fn a_stopped_run_leaves_the_rest_in_doubt_with_their_earlier_differences()
     rig.run_until(Run::is_over).await;
     rig.ask(Request::Load(rig.instance_id(DRIFTED), Priority::Key)).await;
     assert_eq!(rig.instance(CALM).incomplete, None);
-    assert!(rig.instance(DRIFTED).incomplete.as_deref().unwrap().contains("CANCELLED"));
+    assert!(rig.instance(DRIFTED).incomplete.as_deref().unwrap().to_string().contains("CANCELLED"));
     assert_eq!(rig.instance(DRIFTED).tally.modified, 1);
 }
 
@@ -244,12 +244,21 @@ async fn no_old_result_passes_for_new_when_a_run_does_not_end_well() {
             .incomplete
             .as_deref()
             .unwrap()
+            .to_string()
             .contains("DetectStackSetDrift is denied")
     );
 
     let mut interrupted = Rig::new(&aws(baseline()), one_at_a_time());
     assert!(!interrupted.sweep_for(SweepMode::Detect, JOB * 3 / 2).await);
-    assert!(interrupted.instance(DRIFTED).incomplete.as_deref().unwrap().contains("interrupted"));
+    assert!(
+        interrupted
+            .instance(DRIFTED)
+            .incomplete
+            .as_deref()
+            .unwrap()
+            .to_string()
+            .contains("interrupted")
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -276,8 +285,8 @@ async fn with_member_access_an_instance_is_a_stack_and_the_sets_record_falls_beh
     let mut rig = Rig::with_member_role(&aws(baseline()), selecting("baseline")).scanned().await;
     rig.assert_complete();
     assert_eq!(rig.instance(CALM).coverage().unwrap().checked, 2);
-    let record = rig.instance(DRIFTED).resource("Queue0").unwrap().record.as_ref().unwrap();
-    assert!(record.expected.is_some() && record.actual.is_some());
+    let record = rig.instance(DRIFTED).resource("Queue0").unwrap().record().unwrap();
+    assert_eq!(record.documents.iter().count(), 2);
 
     let stack = rig.instance_id(DRIFTED);
     rig.aws.fix(stack.as_str(), "Queue0");

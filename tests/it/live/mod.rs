@@ -1,6 +1,9 @@
 //! Live reads and ownership, through the commands.
 
+mod cases;
 mod deep;
+mod evidence;
+mod files;
 mod owners;
 
 use itertools::Itertools;

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::differences;
 use crate::support::{Sandbox, resource, stack};
+use crate::undo::commands;
 
 const GROUP: &str = "sg-0123456789abcdef0";
 
@@ -61,12 +62,15 @@ fn a_removed_rule_is_not_taken_to_have_become_the_siblings() {
 }
 
 #[test]
-fn where_a_stack_is_unread_the_step_and_the_patch_warn() {
+fn where_a_stack_is_unread_there_is_no_command_and_no_patch() {
     let sandbox = two_stacks(group());
     sandbox.aws.deny(Denial::of("ListStackResources").on("app"));
-    let warning = "1 stack of this account was not read";
-    sandbox.run("undo data").prints("--port 5432").prints(warning);
-    sandbox.run("codify data").prints("5432").warns(warning);
+    let ran = sandbox.run("undo data").exits(2).prints("NOT RUN: The stack app may declare it");
+    assert_eq!(commands(&ran), [""; 0]);
+    assert_eq!(
+        sandbox.run("codify data").exits(2).warns("The stack app may declare it").stdout,
+        ""
+    );
 }
 
 #[test]
@@ -87,8 +91,11 @@ Resources:
     sandbox.aws.deny("DescribeStackEvents");
     assert_eq!(scan(0), ["Role cloudformation equivalent /Policies/1"]);
     sandbox.aws.deny("GetTemplate");
-    assert_eq!(scan(1), ["Role cloudformation suspect /Policies/1"]);
-    assert_eq!(sandbox.run("undo app").warns("Policy in stack app may declare it").stdout, "");
+    assert_eq!(scan(2), ["Role cloudformation suspect /Policies/1"]);
+    assert_eq!(
+        commands(&sandbox.run("undo app").exits(2).prints("GetTemplate is denied")),
+        [""; 0]
+    );
 }
 
 #[test]

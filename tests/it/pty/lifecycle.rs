@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use cfndrift::internal::app::{App, Mode, Msg, RuleChange, Setup, Switch};
 use cfndrift::internal::model::{Assessment, StackId};
 use cfndrift::internal::sim::{Fault, Resource, Stack};
-use cfndrift::internal::terminal::{self, Connection};
+use cfndrift::internal::tui::app::{App, Mode, Msg, RuleChange, Setup, Switch};
+use cfndrift::internal::tui::terminal::{self, Connection};
 use vt100::Color;
 
 use super::window::{CTRL_C, CTRL_S, CTRL_Z, ENTER, Window};

@@ -1,5 +1,6 @@
 //! What each format says, and that hostile text stays text in all of them.
 
+use cfndrift::internal::report::Masking;
 use clap::ValueEnum;
 
 use super::*;
@@ -51,7 +52,8 @@ fn every_format_carries_differences_coverage_and_errors() {
 
 #[test]
 fn secrets_appear_only_when_asked_for() {
-    let shown = Report::new(busy_estate().assessed(), &Options { show_secrets: true, ..options() });
+    let shown =
+        Report::new(busy_estate().assessed(), &Options { masking: Masking::Off, ..options() });
     for &format in Format::value_variants() {
         assert!(!written(&busy(), format).contains(SECRET), "{format:?}");
         assert!(written(&shown, format).contains(SECRET), "{format:?}");
@@ -169,15 +171,14 @@ fn documents_that_are_not_json_or_very_deep_survive() {
         ["Key: value", "\"quoted\"", "{\"Big\":123456789012345678901234567890.10}", &deep]
     {
         let mut resource = delayed(6);
-        resource.record_mut().actual = Some(document.into());
+        resource.record_mut().documents.actual = Some(document.into());
         let saved = written(
             &Report::new(estate([("a", vec![resource])]).assessed(), &options()),
             Format::Json,
         );
         let snapshot = Snapshot::parse("saved", saved.as_bytes()).unwrap();
-        let record =
-            snapshot.assessment.stack(&id("a")).unwrap().resources[0].record.as_ref().unwrap();
-        assert_eq!(record.actual.as_deref(), Some(document));
+        let record = snapshot.assessment.stack(&id("a")).unwrap().resources[0].record().unwrap();
+        assert_eq!(record.documents.actual.as_deref(), Some(document));
     }
 }
 

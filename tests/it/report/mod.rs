@@ -8,11 +8,12 @@ mod since;
 
 pub use reading::assert_keeps;
 
+use cfndrift::internal::assess::accept::Rules;
 use cfndrift::internal::assess::assess;
 use cfndrift::internal::model::*;
+use cfndrift::internal::model::{About, Documents};
 use cfndrift::internal::report::alert::{News, NewsOptions};
 use cfndrift::internal::report::{Document, Format, Options, Report, Snapshot};
-use cfndrift::internal::triage::Rules;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -113,7 +114,7 @@ fn modified(
         let kind = if expected.is_none() { DifferenceKind::Add } else { DifferenceKind::NotEqual };
         Difference { path: path.into(), kind, expected: bare(expected), actual: bare(actual) }
     }));
-    (record.expected, record.actual) = (Some(expected.to_string()), Some(actual.to_string()));
+    record.documents = Documents::new(&expected, &actual);
     resource
 }
 
@@ -197,7 +198,7 @@ fn add_instance(estate: &mut Scene, number: u32, drift: DriftStatus, deployment:
 
 fn fail(estate: &mut Scene, topic: ScanStepKind, label: &str, message: &str) {
     let state = ScanStepState::Failed(Failure::new(Cause::Denied, message));
-    estate.apply(Event::Step(ScanStep { kind: topic, label: label.into() }, state));
+    estate.apply(Event::Step(ScanStep { kind: topic, about: About::Named(label.into()) }, state));
 }
 
 fn refuse(estate: &mut Scene, name: &str) {
@@ -224,7 +225,7 @@ fn busy_estate() -> Scene {
     add(&mut estate, "repaired", vec![delayed(9)]);
     let mut repaired = queue(InSync);
     let record = repaired.record_mut();
-    (record.checked_at, record.read_at, record.source) = (Some(at(13)), at(13), Source::Recheck);
+    (record.checked_at, record.read_at, record.is_recheck) = (Some(at(13)), at(13), true);
     let (stack, logical_id) = (id("repaired"), "Orders".to_owned());
     estate.apply(Event::Rechecked {
         stack,

@@ -1,5 +1,6 @@
 //! When a report is complete, and its exit code, before and after it is saved.
 
+use cfndrift::internal::model::About;
 use cfndrift::internal::report::Baseline;
 
 use super::*;
@@ -57,7 +58,7 @@ fn accepted_deletions_and_unreadable_resources_pass() {
 #[test]
 fn work_under_way_is_never_complete() {
     let quiet = || estate([("a", vec![queue(InSync)])]);
-    let source = ScanStep { kind: ScanStepKind::Stacks, label: "eu-west-2".into() };
+    let source = ScanStep { kind: ScanStepKind::Stacks, about: About::Named("eu-west-2".into()) };
     let run = Run { state: RunState::Running, joined: false, since: at(0), counts: None };
     let unread = StackSummary {
         drift: DriftStatus::InSync,
@@ -150,10 +151,8 @@ fn unlisted(mut resource: ObservedResource, status: ResourceStatus) -> Report {
 }
 
 #[test]
-fn a_difference_that_aws_does_not_list_is_drift_if_it_is_dangerous_or_aws_says_modified() {
-    let headline = "Nothing needs attention in 1 stack; 1 unreported difference.";
-    assert_eq!(unlisted(delayed(50), InSync).headline(), headline);
-    assert_outcome(&unlisted(delayed(50), InSync), 0, None);
+fn a_difference_that_aws_does_not_list_is_drift() {
+    assert_outcome(&unlisted(delayed(50), InSync), 1, None);
     assert_outcome(&unlisted(delayed(50), ResourceStatus::Modified), 1, None);
 
     let open_port = unlisted(opened(&[22]), InSync);

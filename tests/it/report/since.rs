@@ -1,6 +1,7 @@
 //! Chains of scans, each compared with the saved report of the one before.
 
-use cfndrift::internal::report::{Baseline, Delivery};
+use cfndrift::internal::report::alert::RouteDelivery;
+use cfndrift::internal::report::{Baseline, Masking};
 
 use super::*;
 use ResourceStatus::{Deleted, InSync, Modified};
@@ -21,7 +22,11 @@ fn after(earlier: &Report, estate: &Scene) -> Report {
 }
 
 fn alerted(mut report: Report, delivered: bool) -> Report {
-    report.record_alert(Delivery { delivered, ..Delivery::default() });
+    report.record_alert(vec![RouteDelivery {
+        route: "a route".into(),
+        delivered,
+        ..RouteDelivery::default()
+    }]);
     report
 }
 
@@ -150,15 +155,18 @@ fn an_acceptance_that_ends_is_news() {
 }
 
 #[test]
-fn masked_values_are_compared_by_path_and_say_so() {
+fn without_a_key_a_masked_value_is_compared_only_with_a_clear_one() {
     let shown = Report::new(
         only(function(SECRET)).assessed(),
-        &Options { show_secrets: true, ..options() },
+        &Options { masking: Masking::Off, ..options() },
     );
-    for before in [first(&only(function(SECRET))), shown] {
+    for (before, change) in [(first(&only(function(SECRET))), "unknown"), (shown, "changed")] {
         let report = after(&before, &only(function("yet-another")));
-        assert_eq!(changes(&report), ["unchanged"]);
-        assert!(written(&report, Format::Text).contains("by path only"));
+        assert_eq!(changes(&report), [change]);
+        assert_eq!(
+            written(&report, Format::Text).contains("not known whether"),
+            change == "unknown"
+        );
         assert!(!written(&after(&before, &estate([])), Format::Json).contains(SECRET));
     }
 }

@@ -43,7 +43,7 @@ Resources:
       { FunctionName: !GetAtt Function.Arn, Action: lambda:InvokeFunction, Principal: sns.amazonaws.com, SourceArn: !Ref Topic }
   Group:
     Type: AWS::EC2::SecurityGroup
-    Properties: { SecurityGroupIngress: [{ IpProtocol: "6", FromPort: 443, ToPort: 443, CidrIp: 10.0.0.1/8 }] }
+    Properties: { VpcId: vpc-1, SecurityGroupIngress: [{ IpProtocol: "6", FromPort: 443, ToPort: 443, CidrIp: 10.0.0.1/8 }] }
   Rule:
     Type: AWS::EC2::SecurityGroupIngress
     Properties: { GroupId: !Ref Group, IpProtocol: "-1", SourceSecurityGroupId: sg-1 }
@@ -156,12 +156,13 @@ async fn policies_come_back_decoded_and_as_their_service_stores_them() {
 async fn rules_routes_and_records_include_defaults_and_use_the_templates_names() {
     let aws = simulate(app());
     let (all, id) = ("0.0.0.0/0", |logical_id| aws.physical_id("app", logical_id));
+    let group = id("Group");
     assert_eq!(
-        items(&aws, LiveRead::SecurityGroupRules(id("Group"))).await,
+        items(&aws, LiveRead::SecurityGroupRules(group.clone())).await,
         json!([
-            { "IsEgress": true, "IpProtocol": "-1", "FromPort": -1, "ToPort": -1, "CidrIp": all },
-            { "IsEgress": false, "IpProtocol": "-1", "FromPort": -1, "ToPort": -1, "GroupId": "sg-1", "GroupOwnerId": HOME_ACCOUNT },
-            { "IsEgress": false, "IpProtocol": "tcp", "FromPort": 443, "ToPort": 443, "CidrIp": "10.0.0.0/8" },
+            { "OfGroupId": group, "IsEgress": true, "IpProtocol": "-1", "FromPort": -1, "ToPort": -1, "CidrIp": all },
+            { "OfGroupId": group, "IsEgress": false, "IpProtocol": "-1", "FromPort": -1, "ToPort": -1, "GroupId": "sg-1", "GroupOwnerId": HOME_ACCOUNT },
+            { "OfGroupId": group, "IsEgress": false, "IpProtocol": "tcp", "FromPort": 443, "ToPort": 443, "CidrIp": "10.0.0.0/8" },
         ])
     );
     assert_eq!(
@@ -197,6 +198,7 @@ async fn each_manual_change_shows_in_one_read_until_it_is_fixed() {
         ("Bucket", ManualChange::PutPolicy(policy.clone())),
         ("Queue", ManualChange::PutPolicy(policy.clone())),
         ("Topic", ManualChange::PutPolicy(policy)),
+        ("Bucket", ManualChange::DisablePublicAccessBlock),
         ("Bucket", ManualChange::DeletePublicAccessBlock),
         ("Group", ManualChange::AuthorizeIngress(rule.clone())),
         ("Group", ManualChange::AuthorizeEgress(rule)),

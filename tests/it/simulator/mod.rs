@@ -2,8 +2,10 @@
 
 mod change_sets;
 mod demo;
+mod deployments;
 mod faults;
 mod live_reads;
+mod replies;
 mod services;
 mod stack_sets;
 mod stacks;

@@ -61,7 +61,7 @@ fn sweep(scenario: Scenario, day: u64, remembered: LearnedPacing) -> (Measuremen
         let settings = EngineSettings { remembered: remembered.into(), ..scenario.settings() };
         let (engine, mut events) = Engine::start(sessions, settings);
         let (began, mut estate) = (tokio::time::Instant::now(), Estate::default());
-        engine::sweep(&engine, &mut events, &mut estate, SweepMode::Detect, |_, _| {}).await;
+        engine::sweep(&engine, &mut events, &mut estate, SweepMode::Detect, |_| {}).await;
         let resources = estate.stacks.values().flat_map(|stack| &stack.resources);
         let checked = resources.filter(|it| it.status() == ResourceStatus::InSync).count();
         let seconds = began.elapsed().as_secs_f64();

@@ -1,4 +1,5 @@
-//! The estates and limits that a sweep is measured on. The limits are assumptions: AWS publishes none.
+//! The estates and limits that a sweep is measured on. The limits are assumptions: AWS publishes
+//! none.
 
 use std::time::Duration;
 

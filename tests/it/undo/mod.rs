@@ -1,5 +1,7 @@
 //! `cfndrift undo` prints commands and runs none. `commands.txt` holds one of every kind.
 
+mod safety;
+
 use std::time::Duration;
 
 use cfndrift::internal::fix::{Inquiry, PageOptions};
@@ -7,7 +9,12 @@ use cfndrift::internal::report::Snapshot;
 use cfndrift::internal::sim::{Instance, Organization, Resource, Stack, StackSet};
 use serde_json::json;
 
-use crate::support::Sandbox;
+use crate::support::{Ran, Sandbox};
+
+/// The lines of a script that a shell would run, and that change something.
+pub fn commands(ran: &Ran) -> Vec<&str> {
+    ran.stdout.lines().filter(|line| line.starts_with(['a', '('])).collect()
+}
 
 fn shop() -> Stack {
     Stack::new("shop").checked().resources([
@@ -25,9 +32,12 @@ fn commands_go_to_stdout_and_what_has_none_to_stderr() {
         r#"aws sqs set-queue-attributes --queue-url {url} --attributes '{{"DelaySeconds":"5"}}'"#
     );
     let script = sandbox.run("undo shop").exits(0).warns("Gone: it was deleted").stdout;
-    assert_eq!(
-        script,
-        format!("# Orders: Set DelaySeconds back to 5\n{command} --region eu-west-1\n")
+    assert!(script.starts_with("# The script covers 1 of 2 findings.\n"), "{script}");
+    assert!(
+        script.ends_with(&format!(
+            "# Orders: Set DelaySeconds back to 5\n{command} --region eu-west-1\n"
+        )),
+        "{script}"
     );
     assert_eq!(sandbox.run("undo shop Calm").exits(0).warns("nothing to undo").stdout, "");
 }
@@ -87,9 +97,9 @@ fn baseline() -> Sandbox {
 #[test]
 fn a_stack_set_gets_one_script_with_a_profile_for_each_account() {
     let sandbox = baseline();
-    for access in ["", "--member-role DriftReader", "Queue0"] {
+    for access in ["--no-deep", "--member-role DriftReader", "Queue0 --no-deep"] {
         let ran = sandbox.run(&format!("undo --stack-set baseline {access}")).exits(0);
-        let ran = ran.prints("covers 2 of 3 drifted resources, in 2 accounts");
+        let ran = ran.prints("covers 2 of 3 findings, in 2 accounts");
         let ran = ran.warns("Queue0 in 666677778888/eu-west-1").warns("for account in 4444");
         let commands: Vec<_> = ran.stdout.lines().filter(|it| it.starts_with("aws ")).collect();
         assert_eq!(commands.len(), 2, "{ran:?}");
@@ -98,7 +108,7 @@ fn a_stack_set_gets_one_script_with_a_profile_for_each_account() {
             assert!(command.ends_with(&format!("--profile {account} --region eu-west-1")));
         }
     }
-    assert!(sandbox.aws.calls_to("DetectStackSetDrift").is_empty());
+    assert_eq!(sandbox.aws.calls_to("DetectStackSetDrift").len(), 3);
 }
 
 #[test]
@@ -118,19 +128,24 @@ fn the_command_to_check_again_runs_as_printed() {
     let instance = sandbox.aws.instance_stack_id("baseline", ACCOUNTS[0], "eu-west-1");
     for line in [
         format!("undo {instance} --member-role DriftReader"),
-        "undo --stack-set baseline".to_owned(),
+        "undo --stack-set baseline --no-deep".to_owned(),
         "undo payments-prod --demo".to_owned(),
     ] {
-        let stderr = sandbox.run(&line).exits(0).stderr;
+        let stderr = sandbox.run(&format!("{line} --cached")).exits(0).stderr;
         let suggested = stderr.lines().find_map(|it| it.split_once("To check again: cfndrift "));
         sandbox.run(suggested.expect(&stderr).1).exits(1).prints("DelaySeconds");
     }
 }
 
 #[test]
-fn a_command_for_a_stack_deployed_since_its_check_is_marked_outdated() {
+fn a_command_for_a_stack_deployed_since_its_check_needs_a_new_check() {
     let sandbox = Sandbox::with_stacks([shop().updated_ago(Duration::from_mins(5))]);
-    sandbox.run("undo shop Orders").prints("# WARNING: This may be outdated");
+    let ran = sandbox
+        .run("undo shop Orders --cached")
+        .exits(2)
+        .prints("NOT RUN: The stack was deployed after");
+    assert_eq!(commands(&ran), [""; 0]);
+    assert_eq!(commands(&sandbox.run("undo shop Orders").exits(0)).len(), 1);
 }
 
 #[test]
@@ -148,7 +163,10 @@ fn a_reopened_report_offers_no_outdated_undo_unmarked() {
             .to_text(200)
     };
     let (marked, refused) = (page("Orders"), page("Redeployed"));
-    assert!(marked.contains("This may be outdated") && marked.contains("aws sqs"), "{marked}");
+    assert!(
+        marked.contains("deployed after the check") && marked.contains("# aws sqs"),
+        "{marked}"
+    );
     assert!(
         refused.contains("deployed since the check") && !refused.contains("aws sqs"),
         "{refused}"

@@ -1,4 +1,4 @@
-//! Security group rules, routes and the default VPC. Each call must have one filter.
+//! Security group rules, routes and the default VPC. Only the first filter of a call counts.
 
 use ipnet::IpNet;
 use serde_json::{Value, json};
@@ -50,7 +50,8 @@ pub fn describe_default(world: &World, request: &ApiRequest) -> ApiReply {
 fn default_part(request: &ApiRequest) -> Option<[&'static str; 5]> {
     DEFAULT_NETWORK.into_iter().find(|[kind, name, ..]| {
         let action = kind.replace("AWS::EC2::", "Describe") + "s";
-        filter(request, name).is_ok() && action.eq_ignore_ascii_case(&request.action)
+        let is_default = |value| *name != "group-name" || value == "default";
+        filter(request, name).is_ok_and(is_default) && action.eq_ignore_ascii_case(&request.action)
     })
 }
 
@@ -58,26 +59,54 @@ fn default_id(scope: &AccountRegion, prefix: &str) -> String {
     format!("{prefix}-{}", ids::hex((scope, prefix), 8))
 }
 
+/// With a filter, a group that does not exist is an empty list. With `GroupId.1` it is an error.
 pub fn describe_security_groups(world: &World, request: &ApiRequest) -> ApiReply {
-    let (view, id) = (ServiceView::of_region(world, &request.scope), filter(request, "group-id")?);
-    let group = json!({ "groupId": id, "ownerId": request.scope.account });
-    listing(world, request, "securityGroupInfo", group_exists(view, id).then_some(group))
+    let view = ServiceView::of_region(world, &request.scope);
+    let required = request.params.get("GroupId.1");
+    let ids = match (required, filter(request, "group-name")) {
+        (Some(id), _) => vec![id],
+        (None, Ok(name)) => (view.stack_resources())
+            .filter(|(_, resource)| resource.identity.name == name)
+            .filter_map(|(_, resource)| resource.identity.group_id())
+            .collect(),
+        (None, Err(_)) => vec![filter(request, "group-id")?],
+    };
+    let groups: Vec<_> = ids.into_iter().filter_map(|id| group(view, id, &request.scope)).collect();
+    if let (Some(id), []) = (required, &groups[..]) {
+        let message = format!("The security group '{id}' does not exist");
+        return Err(ApiError::new(400, "InvalidGroup.NotFound", message));
+    }
+    listing(world, request, "securityGroupInfo", groups)
+}
+
+/// A group that declares no `VpcId` is in the default VPC.
+fn group(view: ServiceView<'_>, id: &str, scope: &AccountRegion) -> Option<Value> {
+    let deployed = view.deployed(GROUP, existing_group(view, id)?);
+    let vpc = deployed.and_then(|group| group.expected.get("VpcId")).map(as_text);
+    Some(json!({
+        "groupId": id,
+        "groupName": deployed.map(|group| &group.identity.name),
+        "ownerId": scope.account,
+        "vpcId": vpc.unwrap_or_else(|| default_id(scope, "vpc")),
+    }))
 }
 
 pub fn describe_security_group_rules(world: &World, request: &ApiRequest) -> ApiReply {
     let (view, id) = (ServiceView::of_region(world, &request.scope), filter(request, "group-id")?);
-    let mut egress = view.shared_list(GROUP, id, EGRESS);
+    let Some(group) = existing_group(view, id) else {
+        return listing(world, request, "securityGroupRuleSet", []);
+    };
+    let mut egress = view.shared_list(GROUP, group, EGRESS);
     // The rule that allows all egress stays until a template declares another.
     let declares_egress = view.is_declared(links_to(GROUP, EGRESS), id)
-        || view.find(GROUP, id).and_then(|it| it.declared?[EGRESS].get(0)).is_some();
+        || view.find(GROUP, group).and_then(|it| it.declared?[EGRESS].get(0)).is_some();
     if !declares_egress {
         egress.push(json!({ "IpProtocol": "-1", "CidrIp": "0.0.0.0/0" }));
     }
-    let ingress = view.shared_list(GROUP, id, INGRESS);
+    let ingress = view.shared_list(GROUP, group, INGRESS);
     let rules = (egress.iter().map(|it| (it, true)).chain(ingress.iter().map(|it| (it, false))))
         .map(|(declared, is_egress)| rule(declared, is_egress, id, &request.scope.account));
-    let exists = group_exists(view, id);
-    listing(world, request, "securityGroupRuleSet", rules.filter(|_| exists))
+    listing(world, request, "securityGroupRuleSet", rules)
 }
 
 pub fn describe_route_tables(world: &World, request: &ApiRequest) -> ApiReply {
@@ -103,8 +132,13 @@ pub fn describe_route_tables(world: &World, request: &ApiRequest) -> ApiReply {
     listing(world, request, "routeTableSet", view.exists(TABLE, id, ROUTES).then_some(table))
 }
 
-fn group_exists(view: ServiceView<'_>, id: &str) -> bool {
-    view.exists(GROUP, id, &[links_to(GROUP, INGRESS), links_to(GROUP, EGRESS)].concat())
+/// The physical id of the group whose EC2 id this is.
+fn existing_group<'a>(view: ServiceView<'a>, id: &'a str) -> Option<&'a str> {
+    let mut identities = view.stack_resources().map(|(_, resource)| &resource.identity);
+    let identity = identities.find(|identity| identity.group_id() == Some(id));
+    let physical_id = identity.map_or(id, |identity| &identity.physical_id);
+    let links = [links_to(GROUP, INGRESS), links_to(GROUP, EGRESS)].concat();
+    (id.starts_with("sg-") && view.exists(GROUP, physical_id, &links)).then_some(physical_id)
 }
 
 /// Protocols come back by name, ranges without their host bits, and "all" with ports of -1.

@@ -72,6 +72,6 @@ fn listing(
     Ok(json!({ name: rows, "IsTruncated": marker.is_some(), "Marker": marker }))
 }
 
-fn no_such_entity(what: &str, name: &str) -> ApiError {
+pub fn no_such_entity(what: &str, name: &str) -> ApiError {
     ApiError::new(404, "NoSuchEntity", format!("The {what} with name {name} cannot be found."))
 }

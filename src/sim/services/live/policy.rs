@@ -8,7 +8,7 @@ use crate::sim::world::{ServiceResource, items};
 
 /// A resource holds one policy, so the one that was written last counts.
 pub fn stored(written: &[ServiceResource<'_>]) -> Option<Value> {
-    let last = written.last()?;
+    let last = written.iter().max_by_key(|policy| policy.written)?;
     let mut policy = document(&last.properties["PolicyDocument"]);
     let statements = items(&policy["Statement"]).iter().map(|it| statement(it, last.scope));
     let statements = statements.collect();

@@ -112,6 +112,9 @@ fn record_set(declared: &Value) -> Value {
     for name in COPIED {
         record[name] = declared.get(name).map(as_text).into();
     }
+    for name in ["GeoLocation", "GeoProximityLocation", "CidrRoutingConfig"] {
+        record[name] = declared[name].clone();
+    }
     if let Some(values) = declared.get("ResourceRecords") {
         // Route 53 does not keep the order of values.
         let values: Value = items(values).iter().rev().map(|it| json!({ "Value": it })).collect();

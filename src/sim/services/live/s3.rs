@@ -21,12 +21,17 @@ pub fn get_policy(world: &World, request: &ApiRequest) -> ApiReply {
     Ok(policy.ok_or_else(missing)?.to_string().into())
 }
 
-/// A bucket that declares no block has all four flags on.
+/// A bucket that declares no block has all four flags on, unless it is older than that default.
 pub fn get_public_access_block(world: &World, request: &ApiRequest) -> ApiReply {
     let bucket = bucket(world, request)?;
     let declared = bucket.and_then(|it| it.declared?.get(BLOCK));
+    let view = ServiceView::of_region(world, &request.scope);
+    let is_old = |bucket: ServiceResource<'_>| {
+        let deployed = view.deployed(BUCKET, bucket.id);
+        deployed.is_some_and(|deployed| deployed.blueprint.predates_default_block)
+    };
     let flags = match (bucket.and_then(|it| it.properties.get(BLOCK)), declared) {
-        (None, None) => FLAGS.map(|flag| (flag, true)),
+        (None, None) if !bucket.is_some_and(is_old) => FLAGS.map(|flag| (flag, true)),
         (Some(set @ Value::Object(_)), _) => {
             FLAGS.map(|flag| (flag, as_text(&set[flag]) == "true"))
         }

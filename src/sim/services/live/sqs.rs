@@ -9,7 +9,7 @@ use crate::sim::world::{ServiceView, World};
 const POLICIES: &[(&str, &str)] =
     &[("AWS::SQS::QueuePolicy", "Queues"), ("AWS::SQS::QueueInlinePolicy", "Queue")];
 
-/// Knows the `Policy` attribute only. With no attribute to give, SQS leaves out the whole map.
+/// Knows only `Policy` and `QueueArn`. With no attribute to give, SQS leaves out the whole map.
 pub fn get_attributes(world: &World, request: &ApiRequest) -> ApiReply {
     let url = request.params.require("QueueUrl")?;
     let view = ServiceView::of_region(world, &request.scope);
@@ -18,7 +18,13 @@ pub fn get_attributes(world: &World, request: &ApiRequest) -> ApiReply {
         return Err(ApiError::new(400, "QueueDoesNotExist", message));
     }
     let names = request.params.list("AttributeNames", usize::MAX)?;
-    let policy = policy::stored(&view.attached(POLICIES, url))
-        .filter(|_| names.contains(&"Policy") || names.contains(&"All"));
-    Ok(json!({ "Attributes": policy.map(|it| json!({ "Policy": it.to_string() })) }))
+    let is_wanted = |name| names.contains(&name) || names.contains(&"All");
+    let policy = policy::stored(&view.attached(POLICIES, url)).filter(|_| is_wanted("Policy"));
+    let name = url.rsplit('/').next().unwrap_or_default();
+    let arn = is_wanted("QueueArn").then(|| request.scope.arn("sqs", name));
+    if policy.is_none() && arn.is_none() {
+        return Ok(json!({}));
+    }
+    let policy = policy.map(|policy| policy.to_string());
+    Ok(json!({ "Attributes": { "Policy": policy, "QueueArn": arn } }))
 }

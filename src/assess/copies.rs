@@ -1,0 +1,53 @@
+//! Masks the value behind a `NoEcho` parameter or a reference to a secret, where someone has copied
+//! it to another place in the stack.
+
+use itertools::Itertools;
+
+use crate::mask;
+use crate::model::{Finding, Resource, Stack, Unverified};
+
+/// `read_live` are the values that live reads found in the place of hidden ones. Returns the
+/// positions of the resources that it changed.
+pub(super) fn mask(stack: &mut Stack, mut read_live: Vec<String>) -> Vec<usize> {
+    let mut changed = Vec::new();
+    if stack.resources.iter().all(|resource| resource.findings.is_empty()) {
+        return changed;
+    }
+    read_live.extend(
+        stack
+            .resources
+            .iter()
+            .flat_map(|resource| &resource.findings)
+            .flat_map(unattributed_conditions),
+    );
+    let of_record = |resource: &Resource| resource.record().map(mask::resolved).unwrap_or_default();
+    let recorded = stack.resources.iter().map(of_record).collect_vec();
+    read_live.extend(recorded.iter().flatten().cloned());
+    let secrets = read_live
+        .into_iter()
+        .filter(|value| value.len() >= mask::SHORTEST_COPY && !mask::is_readable(value));
+    // What could not be resolved is most often the name of another resource.
+    let is_id = |value: &String| {
+        stack.resources.iter().any(|resource| resource.physical_id.as_ref() == Some(value))
+    };
+    let secrets = secrets.unique().filter(|value| !is_id(value)).collect_vec();
+    for (at, (resource, own)) in stack.resources.iter_mut().zip(&recorded).enumerate() {
+        // A resource's own are masked when it is shown, and can be revealed.
+        let others = secrets.iter().filter(|secret| !own.contains(*secret)).cloned().collect_vec();
+        if !resource.findings.is_empty()
+            && let Some(masked) = mask::without_copies(resource, &others)
+        {
+            *resource = masked;
+            changed.push(at);
+        }
+    }
+    changed
+}
+
+/// A stack that could not be read may declare the statement, and hide a value of its condition.
+fn unattributed_conditions(finding: &Finding) -> Vec<String> {
+    let difference = finding
+        .difference()
+        .filter(|_| matches!(finding.unverified.as_deref(), Some(Unverified::Failed(_))));
+    difference.map(mask::condition_values).unwrap_or_default()
+}

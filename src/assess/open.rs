@@ -1,0 +1,78 @@
+//! An open finding stays open until the source that found it looks again.
+
+use itertools::Itertools;
+
+use super::fate::{Fate, Sighting, fate_in};
+use crate::mask;
+use crate::model::{Finding, OpenFinding, Resource, Stack, Unverified};
+
+/// Adds the open findings that the stack neither shows nor proves to be gone.
+pub(super) fn add_unverified(stack: &mut Stack, open_findings: &[OpenFinding]) {
+    let mut unverified = Vec::new();
+    for (logical_id, open) in
+        &open_findings.iter().chunk_by(|open| &open.finding.id.resource.logical_id)
+    {
+        let present = stack.resource(logical_id).map(Sighting::all_of).unwrap_or_default();
+        for open in open {
+            let earlier = Sighting::of(&open.finding);
+            if !present.iter().any(|later| earlier.is_same(later))
+                && fate_in(stack, logical_id, &earlier, Some(open.last_seen_at), &present)
+                    == Fate::Unverified
+            {
+                unverified.push(open);
+            }
+        }
+    }
+    for OpenFinding { finding, resource_type, physical_id, last_seen_at } in unverified {
+        let logical_id = &finding.id.resource.logical_id;
+        let at = match stack
+            .resources
+            .binary_search_by(|resource| resource.logical_id.cmp(logical_id))
+        {
+            Ok(at) => at,
+            // The list of resources is newer than the finding, although its records are not.
+            Err(_) if stack.has_inventory() || !stack.exists() => continue,
+            Err(at) => {
+                let (logical_id, resource_type, physical_id) =
+                    (logical_id.clone(), resource_type.clone(), physical_id.clone());
+                stack.resources.insert(
+                    at,
+                    Resource { logical_id, resource_type, physical_id, ..Resource::default() },
+                );
+                at
+            }
+        };
+        let why =
+            Unverified::NotCheckedAgain { source: finding.source, last_seen_at: *last_seen_at };
+        stack.resources[at]
+            .findings
+            .push(Finding { unverified: Some(Box::new(why)), ..finding.clone() });
+    }
+}
+
+/// For a stack of which another file has other results. It keeps the findings of `replaced` that
+/// the stack neither shows nor proves to be gone.
+pub fn keep_open(stack: &mut Stack, replaced: &[Resource]) {
+    let mut open = Vec::new();
+    for resource in
+        replaced.iter().filter(|resource| resource.needs_attention()).map(mask::resource)
+    {
+        for finding in resource.findings.iter().filter(|finding| finding.needs_attention()) {
+            let checked_at = resource.comparison(finding.source).and_then(|found| found.checked_at);
+            open.push(OpenFinding {
+                finding: finding.clone(),
+                resource_type: resource.resource_type.clone(),
+                physical_id: resource.physical_id.clone(),
+                last_seen_at: checked_at.or(resource.last_checked_at()).unwrap_or_default(),
+            });
+        }
+    }
+    let count = |stack: &Stack| {
+        stack.resources.iter().map(|resource| resource.findings.len()).sum::<usize>()
+    };
+    let before = count(stack);
+    add_unverified(stack, &open);
+    if count(stack) > before {
+        super::conclude(stack);
+    }
+}

@@ -1,0 +1,10 @@
+//! What is particular to each resource type. It makes no calls and decides nothing.
+
+pub mod attributes;
+pub mod live;
+pub mod readers;
+pub mod reference;
+pub mod rule_table;
+pub mod schema;
+pub mod types;
+pub mod values;

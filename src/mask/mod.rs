@@ -1,0 +1,137 @@
+//! Replaces secrets with masks, recognising them by name and by shape.
+//!
+//! Within a resource the masks are numbered, `<masked 1>`, so that equal secrets look equal and a
+//! change reads as a change. The number counts secrets; nothing of a secret goes into it.
+//!
+//! [`resource`] is for the screen. What is stored, sent or copied goes through [`stored`].
+
+mod assignments;
+mod names;
+mod resolved;
+mod secrets;
+mod shapes;
+mod stored;
+mod variables;
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+pub use names::words;
+pub use resolved::{
+    SHORTEST_COPY, condition_values, hidden_in, holds_hidden, may_quote_declared, resolved,
+};
+
+pub use crate::diff::evidence::NO_ECHO;
+pub use secrets::Secrets;
+pub use stored::{headlines, is_hidden, stored, variable, without_copies, without_variables};
+
+use crate::diff::evidence::{Examiner, ParsedDocuments};
+use crate::model::{Comparison, Failure, PropertyPath, Resource, StackTags, Subject, Unverified};
+
+const OPENING: &str = "<masked";
+
+/// A mask without a number.
+pub const MASK: &str = "<masked>";
+
+/// Whether a mask stands anywhere in `text`.
+pub fn is_masked(text: &str) -> bool {
+    text.contains(OPENING)
+}
+
+/// Masks what looks like a secret in an error, a log line or any other text.
+pub fn text(text: &str) -> Cow<'_, str> {
+    Secrets::unnumbered().text(text)
+}
+
+/// Masks the keys of a property path, which a user may have chosen.
+pub fn path(path: &str) -> String {
+    Secrets::unnumbered().path(&path.into()).to_string()
+}
+
+/// Masks a value that stands under this key, or at this path.
+pub fn value(path: &str, value: &Value) -> Value {
+    let mut value = value.clone();
+    Secrets::unnumbered().value(
+        &mut value,
+        secrets::is_secret_path(PropertyPath::from(path).steps()),
+        0,
+    );
+    value
+}
+
+pub fn tags(tags: &StackTags) -> StackTags {
+    let masked = tags.iter().map(|(key, tag)| {
+        let tag = value(key, &tag.as_str().into());
+        (text(key).into_owned(), tag.as_str().unwrap_or_default().to_owned())
+    });
+    StackTags::new(masked.collect())
+}
+
+/// A copy for the screen. Masking it again changes nothing.
+pub fn resource(resource: &Resource) -> Resource {
+    with(Secrets::of(resource), resource)
+}
+
+/// Whether a value is a flag, an ARN or the like, which is safe to show under any name.
+pub fn is_readable(value: &str) -> bool {
+    names::is_readable(value)
+}
+
+fn with(mut secrets: Secrets, resource: &Resource) -> Resource {
+    let mut masked = resource.clone();
+    let has_differences =
+        resource.comparisons.iter().any(|comparison| !comparison.differences.is_empty());
+    let documents =
+        (has_differences || !resource.findings.is_empty()).then(|| resource.documents());
+    let documents = documents.as_ref().and_then(ParsedDocuments::of);
+    let mut examiner = Examiner::new(documents.as_ref());
+    let compared = masked.comparisons.iter_mut().flat_map(|comparison| &mut comparison.differences);
+    let found = masked.findings.iter_mut().filter_map(|finding| match &mut finding.subject {
+        Subject::Difference(difference) => Some(difference),
+        Subject::Deleted | Subject::Unexplained => None,
+    });
+    for difference in compared.chain(found) {
+        *difference = secrets.difference(difference, &examiner.examine(difference));
+    }
+    // Most resources hold no secret, and their documents have just been searched.
+    if secrets.may_mask() {
+        for Comparison { documents, .. } in &mut masked.comparisons {
+            for document in documents.expected.iter_mut().chain(&mut documents.actual) {
+                *document = secrets.document(document).into();
+            }
+        }
+    }
+    for text in prose(&mut masked) {
+        *text = secrets.mask_text(text);
+    }
+    masked
+}
+
+/// Every text of a resource that is neither a document nor a difference.
+fn prose(resource: &mut Resource) -> Vec<&mut String> {
+    let mut texts: Vec<_> = resource.gap.iter_mut().map(|gap| &mut gap.detail).collect();
+    texts.extend(&mut resource.physical_id);
+    texts.extend(
+        resource.comparisons.iter_mut().filter_map(|comparison| comparison.detail.as_mut()),
+    );
+    texts.extend(resource.gap_accepted.iter_mut().map(|it| &mut it.reason));
+
+    for finding in &mut resource.findings {
+        texts.push(&mut finding.headline);
+        texts.extend(&mut finding.reason);
+        match finding.unverified.as_deref_mut() {
+            Some(Unverified::Failed(Failure { message, .. }) | Unverified::Quoted(message)) => {
+                texts.push(message)
+            }
+            Some(
+                Unverified::NotCheckedAgain { .. }
+                | Unverified::OlderThanDeployment
+                | Unverified::Searching,
+            )
+            | None => {}
+        }
+        texts.extend(finding.accepted.iter_mut().map(|it| &mut it.reason));
+    }
+    texts
+}

@@ -1,0 +1,129 @@
+//! Finds the live values behind a `NoEcho` parameter or a reference to a secret. AWS returns them
+//! in clear text.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use super::names;
+use crate::catalog::values::is_open;
+use crate::diff::evidence::{NO_ECHO, PAIR_VALUES, bare, pair_name};
+use crate::diff::{ValueChange, changes, embedded};
+use crate::model::{Comparison, Difference, DifferenceKind, Documents};
+
+const CONDITION: &str = "Condition";
+/// A shorter value may be a common word, and masking that word elsewhere would reveal it.
+pub const SHORTEST_COPY: usize = 8;
+/// Any two policies may share what stands under these keys.
+const POLICY_VOCABULARY: [&str; 4] = ["Version", "Action", "NotAction", "Service"];
+
+pub fn resolved(comparison: &Comparison) -> HashSet<String> {
+    let Documents { expected, actual } = &comparison.documents;
+    let documents = expected.as_deref().zip(actual.as_deref()).into_iter();
+    let values = comparison.differences.iter().map(|found| (&*found.expected, &*found.actual));
+    let declared = &comparison.hidden_values;
+    let is_hidden = |text: &str| holds_hidden(text) || declared.iter().any(|value| value == text);
+    let mut resolved: HashSet<_> = declared.iter().cloned().collect();
+    let pairs = documents.chain(values);
+    for (expected, actual) in
+        pairs.filter(|(expected, _)| !declared.is_empty() || holds_hidden(expected))
+    {
+        let [expected, actual] =
+            [expected, actual].map(|text| embedded(text).unwrap_or(text.into()));
+        for change in changes(&expected, &actual) {
+            if let ValueChange::Replaced { expected, actual } = change
+                && expected.value.as_str().is_some_and(is_hidden)
+            {
+                resolved.insert(bare(actual.value).into_owned());
+            }
+        }
+        resolved.extend(moved(&expected, &actual));
+    }
+    resolved.retain(|value| !names::is_readable(value) && !is_open(value) && !holds_hidden(value));
+    resolved
+}
+
+/// The values that a record's expected document has in clear text, and its template hides.
+pub fn hidden_in(documents: &Documents, template: &Value) -> Vec<String> {
+    let expected = documents.expected.as_deref().and_then(embedded);
+    let mut values = expected.map(|expected| moved(template, &expected)).unwrap_or_default();
+    values.retain(|value| !names::is_readable(value) && !is_open(value));
+    values
+}
+
+/// Whether the difference may show a value that one of these expected documents has.
+pub fn may_quote_declared<'a>(
+    difference: &Difference,
+    mut declared: impl Iterator<Item = &'a str>,
+) -> bool {
+    if difference.kind != DifferenceKind::Add {
+        return true;
+    }
+    let added = embedded(&difference.actual).unwrap_or(difference.actual.as_str().into());
+    let mut values = leaves(&added);
+    values.retain(|leaf| {
+        leaf.text.len() >= SHORTEST_COPY
+            && !POLICY_VOCABULARY.contains(&leaf.place.as_str())
+            && !names::is_readable(&leaf.text)
+    });
+    declared.any(|document| values.iter().any(|leaf| document.contains(&leaf.text)))
+}
+
+/// The actual values that stand in a policy's condition.
+pub fn condition_values(difference: &Difference) -> Vec<String> {
+    let actual = embedded(&difference.actual).unwrap_or(difference.actual.as_str().into());
+    let is_inside = difference.path.keys().any(|key| key == CONDITION);
+    leaves(&actual)
+        .into_iter()
+        .filter(|leaf| is_inside || leaf.place == CONDITION)
+        .map(|leaf| leaf.text)
+        .filter(|text| !is_open(text))
+        .collect()
+}
+
+pub fn holds_hidden(text: &str) -> bool {
+    [NO_ECHO, "{{resolve:secretsmanager:", "{{resolve:ssm-secure:"]
+        .iter()
+        .any(|mark| text.contains(mark))
+}
+
+/// The undeclared live values that have the name of a hidden one, or like it are in a condition.
+fn moved(expected: &Value, actual: &Value) -> Vec<String> {
+    let (hidden, known): (Vec<_>, Vec<_>) =
+        leaves(expected).into_iter().partition(|leaf| holds_hidden(&leaf.text));
+    let places: HashSet<_> = hidden.into_iter().map(|leaf| leaf.place).collect();
+    let known: HashSet<_> = known.into_iter().map(|leaf| leaf.text).collect();
+    let live = leaves(actual).into_iter();
+    live.filter(|leaf| places.contains(&leaf.place) && !known.contains(&leaf.text))
+        .map(|leaf| leaf.text)
+        .collect()
+}
+
+struct Leaf {
+    /// The key above it, or `Condition` for anything inside one. A pair's value goes by the pair's
+    /// name.
+    place: String,
+    text: String,
+}
+
+fn leaves(document: &Value) -> Vec<Leaf> {
+    let (mut leaves, mut pending) = (Vec::new(), vec![("", document)]);
+    while let Some((place, value)) = pending.pop() {
+        match value {
+            Value::Array(elements) => {
+                pending.extend(elements.iter().map(|element| (place, element)))
+            }
+            Value::Object(members) => {
+                pending.extend(members.iter().map(|(key, member)| match pair_name(value) {
+                    _ if place == CONDITION => (place, member),
+                    Some(name) if PAIR_VALUES.contains(&key.as_str()) => (name, member),
+                    _ => (key.as_str(), member),
+                }))
+            }
+            scalar => {
+                leaves.push(Leaf { place: place.to_owned(), text: bare(scalar).into_owned() })
+            }
+        }
+    }
+    leaves
+}

@@ -1,0 +1,68 @@
+//! Acting on many resources at once: a finding that they share, or the marked rows.
+
+use itertools::Itertools;
+
+use super::App;
+use super::overlay::PagerContent;
+use crate::fix::{Inquiry, UndoScript};
+use crate::model::{Resource, ResourceId, Stack};
+use crate::text;
+use crate::text::page::{Page, PageAction};
+use crate::tui::screen::Screen;
+
+impl App {
+    /// The resources of the selected or marked rows.
+    pub(super) fn chosen_resources(&self) -> Vec<ResourceId> {
+        match self.screen() {
+            Screen::Findings(screen) => (screen.list.chosen(false).iter())
+                .filter_map(|key| self.overview.finding(key))
+                .flat_map(|row| row.members.iter().map(|id| id.resource.clone()))
+                .unique()
+                .collect(),
+            Screen::Resources(screen) => screen.list.chosen(false),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Such as "1 of 59", for an action that covers one resource while the user has many in view.
+    pub(super) fn part_of_group(&self) -> Option<String> {
+        let total = self.chosen_resources().len().max(self.tab_screens().group_size());
+        (total > 1).then(|| format!("1 of {}", text::number(total)))
+    }
+
+    pub(super) fn show_who_summary(&mut self, ids: &[ResourceId]) {
+        self.show_inquiry(Inquiry::who_summary(&self.resolve(ids)));
+    }
+
+    /// The page is made once, so that what is saved is what was previewed.
+    pub(super) fn show_undo_script(&mut self, ids: &[ResourceId]) {
+        let script = UndoScript::new(&self.assessment, &self.resolve(ids), false);
+        let mut page = Page::new(format!("Undo script for {}", text::count(ids.len(), "resource")));
+        let text = script.text();
+        if !text.is_empty() {
+            page.choice("Save the script to a new file", PageAction::SaveScript(text.clone()));
+            page.choice("Copy the script", PageAction::Copy(text)).gap();
+        }
+        if let Screen::Findings(screen) = self.screen() {
+            if self.overview.may_find_more() {
+                page.warning("Not every stack has been read. More resources may have this change.");
+            }
+            let rows = screen.list.chosen(false);
+            let chosen = rows.iter().filter_map(|key| self.overview.finding(key));
+            let chosen: usize = chosen.map(|row| row.members.len()).sum();
+            let all = self.resolve(ids).into_iter().flat_map(|(_, it)| &it.findings);
+            if let others @ 1.. = all.filter(|it| !it.is_folded()).count().saturating_sub(chosen) {
+                let others = text::count(others, "other finding");
+                page.warning(format!(
+                    "These resources have {others}. The script covers those too."
+                ));
+            }
+        }
+        page.append(script.page());
+        self.show(PagerContent::Fixed(page));
+    }
+
+    fn resolve(&self, ids: &[ResourceId]) -> Vec<(&Stack, &Resource)> {
+        ids.iter().filter_map(|id| self.assessment.resource(id)).collect()
+    }
+}

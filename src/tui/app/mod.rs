@@ -1,0 +1,317 @@
+//! Dashboard state, messages, effects and keys. No I/O and no clock: both arrive as messages.
+
+pub mod action;
+mod background;
+mod banner;
+mod checks;
+mod find;
+mod focus;
+mod geometry;
+mod group;
+mod hints;
+pub mod history;
+mod input;
+mod keymap;
+pub mod list;
+mod loading;
+mod message;
+mod navigation;
+pub mod overlay;
+pub mod overview;
+mod perform;
+mod replies;
+pub(super) mod search;
+mod share;
+mod story;
+mod text_field;
+mod work;
+
+use std::collections::VecDeque;
+use std::mem;
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+
+use self::action::Action;
+pub use self::banner::stack_set_notes;
+use self::find::ResourceSearch;
+pub use self::geometry::Geometry;
+use self::history::KnownHistory;
+pub use self::history::{HistoryReply, HistoryRequest};
+pub use self::keymap::{KeyChord, Keymap};
+use self::loading::Requested;
+pub use self::message::{Effect, Mode, Msg, RuleChange, Setup, Switch};
+use self::overlay::Overlay;
+use self::overview::Overview;
+pub use self::replies::describe_transition;
+use self::story::Story;
+pub use self::work::{CheckJob, RunningChecks};
+use super::screen::{Screen, Tab, TabScreens};
+use crate::assess::accept::{Rule, Rules};
+use crate::assess::{Assessor, utc_date};
+use crate::model::unmanaged::UnmanagedListing;
+use crate::model::{Assessment, Call, Request};
+use crate::text::page::Tone;
+
+const ANIMATION_FRAME: Duration = Duration::from_millis(100);
+const NOTICE_LIFE: SignedDuration = SignedDuration::from_secs(8);
+
+pub struct App {
+    pub assessment: Assessment,
+    pub overview: Overview,
+    pub history: KnownHistory,
+    pub setup: Setup,
+    pub now: Timestamp,
+    pub tab: Tab,
+    pub overlay: Option<Overlay>,
+    pub notice: Option<Notification>,
+    /// What the user must know to read this screen, wrapped to its width.
+    pub banner: Vec<(Tone, String)>,
+    pub work: RunningChecks,
+    /// Masked values are shown.
+    pub reveal: bool,
+    /// `None` until the resource scans have been read.
+    pub unmanaged: Option<Vec<UnmanagedListing>>,
+    assessor: Assessor,
+    size: (usize, usize),
+    tabs: [TabScreens; Tab::ALL.len()],
+    requested: Requested,
+    search: Option<ResourceSearch>,
+    story: Option<Story>,
+    /// Newest first.
+    calls: VecDeque<Call>,
+    /// The rules that each accept added, for undoing.
+    accepts: Vec<Vec<Rule>>,
+    effects: Vec<Effect>,
+}
+
+/// The outcome of the last thing done. Any key dismisses it.
+pub struct Notification {
+    pub tone: Tone,
+    pub text: String,
+    /// When it disappears. Warnings and errors stay until a key is pressed.
+    until: Option<Timestamp>,
+}
+
+/// The only way that the dashboard's state changes.
+pub fn update(app: &mut App, msg: Msg) -> Vec<Effect> {
+    match msg {
+        Msg::Tick(now) => {
+            app.tick(now);
+            return mem::take(&mut app.effects);
+        }
+        Msg::Key(key) => app.press(key),
+        Msg::Mouse(mouse) => app.point(mouse),
+        Msg::Paste(text) => app.paste(&text),
+        Msg::Resize { width, height } => {
+            app.size = (width.into(), height.into());
+            app.tab_screens_mut().top_mut().stale = true;
+        }
+        Msg::Engine(events) => app.receive(events),
+        Msg::Rules { change, rules } => app.rules_changed(change, rules),
+        Msg::Switched(setup) => app.start_over(*setup),
+        Msg::History(reply) => app.receive_history(reply),
+        Msg::Done(text) => app.notify(Tone::Good, text),
+        Msg::Failed(text) => app.notify(Tone::Danger, text),
+    }
+    app.update_screen();
+    mem::take(&mut app.effects)
+}
+
+impl App {
+    /// Send `Msg::Resize` first: it lays the screen out and returns the first requests.
+    pub fn new(mut setup: Setup, now: Timestamp) -> Self {
+        let live = !matches!(setup.mode, Mode::Snapshot { .. });
+        let (mut assessor, mut assessment) = (setup.assessor(now), Assessment::default());
+        assessor.refresh(&mut assessment);
+        let mut app = Self {
+            assessor,
+            history: KnownHistory::default(),
+            overview: Overview::new(&assessment, live),
+            assessment,
+            setup,
+            now,
+            tab: Tab::Stacks,
+            overlay: None,
+            notice: None,
+            banner: Vec::new(),
+            work: RunningChecks::default(),
+            reveal: false,
+            size: (0, 0),
+            tabs: Tab::ALL.map(TabScreens::new),
+            requested: Requested::default(),
+            unmanaged: None,
+            search: None,
+            story: None,
+            calls: VecDeque::new(),
+            accepts: Vec::new(),
+            effects: Vec::new(),
+        };
+        app.request(Request::ListStacks);
+        app.setup.find.clone().inspect(|text| app.begin_find(text));
+        if app.setup.mode == Mode::Demo && app.setup.find.is_none() {
+            let [fix, check] =
+                [Action::DemoFix, Action::Check].map(|it| app.setup.keymap.label(it));
+            let text = format!(
+                "A simulated organization. Open a drifted resource, press {fix} to pretend to fix it, then {check} to re-check."
+            );
+            app.notify(Tone::Plain, text);
+        }
+        if !live
+            && app.assessment.stacks().len() > 0
+            && app.assessment.stacks().all(|it| it.instance.is_some())
+        {
+            app.tab = if app.setup.find.is_some() { Tab::Stacks } else { Tab::StackSets };
+        }
+        app
+    }
+
+    pub fn screen(&self) -> &Screen {
+        &self.tab_screens().top().screen
+    }
+
+    pub fn is_connected(&self) -> bool {
+        !matches!(self.setup.mode, Mode::Snapshot { .. })
+    }
+
+    /// How long until the screen changes by itself: soon while something runs, else as ages tick.
+    pub fn next_tick(&self) -> Duration {
+        let is_recent = |at: Timestamp| self.seconds_since(at) < 60;
+        if self.is_busy() {
+            ANIMATION_FRAME
+        } else if self.notice.as_ref().is_some_and(|notice| notice.until.is_some())
+            || self.overview.newest.is_some_and(is_recent)
+        {
+            Duration::from_secs(1)
+        } else {
+            Duration::from_secs(30)
+        }
+    }
+
+    pub fn seconds_since(&self, then: Timestamp) -> i64 {
+        self.now.duration_since(then).as_secs()
+    }
+
+    fn is_busy(&self) -> bool {
+        self.overview.listing
+            || self.overview.loading + self.overview.detecting + self.overview.running_sets > 0
+            || !self.work.is_idle()
+            || self.search.as_ref().is_some_and(ResourceSearch::is_running)
+            || self.story.as_ref().is_some_and(Story::is_loading)
+            || self.overlay.as_ref().is_some_and(Overlay::is_waiting)
+    }
+
+    fn tick(&mut self, now: Timestamp) {
+        let is_new_minute = self.now.as_second() / 60 != now.as_second() / 60;
+        self.now = now;
+        self.notice.take_if(|notice| notice.until.is_some_and(|until| until <= now));
+        self.advance_watches();
+        // An accept rule may have expired.
+        if self.assessor.today() != utc_date(now) {
+            self.set_rules(self.assessor.rules().clone());
+            self.update_screen();
+        }
+        // The story's text has ages in it.
+        let is_story_stale = self.story.is_some() && (self.advance_story() || is_new_minute);
+        if is_story_stale || self.search.as_mut().is_some_and(|search| search.start_if_due(now)) {
+            self.tab_screens_mut().top_mut().stale = true;
+            self.update_screen();
+        }
+    }
+
+    fn set_rules(&mut self, rules: Rules) {
+        self.assessor.set_rules(rules, utc_date(self.now));
+        self.assessor.refresh(&mut self.assessment);
+        self.assessment_changed();
+    }
+
+    fn tab_screens(&self) -> &TabScreens {
+        &self.tabs[self.tab as usize]
+    }
+
+    fn tab_screens_mut(&mut self) -> &mut TabScreens {
+        &mut self.tabs[self.tab as usize]
+    }
+
+    fn screen_mut(&mut self) -> &mut Screen {
+        &mut self.tab_screens_mut().top_mut().screen
+    }
+
+    fn notify(&mut self, tone: Tone, text: impl Into<String>) {
+        let lingers = matches!(tone, Tone::Warning | Tone::Danger);
+        let until = self.now.checked_add(NOTICE_LIFE).ok().filter(|_| !lingers);
+        self.notice = Some(Notification { tone, text: text.into(), until });
+    }
+
+    fn request(&mut self, request: Request) {
+        if self.is_connected() {
+            self.effects.push(Effect::Engine(request));
+        }
+    }
+
+    /// Everything derived from the assessment is out of date.
+    fn assessment_changed(&mut self) {
+        self.overview = Overview::new(&self.assessment, self.is_connected());
+        self.tabs.iter_mut().for_each(TabScreens::invalidate);
+        self.search.iter_mut().for_each(|search| search.is_stale = true);
+        if let Some(overlay) = &mut self.overlay {
+            overlay.invalidate();
+        }
+    }
+
+    /// Brings the visible screen up to date, and asks for what it still lacks. A key that only
+    /// moves the cursor costs the viewport, however many rows there are.
+    fn update_screen(&mut self) {
+        self.advance_search();
+        if self.advance_story() | mem::take(&mut self.tab_screens_mut().top_mut().stale) {
+            self.refresh_screen();
+            self.refresh_story();
+            self.banner = self.compose_banner();
+            self.load_for_screen();
+        }
+        self.fit_screen();
+        self.load_in_view();
+        self.fit_overlay();
+    }
+
+    fn refresh_screen(&mut self) {
+        let is_live = self.is_connected();
+        let Self { assessment, overview, setup, .. } = self;
+        match &mut self.tabs[self.tab as usize].top_mut().screen {
+            Screen::Stacks(screen) => screen.refresh(assessment),
+            Screen::StackSets(screen) => screen.refresh(assessment, overview),
+            Screen::Findings(screen) => {
+                let live = setup.baseline.as_ref().map(|baseline| baseline.fixed(assessment));
+                screen.fixed = live.unwrap_or_else(|| setup.fixed.clone());
+                screen.refresh(overview, assessment);
+            }
+            Screen::Coverage(screen) => {
+                let unmanaged = self.unmanaged.as_deref().unwrap_or_default();
+                screen.refresh(assessment, is_live.then_some(unmanaged));
+            }
+            Screen::History(screen) => {
+                screen.refresh(&self.history, self.size.0.saturating_sub(2), self.now)
+            }
+            Screen::Resources(screen) => screen.refresh(assessment),
+            Screen::Detail(screen) => screen.refresh(assessment, self.reveal, &setup.keymap),
+        }
+    }
+
+    fn fit_screen(&mut self) {
+        let geometry = self.geometry();
+        let screen = &mut self.tabs[self.tab as usize].top_mut().screen;
+        match screen {
+            Screen::Detail(screen) => screen.fit(geometry.inner_width, geometry.inner_height),
+            Screen::Stacks(screen) => {
+                if let Some(grid) = &mut screen.grid {
+                    grid.fit(&self.assessment, &screen.list, geometry.inner_width, geometry.rows);
+                    grid.cursor.reveal(geometry.rows);
+                }
+            }
+            _ => {}
+        }
+        if let Some(rows) = screen.rows_mut() {
+            rows.cursor_mut().reveal(geometry.rows);
+        }
+    }
+}

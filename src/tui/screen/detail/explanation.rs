@@ -1,0 +1,132 @@
+//! Explanations for a resource that has no diff, and details of the selected finding.
+
+use crate::catalog::live::{self, LiveCoverage};
+use crate::model::{Finding, Gap, GapKind, Resource, ResourceStatus, Source};
+use crate::text::page::{Page, Tone};
+use crate::tui::app::Keymap;
+use crate::tui::app::action::Action;
+
+/// Why a resource has no documents to compare, and what to do about it.
+pub fn explain(resource: &Resource, keymap: &Keymap) -> Page {
+    let mut page = Page::new("");
+    let mut steps = Vec::new();
+    match (resource.drift_status(), &resource.gap) {
+        (ResourceStatus::Deleted, _) => {
+            page.heading("It was deleted outside CloudFormation").text(
+                Tone::Plain,
+                "The stack still declares it, but AWS no longer finds it, so there is nothing to \
+                 compare. Whatever refers to it may be failing now, and the next deployment that \
+                 touches it will fail. Recreating it brings no data back.",
+            );
+            steps.push((Action::Who, "who deleted it"));
+            steps.push((Action::Fix, "its definition, what refers to it, and how to restore it"));
+        }
+        (_, Some(gap)) => {
+            explain_gap(&mut page, resource, gap);
+            if resource.can_accept_gap() {
+                steps.push((Action::Accept, "accept that it is always unreadable"));
+            }
+        }
+        (status, None) => {
+            page.heading(format!("AWS says {}", status.as_str())).text(
+                Tone::Plain,
+                "It did not send the expected and actual properties, so there is no diff to show.",
+            );
+        }
+    }
+    if resource.gap.as_ref().is_none_or(|gap| gap.kind.can_retry()) || can_read_live(resource) {
+        steps.push((Action::Check, "check it again"));
+    }
+    page.gap();
+    for (action, does) in steps {
+        page.row([(Tone::Code, keymap.label(action)), (Tone::Plain, does.to_owned())]);
+    }
+    page
+}
+
+fn explain_gap(page: &mut Page, resource: &Resource, gap: &Gap) {
+    let (heading, advice) = match gap.kind {
+        GapKind::LiveReadIncomplete => (
+            "Its live read was incomplete",
+            "A live read needs permission to read the resource, and values that can be resolved.",
+        ),
+        GapKind::Unsupported if can_read_live(resource) => (
+            "AWS does not check it, but a live read can",
+            "A check reads it from its own service, unless --no-deep was given.",
+        ),
+        GapKind::Denied | GapKind::Throttled | GapKind::Unreadable
+            if gap.source == Source::Live =>
+        {
+            (
+                "Its live read failed",
+                "AWS's own check does not show added policies, rules or routes.",
+            )
+        }
+        GapKind::Denied => (
+            "AWS was not allowed to read it",
+            "A detection reads each resource with your permissions. Grant the action that was \
+             denied, in your role or in the resource's own policy.",
+        ),
+        GapKind::Throttled => {
+            ("AWS was throttled while reading it", "A re-check usually succeeds.")
+        }
+        GapKind::Unreadable => ("AWS could not read it", "Some types fail like this on every run."),
+        GapKind::CheckFailed => ("Its last check failed", "Any earlier result may be out of date."),
+        GapKind::NothingCompared => (
+            "AWS compared none of its properties",
+            "Compare it with its template in its own service.",
+        ),
+        GapKind::Remembered => {
+            ("This result is from an earlier check", "AWS's result replaces it once it is read.")
+        }
+        GapKind::NeverRun => {
+            ("It has never been checked", "A check takes a moment and changes nothing.")
+        }
+        GapKind::ChangedSinceCheck => (
+            "It is newer than the last check",
+            "Any earlier result is from before its last deployment.",
+        ),
+        GapKind::NestedNotChecked => (
+            "Its nested stack has not been checked",
+            "A nested stack needs a detection of its own.",
+        ),
+        GapKind::Unsupported | GapKind::CustomResource => {
+            ("AWS does not check it", "Compare it with its template in its own service.")
+        }
+    };
+    let source = if gap.inferred { "Inferred" } else { "Reason" };
+    page.heading(heading).text(Tone::Warning, "Whether it has drifted is not known.").gap();
+    page.field(source, Tone::Plain, &gap.detail);
+    if resource.status() == ResourceStatus::InSync && gap.source == Source::CloudFormation {
+        page.field("Earlier", Tone::Plain, "IN_SYNC, at an older check");
+    }
+    if let Some(acceptance) = &resource.gap_accepted {
+        page.field("Accepted", Tone::Plain, &acceptance.reason);
+    }
+    page.gap().text(Tone::Plain, advice);
+}
+
+fn can_read_live(resource: &Resource) -> bool {
+    live::coverage(&resource.resource_type) == LiveCoverage::Whole
+}
+
+/// What the finding's row has no room for.
+pub fn about_finding(finding: &Finding) -> Page {
+    let mut page = Page::new("");
+    if let Some(why) = &finding.unverified {
+        page.field("not verified", Tone::Warning, why.to_string());
+    } else if let Some(reason) = &finding.reason {
+        page.field(finding.verdict.as_str(), Tone::Plain, reason);
+    }
+    if finding.source == Source::Live {
+        page.field("source", Tone::Dim, "a live read; CloudFormation does not report it");
+    }
+    if let Some(acceptance) = &finding.accepted {
+        let until = acceptance.expires.map(|date| format!(" (until {date})")).unwrap_or_default();
+        page.field("accepted", Tone::Plain, format!("{}{until}", acceptance.reason));
+    }
+    if let Some(difference) = finding.difference() {
+        page.field("path", Tone::Dim, &*difference.path);
+    }
+    page
+}

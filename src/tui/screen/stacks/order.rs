@@ -1,0 +1,85 @@
+//! The stacks that a list is made of, kept in name order as they arrive.
+
+use std::collections::HashSet;
+use std::mem;
+
+use itertools::Itertools;
+
+use crate::model::{About, Assessment, ScanStepKind, Stack, StackSetId};
+
+/// Comparing names is most of the cost of a long list, so each stack is placed only once.
+#[derive(Default)]
+pub struct StackOrder {
+    /// Positions in the estate.
+    pub by_name: Vec<usize>,
+    /// The stacks span several accounts, or several regions, so those columns are shown.
+    pub many_accounts: bool,
+    pub many_regions: bool,
+    /// Nested stacks are left out, because a shorter name is shown for them.
+    pub longest_name: usize,
+    is_member: Vec<bool>,
+    named_accounts: usize,
+}
+
+impl StackOrder {
+    pub fn has(&self, at: usize) -> bool {
+        self.is_member.get(at) == Some(&true)
+    }
+
+    /// Adds the new instances of `set`, or without one the new stacks.
+    pub fn update(&mut self, assessment: &Assessment, set: Option<&StackSetId>) {
+        if self.named_accounts != assessment.account_names.len() {
+            *self = Self { named_accounts: assessment.account_names.len(), ..Self::default() };
+        }
+        let listings = assessment.steps.keys().filter(|step| step.kind == ScanStepKind::Stacks);
+        let listed: HashSet<_> = listings.map(|step| &step.about).collect();
+        // Reading an instance in a member account gives it a summary, although that account's
+        // stacks were never listed. Saved files do not say which scopes were.
+        let is_listed = |stack: &Stack| {
+            assessment.ancestors(stack).chain([stack]).all(|it| it.instance.is_none())
+                || stack.summary.is_some()
+                    && (listed.is_empty() || listed.contains(&About::Scope(stack.scope.clone())))
+        };
+        let belongs = |stack: &Stack| match set {
+            Some(set) => stack.instance.as_ref().is_some_and(|it| it.stack_set == *set),
+            None => is_listed(stack),
+        };
+        self.is_member.resize(assessment.stacks().len(), false);
+        let stacks = assessment.stacks().zip(&mut self.is_member).enumerate();
+        let arrivals: Vec<usize> = (stacks
+            .filter(|(_, (stack, known))| !**known && belongs(stack)))
+        .map(|(at, (_, known))| {
+            *known = true;
+            at
+        })
+        .collect();
+
+        let scopes = self.by_name.first().into_iter().chain(&arrivals);
+        let scopes = scopes.filter_map(|&at| Some(&assessment.stack_at(at)?.scope));
+        self.many_accounts |= !scopes.clone().map(|scope| &scope.account).all_equal();
+        self.many_regions |= !scopes.map(|scope| &scope.region).all_equal();
+
+        let stacks = arrivals.iter().filter_map(|&at| assessment.stack_at(at));
+        let lengths = stacks.filter(|stack| stack.parent().is_none()).map(|stack| stack.name.len());
+        self.longest_name = lengths.fold(self.longest_name, usize::max);
+
+        // An instance's own name is a UUID.
+        let name = |&at: &usize| {
+            let Stack { name, scope, .. } = assessment.stack_at(at)?;
+            Some((
+                set.is_none().then_some(name),
+                assessment.account_label(&scope.account),
+                &scope.region,
+            ))
+        };
+        let known = mem::take(&mut self.by_name);
+        let mut rest = &known[..];
+        for arrival in arrivals.into_iter().sorted_by_cached_key(name) {
+            let (before, after) =
+                rest.split_at(rest.partition_point(|it| name(it) <= name(&arrival)));
+            self.by_name.extend(before.iter().chain([&arrival]));
+            rest = after;
+        }
+        self.by_name.extend(rest);
+    }
+}
