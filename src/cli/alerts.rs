@@ -27,8 +27,8 @@ const SEARCH_TIME: Duration = Duration::from_secs(45);
 
 /// After a scan in which AWS stopped answering, the network is probably down. These are then the
 /// limits for all the messages, and for the metrics.
-const LAST_MESSAGES: Duration = Duration::from_secs(12);
-const LAST_METRICS: Duration = Duration::from_secs(4);
+const MESSAGES_IN_OUTAGE: Duration = Duration::from_secs(12);
+const METRICS_IN_OUTAGE: Duration = Duration::from_secs(4);
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Alerts")]
@@ -128,8 +128,11 @@ impl<'a> Alerts<'a> {
                     at,
                     route,
                     news,
-                    within(is_cut_off.then_some(LAST_MESSAGES), self.deliver(route, news, aws))
-                        .await,
+                    within(
+                        is_cut_off.then_some(MESSAGES_IN_OUTAGE),
+                        self.deliver(route, news, aws),
+                    )
+                    .await,
                 )
             });
         let mut attempts: FuturesUnordered<_> = attempts.collect();
@@ -152,7 +155,7 @@ impl<'a> Alerts<'a> {
             let metrics = alert::metrics(report, detail);
             let publish =
                 async { client(aws, None).await?.put_metrics(alert::NAMESPACE, metrics).await };
-            if let Err(failure) = within(is_cut_off.then_some(LAST_METRICS), publish).await {
+            if let Err(failure) = within(is_cut_off.then_some(METRICS_IN_OUTAGE), publish).await {
                 fail(report, "CloudWatch", &format!("The metrics were not published. {failure}"));
             }
         }
@@ -254,8 +257,12 @@ async fn within<T>(
     work: impl Future<Output = Result<T, Failure>>,
 ) -> Result<T, Failure> {
     let Some(limit) = limit else { return work.await };
-    let unanswered =
-        |_| Failure::new(Cause::TimedOut, "There was no answer, as from AWS. Check the network.");
+    let unanswered = |_| {
+        Failure::new(
+            Cause::TimedOut,
+            "It got no answer, and AWS gave none either. Check the network.",
+        )
+    };
     tokio::time::timeout(limit, work).await.map_err(unanswered)?
 }
 

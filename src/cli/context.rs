@@ -92,7 +92,7 @@ impl Context {
     }
 
     /// With the region that an ARN or a console URL names in place of the usual ones.
-    pub fn reaching(&self, text: &str) -> Self {
+    pub fn in_region_of(&self, text: &str) -> Self {
         let mut context = self.clone();
         let region = ResourceReference::new(text)
             .region()

@@ -34,7 +34,7 @@ pub async fn run(context: &Context) -> Outcome {
         bail!("The dashboard needs a terminal. For a report, run `cfndrift scan{demo}`.");
     }
     let (baseline, rules) = (context.baseline()?, context.rules()?);
-    let mut context = context.reaching(context.flags.find.as_deref().unwrap_or_default());
+    let mut context = context.in_region_of(context.flags.find.as_deref().unwrap_or_default());
     // The folder is removed when the dashboard ends.
     let _folder =
         context.demo.is_some().then(|| use_temporary_accept_file(&mut context)).transpose()?;

@@ -93,7 +93,7 @@ async fn load(
 ) -> Result<(LoadedStack, Vec<String>)> {
     let (mut estate, rules) = (Estate::default(), context.rules()?);
     let started = Instant::now();
-    let context = &context.reaching(name);
+    let context = &context.in_region_of(name);
     let sessions = context.sessions().await?;
     sessions.sign_in().await;
     let (engine, mut events) = Engine::start(sessions, context.settings());

@@ -88,12 +88,13 @@ pub fn replaced_report(context: &Context) -> Option<&PathBuf> {
 }
 
 /// For a command that read nothing, and whose report must not take the place of earlier findings.
-/// Returns the JSON report that `--output` holds, whose findings the new one is to carry. A file in
-/// another format stays, and the report is printed instead.
+/// Returns the JSON report that `--output` holds, whose findings the new one is to carry. Any other file stays, and the report is printed instead.
 pub fn keep_findings(context: &mut Context, notes: &mut Vec<String>) -> Option<Baseline> {
     let path = context.output().filter(|path| path.is_file())?;
-    if context.format() == Format::Json {
-        return Baseline::load(path).ok();
+    if context.format() == Format::Json
+        && let Ok(kept) = Baseline::load(path)
+    {
+        return Some(kept);
     }
     notes.extend(print_instead(context));
     None
@@ -102,7 +103,8 @@ pub fn keep_findings(context: &mut Context, notes: &mut Vec<String>) -> Option<B
 /// Leaves the file that `--output` names as it is, if there is one, and says so.
 pub fn print_instead(context: &mut Context) -> Option<String> {
     let path = context.output().filter(|path| path.is_file())?;
-    let note = format!("{} was not replaced, because nothing was read.", path.display());
+    let note =
+        format!("{} was not replaced, because the result would lack its findings.", path.display());
     (context.flags.output, context.flags.format) = (None, None);
     Some(note)
 }

@@ -16,7 +16,7 @@ use crate::engine::{self, Engine, EngineSettings, SweepMode};
 use crate::model::{
     About, Assessment, Cause, Estate, Event, Failure, ScanStep, ScanStepKind, ScanStepState,
 };
-use crate::report::{self, Baseline, Masking, Report};
+use crate::report::{self, Baseline, Format, Masking, Report};
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct ScanArgs {
@@ -88,13 +88,13 @@ pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
         assess::require_stacks(&mut assessment);
     }
     let (mut context, mut is_narrowed) = (context.clone(), context.is_narrowed());
-    if has_read_nothing(&assessment)
+    let is_mistyped = baseline.is_none()
+        && assess::has_unmatched_selection(&assessment)
+        && context.format() == Format::Json;
+    if (has_read_nothing(&assessment) || is_mistyped)
         && let Some(kept) = overwrite::keep_findings(&mut context, &mut notes)
     {
         (baseline, is_narrowed) = (Some(kept), false);
-    } else if baseline.is_none() && assess::has_unmatched_selection(&assessment) {
-        baseline = overwrite::replaced_report(&context).and_then(|path| Baseline::load(path).ok());
-        is_narrowed &= baseline.is_none();
     }
     let accept_path = context.accept_path();
     let mut notices = rules.notices(&assessment, today());

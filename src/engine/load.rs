@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::context::{EngineContext, TaskKey};
 use super::inspect::{self, Inspection, Ticket};
 use super::stack_set;
-use crate::aws::{PriorityLevel, WorkPriority};
+use crate::aws::{AwsClient, PriorityLevel, WorkPriority};
 use crate::model::{
     Event, Extent, Failure, Inventory, ObservedResource, Reading, ResourceStatus, StackId,
 };
@@ -56,7 +56,6 @@ pub(super) fn run(
         };
         if let Ok(inventory) = &inventory {
             find_unlisted_nested(&context, inventory, &priority).await;
-            inspect::hidden::before_records(&context, &id, &inventory.resources, &priority).await;
         }
         Event::Loaded(id, inventory)
     }
@@ -85,12 +84,24 @@ pub(super) async fn read_stack(
     let scheduler = context.scheduler(id).await?;
     scheduler.check_deployments(priority).await;
     let client = scheduler.client(priority);
-    let (resource_list, records) = tokio::join!(client.inventory(id), client.records(id));
+    let (resource_list, records) =
+        tokio::join!(client.inventory(id), records(context, &client, id));
     let records = records?;
     match resource_list {
         Ok(resource_list) => Ok(join(resource_list, records)),
         Err(failure) => Err(emit_records_only(context, id, records, failure)),
     }
+}
+
+/// The stack's stored drift records, once it is known what they must hide.
+pub(super) async fn records(
+    context: &EngineContext,
+    client: &AwsClient,
+    id: &StackId,
+) -> Result<Vec<ObservedResource>, Failure> {
+    let records = client.records(id).await?;
+    inspect::hidden::before_records(context, client, id, &records).await?;
+    Ok(records)
 }
 
 /// The inventory of a stack that has no live resources.

@@ -48,7 +48,7 @@ pub async fn locate_as(
         let priority = WorkPriority::new(PriorityLevel::Interactive);
         let inventory = load::read_stack(context, &id, &priority).await?;
         load::find_unlisted_nested(context, &inventory, &priority).await;
-        super::inspect::hidden::before_records(context, &id, &inventory.resources, &priority).await;
+
         context.emit(Event::Loaded(id.clone(), Ok(inventory)));
         Ok((id, logical_ids))
     };

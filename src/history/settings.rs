@@ -42,6 +42,6 @@ pub(super) fn note_check(connection: &Connection, at: Option<Timestamp>) -> rusq
 }
 
 /// Nothing is forgotten until a whole retention has passed since `now`.
-pub(super) fn keep_whole(connection: &Connection, now: Timestamp) -> rusqlite::Result<()> {
+pub(super) fn pause_pruning(connection: &Connection, now: Timestamp) -> rusqlite::Result<()> {
     connection.execute("UPDATE settings SET kept_whole_since = ?1", [now.as_second()]).map(drop)
 }

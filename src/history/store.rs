@@ -190,7 +190,7 @@ impl Store {
     ) -> Result<(), StoreError> {
         let transaction = self.begin_write()?;
         settings::set_retention(&transaction, days)?;
-        settings::keep_whole(&transaction, now)?;
+        settings::pause_pruning(&transaction, now)?;
         merge(&transaction, timelines, Timestamp::MIN)?;
         full_listings.iter().try_for_each(|listing| listings::add(&transaction, listing))?;
         let deletions = listings::deletions(

@@ -173,7 +173,7 @@ impl Track {
     /// check in `later`. This moves them to just before it, in their order.
     pub fn set_back(&mut self, later: &Self, now: Timestamp) {
         let Some(first) = later.0.first().filter(|first| !first.imported) else { return };
-        if !self.is_after(now) && !self.may_precede(first) {
+        if !self.is_after(now) && !self.is_too_close_to(first) {
             return;
         }
         let mut latest = first.first();
@@ -185,7 +185,7 @@ impl Track {
 
     /// Whether the last check is so little newer than one with new findings that the clocks cannot
     /// order them. To take it for the newer would call those findings fixed.
-    fn may_precede(&self, other: &Streak) -> bool {
+    fn is_too_close_to(&self, other: &Streak) -> bool {
         let at = other.first_at();
         !other.state.findings.is_empty()
             && self.is_after(at)

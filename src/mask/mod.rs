@@ -19,7 +19,7 @@ use serde_json::Value;
 
 pub use names::words;
 pub use resolved::{
-    SHORTEST_COPY, condition_values, hidden_in, holds_hidden, may_quote_declared, resolved,
+    SHORTEST_COPY, condition_values, hidden_in, holds_hidden, may_hold_secret, resolved,
 };
 
 pub use crate::diff::evidence::NO_ECHO;

@@ -9,13 +9,13 @@ use super::names;
 use crate::catalog::values::is_open;
 use crate::diff::evidence::{NO_ECHO, PAIR_VALUES, bare, pair_name};
 use crate::diff::{ValueChange, changes, embedded};
-use crate::model::{Comparison, Difference, DifferenceKind, Documents};
+use crate::model::{Comparison, Difference, Documents};
 
 const CONDITION: &str = "Condition";
 /// A shorter value may be a common word, and masking that word elsewhere would reveal it.
 pub const SHORTEST_COPY: usize = 8;
-/// Any two policies may share what stands under these keys.
-const POLICY_VOCABULARY: [&str; 4] = ["Version", "Action", "NotAction", "Service"];
+/// Nobody can keep a shorter value from being guessed.
+const SHORTEST_SECRET: usize = 4;
 
 pub fn resolved(comparison: &Comparison) -> HashSet<String> {
     let Documents { expected, actual } = &comparison.documents;
@@ -51,22 +51,11 @@ pub fn hidden_in(documents: &Documents, template: &Value) -> Vec<String> {
     values
 }
 
-/// Whether the difference may show a value that one of these expected documents has.
-pub fn may_quote_declared<'a>(
-    difference: &Difference,
-    mut declared: impl Iterator<Item = &'a str>,
-) -> bool {
-    if difference.kind != DifferenceKind::Add {
-        return true;
-    }
-    let added = embedded(&difference.actual).unwrap_or(difference.actual.as_str().into());
-    let mut values = leaves(&added);
-    values.retain(|leaf| {
-        leaf.text.len() >= SHORTEST_COPY
-            && !POLICY_VOCABULARY.contains(&leaf.place.as_str())
-            && !names::is_readable(&leaf.text)
-    });
-    declared.any(|document| values.iter().any(|leaf| document.contains(&leaf.text)))
+/// Whether any text in the document could be the value of a `NoEcho` parameter.
+pub fn may_hold_secret(document: &str) -> bool {
+    let is_candidate =
+        |leaf: &Leaf| leaf.text.len() >= SHORTEST_SECRET && !names::is_readable(&leaf.text);
+    embedded(document).is_none_or(|document| leaves(&document).iter().any(is_candidate))
 }
 
 /// The actual values that stand in a policy's condition.

@@ -80,6 +80,16 @@ fn a_scan_that_never_connected_keeps_the_findings_of_the_report_it_replaces() {
 }
 
 #[test]
+fn a_command_that_read_nothing_does_not_replace_a_file_that_it_cannot_read() {
+    let sandbox = sandbox();
+    sandbox.write("x.json", r#"{"format": 99}"#);
+    for line in ["scan --profile absent", "scan --stack ap", "check app Order"] {
+        sandbox.run(&format!("{line} --output x.json")).exits(2).warns("was not replaced");
+        assert_eq!(sandbox.read("x.json"), r#"{"format": 99}"#);
+    }
+}
+
+#[test]
 fn a_configuration_over_the_limit_is_refused() {
     let sandbox = sandbox();
     sandbox.write("big.toml", "#".repeat((1 << 20) + 1));

@@ -242,6 +242,25 @@ Resources:
 }
 
 #[test]
+fn a_hidden_value_is_masked_in_a_stack_without_drift_or_the_stack_is_not_shown() {
+    let template = "
+Parameters:
+  Word: { Type: String, NoEcho: true }
+Resources:
+  Api: { Type: AWS::Lambda::Function, Properties: { Description: !Ref Word } }";
+    let hiding = Stack::new("app").template(template).parameter("Word", &secret("hidden"));
+    let plain = Resource::new("Api", "AWS::Lambda::Function", json!({"Description": "orders"}));
+    let sandbox = Sandbox::with_stacks([hiding, Stack::new("plain").resource(plain)]);
+    sandbox.run("scan --output first.json").exits(0);
+    sandbox.run("check app Api --output one.json").exits(0);
+
+    sandbox.aws.deny("GetTemplate");
+    sandbox.run("scan --no-deep --stack plain").exits(0);
+    sandbox.run("scan --no-deep --stack app").exits(2).prints("cloudformation:GetTemplate");
+    assert_no_leak(&sandbox, &["scan --format json", "check app Api --format json"]);
+}
+
+#[test]
 fn a_second_change_is_announced_after_a_scan_with_another_history() {
     let (sandbox, chain) = (sandbox(), "scan --since last.json --output last.json");
     let sends = || {

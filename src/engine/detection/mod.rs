@@ -60,7 +60,10 @@ pub(super) async fn recheck(
             // The deployment may have ended. If this call fails, it counts as under way.
             let _ = context.refresh_stack(&client, &stack).await;
         }
-        client.recheck(&stack, &logical_id).await
+        let checked = client.recheck(&stack, &logical_id).await?;
+        let resources = std::slice::from_ref(&checked);
+        inspect::hidden::before_records(&context, &client, &stack, resources).await?;
+        Ok(checked)
     };
     let result = result.await;
     let result =

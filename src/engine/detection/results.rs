@@ -85,8 +85,12 @@ impl ResultReader<'_> {
             context.emit(Event::Loaded(id.clone(), Ok(load::no_resources(context))));
             return Detection { ended_at: context.now(), ..Detection::default() };
         }
-        if let Ok(inventory) = &inventory {
-            load::find_unlisted_nested(context, inventory, &priority).await;
+        if let Ok(read) = &inventory {
+            load::find_unlisted_nested(context, read, &priority).await;
+            // Single checks may have added records since the first were read.
+            let masks =
+                inspect::hidden::before_records(context, &self.client, id, &read.resources).await;
+            inventory = masks.and(inventory);
         }
         let loaded = Event::Loaded(id.clone(), inventory);
         inspect::emit_and_inspect(context, loaded, ticket, &priority).await;
@@ -99,8 +103,10 @@ impl ResultReader<'_> {
         level: PriorityLevel,
         started_at: Option<Timestamp>,
     ) -> Result<Inventory, Failure> {
-        let (mut list, records) =
-            tokio::join!(prefetch.finish(level), self.client.records(self.id));
+        let (mut list, records) = tokio::join!(
+            prefetch.finish(level),
+            load::records(self.context, &self.client, self.id)
+        );
         let records = records?;
         if started_at.is_some()
             && list.as_ref().is_ok_and(|it| is_outdated(it, &records, started_at))

@@ -184,9 +184,12 @@ impl Inspector<'_> {
             let reply = cache.get(client.scope().clone(), since, |_| false, client.exports()).await;
             exports = reply.map(|values| inputs.exports = values);
         }
-        let template = Template::parse(text).map_err(|error| {
-            Failure::new(Cause::Other, format!("The stack's template cannot be used: {error}."))
-        })?;
-        Ok((template, inputs, exports))
+        Ok((parse(text)?, inputs, exports))
     }
+}
+
+pub(super) fn parse(template: String) -> Result<Template, Failure> {
+    Template::parse(template).map_err(|error| {
+        Failure::new(Cause::Other, format!("The stack's template cannot be used: {error}."))
+    })
 }

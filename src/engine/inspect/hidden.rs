@@ -1,50 +1,58 @@
-//! Reads which properties a stack's template hides, since a drift record may not hide them.
+//! Reads which properties a stack's template hides, since a drift record may have them in clear text.
 
-use crate::aws::WorkPriority;
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::aws::AwsClient;
 use crate::engine::context::EngineContext;
 use crate::mask;
-use crate::model::{Difference, Event, ObservedResource, ResourceStatus, StackId};
-use crate::template::Template;
+use crate::model::{DifferenceKind, Event, Failure, ObservedResource, StackId};
 
-/// Call it before the records are sent, so that nothing is stored without its masks.
+/// No record may be sent before this has succeeded, or it would be stored without its masks.
 pub async fn before_records(
     context: &EngineContext,
+    client: &AwsClient,
     stack: &StackId,
     resources: &[ObservedResource],
-    priority: &WorkPriority,
-) {
-    let records = || resources.iter().filter_map(|resource| resource.record.as_deref());
-    let differences = records().flat_map(|record| &record.differences);
-    let has_deleted = records().any(|record| record.status == ResourceStatus::Deleted);
-    if has_deleted || may_quote_declared(differences, resources) {
-        Box::pin(read(context, stack, priority)).await;
-    }
+) -> Result<(), Failure> {
+    let mut records = resources.iter().filter_map(|resource| resource.record.as_deref());
+    let may_hold_secret = records.any(|record| {
+        record.documents.expected.as_deref().is_some_and(mask::may_hold_secret)
+            || record.differences.iter().any(|found| found.kind != DifferenceKind::Add)
+    });
+    if may_hold_secret { Box::pin(read(context, client, stack)).await } else { Ok(()) }
 }
 
-pub(super) fn may_quote_declared<'a>(
-    mut differences: impl Iterator<Item = &'a Difference>,
-    resources: &[ObservedResource],
-) -> bool {
-    let declared = resources
-        .iter()
-        .filter_map(|resource| resource.record.as_ref()?.documents.expected.as_deref());
-    declared.clone().next().is_some()
-        && differences.any(|difference| mask::may_quote_declared(difference, declared.clone()))
-}
-
-/// Once for each deployment. If it fails, secrets are known only by their names and shapes.
-pub(super) async fn read(context: &EngineContext, stack: &StackId, priority: &WorkPriority) {
+/// Once for each deployment. A stack that has no `NoEcho` parameter can do without its template.
+pub(super) async fn read(
+    context: &EngineContext,
+    client: &AwsClient,
+    stack: &StackId,
+) -> Result<(), Failure> {
     let deployed_at = context.listing(stack).and_then(|listing| listing.deployed_at);
     let templates_read = &context.inspections.templates_read;
     if templates_read.lock().get(stack) == Some(&deployed_at) {
-        return;
+        return Ok(());
     }
-    let text =
-        async { context.scheduler(stack).await?.client(priority).processed_template(stack).await };
-    let Ok(text) = text.await else { return };
-    let hidden = Template::parse(text).map(|template| template.hidden_properties());
-    if let Some(hidden) = hidden.ok().filter(|hidden| !hidden.is_empty()) {
-        context.emit(Event::HiddenProperties(stack.clone(), hidden));
+    match hidden_properties(client, stack).await {
+        Ok(hidden) if hidden.is_empty() => {}
+        Ok(hidden) => context.emit(Event::HiddenProperties(stack.clone(), hidden)),
+        Err(Failure { cause, message }) => {
+            let parameters = client.parameter_values(stack).await?;
+            if parameters.values().any(|value| value == mask::NO_ECHO) {
+                let need = "The stack's template is needed to mask its NoEcho parameters.";
+                return Err(Failure::new(cause, format!("{need} {message}")));
+            }
+        }
     }
     templates_read.lock().insert(stack.clone(), deployed_at);
+    Ok(())
+}
+
+async fn hidden_properties(
+    client: &AwsClient,
+    stack: &StackId,
+) -> Result<BTreeMap<String, Value>, Failure> {
+    Ok(super::declared::parse(client.processed_template(stack).await?)?.hidden_properties())
 }

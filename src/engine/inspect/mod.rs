@@ -154,8 +154,6 @@ impl Inspection {
             };
             outcome = match load::read_stack(context, &self.stack, priority).await {
                 Ok(inventory) => {
-                    hidden::before_records(context, &self.stack, &inventory.resources, priority)
-                        .await;
                     self.resources = relevant(&inventory.resources);
                     self.announce(context);
                     context.emit(Event::Loaded(self.stack.clone(), Ok(inventory)));
@@ -287,10 +285,6 @@ impl Inspector<'_> {
             .flatten()
             .collect_vec();
         self.confirm(&mut observations).await?;
-        let differences = observations.iter().flat_map(|(_, comparison)| &comparison.differences);
-        if hidden::may_quote_declared(differences, &self.inspection.resources) {
-            hidden::read(self.context, stack, self.priority).await;
-        }
 
         let of_records = recorded.into_iter().map(|(holder, additions)| {
             let read = observations

@@ -1,6 +1,5 @@
 //! Where an inspection joins a detection, a load or a re-check.
 
-use super::hidden;
 use super::{Inspection, Ticket, can_read, may_need_inspection, search};
 use crate::aws::{PriorityLevel, WorkPriority};
 use crate::catalog::live::{self, LiveCoverage};
@@ -39,9 +38,6 @@ async fn emit_before(
     inspection: Option<Inspection>,
     priority: &WorkPriority,
 ) {
-    if let Event::Loaded(stack, Ok(inventory)) = &loaded {
-        hidden::before_records(context, stack, &inventory.resources, priority).await;
-    }
     let Some(inspection) = inspection else { return context.emit(loaded) };
     inspection.announce(context);
     context.emit(loaded);
@@ -58,9 +54,7 @@ pub async fn after_recheck(
     ticket: Ticket,
 ) -> Result<ObservedResource, Failure> {
     let priority = WorkPriority::new(PriorityLevel::Interactive);
-    if let Ok(resource) = &result {
-        hidden::before_records(context, stack, std::slice::from_ref(resource), &priority).await;
-    }
+
     let reads_live = context.settings.live_reads;
     let is_needed = match &result {
         Ok(resource) => may_need_inspection(resource, reads_live),

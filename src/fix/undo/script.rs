@@ -66,6 +66,10 @@ impl UndoScript {
             ));
             script += &format!("{test} || {{ {stop}; exit 1; }}\n");
         }
+        // A script's exit code is that of its last command.
+        let has_several = self.with_commands().flat_map(|it| &it.undo.steps).nth(1).is_some();
+        let note_failure = if has_several { " || failed=1" } else { "" };
+        script.extend(has_several.then_some("failed=0\n"));
         for (location, resources) in &self.with_commands().chunk_by(|it| &it.location) {
             if self.has_several_stacks {
                 script += &format!("\n{}", comment(location));
@@ -79,9 +83,13 @@ impl UndoScript {
                         script += &comment(&format!("NOT RUN: {doubt}"));
                         script += "# ";
                     }
-                    script += &format!("{}\n", step.command);
+                    script += &format!("{}{note_failure}\n", step.command);
                 }
             }
+        }
+        if has_several {
+            let stop = complain("A command failed, so some drift remains. Its error is above.");
+            script += &format!("[ \"$failed\" = 0 ] || {{ {stop}; exit 1; }}\n");
         }
         script.extend(self.doubts().map(|doubts| format!("{}\nexit 1\n", complain(&doubts))));
         script

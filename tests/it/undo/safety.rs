@@ -70,6 +70,18 @@ fn with_keys_from_the_environment_the_script_stops_in_another_account() {
     assert_eq!(run_in("999999999999", &script).exits(1).warns("Nothing was run").stdout, "");
 }
 
+#[cfg(unix)]
+#[test]
+fn a_command_that_fails_does_not_stop_the_others_and_the_script_exits_1() {
+    let script = app([opened_group(), Resource::drifted_queue("Jobs")]).run("undo app").stdout;
+    run_in("111122223333", &script).exits(0);
+    let failing = script.replace("\naws ec2 ", "\nfalse ");
+    run_in("111122223333", &failing)
+        .exits(1)
+        .prints("set-queue-attributes")
+        .warns("A command failed");
+}
+
 #[test]
 fn the_profile_is_named_however_it_was_chosen() {
     let keys = "aws_access_key_id=AKIADUMMY\naws_secret_access_key=dummy";
