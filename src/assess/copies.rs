@@ -1,6 +1,8 @@
 //! Masks the value behind a `NoEcho` parameter or a reference to a secret, where someone has copied
 //! it to another place in the stack.
 
+use std::collections::HashSet;
+
 use itertools::Itertools;
 
 use crate::mask;
@@ -20,8 +22,8 @@ pub(super) fn mask(stack: &mut Stack, mut read_live: Vec<String>) -> Vec<usize> 
             .flat_map(|resource| &resource.findings)
             .flat_map(unattributed_conditions),
     );
-    let of_record = |resource: &Resource| resource.record().map(mask::resolved).unwrap_or_default();
-    let recorded = stack.resources.iter().map(of_record).collect_vec();
+    let own = |resource: &Resource| resource.comparisons.iter().flat_map(mask::resolved).collect();
+    let recorded: Vec<HashSet<_>> = stack.resources.iter().map(own).collect();
     read_live.extend(recorded.iter().flatten().cloned());
     let secrets = read_live
         .into_iter()

@@ -12,7 +12,7 @@ use super::status::has_no_resources;
 use super::{copies, digest};
 use crate::assess::verdict;
 use crate::catalog::live;
-use crate::mask;
+
 use crate::model::{
     Comparison, Covers, DriftStatus, Estate, Finding, FindingId, Flag, GapKind, Note,
     ObservedResource, ObservedStack, Reason, Resource, ResourceId, ResourceStatus, Source, Stack,
@@ -50,8 +50,7 @@ pub(super) fn assess(
     stack.resources = (present.into_iter())
         .map(|listed| {
             let live = evidence.of(listed);
-            let hidden = observed.hidden_properties.get(&listed.logical_id);
-            let mut resource = with_findings(&stack, listed, hidden, &live, previous);
+            let mut resource = with_findings(&stack, listed, &live, previous);
             resource.gap = gaps.gap(listed, &resource);
             if let Some(record) = resource
                 .comparisons
@@ -146,13 +145,13 @@ pub fn set_covers(stack: &mut Stack) {
 fn with_findings(
     stack: &Stack,
     observed: &ObservedResource,
-    hidden_properties: Option<&serde_json::Value>,
+
     live: &LiveEvidence,
     previous: Option<&Stack>,
 ) -> Resource {
-    let record = observed.record.as_deref().map(|record| {
-        let hidden = hidden_properties.map(|template| mask::hidden_in(&record.documents, template));
-        Comparison { hidden_values: hidden.unwrap_or_default(), ..record.into() }
+    let record = observed.record.as_deref().map(|record| Comparison {
+        hidden_values: live.hidden_in(&record.documents),
+        ..record.into()
     });
     let mut resource = Resource {
         logical_id: observed.logical_id.clone(),

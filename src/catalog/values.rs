@@ -14,11 +14,14 @@ pub const UNKNOWN: &str = "****";
 /// Stands for what could not be resolved and need not be one value: it may be a list, or absent.
 pub const UNKNOWN_SHAPE: &str = "********";
 
-/// Whether a value opens a resource to everyone. Such a value is no secret, and is never taken to
-/// be the one that a template hides.
+/// Whether a value opens a resource to everyone, or allows everything. Such a value is no secret,
+/// and is never taken to be the one that a template hides.
 pub fn is_open(text: &str) -> bool {
     matches!(text, "*" | "0.0.0.0/0" | "::/0")
         || text.ends_with(":*") && text.matches(':').count() == 1
+        || text.split_once(":iam::aws:policy/").is_some_and(|(_, name)| {
+            matches!(name, "AdministratorAccess" | "PowerUserAccess" | "IAMFullAccess")
+        })
 }
 
 pub fn is_unknown(text: &str) -> bool {

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use super::context::Context;
 use super::flags::Flags;
-use super::{Exit, Outcome, console, values};
+use super::{Exit, Outcome, console, overwrite, values};
 use crate::aws::clock;
 use crate::history::{History, StackFacts, Timeline};
 use crate::model::{Caller, FullListing, Scope, StackId, wildcard};
@@ -64,6 +64,12 @@ pub fn run(args: &HistoryArgs, context: &Context) -> Outcome {
         episodes.extend(found.filter(|it| {
             logical_ids.is_empty() || logical_ids.contains(&&*it.id.resource.logical_id)
         }));
+    }
+    let mut context = context.clone();
+    if stacks.is_empty()
+        && let Some(note) = overwrite::print_instead(&mut context)
+    {
+        console::note(format_args!("warning: the history is empty. {note}"));
     }
     context.write_output(&HistoryReport::new(episodes, args.from, now))?;
     Ok(Exit::OK)

@@ -53,8 +53,9 @@ pub async fn run(args: OpenArgs, context: &Context) -> Outcome {
         report.retain_stacks(|id| is_selected(&selector, whole, id));
     }
     let mut context = context.clone();
-    if report.assessment().stacks.is_empty()
-        && assess::has_unmatched_selection(report.assessment())
+    let shown = report.assessment();
+    if (shown.stacks.is_empty() && assess::has_unmatched_selection(shown)
+        || shown.has_no_result() && overwrite::replaced_report(&context).is_some())
         && let Some(note) = overwrite::print_instead(&mut context)
     {
         console::note(format_args!("warning: {note}"));

@@ -82,15 +82,21 @@ fn real_path(path: &Path) -> Option<PathBuf> {
     path.canonicalize().ok().or_else(in_real_folder)
 }
 
+/// The file that `--output` would replace, unless it is empty.
+fn replaced_file(context: &Context) -> Option<&PathBuf> {
+    context.output().filter(|path| path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0))
+}
+
 /// The JSON report that `--output` would replace with another.
 pub fn replaced_report(context: &Context) -> Option<&PathBuf> {
-    context.output().filter(|path| path.is_file() && context.format() == Format::Json)
+    replaced_file(context).filter(|_| context.format() == Format::Json)
 }
 
 /// For a command that read nothing, and whose report must not take the place of earlier findings.
-/// Returns the JSON report that `--output` holds, whose findings the new one is to carry. Any other file stays, and the report is printed instead.
+/// Returns the JSON report that `--output` holds, whose findings the new one is to carry. Any
+/// other file stays, and the report is printed instead.
 pub fn keep_findings(context: &mut Context, notes: &mut Vec<String>) -> Option<Baseline> {
-    let path = context.output().filter(|path| path.is_file())?;
+    let path = replaced_file(context)?;
     if context.format() == Format::Json
         && let Ok(kept) = Baseline::load(path)
     {
@@ -102,7 +108,7 @@ pub fn keep_findings(context: &mut Context, notes: &mut Vec<String>) -> Option<B
 
 /// Leaves the file that `--output` names as it is, if there is one, and says so.
 pub fn print_instead(context: &mut Context) -> Option<String> {
-    let path = context.output().filter(|path| path.is_file())?;
+    let path = replaced_file(context)?;
     let note =
         format!("{} was not replaced, because the result would lack its findings.", path.display());
     (context.flags.output, context.flags.format) = (None, None);

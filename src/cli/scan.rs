@@ -13,9 +13,7 @@ use crate::assess::accept::RuleNotice;
 use crate::assess::{self, assess};
 use crate::aws::clock;
 use crate::engine::{self, Engine, EngineSettings, SweepMode};
-use crate::model::{
-    About, Assessment, Cause, Estate, Event, Failure, ScanStep, ScanStepKind, ScanStepState,
-};
+use crate::model::{About, Cause, Estate, Event, Failure, ScanStep, ScanStepKind, ScanStepState};
 use crate::report::{self, Baseline, Format, Masking, Report};
 
 #[derive(Clone, Debug, clap::Args)]
@@ -91,7 +89,7 @@ pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
     let is_mistyped = baseline.is_none()
         && assess::has_unmatched_selection(&assessment)
         && context.format() == Format::Json;
-    if (has_read_nothing(&assessment) || is_mistyped)
+    if (assessment.has_no_result() || is_mistyped)
         && let Some(kept) = overwrite::keep_findings(&mut context, &mut notes)
     {
         (baseline, is_narrowed) = (Some(kept), false);
@@ -130,11 +128,6 @@ pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
         () = interrupts.next() => report.interrupt(),
     }
     context.deliver(&report)
-}
-
-/// Whether no stack has a result.
-fn has_read_nothing(assessment: &Assessment) -> bool {
-    assessment.existing_stacks().all(|stack| stack.error.is_some() && stack.extent.is_none())
 }
 
 /// Leaves the engine in `started`, so that it outlives an interruption.

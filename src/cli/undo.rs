@@ -45,6 +45,7 @@ async fn one_stack(name: &str, logical_ids: &[String], context: &Context) -> Res
     let is_incomplete = found.warn_of_gaps(&logical_ids, context)?;
     let script = UndoScript::new(&found.assessment, &targets, context.flags.show_secrets);
     let script = script.with_age(found.age(&logical_ids, context)?);
+    let script = script.incomplete_if(is_incomplete);
     print(&script, is_incomplete)?;
     if let Some(set) = stack.stack_set_name() {
         console::note(format_args!(
@@ -81,6 +82,7 @@ async fn stack_sets(logical_ids: &[String], context: &Context) -> Result<bool> {
         console::note(format_args!("{age} To check again: {scan}"));
     }
     let script = UndoScript::new(&assessment, &targets, context.flags.show_secrets).with_age(age);
+    let script = script.incomplete_if(is_incomplete);
     print(&script, is_incomplete)?;
     Ok(is_incomplete || script.doubts().is_some())
 }
@@ -120,11 +122,10 @@ fn warn_of_problems(assessment: &Assessment) -> bool {
 }
 
 fn print(script: &UndoScript, is_incomplete: bool) -> Result<()> {
-    let text = script.text();
-    console::print(&text)?;
+    console::print(&script.text())?;
     script.refusals().into_iter().for_each(console::note);
     script.doubts().into_iter().for_each(|doubts| console::note(format_args!("warning: {doubts}")));
-    if !text.is_empty() {
+    if script.has_commands() {
         let mut advice = Page::new("cfndrift has run none of these. Read them first.");
         script.explain_profiles(&mut advice);
         console::note(advice.to_text(usize::MAX).trim_end());

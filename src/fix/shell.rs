@@ -195,6 +195,14 @@ pub fn read_modify_write(
     Some(format!("(live=$({read}) && new=$(printf %s \"$live\" | jq -ce {filter}) && {write})"))
 }
 
+/// For a call that exits 0 even when it fails. `query` selects the errors in its output.
+pub fn failing_on(call: AwsCommand, query: &str) -> Option<String> {
+    let call = call.word("query", query).syntax("--output text").finish()?;
+    Some(format!(
+        "(errors=$({call}) && case $errors in ''|None) ;; *) echo \"$errors\" >&2; exit 1;; esac)"
+    ))
+}
+
 fn flag(name: &str, value: &str) -> String {
     let separator = if value.starts_with('-') { '=' } else { ' ' };
     format!("--{name}{separator}{}", quote(value))

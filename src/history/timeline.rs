@@ -311,15 +311,15 @@ impl Timeline {
 }
 
 fn facts(assessment: &Assessment, stack: &Stack, reported_at: Timestamp) -> StackFacts {
-    let masked = |text: &String| mask::text(text).into_owned();
     let stack_set = stack.instance.as_ref().map(|instance| {
         let set = assessment.stack_sets.get(&instance.stack_set);
         let scope = set.map_or(&stack.scope, |set| &set.summary.scope);
         (instance.stack_set.name().to_owned(), scope.clone())
     });
-    let resources = stack.resources.iter().map(|it| {
-        (it.logical_id.clone(), (it.resource_type.clone(), it.physical_id.as_ref().map(masked)))
-    });
+    let resources = stack
+        .resources
+        .iter()
+        .map(|it| (it.logical_id.clone(), (it.resource_type.clone(), mask::physical_id(it))));
     StackFacts {
         id: stack.id.clone(),
         name: stack.name.to_string(),

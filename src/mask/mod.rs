@@ -19,7 +19,8 @@ use serde_json::Value;
 
 pub use names::words;
 pub use resolved::{
-    SHORTEST_COPY, condition_values, hidden_in, holds_hidden, may_hold_secret, resolved,
+    SHORTEST_COPY, condition_values, hidden_in, hidden_parts, holds_hidden, may_hold_secret,
+    resolved,
 };
 
 pub use crate::diff::evidence::NO_ECHO;
@@ -71,6 +72,13 @@ pub fn tags(tags: &StackTags) -> StackTags {
 /// A copy for the screen. Masking it again changes nothing.
 pub fn resource(resource: &Resource) -> Resource {
     with(Secrets::of(resource), resource)
+}
+
+/// The resource's physical id as [`resource`] masks it, without the work of masking the rest.
+pub fn physical_id(resource: &Resource) -> Option<String> {
+    let hidden = resource.comparisons.iter().flat_map(|comparison| &comparison.hidden_values);
+    let hidden: Vec<_> = hidden.filter(|value| value.len() >= SHORTEST_COPY).cloned().collect();
+    Some(Secrets::unnumbered().and(&hidden).mask_text(resource.physical_id.as_ref()?))
 }
 
 /// Whether a value is a flag, an ARN or the like, which is safe to show under any name.

@@ -2,7 +2,10 @@
 //! in clear text.
 
 use std::collections::HashSet;
+use std::sync::LazyLock;
 
+use itertools::Itertools;
+use regex::Regex;
 use serde_json::Value;
 
 use super::names;
@@ -16,6 +19,12 @@ const CONDITION: &str = "Condition";
 pub const SHORTEST_COPY: usize = 8;
 /// Nobody can keep a shorter value from being guessed.
 const SHORTEST_SECRET: usize = 4;
+
+/// In a declared text: a hidden part, as group 1, or another part that is not literal.
+static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(\*{4,}|\{\{resolve:(?:secretsmanager|ssm-secure):.*?\}{2,})|\$\{.*?\}|\{\{resolve:.*?\}{2,}")
+        .expect("the pattern is valid")
+});
 
 pub fn resolved(comparison: &Comparison) -> HashSet<String> {
     let Documents { expected, actual } = &comparison.documents;
@@ -47,7 +56,7 @@ pub fn resolved(comparison: &Comparison) -> HashSet<String> {
 pub fn hidden_in(documents: &Documents, template: &Value) -> Vec<String> {
     let expected = documents.expected.as_deref().and_then(embedded);
     let mut values = expected.map(|expected| moved(template, &expected)).unwrap_or_default();
-    values.retain(|value| !names::is_readable(value) && !is_open(value));
+    values.retain(|value| !names::is_readable(value) && !is_open(value) && !holds_hidden(value));
     values
 }
 
@@ -76,16 +85,35 @@ pub fn holds_hidden(text: &str) -> bool {
         .any(|mark| text.contains(mark))
 }
 
+/// The parts of `live` that stand where `declared` has a hidden one between other text.
+pub fn hidden_parts(declared: &str, live: &str) -> Vec<String> {
+    if PLACEHOLDER.split(declared).all(str::is_empty) {
+        return Vec::new();
+    }
+    let gaps = PLACEHOLDER.captures_iter(declared);
+    let gaps = gaps.map(|found| if found.get(1).is_some() { "(.+?)" } else { ".*?" }.to_owned());
+    let literals = PLACEHOLDER.split(declared).map(regex::escape);
+    let pattern = Regex::new(&format!("(?s)^{}$", literals.interleave(gaps).join(""))).ok();
+    let Some(found) = pattern.and_then(|pattern| pattern.captures(live)) else { return Vec::new() };
+    let parts = found.iter().skip(1).flatten().map(|part| part.as_str().to_owned());
+    parts.filter(|part| part.len() >= SHORTEST_SECRET).collect()
+}
+
 /// The undeclared live values that have the name of a hidden one, or like it are in a condition.
+/// Each comes with its hidden parts.
 fn moved(expected: &Value, actual: &Value) -> Vec<String> {
     let (hidden, known): (Vec<_>, Vec<_>) =
         leaves(expected).into_iter().partition(|leaf| holds_hidden(&leaf.text));
-    let places: HashSet<_> = hidden.into_iter().map(|leaf| leaf.place).collect();
+    let hidden = hidden.into_iter().map(|leaf| (leaf.place, leaf.text)).unique().into_group_map();
     let known: HashSet<_> = known.into_iter().map(|leaf| leaf.text).collect();
-    let live = leaves(actual).into_iter();
-    live.filter(|leaf| places.contains(&leaf.place) && !known.contains(&leaf.text))
-        .map(|leaf| leaf.text)
-        .collect()
+    let mut values = Vec::new();
+    for Leaf { place, text } in leaves(actual) {
+        if let Some(declared) = hidden.get(&place).filter(|_| !known.contains(&text)) {
+            values.extend(declared.iter().flat_map(|declared| hidden_parts(declared, &text)));
+            values.push(text);
+        }
+    }
+    values
 }
 
 struct Leaf {

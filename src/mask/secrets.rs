@@ -8,7 +8,7 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::names::{self, NameKind, SECRET_RULES};
-use super::{MASK, OPENING, is_masked, resolved, shapes};
+use super::{MASK, OPENING, SHORTEST_COPY, is_masked, resolved, shapes};
 use crate::diff::evidence::{
     Evidence, Examiner, PAIR_NAMES, PAIR_VALUES, ParsedDocuments, bare, pair_name,
 };
@@ -64,6 +64,9 @@ impl Secrets {
         }
         let distinctive =
             secrets.seen.iter().filter(|secret| secret.len() >= MIN_DISTINCTIVE_BYTES);
+        let resolved =
+            secrets.resolved.iter().filter(|value| value.len() >= SHORTEST_COPY).sorted();
+        let distinctive = resolved.chain(distinctive).unique();
         secrets.distinctive = distinctive.take(MAX_DISTINCTIVE_SECRETS).cloned().collect();
         secrets
     }

@@ -63,6 +63,11 @@ impl Assessment {
         self.stacks().filter(|stack| stack.exists())
     }
 
+    /// Whether nothing could be read of any stack.
+    pub fn has_no_result(&self) -> bool {
+        self.existing_stacks().all(|stack| stack.error.is_some() && stack.extent.is_none())
+    }
+
     /// The stacks that could not be checked, and that an accept rule excuses.
     pub fn excused_stacks(&self) -> impl Iterator<Item = &Stack> {
         self.stacks().filter(|stack| stack.excused.is_some() && stack.incomplete.is_some())

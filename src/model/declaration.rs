@@ -27,6 +27,10 @@ impl fmt::Display for Declaration {
     }
 }
 
+/// By logical id, the properties of each resource that uses a `NoEcho` parameter or a reference to
+/// a secret. A mask or the reference stands in the place of each value.
+pub type HiddenProperties = BTreeMap<String, Value>;
+
 /// The other resources that may declare something on one resource, such as a rule of its group.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct OwnerSearch {

@@ -1,6 +1,5 @@
 //! What is asked of the engine, and what it answers. Every reply says what it answers.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,9 +7,10 @@ use jiff::Timestamp;
 
 use super::unmanaged::UnmanagedListing;
 use super::{
-    About, Activity, Answer, Declaration, Detection, Failure, Instance, Inventory, LiveObservation,
-    ObservedResource, OpenFinding, OwnerSearch, Question, ResourceId, Run, Scope, ScopeLimits,
-    Stack, StackId, StackSetDetails, StackSetId, StackSetSummary, StackSummary,
+    About, Activity, Answer, Declaration, Detection, Failure, HiddenProperties, Instance,
+    Inventory, LiveObservation, ObservedResource, OpenFinding, OwnerSearch, Question, ResourceId,
+    Run, Scope, ScopeLimits, Stack, StackId, StackSetDetails, StackSetId, StackSetSummary,
+    StackSummary,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -89,9 +89,8 @@ pub enum Event {
     },
     /// What the stack deployed, for resources of which AWS compared no property.
     Declared(StackId, Vec<Arc<Declaration>>),
-    /// Precedes a finding that may quote a hidden value. By logical id, the template's properties
-    /// of each resource that has one, with a mask in its place.
-    HiddenProperties(StackId, BTreeMap<String, serde_json::Value>),
+    /// Precedes the results that may quote a hidden value.
+    HiddenProperties(StackId, Arc<HiddenProperties>),
     /// Follows a record in which something looks added.
     OwnersSearched {
         stack: StackId,

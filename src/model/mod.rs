@@ -35,7 +35,9 @@ pub mod wildcard;
 pub use assessment::{Assessment, FindingRef, FullListing};
 pub use comparison::{Comparison, Covers, Documents, Source};
 pub use coverage::{Coverage, Tally};
-pub use declaration::{Declaration, LiveObservation, LiveReplies, OwnerSearch, UnreadStacks};
+pub use declaration::{
+    Declaration, HiddenProperties, LiveObservation, LiveReplies, OwnerSearch, UnreadStacks,
+};
 pub use digest::{DigestKey, ValueDigest};
 pub use drift::{Difference, DifferenceKind, DriftStatus, ResourceDrift, ResourceStatus};
 pub use event::{

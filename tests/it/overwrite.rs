@@ -90,6 +90,22 @@ fn a_command_that_read_nothing_does_not_replace_a_file_that_it_cannot_read() {
 }
 
 #[test]
+fn a_file_or_a_history_without_results_does_not_replace_findings() {
+    let sandbox = sandbox();
+    sandbox.run("scan --output x.json").exits(1);
+    sandbox.run("scan --profile absent --output failed.json").exits(2);
+    sandbox.write("none.json", r#"{"StackResourceDrifts": []}"#);
+    let findings = sandbox.read("x.json");
+    for line in ["open failed.json", "open none.json", "history --history absent.db"] {
+        sandbox.run(&format!("{line} --output x.json")).warns("was not replaced");
+        assert_eq!(sandbox.read("x.json"), findings);
+    }
+    sandbox.write("empty.html", "");
+    sandbox.run("scan --profile absent --output empty.html").exits(2);
+    assert!(sandbox.read("empty.html").contains("absent"));
+}
+
+#[test]
 fn a_configuration_over_the_limit_is_refused() {
     let sandbox = sandbox();
     sandbox.write("big.toml", "#".repeat((1 << 20) + 1));

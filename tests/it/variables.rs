@@ -1,6 +1,6 @@
 //! Values that are secret by where they stand: variables, parameters, and what a template hides.
 
-use cfndrift::internal::sim::{ManualChange, Resource, Stack};
+use cfndrift::internal::sim::{Fault, ManualChange, Resource, Stack};
 use serde_json::{Value, json};
 
 use crate::secrets::{PLANTED, assert_no_secret, files};
@@ -303,4 +303,100 @@ fn parameters_are_masked_below_the_top_level_too() {
     let sandbox = Sandbox::with_stacks([Stack::new("app").resources(resources)]);
     assert_no_leak(&sandbox, &["scan --format json"]);
     sandbox.run("scan --format json --show-secrets").prints(&value());
+}
+
+#[test]
+fn a_reference_is_masked_although_the_template_cannot_be_read() {
+    let (value, reference) = (secret("hidden"), "{{resolve:secretsmanager:word}}");
+    let function = Resource::new("Api", "AWS::Lambda::Function", json!({"Description": reference}));
+    let stack =
+        || Stack::new("app").resource(function.clone()).dynamic_reference(reference, &value);
+    let denied = Sandbox::with_stacks([stack()]);
+    denied.aws.deny("GetTemplate");
+    denied.run("scan --no-deep --output first.json").exits(0);
+    assert_no_leak(&denied, &["check app Api --format json"]);
+
+    let failing = Sandbox::with_stacks([stack()]);
+    failing.aws.inject("GetTemplate", Fault::ForeignReply, usize::MAX);
+    failing.run("scan --no-deep --output first.json").exits(2);
+    assert_no_leak(&failing, &["check app Api --format json"]);
+}
+
+#[test]
+fn a_hidden_value_is_masked_in_the_nested_stack_to_which_it_is_passed() {
+    let parent = "
+Parameters:
+  Word: { Type: String, NoEcho: true }
+Resources:
+  Child:
+    Type: AWS::CloudFormation::Stack
+    Properties: { TemplateURL: child.yaml, Parameters: { Agent: !Ref Word } }";
+    let function = "Api: { Type: AWS::Lambda::Function, Properties: { Description: !Ref Agent } }";
+    let policy = "Access:
+    Type: AWS::S3::BucketPolicy
+    Properties:
+      Bucket: files
+      PolicyDocument:
+        Statement:
+          - { Effect: Deny, Action: 's3:GetObject', Resource: '*', Principal: '*',
+              Condition: { StringNotEquals: { 'aws:UserAgent': !Ref Agent } } }";
+    for (resource, logical_id, path) in [
+        (function, "Api", "/Description"),
+        (policy, "Access", "/PolicyDocument/Statement/0/Effect"),
+    ] {
+        let template =
+            format!("Parameters:\n  Agent: {{ Type: String }}\nResources:\n  {resource}");
+        let child = Stack::new("Child").template(&template).parameter("Agent", &secret("hidden"));
+        let child = child.resource(Resource::declared(logical_id).set(path, "Allow"));
+        let stack = Stack::new("app").template(parent).parameter("Word", &secret("hidden"));
+        let sandbox = Sandbox::with_stacks([stack.nested(child)]);
+        let report = sandbox.run("scan --format json").exits(1).json();
+        let mut stacks = report["stacks"].as_array().unwrap().iter();
+        let name = stacks.find_map(|it| it["name"].as_str().filter(|name| *name != "app")).unwrap();
+        let (check, undo) =
+            (format!("check {name} {logical_id} --format json"), format!("undo {name}"));
+        assert_no_leak(&sandbox, &["scan --format json", &check, &undo, "history --format json"]);
+    }
+}
+
+#[test]
+fn a_hidden_value_inside_a_longer_text_is_masked_where_it_stands_alone() {
+    let template = "
+Parameters:
+  Word: { Type: String, NoEcho: true }
+Resources:
+  Api: { Type: AWS::Lambda::Function, Properties: { Description: HIDDEN } }
+  Other: { Type: AWS::Lambda::Function, Properties: { Description: plain } }";
+    let (value, reference) = (secret("hidden"), "{{resolve:secretsmanager:word}}");
+    for hidden in [
+        "!Sub 'in ${AWS::Region} use ${Word} now'".to_owned(),
+        "!Sub ['use ${Alias} now', { Alias: !Ref Word }]".to_owned(),
+        "!Join [' ', [use, !Ref Word, in, !Ref 'AWS::Region']]".to_owned(),
+        format!("'use {reference} now'"),
+    ] {
+        let stack = Stack::new("app")
+            .template(&template.replace("HIDDEN", &hidden))
+            .parameter("Word", &value)
+            .dynamic_reference(reference, &value);
+        let sandbox = Sandbox::with_stacks([stack]);
+        sandbox.aws.set("app", "Other", "/Description", value.clone());
+        sandbox.aws.set("app", "Api", "/Handler", format!("{value}.handle"));
+        sandbox.run("scan --output first.json").exits(1);
+        assert_no_leak(&sandbox, &["undo app", "codify app Other", "history --format json"]);
+    }
+}
+
+#[test]
+fn a_hidden_value_is_masked_in_a_physical_id() {
+    let template = "
+Parameters:
+  Word: { Type: String, NoEcho: true }
+Resources:
+  Jobs: { Type: AWS::SQS::Queue, Properties: { QueueName: !Sub 'jobs-${Word}', DelaySeconds: 5 } }";
+    let stack = Stack::new("app").template(template).parameter("Word", &secret("hidden"));
+    let sandbox = Sandbox::with_stacks([stack]);
+    sandbox.aws.set("app", "Jobs", "/DelaySeconds", 50);
+    sandbox.run("scan --output first.json").exits(1);
+    assert_no_leak(&sandbox, &["undo app", "history --format json"]);
+    sandbox.run("undo app --show-secrets").exits(0).prints("set-queue-attributes");
 }

@@ -42,12 +42,13 @@ enum DeclaredBy<'a> {
 
 impl UnknownItem<'_> {
     /// An item that is unknown in one part stands for one live item, and never for an open one.
-    fn can_be(&self, live_key: &[String]) -> bool {
+    fn can_be(&self, live_key: &[String], live: &Value) -> bool {
         let unknown_parts = || self.key.iter().zip(live_key).filter(|(part, _)| is_unknown(part));
         let stands_for_one = unknown_parts().next().is_some() && self.item != UNKNOWN_SHAPE;
         may_match(&self.key, live_key)
             && !(stands_for_one && self.is_matched)
             && !unknown_parts().any(|(_, live)| is_open(live))
+            && !(self.item.is_string() && live.as_str().is_some_and(is_open))
     }
 }
 
@@ -95,7 +96,8 @@ pub(super) fn match_items<'a>(
             continue;
         }
         if let Some(partner) = unknown.iter_mut().find(|declared| {
-            declared.can_be(key) && reader.may_be(&declared.item, item, &owners.holder().stack)
+            declared.can_be(key, item)
+                && reader.may_be(&declared.item, item, &owners.holder().stack)
         }) {
             partner.is_matched = true;
             matched.assumed.push(match partner.declared_by {

@@ -33,12 +33,12 @@ pub use self::owners::{Explanation, Owners, lacks_id, targets};
 use super::verdict;
 use crate::catalog::live::{self, LiveCoverage};
 use crate::catalog::values;
-use crate::diff;
 use crate::model::{
-    Cause, Comparison, Covers, Declaration, DifferenceKind, Failure, Finding, Gap, GapKind,
-    LiveObservation, ObservedResource, ObservedStack, OpenFinding, OwnerSearch, Reason, Resource,
-    ResourceDrift, ResourceStatus, Source, Stack, StackId, Unverified, Verdict,
+    Cause, Comparison, Covers, Declaration, DifferenceKind, Documents, Failure, Finding, Gap,
+    GapKind, LiveObservation, ObservedResource, ObservedStack, OpenFinding, OwnerSearch, Reason,
+    Resource, ResourceDrift, ResourceStatus, Source, Stack, StackId, Unverified, Verdict,
 };
+use crate::{diff, mask};
 
 /// What the resources of one stack share.
 pub(super) struct StackEvidence<'a> {
@@ -121,6 +121,12 @@ impl LiveEvidence<'_> {
         self.read.as_ref().map_or(&[], |(_, live)| &live.hidden_values)
     }
 
+    /// The values that the expected document has in clear text, although the template hides them.
+    pub fn hidden_in(&self, documents: &Documents) -> Vec<String> {
+        let template = self.stack.observed.hidden_properties.get(&self.observed.logical_id);
+        template.map(|template| mask::hidden_in(documents, template)).unwrap_or_default()
+    }
+
     /// Adds the live read's comparison to CloudFormation's, and sets the findings of both.
     pub fn classify(&self, stack: &Stack, resource: &mut Resource) {
         resource.comparisons.extend(self.comparison());
@@ -175,7 +181,7 @@ impl LiveEvidence<'_> {
             is_overtaken: false,
             detail,
             missing_targets: missing_targets(observation),
-            hidden_values: Vec::new(),
+            hidden_values: self.hidden_in(&live.documents),
         })
     }
 

@@ -67,9 +67,11 @@ impl Fitter {
         }
         match (expected, actual) {
             (Value::Array(expected), _) => self.list(expected, elements(actual)).into(),
-            (Value::String(_), _) if fits(expected, actual) => {
-                self.hidden_values
-                    .extend(elements(actual).iter().filter_map(Value::as_str).map(str::to_owned));
+            (Value::String(declared), _) if fits(expected, actual) => {
+                for live in elements(actual).iter().filter_map(Value::as_str) {
+                    self.hidden_values.push(live.to_owned());
+                    self.hidden_values.extend(mask::hidden_parts(declared, live));
+                }
                 self.skip(expected)
             }
             (Value::Object(expected), Value::Object(actual)) => {

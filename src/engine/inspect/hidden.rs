@@ -1,13 +1,17 @@
-//! Reads which properties a stack's template hides, since a drift record may have them in clear text.
+//! Reads which properties a stack hides, since a drift record may have them in clear text.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
+use std::sync::Arc;
 
-use serde_json::Value;
+use futures_util::future::try_join_all;
 
 use crate::aws::AwsClient;
 use crate::engine::context::EngineContext;
 use crate::mask;
-use crate::model::{DifferenceKind, Event, Failure, ObservedResource, StackId};
+use crate::model::{
+    Cause, DifferenceKind, Event, Failure, HiddenProperties, ObservedResource, StackId,
+};
+use crate::template;
 
 /// No record may be sent before this has succeeded, or it would be stored without its masks.
 pub async fn before_records(
@@ -21,38 +25,105 @@ pub async fn before_records(
         record.documents.expected.as_deref().is_some_and(mask::may_hold_secret)
             || record.differences.iter().any(|found| found.kind != DifferenceKind::Add)
     });
-    if may_hold_secret { Box::pin(read(context, client, stack)).await } else { Ok(()) }
+    if may_hold_secret { Box::pin(read(context, client, stack, resources)).await } else { Ok(()) }
 }
 
-/// Once for each deployment. A stack that has no `NoEcho` parameter can do without its template.
-pub(super) async fn read(
+/// The events and the parameters of a nested stack show what its parent hides.
+pub(super) async fn before_live_reads(
     context: &EngineContext,
     client: &AwsClient,
     stack: &StackId,
 ) -> Result<(), Failure> {
-    let deployed_at = context.listing(stack).and_then(|listing| listing.deployed_at);
-    let templates_read = &context.inspections.templates_read;
-    if templates_read.lock().get(stack) == Some(&deployed_at) {
-        return Ok(());
-    }
-    match hidden_properties(client, stack).await {
-        Ok(hidden) if hidden.is_empty() => {}
-        Ok(hidden) => context.emit(Event::HiddenProperties(stack.clone(), hidden)),
-        Err(Failure { cause, message }) => {
-            let parameters = client.parameter_values(stack).await?;
-            if parameters.values().any(|value| value == mask::NO_ECHO) {
-                let need = "The stack's template is needed to mask its NoEcho parameters.";
-                return Err(Failure::new(cause, format!("{need} {message}")));
-            }
+    let is_nested = context.listing(stack).is_some_and(|listing| listing.parent.is_some());
+    if is_nested { Box::pin(read(context, client, stack, &[])).await } else { Ok(()) }
+}
+
+async fn read(
+    context: &EngineContext,
+    client: &AwsClient,
+    stack: &StackId,
+    resources: &[ObservedResource],
+) -> Result<(), Failure> {
+    let lineage = lineage(context, client, stack).await?;
+    let hidden = match in_templates(context, client, &lineage).await {
+        Ok(hidden) => hidden,
+        Err(failure) if is_withheld(&failure) && !has_no_echo(client, &lineage).await? => {
+            in_events(client, stack, resources).await?
         }
+        Err(Failure { cause, message }) => {
+            let need = "The stack's template is needed to mask its secrets.";
+            return Err(Failure::new(cause, format!("{need} {message}")));
+        }
+    };
+    if !hidden.is_empty() {
+        context.emit(Event::HiddenProperties(stack.clone(), hidden));
     }
-    templates_read.lock().insert(stack.clone(), deployed_at);
     Ok(())
 }
 
-async fn hidden_properties(
+/// The stack and those that it is nested in, the root first.
+async fn lineage(
+    context: &EngineContext,
     client: &AwsClient,
     stack: &StackId,
-) -> Result<BTreeMap<String, Value>, Failure> {
-    Ok(super::declared::parse(client.processed_template(stack).await?)?.hidden_properties())
+) -> Result<Vec<StackId>, Failure> {
+    let (mut lineage, mut next) = (Vec::new(), Some(stack.clone()));
+    while let Some(stack) = next.filter(|stack| !lineage.contains(stack)) {
+        next = match context.listing(&stack) {
+            Some(listing) => listing.parent,
+            None => client.describe_stack(&stack).await?.parent,
+        };
+        lineage.insert(0, stack);
+    }
+    Ok(lineage)
+}
+
+/// What the last stack of the lineage hides. A template is read once for each deployment.
+async fn in_templates(
+    context: &EngineContext,
+    client: &AwsClient,
+    lineage: &[StackId],
+) -> Result<Arc<HiddenProperties>, Failure> {
+    let (cache, mut hidden) = (&context.inspections.hidden_properties, Arc::default());
+    for stack in lineage {
+        let deployed_at = context.listing(stack).and_then(|listing| listing.deployed_at);
+        if let Some((_, known)) = cache.lock().get(stack).filter(|(at, _)| *at == deployed_at) {
+            hidden = known.clone();
+            continue;
+        }
+        let text = client.processed_template(stack).await?;
+        let inherited = template::hidden_parameters(&hidden);
+        hidden = match inherited.is_empty() && !template::may_hide_values(&text) {
+            true => Arc::default(),
+            false => Arc::new(super::declared::parse(text)?.hidden_properties(&inherited)),
+        };
+        cache.lock().insert(stack.clone(), (deployed_at, hidden.clone()));
+    }
+    Ok(hidden)
+}
+
+/// Events keep a reference to a secret, but may not go back far enough.
+async fn in_events(
+    client: &AwsClient,
+    stack: &StackId,
+    resources: &[ObservedResource],
+) -> Result<Arc<HiddenProperties>, Failure> {
+    let recorded = resources.iter().filter(|resource| resource.record.is_some());
+    let ids = recorded.filter_map(|it| Some((&*it.logical_id, it.physical_id.as_deref()?)));
+    let deployed = match client.deployed_properties(stack, ids.collect()).await {
+        Err(failure) if is_withheld(&failure) => return Ok(Arc::default()),
+        deployed => deployed?.into_iter(),
+    };
+    Ok(Arc::new(deployed.filter(|(_, it)| mask::holds_hidden(&it.to_string())).collect()))
+}
+
+async fn has_no_echo(client: &AwsClient, stacks: &[StackId]) -> Result<bool, Failure> {
+    let parameters =
+        try_join_all(stacks.iter().map(|stack| client.parameter_values(stack))).await?;
+    Ok(parameters.iter().flat_map(HashMap::values).any(|value| value == mask::NO_ECHO))
+}
+
+/// Whether asking again would get the same answer.
+fn is_withheld(failure: &Failure) -> bool {
+    matches!(failure.cause, Cause::Denied | Cause::NotFound)
 }

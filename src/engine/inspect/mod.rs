@@ -38,9 +38,12 @@ use crate::aws::{AwsClient, Locked, WorkPriority};
 use crate::catalog::{live, types};
 use crate::model::live::{LiveRead, LiveReply};
 use crate::model::{
-    Cause, Event, Extent, Failure, Inventory, LiveObservation, ObservedResource, Reason,
-    ResourceId, Scope, StackId, StackSummary,
+    Cause, Event, Extent, Failure, HiddenProperties, Inventory, LiveObservation, ObservedResource,
+    Reason, ResourceId, Scope, StackId, StackSummary,
 };
+
+/// A value, with the time of the deployment for which it holds.
+type OfDeployment<T> = (Option<Timestamp>, T);
 
 #[derive(Debug, Default)]
 pub(super) struct InspectionCaches {
@@ -58,8 +61,7 @@ pub(super) struct InspectionCaches {
     /// The additions that a whole search has covered, so that a re-check need not put it in doubt
     /// again.
     searched: Locked<HashSet<(ResourceId, Vec<String>)>>,
-    /// The deployment whose template was searched for hidden properties.
-    templates_read: Locked<HashMap<StackId, Option<Timestamp>>>,
+    hidden_properties: Locked<HashMap<StackId, OfDeployment<Arc<HiddenProperties>>>>,
 }
 
 /// What was known when a check was asked for.
@@ -263,6 +265,9 @@ struct Siblings {
 impl Inspector<'_> {
     async fn inspect(&self, under_way: Option<TaskTrackerToken>) -> Result<(), Deployed> {
         let Inspection { stack, .. } = self.inspection;
+        hidden::before_live_reads(self.context, &self.client, stack)
+            .await
+            .map_err(Deployed::Unknown)?;
         let recorded = self
             .inspection
             .chosen()

@@ -12,7 +12,7 @@ mod tags;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 use serde_json::Value;
@@ -111,6 +111,8 @@ pub struct Undo {
     pub findings: usize,
     /// How many of them are wholly undone by commands that are not doubtful.
     pub covered: usize,
+    /// How many of them count as drift, and are not wholly undone by any commands.
+    pub left: usize,
     /// See [`CliTarget::account_test`].
     account_test: Option<String>,
 }
@@ -149,14 +151,17 @@ impl Undo {
         }
 
         let mut undo = Self { account_test: cli.account_test(), ..Self::default() };
-        let mut is_covered = HashMap::new();
+        let (mut is_covered, mut left) = (HashMap::new(), HashSet::new());
         for (finding, result) in results {
             let is_sure =
                 result.as_ref().is_ok_and(|steps| steps.iter().all(|step| step.doubt.is_none()));
             *is_covered.entry(&finding.id.key).or_insert(true) &= is_sure;
             match result {
                 Ok(steps) => undo.steps.extend(steps),
-                Err(refusal) => undo.refusals.push((finding.headline.clone(), refusal)),
+                Err(refusal) => {
+                    left.extend(finding.needs_attention().then_some(&finding.id.key));
+                    undo.refusals.push((finding.headline.clone(), refusal));
+                }
             }
         }
         undo.findings = resource
@@ -165,6 +170,7 @@ impl Undo {
             .filter(|finding| finding.verdict != Verdict::Equivalent)
             .count();
         undo.covered = is_covered.values().filter(|&&is_covered| is_covered).count();
+        undo.left = left.len();
         undo.steps.sort_by_key(|step| step.doubt.is_some());
         undo.steps = undo.steps.into_iter().unique_by(|step| step.command.clone()).collect();
         undo.refusals = undo.refusals.into_iter().unique().collect();
@@ -206,7 +212,9 @@ impl<'a> UndoTarget<'a> {
             Err(NoUndoReason::Unsupported)
         } else if words.clone().any(mask::is_masked) {
             Err(NoUndoReason::Masked)
-        } else if !self.reveal && words.any(|word| mask::text(word) != word) {
+        } else if !self.reveal
+            && words.any(|word| mask::text(word) != word || self.quotes_hidden(word))
+        {
             Err(NoUndoReason::Secret)
         } else {
             Ok(steps)
@@ -329,8 +337,16 @@ impl<'a> UndoTarget<'a> {
     }
 
     fn holds_hidden(&self, value: &Value) -> bool {
-        let hidden = self.resource.record().map_or(&[][..], |record| &record.hidden_values);
-        drifted_value::leaves(value).iter().any(|(_, leaf)| hidden.contains(leaf))
+        let leaves = drifted_value::leaves(value);
+        leaves.iter().any(|(_, leaf)| self.hidden_values().contains(leaf))
+    }
+
+    fn quotes_hidden(&self, text: &str) -> bool {
+        self.hidden_values().any(|value| value.len() >= mask::SHORTEST_COPY && text.contains(value))
+    }
+
+    fn hidden_values(&self) -> impl Iterator<Item = &'a String> {
+        self.resource.comparisons.iter().flat_map(|comparison| &comparison.hidden_values)
     }
 
     /// The template's value for the whole top-level property.

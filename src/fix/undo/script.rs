@@ -11,12 +11,15 @@ use crate::model::{Assessment, Resource, Stack};
 use crate::text;
 use crate::text::page::{Page, Tone};
 
+const INCOMPLETE: &str = "The check was incomplete, so there may be more drift.";
+
 #[derive(Clone, Debug)]
 pub struct UndoScript {
     /// Only the resources that have a command or a reason for having none.
     resources: Vec<ScriptedResource>,
     has_several_stacks: bool,
     age: Option<String>,
+    is_incomplete: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -42,6 +45,7 @@ impl UndoScript {
             resources: resources.filter(|it| it.undo.findings > 0).collect(),
             has_several_stacks: !targets.iter().map(|(stack, _)| &stack.id).all_equal(),
             age: None,
+            is_incomplete: false,
         }
     }
 
@@ -50,9 +54,13 @@ impl UndoScript {
         self.resources.is_empty()
     }
 
-    /// The script for a POSIX shell. Empty if there is no command.
+    pub fn has_commands(&self) -> bool {
+        self.with_commands().next().is_some()
+    }
+
+    /// The script for a POSIX shell. Empty if it has nothing to run and nothing to say.
     pub fn text(&self) -> String {
-        if self.with_commands().next().is_none() {
+        if !self.has_commands() && !self.is_incomplete && self.left().is_none() {
             return String::new();
         }
         let mut script = comment(&self.coverage());
@@ -66,9 +74,9 @@ impl UndoScript {
             ));
             script += &format!("{test} || {{ {stop}; exit 1; }}\n");
         }
+        script.extend(self.left().map(|left| complain(&left) + "\n"));
         // A script's exit code is that of its last command.
         let has_several = self.with_commands().flat_map(|it| &it.undo.steps).nth(1).is_some();
-        let note_failure = if has_several { " || failed=1" } else { "" };
         script.extend(has_several.then_some("failed=0\n"));
         for (location, resources) in &self.with_commands().chunk_by(|it| &it.location) {
             if self.has_several_stacks {
@@ -83,16 +91,37 @@ impl UndoScript {
                         script += &comment(&format!("NOT RUN: {doubt}"));
                         script += "# ";
                     }
-                    script += &format!("{}{note_failure}\n", step.command);
+                    script += &format!("{}\n", step.command);
+                    // On a line of its own, so that the command can be copied.
+                    let is_counted = has_several && step.doubt.is_none();
+                    script.extend(is_counted.then_some("[ $? = 0 ] || failed=1\n"));
                 }
             }
         }
+
+        let unsure = self.doubts().into_iter().chain(self.is_incomplete.then(|| INCOMPLETE.into()));
+        let unsure = unsure.collect_vec();
+
+        script.extend(unsure.iter().map(|note| complain(note) + "\n"));
         if has_several {
             let stop = complain("A command failed, so some drift remains. Its error is above.");
             script += &format!("[ \"$failed\" = 0 ] || {{ {stop}; exit 1; }}\n");
         }
-        script.extend(self.doubts().map(|doubts| format!("{}\nexit 1\n", complain(&doubts))));
+        script.extend((!unsure.is_empty()).then_some("exit 1\n"));
         script
+    }
+
+    /// For results that may lack some drift. The script then says so, and exits 1.
+    pub fn incomplete_if(self, is_incomplete: bool) -> Self {
+        Self { is_incomplete, ..self }
+    }
+
+    /// Says how much drift has no command, if any has none.
+    fn left(&self) -> Option<String> {
+        let left = self.resources.iter().map(|resource| resource.undo.left).sum();
+        (left > 0).then(|| {
+            format!("Some drift will remain: no command undoes {}.", text::count(left, "finding"))
+        })
     }
 
     /// Says how old the results are, in a script that was made without a new check.
@@ -166,9 +195,9 @@ impl UndoScript {
             page.note(refusal);
         }
         self.explain_profiles(&mut page);
-        let script = self.text();
-        if !script.is_empty() {
-            page.heading("cfndrift runs none of these commands. Read them first.").code(&script);
+        if self.has_commands() {
+            page.heading("cfndrift runs none of these commands. Read them first.")
+                .code(&self.text());
         }
         page
     }

@@ -102,10 +102,10 @@ fn step(target: &UndoTarget, key: &str, value: Option<&str>) -> Result<UndoStep,
                 None => ("resourcegroupstaggingapi untag-resources", "tag-keys", keys),
             };
             let command = aws(operation).word("resource-arn-list", &arn()?).json(flag, &tags);
-            return Ok(UndoStep::new(label, command)?.warning(
-                "This call exits 0 even when it fails. It worked only if FailedResourcesMap in its \
-                 output is empty.",
-            ));
+            return UndoStep::if_literal(
+                label,
+                shell::failing_on(command, "FailedResourcesMap.*.ErrorMessage"),
+            );
         }
     };
     UndoStep::new(label, command)

@@ -103,7 +103,9 @@ impl Estate {
                     inspection.declared = Some(resource);
                 }
             }
-            Event::HiddenProperties(id, hidden) => self.stack_mut(id).hidden_properties = hidden,
+            Event::HiddenProperties(id, hidden) => {
+                self.stack_mut(id).hidden_properties.extend(Arc::unwrap_or_clone(hidden))
+            }
             Event::OwnersSearched { stack, logical_id, search } => {
                 self.stack_mut(stack).inspection_mut(&logical_id).owners = Some(search);
             }

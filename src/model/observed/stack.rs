@@ -8,7 +8,8 @@ use jiff::Timestamp;
 
 use super::ObservedResource;
 use crate::model::{
-    Declaration, DriftStatus, Failure, Instance, LiveObservation, OwnerSearch, Stack, StackId,
+    Declaration, DriftStatus, Failure, HiddenProperties, Instance, LiveObservation, OwnerSearch,
+    Stack, StackId,
 };
 
 /// The CDK's telemetry marker is listed as a resource, but nothing exists that could drift.
@@ -33,8 +34,7 @@ pub struct ObservedStack {
     pub remembered: Option<Box<Stack>>,
     /// By logical id.
     pub inspections: BTreeMap<String, ResourceInspection>,
-    /// See [`Event::HiddenProperties`](crate::model::Event::HiddenProperties).
-    pub hidden_properties: BTreeMap<String, serde_json::Value>,
+    pub hidden_properties: HiddenProperties,
 }
 
 /// What has been read about a resource besides its drift record.

@@ -38,8 +38,8 @@ impl App {
     pub(super) fn show_undo_script(&mut self, ids: &[ResourceId]) {
         let script = UndoScript::new(&self.assessment, &self.resolve(ids), false);
         let mut page = Page::new(format!("Undo script for {}", text::count(ids.len(), "resource")));
-        let text = script.text();
-        if !text.is_empty() {
+        if script.has_commands() {
+            let text = script.text();
             page.choice("Save the script to a new file", PageAction::SaveScript(text.clone()));
             page.choice("Copy the script", PageAction::Copy(text)).gap();
         }

@@ -91,6 +91,24 @@ fn check_finds_an_open_port_that_aws_calls_in_sync() {
 }
 
 #[test]
+fn an_administrators_policy_is_never_taken_for_a_hidden_one() {
+    let template = "
+Parameters:
+  Policy: { Type: String, NoEcho: true }
+Resources:
+  Role: { Type: AWS::IAM::Role, Properties: { ManagedPolicyArns: [!Ref Policy] } }";
+    let policy = |name| format!("arn:aws:iam::aws:policy/{name}");
+    let (reader, admin) = (policy("ReadOnlyAccess"), policy("AdministratorAccess"));
+    let stack = Stack::new("app").template(template).parameter("Policy", &reader);
+    let sandbox = Sandbox::with_stacks([stack.resource(Resource::declared("Role").unsupported())]);
+    scan(&sandbox, "", 0);
+    for live in [json!([admin, reader]), json!([admin])] {
+        sandbox.aws.set("app", "Role", "/ManagedPolicyArns", live);
+        sandbox.run("scan").exits(1).prints("critical").prints("AdministratorAccess");
+    }
+}
+
+#[test]
 fn a_denied_read_names_the_permission_and_the_way_around_it() {
     let sandbox = app([group()]);
     sandbox.aws.deny("DescribeSecurityGroupRules");
@@ -364,7 +382,8 @@ fn a_policy_that_another_has_overwritten_is_a_finding_that_names_it() {
         headline.as_str().unwrap().ends_with("overwritten by Share in stack other"),
         "{headline}"
     );
-    assert_eq!(sandbox.run("undo app").warns("would replace that one").stdout, "");
+    let ran = sandbox.run("undo app").warns("would replace that one").prints("covers 0 of 1");
+    assert_eq!(crate::undo::commands(&ran), [""; 0]);
 }
 
 #[test]

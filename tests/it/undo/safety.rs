@@ -82,6 +82,32 @@ fn a_command_that_fails_does_not_stop_the_others_and_the_script_exits_1() {
         .warns("A command failed");
 }
 
+#[cfg(unix)]
+#[test]
+fn a_script_says_what_it_leaves_and_exits_1_after_an_incomplete_check() {
+    let sandbox = app([Resource::queue("Gone").deleted(), opened_group()]);
+    let run = |line| run_in("111122223333", &sandbox.run(line).stdout);
+    run("undo app").exits(0).prints("revoke").warns("no command undoes 1 finding");
+    run("undo app Gone").exits(0).warns("no command undoes 1 finding");
+    sandbox.aws.deny("DescribeSecurityGroupRules");
+    run("undo app Group --no-history").exits(1).warns("The check was incomplete");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_failure_that_the_tagging_api_reports_in_its_output_fails_the_script() {
+    let tags = json!({"Tags": [{"Key": "team", "Value": "shop"}]});
+    let table = Resource::new("Orders", "AWS::DynamoDB::Table", tags).set("/Tags/0/Value", "other");
+    let script = app([table]).run("undo app").exits(0).stdout;
+    let answering = |output: &str| {
+        let call = script.replace("$(aws resourcegroupstaggingapi", "$(tagging");
+        run_in("111122223333", &format!("tagging() {{ echo {output}; }}\n{call}"))
+    };
+    answering("").exits(0);
+    answering("None").exits(0);
+    answering("Access denied").exits(1).warns("Access denied");
+}
+
 #[test]
 fn the_profile_is_named_however_it_was_chosen() {
     let keys = "aws_access_key_id=AKIADUMMY\naws_secret_access_key=dummy";
