@@ -122,7 +122,7 @@ fn warn_of_problems(assessment: &Assessment) -> bool {
 }
 
 fn print(script: &UndoScript, is_incomplete: bool) -> Result<()> {
-    console::print(&script.text())?;
+    console::print(script.text())?;
     script.refusals().into_iter().for_each(console::note);
     script.doubts().into_iter().for_each(|doubts| console::note(format_args!("warning: {doubts}")));
     if script.has_commands() {

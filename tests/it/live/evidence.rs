@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::differences;
 use crate::support::{Sandbox, resource, stack};
+use crate::undo::commands;
 
 const GROUP: &str = "sg-0123456789abcdef0";
 const PARTNER: &str = "arn:aws:iam::444455556666:role/hidden-partner";
@@ -383,7 +384,7 @@ fn a_policy_that_another_has_overwritten_is_a_finding_that_names_it() {
         "{headline}"
     );
     let ran = sandbox.run("undo app").warns("would replace that one").prints("covers 0 of 1");
-    assert_eq!(crate::undo::commands(&ran), [""; 0]);
+    assert_eq!(commands(&ran), [""; 0]);
 }
 
 #[test]
@@ -494,7 +495,7 @@ fn a_roles_own_policy_that_another_stack_overwrote_gets_no_command() {
         Stack::new("app").resource(role).checked(),
         Stack::new("later").resource(Resource::new("Policy", "AWS::IAM::Policy", theirs)),
     ]);
-    assert_eq!(sandbox.run("undo app").warns("Policy in stack later").stdout, "");
+    assert_eq!(commands(&sandbox.run("undo app").warns("Policy in stack later")), [""; 0]);
 }
 
 #[test]
