@@ -12,7 +12,11 @@ use crate::model::{Finding, Resource, Stack, Unverified};
 /// positions of the resources that it changed.
 pub(super) fn mask(stack: &mut Stack, mut read_live: Vec<String>) -> Vec<usize> {
     let mut changed = Vec::new();
-    if stack.resources.iter().all(|resource| resource.findings.is_empty()) {
+    let may_have_secret = |resource: &Resource| {
+        !resource.findings.is_empty()
+            || resource.comparisons.iter().any(|comparison| !comparison.hidden_values.is_empty())
+    };
+    if !stack.resources.iter().any(may_have_secret) {
         return changed;
     }
     read_live.extend(
@@ -33,10 +37,14 @@ pub(super) fn mask(stack: &mut Stack, mut read_live: Vec<String>) -> Vec<usize> 
         stack.resources.iter().any(|resource| resource.physical_id.as_ref() == Some(value))
     };
     let secrets = secrets.unique().filter(|value| !is_id(value)).collect_vec();
+    // A live read cannot tell a secret from a value that was not resolved.
+    let is_certain = |secret: &&String| recorded.iter().any(|own| own.contains(*secret));
+    let certain = secrets.iter().filter(is_certain).cloned().collect_vec();
     for (at, (resource, own)) in stack.resources.iter_mut().zip(&recorded).enumerate() {
         // A resource's own are masked when it is shown, and can be revealed.
-        let others = secrets.iter().filter(|secret| !own.contains(*secret)).cloned().collect_vec();
-        if !resource.findings.is_empty()
+        let others = if resource.findings.is_empty() { &certain } else { &secrets };
+        let others = others.iter().filter(|secret| !own.contains(*secret)).cloned().collect_vec();
+        if !others.is_empty()
             && let Some(masked) = mask::without_copies(resource, &others)
         {
             *resource = masked;

@@ -109,14 +109,9 @@ impl AwsClient {
 
     /// The values that the stack's parameters had when it was deployed.
     pub async fn parameter_values(&self, id: &StackId) -> Result<HashMap<String, String>, Failure> {
-        let reply = self.send(ApiAction::DescribeStacks, Some(id.name()), |aws| {
-            aws.cloudformation().describe_stacks().stack_name(id.as_str()).send()
-        });
-        let stacks = reply.await?.stacks.into_iter().flatten();
-        let parameters = stacks.flat_map(|stack| stack.parameters.into_iter().flatten());
         let value =
             |it: sdk::Parameter| it.parameter_key.zip(it.resolved_value.or(it.parameter_value));
-        Ok(parameters.filter_map(value).collect())
+        Ok(self.stack_parameters(id).await?.into_iter().filter_map(value).collect())
     }
 
     pub async fn exports(&self) -> Result<HashMap<String, String>, Failure> {

@@ -103,14 +103,21 @@ impl AwsClient {
         })
     }
 
-    pub async fn stack_parameters(&self, id: &StackId) -> Result<Parameters, Failure> {
+    pub async fn given_parameters(&self, id: &StackId) -> Result<Parameters, Failure> {
+        Ok(parameters(Some(self.stack_parameters(id).await?)))
+    }
+
+    pub(super) async fn stack_parameters(
+        &self,
+        id: &StackId,
+    ) -> Result<Vec<sdk::Parameter>, Failure> {
         let action = ApiAction::DescribeStacks;
         let reply = self.send(action, Some(id.name()), |aws| {
             aws.cloudformation().describe_stacks().stack_name(id.as_str()).send()
         });
         let stack =
             reply.await?.stacks.into_iter().flatten().next().ok_or_else(|| empty_reply(action))?;
-        Ok(parameters(stack.parameters))
+        Ok(stack.parameters.unwrap_or_default())
     }
 
     /// The values that the StackSet gives this instance in place of its own.

@@ -54,7 +54,7 @@ pub async fn run(args: OpenArgs, context: &Context) -> Outcome {
     }
     let mut context = context.clone();
     let shown = report.assessment();
-    if (shown.stacks.is_empty() && assess::has_unmatched_selection(shown)
+    if (shown.stacks.is_empty() && !selector.is_empty()
         || shown.has_no_result() && overwrite::replaced_report(&context).is_some())
         && let Some(note) = overwrite::print_instead(&mut context)
     {

@@ -92,7 +92,8 @@ async fn check_instances(context: &Context) -> Result<Assessment> {
     let sessions = context.sessions().await?;
     sessions.sign_in().await;
     let (started, mode) = (Instant::now(), context.sweep_mode());
-    let mut progress = Progress::start(mode, context, sessions.terminal_requests());
+    let mut progress =
+        Progress::start(mode, context, sessions.terminal_requests()).without_errors();
     let (engine, mut events) = Engine::start(sessions, context.settings());
     engine::sweep(&engine, &mut events, &mut estate, mode, |event| progress.show(event)).await;
     recording::add_known(context, &mut estate, clock::at(started));

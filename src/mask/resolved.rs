@@ -107,8 +107,10 @@ fn moved(expected: &Value, actual: &Value) -> Vec<String> {
     let hidden = hidden.into_iter().map(|leaf| (leaf.place, leaf.text)).unique().into_group_map();
     let known: HashSet<_> = known.into_iter().map(|leaf| leaf.text).collect();
     let mut values = Vec::new();
-    for Leaf { place, text } in leaves(actual) {
-        if let Some(declared) = hidden.get(&place).filter(|_| !known.contains(&text)) {
+    for Leaf { place, key, text } in leaves(actual) {
+        // A declared pair has no name to go by if its name is a function.
+        let declared = hidden.get(&place).or(hidden.get(&key));
+        if let Some(declared) = declared.filter(|_| !known.contains(&text)) {
             values.extend(declared.iter().flat_map(|declared| hidden_parts(declared, &text)));
             values.push(text);
         }
@@ -120,26 +122,31 @@ struct Leaf {
     /// The key above it, or `Condition` for anything inside one. A pair's value goes by the pair's
     /// name.
     place: String,
+    /// The key above it.
+    key: String,
     text: String,
 }
 
 fn leaves(document: &Value) -> Vec<Leaf> {
-    let (mut leaves, mut pending) = (Vec::new(), vec![("", document)]);
-    while let Some((place, value)) = pending.pop() {
+    let (mut leaves, mut pending) = (Vec::new(), vec![("", "", document)]);
+    while let Some((place, key, value)) = pending.pop() {
         match value {
             Value::Array(elements) => {
-                pending.extend(elements.iter().map(|element| (place, element)))
+                pending.extend(elements.iter().map(|element| (place, key, element)))
             }
-            Value::Object(members) => {
-                pending.extend(members.iter().map(|(key, member)| match pair_name(value) {
-                    _ if place == CONDITION => (place, member),
-                    Some(name) if PAIR_VALUES.contains(&key.as_str()) => (name, member),
-                    _ => (key.as_str(), member),
-                }))
-            }
-            scalar => {
-                leaves.push(Leaf { place: place.to_owned(), text: bare(scalar).into_owned() })
-            }
+            Value::Object(members) => pending.extend(members.iter().map(|(key, member)| {
+                let place = match pair_name(value) {
+                    _ if place == CONDITION => place,
+                    Some(name) if PAIR_VALUES.contains(&key.as_str()) => name,
+                    _ => key,
+                };
+                (place, key.as_str(), member)
+            })),
+            scalar => leaves.push(Leaf {
+                place: place.to_owned(),
+                key: key.to_owned(),
+                text: bare(scalar).into_owned(),
+            }),
         }
     }
     leaves

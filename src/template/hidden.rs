@@ -1,5 +1,7 @@
 //! Finds where a template uses a `NoEcho` parameter or a reference to a secret.
 
+use std::collections::HashMap;
+
 use itertools::Itertools;
 use serde_json::Value;
 
@@ -10,25 +12,27 @@ use crate::catalog::values::text;
 use crate::mask;
 use crate::model::HiddenProperties;
 
+/// A parameter can be used many times, so a longer pattern is replaced by one mask.
+const MAX_PASSED_BYTES: usize = 256;
+
 /// False if the template need not be parsed to know that it hides nothing.
 pub fn may_hide_values(template: &str) -> bool {
     template.contains("NoEcho") || mask::holds_hidden(template)
 }
 
-/// The names of the parameters in which a stack passes a hidden value to any of its nested stacks.
-pub fn hidden_parameters(of_parent: &HiddenProperties) -> Vec<&str> {
-    let passed = of_parent.values().filter_map(|it| it["Parameters"].as_object()).flatten();
-    let hidden = passed.filter(|(_, value)| mask::holds_hidden(&value.to_string()));
-    hidden.map(|(name, _)| name.as_str()).collect()
-}
-
 impl Template {
-    /// `inherited` are the parameters that count as `NoEcho` without being so declared.
-    pub fn hidden_properties(&self, inherited: &[&str]) -> HiddenProperties {
+    /// `in_parent` are the hidden properties of the resource that this stack is in its parent, or
+    /// null. What the parent hides in a parameter is hidden here too.
+    pub fn hidden_properties(&self, in_parent: &Value) -> HiddenProperties {
         let entries = |section| self.section(section).into_iter().flat_map(Node::entries);
-        let parameters = entries("Parameters")
-            .filter(|entry| is_no_echo(&entry.node) || inherited.contains(&&*entry.key));
-        let masker = Masker { parameters: parameters.map(|entry| &*entry.key).collect() };
+        let parameters = entries("Parameters").filter_map(|entry| {
+            let passed = &in_parent["Parameters"][&entry.key];
+            let is_passed = mask::holds_hidden(&passed.to_string());
+            let pattern = passed.as_str().filter(|it| is_passed && it.len() <= MAX_PASSED_BYTES);
+            let pattern = pattern.unwrap_or(mask::NO_ECHO);
+            (is_passed || is_no_echo(&entry.node)).then_some((&*entry.key, pattern))
+        });
+        let masker = Masker { parameters: parameters.collect() };
         let hiding = entries("Resources").filter_map(|resource| {
             let properties = resource.node.get("Properties")?.value();
             masker.is_hidden(&properties).then(|| (resource.key.clone(), masker.mask(&properties)))
@@ -38,7 +42,8 @@ impl Template {
 }
 
 struct Masker<'a> {
-    parameters: Vec<&'a str>,
+    /// The pattern of each hidden parameter, by name.
+    parameters: HashMap<&'a str, &'a str>,
 }
 
 impl Masker<'_> {
@@ -47,7 +52,7 @@ impl Masker<'_> {
         let is_used = |name: &&str| {
             text.contains(&format!(r#""Ref":"{name}""#)) || text.contains(&variable(name))
         };
-        mask::holds_hidden(&text) || self.parameters.iter().any(is_used)
+        mask::holds_hidden(&text) || self.parameters.keys().any(is_used)
     }
 
     /// Nothing is evaluated: `Fn::If` becomes a list of its branches, a function that hides
@@ -76,8 +81,8 @@ impl Masker<'_> {
         let pattern = if let Some(format) = sub.as_str().or(sub[0].as_str()) {
             let part = |name: &str| match sub[1].get(name) {
                 Some(value) if self.is_hidden(value) => mask::NO_ECHO.to_owned(),
-                None if self.parameters.contains(&name) => mask::NO_ECHO.to_owned(),
-                _ => variable(name),
+                Some(_) => variable(name),
+                None => self.reference(name),
             };
             let mut pieces = format.split("${");
             let start = pieces.next().unwrap_or_default().to_owned();
@@ -88,7 +93,7 @@ impl Masker<'_> {
         } else if let Some((separator, parts)) = join[0].as_str().zip(join[1].as_array()) {
             parts.iter().map(|part| self.pattern(part)).join(separator)
         } else if value.is_object() {
-            variable("")
+            self.reference(value["Ref"].as_str().unwrap_or_default())
         } else {
             text(value)
         };
@@ -96,6 +101,10 @@ impl Masker<'_> {
             true => mask::NO_ECHO.to_owned(),
             false => pattern,
         }
+    }
+
+    fn reference(&self, name: &str) -> String {
+        self.parameters.get(name).map_or_else(|| variable(name), |&pattern| pattern.to_owned())
     }
 }
 

@@ -17,7 +17,7 @@ use itertools::Itertools;
 use serde_json::Value;
 
 pub use edit::{EditOperation, TemplateEdit, lookup_mut};
-pub use hidden::{hidden_parameters, may_hide_values};
+pub use hidden::may_hide_values;
 use node::NodeEntry;
 pub use node::{Node, NodeKind, is_function};
 pub use parse::TemplateError;

@@ -133,11 +133,11 @@ impl<'a> Resolver<'a> {
             ("Fn::Sub", _) => self.substitute(argument.as_str()?, &Value::Null),
             ("Fn::Join", [separator, list]) => {
                 let separator = self.string(separator)?;
-                let parts: Option<Vec<_>> =
-                    self.known(list)?.as_array()?.iter().map(scalar).collect();
-                let parts = parts?;
+                let list = self.value(list)?;
+                let part = |part: &Value| scalar(part).filter(|part| part != UNKNOWN_SHAPE);
+                let parts: Vec<_> = list.as_array()?.iter().map(part).collect::<Option<_>>()?;
                 self.spend(parts.iter().map(|part| part.len() + separator.len()).sum())?;
-                Some(parts.join(&separator).into())
+                Some(one_value(parts.join(&separator)))
             }
             ("Fn::Split", [separator, source]) => {
                 let (separator, source) = (self.string(separator)?, self.string(source)?);
@@ -243,12 +243,17 @@ impl<'a> Resolver<'a> {
                 (None, Some((resource, attribute))) => self.attribute(resource, attribute),
                 (None, None) => self.reference(name),
             };
-            let value = scalar(&value.filter(|it| !holds_unknown(it))?)?;
+            let value = scalar(&value.unwrap_or(UNKNOWN.into()))?;
             self.spend(value.len() + rest.len())?;
             result.extend([&value, rest]);
         }
-        Some(result.into())
+        Some(one_value(result))
     }
+}
+
+/// Text that is put together from parts, which keeps the known ones.
+fn one_value(text: String) -> Value {
+    if text == UNKNOWN_SHAPE { UNKNOWN.into() } else { text.into() }
 }
 
 /// What stands for a function that could not be evaluated.

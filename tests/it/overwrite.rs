@@ -100,6 +100,8 @@ fn a_file_or_a_history_without_results_does_not_replace_findings() {
         sandbox.run(&format!("{line} --output x.json")).warns("was not replaced");
         assert_eq!(sandbox.read("x.json"), findings);
     }
+    sandbox.write("x.html", "findings");
+    sandbox.run("open x.json --stack ap --allow-missing --output x.html").warns("was not replaced");
     sandbox.write("empty.html", "");
     sandbox.run("scan --profile absent --output empty.html").exits(2);
     assert!(sandbox.read("empty.html").contains("absent"));

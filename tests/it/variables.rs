@@ -400,3 +400,54 @@ Resources:
     assert_no_leak(&sandbox, &["undo app", "history --format json"]);
     sandbox.run("undo app --show-secrets").exits(0).prints("set-queue-attributes");
 }
+
+#[test]
+fn only_the_nested_stack_that_gets_a_hidden_value_masks_it_and_each_part_of_it() {
+    let parent = "
+Parameters:
+  Word: { Type: String, NoEcho: true }
+Resources:
+  Closed:
+    Type: AWS::CloudFormation::Stack
+    Properties: { TemplateURL: child.yaml, Parameters: { Label: !Sub 'key ${Word}' } }
+  Open:
+    Type: AWS::CloudFormation::Stack
+    Properties: { TemplateURL: child.yaml, Parameters: { Label: public-label } }";
+    let template = "
+Parameters:
+  Label: { Type: String }
+Resources:
+  Api: { Type: AWS::Lambda::Function, Properties: { Description: !Ref Label } }
+  Other: { Type: AWS::Lambda::Function, Properties: { Description: plain } }";
+    let child = |name, label: &str, copy: &str| {
+        let other = Resource::declared("Other").set("/Description", copy);
+        Stack::new(name).template(template).parameter("Label", label).resource(other)
+    };
+    let value = secret("hidden");
+    let stack = Stack::new("app").template(parent).parameter("Word", &value);
+    let stack = stack.nested(child("Closed", &format!("key {value}"), &value));
+    let sandbox =
+        Sandbox::with_stacks([stack.nested(child("Open", "public-label", "public-label"))]);
+    sandbox.run("scan").exits(1).prints("public-label");
+    assert_no_leak(&sandbox, &["scan --format json", "history --format json"]);
+}
+
+#[test]
+fn a_hidden_value_is_masked_in_a_tag_whose_key_is_a_function_and_where_its_resource_is_named() {
+    let template = "
+Parameters:
+  Word: { Type: String, NoEcho: true }
+  Name: { Type: String, NoEcho: true }
+Resources:
+  Jobs:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: !Sub 'jobs-${Name}'
+      Tags: [{ Key: !Sub '${AWS::StackName}-owner', Value: !Ref Word }]
+  Api: { Type: AWS::Lambda::Function, Properties: { Description: !Ref Jobs } }";
+    let stack = Stack::new("app").template(template).parameter("Word", &secret("hidden"));
+    let sandbox = Sandbox::with_stacks([stack.parameter("Name", &secret("name"))]);
+    sandbox.run("scan --output clean.json").exits(0);
+    sandbox.aws.set("app", "Jobs", "/Tags/0/Value", "other");
+    assert_no_leak(&sandbox, &["scan --format json", "undo app", "history --format json"]);
+}

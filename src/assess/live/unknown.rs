@@ -203,10 +203,17 @@ pub(super) fn fits(unknown: &Value, live: &Value) -> bool {
                 .max();
             let live = text(scalar).to_lowercase();
             let part = |part: Option<&str>| part.unwrap_or_default().to_lowercase();
-            live.starts_with(&part(start.and_then(|at| pattern.get(..at))))
-                && live.ends_with(&part(end.and_then(|at| pattern.get(at..))))
+            live.strip_prefix(&part(start.and_then(|at| pattern.get(..at))))
+                .and_then(|rest| rest.strip_suffix(&part(end.and_then(|at| pattern.get(at..)))))
+                .is_some_and(|unknown_part| !is_wildcard(unknown_part))
         }
     }
+}
+
+/// Whether an ARN, or a part of one, matches every name.
+fn is_wildcard(text: &str) -> bool {
+    let name = text.strip_prefix("arn:").and_then(|arn| arn.splitn(5, ':').nth(4)).unwrap_or(text);
+    name.contains('*') && name.trim_matches(['*', '/', ':']).is_empty()
 }
 
 /// Whether a value, a rule, a principal or a policy admits everyone, or allows everything.
@@ -232,7 +239,7 @@ fn masked(value: &Value) -> Value {
         Value::Object(members) => {
             members.iter().map(|(key, member)| (key.clone(), masked(member))).collect()
         }
-        Value::String(text) if is_open(text) => value.clone(),
+        Value::String(text) if is_open(text) || is_wildcard(text) => value.clone(),
         _ => MASK.into(),
     }
 }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures_util::future::try_join_all;
+use serde_json::{Value, json};
 
 use crate::aws::AwsClient;
 use crate::engine::context::EngineContext;
@@ -85,21 +86,47 @@ async fn in_templates(
     lineage: &[StackId],
 ) -> Result<Arc<HiddenProperties>, Failure> {
     let (cache, mut hidden) = (&context.inspections.hidden_properties, Arc::default());
-    for stack in lineage {
+    for (at, stack) in lineage.iter().enumerate() {
         let deployed_at = context.listing(stack).and_then(|listing| listing.deployed_at);
         if let Some((_, known)) = cache.lock().get(stack).filter(|(at, _)| *at == deployed_at) {
             hidden = known.clone();
             continue;
         }
         let text = client.processed_template(stack).await?;
-        let inherited = template::hidden_parameters(&hidden);
-        hidden = match inherited.is_empty() && !template::may_hide_values(&text) {
+        let in_parent = match lineage[..at].last() {
+            Some(parent) => in_parent(client, stack, parent, &hidden).await?,
+            None => Value::Null,
+        };
+        hidden = match in_parent.is_null() && !template::may_hide_values(&text) {
             true => Arc::default(),
-            false => Arc::new(super::declared::parse(text)?.hidden_properties(&inherited)),
+            false => Arc::new(super::declared::parse(text)?.hidden_properties(&in_parent)),
         };
         cache.lock().insert(stack.clone(), (deployed_at, hidden.clone()));
     }
     Ok(hidden)
+}
+
+/// The hidden properties of the parent's resource for this stack. Null if it has none.
+async fn in_parent(
+    client: &AwsClient,
+    stack: &StackId,
+    parent: &StackId,
+    hidden: &HiddenProperties,
+) -> Result<Value, Failure> {
+    if hidden.values().all(|properties| properties["Parameters"].is_null()) {
+        return Ok(Value::Null);
+    }
+    let (resources, _) = client.inventory(parent).await?;
+    let own = resources.iter().find(|it| it.physical_id.as_deref() == Some(stack.as_str()));
+    Ok(match own {
+        Some(own) => hidden.get(&own.logical_id).cloned().unwrap_or_default(),
+        // The parent has let go of it, so any parameter that it hides may have been this stack's.
+        None => {
+            let passed = hidden.values().filter_map(|it| it["Parameters"].as_object()).flatten();
+            let passed = passed.filter(|(_, value)| mask::holds_hidden(&value.to_string()));
+            json!({ "Parameters": Value::from_iter(passed.map(|(name, value)| (name, value.clone()))) })
+        }
+    })
 }
 
 /// Events keep a reference to a secret, but may not go back far enough.

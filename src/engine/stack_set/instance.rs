@@ -124,7 +124,7 @@ async fn has_other_parameters(
     if set.parameters.is_empty() {
         return Ok(false);
     }
-    let mut deployed = client.stack_parameters(id).await?;
+    let mut deployed = client.given_parameters(id).await?;
     // AWS trims the elements of a list.
     let is_same =
         |one: &str, other: &str| one.split(',').map(str::trim).eq(other.split(',').map(str::trim));

@@ -107,7 +107,7 @@ impl UndoScript {
             let stop = complain("A command failed, so some drift remains. Its error is above.");
             script += &format!("[ \"$failed\" = 0 ] || {{ {stop}; exit 1; }}\n");
         }
-        script.extend((!unsure.is_empty()).then_some("exit 1\n"));
+        script.extend((!unsure.is_empty() || !self.has_commands()).then_some("exit 1\n"));
         script
     }
 

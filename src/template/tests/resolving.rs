@@ -78,7 +78,7 @@ fn resolves_each_function() {
 #[test]
 fn what_cannot_be_resolved_is_unknown() {
     for expression in [
-        "!Sub 'key-${Token}'",
+        "!Sub '${Token}${Token}'",
         "!GetAtt Role.RoleId",
         "!GetAtt Loop.CidrBlock",
         "!ImportValue missing",
@@ -94,6 +94,15 @@ fn what_cannot_be_resolved_is_unknown() {
         "{ 'Fn::Transform': { Name: Include }, Other: 1 }",
     ] {
         assert_eq!(resolve(expression), Some(json!(UNKNOWN_SHAPE)), "{expression}");
+    }
+}
+
+#[test]
+fn the_text_around_an_unknown_part_is_kept() {
+    for expression in
+        ["!Sub 'key-${Token}'", "!Sub 'key-${Role.RoleId}'", "!Join ['-', [key, !Ref Token]]"]
+    {
+        assert_eq!(resolve(expression), Some(json!("key-****")), "{expression}");
     }
 }
 

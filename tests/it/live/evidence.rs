@@ -110,6 +110,35 @@ Resources:
 }
 
 #[test]
+fn the_text_around_a_hidden_value_is_compared_and_a_wildcard_is_never_taken_for_it() {
+    let template = "
+Parameters:
+  Team: { Type: String, NoEcho: true }
+Resources:
+  Access:
+    Type: AWS::S3::BucketPolicy
+    Properties:
+      Bucket: files
+      PolicyDocument:
+        Statement: [{ Effect: Allow, Action: 's3:GetObject', Principal: { AWS: '444455556666' }, Resource: ARN }]";
+    let spellings = [
+        "!Sub 'arn:aws:s3:::files/${Team}/*'",
+        "!Join [/, ['arn:aws:s3:::files', !Ref Team, '*']]",
+    ];
+    for (arn, has_events) in itertools::iproduct!(spellings, [true, false]) {
+        let stack = Stack::new("app").template(&template.replace("ARN", arn));
+        let stack = if has_events { stack } else { stack.events_lack_properties() };
+        let sandbox = Sandbox::with_stacks([stack.parameter("Team", "payments")]);
+        scan(&sandbox, "", 0);
+        for wider in ["files/*", "files/*/*", "payroll/payments/*", "*"] {
+            let wider = format!("arn:aws:s3:::{wider}");
+            sandbox.aws.set("app", "Access", "/PolicyDocument/Statement/0/Resource", wider);
+            scan(&sandbox, "--no-history", 1);
+        }
+    }
+}
+
+#[test]
 fn a_denied_read_names_the_permission_and_the_way_around_it() {
     let sandbox = app([group()]);
     sandbox.aws.deny("DescribeSecurityGroupRules");

@@ -88,7 +88,7 @@ fn a_script_says_what_it_leaves_and_exits_1_after_an_incomplete_check() {
     let sandbox = app([Resource::queue("Gone").deleted(), opened_group()]);
     let run = |line| run_in("111122223333", &sandbox.run(line).stdout);
     run("undo app").exits(0).prints("revoke").warns("no command undoes 1 finding");
-    run("undo app Gone").exits(0).warns("no command undoes 1 finding");
+    run("undo app Gone").exits(1).warns("no command undoes 1 finding");
     sandbox.aws.deny("DescribeSecurityGroupRules");
     run("undo app Group --no-history").exits(1).warns("The check was incomplete");
 }
