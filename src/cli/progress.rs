@@ -67,12 +67,6 @@ impl Progress {
         }
     }
 
-    /// For a command that prints every error itself.
-    pub fn without_errors(mut self) -> Self {
-        self.echoes_errors = false;
-        self
-    }
-
     pub fn show(&mut self, event: &Event) {
         match (event, self.plan) {
             (Event::Step(source, ScanStepState::Failed(failure)), _) if self.echoes_errors => {

@@ -12,7 +12,7 @@ use crate::aws::clock;
 use crate::engine::{self, Engine};
 use crate::fix::{self, UndoScript};
 use crate::mask;
-use crate::model::{Assessment, Estate, Problem, Resource, Stack};
+use crate::model::{Assessment, Estate, Event, Problem, Resource, ScanStepState, Stack};
 use crate::text;
 use crate::text::page::Page;
 
@@ -92,10 +92,15 @@ async fn check_instances(context: &Context) -> Result<Assessment> {
     let sessions = context.sessions().await?;
     sessions.sign_in().await;
     let (started, mode) = (Instant::now(), context.sweep_mode());
-    let mut progress =
-        Progress::start(mode, context, sessions.terminal_requests()).without_errors();
+    let mut progress = Progress::start(mode, context, sessions.terminal_requests());
     let (engine, mut events) = Engine::start(sessions, context.settings());
-    engine::sweep(&engine, &mut events, &mut estate, mode, |event| progress.show(event)).await;
+    let show = |event: &Event| {
+        // Errors are printed with the other problems.
+        if !matches!(event, Event::Step(_, ScanStepState::Failed(_))) {
+            progress.show(event);
+        }
+    };
+    engine::sweep(&engine, &mut events, &mut estate, mode, show).await;
     recording::add_known(context, &mut estate, clock::at(started));
     let mut assessment = assess(&estate, &rules, today());
     recording::record(context, &mut assessment);
