@@ -9,7 +9,7 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 use itertools::Itertools;
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 
 use super::cache::Moment;
 use super::{Inspector, Siblings, may_have_additions};
@@ -19,8 +19,8 @@ use crate::catalog::{live, types};
 use crate::engine::Regions;
 use crate::engine::context::EngineContext;
 use crate::model::{
-    Declaration, Event, Failure, LiveObservation, LiveReplies, ObservedResource, OwnerSearch,
-    ResourceId, StackId, StackSummary, UnreadStacks, Unverified,
+    Cause, Declaration, Event, Failure, LiveObservation, LiveReplies, ObservedResource,
+    OwnerSearch, ResourceId, StackId, StackSummary, UnreadStacks, Unverified,
 };
 
 const STACKS_AT_ONCE: usize = 32;
@@ -55,6 +55,8 @@ pub(super) struct RegionIndex {
     deploying: DeclarationIndex,
     /// A stack is being deployed, or has just been.
     has_recent_deployment: bool,
+    /// When the newest of the deployments that are under way started, and its stack.
+    newest_under_way: Option<(Timestamp, StackId)>,
     /// The first call that failed, in words that name its stack.
     failure: Option<Failure>,
 }
@@ -253,6 +255,8 @@ impl Inspector<'_> {
             let indexes = self.indexes(types, since, &mut search).await;
             has_recent_deployment |= indexes.iter().any(|index| index.has_recent_deployment);
             unexplained.look_up(&indexes, &mut search);
+            search.unfinished =
+                search.unfinished.or_else(|| self.overtaken(&unexplained, &indexes));
         }
         // The deployment may have removed the addition, and its owner, between the read and the
         // search.
@@ -265,6 +269,25 @@ impl Inspector<'_> {
             caches.searched.lock().extend(unexplained.keys());
         }
         self.context.emit(unexplained.event(search));
+    }
+
+    /// Without a live read, nothing shows whether a deployment that has started since a new record
+    /// was made has removed the addition and its owner.
+    fn overtaken(&self, found: &Unexplained, indexes: &[Arc<RegionIndex>]) -> Option<Unverified> {
+        let mut resources = self.inspection.resources.iter().filter(|_| found.replies.is_none());
+        let holder = resources.find(|resource| resource.logical_id == found.holder.logical_id)?;
+        let checked_at = holder.record.as_ref()?.checked_at.filter(|&at| self.is_recent(at))?;
+        let mut under_way = indexes.iter().filter_map(|index| index.newest_under_way.as_ref());
+        let (_, stack) = under_way.find(|(started_at, _)| *started_at > checked_at)?;
+        let message = format!(
+            "A deployment of {} has started since the check, and may have removed it. Check it again.",
+            stack.name()
+        );
+        Some(Unverified::Failed(Failure::new(Cause::WrongState, message)))
+    }
+
+    fn is_recent(&self, at: Timestamp) -> bool {
+        self.context.now().duration_since(at) < RECENT
     }
 
     /// One for each region in which a stack can declare these types on a resource of this one. A
@@ -342,10 +365,14 @@ impl Inspector<'_> {
                 return index;
             }
         };
-        let is_recent = |at| self.context.now().duration_since(at) < RECENT;
+
         index.has_recent_deployment = stacks.iter().any(|StackRow { listing, .. }| {
-            listing.state.is_deploying() || listing.deployed_at.is_some_and(is_recent)
+            listing.state.is_deploying() || listing.deployed_at.is_some_and(|at| self.is_recent(at))
         });
+        let under_way = stacks.iter().filter(|row| row.listing.state.is_deploying());
+        index.newest_under_way = under_way
+            .filter_map(|row| Some((row.listing.deployed_at?, row.id.clone())))
+            .max_by_key(|(at, _)| *at);
         let existing = stacks.iter().filter(|row| !row.listing.state.has_no_resources());
         let reads = existing
             .map(|row| async move { (row, self.read_stack(client, row, types).await) })

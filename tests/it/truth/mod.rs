@@ -35,9 +35,9 @@ use self::simulation::Simulation;
 
 const USUAL_SEEDS: Range<u64> = 0..300;
 /// Each of these once found a fault that the usual seeds miss.
-const RARE_SEEDS: [u64; 17] = [
-    390, 768, 934, 1119, 3630, 3681, 4237, 5440, 6748, 12762, 13079, 14548, 15108, 16800, 17926,
-    20053, 20494,
+const RARE_SEEDS: [u64; 18] = [
+    390, 768, 934, 1119, 3630, 3681, 4237, 5440, 6748, 12212, 12762, 13079, 14548, 15108, 16800,
+    17926, 20053, 20494,
 ];
 /// For each rule.
 const STORIES_SHOWN: usize = 3;
