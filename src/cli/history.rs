@@ -1,7 +1,7 @@
 //! `cfndrift history`.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use color_eyre::eyre::{Result, WrapErr, bail};
 use itertools::Itertools;
@@ -9,11 +9,12 @@ use jiff::Timestamp;
 
 use super::context::Context;
 use super::flags::Flags;
+use super::report_files::files_of;
 use super::{Exit, Outcome, console, overwrite, values};
 use crate::aws::clock;
 use crate::history::{History, StackFacts, Timeline};
 use crate::model::{Caller, FullListing, Scope, StackId, wildcard};
-use crate::report::{self, HistoryReport, Snapshot};
+use crate::report::{HistoryReport, Snapshot};
 use crate::text;
 
 #[derive(Clone, Debug, clap::Args)]
@@ -209,20 +210,4 @@ fn import(history: &History, paths: &[PathBuf], now: Timestamp) -> Result<()> {
         "Imported {reports} on {stacks}. `cfndrift history` shows the result."
     ));
     Ok(())
-}
-
-/// The JSON files in a folder, or else the path itself.
-pub fn files_of(path: &Path) -> Result<Vec<PathBuf>> {
-    if !path.is_dir() {
-        return Ok(vec![path.to_owned()]);
-    }
-    let entries = path.read_dir().and_then(|entries| entries.map(|it| Ok(it?.path())).collect());
-    let mut files: Vec<PathBuf> =
-        entries.wrap_err_with(|| format!("Cannot read {}", path.display()))?;
-    files.retain(|file| report::Format::of_path(file) == Some(report::Format::Json));
-    if files.is_empty() {
-        bail!("{} has no .json file. Name a folder of saved reports.", path.display());
-    }
-    files.sort();
-    Ok(files)
 }

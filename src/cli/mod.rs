@@ -22,6 +22,7 @@ mod precedence;
 mod preview_revert;
 mod progress;
 mod recording;
+mod report_files;
 mod route;
 mod scan;
 mod signals;

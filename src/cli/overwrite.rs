@@ -9,6 +9,7 @@ use color_eyre::eyre::{Result, bail};
 use super::config::Config;
 use super::context::Context;
 use super::flags::OPEN;
+use super::report_files::files_of;
 use crate::report::{Baseline, Format};
 
 pub fn check(context: &Context) -> Result<()> {
@@ -22,7 +23,7 @@ pub fn check(context: &Context) -> Result<()> {
     inputs.extend(flags.since.clone().map(|it| ("the --since report".into(), it, true)));
     let is_open = arguments.command_name == OPEN;
     for (name, path) in &arguments.own_files {
-        let files = super::history::files_of(path).unwrap_or_default();
+        let files = files_of(path).unwrap_or_default();
         inputs.extend(files.into_iter().map(|file| (format!("the {name} file"), file, is_open)));
     }
     for (_, path, _) in inputs.iter_mut().filter(|(_, path, _)| path.as_os_str() == "-") {

@@ -68,6 +68,7 @@ pub(super) struct InspectionCaches {
 pub(super) struct Ticket {
     /// No older reply from a service is used.
     since: Moment,
+    asked_at: Timestamp,
     listing: Option<StackSummary>,
     /// While this is held, searches in its scope wait. Each stack is then read once, by its own
     /// check.
@@ -76,7 +77,12 @@ pub(super) struct Ticket {
 
 impl Ticket {
     pub fn new(context: &EngineContext, stack: &StackId) -> Self {
-        Self { since: Moment::now(), listing: context.listing(stack), under_way: None }
+        Self {
+            since: Moment::now(),
+            asked_at: context.now(),
+            listing: context.listing(stack),
+            under_way: None,
+        }
     }
 
     /// For one of many checks.

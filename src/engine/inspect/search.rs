@@ -271,12 +271,13 @@ impl Inspector<'_> {
         self.context.emit(unexplained.event(search));
     }
 
-    /// Without a live read, nothing shows whether a deployment that has started since a new record
-    /// was made has removed the addition and its owner.
+    /// Without a live read, nothing shows whether a deployment that has started since this check's
+    /// detection has removed the addition and its owner.
     fn overtaken(&self, found: &Unexplained, indexes: &[Arc<RegionIndex>]) -> Option<Unverified> {
         let mut resources = self.inspection.resources.iter().filter(|_| found.replies.is_none());
         let holder = resources.find(|resource| resource.logical_id == found.holder.logical_id)?;
-        let checked_at = holder.record.as_ref()?.checked_at.filter(|&at| self.is_recent(at))?;
+        let is_new = |at: &Timestamp| *at >= self.inspection.ticket.asked_at;
+        let checked_at = holder.record.as_ref()?.checked_at.filter(is_new)?;
         let mut under_way = indexes.iter().filter_map(|index| index.newest_under_way.as_ref());
         let (_, stack) = under_way.find(|(started_at, _)| *started_at > checked_at)?;
         let message = format!(
@@ -284,10 +285,6 @@ impl Inspector<'_> {
             stack.name()
         );
         Some(Unverified::Failed(Failure::new(Cause::WrongState, message)))
-    }
-
-    fn is_recent(&self, at: Timestamp) -> bool {
-        self.context.now().duration_since(at) < RECENT
     }
 
     /// One for each region in which a stack can declare these types on a resource of this one. A
@@ -366,8 +363,9 @@ impl Inspector<'_> {
             }
         };
 
+        let is_recent = |at| self.context.now().duration_since(at) < RECENT;
         index.has_recent_deployment = stacks.iter().any(|StackRow { listing, .. }| {
-            listing.state.is_deploying() || listing.deployed_at.is_some_and(|at| self.is_recent(at))
+            listing.state.is_deploying() || listing.deployed_at.is_some_and(is_recent)
         });
         let under_way = stacks.iter().filter(|row| row.listing.state.is_deploying());
         index.newest_under_way = under_way
