@@ -13,8 +13,7 @@ use crate::model::{Finding, Resource, Stack, Unverified};
 pub(super) fn mask(stack: &mut Stack, mut read_live: Vec<String>) -> Vec<usize> {
     let mut changed = Vec::new();
     let may_have_secret = |resource: &Resource| {
-        !resource.findings.is_empty()
-            || resource.comparisons.iter().any(|comparison| !comparison.hidden_values.is_empty())
+        !resource.findings.is_empty() || resource.hidden_values().next().is_some()
     };
     if !stack.resources.iter().any(may_have_secret) {
         return changed;

@@ -12,7 +12,6 @@ use super::status::has_no_resources;
 use super::{copies, digest};
 use crate::assess::verdict;
 use crate::catalog::live;
-
 use crate::model::{
     Comparison, Covers, DriftStatus, Estate, Finding, FindingId, Flag, GapKind, Note,
     ObservedResource, ObservedStack, Reason, Resource, ResourceId, ResourceStatus, Source, Stack,
@@ -145,7 +144,6 @@ pub fn set_covers(stack: &mut Stack) {
 fn with_findings(
     stack: &Stack,
     observed: &ObservedResource,
-
     live: &LiveEvidence,
     previous: Option<&Stack>,
 ) -> Resource {

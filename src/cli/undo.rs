@@ -45,15 +45,14 @@ async fn one_stack(name: &str, logical_ids: &[String], context: &Context) -> Res
     let is_incomplete = found.warn_of_gaps(&logical_ids, context)?;
     let script = UndoScript::new(&found.assessment, &targets, context.flags.show_secrets);
     let script = script.with_age(found.age(&logical_ids, context)?);
-    let script = script.incomplete_if(is_incomplete);
-    print(&script, is_incomplete)?;
+    let has_doubt = print(script, is_incomplete)?;
     if let Some(set) = stack.stack_set_name() {
         console::note(format_args!(
             "This covers 1 instance of the StackSet {set}. For all of them, use --stack-set {set} \
              in the StackSet's own account and region."
         ));
     }
-    Ok(is_incomplete || script.doubts().is_some())
+    Ok(is_incomplete || has_doubt)
 }
 
 /// Returns whether the results are incomplete, or a command is doubtful.
@@ -82,9 +81,8 @@ async fn stack_sets(logical_ids: &[String], context: &Context) -> Result<bool> {
         console::note(format_args!("{age} To check again: {scan}"));
     }
     let script = UndoScript::new(&assessment, &targets, context.flags.show_secrets).with_age(age);
-    let script = script.incomplete_if(is_incomplete);
-    print(&script, is_incomplete)?;
-    Ok(is_incomplete || script.doubts().is_some())
+    let has_doubt = print(script, is_incomplete)?;
+    Ok(is_incomplete || has_doubt)
 }
 
 async fn check_instances(context: &Context) -> Result<Assessment> {
@@ -127,7 +125,9 @@ fn warn_of_problems(assessment: &Assessment) -> bool {
     !problems.is_empty()
 }
 
-fn print(script: &UndoScript, is_incomplete: bool) -> Result<()> {
+/// Returns whether a command is doubtful.
+fn print(script: UndoScript, is_incomplete: bool) -> Result<bool> {
+    let script = script.incomplete_if(is_incomplete);
     console::print(script.text())?;
     script.refusals().into_iter().for_each(console::note);
     script.doubts().into_iter().for_each(|doubts| console::note(format_args!("warning: {doubts}")));
@@ -138,5 +138,5 @@ fn print(script: &UndoScript, is_incomplete: bool) -> Result<()> {
     } else if script.is_empty() && !is_incomplete {
         console::note("There is nothing to undo.");
     }
-    Ok(())
+    Ok(script.doubts().is_some())
 }

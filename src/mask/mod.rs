@@ -76,8 +76,8 @@ pub fn resource(resource: &Resource) -> Resource {
 
 /// The resource's physical id as [`resource`] masks it, without the work of masking the rest.
 pub fn physical_id(resource: &Resource) -> Option<String> {
-    let hidden = resource.comparisons.iter().flat_map(|comparison| &comparison.hidden_values);
-    let hidden: Vec<_> = hidden.filter(|value| value.len() >= SHORTEST_COPY).cloned().collect();
+    let hidden: Vec<_> =
+        resource.hidden_values().filter(|value| value.len() >= SHORTEST_COPY).cloned().collect();
     Some(Secrets::unnumbered().and(&hidden).mask_text(resource.physical_id.as_ref()?))
 }
 

@@ -48,6 +48,11 @@ impl Resource {
         self.comparison(Source::CloudFormation)
     }
 
+    /// The values of `NoEcho` parameters and references to secrets that it has in clear text.
+    pub fn hidden_values(&self) -> impl Iterator<Item = &String> {
+        self.comparisons.iter().flat_map(|comparison| &comparison.hidden_values)
+    }
+
     pub fn live(&self) -> Option<&Comparison> {
         self.comparison(Source::Live)
     }

@@ -45,10 +45,10 @@ impl UnknownItem<'_> {
     fn can_be(&self, live_key: &[String], live: &Value) -> bool {
         let unknown_parts = || self.key.iter().zip(live_key).filter(|(part, _)| is_unknown(part));
         let stands_for_one = unknown_parts().next().is_some() && self.item != UNKNOWN_SHAPE;
-        let is_open = unknown_parts().any(|(_, live)| is_open(live))
+        let opens_access = unknown_parts().any(|(_, live)| is_open(live))
             || self.item.is_string() && live.as_str().is_some_and(is_open);
         let is_taken = stands_for_one && self.is_matched;
-        may_match(&self.key, live_key) && !is_taken && !is_open
+        may_match(&self.key, live_key) && !is_taken && !opens_access
     }
 }
 

@@ -45,10 +45,10 @@ async fn read(
     stack: &StackId,
     resources: &[ObservedResource],
 ) -> Result<(), Failure> {
-    let lineage = lineage(context, client, stack).await?;
-    let hidden = match in_templates(context, client, &lineage).await {
+    let stacks = with_parents(context, client, stack).await?;
+    let hidden = match in_templates(context, client, &stacks).await {
         Ok(hidden) => hidden,
-        Err(failure) if is_withheld(&failure) && !has_no_echo(client, &lineage).await? => {
+        Err(failure) if is_permanent(&failure) && !has_no_echo(client, &stacks).await? => {
             in_events(client, stack, resources).await?
         }
         Err(Failure { cause, message }) => {
@@ -63,37 +63,37 @@ async fn read(
 }
 
 /// The stack and those that it is nested in, the root first.
-async fn lineage(
+async fn with_parents(
     context: &EngineContext,
     client: &AwsClient,
     stack: &StackId,
 ) -> Result<Vec<StackId>, Failure> {
-    let (mut lineage, mut next) = (Vec::new(), Some(stack.clone()));
-    while let Some(stack) = next.filter(|stack| !lineage.contains(stack)) {
+    let (mut stacks, mut next) = (Vec::new(), Some(stack.clone()));
+    while let Some(stack) = next.filter(|stack| !stacks.contains(stack)) {
         next = match context.listing(&stack) {
             Some(listing) => listing.parent,
             None => client.describe_stack(&stack).await?.parent,
         };
-        lineage.insert(0, stack);
+        stacks.insert(0, stack);
     }
-    Ok(lineage)
+    Ok(stacks)
 }
 
-/// What the last stack of the lineage hides. A template is read once for each deployment.
+/// What the last of the stacks hides. A template is read once for each deployment.
 async fn in_templates(
     context: &EngineContext,
     client: &AwsClient,
-    lineage: &[StackId],
+    stacks: &[StackId],
 ) -> Result<Arc<HiddenProperties>, Failure> {
     let (cache, mut hidden) = (&context.inspections.hidden_properties, Arc::default());
-    for (at, stack) in lineage.iter().enumerate() {
+    for (at, stack) in stacks.iter().enumerate() {
         let deployed_at = context.listing(stack).and_then(|listing| listing.deployed_at);
         if let Some((_, known)) = cache.lock().get(stack).filter(|(at, _)| *at == deployed_at) {
             hidden = known.clone();
             continue;
         }
         let text = client.processed_template(stack).await?;
-        let in_parent = match lineage[..at].last() {
+        let in_parent = match stacks[..at].last() {
             Some(parent) => in_parent(client, stack, parent, &hidden).await?,
             None => Value::Null,
         };
@@ -120,7 +120,7 @@ async fn in_parent(
     let own = resources.iter().find(|it| it.physical_id.as_deref() == Some(stack.as_str()));
     Ok(match own {
         Some(own) => hidden.get(&own.logical_id).cloned().unwrap_or_default(),
-        // The parent has let go of it, so any parameter that it hides may have been this stack's.
+        // The parent no longer lists it, so any hidden parameter may have been this stack's.
         None => {
             let passed = hidden.values().filter_map(|it| it["Parameters"].as_object()).flatten();
             let passed = passed.filter(|(_, value)| mask::holds_hidden(&value.to_string()));
@@ -138,7 +138,7 @@ async fn in_events(
     let recorded = resources.iter().filter(|resource| resource.record.is_some());
     let ids = recorded.filter_map(|it| Some((&*it.logical_id, it.physical_id.as_deref()?)));
     let deployed = match client.deployed_properties(stack, ids.collect()).await {
-        Err(failure) if is_withheld(&failure) => return Ok(Arc::default()),
+        Err(failure) if is_permanent(&failure) => return Ok(Arc::default()),
         deployed => deployed?.into_iter(),
     };
     Ok(Arc::new(deployed.filter(|(_, it)| mask::holds_hidden(&it.to_string())).collect()))
@@ -151,6 +151,6 @@ async fn has_no_echo(client: &AwsClient, stacks: &[StackId]) -> Result<bool, Fai
 }
 
 /// Whether asking again would get the same answer.
-fn is_withheld(failure: &Failure) -> bool {
+fn is_permanent(failure: &Failure) -> bool {
     matches!(failure.cause, Cause::Denied | Cause::NotFound)
 }

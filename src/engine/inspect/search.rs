@@ -256,7 +256,7 @@ impl Inspector<'_> {
             has_recent_deployment |= indexes.iter().any(|index| index.has_recent_deployment);
             unexplained.look_up(&indexes, &mut search);
             search.unfinished =
-                search.unfinished.or_else(|| self.overtaken(&unexplained, &indexes));
+                search.unfinished.or_else(|| self.doubt_after_deployment(&unexplained, &indexes));
         }
         // The deployment may have removed the addition, and its owner, between the read and the
         // search.
@@ -273,8 +273,15 @@ impl Inspector<'_> {
 
     /// Without a live read, nothing shows whether a deployment that has started since this check's
     /// detection has removed the addition and its owner.
-    fn overtaken(&self, found: &Unexplained, indexes: &[Arc<RegionIndex>]) -> Option<Unverified> {
-        let mut resources = self.inspection.resources.iter().filter(|_| found.replies.is_none());
+    fn doubt_after_deployment(
+        &self,
+        found: &Unexplained,
+        indexes: &[Arc<RegionIndex>],
+    ) -> Option<Unverified> {
+        if found.replies.is_some() {
+            return None;
+        }
+        let mut resources = self.inspection.resources.iter();
         let holder = resources.find(|resource| resource.logical_id == found.holder.logical_id)?;
         let is_new = |at: &Timestamp| *at >= self.inspection.ticket.asked_at;
         let checked_at = holder.record.as_ref()?.checked_at.filter(is_new)?;

@@ -111,8 +111,8 @@ pub struct Undo {
     pub findings: usize,
     /// How many of them are wholly undone by commands that are not doubtful.
     pub covered: usize,
-    /// How many of them count as drift, and are not wholly undone by any commands.
-    pub left: usize,
+    /// How many of them count as drift, and have a part that no command undoes.
+    pub remaining: usize,
     /// See [`CliTarget::account_test`].
     account_test: Option<String>,
 }
@@ -151,7 +151,7 @@ impl Undo {
         }
 
         let mut undo = Self { account_test: cli.account_test(), ..Self::default() };
-        let (mut is_covered, mut left) = (HashMap::new(), HashSet::new());
+        let (mut is_covered, mut remaining) = (HashMap::new(), HashSet::new());
         for (finding, result) in results {
             let is_sure =
                 result.as_ref().is_ok_and(|steps| steps.iter().all(|step| step.doubt.is_none()));
@@ -159,7 +159,7 @@ impl Undo {
             match result {
                 Ok(steps) => undo.steps.extend(steps),
                 Err(refusal) => {
-                    left.extend(finding.needs_attention().then_some(&finding.id.key));
+                    remaining.extend(finding.needs_attention().then_some(&finding.id.key));
                     undo.refusals.push((finding.headline.clone(), refusal));
                 }
             }
@@ -170,7 +170,7 @@ impl Undo {
             .filter(|finding| finding.verdict != Verdict::Equivalent)
             .count();
         undo.covered = is_covered.values().filter(|&&is_covered| is_covered).count();
-        undo.left = left.len();
+        undo.remaining = remaining.len();
         undo.steps.sort_by_key(|step| step.doubt.is_some());
         undo.steps = undo.steps.into_iter().unique_by(|step| step.command.clone()).collect();
         undo.refusals = undo.refusals.into_iter().unique().collect();
@@ -338,15 +338,13 @@ impl<'a> UndoTarget<'a> {
 
     fn holds_hidden(&self, value: &Value) -> bool {
         let leaves = drifted_value::leaves(value);
-        leaves.iter().any(|(_, leaf)| self.hidden_values().contains(leaf))
+        leaves.iter().any(|(_, leaf)| self.resource.hidden_values().contains(leaf))
     }
 
     fn quotes_hidden(&self, text: &str) -> bool {
-        self.hidden_values().any(|value| value.len() >= mask::SHORTEST_COPY && text.contains(value))
-    }
-
-    fn hidden_values(&self) -> impl Iterator<Item = &'a String> {
-        self.resource.comparisons.iter().flat_map(|comparison| &comparison.hidden_values)
+        self.resource
+            .hidden_values()
+            .any(|value| value.len() >= mask::SHORTEST_COPY && text.contains(value))
     }
 
     /// The template's value for the whole top-level property.

@@ -60,7 +60,7 @@ impl UndoScript {
 
     /// The script for a POSIX shell. Empty if it has nothing to run and nothing to say.
     pub fn text(&self) -> String {
-        if !self.has_commands() && !self.is_incomplete && self.left().is_none() {
+        if !self.has_commands() && !self.is_incomplete && self.remaining().is_none() {
             return String::new();
         }
         let mut script = comment(&self.coverage());
@@ -74,7 +74,7 @@ impl UndoScript {
             ));
             script += &format!("{test} || {{ {stop}; exit 1; }}\n");
         }
-        script.extend(self.left().map(|left| complain(&left) + "\n"));
+        script.extend(self.remaining().map(|note| complain(&note) + "\n"));
         // A script's exit code is that of its last command.
         let has_several = self.with_commands().flat_map(|it| &it.undo.steps).nth(1).is_some();
         script.extend(has_several.then_some("failed=0\n"));
@@ -101,7 +101,6 @@ impl UndoScript {
 
         let unsure = self.doubts().into_iter().chain(self.is_incomplete.then(|| INCOMPLETE.into()));
         let unsure = unsure.collect_vec();
-
         script.extend(unsure.iter().map(|note| complain(note) + "\n"));
         if has_several {
             let stop = complain("A command failed, so some drift remains. Its error is above.");
@@ -117,10 +116,10 @@ impl UndoScript {
     }
 
     /// Says how much drift has no command, if any has none.
-    fn left(&self) -> Option<String> {
-        let left = self.resources.iter().map(|resource| resource.undo.left).sum();
-        (left > 0).then(|| {
-            format!("Some drift will remain: no command undoes {}.", text::count(left, "finding"))
+    fn remaining(&self) -> Option<String> {
+        let count = self.resources.iter().map(|resource| resource.undo.remaining).sum();
+        (count > 0).then(|| {
+            format!("Some drift will remain: no command undoes {}.", text::count(count, "finding"))
         })
     }
 
