@@ -24,10 +24,14 @@ SCHEMAS = Path(str(files("cfnlint"))) / "data" / "schemas"
 # Some types nest the same definitions thousands of times. Their deepest levels are left out.
 MAX_DEPTH = 8
 MAX_PROPERTIES = 1000
+# The names of an object's members are listed down to this depth.
+MAX_NAMED_DEPTH = 3
 
 # Services that the handlers of other services call too.
 SHARED_SERVICES = {"ec2", "iam", "kms", "logs", "secretsmanager", "sso", "tag"}
 MIN_SHARED_LETTERS = 3
+
+PATH_FLAGS = {"w": "writeOnly", "c": "createOnly", "k": "conditionalCreateOnly"}
 
 
 def all_schemas() -> dict[str, Schema]:
@@ -102,7 +106,7 @@ def shape_flags(schema: Schema, node: Schema) -> str:
 def entries(schema: Schema) -> Iterator[str]:
     flags: defaultdict[str, str] = defaultdict(str)
     defaults: dict[str, str] = {}
-    for flag, field in ("w", "writeOnly"), ("c", "createOnly"):
+    for flag, field in PATH_FLAGS.items():
         for pointer in schema.get(f"{field}Properties", []):
             flags[plain_path(pointer)] += flag
     for pointer in schema["primaryIdentifier"]:
@@ -121,12 +125,38 @@ def entries(schema: Schema) -> Iterator[str]:
         default = json.dumps(node.get("default")).strip('"')
         if default != "null" and re.fullmatch(r"[\w./:*$-]+", default):
             defaults[path] = f"={default}"
-    read_only = tuple(
-        plain_path(it) + "/" for it in schema.get("readOnlyProperties", [])
-    )
+    read_only = {plain_path(it) for it in schema.get("readOnlyProperties", [])}
+    inside = tuple(f"{path}/" for path in read_only)
     for path, found in sorted(flags.items()):
-        if (found or path in defaults) and not f"{path}/".startswith(read_only):
+        if (found or path in defaults) and not f"{path}/".startswith(inside):
             yield f"{path}:{found}{defaults.get(path, '')}"
+    yield from (f"{path}:o" for path in sorted(read_only))
+
+
+def members(schema: Schema) -> Iterator[str]:
+    names: defaultdict[str, list[str]] = defaultdict(list)
+    for path, _ in properties(schema):
+        if path.count("/") < MAX_NAMED_DEPTH:
+            parent, _, name = path.rpartition("/")
+            names[parent].append(name)
+    return (f"{parent}>{','.join(sorted(it))}" for parent, it in sorted(names.items()))
+
+
+def handlers(schema: Schema) -> str:
+    """The first letter of each handler, and what decides whether to read the type."""
+    found = schema.get("handlers", {})
+    letters = "".join(it[0] for it in ("read", "update", "delete") if it in found)
+    reads = found.get("read", {}).get("permissions", [])
+    fixed = {
+        plain_path(pointer)
+        for field in ("createOnly", "readOnly", "writeOnly")
+        for pointer in schema.get(f"{field}Properties", [])
+    }
+    return (
+        letters
+        + "s" * any("GetSecretValue" in action for action in reads)
+        + "f" * (set(schema["properties"]) <= fixed)
+    )
 
 
 def permission_prefixes(schema: Schema) -> Counter[str]:
@@ -159,7 +189,9 @@ def table() -> str:
         prefix = service_prefix(
             namespace, permission_prefixes(schema), siblings[namespace]
         )
-        lines.append("\t".join([name, prefix, *entries(schema)]) + "\n")
+        identifier = "|".join(map(plain_path, schema["primaryIdentifier"]))
+        columns = [name, prefix, handlers(schema), identifier]
+        lines.append("\t".join([*columns, *entries(schema), *members(schema)]) + "\n")
     return "".join(lines)
 
 

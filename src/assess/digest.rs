@@ -30,12 +30,16 @@ pub(super) fn add(
             &items.map(Value::to_string).map(|item| canonical_value(&item)).sorted().join("\n"),
         ))
     };
+    let model =
+        resource.comparison(Source::CloudControl).and_then(|it| it.documents.actual.as_deref());
+    let of_model = model.map(of_value);
     for finding in &mut resource.findings {
         let Some(difference) = finding.difference() else { continue };
         finding.digest = match finding.source {
             _ if !mask::is_masked(&difference.actual) => of_value(&difference.actual),
             Source::CloudFormation => of_record().unwrap_or_default(),
             Source::Live => of_read().unwrap_or_default(),
+            Source::CloudControl => of_model.clone().unwrap_or_default(),
         };
     }
 }

@@ -51,8 +51,8 @@ fn is_older_than_deployment(stack: &Stack, resource: &Resource, source: Source) 
     let deployed_at = stack.summary.as_ref().and_then(|summary| summary.deployed_at);
     let checked_at = resource.comparison(source).and_then(|comparison| comparison.checked_at);
     // The stack's flag is about its oldest record, and this resource may have been checked since.
-    let may_be_older = source == Source::Live || stack.flags.contains(&Flag::OlderThanDeployment);
+    let may_be_older = source.is_live_read() || stack.flags.contains(&Flag::OlderThanDeployment);
     resource.gap.as_ref().is_some_and(|gap| gap.kind == GapKind::ChangedSinceCheck)
         || may_be_older
-            && (deployed_at.is_none() && source != Source::Live || checked_at < deployed_at)
+            && (deployed_at.is_none() && !source.is_live_read() || checked_at < deployed_at)
 }

@@ -15,9 +15,9 @@ use crate::catalog::live;
 use crate::catalog::values::is_unknown;
 use crate::mask;
 use crate::model::{
-    Acceptance, Covers, Difference, DifferenceKind, Finding, FindingId, PropertyPath, Resource,
-    ResourceId, ResourceStatus, Severity, Source, Stack, StackDriftStatus, Subject, ValueDigest,
-    Verdict,
+    Acceptance, Basis, Covers, Difference, DifferenceKind, Finding, FindingId, PropertyPath,
+    Resource, ResourceId, ResourceStatus, Severity, Source, Stack, StackDriftStatus, Subject,
+    ValueDigest, Verdict,
 };
 
 /// A finding as one check showed it. The history stores this, masked.
@@ -31,6 +31,8 @@ pub struct Sighting {
     pub expected: Option<String>,
     pub actual: Option<String>,
     pub source: Source,
+    #[serde(default, skip_serializing_if = "Basis::is_template")]
+    pub basis: Basis,
     pub verdict: Verdict,
     pub severity: Severity,
     pub headline: String,
@@ -59,6 +61,7 @@ impl Sighting {
             expected: difference.map(|difference| canonical_value(&difference.expected)),
             actual: difference.map(|difference| canonical_value(&difference.actual)),
             source: finding.source,
+            basis: finding.basis,
             verdict: finding.verdict,
             severity: finding.severity,
             headline: finding.headline.clone(),
@@ -85,6 +88,7 @@ impl Sighting {
             secret: self.expected.iter().chain(&self.actual).any(|value| mask::is_masked(value)),
             digest: ValueDigest::stored(self.digest.clone()),
             source: self.source,
+            basis: self.basis,
             counts_as_drift: self.counts_as_drift,
             accepted: accepted.map(|reason| Acceptance { reason, expires: None }),
             ..Finding::new(subject, self.verdict, self.severity, headline)
@@ -181,6 +185,10 @@ pub enum CheckEvidence {
     ComparedWithoutDocuments,
     /// A live read compared what it can, except at the paths that are stored beside this.
     ReadLive,
+    /// Likewise for its model, of which there was no earlier read.
+    ReadModel,
+    /// Its model was compared with an earlier read too.
+    ReadModelAgain,
     Deleted,
     ResourceRemoved,
     StackRemoved,
@@ -201,6 +209,12 @@ impl CheckEvidence {
             (Covers::NamedDifferences, _) => Self::ComparedWithoutDocuments,
             (Covers::Properties { .. }, Source::CloudFormation) => Self::Compared,
             (Covers::Properties { .. }, Source::Live) => Self::ReadLive,
+            (Covers::Properties { .. }, Source::CloudControl) => {
+                match resource.compared().and_then(|compared| compared.earlier_reads_since) {
+                    Some(_) => Self::ReadModelAgain,
+                    None => Self::ReadModel,
+                }
+            }
         }
     }
 
@@ -246,7 +260,11 @@ impl LaterCheck<'_> {
             (CheckEvidence::ResourceRemoved, _) => return Fate::ResourceRemoved,
             (CheckEvidence::StackRemoved, _) => return Fate::StackRemoved,
             (CheckEvidence::Compared, Source::CloudFormation)
-            | (CheckEvidence::ReadLive, Source::Live) => true,
+            | (CheckEvidence::ReadLive, Source::Live)
+            | (CheckEvidence::ReadModelAgain, Source::CloudControl) => true,
+            (CheckEvidence::ReadModel, Source::CloudControl) => earlier.basis != Basis::EarlierRead,
+            (CheckEvidence::ReadModel | CheckEvidence::ReadModelAgain, _)
+            | (_, Source::CloudControl) => false,
             // For these types a live read is made only where CloudFormation has no result.
             (CheckEvidence::Compared | CheckEvidence::ReadLive, _) => {
                 live::is_checked_alike(self.resource_type)
@@ -310,7 +328,12 @@ pub(super) fn fate_in(
     };
     let later = resource.comparisons.iter().filter(|comparison| comparison.checked_at >= seen_at);
     let mut fates = later.map(|comparison| {
-        let evidence = CheckEvidence::of_resource(resource, comparison.source);
+        let followed_since = resource.compared().and_then(|compared| compared.earlier_reads_since);
+        let evidence = match CheckEvidence::of_resource(resource, comparison.source) {
+            // A history that began after the finding took the changed value for the usual one.
+            CheckEvidence::ReadModelAgain if followed_since > seen_at => CheckEvidence::ReadModel,
+            evidence => evidence,
+        };
         let check = LaterCheck {
             resource_type: &resource.resource_type,
             evidence,

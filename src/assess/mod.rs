@@ -22,6 +22,7 @@ mod gap;
 mod gate;
 pub mod inbox;
 pub mod live;
+pub mod models;
 mod open;
 mod problems;
 mod remembered;
@@ -33,6 +34,7 @@ pub mod stack_set;
 mod status;
 pub mod verdict;
 mod watch;
+pub mod write_call;
 
 use jiff::Timestamp;
 use jiff::civil::Date;

@@ -6,6 +6,8 @@ use jiff::Timestamp;
 
 use super::stack_set;
 use crate::catalog::live::{self, LiveCoverage};
+use crate::catalog::models;
+use crate::catalog::schema::{self, TypeFlag};
 use crate::model::{
     About, Assessment, Cause, Failure, FullListing, Problem, Reason, Resource, ScanStep,
     ScanStepKind, ScanStepState, Stack, StackDriftStatus,
@@ -75,7 +77,10 @@ pub fn lacks_live_reads(stack: &Stack) -> bool {
 
 fn lacks_live_read(resource: &Resource) -> bool {
     let is_wanted = match live::coverage(&resource.resource_type) {
-        LiveCoverage::Nothing => false,
+        LiveCoverage::Nothing => {
+            models::is_readable(&resource.resource_type)
+                && !(resource.is_checked() && schema::has(&resource.resource_type, TypeFlag::Fixed))
+        }
         LiveCoverage::Whole => !resource.is_checked(),
         LiveCoverage::Additions | LiveCoverage::AllButTags => true,
     };
@@ -90,7 +95,7 @@ fn live_reads_would_add(assessment: &Assessment) -> Option<String> {
     let count = resources.filter(|resource| lacks_live_read(resource)).count();
     (count > 0).then(|| {
         let resources = text::count(count, "resource");
-        format!("{resources} had no live read, which finds added policies, rules and routes.")
+        format!("{resources} had no live read, which finds additions and changes to undeclared properties.")
     })
 }
 

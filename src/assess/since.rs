@@ -11,8 +11,8 @@ use super::Absences;
 use super::fate::{Fate, Sighting, canonical_value, fate_in};
 use crate::mask;
 use crate::model::{
-    Assessment, Change, Difference, DifferenceKind, FindingId, FindingRef, PropertyPath, Resource,
-    ResourceId, Severity, Source, Stack, StackId, ValueDigest, Verdict,
+    Assessment, Basis, Change, Difference, DifferenceKind, FindingId, FindingRef, PropertyPath,
+    Resource, ResourceId, Severity, Source, Stack, StackId, ValueDigest, Verdict,
 };
 
 /// A finding as it was at an earlier time.
@@ -36,6 +36,10 @@ pub struct EarlierFinding {
     pub actual: Option<String>,
     #[serde(default)]
     pub source: Source,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cloud_control: bool,
+    #[serde(default, skip_serializing_if = "Basis::is_template")]
+    pub basis: Basis,
     pub headline: String,
     pub verdict: Verdict,
     pub severity: Severity,
@@ -53,6 +57,7 @@ pub struct EarlierFinding {
 impl EarlierFinding {
     /// Mask the resource first, if the result is to be stored or shown.
     pub fn new(FindingRef { stack, resource, finding }: FindingRef) -> Self {
+        let (source, cloud_control) = finding.source.to_saved();
         let difference = finding.difference();
         Self {
             id: Some(finding.id.to_string()),
@@ -66,7 +71,9 @@ impl EarlierFinding {
             kind: finding.kind().to_owned(),
             expected: difference.map(|it| it.expected.clone()),
             actual: difference.map(|it| it.actual.clone()),
-            source: finding.source,
+            source,
+            cloud_control,
+            basis: finding.basis,
             headline: finding.headline.clone(),
             verdict: finding.verdict,
             severity: finding.severity,
@@ -113,7 +120,8 @@ impl EarlierFinding {
             kind: self.kind.clone(),
             expected: self.expected.as_deref().map(canonical_value),
             actual: self.actual.as_deref().map(canonical_value),
-            source: self.source,
+            source: Source::from_saved(self.source, self.cloud_control),
+            basis: self.basis,
             verdict: self.verdict,
             severity: self.severity,
             headline: self.headline.clone(),

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use super::gap::GapFinder;
 use super::live::{LiveEvidence, StackEvidence};
+use super::models::ModelEvidence;
 use super::stack_set::{self, EffectOnInstances};
 use super::status::has_no_resources;
 use super::{copies, digest};
@@ -49,7 +50,8 @@ pub(super) fn assess(
     stack.resources = (present.into_iter())
         .map(|listed| {
             let live = evidence.of(listed);
-            let mut resource = with_findings(&stack, listed, &live, previous);
+            let model = ModelEvidence::of(observed, listed);
+            let mut resource = with_findings(&stack, listed, &live, model.as_ref(), previous);
             resource.gap = gaps.gap(listed, &resource);
             if let Some(record) = resource
                 .comparisons
@@ -59,6 +61,9 @@ pub(super) fn assess(
                 record.covers = covers(record, &resource.findings);
             }
             live.adjust_gap(&mut resource);
+            if let Some(model) = &model {
+                model.adjust_gap(&mut resource);
+            }
             hidden_values.extend_from_slice(live.hidden_values());
             resource
         })
@@ -130,8 +135,8 @@ pub fn set_covers(stack: &mut Stack) {
     for resource in &mut stack.resources {
         let has_own_gap =
             resource.gap.as_ref().is_some_and(|gap| gap.source == Source::CloudFormation);
-        let is_replaced =
-            resource.live().is_some() && live::is_checked_alike(&resource.resource_type);
+        let is_replaced = resource.comparison(Source::Live).is_some()
+            && live::is_checked_alike(&resource.resource_type);
         let record =
             resource.comparisons.first_mut().filter(|first| first.source == Source::CloudFormation);
         if let Some(record) = record.filter(|_| !has_own_gap && !is_replaced) {
@@ -145,6 +150,7 @@ fn with_findings(
     stack: &Stack,
     observed: &ObservedResource,
     live: &LiveEvidence,
+    model: Option<&ModelEvidence>,
     previous: Option<&Stack>,
 ) -> Resource {
     let record = observed.record.as_deref().map(|record| Comparison {
@@ -165,6 +171,7 @@ fn with_findings(
             && known.physical_id == observed.physical_id
             && known.resource_type == observed.resource_type
             && !live.affects_findings()
+            && model.is_none()
     });
     if let Some(known) = known {
         let unmarked =
@@ -182,6 +189,9 @@ fn with_findings(
                 resource.findings =
                     verdict::classify(&stack.scope, &resource, Source::CloudFormation)
             }
+        }
+        if let Some(model) = model {
+            model.classify(&stack.scope, &mut resource);
         }
         // AWS's order of differences is not stable, and two reports should differ only in content.
         resource.findings.sort_by(|a, b| finding_order(a).cmp(&finding_order(b)));

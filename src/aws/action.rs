@@ -6,15 +6,19 @@ use crate::model::{Cause, Failure};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Service {
     Account,
+    ApiGateway,
+    CloudControl,
     CloudFormation,
     CloudTrail,
     CloudWatch,
     Ec2,
     Iam,
     Lambda,
+    Logs,
     Organizations,
     Route53,
     S3,
+    SecretsManager,
     Sns,
     Sqs,
     Sts,
@@ -23,7 +27,20 @@ pub(super) enum Service {
 impl Service {
     /// As in an IAM policy: `cloudformation`.
     pub fn prefix(self) -> String {
-        format!("{self:?}").to_lowercase()
+        match self {
+            Self::CloudControl => Self::CloudFormation.prefix(),
+            _ => format!("{self:?}").to_lowercase(),
+        }
+    }
+
+    /// As in the name of the variable that sets its endpoint.
+    pub fn sdk_id(self) -> String {
+        match self {
+            Self::ApiGateway => "API Gateway".to_owned(),
+            Self::Logs => "CloudWatch Logs".to_owned(),
+            Self::SecretsManager => "Secrets Manager".to_owned(),
+            _ => format!("{self:?}").to_lowercase(),
+        }
     }
 
     /// Whether all of an account's regions share one endpoint, and so one rate limit.
@@ -78,17 +95,22 @@ actions! {
     CloudFormation Writes:
         DetectStackDrift, DetectStackResourceDrift, DetectStackSetDrift, StopStackSetOperation,
         CreateChangeSet, DeleteChangeSet, StartResourceScan;
+    CloudControl Reads: GetResource, ListResources;
     CloudTrail Reads: LookupEvents;
     CloudWatch Writes: PutMetricData;
     Sns Writes: Publish;
     Iam Reads:
         ListRolePolicies, GetRolePolicy, ListAttachedRolePolicies,
         ListUserPolicies, GetUserPolicy, ListAttachedUserPolicies,
-        ListGroupPolicies, GetGroupPolicy, ListAttachedGroupPolicies;
-    S3 Reads: GetBucketPolicy, GetPublicAccessBlock;
+        ListGroupPolicies, GetGroupPolicy, ListAttachedGroupPolicies,
+        ListAccessKeys;
+    S3 Reads: GetBucketPolicy, GetPublicAccessBlock, GetBucketAcl;
     Sqs Reads: GetQueueAttributes;
     Sns Reads: GetTopicAttributes, ListSubscriptionsByTopic, GetSubscriptionAttributes;
-    Lambda Reads: GetPolicy, ListFunctionUrlConfigs;
+    Lambda Reads: GetPolicy, ListFunctionUrlConfigs, GetFunctionConfiguration, ListEventSourceMappings;
+    ApiGateway Reads: GetResources;
+    Logs Reads: DescribeMetricFilters;
+    SecretsManager Reads: DescribeSecret, GetResourcePolicy;
     Ec2 Reads:
         DescribeSecurityGroupRules, DescribeSecurityGroups, DescribeRouteTables,
         DescribeVpcs, DescribeSubnets, DescribeNetworkAcls, DescribeInternetGateways;
@@ -104,6 +126,7 @@ impl ApiAction {
     pub fn iam_name(self) -> String {
         let name = match self {
             Self::GetPublicAccessBlock => "GetBucketPublicAccessBlock",
+            Self::GetResources => "GET",
             _ => self.name(),
         };
         format!("{}:{name}", self.service().prefix())

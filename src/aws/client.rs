@@ -60,6 +60,11 @@ impl AwsClient {
         &self.route.scope
     }
 
+    /// Who makes its calls.
+    pub fn role(&self) -> Arc<str> {
+        self.login().role_in(self.scope(), self.route.is_member)
+    }
+
     pub fn is_read_only(&self) -> bool {
         self.runtime().policy.read_only
     }

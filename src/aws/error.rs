@@ -7,6 +7,7 @@ use aws_sdk_cloudformation::error::{ProvideErrorMetadata, SdkError};
 use itertools::Itertools;
 
 use super::ApiAction;
+use super::action::Service;
 use super::http::{BodyError, MAX_REPLY_MIB};
 use super::outage::GIVE_UP_AFTER;
 use crate::model::{Cause, Failure, Scope};
@@ -165,6 +166,10 @@ fn explain_service_error(
     } else if status == 429 || is(THROTTLE_CODES) {
         let remedy = "Try again later, or with a lower --rate.";
         (Cause::Throttled, format!("AWS kept throttling {name} in {region}. {remedy}"))
+    } else if action.service() == Service::CloudControl
+        && let Some(explained) = explain_handler_error(action, scope, code, message)
+    {
+        explained
     } else if is(&["AccessDenied", "Unauthorized", "AuthorizationError"]) {
         (Cause::Denied, explain_denial(action, scope, message))
     } else if is(&["InvalidAction", "UnknownOperation", "NotImplemented"]) {
@@ -186,10 +191,61 @@ fn explain_service_error(
     }
 }
 
+/// One call of Cloud Control makes many of the type's own service, whose errors it passes on.
+fn explain_handler_error(
+    action: ApiAction,
+    scope: &Scope,
+    code: &str,
+    message: &str,
+) -> Option<(Cause, String)> {
+    let is = |parts: &[&str]| parts.iter().any(|part| code.contains(part));
+    let lower = message.to_lowercase();
+    let says = |words: &[&str]| words.iter().any(|word| lower.contains(word));
+    let named = denied_action(message);
+    let is_own_denial = named
+        .map_or(is(&["AccessDenied"]) && !says(&["service:", "handler"]), |named| {
+            named == action.iam_name()
+        });
+    let cannot_read =
+        |cause| (cause, format!("Cloud Control could not read it ({code}): {}.", clause(message)));
+    Some(match () {
+        _ if is_own_denial => (Cause::Denied, explain_denial(action, scope, message)),
+        _ if named.is_some() => (Cause::DeniedInHandler, explain_denial(action, scope, message)),
+        _ if says(&["rate exceeded", "throttl", "too many requests"]) => {
+            cannot_read(Cause::Throttled)
+        }
+        _ if is(&["AccessDenied"]) || says(&["denied", "not authorized", "forbidden"]) => {
+            cannot_read(Cause::DeniedInHandler)
+        }
+        _ if is(&[
+            "UnsupportedAction",
+            "TypeNotFound",
+            "InvalidRequest",
+            "Validation",
+            "PrivateType",
+        ]) =>
+        {
+            cannot_read(Cause::Unsupported)
+        }
+        _ if is(&["ResourceNotFound"]) => {
+            (Cause::NotFound, "Cloud Control does not find it.".to_owned())
+        }
+        _ if is(&["InternalFailure", "InternalError", "NetworkFailure"]) => {
+            cannot_read(Cause::Transient)
+        }
+        _ if is(&["GeneralService", "Handler"]) => cannot_read(Cause::Other),
+        _ => return None,
+    })
+}
+
+/// The missing permission, which may not be the call's own.
+fn denied_action(message: &str) -> Option<&str> {
+    let (_, rest) = message.split_once("to perform: ")?;
+    Some(rest.split(' ').next()?.trim_end_matches('.'))
+}
+
 fn explain_denial(action: ApiAction, scope: &Scope, message: &str) -> String {
-    // The missing permission may not be the call's own.
-    let named = message.split_once("to perform: ").and_then(|(_, rest)| rest.split(' ').next());
-    let permission = named.map_or_else(|| action.iam_name(), str::to_owned);
+    let permission = denied_action(message).map_or_else(|| action.iam_name(), str::to_owned);
     let remedy = if message.contains("service control policy") {
         "A service control policy forbids it: ask whoever manages the organization."
     } else if message.contains("explicit deny") {

@@ -1,7 +1,7 @@
 //! One profile's credentials: the clients that use them, and their renewal.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use tokio::sync::Mutex;
@@ -24,6 +24,8 @@ pub struct Login {
     profile: AwsProfile,
     /// By account. Each mapped profile expires and is renewed by itself.
     mapped: Locked<HashMap<Arc<str>, Arc<Login>>>,
+    /// The caller's ARN without the name of its session, once that is known.
+    principal: OnceLock<Arc<str>>,
     /// When the last renewal ended, and how. Locked during a renewal, so other calls wait.
     renewal: Mutex<Option<(Instant, Result<(), Failure>)>>,
 }
@@ -36,12 +38,32 @@ impl Login {
             sessions,
             profile,
             mapped: Locked::default(),
+            principal: OnceLock::new(),
             renewal: Mutex::default(),
         })
     }
 
     pub fn name(&self) -> Option<&Arc<str>> {
         self.profile.name.as_ref()
+    }
+
+    pub fn set_caller(&self, arn: &str) {
+        let role = arn.rsplit_once('/').filter(|_| arn.contains(":assumed-role/"));
+        self.principal.get_or_init(|| role.map_or(arn, |(role, _)| role).into());
+    }
+
+    /// Names whoever makes the calls in this scope, alike in every run.
+    pub(super) fn role_in(&self, scope: &Scope, is_member: bool) -> Arc<str> {
+        let assumed = self.sessions.member_role_name().filter(|_| is_member);
+        match (self.principal.get(), assumed) {
+            (Some(_), Some(role)) => {
+                let name = role.rsplit('/').next().unwrap_or_default();
+                format!("arn:{}:sts::{}:assumed-role/{name}", scope.partition(), scope.account)
+                    .into()
+            }
+            (Some(principal), None) => principal.clone(),
+            (None, _) => format!("profile {}", self.name().map_or("default", |name| name)).into(),
+        }
     }
 
     pub fn cli_profile(&self) -> Option<Arc<str>> {

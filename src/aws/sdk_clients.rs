@@ -51,6 +51,7 @@ macro_rules! clients {
 
 clients! {
     account: aws_sdk_account,
+    cloudcontrol: aws_sdk_cloudcontrol,
     cloudformation: aws_sdk_cloudformation,
     cloudtrail: aws_sdk_cloudtrail,
     cloudwatch: aws_sdk_cloudwatch,

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use serde_json::{Map, Value};
 
-use super::readers::{LiveList, LiveReader, READERS};
+use super::readers::{LiveList, LiveReader, readers};
 use super::values;
 pub use super::values::{UNKNOWN, holds_unknown};
 
@@ -16,7 +16,7 @@ use crate::model::{
 
 /// The readers of the lists that this type has.
 pub fn holding(resource_type: &str) -> impl Iterator<Item = &'static dyn LiveReader> {
-    READERS.into_iter().filter(move |reader| reader.holders().contains(&resource_type))
+    readers().filter(move |reader| reader.holders().contains(&resource_type))
 }
 
 /// Those of them that look for additions with a live read.
@@ -26,12 +26,12 @@ pub fn searching(resource_type: &str) -> impl Iterator<Item = &'static dyn LiveR
 
 /// The reader that compares this type in place of CloudFormation.
 pub fn checking(resource_type: &str) -> Option<&'static dyn LiveReader> {
-    READERS.into_iter().find(|reader| reader.checks().contains(&resource_type))
+    readers().find(|reader| reader.checks().contains(&resource_type))
 }
 
 /// The reader of the list that this type adds an item to.
 pub fn attaching(resource_type: &str) -> Option<&'static dyn LiveReader> {
-    READERS.into_iter().find(|reader| reader.attachments().contains(&resource_type))
+    readers().find(|reader| reader.attachments().contains(&resource_type))
 }
 
 pub fn readers_of(resource_type: &str) -> impl Iterator<Item = &'static dyn LiveReader> {
@@ -68,6 +68,11 @@ pub fn can_read(resource_type: &str, record: Option<&ResourceDrift>) -> bool {
             || checking(resource_type).is_some() && !is_compared)
 }
 
+/// Whether a live read of any kind can check all of this type, if CloudFormation does not.
+pub fn can_check(resource_type: &str) -> bool {
+    checking(resource_type).is_some() || super::models::is_readable(resource_type)
+}
+
 /// Whether this type declares a rule, policy or the like on another resource.
 pub fn is_attachment(resource_type: &str) -> bool {
     attaching(resource_type).is_some()
@@ -77,6 +82,19 @@ pub fn is_attachment(resource_type: &str) -> bool {
 pub fn lists(resource: &Declaration) -> impl Iterator<Item = LiveList> {
     let readers = holding(&resource.resource_type).chain(checking(&resource.resource_type));
     readers.flat_map(|reader| reader.lists(resource))
+}
+
+/// The top-level properties that hold a list which other resources can add to. A reader compares
+/// these, since it takes a search to tell who declares an item.
+pub fn listed_properties(resource_type: &str, declared: &Value) -> Vec<&'static str> {
+    let mut readers = holding(resource_type).filter(|it| !it.attachments().is_empty()).peekable();
+    if readers.peek().is_none() {
+        return Vec::new();
+    }
+    let observed = ObservedResource { resource_type: resource_type.to_owned(), ..<_>::default() };
+    let holder = declaration(&StackId::default(), &observed, declared.clone());
+    let lists = readers.flat_map(|reader| reader.lists(&holder));
+    lists.filter_map(|list| list.path.split('/').nth(1)).collect()
 }
 
 /// Whether what other resources declare can change what a live read of this type finds.

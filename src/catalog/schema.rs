@@ -1,19 +1,26 @@
 //! What AWS's resource schemas say about each type.
 //!
-//! `.ci/schema_table.py` generates `assets/schemas.tsv`. Each line holds a type, its service's IAM
-//! prefix, and one `Path/Of/Keys:flags` or `Path/Of/Keys:flags=default` for each property of note,
-//! all separated by tabs. A line is parsed only when its type is first asked about.
+//! `.ci/schema_table.py` generates `assets/schemas.tsv`. Each line holds these, separated by tabs:
+//!
+//! 1. A type, and its service's IAM prefix.
+//! 2. Its [`TypeFlag`]s, and the parts of its identifier joined by `|`.
+//! 3. `Path/Of/Keys:flags` or `Path/Of/Keys:flags=default` for each property of note.
+//! 4. `Path/Of/Keys>Name,Name` with the members of each object, down to the third level.
+//!
+//! The last two are parsed only when the type is first asked about.
 
 use std::collections::HashMap;
 use std::sync::{LazyLock, OnceLock};
 
+use itertools::Itertools;
 use serde::Deserialize;
 
 static TYPES: LazyLock<HashMap<&str, TypeSchema>> = LazyLock::new(|| {
     let parse = |line: &'static str| {
-        let (name, rest) = line.split_once('\t')?;
-        let (service_prefix, entries) = rest.split_once('\t').unwrap_or((rest, ""));
-        Some((name, TypeSchema { service_prefix, entries, properties: OnceLock::new() }))
+        let (name, service_prefix, flags, identifier, entries) =
+            line.splitn(5, '\t').collect_tuple()?;
+        let properties = OnceLock::new();
+        Some((name, TypeSchema { service_prefix, flags, identifier, entries, properties }))
     };
     include_str!("../../assets/schemas.tsv").lines().filter_map(parse).collect()
 });
@@ -29,8 +36,44 @@ pub fn property(resource_type: &str, keys: &[&str]) -> PropertySchema {
     TYPES.get(resource_type).and_then(find).unwrap_or_default()
 }
 
+/// An unknown type has no flags.
+pub fn has(resource_type: &str, flag: TypeFlag) -> bool {
+    TYPES.get(resource_type).is_some_and(|schema| schema.flags.as_bytes().contains(&(flag as u8)))
+}
+
+/// The properties that make up the type's primary identifier, in order.
+pub fn identifier(resource_type: &str) -> Vec<&'static str> {
+    TYPES
+        .get(resource_type)
+        .map(|schema| schema.identifier.split('|').collect())
+        .unwrap_or_default()
+}
+
+/// Whether the schema lists the members of the object at `parent`, and `name` is not among them.
+pub fn lacks_member(resource_type: &str, parent: &[&str], name: &str) -> bool {
+    let start = format!("{}>", parent.join("/"));
+    let mut entries = TYPES.get(resource_type).into_iter().flat_map(|it| it.entries.split('\t'));
+    let members = entries.find_map(|entry| entry.strip_prefix(&start));
+    members.is_some_and(|members| !members.split(',').contains(&name))
+}
+
+/// Each value is the flag's letter in the table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum TypeFlag {
+    Readable = b'r',
+    Updatable = b'u',
+    Deletable = b'd',
+    /// Its read handler lists `secretsmanager:GetSecretValue`.
+    ReadsSecrets = b's',
+    /// No property that a read returns can change.
+    Fixed = b'f',
+}
+
 struct TypeSchema {
     service_prefix: &'static str,
+    flags: &'static str,
+    identifier: &'static str,
     entries: &'static str,
     properties: OnceLock<HashMap<&'static str, PropertySchema>>,
 }
@@ -68,6 +111,10 @@ pub enum SchemaFlag {
     WriteOnly = b'w',
     /// CloudFormation replaces the resource to change it.
     CreateOnly = b'c',
+    /// Some changes to it replace the resource.
+    SometimesCreateOnly = b'k',
+    /// Only AWS sets it. Such a property has no other flag.
+    ReadOnly = b'o',
     /// It is part of the primary identifier.
     Identifier = b'i',
     /// A top-level string or integer that every template must set.
@@ -96,5 +143,20 @@ mod tests {
         let zip_file = property("AWS::Lambda::Function", &["Code", "ZipFile"]);
         assert!(zip_file.is(SchemaFlag::WriteOnly) && !zip_file.is(SchemaFlag::CreateOnly));
         assert_eq!(property("AWS::IAM::Role", &["Path"]).default, Some("/"));
+    }
+
+    #[test]
+    fn the_table_gives_handlers_identifiers_and_members() {
+        assert!(has("AWS::SQS::Queue", TypeFlag::Readable));
+        assert!(!has("AWS::SQS::QueuePolicy", TypeFlag::Readable));
+        assert!(has("AWS::SecretsManager::Secret", TypeFlag::ReadsSecrets));
+        assert_eq!(
+            identifier("AWS::ApiGateway::Method"),
+            ["RestApiId", "ResourceId", "HttpMethod"]
+        );
+        assert!(property("AWS::SQS::Queue", &["Arn"]).is(SchemaFlag::ReadOnly));
+        let lacks = |parent, name| lacks_member("AWS::Lambda::Function", parent, name);
+        assert!(lacks(&[], "Colour") && lacks(&["TracingConfig"], "Colour"));
+        assert!(!lacks(&[], "Timeout") && !lacks(&["Environment", "Variables"], "Colour"));
     }
 }

@@ -55,7 +55,14 @@ pub fn names_in(read: &LiveRead) -> Vec<&str> {
         | LiveRead::FunctionPermissions(target)
         | LiveRead::FunctionUrls(target)
         | LiveRead::SecurityGroupRules(target)
-        | LiveRead::Routes(target) => vec![target],
+        | LiveRead::Routes(target)
+        | LiveRead::Children { parent: target, .. }
+        | LiveRead::EventSourceMappings(target)
+        | LiveRead::ApiResources(target)
+        | LiveRead::SecretPolicy(target)
+        | LiveRead::AccessKeys(target)
+        | LiveRead::PublicGrants(target)
+        | LiveRead::MetricFilters(target) => vec![target],
         LiveRead::RecordSets { zone, name } => vec![zone, name],
     }
 }
@@ -76,6 +83,11 @@ pub fn canonical_read(read: &LiveRead) -> LiveRead {
             LiveRead::PolicyHolders(*kind, start.into_iter().chain(name).join("/").to_lowercase())
         }
         LiveRead::QueuePolicy(url) => LiveRead::QueuePolicy(url.rsplit('/').take(2).join("/")),
+        // A template can name a secret by its name, which is its ARN without a random ending.
+        LiveRead::SecretPolicy(id) => {
+            let in_arn = id.split_once(":secret:").and_then(|(_, rest)| rest.rsplit_once('-'));
+            LiveRead::SecretPolicy(in_arn.map_or(id.as_str(), |(name, _)| name).to_owned())
+        }
         other => other.clone(),
     }
 }
@@ -99,6 +111,45 @@ pub fn elements(value: &Value) -> &[Value] {
         Value::Array(elements) => elements,
         Value::Null => &[],
         _ => std::slice::from_ref(value),
+    }
+}
+
+/// Whether it is null, `""`, or a list or an object that holds nothing else.
+pub fn is_empty(value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::String(text) => text.is_empty(),
+        Value::Array(elements) => elements.iter().all(is_empty),
+        Value::Object(members) => members.values().all(is_empty),
+        Value::Bool(_) | Value::Number(_) => false,
+    }
+}
+
+/// Every scalar in a value as text, with the nearest key above it.
+pub fn leaves(value: &Value) -> Vec<(&str, String)> {
+    let (mut found, mut pending) = (Vec::new(), vec![("", value)]);
+    while let Some((key, value)) = pending.pop() {
+        match value {
+            Value::Array(items) => pending.extend(items.iter().map(|item| (key, item))),
+            Value::Object(map) => pending.extend(map.iter().map(|(key, it)| (key.as_str(), it))),
+            scalar => found.push((key, text(scalar))),
+        }
+    }
+    found
+}
+
+/// Whether `whole` has all that `part` has, in any order and whatever its quotes. An unknown value
+/// fits any other.
+pub fn includes(whole: &Value, part: &Value) -> bool {
+    match (whole, part) {
+        (_, Value::String(text)) if is_unknown(text) => true,
+        (Value::Object(whole), Value::Object(part)) => part.iter().all(|(key, part)| {
+            whole.get(key).map_or_else(|| is_empty(part), |whole| includes(whole, part))
+        }),
+        (Value::Array(whole), Value::Array(part)) => {
+            part.iter().all(|part| whole.iter().any(|whole| includes(whole, part)))
+        }
+        _ => are_alike(whole, part),
     }
 }
 

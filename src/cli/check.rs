@@ -12,8 +12,8 @@ use super::signals::Interrupts;
 use super::{Exit, Outcome, console, recording};
 use crate::assess::{self, Watch};
 use crate::aws::clock;
-use crate::catalog::live::{self, LiveCoverage};
-use crate::model::{About, Assessment, Cause, Failure, ResourceId};
+use crate::catalog::live;
+use crate::model::{About, Assessment, Cause, Failure, ResourceId, ResourceStatus};
 use crate::report::{self, Format, Report};
 use crate::text;
 
@@ -91,8 +91,13 @@ async fn find(args: &CheckArgs, context: &Context) -> Result<(LoadedStack, Strin
     let (found, logical_id) =
         lookup::resource(context, &args.stack, &args.logical_id, lookup::Inspect::Nothing).await?;
     let resource = found.resource(&logical_id)?;
-    let is_read_live = live::coverage(&resource.resource_type) == LiveCoverage::Whole
-        && live::can_read(&resource.resource_type, found.estate.record(&found.stack, &logical_id));
+    let (resource_type, record) =
+        (&resource.resource_type, found.estate.record(&found.stack, &logical_id));
+    let is_checked_by_aws =
+        record.is_some_and(|record| record.status != ResourceStatus::Unsupported);
+    let is_read_live = live::checking(resource_type).is_some()
+        && live::can_read(resource_type, record)
+        || live::can_check(resource_type) && !is_checked_by_aws;
     if context.flags.read_only && !is_read_live {
         return refuse(&found.stack()?.name);
     }

@@ -16,7 +16,7 @@ use crate::assess::accept::{AcceptFile, Rules};
 use crate::aws::clock;
 use crate::aws::session::{self, Members, Sessions};
 use crate::catalog::reference::ResourceReference;
-use crate::engine::{Amount, EngineSettings, Regions, Selection, SweepMode};
+use crate::engine::{Amount, EarlierReadSource, EngineSettings, Regions, Selection, SweepMode};
 use crate::history::History;
 use crate::mask;
 use crate::model::Assessment;
@@ -182,6 +182,9 @@ impl Context {
             await_renewal: false,
             preferences,
             remembered: defaults.remembered,
+            earlier_reads: self.history.clone().map(|history| {
+                EarlierReadSource(Arc::new(move |stack| history.earlier_reads(stack)))
+            }),
         }
     }
 

@@ -92,6 +92,14 @@ impl Progress {
             (Event::ReadLive(id, read), _) if read.has_failed() => {
                 self.failed.insert(id.clone());
             }
+            (Event::ReadModels(id, reads), _)
+                if reads
+                    .iter()
+                    .filter_map(|read| read.reply.as_ref().err())
+                    .any(|it| !it.cause.is_limit_of_handler()) =>
+            {
+                self.failed.insert(id.clone());
+            }
             (Event::Running(id, run), _) => self.follow(id, run),
             _ => return,
         }

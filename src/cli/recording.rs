@@ -9,7 +9,7 @@ use super::context::Context;
 use crate::assess::Absences;
 use crate::aws::clock;
 use crate::history::{
-    History, HistoryError, StackFacts, Timeline, finding_histories, open_findings,
+    History, HistoryError, ReadModels, StackFacts, Timeline, finding_histories, open_findings,
 };
 use crate::model::{Assessment, Estate, LearnedPacing, StackId};
 
@@ -27,6 +27,9 @@ pub fn record(context: &Context, assessment: &mut Assessment) {
         history.record(checks.chain(deletions).collect(), assessment.full_listing.as_ref(), now)
     });
     assessment.stacks.values_mut().for_each(|stack| stack.set_history(&histories));
+    or_warn(context, |history| {
+        history.record_models(assessment.stacks().filter_map(ReadModels::of))
+    });
 }
 
 /// Adds the findings that the history holds open for the estate's stacks. No check of the command

@@ -113,6 +113,7 @@ impl ProfileAccount {
         self.login.runtime.report(step.clone(), ScanStepState::Loading);
         let (scope, arn) =
             self.login.runtime.report_outcome(step, self.identify(&regions).await)?;
+        self.login.set_caller(&arn);
         let (account, client) = (scope.account.clone(), self.login.client(scope));
         if everywhere {
             regions = regions::enabled(&client, self.login.step(ScanStepKind::Regions)).await?;

@@ -35,7 +35,7 @@ use self::inquiry::Inquiries;
 pub use self::inquiry::open_change_sets;
 pub use self::locate::{NameKinds, check, inspect, locate, locate_as};
 pub use self::organization::read_organization;
-pub use self::settings::{EngineSettings, Regions, Selection};
+pub use self::settings::{EarlierReadSource, EngineSettings, Regions, Selection};
 pub use self::sweep::{SweepMode, sweep};
 use crate::aws::session::Sessions;
 pub use crate::aws::{Amount, RunPreferences};

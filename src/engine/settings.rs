@@ -1,10 +1,11 @@
 //! What the engine covers, and the limits it keeps to.
 
+use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use crate::aws::RunPreferences;
-use crate::model::{Cause, Failure, LearnedPacing};
+use crate::model::{Cause, DigestKey, EarlierReads, Failure, LearnedPacing, StackId};
 use crate::text;
 
 #[derive(Clone, Debug)]
@@ -30,6 +31,20 @@ pub struct EngineSettings {
     pub preferences: RunPreferences,
     /// What earlier runs learned about AWS's limits.
     pub remembered: Arc<LearnedPacing>,
+    pub earlier_reads: Option<EarlierReadSource>,
+}
+
+/// A stack's earlier reads with the key of their digests, or `None` if the history cannot be used.
+type ReadHistory = dyn Fn(&StackId) -> Option<(EarlierReads, Option<DigestKey>)> + Send + Sync;
+
+/// Asks the history, and may block.
+#[derive(Clone)]
+pub struct EarlierReadSource(pub Arc<ReadHistory>);
+
+impl fmt::Debug for EarlierReadSource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("EarlierReadSource")
+    }
 }
 
 impl EngineSettings {
@@ -56,6 +71,7 @@ impl Default for EngineSettings {
             await_renewal: false,
             preferences: RunPreferences::default(),
             remembered: Arc::default(),
+            earlier_reads: None,
         }
     }
 }

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use itertools::Itertools;
 use serde_json::Value;
 
-pub use crate::catalog::values::text as plain_text;
+pub use crate::catalog::values::{leaves, text as plain_text};
 use crate::diff::evidence::ParsedDocuments;
 use crate::diff::{self, Location, Locator, ValueAt, ValueChange};
 pub use crate::diff::{child, descend as lookup};
@@ -294,19 +294,6 @@ pub fn with_live_values<'a>(
 /// Parses a value as AWS reports it: a scalar as plain text, anything else as JSON.
 pub fn parse_reported(text: &str) -> Value {
     diff::embedded(text).unwrap_or_else(|| text.into())
-}
-
-/// Every scalar in a value as text, with the nearest key above it.
-pub fn leaves(value: &Value) -> Vec<(&str, String)> {
-    let (mut found, mut pending) = (Vec::new(), vec![("", value)]);
-    while let Some((key, value)) = pending.pop() {
-        match value {
-            Value::Array(items) => pending.extend(items.iter().map(|item| (key, item))),
-            Value::Object(map) => pending.extend(map.iter().map(|(key, it)| (key.as_str(), it))),
-            scalar => found.push((key, plain_text(scalar))),
-        }
-    }
-    found
 }
 
 /// Whether a value holds our mask, or the `****` that AWS returns for a `NoEcho` parameter.

@@ -4,14 +4,8 @@ use itertools::Itertools;
 
 use super::drifted_value::{parse_reported, plain_text};
 use crate::catalog::live;
-use crate::catalog::schema;
-use crate::model::{Partition, Resource, Scope, Stack};
-
-/// The services whose CloudTrail name is neither their IAM prefix nor their type's namespace.
-const EVENT_SOURCES: &[(&str, &str)] =
-    &[("application-autoscaling", "autoscaling"), ("cloudwatch", "monitoring")];
-
-const GLOBAL_SERVICES: &[&str] = &["CloudFront", "IAM", "Organizations", "Route53"];
+pub use crate::catalog::trail::{event_sources, is_global, namespace, trail_scope};
+use crate::model::{Resource, Scope, Stack};
 
 /// The service and the start of the last field, for types whose physical id completes their ARN.
 const ARNS: &[(&str, &str, &str)] = &[
@@ -63,34 +57,6 @@ const STATEFUL_TYPES: &[&str] = &[
     "AWS::SQS::Queue",
     "AWS::SecretsManager::Secret",
 ];
-
-/// `EC2` of `AWS::EC2::Instance`. Types that are not AWS's own have none.
-pub fn namespace(resource_type: &str) -> Option<&str> {
-    resource_type.strip_prefix("AWS::")?.split("::").next()
-}
-
-/// The names under which CloudTrail may log the type's service. It is usually the IAM prefix.
-pub fn event_sources(resource_type: &str) -> Vec<String> {
-    let prefix = schema::service_prefix(resource_type);
-    let exception = EVENT_SOURCES.iter().find(|(known, _)| Some(*known) == prefix).map(|it| it.1);
-    let names = [exception, prefix, namespace(resource_type)].into_iter().flatten();
-    names.map(|name| format!("{}.amazonaws.com", name.to_lowercase())).unique().collect()
-}
-
-pub fn is_global(resource_type: &str) -> bool {
-    namespace(resource_type).is_some_and(|it| GLOBAL_SERVICES.contains(&it))
-}
-
-/// The account and region in which CloudTrail logs the calls to a resource of a stack in `scope`.
-pub fn trail_scope(resource_type: &str, scope: &Scope) -> Scope {
-    let partition = Partition::of_region(&scope.region);
-    let region = match namespace(resource_type) {
-        Some("IAM") => partition.iam_region,
-        _ if is_global(resource_type) => partition.global_region,
-        _ => &scope.region,
-    };
-    Scope::new(scope.account.clone(), region)
-}
 
 /// Whether replacing or deleting it loses data.
 pub fn is_stateful(resource_type: &str) -> bool {

@@ -195,6 +195,13 @@ pub fn read_modify_write(
     Some(format!("(live=$({read}) && new=$(printf %s \"$live\" | jq -ce {filter}) && {write})"))
 }
 
+/// Gives what `query` selects in the output of one call to the next, stopping at the first failure.
+pub fn with_result(first: AwsCommand, query: &str, next: AwsCommand, name: &str) -> Option<String> {
+    let first = first.word("query", query).syntax("--output text").finish()?;
+    let next = next.syntax(&format!("--{name} \"$result\"")).finish()?;
+    Some(format!("(result=$({first}) && {next})"))
+}
+
 /// For a call that exits 0 even when it fails. `query` selects the errors in its output.
 pub fn failing_on(call: AwsCommand, query: &str) -> Option<String> {
     let call = call.word("query", query).syntax("--output text").finish()?;

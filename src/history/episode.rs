@@ -97,7 +97,7 @@ pub fn open_findings<'a>(
             history: Some(episode.history()),
             ..episode.finding.to_finding(episode.id.resource.clone())
         };
-        let is_ahead = finding.source == Source::Live && episode.last_seen_at > now;
+        let is_ahead = finding.source.is_live_read() && episode.last_seen_at > now;
         let last_seen_at = if is_ahead { started_at } else { episode.last_seen_at };
         Some(OpenFinding { finding, resource_type, physical_id, last_seen_at })
     };
@@ -210,10 +210,13 @@ fn fate(
             .flat_map(|track| track.states_around(at, MOST_CLOCK_SKEW))
             .flat_map(|state| &state.findings)
     };
-    let is_reported =
-        |other: &&Sighting| other.source == Source::CloudFormation && finding.is_same(other);
-    if finding.source == Source::Live
-        && state.evidence == CheckEvidence::ReadLive
+    let is_reported = |other: &&Sighting| other.source != finding.source && finding.is_same(other);
+    let is_read_again = matches!(
+        (finding.source, state.evidence),
+        (Source::Live, CheckEvidence::ReadLive)
+            | (Source::CloudControl, CheckEvidence::ReadModel | CheckEvidence::ReadModelAgain)
+    );
+    if is_read_again
         && (present.iter().any(is_reported)
             || at_about_the_same_time().any(|other| is_reported(&other)))
     {

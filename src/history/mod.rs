@@ -6,6 +6,7 @@
 //! needed. A [`History`] keeps the timelines in a SQLite file.
 
 pub mod demo;
+mod earlier_reads;
 mod episode;
 mod listings;
 mod pacing;
@@ -21,12 +22,15 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use jiff::Timestamp;
 
+pub use earlier_reads::ReadModels;
 pub use episode::{Episode, EpisodeOutcome, finding_histories, open_findings};
 pub use statistics::{HistorySummary, OpenOverTime, recurring};
 use store::{Store, StoreError};
 pub use timeline::{StackFacts, Timeline};
 
-use crate::model::{DigestKey, FindingHistories, FullListing, LearnedPacing, ResourceId, StackId};
+use crate::model::{
+    DigestKey, EarlierReads, FindingHistories, FullListing, LearnedPacing, ResourceId, StackId,
+};
 
 const DEFAULT_DAYS: u32 = 400;
 
@@ -140,6 +144,37 @@ impl History {
             })
         });
         Ok(ids.collect())
+    }
+
+    /// What the stack's models are compared with, and the key of its digests if there is any.
+    /// `None` if the history is off. A failure does not turn it off, so that the next use reports it.
+    pub fn earlier_reads(&self, stack: &StackId) -> Option<(EarlierReads, Option<DigestKey>)> {
+        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        if let HistoryState::Closed(HistoryLocation::File(path)) = &*state {
+            if matches!(path.try_exists(), Ok(false)) {
+                return Some(Default::default());
+            }
+            *state = HistoryState::Open(Store::open(path).ok()?);
+        }
+        match &*state {
+            HistoryState::Open(store) => {
+                Some((store.earlier_reads(stack).ok()?, Some(store.digest_key().ok()?)))
+            }
+            HistoryState::Closed(_) => Some(Default::default()),
+            HistoryState::Off => None,
+        }
+    }
+
+    /// Keeps the models for the next check to be compared with.
+    pub fn record_models(
+        &self,
+        checks: impl Iterator<Item = ReadModels>,
+    ) -> Result<(), HistoryError> {
+        let mut checks = checks.peekable();
+        match checks.peek() {
+            Some(_) => self.with_store(true, |store| store.record_models(checks)),
+            None => Ok(()),
+        }
     }
 
     /// What earlier scans learned about AWS's limits.

@@ -9,14 +9,20 @@ use std::time::Duration;
 
 use flate2::Compression;
 use flate2::bufread::{DeflateDecoder, DeflateEncoder};
+use itertools::Itertools;
 use jiff::Timestamp;
 use rusqlite::{
     Connection, ErrorCode, OptionalExtension, Row, Transaction, TransactionBehavior, params,
 };
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
+use super::earlier_reads::{self, ReadModels};
 use super::settings;
 use super::{Episode, StackFacts, Timeline, episode, finding_histories, listings, pacing};
-use crate::model::{DigestKey, FindingHistories, FullListing, LearnedPacing, StackId};
+use crate::model::{
+    DigestKey, EarlierReads, FindingHistories, FullListing, LearnedPacing, StackId,
+};
 
 /// "cfnd", so that another program's database is never written to.
 const APPLICATION_ID: i32 = 0x6366_6e64;
@@ -27,12 +33,14 @@ const LOCK_WAIT: Duration = Duration::from_secs(5);
 const PAGE_BYTES: u32 = 32 * 1024;
 /// About how many times larger a timeline is as JSON than deflated. It sets the size of a buffer.
 const USUAL_COMPRESSION: usize = 8;
+const STACKS_PER_TRANSACTION: usize = 100;
 
 /// The step at index N takes format N to format N + 1. Never edit a released step: add one.
 ///
 /// `latest` holds each stack's last check as JSON, and is all that an unchanged scan rewrites.
-/// `timelines` holds all its checks up to the last change, as deflated JSON.
-const MIGRATIONS: [&str; 3] = [
+/// `timelines` holds all its checks up to the last change, as deflated JSON. `earlier_reads` holds
+/// the models of its resources in the same way.
+const MIGRATIONS: [&str; 4] = [
     "
     CREATE TABLE latest (stack_id TEXT PRIMARY KEY, timeline TEXT NOT NULL);
     CREATE TABLE timelines (
@@ -75,6 +83,9 @@ const MIGRATIONS: [&str; 3] = [
     -- An older file does not say what retention it had, so all that it holds is kept for now.
     INSERT INTO settings (digest_key, kept_whole_since)
         SELECT randomblob(32), (SELECT unixepoch() FROM timelines LIMIT 1);
+    ",
+    "
+    CREATE TABLE earlier_reads (stack_id TEXT PRIMARY KEY, reads BLOB NOT NULL);
     ",
 ];
 
@@ -235,6 +246,25 @@ impl Store {
         has_findings.then(|| read_whole(&transaction, id)).transpose()
     }
 
+    pub fn earlier_reads(&self, stack: &StackId) -> Result<EarlierReads, StoreError> {
+        earlier_reads::read(&self.connection, stack)
+    }
+
+    pub fn record_models(
+        &mut self,
+        checks: impl Iterator<Item = ReadModels>,
+    ) -> Result<(), StoreError> {
+        let key = self.digest_key()?;
+        // In parts, so that other processes need not wait for the whole of a large scan.
+        for part in &checks.chunks(STACKS_PER_TRANSACTION) {
+            let transaction = self.begin_write()?;
+            part.into_iter()
+                .try_for_each(|check| earlier_reads::renew(&transaction, &check, &key))?;
+            transaction.commit()?;
+        }
+        Ok(())
+    }
+
     pub fn pacing(&self, now: Timestamp) -> Result<LearnedPacing, StoreError> {
         Ok(pacing::read(&self.connection, now)?)
     }
@@ -310,6 +340,9 @@ fn merge(
     let mut histories = FindingHistories::new();
     for timeline in timelines {
         let (id, has_findings) = (timeline.stack.id.clone(), timeline.has_findings());
+        if timeline.is_stack_removed() {
+            earlier_reads::forget(connection, &id)?;
+        }
         let episodes = match read_latest(connection, &id)? {
             Some(mut latest) if latest.is_repeated_by(&timeline) => {
                 latest.merge(timeline);
@@ -365,10 +398,22 @@ fn read_past(connection: &Connection, id: &StackId) -> Result<Timeline, StoreErr
     let mut query =
         connection.prepare_cached("SELECT timeline FROM timelines WHERE stack_id = ?1")?;
     let row: Option<Vec<u8>> = query.query_row([id.as_str()], |row| row.get(0)).optional()?;
-    let Some(row) = row else { return Ok(Timeline::default()) };
+    row.map_or(Ok(Timeline::default()), |row| inflate(&row))
+}
+
+pub(super) fn deflate(value: &impl Serialize) -> Result<Vec<u8>, StoreError> {
+    let json = serde_json::to_vec(value)?;
+    let mut deflated = Vec::with_capacity(json.len());
+    DeflateEncoder::new(json.as_slice(), Compression::fast())
+        .read_to_end(&mut deflated)
+        .map_err(damaged)?;
+    Ok(deflated)
+}
+
+pub(super) fn inflate<T: DeserializeOwned>(row: &[u8]) -> Result<T, StoreError> {
     // As a string, the JSON is checked for valid UTF-8 once, and not again for each value.
     let mut json = String::with_capacity(row.len() * USUAL_COMPRESSION);
-    DeflateDecoder::new(&row[..]).read_to_string(&mut json).map_err(damaged)?;
+    DeflateDecoder::new(row).read_to_string(&mut json).map_err(damaged)?;
     Ok(serde_json::from_str(&json)?)
 }
 
@@ -394,12 +439,8 @@ fn write_whole(
     }
     whole.forget(cutoff, &needed);
     let oldest_end = episodes.iter().filter_map(|it| it.ended_at).min().map(Timestamp::as_second);
-    let json = serde_json::to_vec(&whole)?;
-    let mut deflated = Vec::with_capacity(json.len());
-    DeflateEncoder::new(&json[..], Compression::fast())
-        .read_to_end(&mut deflated)
-        .map_err(damaged)?;
-    let row = params![whole.stack.id.as_str(), whole.has_findings(), oldest_end, deflated];
+
+    let row = params![whole.stack.id.as_str(), whole.has_findings(), oldest_end, deflate(&whole)?];
     let upsert = "INSERT INTO timelines VALUES (?1, ?2, ?3, ?4)
                   ON CONFLICT DO UPDATE SET has_findings = ?2, oldest_end = ?3, timeline = ?4";
     connection.prepare_cached(upsert)?.execute(row)?;

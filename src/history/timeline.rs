@@ -78,6 +78,9 @@ pub struct Timeline {
     /// Live reads, by logical id.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     live_reads: BTreeMap<String, Track>,
+    /// Reads of models, by logical id.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    model_reads: BTreeMap<String, Track>,
     /// What checks of the whole stack prove about the resources that they do not list.
     absences: Track,
 }
@@ -165,8 +168,11 @@ impl Timeline {
     pub fn merge(&mut self, other: Self) {
         self.stack.merge(other.stack);
         self.absences.merge(&other.absences);
-        let pairs =
-            [(&mut self.detections, other.detections), (&mut self.live_reads, other.live_reads)];
+        let pairs = [
+            (&mut self.detections, other.detections),
+            (&mut self.live_reads, other.live_reads),
+            (&mut self.model_reads, other.model_reads),
+        ];
         for (tracks, others) in pairs {
             for (logical_id, track) in others {
                 tracks.entry(logical_id).or_default().merge(&track);
@@ -177,11 +183,16 @@ impl Timeline {
     /// Makes the stored live reads older than those of `later`, if our clock has been set back
     /// since.
     pub(super) fn set_back(&mut self, later: &Self) {
-        for (logical_id, track) in &mut self.live_reads {
-            later
-                .live_reads
-                .get(logical_id)
-                .inspect(|read| track.set_back(read, later.stack.reported_at));
+        let sources = [
+            (&mut self.live_reads, &later.live_reads),
+            (&mut self.model_reads, &later.model_reads),
+        ];
+        for (tracks, later_reads) in sources {
+            for (logical_id, track) in tracks {
+                later_reads
+                    .get(logical_id)
+                    .inspect(|read| track.set_back(read, later.stack.reported_at));
+            }
         }
     }
 
@@ -261,6 +272,7 @@ impl Timeline {
         self.absences.is_repeated_by(&later.absences)
             && repeats(&self.detections, &later.detections)
             && repeats(&self.live_reads, &later.live_reads)
+            && repeats(&self.model_reads, &later.model_reads)
     }
 
     /// By AWS's clock.
@@ -273,7 +285,7 @@ impl Timeline {
     }
 
     pub(super) fn own_tracks(&self, logical_id: &str) -> impl Iterator<Item = &Track> + Clone {
-        self.detections.get(logical_id).into_iter().chain(self.live_reads.get(logical_id))
+        self.sources().map(|tracks| tracks.get(logical_id)).into_iter().flatten()
     }
 
     pub(super) fn absences(&self) -> &Track {
@@ -282,14 +294,16 @@ impl Timeline {
 
     /// Forgets the checks before `cutoff`. A resource in `needed` keeps those from its own time on.
     pub(super) fn forget(&mut self, cutoff: Timestamp, needed: &BTreeMap<&str, Timestamp>) {
-        for (logical_id, track) in self.detections.iter_mut().chain(&mut self.live_reads) {
+        for (logical_id, track) in
+            self.detections.iter_mut().chain(&mut self.live_reads).chain(&mut self.model_reads)
+        {
             track.forget_before(
                 needed.get(logical_id.as_str()).map_or(cutoff, |&at| at.min(cutoff)),
             );
         }
         // The end of an old finding may be here, so it stays for as long as the finding does.
         let streaks =
-            self.detections.values().chain(self.live_reads.values()).flat_map(Track::streaks);
+            self.sources().into_iter().flat_map(BTreeMap::values).flat_map(Track::streaks);
         let findings = streaks.filter(|streak| !streak.state.findings.is_empty());
         self.absences.forget_before(findings.map(|it| it.first_at()).fold(cutoff, Ord::min));
     }
@@ -298,15 +312,21 @@ impl Timeline {
         match source {
             Source::CloudFormation => &mut self.detections,
             Source::Live => &mut self.live_reads,
+            Source::CloudControl => &mut self.model_reads,
         }
     }
 
+    fn sources(&self) -> [&BTreeMap<String, Track>; 3] {
+        [&self.detections, &self.live_reads, &self.model_reads]
+    }
+
     fn all_tracks(&self) -> impl Iterator<Item = &Track> {
-        self.detections.values().chain(self.live_reads.values()).chain([&self.absences])
+        self.sources().into_iter().flat_map(BTreeMap::values).chain([&self.absences])
     }
 
     fn all_tracks_mut(&mut self) -> impl Iterator<Item = &mut Track> {
-        self.detections.values_mut().chain(self.live_reads.values_mut()).chain([&mut self.absences])
+        let sources = [&mut self.detections, &mut self.live_reads, &mut self.model_reads];
+        sources.into_iter().flat_map(BTreeMap::values_mut).chain([&mut self.absences])
     }
 }
 

@@ -25,7 +25,9 @@ pub use resolved::{
 
 pub use crate::diff::evidence::NO_ECHO;
 pub use secrets::Secrets;
-pub use stored::{headlines, is_hidden, stored, variable, without_copies, without_variables};
+pub use stored::{
+    headlines, is_hidden, secret_values, stored, variable, without_copies, without_variables,
+};
 
 use crate::diff::evidence::{Examiner, ParsedDocuments};
 use crate::model::{Comparison, Failure, PropertyPath, Resource, StackTags, Subject, Unverified};

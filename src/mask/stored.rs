@@ -1,9 +1,14 @@
 //! The stricter mask for what is stored, sent or copied.
 
+use std::collections::HashSet;
+
+use itertools::Itertools;
+use serde_json::Value;
+
 use super::variables::Variables;
 use super::{Secrets, is_masked};
 use crate::diff::embedded;
-use crate::diff::evidence::pair_name;
+use crate::diff::evidence::{bare, pair_name};
 use crate::model::{
     Comparison, Difference, DifferenceKind, Documents, Finding, PropertyPath, Resource, Subject,
     ValueDigest,
@@ -64,6 +69,25 @@ pub fn variable(resource_type: &str, path: &PropertyPath, text: &str) -> Option<
     Variables::new(resource_type, None).text(path, text)
 }
 
+/// The values and keys of a model that [`stored`] would mask, wholly or in part.
+pub fn secret_values(resource_type: &str, model: &Value) -> HashSet<String> {
+    fn texts(value: &Value) -> Vec<String> {
+        match value {
+            Value::Array(elements) => elements.iter().flat_map(texts).collect(),
+            Value::Object(members) => {
+                members.keys().cloned().chain(members.values().flat_map(texts)).collect()
+            }
+            scalar => vec![bare(scalar).into_owned()],
+        }
+    }
+    let masked = super::value("", model);
+    let stricter = variable(resource_type, &PropertyPath::default(), &masked.to_string());
+    let masked = stricter.map_or(masked, |text| embedded(&text).unwrap_or_default());
+    let kept = texts(&masked).into_iter().counts();
+    let all = texts(model).into_iter().counts().into_iter();
+    all.filter(|(text, count)| kept.get(text) < Some(count)).map(|(text, _)| text).collect()
+}
+
 /// The masked difference and its headline, if it holds a variable's value.
 pub fn without_variables(
     resource_type: &str,
@@ -117,7 +141,7 @@ fn quotes(headline: &str, value: &str) -> bool {
 /// Names the variable, and no value.
 fn headline(difference: &Difference, documents: &Documents) -> String {
     let Difference { path, kind, expected, actual } = difference;
-    let name_of = |pair: &serde_json::Value| pair_name(pair).map(str::to_owned);
+    let name_of = |pair: &Value| pair_name(pair).map(str::to_owned);
     let of_pair = || [expected, actual].into_iter().find_map(|side| name_of(&embedded(side)?));
     let of_parent = || {
         let (parent, key) = path.rsplit_once('/')?;

@@ -8,9 +8,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Difference, PropertyPath, ResourceDrift, ResourceStatus};
+use super::{Compared, ComparedModel, Difference, PropertyPath, ResourceDrift, ResourceStatus};
 
-/// Who compared it. What both sources find is CloudFormation's.
+/// Who compared it. What two sources find belongs to the first of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Source {
@@ -18,6 +18,26 @@ pub enum Source {
     CloudFormation,
     /// The resource's own service.
     Live,
+    /// The resource's model.
+    CloudControl,
+}
+
+impl Source {
+    pub fn is_live_read(self) -> bool {
+        self != Self::CloudFormation
+    }
+
+    /// As a report has it, where a read of a model is a live read with a mark beside it.
+    pub fn to_saved(self) -> (Self, bool) {
+        match self {
+            Self::CloudControl => (Self::Live, true),
+            other => (other, false),
+        }
+    }
+
+    pub fn from_saved(source: Self, is_cloud_control: bool) -> Self {
+        if is_cloud_control { Self::CloudControl } else { source }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -38,6 +58,10 @@ pub struct Comparison {
     pub missing_targets: Vec<String>,
     /// The values of `NoEcho` parameters and references to secrets that it has in clear text.
     pub hidden_values: Vec<String>,
+    /// Only for Cloud Control.
+    pub compared: Option<Box<Compared>>,
+    /// Only for Cloud Control, and never from a saved report.
+    pub model: Option<Arc<ComparedModel>>,
 }
 
 /// Where a comparison that shows no difference proves that there is none.
@@ -82,11 +106,8 @@ impl From<&ResourceDrift> for Comparison {
             checked_at: record.checked_at,
             documents: record.documents.clone(),
             differences: record.differences.clone(),
-            covers: Covers::Nothing,
-            is_overtaken: false,
             detail: record.reason.clone(),
-            missing_targets: Vec::new(),
-            hidden_values: Vec::new(),
+            ..Self::default()
         }
     }
 }
@@ -128,8 +149,45 @@ impl Documents {
         Self::new(&expected.into(), &actual.into())
     }
 
+    /// These documents, with the values of `other` wherever they show no difference of their own.
+    pub(super) fn extended_by(self, other: &Self) -> Self {
+        match (self.objects(), other.objects()) {
+            _ if self.is_absent() => other.clone(),
+            (Some([mut expected, mut actual]), Some([other_expected, other_actual])) => {
+                extend([&mut expected, &mut actual], [&other_expected, &other_actual]);
+                Self::new(&expected.into(), &actual.into())
+            }
+            _ => self,
+        }
+    }
+
     fn objects(&self) -> Option<[Map<String, Value>; 2]> {
         let parse = |text: &Option<Arc<str>>| serde_json::from_str(text.as_ref()?).ok();
         Some([parse(&self.expected)?, parse(&self.actual)?])
+    }
+}
+
+/// Each pair is an expected and an actual object.
+fn extend([expected, actual]: [&mut Map<String, Value>; 2], other: [&Map<String, Value>; 2]) {
+    let added = other[1].keys().filter(|key| !other[0].contains_key(*key));
+    for key in other[0].keys().chain(added) {
+        let values = other.map(|side| side.get(key));
+        let is_same = expected.get(key) == actual.get(key);
+        match (expected.get_mut(key), actual.get_mut(key), values) {
+            (
+                Some(Value::Object(expected)),
+                Some(Value::Object(actual)),
+                [Some(Value::Object(other_expected)), Some(Value::Object(other_actual))],
+            ) => extend([expected, actual], [other_expected, other_actual]),
+            _ if is_same => {
+                for (side, value) in [&mut *expected, &mut *actual].into_iter().zip(values) {
+                    match value {
+                        Some(value) => side.insert(key.clone(), value.clone()),
+                        None => side.shift_remove(key),
+                    };
+                }
+            }
+            _ => {}
+        }
     }
 }

@@ -10,6 +10,20 @@ use sha2::{Digest, Sha256};
 #[derive(Clone, PartialEq, Eq)]
 pub struct DigestKey(pub [u8; 32]);
 
+impl DigestKey {
+    /// Sixteen hexadecimal digits. `place` gives one value another digest in each place.
+    pub fn digest(&self, place: &str, value: &str) -> String {
+        let hash = Sha256::new().chain_update(self.0).chain_update(Sha256::digest(place));
+        format!("{:02x}", hash.chain_update(value).finalize().iter().take(8).format(""))
+    }
+}
+
+impl fmt::Debug for DigestKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("DigestKey")
+    }
+}
+
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct ValueDigest {
     /// Made without a key, and so never stored or shown.

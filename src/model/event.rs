@@ -8,9 +8,9 @@ use jiff::Timestamp;
 use super::unmanaged::UnmanagedListing;
 use super::{
     About, Activity, Answer, Declaration, Detection, Failure, HiddenProperties, Instance,
-    Inventory, LiveObservation, ObservedResource, OpenFinding, OwnerSearch, Question, ResourceId,
-    Run, Scope, ScopeLimits, Stack, StackId, StackSetDetails, StackSetId, StackSetSummary,
-    StackSummary,
+    Inventory, LiveObservation, ModelObservation, ObservedResource, OpenFinding, OwnerSearch,
+    Question, ResourceId, Run, Scope, ScopeLimits, Stack, StackId, StackSetDetails, StackSetId,
+    StackSetSummary, StackSummary,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -99,6 +99,8 @@ pub enum Event {
     },
     /// Comes before the `Detected` or `Rechecked` of the check that it is part of.
     ReadLive(StackId, Arc<LiveObservation>),
+    /// Likewise.
+    ReadModels(StackId, Vec<Arc<ModelObservation>>),
     /// The stacks that may have the resource. Each has been sent in `Stacks` before.
     Located {
         text: String,
@@ -155,6 +157,7 @@ impl Event {
             | Self::OpenFindings(id, _)
             | Self::OwnersSearched { stack: id, .. }
             | Self::ReadLive(id, _)
+            | Self::ReadModels(id, _)
             | Self::Compared { stack: id, .. } => vec![id],
             Self::Connected(_)
             | Self::Accounts(_)

@@ -4,6 +4,8 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
     Denied,
+    /// Cloud Control could not make one of the calls that reading the type takes.
+    DeniedInHandler,
     /// Credentials are missing, wrong or expired.
     Credentials,
     Throttled,
@@ -28,6 +30,11 @@ impl Cause {
     pub fn is_temporary(self) -> bool {
         use Cause::*;
         matches!(self, Throttled | Busy | WrongState | TimedOut | Transient)
+    }
+
+    /// Whether it says only that Cloud Control cannot read this, which is usual for some types.
+    pub fn is_limit_of_handler(self) -> bool {
+        matches!(self, Self::Unsupported | Self::NotFound | Self::DeniedInHandler)
     }
 }
 

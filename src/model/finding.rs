@@ -7,7 +7,7 @@ use jiff::civil::Date;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{Difference, Failure, ResourceId, Source, ValueDigest};
+use super::{Basis, Difference, Failure, ResourceId, Source, ValueDigest};
 
 /// Identifies a finding across checks. It stays the same when a list is reordered or the live
 /// value changes again, and it holds no secret.
@@ -38,6 +38,9 @@ pub struct Finding {
     pub id: FindingId,
     pub subject: Subject,
     pub source: Source,
+    pub basis: Basis,
+    /// For a change against an earlier read: when that read was made.
+    pub changed_since: Option<Timestamp>,
     pub verdict: Verdict,
     /// Why the verdict is not `real`. Holds no secret.
     pub reason: Option<String>,
@@ -87,7 +90,7 @@ impl fmt::Display for Unverified {
             Self::NotCheckedAgain { source, last_seen_at } => {
                 let (finder, next_step) = match source {
                     Source::CloudFormation => ("CloudFormation", "Run a detection"),
-                    Source::Live => ("A live read", "Check it with live reads"),
+                    Source::Live | Source::CloudControl => ("A live read", "Check it with live reads"),
                 };
                 let at = last_seen_at.strftime("%Y-%m-%d %H:%M UTC");
                 write!(f, "{finder} found it at {at}, and nothing has verified it since. ")?;
@@ -123,16 +126,21 @@ pub struct FindingHistory {
 
 pub type FindingHistories = HashMap<FindingId, FindingHistory>;
 
+/// Such as "Tue 02:00", in UTC. An older time has its date.
+pub fn short_time(at: Timestamp, now: Timestamp) -> impl fmt::Display {
+    match now.duration_since(at).abs() {
+        age if age < SignedDuration::from_hours(6 * 24) => at.strftime("%a %H:%M"),
+        age if age < SignedDuration::from_hours(300 * 24) => at.strftime("%-d %b %H:%M"),
+        _ => at.strftime("%-d %b %Y"),
+    }
+}
+
 impl FindingHistory {
     /// Such as "began between Tue 02:00 and Wed 02:00 UTC · third time".
     pub fn describe(self, now: Timestamp) -> String {
         const ORDINALS: [&str; 9] =
             ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth"];
-        let time = |at: Timestamp| match now.duration_since(at).abs() {
-            age if age < SignedDuration::from_hours(6 * 24) => at.strftime("%a %H:%M"),
-            age if age < SignedDuration::from_hours(300 * 24) => at.strftime("%-d %b %H:%M"),
-            _ => at.strftime("%-d %b %Y"),
-        };
+        let time = |at| short_time(at, now);
         let began = match self.last_clean_at {
             Some(clean) => {
                 format!("began between {} and {}", time(clean), time(self.first_seen_at))
@@ -153,6 +161,8 @@ impl Finding {
             id: FindingId::default(),
             subject,
             source: Source::CloudFormation,
+            basis: Basis::Template,
+            changed_since: None,
             verdict,
             reason: None,
             owner: None,

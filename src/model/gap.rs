@@ -73,7 +73,9 @@ impl Gap {
     pub fn may_pass(&self) -> bool {
         match self.source {
             Source::CloudFormation => self.kind.can_retry(),
-            Source::Live => matches!(self.kind, GapKind::Throttled | GapKind::Unreadable),
+            Source::Live | Source::CloudControl => {
+                matches!(self.kind, GapKind::Throttled | GapKind::Unreadable)
+            }
         }
     }
 

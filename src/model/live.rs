@@ -52,6 +52,22 @@ pub enum LiveRead {
     /// Failover, HealthCheckId, MultiValueAnswer, GeoLocation, GeoProximityLocation,
     /// CidrRoutingConfig`.
     RecordSets { zone: String, name: String },
+    /// Cloud Control's list of one type, with `parent` as the property `link`. `{Identifier}`, and
+    /// the model's properties if the child's stack is not the parent's.
+    Children { child_type: &'static str, link: &'static str, parent: String },
+    /// By function name. `{Identifier, EventSourceArn, State}`.
+    EventSourceMappings(String),
+    /// By REST API id. `{Identifier, ResourceId, Path, Methods}`, where `Methods` has the
+    /// authorization type of each method.
+    ApiResources(String),
+    /// By secret ARN. `{Identifier, ResourcePolicy}`, or no item.
+    SecretPolicy(String),
+    /// By user name. `{Identifier, Status, CreateDate}`, with only the end of the key's id.
+    AccessKeys(String),
+    /// By bucket name. `{Identifier, Grantee, Permission}` for each grant to a public group.
+    PublicGrants(String),
+    /// By log group name. `{Identifier, FilterPattern}`.
+    MetricFilters(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -59,6 +75,11 @@ pub enum IamIdentity {
     Role,
     User,
     Group,
+}
+
+/// The part of an access key's id that tells it from its user's other key. A whole id is masked.
+pub fn access_key_ending(id: &str) -> &str {
+    id.get(id.len().saturating_sub(6)..).unwrap_or(id)
 }
 
 /// A DNS name in lower case, with a trailing dot, and with `*` where Route 53 writes `\052`.

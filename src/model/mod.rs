@@ -25,6 +25,7 @@ mod partition;
 mod path;
 mod problem;
 mod resource;
+mod resource_model;
 mod scope;
 mod stack;
 mod stack_set;
@@ -47,7 +48,7 @@ pub use event::{
 pub use failure::{Cause, Failure};
 pub use finding::{
     Acceptance, Change, Finding, FindingHistories, FindingHistory, FindingId, OpenFinding,
-    Severity, Subject, Unverified, Verdict,
+    Severity, Subject, Unverified, Verdict, short_time,
 };
 pub use gap::{Gap, GapKind};
 pub use inquiry::{Answer, Question};
@@ -61,6 +62,10 @@ pub use partition::Partition;
 pub use path::{PropertyPath, Segment};
 pub use problem::{About, Note, Problem, Reason};
 pub use resource::{Resource, ResourceId};
+pub use resource_model::{
+    Basis, CodeOrigin, Compared, ComparedModel, Earlier, EarlierRead, EarlierReads, HeldPath,
+    ModelObservation, PathToHold, ResourceModel, TrailLookup,
+};
 pub use scope::{Scope, StackId, StackSetId};
 pub use stack::{Remembered, Stack};
 pub use stack_set::{

@@ -157,7 +157,9 @@ impl fmt::Display for Reason {
             Self::Unreadable { logical_id, more, gap } => {
                 let (names, detail) = (and_more(logical_id, *more), &gap.detail);
                 &match (gap.source, gap.kind) {
-                    (Source::Live, _) => format!("The live read of {names} failed: {detail}"),
+                    (Source::Live | Source::CloudControl, _) => {
+                        format!("The live read of {names} failed: {detail}")
+                    }
                     (_, GapKind::CheckFailed) => format!("{names} was not checked: {detail}"),
                     _ => format!("AWS could not read {names}: {detail}"),
                 }

@@ -1,10 +1,13 @@
 //! An assessed resource: its comparisons, its findings, and why it is not checked if it is not.
 
+use std::sync::Arc;
+
+use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::{
-    Acceptance, Comparison, Covers, Documents, Finding, Gap, GapKind, ResourceStatus, Source,
-    Stack, StackId, Subject, Verdict,
+    Acceptance, Basis, Compared, ComparedModel, Comparison, Covers, Documents, Finding, Gap,
+    GapKind, ResourceStatus, Source, Stack, StackId, Subject, Verdict,
 };
 
 /// Names one resource of one stack.
@@ -53,14 +56,42 @@ impl Resource {
         self.comparisons.iter().flat_map(|comparison| &comparison.hidden_values)
     }
 
+    /// The comparisons of its service's reads and of its model.
+    pub fn live_reads(&self) -> impl Iterator<Item = &Comparison> + Clone {
+        self.comparisons.iter().filter(|comparison| comparison.source.is_live_read())
+    }
+
+    /// The live read with the worst result, which stands for all of them.
     pub fn live(&self) -> Option<&Comparison> {
-        self.comparison(Source::Live)
+        self.live_reads().min_by_key(|read| {
+            (read.status != ResourceStatus::Deleted, &read.status, read.is_complete())
+        })
+    }
+
+    /// What its model was compared with, if it was.
+    pub fn compared(&self) -> Option<&Compared> {
+        self.comparison(Source::CloudControl)?.compared.as_deref()
+    }
+
+    pub fn model(&self) -> Option<&Arc<ComparedModel>> {
+        self.comparison(Source::CloudControl)?.model.as_ref()
+    }
+
+    /// What the expected side of its findings comes from, such as "template and default".
+    pub fn bases(&self) -> String {
+        let bases = self.findings.iter().map(|finding| finding.basis).sorted().dedup();
+        match bases.map(Basis::label).collect_vec().split_last() {
+            None => Basis::Template.label().to_owned(),
+            Some((only, [])) => (*only).to_owned(),
+            Some((last, others)) => format!("{} and {last}", others.join(", ")),
+        }
     }
 
     /// One pair of documents that holds the findings of every source.
     pub fn documents(&self) -> Documents {
-        let overlay = |documents: Documents, comparison: &Comparison| {
-            documents.overlaid_with(&comparison.documents)
+        let overlay = |documents: Documents, comparison: &Comparison| match comparison.source {
+            Source::CloudControl => documents.extended_by(&comparison.documents),
+            Source::CloudFormation | Source::Live => documents.overlaid_with(&comparison.documents),
         };
         self.comparisons.iter().fold(Documents::default(), overlay)
     }
@@ -116,7 +147,7 @@ impl Resource {
     /// The sources that have a result for it, in words.
     pub fn checked_by(&self) -> Option<&'static str> {
         let by_aws = self.status().is_drift() || self.status() == ResourceStatus::InSync;
-        let by_live_read = self.live().is_some_and(|live| live.status != ResourceStatus::Unknown);
+        let by_live_read = self.live_reads().any(|live| live.status != ResourceStatus::Unknown);
         match (by_aws, by_live_read) {
             (true, true) => Some("AWS + live"),
             (true, false) => Some("AWS"),
@@ -131,7 +162,7 @@ impl Resource {
     }
 
     pub fn is_checked_live(&self) -> bool {
-        self.live().is_some_and(Comparison::is_complete)
+        self.live().is_some() && self.live_reads().all(Comparison::is_complete)
     }
 
     /// Whether it counts towards coverage. CloudFormation's check counts even if a live read
@@ -140,7 +171,7 @@ impl Resource {
         let is_checked_by_aws = self.record().is_some_and(|record| {
             record.covers != Covers::Nothing && !record.documents.are_empty()
         });
-        self.gap.as_ref().is_none_or(|gap| gap.source == Source::Live && is_checked_by_aws)
+        self.gap.as_ref().is_none_or(|gap| gap.source.is_live_read() && is_checked_by_aws)
     }
 
     /// The finding that stands for the resource. An accepted change says more about it than an

@@ -12,8 +12,8 @@ use serde_json::Value;
 use super::Delivery;
 use crate::assess::EarlierFinding;
 use crate::model::{
-    Acceptance, Change, Coverage, DriftStatus, Flag, FullListing, GapKind, PropertyPath, Severity,
-    Source, StackTags, Verdict,
+    Acceptance, Basis, Change, Compared, Coverage, DriftStatus, Flag, FullListing, GapKind,
+    PropertyPath, Severity, Source, StackTags, Verdict,
 };
 
 pub const FORMAT: u64 = 1;
@@ -199,11 +199,22 @@ pub struct SavedLiveResult {
     pub not_compared: Option<Vec<PropertyPath>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub missing_targets: Vec<String>,
+    /// Set if its model was read. The other members then stand for both kinds of read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cloud_control: Option<Box<Self>>,
+    /// The reads of its own service, if its model was read too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub service: Option<Box<Self>>,
+    /// Only in `cloud_control`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub compared: Option<Compared>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct SavedGap {
     pub source: Option<Source>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cloud_control: bool,
     pub kind: GapKind,
     pub detail: String,
     #[serde(default)]
@@ -217,6 +228,12 @@ pub struct SavedDifference {
     pub id: Option<String>,
     #[serde(default)]
     pub source: Source,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cloud_control: bool,
+    #[serde(default)]
+    pub basis: Basis,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changed_since: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub declared_by: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -138,6 +138,14 @@ impl AccessControl {
         }
     }
 
+    /// For a call that a handler makes for the caller. Like a detection's, only a denial stops it.
+    pub fn authorize_handler(&self, call: &ApiRequest) -> Result<(), ApiError> {
+        match self.denials.iter().any(|denial| denial.covers(call)) {
+            true => Err(self.refuse(call, "identity-based")),
+            false => Ok(()),
+        }
+    }
+
     pub fn refuse(&self, request: &ApiRequest, policy_kind: &str) -> ApiError {
         let action = request.iam_action();
         let resource = (["RoleArn", "TopicArn", "StackName", "StackSetName"].iter())

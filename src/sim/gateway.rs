@@ -141,6 +141,7 @@ impl Gateway {
         }
         let rate = match request.service.as_str() {
             "cloudformation" => world.limits.calls_per_second,
+            "cloudcontrolapi" => world.limits.cloud_control_calls_per_second,
             "cloudtrail" => Some(CLOUDTRAIL_CALLS_PER_SECOND),
             "route53" => Some(ROUTE53_CALLS_PER_SECOND),
             "iam" | "s3" | "sqs" | "sns" | "lambda" | "ec2" => world.limits.live_calls_per_second,

@@ -16,6 +16,8 @@ pub struct Limits {
     pub calls_per_second: Option<u32>,
     /// The same for each of IAM, S3, SQS, SNS, Lambda and EC2.
     pub live_calls_per_second: Option<u32>,
+    /// The same for Cloud Control.
+    pub cloud_control_calls_per_second: Option<u32>,
     /// A detection that takes its account and region past this many loses a fifth of its
     /// resources to `Rate exceeded`.
     pub concurrent_jobs: Option<usize>,
@@ -35,6 +37,7 @@ impl Default for Limits {
             latency: Duration::ZERO,
             calls_per_second: None,
             live_calls_per_second: None,
+            cloud_control_calls_per_second: None,
             concurrent_jobs: None,
             job_time: Duration::from_millis(50)..=Duration::from_millis(150),
             page_size: 100,

@@ -141,6 +141,12 @@ impl<'a> Comparer<'a> {
     fn reply(&mut self, read: &LiveRead) -> Option<&'a LiveReply> {
         match self.replies.get(read) {
             Some(Ok(reply)) => return Some(reply),
+            Some(Err(failure))
+                if matches!(read, LiveRead::Children { .. })
+                    && failure.cause.is_limit_of_handler() =>
+            {
+                self.result.unknown = Some(format!("Its children could not be listed. {failure}"));
+            }
             Some(Err(failure)) => self.fail(failure.clone()),
             None => self.result.unknown = Some(UNKNOWN_TARGET.to_owned()),
         }

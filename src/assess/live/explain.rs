@@ -39,7 +39,7 @@ pub(super) fn explain(
             );
         }
         Some(Explanation::Service(reason)) => excuse(finding, reason.to_owned()),
-        Some(Explanation::AwsDefault) | None => {}
+        Some(Explanation::Expected) | None => {}
     }
     if finding.caution.is_none() {
         finding.caution = addition.caution(owners.holder(), replies);

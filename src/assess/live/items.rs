@@ -90,8 +90,7 @@ pub(super) fn match_items<'a>(
 
     for (key, item) in live_keys.iter().zip(&live).filter(|(key, _)| unclaimed.contains_key(key)) {
         let addition = Addition { reader, list: list.clone(), item: item.clone() };
-        if let Some(Explanation::DeclaredBy(_) | Explanation::AwsDefault) =
-            owners.explain(&addition)
+        if let Some(Explanation::DeclaredBy(_) | Explanation::Expected) = owners.explain(&addition)
         {
             continue;
         }

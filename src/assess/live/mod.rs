@@ -11,7 +11,7 @@ mod hidden;
 mod index;
 mod items;
 mod owners;
-mod record;
+pub(super) mod record;
 #[cfg(test)]
 mod tests;
 mod unknown;
@@ -29,16 +29,17 @@ use self::explain::{
     unread_stacks, unverify,
 };
 pub use self::index::DeclarationIndex;
-pub use self::owners::{Explanation, Owners, lacks_id, targets};
+pub use self::owners::{Explanation, Owners, is_given_name, lacks_id, targets};
 use super::verdict;
 use crate::catalog::live::{self, LiveCoverage};
+use crate::catalog::readers::children::Children;
 use crate::catalog::values;
 use crate::model::{
     Cause, Comparison, Covers, Declaration, DifferenceKind, Documents, Failure, Finding, Gap,
     GapKind, LiveObservation, ObservedResource, ObservedStack, OpenFinding, OwnerSearch, Reason,
     Resource, ResourceDrift, ResourceStatus, Source, Stack, StackId, Unverified, Verdict,
 };
-use crate::{diff, mask};
+use crate::{diff, mask, text};
 
 /// What the resources of one stack share.
 pub(super) struct StackEvidence<'a> {
@@ -178,10 +179,11 @@ impl LiveEvidence<'_> {
                 true => Covers::Properties { except: live.not_compared.clone() },
                 false => Covers::Nothing,
             },
-            is_overtaken: false,
+
             detail,
             missing_targets: missing_targets(observation),
             hidden_values: self.hidden_in(&live.documents),
+            ..Comparison::default()
         })
     }
 
@@ -206,7 +208,7 @@ impl LiveEvidence<'_> {
             ..OwnerSearch::default()
         });
         let search =
-            inspection.and_then(|inspection| inspection.owners.as_ref()).or(prevented.as_ref());
+            inspection.and_then(|inspection| inspection.owners.as_deref()).or(prevented.as_ref());
         let searches =
             [Some(&recorded), search, observation.map(|observation| &observation.owners)];
         let owners = Owners::new(&holder, searches.into_iter().flatten(), replies);
@@ -300,7 +302,7 @@ impl LiveEvidence<'_> {
             Some(_) => GapKind::Unreadable,
             None => GapKind::LiveReadIncomplete,
         };
-        if let Some(detail) = resource.live().and_then(|live| live.detail.clone())
+        if let Some(detail) = resource.comparison(Source::Live).and_then(|live| live.detail.clone())
             && (resource.gap.is_none() || kind.is_failure())
         {
             resource.gap = Some(Gap { source: Source::Live, ..Gap::stated(kind, detail) });
@@ -325,6 +327,7 @@ fn findings_of_read(
         let difference = finding.difference().cloned();
         if let Some(addition) = difference.as_ref().and_then(|found| Addition::of(declared, found))
         {
+            describe_child(finding, declared, &addition);
             explain(finding, &addition, &owners, Some(search), replies);
         } else if let Some(rival) = live
             .overwritten_by
@@ -353,6 +356,16 @@ fn findings_of_read(
     findings
 }
 
+/// The rules for severities know properties, and an added child is none.
+fn describe_child(finding: &mut Finding, parent: &Declaration, addition: &Addition) {
+    let row = Children::at(&parent.resource_type, addition.list.path.trim_start_matches('/'));
+    if let Some(row) = row.filter(|row| row.severity <= finding.severity) {
+        let name = row.name(&addition.item).filter(|_| !finding.secret);
+        let name = name.map(|name| format!(": {}", text::cut(&name, 60))).unwrap_or_default();
+        (finding.severity, finding.headline) = (row.severity, format!("{} added{name}", row.noun));
+    }
+}
+
 /// The targets whose services say that they do not exist.
 fn missing_targets(observation: &LiveObservation) -> Vec<String> {
     let replies = observation.replies.iter().flatten();
@@ -363,7 +376,7 @@ fn missing_targets(observation: &LiveObservation) -> Vec<String> {
     names.filter(|_| is_attachment).map(str::to_owned).collect()
 }
 
-fn advice(failure: &Failure) -> String {
+pub(super) fn advice(failure: &Failure) -> String {
     match failure.cause {
         Cause::Denied => format!("{failure} To check without live reads, pass --no-deep."),
         _ => failure.message.clone(),

@@ -33,7 +33,7 @@ pub enum Explanation<'a> {
     PossiblyDeclaredBy(&'a Declaration),
     /// This resource may declare it, before or after a deployment that is under way.
     BeingDeployed(&'a Declaration),
-    AwsDefault,
+    Expected,
     Service(&'static str),
     /// This resource is given the holder's name, and may add to it without declaring that.
     GivenName(&'a Declaration),
@@ -174,7 +174,7 @@ impl<'a> Owners<'a> {
                 .map(|claim| claim.by)
         };
         match reader.excuse(list, item, self.resource, &scope) {
-            Some(Excuse::AwsDefault) if !is_removed() => Some(Explanation::AwsDefault),
+            Some(Excuse::Expected) if !is_removed() => Some(Explanation::Expected),
             Some(Excuse::Service(reason)) => Some(Explanation::Service(reason)),
             _ => (claimant(&self.deploying).map(Explanation::BeingDeployed))
                 .or_else(|| claimant(&self.possible).map(Explanation::PossiblyDeclaredBy))
@@ -304,7 +304,7 @@ fn may_be_same(declared: &LiveList, live: &LiveList) -> bool {
 }
 
 /// Whether a resource of the holder's stack has the holder's name among its properties.
-fn is_given_name(other: &Declaration, holder: &Declaration) -> bool {
+pub fn is_given_name(other: &Declaration, holder: &Declaration) -> bool {
     let name = holder.physical_id.rsplit([':', '/']).next().unwrap_or_default();
     let mut properties = other.properties.as_object().into_iter().flatten();
     types::may_add_to_others(&other.resource_type)

@@ -19,11 +19,7 @@ pub(super) fn removed(list: &LiveList, at: usize, item: &Value) -> Difference {
     difference(&format!("{}/{at}", list.path), Some(item), None)
 }
 
-pub(super) fn difference(
-    path: &str,
-    expected: Option<&Value>,
-    actual: Option<&Value>,
-) -> Difference {
+pub fn difference(path: &str, expected: Option<&Value>, actual: Option<&Value>) -> Difference {
     let kind = match (expected, actual) {
         (None, _) => DifferenceKind::Add,
         (_, None) => DifferenceKind::Remove,

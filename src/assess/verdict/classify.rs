@@ -22,6 +22,18 @@ use crate::model::{
 /// CloudFormation's documents show. A deletion, and a MODIFIED that nothing explains, are one
 /// finding each.
 pub fn classify(scope: &Scope, resource: &Resource, source: Source) -> Vec<Finding> {
+    let is_gone = |found: &Difference| found.kind == DifferenceKind::Remove;
+    // CloudFormation fails to read some values. One that a live read misses is really gone.
+    classify_with(scope, resource, source, &|found| source == Source::Live && is_gone(found))
+}
+
+/// The same, where a difference that `is_exact` cannot be one of the known false alarms.
+pub fn classify_with(
+    scope: &Scope,
+    resource: &Resource,
+    source: Source,
+    is_exact: &dyn Fn(&Difference) -> bool,
+) -> Vec<Finding> {
     let Some(comparison) = resource.comparison(source) else { return Vec::new() };
     let Comparison { status, documents, .. } = comparison;
     let mut findings = Vec::new();
@@ -30,12 +42,12 @@ pub fn classify(scope: &Scope, resource: &Resource, source: Source) -> Vec<Findi
             Source::CloudFormation => {
                 matches!(status, ResourceStatus::Modified | ResourceStatus::InSync)
             }
-            Source::Live => !comparison.differences.is_empty(),
+            Source::Live | Source::CloudControl => !comparison.differences.is_empty(),
         };
     if may_hide_more || !comparison.differences.is_empty() {
         let documents = ParsedDocuments::of(documents);
         let context = ResourceContext { scope, resource, documents: documents.as_ref() };
-        findings.extend(differences(context, comparison, may_hide_more));
+        findings.extend(differences(context, comparison, may_hide_more, is_exact));
     }
     if *status == ResourceStatus::Modified
         && source == Source::CloudFormation
@@ -62,6 +74,7 @@ fn differences(
     context: ResourceContext<'_>,
     comparison: &Comparison,
     may_hide_more: bool,
+    is_exact: &dyn Fn(&Difference) -> bool,
 ) -> Vec<Finding> {
     let documents = context.documents.filter(|_| may_hide_more);
     let mismatches = documents.map(|it| mismatches(context, it)).unwrap_or_default();
@@ -89,7 +102,7 @@ fn differences(
     let ResourceContext { scope, resource, .. } = context;
     let secrets = Secrets::of(resource);
     let rater = ResourceRater::new(&resource.resource_type, &scope.account, !secrets.is_empty());
-    let mut builder = FindingBuilder { context, source: comparison.source, secrets, rater };
+    let mut builder = FindingBuilder { context, is_exact, secrets, rater };
     let mut findings: Vec<_> = (examined.iter())
         .map(|(difference, evidence, proof)| {
             builder.reported(
@@ -221,7 +234,7 @@ fn ancestors(path: &[Segment]) -> impl Iterator<Item = PropertyPath> {
 
 struct FindingBuilder<'a> {
     context: ResourceContext<'a>,
-    source: Source,
+    is_exact: &'a dyn Fn(&Difference) -> bool,
     secrets: Secrets,
     rater: ResourceRater<'a>,
 }
@@ -234,12 +247,10 @@ impl FindingBuilder<'_> {
         proof: Option<&str>,
         of_list: Option<Suspicion>,
     ) -> Finding {
-        // CloudFormation fails to read some values. One that a live read misses is really gone.
-        let is_gone = difference.kind == DifferenceKind::Remove && self.source == Source::Live;
         let (verdict, reason, severity) = if proof.is_some() {
             (Verdict::Equivalent, proof, None)
         } else if let Some(suspicion) =
-            suspect(self.context, evidence).or(of_list).filter(|_| !is_gone)
+            suspect(self.context, evidence).or(of_list).filter(|_| !(self.is_exact)(difference))
         {
             (Verdict::Suspect, Some(suspicion.reason), suspicion.severity)
         } else {

@@ -11,5 +11,5 @@ mod suspicion;
 #[cfg(test)]
 pub(super) mod tests;
 
-pub use classify::classify;
+pub use classify::{classify, classify_with};
 pub use stable_path::stable_paths;

@@ -22,6 +22,13 @@ pub enum CloudTrailLookup<'a> {
     EventName(&'a str),
 }
 
+impl<'a> CloudTrailLookup<'a> {
+    pub fn value(self) -> &'a str {
+        let (Self::ResourceName(value) | Self::EventSource(value) | Self::EventName(value)) = self;
+        value
+    }
+}
+
 impl AwsClient {
     /// One page, newest first, and the token of the next.
     pub async fn trail_page(
@@ -30,10 +37,11 @@ impl AwsClient {
         window: Option<&RangeInclusive<Timestamp>>,
         token: Option<String>,
     ) -> Result<(Vec<CloudTrailEvent>, Option<String>), Failure> {
-        let (key, value) = match lookup {
-            CloudTrailLookup::ResourceName(name) => (LookupAttributeKey::ResourceName, name),
-            CloudTrailLookup::EventSource(source) => (LookupAttributeKey::EventSource, source),
-            CloudTrailLookup::EventName(name) => (LookupAttributeKey::EventName, name),
+        let value = lookup.value();
+        let key = match lookup {
+            CloudTrailLookup::ResourceName(_) => LookupAttributeKey::ResourceName,
+            CloudTrailLookup::EventSource(_) => LookupAttributeKey::EventSource,
+            CloudTrailLookup::EventName(_) => LookupAttributeKey::EventName,
         };
         let attribute =
             (LookupAttribute::builder().attribute_key(key).attribute_value(value).build())

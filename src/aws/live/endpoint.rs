@@ -8,7 +8,7 @@ use crate::model::Partition;
 
 /// The URL that `--endpoint-url`, the environment or the profile gives for this service.
 pub(super) fn configured(config: &SdkConfig, service: Service) -> Option<String> {
-    let id = service.prefix();
+    let id = service.sdk_id();
     let key = ServiceConfigKey::builder().service_id(&id).env("AWS_ENDPOINT_URL");
     let key = key.profile("endpoint_url").build().ok();
     let own = config.service_config().zip(key).and_then(|(all, key)| all.load_config(key));

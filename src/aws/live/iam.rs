@@ -1,4 +1,4 @@
-//! The inline and managed policies of a role, user or group.
+//! The inline and managed policies of a role, user or group, and a user's access keys.
 
 use std::time::Duration;
 
@@ -13,7 +13,7 @@ use tokio::time::sleep;
 use super::signed::{SignedRequest, xml};
 use super::{ItemPage, if_whole, parse_policy, unless_missing};
 use crate::aws::{ApiAction, AwsClient};
-use crate::model::live::{IamIdentity, LiveItems};
+use crate::model::live::{IamIdentity, LiveItems, access_key_ending};
 use crate::model::{Cause, Failure};
 
 const VERSION: &str = "2010-05-08";
@@ -59,7 +59,8 @@ struct IamReply<T> {
         alias = "ListAttachedGroupPoliciesResult",
         alias = "GetRolePolicyResult",
         alias = "GetUserPolicyResult",
-        alias = "GetGroupPolicyResult"
+        alias = "GetGroupPolicyResult",
+        alias = "ListAccessKeysResult"
     )]
     result: T,
 }
@@ -72,6 +73,20 @@ struct PolicyList<T> {
     is_truncated: bool,
     #[serde(rename = "Marker")]
     marker: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct KeyList {
+    access_key_metadata: MemberList<AccessKey>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct AccessKey {
+    access_key_id: String,
+    status: String,
+    create_date: Option<String>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -162,4 +177,20 @@ async fn list<T: DeserializeOwned + std::fmt::Debug + Send + Sync + 'static>(
         unless_missing(MISSING, if_whole(request.send(xml), is_whole).map_ok(page))
     });
     items.await
+}
+
+/// A user has at most two, so there is one page.
+pub async fn access_keys(client: &AwsClient, user: &str) -> Result<LiveItems, Failure> {
+    let action = ApiAction::ListAccessKeys;
+    let reply = client.send(action, Some(user), |aws| {
+        let request = SignedRequest::query(aws, action, VERSION, &[("UserName", Some(user))]);
+        unless_missing(MISSING, request.send(xml::<IamReply<KeyList>>))
+    });
+    let item = |key: AccessKey| {
+        let id = access_key_ending(&key.access_key_id);
+        json!({ "Identifier": id, "Status": key.status, "CreateDate": key.create_date })
+    };
+    Ok(reply
+        .await?
+        .map(|reply| reply.result.access_key_metadata.member.into_iter().map(item).collect()))
 }

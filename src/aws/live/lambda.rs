@@ -1,12 +1,13 @@
-//! A function's permissions and URLs.
+//! A function's permissions, URLs, event sources and code.
 
 use aws_sdk_cloudformation::error::ProvideErrorMetadata;
 use futures_util::TryFutureExt;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::signed::{self, SignedRequest, encode};
-use super::{ItemPage, parse_policy, unless_missing};
+use super::{ItemPage, parse_policy, unless_missing, without_nulls};
 use crate::aws::{ApiAction, AwsClient};
 use crate::model::Failure;
 use crate::model::live::LiveItems;
@@ -32,6 +33,57 @@ struct UrlConfig {
     function_arn: String,
     function_url: String,
     auth_type: String,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct MappingList {
+    event_source_mappings: Vec<Mapping>,
+    next_marker: Option<String>,
+}
+
+#[derive(Debug, Deserialize, Serialize)]
+#[serde(rename_all = "PascalCase")]
+struct Mapping {
+    #[serde(rename(deserialize = "UUID"))]
+    identifier: String,
+    event_source_arn: Option<String>,
+    state: Option<String>,
+}
+
+/// The reply also has the function's variables, which are left out here.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Code {
+    pub code_sha256: String,
+    pub last_modified: Timestamp,
+}
+
+pub async fn code(client: &AwsClient, function: &str) -> Result<Code, Failure> {
+    let action = ApiAction::GetFunctionConfiguration;
+    let reply = client.send(action, Some(function), |aws| {
+        let path = format!("/2015-03-31/functions/{}/configuration", encode(function));
+        SignedRequest::get(aws, action, path).send(signed::json)
+    });
+    reply.await
+}
+
+pub async fn event_sources(client: &AwsClient, function: &str) -> Result<LiveItems, Failure> {
+    let action = ApiAction::ListEventSourceMappings;
+    let page = |list: MappingList| ItemPage {
+        items: list.event_source_mappings.iter().map(|it| without_nulls(json!(it))).collect(),
+        next: list.next_marker,
+    };
+    let items = client.all_items(action, function, |aws, marker| {
+        let after = marker.map(|it| format!("&Marker={}", encode(&it))).unwrap_or_default();
+        let path =
+            format!("/2015-03-31/event-source-mappings?FunctionName={}{after}", encode(function));
+        unless_missing(
+            MISSING,
+            SignedRequest::get(aws, action, path).send(signed::json).map_ok(page),
+        )
+    });
+    items.await
 }
 
 /// Lambda answers alike for a missing function and for one without a policy: both have no items.

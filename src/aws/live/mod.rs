@@ -4,13 +4,17 @@
 //! uses. A target counts as missing only on the error code that its service documents for that.
 //! Any other error is a [`Failure`], and so is a reply that lacks a part.
 
+mod api_gateway;
+mod cloud_control;
 mod default_network;
 mod ec2;
 mod endpoint;
 mod iam;
 mod lambda;
+mod logs;
 mod route53;
 mod s3;
+mod secrets_manager;
 mod signed;
 mod sns;
 mod sqs;
@@ -23,7 +27,7 @@ use super::error::ServiceError;
 use super::http::BodyError;
 use super::{ApiAction, AwsClient, SdkClients};
 use crate::model::live::{LiveItems, LiveRead};
-use crate::model::{Cause, Failure};
+use crate::model::{Cause, Failure, ResourceModel};
 
 /// One page of a listing, and the token of the next.
 #[derive(Debug)]
@@ -33,8 +37,43 @@ struct ItemPage<T> {
 }
 
 impl AwsClient {
-    pub async fn read_live(&self, read: &LiveRead) -> Result<LiveItems, Failure> {
+    /// A secret is read from its metadata, and a function's model gets the hash of its code.
+    pub async fn read_model(
+        &self,
+        resource_type: &str,
+        identifier: &str,
+    ) -> Result<ResourceModel, Failure> {
+        let (properties, modified_at) = match resource_type {
+            "AWS::SecretsManager::Secret" => {
+                (secrets_manager::metadata(self, identifier).await?, None)
+            }
+            "AWS::Lambda::Function" => {
+                let mut model = cloud_control::model(self, resource_type, identifier).await?;
+                let code = lambda::code(self, identifier).await?;
+                model.insert("CodeSha256".to_owned(), code.code_sha256.into());
+                (model.into(), Some(code.last_modified))
+            }
+            _ => (cloud_control::model(self, resource_type, identifier).await?.into(), None),
+        };
+        Ok(ResourceModel { properties: properties.to_string().into(), modified_at })
+    }
+
+    /// `is_known` says whether an id is that of a resource of the stack, which needs no details.
+    pub async fn read_live(
+        &self,
+        read: &LiveRead,
+        is_known: &(dyn Fn(&str) -> bool + Sync),
+    ) -> Result<LiveItems, Failure> {
         match read {
+            LiveRead::Children { child_type, link, parent } => {
+                cloud_control::children(self, child_type, (link, parent), is_known).await
+            }
+            LiveRead::EventSourceMappings(function) => lambda::event_sources(self, function).await,
+            LiveRead::ApiResources(api) => api_gateway::resources(self, api).await,
+            LiveRead::SecretPolicy(secret) => secrets_manager::policy(self, secret).await,
+            LiveRead::AccessKeys(user) => iam::access_keys(self, user).await,
+            LiveRead::PublicGrants(bucket) => s3::public_grants(self, bucket).await,
+            LiveRead::MetricFilters(group) => logs::metric_filters(self, group).await,
             LiveRead::InlinePolicies(kind, name) => iam::inline_policies(self, *kind, name).await,
             LiveRead::ManagedPolicies(kind, name) => iam::managed_policies(self, *kind, name).await,
             LiveRead::BucketPolicy(bucket) => s3::policy(self, bucket).await,

@@ -1,4 +1,4 @@
-//! A bucket's policy and its public access block.
+//! A bucket's policy, its public access block and its ACL.
 
 use aws_smithy_runtime_api::box_error::BoxError;
 use serde::{Deserialize, Serialize};
@@ -24,6 +24,48 @@ struct AccessBlockFlags {
 #[derive(Deserialize)]
 enum AccessBlockReply {
     PublicAccessBlockConfiguration(AccessBlockFlags),
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Acl {
+    access_control_list: Grants,
+}
+
+#[derive(Deserialize)]
+struct Grants {
+    #[serde(default, rename = "Grant")]
+    grants: Vec<Grant>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Grant {
+    grantee: Grantee,
+    permission: String,
+}
+
+#[derive(Deserialize)]
+struct Grantee {
+    #[serde(rename = "URI")]
+    uri: Option<String>,
+}
+
+pub async fn public_grants(client: &AwsClient, bucket: &str) -> Result<LiveItems, Failure> {
+    let parse = |body: &str| {
+        let grants = signed::xml::<Acl>(body)?.access_control_list.grants.into_iter();
+        let public = grants.filter_map(|Grant { grantee, permission }| {
+            let uri = grantee.uri?;
+            let (_, group) = uri.split_once("/groups/global/")?;
+            Some(json!({ "Grantee": group, "Permission": permission }))
+        });
+        Ok(public.collect())
+    };
+    let reply = client.send(ApiAction::GetBucketAcl, Some(bucket), |aws| {
+        let request = SignedRequest::get(aws, ApiAction::GetBucketAcl, "?acl".to_owned());
+        unless_missing("NoSuchBucket", request.in_bucket(bucket).send(parse))
+    });
+    reply.await
 }
 
 pub async fn policy(client: &AwsClient, bucket: &str) -> Result<LiveItems, Failure> {

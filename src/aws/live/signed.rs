@@ -22,6 +22,7 @@ use aws_smithy_types::error::ErrorMetadata;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use super::endpoint;
 use crate::aws::action::Service;
@@ -37,7 +38,8 @@ pub(super) struct SignedRequest {
     bucket: Option<String>,
     path: String,
     /// The body of a POST. Without one, the request is a GET.
-    form: Option<String>,
+    body: Option<String>,
+    headers: Vec<(&'static str, String)>,
 }
 
 /// For a name that goes into a path or a query string.
@@ -55,7 +57,20 @@ pub(super) fn json<T: DeserializeOwned>(body: &str) -> Result<T, BoxError> {
 
 impl SignedRequest {
     pub fn get(aws: &SdkClients, action: ApiAction, path: String) -> Self {
-        Self { config: aws.config().clone(), action, bucket: None, path, form: None }
+        let config = aws.config().clone();
+        Self { config, action, bucket: None, path, body: None, headers: Vec::new() }
+    }
+
+    /// A request in the JSON protocol. `target` is the service's name in it.
+    pub fn json(aws: &SdkClients, action: ApiAction, target: &str, request: &Value) -> Self {
+        Self { body: Some(request.to_string()), ..Self::get(aws, action, "/".to_owned()) }
+            .header("content-type", "application/x-amz-json-1.1")
+            .header("x-amz-target", &format!("{target}.{}", action.name()))
+    }
+
+    pub fn header(mut self, name: &'static str, value: &str) -> Self {
+        self.headers.push((name, value.to_owned()));
+        self
     }
 
     /// A request in the query protocol. Parameters without a value are left out.
@@ -69,7 +84,8 @@ impl SignedRequest {
             .extend_pairs([("Action", action.name()), ("Version", version)])
             .extend_pairs(parameters.iter().filter_map(|(name, value)| Some((name, (*value)?))))
             .finish();
-        Self { form: Some(form), ..Self::get(aws, action, "/".to_owned()) }
+        Self { body: Some(form), ..Self::get(aws, action, "/".to_owned()) }
+            .header("content-type", "application/x-www-form-urlencoded")
     }
 
     pub fn in_bucket(self, bucket: &str) -> Self {
@@ -145,18 +161,16 @@ impl SignedRequest {
             .build()?;
 
         let (origin, path) = self.address(region);
-        let (method, headers) = match self.form {
-            Some(_) => ("POST", &[("content-type", "application/x-www-form-urlencoded")][..]),
-            None => ("GET", &[][..]),
-        };
-        let body = self.form.as_deref().unwrap_or_default();
+        let method = if self.body.is_some() { "POST" } else { "GET" };
+        let headers = self.headers.iter().map(|(name, value)| (*name, value.as_str()));
+        let body = self.body.as_deref().unwrap_or_default();
         let (url, payload) = (format!("{origin}{path}"), SignableBody::Bytes(body.as_bytes()));
-        let signable = SignableRequest::new(method, url, headers.iter().copied(), payload)?;
+        let signable = SignableRequest::new(method, url, headers.clone(), payload)?;
         let (signature, _) = sign(signable, &parameters.into())?.into_parts();
 
         let request = http::Request::builder().method(method).uri(path);
-        let request = (headers.iter().chain(&[("user-agent", USER_AGENT)]))
-            .fold(request, |request, (name, value)| request.header(*name, *value));
+        let request = (headers.chain([("user-agent", USER_AGENT)]))
+            .fold(request, |request, (name, value)| request.header(name, value));
         let mut request = request.body(SdkBody::from(body))?;
         signature.apply_to_request_http1x(&mut request);
         Ok((origin, request.try_into()?))
@@ -167,6 +181,7 @@ impl SignedRequest {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 struct ErrorBody {
+    #[serde(alias = "__type")]
     code: Option<String>,
     #[serde(alias = "message")]
     message: Option<String>,
@@ -182,7 +197,7 @@ fn service_error(response: &HttpResponse, body: &str) -> ErrorMetadata {
     }
     let error = ErrorMetadata::builder().message(body.message.unwrap_or_default());
     match body.code.as_deref().or(named) {
-        Some(code) => error.code(code).build(),
+        Some(code) => error.code(code.rsplit('#').next().unwrap_or(code)).build(),
         None => error.build(),
     }
 }

@@ -151,6 +151,10 @@ impl Sessions {
         Some(AwsProfile { cli_name: name.clone(), name, config })
     }
 
+    pub fn member_role_name(&self) -> Option<&str> {
+        self.options.members.role.as_deref()
+    }
+
     /// A configuration that assumes the member role in the scope's account, if a role is named.
     pub fn member_role(&self, from: &AwsProfile, scope: &Scope) -> Option<SdkConfig> {
         let role = RoleRequest::in_member(scope, self.options.members.role.as_ref()?);

@@ -4,6 +4,7 @@
 //! A *holder* has the list: a role has inline policies. An *attachment* is a resource of its own
 //! that declares an item of a holder's list: an `AWS::IAM::Policy` declares one such policy.
 
+pub mod children;
 mod function_permission;
 mod function_url;
 mod inline_policy;
@@ -23,7 +24,11 @@ use serde_json::Value;
 use crate::model::live::{IamIdentity, LiveRead, LiveReply};
 use crate::model::{Declaration, Difference, PropertyPath, Scope, StackId};
 
-pub static READERS: [&dyn LiveReader; 11] = [
+pub fn readers() -> impl Iterator<Item = &'static dyn LiveReader> {
+    READERS.into_iter().chain(children::CHILDREN.iter().map(|row| row as &dyn LiveReader))
+}
+
+static READERS: [&dyn LiveReader; 11] = [
     &function_permission::FunctionPermissions,
     &function_url::FunctionUrls,
     &inline_policy::InlinePolicies,
@@ -54,8 +59,8 @@ impl LiveList {
 
 /// Why an item that no resource declares may be there.
 pub enum Excuse {
-    /// AWS adds it to every such resource, so it is no finding.
-    AwsDefault,
+    /// It is no finding, as when AWS adds it to every such resource.
+    Expected,
     /// A service is known to add it, so it is `suspect`.
     Service(&'static str),
 }

@@ -60,7 +60,7 @@ impl LiveReader for ResourcePolicies {
         scope: &Scope,
     ) -> Option<Excuse> {
         if holder.resource_type == "AWS::SNS::Topic" && is_topic_default(item, &scope.account) {
-            return Some(Excuse::AwsDefault);
+            return Some(Excuse::Expected);
         }
         let reason = "CloudWatch Logs adds this statement when logs are delivered to a bucket";
         is_log_delivery(item).then_some(Excuse::Service(reason))

@@ -95,7 +95,7 @@ impl LiveReader for Routes {
         let is_to_endpoint = text(&route["GatewayId"]).starts_with("vpce-");
         (is_to_endpoint && route.get("DestinationPrefixListId").is_some()
             || route["GatewayId"] == "VpcLattice")
-            .then_some(Excuse::AwsDefault)
+            .then_some(Excuse::Expected)
     }
 
     fn actual(&self, attachment: &Declaration, items: ItemsByRead<'_>) -> Option<Value> {

@@ -127,7 +127,7 @@ impl LiveReader for SecurityGroupRules {
             && key[0] == "-1"
             && ["0.0.0.0/0", "::/0"].contains(&key[3].as_str());
         if is_default {
-            return Some(Excuse::AwsDefault);
+            return Some(Excuse::Expected);
         }
         let description = text(&rule["Description"]);
         let reason = "a Kubernetes load balancer controller adds rules with this description";

@@ -2,7 +2,7 @@
 //! affect the others.
 
 mod preview;
-mod trail;
+pub(super) mod trail;
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -15,7 +15,7 @@ use crate::model::Failure;
 use crate::model::inquiry::{AnswerBody, CloudTrailEvent, CloudTrailResults, CloudTrailSearch};
 
 /// At two calls a second, each lookup gets five seconds.
-const MAX_PAGES: usize = 10;
+pub(in crate::engine) const MAX_PAGES: usize = 10;
 
 pub(super) async fn search(responder: &Responder, search: &CloudTrailSearch) {
     let mut searcher = Searcher { responder, search, window: None, trail: <_>::default() };
@@ -101,7 +101,7 @@ impl Searcher<'_> {
 }
 
 /// Whether the request has all parts of an identifier, each as a parameter or inside an ARN or URL.
-fn mentions(event: &CloudTrailEvent, identifiers: &[Vec<String>]) -> bool {
+pub(in crate::engine) fn mentions(event: &CloudTrailEvent, identifiers: &[Vec<String>]) -> bool {
     let record: Value = serde_json::from_str(&event.record).unwrap_or_default();
     let parameters = record["requestParameters"].to_string();
     identifiers.iter().any(|parts| {

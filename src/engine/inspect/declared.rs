@@ -47,20 +47,41 @@ impl Inspector<'_> {
         stack: &StackId,
         resources: Vec<&ObservedResource>,
     ) -> Declarations {
+        let (mut recorded, mut others) = (Vec::new(), Vec::new());
+        for resource in resources {
+            let properties = live::recorded_properties(resource);
+            if !compared_nothing(resource)
+                && live::has_needed_properties(&resource.resource_type, &properties)
+            {
+                recorded.push(Arc::new(live::declaration(stack, resource, properties)));
+            } else {
+                others.push(resource);
+            }
+        }
+        let mut declarations = self.deployed(client, stack, others).await;
+        recorded.into_iter().for_each(|declared| declarations.add(declared));
+        declarations
+    }
+
+    /// The same with all their properties, which a drift record may not have.
+    pub(super) async fn deployed(
+        &self,
+        client: &AwsClient,
+        stack: &StackId,
+        resources: Vec<&ObservedResource>,
+    ) -> Declarations {
+        if resources.is_empty() {
+            return Declarations::default();
+        }
         let known =
             self.context.inspections.declarations.lock().entry(stack.clone()).or_default().clone();
         // Held during the calls, so that two checks of one stack make them once.
         let mut known = known.lock().await;
         let (mut declarations, mut to_read) = (Declarations::default(), Vec::new());
         for resource in resources {
-            let properties = live::recorded_properties(resource);
             let earlier =
                 known.get(&resource.logical_id).filter(|(at, _)| Some(*at) == resource.updated_at);
-            if !compared_nothing(resource)
-                && live::has_needed_properties(&resource.resource_type, &properties)
-            {
-                declarations.add(Arc::new(live::declaration(stack, resource, properties)));
-            } else if let Some((_, declared)) = earlier {
+            if let Some((_, declared)) = earlier {
                 declarations.add(declared.clone());
             } else {
                 to_read.push(resource);

@@ -39,6 +39,16 @@ pub(super) async fn before_live_reads(
     if is_nested { Box::pin(read(context, client, stack, &[])).await } else { Ok(()) }
 }
 
+/// A model has every value in clear text, and the history keeps it.
+pub(super) async fn before_models(
+    context: &EngineContext,
+    client: &AwsClient,
+    stack: &StackId,
+    resources: &[ObservedResource],
+) -> Result<(), Failure> {
+    Box::pin(read(context, client, stack, resources)).await
+}
+
 async fn read(
     context: &EngineContext,
     client: &AwsClient,

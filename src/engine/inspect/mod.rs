@@ -8,13 +8,17 @@
 //!    deployment may have started.
 //! 3. `search` looks up what is still unexplained in the account's index of declarations.
 //!
+//! Beside the last two, `models` reads each resource through Cloud Control.
+//!
 //! A stack with nothing to read live and nothing added costs no call.
 
 mod cache;
 mod declared;
 pub(super) mod hidden;
+mod models;
 mod reads;
 mod search;
+mod trail;
 mod triggers;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -38,12 +42,14 @@ use crate::aws::{AwsClient, Locked, WorkPriority};
 use crate::catalog::{live, types};
 use crate::model::live::{LiveRead, LiveReply};
 use crate::model::{
-    Cause, Event, Extent, Failure, HiddenProperties, Inventory, LiveObservation, ObservedResource,
-    Reason, ResourceId, Scope, StackId, StackSummary,
+    Cause, Declaration, Event, Extent, Failure, HiddenProperties, Inventory, LiveObservation,
+    ObservedResource, Reason, ResourceId, Scope, StackId, StackSummary, TrailLookup,
 };
 
 /// A value, with the time of the deployment for which it holds.
 type OfDeployment<T> = (Option<Timestamp>, T);
+
+type TrailKey = (Scope, String, Option<Timestamp>);
 
 #[derive(Debug, Default)]
 pub(super) struct InspectionCaches {
@@ -52,6 +58,8 @@ pub(super) struct InspectionCaches {
     declarations: Locked<HashMap<StackId, Arc<KnownDeclarations>>>,
     exports: ReplyCache<Scope, Result<HashMap<String, String>, Failure>>,
 
+    /// By the value that is looked up, and the start of the window.
+    trails: ReplyCache<TrailKey, Arc<TrailLookup>>,
     /// By account.
     regions: ReplyCache<Arc<str>, Result<Vec<Arc<str>>, Failure>>,
     attachments: ReplyCache<StackId, Attachments>,
@@ -196,6 +204,13 @@ impl Inspection {
 
     /// A read or a search that was not made must not look like one that found nothing.
     fn give_up(&self, context: &EngineContext, failure: &Failure) {
+        let of_model = Failure::new(models::not_of_handler(failure.cause), &failure.message);
+        let unread =
+            self.models_to_read().map(|it| Arc::new(models::failed(context, it, of_model.clone())));
+        let unread = unread.collect_vec();
+        if !unread.is_empty() {
+            context.emit(Event::ReadModels(self.stack.clone(), unread));
+        }
         for resource in self.chosen() {
             search::give_up(context, &self.stack, resource, failure);
             if self.is_to_read(resource) {
@@ -218,6 +233,10 @@ impl Inspection {
             && may_need_inspection(resource, self.reads_live)
     }
 
+    fn models_to_read(&self) -> impl Iterator<Item = &ObservedResource> {
+        self.chosen().filter(|resource| self.reads_live && models::can_read(resource))
+    }
+
     fn is_to_read(&self, resource: &ObservedResource) -> bool {
         self.reads_live && can_read(resource)
     }
@@ -236,7 +255,9 @@ fn relevant(resources: &[ObservedResource]) -> Vec<ObservedResource> {
 
 /// Whether inspecting this resource could add anything to its record.
 fn may_need_inspection(resource: &ObservedResource, reads_live: bool) -> bool {
-    reads_live && can_read(resource) || compared_nothing(resource) || may_have_additions(resource)
+    reads_live && (can_read(resource) || models::can_read(resource))
+        || compared_nothing(resource)
+        || may_have_additions(resource)
 }
 
 fn can_read(resource: &ObservedResource) -> bool {
@@ -268,7 +289,7 @@ struct Siblings {
     index: DeclarationIndex,
 }
 
-impl Inspector<'_> {
+impl<'a> Inspector<'a> {
     async fn inspect(&self, under_way: Option<TaskTrackerToken>) -> Result<(), Deployed> {
         let Inspection { stack, .. } = self.inspection;
         hidden::before_live_reads(self.context, &self.client, stack)
@@ -288,9 +309,21 @@ impl Inspector<'_> {
             self.context.emit(Event::Declared(stack.clone(), of_empty_records));
         }
 
+        let lists = Box::pin(self.inspect_lists(recorded, &siblings, under_way));
+        let (lists, models) = tokio::join!(lists, Box::pin(self.read_models()));
+        lists.and(models)
+    }
+
+    /// `recorded` are the additions that drift records show.
+    async fn inspect_lists(
+        &self,
+        recorded: Vec<(Declaration, Vec<Addition>)>,
+        siblings: &Siblings,
+        under_way: Option<TaskTrackerToken>,
+    ) -> Result<(), Deployed> {
         let to_read =
             self.inspection.chosen().filter(|resource| self.inspection.is_to_read(resource));
-        let mut observations = join_all(to_read.map(|resource| self.read(resource, &siblings)))
+        let mut observations = join_all(to_read.map(|resource| self.read(resource, siblings)))
             .await
             .into_iter()
             .flatten()
@@ -302,7 +335,7 @@ impl Inspector<'_> {
                 .iter()
                 .find(|(observation, _)| observation.declared.logical_id == holder.logical_id);
             let replies = read.and_then(|(observation, _)| observation.replies.clone().ok());
-            Unexplained::in_record(holder, additions, replies, &siblings)
+            Unexplained::in_record(holder, additions, replies, siblings)
         });
         let of_records = of_records.collect_vec();
         let of_reads = observations.into_iter().map(|(observation, comparison)| {
@@ -324,10 +357,18 @@ impl Inspector<'_> {
             .flat_map(|resource| live::owner_types(&resource.resource_type)))
         .chain(additions.flat_map(Addition::owner_types).copied())
         .collect();
-        let is_wanted = |resource: &&ObservedResource| {
+        // These are asked for now, so that one walk through the stack's events serves both.
+        let is_needed_for_model = |resource| {
+            inspection.reads_live
+                && models::can_read(resource)
+                && models::needs_declaration(resource, self.client.scope())
+        };
+        let is_wanted = |resource: &&'a ObservedResource| {
             sibling_types.contains(resource.resource_type.as_str())
                 || inspection.is_chosen(resource)
-                    && (inspection.is_to_read(resource) || compared_nothing(resource))
+                    && (inspection.is_to_read(resource)
+                        || compared_nothing(resource)
+                        || is_needed_for_model(resource))
         };
         let wanted = inspection.resources.iter().filter(is_wanted).collect();
         let declared = self.declarations(&self.client, &inspection.stack, wanted).await;

@@ -56,23 +56,28 @@ impl Inspector<'_> {
         if !observations.iter().any(differs) {
             return Ok(());
         }
+        let failure = self.rule_out_deployment().await?;
+        for (observation, _) in observations {
+            observation.unconfirmed.clone_from(&failure);
+        }
+        Ok(())
+    }
+
+    /// Returns the failure of the call, if it could not tell.
+    pub(super) async fn rule_out_deployment(&self) -> Result<Option<Failure>, Deployed> {
         let before = self.inspection.ticket.listing.as_ref();
         match self.context.refresh_stack(&self.client, &self.inspection.stack).await {
             Ok(now) if now.state.is_deploying() => Err(Deployed::UnderWay),
             Ok(now) if before.is_some_and(|before| !now.has_deployment_of(before)) => {
                 Err(Deployed::Finished)
             }
-            Ok(_) => Ok(()),
+            Ok(_) => Ok(None),
             Err(failure) if failure.cause == Cause::NotFound => Err(Deployed::Unknown(failure)),
             Err(Failure { cause, message }) => {
                 let message = format!(
                     "A deployment may explain it, and the stack could not be read again. {message}"
                 );
-                let failure = Failure::new(cause, message);
-                observations
-                    .iter_mut()
-                    .for_each(|(observation, _)| observation.unconfirmed = Some(failure.clone()));
-                Ok(())
+                Ok(Some(Failure::new(cause, message)))
             }
         }
     }
@@ -104,7 +109,11 @@ impl Inspector<'_> {
         read: LiveRead,
         since: Moment,
     ) -> (LiveRead, Result<Arc<LiveReply>, Failure>) {
-        let call = Box::pin(async { Ok(Arc::new(self.client.read_live(&read).await?.into())) });
+        let is_known = |id: &str| {
+            self.inspection.resources.iter().any(|it| it.physical_id.as_deref() == Some(id))
+        };
+        let call =
+            Box::pin(async { Ok(Arc::new(self.client.read_live(&read, &is_known).await?.into())) });
         let key = (self.client.scope().clone(), read.clone());
         let reply = self.context.inspections.reads.get(key, since, |_| false, call).await;
         (read, reply)

@@ -1,6 +1,6 @@
 //! Where an inspection joins a detection, a load or a re-check.
 
-use super::{Inspection, Ticket, can_read, may_need_inspection, search};
+use super::{Inspection, Ticket, can_read, may_need_inspection, models, search};
 use crate::aws::{PriorityLevel, WorkPriority};
 use crate::catalog::live::{self, LiveCoverage};
 use crate::engine::context::EngineContext;
@@ -92,8 +92,9 @@ pub async fn after_recheck(
 
     let resource = &mut inventory.resources[at];
     resource.record = result.as_ref().map_or(stored, |checked| checked.record.clone());
-    let is_read = reads_live && can_read(resource);
-    let is_covered = live::coverage(&resource.resource_type) >= LiveCoverage::AllButTags;
+    let is_read = reads_live && (can_read(resource) || models::can_read(resource));
+    let is_covered = live::coverage(&resource.resource_type) >= LiveCoverage::AllButTags
+        || models::can_read(resource);
     let without_record = ObservedResource { record: None, ..resource.clone() };
     let inspection = Inspection::new(context, stack, &inventory.resources, ticket);
     Inspection { only: Some(logical_id.to_owned()), ..inspection }.run(context, &priority).await;

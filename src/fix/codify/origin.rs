@@ -7,6 +7,8 @@ use itertools::{EitherOrBoth, Itertools};
 use serde_json::Value;
 
 use super::sam::SamType;
+use crate::catalog::models::{CODE_HASH, FUNCTION, SECRET};
+use crate::catalog::readers::children::Children;
 use crate::diff;
 use crate::fix::drifted_value::{self, DriftedValue, child, lookup, plain_text};
 use crate::model::{Resource, ResourceStatus, Segment, Source};
@@ -39,6 +41,12 @@ pub enum SkipReason {
     BesideSecret,
     #[error("a template would read the live value as a function or a dynamic reference")]
     ReadsAsCode,
+    #[error(
+        "AWS does not return the new code, version or password; put it in the template by hand"
+    )]
+    NotInModel,
+    #[error("it is a public grant in an ACL; remove it, or declare a bucket policy")]
+    PublicGrant,
     #[error("AWS sets tags that start with aws: itself")]
     ReservedTag,
     #[error("it may be a false alarm: {0}")]
@@ -64,7 +72,20 @@ pub enum SkipReason {
 /// Refuses what a live read shows among a resource's properties, though it cannot be set there.
 pub(super) fn require_property(resource: &Resource, it: &DriftedValue) -> Result<(), SkipReason> {
     let needed = match (resource.resource_type.as_str(), it.key(0).unwrap_or_default()) {
+        (FUNCTION, CODE_HASH)
+        | ("AWS::EC2::LaunchTemplate", "LatestVersionNumber" | "DefaultVersionNumber") => {
+            return Err(SkipReason::NotInModel);
+        }
+        (SECRET, property) if property.starts_with("Rotation") => {
+            "AWS::SecretsManager::RotationSchedule"
+        }
+        ("AWS::IAM::User", "LoginProfile") if it.expected.value.is_none() => {
+            return Err(SkipReason::NotInModel);
+        }
         _ if it.finding.source != Source::Live => return Ok(()),
+        (parent, property) if let Some(row) = Children::at(parent, property) => {
+            row.child_type().ok_or(SkipReason::PublicGrant)?
+        }
         _ if resource.drift_status() == ResourceStatus::Deleted => return Err(SkipReason::Deleted),
         ("AWS::EC2::Route", "State") => return Err(SkipReason::State),
         ("AWS::EC2::RouteTable", _) => "AWS::EC2::Route",

@@ -17,6 +17,14 @@ pub(super) fn undo(target: &UndoTarget, it: &DriftedValue) -> UndoResult {
             attachments(target, it, |verb, holder| attachment(target, verb, &kind, holder, id))
         }
         ("role" | "user" | "group", "Policies") => inline_policies(target, it, &kind),
+        ("user", "LoginProfile") if it.path().len() == 1 && it.expected.value.is_none() => {
+            let command = target.cli.aws("iam delete-login-profile").word("user-name", id);
+            let doubt = "Deleting the password cannot be undone.".to_owned();
+            Ok(vec![UndoStep {
+                doubt: Some(doubt),
+                ..UndoStep::new("Delete the password", command)?
+            }])
+        }
         ("role", "AssumeRolePolicyDocument") => {
             let command = (target.cli.aws("iam update-assume-role-policy"))
                 .word("role-name", id)

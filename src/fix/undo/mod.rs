@@ -1,10 +1,14 @@
-//! Builds the AWS CLI commands that undo the most common kinds of drift.
+//! Builds the AWS CLI commands that undo drift: the service's own where one is known, and else a
+//! patch for Cloud Control.
 
 mod addition;
 mod bucket;
+mod child;
 mod function;
 mod iam;
+mod patch;
 mod policy;
+mod record_set;
 mod script;
 mod security_group;
 mod setting;
@@ -22,8 +26,11 @@ use super::drifted_value::{self, DriftedValue, DriftedValues, PropertyValue, loo
 use super::shell::{AwsCommand, CliTarget};
 use crate::assess::Doubt;
 use crate::catalog::live;
+use crate::catalog::readers::children::Children;
 use crate::mask;
-use crate::model::{Assessment, Finding, GapKind, Resource, Segment, Stack, Subject, Verdict};
+use crate::model::{
+    Assessment, Finding, GapKind, Resource, Segment, Source, Stack, Subject, Verdict,
+};
 pub use script::UndoScript;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -75,6 +82,10 @@ pub enum NoUndoReason {
     NotLiteral,
     #[error("the template's value conflicts with a live value that stays, so AWS would refuse it")]
     Conflict,
+    #[error("only a deployment puts a function's code back")]
+    Code,
+    #[error("the property cannot be changed without replacing the resource")]
+    CreateOnly,
     #[error("it was deleted, which no command undoes")]
     Deleted,
     #[error("the subscription is not confirmed, so it cannot be removed; it expires by itself")]
@@ -97,6 +108,13 @@ pub enum NoUndoReason {
     Suspect(String),
     #[error("cfndrift knows no command for this property; use the service's console or CLI")]
     Unsupported,
+}
+
+impl NoUndoReason {
+    /// Whether it says only that the service's own commands do not cover the change.
+    fn allows_patch(&self) -> bool {
+        matches!(self, Self::Unsupported | Self::Undeclared)
+    }
 }
 
 type UndoResult = Result<Vec<UndoStep>, NoUndoReason>;
@@ -205,7 +223,7 @@ impl<'a> UndoTarget<'a> {
         }
         let doubt = self.doubt(finding).map(|doubt| mask::text(&doubt.to_string()).into_owned());
         let mut steps = build(&Self { takes_doubtful: doubt.is_some(), ..*self })?;
-        steps.iter_mut().for_each(|step| step.doubt.clone_from(&doubt));
+        steps.iter_mut().for_each(|step| step.doubt = doubt.clone().or(step.doubt.take()));
         // Each value has been checked by its name. An id or a key can still hold a password.
         let mut words = steps.iter().flat_map(|step| step.command.split(' '));
         if steps.is_empty() {
@@ -226,7 +244,22 @@ impl<'a> UndoTarget<'a> {
     }
 
     fn undo(&self, it: &DriftedValue) -> UndoResult {
+        self.own_command(it).or_else(|reason| match patch::undo(self, it) {
+            Err(NoUndoReason::Unsupported) => Err(reason),
+            patched if reason.allows_patch() => patched,
+            _ => Err(reason),
+        })
+    }
+
+    fn own_command(&self, it: &DriftedValue) -> UndoResult {
         match (self.resource.resource_type.as_str(), it.key(0).unwrap_or_default()) {
+            (parent, property)
+                if it.finding.source == Source::Live
+                    && let Some(row) = Children::at(parent, property) =>
+            {
+                child::undo(self, it, row)
+            }
+            ("AWS::Route53::RecordSet", _) => record_set::undo(self),
             (_, "Tags") => tags::undo(self, it),
             (policy_type, _) if live::is_policy_type(policy_type) => policy::restore(self, it),
             ("AWS::S3::Bucket", "PolicyDocument") => policy::remove(self, "bucket"),
@@ -273,8 +306,8 @@ impl<'a> UndoTarget<'a> {
 
     fn is_missing(&self, target: &str) -> bool {
         self.resource
-            .live()
-            .is_some_and(|live| live.missing_targets.iter().any(|name| name == target))
+            .live_reads()
+            .any(|live| live.missing_targets.iter().any(|name| name == target))
     }
 
     /// The value to restore and the actual one, at this depth of the path. Depth 1 is the top-level

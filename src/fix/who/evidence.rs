@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::write_call::WriteCall;
+use crate::assess::write_call::WriteCall;
 use crate::diff;
 use crate::fix::drifted_value::{leaves, parse_reported};
 use crate::fix::service;

@@ -6,7 +6,6 @@ mod page;
 mod summary;
 #[cfg(test)]
 mod tests;
-mod write_call;
 
 use std::cmp::Reverse;
 use std::ops::RangeInclusive;
@@ -16,13 +15,13 @@ use jiff::Timestamp;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::service;
+use crate::assess::write_call::{Channel, WriteCall};
 use crate::model::inquiry::{CloudTrailResults, CloudTrailSearch};
 use crate::model::{Finding, Resource, Scope, Stack, Verdict};
 use evidence::MatchStrength;
 pub use json::json;
 pub use page::page;
 pub use summary::{SearchedResource, likely_author, line, summary};
-use write_call::{Channel, WriteCall};
 
 /// `None` for a resource without a physical id, which no call can name.
 pub fn search(stack: &Stack, resource: &Resource) -> Option<CloudTrailSearch> {

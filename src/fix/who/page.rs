@@ -4,8 +4,8 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::evidence::MatchStrength;
-use super::write_call::Channel;
 use super::{Candidate, Ranking, deployed_at, encode, event_url, search};
+use crate::assess::write_call::Channel;
 use crate::fix::{PageContext, header};
 use crate::mask;
 use crate::model::inquiry::CloudTrailResults;

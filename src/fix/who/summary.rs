@@ -6,8 +6,8 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::evidence::MatchStrength;
-use super::write_call::WriteCall;
 use super::{Ranking, deployed_at};
+use crate::assess::write_call::WriteCall;
 use crate::fix::header;
 use crate::model::inquiry::CloudTrailResults;
 use crate::model::{Resource, Stack};

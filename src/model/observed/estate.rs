@@ -107,12 +107,21 @@ impl Estate {
                 self.stack_mut(id).hidden_properties.extend(Arc::unwrap_or_clone(hidden))
             }
             Event::OwnersSearched { stack, logical_id, search } => {
-                self.stack_mut(stack).inspection_mut(&logical_id).owners = Some(search);
+                self.stack_mut(stack).inspection_mut(&logical_id).owners = Some(Box::new(search));
             }
             Event::ReadLive(id, read) => {
                 let known = &mut self.stack_mut(id).inspection_mut(&read.declared.logical_id).live;
                 if known.as_ref().is_none_or(|known| known.read_at <= read.read_at) {
                     *known = Some(read);
+                }
+            }
+            Event::ReadModels(id, reads) => {
+                let stack = self.stack_mut(id);
+                for read in reads {
+                    let known = &mut stack.inspection_mut(&read.logical_id).model;
+                    if known.as_ref().is_none_or(|known| known.read_at <= read.read_at) {
+                        *known = Some(read);
+                    }
                 }
             }
             Event::Compared { stack, diverged } => self.stack_mut(stack).diverged = diverged,

@@ -8,8 +8,8 @@ use jiff::Timestamp;
 
 use super::ObservedResource;
 use crate::model::{
-    Declaration, DriftStatus, Failure, HiddenProperties, Instance, LiveObservation, OwnerSearch,
-    Stack, StackId,
+    Declaration, DriftStatus, Failure, HiddenProperties, Instance, LiveObservation,
+    ModelObservation, OwnerSearch, Stack, StackId,
 };
 
 /// The CDK's telemetry marker is listed as a resource, but nothing exists that could drift.
@@ -42,7 +42,8 @@ pub struct ObservedStack {
 pub struct ResourceInspection {
     pub declared: Option<Arc<Declaration>>,
     pub live: Option<Arc<LiveObservation>>,
-    pub owners: Option<OwnerSearch>,
+    pub model: Option<Arc<ModelObservation>>,
+    pub owners: Option<Box<OwnerSearch>>,
 }
 
 impl ObservedStack {

@@ -16,9 +16,9 @@ use crate::model::{
     Verdict,
 };
 use crate::report::SinceReport;
-use crate::report::saved::SavedError;
 use crate::report::saved::{
-    self, SavedAcceptance, SavedDifference, SavedReport, SavedResource, SavedStack, SavedStackSet,
+    self, SavedAcceptance, SavedDifference, SavedError, SavedLiveResult, SavedReport,
+    SavedResource, SavedStack, SavedStackSet,
 };
 
 pub(super) fn report(snapshot: &mut Snapshot, saved: SavedReport) {
@@ -267,11 +267,20 @@ fn resource(stack: &StackId, mut saved: SavedResource) -> Resource {
         detail: saved.status_reason,
         ..Comparison::default()
     });
-    let live = saved.live.map(|live| Comparison {
-        source: Source::Live,
+    let reads = match saved.live {
+        Some(SavedLiveResult { cloud_control: Some(model), service, .. }) => service
+            .map(|read| (Source::Live, *read))
+            .into_iter()
+            .chain([(Source::CloudControl, *model)])
+            .collect(),
+        only => Vec::from_iter(only.map(|read| (Source::Live, read))),
+    };
+    let live = reads.into_iter().map(|(source, live)| Comparison {
+        source,
         status: ResourceStatus::parse(&live.status),
         checked_at: Some(live.checked_at),
-        differences: differences(Source::Live),
+        differences: differences(source),
+        compared: live.compared.map(Box::new),
         covers: live
             .not_compared
             .or(live.complete.then(Vec::new))
@@ -280,12 +289,20 @@ fn resource(stack: &StackId, mut saved: SavedResource) -> Resource {
         missing_targets: live.missing_targets,
         ..Comparison::default()
     });
-    let has_differences =
-        record.iter().chain(&live).any(|comparison| !comparison.differences.is_empty());
-    let (drift, source) = match &live {
-        Some(live) if !status.is_drift() => (&live.status, Source::Live),
-        _ => (&status, Source::CloudFormation),
-    };
+    let live = live.collect_vec();
+    let drifted = record.iter().chain(&live).find(|comparison| comparison.status.is_drift());
+    let (drift, source) = drifted
+        .or(live.first())
+        .map_or((&status, Source::CloudFormation), |it| (&it.status, it.source));
+    let has_differences = record.iter().chain(&live).any(|comparison| {
+        !comparison.differences.is_empty()
+            && (comparison.source != Source::CloudControl || source == Source::CloudControl)
+    });
+    let deleted_model = live
+        .iter()
+        .find(|read| read.source == Source::CloudControl && read.status == ResourceStatus::Deleted);
+    let (drift, source, has_differences) = deleted_model
+        .map_or((drift, source, has_differences), |read| (&read.status, read.source, false));
     if drift.is_drift() && !has_differences || saved.not_verified.is_some() {
         let is_deleted = *drift == ResourceStatus::Deleted
             || saved.not_verified.is_some() && saved.verdict == Some(Verdict::Real);
@@ -314,10 +331,12 @@ fn resource(stack: &StackId, mut saved: SavedResource) -> Resource {
     }
     let gap = saved.gap.map(|gap| {
         // Older reports do not name the source, but repeat a live read's detail in its gap.
-        let repeats_live =
-            live.as_ref().is_some_and(|live| live.detail.as_ref() == Some(&gap.detail));
-        let source =
-            gap.source.unwrap_or(if repeats_live { Source::Live } else { Source::CloudFormation });
+        let repeats_live = live.iter().any(|live| live.detail.as_ref() == Some(&gap.detail));
+        let source = match gap.source {
+            Some(source) => Source::from_saved(source, gap.cloud_control),
+            None if repeats_live => Source::Live,
+            None => Source::CloudFormation,
+        };
         Gap { source, kind: gap.kind, detail: gap.detail, inferred: gap.inferred }
     });
     let mut comparisons = record.into_iter().chain(live).collect_vec();
@@ -353,7 +372,9 @@ fn finding(saved: SavedDifference) -> Finding {
     Finding {
         is_in_accepted_element: false,
         id: FindingId::default(),
-        source: saved.source,
+        source: Source::from_saved(saved.source, saved.cloud_control),
+        basis: saved.basis,
+        changed_since: saved.changed_since,
         owner: saved.declared_by,
         caution: saved.caution,
         overwritten_by: saved.overwritten_by,

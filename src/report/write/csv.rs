@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde::{Serialize, Serializer};
 
 use crate::assess::EarlierFinding;
-use crate::model::{Finding, Resource, Source, Stack, StackId};
+use crate::model::{Basis, Finding, Resource, Stack, StackId};
 use crate::report::{Report, words};
 use crate::text;
 
@@ -159,7 +159,11 @@ fn resource(stack: &CsvRow, resource: &Resource) -> Vec<CsvRow> {
 
 fn finding(resource: &CsvRow, finding: &Finding) -> CsvRow {
     let (expected, actual) = words::sides(finding);
-    let source = (finding.source == Source::Live).then_some("found by a live read");
+    let source = finding.source.is_live_read().then_some(match finding.basis {
+        Basis::Template => "found by a live read",
+        Basis::Default => "found by a live read, against the default",
+        Basis::EarlierRead => "found by a live read, against an earlier read",
+    });
     CsvRow {
         record: "finding",
         severity: Some(finding.severity.as_str()),

@@ -125,7 +125,7 @@ fn card(members: &[FindingRef], name: &dyn Fn(&FindingRef) -> String) -> Value {
         console => stack.id.console_url(&stack.scope),
         findings => open.into_iter().map(finding).collect::<Value>(),
         aside => aside.into_iter().map(finding).collect::<Value>(),
-        note => diff.note(),
+        note => diff.note(), basis => resource.bases(),
         diff => rows(&diff, &resource.findings),
     }
 }

@@ -6,7 +6,8 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use crate::model::{
-    CallAs, Caller, Difference, Finding, Instance, Resource, ResourceId, Stack, StackSetSummary,
+    CallAs, Caller, Comparison, Difference, Finding, Instance, Resource, ResourceId, Source, Stack,
+    StackSetSummary,
 };
 use crate::report::Report;
 use crate::report::read::nested_beyond;
@@ -178,16 +179,10 @@ fn resource(resource: &Resource) -> SavedResource {
         status: resource.status().as_str().to_owned(),
         status_reason: resource.record().and_then(|record| record.detail.clone()),
         checked_at: resource.checked_at(),
-        live: resource.live().map(|live| SavedLiveResult {
-            status: live.status.as_str().to_owned(),
-            checked_at: live.checked_at.unwrap_or_default(),
-            detail: live.detail.clone(),
-            complete: live.is_complete(),
-            not_compared: Some(live.not_compared().to_vec()).filter(|paths| !paths.is_empty()),
-            missing_targets: live.missing_targets.clone(),
-        }),
+        live: live_reads(resource),
         gap: resource.gap.as_ref().map(|gap| SavedGap {
-            source: Some(gap.source),
+            source: Some(gap.source.to_saved().0),
+            cloud_control: gap.source.to_saved().1,
             kind: gap.kind,
             detail: gap.detail.clone(),
             inferred: gap.inferred,
@@ -207,6 +202,27 @@ fn resource(resource: &Resource) -> SavedResource {
     }
 }
 
+fn live_reads(resource: &Resource) -> Option<SavedLiveResult> {
+    let one = |read: &Comparison| SavedLiveResult {
+        status: read.status.as_str().to_owned(),
+        checked_at: read.checked_at.unwrap_or_default(),
+        detail: read.detail.clone(),
+        complete: read.is_complete(),
+        not_compared: Some(read.not_compared().to_vec()).filter(|paths| !paths.is_empty()),
+        missing_targets: read.missing_targets.clone(),
+        cloud_control: None,
+        service: None,
+        compared: read.compared.as_deref().copied(),
+    };
+    let mut all = SavedLiveResult { compared: None, ..one(resource.live()?) };
+    if let Some(model) = resource.comparison(Source::CloudControl) {
+        all.complete = resource.is_checked_live();
+        all.cloud_control = Some(Box::new(one(model)));
+        all.service = resource.comparison(Source::Live).map(|read| Box::new(one(read)));
+    }
+    Some(all)
+}
+
 fn not_verified(finding: &Finding) -> Option<String> {
     finding.unverified.as_ref().map(ToString::to_string)
 }
@@ -224,9 +240,13 @@ fn document(text: &str) -> Value {
 
 fn difference(finding: &Finding) -> Option<SavedDifference> {
     let Difference { path, kind, expected, actual } = finding.difference()?.clone();
+    let (source, cloud_control) = finding.source.to_saved();
     Some(SavedDifference {
         id: Some(finding.id.to_string()),
-        source: finding.source,
+        source,
+        cloud_control,
+        basis: finding.basis,
+        changed_since: finding.changed_since,
         declared_by: finding.owner.clone(),
         caution: finding.caution.clone(),
         overwritten_by: finding.overwritten_by.clone(),

@@ -25,4 +25,10 @@ pub enum ManualChange {
     /// A protocol and an endpoint, on a topic.
     Subscribe(String, String),
     CreateRoute(Value),
+    /// A resource of this type, whose property of this name is the parent, with these properties.
+    AddChild(String, String, Value),
+    /// New code for a function.
+    UploadCode,
+    /// A bucket's ACL lets everyone read it.
+    GrantPublicRead,
 }

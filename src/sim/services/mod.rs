@@ -2,6 +2,7 @@
 
 mod alerts;
 mod change_sets;
+mod cloud_control;
 mod cloudtrail;
 mod create_change_set;
 mod drift;
@@ -20,7 +21,7 @@ pub use alerts::{PublishedMessage, PublishedMetric};
 pub use drift::stored_records;
 pub use live::iam::no_such_entity;
 
-use self::live::{ec2, iam, lambda, route53, s3, sns, sqs};
+use self::live::{children, ec2, iam, lambda, route53, s3, sns, sqs};
 use super::wire::{ApiError, ApiReply, ApiRequest, PageRequest};
 use super::world::{DeployedStack, StackKey, World};
 
@@ -82,6 +83,16 @@ pub fn answer(world: &mut World, request: &ApiRequest) -> ApiReply {
         "sns:GetTopicAttributes" => sns::get_topic_attributes(world, request),
         "sns:ListSubscriptionsByTopic" => sns::list_subscriptions(world, request),
         "sns:GetSubscriptionAttributes" => sns::get_subscription_attributes(world, request),
+        "cloudformation:GetResource" => cloud_control::get_resource(world, request),
+        "cloudformation:ListResources" => cloud_control::list_resources(world, request),
+        "apigateway:GET" => children::api_resources(world, request),
+        "iam:ListAccessKeys" => children::access_keys(world, request),
+        "logs:DescribeMetricFilters" => children::metric_filters(world, request),
+        "s3:GetBucketAcl" => s3::get_acl(world, request),
+        "secretsmanager:DescribeSecret" => children::describe_secret(world, request),
+        "secretsmanager:GetResourcePolicy" => children::secret_policy(world, request),
+        "lambda:ListEventSourceMappings" => children::event_source_mappings(world, request),
+        "lambda:GetFunctionConfiguration" => lambda::get_configuration(world, request),
         "lambda:GetPolicy" => lambda::get_policy(world, request),
         "lambda:ListFunctionUrlConfigs" => lambda::list_urls(world, request),
         _ if ec2::asks_for_default(request) => ec2::describe_default(world, request),

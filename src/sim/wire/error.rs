@@ -38,9 +38,11 @@ impl ApiError {
         let (status, code) = match request.service.as_str() {
             "account" => (429, "TooManyRequestsException"),
             "organizations" => (400, "TooManyRequestsException"),
-            "cloudtrail" => (400, "ThrottlingException"),
+            "cloudtrail" | "cloudcontrolapi" | "logs" | "secretsmanager" => {
+                (400, "ThrottlingException")
+            }
             "ec2" => (503, "RequestLimitExceeded"),
-            "lambda" => (429, "TooManyRequestsException"),
+            "lambda" | "apigateway" => (429, "TooManyRequestsException"),
             "s3" => (503, "SlowDown"),
             "sqs" => (400, "RequestThrottled"),
             _ => (400, "Throttling"),
@@ -54,8 +56,10 @@ impl ApiError {
 
     pub fn denied(request: &ApiRequest, message: String) -> Self {
         let (status, code) = match request.service.as_str() {
-            "account" | "lambda" => (403, "AccessDeniedException"),
-            "organizations" | "cloudtrail" => (400, "AccessDeniedException"),
+            "account" | "lambda" | "apigateway" => (403, "AccessDeniedException"),
+            "organizations" | "cloudtrail" | "cloudcontrolapi" | "logs" | "secretsmanager" => {
+                (400, "AccessDeniedException")
+            }
             "ec2" => (403, "UnauthorizedOperation"),
             "sns" => (403, "AuthorizationError"),
             _ => (403, "AccessDenied"),

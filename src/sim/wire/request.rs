@@ -28,7 +28,7 @@ impl Protocol {
             ("ec2", _) => Self::Ec2,
             ("s3", _) => Self::S3,
             ("route53", _) => Self::RestXml,
-            ("lambda", _) => Self::Json,
+            ("lambda" | "apigateway", _) => Self::Json,
             (_, kind) if kind.contains("cbor") => Self::Cbor,
             (_, kind) if kind.contains("json") => Self::Json,
             _ => Self::Query,
@@ -36,7 +36,7 @@ impl Protocol {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct ApiRequest {
     pub protocol: Protocol,
     /// The name it signs with, which for CloudWatch is `monitoring`.
@@ -86,6 +86,8 @@ impl ApiRequest {
 
     pub fn iam_action(&self) -> String {
         match (self.service.as_str(), self.action.as_str()) {
+            ("cloudcontrolapi", action) => format!("cloudformation:{action}"),
+            ("apigateway", _) => "apigateway:GET".into(),
             ("monitoring", action) => format!("cloudwatch:{action}"),
             ("s3", "GetPublicAccessBlock") => "s3:GetBucketPublicAccessBlock".into(),
             (service, action) => format!("{service}:{action}"),

@@ -20,6 +20,16 @@ pub fn route(service: &str, head: &Parts) -> Option<(&'static str, Params)> {
         ("GET", "lambda", ["2015-03-31", "functions", name, "policy"]) => {
             ("GetPolicy", Some(("FunctionName", name)))
         }
+        ("GET", "s3", [bucket]) if asks("acl") => ("GetBucketAcl", Some(("Bucket", bucket))),
+        ("GET", "apigateway", ["restapis", id, "resources"]) => {
+            ("GetResources", Some(("restApiId", id)))
+        }
+        ("GET", "lambda", ["2015-03-31", "event-source-mappings"]) => {
+            ("ListEventSourceMappings", None)
+        }
+        ("GET", "lambda", ["2015-03-31", "functions", name, "configuration"]) => {
+            ("GetFunctionConfiguration", Some(("FunctionName", name)))
+        }
         ("GET", "lambda", ["2021-10-31", "functions", name, "urls"]) => {
             ("ListFunctionUrlConfigs", Some(("FunctionName", name)))
         }

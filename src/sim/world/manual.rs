@@ -10,11 +10,13 @@ use crate::sim::clock::SimulatedTime;
 use crate::sim::ids;
 
 const BLOCK: &str = "PublicAccessBlockConfiguration";
+/// No resource type declares a grant.
+pub const PUBLIC_GRANT: &str = "PublicGrant";
 
 /// Something that was created by hand, described as the resource type that could declare it.
 #[derive(Debug)]
 pub struct ManualResource {
-    pub kind: &'static str,
+    pub kind: String,
     pub physical_id: String,
     pub properties: Value,
     pub written: SimulatedTime,
@@ -114,6 +116,20 @@ impl DeployedResource {
                 let request = json!({ "topicArn": id, "protocol": protocol, "endpoint": endpoint });
                 ("Subscribe".into(), request)
             }
+            ManualChange::AddChild(kind, link, properties) => {
+                let request = self.create(kind, link, resolve(properties));
+                (format!("Create{}", kind.rsplit("::").next().unwrap_or_default()), request)
+            }
+            ManualChange::UploadCode => {
+                let code =
+                    json!({ "ZipFile": format!("// upload {}", self.blueprint.trail.len()) });
+                self.live_properties().insert("Code".into(), code);
+                ("UpdateFunctionCode20150331v2".into(), json!({ "functionName": id }))
+            }
+            ManualChange::GrantPublicRead => {
+                self.create(PUBLIC_GRANT, "Bucket", json!({}));
+                ("PutBucketAcl".into(), json!({ "bucketName": id, "x-amz-acl": ["public-read"] }))
+            }
             ManualChange::CreateRoute(route) => {
                 let request = self.create("AWS::EC2::Route", "RouteTableId", resolve(route));
                 ("CreateRoute".into(), request)
@@ -156,14 +172,19 @@ impl DeployedResource {
 
     /// `target` is the property that names this resource. Returns the properties as CloudTrail
     /// spells them.
-    fn create(&mut self, kind: &'static str, target: &str, mut properties: Value) -> Value {
+    fn create(&mut self, kind: &str, target: &str, mut properties: Value) -> Value {
         properties[target] = self.identity.physical_id.as_str().into();
         let request = (properties.as_object().into_iter().flatten())
             .map(|(name, value)| (name[..1].to_lowercase() + &name[1..], value.clone()))
             .collect();
         let physical_id = ids::uuid((&self.identity.arn, self.manual.len()));
         let written = SimulatedTime::default();
-        self.manual.push(ManualResource { kind, physical_id, properties, written });
+        self.manual.push(ManualResource {
+            kind: kind.to_owned(),
+            physical_id,
+            properties,
+            written,
+        });
         request
     }
 }

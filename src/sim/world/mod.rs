@@ -16,8 +16,10 @@ mod stacks;
 mod update;
 
 pub use change_set::{PlannedChange, PlannedEdit, ProposedUpdate, StoredChangeSet};
+pub use compare::WRITE_ONLY;
 pub use detection::StoredDetections;
 pub use directory::AccountDirectory;
+pub use manual::PUBLIC_GRANT;
 pub use operation::{InstanceCheckResult, StoredOperation};
 pub use preferences::OperationPreferences;
 pub use resource::{DeployedResource, StoredDrift};
@@ -25,6 +27,8 @@ pub use service_view::{ServiceResource, ServiceView, items, links_to};
 pub use stack::DeployedStack;
 pub use stack_set::{DeployedInstance, DeployedStackSet};
 pub use stacks::{DeployedStacks, StackKey};
+
+use std::collections::HashMap;
 
 use self::update::ScheduledDeployment;
 use super::access::AccessControl;
@@ -54,6 +58,8 @@ pub struct World {
     pub metrics: Vec<PublishedMetric>,
     pub messages: Vec<PublishedMessage>,
     pub jobs_held: bool,
+    /// Where Cloud Control last found each resource, by scope, type and identifier.
+    pub model_places: HashMap<(AccountRegion, String, String), (StackKey, usize)>,
     scheduled: Vec<ScheduledDeployment>,
 }
 
@@ -90,6 +96,7 @@ impl World {
             metrics: Vec::new(),
             messages: Vec::new(),
             jobs_held: false,
+            model_places: HashMap::new(),
             scheduled: Vec::new(),
         };
         for (key, position) in world.update_attachments() {

@@ -56,21 +56,30 @@ impl<'a> ServiceView<'a> {
             .flat_map(|stack| stack.inventory().map(move |resource| (&stack.scope, resource)))
     }
 
+    /// `None` if it has been deleted.
+    pub fn of_deployed(
+        self,
+        scope: &'a AccountRegion,
+        resource: &'a DeployedResource,
+    ) -> Option<ServiceResource<'a>> {
+        Some(ServiceResource {
+            kind: &resource.blueprint.kind,
+            id: &resource.identity.physical_id,
+            scope,
+            properties: resource.live_at(self.world.now)?,
+            declared: Some(&resource.expected),
+            written: resource.written,
+        })
+    }
+
     /// Those of the stacks first, then those created by hand.
     pub fn all(self) -> impl Iterator<Item = ServiceResource<'a>> {
-        let deployed = self.stack_resources().filter_map(move |(scope, resource)| {
-            Some(ServiceResource {
-                kind: &resource.blueprint.kind,
-                id: &resource.identity.physical_id,
-                scope,
-                properties: resource.live_at(self.world.now)?,
-                declared: Some(&resource.expected),
-                written: resource.written,
-            })
-        });
+        let deployed = self
+            .stack_resources()
+            .filter_map(move |(scope, resource)| self.of_deployed(scope, resource));
         let manual = self.stack_resources().flat_map(|(scope, resource)| {
             resource.manual.iter().map(move |it| ServiceResource {
-                kind: it.kind,
+                kind: &it.kind,
                 id: &it.physical_id,
                 scope,
                 properties: &it.properties,
@@ -79,6 +88,17 @@ impl<'a> ServiceView<'a> {
             })
         });
         deployed.chain(manual)
+    }
+
+    /// The resources of one type whose property `link` is this name, or an ARN that ends in it.
+    pub fn children(self, kind: &str, link: &str, parent: &str) -> Vec<ServiceResource<'a>> {
+        let names = |value: &Value| {
+            value
+                .as_str()
+                .and_then(|it| it.strip_suffix(parent))
+                .is_some_and(|start| start.is_empty() || start.ends_with([':', '/']))
+        };
+        self.all().filter(|it| it.kind == kind && names(&it.properties[link])).collect()
     }
 
     pub fn find(self, kind: &str, id: &str) -> Option<ServiceResource<'a>> {

@@ -6,10 +6,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::{App, Effect};
-use crate::history::{Episode, Timeline, finding_histories, open_findings};
-use crate::model::{
-    Caller, DigestKey, Event, OpenFinding, Request, ResourceId, Source, Stack, StackId,
-};
+use crate::history::{Episode, ReadModels, Timeline, finding_histories, open_findings};
+use crate::model::{Caller, DigestKey, Event, OpenFinding, Request, ResourceId, Stack, StackId};
 use crate::text::page::Tone;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,6 +16,7 @@ pub enum HistoryRequest {
     Recall(Caller),
     /// Answer with `Episodes`.
     Record(Vec<Timeline>),
+    RecordModels(Vec<ReadModels>),
     /// A physical id, an ARN or a console URL. Answer with `Found`.
     Find(String),
 }
@@ -74,11 +73,15 @@ impl App {
         // A StackSet may list 100,000 instances. One that was not read matters only to its
         // episodes.
         let stacks = stacks.filter(|it| it.extent.is_some() || episodes.contains_key(&it.id));
-        let stacks = stacks.filter(|stack| stack.activity.is_none());
+        let stacks: Vec<_> = stacks.filter(|stack| stack.activity.is_none()).collect();
         let timelines: Vec<_> =
-            stacks.filter_map(|it| Timeline::of(&self.assessment, it, self.now)).collect();
+            stacks.iter().filter_map(|it| Timeline::of(&self.assessment, it, self.now)).collect();
+        let models: Vec<_> = stacks.into_iter().filter_map(ReadModels::of).collect();
         if !timelines.is_empty() {
             self.effects.push(Effect::History(HistoryRequest::Record(timelines)));
+        }
+        if !models.is_empty() {
+            self.effects.push(Effect::History(HistoryRequest::RecordModels(models)));
         }
     }
 
@@ -95,7 +98,7 @@ impl App {
                         self.history.recalled_at,
                         self.now.max(self.history.recalled_at),
                     );
-                    if open.iter().any(|open| open.finding.source == Source::Live) {
+                    if open.iter().any(|open| open.finding.source.is_live_read()) {
                         self.history.to_read.insert(id.clone());
                     }
                     if open != self.assessor.open_findings_of(&id) {
@@ -139,7 +142,7 @@ impl App {
                     stack.resource(&logical_id).is_some_and(|resource| resource.live().is_some());
                 if self.setup.live_reads
                     && is_reachable
-                    && finding.source == Source::Live
+                    && finding.source.is_live_read()
                     && !is_read
                     && history.read_again.insert(finding.id.resource.clone())
                 {

@@ -6,7 +6,7 @@ use ratatui::text::Line;
 
 use super::cells::{joined, padded};
 use super::{Canvas, View, plain, span};
-use crate::model::{Finding, Resource, ResourceStatus, Stack};
+use crate::model::{Finding, Resource, ResourceStatus, Stack, short_time};
 use crate::text;
 
 impl View<'_> {
@@ -106,8 +106,12 @@ impl View<'_> {
                     }
                 )
             });
-            let ids =
-                format!("{} · {physical_id}{}", resource.resource_type, live.unwrap_or_default());
+            let since = resource.compared().and_then(|compared| compared.unchanged_since);
+            let since = since.map(|at| {
+                format!(" · undeclared values unchanged since {}", short_time(at, self.app.now))
+            });
+            let [live, since] = [live, since].map(Option::unwrap_or_default);
+            let ids = format!("{} · {physical_id}{live}{since}", resource.resource_type);
             lines.push(self.prose(&ids, self.theme.dim()).into());
         }
         lines

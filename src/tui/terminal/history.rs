@@ -58,6 +58,7 @@ pub fn serve(
     for request in requests {
         match request {
             HistoryRequest::Record(timelines) => checks.extend(timelines),
+            HistoryRequest::RecordModels(models) => history.record_models(models.into_iter())?,
             HistoryRequest::Find(text) => {
                 let stacks = history.find_physical_id(&text)?.into_iter().map(|id| id.stack);
                 let _ = replies.send(HistoryReply::Found(text, stacks.collect()));

@@ -78,7 +78,10 @@ fn client(aws: &Simulator) -> AwsClient {
 }
 
 async fn read(aws: &Simulator, read: &LiveRead) -> LiveItems {
-    client(aws).read_live(read).await.unwrap_or_else(|failure| panic!("{read:?}: {failure}"))
+    client(aws)
+        .read_live(read, &|_| false)
+        .await
+        .unwrap_or_else(|failure| panic!("{read:?}: {failure}"))
 }
 
 async fn items(aws: &Simulator, target: LiveRead) -> Value {
@@ -226,7 +229,7 @@ async fn only_a_deleted_target_is_missing_and_a_denial_names_its_permission() {
         let aws = simulate(app());
         let (resource, permission, target) = every_read(&aws).remove(position);
         aws.deny("*");
-        let failure = client(&aws).read_live(&target).await.unwrap_err();
+        let failure = client(&aws).read_live(&target, &|_| false).await.unwrap_err();
         assert_eq!(failure.cause, Cause::Denied);
         assert!(failure.message.starts_with(permission), "{failure}");
 
@@ -256,7 +259,7 @@ async fn a_lasting_throttle_is_a_failure_in_every_service() {
     let aws = simulate(app());
     aws.set_faults(Faults::new(1, 1.0, &[Fault::Throttle]));
     for (.., target) in every_read(&aws) {
-        let failure = client(&aws).read_live(&target).await.unwrap_err();
+        let failure = client(&aws).read_live(&target, &|_| false).await.unwrap_err();
         assert_eq!(failure.cause, Cause::Throttled, "{target:?}: {failure}");
     }
 }
@@ -270,7 +273,7 @@ async fn a_target_elsewhere_is_read_there_or_fails_but_is_never_missing() {
     assert_eq!(read(&aws, &topic).await.unwrap().len(), 2);
     let foreign_queue = LiveRead::QueuePolicy(queue.replace(HOME_ACCOUNT, "444455556666"));
     for target in [LiveRead::BucketPolicy("files".into()), foreign_queue] {
-        assert!(client(&aws).read_live(&target).await.is_err(), "{target:?}");
+        assert!(client(&aws).read_live(&target, &|_| false).await.is_err(), "{target:?}");
     }
 }
 

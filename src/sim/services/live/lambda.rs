@@ -33,6 +33,25 @@ pub fn get_policy(world: &World, request: &ApiRequest) -> ApiReply {
     Ok(json!({ "Policy": policy.to_string(), "RevisionId": ids::uuid(policy.to_string()) }))
 }
 
+pub fn get_configuration(world: &World, request: &ApiRequest) -> ApiReply {
+    let (name, view) =
+        (request.params.require("FunctionName")?, ServiceView::of_region(world, &request.scope));
+    let function = view.deployed("AWS::Lambda::Function", name);
+    let (function, live) = function
+        .and_then(|it| Some((it, it.live_at(world.now)?)))
+        .ok_or_else(|| not_found(format!("Function not found: {name}")))?;
+    let uploaded_at = function
+        .blueprint
+        .trail
+        .iter()
+        .filter(|event| event.name.starts_with("UpdateFunctionCode"))
+        .map(|event| event.at);
+    let modified_at = uploaded_at.fold(function.updated, Ord::max);
+    Ok(
+        json!({ "CodeSha256": ids::hex(live["Code"].to_string(), 16), "LastModified": world.clock.iso(modified_at) }),
+    )
+}
+
 /// The URLs of the function and of its aliases.
 pub fn list_urls(world: &World, request: &ApiRequest) -> ApiReply {
     let function = unqualified(request.params.require("FunctionName")?);

@@ -1,6 +1,7 @@
 //! Reads of resources through their own services. The answers are derived from the live
 //! properties of the stacks' resources, and from what was created by hand.
 
+pub mod children;
 pub mod ec2;
 pub mod iam;
 pub mod lambda;

@@ -1,11 +1,11 @@
-//! Bucket policies and public access blocks.
+//! Bucket policies, ACLs and public access blocks.
 
 use serde_json::{Value, json};
 
 use super::policy;
 use crate::sim::template::as_text;
 use crate::sim::wire::{ApiError, ApiReply, ApiRequest};
-use crate::sim::world::{ServiceResource, ServiceView, World};
+use crate::sim::world::{PUBLIC_GRANT, ServiceResource, ServiceView, World};
 
 const BUCKET: &str = "AWS::S3::Bucket";
 const POLICIES: &[(&str, &str)] = &[("AWS::S3::BucketPolicy", "Bucket")];
@@ -41,6 +41,17 @@ pub fn get_public_access_block(world: &World, request: &ApiRequest) -> ApiReply 
         }
     };
     Ok(json!({ BLOCK: Value::from_iter(flags) }))
+}
+
+pub fn get_acl(world: &World, request: &ApiRequest) -> ApiReply {
+    bucket(world, request)?;
+    let view = ServiceView::of_account(world, &request.scope);
+    let everyone = json!({ "URI": "http://acs.amazonaws.com/groups/global/AllUsers" });
+    let public = view.children(PUBLIC_GRANT, "Bucket", request.params.require("Bucket")?);
+    let public = public.iter().map(|_| json!({ "Grantee": everyone, "Permission": "READ" }));
+    let owner = json!({ "Grantee": { "ID": request.scope.account }, "Permission": "FULL_CONTROL" });
+    let grants: Value = [owner].into_iter().chain(public).collect();
+    Ok(json!({ "AccessControlPolicy": { "AccessControlList": { "Grant[]": grants } } }))
 }
 
 /// `None` for a bucket that exists outside any stack.

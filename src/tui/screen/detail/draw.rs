@@ -33,7 +33,7 @@ impl View<'_> {
                     theme: self.theme,
                 };
                 canvas.render((1, top), size, view);
-                self.pane_titles(canvas, layout, top - 1);
+                self.pane_titles(canvas, layout, &screen.shown.bases(), top - 1);
             }
             DetailBody::Diff { layout: None, .. } => {}
             DetailBody::Explanation { lines, .. } => {
@@ -128,11 +128,11 @@ impl View<'_> {
     }
 
     /// Names the sides in the border above them.
-    fn pane_titles(self, canvas: &mut Canvas<'_>, layout: &Layout, y: usize) {
+    fn pane_titles(self, canvas: &mut Canvas<'_>, layout: &Layout, bases: &str, y: usize) {
         let (theme, width) = (self.theme, self.geometry.inner_width);
         let Some(divider) = layout.divider() else {
             let sides = [
-                span("- expected (template)", theme.expected()),
+                span(format!("- expected ({bases})"), theme.expected()),
                 span("+ actual (live)", theme.changed()),
             ];
             return canvas.caption((1, y), width, self.dotted(sides.map(|side| vec![side])));
@@ -141,7 +141,7 @@ impl View<'_> {
         canvas.caption(
             (1, y),
             divider,
-            span("Expected (template)", theme.expected().patch(theme.strong())).into(),
+            span(format!("Expected ({bases})"), theme.expected().patch(theme.strong())).into(),
         );
         canvas.caption(
             (2 + divider, y),

@@ -1,7 +1,7 @@
 //! Explanations for a resource that has no diff, and details of the selected finding.
 
-use crate::catalog::live::{self, LiveCoverage};
-use crate::model::{Finding, Gap, GapKind, Resource, ResourceStatus, Source};
+use crate::catalog::live;
+use crate::model::{Basis, Finding, Gap, GapKind, Resource, ResourceStatus, Source};
 use crate::text::page::{Page, Tone};
 use crate::tui::app::Keymap;
 use crate::tui::app::action::Action;
@@ -50,16 +50,14 @@ fn explain_gap(page: &mut Page, resource: &Resource, gap: &Gap) {
             "Its live read was incomplete",
             "A live read needs permission to read the resource, and values that can be resolved.",
         ),
-        GapKind::Unsupported if can_read_live(resource) => (
+        GapKind::Unsupported if can_read_live(resource) && resource.live().is_none() => (
             "AWS does not check it, but a live read can",
             "A check reads it from its own service, unless --no-deep was given.",
         ),
-        GapKind::Denied | GapKind::Throttled | GapKind::Unreadable
-            if gap.source == Source::Live =>
-        {
+        GapKind::Denied | GapKind::Throttled | GapKind::Unreadable if gap.source.is_live_read() => {
             (
                 "Its live read failed",
-                "AWS's own check does not show added policies, rules or routes.",
+                "AWS's own check does not show additions, or changes to undeclared properties.",
             )
         }
         GapKind::Denied => (
@@ -107,7 +105,7 @@ fn explain_gap(page: &mut Page, resource: &Resource, gap: &Gap) {
 }
 
 fn can_read_live(resource: &Resource) -> bool {
-    live::coverage(&resource.resource_type) == LiveCoverage::Whole
+    live::can_check(&resource.resource_type)
 }
 
 /// What the finding's row has no room for.
@@ -118,8 +116,18 @@ pub fn about_finding(finding: &Finding) -> Page {
     } else if let Some(reason) = &finding.reason {
         page.field(finding.verdict.as_str(), Tone::Plain, reason);
     }
-    if finding.source == Source::Live {
-        page.field("source", Tone::Dim, "a live read; CloudFormation does not report it");
+    if finding.source.is_live_read() {
+        page.field(
+            "source",
+            Tone::Dim,
+            match finding.basis {
+                Basis::Template => "a live read; CloudFormation does not report it",
+                Basis::Default => "a live read; the template leaves it at AWS's default",
+                Basis::EarlierRead => {
+                    "a live read; the template does not say, but an earlier read does"
+                }
+            },
+        );
     }
     if let Some(acceptance) = &finding.accepted {
         let until = acceptance.expires.map(|date| format!(" (until {date})")).unwrap_or_default();
