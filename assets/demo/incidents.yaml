@@ -75,6 +75,24 @@
       template: !Include templates/payments-database.yaml
       checked: 4m ago
 
+# A function was stopped during an incident. No template declares its concurrency, so AWS says IN_SYNC.
+- name: fraud-scorer
+  template: !Include templates/worker.yaml
+  parameters: { Memory: "1024" }
+  tags: { team: payments, env: prod }
+  created: 150d ago
+  checked: 50m ago
+  resources:
+    - id: Worker
+      changes:
+        - set: [/ReservedConcurrentExecutions, 0]
+      trail:
+        - name: PutFunctionConcurrency20171031
+          at: 70m ago
+          by: Admin/oncall
+          via: cli
+          request: { functionName: !Ref Worker, reservedConcurrentExecutions: 0 }
+
 # A clean-up job deleted a table.
 - name: user-sessions
   template: !Include templates/table.yaml

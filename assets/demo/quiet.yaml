@@ -64,13 +64,6 @@
   created: 310d ago
   checked: 2h ago
 
-- name: fraud-scorer
-  template: !Include templates/worker.yaml
-  parameters: { Memory: "1024" }
-  tags: { team: payments, env: prod }
-  created: 150d ago
-  checked: 50m ago
-
 - name: label-printer
   template: !Include templates/worker.yaml
   tags: { team: logistics, env: prod }

@@ -68,11 +68,6 @@ pub fn can_read(resource_type: &str, record: Option<&ResourceDrift>) -> bool {
             || checking(resource_type).is_some() && !is_compared)
 }
 
-/// Whether a live read of any kind can check all of this type, if CloudFormation does not.
-pub fn can_check(resource_type: &str) -> bool {
-    checking(resource_type).is_some() || super::models::is_readable(resource_type)
-}
-
 /// Whether this type declares a rule, policy or the like on another resource.
 pub fn is_attachment(resource_type: &str) -> bool {
     attaching(resource_type).is_some()

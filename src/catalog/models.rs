@@ -61,6 +61,11 @@ pub fn is_readable(resource_type: &str) -> bool {
             && !CREDENTIALS.iter().any(|pattern| wildcard::matches(pattern, resource_type))
 }
 
+/// Whether a live read of any kind can check all of this type, if CloudFormation does not.
+pub fn can_check(resource_type: &str) -> bool {
+    live::checking(resource_type).is_some() || is_readable(resource_type)
+}
+
 /// Whether reading the model can add anything to this record.
 pub fn is_worth_reading(resource_type: &str, record: Option<&ResourceDrift>) -> bool {
     let has_result = record.is_some_and(|record| {

@@ -12,7 +12,7 @@ use super::signals::Interrupts;
 use super::{Exit, Outcome, console, recording};
 use crate::assess::{self, Watch};
 use crate::aws::clock;
-use crate::catalog::live;
+use crate::catalog::{live, models};
 use crate::model::{About, Assessment, Cause, Failure, ResourceId, ResourceStatus};
 use crate::report::{self, Format, Report};
 use crate::text;
@@ -97,7 +97,7 @@ async fn find(args: &CheckArgs, context: &Context) -> Result<(LoadedStack, Strin
         record.is_some_and(|record| record.status != ResourceStatus::Unsupported);
     let is_read_live = live::checking(resource_type).is_some()
         && live::can_read(resource_type, record)
-        || live::can_check(resource_type) && !is_checked_by_aws;
+        || models::can_check(resource_type) && !is_checked_by_aws;
     if context.flags.read_only && !is_read_live {
         return refuse(&found.stack()?.name);
     }

@@ -169,6 +169,12 @@ impl AwsCommand<'_> {
         self.syntax(&flag(name, &value.to_string()))
     }
 
+    /// The whole request. In single quotes, JSON inside JSON is still readable.
+    pub fn request(self, input: &Value) -> Self {
+        let input = text::visible(&input.to_string()).replace('\'', "\\u0027");
+        self.syntax(&format!("--cli-input-json '{input}'"))
+    }
+
     /// Adds our own shell syntax as it is. Never for anything that AWS or a user wrote.
     pub fn syntax(mut self, syntax: &str) -> Self {
         self.line = format!("{} {syntax}", self.line);

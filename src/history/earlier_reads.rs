@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use rusqlite::{Connection, OptionalExtension, params};
 
-use super::store::{StoreError, deflate, inflate};
+use super::deflated::{deflate, inflate};
+use super::error::StoreError;
 use crate::assess::models::renewed;
 use crate::model::{ComparedModel, DigestKey, EarlierReads, Stack, StackId};
 

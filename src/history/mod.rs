@@ -5,9 +5,11 @@
 //! an imported report are recorded. [`Episode`]s are derived from a timeline whenever they are
 //! needed. A [`History`] keeps the timelines in a SQLite file.
 
+mod deflated;
 pub mod demo;
 mod earlier_reads;
 mod episode;
+mod error;
 mod listings;
 mod pacing;
 mod settings;
@@ -24,8 +26,9 @@ use jiff::Timestamp;
 
 pub use earlier_reads::ReadModels;
 pub use episode::{Episode, EpisodeOutcome, finding_histories, open_findings};
+use error::StoreError;
 pub use statistics::{HistorySummary, OpenOverTime, recurring};
-use store::{Store, StoreError};
+use store::Store;
 pub use timeline::{StackFacts, Timeline};
 
 use crate::model::{

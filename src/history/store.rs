@@ -3,21 +3,17 @@
 
 use std::collections::BTreeMap;
 use std::fs::{DirBuilder, OpenOptions};
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-use flate2::Compression;
-use flate2::bufread::{DeflateDecoder, DeflateEncoder};
 use itertools::Itertools;
 use jiff::Timestamp;
-use rusqlite::{
-    Connection, ErrorCode, OptionalExtension, Row, Transaction, TransactionBehavior, params,
-};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use rusqlite::{Connection, OptionalExtension, Row, Transaction, TransactionBehavior, params};
 
+use super::deflated::{deflate, inflate};
 use super::earlier_reads::{self, ReadModels};
+use super::error::StoreError;
 use super::settings;
 use super::{Episode, StackFacts, Timeline, episode, finding_histories, listings, pacing};
 use crate::model::{
@@ -31,8 +27,6 @@ const LOCK_WAIT: Duration = Duration::from_secs(5);
 /// A page holds the rows of several stacks, which halves the cost of recording a scan. It applies
 /// only to a new file.
 const PAGE_BYTES: u32 = 32 * 1024;
-/// About how many times larger a timeline is as JSON than deflated. It sets the size of a buffer.
-const USUAL_COMPRESSION: usize = 8;
 const STACKS_PER_TRANSACTION: usize = 100;
 
 /// The step at index N takes format N to format N + 1. Never edit a released step: add one.
@@ -88,39 +82,6 @@ const MIGRATIONS: [&str; 4] = [
     CREATE TABLE earlier_reads (stack_id TEXT PRIMARY KEY, reads BLOB NOT NULL);
     ",
 ];
-
-#[derive(Debug, thiserror::Error)]
-pub(super) enum StoreError {
-    #[error("it has format {0}, from a newer release. Upgrade cfndrift.")]
-    Newer(usize),
-    #[error("it is another program's database. Choose another file with --history.")]
-    Foreign,
-    #[error("it is damaged ({0}). Move it away, and a new one will be started.")]
-    Damaged(String),
-    #[error("another process keeps it locked. Try again later.")]
-    Locked,
-    #[error("{0}. Check its permissions, or choose another file with --history.")]
-    Inaccessible(String),
-}
-
-impl From<rusqlite::Error> for StoreError {
-    fn from(error: rusqlite::Error) -> Self {
-        use ErrorCode::*;
-        match error.sqlite_error_code() {
-            Some(DatabaseBusy | DatabaseLocked) => Self::Locked,
-            Some(ReadOnly | CannotOpen | PermissionDenied | DiskFull | SystemIoFailure) => {
-                Self::Inaccessible(error.to_string())
-            }
-            _ => Self::Damaged(error.to_string()),
-        }
-    }
-}
-
-impl From<serde_json::Error> for StoreError {
-    fn from(error: serde_json::Error) -> Self {
-        Self::Damaged(error.to_string())
-    }
-}
 
 pub(super) struct Store {
     connection: Connection,
@@ -401,22 +362,6 @@ fn read_past(connection: &Connection, id: &StackId) -> Result<Timeline, StoreErr
     row.map_or(Ok(Timeline::default()), |row| inflate(&row))
 }
 
-pub(super) fn deflate(value: &impl Serialize) -> Result<Vec<u8>, StoreError> {
-    let json = serde_json::to_vec(value)?;
-    let mut deflated = Vec::with_capacity(json.len());
-    DeflateEncoder::new(json.as_slice(), Compression::fast())
-        .read_to_end(&mut deflated)
-        .map_err(damaged)?;
-    Ok(deflated)
-}
-
-pub(super) fn inflate<T: DeserializeOwned>(row: &[u8]) -> Result<T, StoreError> {
-    // As a string, the JSON is checked for valid UTF-8 once, and not again for each value.
-    let mut json = String::with_capacity(row.len() * USUAL_COMPRESSION);
-    DeflateDecoder::new(row).read_to_string(&mut json).map_err(damaged)?;
-    Ok(serde_json::from_str(&json)?)
-}
-
 fn read_whole(connection: &Connection, id: &StackId) -> Result<Timeline, StoreError> {
     let mut whole = read_past(connection, id)?;
     read_latest(connection, id)?.into_iter().for_each(|latest| whole.merge(latest));
@@ -446,8 +391,4 @@ fn write_whole(
     connection.prepare_cached(upsert)?.execute(row)?;
     write_latest(connection, &mut whole)?;
     Ok(episodes)
-}
-
-fn damaged(error: io::Error) -> StoreError {
-    StoreError::Damaged(error.to_string())
 }

@@ -13,7 +13,7 @@ use super::clock::SimulatedTime;
 use super::ids::AccountRegion;
 use super::wire::ApiError;
 use super::world::{DeployedResource, DeployedStackSet, OperationPreferences, StackKey, World};
-use super::{Denial, Deployment, ManualChange, Simulator};
+use super::{Denial, Deployment, ManualChange, Simulator, TrailEvent};
 
 impl Simulator {
     /// Makes a live resource match its template. False if there is no such resource.
@@ -55,6 +55,12 @@ impl Simulator {
     pub fn manual(&self, stack: &str, logical_id: &str, change: ManualChange) {
         let now = self.world(|world| world.now);
         self.on_resource(stack, logical_id, |it| it.change_by_hand(&change, now, &Value::clone));
+    }
+
+    /// Logs a call on the resource as made now.
+    pub fn log_call(&self, stack: &str, logical_id: &str, mut event: TrailEvent) {
+        event.at = self.world(|world| world.now);
+        self.on_resource(stack, logical_id, |resource| resource.blueprint.trail.push(event));
     }
 
     /// With a reason, checks of the resource come back UNKNOWN; with none, they work again.

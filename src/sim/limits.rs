@@ -29,6 +29,8 @@ pub struct Limits {
     pub empty_pages: bool,
     /// How long checks go on seeing the old value of a resource that was changed.
     pub read_lag: Duration,
+    /// How long CloudTrail takes to deliver an event.
+    pub trail_delay: Duration,
 }
 
 impl Default for Limits {
@@ -43,6 +45,7 @@ impl Default for Limits {
             page_size: 100,
             empty_pages: false,
             read_lag: Duration::ZERO,
+            trail_delay: Duration::from_mins(2),
         }
     }
 }

@@ -8,6 +8,7 @@ mod deep;
 mod diff;
 mod growth;
 mod history;
+mod models;
 mod paused;
 mod process;
 mod screen;
@@ -35,6 +36,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("pacing", sweep::paused),
     ("sweep", sweep::run),
     ("deep", deep::run),
+    ("models", models::run),
     ("additions", additions::run),
 ];
 

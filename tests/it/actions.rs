@@ -11,6 +11,7 @@ use crate::support::Sandbox;
 
 const READS: &[&str] = &[
     "account:ListRegions",
+    "apigateway:GET",
     "cloudformation:DescribeChangeSet",
     "cloudformation:DescribeChangeSetHooks",
     "cloudformation:DescribeStackDriftDetectionStatus",
@@ -21,11 +22,13 @@ const READS: &[&str] = &[
     "cloudformation:DescribeStackSet",
     "cloudformation:DescribeStackSetOperation",
     "cloudformation:DescribeStacks",
+    "cloudformation:GetResource",
     "cloudformation:GetStackPolicy",
     "cloudformation:GetTemplate",
     "cloudformation:ListExports",
     "cloudformation:ListResourceScanResources",
     "cloudformation:ListResourceScans",
+    "cloudformation:ListResources",
     "cloudformation:ListStackInstanceResourceDrifts",
     "cloudformation:ListStackInstances",
     "cloudformation:ListStackResources",
@@ -44,20 +47,27 @@ const READS: &[&str] = &[
     "iam:GetGroupPolicy",
     "iam:GetRolePolicy",
     "iam:GetUserPolicy",
+    "iam:ListAccessKeys",
     "iam:ListAttachedGroupPolicies",
     "iam:ListAttachedRolePolicies",
     "iam:ListAttachedUserPolicies",
     "iam:ListGroupPolicies",
     "iam:ListRolePolicies",
     "iam:ListUserPolicies",
+    "lambda:GetFunctionConfiguration",
     "lambda:GetPolicy",
+    "lambda:ListEventSourceMappings",
     "lambda:ListFunctionUrlConfigs",
+    "logs:DescribeMetricFilters",
     "organizations:DescribeOrganizationalUnit",
     "organizations:ListAccounts",
     "route53:ListHostedZonesByName",
     "route53:ListResourceRecordSets",
+    "s3:GetBucketAcl",
     "s3:GetBucketPolicy",
     "s3:GetBucketPublicAccessBlock",
+    "secretsmanager:DescribeSecret",
+    "secretsmanager:GetResourcePolicy",
     "sns:GetSubscriptionAttributes",
     "sns:GetTopicAttributes",
     "sns:ListSubscriptionsByTopic",
@@ -85,11 +95,9 @@ fn the_table_of_actions_holds_these_and_no_others() {
     };
     assert_eq!(named(false), READS.iter().map(|&action| action.to_owned()).collect());
     assert_eq!(named(true), WRITES.iter().map(|&(action, _)| action.to_owned()).collect());
-    assert!(
-        READS.iter().all(|it| [":Describe", ":Get", ":List", ":Lookup"]
-            .iter()
-            .any(|verb| it.contains(verb)))
-    );
+    assert!(READS.iter().all(|it| {
+        [":Describe", ":GET", ":Get", ":List", ":Lookup"].iter().any(|verb| it.contains(verb))
+    }));
 }
 
 fn sources(folder: &Path) -> Vec<PathBuf> {
@@ -100,7 +108,7 @@ fn sources(folder: &Path) -> Vec<PathBuf> {
 #[test]
 fn the_source_calls_the_sdk_for_nothing_else() {
     let call = Regex::new(
-        r"\baws\s*\.(account|cloud(?:formation|trail|watch)|organizations|route53|sns|sqs|sts)\(\)\s*\.(\w+)\(",
+        r"\baws\s*\.(account|cloud(?:control|formation|trail|watch)|organizations|route53|sns|sqs|sts)\(\)\s*\.(\w+)\(",
     );
     let (call, source) = (call.unwrap(), Path::new(env!("CARGO_MANIFEST_DIR")).join("src"));
     let (mut called, mut with_own_client) = (BTreeSet::new(), BTreeSet::new());
@@ -110,15 +118,16 @@ fn the_source_calls_the_sdk_for_nothing_else() {
             !text.contains("aws_sdk_") || path.starts_with(source.join("aws")),
             "{path:?} uses the SDK"
         );
-        called.extend(
-            call.captures_iter(&text).map(|it| format!("{}:{}", &it[1], it[2].replace('_', ""))),
-        );
+        called.extend(call.captures_iter(&text).map(|it| {
+            format!("{}:{}", it[1].replace("control", "formation"), it[2].replace('_', ""))
+        }));
         if text.contains("::Client::") {
             with_own_client.insert(path.strip_prefix(&source).unwrap().to_owned());
         }
     }
     // These services have no SDK client. A request to one of them is built from its action.
-    let without_client = ["iam:", "s3:", "lambda:", "ec2:"];
+    let without_client =
+        ["apigateway:", "ec2:", "iam:", "lambda:", "logs:", "s3:", "secretsmanager:"];
     let actions = ApiAction::ALL.iter().map(|it| it.iam_name().to_lowercase());
     assert_eq!(
         called,

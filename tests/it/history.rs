@@ -13,13 +13,14 @@ const SECRET: &str = "hunter2-correct-horse";
 const FORMAT_1: &[u8] = include_bytes!("../fixtures/history-format-1.db");
 const FORMAT_2: &[u8] = include_bytes!("../fixtures/history-format-2.db");
 const FORMAT_3: &[u8] = include_bytes!("../fixtures/history-format-3.db");
+const FORMAT_4: &[u8] = include_bytes!("../fixtures/history-format-4.db");
 
 fn sandbox() -> Sandbox {
     let app = Stack::new("app").resources([Resource::queue("Orders"), Resource::queue("Refunds")]);
     Sandbox::with_stacks([app.tag("team", "shop"), Stack::new("other").queues(1)])
 }
 
-fn store(sandbox: &Sandbox) -> PathBuf {
+pub fn store(sandbox: &Sandbox) -> PathBuf {
     let endpoint = sandbox.url().replace("http://", "").replace(':', "-");
     sandbox.home().join(format!(".local/state/cfndrift/history-{endpoint}.db"))
 }
@@ -396,6 +397,7 @@ fn every_format_opens_for_ever() {
         (FORMAT_1, include_str!("../fixtures/history-format-1.json")),
         (FORMAT_2, include_str!("../fixtures/history-format-2.json")),
         (FORMAT_3, include_str!("../fixtures/history-format-3.json")),
+        (FORMAT_4, include_str!("../fixtures/history-format-4.json")),
     ] {
         let sandbox = Sandbox::empty();
         sandbox.write("old.db", store);

@@ -20,6 +20,7 @@ mod history;
 mod install;
 mod kept;
 mod live;
+mod models;
 mod notify;
 mod open;
 mod organization;

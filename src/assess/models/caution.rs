@@ -4,7 +4,7 @@
 use serde_json::Value;
 
 use super::changes::Change;
-use crate::catalog::values::{elements, leaves, parsed, text};
+use crate::catalog::values::{leaves, parsed, text};
 use crate::mask;
 use crate::model::Severity;
 
@@ -51,9 +51,7 @@ pub(super) fn of_undo(change: &Change, severity: Severity, of_undo: Severity) ->
     let is_on = |side: &Option<Value>| {
         side.iter().flat_map(leaves).any(|(_, leaf)| !OFF.contains(&leaf.to_lowercase().as_str()))
     };
-    let denies = |policy: &Value| {
-        elements(&parsed(policy)["Statement"]).iter().any(|it| it["Effect"] == "Deny")
-    };
+    let denies = |value: &Value| leaves(&parsed(value)).contains(&("Effect", "Deny".to_owned()));
 
     let is_shorter = number(&change.expected)
         .is_some_and(|days| number(&change.actual).is_none_or(|live| days < live));

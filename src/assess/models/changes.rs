@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 use crate::catalog::defaults::Defaults;
 use crate::catalog::schema::{self, SchemaFlag};
-use crate::catalog::values::{are_alike, includes, is_empty, is_unknown, leaves, parsed};
+use crate::catalog::values::{are_alike, elements, includes, is_empty, is_unknown, leaves, parsed};
 use crate::diff::{
     self,
     evidence::{PAIR_VALUES, pair_name},
@@ -31,6 +31,8 @@ pub(super) struct Change {
     pub needs_earlier: bool,
     /// The template sets it to a value that is not known.
     pub is_unresolved: bool,
+    /// The earlier read had this live value too.
+    pub is_as_before: bool,
 }
 
 /// What a model is compared with.
@@ -119,7 +121,7 @@ impl<'a> Walk<'a> {
             }
             _ if !self.compares() => {}
             (_, Some(live)) if are_alike(&parsed(declared), &parsed(live)) => {}
-            (_, Some(_)) => self.add(Basis::Template, Some(declared), live).needs_earlier = false,
+            (_, Some(_)) => self.against_template(Some(declared), earlier, live),
             (_, None) if is_off(declared) => {}
             (_, None) if earlier.is_some_and(|earlier| !is_empty(earlier)) => {
                 self.add(Basis::Template, Some(declared), None);
@@ -159,7 +161,7 @@ impl<'a> Walk<'a> {
                 (None, live) if is_open_ended => self.unresolved(&Value::Null, earlier, live),
                 (Some(Value::String(text)), None) if is_unknown(text) => {}
                 _ if !self.compares() => {}
-                (declared, live) => self.add(Basis::Template, declared, live).needs_earlier = false,
+                (declared, live) => self.against_template(declared, earlier, live),
             }
             self.path.pop();
         }
@@ -195,7 +197,7 @@ impl<'a> Walk<'a> {
                 }
                 (None, _) if is_unknown(name) => {}
                 (None, _) if declared.is_some() && self.compares() => {
-                    self.add(Basis::Template, declared, None).needs_earlier = false;
+                    self.against_template(declared, earlier, None);
                 }
                 _ if declared.is_some() || has_default => {}
                 (pair, _) => self.against_earlier(earlier, pair),
@@ -216,8 +218,7 @@ impl<'a> Walk<'a> {
         if defaults.is_none() && (self.expectation.earlier.is_none() || earlier == live) {
             return;
         }
-        let elements =
-            |side: Side<'a>| side.and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
+        let list = |side: Side<'a>| side.and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
         match (earlier, live) {
             (_, Some(live @ Value::Object(_)))
                 if !is_policy(live)
@@ -225,8 +226,8 @@ impl<'a> Walk<'a> {
             {
                 self.members(None, earlier, live);
             }
-            (_, Some(Value::Array(live))) if are_pairs(&[elements(earlier), live]) => {
-                self.pairs(&[], elements(earlier), live);
+            (_, Some(Value::Array(live))) if are_pairs(&[list(earlier), live]) => {
+                self.pairs(&[], list(earlier), live);
             }
             (Some(Value::Array(earlier)), Some(Value::Array(live))) if !earlier.is_empty() => {
                 for partner in partners(earlier, live, are_alike) {
@@ -239,6 +240,13 @@ impl<'a> Walk<'a> {
             (Some(earlier), None) if earlier.is_object() && has_no_setting(earlier, defaults) => {}
             _ => self.against_earlier(earlier, live),
         }
+    }
+
+    fn against_template(&mut self, declared: Side<'a>, earlier: Side<'a>, live: Side<'a>) {
+        let is_as_before =
+            self.expectation.earlier.is_some() && live.is_some() && is_same(earlier, live);
+        let change = self.add(Basis::Template, declared, live);
+        (change.needs_earlier, change.is_as_before) = (false, is_as_before);
     }
 
     fn against_earlier(&mut self, earlier: Side<'a>, live: Side<'a>) {
@@ -261,6 +269,7 @@ impl<'a> Walk<'a> {
             actual: actual.cloned(),
             needs_earlier: true,
             is_unresolved: false,
+            is_as_before: false,
         })
     }
 
@@ -295,7 +304,7 @@ fn is_same(earlier: Side<'_>, live: Side<'_>) -> bool {
 
 /// A policy is compared as a whole.
 fn is_policy(value: &Value) -> bool {
-    value.get("Statement").is_some()
+    elements(&value["Statement"]).iter().any(|statement| statement.get("Effect").is_some())
 }
 
 /// Whether it says no more than leaving it out would.

@@ -200,7 +200,11 @@ impl<'a> ModelComparison<'a> {
         }
     }
 
-    fn skip_declared<'p>(&mut self, paths: impl Iterator<Item = &'p Vec<Segment>>, why: &str) {
+    pub(super) fn skip_declared<'p>(
+        &mut self,
+        paths: impl Iterator<Item = &'p Vec<Segment>>,
+        why: &str,
+    ) {
         let paths = paths.map(|path| mask::path(&PropertyPath::of(path))).collect_vec();
         if !paths.is_empty() {
             self.detail = Some(format!(
@@ -238,6 +242,7 @@ impl<'a> ModelComparison<'a> {
                     actual: self.live.get(CODE_HASH).cloned(),
                     needs_earlier: true,
                     is_unresolved: false,
+                    is_as_before: false,
                 });
             }
             (_, Some(failure)) => &failure.message,

@@ -137,6 +137,9 @@ pub fn renewed(
         values[CODE_HASH] = DEPLOYED_CODE.into();
     }
     let declared: HashSet<_> = leaves(&declared).into_iter().map(|(_, leaf)| leaf).collect();
+    // A value that was secret stays so, also when the property that showed that has changed.
+    let earlier = observation.earlier.read().map_or("", |read| &read.values);
+    let was_digest = |text: &str| earlier.contains(DIGEST) && earlier.contains(&digests.of(text));
     each_text(&mut values, &mut |key, value| {
         let text = text(value);
         let is_content = key.is_some_and(|key| {
@@ -152,6 +155,7 @@ pub fn renewed(
             && !text.starts_with(DIGEST)
             && text != DEPLOYED_CODE
             && (is_content
+                || was_digest(&text)
                 || is_declared
                 || secrets.contains(&text)
                 || hidden_values.iter().any(is_hidden))

@@ -69,7 +69,7 @@ impl<'a> ModelEvidence<'a> {
             ..Comparison::default()
         };
         if let Some(model) = ModelComparison::new(self.observation, self.observed) {
-            self.add_changes(scope, resource, comparison, &model);
+            self.add_changes(scope, resource, comparison, model);
         } else if shows_deletion(self.observation) {
             let covers = Covers::Properties { except: Vec::new() };
             resource.comparisons.push(Comparison {
@@ -90,7 +90,7 @@ impl<'a> ModelEvidence<'a> {
         scope: &Scope,
         resource: &mut Resource,
         mut comparison: Comparison,
-        model: &ModelComparison,
+        mut model: ModelComparison,
     ) {
         let observation = self.observation;
         let reported =
@@ -107,17 +107,34 @@ impl<'a> ModelEvidence<'a> {
             .chain(of_own.map(String::as_str));
         let drifted = drifted.map(str::to_owned).unique().collect_vec();
         let (repeated, changes): (Vec<_>, Vec<_>) = (model.changes.iter())
-            .filter(|change| !is_repair(model, change, &drifted))
+            .filter(|change| !is_repair(&model, change, &drifted))
             .cloned()
             .partition(|change| {
                 reported.clone().any(|path| path.overlaps(&PropertyPath::of(&change.path)))
             });
 
-        comparison.hidden_values = self.hidden_values(model);
+        comparison.hidden_values = self.hidden_values(&model);
         comparison.documents = model.documents(&changes);
         comparison.differences = changes.iter().map(as_difference).collect();
         resource.comparisons.push(comparison);
-        let found = self.findings(scope, resource, model, &changes);
+        let mut found = self.findings(scope, resource, &model, &changes);
+        // A service may return a declared value in a form of its own. Only a later change to that
+        // form says anything.
+        let is_new = model.continued().is_none();
+        let respelled = found.extract_if(.., |(finding, change)| {
+            let is_minor = finding.severity >= Severity::Medium
+                || change.expected.is_none() && finding.severity != Severity::Critical;
+            let is_known_form = finding.verdict == Verdict::Suspect && is_minor;
+            is_known_form
+                && change.basis.is_template()
+                && change.actual.is_some()
+                && (is_new || change.is_as_before)
+        });
+        let respelled = respelled.map(|(_, change)| &change.path).collect_vec();
+        model.skip_declared(
+            respelled.into_iter().filter(|_| is_new),
+            "The service has a form of its own for the value",
+        );
         let counted = found
             .iter()
             .filter(|(finding, _)| finding.counts_as_drift)
@@ -139,7 +156,7 @@ impl<'a> ModelEvidence<'a> {
         };
         let kept = ComparedModel {
             observation: observation.clone(),
-            held: held(model, counted.iter().copied().chain(&repeated)),
+            held: held(&model, counted.iter().copied().chain(&repeated)),
             drifted: drifted.into_iter().filter(was_drifted).collect(),
             unchanged_since,
             code: model.code,

@@ -1,5 +1,6 @@
 //! Deletes a child that was added by hand, such as a listener rule or an access key.
 
+use itertools::Itertools;
 use serde_json::json;
 
 use super::{NoUndoReason, UndoResult, UndoStep, UndoTarget, patch};
@@ -44,6 +45,13 @@ pub(super) fn undo(target: &UndoTarget, it: &DriftedValue, row: &Children) -> Un
                 delete.word("user-name", id),
                 "access-key-id",
             )
+        }
+        Some("AWS::ApiGateway::Method") => {
+            let identifier = field("Identifier")?;
+            let (api, resource, method) =
+                identifier.split('|').collect_tuple().ok_or(NoUndoReason::Incomplete)?;
+            let command = aws("apigateway delete-method").word("rest-api-id", api);
+            command.word("resource-id", resource).word("http-method", method).finish()
         }
         Some("AWS::SecretsManager::ResourcePolicy") => {
             aws("secretsmanager delete-resource-policy").word("secret-id", target.id()?).finish()

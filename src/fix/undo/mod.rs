@@ -42,6 +42,9 @@ pub struct UndoStep {
     pub warnings: Vec<String>,
     /// Why it may do harm. Such a command is only ever given as a comment.
     pub doubt: Option<String>,
+    /// Each of its texts is known to be printable. A search for secrets in the whole command would
+    /// take every member named `value` for one.
+    is_printable: bool,
 }
 
 impl UndoStep {
@@ -54,7 +57,13 @@ impl UndoStep {
     }
 
     fn from_line(label: impl Into<String>, command: String) -> Self {
-        Self { label: label.into(), command, warnings: Vec::new(), doubt: None }
+        Self {
+            label: label.into(),
+            command,
+            warnings: Vec::new(),
+            doubt: None,
+            is_printable: false,
+        }
     }
 
     fn warning(mut self, warning: &str) -> Self {
@@ -225,14 +234,16 @@ impl<'a> UndoTarget<'a> {
         let mut steps = build(&Self { takes_doubtful: doubt.is_some(), ..*self })?;
         steps.iter_mut().for_each(|step| step.doubt = doubt.clone().or(step.doubt.take()));
         // Each value has been checked by its name. An id or a key can still hold a password.
-        let mut words = steps.iter().flat_map(|step| step.command.split(' '));
+        let has_secret = |step: &UndoStep| {
+            self.quotes_hidden(&step.command)
+                || !step.is_printable
+                    && step.command.split(' ').any(|word| mask::text(word) != word)
+        };
         if steps.is_empty() {
             Err(NoUndoReason::Unsupported)
-        } else if words.clone().any(mask::is_masked) {
+        } else if steps.iter().any(|step| mask::is_masked(&step.command)) {
             Err(NoUndoReason::Masked)
-        } else if !self.reveal
-            && words.any(|word| mask::text(word) != word || self.quotes_hidden(word))
-        {
+        } else if !self.reveal && steps.iter().any(has_secret) {
             Err(NoUndoReason::Secret)
         } else {
             Ok(steps)

@@ -79,7 +79,7 @@ pub(super) fn undo(target: &UndoTarget, it: &DriftedValue) -> UndoResult {
 /// Sends a request of Cloud Control's, and waits for its result.
 pub(super) fn request(target: &UndoTarget, operation: &str, input: &Value) -> Option<String> {
     // Version 1 of the AWS CLI would fetch an identifier that is a URL, but not from inside JSON.
-    let start = target.cli.aws(&format!("cloudcontrol {operation}")).json("cli-input-json", input);
+    let start = target.cli.aws(&format!("cloudcontrol {operation}")).request(input);
     let wait = target.cli.aws("cloudcontrol wait resource-request-success");
     shell::with_result(start, "ProgressEvent.RequestToken", wait, "request-token")
 }
@@ -175,6 +175,7 @@ impl<'a> Patcher<'a> {
 
     fn printable_at(&self, path: &[Segment], value: &Value) -> Result<Value, NoUndoReason> {
         let path = PropertyPath::of(path);
+        self.target.printable("", &path.to_string().into())?;
         let value = self.target.printable(&path, value)?;
         let is_variable = mask::variable(self.resource_type, &path, &plain_text(&value)).is_some();
         if is_variable && !self.target.reveal { Err(NoUndoReason::Secret) } else { Ok(value) }
@@ -193,10 +194,12 @@ impl<'a> Patcher<'a> {
             let name = schema::identifier(self.resource_type)
                 .into_iter()
                 .find_map(|key| Some((key, self.model.get(key)?)));
+            let name = name.filter(|(key, value)| self.target.printable(key, value).is_ok());
             tests.extend(name.map(|(key, value)| {
                 operation("test", &[Segment::Key(key.to_owned())], Some(value.clone()))
             }));
         }
+        self.target.printable("", &self.identifier.into())?;
         let (sent_again, lost) = self.write_only();
         let patch: Value = tests
             .into_iter()
@@ -215,6 +218,7 @@ impl<'a> Patcher<'a> {
         }) {
             step = step.warning("Some types ignore the removal of a property and report success. Check it again afterwards.");
         }
+        step.is_printable = true;
         step.doubt = lost.or_else(|| edits.into_iter().find_map(|edit| edit.doubt));
         Ok(step)
     }

@@ -23,7 +23,8 @@ pub(super) fn undo(target: &UndoTarget) -> UndoResult {
     let batch = json!({ "Changes": changes.ok_or(NoUndoReason::Unsupported)? });
     let command =
         target.cli.aws("route53 change-resource-record-sets").word("hosted-zone-id", &zone);
-    Ok(vec![UndoStep::new("Restore the record", command.json("change-batch", &batch))?])
+    let step = UndoStep::new("Restore the record", command.json("change-batch", &batch))?;
+    Ok(vec![UndoStep { is_printable: true, ..step }])
 }
 
 fn record_set(record: &Value) -> Option<Value> {

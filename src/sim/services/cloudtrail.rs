@@ -11,7 +11,6 @@ use crate::sim::ids::{self, AccountRegion};
 use crate::sim::wire::{ApiError, ApiReply, ApiRequest, PageRequest};
 use crate::sim::world::{DeployedResource, World};
 
-const DELIVERY_DELAY: Duration = Duration::from_mins(2);
 const RETENTION: Duration = Duration::from_hours(90 * 24);
 /// Their events are in one region of the partition, wherever the stack is.
 const GLOBAL_SERVICES: &[&str] = &["iam", "cloudfront", "route53", "organizations"];
@@ -69,7 +68,8 @@ fn history<'a>(
                 let global = GLOBAL_SERVICES.contains(&service.as_str());
                 let region =
                     if global { stack.scope.global_region(&service) } else { &stack.scope.region };
-                let kept = (DELIVERY_DELAY..RETENTION).contains(&world.now.since(event.at));
+                let kept =
+                    (world.limits.trail_delay..RETENTION).contains(&world.now.since(event.at));
                 let second = world.clock.timestamp(event.at).as_second();
                 (kept && region == scope.region).then_some(LoggedEvent {
                     event,

@@ -39,8 +39,8 @@ fn a_fresh_stack_gives_no_finding_from_its_events_or_from_its_template() {
         let report = sandbox.run("scan --cached --read-only --format json").exits(0).json();
         assert_eq!(differences(&report), [""; 0], "{source}");
         let app = stack(&report, "app");
-        // Nothing checks the gateway's attachment.
-        assert_eq!(app["coverage"], json!({"checked": 23, "total": 24, "live": 17}));
+
+        assert_eq!(app["coverage"], json!({"checked": 24, "total": 24, "live": 23}));
         let policy = resource(app, "RolePolicy");
         assert_eq!([&policy["status"], &policy["live"]["status"]], ["NOT_CHECKED", "IN_SYNC"]);
         assert!(!sandbox.aws.calls_to(source).is_empty());
@@ -53,7 +53,7 @@ fn a_fresh_stack_gives_no_finding_from_its_events_or_from_its_template() {
 fn live_reads_can_be_turned_off_and_the_scan_says_what_they_would_add() {
     let sandbox = sandbox();
     attach_administrator(&sandbox);
-    sandbox.run("scan --no-deep").exits(0).prints("17 resources had no live read");
+    sandbox.run("scan --no-deep").exits(0).prints("23 resources had no live read");
     assert!(sandbox.aws.calls().iter().all(|call| !call.iam_action.starts_with("iam:")));
     sandbox.write("config.toml", "[defaults]\ndeep = false\n");
     sandbox.run("scan --config config.toml").exits(0);

@@ -87,7 +87,8 @@ Resources:
     let sandbox = Sandbox::with_stacks([Stack::new("app").template(template).resource(role)]);
     let scan = |code| differences(&sandbox.run("scan --format json").exits(code).json());
     assert_eq!(scan(0), ["Role cloudformation equivalent /Policies/1"]);
-    assert!(sandbox.aws.calls_to("GetTemplate").is_empty());
+    // The template is read only to mask the models.
+    assert_eq!(sandbox.aws.calls_to("GetTemplate").len(), 1);
     sandbox.aws.deny("DescribeStackEvents");
     assert_eq!(scan(0), ["Role cloudformation equivalent /Policies/1"]);
     sandbox.aws.deny("GetTemplate");
@@ -104,8 +105,10 @@ fn two_empty_documents_are_a_gap_only_if_the_template_sets_properties() {
     let bare = Resource::new("Bare", "AWS::SNS::Topic", json!({}));
     let resources = [Resource::queue("Orders").verbatim(empty), bare];
     let sandbox = Sandbox::with_stacks([Stack::new("app").resources(resources)]);
-    let report = sandbox.run("scan --format json").exits(0).json();
+    let report = sandbox.run("scan --no-deep --format json").exits(0).json();
     let gap = |name| resource(stack(&report, "app"), name)["gap"]["kind"].clone();
     assert_eq!([gap("Orders"), gap("Bare")], [json!("nothing_compared"), Value::Null]);
+    let report = sandbox.run("scan --format json").exits(0).json();
+    assert_eq!(resource(stack(&report, "app"), "Orders")["gap"], Value::Null);
     assert_eq!(report["notes"], json!([]));
 }

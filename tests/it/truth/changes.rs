@@ -36,6 +36,11 @@ impl HandChange {
     pub fn draw(rng: &mut Rng, estate: &Estate, truth: &Truth) -> Option<Self> {
         let part = match truth.lasting().find(|lasting| lasting.what == BLOCK_OFF) {
             Some(block) if rng.bool() => block.part.clone(),
+            _ if estate.has_undeclared_changes
+                && let Some(part) = draw_undeclared(rng, estate) =>
+            {
+                part
+            }
             _ => draw_part(rng, estate.holders().collect()),
         };
         let holder = estate.resource(&part.holder);
@@ -86,6 +91,12 @@ fn draw_part(rng: &mut Rng, holders: Vec<&Resource>) -> Part {
     Part { holder: holder.id.clone(), aspect }
 }
 
+fn draw_undeclared(rng: &mut Rng, estate: &Estate) -> Option<Part> {
+    let holder = rng.choice(estate.holders().collect::<Vec<_>>())?;
+    let &aspect = rng.choice(holder.undeclared_aspects()).filter(|_| !one_in(rng, 3))?;
+    Some(Part { holder: holder.id.clone(), aspect })
+}
+
 fn deleted_holder(estate: &Estate, part: &Part) -> HandChange {
     let what = "a deleted resource";
     let mut change = HandChange::new(what, part, &part.holder, Sight::Detection, Edit::Delete);
@@ -121,6 +132,25 @@ fn on_holder(holder: &Resource, part: &Part) -> Vec<HandChange> {
             let edit = Edit::Set(path.into(), value);
             return vec![change("a changed setting", Sight::Detection, edit)];
         }
+        Aspect::Concurrency | Aspect::MessageRetention | Aspect::MessageSize => {
+            let edit = Edit::Set(format!("/{}", part.aspect.property().unwrap()), json!(1024));
+            return vec![match part.aspect.needs_memory() {
+                true => change("a changed value that has no constant default", Sight::Memory, edit),
+                false => change("a changed default", Sight::LiveRead, edit),
+            }];
+        }
+        Aspect::Code => {
+            return vec![change("new code", Sight::Memory, Edit::Manual(ManualChange::UploadCode))];
+        }
+        Aspect::EventSources => (
+            "an added event source",
+            "by-hand",
+            ManualChange::AddChild(
+                "AWS::Lambda::EventSourceMapping".into(),
+                "FunctionName".into(),
+                json!({ "EventSourceArn": "arn:aws:sqs:::by-hand" }),
+            ),
+        ),
         Aspect::PublicAccess if holder.predates_default_block && !is_declared => return Vec::new(),
         Aspect::PublicAccess => {
             let edit = Edit::Manual(ManualChange::DisablePublicAccessBlock);

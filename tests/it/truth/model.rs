@@ -118,7 +118,11 @@ impl Truth {
 
     /// The differences that a finding can be about, if it was found within `period`.
     pub fn causes(&self, finding: &Finding, period: Period, estate: &Estate) -> Vec<usize> {
-        self.positions(|cause| cause.held_within(period) && cause.explains(finding, estate))
+        let may_show = |cause: &Difference| {
+            cause.held_within(period)
+                || cause.part.aspect.needs_memory() && cause.since <= period.end
+        };
+        self.positions(|cause| may_show(cause) && cause.explains(finding, estate))
     }
 
     /// The finding's cause, if that is certain and has never ended.

@@ -67,7 +67,9 @@ struct SavedReport {
 impl<'a> Simulation<'a> {
     pub fn new(seed: u64, program: &'a mut Program) -> Self {
         let mut rng = Rng::with_seed(seed);
-        let estate = Estate::draw(&mut rng);
+        // The rare stories must stay as they were drawn.
+        let has_undeclared_changes = seed % 2 == 1 && !super::RARE_SEEDS.contains(&seed);
+        let estate = Estate { has_undeclared_changes, ..Estate::draw(&mut rng) };
         let aws = Simulator::new(estate.organization()).with_limits(Limits {
             latency: Duration::from_millis(*pick(&mut rng, &[2, 40, 400])),
             page_size: if one_in(&mut rng, 10) { 2 } else { 100 },

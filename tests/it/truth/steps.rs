@@ -91,6 +91,16 @@ fn draw_repair(rng: &mut Rng, truth: &Truth) -> Option<String> {
 
 /// Most often a call that reads something that differs.
 fn draw_call(rng: &mut Rng, Situation { estate, truth, .. }: Situation) -> &'static str {
+    if estate.has_undeclared_changes && one_in(rng, 3) {
+        let calls = [
+            "GetResource",
+            "ListResources",
+            "GetFunctionConfiguration",
+            "LookupEvents",
+            "DescribeQueue",
+        ];
+        return pick::<&str>(rng, &calls);
+    }
     if one_in(rng, 3) {
         return pick::<&str>(rng, STACK_CALLS);
     }

@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use itertools::{Either, Itertools};
 
 use super::Tab;
-use crate::catalog::live;
+use crate::catalog::models;
 use crate::model::unmanaged::UnmanagedListing;
 use crate::model::{Assessment, Coverage, GapKind, Resource, ResourceId, Stack, StackId};
 use crate::tui::app::list::{List, RowKey};
@@ -68,7 +68,7 @@ impl CoverageCounts {
     fn add(&mut self, stack: &Stack, resource: &Resource) {
         self.coverage.total += 1;
         self.coverage.live += u32::from(resource.is_checked_live());
-        let is_covered = live::can_check(&resource.resource_type);
+        let is_covered = models::can_check(&resource.resource_type);
         self.readable_live += usize::from(
             is_covered
                 && resource.live().is_none()

@@ -1,6 +1,6 @@
 //! Explanations for a resource that has no diff, and details of the selected finding.
 
-use crate::catalog::live;
+use crate::catalog::models;
 use crate::model::{Basis, Finding, Gap, GapKind, Resource, ResourceStatus, Source};
 use crate::text::page::{Page, Tone};
 use crate::tui::app::Keymap;
@@ -105,7 +105,7 @@ fn explain_gap(page: &mut Page, resource: &Resource, gap: &Gap) {
 }
 
 fn can_read_live(resource: &Resource) -> bool {
-    live::can_check(&resource.resource_type)
+    models::can_check(&resource.resource_type)
 }
 
 /// What the finding's row has no room for.

@@ -21,7 +21,8 @@ impl Estate {
             is_old: one_in(rng, 6),
             ..Stack::default()
         });
-        let mut estate = Self { stacks: stacks.collect(), resources: Vec::new() };
+        let mut estate =
+            Self { stacks: stacks.collect(), resources: Vec::new(), has_undeclared_changes: false };
         for number in 0..rng.usize(1..=2) {
             // A type comes up once for each aspect that it has.
             let types = HOLDER_TYPES.iter().flat_map(|one| repeat_n(one, one.aspects.len()));

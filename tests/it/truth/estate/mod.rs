@@ -41,6 +41,12 @@ pub enum Aspect {
     Permissions,
     Urls,
     Records,
+    /// These are in a resource's model, and no template declares them.
+    Concurrency,
+    MessageRetention,
+    MessageSize,
+    Code,
+    EventSources,
 }
 
 impl Aspect {
@@ -56,8 +62,18 @@ impl Aspect {
             Self::Egress => "SecurityGroupEgress",
             Self::Routes => "Routes",
             Self::Urls => "FunctionUrls",
+            Self::Concurrency => "ReservedConcurrentExecutions",
+            Self::MessageRetention => "MessageRetentionPeriod",
+            Self::MessageSize => "MaximumMessageSize",
+            Self::Code => "CodeSha256",
+            Self::EventSources => "EventSourceMappings",
             Self::Existence | Self::Setting | Self::Template | Self::Records => return None,
         })
+    }
+
+    /// Whether only an earlier read tells its right value. To put it back is then a change too.
+    pub fn needs_memory(self) -> bool {
+        matches!(self, Self::MessageSize | Self::Code)
     }
 
     pub fn takes_attachments(self) -> bool {
@@ -165,6 +181,14 @@ impl Resource {
         HOLDER_TYPES.iter().find(|holder| holder.kind == self.kind).unwrap_or(&FILLER)
     }
 
+    pub fn undeclared_aspects(&self) -> &'static [Aspect] {
+        match self.kind {
+            "AWS::SQS::Queue" => &[Aspect::MessageRetention, Aspect::MessageSize],
+            "AWS::Lambda::Function" => &[Aspect::Concurrency, Aspect::Code, Aspect::EventSources],
+            _ => &[],
+        }
+    }
+
     pub fn declares(&self, aspect: Aspect) -> bool {
         aspect.property().is_some_and(|name| self.properties.get(name).is_some())
     }
@@ -191,6 +215,8 @@ impl Resource {
 pub struct Estate {
     pub stacks: Vec<Stack>,
     pub resources: Vec<Resource>,
+    /// People also change what no template declares, and Cloud Control can fail.
+    pub has_undeclared_changes: bool,
 }
 
 impl Estate {
@@ -229,9 +255,14 @@ impl Estate {
         }
         let aspect = match path.split(['/', '[']).nth(1) {
             None => Aspect::Existence,
-            property => (resource.holder_type().aspects.iter().copied())
-                .find(|aspect| aspect.property() == property)
-                .unwrap_or(Aspect::Setting),
+            property => (resource
+                .holder_type()
+                .aspects
+                .iter()
+                .chain(resource.undeclared_aspects())
+                .copied())
+            .find(|aspect| aspect.property() == property)
+            .unwrap_or(Aspect::Setting),
         };
         Part { holder: id.to_owned(), aspect }
     }

@@ -1,0 +1,230 @@
+//! Changes against an earlier read.
+
+use std::time::Duration;
+
+use cfndrift::internal::sim::{
+    Deployment, ManualChange, Organization, Resource, Role, Stack, TrailEvent, Via,
+};
+use serde_json::{Value, json};
+
+use super::{app, deliver_events_at_once, differences, function, of_type, scan};
+use crate::history::store;
+use crate::support::Sandbox;
+
+const SIZE: &str = "/MaximumMessageSize";
+const CHANGED: [&str; 1] = ["real earlier_read /MaximumMessageSize"];
+
+/// It has been scanned once.
+fn known(resource: Resource) -> Sandbox {
+    let sandbox = app([resource]);
+    sandbox.run("scan").exits(0);
+    deliver_events_at_once(&sandbox);
+    sandbox
+}
+
+fn deploy(sandbox: &Sandbox, resource: Resource) {
+    sandbox.aws.deploy(Deployment::of("app").resource(resource).lasting(Duration::ZERO));
+}
+
+fn queue(delay: u32) -> Resource {
+    of_type("Orders", "SQS::Queue", json!({ "DelaySeconds": delay }))
+}
+
+#[test]
+fn a_change_is_a_finding_until_the_earlier_value_is_back() {
+    let sandbox = app([queue(5)]);
+    let first = scan(&sandbox, "Orders", 0);
+    let since = &first["live"]["cloud_control"]["compared"]["unchanged_since"];
+    sandbox.aws.set("app", "Orders", SIZE, 1024);
+    for _ in 0..2 {
+        let found = scan(&sandbox, "Orders", 1);
+        assert_eq!(differences(&found), CHANGED);
+        assert_eq!(found["differences"][0]["changed_since"], *since);
+        assert!(found["headline"].as_str().unwrap().contains(", changed since "), "{found:#}");
+    }
+    sandbox.aws.set("app", "Orders", SIZE, 1_048_576);
+    scan(&sandbox, "Orders", 0);
+}
+
+#[test]
+fn only_a_history_that_had_the_earlier_value_can_call_it_fixed() {
+    let sandbox = known(queue(5));
+    sandbox.aws.set("app", "Orders", SIZE, 1024);
+    sandbox.run("scan --output last.json").exits(1);
+    for history in ["--no-history", "--history new.db", "--history new.db"] {
+        let report = sandbox.run(&format!("scan --since last.json --format json {history}")).json();
+        assert_eq!(
+            (&report["fixed"], &report["since"]["unverified"][0]["path"]),
+            (&json!([]), &json!(SIZE))
+        );
+    }
+}
+
+#[test]
+fn an_update_renews_only_what_has_no_open_finding() {
+    let sandbox = known(queue(5));
+    sandbox.aws.set("app", "Orders", SIZE, 1024);
+    scan(&sandbox, "Orders", 1);
+    sandbox.aws.set("app", "Orders", "/SqsManagedSseEnabled", true);
+    deploy(&sandbox, queue(6));
+    assert_eq!(differences(&scan(&sandbox, "Orders", 1)), CHANGED);
+
+    deploy(&sandbox, of_type("Orders", "SQS::Queue", json!({ "MaximumMessageSize": 1024 })));
+    scan(&sandbox, "Orders", 0);
+}
+
+#[test]
+fn a_deployment_that_leaves_the_resource_alone_renews_nothing() {
+    let sandbox = known(queue(5));
+    sandbox.aws.set("app", "Orders", SIZE, 1024);
+    deploy(&sandbox, Resource::queue("Refunds"));
+    assert_eq!(differences(&scan(&sandbox, "Orders", 1)), CHANGED);
+}
+
+#[test]
+fn new_code_stays_a_finding_until_a_deployment_replaces_it() {
+    let sandbox = known(function());
+    sandbox.aws.manual("app", "Worker", ManualChange::UploadCode);
+    let worker = |handler, code| {
+        of_type(
+            "Worker",
+            "Lambda::Function",
+            json!({ "Handler": handler, "Code": { "ZipFile": code } }),
+        )
+    };
+    scan(&sandbox, "Worker", 1);
+    deploy(&sandbox, worker("other", "v1"));
+    assert_eq!(differences(&scan(&sandbox, "Worker", 1)), ["real earlier_read /CodeSha256"]);
+    deploy(&sandbox, worker("other", "v2"));
+    scan(&sandbox, "Worker", 0);
+}
+
+#[test]
+fn the_fix_of_drift_that_the_first_read_had_is_no_change() {
+    let tags = json!({ "Tags": [{ "Key": "team", "Value": "shop" }] });
+    let queue = of_type("Orders", "SQS::Queue", tags)
+        .set("/Tags/-", json!({ "Key": "by", "Value": "hand" }));
+    let sandbox = app([queue]);
+    assert_eq!(differences(&scan(&sandbox, "Orders", 1)), ["real template /Tags/1"]);
+    sandbox.aws.fix(&sandbox.aws.stack_id("app"), "Orders");
+    scan(&sandbox, "Orders", 0);
+}
+
+#[test]
+fn what_aws_moves_is_folded_with_its_reason() {
+    let service = of_type("Web", "ECS::Service", json!({ "Cluster": "main" }));
+    let sandbox = known(
+        service
+            .set("/DesiredCount", 2)
+            .set("/ServiceRegistries", json!([{ "Port": 1 }, { "Port": 2 }])),
+    );
+    sandbox.aws.set("app", "Web", "/DesiredCount", 7);
+    sandbox.aws.set("app", "Web", "/NotInTheSchema", "AUTO");
+    sandbox.aws.set("app", "Web", "/ServiceRegistries", json!([{ "Port": 2 }, { "Port": 1 }]));
+    let found = scan(&sandbox, "Web", 0);
+    let reasons: Vec<_> =
+        found["differences"].as_array().unwrap().iter().map(|it| &it["reason"]).collect();
+    assert_eq!(reasons, ["scaling moves this", "AWS has added this property to the type"]);
+
+    sandbox.aws.set("app", "Web", "/DesiredCount", 0);
+    sandbox.aws.set("app", "Web", "/NotInTheSchema", "OFF");
+    assert_eq!(
+        differences(&scan(&sandbox, "Web", 1)),
+        ["real earlier_read /DesiredCount", "real earlier_read /NotInTheSchema"]
+    );
+}
+
+#[test]
+fn cloudtrail_folds_a_change_only_if_a_service_alone_set_that_value() {
+    let service = |name: &str| Via::Service(format!("{name}.amazonaws.com"));
+    for (calls, exit_code) in [
+        (vec![(service("autoscaling"), 4096)], 0),
+        (vec![(service("autoscaling"), 2048)], 1),
+        (vec![(Via::Console, 4096), (service("autoscaling"), 4096)], 1),
+        (vec![(service("ssm"), 4096)], 1),
+        (vec![(service("cloudformation"), 4096)], 1),
+    ] {
+        let sandbox = known(queue(5));
+        sandbox.aws.set("app", "Orders", SIZE, 4096);
+        for (via, size) in calls {
+            let request = json!({ "queueUrl": sandbox.aws.physical_id("app", "Orders"), "attributes": { "MaximumMessageSize": size } });
+            let event = TrailEvent::new("SetQueueAttributes", Duration::ZERO, request).via(via);
+            sandbox.aws.log_call("app", "Orders", event);
+        }
+        scan(&sandbox, "Orders", exit_code);
+    }
+}
+
+#[test]
+fn another_role_is_not_compared_where_it_may_see_less() {
+    let stack = Stack::new("app").resource(queue(5).set("/SqsManagedSseEnabled", true));
+    let sandbox = Sandbox::new(Organization::new().stack(stack).role(Role::new("Other")));
+    scan(&sandbox, "Orders", 0);
+    let profiles = "[default]\naws_access_key_id=AKIADUMMY\naws_secret_access_key=dummy\n\
+                    [profile other]\nsource_profile=default\nrole_arn=arn:aws:iam::111122223333:role/Other\n";
+    sandbox.write(".aws/config", profiles);
+    sandbox.aws.remove("app", "Orders", "/SqsManagedSseEnabled");
+    sandbox
+        .run("scan --profile other --format json")
+        .exits(0)
+        .prints("another role made the earlier read");
+    sandbox.aws.set("app", "Orders", SIZE, 1024);
+    sandbox.run("scan --profile other").exits(1).prints("MaximumMessageSize");
+    assert_eq!(
+        differences(&scan(&sandbox, "Orders", 1)),
+        [CHANGED[0], "real earlier_read /SqsManagedSseEnabled"]
+    );
+}
+
+#[test]
+fn an_earlier_read_of_history_format_4_is_still_compared() {
+    let sandbox = app([queue(5).set(SIZE, 1024)]);
+    sandbox.write("old.db", include_bytes!("../../fixtures/history-format-4.db"));
+    let scan = sandbox.run("scan --history old.db --history-days 36500").exits(1);
+    assert!(!scan.prints("changed from 1048576 to 1024").stdout.contains("not verified"));
+}
+
+fn stored_reads(sandbox: &Sandbox) -> String {
+    let history = rusqlite::Connection::open(store(sandbox)).unwrap();
+    let row: Vec<u8> =
+        history.query_row("SELECT reads FROM earlier_reads", [], |row| row.get(0)).unwrap();
+    std::io::read_to_string(flate2::read::DeflateDecoder::new(&row[..])).unwrap()
+}
+
+#[test]
+fn a_hidden_value_is_kept_as_a_digest_and_its_replacement_is_found() {
+    let template = json!({
+        "Parameters": { "Word": { "Type": "String", "NoEcho": true, "Default": "first-hidden-word" } },
+        "Resources": { "Errors": { "Type": "AWS::CloudWatch::Alarm", "Properties": { "Namespace": { "Ref": "Word" } } } },
+    });
+    let alarm = Resource::declared("Errors")
+        .unsupported()
+        .set("/MetricName", "a-copy-of-first-hidden-word");
+    let sandbox =
+        Sandbox::with_stacks([Stack::new("app").template(&template.to_string()).resource(alarm)]);
+    scan(&sandbox, "Errors", 0);
+    sandbox.aws.set("app", "Errors", "/Namespace", "second-hidden-word");
+    let found = scan(&sandbox, "Errors", 1);
+    assert_eq!(differences(&found), ["real earlier_read /Namespace"]);
+    let undo = sandbox.run("undo app");
+    for text in [found.to_string(), stored_reads(&sandbox), undo.stdout, undo.stderr] {
+        assert!(!text.contains("hidden-word"), "{text}");
+    }
+}
+
+#[test]
+fn no_variable_or_secret_is_stored_in_clear_text() {
+    let variables = json!({ "Variables": { "PLAIN": "planted-1" } });
+    let sandbox = app([
+        function().set("/Environment", variables),
+        of_type("Host", "EC2::Instance", json!({})).set("/UserData", "planted-2"),
+        of_type("Flag", "SSM::Parameter", json!({ "Type": "String" })).set("/Value", "planted-3"),
+        of_type("Login", "Cognito::UserPoolIdentityProvider", json!({}))
+            .physical_id("pool|login")
+            .set("/ProviderDetails", json!({ "client_secret": "planted-4" })),
+    ]);
+    sandbox.run("scan").exits(1);
+    let stored: Value = serde_json::from_str(&stored_reads(&sandbox)).unwrap();
+    assert_eq!(stored.as_object().unwrap().len(), 4);
+    assert!(!stored.to_string().contains("planted"), "{stored:#}");
+}

@@ -1,0 +1,119 @@
+//! Patches for Cloud Control.
+
+use cfndrift::internal::sim::Resource;
+use serde_json::{Value, json};
+
+use super::{app, function, of_type};
+
+/// The patch of each command that the script runs, and the reason for each that it does not.
+fn patches(resource: Resource) -> (Vec<Value>, String) {
+    let ran = app([resource]).run("undo app");
+    let commands = ran
+        .stdout
+        .lines()
+        .filter(|line| line.starts_with("(result=$(aws cloudcontrol update-resource"));
+    let patch = |line: &str| {
+        assert!(line.contains("&& aws cloudcontrol wait resource-request-success"), "{line}");
+        let input: Value = serde_json::from_str(line.split('\'').nth(1).unwrap()).unwrap();
+        serde_json::from_str(input["PatchDocument"].as_str().unwrap()).unwrap()
+    };
+    let reasons = ran.stdout.lines().filter(|line| line.starts_with("# NOT RUN"));
+    (commands.map(patch).collect(), reasons.chain(ran.stderr.lines()).collect())
+}
+
+#[test]
+fn a_patch_tests_the_live_values_before_it_writes() {
+    let alarm = of_type("Errors", "CloudWatch::Alarm", json!({ "Threshold": 5 })).unsupported();
+    let expected = json!([
+        { "op": "test", "path": "/Threshold", "value": 99 },
+        { "op": "test", "path": "/ActionsEnabled", "value": false },
+        { "op": "replace", "path": "/Threshold", "value": 5 },
+        { "op": "replace", "path": "/ActionsEnabled", "value": true },
+    ]);
+    assert_eq!(patches(alarm.set("/Threshold", 99).set("/ActionsEnabled", false)).0, [expected]);
+}
+
+#[test]
+fn a_quote_in_a_value_stays_inside_the_request() {
+    let text = "it's $(here)";
+    let rule = of_type("Nightly", "Events::Rule", json!({ "Description": "old" }))
+        .set("/Description", text);
+    assert_eq!(patches(rule).0[0][0]["value"], text);
+}
+
+#[test]
+fn a_write_only_property_is_kept_or_sent_again_or_the_command_is_commented_out() {
+    let (kept, _) = patches(function().set("/RecursiveLoop", "Allow"));
+    assert!(!kept[0].to_string().contains("Code"), "{kept:?}");
+
+    let volumes = json!([{ "Name": "scratch" }]);
+    let service = of_type("Web", "ECS::Service", json!({ "VolumeConfigurations": volumes }));
+    let (sent, _) = patches(service.set("/EnableExecuteCommand", true));
+    assert_eq!(
+        sent[0][2],
+        json!({ "op": "add", "path": "/VolumeConfigurations", "value": volumes })
+    );
+
+    let api =
+        of_type("Api", "ApiGateway::RestApi", json!({ "Name": "a", "Body": { "paths": {} } }));
+    let (run, reasons) = patches(api.set("/Name", "b"));
+    assert!(run.is_empty() && reasons.contains("Body"), "{reasons}");
+}
+
+#[test]
+fn an_undo_that_may_do_harm_is_never_run() {
+    let table = |properties| of_type("Orders", "DynamoDB::Table", properties);
+    let indexes = json!({ "GlobalSecondaryIndexes": [{ "IndexName": "a" }] });
+    let deny = json!({ "Statement": [{ "Effect": "Deny", "Principal": "*", "Action": "*" }] });
+    for (resource, reason) in [
+        (table(json!({})).set("/DeletionProtectionEnabled", true), "weaken a protection"),
+        (
+            table(json!({})).set("/ResourcePolicy", json!({ "PolicyDocument": deny })),
+            "weaken a protection",
+        ),
+        (
+            table(indexes).set("/GlobalSecondaryIndexes/-", json!({ "IndexName": "b" })),
+            "delete data",
+        ),
+        (
+            of_type("Key", "KMS::Key", json!({})).set("/EnableKeyRotation", true),
+            "weaken a protection",
+        ),
+        (
+            Resource::queue("Jobs").set("/MessageRetentionPeriod", 1_209_600),
+            "shortens how long data is kept",
+        ),
+        (
+            of_type("Ci", "IAM::User", json!({}))
+                .set("/LoginProfile", json!({ "PasswordResetRequired": false })),
+            "password",
+        ),
+        (
+            of_type("Ci", "IAM::User", json!({}))
+                .set("/PermissionsBoundary", "arn:aws:iam::aws:policy/b"),
+            "weaken a protection",
+        ),
+    ] {
+        let ran = app([resource]).run("undo app").exits(2).prints(reason);
+        let is_write = |line: &&str| {
+            !line.starts_with('#') && line.contains("aws ") && !line.contains("aws sts")
+        };
+        assert_eq!(ran.stdout.lines().find(is_write), None);
+    }
+}
+
+#[test]
+fn a_create_only_property_or_a_variable_gets_no_patch() {
+    let repository = of_type("Images", "ECR::Repository", json!({ "RepositoryName": "a" }));
+    let parameter = of_type("Flag", "SSM::Parameter", json!({ "Value": "declared-value" }));
+    for (resource, reason) in [
+        (repository.set("/RepositoryName", "b"), "without replacing the resource"),
+        (parameter.set("/Value", "planted-value"), "would hold a secret"),
+    ] {
+        let (run, reasons) = patches(resource);
+        assert!(
+            run.is_empty() && reasons.contains(reason) && !reasons.contains("planted"),
+            "{reasons}"
+        );
+    }
+}
