@@ -1,6 +1,8 @@
 //! Why a finding may not be safe to act on, although it is shown.
 
-use crate::model::{Covers, Finding, Flag, GapKind, Reason, Resource, Source, Stack, Unverified};
+use crate::model::{
+    Covers, Finding, Flag, GapKind, PropertyPath, Reason, Resource, Source, Stack, Unverified,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Doubt<'a> {
@@ -41,10 +43,31 @@ impl<'a> Doubt<'a> {
             Some(Self::ResourceNotChecked(&gap.detail))
         } else if finding.is_in_accepted_element {
             Some(Self::RemovesAccepted)
+        } else if finding.caution.is_none()
+            && resource.findings.iter().any(|other| must_stay_with(finding, other))
+        {
+            Some(Self::Caution("It goes with another change, which is accepted or doubtful."))
         } else {
             finding.caution.as_deref().map(Self::Caution)
         }
     }
+}
+
+/// Whether an undeclared value may be part of the same setting as one that is not to be undone.
+fn must_stay_with(finding: &Finding, other: &Finding) -> bool {
+    let (Some(own), Some(others)) = (finding.difference(), other.difference()) else {
+        return false;
+    };
+    let is_encryption =
+        |path: &str| ["Kms", "KMS", "Sse", "SSE", "Encrypt"].iter().any(|word| path.contains(word));
+    let is_same_object = own.path.keys().next() == others.path.keys().next()
+        && !own.path.steps().any(PropertyPath::is_index);
+    !finding.basis.is_template()
+        && (other.accepted.is_some() || other.caution.is_some())
+        && other.id != finding.id
+        && (is_same_object
+            || is_encryption(&own.path) && is_encryption(&others.path)
+            || own.path.ends_with("Tier"))
 }
 
 fn is_older_than_deployment(stack: &Stack, resource: &Resource, source: Source) -> bool {

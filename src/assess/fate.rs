@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::catalog::live;
+use crate::catalog::models::CODE_HASH;
 use crate::catalog::values::is_unknown;
 use crate::mask;
 use crate::model::{
@@ -262,7 +263,11 @@ impl LaterCheck<'_> {
             (CheckEvidence::Compared, Source::CloudFormation)
             | (CheckEvidence::ReadLive, Source::Live)
             | (CheckEvidence::ReadModelAgain, Source::CloudControl) => true,
-            (CheckEvidence::ReadModel, Source::CloudControl) => earlier.basis != Basis::EarlierRead,
+            (CheckEvidence::ReadModel, Source::CloudControl) => {
+                // Without an earlier hash, an upload is found only until the next deployment.
+                let is_code = earlier.path.as_ref().is_some_and(|path| path.keys().eq([CODE_HASH]));
+                earlier.basis != Basis::EarlierRead && !is_code
+            }
             (CheckEvidence::ReadModel | CheckEvidence::ReadModelAgain, _)
             | (_, Source::CloudControl) => false,
             // For these types a live read is made only where CloudFormation has no result.

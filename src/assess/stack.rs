@@ -192,6 +192,7 @@ fn with_findings(
         }
         if let Some(model) = model {
             model.classify(&stack.scope, &mut resource);
+            resource.comparisons.shrink_to_fit();
         }
         // AWS's order of differences is not stable, and two reports should differ only in content.
         resource.findings.sort_by(|a, b| finding_order(a).cmp(&finding_order(b)));

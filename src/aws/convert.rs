@@ -1,5 +1,7 @@
 //! Converts the SDK's types to the model's.
 
+use std::sync::Arc;
+
 use aws_sdk_cloudformation::types as sdk;
 use aws_smithy_types::DateTime;
 use jiff::Timestamp;
@@ -43,14 +45,15 @@ pub(super) fn recorded_resource(
     drift: sdk::StackResourceDrift,
     read_at: Timestamp,
 ) -> ObservedResource {
+    let expected: Option<Arc<str>> = present(drift.expected_properties).map(Into::into);
+    // Most resources are in sync, and then one copy of the text serves for both.
+    let actual = present(drift.actual_properties)
+        .map(|text| expected.clone().filter(|it| **it == *text).unwrap_or_else(|| text.into()));
     let record = ResourceDrift {
         status: ResourceStatus::parse(word(&drift.stack_resource_drift_status)),
         checked_at: drift.timestamp.and_then(timestamp),
         read_at,
-        documents: Documents {
-            expected: present(drift.expected_properties).map(Into::into),
-            actual: present(drift.actual_properties).map(Into::into),
-        },
+        documents: Documents { expected, actual },
         differences: drift.property_differences.into_iter().flatten().map(difference).collect(),
         reason: present(drift.drift_status_reason),
         ..ResourceDrift::default()

@@ -24,6 +24,17 @@ static TYPES: LazyLock<HashMap<String, Defaults>> = LazyLock::new(|| {
     table.into_iter().map(|(name, settings)| (name, tree(settings))).collect()
 });
 
+const SOURCES_OF_SETTINGS: [&str; 8] = [
+    "Body",
+    "BodyS3Location",
+    "CloneFrom",
+    "DBSnapshotIdentifier",
+    "SnapshotIdentifier",
+    "SourceDBClusterIdentifier",
+    "SourceDBInstanceIdentifier",
+    "Target",
+];
+
 /// What is known of one property, and of those inside it.
 #[derive(Debug, Default)]
 pub struct Defaults {
@@ -39,6 +50,12 @@ pub struct DefaultValue(Value);
 impl Defaults {
     pub fn of(resource_type: &str) -> Option<&'static Self> {
         TYPES.get(resource_type)
+    }
+
+    /// `None` too if the template takes the resource's settings from a definition or a copy.
+    pub fn given(resource_type: &str, declared: &Value) -> Option<&'static Self> {
+        Self::of(resource_type)
+            .filter(|_| SOURCES_OF_SETTINGS.iter().all(|key| declared.get(key).is_none()))
     }
 
     pub fn member(&self, key: &str) -> Option<&Self> {

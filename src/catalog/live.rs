@@ -88,8 +88,12 @@ pub fn listed_properties(resource_type: &str, declared: &Value) -> Vec<&'static 
     }
     let observed = ObservedResource { resource_type: resource_type.to_owned(), ..<_>::default() };
     let holder = declaration(&StackId::default(), &observed, declared.clone());
-    let lists = readers.flat_map(|reader| reader.lists(&holder));
-    lists.filter_map(|list| list.path.split('/').nth(1)).collect()
+    let properties = |reader: &'static dyn LiveReader| {
+        let keys = reader.lists(&holder).into_iter().filter_map(|list| list.path.split('/').nth(1));
+        // CloudFormation reports a list that no reader reads only if the template has it.
+        keys.filter(move |key| reader.is_read_live() || declared.get(key).is_some())
+    };
+    readers.flat_map(properties).collect()
 }
 
 /// Whether what other resources declare can change what a live read of this type finds.

@@ -85,7 +85,9 @@ pub fn canonical_read(read: &LiveRead) -> LiveRead {
         LiveRead::QueuePolicy(url) => LiveRead::QueuePolicy(url.rsplit('/').take(2).join("/")),
         // A template can name a secret by its name, which is its ARN without a random ending.
         LiveRead::SecretPolicy(id) => {
-            let in_arn = id.split_once(":secret:").and_then(|(_, rest)| rest.rsplit_once('-'));
+            let in_arn = id.split_once(":secret:").and_then(|(_, rest)| {
+                rest.rsplit_once('-').filter(|(_, ending)| ending.len() == 6).or(Some((rest, "")))
+            });
             LiveRead::SecretPolicy(in_arn.map_or(id.as_str(), |(name, _)| name).to_owned())
         }
         other => other.clone(),
@@ -136,6 +138,14 @@ pub fn leaves(value: &Value) -> Vec<(&str, String)> {
         }
     }
     found
+}
+
+/// Whether a policy or a setting denies anything.
+pub fn denies(value: &Value) -> bool {
+    let denies = |(_, leaf): &(&str, String)| {
+        matches!(leaf.as_str(), "Deny" | "denyAll") || leaf.contains("\"Deny\"")
+    };
+    leaves(value).iter().any(denies)
 }
 
 /// Whether `whole` has all that `part` has, in any order and whatever its quotes. An unknown value

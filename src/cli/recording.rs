@@ -11,7 +11,10 @@ use crate::aws::clock;
 use crate::history::{
     History, HistoryError, ReadModels, StackFacts, Timeline, finding_histories, open_findings,
 };
-use crate::model::{Assessment, Estate, LearnedPacing, StackId};
+use crate::model::{Assessment, Estate, FindingHistories, LearnedPacing, StackId};
+
+/// In one transaction. It limits the memory that recording takes.
+const STACKS_AT_ONCE: usize = 250;
 
 /// Records a command's results, and gives each finding its history.
 pub fn record(context: &Context, assessment: &mut Assessment) {
@@ -24,7 +27,17 @@ pub fn record(context: &Context, assessment: &mut Assessment) {
         let deletions = deleted_stacks(history, assessment)?
             .into_iter()
             .map(|stack| Timeline::of_deletion(stack, now));
-        history.record(checks.chain(deletions).collect(), assessment.full_listing.as_ref(), now)
+        let mut timelines = checks.chain(deletions).peekable();
+        let mut histories = FindingHistories::new();
+        loop {
+            let batch = timelines.by_ref().take(STACKS_AT_ONCE).collect();
+            let is_last = timelines.peek().is_none();
+            let listing = assessment.full_listing.as_ref().filter(|_| is_last);
+            histories.extend(history.record(batch, listing, now)?);
+            if is_last {
+                return Ok(histories);
+            }
+        }
     });
     assessment.stacks.values_mut().for_each(|stack| stack.set_history(&histories));
     or_warn(context, |history| {

@@ -103,9 +103,12 @@ pub struct EarlierRead {
     pub values: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub held: Vec<HeldPath>,
-    /// The top-level properties that had findings when their values were taken.
+    /// The paths that had findings when their values were taken, as far as their first list.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub drifted: Vec<String>,
+    pub drifted: Vec<Vec<String>>,
+    /// For a function: a digest of the `Code` that its template declared.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub declared_code: Option<String>,
     /// CloudTrail could not yet tell whether a function's code is the deployed one.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_unchecked_code: bool,
@@ -147,7 +150,7 @@ pub struct ComparedModel {
     /// The paths at which the earlier read must stay as it is.
     pub held: Vec<PathToHold>,
     /// See [`EarlierRead::drifted`].
-    pub drifted: Vec<String>,
+    pub drifted: Vec<Vec<String>>,
     pub unchanged_since: Timestamp,
     pub code: CodeOrigin,
 }

@@ -44,6 +44,7 @@ pub(super) struct Expectation<'a> {
     /// Top-level properties that a reader compares whole.
     pub left_to_readers: &'a [&'a str],
     pub earlier: Option<&'a Value>,
+    pub defaults: Option<&'static Defaults>,
 }
 
 #[derive(Default)]
@@ -278,7 +279,7 @@ impl<'a> Walk<'a> {
     }
 
     fn defaults(&self) -> Option<&'static Defaults> {
-        Defaults::of(self.expectation.resource_type)?.at(&self.keys)
+        self.expectation.defaults?.at(&self.keys)
     }
 
     fn has(&self, flag: SchemaFlag) -> bool {

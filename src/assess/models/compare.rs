@@ -1,7 +1,7 @@
 //! Compares one read of a model, and says which of its changes stand.
 //!
 //! A change that only the earlier read shows does not stand if a deployment has updated the
-//! resource since, or if one of the two reads may have seen less than the other.
+//! resource since and CloudTrail shows no person making it, or if one of the two reads may have seen less than the other.
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -12,13 +12,15 @@ use serde_json::{Map, Value, json};
 
 use super::changes::{Change, Changes, Expectation};
 use super::earlier::{self, Baseline, DEPLOYED_CODE};
+use super::moves;
 use crate::assess::write_call::{Channel, WriteCall};
+use crate::catalog::defaults::Defaults;
 use crate::catalog::live;
 use crate::catalog::models::{self, CODE_HASH};
 use crate::catalog::values::is_empty;
 use crate::model::{
-    Basis, CodeOrigin, Documents, ModelObservation, ObservedResource, PathToHold, PropertyPath,
-    Segment,
+    Basis, CodeOrigin, Documents, Earlier, ModelObservation, ObservedResource, PathToHold,
+    PropertyPath, Segment,
 };
 use crate::{diff, mask};
 
@@ -35,9 +37,12 @@ pub struct ModelComparison<'a> {
     pub(super) baseline: Option<Baseline<'a>>,
     /// It stands in for CloudFormation's check.
     pub(super) compares_template: bool,
+    pub(super) has_defaults: bool,
     pub(super) changes: Vec<Change>,
     /// Something differs, or did before a deployment.
     has_any_change: bool,
+    /// When the earlier read was made, if only a deployment explains a change since.
+    renewed_since: Option<Timestamp>,
     pub(super) not_compared: Vec<PropertyPath>,
     /// Why something was not compared.
     pub(super) detail: Option<String>,
@@ -68,6 +73,7 @@ impl<'a> ModelComparison<'a> {
             compares: &|key| compares_template || is_left_out(key),
             left_to_readers: &live::listed_properties(resource_type, &declared),
             earlier: earlier.as_ref(),
+            defaults: Defaults::given(resource_type, &declared),
         }
         .changes(&live);
 
@@ -75,10 +81,12 @@ impl<'a> ModelComparison<'a> {
             observation,
             resource_type,
             live,
+            has_defaults: Defaults::given(resource_type, &declared).is_some(),
             declared,
             baseline,
             compares_template,
             has_any_change: !changes.is_empty(),
+            renewed_since: None,
             changes: Vec::new(),
             not_compared: Vec::new(),
             detail: None,
@@ -108,12 +116,19 @@ impl<'a> ModelComparison<'a> {
 
     /// From when on CloudTrail may say who made a change.
     pub fn changed_since(&self) -> Option<Timestamp> {
-        let is_unexplained = |change: &&Change| {
-            change.basis == Basis::EarlierRead
-                && change.keys != [CODE_HASH]
-                && !super::moves::is_always_aws(self.resource_type, change)
-        };
-        self.changes.iter().filter(is_unexplained).map(|change| self.since(change)).min()
+        let changes = self
+            .changes
+            .iter()
+            .filter(|it| it.basis == Basis::EarlierRead && it.keys != [CODE_HASH]);
+        changes.map(|change| self.since(change)).chain(self.renewed_since).min()
+    }
+
+    /// Whether the history needs what the template declares as a function's code, which no drift
+    /// record has.
+    pub fn lacks_declared_code(&self) -> bool {
+        self.resource_type == models::FUNCTION
+            && self.observation.earlier != Earlier::NotKept
+            && self.continued().is_none()
     }
 
     /// The time of a function's last deployment, if only CloudTrail can tell whether its code has
@@ -156,10 +171,22 @@ impl<'a> ModelComparison<'a> {
         let keys = unit(&change.path);
         let held = baseline.held(&keys);
         let open = held.filter(|held| held.seen_by.is_some());
-        let outlasts_update = open.is_some_and(|held| {
-            self.opaque(&change).is_none_or(|opaque| baseline.has_seen(held, &opaque))
-        });
+        let outlasts_update = match self.opaque(&change) {
+            Some(opaque) => {
+                open.is_some_and(|held| baseline.has_seen(held, &opaque))
+                    || change.keys == [CODE_HASH] && baseline.declared_same_code(&self.declared)
+            }
+            None => {
+                open.is_some()
+                    || self.calls().any(|call| {
+                        call.at.as_second() >= baseline.read.read_at.as_second()
+                            && moves::is_by_hand(&call.channel)
+                            && moves::sets(&call, &change)
+                    })
+            }
+        };
         if self.continued().is_none() && !outlasts_update {
+            self.renewed_since = Some(baseline.read.read_at);
             return;
         }
         let role = open.and_then(|held| held.seen_by.as_ref()).unwrap_or(&baseline.read.role);

@@ -8,8 +8,9 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::{Map, Value};
 
+use crate::assess::fate::canonical_value;
 use crate::catalog::models::{self, CODE_HASH};
-use crate::catalog::values::{leaves, text};
+use crate::catalog::values::{holds_unknown, leaves, text};
 use crate::diff;
 use crate::mask::{self, MASK};
 use crate::model::{
@@ -39,6 +40,11 @@ impl Digests<'_> {
     fn of(self, value: &str) -> String {
         format!("{DIGEST}{}>", self.key.digest(self.logical_id, value))
     }
+
+    fn of_code(self, declared: &Value) -> Option<String> {
+        let code = declared.get("Code").filter(|code| !holds_unknown(code))?;
+        Some(self.of(&canonical_value(&code.to_string())))
+    }
 }
 
 impl<'a> Baseline<'a> {
@@ -57,6 +63,12 @@ impl<'a> Baseline<'a> {
             .held
             .iter()
             .find(|held| held.keys.starts_with(keys) || keys.starts_with(&held.keys))
+    }
+
+    /// Whether the function's template is known to declare the same code as it did then.
+    pub fn declared_same_code(self, declared: &Value) -> bool {
+        self.read.declared_code.is_some()
+            && self.read.declared_code == self.digests.of_code(declared)
     }
 
     pub fn has_seen(self, held: &HeldPath, opaque: &str) -> bool {
@@ -91,7 +103,7 @@ pub(super) fn mask_digests(value: &mut Value) {
 }
 
 /// The model without what only AWS sets.
-pub(super) fn settable(resource_type: &str, properties: &str) -> Option<Value> {
+pub fn settable(resource_type: &str, properties: &str) -> Option<Value> {
     fn strip(resource_type: &str, keys: &[&str], value: &mut Value) {
         let is_tags = keys.last().is_some_and(|key| key.contains("Tag"));
         let is_reserved = |name: &str| is_tags && name.starts_with("aws:");
@@ -136,6 +148,7 @@ pub fn renewed(
     if model.code == CodeOrigin::Uploaded {
         values[CODE_HASH] = DEPLOYED_CODE.into();
     }
+    let declared_code = digests.of_code(&declared).filter(|_| resource_type == models::FUNCTION);
     let declared: HashSet<_> = leaves(&declared).into_iter().map(|(_, leaf)| leaf).collect();
     // A value that was secret stays so, also when the property that showed that has changed.
     let earlier = observation.earlier.read().map_or("", |read| &read.values);
@@ -185,6 +198,7 @@ pub fn renewed(
         values: values.to_string(),
         held: held.collect(),
         drifted: model.drifted.clone(),
+        declared_code: declared_code.or_else(|| continued?.read.declared_code.clone()),
         has_unchecked_code: model.code == CodeOrigin::Unknown,
     })
 }

@@ -15,15 +15,16 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
+pub use self::caution::removal_may_weaken;
 use self::changes::Change;
 pub use self::compare::ModelComparison;
 use self::compare::unit;
 use self::earlier::Baseline;
-pub use self::earlier::renewed;
+pub use self::earlier::{renewed, settable};
 use self::moves::Circumstances;
 use super::live::record::difference;
 use super::verdict;
-use crate::catalog::defaults::Defaults;
+
 use crate::catalog::models::{self, CODE_HASH};
 use crate::catalog::values::is_open;
 use crate::mask;
@@ -100,12 +101,13 @@ impl<'a> ModelEvidence<'a> {
             .changes
             .iter()
             .filter(|change| !change.needs_earlier)
-            .map(|change| &change.keys[0]);
+            .map(|change| unit(&change.path));
         let drifted = reported
             .clone()
-            .filter_map(|path| path.keys().next())
-            .chain(of_own.map(String::as_str));
-        let drifted = drifted.map(str::to_owned).unique().collect_vec();
+            .map(|path| unit(&path.segments()))
+            .chain(of_own)
+            .unique()
+            .collect_vec();
         let (repeated, changes): (Vec<_>, Vec<_>) = (model.changes.iter())
             .filter(|change| !is_repair(&model, change, &drifted))
             .cloned()
@@ -151,9 +153,8 @@ impl<'a> ModelEvidence<'a> {
         });
         let unchanged_since =
             continued.map_or(observation.read_at, |baseline| baseline.read.unchanged_since);
-        let was_drifted = |property: &String| {
-            model.continued().is_none_or(|it| it.read.drifted.contains(property))
-        };
+        let was_drifted =
+            |keys: &Vec<String>| model.continued().is_none_or(|it| it.read.drifted.contains(keys));
         let kept = ComparedModel {
             observation: observation.clone(),
             held: held(&model, counted.iter().copied().chain(&repeated)),
@@ -163,7 +164,7 @@ impl<'a> ModelEvidence<'a> {
         };
         let compared = Compared {
             template: model.compares_template,
-            defaults: Defaults::of(model.resource_type).is_some(),
+            defaults: model.has_defaults,
             earlier_reads_since: observation.earlier.read().map(|read| read.first_read_at),
             unchanged_since: (is_unchanged
                 && counted.is_empty()
@@ -232,6 +233,8 @@ impl<'a> ModelEvidence<'a> {
             finding.basis = change.basis;
             let circumstances = Circumstances {
                 resource_type: model.resource_type,
+                account: &scope.account,
+                model: &model.live,
                 stack: self.stack,
                 calls: &calls,
                 since,
@@ -316,14 +319,19 @@ impl<'a> ModelEvidence<'a> {
     }
 }
 
-/// Whether the change may be the fix of a finding that the earlier read had already.
-fn is_repair(model: &ModelComparison, change: &Change, drifted: &[String]) -> bool {
-    let property = &change.keys[0];
-    change.basis == Basis::EarlierRead
-        && model.baseline.is_some_and(|it| {
-            it.read.drifted.contains(property) && it.held(&unit(&change.path)).is_none()
-        })
-        && (change.actual.is_none() || !drifted.contains(property))
+/// Whether the change may be the fix of a finding that the earlier read had already. `drifted` are
+/// the paths that have findings now.
+fn is_repair(model: &ModelComparison, change: &Change, drifted: &[Vec<String>]) -> bool {
+    let own = unit(&change.path);
+    let baseline =
+        model.baseline.filter(|it| change.basis == Basis::EarlierRead && it.held(&own).is_none());
+    baseline.iter().flat_map(|baseline| &baseline.read.drifted).any(|was| {
+        let (is_removal, is_fixed) = (change.actual.is_none(), !drifted.contains(was));
+        // A setting can bring others with it, as point-in-time recovery brings its period.
+        let came_or_went_with_it =
+            is_fixed && was.first() == own.first() && (is_removal || change.expected.is_none());
+        (own.starts_with(was) || was.starts_with(&own)) && is_removal || came_or_went_with_it
+    })
 }
 
 fn held<'c>(model: &ModelComparison, open: impl Iterator<Item = &'c Change>) -> Vec<PathToHold> {

@@ -46,6 +46,7 @@ struct MoveRule {
     only_added: bool,
     #[serde(default)]
     only_raised: bool,
+    only_if: Option<String>,
     unless: Option<ValuePattern>,
     statements: Option<ValuePattern>,
 }
@@ -58,6 +59,7 @@ impl MoveRule {
             let fits = |statement: &Value| {
                 let principal = statement["Principal"].as_object();
                 statement["Effect"] == "Allow"
+                    && !text(&statement["Action"]).contains('*')
                     && principal.is_some_and(|kinds| kinds.keys().eq(["Service"]))
                     && elements(&statement["Principal"]["Service"])
                         .iter()
@@ -93,14 +95,16 @@ fn rules<'a>(
     sites.flat_map(|site| RULES.at(&site)).filter(|rule| rule.fits(change))
 }
 
-/// Whether it needs no evidence from CloudTrail or from the stack.
-pub(super) fn is_always_aws(resource_type: &str, change: &Change) -> bool {
-    rules(resource_type, change).any(|rule| rule.by.is_empty())
+/// Whether a person made the call, and not a program or a service.
+pub(super) fn is_by_hand(channel: &Channel) -> bool {
+    matches!(channel, Channel::Console | Channel::Cli)
 }
 
 /// What is known of the time in which a value changed.
 pub(super) struct Circumstances<'a> {
     pub resource_type: &'a str,
+    pub account: &'a str,
+    pub model: &'a Value,
     pub stack: &'a ObservedStack,
     pub calls: &'a [WriteCall],
     pub since: Timestamp,
@@ -125,11 +129,18 @@ impl Circumstances<'_> {
             Channel::Console | Channel::Cli | Channel::Program(_) => true,
         };
         let is_by_person = channels.iter().any(is_person);
-        let applies = |rule: &&MoveRule| {
-            rule.by.is_empty()
-                || !is_by_person
-                    && (channels.contains(&&Channel::CloudFormation)
-                        || self.has_deployed(&rule.by, change))
+        if channels.iter().any(|channel| is_by_hand(channel)) {
+            return None;
+        }
+        let is_by_stack = |types| {
+            !is_by_person
+                && (channels.contains(&&Channel::CloudFormation)
+                    || self.has_deployed(types, change))
+        };
+        let applies = |rule: &&'static MoveRule| {
+            (rule.by.is_empty() || is_by_stack(&rule.by))
+                && rule.only_if.as_ref().is_none_or(|switch| self.model[switch] == true)
+                && (rule.statements.is_none() || !self.names_other_account(change))
         };
         if let Some(rule) = rules(self.resource_type, change).find(applies) {
             return Some(rule.reason.clone());
@@ -155,6 +166,14 @@ impl Circumstances<'_> {
         setters.any(|setter| !setter.removed && is_later(setter.updated_at))
     }
 
+    fn names_other_account(&self, change: &Change) -> bool {
+        let is_other = |word: &str| word.len() == self.account.len() && word != self.account;
+        change
+            .actual
+            .iter()
+            .any(|value| text(value).split(|it: char| !it.is_ascii_digit()).any(is_other))
+    }
+
     fn is_new_to_type(&self, change: &Change) -> bool {
         let keys = change.keys.iter().map(String::as_str).collect_vec();
         self.resource_type != SECRET
@@ -167,7 +186,7 @@ impl Circumstances<'_> {
 }
 
 /// Whether the call's request has the value that was set, or the one that was taken away.
-fn sets(call: &WriteCall, change: &Change) -> bool {
+pub(super) fn sets(call: &WriteCall, change: &Change) -> bool {
     let words = leaves(&call.request)
         .into_iter()
         .flat_map(|(key, leaf)| [key.to_lowercase(), leaf.to_lowercase()]);
@@ -178,5 +197,8 @@ fn sets(call: &WriteCall, change: &Change) -> bool {
     let is_named = change.keys.last().is_some_and(|key| words.contains(&key.to_lowercase()))
         || values.len() > 1
         || values.iter().any(|value| value.len() >= DISTINCTIVE_LENGTH);
-    is_named && !values.is_empty() && values.iter().all(|value| words.contains(value))
+    let deletes_it = change.actual.is_none()
+        && call.name.starts_with("Delete")
+        && change.keys.last().is_some_and(|key| call.name.ends_with(key));
+    deletes_it || is_named && !values.is_empty() && values.iter().all(|value| words.contains(value))
 }

@@ -4,7 +4,7 @@
 use serde_json::{Value, json};
 
 use super::{Excuse, LiveList, LiveReader, function_name};
-use crate::catalog::values::{UNKNOWN, holds_unknown, is_unknown, member, parsed, text};
+use crate::catalog::values::{UNKNOWN, denies, holds_unknown, is_unknown, member, parsed, text};
 use crate::catalog::{models, schema};
 use crate::model::live::{LiveRead, access_key_ending};
 use crate::model::{Declaration, Scope, Severity, StackId};
@@ -390,7 +390,13 @@ impl LiveReader for Children {
             .then_some(Excuse::Expected)
     }
 
-    fn caution(&self, _: &Value, _: &[Value], _: &StackId) -> Option<String> {
+    fn caution(&self, item: &Value, _: &[Value], _: &StackId) -> Option<String> {
+        if denies(item) {
+            return Some(
+                "It denies something, and your organization's automation may have added it."
+                    .to_owned(),
+            );
+        }
         let (noun, loses) = (self.noun, self.loses?);
         Some(format!("Deleting the {noun} loses {loses}, which cannot be put back."))
     }

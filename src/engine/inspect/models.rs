@@ -23,8 +23,8 @@ use crate::model::{
     Cause, Earlier, Event, Failure, ModelObservation, ObservedResource, Scope, StackId, TrailLookup,
 };
 
-/// For each stack. The pacer decides when each is sent.
-const READS_AT_ONCE: usize = 16;
+/// For each stack. The pacer decides when each is sent, so thousands of stacks may be waiting.
+const READS_AT_ONCE: usize = 8;
 
 type Read<'a> = (&'a ObservedResource, ModelObservation);
 
@@ -107,7 +107,8 @@ impl Inspector<'_> {
         });
         let reads: Vec<_> =
             stream::iter(reads.collect_vec()).buffered(READS_AT_ONCE).collect().await;
-        let (mut differing, same): (Vec<_>, Vec<_>) = reads.into_iter().partition(may_differ);
+        let (mut differing, same): (Vec<_>, Vec<_>) =
+            reads.into_iter().partition(|read| may_differ(read) || lacks_declared_code(read));
         self.emit(same.into_iter().map(|(_, observation)| observation));
         if differing.is_empty() {
             return Ok(());
@@ -138,15 +139,18 @@ impl Inspector<'_> {
             failed(self.context, resource, Failure::new(Cause::Unsupported, unknown));
         observation.role = client.role();
         let whole = declared.get(resource);
-        let properties = whole
-            .as_ref()
-            .map_or_else(|| live::recorded_properties(resource), |it| it.properties.clone());
-        if let Some(identifier) = models::identifier(resource, &properties, client.scope()) {
+        let identifier = match &whole {
+            Some(whole) => models::identifier(resource, &whole.properties, client.scope()),
+            None => {
+                models::identifier(resource, &live::recorded_properties(resource), client.scope())
+            }
+        };
+        if let Some(identifier) = identifier {
             observation.reply = client.read_model(&resource.resource_type, &identifier).await;
             observation.identifier = identifier;
         }
         match whole {
-            Some(_) => declare(&mut observation, &properties, declared.failure.as_ref()),
+            Some(whole) => declare(&mut observation, &whole.properties, declared.failure.as_ref()),
             // The record has the same text, and so shares its memory.
             None => {
                 observation.declared = resource
@@ -204,6 +208,11 @@ impl Inspector<'_> {
 fn may_differ((resource, observation): &Read<'_>) -> bool {
     shows_deletion(observation)
         || ModelComparison::new(observation, resource).is_some_and(|it| it.may_differ())
+}
+
+fn lacks_declared_code((resource, observation): &Read<'_>) -> bool {
+    resource.resource_type == models::FUNCTION
+        && ModelComparison::new(observation, resource).is_some_and(|it| it.lacks_declared_code())
 }
 
 /// `failure` is the call that left some declared values unknown.

@@ -5,6 +5,7 @@ mod patch;
 mod sam;
 #[cfg(test)]
 mod tests;
+mod undeclared;
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -138,6 +139,7 @@ impl<'a> TemplatePatch<'a> {
 
     fn add(&mut self, resource: &Resource) {
         let mut drift = DriftedValues::of(resource);
+        undeclared::widen(&mut drift, resource);
         if let Ok(definition) = ResourceDefinition::of(self.original, resource) {
             drift
                 .open_strings(|expected, it| definition.is_structured(expected, &it.expected.path));
@@ -168,7 +170,8 @@ impl<'a> TemplatePatch<'a> {
                 deployed: shown(&it.expected),
                 live: shown(&it.actual),
                 critical: is_critical.then(|| it.finding.headline.clone()),
-                caution: it.finding.caution.clone(),
+                // The caution of an undeclared value is about undoing it.
+                caution: it.finding.caution.clone().filter(|_| it.finding.basis.is_template()),
                 result: edit.map(drop),
             };
             self.outcomes.push(outcome);

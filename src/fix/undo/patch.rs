@@ -9,6 +9,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::{NoUndoReason, UndoResult, UndoStep, UndoTarget};
+use crate::assess::models::removal_may_weaken;
 use crate::catalog::defaults::Defaults;
 use crate::catalog::models::{CODE_HASH, SECRET};
 use crate::catalog::rule_table::PropertySite;
@@ -16,7 +17,7 @@ use crate::catalog::schema::{self, SchemaFlag, TypeFlag};
 use crate::catalog::values::{includes, is_empty};
 use crate::fix::drifted_value::{DriftedValue, child, lookup, plain_text};
 use crate::fix::shell;
-use crate::model::{PropertyPath, Segment};
+use crate::model::{PropertyPath, Segment, Source};
 use crate::{diff, mask};
 
 /// Write-only properties that an update leaves as they are.
@@ -287,18 +288,48 @@ fn harm(site: &PropertySite<'_>, it: &DriftedValue) -> Option<String> {
         |value: &Value| matches!(plain_text(value).to_lowercase().as_str(), "false" | "disabled");
     let deletes_data = match (&it.expected.value, &it.actual.value) {
         (Some(expected), Some(actual)) => match number(expected).zip(number(actual)) {
+            // A smaller limit on the size of objects expires more of them, or fewer.
+            Some(_) if has(&EXPIRE_DATA) && has(&["size"]) => true,
             Some((expected, actual)) => expected < actual && (has(&HOLD_DATA) || has(&EXPIRE_DATA)),
             None => has(&EXPIRE_DATA) && !is_off(expected),
         },
         (Some(_), None) => has(&EXPIRE_DATA),
-        (None, _) => has(&HOLD_DATA) && !has(&EXPIRE_DATA),
+        // A rule that loses a filter or an exception expires more.
+        (None, _) if has(&EXPIRE_DATA) => {
+            let is_in_rule =
+                it.path().iter().rev().skip(1).any(|step| matches!(step, Segment::Index(_)));
+            is_in_rule
+                && site
+                    .keys
+                    .last()
+                    .is_some_and(|key| !key.contains("Expiration") && !key.contains("Transition"))
+        }
+        (None, _) => has(&HOLD_DATA),
     };
+    // CloudFormation reports some of what a template leaves out, inside an object that it sets.
+    let is_undeclared = it.expected.value.is_none()
+        && it.finding.source == Source::CloudFormation
+        && matches!(it.path().last(), Some(Segment::Key(_)));
     let may_replace = (1..=site.keys.len()).any(|length| {
         schema::property(site.resource_type, &site.keys[..length])
             .is(SchemaFlag::SometimesCreateOnly)
     });
     match () {
-        _ if deletes_data => Some("It may delete data, which cannot be put back.".to_owned()),
+        _ if deletes_data && site.keys.first() != Some(&"EphemeralStorage") => {
+            Some("It may delete data, which cannot be put back.".to_owned())
+        }
+        _ if is_undeclared
+            && it
+                .actual
+                .value
+                .as_ref()
+                .is_some_and(|live| removal_may_weaken(&site.keys, live, it.finding.severity)) =>
+        {
+            Some(
+                "Removing it may weaken a protection that your organization's automation set."
+                    .to_owned(),
+            )
+        }
         _ if may_replace => Some("Some changes to this property replace the resource.".to_owned()),
         _ => None,
     }

@@ -89,7 +89,10 @@ impl RestoredSettings<'_> {
             }
             _ => return Err(NoUndoReason::Unsupported),
         };
-        UndoStep::new(self.label(), command)
+        let shortens =
+            self.restored.keys().any(|key| key.contains("Retention") && self.lowers(key));
+        let doubt = shortens.then(|| "It deletes data, which cannot be put back.".to_owned());
+        Ok(UndoStep { doubt, ..UndoStep::new(self.label(), command)? })
     }
 
     fn group_sizes(&self) -> Result<UndoStep, NoUndoReason> {

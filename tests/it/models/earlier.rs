@@ -100,6 +100,72 @@ fn new_code_stays_a_finding_until_a_deployment_replaces_it() {
 }
 
 #[test]
+fn a_deployment_of_settings_alone_absorbs_no_upload() {
+    let worker = |handler| {
+        of_type(
+            "Worker",
+            "Lambda::Function",
+            json!({ "Handler": handler, "Code": { "ZipFile": "v1" } }),
+        )
+    };
+    let sandbox = known(function());
+    for handler in ["second", "third"] {
+        sandbox.aws.manual("app", "Worker", ManualChange::UploadCode);
+        deploy(&sandbox, worker(handler));
+        assert_eq!(differences(&scan(&sandbox, "Worker", 1)), ["real earlier_read /CodeSha256"]);
+    }
+
+    let sandbox = app([function().manual(ManualChange::UploadCode)]);
+    sandbox.run("scan --no-history --output last.json").exits(1);
+    deploy(&sandbox, worker("second"));
+    assert_eq!(
+        sandbox.run("scan --no-history --since last.json --format json").json()["fixed"],
+        json!([])
+    );
+}
+
+#[test]
+fn neither_an_update_nor_a_known_move_explains_what_a_person_set() {
+    let service =
+        |grace| of_type("Web", "ECS::Service", json!({ "HealthCheckGracePeriodSeconds": grace }));
+    for is_updated in [false, true] {
+        let sandbox = known(service(1).set("/DesiredCount", 2));
+        if is_updated {
+            deploy(&sandbox, service(2));
+        }
+        sandbox.aws.set("app", "Web", "/DesiredCount", 40);
+        let request =
+            json!({ "service": sandbox.aws.physical_id("app", "Web"), "desiredCount": 40 });
+        sandbox.aws.log_call(
+            "app",
+            "Web",
+            TrailEvent::new("UpdateService", Duration::ZERO, request),
+        );
+        assert_eq!(differences(&scan(&sandbox, "Web", 1)), ["real earlier_read /DesiredCount"]);
+    }
+}
+
+#[test]
+fn a_fix_does_not_absorb_another_change_in_the_same_object() {
+    let logging = json!({ "LoggingConfig": { "LogFormat": "Text" } });
+    let worker =
+        of_type("Worker", "Lambda::Function", logging).set("/LoggingConfig/LogFormat", "JSON");
+
+    let sandbox = app([worker.set("/LoggingConfig/LogGroup", "own").unsupported()]);
+    scan(&sandbox, "Worker", 1);
+    sandbox.aws.set(
+        "app",
+        "Worker",
+        "/LoggingConfig",
+        json!({ "LogFormat": "Text", "LogGroup": "elsewhere" }),
+    );
+    assert_eq!(
+        differences(&scan(&sandbox, "Worker", 1)),
+        ["real earlier_read /LoggingConfig/LogGroup"]
+    );
+}
+
+#[test]
 fn the_fix_of_drift_that_the_first_read_had_is_no_change() {
     let tags = json!({ "Tags": [{ "Key": "team", "Value": "shop" }] });
     let queue = of_type("Orders", "SQS::Queue", tags)

@@ -144,6 +144,47 @@ fn an_upload_that_cloudtrail_does_not_have_yet_is_not_taken_for_the_deployed_cod
 }
 
 #[test]
+fn lambdas_own_policy_on_a_repository_is_folded_and_no_wider_one() {
+    for (action, account, exit_code) in [
+        ("ecr:BatchGetImage", "111122223333", 0),
+        ("ecr:*", "111122223333", 1),
+        ("ecr:BatchGetImage", "999988887777", 1),
+    ] {
+        let condition = json!({ "StringLike": { "aws:sourceArn": format!("arn:aws:lambda:eu-west-1:{account}:function:*") } });
+        let statement = json!({ "Effect": "Allow", "Principal": { "Service": "lambda.amazonaws.com" }, "Action": action, "Condition": condition });
+        let repository = of_type("Images", "ECR::Repository", json!({}));
+        scan(
+            &app([repository.set("/RepositoryPolicyText", json!({ "Statement": [statement] }))]),
+            "Images",
+            exit_code,
+        );
+    }
+}
+
+#[test]
+fn codify_writes_all_of_an_undeclared_object_and_only_one_pair_of_a_list() {
+    let template = "Resources:\n  Pool:\n    Type: AWS::Cognito::UserPool\n  Front:\n    Type: AWS::ElasticLoadBalancingV2::LoadBalancer\n";
+    let policies =
+        |length| json!({ "PasswordPolicy": { "MinimumLength": length, "RequireNumbers": true } });
+    let attributes = json!([{ "Key": "other", "Value": "1" }, { "Key": "idle_timeout.timeout_seconds", "Value": "60" }]);
+    let resources = [
+        Resource::declared("Pool").set("/Policies", policies(8)),
+        Resource::declared("Front").set("/LoadBalancerAttributes", attributes),
+    ];
+    let sandbox = Sandbox::with_stacks([Stack::new("app").template(template).resources(resources)]);
+    scan(&sandbox, "Pool", 0);
+    sandbox.aws.set("app", "Pool", "/Policies", policies(16));
+    sandbox.aws.set("app", "Front", "/LoadBalancerAttributes/1/Value", "900");
+    let patch = sandbox
+        .run("codify app")
+        .exits(0)
+        .prints("MinimumLength: 16")
+        .prints("RequireNumbers: true");
+    let patch = patch.prints("Key: idle_timeout.timeout_seconds").prints("900");
+    assert!(!patch.stdout.contains("other") && !patch.stderr.contains("Undoing"), "{patch:?}");
+}
+
+#[test]
 fn codify_adds_the_undeclared_property() {
     let template = "Resources:\n  Worker:\n    Type: AWS::Lambda::Function\n    Properties:\n      Handler: main\n";
     let worker = Resource::declared("Worker")

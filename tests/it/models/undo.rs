@@ -1,6 +1,6 @@
 //! Patches for Cloud Control.
 
-use cfndrift::internal::sim::Resource;
+use cfndrift::internal::sim::{ManualChange, Resource};
 use serde_json::{Value, json};
 
 use super::{app, function, of_type};
@@ -64,8 +64,35 @@ fn a_write_only_property_is_kept_or_sent_again_or_the_command_is_commented_out()
 fn an_undo_that_may_do_harm_is_never_run() {
     let table = |properties| of_type("Orders", "DynamoDB::Table", properties);
     let indexes = json!({ "GlobalSecondaryIndexes": [{ "IndexName": "a" }] });
+    let rules =
+        json!({ "LifecycleConfiguration": { "Rules": [{ "Id": "a", "ExpirationInDays": 30 }] } });
     let deny = json!({ "Statement": [{ "Effect": "Deny", "Principal": "*", "Action": "*" }] });
     for (resource, reason) in [
+        (
+            of_type("Files", "S3::Bucket", rules)
+                .set("/LifecycleConfiguration/Rules/0/Prefix", "tmp/"),
+            "delete data",
+        ),
+        (
+            of_type("Logs", "Logs::LogGroup", json!({ "RetentionInDays": 7 }))
+                .remove("/RetentionInDays"),
+            "deletes data",
+        ),
+        (
+            of_type("Password", "SecretsManager::Secret", json!({})).manual(
+                ManualChange::AddChild(
+                    "AWS::SecretsManager::ResourcePolicy".into(),
+                    "SecretId".into(),
+                    json!({ "ResourcePolicy": deny }),
+                ),
+            ),
+            "denies something",
+        ),
+        (
+            of_type("Cluster", "EKS::Cluster", json!({ "ResourcesVpcConfig": {} }))
+                .set("/ResourcesVpcConfig/PublicAccessCidrs", json!(["10.1.0.0/16"])),
+            "weaken a protection",
+        ),
         (table(json!({})).set("/DeletionProtectionEnabled", true), "weaken a protection"),
         (
             table(json!({})).set("/ResourcePolicy", json!({ "PolicyDocument": deny })),
@@ -100,6 +127,19 @@ fn an_undo_that_may_do_harm_is_never_run() {
         };
         assert_eq!(ran.stdout.lines().find(is_write), None);
     }
+}
+
+#[test]
+fn a_setting_is_not_undone_against_its_other_part() {
+    let sandbox = app([Resource::queue("Jobs").set("/SqsManagedSseEnabled", true)]);
+    sandbox.run("scan").exits(0);
+    sandbox.aws.set("app", "Jobs", "/SqsManagedSseEnabled", false);
+    sandbox.aws.set("app", "Jobs", "/KmsMasterKeyId", "alias/own");
+    let script = sandbox.run("undo app").exits(2).stdout;
+    assert!(
+        !script.lines().any(|line| line.starts_with("aws sqs") || line.starts_with('(')),
+        "{script}"
+    );
 }
 
 #[test]
