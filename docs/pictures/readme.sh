@@ -8,7 +8,7 @@ record() { python3 -B docs/pictures/record.py "$@"; }
 settled=('until payments-prod' 4 'until checked, ' 'pause 1' 'gone reading' 1 g)
 
 record assets/dashboard.png --size 144x30 "$@" \
-  "${settled[@]}" 'seek payments-prod' 'until ingress tcp/22'
+  "${settled[@]}" 'seek fraud-scorer' r 'until DRIFTED, 1 resource' g 'seek fraud-scorer' 'pause 1'
 
 record assets/demo.gif --size 132x28 "$@" \
   "${settled[@]}" cut 'pause 1.5' \

@@ -35,6 +35,9 @@ use crate::model::{
     short_time,
 };
 
+/// Elastic Beanstalk lists every setting here. Some defaults, such as `public`, look severe.
+const ALL_SETTINGS: &str = "OptionSettings";
+
 /// The read of one resource's model.
 pub(super) struct ModelEvidence<'a> {
     stack: &'a ObservedStack,
@@ -125,7 +128,7 @@ impl<'a> ModelEvidence<'a> {
         let is_new = model.continued().is_none();
         let respelled = found.extract_if(.., |(finding, change)| {
             let is_minor = finding.severity >= Severity::Medium
-                || change.expected.is_none() && finding.severity != Severity::Critical;
+                || change.expected.is_none() && change.keys == [ALL_SETTINGS];
             let is_known_form = finding.verdict == Verdict::Suspect && is_minor;
             is_known_form
                 && change.basis.is_template()

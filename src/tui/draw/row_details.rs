@@ -106,13 +106,17 @@ impl View<'_> {
                     }
                 )
             });
-            let since = resource.compared().and_then(|compared| compared.unchanged_since);
-            let since = since.map(|at| {
-                format!(" · undeclared values unchanged since {}", short_time(at, self.app.now))
-            });
-            let [live, since] = [live, since].map(Option::unwrap_or_default);
-            let ids = format!("{} · {physical_id}{live}{since}", resource.resource_type);
+            let live = live.unwrap_or_default();
+            let ids = format!("{} · {physical_id}{live}", resource.resource_type);
             lines.push(self.prose(&ids, self.theme.dim()).into());
+        }
+        if let Some(at) = resource.compared().and_then(|compared| compared.unchanged_since)
+            && lines.len() < self.geometry.details_height
+        {
+            let since = short_time(at, self.app.now);
+            lines.push(
+                self.dim(format!("What the template leaves out is unchanged since {since}.")),
+            );
         }
         lines
     }
