@@ -44,7 +44,7 @@ pub fn narrow(assessment: &Assessment, id: &ResourceId) -> Vec<Stack> {
         return assessment.family(&nested.id).cloned().collect();
     }
     let is_deploying = stack.state().is_some_and(|state| state.is_deploying());
-    let unchecked = resource.gap.as_ref().filter(|gap| !gap.kind.is_failure());
+    let unchecked = resource.blocking_gap().filter(|gap| !gap.kind.is_failure());
     let error = match unchecked {
         _ if is_deploying => Some(Reason::Deploying),
         gap => gap

@@ -64,8 +64,9 @@ impl LoadedStack {
                 nested.name
             ));
         }
-        let unchecked = self.resources(named)?.into_iter().find(|it| it.gap.is_some());
-        let doubt = match unchecked.and_then(|it| Some((it, it.gap.as_ref()?))) {
+        let unchecked =
+            self.resources(named)?.into_iter().find_map(|it| Some((it, it.blocking_gap()?)));
+        let doubt = match unchecked {
             _ if named.is_empty() => stack.incomplete.as_ref().map(ToString::to_string),
             Some((resource, gap)) => Some(
                 Reason::NotChecked { logical_id: resource.logical_id.clone(), gap: gap.clone() }

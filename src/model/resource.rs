@@ -68,6 +68,17 @@ impl Resource {
         })
     }
 
+    /// Its gap, unless that is only a model that Cloud Control has never returned. Some never are,
+    /// so the other sources' result stands.
+    pub fn blocking_gap(&self) -> Option<&Gap> {
+        let is_never_read = |gap: &Gap| {
+            gap.source == Source::CloudControl
+                && !gap.kind.is_failure()
+                && self.compared().is_none()
+        };
+        self.gap.as_ref().filter(|gap| !is_never_read(gap))
+    }
+
     /// What its model was compared with, if it was.
     pub fn compared(&self) -> Option<&Compared> {
         self.comparison(Source::CloudControl)?.compared.as_deref()

@@ -165,6 +165,9 @@ impl Report {
         let status = resource.drift_status();
         let state = match &resource.gap {
             _ if resource.needs_attention() => format!("is {}", resource.shown_status().as_str()),
+            Some(_) if resource.blocking_gap().is_none() && self.is_complete() => {
+                "needs no attention, but what its template leaves out could not be read".to_owned()
+            }
             Some(gap) => format!("was not checked: {}", gap.kind.label()),
             None if !self.is_complete() => format!("was {} when last read", status.as_str()),
             None if status.is_drift() => format!("is {}, but needs no attention", status.as_str()),

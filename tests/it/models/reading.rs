@@ -94,10 +94,13 @@ fn a_denial_inside_the_handler_is_a_failure_only_after_a_read() {
     sandbox.aws.deny("DescribeQueue");
     let gap = &scan(&sandbox, "Orders", 0)["gap"];
     assert!(gap["detail"].as_str().unwrap().contains("sqs:DescribeQueue is denied"), "{gap}");
+    sandbox.run("check app Orders").exits(0).prints("leaves out could not be read");
+    sandbox.run("undo app Orders").exits(0);
     sandbox.aws.allow_everything();
     scan(&sandbox, "Orders", 0);
     sandbox.aws.deny("DescribeQueue");
     assert_eq!(scan(&sandbox, "Orders", 2)["gap"]["kind"], "denied");
+    sandbox.run("check app Orders").exits(2);
 }
 
 #[test]
