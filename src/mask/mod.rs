@@ -17,7 +17,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-pub use names::words;
+pub use names::{has_word_starting, words};
 pub use resolved::{
     SHORTEST_COPY, condition_values, hidden_in, hidden_parts, holds_hidden, may_hold_secret,
     resolved,

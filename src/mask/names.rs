@@ -140,6 +140,12 @@ pub fn words(name: &str) -> Vec<&str> {
     words
 }
 
+/// Whether a word in one of the names begins with one of `starts`, which are in lower case.
+pub fn has_word_starting(names: &[impl AsRef<str>], starts: &[&str]) -> bool {
+    let mut words = names.iter().flat_map(|name| words(name.as_ref())).map(str::to_lowercase);
+    words.any(|word| starts.iter().any(|start| word.starts_with(start)))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -53,8 +53,7 @@ pub fn removal_may_weaken(keys: &[impl AsRef<str>], value: &Value, severity: Sev
 
 /// Whether a value, under these keys, turns a protection on or denies something.
 fn protects(keys: &[impl AsRef<str>], value: &Value) -> bool {
-    let mut words = keys.iter().flat_map(|key| mask::words(key.as_ref())).map(str::to_lowercase);
-    let is_protection = words.any(|word| PROTECTIONS.iter().any(|start| word.starts_with(start)));
+    let is_protection = mask::has_word_starting(keys, &PROTECTIONS);
     let is_retention = keys.iter().any(|key| key.as_ref().contains("Retention"));
     let enforces =
         leaves(value).iter().any(|(key, leaf)| key.contains("Security") && leaf == "ENFORCED");
@@ -67,18 +66,15 @@ fn is_on(value: &Value) -> bool {
 
 /// `severity` is that of the change, and `of_undo` that of its reverse.
 pub(super) fn of_undo(change: &Change, severity: Severity, of_undo: Severity) -> Option<String> {
-    let words: Vec<_> =
-        change.keys.iter().flat_map(|key| mask::words(key)).map(str::to_lowercase).collect();
-    let has = |starts: &[&str]| {
-        words.iter().any(|word| starts.iter().any(|start| word.starts_with(start)))
-    };
     let number =
         |side: &Option<Value>| text(side.as_ref()?).parse::<f64>().ok().filter(|days| *days >= 0.0);
     let is_on = |side: &Option<Value>| side.as_ref().is_some_and(is_on);
 
     let is_shorter = number(&change.expected)
         .is_some_and(|days| number(&change.actual).is_none_or(|live| days < live));
-    if has(&["retention", "retain", "expiration", "recovery"]) && is_shorter {
+    if mask::has_word_starting(&change.keys, &["retention", "retain", "expiration", "recovery"])
+        && is_shorter
+    {
         return Some(format!("Undoing it shortens how long data is kept, {BY_AUTOMATION}."));
     }
     let is_switched_on =

@@ -1,7 +1,8 @@
 //! Compares one read of a model, and says which of its changes stand.
 //!
 //! A change that only the earlier read shows does not stand if a deployment has updated the
-//! resource since and CloudTrail shows no person making it, or if one of the two reads may have seen less than the other.
+//! resource since and CloudTrail shows no person making it, or if one of the two reads may have
+//! seen less than the other.
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -67,13 +68,14 @@ impl<'a> ModelComparison<'a> {
         let is_left_out = |key: &str| {
             is_compared_by_aws && recorded.as_ref().is_some_and(|it| it.get(key).is_none())
         };
+        let defaults = Defaults::given(resource_type, &declared);
         let Changes { changes, unresolved, not_returned, hidden_values } = Expectation {
             resource_type,
             declared: declared.as_object()?,
             compares: &|key| compares_template || is_left_out(key),
             left_to_readers: &live::listed_properties(resource_type, &declared),
             earlier: earlier.as_ref(),
-            defaults: Defaults::given(resource_type, &declared),
+            defaults,
         }
         .changes(&live);
 
@@ -81,7 +83,7 @@ impl<'a> ModelComparison<'a> {
             observation,
             resource_type,
             live,
-            has_defaults: Defaults::given(resource_type, &declared).is_some(),
+            has_defaults: defaults.is_some(),
             declared,
             baseline,
             compares_template,

@@ -278,17 +278,13 @@ fn has_write_only(site: &PropertySite<'_>, value: &Value) -> bool {
 
 /// Why putting this value back may replace the resource, or delete data.
 fn harm(site: &PropertySite<'_>, it: &DriftedValue) -> Option<String> {
-    let words =
-        site.keys.iter().flat_map(|key| mask::words(key)).map(str::to_lowercase).collect_vec();
-    let has = |starts: &[&str]| {
-        words.iter().any(|word| starts.iter().any(|start| word.starts_with(start)))
-    };
+    let has = |starts: &[&str]| mask::has_word_starting(&site.keys, starts);
     let number = |value: &Value| plain_text(value).parse::<f64>().ok();
     let is_off =
         |value: &Value| matches!(plain_text(value).to_lowercase().as_str(), "false" | "disabled");
     let deletes_data = match (&it.expected.value, &it.actual.value) {
         (Some(expected), Some(actual)) => match number(expected).zip(number(actual)) {
-            // A smaller limit on the size of objects expires more of them, or fewer.
+            // Whether a size limit is raised or lowered, more objects may expire.
             Some(_) if has(&EXPIRE_DATA) && has(&["size"]) => true,
             Some((expected, actual)) => expected < actual && (has(&HOLD_DATA) || has(&EXPIRE_DATA)),
             None => has(&EXPIRE_DATA) && !is_off(expected),
