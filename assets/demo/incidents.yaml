@@ -164,6 +164,25 @@
   created: 190d ago
   updated: 2m ago
 
+# Tonight's incident. The stack was in sync when it was last checked, and then a script that saves costs
+# cut its function's timeout. On call raised the queue's timeout, and put it back when that did not help.
+- name: checkout-orders
+  template: !Include templates/worker.yaml
+  tags: { team: shop, env: prod }
+  created: 190d ago
+  checked: 7h ago
+  resources:
+    - id: Worker
+      unnoticed: true
+      changes:
+        - set: [/Timeout, 3]
+      trail:
+        - { name: UpdateFunctionConfiguration20150331v2, at: 64m ago, by: Admin/cost-review, via: cli, request: { functionName: !Ref Worker, timeout: 3 } }
+    - id: Jobs
+      trail:
+        - { name: SetQueueAttributes, at: 33m ago, by: Admin/oncall, request: { queueUrl: !Ref Jobs, attributes: { VisibilityTimeout: "900" } } }
+        - { name: SetQueueAttributes, at: 26m ago, by: Admin/oncall, request: { queueUrl: !Ref Jobs, attributes: { VisibilityTimeout: "360" } } }
+
 # Autoscaling owns the count: drift to accept. Reverting it would replace the task definition.
 - name: catalog
   template: !Include templates/service.yaml

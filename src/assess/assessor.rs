@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use itertools::Itertools;
 use jiff::civil::Date;
 
+use super::changes::authors::mark_authors;
 use super::{EarlierFindings, stack_set};
 use crate::assess::accept::Rules;
 use crate::model::{
@@ -106,7 +107,10 @@ impl Assessor {
                 stack.set_digest_key(key);
             }
             self.earlier.iter().for_each(|earlier| earlier.mark(stack));
-            self.histories.get(id).into_iter().for_each(|histories| stack.set_history(histories));
+            if let Some(histories) = self.histories.get(id) {
+                stack.set_history(histories);
+                mark_authors(stack, self.estate.calls.get(id));
+            }
         }
     }
 

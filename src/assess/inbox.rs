@@ -1,6 +1,8 @@
 //! One list of the findings of all stacks. The same change on many resources is one row.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use jiff::Timestamp;
@@ -8,7 +10,7 @@ use jiff::Timestamp;
 use crate::diff::embedded;
 use crate::mask;
 use crate::model::{
-    Assessment, Finding, FindingId, FindingRef, PropertyPath, Resource, ResourceId, Scope,
+    Assessment, Author, Finding, FindingId, FindingRef, PropertyPath, Resource, ResourceId, Scope,
     Severity, Subject, Verdict,
 };
 use crate::text;
@@ -29,8 +31,12 @@ pub struct InboxRow {
     pub members: Vec<FindingId>,
     /// Where it is: "297 accounts", "4 stacks", "3 resources" or "payments-prod › Api".
     pub label: String,
-    /// Of its oldest member.
-    pub first_seen_at: Option<Timestamp>,
+    /// When its newest member began.
+    pub began_at: Option<Timestamp>,
+    /// Those that are known, one for each person, with the best match first.
+    pub authors: Vec<Arc<Author>>,
+    /// Every member has one.
+    pub are_authors_known: bool,
     /// When its members were checked, if all of them come from the history.
     pub remembered_from: Option<Timestamp>,
 }
@@ -75,10 +81,12 @@ impl Inbox {
                 resource_type: resource.resource_type.clone(),
                 members: members.iter().map(|it| it.finding.id.clone()).collect(),
                 label: label(&members),
-                first_seen_at: members
-                    .iter()
-                    .filter_map(|it| Some(it.finding.history?.first_seen_at))
-                    .min(),
+                began_at: members.iter().filter_map(|member| member.finding.began_at()).max(),
+                authors: (members.iter().filter_map(|member| member.finding.author.clone()))
+                    .sorted_by_key(|author| Reverse(author.strength))
+                    .unique_by(|author| author.principal.name.clone())
+                    .collect(),
+                are_authors_known: members.iter().all(|member| member.finding.author.is_some()),
                 remembered_from: resource
                     .checked_at()
                     .filter(|_| members.iter().all(|it| it.resource.is_remembered())),

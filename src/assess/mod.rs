@@ -14,6 +14,7 @@
 mod absences;
 pub mod accept;
 mod assessor;
+pub mod changes;
 mod copies;
 mod digest;
 mod doubt;
@@ -34,7 +35,6 @@ pub mod stack_set;
 mod status;
 pub mod verdict;
 mod watch;
-pub mod write_call;
 
 use jiff::Timestamp;
 use jiff::civil::Date;
@@ -85,6 +85,7 @@ fn update(
     assessment.stack_sets.clone_from(&estate.stack_sets);
     assessment.transitions.clone_from(&estate.transitions);
     assessment.account_names.clone_from(&estate.account_names);
+    assessment.changes.clone_from(&estate.changes);
     for (id, observed) in positions.filter_map(|at| estate.stacks.get_index(at)) {
         let mut stack = stack::assess(estate, id, observed, assessment.stack(id));
         conclude(&mut stack);
@@ -93,6 +94,7 @@ fn update(
         }
         apply_rules(&mut stack, rules, today);
         remembered::add(&mut stack, observed, estate);
+        changes::authors::mark_authors(&mut stack, estate.calls.get(id));
         assessment.stacks.insert(id.clone(), stack);
     }
 }

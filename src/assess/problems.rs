@@ -152,7 +152,7 @@ pub fn full_listing(
     (!scopes.is_empty()).then_some(FullListing { started_at, scopes })
 }
 
-fn of_step((step, state): (&ScanStep, &ScanStepState)) -> Option<Problem> {
+pub(super) fn of_step((step, state): (&ScanStep, &ScanStepState)) -> Option<Problem> {
     let reason = match state {
         ScanStepState::Failed(failure) => Reason::Failed(failure.clone()),
         ScanStepState::Loading => Reason::StepUnfinished(step.kind),

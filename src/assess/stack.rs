@@ -5,6 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use jiff::Timestamp;
 
+use super::changes::authors;
 use super::gap::GapFinder;
 use super::live::{LiveEvidence, StackEvidence};
 use super::models::ModelEvidence;
@@ -46,11 +47,17 @@ pub(super) fn assess(
     let gaps = GapFinder::new(estate, observed, &stack.scope.account);
     let evidence = StackEvidence::new(id, observed, estate.open_findings_of(id));
     let (removed, present): (Vec<_>, Vec<_>) = observed.resources.iter().partition(|it| it.removed);
-    let mut hidden_values = Vec::new();
+    let (mut hidden_values, calls) = (Vec::new(), estate.calls.get(id));
     stack.resources = (present.into_iter())
         .map(|listed| {
             let live = evidence.of(listed);
-            let model = ModelEvidence::of(observed, listed);
+            let write = calls.and_then(|calls| calls.get(&listed.logical_id)?.last_write.as_ref());
+            let read =
+                observed.inspections.get(&listed.logical_id).and_then(|known| known.model.as_ref());
+            let before_read =
+                write.filter(|write| read.is_some_and(|model| write.at <= model.read_at));
+            let unrecorded = before_read.and_then(|write| listed.without_record_before(write.at));
+            let model = ModelEvidence::of(observed, unrecorded.as_ref().unwrap_or(listed));
             let mut resource = with_findings(&stack, listed, &live, model.as_ref(), previous);
             resource.gap = gaps.gap(listed, &resource);
             if let Some(record) = resource
@@ -63,6 +70,9 @@ pub(super) fn assess(
             live.adjust_gap(&mut resource);
             if let Some(model) = &model {
                 model.adjust_gap(&mut resource);
+            }
+            if let Some(write) = write {
+                authors::adjust_gap(&mut resource, write);
             }
             hidden_values.extend_from_slice(live.hidden_values());
             resource
@@ -174,8 +184,13 @@ fn with_findings(
             && model.is_none()
     });
     if let Some(known) = known {
-        let unmarked =
-            |it: &Finding| Finding { accepted: None, change: None, history: None, ..it.clone() };
+        let unmarked = |it: &Finding| Finding {
+            accepted: None,
+            change: None,
+            history: None,
+            author: None,
+            ..it.clone()
+        };
         resource.findings = known
             .findings
             .iter()

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::model::{
-    DriftStatus, Extent, Flag, Instance, Reason, Stack, StackDriftStatus as Status, Tally,
+    DriftStatus, Extent, Flag, GapKind, Instance, Reason, Stack, StackDriftStatus as Status, Tally,
 };
 
 /// Derives the stack's tally, status and completeness from its resources, flags and error.
@@ -52,7 +52,9 @@ fn status(stack: &Stack) -> Status {
         Flag::PartlyChecked | Flag::Remembered | Flag::HistoryNotRead => Some(Status::NotChecked),
         Flag::Deploying | Flag::RollUpDisagrees(_) | Flag::SetRecordOlder(_) => None,
     });
-    let status = by_flags.chain(by_stack_set(stack)).fold(by_resources(stack), Ord::min);
+    let by_write = written_since_check(stack).map(|_| Status::Outdated);
+    let status =
+        by_flags.chain(by_write).chain(by_stack_set(stack)).fold(by_resources(stack), Ord::min);
     // A deployment does not make a stack that was never checked any less known.
     let is_only_deploying =
         status == Status::NotChecked && stack.error.as_deref() == Some(&Reason::Deploying);
@@ -77,6 +79,13 @@ fn by_resources(stack: &Stack) -> Status {
     } else {
         by_aws.unwrap_or(if tally.checked > 0 { Status::InSync } else { Status::NotChecked })
     }
+}
+
+fn written_since_check(stack: &Stack) -> Option<Reason> {
+    stack.resources.iter().find_map(|resource| {
+        let gap = resource.gap.as_ref().filter(|gap| gap.kind == GapKind::WrittenSinceCheck)?;
+        Some(Reason::NotChecked { logical_id: resource.logical_id.clone(), gap: gap.clone() })
+    })
 }
 
 /// Drift that the StackSet recorded counts until the stack's own records explain or replace it.
@@ -109,6 +118,7 @@ fn incomplete(stack: &Stack) -> Option<Reason> {
             why: first.unverified.as_deref()?.clone(),
             more: unverified.count(),
         },
+        _ if let Some(reason) = written_since_check(stack) => reason,
         _ if has(Flag::PartlyChecked) => Reason::OnlySomeResources,
         _ if has(Flag::HistoryNotRead) => Reason::HistoryNotRead,
         Status::NotChecked => Reason::NeverChecked,

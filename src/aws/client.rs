@@ -2,6 +2,7 @@
 //! credentials and explains errors.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use aws_config::SdkConfig;
 use aws_credential_types::provider::ProvideCredentials;
@@ -76,6 +77,11 @@ impl AwsClient {
     /// The pacer of CloudFormation calls in this scope.
     pub fn pacer(&self) -> Arc<Pacer> {
         self.runtime().pacer(self.scope(), Service::CloudFormation)
+    }
+
+    /// The time between two calls to CloudTrail in this scope.
+    pub fn trail_interval(&self) -> Duration {
+        self.runtime().pacer(self.scope(), Service::CloudTrail).interval()
     }
 
     /// Whether CloudFormation has stopped answering in this region, so that bulk calls fail at

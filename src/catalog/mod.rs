@@ -1,6 +1,7 @@
 //! What is particular to each resource type. It makes no calls and decides nothing.
 
 pub mod attributes;
+pub mod calls;
 pub mod defaults;
 pub mod live;
 pub mod models;

@@ -28,6 +28,25 @@ pub fn is_global(resource_type: &str) -> bool {
     namespace(resource_type).is_some_and(|it| GLOBAL_SERVICES.contains(&it))
 }
 
+/// `service` is an event source without its domain.
+pub fn is_global_service(service: &str) -> bool {
+    GLOBAL_SERVICES.iter().any(|global| global.eq_ignore_ascii_case(service))
+}
+
+/// The end of an ARN or a URL, by which a call may name the resource.
+pub fn short_name(id: &str) -> Option<&str> {
+    let is_address = id.starts_with("arn:") || id.contains("://");
+    id.rsplit([':', '/']).find(|part| is_address && !part.is_empty())
+}
+
+/// The parts of an id such as `table|destination` that a call has. It can leave out the default
+/// bus, and constants such as REGIONAL or IGW. Any other id has no parts.
+pub fn id_parts(id: &str) -> impl Iterator<Item = &str> {
+    let is_constant =
+        |part: &str| part == "default" || part.chars().all(|letter| letter.is_ascii_uppercase());
+    id.split('|').filter(move |part| *part != id && !is_constant(part))
+}
+
 /// The account and region in which CloudTrail logs the calls to a resource of a stack in `scope`.
 pub fn trail_scope(resource_type: &str, scope: &Scope) -> Scope {
     let partition = Partition::of_region(&scope.region);

@@ -73,3 +73,7 @@ pub fn may_add_to_others(resource_type: &str) -> bool {
     is_custom(resource_type) && !HARMLESS_CUSTOM_TYPES.contains(&resource_type)
         || resource_type == "AWS::EMR::Cluster"
 }
+
+pub fn is_group_rule(resource_type: &str) -> bool {
+    matches!(resource_type, "AWS::EC2::SecurityGroupIngress" | "AWS::EC2::SecurityGroupEgress")
+}

@@ -127,6 +127,11 @@ pub fn is_empty(value: &Value) -> bool {
     }
 }
 
+/// Parses a value as AWS reports it: a scalar as plain text, anything else as JSON.
+pub fn parse_reported(text: &str) -> Value {
+    crate::diff::embedded(text).unwrap_or_else(|| text.into())
+}
+
 /// Every scalar in a value as text, with the nearest key above it.
 pub fn leaves(value: &Value) -> Vec<(&str, String)> {
     let (mut found, mut pending) = (Vec::new(), vec![("", value)]);

@@ -18,10 +18,11 @@ const EXAMPLES: &str = "\
 Examples:
   cfndrift --demo                       Try it without an AWS account
   cfndrift --profile prod --region all  Open the dashboard on every region
+  cfndrift changes --from 02:10         What was changed since 02:10, and by whom
   cfndrift scan --output drift.json     Check every stack and save the report
   cfndrift check payments-prod Queue    Check one resource again
 
-Exit codes of scan, check and open --format:
+Exit codes of scan, check, changes and open --format:
   0    Everything selected was checked, and nothing needs attention
   1    Drift
   2    An error or an incomplete answer; the report holds the results so far

@@ -9,7 +9,7 @@ use itertools::Itertools;
 
 use super::arguments::Arguments;
 use super::config::{Config, OWNER_TAG};
-use super::flags::{self, CODIFY, DASHBOARD, Flags, UNDO};
+use super::flags::{self, CHANGES, CODIFY, DASHBOARD, Flags, UNDO};
 use super::route::Route;
 use super::{Exit, Outcome, console, history_file, precedence, signals};
 use crate::assess::accept::{AcceptFile, Rules};
@@ -180,6 +180,7 @@ impl Context {
             searches_every_region: [DASHBOARD, UNDO, CODIFY]
                 .contains(&&*self.arguments.command_name),
             await_renewal: false,
+            follows_changes: [DASHBOARD, CHANGES].contains(&&*self.arguments.command_name),
             preferences,
             remembered: defaults.remembered,
             earlier_reads: self.history.clone().map(|history| {
@@ -241,6 +242,16 @@ impl Context {
     pub fn format(&self) -> Format {
         let by_extension = || Format::of_path(self.flags.output.as_deref()?);
         self.flags.format.or_else(by_extension).unwrap_or_default()
+    }
+
+    pub fn check_list_format(&self) -> Result<()> {
+        if !Format::OF_LISTS.contains(&self.format()) {
+            bail!(
+                "`cfndrift {}` cannot write that format. Use text, json, csv, markdown or html.",
+                self.arguments.command_name
+            );
+        }
+        Ok(())
     }
 
     /// For a command that prints only text or JSON.

@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use color_eyre::eyre::{Result, bail, eyre};
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use tempfile::TempDir;
 
 use super::context::Context;
@@ -22,6 +24,7 @@ use crate::tui::terminal::{self, Connection, HistoryWorker};
 
 /// The demo's stacks have this tag.
 const DEMO_OWNER_TAG: &str = "team";
+const REFRESH: Duration = Duration::from_secs(60);
 
 /// Whether standard output is a terminal that can show a full screen.
 pub fn is_possible() -> bool {
@@ -153,6 +156,11 @@ impl DashboardCommand {
             find: flags.find.clone(),
             concurrency: flags.concurrency,
             watch_for: flags.timeout,
+            refresh: flags
+                .refresh
+                .or(Some(REFRESH))
+                .filter(|interval| !interval.is_zero() && matches!(self.backend, Backend::Aws(_))),
+            time_zone: Some(TimeZone::system()),
             profiles,
             scopes,
         }
@@ -203,7 +211,7 @@ impl terminal::DashboardEffects for DashboardCommand {
         }
     }
 
-    fn save_report(&mut self, assessment: &Assessment, only: Option<BTreeSet<StackId>>) -> Msg {
+    fn save_report(&mut self, assessment: Assessment, only: Option<BTreeSet<StackId>>) -> Msg {
         let notes = only
             .iter()
             .map(|_| {
@@ -218,9 +226,9 @@ impl terminal::DashboardEffects for DashboardCommand {
             ..self.context.report_options()
         };
         let mut report = match &mut self.backend {
-            Backend::Aws(_) => Report::new(assessment.clone(), &options),
+            Backend::Aws(_) => Report::new(assessment, &options),
             Backend::Files(snapshot) => {
-                snapshot.assessment = assessment.clone();
+                snapshot.assessment = assessment;
                 snapshot.report(&options)
             }
         };

@@ -20,6 +20,7 @@ const CHECK: &str = "check";
 const WHO: &str = "who";
 const UNMANAGED: &str = "unmanaged";
 const HISTORY: &str = "history";
+pub const CHANGES: &str = "changes";
 pub const UNDO: &str = "undo";
 pub const CODIFY: &str = "codify";
 pub const OPEN: &str = "open";
@@ -81,12 +82,12 @@ pub struct Flags {
 
     /// Select stacks by name or ARN, with their nested stacks; repeats, and takes `*`
     #[arg(long = "stack", value_name = "NAME", help_heading = WHAT, value_parser = values::stack)]
-    #[arg(groups = [DASHBOARD, SCAN, OPEN, HISTORY, SETTING, SELECTION])]
+    #[arg(groups = [DASHBOARD, SCAN, CHANGES, OPEN, HISTORY, SETTING, SELECTION])]
     pub stacks: Vec<String>,
 
     /// Select stacks that have this tag; repeats
     #[arg(long = "tag", value_name = "KEY=VALUE", help_heading = WHAT, value_parser = values::tag)]
-    #[arg(groups = [DASHBOARD, SCAN, OPEN, HISTORY, SETTING, SELECTION])]
+    #[arg(groups = [DASHBOARD, SCAN, CHANGES, OPEN, HISTORY, SETTING, SELECTION])]
     pub tags: Vec<(String, String)>,
 
     /// Select StackSets by name; repeats, and takes `*`
@@ -105,11 +106,11 @@ pub struct Flags {
     pub find: Option<String>,
 
     /// Make live reads, even if the configuration has `deep = false` [default]
-    #[arg(long, help_heading = WHAT, groups = [DASHBOARD, SCAN, CHECK, UNDO, CODIFY, WHO, SETTING])]
+    #[arg(long, help_heading = WHAT, groups = [DASHBOARD, SCAN, CHECK, CHANGES, UNDO, CODIFY, WHO, SETTING])]
     pub deep: bool,
 
     /// Make no live reads of policies, rules and routes; use only AWS's drift detection
-    #[arg(long, help_heading = WHAT, groups = [DASHBOARD, SCAN, CHECK, UNDO, CODIFY, WHO])]
+    #[arg(long, help_heading = WHAT, groups = [DASHBOARD, SCAN, CHECK, CHANGES, UNDO, CODIFY, WHO])]
     pub no_deep: bool,
 
     /// Use the results of the last detections, and start none
@@ -123,12 +124,18 @@ pub struct Flags {
 
     /// Run at most this many detections at once in each account and region
     #[arg(long, value_name = "N", help_heading = PACE, value_parser = values::count)]
-    #[arg(groups = [DASHBOARD, SCAN, SETTING])]
+    #[arg(groups = [DASHBOARD, SCAN, CHANGES, SETTING])]
     pub concurrency: Option<usize>,
 
-    /// Give up on a detection, or on `check --wait`, after this long
+    /// Read the stacks' statuses and CloudTrail's new events this often; 0 turns it off
+    /// [default: 60]
+    #[arg(long, value_name = "SECONDS", help_heading = PACE, value_parser = values::interval)]
+    #[arg(groups = [DASHBOARD, SETTING])]
+    pub refresh: Option<Duration>,
+
+    /// Give up on a detection, a search of `changes` or `check --wait` after this long
     #[arg(long, value_name = "SECONDS", help_heading = PACE, value_parser = values::seconds)]
-    #[arg(groups = [DASHBOARD, SCAN, CHECK, UNDO, CODIFY, SETTING])]
+    #[arg(groups = [DASHBOARD, SCAN, CHECK, CHANGES, UNDO, CODIFY, SETTING])]
     pub timeout: Option<Duration>,
 
     /// Check at most this share of a StackSet's accounts at once [default: 100]
@@ -149,12 +156,12 @@ pub struct Flags {
 
     /// Write the report in this format [default: text, or by the extension of --output]
     #[arg(long, help_heading = REPORT, ignore_case = true)]
-    #[arg(groups = [SCAN, CHECK, OPEN, WHO, UNMANAGED, HISTORY])]
+    #[arg(groups = [SCAN, CHECK, CHANGES, OPEN, WHO, UNMANAGED, HISTORY])]
     pub format: Option<Format>,
 
     /// Write the report to this file
     #[arg(long, value_name = "FILE", help_heading = REPORT, value_hint = ValueHint::FilePath)]
-    #[arg(groups = [SCAN, CHECK, OPEN, HISTORY])]
+    #[arg(groups = [SCAN, CHECK, CHANGES, OPEN, HISTORY])]
     pub output: Option<PathBuf>,
 
     /// Read accept rules from this file [default: the nearest cfndrift.accept.toml in the
@@ -190,18 +197,18 @@ pub struct Flags {
     /// history-HOST-PORT.db there for an emulator]
     #[arg(id = "history_file", long = "history", value_name = "FILE", help_heading = PAST)]
     #[arg(value_hint = ValueHint::FilePath)]
-    #[arg(groups = [DASHBOARD, SCAN, CHECK, UNDO, CODIFY, WHO, HISTORY, SETTING])]
+    #[arg(groups = [DASHBOARD, SCAN, CHECK, CHANGES, UNDO, CODIFY, WHO, HISTORY, SETTING])]
     pub history: Option<PathBuf>,
 
     /// Read and write no history
-    #[arg(long, help_heading = PAST, groups = [DASHBOARD, SCAN, CHECK, UNDO, CODIFY, WHO, HISTORY, SETTING])]
+    #[arg(long, help_heading = PAST, groups = [DASHBOARD, SCAN, CHECK, CHANGES, UNDO, CODIFY, WHO, HISTORY, SETTING])]
     pub no_history: bool,
 
     /// Keep a finding in the history for this many days after it has gone; the file remembers it
     /// [default: 400]
     #[arg(long, value_name = "N", help_heading = PAST)]
     #[arg(value_parser = value_parser!(u32).range(1..=36_500))]
-    #[arg(groups = [DASHBOARD, SCAN, CHECK, UNDO, CODIFY, WHO, HISTORY, SETTING])]
+    #[arg(groups = [DASHBOARD, SCAN, CHECK, CHANGES, UNDO, CODIFY, WHO, HISTORY, SETTING])]
     pub history_days: Option<u32>,
 
     /// Use the built-in simulated organization; reads no AWS configuration

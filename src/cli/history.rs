@@ -6,16 +6,17 @@ use std::path::PathBuf;
 use color_eyre::eyre::{Result, WrapErr, bail};
 use itertools::Itertools;
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 
 use super::context::Context;
 use super::flags::Flags;
 use super::report_files::files_of;
-use super::{Exit, Outcome, console, overwrite, values};
+use super::{Exit, Outcome, console, overwrite};
 use crate::aws::clock;
 use crate::history::{History, StackFacts, Timeline};
 use crate::model::{Caller, FullListing, Scope, StackId, wildcard};
 use crate::report::{HistoryReport, Snapshot};
-use crate::text;
+use crate::text::{self, StartTime};
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct HistoryArgs {
@@ -23,9 +24,9 @@ pub struct HistoryArgs {
     stack: Option<String>,
     /// Only this resource of the stack
     logical_id: Option<String>,
-    /// Leave out the episodes that ended before this date
-    #[arg(long, value_name = "DATE", value_parser = values::date)]
-    from: Option<Timestamp>,
+    /// Leave out the episodes that ended before this time: 2h, 02:10, or a date and time
+    #[arg(long, value_name = "TIME")]
+    from: Option<StartTime>,
     /// Add saved JSON reports, or folders of them, to the history
     #[arg(long, value_name = "REPORT", num_args = 1.., value_hint = clap::ValueHint::FilePath)]
     import: Vec<PathBuf>,
@@ -35,12 +36,7 @@ pub fn run(args: &HistoryArgs, context: &Context) -> Outcome {
     let Some(history) = &context.history else {
         bail!("The history is off. Remove `no-history`, or name a file with --history.");
     };
-    let format = context.format();
-    if !HistoryReport::FORMATS.contains(&format) {
-        bail!(
-            "`cfndrift history` cannot write that format. Use text, json, csv, markdown or html."
-        );
-    }
+    context.check_list_format()?;
     context.check_output()?;
     let now = clock::now();
     if !args.import.is_empty() {
@@ -48,6 +44,11 @@ pub fn run(args: &HistoryArgs, context: &Context) -> Outcome {
         if context.flags.format.is_none() && context.output().is_none() {
             return Ok(Exit::OK);
         }
+    }
+    let zone = TimeZone::system();
+    let from = args.from.map(|start| start.resolve(now, &zone));
+    if let Some(from) = from.filter(|_| args.from.is_some_and(StartTime::is_local)) {
+        console::note(format_args!("From {}.", text::local_and_utc(from, &zone)));
     }
     let regions = &context.flags.regions;
     let is_in_region = |stack: &StackFacts| {
@@ -72,7 +73,7 @@ pub fn run(args: &HistoryArgs, context: &Context) -> Outcome {
     {
         console::note(format_args!("warning: the history is empty. {note}"));
     }
-    context.write_output(&HistoryReport::new(episodes, args.from, now))?;
+    context.write_output(&HistoryReport::new(episodes, from, now))?;
     Ok(Exit::OK)
 }
 

@@ -58,7 +58,9 @@ fn demo_past(simulator: &Simulator) -> Vec<Timeline> {
         return Vec::new();
     };
     let home = Scope::new(sim::HOME_ACCOUNT, sim::HOME_REGION);
-    let mut past = history::demo::past(&today.assessment);
+    let mut past = history::demo::past(&today.assessment, |stack, logical_id| {
+        simulator.first_changed_at(stack.as_str(), logical_id)
+    });
     for Timeline { stack, .. } in &mut past {
         let set = today.assessment.stack(&stack.id).and_then(|it| it.stack_set_name());
         stack.stack_set = set.map(|name| (name.to_owned(), home.clone()));

@@ -77,7 +77,7 @@ impl HeadlessDashboard {
     }
 
     pub fn save_report(&self, path: &Path) -> Result<()> {
-        let report = Report::new(self.app.assessment.clone(), &self.context.report_options());
+        let report = Report::new(self.app.assessment_to_save(), &self.context.report_options());
         Ok(report.write_file(Format::Json, path)?)
     }
 }

@@ -2,6 +2,7 @@
 
 mod alerts;
 mod arguments;
+mod changes;
 mod check;
 mod codify;
 mod config;
@@ -45,6 +46,8 @@ enum Command {
     Scan(scan::ScanArgs),
     /// Check one resource again, now
     Check(check::CheckArgs),
+    /// List what was changed since a time, by whom, and what a check of each resource shows
+    Changes(changes::ChangesArgs),
     /// Browse saved reports or output of the AWS CLI, with no call to AWS
     Open(open::OpenArgs),
     /// Show when findings began, how long they lasted and how often they came back
@@ -72,6 +75,7 @@ async fn dispatch(command: Option<Command>, context: &Context) -> Outcome {
         None => dashboard::run(context).await,
         Some(Command::Scan(args)) => scan::run(args, context).await,
         Some(Command::Check(args)) => check::run(args, context).await,
+        Some(Command::Changes(args)) => changes::run(args, context).await,
         Some(Command::Open(args)) => open::run(args, context).await,
         Some(Command::History(args)) => history::run(&args, context),
         Some(Command::Who(args)) => who::run(args, context).await,

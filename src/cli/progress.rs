@@ -192,7 +192,7 @@ impl Drop for Progress {
 }
 
 /// Takes the bar off the screen while a prompt needs it.
-async fn lend(screen: MultiProgress, mut loans: UnboundedReceiver<TerminalRequest>) {
+pub async fn lend(screen: MultiProgress, mut loans: UnboundedReceiver<TerminalRequest>) {
     while let Some(loan) = loans.recv().await {
         let _ = screen.clear();
         screen.set_draw_target(ProgressDrawTarget::hidden());

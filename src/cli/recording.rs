@@ -11,7 +11,7 @@ use crate::aws::clock;
 use crate::history::{
     History, HistoryError, ReadModels, StackFacts, Timeline, finding_histories, open_findings,
 };
-use crate::model::{Assessment, Estate, FindingHistories, LearnedPacing, StackId};
+use crate::model::{Assessment, Estate, FindingHistories, KnownInventory, LearnedPacing, StackId};
 
 /// In one transaction. It limits the memory that recording takes.
 const STACKS_AT_ONCE: usize = 250;
@@ -57,6 +57,11 @@ pub fn add_known(context: &Context, estate: &mut Estate, started_at: Timestamp) 
         }
         Ok(open)
     });
+}
+
+pub fn inventories(context: &Context) -> Vec<KnownInventory> {
+    let latest = or_warn(context, |history| history.latest(|_| true));
+    latest.iter().filter_map(Timeline::inventory).collect()
 }
 
 /// What earlier scans learned about AWS's limits.

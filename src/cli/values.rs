@@ -3,8 +3,6 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use jiff::Timestamp;
-
 type ValueResult<T> = Result<T, &'static str>;
 
 pub fn name(text: &str) -> ValueResult<String> {
@@ -82,11 +80,9 @@ pub fn seconds(text: &str) -> ValueResult<Duration> {
     seconds.map(Duration::from_secs_f64).ok_or("give a number of seconds, above 0 and up to 604800")
 }
 
-/// A date stands for its start in UTC.
-pub fn date(text: &str) -> ValueResult<Timestamp> {
-    let text = text.trim();
-    let time = text.parse().or_else(|_| format!("{text}T00:00:00Z").parse()).ok();
-    time.ok_or("give a date such as 2027-01-31, or a time such as 2027-01-31T08:00:00Z")
+pub fn interval(text: &str) -> ValueResult<Duration> {
+    let seconds = text.trim().parse().ok().filter(|&seconds| seconds <= 86_400);
+    seconds.map(Duration::from_secs).ok_or("give whole seconds up to 86400, or 0 to turn it off")
 }
 
 pub fn percentage(text: &str) -> ValueResult<f64> {

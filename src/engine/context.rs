@@ -8,11 +8,14 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use tokio::runtime::Handle;
 use tokio::sync::mpsc::UnboundedSender;
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::EngineSettings;
+use super::changes::ChangeFeed;
 use super::connect::{self, ProfileAccount};
 use super::inspect::InspectionCaches;
+use super::list_stacks::ListingResult;
 use super::scheduler::RegionScheduler;
 use super::stack_set_registry::StackSetRegistry;
 use crate::aws::session::Sessions;
@@ -44,6 +47,9 @@ pub(super) struct EngineContext {
     pub stack_sets: StackSetRegistry,
     pub runtime: Arc<AwsRuntime>,
     pub inspections: InspectionCaches,
+    pub changes: ChangeFeed,
+    /// The last listing of the selected stacks. `None` while one that was asked for is under way.
+    pub last_listing: watch::Sender<Option<Arc<ListingResult>>>,
     schedulers: Locked<HashMap<Scope, Arc<RegionScheduler>>>,
     /// Nested stacks that no listing had, and that were found through their parent.
     pub unlisted_nested: Locked<Vec<StackId>>,
@@ -72,6 +78,8 @@ impl EngineContext {
         };
         Self {
             profiles: sessions.profiles().into_iter().map(connect).collect(),
+            changes: ChangeFeed::new(settings.concurrency),
+            last_listing: watch::Sender::default(),
             settings,
             stack_sets: StackSetRegistry::default(),
             runtime,
@@ -87,6 +95,9 @@ impl EngineContext {
     }
 
     pub fn emit(&self, event: Event) {
+        if self.settings.follows_changes {
+            self.changes.inventories.observe(&event, |id| self.listing(id));
+        }
         self.runtime.emit(event);
     }
 
@@ -182,6 +193,13 @@ impl EngineContext {
 
     pub fn listing(&self, id: &StackId) -> Option<StackSummary> {
         self.listings.lock().get(id).cloned()
+    }
+
+    /// Waits until the selected stacks have been listed.
+    pub async fn listed(&self) -> Arc<ListingResult> {
+        let mut listings = self.last_listing.subscribe();
+        let listing = listings.wait_for(Option::is_some).await.ok();
+        listing.and_then(|listing| listing.clone()).unwrap_or_default()
     }
 
     pub fn publish(&self, page: Vec<(StackId, StackSummary)>) {

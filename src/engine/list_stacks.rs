@@ -16,7 +16,8 @@ use super::selection::{PageFilter, unmatched};
 use super::{Regions, Selection, organization, regions};
 use crate::aws::{AwsClient, Locked, PriorityLevel, StackPage, StackRow, WorkPriority};
 use crate::model::{
-    About, Cause, Event, Failure, ScanStep, ScanStepKind, ScanStepState, Scope, StackId, wildcard,
+    About, Cause, Event, Failure, ScanStep, ScanStepKind, ScanStepState, Scope, StackId,
+    StackSummary, wildcard,
 };
 
 type FirstPage = AbortOnDropHandle<Result<StackPage, Failure>>;
@@ -40,12 +41,14 @@ struct StackLister<'a> {
     selection: &'a Selection,
     found: OnStack<'a>,
     result: Locked<ListingResult>,
+    is_refresh: bool,
 }
 
 /// Lists the selected stacks, and calls `found` for each once its scope has been listed.
 pub(super) async fn selected(context: &EngineContext, found: OnStack<'_>) {
     let selection = &context.settings.selection;
-    let result = run(context, selection, found).await;
+    let result = Arc::new(run(context, selection, found).await);
+    context.last_listing.send_replace(Some(result.clone()));
     // If no listing succeeded, that is already reported, and the names may well be right.
     if result.scopes_listed == 0 {
         return;
@@ -77,6 +80,28 @@ pub(super) async fn selected(context: &EngineContext, found: OnStack<'_>) {
     join_all(result.without_tags.iter().map(|client| read_tags(context, client, &chosen))).await;
 }
 
+/// Lists the same scopes again, without a word of progress, and sends only the stacks that have
+/// changed. Returns the number of calls in each scope.
+pub(super) async fn again(context: &EngineContext) -> Vec<(Scope, u32)> {
+    let last = context.listed().await;
+    if last.scopes.is_empty() {
+        selected(context, &|_| {}).await;
+    }
+    let (selection, result) = (&context.settings.selection, Locked::default());
+    let lister = &StackLister { context, selection, found: &|_| {}, result, is_refresh: true };
+    let list = async |scope: &Scope| {
+        let list = async {
+            let scheduler = context.scheduler_in(scope.clone(), None).await?;
+            let client =
+                scheduler.client(&WorkPriority::new(PriorityLevel::Normal).first_in_level());
+            lister.list(&client, None, &mut Vec::new()).await
+        };
+        let step = ScanStep { kind: ScanStepKind::Stacks, about: About::Scope(scope.clone()) };
+        (scope.clone(), context.runtime.report_outcome(step, Box::pin(list).await).unwrap_or(1))
+    };
+    join_all(last.scopes.iter().map(list)).await
+}
+
 /// `DescribeStacks` is slower than `ListStacks` and needs its own permission, so it comes second.
 /// If it fails, the tags stay unknown.
 async fn read_tags(context: &EngineContext, client: &AwsClient, chosen: &HashSet<&StackId>) {
@@ -93,7 +118,8 @@ pub(super) async fn run(
     selection: &Selection,
     found: OnStack<'_>,
 ) -> ListingResult {
-    let lister = StackLister { context, selection, found, result: Locked::default() };
+    let lister =
+        StackLister { context, selection, found, result: Locked::default(), is_refresh: false };
     join_all(context.profiles.iter().map(|profile| lister.profile(profile))).await;
     std::mem::take(&mut *lister.result.lock())
 }
@@ -191,7 +217,7 @@ impl StackLister<'_> {
         let mut chosen = Vec::new();
         let outcome = Box::pin(self.list(&client, first_page, &mut chosen)).await;
         match self.context.runtime.report_outcome(step, outcome) {
-            Ok(()) => self.result.lock().scopes_listed += 1,
+            Ok(_) => self.result.lock().scopes_listed += 1,
             Err(failure) => self.fail(failure),
         }
         if !self.needs_tags() && !chosen.is_empty() {
@@ -204,36 +230,51 @@ impl StackLister<'_> {
         chosen.into_iter().for_each(self.found);
     }
 
+    /// Returns the number of pages.
     async fn list(
         &self,
         client: &AwsClient,
         first_page: Option<FirstPage>,
         chosen: &mut Vec<StackId>,
-    ) -> Result<(), Failure> {
+    ) -> Result<u32, Failure> {
         let scheduler = self.context.scheduler_for(client.clone());
+        let note_failure =
+            |failure: &Failure| *scheduler.listing_failure.lock() = Some(failure.clone());
+        let mut pages = 0;
         let first = match first_page {
-            Some(page) => page.await.ok().transpose()?,
+            Some(page) => page.await.ok().transpose().inspect_err(note_failure)?,
             None => None,
         };
         let mut missing = scheduler.listed.lock().clone();
         let (mut page_filter, mut deploying) = (PageFilter::new(self.selection), false);
         client
             .list_stacks(self.needs_tags(), first, |rows| {
+                pages += 1;
                 for row in &rows {
                     missing.remove(&row.id);
                     deploying |= row.listing.state.is_deploying();
                 }
                 self.result.lock().names.extend(rows.iter().map(|row| row.id.name().to_owned()));
-                let page = page_filter.select(rows);
+                let mut page = page_filter.select(rows);
                 chosen.extend(page.iter().map(|(id, _)| id.clone()));
                 scheduler.listed.lock().extend(page.iter().map(|(id, _)| id.clone()));
+                page.retain(|(id, summary)| !self.is_refresh || self.is_news(id, summary));
                 self.context.publish(page);
             })
-            .await?;
+            .await
+            .inspect_err(note_failure)?;
+        *scheduler.listing_failure.lock() = None;
         scheduler.set_deploying(deploying);
         scheduler.listed.lock().retain(|id| !missing.contains(id));
         self.context.mark_deleted(missing);
-        Ok(())
+        Ok(pages)
+    }
+
+    fn is_news(&self, id: &StackId, summary: &StackSummary) -> bool {
+        self.context.listing(id).is_none_or(|known| {
+            let tags = summary.tags.clone().or(known.tags.clone());
+            known != StackSummary { read_at: known.read_at, tags, ..summary.clone() }
+        })
     }
 
     fn needs_tags(&self) -> bool {

@@ -3,6 +3,7 @@
 //! A [`Request`] goes in and [`Event`]s come out. Each request runs as a task. The scheduler of its
 //! account and region limits how many detections run at once, and `aws` limits the rate of calls.
 
+mod changes;
 mod concurrency;
 mod connect;
 mod context;
@@ -42,7 +43,7 @@ pub use crate::aws::{Amount, RunPreferences};
 use crate::aws::{AwsClient, PriorityLevel, WorkPriority};
 use crate::catalog::reference::ResourceReference;
 use crate::model::unmanaged::UnmanagedListing;
-use crate::model::{Event, Failure, Priority, Request};
+use crate::model::{ChangeQuery, Event, Failure, Priority, Request};
 
 pub type Events = UnboundedReceiver<Event>;
 
@@ -66,9 +67,12 @@ impl Engine {
         let context = &self.context;
         match request {
             Request::ListStacks => {
-                context.start(TaskKey::ListStacks, PriorityLevel::Interactive, |it, _| async move {
-                    list_stacks::selected(&it, &|_| {}).await;
-                    None
+                context.start(TaskKey::ListStacks, PriorityLevel::Interactive, |it, _| {
+                    it.last_listing.send_replace(None);
+                    async move {
+                        list_stacks::selected(&it, &|_| {}).await;
+                        None
+                    }
                 })
             }
             Request::Load(id, priority) => load::start(context, id, priority.into()),
@@ -117,9 +121,17 @@ impl Engine {
                 };
                 context.start(TaskKey::ListUnmanaged, Priority::Background.into(), list);
             }
+            Request::ReadChanges(query) => context.spawn(changes::start(context, query)),
+            Request::Refresh => changes::refresh(context),
+            Request::UseInventories(known) => context.changes.inventories.remember(known),
             Request::EmptyQueue => context.empty_queue(),
             Request::Ask(question) => self.inquiries.take(context, question),
         }
+    }
+
+    /// Like `ReadChanges`. It ends with the last check.
+    pub async fn read_changes(&self, query: ChangeQuery) {
+        changes::start(&self.context, query).await;
     }
 
     /// Whether any of AWS's endpoints has stopped answering.

@@ -28,6 +28,8 @@ pub(super) struct RegionScheduler {
     pub read_ahead: Semaphore,
     /// The stacks that listings of this scope have shown.
     pub listed: Locked<HashSet<StackId>>,
+    /// Why the last listing ended early.
+    pub listing_failure: Locked<Option<Failure>>,
     /// AWS's refusal of each resource type that it cannot check.
     pub unsupported_types: Locked<HashMap<String, Failure>>,
     concurrency: ConcurrencyLimit,
@@ -47,6 +49,7 @@ impl RegionScheduler {
             usual_time: UsualTime::new(limits.usual_job_time),
             read_ahead: Semaphore::new(READ_AHEAD),
             listed: Locked::default(),
+            listing_failure: Locked::default(),
             unsupported_types: Locked::default(),
             concurrency: ConcurrencyLimit::new(settings.concurrency, limits.detections_at_once),
             client,
@@ -84,7 +87,7 @@ impl RegionScheduler {
     }
 
     /// Notices deployments that have begun or ended since the scope was listed. Only bulk work
-    /// asks, so an idle dashboard sends nothing and a key press waits for nothing.
+    /// asks, so a key press waits for nothing.
     pub async fn check_deployments(&self, priority: &WorkPriority) {
         if priority.level() != PriorityLevel::Interactive
             && self.claim_deployment_check()

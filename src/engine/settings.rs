@@ -28,6 +28,8 @@ pub struct EngineSettings {
     pub searches_every_region: bool,
     /// Hold work while credentials are expired or missing, instead of failing it.
     pub await_renewal: bool,
+    /// Keep each stack's list of resources, to find what a call in CloudTrail names.
+    pub follows_changes: bool,
     pub preferences: RunPreferences,
     /// What earlier runs learned about AWS's limits.
     pub remembered: Arc<LearnedPacing>,
@@ -69,6 +71,7 @@ impl Default for EngineSettings {
             live_reads: false,
             searches_every_region: false,
             await_renewal: false,
+            follows_changes: false,
             preferences: RunPreferences::default(),
             remembered: Arc::default(),
             earlier_reads: None,
@@ -93,4 +96,10 @@ pub struct Selection {
     /// A stack must have every key, with one of the values given for it.
     pub tags: Vec<(String, String)>,
     pub stack_sets: Vec<String>,
+}
+
+impl Selection {
+    pub fn narrows_stacks(&self) -> bool {
+        !(self.stacks.is_empty() && self.tags.is_empty())
+    }
 }

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use itertools::Itertools;
 use serde_json::Value;
 
-pub use crate::catalog::values::{leaves, text as plain_text};
+pub use crate::catalog::values::{leaves, parse_reported, text as plain_text};
 use crate::diff::evidence::ParsedDocuments;
 use crate::diff::{self, Location, Locator, ValueAt, ValueChange};
 pub use crate::diff::{child, descend as lookup};
@@ -289,11 +289,6 @@ pub fn with_live_values<'a>(
         }
     }
     declared
-}
-
-/// Parses a value as AWS reports it: a scalar as plain text, anything else as JSON.
-pub fn parse_reported(text: &str) -> Value {
-    diff::embedded(text).unwrap_or_else(|| text.into())
 }
 
 /// Whether a value holds our mask, or the `****` that AWS returns for a `NoEcho` parameter.

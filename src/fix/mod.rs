@@ -24,6 +24,7 @@ pub use options::constructs;
 pub use revert::{execute_command, revert_question};
 pub use shell::{CliTarget, quote};
 pub use undo::{Undo, UndoScript};
+pub use who::{describe_author, search as who_search};
 
 use crate::model::{Assessment, Stack};
 use crate::text::page::{Page, PageAction};

@@ -3,8 +3,9 @@
 use itertools::Itertools;
 
 use super::drifted_value::{parse_reported, plain_text};
-use crate::catalog::live;
 pub use crate::catalog::trail::{event_sources, is_global, namespace, trail_scope};
+pub use crate::catalog::types::is_group_rule;
+use crate::catalog::{live, trail};
 use crate::model::{Resource, Scope, Stack};
 
 /// The service and the start of the last field, for types whose physical id completes their ARN.
@@ -79,10 +80,6 @@ pub fn arn(resource: &Resource, scope: &Scope) -> Option<String> {
     Some(format!("arn:{}:{service}:{region}:{account}:{kind}{name}", scope.partition()))
 }
 
-pub fn is_group_rule(resource_type: &str) -> bool {
-    matches!(resource_type, "AWS::EC2::SecurityGroupIngress" | "AWS::EC2::SecurityGroupEgress")
-}
-
 /// Every way in which a call may name the resource, each as the parts that the call must contain.
 pub fn identifiers(stack: &Stack, resource: &Resource) -> Vec<Vec<String>> {
     let Some(id) = resource.physical_id.as_deref().filter(|id| !id.is_empty()) else {
@@ -94,15 +91,9 @@ pub fn identifiers(stack: &Stack, resource: &Resource) -> Vec<Vec<String>> {
         let names = targets.iter().flat_map(|target| [target, short_name(target)]);
         return names.unique().map(|name| vec![name.to_owned()]).collect();
     }
-    if id.contains('|') {
-        // A request can leave out the default bus, and constants such as REGIONAL or IGW.
-        let is_constant =
-            |part: &str| part == "default" || part.chars().all(|it| it.is_ascii_uppercase());
-        let parts =
-            id.split('|').filter(|part| !is_constant(part)).map(str::to_owned).collect_vec();
-        if !parts.is_empty() {
-            return vec![parts];
-        }
+    let parts = trail::id_parts(id).map(str::to_owned).collect_vec();
+    if !parts.is_empty() {
+        return vec![parts];
     }
     let names =
         [id, short_name(id)].map(str::to_owned).into_iter().chain(arn(resource, &stack.scope));
@@ -135,6 +126,5 @@ fn groups_of_rule(stack: &Stack, rule: &Resource) -> Vec<String> {
 
 /// The end of an ARN or a URL; anything else as it is.
 fn short_name(id: &str) -> &str {
-    let is_address = id.starts_with("arn:") || id.contains("://");
-    id.rsplit([':', '/']).find(|part| is_address && !part.is_empty()).unwrap_or(id)
+    trail::short_name(id).unwrap_or(id)
 }

@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::Timeline;
 use crate::assess::identify;
-use crate::model::{Assessment, Finding, Resource, ResourceStatus, Stack};
+use crate::model::{Assessment, Finding, Resource, ResourceStatus, Stack, StackId};
 
 /// How far back the nightly scans go.
 const NIGHTS: i64 = 150;
@@ -20,8 +20,12 @@ struct PastDrift {
     nights: std::ops::RangeInclusive<i64>,
 }
 
-/// Each stack's timeline, which ends in its state in `today`.
-pub fn past(today: &Assessment) -> Vec<Timeline> {
+/// Each stack's timeline, which ends in its state in `today`. A finding begins in the night
+/// after the time that `changed_at` gives for its resource, if it gives one.
+pub fn past(
+    today: &Assessment,
+    changed_at: impl Fn(&StackId, &str) -> Option<Timestamp>,
+) -> Vec<Timeline> {
     let drifted = || today.stacks().flat_map(|it| &it.resources).filter(|it| it.needs_attention());
     let timeline = |stack: &Stack| {
         // The instances of a StackSet were changed together.
@@ -34,7 +38,17 @@ pub fn past(today: &Assessment) -> Vec<Timeline> {
             let alike = drifted().filter(|it| it.resource_type == resource.resource_type);
             let model = Some(resource).filter(|it| it.needs_attention());
             let model = model.or_else(|| rng.choice(alike.collect::<Vec<_>>()));
-            drifts.extend(model.map(|model| invent(resource, model, rng)).unwrap_or_default());
+            let first_night = changed_at(&stack.id, &resource.logical_id)
+                .zip(stack.checked_at)
+                .map(|(at, today)| {
+                    (1..NIGHTS)
+                        .take_while(|&night| time_of(night, today) > Some(at))
+                        .last()
+                        .unwrap_or(0)
+                });
+            drifts.extend(
+                model.map(|model| invent(resource, model, first_night, rng)).unwrap_or_default(),
+            );
         }
         let changes = drifts.iter().flat_map(|it| [*it.nights.start(), *it.nights.end()]);
         let nights = changes.flat_map(|night| night - 1..=night + 1).chain([0, NIGHTS]);
@@ -61,11 +75,16 @@ pub fn past(today: &Assessment) -> Vec<Timeline> {
     today.stacks().filter_map(timeline).collect()
 }
 
-fn invent(resource: &Resource, model: &Resource, rng: &mut Rng) -> Vec<PastDrift> {
+fn invent(
+    resource: &Resource,
+    model: &Resource,
+    first_night: Option<i64>,
+    rng: &mut Rng,
+) -> Vec<PastDrift> {
     let mut spans = Vec::new();
     let mut night = 0;
     if resource.needs_attention() {
-        night = rng.choice([0, 0, 1, 2, 4, 9, 23, 61]).unwrap_or(0);
+        night = first_night.or(rng.choice([0, 0, 1, 2, 4, 9, 23, 61])).unwrap_or(0);
         spans.push(0..=night);
     }
     let can_recur = model.status() != ResourceStatus::Deleted;

@@ -12,8 +12,9 @@ use crate::assess::{CheckEvidence, Sighting};
 use crate::catalog::reference::ResourceReference;
 use crate::mask;
 use crate::model::{
-    Assessment, Comparison, DriftStatus, Finding, Instance, Resource, ResourceId, ResourceStatus,
-    Scope, Source, Stack, StackId, StackSetId, StackSummary, StackTags, Subject, Verdict,
+    Assessment, Comparison, DriftStatus, Finding, Instance, KnownInventory, KnownResource,
+    Resource, ResourceId, ResourceStatus, Scope, Source, Stack, StackId, StackSetId, StackSummary,
+    StackTags, Subject, Verdict,
 };
 
 /// A stack as it was last reported.
@@ -199,6 +200,22 @@ impl Timeline {
     pub fn is_stack_removed(&self) -> bool {
         let last = self.absences.streaks().last();
         last.is_some_and(|streak| streak.state.evidence == CheckEvidence::StackRemoved)
+    }
+
+    /// `None` for a stack that has been deleted.
+    pub fn inventory(&self) -> Option<KnownInventory> {
+        let StackFacts { id, reported_at, resources, .. } = &self.stack;
+        let resources =
+            resources.iter().filter_map(|(logical_id, (resource_type, physical_id))| {
+                let (logical_id, resource_type) = (logical_id.clone(), resource_type.clone());
+                Some(KnownResource { logical_id, resource_type, physical_id: physical_id.clone()? })
+            });
+        let inventory = KnownInventory {
+            stack: id.clone(),
+            seen_at: *reported_at,
+            resources: resources.collect(),
+        };
+        (!self.is_stack_removed()).then_some(inventory)
     }
 
     /// The stack as the dashboard shows it until AWS answers: only the resources with findings.

@@ -8,9 +8,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    About, Caller, Coverage, Finding, FindingId, Instance, Problem, Reason, Resource, ResourceId,
-    ScanStep, ScanStepState, Scope, Stack, StackDriftStatus, StackId, StackSet, StackSetId,
-    Transition,
+    About, Caller, ChangeLog, Coverage, Finding, FindingId, Instance, Problem, Reason, Resource,
+    ResourceId, ScanStep, ScanStepState, Scope, Stack, StackDriftStatus, StackId, StackSet,
+    StackSetId, Transition,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -29,6 +29,23 @@ pub struct Assessment {
     /// Those of a command or of a saved report, which concern none of its steps and stacks.
     pub problems: Vec<Problem>,
     pub notes: Vec<String>,
+    pub changes: Arc<ChangeLog>,
+    /// Only in a report that the dashboard saved.
+    pub undo: BTreeMap<ResourceId, PreparedUndo>,
+}
+
+/// The commands that undo a resource's drift, as one check showed it. They hold no secret.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PreparedUndo {
+    pub checked_at: Option<Timestamp>,
+    pub commands: Vec<UndoCommand>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct UndoCommand {
+    pub label: String,
+    pub command: String,
+    pub warnings: Vec<String>,
 }
 
 /// The accounts and regions of which an assessment holds every stack.
@@ -114,6 +131,12 @@ impl Assessment {
         let (stack, resource) = self.resource(&id.resource)?;
         let finding = resource.findings.iter().find(|finding| finding.id.key == id.key)?;
         Some(FindingRef { stack, resource, finding })
+    }
+
+    /// `None` also if it was prepared for another check than the resource's last.
+    pub fn undo_of(&self, stack: &Stack, resource: &Resource) -> Option<&PreparedUndo> {
+        let undo = self.undo.get(&ResourceId::of(stack, resource))?;
+        (undo.checked_at == resource.last_checked_at()).then_some(undo)
     }
 
     /// The findings of all the stacks that exist.

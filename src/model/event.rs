@@ -7,10 +7,10 @@ use jiff::Timestamp;
 
 use super::unmanaged::UnmanagedListing;
 use super::{
-    About, Activity, Answer, Declaration, Detection, Failure, HiddenProperties, Instance,
-    Inventory, LiveObservation, ModelObservation, ObservedResource, OpenFinding, OwnerSearch,
-    Question, ResourceId, Run, Scope, ScopeLimits, Stack, StackId, StackSetDetails, StackSetId,
-    StackSetSummary, StackSummary,
+    About, Activity, Answer, ChangeEvent, ChangeQuery, Declaration, Detection, Failure,
+    HiddenProperties, Instance, Inventory, KnownInventory, LiveObservation, ModelObservation,
+    ObservedResource, OpenFinding, OwnerSearch, Question, ResourceId, Run, Scope, ScopeLimits,
+    Stack, StackId, StackSetDetails, StackSetId, StackSetSummary, StackSummary, WriteCall,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,6 +47,12 @@ pub enum Request {
     EmptyQueue,
     /// Read the newest resource scan of every scope. Ends in `Unmanaged`.
     ListUnmanaged,
+    /// Read CloudTrail's writes, and check the resources that they name. Send `ListStacks` first.
+    ReadChanges(ChangeQuery),
+    /// Read the stacks' statuses again, and the writes that are new since the last read.
+    Refresh,
+    /// Look for what a write names in these first.
+    UseInventories(Vec<KnownInventory>),
     Ask(Question),
 }
 
@@ -121,6 +127,14 @@ pub enum Event {
     StackSetLoaded(StackSetId, Result<(), Failure>),
     Running(StackSetId, Run),
     Unmanaged(Vec<UnmanagedListing>),
+    Changes(ChangeEvent),
+    /// A call in CloudTrail names the resource.
+    Named {
+        resource: ResourceId,
+        call: Arc<WriteCall>,
+        /// Otherwise it may only mention it.
+        acts_on_it: bool,
+    },
     Answered(Answer),
     Called(Call),
     /// Stacks as the history has them.
@@ -147,6 +161,7 @@ impl Event {
             Self::Loading(id)
             | Self::Loaded(id, _)
             | Self::Rechecking(ResourceId { stack: id, .. })
+            | Self::Named { resource: ResourceId { stack: id, .. }, .. }
             | Self::Detecting(id, _)
             | Self::Dequeued(id)
             | Self::Detected(id, _)
@@ -170,6 +185,7 @@ impl Event {
             | Self::Running(..)
             | Self::Unmanaged(_)
             | Self::Located { .. }
+            | Self::Changes(_)
             | Self::Answered(_)
             | Self::Called(_)
             | Self::ReadingHistory(_)

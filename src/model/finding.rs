@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::sync::Arc;
 
 use jiff::civil::Date;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{Basis, Difference, Failure, ResourceId, Source, ValueDigest};
+use super::{Author, Basis, Difference, Failure, MatchStrength, ResourceId, Source, ValueDigest};
 
 /// Identifies a finding across checks. It stays the same when a list is reordered or the live
 /// value changes again, and it holds no secret.
@@ -68,6 +69,8 @@ pub struct Finding {
     pub change: Option<Change>,
     /// `None` where no history is kept.
     pub history: Option<FindingHistory>,
+    /// `None` also where CloudTrail has not been searched.
+    pub author: Option<Arc<Author>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -136,16 +139,36 @@ pub fn short_time(at: Timestamp, now: Timestamp) -> impl fmt::Display {
 }
 
 impl FindingHistory {
-    /// Such as "began between Tue 02:00 and Wed 02:00 UTC · third time".
-    pub fn describe(self, now: Timestamp) -> String {
+    /// Whether a call at this time, which CloudTrail gives in whole seconds, can have begun it.
+    pub fn allows(self, at: Timestamp) -> bool {
+        at <= self.first_seen_at && !self.was_clean_after(at)
+    }
+
+    fn was_clean_after(self, at: Timestamp) -> bool {
+        self.last_clean_at.is_some_and(|clean| clean.as_second() > at.as_second())
+    }
+
+    /// Such as "began between Tue 02:00 and Wed 02:00 UTC · third time". `explained_at` is the time
+    /// of the call that explains it.
+    fn describe(self, explained_at: Option<Timestamp>, now: Timestamp) -> String {
         const ORDINALS: [&str; 9] =
             ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth"];
         let time = |at| short_time(at, now);
-        let began = match self.last_clean_at {
-            Some(clean) => {
-                format!("began between {} and {}", time(clean), time(self.first_seen_at))
+        let first_seen = time(self.first_seen_at);
+        let began = match (explained_at, self.last_clean_at) {
+            (Some(at), Some(clean)) if self.was_clean_after(at) => {
+                format!(
+                    "CloudTrail says {}, but the history has it in sync at {}",
+                    time(at),
+                    time(clean)
+                )
             }
-            None => format!("first seen {}", time(self.first_seen_at)),
+            (Some(at), _) if !self.allows(at) => {
+                format!("CloudTrail says {}, but the history has it since {first_seen}", time(at))
+            }
+            (Some(at), _) => format!("at {}", time(at)),
+            (None, Some(clean)) => format!("began between {} and {first_seen}", time(clean)),
+            (None, None) => format!("first seen {first_seen}"),
         };
         match ORDINALS.get(self.recurrence as usize) {
             Some(ordinal) => format!("{began} UTC · {ordinal} time"),
@@ -178,6 +201,28 @@ impl Finding {
             is_in_accepted_element: false,
             change: None,
             history: None,
+            author: None,
+        }
+    }
+
+    /// The time of the change where CloudTrail knows it, and else when it was first seen.
+    pub fn began_at(&self) -> Option<Timestamp> {
+        let author =
+            self.author.as_ref().filter(|author| author.strength > MatchStrength::Candidate);
+        let is_possible =
+            |at: &Timestamp| self.history.is_none_or(|history| !history.was_clean_after(*at));
+        let changed_at = author.map(|author| author.time).filter(is_possible);
+        changed_at.or(self.history.map(|history| history.first_seen_at))
+    }
+
+    /// When it began, in words. `None` if neither CloudTrail nor the history says.
+    pub fn since(&self, now: Timestamp) -> Option<String> {
+        let author =
+            self.author.as_ref().filter(|author| author.strength == MatchStrength::Explains);
+        let explained_at = author.map(|author| author.time);
+        match self.history {
+            Some(history) => Some(history.describe(explained_at, now)),
+            None => explained_at.map(|at| format!("at {} UTC", short_time(at, now))),
         }
     }
 

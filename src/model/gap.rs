@@ -24,6 +24,8 @@ pub enum GapKind {
     CheckFailed,
     Remembered,
     NeverRun,
+    /// CloudTrail has a write to it that no check covers.
+    WrittenSinceCheck,
     ChangedSinceCheck,
     NestedNotChecked,
     LiveReadIncomplete,
@@ -41,6 +43,7 @@ impl GapKind {
             Self::CheckFailed => "last check failed",
             Self::Remembered => "remembered",
             Self::NeverRun => "never run",
+            Self::WrittenSinceCheck => "written to since the check",
             Self::ChangedSinceCheck => "added or updated since the check",
             Self::NestedNotChecked => "nested stack not checked",
             Self::LiveReadIncomplete => "live read incomplete",

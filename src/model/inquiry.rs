@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use jiff::Timestamp;
 
-use super::{Failure, PropertyPath, Scope, StackId};
+use super::{Failure, Priority, PropertyPath, Scope, StackId};
 
 /// Identifies the inquiry that a question or an answer belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -98,6 +98,7 @@ pub struct CloudTrailSearch {
     pub event_names: Vec<String>,
     /// When the drift began, according to the history. This time is searched first.
     pub window: Option<RangeInclusive<Timestamp>>,
+    pub priority: Priority,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -115,6 +116,10 @@ pub struct CloudTrailEvent {
     pub at: Timestamp,
     pub name: String,
     pub user_name: Option<String>,
+    /// Such as `ec2.amazonaws.com`.
+    pub source: String,
+    /// The names under which CloudTrail has indexed it.
+    pub resources: Vec<String>,
     /// The whole event as JSON text. It can hold secrets.
     pub record: String,
 }

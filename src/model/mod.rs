@@ -7,6 +7,7 @@
 //!   makes it, and screens, commands and reports read it.
 
 mod assessment;
+mod change_log;
 mod comparison;
 mod coverage;
 mod declaration;
@@ -32,8 +33,13 @@ mod stack_set;
 mod status;
 pub mod unmanaged;
 pub mod wildcard;
+mod write_call;
 
-pub use assessment::{Assessment, FindingRef, FullListing};
+pub use assessment::{Assessment, FindingRef, FullListing, PreparedUndo, UndoCommand};
+pub use change_log::{
+    ChangeEvent, ChangeLog, ChangeQuery, Folded, KnownInventory, KnownResource, LoggedWrite,
+    MOST_WRITES, TrailSearch, WriteTarget,
+};
 pub use comparison::{Comparison, Covers, Documents, Source};
 pub use coverage::{Coverage, Tally};
 pub use declaration::{
@@ -73,3 +79,6 @@ pub use stack_set::{
     StackSetSummary,
 };
 pub use status::{Flag, StackDriftStatus};
+pub use write_call::{
+    Author, Channel, MatchStrength, Principal, ResourceCalls, StackCalls, WriteCall,
+};

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use super::{
     Coverage, DriftStatus, Failure, Gap, GapKind, ScanStepKind, Scope, Source, StackId, Unverified,
 };
@@ -74,6 +76,16 @@ pub enum Reason {
     /// With the status of the run.
     LastRunEnded(String),
     InstancesNotListed,
+    /// A search of CloudTrail failed, or has not ended.
+    SearchStopped {
+        reached: Option<Timestamp>,
+        failure: Option<Failure>,
+    },
+    TooManyWrites {
+        kept: usize,
+        until: Timestamp,
+    },
+    WriteNotChecked,
     NoStacks,
     NoResult,
     CoverageUnknown {
@@ -192,6 +204,20 @@ impl fmt::Display for Reason {
                 "No stack was found, so nothing was checked. Check --region and --profile, or add \
                  --allow-missing."
             }
+            Self::SearchStopped { reached, failure } => {
+                let extent = reached.map_or("CloudTrail was not searched.".to_owned(), |at| {
+                    format!(
+                        "CloudTrail was searched only back to {}.",
+                        at.strftime("%Y-%m-%d %H:%M UTC")
+                    )
+                });
+                &failure.as_ref().map_or(extent.clone(), |failure| format!("{extent} {failure}"))
+            }
+            Self::TooManyWrites { kept, until } => &format!(
+                "Only the newest {kept} writes are listed, back to {}. Give a later start.",
+                until.strftime("%Y-%m-%d %H:%M UTC")
+            ),
+            Self::WriteNotChecked => "The check of what this call names has not ended.",
             Self::NoResult => "AWS gave no result for this resource.",
             Self::CoverageUnknown { stacks, minimum } => &format!(
                 "Coverage is unknown for {stacks} {}, so the minimum of {minimum}% is not met. It \

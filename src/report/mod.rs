@@ -6,6 +6,7 @@
 
 pub mod alert;
 mod baseline;
+mod changes;
 mod contents;
 mod digest;
 mod history;
@@ -19,6 +20,7 @@ mod write;
 pub use alert::Delivery;
 pub use baseline::Baseline;
 use baseline::SinceReport;
+pub use changes::{ChangesReport, result_in_words};
 pub use contents::{Masking, Options, Report};
 pub use history::HistoryReport;
 pub use output::{Document, Format, check_writable};

@@ -33,6 +33,9 @@ pub enum Format {
 }
 
 impl Format {
+    /// Those that suit a plain list.
+    pub const OF_LISTS: [Self; 5] = [Self::Text, Self::Json, Self::Csv, Self::Markdown, Self::Html];
+
     /// The format that a file's extension suggests.
     pub fn of_path(path: &Path) -> Option<Self> {
         match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {

@@ -12,8 +12,8 @@ use serde_json::Value;
 use super::Delivery;
 use crate::assess::EarlierFinding;
 use crate::model::{
-    Acceptance, Basis, Change, Compared, Coverage, DriftStatus, Flag, FullListing, GapKind,
-    PropertyPath, Severity, Source, StackTags, Verdict,
+    Acceptance, Author, Basis, Change, Compared, Coverage, DriftStatus, Flag, FullListing, GapKind,
+    PreparedUndo, PropertyPath, Severity, Source, StackTags, Verdict,
 };
 
 pub const FORMAT: u64 = 1;
@@ -181,6 +181,11 @@ pub struct SavedResource {
     pub last_clean_at: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub recurrence: Option<u32>,
+    /// For a finding about the whole resource.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub who: Option<Arc<Author>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub undo: Option<PreparedUndo>,
     /// A string holds a document that is not JSON, or is nested too deeply to be set out.
     pub expected: Option<Value>,
     pub actual: Option<Value>,
@@ -216,6 +221,9 @@ pub struct SavedGap {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub cloud_control: bool,
     pub kind: GapKind,
+    /// With `changed_since_check`: by a write outside CloudFormation, and not by a deployment.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub written: bool,
     pub detail: String,
     #[serde(default)]
     pub inferred: bool,
@@ -259,6 +267,8 @@ pub struct SavedDifference {
     pub first_seen_at: Option<Timestamp>,
     pub last_clean_at: Option<Timestamp>,
     pub recurrence: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub who: Option<Arc<Author>>,
     pub accepted: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub acceptance: Option<SavedAcceptance>,

@@ -20,6 +20,7 @@ macro_rules! embed {
 /// The scenario's files. `!Include` names the templates among them.
 const FILES: &[(&str, &str)] = embed![
     "accounts.yaml",
+    "calls.yaml",
     "false-alarms.yaml",
     "hooks.yaml",
     "incidents.yaml",
@@ -67,6 +68,7 @@ pub fn organization() -> Organization {
     Organization {
         accounts: read::<DemoAccounts>("accounts.yaml").list(),
         hooks: read("hooks.yaml"),
+        calls: read("calls.yaml"),
         resource_scans: read("resource-scans.yaml"),
         stacks: stacks.into_iter().flatten().collect(),
         stack_sets: read("stack-sets.yaml"),

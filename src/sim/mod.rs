@@ -27,9 +27,9 @@ mod world;
 
 pub use access::{Denial, access_key};
 pub use blueprint::{
-    AccountBlueprint, Deployment, IndexedBy, InstanceBlueprint, ManualChange, Organization,
-    ReasonStyle, ResourceBlueprint, ResourceScanBlueprint, RoleBlueprint, StackBlueprint,
-    StackSetBlueprint, TrailEvent, Via,
+    AccountBlueprint, AccountCall, Deployment, IndexedBy, InstanceBlueprint, ManualChange,
+    Organization, ReasonStyle, ResourceBlueprint, ResourceScanBlueprint, RoleBlueprint,
+    StackBlueprint, StackSetBlueprint, TrailEvent, Via,
 };
 pub use faults::{Fault, Faults};
 pub use gateway::ReceivedCall;

@@ -3,12 +3,14 @@
 use std::fmt;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
+use jiff::Timestamp;
+
 use super::clock::Clock;
 use super::faults::FaultInjector;
 use super::gateway::Gateway;
 use super::world::World;
 use super::{
-    Fault, Faults, Limits, Organization, PublishedMessage, PublishedMetric, ReceivedCall, demo,
+    Fault, Faults, Limits, Organization, PublishedMessage, PublishedMetric, ReceivedCall, Via, demo,
 };
 
 type DeferredStart = Box<dyn FnOnce() -> Mutex<Gateway> + Send>;
@@ -70,6 +72,17 @@ impl Simulator {
     /// demo makes up its history from these, without a call.
     pub fn stored_records(&self) -> Vec<serde_json::Value> {
         self.world(|world| super::services::stored_records(world))
+    }
+
+    /// When someone first changed the resource outside CloudFormation. The demo's history agrees.
+    pub fn first_changed_at(&self, stack_id: &str, logical_id: &str) -> Option<Timestamp> {
+        self.world(|world| {
+            let resource = world.stacks[world.stacks.by_id(stack_id)?].resource(logical_id).ok()?;
+            let events = resource.blueprint.trail.iter().filter(|event| event.error.is_none());
+            let by_stack = |via: &Via| matches!(via, Via::Service(name) if name.starts_with("cloudformation."));
+            let times = events.filter(|event| !by_stack(&event.via)).map(|event| event.at);
+            Some(world.clock.timestamp(times.min()?))
+        })
     }
 
     pub fn parent_of(&self, stack_id: &str) -> Option<String> {

@@ -3,6 +3,7 @@
 mod decode;
 mod nearest;
 pub mod page;
+mod time;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -12,6 +13,7 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 pub use decode::{NotText, decode};
 pub use nearest::nearest;
+pub use time::{StartTime, local_and_utc, local_time};
 
 /// Escapes control characters and invisible characters the way JSON does: `\n`, `\u202e`.
 ///

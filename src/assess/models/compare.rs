@@ -14,14 +14,14 @@ use serde_json::{Map, Value, json};
 use super::changes::{Change, Changes, Expectation};
 use super::earlier::{self, Baseline, DEPLOYED_CODE};
 use super::moves;
-use crate::assess::write_call::{Channel, WriteCall};
+use crate::assess::changes::read_call;
 use crate::catalog::defaults::Defaults;
 use crate::catalog::live;
 use crate::catalog::models::{self, CODE_HASH};
 use crate::catalog::values::is_empty;
 use crate::model::{
-    Basis, CodeOrigin, Documents, Earlier, ModelObservation, ObservedResource, PathToHold,
-    PropertyPath, Segment,
+    Basis, Channel, CodeOrigin, Documents, Earlier, ModelObservation, ObservedResource, PathToHold,
+    PropertyPath, Segment, WriteCall,
 };
 use crate::{diff, mask};
 
@@ -247,7 +247,7 @@ impl<'a> ModelComparison<'a> {
     /// The calls that CloudTrail has for the resource, newest first.
     pub(super) fn calls(&self) -> impl Iterator<Item = WriteCall> {
         let events = self.observation.trail.iter().flat_map(|trail| &trail.events);
-        events.filter_map(WriteCall::read).sorted_by_key(|call| Reverse(call.at))
+        events.filter_map(read_call).sorted_by_key(|call| Reverse(call.at))
     }
 
     fn check_code(&mut self) {

@@ -9,12 +9,12 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::changes::Change;
-use crate::assess::write_call::{Channel, WriteCall};
+
 use crate::catalog::models::{CODE_HASH, SECRET};
 use crate::catalog::rule_table::{PropertySite, RuleTable, ValuePattern};
 use crate::catalog::schema;
 use crate::catalog::values::{elements, leaves, parsed, text};
-use crate::model::{Basis, ObservedStack, Segment, Severity, wildcard};
+use crate::model::{Basis, Channel, ObservedStack, Segment, Severity, WriteCall, wildcard};
 
 static RULES: LazyLock<RuleTable<MoveRule>> =
     LazyLock::new(|| RuleTable::load(include_str!("../../../assets/rules/moves.toml")));

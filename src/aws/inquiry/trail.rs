@@ -20,12 +20,16 @@ pub enum CloudTrailLookup<'a> {
     ResourceName(&'a str),
     EventSource(&'a str),
     EventName(&'a str),
+    /// Every call that is not a read.
+    Writes,
 }
 
 impl<'a> CloudTrailLookup<'a> {
     pub fn value(self) -> &'a str {
-        let (Self::ResourceName(value) | Self::EventSource(value) | Self::EventName(value)) = self;
-        value
+        match self {
+            Self::ResourceName(value) | Self::EventSource(value) | Self::EventName(value) => value,
+            Self::Writes => "false",
+        }
     }
 }
 
@@ -42,13 +46,15 @@ impl AwsClient {
             CloudTrailLookup::ResourceName(_) => LookupAttributeKey::ResourceName,
             CloudTrailLookup::EventSource(_) => LookupAttributeKey::EventSource,
             CloudTrailLookup::EventName(_) => LookupAttributeKey::EventName,
+            CloudTrailLookup::Writes => LookupAttributeKey::ReadOnly,
         };
         let attribute =
             (LookupAttribute::builder().attribute_key(key).attribute_value(value).build())
                 .map_err(|error| Failure::new(Cause::Other, error.to_string()))?;
         let start = window.map(|it| DateTime::from_secs(it.start().as_second()));
         let end = window.map(|it| DateTime::from_secs(it.end().as_second() + 1));
-        let page = self.send(ApiAction::LookupEvents, Some(value), |aws| {
+        let subject = if lookup == CloudTrailLookup::Writes { "writes" } else { value };
+        let page = self.send(ApiAction::LookupEvents, Some(subject), |aws| {
             let call = aws.cloudtrail().lookup_events().lookup_attributes(attribute.clone());
             let call = call.set_start_time(start).set_end_time(end);
             call.max_results(PAGE).set_next_token(token.clone()).send()
@@ -64,6 +70,13 @@ fn trail_event(event: Event) -> CloudTrailEvent {
         at: event.event_time.and_then(timestamp).unwrap_or_default(),
         name: event.event_name.unwrap_or_default(),
         user_name: present(event.username),
+        source: event.event_source.unwrap_or_default(),
+        resources: event
+            .resources
+            .into_iter()
+            .flatten()
+            .filter_map(|resource| resource.resource_name)
+            .collect(),
         record: event.cloud_trail_event.unwrap_or_default(),
     }
 }

@@ -9,10 +9,11 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::Responder;
-use crate::aws::AwsClient;
+use crate::assess::changes::read_call;
 use crate::aws::inquiry::CloudTrailLookup;
-use crate::model::Failure;
+use crate::aws::{AwsClient, WorkPriority};
 use crate::model::inquiry::{AnswerBody, CloudTrailEvent, CloudTrailResults, CloudTrailSearch};
+use crate::model::{Event, Failure, ResourceId};
 
 /// At two calls a second, each lookup gets five seconds.
 pub(in crate::engine) const MAX_PAGES: usize = 10;
@@ -35,7 +36,8 @@ struct Searcher<'a> {
 impl Searcher<'_> {
     async fn run(&mut self) -> Result<(), Failure> {
         let search = self.search;
-        let client = &self.responder.client().await?.in_region(&search.scope.region);
+        let client = self.responder.client().await?.in_region(&search.scope.region);
+        let client = &client.with(&WorkPriority::new(search.priority.into()));
         if search.window.is_some() {
             self.window = search.window.as_ref();
             self.look_up_all(client).await?;
@@ -86,12 +88,24 @@ impl Searcher<'_> {
         for event in events {
             if (is_indexed || mentions(&event, identifiers)) && !self.trail.events.contains(&event)
             {
+                self.send_call(&event);
                 self.trail.events.push(event);
             }
         }
         if self.trail.events.len() > known {
             self.send();
         }
+    }
+
+    fn send_call(&self, event: &CloudTrailEvent) {
+        let Some(call) = read_call(event) else { return };
+        let (stack, logical_id) = (self.responder.stack.clone(), self.search.logical_id.clone());
+        let resource = ResourceId { stack, logical_id };
+        self.responder.context.emit(Event::Named {
+            resource,
+            call: call.into(),
+            acts_on_it: false,
+        });
     }
 
     fn send(&self) {

@@ -12,7 +12,8 @@
 //!
 //! A stack with nothing to read live and nothing added costs no call.
 
-mod cache;
+mod attached;
+pub(super) mod cache;
 mod declared;
 pub(super) mod hidden;
 mod models;
@@ -30,6 +31,7 @@ use jiff::Timestamp;
 use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
+pub(super) use self::attached::attached_to;
 use self::cache::{Moment, ReplyCache};
 use self::declared::{Declarations, KnownDeclarations};
 use self::reads::Deployed;

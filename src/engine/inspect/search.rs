@@ -51,8 +51,8 @@ impl Attachments {
 /// What the stacks of one account and region declare with one set of types.
 #[derive(Debug, Default)]
 pub(super) struct RegionIndex {
-    settled: DeclarationIndex,
-    deploying: DeclarationIndex,
+    pub settled: DeclarationIndex,
+    pub deploying: DeclarationIndex,
     /// A stack is being deployed, or has just been.
     has_recent_deployment: bool,
     /// When the newest of the deployments that are under way started, and its stack.
@@ -296,7 +296,7 @@ impl Inspector<'_> {
 
     /// One for each region in which a stack can declare these types on a resource of this one. A
     /// failure in a region that is in scope leaves the search unfinished.
-    async fn indexes(
+    pub(super) async fn indexes(
         &self,
         types: AttachmentTypes,
         since: Moment,

@@ -5,7 +5,7 @@ use crate::aws::{PriorityLevel, WorkPriority};
 use crate::catalog::live::{self, LiveCoverage};
 use crate::engine::context::EngineContext;
 use crate::engine::load;
-use crate::model::{Cause, Event, Failure, ObservedResource, StackId};
+use crate::model::{Cause, Event, Failure, ObservedResource, ResourceId, StackId};
 
 /// Sends a `Loaded`, and then what inspecting its resources adds.
 pub async fn emit_and_inspect(
@@ -92,6 +92,11 @@ pub async fn after_recheck(
 
     let resource = &mut inventory.resources[at];
     resource.record = result.as_ref().map_or(stored, |checked| checked.record.clone());
+    let id = ResourceId { stack: stack.clone(), logical_id: logical_id.to_owned() };
+    let written_at = context.changes.last_write_to(&id).filter(|_| result.is_err());
+    if let Some(unrecorded) = written_at.and_then(|at| resource.without_record_before(at)) {
+        *resource = unrecorded;
+    }
     let is_read = reads_live && (can_read(resource) || models::can_read(resource));
     let is_covered = live::coverage(&resource.resource_type) >= LiveCoverage::AllButTags
         || models::can_read(resource);

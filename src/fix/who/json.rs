@@ -2,7 +2,6 @@
 
 use serde_json::{Value, json};
 
-use super::evidence::MatchStrength;
 use super::{Candidate, Ranking, deployed_at, event_url};
 use crate::fix::{PageContext, header, service};
 use crate::model::Resource;
@@ -18,7 +17,7 @@ pub fn json(context: &PageContext, resource: &Resource, trail: &CloudTrailResult
     let event = |group: &str, Candidate { call, explains, is_late }: &Candidate| {
         let matches = explains.iter().map(|(strength, finding)| {
             json!({
-                "strength": if *strength == MatchStrength::Values { "explains" } else { "touches" },
+                "strength": strength,
                 "id": finding.id.to_string(),
                 "headline": finding.headline,
             })
@@ -27,7 +26,7 @@ pub fn json(context: &PageContext, resource: &Resource, trail: &CloudTrailResult
             "event_id": call.id,
             "event_name": call.name,
             "time": call.at,
-            "principal": call.principal,
+            "principal": call.principal.to_string(),
             "channel": call.channel.to_string(),
             "source_ip": call.address,
             "group": group,

@@ -1,6 +1,5 @@
 //! Who changed it: CloudTrail's write events for a resource, ranked by what they explain.
 
-mod evidence;
 mod json;
 mod page;
 mod summary;
@@ -15,13 +14,15 @@ use jiff::Timestamp;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::service;
-use crate::assess::write_call::{Channel, WriteCall};
+use crate::assess::changes::{evidence, read_call};
 use crate::model::inquiry::{CloudTrailResults, CloudTrailSearch};
-use crate::model::{Finding, Resource, Scope, Stack, Verdict};
-use evidence::MatchStrength;
+use crate::model::{
+    Channel, Finding, MatchStrength, Priority, Resource, Scope, Stack, Verdict, WriteCall,
+};
+
 pub use json::json;
 pub use page::page;
-pub use summary::{SearchedResource, likely_author, line, summary};
+pub use summary::{SearchedResource, describe_author, likely_author, line, summary};
 
 /// `None` for a resource without a physical id, which no call can name.
 pub fn search(stack: &Stack, resource: &Resource) -> Option<CloudTrailSearch> {
@@ -33,6 +34,7 @@ pub fn search(stack: &Stack, resource: &Resource) -> Option<CloudTrailSearch> {
         event_sources: service::event_sources(&resource.resource_type),
         event_names: evidence::likely_calls(resource).unique().collect(),
         window: window(resource),
+        priority: Priority::Key,
     })
 }
 
@@ -64,7 +66,7 @@ impl<'a> Ranking<'a> {
         resource: &'a Resource,
         deployed_at: Option<Timestamp>,
     ) -> Self {
-        let candidates = trail.events.iter().filter_map(WriteCall::read).map(|call| {
+        let candidates = trail.events.iter().filter_map(read_call).map(|call| {
             let is_late = resource.last_checked_at().is_some_and(|checked_at| call.at > checked_at);
             let can_explain = !is_late && call.channel != Channel::CloudFormation;
             let explains = (resource.findings.iter())

@@ -3,13 +3,12 @@
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::evidence::MatchStrength;
 use super::{Candidate, Ranking, deployed_at, encode, event_url, search};
-use crate::assess::write_call::Channel;
+
 use crate::fix::{PageContext, header};
 use crate::mask;
 use crate::model::inquiry::CloudTrailResults;
-use crate::model::{Resource, Scope};
+use crate::model::{Channel, MatchStrength, Resource, Scope};
 use crate::text;
 use crate::text::page::{Page, PageAction, Tone};
 
@@ -120,11 +119,11 @@ impl CandidateList<'_> {
 
     fn card(&self, page: &mut Page, Candidate { call, explains, .. }: &Candidate) {
         let is_strong =
-            explains.first().is_some_and(|(evidence, _)| *evidence == MatchStrength::Values);
+            explains.first().is_some_and(|(evidence, _)| *evidence == MatchStrength::Explains);
         page.marked(
             if is_strong { (Tone::Danger, "◆") } else { (Tone::Warning, "◇") },
             [
-                (Tone::Strong, &*call.principal),
+                (Tone::Strong, &*call.principal.to_string()),
                 (Tone::Dim, " called "),
                 (Tone::Strong, &*call.name),
             ],
@@ -133,7 +132,8 @@ impl CandidateList<'_> {
             page.field("When", Tone::Plain, header::time_and_age(call.at, self.now));
             page.field("From", Tone::Plain, call.origin());
             for (evidence, finding) in explains {
-                let label = if *evidence == MatchStrength::Values { "Explains" } else { "Touches" };
+                let label =
+                    if *evidence == MatchStrength::Explains { "Explains" } else { "Touches" };
                 page.field(label, Tone::Plain, &finding.headline);
             }
             if is_strong {
@@ -147,8 +147,10 @@ impl CandidateList<'_> {
         for Candidate { call, is_late, .. } in candidates.iter().take(MAX_LISTED) {
             let origin = (call.channel != Channel::CloudFormation).then(|| call.origin());
             let late = is_late.then(|| "after the last check".to_owned());
-            let parts =
-                [call.name.clone(), call.principal.clone()].into_iter().chain(origin).chain(late);
+            let parts = [call.name.clone(), call.principal.to_string()]
+                .into_iter()
+                .chain(origin)
+                .chain(late);
             page.row([
                 (Tone::Dim, call.at.strftime("%Y-%m-%d %H:%M UTC").to_string()),
                 (Tone::Plain, { parts }.join(" · ")),

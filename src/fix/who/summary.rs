@@ -5,12 +5,11 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::evidence::MatchStrength;
 use super::{Ranking, deployed_at};
-use crate::assess::write_call::WriteCall;
+use crate::assess::changes::{author_of, read_call};
 use crate::fix::header;
 use crate::model::inquiry::CloudTrailResults;
-use crate::model::{Resource, Stack};
+use crate::model::{Author, MatchStrength, Principal, Resource, Stack, WriteCall};
 use crate::text;
 use crate::text::page::{Page, Tone};
 
@@ -25,19 +24,31 @@ fn likeliest((stack, resource, trail): SearchedResource) -> Option<(MatchStrengt
     ranking.likeliest().map(|(strength, call)| (strength, call.clone()))
 }
 
-/// Who most likely made the change, if a call matches it.
-pub fn likely_author(searched: SearchedResource, now: Timestamp) -> Option<String> {
-    let (strength, call) = likeliest(searched)?;
-    let age = text::age(now.as_second().saturating_sub(call.at.as_second()));
-    let prefix = if strength == MatchStrength::Values { "" } else { "Possibly: " };
-    let line = format!("{prefix}{} called {} {age}, {}", call.principal, call.name, call.origin());
-    Some(text::visible(&line).into_owned())
+/// The author of the finding that a call matches best.
+fn author((stack, resource, trail): SearchedResource) -> Option<Author> {
+    let calls = trail.events.iter().filter_map(read_call).collect_vec();
+    let findings = resource.findings.iter().sorted_by_key(|finding| finding.rank());
+    let deployed_at = deployed_at(stack, resource);
+    let authors =
+        findings.filter_map(|finding| author_of(finding, resource, deployed_at, calls.iter()));
+    authors.min_by_key(|author| Reverse(author.strength))
 }
 
-/// The likely author, or else the state of the search.
+pub fn describe_author(author: &Author, now: Timestamp) -> String {
+    let age = text::age(now.duration_since(author.time).as_secs());
+    text::visible(&author.describe(age)).into_owned()
+}
+
+/// Who most likely made the change, if a call matches it.
+pub fn likely_author(searched: SearchedResource, now: Timestamp) -> Option<String> {
+    let author = author(searched).filter(|author| author.strength > MatchStrength::Candidate)?;
+    Some(describe_author(&author, now))
+}
+
+/// The likely author or the best candidate, or else the state of the search.
 pub fn line(searched @ (_, _, trail): SearchedResource, now: Timestamp) -> (Tone, String) {
-    match (likely_author(searched, now), &trail.failure) {
-        (Some(author), _) => (Tone::Plain, author),
+    match (author(searched), &trail.failure) {
+        (Some(author), _) => (Tone::Plain, describe_author(&author, now)),
         (None, Some(failure)) => (
             Tone::Warning,
             format!("Could not search CloudTrail. {}", text::visible(&failure.message)),
@@ -72,7 +83,7 @@ pub fn summary(searched: &[SearchedResource], total: usize, now: Timestamp) -> P
         by_principal.iter().sorted_by_key(|(name, it)| (Reverse(it.len()), *name))
     {
         let accounts = calls.iter().map(|(stack, ..)| &stack.scope.account).unique().collect_vec();
-        let weak = calls.iter().filter(|(_, it, _)| *it == MatchStrength::Property).count();
+        let weak = calls.iter().filter(|(_, it, _)| *it == MatchStrength::Touches).count();
         let mark = if weak < calls.len() { (Tone::Danger, "◆") } else { (Tone::Warning, "◇") };
         let extent = format!(
             " changed {} in {}",
@@ -130,10 +141,13 @@ pub fn summary(searched: &[SearchedResource], total: usize, now: Timestamp) -> P
 }
 
 /// IAM Identity Center gives one permission set a role with another suffix in each account.
-fn across_accounts(principal: &str) -> String {
-    match principal.rsplit_once('_').filter(|(name, _)| name.contains("(role AWSReservedSSO_")) {
-        Some((name, _)) => format!("{name})"),
-        None => principal.to_owned(),
+fn across_accounts(principal: &Principal) -> String {
+    let role = principal.role.as_deref().filter(|role| role.starts_with("AWSReservedSSO_"));
+    match role.and_then(|role| role.rsplit_once('_')) {
+        Some((role, _)) => {
+            Principal { role: Some(role.to_owned()), ..principal.clone() }.to_string()
+        }
+        None => principal.to_string(),
     }
 }
 

@@ -14,7 +14,13 @@ fn hours_ago(hours: i64) -> Timestamp {
 
 fn event(hours: i64, name: &str, record: Value) -> CloudTrailEvent {
     let (id, name) = (hours.to_string(), name.to_owned());
-    CloudTrailEvent { id, at: hours_ago(hours), name, user_name: None, record: record.to_string() }
+    CloudTrailEvent {
+        id,
+        at: hours_ago(hours),
+        name,
+        record: record.to_string(),
+        ..CloudTrailEvent::default()
+    }
 }
 
 fn opening(port: u16) -> Value {
@@ -75,11 +81,11 @@ fn a_common_value_explains_nothing_without_its_property() {
     );
     let match_strength = |attributes: Value| {
         let record = json!({ "requestParameters": { "attributes": attributes } });
-        let call = WriteCall::read(&event(1, "SetQueueAttributes", record)).unwrap();
+        let call = read_call(&event(1, "SetQueueAttributes", record)).unwrap();
         evidence::match_strength(&call, &queue, &queue.findings[0])
     };
-    assert_eq!(match_strength(json!({ "DelaySeconds": "50" })), Some(MatchStrength::Values));
-    assert_eq!(match_strength(json!({ "DelaySeconds": "9" })), Some(MatchStrength::Property));
+    assert_eq!(match_strength(json!({ "DelaySeconds": "50" })), Some(MatchStrength::Explains));
+    assert_eq!(match_strength(json!({ "DelaySeconds": "9" })), Some(MatchStrength::Touches));
     assert_eq!(match_strength(json!({ "VisibilityTimeout": "50" })), None);
 }
 
@@ -88,14 +94,14 @@ fn only_deleting_the_resource_itself_explains_its_deletion() {
     let role = fixture::deleted("AWS::IAM::Role", "api");
     let match_strength = |name| {
         evidence::match_strength(
-            &WriteCall::read(&event(1, name, json!({}))).unwrap(),
+            &read_call(&event(1, name, json!({}))).unwrap(),
             &role,
             &role.findings[0],
         )
     };
     assert_eq!(
         (match_strength("DeleteRole"), match_strength("DeleteRolePolicy")),
-        (Some(MatchStrength::Values), None)
+        (Some(MatchStrength::Explains), None)
     );
 }
 
@@ -105,7 +111,7 @@ fn a_call_says_who_made_it_and_how() {
         json!({ "type": "AssumedRole", "arn": "arn:aws:sts::1:assumed-role/Admin/oncall" });
     let read = |key, value| {
         let record = json!({ "userIdentity": identity, "sourceIPAddress": "203.0.113.7" });
-        WriteCall::read(&event(
+        read_call(&event(
             1,
             "UpdateFunctionConfiguration20150331v2",
             with(record, key, json!(value)),
@@ -114,7 +120,7 @@ fn a_call_says_who_made_it_and_how() {
     };
     let call = read("userAgent", "aws-cli/2.17.0 md/awscrt");
     assert_eq!(
-        (&*call.principal, &*call.name),
+        (&*call.principal.to_string(), &*call.name),
         ("oncall (role Admin)", "UpdateFunctionConfiguration")
     );
     assert_eq!(call.origin(), "CLI at 203.0.113.7");

@@ -8,8 +8,8 @@ use jiff::Timestamp;
 
 use super::{FailedCheck, Load, ObservedResource, ObservedStack};
 use crate::model::{
-    Caller, Cause, Event, LearnedPacing, OpenFinding, OrganizationalUnit, ResourceDrift,
-    ResourceId, ResourceStatus, ScanStep, ScanStepState, StackId, StackSet, StackSetId,
+    Caller, Cause, ChangeLog, Event, LearnedPacing, OpenFinding, OrganizationalUnit, ResourceDrift,
+    ResourceId, ResourceStatus, ScanStep, ScanStepState, StackCalls, StackId, StackSet, StackSetId,
     StackSetSummary,
 };
 
@@ -40,6 +40,8 @@ pub struct Estate {
     pub is_reading_history: bool,
     /// By stack. The stack need not have been listed.
     pub open_findings: HashMap<StackId, Vec<OpenFinding>>,
+    pub changes: Arc<ChangeLog>,
+    pub calls: HashMap<StackId, StackCalls>,
 }
 
 impl Estate {
@@ -152,6 +154,15 @@ impl Estate {
                     let id = stack.id.clone();
                     self.stack_mut(id).remembered = Some(Box::new(stack));
                 }
+            }
+            Event::Changes(change) => Arc::make_mut(&mut self.changes).apply(change),
+            Event::Named { resource: ResourceId { stack, logical_id }, call, acts_on_it } => {
+                self.calls
+                    .entry(stack)
+                    .or_default()
+                    .entry(logical_id)
+                    .or_default()
+                    .add(call, acts_on_it);
             }
             Event::ReadingHistory(is_reading) => self.is_reading_history = is_reading,
             Event::OpenFindings(id, findings) => drop(self.open_findings.insert(id, findings)),

@@ -45,6 +45,14 @@ impl ObservedResource {
         self.physical_id.as_deref().filter(|_| is_nested_stack).map(StackId::new)
     }
 
+    /// A copy without its record, if that was made before a write at this time. A live read must
+    /// then compare all that the record did.
+    pub fn without_record_before(&self, written_at: Timestamp) -> Option<Self> {
+        let is_outdated =
+            self.checked_at()? < written_at && self.status() != ResourceStatus::Deleted;
+        is_outdated.then(|| Self { record: None, ..self.clone() })
+    }
+
     /// When a call last returned a record of it or failed to check it.
     pub(super) fn read_at(&self) -> Option<Timestamp> {
         let failed_at = self.failed_check.as_ref().map(|check| check.at);

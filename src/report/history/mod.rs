@@ -83,8 +83,6 @@ impl<Text> EpisodeRow<Text> {
 }
 
 impl HistoryReport {
-    pub const FORMATS: [Format; 5] =
-        [Format::Text, Format::Json, Format::Csv, Format::Markdown, Format::Html];
     const COLUMNS: [&str; 7] =
         ["Outcome", "Severity", "First seen", "Lasted", "Occurrence", "Resource", "Finding"];
 

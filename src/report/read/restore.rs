@@ -10,10 +10,10 @@ use super::{Snapshot, merge};
 use crate::assess::{self, EarlierFinding, FailOn};
 use crate::model::{
     CallAs, Caller, Comparison, Covers, Difference, DifferenceKind, DriftStatus, Endpoint, Extent,
-    Finding, FindingHistory, FindingId, Flag, Gap, Instance, Note, Reason, Resource, ResourceId,
-    ResourceStatus, Scope, Severity, Source, Stack, StackDriftStatus, StackId, StackSet,
-    StackSetId, StackSetSummary, StackState, StackSummary, Subject, Transition, Unverified,
-    Verdict,
+    Finding, FindingHistory, FindingId, Flag, Gap, GapKind, Instance, Note, Reason, Resource,
+    ResourceId, ResourceStatus, Scope, Severity, Source, Stack, StackDriftStatus, StackId,
+    StackSet, StackSetId, StackSetSummary, StackState, StackSummary, Subject, Transition,
+    Unverified, Verdict,
 };
 use crate::report::SinceReport;
 use crate::report::saved::{
@@ -53,7 +53,15 @@ pub(super) fn report(snapshot: &mut Snapshot, saved: SavedReport) {
         let name =
             entry.account_name.take().map(|name| (entry.account.as_str().into(), name.into()));
         assessment.account_names.extend(name);
+        let undo = entry
+            .resources
+            .iter_mut()
+            .filter_map(|saved| Some((saved.logical_id.clone(), saved.undo.take()?)));
+        let undo = undo.collect_vec();
         let mut stack = stack(entry, saved.narrowed_to.is_some(), &mut of_stacks, at);
+        for (logical_id, undo) in undo {
+            assessment.undo.insert(ResourceId { stack: stack.id.clone(), logical_id }, undo);
+        }
         if stack.exists() {
             stack.notes = notes.remove(&stack.label()).unwrap_or_default().into();
         }
@@ -319,6 +327,7 @@ fn resource(stack: &StackId, mut saved: SavedResource) -> Resource {
             accepted: saved.accepted.then(|| saved.acceptance.unwrap_or_default().into()),
             change: saved.change,
             history: history(saved.first_seen_at, saved.last_clean_at, saved.recurrence),
+            author: saved.who,
             ..Finding::new(
                 subject,
                 saved.verdict.unwrap_or(verdict),
@@ -337,7 +346,8 @@ fn resource(stack: &StackId, mut saved: SavedResource) -> Resource {
             None if repeats_live => Source::Live,
             None => Source::CloudFormation,
         };
-        Gap { source, kind: gap.kind, detail: gap.detail, inferred: gap.inferred }
+        let kind = if gap.written { GapKind::WrittenSinceCheck } else { gap.kind };
+        Gap { source, kind, detail: gap.detail, inferred: gap.inferred }
     });
     let mut comparisons = record.into_iter().chain(live).collect_vec();
     // The format has one pair of documents for all sources.
@@ -389,6 +399,7 @@ fn finding(saved: SavedDifference) -> Finding {
         accepted: saved.accepted.then(|| saved.acceptance.unwrap_or_default().into()),
         change: saved.change,
         history: history(saved.first_seen_at, saved.last_clean_at, saved.recurrence),
+        author: saved.who,
         subject: Subject::Difference(Difference {
             path,
             kind: DifferenceKind::parse(&kind),

@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 
 use crate::diff::{Diff, DiffCell, DiffRow, FoldedRow, RowKind};
 use crate::model::FindingRef;
-use crate::model::{Change, Finding, Stack};
+use crate::model::{Change, Finding, Stack, UndoCommand};
 use crate::report::Report;
 use crate::report::digest::FindingGroup;
 use crate::report::words::{self, first};
@@ -74,7 +74,7 @@ fn page(report: &Report) -> Value {
         context => report.context(),
         is_compared => report.since.is_some(),
         has_owners => report.owner_tag.is_some(),
-        cards => cards(&groups).iter().map(|members| card(members, &place)).collect::<Value>(),
+        cards => cards(report, &groups).iter().map(|members| card(report, members, &place)).collect::<Value>(),
         errors => errors.collect::<Value>(),
         totals => words::totals(&report.assessment.stacks.values().collect_vec(), "stack"),
         stack_sets => sets.collect::<Value>(),
@@ -88,13 +88,16 @@ fn page(report: &Report) -> Value {
 }
 
 /// Resources that differ in just the same ways share a card. The worst card is first.
-fn cards<'a>(groups: &[FindingGroup<'a>]) -> Vec<Vec<FindingRef<'a>>> {
+fn cards<'a>(report: &Report, groups: &[FindingGroup<'a>]) -> Vec<Vec<FindingRef<'a>>> {
     let mut resources = HashMap::new();
     for (rank, group) in groups.iter().enumerate() {
         for &member in &group.members {
             let key = (&member.stack.id, &member.resource.logical_id);
             let (ranks, _) = resources.entry(key).or_insert((Vec::new(), member));
-            ranks.push((rank, member.finding.change));
+            // Who changed one resource, and how to undo that, says nothing of another.
+            let has_story = member.finding.author.is_some()
+                || report.assessment.undo_of(member.stack, member.resource).is_some();
+            ranks.push((rank, member.finding.change, has_story.then_some(key)));
         }
     }
     let by_ranks =
@@ -102,7 +105,7 @@ fn cards<'a>(groups: &[FindingGroup<'a>]) -> Vec<Vec<FindingRef<'a>>> {
     by_ranks.into_iter().sorted_by(|a, b| a.0.cmp(&b.0)).map(|(_, members)| members).collect()
 }
 
-fn card(members: &[FindingRef], name: &dyn Fn(&FindingRef) -> String) -> Value {
+fn card(report: &Report, members: &[FindingRef], name: &dyn Fn(&FindingRef) -> String) -> Value {
     let Some(&FindingRef { stack, resource, finding: worst }) = members.first() else {
         return Value::UNDEFINED;
     };
@@ -114,30 +117,36 @@ fn card(members: &[FindingRef], name: &dyn Fn(&FindingRef) -> String) -> Value {
         .sorted_by_key(|finding| finding.rank())
         .partition(|finding| finding.is_folded());
     context! {
-        level => if open.is_empty() { "aside" } else { worst.severity.as_str() },
-        is_news => open.iter().any(|finding| finding.change.is_none_or(Change::is_news)),
-        places => first(LONGEST_LIST, members.iter().map(name)),
-        count => text::count(members.len(), "resource"),
-        resource_type => &resource.resource_type,
-        physical_id => resource.physical_id.as_deref().filter(|_| members.len() == 1),
-        status => words::status(resource),
-        checked_at => resource.last_checked_at().map(words::time),
-        console => stack.id.console_url(&stack.scope),
-        findings => open.into_iter().map(finding).collect::<Value>(),
-        aside => aside.into_iter().map(finding).collect::<Value>(),
-        note => diff.note(), basis => resource.bases(),
-        diff => rows(&diff, &resource.findings),
-    }
+            level => if open.is_empty() { "aside" } else { worst.severity.as_str() },
+            is_news => open.iter().any(|finding| finding.change.is_none_or(Change::is_news)),
+            places => first(LONGEST_LIST, members.iter().map(name)),
+            count => text::count(members.len(), "resource"),
+            resource_type => &resource.resource_type,
+            physical_id => resource.physical_id.as_deref().filter(|_| members.len() == 1),
+            status => words::status(resource),
+            checked_at => resource.last_checked_at().map(words::time),
+            console => stack.id.console_url(&stack.scope),
+            findings => open.into_iter().map(finding).collect::<Value>(),
+            aside => aside.into_iter().map(finding).collect::<Value>(),
+            undo => report.assessment.undo_of(stack, resource).map(|undo| undo.commands.iter().map(undo_step).collect::<Value>()),
+    note => diff.note(), basis => resource.bases(),
+            diff => rows(&diff, &resource.findings),
+        }
+}
+
+fn undo_step(UndoCommand { label, command, warnings }: &UndoCommand) -> Value {
+    context! { label, command, warnings => warnings.clone() }
 }
 
 fn finding(finding: &Finding) -> Value {
     context! {
-        severity => finding.severity.as_str(),
-        headline => &finding.headline,
-        path => finding.difference().map(|difference| &*difference.path),
-        change => finding.change.map(Change::as_str),
-        qualification => words::qualification(finding),
-    }
+            severity => finding.severity.as_str(),
+            headline => &finding.headline,
+            path => finding.difference().map(|difference| &*difference.path),
+            change => finding.change.map(Change::as_str),
+            qualification => words::qualification(finding),
+    who => finding.author.as_ref().map(|author| author.describe(format!("at {}", words::time(author.time)))),
+        }
 }
 
 fn rows(diff: &Diff, findings: &[Finding]) -> Value {

@@ -6,8 +6,8 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use crate::model::{
-    CallAs, Caller, Comparison, Difference, Finding, Instance, Resource, ResourceId, Source, Stack,
-    StackSetSummary,
+    CallAs, Caller, Comparison, Difference, Finding, GapKind, Instance, PreparedUndo, Resource,
+    ResourceId, Source, Stack, StackSetSummary,
 };
 use crate::report::Report;
 use crate::report::read::nested_beyond;
@@ -144,7 +144,11 @@ fn stack(report: &Report, stack: &Stack) -> SavedStack {
             .map(|(name, _)| name.into())
             .collect(),
         instance: stack.instance.as_deref().map(instance),
-        resources: stack.resources.iter().map(resource).collect(),
+        resources: stack
+            .resources
+            .iter()
+            .map(|own| resource(own, report.assessment.undo_of(stack, own)))
+            .collect(),
     }
 }
 
@@ -160,7 +164,7 @@ fn instance(instance: &Instance) -> SavedInstance {
     }
 }
 
-fn resource(resource: &Resource) -> SavedResource {
+fn resource(resource: &Resource, undo: Option<&PreparedUndo>) -> SavedResource {
     let (findings, worst) = (&resource.findings, resource.worst_finding());
     let documents = resource.documents();
     let acceptance = worst.and_then(|finding| finding.accepted.as_ref());
@@ -172,6 +176,8 @@ fn resource(resource: &Resource) -> SavedResource {
         first_seen_at: history.map(|it| it.first_seen_at),
         last_clean_at: history.and_then(|it| it.last_clean_at),
         recurrence: history.map(|it| it.recurrence),
+        who: whole.and_then(|finding| finding.author.clone()),
+        undo: undo.cloned(),
         logical_id: resource.logical_id.clone(),
         physical_id: resource.physical_id.clone(),
         resource_type: resource.resource_type.clone(),
@@ -183,7 +189,12 @@ fn resource(resource: &Resource) -> SavedResource {
         gap: resource.gap.as_ref().map(|gap| SavedGap {
             source: Some(gap.source.to_saved().0),
             cloud_control: gap.source.to_saved().1,
-            kind: gap.kind,
+            kind: if gap.kind == GapKind::WrittenSinceCheck {
+                GapKind::ChangedSinceCheck
+            } else {
+                gap.kind
+            },
+            written: gap.kind == GapKind::WrittenSinceCheck,
             detail: gap.detail.clone(),
             inferred: gap.inferred,
             acceptance: resource.gap_accepted.as_ref().map(Into::into),
@@ -255,6 +266,7 @@ fn difference(finding: &Finding) -> Option<SavedDifference> {
         first_seen_at: finding.history.map(|it| it.first_seen_at),
         last_clean_at: finding.history.and_then(|it| it.last_clean_at),
         recurrence: finding.history.map(|it| it.recurrence),
+        who: finding.author.clone(),
         path,
         kind: kind.as_str().to_owned(),
         expected,

@@ -71,6 +71,34 @@ impl TrailEvent {
     }
 }
 
+/// A call in the home account that is logged on no resource of a stack.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AccountCall {
+    pub(in crate::sim) region: Option<String>,
+    pub(in crate::sim) service: String,
+    pub(in crate::sim) event: TrailEvent,
+    /// It has been repeated ever since.
+    pub(in crate::sim) every_seconds: Option<u64>,
+}
+
+impl AccountCall {
+    /// In the home region. `service` is the event source without its domain.
+    pub fn new(service: &str, event: TrailEvent) -> Self {
+        Self { region: None, service: service.into(), event, every_seconds: None }
+    }
+
+    pub fn in_region(mut self, region: &str) -> Self {
+        self.region = Some(region.into());
+        self
+    }
+
+    pub fn repeated_every(mut self, interval: Duration) -> Self {
+        self.every_seconds = Some(interval.as_secs());
+        self
+    }
+}
+
 /// A Hook that runs before resources of some types are provisioned.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -10,7 +10,7 @@ mod stack;
 mod stack_set;
 
 pub use deployment::{Deployment, DeploymentStart};
-pub use history::{HookBlueprint, HookFailure, IndexedBy, TrailEvent, Via};
+pub use history::{AccountCall, HookBlueprint, HookFailure, IndexedBy, TrailEvent, Via};
 pub use manual::ManualChange;
 pub use organization::{AccountBlueprint, Organization, RoleBlueprint};
 pub use resource::{PropertyEdit, ReadFailure, ResourceBlueprint, StackMembership};

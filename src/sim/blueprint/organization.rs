@@ -1,6 +1,6 @@
 //! The blueprint of an organization: its accounts, roles and stacks.
 
-use super::{HookBlueprint, ResourceScanBlueprint, StackBlueprint, StackSetBlueprint};
+use super::{AccountCall, HookBlueprint, ResourceScanBlueprint, StackBlueprint, StackSetBlueprint};
 use crate::sim::{MANAGEMENT_ACCOUNT, MEMBER_ROLE};
 
 /// The home account is in it and is a delegated administrator for StackSets. So that tests need
@@ -16,6 +16,7 @@ pub struct Organization {
     pub(in crate::sim) stack_sets: Vec<StackSetBlueprint>,
     pub(in crate::sim) resource_scans: Vec<ResourceScanBlueprint>,
     pub(in crate::sim) hooks: Vec<HookBlueprint>,
+    pub(in crate::sim) calls: Vec<AccountCall>,
 }
 
 impl Default for Organization {
@@ -29,6 +30,7 @@ impl Default for Organization {
             stack_sets: Vec::new(),
             resource_scans: Vec::new(),
             hooks: Vec::new(),
+            calls: Vec::new(),
         }
     }
 }
@@ -59,6 +61,11 @@ impl Organization {
             mode: mode.into(),
             types: vec![resource_type.into()],
         });
+        self
+    }
+
+    pub fn calls(mut self, calls: impl IntoIterator<Item = AccountCall>) -> Self {
+        self.calls.extend(calls);
         self
     }
 

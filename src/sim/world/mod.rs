@@ -34,7 +34,9 @@ use self::update::ScheduledDeployment;
 use super::access::AccessControl;
 use super::clock::{Clock, SimulatedTime};
 use super::ids::AccountRegion;
-use super::{Limits, Organization, PublishedMessage, PublishedMetric, ResourceScanBlueprint};
+use super::{
+    AccountCall, Limits, Organization, PublishedMessage, PublishedMetric, ResourceScanBlueprint,
+};
 
 /// A resource scan that was started through the API.
 pub struct StartedScan {
@@ -55,6 +57,7 @@ pub struct World {
     pub change_sets: Vec<StoredChangeSet>,
     pub resource_scans: Vec<ResourceScanBlueprint>,
     pub started_scans: Vec<StartedScan>,
+    pub account_calls: Vec<AccountCall>,
     pub metrics: Vec<PublishedMetric>,
     pub messages: Vec<PublishedMessage>,
     pub jobs_held: bool,
@@ -71,6 +74,7 @@ impl World {
         }
         let blueprints = std::mem::take(&mut organization.stack_sets);
         let resource_scans = std::mem::take(&mut organization.resource_scans);
+        let account_calls = std::mem::take(&mut organization.calls);
         let mut directory = AccountDirectory::new(organization);
         let stack_sets: Vec<_> = blueprints
             .into_iter()
@@ -93,6 +97,7 @@ impl World {
             change_sets: Vec::new(),
             resource_scans,
             started_scans: Vec::new(),
+            account_calls,
             metrics: Vec::new(),
             messages: Vec::new(),
             jobs_held: false,

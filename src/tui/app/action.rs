@@ -18,6 +18,7 @@ pub enum Action {
     Findings,
     Coverage,
     History,
+    Changes,
     NextTab,
     PreviousTab,
     Check,
@@ -37,6 +38,7 @@ pub enum Action {
     Reveal,
     Details,
     Who,
+    Person,
     Fix,
     Accept,
     Unaccept,
@@ -112,6 +114,7 @@ pub const SECTIONS: [Section; 5] = {
         ]},
         Section { title: "Act", bindings: &[
             bind(Who,         "who",          &["w"],            Aws,       "Who changed it; for many resources, one summary"),
+            bind(Person,      "person",       &["p"],            Aws,       "Everything that this person did, in the Changes tab").optional(),
             bind(Fix,         "fix",          &["x"],            Nothing,   "Ways to fix it; for many resources, one script"),
             bind(Details,     "details",      &["i"],            Nothing,   "Details and guardrails"),
             bind(Accept,      "accept",       &["a"],            Nothing,   "Accept the finding or the marked rows"),
@@ -150,6 +153,7 @@ pub const SECTIONS: [Section; 5] = {
             bind(Findings,    "findings",     &["3"],            Nothing,   "The Findings tab"),
             bind(Coverage,    "coverage",     &["4"],            Nothing,   "The Coverage tab; inside a stack, that stack's"),
             bind(History,     "history",      &["5"],            Nothing,   "The History tab").optional(),
+            bind(Changes,     "changes",      &["6"],            Nothing,   "The Changes tab; `:from 02:10` sets its start").optional(),
             bind(NextTab,     "next-tab",     &["tab"],          Nothing,   "Next tab"),
             bind(PreviousTab, "previous-tab", &["shift-tab"],    Nothing,   "Previous tab"),
         ]},
@@ -168,6 +172,14 @@ pub fn bindings() -> impl Iterator<Item = &'static Binding> {
 }
 
 impl Action {
+    pub fn shows_tab(self) -> bool {
+        use Action::*;
+        matches!(
+            self,
+            Stacks | StackSets | Findings | Coverage | History | Changes | NextTab | PreviousTab
+        )
+    }
+
     pub fn needs(self) -> Needs {
         bindings().find(|binding| binding.action == self).map_or(Needs::Nothing, |it| it.needs)
     }

@@ -5,7 +5,8 @@ use super::action::Action;
 use crate::assess;
 use crate::mask;
 use crate::model::{
-    About, Extent, RunState, ScanStepKind, ScanStepState, Stack, StackDriftStatus, StackSet,
+    About, Extent, Problem, Reason, RunState, ScanStepKind, ScanStepState, Stack, StackDriftStatus,
+    StackSet,
 };
 use crate::text;
 use crate::text::page::Tone;
@@ -84,6 +85,10 @@ impl App {
                 notes.extend(self.of_findings(screen));
             }
             Screen::History(_) => {}
+            Screen::Changes(_) => {
+                topics.extend(scopes);
+                notes.extend(self.of_changes());
+            }
             Screen::Coverage(screen) => {
                 if screen.shown_stack().is_none() {
                     topics.extend(scopes);
@@ -160,6 +165,25 @@ impl App {
         Some((Tone::Warning, text))
     }
 
+    /// The rows say what could not be checked. This says what was not searched.
+    fn of_changes(&self) -> BannerNotes {
+        let problems = self.overview.changes.problems.iter().filter(|_| self.is_connected());
+        let notes = problems.filter_map(|Problem { about, reason }| match reason {
+            Reason::SearchStopped { failure: None, reached: Some(at) } => {
+                let reached = text::local_time(*at, self.now, &self.time_zone());
+                Some((
+                    Tone::Plain,
+                    format!("Reading CloudTrail in {about}: back to {reached} so far."),
+                ))
+            }
+            Reason::SearchStopped { failure: Some(_), .. } | Reason::TooManyWrites { .. } => {
+                Some((Tone::Warning, format!("{about}: {reason}")))
+            }
+            _ => None,
+        });
+        notes.collect()
+    }
+
     fn of_findings(&self, screen: &FindingsScreen) -> BannerNotes {
         let mut notes = BannerNotes::new();
         let status_counts = self.overview.status_counts;
@@ -180,7 +204,7 @@ impl App {
             let file = &self.setup.accept_file;
             notes.extend(notices.iter().map(|notice| (Tone::Dim, format!("{file}, {notice}"))));
         }
-        notes.extend(screen.fixed.iter().map(|it| {
+        notes.extend(self.news.fixed.iter().chain(&screen.fixed).map(|it| {
             (Tone::Good, format!("fixed: {} › {}: {}", it.stack, it.logical_id, it.headline))
         }));
         notes

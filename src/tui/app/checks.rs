@@ -82,6 +82,11 @@ impl App {
                 })
                 .collect(),
             Screen::History(_) => Vec::new(),
+            Screen::Changes(screen) => screen
+                .resource_ids(&self.overview, all)
+                .into_iter()
+                .map(CheckJob::Resource)
+                .collect(),
             Screen::Coverage(screen) => {
                 retries(assessment, screen, &screen.list.chosen(all), self.setup.live_reads)
             }
@@ -139,6 +144,7 @@ impl App {
         if jobs.is_empty() {
             let text = match self.screen() {
                 Screen::Coverage(_) => "Nothing here can be retried.",
+                Screen::Changes(_) => "Only a change to a resource of a stack can be checked.",
                 _ => "These stacks have no resources, so there is nothing to check.",
             };
             return self.notify(Tone::Plain, text);
@@ -200,7 +206,7 @@ impl App {
         self.assessment.stack(id).is_some_and(|it| it.activity == Some(Activity::Queued))
     }
 
-    fn keep_finding(&mut self) {
+    pub(super) fn keep_finding(&mut self) {
         if let Screen::Findings(screen) = &mut self.tabs[self.tab as usize].top_mut().screen {
             screen.keep_selected(&self.overview, &self.assessment);
         }

@@ -35,6 +35,13 @@ impl App {
                 })
                 .map(resource),
             Screen::History(_) => None,
+            Screen::Changes(screen) => screen.selected(&self.overview).and_then(|row| {
+                let of_stack = || assessment.stack(row.stack.as_ref()?).map(Focus::Stack);
+                row.resource_id()
+                    .and_then(|id| assessment.resource(&id))
+                    .map(resource)
+                    .or_else(of_stack)
+            }),
             Screen::Coverage(screen) => {
                 screen.shown_stack().and_then(|id| assessment.stack(id)).map(Focus::Stack)
             }
@@ -83,10 +90,15 @@ impl App {
                 {
                     false
                 }
+                Action::Open if matches!(screen, Screen::Changes(_)) => {
+                    !matches!(focus, Focus::Nothing)
+                }
                 Action::Open | Action::Mark => has_row && !in_detail,
+                Action::Person => self.focused_person().is_some(),
                 Action::Back => {
                     !self.tab_screens().is_at_root()
                         || matches!(screen, Screen::Coverage(it) if it.came_from.is_some())
+                        || matches!(screen, Screen::Changes(changes) if changes.person.is_some())
                         || screen
                             .rows()
                             .is_some_and(|it| it.marked() > 0 || it.cursor().is_filtered())
@@ -97,7 +109,9 @@ impl App {
                     Screen::Coverage(screen) => screen.stack.is_some(),
                     _ => !in_detail,
                 },
-                Action::Sort => !in_detail && !matches!(screen, Screen::Coverage(_)),
+                Action::Sort => {
+                    !in_detail && !matches!(screen, Screen::Coverage(_) | Screen::Changes(_))
+                }
                 Action::Watch | Action::Who | Action::Reveal => resource.is_some(),
                 Action::Fix if screen.rows().is_some_and(|rows| rows.marked() > 1) => {
                     resource.is_some()

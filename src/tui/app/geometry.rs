@@ -77,6 +77,7 @@ impl App {
             (Tab::Findings, format!(" 3 Findings{findings} ")),
             (Tab::Coverage, format!(" 4 Coverage{coverage} ")),
             (Tab::History, " 5 History ".to_owned()),
+            (Tab::Changes, " 6 Changes ".to_owned()),
         ]
     }
 

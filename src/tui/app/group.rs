@@ -20,6 +20,9 @@ impl App {
                 .unique()
                 .collect(),
             Screen::Resources(screen) => screen.list.chosen(false),
+            Screen::Changes(screen) => {
+                screen.resource_ids(&self.overview, false).into_iter().unique().collect()
+            }
             _ => Vec::new(),
         }
     }

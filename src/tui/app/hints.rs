@@ -39,11 +39,15 @@ impl App {
             ],
             Screen::Findings(_) => &[
                 (Open, "open"), (Check, "re-check"), (Accept, "accept"), (Unaccept, "undo"),
-                (Unfold, "unfold"), (Fix, "fix"), (Who, "who"), (Filter, "filter"), (Back, "clear"),
+                (Unfold, "unfold"), (Fix, "fix"), (Who, "who"), (Filter, "filter"), (Back, "clear"), (Person, "this person"),
                 (Status, "severity"), (Mark, "mark"), (Sort, "sort"), (Copy, "copy"),
             ],
             Screen::History(_) => &[
                 (Open, "values"), (Filter, "filter"), (Back, "clear"), (Status, "outcome"), (Sort, "sort"),
+            ],
+            Screen::Changes(_) => &[
+                (Open, "open"), (Person, "this person"), (Palette, "from 02:10"), (Check, "re-check"), (Fix, "fix"),
+                (Filter, "filter"), (Back, "clear"), (Status, "kind"), (Who, "who"), (Reload, "read again"),
             ],
             Screen::Coverage(_) => &[
                 (Open, "resources"), (Check, "retry"), (CheckAll, "retry all"),

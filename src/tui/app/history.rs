@@ -7,12 +7,14 @@ use jiff::Timestamp;
 
 use super::{App, Effect};
 use crate::history::{Episode, ReadModels, Timeline, finding_histories, open_findings};
-use crate::model::{Caller, DigestKey, Event, OpenFinding, Request, ResourceId, Stack, StackId};
+use crate::model::{
+    Caller, DigestKey, Event, KnownInventory, OpenFinding, Request, ResourceId, Stack, StackId,
+};
 use crate::text::page::Tone;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum HistoryRequest {
-    /// Answer with `DigestKey` and `Remembered`, then `Episodes`, then `Recalled`.
+    /// Answer with `DigestKey`, `Inventories` and `Remembered`, then `Episodes`, then `Recalled`.
     Recall(Caller),
     /// Answer with `Episodes`.
     Record(Vec<Timeline>),
@@ -24,6 +26,7 @@ pub enum HistoryRequest {
 pub enum HistoryReply {
     DigestKey(DigestKey),
     Remembered(Vec<Stack>),
+    Inventories(Vec<KnownInventory>),
     /// All the episodes of each of these stacks.
     Episodes(Vec<(StackId, Vec<Episode>)>),
     /// All that a `Recall` asked for has been sent.
@@ -107,6 +110,9 @@ impl App {
                     self.history.episodes.insert(id, episodes.into_iter().map(Arc::new).collect());
                     self.history.revision += 1;
                 }
+            }
+            HistoryReply::Inventories(known) => {
+                return self.request(Request::UseInventories(known));
             }
             HistoryReply::Recalled => {
                 self.history.recalls = self.history.recalls.saturating_sub(1);

@@ -21,6 +21,10 @@ impl App {
         self.keep_screen();
         let key = KeyChord::from(event);
         let action = self.setup.keymap.action(key);
+        // The marks may be in another tab.
+        if !action.is_some_and(Action::shows_tab) {
+            self.clear_news();
+        }
         if key == KeyChord::INTERRUPT {
             return self.quit();
         }

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use itertools::Itertools;
 use jiff::Timestamp;
 
+use super::authors::AuthorSearches;
 use super::background::BackgroundReads;
 use super::history::KnownHistory;
 use super::overview::{is_worth_reading, may_hold_findings};
@@ -91,7 +92,9 @@ impl App {
             {
                 (load_family(&screen.resource_id.stack), false)
             }
-            Screen::StackSets(_) | Screen::History(_) | Screen::Detail(_) => (Vec::new(), false),
+            Screen::StackSets(_) | Screen::History(_) | Screen::Changes(_) | Screen::Detail(_) => {
+                (Vec::new(), false)
+            }
         };
         requests.into_iter().for_each(|request| self.request(request));
         if needs_all || self.search.as_ref().is_some_and(|search| search.reads_every_stack()) {
@@ -188,6 +191,8 @@ impl App {
     pub(super) fn reload(&mut self) {
         let before = std::mem::take(&mut self.requested);
         self.request(Request::ListStacks);
+        self.search_changes_again();
+        self.authors = AuthorSearches::default();
         if before.set_list {
             self.requested.set_list = true;
             self.request(Request::ListStackSets);
@@ -211,6 +216,8 @@ impl App {
         (self.search, self.story) = (None, None);
         self.requested = Requested::default();
         self.work = RunningChecks::default();
+        (self.refresh, self.news, self.authors) = Default::default();
+        self.told.clear();
         self.tabs = Tab::ALL.map(TabScreens::new);
         self.overlay = None;
         self.assessment_changed();

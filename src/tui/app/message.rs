@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use crossterm::event::{KeyEvent, MouseEvent};
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 
 use super::{HistoryReply, HistoryRequest, Keymap};
 use crate::assess::accept::{Rule, Rules};
@@ -108,6 +109,10 @@ pub struct Setup {
     pub concurrency: Option<usize>,
     /// How long a watch goes on; ten minutes if not given.
     pub watch_for: Option<Duration>,
+    /// How often to read what has changed. `None` turns that off.
+    pub refresh: Option<Duration>,
+    /// UTC if not given.
+    pub time_zone: Option<TimeZone>,
     /// What the palette offers to switch to.
     pub profiles: Vec<String>,
     pub scopes: Vec<String>,

@@ -1,6 +1,7 @@
 //! Dashboard state, messages, effects and keys. No I/O and no clock: both arrive as messages.
 
 pub mod action;
+mod authors;
 mod background;
 mod banner;
 mod checks;
@@ -16,9 +17,11 @@ pub mod list;
 mod loading;
 mod message;
 mod navigation;
+mod news;
 pub mod overlay;
 pub mod overview;
 mod perform;
+mod refresh;
 mod replies;
 pub(super) mod search;
 mod share;
@@ -26,13 +29,15 @@ mod story;
 mod text_field;
 mod work;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::mem;
 use std::time::Duration;
 
+use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
 use self::action::Action;
+use self::authors::AuthorSearches;
 pub use self::banner::stack_set_notes;
 use self::find::ResourceSearch;
 pub use self::geometry::Geometry;
@@ -41,8 +46,10 @@ pub use self::history::{HistoryReply, HistoryRequest};
 pub use self::keymap::{KeyChord, Keymap};
 use self::loading::Requested;
 pub use self::message::{Effect, Mode, Msg, RuleChange, Setup, Switch};
+use self::news::News;
 use self::overlay::Overlay;
 use self::overview::Overview;
+use self::refresh::Refresh;
 pub use self::replies::describe_transition;
 use self::story::Story;
 pub use self::work::{CheckJob, RunningChecks};
@@ -50,7 +57,7 @@ use super::screen::{Screen, Tab, TabScreens};
 use crate::assess::accept::{Rule, Rules};
 use crate::assess::{Assessor, utc_date};
 use crate::model::unmanaged::UnmanagedListing;
-use crate::model::{Assessment, Call, Request};
+use crate::model::{Assessment, Call, Request, ResourceId};
 use crate::text::page::Tone;
 
 const ANIMATION_FRAME: Duration = Duration::from_millis(100);
@@ -68,6 +75,9 @@ pub struct App {
     /// What the user must know to read this screen, wrapped to its width.
     pub banner: Vec<(Tone, String)>,
     pub work: RunningChecks,
+    pub refresh: Refresh,
+    pub news: News,
+    pub authors: AuthorSearches,
     /// Masked values are shown.
     pub reveal: bool,
     /// `None` until the resource scans have been read.
@@ -78,6 +88,8 @@ pub struct App {
     requested: Requested,
     search: Option<ResourceSearch>,
     story: Option<Story>,
+    /// The resources whose story has been loaded. A saved report has their undo commands.
+    told: BTreeSet<ResourceId>,
     /// Newest first.
     calls: VecDeque<Call>,
     /// The rules that each accept added, for undoing.
@@ -136,6 +148,10 @@ impl App {
             notice: None,
             banner: Vec::new(),
             work: RunningChecks::default(),
+            refresh: Refresh::default(),
+            news: News::default(),
+            authors: AuthorSearches::default(),
+            told: BTreeSet::new(),
             reveal: false,
             size: (0, 0),
             tabs: Tab::ALL.map(TabScreens::new),
@@ -184,8 +200,13 @@ impl App {
         {
             Duration::from_secs(1)
         } else {
-            Duration::from_secs(30)
+            let idle = Duration::from_secs(30);
+            self.refresh.time_left(self.now).map_or(idle, |left| left.min(idle))
         }
+    }
+
+    pub fn time_zone(&self) -> TimeZone {
+        self.setup.time_zone.clone().unwrap_or(TimeZone::UTC)
     }
 
     pub fn seconds_since(&self, then: Timestamp) -> i64 {
@@ -196,6 +217,9 @@ impl App {
         self.overview.listing
             || self.overview.loading + self.overview.detecting + self.overview.running_sets > 0
             || !self.work.is_idle()
+            || self.authors.is_waiting()
+            || self.tab == Tab::Changes
+                && (self.refresh.is_searching() || self.overview.changes.is_pending())
             || self.search.as_ref().is_some_and(ResourceSearch::is_running)
             || self.story.as_ref().is_some_and(Story::is_loading)
             || self.overlay.as_ref().is_some_and(Overlay::is_waiting)
@@ -206,6 +230,10 @@ impl App {
         self.now = now;
         self.notice.take_if(|notice| notice.until.is_some_and(|until| until <= now));
         self.advance_watches();
+        self.refresh_if_due();
+        if self.authors.is_waiting() {
+            self.search_authors();
+        }
         // An accept rule may have expired.
         if self.assessor.today() != utc_date(now) {
             self.set_rules(self.assessor.rules().clone());
@@ -252,6 +280,9 @@ impl App {
     /// Everything derived from the assessment is out of date.
     fn assessment_changed(&mut self) {
         self.overview = Overview::new(&self.assessment, self.is_connected());
+        if !self.news.is_empty() {
+            self.news.update(&self.assessment);
+        }
         self.tabs.iter_mut().for_each(TabScreens::invalidate);
         self.search.iter_mut().for_each(|search| search.is_stale = true);
         if let Some(overlay) = &mut self.overlay {
@@ -271,6 +302,8 @@ impl App {
         }
         self.fit_screen();
         self.load_in_view();
+        self.search_changes_if_wanted();
+        self.search_authors();
         self.fit_overlay();
     }
 
@@ -289,6 +322,7 @@ impl App {
                 let unmanaged = self.unmanaged.as_deref().unwrap_or_default();
                 screen.refresh(assessment, is_live.then_some(unmanaged));
             }
+            Screen::Changes(screen) => screen.refresh(overview, assessment),
             Screen::History(screen) => {
                 screen.refresh(&self.history, self.size.0.saturating_sub(2), self.now)
             }

@@ -76,6 +76,7 @@ impl App {
                     Screen::Coverage(CoverageScreen { came_from: Some(tab), .. }) => {
                         self.tab = *tab
                     }
+                    Screen::Changes(_) => self.show_person(),
                     _ => self.tab_screens_mut().pop(),
                 }
                 self.screen_changed();
@@ -119,6 +120,13 @@ impl App {
                     ),
                 }
             }
+            (Screen::Changes(screen), Focus::Resource(stack, resource)) => {
+                let findings =
+                    screen.selected(&self.overview).map(|row| row.findings(&self.assessment));
+                let first = findings.and_then(|findings| Some(findings.first()?.id.clone()));
+                detail(ResourceId::of(stack, resource), first)
+            }
+            (Screen::Changes(_), Focus::Stack(stack)) => resources_of(stack),
             (Screen::History(screen), _) => {
                 let episode = screen
                     .list

@@ -7,11 +7,13 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use crate::assess;
+use crate::assess::changes::{ChangeRow, Changes};
 use crate::assess::inbox::{self, Inbox};
 use crate::model::{
     Activity, Assessment, Coverage, DriftStatus, Load, ScanStepKind, ScanStepState, Stack,
     StackDriftStatus, StackSet, StackSetId,
 };
+use crate::tui::screen::changes::ChangeKey;
 
 pub const STACK_STATUSES: [StackDriftStatus; 7] = [
     StackDriftStatus::Drifted,
@@ -56,6 +58,8 @@ impl StatusCounts {
 pub struct Overview {
     pub inbox: Inbox,
     inbox_rows: HashMap<inbox::InboxKey, usize>,
+    pub changes: Changes,
+    change_rows: HashMap<ChangeKey, usize>,
     /// Of the stacks whose inventory has been read.
     pub coverage: Coverage,
     /// Every stack and instance.
@@ -97,7 +101,10 @@ impl Overview {
         let inbox = Inbox::new(assessment);
         let inbox_rows = inbox.rows.iter().enumerate().map(|(at, row)| (row.key.clone(), at));
         let sets = assessment.stack_sets.values();
+        let changes = Changes::of(assessment);
         let mut overview = Self {
+            change_rows: ChangeKey::of_rows(&changes.rows).zip(0..).collect(),
+            changes,
             inbox_rows: inbox_rows.collect(),
             findings: inbox.open().len(),
             folded: inbox.counts(),
@@ -164,6 +171,10 @@ impl Overview {
 
     pub fn finding(&self, key: &inbox::InboxKey) -> Option<&inbox::InboxRow> {
         self.inbox.rows.get(*self.inbox_rows.get(key)?)
+    }
+
+    pub fn change(&self, key: &ChangeKey) -> Option<&ChangeRow> {
+        self.changes.rows.get(*self.change_rows.get(key)?)
     }
 
     /// Whether the totals leave out stacks that have not been listed or read.

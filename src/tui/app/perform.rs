@@ -40,6 +40,8 @@ impl App {
             Action::Findings => self.show_tab(Tab::Findings),
             Action::Coverage => self.show_tab(Tab::Coverage),
             Action::History => self.show_tab(Tab::History),
+            Action::Changes => self.show_tab(Tab::Changes),
+            Action::Person => self.show_person(),
             Action::NextTab => self.show_tab(Tab::ALL[(self.tab as usize + 1) % Tab::ALL.len()]),
             Action::PreviousTab => {
                 self.show_tab(Tab::ALL[(self.tab as usize + Tab::ALL.len() - 1) % Tab::ALL.len()])
@@ -98,6 +100,10 @@ impl App {
             Action::Stop => {
                 "Nothing here can be stopped. A detection that has begun runs to its end."
             }
+            Action::Person => "It is not known who made this change.",
+            Action::Open if matches!(self.screen(), Screen::Changes(screen) if screen.list.cursor.shown > 0) => {
+                "This change has no known stack to open."
+            }
             Action::CopyStory => "That key works on a resource's diff. Open one first.",
             Action::Unaccept => "Nothing has been accepted since cfndrift started.",
             _ => return,
@@ -125,6 +131,7 @@ impl App {
             (Screen::StackSets(it), Action::Sort) => it.by_name ^= true,
             (Screen::Findings(it), Action::Status) => it.cycle_severity(&self.overview),
             (Screen::Findings(it), Action::Sort) => it.order = it.order.next(),
+            (Screen::Changes(it), Action::Status) => it.cycle_filter(),
             (Screen::History(it), Action::Status) => it.cycle_outcome(),
             (Screen::History(it), Action::Sort) => it.order = it.order.next(),
             (Screen::Findings(it), Action::Unfold) => it.unfolded ^= true,

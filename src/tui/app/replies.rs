@@ -40,7 +40,10 @@ impl App {
                     self.unmanaged = Some(listings);
                     changed = true;
                 }
-                Event::Answered(answer) => self.receive_answer(answer),
+                Event::Answered(answer) => {
+                    self.answer_authors(&answer);
+                    self.receive_answer(answer);
+                }
                 Event::Located { text, scope, stacks } => {
                     self.receive_location(&text, scope, stacks);
                 }
@@ -54,12 +57,17 @@ impl App {
                     ended.extend(ended_job(&event));
                     self.work.watches.iter_mut().for_each(|watch| _ = watch.observe(&event));
                     self.note_for_history(&event);
+                    self.note_for_refresh(&event);
+                    self.note_for_news(&event);
                     self.assessor.apply(event);
                     changed = true;
                 }
             }
         }
         if changed {
+            if self.refresh.has_begun {
+                self.hold_cursors();
+            }
             self.assessor.refresh(&mut self.assessment);
             self.assessment_changed();
             self.record_history();

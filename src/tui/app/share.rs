@@ -7,8 +7,11 @@ use itertools::Itertools;
 use super::focus::Focus;
 use super::overlay::PendingAction;
 use super::{App, Effect, search};
+use crate::fix::Undo;
 use crate::mask;
-use crate::model::{Assessment, Finding, FindingId, Resource, Stack, StackId};
+use crate::model::{
+    Assessment, Finding, FindingId, PreparedUndo, Resource, ResourceId, Stack, StackId, UndoCommand,
+};
 use crate::text;
 use crate::text::page::Tone;
 use crate::tui::screen::{Screen, stack_label};
@@ -50,6 +53,30 @@ impl App {
     pub(super) fn copy(&mut self, what: &str, copied: String) {
         self.effects.push(Effect::Copy(copied));
         self.notify(Tone::Good, format!("Copied {what}.{}", self.demo_hint()));
+    }
+
+    /// The assessment, with the undo commands of each resource whose story or author is known.
+    pub fn assessment_to_save(&self) -> Assessment {
+        let mut saved = self.assessment.clone();
+        let with_author = self.assessment.findings().filter(|found| found.finding.author.is_some());
+        let ids = with_author.map(|found| &found.finding.id.resource).chain(&self.told).unique();
+        for (stack, resource) in ids.filter_map(|id| self.assessment.resource(id)) {
+            // A command that needs a masked value is left out.
+            let undo = Undo::new(&self.assessment, stack, &mask::stored(resource), false);
+            let commands = undo.steps.iter().map(|step| UndoCommand {
+                label: step.label.clone(),
+                command: undo.line(step),
+                warnings: step.doubt.iter().chain(&step.warnings).cloned().collect(),
+            });
+            let undo = PreparedUndo {
+                checked_at: resource.last_checked_at(),
+                commands: commands.collect(),
+            };
+            if !undo.commands.is_empty() {
+                saved.undo.insert(ResourceId::of(stack, resource), undo);
+            }
+        }
+        saved
     }
 
     /// Offers to leave out the stacks that a filter hides.

@@ -5,9 +5,11 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::App;
 use super::action::Action;
-use crate::fix::{Inquiry, Undo};
+use crate::fix::{self, Inquiry, Undo};
 use crate::mask;
-use crate::model::{Answer, Finding, FindingId, Resource, ResourceId, Stack, Verdict};
+use crate::model::{
+    Answer, Finding, FindingId, MatchStrength, Resource, ResourceId, Stack, Verdict,
+};
 use crate::report::{self, StoryFact};
 use crate::text::page::{Page, Tone};
 use crate::tui::screen::Screen;
@@ -68,6 +70,7 @@ impl App {
         let is_live = self.is_connected();
         let Some(story) = &mut self.story else { return false };
         story.load_at = None;
+        self.told.insert(story.resource_id.clone());
         let resource = self.assessment.resource(&story.resource_id).filter(|_| is_live);
         let (who, questions) = resource.map(|(stack, it)| Inquiry::who(stack, it)).unzip();
         story.who = who;
@@ -124,16 +127,19 @@ impl App {
             story.undo =
                 Some((resource.clone(), Undo::new(&self.assessment, stack, resource, false)));
         }
-        let (tone, who) = match (&story.who, story.load_at) {
-            (Some(who), _) => who.who_line(&self.assessment, self.now),
-            (None, Some(_)) => (Tone::Dim, "…".to_owned()),
-            (None, None) => {
-                (Tone::Dim, "Not known: a saved file has no CloudTrail events".to_owned())
-            }
-        };
         let selected = match &self.tabs[self.tab as usize].top().screen {
             Screen::Detail(screen) => screen.selected(),
             _ => None,
+        };
+        let is_searching = story.is_loading();
+        let author = selected.and_then(|finding| finding.author.as_ref());
+        let (tone, who) = match (author, &story.who) {
+            (Some(author), _) if !is_searching || author.strength > MatchStrength::Candidate => {
+                (Tone::Plain, fix::describe_author(author, self.now))
+            }
+            (_, Some(who)) => who.who_line(&self.assessment, self.now),
+            _ if is_searching => (Tone::Dim, "…".to_owned()),
+            _ => (Tone::Dim, "Not known: the saved file does not say".to_owned()),
         };
         let is_history_loading =
             self.setup.has_history && !self.history.is_loaded && self.history.failure.is_none();
@@ -152,8 +158,8 @@ fn is_drift(finding: &Finding) -> bool {
 }
 
 fn since(finding: Option<&Finding>, is_loading: bool, now: Timestamp) -> StoryFact {
-    match finding.and_then(|finding| finding.history) {
-        Some(history) => StoryFact::new("Since", Tone::Plain, history.describe(now)),
+    match finding.and_then(|finding| finding.since(now)) {
+        Some(since) => StoryFact::new("Since", Tone::Plain, since),
         None if is_loading => StoryFact::new("Since", Tone::Dim, "Reading the history…"),
         None => StoryFact::new("Since", Tone::Dim, "Not known: the history has no record of it"),
     }

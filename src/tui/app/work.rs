@@ -68,6 +68,15 @@ impl RunningChecks {
         self.watches.iter().find(|watch| watch.resource == *resource_id)
     }
 
+    pub fn is_checking(&self, stack: &StackId) -> bool {
+        self.pending.contains_key(&CheckJob::Stack(stack.clone()))
+            || self
+                .running_rechecks
+                .iter()
+                .chain(self.watches.iter().map(|watch| &watch.resource))
+                .any(|id| id.stack == *stack)
+    }
+
     pub fn rechecks(&self) -> usize {
         self.running_rechecks.len()
     }

@@ -210,6 +210,17 @@ impl View<'_> {
         span(sign, self.severity(finding).style)
     }
 
+    /// For what has appeared since the last key press.
+    pub(in crate::tui) fn new_mark(self, is_new: bool) -> Line<'static> {
+        self.news_mark(is_new.then_some((" NEW ", self.theme.warning())))
+    }
+
+    pub(in crate::tui) fn news_mark(self, mark: Option<(&str, Style)>) -> Line<'static> {
+        mark.into_iter()
+            .flat_map(|(word, style)| [span(word, self.theme.badge(style)), plain(" ")])
+            .collect()
+    }
+
     /// The headline, with `[new]`, `[changed]` or `[unchanged]` if there is an earlier report.
     pub(in crate::tui) fn headline(self, finding: &Finding) -> Line<'static> {
         let theme = self.theme;

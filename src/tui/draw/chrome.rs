@@ -1,5 +1,7 @@
 //! The header and footer: account and region, the tabs, running work, and the available keys.
 
+use std::time::Duration;
+
 use itertools::Itertools;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
@@ -14,6 +16,9 @@ use crate::text::page::Tone;
 use crate::tui::app::{Geometry, Mode};
 use crate::tui::screen::resources::ResourceSet;
 use crate::tui::screen::{Screen, stack_label};
+
+/// A refresh that is later than this has probably stalled.
+const LONGEST_READ: Duration = Duration::from_secs(30);
 
 impl View<'_> {
     pub(in crate::tui) fn header(self, canvas: &mut Canvas<'_>) {
@@ -107,7 +112,7 @@ impl View<'_> {
             parts = if overview.listing { "listing" } else { "reading" }.to_owned();
         }
         if parts.is_empty() {
-            return Line::default();
+            return self.last_read();
         }
         // On a small terminal the bar says enough, and the account and region must stay in view.
         if batch.total > 1 && self.geometry.inner_width < 110 {
@@ -126,6 +131,35 @@ impl View<'_> {
             line.push_span(plain(format!(" {}/{}", batch.done, batch.total)));
         }
         line
+    }
+
+    /// When it last read, what it could not, and what that brought.
+    fn last_read(self) -> Line<'static> {
+        let (app, theme) = (self.app, self.theme);
+        let Some(listed_at) = app.refresh.listed_at else { return Line::default() };
+        let counted = |count: usize, word, style| {
+            (count > 0).then(|| span(format!("{} {word}", text::number(count)), style))
+        };
+        let mut searches = app.assessment.changes.searches.values();
+        let is_partial = searches.any(|search| search.failure.is_some());
+        let interval = app.refresh.slowed_to.or(app.setup.refresh);
+        let is_overdue = interval.is_some_and(|interval| {
+            app.now.duration_since(listed_at).unsigned_abs() > interval * 2 + LONGEST_READ
+        });
+        let time = text::local_time(listed_at, app.now, &app.time_zone());
+        let every = app.refresh.slowed_to.map(|pause| {
+            format!(", every {}", text::duration(pause.as_secs().try_into().unwrap_or(i64::MAX)))
+        });
+        let parts = [
+            counted(app.news.new.len(), "new", theme.warning()),
+            counted(app.news.fixed.len(), "fixed", theme.good()),
+            is_partial.then(|| span("CloudTrail unread", theme.warning())),
+            Some(span(
+                format!("read {time}{}", every.unwrap_or_default()),
+                if is_overdue { theme.warning() } else { theme.dim() },
+            )),
+        ];
+        self.dotted(parts.into_iter().flatten().map(|part| vec![part]))
     }
 
     /// The name of the open stack or resource, and its status.

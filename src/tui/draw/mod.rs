@@ -30,6 +30,7 @@ pub fn draw(frame: &mut Frame<'_>, app: &App, theme: Theme) {
         Screen::StackSets(screen) => view.stack_sets(&mut canvas, screen),
         Screen::Findings(screen) => view.findings(&mut canvas, screen),
         Screen::Coverage(screen) => view.coverage(&mut canvas, screen),
+        Screen::Changes(screen) => view.changes(&mut canvas, screen),
         Screen::History(screen) => view.history(&mut canvas, screen),
         Screen::Resources(screen) => view.resources(&mut canvas, screen),
         Screen::Detail(screen) => view.detail(&mut canvas, screen),

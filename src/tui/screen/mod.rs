@@ -1,5 +1,6 @@
 //! The screens, and those that are open in each tab.
 
+pub mod changes;
 pub mod coverage;
 pub mod detail;
 pub mod findings;
@@ -8,6 +9,7 @@ pub mod resources;
 pub mod stack_sets;
 pub mod stacks;
 
+use self::changes::ChangesScreen;
 use self::coverage::CoverageScreen;
 use self::detail::DetailScreen;
 use self::findings::FindingsScreen;
@@ -26,11 +28,18 @@ pub enum Tab {
     Findings,
     Coverage,
     History,
+    Changes,
 }
 
 impl Tab {
-    pub const ALL: [Self; 5] =
-        [Self::Stacks, Self::StackSets, Self::Findings, Self::Coverage, Self::History];
+    pub const ALL: [Self; 6] = [
+        Self::Stacks,
+        Self::StackSets,
+        Self::Findings,
+        Self::Coverage,
+        Self::History,
+        Self::Changes,
+    ];
 }
 
 pub enum Screen {
@@ -40,6 +49,7 @@ pub enum Screen {
     Findings(FindingsScreen),
     Coverage(CoverageScreen),
     History(Box<HistoryScreen>),
+    Changes(ChangesScreen),
     Resources(ResourcesScreen),
     Detail(Box<DetailScreen>),
 }
@@ -52,6 +62,7 @@ impl Screen {
             Self::Findings(screen) => Some(&screen.list),
             Self::Coverage(screen) => Some(&screen.list),
             Self::History(screen) => Some(&screen.list),
+            Self::Changes(screen) => Some(&screen.list),
             Self::Resources(screen) => Some(&screen.list),
             Self::Detail(_) => None,
         }
@@ -64,6 +75,7 @@ impl Screen {
             Self::Findings(screen) => Some(&mut screen.list),
             Self::Coverage(screen) => Some(&mut screen.list),
             Self::History(screen) => Some(&mut screen.list),
+            Self::Changes(screen) => Some(&mut screen.list),
             Self::Resources(screen) => Some(&mut screen.list),
             Self::Detail(_) => None,
         }
@@ -77,6 +89,7 @@ impl Screen {
             Self::Findings(screen) => screen.search(overview, assessment),
             Self::Coverage(screen) => screen.search(),
             Self::History(screen) => screen.search(),
+            Self::Changes(screen) => screen.search(overview, assessment),
             Self::Resources(screen) => screen.search(assessment),
             Self::Detail(_) => {}
         }
@@ -102,6 +115,7 @@ impl TabScreens {
             Tab::StackSets => Screen::StackSets(StackSetsScreen::default()),
             Tab::Findings => Screen::Findings(FindingsScreen::default()),
             Tab::Coverage => Screen::Coverage(CoverageScreen::default()),
+            Tab::Changes => Screen::Changes(ChangesScreen::default()),
             Tab::History => Screen::History(Box::<HistoryScreen>::default()),
         };
         Self { root: OpenScreen { screen, stale: true }, above: Vec::new() }
@@ -144,9 +158,12 @@ impl TabScreens {
         self.above.clear();
     }
 
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut OpenScreen> {
+        [&mut self.root].into_iter().chain(&mut self.above)
+    }
+
     pub fn invalidate(&mut self) {
-        self.root.stale = true;
-        self.above.iter_mut().for_each(|open| open.stale = true);
+        self.iter_mut().for_each(|open| open.stale = true);
     }
 }
 

@@ -69,6 +69,8 @@ pub fn serve(
                     let _ = replies.send(HistoryReply::DigestKey(key));
                 }
                 let latest = in_scope(history, |stack| is_in_scope(&caller, stack))?;
+                let inventories = latest.iter().filter_map(Timeline::inventory).collect();
+                let _ = replies.send(HistoryReply::Inventories(inventories));
                 changed.extend(latest.iter().map(|timeline| timeline.stack.id.clone()));
                 let stacks =
                     latest.iter().filter(|it| !it.is_stack_removed()).map(Timeline::remembered);

@@ -38,7 +38,7 @@ const LONGEST_BATCH_DELAY: Duration = Duration::from_millis(500);
 pub trait DashboardEffects {
     fn switch(&mut self, to: Switch) -> impl Future<Output = Result<(Connection, Setup), String>>;
     fn change_rules(&mut self, change: RuleChange) -> Msg;
-    fn save_report(&mut self, assessment: &Assessment, only: Option<BTreeSet<StackId>>) -> Msg;
+    fn save_report(&mut self, assessment: Assessment, only: Option<BTreeSet<StackId>>) -> Msg;
     fn save_script(&mut self, script: &str) -> Msg;
     fn demo_fix(&mut self, stack: &StackId, logical_id: &str);
 }
@@ -176,9 +176,9 @@ impl<H: DashboardEffects> Dashboard<H> {
             }
             Effect::Copy(text) => self.screen.copy(&text)?,
             Effect::Open(link) => drop(self.browsers.spawn_blocking(|| browser::open(link))),
-            Effect::SaveReport(only) => {
-                self.messages.push_back(self.effects.save_report(&self.app.assessment, only))
-            }
+            Effect::SaveReport(only) => self
+                .messages
+                .push_back(self.effects.save_report(self.app.assessment_to_save(), only)),
             Effect::SaveScript(script) => {
                 self.messages.push_back(self.effects.save_script(&script))
             }

@@ -99,7 +99,7 @@ fn a_panic_in_a_task_restores_the_terminal_and_ends_the_process() {
         fn change_rules(&mut self, _: RuleChange) -> Msg {
             Msg::Failed(String::new())
         }
-        fn save_report(&mut self, _: &Assessment, _: Option<BTreeSet<StackId>>) -> Msg {
+        fn save_report(&mut self, _: Assessment, _: Option<BTreeSet<StackId>>) -> Msg {
             tokio::spawn(async { panic!("a fault in a task") });
             Msg::Done(String::new())
         }

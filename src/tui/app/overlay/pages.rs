@@ -14,7 +14,7 @@ const STATUS_LEGEND: [(StackDriftStatus, Tone, &str); 7] = [
     (StackDriftStatus::Drifted, Tone::Danger, "Something needs attention"),
     (StackDriftStatus::Unknown, Tone::Warning, "AWS could not check it, or part of it"),
     (StackDriftStatus::NotChecked, Tone::Plain, "No full detection has run"),
-    (StackDriftStatus::Outdated, Tone::Warning, "In sync when checked, but deployed or edited since"),
+    (StackDriftStatus::Outdated, Tone::Warning, "In sync when checked, but deployed or written to since"),
     (StackDriftStatus::NoAction, Tone::Code, "All that differs is equivalent or accepted"),
     (StackDriftStatus::InSync, Tone::Good, "Matches its template, as far as AWS compares"),
     (StackDriftStatus::Skipped, Tone::Dim, "It has no resources in its current state"),

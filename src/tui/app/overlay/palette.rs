@@ -5,11 +5,13 @@ use itertools::Itertools;
 use tui_input::Input;
 
 use super::Overlay;
+use crate::text::StartTime;
 use crate::tui::app::action::{Action, bindings};
 use crate::tui::app::list::{Cursor, Motion};
 use crate::tui::app::search::{EXACT_ONLY, SearchIndex};
 use crate::tui::app::text_field::edit;
 use crate::tui::app::{App, Effect, Switch};
+use crate::tui::screen::Tab;
 
 /// Offered to save typing. Any other region can be typed in full.
 const REGIONS: &str = "all us-east-1 us-east-2 us-west-1 us-west-2 ca-central-1 sa-east-1 \
@@ -39,9 +41,25 @@ pub struct PaletteEntry {
 enum PaletteCommand {
     Perform(Action),
     Switch(Switch),
+    ShowChanges(StartTime),
+    /// Puts the start of a command into the field.
+    Begin(&'static str),
 }
 
 impl PaletteEntry {
+    /// Reads `from 02:10`. Until the time is whole, it says what to type.
+    fn showing_changes(line: &str) -> Option<Self> {
+        let time =
+            line.strip_prefix("from").filter(|time| time.is_empty() || time.starts_with(' '))?;
+        let (help, command) = match time.parse() {
+            Ok(start) => ("Show the changes since then", PaletteCommand::ShowChanges(start)),
+            Err(_) => {
+                ("Changes since 2h, 02:10 or 2027-01-31 02:10", PaletteCommand::Begin("from "))
+            }
+        };
+        Some(Self { name: line.to_owned(), help, key: String::new(), command })
+    }
+
     /// Reads `region a,b`, `profile p` or `scope name`.
     fn switching(line: &str) -> Option<Self> {
         let (verb, rest) = line.trim().split_once(' ')?;
@@ -70,6 +88,8 @@ impl App {
             })
             .collect();
         if self.is_connected() {
+            let at = if self.tab == Tab::Changes { 0 } else { entries.len() };
+            entries.splice(at..at, PaletteEntry::showing_changes("from"));
             let scopes = self.setup.scopes.iter().map(|name| format!("scope {name}"));
             let profiles = self.setup.profiles.iter().map(|name| format!("profile {name}"));
             let regions = REGIONS.split(' ').map(|name| format!("region {name}"));
@@ -83,9 +103,11 @@ impl App {
             });
             let found = texts.find(query).rows;
             // A typed switch is offered as it is, unless it is the start of a known name.
-            let typed = PaletteEntry::switching(query).filter(|_| {
-                self.is_connected() && !entries.iter().any(|it| it.name.starts_with(query))
-            });
+            let typed = PaletteEntry::switching(query)
+                .or_else(|| PaletteEntry::showing_changes(query))
+                .filter(|_| {
+                    self.is_connected() && !entries.iter().any(|it| it.name.starts_with(query))
+                });
             let found = found.into_iter().filter_map(|at| entries.get(at).cloned());
             let found = found.sorted_by_key(|it| (it.name != query, !it.name.starts_with(query)));
             entries = typed.into_iter().chain(found).collect();
@@ -104,6 +126,13 @@ impl App {
                 return match entry.command {
                     PaletteCommand::Perform(action) => self.perform(action),
                     PaletteCommand::Switch(switch) => self.effects.push(Effect::Switch(switch)),
+                    PaletteCommand::ShowChanges(start) => self.show_changes_from(start),
+                    PaletteCommand::Begin(text) => {
+                        if !palette.input.value().starts_with(text) {
+                            palette.input = Input::new(text.to_owned());
+                        }
+                        self.overlay = Some(Overlay::Palette(palette));
+                    }
                 };
             }
             (KeyCode::Tab, Some(entry)) => {

@@ -80,6 +80,10 @@ fn explain_gap(page: &mut Page, resource: &Resource, gap: &Gap) {
         GapKind::NeverRun => {
             ("It has never been checked", "A check takes a moment and changes nothing.")
         }
+        GapKind::WrittenSinceCheck => (
+            "It was written to outside CloudFormation",
+            "Check it again. If nothing can check it, compare it with its template in its own service.",
+        ),
         GapKind::ChangedSinceCheck => (
             "It is newer than the last check",
             "Any earlier result is from before its last deployment.",

@@ -1,10 +1,11 @@
 //! The inbox of findings.
 
 use itertools::Itertools;
+use ratatui::style::Style;
 use ratatui::text::Line;
 
 use crate::assess::inbox::InboxRow;
-use crate::model::{FindingId, Severity, Verdict};
+use crate::model::{FindingId, MatchStrength, Severity, Verdict};
 use crate::text;
 use crate::tui::app::action::Action;
 use crate::tui::draw::cells::joined;
@@ -15,6 +16,8 @@ use crate::tui::screen::findings::FindingsScreen;
 use crate::tui::screen::stack_label;
 
 const VERDICT_FROM: usize = 96;
+const WHO_FROM: usize = 96;
+const OWNER_FROM: usize = 0;
 
 impl View<'_> {
     pub(in crate::tui) fn findings(self, canvas: &mut Canvas<'_>, screen: &FindingsScreen) {
@@ -27,6 +30,7 @@ impl View<'_> {
             &screen.list,
             &ListSettings { status: screen.severity.map(Severity::as_str), order },
         );
+        let has_authors = overview.inbox.rows.iter().any(|row| !row.authors.is_empty());
         let columns = [
             Column::fixed(
                 "SEVERITY",
@@ -39,10 +43,14 @@ impl View<'_> {
             )
             .name(),
             Column::growing("WHERE", 20, 40),
-            self.owner_column(0),
+            Column::growing("WHO", 10, 15)
+                .from(WHO_FROM)
+                .only_if(self.app.is_connected() || has_authors),
+            self.owner_column(if self.app.is_connected() || has_authors { OWNER_FROM } else { 0 }),
             Column::number("AGE", 4).only_if(
                 self.app.setup.has_history
-                    || overview.inbox.rows.iter().take(1).any(|it| it.first_seen_at.is_some()),
+                    || has_authors
+                    || overview.inbox.rows.first().is_some_and(|row| row.began_at.is_some()),
             ),
             Column::growing("TYPE", 20, 20).from(150),
             Column::fixed("VERDICT", 10).from(VERDICT_FROM),
@@ -73,18 +81,20 @@ impl View<'_> {
             Some([
                 Line::from(vec![sign, plain(" "), severity_or_verdict]),
                 joined([
+                    self.new_mark(row.members.iter().any(|id| self.app.news.new.contains(id))),
                     self.remembered_mark(row),
                     self.dim(unverified_mark),
                     self.headline(finding),
                 ]),
                 self.location_of(row),
+                self.authors_of(row),
                 self.owners(
                     row.members
                         .iter()
                         .filter_map(|id| self.app.assessment.stack(&id.resource.stack)),
                 ),
                 self.dim(
-                    row.first_seen_at
+                    row.began_at
                         .map(|at| text::duration(self.app.seconds_since(at)))
                         .unwrap_or_default(),
                 ),
@@ -108,7 +118,7 @@ impl View<'_> {
     }
 
     /// A re-checked row that is no longer listed: it was fixed, accepted or has changed.
-    fn unlisted_row(self, screen: &FindingsScreen, row: &InboxRow) -> [Line<'static>; 7] {
+    fn unlisted_row(self, screen: &FindingsScreen, row: &InboxRow) -> [Line<'static>; 8] {
         let assessment = &self.app.assessment;
         let word = match row.members.iter().find_map(|id| assessment.finding(id)) {
             Some(now) if now.finding.is_folded() => self.verdict(now.finding),
@@ -124,7 +134,25 @@ impl View<'_> {
             Line::default(),
             Line::default(),
             Line::default(),
+            Line::default(),
         ]
+    }
+
+    /// A question mark stands for what is not certain.
+    fn authors_of(self, row: &InboxRow) -> Line<'static> {
+        let searches = &self.app.authors;
+        match (&row.authors[..], row.members.first().map(|id| &id.resource)) {
+            ([only], _) if only.strength == MatchStrength::Explains && row.are_authors_known => {
+                self.prose(&only.principal.name, Style::new()).into()
+            }
+            ([only], _) => {
+                self.prose(&format!("{}?", only.principal.name), self.theme.dim()).into()
+            }
+            ([], Some(id)) if searches.is_searching(id) => self.dim("…"),
+            ([], Some(id)) if searches.has_searched(id) => self.dim("?"),
+            ([], _) => Line::default(),
+            (several, _) => self.dim(text::count(several.len(), "principal")),
+        }
     }
 
     fn remembered_mark(self, row: &InboxRow) -> Line<'static> {

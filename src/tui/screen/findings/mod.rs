@@ -36,12 +36,12 @@ impl FindingOrder {
 
     /// A row of unknown age sorts last.
     fn key(self, row: &InboxRow) -> i64 {
-        let first_seen = row.first_seen_at.map(|at| at.as_second());
+        let began = row.began_at.map(|at| at.as_second());
         match self {
             Self::Worst => 0,
             Self::Rarest => row.members.len().try_into().unwrap_or(i64::MAX),
-            Self::Newest => first_seen.map_or(i64::MAX, |at| -at),
-            Self::Oldest => first_seen.unwrap_or(i64::MAX),
+            Self::Newest => began.map_or(i64::MAX, |at| -at),
+            Self::Oldest => began.unwrap_or(i64::MAX),
         }
     }
 }
@@ -116,7 +116,7 @@ impl FindingsScreen {
 }
 
 fn text(
-    InboxRow { finding, label, resource_type, members, .. }: &InboxRow,
+    InboxRow { finding, label, resource_type, members, authors, .. }: &InboxRow,
     assessment: &Assessment,
 ) -> String {
     let (severity, verdict) = (finding.severity.as_str(), finding.verdict.as_str());
@@ -127,8 +127,9 @@ fn text(
         .map(|it| format!("{} {}", it.resource.stack, it.resource.logical_id))
         .join(" ");
     let mut text = format!(
-        "{} {label} {resource_type}{EXACT_ONLY}{severity} {verdict} {change} {path} {resource_ids}",
-        finding.headline
+        "{} {label} {resource_type}{EXACT_ONLY}{severity} {verdict} {change} {path} {resource_ids} {}",
+        finding.headline,
+        authors.iter().map(|author| &author.principal).join(" ")
     );
     let stacks =
         members.iter().map(|it| &it.resource.stack).dedup().filter_map(|id| assessment.stack(id));

@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 
 use crate::assess;
 use crate::mask;
-use crate::model::{Activity, Load, Resource, Stack, StackDriftStatus, StackTags};
+use crate::model::{Activity, GapKind, Load, Resource, Stack, StackDriftStatus, StackTags};
 use crate::tui::app::overview::is_worth_reading;
 use crate::tui::draw::cells::{joined, padded};
 use crate::tui::draw::frame::ListSettings;
@@ -48,7 +48,7 @@ impl View<'_> {
         self.table(canvas, &screen.list, &columns, |_, &at| {
             let (stack, family) = (assessment.stack_at(at)?, screen.family(assessment, at)?);
             Some([
-                self.stack_name(screen, stack),
+                joined([self.news_of(stack), self.stack_name(screen, stack)]),
                 self.owners([stack]),
                 plain(assessment.account_label(&stack.scope.account)).into(),
                 plain(&stack.scope.region).into(),
@@ -145,6 +145,16 @@ impl View<'_> {
         });
     }
 
+    fn news_of(self, stack: &Stack) -> Line<'static> {
+        let news = &self.app.news;
+        match news.has_new(&stack.id) {
+            true => self.new_mark(true),
+            false => {
+                self.news_mark(news.has_fixed(&stack.id).then_some((" FIXED ", self.theme.good())))
+            }
+        }
+    }
+
     fn stack_name(self, screen: &StacksScreen, stack: &Stack) -> Line<'static> {
         let assessment = &self.app.assessment;
         match assessment.ancestors(stack).next() {
@@ -230,8 +240,13 @@ impl View<'_> {
         if stack.remembered.is_some() && stack.error.is_none() {
             return None;
         }
-        let unreadable =
-            || stack.resources.iter().find(|it| it.is_unreadable() && it.gap_accepted.is_none());
+        let unreadable = || {
+            stack.resources.iter().find(|resource| {
+                let is_written =
+                    resource.gap.as_ref().is_some_and(|gap| gap.kind == GapKind::WrittenSinceCheck);
+                is_written || resource.is_unreadable() && resource.gap_accepted.is_none()
+            })
+        };
         let note = match (stack.activity, flags.first()) {
             (Some(Activity::Waiting { .. }), _) => Some("another detection is running".to_owned()),
             (_, Some(flag)) => Some(flag.describe()),

@@ -4,11 +4,12 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use crate::assess::write_call::WriteCall;
+use crate::catalog::types;
+use crate::catalog::values::{leaves, parse_reported};
 use crate::diff;
-use crate::fix::drifted_value::{leaves, parse_reported};
-use crate::fix::service;
-use crate::model::{Difference, DifferenceKind, Finding, Resource, Subject};
+use crate::model::{
+    Difference, DifferenceKind, Finding, MatchStrength, Resource, Subject, WriteCall,
+};
 
 /// The calls that change a property, where the call's name and parameters do not say so or the
 /// service is too busy to search whole. A type is matched by its start, and an empty
@@ -56,6 +57,7 @@ const CALLS: &[(&str, &str, &[&str])] = &[
     ("AWS::Lambda::", "PolicyDocument", &["AddPermission20150331v2"]),
     ("AWS::Lambda::Function", "FunctionUrls", &["CreateFunctionUrlConfig"]),
     ("AWS::Lambda::Function", "Environment", &["UpdateFunctionConfiguration20150331v2"]),
+    ("AWS::Lambda::Function", "CodeSha256", &["UpdateFunctionCode20150331v2"]),
     ("AWS::Logs::LogGroup", "RetentionInDays", &["PutRetentionPolicy", "DeleteRetentionPolicy"]),
     (
         "AWS::S3::Bucket",
@@ -75,15 +77,6 @@ const REMOVING: &[&str] =
 
 /// A shorter value, such as `true` or `30`, can appear in a request by chance.
 const MIN_DISTINCTIVE_LENGTH: usize = 8;
-
-/// Ordered weakest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum MatchStrength {
-    /// The call changes the property that drifted.
-    Property,
-    /// The call contains the values that drifted, or deletes the resource.
-    Values,
-}
 
 /// The calls worth looking up by name.
 pub fn likely_calls(resource: &Resource) -> impl Iterator<Item = String> {
@@ -108,7 +101,7 @@ pub fn match_strength(
     let difference = match &finding.subject {
         Subject::Difference(difference) => difference,
         // The events of a rule's group include the removal of its other rules.
-        Subject::Deleted if service::is_group_rule(&resource.resource_type) => {
+        Subject::Deleted if types::is_group_rule(&resource.resource_type) => {
             let is_revocation = call.name == format!("Revoke{}", noun(resource));
             return is_revocation.then(|| revocation_strength(call, resource));
         }
@@ -116,7 +109,7 @@ pub fn match_strength(
             let noun = noun(resource);
             let ends_it = call.name.trim_end_matches('s').ends_with(noun) && starts(REMOVING);
             return (ends_it || call.name == format!("Schedule{noun}Deletion"))
-                .then_some(MatchStrength::Values);
+                .then_some(MatchStrength::Explains);
         }
         Subject::Unexplained => return None,
     };
@@ -138,7 +131,7 @@ pub fn match_strength(
     let mut values = leaves(&changed);
     if difference.kind == DifferenceKind::Remove {
         if !starts(REMOVING) {
-            return names_property.then_some(MatchStrength::Property);
+            return names_property.then_some(MatchStrength::Touches);
         }
         // A call that removes something names it, but does not include its contents.
         values.retain(|(key, _)| matches!(*key, "" | "Key" | "PolicyName") || key.contains("Port"));
@@ -147,13 +140,13 @@ pub fn match_strength(
     let carries = values.iter().all(|(_, value)| request.values.contains(&value.to_lowercase()));
     let distinctive = values.iter().any(|(_, value)| value.len() >= MIN_DISTINCTIVE_LENGTH);
     if carries && (names_property || distinctive) {
-        Some(MatchStrength::Values)
+        Some(MatchStrength::Explains)
     } else {
-        names_property.then_some(MatchStrength::Property)
+        names_property.then_some(MatchStrength::Touches)
     }
 }
 
-/// `Values` if the request has the rule's id, or its ports and the other end.
+/// `Explains` if the request has the rule's id, or its ports and the other end.
 fn revocation_strength(call: &WriteCall, rule: &Resource) -> MatchStrength {
     let request = RequestWords::of(&call.request);
     let has = |value: &str| request.values.contains(&value.to_lowercase());
@@ -164,9 +157,9 @@ fn revocation_strength(call: &WriteCall, rule: &Resource) -> MatchStrength {
     });
     let has_traffic = !traffic.is_empty() && traffic.iter().all(|(_, value)| has(value));
     if has_traffic || rule.physical_id.as_deref().is_some_and(has) {
-        MatchStrength::Values
+        MatchStrength::Explains
     } else {
-        MatchStrength::Property
+        MatchStrength::Touches
     }
 }
 

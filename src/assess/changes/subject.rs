@@ -1,0 +1,211 @@
+//! Which resources a call names. Calls use names, ids, ARNs and URLs, and a stack knows only one.
+
+use std::collections::{HashMap, HashSet};
+
+use itertools::Itertools;
+use serde_json::Value;
+
+use crate::catalog::reference::ResourceReference;
+use crate::catalog::values::leaves;
+use crate::catalog::{calls, live, trail};
+use crate::model::inquiry::CloudTrailEvent;
+use crate::model::{KnownResource, ResourceId, StackId, WriteCall};
+
+/// The longest physical id that CloudFormation allows.
+const LONGEST_ID: usize = 1024;
+/// How the names of parameters that identify a resource end, in the singular.
+const ID_ENDINGS: [&str; 11] = [
+    "name",
+    "id",
+    "identifier",
+    "arn",
+    "arnlist",
+    "url",
+    "bucket",
+    "cluster",
+    "resource",
+    "rule",
+    "service",
+];
+/// Services that change the resources of other services.
+const CLOUD_CONTROL: &str = "cloudcontrolapi";
+const TAGGING: &str = "tagging";
+
+/// All the ways in which one call may name a resource.
+#[derive(Debug)]
+pub struct CallSubject {
+    service: String,
+    event_name: String,
+    /// For a call of Cloud Control.
+    resource_type: Option<String>,
+    forms: HashSet<String>,
+    /// What to ask CloudFormation for.
+    pub references: Vec<ResourceReference>,
+}
+
+/// A resource that a call mentions.
+#[derive(Clone, Debug)]
+pub struct Mention {
+    pub id: ResourceId,
+    pub resource_type: String,
+    pub physical_id: String,
+    /// The call's name has the name of its type, as `UpdateService` has.
+    is_of_called_type: bool,
+}
+
+impl CallSubject {
+    pub fn of(event: &CloudTrailEvent, call: &WriteCall) -> Self {
+        let record: Value = serde_json::from_str(&event.record).unwrap_or_default();
+        let could_be_id = |(_, text): &(&str, String)| (1..=LONGEST_ID).contains(&text.len());
+        let requested = leaves(&call.request).into_iter().rev().filter(could_be_id).collect_vec();
+        let mut ids = requested.iter().filter(|(key, _)| is_id_key(key)).collect_vec();
+        let mut returned = outer_members(&record["responseElements"]);
+        returned
+            .retain(|(key, text)| is_id_key(key) && (ids.is_empty() || text.starts_with("arn:")));
+        ids.extend(&returned);
+        let listed = leaves(&record["resources"]).into_iter().filter(|(key, _)| *key == "ARN");
+        let listed = listed.map(|(_, arn)| arn).chain(event.resources.clone()).collect_vec();
+
+        let ids = ids.into_iter().map(|(_, id)| id).chain(&listed);
+        let texts = requested.iter().map(|(_, text)| text).chain(ids.clone());
+        let is_of_any_service = [CLOUD_CONTROL, TAGGING].contains(&&*call.service);
+        let is_own = |id: &&String| is_of_any_service || !is_foreign_arn(id, &call.service);
+        let references = ids.filter(is_own).map(|id| plain_id(id)).filter(|id| !id.is_empty());
+        Self {
+            service: call.service.clone(),
+            event_name: call.name.to_lowercase(),
+            resource_type: (call.request["typeName"].as_str())
+                .filter(|_| call.service == CLOUD_CONTROL)
+                .map(str::to_owned),
+            forms: texts.flat_map(|text| forms(text)).collect(),
+            references: references.unique().map(ResourceReference::new).collect(),
+        }
+    }
+
+    pub fn names_nothing(&self) -> bool {
+        self.forms.is_empty()
+    }
+
+    /// The resources of the call's own service that it mentions. If there is none, those of a
+    /// type whose service is not known for certain.
+    pub fn mentions<'a>(
+        &self,
+        resources: impl Iterator<Item = (&'a StackId, &'a KnownResource)>,
+    ) -> Vec<Mention> {
+        let (own, mut others): (Vec<_>, Vec<_>) = resources
+            .filter(|(_, resource)| self.has_id(resource))
+            .partition(|(_, resource)| self.acts_on(&resource.resource_type));
+        others.retain(|(_, resource)| {
+            let is_doubtful = !calls::names_by_physical_id(&self.service)
+                || trail::namespace(&resource.resource_type).is_none();
+            is_doubtful && self.forms.contains(&resource.physical_id)
+        });
+        let mention = |(stack, resource): (&StackId, &KnownResource)| {
+            let noun = resource.resource_type.rsplit("::").next().unwrap_or_default();
+            Mention {
+                id: ResourceId { stack: stack.clone(), logical_id: resource.logical_id.clone() },
+                resource_type: resource.resource_type.clone(),
+                physical_id: resource.physical_id.clone(),
+                is_of_called_type: self.resource_type.as_ref() == Some(&resource.resource_type)
+                    || self.event_name.contains(&noun.to_lowercase()),
+            }
+        };
+        let found = if own.is_empty() { others } else { own };
+        in_likeliest_stacks(found.into_iter().map(mention).collect())
+    }
+
+    /// Whether what the call acts on is among the mentions, and not only a bystander.
+    pub fn is_found(&self, mentions: &[Mention]) -> bool {
+        let is_simply_named = calls::names_by_physical_id(&self.service) || self.service == TAGGING;
+        mentions.iter().any(|mention| mention.is_of_called_type || is_simply_named)
+    }
+
+    fn acts_on(&self, resource_type: &str) -> bool {
+        let source = format!("{}.amazonaws.com", self.service);
+        self.service == TAGGING
+            || self.resource_type.as_deref() == Some(resource_type)
+            || trail::event_sources(resource_type).contains(&source)
+    }
+
+    fn has_id(&self, resource: &KnownResource) -> bool {
+        let id = resource.physical_id.as_str();
+        let has = |form: &str| self.forms.contains(form);
+        let short = || match resource.resource_type.as_str() {
+            // A secret's ARN ends in six random characters.
+            "AWS::SecretsManager::Secret" => Some(id.split_once(":secret:")?.1.rsplit_once('-')?.0),
+            _ => trail::short_name(id).filter(|name| name.parse::<u64>().is_err()),
+        };
+        let mut parts = trail::id_parts(id).peekable();
+        has(id) || short().is_some_and(has) || parts.peek().is_some() && parts.all(has)
+    }
+}
+
+impl Mention {
+    /// Parts those that the call acts on from those that it only mentions.
+    pub fn split(mentions: Vec<Self>) -> (Vec<Self>, Vec<Self>) {
+        let rank = |mention: &Self| {
+            (mention.is_of_called_type, !live::is_attachment(&mention.resource_type))
+        };
+        let best = mentions.iter().map(rank).max();
+        mentions.into_iter().partition(|mention| Some(rank(mention)) == best)
+    }
+
+    pub fn has(&self, reference: &ResourceReference) -> bool {
+        let own = forms(&self.physical_id);
+        reference.ids.iter().any(|id| own.contains(id))
+    }
+}
+
+/// Many stacks have a stage called `prod`. It is the one in the stack that also has the API.
+fn in_likeliest_stacks(mut mentions: Vec<Mention>) -> Vec<Mention> {
+    let in_stack = mentions.iter().counts_by(|mention| mention.id.stack.clone());
+    let name = |mention: &Mention| {
+        let id = &mention.physical_id;
+        (mention.resource_type.clone(), trail::short_name(id).unwrap_or(id).to_owned())
+    };
+    let counts = mentions.iter().map(|mention| (name(mention), in_stack[&mention.id.stack]));
+    let most: HashMap<_, _> = counts.into_grouping_map().max();
+    mentions.retain(|mention| {
+        mention.physical_id.starts_with("arn:")
+            || in_stack[&mention.id.stack] == most[&name(mention)]
+    });
+    mentions.sort_by(|a, b| a.id.cmp(&b.id));
+    mentions
+}
+
+fn is_id_key(key: &str) -> bool {
+    let key = key.to_lowercase();
+    ID_ENDINGS.iter().any(|ending| key.trim_end_matches('s').ends_with(ending))
+}
+
+/// An ARN of another service, or of something that AWS owns.
+fn is_foreign_arn(id: &str, service: &str) -> bool {
+    let service = if service == "monitoring" { "cloudwatch" } else { service };
+    match id.strip_prefix("arn:").and_then(|arn| arn.split(':').next_tuple()) {
+        Some((_, of_service, _, account)) => of_service != service || account == "aws",
+        None => false,
+    }
+}
+
+/// Without what Route 53 puts around a zone's id and a record's name.
+fn plain_id(text: &str) -> &str {
+    text.trim_start_matches("/hostedzone/").trim_end_matches('.')
+}
+
+/// The physical ids that a parameter can stand for. RDS and others keep names in lower case.
+fn forms(text: &str) -> Vec<String> {
+    let mut forms = ResourceReference::new(text).ids;
+    let unqualified = text.split(':').next().filter(|_| trail::short_name(text).is_none());
+    let variants = [text, plain_id(text)].into_iter().chain(trail::short_name(text));
+    forms.extend(variants.chain(unqualified).chain(trail::id_parts(text)).map(str::to_owned));
+    forms.push(text.to_lowercase());
+    forms
+}
+
+/// A reply describes its own resource at the top, and what that refers to further down.
+fn outer_members(response: &Value) -> Vec<(&str, String)> {
+    let top = response.as_object().into_iter().flatten();
+    let below = top.clone().filter_map(|(_, value)| value.as_object()).flatten();
+    let texts = top.chain(below).filter_map(|(key, value)| Some((key.as_str(), value.as_str()?)));
+    texts.filter(|(key, _)| *key != "requestId").map(|(key, text)| (key, text.to_owned())).collect()
+}

@@ -1,0 +1,63 @@
+//! Finds the policies, rules and routes that any stack declares on a resource. A call that edits
+//! one of them names only that resource.
+
+use itertools::Itertools;
+use serde_json::json;
+
+use super::cache::Moment;
+use super::{Inspection, Inspector, Ticket};
+use crate::assess::live::targets;
+use crate::aws::{PriorityLevel, WorkPriority};
+use crate::catalog::live;
+use crate::engine::context::EngineContext;
+use crate::model::{Failure, ObservedResource, OwnerSearch, ResourceId, Unverified};
+
+/// Also returns why there may be more. No index from before `since` is used.
+pub async fn attached_to(
+    context: &EngineContext,
+    holder: &ResourceId,
+    resource_type: &str,
+    physical_id: &str,
+    since: Moment,
+) -> (Vec<ResourceId>, Option<Failure>) {
+    let client = match context.client(&holder.stack).await {
+        Ok(client) => client,
+        Err(failure) => return (Vec::new(), Some(failure)),
+    };
+    let resource = ObservedResource {
+        logical_id: holder.logical_id.clone(),
+        physical_id: Some(physical_id.to_owned()),
+        resource_type: resource_type.to_owned(),
+        ..ObservedResource::default()
+    };
+    let targets = targets(&live::declaration(&holder.stack, &resource, json!({})), None);
+    let inspection =
+        &Inspection::new(context, &holder.stack, &[], Ticket::new(context, &holder.stack));
+    let priority = &WorkPriority::new(PriorityLevel::Normal);
+    let inspector = Inspector { context, client: client.with(priority), priority, inspection };
+    let (mut attached, mut search) = (Vec::new(), OwnerSearch::default());
+    let lists = live::holding(resource_type).map(|reader| reader.attachments());
+    for types in lists.filter(|types| !types.is_empty()).collect_vec() {
+        for index in inspector.indexes(types, since, &mut search).await {
+            let unresolved = index
+                .settled
+                .possibly_on(&[])
+                .into_iter()
+                .filter(|other| other.stack == holder.stack);
+            attached.extend(
+                index.settled.on(&targets).chain(index.deploying.on(&targets)).chain(unresolved),
+            );
+        }
+    }
+    let ids = attached.iter().filter(|declared| context.listing(&declared.stack).is_some()).map(
+        |declared| ResourceId {
+            stack: declared.stack.clone(),
+            logical_id: declared.logical_id.clone(),
+        },
+    );
+    let failure = match search.unfinished {
+        Some(Unverified::Failed(failure)) => Some(failure),
+        _ => None,
+    };
+    (ids.unique().collect(), failure)
+}

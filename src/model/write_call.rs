@@ -1,0 +1,158 @@
+//! A call that CloudTrail logged, and the call that is held responsible for a finding.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// A call that succeeded, and that could change something.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct WriteCall {
+    pub id: String,
+    pub at: Timestamp,
+    /// Such as `ec2`.
+    pub service: String,
+    pub name: String,
+    pub principal: Principal,
+    pub address: Option<String>,
+    pub channel: Channel,
+    /// Its parameters. They can hold secrets, so they are compared and never shown.
+    pub request: Value,
+}
+
+impl WriteCall {
+    /// How the call was made, and from which address.
+    pub fn origin(&self) -> String {
+        match &self.address {
+            Some(address) => format!("{} at {address}", self.channel),
+            None => self.channel.to_string(),
+        }
+    }
+}
+
+/// The calls that are known to name one resource.
+#[derive(Clone, Debug, Default)]
+pub struct ResourceCalls {
+    /// Oldest first.
+    pub calls: Vec<Arc<WriteCall>>,
+    /// The newest that is known to act on it, and not only to mention it.
+    pub last_write: Option<Arc<WriteCall>>,
+}
+
+/// By logical id.
+pub type StackCalls = HashMap<String, ResourceCalls>;
+
+impl ResourceCalls {
+    const KEPT: usize = 32;
+
+    pub fn add(&mut self, call: Arc<WriteCall>, acts_on_it: bool) {
+        if acts_on_it && self.last_write.as_ref().is_none_or(|last| last.at <= call.at) {
+            self.last_write = Some(call.clone());
+        }
+        if self.calls.iter().all(|known| known.id != call.id) {
+            self.calls.insert(self.calls.partition_point(|known| known.at < call.at), call);
+        }
+        // What repeats goes first, so that scaling does not push out a person's call.
+        if self.calls.len() > Self::KEPT {
+            let is_repeated = |at: &usize| {
+                let (call, later) = (&self.calls[*at], &self.calls[at + 1..]);
+                later
+                    .iter()
+                    .any(|other| other.name == call.name && other.principal == call.principal)
+            };
+            self.calls.remove((0..Self::KEPT).find(is_repeated).unwrap_or(0));
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Principal {
+    /// A person where the record names one. Else a session, a service or an account.
+    pub name: String,
+    pub role: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_iam_user: bool,
+}
+
+impl Principal {
+    /// `text` is its name, its role, `role/name`, its ARN or all of it as it is shown.
+    pub fn is_named(&self, text: &str) -> bool {
+        let text = text.trim();
+        let is_given = |own: &str| own.eq_ignore_ascii_case(text);
+        let is_end_of_path =
+            text.rsplit('/').next().is_some_and(|last| self.name.eq_ignore_ascii_case(last));
+        is_end_of_path || is_given(&self.to_string()) || self.role.as_deref().is_some_and(is_given)
+    }
+}
+
+impl fmt::Display for Principal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.role {
+            Some(role) => write!(f, "{} (role {role})", self.name),
+            None if self.is_iam_user => write!(f, "{} (IAM user)", self.name),
+            None => f.write_str(&self.name),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Channel {
+    Console,
+    Cli,
+    CloudFormation,
+    Service(String),
+    /// The start of its user agent.
+    Program(String),
+}
+
+impl fmt::Display for Channel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Console => f.write_str("console"),
+            Self::Cli => f.write_str("CLI"),
+            Self::CloudFormation => f.write_str("CloudFormation"),
+            Self::Service(service) => write!(f, "service {service}"),
+            Self::Program(agent) if agent.is_empty() => f.write_str("API"),
+            Self::Program(agent) => write!(f, "API ({agent})"),
+        }
+    }
+}
+
+/// How well a call matches a finding. Ordered weakest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum MatchStrength {
+    /// It names the resource, and was made while the finding can have begun.
+    Candidate,
+    /// It changes the property that drifted.
+    Touches,
+    /// It contains the values that drifted, or deletes the resource.
+    Explains,
+}
+
+/// The call that most likely caused a finding.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Author {
+    pub principal: Principal,
+    pub event_name: String,
+    pub time: Timestamp,
+    /// See [`WriteCall::origin`].
+    pub origin: String,
+    pub strength: MatchStrength,
+}
+
+impl Author {
+    /// `time` is the call's time in words.
+    pub fn describe(&self, time: impl fmt::Display) -> String {
+        let Self { principal, event_name, origin, .. } = self;
+        let doubt = match self.strength {
+            MatchStrength::Explains => "",
+            MatchStrength::Touches => "Possibly: ",
+            MatchStrength::Candidate => "Candidate, which does not show the change: ",
+        };
+        format!("{doubt}{principal} called {event_name} {time}, {origin}")
+    }
+}
