@@ -1,8 +1,8 @@
 //! What the engine's tasks share: the profiles, the schedulers, the listed stacks and the running
 //! tasks.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -15,7 +15,7 @@ use super::EngineSettings;
 use super::changes::ChangeFeed;
 use super::connect::{self, ProfileAccount};
 use super::inspect::InspectionCaches;
-use super::list_stacks::ListingResult;
+
 use super::scheduler::RegionScheduler;
 use super::stack_set_registry::StackSetRegistry;
 use crate::aws::session::Sessions;
@@ -48,8 +48,8 @@ pub(super) struct EngineContext {
     pub runtime: Arc<AwsRuntime>,
     pub inspections: InspectionCaches,
     pub changes: ChangeFeed,
-    /// The last listing of the selected stacks. `None` while one that was asked for is under way.
-    pub last_listing: watch::Sender<Option<Arc<ListingResult>>>,
+    /// The scopes of the last listing. `None` while one that was asked for is under way.
+    pub last_listing: watch::Sender<Option<Arc<HashSet<Scope>>>>,
     schedulers: Locked<HashMap<Scope, Arc<RegionScheduler>>>,
     /// Nested stacks that no listing had, and that were found through their parent.
     pub unlisted_nested: Locked<Vec<StackId>>,
@@ -196,7 +196,7 @@ impl EngineContext {
     }
 
     /// Waits until the selected stacks have been listed.
-    pub async fn listed(&self) -> Arc<ListingResult> {
+    pub async fn listed_scopes(&self) -> Arc<HashSet<Scope>> {
         let mut listings = self.last_listing.subscribe();
         let listing = listings.wait_for(Option::is_some).await.ok();
         listing.and_then(|listing| listing.clone()).unwrap_or_default()

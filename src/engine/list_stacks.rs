@@ -47,8 +47,8 @@ struct StackLister<'a> {
 /// Lists the selected stacks, and calls `found` for each once its scope has been listed.
 pub(super) async fn selected(context: &EngineContext, found: OnStack<'_>) {
     let selection = &context.settings.selection;
-    let result = Arc::new(run(context, selection, found).await);
-    context.last_listing.send_replace(Some(result.clone()));
+    let result = run(context, selection, found).await;
+    context.last_listing.send_replace(Some(Arc::new(result.scopes.clone())));
     // If no listing succeeded, that is already reported, and the names may well be right.
     if result.scopes_listed == 0 {
         return;
@@ -83,8 +83,8 @@ pub(super) async fn selected(context: &EngineContext, found: OnStack<'_>) {
 /// Lists the same scopes again, without a word of progress, and sends only the stacks that have
 /// changed. Returns the number of calls in each scope.
 pub(super) async fn again(context: &EngineContext) -> Vec<(Scope, u32)> {
-    let last = context.listed().await;
-    if last.scopes.is_empty() {
+    let scopes = context.listed_scopes().await;
+    if scopes.is_empty() {
         selected(context, &|_| {}).await;
     }
     let (selection, result) = (&context.settings.selection, Locked::default());
@@ -99,7 +99,7 @@ pub(super) async fn again(context: &EngineContext) -> Vec<(Scope, u32)> {
         let step = ScanStep { kind: ScanStepKind::Stacks, about: About::Scope(scope.clone()) };
         (scope.clone(), context.runtime.report_outcome(step, Box::pin(list).await).unwrap_or(1))
     };
-    join_all(last.scopes.iter().map(list)).await
+    join_all(scopes.iter().map(list)).await
 }
 
 /// `DescribeStacks` is slower than `ListStacks` and needs its own permission, so it comes second.

@@ -49,6 +49,8 @@ pub enum WriteTarget {
     },
     /// A deployment of the stack or StackSet with this name.
     Deployment(Option<String>),
+    /// The policy, termination protection or the like of the stack with this name.
+    StackSetting(String),
     NoStack,
     /// The search for its resource failed.
     Unknown(Failure),
@@ -70,8 +72,18 @@ pub struct TrailSearch {
     /// Every event since this time has been read.
     pub reached: Option<Timestamp>,
     pub is_running: bool,
-    /// Why the last read stopped early.
+    /// Why it does not go back to the start of the query.
     pub failure: Option<Failure>,
+    /// The time up to which events have been read.
+    pub until: Option<Timestamp>,
+    /// Why the last refresh did not move `until`.
+    pub refresh_failure: Option<Failure>,
+}
+
+impl TrailSearch {
+    pub fn last_failure(&self) -> Option<&Failure> {
+        self.refresh_failure.as_ref().or(self.failure.as_ref())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

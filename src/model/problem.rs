@@ -81,6 +81,10 @@ pub enum Reason {
         reached: Option<Timestamp>,
         failure: Option<Failure>,
     },
+    NotRefreshed {
+        since: Timestamp,
+        failure: Failure,
+    },
     TooManyWrites {
         kept: usize,
         until: Timestamp,
@@ -213,6 +217,10 @@ impl fmt::Display for Reason {
                 });
                 &failure.as_ref().map_or(extent.clone(), |failure| format!("{extent} {failure}"))
             }
+            Self::NotRefreshed { since, failure } => &format!(
+                "CloudTrail has not been read since {}. {failure}",
+                since.strftime("%Y-%m-%d %H:%M UTC")
+            ),
             Self::TooManyWrites { kept, until } => &format!(
                 "Only the newest {kept} writes are listed, back to {}. Give a later start.",
                 until.strftime("%Y-%m-%d %H:%M UTC")

@@ -65,6 +65,7 @@ impl<Text, Findings> SavedChange<Text, Findings> {
             ChangeResult::NoDifference => ("no_difference", None),
             ChangeResult::NotChecked(reason) => ("not_checked", Some(reason.to_string())),
             ChangeResult::NoStack => ("no_stack", None),
+            ChangeResult::StackSetting => ("stack_setting", None),
             ChangeResult::Deployed(state) => ("deployed", state.clone()),
         };
         Self {
@@ -98,6 +99,9 @@ pub fn result_in_words(result: &ChangeResult) -> (Tone, String) {
         }
         ChangeResult::NotChecked(_) => (Tone::Warning, "? not checked".to_owned()),
         ChangeResult::NoStack => (Tone::Dim, "in no stack".to_owned()),
+        ChangeResult::StackSetting => {
+            (Tone::Plain, "a setting of the stack, not compared".to_owned())
+        }
         ChangeResult::Deployed(None) => (Tone::Code, "↑ deployment".to_owned()),
         ChangeResult::Deployed(Some(state)) => (Tone::Code, format!("↑ deployment, {state}")),
     }

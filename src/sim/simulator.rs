@@ -94,6 +94,11 @@ impl Simulator {
         self.gateway().calls.iter().cloned().collect()
     }
 
+    /// The same, and forgets them.
+    pub fn take_calls(&self) -> Vec<ReceivedCall> {
+        self.gateway().calls.drain(..).collect()
+    }
+
     pub fn calls_to(&self, action: &str) -> Vec<ReceivedCall> {
         self.gateway().calls.iter().filter(|call| call.action == action).cloned().collect()
     }

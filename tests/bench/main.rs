@@ -2,7 +2,11 @@
 //! beside their targets.
 #![allow(clippy::print_stdout, clippy::unwrap_used)]
 
+#[allow(dead_code, reason = "the tests use the rest of it")]
+#[path = "../it/truth/adapter.rs"]
+mod adapter;
 mod additions;
+mod changes;
 mod codify;
 mod deep;
 mod diff;
@@ -38,6 +42,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("deep", deep::run),
     ("models", models::run),
     ("additions", additions::run),
+    ("changes", changes::run),
 ];
 
 fn main() -> ExitCode {

@@ -4,6 +4,7 @@
 mod actions;
 mod alerts;
 mod architecture;
+mod changes;
 mod check;
 mod codify;
 mod config;

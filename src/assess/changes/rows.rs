@@ -57,6 +57,8 @@ pub enum ChangeResult {
     NoDifference,
     NotChecked(Reason),
     NoStack,
+    /// It concerns the stack itself, and no check compares that.
+    StackSetting,
     /// With the stack's status now, if that is known and this is its last deployment.
     Deployed(Option<String>),
 }
@@ -124,6 +126,10 @@ impl Changes {
                     .push(Problem { about: about_call(), reason: Reason::WriteNotChecked });
                 self.rows.push(row(ChangeResult::Pending));
             }
+            WriteTarget::StackSetting(name) => self.rows.push(ChangeRow {
+                stack_name: Some(name.clone()),
+                ..row(ChangeResult::StackSetting)
+            }),
             WriteTarget::NoStack => self.rows.push(row(ChangeResult::NoStack)),
             WriteTarget::Unknown(failure) => {
                 let reason = Reason::from(failure.clone());
@@ -310,6 +316,12 @@ fn search_problems(assessment: &Assessment) -> Vec<Problem> {
     });
     let mut problems = steps.filter_map(of_step).collect_vec();
     for (scope, search) in &log.searches {
+        if let Some((since, failure)) = search.until.zip(search.refresh_failure.clone()) {
+            problems.push(Problem {
+                about: About::Scope(scope.clone()),
+                reason: Reason::NotRefreshed { since, failure },
+            });
+        }
         if search.is_running || search.failure.is_some() {
             let reason =
                 Reason::SearchStopped { reached: search.reached, failure: search.failure.clone() };

@@ -9,7 +9,7 @@ use crate::catalog::reference::ResourceReference;
 use crate::catalog::values::leaves;
 use crate::catalog::{calls, live, trail};
 use crate::model::inquiry::CloudTrailEvent;
-use crate::model::{KnownResource, ResourceId, StackId, WriteCall};
+use crate::model::{KnownResource, Partition, ResourceId, StackId, WriteCall};
 
 /// The longest physical id that CloudFormation allows.
 const LONGEST_ID: usize = 1024;
@@ -60,25 +60,28 @@ impl CallSubject {
         let requested = leaves(&call.request).into_iter().rev().filter(could_be_id).collect_vec();
         let mut ids = requested.iter().filter(|(key, _)| is_id_key(key)).collect_vec();
         let mut returned = outer_members(&record["responseElements"]);
-        returned
-            .retain(|(key, text)| is_id_key(key) && (ids.is_empty() || text.starts_with("arn:")));
+        returned.retain(|(key, text)| {
+            is_id_key(key) && (ids.is_empty() || ResourceReference::new(text).names_one_resource())
+        });
         ids.extend(&returned);
         let listed = leaves(&record["resources"]).into_iter().filter(|(key, _)| *key == "ARN");
         let listed = listed.map(|(_, arn)| arn).chain(event.resources.clone()).collect_vec();
 
         let ids = ids.into_iter().map(|(_, id)| id).chain(&listed);
         let texts = requested.iter().map(|(_, text)| text).chain(ids.clone());
+        let region = record["awsRegion"].as_str().unwrap_or_default();
         let is_of_any_service = [CLOUD_CONTROL, TAGGING].contains(&&*call.service);
         let is_own = |id: &&String| is_of_any_service || !is_foreign_arn(id, &call.service);
-        let references = ids.filter(is_own).map(|id| plain_id(id)).filter(|id| !id.is_empty());
+        let references = ids.filter(is_own).flat_map(|id| as_physical_ids(id, call, region));
+        let references = references.filter(|id| !id.is_empty()).unique().collect_vec();
         Self {
             service: call.service.clone(),
             event_name: call.name.to_lowercase(),
             resource_type: (call.request["typeName"].as_str())
                 .filter(|_| call.service == CLOUD_CONTROL)
                 .map(str::to_owned),
-            forms: texts.flat_map(|text| forms(text)).collect(),
-            references: references.unique().map(ResourceReference::new).collect(),
+            forms: texts.chain(&references).flat_map(|text| forms(text)).collect(),
+            references: references.iter().map(|id| ResourceReference::new(id)).collect(),
         }
     }
 
@@ -114,10 +117,19 @@ impl CallSubject {
         in_likeliest_stacks(found.into_iter().map(mention).collect())
     }
 
+    /// Whether no stack has its resource if CloudFormation knows none of the references. EC2 also
+    /// takes names, which are not physical ids.
+    pub fn has_physical_ids(&self) -> bool {
+        calls::names_by_physical_id(&self.service)
+            && (self.service != "ec2" || self.references.iter().any(ResourceReference::is_unique))
+    }
+
     /// Whether what the call acts on is among the mentions, and not only a bystander.
     pub fn is_found(&self, mentions: &[Mention]) -> bool {
-        let is_simply_named = calls::names_by_physical_id(&self.service) || self.service == TAGGING;
-        mentions.iter().any(|mention| mention.is_of_called_type || is_simply_named)
+        let is_simply_named = self.has_physical_ids() || self.service == TAGGING;
+        let is_known = |reference| mentions.iter().any(|mention| mention.has(reference));
+        let is_all_known = !self.references.is_empty() && self.references.iter().all(is_known);
+        is_all_known || mentions.iter().any(|mention| mention.is_of_called_type || is_simply_named)
     }
 
     fn acts_on(&self, resource_type: &str) -> bool {
@@ -187,17 +199,29 @@ fn is_foreign_arn(id: &str, service: &str) -> bool {
     }
 }
 
-/// Without what Route 53 puts around a zone's id and a record's name.
-fn plain_id(text: &str) -> &str {
-    text.trim_start_matches("/hostedzone/").trim_end_matches('.')
+/// The id as CloudFormation has it, where a service also takes other spellings.
+fn as_physical_ids(id: &str, call: &WriteCall, region: &str) -> Vec<String> {
+    let own = match call.service.as_str() {
+        _ if id.starts_with("arn:") => None,
+        "rds" => Some(id.to_lowercase()),
+        "route53" => Some(id.trim_start_matches("/hostedzone/").trim_end_matches('.').to_owned()),
+        "lambda" => {
+            id.rsplit("function:").next().and_then(|name| name.split(':').next()).map(str::to_owned)
+        }
+        "sqs" => id.rsplit('/').next_tuple().map(|(name, account)| {
+            format!("arn:{}:sqs:{region}:{account}:{name}", Partition::of_region(region).name)
+        }),
+        _ => None,
+    };
+    [id.to_owned()].into_iter().chain(own).collect()
 }
 
 /// The physical ids that a parameter can stand for. RDS and others keep names in lower case.
 fn forms(text: &str) -> Vec<String> {
     let mut forms = ResourceReference::new(text).ids;
-    let unqualified = text.split(':').next().filter(|_| trail::short_name(text).is_none());
-    let variants = [text, plain_id(text)].into_iter().chain(trail::short_name(text));
-    forms.extend(variants.chain(unqualified).chain(trail::id_parts(text)).map(str::to_owned));
+
+    let variants = [text].into_iter().chain(trail::short_name(text));
+    forms.extend(variants.chain(trail::id_parts(text)).map(str::to_owned));
     forms.push(text.to_lowercase());
     forms
 }

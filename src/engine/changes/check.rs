@@ -38,10 +38,14 @@ impl Round {
                 target,
             })));
         };
-        if calls::is_deployment(&call) {
-            let name = deployed_stack(&call);
+        let name = named_stack(&call);
+        let of_stack = match calls::is_deployment(&call) {
+            true => Some(WriteTarget::Deployment(name.clone())),
+            false => name.clone().map(WriteTarget::StackSetting),
+        };
+        if let Some(target) = of_stack {
             if self.is_selected(&scope, name.as_deref()).await {
-                report(WriteTarget::Deployment(name));
+                report(target);
             }
             return;
         }
@@ -132,15 +136,18 @@ impl Round {
     }
 
     async fn is_selected(&self, scope: &Scope, stack_name: Option<&str>) -> bool {
-        !self.context.settings.selection.narrows_stacks()
-            || (self.context.listed().await.chosen.iter())
-                .filter_map(StackId::parts)
-                .any(|(own, name)| own == *scope && Some(name) == stack_name)
+        if !self.context.settings.selection.narrows_stacks() {
+            return true;
+        }
+        self.context.listed_scopes().await;
+        let listed = self.stacks_in(std::slice::from_ref(scope)).await;
+        listed
+            .map_or(true, |(stacks, _)| stacks.iter().any(|stack| Some(stack.name()) == stack_name))
     }
 }
 
-/// The name of the stack or StackSet.
-fn deployed_stack(call: &WriteCall) -> Option<String> {
+/// The name of the stack or StackSet that a call to CloudFormation is about.
+fn named_stack(call: &WriteCall) -> Option<String> {
     let given = call.request["stackName"].as_str().or(call.request["stackSetName"].as_str())?;
-    Some(StackId::new(given).name().to_owned())
+    (call.service == "cloudformation").then(|| StackId::new(given).name().to_owned())
 }

@@ -189,7 +189,7 @@ async fn own_clients(context: &EngineContext) -> Vec<AwsClient> {
 
 async fn listed_clients(context: &EngineContext) -> Vec<AwsClient> {
     let mut clients = Vec::new();
-    for scope in &context.listed().await.scopes {
+    for scope in context.listed_scopes().await.iter() {
         let scheduler = context.scheduler_in(scope.clone(), None).await;
         clients.extend(scheduler.map(|scheduler| scheduler.client(&priority())));
     }

@@ -9,7 +9,7 @@ use super::{Round, priority};
 use crate::assess::changes::{CallSubject, Mention};
 use crate::aws::{PriorityLevel, WorkPriority};
 use crate::catalog::reference::ResourceReference;
-use crate::catalog::{calls, trail};
+use crate::catalog::trail;
 use crate::engine::load;
 use crate::model::{Channel, Event, Failure, Scope, StackId, WriteCall};
 
@@ -29,15 +29,14 @@ impl Round {
             return Ok(Vec::new());
         }
         let is_global = trail::is_global_service(&call.service);
-        let listing = self.context.listed().await;
+        let listing = self.context.listed_scopes().await;
         let scopes = listing
-            .scopes
             .iter()
             .filter(|scope| *scope == logged_in || is_global && scope.account == logged_in.account);
         let scopes = scopes.cloned().sorted().collect_vec();
         let (stacks, unlisted) = self.stacks_in(&scopes).await?;
         let mut mentions = self.mentions(subject, &scopes).await?;
-        let mut is_certain = calls::names_by_physical_id(&call.service);
+        let mut is_certain = subject.has_physical_ids();
 
         if unlisted.is_some() || !self.known_less_than(Knowledge::Read, &stacks).is_empty() {
             for reference in &subject.references {
@@ -78,7 +77,7 @@ impl Round {
     }
 
     /// The selected stacks, and why there may be more.
-    async fn stacks_in(
+    pub(super) async fn stacks_in(
         &self,
         scopes: &[Scope],
     ) -> Result<(Vec<StackId>, Option<Failure>), Failure> {

@@ -23,10 +23,36 @@ const RETENTION: SignedDuration = SignedDuration::from_hours(90 * 24);
 #[derive(Debug, Default)]
 pub(super) struct TrailPosition {
     search: TrailSearch,
-    /// The end of the last read that reached its start.
-    read_until: Option<Timestamp>,
+
     /// The events that a later read can return again, by id.
     seen: HashMap<String, Timestamp>,
+}
+
+impl TrailPosition {
+    /// A first read that stops early has the newest events, so refreshes go on from its end. A
+    /// refresh that stops early leaves a hole, so the next one starts where it did.
+    fn end(&mut self, result: Result<Timestamp, Failure>, from: Timestamp, until: Timestamp) {
+        let search = &mut self.search;
+        match (std::mem::take(&mut search.is_running), result) {
+            (true, Ok(start)) => {
+                let expired =
+                    || Failure::new(Cause::Unsupported, "It keeps events for only 90 days.");
+                (search.reached, search.failure) = (Some(start), (start > from).then(expired));
+            }
+            (true, Err(failure)) => search.failure = Some(failure),
+            (false, result) => search.refresh_failure = result.err(),
+        }
+        if search.reached.is_some() && search.refresh_failure.is_none() {
+            search.until = Some(until);
+            let next_start = before(until, OVERLAP).as_second();
+            self.seen.retain(|_, at| at.as_second() >= next_start);
+            self.seen.shrink_to_fit();
+        }
+    }
+}
+
+fn before(at: Timestamp, length: SignedDuration) -> Timestamp {
+    at.checked_sub(length).unwrap_or(Timestamp::MIN)
 }
 
 impl Round {
@@ -34,46 +60,41 @@ impl Round {
     pub(super) async fn read_trail(self: &Arc<Self>, trail: &Trail) -> Duration {
         let scope = trail.client.scope();
         let mut position = self.search.positions.lock().remove(scope).unwrap_or_default();
-        let cause = position.search.failure.as_ref().map(|failure| failure.cause);
         let mut pages = 0;
-        if cause != Some(Cause::Denied) {
-            position.search.failure = self.read_pages(trail, &mut position, &mut pages).await.err();
-            position.search.is_running = false;
+        if position.search.last_failure().is_none_or(|failure| failure.cause != Cause::Denied) {
+            let result = self.read_pages(trail, &mut position, &mut pages).await;
+            position.end(result, self.search.query.from, self.until);
             self.emit(ChangeEvent::Searched(scope.clone(), position.search.clone()));
         }
         self.search.positions.lock().insert(scope.clone(), position);
         trail.client.trail_interval() * pages
     }
 
+    /// Returns the start of the time that it read.
     async fn read_pages(
         self: &Arc<Self>,
         trail: &Trail,
         position: &mut TrailPosition,
         pages: &mut u32,
-    ) -> Result<(), Failure> {
-        let (client, from) = (trail.client.with(&priority()), self.search.query.from);
-        let earlier = |at: Timestamp, by| at.checked_sub(by).unwrap_or(Timestamp::MIN);
-        let oldest_kept = from.max(earlier(self.until, RETENTION)).min(self.until);
+    ) -> Result<Timestamp, Failure> {
+        let (client, TrailPosition { search, seen }) = (trail.client.with(&priority()), position);
+        let oldest = self.search.query.from.max(before(self.until, RETENTION));
         let start =
-            position.read_until.map_or(oldest_kept, |at| earlier(at, OVERLAP).max(oldest_kept));
+            search.until.map_or(oldest, |at| before(at, OVERLAP).max(oldest)).min(self.until);
         let (window, began, mut token) = (start..=self.until, Instant::now(), None);
-        loop {
-            position.search.is_running = position.read_until.is_none();
-            if !self.emit(ChangeEvent::Searched(client.scope().clone(), position.search.clone())) {
-                return Ok(());
-            }
+        search.is_running = search.until.is_none();
+        while self.emit(ChangeEvent::Searched(client.scope().clone(), search.clone())) {
             if began.elapsed() > self.context.settings.timeout {
                 return Err(self.context.settings.timed_out("It still had more events"));
             }
             *pages += 1;
             let (mut events, next) =
                 client.trail_page(CloudTrailLookup::Writes, Some(&window), token.clone()).await?;
-            if position.read_until.is_none() {
-                position.search.reached =
-                    events.last().map(|oldest| oldest.at).or(position.search.reached);
+            if search.is_running {
+                search.reached = events.last().map(|oldest| oldest.at).or(search.reached);
             }
             events.retain(|event| {
-                event.id.is_empty() || position.seen.insert(event.id.clone(), event.at).is_none()
+                event.id.is_empty() || seen.insert(event.id.clone(), event.at).is_none()
             });
             self.sort_out(trail, &events);
             match next {
@@ -84,16 +105,7 @@ impl Round {
                 _ => token = next,
             }
         }
-        let reached = position.search.reached.filter(|_| position.read_until.is_some());
-        position.search.reached = reached.or(Some(start));
-        position.read_until = Some(self.until);
-        let next_start = earlier(self.until, OVERLAP).as_second();
-        position.seen.retain(|_, at| at.as_second() >= next_start);
-        position.seen.shrink_to_fit();
-        match position.search.reached > Some(from) && from < self.until {
-            true => Err(Failure::new(Cause::Unsupported, "It keeps events for only 90 days.")),
-            false => Ok(()),
-        }
+        Ok(start)
     }
 
     fn sort_out(self: &Arc<Self>, trail: &Trail, events: &[CloudTrailEvent]) {

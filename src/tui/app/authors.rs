@@ -45,6 +45,9 @@ impl App {
         }) {
             self.ask(vec![Question { kind: QuestionKind::Close, ..question }]);
         }
+        if self.authors.running.is_some() {
+            return;
+        }
         let Some((id, search)) = self.next_author_search() else {
             return self.authors.start_at = None;
         };
@@ -52,7 +55,7 @@ impl App {
             .authors
             .start_at
             .get_or_insert(self.now.checked_add(SEARCH_AFTER).unwrap_or(self.now));
-        if *start_at <= self.now && self.authors.running.is_none() {
+        if *start_at <= self.now {
             let kind =
                 QuestionKind::CloudTrail(CloudTrailSearch { priority: Priority::Normal, ..search });
             let question =

@@ -176,9 +176,9 @@ impl App {
                     format!("Reading CloudTrail in {about}: back to {reached} so far."),
                 ))
             }
-            Reason::SearchStopped { failure: Some(_), .. } | Reason::TooManyWrites { .. } => {
-                Some((Tone::Warning, format!("{about}: {reason}")))
-            }
+            Reason::SearchStopped { failure: Some(_), .. }
+            | Reason::NotRefreshed { .. }
+            | Reason::TooManyWrites { .. } => Some((Tone::Warning, format!("{about}: {reason}"))),
             _ => None,
         });
         notes.collect()

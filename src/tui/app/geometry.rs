@@ -4,6 +4,9 @@ use super::App;
 use crate::text;
 use crate::tui::screen::{Screen, Tab};
 
+/// A narrower screen has no room for the six tabs with their padding.
+const PADDED_TABS_FROM: usize = 90;
+
 /// From the top: identity, tabs, a breadcrumb if drilled in, the banner, the frame, the footer.
 #[derive(Clone, Copy, Debug)]
 pub struct Geometry {
@@ -68,17 +71,22 @@ impl App {
         let coverage =
             match (overview.coverage.total, overview.is_partial() || overview.uncovered > 0) {
                 (0, _) => String::new(),
+                (_, true) if self.size.0 < PADDED_TABS_FROM => {
+                    format!(" ~{}%", overview.coverage.percent())
+                }
                 (_, true) => format!(" about {}%", overview.coverage.percent()),
                 (_, false) => format!(" {}%", overview.coverage.percent()),
             };
-        [
-            (Tab::Stacks, " 1 Stacks ".to_owned()),
-            (Tab::StackSets, " 2 StackSets ".to_owned()),
-            (Tab::Findings, format!(" 3 Findings{findings} ")),
-            (Tab::Coverage, format!(" 4 Coverage{coverage} ")),
-            (Tab::History, " 5 History ".to_owned()),
-            (Tab::Changes, " 6 Changes ".to_owned()),
-        ]
+        let labels = [
+            (Tab::Stacks, "1 Stacks".to_owned()),
+            (Tab::StackSets, "2 StackSets".to_owned()),
+            (Tab::Findings, format!("3 Findings{findings}")),
+            (Tab::Coverage, format!("4 Coverage{coverage}")),
+            (Tab::History, "5 History".to_owned()),
+            (Tab::Changes, "6 Changes".to_owned()),
+        ];
+        let before = if self.size.0 < PADDED_TABS_FROM { "" } else { " " };
+        labels.map(|(tab, label)| (tab, format!("{before}{label} ")))
     }
 
     /// Tabs start at the first column and are one column apart.

@@ -191,7 +191,7 @@ impl App {
     pub(super) fn reload(&mut self) {
         let before = std::mem::take(&mut self.requested);
         self.request(Request::ListStacks);
-        self.search_changes_again();
+
         self.authors = AuthorSearches::default();
         if before.set_list {
             self.requested.set_list = true;
@@ -202,7 +202,12 @@ impl App {
         self.load_where(|stack| before.stacks.contains_key(&stack.id));
         self.effects.push(Effect::Rules(RuleChange::Reload));
         self.tab_screens_mut().invalidate();
-        self.notify(Tone::Plain, "Reloading the last results. No detection is started.");
+        if self.tab == Tab::Changes {
+            self.search_changes_again();
+            self.notify(Tone::Plain, "Reading the changes again, and checking their resources.");
+        } else {
+            self.notify(Tone::Plain, "Reloading the last results. No detection is started.");
+        }
     }
 
     /// Forgets the old scope and lists the new one.

@@ -99,7 +99,7 @@ impl App {
                 self.refresh.listed_at = Some(self.now);
             }
             Event::Changes(ChangeEvent::Searched(_, search)) => {
-                if let Some(Failure { cause: Cause::Denied, message }) = &search.failure
+                if let Some(Failure { cause: Cause::Denied, message }) = search.last_failure()
                     && !std::mem::replace(&mut self.refresh.has_said_denied, true)
                     && self.tab != Tab::Changes
                 {

@@ -141,7 +141,7 @@ impl View<'_> {
             (count > 0).then(|| span(format!("{} {word}", text::number(count)), style))
         };
         let mut searches = app.assessment.changes.searches.values();
-        let is_partial = searches.any(|search| search.failure.is_some());
+        let is_partial = searches.any(|search| search.last_failure().is_some());
         let interval = app.refresh.slowed_to.or(app.setup.refresh);
         let is_overdue = interval.is_some_and(|interval| {
             app.now.duration_since(listed_at).unsigned_abs() > interval * 2 + LONGEST_READ

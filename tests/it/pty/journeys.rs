@@ -74,7 +74,7 @@ fn from_the_stack_sets_tab_to_a_member_resource_and_its_recheck() {
     let sandbox = organization();
     let mut window = Window::open(
         &sandbox,
-        &format!("--member-role {MEMBER_ROLE} --stack-set security-baseline"),
+        &format!("--member-role {MEMBER_ROLE} --stack-set security-baseline --refresh 0"),
     );
     window.shows("StackSets").press("2").opens("security-baseline");
     window.shows("3 drifted · 2 unknown · 295 in sync").opens("billing-prod").opens("AuditTrail");

@@ -28,7 +28,7 @@ async fn every_function_in_the_templates_resolves() {
             checked += 1;
         }
     }
-    assert_eq!(checked, 38, "all forty but one in mid-deployment and one rolled back");
+    assert_eq!(checked, 39, "all forty-one but one in mid-deployment and one rolled back");
 }
 
 #[tokio::test(start_paused = true)]

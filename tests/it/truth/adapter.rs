@@ -64,6 +64,10 @@ impl Program {
         fs::write(self.folder.path().join(file), text).unwrap();
     }
 
+    pub fn read(&self, file: &str) -> String {
+        fs::read_to_string(self.folder.path().join(file)).unwrap()
+    }
+
     /// Runs a command that writes JSON.
     pub async fn run(&mut self, line: &str, aws: &Simulator) -> Ending {
         let invocation = self.parse(&format!("{line} --output output.json"));
@@ -87,8 +91,8 @@ impl Program {
     }
 
     pub async fn dashboard(&mut self, flags: &str, aws: &Simulator) -> Dashboard {
-        let mut dashboard = Dashboard(self.parse(flags).dashboard(aws).await.unwrap());
-        dashboard.send(Msg::Resize { width: WIDTH, height: HEIGHT });
+        let mut dashboard = Dashboard(self.parse(flags).dashboard(aws).await.unwrap(), (0, 0));
+        dashboard.resize(WIDTH, HEIGHT);
         dashboard
     }
 
@@ -120,7 +124,8 @@ fn take_json(path: &Path) -> Value {
     serde_json::from_slice(&bytes).unwrap()
 }
 
-pub struct Dashboard(HeadlessDashboard);
+/// With the width and height of its screen.
+pub struct Dashboard(HeadlessDashboard, (u16, u16));
 
 impl Dashboard {
     pub fn press(&mut self, key: &str) {
@@ -135,22 +140,42 @@ impl Dashboard {
             if started.elapsed() > LONGEST_WAIT {
                 return false;
             }
-            match timeout(TICK.min(quiet), self.0.connection.next_update(started)).await {
-                Ok(Some(EngineUpdate::Events(events))) => {
-                    heard = Instant::now();
-                    self.send(Msg::Engine(events));
-                }
-                Ok(_) => panic!("the engine has stopped, or asks for the terminal"),
-                Err(_) => self.send(Msg::Tick(clock::now())),
+            if self.receive(TICK.min(quiet)).await {
+                heard = Instant::now();
             }
         }
         true
     }
 
+    pub async fn run_for(&mut self, time: Duration) {
+        let end = Instant::now() + time;
+        while Instant::now() < end {
+            self.receive(TICK.min(end - Instant::now())).await;
+        }
+    }
+
+    pub fn resize(&mut self, width: u16, height: u16) {
+        self.1 = (width, height);
+        self.send(Msg::Resize { width, height });
+    }
+
+    /// Returns whether the engine said anything within `wait`.
+    async fn receive(&mut self, wait: Duration) -> bool {
+        let update = timeout(wait, self.0.connection.next_update(Instant::now())).await;
+        let has_events = update.is_ok();
+        match update {
+            Ok(Some(EngineUpdate::Events(events))) => self.send(Msg::Engine(events)),
+            Ok(_) => panic!("the engine has stopped, or asks for the terminal"),
+            Err(_) => self.send(Msg::Tick(clock::now())),
+        }
+        has_events
+    }
+
     pub fn screen(&self) -> Vec<String> {
-        let mut terminal = Terminal::new(TestBackend::new(WIDTH, HEIGHT)).unwrap();
+        let (width, height) = self.1;
+        let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
         let frame = terminal.draw(|frame| draw::draw(frame, &self.0.app, Theme::PLAIN)).unwrap();
-        let rows = frame.buffer.content.chunks(WIDTH.into());
+        let rows = frame.buffer.content.chunks(width.into());
         rows.map(|row| row.iter().map(|cell| cell.symbol()).collect()).collect()
     }
 

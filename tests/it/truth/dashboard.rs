@@ -17,7 +17,7 @@ fn open_port() -> ManualChange {
     )
 }
 
-fn start(organization: Organization) -> (Program, Simulator) {
+pub fn start(organization: Organization) -> (Program, Simulator) {
     let (program, aws) = (Program::new(), Simulator::new(organization));
     program.set_clock(aws.now());
     (program, aws)
@@ -30,7 +30,7 @@ fn one_group() -> (Program, Simulator) {
 
 impl Dashboard {
     /// Presses each key, and waits for what it starts.
-    async fn after(&mut self, keys: &str) -> String {
+    pub async fn after(&mut self, keys: &str) -> String {
         assert!(self.settle(QUIET).await);
         for key in keys.split_whitespace() {
             self.press(key);

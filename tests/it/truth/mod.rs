@@ -18,6 +18,7 @@ mod episodes;
 mod estate;
 mod instances;
 mod model;
+mod refresh;
 mod rules;
 mod simulation;
 mod steps;

@@ -19,7 +19,7 @@ const CALL_FROM: usize = 100;
 
 impl View<'_> {
     pub(in crate::tui) fn changes(self, canvas: &mut Canvas<'_>, screen: &ChangesScreen) {
-        let (app, zone) = (self.app, self.app.time_zone());
+        let app = self.app;
         let (changes, log) = (&app.overview.changes, &app.assessment.changes);
         self.frame(canvas, self.changes_title());
         let person = screen.person.iter().map(String::as_str);
@@ -34,27 +34,26 @@ impl View<'_> {
 
         let in_view =
             screen.list.window(self.geometry.rows).filter_map(|(_, key)| app.overview.change(key));
-        let time = |row: &ChangeRow| text::local_time(row.at, app.now, &zone);
+        let in_view = in_view.map(|row| self.change_cells(row)).collect_vec();
+        let widest = |column: usize| {
+            in_view.iter().map(|cells| text::width(&cells[column])).fold(8, usize::max)
+        };
         let columns = [
-            Column::fixed("TIME", in_view.map(|row| time(row).len()).fold(8, usize::max)),
-            Column::growing("WHO", 10, 16),
-            Column::growing("CALL", 16, 29).from(CALL_FROM),
-            Column::growing("WHERE", 18, 32).name(),
-            Column::growing("CHECK", 30, usize::MAX),
+            Column::fixed("TIME", widest(0)),
+            Column::growing("WHO", 8, widest(1).min(24)),
+            Column::growing("CALL", widest(2).min(16), widest(2)).from(CALL_FROM),
+            Column::growing("WHERE", widest(3).min(24), widest(3).min(48)).name(),
+            Column::growing("CHECK", 28, usize::MAX),
         ];
         self.table(canvas, &screen.list, &columns, |_, key| {
             let row = app.overview.change(key)?;
-            let write = row.write.as_deref();
             let style =
                 if row.result == ChangeResult::NoStack { self.theme.dim() } else { Style::new() };
-            let is_new = write.is_some_and(|write| app.news.writes.contains(&write.id));
-            Some([
-                span(time(row), style).into(),
-                self.prose(write.map_or("", |write| &write.principal.name), style).into(),
-                span(write.map_or("", |write| &write.event_name), style).into(),
-                self.prose(&self.place_of(row), style).into(),
-                joined([self.new_mark(is_new), self.change_result(row)]),
-            ])
+            let [time, who, call, place] =
+                self.change_cells(row).map(|cell| self.prose(&cell, style).into());
+            let is_new =
+                row.write.as_ref().is_some_and(|write| app.news.writes.contains(&write.id));
+            Some([time, who, call, place, joined([self.new_mark(is_new), self.change_result(row)])])
         });
         self.empty_list(canvas, &screen.list, || match &log.query {
             _ if !app.is_connected() => {
@@ -90,6 +89,21 @@ impl View<'_> {
         }));
         let dash = self.dim(if counts.width() > 0 { " ─ " } else { "" });
         joined([span(since, self.theme.strong()).into(), dash, counts])
+    }
+
+    /// When, who, which call and where.
+    fn change_cells(self, row: &ChangeRow) -> [String; 4] {
+        let (who, call) = row
+            .write
+            .as_ref()
+            .map(|write| (write.principal.name.clone(), write.event_name.clone()))
+            .unwrap_or_default();
+        [
+            text::local_time(row.at, self.app.now, &self.app.time_zone()),
+            who,
+            call,
+            self.place_of(row),
+        ]
     }
 
     fn place_of(self, row: &ChangeRow) -> String {
@@ -156,6 +170,7 @@ impl View<'_> {
             (ChangeResult::Pending, _) | (_, None) => {}
             (_, Some((_, resource))) => lines.extend(self.about_resource(resource)),
         }
+        lines.truncate(self.geometry.details_height);
         lines
     }
 }

@@ -17,7 +17,8 @@ use crate::tui::screen::stack_label;
 
 const VERDICT_FROM: usize = 96;
 const WHO_FROM: usize = 96;
-const OWNER_FROM: usize = 0;
+/// Between these two widths, WHO takes the place of OWNER.
+const OWNER_FROM: usize = 116;
 
 impl View<'_> {
     pub(in crate::tui) fn findings(self, canvas: &mut Canvas<'_>, screen: &FindingsScreen) {
@@ -31,6 +32,8 @@ impl View<'_> {
             &ListSettings { status: screen.severity.map(Severity::as_str), order },
         );
         let has_authors = overview.inbox.rows.iter().any(|row| !row.authors.is_empty());
+        let has_who =
+            (self.app.is_connected() || has_authors) && self.geometry.inner_width >= WHO_FROM;
         let columns = [
             Column::fixed(
                 "SEVERITY",
@@ -38,15 +41,19 @@ impl View<'_> {
             ),
             Column::growing(
                 "FINDING",
-                if self.app.setup.owner_tag.is_some() { 22 } else { 30 },
+                if self.app.setup.owner_tag.is_some()
+                    || (WHO_FROM..OWNER_FROM).contains(&self.geometry.inner_width)
+                {
+                    22
+                } else {
+                    30
+                },
                 usize::MAX,
             )
             .name(),
             Column::growing("WHERE", 20, 40),
-            Column::growing("WHO", 10, 15)
-                .from(WHO_FROM)
-                .only_if(self.app.is_connected() || has_authors),
-            self.owner_column(if self.app.is_connected() || has_authors { OWNER_FROM } else { 0 }),
+            Column::growing("WHO", 10, 15).only_if(has_who),
+            self.owner_column(if has_who { OWNER_FROM } else { 0 }),
             Column::number("AGE", 4).only_if(
                 self.app.setup.has_history
                     || has_authors

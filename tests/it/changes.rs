@@ -1,0 +1,312 @@
+//! `cfndrift changes` lists the writes since a time, with what a check of each resource shows.
+
+use std::time::Duration;
+
+use cfndrift::internal::sim::{
+    AccountCall, Fault, IndexedBy, Limits, ManualChange, Organization, Resource, Stack, TrailEvent,
+    Via,
+};
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use crate::support::{Sandbox, entry};
+
+fn call(name: &str, minutes_ago: u64, request: Value) -> TrailEvent {
+    TrailEvent::new(name, Duration::from_mins(minutes_ago), request).indexed_by(IndexedBy::Nothing)
+}
+
+fn delaying(seconds: &str, minutes_ago: u64) -> TrailEvent {
+    let request =
+        json!({ "queueUrl": { "Ref": "Orders" }, "attributes": { "DelaySeconds": seconds } });
+    call("SetQueueAttributes", minutes_ago, request)
+}
+
+/// In sync at its last check.
+fn delayed_queue() -> Resource {
+    Resource::drifted_queue("Orders").since_last_check().event(delaying("50", 30))
+}
+
+fn shop(resources: impl IntoIterator<Item = Resource>) -> Stack {
+    Stack::new("shop").checked().resources(resources)
+}
+
+/// More than are all read to find one resource.
+fn other_stacks() -> impl Iterator<Item = Stack> {
+    (0..60).map(|number| Stack::new(&format!("other-{number}")).queues(1))
+}
+
+#[track_caller]
+fn changes(sandbox: &Sandbox, flags: &str, exit_code: i32) -> Value {
+    sandbox.run(&format!("changes --format json {flags}")).exits(exit_code).json()
+}
+
+/// Each change as its call, its place and its result.
+fn rows(report: &Value) -> Vec<String> {
+    let words = |change: &Value| {
+        let fields = ["event_name", "stack", "logical_id", "result"];
+        fields.iter().filter_map(|field| change[field].as_str()).join(" ")
+    };
+    report["changes"].as_array().unwrap().iter().map(words).collect()
+}
+
+#[test]
+fn writes_and_deployments_are_listed_newest_first_and_each_resource_is_checked_once() {
+    let by_stack = Via::Service("cloudformation.amazonaws.com".into());
+    let queue = (delayed_queue().event(delaying("9", 40).by("Admin/other")))
+        .event(delaying("7", 20).failed("AccessDenied"))
+        .event(delaying("5", 89).via(by_stack))
+        .event(delaying("8", 150));
+    let policy = "arn:aws:iam::aws:policy/AdministratorAccess";
+    let role = Resource::new("Api", "AWS::IAM::Role", json!({}))
+        .manual(ManualChange::AttachPolicy(policy.into()))
+        .event(call(
+            "AttachRolePolicy",
+            10,
+            json!({ "roleName": { "Ref": "Api" }, "policyArn": policy }),
+        ));
+    let heartbeat = call("UpdateInstanceInformation", 100, json!({ "instanceId": "i-0a1b2c3d" }));
+    let calls = [
+        AccountCall::new("ssm", heartbeat).repeated_every(Duration::from_mins(11)),
+        AccountCall::new("s3", call("PutBucketAcl", 5, json!({ "bucketName": "scratch" }))),
+        AccountCall::new("s3", call("DeleteBucket", 5, json!({ "bucketName": "far" })))
+            .in_region("us-east-1"),
+    ];
+    let stack = shop([queue, role]).updated_ago(Duration::from_mins(90));
+    let sandbox =
+        Sandbox::new(Organization::new().stack(stack).stacks(other_stacks()).calls(calls));
+    let report = changes(&sandbox, "", 1);
+    let expected = [
+        "AttachRolePolicy shop Api needs_attention",
+        "SetQueueAttributes shop Orders needs_attention",
+        "SetQueueAttributes shop Orders needs_attention",
+        "UpdateStack shop deployed",
+        "PutBucketAcl no_stack",
+    ];
+    assert_eq!(rows(&report), expected);
+    let [role, own, earlier, deployment, outside] =
+        report["changes"].as_array().unwrap().iter().collect_array().unwrap();
+    assert_eq!(
+        (&role["region"], &role["principal"]),
+        (&json!("eu-west-1"), &json!("oncall (role Admin)"))
+    );
+    assert_eq!(role["findings"][0]["severity"], "critical");
+    assert_eq!(
+        [own, earlier].map(|change| &change["findings"][0]["from_other_call"]),
+        [false, true]
+    );
+    assert_eq!([deployment, outside].map(|change| &change["kind"]), ["deployment", "outside"]);
+    assert_eq!((&report["complete"], &report["searched_from"]), (&json!(true), &report["from"]));
+    assert_eq!(report["folded"], json!({ "routine": 9, "cloudformation": 1 }));
+    assert_eq!(sandbox.aws.calls_to("DetectStackResourceDrift").len(), 2);
+    assert!(sandbox.aws.calls_to("DetectStackDrift").is_empty());
+
+    assert_eq!(rows(&changes(&sandbox, "--by OTHER", 1)), [expected[2]]);
+    assert_eq!(rows(&changes(&sandbox, "--from 15m", 1)), [expected[0], expected[4]]);
+    sandbox
+        .run("changes --by oncal")
+        .exits(0)
+        .prints("Left out: the writes of oncall, other, pipeline.");
+}
+
+#[test]
+fn a_write_is_no_finding_and_silence_is_not_called_in_sync() {
+    let sandbox =
+        Sandbox::with_stacks([shop([Resource::queue("Orders").event(delaying("50", 30))])]);
+    assert_eq!(rows(&changes(&sandbox, "", 0)), ["SetQueueAttributes shop Orders no_difference"]);
+    let ran = sandbox
+        .run("changes --from 10m")
+        .exits(0)
+        .prints("Only a scan shows that a stack is in sync");
+    assert!(!ran.stdout.contains('✓'), "{ran:?}");
+}
+
+#[test]
+fn the_history_says_which_stack_to_read_before_cloudformation_is_asked() {
+    let sandbox =
+        Sandbox::new(Organization::new().stack(shop([delayed_queue()])).stacks(other_stacks()));
+    for _ in 0..2 {
+        changes(&sandbox, "", 1);
+        assert_eq!(sandbox.aws.calls_to("DescribeStackResources").len(), 1);
+    }
+    let listings = sandbox.aws.calls_to("ListStackResources");
+    assert!(listings.iter().all(|call| call.parameter("StackName").unwrap().contains("/shop/")));
+    sandbox.run("history").exits(0).prints("DelaySeconds");
+}
+
+#[test]
+fn a_call_finds_its_resource_by_whatever_name_it_uses() {
+    let service = "arn:aws:ecs:eu-west-1:111122223333:service/main/web";
+    let secret = "arn:aws:secretsmanager:eu-west-1:111122223333:secret:db/login-Ab12Cd";
+    let function =
+        json!({ "functionName": "arn:aws:lambda:eu-west-1:111122223333:function:resize:live" });
+    for (kind, id, name, request) in [
+        ("Lambda::Function", "resize", "UpdateFunctionConfiguration20150331v2", function),
+        ("ECS::Service", service, "UpdateService", json!({ "cluster": "main", "service": "web" })),
+        ("SecretsManager::Secret", secret, "UpdateSecret", json!({ "secretId": "db/login" })),
+        (
+            "RDS::DBInstance",
+            "orders",
+            "ModifyDBInstance",
+            json!({ "dBInstanceIdentifier": "Orders" }),
+        ),
+        (
+            "Route53::HostedZone",
+            "Z0A1B",
+            "UpdateHostedZoneComment",
+            json!({ "id": "/hostedzone/Z0A1B" }),
+        ),
+        (
+            "EC2::Instance",
+            "i-0a1b2c3d",
+            "StopInstances",
+            json!({ "set": { "items": [{ "instanceId": "i-0a1b2c3d" }] } }),
+        ),
+        (
+            "Events::Rule",
+            "orders|nightly",
+            "DisableRule",
+            json!({ "name": "nightly", "eventBusName": "orders" }),
+        ),
+    ] {
+        let resource = Resource::new("It", &format!("AWS::{kind}"), json!({ "Description": "a" }));
+        let resource =
+            resource.physical_id(id).set("/Description", "b").event(call(name, 30, request));
+        let namesake = Resource::new("Logs", "AWS::Logs::LogGroup", json!({})).physical_id(id);
+        let stacks = [Stack::new("decoy").resource(namesake), shop([resource])];
+        let sandbox = Sandbox::new(Organization::new().stacks(stacks).stacks(other_stacks()));
+        let found = rows(&changes(&sandbox, "--no-deep", 1));
+        assert!(
+            found.len() == 1 && found[0].ends_with("shop It needs_attention"),
+            "{kind}: {found:?}"
+        );
+    }
+}
+
+#[test]
+fn a_write_through_cloud_control_or_by_a_service_is_checked_too() {
+    let id = "https://sqs.eu-west-1.amazonaws.com/111122223333/orders";
+    let update =
+        call("UpdateResource", 30, json!({ "typeName": "AWS::SQS::Queue", "identifier": id }));
+    let stack = shop([Resource::drifted_queue("Orders").physical_id(id)]);
+    let sandbox = Sandbox::new(
+        Organization::new().stack(stack).calls([AccountCall::new("cloudcontrolapi", update)]),
+    );
+    assert_eq!(rows(&changes(&sandbox, "", 1)), ["UpdateResource shop Orders needs_attention"]);
+
+    let automation = delaying("50", 30).via(Via::Service("ssm.amazonaws.com".into()));
+    let sandbox =
+        Sandbox::with_stacks([shop([Resource::drifted_queue("Orders").event(automation)])]);
+    assert_eq!(rows(&changes(&sandbox, "", 1)).len(), 1);
+    sandbox.aws.fix("shop", "Orders");
+    let report = changes(&sandbox, "", 0);
+    assert_eq!((rows(&report).len(), &report["folded"]["routine"]), (0, &json!(1)));
+}
+
+#[test]
+fn a_policy_that_another_stack_declares_is_checked_when_a_call_names_only_its_role() {
+    let deletion =
+        call("DeleteRolePolicy", 30, json!({ "roleName": "api", "policyName": "guard" }));
+    let role =
+        Resource::new("Api", "AWS::IAM::Role", json!({ "RoleName": "api" })).physical_id("api");
+    let document =
+        json!({ "Statement": [{ "Effect": "Deny", "Action": "s3:*", "Resource": "*" }] });
+    let policy = json!({ "PolicyName": "guard", "Roles": ["api"], "PolicyDocument": document });
+    let policy = Resource::new("Guard", "AWS::IAM::Policy", policy).deleted();
+    let sandbox =
+        Sandbox::with_stacks([shop([role.event(deletion)]), Stack::new("guards").resource(policy)]);
+    assert_eq!(rows(&changes(&sandbox, "", 1)), ["DeleteRolePolicy guards Guard needs_attention"]);
+}
+
+#[test]
+fn a_resource_that_nothing_can_check_gets_a_gap_that_names_the_call() {
+    let update = call("UpdateApiKey", 30, json!({ "apiKey": "k1a2b3" })).by("Admin/tester");
+    let key = Resource::new("Key", "AWS::ApiGateway::ApiKey", json!({ "Enabled": true }));
+    let sandbox =
+        Sandbox::with_stacks([shop([key.physical_id("k1a2b3").unsupported().event(update)])]);
+    let report = changes(&sandbox, "", 2);
+    let change = entry(&report["changes"], "result", "not_checked");
+    let detail = change["detail"].as_str().unwrap();
+    assert!(detail.contains("tester (role Admin) called UpdateApiKey on it at"), "{detail}");
+    assert_eq!(change["findings"], json!([]));
+}
+
+#[test]
+fn read_only_compares_what_the_template_sets_by_a_live_read() {
+    let sandbox = Sandbox::with_stacks([shop([delayed_queue()])]);
+    sandbox.run("changes --read-only").exits(1).prints("DelaySeconds changed from 5 to 50");
+    sandbox.run("changes --read-only --no-deep --no-history").exits(2).prints("? not checked");
+    assert!(sandbox.aws.calls().iter().all(|call| !call.action.starts_with("Detect")));
+}
+
+#[test]
+fn a_search_that_stops_early_says_how_far_it_got_and_exits_2() {
+    let heartbeat = call("UpdateInstanceInformation", 110, json!({ "instanceId": "i-0a1b2c3d" }));
+    let heartbeat = AccountCall::new("ssm", heartbeat).repeated_every(Duration::from_secs(1));
+    let sandbox =
+        Sandbox::new(Organization::new().stack(shop([delayed_queue()])).calls([heartbeat]));
+    let report = changes(&sandbox, "--timeout 1", 2);
+    assert!(
+        report["complete"] == false && report["searched_from"].as_str() > report["from"].as_str()
+    );
+    assert!(report["errors"][0]["message"].as_str().unwrap().contains("searched only back to"));
+
+    let sandbox = Sandbox::with_stacks([shop([Resource::queue("Orders")])]);
+    sandbox.run("changes --from 100d").exits(2).prints("only 90 days");
+    sandbox.aws.deny("LookupEvents");
+    assert_eq!(changes(&sandbox, "", 2)["searched_from"], Value::Null);
+    for format in ["text", "markdown", "csv", "html"] {
+        sandbox
+            .run(&format!("changes --format {format}"))
+            .exits(2)
+            .prints("cloudtrail:LookupEvents is denied");
+    }
+}
+
+#[test]
+fn a_write_whose_stack_or_result_cannot_be_read_is_not_called_harmless() {
+    for denied in ["ListStacks", "ListStackResources", "DetectStackResourceDrift", "GetResource"] {
+        let sandbox =
+            Sandbox::with_stacks([shop([Resource::queue("Orders").event(delaying("50", 30))])]);
+        sandbox.aws.deny(denied);
+        let report = changes(&sandbox, "", 2);
+        assert!(!rows(&report)[0].ends_with("no_stack"), "{denied}: {report:#}");
+    }
+    let sandbox =
+        Sandbox::new(Organization::new().stack(shop([delayed_queue()])).stacks(other_stacks()));
+    sandbox.aws.deny("DescribeStackResources");
+    sandbox.aws.inject("LookupEvents", Fault::Throttle, 2);
+    sandbox.aws.set_limits(Limits { empty_pages: true, ..Limits::default() });
+    changes(&sandbox, "", 1);
+}
+
+#[test]
+fn a_member_accounts_writes_are_read_with_org() {
+    let sandbox = Sandbox::with_stacks([shop([delayed_queue()]).in_account("444455556666")]);
+    let report = changes(&sandbox, "--org --member-role DriftReader", 1);
+    assert_eq!(report["changes"][0]["account"], "444455556666");
+}
+
+#[test]
+fn no_format_has_a_parameter_a_variable_or_a_control_character() {
+    let variables = json!({ "Environment": { "Variables": { "MODE": "plain-before" } } });
+    let request = json!({ "functionName": { "Ref": "Api" }, "description": "hunter2" });
+    let update = call("UpdateFunctionConfiguration", 30, request).by("Admin/=1<b>\u{1b}[2J");
+    let function = Resource::new("Api", "AWS::Lambda::Function", variables);
+    let function = function.set("/Environment/Variables/MODE", "plain-after").event(update);
+    let sandbox = Sandbox::with_stacks([shop([function])]);
+    for format in ["text", "json", "markdown", "csv", "html"] {
+        let ran = sandbox.run(&format!("changes --format {format}")).exits(1).prints("MODE");
+        let forbidden = ["hunter2", "plain-", "\u{1b}", ",=1", "<td>=1<b>"];
+        assert!(!forbidden.iter().any(|text| ran.stdout.contains(text)), "{ran:?}");
+    }
+}
+
+#[test]
+fn a_time_of_day_is_local_and_a_bad_time_names_the_forms() {
+    let sandbox = Sandbox::with_stacks([shop([])]).env("TZ", "JST-9");
+    sandbox.run("changes --from 02:10").exits(0).prints("02:10 JST (17:10 UTC)");
+    sandbox.run("history --from 02:10").exits(0).warns("02:10 JST (17:10 UTC)");
+    sandbox.run("changes --from 210").exits(2).warns("a time such as 02:10");
+    sandbox.run("changes --from 2999-01-01").exits(2).warns("is in the future");
+    sandbox.run("changes --format sarif").exits(2).warns("Use text, json, csv, markdown or html");
+}
