@@ -19,7 +19,7 @@ pub(super) type ResourceList = (Vec<ObservedResource>, Timestamp);
 /// Loading is no check, so it makes no live read.
 pub(super) fn start(context: &Arc<EngineContext>, id: StackId, level: PriorityLevel) {
     context.start(TaskKey::Load(id.clone()), level, |context, priority| {
-        and_search_owners(context, id, priority.clone(), priority)
+        and_search_owners(context, id, priority)
     });
 }
 
@@ -28,17 +28,16 @@ pub(super) fn and_search_owners(
     context: Arc<EngineContext>,
     id: StackId,
     priority: WorkPriority,
-    of_search: WorkPriority,
 ) -> impl Future<Output = Event> {
     let ticket = Ticket::new(&context, &id);
-    let loaded = run(context.clone(), id, priority);
+    let loaded = run(context.clone(), id, priority.clone());
     async move {
         let loaded = loaded.await;
         if let Some(mut inspection) = Inspection::after(&context, &loaded, ticket) {
             inspection.reads_live = false;
             inspection.announce(&context);
             let own = context.clone();
-            context.spawn(async move { inspection.run(&own, &of_search).await });
+            context.spawn(async move { inspection.run(&own, &priority).await });
         }
         loaded
     }

@@ -218,6 +218,26 @@ fn a_policy_that_another_stack_declares_is_checked_when_a_call_names_only_its_ro
 }
 
 #[test]
+fn a_resource_whose_id_no_call_uses_is_found_beside_the_one_that_is_named() {
+    let replace = call(
+        "ReplaceNetworkAclEntry",
+        30,
+        json!({ "networkAclId": "acl-0a1b2c3d", "ruleNumber": 100 }),
+    );
+    let acl = Resource::new("Acl", "AWS::EC2::NetworkAcl", json!({ "VpcId": "vpc-1" }))
+        .physical_id("acl-0a1b2c3d");
+    let rule = Resource::new("Rule", "AWS::EC2::NetworkAclEntry", json!({ "RuleAction": "deny" }));
+    let sandbox = Sandbox::with_stacks([shop([
+        acl.event(replace),
+        rule.set("/RuleAction", "allow").since_last_check(),
+    ])]);
+    assert_eq!(
+        rows(&changes(&sandbox, "", 1)),
+        ["ReplaceNetworkAclEntry shop Rule needs_attention"]
+    );
+}
+
+#[test]
 fn a_resource_that_nothing_can_check_gets_a_gap_that_names_the_call() {
     let update = call("UpdateApiKey", 30, json!({ "apiKey": "k1a2b3" })).by("Admin/tester");
     let key = Resource::new("Key", "AWS::ApiGateway::ApiKey", json!({ "Enabled": true }));

@@ -9,8 +9,8 @@ use jiff::{SignedDuration, Timestamp};
 use crate::assess::problems::of_step;
 use crate::catalog::live;
 use crate::model::{
-    About, Assessment, Finding, Folded, GapKind, LoggedWrite, MOST_WRITES, MatchStrength, Problem,
-    Reason, Resource, ResourceId, ScanStepKind, Scope, Stack, StackId, WriteTarget,
+    About, Assessment, Finding, Folded, LoggedWrite, MOST_WRITES, MatchStrength, Problem, Reason,
+    Resource, ResourceId, ScanStepKind, Scope, Stack, StackId, WriteTarget,
 };
 
 /// A stack's own time of deployment is this close to that of the call that started it.
@@ -182,7 +182,7 @@ impl Changes {
         let may_be_quiet = related.is_empty() && !write.is_by_service;
         let before = self.rows.len();
         for id in named.iter().chain(related) {
-            let (result, doubt) = result_of(assessment, id, is_checked);
+            let (result, doubt) = result_of(assessment, id, write.at, is_checked);
             if let Some(reason) = doubt {
                 let label = format!("{}/{}", id.stack.name(), id.logical_id);
                 self.problems.push(Problem { about: About::Named(label), reason });
@@ -275,6 +275,7 @@ fn deployed_at(stack: &Stack) -> Option<Timestamp> {
 fn result_of(
     assessment: &Assessment,
     id: &ResourceId,
+    written_at: Timestamp,
     is_checked: bool,
 ) -> (ChangeResult, Option<Reason>) {
     let Some((stack, resource)) = assessment.resource(id) else {
@@ -282,12 +283,14 @@ fn result_of(
         return (ChangeResult::NoStack, None);
     };
     let doubt = doubt_of(stack, resource).filter(|_| is_checked);
-    let is_outdated =
-        resource.gap.as_ref().is_some_and(|gap| gap.kind == GapKind::WrittenSinceCheck);
+    let is_fresh = |finding: &Finding| {
+        resource
+            .comparison(finding.source)
+            .is_some_and(|found| found.checked_at >= Some(written_at))
+    };
+    let mut open = resource.findings.iter().filter(|finding| finding.needs_attention());
     let result = match &doubt {
-        _ if resource.needs_attention() && (is_checked || !is_outdated) => {
-            ChangeResult::NeedsAttention
-        }
+        _ if open.any(|finding| is_checked || is_fresh(finding)) => ChangeResult::NeedsAttention,
         _ if !is_checked => ChangeResult::Pending,
         Some(reason) => ChangeResult::NotChecked(reason.clone()),
         None if resource.findings.is_empty() => ChangeResult::NoDifference,

@@ -49,8 +49,17 @@ pub struct Mention {
     pub id: ResourceId,
     pub resource_type: String,
     pub physical_id: String,
-    /// The call's name has the name of its type, as `UpdateService` has.
-    is_of_called_type: bool,
+    role: Role,
+}
+
+/// Ordered least certain first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Role {
+    /// The call is for its type, and names another resource of its stack. No call names an entry of
+    /// a network ACL by its physical id.
+    Sibling,
+    Named,
+    OfCalledType,
 }
 
 impl CallSubject {
@@ -93,9 +102,10 @@ impl CallSubject {
     /// type whose service is not known for certain.
     pub fn mentions<'a>(
         &self,
-        resources: impl Iterator<Item = (&'a StackId, &'a KnownResource)>,
+        resources: impl Iterator<Item = (&'a StackId, &'a KnownResource)> + Clone,
     ) -> Vec<Mention> {
         let (own, mut others): (Vec<_>, Vec<_>) = resources
+            .clone()
             .filter(|(_, resource)| self.has_id(resource))
             .partition(|(_, resource)| self.acts_on(&resource.resource_type));
         others.retain(|(_, resource)| {
@@ -103,18 +113,38 @@ impl CallSubject {
                 || trail::namespace(&resource.resource_type).is_none();
             is_doubtful && self.forms.contains(&resource.physical_id)
         });
-        let mention = |(stack, resource): (&StackId, &KnownResource)| {
-            let noun = resource.resource_type.rsplit("::").next().unwrap_or_default();
-            Mention {
-                id: ResourceId { stack: stack.clone(), logical_id: resource.logical_id.clone() },
-                resource_type: resource.resource_type.clone(),
-                physical_id: resource.physical_id.clone(),
-                is_of_called_type: self.resource_type.as_ref() == Some(&resource.resource_type)
-                    || self.event_name.contains(&noun.to_lowercase()),
-            }
+        let mention = |(stack, resource): (&StackId, &KnownResource), role| Mention {
+            id: ResourceId { stack: stack.clone(), logical_id: resource.logical_id.clone() },
+            resource_type: resource.resource_type.clone(),
+            physical_id: resource.physical_id.clone(),
+            role,
         };
         let found = if own.is_empty() { others } else { own };
-        in_likeliest_stacks(found.into_iter().map(mention).collect())
+        let found = found.into_iter().map(|found| match self.is_for_type(&found.1.resource_type) {
+            true => mention(found, Role::OfCalledType),
+            false => mention(found, Role::Named),
+        });
+        let found = in_likeliest_stacks(found.collect());
+        let siblings = resources.filter(|(stack, resource)| {
+            found.iter().any(|named| named.id.stack == **stack)
+                && found.iter().all(|named| named.resource_type != resource.resource_type)
+                && self.is_for_type(&resource.resource_type)
+                && self.acts_on(&resource.resource_type)
+                && !live::is_attachment(&resource.resource_type)
+        });
+        let siblings = siblings.map(|sibling| mention(sibling, Role::Sibling)).collect();
+        [found, siblings].concat()
+    }
+
+    /// Whether the call's name has the type's name, as `UpdateService` has.
+    fn is_for_type(&self, resource_type: &str) -> bool {
+        let noun = resource_type
+            .rsplit("::")
+            .next()
+            .unwrap_or_default()
+            .replace("RecordSetGroup", "RecordSet");
+        self.resource_type.as_deref() == Some(resource_type)
+            || self.event_name.contains(&noun.to_lowercase())
     }
 
     /// Whether no stack has its resource if CloudFormation knows none of the references. EC2 also
@@ -129,7 +159,8 @@ impl CallSubject {
         let is_simply_named = self.has_physical_ids() || self.service == TAGGING;
         let is_known = |reference| mentions.iter().any(|mention| mention.has(reference));
         let is_all_known = !self.references.is_empty() && self.references.iter().all(is_known);
-        is_all_known || mentions.iter().any(|mention| mention.is_of_called_type || is_simply_named)
+        is_all_known
+            || mentions.iter().any(|mention| mention.role == Role::OfCalledType || is_simply_named)
     }
 
     fn acts_on(&self, resource_type: &str) -> bool {
@@ -155,9 +186,7 @@ impl CallSubject {
 impl Mention {
     /// Parts those that the call acts on from those that it only mentions.
     pub fn split(mentions: Vec<Self>) -> (Vec<Self>, Vec<Self>) {
-        let rank = |mention: &Self| {
-            (mention.is_of_called_type, !live::is_attachment(&mention.resource_type))
-        };
+        let rank = |mention: &Self| (mention.role, !live::is_attachment(&mention.resource_type));
         let best = mentions.iter().map(rank).max();
         mentions.into_iter().partition(|mention| Some(rank(mention)) == best)
     }

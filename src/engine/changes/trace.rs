@@ -36,6 +36,11 @@ impl Round {
         let scopes = scopes.cloned().sorted().collect_vec();
         let (stacks, unlisted) = self.stacks_in(&scopes).await?;
         let mut mentions = self.mentions(subject, &scopes).await?;
+        // A program can make hundreds of writes, which must not hold up a person's.
+        let urgency = match call.channel {
+            Channel::Console | Channel::Cli => priority(),
+            _ => WorkPriority::new(PriorityLevel::Normal),
+        };
         let mut is_certain = subject.has_physical_ids();
 
         if unlisted.is_some() || !self.known_less_than(Knowledge::Read, &stacks).is_empty() {
@@ -47,7 +52,7 @@ impl Round {
                 {
                     continue;
                 }
-                match self.ask_for(reference, &scopes).await {
+                match self.ask_for(reference, &scopes, &urgency).await {
                     Ok(false) => continue,
                     Ok(true) => mentions = self.mentions(subject, &scopes).await?,
                     Err(_) => {}
@@ -127,13 +132,14 @@ impl Round {
         &self,
         reference: &ResourceReference,
         scopes: &[Scope],
+        priority: &WorkPriority,
     ) -> Result<bool, Failure> {
         let scopes = scopes.iter().filter(|scope| reference.can_be_in(scope));
         let questions = scopes.cartesian_product(&reference.ids).map(|(scope, id)| {
             let ask = Box::pin(async {
                 self.count_calls(scope, 1).await;
                 let scheduler = self.context.scheduler_in(scope.clone(), None).await?;
-                scheduler.client(&priority()).stack_of_resource(id).await
+                scheduler.client(priority).stack_of_resource(id).await
             });
             self.owners.get((scope.clone(), id.clone()), self.started, |_| true, ask)
         });
@@ -152,14 +158,10 @@ impl Round {
             if self.knowledge_of(stack) == Knowledge::Loaded {
                 return Ok(());
             }
-            let background = WorkPriority::new(PriorityLevel::Background);
-            let event = load::and_search_owners(
-                self.context.clone(),
-                stack.clone(),
-                priority(),
-                background,
-            )
-            .await;
+
+            // Ahead of the questions about other writes.
+            let first = WorkPriority::new(PriorityLevel::Interactive);
+            let event = load::and_search_owners(self.context.clone(), stack.clone(), first).await;
             let result = match &event {
                 Event::Loaded(_, Err(failure)) => Err(failure.clone()),
                 _ => Ok(()),
