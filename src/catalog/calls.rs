@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use super::values::leaves;
-use crate::model::{Channel, WriteCall, wildcard};
+use crate::model::{WriteCall, wildcard};
 
 static TABLE: LazyLock<CallTable> = LazyLock::new(|| {
     toml::from_str(include_str!("../../assets/rules/calls.toml"))
@@ -40,8 +40,7 @@ pub fn is_deployment(call: &WriteCall) -> bool {
 
 /// Whether it is a heartbeat, a sign-in, a job or the like, which changes no setting.
 pub fn is_routine(call: &WriteCall) -> bool {
-    TABLE.routine.has(call)
-        || matches!(call.channel, Channel::Service(_)) && TABLE.routine_of_services.has(call)
+    TABLE.routine.has(call) || call.is_by_service() && TABLE.routine_of_services.has(call)
 }
 
 /// Whether it can change a policy, rule or route that is a resource of its own, without naming it.

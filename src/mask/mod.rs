@@ -14,6 +14,7 @@ mod stored;
 mod variables;
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -30,7 +31,9 @@ pub use stored::{
 };
 
 use crate::diff::evidence::{Examiner, ParsedDocuments};
-use crate::model::{Comparison, Failure, PropertyPath, Resource, StackTags, Subject, Unverified};
+use crate::model::{
+    Author, Comparison, Failure, PropertyPath, Resource, StackTags, Subject, Unverified,
+};
 
 const OPENING: &str = "<masked";
 
@@ -130,6 +133,9 @@ fn prose(resource: &mut Resource) -> Vec<&mut String> {
     for finding in &mut resource.findings {
         texts.push(&mut finding.headline);
         texts.extend(&mut finding.reason);
+        if let Some(Author { principal, origin, .. }) = finding.author.as_mut().map(Arc::make_mut) {
+            texts.extend([&mut principal.name, origin].into_iter().chain(&mut principal.role));
+        }
         match finding.unverified.as_deref_mut() {
             Some(Unverified::Failed(Failure { message, .. }) | Unverified::Quoted(message)) => {
                 texts.push(message)

@@ -24,6 +24,10 @@ pub struct WriteCall {
 }
 
 impl WriteCall {
+    pub fn is_by_service(&self) -> bool {
+        matches!(self.channel, Channel::Service(_))
+    }
+
     /// How the call was made, and from which address.
     pub fn origin(&self) -> String {
         match &self.address {
@@ -78,13 +82,15 @@ pub struct Principal {
 }
 
 impl Principal {
-    /// `text` is its name, its role, `role/name`, its ARN or all of it as it is shown.
+    /// `text` is its name, its role, `role/name`, the ARN of either, or all of it as it is shown.
     pub fn is_named(&self, text: &str) -> bool {
         let text = text.trim();
-        let is_given = |own: &str| own.eq_ignore_ascii_case(text);
-        let is_end_of_path =
-            text.rsplit('/').next().is_some_and(|last| self.name.eq_ignore_ascii_case(last));
-        is_end_of_path || is_given(&self.to_string()) || self.role.as_deref().is_some_and(is_given)
+
+        let last = text.rsplit('/').next().unwrap_or(text);
+        let role = if text.contains(":role/") { last } else { text };
+        self.name.eq_ignore_ascii_case(last)
+            || self.to_string().eq_ignore_ascii_case(text)
+            || self.role.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(role))
     }
 }
 

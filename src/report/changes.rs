@@ -120,10 +120,14 @@ impl<'a> ChangesReport<'a> {
         }
     }
 
-    /// Its rows as they stand, one line each, while the search is under way.
+    /// Its first rows as they stand, while the search is under way.
     pub fn preview(&self, columns: usize, most: usize) -> String {
-        let mut page = Page::default();
-        self.add_table(&mut page, &self.changes.rows[..self.changes.rows.len().min(most)]);
+        let (mut page, rows) = (Page::default(), &self.changes.rows);
+        let rows = &rows[..rows.len().min(most)];
+        match self.table_width(rows) <= columns {
+            true => self.add_table(&mut page, rows),
+            false => self.add_list(&mut page, rows),
+        }
         let lines = page.lines(usize::MAX).into_iter().take(most + 1);
         lines.map(|line| text::cut(&line.text(), columns).into_owned() + "\n").collect()
     }
@@ -228,6 +232,12 @@ impl<'a> ChangesReport<'a> {
         }
     }
 
+    fn table_width(&self, rows: &[ChangeRow]) -> usize {
+        let mut page = Page::default();
+        self.add_table(&mut page, rows);
+        page.lines(usize::MAX).iter().map(|line| text::width(&line.text())).max().unwrap_or(0)
+    }
+
     /// For a terminal that a table would not fit in.
     fn add_list(&self, page: &mut Page, rows: &[ChangeRow]) {
         for row in rows {
@@ -250,11 +260,11 @@ impl<'a> ChangesReport<'a> {
     fn page(&self, columns: Option<usize>) -> Page {
         let mut page = Page::default();
         page.marked((Tone::Strong, "cfndrift changes "), [(Tone::Dim, self.window())]);
-        let widest = self.preview(usize::MAX, usize::MAX - 1).lines().map(text::width).max();
+        let widest = self.table_width(&self.changes.rows);
         for (title, rows) in self.sections().into_iter().filter(|(_, rows)| !rows.is_empty()) {
             let page =
                 if title.is_empty() { page.gap() } else { page.gap().text(Tone::Strong, title) };
-            match columns.is_none_or(|columns| widest <= Some(columns)) {
+            match columns.is_none_or(|columns| widest <= columns) {
                 true => self.add_table(page, rows),
                 false => self.add_list(page, rows),
             }
@@ -320,7 +330,7 @@ impl<'a> ChangesReport<'a> {
                 "severity": finding.severity,
                 "headline": finding.headline,
                 "verified": finding.is_verified(),
-            "from_other_call": row.is_from_other_call(finding),
+                "from_other_call": row.is_from_other_call(finding),
             })
         };
         let changes = self.changes.rows.iter().map(|row| {

@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use jiff::civil::{Date, DateTime, Time};
+use jiff::fmt::strtime;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
 
@@ -38,16 +39,26 @@ impl FromStr for StartTime {
                 ["%H:%M", "%H:%M:%S"].iter().find_map(|form| Time::strptime(form, civil).ok())?;
             Some(Self::Clock { time, is_utc })
         };
-        let date_and_time = || match civil.parse::<DateTime>().ok()? {
-            time if is_utc || Date::strptime("%F", civil).is_ok() => utc(time),
-            time => Some(Self::Local(time)),
+        let date = || {
+            let date = ["%F", "%Y%m%d"].iter().find_map(|form| Date::strptime(form, civil).ok())?;
+            utc(date.into())
+        };
+        let date_and_time = || {
+            let forms = ["%F %H:%M", "%F %H:%M:%S%.f", "%F %H:%M %:z", "%F %H:%M:%S%.f %:z"];
+            let spaced = civil.replacen('T', " ", 1);
+            let time = forms.iter().find_map(|form| strtime::parse(form, &spaced).ok())?;
+            match time.to_timestamp() {
+                Ok(at) => Some(Self::At(at)),
+                Err(_) if is_utc => utc(time.to_datetime().ok()?),
+                Err(_) => time.to_datetime().ok().map(Self::Local),
+            }
         };
         let ago = || {
             let span: Span = text.to_ascii_lowercase().parse().ok()?;
             Some(Self::Ago(span.abs().to_duration(SpanRelativeTo::days_are_24_hours()).ok()?))
         };
         let exact = text.parse().ok().map(Self::At);
-        exact.or_else(clock).or_else(date_and_time).or_else(ago).ok_or(
+        exact.or_else(clock).or_else(date).or_else(date_and_time).or_else(ago).ok_or(
             "give a length such as 2h or 45m, a time such as 02:10, or a date and time such as \
              2027-01-31 02:10",
         )
@@ -113,6 +124,9 @@ mod tests {
             ("2027-01-30 23:00 UTC", "2027-01-30T23:00:00Z"),
             ("2027-01-30T23:00:00-05:00", "2027-01-31T04:00:00Z"),
             ("2027-01-30", "2027-01-30T00:00:00Z"),
+            ("20270130", "2027-01-30T00:00:00Z"),
+            ("2027-01-30 2:10", "2027-01-30T01:10:00Z"),
+            ("2027-01-30 02:10 +09:00", "2027-01-29T17:10:00Z"),
             ("500000w", "1970-01-01T00:00:00Z"),
         ] {
             let start: StartTime = text.parse().expect(text);
@@ -123,8 +137,8 @@ mod tests {
 
     #[test]
     fn what_could_mean_several_things_is_refused() {
-        for text in ["", "2", "0210", "25:00", "2 months", "yesterday", "31/01/2027", "2027-02-30"]
-        {
+        let dates = ["31/01/2027", "2027-02-30", "2027-01-31T02:10[Asia/Tokyo]"];
+        for text in ["", "2", "0210", "25:00", "2 months", "yesterday"].into_iter().chain(dates) {
             assert!(text.parse::<StartTime>().is_err(), "{text}");
         }
     }

@@ -7,6 +7,7 @@ use cfndrift::internal::sim::{
     Via,
 };
 use itertools::Itertools;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use crate::support::{Sandbox, entry};
@@ -101,6 +102,10 @@ fn writes_and_deployments_are_listed_newest_first_and_each_resource_is_checked_o
     assert!(sandbox.aws.calls_to("DetectStackDrift").is_empty());
 
     assert_eq!(rows(&changes(&sandbox, "--by OTHER", 1)), [expected[2]]);
+    assert_eq!(
+        rows(&changes(&sandbox, "--by arn:aws:iam::111122223333:role/ops/admin", 1))[..3],
+        expected[..3]
+    );
     assert_eq!(rows(&changes(&sandbox, "--from 15m", 1)), [expected[0], expected[4]]);
     sandbox
         .run("changes --by oncal")
@@ -218,6 +223,64 @@ fn a_policy_that_another_stack_declares_is_checked_when_a_call_names_only_its_ro
 }
 
 #[test]
+fn a_policy_is_checked_although_its_role_is_in_no_stack() {
+    let edit = call("PutRolePolicy", 30, json!({ "roleName": "legacy", "policyName": "guard" }));
+    let document =
+        json!({ "Statement": [{ "Effect": "Deny", "Action": "s3:*", "Resource": "*" }] });
+    let policy = json!({ "PolicyName": "guard", "Roles": ["legacy"], "PolicyDocument": document });
+    let policy = Resource::new("Guard", "AWS::IAM::Policy", policy)
+        .set("/PolicyDocument/Statement/0/Effect", "Allow");
+    let role = Resource::new("Old", "AWS::IAM::Role", json!({ "RoleName": "legacy" }))
+        .physical_id("legacy");
+    let sandbox =
+        Sandbox::with_stacks([shop([policy]), Stack::new("roles").resource(role.event(edit))]);
+    let report = changes(&sandbox, "--stack shop", 1);
+    assert_eq!(rows(&report), ["PutRolePolicy shop Guard needs_attention"]);
+}
+
+#[test]
+fn a_child_is_checked_although_the_call_hides_its_id() {
+    let request = json!({ "userPoolId": "pool-1", "clientId": "HIDDEN_DUE_TO_SECURITY_REASONS" });
+    let pool = Resource::new("Pool", "AWS::Cognito::UserPool", json!({})).physical_id("pool-1");
+    let client =
+        Resource::new("Web", "AWS::Cognito::UserPoolClient", json!({ "UserPoolId": "pool-1" }));
+    let pool = pool.event(call("DeleteUserPoolClient", 30, request));
+    let sandbox = Sandbox::with_stacks([shop([pool, client.deleted().since_last_check()])]);
+    assert_eq!(rows(&changes(&sandbox, "", 1)), ["DeleteUserPoolClient shop Web needs_attention"]);
+}
+
+#[test]
+fn a_write_whose_record_names_no_resource_is_not_called_outside_every_stack() {
+    for request in [Value::Null, json!({ "omitted": true, "reason": "too large" })] {
+        let write = AccountCall::new("states", call("UpdateStateMachine", 30, request));
+        let sandbox = Sandbox::new(Organization::new().stack(shop([])).calls([write]));
+        assert_eq!(rows(&changes(&sandbox, "", 2)), ["UpdateStateMachine not_checked"]);
+    }
+}
+
+#[test]
+fn a_services_write_is_folded_only_when_it_is_known_to_be_in_no_stack() {
+    let automation = delaying("50", 30).via(Via::Service("ssm.amazonaws.com".into()));
+    let stack = shop([Resource::drifted_queue("Orders").event(automation)]);
+    let sandbox = Sandbox::new(Organization::new().stack(stack).stacks(other_stacks()));
+    sandbox.aws.deny("DescribeStackResources");
+    assert_eq!(rows(&changes(&sandbox, "", 1)).len(), 1);
+}
+
+#[test]
+fn a_setting_that_has_nothing_to_be_compared_with_is_not_checked() {
+    let request = json!({ "targetGroupArn": { "Ref": "Web" }, "healthCheckPath": "/gone" });
+    let group =
+        Resource::new("Web", "AWS::ElasticLoadBalancingV2::TargetGroup", json!({ "Port": 80 }))
+            .set("/HealthCheckPath", "/gone")
+            .event(call("ModifyTargetGroup", 30, request));
+    let sandbox = Sandbox::with_stacks([shop([group])]);
+    for _ in 0..2 {
+        sandbox.run("changes").exits(2).prints("It set HealthCheckPath");
+    }
+}
+
+#[test]
 fn a_resource_whose_id_no_call_uses_is_found_beside_the_one_that_is_named() {
     let replace = call(
         "ReplaceNetworkAclEntry",
@@ -329,4 +392,35 @@ fn a_time_of_day_is_local_and_a_bad_time_names_the_forms() {
     sandbox.run("changes --from 210").exits(2).warns("a time such as 02:10");
     sandbox.run("changes --from 2999-01-01").exits(2).warns("is in the future");
     sandbox.run("changes --format sarif").exits(2).warns("Use text, json, csv, markdown or html");
+}
+
+#[test]
+fn the_demo_has_a_nights_incident_and_its_history_agrees_with_cloudtrail() {
+    let sandbox = Sandbox::empty();
+    let report = changes(&sandbox, "--demo --from 30d", 1);
+    assert!(
+        rows(&report)
+            .contains(&"UpdateFunctionConfiguration checkout-orders Worker needs_attention".into())
+    );
+    let history = sandbox.run("history --demo --format json").exits(0).json();
+    let open = history["episodes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|episode| episode["outcome"] == "open");
+    let changes = report["changes"].as_array().unwrap();
+    let mut compared = 0;
+    for (episode, change) in open.cartesian_product(changes) {
+        let finding = &change["findings"][0];
+        if finding["id"] == episode["id"] && finding["from_other_call"] == false {
+            let times = [&episode["last_clean_at"], &change["time"], &episode["first_seen_at"]];
+            let [clean, changed, seen] =
+                times.map(|time| time.as_str().unwrap().parse::<Timestamp>().unwrap());
+            // Each run of the demo has a clock of its own.
+            let margin = SignedDuration::from_mins(15);
+            assert!((clean - margin..=seen + margin).contains(&changed), "{change:#} {episode:#}");
+            compared += 1;
+        }
+    }
+    assert!(compared >= 7, "{compared}");
 }

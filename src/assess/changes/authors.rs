@@ -6,6 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::evidence::match_strength;
+use crate::assess::models::uncompared_settings;
 use crate::catalog::live::{self, LiveCoverage};
 use crate::model::{
     Author, Channel, Comparison, Covers, Finding, Gap, GapKind, MatchStrength, Resource, Source,
@@ -67,12 +68,23 @@ pub(in crate::assess) fn adjust_gap(resource: &mut Resource, write: &WriteCall) 
         };
         is_whole && comparison.covers != Covers::Nothing && comparison.checked_at >= Some(write.at)
     };
-    if resource.updated_at > Some(write.at) || resource.comparisons.iter().any(covers_write) {
+    if resource.updated_at > Some(write.at) {
         return;
     }
     let WriteCall { principal, name, at, .. } = write;
     let at = at.strftime("%Y-%m-%d %H:%M UTC");
     let call = format!("{principal} called {name} on it at {at}, after its deployment.");
+    if resource.comparisons.iter().any(covers_write) {
+        let properties = uncompared_settings(resource, write).join(", ");
+        if resource.gap.is_none() && !properties.is_empty() {
+            let detail = format!(
+                "{call} It set {properties}, for which neither the template nor an earlier read has a value."
+            );
+            let gap = Gap::stated(GapKind::LiveReadIncomplete, detail);
+            resource.gap = Some(Gap { source: Source::CloudControl, ..gap });
+        }
+        return;
+    }
     let written =
         |reason: &str| Gap::stated(GapKind::WrittenSinceCheck, format!("{call} {reason}"));
     resource.gap = Some(match resource.gap.take() {

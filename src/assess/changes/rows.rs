@@ -178,8 +178,10 @@ impl Changes {
                             && resource.blocking_gap().is_some()
                 })
             };
-        let related = related.iter().filter(has_news).collect_vec();
-        let may_be_quiet = related.is_empty() && !write.is_by_service;
+        let news = related.iter().filter(has_news).collect_vec();
+        let may_be_quiet = news.is_empty() && !write.is_by_service;
+        let related =
+            if named.is_empty() && news.is_empty() { related.iter().collect() } else { news };
         let before = self.rows.len();
         for id in named.iter().chain(related) {
             let (result, doubt) = result_of(assessment, id, write.at, is_checked);
@@ -296,6 +298,9 @@ fn result_of(
         None if resource.findings.is_empty() => ChangeResult::NoDifference,
         None => ChangeResult::NoAction,
     };
+    // What cannot be compared does not make a finding any less certain.
+    let is_limit = |reason: &Reason| matches!(reason, Reason::NotChecked { gap, .. } if !gap.kind.is_failure());
+    let doubt = doubt.filter(|reason| result != ChangeResult::NeedsAttention || !is_limit(reason));
     (result, doubt)
 }
 

@@ -2,14 +2,16 @@
 
 use std::collections::{HashMap, HashSet};
 
-use itertools::Itertools;
-use serde_json::Value;
+use itertools::{Either, Itertools};
+use serde_json::{Value, json};
 
+use crate::catalog::readers::children::Children;
+use crate::catalog::readers::readers;
 use crate::catalog::reference::ResourceReference;
 use crate::catalog::values::leaves;
 use crate::catalog::{calls, live, trail};
 use crate::model::inquiry::CloudTrailEvent;
-use crate::model::{KnownResource, Partition, ResourceId, StackId, WriteCall};
+use crate::model::{Declaration, KnownResource, Partition, ResourceId, StackId, WriteCall};
 
 /// The longest physical id that CloudFormation allows.
 const LONGEST_ID: usize = 1024;
@@ -47,8 +49,8 @@ pub struct CallSubject {
 #[derive(Clone, Debug)]
 pub struct Mention {
     pub id: ResourceId,
-    pub resource_type: String,
-    pub physical_id: String,
+    resource_type: String,
+    physical_id: String,
     role: Role,
 }
 
@@ -66,7 +68,10 @@ impl CallSubject {
     pub fn of(event: &CloudTrailEvent, call: &WriteCall) -> Self {
         let record: Value = serde_json::from_str(&event.record).unwrap_or_default();
         let could_be_id = |(_, text): &(&str, String)| (1..=LONGEST_ID).contains(&text.len());
-        let requested = leaves(&call.request).into_iter().rev().filter(could_be_id).collect_vec();
+        // CloudTrail omits parameters of more than 100 kB.
+        let has_parameters = !call.request.is_null() && call.request["omitted"] != true;
+        let requested = if has_parameters { leaves(&call.request) } else { Vec::new() };
+        let requested = requested.into_iter().rev().filter(could_be_id).collect_vec();
         let mut ids = requested.iter().filter(|(key, _)| is_id_key(key)).collect_vec();
         let mut returned = outer_members(&record["responseElements"]);
         returned.retain(|(key, text)| {
@@ -130,10 +135,19 @@ impl CallSubject {
                 && found.iter().all(|named| named.resource_type != resource.resource_type)
                 && self.is_for_type(&resource.resource_type)
                 && self.acts_on(&resource.resource_type)
-                && !live::is_attachment(&resource.resource_type)
+                && (!live::is_attachment(&resource.resource_type)
+                    || Children::has(&resource.resource_type))
         });
         let siblings = siblings.map(|sibling| mention(sibling, Role::Sibling)).collect();
         [found, siblings].concat()
+    }
+
+    /// Each role, bucket or the like that the call may name, as if `stack` had it.
+    pub fn holders(&self, stack: &StackId) -> Vec<Declaration> {
+        let types = readers().flat_map(|reader| reader.holders()).unique();
+        let ids = self.references.iter().flat_map(|reference| &reference.ids);
+        let pairs = types.filter(|kind| self.acts_on(kind)).cartesian_product(ids);
+        pairs.map(|(kind, id)| holder(stack, kind, id)).collect()
     }
 
     /// Whether the call's name has the type's name, as `UpdateService` has.
@@ -185,15 +199,35 @@ impl CallSubject {
 
 impl Mention {
     /// Parts those that the call acts on from those that it only mentions.
-    pub fn split(mentions: Vec<Self>) -> (Vec<Self>, Vec<Self>) {
+    pub fn split(mentions: &[Self]) -> (Vec<ResourceId>, Vec<ResourceId>) {
         let rank = |mention: &Self| (mention.role, !live::is_attachment(&mention.resource_type));
         let best = mentions.iter().map(rank).max();
-        mentions.into_iter().partition(|mention| Some(rank(mention)) == best)
+        mentions.iter().partition_map(|mention| match Some(rank(mention)) == best {
+            true => Either::Left(mention.id.clone()),
+            false => Either::Right(mention.id.clone()),
+        })
+    }
+
+    pub fn declaration(&self) -> Declaration {
+        Declaration {
+            logical_id: self.id.logical_id.clone(),
+            ..holder(&self.id.stack, &self.resource_type, &self.physical_id)
+        }
     }
 
     pub fn has(&self, reference: &ResourceReference) -> bool {
         let own = forms(&self.physical_id);
         reference.ids.iter().any(|id| own.contains(id))
+    }
+}
+
+fn holder(stack: &StackId, resource_type: &str, physical_id: &str) -> Declaration {
+    Declaration {
+        stack: stack.clone(),
+        logical_id: String::new(),
+        physical_id: physical_id.to_owned(),
+        resource_type: resource_type.to_owned(),
+        properties: json!({}),
     }
 }
 

@@ -10,6 +10,7 @@ mod changes;
 mod compare;
 mod earlier;
 mod moves;
+mod uncompared;
 
 use std::sync::Arc;
 
@@ -22,6 +23,7 @@ use self::compare::unit;
 use self::earlier::Baseline;
 pub use self::earlier::{renewed, settable};
 use self::moves::Circumstances;
+pub(super) use self::uncompared::uncompared_settings;
 use super::live::record::difference;
 use super::verdict;
 

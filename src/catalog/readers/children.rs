@@ -266,6 +266,10 @@ impl Children {
         CHILDREN.iter().find(|row| row.parents.contains(&parent_type) && row.path[1..] == *property)
     }
 
+    pub fn has(child_type: &str) -> bool {
+        CHILDREN.iter().any(|row| row.child_type() == Some(child_type))
+    }
+
     pub fn child_type(&self) -> Option<&'static str> {
         self.child.first().copied()
     }

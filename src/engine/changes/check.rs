@@ -10,8 +10,8 @@ use crate::assess::changes::{CallSubject, Mention};
 use crate::catalog::calls;
 use crate::engine::{detection, inspect};
 use crate::model::{
-    ChangeEvent, Channel, Event, Failure, Folded, LoggedWrite, ResourceId, Scope, StackId,
-    WriteCall, WriteTarget,
+    ChangeEvent, Event, Failure, Folded, LoggedWrite, ResourceId, Scope, StackId, WriteCall,
+    WriteTarget,
 };
 
 /// About how many calls to CloudFormation the check of one resource takes.
@@ -24,7 +24,7 @@ impl Round {
         call: Arc<WriteCall>,
         subject: CallSubject,
     ) {
-        let is_by_service = matches!(call.channel, Channel::Service(_));
+        let is_by_service = call.is_by_service();
         let report = |target| {
             self.emit(ChangeEvent::Write(Arc::new(LoggedWrite {
                 id: call.id.clone(),
@@ -52,67 +52,73 @@ impl Round {
         if !is_by_service {
             report(WriteTarget::Searching);
         }
-        match self.trace(&scope, &call, &subject).await {
-            Ok(mentions) if !mentions.is_empty() => self.check_all(&call, mentions, report).await,
-            Ok(_) if is_by_service => drop(self.emit(ChangeEvent::Folded(Folded::Routine, 1))),
-            Ok(_) => report(WriteTarget::NoStack),
-            Err(failure) => report(WriteTarget::Unknown(failure)),
-        }
-    }
-
-    async fn check_all(
-        &self,
-        call: &Arc<WriteCall>,
-        mentions: Vec<Mention>,
-        report: impl Fn(WriteTarget),
-    ) {
-        let ids =
-            |mentions: &[Mention]| mentions.iter().map(|mention| mention.id.clone()).collect_vec();
-        let (holders, mentioned) = Mention::split(mentions);
-        let (named, mut related) = (ids(&holders), ids(&mentioned));
+        let mentions = match self.trace(&scope, &call, &subject).await {
+            Ok(mentions) => mentions,
+            Err(failure) => return report(WriteTarget::Unknown(failure)),
+        };
+        let (named, mut related) = Mention::split(&mentions);
         let target = |related: &[ResourceId], is_checked, failure| WriteTarget::Resources {
             named: named.clone(),
             related: related.to_vec(),
             is_checked,
             failure,
         };
-        named.iter().for_each(|id| self.note_call(id, call, true));
-        related.iter().for_each(|id| self.note_call(id, call, false));
-        report(target(&related, false, None));
-        join_all(named.iter().chain(&related).map(|id| self.check(id))).await;
-
-        let mut failure = None;
-        if calls::may_edit_attachment(call) {
-            for holder in holders.iter().chain(&mentioned) {
-                let known = [&named[..], &related].concat();
-                let (attached, unread) = self.check_attachments(call, holder, &known).await;
-                related.extend(attached);
-                failure = failure.or(unread);
-            }
+        if !named.is_empty() {
+            named.iter().for_each(|id| self.note_call(id, &call, true));
+            related.iter().for_each(|id| self.note_call(id, &call, false));
+            report(target(&related, false, None));
+            join_all(named.iter().chain(&related).map(|id| self.check(id))).await;
         }
-        report(target(&related, true, failure));
-    }
 
-    /// Returns the attachments that are not `known`, and why there may be more.
-    async fn check_attachments(
-        &self,
-        call: &Arc<WriteCall>,
-        holder: &Mention,
-        known: &[ResourceId],
-    ) -> (Vec<ResourceId>, Option<Failure>) {
-        let Mention { id, resource_type, physical_id, .. } = holder;
-        let search =
-            inspect::attached_to(&self.context, id, resource_type, physical_id, self.started);
-        let (mut attached, mut failure) = Box::pin(search).await;
-        attached.retain(|id| !known.contains(id));
+        let (mut attached, unread) = self.attachments(&scope, &call, &subject, &mentions).await;
+        attached.retain(|id| !named.contains(id) && !related.contains(id));
         let checks = attached.iter().map(async |id| {
             self.load(&id.stack).await?;
-            self.note_call(id, call, false);
+            self.note_call(id, &call, false);
             self.check(id).await;
             Ok(())
         });
-        failure = failure.or(join_all(checks).await.into_iter().find_map(Result::err));
-        (attached, failure)
+        let failure = unread.or(join_all(checks).await.into_iter().find_map(Result::err));
+        related.extend(attached);
+        match failure {
+            _ if !named.is_empty() || !related.is_empty() => {
+                report(target(&related, true, failure))
+            }
+            Some(failure) => report(WriteTarget::Unknown(failure)),
+            None if is_by_service => drop(self.emit(ChangeEvent::Folded(Folded::Routine, 1))),
+            None => report(WriteTarget::NoStack),
+        }
+    }
+
+    /// The policies, rules and routes that the call can have edited, and why there may be more. A
+    /// stack can declare one on a role or the like that is in no stack.
+    async fn attachments(
+        &self,
+        logged_in: &Scope,
+        call: &WriteCall,
+        subject: &CallSubject,
+        mentions: &[Mention],
+    ) -> (Vec<ResourceId>, Option<Failure>) {
+        if !calls::may_edit_attachment(call) {
+            return (Vec::new(), None);
+        }
+        let holders = match mentions {
+            [] => match self.stacks_in(&self.scopes_of(logged_in, call).await).await {
+                Ok((stacks, _)) => {
+                    stacks.iter().min().map_or(Vec::new(), |any| subject.holders(any))
+                }
+                Err(failure) => return (Vec::new(), Some(failure)),
+            },
+            _ => mentions.iter().map(Mention::declaration).collect(),
+        };
+        let (mut attached, mut failure) = (Vec::new(), None);
+        for holder in &holders {
+            let (found, unread) =
+                Box::pin(inspect::attached_to(&self.context, holder, self.started)).await;
+            attached.extend(found);
+            failure = failure.or(unread);
+        }
+        (attached.into_iter().unique().collect(), failure)
     }
 
     fn note_call(&self, id: &ResourceId, call: &Arc<WriteCall>, acts_on_it: bool) {

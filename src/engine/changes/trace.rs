@@ -11,7 +11,7 @@ use crate::aws::{PriorityLevel, WorkPriority};
 use crate::catalog::reference::ResourceReference;
 use crate::catalog::trail;
 use crate::engine::load;
-use crate::model::{Channel, Event, Failure, Scope, StackId, WriteCall};
+use crate::model::{Cause, Channel, Event, Failure, Scope, StackId, WriteCall};
 
 /// So few stacks are quickly read, which leaves no doubt.
 const FEW_STACKS: usize = 50;
@@ -26,14 +26,14 @@ impl Round {
         subject: &CallSubject,
     ) -> Result<Vec<Mention>, Failure> {
         if subject.names_nothing() {
-            return Ok(Vec::new());
+            // What AWS logs of its own accord has no parameters.
+            if call.is_by_service() && call.request.is_null() {
+                return Ok(Vec::new());
+            }
+            let message = "CloudTrail's record does not say which resource it changed. Run a scan.";
+            return Err(Failure::new(Cause::Unsupported, message));
         }
-        let is_global = trail::is_global_service(&call.service);
-        let listing = self.context.listed_scopes().await;
-        let scopes = listing
-            .iter()
-            .filter(|scope| *scope == logged_in || is_global && scope.account == logged_in.account);
-        let scopes = scopes.cloned().sorted().collect_vec();
+        let scopes = self.scopes_of(logged_in, call).await;
         let (stacks, unlisted) = self.stacks_in(&scopes).await?;
         let mut mentions = self.mentions(subject, &scopes).await?;
         // A program can make hundreds of writes, which must not hold up a person's.
@@ -41,7 +41,7 @@ impl Round {
             Channel::Console | Channel::Cli => priority(),
             _ => WorkPriority::new(PriorityLevel::Normal),
         };
-        let mut is_certain = subject.has_physical_ids();
+        let mut is_certain = subject.has_physical_ids() && !subject.references.is_empty();
 
         if unlisted.is_some() || !self.known_less_than(Knowledge::Read, &stacks).is_empty() {
             for reference in &subject.references {
@@ -65,7 +65,6 @@ impl Round {
             return Ok(mentions);
         }
         let unread = match self.known_less_than(Knowledge::Read, &stacks) {
-            _ if matches!(call.channel, Channel::Service(_)) => Vec::new(),
             few if few.len() <= FEW_STACKS => few,
             _ if is_certain => Vec::new(),
             _ => self.known_less_than(Knowledge::Remembered, &stacks),
@@ -77,8 +76,17 @@ impl Round {
             Some(Failure { cause, message }) if !subject.is_found(&mentions) => {
                 Err(Failure::new(cause, format!("Its stack could not be found out. {message}")))
             }
+
             _ => Ok(mentions),
         }
+    }
+
+    /// Those in which a stack can have what the call changed.
+    pub(super) async fn scopes_of(&self, logged_in: &Scope, call: &WriteCall) -> Vec<Scope> {
+        let is_global = trail::is_global_service(&call.service);
+        let is_reached =
+            |scope: &&Scope| *scope == logged_in || is_global && scope.account == logged_in.account;
+        self.context.listed_scopes().await.iter().filter(is_reached).cloned().sorted().collect()
     }
 
     /// The selected stacks, and why there may be more.

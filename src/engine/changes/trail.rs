@@ -112,7 +112,11 @@ impl Round {
         let mut folded = Vec::new();
         for (event, call) in events.iter().filter_map(|event| Some((event, read_call(event)?))) {
             let is_global = trail::is_global_service(&call.service);
-            let by = self.search.query.by.as_deref();
+            // Where a session has a source identity, only the event has its name.
+            let is_by = |name: &String| {
+                let session = event.user_name.as_deref().unwrap_or_default();
+                call.principal.is_named(name) || session.eq_ignore_ascii_case(name)
+            };
             if trail.is_only_global && !is_global {
                 continue;
             }
@@ -120,7 +124,7 @@ impl Round {
                 folded.push(Folded::Routine);
             } else if call.channel == Channel::CloudFormation {
                 folded.push(Folded::ByCloudFormation);
-            } else if by.is_some_and(|name| !call.principal.is_named(name)) {
+            } else if !self.search.query.by.as_ref().is_none_or(is_by) {
                 folded.push(Folded::ByOther(call.principal.name));
             } else {
                 let (subject, scope) =

@@ -2,7 +2,6 @@
 //! one of them names only that resource.
 
 use itertools::Itertools;
-use serde_json::json;
 
 use super::cache::Moment;
 use super::{Inspection, Inspector, Ticket};
@@ -10,33 +9,25 @@ use crate::assess::live::targets;
 use crate::aws::{PriorityLevel, WorkPriority};
 use crate::catalog::live;
 use crate::engine::context::EngineContext;
-use crate::model::{Failure, ObservedResource, OwnerSearch, ResourceId, Unverified};
+use crate::model::{Declaration, Failure, OwnerSearch, ResourceId, Unverified};
 
 /// Also returns why there may be more. No index from before `since` is used.
 pub async fn attached_to(
     context: &EngineContext,
-    holder: &ResourceId,
-    resource_type: &str,
-    physical_id: &str,
+    holder: &Declaration,
     since: Moment,
 ) -> (Vec<ResourceId>, Option<Failure>) {
     let client = match context.client(&holder.stack).await {
         Ok(client) => client,
         Err(failure) => return (Vec::new(), Some(failure)),
     };
-    let resource = ObservedResource {
-        logical_id: holder.logical_id.clone(),
-        physical_id: Some(physical_id.to_owned()),
-        resource_type: resource_type.to_owned(),
-        ..ObservedResource::default()
-    };
-    let targets = targets(&live::declaration(&holder.stack, &resource, json!({})), None);
+    let targets = targets(holder, None);
     let inspection =
         &Inspection::new(context, &holder.stack, &[], Ticket::new(context, &holder.stack));
     let priority = &WorkPriority::new(PriorityLevel::Normal);
     let inspector = Inspector { context, client: client.with(priority), priority, inspection };
     let (mut attached, mut search) = (Vec::new(), OwnerSearch::default());
-    let lists = live::holding(resource_type).map(|reader| reader.attachments());
+    let lists = live::holding(&holder.resource_type).map(|reader| reader.attachments());
     for types in lists.filter(|types| !types.is_empty()).collect_vec() {
         for index in inspector.indexes(types, since, &mut search).await {
             let unresolved = index

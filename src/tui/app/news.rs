@@ -53,6 +53,20 @@ impl News {
     }
 }
 
+/// Whether a refresh can have sent it. While a list is only being loaded, its cursor stays on top.
+pub(super) fn may_follow_refresh(event: &Event) -> bool {
+    use Event::*;
+    matches!(
+        event,
+        Stacks(_)
+            | Changes(_)
+            | RecheckFoundDrift(..)
+            | Rechecked { .. }
+            | ReadLive(..)
+            | ReadModels(..)
+    )
+}
+
 fn needing_attention(stack: &Stack) -> impl Iterator<Item = FindingRef<'_>> {
     stack.resources.iter().flat_map(move |resource| {
         let findings = resource.findings.iter().filter(|finding| finding.needs_attention());
@@ -68,7 +82,7 @@ impl App {
             return;
         }
         match event {
-            Event::Changes(ChangeEvent::Write(write)) if !self.refresh.is_searching() => {
+            Event::Changes(ChangeEvent::Write(write)) if self.refresh.is_refresh => {
                 let writes = &self.assessment.changes.writes;
                 if !writes.contains_key(&(write.at, write.id.clone())) {
                     self.news.writes.insert(write.id.clone());

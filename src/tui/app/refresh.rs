@@ -22,7 +22,8 @@ pub struct Refresh {
     from: Option<Timestamp>,
     /// When the read that is under way was asked for.
     reading_since: Option<Timestamp>,
-    is_refresh: bool,
+    /// The last read was only for what is new.
+    pub is_refresh: bool,
     due_at: Option<Timestamp>,
     has_said_denied: bool,
     /// A refresh has been asked for, so rows may now move without a key.

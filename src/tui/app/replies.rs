@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::App;
 use super::action::Action;
+use super::news::may_follow_refresh;
 use super::work::{CheckBatch, CheckJob};
 use crate::assess::{self, CheckResult};
 use crate::model::{
@@ -29,6 +30,9 @@ pub fn describe_transition(Transition { from, to, at }: &Transition) -> String {
 impl App {
     pub(super) fn receive(&mut self, events: Vec<Event>) {
         let (mut changed, mut ended) = (false, Vec::new());
+        if self.refresh.has_begun && events.iter().any(may_follow_refresh) {
+            self.hold_cursors();
+        }
         for event in events {
             match event {
                 Event::Called(call) => {
@@ -65,9 +69,6 @@ impl App {
             }
         }
         if changed {
-            if self.refresh.has_begun {
-                self.hold_cursors();
-            }
             self.assessor.refresh(&mut self.assessment);
             self.assessment_changed();
             self.record_history();

@@ -63,10 +63,16 @@ impl App {
         for (stack, resource) in ids.filter_map(|id| self.assessment.resource(id)) {
             // A command that needs a masked value is left out.
             let undo = Undo::new(&self.assessment, stack, &mask::stored(resource), false);
+            let rest = (undo.remaining > 0).then(|| {
+                let findings = text::count(undo.remaining, "finding");
+                format!(
+                    "These commands leave {findings} of this resource. `cfndrift undo` says why."
+                )
+            });
             let commands = undo.steps.iter().map(|step| UndoCommand {
                 label: step.label.clone(),
                 command: undo.line(step),
-                warnings: step.doubt.iter().chain(&step.warnings).cloned().collect(),
+                warnings: step.doubt.iter().chain(&step.warnings).chain(&rest).cloned().collect(),
             });
             let undo = PreparedUndo {
                 checked_at: resource.last_checked_at(),

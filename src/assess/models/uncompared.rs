@@ -1,0 +1,37 @@
+//! What a call set that a first read of the model has nothing to compare with.
+
+use super::earlier::settable;
+use crate::catalog::defaults::Defaults;
+use crate::catalog::live;
+use crate::catalog::schema::{self, SchemaFlag};
+use crate::catalog::values::leaves;
+use crate::diff;
+use crate::model::{Resource, WriteCall};
+
+/// The properties among the call's parameters that have no value in the template, no constant
+/// default, and no read from before the call.
+pub fn uncompared_settings(resource: &Resource, call: &WriteCall) -> Vec<String> {
+    let find = || {
+        let (observation, kind) = (&resource.model()?.observation, &*resource.resource_type);
+        if observation.earlier.read().is_some_and(|read| read.first_read_at < call.at) {
+            return None;
+        }
+        let model = settable(kind, &observation.reply.as_ref().ok()?.properties)?;
+        let declared = diff::embedded(&observation.declared)?;
+        let (defaults, listed) =
+            (Defaults::given(kind, &declared), live::listed_properties(kind, &declared));
+        let (outer, inner) = (call.request.as_object()?.keys(), leaves(&call.request));
+        let parameters = outer.map(String::as_str).chain(inner.iter().map(|(key, _)| *key));
+        let is_uncompared = |key: &&String| {
+            let schema = schema::property(kind, &[key]);
+            parameters.clone().any(|parameter| parameter.eq_ignore_ascii_case(key))
+                && declared.get(key).is_none()
+                && defaults.and_then(|defaults| defaults.member(key)).is_none()
+                && !listed.contains(&key.as_str())
+                && !schema.is(SchemaFlag::CreateOnly)
+                && !schema.is(SchemaFlag::Identifier)
+        };
+        Some(model.as_object()?.keys().filter(is_uncompared).cloned().collect())
+    };
+    find().unwrap_or_default()
+}
