@@ -272,9 +272,11 @@ fn a_setting_that_has_nothing_to_be_compared_with_is_not_checked() {
     let request = json!({ "targetGroupArn": { "Ref": "Web" }, "healthCheckPath": "/gone" });
     let group =
         Resource::new("Web", "AWS::ElasticLoadBalancingV2::TargetGroup", json!({ "Port": 80 }))
-            .set("/HealthCheckPath", "/gone")
-            .event(call("ModifyTargetGroup", 30, request));
-    let sandbox = Sandbox::with_stacks([shop([group])]);
+            .set("/HealthCheckPath", "/gone");
+    let modify = call("ModifyTargetGroup", 30, request);
+    let by_service = modify.clone().via(Via::Service("ecs.amazonaws.com".into()));
+    Sandbox::with_stacks([shop([group.clone().event(by_service)])]).run("changes").exits(0);
+    let sandbox = Sandbox::with_stacks([shop([group.event(modify)])]);
     for _ in 0..2 {
         sandbox.run("changes").exits(2).prints("It set HealthCheckPath");
     }

@@ -100,6 +100,17 @@ pub(super) fn is_by_hand(channel: &Channel) -> bool {
     matches!(channel, Channel::Console | Channel::Cli)
 }
 
+/// Whether a person can have set the call off.
+pub(super) fn is_for_person(channel: &Channel) -> bool {
+    match channel {
+        Channel::CloudFormation => false,
+        Channel::Service(name) => {
+            name.split('.').next().is_some_and(|name| ACT_FOR_PEOPLE.contains(&name))
+        }
+        Channel::Console | Channel::Cli | Channel::Program(_) => true,
+    }
+}
+
 /// What is known of the time in which a value changed.
 pub(super) struct Circumstances<'a> {
     pub resource_type: &'a str,
@@ -121,14 +132,7 @@ impl Circumstances<'_> {
             .iter()
             .filter(|call| call.at.as_second() >= self.since.as_second() && sets(call, change));
         let channels = calls.map(|call| &call.channel).collect_vec();
-        let is_person = |channel: &&Channel| match channel {
-            Channel::CloudFormation => false,
-            Channel::Service(name) => {
-                name.split('.').next().is_some_and(|name| ACT_FOR_PEOPLE.contains(&name))
-            }
-            Channel::Console | Channel::Cli | Channel::Program(_) => true,
-        };
-        let is_by_person = channels.iter().any(is_person);
+        let is_by_person = channels.iter().any(|channel| is_for_person(channel));
         if channels.iter().any(|channel| is_by_hand(channel)) {
             return None;
         }

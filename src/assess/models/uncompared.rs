@@ -1,6 +1,7 @@
 //! What a call set that a first read of the model has nothing to compare with.
 
 use super::earlier::settable;
+use super::moves::is_for_person;
 use crate::catalog::defaults::Defaults;
 use crate::catalog::live;
 use crate::catalog::schema::{self, SchemaFlag};
@@ -9,11 +10,12 @@ use crate::diff;
 use crate::model::{Resource, WriteCall};
 
 /// The properties among the call's parameters that have no value in the template, no constant
-/// default, and no read from before the call.
+/// default, and no read from before the call. What a service sets by itself is no drift.
 pub fn uncompared_settings(resource: &Resource, call: &WriteCall) -> Vec<String> {
     let find = || {
         let (observation, kind) = (&resource.model()?.observation, &*resource.resource_type);
-        if observation.earlier.read().is_some_and(|read| read.first_read_at < call.at) {
+        let was_read = observation.earlier.read().is_some_and(|read| read.first_read_at < call.at);
+        if was_read || !is_for_person(&call.channel) {
             return None;
         }
         let model = settable(kind, &observation.reply.as_ref().ok()?.properties)?;
