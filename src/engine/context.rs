@@ -15,7 +15,6 @@ use super::EngineSettings;
 use super::changes::ChangeFeed;
 use super::connect::{self, ProfileAccount};
 use super::inspect::InspectionCaches;
-
 use super::scheduler::RegionScheduler;
 use super::stack_set_registry::StackSetRegistry;
 use crate::aws::session::Sessions;

@@ -80,7 +80,7 @@ pub(super) async fn selected(context: &EngineContext, found: OnStack<'_>) {
     join_all(result.without_tags.iter().map(|client| read_tags(context, client, &chosen))).await;
 }
 
-/// Lists the same scopes again, without a word of progress, and sends only the stacks that have
+/// Lists the same scopes again, reports no progress, and sends only the stacks that have
 /// changed. Returns the number of calls in each scope.
 pub(super) async fn again(context: &EngineContext) -> Vec<(Scope, u32)> {
     let scopes = context.listed_scopes().await;

@@ -136,7 +136,7 @@ impl CallSubject {
                 && self.is_for_type(&resource.resource_type)
                 && self.acts_on(&resource.resource_type)
                 && (!live::is_attachment(&resource.resource_type)
-                    || Children::has(&resource.resource_type))
+                    || Children::has_child_type(&resource.resource_type))
         });
         let siblings = siblings.map(|sibling| mention(sibling, Role::Sibling)).collect();
         [found, siblings].concat()
@@ -168,7 +168,7 @@ impl CallSubject {
             && (self.service != "ec2" || self.references.iter().any(ResourceReference::is_unique))
     }
 
-    /// Whether what the call acts on is among the mentions, and not only a bystander.
+    /// Whether what the call acts on is among the mentions, and not only another resource.
     pub fn is_found(&self, mentions: &[Mention]) -> bool {
         let is_simply_named = self.has_physical_ids() || self.service == TAGGING;
         let is_known = |reference| mentions.iter().any(|mention| mention.has(reference));
@@ -198,7 +198,7 @@ impl CallSubject {
 }
 
 impl Mention {
-    /// Parts those that the call acts on from those that it only mentions.
+    /// Returns those that the call acts on, and those that it only mentions.
     pub fn split(mentions: &[Self]) -> (Vec<ResourceId>, Vec<ResourceId>) {
         let rank = |mention: &Self| (mention.role, !live::is_attachment(&mention.resource_type));
         let best = mentions.iter().map(rank).max();
@@ -282,7 +282,6 @@ fn as_physical_ids(id: &str, call: &WriteCall, region: &str) -> Vec<String> {
 /// The physical ids that a parameter can stand for. RDS and others keep names in lower case.
 fn forms(text: &str) -> Vec<String> {
     let mut forms = ResourceReference::new(text).ids;
-
     let variants = [text].into_iter().chain(trail::short_name(text));
     forms.extend(variants.chain(trail::id_parts(text)).map(str::to_owned));
     forms.push(text.to_lowercase());

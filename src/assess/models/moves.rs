@@ -9,7 +9,6 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::changes::Change;
-
 use crate::catalog::models::{CODE_HASH, SECRET};
 use crate::catalog::rule_table::{PropertySite, RuleTable, ValuePattern};
 use crate::catalog::schema;
@@ -100,7 +99,7 @@ pub(super) fn is_by_hand(channel: &Channel) -> bool {
     matches!(channel, Channel::Console | Channel::Cli)
 }
 
-/// Whether a person can have set the call off.
+/// Whether a person may have made the call, directly or through a service.
 pub(super) fn is_for_person(channel: &Channel) -> bool {
     match channel {
         Channel::CloudFormation => false,

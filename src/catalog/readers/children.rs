@@ -266,7 +266,7 @@ impl Children {
         CHILDREN.iter().find(|row| row.parents.contains(&parent_type) && row.path[1..] == *property)
     }
 
-    pub fn has(child_type: &str) -> bool {
+    pub fn has_child_type(child_type: &str) -> bool {
         CHILDREN.iter().any(|row| row.child_type() == Some(child_type))
     }
 

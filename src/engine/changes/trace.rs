@@ -13,7 +13,7 @@ use crate::catalog::trail;
 use crate::engine::load;
 use crate::model::{Cause, Channel, Event, Failure, Scope, StackId, WriteCall};
 
-/// So few stacks are quickly read, which leaves no doubt.
+/// Up to this many stacks are all read, since that is quick and certain.
 const FEW_STACKS: usize = 50;
 const STACKS_READ_AT_ONCE: usize = 16;
 
@@ -26,7 +26,7 @@ impl Round {
         subject: &CallSubject,
     ) -> Result<Vec<Mention>, Failure> {
         if subject.names_nothing() {
-            // What AWS logs of its own accord has no parameters.
+            // An event that AWS logs by itself has no parameters.
             if call.is_by_service() && call.request.is_null() {
                 return Ok(Vec::new());
             }
@@ -74,7 +74,7 @@ impl Round {
         let mentions = self.mentions(subject, &scopes).await?;
         match results.into_iter().find_map(Result::err).or(unlisted) {
             Some(Failure { cause, message }) if !subject.is_found(&mentions) => {
-                Err(Failure::new(cause, format!("Its stack could not be found out. {message}")))
+                Err(Failure::new(cause, format!("The search for its stack failed. {message}")))
             }
 
             _ => Ok(mentions),

@@ -23,7 +23,6 @@ const RETENTION: SignedDuration = SignedDuration::from_hours(90 * 24);
 #[derive(Debug, Default)]
 pub(super) struct TrailPosition {
     search: TrailSearch,
-
     /// The events that a later read can return again, by id.
     seen: HashMap<String, Timestamp>,
 }

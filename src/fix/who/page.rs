@@ -4,7 +4,6 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::{Candidate, Ranking, deployed_at, encode, event_url, search};
-
 use crate::fix::{PageContext, header};
 use crate::mask;
 use crate::model::inquiry::CloudTrailResults;

@@ -117,21 +117,21 @@ fn card(report: &Report, members: &[FindingRef], name: &dyn Fn(&FindingRef) -> S
         .sorted_by_key(|finding| finding.rank())
         .partition(|finding| finding.is_folded());
     context! {
-            level => if open.is_empty() { "aside" } else { worst.severity.as_str() },
-            is_news => open.iter().any(|finding| finding.change.is_none_or(Change::is_news)),
-            places => first(LONGEST_LIST, members.iter().map(name)),
-            count => text::count(members.len(), "resource"),
-            resource_type => &resource.resource_type,
-            physical_id => resource.physical_id.as_deref().filter(|_| members.len() == 1),
-            status => words::status(resource),
-            checked_at => resource.last_checked_at().map(words::time),
-            console => stack.id.console_url(&stack.scope),
-            findings => open.into_iter().map(finding).collect::<Value>(),
-            aside => aside.into_iter().map(finding).collect::<Value>(),
-            undo => report.assessment.undo_of(stack, resource).map(|undo| undo.commands.iter().map(undo_step).collect::<Value>()),
-    note => diff.note(), basis => resource.bases(),
-            diff => rows(&diff, &resource.findings),
-        }
+        level => if open.is_empty() { "aside" } else { worst.severity.as_str() },
+        is_news => open.iter().any(|finding| finding.change.is_none_or(Change::is_news)),
+        places => first(LONGEST_LIST, members.iter().map(name)),
+        count => text::count(members.len(), "resource"),
+        resource_type => &resource.resource_type,
+        physical_id => resource.physical_id.as_deref().filter(|_| members.len() == 1),
+        status => words::status(resource),
+        checked_at => resource.last_checked_at().map(words::time),
+        console => stack.id.console_url(&stack.scope),
+        findings => open.into_iter().map(finding).collect::<Value>(),
+        aside => aside.into_iter().map(finding).collect::<Value>(),
+        undo => report.assessment.undo_of(stack, resource).map(|undo| undo.commands.iter().map(undo_step).collect::<Value>()),
+        note => diff.note(), basis => resource.bases(),
+        diff => rows(&diff, &resource.findings),
+    }
 }
 
 fn undo_step(UndoCommand { label, command, warnings }: &UndoCommand) -> Value {
@@ -140,13 +140,13 @@ fn undo_step(UndoCommand { label, command, warnings }: &UndoCommand) -> Value {
 
 fn finding(finding: &Finding) -> Value {
     context! {
-            severity => finding.severity.as_str(),
-            headline => &finding.headline,
-            path => finding.difference().map(|difference| &*difference.path),
-            change => finding.change.map(Change::as_str),
-            qualification => words::qualification(finding),
-    who => finding.author.as_ref().map(|author| author.describe(format!("at {}", words::time(author.time)))),
-        }
+        severity => finding.severity.as_str(),
+        headline => &finding.headline,
+        path => finding.difference().map(|difference| &*difference.path),
+        change => finding.change.map(Change::as_str),
+        qualification => words::qualification(finding),
+        who => finding.author.as_ref().map(|author| author.describe(format!("at {}", words::time(author.time)))),
+    }
 }
 
 fn rows(diff: &Diff, findings: &[Finding]) -> Value {

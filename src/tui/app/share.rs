@@ -66,7 +66,7 @@ impl App {
             let rest = (undo.remaining > 0).then(|| {
                 let findings = text::count(undo.remaining, "finding");
                 format!(
-                    "These commands leave {findings} of this resource. `cfndrift undo` says why."
+                    "These commands do not undo {findings} of this resource. `cfndrift undo` says why."
                 )
             });
             let commands = undo.steps.iter().map(|step| UndoCommand {
