@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use cfndrift::internal::sim::{Limits, Organization, Resource, Simulator, Stack, TrailEvent};
+use cfndrift::internal::sim::{Limits, Organization, Resource, Simulator, Stack, TrailEvent, Via};
 use itertools::Itertools;
 use serde_json::json;
 
@@ -206,7 +206,40 @@ async fn findings_have_the_person_and_the_age_of_the_change_and_a_saved_report_k
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_event_that_the_history_contradicts_is_said_to() {
+async fn a_saved_report_masks_a_secret_in_a_name_and_says_that_an_undo_is_partial() {
+    let token = format!("ghp_{}", "a1B2".repeat(9));
+    let queue = Resource::new(
+        "Orders",
+        "AWS::SQS::Queue",
+        json!({ "DelaySeconds": 5, "QueueName": "orders" }),
+    );
+    let shop = Stack::new("shop").checked().resource(queue.set("/QueueName", "renamed"));
+    let (mut program, aws) = start(Organization::new().stack(shop));
+    set_delay(&aws, "shop", 50, &format!("Admin/{token}"));
+    let mut dashboard = program.dashboard("", &aws).await;
+    dashboard.after_a_while().await;
+    let report = program.saved_report(&dashboard);
+    let orders = crate::support::stack(&report, "shop")["resources"][0].to_string();
+    assert!(orders.contains("SetQueueAttributes") && !report.to_string().contains(&token));
+    assert!(orders.contains("These commands do not undo 1 finding"), "{orders}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_search_from_another_time_marks_no_old_write_as_new() {
+    let (mut program, aws) = shops();
+    aws.set("shop", "Orders", "/DelaySeconds", 50);
+    let request = json!({ "queueUrl": aws.physical_id("shop", "Orders") });
+    let by_service = Via::Service("ssm.amazonaws.com".into());
+    let write = TrailEvent::new("SetQueueAttributes", Duration::ZERO, request).via(by_service);
+    aws.log_call("shop", "Orders", write);
+    let mut dashboard = program.dashboard("", &aws).await;
+    dashboard.after_a_while().await;
+    let screen = dashboard.after(": f r o m space 3 h enter").await;
+    assert!(screen.contains("DelaySeconds") && !screen.contains("NEW"), "{screen}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_story_says_when_the_history_contradicts_an_event() {
     let (mut program, aws) = shops();
     set_delay(&aws, "shop", 50, "Admin/tester");
     aws.fix("shop", "Orders");
