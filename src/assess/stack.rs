@@ -51,11 +51,12 @@ pub(super) fn assess(
     stack.resources = (present.into_iter())
         .map(|listed| {
             let live = evidence.of(listed);
-            let write = calls.and_then(|calls| calls.get(&listed.logical_id)?.last_write.as_ref());
+            let known = calls.and_then(|calls| calls.get(&listed.logical_id));
+            let writes = known.map_or(&[][..], |known| &known.writes);
             let read =
                 observed.inspections.get(&listed.logical_id).and_then(|known| known.model.as_ref());
             let before_read =
-                write.filter(|write| read.is_some_and(|model| write.at <= model.read_at));
+                writes.last().filter(|write| read.is_some_and(|model| write.at <= model.read_at));
             let unrecorded = before_read.and_then(|write| listed.without_record_before(write.at));
             let model = ModelEvidence::of(observed, unrecorded.as_ref().unwrap_or(listed));
             let mut resource = with_findings(&stack, listed, &live, model.as_ref(), previous);
@@ -71,9 +72,7 @@ pub(super) fn assess(
             if let Some(model) = &model {
                 model.adjust_gap(&mut resource);
             }
-            if let Some(write) = write {
-                authors::adjust_gap(&mut resource, write);
-            }
+            authors::adjust_gap(&mut resource, writes);
             hidden_values.extend_from_slice(live.hidden_values());
             resource
         })

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
+use super::trail;
 use super::values::leaves;
 use crate::model::{WriteCall, wildcard};
 
@@ -17,6 +18,7 @@ static TABLE: LazyLock<CallTable> = LazyLock::new(|| {
 #[serde(deny_unknown_fields)]
 struct CallTable {
     named_by_physical_id: Vec<String>,
+    unnamed_types: Vec<String>,
     deployments: CallPatterns,
     routine: CallPatterns,
     routine_of_services: CallPatterns,
@@ -48,6 +50,27 @@ pub fn may_edit_attachment(call: &WriteCall) -> bool {
     let sets_policy =
         || leaves(&call.request).iter().any(|(key, value)| *key == "Policy" || value == "Policy");
     TABLE.attachment_edits.has(call) && (!call.name.ends_with("Attributes") || sets_policy())
+}
+
+/// Whether the call's name has the type's name, as `UpdateService` has.
+pub fn is_for_type(event_name: &str, resource_type: &str) -> bool {
+    event_name.to_lowercase().contains(&noun(resource_type))
+}
+
+/// What calls call a resource of this type, in lower case.
+pub fn noun(resource_type: &str) -> String {
+    let name = resource_type.rsplit("::").next().unwrap_or_default();
+    name.replace("RecordSetGroup", "RecordSet").to_lowercase()
+}
+
+/// The type that the call edits or deletes, if no call has the physical id of such a resource.
+pub fn unnamed_type(call: &WriteCall) -> Option<&'static str> {
+    let source = format!("{}.amazonaws.com", call.service);
+    TABLE.unnamed_types.iter().map(String::as_str).find(|kind| {
+        !call.name.starts_with("Create")
+            && is_for_type(&call.name, kind)
+            && trail::event_sources(kind).contains(&source)
+    })
 }
 
 /// Whether CloudFormation can be asked for the stack of whatever the service's calls name.

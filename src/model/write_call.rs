@@ -28,6 +28,12 @@ impl WriteCall {
         matches!(self.channel, Channel::Service(_))
     }
 
+    /// Whether its record does not say what it set. Cloud Control's patch is hidden or plain text,
+    /// and CloudTrail omits parameters of more than 100 kB.
+    pub fn hides_settings(&self) -> bool {
+        self.request.get("patchDocument").is_some() || self.request["omitted"] == true
+    }
+
     /// How the call was made, and from which address.
     pub fn origin(&self) -> String {
         match &self.address {
@@ -42,8 +48,8 @@ impl WriteCall {
 pub struct ResourceCalls {
     /// Oldest first.
     pub calls: Vec<Arc<WriteCall>>,
-    /// The newest that is known to act on it, and not only to mention it.
-    pub last_write: Option<Arc<WriteCall>>,
+    /// Those that are known to act on it, and not only to mention it. Oldest first.
+    pub writes: Vec<Arc<WriteCall>>,
 }
 
 /// By logical id.
@@ -53,21 +59,26 @@ impl ResourceCalls {
     const KEPT: usize = 32;
 
     pub fn add(&mut self, call: Arc<WriteCall>, acts_on_it: bool) {
-        if acts_on_it && self.last_write.as_ref().is_none_or(|last| last.at <= call.at) {
-            self.last_write = Some(call.clone());
+        if acts_on_it {
+            Self::insert(&mut self.writes, call.clone());
         }
-        if self.calls.iter().all(|known| known.id != call.id) {
-            self.calls.insert(self.calls.partition_point(|known| known.at < call.at), call);
+        Self::insert(&mut self.calls, call);
+    }
+
+    fn insert(calls: &mut Vec<Arc<WriteCall>>, call: Arc<WriteCall>) {
+        if calls.iter().all(|known| known.id != call.id) {
+            calls.insert(calls.partition_point(|known| known.at < call.at), call);
         }
         // What repeats goes first, so that scaling does not push out a person's call.
-        if self.calls.len() > Self::KEPT {
+        if calls.len() > Self::KEPT {
             let is_repeated = |at: &usize| {
-                let (call, later) = (&self.calls[*at], &self.calls[at + 1..]);
+                let (call, later) = (&calls[*at], &calls[at + 1..]);
                 later
                     .iter()
                     .any(|other| other.name == call.name && other.principal == call.principal)
             };
-            self.calls.remove((0..Self::KEPT).find(is_repeated).unwrap_or(0));
+            let oldest = (0..Self::KEPT).find(is_repeated).unwrap_or(0);
+            calls.remove(oldest);
         }
     }
 }

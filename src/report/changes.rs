@@ -192,7 +192,8 @@ impl<'a> ChangesReport<'a> {
     fn errors(&self) -> impl Iterator<Item = (String, String)> {
         let problems = self.changes.problems.iter();
         problems.map(|problem| {
-            (problem.about.to_string(), mask::text(&problem.reason.to_string()).into_owned())
+            let texts = [problem.about.to_string(), problem.reason.to_string()];
+            texts.map(|text| mask::text(&text).into_owned()).into()
         })
     }
 

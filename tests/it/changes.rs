@@ -256,6 +256,12 @@ fn a_write_whose_record_names_no_resource_is_not_called_outside_every_stack() {
         let sandbox = Sandbox::new(Organization::new().stack(shop([])).calls([write]));
         assert_eq!(rows(&changes(&sandbox, "", 2)), ["UpdateStateMachine not_checked"]);
     }
+    for (service, exit_code) in [("ssm", 2), ("states", 0)] {
+        let via = Via::Service(format!("{service}.amazonaws.com"));
+        let write =
+            AccountCall::new("states", call("UpdateStateMachine", 30, Value::Null).via(via));
+        changes(&Sandbox::new(Organization::new().stack(shop([])).calls([write])), "", exit_code);
+    }
 }
 
 #[test]
@@ -276,10 +282,83 @@ fn a_setting_that_has_nothing_to_be_compared_with_is_not_checked() {
     let modify = call("ModifyTargetGroup", 30, request);
     let by_service = modify.clone().via(Via::Service("ecs.amazonaws.com".into()));
     Sandbox::with_stacks([shop([group.clone().event(by_service)])]).run("changes").exits(0);
-    let sandbox = Sandbox::with_stacks([shop([group.event(modify)])]);
-    for _ in 0..2 {
-        sandbox.run("changes").exits(2).prints("It set HealthCheckPath");
+    let tagging = call("AddTags", 10, json!({ "resourceArns": [{ "Ref": "Web" }] }));
+    let modified = shop([group.clone().event(modify).event(tagging)]);
+    for stack in [modified.clone(), modified.updated_ago(Duration::from_mins(5))] {
+        let sandbox = Sandbox::with_stacks([stack]);
+        for _ in 0..2 {
+            sandbox.run("changes").exits(2).prints("It set HealthCheckPath");
+        }
     }
+
+    let arn = "arn:aws:elasticloadbalancing:eu-west-1:111122223333:targetgroup/web/0a1b";
+    let patch = json!({
+        "typeName": "AWS::ElasticLoadBalancingV2::TargetGroup",
+        "identifier": arn,
+        "patchDocument": "HIDDEN_DUE_TO_SECURITY_REASONS",
+    });
+    let update = AccountCall::new("cloudcontrolapi", call("UpdateResource", 30, patch));
+    let account = Organization::new().stack(shop([group.physical_id(arn)])).calls([update]);
+    Sandbox::new(account).run("changes").exits(2).prints("It may have set HealthCheckPath");
+}
+
+#[test]
+fn a_resource_that_a_call_only_mentions_does_not_end_the_search() {
+    let arn = "arn:aws:iam::111122223333:policy/clients";
+    let attach = call("AttachRolePolicy", 30, json!({ "policyArn": arn, "roleName": "api" }));
+    let role = Resource::new("Api", "AWS::IAM::Role", json!({ "RoleName": "api" }));
+    let role = role.physical_id("api").manual(ManualChange::AttachPolicy(arn.into()));
+    let policy = Resource::new("Clients", "AWS::IAM::ManagedPolicy", json!({})).physical_id(arn);
+    let stacks = [shop([role.event(attach)]), Stack::new("policies").resource(policy)];
+    for denied in [None, Some("DescribeStackResources")] {
+        let sandbox =
+            Sandbox::new(Organization::new().stacks(stacks.clone()).stacks(other_stacks()));
+        sandbox.run("scan --stack policies").exits(0);
+        if let Some(action) = denied {
+            sandbox.aws.deny(action);
+        }
+        let found = rows(&changes(&sandbox, "", 1));
+        assert!(found.contains(&"AttachRolePolicy shop Api needs_attention".into()), "{found:?}");
+    }
+}
+
+#[test]
+fn a_rule_of_a_group_in_no_stack_is_checked_although_its_source_is_in_one() {
+    let (own, other) = ("sg-0a1b2c3d", "sg-0b2c3d4e");
+    let request = json!({ "groupId": other, "ipPermissions": { "groups": [{ "groupId": own }] } });
+    let source = Resource::new("Web", "AWS::EC2::SecurityGroup", json!({})).physical_id(own);
+    let rule = json!({ "GroupId": other, "IpProtocol": "-1", "SourceSecurityGroupId": own });
+    let rule = Resource::new("ToData", "AWS::EC2::SecurityGroupIngress", rule).deleted();
+    let target = Resource::new("Data", "AWS::EC2::SecurityGroup", json!({})).physical_id(other);
+    let target = target.event(call("RevokeSecurityGroupIngress", 30, request));
+    let sandbox = Sandbox::with_stacks([shop([source, rule]), Stack::new("data").resource(target)]);
+    let report = changes(&sandbox, "--stack shop", 1);
+    assert_eq!(rows(&report), ["RevokeSecurityGroupIngress shop ToData needs_attention"]);
+}
+
+#[test]
+fn a_parent_in_sync_does_not_speak_for_a_child_that_was_not_checked() {
+    let delete = call("DeleteNetworkAclEntry", 30, json!({ "networkAclId": "acl-0a1b2c3d" }));
+    let acl = Resource::new("Acl", "AWS::EC2::NetworkAcl", json!({ "VpcId": "vpc-1" }));
+    let acl = acl.physical_id("acl-0a1b2c3d").event(delete);
+    let rule = Resource::new("Rule", "AWS::EC2::NetworkAclEntry", json!({ "RuleAction": "deny" }));
+    let apart = [shop([acl.clone()]), Stack::new("rules").resource(rule.clone().deleted())];
+    let report = changes(&Sandbox::with_stacks(apart), "", 2);
+    assert_eq!(rows(&report), ["DeleteNetworkAclEntry shop Acl not_checked"]);
+    assert!(report["changes"][0]["detail"].as_str().unwrap().contains("rules has one"));
+
+    let together = Sandbox::with_stacks([shop([acl.clone(), rule.unsupported()])]);
+    assert_eq!(rows(&changes(&together, "", 2)), ["DeleteNetworkAclEntry shop Rule not_checked"]);
+    changes(&Sandbox::with_stacks([shop([acl])]), "", 0);
+}
+
+#[test]
+fn the_deletion_of_a_stack_that_a_pattern_matches_is_listed() {
+    let deletions = ["shop-old", "other"].map(|name| {
+        AccountCall::new("cloudformation", call("DeleteStack", 30, json!({ "stackName": name })))
+    });
+    let sandbox = Sandbox::new(Organization::new().stack(shop([])).calls(deletions));
+    assert_eq!(rows(&changes(&sandbox, "--stack shop*", 0)), ["DeleteStack shop-old deployed"]);
 }
 
 #[test]

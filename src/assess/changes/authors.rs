@@ -59,7 +59,8 @@ pub fn author_of<'a>(
 }
 
 /// A write is no finding, but a comparison from before it no longer shows that all is well.
-pub(in crate::assess) fn adjust_gap(resource: &mut Resource, write: &WriteCall) {
+pub(in crate::assess) fn adjust_gap(resource: &mut Resource, writes: &[Arc<WriteCall>]) {
+    let Some(write) = writes.last() else { return };
     let covers_write = |comparison: &Comparison| {
         let is_whole = match comparison.source {
             Source::CloudFormation => true,
@@ -68,23 +69,13 @@ pub(in crate::assess) fn adjust_gap(resource: &mut Resource, write: &WriteCall) 
         };
         is_whole && comparison.covers != Covers::Nothing && comparison.checked_at >= Some(write.at)
     };
-    if resource.updated_at > Some(write.at) {
-        return;
-    }
-    let WriteCall { principal, name, at, .. } = write;
-    let at = at.strftime("%Y-%m-%d %H:%M UTC");
-    let call = format!("{principal} called {name} on it at {at}, after its deployment.");
-    if resource.comparisons.iter().any(covers_write) {
-        let properties = uncompared_settings(resource, write).join(", ");
-        if resource.gap.is_none() && !properties.is_empty() {
-            let detail = format!(
-                "{call} It set {properties}, for which neither the template nor an earlier read has a value."
-            );
-            let gap = Gap::stated(GapKind::LiveReadIncomplete, detail);
-            resource.gap = Some(Gap { source: Source::CloudControl, ..gap });
+    if resource.updated_at > Some(write.at) || resource.comparisons.iter().any(covers_write) {
+        if resource.gap.is_none() {
+            resource.gap = writes.iter().rev().find_map(|write| uncompared_gap(resource, write));
         }
         return;
     }
+    let call = format!("{}, after its deployment.", describe(write));
     let written =
         |reason: &str| Gap::stated(GapKind::WrittenSinceCheck, format!("{call} {reason}"));
     resource.gap = Some(match resource.gap.take() {
@@ -94,4 +85,23 @@ pub(in crate::assess) fn adjust_gap(resource: &mut Resource, write: &WriteCall) 
         Some(gap) if !gap.kind.can_retry() => written(&gap.detail),
         _ => written("Nothing has checked it since."),
     });
+}
+
+/// A deployment does not close it, since it may leave an undeclared value as it is.
+fn uncompared_gap(resource: &Resource, write: &WriteCall) -> Option<Gap> {
+    let properties = uncompared_settings(resource, write);
+    if properties.is_empty() {
+        return None;
+    }
+    let detail = format!(
+        "{}. It {} {}, for which neither the template nor an earlier read has a value.",
+        describe(write),
+        if write.hides_settings() { "may have set" } else { "set" },
+        properties.join(", ")
+    );
+    Some(Gap { source: Source::CloudControl, ..Gap::stated(GapKind::LiveReadIncomplete, detail) })
+}
+
+fn describe(WriteCall { principal, name, at, .. }: &WriteCall) -> String {
+    format!("{principal} called {name} on it at {}", at.strftime("%Y-%m-%d %H:%M UTC"))
 }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::assess::problems::of_step;
-use crate::catalog::live;
+use crate::catalog::{calls, live};
 use crate::model::{
     About, Assessment, Finding, Folded, LoggedWrite, MOST_WRITES, MatchStrength, Problem, Reason,
     Resource, ResourceId, ScanStepKind, Scope, Stack, StackId, WriteTarget,
@@ -150,10 +150,17 @@ impl Changes {
                 self.rows.push(row);
             }
             WriteTarget::Resources { named, related, is_checked, failure } => {
-                let reason = failure.clone().map(Reason::from);
-                let reason = reason.or((!is_checked).then_some(Reason::WriteNotChecked));
+                let failure = failure.clone().map(Reason::from);
+                let reason = failure.clone().or((!is_checked).then_some(Reason::WriteNotChecked));
                 self.problems.extend(reason.map(|reason| Problem { about: about_call(), reason }));
+                let first = self.rows.len();
                 self.add_resources(assessment, write, [named, related], *is_checked);
+                let Some(failure) = failure else { return };
+                for row in &mut self.rows[first..] {
+                    if matches!(row.result, ChangeResult::NoDifference | ChangeResult::NoAction) {
+                        row.result = ChangeResult::NotChecked(failure.clone());
+                    }
+                }
             }
         }
     }
@@ -167,17 +174,17 @@ impl Changes {
         [named, related]: [&Vec<ResourceId>; 2],
         is_checked: bool,
     ) {
-        let has_news =
-            |id: &&ResourceId| {
-                assessment.resource(id).is_some_and(|(_, resource)| {
-                    resource.findings.iter().any(|finding| {
-                        finding.needs_attention() && !is_from_other_call(finding, write)
-                    }) || resource.is_unreadable()
-                        || live::is_attachment(&resource.resource_type)
-                            && is_checked
-                            && resource.blocking_gap().is_some()
-                })
+        let has_news = |id: &&ResourceId| {
+            let Some((_, resource)) = assessment.resource(id) else { return false };
+            let is_own = |finding: &Finding| {
+                finding.needs_attention() && !is_from_other_call(finding, write)
             };
+            let may_be_edited = live::is_attachment(&resource.resource_type)
+                || calls::is_for_type(&write.event_name, &resource.resource_type);
+            resource.findings.iter().any(is_own)
+                || resource.is_unreadable()
+                || may_be_edited && is_checked && resource.blocking_gap().is_some()
+        };
         let news = related.iter().filter(has_news).collect_vec();
         let may_be_quiet = news.is_empty() && !write.is_by_service;
         let related =

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use itertools::{Either, Itertools};
 use serde_json::{Value, json};
 
+use crate::assess::models::is_for_person;
 use crate::catalog::readers::children::Children;
 use crate::catalog::readers::readers;
 use crate::catalog::reference::ResourceReference;
@@ -22,7 +23,7 @@ const ID_ENDINGS: [&str; 11] = [
     "identifier",
     "arn",
     "arnlist",
-    "url",
+    "queueurl",
     "bucket",
     "cluster",
     "resource",
@@ -43,6 +44,8 @@ pub struct CallSubject {
     forms: HashSet<String>,
     /// What to ask CloudFormation for.
     pub references: Vec<ResourceReference>,
+    /// Whether it can have changed a resource that its record does not name.
+    pub hides_resource: bool,
 }
 
 /// A resource that a call mentions.
@@ -77,6 +80,11 @@ impl CallSubject {
         returned.retain(|(key, text)| {
             is_id_key(key) && (ids.is_empty() || ResourceReference::new(text).names_one_resource())
         });
+        // A group in a default VPC can be called by its name, and then only the reply has its id.
+        if call.service == "ec2" && call.request["groupId"].is_null() {
+            let deep = leaves(&record["responseElements"]["securityGroupRuleSet"]);
+            returned.extend(deep.into_iter().filter(|(key, _)| *key == "groupId"));
+        }
         ids.extend(&returned);
         let listed = leaves(&record["resources"]).into_iter().filter(|(key, _)| *key == "ARN");
         let listed = listed.map(|(_, arn)| arn).chain(event.resources.clone()).collect_vec();
@@ -88,13 +96,19 @@ impl CallSubject {
         let is_own = |id: &&String| is_of_any_service || !is_foreign_arn(id, &call.service);
         let references = ids.filter(is_own).flat_map(|id| as_physical_ids(id, call, region));
         let references = references.filter(|id| !id.is_empty()).unique().collect_vec();
+        let forms: HashSet<_> = texts.chain(&references).flat_map(|text| forms(text)).collect();
+        let is_unnamed = forms.is_empty()
+            || !has_parameters && listed.is_empty() && !call.name.starts_with("Create");
+        // An event that AWS logs by itself has no parameters.
+        let is_own_event = call.request.is_null() && !is_for_person(&call.channel);
         Self {
+            hides_resource: is_unnamed && !is_own_event,
             service: call.service.clone(),
-            event_name: call.name.to_lowercase(),
+            event_name: call.name.clone(),
             resource_type: (call.request["typeName"].as_str())
                 .filter(|_| call.service == CLOUD_CONTROL)
                 .map(str::to_owned),
-            forms: texts.chain(&references).flat_map(|text| forms(text)).collect(),
+            forms,
             references: references.iter().map(|id| ResourceReference::new(id)).collect(),
         }
     }
@@ -142,23 +156,19 @@ impl CallSubject {
         [found, siblings].concat()
     }
 
-    /// Each role, bucket or the like that the call may name, as if `stack` had it.
-    pub fn holders(&self, stack: &StackId) -> Vec<Declaration> {
+    /// Each role, bucket or the like that the call may name. One that is in no stack is given as
+    /// if `stack` had it.
+    pub fn holders(&self, mentions: &[Mention], stack: &StackId) -> Vec<Declaration> {
         let types = readers().flat_map(|reader| reader.holders()).unique();
-        let ids = self.references.iter().flat_map(|reference| &reference.ids);
+        let ids = self.references_not_among(mentions).flat_map(|reference| &reference.ids);
         let pairs = types.filter(|kind| self.acts_on(kind)).cartesian_product(ids);
-        pairs.map(|(kind, id)| holder(stack, kind, id)).collect()
+        let in_no_stack = pairs.map(|(kind, id)| holder(stack, kind, id));
+        mentions.iter().map(Mention::declaration).chain(in_no_stack).collect()
     }
 
-    /// Whether the call's name has the type's name, as `UpdateService` has.
     fn is_for_type(&self, resource_type: &str) -> bool {
-        let noun = resource_type
-            .rsplit("::")
-            .next()
-            .unwrap_or_default()
-            .replace("RecordSetGroup", "RecordSet");
         self.resource_type.as_deref() == Some(resource_type)
-            || self.event_name.contains(&noun.to_lowercase())
+            || calls::is_for_type(&self.event_name, resource_type)
     }
 
     /// Whether no stack has its resource if CloudFormation knows none of the references. EC2 also
@@ -171,10 +181,20 @@ impl CallSubject {
     /// Whether what the call acts on is among the mentions, and not only another resource.
     pub fn is_found(&self, mentions: &[Mention]) -> bool {
         let is_simply_named = self.has_physical_ids() || self.service == TAGGING;
-        let is_known = |reference| mentions.iter().any(|mention| mention.has(reference));
-        let is_all_known = !self.references.is_empty() && self.references.iter().all(is_known);
-        is_all_known
+        self.is_all_among(mentions)
             || mentions.iter().any(|mention| mention.role == Role::OfCalledType || is_simply_named)
+    }
+
+    pub fn is_all_among(&self, mentions: &[Mention]) -> bool {
+        !self.references.is_empty() && self.references_not_among(mentions).next().is_none()
+    }
+
+    fn references_not_among<'a>(
+        &'a self,
+        mentions: &'a [Mention],
+    ) -> impl Iterator<Item = &'a ResourceReference> + Clone {
+        let is_known = |reference| mentions.iter().any(|mention| mention.has(reference));
+        self.references.iter().filter(move |reference| !is_known(reference))
     }
 
     fn acts_on(&self, resource_type: &str) -> bool {
@@ -208,7 +228,14 @@ impl Mention {
         })
     }
 
-    pub fn declaration(&self) -> Declaration {
+    /// The type that the call edits, if no call names one by its id and none is among the mentions.
+    pub fn missing_type(call: &WriteCall, mentions: &[Self]) -> Option<&'static str> {
+        let kind = calls::unnamed_type(call)?;
+        let is_alike = |mention: &Self| calls::noun(&mention.resource_type) == calls::noun(kind);
+        (!mentions.iter().any(is_alike)).then_some(kind)
+    }
+
+    fn declaration(&self) -> Declaration {
         Declaration {
             logical_id: self.id.logical_id.clone(),
             ..holder(&self.id.stack, &self.resource_type, &self.physical_id)
@@ -294,4 +321,52 @@ fn outer_members(response: &Value) -> Vec<(&str, String)> {
     let below = top.clone().filter_map(|(_, value)| value.as_object()).flatten();
     let texts = top.chain(below).filter_map(|(key, value)| Some((key.as_str(), value.as_str()?)));
     texts.filter(|(key, _)| *key != "requestId").map(|(key, text)| (key, text.to_owned())).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Channel, Principal};
+
+    fn subject(service: &str, name: &str, request: Value, reply: Value) -> CallSubject {
+        let record = json!({ "responseElements": reply }).to_string();
+        let call = WriteCall {
+            id: String::new(),
+            at: jiff::Timestamp::UNIX_EPOCH,
+            service: service.to_owned(),
+            name: name.to_owned(),
+            principal: Principal::default(),
+            address: None,
+            channel: Channel::Cli,
+            request,
+        };
+        CallSubject::of(&CloudTrailEvent { record, ..CloudTrailEvent::default() }, &call)
+    }
+
+    fn asked_for(subject: &CallSubject) -> Vec<&str> {
+        subject.references.iter().map(|reference| reference.text.as_str()).collect()
+    }
+
+    #[test]
+    fn an_id_in_the_reply_does_not_stand_in_for_omitted_parameters() {
+        let (omitted, reply) = (json!({ "omitted": true }), json!({ "revisionId": "a1" }));
+        assert!(
+            subject("states", "UpdateStateMachine", omitted.clone(), reply.clone()).hides_resource
+        );
+        assert!(!subject("states", "CreateStateMachine", omitted, reply).hides_resource);
+    }
+
+    #[test]
+    fn a_group_that_is_called_by_its_name_is_asked_for_by_its_id() {
+        let reply = json!({ "securityGroupRuleSet": { "items": [{ "groupId": "sg-0a1b2c3d" }] } });
+        let request = json!({ "groupName": "web" });
+        let subject = subject("ec2", "AuthorizeSecurityGroupIngress", request, reply);
+        assert_eq!(asked_for(&subject), ["web", "sg-0a1b2c3d"]);
+    }
+
+    #[test]
+    fn a_webhooks_url_is_not_sent_to_cloudformation() {
+        let request = json!({ "name": "hook", "endpointUrl": "https://example.com/t0ken" });
+        assert_eq!(asked_for(&subject("events", "UpdateHook", request, Value::Null)), ["hook"]);
+    }
 }

@@ -23,6 +23,7 @@ use self::compare::unit;
 use self::earlier::Baseline;
 pub use self::earlier::{renewed, settable};
 use self::moves::Circumstances;
+pub(super) use self::moves::is_for_person;
 pub(super) use self::uncompared::uncompared_settings;
 use super::live::record::difference;
 use super::verdict;

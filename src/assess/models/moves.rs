@@ -100,7 +100,7 @@ pub(super) fn is_by_hand(channel: &Channel) -> bool {
 }
 
 /// Whether a person may have made the call, directly or through a service.
-pub(super) fn is_for_person(channel: &Channel) -> bool {
+pub fn is_for_person(channel: &Channel) -> bool {
     match channel {
         Channel::CloudFormation => false,
         Channel::Service(name) => {

@@ -26,7 +26,8 @@ pub fn uncompared_settings(resource: &Resource, call: &WriteCall) -> Vec<String>
         let parameters = outer.map(String::as_str).chain(inner.iter().map(|(key, _)| *key));
         let is_uncompared = |key: &&String| {
             let schema = schema::property(kind, &[key]);
-            parameters.clone().any(|parameter| parameter.eq_ignore_ascii_case(key))
+            let is_set = parameters.clone().any(|parameter| parameter.eq_ignore_ascii_case(key));
+            (is_set || call.hides_settings())
                 && declared.get(key).is_none()
                 && defaults.and_then(|defaults| defaults.member(key)).is_none()
                 && !listed.contains(&key.as_str())

@@ -11,7 +11,7 @@ use crate::catalog::calls;
 use crate::engine::{detection, inspect};
 use crate::model::{
     ChangeEvent, Event, Failure, Folded, LoggedWrite, ResourceId, Scope, StackId, WriteCall,
-    WriteTarget,
+    WriteTarget, wildcard,
 };
 
 /// About how many calls to CloudFormation the check of one resource takes.
@@ -44,7 +44,7 @@ impl Round {
             false => name.clone().map(WriteTarget::StackSetting),
         };
         if let Some(target) = of_stack {
-            if self.is_selected(&scope, name.as_deref()).await {
+            if self.is_selected(&scope, &call, name.as_deref()).await {
                 report(target);
             }
             return;
@@ -79,6 +79,7 @@ impl Round {
             Ok(())
         });
         let failure = unread.or(join_all(checks).await.into_iter().find_map(Result::err));
+        let failure = failure.or(self.doubt_of_unnamed(&scope, &call, &mentions).await.err());
         related.extend(attached);
         match failure {
             _ if !named.is_empty() || !related.is_empty() => {
@@ -102,15 +103,14 @@ impl Round {
         if !calls::may_edit_attachment(call) {
             return (Vec::new(), None);
         }
-        let holders = match mentions {
-            [] => match self.stacks_in(&self.scopes_of(logged_in, call).await).await {
-                Ok((stacks, _)) => {
-                    stacks.iter().min().map_or(Vec::new(), |any| subject.holders(any))
-                }
+        let any_stack = match mentions.first() {
+            Some(mention) => Some(mention.id.stack.clone()),
+            None => match self.stacks_in(&self.scopes_of(logged_in, call).await).await {
+                Ok((stacks, _)) => stacks.into_iter().min(),
                 Err(failure) => return (Vec::new(), Some(failure)),
             },
-            _ => mentions.iter().map(Mention::declaration).collect(),
         };
+        let holders = any_stack.map_or(Vec::new(), |stack| subject.holders(mentions, &stack));
         let (mut attached, mut failure) = (Vec::new(), None);
         for holder in &holders {
             let (found, unread) =
@@ -141,8 +141,17 @@ impl Round {
         self.checks.get(id.clone(), self.started, |()| true, check).await;
     }
 
-    async fn is_selected(&self, scope: &Scope, stack_name: Option<&str>) -> bool {
-        if !self.context.settings.selection.narrows_stacks() {
+    async fn is_selected(&self, scope: &Scope, call: &WriteCall, stack_name: Option<&str>) -> bool {
+        let selection = &self.context.settings.selection;
+        // A deleted stack is not listed, and its tags are not known.
+        let may_have_matched = |name: &str| {
+            let mut patterns = selection.stacks.iter();
+            selection.stacks.is_empty()
+                || patterns.any(|pattern| wildcard::matches(StackId::new(&**pattern).name(), name))
+        };
+        if !selection.narrows_stacks()
+            || call.name == "DeleteStack" && stack_name.is_some_and(may_have_matched)
+        {
             return true;
         }
         self.context.listed_scopes().await;

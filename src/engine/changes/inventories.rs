@@ -97,6 +97,16 @@ impl Inventories {
         }
     }
 
+    pub(super) fn first_with_type(&self, stacks: &[StackId], kind: &str) -> Option<StackId> {
+        let scopes = self.0.lock();
+        let has_type = |stack: &&StackId| {
+            let known = scopes.get(&scope_of(stack)).and_then(|stacks| stacks.get(*stack));
+            let mut resources = known.into_iter().flat_map(|known| &known.resources);
+            resources.any(|resource| resource.resource_type == kind)
+        };
+        stacks.iter().filter(has_type).min().cloned()
+    }
+
     pub(super) fn mentions(
         &self,
         subject: &CallSubject,

@@ -25,14 +25,44 @@ impl Round {
         call: &WriteCall,
         subject: &CallSubject,
     ) -> Result<Vec<Mention>, Failure> {
-        if subject.names_nothing() {
-            // An event that AWS logs by itself has no parameters.
-            if call.is_by_service() && call.request.is_null() {
-                return Ok(Vec::new());
-            }
+        let mentions = match subject.names_nothing() {
+            true => Vec::new(),
+            false => self.search(logged_in, call, subject).await?,
+        };
+        if mentions.is_empty() && subject.hides_resource {
             let message = "CloudTrail's record does not say which resource it changed. Run a scan.";
             return Err(Failure::new(Cause::Unsupported, message));
         }
+        Ok(mentions)
+    }
+
+    /// Why the call may have changed a resource that is not among the mentions. One of a type that no
+    /// call names can be in another stack than its parent.
+    pub(super) async fn doubt_of_unnamed(
+        &self,
+        logged_in: &Scope,
+        call: &WriteCall,
+        mentions: &[Mention],
+    ) -> Result<(), Failure> {
+        let Some(kind) = Mention::missing_type(call, mentions) else { return Ok(()) };
+        let (stacks, unlisted) = self.stacks_in(&self.scopes_of(logged_in, call).await).await?;
+        let failure = self.list_all(self.known_less_than(Knowledge::Remembered, &stacks)).await;
+        let Some(stack) = self.context.changes.inventories.first_with_type(&stacks, kind) else {
+            return failure.or(unlisted).map_or(Ok(()), Err);
+        };
+        let message = format!(
+            "It may have changed an {kind}, which no call names by its id. {} has one. Run a scan.",
+            stack.name()
+        );
+        Err(Failure::new(Cause::Unsupported, message))
+    }
+
+    async fn search(
+        &self,
+        logged_in: &Scope,
+        call: &WriteCall,
+        subject: &CallSubject,
+    ) -> Result<Vec<Mention>, Failure> {
         let scopes = self.scopes_of(logged_in, call).await;
         let (stacks, unlisted) = self.stacks_in(&scopes).await?;
         let mut mentions = self.mentions(subject, &scopes).await?;
@@ -41,15 +71,12 @@ impl Round {
             Channel::Console | Channel::Cli => priority(),
             _ => WorkPriority::new(PriorityLevel::Normal),
         };
-        let mut is_certain = subject.has_physical_ids() && !subject.references.is_empty();
-
+        let mut is_answered = true;
         if unlisted.is_some() || !self.known_less_than(Knowledge::Read, &stacks).is_empty() {
             for reference in &subject.references {
                 let is_known =
                     |mentions: &[Mention]| mentions.iter().any(|found| found.has(reference));
-                if is_known(&mentions)
-                    || subject.is_found(&mentions) && !reference.names_one_resource()
-                {
+                if is_known(&mentions) {
                     continue;
                 }
                 match self.ask_for(reference, &scopes, &urgency).await {
@@ -58,25 +85,29 @@ impl Round {
                     Err(_) => {}
                 }
                 // CloudFormation names only one stack, and another may have the same name.
-                is_certain &= is_known(&mentions);
+                is_answered &= is_known(&mentions);
             }
         }
-        if subject.is_found(&mentions) {
+        if is_answered && subject.is_found(&mentions) {
             return Ok(mentions);
         }
+        let is_certain =
+            is_answered && subject.has_physical_ids() && !subject.references.is_empty();
         let unread = match self.known_less_than(Knowledge::Read, &stacks) {
             few if few.len() <= FEW_STACKS => few,
             _ if is_certain => Vec::new(),
             _ => self.known_less_than(Knowledge::Remembered, &stacks),
         };
-        let reads = stream::iter(unread).map(|stack| self.list_resources(stack));
-        let results: Vec<_> = reads.buffer_unordered(STACKS_READ_AT_ONCE).collect().await;
+        let failure = self.list_all(unread).await;
         let mentions = self.mentions(subject, &scopes).await?;
-        match results.into_iter().find_map(Result::err).or(unlisted) {
-            Some(Failure { cause, message }) if !subject.is_found(&mentions) => {
+        let is_found = match is_answered {
+            true => subject.is_found(&mentions),
+            false => subject.is_all_among(&mentions),
+        };
+        match failure.or(unlisted) {
+            Some(Failure { cause, message }) if !is_found => {
                 Err(Failure::new(cause, format!("The search for its stack failed. {message}")))
             }
-
             _ => Ok(mentions),
         }
     }
@@ -178,6 +209,13 @@ impl Round {
             result
         });
         self.loads.get((stack.clone(), true), self.started, |_| true, load).await
+    }
+
+    /// Returns the first failure.
+    async fn list_all(&self, stacks: Vec<StackId>) -> Option<Failure> {
+        let reads = stream::iter(stacks).map(|stack| self.list_resources(stack));
+        let results: Vec<_> = reads.buffer_unordered(STACKS_READ_AT_ONCE).collect().await;
+        results.into_iter().find_map(Result::err)
     }
 
     async fn list_resources(&self, stack: StackId) -> Result<(), Failure> {
