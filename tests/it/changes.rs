@@ -147,6 +147,12 @@ fn a_call_finds_its_resource_by_whatever_name_it_uses() {
     for (kind, id, name, request) in [
         ("Lambda::Function", "resize", "UpdateFunctionConfiguration20150331v2", function),
         ("ECS::Service", service, "UpdateService", json!({ "cluster": "main", "service": "web" })),
+        (
+            "ECS::TaskDefinition",
+            "arn:aws:ecs:eu-west-1:111122223333:task-definition/web:7",
+            "DeregisterTaskDefinition",
+            json!({ "taskDefinition": "web:7" }),
+        ),
         ("SecretsManager::Secret", secret, "UpdateSecret", json!({ "secretId": "db/login" })),
         (
             "RDS::DBInstance",

@@ -210,6 +210,7 @@ impl CallSubject {
         let short = || match resource.resource_type.as_str() {
             // A secret's ARN ends in six random characters.
             "AWS::SecretsManager::Secret" => Some(id.split_once(":secret:")?.1.rsplit_once('-')?.0),
+            "AWS::ECS::TaskDefinition" => id.rsplit('/').next(),
             _ => trail::short_name(id).filter(|name| name.parse::<u64>().is_err()),
         };
         let mut parts = trail::id_parts(id).peekable();
