@@ -57,19 +57,17 @@ pub fn is_for_type(event_name: &str, resource_type: &str) -> bool {
     event_name.to_lowercase().contains(&noun(resource_type))
 }
 
-/// What calls call a resource of this type, in lower case.
+/// The word for this type in event names, in lower case.
 pub fn noun(resource_type: &str) -> String {
-    let name = resource_type.rsplit("::").next().unwrap_or_default();
-    name.replace("RecordSetGroup", "RecordSet").to_lowercase()
+    trail::type_name(resource_type).replace("RecordSetGroup", "RecordSet").to_lowercase()
 }
 
 /// The type that the call edits or deletes, if no call has the physical id of such a resource.
 pub fn unnamed_type(call: &WriteCall) -> Option<&'static str> {
-    let source = format!("{}.amazonaws.com", call.service);
     TABLE.unnamed_types.iter().map(String::as_str).find(|kind| {
         !call.name.starts_with("Create")
             && is_for_type(&call.name, kind)
-            && trail::event_sources(kind).contains(&source)
+            && trail::is_of_service(kind, &call.service)
     })
 }
 

@@ -16,12 +16,22 @@ pub fn namespace(resource_type: &str) -> Option<&str> {
     resource_type.strip_prefix("AWS::")?.split("::").next()
 }
 
+/// `Instance` of `AWS::EC2::Instance`.
+pub fn type_name(resource_type: &str) -> &str {
+    resource_type.rsplit("::").next().unwrap_or_default()
+}
+
 /// The names under which CloudTrail may log the type's service. It is usually the IAM prefix.
 pub fn event_sources(resource_type: &str) -> Vec<String> {
     let prefix = schema::service_prefix(resource_type);
     let exception = EVENT_SOURCES.iter().find(|(known, _)| Some(*known) == prefix).map(|it| it.1);
     let names = [exception, prefix, namespace(resource_type)].into_iter().flatten();
     names.map(|name| format!("{}.amazonaws.com", name.to_lowercase())).unique().collect()
+}
+
+/// `service` is an event source without its domain.
+pub fn is_of_service(resource_type: &str, service: &str) -> bool {
+    event_sources(resource_type).contains(&format!("{service}.amazonaws.com"))
 }
 
 pub fn is_global(resource_type: &str) -> bool {

@@ -28,10 +28,14 @@ impl WriteCall {
         matches!(self.channel, Channel::Service(_))
     }
 
-    /// Whether its record does not say what it set. Cloud Control's patch is hidden or plain text,
-    /// and CloudTrail omits parameters of more than 100 kB.
+    /// CloudTrail omits parameters of more than 100 kB.
+    pub fn is_request_omitted(&self) -> bool {
+        self.request["omitted"] == true
+    }
+
+    /// Whether its parameters do not show what it set. Cloud Control's patch is one string.
     pub fn hides_settings(&self) -> bool {
-        self.request.get("patchDocument").is_some() || self.request["omitted"] == true
+        self.request.get("patchDocument").is_some() || self.is_request_omitted()
     }
 
     /// How the call was made, and from which address.

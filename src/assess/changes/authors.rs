@@ -87,7 +87,7 @@ pub(in crate::assess) fn adjust_gap(resource: &mut Resource, writes: &[Arc<Write
     });
 }
 
-/// A deployment does not close it, since it may leave an undeclared value as it is.
+/// The gap stays after a deployment, since that may leave an undeclared value as it is.
 fn uncompared_gap(resource: &Resource, write: &WriteCall) -> Option<Gap> {
     let properties = uncompared_settings(resource, write);
     if properties.is_empty() {

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use crate::catalog::types;
 use crate::catalog::values::{leaves, parse_reported};
+use crate::catalog::{trail, types};
 use crate::diff;
 use crate::model::{
     Difference, DifferenceKind, Finding, MatchStrength, Resource, Subject, WriteCall,
@@ -176,7 +176,7 @@ fn known_calls(
 }
 
 fn noun(resource: &Resource) -> &str {
-    resource.resource_type.rsplit("::").next().unwrap_or_default()
+    trail::type_name(&resource.resource_type)
 }
 
 /// The words of a request, in lower case, since CloudTrail and templates capitalise differently.

@@ -71,8 +71,7 @@ impl CallSubject {
     pub fn of(event: &CloudTrailEvent, call: &WriteCall) -> Self {
         let record: Value = serde_json::from_str(&event.record).unwrap_or_default();
         let could_be_id = |(_, text): &(&str, String)| (1..=LONGEST_ID).contains(&text.len());
-        // CloudTrail omits parameters of more than 100 kB.
-        let has_parameters = !call.request.is_null() && call.request["omitted"] != true;
+        let has_parameters = !call.request.is_null() && !call.is_request_omitted();
         let requested = if has_parameters { leaves(&call.request) } else { Vec::new() };
         let requested = requested.into_iter().rev().filter(could_be_id).collect_vec();
         let mut ids = requested.iter().filter(|(key, _)| is_id_key(key)).collect_vec();
@@ -80,7 +79,7 @@ impl CallSubject {
         returned.retain(|(key, text)| {
             is_id_key(key) && (ids.is_empty() || ResourceReference::new(text).names_one_resource())
         });
-        // A group in a default VPC can be called by its name, and then only the reply has its id.
+        // In a default VPC, a request can have the group's name. Then only the reply has its id.
         if call.service == "ec2" && call.request["groupId"].is_null() {
             let deep = leaves(&record["responseElements"]["securityGroupRuleSet"]);
             returned.extend(deep.into_iter().filter(|(key, _)| *key == "groupId"));
@@ -100,9 +99,9 @@ impl CallSubject {
         let is_unnamed = forms.is_empty()
             || !has_parameters && listed.is_empty() && !call.name.starts_with("Create");
         // An event that AWS logs by itself has no parameters.
-        let is_own_event = call.request.is_null() && !is_for_person(&call.channel);
+        let is_service_event = call.request.is_null() && !is_for_person(&call.channel);
         Self {
-            hides_resource: is_unnamed && !is_own_event,
+            hides_resource: is_unnamed && !is_service_event,
             service: call.service.clone(),
             event_name: call.name.clone(),
             resource_type: (call.request["typeName"].as_str())
@@ -198,10 +197,9 @@ impl CallSubject {
     }
 
     fn acts_on(&self, resource_type: &str) -> bool {
-        let source = format!("{}.amazonaws.com", self.service);
         self.service == TAGGING
             || self.resource_type.as_deref() == Some(resource_type)
-            || trail::event_sources(resource_type).contains(&source)
+            || trail::is_of_service(resource_type, &self.service)
     }
 
     fn has_id(&self, resource: &KnownResource) -> bool {
@@ -229,7 +227,7 @@ impl Mention {
         })
     }
 
-    /// The type that the call edits, if no call names one by its id and none is among the mentions.
+    /// The call's [`calls::unnamed_type`], unless a resource of that type is among the mentions.
     pub fn missing_type(call: &WriteCall, mentions: &[Self]) -> Option<&'static str> {
         let kind = calls::unnamed_type(call)?;
         let is_alike = |mention: &Self| calls::noun(&mention.resource_type) == calls::noun(kind);
@@ -358,7 +356,7 @@ mod tests {
     }
 
     #[test]
-    fn a_group_that_is_called_by_its_name_is_asked_for_by_its_id() {
+    fn a_groups_id_is_taken_from_the_reply_if_the_request_has_only_its_name() {
         let reply = json!({ "securityGroupRuleSet": { "items": [{ "groupId": "sg-0a1b2c3d" }] } });
         let request = json!({ "groupName": "web" });
         let subject = subject("ec2", "AuthorizeSecurityGroupIngress", request, reply);

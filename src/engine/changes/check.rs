@@ -79,7 +79,7 @@ impl Round {
             Ok(())
         });
         let failure = unread.or(join_all(checks).await.into_iter().find_map(Result::err));
-        let failure = failure.or(self.doubt_of_unnamed(&scope, &call, &mentions).await.err());
+        let failure = failure.or(self.rule_out_other_stacks(&scope, &call, &mentions).await.err());
         related.extend(attached);
         match failure {
             _ if !named.is_empty() || !related.is_empty() => {

@@ -36,9 +36,9 @@ impl Round {
         Ok(mentions)
     }
 
-    /// Why the call may have changed a resource that is not among the mentions. One of a type that no
-    /// call names can be in another stack than its parent.
-    pub(super) async fn doubt_of_unnamed(
+    /// Fails if the call may have changed a child that is in another stack than its parent. That can
+    /// happen for the types whose id is in no call.
+    pub(super) async fn rule_out_other_stacks(
         &self,
         logged_in: &Scope,
         call: &WriteCall,
@@ -51,7 +51,7 @@ impl Round {
             return failure.or(unlisted).map_or(Ok(()), Err);
         };
         let message = format!(
-            "It may have changed an {kind}, which no call names by its id. {} has one. Run a scan.",
+            "It may have changed an {kind}, and does not say which. The stack {} has one. Run a scan.",
             stack.name()
         );
         Err(Failure::new(Cause::Unsupported, message))
