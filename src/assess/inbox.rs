@@ -24,10 +24,10 @@ pub struct Inbox {
 #[derive(Clone, Debug)]
 pub struct InboxRow {
     pub key: InboxKey,
-    /// One of the members, masked.
+    /// One of the members, masked. In a row for a whole change, it has that change's headline.
     pub finding: Finding,
     pub resource_type: String,
-    /// Never empty.
+    /// Sorted, and never empty.
     pub members: Vec<FindingId>,
     /// Where it is: "297 accounts", "4 stacks", "3 resources" or "payments-prod › Api".
     pub label: String,
@@ -52,6 +52,8 @@ pub struct InboxKey {
     path: String,
     /// The two values. Where there are none to compare, or they are secret, the logical id.
     content: [String; 2],
+    /// How many findings of one resource make up the change. At least 1.
+    settings: usize,
 }
 
 /// Findings, not rows, unless it says so.
@@ -66,18 +68,52 @@ pub struct FindingCounts {
 
 impl Inbox {
     pub fn new(assessment: &Assessment) -> Self {
+        Self::of_groups(group(assessment))
+    }
+
+    /// The same, except that the findings of one change share a row. See [`Finding::part_of`].
+    pub fn by_change(assessment: &Assessment) -> Self {
+        let mut groups: HashMap<_, Vec<_>> = HashMap::new();
+        let mut changes: HashMap<_, Vec<_>> = HashMap::new();
+        for found in assessment.findings() {
+            match &found.finding.part_of {
+                Some(whole) => {
+                    let resource = (&found.stack.id, &found.resource.logical_id);
+                    changes.entry((resource, whole)).or_default().push(found);
+                }
+                None => groups.entry(InboxKey::of(found)).or_default().push(found),
+            }
+        }
+        for ((_, whole), parts) in changes {
+            if let Some(key) = InboxKey::of_change(whole, &parts) {
+                groups.entry(key).or_default().extend(parts);
+            }
+        }
+        Self::of_groups(in_order(groups))
+    }
+
+    fn of_groups(groups: Vec<(InboxKey, Vec<FindingRef<'_>>)>) -> Self {
         let mut masked = HashMap::new();
         let row = |(key, members): (InboxKey, Vec<FindingRef<'_>>)| {
-            let FindingRef { stack, resource, finding } = *members.first()?;
+            // A whole change is news if any of its settings is.
+            let sample = match key.settings {
+                1 => members.first(),
+                _ => members.iter().min_by_key(|member| member.finding.change),
+            };
+            let FindingRef { stack, resource, finding } = *sample?;
             let finding = match finding.secret {
                 false => finding,
                 true => (masked.entry(ResourceId::of(stack, resource)))
                     .or_insert_with(|| masked_findings(resource))
                     .get(&finding.id.key)?,
             };
+            let mut finding = finding.clone();
+            if key.settings > 1 {
+                finding.headline = finding.row_headline().to_owned();
+            }
             Some(InboxRow {
                 key,
-                finding: finding.clone(),
+                finding,
                 resource_type: resource.resource_type.clone(),
                 members: members.iter().map(|it| it.finding.id.clone()).collect(),
                 label: label(&members),
@@ -92,7 +128,7 @@ impl Inbox {
                     .filter(|_| members.iter().all(|it| it.resource.is_remembered())),
             })
         };
-        Self { rows: group(assessment).into_iter().filter_map(row).collect() }
+        Self { rows: groups.into_iter().filter_map(row).collect() }
     }
 
     /// The real, suspect and unreported rows that are not accepted.
@@ -127,12 +163,17 @@ impl Inbox {
 /// The findings that are the same change, in the order of [`Inbox::rows`]. Each group is sorted by
 /// id, so that the order in which stacks arrived does not show.
 pub fn group(assessment: &Assessment) -> Vec<(InboxKey, Vec<FindingRef<'_>>)> {
-    let mut groups =
-        assessment.findings().into_group_map_by(|it| InboxKey::of(*it)).into_iter().collect_vec();
+    in_order(assessment.findings().into_group_map_by(|found| InboxKey::of(*found)))
+}
+
+fn in_order(
+    groups: HashMap<InboxKey, Vec<FindingRef<'_>>>,
+) -> Vec<(InboxKey, Vec<FindingRef<'_>>)> {
+    let mut groups = groups.into_iter().collect_vec();
     groups.iter_mut().for_each(|(_, members)| members.sort_by_key(|it| &it.finding.id));
     groups.sort_by_cached_key(|(key, members)| {
         let is_tag = PropertyPath::from(&key.path).steps().any(|key| key.ends_with("Tags"));
-        (key.rank, is_tag, members.len(), key.clone())
+        (key.rank, is_tag, members.len() / key.settings, key.clone())
     });
     groups
 }
@@ -160,7 +201,22 @@ impl InboxKey {
             headline: without_own_scope(finding.headline.clone(), &stack.scope),
             path,
             content,
+            settings: 1,
         }
+    }
+
+    /// Two resources have the same whole change only if each of its `parts` is the same.
+    fn of_change(headline: &str, parts: &[FindingRef]) -> Option<Self> {
+        let keys = parts.iter().map(|part| Self::of(*part));
+        let keys = keys.sorted_by(|a, b| a.path.cmp(&b.path));
+        let joined = keys.reduce(|mut joined, key| {
+            joined.path += &format!("\0{}", key.path);
+            for (values, value) in joined.content.iter_mut().zip(key.content) {
+                *values += &format!("\0{value}");
+            }
+            joined
+        })?;
+        Some(Self { headline: headline.to_owned(), settings: parts.len(), ..joined })
     }
 }
 

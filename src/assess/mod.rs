@@ -7,6 +7,7 @@
 //!    last deployment. `open` adds the findings of the history that no comparison has closed.
 //! 2. The accept rules mark what they accept.
 //! 3. `status` derives its status, and whether its result is complete, from the first two steps.
+//!    `whole_change` marks the findings that are one change.
 //!
 //! The dashboard gets the same result from an [`Assessor`], which assesses only the stacks that
 //! changed. `fate` alone says that an earlier finding is fixed.
@@ -35,6 +36,7 @@ pub mod stack_set;
 mod status;
 pub mod verdict;
 mod watch;
+mod whole_change;
 
 use jiff::Timestamp;
 use jiff::civil::Date;

@@ -2,12 +2,17 @@
 
 use std::sync::Arc;
 
+use super::whole_change;
 use crate::model::{
     DriftStatus, Extent, Flag, GapKind, Instance, Reason, Stack, StackDriftStatus as Status, Tally,
 };
 
-/// Derives the stack's tally, status and completeness from its resources, flags and error.
+/// Derives the stack's tally, status and completeness from its resources, flags and error, and
+/// which of its findings are one change.
 pub fn conclude(stack: &mut Stack) {
+    for resource in &mut stack.resources {
+        whole_change::mark(resource, &stack.scope.account);
+    }
     stack.tally = stack.resources.iter().map(Tally::from).sum();
     stack.drift_status = status(stack);
     stack.incomplete = stack.error.clone().or_else(|| incomplete(stack).map(Arc::from));

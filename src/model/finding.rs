@@ -56,6 +56,9 @@ pub struct Finding {
     pub severity: Severity,
     /// The change in a few words. Holds no secret.
     pub headline: String,
+    /// The headline of the one change that this and other findings of its resource make up. No other
+    /// change of the resource has the same. Holds no secret, and is never stored.
+    pub part_of: Option<Arc<str>>,
     /// The values hold a secret, so they are masked wherever they are shown or stored.
     pub secret: bool,
     /// Of the actual value.
@@ -194,6 +197,7 @@ impl Finding {
             unverified: None,
             severity,
             headline,
+            part_of: None,
             secret: false,
             digest: ValueDigest::default(),
             counts_as_drift: verdict != Verdict::Equivalent,
@@ -203,6 +207,11 @@ impl Finding {
             history: None,
             author: None,
         }
+    }
+
+    /// The headline of the whole change.
+    pub fn row_headline(&self) -> &str {
+        self.part_of.as_deref().unwrap_or(&self.headline)
     }
 
     /// The time of the change where CloudTrail knows it, and else when it was first seen.

@@ -21,9 +21,9 @@ use serde_json::Value;
 use super::verdict::action;
 use super::verdict::equivalence::is_policy;
 use crate::catalog::rule_table::{PropertySite, RuleTable};
-use crate::diff::evidence::{Evidence, Sides};
+use crate::diff::evidence::{Evidence, Examiner, Sides};
 use crate::diff::{ValueAt, descend, embedded, pair};
-use crate::model::{PropertyPath, Segment, Severity};
+use crate::model::{Finding, PropertyPath, Segment, Severity};
 use firewall::TrafficDirection;
 use rules::RuleMatch;
 use setting::Setting;
@@ -65,6 +65,20 @@ pub(in crate::assess) fn of_deletion(resource_type: &str, declared: Option<&Valu
 pub(in crate::assess) fn of_equivalence(evidence: &Evidence<'_>, secret: bool) -> Impact {
     let headline = Wording { secret }.equivalence(&Setting::of(evidence), evidence.sides());
     Impact { severity: Severity::Low, headline }
+}
+
+/// What the finding's rule calls a change to several settings of one feature. `None` if the rule has
+/// no such headline, or did not give the finding its severity.
+pub(in crate::assess) fn of_whole_change(
+    resource_type: &str,
+    account: &str,
+    finding: &Finding,
+) -> Option<&'static str> {
+    let evidence = Examiner::new(None).examine(finding.difference()?);
+    let setting = Setting::of(&evidence);
+    let matched = rules::first_match(resource_type, account, &setting, evidence.sides())?;
+    let (_, parent) = setting.keys.split_last()?;
+    matched.together(parent).filter(|_| matched.severity() == finding.severity)
 }
 
 /// A headline that gives the property and its values, and does not interpret them.

@@ -39,6 +39,7 @@ pub(super) struct SeverityRule {
     #[serde(default)]
     whole_resource: bool,
     headline: Option<String>,
+    together: Option<String>,
     severity: Severity,
     #[serde(rename = "example")]
     _example: String,
@@ -105,6 +106,14 @@ impl RuleMatch {
             Self::Rule(rule) => rule.headline.as_deref(),
             Self::Improvement => None,
         }
+    }
+
+    /// The headline for several such changes in the object at `parent`, if that object is the
+    /// feature that the rule is about.
+    pub fn together(self, parent: &[&str]) -> Option<&'static str> {
+        let Self::Rule(rule) = self else { return None };
+        let together = rule.together.as_deref()?;
+        rule.within.as_ref()?.occur_in(&phrases(parent.iter().copied())).then_some(together)
     }
 
     /// A rule that finds a property harmless, such as tags, holds for everything inside it.

@@ -394,6 +394,7 @@ fn finding(saved: SavedDifference) -> Finding {
         reason: saved.reason,
         severity: saved.severity,
         headline: saved.headline.unwrap_or_else(|| format!("{path} differs")),
+        part_of: None,
         secret: saved.secret,
         digest,
         accepted: saved.accepted.then(|| saved.acceptance.unwrap_or_default().into()),

@@ -10,6 +10,7 @@ mod severity;
 mod stable_paths;
 mod tables;
 mod verdicts;
+mod whole_changes;
 
 use std::sync::Arc;
 
