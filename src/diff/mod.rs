@@ -14,6 +14,7 @@ mod likeness;
 mod locate;
 mod notation;
 mod pairing;
+mod parts;
 mod path;
 mod row;
 mod words;
@@ -29,6 +30,7 @@ pub use layout::{DiffLine, Layout, LayoutOptions, Piece};
 pub use likeness::NAME_KEYS;
 pub use locate::{Location, Locator};
 pub use pairing::pair;
+pub use parts::{ChangedLine, ChangedPart, changed_lines, changed_parts};
 pub use path::{ValueAt, child, descend};
 pub use row::{DiffCell, DiffRow, DiffSide, RowKind};
 

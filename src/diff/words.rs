@@ -48,7 +48,7 @@ pub(super) fn edits<T: Ord + Hash>(
 }
 
 /// Runs of letters and digits, and every other character alone. An address or version is one word.
-fn words(text: &str) -> Vec<&str> {
+pub(super) fn words(text: &str) -> Vec<&str> {
     let mut words = Vec::new();
     let mut rest = text;
     while let Some(first) = rest.chars().next() {

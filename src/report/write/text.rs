@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use crate::diff::{ChangedPart, changed_parts};
 use crate::model::FindingRef;
 use crate::model::{Change, Severity, Stack, StackDriftStatus, Verdict};
 use crate::report::Report;
@@ -15,6 +16,8 @@ const FEW: usize = 12;
 /// The most resources, scopes or types that are named for one entry.
 const NAMED: usize = 5;
 const LONGEST_LIST: usize = 100;
+/// The most changed parts of one long value that are printed.
+const MOST_PARTS: usize = 10;
 /// Where a finding's details begin, under its headline.
 const DETAILS: usize = 12;
 
@@ -98,9 +101,35 @@ fn add_finding(page: &mut Page, group: &FindingGroup, name: &dyn Fn(&FindingRef)
             page.text(Tone::Dim, &*difference.path);
         }
     });
+    match words::sides(finding) {
+        (Some(expected), Some(actual)) => add_parts(page, &changed_parts(expected, actual)),
+        (expected, actual) => add_values(page, [expected, actual]),
+    }
+    page.gap();
+}
+
+fn add_parts(page: &mut Page, parts: &[ChangedPart]) {
+    let note = |page: &mut Page, text: String| {
+        page.indented_by(DETAILS, |page| _ = page.text(Tone::Dim, text));
+    };
+    for ChangedPart { place, sides } in parts.iter().take(MOST_PARTS) {
+        match (sides, place.as_str()) {
+            ([None, None], "") => note(page, "in another order".to_owned()),
+            ([None, None], _) => note(page, format!("at {place}: in another order")),
+            (_, "") => {}
+            _ => note(page, format!("at {place}")),
+        }
+        add_values(page, sides.each_ref().map(Option::as_deref));
+    }
+    if let rest @ 1.. = parts.len().saturating_sub(MOST_PARTS) {
+        let rest = count(rest, "more changed part");
+        note(page, format!("and {rest}; --format json has both values"));
+    }
+}
+
+fn add_values(page: &mut Page, [expected, actual]: [Option<&str>; 2]) {
     // Verbatim text has an indent of its own.
     page.indented_by(DETAILS - 2, |page| {
-        let (expected, actual) = words::sides(finding);
         for (tone, sign, value) in [(Tone::Code, "-", expected), (Tone::Warning, "+", actual)] {
             if let Some(value) = value {
                 page.verbatim(
@@ -110,7 +139,6 @@ fn add_finding(page: &mut Page, group: &FindingGroup, name: &dyn Fn(&FindingRef)
             }
         }
     });
-    page.gap();
 }
 
 fn add_errors(page: &mut Page, report: &Report) {

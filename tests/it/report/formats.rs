@@ -27,6 +27,33 @@ fn text() {
     insta::assert_snapshot!(written(&busy(), Format::Text));
 }
 
+/// The text report on a state machine whose definition was edited.
+fn edited_definition(expected: Value, actual: Value) -> String {
+    let [expected, actual] =
+        [expected, actual].map(|states| json!({"DefinitionString": states.to_string()}));
+    let machine = resource("Flow", "AWS::StepFunctions::StateMachine", ResourceStatus::InSync);
+    let machine = modified(machine, expected, actual, &["/DefinitionString"]);
+    written(&Report::new(estate([("a", vec![machine])]).assessed(), &options()), Format::Text)
+}
+
+#[test]
+fn text_shows_the_changed_part_of_a_long_value_masked() {
+    let states = |next, password| json!({"Comment": "unchanged ".repeat(20), "Next": next, "Password": password});
+    let text = edited_definition(states("Load", "old-password"), states("Skip", SECRET));
+    let lines: Vec<_> = text.lines().map(str::trim).collect();
+    let shown = ["at /Next", "- Load", "+ Skip", "at /Password", "- <masked 1>", "+ <masked 2>"];
+    assert!(lines.windows(shown.len()).any(|window| window == shown), "{text}");
+    assert!(!text.contains("unchanged") && !text.contains(SECRET), "{text}");
+}
+
+#[test]
+fn text_counts_the_changed_parts_that_it_leaves_out() {
+    let states = |wait: u32| Value::from_iter((0..13).map(|at| (format!("Step{at}"), wait)));
+    let text = edited_definition(states(1), states(2));
+    assert_eq!(text.matches("at /Step").count(), 10, "{text}");
+    assert!(text.contains("and 3 more changed parts; --format json has both values"), "{text}");
+}
+
 #[test]
 fn markdown() {
     insta::assert_snapshot!(written(&busy(), Format::Markdown));
