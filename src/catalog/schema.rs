@@ -51,10 +51,19 @@ pub fn identifier(resource_type: &str) -> Vec<&'static str> {
 
 /// Whether the schema lists the members of the object at `parent`, and `name` is not among them.
 pub fn lacks_member(resource_type: &str, parent: &[&str], name: &str) -> bool {
+    members(resource_type, parent).is_some_and(|members| !members.split(',').contains(&name))
+}
+
+/// Whether the type has this top-level property, and the schema does not say what is inside it.
+pub fn is_opaque(resource_type: &str, name: &str) -> bool {
+    members(resource_type, &[name]).is_none()
+        && members(resource_type, &[]).is_some_and(|members| members.split(',').contains(&name))
+}
+
+/// Separated by commas.
+fn members(resource_type: &str, parent: &[&str]) -> Option<&'static str> {
     let start = format!("{}>", parent.join("/"));
-    let mut entries = TYPES.get(resource_type).into_iter().flat_map(|it| it.entries.split('\t'));
-    let members = entries.find_map(|entry| entry.strip_prefix(&start));
-    members.is_some_and(|members| !members.split(',').contains(&name))
+    TYPES.get(resource_type)?.entries.split('\t').find_map(|entry| entry.strip_prefix(&start))
 }
 
 /// Each value is the flag's letter in the table.

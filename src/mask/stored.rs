@@ -115,7 +115,14 @@ pub fn without_copies(resource: &Resource, secrets: &[String]) -> Option<Resourc
     for (finding, original) in masked.findings.iter_mut().zip(&resource.findings) {
         let Subject::Difference(difference) = &finding.subject else { continue };
         finding.secret |= original.difference().is_some_and(is_in);
-        if secrets.iter().any(|secret| quotes(&finding.headline, secret)) {
+        // A headline can quote one line of a text, or one member of JSON in a string.
+        let has_parts = |secret: &str| secret.contains(['\n', '"']);
+        let is_quoted = |secret: &String| {
+            quotes(&finding.headline, secret)
+                || has_parts(secret)
+                    && original.difference().is_some_and(|found| found.actual.contains(secret))
+        };
+        if secrets.iter().any(is_quoted) {
             finding.headline = headline(difference, &documents);
         }
     }

@@ -6,6 +6,7 @@
 //! inside it.
 
 mod firewall;
+mod label;
 mod policy;
 mod rules;
 mod setting;
@@ -62,8 +63,13 @@ pub(in crate::assess) fn of_deletion(resource_type: &str, declared: Option<&Valu
     }
 }
 
-pub(in crate::assess) fn of_equivalence(evidence: &Evidence<'_>, secret: bool) -> Impact {
-    let headline = Wording { secret }.equivalence(&Setting::of(evidence), evidence.sides());
+pub(in crate::assess) fn of_equivalence(
+    resource_type: &str,
+    evidence: &Evidence<'_>,
+    secret: bool,
+) -> Impact {
+    let headline =
+        Wording { resource_type, secret }.equivalence(&Setting::of(evidence), evidence.sides());
     Impact { severity: Severity::Low, headline }
 }
 
@@ -82,8 +88,12 @@ pub(in crate::assess) fn of_whole_change(
 }
 
 /// A headline that gives the property and its values, and does not interpret them.
-pub(in crate::assess) fn plain_headline(evidence: &Evidence<'_>, secret: bool) -> String {
-    Wording { secret }.change(&Setting::of(evidence), evidence.sides())
+pub(in crate::assess) fn plain_headline(
+    resource_type: &str,
+    evidence: &Evidence<'_>,
+    secret: bool,
+) -> String {
+    Wording { resource_type, secret }.change(&Setting::of(evidence), evidence.sides())
 }
 
 /// Rates the differences of one resource.
@@ -97,20 +107,26 @@ pub(in crate::assess) struct ResourceRater<'a> {
 impl<'a> ResourceRater<'a> {
     /// `account` is the one that the stack is in.
     pub fn new(resource_type: &'a str, account: &'a str, has_secrets: bool) -> Self {
-        let rater = Rater { resource_type, account, wording: Wording { secret: has_secrets } };
+        let rater = Rater {
+            resource_type,
+            account,
+            wording: Wording { resource_type, secret: has_secrets },
+        };
         Self { rater, shifted_lists: HashMap::new() }
     }
 
     pub fn rate(&mut self, evidence: &Evidence<'_>, secret: bool) -> Impact {
-        let rater = Rater { wording: Wording { secret }, ..self.rater };
+        let rater = Rater { wording: Wording { secret, ..self.rater.wording }, ..self.rater };
         let by_rules = || match shifted_list(evidence) {
             Some((path, list, sides)) => (self.shifted_lists.entry(path))
                 .or_insert_with(|| worst_or_unrated(self.rater.rate_parts(&list, sides)))
                 .clone(),
             None => rater.rate(&Setting::of(evidence), evidence.sides()),
         };
-        let unrated =
-            || Impact { severity: Severity::Medium, headline: plain_headline(evidence, secret) };
+        let unrated = || Impact {
+            severity: Severity::Medium,
+            headline: plain_headline(rater.resource_type, evidence, secret),
+        };
         policy::opened_permission(evidence)
             .or_else(|| rater.rate_enclosing(evidence))
             .or_else(by_rules)
@@ -121,7 +137,7 @@ impl<'a> ResourceRater<'a> {
 struct Rater<'a> {
     resource_type: &'a str,
     account: &'a str,
-    wording: Wording,
+    wording: Wording<'a>,
 }
 
 impl Rater<'_> {
@@ -158,8 +174,10 @@ impl Rater<'_> {
         };
         let whole = evidence.around(depth);
         let compared = match evidence.enclosing(depth + 1) {
-            Some((expected, actual)) => policy::compare(Sides::both(&expected, &actual), whole),
-            None if keys.len() == depth + 1 => policy::compare(sides, whole),
+            Some((expected, actual)) => {
+                policy::compare(Sides::both(&expected, &actual), whole, self.account)
+            }
+            None if keys.len() == depth + 1 => policy::compare(sides, whole, self.account),
             None => return in_plain_words(policy::rate_fragment(&keys, sides)),
         };
         compared.unwrap_or_else(|| in_plain_words(Severity::Medium))
@@ -174,7 +192,7 @@ impl Rater<'_> {
             actual: opened[1].as_ref().or(sides.actual),
         };
         if is_policy(&site) || inside.values().any(policy::is_document_or_statement) {
-            return policy::compare(inside, Sides::ABSENT);
+            return policy::compare(inside, Sides::ABSENT, self.account);
         }
         if let Some(direction) = TrafficDirection::at(&site).filter(|_| !is_list(sides)) {
             return firewall::compare(direction, sides);
@@ -193,7 +211,11 @@ impl Rater<'_> {
         if matched.is_some_and(RuleMatch::covers_contents) || rules::is_off_on_both(sides) {
             return own;
         }
-        let nested = self.rate_parts(setting, inside);
+        let nested = if opened.iter().any(Option::is_some) {
+            self.rate_parts(&setting.opened(), inside)
+        } else {
+            self.rate_parts(setting, inside)
+        };
         match own {
             Some(_) => {
                 own.into_iter().chain(nested.into_iter().flatten()).min_by_key(|it| it.severity)

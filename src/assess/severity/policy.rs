@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::wording::shortened;
+use super::wording::{shortened, shortened_to};
 use super::{Impact, elements};
 use crate::catalog::values::is_unknown;
 use crate::diff::embedded;
@@ -15,6 +15,9 @@ use crate::model::{Severity, wildcard};
 
 /// IAM's own size limits keep a policy far below this; the comparison is quadratic.
 const MAX_POLICY_BYTES: usize = 64 * 1024;
+
+/// The longest principal or resource that a headline names. Generated names need this much.
+const MAX_NAME_CHARS: usize = 128;
 
 /// Parts of a statement that are compared only for equality.
 const EXCEPTIONS: [&str; 3] = ["NotAction", "NotResource", "NotPrincipal"];
@@ -45,8 +48,8 @@ pub(super) fn is_statement_path(keys: &[&str], sides: Sides<'_>) -> bool {
 }
 
 /// Takes policies, lists of statements or statements, and the `whole` policies that they are part
-/// of, as far as those are known. `None` if they grant the same.
-pub(super) fn compare(sides: Sides<'_>, whole: Sides<'_>) -> Option<Impact> {
+/// of, as far as those are known. `account` is the stack's. `None` if they grant the same.
+pub(super) fn compare(sides: Sides<'_>, whole: Sides<'_>, account: &str) -> Option<Impact> {
     if sides.values().chain(whole.values()).any(|policy| bare(policy).len() > MAX_POLICY_BYTES) {
         return Some(Impact { severity: Severity::High, headline: "policy changed".to_owned() });
     }
@@ -55,7 +58,7 @@ pub(super) fn compare(sides: Sides<'_>, whole: Sides<'_>) -> Option<Impact> {
     let all_after = [after.clone(), statements(whole.actual)].concat();
     let say = |verb, severity, it: PolicyStatement| Impact {
         severity,
-        headline: format!("policy {verb} {}", it.describe()),
+        headline: format!("policy {verb} {}", it.describe(account)),
     };
     let allowed = not_covered_by(&after, &all_before, "Allow").map(|it| {
         let is_critical = it.is_broad() || it.adds_principal(&all_before);
@@ -228,15 +231,21 @@ impl PolicyStatement {
         !self.is_for_own_account() && self.principals.iter().any(is_new)
     }
 
-    fn describe(&self) -> String {
-        let mut text = list_briefly(&self.actions);
+    /// Who comes first, because a narrow column cuts the end.
+    fn describe(&self, account: &str) -> String {
+        let is_for_all = self.principals.iter().any(|principal| principal == "*");
+        let named =
+            || list_briefly(&self.principals, |principal| name_principal(principal, account));
+        let mut text = match self.effect.as_str() {
+            _ if self.principals.is_empty() => String::new(),
+            "Allow" if is_for_all => "anyone to call ".to_owned(),
+            "Allow" => format!("{} to call ", named()),
+            _ if is_for_all => "everyone ".to_owned(),
+            _ => format!("{} ", named()),
+        };
+        text += &list_briefly(&self.actions, shortened);
         if !self.resources.is_empty() {
-            text += &format!(" on {}", list_briefly(&self.resources));
-        }
-        match self.principals.as_slice() {
-            [] => {}
-            all if all.iter().any(|it| it == "*") => text += " for anyone",
-            some => text += &format!(" for {}", list_briefly(some)),
+            text += &format!(" on {}", list_briefly(&self.resources, name_uncut));
         }
         if self.exceptions.iter().any(Option::is_some) {
             text += ", with exceptions";
@@ -286,11 +295,32 @@ fn strings(value: Option<&Value>) -> Vec<String> {
     }
 }
 
+/// An ARN by its resource part, after its account if that is not the stack's.
+fn name_principal(principal: &str, own_account: &str) -> Option<String> {
+    let Some(("arn", _, "iam" | "sts", _, account, resource)) =
+        principal.splitn(6, ':').collect_tuple()
+    else {
+        return name_uncut(principal);
+    };
+    Some(match (account == own_account, resource) {
+        (true, "root") => "its own account".to_owned(),
+        (true, _) => name_uncut(resource)?,
+        (false, "root") => format!("account {}", shortened(account)?),
+        (false, _) => format!("{}'s {}", shortened(account)?, name_uncut(resource)?),
+    })
+}
+
+/// A long ARN by its resource part. That is never cut, since masking finds only whole secrets.
+fn name_uncut(text: &str) -> Option<String> {
+    let resource = text.strip_prefix("arn:").and_then(|arn| arn.splitn(5, ':').nth(4));
+    shortened(text).or_else(|| shortened_to(resource.unwrap_or(text), MAX_NAME_CHARS))
+}
+
 /// Names the first two, the widest first, and counts the rest.
-fn list_briefly(strings: &[String]) -> String {
+fn list_briefly(strings: &[String], name: impl Fn(&str) -> Option<String>) -> String {
     let widest_first = strings.iter().sorted_by_key(|word| !is_broad_action(word));
     let named =
-        widest_first.take(2).map(|it| shortened(it).unwrap_or_else(|| "…".into())).join(", ");
+        widest_first.take(2).map(|word| name(word).unwrap_or_else(|| "…".into())).join(", ");
     match strings.len().saturating_sub(2) {
         0 => named,
         more => format!("{named} and {more} more"),

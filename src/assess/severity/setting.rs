@@ -35,7 +35,11 @@ pub(super) struct Setting<'a> {
     pub keys: Vec<&'a str>,
     /// The path ends at an element of a list.
     pub is_element: bool,
+    /// Its last key is the name of a pair.
+    pub is_pair: bool,
     pub within: Option<NamedElement<'a>>,
+    /// For a setting inside JSON that a string holds: how many of the keys lead to that string.
+    pub string_depth: Option<usize>,
 }
 
 /// The nearest list element above a setting that has a name, such as a rule or a container.
@@ -55,13 +59,18 @@ impl<'a> Setting<'a> {
             _ => Self {
                 keys: evidence.keys().collect(),
                 is_element: evidence.is_element,
-                within: None,
+                ..Self::default()
             },
         }
     }
 
     pub fn in_document(document: &'a Value, path: &'a [Segment]) -> Self {
-        let (mut setting, mut parent) = (Self::default(), Some(document));
+        Self::default().below(document, path)
+    }
+
+    /// The setting at `path` in `value`, which is the value of this one.
+    pub fn below(&self, value: &'a Value, path: &'a [Segment]) -> Self {
+        let (mut setting, mut parent) = (self.clone(), Some(value));
         for segment in path {
             setting = match segment {
                 Segment::Key(key) => {
@@ -74,17 +83,25 @@ impl<'a> Setting<'a> {
         setting
     }
 
+    /// The top of the JSON that this setting's string holds.
+    pub fn opened(&self) -> Self {
+        Self { string_depth: self.string_depth.or(Some(self.keys.len())), ..self.clone() }
+    }
+
     pub fn element(&self) -> Self {
         Self { is_element: true, ..self.clone() }
     }
 
     /// The setting under `key`, where `object` is the value of this one.
     pub fn member(&self, key: &'a str, object: Sides<'a>) -> Self {
-        let mut member = Self { is_element: false, ..self.clone() };
+        let mut member = Self { is_element: false, is_pair: false, ..self.clone() };
         let element = object.values().next().filter(|_| self.is_element);
         let feature = element.and_then(|it| pair_name(it).or_else(|| element_type(it)));
         match feature {
-            Some(name) if PAIR_VALUES.contains(&key) => member.keys.push(name),
+            Some(name) if PAIR_VALUES.contains(&key) => {
+                member.keys.push(name);
+                member.is_pair = true;
+            }
             Some(name) if SWITCH_KEYS.contains(&key) => member.keys.extend([name, key]),
             _ => {
                 member.keys.push(key);

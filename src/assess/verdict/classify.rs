@@ -304,11 +304,15 @@ impl FindingBuilder<'_> {
         severity: Option<Severity>,
     ) -> Finding {
         let secret = self.secrets.are_in(&difference, evidence);
+        let resource_type = &self.context.resource.resource_type;
         let mut impact = match severity {
-            _ if verdict == Verdict::Equivalent => severity::of_equivalence(evidence, secret),
-            Some(severity) => {
-                Impact { severity, headline: severity::plain_headline(evidence, secret) }
+            _ if verdict == Verdict::Equivalent => {
+                severity::of_equivalence(resource_type, evidence, secret)
             }
+            Some(severity) => Impact {
+                severity,
+                headline: severity::plain_headline(resource_type, evidence, secret),
+            },
             None => self.rater.rate(evidence, secret),
         };
         impact.headline = self.secrets.mask_text(&impact.headline);

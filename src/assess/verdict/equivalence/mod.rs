@@ -24,6 +24,7 @@ static LANGUAGES: LazyLock<RuleTable<LanguageRule>> =
 
 const POLICY: &str = "policy";
 const JSON: &str = "json";
+const VARIABLES: &str = "variables";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -54,6 +55,11 @@ pub(super) fn enter<'a>(parent: &PropertySite<'a>, key: &'a str) -> PropertySite
 
 pub(in crate::assess) fn is_policy(site: &PropertySite<'_>) -> bool {
     LANGUAGES.at(site).first().is_some_and(|rule| rule.language == POLICY)
+}
+
+/// Whether the user chooses the keys inside this property: it is a map, or JSON for a service.
+pub(in crate::assess) fn is_free_form(site: &PropertySite<'_>) -> bool {
+    LANGUAGES.at(site).first().is_some_and(|rule| [JSON, VARIABLES].contains(&&*rule.language))
 }
 
 /// What a proof may rest on besides the two values.

@@ -2,6 +2,7 @@
 
 mod cases;
 mod false_alarms;
+mod headlines;
 mod inbox;
 mod masking;
 mod masking_fuzz;

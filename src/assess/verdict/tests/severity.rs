@@ -8,7 +8,7 @@ use crate::model::Severity::{self, Critical, High, Medium};
 use crate::model::{Finding, PropertyPath, Resource};
 
 /// Reads `Service::Type/Path/0/Key: expected -> actual`, where `-` is absent.
-fn changed(line: &str) -> Resource {
+pub(super) fn changed(line: &str) -> Resource {
     let (place, values) = line.split_once(": ").unwrap();
     let (resource_type, path) = place.split_once('/').unwrap();
     let (expected, actual) = values.split_once(" -> ").unwrap();
@@ -26,7 +26,7 @@ fn changed(line: &str) -> Resource {
     modified(&format!("AWS::{resource_type}"), &expected, &actual)
 }
 
-fn most_severe(resource: &Resource) -> Finding {
+pub(super) fn most_severe(resource: &Resource) -> Finding {
     findings(resource).into_iter().min_by_key(|finding| finding.severity).unwrap()
 }
 
@@ -45,8 +45,9 @@ fn every_rule_holds_for_its_example_and_not_for_its_near_miss() {
     assert_none_wrong(samples.filter_map(|(rule, sample, should_match)| {
         let text = |key| rule.get(key).and_then(toml::Value::as_str).unwrap_or_default();
         let finding = most_severe(&changed(text(sample)));
+        let mut literals = text("headline").split(['{', '}']).step_by(2);
         let matches = finding.severity.as_str() == text("severity")
-            && finding.headline.starts_with(text("headline").split('{').next().unwrap());
+            && literals.all(|literal| finding.headline.contains(literal));
         (matches != should_match).then(|| (format!("{sample} {}", text(sample)), finding))
     }));
 }
@@ -78,17 +79,17 @@ fn recorded_changes_keep_their_subject_and_give_both_values() {
         ("codebuild-public", Critical, "now open to anyone (Visibility changed from PRIVATE to PUBLIC_READ)"),
         ("cognito-self-signup", Critical, "anyone can sign up (AllowAdminCreateUserOnly changed from true to false)"),
         ("eks-audit-log-off", Critical, "audit logging turned off (audit was removed from EnabledTypes)"),
-        ("guardduty-feature-off", High, "a protection was turned off (RUNTIME_MONITORING.Status changed from ENABLED to DISABLED)"),
+        ("guardduty-feature-off", High, "RUNTIME_MONITORING.Status: protection turned off (from ENABLED to DISABLED)"),
         ("identity-pool-guests", Critical, "access without a login allowed (AllowUnauthenticatedIdentities changed from false to true)"),
         ("listener-login-removed", Critical, "authentication turned off (authenticate-cognito was removed from DefaultActions)"),
         ("msk-plaintext", Critical, "unencrypted connections allowed (ClientBroker changed from TLS to PLAINTEXT)"),
-        ("nacl-deny-to-allow", Critical, "now allows what it blocked (RuleAction changed from deny to allow)"),
-        ("s3-replica-other-account", Critical, "now names another account (Account changed from 111122223333 to 999988887777)"),
+        ("nacl-deny-to-allow", Critical, "RuleAction: now allows what it blocked (from deny to allow)"),
+        ("s3-replica-other-account", Critical, "Account: now names another account (from 111122223333 to 999988887777)"),
         ("scp-deny-narrowed", High, "policy no longer denies cloudtrail:StopLogging on *"),
         ("scp-detached", High, "policy detached (ou-ab12-22222222 was removed from TargetIds)"),
         ("trail-management-events-off", Critical, "audit logging turned off (IncludeManagementEvents changed from true to false)"),
-        ("waf-default-allow", Critical, "now allows what it blocked (DefaultAction changed from Block to Allow)"),
-        ("waf-rule-count", High, "no longer blocks (Action of r1 changed from Block to Count)"),
+        ("waf-default-allow", Critical, "DefaultAction: now allows what it blocked (from Block to Allow)"),
+        ("waf-rule-count", High, "Action of r1: no longer blocks (from Block to Count)"),
     ];
     assert_none_wrong(expected.into_iter().filter_map(|(name, severity, headline)| {
         let finding = most_severe(&cases[name].1);
@@ -108,21 +109,21 @@ fn what_a_live_read_finds_added_is_rated_and_named() {
         (r#"IAM::Role/Policies/0: - -> {"PolicyName":"x","PolicyDocument":{"Statement":[{"Effect":"Allow","Action":"s3:*","Resource":"*"}]}}"#,
             Critical, "policy now allows s3:* on *"),
         (r#"S3::Bucket/BucketPolicy: - -> {"Statement":[{"Effect":"Allow","Principal":"*","Action":"s3:GetObject"}]}"#,
-            Critical, "policy now allows s3:GetObject for anyone"),
+            Critical, "policy now allows anyone to call s3:GetObject"),
         (r#"SQS::Queue/Policy: - -> {"Statement":[{"Effect":"Deny","Principal":"*","Action":"sqs:*"}]}"#,
-            Medium, "policy now denies sqs:* for anyone"),
+            Medium, "policy now denies everyone sqs:*"),
         (r#"S3::Bucket/PublicAccessBlockConfiguration: - -> {"BlockPublicAcls":true,"BlockPublicPolicy":false}"#,
             Critical, "public access no longer blocked (BlockPublicPolicy false was added)"),
         (r#"Lambda::Function/Permissions/0: - -> {"Effect":"Allow","Principal":{"Service":"s3.amazonaws.com"},"Action":"lambda:InvokeFunction"}"#,
-            High, "policy now allows lambda:InvokeFunction for s3.amazonaws.com"),
+            High, "policy now allows s3.amazonaws.com to call lambda:InvokeFunction"),
         (r#"Lambda::Function/FunctionUrls/0: - -> {"FunctionUrl":"https://a.example/","AuthType":"NONE"}"#,
             Critical, "anyone can call the function's URL (https://a.example/ was added to FunctionUrls, with AuthType NONE)"),
         (r#"SNS::Topic/Subscription/0: - -> {"Protocol":"email","Endpoint":"a@example.com"}"#,
-            High, "data or traffic goes somewhere else (a@example.com was added to Subscription)"),
+            High, "Subscription: data or traffic goes elsewhere (a@example.com was added)"),
         (r#"EC2::RouteTable/Routes/0: - -> {"DestinationCidrBlock":"0.0.0.0/0","GatewayId":"igw-1"}"#,
             Critical, "now open to the internet (0.0.0.0/0 was added to Routes, with GatewayId igw-1)"),
         (r#"EC2::RouteTable/Routes/0: - -> {"DestinationCidrBlock":"10.1.0.0/16","VpcPeeringConnectionId":"pcx-1"}"#,
-            High, "data or traffic goes somewhere else (10.1.0.0/16 was added to Routes)"),
+            High, "Routes: data or traffic goes elsewhere (10.1.0.0/16 was added)"),
     ];
     assert_none_wrong(expected.into_iter().filter_map(|(change, severity, headline)| {
         let finding = most_severe(&changed(change));

@@ -183,13 +183,13 @@ fn policies_are_read_by_what_they_grant() {
             json!([trust]),
             with(&trust, "Principal", json!("*")),
             Critical,
-            "now allows sqs:SendMessage for anyone",
+            "now allows anyone to call sqs:SendMessage",
         ),
         (
             json!([trust]),
             with(&trust, "Principal", json!({"AWS": ["111122223333", "999999999999"]})),
             Critical,
-            "now allows sqs:SendMessage for 999999999999",
+            "now allows 999999999999 to call sqs:SendMessage",
         ),
     ] {
         let resource = policy(expected, actual);
