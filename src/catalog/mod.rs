@@ -2,6 +2,7 @@
 
 pub mod attributes;
 pub mod calls;
+pub mod console;
 pub mod defaults;
 pub mod live;
 pub mod models;
