@@ -29,9 +29,11 @@ pub(super) fn unfinished(set: &StackSet) -> Option<Reason> {
     (set.load == Load::Loading || is_unlisted).then_some(Reason::InstancesNotListed)
 }
 
-/// A StackSet has the status of its worst instance. AWS's own status ignores those that failed.
+/// A StackSet has the status of its worst instance. AWS's own status ignores those that failed,
+/// so it cannot show that the set is in sync.
 pub fn status(set: &StackSet, worst_instance: Option<StackDriftStatus>) -> StackDriftStatus {
-    let by_aws = (!set.listed).then(|| set.summary.drift.into());
+    let by_aws = (!set.listed)
+        .then(|| StackDriftStatus::from(set.summary.drift).min(StackDriftStatus::NotChecked));
     let by_errors = errors(set).next().map(|_| StackDriftStatus::Unknown);
     let statuses = worst_instance.into_iter().chain(by_aws).chain(by_errors);
     statuses.min().unwrap_or(StackDriftStatus::Skipped)

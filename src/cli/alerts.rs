@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use crate::aws::clock;
 use color_eyre::eyre::{Result, bail};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
@@ -16,9 +15,10 @@ use crate::aws::session::Sessions;
 use crate::aws::{AwsClient, TopicArn, Webhook};
 use crate::engine::{Engine, Events};
 use crate::fix::Inquiry;
-use crate::model::{About, Assessment, Cause, Event, Failure, Request};
+use crate::model::{About, Assessment, Cause, Event, Failure, MatchStrength, Request};
 use crate::report::alert::{self, Detail, News, NewsOptions, RouteDelivery};
 use crate::report::{Format, Report};
+use crate::text;
 
 const SLACK_VARIABLE: &str = "CFNDRIFT_SLACK_URL";
 /// CloudTrail allows two searches a second, so only the worst findings of each route get one.
@@ -248,7 +248,12 @@ async fn add_authors(news: &mut [News], assessment: &Assessment, aws: &mut ScanC
     let _ = tokio::time::timeout(SEARCH_TIME, answers).await;
     for item in news.iter_mut().flat_map(|news| &mut news.findings) {
         let found = item.id.as_ref().and_then(|id| assessment.finding(id));
-        item.who = found.and_then(|found| inquiry.likely_author(found, clock::now()));
+        let author = found.and_then(|found| inquiry.author(assessment, found.finding));
+        item.who =
+            author.filter(|author| author.strength > MatchStrength::Candidate).map(|author| {
+                text::visible(&author.describe(format!("at {}", text::utc(author.time))))
+                    .into_owned()
+            });
     }
 }
 

@@ -19,6 +19,7 @@ use crate::aws::clock;
 use crate::aws::session::Sessions;
 use crate::model::{Assessment, StackId};
 use crate::report::{self, Baseline, Document, Format, Report, Snapshot};
+use crate::text;
 use crate::tui::app::{App, Mode, Msg, RuleChange, Setup, Switch};
 use crate::tui::terminal::{self, Connection, HistoryWorker};
 
@@ -237,23 +238,28 @@ impl terminal::DashboardEffects for DashboardCommand {
         }
         let path = unused_name(options.now, "json");
         match report.write_file(Format::Json, &path) {
-            Ok(()) => Msg::Done(format!(
-                "Saved {}. `cfndrift open` browses it. {}",
-                path.display(),
-                report.headline()
-            )),
+            Ok(()) => {
+                let gaps = match report.errors().len() {
+                    0 => String::new(),
+                    errors => format!(" It is incomplete: {}.", text::count(errors, "error")),
+                };
+                Msg::Done(format!("Saved {}. `cfndrift open` browses it.{gaps}", path.display()))
+            }
             Err(error) => Msg::Failed(error.to_string()),
         }
     }
 
     fn save_script(&mut self, script: &str) -> Msg {
-        let path = unused_name(clock::now(), "undo.sh");
-        let name = path.display();
-        match File::create_new(&path).and_then(|mut file| file.write_all(script.as_bytes())) {
-            Ok(()) => Msg::Done(format!("Saved {name}. Read it, then run it with: sh {name}")),
-            Err(error) => {
-                Msg::Failed(format!("Cannot write {name}: {error}. Copy the script instead."))
-            }
+        match save_new("undo.sh", script) {
+            Ok(name) => Msg::Done(format!("Saved {name}. Read it, then run it with: sh {name}")),
+            Err(failure) => Msg::Failed(format!("{failure} Copy the script instead.")),
+        }
+    }
+
+    fn save_hand_over(&mut self, extension: &str, text: &str) -> Msg {
+        match save_new(&format!("hand-over.{extension}"), text) {
+            Ok(name) => Msg::Done(format!("Saved {name}.")),
+            Err(failure) => Msg::Failed(format!("{failure} Copy the hand-over instead.")),
         }
     }
 
@@ -261,6 +267,16 @@ impl terminal::DashboardEffects for DashboardCommand {
         if let Some(simulator) = &self.context.demo {
             simulator.fix(stack.as_str(), logical_id);
         }
+    }
+}
+
+/// Returns the new file's name, or a sentence on why it could not be written.
+fn save_new(extension: &str, text: &str) -> Result<String, String> {
+    let path = unused_name(clock::now(), extension);
+    let name = path.display().to_string();
+    match File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes())) {
+        Ok(()) => Ok(name),
+        Err(error) => Err(format!("Cannot write {name}: {error}.")),
     }
 }
 

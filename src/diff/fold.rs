@@ -14,6 +14,16 @@ pub struct Fold {
     pub label: String,
 }
 
+impl Fold {
+    /// Its label, where only the rows from `first` on are hidden.
+    pub fn label_from(&self, first: usize) -> String {
+        match first == self.rows.start {
+            true => self.label.clone(),
+            false => count(self.rows.end.saturating_sub(first), "more unchanged line"),
+        }
+    }
+}
+
 /// Folds everything but changes, `linked` rows, and what leads to or explains them. Where nothing
 /// differs there is nothing to make room for, so nothing is folded.
 pub(super) fn folds<'a>(

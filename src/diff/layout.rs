@@ -17,6 +17,8 @@ pub struct LayoutOptions {
     pub width: usize,
     pub unified: bool,
     pub unfolded: bool,
+    /// Folded rows are shown as far as all the lines fit into this many.
+    pub room: usize,
 }
 
 /// The part of one cell that is on one line.
@@ -62,19 +64,21 @@ impl Layout {
     pub fn new(diff: &Diff, view: LayoutOptions) -> Self {
         let mut layout = Self { view, ..Self::default() };
         layout.lines.extend(diff.note().map(|_| DiffLine::Note));
-        let entries: Vec<_> = if view.unfolded {
-            diff.rows().iter().enumerate().map(|(index, row)| FoldedRow::Row(index, row)).collect()
-        } else {
-            diff.folded().collect()
-        };
-        let mut folds = 0;
-        for entry in entries {
-            match entry {
-                FoldedRow::Row(index, row) => layout.add(index, row),
-                FoldedRow::Fold(fold) => {
-                    let indent = layout.indent(fold.depth);
-                    layout.lines.push(DiffLine::Fold { fold: folds, row: fold.rows.start, indent });
-                    folds += 1;
+        let shown = layout.rows_shown_of_folds(diff);
+        let mut folds = diff.folds().iter().zip(shown).enumerate().peekable();
+        let mut index = 0;
+        while let Some(row) = diff.rows().get(index) {
+            match folds.next_if(|(_, (fold, shown))| fold.rows.start + shown == index) {
+                Some((_, (fold, _))) if fold.rows.end == index => {}
+                Some((at, (fold, _))) => {
+                    let indent = layout.indent(row.depth.max(fold.depth));
+                    layout.lines.push(DiffLine::Fold { fold: at, row: index, indent });
+                    index = fold.rows.end;
+                }
+                None => {
+                    let lines = layout.lines_of(index, row);
+                    layout.lines.extend(lines);
+                    index += 1;
                 }
             }
         }
@@ -102,6 +106,10 @@ impl Layout {
         self.lines.is_empty()
     }
 
+    pub fn has_folds(&self) -> bool {
+        self.lines.iter().any(|line| matches!(line, DiffLine::Fold { .. }))
+    }
+
     /// The first line of the difference with this index.
     pub fn line_of(&self, difference: usize) -> Option<usize> {
         self.differences.get(difference).copied()
@@ -126,19 +134,49 @@ impl Layout {
         (depth * INDENT).min(self.text_width() / 2)
     }
 
-    fn add(&mut self, index: usize, row: &DiffRow) {
+    /// For each fold, how many of its first rows there is room for. Short folds are opened first.
+    fn rows_shown_of_folds(&self, diff: &Diff) -> Vec<usize> {
+        let folds = diff.folds();
+        let mut shown = folds
+            .iter()
+            .map(|fold| if self.view.unfolded { fold.rows.len() } else { 0 })
+            .collect_vec();
+        if self.view.unfolded || self.view.room == 0 {
+            return shown;
+        }
+        let height = |row: &DiffRow| self.lines_of(0, row).len();
+        let folded = diff.folded().take(self.view.room).map(|entry| match entry {
+            FoldedRow::Row(_, row) => height(row),
+            FoldedRow::Fold(_) => 1,
+        });
+        let mut spare = self.view.room.saturating_sub(self.lines.len() + folded.sum::<usize>());
+        for (fold, shown) in folds.iter().zip(&mut shown).sorted_by_key(|(fold, _)| fold.rows.len())
+        {
+            for row in diff.rows().get(fold.rows.clone()).unwrap_or_default() {
+                // The last row takes the place of the fold's label.
+                let is_last = *shown + 1 == fold.rows.len();
+                let Some(left) = (spare + usize::from(is_last)).checked_sub(height(row)) else {
+                    break;
+                };
+                (spare, *shown) = (left, *shown + 1);
+            }
+        }
+        shown
+    }
+
+    fn lines_of(&self, index: usize, row: &DiffRow) -> Vec<DiffLine> {
         let [expected, actual] =
             [DiffSide::Expected, DiffSide::Actual].map(|side| self.pieces(row, side));
         let line = |(expected, actual)| DiffLine::Text { row: index, expected, actual };
         if !self.view.unified {
-            let opposite = expected.zip_longest(actual);
-            self.lines.extend(opposite.map(|pieces| line(pieces.left_and_right())));
-            return;
+            return expected
+                .zip_longest(actual)
+                .map(|pieces| line(pieces.left_and_right()))
+                .collect();
         }
-        if row.kind != RowKind::Same {
-            self.lines.extend(expected.map(|piece| line((Some(piece), None))));
-        }
-        self.lines.extend(actual.map(|piece| line((None, Some(piece)))));
+        let expected =
+            expected.filter(|_| row.kind != RowKind::Same).map(|piece| (Some(piece), None));
+        expected.chain(actual.map(|piece| (None, Some(piece)))).map(line).collect()
     }
 
     fn pieces<'a>(

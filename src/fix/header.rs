@@ -14,7 +14,7 @@ const MAX_FINDINGS: usize = 3;
 
 pub fn time_and_age(at: Timestamp, now: Timestamp) -> String {
     let age = text::age(now.as_second().saturating_sub(at.as_second()));
-    format!("{} ({age})", at.strftime("%Y-%m-%d %H:%M:%S UTC"))
+    format!("{} ({age})", text::utc(at))
 }
 
 pub fn stack_field(page: &mut Page, context: &PageContext) {
@@ -80,13 +80,19 @@ pub fn stack_set_field(page: &mut Page, context: &PageContext) {
     }
 }
 
+pub fn severity_tone(severity: Severity) -> Tone {
+    match severity {
+        Severity::Critical => Tone::Critical,
+        Severity::High => Tone::Danger,
+        Severity::Medium => Tone::Warning,
+        Severity::Low => Tone::Plain,
+    }
+}
+
 fn verdict_label(finding: &Finding) -> (Tone, &'static str) {
     match (finding.verdict, finding.severity) {
         _ if finding.accepted.is_some() => (Tone::Dim, "accepted"),
-        (Verdict::Real, Severity::Critical | Severity::High) => {
-            (Tone::Danger, finding.severity.as_str())
-        }
-        (Verdict::Real, severity) => (Tone::Warning, severity.as_str()),
+        (Verdict::Real, severity) => (severity_tone(severity), severity.as_str()),
         (verdict, _) => (Tone::Plain, verdict.as_str()),
     }
 }

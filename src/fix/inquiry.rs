@@ -13,9 +13,10 @@ use super::revert::RevertPreview;
 use super::{PageContext, guardrails, options, who};
 use crate::model::inquiry::{AnswerBody, ChangeSet, CloudTrailResults, InquiryId, QuestionKind};
 use crate::model::{
-    Answer, Assessment, Cause, Failure, FindingRef, Question, Resource, ResourceId, Stack, StackId,
+    Answer, Assessment, Author, Cause, Failure, Finding, Question, Resource, ResourceId, Stack,
+    StackId,
 };
-use crate::text::page::{Page, Tone};
+use crate::text::page::{Page, Span};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct PageOptions {
@@ -53,6 +54,14 @@ enum InquiryTopic {
 impl Inquiry {
     pub fn who(stack: &Stack, resource: &Resource) -> (Self, Vec<Question>) {
         Self::open(stack, Some(resource), InquiryTopic::Who, []).0.search(&[(stack, resource)])
+    }
+
+    /// For a resource's page: its calls, and its stack's template.
+    pub fn resource(stack: &Stack, resource: &Resource) -> (Self, Vec<Question>) {
+        let (mut inquiry, mut questions) = Self::who(stack, resource);
+        questions.push(inquiry.question(&stack.id, QuestionKind::Template));
+        inquiry.unanswered += 1;
+        (inquiry, questions)
     }
 
     /// One summary of who changed many resources, which may be in many accounts.
@@ -219,17 +228,37 @@ impl Inquiry {
         }
     }
 
-    /// One line that says who most likely made the change, or why that is not known.
-    pub fn who_line(&self, assessment: &Assessment, now: Timestamp) -> (Tone, String) {
-        let gone = || (Tone::Warning, "It is no longer part of its stack".to_owned());
-        self.searched(assessment).next().map_or_else(gone, |it| who::line(it, now))
+    /// The call that matches the finding best, of those found so far.
+    pub fn author(&self, assessment: &Assessment, finding: &Finding) -> Option<Author> {
+        let (stack, resource) = assessment.resource(&finding.id.resource)?;
+        let finding = resource.findings.iter().find(|own| own.id == finding.id)?;
+        who::author((stack, resource, self.searches.get(&finding.id.resource)?), finding)
     }
 
-    /// The same line for one finding, only if a call matches it.
-    pub fn likely_author(&self, found: FindingRef, now: Timestamp) -> Option<String> {
-        let trail = self.searches.get(&found.finding.id.resource)?;
-        let resource = Resource { findings: vec![found.finding.clone()], ..found.resource.clone() };
-        who::likely_author((found.stack, &resource, trail), now)
+    pub fn why_no_author(&self) -> Span {
+        who::why_no_author(self.searches.values().next().unwrap_or(&CloudTrailResults::default()))
+    }
+
+    pub fn recent_writes(&self) -> Vec<Span> {
+        self.searches.values().flat_map(who::recent_writes).collect()
+    }
+
+    pub fn not_compared(&self, resource: &Resource) -> Span {
+        let template = self.details.get(&self.stack).map(|details| &details.template);
+        guardrails::not_compared(resource, template)
+    }
+
+    /// Adds the resource's text in its template, or why that is not known.
+    pub fn add_definition(&self, page: &mut Page, view: PageOptions) {
+        let awaited = StackDetails::default();
+        let details = self.details.get(&self.stack).unwrap_or(&awaited);
+        let Some(template) = details.template.or_explain(page, "the template", view) else {
+            return;
+        };
+        match template.definition(self.logical_id().unwrap_or_default(), view.reveal) {
+            Some(definition) => page.code(&definition),
+            None => page.unknown("It is not in the template: a transform or a module creates it."),
+        };
     }
 
     pub fn who_json(&self, assessment: &Assessment, view: PageOptions) -> Option<Value> {

@@ -19,12 +19,14 @@ mod shell;
 mod undo;
 mod who;
 
+pub use guardrails::not_compared;
+pub use header::severity_tone;
 pub use inquiry::{Inquiry, PageOptions};
 pub use options::constructs;
 pub use revert::{execute_command, revert_question};
 pub use shell::{CliTarget, quote};
 pub use undo::{Undo, UndoScript};
-pub use who::{describe_author, search as who_search};
+pub use who::{event_url, search as who_search, why_no_author};
 
 use crate::model::{Assessment, Stack};
 use crate::text::page::{Page, PageAction};

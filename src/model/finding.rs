@@ -153,10 +153,13 @@ impl FindingHistory {
 
     /// Such as "began between Tue 02:00 and Wed 02:00 UTC · third time". `explained_at` is the time
     /// of the call that explains it.
-    fn describe(self, explained_at: Option<Timestamp>, now: Timestamp) -> String {
+    fn describe(
+        self,
+        explained_at: Option<Timestamp>,
+        time: impl Fn(Timestamp) -> String,
+    ) -> String {
         const ORDINALS: [&str; 9] =
             ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth"];
-        let time = |at| short_time(at, now);
         let first_seen = time(self.first_seen_at);
         let began = match (explained_at, self.last_clean_at) {
             (Some(at), Some(clean)) if self.was_clean_after(at) => {
@@ -226,12 +229,17 @@ impl Finding {
 
     /// When it began, in words. `None` if neither CloudTrail nor the history says.
     pub fn since(&self, now: Timestamp) -> Option<String> {
+        self.since_with(|at| short_time(at, now).to_string())
+    }
+
+    /// The same, with each time as `time` writes it in UTC.
+    pub fn since_with(&self, time: impl Fn(Timestamp) -> String) -> Option<String> {
         let author =
             self.author.as_ref().filter(|author| author.strength == MatchStrength::Explains);
         let explained_at = author.map(|author| author.time);
         match self.history {
-            Some(history) => Some(history.describe(explained_at, now)),
-            None => explained_at.map(|at| format!("at {} UTC", short_time(at, now))),
+            Some(history) => Some(history.describe(explained_at, time)),
+            None => explained_at.map(|at| format!("at {} UTC", time(at))),
         }
     }
 

@@ -9,7 +9,7 @@ use minijinja::{Value, context};
 use serde::Serialize;
 use serde_json::json;
 
-use super::write::html::{self, STYLE};
+use super::write::html;
 use super::write::text::Style;
 use super::write::{csv, json, markdown};
 use super::{Document, Format, words};
@@ -312,7 +312,6 @@ impl<'a> ChangesReport<'a> {
         };
         let sections = self.sections().into_iter().filter(|(_, rows)| !rows.is_empty());
         let page = context! {
-            style => Value::from_safe_string(STYLE.to_owned()),
             window => self.window(),
             headline => self.headline(),
             exit_code => self.exit_code(),

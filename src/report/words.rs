@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 
 use itertools::Itertools;
-use jiff::Timestamp;
 
 use crate::assess::EarlierFinding;
 use crate::model::{DifferenceKind, Finding, Resource, Stack, StackDriftStatus, Verdict};
+pub(super) use crate::text::utc as time;
 use crate::text::{self, count};
 
 /// AWS's status, and what a live read found if that is something else.
@@ -87,10 +87,6 @@ pub(super) fn sides(finding: &Finding) -> (Option<&str>, Option<&str>) {
 pub(super) fn describe(earlier: &EarlierFinding) -> String {
     let EarlierFinding { stack, account, region, logical_id, headline, severity, .. } = earlier;
     format!("{stack} › {logical_id} ({account}/{region}): {headline} [{}]", severity.as_str())
-}
-
-pub(super) fn time(at: Timestamp) -> String {
-    at.strftime("%Y-%m-%d %H:%M:%S UTC").to_string()
 }
 
 /// The first `limit` items, and then a count of the rest.

@@ -13,7 +13,7 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 pub use decode::{NotText, decode};
 pub use nearest::nearest;
-pub use time::{StartTime, local_and_utc, local_time};
+pub use time::{StartTime, local_and_utc, local_time, utc};
 
 /// Escapes control characters and invisible characters the way JSON does: `\n`, `\u202e`.
 ///

@@ -89,6 +89,11 @@ impl StartTime {
     }
 }
 
+/// Such as "2026-12-31 02:10:07 UTC".
+pub fn utc(at: Timestamp) -> String {
+    at.strftime("%Y-%m-%d %H:%M:%S UTC").to_string()
+}
+
 /// Such as "Thu 31 Dec 2026 02:10 CET (01:10 UTC)".
 pub fn local_and_utc(at: Timestamp, zone: &TimeZone) -> String {
     let local = at.to_zoned_datetime(zone.clone());

@@ -25,7 +25,7 @@ pub fn run() {
 fn measure(name: &str, size: usize, input: fn(usize) -> Input) {
     let milliseconds = |size| {
         let Input { expected, actual, differences } = input(size);
-        let view = LayoutOptions { width: 160, unified: false, unfolded: true };
+        let view = LayoutOptions { width: 160, unified: false, unfolded: true, room: 0 };
         let time = median(9, || {
             Layout::new(&Diff::new(Some(&expected), Some(&actual), &differences), view)
         });

@@ -15,6 +15,7 @@ use crate::text;
 use crate::text::page::{Page, PageAction, Tone};
 use policy::{PolicyDecision, UpdateAction};
 use retention::{Retention, RetentionPolicy};
+pub use uncompared::not_compared;
 
 const EVENTS_LISTED: usize = 6;
 

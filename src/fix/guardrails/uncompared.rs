@@ -1,34 +1,81 @@
 //! The properties that a template sets and that AWS's drift record leaves out.
 
+use std::sync::Arc;
+
+use itertools::Itertools;
 use serde_json::Value;
 
 use crate::catalog::schema::{self, SchemaFlag};
+use crate::fix::details::FetchState;
 use crate::model::Resource;
 use crate::template::{Template, is_function};
-use crate::text::page::{Page, Tone};
+use crate::text::page::{Page, Span, Tone};
 
 /// Says what AWS did not compare, or why that is not known.
 pub fn describe(page: &mut Page, template: &Template, resource: &Resource) {
+    match missing(template, resource) {
+        Err(why) => _ = page.unknown(why),
+        Ok(missing) if missing.is_empty() => {
+            page.good("None: AWS's record has every property that the template sets.");
+        }
+        Ok(missing) => {
+            page.text(
+                Tone::Plain,
+                "The template sets these, but AWS would not see a change to them.",
+            );
+            for (path, reason) in missing {
+                page.row([(Tone::Warning, path), (Tone::Dim, reason.to_owned())]);
+            }
+        }
+    }
+}
+
+/// All that no source compared, in one line. `template` is `None` until it has been asked for.
+pub fn not_compared(resource: &Resource, template: Option<&FetchState<Arc<Template>>>) -> Span {
     let documents = resource.documents();
-    let expected = documents.expected.as_deref();
-    let Some(compared) = expected.and_then(|text| serde_json::from_str::<Value>(text).ok()) else {
-        page.unknown("AWS sent no expected properties, so what it compared is not known.");
-        return;
+    if documents.is_absent() || documents.are_empty() {
+        let tone = if resource.is_deleted() { Tone::Dim } else { Tone::Warning };
+        return (tone, "Any of its properties".to_owned());
+    }
+    let declared = match template {
+        Some(FetchState::Known(template)) => missing(template, resource).map_err(drop),
+        _ => Err(()),
     };
+    let skipped = resource.comparisons.iter().flat_map(|comparison| comparison.not_compared());
+    let skipped = skipped.map(|path| path.keys().join("."));
+    let paths = declared.iter().flatten().map(|(path, _)| path.clone()).chain(skipped).unique();
+    let mut parts = paths.collect_vec();
+    let tone = if parts.is_empty() { Tone::Dim } else { Tone::Warning };
+    if declared.is_err() {
+        parts.push("possibly properties that the template sets".to_owned());
+    }
+    parts.push(match resource.compared() {
+        Some(compared) if compared.earlier_reads_since.is_some() => {
+            "changes before the first live read to what the template leaves out".to_owned()
+        }
+        Some(_) => "what the template leaves out, unless it has a known default".to_owned(),
+        None => "what the template leaves out".to_owned(),
+    });
+    (tone, parts.join("; "))
+}
+
+/// The path of each property that the template sets and the documents lack, with a likely reason.
+fn missing(
+    template: &Template,
+    resource: &Resource,
+) -> Result<Vec<(String, &'static str)>, &'static str> {
+    let documents = resource.documents();
+    let compared = documents.expected.and_then(|text| serde_json::from_str::<Value>(&text).ok());
+    let compared =
+        compared.ok_or("AWS sent no expected properties, so what it compared is not known.")?;
     let declared = template.resource(&resource.logical_id).map(|node| node.value());
     // A transform may give a resource of the same name another type, with other properties.
-    let Some(declared) = declared.filter(|it| it["Type"] == *resource.resource_type) else {
-        page.unknown("A transform or module makes this resource, so its properties are not known.");
-        return;
-    };
+    let declared = declared
+        .filter(|declared| declared["Type"] == *resource.resource_type)
+        .ok_or("A transform or module makes this resource, so its properties are not known.")?;
     let mut missing = Vec::new();
     find_missing(&declared["Properties"], &compared, &[], &mut missing);
-    if missing.is_empty() {
-        page.good("None: AWS's record has every property that the template sets.");
-    } else {
-        page.text(Tone::Plain, "The template sets these, but AWS would not see a change to them.");
-    }
-    for (keys, value) in missing {
+    let explain = |(keys, value): (Vec<&str>, &Value)| {
         let is_write_only = (1..=keys.len()).any(|end| {
             schema::property(&resource.resource_type, &keys[..end]).is(SchemaFlag::WriteOnly)
         });
@@ -37,8 +84,9 @@ pub fn describe(page: &mut Page, template: &Template, resource: &Resource) {
             Some(_) => "a condition may leave it unset",
             None => "",
         };
-        page.row([(Tone::Warning, keys.join(".")), (Tone::Dim, reason.to_owned())]);
-    }
+        (keys.join("."), reason)
+    };
+    Ok(missing.into_iter().map(explain).collect())
 }
 
 /// Does not look inside lists, whose elements AWS may reorder, or inside functions.

@@ -32,7 +32,7 @@ pub fn json(context: &PageContext, resource: &Resource, trail: &CloudTrailResult
             "group": group,
             "after_last_check": is_late,
             "matches": matches.collect::<Value>(),
-            "console_url": event_url(&scope, call),
+            "console_url": event_url(&scope, &call.id),
         })
     };
     let groups = [

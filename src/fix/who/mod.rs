@@ -22,7 +22,7 @@ use crate::model::{
 
 pub use json::json;
 pub use page::page;
-pub use summary::{SearchedResource, describe_author, likely_author, line, summary};
+pub use summary::{SearchedResource, author, recent_writes, summary, why_no_author};
 
 /// `None` for a resource without a physical id, which no call can name.
 pub fn search(stack: &Stack, resource: &Resource) -> Option<CloudTrailSearch> {
@@ -109,8 +109,8 @@ fn deployed_at(stack: &Stack, resource: &Resource) -> Option<Timestamp> {
 }
 
 /// A link to one event in the console.
-fn event_url(scope: &Scope, call: &WriteCall) -> String {
-    scope.console_url("cloudtrailv2", &format!("/events/{}", encode(&call.id)))
+pub fn event_url(scope: &Scope, event_id: &str) -> String {
+    scope.console_url("cloudtrailv2", &format!("/events/{}", encode(event_id)))
 }
 
 fn encode(text: &str) -> String {

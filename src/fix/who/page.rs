@@ -136,7 +136,7 @@ impl CandidateList<'_> {
                 page.field(label, Tone::Plain, &finding.headline);
             }
             if is_strong {
-                let url = event_url(self.scope, call);
+                let url = event_url(self.scope, &call.id);
                 page.choice("Open this event in the console", PageAction::Open(url));
             }
         });

@@ -9,9 +9,11 @@ use super::{Ranking, deployed_at};
 use crate::assess::changes::{author_of, read_call};
 use crate::fix::header;
 use crate::model::inquiry::CloudTrailResults;
-use crate::model::{Author, MatchStrength, Principal, Resource, Stack, WriteCall};
+use crate::model::{
+    Author, Channel, Finding, MatchStrength, Principal, Resource, Stack, WriteCall,
+};
 use crate::text;
-use crate::text::page::{Page, Tone};
+use crate::text::page::{Page, Span, Tone};
 
 /// The most accounts or errors listed by name.
 const MAX_NAMED: usize = 5;
@@ -24,32 +26,43 @@ fn likeliest((stack, resource, trail): SearchedResource) -> Option<(MatchStrengt
     ranking.likeliest().map(|(strength, call)| (strength, call.clone()))
 }
 
-/// The author of the finding that a call matches best.
-fn author((stack, resource, trail): SearchedResource) -> Option<Author> {
+/// The call that matches the finding best.
+pub fn author((stack, resource, trail): SearchedResource, finding: &Finding) -> Option<Author> {
     let calls = trail.events.iter().filter_map(read_call).collect_vec();
-    let findings = resource.findings.iter().sorted_by_key(|finding| finding.rank());
-    let deployed_at = deployed_at(stack, resource);
-    let authors =
-        findings.filter_map(|finding| author_of(finding, resource, deployed_at, calls.iter()));
-    authors.min_by_key(|author| Reverse(author.strength))
+    author_of(finding, resource, deployed_at(stack, resource), calls.iter())
 }
 
-pub fn describe_author(author: &Author, now: Timestamp) -> String {
-    let age = text::age(now.duration_since(author.time).as_secs());
-    text::visible(&author.describe(age)).into_owned()
+/// The newest calls, one on each line, and whether there may be others. It is never empty.
+pub fn recent_writes(trail: &CloudTrailResults) -> Vec<Span> {
+    let calls = trail.events.iter().filter_map(read_call).sorted_by_key(|call| Reverse(call.at));
+    let describe = |call: WriteCall| match call.channel {
+        Channel::CloudFormation => {
+            (Tone::Dim, format!("{}  {} by CloudFormation", text::utc(call.at), call.name))
+        }
+        _ => {
+            let WriteCall { at, name, principal, .. } = &call;
+            (Tone::Plain, format!("{}  {name} by {principal}, {}", text::utc(*at), call.origin()))
+        }
+    };
+    let more = calls.len().saturating_sub(MAX_NAMED);
+    let mut lines = calls.take(MAX_NAMED).map(describe).collect_vec();
+    lines.extend(
+        (more > 0).then(|| (Tone::Dim, format!("and {}", text::count(more, "older call")))),
+    );
+    if !trail.finished || trail.failure.is_some() || trail.truncated_at.is_some() {
+        let is_waiting = !trail.finished && trail.failure.is_none();
+        lines.insert(if is_waiting { lines.len() } else { 0 }, why_no_author(trail));
+    } else if lines.is_empty() {
+        let none = "CloudTrail shows none in 90 days. It is some minutes late, and misses some";
+        lines.push((Tone::Dim, none.to_owned()));
+    }
+    lines
 }
 
-/// Who most likely made the change, if a call matches it.
-pub fn likely_author(searched: SearchedResource, now: Timestamp) -> Option<String> {
-    let author = author(searched).filter(|author| author.strength > MatchStrength::Candidate)?;
-    Some(describe_author(&author, now))
-}
-
-/// The likely author or the best candidate, or else the state of the search.
-pub fn line(searched @ (_, _, trail): SearchedResource, now: Timestamp) -> (Tone, String) {
-    match (author(searched), &trail.failure) {
-        (Some(author), _) => (Tone::Plain, describe_author(&author, now)),
-        (None, Some(failure)) => (
+/// The state of a search that has found no call for a finding.
+pub fn why_no_author(trail: &CloudTrailResults) -> Span {
+    match &trail.failure {
+        Some(failure) => (
             Tone::Warning,
             format!("Could not search CloudTrail. {}", text::visible(&failure.message)),
         ),

@@ -178,9 +178,13 @@ fn a_summary_counts_each_principals_accounts_and_what_was_not_found() {
     ];
     assert!(order.map(|text| page.find(text).expect(&page)).is_sorted(), "{page}");
 
-    let lines = searched[2..].iter().map(|&it| line(it, now).1);
+    let line = |searched @ (_, resource, trail): SearchedResource| {
+        let author = author(searched, &resource.findings[0]);
+        author.map_or_else(|| why_no_author(trail).1, |author| author.describe(author.time))
+    };
+    let lines = searched[2..].iter().copied().map(line);
     let starts = [
-        "oncall (role Deploy) called SetQueueAttributes 1h ago",
+        &format!("oncall (role Deploy) called SetQueueAttributes {}", hours_ago(1)),
         "Could not",
         "Not known",
         "Searching",

@@ -8,7 +8,7 @@ use super::HistoryReport;
 use crate::history::OpenOverTime;
 use crate::model::Severity;
 use crate::report::Document;
-use crate::report::write::html::{LONGEST_LIST, STYLE, render};
+use crate::report::write::html::{LONGEST_LIST, render};
 
 const PAGE: &str = include_str!("../../../assets/report/history.html");
 /// The chart's bars, and their height in the units of its `viewBox`.
@@ -32,7 +32,6 @@ pub(super) fn write(report: &HistoryReport, out: &mut dyn Write) -> io::Result<(
     }
     let rows = report.rows().take(LONGEST_LIST).map(|(_, cells)| Value::from_iter(cells));
     let page = context! {
-        style => Value::from_safe_string(STYLE.to_owned()),
         headline => report.headline(),
         chart => context! {
             bars,

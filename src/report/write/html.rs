@@ -18,7 +18,8 @@ use crate::report::words::{self, first};
 use crate::text;
 
 const PAGE: &str = include_str!("../../../assets/report/page.html");
-pub const STYLE: &str = include_str!("../../../assets/report/page.css");
+const HEAD: &str = include_str!("../../../assets/report/head.html");
+const STYLE: &str = include_str!("../../../assets/report/page.css");
 const SCRIPT: &str = include_str!("../../../assets/report/page.js");
 
 pub const LONGEST_LIST: usize = 2_000;
@@ -33,6 +34,8 @@ pub fn render(template: &str, values: Value, out: &mut dyn Write) -> io::Result<
         Some(text) if !value.is_safe() => escape_formatter(out, state, &text::visible(text).into()),
         _ => escape_formatter(out, state, value),
     });
+    environment.add_global("head", Value::from_safe_string(HEAD.to_owned()));
+    environment.add_global("style", Value::from_safe_string(STYLE.to_owned()));
     // The extension turns escaping on.
     let page = environment.render_named_str("page.html", template, values);
     writeln!(out, "{}", page.map_err(io::Error::other)?)
@@ -66,7 +69,6 @@ fn page(report: &Report) -> Value {
         |(title, items)| context! { title, entries => first(LONGEST_LIST, items.into_iter()) },
     );
     context! {
-        style => Value::from_safe_string(STYLE.to_owned()),
         script => Value::from_safe_string(SCRIPT.to_owned()),
         script_hash => Value::from_safe_string(BASE64_STANDARD.encode(Sha256::digest(SCRIPT))),
         headline => report.headline(),

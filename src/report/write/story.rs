@@ -6,7 +6,7 @@ use super::markdown::{code, prose};
 use crate::mask;
 use crate::model::{Assessment, Finding, Resource, Stack};
 use crate::report::words;
-use crate::text::page::Tone;
+use crate::text::page::{Span, Tone};
 use crate::text::visible;
 
 /// A chat message has a size limit.
@@ -21,11 +21,20 @@ pub struct StoryFact {
     pub text: String,
     pub command: Option<String>,
     pub warnings: Vec<String>,
+    /// Further lines, which are left out where there is no room.
+    pub more: Vec<Span>,
 }
 
 impl StoryFact {
     pub fn new(label: &'static str, tone: Tone, text: impl Into<String>) -> Self {
-        Self { label, tone, text: text.into(), command: None, warnings: Vec::new() }
+        Self {
+            label,
+            tone,
+            text: text.into(),
+            command: None,
+            warnings: Vec::new(),
+            more: Vec::new(),
+        }
     }
 }
 
@@ -65,13 +74,16 @@ pub fn story(
     );
     let findings = resource.findings.iter().sorted_by_key(|it| it.rank()).map(finding);
     lines.extend(words::first(FINDINGS_LISTED, findings).into_iter().map(|it| format!("- {it}")));
-    for fact in facts {
-        lines.push(format!("- **{}:** {}", fact.label, prose(&fact.text)));
-        lines.extend(fact.warnings.iter().map(|it| format!("  - Warning: {}", prose(it))));
-        // The command is one line that starts with no backtick, so it cannot close the fence.
-        lines.extend(fact.command.iter().map(|it| format!("  ```\n  {}\n  ```", visible(it))));
-    }
+    facts.iter().for_each(|fact| add_markdown(&mut lines, fact));
     lines.join("\n") + "\n"
+}
+
+pub fn add_markdown(lines: &mut Vec<String>, fact: &StoryFact) {
+    lines.push(format!("- **{}:** {}", fact.label, prose(&fact.text)));
+    lines.extend(fact.more.iter().map(|(_, line)| format!("  - {}", prose(line))));
+    lines.extend(fact.warnings.iter().map(|warning| format!("  - Warning: {}", prose(warning))));
+    // The command is one line that starts with no backtick, so it cannot close the fence.
+    lines.extend(fact.command.iter().map(|line| format!("  ```\n  {}\n  ```", visible(line))));
 }
 
 fn finding(finding: &Finding) -> String {

@@ -15,6 +15,8 @@ pub enum Tone {
     Good,
     Warning,
     Danger,
+    /// Only for that severity.
+    Critical,
     Code,
 }
 
@@ -31,6 +33,10 @@ pub enum PageAction {
         command: String,
     },
     Watch,
+    /// These three are for the hand-over, which is made only when it is asked for.
+    SaveMarkdown,
+    SaveHtml,
+    CopyMarkdown,
 }
 
 pub type Span = (Tone, String);
@@ -52,12 +58,13 @@ impl PageLine {
         let paint = |(tone, text): &Span| {
             let code = match tone {
                 Tone::Plain => return text.clone(),
-                Tone::Strong => 1,
-                Tone::Dim => 2,
-                Tone::Danger => 31,
-                Tone::Good => 32,
-                Tone::Warning => 33,
-                Tone::Code => 36,
+                Tone::Strong => "1",
+                Tone::Dim => "2",
+                Tone::Danger => "31",
+                Tone::Critical => "1;31",
+                Tone::Good => "32",
+                Tone::Warning => "33",
+                Tone::Code => "36",
             };
             format!("\x1b[{code}m{text}\x1b[0m")
         };

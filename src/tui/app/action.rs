@@ -47,6 +47,7 @@ pub enum Action {
     CopyStory,
     Console,
     Save,
+    HandOver,
     Palette,
     Calls,
     Help,
@@ -73,8 +74,9 @@ pub struct Binding {
     pub keys: &'static [&'static str],
     pub needs: Needs,
     pub help: &'static str,
-    /// The user can bind its key to another action without giving this one a new key.
-    pub is_optional: bool,
+    /// How many of the first keys the first release had. A configuration may already use a later
+    /// one for another action, which then keeps it.
+    pub original_keys: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -90,13 +92,17 @@ const fn bind(
     needs: Needs,
     help: &'static str,
 ) -> Binding {
-    Binding { action, name, keys, needs, help, is_optional: false }
+    Binding { action, name, keys, needs, help, original_keys: keys.len() }
 }
 
 impl Binding {
-    /// For each action added after the first release, whose key a configuration may already use.
+    /// For each action added after the first release.
     const fn optional(self) -> Self {
-        Self { is_optional: true, ..self }
+        self.optional_after(0)
+    }
+
+    const fn optional_after(self, original_keys: usize) -> Self {
+        Self { original_keys, ..self }
     }
 }
 
@@ -121,12 +127,13 @@ pub const SECTIONS: [Section; 5] = {
             bind(Unaccept,    "undo-accept",  &["U"],            Nothing,   "Undo the last accept"),
             bind(Copy,        "copy",         &["y"],            Nothing,   "Copy, also over SSH"),
             bind(CopyStory,   "copy-story",   &["Y"],            Nothing,   "Copy the diff and a summary as Markdown").optional(),
-            bind(Console,     "console",      &["o"],            Nothing,   "Open in the AWS console"),
+            bind(Console,     "console",      &["o"],            Nothing,   "Open the resource or stack in the AWS console"),
             bind(Save,        "save",         &["ctrl-s"],       Nothing,   "Save the current results as a report"),
+            bind(HandOver,    "hand-over",    &["H"],            Nothing,   "Write the shift's hand-over; `:hand-over 02:10` sets its start").optional(),
             bind(DemoFix,     "demo-fix",     &["F"],            Demo,      "In the demo, fix the resource as a person would"),
         ]},
         Section { title: "Look", bindings: &[
-            bind(Filter,      "filter",       &["/"],            Nothing,   "Fuzzy filter; also finds logical and physical ids"),
+            bind(Filter,      "filter",       &["/"],            Nothing,   "Fuzzy filter; also finds ids, and searches the help"),
             bind(Status,      "status",       &["f"],            Nothing,   "Cycle the status filter"),
             bind(Sort,        "sort",         &["s"],            Nothing,   "Cycle the sort order"),
             bind(Mark,        "mark",         &["space"],        Nothing,   "Mark a row"),
@@ -140,14 +147,14 @@ pub const SECTIONS: [Section; 5] = {
         Section { title: "Move", bindings: &[
             bind(Down,        "down",         &["j", "down"],    Nothing,   "Down"),
             bind(Up,          "up",           &["k", "up"],      Nothing,   "Up"),
-            bind(Left,        "left",         &["h", "left"],    Nothing,   "Left, in the grid"),
-            bind(Right,       "right",        &["l", "right"],   Nothing,   "Right, in the grid"),
+            bind(Left,        "left",         &["h", "left"],    Nothing,   "Back; in the grid, left"),
+            bind(Right,       "right",        &["l", "right"],   Nothing,   "Open; in the grid, right"),
             bind(Top,         "top",          &["g", "home"],    Nothing,   "To the top"),
             bind(Bottom,      "bottom",       &["G", "end"],     Nothing,   "To the bottom"),
-            bind(PageDown,    "page-down",    &["pgdn"],         Nothing,   "A page down"),
-            bind(PageUp,      "page-up",      &["pgup"],         Nothing,   "A page up"),
+            bind(PageDown,    "page-down",    &["pgdn", "ctrl-f"], Nothing, "A page down").optional_after(1),
+            bind(PageUp,      "page-up",      &["pgup", "ctrl-b", "ctrl-u"], Nothing, "A page up").optional_after(1),
             bind(Open,        "open",         &["enter"],        Nothing,   "Open the selected row"),
-            bind(Back,        "back",         &["esc"],          Nothing,   "Clear the filter or the marks, then go back"),
+            bind(Back,        "back",         &["esc", "backspace"], Nothing, "Clear the filter or the marks, then go back").optional_after(1),
             bind(Stacks,      "stacks",       &["1"],            Nothing,   "The Stacks tab"),
             bind(StackSets,   "stack-sets",   &["2"],            Nothing,   "The StackSets tab"),
             bind(Findings,    "findings",     &["3"],            Nothing,   "The Findings tab"),
@@ -158,7 +165,7 @@ pub const SECTIONS: [Section; 5] = {
             bind(PreviousTab, "previous-tab", &["shift-tab"],    Nothing,   "Previous tab"),
         ]},
         Section { title: "General", bindings: &[
-            bind(Palette,     "palette",      &[":"],            Nothing,   "Command palette; switch profile and region"),
+            bind(Palette,     "palette",      &[":"],            Nothing,   "Run a command, go to a stack or resource, switch profile or region"),
             bind(Calls,       "calls",        &["@"],            Nothing,   "The log of AWS calls"),
             bind(Help,        "help",         &["?"],            Nothing,   "Help"),
             bind(Suspend,     "suspend",      &["ctrl-z"],       Nothing,   "Suspend to the shell"),

@@ -1,6 +1,6 @@
-//! Fills the WHO column: one search of CloudTrail at a time, for the findings in view.
+//! Finds who made the changes that are in view: one search of CloudTrail at a time.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -8,7 +8,9 @@ use super::App;
 use crate::fix;
 use crate::model::inquiry::{AnswerBody, CloudTrailSearch, InquiryId, QuestionKind};
 use crate::model::{Answer, Cause, FindingId, MatchStrength, Priority, Question, ResourceId};
-use crate::tui::screen::Screen;
+use crate::text::page::Span;
+use crate::tui::screen::Need;
+use crate::tui::screen::changes::ChangesScreen;
 
 /// CloudTrail allows two calls a second, so none is spent on a list that is left at once.
 const SEARCH_AFTER: SignedDuration = SignedDuration::from_millis(600);
@@ -17,9 +19,10 @@ const SEARCH_AFTER: SignedDuration = SignedDuration::from_millis(600);
 pub struct AuthorSearches {
     start_at: Option<Timestamp>,
     running: Option<(Question, FindingId)>,
-    searched: HashSet<ResourceId>,
-    /// The accounts in which CloudTrail cannot be read.
-    refused: HashSet<String>,
+    /// With what to say of a finding that the search did not explain.
+    searched: HashMap<ResourceId, Span>,
+    /// The same for the accounts in which CloudTrail cannot be read.
+    refused: HashMap<String, Span>,
 }
 
 impl AuthorSearches {
@@ -31,8 +34,10 @@ impl AuthorSearches {
         self.running.as_ref().is_some_and(|(_, id)| id.resource == *resource)
     }
 
-    pub fn has_searched(&self, resource: &ResourceId) -> bool {
-        self.searched.contains(resource)
+    /// `None` until a search for it has ended, or has been refused in its account.
+    pub fn why_no_author(&self, resource: &ResourceId) -> Option<&Span> {
+        let refused = || self.refused.get(&*resource.stack.parts()?.0.account);
+        self.searched.get(resource).or_else(refused)
     }
 }
 
@@ -61,31 +66,33 @@ impl App {
             let question =
                 Question { inquiry_id: InquiryId::next(), stack: id.resource.stack.clone(), kind };
             self.authors.running = Some((question.clone(), id));
+            self.invalidate_story();
             self.ask(vec![question]);
         }
     }
 
-    /// A group is searched through its first member.
+    /// The finding in the pane comes first. A group is searched through its first member.
     fn next_author_search(&self) -> Option<(FindingId, CloudTrailSearch)> {
-        let Screen::Findings(screen) = self.screen() else { return None };
-        let rows = screen
-            .list
-            .window(self.geometry().rows)
-            .filter_map(|(_, key)| self.overview.finding(key));
-        let mut members = rows
-            .filter(|row| self.is_connected() && !row.finding.is_folded())
-            .filter_map(|row| row.members.first());
-        members.find_map(|id| {
-            let found = self.assessment.finding(id)?;
-            let is_wanted = !self.authors.has_searched(&id.resource)
-                && !self.authors.refused.contains(&*found.stack.scope.account)
+        if !self.is_connected() {
+            return None;
+        }
+        let in_pane =
+            self.pane.resource.as_ref().and_then(|page| Some(page.selected()?.id.clone()));
+        let needs = self.screen().needs_in_view(self.data(), self.geometry().rows);
+        let mut wanted = in_pane.into_iter().chain(
+            needs.into_iter().chain(self.hand_over_needs()).filter_map(|need| match need {
+                Need::Author(id) => Some(id),
+                _ => None,
+            }),
+        );
+        wanted.find_map(|id| {
+            let found = self.assessment.finding(&id)?;
+            let author = found.finding.author.as_ref();
+            let is_wanted = self.authors.why_no_author(&id.resource).is_none()
+                && !found.finding.is_folded()
                 && !found.resource.is_remembered()
-                && found
-                    .finding
-                    .author
-                    .as_ref()
-                    .is_none_or(|author| author.strength < MatchStrength::Explains);
-            Some((id.clone(), is_wanted.then(|| fix::who_search(found.stack, found.resource))??))
+                && author.is_none_or(|author| author.strength < MatchStrength::Explains);
+            Some((id, is_wanted.then(|| fix::who_search(found.stack, found.resource))??))
         })
     }
 
@@ -95,52 +102,25 @@ impl App {
             results.finished && question.inquiry_id == answer.inquiry_id
         };
         let Some((_, id)) = self.authors.running.take_if(has_ended) else { return };
-        if results
-            .failure
-            .as_ref()
-            .is_some_and(|failure| matches!(failure.cause, Cause::Denied | Cause::NoMemberAccess))
+        let why = fix::why_no_author(results);
+        let cause = results.failure.as_ref().map(|failure| failure.cause);
+        if let (Some(Cause::Denied | Cause::NoMemberAccess), Some((scope, _))) =
+            (cause, answer.stack.parts())
         {
-            self.authors
-                .refused
-                .extend(answer.stack.parts().map(|(scope, _)| scope.account.to_string()));
+            self.authors.refused.insert(scope.account.to_string(), why.clone());
         }
-        self.authors.searched.insert(id.resource);
+        self.authors.searched.insert(id.resource, why);
     }
 
     /// `p`: the Changes tab with all that one person did, or again with everyone.
     pub(super) fn show_person(&mut self) {
-        let person = match self.screen() {
-            Screen::Changes(screen) if screen.person.is_some() => None,
-            _ => self.focused_person(),
+        let person = match self.screen().downcast::<ChangesScreen>() {
+            Some(screen) if screen.person.is_some() => None,
+            _ => self.screen().person(self.data()),
         };
         self.show_changes_tab();
-        if let Screen::Changes(screen) = self.screen_mut() {
+        if let Some(screen) = self.screen_mut().downcast_mut::<ChangesScreen>() {
             screen.person = person;
         }
-    }
-
-    /// Who made the change that the cursor is on.
-    pub(super) fn focused_person(&self) -> Option<String> {
-        let author = match self.screen() {
-            Screen::Changes(screen) => {
-                let of_row = || {
-                    Some(screen.selected(&self.overview)?.write.as_ref()?.principal.name.clone())
-                };
-                return screen.person.clone().or_else(of_row);
-            }
-            Screen::Findings(screen) => {
-                self.overview.finding(screen.list.selected()?)?.authors.first()
-            }
-            Screen::Detail(screen) => screen.selected()?.author.as_ref(),
-            Screen::Resources(screen) => self
-                .assessment
-                .resource(screen.list.selected()?)?
-                .1
-                .worst_finding()?
-                .author
-                .as_ref(),
-            _ => None,
-        };
-        Some(author?.principal.name.clone())
     }
 }

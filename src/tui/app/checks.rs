@@ -6,19 +6,13 @@ use itertools::Itertools;
 
 use super::App;
 use super::action::Action;
-use super::focus::Focus;
 use super::overlay::PendingAction;
 use super::replies::tone_of;
 use super::work::CheckJob;
 use crate::assess::Watch;
-use crate::catalog::live::{self, LiveCoverage};
-use crate::model::{
-    Activity, Assessment, Priority, Request, Resource, ResourceId, StackId, StackSetId,
-};
+use crate::model::{Activity, Priority, Request, ResourceId, StackId, StackSetId};
 use crate::text;
 use crate::text::page::Tone;
-use crate::tui::screen::Screen;
-use crate::tui::screen::coverage::{CoverageGroup, CoverageScreen};
 
 const WATCH_FOR: Duration = Duration::from_secs(600);
 
@@ -37,7 +31,6 @@ pub enum StopTarget {
 impl App {
     /// `r`: the selection or the marked rows.
     pub(super) fn check_chosen(&mut self) {
-        self.keep_finding();
         self.start_or_confirm(self.jobs(false));
     }
 
@@ -61,51 +54,7 @@ impl App {
     }
 
     fn jobs(&self, all: bool) -> Vec<CheckJob> {
-        let assessment = &self.assessment;
-        let jobs: Vec<CheckJob> = match self.screen() {
-            Screen::Stacks(screen) => match &screen.set {
-                Some(set) if all => vec![CheckJob::StackSet(set.clone())],
-                _ => {
-                    let rows = screen.with_descendants(assessment, screen.list.chosen(all));
-                    CheckJob::for_stacks(rows.into_iter().filter_map(|at| assessment.stack_at(at)))
-                }
-            },
-            Screen::StackSets(screen) => {
-                screen.list.chosen(all).into_iter().map(CheckJob::StackSet).collect()
-            }
-            Screen::Findings(screen) => (screen.list.chosen(all).iter())
-                .filter_map(|key| self.overview.finding(key))
-                .flat_map(|row| {
-                    row.members
-                        .iter()
-                        .map(|resource_id| CheckJob::Resource(resource_id.resource.clone()))
-                })
-                .collect(),
-            Screen::History(_) => Vec::new(),
-            Screen::Changes(screen) => screen
-                .resource_ids(&self.overview, all)
-                .into_iter()
-                .map(CheckJob::Resource)
-                .collect(),
-            Screen::Coverage(screen) => {
-                retries(assessment, screen, &screen.list.chosen(all), self.setup.live_reads)
-            }
-            Screen::Resources(screen) => {
-                let cursor = &screen.list.cursor;
-                let whole = all && cursor.shown == cursor.total || cursor.total == 0;
-                match screen.stack().filter(|_| whole) {
-                    Some(head) => CheckJob::for_stacks(assessment.family(head)),
-                    None => screen
-                        .list
-                        .chosen(all)
-                        .into_iter()
-                        .flat_map(|it| CheckJob::for_resource(assessment, &it))
-                        .collect(),
-                }
-            }
-            Screen::Detail(screen) => CheckJob::for_resource(assessment, &screen.resource_id),
-        };
-        jobs.into_iter().unique().collect()
+        self.screen().checks(self.data(), all).into_iter().unique().collect()
     }
 
     fn confirm_checks(&mut self, jobs: Vec<CheckJob>) {
@@ -142,11 +91,8 @@ impl App {
 
     pub(super) fn start(&mut self, jobs: Vec<CheckJob>) {
         if jobs.is_empty() {
-            let text = match self.screen() {
-                Screen::Coverage(_) => "Nothing here can be retried.",
-                Screen::Changes(_) => "Only a change to a resource of a stack can be checked.",
-                _ => "These stacks have no resources, so there is nothing to check.",
-            };
+            let text =
+                "Nothing here can be checked: no stack has a resource that a check would read.";
             return self.notify(Tone::Plain, text);
         }
         let is_urgent = jobs.len() <= FEW_CHECKS;
@@ -206,16 +152,9 @@ impl App {
         self.assessment.stack(id).is_some_and(|it| it.activity == Some(Activity::Queued))
     }
 
-    pub(super) fn keep_finding(&mut self) {
-        if let Screen::Findings(screen) = &mut self.tabs[self.tab as usize].top_mut().screen {
-            screen.keep_selected(&self.overview, &self.assessment);
-        }
-    }
-
     pub(super) fn watch_focus(&mut self) {
-        self.keep_finding();
-        if let Focus::Resource(stack, resource) = self.focus() {
-            self.watch(ResourceId::of(stack, resource));
+        if let Some(id) = self.focus().resource_id() {
+            self.watch(id);
         }
     }
 
@@ -249,12 +188,7 @@ impl App {
     }
 
     pub(super) fn stop_target(&self) -> Option<StopTarget> {
-        let set = match self.screen() {
-            Screen::Stacks(screen) => screen.set.as_ref(),
-            Screen::StackSets(screen) => screen.list.selected(),
-            _ => None,
-        };
-        let set = set.filter(|_| !self.setup.read_only);
+        let set = self.screen().stack_set().filter(|_| !self.setup.read_only);
         let run = set.and_then(|id| self.assessment.stack_sets.get(id)?.run.as_ref());
         if !self.work.watches.is_empty() {
             Some(StopTarget::Watches)
@@ -284,29 +218,4 @@ impl App {
             None => {}
         }
     }
-}
-
-/// A resource that AWS failed to read gets a re-check; one it never reached, a detection.
-fn retries(
-    assessment: &Assessment,
-    screen: &CoverageScreen,
-    groups: &[CoverageGroup],
-    live_reads: bool,
-) -> Vec<CheckJob> {
-    let is_read_live =
-        |it: &Resource| live_reads && live::coverage(&it.resource_type) == LiveCoverage::Whole;
-    let retry = |resource_id: ResourceId| {
-        let Some((stack, resource)) = assessment.resource(&resource_id) else { return Vec::new() };
-        match resource.gap.as_ref().map(|gap| gap.kind).filter(|kind| kind.can_retry()) {
-            None if resource.gap.is_some() && is_read_live(resource) => {
-                vec![CheckJob::Resource(resource_id)]
-            }
-            None => Vec::new(),
-            Some(kind) if kind.is_failure() || resource.is_nested_stack() => {
-                CheckJob::for_resource(assessment, &resource_id)
-            }
-            Some(_) => vec![CheckJob::Stack(stack.id.clone())],
-        }
-    };
-    screen.resource_ids(assessment, groups).into_iter().flat_map(retry).collect()
 }

@@ -9,12 +9,14 @@ use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
 use super::action::Action;
-use super::navigation::{detail, resource_list};
 use super::{App, CheckJob, Effect, HistoryRequest};
 use crate::catalog::reference::ResourceReference;
 use crate::model::{Failure, Load, Request, Resource, ResourceId, Scope, Stack, StackId};
 use crate::text;
 use crate::text::page::Tone;
+use crate::tui::screen::detail::{DetailForm, DetailScreen};
+use crate::tui::screen::resources::ResourcesScreen;
+use crate::tui::screen::stacks::StacksScreen;
 use crate::tui::screen::{Screen, Tab};
 
 /// A filter is searched for once it has not changed for this long.
@@ -76,14 +78,21 @@ impl ResourceSearch {
 impl App {
     /// The text also becomes the filter, which shows the stacks that come close.
     pub(super) fn begin_find(&mut self, text: &str) {
+        self.show_first_screen();
         self.set_query(text.trim());
         self.search = Some(ResourceSearch::new(ResourceReference::new(text), SearchPhase::Asking));
+    }
+
+    fn show_first_screen(&mut self) {
+        self.tab = Tab::Stacks;
+        self.tab_screens_mut().close_above(0);
+        self.tab_screens_mut().invalidate();
     }
 
     /// Searches for the filter of the Stacks tab, if it looks like an id.
     pub(super) fn search_for_filter(&mut self) {
         let until = self.now.checked_add(TYPING_PAUSE).unwrap_or(self.now);
-        if let Screen::Stacks(screen) = self.screen_mut()
+        if let Some(screen) = self.screen_mut().downcast_mut::<StacksScreen>()
             && screen.set.is_none()
         {
             screen.found.clear();
@@ -103,7 +112,7 @@ impl App {
     }
 
     fn shows_search(&self) -> bool {
-        self.tab == Tab::Stacks && self.tab_screens().is_at_root()
+        self.tab == Tab::Stacks && self.tab_screens().depth() == 0
     }
 
     /// A failure is not reported, because every stack is read instead.
@@ -157,25 +166,24 @@ impl App {
         }
         if search.is_running() || !search.opens_result {
             let root = self.tabs[Tab::Stacks as usize].root_mut();
-            if let Screen::Stacks(screen) = &mut root.screen {
+            if let Some(screen) = root.screen.downcast_mut::<StacksScreen>() {
                 (screen.found, root.stale) = (resources, true);
             }
             self.search = Some(search);
             return self.load_for_screen();
         }
         match (&stacks[..], &resources[..]) {
-            ([stack], _) => self.open_from_list(stack, None),
+            ([stack], _) => self.go_to_stack(stack, None),
             // The filter lists them.
             ([_, _, ..], _) => {}
             ([], []) => self.report_not_found(&search.reference),
             ([], [only]) => {
-                self.open_from_list(&only.stack, Some(only.clone()));
-                self.tab_screens_mut().push(detail(only.clone(), None));
+                self.go_to_resource(only);
                 self.check_on_arrival(&resources);
             }
             ([], [_, _, ..]) => {
-                self.tab_screens_mut()
-                    .push(resource_list(&search.reference.text, resources.clone()));
+                let list = ResourcesScreen::listing(&search.reference.text, resources.clone());
+                self.tab_screens_mut().push(Box::new(list));
                 self.check_on_arrival(&resources);
             }
         }
@@ -206,7 +214,7 @@ impl App {
             // Any stack may repeat a logical id, so that answer waits for all of them. But one that
             // has drifted is the one meant, and drifted stacks are read first.
             found = self.resources_where(|_, it| {
-                it.logical_id == reference.text && (is_all_read || it.needs_attention())
+                reference.names_logical_id(&it.logical_id) && (is_all_read || it.needs_attention())
             });
         }
         let is_final = !found.is_empty() && (reference.is_unique() || !is_asking);
@@ -251,22 +259,30 @@ impl App {
     }
 
     /// Opens the stack as if the user had selected it in the list.
-    fn open_from_list(&mut self, stack: &StackId, resource: Option<ResourceId>) {
+    pub(super) fn go_to_stack(&mut self, stack: &StackId, resource: Option<&ResourceId>) {
+        self.show_first_screen();
         self.set_query("");
-        let at = self.assessment.position(stack);
-        let root = self.tabs[Tab::Stacks as usize].root_mut();
-        if let (Screen::Stacks(screen), Some(at)) = (&mut root.screen, at) {
-            screen.refresh(&self.assessment);
+        let (screens, data) = self.screens_and_data(Tab::Stacks);
+        if let Some(screen) = screens.root_mut().screen.downcast_mut::<StacksScreen>()
+            && let Some(at) = data.assessment.position(stack)
+        {
+            screen.refresh(data);
             screen.list.select(&at);
+            screen.hold(data);
         }
-        self.open_stack(stack.clone(), resource);
+        screens.push(Box::new(ResourcesScreen::of_stack(data, stack, resource)));
+    }
+
+    pub(super) fn go_to_resource(&mut self, id: &ResourceId) {
+        self.go_to_stack(&id.stack, Some(id));
+        let page = DetailScreen::new(id.clone(), None, DetailForm::Whole);
+        self.tab_screens_mut().push(Box::new(page));
     }
 
     /// Whoever searches for a resource needs its state now, and not at its last check.
     fn check_on_arrival(&mut self, found: &[ResourceId]) {
         if self.refusal(Action::Check).is_none() {
-            let jobs = found.iter().flat_map(|id| CheckJob::for_resource(&self.assessment, id));
-            self.start_or_confirm(jobs.collect());
+            self.start_or_confirm(CheckJob::for_resources(&self.assessment, found));
             self.work.batch.is_automatic = true;
         } else if self.is_connected() {
             let text = "Read-only, so this is the last result. It may have changed since.";

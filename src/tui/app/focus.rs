@@ -1,60 +1,13 @@
-//! What the cursor is on, and which actions that allows.
+//! Which actions work where the cursor is, and why the others do not.
 
 use super::action::{Action, Needs};
 use super::{App, Mode};
-use crate::model::{Resource, Stack, StackSet};
-use crate::tui::screen::Screen;
-
-#[derive(Clone, Copy)]
-pub enum Focus<'a> {
-    Nothing,
-    Stack(&'a Stack),
-    StackSet(&'a StackSet),
-    Resource(&'a Stack, &'a Resource),
-}
+use crate::model::Resource;
+use crate::tui::screen::Focus;
 
 impl App {
-    /// For a group of findings, the first of them.
-    pub(super) fn focus(&self) -> Focus<'_> {
-        let assessment = &self.assessment;
-        let resource = |(stack, resource)| Focus::Resource(stack, resource);
-        let focus = match self.screen() {
-            Screen::Stacks(screen) => {
-                let stack = screen.list.selected().and_then(|&at| assessment.stack_at(at));
-                let set = || assessment.stack_sets.get(screen.set.as_ref()?).map(Focus::StackSet);
-                stack.map(Focus::Stack).or_else(set)
-            }
-            Screen::StackSets(screen) => screen
-                .list
-                .selected()
-                .and_then(|id| assessment.stack_sets.get(id))
-                .map(Focus::StackSet),
-            Screen::Findings(screen) => (screen.list.selected())
-                .and_then(|key| {
-                    assessment.resource(&self.overview.finding(key)?.members.first()?.resource)
-                })
-                .map(resource),
-            Screen::History(_) => None,
-            Screen::Changes(screen) => screen.selected(&self.overview).and_then(|row| {
-                let of_stack = || assessment.stack(row.stack.as_ref()?).map(Focus::Stack);
-                row.resource_id()
-                    .and_then(|id| assessment.resource(&id))
-                    .map(resource)
-                    .or_else(of_stack)
-            }),
-            Screen::Coverage(screen) => {
-                screen.shown_stack().and_then(|id| assessment.stack(id)).map(Focus::Stack)
-            }
-            Screen::Resources(screen) => {
-                let selected =
-                    screen.list.selected().and_then(|resource_id| assessment.resource(resource_id));
-                selected
-                    .map(resource)
-                    .or_else(|| assessment.stack(screen.stack()?).map(Focus::Stack))
-            }
-            Screen::Detail(screen) => assessment.resource(&screen.resource_id).map(resource),
-        };
-        focus.unwrap_or(Focus::Nothing)
+    pub(in crate::tui) fn focus(&self) -> Focus<'_> {
+        self.screen().focus(self.data())
     }
 
     /// Why this dashboard can never do `action`.
@@ -73,71 +26,73 @@ impl App {
         }
     }
 
-    /// Whether `action` means anything where the cursor is.
     pub fn offers(&self, action: Action) -> bool {
+        self.refusal(action).is_none() && self.obstacle(action).is_none()
+    }
+
+    /// Why `action` means nothing where the cursor is.
+    pub(super) fn obstacle(&self, action: Action) -> Option<&'static str> {
+        const NO_ROW: &str = "No row is selected.";
+        const NO_LIST: &str = "That key works in a list.";
         let (screen, focus) = (self.screen(), self.focus());
-        let resource = match focus {
-            Focus::Resource(_, resource) => Some(resource),
-            _ => None,
+        let (rows, resource) = (screen.rows(), focus.resource().map(|(_, resource)| resource));
+        let has_row = rows.is_some_and(|rows| rows.cursor().shown > 0);
+        let has_drift =
+            |resource: &Resource| resource.status().is_drift() || !resource.findings.is_empty();
+        let can_accept = |resource: &Resource| {
+            resource.can_accept_gap()
+                || resource.findings.iter().any(|finding| finding.accepted.is_none())
         };
-        let in_detail = matches!(screen, Screen::Detail(_));
-        let has_diff = matches!(screen, Screen::Detail(it) if it.diff().is_some());
-        let has_row = screen.rows().is_none_or(|rows| rows.cursor().shown > 0);
-        self.refusal(action).is_none()
-            && match action {
-                Action::Check | Action::CheckAll | Action::Mark
-                    if matches!(screen, Screen::History(_)) =>
-                {
-                    false
-                }
-                Action::Open if matches!(screen, Screen::Changes(_)) => {
-                    !matches!(focus, Focus::Nothing)
-                }
-                Action::Open | Action::Mark => has_row && !in_detail,
-                Action::Person => self.focused_person().is_some(),
-                Action::Back => {
-                    !self.tab_screens().is_at_root()
-                        || matches!(screen, Screen::Coverage(it) if it.came_from.is_some())
-                        || matches!(screen, Screen::Changes(changes) if changes.person.is_some())
-                        || screen
-                            .rows()
-                            .is_some_and(|it| it.marked() > 0 || it.cursor().is_filtered())
-                }
-                Action::Check => has_row || !matches!(focus, Focus::Nothing),
-                Action::CheckAll | Action::Filter => !in_detail,
-                Action::Status => match screen {
-                    Screen::Coverage(screen) => screen.stack.is_some(),
-                    _ => !in_detail,
-                },
-                Action::Sort => {
-                    !in_detail && !matches!(screen, Screen::Coverage(_) | Screen::Changes(_))
-                }
-                Action::Watch | Action::Who | Action::Reveal => resource.is_some(),
-                Action::Fix if screen.rows().is_some_and(|rows| rows.marked() > 1) => {
-                    resource.is_some()
-                }
-                Action::Fix | Action::DemoFix => {
-                    resource.is_some_and(|it| it.status().is_drift() || !it.findings.is_empty())
-                }
-                Action::Accept => resource.is_some_and(|it| {
-                    it.can_accept_gap() || it.findings.iter().any(|it| it.accepted.is_none())
-                }),
-                Action::Unaccept => !self.accepts.is_empty(),
-                Action::Stop => self.stop_target().is_some(),
-                Action::Grid => matches!(screen, Screen::Stacks(it) if it.set.is_some()),
-                Action::Left | Action::Right => {
-                    matches!(screen, Screen::Stacks(it) if it.grid.is_some())
-                }
-                Action::Next | Action::Previous => {
-                    in_detail && resource.is_some_and(|it| !it.findings.is_empty())
-                }
-                Action::Unified => has_diff,
-                Action::CopyStory => in_detail && resource.is_some(),
-                Action::Unfold => has_diff || matches!(screen, Screen::Findings(_)),
-                Action::Details | Action::Copy | Action::Console => {
-                    !matches!(focus, Focus::Nothing)
-                }
-                _ => true,
+        let (is_possible, obstacle) = match action {
+            Action::Open | Action::Mark | Action::CheckAll | Action::Filter | Action::Sort
+                if rows.is_none() =>
+            {
+                (false, NO_LIST)
             }
+            Action::Open | Action::Mark => (has_row, NO_ROW),
+            Action::Check => (has_row || !matches!(focus, Focus::Nothing), NO_ROW),
+            Action::Back => (self.can_go_back(), "This is the first screen of its tab."),
+            Action::Watch
+            | Action::Who
+            | Action::Reveal
+            | Action::Fix
+            | Action::DemoFix
+            | Action::Accept
+            | Action::CopyStory
+                if resource.is_none() =>
+            {
+                (false, "That key works on a resource. Open a stack or a finding first.")
+            }
+            Action::Fix if rows.is_some_and(|rows| rows.marked() > 1) => return None,
+            Action::Fix | Action::DemoFix => {
+                (resource.is_some_and(has_drift), "There is no known drift to fix here.")
+            }
+            Action::Accept => (resource.is_some_and(can_accept), "Nothing here is left to accept."),
+            Action::Unaccept => {
+                (!self.accepts.is_empty(), "Nothing has been accepted since cfndrift started.")
+            }
+            Action::Person => {
+                (screen.person(self.data()).is_some(), "It is not known who made this change.")
+            }
+            Action::Stop => (
+                self.stop_target().is_some(),
+                "Nothing here can be stopped. A detection that has begun runs to its end.",
+            ),
+            Action::Details | Action::Copy | Action::Console => (
+                !matches!(focus, Focus::Nothing),
+                "That key works on a StackSet, a stack or a resource that AWS lists.",
+            ),
+            Action::Status => (screen.offers(action), "There is no status to filter by here."),
+            Action::Grid => (screen.offers(action), "Open a StackSet to see it as a grid."),
+            Action::Next | Action::Previous => {
+                (screen.offers(action), "That key works on the page of a resource with findings.")
+            }
+            Action::Unfold => (screen.offers(action), "Nothing is folded here."),
+            Action::Unified => {
+                (screen.offers(action), "Open a resource's diff to change its view.")
+            }
+            _ => return None,
+        };
+        (!is_possible).then_some(obstacle)
     }
 }

@@ -8,28 +8,19 @@ use crate::fix::{Inquiry, UndoScript};
 use crate::model::{Resource, ResourceId, Stack};
 use crate::text;
 use crate::text::page::{Page, PageAction};
-use crate::tui::screen::Screen;
+use crate::tui::screen::Tab;
 
 impl App {
     /// The resources of the selected or marked rows.
     pub(super) fn chosen_resources(&self) -> Vec<ResourceId> {
-        match self.screen() {
-            Screen::Findings(screen) => (screen.list.chosen(false).iter())
-                .filter_map(|key| self.overview.finding(key))
-                .flat_map(|row| row.members.iter().map(|id| id.resource.clone()))
-                .unique()
-                .collect(),
-            Screen::Resources(screen) => screen.list.chosen(false),
-            Screen::Changes(screen) => {
-                screen.resource_ids(&self.overview, false).into_iter().unique().collect()
-            }
-            _ => Vec::new(),
-        }
+        self.screen().chosen_resources(self.data(), false).into_iter().unique().collect()
     }
 
     /// Such as "1 of 59", for an action that covers one resource while the user has many in view.
     pub(super) fn part_of_group(&self) -> Option<String> {
-        let total = self.chosen_resources().len().max(self.tab_screens().group_size());
+        let opened = self.tab_screens().opened().next().filter(|_| self.tab == Tab::Findings);
+        let group = opened.and_then(|screen| screen.rows()).map_or(0, |rows| rows.cursor().total);
+        let total = self.chosen_resources().len().max(group);
         (total > 1).then(|| format!("1 of {}", text::number(total)))
     }
 
@@ -46,13 +37,11 @@ impl App {
             page.choice("Save the script to a new file", PageAction::SaveScript(text.clone()));
             page.choice("Copy the script", PageAction::Copy(text)).gap();
         }
-        if let Screen::Findings(screen) = self.screen() {
+        if let Some(chosen) = self.screen().chosen_findings(self.data()) {
             if self.overview.may_find_more() {
                 page.warning("Not every stack has been read. More resources may have this change.");
             }
-            let rows = screen.list.chosen(false);
-            let chosen = rows.iter().filter_map(|key| self.overview.finding(key));
-            let chosen: usize = chosen.map(|row| row.members.len()).sum();
+            let chosen = chosen.len();
             let all = self.resolve(ids).into_iter().flat_map(|(_, it)| &it.findings);
             if let others @ 1.. = all.filter(|it| !it.is_folded()).count().saturating_sub(chosen) {
                 let others = text::count(others, "other finding");

@@ -1,16 +1,13 @@
-//! Turns keys, the mouse and pasted text into actions, or passes them to the overlay.
+//! Turns keys and pasted text into actions, or passes them to the overlay.
 
-use crossterm::event::{KeyCode, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
+use crossterm::event::{KeyCode, KeyEvent, KeyEventKind};
 use tui_input::{Input, InputRequest};
 
 use super::action::Action;
 use super::list::Motion;
 use super::overlay::Overlay;
 use super::text_field::edit;
-use super::{App, Geometry, KeyChord};
-use crate::tui::screen::Screen;
-
-const WHEEL_LINES: isize = 3;
+use super::{App, KeyChord};
 
 impl App {
     pub(super) fn press(&mut self, event: KeyEvent) {
@@ -37,12 +34,12 @@ impl App {
             Some(Overlay::Palette(palette)) => self.press_in_palette(palette, event),
             Some(Overlay::Accept(form)) => self.press_in_accept(form, event),
             Some(Overlay::Confirm(confirm)) => self.press_in_confirm(confirm, event),
-            Some(Overlay::Pager(pager)) => self.press_in_pager(pager, action),
+            Some(Overlay::Pager(pager)) => self.press_in_pager(pager, event),
         }
     }
 
     /// After a key press or a click, a search must not switch screens by itself.
-    fn keep_screen(&mut self) {
+    pub(super) fn keep_screen(&mut self) {
         self.search.iter_mut().for_each(|search| search.opens_result = false);
     }
 
@@ -50,8 +47,8 @@ impl App {
         match key.code {
             KeyCode::Enter => return self.confirm_search(),
             KeyCode::Esc => return self.set_query(""),
-            KeyCode::Up => self.go(Motion::By(-1)),
-            KeyCode::Down => self.go(Motion::By(1)),
+            KeyCode::Up => self.screen_mut().go(Motion::By(-1)),
+            KeyCode::Down => self.screen_mut().go(Motion::By(1)),
             _ => {
                 let rows = self.screen_mut().rows_mut();
                 if rows.is_some_and(|rows| edit(&mut rows.cursor_mut().query, key)) {
@@ -71,8 +68,8 @@ impl App {
 
     fn search(&mut self) {
         self.search_for_filter();
-        let screen = &mut self.tabs[self.tab as usize].top_mut().screen;
-        screen.search(&self.assessment, &self.overview);
+        let (screen, data) = self.screen_and_data();
+        screen.search(data);
         self.load_for_screen();
         self.banner = self.compose_banner();
     }
@@ -96,54 +93,6 @@ impl App {
         match &mut self.overlay {
             Some(Overlay::Filter) => self.search(),
             overlay => overlay.iter_mut().for_each(Overlay::invalidate),
-        }
-    }
-
-    pub(super) fn point(&mut self, mouse: MouseEvent) {
-        let scroll = match mouse.kind {
-            MouseEventKind::ScrollDown => Motion::By(WHEEL_LINES),
-            MouseEventKind::ScrollUp => Motion::By(-WHEEL_LINES),
-            MouseEventKind::Down(MouseButton::Left) if self.overlay.is_none() => {
-                self.notice = None;
-                self.keep_screen();
-                return self.click(mouse.column.into(), mouse.row.into());
-            }
-            _ => return,
-        };
-        match &mut self.overlay {
-            Some(Overlay::Pager(pager)) => pager.scroll_by(scroll),
-            None | Some(Overlay::Filter) => self.go(scroll),
-            Some(_) => {}
-        }
-    }
-
-    /// A click selects, and a click on what is selected opens it.
-    fn click(&mut self, x: usize, y: usize) {
-        let geometry = self.geometry();
-        if y == Geometry::TAB_LINE {
-            return self.tab_at(x).into_iter().for_each(|tab| self.show_tab(tab));
-        }
-        if let Screen::Detail(screen) = self.screen_mut() {
-            y.checked_sub(geometry.frame_top + 1).into_iter().for_each(|y| screen.point(y));
-            return self.refresh_story();
-        }
-        let Some(line) = y.checked_sub(geometry.first_row()).filter(|&it| it < geometry.rows)
-        else {
-            return;
-        };
-        let row = match self.screen_mut() {
-            Screen::Stacks(screen) if screen.grid.is_some() => {
-                screen.grid.as_mut().and_then(|grid| grid.point(x.saturating_sub(1), line))
-            }
-            screen => screen.rows().map(|rows| rows.cursor().top + line),
-        };
-        let Some(cursor) = self.screen_mut().rows_mut().map(|rows| rows.cursor_mut()) else {
-            return;
-        };
-        match row.filter(|&row| row < cursor.shown) {
-            Some(row) if row == cursor.at && cursor.held => self.perform(Action::Open),
-            Some(row) => cursor.go(Motion::To(row)),
-            None => {}
         }
     }
 }

@@ -123,8 +123,10 @@ impl Keymap {
         keymap.0.retain(|(_, bound)| overrides.iter().all(|(_, action, _)| action != bound));
         let taken: Vec<KeyChord> =
             overrides.iter().flat_map(|it| it.2).filter_map(|it| it.parse().ok()).collect();
-        let is_optional = |action| bindings().any(|it| it.action == action && it.is_optional);
-        keymap.0.retain(|(key, action)| !(is_optional(*action) && taken.contains(key)));
+        let optional =
+            bindings().flat_map(|binding| binding.keys.iter().skip(binding.original_keys));
+        let optional: Vec<KeyChord> = optional.filter_map(|key| key.parse().ok()).collect();
+        keymap.0.retain(|(key, _)| !(optional.contains(key) && taken.contains(key)));
         for (name, action, keys) in overrides {
             for key in keys {
                 keymap.add(key, action).map_err(|message| mistake(name, message))?;
@@ -211,6 +213,14 @@ mod tests {
         let keymap = keymap(&[("check", "5")]).unwrap();
         assert_eq!(keymap.action("5".parse().unwrap()), Some(Action::Check));
         assert_eq!(keymap.keys(Action::History).count(), 0);
+    }
+
+    #[test]
+    fn a_binding_of_a_key_that_an_action_gained_later_still_holds() {
+        let keymap = keymap(&[("filter", "ctrl-f"), ("quit", "backspace")]).unwrap();
+        assert_eq!(keymap.action("ctrl-f".parse().unwrap()), Some(Action::Filter));
+        assert_eq!(keymap.label(Action::PageDown), "pgdn");
+        assert_eq!(keymap.keys(Action::Back).count(), 1);
     }
 
     #[test]

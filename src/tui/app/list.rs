@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use tui_input::Input;
 
+use super::order::{Order, Sorting};
 use super::search::{Matches, SearchIndex};
 
 /// A step through rows or lines.
@@ -30,6 +31,7 @@ impl Motion {
 #[derive(Clone, Debug, Default)]
 pub struct Cursor {
     pub query: Input,
+    pub sorting: Sorting,
     /// Positions among the rows shown.
     pub at: usize,
     pub top: usize,
@@ -109,6 +111,11 @@ impl<K> Default for List<K> {
 }
 
 impl<K: RowKey> List<K> {
+    pub fn sorted_by(order: Order) -> Self {
+        let cursor = Cursor { sorting: Sorting::by(order), ..Cursor::default() };
+        Self { cursor, ..Self::default() }
+    }
+
     /// Replaces the rows. `total` counts also those that the status filter left out.
     pub fn fill(&mut self, rows: Vec<K>, total: usize, text: impl Fn(&K, &mut String)) {
         let selected = self.pinned().cloned();

@@ -8,12 +8,13 @@ use jiff::Timestamp;
 use super::authors::AuthorSearches;
 use super::background::BackgroundReads;
 use super::history::KnownHistory;
-use super::overview::{is_worth_reading, may_hold_findings};
+use super::overview::is_worth_reading;
+use super::shift::ShiftLog;
 use super::work::RunningChecks;
 use super::{App, Effect, RuleChange, Setup};
 use crate::model::{Assessment, Priority, Request, Stack, StackId, StackSetId};
 use crate::text::page::Tone;
-use crate::tui::screen::{Screen, Tab, TabScreens};
+use crate::tui::screen::{Need, Tab, TabScreens};
 
 /// What has been asked of the engine since the last reload.
 #[derive(Default)]
@@ -53,53 +54,51 @@ impl Requested {
 impl App {
     /// Asks for what the screen as a whole needs.
     pub(super) fn load_for_screen(&mut self) {
-        if matches!(self.tab, Tab::StackSets | Tab::Findings) {
-            if !std::mem::replace(&mut self.requested.set_list, true) {
-                self.request(Request::ListStackSets);
-            }
-            self.load_remembered();
+        let mut needs = self.screen().needs(self.data());
+        needs.extend(self.hand_over_needs());
+        if self.search.as_ref().is_some_and(|search| search.reads_every_stack()) {
+            needs.push(Need::AllStacks);
         }
-        let Self { assessment, requested, search, .. } = self;
-        let mut load_family = |head: &StackId| -> Vec<Request> {
-            let priority =
-                |it: &Stack| if it.id == *head { Priority::Key } else { Priority::Normal };
-            assessment.family(head).filter_map(|it| requested.stack(it, priority(it))).collect()
-        };
-        let (requests, needs_all) = match &self.tabs[self.tab as usize].top().screen {
-            Screen::Stacks(screen) => {
-                let instances = screen.set.iter().filter_map(|id| requested.set(id));
-                let is_search = search.is_some() && screen.set.is_none();
-                (instances.collect(), !is_search && screen.needs_all(assessment))
+        needs.into_iter().for_each(|need| self.load(need));
+    }
+
+    pub(super) fn load_in_view(&mut self) {
+        let needs = self.screen().needs_in_view(self.data(), self.geometry().rows);
+        needs.into_iter().for_each(|need| self.load(need));
+    }
+
+    fn load(&mut self, need: Need) {
+        let Self { assessment, requested, setup, .. } = self;
+        let requests = match need {
+            Need::Stack(at) => {
+                let is_wanted = |stack: &&Stack| {
+                    is_worth_reading(stack) || setup.member_access && stack.id.arn().is_some()
+                };
+                let stack = assessment.stack_at(at).filter(is_wanted);
+                Vec::from_iter(stack.and_then(|stack| requested.stack(stack, Priority::Normal)))
             }
-            Screen::Findings(_) => {
-                let sets = assessment.stack_sets.values().filter(|set| may_hold_findings(set));
-                (sets.filter_map(|set| requested.set(&set.summary.id)).collect(), true)
+            Need::Family(head) => {
+                let priority =
+                    |stack: &Stack| if stack.id == head { Priority::Key } else { Priority::Normal };
+                let family = assessment.family(&head);
+                family.filter_map(|stack| requested.stack(stack, priority(stack))).collect()
             }
-            Screen::Coverage(screen) => match screen.shown_stack() {
-                Some(head) => (load_family(head), false),
-                None => {
-                    let is_new = !std::mem::replace(&mut requested.unmanaged, true);
-                    (Vec::from_iter(is_new.then_some(Request::ListUnmanaged)), true)
+            Need::AllStacks => return self.load_where(is_worth_reading),
+            Need::StackSets => {
+                if !std::mem::replace(&mut requested.set_list, true) {
+                    self.request(Request::ListStackSets);
                 }
-            },
-            Screen::Resources(screen) => {
-                (screen.stack().map(load_family).unwrap_or_default(), false)
+                return self.load_remembered();
             }
-            Screen::Detail(screen)
-                if assessment
-                    .stack(&screen.resource_id.stack)
-                    .is_some_and(|it| it.remembered.is_some()) =>
-            {
-                (load_family(&screen.resource_id.stack), false)
+            Need::Instances(set) => Vec::from_iter(requested.set(&set)),
+            Need::Unmanaged => {
+                let is_new = !std::mem::replace(&mut requested.unmanaged, true);
+                Vec::from_iter(is_new.then_some(Request::ListUnmanaged))
             }
-            Screen::StackSets(_) | Screen::History(_) | Screen::Changes(_) | Screen::Detail(_) => {
-                (Vec::new(), false)
-            }
+            // They are searched for one at a time.
+            Need::Author(_) => Vec::new(),
         };
         requests.into_iter().for_each(|request| self.request(request));
-        if needs_all || self.search.as_ref().is_some_and(|search| search.reads_every_stack()) {
-            self.load_where(is_worth_reading);
-        }
     }
 
     /// Asks for the remembered instances and their nested stacks, which no listing of stacks
@@ -164,35 +163,13 @@ impl App {
         }
     }
 
-    pub(super) fn load_in_view(&mut self) {
-        let height = self.geometry().rows;
-        let Self { assessment, requested, setup, .. } = self;
-        let is_wanted = |stack: &&Stack| {
-            is_worth_reading(stack) || setup.member_access && stack.id.arn().is_some()
-        };
-        let requests: Vec<_> = match &self.tabs[self.tab as usize].top().screen {
-            Screen::Stacks(screen) => {
-                let mut rows: Vec<usize> = screen.list.window(height).map(|(_, &at)| at).collect();
-                rows.extend(screen.list.selected());
-                (screen.with_descendants(assessment, rows).into_iter())
-                    .filter_map(|at| assessment.stack_at(at).filter(is_wanted))
-                    .filter_map(|stack| requested.stack(stack, Priority::Normal))
-                    .collect()
-            }
-            Screen::StackSets(screen) => {
-                screen.list.window(height).filter_map(|(_, id)| requested.set(id)).collect()
-            }
-            _ => Vec::new(),
-        };
-        requests.into_iter().for_each(|request| self.request(request));
-    }
-
     /// Reads again all that has been read, and the accept file, which a colleague may have edited.
     pub(super) fn reload(&mut self) {
         let before = std::mem::take(&mut self.requested);
         self.request(Request::ListStacks);
 
         self.authors = AuthorSearches::default();
+        self.invalidate_story();
         if before.set_list {
             self.requested.set_list = true;
             self.request(Request::ListStackSets);
@@ -223,6 +200,7 @@ impl App {
         self.work = RunningChecks::default();
         (self.refresh, self.news, self.authors) = Default::default();
         self.told.clear();
+        self.shift = ShiftLog::new(self.now);
         self.tabs = Tab::ALL.map(TabScreens::new);
         self.overlay = None;
         self.assessment_changed();

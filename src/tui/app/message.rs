@@ -7,7 +7,7 @@ use crossterm::event::{KeyEvent, MouseEvent};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use super::{HistoryReply, HistoryRequest, Keymap};
+use super::{ClickArea, HistoryReply, HistoryRequest, Keymap};
 use crate::assess::accept::{Rule, Rules};
 use crate::assess::{Assessor, EarlierFinding, utc_date};
 use crate::model::{Assessment, Event, Request, StackId};
@@ -21,6 +21,8 @@ pub enum Msg {
     Key(KeyEvent),
     Mouse(MouseEvent),
     Paste(String),
+    /// What can be clicked in the frame that has just been drawn.
+    Drawn(Vec<ClickArea>),
     Resize {
         width: u16,
         height: u16,
@@ -53,6 +55,11 @@ pub enum Effect {
     SaveReport(Option<BTreeSet<StackId>>),
     /// Write this shell script to a new file. Answer with `Done` or `Failed`.
     SaveScript(String),
+    /// Write this to a new file. Answer with `Done` or `Failed`.
+    SaveHandOver {
+        extension: &'static str,
+        text: String,
+    },
     /// Answer with `Rules` or `Failed`.
     Rules(RuleChange),
     /// Answer with `Switched`, or with `Failed` and the old engine still running.
@@ -119,6 +126,10 @@ pub struct Setup {
 }
 
 impl Setup {
+    pub fn is_connected(&self) -> bool {
+        !matches!(self.mode, Mode::Snapshot { .. })
+    }
+
     /// Moves the rules and the saved assessment into a new assessor.
     pub(super) fn assessor(&mut self, now: Timestamp) -> Assessor {
         let earlier = self.baseline.as_ref().map(|baseline| baseline.findings().clone());

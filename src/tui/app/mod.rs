@@ -5,10 +5,12 @@ mod authors;
 mod background;
 mod banner;
 mod checks;
+mod click;
 mod find;
 mod focus;
 mod geometry;
 mod group;
+mod hand_over;
 mod hints;
 pub mod history;
 mod input;
@@ -18,13 +20,16 @@ mod loading;
 mod message;
 mod navigation;
 mod news;
+pub mod order;
 pub mod overlay;
 pub mod overview;
+mod pane;
 mod perform;
 mod refresh;
 mod replies;
 pub(super) mod search;
 mod share;
+mod shift;
 mod story;
 mod text_field;
 mod work;
@@ -38,9 +43,11 @@ use jiff::{SignedDuration, Timestamp};
 
 use self::action::Action;
 use self::authors::AuthorSearches;
-pub use self::banner::stack_set_notes;
+pub use self::banner::LISTING;
+pub use self::click::{Click, ClickArea};
 use self::find::ResourceSearch;
-pub use self::geometry::Geometry;
+pub use self::geometry::{Geometry, PanePlace};
+pub use self::hints::Hint;
 use self::history::KnownHistory;
 pub use self::history::{HistoryReply, HistoryRequest};
 pub use self::keymap::{KeyChord, Keymap};
@@ -49,11 +56,13 @@ pub use self::message::{Effect, Mode, Msg, RuleChange, Setup, Switch};
 use self::news::News;
 use self::overlay::Overlay;
 use self::overview::Overview;
+use self::pane::Pane;
 use self::refresh::Refresh;
 pub use self::replies::describe_transition;
+use self::shift::ShiftLog;
 use self::story::Story;
 pub use self::work::{CheckJob, RunningChecks};
-use super::screen::{Screen, Tab, TabScreens};
+use super::screen::{Data, Notes, Screen, Tab, TabScreens};
 use crate::assess::accept::{Rule, Rules};
 use crate::assess::{Assessor, utc_date};
 use crate::model::unmanaged::UnmanagedListing;
@@ -73,7 +82,8 @@ pub struct App {
     pub overlay: Option<Overlay>,
     pub notice: Option<Notification>,
     /// What the user must know to read this screen, wrapped to its width.
-    pub banner: Vec<(Tone, String)>,
+    pub banner: Notes,
+    pub pane: Pane,
     pub work: RunningChecks,
     pub refresh: Refresh,
     pub news: News,
@@ -88,6 +98,8 @@ pub struct App {
     requested: Requested,
     search: Option<ResourceSearch>,
     story: Option<Story>,
+    shift: ShiftLog,
+    click_areas: Vec<ClickArea>,
     /// The resources whose story has been loaded. A saved report has their undo commands.
     told: BTreeSet<ResourceId>,
     /// Newest first.
@@ -105,12 +117,33 @@ pub struct Notification {
     until: Option<Timestamp>,
 }
 
+/// Borrows only the fields that screens read, so that a screen can be changed meanwhile.
+macro_rules! data {
+    ($app:expr) => {
+        Data {
+            assessment: &$app.assessment,
+            overview: &$app.overview,
+            history: &$app.history,
+            unmanaged: $app.unmanaged.as_deref(),
+            setup: &$app.setup,
+            now: $app.now,
+            reveal: $app.reveal,
+            is_searching: $app.search.is_some(),
+            width: $app.size.0,
+        }
+    };
+}
+
 /// The only way that the dashboard's state changes.
 pub fn update(app: &mut App, msg: Msg) -> Vec<Effect> {
     match msg {
         Msg::Tick(now) => {
             app.tick(now);
             return mem::take(&mut app.effects);
+        }
+        Msg::Drawn(areas) => {
+            app.click_areas = areas;
+            return Vec::new();
         }
         Msg::Key(key) => app.press(key),
         Msg::Mouse(mouse) => app.point(mouse),
@@ -133,7 +166,7 @@ pub fn update(app: &mut App, msg: Msg) -> Vec<Effect> {
 impl App {
     /// Send `Msg::Resize` first: it lays the screen out and returns the first requests.
     pub fn new(mut setup: Setup, now: Timestamp) -> Self {
-        let live = !matches!(setup.mode, Mode::Snapshot { .. });
+        let live = setup.is_connected();
         let (mut assessor, mut assessment) = (setup.assessor(now), Assessment::default());
         assessor.refresh(&mut assessment);
         let mut app = Self {
@@ -147,6 +180,7 @@ impl App {
             overlay: None,
             notice: None,
             banner: Vec::new(),
+            pane: Pane::default(),
             work: RunningChecks::default(),
             refresh: Refresh::default(),
             news: News::default(),
@@ -159,6 +193,8 @@ impl App {
             unmanaged: None,
             search: None,
             story: None,
+            shift: ShiftLog::new(now),
+            click_areas: Vec::new(),
             calls: VecDeque::new(),
             accepts: Vec::new(),
             effects: Vec::new(),
@@ -182,12 +218,16 @@ impl App {
         app
     }
 
-    pub fn screen(&self) -> &Screen {
-        &self.tab_screens().top().screen
+    pub(super) fn screen(&self) -> &dyn Screen {
+        &*self.tab_screens().top().screen
+    }
+
+    pub(super) fn data(&self) -> Data<'_> {
+        data!(self)
     }
 
     pub fn is_connected(&self) -> bool {
-        !matches!(self.setup.mode, Mode::Snapshot { .. })
+        self.setup.is_connected()
     }
 
     /// How long until the screen changes by itself: soon while something runs, else as ages tick.
@@ -240,10 +280,14 @@ impl App {
             self.update_screen();
         }
         // The story's text has ages in it.
-        let is_story_stale = self.story.is_some() && (self.advance_story() || is_new_minute);
-        if is_story_stale || self.search.as_mut().is_some_and(|search| search.start_if_due(now)) {
+        if is_new_minute {
+            self.invalidate_story();
+        }
+        if self.search.as_mut().is_some_and(|search| search.start_if_due(now)) {
             self.tab_screens_mut().top_mut().stale = true;
             self.update_screen();
+        } else if self.story.is_some() {
+            self.fit_screen();
         }
     }
 
@@ -253,7 +297,7 @@ impl App {
         self.assessment_changed();
     }
 
-    fn tab_screens(&self) -> &TabScreens {
+    pub(super) fn tab_screens(&self) -> &TabScreens {
         &self.tabs[self.tab as usize]
     }
 
@@ -261,8 +305,18 @@ impl App {
         &mut self.tabs[self.tab as usize]
     }
 
-    fn screen_mut(&mut self) -> &mut Screen {
-        &mut self.tab_screens_mut().top_mut().screen
+    fn screen_mut(&mut self) -> &mut dyn Screen {
+        &mut *self.tab_screens_mut().top_mut().screen
+    }
+
+    /// A tab's screens, to be changed from the data.
+    fn screens_and_data(&mut self, tab: Tab) -> (&mut TabScreens, Data<'_>) {
+        (&mut self.tabs[tab as usize], data!(self))
+    }
+
+    fn screen_and_data(&mut self) -> (&mut dyn Screen, Data<'_>) {
+        let (screens, data) = self.screens_and_data(self.tab);
+        (&mut *screens.top_mut().screen, data)
     }
 
     fn notify(&mut self, tone: Tone, text: impl Into<String>) {
@@ -283,6 +337,8 @@ impl App {
         if !self.news.is_empty() {
             self.news.update(&self.assessment);
         }
+        self.shift.update(&self.assessment, self.now);
+        self.invalidate_story();
         self.tabs.iter_mut().for_each(TabScreens::invalidate);
         self.search.iter_mut().for_each(|search| search.is_stale = true);
         if let Some(overlay) = &mut self.overlay {
@@ -294,9 +350,9 @@ impl App {
     /// moves the cursor costs the viewport, however many rows there are.
     fn update_screen(&mut self) {
         self.advance_search();
-        if self.advance_story() | mem::take(&mut self.tab_screens_mut().top_mut().stale) {
-            self.refresh_screen();
-            self.refresh_story();
+        if mem::take(&mut self.tab_screens_mut().top_mut().stale) {
+            let (screen, data) = self.screen_and_data();
+            screen.refresh(data);
             self.banner = self.compose_banner();
             self.load_for_screen();
         }
@@ -307,43 +363,13 @@ impl App {
         self.fit_overlay();
     }
 
-    fn refresh_screen(&mut self) {
-        let is_live = self.is_connected();
-        let Self { assessment, overview, setup, .. } = self;
-        match &mut self.tabs[self.tab as usize].top_mut().screen {
-            Screen::Stacks(screen) => screen.refresh(assessment),
-            Screen::StackSets(screen) => screen.refresh(assessment, overview),
-            Screen::Findings(screen) => {
-                let live = setup.baseline.as_ref().map(|baseline| baseline.fixed(assessment));
-                screen.fixed = live.unwrap_or_else(|| setup.fixed.clone());
-                screen.refresh(overview, assessment);
-            }
-            Screen::Coverage(screen) => {
-                let unmanaged = self.unmanaged.as_deref().unwrap_or_default();
-                screen.refresh(assessment, is_live.then_some(unmanaged));
-            }
-            Screen::Changes(screen) => screen.refresh(overview, assessment),
-            Screen::History(screen) => {
-                screen.refresh(&self.history, self.size.0.saturating_sub(2), self.now)
-            }
-            Screen::Resources(screen) => screen.refresh(assessment),
-            Screen::Detail(screen) => screen.refresh(assessment, self.reveal, &setup.keymap),
-        }
-    }
-
     fn fit_screen(&mut self) {
+        self.update_pane();
+        self.update_story();
+        self.fit_pane();
         let geometry = self.geometry();
-        let screen = &mut self.tabs[self.tab as usize].top_mut().screen;
-        match screen {
-            Screen::Detail(screen) => screen.fit(geometry.inner_width, geometry.inner_height),
-            Screen::Stacks(screen) => {
-                if let Some(grid) = &mut screen.grid {
-                    grid.fit(&self.assessment, &screen.list, geometry.inner_width, geometry.rows);
-                    grid.cursor.reveal(geometry.rows);
-                }
-            }
-            _ => {}
-        }
+        let (screen, data) = self.screen_and_data();
+        screen.fit(data, geometry);
         if let Some(rows) = screen.rows_mut() {
             rows.cursor_mut().reveal(geometry.rows);
         }

@@ -114,7 +114,8 @@ impl App {
                 rows.cursor_mut().held = true;
             }
         }
-        self.keep_finding();
+        let (screen, data) = self.screen_and_data();
+        screen.hold(data);
     }
 
     pub(super) fn clear_news(&mut self) {

@@ -84,11 +84,11 @@ pub struct Overview {
     pub queued: usize,
     /// The first listing has not ended.
     pub listing: bool,
+    is_live: bool,
     /// A scope could not be listed.
     has_failed_step: bool,
     /// StackSets that may hold findings have not been listed, or not all their instances.
     pub sets_unread: bool,
-    pub folded: inbox::FindingCounts,
     /// Those in scope; in a snapshot, those that its stacks are in.
     pub accounts: BTreeSet<Arc<str>>,
     pub regions: BTreeSet<Arc<str>>,
@@ -98,7 +98,7 @@ pub struct Overview {
 
 impl Overview {
     pub fn new(assessment: &Assessment, live: bool) -> Self {
-        let inbox = Inbox::new(assessment);
+        let inbox = Inbox::by_change(assessment);
         let inbox_rows = inbox.rows.iter().enumerate().map(|(at, row)| (row.key.clone(), at));
         let sets = assessment.stack_sets.values();
         let changes = Changes::of(assessment);
@@ -107,7 +107,6 @@ impl Overview {
             changes,
             inbox_rows: inbox_rows.collect(),
             findings: inbox.open().len(),
-            folded: inbox.counts(),
             inbox,
             accounts: assessment.callers.iter().map(|caller| Arc::clone(&caller.account)).collect(),
             regions: assessment.callers.iter().flat_map(|caller| caller.regions.clone()).collect(),
@@ -127,6 +126,7 @@ impl Overview {
             detecting: 0,
             queued: 0,
             listing: live && is_listing(assessment),
+            is_live: live,
             has_failed_step: assessment
                 .steps
                 .values()
@@ -182,7 +182,12 @@ impl Overview {
         self.listing || self.has_failed_step || self.unread > 0
     }
 
-    /// The same for findings, which also come from StackSet instances.
+    /// Whether stacks are still to be listed or read. What could not be read does not count.
+    pub fn is_reading(&self) -> bool {
+        self.is_live && (self.listing || self.pending > 0)
+    }
+
+    /// Whether there may be more findings, which also come from StackSet instances.
     pub fn may_find_more(&self) -> bool {
         self.is_partial() || self.sets_unread || self.remembered > 0
     }

@@ -1,27 +1,32 @@
 //! What each action does.
 
 use super::action::Action;
-use super::focus::Focus;
-use super::list::Motion;
+use super::list::{Motion, cycle};
+use super::order::Sorting;
 use super::overlay::{Overlay, PagerContent, Palette};
 use super::{App, Effect, RuleChange};
 use crate::fix::Inquiry;
 use crate::text::page::Tone;
-use crate::tui::screen::{Screen, Tab};
+use crate::tui::screen::changes::call_page;
+use crate::tui::screen::{Focus, Tab};
 
 impl App {
     pub(super) fn perform(&mut self, action: Action) {
+        // Outside the grid, left and right go back and open.
+        let action = match action {
+            Action::Left if !self.screen().offers(action) => Action::Back,
+            Action::Right if !self.screen().offers(action) => Action::Open,
+            action => action,
+        };
         if let Some(refusal) = self.refusal(action) {
             return self.notify(Tone::Warning, refusal);
         }
-        if !self.offers(action) {
-            return self.explain_nothing_to_do(action);
+        if let Some(obstacle) = self.obstacle(action) {
+            return self.notify(Tone::Plain, obstacle);
         }
-        // After an action on a row, the cursor follows that row when the order changes.
-        if let Some(rows) = self.screen_mut().rows_mut()
-            && matches!(action, Action::Open | Action::Check | Action::Watch | Action::Details)
+        if let Action::Open | Action::Check | Action::Watch | Action::Details | Action::Fix = action
         {
-            rows.cursor_mut().held = true;
+            self.hold_row();
         }
         let page = isize::try_from(self.geometry().rows.max(1)).unwrap_or(1);
         match action {
@@ -31,8 +36,6 @@ impl App {
             Action::PageDown => self.go(Motion::By(page)),
             Action::Top => self.go(Motion::To(0)),
             Action::Bottom => self.go(Motion::To(usize::MAX)),
-            Action::Left => self.go_sideways(false),
-            Action::Right => self.go_sideways(true),
             Action::Open => self.open(),
             Action::Back => self.back(),
             Action::Stacks => self.show_tab(Tab::Stacks),
@@ -55,8 +58,13 @@ impl App {
             Action::Mark => {
                 self.screen_mut().rows_mut().into_iter().for_each(|it| it.toggle_mark())
             }
+            Action::Sort => {
+                let orders = self.screen().orders();
+                self.sort(|sorting| Sorting::by(cycle(orders, sorting.order)));
+            }
             Action::Status
-            | Action::Sort
+            | Action::Left
+            | Action::Right
             | Action::Grid
             | Action::Next
             | Action::Previous
@@ -73,6 +81,7 @@ impl App {
             Action::Copy => self.copy_focus(),
             Action::CopyStory => self.copy_story(),
             Action::Console => self.open_console(),
+            Action::HandOver => self.show_hand_over(None),
             Action::Save => self.save_report(),
             Action::Palette => self.overlay = Some(Overlay::Palette(Palette::default())),
             Action::Calls => self.show(PagerContent::Calls),
@@ -89,61 +98,35 @@ impl App {
         self.effects.push(Effect::Quit);
     }
 
-    fn explain_nothing_to_do(&mut self, action: Action) {
-        let on_resource = matches!(self.focus(), Focus::Resource(..));
-        let explanation = match action {
-            Action::Fix | Action::DemoFix if on_resource => "There is no known drift to fix here.",
-            Action::Accept if on_resource => "Nothing here is left to accept.",
-            Action::Watch | Action::Who | Action::Fix | Action::Accept | Action::DemoFix => {
-                "That key works on a resource. Open a stack or a finding first."
-            }
-            Action::Stop => {
-                "Nothing here can be stopped. A detection that has begun runs to its end."
-            }
-            Action::Person => "It is not known who made this change.",
-            Action::Open if matches!(self.screen(), Screen::Changes(screen) if screen.list.cursor.shown > 0) => {
-                "This change has no known stack to open."
-            }
-            Action::CopyStory => "That key works on a resource's diff. Open one first.",
-            Action::Unaccept => "Nothing has been accepted since cfndrift started.",
-            _ => return,
-        };
-        self.notify(Tone::Plain, explanation);
-    }
-
-    /// The actions that change only how the present screen shows its rows.
+    /// The actions that change only how the present screen looks.
     fn rearrange(&mut self, action: Action) {
-        let page = self.tabs[self.tab as usize].top_mut();
-        page.stale = true;
-        if let Some(rows) = page.screen.rows_mut().filter(|_| action == Action::Status) {
+        self.tab_screens_mut().top_mut().stale |= !matches!(action, Action::Left | Action::Right);
+        let (screen, data) = self.screen_and_data();
+        if let Some(rows) = screen.rows_mut().filter(|_| action == Action::Status) {
             // A new filter starts from its first row; the old selection is not pinned into it.
             rows.cursor_mut().held = false;
         }
-        match (&mut page.screen, action) {
-            (Screen::Stacks(it), Action::Status) => it.status = it.status_counts.after(it.status),
-            (Screen::Stacks(it), Action::Sort) => it.order = it.order.next(),
-            (Screen::Stacks(it), Action::Grid) => {
-                it.grid = it.grid.take().xor(Some(Box::default()))
-            }
-            (Screen::StackSets(it), Action::Status) => {
-                it.status = it.status_counts.after(it.status)
-            }
-            (Screen::StackSets(it), Action::Sort) => it.by_name ^= true,
-            (Screen::Findings(it), Action::Status) => it.cycle_severity(&self.overview),
-            (Screen::Findings(it), Action::Sort) => it.order = it.order.next(),
-            (Screen::Changes(it), Action::Status) => it.cycle_filter(),
-            (Screen::History(it), Action::Status) => it.cycle_outcome(),
-            (Screen::History(it), Action::Sort) => it.order = it.order.next(),
-            (Screen::Findings(it), Action::Unfold) => it.unfolded ^= true,
-            (Screen::Coverage(it), Action::Status) => it.narrowed ^= true,
-            (Screen::Resources(it), Action::Status) => it.cycle_status(),
-            (Screen::Resources(it), Action::Sort) => it.order = it.order.next(),
-            (Screen::Detail(it), Action::Next) => it.step(true),
-            (Screen::Detail(it), Action::Previous) => it.step(false),
-            (Screen::Detail(it), Action::Unfold) => it.toggle_folds(),
-            (Screen::Detail(it), Action::Unified) => it.toggle_unified(),
-            _ => {}
+        screen.perform(action, data);
+    }
+
+    pub(super) fn sort(&mut self, change: impl FnOnce(Sorting) -> Sorting) {
+        self.tab_screens_mut().top_mut().stale = true;
+        if let Some(rows) = self.screen_mut().rows_mut() {
+            rows.cursor_mut().sorting = change(rows.cursor().sorting);
         }
+    }
+
+    fn go(&mut self, motion: Motion) {
+        self.screen_mut().go(motion);
+    }
+
+    /// From now on the cursor follows its row, and the row keeps its place when it is fixed.
+    pub(super) fn hold_row(&mut self) {
+        let (screen, data) = self.screen_and_data();
+        if let Some(rows) = screen.rows_mut() {
+            rows.cursor_mut().held = true;
+        }
+        screen.hold(data);
     }
 
     pub(super) fn toggle_reveal(&mut self) {
@@ -174,6 +157,7 @@ impl App {
             (Focus::StackSet(set), _) => {
                 return self.show(PagerContent::StackSet(set.summary.id.clone()));
             }
+            (Focus::Call(row), _) => return self.show(PagerContent::Fixed(call_page(row))),
             (Focus::Nothing, _) => return,
         };
         self.show_inquiry(inquiry);

@@ -56,20 +56,27 @@ impl App {
 
     /// `:from`.
     pub(super) fn show_changes_from(&mut self, start: StartTime) {
-        let from = start.resolve(self.now, &self.time_zone());
+        let Some(from) = self.past_time(start) else { return };
         let time = text::local_and_utc(from, &self.time_zone());
-        if from > self.now {
-            return self
-                .notify(Tone::Warning, format!("{time} is in the future. Give an earlier time."));
-        }
         self.search_changes(from);
         self.show_changes_tab();
         self.notify(Tone::Plain, format!("Reading the changes since {time}."));
     }
 
+    /// Refuses a time in the future.
+    pub(super) fn past_time(&mut self, start: StartTime) -> Option<Timestamp> {
+        let from = start.resolve(self.now, &self.time_zone());
+        if from > self.now {
+            let time = text::local_and_utc(from, &self.time_zone());
+            self.notify(Tone::Warning, format!("{time} is in the future. Give an earlier time."));
+            return None;
+        }
+        Some(from)
+    }
+
     pub(super) fn show_changes_tab(&mut self) {
         self.show_tab(Tab::Changes);
-        self.tab_screens_mut().rewind();
+        self.tab_screens_mut().close_above(0);
         self.tab_screens_mut().invalidate();
     }
 

@@ -13,7 +13,7 @@ use crate::model::{
 };
 use crate::text;
 use crate::text::page::Tone;
-use crate::tui::screen::stack_label;
+use crate::tui::screen::words::stack_label;
 
 const CALLS_KEPT: usize = 500;
 

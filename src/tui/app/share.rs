@@ -1,42 +1,39 @@
 //! Copying to the clipboard, which is always masked, and opening the console.
 
-use std::collections::BTreeSet;
-
 use itertools::Itertools;
 
-use super::focus::Focus;
 use super::overlay::PendingAction;
-use super::{App, Effect, search};
-use crate::fix::Undo;
+use super::{App, Effect};
+use crate::catalog::console;
+use crate::fix::{Undo, event_url};
 use crate::mask;
 use crate::model::{
-    Assessment, Finding, FindingId, PreparedUndo, Resource, ResourceId, Stack, StackId, UndoCommand,
+    Assessment, Finding, FindingId, PreparedUndo, Resource, ResourceId, Stack, UndoCommand,
 };
 use crate::text;
 use crate::text::page::Tone;
-use crate::tui::screen::{Screen, stack_label};
+use crate::tui::screen::Focus;
+use crate::tui::screen::changes::describe_call;
+use crate::tui::screen::words::stack_label;
 
 impl App {
     pub(super) fn copy_focus(&mut self) {
         let assessment = &self.assessment;
-        let (what, copied) = match (self.screen(), self.focus()) {
-            (Screen::Findings(screen), _) => {
-                let keys = screen.list.chosen(false);
-                let resource_ids = keys
-                    .iter()
-                    .filter_map(|it| self.overview.finding(it))
-                    .flat_map(|it| &it.members);
-                let accounts = resource_ids.filter_map(|resource_id| {
-                    let (stack, resource) = assessment.resource(&resource_id.resource)?;
-                    Some(account_of(assessment, stack, resource, Some(resource_id)))
-                });
-                ("the finding", { accounts }.join("\n"))
-            }
-            (Screen::Detail(_), Focus::Resource(stack, resource)) => {
+        let screen = self.screen();
+        let (what, copied) = match (screen.chosen_findings(self.data()), self.focus()) {
+            (_, Focus::Resource(stack, resource)) if screen.rows().is_none() => {
                 ("the differences", account_of(assessment, stack, resource, None))
             }
-            (_, Focus::Resource(_, resource)) => match &resource.physical_id {
-                Some(id) => ("the physical id", text::visible(&mask::text(id)).into_owned()),
+            (Some(ids), Focus::Resource(..)) => {
+                let of_one_resource = ids.chunk_by(|a, b| a.resource == b.resource);
+                let mut accounts = of_one_resource.filter_map(|ids| {
+                    let (stack, resource) = assessment.resource(&ids.first()?.resource)?;
+                    Some(account_of(assessment, stack, resource, Some(ids)))
+                });
+                ("the finding", accounts.join("\n"))
+            }
+            (_, Focus::Resource(_, resource)) => match mask::physical_id(resource) {
+                Some(id) => ("the physical id", text::visible(&id).into_owned()),
                 None => ("the logical id", text::visible(&resource.logical_id).into_owned()),
             },
             (_, Focus::Stack(stack)) => {
@@ -44,6 +41,9 @@ impl App {
             }
             (_, Focus::StackSet(set)) => {
                 ("the StackSet's id", text::visible(set.summary.id.as_str()).into_owned())
+            }
+            (_, Focus::Call(row)) => {
+                ("the call", text::visible(&mask::text(&describe_call(row))).into_owned())
             }
             (_, Focus::Nothing) => return,
         };
@@ -57,10 +57,17 @@ impl App {
 
     /// The assessment, with the undo commands of each resource whose story or author is known.
     pub fn assessment_to_save(&self) -> Assessment {
-        let mut saved = self.assessment.clone();
         let with_author = self.assessment.findings().filter(|found| found.finding.author.is_some());
-        let ids = with_author.map(|found| &found.finding.id.resource).chain(&self.told).unique();
-        for (stack, resource) in ids.filter_map(|id| self.assessment.resource(id)) {
+        let ids = with_author.map(|found| &found.finding.id.resource);
+        self.assessment_with_undo(ids.chain(&self.told))
+    }
+
+    pub(super) fn assessment_with_undo<'a>(
+        &self,
+        ids: impl Iterator<Item = &'a ResourceId>,
+    ) -> Assessment {
+        let mut saved = self.assessment.clone();
+        for (stack, resource) in ids.unique().filter_map(|id| self.assessment.resource(id)) {
             // A command that needs a masked value is left out.
             let undo = Undo::new(&self.assessment, stack, &mask::stored(resource), false);
             let rest = (undo.remaining > 0).then(|| {
@@ -87,7 +94,8 @@ impl App {
 
     /// Offers to leave out the stacks that a filter hides.
     pub(super) fn save_report(&mut self) {
-        let Some(listed) = self.listed_stacks().filter(|listed| !listed.is_empty()) else {
+        let listed = self.screen().filtered_stacks(self.data());
+        let Some(listed) = listed.filter(|listed| !listed.is_empty()) else {
             return self.effects.push(Effect::SaveReport(None));
         };
         let question =
@@ -97,52 +105,45 @@ impl App {
         self.confirm(question, caution, PendingAction::SaveListed(listed));
     }
 
-    /// `None` unless the list is filtered.
-    fn listed_stacks(&self) -> Option<BTreeSet<StackId>> {
-        let assessment = &self.assessment;
-        let stacks: Vec<&Stack> = match self.screen() {
-            Screen::Stacks(screen) if !screen.is_tree() => {
-                screen.list.rows().filter_map(|&at| assessment.stack_at(at)).collect()
-            }
-            Screen::Findings(screen)
-                if screen.list.cursor.is_filtered() || screen.severity.is_some() =>
-            {
-                let rows = screen.list.rows().filter_map(|key| self.overview.finding(key));
-                let stacks = rows
-                    .flat_map(|row| &row.members)
-                    .filter_map(|id| assessment.stack(&id.resource.stack));
-                // One row can hold the same change in the stacks of several teams.
-                stacks
-                    .filter(|stack| search::has_tags(stack, screen.list.cursor.query.value()))
-                    .collect()
-            }
-            _ => return None,
-        };
-        Some(stacks.into_iter().map(|stack| stack.id.clone()).collect())
-    }
-
+    /// A resource's own page where its type has a known one, and else its stack's.
     pub(super) fn open_console(&mut self) {
-        let url = match self.focus() {
-            Focus::Stack(stack) | Focus::Resource(stack, _) => stack.id.console_url(&stack.scope),
-            Focus::StackSet(set) => Some(set.summary.id.console_url(&set.summary.scope)),
-            Focus::Nothing => None,
+        let of_stack = |stack: &Stack| ("the stack", stack.id.console_url(&stack.scope));
+        let (what, url) = match self.focus() {
+            Focus::Resource(stack, resource) => match console_url(stack, resource) {
+                Some(url) => ("the resource", Some(url)),
+                None => of_stack(stack),
+            },
+            Focus::Stack(stack) => of_stack(stack),
+            Focus::StackSet(set) => {
+                ("the StackSet", Some(set.summary.id.console_url(&set.summary.scope)))
+            }
+            Focus::Call(row) => {
+                ("the event", row.write.as_ref().map(|write| event_url(&write.scope, &write.id)))
+            }
+            Focus::Nothing => return,
         };
-        if let Some(part) = self.part_of_group().filter(|_| url.is_some()) {
-            self.notify(Tone::Plain, format!("Opening the stack of {part} resources."));
-        }
-        match url {
-            Some(url) => self.effects.push(Effect::Open(url)),
-            None => self.notify(Tone::Plain, "This instance has no stack to open."),
-        }
+        let Some(url) = url else {
+            return self.notify(Tone::Plain, "This row has no page in the console.");
+        };
+        let part = self.part_of_group().map(|part| format!(" ({part})")).unwrap_or_default();
+        self.notify(Tone::Plain, format!("Opening {what}{part} in the console."));
+        self.effects.push(Effect::Open(url));
     }
 }
 
-/// The resource and its findings, or one of them, in a few lines for a chat or a ticket.
+/// `None` also for a resource that is gone, or whose id holds a secret.
+fn console_url(stack: &Stack, resource: &Resource) -> Option<String> {
+    let id = mask::physical_id(resource).filter(|id| !mask::is_masked(id))?;
+    console::resource_url(&stack.scope, &resource.resource_type, &id)
+        .filter(|_| !resource.is_deleted())
+}
+
+/// The resource and its findings, or some of them, in a few lines for a chat or a ticket.
 fn account_of(
     assessment: &Assessment,
     stack: &Stack,
     resource: &Resource,
-    only: Option<&FindingId>,
+    only: Option<&[FindingId]>,
 ) -> String {
     let resource = mask::stored(resource);
     let checked =
@@ -156,7 +157,8 @@ fn account_of(
         stack.scope,
         resource.drift_status().as_str(),
     );
-    let findings = resource.findings.iter().filter(|it| only.is_none_or(|only| *only == it.id));
+    let findings =
+        resource.findings.iter().filter(|it| only.is_none_or(|only| only.contains(&it.id)));
     let lines = std::iter::once(heading)
         .chain(resource.gap.iter().map(|gap| format!("- {}: {}", gap.kind.label(), gap.detail)))
         .chain(findings.flat_map(lines_of));

@@ -1,115 +1,186 @@
-//! What the diff screen says beside the diff: who changed the resource, since when, how to undo
-//! it, and who owns it.
+//! What is said beside a resource's diff, on its page or in the pane: who changed it, since when,
+//! how to undo it, what was not compared, its recent writes and its owner.
+//!
+//! Only what is known at once is shown at once. The rest is worked out when the cursor has rested,
+//! so that it never delays a key.
 
 use jiff::{SignedDuration, Timestamp};
 
 use super::App;
 use super::action::Action;
-use crate::fix::{self, Inquiry, Undo};
+use crate::catalog::models;
+use crate::fix::{self, Inquiry, PageOptions, Undo};
 use crate::mask;
 use crate::model::{
-    Answer, Finding, FindingId, MatchStrength, Resource, ResourceId, Stack, Verdict,
+    Answer, Finding, FindingId, MatchStrength, Request, Resource, ResourceId, Stack, Verdict,
+    short_time,
 };
 use crate::report::{self, StoryFact};
+use crate::text;
 use crate::text::page::{Page, Tone};
-use crate::tui::screen::Screen;
+use crate::tui::screen::detail::{DetailForm, DetailScreen};
 
-/// CloudTrail allows two searches a second, so none is spent on a screen that is left at once.
-const LOAD_AFTER: SignedDuration = SignedDuration::from_millis(600);
+/// A key that is held down repeats sooner than this.
+const REST: SignedDuration = SignedDuration::from_millis(150);
+/// CloudTrail allows two searches a second, so none is spent on a page that is left at once.
+const ASK_AFTER: SignedDuration = SignedDuration::from_millis(600);
 
-/// The state behind the story of the resource on screen.
 pub struct Story {
-    resource_id: ResourceId,
-    /// The findings that `who` searches for.
-    findings: Vec<FindingId>,
-    /// `None` once it has started to load.
-    load_at: Option<Timestamp>,
-    who: Option<Inquiry>,
+    subject: Subject,
+    selected_at: Timestamp,
+    has_rested: bool,
+    /// Only a whole page asks AWS.
+    has_to_ask: bool,
+    inquiry: Option<Inquiry>,
     /// With the resource that it was made for, because making it compares both documents.
     undo: Option<(Resource, Undo)>,
+    /// The finding whose story is in the page. `None` when it must be written again.
+    written_for: Option<Option<FindingId>>,
+}
+
+#[derive(PartialEq)]
+struct Subject {
+    resource_id: ResourceId,
+    form: DetailForm,
+    /// A new finding needs a new search.
+    findings: Vec<FindingId>,
+}
+
+/// Text that leaves the screen is read later, so it has no ages.
+#[derive(Clone, Copy)]
+enum Times {
+    OnScreen(Timestamp),
+    Absolute,
 }
 
 impl Story {
     pub fn is_loading(&self) -> bool {
-        self.load_at.is_some() || self.who.as_ref().is_some_and(Inquiry::is_waiting)
+        !self.has_rested || self.is_searching()
+    }
+
+    pub fn has_rested_on(&self, id: &ResourceId, now: Timestamp) -> bool {
+        self.subject.resource_id == *id && now.duration_since(self.selected_at) >= REST
+    }
+
+    fn is_searching(&self) -> bool {
+        self.has_to_ask || self.inquiry.as_ref().is_some_and(Inquiry::is_waiting)
     }
 }
 
 impl App {
-    /// Starts, loads or ends the story, to match the screen. Returns whether it changed.
-    pub(super) fn advance_story(&mut self) -> bool {
-        let shown = match self.screen() {
-            Screen::Detail(screen) => self.assessment.resource(&screen.resource_id),
-            _ => None,
-        };
-        let shown = shown.filter(|(_, resource)| resource.findings.iter().any(is_drift));
-        let wanted = shown.map(|(stack, resource)| {
-            let findings: Vec<_> = resource.findings.iter().map(|it| it.id.clone()).collect();
-            (ResourceId::of(stack, resource), findings)
-        });
-        let is_current = self.story.as_ref().map(|it| (&it.resource_id, &it.findings))
-            == wanted.as_ref().map(|(id, findings)| (id, findings));
-        if is_current {
-            let load_at = self.story.as_ref().and_then(|story| story.load_at);
-            return load_at.is_some_and(|at| at <= self.now) && self.load_story();
-        }
-        let load_at = self.now.checked_add(LOAD_AFTER).ok();
-        let story = wanted.map(|(resource_id, findings)| Story {
-            resource_id,
-            findings,
-            load_at,
-            who: None,
-            undo: None,
-        });
-        let old = std::mem::replace(&mut self.story, story);
-        self.ask(old.and_then(|it| it.who).map(|mut who| who.close()).unwrap_or_default());
-        true
+    /// The page of a resource that is on screen, whole or in the pane.
+    fn detail(&self) -> Option<&DetailScreen> {
+        self.screen().downcast().or(self.pane.resource.as_ref())
     }
 
-    fn load_story(&mut self) -> bool {
-        let is_live = self.is_connected();
-        let Some(story) = &mut self.story else { return false };
-        story.load_at = None;
-        self.told.insert(story.resource_id.clone());
-        let resource = self.assessment.resource(&story.resource_id).filter(|_| is_live);
-        let (who, questions) = resource.map(|(stack, it)| Inquiry::who(stack, it)).unzip();
-        story.who = who;
-        self.ask(questions.unwrap_or_default());
-        true
+    fn detail_mut(&mut self) -> Option<&mut DetailScreen> {
+        let screen = &mut self.tabs[self.tab as usize].top_mut().screen;
+        screen.downcast_mut().or(self.pane.resource.as_mut())
+    }
+
+    /// Starts, continues or ends the story, to match the screen.
+    pub(super) fn update_story(&mut self) {
+        let subject = self.detail().and_then(|page| {
+            let (_, resource) = self.assessment.resource(&page.resource_id)?;
+            let findings = resource.findings.iter().map(|finding| finding.id.clone()).collect();
+            Some(Subject { resource_id: page.resource_id.clone(), form: page.form, findings })
+        });
+        if self.story.as_ref().map(|story| &story.subject) != subject.as_ref() {
+            let story = subject.map(|subject| Story {
+                has_to_ask: subject.form == DetailForm::Whole && self.is_connected(),
+                subject,
+                selected_at: self.now,
+                has_rested: false,
+                inquiry: None,
+                undo: None,
+                written_for: None,
+            });
+            let old = std::mem::replace(&mut self.story, story);
+            if let Some(mut inquiry) = old.and_then(|story| story.inquiry) {
+                self.ask(inquiry.close());
+            }
+        }
+        if let Some(story) = &self.story {
+            self.load_story(self.now.duration_since(story.selected_at));
+            self.write_story();
+        }
+    }
+
+    /// Does what is due once the cursor has stayed this long.
+    fn load_story(&mut self, stayed: SignedDuration) {
+        let Some(story) = &mut self.story else { return };
+        let id = story.subject.resource_id.clone();
+        let Some((stack, resource)) = self.assessment.resource(&id) else { return };
+        story.has_rested |= stayed >= REST;
+        if story.has_rested && story.undo.as_ref().is_none_or(|(made_for, _)| made_for != resource)
+        {
+            let undo = Undo::new(&self.assessment, stack, resource, false);
+            (story.undo, story.written_for) = (Some((resource.clone(), undo)), None);
+            self.told.insert(id.clone());
+        }
+        if stayed >= ASK_AFTER && std::mem::take(&mut story.has_to_ask) {
+            let (inquiry, questions) = Inquiry::resource(stack, resource);
+            (story.inquiry, story.written_for) = (Some(inquiry), None);
+            let needs_live_read = self.setup.live_reads
+                && stack.has_inventory()
+                && resource.gap.is_some()
+                && resource.live().is_none()
+                && models::can_check(&resource.resource_type);
+            self.ask(questions);
+            if needs_live_read {
+                self.request(Request::ReadLive { stack: id.stack, logical_id: id.logical_id });
+            }
+        }
+    }
+
+    pub(super) fn invalidate_story(&mut self) {
+        if let Some(story) = &mut self.story {
+            story.written_for = None;
+        }
     }
 
     pub(super) fn answer_story(&mut self, answer: &Answer) {
-        let who = self.story.as_mut().and_then(|story| story.who.as_mut());
-        if let Some(questions) = who.map(|who| who.answer(answer.clone())) {
+        self.invalidate_story();
+        if let Some(inquiry) = self.story.as_mut().and_then(|story| story.inquiry.as_mut()) {
+            let questions = inquiry.answer(answer.clone());
             self.ask(questions);
-            self.tab_screens_mut().top_mut().stale = true;
         }
     }
 
-    /// Writes the story into the diff screen.
-    pub(super) fn refresh_story(&mut self) {
-        let facts = self.story_facts();
-        let key = |action| self.setup.keymap.label(action);
-        let pages = [false, true].map(|is_full| {
-            let mut page = Page::new("");
-            facts.iter().for_each(|fact| add_fact(&mut page, fact, is_full, &key(Action::Fix)));
-            page
-        });
-        if let Screen::Detail(screen) = self.screen_mut() {
-            screen.set_story(pages);
+    fn write_story(&mut self) {
+        let selected = self.detail().and_then(|page| Some(page.selected()?.id.clone()));
+        let Some(story) = &mut self.story else { return };
+        if story.written_for.replace(selected.clone()) == Some(selected) {
+            return;
         }
+        let (facts, deployed) = (self.story_facts(Times::OnScreen(self.now)), self.deployed());
+        if let Some(page) = self.detail_mut() {
+            page.set_story(facts, deployed);
+        }
+    }
+
+    /// The resource as its template declares it.
+    fn deployed(&self) -> Page {
+        let mut page = Page::default();
+        match self.story.as_ref().and_then(|story| story.inquiry.as_ref()) {
+            Some(inquiry) => inquiry.add_definition(&mut page, self.page_options()),
+            None if self.is_connected() => _ = page.loading("Reading the template"),
+            None => _ = page.unknown("A saved report does not hold the template."),
+        }
+        page
+    }
+
+    pub(super) fn page_options(&self) -> PageOptions {
+        let (now, reveal, read_only) = (self.now, self.reveal, self.setup.read_only);
+        PageOptions { now, reveal, read_only, offline: !self.is_connected() }
     }
 
     pub(super) fn copy_story(&mut self) {
-        if self.story.as_ref().is_some_and(|story| story.load_at.is_some()) {
-            self.load_story();
-            self.tab_screens_mut().top_mut().stale = true;
-        }
-        let facts = self.story_facts();
-        let Screen::Detail(screen) = self.screen() else { return };
-        let Some((stack, resource)) = self.assessment.resource(&screen.resource_id) else { return };
+        self.load_story(ASK_AFTER);
+        let Some((stack, resource)) = self.focus().resource() else { return };
+        let facts = self.story_facts(Times::Absolute);
         let markdown = report::story(&self.assessment, stack, resource, &facts);
-        match self.story.as_ref().is_some_and(Story::is_loading) {
+        match self.story.as_ref().is_some_and(Story::is_searching) {
             true => {
                 self.copy("the summary as Markdown. CloudTrail is still being searched", markdown)
             }
@@ -118,61 +189,94 @@ impl App {
     }
 
     /// They are masked also while secrets are revealed, because they can be copied.
-    fn story_facts(&mut self) -> Vec<StoryFact> {
-        let Some(story) = &mut self.story else { return Vec::new() };
-        let Some((stack, resource)) = self.assessment.resource(&story.resource_id) else {
+    fn story_facts(&self, times: Times) -> Vec<StoryFact> {
+        let Some(story) = &self.story else { return Vec::new() };
+        let Some((stack, resource)) = self.assessment.resource(&story.subject.resource_id) else {
             return Vec::new();
         };
-        if story.load_at.is_none() && story.undo.as_ref().is_none_or(|(it, _)| it != resource) {
-            story.undo =
-                Some((resource.clone(), Undo::new(&self.assessment, stack, resource, false)));
+        let selected = self.detail().and_then(DetailScreen::selected);
+        let mut facts = Vec::new();
+        if resource.findings.iter().any(|finding| finding.verdict != Verdict::Equivalent) {
+            let undo = story.undo.as_ref().map(|(_, undo)| first_step(undo));
+            facts.extend([
+                self.who(story, selected, times),
+                self.since(selected, times),
+                undo.unwrap_or_else(|| StoryFact::new("Undo", Tone::Dim, "…")),
+            ]);
         }
-        let selected = match &self.tabs[self.tab as usize].top().screen {
-            Screen::Detail(screen) => screen.selected(),
-            _ => None,
-        };
-        let is_searching = story.is_loading();
-        let author = selected.and_then(|finding| finding.author.as_ref());
-        let (tone, who) = match (author, &story.who) {
-            (Some(author), _) if !is_searching || author.strength > MatchStrength::Candidate => {
-                (Tone::Plain, fix::describe_author(author, self.now))
+        if story.subject.form == DetailForm::Whole {
+            let (tone, text) = match &story.inquiry {
+                Some(inquiry) => inquiry.not_compared(resource),
+                None => fix::not_compared(resource, None),
+            };
+            facts.push(StoryFact::new("Not compared", tone, mask::text(&text)));
+            facts.extend(self.writes(story));
+        }
+        facts.extend(self.setup.owner_tag.as_ref().map(|tag| owner(stack, tag)));
+        facts
+    }
+
+    fn who(&self, story: &Story, finding: Option<&Finding>, times: Times) -> StoryFact {
+        let id = &story.subject.resource_id;
+        let is_searching = story.is_searching() || self.authors.is_searching(id);
+        let known = finding.and_then(|finding| finding.author.as_deref().cloned());
+        let known =
+            known.filter(|author| !is_searching || author.strength > MatchStrength::Candidate);
+        let searched = || story.inquiry.as_ref()?.author(&self.assessment, finding?);
+        let (tone, text) = match (known.or_else(searched), &story.inquiry) {
+            (Some(author), _) => {
+                let time = match times {
+                    Times::OnScreen(_) => text::age(self.seconds_since(author.time)),
+                    Times::Absolute => format!("at {}", text::utc(author.time)),
+                };
+                (Tone::Plain, author.describe(time))
             }
-            (_, Some(who)) => who.who_line(&self.assessment, self.now),
-            _ if is_searching => (Tone::Dim, "…".to_owned()),
-            _ => (Tone::Dim, "Not known: the saved file does not say".to_owned()),
+            (None, Some(inquiry)) => inquiry.why_no_author(),
+            _ if !self.is_connected() => {
+                (Tone::Dim, "Not known: the saved file does not say".to_owned())
+            }
+            _ if is_searching => (Tone::Dim, "Searching CloudTrail…".to_owned()),
+            _ => self.authors.why_no_author(id).cloned().unwrap_or_else(|| {
+                let key = self.setup.keymap.label(Action::Who);
+                (Tone::Dim, format!("Not searched yet: {key} searches CloudTrail"))
+            }),
         };
-        let is_history_loading =
-            self.setup.has_history && !self.history.is_loaded && self.history.failure.is_none();
-        let undo = story.undo.as_ref().map(|(_, undo)| undo);
-        vec![
-            StoryFact::new("Who", tone, mask::text(&who)),
-            since(selected, is_history_loading, self.now),
-            undo.map_or_else(|| StoryFact::new("Undo", Tone::Dim, "…"), first_step),
-            owner(stack, self.setup.owner_tag.as_deref()),
-        ]
+        StoryFact::new("Who", tone, mask::text(&text))
     }
-}
 
-fn is_drift(finding: &Finding) -> bool {
-    finding.verdict != Verdict::Equivalent
-}
-
-fn since(finding: Option<&Finding>, is_loading: bool, now: Timestamp) -> StoryFact {
-    match finding.and_then(|finding| finding.since(now)) {
-        Some(since) => StoryFact::new("Since", Tone::Plain, since),
-        None if is_loading => StoryFact::new("Since", Tone::Dim, "Reading the history…"),
-        None => StoryFact::new("Since", Tone::Dim, "Not known: the history has no record of it"),
-    }
-}
-
-fn owner(stack: &Stack, tag: Option<&str>) -> StoryFact {
-    let (tone, text) = match tag.map(|tag| (tag, stack.tag(tag))) {
-        Some((_, Some(owner))) => (Tone::Plain, mask::text(owner).into_owned()),
-        Some((tag, None)) if stack.tags().is_some() => {
-            (Tone::Dim, format!("The stack has no {tag} tag"))
+    fn since(&self, finding: Option<&Finding>, times: Times) -> StoryFact {
+        let time = |at: Timestamp| match times {
+            Times::OnScreen(now) => short_time(at, now).to_string(),
+            Times::Absolute => at.strftime("%Y-%m-%d %H:%M").to_string(),
+        };
+        let history = &self.history;
+        let is_loading = self.setup.has_history && !history.is_loaded && history.failure.is_none();
+        match finding.and_then(|finding| finding.since_with(time)) {
+            Some(since) => StoryFact::new("Since", Tone::Plain, since),
+            None if is_loading => StoryFact::new("Since", Tone::Dim, "Reading the history…"),
+            None => {
+                StoryFact::new("Since", Tone::Dim, "Not known: the history has no record of it")
+            }
         }
-        Some(_) => (Tone::Dim, "Not known: the stack's tags have not been read".to_owned()),
-        None => (Tone::Dim, "Not known: name the tag for it with --owner-tag".to_owned()),
+    }
+
+    fn writes(&self, story: &Story) -> Option<StoryFact> {
+        let mut writes = match &story.inquiry {
+            Some(inquiry) => inquiry.recent_writes(),
+            None if self.is_connected() => vec![(Tone::Dim, "…".to_owned())],
+            None => vec![(Tone::Dim, "Not known: a saved report holds no calls".to_owned())],
+        };
+        writes.iter_mut().for_each(|(_, text)| *text = mask::text(text).into_owned());
+        let ((tone, first), more) = writes.split_first()?;
+        Some(StoryFact { more: more.to_vec(), ..StoryFact::new("Writes", *tone, first) })
+    }
+}
+
+fn owner(stack: &Stack, tag: &str) -> StoryFact {
+    let (tone, text) = match stack.tag(tag) {
+        Some(owner) => (Tone::Plain, mask::text(owner).into_owned()),
+        None if stack.tags().is_some() => (Tone::Dim, format!("The stack has no {tag} tag")),
+        None => (Tone::Dim, "Not known: the stack's tags have not been read".to_owned()),
     };
     StoryFact::new("Owner", tone, text)
 }
@@ -192,23 +296,5 @@ fn first_step(undo: &Undo) -> StoryFact {
             StoryFact::new("Undo", Tone::Dim, mask::text(&format!("No command: {reason}")))
         }
         (None, None) => StoryFact::new("Undo", Tone::Dim, "No command"),
-    }
-}
-
-/// In the short form each fact is one row. A command is never shown without its warnings.
-fn add_fact(page: &mut Page, fact: &StoryFact, is_full: bool, fix_key: &str) {
-    match &fact.command {
-        Some(command) if is_full => {
-            page.field(fact.label, fact.tone, &fact.text).field("", Tone::Code, command);
-            for warning in &fact.warnings {
-                page.field("", Tone::Warning, format!("! {warning}"));
-            }
-        }
-        Some(_) if !fact.warnings.is_empty() => {
-            let text = format!("Has a warning, see {fix_key}: {}", fact.text);
-            page.field(fact.label, Tone::Warning, text);
-        }
-        Some(command) => drop(page.field(fact.label, Tone::Code, command)),
-        None => drop(page.field(fact.label, fact.tone, &fact.text)),
     }
 }

@@ -19,6 +19,10 @@ impl CheckJob {
         stacks.filter(|stack| stack.exists()).map(|stack| Self::Stack(stack.id.clone())).collect()
     }
 
+    pub fn for_resources(assessment: &Assessment, ids: &[ResourceId]) -> Vec<Self> {
+        ids.iter().flat_map(|id| Self::for_resource(assessment, id)).collect()
+    }
+
     /// One re-check; but a nested stack can only be checked by a detection of its own.
     pub fn for_resource(assessment: &Assessment, id: &ResourceId) -> Vec<Self> {
         match assessment.resource(id).and_then(|(_, resource)| assessment.nested_stack(resource)) {

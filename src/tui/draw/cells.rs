@@ -5,14 +5,13 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::{View, plain, span};
+use crate::fix::severity_tone;
 use crate::mask;
-use crate::model::{
-    Change, Coverage, DifferenceKind, Finding, ResourceStatus, Severity, StackDriftStatus, Subject,
-    Verdict,
-};
+use crate::model::{Change, Coverage, Finding, ResourceStatus, Severity, StackDriftStatus};
 use crate::text;
 use crate::text::page::{self, Tone};
 use crate::tui::app::overview::StatusCounts;
+use crate::tui::screen::words;
 
 /// A result this old is drawn as a warning.
 const OLD_SECONDS: i64 = 7 * 24 * 3600;
@@ -27,6 +26,7 @@ impl View<'_> {
             Tone::Good => theme.good(),
             Tone::Warning => theme.warning(),
             Tone::Danger => theme.danger(),
+            Tone::Critical => theme.danger().patch(theme.strong()),
             Tone::Code => theme.accent(),
         }
     }
@@ -152,62 +152,43 @@ impl View<'_> {
         [span("━".repeat(filled), style), span("┄".repeat(width - filled), self.theme.dim())]
     }
 
-    pub(in crate::tui) fn coverage_bar(self, coverage: Coverage, width: usize) -> Line<'static> {
-        let Coverage { checked, total, .. } = coverage;
-        let bar = self.bar(checked as usize, total as usize, width, self.theme.accent());
-        let gap = if width > 0 { " " } else { "" };
-        bar.into_iter().chain([plain(format!("{gap}{checked:>3}/{total}"))]).collect()
+    /// Checked of all. Only a gap stands out.
+    pub(in crate::tui) fn fraction(
+        self,
+        Coverage { checked, total, .. }: Coverage,
+    ) -> Line<'static> {
+        let style = if checked < total { Style::new() } else { self.theme.dim() };
+        span(format!("{checked}/{total}"), style).into()
     }
 
-    pub(in crate::tui) fn severity(self, finding: &Finding) -> Span<'static> {
-        let style = if finding.needs_attention() {
-            self.severity_style(finding.severity)
-        } else {
-            self.theme.dim()
-        };
-        span(finding.severity.as_str(), style)
+    /// A state, and the age of the check that it comes from.
+    pub(in crate::tui) fn checked(
+        self,
+        state: Span<'static>,
+        at: Option<Timestamp>,
+    ) -> Line<'static> {
+        self.dotted([vec![state], vec![span("checked ", self.theme.dim()), self.age(at)]])
     }
 
     pub(in crate::tui) fn severity_style(self, severity: Severity) -> Style {
-        let theme = self.theme;
-        match severity {
-            Severity::Critical => theme.danger().patch(theme.strong()),
-            Severity::High => theme.danger(),
-            Severity::Medium => theme.warning(),
-            Severity::Low => Style::new(),
-        }
+        self.tone(severity_tone(severity))
     }
 
-    pub(in crate::tui) fn verdict(self, finding: &Finding) -> Span<'static> {
-        match finding.verdict {
-            _ if finding.accepted.is_some() => span("accepted", self.theme.accent()),
-            _ if !finding.is_verified() => span("unverified", self.theme.unknown()),
-            Verdict::Real => plain("real"),
-            Verdict::Equivalent => span("equivalent", self.theme.accent()),
-            verdict => span(verdict.as_str(), self.theme.unknown()),
-        }
+    /// Its severity, or why it needs no attention.
+    pub(in crate::tui) fn severity(self, finding: &Finding) -> Span<'static> {
+        let (tone, word) = words::severity(finding);
+        span(word, self.tone(tone))
     }
 
-    /// The severity of a real finding, or else its verdict.
-    pub(in crate::tui) fn severity_or_verdict(self, finding: &Finding) -> Span<'static> {
-        match (finding.verdict, &finding.accepted) {
-            (Verdict::Real, None) => self.severity(finding),
-            _ => self.verdict(finding),
-        }
+    pub(in crate::tui) fn signed_severity(self, finding: &Finding) -> Line<'static> {
+        let (tone, sign) = words::sign(finding);
+        Line::from(vec![span(sign, self.tone(tone)), plain(" "), self.severity(finding)])
     }
 
-    pub(in crate::tui) fn sign(self, finding: &Finding) -> Span<'static> {
-        let sign = match &finding.subject {
-            _ if finding.verdict == Verdict::Equivalent => "≈",
-            Subject::Difference(difference) => match difference.kind {
-                DifferenceKind::Add => "+",
-                DifferenceKind::Remove => "-",
-                DifferenceKind::NotEqual => "~",
-            },
-            Subject::Deleted => "-",
-            Subject::Unexplained => "?",
-        };
-        span(sign, self.severity(finding).style)
+    /// A drifted status with the severity of its worst finding for a word.
+    pub(in crate::tui) fn drifted(self, worst: &Finding) -> Span<'static> {
+        let symbol = StackDriftStatus::Drifted.symbol();
+        span(format!("{symbol} {}", worst.severity.as_str()), self.severity_style(worst.severity))
     }
 
     /// For what has appeared since the last key press.
@@ -221,24 +202,26 @@ impl View<'_> {
             .collect()
     }
 
-    /// The headline, with `[new]`, `[changed]` or `[unchanged]` if there is an earlier report.
+    /// The headline, after a word on why it is not plain drift.
     pub(in crate::tui) fn headline(self, finding: &Finding) -> Line<'static> {
+        let doubt =
+            words::doubt(finding).map(|doubt| span(format!("[{doubt}] "), self.theme.unknown()));
+        joined([doubt.into_iter().collect(), self.bare_headline(finding)])
+    }
+
+    /// With `[new]`, `[changed]` or `[unchanged]` if there is an earlier report.
+    pub(in crate::tui) fn bare_headline(self, finding: &Finding) -> Line<'static> {
         let theme = self.theme;
         let change = finding.change.map(|change| {
             let style = if change == Change::Unchanged { theme.dim() } else { theme.unknown() };
             span(format!("[{}] ", change.as_str()), style)
         });
-        let headline =
-            span(&finding.headline, if finding.is_folded() { theme.dim() } else { Style::new() });
-        change.into_iter().chain([headline]).collect()
+        let style = if finding.is_folded() { theme.dim() } else { Style::new() };
+        change.into_iter().chain([span(finding.row_headline(), style)]).collect()
     }
 }
 
 /// Joins lines end to end.
 pub fn joined<const N: usize>(lines: [Line<'static>; N]) -> Line<'static> {
     lines.into_iter().flat_map(|line| line.spans).collect()
-}
-
-pub fn padded(span: Span<'_>, width: usize) -> Span<'static> {
-    Span::styled(text::pad(&span.content, width), span.style)
 }

@@ -2,38 +2,31 @@
 
 use std::time::Duration;
 
-use itertools::Itertools;
+use itertools::{Itertools, Position};
 use ratatui::style::Style;
-use ratatui::text::{Line, Span};
+use ratatui::text::Line;
 use ratatui::widgets::Clear;
 
 use super::cells::joined;
 use super::{Canvas, View, plain, span};
 use crate::mask;
-use crate::model::Stack;
 use crate::text;
 use crate::text::page::Tone;
-use crate::tui::app::{Geometry, Mode};
-use crate::tui::screen::resources::ResourceSet;
-use crate::tui::screen::{Screen, stack_label};
+use crate::tui::app::{Click, Hint, Mode};
+use crate::tui::screen::Tab;
+
+const TAB_LINE: usize = 1;
+const BREADCRUMB_LINE: usize = 2;
+/// A narrower screen has no room for the six tabs with their padding.
+const PADDED_TABS_FROM: usize = 90;
 
 /// A refresh that is later than this has probably stalled.
 const LONGEST_READ: Duration = Duration::from_secs(30);
 
 impl View<'_> {
     pub(in crate::tui) fn header(self, canvas: &mut Canvas<'_>) {
-        let theme = self.theme;
         self.ends(canvas, 0, self.identity(), self.activity());
-        let tabs = self.app.tab_labels().into_iter().flat_map(|(tab, label)| {
-            let style =
-                if tab == self.app.tab { theme.badge(theme.accent()) } else { Style::new() };
-            [plain(" "), span(label, style)]
-        });
-        canvas.line((0, Geometry::TAB_LINE), canvas.width(), tabs.collect());
-        if self.geometry.has_breadcrumb {
-            let (location, state) = self.breadcrumb();
-            self.ends(canvas, 2, location, state);
-        }
+        self.tabs(canvas);
         let top = self.geometry.frame_top - self.app.banner.len();
         for (y, (tone, line)) in (top..).zip(&self.app.banner) {
             canvas.line((1, y), canvas.width(), span(line, self.tone(*tone)).into());
@@ -115,7 +108,7 @@ impl View<'_> {
             return self.last_read();
         }
         // On a small terminal the bar says enough, and the account and region must stay in view.
-        if batch.total > 1 && self.geometry.inner_width < 110 {
+        if batch.total > 1 && self.app.data().width < 112 {
             parts.clear();
         }
         let mut line =
@@ -125,7 +118,7 @@ impl View<'_> {
             line.extend(self.bar(
                 batch.done,
                 batch.total,
-                self.geometry.inner_width / 10,
+                self.app.data().width / 10,
                 theme.accent(),
             ));
             line.push_span(plain(format!(" {}/{}", batch.done, batch.total)));
@@ -162,85 +155,104 @@ impl View<'_> {
         self.dotted(parts.into_iter().flatten().map(|part| vec![part]))
     }
 
-    /// The name of the open stack or resource, and its status.
-    fn breadcrumb(self) -> (Line<'static>, Line<'static>) {
-        let (assessment, theme) = (&self.app.assessment, self.theme);
-        let name = |text: &str| span(text, theme.strong());
-        let aside = |text: &str| span(format!("   {text}"), theme.dim());
-        let home =
-            |stack: &Stack| aside(&format!("{} · {}", stack.scope.account, stack.scope.region));
-        let checked = |state: Span<'static>, at| {
-            self.dotted([vec![state], vec![span("checked ", theme.dim()), self.age(at)]])
-        };
-        let crumb = match self.app.screen() {
-            Screen::Stacks(screen) => {
-                (screen.set.as_ref()).and_then(|id| assessment.stack_sets.get(id)).map(|set| {
-                    let location = Line::from(vec![
-                        name(set.summary.id.name()),
-                        aside(&set.summary.scope.region),
-                    ]);
-                    let drift_status = self.drift_status(self.app.overview.drift_status(set));
-                    (
-                        location,
-                        self.run(set).unwrap_or_else(|| {
-                            checked(drift_status, self.app.overview.checked_at(set))
-                        }),
-                    )
-                })
+    fn tabs(self, canvas: &mut Canvas<'_>) {
+        let (theme, mut x) = (self.theme, 1);
+        let padding = if canvas.width() < PADDED_TABS_FROM { "" } else { " " };
+        for (number, tab) in (1..).zip(Tab::ALL) {
+            let total = self.total_of(tab).map(|total| format!(" {total}")).unwrap_or_default();
+            let style =
+                if tab == self.app.tab { theme.badge(theme.accent()) } else { Style::new() };
+            let label = span(format!("{padding}{number} {}{total} ", tab.name()), style);
+            let width = label.width();
+            canvas.render((x, TAB_LINE), (width, 1), label);
+            canvas.on_click((x, TAB_LINE), width + 1, Click::Tab(tab));
+            x += width + 1;
+        }
+        let overview = &self.app.overview;
+        if overview.is_reading() && !overview.listing {
+            let read = text::number(overview.readable - overview.unread);
+            let progress =
+                self.dim(format!("{read} of {} read", text::count(overview.readable, "stack")));
+            if let Some(left) =
+                canvas.width().checked_sub(progress.width() + 1).filter(|&left| left > x)
+            {
+                canvas.line((left, TAB_LINE), progress.width(), progress);
             }
-            Screen::Resources(screen) => match &screen.resource_set {
-                ResourceSet::Listed { title, .. } => Some((name(title).into(), Line::default())),
-                ResourceSet::Stack(id) => assessment.stack(id).map(|stack| {
-                    let location =
-                        Line::from(vec![name(&stack_label(assessment, stack)), home(stack)]);
-                    (
-                        location,
-                        checked(self.stack_state(stack, stack.drift_status), stack.result_at()),
-                    )
-                }),
-            },
-            Screen::Detail(screen) => {
-                assessment.resource(&screen.resource_id).map(|(stack, resource)| {
-                    let physical_id =
-                        mask::text(resource.physical_id.as_deref().unwrap_or_default());
-                    let location = Line::from(vec![
-                        plain(format!("{} › ", stack_label(assessment, stack))),
-                        name(&resource.logical_id),
-                        aside(&resource.resource_type),
-                        aside(&physical_id),
-                    ]);
-                    let state = self.resource_state(&screen.resource_id, resource);
-                    match self.transition(&screen.resource_id) {
-                        Some(transition) if !self.is_rechecking(&screen.resource_id) => {
-                            (location, transition.into())
-                        }
-                        _ => (location, checked(state, resource.last_checked_at())),
-                    }
-                })
+        }
+    }
+
+    /// A tab's total, once it is known. Where stacks could not be read, it is a lower bound.
+    fn total_of(self, tab: Tab) -> Option<String> {
+        let overview = &self.app.overview;
+        match tab {
+            _ if overview.is_reading() => None,
+            Tab::Findings if !overview.may_find_more() => Some(text::number(overview.findings)),
+            Tab::Findings if !overview.sets_unread && overview.findings > 0 => {
+                Some(format!("≥{}", text::number(overview.findings)))
+            }
+            Tab::Coverage if !overview.is_partial() && overview.uncovered == 0 => {
+                (overview.coverage.total > 0).then(|| format!("{}%", overview.coverage.percent()))
             }
             _ => None,
+        }
+    }
+
+    /// The way to this screen, each part of which leads back; then `aside`, and `state` at the right.
+    pub(in crate::tui) fn breadcrumb(self, canvas: &mut Canvas<'_>, aside: &str, state: Line<'_>) {
+        let (screens, theme) = (self.app.tab_screens(), self.theme);
+        let mut parts = vec![(0, self.app.tab.name().to_owned())];
+        let mut earlier = Vec::new();
+        for (depth, screen) in (1..).zip(screens.opened()) {
+            let path = screen.path(self.app.data());
+            let shared =
+                path.iter().zip(&earlier).take_while(|(part, other)| part == other).count();
+            parts.extend(path.iter().skip(shared).map(|part| (depth, part.clone())));
+            earlier = path;
+        }
+        // The screen's own name comes before the way to it.
+        let room = canvas.width().saturating_sub(state.width() + 3);
+        let length = |parts: &[(usize, String)]| -> usize {
+            parts.iter().map(|(_, part)| text::width(part) + 3).sum()
         };
-        crumb.unwrap_or_default()
+        while parts.len() > 2 && length(&parts) > room {
+            parts.remove(0);
+        }
+        let mut line = Line::default();
+        for (position, (depth, part)) in parts.into_iter().with_position() {
+            if let Position::Last | Position::Only = position {
+                line.push_span(span(part, theme.strong()));
+                break;
+            }
+            canvas.on_click(
+                (1 + line.width(), BREADCRUMB_LINE),
+                text::width(&part),
+                Click::Breadcrumb(depth),
+            );
+            line.extend([plain(part), span(" › ", theme.dim())]);
+        }
+        line.push_span(span(format!("   {aside}"), theme.dim()));
+        self.ends(canvas, BREADCRUMB_LINE, line, state);
     }
 
     pub(in crate::tui) fn footer(self, canvas: &mut Canvas<'_>) {
-        let (theme, width) = (self.theme, canvas.width().saturating_sub(2));
+        let (theme, width) = (self.theme, canvas.width());
         let Some(y) = canvas.height().checked_sub(1) else { return };
         let mut hints = self.app.hints();
-        let length = |hints: &[(String, &str)]| -> usize {
-            hints.iter().map(|(key, does)| text::width(key) + does.len() + 3).sum()
-        };
-        while hints.len() > 1 && length(&hints) > width + 2 {
-            hints.remove(hints.len() - 2);
+        let length = |hint: &Hint| text::width(&hint.key) + hint.does.len() + 3;
+        while hints.len() > 1 && hints.iter().map(length).sum::<usize>() > width {
+            hints.remove(hints.len().saturating_sub(3));
         }
-        let hints = hints.into_iter().flat_map(|(key, does)| {
-            [
-                span(key, theme.accent().patch(theme.strong())),
-                span(format!(" {does}  "), theme.dim()),
-            ]
-        });
-        canvas.render((0, y), (width + 2, 1), Clear);
-        canvas.render((1, y), (width + 1, 1), hints.collect::<Line<'_>>());
+        canvas.render((0, y), (width, 1), Clear);
+        let mut x = 1;
+        for hint in hints {
+            let key = span(&hint.key, theme.accent().patch(theme.strong()));
+            let line = Line::from(vec![key, span(format!(" {}", hint.does), theme.dim())]);
+            if let Some(click) = hint.click {
+                canvas.on_click((x, y), line.width(), click);
+            }
+            canvas.render((x, y), (line.width(), 1), line);
+            x += length(&hint);
+        }
         self.notice(canvas);
     }
 
@@ -250,14 +262,14 @@ impl View<'_> {
         let width = self.geometry.inner_width.saturating_sub(4);
         let mut lines = text::wrap(&text::visible(&mask::text(&notice.text)), width);
         lines.truncate((self.geometry.inner_height / 2).max(1));
-        let top = self.bottom().saturating_sub(lines.len().max(self.geometry.details_height));
+        let top = self.geometry.bottom().saturating_sub(lines.len());
         let (mark, style) = match notice.tone {
             Tone::Good => ("✓", self.theme.good()),
             Tone::Danger => ("!", self.theme.danger()),
             Tone::Warning => ("!", self.theme.warning()),
             _ => ("·", self.theme.accent()),
         };
-        canvas.render((1, top), (self.geometry.inner_width, self.bottom() - top), Clear);
+        canvas.render((1, top), (self.geometry.inner_width, self.geometry.bottom() - top), Clear);
         self.divider(canvas, top.saturating_sub(1));
         canvas.line((2, top), 1, span(mark, style).into());
         for (y, line) in (top..).zip(lines) {

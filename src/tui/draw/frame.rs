@@ -1,19 +1,16 @@
 //! The box around a screen, and what is written in its borders.
 
+use itertools::Itertools;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Clear};
 
 use super::{Canvas, View, plain, span};
 use crate::text;
+use crate::text::page::PageLine;
+use crate::tui::app::Geometry;
 use crate::tui::app::list::Rows;
 use crate::tui::app::overlay::Overlay;
-
-/// What narrows and orders a list, for its bottom border.
-pub struct ListSettings<'a> {
-    pub status: Option<&'a str>,
-    pub order: &'a str,
-}
 
 impl Canvas<'_> {
     pub(in crate::tui) fn frame(
@@ -44,32 +41,48 @@ impl View<'_> {
     pub(in crate::tui) fn frame(self, canvas: &mut Canvas<'_>, title: Line<'_>) {
         let geometry = self.geometry;
         let size = (geometry.inner_width + 2, geometry.inner_height + 2);
-        canvas.frame((0, geometry.frame_top), size, self.theme.dim());
-        canvas.caption((1, geometry.frame_top), geometry.inner_width, title);
-    }
-
-    pub(in crate::tui) fn bottom(self) -> usize {
-        self.geometry.frame_top + self.geometry.inner_height + 1
+        canvas.frame((geometry.frame_left, geometry.frame_top), size, self.theme.dim());
+        canvas.caption((geometry.frame_left + 1, geometry.frame_top), geometry.inner_width, title);
     }
 
     pub(in crate::tui) fn divider(self, canvas: &mut Canvas<'_>, y: usize) {
-        let rule = format!("├{}┤", "─".repeat(self.geometry.inner_width));
-        canvas.line((0, y), self.geometry.inner_width + 2, span(rule, self.theme.dim()).into());
+        let Geometry { frame_left, inner_width, .. } = self.geometry;
+        let rule = format!("├{}┤", "─".repeat(inner_width));
+        canvas.render((frame_left, y), (inner_width + 2, 1), Clear);
+        canvas.line((frame_left, y), inner_width + 2, self.dim(rule));
     }
 
     /// Writes at the right end of the bottom border.
     pub(in crate::tui) fn corner(self, canvas: &mut Canvas<'_>, line: Line<'_>) -> usize {
-        let width = (line.width() + 2).min(self.geometry.inner_width);
-        canvas.caption((self.geometry.inner_width + 1 - width, self.bottom()), width, line);
+        let geometry = self.geometry;
+        let width = (line.width() + 2).min(geometry.inner_width);
+        let x = geometry.frame_left + geometry.inner_width + 1 - width;
+        canvas.caption((x, geometry.bottom()), width, line);
         width
     }
 
-    /// The active filters with the count they hide, the marks, the order and the position.
+    /// Draws lines of a page inside the frame, from line `top` on.
+    pub(in crate::tui) fn page_lines<'a>(
+        self,
+        canvas: &mut Canvas<'_>,
+        top: usize,
+        lines: impl IntoIterator<Item = &'a PageLine>,
+    ) {
+        let (x, width) =
+            (self.geometry.frame_left + 2, self.geometry.inner_width.saturating_sub(2));
+        for (y, line) in (top..self.geometry.bottom()).zip(lines) {
+            canvas.line((x, y), width, self.page_line(line));
+        }
+    }
+
+    /// The active filters with the count they hide and the marks; then `remark`, the order and the
+    /// position.
     pub(in crate::tui) fn list_status(
         self,
         canvas: &mut Canvas<'_>,
         rows: &dyn Rows,
-        settings: &ListSettings<'_>,
+        status: Option<&str>,
+        remark: Option<String>,
     ) {
         let (theme, cursor) = (self.theme, rows.cursor());
         let position = format!(
@@ -77,9 +90,8 @@ impl View<'_> {
             text::number((cursor.at + 1).min(cursor.shown)),
             text::number(cursor.shown)
         );
-        let order = Some(settings.order).filter(|it| !it.is_empty()).map(|it| format!("{it} · "));
-        let corner =
-            self.corner(canvas, span(order.unwrap_or_default() + &position, theme.dim()).into());
+        let mut corner = remark.into_iter().chain([cursor.sorting.label(), position]);
+        let corner = self.corner(canvas, self.dim(corner.join(" · ")));
 
         let room = self.geometry.inner_width.saturating_sub(corner);
         let typing = matches!(self.app.overlay, Some(Overlay::Filter));
@@ -89,7 +101,7 @@ impl View<'_> {
             parts.push([span("/", theme.accent())].into_iter().chain(query).collect());
         }
         parts.extend(cursor.fuzzy.then(|| vec![span("fuzzy", theme.warning())]));
-        parts.extend(settings.status.map(|it| vec![span(format!("only {it}"), theme.accent())]));
+        parts.extend(status.map(|status| vec![span(format!("only {status}"), theme.accent())]));
         if !parts.is_empty() {
             let hidden = text::number(cursor.total.saturating_sub(cursor.shown));
             parts.push(vec![span(format!("{hidden} hidden"), theme.warning())]);
@@ -100,7 +112,7 @@ impl View<'_> {
                 theme.accent(),
             )]);
         }
-        canvas.caption((1, self.bottom()), room, self.dotted(parts));
+        canvas.caption((1, self.geometry.bottom()), room, self.dotted(parts));
     }
 
     /// A text field's end of at most `width` columns, with a block cursor if it is being typed in.

@@ -4,7 +4,7 @@ pub(super) mod cells;
 mod chrome;
 pub(super) mod frame;
 mod overlay;
-mod row_details;
+mod pane;
 pub(super) mod table;
 pub mod theme;
 
@@ -13,30 +13,21 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
-use ratatui::widgets::Widget;
+use ratatui::widgets::{Block, Widget};
 
 use self::theme::Theme;
 use crate::text;
-use crate::tui::app::{App, Geometry};
-use crate::tui::screen::Screen;
+use crate::tui::app::{App, Click, ClickArea, Geometry};
 
-pub fn draw(frame: &mut Frame<'_>, app: &App, theme: Theme) {
+/// Returns what can be clicked in the frame.
+pub fn draw(frame: &mut Frame<'_>, app: &App, theme: Theme) -> Vec<ClickArea> {
     let view = View { app, theme, geometry: app.geometry() };
-    let mut canvas = Canvas { buffer: frame.buffer_mut() };
+    let mut canvas = Canvas { buffer: frame.buffer_mut(), click_areas: Vec::new() };
     view.header(&mut canvas);
-    match app.screen() {
-        Screen::Stacks(screen) if screen.set.is_some() => view.instances(&mut canvas, screen),
-        Screen::Stacks(screen) => view.stacks(&mut canvas, screen),
-        Screen::StackSets(screen) => view.stack_sets(&mut canvas, screen),
-        Screen::Findings(screen) => view.findings(&mut canvas, screen),
-        Screen::Coverage(screen) => view.coverage(&mut canvas, screen),
-        Screen::Changes(screen) => view.changes(&mut canvas, screen),
-        Screen::History(screen) => view.history(&mut canvas, screen),
-        Screen::Resources(screen) => view.resources(&mut canvas, screen),
-        Screen::Detail(screen) => view.detail(&mut canvas, screen),
-    }
+    app.screen().draw(view, &mut canvas);
     view.overlay(&mut canvas);
     view.footer(&mut canvas);
+    canvas.click_areas
 }
 
 /// What every part of a frame is drawn from.
@@ -49,7 +40,8 @@ pub(super) struct View<'a> {
 
 /// A buffer that clips, so that no window is too small to draw in.
 pub(super) struct Canvas<'a> {
-    pub buffer: &'a mut Buffer,
+    buffer: &'a mut Buffer,
+    click_areas: Vec<ClickArea>,
 }
 
 impl Canvas<'_> {
@@ -73,6 +65,15 @@ impl Canvas<'_> {
         if !area.is_empty() {
             widget.render(area, self.buffer);
         }
+    }
+
+    /// Gives a part of a line one style, whatever it had.
+    pub fn restyle(&mut self, at: (usize, usize), width: usize, style: Style) {
+        self.render(at, (width, 1), Block::new().style(Style::reset().patch(style)));
+    }
+
+    pub fn on_click(&mut self, (x, line): (usize, usize), width: usize, click: Click) {
+        self.click_areas.push(ClickArea { line, columns: x..x + width, click });
     }
 
     /// Draws a line within `width` columns, with an ellipsis if it is cut.

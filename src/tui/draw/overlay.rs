@@ -74,6 +74,11 @@ impl View<'_> {
             joined([self.pointer(chosen), line])
         });
         let (right, bottom) = self.dialog(canvas, &pager.title, pager.width, lines.collect());
+        if pager.is_typing || !pager.query.value().is_empty() {
+            let query = self.input(&pager.query, pager.width / 2, pager.is_typing);
+            let query = [span("/", self.theme.accent())].into_iter().chain(query).collect();
+            canvas.caption((right - pager.width - 4, bottom), pager.width / 2 + 3, query);
+        }
         let below = pager.lines.len().saturating_sub(pager.scroll + pager.height);
         if below > 0 {
             let label = self.dim(format!("↓ {}", text::count(below, "more line")));
@@ -117,15 +122,13 @@ impl View<'_> {
             lines.push(joined([
                 self.pointer(selected),
                 Line::from(vec![span(&entry.name, style), key]),
-                self.dim(entry.help),
+                self.dim(&entry.help),
             ]));
         }
         if palette.entries.is_empty() {
-            lines.push(
-                self.dim("  No such command. To switch, type: region NAME, or profile NAME."),
-            );
+            lines.push(self.dim("  Type a command, a stack's name or a resource's id."));
         }
-        self.dialog(canvas, "Commands", width, lines);
+        self.dialog(canvas, "Run or go to", width, lines);
     }
 
     fn accept(self, canvas: &mut Canvas<'_>, form: &AcceptForm, width: usize) {

@@ -51,17 +51,17 @@ impl Theme {
         self.paint(Color::Magenta)
     }
 
-    /// Critical is bold red elsewhere, but bold does not show in a bar.
-    pub fn critical_bar(self) -> Style {
-        self.paint(Color::Magenta)
-    }
-
     pub fn dim(self) -> Style {
         Style::new().add_modifier(Modifier::DIM)
     }
 
     pub fn strong(self) -> Style {
         Style::new().add_modifier(Modifier::BOLD)
+    }
+
+    /// The whole selected row. Other colours on it would be hard to read in one palette or another.
+    pub fn selected(self) -> Style {
+        self.accent().add_modifier(Modifier::REVERSED)
     }
 
     /// Turns `style` into a solid block of its colour.

@@ -1,4 +1,8 @@
-//! The screens, and those that are open in each tab.
+//! The screens. Each folder holds one: its state and keys in `mod.rs`, and its picture in `draw.rs`.
+//!
+//! `app` knows a screen only as a [`Screen`]. The screen says what the cursor is on, what it needs
+//! read and what its own keys do. `app` does all that is the same everywhere, such as checking,
+//! copying and accepting whatever the cursor is on.
 
 pub mod changes;
 pub mod coverage;
@@ -8,183 +12,277 @@ pub mod history;
 pub mod resources;
 pub mod stack_sets;
 pub mod stacks;
+mod tabs;
+pub mod words;
 
-use self::changes::ChangesScreen;
-use self::coverage::CoverageScreen;
-use self::detail::DetailScreen;
-use self::findings::FindingsScreen;
-use self::history::HistoryScreen;
-use self::resources::ResourcesScreen;
-use self::stack_sets::StackSetsScreen;
-use self::stacks::StacksScreen;
-use super::app::list::{RowKey, Rows};
-use super::app::overview::Overview;
-use crate::model::{Assessment, ResourceId, Stack};
+use std::any::Any;
+use std::collections::BTreeSet;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tab {
-    Stacks,
-    StackSets,
-    Findings,
-    Coverage,
-    History,
-    Changes,
-}
+use jiff::Timestamp;
 
-impl Tab {
-    pub const ALL: [Self; 6] = [
-        Self::Stacks,
-        Self::StackSets,
-        Self::Findings,
-        Self::Coverage,
-        Self::History,
-        Self::Changes,
-    ];
-}
+pub use self::tabs::Tab;
+pub(super) use self::tabs::TabScreens;
+use super::app::action::Action;
+use super::app::history::KnownHistory;
+use super::app::list::{Motion, RowKey, Rows};
+use super::app::order::Order;
+use super::app::overlay::PagerContent;
+use super::app::overview::{Overview, may_hold_findings};
+use super::app::{App, CheckJob, Geometry, Setup};
+use super::draw::{Canvas, View};
+use crate::assess::changes::ChangeRow;
+use crate::mask;
+use crate::model::unmanaged::UnmanagedListing;
+use crate::model::{
+    Assessment, FindingId, Resource, ResourceId, Stack, StackId, StackSet, StackSetId,
+};
+use crate::text::page::{Page, Tone};
 
-pub enum Screen {
-    /// All stacks, or the instances of one StackSet.
-    Stacks(StacksScreen),
-    StackSets(StackSetsScreen),
-    Findings(FindingsScreen),
-    Coverage(CoverageScreen),
-    History(Box<HistoryScreen>),
-    Changes(ChangesScreen),
-    Resources(ResourcesScreen),
-    Detail(Box<DetailScreen>),
-}
+/// Keys and what they do here, most useful first.
+pub type Hints = &'static [(Action, &'static str)];
 
-impl Screen {
-    pub fn rows(&self) -> Option<&dyn Rows> {
-        match self {
-            Self::Stacks(screen) => Some(&screen.list),
-            Self::StackSets(screen) => Some(&screen.list),
-            Self::Findings(screen) => Some(&screen.list),
-            Self::Coverage(screen) => Some(&screen.list),
-            Self::History(screen) => Some(&screen.list),
-            Self::Changes(screen) => Some(&screen.list),
-            Self::Resources(screen) => Some(&screen.list),
-            Self::Detail(_) => None,
-        }
-    }
+/// What the user must know to read a screen.
+pub type Notes = Vec<(Tone, String)>;
 
-    pub fn rows_mut(&mut self) -> Option<&mut dyn Rows> {
-        match self {
-            Self::Stacks(screen) => Some(&mut screen.list),
-            Self::StackSets(screen) => Some(&mut screen.list),
-            Self::Findings(screen) => Some(&mut screen.list),
-            Self::Coverage(screen) => Some(&mut screen.list),
-            Self::History(screen) => Some(&mut screen.list),
-            Self::Changes(screen) => Some(&mut screen.list),
-            Self::Resources(screen) => Some(&mut screen.list),
-            Self::Detail(_) => None,
-        }
-    }
+pub(super) trait Screen: Any {
+    /// `None` for a screen that is not a list.
+    fn rows(&self) -> Option<&dyn Rows>;
+
+    fn rows_mut(&mut self) -> Option<&mut dyn Rows>;
+
+    /// Computes its rows again.
+    fn refresh(&mut self, data: Data);
 
     /// Applies the query that has just been typed.
-    pub fn search(&mut self, assessment: &Assessment, overview: &Overview) {
+    fn search(&mut self, _: Data) {}
+
+    fn layout(&self) -> ScreenLayout;
+
+    /// Adapts to the room that it has. It runs after every key, so it must be quick.
+    fn fit(&mut self, _: Data, _: Geometry) {}
+
+    fn draw(&self, view: View, canvas: &mut Canvas);
+
+    /// Its place in the breadcrumb, outermost part first.
+    fn path(&self, _: Data) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn notes(&self, _: &App) -> Notes {
+        Notes::new()
+    }
+
+    /// What it needs read, whichever rows are in view.
+    fn needs(&self, _: Data) -> Vec<Need> {
+        Vec::new()
+    }
+
+    /// What the `height` rows in view need read.
+    fn needs_in_view(&self, _: Data, _height: usize) -> Vec<Need> {
+        Vec::new()
+    }
+
+    /// What the cursor is on. For a row that stands for many resources, the first of them.
+    fn focus<'a>(&self, data: Data<'a>) -> Focus<'a>;
+
+    /// The finding that the cursor is on.
+    fn finding(&self, data: Data) -> Option<FindingId> {
+        Some(self.focus(data).resource()?.1.worst_finding()?.id.clone())
+    }
+
+    /// Who made the change that the cursor is on.
+    fn person(&self, data: Data) -> Option<String> {
+        let found = data.assessment.finding(&self.finding(data)?)?;
+        Some(found.finding.author.as_ref()?.principal.name.clone())
+    }
+
+    /// What the pane says first about the selected row.
+    fn about(&self, _: Data) -> Page {
+        Page::default()
+    }
+
+    /// The resources of `all` rows, or of those that are marked or selected.
+    fn chosen_resources(&self, data: Data, _all: bool) -> Vec<ResourceId> {
+        Vec::from_iter(self.focus(data).resource_id())
+    }
+
+    /// The findings of the marked or selected rows. `None` where a row is a whole resource.
+    fn chosen_findings(&self, _: Data) -> Option<Vec<FindingId>> {
+        None
+    }
+
+    /// The checks for `all` rows, or for those that are marked or selected.
+    fn checks(&self, data: Data, all: bool) -> Vec<CheckJob> {
+        CheckJob::for_resources(data.assessment, &self.chosen_resources(data, all))
+    }
+
+    /// The StackSet whose drift run can be stopped from here.
+    fn stack_set(&self) -> Option<&StackSetId> {
+        None
+    }
+
+    /// The stacks that its filter leaves. `None` if it has no filter on stacks.
+    fn filtered_stacks(&self, _: Data) -> Option<BTreeSet<StackId>> {
+        None
+    }
+
+    /// Where `Enter` leads.
+    fn open(&self, _: Data) -> Option<Destination> {
+        None
+    }
+
+    fn hints(&self) -> Hints;
+
+    /// The orders that `s` cycles through.
+    fn orders(&self) -> &'static [Order] {
+        &[]
+    }
+
+    /// Whether it has a use for one of the actions that only change how a screen looks.
+    fn offers(&self, action: Action) -> bool;
+
+    /// Does an action that it offers.
+    fn perform(&mut self, action: Action, data: Data);
+
+    fn go(&mut self, motion: Motion) {
+        if let Some(rows) = self.rows_mut() {
+            rows.cursor_mut().go(motion);
+        }
+    }
+
+    /// Selects the row that was clicked.
+    fn select(&mut self, row: usize) {
+        self.go(Motion::To(row));
+    }
+
+    /// The selected row may be fixed soon. It is to stay where it is until the cursor leaves it,
+    /// so that the cursor stays among the rows that need attention.
+    fn hold(&mut self, _: Data) {}
+}
+
+impl dyn Screen {
+    pub(super) fn downcast<S: Screen>(&self) -> Option<&S> {
+        (self as &dyn Any).downcast_ref()
+    }
+
+    pub(super) fn downcast_mut<S: Screen>(&mut self) -> Option<&mut S> {
+        (self as &mut dyn Any).downcast_mut()
+    }
+}
+
+/// What shares the frame with a screen's rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ScreenLayout {
+    /// Nothing does.
+    Whole,
+    /// A chart above them.
+    Chart,
+    /// A few lines about the selected row, below them.
+    Notes,
+    /// The selected resource's diff and story, beside them if there is room.
+    Story,
+}
+
+#[derive(Clone, Copy)]
+pub enum Focus<'a> {
+    Nothing,
+    Stack(&'a Stack),
+    StackSet(&'a StackSet),
+    Resource(&'a Stack, &'a Resource),
+    /// A call whose resource is in no stack that is known.
+    Call(&'a ChangeRow),
+}
+
+impl<'a> Focus<'a> {
+    /// The resource, or else its stack.
+    pub fn of(assessment: &'a Assessment, id: &ResourceId) -> Self {
+        match assessment.resource(id) {
+            Some((stack, resource)) => Self::Resource(stack, resource),
+            None => Self::of_stack(assessment.stack(&id.stack)),
+        }
+    }
+
+    pub fn of_stack(stack: Option<&'a Stack>) -> Self {
+        stack.map_or(Self::Nothing, Self::Stack)
+    }
+
+    pub fn resource(self) -> Option<(&'a Stack, &'a Resource)> {
         match self {
-            Self::Stacks(screen) => screen.search(assessment),
-            Self::StackSets(screen) => screen.search(assessment),
-            Self::Findings(screen) => screen.search(overview, assessment),
-            Self::Coverage(screen) => screen.search(),
-            Self::History(screen) => screen.search(),
-            Self::Changes(screen) => screen.search(overview, assessment),
-            Self::Resources(screen) => screen.search(assessment),
-            Self::Detail(_) => {}
+            Self::Resource(stack, resource) => Some((stack, resource)),
+            _ => None,
+        }
+    }
+
+    pub fn resource_id(self) -> Option<ResourceId> {
+        self.resource().map(|(stack, resource)| ResourceId::of(stack, resource))
+    }
+
+    pub fn stack(self) -> Option<&'a Stack> {
+        match self {
+            Self::Stack(stack) | Self::Resource(stack, _) => Some(stack),
+            _ => None,
         }
     }
 }
 
-/// A screen, and whether its rows must be computed again.
-pub struct OpenScreen {
-    pub screen: Screen,
-    pub stale: bool,
+/// Something that a screen needs read.
+pub enum Need {
+    /// The resources of the stack at this position in the assessment.
+    Stack(usize),
+    /// Those of a stack and of all that is nested in it, before anything else.
+    Family(StackId),
+    /// Those of every stack, in the background.
+    AllStacks,
+    StackSets,
+    Instances(StackSetId),
+    Unmanaged,
+    /// Who made this change.
+    Author(FindingId),
 }
 
-/// The screens that are open in one tab. The first cannot be closed.
-pub struct TabScreens {
-    root: OpenScreen,
-    above: Vec<OpenScreen>,
+impl Need {
+    /// All that can hold a finding.
+    pub fn all_findings(assessment: &Assessment) -> Vec<Self> {
+        let sets = assessment.stack_sets.values().filter(|set| may_hold_findings(set));
+        let instances = sets.map(|set| Self::Instances(set.summary.id.clone()));
+        [Self::StackSets].into_iter().chain(instances).chain([Self::AllStacks]).collect()
+    }
 }
 
-impl TabScreens {
-    pub fn new(tab: Tab) -> Self {
-        let screen = match tab {
-            Tab::Stacks => Screen::Stacks(StacksScreen::new(None)),
-            Tab::StackSets => Screen::StackSets(StackSetsScreen::default()),
-            Tab::Findings => Screen::Findings(FindingsScreen::default()),
-            Tab::Coverage => Screen::Coverage(CoverageScreen::default()),
-            Tab::Changes => Screen::Changes(ChangesScreen::default()),
-            Tab::History => Screen::History(Box::<HistoryScreen>::default()),
-        };
-        Self { root: OpenScreen { screen, stale: true }, above: Vec::new() }
-    }
+pub(super) enum Destination {
+    Screen(Box<dyn Screen>),
+    Page(PagerContent),
+}
 
-    pub fn top(&self) -> &OpenScreen {
-        self.above.last().unwrap_or(&self.root)
+impl Destination {
+    fn screen(screen: impl Screen) -> Option<Self> {
+        Some(Self::Screen(Box::new(screen)))
     }
+}
 
-    pub fn top_mut(&mut self) -> &mut OpenScreen {
-        self.above.last_mut().unwrap_or(&mut self.root)
-    }
+/// What a screen is made from.
+#[derive(Clone, Copy)]
+pub struct Data<'a> {
+    pub assessment: &'a Assessment,
+    pub overview: &'a Overview,
+    pub history: &'a KnownHistory,
+    /// `None` until the resource scans have been read.
+    pub unmanaged: Option<&'a [UnmanagedListing]>,
+    pub setup: &'a Setup,
+    pub now: Timestamp,
+    /// Masked values are shown.
+    pub reveal: bool,
+    /// A search for a resource is running, and reads the stacks that it needs.
+    pub is_searching: bool,
+    /// Of the terminal.
+    pub width: usize,
+}
 
-    pub fn root_mut(&mut self) -> &mut OpenScreen {
-        &mut self.root
-    }
-
-    /// The length of the open list of resources that share a finding, or zero without one.
-    pub fn group_size(&self) -> usize {
-        let size = |open: &OpenScreen| match (&self.root.screen, &open.screen) {
-            (Screen::Findings(_), Screen::Resources(screen)) => screen.list.cursor.total,
-            _ => 0,
-        };
-        self.above.first().map_or(0, size)
-    }
-
-    pub fn is_at_root(&self) -> bool {
-        self.above.is_empty()
-    }
-
-    pub fn push(&mut self, screen: Screen) {
-        self.above.push(OpenScreen { screen, stale: true });
-    }
-
-    pub fn pop(&mut self) {
-        self.above.pop();
-    }
-
-    pub fn rewind(&mut self) {
-        self.above.clear();
-    }
-
-    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut OpenScreen> {
-        [&mut self.root].into_iter().chain(&mut self.above)
-    }
-
-    pub fn invalidate(&mut self) {
-        self.iter_mut().for_each(|open| open.stale = true);
+impl Data<'_> {
+    /// Free text from AWS, which may quote a secret.
+    pub fn prose(self, text: &str) -> String {
+        if self.reveal { text.to_owned() } else { mask::text(text).into_owned() }
     }
 }
 
 impl RowKey for ResourceId {}
-
-/// The stack's name on screen. An instance's own name has a UUID, so its account is shown instead.
-pub fn stack_label(assessment: &Assessment, stack: &Stack) -> String {
-    match &stack.instance {
-        Some(instance) => {
-            let account = assessment.account_label(&stack.scope.account);
-            format!("{} › {account} {}", instance.stack_set.name(), stack.scope.region)
-        }
-        None => match assessment.ancestors(stack).next() {
-            Some(parent) => format!("{} › {}", parent.name, own_name(stack, parent)),
-            None => stack.name.to_string(),
-        },
-    }
-}
-
-/// CloudFormation names a nested stack `Parent-LogicalId-RANDOM`; only the logical id is shown.
-pub fn own_name<'a>(stack: &'a Stack, parent: &Stack) -> &'a str {
-    let rest = stack.name.strip_prefix(&*parent.name).and_then(|rest| rest.strip_prefix('-'));
-    rest.and_then(|rest| rest.rsplit_once('-')).map_or(&stack.name, |(logical_id, _)| logical_id)
-}

@@ -40,6 +40,7 @@ pub trait DashboardEffects {
     fn change_rules(&mut self, change: RuleChange) -> Msg;
     fn save_report(&mut self, assessment: Assessment, only: Option<BTreeSet<StackId>>) -> Msg;
     fn save_script(&mut self, script: &str) -> Msg;
+    fn save_hand_over(&mut self, extension: &str, text: &str) -> Msg;
     fn demo_fix(&mut self, stack: &StackId, logical_id: &str);
 }
 
@@ -123,7 +124,9 @@ impl<H: DashboardEffects> Dashboard<H> {
                     self.perform(effect).await?;
                 }
             }
-            self.screen.draw(|frame| draw::draw(frame, &self.app, self.theme))?;
+            let mut areas = Vec::new();
+            self.screen.draw(|frame| areas = draw::draw(frame, &self.app, self.theme))?;
+            app::update(&mut self.app, Msg::Drawn(areas));
             if has_events {
                 let batch_delay =
                     started.elapsed().clamp(SHORTEST_BATCH_DELAY, LONGEST_BATCH_DELAY);
@@ -181,6 +184,9 @@ impl<H: DashboardEffects> Dashboard<H> {
                 .push_back(self.effects.save_report(self.app.assessment_to_save(), only)),
             Effect::SaveScript(script) => {
                 self.messages.push_back(self.effects.save_script(&script))
+            }
+            Effect::SaveHandOver { extension, text } => {
+                self.messages.push_back(self.effects.save_hand_over(extension, &text))
             }
             Effect::Rules(change) => self.messages.push_back(self.effects.change_rules(change)),
             Effect::Switch(to) => match self.effects.switch(to).await {

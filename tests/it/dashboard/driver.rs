@@ -39,6 +39,8 @@ impl Driver {
     }
 
     pub fn draw(&mut self) {
-        self.terminal.draw(|frame| draw::draw(frame, &self.app, Theme::COLOUR)).unwrap();
+        let mut areas = Vec::new();
+        self.terminal.draw(|frame| areas = draw::draw(frame, &self.app, Theme::COLOUR)).unwrap();
+        update(&mut self.app, Msg::Drawn(areas));
     }
 }

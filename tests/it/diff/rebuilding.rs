@@ -174,7 +174,7 @@ proptest! {
     #[test]
     fn wrapping_cuts_nothing_at_any_width((expected, actual) in relatives(), width in 0..90_usize) {
         let diff = super::diff(&expected, &actual);
-        let layout = Layout::new(&diff, LayoutOptions { width, unified: false, unfolded: true });
+        let layout = Layout::new(&diff, LayoutOptions { width, unified: false, unfolded: true, room: 0 });
         for side in [DiffSide::Expected, DiffSide::Actual] {
             let cells = diff.rows().iter().filter_map(|row| row.cell(side));
             let whole: String = cells.flat_map(DiffCell::runs).map(|(run, _)| run).collect();

@@ -106,6 +106,9 @@ fn a_panic_in_a_task_restores_the_terminal_and_ends_the_process() {
         fn save_script(&mut self, _: &str) -> Msg {
             Msg::Failed(String::new())
         }
+        fn save_hand_over(&mut self, _: &str, _: &str) -> Msg {
+            Msg::Failed(String::new())
+        }
         fn demo_fix(&mut self, _: &StackId, _: &str) {}
     }
 

@@ -174,7 +174,8 @@ impl Dashboard {
     pub fn screen(&self) -> Vec<String> {
         let (width, height) = self.1;
         let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
-        let frame = terminal.draw(|frame| draw::draw(frame, &self.0.app, Theme::PLAIN)).unwrap();
+        let frame =
+            terminal.draw(|frame| drop(draw::draw(frame, &self.0.app, Theme::PLAIN))).unwrap();
         let rows = frame.buffer.content.chunks(width.into());
         rows.map(|row| row.iter().map(|cell| cell.symbol()).collect()).collect()
     }

@@ -15,7 +15,6 @@ use crate::tui::app::action::Action;
 use crate::tui::app::list::cycle;
 use crate::tui::app::text_field::edit;
 use crate::tui::app::{App, Effect, RuleChange};
-use crate::tui::screen::Screen;
 
 /// The default expiry for a masked value, whose rule must have one.
 const SECRET_EXPIRY: &str = "30d";
@@ -60,8 +59,10 @@ impl App {
         let subject = match (&resolved[..], &unreadable[..]) {
             ([], []) => return self.notify(Tone::Plain, "Nothing here is left to accept."),
             ([], [only]) => format!("{} cannot be read", only.logical_id),
-            ([first, rest @ ..], []) if rest.iter().all(|it| it.headline == first.headline) => {
-                first.headline.clone()
+            ([first, rest @ ..], [])
+                if rest.iter().all(|it| it.row_headline() == first.row_headline()) =>
+            {
+                first.row_headline().to_owned()
             }
             _ => text::count(resolved.len() + unreadable.len(), "finding"),
         };
@@ -85,20 +86,14 @@ impl App {
 
     /// The chosen findings, and the chosen resources that cannot be read.
     fn acceptable(&self) -> (Vec<FindingId>, Vec<ResourceId>) {
-        let (resource_ids, only) = match self.screen() {
-            Screen::Findings(screen) => {
-                let keys = screen.list.chosen(false);
-                let rows = keys.iter().filter_map(|key| self.overview.finding(key));
-                return (rows.flat_map(|row| row.members.clone()).collect(), Vec::new());
-            }
-            Screen::Resources(screen) => (screen.list.chosen(false), None),
-            Screen::Detail(screen) => (vec![screen.resource_id.clone()], screen.selected()),
-            _ => Default::default(),
-        };
+        if let Some(findings) = self.screen().chosen_findings(self.data()) {
+            return (findings, Vec::new());
+        }
+        let resource_ids = self.chosen_resources();
         let resources =
             resource_ids.iter().filter_map(|resource_id| self.assessment.resource(resource_id));
         let findings = (resources.clone().flat_map(|(_, resource)| &resource.findings))
-            .filter(|it| only.map_or(it.verdict != Verdict::Equivalent, |only| only.id == it.id))
+            .filter(|finding| finding.verdict != Verdict::Equivalent)
             .map(|finding| finding.id.clone());
         let unreadable =
             resources.filter(|(_, it)| it.can_accept_gap() && it.gap_accepted.is_none());

@@ -1,5 +1,9 @@
 //! A page to read, scroll and choose from: help, the call log, details, who and ways to fix.
 
+use crossterm::event::{KeyCode, KeyEvent};
+use jiff::Timestamp;
+use tui_input::Input;
+
 use super::{Overlay, PendingAction};
 use crate::fix::{self, Inquiry};
 use crate::model::{Answer, Question, Request, ResourceId, StackSetId};
@@ -7,6 +11,7 @@ use crate::report::unmanaged::{self, UnmanagedDetail};
 use crate::text::page::{Page, PageAction, PageLine, Tone};
 use crate::tui::app::action::Action;
 use crate::tui::app::list::Motion;
+use crate::tui::app::text_field::edit;
 use crate::tui::app::{App, Effect};
 
 /// Prose is hard to read when wider than this.
@@ -19,6 +24,8 @@ pub enum PagerContent {
     /// The resources in no stack: those of one type, or a summary of all.
     Unmanaged(Option<String>),
     Inquiry(Inquiry),
+    /// Of the shift that began at this time.
+    HandOver(Timestamp),
     /// A page that does not change while it is open.
     Fixed(Page),
 }
@@ -33,10 +40,30 @@ pub struct Pager {
     /// The size of its text.
     pub width: usize,
     pub height: usize,
+    /// What the help is searched for.
+    pub query: Input,
+    pub is_typing: bool,
     page: Option<Page>,
 }
 
 impl Pager {
+    pub fn is_help(&self) -> bool {
+        matches!(self.content, PagerContent::Help)
+    }
+
+    pub fn is_hand_over(&self) -> bool {
+        matches!(self.content, PagerContent::HandOver(_))
+    }
+
+    fn type_query(&mut self, key: KeyEvent) {
+        match key.code {
+            KeyCode::Enter => self.is_typing = false,
+            KeyCode::Esc => (self.is_typing, self.query) = (false, Input::default()),
+            _ => _ = edit(&mut self.query, key),
+        }
+        (self.scroll, self.page) = (0, None);
+    }
+
     pub(super) fn is_waiting(&self) -> bool {
         matches!(&self.content, PagerContent::Inquiry(inquiry) if inquiry.is_waiting())
     }
@@ -88,6 +115,8 @@ impl App {
             choice: None,
             width: 0,
             height: 0,
+            query: Input::default(),
+            is_typing: false,
             page: None,
         })));
     }
@@ -110,6 +139,11 @@ impl App {
         }
         self.answer_story(&answer);
         if let Some(Overlay::Pager(pager)) = &mut self.overlay
+            && pager.is_hand_over()
+        {
+            pager.invalidate();
+        }
+        if let Some(Overlay::Pager(pager)) = &mut self.overlay
             && let PagerContent::Inquiry(inquiry) = &mut pager.content
         {
             let questions = inquiry.answer(answer);
@@ -130,7 +164,7 @@ impl App {
         let (width, height) = self.size;
         let width = width.saturating_sub(if width < 100 { 6 } else { 12 }).min(WIDEST);
         if pager.page.is_none() || pager.width != width {
-            let page = self.page(&pager.content);
+            let page = self.page(pager);
             let is_about_one =
                 matches!(&pager.content, PagerContent::Inquiry(it) if it.logical_id().is_some());
             pager.title = match is_about_one.then(|| self.part_of_group()).flatten() {
@@ -147,10 +181,11 @@ impl App {
         pager.scroll_by(Motion::By(0));
     }
 
-    fn page(&self, content: &PagerContent) -> Page {
-        match content {
+    fn page(&self, pager: &Pager) -> Page {
+        match &pager.content {
             PagerContent::Fixed(page) => page.clone(),
-            PagerContent::Help => self.help_page(),
+            PagerContent::Help => self.help_page(pager.query.value()),
+            PagerContent::HandOver(from) => self.hand_over_page(*from),
             PagerContent::Calls => self.calls_page(),
             PagerContent::StackSet(id) => self.stack_set_page(id),
             PagerContent::Unmanaged(only) => {
@@ -158,25 +193,21 @@ impl App {
                     only.as_deref().map_or(UnmanagedDetail::Summary, UnmanagedDetail::OfType);
                 unmanaged::page(self.unmanaged.as_deref().unwrap_or_default(), detail, self.now)
             }
-            PagerContent::Inquiry(inquiry) => {
-                let (now, reveal, read_only) = (self.now, self.reveal, self.setup.read_only);
-                inquiry.page(
-                    &self.assessment,
-                    fix::PageOptions { now, reveal, read_only, offline: !self.is_connected() },
-                )
-            }
+            PagerContent::Inquiry(inquiry) => inquiry.page(&self.assessment, self.page_options()),
         }
     }
 
-    pub(in crate::tui::app) fn press_in_pager(
-        &mut self,
-        mut pager: Box<Pager>,
-        action: Option<Action>,
-    ) {
+    pub(in crate::tui::app) fn press_in_pager(&mut self, mut pager: Box<Pager>, key: KeyEvent) {
+        if pager.is_typing {
+            pager.type_query(key);
+            return self.overlay = Some(Overlay::Pager(pager));
+        }
+        let action = self.setup.keymap.action(key.into());
         let page_height = isize::try_from(pager.height.max(2) - 1).unwrap_or(1);
         match action {
-            Some(Action::Back | Action::Quit) => return self.close(pager),
-            Some(Action::Help) if matches!(pager.content, PagerContent::Help) => return,
+            Some(Action::Back | Action::Left | Action::Quit) => return self.close(pager),
+            Some(Action::Help) if pager.is_help() => return,
+            Some(Action::Filter) if pager.is_help() => pager.is_typing = true,
             Some(Action::Calls) if matches!(pager.content, PagerContent::Calls) => return,
             Some(Action::Down | Action::NextTab) => pager.step(true),
             Some(Action::Up | Action::PreviousTab) => pager.step(false),
@@ -188,7 +219,7 @@ impl App {
                 self.toggle_reveal();
                 pager.invalidate();
             }
-            Some(Action::Open) => return self.choose(pager),
+            Some(Action::Open) if pager.chosen().is_some() => return self.choose(pager),
             Some(Action::Copy) if matches!(pager.chosen(), Some(PageAction::Copy(_))) => {
                 return self.choose(pager);
             }
@@ -203,7 +234,14 @@ impl App {
                 self.close(pager);
                 return self.perform(next);
             }
-            _ => {}
+            Some(_) => {
+                let back = self.setup.keymap.label(Action::Back);
+                self.notify(
+                    Tone::Plain,
+                    format!("That key does nothing on this page. {back} closes it."),
+                );
+            }
+            None => {}
         }
         self.overlay = Some(Overlay::Pager(pager));
     }
@@ -213,6 +251,9 @@ impl App {
             (Some(PageAction::Copy(text)), _) => self.copy("it", text),
             (Some(PageAction::SaveScript(script)), _) => {
                 return self.effects.push(Effect::SaveScript(script));
+            }
+            (Some(action), PagerContent::HandOver(from)) => {
+                return self.write_hand_over(*from, &action);
             }
             (Some(PageAction::Open(url)), _) => self.effects.push(Effect::Open(url)),
             (Some(PageAction::KeepChangeSet { command }), PagerContent::Inquiry(inquiry)) => {

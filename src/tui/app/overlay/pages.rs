@@ -5,13 +5,13 @@ use itertools::Itertools;
 use crate::mask;
 use crate::model::{CallAs, StackDriftStatus, StackSetDetails, StackSetId};
 use crate::text;
-use crate::text::page::{Page, Tone};
-use crate::tui::app::App;
+use crate::text::page::{Page, Span, Tone};
 use crate::tui::app::action::{Needs, SECTIONS};
+use crate::tui::app::{App, search};
 
 #[rustfmt::skip]
 const STATUS_LEGEND: [(StackDriftStatus, Tone, &str); 7] = [
-    (StackDriftStatus::Drifted, Tone::Danger, "Something needs attention"),
+    (StackDriftStatus::Drifted, Tone::Danger, "Something needs attention; a number counts the findings"),
     (StackDriftStatus::Unknown, Tone::Warning, "AWS could not check it, or part of it"),
     (StackDriftStatus::NotChecked, Tone::Plain, "No full detection has run"),
     (StackDriftStatus::Outdated, Tone::Warning, "In sync when checked, but deployed or written to since"),
@@ -28,7 +28,7 @@ const SYMBOL_LEGEND: [(&str, &str); 12] = [
     ("⋯", "Equal lines, folded"),
     ("╱", "This side has no such line"),
     ("!", "A warning or an error"),
-    ("≥", "At least this many: not every stack has been read"),
+    ("≥", "At least this many: some stacks could not be read"),
     ("…", "There is more: still loading, or cut to fit"),
     ("▶ ▌", "The selected row or difference"),
     ("●", "A marked row"),
@@ -36,32 +36,46 @@ const SYMBOL_LEGEND: [(&str, &str); 12] = [
 ];
 
 impl App {
-    pub(super) fn help_page(&self) -> Page {
+    /// With only the lines that contain every word of `query`.
+    pub(super) fn help_page(&self, query: &str) -> Page {
         let mut page = Page::new("Help");
-        for section in &SECTIONS {
-            page.heading(section.title);
-            for binding in section.bindings {
-                let refused = self.refusal(binding.action).is_some();
-                if refused && binding.needs == Needs::Demo {
-                    continue;
-                }
-                let keys = self.setup.keymap.keys(binding.action).join(" ");
-                let (key_tone, tone) =
-                    if refused { (Tone::Dim, Tone::Dim) } else { (Tone::Code, Tone::Plain) };
-                let help = format!("{}{}", binding.help, if refused { " (off here)" } else { "" });
-                page.row([(key_tone, format!("{keys:10}")), (tone, help)]);
+        let mut matches = 0;
+        let mut add_row = |page: &mut Page, cells: [Span; 2], name: &str| {
+            let text = format!("{} {} {name}", cells[0].1, cells[1].1);
+            if search::holds(&search::fold(text), query) {
+                page.row(cells);
+                matches += 1;
             }
+        };
+        for section in &SECTIONS {
+            page.section(section.title, |page| {
+                for binding in section.bindings {
+                    let refused = self.refusal(binding.action).is_some();
+                    if refused && binding.needs == Needs::Demo {
+                        continue;
+                    }
+                    let keys = self.setup.keymap.keys(binding.action).join(" ");
+                    let (key_tone, tone) =
+                        if refused { (Tone::Dim, Tone::Dim) } else { (Tone::Code, Tone::Plain) };
+                    let help =
+                        format!("{}{}", binding.help, if refused { " (off here)" } else { "" });
+                    add_row(page, [(key_tone, format!("{keys:13}")), (tone, help)], binding.name);
+                }
+            });
         }
-        page.heading("Status of a stack or resource");
-        for (status, tone, meaning) in STATUS_LEGEND {
-            page.row([
-                (tone, &*format!("{} {}", status.symbol(), status.word())),
-                (Tone::Plain, meaning),
-            ]);
-        }
-        page.heading("Other symbols");
-        for (symbol, meaning) in SYMBOL_LEGEND {
-            page.row([(Tone::Code, symbol), (Tone::Plain, meaning)]);
+        page.section("Status of a stack or resource", |page| {
+            for (status, tone, meaning) in STATUS_LEGEND {
+                let status = format!("{} {}", status.symbol(), status.word());
+                add_row(page, [(tone, status), (Tone::Plain, meaning.to_owned())], "");
+            }
+        });
+        page.section("Other symbols", |page| {
+            for (symbol, meaning) in SYMBOL_LEGEND {
+                add_row(page, [(Tone::Code, symbol.into()), (Tone::Plain, meaning.into())], "");
+            }
+        });
+        if matches == 0 {
+            page.text(Tone::Dim, "No key or symbol matches.");
         }
         page
     }

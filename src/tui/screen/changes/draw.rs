@@ -4,21 +4,18 @@ use itertools::Itertools;
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::{ChangeFilter, ChangesScreen};
+use super::{ChangeFilter, ChangesScreen, location};
 use crate::assess::changes::{ChangeKind, ChangeResult, ChangeRow};
+use crate::model::Finding;
 use crate::report::result_in_words;
 use crate::text;
-use crate::tui::draw::cells::{joined, padded};
-use crate::tui::draw::frame::ListSettings;
-use crate::tui::draw::table::Column;
-use crate::tui::draw::{Canvas, View, span};
-use crate::tui::screen::stack_label;
-
-/// From this width on, a row has its call too.
-const CALL_FROM: usize = 100;
+use crate::tui::app::order::Order;
+use crate::tui::draw::cells::joined;
+use crate::tui::draw::table::{Column, Table};
+use crate::tui::draw::{Canvas, View, plain, span};
 
 impl View<'_> {
-    pub(in crate::tui) fn changes(self, canvas: &mut Canvas<'_>, screen: &ChangesScreen) {
+    pub(super) fn changes(self, canvas: &mut Canvas<'_>, screen: &ChangesScreen) {
         let app = self.app;
         let (changes, log) = (&app.overview.changes, &app.assessment.changes);
         self.frame(canvas, self.changes_title());
@@ -26,11 +23,13 @@ impl View<'_> {
         let status = person.chain(screen.filter.map(ChangeFilter::label)).join(", ");
         let folded = changes.routine + changes.by_cloudformation;
         let folded =
-            (folded > 0).then(|| format!("{} folded · ", text::count(folded, "routine call")));
-        let order = format!("{}newest first", folded.unwrap_or_default());
-        let settings =
-            ListSettings { status: Some(&*status).filter(|text| !text.is_empty()), order: &order };
-        self.list_status(canvas, &screen.list, &settings);
+            (folded > 0).then(|| format!("{} folded", text::count(folded, "routine call")));
+        self.list_status(
+            canvas,
+            &screen.list,
+            Some(&*status).filter(|text| !text.is_empty()),
+            folded,
+        );
 
         let in_view =
             screen.list.window(self.geometry.rows).filter_map(|(_, key)| app.overview.change(key));
@@ -39,13 +38,14 @@ impl View<'_> {
             in_view.iter().map(|cells| text::width(&cells[column])).fold(8, usize::max)
         };
         let columns = [
-            Column::fixed("TIME", widest(0)),
-            Column::growing("WHO", 8, widest(1).min(24)),
-            Column::growing("CALL", widest(2).min(16), widest(2)).from(CALL_FROM),
-            Column::growing("WHERE", widest(3).min(24), widest(3).min(48)).name(),
-            Column::growing("CHECK", 28, usize::MAX),
+            Column::fixed("TIME", widest(0)).sorts(Order::Newest),
+            Column::text("WHO", widest(1), 8, 12).sorts(Order::Who),
+            Column::text("WHERE", widest(3), 16, 28).sorts(Order::Location),
+            Column::headline("CHECK").after(9).sorts(Order::Worst),
+            Column::text("CALL", widest(2), 12, 12).optional(0).sorts(Order::Call),
         ];
-        self.table(canvas, &screen.list, &columns, |_, key| {
+        let table = Table::new(columns, self.geometry.inner_width);
+        self.table(canvas, &screen.list, &table, |_, key| {
             let row = app.overview.change(key)?;
             let style =
                 if row.result == ChangeResult::NoStack { self.theme.dim() } else { Style::new() };
@@ -53,7 +53,7 @@ impl View<'_> {
                 self.change_cells(row).map(|cell| self.prose(&cell, style).into());
             let is_new =
                 row.write.as_ref().is_some_and(|write| app.news.writes.contains(&write.id));
-            Some([time, who, call, place, joined([self.new_mark(is_new), self.change_result(row)])])
+            Some([time, who, place, joined([self.new_mark(is_new), self.change_result(row)]), call])
         });
         self.empty_list(canvas, &screen.list, || match &log.query {
             _ if !app.is_connected() => {
@@ -69,7 +69,7 @@ impl View<'_> {
             }
             _ => format!("{} Reading CloudTrail…", self.spinner()),
         });
-        self.row_details(canvas, || Some(self.about_change(screen.selected(&app.overview)?)));
+        self.pane(canvas, None);
     }
 
     fn changes_title(self) -> Line<'static> {
@@ -102,39 +102,26 @@ impl View<'_> {
             text::local_time(row.at, self.app.now, &self.app.time_zone()),
             who,
             call,
-            self.place_of(row),
+            location(&self.app.assessment, row),
         ]
-    }
-
-    fn place_of(self, row: &ChangeRow) -> String {
-        let assessment = &self.app.assessment;
-        let stack = row.stack.as_ref().and_then(|id| assessment.stack(id));
-        let stack = stack.map(|stack| stack_label(assessment, stack)).or(row.stack_name.clone());
-        match (stack, &row.logical_id) {
-            (Some(stack), Some(logical_id)) => format!("{stack} › {logical_id}"),
-            (Some(stack), None) => stack,
-            (None, _) => row.write.as_ref().map(|write| write.service.clone()).unwrap_or_default(),
-        }
     }
 
     fn change_result(self, row: &ChangeRow) -> Line<'static> {
         let findings = row.findings(&self.app.assessment);
+        let findings =
+            findings.into_iter().unique_by(|finding| Finding::row_headline(finding)).collect_vec();
         match findings.split_first() {
             Some((first, _)) if row.is_from_other_call(first) => self.dim(format!(
                 "{:9}from another call: {}",
                 first.severity.as_str(),
-                first.headline
+                first.row_headline()
             )),
             Some((first, others)) => {
-                let doubt = if first.is_verified() { "" } else { "[unverified] " };
                 let more =
                     if others.is_empty() { String::new() } else { format!("  +{}", others.len()) };
-                joined([
-                    padded(self.severity(first), 9).into(),
-                    self.dim(doubt),
-                    self.headline(first),
-                    self.dim(more),
-                ])
+                let severity = self.severity(first);
+                let gap = plain(" ".repeat(8_usize.saturating_sub(severity.width()) + 1));
+                joined([vec![severity, gap].into(), self.headline(first), self.dim(more)])
             }
             None if row.result == ChangeResult::Pending => {
                 span(format!("{} checking", self.spinner()), self.theme.accent()).into()
@@ -144,33 +131,5 @@ impl View<'_> {
                 span(words, self.tone(tone)).into()
             }
         }
-    }
-
-    fn about_change(self, row: &ChangeRow) -> Vec<Line<'static>> {
-        let at = row.at.strftime("%Y-%m-%d %H:%M:%S UTC");
-        let call = match &row.write {
-            Some(write) => format!(
-                "{} called {} at {at}, {} · {}",
-                write.principal, write.event_name, write.origin, row.scope
-            ),
-            None => format!(
-                "Deployed at {at}, by its status. CloudTrail does not show who did it · {}",
-                row.scope
-            ),
-        };
-        let mut lines = vec![self.prose(&call, Style::new()).into()];
-        let resource = row.resource_id().and_then(|id| self.app.assessment.resource(&id));
-        match (&row.result, resource) {
-            (ChangeResult::NotChecked(reason), _) => {
-                lines.extend(self.wrapped(&reason.to_string(), self.theme.warning()))
-            }
-            (ChangeResult::NoStack, _) => {
-                lines.push(self.dim("No stack in scope has what it names, so nothing was checked."))
-            }
-            (ChangeResult::Pending, _) | (_, None) => {}
-            (_, Some((_, resource))) => lines.extend(self.about_resource(resource)),
-        }
-        lines.truncate(self.geometry.details_height);
-        lines
     }
 }

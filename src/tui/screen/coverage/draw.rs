@@ -1,31 +1,30 @@
 //! The Coverage tab.
 
 use itertools::Itertools;
+use ratatui::style::Style;
 use ratatui::text::Line;
 
-use crate::model::Failure;
-use crate::model::unmanaged::ResourceScan;
+use super::{CoverageCounts, CoverageGroup, CoverageScreen, unmanaged_state};
 use crate::text;
 use crate::tui::app::action::Action;
-use crate::tui::draw::frame::ListSettings;
-use crate::tui::draw::table::Column;
+use crate::tui::app::order::Order;
+use crate::tui::draw::table::{Column, Table};
 use crate::tui::draw::{Canvas, View, plain, span};
-use crate::tui::screen::coverage::{CoverageCounts, CoverageGroup, CoverageScreen};
-use crate::tui::screen::stack_label;
+use crate::tui::screen::words::stack_label;
 
 impl View<'_> {
-    pub(in crate::tui) fn coverage(self, canvas: &mut Canvas<'_>, screen: &CoverageScreen) {
-        let assessment = &self.app.assessment;
+    pub(super) fn coverage(self, canvas: &mut Canvas<'_>, screen: &CoverageScreen) {
         self.frame(canvas, self.coverage_title(screen));
-        self.list_status(canvas, &screen.list, &ListSettings { status: None, order: "" });
-        let bar = (self.geometry.inner_width / 8).min(20);
+        self.list_status(canvas, &screen.list, None, None);
+        let longest = screen.counts_by_group.keys().map(|group| group.label().len()).max();
         let columns = [
             Column::fixed("BY", 8),
-            Column::growing("", 28, 44).name(),
-            Column::fixed("RESOURCES", bar + 10),
-            Column::growing("", 12, usize::MAX),
+            Column::text("NAME", longest.unwrap_or(0), 28, 44).sorts(Order::Name),
+            Column::number("RESOURCES", 9).sorts(Order::Worst),
+            Column::text("", usize::MAX, 12, 12),
         ];
-        self.table(canvas, &screen.list, &columns, |at, group| {
+        let table = Table::new(columns, self.geometry.inner_width);
+        self.table(canvas, &screen.list, &table, |at, group| {
             let counts = screen.counts_by_group.get(group)?;
             let above = at
                 .checked_sub(1)
@@ -34,20 +33,11 @@ impl View<'_> {
             let continues = above.is_some_and(|it| it.section() == group.section());
             let section = if continues { "" } else { group.section() };
             let amount = match group {
-                CoverageGroup::Type(_) => self.coverage_bar(counts.coverage, bar),
-                CoverageGroup::Unmanaged(_) => {
-                    let count = self.unmanaged_count(counts);
-                    plain(format!("{count:>width$}", width = bar + 4)).into()
-                }
+                CoverageGroup::Type(_) => self.fraction(counts.coverage),
+                CoverageGroup::Unmanaged(_) => plain(self.unmanaged_count(counts)).into(),
                 CoverageGroup::Reason(reason) => {
-                    let style =
-                        if reason.is_some() { self.theme.warning() } else { self.theme.accent() };
-                    let (count, total) =
-                        (counts.coverage.total as usize, screen.coverage.total as usize);
-                    self.bar(count, total, bar, style)
-                        .into_iter()
-                        .chain([plain(format!(" {count:>3}"))])
-                        .collect()
+                    let style = if reason.is_some() { self.theme.warning() } else { Style::new() };
+                    span(text::number(counts.coverage.total as usize), style).into()
                 }
             };
             let section = span(section, self.theme.strong()).into();
@@ -56,62 +46,18 @@ impl View<'_> {
         self.empty_list(canvas, &screen.list, || {
             "No stack's resources have been listed, so coverage is unknown.".to_owned()
         });
-        self.row_details(canvas, || {
-            let group = screen.list.selected()?;
-            if matches!(group, CoverageGroup::Unmanaged(_)) {
-                return Some(self.unmanaged_details());
-            }
-            let counts = screen.counts_by_group.get(group)?;
-            let Some((stack, resource)) =
-                counts.example.as_ref().and_then(|it| assessment.resource(it))
-            else {
-                return Some(vec![
-                    self.dim("AWS or a live read compared each of these with its template."),
-                ]);
-            };
-            let example =
-                format!("For example {} › {}", stack_label(assessment, stack), resource.logical_id);
-            let mut lines = vec![self.dim(example)];
-            lines.extend(self.wrapped(&resource.gap.as_ref()?.detail, self.theme.warning()));
-            Some(lines)
-        });
-    }
-
-    fn resource_scans(&self) -> impl Iterator<Item = &Result<ResourceScan, Failure>> {
-        self.app.unmanaged.iter().flatten().map(|listing| &listing.scan)
+        self.pane(canvas, None);
     }
 
     /// A lower bound while any region has no scan to show.
     fn unmanaged_count(self, counts: &CoverageCounts) -> String {
+        let listings = self.app.unmanaged.as_deref().unwrap_or_default();
         let count = text::number(counts.coverage.total as usize);
-        match self.resource_scans().filter(|scan| scan.is_ok()).count() {
+        match listings.iter().filter(|listing| listing.scan.is_ok()).count() {
             0 => "?".to_owned(),
-            read if read < self.resource_scans().count() => format!("{count}+"),
+            read if read < listings.len() => format!("{count}+"),
             _ => count,
         }
-    }
-
-    /// The age of the oldest scan, and how many regions have none.
-    fn unmanaged_state(self) -> String {
-        if self.app.unmanaged.is_none() {
-            return "reading…".to_owned();
-        }
-        let oldest = self.resource_scans().flatten().filter_map(|scan| scan.started_at).min();
-        let age = oldest.map(|at| self.app.now.duration_since(at).as_secs());
-        let age = age.map(|seconds| format!("scanned {}", text::age(seconds)));
-        let unknown = self.resource_scans().filter(|scan| scan.is_err()).count();
-        let unknown =
-            (unknown > 0).then(|| format!("unknown in {}", text::count(unknown, "region")));
-        age.into_iter().chain(unknown).join(", ")
-    }
-
-    fn unmanaged_details(self) -> Vec<Line<'static>> {
-        let state = self.unmanaged_state();
-        let mut lines = vec![self.dim(format!("No template declares these ({state})."))];
-        if let Some(failure) = self.resource_scans().find_map(|scan| scan.as_ref().err()) {
-            lines.extend(self.wrapped(&failure.message, self.theme.warning()));
-        }
-        lines
     }
 
     fn coverage_title(self, screen: &CoverageScreen) -> Line<'static> {
@@ -120,8 +66,12 @@ impl View<'_> {
         let of = of.map_or_else(|| "all stacks".to_owned(), |stack| stack_label(assessment, stack));
         let (checked, total) =
             (text::number(coverage.checked as usize), text::number(coverage.total as usize));
-        let known = (coverage.total > 0)
-            .then(|| plain(format!("{checked} of {total} checked, {}%", coverage.percent())));
+        // A share of the stacks that happen to have been read says nothing about the rest.
+        let is_reading = screen.shown_stack().is_none() && self.app.overview.is_reading();
+        let share =
+            if is_reading { " so far".to_owned() } else { format!(", {}%", coverage.percent()) };
+        let known =
+            (coverage.total > 0).then(|| plain(format!("{checked} of {total} checked{share}")));
         let unknown = [(screen.unknown_stacks, "stack"), (screen.unknown_instances, "instance")];
         let unknown = unknown
             .iter()
@@ -144,7 +94,7 @@ impl View<'_> {
             count => Some(format!("{count} inferred")),
         };
         let note = match group {
-            CoverageGroup::Unmanaged(None) => self.unmanaged_state(),
+            CoverageGroup::Unmanaged(None) => unmanaged_state(self.app.data()),
             CoverageGroup::Unmanaged(Some(_)) => String::new(),
             CoverageGroup::Type(_) => counts
                 .gaps

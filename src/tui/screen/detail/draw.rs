@@ -1,79 +1,96 @@
-//! One resource: its findings, and expected against actual.
+//! One resource: its findings, expected against actual, and its story.
 
 use ratatui::text::Line;
 
 use super::draw_diff::DiffView;
+use super::{DetailBody, DetailForm, DetailScreen};
 use crate::diff::Layout;
+use crate::mask;
 use crate::model::{Finding, ResourceStatus};
 use crate::text;
-use crate::tui::draw::cells::{joined, padded};
+use crate::tui::app::Click;
+use crate::tui::draw::cells::joined;
 use crate::tui::draw::{Canvas, View, plain, span};
-use crate::tui::screen::detail::{DetailBody, DetailScreen};
+use crate::tui::screen::words::resource_label;
 
 impl View<'_> {
-    pub(in crate::tui) fn detail(self, canvas: &mut Canvas<'_>, screen: &DetailScreen) {
-        let geometry = self.geometry;
+    pub(super) fn detail(self, canvas: &mut Canvas<'_>, screen: &DetailScreen) {
+        let id = &screen.resource_id;
+        let (mut identity, mut state) = Default::default();
+        if let Some((_, resource)) = self.app.assessment.resource(id) {
+            let physical_id = mask::physical_id(resource).unwrap_or_default();
+            identity = format!("{}   {physical_id}", resource.resource_type);
+            state = match self.transition(id) {
+                Some(transition) if !self.is_rechecking(id) => transition.into(),
+                _ => self.checked(self.resource_state(id, resource), resource.last_checked_at()),
+            };
+        }
+        self.breadcrumb(canvas, &identity, state);
         self.frame(canvas, self.detail_title(screen));
-        let header = screen.header_height().min(geometry.inner_height);
-        let top = geometry.frame_top + 1 + header;
-        let size = (geometry.inner_width, screen.height);
-        if header > 0 {
-            self.finding_list(canvas, screen, top - 1);
-            self.divider(canvas, top - 1);
-        }
-        match &screen.body {
-            DetailBody::Diff { diff, layout: Some(layout), equivalent } => {
-                let selected = screen.selected_difference();
-                let view = DiffView {
-                    diff,
-                    layout,
-                    scroll: screen.scroll,
-                    selected,
-                    equivalent,
-                    theme: self.theme,
-                };
-                canvas.render((1, top), size, view);
-                self.pane_titles(canvas, layout, &screen.shown.bases(), top - 1);
-            }
-            DetailBody::Diff { layout: None, .. } => {}
-            DetailBody::Explanation { lines, .. } => {
-                let shown = lines.iter().skip(screen.scroll).take(size.1.saturating_sub(1));
-                for (y, line) in (top + 1..).zip(shown) {
-                    canvas.line((3, y), size.0.saturating_sub(2), self.page_line(line));
-                }
-            }
-        }
-        self.story(canvas, screen, top + size.1);
-        if screen.lines() > size.1 {
-            let last = (screen.scroll + size.1).min(screen.lines());
-            self.corner(
-                canvas,
-                self.dim(format!("lines {}–{last} of {}", screen.scroll + 1, screen.lines())),
-            );
-        }
+        self.detail_content(canvas, screen, self.geometry.frame_top + 1);
     }
 
-    /// Draws the story under a divider at line `y`.
-    fn story(self, canvas: &mut Canvas<'_>, screen: &DetailScreen, y: usize) {
-        let has_story = !screen.story.is_empty();
+    /// The title of the pane.
+    pub(in crate::tui) fn resource_title(self, page: &DetailScreen) -> Option<Line<'static>> {
+        let (stack, resource) = self.app.assessment.resource(&page.resource_id)?;
+        let name = match page.form {
+            DetailForm::Below => resource_label(&self.app.assessment, stack, &resource.logical_id),
+            _ => resource.logical_id.clone(),
+        };
+        let checked =
+            vec![span("checked ", self.theme.dim()), self.age(resource.last_checked_at())];
+        let resource_type =
+            span(resource.resource_type.trim_start_matches("AWS::"), self.theme.dim());
+        Some(self.dotted([vec![span(name, self.theme.strong())], checked, vec![resource_type]]))
+    }
+
+    /// Draws the page in this frame, from line `top` on.
+    pub(in crate::tui) fn detail_content(
+        self,
+        canvas: &mut Canvas<'_>,
+        screen: &DetailScreen,
+        top: usize,
+    ) {
+        let geometry = self.geometry;
+        let body = (top + screen.header_height()).min(geometry.bottom());
+        let has_header = screen.has_dividers() && body > top;
+        self.finding_list(canvas, screen, top..body - usize::from(has_header));
+        if has_header {
+            self.divider(canvas, body - 1);
+        }
+        let (left, story) = (geometry.frame_left + 1, body + screen.height);
+        let has_story = screen.has_dividers() && !screen.story.is_empty();
         if has_story {
-            self.divider(canvas, y);
+            self.divider(canvas, story);
         }
-        // A notice lies between the panes and the bottom border.
-        if let DetailBody::Diff { layout: Some(layout), .. } = &screen.body
-            && let Some(divider) = layout.divider()
-            && (has_story || self.app.notice.is_none())
-        {
-            canvas.line((1 + divider, y), 1, self.dim("┴"));
+        self.page_lines(canvas, story + usize::from(has_story), &screen.story);
+        match &screen.body {
+            DetailBody::Diff { diff, layout, equivalent } => {
+                let (scroll, selected) = (screen.scroll, &screen.selected_differences());
+                let view =
+                    DiffView { diff, layout, scroll, selected, equivalent, theme: self.theme };
+                canvas.render((left, body), (geometry.inner_width, screen.height), view);
+                if has_header {
+                    self.side_titles(canvas, layout, &screen.shown.bases(), body - 1);
+                }
+                if let Some(divider) = layout.divider().filter(|_| screen.has_dividers()) {
+                    canvas.line((left + divider, story), 1, self.dim("┴"));
+                }
+            }
+            DetailBody::Text { lines, .. } => {
+                let shown = lines.iter().skip(screen.scroll).take(screen.height);
+                self.page_lines(canvas, body, shown);
+            }
         }
-        for (y, line) in (y + 1..).zip(&screen.story) {
-            canvas.line((2, y), self.geometry.inner_width.saturating_sub(2), self.page_line(line));
+        if screen.lines() > screen.height && screen.form != DetailForm::Below {
+            let (first, last) = (screen.scroll + 1, screen.scroll + screen.height);
+            self.corner(canvas, self.dim(format!("lines {first}–{last} of {}", screen.lines())));
         }
     }
 
     fn detail_title(self, screen: &DetailScreen) -> Line<'static> {
         let (resource, theme) = (&screen.shown, self.theme);
-        let differences = resource.findings.iter().filter_map(Finding::difference).count();
+        let differences = screen.changes.iter().filter_map(Finding::difference).count();
         let title = match resource.shown_status() {
             _ if differences > 0 => text::count(differences, "difference"),
             _ if self.is_rechecking(&screen.resource_id) => "Checking it again".to_owned(),
@@ -81,72 +98,86 @@ impl View<'_> {
             status => status.as_str().to_owned(),
         };
         let position =
-            (screen.order.len() > screen.listed).then(|| format!("at {}", screen.cursor.at + 1));
-        let gap = resource.gap.as_ref().filter(|_| screen.diff().is_some());
-        let masked = resource.findings.iter().any(|it| it.secret) && !self.app.reveal;
+            (screen.changes.len() > screen.listed).then(|| format!("at {}", screen.cursor.at + 1));
+        let gap = resource.gap.as_ref().filter(|_| screen.has_diff());
+        let masked = resource.findings.iter().any(|finding| finding.secret) && !self.app.reveal;
         let parts = [
             Some(span(title, theme.strong())),
-            position.map(|it| span(it, theme.dim())),
+            position.map(|position| span(position, theme.dim())),
             gap.map(|gap| span(gap.kind.label(), theme.warning())),
             masked.then(|| span("secrets masked", theme.dim())),
         ];
         self.dotted(parts.into_iter().flatten().map(|part| vec![part]))
     }
 
-    fn finding_list(self, canvas: &mut Canvas<'_>, screen: &DetailScreen, end: usize) {
-        let (theme, width) = (self.theme, self.geometry.inner_width.saturating_sub(1));
-        let mut rows = self.geometry.frame_top + 1..end;
+    /// The findings, with more about the selected one under it.
+    fn finding_list(
+        self,
+        canvas: &mut Canvas<'_>,
+        screen: &DetailScreen,
+        mut lines: std::ops::Range<usize>,
+    ) {
+        let (theme, left) = (self.theme, self.geometry.frame_left + 1);
+        let width = self.geometry.inner_width.saturating_sub(1);
+        let is_whole = screen.form == DetailForm::Whole;
+        let about = |canvas: &mut Canvas<'_>, lines: &mut std::ops::Range<usize>| {
+            let (x, width) = (left + screen.indent(), width.saturating_sub(screen.indent()));
+            for (line, y) in screen.about.iter().zip(lines) {
+                canvas.line((x, y), width, self.page_line(line));
+            }
+        };
+        if screen.listed == 0 {
+            return about(canvas, &mut lines);
+        }
         for at in screen.cursor.window(screen.listed) {
-            let Some(finding) = screen.order.get(at).and_then(|&it| screen.shown.findings.get(it))
-            else {
-                continue;
+            let (Some(finding), Some(y)) = (screen.changes.get(at), lines.next()) else { return };
+            let is_selected = at == screen.cursor.at;
+            let pointer = match (is_whole, is_selected) {
+                (true, true) => "▶ ",
+                (true, false) => "  ",
+                (false, true) if screen.changes.len() > 1 => "▌",
+                (false, _) => " ",
             };
-            let selected = at == screen.cursor.at;
-            let opening = Line::from(vec![
-                span(if selected { "▶ " } else { "  " }, theme.accent()),
-                self.sign(finding),
-                plain(" "),
-                padded(self.severity(finding), 9),
-                padded(self.verdict(finding), 11),
-            ]);
             let mut headline = self.headline(finding);
-            if selected {
-                headline.spans.iter_mut().for_each(|it| it.style = it.style.patch(theme.strong()));
+            if is_selected {
+                for span in &mut headline.spans {
+                    span.style = span.style.patch(theme.strong());
+                }
             }
-            let Some(y) = rows.next() else { return };
-            let line = joined([opening, headline]);
-            let path = finding.difference().map_or("", |it| &it.path);
-            let path = self.dim(path);
-            if line.width() + path.width() + 2 <= width && !selected {
-                canvas.line((1 + width - path.width(), y), path.width(), path);
+            let pointer = span(pointer, theme.accent()).into();
+            let severity = self.signed_severity(finding);
+            let gap = plain(" ".repeat(11_usize.saturating_sub(severity.width()) + 1)).into();
+            let line = joined([pointer, severity, gap, headline]);
+            let path = finding.difference().filter(|_| finding.part_of.is_none());
+            let path = self.dim(path.map_or("", |difference| &difference.path));
+            if is_whole && !is_selected && line.width() + path.width() + 2 <= width {
+                canvas.line((left + width - path.width(), y), path.width(), path);
             }
-            canvas.line((1, y), width, line);
-            for (line, y) in screen.about.iter().filter(|_| selected).zip(&mut rows) {
-                canvas.line((5, y), width.saturating_sub(4), self.page_line(line));
+            canvas.line((left, y), width, line);
+            if is_whole {
+                canvas.on_click((left, y), width, Click::Row(at));
+            }
+            if is_selected {
+                about(canvas, &mut lines);
             }
         }
     }
 
     /// Names the sides in the border above them.
-    fn pane_titles(self, canvas: &mut Canvas<'_>, layout: &Layout, bases: &str, y: usize) {
-        let (theme, width) = (self.theme, self.geometry.inner_width);
+    fn side_titles(self, canvas: &mut Canvas<'_>, layout: &Layout, bases: &str, y: usize) {
+        let (theme, left) = (self.theme, self.geometry.frame_left + 1);
         let Some(divider) = layout.divider() else {
             let sides = [
                 span(format!("- expected ({bases})"), theme.expected()),
                 span("+ actual (live)", theme.changed()),
             ];
-            return canvas.caption((1, y), width, self.dotted(sides.map(|side| vec![side])));
+            let title = self.dotted(sides.map(|side| vec![side]));
+            return canvas.caption((left, y), self.geometry.inner_width, title);
         };
-        canvas.line((1 + divider, y), 1, self.dim("┬"));
-        canvas.caption(
-            (1, y),
-            divider,
-            span(format!("Expected ({bases})"), theme.expected().patch(theme.strong())).into(),
-        );
-        canvas.caption(
-            (2 + divider, y),
-            divider,
-            span("Actual (live)", theme.changed().patch(theme.strong())).into(),
-        );
+        canvas.line((left + divider, y), 1, self.dim("┬"));
+        let expected = span(format!("Expected ({bases})"), theme.expected().patch(theme.strong()));
+        canvas.caption((left, y), divider, expected.into());
+        let actual = span("Actual (live)", theme.changed().patch(theme.strong()));
+        canvas.caption((left + 1 + divider, y), divider, actual.into());
     }
 }

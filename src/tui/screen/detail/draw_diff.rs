@@ -19,8 +19,8 @@ pub struct DiffView<'a> {
     pub layout: &'a Layout,
     /// The line of the layout to draw first.
     pub scroll: usize,
-    /// The difference whose rows are marked.
-    pub selected: Option<usize>,
+    /// The differences whose rows are marked.
+    pub selected: &'a [usize],
     /// For each difference, whether it needs no attention.
     pub equivalent: &'a [bool],
     pub theme: Theme,
@@ -84,7 +84,7 @@ impl<'a> DiffView<'a> {
             for rows in links.iter().skip(above).take_while(|rows| rows.start <= last) {
                 let covered = emphases.get_mut(line_from(rows.start)..line_from(rows.end));
                 for emphasis in covered.unwrap_or_default() {
-                    emphasis.selected |= self.selected == Some(difference);
+                    emphasis.selected |= self.selected.contains(&difference);
                     emphasis.equivalent = Some(equivalent && emphasis.equivalent != Some(false));
                 }
             }
@@ -96,9 +96,9 @@ impl<'a> DiffView<'a> {
         let room = self.layout.side_width().saturating_sub(Layout::GUTTER);
         match line {
             DiffLine::Note => text::Line::default(),
-            DiffLine::Fold { fold, indent, .. } => {
-                let label = self.diff.folds().get(*fold).map_or("", |fold| &fold.label);
-                let label = format!("{:indent$}⋯ {label}", "");
+            DiffLine::Fold { fold, row, indent } => {
+                let label = self.diff.folds().get(*fold).map(|fold| fold.label_from(*row));
+                let label = format!("{:indent$}⋯ {}", "", label.unwrap_or_default());
                 let label = Span::styled(cut(&label, room).into_owned(), self.theme.dim());
                 vec![Span::raw(" ".repeat(Layout::GUTTER)), label].into()
             }
@@ -201,7 +201,7 @@ mod tests {
         );
         let layout = Layout::new(&diff, view);
         let mut buffer = Buffer::empty(area);
-        let (selected, equivalent, theme) = (Some(1), &[true, false][..], Theme::PLAIN);
+        let (selected, equivalent, theme) = (&[1][..], &[true, false][..], Theme::PLAIN);
         DiffView { diff: &diff, layout: &layout, scroll, selected, equivalent, theme }
             .render(area, &mut buffer);
         buffer
@@ -241,7 +241,7 @@ mod tests {
 
     #[test]
     fn the_unified_view_puts_actual_under_expected() {
-        let view = LayoutOptions { width: 40, unified: true, unfolded: true };
+        let view = LayoutOptions { width: 40, unified: true, unfolded: true, room: 0 };
         assert_eq!(
             lines(&drawn(view, Rect::new(0, 0, 40, 3), 1)),
             [r#"   "B": 2"#, r#"≈- "Protocol": "6""#, r#"≈+ "Protocol": "tcp""#]

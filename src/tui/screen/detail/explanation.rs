@@ -1,10 +1,16 @@
 //! Explanations for a resource that has no diff, and details of the selected finding.
 
+use itertools::Itertools;
+
+use super::DetailForm;
 use crate::catalog::models;
 use crate::model::{Basis, Finding, Gap, GapKind, Resource, ResourceStatus, Source};
 use crate::text::page::{Page, Tone};
 use crate::tui::app::Keymap;
 use crate::tui::app::action::Action;
+use crate::tui::screen::words::same_change;
+
+const BY_HAND: &str = "Its live properties cannot be compared here. Its recent writes show whether anyone has touched it.";
 
 /// Why a resource has no documents to compare, and what to do about it.
 pub fn explain(resource: &Resource, keymap: &Keymap) -> Page {
@@ -37,6 +43,9 @@ pub fn explain(resource: &Resource, keymap: &Keymap) -> Page {
     if resource.gap.as_ref().is_none_or(|gap| gap.kind.can_retry()) || can_read_live(resource) {
         steps.push((Action::Check, "check it again"));
     }
+    if !resource.is_deleted() {
+        steps.push((Action::Console, "open the console"));
+    }
     page.gap();
     for (action, does) in steps {
         page.row([(Tone::Code, keymap.label(action)), (Tone::Plain, does.to_owned())]);
@@ -52,7 +61,7 @@ fn explain_gap(page: &mut Page, resource: &Resource, gap: &Gap) {
         ),
         GapKind::Unsupported if can_read_live(resource) && resource.live().is_none() => (
             "AWS does not check it, but a live read can",
-            "A check reads it from its own service, unless --no-deep was given.",
+            "Its page or a check reads it from its own service, unless --no-deep was given.",
         ),
         GapKind::Denied | GapKind::Throttled | GapKind::Unreadable if gap.source.is_live_read() => {
             (
@@ -70,10 +79,7 @@ fn explain_gap(page: &mut Page, resource: &Resource, gap: &Gap) {
         }
         GapKind::Unreadable => ("AWS could not read it", "Some types fail like this on every run."),
         GapKind::CheckFailed => ("Its last check failed", "Any earlier result may be out of date."),
-        GapKind::NothingCompared => (
-            "AWS compared none of its properties",
-            "Compare it with its template in its own service.",
-        ),
+        GapKind::NothingCompared => ("AWS compared none of its properties", BY_HAND),
         GapKind::Remembered => {
             ("This result is from an earlier check", "AWS's result replaces it once it is read.")
         }
@@ -82,7 +88,7 @@ fn explain_gap(page: &mut Page, resource: &Resource, gap: &Gap) {
         }
         GapKind::WrittenSinceCheck => (
             "It was written to outside CloudFormation",
-            "Check it again. If nothing can check it, compare it with its template in its own service.",
+            "Check it again. If nothing can check it, look at the call that wrote to it.",
         ),
         GapKind::ChangedSinceCheck => (
             "It is newer than the last check",
@@ -92,9 +98,7 @@ fn explain_gap(page: &mut Page, resource: &Resource, gap: &Gap) {
             "Its nested stack has not been checked",
             "A nested stack needs a detection of its own.",
         ),
-        GapKind::Unsupported | GapKind::CustomResource => {
-            ("AWS does not check it", "Compare it with its template in its own service.")
-        }
+        GapKind::Unsupported | GapKind::CustomResource => ("AWS does not check it", BY_HAND),
     };
     let source = if gap.inferred { "Inferred" } else { "Reason" };
     page.heading(heading).text(Tone::Warning, "Whether it has drifted is not known.").gap();
@@ -113,7 +117,7 @@ fn can_read_live(resource: &Resource) -> bool {
 }
 
 /// What the finding's row has no room for.
-pub fn about_finding(finding: &Finding) -> Page {
+pub fn about_finding(resource: &Resource, finding: &Finding, form: DetailForm) -> Page {
     let mut page = Page::new("");
     if let Some(why) = &finding.unverified {
         page.field("not verified", Tone::Warning, why.to_string());
@@ -137,8 +141,10 @@ pub fn about_finding(finding: &Finding) -> Page {
         let until = acceptance.expires.map(|date| format!(" (until {date})")).unwrap_or_default();
         page.field("accepted", Tone::Plain, format!("{}{until}", acceptance.reason));
     }
-    if let Some(difference) = finding.difference() {
-        page.field("path", Tone::Dim, &*difference.path);
+    let differences = same_change(resource, finding).filter_map(Finding::difference);
+    let paths = differences.map(|difference| &*difference.path).join("  ");
+    if form == DetailForm::Whole && !paths.is_empty() {
+        page.field("path", Tone::Dim, paths);
     }
     page
 }

@@ -1,254 +1,421 @@
-//! One resource: its findings above, and expected against actual below.
+//! One resource: its findings, expected against actual, and its story. The pane beside or below a
+//! list holds a smaller form of the same page.
 
 mod draw;
 mod draw_diff;
 mod explanation;
+mod story;
 
 use itertools::Itertools;
 
 use self::explanation::{about_finding, explain};
+use super::words::{changes_of, same_change, stack_notes, stack_path};
+use super::{Data, Focus, Hints, Need, Notes, Screen, ScreenLayout};
 use crate::diff::{Diff, Layout, LayoutOptions};
 use crate::mask;
-use crate::model::{Assessment, Difference, Finding, FindingId, Resource, ResourceId, Verdict};
-use crate::text::page::{Page, PageLine};
-use crate::tui::app::Keymap;
-use crate::tui::app::list::{Cursor, Motion};
+use crate::model::{Difference, Finding, FindingId, Resource, ResourceId, Verdict};
+use crate::report::StoryFact;
+use crate::text::page::{Page, PageLine, Tone};
+use crate::tui::app::action::Action;
+use crate::tui::app::list::{Cursor, Motion, Rows};
+use crate::tui::app::{App, Geometry};
+use crate::tui::draw::{Canvas, View};
 
-/// Below this many columns, two panes are too narrow to read.
+/// Below this many columns, two sides are too narrow to read.
 const SIDE_BY_SIDE_FROM: usize = 96;
 
 /// Lines kept above a difference when jumping to it.
 const CONTEXT: usize = 3;
 
-/// The story never leaves the diff fewer lines than this.
+/// The story never leaves the body fewer lines than this, unless it is below a list.
 const SHORTEST_BODY: usize = 5;
+
+/// The pane compares documents up to the first size at once, and up to the second once the cursor
+/// has rested. In bytes.
+const PANE_LIMITS: [usize; 2] = [8 * 1024, 256 * 1024];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DetailForm {
+    Whole,
+    Beside,
+    Below,
+}
 
 pub struct DetailScreen {
     pub resource_id: ResourceId,
-    /// Positions among the resource's findings, worst first.
-    pub order: Vec<usize>,
-    /// Over `order`.
-    pub cursor: Cursor,
-    /// How many findings are listed at once.
-    pub listed: usize,
-    /// More about the selected finding.
-    pub about: Vec<PageLine>,
-    pub body: DetailBody,
-    pub scroll: usize,
-    /// The lines of `body` that are in view.
-    pub height: usize,
-    /// The story's lines, as many as fit under the diff.
-    pub story: Vec<PageLine>,
-    /// The story with one row for each fact, and in full.
-    story_pages: [Page; 2],
+    pub form: DetailForm,
     /// The resource as it is shown: masked, unless the user has asked otherwise.
-    pub shown: Resource,
+    shown: Resource,
     /// What `shown` was made from. The diff is computed again only when this changes.
     source: Option<(Resource, bool)>,
+    /// One finding for each change, worst first.
+    changes: Vec<Finding>,
+    /// Over `changes`.
+    cursor: Cursor,
     wanted: Option<FindingId>,
+    /// How many findings are listed at once.
+    listed: usize,
+    /// More about the selected finding.
+    about: Vec<PageLine>,
+    body: DetailBody,
+    scroll: usize,
+    /// The lines of `body` that are in view.
+    height: usize,
+    facts: Vec<StoryFact>,
+    /// The resource's definition in its template, or why that is not known.
+    deployed: Page,
+    /// The lines of `facts`, as many as fit under the body.
+    story: Vec<PageLine>,
     unified: Option<bool>,
     unfolded: Option<bool>,
+    /// The selected difference is to be scrolled into view.
     follow: bool,
+    /// The room that all this was laid out for. `None` when that must be done again.
+    fitted: Option<(usize, usize)>,
 }
 
-pub enum DetailBody {
+enum DetailBody {
     Diff {
         diff: Diff,
-        layout: Option<Layout>,
+        layout: Layout,
         /// For each difference, whether it is equivalent.
         equivalent: Vec<bool>,
     },
-    /// There are no documents to compare, and this says why.
-    Explanation { page: Page, lines: Vec<PageLine> },
+    /// There is no diff, and this says why.
+    Text { page: Page, lines: Vec<PageLine> },
+}
+
+impl DetailBody {
+    fn text(page: Page) -> Self {
+        Self::Text { page, lines: Vec::new() }
+    }
+
+    fn of(resource: &Resource, data: Data) -> Self {
+        let documents = resource.documents();
+        let (expected, actual) = (documents.expected.as_deref(), documents.actual.as_deref());
+        let findings = resource.findings.iter();
+        let differing = findings.filter_map(|finding| {
+            Some((finding.difference()?.clone(), finding.verdict == Verdict::Equivalent))
+        });
+        let (differences, equivalent): (Vec<Difference>, Vec<bool>) = differing.unzip();
+        let is_compared = expected.is_some()
+            && actual.is_some()
+            && !documents.are_empty()
+            && !resource.is_unreadable();
+        if differences.is_empty() && !is_compared {
+            return Self::text(explain(resource, &data.setup.keymap));
+        }
+        let diff = Diff::new(expected, actual, &differences);
+        Self::Diff { diff, layout: Layout::default(), equivalent }
+    }
 }
 
 impl DetailScreen {
-    pub fn new(resource_id: ResourceId, finding: Option<FindingId>) -> Self {
+    pub fn new(resource_id: ResourceId, finding: Option<FindingId>, form: DetailForm) -> Self {
         Self {
             resource_id,
-            order: Vec::new(),
-            cursor: Cursor::default(),
-            listed: 0,
-            about: Vec::new(),
-            body: DetailBody::Explanation { page: Page::new(""), lines: Vec::new() },
-            scroll: 0,
-            story: Vec::new(),
-            story_pages: Default::default(),
+            form,
             shown: Resource::default(),
             source: None,
+            changes: Vec::new(),
+            cursor: Cursor::default(),
             wanted: finding,
+            listed: 0,
+            about: Vec::new(),
+            body: DetailBody::text(Page::default()),
+            scroll: 0,
+            height: 0,
+            facts: Vec::new(),
+            deployed: Page::default(),
+            story: Vec::new(),
             unified: None,
             unfolded: None,
-            height: 0,
             follow: true,
+            fitted: None,
         }
     }
 
-    pub fn refresh(&mut self, assessment: &Assessment, reveal: bool, keymap: &Keymap) {
-        let Some((_, resource)) = assessment.resource(&self.resource_id) else {
-            let mut page = Page::new("");
-            page.heading("This resource is no longer in the stack");
-            *self = Self::new(self.resource_id.clone(), None);
-            self.body = DetailBody::Explanation { page, lines: Vec::new() };
-            return;
+    /// Brings the pane up to date, with `finding` selected. Large documents are left for later, so
+    /// that no key waits for them.
+    pub fn show_in_pane(&mut self, data: Data, finding: Option<FindingId>, has_rested: bool) {
+        let Some((_, resource)) = data.assessment.resource(&self.resource_id) else { return };
+        let documents = resource.comparisons.iter().flat_map(|compared| compared.documents.iter());
+        let size: usize = documents.map(str::len).sum();
+        if size <= PANE_LIMITS[usize::from(has_rested)] {
+            self.refresh(data);
+            return self.select_finding(finding.as_ref());
+        }
+        let mut page = Page::default();
+        match has_rested {
+            true => page.note("Its properties are too large for this pane. Open it to see them."),
+            false => page.loading("Comparing"),
         };
-        if self.source.as_ref().is_some_and(|it| it.0 == *resource && it.1 == reveal) {
-            return;
-        }
-        let selected = self.wanted.take().or_else(|| Some(self.selected()?.id.clone()));
-        let shown = if reveal { resource.clone() } else { mask::resource(resource) };
-        let is_same_diff = shown.documents() == self.shown.documents() && self.diff().is_some();
-        self.source = Some((resource.clone(), reveal));
-        self.shown = shown;
-
-        let findings = &self.shown.findings;
-        let ranked = findings.iter().enumerate().sorted_by_key(|(_, finding)| finding.rank());
-        let (order, ranked): (Vec<_>, Vec<_>) = ranked.unzip();
-        self.cursor.at =
-            ranked.iter().position(|it| Some(&it.id) == selected.as_ref()).unwrap_or(0);
-        self.cursor.shown = order.len();
-        self.order = order;
-        self.follow |= !is_same_diff;
-        self.body = body(&self.shown, keymap);
+        (self.body, self.source, self.fitted) = (DetailBody::text(page), None, None);
+        // The story needs to know the selected finding, whose values are not drawn.
+        self.changes = resource
+            .findings
+            .iter()
+            .filter(|own| Some(&own.id) == finding.as_ref())
+            .cloned()
+            .collect();
+        self.cursor = Cursor::default();
     }
 
-    /// Lays the screen out within the frame.
-    pub fn fit(&mut self, width: usize, height: usize) {
-        self.listed = self.order.len().min((height / 4).max(1));
-        self.cursor.reveal(self.listed);
-        let about = self.selected().map(about_finding);
-        self.about = about.map(|page| page.lines(width.saturating_sub(6))).unwrap_or_default();
-        self.about.truncate(height / 4);
-
-        let view = LayoutOptions {
-            width,
-            unified: self.unified.unwrap_or(width < SIDE_BY_SIDE_FROM),
-            unfolded: self.unfolded.unwrap_or(self.order.is_empty()),
-        };
-        match &mut self.body {
-            DetailBody::Explanation { page, lines } => {
-                *lines = page.lines(width.saturating_sub(4).min(100))
-            }
-            DetailBody::Diff { diff, layout, .. } => {
-                self.follow |= layout.take_if(|layout| layout.view() != view).is_some();
-                layout.get_or_insert_with(|| Layout::new(diff, view));
-            }
-        }
-        self.fit_story(width.saturating_sub(2), height.saturating_sub(self.header_height()));
-        if let DetailBody::Diff { layout: Some(layout), .. } = &self.body
-            && let Some(line) = self.selected_difference().and_then(|at| layout.line_of(at))
-            && self.follow
-            && !(self.scroll..self.scroll + self.height * 2 / 3).contains(&line)
-        {
-            self.scroll = line.saturating_sub(CONTEXT.min(self.height / 3));
-        }
-        self.follow = false;
-        self.scroll_by(Motion::By(0));
-    }
-
-    pub fn set_story(&mut self, pages: [Page; 2]) {
-        self.story_pages = pages;
-    }
-
-    /// Shares `room` between the body and the story. The story is shown in full only in lines that
-    /// the body does not need, and not at all if the body would become too short.
-    fn fit_story(&mut self, width: usize, room: usize) {
-        let [short, full] = &self.story_pages;
-        // Rows that are wider than the screen are cut when they are drawn.
-        let (short, full) = (short.lines(usize::MAX), full.lines(width));
-        self.story = if self.lines() + full.len() < room {
-            full
-        } else if self.lines().min(SHORTEST_BODY) + short.len() < room {
-            short
-        } else {
-            Vec::new()
-        };
-        self.height = match self.story.len() {
-            0 => room,
-            lines => (room - lines - 1).min(self.lines() + 1),
-        };
-    }
-
-    /// The findings, the lines about the selected one, and the divider under them.
-    pub fn header_height(&self) -> usize {
-        let has_divider = !self.order.is_empty() || self.diff().is_some();
-        self.listed + self.about.len() + usize::from(has_divider)
-    }
-
-    pub fn lines(&self) -> usize {
-        match &self.body {
-            DetailBody::Diff { layout, .. } => layout.as_ref().map_or(0, Layout::len),
-            DetailBody::Explanation { lines, .. } => lines.len() + 1,
-        }
-    }
-
-    pub fn diff(&self) -> Option<&Diff> {
-        match &self.body {
-            DetailBody::Diff { diff, .. } => Some(diff),
-            DetailBody::Explanation { .. } => None,
-        }
-    }
-
-    fn view(&self) -> Option<LayoutOptions> {
-        match &self.body {
-            DetailBody::Diff { layout, .. } => layout.as_ref().map(Layout::view),
-            DetailBody::Explanation { .. } => None,
-        }
-    }
-
-    /// The selected finding's position among the resource's.
-    fn selected_index(&self) -> Option<usize> {
-        self.order.get(self.cursor.at).copied()
+    pub fn set_story(&mut self, facts: Vec<StoryFact>, deployed: Page) {
+        (self.facts, self.deployed, self.fitted) = (facts, deployed, None);
     }
 
     pub fn selected(&self) -> Option<&Finding> {
-        self.shown.findings.get(self.selected_index()?)
+        self.changes.get(self.cursor.at)
     }
 
-    /// The selected finding's position among the diff's differences.
-    pub fn selected_difference(&self) -> Option<usize> {
-        self.selected()?.difference()?;
-        let earlier = self.shown.findings.iter().take(self.selected_index()?);
-        Some(earlier.filter_map(Finding::difference).count())
-    }
-
-    pub fn scroll_by(&mut self, motion: Motion) {
-        self.scroll = motion.from(self.scroll, self.lines().saturating_sub(self.height));
-    }
-
-    pub fn step(&mut self, forwards: bool) {
-        let count = self.order.len().max(1);
-        self.cursor.at = (self.cursor.at + if forwards { 1 } else { count - 1 }) % count;
-        self.follow = true;
-    }
-
-    /// Selects the finding on this line of the frame.
-    pub fn point(&mut self, line: usize) {
-        if line < self.listed {
-            self.cursor.go(Motion::To(self.cursor.top + line));
-            self.follow = true;
+    fn select_finding(&mut self, id: Option<&FindingId>) {
+        let is_wanted = |change: &Finding| {
+            same_change(&self.shown, change).any(|finding| Some(&finding.id) == id)
+        };
+        let at = self.changes.iter().position(is_wanted).unwrap_or(0);
+        if at != self.cursor.at {
+            self.select(at);
         }
     }
 
-    pub fn toggle_folds(&mut self) {
-        self.unfolded = self.view().map(|view| !view.unfolded);
+    /// The positions of the selected change's differences among those of the diff.
+    fn selected_differences(&self) -> Vec<usize> {
+        let Some(selected) = self.selected() else { return Vec::new() };
+        let ids = same_change(&self.shown, selected).map(|finding| &finding.id).collect_vec();
+        let differing = self.shown.findings.iter().filter(|finding| finding.difference().is_some());
+        differing.positions(|finding| ids.contains(&&finding.id)).collect()
     }
 
-    pub fn toggle_unified(&mut self) {
-        self.unified = self.view().map(|view| !view.unified);
+    /// Shares the room between the findings, the body and the story.
+    pub fn fit_to(&mut self, data: Data, width: usize, height: usize) {
+        if self.fitted.replace((width, height)) == Some((width, height)) {
+            return;
+        }
+        self.fit_findings(width, height);
+        let room = height.saturating_sub(self.header_height());
+        self.lay_out_body(width, 0);
+        self.fit_story(data, width.saturating_sub(2), room);
+        let room = room - self.story_height();
+        self.lay_out_body(width, room);
+        self.height = match self.form {
+            DetailForm::Below => room,
+            _ if self.story.is_empty() => room,
+            _ => room.min(self.lines() + 1),
+        };
+        if let DetailBody::Diff { layout, .. } = &self.body
+            && let Some(line) =
+                self.selected_differences().first().and_then(|&at| layout.line_of(at))
+            && (self.form != DetailForm::Whole
+                || self.follow && !(self.scroll..self.scroll + self.height * 2 / 3).contains(&line))
+        {
+            self.scroll = line.saturating_sub(CONTEXT.min(self.height / 4));
+        }
+        self.follow = false;
+        self.go(Motion::By(0));
+    }
+
+    /// Below a list, the row itself says which finding is meant.
+    fn fit_findings(&mut self, width: usize, height: usize) {
+        let is_listed = self.form != DetailForm::Below && self.source.is_some();
+        self.listed = if is_listed { self.changes.len().min((height / 4).max(1)) } else { 0 };
+        self.cursor.reveal(self.listed);
+        let finding = self.selected().filter(|_| self.source.is_some());
+        let about = finding.map(|finding| about_finding(&self.shown, finding, self.form));
+        let mut about = about.unwrap_or_default();
+        if let Some(gap) = self.shown.gap.as_ref().filter(|_| self.has_diff()) {
+            about.field(gap.kind.label(), Tone::Warning, &gap.detail);
+        }
+        self.about = about.lines(width.saturating_sub(self.indent() + 1));
+        self.about.truncate(height / 4);
+    }
+
+    /// Folded rows are shown as far as `room` has lines for them.
+    fn lay_out_body(&mut self, width: usize, room: usize) {
+        let view = LayoutOptions {
+            width,
+            unified: self.unified.unwrap_or(width < SIDE_BY_SIDE_FROM),
+            unfolded: self.unfolded.unwrap_or(self.changes.is_empty()),
+            room: if self.unfolded.is_some() || self.form == DetailForm::Below { 0 } else { room },
+        };
+        match &mut self.body {
+            DetailBody::Diff { diff, layout, .. } => *layout = Layout::new(diff, view),
+            DetailBody::Text { page, lines } => {
+                let mut page = page.clone();
+                if self.form == DetailForm::Whole && self.source.is_some() {
+                    page.heading("As deployed").append(self.deployed.clone());
+                }
+                *lines = page.lines(width.saturating_sub(2).min(100));
+            }
+        }
+    }
+
+    /// The story takes more than a line for each fact only where the folded body leaves room, and
+    /// is left out if the body would become too short.
+    fn fit_story(&mut self, data: Data, width: usize, room: usize) {
+        let fix_key = data.setup.keymap.label(Action::Fix);
+        let [full, without_more, short] = story::layouts(&self.facts, width, &fix_key);
+        let (needed, shortest) = match self.form {
+            DetailForm::Below => (self.lines().min(2), 1),
+            _ => (self.lines().min(room / 2) + 1, self.lines().min(SHORTEST_BODY) + 1),
+        };
+        let forms = [(full, needed), (without_more, needed), (short, shortest)];
+        let fitting = forms.into_iter().find(|(lines, body)| lines.len() + body <= room);
+        self.story = fitting.map(|(lines, _)| lines).unwrap_or_default();
+    }
+
+    /// The columns before the lines about the selected finding.
+    fn indent(&self) -> usize {
+        if self.form == DetailForm::Whole { 4 } else { 1 }
+    }
+
+    fn has_dividers(&self) -> bool {
+        self.form != DetailForm::Below
+    }
+
+    /// The findings, the lines about the selected one, and the divider under them.
+    fn header_height(&self) -> usize {
+        let has_divider = self.has_dividers() && (self.listed > 0 || self.has_diff());
+        self.listed + self.about.len() + usize::from(has_divider)
+    }
+
+    fn story_height(&self) -> usize {
+        self.story.len() + usize::from(self.has_dividers() && !self.story.is_empty())
+    }
+
+    fn lines(&self) -> usize {
+        match &self.body {
+            DetailBody::Diff { layout, .. } => layout.len(),
+            DetailBody::Text { lines, .. } => lines.len(),
+        }
+    }
+
+    fn has_diff(&self) -> bool {
+        matches!(self.body, DetailBody::Diff { .. })
     }
 }
 
-fn body(resource: &Resource, keymap: &Keymap) -> DetailBody {
-    let documents = resource.documents();
-    let (expected, actual) = (documents.expected.as_deref(), documents.actual.as_deref());
-    let differing =
-        resource.findings.iter().filter_map(|it| Some((it.difference()?.clone(), it.verdict)));
-    let (differences, verdicts): (Vec<Difference>, Vec<Verdict>) = differing.unzip();
-    let comparable = expected.is_some() && actual.is_some() && !resource.is_unreadable();
-    if differences.is_empty() && !comparable {
-        return DetailBody::Explanation { page: explain(resource, keymap), lines: Vec::new() };
+impl Screen for DetailScreen {
+    fn rows(&self) -> Option<&dyn Rows> {
+        None
     }
-    let equivalent = verdicts.into_iter().map(|verdict| verdict == Verdict::Equivalent).collect();
-    DetailBody::Diff { diff: Diff::new(expected, actual, &differences), layout: None, equivalent }
+
+    fn rows_mut(&mut self) -> Option<&mut dyn Rows> {
+        None
+    }
+
+    fn refresh(&mut self, data: Data) {
+        let Some((_, resource)) = data.assessment.resource(&self.resource_id) else {
+            let mut page = Page::default();
+            page.heading("This resource is no longer in the stack");
+            *self = Self::new(self.resource_id.clone(), None, self.form);
+            return self.body = DetailBody::text(page);
+        };
+        if self
+            .source
+            .as_ref()
+            .is_some_and(|(source, reveal)| source == resource && *reveal == data.reveal)
+        {
+            return;
+        }
+        let selected = self.wanted.take().or_else(|| Some(self.selected()?.id.clone()));
+        let shown = if data.reveal { resource.clone() } else { mask::resource(resource) };
+        self.follow |= shown.documents() != self.shown.documents() || !self.has_diff();
+        self.body = DetailBody::of(&shown, data);
+        self.changes = changes_of(&shown).cloned().collect();
+        self.cursor.shown = self.changes.len();
+        (self.shown, self.fitted) = (shown, None);
+        self.source = Some((resource.clone(), data.reveal));
+        self.select_finding(selected.as_ref());
+    }
+
+    fn layout(&self) -> ScreenLayout {
+        ScreenLayout::Whole
+    }
+
+    fn fit(&mut self, data: Data, geometry: Geometry) {
+        self.follow |= self.fitted.is_some_and(|(width, _)| width != geometry.inner_width);
+        self.fit_to(data, geometry.inner_width, geometry.inner_height);
+    }
+
+    fn draw(&self, view: View, canvas: &mut Canvas) {
+        view.detail(canvas, self);
+    }
+
+    fn path(&self, data: Data) -> Vec<String> {
+        let stack = data.assessment.stack(&self.resource_id.stack);
+        let mut path = stack.map(|stack| stack_path(data.assessment, stack)).unwrap_or_default();
+        path.push(self.resource_id.logical_id.clone());
+        path
+    }
+
+    fn notes(&self, app: &App) -> Notes {
+        app.assessment.stack(&self.resource_id.stack).map(stack_notes).unwrap_or_default()
+    }
+
+    fn needs(&self, data: Data) -> Vec<Need> {
+        let stack = data.assessment.stack(&self.resource_id.stack);
+        let remembered = stack.filter(|stack| stack.remembered.is_some());
+        Vec::from_iter(remembered.map(|stack| Need::Family(stack.id.clone())))
+    }
+
+    fn focus<'a>(&self, data: Data<'a>) -> Focus<'a> {
+        Focus::of(data.assessment, &self.resource_id)
+    }
+
+    fn finding(&self, _: Data) -> Option<FindingId> {
+        Some(self.selected()?.id.clone())
+    }
+
+    /// Once no finding is open, the resource itself is meant: its being unreadable can be accepted.
+    fn chosen_findings(&self, _: Data) -> Option<Vec<FindingId>> {
+        let is_settled = self.shown.can_accept_gap() && self.changes.iter().all(Finding::is_folded);
+        let selected = self.selected().filter(|_| !is_settled)?;
+        Some(same_change(&self.shown, selected).map(|finding| finding.id.clone()).collect())
+    }
+
+    #[rustfmt::skip]
+    fn hints(&self) -> Hints {
+        use Action::*;
+        &[
+            (Check, "re-check"), (DemoFix, "demo fix"), (Who, "who"), (Fix, "fix"),
+            (CopyStory, "copy story"), (Watch, "watch"), (Accept, "accept"), (Unaccept, "undo"),
+            (Next, "next"), (Back, "back"), (Console, "console"), (Unfold, "unfold"),
+            (Unified, "unified"), (Reveal, "reveal"), (Copy, "copy"), (Details, "details"),
+        ]
+    }
+
+    fn offers(&self, action: Action) -> bool {
+        match (action, &self.body) {
+            (Action::Next | Action::Previous, _) => self.changes.len() > 1,
+            (Action::Unfold, DetailBody::Diff { diff, .. }) => !diff.folds().is_empty(),
+            (Action::Unified, _) => self.has_diff(),
+            _ => false,
+        }
+    }
+
+    fn perform(&mut self, action: Action, _: Data) {
+        let (at, count) = (self.cursor.at, self.changes.len());
+        match (action, &self.body) {
+            (Action::Next, _) => self.select((at + 1) % count),
+            (Action::Previous, _) => self.select((at + count - 1) % count),
+            (Action::Unfold, DetailBody::Diff { layout, .. }) => {
+                self.unfolded = Some(layout.has_folds());
+            }
+            (Action::Unified, DetailBody::Diff { layout, .. }) => {
+                self.unified = Some(!layout.view().unified);
+            }
+            _ => {}
+        }
+        (self.follow, self.fitted) = (true, None);
+    }
+
+    fn go(&mut self, motion: Motion) {
+        self.scroll = motion.from(self.scroll, self.lines().saturating_sub(self.height));
+    }
+
+    fn select(&mut self, row: usize) {
+        self.cursor.go(Motion::To(row));
+        (self.follow, self.fitted) = (true, None);
+    }
 }

@@ -1,23 +1,24 @@
 //! The History tab: a chart and figures above the list of episodes.
 
-use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use crate::history::{Episode, EpisodeOutcome};
 use crate::model::Severity;
 use crate::text;
-use crate::tui::draw::frame::ListSettings;
-use crate::tui::draw::table::Column;
+use crate::tui::app::order::Order;
+use crate::tui::draw::table::{Column, Table};
 use crate::tui::draw::{Canvas, View, plain, span};
-use crate::tui::screen::history::{CHART_MARGIN, EpisodeKey, HistoryScreen};
+use crate::tui::screen::history::{CHART_MARGIN, EpisodeKey, HistoryScreen, location};
 
 /// A cell filled from the bottom, in eighths.
 const EIGHTHS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
 /// Without colour, the shade of a full cell tells the severity.
 const SHADES: [&str; 4] = ["█", "▓", "▒", "░"];
+/// Critical and high are both red, and bold does not show in a bar.
+const COLOURED_SHADES: [&str; 4] = ["█", "▒", "█", "░"];
 
 impl View<'_> {
-    pub(in crate::tui) fn history(self, canvas: &mut Canvas<'_>, screen: &HistoryScreen) {
+    pub(super) fn history(self, canvas: &mut Canvas<'_>, screen: &HistoryScreen) {
         let summary = screen.summary;
         let median = summary
             .median_seconds_to_fix
@@ -32,30 +33,27 @@ impl View<'_> {
             false => span(" Episodes ", self.theme.strong()).into(),
         };
         self.frame(canvas, title);
-        let settings = ListSettings {
-            status: screen.outcome.map(EpisodeOutcome::as_str),
-            order: screen.order.label(),
-        };
-        self.list_status(canvas, &screen.list, &settings);
-        if self.geometry.summary > 0 {
+        self.list_status(canvas, &screen.list, screen.outcome.map(EpisodeOutcome::as_str), None);
+        if self.geometry.chart_height > 0 {
             self.history_summary(canvas, screen);
         }
         let columns = [
-            Column::fixed("OUTCOME", 8),
-            Column::fixed("SEVERITY", 8).from(100),
-            Column::growing("FINDING", 20, usize::MAX).name(),
-            Column::growing("WHERE", 16, 44),
-            Column::fixed("FIRST SEEN", 10).from(90),
-            Column::number("LASTED", 6),
-            Column::number("OCCURRENCE", 10).from(120),
+            Column::fixed("OUTCOME", 8).sorts(Order::Outcome),
+            Column::fixed("SEVERITY", 8).sorts(Order::Severity),
+            Column::headline("FINDING").sorts(Order::Headline),
+            Column::text("WHERE", screen.longest_location, 16, 28).sorts(Order::Location),
+            Column::fixed("FIRST SEEN", 10).optional(0).sorts(Order::Newest),
+            Column::number("LASTED", 6).sorts(Order::Longest),
+            Column::number("OCCURRENCE", 10).optional(1).sorts(Order::MostRepeated),
         ];
-        self.table(canvas, &screen.list, &columns, |_, EpisodeKey(episode)| {
+        let table = Table::new(columns, self.geometry.inner_width);
+        self.table(canvas, &screen.list, &table, |_, EpisodeKey(episode)| {
             let severity = episode.finding.severity;
             Some([
                 self.episode_outcome(episode).into(),
                 span(severity.as_str(), self.severity_style(severity)).into(),
                 plain(&episode.finding.headline).into(),
-                plain(self.episode_location(episode)).into(),
+                plain(location(&self.app.assessment, episode)).into(),
                 self.dim(episode.first_seen_at.strftime("%Y-%m-%d").to_string()),
                 plain(text::duration(episode.duration(self.app.now).as_secs())).into(),
                 self.dim(text::ordinal(episode.recurrence as usize + 1)),
@@ -87,18 +85,11 @@ impl View<'_> {
         }
     }
 
-    fn episode_location(self, episode: &Episode) -> String {
-        let account = self.app.assessment.account_label(&episode.stack.scope.account);
-        match episode.stack.stack_set {
-            Some(_) => format!("{} in {account}", episode.location()),
-            None => episode.location(),
-        }
-    }
-
     /// The lines between the top of the frame and the list, the last of which is a divider.
     fn history_summary(self, canvas: &mut Canvas<'_>, screen: &HistoryScreen) {
         let (top, width) = (self.geometry.frame_top + 1, self.geometry.inner_width);
-        let (height, chart_width) = (self.geometry.summary - 1, HistoryScreen::chart_width(width));
+        let (height, chart_width) =
+            (self.geometry.chart_height - 1, HistoryScreen::chart_width(width));
         let has_side_panel = chart_width + 1 < width;
         let figures = self.history_figures(screen, has_side_panel);
         let chart_height =
@@ -116,10 +107,9 @@ impl View<'_> {
     /// A legend, bars with the worst severity at the bottom, and the dates.
     fn chart(self, screen: &HistoryScreen, height: usize) -> Vec<Line<'static>> {
         let (chart, rows) = (&screen.chart, height.saturating_sub(2));
-        let styles =
-            [self.theme.critical_bar(), self.theme.danger(), self.theme.warning(), Style::new()];
-        let style = |at: usize| styles[at];
-        let shade = |at: usize| if self.theme.is_coloured() { "█" } else { SHADES[at] };
+        let style = |at: usize| self.severity_style(Severity::ALL[at]);
+        let shades = if self.theme.is_coloured() { COLOURED_SHADES } else { SHADES };
+        let shade = |at: usize| shades[at];
         let legend = Severity::ALL.iter().enumerate().flat_map(|(at, severity)| {
             [
                 span(format!("  {} ", shade(at)), style(at)),

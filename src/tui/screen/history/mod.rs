@@ -9,23 +9,27 @@ use std::sync::Arc;
 use itertools::Itertools;
 use jiff::Timestamp;
 
+use super::{Data, Destination, Focus, Hints, Need, Screen, ScreenLayout};
 use crate::history::{Episode, EpisodeOutcome, HistorySummary, OpenOverTime, recurring};
-use crate::model::Severity;
+use crate::model::{Assessment, FindingId, ResourceId, Severity, Stack};
 use crate::text;
 use crate::text::page::{Page, Tone};
-use crate::tui::app::history::KnownHistory;
-use crate::tui::app::list::{List, RowKey, cycle};
+use crate::tui::app::action::Action;
+use crate::tui::app::list::{List, RowKey, Rows, cycle};
+use crate::tui::app::order::{Order, Sorting};
+use crate::tui::app::overlay::PagerContent;
 use crate::tui::app::search::{self, EXACT_ONLY};
+use crate::tui::draw::{Canvas, View};
 
 /// From this width on, the figures stand beside the chart.
 const SIDE_PANEL_FROM: usize = 110;
 /// The columns left of the chart, for its scale.
-pub const CHART_MARGIN: usize = 7;
+const CHART_MARGIN: usize = 7;
 const RECURRING_KEPT: usize = 8;
 
 /// An episode as a row. It stays the same row when the episode is extended or ends.
 #[derive(Clone, Debug)]
-pub struct EpisodeKey(pub Arc<Episode>);
+struct EpisodeKey(Arc<Episode>);
 
 impl PartialEq for EpisodeKey {
     fn eq(&self, other: &Self) -> bool {
@@ -43,79 +47,146 @@ impl Hash for EpisodeKey {
 
 impl RowKey for EpisodeKey {}
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum EpisodeOrder {
-    #[default]
-    Newest,
-    Longest,
-    MostRepeated,
-}
-
-impl EpisodeOrder {
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::Newest => "newest first",
-            Self::Longest => "longest first",
-            Self::MostRepeated => "most repeated first",
-        }
-    }
-
-    pub fn next(self) -> Self {
-        cycle(&[Self::Newest, Self::Longest, Self::MostRepeated], self)
-    }
-}
-
 #[derive(Default)]
 pub struct HistoryScreen {
-    pub list: List<EpisodeKey>,
-    pub outcome: Option<EpisodeOutcome>,
-    pub order: EpisodeOrder,
-    pub summary: HistorySummary,
+    list: List<EpisodeKey>,
+    outcome: Option<EpisodeOutcome>,
+    summary: HistorySummary,
     /// For each of `Severity::ALL`.
-    pub by_severity: [HistorySummary; 4],
-    pub recurring: Vec<Arc<Episode>>,
-    pub chart: OpenOverTime,
+    by_severity: [HistorySummary; 4],
+    recurring: Vec<Arc<Episode>>,
+    chart: OpenOverTime,
+    longest_location: usize,
     /// What the rows were made from.
-    made_from: Option<(u64, Option<EpisodeOutcome>, EpisodeOrder, usize)>,
+    made_from: Option<(u64, Option<EpisodeOutcome>, Sorting, usize)>,
     now: Timestamp,
 }
 
-impl HistoryScreen {
-    /// The width of the chart with its margin, in a frame of this width.
-    pub fn chart_width(frame: usize) -> usize {
-        if frame >= SIDE_PANEL_FROM { frame * 11 / 20 } else { frame.saturating_sub(1) }
+impl Screen for HistoryScreen {
+    fn rows(&self) -> Option<&dyn Rows> {
+        Some(&self.list)
     }
 
-    pub fn refresh(&mut self, history: &KnownHistory, width: usize, now: Timestamp) {
-        let bars = Self::chart_width(width).saturating_sub(CHART_MARGIN);
-        let made_from = Some((history.revision, self.outcome, self.order, bars));
+    fn rows_mut(&mut self) -> Option<&mut dyn Rows> {
+        Some(&mut self.list)
+    }
+
+    fn refresh(&mut self, Data { assessment, history, now, width, .. }: Data) {
+        let bars = Self::chart_width(width.saturating_sub(2)).saturating_sub(CHART_MARGIN);
+        let made_from = Some((history.revision, self.outcome, self.list.cursor.sorting, bars));
         if std::mem::replace(&mut self.made_from, made_from) == made_from {
             return;
         }
-        let all = history.episodes.values().flatten();
-        let wanted =
-            all.clone().filter(|it| self.outcome.is_none_or(|outcome| outcome == it.outcome));
-        let rows = wanted.sorted_by_cached_key(|&episode| {
-            let first = match self.order {
-                EpisodeOrder::Newest => 0,
-                EpisodeOrder::Longest => episode.duration(now).as_secs(),
-                EpisodeOrder::MostRepeated => episode.recurrence.into(),
-            };
-            (Reverse((first, episode.first_seen_at)), episode.finding.severity, &episode.id)
-        });
-        self.list.fill(rows.cloned().map(EpisodeKey).collect(), all.count(), write_text);
         self.now = now;
+        let all = history.episodes.values().flatten();
+        let of_each_stack = history.episodes.values().filter_map(|episodes| {
+            episodes.iter().max_by_key(|episode| episode.id.resource.logical_id.len())
+        });
+        let locations = of_each_stack.map(|episode| text::width(&location(assessment, episode)));
+        self.longest_location = locations.max().unwrap_or(0);
+        let is_wanted =
+            |episode: &&Arc<Episode>| self.outcome.is_none_or(|wanted| wanted == episode.outcome);
+        let mut rows = all.clone().filter(is_wanted).collect_vec();
+        self.sort(&mut rows);
+        self.list.fill(
+            rows.into_iter().cloned().map(EpisodeKey).collect(),
+            all.count(),
+            write_text,
+        );
         self.summarise();
     }
 
-    pub fn search(&mut self) {
+    fn search(&mut self, _: Data) {
         self.list.search(write_text);
         self.summarise();
     }
 
-    pub fn cycle_outcome(&mut self) {
+    fn layout(&self) -> ScreenLayout {
+        if self.list.cursor.total > 0 { ScreenLayout::Chart } else { ScreenLayout::Whole }
+    }
+
+    fn draw(&self, view: View, canvas: &mut Canvas) {
+        view.history(canvas, self);
+    }
+
+    /// The keys that act on a resource need its stack read.
+    fn needs_in_view(&self, data: Data, _: usize) -> Vec<Need> {
+        let id = self.finding(data);
+        Vec::from_iter(
+            id.and_then(|id| data.assessment.position(&id.resource.stack)).map(Need::Stack),
+        )
+    }
+
+    fn focus<'a>(&self, data: Data<'a>) -> Focus<'a> {
+        self.finding(data).map_or(Focus::Nothing, |id| Focus::of(data.assessment, &id.resource))
+    }
+
+    fn finding(&self, _: Data) -> Option<FindingId> {
+        Some(self.list.selected()?.0.id.clone())
+    }
+
+    fn chosen_resources(&self, data: Data, all: bool) -> Vec<ResourceId> {
+        let ids = self.list.chosen(all).into_iter().map(|row| row.0.id.resource.clone());
+        ids.filter(|id| data.assessment.stack(&id.stack).is_some_and(Stack::exists)).collect()
+    }
+
+    fn chosen_findings(&self, _: Data) -> Option<Vec<FindingId>> {
+        Some(self.list.chosen(false).into_iter().map(|row| row.0.id.clone()).collect())
+    }
+
+    fn open(&self, data: Data) -> Option<Destination> {
+        let page = episode_page(&self.list.selected()?.0, data.now);
+        Some(Destination::Page(PagerContent::Fixed(page)))
+    }
+
+    #[rustfmt::skip]
+    fn hints(&self) -> Hints {
+        use Action::*;
+        &[
+            (Open, "values"), (Filter, "filter"), (Back, "clear"), (Status, "outcome"), (Sort, "sort"),
+            (Check, "re-check"), (Who, "who"), (Console, "console"), (HandOver, "hand-over"),
+        ]
+    }
+
+    fn orders(&self) -> &'static [Order] {
+        &[Order::Newest, Order::Longest, Order::MostRepeated]
+    }
+
+    fn offers(&self, action: Action) -> bool {
+        action == Action::Status
+    }
+
+    fn perform(&mut self, _: Action, _: Data) {
         use EpisodeOutcome::*;
         self.outcome = cycle(&[None, Some(Open), Some(Fixed), Some(Removed)], self.outcome);
+    }
+}
+
+impl HistoryScreen {
+    pub fn new() -> Self {
+        Self { list: List::sorted_by(Order::Newest), ..Self::default() }
+    }
+
+    /// The width of the chart with its margin, in a frame of this width.
+    fn chart_width(frame: usize) -> usize {
+        if frame >= SIDE_PANEL_FROM { frame * 11 / 20 } else { frame.saturating_sub(1) }
+    }
+
+    /// Among equals the newest is first.
+    fn sort(&self, rows: &mut [&Arc<Episode>]) {
+        rows.sort_by_cached_key(|&episode| {
+            (Reverse(episode.first_seen_at), episode.finding.severity, &episode.id)
+        });
+        let sorting = self.list.cursor.sorting;
+        match sorting.order {
+            Order::Longest => sorting.sort(rows, |episode| Reverse(episode.duration(self.now))),
+            Order::MostRepeated => sorting.sort(rows, |episode| Reverse(episode.recurrence)),
+            Order::Outcome => sorting.sort(rows, |episode| episode.outcome),
+            Order::Severity => sorting.sort(rows, |episode| episode.finding.severity),
+            Order::Headline => sorting.sort(rows, |&episode| &episode.finding.headline),
+            Order::Location => sorting.sort(rows, |episode| episode.location()),
+            _ => sorting.keep(rows),
+        }
     }
 
     fn summarise(&mut self) {
@@ -131,6 +202,14 @@ impl HistoryScreen {
     }
 }
 
+fn location(assessment: &Assessment, episode: &Episode) -> String {
+    let account = assessment.account_label(&episode.stack.scope.account);
+    match episode.stack.stack_set {
+        Some(_) => format!("{} in {account}", episode.location()),
+        None => episode.location(),
+    }
+}
+
 fn write_text(EpisodeKey(episode): &EpisodeKey, out: &mut String) {
     let Episode { id, stack, finding, .. } = &**episode;
     search::write_words(out, [&*finding.headline, stack.short_name(), &id.resource.logical_id]);
@@ -142,7 +221,7 @@ fn write_text(EpisodeKey(episode): &EpisodeKey, out: &mut String) {
 }
 
 /// The episode's times, and the values that it went through.
-pub fn episode_page(episode: &Episode, now: Timestamp) -> Page {
+fn episode_page(episode: &Episode, now: Timestamp) -> Page {
     let Episode { stack, finding, .. } = episode;
     let time = |at: Timestamp| at.strftime("%a %Y-%m-%d %H:%M UTC").to_string();
     let mut page = Page::new(episode.location());

@@ -2,62 +2,88 @@
 
 use ratatui::text::{Line, Span};
 
+use super::{ResourcesScreen, STATUSES, is_harmless, nested_stack, short_type, shown_status};
+use crate::mask;
 use crate::model::{Load, Resource, ResourceId, ResourceStatus, Stack, StackDriftStatus};
 use crate::tui::app::action::Action;
+use crate::tui::app::order::Order;
 use crate::tui::app::{CheckJob, describe_transition};
-use crate::tui::draw::cells::{joined, padded};
-use crate::tui::draw::frame::ListSettings;
-use crate::tui::draw::table::Column;
+use crate::tui::draw::cells::joined;
+use crate::tui::draw::table::{Column, Table};
 use crate::tui::draw::{Canvas, View, plain, span};
-use crate::tui::screen::resources::{ResourcesScreen, STATUSES, shown_status};
-use crate::tui::screen::stack_label;
+use crate::tui::screen::words::{changes_of, stack_label};
 
 impl View<'_> {
-    pub(in crate::tui) fn resources(self, canvas: &mut Canvas<'_>, screen: &ResourcesScreen) {
-        let assessment = &self.app.assessment;
-        let stack = screen.stack().and_then(|id| assessment.stack(id));
+    pub(super) fn resources(self, canvas: &mut Canvas<'_>, screen: &ResourcesScreen) {
+        let stack = screen.stack(&self.app.assessment);
+        let home = stack.map(|stack| format!("{} · {}", stack.scope.account, stack.scope.region));
+        let state = stack.map(|stack| {
+            self.checked(self.stack_state(stack, stack.drift_status), stack.result_at())
+        });
+        self.breadcrumb(canvas, &home.unwrap_or_default(), state.unwrap_or_default());
         self.frame(canvas, self.resource_counts(screen, stack));
         let status = screen.status.as_ref().map(ResourceStatus::as_str);
-        self.list_status(
-            canvas,
-            &screen.list,
-            &ListSettings { status, order: screen.order.label() },
-        );
-        let has_live_reads =
-            stack.is_none_or(|it| it.resources.iter().any(|it| it.live().is_some()));
-        let columns = [
-            Column::growing("STACK", 18, 46).only_if(stack.is_none()),
-            Column::growing("RESOURCE", 14, screen.longest_id.clamp(14, 56)).name(),
-            Column::growing("TYPE", 16, 32).from(if stack.is_some() { 100 } else { 150 }),
-            Column::fixed("STATUS", 15),
-            Column::fixed("CHECKED", 8).from(100),
-            Column::fixed("BY", 10).from(120).only_if(has_live_reads),
-            Column::growing("", if stack.is_some() { 24 } else { 12 }, usize::MAX),
-        ];
-        self.table(canvas, &screen.list, &columns, |_, resource_id| {
-            let (stack, resource) = assessment.resource(resource_id)?;
-            let checked_at = resource
-                .last_checked_at()
-                .or_else(|| assessment.nested_stack(resource)?.result_at());
+        self.list_status(canvas, &screen.list, status, None);
+        self.resource_table(canvas, screen, stack);
+        self.empty_list(canvas, &screen.list, || {
+            stack.map(|stack| self.why_no_resources(stack)).unwrap_or_default()
+        });
+        self.pane(canvas, None);
+    }
+
+    /// Where there is no room for both and the headline, a severity takes the place of MODIFIED.
+    fn resource_table(
+        self,
+        canvas: &mut Canvas<'_>,
+        screen: &ResourcesScreen,
+        stack: Option<&Stack>,
+    ) {
+        let assessment = &self.app.assessment;
+        let has_live_reads = stack
+            .is_none_or(|stack| stack.resources.iter().any(|resource| resource.live().is_some()));
+        let [longest_stack, longest_id, longest_type] = screen.longest;
+        let table = |has_severity| {
+            let columns = [
+                Column::text("STACK", longest_stack, 18, 42)
+                    .only_if(stack.is_none())
+                    .sorts(Order::Location),
+                Column::text("RESOURCE", longest_id, 14, 36).sorts(Order::Name),
+                Column::fixed("STATUS", 14).sorts(Order::Worst),
+                Column::fixed("SEVERITY", 10).only_if(has_severity).sorts(Order::Severity),
+                Column::headline("FINDING").sorts(Order::Headline),
+                Column::text("TYPE", longest_type, 16, 16).optional(1).sorts(Order::Type),
+                Column::number("CHECKED", 7).optional(0).sorts(Order::OldestCheck),
+                Column::fixed("BY", 10).only_if(has_live_reads).optional(2).sorts(Order::Who),
+            ];
+            Table::new(columns, self.geometry.inner_width)
+        };
+        let has_severity = table(true).is_roomy;
+        self.table(canvas, &screen.list, &table(has_severity), |_, id| {
+            let (stack, resource) = assessment.resource(id)?;
+            let nested = nested_stack(assessment, resource);
+            let behind = nested.into_iter().flat_map(|nested| assessment.family(&nested.id));
+            let behind =
+                behind.flat_map(|stack| &stack.resources).filter(|own| own.needs_attention());
+            let findings = behind.chain([resource]).filter_map(Resource::worst_finding);
+            let worst = findings.min_by_key(|finding| finding.rank());
+            let state = match worst.filter(|worst| !has_severity && worst.needs_attention()) {
+                Some(worst) if !self.is_rechecking(id) => self.drifted(worst),
+                _ => self.resource_state(id, resource),
+            };
+            let checked_at = resource.last_checked_at().or_else(|| nested?.result_at());
             Some([
                 plain(stack_label(assessment, stack)).into(),
                 plain(&resource.logical_id).into(),
-                self.dim(resource.resource_type.trim_start_matches("AWS::")),
-                self.resource_state(resource_id, resource).into(),
+                state.into(),
+                worst.map(|worst| self.severity(worst).into()).unwrap_or_default(),
+                match worst.filter(|_| nested.is_some()) {
+                    Some(worst) => joined([self.dim("nested stack: "), self.headline(worst)]),
+                    None => self.resource_note(id, resource),
+                },
+                self.dim(short_type(resource)),
                 checked_at.map(|at| self.age(Some(at)).into()).unwrap_or_default(),
                 self.dim(resource.checked_by().unwrap_or_default()),
-                self.resource_note(resource_id, resource),
             ])
-        });
-        self.empty_list(canvas, &screen.list, || {
-            stack.map(|it| self.why_no_resources(it)).unwrap_or_default()
-        });
-        self.row_details(canvas, || {
-            let (_, resource) = assessment.resource(screen.list.selected()?)?;
-            Some(match assessment.nested_stack(resource) {
-                Some(nested) => self.about_stacks(&[nested]),
-                None => self.about_resource(resource),
-            })
         });
     }
 
@@ -83,13 +109,19 @@ impl View<'_> {
         if stack.is_some_and(|stack| stack.extent.is_none()) {
             return span("Resources", self.theme.strong()).into();
         }
-        let counts = self.dotted(STATUSES.iter().zip(screen.counts).map(|(status, count)| {
-            let style = match self.status(status, false).style {
-                style if screen.status.as_ref() == Some(status) => self.theme.badge(style),
-                _ if count == 0 => self.theme.dim(),
-                style => style,
-            };
-            vec![span(format!("{count} {}", status.as_str()), style)]
+        // Only what needs attention is red.
+        let [modified, deleted, rest @ ..] = screen.counts;
+        let attention = (modified + deleted).saturating_sub(screen.harmless);
+        let drifted = [
+            (attention, "to look at", self.theme.danger()),
+            (screen.harmless, "harmless", self.theme.accent()),
+        ];
+        let rest = STATUSES[2..].iter().zip(rest);
+        let rest =
+            rest.map(|(status, count)| (count, status.as_str(), self.status(status, false).style));
+        let parts = drifted.into_iter().chain(rest).filter(|(count, ..)| *count > 0);
+        let counts = self.dotted(parts.map(|(count, words, style)| {
+            vec![span(format!("{count} {}", words.to_lowercase().replace('_', " ")), style)]
         }));
         let titled = self.title("Resources", screen.list.cursor.total, counts.clone());
         if titled.width() + 2 <= self.geometry.inner_width { titled } else { counts }
@@ -111,13 +143,10 @@ impl View<'_> {
             self.under_way("watching", watch.since)
         } else if let Some(since) = work.since(&CheckJob::Resource(resource_id.clone())) {
             self.under_way("checking", since)
-        } else if let Some(nested) =
-            assessment.nested_stack(resource).filter(|_| resource.record().is_none())
-        {
+        } else if let Some(nested) = nested_stack(assessment, resource) {
             self.stack_state(nested, nested.drift_status)
         } else {
-            let needs_no_action = resource.drift_status().is_drift() && !resource.needs_attention();
-            self.status(&shown_status(assessment, resource), needs_no_action)
+            self.status(&shown_status(assessment, resource), is_harmless(resource))
         }
     }
 
@@ -140,13 +169,10 @@ impl View<'_> {
         let transition = self.transition(resource_id);
         let note = match (resource.worst_finding(), &resource.gap) {
             (Some(finding), _) => {
-                let more = resource.findings.len() - 1;
+                let open = changes_of(resource).filter(|change| !change.is_folded());
+                let more = open.count().saturating_sub(1);
                 let more = if more > 0 { format!(" (+{more})") } else { String::new() };
-                joined([
-                    padded(self.severity_or_verdict(finding), 11).into(),
-                    self.headline(finding),
-                    self.dim(more),
-                ])
+                joined([self.headline(finding), self.dim(more)])
             }
             (None, Some(gap)) => {
                 let style = if gap.kind.can_retry() && resource.gap_accepted.is_none() {
@@ -160,13 +186,12 @@ impl View<'_> {
             }
             (None, None) if resource.is_nested_stack() => self.dim("nested stack"),
             (None, None) if transition.is_some() => Line::default(),
-            (None, None) => {
-                self.prose(resource.physical_id.as_deref().unwrap_or_default(), theme.dim()).into()
-            }
+            (None, None) => self.dim(mask::physical_id(resource).unwrap_or_default()),
         };
-        let transition = transition
-            .into_iter()
-            .flat_map(|it| [it, plain(if note.width() > 0 { "  " } else { "" })]);
-        joined([transition.collect(), note])
+        let gap = plain(if note.width() > 0 && transition.is_some() { "  " } else { "" });
+        match resource.needs_attention() {
+            true => joined([note, gap.into(), transition.into_iter().collect()]),
+            false => joined([transition.into_iter().collect(), gap.into(), note]),
+        }
     }
 }

@@ -1,46 +1,44 @@
 //! The list of StackSets.
 
-use ratatui::text::Line;
+use ratatui::text::{Line, Span};
 
-use crate::model::{
-    CallAs, Load, RunState, ScanStepKind, ScanStepState, StackDriftStatus, StackSet,
-};
+use super::{StackSetsScreen, model};
+use crate::model::{Load, RunState, ScanStepKind, ScanStepState, StackDriftStatus, StackSet};
 use crate::text;
-use crate::tui::app::stack_set_notes;
-use crate::tui::draw::frame::ListSettings;
-use crate::tui::draw::table::Column;
+use crate::tui::app::order::Order;
+use crate::tui::draw::table::{Column, Table};
 use crate::tui::draw::{Canvas, View, plain, span};
-use crate::tui::screen::stack_sets::StackSetsScreen;
 
 impl View<'_> {
-    pub(in crate::tui) fn stack_sets(self, canvas: &mut Canvas<'_>, screen: &StackSetsScreen) {
+    pub(super) fn stack_sets(self, canvas: &mut Canvas<'_>, screen: &StackSetsScreen) {
         let (assessment, overview) = (&self.app.assessment, &self.app.overview);
         let status_counts =
             self.status_counts(screen.status_counts, self.geometry.inner_width.saturating_sub(18));
         self.frame(canvas, self.title("StackSets", screen.status_counts.total(), status_counts));
-        let order = if screen.by_name { "by name" } else { "worst first" };
-        self.list_status(
-            canvas,
-            &screen.list,
-            &ListSettings { status: screen.status.map(StackDriftStatus::word), order },
-        );
+        self.list_status(canvas, &screen.list, screen.status.map(StackDriftStatus::word), None);
+        let sets = assessment.stack_sets.values();
+        let longest_name = sets.clone().map(|set| set.summary.id.name().len()).max();
+        let longest_region = sets.map(|set| set.summary.scope.region.len()).max();
         let columns = [
-            Column::growing("STACKSET", 16, 32).name(),
-            Column::fixed("REGION", 12).from(110),
-            Column::fixed("MODEL", 25).from(130),
-            Column::fixed("DRIFT", 13),
-            Column::fixed("CHECKED", 8),
-            Column::growing("INSTANCES", 26, usize::MAX),
+            Column::text("STACKSET", longest_name.unwrap_or(0), 16, 40).sorts(Order::Name),
+            Column::fixed("DRIFT", 13).sorts(Order::Worst),
+            Column::headline("INSTANCES").sorts(Order::Worst),
+            Column::fixed("REGION", longest_region.unwrap_or(0).max(6))
+                .optional(0)
+                .sorts(Order::Region),
+            Column::fixed("MODEL", 21).optional(1).sorts(Order::Type),
+            Column::number("CHECKED", 7).sorts(Order::OldestCheck),
         ];
-        self.table(canvas, &screen.list, &columns, |_, id| {
+        let table = Table::new(columns, self.geometry.inner_width);
+        self.table(canvas, &screen.list, &table, |_, id| {
             let set = assessment.stack_sets.get(id)?;
             Some([
                 plain(id.name()).into(),
+                self.set_state(set).into(),
+                self.run(set).unwrap_or_else(|| self.instance_counts(set, table.width_of(2))),
                 plain(&set.summary.scope.region).into(),
                 self.dim(model(set)),
-                self.drift_status(overview.drift_status(set)).into(),
                 self.age(overview.checked_at(set)).into(),
-                self.run(set).unwrap_or_else(|| self.instance_counts(set)),
             ])
         });
         self.empty_list(canvas, &screen.list, || {
@@ -58,21 +56,23 @@ impl View<'_> {
                     .to_owned(),
             }
         });
-        self.row_details(canvas, || {
-            let set = assessment.stack_sets.get(screen.list.selected()?)?;
-            let mut lines =
-                vec![self.status_counts(overview.instances(set), self.geometry.inner_width)];
-            for (tone, note) in stack_set_notes(set) {
-                lines.extend(self.wrapped(&note, self.tone(tone)));
-            }
-            let description = set.summary.description.as_deref().unwrap_or(set.summary.id.as_str());
-            lines.push(self.prose(description, self.theme.dim()).into());
-            lines.truncate(self.geometry.details_height);
-            Some(lines)
-        });
+        let selected = screen.list.selected().and_then(|id| assessment.stack_sets.get(id));
+        let room = self.geometry.inner_width.saturating_sub(2);
+        self.pane(canvas, selected.map(|set| self.instance_counts(set, room)));
     }
 
-    fn instance_counts(self, set: &StackSet) -> Line<'static> {
+    /// AWS's own status ignores the instances that failed, so only drift is shown before they are
+    /// listed.
+    pub(in crate::tui) fn set_state(self, set: &StackSet) -> Span<'static> {
+        match self.app.overview.drift_status(set) {
+            StackDriftStatus::NotChecked if !set.listed && self.app.is_connected() => {
+                span("… listing", self.theme.accent())
+            }
+            status => self.drift_status(status),
+        }
+    }
+
+    fn instance_counts(self, set: &StackSet, room: usize) -> Line<'static> {
         let status_counts = self.app.overview.instances(set);
         match &set.load {
             Load::Failed(_) => span("could not be listed", self.theme.warning()).into(),
@@ -80,8 +80,7 @@ impl View<'_> {
                 self.dim(format!("… {}", text::number(status_counts.total())))
             }
             _ if status_counts.total() == 0 => self.dim("none"),
-            _ => self
-                .status_counts(status_counts, self.geometry.inner_width.saturating_sub(60).min(50)),
+            _ => self.status_counts(status_counts, room),
         }
     }
 
@@ -112,10 +111,4 @@ impl View<'_> {
         }
         Some(line)
     }
-}
-
-fn model(set: &StackSet) -> String {
-    let model = set.summary.permission_model.as_deref().unwrap_or_default();
-    let delegated = if set.summary.call_as == CallAs::DelegatedAdmin { " (org)" } else { "" };
-    model.to_lowercase().replace('_', "-") + delegated
 }

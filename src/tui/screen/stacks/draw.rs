@@ -2,146 +2,149 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use ratatui::text::{Line, Span};
 
-use crate::assess;
+use super::{StackFamily, StacksScreen};
 use crate::mask;
-use crate::model::{Activity, GapKind, Load, Resource, Stack, StackDriftStatus, StackTags};
+use crate::model::{Activity, Finding, GapKind, Load, Stack, StackDriftStatus, StackTags};
+use crate::text;
+use crate::tui::app::action::Action;
+use crate::tui::app::order::Order;
 use crate::tui::app::overview::is_worth_reading;
-use crate::tui::draw::cells::{joined, padded};
-use crate::tui::draw::frame::ListSettings;
-use crate::tui::draw::table::Column;
+use crate::tui::draw::cells::joined;
+use crate::tui::draw::table::{Column, Table};
 use crate::tui::draw::{Canvas, View, plain, span};
-use crate::tui::screen::own_name;
-use crate::tui::screen::stacks::{StackFamily, StacksScreen};
+use crate::tui::screen::words::{awaited_live_reads, changes_of, own_name};
 
-/// From this width on, coverage is drawn as a bar too.
-const BAR_FROM: usize = 110;
-/// Below this width a row shows `!` for its note, and the selected row's note is under the list.
-const WIDE: usize = 96;
+/// The first screen names this many profiles.
+const PROFILES_NAMED: usize = 12;
 
 impl View<'_> {
-    pub(in crate::tui) fn stacks(self, canvas: &mut Canvas<'_>, screen: &StacksScreen) {
-        let assessment = &self.app.assessment;
-        self.stacks_frame(canvas, screen, "Stacks");
-        let bar = if self.geometry.inner_width >= BAR_FROM { 8 } else { 0 };
-        let wide = self.geometry.inner_width >= WIDE;
-        // Without its account and region a name could be any of several stacks, so the counts are
-        // dropped first.
-        let (accounts, regions) =
-            (screen.stack_order.many_accounts, screen.stack_order.many_regions);
-        let scopes = usize::from(accounts)
-            + usize::from(regions)
-            + usize::from(self.app.setup.owner_tag.is_some());
-        let columns = [
-            Column::growing("STACK", 14, screen.stack_order.longest_name.clamp(24, 64)).name(),
-            self.owner_column(if accounts && regions { WIDE } else { 0 }),
-            Column::growing("ACCOUNT", 12, 18).only_if(accounts),
-            Column::fixed("REGION", 14).only_if(regions),
-            Column::fixed("DRIFT", 15),
-            Column::number("MOD", 3).from(70 + 26 * scopes),
-            Column::number("DEL", 3).from(70 + 26 * scopes),
-            Column::fixed("COVERAGE", 8 + bar).from(if scopes > 1 { WIDE } else { 0 }),
-            Column::fixed("CHECKED", 8),
-            if wide { Column::growing("NOTE", 8, usize::MAX) } else { Column::fixed("", 1) },
-        ];
-        self.table(canvas, &screen.list, &columns, |_, &at| {
-            let (stack, family) = (assessment.stack_at(at)?, screen.family(assessment, at)?);
-            Some([
-                joined([self.news_of(stack), self.stack_name(screen, stack)]),
-                self.owners([stack]),
-                plain(assessment.account_label(&stack.scope.account)).into(),
-                plain(&stack.scope.region).into(),
-                self.stack_state(stack, family.drift_status).into(),
-                self.drift_count(family.tally.modified + family.tally.drifted_live, family),
-                self.drift_count(family.tally.deleted, family),
-                self.stack_coverage(stack, family, bar),
-                self.stack_age(stack),
-                match self.stack_note(screen, stack) {
-                    Some(note) if wide => note.into(),
-                    Some(note) => span("!", note.style).into(),
-                    None if wide => self
-                        .worst_of(stack)
-                        .or_else(|| self.awaits_live_reads(stack))
-                        .unwrap_or_else(|| self.dim(stack.state().map_or("", |it| &it.0))),
-                    None => Line::default(),
-                },
-            ])
-        });
-        let selected =
-            screen.list.selected().and_then(|&at| assessment.stack_at(at)).filter(|_| !wide);
-        if let Some(note) = selected.and_then(|stack| self.stack_note(screen, stack)) {
-            self.row_details_caption(canvas, Line::from(vec![span("! ", note.style), note]));
+    pub(super) fn stacks(self, canvas: &mut Canvas<'_>, screen: &StacksScreen) {
+        let (assessment, overview) = (&self.app.assessment, &self.app.overview);
+        let set = screen.set.as_ref().and_then(|id| assessment.stack_sets.get(id));
+        if let Some(set) = set {
+            let checked = || self.checked(self.set_state(set), overview.checked_at(set));
+            self.breadcrumb(
+                canvas,
+                &set.summary.scope.region,
+                self.run(set).unwrap_or_else(checked),
+            );
         }
-        self.empty_list(canvas, &screen.list, || match self.app.overview.listing {
-            true => format!("{} Listing stacks…", self.spinner()),
-            false if self.app.is_connected() => {
-                "No stack was listed. The palette (:) switches profile and region.".to_owned()
-            }
-            false => "These files have only StackSet instances. They are in the StackSets tab."
-                .to_owned(),
-        });
-    }
-
-    pub(in crate::tui) fn instances(self, canvas: &mut Canvas<'_>, screen: &StacksScreen) {
-        let assessment = &self.app.assessment;
-        self.stacks_frame(canvas, screen, "Instances");
-        let columns = [
-            Column::growing("ACCOUNT", 14, 24).name(),
-            Column::fixed("ID", 12).from(128),
-            Column::fixed("OU", 16).from(112),
-            Column::fixed("REGION", 14),
-            Column::fixed("DRIFT", 15),
-            Column::fixed("COVERAGE", 8).from(146),
-            Column::fixed("CHECKED", 8),
-            Column::growing("DEPLOYMENT", 10, usize::MAX),
-        ];
+        let name = if screen.set.is_some() { "Instances" } else { "Stacks" };
+        let room = self.geometry.inner_width.saturating_sub(name.len() + 10);
+        let counts = self.status_counts(screen.status_counts, room);
+        self.frame(canvas, self.title(name, screen.status_counts.total(), counts));
+        // Until a stack is read, its status is the one from AWS's listing, which can be wrong.
+        let unread = (screen.set.is_none() && overview.unread > 0)
+            .then(|| format!("{} not read yet", overview.unread));
+        self.list_status(canvas, &screen.list, screen.status.map(StackDriftStatus::word), unread);
         match &screen.grid {
             Some(grid) => self.grid(canvas, screen, grid),
-            None => self.table(canvas, &screen.list, &columns, |_, &at| {
-                let (stack, family) = (assessment.stack_at(at)?, screen.family(assessment, at)?);
-                let account = &stack.scope.account;
-                Some([
-                    plain(assessment.account_label(account)).into(),
-                    self.dim(account),
-                    self.dim(stack.unit_label().unwrap_or_default()),
-                    plain(&stack.scope.region).into(),
-                    self.stack_state(stack, family.drift_status).into(),
-                    self.stack_coverage(stack, family, 0),
-                    self.stack_age(stack),
-                    self.deployment(stack),
-                ])
-            }),
+            None => {
+                self.stack_table(canvas, screen);
+                self.pane(canvas, None);
+            }
         }
-        let set = screen.set.as_ref().and_then(|id| assessment.stack_sets.get(id));
         self.empty_list(canvas, &screen.list, || match set.map(|set| (&set.load, set.listed)) {
             Some((Load::Failed(_), _)) => "Its instances could not be listed.".to_owned(),
             Some((_, false)) => format!("{} Listing instances…", self.spinner()),
-            _ => "This StackSet has no instances.".to_owned(),
+            Some(_) => "This StackSet has no instances.".to_owned(),
+            None => self.why_no_stacks(),
         });
     }
 
-    fn stacks_frame(self, canvas: &mut Canvas<'_>, screen: &StacksScreen, name: &str) {
-        let assessment = &self.app.assessment;
-        let status_counts = self.status_counts(
-            screen.status_counts,
-            self.geometry.inner_width.saturating_sub(name.len() + 10),
-        );
-        self.frame(canvas, self.title(name, screen.status_counts.total(), status_counts));
-        // Until a stack is read, its status is the one from AWS's listing, which can be wrong.
-        let unread = self.app.overview.unread;
-        let order = match screen.set.is_none() && unread > 0 {
-            true => format!("{unread} not read yet · {}", screen.order.label()),
-            false => screen.order.label().to_owned(),
+    fn why_no_stacks(self) -> String {
+        let (app, palette) = (self.app, self.app.setup.keymap.label(Action::Palette));
+        if app.overview.listing {
+            return format!("{} Listing stacks…", self.spinner());
+        } else if !app.is_connected() {
+            return "These files have only StackSet instances. They are in the StackSets tab."
+                .into();
+        }
+        let profiles = match app.setup.profiles.split_at_checked(PROFILES_NAMED) {
+            Some((named, rest @ [_, ..])) => {
+                format!("{} and {} more", named.join(", "), rest.len())
+            }
+            _ => app.setup.profiles.join(", "),
         };
-        let settings =
-            ListSettings { status: screen.status.map(StackDriftStatus::word), order: &order };
-        self.list_status(canvas, &screen.list, &settings);
-        self.row_details(canvas, || {
-            let family = screen.with_descendants(assessment, vec![*screen.list.selected()?]);
-            let family: Vec<_> =
-                family.into_iter().filter_map(|at| assessment.stack_at(at)).collect();
-            Some(self.about_stacks(&family))
+        let profiles = match app.setup.profiles.first() {
+            Some(first) => format!(
+                "Profiles in your AWS configuration: {profiles}.\nTo use one, type {palette}profile {first}"
+            ),
+            None => {
+                "No AWS profile was found. `aws configure` or `aws login` makes one.".to_owned()
+            }
+        };
+        format!(
+            "No stack was listed.\n \n{profiles}\nTo look in another region, type {palette}region \
+             eu-west-1 or {palette}region all\n \nTo try cfndrift without an AWS account, quit and \
+             run: cfndrift --demo"
+        )
+    }
+
+    /// Where there is no room for both and the headline, a severity takes the place of DRIFTED.
+    fn stack_table(self, canvas: &mut Canvas<'_>, screen: &StacksScreen) {
+        let (assessment, order) = (&self.app.assessment, &screen.stack_order);
+        let is_set = screen.set.is_some();
+        let table = |has_severity| {
+            let columns = [
+                Column::text("STACK", order.longest_name, 16, 36)
+                    .only_if(!is_set)
+                    .sorts(Order::Name),
+                Column::text("ACCOUNT", order.longest_account, 12, if is_set { 24 } else { 12 })
+                    .only_if(is_set || order.many_accounts)
+                    .sorts(Order::Account),
+                Column::fixed("ID", 12)
+                    .only_if(is_set && !assessment.account_names.is_empty())
+                    .optional(3),
+                Column::text("OU", 20, 16, 16).only_if(is_set).optional(2).sorts(Order::Location),
+                Column::fixed("REGION", order.longest_region.max(6))
+                    .only_if(is_set || order.many_regions)
+                    .sorts(Order::Region),
+                Column::fixed("DRIFT", 14).sorts(Order::Worst),
+                Column::fixed("SEVERITY", 8).only_if(has_severity).sorts(Order::Severity),
+                Column::headline("FINDING").sorts(Order::Severity),
+                self.owner_column().only_if(!is_set).optional(1),
+                Column::number("COVERAGE", 8).optional(0).sorts(Order::LeastCovered),
+                Column::number("CHECKED", 7).sorts(Order::OldestCheck),
+            ];
+            Table::new(columns, self.geometry.inner_width)
+        };
+        let has_severity = table(true).is_roomy;
+        let table = table(has_severity);
+        let has_coverage = table.has(Order::LeastCovered);
+        self.table(canvas, &screen.list, &table, |_, &at| {
+            let (stack, family) = (assessment.stack_at(at)?, screen.family(assessment, at)?);
+            let members = screen.members(assessment, at);
+            let resources = members.iter().flat_map(|member| &member.resources);
+            let changes = resources.flat_map(changes_of).filter(|finding| !finding.is_folded());
+            let changes = changes.collect_vec();
+            let worst = changes.iter().copied().min_by_key(|finding| finding.rank());
+            let attention = changes.iter().filter(|finding| finding.needs_attention()).count();
+            let mut state = Line::from(self.stack_state(stack, family.drift_status));
+            if let Some(worst) = worst.filter(|_| attention > 0 && stack.activity.is_none()) {
+                if !has_severity && stack.remembered.is_none() {
+                    state = self.drifted(worst).into();
+                }
+                state.extend((attention > 1).then(|| plain(format!(" {attention}"))));
+            }
+            let note =
+                self.stack_note(screen, stack, worst, !has_severity && stack.remembered.is_some());
+            Some([
+                joined([self.news_of(stack), self.stack_name(screen, stack)]),
+                plain(assessment.account_label(&stack.scope.account)).into(),
+                self.dim(&stack.scope.account),
+                self.dim(stack.unit_label().unwrap_or_default()),
+                plain(&stack.scope.region).into(),
+                state,
+                worst.map(|worst| self.severity(worst).into()).unwrap_or_default(),
+                note.unwrap_or_else(|| self.unchecked_note(stack, family, has_coverage)),
+                self.owners([stack]),
+                self.stack_coverage(stack, family),
+                self.stack_age(stack),
+            ])
         });
     }
 
@@ -187,9 +190,11 @@ impl View<'_> {
         }
     }
 
-    /// With `owner-tag`, in a frame at least `from` wide.
-    pub(in crate::tui) fn owner_column(self, from: usize) -> Column {
-        Column::growing("OWNER", 8, 14).from(from).only_if(self.app.setup.owner_tag.is_some())
+    /// Only with `owner-tag`.
+    pub(in crate::tui) fn owner_column(self) -> Column {
+        Column::text("OWNER", 12, 9, 9)
+            .only_if(self.app.setup.owner_tag.is_some())
+            .sorts(Order::Owner)
     }
 
     /// The owner of these stacks, or how many owners they have.
@@ -202,22 +207,17 @@ impl View<'_> {
         match owners.first() {
             Some(only) if owners.len() == 1 => {
                 let owner = StackTags::new([(tag.clone(), (*only).to_owned())].into());
-                plain(mask::tags(&owner).values().next().map_or("", String::as_str)).into()
+                self.dim(mask::tags(&owner).values().next().map_or("", String::as_str))
             }
             _ => self.dim(format!("{} owners", owners.len())),
         }
     }
 
-    fn drift_count(self, count: u32, family: StackFamily) -> Line<'static> {
-        let style = if family.tally.attention > 0 { self.theme.danger() } else { self.theme.dim() };
-        if count == 0 { Line::default() } else { span(count.to_string(), style).into() }
-    }
-
-    fn stack_coverage(self, stack: &Stack, family: StackFamily, bar: usize) -> Line<'static> {
+    fn stack_coverage(self, stack: &Stack, family: StackFamily) -> Line<'static> {
         let coming = self.app.is_connected() && is_worth_reading(stack) && stack.summary.is_some();
         match stack.load {
             _ if stack.drift_status == StackDriftStatus::Skipped => Line::default(),
-            _ if family.inventoried => self.coverage_bar(family.tally.coverage(), bar),
+            _ if family.inventoried => self.fraction(family.tally.coverage()),
             Load::Failed(_) => span("unread", self.theme.warning()).into(),
             _ if coming => self.dim("…"),
             _ => self.dim("unknown"),
@@ -232,66 +232,86 @@ impl View<'_> {
         }
     }
 
-    fn stack_note(self, screen: &StacksScreen, stack: &Stack) -> Option<Span<'static>> {
-        if let Some(resource) = screen.hit(stack) {
-            return Some(span(format!("has {}", resource.logical_id), self.theme.accent()));
+    /// The finding that most needs attention, so that the list alone says what happened. A `!`
+    /// before it says that a warning follows.
+    fn stack_note(
+        self,
+        screen: &StacksScreen,
+        stack: &Stack,
+        worst: Option<&Finding>,
+        with_severity: bool,
+    ) -> Option<Line<'static>> {
+        let Some(worst) = worst else {
+            let hit = screen.hit(stack).map(|resource| format!("has {}", resource.logical_id));
+            let hit = hit.map(|hit| span(hit, self.theme.accent()));
+            return hit.or_else(|| self.stack_warning(stack)).map(Line::from);
+        };
+        let mut line = Line::default();
+        if with_severity {
+            line.extend([self.severity(worst), plain(" ")]);
         }
-        let flags = &stack.flags;
+        if let Some(resource) = screen.hit(stack) {
+            line.push_span(span(format!("has {}", resource.logical_id), self.theme.accent()));
+            return Some(line);
+        }
+        let warning = self.stack_warning(stack);
+        line.extend(warning.as_ref().map(|warning| span("! ", warning.style)));
+        line.extend(self.headline(worst));
+        line.extend(
+            warning.into_iter().flat_map(|warning| [span(" · ", self.theme.dim()), warning]),
+        );
+        Some(line)
+    }
+
+    fn stack_warning(self, stack: &Stack) -> Option<Span<'static>> {
         if stack.remembered.is_some() && stack.error.is_none() {
             return None;
         }
-        let unreadable = || {
-            stack.resources.iter().find(|resource| {
-                let is_written =
-                    resource.gap.as_ref().is_some_and(|gap| gap.kind == GapKind::WrittenSinceCheck);
-                is_written || resource.is_unreadable() && resource.gap_accepted.is_none()
+        let of_deployment = || {
+            let instance = stack.instance.as_ref()?;
+            let reason = instance.deployment_reason.as_ref().or(instance.check_failure.as_ref());
+            let state = Some(&*instance.deployment).filter(|&state| state != "SUCCEEDED");
+            let mut parts = state.into_iter().chain(reason.map(|reason| &**reason)).peekable();
+            parts.peek().is_some().then(|| parts.join(": "))
+        };
+        let of_resource = || {
+            stack.resources.iter().find_map(|resource| {
+                let gap = resource.gap.as_ref().filter(|gap| {
+                    gap.kind == GapKind::WrittenSinceCheck
+                        || gap.kind.is_failure() && resource.gap_accepted.is_none()
+                })?;
+                Some(format!("{}: {}", resource.logical_id, gap.kind.label()))
             })
         };
-        let note = match (stack.activity, flags.first()) {
-            (Some(Activity::Waiting { .. }), _) => Some("another detection is running".to_owned()),
-            (_, Some(flag)) => Some(flag.describe()),
-            _ => stack.error.as_ref().map(ToString::to_string).or_else(|| {
-                let resource = unreadable()?;
-                Some(format!("{}: {}", resource.logical_id, resource.gap.as_ref()?.kind.label()))
-            }),
+        let warning = match (stack.activity, stack.flags.first()) {
+            (Some(Activity::Waiting { .. }), _) => "another detection is running".to_owned(),
+            (_, Some(flag)) => flag.describe(),
+            _ => of_deployment()
+                .or_else(|| Some(stack.error.as_ref()?.to_string()))
+                .or_else(of_resource)?,
         };
-        note.map(|note| self.prose(&note, self.theme.warning()))
+        Some(self.prose(&warning, self.theme.warning()))
     }
 
-    fn deployment(self, stack: &Stack) -> Line<'static> {
-        let Some(instance) = &stack.instance else { return Line::default() };
-        let style = if instance.failure_reason().is_some() {
-            self.theme.warning()
-        } else {
-            self.theme.dim()
+    /// What a row without a finding or a warning leaves out. An ordinary state is not worth saying.
+    fn unchecked_note(
+        self,
+        stack: &Stack,
+        family: StackFamily,
+        has_coverage: bool,
+    ) -> Line<'static> {
+        let coverage = family.tally.coverage();
+        let unchecked = match (coverage.total - coverage.checked) as usize {
+            _ if has_coverage || stack.drift_status == StackDriftStatus::Skipped => None,
+            _ if !family.inventoried => Some("coverage unknown".to_owned()),
+            0 => None,
+            unchecked => Some(format!("{} not checked", text::number(unchecked))),
         };
-        let reason = instance.deployment_reason.as_ref().or(instance.check_failure.as_ref());
-        let flag = stack.flags.first().map(|flag| span(flag.describe(), self.theme.warning()));
-        let note = flag.or_else(|| reason.map(|reason| self.prose(reason, style))).map(Line::from);
-        let note = note
-            .or_else(|| self.worst_of(stack))
-            .or_else(|| self.awaits_live_reads(stack))
-            .unwrap_or_default();
-        let gap = plain(if note.width() > 0 { "  " } else { "" });
-        joined([Line::from(vec![span(&instance.deployment, style), gap]), note])
-    }
-
-    /// Loading a stack brings only AWS's last results.
-    pub(in crate::tui) fn awaits_live_reads(self, stack: &Stack) -> Option<Line<'static>> {
-        let is_due = self.app.setup.live_reads
-            && stack.drift_status > StackDriftStatus::Outdated
-            && assess::lacks_live_reads(stack);
-        is_due.then(|| span("AWS's result only, no live read yet", self.theme.warning()).into())
-    }
-
-    /// The finding that most needs attention, so that the list alone says what happened.
-    fn worst_of(self, stack: &Stack) -> Option<Line<'static>> {
-        let findings = stack.resources.iter().filter_map(Resource::worst_finding);
-        let worst = findings.filter(|it| !it.is_folded()).min_by_key(|it| it.rank())?;
-        Some(joined([
-            padded(self.severity_or_verdict(worst), if worst.needs_attention() { 9 } else { 11 })
-                .into(),
-            self.headline(worst),
-        ]))
+        let awaited = awaited_live_reads(self.app.data(), stack).map(str::to_owned);
+        let is_ordinary = |state: &&str| {
+            ["CREATE_COMPLETE", "UPDATE_COMPLETE", "IMPORT_COMPLETE"].contains(state)
+        };
+        let state = stack.state().map(|state| &*state.0).filter(|state| !is_ordinary(state));
+        self.dim([state.map(str::to_owned), unchecked, awaited].into_iter().flatten().join(" · "))
     }
 }

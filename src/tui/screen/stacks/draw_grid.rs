@@ -4,12 +4,13 @@ use ratatui::text::Line;
 
 use crate::model::StackDriftStatus;
 use crate::text;
+use crate::tui::app::Click;
 use crate::tui::draw::{Canvas, View, plain, span};
 use crate::tui::screen::stacks::StacksScreen;
 use crate::tui::screen::stacks::grid::{Grid, LABEL_WIDTH};
 
 impl View<'_> {
-    pub(in crate::tui) fn grid(self, canvas: &mut Canvas<'_>, screen: &StacksScreen, grid: &Grid) {
+    pub(super) fn grid(self, canvas: &mut Canvas<'_>, screen: &StacksScreen, grid: &Grid) {
         let (assessment, theme, geometry) = (&self.app.assessment, self.theme, self.geometry);
         let stack = |row: usize| assessment.stack_at(*screen.list.row(row)?);
         let status = |row| {
@@ -51,24 +52,22 @@ impl View<'_> {
                     grid.cell_width,
                     span(shown, style).into(),
                 );
+                canvas.on_click(
+                    (left + column * grid.cell_width, y),
+                    grid.cell_width,
+                    Click::Row(row),
+                );
                 if selected {
                     canvas.line((1, y), 1, span("▶", theme.accent()).into());
                 }
             }
         }
-        if let Some((stack, status)) =
-            stack(screen.list.cursor.at).zip(status(screen.list.cursor.at))
-        {
-            let name = span(
-                format!(
-                    "{} {}",
-                    assessment.account_label(&stack.scope.account),
-                    stack.scope.region
-                ),
-                theme.strong(),
-            );
-            let caption = self.dotted([vec![name], vec![self.stack_state(stack, status)]]);
-            self.row_details_caption(canvas, caption);
-        }
+        let selected = stack(screen.list.cursor.at).zip(status(screen.list.cursor.at));
+        let title = selected.map(|(stack, status)| {
+            let account = assessment.account_label(&stack.scope.account);
+            let name = span(format!("{account} {}", stack.scope.region), theme.strong());
+            self.dotted([vec![name], vec![self.stack_state(stack, status)]])
+        });
+        self.pane(canvas, title);
     }
 }

@@ -87,7 +87,8 @@ impl Grid {
         self.find(list.cursor.at);
     }
 
-    fn find(&mut self, row: usize) {
+    /// Moves to the cell of this row of the list.
+    pub fn find(&mut self, row: usize) {
         let found = self.lines.iter().enumerate().find_map(|(line, GridLine { cells, .. })| {
             Some((line, cells.iter().position(|&cell| cell == Some(row))?))
         });
@@ -116,15 +117,6 @@ impl Grid {
         }?;
         drop(instances);
         self.column = column;
-        Some(row)
-    }
-
-    /// Moves to the cell at a point of the body, if an instance is there.
-    pub fn point(&mut self, x: usize, y: usize) -> Option<usize> {
-        let line = self.cursor.top + y;
-        let column = x.checked_sub(LABEL_WIDTH)?.checked_div(self.cell_width)?;
-        let row = (*self.lines.get(line)?.cells.get(column)?)?;
-        (self.cursor.at, self.column) = (line, column);
         Some(row)
     }
 

@@ -6,6 +6,8 @@ use std::mem;
 use itertools::Itertools;
 
 use crate::model::{About, Assessment, ScanStepKind, Stack, StackSetId};
+use crate::text;
+use crate::tui::screen::words::own_name;
 
 /// Comparing names is most of the cost of a long list, so each stack is placed only once.
 #[derive(Default)]
@@ -15,8 +17,10 @@ pub struct StackOrder {
     /// The stacks span several accounts, or several regions, so those columns are shown.
     pub many_accounts: bool,
     pub many_regions: bool,
-    /// Nested stacks are left out, because a shorter name is shown for them.
+    /// As they are shown.
     pub longest_name: usize,
+    pub longest_account: usize,
+    pub longest_region: usize,
     is_member: Vec<bool>,
     named_accounts: usize,
 }
@@ -59,9 +63,16 @@ impl StackOrder {
         self.many_accounts |= !scopes.clone().map(|scope| &scope.account).all_equal();
         self.many_regions |= !scopes.map(|scope| &scope.region).all_equal();
 
-        let stacks = arrivals.iter().filter_map(|&at| assessment.stack_at(at));
-        let lengths = stacks.filter(|stack| stack.parent().is_none()).map(|stack| stack.name.len());
-        self.longest_name = lengths.fold(self.longest_name, usize::max);
+        for stack in arrivals.iter().filter_map(|&at| assessment.stack_at(at)) {
+            let name = match assessment.ancestors(stack).next() {
+                Some(parent) => parent.name.len() + 3 + own_name(stack, parent).len(),
+                None => stack.name.len(),
+            };
+            let account = text::width(assessment.account_label(&stack.scope.account));
+            self.longest_name = self.longest_name.max(name);
+            self.longest_account = self.longest_account.max(account);
+            self.longest_region = self.longest_region.max(stack.scope.region.len());
+        }
 
         // An instance's own name is a UUID.
         let name = |&at: &usize| {
