@@ -7,8 +7,8 @@ record() { python3 -B docs/pictures/record.py "$@"; }
 # The Coverage tab reads every stack, after which the rows no longer move.
 settled=('until payments-prod' 4 'until checked, ' 'pause 1' 'gone reading' 1 g)
 
-record assets/dashboard.png --size 144x30 "$@" \
-  "${settled[@]}" 'seek fraud-scorer' r 'until DRIFTED, 1 resource' g 'seek fraud-scorer' 'pause 1'
+record assets/dashboard.png --size 160x30 "$@" \
+  "${settled[@]}" 3 'until Findings 2' 'seek tcp/22' 'until aws ec2' 'pause 25'
 
 record assets/demo.gif --size 132x28 "$@" \
   "${settled[@]}" cut 'pause 1.5' \

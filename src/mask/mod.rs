@@ -32,7 +32,8 @@ pub use stored::{
 
 use crate::diff::evidence::{Examiner, ParsedDocuments};
 use crate::model::{
-    Author, Comparison, Failure, PropertyPath, Resource, StackTags, Subject, Unverified,
+    Author, Comparison, Documents, Failure, PropertyPath, Resource, Stack, StackTags, Subject,
+    Unverified,
 };
 
 const OPENING: &str = "<masked";
@@ -84,6 +85,20 @@ pub fn physical_id(resource: &Resource) -> Option<String> {
     let hidden: Vec<_> =
         resource.hidden_values().filter(|value| value.len() >= SHORTEST_COPY).cloned().collect();
     Some(Secrets::unnumbered().and(&hidden).mask_text(resource.physical_id.as_ref()?))
+}
+
+/// The resource's whole model as JSON, masked like what is stored, and without the values that
+/// other resources of its stack hide.
+pub fn model(stack: &Stack, resource: &Resource) -> Option<Arc<str>> {
+    let observation = &resource.model()?.observation;
+    let actual = Some(observation.reply.as_ref().ok()?.properties.clone());
+    let whole = Comparison {
+        documents: Documents { expected: Some(observation.declared.clone()), actual },
+        hidden_values: stack.resources.iter().flat_map(Resource::hidden_values).cloned().collect(),
+        ..Comparison::default()
+    };
+    let alone = Resource { comparisons: vec![whole], findings: Vec::new(), ..resource.clone() };
+    stored(&alone).comparisons.pop()?.documents.actual
 }
 
 /// Whether a value is a flag, an ARN or the like, which is safe to show under any name.

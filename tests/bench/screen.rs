@@ -1,4 +1,4 @@
-//! From a key to a drawn frame, at 160×45, as the list of instances grows.
+//! From a key to a drawn frame, at 160×45, as the list of instances or of findings grows.
 
 #[allow(dead_code, reason = "the tests use more of it")]
 #[path = "../it/dashboard/driver.rs"]
@@ -7,7 +7,7 @@ pub mod driver;
 #[path = "../it/dashboard/scene.rs"]
 pub mod scene;
 
-use cfndrift::internal::model::Event;
+use cfndrift::internal::model::{DriftStatus, Event};
 use cfndrift::internal::tui::app::Setup;
 
 use self::driver::Driver;
@@ -34,6 +34,8 @@ pub fn run() {
         report(&format!("Another sort order, {label} rows"), sort, FILTER_MS, "ms");
         let news = milliseconds(&mut driver, 9, |it| drop(it.receive([scene::instances(0..100)])));
         report(&format!("A page of news from AWS, {label} rows"), news, FILTER_MS, "ms");
+        let with_story = move_cursor(&mut findings(rows));
+        report(&format!("Key to frame with its story, {label} findings"), with_story, KEY_MS, "ms");
     }
 }
 
@@ -43,6 +45,25 @@ fn listing(rows: usize) -> Driver {
     driver.receive([scene::stack_set(), scene::instances(0..rows), listed]);
     driver.press("2 enter");
     assert_eq!(driver.app.overview.status_counts.total(), rows);
+    driver
+}
+
+/// The Findings tab, where each key shows another resource's diff.
+fn findings(rows: usize) -> Driver {
+    let mut driver = Driver::new(Setup::default(), 160, 45);
+    let queues = |stack: usize| {
+        let delays = (100 * stack..100 * (stack + 1)).map(|row| u32::try_from(row + 6).unwrap());
+        delays.map(|delay| scene::queue(&format!("Queue{delay}"), delay)).collect()
+    };
+    driver.receive((0..rows / 100).flat_map(|stack| {
+        let name = format!("app-{stack}");
+        [
+            scene::listed(&name, scene::listing(DriftStatus::Drifted)),
+            scene::loaded(&name, queues(stack)),
+        ]
+    }));
+    driver.press("3");
+    assert_eq!(driver.app.overview.findings, rows);
     driver
 }
 

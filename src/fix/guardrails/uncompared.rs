@@ -33,9 +33,9 @@ pub fn describe(page: &mut Page, template: &Template, resource: &Resource) {
 /// All that no source compared, in one line. `template` is `None` until it has been asked for.
 pub fn not_compared(resource: &Resource, template: Option<&FetchState<Arc<Template>>>) -> Span {
     let documents = resource.documents();
-    if documents.is_absent() || documents.are_empty() {
+    if (documents.is_absent() || documents.are_empty()) && compared_model(resource).is_none() {
         let tone = if resource.is_deleted() { Tone::Dim } else { Tone::Warning };
-        return (tone, "Any of its properties".to_owned());
+        return (tone, "All of its properties".to_owned());
     }
     let declared = match template {
         Some(FetchState::Known(template)) => missing(template, resource).map_err(drop),
@@ -59,13 +59,19 @@ pub fn not_compared(resource: &Resource, template: Option<&FetchState<Arc<Templa
     (tone, parts.join("; "))
 }
 
+/// Its model, if that was compared with the template in place of AWS's record.
+fn compared_model(resource: &Resource) -> Option<Arc<str>> {
+    let model = resource.model()?.observation.reply.as_ref().ok()?;
+    resource.compared()?.template.then(|| model.properties.clone())
+}
+
 /// The path of each property that the template sets and the documents lack, with a likely reason.
 fn missing(
     template: &Template,
     resource: &Resource,
 ) -> Result<Vec<(String, &'static str)>, &'static str> {
-    let documents = resource.documents();
-    let compared = documents.expected.and_then(|text| serde_json::from_str::<Value>(&text).ok());
+    let compared = compared_model(resource).or_else(|| resource.documents().expected);
+    let compared = compared.and_then(|text| serde_json::from_str::<Value>(&text).ok());
     let compared =
         compared.ok_or("AWS sent no expected properties, so what it compared is not known.")?;
     let declared = template.resource(&resource.logical_id).map(|node| node.value());

@@ -91,8 +91,7 @@ impl App {
 
     pub(super) fn start(&mut self, jobs: Vec<CheckJob>) {
         if jobs.is_empty() {
-            let text =
-                "Nothing here can be checked: no stack has a resource that a check would read.";
+            let text = "There is nothing here that a check would read.";
             return self.notify(Tone::Plain, text);
         }
         let is_urgent = jobs.len() <= FEW_CHECKS;

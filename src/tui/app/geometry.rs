@@ -79,7 +79,7 @@ impl App {
             }
             _ if inner_height < 12 => PanePlace::Nowhere,
             ScreenLayout::Story => PanePlace::Below { height: (inner_height / 3).clamp(6, 12) },
-            ScreenLayout::Notes => PanePlace::Below { height: (inner_height / 5).min(8) },
+            ScreenLayout::Notes => PanePlace::Below { height: (inner_height / 5).min(6) },
         };
         let has_chart = layout == ScreenLayout::Chart && inner_height >= 14;
         let chart_height = if has_chart { (inner_height / 2).min(13) } else { 0 };

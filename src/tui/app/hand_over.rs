@@ -1,5 +1,6 @@
 //! The hand-over: what is open, and what was fixed and accepted during the shift.
 
+use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::overlay::{Overlay, PagerContent};
@@ -8,10 +9,12 @@ use crate::history::EpisodeOutcome;
 use crate::report::{self, HandOver, Report};
 use crate::text;
 use crate::text::page::{Page, PageAction, Tone};
+use crate::tui::screen::findings::location;
 use crate::tui::screen::{Need, words};
 
 /// The page is a preview. What is saved or copied has them all.
-const LISTED: usize = 8;
+const LISTED: usize = 6;
+const LONGEST_HEADLINE: usize = 36;
 
 impl App {
     /// Since `from`, or since the dashboard started.
@@ -45,32 +48,47 @@ impl App {
             .choice("Save as HTML", PageAction::SaveHtml)
             .choice("Copy as Markdown", PageAction::CopyMarkdown)
             .gap();
+        let shift = self.shift_report(from);
+        let open = self.overview.inbox.open().iter().map(|row| {
+            (words::severity(&row.finding), &*row.finding.headline, location(&self.assessment, row))
+        });
+        let mut sections = vec![("Open", open.collect_vec())];
+        sections.extend(shift.sections().map(|(heading, changes)| {
+            let firsts = changes.into_iter().filter_map(|entries| entries.first());
+            let rows = firsts.map(|entry| {
+                (
+                    (Tone::Dim, entry.severity.as_str().to_owned()),
+                    &*entry.headline,
+                    entry.place.clone(),
+                )
+            });
+            (heading, rows.collect())
+        }));
+        let counts = sections.iter().map(|(heading, rows)| {
+            format!("{} {}", text::number(rows.len()), heading.to_lowercase())
+        });
+        page.text(Tone::Strong, counts.format(" · ").to_string());
         if let Some((_, partial)) = self.partial() {
             page.warning(partial);
         }
         if self.authors.is_waiting() {
-            page.loading("Searching CloudTrail for who made each change");
+            page.loading("Still searching CloudTrail for who made each change");
         }
         page.note("`:hand-over 02:10` starts it at another time.");
-
-        let open = self.overview.inbox.open();
-        page.heading(format!("Open: {}", text::number(open.len())));
-        for row in open.iter().take(LISTED) {
-            let headline = (Tone::Plain, format!("{} ({})", row.finding.headline, row.label));
-            page.row([words::severity(&row.finding), headline]);
-        }
-        add_rest(&mut page, open.len());
-        let shift = self.shift_report(from);
-        for (heading, changes) in shift.sections() {
-            page.heading(format!("{heading}: {}", text::number(changes.len())));
-            for entry in changes.iter().take(LISTED).filter_map(|entries| entries.first()) {
-                let headline = format!("{} ({})", entry.headline, entry.place);
-                page.row([
-                    (Tone::Dim, entry.severity.as_str().to_owned()),
-                    (Tone::Plain, headline),
-                ]);
-            }
-            add_rest(&mut page, changes.len());
+        for (heading, rows) in sections {
+            page.section(heading, |page| {
+                for (severity, headline, place) in rows.iter().take(LISTED) {
+                    let headline = text::cut(headline, LONGEST_HEADLINE).into_owned();
+                    page.row([
+                        severity.clone(),
+                        (Tone::Plain, headline),
+                        (Tone::Dim, place.clone()),
+                    ]);
+                }
+                if let Some(more @ 1..) = rows.len().checked_sub(LISTED) {
+                    page.text(Tone::Dim, format!("and {} more", text::number(more)));
+                }
+            });
         }
         page
     }
@@ -92,11 +110,5 @@ impl App {
             }
             _ => self.copy("the hand-over as Markdown", hand_over.markdown()),
         }
-    }
-}
-
-fn add_rest(page: &mut Page, total: usize) {
-    if let Some(more @ 1..) = total.checked_sub(LISTED) {
-        page.text(Tone::Dim, format!("and {} more", text::number(more)));
     }
 }

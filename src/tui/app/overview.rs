@@ -92,6 +92,8 @@ pub struct Overview {
     /// Those in scope; in a snapshot, those that its stacks are in.
     pub accounts: BTreeSet<Arc<str>>,
     pub regions: BTreeSet<Arc<str>>,
+    /// The StackSets with an instance whose stack has not been read.
+    pub sets_by_record: Vec<StackSetId>,
     /// For each set, its instances by status and the time of their oldest check.
     instances: HashMap<StackSetId, (StatusCounts, Option<Timestamp>)>,
 }
@@ -132,6 +134,7 @@ impl Overview {
                 .values()
                 .any(|state| matches!(state, ScanStepState::Failed(_))),
             sets_unread: live && has_unread_sets(assessment),
+            sets_by_record: Vec::new(),
             instances: HashMap::new(),
         };
         assessment.stacks().for_each(|stack| overview.count(stack));
@@ -162,6 +165,11 @@ impl Overview {
             Some(Activity::Queued) => self.queued += 1,
             Some(_) => self.detecting += 1,
             None => {}
+        }
+        if let Some(instance) = stack.instance.as_ref().filter(|_| stack.extent.is_none())
+            && !self.sets_by_record.iter().rev().contains(&instance.stack_set)
+        {
+            self.sets_by_record.push(instance.stack_set.clone());
         }
         if stack.instance.is_none() {
             self.accounts.insert(Arc::clone(&stack.scope.account));

@@ -31,8 +31,12 @@ impl App {
         let focus = screen.focus(data);
         let id = focus.resource().filter(has_page).and(focus.resource_id());
 
-        let mut about = screen.about(data).lines(frame.inner_width.saturating_sub(2));
-        let room = if id.is_some() { frame.inner_height / 3 } else { frame.inner_height };
+        let mut about = screen.about(data, form).lines(frame.inner_width.saturating_sub(2));
+        let room = match (&id, form) {
+            (None, _) => frame.inner_height,
+            (Some(_), DetailForm::Below) => frame.inner_height.saturating_sub(4) / 2,
+            (Some(_), _) => frame.inner_height / 3,
+        };
         let cut = about.len().saturating_sub(room);
         about.truncate(room);
         let resource = id.map(|id| {

@@ -212,7 +212,10 @@ impl App {
             facts.push(StoryFact::new("Not compared", tone, mask::text(&text)));
             facts.extend(self.writes(story));
         }
-        facts.extend(self.setup.owner_tag.as_ref().map(|tag| owner(stack, tag)));
+        // Below a list, the owner is in the pane's title.
+        let has_room = story.subject.form != DetailForm::Below || matches!(times, Times::Absolute);
+        let tag = self.setup.owner_tag.as_ref().filter(|_| has_room);
+        facts.extend(tag.map(|tag| owner(stack, tag)));
         facts
     }
 
@@ -238,6 +241,9 @@ impl App {
             _ if is_searching => (Tone::Dim, "Searching CloudTrail…".to_owned()),
             _ => self.authors.why_no_author(id).cloned().unwrap_or_else(|| {
                 let key = self.setup.keymap.label(Action::Who);
+                if self.authors.is_waiting() {
+                    return (Tone::Dim, "…".to_owned());
+                }
                 (Tone::Dim, format!("Not searched yet: {key} searches CloudTrail"))
             }),
         };

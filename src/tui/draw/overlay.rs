@@ -112,12 +112,14 @@ impl View<'_> {
             true,
         ));
         let mut lines = vec![prompt.collect(), Line::default()];
+        let names = palette.entries.iter().map(|entry| text::width(&entry.name) + 1);
+        let names = names.fold(22, usize::max).min(width / 2);
         for at in palette.cursor.window(Palette::HEIGHT) {
             let Some(entry) = palette.entries.get(at) else { continue };
             let selected = at == palette.cursor.at;
             let style = if selected { self.theme.badge(self.theme.accent()) } else { Style::new() };
-            let gap = " "
-                .repeat(22_usize.saturating_sub(text::width(&entry.name) + entry.key.len()).max(1));
+            let gap =
+                " ".repeat(names.saturating_sub(text::width(&entry.name) + entry.key.len()).max(1));
             let key = span(format!("{gap}{}  ", entry.key), self.theme.accent());
             lines.push(joined([
                 self.pointer(selected),

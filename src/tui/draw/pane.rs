@@ -14,25 +14,26 @@ impl View<'_> {
         let resource = pane.resource.as_ref().and_then(|page| view.resource_title(page));
         let title = title.or(resource).unwrap_or_default();
         let (left, top) = (geometry.frame_left, geometry.frame_top);
-        if let PanePlace::Below { .. } = self.geometry.pane {
-            view.divider(canvas, top);
-            canvas.caption((1, top), geometry.inner_width, title);
-        } else {
-            view.frame(canvas, title);
-        }
-        view.page_lines(canvas, top + 1, &pane.about);
-        match &pane.resource {
-            Some(page) => view.detail_content(canvas, page, top + 1 + pane.about.len()),
-            None if pane.cut > 0 => {
-                let more = view.dim(text::count(pane.cut, "more line"));
-                let width = more.width() + 2;
-                canvas.caption(
-                    ((left + 1 + geometry.inner_width).saturating_sub(width), top),
-                    width,
-                    more,
-                );
+        let is_below = matches!(self.geometry.pane, PanePlace::Below { .. });
+        let remark = match &pane.resource {
+            Some(page) if is_below => {
+                view.pane_legend(page, geometry.inner_width.saturating_sub(title.width() + 5))
             }
-            None => {}
+            None if pane.cut > 0 => view.dim(text::count(pane.cut, "more line")),
+            _ => Line::default(),
+        };
+        if is_below {
+            view.divider(canvas, top);
+        } else {
+            view.frame(canvas, Line::default());
+        }
+        let taken = if remark.width() > 0 { remark.width() + 2 } else { 0 };
+        let room = geometry.inner_width.saturating_sub(taken);
+        canvas.caption((left + 1, top), room, title);
+        canvas.caption((left + 1 + room, top), taken, remark);
+        view.page_lines(canvas, top + 1, &pane.about);
+        if let Some(page) = &pane.resource {
+            view.detail_content(canvas, page, top + 1 + pane.about.len());
         }
     }
 }

@@ -20,6 +20,7 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
+use self::detail::DetailForm;
 pub use self::tabs::Tab;
 pub(super) use self::tabs::TabScreens;
 use super::app::action::Action;
@@ -97,7 +98,7 @@ pub(super) trait Screen: Any {
     }
 
     /// What the pane says first about the selected row.
-    fn about(&self, _: Data) -> Page {
+    fn about(&self, _: Data, _: DetailForm) -> Page {
         Page::default()
     }
 

@@ -14,6 +14,8 @@ use crate::text::page::{Page, Span, Tone};
 
 /// No pane has room for more.
 const FINDINGS_LISTED: usize = 20;
+/// The columns of a frame, a severity and the gaps between.
+const BESIDE_HEADLINE: usize = 18;
 
 /// The stack's name on screen, under its parent or its StackSet. An instance's own name has a
 /// UUID, so its account is shown instead.
@@ -123,13 +125,17 @@ pub fn about_stacks(data: Data, stacks: &[&Stack]) -> Page {
         resources.flat_map(|resource| changes_of(resource).map(move |found| (resource, found)));
     let open = findings.filter(|(_, finding)| !finding.is_folded());
     let open = open.sorted_by_key(|(_, finding)| finding.rank()).collect_vec();
-    for (resource, finding) in open.iter().take(FINDINGS_LISTED) {
+    let listed = open.iter().take(FINDINGS_LISTED);
+    // One line each, so that more of them show.
+    let longest_id = listed.clone().map(|(resource, _)| resource.logical_id.len()).max();
+    let room = data.width.saturating_sub(longest_id.unwrap_or(0) + BESIDE_HEADLINE).max(24);
+    for (resource, finding) in listed {
         let ((tone, sign), (_, severity)) = (sign(finding), severity(finding));
         let doubt = doubt(finding).map(|doubt| format!("[{doubt}] ")).unwrap_or_default();
         page.row([
             (tone, format!("{sign} {severity}")),
             (Tone::Strong, resource.logical_id.clone()),
-            (Tone::Plain, doubt + finding.row_headline()),
+            (Tone::Plain, text::cut(&(doubt + finding.row_headline()), room).into_owned()),
         ]);
     }
     if let Some(more @ 1..) = open.len().checked_sub(FINDINGS_LISTED) {
@@ -139,8 +145,14 @@ pub fn about_stacks(data: Data, stacks: &[&Stack]) -> Page {
         let state = head.state().map(|state| state.0.clone());
         let aws = head.aws_status.map(|status| format!("AWS says {}", status.as_str()));
         let unit = head.unit_label().map(|unit| format!("OU {unit}"));
-        let arn = Some(head.id.arn().unwrap_or("it has no stack").to_owned());
-        page.text(Tone::Dim, [state, aws, unit, arn].into_iter().flatten().join(" · "));
+        let absent = head.id.arn().is_none().then(|| "it has no stack".to_owned());
+        page.text(
+            Tone::Dim,
+            [state, aws, Some(head.scope.to_string()), unit, absent]
+                .into_iter()
+                .flatten()
+                .join(" · "),
+        );
     }
     page
 }

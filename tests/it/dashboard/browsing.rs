@@ -2,7 +2,6 @@
 
 use cfndrift::internal::model::*;
 use cfndrift::internal::tui::app::{Effect, Msg, Setup, Switch, update};
-use crossterm::event::{KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 
 use super::scene::*;
 use super::{Driver, checks, requests};
@@ -28,7 +27,7 @@ fn the_cursor_rests_on_the_worst_stack_until_the_user_moves_and_then_stays_with_
         listed("a", listing(DriftStatus::Drifted)),
         listed("d", listing(DriftStatus::InSync)),
     ]);
-    assert!(driver.selected_row().contains("▶  c "));
+    assert!(driver.selected_row().contains("▶ c "));
 }
 
 #[test]
@@ -108,15 +107,11 @@ fn expired_credentials_keep_the_data_and_the_place() {
 #[test]
 fn a_click_selects_and_a_second_opens() {
     let mut driver = Driver::settled(Setup::default());
-    let row = driver.screen().lines().position(|line| line.contains(" search ")).unwrap();
-    let kind = MouseEventKind::Down(MouseButton::Left);
-    let click =
-        |column, row| Msg::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE });
-    update(&mut driver.app, click(8, row.try_into().unwrap()));
+    driver.click(" search ");
     assert!(driver.selected_row().contains("search"));
-    update(&mut driver.app, click(8, row.try_into().unwrap()));
+    driver.click(" search ");
     driver.shows("kms:DescribeKey");
-    update(&mut driver.app, click(14, 1));
+    driver.click("2 StackSets");
     driver.shows("baseline");
 }
 
@@ -210,8 +205,9 @@ fn owners_are_shown_and_a_tag_filters_the_lists_and_what_is_saved() {
         let summary = StackSummary { tags, ..listing(DriftStatus::Drifted) };
         driver.receive([listed(name, summary), loaded(name, vec![queue("Jobs", 9)])]);
     }
+    driver.shows("ledger · owner payments");
+    driver.resize(120, 32);
     driver.shows("OWNER");
-    driver.shows("payments");
     assert_eq!(driver.press("ctrl-s"), [Effect::SaveReport(None)]);
     let only_orders = [Effect::SaveReport(Some([id("orders")].into()))];
     driver.press("/ t e a m = p a y enter");

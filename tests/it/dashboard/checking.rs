@@ -118,7 +118,7 @@ fn coverage_retries_only_what_can_be_retried() {
     let retries = [Request::Detect(id("checkout"), Priority::Key), recheck("search", "Key")];
     assert_eq!(checks(driver.press("4 R y")), retries);
     assert_eq!(checks(driver.press("/ c u s t o m space r e s enter r")), []);
-    driver.shows("Nothing here can be retried");
+    driver.shows("nothing here that a check would read");
 }
 
 #[test]

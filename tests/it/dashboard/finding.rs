@@ -3,20 +3,12 @@
 use cfndrift::internal::model::inquiry::QuestionKind;
 use cfndrift::internal::model::*;
 use cfndrift::internal::tui::app::{App, Effect, HistoryReply, HistoryRequest, Msg, Setup, update};
-use jiff::SignedDuration;
 
 use super::driver::NOW;
 use super::scene::*;
 use super::{Driver, checks, requests};
 
 const GROUP: &str = "sg-0a1b2c3d";
-
-impl Driver {
-    fn wait(&mut self, milliseconds: i64) -> Vec<Effect> {
-        let later = self.app.now + SignedDuration::from_millis(milliseconds);
-        update(&mut self.app, Msg::Tick(later))
-    }
-}
 
 fn hundred_stacks() -> impl Iterator<Item = Event> {
     let stacks = (0..100).map(|n| listed(&format!("app-{n:03}"), listing(DriftStatus::InSync)));
@@ -64,7 +56,8 @@ fn find_asks_cloudformation_reads_one_stack_and_checks_the_resource_again() {
     driver.shows(r#""DelaySeconds": 50"#);
     driver.receive([rechecked("app-077", group(50))]);
     driver.shows("IN_SYNC → MODIFIED");
-    driver.shows("Owner");
+    driver.shows("Since");
+    driver.hides("Owner");
     driver.press("esc esc");
     assert!(driver.selected_row().contains("app-077"));
 }
@@ -118,9 +111,9 @@ fn a_filter_that_looks_like_an_id_is_searched_after_a_pause_and_opens_on_enter()
 #[test]
 fn the_story_loads_after_a_moment_and_its_search_ends_with_the_screen() {
     let mut driver = Driver::settled(Setup::default());
-    assert_eq!(cloudtrail_searches(driver.press("enter enter esc")), 0);
+    assert_eq!(cloudtrail_searches(driver.press("enter enter esc esc")), 0);
     assert_eq!(cloudtrail_searches(driver.wait(1000)), 0);
-    driver.press("enter");
+    driver.press("enter enter");
     assert_eq!(cloudtrail_searches(driver.wait(1000)), 1);
     assert_eq!(cloudtrail_searches(driver.wait(1000)), 0);
     driver.shows("aws ec2 revoke-security-group-ingress");
@@ -141,7 +134,7 @@ fn the_copied_story_is_masked_while_secrets_are_shown() {
         "{story}"
     );
     assert!(
-        ["Who", "Since", "Undo", "Owner"].iter().all(|it| story.contains(&format!("**{it}:**")))
+        ["Who", "Since", "Undo", "Writes"].iter().all(|it| story.contains(&format!("**{it}:**")))
     );
 }
 

@@ -69,7 +69,7 @@ fn remembered_rows_are_marked_and_count_as_no_check() {
     driver.hides("IN_SYNC");
     assert_eq!((recorded(effects.clone()), requests(effects)), (vec![], vec![]));
     driver.press("3");
-    driver.shows("[remembered 2d ago] DelaySeconds");
+    driver.shows("[2d old] DelaySeconds");
 
     let exit_code = |driver: &Driver| {
         Report::new(driver.app.assessment.clone(), &Options::default()).exit_code()

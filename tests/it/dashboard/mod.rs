@@ -6,15 +6,21 @@ mod checking;
 mod driver;
 mod estate;
 mod finding;
+mod habits;
+mod hand_over;
 mod history;
+mod layout;
 mod properties;
 mod scene;
 mod screens;
 mod unmanaged;
 
-use cfndrift::internal::model::Request;
-use cfndrift::internal::tui::app::{Effect, Setup};
+use cfndrift::internal::model::inquiry::QuestionKind;
+use cfndrift::internal::model::{Question, Request};
+use cfndrift::internal::tui::app::{Effect, Msg, Setup, update};
+use crossterm::event::{KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use itertools::Itertools;
+use jiff::SignedDuration;
 
 use self::driver::Driver;
 
@@ -34,6 +40,35 @@ impl Driver {
             .join("\n")
     }
 
+    fn wait(&mut self, milliseconds: i64) -> Vec<Effect> {
+        let later = self.app.now + SignedDuration::from_millis(milliseconds);
+        update(&mut self.app, Msg::Tick(later))
+    }
+
+    /// Runs a line in the palette.
+    fn run(&mut self, line: &str) -> Vec<Effect> {
+        self.press(":");
+        update(&mut self.app, Msg::Paste(line.to_owned()));
+        self.press("enter")
+    }
+
+    /// The column and the line at which `text` first shows.
+    #[track_caller]
+    fn position_of(&mut self, text: &str) -> (u16, u16) {
+        let screen = self.screen();
+        let found = (0..).zip(screen.lines()).find_map(|(row, line)| {
+            Some((line[..line.find(text)?].chars().count().try_into().unwrap(), row))
+        });
+        found.unwrap_or_else(|| panic!("{text:?} is not in\n{screen}"))
+    }
+
+    #[track_caller]
+    fn click(&mut self, text: &str) -> Vec<Effect> {
+        let (column, row) = self.position_of(text);
+        let (kind, modifiers) = (MouseEventKind::Down(MouseButton::Left), KeyModifiers::NONE);
+        update(&mut self.app, Msg::Mouse(MouseEvent { kind, column, row, modifiers }))
+    }
+
     fn selected_row(&mut self) -> String {
         self.screen().lines().find(|line| line.contains('▶')).unwrap_or_default().to_owned()
     }
@@ -42,6 +77,16 @@ impl Driver {
     fn shows(&mut self, text: &str) {
         let screen = self.screen();
         assert!(screen.contains(text), "{text:?} is not in\n{screen}");
+    }
+
+    #[track_caller]
+    fn shows_all(&mut self, texts: &[&str]) {
+        texts.iter().for_each(|text| self.shows(text));
+    }
+
+    #[track_caller]
+    fn hides_all(&mut self, texts: &[&str]) {
+        texts.iter().for_each(|text| self.hides(text));
     }
 
     #[track_caller]
@@ -57,7 +102,13 @@ fn checks(effects: Vec<Effect>) -> Vec<Request> {
         use Request::*;
         matches!(
             request,
-            ListStacks | Load(..) | Locate { .. } | ListStackSets | LoadStackSet(_) | ListUnmanaged
+            ListStacks
+                | Load(..)
+                | Locate { .. }
+                | ListStackSets
+                | LoadStackSet(_)
+                | ListUnmanaged
+                | Ask(Question { kind: QuestionKind::CloudTrail(_), .. })
         )
     };
     requests(effects).into_iter().filter(|request| !reads(request)).collect()

@@ -19,8 +19,8 @@ use serde_json::Value;
 use tempfile::TempDir;
 use tokio::time::{Instant, timeout};
 
-/// Narrow, so that no row has a note that could be taken for a status.
-const WIDTH: u16 = 90;
+/// Just wide enough for a row to have both its status and its severity.
+const WIDTH: u16 = 104;
 const HEIGHT: u16 = 20;
 const TICK: Duration = Duration::from_secs(1);
 /// A dashboard that is still busy after this long is left as it is.

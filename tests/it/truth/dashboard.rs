@@ -99,3 +99,22 @@ async fn an_instance_loads_after_its_own_check_was_refused() {
     assert!(screen.contains("Jobs"), "{screen}");
     assert!(program.saved_report(&dashboard).to_string().contains("DelaySeconds"));
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_page_of_an_unchecked_resource_shows_what_was_deployed_what_is_live_and_its_writes() {
+    let properties =
+        json!({"EngineVersion": "OpenSearch_2.11", "MasterPassword": "hunter2-hunter2"});
+    let domain = Resource::new("Index", "AWS::OpenSearchService::Domain", properties).unsupported();
+    let (mut program, aws) =
+        start(Organization::new().stack(Stack::new("app").resource(domain).checked()));
+    let mut dashboard = program.dashboard("", &aws).await;
+    dashboard.resize(160, 45);
+    assert!(dashboard.after("enter").await.contains("NOT_CHECKED"));
+    let screen = dashboard.after("enter").await;
+    for text in ["Deployed (template)", "Live ─", "Not compared", "Writes"] {
+        assert!(screen.contains(text), "{text} is not in\n{screen}");
+    }
+    assert_eq!(screen.matches("OpenSearch_2.11").count(), 2, "{screen}");
+    assert!(!screen.contains("hunter2"), "{screen}");
+    assert!(aws.calls_to("DetectStackResourceDrift").is_empty());
+}

@@ -53,7 +53,12 @@ impl View<'_> {
                 self.change_cells(row).map(|cell| self.prose(&cell, style).into());
             let is_new =
                 row.write.as_ref().is_some_and(|write| app.news.writes.contains(&write.id));
-            Some([time, who, place, joined([self.new_mark(is_new), self.change_result(row)]), call])
+            let mut result = joined([self.new_mark(is_new), self.change_result(row)]);
+            // Without a column of its own, the call gets what room the result leaves.
+            if let Some(write) = row.write.as_ref().filter(|_| !table.has(Order::Call)) {
+                result.push_span(span(format!(" · {}", write.event_name), self.theme.dim()));
+            }
+            Some([time, who, place, result, call])
         });
         self.empty_list(canvas, &screen.list, || match &log.query {
             _ if !app.is_connected() => {

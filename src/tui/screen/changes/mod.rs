@@ -169,7 +169,7 @@ impl Screen for ChangesScreen {
         self.person.as_ref().or_else(|| person(self.selected(data.overview)?)).cloned()
     }
 
-    fn about(&self, data: Data) -> Page {
+    fn about(&self, data: Data, _: DetailForm) -> Page {
         let mut page = Page::default();
         let Some(row) = self.selected(data.overview) else { return page };
         match &row.result {

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use itertools::{Either, Itertools};
 
+use super::detail::DetailForm;
 use super::resources::ResourcesScreen;
 use super::words::resource_label;
 use super::{Data, Destination, Focus, Hints, Need, Notes, Screen, ScreenLayout, Tab};
@@ -228,7 +229,7 @@ impl Screen for CoverageScreen {
         Focus::of_stack(self.shown_stack().and_then(|id| data.assessment.stack(id)))
     }
 
-    fn about(&self, data @ Data { assessment, .. }: Data) -> Page {
+    fn about(&self, data @ Data { assessment, .. }: Data, _: DetailForm) -> Page {
         let mut page = Page::default();
         let Some(group) = self.list.selected() else { return page };
         let example = self.counts_by_group.get(group).and_then(|counts| counts.example.as_ref());

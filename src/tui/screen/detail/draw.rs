@@ -39,9 +39,10 @@ impl View<'_> {
         };
         let checked =
             vec![span("checked ", self.theme.dim()), self.age(resource.last_checked_at())];
-        let resource_type =
-            span(resource.resource_type.trim_start_matches("AWS::"), self.theme.dim());
-        Some(self.dotted([vec![span(name, self.theme.strong())], checked, vec![resource_type]]))
+        let resource_type = self.dim(resource.resource_type.trim_start_matches("AWS::")).spans;
+        let owner = self.owner_in_title(stack).filter(|_| page.form == DetailForm::Below);
+        let parts = [vec![span(name, self.theme.strong())], checked].into_iter().chain(owner);
+        Some(self.dotted(parts.chain([resource_type])))
     }
 
     /// Draws the page in this frame, from line `top` on.
@@ -73,7 +74,7 @@ impl View<'_> {
                 if has_header {
                     self.side_titles(canvas, layout, &screen.shown.bases(), body - 1);
                 }
-                if let Some(divider) = layout.divider().filter(|_| screen.has_dividers()) {
+                if let Some(divider) = layout.divider() {
                     canvas.line((left + divider, story), 1, self.dim("┴"));
                 }
             }
@@ -163,16 +164,25 @@ impl View<'_> {
         }
     }
 
+    fn legend(self, bases: &str) -> Line<'static> {
+        let expected = span(format!("- expected ({bases})"), self.theme.expected());
+        self.dotted([vec![expected], vec![span("+ actual (live)", self.theme.changed())]])
+    }
+
+    /// Below a list, the pane's only border also says what its lines are, and whether it has all.
+    pub(in crate::tui) fn pane_legend(self, page: &DetailScreen, room: usize) -> Line<'static> {
+        let more = page.lines().saturating_sub(page.height);
+        let more = (more > 0).then(|| self.dim(text::count(more, "more line")).spans);
+        let legend = page.has_diff().then(|| self.legend(&page.shown.bases()).spans);
+        let whole = self.dotted(legend.into_iter().chain(more.clone()));
+        if whole.width() <= room { whole } else { self.dotted(more) }
+    }
+
     /// Names the sides in the border above them.
     fn side_titles(self, canvas: &mut Canvas<'_>, layout: &Layout, bases: &str, y: usize) {
         let (theme, left) = (self.theme, self.geometry.frame_left + 1);
         let Some(divider) = layout.divider() else {
-            let sides = [
-                span(format!("- expected ({bases})"), theme.expected()),
-                span("+ actual (live)", theme.changed()),
-            ];
-            let title = self.dotted(sides.map(|side| vec![side]));
-            return canvas.caption((left, y), self.geometry.inner_width, title);
+            return canvas.caption((left, y), self.geometry.inner_width, self.legend(bases));
         };
         canvas.line((left + divider, y), 1, self.dim("┬"));
         let expected = span(format!("Expected ({bases})"), theme.expected().patch(theme.strong()));

@@ -1,14 +1,21 @@
 //! Explanations for a resource that has no diff, and details of the selected finding.
 
 use itertools::Itertools;
+use serde_json::Value;
 
 use super::DetailForm;
 use crate::catalog::models;
-use crate::model::{Basis, Finding, Gap, GapKind, Resource, ResourceStatus, Source};
-use crate::text::page::{Page, Tone};
+use crate::mask;
+use crate::model::{Basis, Finding, Gap, GapKind, Resource, ResourceStatus, Source, Stack};
+use crate::text;
+use crate::text::page::{Page, PageLine, Tone};
 use crate::tui::app::Keymap;
 use crate::tui::app::action::Action;
+use crate::tui::screen::Data;
 use crate::tui::screen::words::same_change;
+
+/// Between what was deployed and what is live.
+const GAP: usize = 3;
 
 const BY_HAND: &str = "Its live properties cannot be compared here. Its recent writes show whether anyone has touched it.";
 
@@ -32,6 +39,9 @@ pub fn explain(resource: &Resource, keymap: &Keymap) -> Page {
             if resource.can_accept_gap() {
                 steps.push((Action::Accept, "accept that it is always unreadable"));
             }
+        }
+        (ResourceStatus::InSync, None) if resource.live().is_some() => {
+            page.heading("A live read found no difference");
         }
         (status, None) => {
             page.heading(format!("AWS says {}", status.as_str())).text(
@@ -110,6 +120,48 @@ fn explain_gap(page: &mut Page, resource: &Resource, gap: &Gap) {
         page.field("Accepted", Tone::Plain, &acceptance.reason);
     }
     page.gap().text(Tone::Plain, advice);
+}
+
+/// The resource's properties as Cloud Control returned them, or why there are none.
+pub fn live_properties(data: Data, stack: &Stack, resource: &Resource) -> Page {
+    let mut page = Page::default();
+    let model = match data.reveal {
+        true => resource
+            .model()
+            .and_then(|model| Some(model.observation.reply.as_ref().ok()?.properties.clone())),
+        false => mask::model(stack, resource),
+    };
+    let model = model.and_then(|text| serde_json::from_str::<Value>(&text).ok());
+    let failure = resource.live_reads().find_map(|read| read.detail.as_deref());
+    match (model, failure) {
+        (Some(model), _) => page.code(&format!("{model:#}")),
+        _ if resource.is_deleted() => page.note("Nothing: it is deleted."),
+        (_, Some(failure)) => page.unknown(data.prose(failure)),
+        _ if !can_read_live(resource) => page.unknown("No API reads this type's properties."),
+        _ if !data.setup.is_connected() => page.unknown("A saved report does not hold them."),
+        _ if !data.setup.live_reads => page.unknown("--no-deep turns live reads off."),
+        _ => page.unknown("They have not been read."),
+    };
+    page
+}
+
+/// Two pages side by side if there is room, and else one under the other.
+pub fn pair(pages: [(&str, &Page); 2], width: usize, is_side_by_side: bool) -> Vec<PageLine> {
+    let width = if is_side_by_side { width.saturating_sub(GAP) / 2 } else { width };
+    let [left, right] = pages.map(|(heading, content)| {
+        let mut page = Page::default();
+        page.heading(heading).append(content.clone());
+        page.lines(width)
+    });
+    if !is_side_by_side {
+        return [left, vec![PageLine::default()], right].concat();
+    }
+    let join = |(mut left, right): (PageLine, PageLine)| {
+        let padding = " ".repeat((width + GAP).saturating_sub(text::width(&left.text())));
+        left.spans.extend([(Tone::Plain, padding)].into_iter().chain(right.spans));
+        left
+    };
+    left.into_iter().zip_longest(right).map(|lines| join(lines.or_default())).collect()
 }
 
 fn can_read_live(resource: &Resource) -> bool {

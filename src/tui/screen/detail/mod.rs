@@ -8,7 +8,7 @@ mod story;
 
 use itertools::Itertools;
 
-use self::explanation::{about_finding, explain};
+use self::explanation::{about_finding, explain, live_properties, pair};
 use super::words::{changes_of, same_change, stack_notes, stack_path};
 use super::{Data, Focus, Hints, Need, Notes, Screen, ScreenLayout};
 use crate::diff::{Diff, Layout, LayoutOptions};
@@ -64,6 +64,8 @@ pub struct DetailScreen {
     facts: Vec<StoryFact>,
     /// The resource's definition in its template, or why that is not known.
     deployed: Page,
+    /// The same for its live properties. `None` where the diff has them, and in the pane.
+    live: Option<Page>,
     /// The lines of `facts`, as many as fit under the body.
     story: Vec<PageLine>,
     unified: Option<bool>,
@@ -127,6 +129,7 @@ impl DetailScreen {
             height: 0,
             facts: Vec::new(),
             deployed: Page::default(),
+            live: None,
             story: Vec::new(),
             unified: None,
             unfolded: None,
@@ -217,8 +220,14 @@ impl DetailScreen {
 
     /// Below a list, the row itself says which finding is meant.
     fn fit_findings(&mut self, width: usize, height: usize) {
-        let is_listed = self.form != DetailForm::Below && self.source.is_some();
-        self.listed = if is_listed { self.changes.len().min((height / 4).max(1)) } else { 0 };
+        let open = self.changes.iter().filter(|finding| !finding.is_folded()).count();
+        let wanted = match self.form {
+            _ if self.source.is_none() => 0,
+            DetailForm::Whole => self.changes.len(),
+            DetailForm::Beside => open.max(self.changes.len().min(1)),
+            DetailForm::Below => 0,
+        };
+        self.listed = wanted.min((height / 4).max(1));
         self.cursor.reveal(self.listed);
         let finding = self.selected().filter(|_| self.source.is_some());
         let about = finding.map(|finding| about_finding(&self.shown, finding, self.form));
@@ -234,18 +243,21 @@ impl DetailScreen {
     fn lay_out_body(&mut self, width: usize, room: usize) {
         let view = LayoutOptions {
             width,
-            unified: self.unified.unwrap_or(width < SIDE_BY_SIDE_FROM),
+            unified: self
+                .unified
+                .unwrap_or(width < SIDE_BY_SIDE_FROM || self.form != DetailForm::Whole),
             unfolded: self.unfolded.unwrap_or(self.changes.is_empty()),
             room: if self.unfolded.is_some() || self.form == DetailForm::Below { 0 } else { room },
         };
         match &mut self.body {
             DetailBody::Diff { diff, layout, .. } => *layout = Layout::new(diff, view),
             DetailBody::Text { page, lines } => {
-                let mut page = page.clone();
-                if self.form == DetailForm::Whole && self.source.is_some() {
-                    page.heading("As deployed").append(self.deployed.clone());
-                }
                 *lines = page.lines(width.saturating_sub(2).min(100));
+                if let Some(live) = &self.live {
+                    let pages = [("Deployed (template)", &self.deployed), ("Live", live)];
+                    lines.push(PageLine::default());
+                    lines.extend(pair(pages, width.saturating_sub(2), !view.unified));
+                }
             }
         }
     }
@@ -305,7 +317,7 @@ impl Screen for DetailScreen {
     }
 
     fn refresh(&mut self, data: Data) {
-        let Some((_, resource)) = data.assessment.resource(&self.resource_id) else {
+        let Some((stack, resource)) = data.assessment.resource(&self.resource_id) else {
             let mut page = Page::default();
             page.heading("This resource is no longer in the stack");
             *self = Self::new(self.resource_id.clone(), None, self.form);
@@ -322,6 +334,8 @@ impl Screen for DetailScreen {
         let shown = if data.reveal { resource.clone() } else { mask::resource(resource) };
         self.follow |= shown.documents() != self.shown.documents() || !self.has_diff();
         self.body = DetailBody::of(&shown, data);
+        let shows_live = self.form == DetailForm::Whole && !self.has_diff();
+        self.live = shows_live.then(|| live_properties(data, stack, resource));
         self.changes = changes_of(&shown).cloned().collect();
         self.cursor.shown = self.changes.len();
         (self.shown, self.fitted) = (shown, None);

@@ -29,6 +29,9 @@ use crate::tui::draw::{Canvas, View};
 /// The pane names this many of the resources that share a finding.
 const RESOURCES_NAMED: usize = 3;
 
+/// The width of "999 resources so far".
+const LONGEST_GROUP: usize = 20;
+
 #[derive(Default)]
 pub struct FindingsScreen {
     list: List<InboxKey>,
@@ -118,7 +121,8 @@ impl FindingsScreen {
     fn count(&mut self, Data { assessment, overview, .. }: Data) {
         let (all, folded) = (self.all(overview), overview.inbox.folded());
         let accepted = folded.iter().filter(|row| row.finding.accepted.is_some()).count();
-        let locations = all.iter().map(|row| text::width(&location(assessment, row)));
+        let locations =
+            all.iter().map(|row| text::width(&location(assessment, row)).max(LONGEST_GROUP));
         self.totals = Totals {
             resources: overview.inbox.open().iter().flat_map(resources).unique().count(),
             equivalent: folded.len() - accepted,
@@ -225,13 +229,14 @@ impl Screen for FindingsScreen {
         Some(self.selected(data.overview)?.authors.first()?.principal.name.clone())
     }
 
-    fn about(&self, Data { assessment, overview, .. }: Data) -> Page {
+    fn about(&self, Data { assessment, overview, .. }: Data, form: DetailForm) -> Page {
         let mut page = Page::default();
         let Some(row) = self.selected(overview) else { return page };
         let mut labels = resources(row).take(RESOURCES_NAMED).filter_map(|id| {
             Some(resource_label(assessment, assessment.stack(&id.stack)?, &id.logical_id))
         });
         match resources(row).count() {
+            1 if form == DetailForm::Below => &mut page,
             1 => page.text(Tone::Dim, labels.join("")),
             count => page.spans([
                 (Tone::Warning, format!("1 of {}: ", text::count(count, "resource"))),
@@ -322,7 +327,7 @@ fn stacks<'a>(assessment: &'a Assessment, row: &InboxRow) -> impl Iterator<Item 
     resources(row).map(|id| &id.stack).dedup().filter_map(|id| assessment.stack(id))
 }
 
-fn location(assessment: &Assessment, row: &InboxRow) -> String {
+pub fn location(assessment: &Assessment, row: &InboxRow) -> String {
     let only = resources(row).exactly_one().ok();
     let label = |id: &ResourceId| {
         Some(resource_label(assessment, assessment.stack(&id.stack)?, &id.logical_id))

@@ -48,7 +48,7 @@ impl View<'_> {
                     .only_if(stack.is_none())
                     .sorts(Order::Location),
                 Column::text("RESOURCE", longest_id, 14, 36).sorts(Order::Name),
-                Column::fixed("STATUS", 14).sorts(Order::Worst),
+                Column::fixed("STATUS", 15).sorts(Order::Worst),
                 Column::fixed("SEVERITY", 10).only_if(has_severity).sorts(Order::Severity),
                 Column::headline("FINDING").sorts(Order::Headline),
                 Column::text("TYPE", longest_type, 16, 16).optional(1).sorts(Order::Type),

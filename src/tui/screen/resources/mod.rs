@@ -188,11 +188,13 @@ impl Screen for ResourcesScreen {
         }
     }
 
-    fn about(&self, data: Data) -> Page {
+    fn about(&self, data: Data, form: DetailForm) -> Page {
         let mut page = Page::default();
         let Some((_, resource)) = self.focus(data).resource() else { return page };
         if let Some(nested) = data.assessment.nested_stack(resource) {
             return about_stacks(data, &[nested]);
+        } else if form == DetailForm::Below && resource.needs_attention() {
+            return page;
         }
         let physical_id = mask::physical_id(resource);
         let live = resource.live().map(|live| {

@@ -6,6 +6,7 @@ use super::{StackSetsScreen, model};
 use crate::model::{Load, RunState, ScanStepKind, ScanStepState, StackDriftStatus, StackSet};
 use crate::text;
 use crate::tui::app::order::Order;
+use crate::tui::draw::cells::joined;
 use crate::tui::draw::table::{Column, Table};
 use crate::tui::draw::{Canvas, View, plain, span};
 
@@ -77,9 +78,16 @@ impl View<'_> {
         match &set.load {
             Load::Failed(_) => span("could not be listed", self.theme.warning()).into(),
             _ if !set.listed && self.app.is_connected() => {
-                self.dim(format!("… {}", text::number(status_counts.total())))
+                self.dim(format!("{} listed so far", text::number(status_counts.total())))
             }
             _ if status_counts.total() == 0 => self.dim("none"),
+            // An instance's own stack may have been deployed, edited or changed by hand since.
+            _ if self.app.overview.drift_status(set) == StackDriftStatus::InSync
+                && self.app.overview.sets_by_record.contains(&set.summary.id) =>
+            {
+                let caveat = span(" by its record; stacks not read", self.theme.warning());
+                joined([self.status_counts(status_counts, room), caveat.into()])
+            }
             _ => self.status_counts(status_counts, room),
         }
     }

@@ -4,6 +4,7 @@ mod draw;
 
 use itertools::Itertools;
 
+use super::detail::DetailForm;
 use super::stacks::StacksScreen;
 use super::words::stack_set_notes;
 use super::{Data, Destination, Focus, Hints, Need, Notes, Screen, ScreenLayout};
@@ -85,7 +86,7 @@ impl Screen for StackSetsScreen {
         set.map_or(Focus::Nothing, Focus::StackSet)
     }
 
-    fn about(&self, data: Data) -> Page {
+    fn about(&self, data: Data, _: DetailForm) -> Page {
         let mut page = Page::default();
         if let Focus::StackSet(set) = self.focus(data) {
             for (tone, note) in stack_set_notes(set) {

@@ -15,7 +15,7 @@ use crate::tui::app::overview::is_worth_reading;
 use crate::tui::draw::cells::joined;
 use crate::tui::draw::table::{Column, Table};
 use crate::tui::draw::{Canvas, View, plain, span};
-use crate::tui::screen::words::{awaited_live_reads, changes_of, own_name};
+use crate::tui::screen::words::{awaited_live_reads, changes_of, own_name, stack_label};
 
 /// The first screen names this many profiles.
 const PROFILES_NAMED: usize = 12;
@@ -44,7 +44,11 @@ impl View<'_> {
             Some(grid) => self.grid(canvas, screen, grid),
             None => {
                 self.stack_table(canvas, screen);
-                self.pane(canvas, None);
+                let title = screen.selected(assessment).map(|stack| {
+                    let name = vec![span(stack_label(assessment, stack), self.theme.strong())];
+                    self.dotted([name].into_iter().chain(self.owner_in_title(stack)))
+                });
+                self.pane(canvas, title);
             }
         }
         self.empty_list(canvas, &screen.list, || match set.map(|set| (&set.load, set.listed)) {
@@ -88,12 +92,13 @@ impl View<'_> {
     fn stack_table(self, canvas: &mut Canvas<'_>, screen: &StacksScreen) {
         let (assessment, order) = (&self.app.assessment, &screen.stack_order);
         let is_set = screen.set.is_some();
+        let account = if is_set { 20 } else { 12 };
         let table = |has_severity| {
             let columns = [
                 Column::text("STACK", order.longest_name, 16, 36)
                     .only_if(!is_set)
                     .sorts(Order::Name),
-                Column::text("ACCOUNT", order.longest_account, 12, if is_set { 24 } else { 12 })
+                Column::text("ACCOUNT", order.longest_account, account, account)
                     .only_if(is_set || order.many_accounts)
                     .sorts(Order::Account),
                 Column::fixed("ID", 12)
@@ -103,7 +108,7 @@ impl View<'_> {
                 Column::fixed("REGION", order.longest_region.max(6))
                     .only_if(is_set || order.many_regions)
                     .sorts(Order::Region),
-                Column::fixed("DRIFT", 14).sorts(Order::Worst),
+                Column::fixed("DRIFT", 15).sorts(Order::Worst),
                 Column::fixed("SEVERITY", 8).only_if(has_severity).sorts(Order::Severity),
                 Column::headline("FINDING").sorts(Order::Severity),
                 self.owner_column().only_if(!is_set).optional(1),
@@ -195,6 +200,11 @@ impl View<'_> {
         Column::text("OWNER", 12, 9, 9)
             .only_if(self.app.setup.owner_tag.is_some())
             .sorts(Order::Owner)
+    }
+
+    pub(in crate::tui) fn owner_in_title(self, stack: &Stack) -> Option<Vec<Span<'static>>> {
+        stack.tag(self.app.setup.owner_tag.as_ref()?)?;
+        Some(joined([self.dim("owner "), self.owners([stack])]).spans)
     }
 
     /// The owner of these stacks, or how many owners they have.

@@ -11,6 +11,7 @@ use itertools::Itertools;
 
 use self::grid::Grid;
 use self::order::StackOrder;
+use super::detail::DetailForm;
 use super::resources::ResourcesScreen;
 use super::words::{about_stacks, stack_set_notes};
 use super::{Data, Destination, Focus, Hints, Need, Notes, Screen, ScreenLayout};
@@ -318,7 +319,7 @@ impl Screen for StacksScreen {
             .unwrap_or(Focus::Nothing)
     }
 
-    fn about(&self, data: Data) -> Page {
+    fn about(&self, data: Data, _: DetailForm) -> Page {
         let members = self.list.selected().map(|&at| self.members(data.assessment, at));
         about_stacks(data, &members.unwrap_or_default())
     }

@@ -1,0 +1,145 @@
+//! What people expect from other terminal programs.
+
+use cfndrift::internal::model::*;
+use cfndrift::internal::tui::app::action::{Action, bindings};
+use cfndrift::internal::tui::app::{Effect, Setup};
+
+use super::scene::*;
+use super::{Driver, checks};
+
+#[test]
+fn the_palette_goes_to_a_stack_a_resource_or_a_construct() {
+    let mut driver = Driver::settled(Setup::default());
+    driver.receive([loaded("auth", vec![queue("LoginsQueue5E7490E8", 5)])]);
+    driver.press("3");
+    for (typed, place) in [
+        ("search", "Stacks › search "),
+        ("apigroup-0a1b2c", "payments › ApiGroup "),
+        ("Refunds", "payments › Refunds "),
+        ("Auth/Logins/Queue/Resource", "auth › LoginsQueue5E7490E8 "),
+    ] {
+        driver.run(typed);
+        assert!(driver.screen().lines().nth(2).unwrap().contains(place), "{}", driver.screen());
+    }
+}
+
+#[test]
+fn a_name_that_has_not_been_read_is_searched_for_and_runs_no_command() {
+    let mut driver = Driver::settled(Setup::default());
+    // Its letters are all in `region eu-west-1`.
+    let locate = Request::Locate { text: "Rest".into(), scope: Scope::new(ACCOUNT, REGION) };
+    assert!(driver.run("Rest").contains(&Effect::Engine(locate)));
+}
+
+#[test]
+fn the_help_can_be_searched() {
+    let mut driver = Driver::settled(Setup::default());
+    driver.press("? / q u i t");
+    driver.shows("ctrl-c");
+    driver.hides("Check the selection");
+    driver.press("esc");
+    driver.shows("Check the selection");
+}
+
+#[test]
+fn arrows_and_backspace_open_and_go_back_and_control_keys_page() {
+    let mut driver = Driver::settled(Setup::default());
+    driver.press("right right");
+    driver.shows("Stacks › payments › ApiGroup");
+    driver.press("left");
+    driver.shows("Resources 6");
+    driver.press("backspace");
+    driver.shows("Stacks 5");
+    driver.press("2 right");
+    let page = driver.app.geometry().rows;
+    for (key, row) in [("ctrl-f", page), ("ctrl-f", 2 * page), ("ctrl-b", page), ("ctrl-u", 0)] {
+        driver.press(key);
+        driver.shows(&format!(" {}/300 ", row + 1));
+    }
+}
+
+#[test]
+fn a_click_sorts_by_a_column_follows_a_breadcrumb_and_presses_a_hint() {
+    let mut driver = Driver::settled(Setup::default());
+    driver.click("STACK ");
+    assert!(driver.selected_row().contains("auth"));
+    driver.click("STACK ");
+    assert!(driver.selected_row().contains("search"));
+    driver.shows("by name, reversed");
+    driver.click("enter resources");
+    driver.press("enter");
+    driver.click("search › Key");
+    driver.shows("Resources 2");
+    driver.click("? help");
+    driver.click("esc close");
+    driver.click("Stacks › search");
+    driver.shows("Stacks 5");
+}
+
+#[test]
+fn no_listed_key_is_silent() {
+    use Action::*;
+    let places =
+        ["1", "enter", "enter enter", "j j enter enter", "2", "2 enter", "3", "4", "5", "6", "?"];
+    for (binding, place) in itertools::iproduct!(bindings(), places) {
+        let is_at_rest = matches!(binding.action, Up | Down | Top | Bottom | PageUp | PageDown)
+            || binding.keys == [place]
+            || place == "?" && matches!(binding.action, PreviousTab);
+        if is_at_rest {
+            continue;
+        }
+        let mut driver = Driver::new(Setup::default(), 80, 24);
+        driver
+            .receive(stacks().into_iter().chain(resources()).chain([stack_set(), instances(0..3)]));
+        driver.press(place);
+        driver.draw();
+        let before = driver.terminal.backend().buffer().clone();
+        let effects = driver.press(binding.keys[0]);
+        driver.draw();
+        let has_answered = !effects.is_empty() || *driver.terminal.backend().buffer() != before;
+        assert!(has_answered, "{} after {place}:\n{}", binding.name, driver.screen());
+    }
+}
+
+#[test]
+fn the_console_opens_on_the_resource_where_its_page_is_known() {
+    let mut driver = Driver::new(Setup::default(), 160, 45);
+    let resources = vec![function_with_secret(), unchecked("Seed", "Custom::Seed")];
+    driver.receive([listed("app", listing(DriftStatus::Drifted)), loaded("app", resources)]);
+    for (keys, page) in [("enter o", "/lambda/"), ("j o", "/cloudformation/"), ("3 o", "/lambda/")]
+    {
+        let effects = driver.press(keys);
+        assert!(
+            matches!(effects.last(), Some(Effect::Open(url)) if url.contains(page)),
+            "{effects:?}"
+        );
+    }
+}
+
+#[test]
+fn after_a_fix_the_next_row_down_still_needs_attention() {
+    let mut driver = Driver::new(Setup::default(), 160, 45);
+    for name in ["a", "b"] {
+        let resources = vec![queue("Fine", 5), queue("Orders", 50), queue("Refunds", 9)];
+        driver.receive([listed(name, listing(DriftStatus::Drifted)), loaded(name, resources)]);
+    }
+    assert_eq!(checks(driver.press("enter enter r esc")).len(), 1);
+    driver.receive([rechecked("a", queue("Orders", 5))]);
+    assert!(driver.selected_row().contains("→ IN_SYNC"));
+    driver.press("j r");
+    assert!(driver.selected_row().contains("Refunds"));
+    driver.receive([rechecked("a", queue("Refunds", 5))]);
+    driver.press("esc");
+    assert!(driver.selected_row().contains("IN_SYNC"));
+    driver.press("j");
+    assert!(driver.selected_row().contains("▶ b "));
+}
+
+#[test]
+fn without_a_configuration_the_first_screen_names_the_profiles_and_the_demo() {
+    let setup = Setup { profiles: vec!["prod".into(), "staging".into()], ..Setup::default() };
+    let mut driver = Driver::new(setup, 80, 24);
+    let failure = Failure::new(Cause::Credentials, "No region is set.");
+    driver.receive([source(ScanStepKind::Credentials, ScanStepState::Failed(failure))]);
+    driver.shows_all(&["prod, staging", ":profile prod", "cfndrift --demo"]);
+}
