@@ -135,6 +135,7 @@ impl DashboardCommand {
         Setup {
             mode,
             read_only: flags.read_only,
+            is_narrowed: self.context.is_narrowed(),
             live_reads: !flags.no_deep,
             member_access: self.context.has_member_access(),
             has_history: self.context.history.is_some() && matches!(self.backend, Backend::Aws(_)),

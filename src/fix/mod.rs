@@ -25,7 +25,7 @@ pub use inquiry::{Inquiry, PageOptions};
 pub use options::constructs;
 pub use revert::{execute_command, revert_question};
 pub use shell::{CliTarget, quote};
-pub use undo::{Undo, UndoScript};
+pub use undo::{NoUndoReason, Undo, UndoScript};
 pub use who::{event_url, search as who_search, why_no_author};
 
 use crate::model::{Assessment, Stack};

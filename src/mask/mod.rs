@@ -87,18 +87,27 @@ pub fn physical_id(resource: &Resource) -> Option<String> {
     Some(Secrets::unnumbered().and(&hidden).mask_text(resource.physical_id.as_ref()?))
 }
 
-/// The resource's whole model as JSON, masked like what is stored, and without the values that
-/// other resources of its stack hide.
+/// Like [`stored`], for a resource that is not among the stack's own. Those are masked for one
+/// another when the stack is assessed.
+pub fn stored_in(stack: &Stack, resource: &Resource) -> Resource {
+    let comparisons = stack.resources.iter().flat_map(|other| &other.comparisons);
+    let secrets = comparisons.flat_map(resolved);
+    let secrets: Vec<_> =
+        secrets.filter(|value| value.len() >= SHORTEST_COPY && !is_readable(value)).collect();
+    stored(without_copies(resource, &secrets).as_ref().unwrap_or(resource))
+}
+
+/// The resource's whole model as JSON, masked like what is stored.
 pub fn model(stack: &Stack, resource: &Resource) -> Option<Arc<str>> {
     let observation = &resource.model()?.observation;
     let actual = Some(observation.reply.as_ref().ok()?.properties.clone());
     let whole = Comparison {
         documents: Documents { expected: Some(observation.declared.clone()), actual },
-        hidden_values: stack.resources.iter().flat_map(Resource::hidden_values).cloned().collect(),
+        hidden_values: resource.hidden_values().cloned().collect(),
         ..Comparison::default()
     };
     let alone = Resource { comparisons: vec![whole], findings: Vec::new(), ..resource.clone() };
-    stored(&alone).comparisons.pop()?.documents.actual
+    stored_in(stack, &alone).comparisons.pop()?.documents.actual
 }
 
 /// Whether a value is a flag, an ARN or the like, which is safe to show under any name.

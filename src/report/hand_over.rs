@@ -1,29 +1,29 @@
 //! The hand-over at the end of a shift, as Markdown or HTML. It is read later, so all its times are
 //! absolute.
 
-use std::collections::HashSet;
 use std::io;
 use std::sync::Arc;
 
-use itertools::Itertools;
+use itertools::{Itertools, MinMaxResult};
 use jiff::Timestamp;
 use minijinja::{Value, context};
 
 use super::write::html;
 use super::write::markdown::prose;
-use super::write::story::add_markdown;
+use super::write::story::{add_markdown, sentence};
 use super::{Report, StoryFact, words};
 use crate::assess::inbox::{Inbox, InboxRow};
 use crate::history::Episode;
 use crate::mask;
-use crate::model::{Author, FindingId, FindingRef, ResourceId, Severity};
+use crate::model::{Author, FindingId, FindingRef, ResourceId, Severity, Stack, Subject};
 use crate::text::page::Tone;
 use crate::text::{self, utc};
 
 const PAGE: &str = include_str!("../../assets/report/hand_over.html");
 const PLACES_NAMED: usize = 10;
+const NOTES_LISTED: usize = 30;
 
-/// What has stopped needing attention since `from`.
+/// What has stopped needing attention since `from`, and what a report of the present lacks.
 #[derive(Default)]
 pub struct Shift {
     pub from: Timestamp,
@@ -31,6 +31,8 @@ pub struct Shift {
     pub accepted: Vec<ShiftEntry>,
     /// No longer listed, although no check shows that it was fixed.
     pub gone: Vec<ShiftEntry>,
+    /// Known only from the history, which a report leaves out.
+    pub remembered: Vec<ShiftEntry>,
 }
 
 pub struct ShiftEntry {
@@ -74,7 +76,7 @@ impl ShiftEntry {
 impl Shift {
     /// Worst first, with the same change together.
     pub fn sort(&mut self) {
-        for entries in [&mut self.fixed, &mut self.accepted, &mut self.gone] {
+        for entries in [&mut self.fixed, &mut self.accepted, &mut self.gone, &mut self.remembered] {
             entries.sort_by_cached_key(|entry| {
                 (entry.severity, entry.headline.clone(), entry.note.clone(), entry.id.clone())
             });
@@ -83,9 +85,13 @@ impl Shift {
 
     /// Each heading with its changes. A change has one entry for each of its findings.
     pub fn sections(&self) -> impl Iterator<Item = (&'static str, Vec<&[ShiftEntry]>)> {
-        let gone = (!self.gone.is_empty()).then_some(("Gone without a verified fix", &self.gone));
+        let always = [("Fixed", &self.fixed), ("Accepted", &self.accepted)];
+        let others = [
+            ("Open at an earlier check and not read again", &self.remembered),
+            ("Gone without a verified fix", &self.gone),
+        ];
         let sections =
-            [("Fixed", &self.fixed), ("Accepted", &self.accepted)].into_iter().chain(gone);
+            always.into_iter().chain(others.into_iter().filter(|(_, all)| !all.is_empty()));
         sections.map(|(heading, entries)| {
             let changes = entries.chunk_by(|a, b| (&a.headline, &a.note) == (&b.headline, &b.note));
             (heading, changes.collect())
@@ -98,7 +104,9 @@ pub struct HandOver {
     context: String,
     /// Why there may be more.
     gaps: Vec<String>,
-    coverage: String,
+    /// What was checked, and when.
+    checked: String,
+    notes: Vec<String>,
     sections: Vec<(&'static str, Vec<Item>)>,
 }
 
@@ -109,10 +117,18 @@ struct Item {
 }
 
 impl HandOver {
-    pub fn new(report: &Report, shift: &Shift) -> Self {
-        let (inbox, mut with_undo) = (Inbox::by_change(&report.assessment), HashSet::new());
-        let open =
-            inbox.open().iter().map(|row| open_item(report, row, shift.from, &mut with_undo));
+    /// `why_no_author` says how the search for a resource ended. `undo` gives the facts on how to undo some findings of one resource.
+    pub fn new(
+        report: &Report,
+        shift: &Shift,
+        why_no_author: impl Fn(&ResourceId) -> Option<String>,
+        undo: impl Fn(&[FindingId]) -> Vec<StoryFact>,
+    ) -> Self {
+        let inbox = Inbox::by_change(&report.assessment);
+        let open = inbox.open().iter().map(|row| {
+            let no_author = row.members.first().and_then(|id| why_no_author(&id.resource));
+            open_item(report, row, shift.from, no_author, &undo)
+        });
         let mut sections = vec![("Open", open.collect())];
         for (heading, changes) in shift.sections() {
             sections.push((heading, changes.into_iter().filter_map(ended_item).collect()));
@@ -124,13 +140,22 @@ impl HandOver {
         let undetailed = report.drifted_without_detail().map(|stack| {
             format!("{}: it has drifted, and its findings are not known.", stack.label())
         });
+        let oldest = report.assessment.stacks().filter_map(Stack::result_at).min();
         Self {
             title: format!("Hand-over since {}", utc(shift.from)),
             context: report.context().join(" · "),
             gaps: errors
                 .chain(words::first(PLACES_NAMED, undetailed.collect_vec().into_iter()))
                 .collect(),
-            coverage: format!("Coverage: {}.", report.coverage_summary()),
+            checked: format!(
+                "{}. Coverage: {}.{}",
+                words::totals(&report.assessment.stacks().collect_vec(), "stack"),
+                report.coverage_summary(),
+                oldest
+                    .map(|at| format!(" The oldest result is from {}.", utc(at)))
+                    .unwrap_or_default()
+            ),
+            notes: words::first(NOTES_LISTED, report.notes.iter().cloned()),
             sections,
         }
     }
@@ -147,12 +172,12 @@ impl HandOver {
     pub fn markdown(&self) -> String {
         let mut blocks = vec![
             format!("# {}", self.title),
-            format!("**{}** {}", self.headline(), prose(&self.coverage)),
+            format!("**{}** {}", self.headline(), prose(&self.checked)),
             prose(&self.context),
         ];
         if !self.gaps.is_empty() {
             blocks.push("## Why there may be more".to_owned());
-            blocks.push(self.gaps.iter().map(|gap| format!("- {}", prose(gap))).join("\n"));
+            blocks.push(self.gaps.iter().map(|gap| format!("- {}", sentence(gap))).join("\n"));
         }
         for (heading, items) in self.sections.iter().filter(|(_, items)| !items.is_empty()) {
             blocks.push(format!("## {heading}"));
@@ -162,6 +187,10 @@ impl HandOver {
                 facts.iter().for_each(|fact| add_markdown(&mut lines, fact));
                 blocks.push(lines.join("\n"));
             }
+        }
+        if !self.notes.is_empty() {
+            blocks.push("## Notes".to_owned());
+            blocks.push(self.notes.iter().map(|note| format!("- {}", sentence(note))).join("\n"));
         }
         blocks.join("\n\n") + "\n"
     }
@@ -181,7 +210,8 @@ impl HandOver {
             title => self.title.clone(),
             headline => self.headline(),
             context => self.context.clone(),
-            coverage => self.coverage.clone(),
+            checked => self.checked.clone(),
+            notes => self.notes.clone(),
             gaps => self.gaps.clone(),
             sections => sections.collect::<Value>(),
         };
@@ -208,43 +238,47 @@ fn who<'a>(authors: impl Iterator<Item = &'a Arc<Author>>) -> StoryFact {
     }
 }
 
-/// The undo commands cover a whole resource, so they stand under its worst change only.
 fn open_item(
     report: &Report,
     row: &InboxRow,
     from: Timestamp,
-    with_undo: &mut HashSet<ResourceId>,
+    no_author: Option<String>,
+    undo: impl Fn(&[FindingId]) -> Vec<StoryFact>,
 ) -> Item {
     let members = row.members.iter().filter_map(|id| report.assessment.finding(id)).collect_vec();
     let place = report.place_namer();
     let mut facts = vec![places(members.iter().map(&place))];
     facts.extend(words::qualification(&row.finding).map(|note| fact("Note", note)));
-    facts.push(who(row.authors.iter()));
+    if row.finding.subject == Subject::Deleted {
+        facts.push(fact("Note", "Recreating it brings no data back. Restore that first."));
+    }
+    facts.push(match no_author.filter(|_| row.authors.is_empty()) {
+        Some(why) => fact("Who", why),
+        None => who(row.authors.iter()),
+    });
     let newest =
         members.iter().map(|member| member.finding).max_by_key(|finding| finding.began_at());
     let since =
         newest.and_then(|finding| finding.since_with(|at| at.strftime("%F %H:%M").to_string()));
     let is_new = if row.began_at >= Some(from) { " · new in this shift" } else { "" };
     facts.push(fact("Since", since.unwrap_or_else(|| "Not known".to_owned()) + is_new));
-    let checked_at = members.iter().filter_map(|member| member.resource.found_at()).min();
-    facts.push(fact("Checked", checked_at.map_or_else(|| "Not known".to_owned(), utc)));
+    let checks = members.iter().filter_map(|member| member.resource.found_at()).map(utc);
+    facts.push(match checks.minmax() {
+        MinMaxResult::NoElements => fact("Checked", "Not known"),
+        MinMaxResult::MinMax(first, last) if first != last => {
+            fact("Checked", format!("between {first} and {last}"))
+        }
+        MinMaxResult::OneElement(at) | MinMaxResult::MinMax(at, _) => fact("Checked", at),
+    });
 
-    if let Some(first) = members.first() {
-        let resources = members.iter().map(|member| &member.finding.id.resource).dedup().count();
-        let part = match resources {
-            1 => String::new(),
-            _ => format!(" (only for {}, 1 of {resources} resources)", place(first)),
-        };
-        match report.assessment.undo_of(first.stack, first.resource) {
-            None => facts.push(fact("Undo", "No command. `cfndrift undo` says why.")),
-            Some(_) if !with_undo.insert(first.finding.id.resource.clone()) => {
-                facts.push(fact("Undo", format!("See the commands above for {}.", place(first))));
-            }
-            Some(undo) => facts.extend(undo.commands.iter().map(|step| StoryFact {
-                command: Some(step.command.clone()),
-                warnings: step.warnings.clone(),
-                ..fact("Undo", format!("{}{part}", step.label))
-            })),
+    let resources = row.members.chunk_by(|a, b| a.resource == b.resource).collect_vec();
+    if let Some((findings, first)) = resources.first().zip(members.first()) {
+        let part = (resources.len() > 1).then(|| {
+            format!("This is only for {}, 1 of {} resources.", place(first), resources.len())
+        });
+        for mut fact in undo(findings) {
+            fact.warnings.extend(part.clone());
+            facts.push(fact);
         }
     }
     Item { severity: row.finding.severity, headline: row.finding.headline.clone(), facts }

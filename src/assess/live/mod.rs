@@ -288,12 +288,14 @@ impl LiveEvidence<'_> {
     /// Changes the gap that CloudFormation's results leave.
     pub fn adjust_gap(&self, resource: &mut Resource) {
         let Some((_, live)) = &self.read else { return };
+        let is_partial =
+            resource.comparison(Source::Live).is_some_and(|read| read.detail.is_some());
         resource.gap.take_if(|gap| match live::coverage(&resource.resource_type) {
+            LiveCoverage::AllButTags if gap.kind == GapKind::NeverRun => !is_partial,
             LiveCoverage::Whole => true,
-            LiveCoverage::AllButTags => matches!(
-                gap.kind,
-                GapKind::NeverRun | GapKind::NothingCompared | GapKind::Unsupported
-            ),
+            LiveCoverage::AllButTags => {
+                matches!(gap.kind, GapKind::NothingCompared | GapKind::Unsupported)
+            }
             LiveCoverage::Additions | LiveCoverage::Nothing => false,
         });
         let kind = match live.failure.as_ref().map(|failure| failure.cause) {

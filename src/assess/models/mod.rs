@@ -288,7 +288,9 @@ impl<'a> ModelEvidence<'a> {
         let is_unchecked = |gap: &Gap| {
             matches!(gap.kind, GapKind::Unsupported | GapKind::NothingCompared | GapKind::NeverRun)
         };
-        resource.gap.take_if(|gap| stands_in && is_unchecked(gap));
+        // A detection would compare what this read left out, so it is still due.
+        let is_due = |gap: &Gap| gap.kind == GapKind::NeverRun && detail.is_some();
+        resource.gap.take_if(|gap| stands_in && is_unchecked(gap) && !is_due(gap));
         let Some(detail) = detail else { return };
         let kind = match self
             .failure(resource.model().map(|model| model.code).unwrap_or_default())

@@ -26,7 +26,10 @@ pub async fn before_records(
         record.documents.expected.as_deref().is_some_and(mask::may_hold_secret)
             || record.differences.iter().any(|found| found.kind != DifferenceKind::Add)
     });
-    if may_hold_secret { Box::pin(read(context, client, stack, resources)).await } else { Ok(()) }
+    if may_hold_secret {
+        Box::pin(read(context, client, stack, resources)).await?;
+    }
+    Ok(())
 }
 
 /// The events and the parameters of a nested stack show what its parent hides.
@@ -36,7 +39,10 @@ pub(super) async fn before_live_reads(
     stack: &StackId,
 ) -> Result<(), Failure> {
     let is_nested = context.listing(stack).is_some_and(|listing| listing.parent.is_some());
-    if is_nested { Box::pin(read(context, client, stack, &[])).await } else { Ok(()) }
+    if is_nested {
+        Box::pin(read(context, client, stack, &[])).await?;
+    }
+    Ok(())
 }
 
 /// A model has every value in clear text, and the history keeps it.
@@ -45,7 +51,7 @@ pub(super) async fn before_models(
     client: &AwsClient,
     stack: &StackId,
     resources: &[ObservedResource],
-) -> Result<(), Failure> {
+) -> Result<Arc<HiddenProperties>, Failure> {
     Box::pin(read(context, client, stack, resources)).await
 }
 
@@ -54,7 +60,7 @@ async fn read(
     client: &AwsClient,
     stack: &StackId,
     resources: &[ObservedResource],
-) -> Result<(), Failure> {
+) -> Result<Arc<HiddenProperties>, Failure> {
     let stacks = with_parents(context, client, stack).await?;
     let hidden = match in_templates(context, client, &stacks).await {
         Ok(hidden) => hidden,
@@ -67,9 +73,9 @@ async fn read(
         }
     };
     if !hidden.is_empty() {
-        context.emit(Event::HiddenProperties(stack.clone(), hidden));
+        context.emit(Event::HiddenProperties(stack.clone(), hidden.clone()));
     }
-    Ok(())
+    Ok(hidden)
 }
 
 /// The stack and those that it is nested in, the root first.

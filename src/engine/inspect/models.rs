@@ -65,23 +65,38 @@ pub(super) fn failed(
 impl Inspector<'_> {
     pub(super) async fn read_models(&self) -> Result<(), Deployed> {
         let (context, stack) = (self.context, &self.inspection.stack);
-        let resources = self.inspection.models_to_read().collect_vec();
+        let mut resources = self.inspection.models_to_read().collect_vec();
         if resources.is_empty() {
             return Ok(());
         }
-        if let Err(failure) =
-            hidden::before_models(context, &self.client, stack, &self.inspection.resources).await
-        {
-            let failure = Failure::new(not_of_handler(failure.cause), failure.message);
-            self.emit(resources.iter().map(|resource| failed(context, resource, failure.clone())));
-            return Ok(());
-        }
-        let earlier = earlier_reads(context, stack, &resources).await;
-        let needing = resources.iter().filter(|it| needs_declaration(it, self.client.scope()));
+        let all = &self.inspection.resources;
+        let hidden = match hidden::before_models(context, &self.client, stack, all).await {
+            Ok(hidden) => hidden,
+            Err(failure) => {
+                let failure = Failure::new(not_of_handler(failure.cause), failure.message);
+                self.emit(
+                    resources.iter().map(|resource| failed(context, resource, failure.clone())),
+                );
+                return Ok(());
+            }
+        };
+        // Any model may hold a copy of a hidden value. It can be masked only once the value is
+        // known, from the record or else the model of a resource that declares it.
+        let reveals_value = |resource: &&ObservedResource| {
+            hidden.contains_key(&resource.logical_id)
+                && can_read(resource)
+                && resource.record.as_ref().is_none_or(|record| record.documents.actual.is_none())
+        };
+        let first = all.iter().filter(reveals_value).collect_vec();
+        resources.retain(|resource| !reveals_value(resource));
+        let to_read = [&first[..], &resources].concat();
+        let earlier = earlier_reads(context, stack, &to_read).await;
+        let needing = to_read.iter().filter(|it| needs_declaration(it, self.client.scope()));
         let declared = self.deployed(&self.client, stack, needing.copied().collect()).await;
 
         let (riskiest, others): (Vec<_>, Vec<_>) =
             resources.into_iter().partition(|it| models::is_among_riskiest(&it.resource_type));
+        self.read_batch(&self.client, first, &declared, &earlier).await?;
         self.read_batch(&self.client, riskiest, &declared, &earlier).await?;
         // These go after the riskiest types of every stack that is waiting.
         let client = self.client.with(&self.priority.requeued());

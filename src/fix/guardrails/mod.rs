@@ -86,7 +86,7 @@ fn summary(page: &mut Page, context: &PageContext, resource: Option<&Resource>) 
     let (deployed_at, checked_at) = match resource {
         Some(resource) => {
             header::resource_fields(page, context, resource);
-            (resource.updated_at, resource.checked_at())
+            (resource.updated_at, resource.last_checked_at())
         }
         None => {
             header::stack_field(page, context);

@@ -16,7 +16,7 @@ pub fn describe(page: &mut Page, template: &Template, resource: &Resource) {
     match missing(template, resource) {
         Err(why) => _ = page.unknown(why),
         Ok(missing) if missing.is_empty() => {
-            page.good("None: AWS's record has every property that the template sets.");
+            page.good("None: every property that the template sets was compared.");
         }
         Ok(missing) => {
             page.text(

@@ -29,7 +29,7 @@ use crate::catalog::live;
 use crate::catalog::readers::children::Children;
 use crate::mask;
 use crate::model::{
-    Assessment, Finding, GapKind, Resource, Segment, Source, Stack, Subject, Verdict,
+    Assessment, Finding, FindingId, GapKind, Resource, Segment, Source, Stack, Subject, Verdict,
 };
 pub use script::UndoScript;
 
@@ -142,11 +142,22 @@ pub struct Undo {
     pub remaining: usize,
     /// See [`CliTarget::account_test`].
     account_test: Option<String>,
+    /// What each finding contributed: its commands, or why there is none.
+    parts: Vec<(FindingId, Result<Vec<String>, NoUndoReason>)>,
 }
 
 impl Undo {
     pub fn new(assessment: &Assessment, stack: &Stack, resource: &Resource, reveal: bool) -> Self {
         Self::with_cli(stack, resource, &CliTarget::to(stack, assessment), reveal)
+    }
+
+    /// The steps for these findings alone, and why any part of them has none.
+    pub fn of_findings(&self, ids: &[FindingId]) -> (Vec<&UndoStep>, Vec<&NoUndoReason>) {
+        let parts = self.parts.iter().filter(|(id, _)| ids.contains(id));
+        let (commands, refusals): (Vec<_>, Vec<_>) =
+            parts.map(|(_, result)| result.as_ref()).partition_result();
+        let is_wanted = |step: &&UndoStep| commands.iter().any(|own| own.contains(&step.command));
+        (self.steps.iter().filter(is_wanted).collect(), refusals.into_iter().unique().collect())
     }
 
     /// The step's command, safe to copy and run by itself.
@@ -183,6 +194,8 @@ impl Undo {
             let is_sure =
                 result.as_ref().is_ok_and(|steps| steps.iter().all(|step| step.doubt.is_none()));
             *is_covered.entry(&finding.id.key).or_insert(true) &= is_sure;
+            let commands = result.clone().map(|steps| steps.into_iter().map(|step| step.command));
+            undo.parts.push((finding.id.clone(), commands.map(Iterator::collect)));
             match result {
                 Ok(steps) => undo.steps.extend(steps),
                 Err(refusal) => {

@@ -78,10 +78,15 @@ pub fn story(
     lines.join("\n") + "\n"
 }
 
+/// A message may quote a command in backticks, which escaping would make hard to read.
+pub fn sentence(text: &str) -> String {
+    prose(&text.replace('`', "\""))
+}
+
 pub fn add_markdown(lines: &mut Vec<String>, fact: &StoryFact) {
-    lines.push(format!("- **{}:** {}", fact.label, prose(&fact.text)));
+    lines.push(format!("- **{}:** {}", fact.label, sentence(&fact.text)));
     lines.extend(fact.more.iter().map(|(_, line)| format!("  - {}", prose(line))));
-    lines.extend(fact.warnings.iter().map(|warning| format!("  - Warning: {}", prose(warning))));
+    lines.extend(fact.warnings.iter().map(|warning| format!("  - Warning: {}", sentence(warning))));
     // The command is one line that starts with no backtick, so it cannot close the fence.
     lines.extend(fact.command.iter().map(|line| format!("  ```\n  {}\n  ```", visible(line))));
 }

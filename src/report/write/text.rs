@@ -112,7 +112,10 @@ fn add_parts(page: &mut Page, parts: &[ChangedPart]) {
     let note = |page: &mut Page, text: String| {
         page.indented_by(DETAILS, |page| _ = page.text(Tone::Dim, text));
     };
-    for ChangedPart { place, sides } in parts.iter().take(MOST_PARTS) {
+    // Where some must be left out, what was added or removed says more than an edit.
+    let is_edit =
+        |part: &&ChangedPart| parts.len() > MOST_PARTS && part.sides.iter().all(Option::is_some);
+    for ChangedPart { place, sides } in parts.iter().sorted_by_key(is_edit).take(MOST_PARTS) {
         match (sides, place.as_str()) {
             ([None, None], "") => note(page, "in another order".to_owned()),
             ([None, None], _) => note(page, format!("at {place}: in another order")),

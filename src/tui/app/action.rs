@@ -121,7 +121,7 @@ pub const SECTIONS: [Section; 5] = {
         Section { title: "Act", bindings: &[
             bind(Who,         "who",          &["w"],            Aws,       "Who changed it; for many resources, one summary"),
             bind(Person,      "person",       &["p"],            Aws,       "Everything that this person did, in the Changes tab").optional(),
-            bind(Fix,         "fix",          &["x"],            Nothing,   "Ways to fix it; for many resources, one script"),
+            bind(Fix,         "fix",          &["x"],            Nothing,   "Ways to undo or keep it; for many resources, one script"),
             bind(Details,     "details",      &["i"],            Nothing,   "Details and guardrails"),
             bind(Accept,      "accept",       &["a"],            Nothing,   "Accept the finding or the marked rows"),
             bind(Unaccept,    "undo-accept",  &["U"],            Nothing,   "Undo the last accept"),

@@ -179,7 +179,6 @@ impl App {
             ([], []) => self.report_not_found(&search.reference),
             ([], [only]) => {
                 self.go_to_resource(only);
-                self.check_on_arrival(&resources);
             }
             ([], [_, _, ..]) => {
                 let list = ResourcesScreen::listing(&search.reference.text, resources.clone());
@@ -277,6 +276,7 @@ impl App {
         self.go_to_stack(&id.stack, Some(id));
         let page = DetailScreen::new(id.clone(), None, DetailForm::Whole);
         self.tab_screens_mut().push(Box::new(page));
+        self.check_on_arrival(std::slice::from_ref(id));
     }
 
     /// Whoever searches for a resource needs its state now, and not at its last check.

@@ -4,13 +4,17 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::overlay::{Overlay, PagerContent};
+use super::story::undo_facts;
 use super::{App, Effect};
+use crate::fix::Undo;
 use crate::history::EpisodeOutcome;
-use crate::report::{self, HandOver, Report};
+use crate::model::{About, Cause, Failure, FindingId};
+use crate::report::{self, HandOver, Report, StoryFact};
 use crate::text;
 use crate::text::page::{Page, PageAction, Tone};
 use crate::tui::screen::findings::location;
 use crate::tui::screen::{Need, words};
+use crate::{assess, mask};
 
 /// The page is a preview. What is saved or copied has them all.
 const LISTED: usize = 6;
@@ -35,6 +39,23 @@ impl App {
         needs
     }
 
+    /// What the assessment's own problems do not say.
+    fn hand_over_gaps(&self) -> impl Iterator<Item = &'static str> {
+        let is_reading = self.overview.is_reading() || self.overview.sets_unread;
+        let gaps = [
+            (is_reading, "Stacks or StackSets are still being read."),
+            (self.setup.is_narrowed, "Only the stacks that the command line selects were read."),
+        ];
+        gaps.into_iter().filter_map(|(applies, gap)| applies.then_some(gap))
+    }
+
+    /// All the commands for these findings of one resource, but those that need a masked value.
+    fn undo_facts(&self, ids: &[FindingId]) -> Vec<StoryFact> {
+        let found = ids.first().and_then(|id| self.assessment.resource(&id.resource));
+        let Some((stack, resource)) = found else { return Vec::new() };
+        undo_facts(&Undo::new(&self.assessment, stack, &mask::stored(resource), false), ids)
+    }
+
     fn shift_report(&self, from: Timestamp) -> report::Shift {
         let episodes = self.history.episodes.values().flatten();
         let fixed = episodes.filter(|episode| episode.outcome == EpisodeOutcome::Fixed);
@@ -49,8 +70,13 @@ impl App {
             .choice("Copy as Markdown", PageAction::CopyMarkdown)
             .gap();
         let shift = self.shift_report(from);
-        let open = self.overview.inbox.open().iter().map(|row| {
-            (words::severity(&row.finding), &*row.finding.headline, location(&self.assessment, row))
+        let open = self.overview.inbox.open().iter().filter(|row| row.remembered_from.is_none());
+        let open = open.map(|row| {
+            (
+                words::severity(&row.finding),
+                &*row.finding.headline,
+                location(&self.assessment, row, usize::MAX),
+            )
         });
         let mut sections = vec![("Open", open.collect_vec())];
         sections.extend(shift.sections().map(|(heading, changes)| {
@@ -68,9 +94,12 @@ impl App {
             format!("{} {}", text::number(rows.len()), heading.to_lowercase())
         });
         page.text(Tone::Strong, counts.format(" · ").to_string());
-        if let Some((_, partial)) = self.partial() {
-            page.warning(partial);
+        let errors = assess::problems(&self.assessment).len();
+        if errors > 0 {
+            let reasons = text::count(errors, "reason");
+            page.warning(format!("It is incomplete for {reasons}, which the file lists."));
         }
+        self.hand_over_gaps().for_each(|gap| _ = page.warning(gap));
         if self.authors.is_waiting() {
             page.loading("Still searching CloudTrail for who made each change");
         }
@@ -94,11 +123,22 @@ impl App {
     }
 
     pub(super) fn write_hand_over(&mut self, from: Timestamp, action: &PageAction) {
-        let open = self.overview.inbox.open().iter().filter_map(|row| row.members.first());
-        let assessment = self.assessment_with_undo(open.map(|id| &id.resource));
-        let owner_tag = self.setup.owner_tag.clone();
-        let options = report::Options { now: self.now, owner_tag, ..report::Options::default() };
-        let hand_over = HandOver::new(&Report::new(assessment, &options), &self.shift_report(from));
+        let options = report::Options {
+            now: self.now,
+            owner_tag: self.setup.owner_tag.clone(),
+            is_reopened: !self.is_connected(),
+            ..report::Options::default()
+        };
+        let mut report = Report::new(self.assessment.clone(), &options);
+        for gap in self.hand_over_gaps() {
+            report.add_problem(About::Scan, Failure::new(Cause::Other, gap));
+        }
+        let hand_over = HandOver::new(
+            &report,
+            &self.shift_report(from),
+            |id| self.authors.why_no_author(id).map(|(_, why)| mask::text(why).into_owned()),
+            |ids| self.undo_facts(ids),
+        );
         match action {
             PageAction::SaveHtml => match hand_over.html() {
                 Ok(text) => self.effects.push(Effect::SaveHandOver { extension: "html", text }),

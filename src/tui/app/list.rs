@@ -96,6 +96,8 @@ pub struct List<K> {
     texts: Option<SearchIndex>,
     /// Positions in `candidates`.
     shown: Vec<usize>,
+    /// A row has contained the query. When that row goes, no fuzzy match may take its place.
+    has_matched: bool,
 }
 
 impl<K> Default for List<K> {
@@ -106,6 +108,7 @@ impl<K> Default for List<K> {
             candidates: Vec::new(),
             texts: None,
             shown: Vec::new(),
+            has_matched: false,
         }
     }
 }
@@ -129,7 +132,7 @@ impl<K: RowKey> List<K> {
     pub fn search(&mut self, text: impl Fn(&K, &mut String)) {
         let cleared = self.cursor.query.value().is_empty();
         let selected = self.pinned().filter(|_| cleared).cloned();
-        self.cursor.held = selected.is_some();
+        (self.cursor.held, self.has_matched) = (selected.is_some(), false);
         self.show(selected.as_ref(), text);
     }
 
@@ -139,7 +142,9 @@ impl<K: RowKey> List<K> {
             "" => Matches { rows: (0..self.candidates.len()).collect(), fuzzy: false },
             _ => self.texts.get_or_insert_with(|| texts_of(&self.candidates, text)).find(query),
         };
-        (self.shown, self.cursor.fuzzy) = (rows, fuzzy);
+        self.has_matched |= !fuzzy && !rows.is_empty();
+        (self.shown, self.cursor.fuzzy) =
+            if fuzzy && self.has_matched { (Vec::new(), false) } else { (rows, fuzzy) };
         self.cursor.shown = self.shown.len();
         if !selected.is_some_and(|key| self.select(key)) {
             let at = if self.cursor.held { self.cursor.at } else { 0 };

@@ -95,6 +95,8 @@ pub struct Setup {
     pub mode: Mode,
     pub read_only: bool,
     pub has_history: bool,
+    /// Only some stacks were selected.
+    pub is_narrowed: bool,
     /// Checks include live reads.
     pub live_reads: bool,
     /// A role or profiles for member accounts were given, so an instance can be read in full.

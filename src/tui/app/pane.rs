@@ -2,7 +2,7 @@
 //! resource a small form of its page.
 
 use super::{App, PanePlace};
-use crate::text::page::PageLine;
+use crate::text::page::{PageLine, Tone};
 use crate::tui::screen::ScreenLayout;
 use crate::tui::screen::detail::{DetailForm, DetailScreen};
 
@@ -39,6 +39,9 @@ impl App {
         };
         let cut = about.len().saturating_sub(room);
         about.truncate(room);
+        if let Some(last) = about.last_mut().filter(|_| cut > 0) {
+            last.spans.push((Tone::Dim, " …".to_owned()));
+        }
         let resource = id.map(|id| {
             let mut page = earlier
                 .filter(|page| page.resource_id == id && page.form == form)

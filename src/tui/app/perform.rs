@@ -10,6 +10,10 @@ use crate::text::page::Tone;
 use crate::tui::screen::changes::call_page;
 use crate::tui::screen::{Focus, Tab};
 
+/// The actions after which the selected row may change.
+const HOLD_THE_ROW: [Action; 6] =
+    [Action::Open, Action::Check, Action::Watch, Action::Details, Action::Fix, Action::Accept];
+
 impl App {
     pub(super) fn perform(&mut self, action: Action) {
         // Outside the grid, left and right go back and open.
@@ -24,8 +28,7 @@ impl App {
         if let Some(obstacle) = self.obstacle(action) {
             return self.notify(Tone::Plain, obstacle);
         }
-        if let Action::Open | Action::Check | Action::Watch | Action::Details | Action::Fix = action
-        {
+        if HOLD_THE_ROW.contains(&action) {
             self.hold_row();
         }
         let page = isize::try_from(self.geometry().rows.max(1)).unwrap_or(1);

@@ -57,17 +57,10 @@ impl App {
 
     /// The assessment, with the undo commands of each resource whose story or author is known.
     pub fn assessment_to_save(&self) -> Assessment {
-        let with_author = self.assessment.findings().filter(|found| found.finding.author.is_some());
-        let ids = with_author.map(|found| &found.finding.id.resource);
-        self.assessment_with_undo(ids.chain(&self.told))
-    }
-
-    pub(super) fn assessment_with_undo<'a>(
-        &self,
-        ids: impl Iterator<Item = &'a ResourceId>,
-    ) -> Assessment {
         let mut saved = self.assessment.clone();
-        for (stack, resource) in ids.unique().filter_map(|id| self.assessment.resource(id)) {
+        let with_author = self.assessment.findings().filter(|found| found.finding.author.is_some());
+        let ids = with_author.map(|found| &found.finding.id.resource).chain(&self.told).unique();
+        for (stack, resource) in ids.filter_map(|id| self.assessment.resource(id)) {
             // A command that needs a masked value is left out.
             let undo = Undo::new(&self.assessment, stack, &mask::stored(resource), false);
             let rest = (undo.remaining > 0).then(|| {

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use crate::assess::{EarlierFinding, EarlierFindings, Fate};
 use crate::history::Episode;
 use crate::mask;
-use crate::model::{Assessment, Author, FindingId, FindingRef, Resource};
+use crate::model::{Assessment, FindingId, FindingRef, Resource};
 use crate::report::{Shift, ShiftEntry};
 
 pub struct ShiftLog {
@@ -19,9 +19,8 @@ pub struct ShiftLog {
 }
 
 struct Seen {
-    /// As it was when the finding was first seen. Masking the finding needs all of it.
+    /// As it was when the finding was last seen. Masking the finding needs all of it.
     resource: Arc<Resource>,
-    author: Option<Arc<Author>>,
     /// When it stopped needing attention.
     ended_at: Option<Timestamp>,
 }
@@ -38,13 +37,18 @@ impl ShiftLog {
         for resource in assessment.stacks().flat_map(|stack| &stack.resources) {
             let mut copy = None;
             for finding in resource.findings.iter().filter(|finding| finding.needs_attention()) {
-                if let Some(seen) = self.seen.get_mut(&finding.id) {
-                    (seen.author, seen.ended_at) = (finding.author.clone(), None);
                 // What is only remembered may have been fixed long before the shift.
-                } else if !resource.is_remembered() && !finding.is_from_history() {
-                    let resource = copy.get_or_insert_with(|| Arc::new(resource.clone())).clone();
-                    let seen = Seen { resource, author: finding.author.clone(), ended_at: None };
-                    self.seen.insert(finding.id.clone(), seen);
+                let is_current = !resource.is_remembered() && !finding.is_from_history();
+                match self.seen.get_mut(&finding.id) {
+                    Some(seen) if !is_current || seen.resource.findings.contains(finding) => {
+                        seen.ended_at = None;
+                    }
+                    _ if is_current => {
+                        let resource =
+                            copy.get_or_insert_with(|| Arc::new(resource.clone())).clone();
+                        self.seen.insert(finding.id.clone(), Seen { resource, ended_at: None });
+                    }
+                    _ => {}
                 }
             }
         }
@@ -74,16 +78,17 @@ impl ShiftLog {
                 });
             }
         }
-        for found in assessment.findings().filter(|found| found.finding.accepted.is_some()) {
-            let at = ended(&found.finding.id);
-            if at.is_some() || found.finding.began_at() >= Some(from) {
-                let resource = mask::stored(found.resource);
-                let masked =
-                    resource.findings.iter().filter(|masked| masked.id == found.finding.id);
-                let entries = masked.map(|finding| {
-                    ShiftEntry::new(FindingRef { resource: &resource, finding, ..found }, at)
-                });
-                shift.accepted.extend(entries);
+        let masked = |found: FindingRef, at| {
+            let resource = mask::stored(found.resource);
+            let finding = resource.findings.iter().find(|masked| masked.id == found.finding.id)?;
+            Some(ShiftEntry::new(FindingRef { resource: &resource, finding, ..found }, at))
+        };
+        for found @ FindingRef { resource, finding, .. } in assessment.findings() {
+            let at = ended(&finding.id);
+            if finding.accepted.is_some() && (at.is_some() || finding.began_at() >= Some(from)) {
+                shift.accepted.extend(masked(found, at));
+            } else if resource.is_remembered() && !finding.is_folded() {
+                shift.remembered.extend(masked(found, None));
             }
         }
         shift.sort();
@@ -94,16 +99,16 @@ impl ShiftLog {
 impl Seen {
     /// Only the assessment's own comparison can call it fixed.
     fn add_to(&self, shift: &mut Shift, id: &FindingId, assessment: &Assessment) {
-        let resource = mask::stored(&self.resource);
-        let finding = resource.findings.iter().find(|finding| finding.id == *id);
-        let Some((stack, finding)) = assessment.stack(&id.resource.stack).zip(finding) else {
+        let Some(stack) = assessment.stack(&id.resource.stack) else { return };
+        // The stack may since have shown that one of the finding's values is a secret.
+        let resource = mask::stored_in(stack, &self.resource);
+        let Some(finding) = resource.findings.iter().find(|finding| finding.id == *id) else {
             return;
         };
         let found = FindingRef { stack, resource: &resource, finding };
         let earlier = EarlierFindings::from_iter([EarlierFinding::new(found)]);
         let Ok((_, fate)) = earlier.compare(assessment).exactly_one() else { return };
-        let entry =
-            ShiftEntry { author: self.author.clone(), ..ShiftEntry::new(found, self.ended_at) };
+        let entry = ShiftEntry::new(found, self.ended_at);
         let why = match fate {
             Fate::Fixed => return shift.fixed.push(entry),
             Fate::ResourceRemoved => "Its stack no longer has the resource",

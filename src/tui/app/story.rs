@@ -9,7 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::App;
 use super::action::Action;
 use crate::catalog::models;
-use crate::fix::{self, Inquiry, PageOptions, Undo};
+use crate::fix::{self, Inquiry, NoUndoReason, PageOptions, Undo};
 use crate::mask;
 use crate::model::{
     Answer, Finding, FindingId, MatchStrength, Request, Resource, ResourceId, Stack, Verdict,
@@ -19,6 +19,7 @@ use crate::report::{self, StoryFact};
 use crate::text;
 use crate::text::page::{Page, Tone};
 use crate::tui::screen::detail::{DetailForm, DetailScreen};
+use crate::tui::screen::words::same_change;
 
 /// A key that is held down repeats sooner than this.
 const REST: SignedDuration = SignedDuration::from_millis(150);
@@ -197,7 +198,10 @@ impl App {
         let selected = self.detail().and_then(DetailScreen::selected);
         let mut facts = Vec::new();
         if resource.findings.iter().any(|finding| finding.verdict != Verdict::Equivalent) {
-            let undo = story.undo.as_ref().map(|(_, undo)| first_step(undo));
+            let change = selected.into_iter().flat_map(|finding| same_change(resource, finding));
+            let change: Vec<_> = change.map(|finding| finding.id.clone()).collect();
+            let undo =
+                story.undo.as_ref().map(|(_, undo)| self.first_step(resource, undo, &change));
             facts.extend([
                 self.who(story, selected, times),
                 self.since(selected, times),
@@ -266,6 +270,29 @@ impl App {
         }
     }
 
+    fn first_step(&self, resource: &Resource, undo: &Undo, findings: &[FindingId]) -> StoryFact {
+        let facts = undo_facts(undo, findings);
+        let total = facts.len();
+        let first = facts.into_iter().next();
+        let mut first = first.unwrap_or_else(|| StoryFact::new("Undo", Tone::Dim, "No command"));
+        let may_get_patch = self.setup.live_reads
+            && self.is_connected()
+            && resource.live().is_none()
+            && models::is_readable(&resource.resource_type)
+            && undo.of_findings(findings).1.first() == Some(&&NoUndoReason::Unsupported);
+        match first.command {
+            Some(_) if total > 1 => {
+                first.warnings.push(format!("This is only 1 of {total} parts of the undo."));
+            }
+            None if may_get_patch => {
+                let key = self.setup.keymap.label(Action::Check);
+                first.text = format!("No command yet: {key} reads it live, which may give one");
+            }
+            _ => {}
+        }
+        first
+    }
+
     fn writes(&self, story: &Story) -> Option<StoryFact> {
         let mut writes = match &story.inquiry {
             Some(inquiry) => inquiry.recent_writes(),
@@ -287,20 +314,16 @@ fn owner(stack: &Stack, tag: &str) -> StoryFact {
     StoryFact::new("Owner", tone, text)
 }
 
-fn first_step(undo: &Undo) -> StoryFact {
-    match (undo.steps.first(), undo.refusals.first()) {
-        (Some(step), _) => {
-            let total = undo.steps.len() + undo.refusals.len();
-            let share = if total > 1 { format!(" (1 of {total})") } else { String::new() };
-            StoryFact {
-                command: Some(undo.line(step)),
-                warnings: step.doubt.iter().chain(&step.warnings).cloned().collect(),
-                ..StoryFact::new("Undo", Tone::Plain, format!("{}{share}", step.label))
-            }
-        }
-        (None, Some((_, reason))) => {
-            StoryFact::new("Undo", Tone::Dim, mask::text(&format!("No command: {reason}")))
-        }
-        (None, None) => StoryFact::new("Undo", Tone::Dim, "No command"),
-    }
+/// Each command for these findings of the resource, and then why a part of them has none.
+pub(super) fn undo_facts(undo: &Undo, findings: &[FindingId]) -> Vec<StoryFact> {
+    let (steps, refusals) = undo.of_findings(findings);
+    let commands = steps.into_iter().map(|step| StoryFact {
+        command: Some(undo.line(step)),
+        warnings: step.doubt.iter().chain(&step.warnings).cloned().collect(),
+        ..StoryFact::new("Undo", Tone::Plain, &step.label)
+    });
+    let refusals = refusals.into_iter().map(|reason| {
+        StoryFact::new("Undo", Tone::Dim, mask::text(&format!("No command: {reason}")))
+    });
+    commands.chain(refusals).collect()
 }

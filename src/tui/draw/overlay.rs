@@ -2,6 +2,7 @@
 
 use ratatui::style::Style;
 use ratatui::text::Line;
+use ratatui::widgets::Clear;
 
 use super::cells::joined;
 use super::{Canvas, View, plain, span};
@@ -10,6 +11,8 @@ use crate::tui::app::overlay::{AcceptField, AcceptForm, Confirm, Overlay, Pager,
 
 /// The widest that a dialog's text grows.
 const DIALOG: usize = 74;
+/// No more of the screen than this beside a dialog would be only scraps of words.
+const NARROWEST_MARGIN: usize = 6;
 
 impl View<'_> {
     pub(in crate::tui) fn overlay(self, canvas: &mut Canvas<'_>) {
@@ -38,6 +41,9 @@ impl View<'_> {
         let height = lines.len().min(canvas.height().saturating_sub(4));
         let x = canvas.width().saturating_sub(width + 6) / 2;
         let y = (canvas.height().saturating_sub(height + 3) / 3).clamp(1, 6);
+        if x <= NARROWEST_MARGIN {
+            canvas.render((0, y), (canvas.width(), height + 2), Clear);
+        }
         canvas.frame((x, y), (width + 6, height + 2), theme.accent());
         canvas.caption((x + 1, y), width + 4, span(title, theme.strong()).into());
         for (y, line) in (y + 1..).zip(lines).take(height) {

@@ -16,6 +16,7 @@ use crate::text::page::{Page, Span, Tone};
 const FINDINGS_LISTED: usize = 20;
 /// The columns of a frame, a severity and the gaps between.
 const BESIDE_HEADLINE: usize = 18;
+const SHORTEST_STACK: usize = 13;
 
 /// The stack's name on screen, under its parent or its StackSet. An instance's own name has a
 /// UUID, so its account is shown instead.
@@ -36,7 +37,14 @@ pub fn stack_label(assessment: &Assessment, stack: &Stack) -> String {
 
 /// Such as "payments › Orders".
 pub fn resource_label(assessment: &Assessment, stack: &Stack, logical_id: &str) -> String {
-    format!("{} › {logical_id}", stack_label(assessment, stack))
+    place_within(&stack_label(assessment, stack), logical_id, usize::MAX)
+}
+
+/// Where it is too wide, the stack's name gives way to the resource's, down to a start that still
+/// tells stacks apart.
+pub fn place_within(stack: &str, logical_id: &str, width: usize) -> String {
+    let room = width.saturating_sub(text::width(logical_id) + 3).max(SHORTEST_STACK);
+    format!("{} › {logical_id}", text::cut(stack, room))
 }
 
 /// CloudFormation names a nested stack `Parent-LogicalId-RANDOM`; only the logical id is shown.

@@ -3,6 +3,7 @@
 use cfndrift::internal::model::*;
 use cfndrift::internal::tui::app::action::{Action, bindings};
 use cfndrift::internal::tui::app::{Effect, Setup};
+use serde_json::json;
 
 use super::scene::*;
 use super::{Driver, checks};
@@ -142,4 +143,51 @@ fn without_a_configuration_the_first_screen_names_the_profiles_and_the_demo() {
     let failure = Failure::new(Cause::Credentials, "No region is set.");
     driver.receive([source(ScanStepKind::Credentials, ScanStepState::Failed(failure))]);
     driver.shows_all(&["prod, staging", ":profile prod", "cfndrift --demo"]);
+}
+
+/// Two stacks whose queues share two changes.
+fn two_shared_changes() -> Driver {
+    let mut driver = Driver::new(Setup::default(), 160, 45);
+    for name in ["a", "b"] {
+        let sides = [
+            json!({"DelaySeconds": 5, "Tags": []}),
+            json!({"DelaySeconds": 50, "Tags": [{"Key": "note", "Value": "x"}]}),
+        ];
+        let mut queue = compared("Jobs", "AWS::SQS::Queue", sides, &["/DelaySeconds", "/Tags/0"]);
+        queue.physical_id = Some(format!("https://sqs.{REGION}.amazonaws.com/{ACCOUNT}/{name}"));
+        driver.receive([listed(name, listing(DriftStatus::Drifted)), loaded(name, vec![queue])]);
+    }
+    driver
+}
+
+#[test]
+fn the_undo_and_the_accept_are_those_of_the_selected_change() {
+    let commands = ["set-queue-attributes", "untag-queue"];
+    for (row, (keys, path)) in [("3", "/DelaySeconds"), ("3 j", "/Tags")].into_iter().enumerate() {
+        let mut driver = two_shared_changes();
+        // The finding's row, the list of its resources, and the page of one.
+        for keys in [keys, "enter", "enter"] {
+            driver.press(keys);
+            driver.wait(200);
+            driver.shows(commands[row]);
+            driver.hides(commands[1 - row]);
+        }
+        driver.press("esc a");
+        let screen = driver.screen();
+        assert!(
+            screen.lines().any(|line| line.contains("path = ") && line.contains(path)),
+            "{screen}"
+        );
+        driver.shows("Adds 1 rule ");
+    }
+}
+
+#[test]
+fn when_the_only_match_of_a_filter_goes_no_fuzzy_match_takes_its_place() {
+    let mut driver = Driver::settled(Setup::default());
+    // The letters are scattered in other rows too.
+    driver.press("3 / d e r s enter");
+    assert!(driver.selected_row().contains("Orders"));
+    driver.receive([rechecked("payments", queue("Orders", 5))]);
+    driver.shows("Nothing matches the filter");
 }

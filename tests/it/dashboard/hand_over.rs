@@ -3,6 +3,7 @@
 use cfndrift::internal::assess::accept::Rules;
 use cfndrift::internal::model::*;
 use cfndrift::internal::tui::app::{Effect, Msg, RuleChange, Setup, update};
+use serde_json::json;
 
 use super::Driver;
 use super::scene::*;
@@ -43,7 +44,7 @@ fn it_lists_what_is_open_fixed_and_accepted_with_absolute_times_and_no_secret() 
         "{markdown}"
     );
     assert!(section(&markdown, "Accepted").contains("DB_PASSWORD"), "{markdown}");
-    let html = saved(&mut driver, "H j enter", "html");
+    let html = saved(&mut driver, "j enter", "html");
     assert!(html.contains("DelaySeconds changed from 5 to 50"));
     assert!(
         [markdown, html].iter().all(|text| !text.contains("hunter2") && !text.contains(" ago"))
@@ -80,5 +81,40 @@ fn text_from_aws_stays_text_in_both_formats() {
     let mut driver = Driver::settled(Setup::default());
     driver.receive([loaded("payments", vec![queue("<script>@here", 50)])]);
     assert!(!saved(&mut driver, "H j enter", "html").contains("<script>"));
-    assert!(saved(&mut driver, "H enter", "md").contains("`<script>@here`"));
+    assert!(saved(&mut driver, "k enter", "md").contains("`<script>@here`"));
+}
+
+#[test]
+fn it_says_how_old_the_results_are_and_that_stacks_were_left_out() {
+    let mut driver = Driver::new(Setup { is_narrowed: true, ..Setup::default() }, 160, 45);
+    let steps = [ScanStepKind::Stacks, ScanStepKind::StackSets];
+    driver.receive([
+        listed("app", listing(DriftStatus::InSync)),
+        loaded("app", vec![queue("Jobs", 5)]),
+    ]);
+    driver.receive(steps.map(|step| source(step, ScanStepState::Done)));
+    let markdown = saved(&mut driver, "H enter", "md");
+    for text in [
+        "Incomplete: 0 open",
+        "the command line selects",
+        "oldest result is from 2027-01-04 03:10:07",
+    ] {
+        assert!(markdown.contains(text), "{markdown}");
+    }
+    driver.shows("the command line selects");
+}
+
+#[test]
+fn a_value_that_turns_out_to_be_a_secret_is_masked_also_once_it_is_fixed() {
+    let rule = |name, sides: [&str; 2]| {
+        let paths: &[_] = if sides[0] == sides[1] { &[] } else { &["/Description"] };
+        compared(name, "AWS::Events::Rule", sides.map(|text| json!({"Description": text})), paths)
+    };
+    let mut driver = Driver::new(Setup::default(), 160, 45);
+    driver.receive([listed("app", listing(DriftStatus::Drifted))]);
+    driver.receive([loaded("app", vec![rule("Copy", ["none", "copy qqq222rrr333"])])]);
+    let owner = rule("Owner", ["{{resolve:secretsmanager:key}}", "qqq222rrr333"]);
+    driver.receive([rechecked("app", rule("Copy", ["none", "none"])), rechecked("app", owner)]);
+    let markdown = saved(&mut driver, "H enter", "md");
+    assert!(markdown.contains("1 fixed") && !markdown.contains("qqq222"), "{markdown}");
 }

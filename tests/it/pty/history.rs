@@ -16,7 +16,7 @@ fn the_dashboard_opens_on_what_it_recorded_and_only_for_that_account() {
     sandbox.aws.deny("ListStacks");
     sandbox.aws.deny("DescribeStacks");
     let mut second = Window::open(&sandbox, "");
-    second.shows_line(&["shop", "remembered"]).press("3").shows_line(&["[remembered", "Delay"]);
+    second.shows_line(&["shop", "remembered"]).press("3").shows_line(&[" old] ", "Delay"]);
 
     let sandbox = sandbox.env("AWS_ACCESS_KEY_ID", &access_key("999988887777"));
     let mut other = Window::open(&sandbox, "");

@@ -118,3 +118,42 @@ async fn the_page_of_an_unchecked_resource_shows_what_was_deployed_what_is_live_
     assert!(!screen.contains("hunter2"), "{screen}");
     assert!(aws.calls_to("DetectStackResourceDrift").is_empty());
 }
+
+/// A stack that has never been checked, in which Copy holds the hidden value that Owner declares.
+fn with_a_hidden_value() -> (Program, Simulator) {
+    let alarm = |properties| json!({"Type": "AWS::CloudWatch::Alarm", "Properties": properties});
+    let template = json!({
+        "Parameters": {"Word": {"Type": "String", "NoEcho": true, "Default": "first-hidden-word"}},
+        "Resources": {
+            "Copy": alarm(json!({"Period": 60})),
+            "Owner": alarm(json!({"Namespace": {"Ref": "Word"}})),
+        },
+    });
+    let copy = Resource::declared("Copy").set("/MetricName", "a-copy-of-first-hidden-word");
+    start(
+        Organization::new().stack(Stack::new("app").template(&template.to_string()).resource(copy)),
+    )
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_live_read_of_one_resource_masks_a_value_that_another_hides() {
+    let (mut program, aws) = with_a_hidden_value();
+    let mut dashboard = program.dashboard("", &aws).await;
+    dashboard.resize(160, 45);
+    let screen = dashboard.after("enter enter").await;
+    assert!(screen.contains("a-copy-of-<masked") && !screen.contains("hidden-word"), "{screen}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn partial_live_reads_and_one_recheck_do_not_make_an_unchecked_stack_in_sync() {
+    let properties = json!({"Handler": "main", "Code": {"ZipFile": "v1"}});
+    let function = Resource::new("Function", "AWS::Lambda::Function", properties);
+    let stack = Stack::new("app").resource(function).resource(Resource::queue("Jobs"));
+    let (mut program, aws) = start(Organization::new().stack(stack));
+    // CloudTrail does not have the upload yet, so the read cannot say whose code it is.
+    aws.manual("app", "Function", ManualChange::UploadCode);
+    let mut dashboard = program.dashboard("--refresh 0", &aws).await;
+    let screen = dashboard.after("enter enter esc j r esc").await;
+    assert_eq!(aws.calls_to("DetectStackResourceDrift").len(), 1);
+    assert!(screen.contains("○ NOT_CHECKED") && !screen.contains("✓ IN_SYNC"), "{screen}");
+}

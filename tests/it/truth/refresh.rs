@@ -49,7 +49,7 @@ async fn drift_and_its_fix_show_without_a_key_and_the_cursor_stays_on_its_row() 
         set_delay(&aws, "shop", 50, "Admin/tester");
         let screen = dashboard.after_a_while().await;
         assert!(
-            dashboard.row_with(" NEW  shop").contains("DRIFTED") && screen.contains("1 new"),
+            dashboard.row_with(" NEW  Delay").contains("shop") && screen.contains("1 new"),
             "{screen}"
         );
         assert!(dashboard.row_with("▶").contains("auth"), "{screen}");
@@ -62,7 +62,8 @@ async fn drift_and_its_fix_show_without_a_key_and_the_cursor_stays_on_its_row() 
             dashboard.row_with("▶").contains("✓ fixed") && screen.contains("1 fixed"),
             "{screen}"
         );
-        assert!(dashboard.after("1").await.contains(" FIXED  shop"));
+        dashboard.after("1").await;
+        assert!(dashboard.row_with(" FIXED ").contains("shop"));
         let detections = aws.calls().into_iter().filter(|call| call.action.starts_with("Detect"));
         let expected =
             if flags.is_empty() { vec!["DetectStackResourceDrift"; 2] } else { Vec::new() };
@@ -144,13 +145,13 @@ async fn the_tab_takes_a_start_a_filter_and_one_person() {
     assert!(dashboard.after(": f r o m space 4 h enter").await.contains("auth › Orders"));
     let screen = dashboard.after("G p").await;
     assert!(
-        screen.contains("only early") && screen.contains("1 hidden") && !screen.contains("late"),
+        screen.contains("only early") && screen.contains("1 hidden") && !screen.contains(" late "),
         "{screen}"
     );
     assert!(dashboard.after("esc / l a t e enter").await.contains("2 hidden"));
     let screen = dashboard.after("enter").await;
     assert!(
-        screen.contains("late (role Admin) called") && screen.contains("Since  at "),
+        screen.contains("late (role Admin) called") && screen.contains("Since         at "),
         "{screen}"
     );
 }

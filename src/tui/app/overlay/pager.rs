@@ -253,7 +253,7 @@ impl App {
                 return self.effects.push(Effect::SaveScript(script));
             }
             (Some(action), PagerContent::HandOver(from)) => {
-                return self.write_hand_over(*from, &action);
+                self.write_hand_over(*from, &action);
             }
             (Some(PageAction::Open(url)), _) => self.effects.push(Effect::Open(url)),
             (Some(PageAction::KeepChangeSet { command }), PagerContent::Inquiry(inquiry)) => {

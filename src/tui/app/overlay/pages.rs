@@ -20,7 +20,7 @@ const STATUS_LEGEND: [(StackDriftStatus, Tone, &str); 7] = [
     (StackDriftStatus::Skipped, Tone::Dim, "It has no resources in its current state"),
 ];
 
-const SYMBOL_LEGEND: [(&str, &str); 12] = [
+const SYMBOL_LEGEND: [(&str, &str); 13] = [
     ("+", "Live, but not in the template"),
     ("-", "In the template, but not live"),
     ("~", "The live value differs from the template's"),
@@ -32,6 +32,7 @@ const SYMBOL_LEGEND: [(&str, &str); 12] = [
     ("…", "There is more: still loading, or cut to fit"),
     ("▶ ▌", "The selected row or difference"),
     ("●", "A marked row"),
+    ("name? ?", "In the WHO column: not certain; searched and not found"),
     ("◆ ◇", "A CloudTrail event that explains the change, or touches its property"),
 ];
 

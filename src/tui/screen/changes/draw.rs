@@ -33,24 +33,24 @@ impl View<'_> {
 
         let in_view =
             screen.list.window(self.geometry.rows).filter_map(|(_, key)| app.overview.change(key));
-        let in_view = in_view.map(|row| self.change_cells(row)).collect_vec();
+        let in_view = in_view.map(|row| self.change_cells(row, usize::MAX)).collect_vec();
         let widest = |column: usize| {
             in_view.iter().map(|cells| text::width(&cells[column])).fold(8, usize::max)
         };
         let columns = [
             Column::fixed("TIME", widest(0)).sorts(Order::Newest),
-            Column::text("WHO", widest(1), 8, 12).sorts(Order::Who),
-            Column::text("WHERE", widest(3), 16, 28).sorts(Order::Location),
+            Column::text("WHO", widest(1), 10, 12).optional(0).sorts(Order::Who),
+            Column::text("WHERE", widest(3), 22, 26).sorts(Order::Location),
             Column::headline("CHECK").after(9).sorts(Order::Worst),
-            Column::text("CALL", widest(2), 12, 12).optional(0).sorts(Order::Call),
+            Column::text("CALL", widest(2), 12, 12).optional(1).sorts(Order::Call),
         ];
         let table = Table::new(columns, self.geometry.inner_width);
         self.table(canvas, &screen.list, &table, |_, key| {
             let row = app.overview.change(key)?;
             let style =
                 if row.result == ChangeResult::NoStack { self.theme.dim() } else { Style::new() };
-            let [time, who, call, place] =
-                self.change_cells(row).map(|cell| self.prose(&cell, style).into());
+            let cells = self.change_cells(row, table.width_of(2));
+            let [time, who, call, place] = cells.map(|cell| self.prose(&cell, style).into());
             let is_new =
                 row.write.as_ref().is_some_and(|write| app.news.writes.contains(&write.id));
             let mut result = joined([self.new_mark(is_new), self.change_result(row)]);
@@ -71,6 +71,9 @@ impl View<'_> {
             }
             Some(_) if log.is_read => {
                 "No change was found, but the search is incomplete.".to_owned()
+            }
+            _ if app.assessment.callers.is_empty() && !app.overview.listing => {
+                "CloudTrail cannot be read without credentials and a region.".to_owned()
             }
             _ => format!("{} Reading CloudTrail…", self.spinner()),
         });
@@ -97,7 +100,7 @@ impl View<'_> {
     }
 
     /// When, who, which call and where.
-    fn change_cells(self, row: &ChangeRow) -> [String; 4] {
+    fn change_cells(self, row: &ChangeRow, place_width: usize) -> [String; 4] {
         let (who, call) = row
             .write
             .as_ref()
@@ -107,7 +110,7 @@ impl View<'_> {
             text::local_time(row.at, self.app.now, &self.app.time_zone()),
             who,
             call,
-            location(&self.app.assessment, row),
+            location(&self.app.assessment, row, place_width),
         ]
     }
 

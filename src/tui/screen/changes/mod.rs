@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::detail::{DetailForm, DetailScreen};
 use super::resources::ResourcesScreen;
-use super::words::{about_stacks, stack_label};
+use super::words::{about_stacks, place_within, stack_label};
 use super::{Data, Destination, Focus, Hints, Notes, Screen, ScreenLayout};
 use crate::assess::changes::{ChangeKind, ChangeResult, ChangeRow};
 use crate::mask;
@@ -108,7 +108,9 @@ impl Screen for ChangesScreen {
             Order::Call => {
                 sorting.sort(&mut rows, |&(_, row)| Some(&row.write.as_ref()?.event_name))
             }
-            Order::Location => sorting.sort(&mut rows, |(_, row)| location(assessment, row)),
+            Order::Location => {
+                sorting.sort(&mut rows, |(_, row)| location(assessment, row, usize::MAX))
+            }
             Order::Worst => sorting.sort(&mut rows, |(_, row)| {
                 let worst = row.findings(assessment).first().map(|finding| finding.rank());
                 (worst.is_none(), worst, !matches!(row.result, ChangeResult::NotChecked(_)))
@@ -248,11 +250,11 @@ fn person(row: &ChangeRow) -> Option<&String> {
     Some(&row.write.as_ref()?.principal.name)
 }
 
-fn location(assessment: &Assessment, row: &ChangeRow) -> String {
+fn location(assessment: &Assessment, row: &ChangeRow, width: usize) -> String {
     let stack = row.stack.as_ref().and_then(|id| assessment.stack(id));
     let stack = stack.map(|stack| stack_label(assessment, stack)).or(row.stack_name.clone());
     match (stack, &row.logical_id) {
-        (Some(stack), Some(logical_id)) => format!("{stack} › {logical_id}"),
+        (Some(stack), Some(logical_id)) => place_within(&stack, logical_id, width),
         (Some(stack), None) => stack,
         (None, _) => row.write.as_ref().map(|write| write.service.clone()).unwrap_or_default(),
     }

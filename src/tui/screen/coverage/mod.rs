@@ -178,8 +178,8 @@ impl Screen for CoverageScreen {
         let types =
             types.into_iter().map(|(name, counts)| (CoverageGroup::Type(name.to_owned()), counts));
         let coverage = reasons.values().map(|counts| counts.coverage).sum();
-        let reasons =
-            reasons.into_iter().map(|(kind, counts)| (CoverageGroup::Reason(kind), counts));
+        let reasons = reasons.into_iter().sorted_by_key(|(kind, _)| kind.is_none());
+        let reasons = reasons.map(|(kind, counts)| (CoverageGroup::Reason(kind), counts));
         self.counts_by_group = reasons.chain(types).collect();
         if let Some(listings) = unmanaged.filter(|_| self.shown_stack().is_none())
             && !(listings.is_empty() && self.counts_by_group.is_empty())

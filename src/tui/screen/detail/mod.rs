@@ -15,6 +15,7 @@ use crate::diff::{Diff, Layout, LayoutOptions};
 use crate::mask;
 use crate::model::{Difference, Finding, FindingId, Resource, ResourceId, Verdict};
 use crate::report::StoryFact;
+use crate::text;
 use crate::text::page::{Page, PageLine, Tone};
 use crate::tui::app::action::Action;
 use crate::tui::app::list::{Cursor, Motion, Rows};
@@ -23,6 +24,9 @@ use crate::tui::draw::{Canvas, View};
 
 /// Below this many columns, two sides are too narrow to read.
 const SIDE_BY_SIDE_FROM: usize = 96;
+
+/// What a finding's row in the pane has beside its headline.
+const SEVERITY_WIDTH: usize = 14;
 
 /// Lines kept above a difference when jumping to it.
 const CONTEXT: usize = 3;
@@ -212,7 +216,8 @@ impl DetailScreen {
             && (self.form != DetailForm::Whole
                 || self.follow && !(self.scroll..self.scroll + self.height * 2 / 3).contains(&line))
         {
-            self.scroll = line.saturating_sub(CONTEXT.min(self.height / 4));
+            let context = if self.form == DetailForm::Below { 0 } else { self.height / 4 };
+            self.scroll = line.saturating_sub(CONTEXT.min(context));
         }
         self.follow = false;
         self.go(Motion::By(0));
@@ -232,6 +237,13 @@ impl DetailScreen {
         let finding = self.selected().filter(|_| self.source.is_some());
         let about = finding.map(|finding| about_finding(&self.shown, finding, self.form));
         let mut about = about.unwrap_or_default();
+        let headline =
+            finding.map(Finding::row_headline).filter(|_| self.form == DetailForm::Beside);
+        if let Some(headline) =
+            headline.filter(|headline| text::width(headline) + SEVERITY_WIDTH > width)
+        {
+            about.text(Tone::Plain, headline);
+        }
         if let Some(gap) = self.shown.gap.as_ref().filter(|_| self.has_diff()) {
             about.field(gap.kind.label(), Tone::Warning, &gap.detail);
         }

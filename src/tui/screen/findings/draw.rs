@@ -24,7 +24,7 @@ impl View<'_> {
         let columns = [
             Column::fixed("SEVERITY", if screen.unfolded { 12 } else { 10 }).sorts(Order::Severity),
             Column::headline("FINDING").sorts(Order::Headline),
-            Column::text("WHERE", totals.longest_location, 16, 24).sorts(Order::Location),
+            Column::text("WHERE", totals.longest_location, 22, 26).sorts(Order::Location),
             Column::text("WHO", 16, 11, 11)
                 .only_if(app.is_connected() || totals.has_authors)
                 .optional(1)
@@ -39,8 +39,9 @@ impl View<'_> {
         let table = Table::new(columns, self.geometry.inner_width);
         self.table(canvas, &screen.list, &table, |_, key| {
             let row = screen.row(overview, key)?;
+            let place = self.location_of(row, table.width_of(2));
             if overview.finding(key).is_none() {
-                return Some(self.unlisted_row(screen, row));
+                return Some(self.unlisted_row(screen, row, place));
             }
             let mut severity = self.signed_severity(&row.finding);
             if let Some(sign) = severity.spans.first_mut()
@@ -61,7 +62,7 @@ impl View<'_> {
             Some([
                 severity,
                 joined([self.new_mark(is_new), headline]),
-                self.location_of(row),
+                place,
                 self.authors_of(row),
                 self.owners(stacks(assessment, row)),
                 self.dim(age.unwrap_or_default()),
@@ -82,7 +83,12 @@ impl View<'_> {
     }
 
     /// A re-checked row that is no longer listed: it was fixed, accepted or has changed.
-    fn unlisted_row(self, screen: &FindingsScreen, row: &InboxRow) -> [Line<'static>; 7] {
+    fn unlisted_row(
+        self,
+        screen: &FindingsScreen,
+        row: &InboxRow,
+        place: Line<'static>,
+    ) -> [Line<'static>; 7] {
         let assessment = &self.app.assessment;
         let mut cells: [Line<'static>; 7] = Default::default();
         cells[0] = Line::from(match row.members.iter().find_map(|id| assessment.finding(id)) {
@@ -91,7 +97,7 @@ impl View<'_> {
             None if screen.is_kept_fixed(assessment) => span("✓ fixed", self.theme.good()),
             None => plain("unverified"),
         });
-        (cells[1], cells[2]) = (self.dim(&row.finding.headline), self.location_of(row));
+        (cells[1], cells[2]) = (self.dim(&row.finding.headline), place);
         cells
     }
 
@@ -114,9 +120,9 @@ impl View<'_> {
         }
     }
 
-    fn location_of(self, row: &InboxRow) -> Line<'static> {
+    fn location_of(self, row: &InboxRow, width: usize) -> Line<'static> {
         match resources(row).nth(1) {
-            None => plain(location(&self.app.assessment, row)).into(),
+            None => plain(location(&self.app.assessment, row, width)).into(),
             Some(_) if self.app.overview.may_find_more() => {
                 span(format!("{} so far", row.label), self.theme.strong()).into()
             }

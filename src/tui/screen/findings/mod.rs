@@ -9,7 +9,7 @@ use itertools::Itertools;
 
 use super::detail::{DetailForm, DetailScreen};
 use super::resources::ResourcesScreen;
-use super::words::resource_label;
+use super::words::{place_within, resource_label, stack_label};
 use super::{Data, Destination, Focus, Hints, Need, Notes, Screen, ScreenLayout};
 use crate::assess::inbox::{InboxKey, InboxRow};
 use crate::assess::{EarlierFinding, EarlierFindings, Fate};
@@ -101,7 +101,7 @@ impl FindingsScreen {
             Order::Oldest => sorting.sort(rows, |row| (row.began_at.is_none(), row.began_at)),
             Order::Headline => sorting.sort(rows, |row| row.finding.headline.to_lowercase()),
             Order::Location => {
-                sorting.sort(rows, |row| location(data.assessment, row).to_lowercase())
+                sorting.sort(rows, |row| location(data.assessment, row, usize::MAX).to_lowercase())
             }
             Order::Type => sorting.sort(rows, |&row| &row.resource_type),
             Order::Who => sorting.sort(rows, |&row| {
@@ -121,8 +121,9 @@ impl FindingsScreen {
     fn count(&mut self, Data { assessment, overview, .. }: Data) {
         let (all, folded) = (self.all(overview), overview.inbox.folded());
         let accepted = folded.iter().filter(|row| row.finding.accepted.is_some()).count();
-        let locations =
-            all.iter().map(|row| text::width(&location(assessment, row)).max(LONGEST_GROUP));
+        let locations = all
+            .iter()
+            .map(|row| text::width(&location(assessment, row, usize::MAX)).max(LONGEST_GROUP));
         self.totals = Totals {
             resources: overview.inbox.open().iter().flat_map(resources).unique().count(),
             equivalent: folded.len() - accepted,
@@ -273,9 +274,10 @@ impl Screen for FindingsScreen {
             Ok(only) => {
                 Destination::screen(DetailScreen::new(only, self.finding(data), DetailForm::Whole))
             }
-            Err(many) => {
-                Destination::screen(ResourcesScreen::listing(&row.finding.headline, many.collect()))
-            }
+            Err(_) => Destination::screen(ResourcesScreen::sharing(
+                &row.finding.headline,
+                row.members.clone(),
+            )),
         }
     }
 
@@ -327,12 +329,15 @@ fn stacks<'a>(assessment: &'a Assessment, row: &InboxRow) -> impl Iterator<Item 
     resources(row).map(|id| &id.stack).dedup().filter_map(|id| assessment.stack(id))
 }
 
-pub fn location(assessment: &Assessment, row: &InboxRow) -> String {
+/// Its resource in about `width` columns, or how many it has.
+pub fn location(assessment: &Assessment, row: &InboxRow, width: usize) -> String {
     let only = resources(row).exactly_one().ok();
-    let label = |id: &ResourceId| {
-        Some(resource_label(assessment, assessment.stack(&id.stack)?, &id.logical_id))
-    };
-    only.and_then(label).unwrap_or_else(|| row.label.clone())
+    match only.and_then(|id| Some((assessment.stack(&id.stack)?, &id.logical_id))) {
+        Some((stack, logical_id)) => {
+            place_within(&stack_label(assessment, stack), logical_id, width)
+        }
+        None => row.label.clone(),
+    }
 }
 
 fn text(row: &InboxRow, assessment: &Assessment) -> String {

@@ -15,7 +15,7 @@ const EIGHTHS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇"
 /// Without colour, the shade of a full cell tells the severity.
 const SHADES: [&str; 4] = ["█", "▓", "▒", "░"];
 /// Critical and high are both red, and bold does not show in a bar.
-const COLOURED_SHADES: [&str; 4] = ["█", "▒", "█", "░"];
+const COLOURED_SHADES: [&str; 4] = ["█", "▒", "█", "█"];
 
 impl View<'_> {
     pub(super) fn history(self, canvas: &mut Canvas<'_>, screen: &HistoryScreen) {
@@ -135,7 +135,9 @@ impl View<'_> {
                 // A cell has one colour. The lowest takes the worst, so that it is never hidden.
                 let middle = if row == 0 { 0 } else { row * 8 + filled / 2 };
                 let severity = tops.clone().position(|top| top > middle).unwrap_or(0);
-                span(if filled == 8 { shade(severity) } else { EIGHTHS[filled] }, style(severity))
+                // A part of a cell cannot be shaded.
+                let is_whole = filled == 8 || filled > 0 && shade(severity) != EIGHTHS[8];
+                span(if is_whole { shade(severity) } else { EIGHTHS[filled] }, style(severity))
             });
             lines.push([span(scale, self.theme.dim())].into_iter().chain(cells).collect());
         }

@@ -4,7 +4,7 @@ use ratatui::text::{Line, Span};
 
 use super::{ResourcesScreen, STATUSES, is_harmless, nested_stack, short_type, shown_status};
 use crate::mask;
-use crate::model::{Load, Resource, ResourceId, ResourceStatus, Stack, StackDriftStatus};
+use crate::model::{Finding, Load, Resource, ResourceId, ResourceStatus, Stack, StackDriftStatus};
 use crate::tui::app::action::Action;
 use crate::tui::app::order::Order;
 use crate::tui::app::{CheckJob, describe_transition};
@@ -64,8 +64,10 @@ impl View<'_> {
             let behind = nested.into_iter().flat_map(|nested| assessment.family(&nested.id));
             let behind =
                 behind.flat_map(|stack| &stack.resources).filter(|own| own.needs_attention());
-            let findings = behind.chain([resource]).filter_map(Resource::worst_finding);
-            let worst = findings.min_by_key(|finding| finding.rank());
+            let findings = behind.filter_map(Resource::worst_finding);
+            let worst = findings
+                .chain(screen.finding_of(id, resource))
+                .min_by_key(|finding| finding.rank());
             let state = match worst.filter(|worst| !has_severity && worst.needs_attention()) {
                 Some(worst) if !self.is_rechecking(id) => self.drifted(worst),
                 _ => self.resource_state(id, resource),
@@ -78,7 +80,7 @@ impl View<'_> {
                 worst.map(|worst| self.severity(worst).into()).unwrap_or_default(),
                 match worst.filter(|_| nested.is_some()) {
                     Some(worst) => joined([self.dim("nested stack: "), self.headline(worst)]),
-                    None => self.resource_note(id, resource),
+                    None => self.resource_note(id, resource, worst),
                 },
                 self.dim(short_type(resource)),
                 checked_at.map(|at| self.age(Some(at)).into()).unwrap_or_default(),
@@ -164,10 +166,15 @@ impl View<'_> {
             .then(|| span(describe_transition(transition), style))
     }
 
-    fn resource_note(self, resource_id: &ResourceId, resource: &Resource) -> Line<'static> {
+    fn resource_note(
+        self,
+        resource_id: &ResourceId,
+        resource: &Resource,
+        finding: Option<&Finding>,
+    ) -> Line<'static> {
         let theme = self.theme;
         let transition = self.transition(resource_id);
-        let note = match (resource.worst_finding(), &resource.gap) {
+        let note = match (finding, &resource.gap) {
             (Some(finding), _) => {
                 let open = changes_of(resource).filter(|change| !change.is_folded());
                 let more = open.count().saturating_sub(1);

@@ -9,8 +9,8 @@ use super::words::{about_stacks, stack_label, stack_notes, stack_path};
 use super::{Data, Destination, Focus, Hints, Need, Notes, Screen, ScreenLayout};
 use crate::mask;
 use crate::model::{
-    Assessment, Finding, Resource, ResourceId, ResourceStatus, Severity, Stack, StackDriftStatus,
-    StackId, Verdict, short_time,
+    Assessment, Finding, FindingId, Resource, ResourceId, ResourceStatus, Severity, Stack,
+    StackDriftStatus, StackId, Verdict, short_time,
 };
 use crate::text;
 use crate::text::page::{Page, Tone};
@@ -53,6 +53,8 @@ pub struct ResourcesScreen {
     longest: [usize; 3],
     /// The selected row, and its rank before it was checked.
     held: Option<(ResourceId, Rank)>,
+    /// If it lists the resources that share a change: that change's findings, in order.
+    shared: Vec<FindingId>,
 }
 
 impl ResourcesScreen {
@@ -65,6 +67,7 @@ impl ResourcesScreen {
             harmless: 0,
             longest: [0; _],
             held: None,
+            shared: Vec::new(),
         }
     }
 
@@ -82,6 +85,25 @@ impl ResourcesScreen {
     pub fn listing(title: &str, resource_ids: Vec<ResourceId>) -> Self {
         let resource_ids = resource_ids.into_iter().unique().collect();
         Self::new(ResourceSet::Listed { title: title.to_owned(), resource_ids })
+    }
+
+    /// The resources that share one change. Its keys then mean that change, and not their worst.
+    pub fn sharing(headline: &str, findings: Vec<FindingId>) -> Self {
+        let resource_ids = findings.iter().map(|id| id.resource.clone()).collect();
+        Self { shared: findings, ..Self::listing(headline, resource_ids) }
+    }
+
+    fn shared_by(&self, id: &ResourceId) -> &[FindingId] {
+        let start = self.shared.partition_point(|finding| finding.resource < *id);
+        let end = self.shared.partition_point(|finding| finding.resource <= *id);
+        self.shared.get(start..end).unwrap_or_default()
+    }
+
+    /// The finding that stands for the resource in this list.
+    fn finding_of<'a>(&self, id: &ResourceId, resource: &'a Resource) -> Option<&'a Finding> {
+        let shared = self.shared_by(id);
+        let mut findings = resource.findings.iter();
+        findings.find(|finding| shared.contains(&finding.id)).or_else(|| resource.worst_finding())
     }
 
     fn stack<'a>(&self, assessment: &'a Assessment) -> Option<&'a Stack> {
@@ -188,6 +210,17 @@ impl Screen for ResourcesScreen {
         }
     }
 
+    fn finding(&self, data: Data) -> Option<FindingId> {
+        let id = self.list.selected()?;
+        Some(self.finding_of(id, data.assessment.resource(id)?.1)?.id.clone())
+    }
+
+    fn chosen_findings(&self, _: Data) -> Option<Vec<FindingId>> {
+        let chosen = self.list.chosen(false);
+        let findings = chosen.iter().flat_map(|id| self.shared_by(id));
+        (!self.shared.is_empty()).then(|| findings.cloned().collect())
+    }
+
     fn about(&self, data: Data, form: DetailForm) -> Page {
         let mut page = Page::default();
         let Some((_, resource)) = self.focus(data).resource() else { return page };
@@ -236,7 +269,7 @@ impl Screen for ResourcesScreen {
             Some(nested) => Destination::screen(Self::of_stack(data, &nested.id, None)),
             None => {
                 let id = ResourceId::of(stack, resource);
-                Destination::screen(DetailScreen::new(id, None, DetailForm::Whole))
+                Destination::screen(DetailScreen::new(id, self.finding(data), DetailForm::Whole))
             }
         }
     }

@@ -23,7 +23,7 @@ impl View<'_> {
         let columns = [
             Column::text("STACKSET", longest_name.unwrap_or(0), 16, 40).sorts(Order::Name),
             Column::fixed("DRIFT", 13).sorts(Order::Worst),
-            Column::headline("INSTANCES").sorts(Order::Worst),
+            Column::headline("INSTANCES").sorts(Order::Severity),
             Column::fixed("REGION", longest_region.unwrap_or(0).max(6))
                 .optional(0)
                 .sorts(Order::Region),

@@ -40,7 +40,9 @@ impl Screen for StackSetsScreen {
             assessment.stack_sets.values().sorted_by_key(|set| &set.summary.id).collect_vec();
         let sorting = self.list.cursor.sorting;
         match sorting.order {
-            Order::Worst => sorting.sort(&mut sets, |set| overview.drift_status(set)),
+            Order::Worst | Order::Severity => {
+                sorting.sort(&mut sets, |set| overview.drift_status(set))
+            }
             Order::Region => sorting.sort(&mut sets, |&set| &set.summary.scope.region),
             Order::Type => sorting.sort(&mut sets, |set| model(set)),
             Order::OldestCheck => sorting.sort(&mut sets, |set| overview.checked_at(set)),

@@ -92,12 +92,11 @@ impl View<'_> {
     fn stack_table(self, canvas: &mut Canvas<'_>, screen: &StacksScreen) {
         let (assessment, order) = (&self.app.assessment, &screen.stack_order);
         let is_set = screen.set.is_some();
+        let longest_name = if screen.is_tree() { order.longest_name } else { order.longest_path };
         let account = if is_set { 20 } else { 12 };
         let table = |has_severity| {
             let columns = [
-                Column::text("STACK", order.longest_name, 16, 36)
-                    .only_if(!is_set)
-                    .sorts(Order::Name),
+                Column::text("STACK", longest_name, 16, 36).only_if(!is_set).sorts(Order::Name),
                 Column::text("ACCOUNT", order.longest_account, account, account)
                     .only_if(is_set || order.many_accounts)
                     .sorts(Order::Account),
@@ -126,7 +125,9 @@ impl View<'_> {
             let resources = members.iter().flat_map(|member| &member.resources);
             let changes = resources.flat_map(changes_of).filter(|finding| !finding.is_folded());
             let changes = changes.collect_vec();
-            let worst = changes.iter().copied().min_by_key(|finding| finding.rank());
+            let worst = changes.iter().copied().min_by_key(|finding| {
+                (!finding.needs_attention(), finding.severity, finding.rank())
+            });
             let attention = changes.iter().filter(|finding| finding.needs_attention()).count();
             let mut state = Line::from(self.stack_state(stack, family.drift_status));
             if let Some(worst) = worst.filter(|_| attention > 0 && stack.activity.is_none()) {
@@ -138,14 +139,17 @@ impl View<'_> {
             let note =
                 self.stack_note(screen, stack, worst, !has_severity && stack.remembered.is_some());
             Some([
-                joined([self.news_of(stack), self.stack_name(screen, stack)]),
+                self.stack_name(screen, stack),
                 plain(assessment.account_label(&stack.scope.account)).into(),
                 self.dim(&stack.scope.account),
                 self.dim(stack.unit_label().unwrap_or_default()),
                 plain(&stack.scope.region).into(),
                 state,
                 worst.map(|worst| self.severity(worst).into()).unwrap_or_default(),
-                note.unwrap_or_else(|| self.unchecked_note(stack, family, has_coverage)),
+                joined([
+                    self.news_of(stack),
+                    note.unwrap_or_else(|| self.unchecked_note(stack, family, has_coverage)),
+                ]),
                 self.owners([stack]),
                 self.stack_coverage(stack, family),
                 self.stack_age(stack),

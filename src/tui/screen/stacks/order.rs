@@ -17,8 +17,9 @@ pub struct StackOrder {
     /// The stacks span several accounts, or several regions, so those columns are shown.
     pub many_accounts: bool,
     pub many_regions: bool,
-    /// As they are shown.
+    /// As they are shown: a nested stack under its parent, and after its parent's name.
     pub longest_name: usize,
+    pub longest_path: usize,
     pub longest_account: usize,
     pub longest_region: usize,
     is_member: Vec<bool>,
@@ -64,10 +65,14 @@ impl StackOrder {
         self.many_regions |= !scopes.map(|scope| &scope.region).all_equal();
 
         for stack in arrivals.iter().filter_map(|&at| assessment.stack_at(at)) {
-            let name = match assessment.ancestors(stack).next() {
-                Some(parent) => parent.name.len() + 3 + own_name(stack, parent).len(),
-                None => stack.name.len(),
+            let (name, before) = match assessment.ancestors(stack).next() {
+                Some(parent) => {
+                    let indent = 2 * assessment.ancestors(stack).count();
+                    (indent + own_name(stack, parent).len(), parent.name.len() + 1)
+                }
+                None => (stack.name.len(), 0),
             };
+            self.longest_path = self.longest_path.max(before + name);
             let account = text::width(assessment.account_label(&stack.scope.account));
             self.longest_name = self.longest_name.max(name);
             self.longest_account = self.longest_account.max(account);
