@@ -254,7 +254,8 @@ fn open_item(
     }
     facts.push(match no_author.filter(|_| row.authors.is_empty()) {
         Some(why) => fact("Who", why),
-        None => who(row.authors.iter()),
+        None if row.are_authors_known || row.authors.is_empty() => who(row.authors.iter()),
+        None => fact("Who", format!("For only some of them: {}", who(row.authors.iter()).text)),
     });
     let newest =
         members.iter().map(|member| member.finding).max_by_key(|finding| finding.began_at());

@@ -256,12 +256,25 @@ impl View<'_> {
         self.notice(canvas);
     }
 
-    /// The notice covers the bottom of the frame, so that no row moves.
-    fn notice(self, canvas: &mut Canvas<'_>) {
-        let Some(notice) = &self.app.notice else { return };
+    fn notice_lines(self) -> Vec<String> {
+        let Some(notice) = &self.app.notice else { return Vec::new() };
         let width = self.geometry.inner_width.saturating_sub(4);
         let mut lines = text::wrap(&text::visible(&mask::text(&notice.text)), width);
         lines.truncate((self.geometry.inner_height / 2).max(1));
+        lines
+    }
+
+    /// The line from which a notice covers this frame. It never covers a pane beside the list.
+    pub(in crate::tui) fn notice_top(self) -> Option<usize> {
+        let lines = self.notice_lines().len();
+        (lines > 0 && self.geometry.frame_left == 0)
+            .then(|| self.geometry.bottom().saturating_sub(lines + 1))
+    }
+
+    /// The notice covers the bottom of the frame, so that no row moves.
+    fn notice(self, canvas: &mut Canvas<'_>) {
+        let Some(notice) = &self.app.notice else { return };
+        let (lines, width) = (self.notice_lines(), self.geometry.inner_width.saturating_sub(4));
         let top = self.geometry.bottom().saturating_sub(lines.len());
         let (mark, style) = match notice.tone {
             Tone::Good => ("✓", self.theme.good()),

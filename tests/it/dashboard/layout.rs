@@ -107,6 +107,11 @@ fn a_command_in_the_pane_is_whole_or_absent() {
     driver.wait(200);
     driver.shows("(x shows the command)");
     driver.hides("aws sqs");
+    driver.resize(100, 40);
+    driver.shows("aws sqs");
+    driver.press("U");
+    driver.shows("Nothing has been accepted");
+    driver.hides("aws sqs");
 }
 
 #[test]

@@ -52,7 +52,7 @@ fn in_the_demo_from_the_open_port_to_the_person_to_the_undo_command_to_green() {
     window.press("x").opens("Revoke").has_copied("aws ec2 revoke-security-group-ingress");
     window.has_copied("--port 22 --cidr 0.0.0.0/0");
     window.press("j").opens("Watch").stops_showing("Ways to fix").shows("watching");
-    window.press("F").shows("MODIFIED → IN_SYNC").press("q").exits(0);
+    window.press("F").shows("No difference").shows("IN_SYNC").press("q").exits(0);
     assert_eq!(sandbox.aws.calls().len(), 0, "the demo calls nobody");
 }
 

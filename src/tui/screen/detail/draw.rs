@@ -3,11 +3,12 @@
 use ratatui::text::Line;
 
 use super::draw_diff::DiffView;
-use super::{DetailBody, DetailForm, DetailScreen};
+use super::{DetailBody, DetailForm, DetailScreen, HEADLINE_LEFT};
 use crate::diff::Layout;
 use crate::mask;
 use crate::model::{Finding, ResourceStatus};
 use crate::text;
+use crate::text::page::{PageLine, Tone};
 use crate::tui::app::Click;
 use crate::tui::draw::cells::joined;
 use crate::tui::draw::{Canvas, View, plain, span};
@@ -64,7 +65,15 @@ impl View<'_> {
         if has_story {
             self.divider(canvas, story);
         }
-        self.page_lines(canvas, story + usize::from(has_story), &screen.story);
+        // A notice may cover the end of a command, and a part of one must not be shown.
+        let first = story + usize::from(has_story);
+        let is_covered = self.notice_top().is_some_and(|top| top < first + screen.story.len());
+        let is_command = |line: &PageLine| line.spans.iter().any(|(tone, _)| *tone == Tone::Code);
+        self.page_lines(
+            canvas,
+            first,
+            screen.story.iter().take_while(|line| !(is_covered && is_command(line))),
+        );
         match &screen.body {
             DetailBody::Diff { diff, layout, equivalent } => {
                 let (scroll, selected) = (screen.scroll, &screen.selected_differences());
@@ -139,7 +148,10 @@ impl View<'_> {
                 (false, true) if screen.changes.len() > 1 => "▌",
                 (false, _) => " ",
             };
-            let mut headline = self.headline(finding);
+            let wrapped =
+                screen.headline.split_first().filter(|(_, rest)| is_selected && !rest.is_empty());
+            let mut headline =
+                wrapped.map_or_else(|| self.headline(finding), |(first, _)| plain(first).into());
             if is_selected {
                 for span in &mut headline.spans {
                     span.style = span.style.patch(theme.strong());
@@ -157,6 +169,10 @@ impl View<'_> {
             canvas.line((left, y), width, line);
             if is_whole {
                 canvas.on_click((left, y), width, Click::Row(at));
+            }
+            for (rest, y) in wrapped.into_iter().flat_map(|(_, rest)| rest).zip(&mut lines) {
+                let room = width.saturating_sub(HEADLINE_LEFT);
+                canvas.line((left + HEADLINE_LEFT, y), room, span(rest, theme.strong()).into());
             }
             if is_selected {
                 about(canvas, &mut lines);

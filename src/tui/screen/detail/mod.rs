@@ -25,8 +25,8 @@ use crate::tui::draw::{Canvas, View};
 /// Below this many columns, two sides are too narrow to read.
 const SIDE_BY_SIDE_FROM: usize = 96;
 
-/// What a finding's row in the pane has beside its headline.
-const SEVERITY_WIDTH: usize = 14;
+/// The columns before a headline in the pane.
+const HEADLINE_LEFT: usize = 13;
 
 /// Lines kept above a difference when jumping to it.
 const CONTEXT: usize = 3;
@@ -59,6 +59,8 @@ pub struct DetailScreen {
     wanted: Option<FindingId>,
     /// How many findings are listed at once.
     listed: usize,
+    /// The selected finding's headline, where it is wrapped: beside a list.
+    headline: Vec<String>,
     /// More about the selected finding.
     about: Vec<PageLine>,
     body: DetailBody,
@@ -127,6 +129,7 @@ impl DetailScreen {
             cursor: Cursor::default(),
             wanted: finding,
             listed: 0,
+            headline: Vec::new(),
             about: Vec::new(),
             body: DetailBody::text(Page::default()),
             scroll: 0,
@@ -238,12 +241,10 @@ impl DetailScreen {
         let about = finding.map(|finding| about_finding(&self.shown, finding, self.form));
         let mut about = about.unwrap_or_default();
         let headline =
-            finding.map(Finding::row_headline).filter(|_| self.form == DetailForm::Beside);
-        if let Some(headline) =
-            headline.filter(|headline| text::width(headline) + SEVERITY_WIDTH > width)
-        {
-            about.text(Tone::Plain, headline);
-        }
+            finding.filter(|_| self.form == DetailForm::Beside).map(Finding::row_headline);
+        let room = width.saturating_sub(HEADLINE_LEFT + 1);
+        self.headline = headline.map(|headline| text::wrap(headline, room)).unwrap_or_default();
+        self.headline.truncate(height / 8);
         if let Some(gap) = self.shown.gap.as_ref().filter(|_| self.has_diff()) {
             about.field(gap.kind.label(), Tone::Warning, &gap.detail);
         }
@@ -300,7 +301,10 @@ impl DetailScreen {
     /// The findings, the lines about the selected one, and the divider under them.
     fn header_height(&self) -> usize {
         let has_divider = self.has_dividers() && (self.listed > 0 || self.has_diff());
-        self.listed + self.about.len() + usize::from(has_divider)
+        self.listed
+            + self.headline.len().saturating_sub(1)
+            + self.about.len()
+            + usize::from(has_divider)
     }
 
     fn story_height(&self) -> usize {
