@@ -123,3 +123,17 @@ fn the_history_tab_lists_filters_and_opens_episodes() {
         driver.shows(text);
     }
 }
+
+#[test]
+fn the_keys_for_a_resource_work_on_an_episode() {
+    let (mut driver, _) = remembering();
+    driver.receive([listed("payments", listing(DriftStatus::Drifted))]);
+    driver.receive([loaded("payments", vec![queue("Orders", 50)])]);
+    driver.press("5 / p a y m enter");
+    let recheck = Request::Recheck { stack: id("payments"), logical_id: "Orders".into() };
+    assert_eq!(requests(driver.press("r")), [recheck]);
+    assert!(matches!(&driver.press("y")[..], [Effect::Copy(text)] if text.contains("Orders")));
+    assert!(matches!(&driver.press("o")[..], [Effect::Open(_)]));
+    driver.press("i");
+    driver.shows("Details and guardrails of Orders");
+}

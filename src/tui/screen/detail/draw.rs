@@ -3,7 +3,8 @@
 use ratatui::text::Line;
 
 use super::draw_diff::DiffView;
-use super::{DetailBody, DetailForm, DetailScreen, HEADLINE_LEFT};
+use super::fit::HEADLINE_LEFT;
+use super::{DetailBody, DetailForm, DetailScreen};
 use crate::diff::Layout;
 use crate::mask;
 use crate::model::{Finding, ResourceStatus};

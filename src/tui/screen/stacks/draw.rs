@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 use ratatui::text::{Line, Span};
 
-use super::{StackFamily, StacksScreen};
+use super::StacksScreen;
+use super::family::StackFamily;
 use crate::mask;
 use crate::model::{Activity, Finding, GapKind, Load, Stack, StackDriftStatus, StackTags};
 use crate::text;
