@@ -83,6 +83,12 @@ impl<const N: usize> Table<N> {
     pub fn new(columns: [Column; N], frame: usize) -> Self {
         let mut widths = columns.map(|column| if column.rank.is_none() { column.least } else { 0 });
         let used: usize = widths.iter().filter(|&&width| width > 0).map(|width| width + GAP).sum();
+        // On a very narrow screen the widest column gives way, so that none is pushed out.
+        for _ in frame + GAP..used + GUTTER + 1 {
+            if let Some(widest) = widths.iter_mut().filter(|width| **width > 1).max() {
+                *widest -= 1;
+            }
+        }
         let mut spare = (frame + GAP).saturating_sub(used + GUTTER + 1);
         grow(&mut widths, columns.map(|column| column.wanted), &mut spare);
         let is_roomy =
@@ -213,6 +219,7 @@ mod tests {
             )
             .widths
         };
+        assert_eq!(widths(35), [10, 20, 0, 0]);
         assert_eq!(widths(50), [16, 29, 0, 0]);
         assert_eq!(widths(75), [20, 50, 0, 0]);
         assert_eq!(widths(76), [20, 45, 0, 4]);

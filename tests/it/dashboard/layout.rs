@@ -57,6 +57,16 @@ fn the_headline_is_whole_at_120_columns_and_the_severity_shows_at_80() {
 }
 
 #[test]
+fn the_age_of_a_result_is_never_pushed_off_a_narrow_screen() {
+    let mut driver = Driver::settled(Setup::default());
+    driver.resize(70, 24);
+    for (keys, age) in [("1", "4m ago"), ("2", "1h ago"), ("enter", "1h ago")] {
+        driver.press(keys);
+        assert!(driver.selected_row().contains(age), "{}", driver.screen());
+    }
+}
+
+#[test]
 fn ordinary_rows_leave_out_what_tells_nothing() {
     let mut driver = Driver::settled(Setup::default());
     for keys in ["1", "3", "2 enter"] {

@@ -66,14 +66,19 @@ impl View<'_> {
         if has_story {
             self.divider(canvas, story);
         }
-        // A notice may cover the end of a command, and a part of one must not be shown.
+        // A command must not be shown if a notice covers its end or its warnings.
         let first = story + usize::from(has_story);
-        let is_covered = self.notice_top().is_some_and(|top| top < first + screen.story.len());
-        let is_command = |line: &PageLine| line.spans.iter().any(|(tone, _)| *tone == Tone::Code);
+        let has_tone = |line: &PageLine, wanted| line.spans.iter().any(|(tone, _)| *tone == wanted);
+        let command = screen.story.iter().position(|line| has_tone(line, Tone::Code));
+        let command = command.unwrap_or(screen.story.len());
+        let is_part =
+            |line: &&PageLine| has_tone(line, Tone::Code) || has_tone(line, Tone::Warning);
+        let end = first + command + screen.story.iter().skip(command).take_while(is_part).count();
+        let is_covered = self.notice_top().is_some_and(|top| top < end);
         self.page_lines(
             canvas,
             first,
-            screen.story.iter().take_while(|line| !(is_covered && is_command(line))),
+            screen.story.iter().take(if is_covered { command } else { usize::MAX }),
         );
         match &screen.body {
             DetailBody::Diff { diff, layout, equivalent } => {

@@ -135,9 +135,12 @@ impl View<'_> {
                 // A cell has one colour. The lowest takes the worst, so that it is never hidden.
                 let middle = if row == 0 { 0 } else { row * 8 + filled / 2 };
                 let severity = tops.clone().position(|top| top > middle).unwrap_or(0);
-                // A part of a cell cannot be shaded.
-                let is_whole = filled == 8 || filled > 0 && shade(severity) != EIGHTHS[8];
-                span(if is_whole { shade(severity) } else { EIGHTHS[filled] }, style(severity))
+                match (filled, shade(severity)) {
+                    (8, shade) => span(shade, style(severity)),
+                    (_, "█") => span(EIGHTHS[filled], style(severity)),
+                    // A part of a cell cannot be shaded, so it is dimmed.
+                    _ => span(EIGHTHS[filled], self.theme.dim().patch(style(severity))),
+                }
             });
             lines.push([span(scale, self.theme.dim())].into_iter().chain(cells).collect());
         }
