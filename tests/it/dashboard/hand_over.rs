@@ -8,14 +8,14 @@ use serde_json::json;
 use super::Driver;
 use super::scene::*;
 
-fn saved(driver: &mut Driver, keys: &str, format: &str) -> String {
+pub fn saved(driver: &mut Driver, keys: &str, format: &str) -> String {
     match driver.press(keys).pop() {
         Some(Effect::SaveHandOver { extension, text }) if extension == format => text,
         other => panic!("{other:?} on\n{}", driver.screen()),
     }
 }
 
-fn section<'a>(markdown: &'a str, heading: &str) -> &'a str {
+pub fn section<'a>(markdown: &'a str, heading: &str) -> &'a str {
     markdown.split("\n## ").find(|section| section.starts_with(heading)).unwrap_or_default()
 }
 

@@ -6,6 +6,7 @@ use cfndrift::internal::report::{Options, Report};
 use cfndrift::internal::tui::app::{Effect, HistoryReply, HistoryRequest, Msg, Setup, update};
 
 use super::driver::NOW;
+use super::hand_over::{saved, section};
 use super::scene::*;
 use super::{Driver, requests};
 use crate::support::RecordMut;
@@ -77,6 +78,15 @@ fn remembered_rows_are_marked_and_count_as_no_check() {
     assert_eq!(exit_code(&driver), 0);
     driver.receive([listed("payments", listing(DriftStatus::InSync))]);
     assert_eq!(exit_code(&driver), 2);
+}
+
+#[test]
+fn the_hand_over_lists_a_remembered_finding_as_not_read_again() {
+    let (mut driver, _) = remembering();
+    let markdown = saved(&mut driver, "H enter", "md");
+    let remembered = section(&markdown, "Open at an earlier check and not read again");
+    assert!(remembered.contains("payments › Orders"), "{markdown}");
+    assert!(markdown.contains("Incomplete: 0 open, 0 fixed"), "{markdown}");
 }
 
 #[test]

@@ -55,6 +55,15 @@ fn text_counts_the_changed_parts_that_it_leaves_out() {
 }
 
 #[test]
+fn text_leaves_out_edits_before_it_leaves_out_an_addition() {
+    let states = |wait: u32| Value::from_iter((0..13).map(|at| (format!("Step{at}"), wait)));
+    let mut actual = states(2);
+    actual["Upload"] = json!("elsewhere");
+    let text = edited_definition(states(1), actual);
+    assert!(text.contains("at /Upload") && text.contains("and 4 more changed parts"), "{text}");
+}
+
+#[test]
 fn markdown() {
     insta::assert_snapshot!(written(&busy(), Format::Markdown));
 }
