@@ -1,4 +1,4 @@
-//! Finds the findings of a resource that are one change, and gives them its headline.
+//! Groups the findings of a resource that are one change, and gives each group a headline.
 //!
 //! It asks the severity rules about each finding's path and values. So it also works for findings
 //! from a saved report or the history, which store no rule.
@@ -29,8 +29,8 @@ pub(super) fn mark(resource: &mut Resource, account: &str) {
     let changes = find(resource, account);
     let by_meaning = changes.iter().counts_by(|change| (change.meaning, change.is_accepted));
     let headlines = changes.iter().map(|change| {
-        let has_namesake = by_meaning.get(&(change.meaning, change.is_accepted)) > Some(&1);
-        (change.headline(has_namesake), change)
+        let shares_meaning = by_meaning.get(&(change.meaning, change.is_accepted)) > Some(&1);
+        (change.headline(shares_meaning), change)
     });
     for (headline, changes) in headlines.into_group_map() {
         // Two changes under one headline would be taken for one.

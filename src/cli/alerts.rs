@@ -17,7 +17,7 @@ use crate::engine::{Engine, Events};
 use crate::fix::Inquiry;
 use crate::model::{About, Assessment, Cause, Event, Failure, MatchStrength, Request};
 use crate::report::alert::{self, Detail, News, NewsOptions, RouteDelivery};
-use crate::report::{Format, Report};
+use crate::report::{Format, Report, describe_author};
 use crate::text;
 
 const SLACK_VARIABLE: &str = "CFNDRIFT_SLACK_URL";
@@ -194,7 +194,7 @@ impl<'a> Alerts<'a> {
         }
         let (variable, json) = match &route.target {
             _ if self.args.dry_run => {
-                let title = crate::text::visible(&news.title);
+                let title = text::visible(&news.title);
                 self.print(format!("Would send to {route}:\n\n{title}\n{}\n", news.to_text()));
                 return Ok(format!("Not sent to {route}, because of --dry-run."));
             }
@@ -249,11 +249,9 @@ async fn add_authors(news: &mut [News], assessment: &Assessment, aws: &mut ScanC
     for item in news.iter_mut().flat_map(|news| &mut news.findings) {
         let found = item.id.as_ref().and_then(|id| assessment.finding(id));
         let author = found.and_then(|found| inquiry.author(assessment, found.finding));
-        item.who =
-            author.filter(|author| author.strength > MatchStrength::Candidate).map(|author| {
-                text::visible(&author.describe(format!("at {}", text::utc(author.time))))
-                    .into_owned()
-            });
+        item.who = author
+            .filter(|author| author.strength > MatchStrength::Candidate)
+            .map(|author| text::visible(&describe_author(&author)).into_owned());
     }
 }
 

@@ -100,7 +100,7 @@ pub fn stored_in(stack: &Stack, resource: &Resource) -> Resource {
 /// The resource's whole model as JSON, masked like what is stored.
 pub fn model(stack: &Stack, resource: &Resource) -> Option<Arc<str>> {
     let observation = &resource.model()?.observation;
-    let actual = Some(observation.reply.as_ref().ok()?.properties.clone());
+    let actual = Some(resource.model_properties()?);
     let whole = Comparison {
         documents: Documents { expected: Some(observation.declared.clone()), actual },
         hidden_values: resource.hidden_values().cloned().collect(),

@@ -232,8 +232,12 @@ impl Finding {
         self.since_with(|at| short_time(at, now).to_string())
     }
 
-    /// The same, with each time as `time` writes it in UTC.
-    pub fn since_with(&self, time: impl Fn(Timestamp) -> String) -> Option<String> {
+    /// The same with full dates, for text that is read later.
+    pub fn since_with_dates(&self) -> Option<String> {
+        self.since_with(|at| at.strftime("%Y-%m-%d %H:%M").to_string())
+    }
+
+    fn since_with(&self, time: impl Fn(Timestamp) -> String) -> Option<String> {
         let author =
             self.author.as_ref().filter(|author| author.strength == MatchStrength::Explains);
         let explained_at = author.map(|author| author.time);

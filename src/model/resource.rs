@@ -88,6 +88,11 @@ impl Resource {
         self.comparison(Source::CloudControl)?.model.as_ref()
     }
 
+    /// The JSON that Cloud Control returned for it. It is not masked.
+    pub fn model_properties(&self) -> Option<Arc<str>> {
+        Some(self.model()?.observation.reply.as_ref().ok()?.properties.clone())
+    }
+
     /// What the expected side of its findings comes from, such as "template and default".
     pub fn bases(&self) -> String {
         let bases = self.findings.iter().map(|finding| finding.basis).sorted().dedup();

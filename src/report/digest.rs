@@ -7,7 +7,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::Report;
-use super::words::{describe, first, time, totals};
+use super::words::{describe, first, totals};
 use crate::assess::inbox;
 use crate::model::{
     Change, FindingRef, GapKind, Resource, ResourceId, Scope, Stack, StackDriftStatus, Verdict,
@@ -191,9 +191,9 @@ impl Report {
         };
         let regions =
             if regions.len() > 3 { count(regions.len(), "region") } else { regions.join(", ") };
-        let mut parts = vec![accounts, regions, time(self.generated_at)];
+        let mut parts = vec![accounts, regions, text::utc(self.generated_at)];
         let since = self.since.as_ref().and_then(|since| since.taken_at);
-        parts.extend(since.map(|at| format!("compared with {}", time(at))));
+        parts.extend(since.map(|at| format!("compared with {}", text::utc(at))));
         parts.retain(|part| !part.is_empty());
         parts
     }
@@ -308,7 +308,7 @@ impl Report {
             |(ResourceId { stack: id, logical_id }, recheck)| {
                 let (from, to) = (recheck.from.as_str(), recheck.to.as_str());
                 let stack = name(self.assessment.stacks.get(id)?);
-                Some(format!("{stack} › {logical_id}: {from} → {to} at {}", time(recheck.at)))
+                Some(format!("{stack} › {logical_id}: {from} → {to} at {}", text::utc(recheck.at)))
             },
         );
         let since = || self.since.iter();

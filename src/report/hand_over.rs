@@ -15,7 +15,7 @@ use super::{Report, StoryFact, words};
 use crate::assess::inbox::{Inbox, InboxRow};
 use crate::history::Episode;
 use crate::mask;
-use crate::model::{Author, FindingId, FindingRef, ResourceId, Severity, Stack, Subject};
+use crate::model::{Author, Finding, FindingId, FindingRef, ResourceId, Severity, Stack, Subject};
 use crate::text::page::Tone;
 use crate::text::{self, utc};
 
@@ -117,7 +117,8 @@ struct Item {
 }
 
 impl HandOver {
-    /// `why_no_author` says how the search for a resource ended. `undo` gives the facts on how to undo some findings of one resource.
+    /// `why_no_author` says how the search for a resource ended. `undo` says how to undo some
+    /// findings of one resource.
     pub fn new(
         report: &Report,
         shift: &Shift,
@@ -125,9 +126,10 @@ impl HandOver {
         undo: impl Fn(&[FindingId]) -> Vec<StoryFact>,
     ) -> Self {
         let inbox = Inbox::by_change(&report.assessment);
+        let place = report.place_namer();
         let open = inbox.open().iter().map(|row| {
             let no_author = row.members.first().and_then(|id| why_no_author(&id.resource));
-            open_item(report, row, shift.from, no_author, &undo)
+            open_item(report, row, shift.from, no_author, &place, &undo)
         });
         let mut sections = vec![("Open", open.collect())];
         for (heading, changes) in shift.sections() {
@@ -231,7 +233,7 @@ fn places(all: impl Iterator<Item = String>) -> StoryFact {
 
 fn who<'a>(authors: impl Iterator<Item = &'a Arc<Author>>) -> StoryFact {
     let authors = authors.unique_by(|author| &author.principal.name);
-    let authors = authors.map(|author| author.describe(format!("at {}", utc(author.time))));
+    let authors = authors.map(|author| words::describe_author(author));
     match words::first(PLACES_NAMED, authors.collect_vec().into_iter()).join("; ") {
         none if none.is_empty() => fact("Who", "Not known"),
         known => fact("Who", mask::text(&known)),
@@ -243,10 +245,10 @@ fn open_item(
     row: &InboxRow,
     from: Timestamp,
     no_author: Option<String>,
+    place: impl Fn(&FindingRef) -> String,
     undo: impl Fn(&[FindingId]) -> Vec<StoryFact>,
 ) -> Item {
     let members = row.members.iter().filter_map(|id| report.assessment.finding(id)).collect_vec();
-    let place = report.place_namer();
     let mut facts = vec![places(members.iter().map(&place))];
     facts.extend(words::qualification(&row.finding).map(|note| fact("Note", note)));
     if row.finding.subject == Subject::Deleted {
@@ -259,10 +261,9 @@ fn open_item(
     });
     let newest =
         members.iter().map(|member| member.finding).max_by_key(|finding| finding.began_at());
-    let since =
-        newest.and_then(|finding| finding.since_with(|at| at.strftime("%F %H:%M").to_string()));
-    let is_new = if row.began_at >= Some(from) { " · new in this shift" } else { "" };
-    facts.push(fact("Since", since.unwrap_or_else(|| "Not known".to_owned()) + is_new));
+    let since = newest.and_then(Finding::since_with_dates);
+    let new_mark = if row.began_at >= Some(from) { " · new in this shift" } else { "" };
+    facts.push(fact("Since", since.unwrap_or_else(|| "Not known".to_owned()) + new_mark));
     let checks = members.iter().filter_map(|member| member.resource.found_at()).map(utc);
     facts.push(match checks.minmax() {
         MinMaxResult::NoElements => fact("Checked", "Not known"),

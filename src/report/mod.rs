@@ -27,4 +27,5 @@ pub use hand_over::{HandOver, Shift, ShiftEntry};
 pub use history::HistoryReport;
 pub use output::{Document, Format, check_writable};
 pub use read::{ReadError, Snapshot};
+pub use words::describe_author;
 pub use write::story::{StoryFact, story};

@@ -5,8 +5,7 @@ use std::borrow::Cow;
 use itertools::Itertools;
 
 use crate::assess::EarlierFinding;
-use crate::model::{DifferenceKind, Finding, Resource, Stack, StackDriftStatus, Verdict};
-pub(super) use crate::text::utc as time;
+use crate::model::{Author, DifferenceKind, Finding, Resource, Stack, StackDriftStatus, Verdict};
 use crate::text::{self, count};
 
 /// AWS's status, and what a live read found if that is something else.
@@ -87,6 +86,11 @@ pub(super) fn sides(finding: &Finding) -> (Option<&str>, Option<&str>) {
 pub(super) fn describe(earlier: &EarlierFinding) -> String {
     let EarlierFinding { stack, account, region, logical_id, headline, severity, .. } = earlier;
     format!("{stack} › {logical_id} ({account}/{region}): {headline} [{}]", severity.as_str())
+}
+
+/// Who made the change, with an absolute time, for text that is read later.
+pub fn describe_author(author: &Author) -> String {
+    author.describe(format!("at {}", text::utc(author.time)))
 }
 
 /// The first `limit` items, and then a count of the rest.

@@ -38,15 +38,15 @@ pub fn not_compared(resource: &Resource, template: Option<&FetchState<Arc<Templa
         return (tone, "All of its properties".to_owned());
     }
     let declared = match template {
-        Some(FetchState::Known(template)) => missing(template, resource).map_err(drop),
-        _ => Err(()),
+        Some(FetchState::Known(template)) => missing(template, resource).ok(),
+        _ => None,
     };
     let skipped = resource.comparisons.iter().flat_map(|comparison| comparison.not_compared());
     let skipped = skipped.map(|path| path.keys().join("."));
     let paths = declared.iter().flatten().map(|(path, _)| path.clone()).chain(skipped).unique();
     let mut parts = paths.collect_vec();
     let tone = if parts.is_empty() { Tone::Dim } else { Tone::Warning };
-    if declared.is_err() {
+    if declared.is_none() {
         parts.push("possibly properties that the template sets".to_owned());
     }
     parts.push(match resource.compared() {
@@ -61,8 +61,7 @@ pub fn not_compared(resource: &Resource, template: Option<&FetchState<Arc<Templa
 
 /// Its model, if that was compared with the template in place of AWS's record.
 fn compared_model(resource: &Resource) -> Option<Arc<str>> {
-    let model = resource.model()?.observation.reply.as_ref().ok()?;
-    resource.compared()?.template.then(|| model.properties.clone())
+    resource.compared()?.template.then(|| resource.model_properties())?
 }
 
 /// The path of each property that the template sets and the documents lack, with a likely reason.

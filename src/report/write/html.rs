@@ -126,7 +126,7 @@ fn card(report: &Report, members: &[FindingRef], name: &dyn Fn(&FindingRef) -> S
         resource_type => &resource.resource_type,
         physical_id => resource.physical_id.as_deref().filter(|_| members.len() == 1),
         status => words::status(resource),
-        checked_at => resource.last_checked_at().map(words::time),
+        checked_at => resource.last_checked_at().map(text::utc),
         console => stack.id.console_url(&stack.scope),
         findings => open.into_iter().map(finding).collect::<Value>(),
         aside => aside.into_iter().map(finding).collect::<Value>(),
@@ -147,7 +147,7 @@ fn finding(finding: &Finding) -> Value {
         path => finding.difference().map(|difference| &*difference.path),
         change => finding.change.map(Change::as_str),
         qualification => words::qualification(finding),
-        who => finding.author.as_ref().map(|author| author.describe(format!("at {}", words::time(author.time)))),
+        who => finding.author.as_deref().map(words::describe_author),
     }
 }
 

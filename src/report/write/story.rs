@@ -7,7 +7,7 @@ use crate::mask;
 use crate::model::{Assessment, Finding, Resource, Stack};
 use crate::report::words;
 use crate::text::page::{Span, Tone};
-use crate::text::visible;
+use crate::text::{utc, visible};
 
 /// A chat message has a size limit.
 const FINDINGS_LISTED: usize = 10;
@@ -64,10 +64,7 @@ pub fn story(
                 .join(" ")
         ),
         format!("- **Where:** {}, {}", prose(&account), prose(&stack.scope.region)),
-        format!(
-            "- **Checked:** {}",
-            resource.last_checked_at().map_or("never".to_owned(), words::time)
-        ),
+        format!("- **Checked:** {}", resource.last_checked_at().map_or("never".to_owned(), utc)),
     ];
     lines.extend(
         resource.gap.iter().map(|gap| format!("- **Not checked:** {}", prose(&gap.detail))),

@@ -13,7 +13,6 @@ use crate::fix::{self, Inquiry, NoUndoReason, PageOptions, Undo};
 use crate::mask;
 use crate::model::{
     Answer, Finding, FindingId, MatchStrength, Request, Resource, ResourceId, Stack, Verdict,
-    short_time,
 };
 use crate::report::{self, StoryFact};
 use crate::text;
@@ -50,7 +49,7 @@ struct Subject {
 /// Text that leaves the screen is read later, so it has no ages.
 #[derive(Clone, Copy)]
 enum Times {
-    OnScreen(Timestamp),
+    OnScreen,
     Absolute,
 }
 
@@ -154,7 +153,7 @@ impl App {
         if story.written_for.replace(selected.clone()) == Some(selected) {
             return;
         }
-        let (facts, deployed) = (self.story_facts(Times::OnScreen(self.now)), self.deployed());
+        let (facts, deployed) = (self.story_facts(Times::OnScreen), self.deployed());
         if let Some(page) = self.detail_mut() {
             page.set_story(facts, deployed);
         }
@@ -232,11 +231,11 @@ impl App {
         let searched = || story.inquiry.as_ref()?.author(&self.assessment, finding?);
         let (tone, text) = match (known.or_else(searched), &story.inquiry) {
             (Some(author), _) => {
-                let time = match times {
-                    Times::OnScreen(_) => text::age(self.seconds_since(author.time)),
-                    Times::Absolute => format!("at {}", text::utc(author.time)),
+                let text = match times {
+                    Times::OnScreen => author.describe(text::age(self.seconds_since(author.time))),
+                    Times::Absolute => report::describe_author(&author),
                 };
-                (Tone::Plain, author.describe(time))
+                (Tone::Plain, text)
             }
             (None, Some(inquiry)) => inquiry.why_no_author(),
             _ if !self.is_connected() => {
@@ -255,13 +254,13 @@ impl App {
     }
 
     fn since(&self, finding: Option<&Finding>, times: Times) -> StoryFact {
-        let time = |at: Timestamp| match times {
-            Times::OnScreen(now) => short_time(at, now).to_string(),
-            Times::Absolute => at.strftime("%Y-%m-%d %H:%M").to_string(),
-        };
+        let since = finding.and_then(|finding| match times {
+            Times::OnScreen => finding.since(self.now),
+            Times::Absolute => finding.since_with_dates(),
+        });
         let history = &self.history;
         let is_loading = self.setup.has_history && !history.is_loaded && history.failure.is_none();
-        match finding.and_then(|finding| finding.since_with(time)) {
+        match since {
             Some(since) => StoryFact::new("Since", Tone::Plain, since),
             None if is_loading => StoryFact::new("Since", Tone::Dim, "Reading the history…"),
             None => {

@@ -6,7 +6,6 @@ use ratatui::text::{Line, Span};
 
 use super::{View, plain, span};
 use crate::fix::severity_tone;
-use crate::mask;
 use crate::model::{Change, Coverage, Finding, ResourceStatus, Severity, StackDriftStatus};
 use crate::text;
 use crate::text::page::{self, Tone};
@@ -39,9 +38,8 @@ impl View<'_> {
         span(text, self.theme.dim()).into()
     }
 
-    /// Free text from AWS, which may quote a secret.
     pub(in crate::tui) fn prose(self, text: &str, style: Style) -> Span<'static> {
-        span(if self.app.reveal { text.into() } else { mask::text(text) }, style)
+        span(self.app.data().prose(text), style)
     }
 
     pub(in crate::tui) fn mark_of(self, drift_status: StackDriftStatus) -> (&'static str, Style) {

@@ -11,7 +11,7 @@ use crate::tui::app::overlay::{AcceptField, AcceptForm, Confirm, Overlay, Pager,
 
 /// The widest that a dialog's text grows.
 const DIALOG: usize = 74;
-/// No more of the screen than this beside a dialog would be only scraps of words.
+/// A margin this narrow beside a dialog is cleared, because it would show only parts of words.
 const NARROWEST_MARGIN: usize = 6;
 
 impl View<'_> {

@@ -76,14 +76,14 @@ pub struct Table<const N: usize> {
     /// Zero for those left out.
     widths: [usize; N],
     /// Every column that is not optional has the width that it wants.
-    pub is_roomy: bool,
+    pub has_wanted_widths: bool,
 }
 
 impl<const N: usize> Table<N> {
     pub fn new(columns: [Column; N], frame: usize) -> Self {
         let mut widths = columns.map(|column| if column.rank.is_none() { column.least } else { 0 });
         let used: usize = widths.iter().filter(|&&width| width > 0).map(|width| width + GAP).sum();
-        // On a very narrow screen the widest column gives way, so that none is pushed out.
+        // On a very narrow screen the widest column shrinks, so that none is pushed out.
         for _ in frame + GAP..used + GUTTER + 1 {
             if let Some(widest) = widths.iter_mut().filter(|width| **width > 1).max() {
                 *widest -= 1;
@@ -91,7 +91,7 @@ impl<const N: usize> Table<N> {
         }
         let mut spare = (frame + GAP).saturating_sub(used + GUTTER + 1);
         grow(&mut widths, columns.map(|column| column.wanted), &mut spare);
-        let is_roomy =
+        let has_wanted_widths =
             columns.iter().zip(widths).all(|(column, width)| width == 0 || width == column.wanted);
         let optional = columns.iter().enumerate().filter(|(_, column)| column.rank.is_some());
         for (at, column) in optional.sorted_by_key(|(_, column)| column.rank) {
@@ -100,7 +100,7 @@ impl<const N: usize> Table<N> {
             }
         }
         grow(&mut widths, columns.map(|column| column.most), &mut spare);
-        Self { columns, widths, is_roomy }
+        Self { columns, widths, has_wanted_widths }
     }
 
     pub fn width_of(&self, column: usize) -> usize {

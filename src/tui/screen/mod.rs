@@ -1,8 +1,8 @@
 //! The screens. Each folder holds one: its state and keys in `mod.rs`, and its picture in `draw.rs`.
 //!
-//! `app` knows a screen only as a [`Screen`]. The screen says what the cursor is on, what it needs
-//! read and what its own keys do. `app` does all that is the same everywhere, such as checking,
-//! copying and accepting whatever the cursor is on.
+//! Each is a [`Screen`], which says what the cursor is on, what it needs read and what its own keys
+//! do. `app` does all that is the same everywhere, such as checking, copying and accepting whatever
+//! the cursor is on. It downcasts only to steer one screen, as a search steers the Stacks tab.
 
 pub mod changes;
 pub mod coverage;

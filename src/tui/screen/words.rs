@@ -40,8 +40,7 @@ pub fn resource_label(assessment: &Assessment, stack: &Stack, logical_id: &str) 
     place_within(&stack_label(assessment, stack), logical_id, usize::MAX)
 }
 
-/// Where it is too wide, the stack's name gives way to the resource's, down to a start that still
-/// tells stacks apart.
+/// Where it is too wide, the stack's name is cut first, but not below `SHORTEST_STACK` columns.
 pub fn place_within(stack: &str, logical_id: &str, width: usize) -> String {
     let room = width.saturating_sub(text::width(logical_id) + 3).max(SHORTEST_STACK);
     format!("{} › {logical_id}", text::cut(stack, room))

@@ -126,9 +126,7 @@ fn explain_gap(page: &mut Page, resource: &Resource, gap: &Gap) {
 pub fn live_properties(data: Data, stack: &Stack, resource: &Resource) -> Page {
     let mut page = Page::default();
     let model = match data.reveal {
-        true => resource
-            .model()
-            .and_then(|model| Some(model.observation.reply.as_ref().ok()?.properties.clone())),
+        true => resource.model_properties(),
         false => mask::model(stack, resource),
     };
     let model = model.and_then(|text| serde_json::from_str::<Value>(&text).ok());

@@ -22,9 +22,10 @@ use crate::tui::app::list::{Cursor, Motion, Rows};
 use crate::tui::app::{App, Geometry};
 use crate::tui::draw::{Canvas, View};
 
-/// The pane compares documents up to the first size at once, and up to the second once the cursor
-/// has rested. In bytes.
-const PANE_LIMITS: [usize; 2] = [8 * 1024, 256 * 1024];
+/// The pane compares documents of this size while the cursor moves.
+const PANE_BYTES_AT_ONCE: usize = 8 * 1024;
+/// It compares those of this size once the cursor has stopped.
+const PANE_BYTES_AT_MOST: usize = 256 * 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DetailForm {
@@ -139,7 +140,8 @@ impl DetailScreen {
         let Some((_, resource)) = data.assessment.resource(&self.resource_id) else { return };
         let documents = resource.comparisons.iter().flat_map(|compared| compared.documents.iter());
         let size: usize = documents.map(str::len).sum();
-        if size <= PANE_LIMITS[usize::from(has_rested)] {
+        let limit = if has_rested { PANE_BYTES_AT_MOST } else { PANE_BYTES_AT_ONCE };
+        if size <= limit {
             self.refresh(data);
             return self.select_finding(finding.as_ref());
         }

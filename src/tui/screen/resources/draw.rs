@@ -57,7 +57,7 @@ impl View<'_> {
             ];
             Table::new(columns, self.geometry.inner_width)
         };
-        let has_severity = table(true).is_roomy;
+        let has_severity = table(true).has_wanted_widths;
         self.table(canvas, &screen.list, &table(has_severity), |_, id| {
             let (stack, resource) = assessment.resource(id)?;
             let nested = nested_stack(assessment, resource);

@@ -117,7 +117,7 @@ impl View<'_> {
             ];
             Table::new(columns, self.geometry.inner_width)
         };
-        let has_severity = table(true).is_roomy;
+        let has_severity = table(true).has_wanted_widths;
         let table = table(has_severity);
         let has_coverage = table.has(Order::LeastCovered);
         self.table(canvas, &screen.list, &table, |_, &at| {
