@@ -253,7 +253,7 @@ fn label(members: &[FindingRef]) -> String {
     let widest = [(accounts, "account"), (stacks, "stack"), (resources, "resource")];
     match (widest.into_iter().find(|(count, _)| *count > 1), members.first()) {
         (Some((count, noun)), _) => text::count(count, noun),
-        (None, Some(only)) => format!("{} › {}", only.stack.name, only.resource.logical_id),
+        (None, Some(only)) => format!("{} › {}", only.stack.name, only.resource.name()),
         (None, None) => String::new(),
     }
 }

@@ -11,8 +11,8 @@ use super::Absences;
 use super::fate::{Fate, Sighting, canonical_value, fate_in};
 use crate::mask;
 use crate::model::{
-    Assessment, Basis, Change, Difference, DifferenceKind, FindingId, FindingRef, PropertyPath,
-    Resource, ResourceId, Severity, Source, Stack, StackId, ValueDigest, Verdict,
+    Assessment, Basis, Change, ConstructPath, Difference, DifferenceKind, FindingId, FindingRef,
+    PropertyPath, Resource, ResourceId, Severity, Source, Stack, StackId, ValueDigest, Verdict,
 };
 
 /// A finding as it was at an earlier time.
@@ -26,6 +26,8 @@ pub struct EarlierFinding {
     pub account: String,
     pub region: String,
     pub logical_id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub construct_path: Option<String>,
     #[serde(rename = "type")]
     pub resource_type: String,
     /// `None` for a finding about the whole resource.
@@ -66,6 +68,7 @@ impl EarlierFinding {
             account: stack.scope.account.to_string(),
             region: stack.scope.region.to_string(),
             logical_id: resource.logical_id.clone(),
+            construct_path: resource.path_in_cdk().map(str::to_owned),
             resource_type: resource.resource_type.clone(),
             path: difference.map(|it| it.path.clone()),
             kind: finding.kind().to_owned(),
@@ -83,6 +86,11 @@ impl EarlierFinding {
             pending: Some(finding.change.unwrap_or(Change::New)).filter(|change| change.is_news()),
             digest: finding.digest.clone(),
         }
+    }
+
+    /// See [`Resource::full_name`](crate::model::Resource::full_name).
+    pub fn resource_name(&self) -> &str {
+        self.construct_path.as_deref().map_or(&self.logical_id, ConstructPath::without_resource)
     }
 
     /// Masks what an earlier release stored in clear text.

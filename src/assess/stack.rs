@@ -60,6 +60,9 @@ pub(super) fn assess(
             let unrecorded = before_read.and_then(|write| listed.without_record_before(write.at));
             let model = ModelEvidence::of(observed, unrecorded.as_ref().unwrap_or(listed));
             let mut resource = with_findings(&stack, listed, &live, model.as_ref(), previous);
+            let paths = observed.construct_paths.as_ref();
+            resource.construct_path =
+                paths.and_then(|paths| paths.get(&listed.logical_id).cloned());
             resource.gap = gaps.gap(listed, &resource);
             if let Some(record) = resource
                 .comparisons

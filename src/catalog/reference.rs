@@ -77,25 +77,6 @@ impl ResourceReference {
         self.is_unique() || self.ids.iter().any(|id| id.starts_with("arn:") || id.contains("://"))
     }
 
-    /// Whether it is this logical id, or a construct path from which the CDK makes it: the path's
-    /// names without `Resource` and `Default`, and a hash. The path may start with its stack.
-    pub fn names_logical_id(&self, logical_id: &str) -> bool {
-        let is_hash =
-            |hash: &str| hash.len() == 8 && hash.bytes().all(|digit| digit.is_ascii_hexdigit());
-        let is_made_from = |skipped: usize| {
-            let names = self.text.split('/').filter(|name| !name.is_empty()).skip(skipped);
-            // A name is not repeated after one that ends with it.
-            let names = names.coalesce(|a, b| if a.ends_with(b) { Ok(a) } else { Err((a, b)) });
-            let names = names.filter(|name| !["Resource", "Default"].contains(name));
-            let start: String =
-                names.flat_map(str::chars).filter(char::is_ascii_alphanumeric).collect();
-            !start.is_empty() && logical_id.strip_prefix(&start).is_some_and(is_hash)
-        };
-        let is_path = self.text.contains('/') && self.service.is_empty();
-        let has_hash = || logical_id.get(logical_id.len().saturating_sub(8)..).is_some_and(is_hash);
-        logical_id == self.text || is_path && has_hash() && (0..=2).any(is_made_from)
-    }
-
     /// The stack that it names, if it is a stack's ARN or console page.
     pub fn stack(&self) -> Option<StackId> {
         let id = self.ids.first().filter(|_| self.service == "cloudformation")?;
@@ -281,20 +262,6 @@ mod tests {
         let encoded = arn.replace(':', "%3A").replace('/', "%2F");
         let url = format!("{CONSOLE}/cloudformation/home#/stacks/drifts?stackId={encoded}");
         assert_eq!(ResourceReference::new(&url).stack(), Some(StackId::new(arn)));
-    }
-
-    #[test]
-    fn a_construct_path_names_the_logical_id_that_the_cdk_makes_from_it() {
-        let names =
-            |path: &str, logical_id| ResourceReference::new(path).names_logical_id(logical_id);
-        for path in
-            ["Shop/Api/Handler-1/Resource", "Api/Handler-1", "/Prod/Shop/Api/Default/Handler-1"]
-        {
-            assert!(names(path, "ApiHandler15E7490E8"), "{path}");
-        }
-        assert!(names("Shop/OrdersTable/Table/Resource", "OrdersTable315BB997"));
-        assert!(!names("Shop/Api/Handler", "ApiHandlerServiceRole592E70E9"));
-        assert!(!names("Shop/Resource", "5E7490E8"));
     }
 
     #[test]

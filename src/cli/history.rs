@@ -88,7 +88,9 @@ fn choose<'a>(
     let named = stacks
         .clone()
         .filter(|it| wildcard::matches_stack(name, &it.id) || it.short_name() == name);
-    let mut chosen = named.map(|stack| (stack, Vec::from_iter(logical_id))).collect_vec();
+    let within =
+        |stack: &'a StackFacts| Vec::from_iter(logical_id.map(|id| stack.logical_id_of(id)));
+    let mut chosen = named.map(|stack| (stack, within(stack))).collect_vec();
     if chosen.is_empty() && logical_id.is_none() {
         let having = stacks.clone().map(|stack| (stack, stack.logical_ids_of(name).collect_vec()));
         chosen.extend(having.filter(|(_, logical_ids)| !logical_ids.is_empty()));
@@ -99,7 +101,11 @@ fn choose<'a>(
             format!("stack or physical id {name}"),
             text::nearest(name, stacks.map(StackFacts::short_name)),
         ),
-        Some(id) if !known_ids.clone().contains(id) => {
+        Some(id)
+            if !chosen
+                .iter()
+                .any(|(stack, _)| stack.resources.contains_key(stack.logical_id_of(id))) =>
+        {
             (format!("resource {id} in {name}"), text::nearest(id, known_ids))
         }
         _ => return Ok(chosen),

@@ -99,15 +99,27 @@ async fn load(
     let (engine, mut events) = Engine::start(sessions, context.settings());
     let kinds = if logical_ids.is_empty() { kinds } else { NameKinds::Stack };
     let (stack, found) = engine::locate_as(&engine, &mut events, &mut estate, name, kinds).await?;
-    let logical_ids = [logical_ids, &found].concat();
+    let is_known = |estate: &Estate, id: &String| {
+        estate.stacks.get(&stack).is_some_and(|stack| stack.resource(id).is_some())
+    };
+    if let Some(unknown) = logical_ids.iter().find(|id| !is_known(&estate, id))
+        && let Err(failure) =
+            engine::read_construct_paths(&engine, &mut events, &mut estate, &stack).await
+        && unknown.contains('/')
+    {
+        bail!(
+            "The construct path {unknown} cannot be looked up. {failure} Or give the logical id."
+        );
+    }
+    let logical_id_of = |name: &String| {
+        estate.stacks.get(&stack).map_or(&**name, |stack| stack.logical_id_of(name)).to_owned()
+    };
+    let logical_ids = logical_ids.iter().map(logical_id_of).chain(found).collect_vec();
     match (inspect, &logical_ids[..]) {
         (Inspect::Stack, _) => {
-            let is_known = |id: &String| {
-                estate.stacks.get(&stack).is_some_and(|stack| stack.resource(id).is_some())
-            };
             match context.sweep_mode() {
                 // The caller says which of them is unknown.
-                _ if !logical_ids.iter().all(is_known) => {}
+                _ if !logical_ids.iter().all(|id| is_known(&estate, id)) => {}
                 SweepMode::Detect => {
                     console::note(format_args!("Checking {}…", stack.name()));
                     engine::check(&engine, &mut events, &mut estate, &stack, &logical_ids).await;
@@ -159,7 +171,9 @@ impl LoadedStack {
             let by_physical_id =
                 resources().find(|it| it.physical_id.as_deref() == Some(logical_id));
             let meant = by_physical_id.map(|resource| resource.logical_id.as_str()).or_else(|| {
-                text::nearest(logical_id, resources().map(|it| it.logical_id.as_str()))
+                let names = resources()
+                    .flat_map(|known| [&*known.logical_id, known.name(), known.full_name()]);
+                text::nearest(logical_id, names)
             });
             let nested = resources().filter_map(Resource::nested_stack_id);
             let nested = nested.map(|id| id.name().to_owned()).take(NESTED_SHOWN).join(", ");

@@ -60,12 +60,14 @@ async fn stack_sets(logical_ids: &[String], context: &Context) -> Result<bool> {
     let assessment = check_instances(context).await?;
     let instances =
         assessment.existing_stacks().sorted_by_key(|it| (&it.scope, &it.name)).collect_vec();
-    let is_named = |it: &&Resource| logical_ids.is_empty() || logical_ids.contains(&it.logical_id);
+    let is_named = |resource: &&Resource| {
+        logical_ids.is_empty() || logical_ids.iter().any(|name| resource.is_named(name))
+    };
     let targets: Vec<(&Stack, &Resource)> = (instances.iter())
         .flat_map(|&stack| stack.resources.iter().filter(is_named).map(move |it| (stack, it)))
         .collect();
     let is_incomplete = warn_of_problems(&assessment);
-    let is_unknown = |id: &&String| targets.iter().all(|(_, it)| it.logical_id != **id);
+    let is_unknown = |id: &&String| !targets.iter().any(|(_, resource)| resource.is_named(id));
     if let Some(unknown) = logical_ids.iter().find(is_unknown) {
         bail!("No instance has a result for a resource {unknown}. Check the logical id.");
     }

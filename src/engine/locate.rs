@@ -5,7 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::context::EngineContext;
-use super::inspect::{Inspection, Ticket};
+use super::inspect::{Inspection, Ticket, hidden};
 use super::selection::unmatched;
 
 use super::{Engine, Events, Selection, detection, find_resource, list_stacks, load, run_until};
@@ -52,6 +52,19 @@ pub async fn locate_as(
         context.emit(Event::Loaded(id.clone(), Ok(inventory)));
         Ok((id, logical_ids))
     };
+    run_until(Box::pin(work), events, estate, |_| None).await
+}
+
+/// Adds to a located stack the construct paths in its template.
+pub async fn read_construct_paths(
+    engine: &Engine,
+    events: &mut Events,
+    estate: &mut Estate,
+    id: &StackId,
+) -> Result<(), Failure> {
+    let context = &engine.context;
+    let work =
+        async { hidden::read_construct_paths(context, &context.client(id).await?, id).await };
     run_until(Box::pin(work), events, estate, |_| None).await
 }
 

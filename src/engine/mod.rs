@@ -34,7 +34,7 @@ use self::context::{EngineContext, TaskKey};
 pub use self::event_loop::run_until;
 use self::inquiry::Inquiries;
 pub use self::inquiry::open_change_sets;
-pub use self::locate::{NameKinds, check, inspect, locate, locate_as};
+pub use self::locate::{NameKinds, check, inspect, locate, locate_as, read_construct_paths};
 pub use self::organization::read_organization;
 pub use self::settings::{EarlierReadSource, EngineSettings, Regions, Selection};
 pub use self::sweep::{SweepMode, sweep};

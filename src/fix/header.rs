@@ -39,6 +39,9 @@ pub fn resource_fields(page: &mut Page, context: &PageContext, resource: &Resour
         Tone::Plain,
         masked(context, &identity.into_iter().flatten().join(" · ")),
     );
+    if resource.construct_path.is_some() {
+        page.field("Construct", Tone::Plain, resource.full_name());
+    }
 
     let findings = resource.findings.iter().filter(|it| it.verdict != Verdict::Equivalent);
     let findings = findings.sorted_by_key(|finding| finding.rank()).collect_vec();

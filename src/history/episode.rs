@@ -42,6 +42,10 @@ pub struct Episode {
 pub enum EpisodeOutcome {
     Open,
     Fixed,
+    /// It ended across a deployment of its resource, which overwrote or adopted it. The format has
+    /// this as `fixed`, with `ended_by`.
+    #[serde(rename = "fixed")]
+    Deployed,
     /// It ended without a fix: the resource or its stack is gone, or another finding replaced it.
     Removed,
 }
@@ -51,7 +55,16 @@ impl EpisodeOutcome {
         match self {
             Self::Open => "open",
             Self::Fixed => "fixed",
+            Self::Deployed => "deployed",
             Self::Removed => "removed",
+        }
+    }
+
+    /// The same in full.
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Deployed => "overwritten or adopted by a deployment",
+            other => other.as_str(),
         }
     }
 }
@@ -74,9 +87,16 @@ impl Episode {
         FindingHistory { first_seen_at, last_clean_at, recurrence }
     }
 
+    /// See [`Resource::name`](crate::model::Resource::name).
+    pub fn resource_name(&self) -> String {
+        let logical_id = &self.id.resource.logical_id;
+        let path = self.stack.construct_path(logical_id);
+        path.map_or_else(|| logical_id.clone(), |path| path.within_stack().to_owned())
+    }
+
     /// Such as "payments › Orders".
     pub fn location(&self) -> String {
-        format!("{} › {}", self.stack.short_name(), self.id.resource.logical_id)
+        format!("{} › {}", self.stack.short_name(), self.resource_name())
     }
 }
 
@@ -152,6 +172,11 @@ fn of_resource(
             };
             if let Some(episode) = by_key.get_mut(key).and_then(|episodes| episodes.last_mut()) {
                 (episode.outcome, episode.ended_at) = (outcome, Some(at));
+                if outcome == EpisodeOutcome::Fixed
+                    && timeline.was_deployed_between(&resource.logical_id, episode.last_seen_at, at)
+                {
+                    episode.outcome = EpisodeOutcome::Deployed;
+                }
             }
             false
         });

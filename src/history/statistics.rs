@@ -12,17 +12,20 @@ use super::{Episode, EpisodeOutcome};
 pub struct HistorySummary {
     pub open: usize,
     pub fixed: usize,
+    /// These do not count as fixed.
+    pub ended_by_deployment: usize,
     /// From the first sighting to the check that showed the fix. `None` if nothing was fixed.
     pub median_seconds_to_fix: Option<i64>,
 }
 
 impl HistorySummary {
     pub fn of<'a>(episodes: impl IntoIterator<Item = &'a Episode>) -> Self {
-        let (mut open, mut fixes) = (0, Vec::new());
+        let (mut open, mut ended_by_deployment, mut fixes) = (0, 0, Vec::new());
         for episode in episodes {
             match episode.outcome {
                 EpisodeOutcome::Open => open += 1,
                 EpisodeOutcome::Fixed => fixes.push(episode.duration(Timestamp::MAX).as_secs()),
+                EpisodeOutcome::Deployed => ended_by_deployment += 1,
                 EpisodeOutcome::Removed => {}
             }
         }
@@ -31,6 +34,7 @@ impl HistorySummary {
         Self {
             open,
             fixed: fixes.len(),
+            ended_by_deployment,
             median_seconds_to_fix: middle.map(|(a, b)| a.midpoint(*b)),
         }
     }

@@ -1,6 +1,6 @@
 //! All the checks of one stack.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -12,9 +12,9 @@ use crate::assess::{CheckEvidence, Sighting};
 use crate::catalog::reference::ResourceReference;
 use crate::mask;
 use crate::model::{
-    Assessment, Comparison, DriftStatus, Finding, Instance, KnownInventory, KnownResource,
-    Resource, ResourceId, ResourceStatus, Scope, Source, Stack, StackId, StackSetId, StackSummary,
-    StackTags, Subject, Verdict,
+    Assessment, Comparison, ConstructPath, DriftStatus, Finding, Instance, KnownInventory,
+    KnownResource, Resource, ResourceId, ResourceStatus, Scope, Source, Stack, StackId, StackSetId,
+    StackSummary, StackTags, Subject, Verdict,
 };
 
 /// A stack as it was last reported.
@@ -33,6 +33,9 @@ pub struct StackFacts {
     pub reported_at: Timestamp,
     /// The type and the physical id of each logical id.
     pub resources: BTreeMap<String, (String, Option<String>)>,
+    /// By logical id.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub construct_paths: BTreeMap<String, String>,
 }
 
 impl StackFacts {
@@ -44,6 +47,20 @@ impl StackFacts {
     /// Where a listing shows it. An instance is listed with its StackSet.
     pub fn listed_in(&self) -> &Scope {
         self.stack_set.as_ref().map_or(&self.scope, |(_, scope)| scope)
+    }
+
+    pub fn construct_path(&self, logical_id: &str) -> Option<Arc<ConstructPath>> {
+        Some(ConstructPath::new(self.construct_paths.get(logical_id)?, logical_id))
+    }
+
+    /// The logical id for a logical id or a construct path. Any other text stays as it is.
+    pub fn logical_id_of<'a>(&'a self, name: &'a str) -> &'a str {
+        let has_path =
+            |id: &&String| self.construct_path(id).is_some_and(|path| path.is_spelled(name));
+        match self.resources.contains_key(name) {
+            true => name,
+            false => self.construct_paths.keys().find(has_path).map_or(name, String::as_str),
+        }
     }
 
     /// `text` is a physical id, an ARN or a console URL.
@@ -67,6 +84,9 @@ impl StackFacts {
         for (logical_id, resource) in other.resources {
             self.resources.entry(logical_id).or_insert(resource);
         }
+        for (logical_id, path) in other.construct_paths {
+            self.construct_paths.entry(logical_id).or_insert(path);
+        }
     }
 }
 
@@ -84,6 +104,10 @@ pub struct Timeline {
     model_reads: BTreeMap<String, Track>,
     /// What checks of the whole stack prove about the resources that they do not list.
     absences: Track,
+    /// By logical id, when CloudFormation had last updated a resource at each check. A check that
+    /// only repeats the one before it adds none.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    deployments: BTreeMap<String, BTreeSet<Timestamp>>,
 }
 
 impl Timeline {
@@ -106,6 +130,9 @@ impl Timeline {
         let mut timeline = Self { stack: facts(assessment, stack, reported_at), ..Self::default() };
         let present = stack.resources.iter().filter(|_| stack.exists());
         for resource in present.clone() {
+            if let Some(at) = resource.updated_at {
+                timeline.deployments.insert(resource.logical_id.clone(), [at].into());
+            }
             let sightings = Sighting::all_of(resource);
             for comparison in &resource.comparisons {
                 let source = comparison.source;
@@ -159,6 +186,7 @@ impl Timeline {
     /// The same result, as if it had been checked and reported at this time.
     pub(super) fn moved_to(mut self, at: Timestamp) -> Self {
         (self.stack.checked_at, self.stack.reported_at) = (Some(at), at);
+        self.deployments.clear();
         for track in self.all_tracks_mut() {
             let state = track.streaks().last().map(|streak| streak.state.clone());
             *track = Track::of(state.unwrap_or_default(), Some(at), at);
@@ -169,6 +197,9 @@ impl Timeline {
     pub fn merge(&mut self, other: Self) {
         self.stack.merge(other.stack);
         self.absences.merge(&other.absences);
+        for (logical_id, times) in other.deployments {
+            self.deployments.entry(logical_id).or_default().extend(times);
+        }
         let pairs = [
             (&mut self.detections, other.detections),
             (&mut self.live_reads, other.live_reads),
@@ -268,6 +299,7 @@ impl Timeline {
         let (resource_type, physical_id) = self.stack.resources.get(logical_id)?.clone();
         Some(Resource {
             logical_id: logical_id.to_owned(),
+            construct_path: self.stack.construct_path(logical_id),
             physical_id,
             resource_type,
             comparisons: vec![record],
@@ -279,6 +311,17 @@ impl Timeline {
     /// Keeps only the last check of each resource.
     pub(super) fn keep_latest(&mut self) {
         self.all_tracks_mut().for_each(Track::keep_latest);
+        self.deployments.clear();
+    }
+
+    /// Whether the resource was deployed after one check, and before another.
+    pub(super) fn was_deployed_between(
+        &self,
+        logical_id: &str,
+        from: Timestamp,
+        to: Timestamp,
+    ) -> bool {
+        self.deployments.get(logical_id).into_iter().flatten().any(|&at| from < at && at <= to)
     }
 
     /// Whether `later` is a scan that changes nothing but the time of the last check.
@@ -318,6 +361,11 @@ impl Timeline {
                 needed.get(logical_id.as_str()).map_or(cutoff, |&at| at.min(cutoff)),
             );
         }
+        self.deployments.retain(|logical_id, times| {
+            let start = needed.get(logical_id.as_str()).map_or(cutoff, |&at| at.min(cutoff));
+            times.retain(|&at| at >= start);
+            !times.is_empty()
+        });
         // The end of an old finding may be here, so it stays for as long as the finding does.
         let streaks =
             self.sources().into_iter().flat_map(BTreeMap::values).flat_map(Track::streaks);
@@ -357,6 +405,9 @@ fn facts(assessment: &Assessment, stack: &Stack, reported_at: Timestamp) -> Stac
         .resources
         .iter()
         .map(|it| (it.logical_id.clone(), (it.resource_type.clone(), mask::physical_id(it))));
+    let with_path = |resource: &Resource| {
+        Some((resource.logical_id.clone(), resource.path_in_cdk()?.to_owned()))
+    };
     StackFacts {
         id: stack.id.clone(),
         name: stack.name.to_string(),
@@ -368,5 +419,6 @@ fn facts(assessment: &Assessment, stack: &Stack, reported_at: Timestamp) -> Stac
         checked_at: stack.result_at(),
         reported_at,
         resources: resources.collect(),
+        construct_paths: stack.resources.iter().filter_map(with_path).collect(),
     }
 }

@@ -7,10 +7,11 @@ use jiff::Timestamp;
 
 use super::unmanaged::UnmanagedListing;
 use super::{
-    About, Activity, Answer, ChangeEvent, ChangeQuery, Declaration, Detection, Failure,
-    HiddenProperties, Instance, Inventory, KnownInventory, LiveObservation, ModelObservation,
-    ObservedResource, OpenFinding, OwnerSearch, Question, ResourceId, Run, Scope, ScopeLimits,
-    Stack, StackId, StackSetDetails, StackSetId, StackSetSummary, StackSummary, WriteCall,
+    About, Activity, Answer, ChangeEvent, ChangeQuery, ConstructPaths, Declaration, Detection,
+    Failure, HiddenProperties, Instance, Inventory, KnownInventory, LiveObservation,
+    ModelObservation, ObservedResource, OpenFinding, OwnerSearch, Question, ResourceId, Run, Scope,
+    ScopeLimits, Stack, StackId, StackSetDetails, StackSetId, StackSetSummary, StackSummary,
+    WriteCall,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -97,6 +98,7 @@ pub enum Event {
     Declared(StackId, Vec<Arc<Declaration>>),
     /// Precedes the results that may quote a hidden value.
     HiddenProperties(StackId, Arc<HiddenProperties>),
+    ConstructPaths(StackId, Arc<ConstructPaths>),
     /// Follows a record in which something looks added.
     OwnersSearched {
         stack: StackId,
@@ -169,6 +171,7 @@ impl Event {
             | Self::Rechecked { stack: id, .. }
             | Self::Declared(id, _)
             | Self::HiddenProperties(id, _)
+            | Self::ConstructPaths(id, _)
             | Self::OpenFindings(id, _)
             | Self::OwnersSearched { stack: id, .. }
             | Self::ReadLive(id, _)

@@ -9,6 +9,7 @@
 mod assessment;
 mod change_log;
 mod comparison;
+mod construct_path;
 mod coverage;
 mod declaration;
 mod digest;
@@ -41,6 +42,7 @@ pub use change_log::{
     MOST_WRITES, TrailSearch, WriteTarget,
 };
 pub use comparison::{Comparison, Covers, Documents, Source};
+pub use construct_path::{ConstructPath, ConstructPaths, has_cdk_hash};
 pub use coverage::{Coverage, Tally};
 pub use declaration::{
     Declaration, HiddenProperties, LiveObservation, LiveReplies, OwnerSearch, UnreadStacks,

@@ -6,8 +6,8 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::{
-    Acceptance, Basis, Compared, ComparedModel, Comparison, Covers, Documents, Finding, Gap,
-    GapKind, ResourceStatus, Source, Stack, StackId, Subject, Verdict,
+    Acceptance, Basis, Compared, ComparedModel, Comparison, ConstructPath, Covers, Documents,
+    Finding, Gap, GapKind, ResourceStatus, Source, Stack, StackId, Subject, Verdict,
 };
 
 /// Names one resource of one stack.
@@ -26,6 +26,7 @@ impl ResourceId {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Resource {
     pub logical_id: String,
+    pub construct_path: Option<Arc<ConstructPath>>,
     pub physical_id: Option<String>,
     pub resource_type: String,
     /// When CloudFormation last created or updated it.
@@ -42,6 +43,27 @@ pub struct Resource {
 }
 
 impl Resource {
+    /// What its author calls it in its stack: its construct, or else its logical id.
+    pub fn name(&self) -> &str {
+        self.construct_path.as_ref().map_or(&self.logical_id, |path| path.within_stack())
+    }
+
+    /// The same with the whole path, for text that is read away from its stack.
+    pub fn full_name(&self) -> &str {
+        self.construct_path.as_ref().map_or(&self.logical_id, |path| path.construct())
+    }
+
+    /// Its `aws:cdk:path`.
+    pub fn path_in_cdk(&self) -> Option<&str> {
+        self.construct_path.as_deref().map(ConstructPath::as_str)
+    }
+
+    /// Whether the text is its logical id or its construct path.
+    pub fn is_named(&self, text: &str) -> bool {
+        self.logical_id == text
+            || self.construct_path.as_ref().is_some_and(|path| path.is_spelled(text))
+    }
+
     pub fn comparison(&self, source: Source) -> Option<&Comparison> {
         self.comparisons.iter().find(|comparison| comparison.source == source)
     }

@@ -67,6 +67,11 @@ impl Stack {
         self.resources.get(at.ok()?)
     }
 
+    /// See [`Resource::name`]. The stack need not have the resource any more.
+    pub fn name_of<'a>(&'a self, logical_id: &'a str) -> &'a str {
+        self.resource(logical_id).map_or(logical_id, Resource::name)
+    }
+
     pub fn parent(&self) -> Option<&StackId> {
         self.summary.as_ref()?.parent.as_ref()
     }

@@ -53,6 +53,7 @@ struct SavedChange<Text, Findings> {
     service: Option<Text>,
     origin: Option<Text>,
     event_id: Option<Text>,
+    construct_path: Option<Text>,
 }
 
 impl<Text, Findings> SavedChange<Text, Findings> {
@@ -83,6 +84,7 @@ impl<Text, Findings> SavedChange<Text, Findings> {
             service: write.map(|write| text(&write.service)),
             origin: write.map(|write| text(&write.origin)),
             event_id: write.map(|write| text(&write.id)),
+            construct_path: row.construct_path.as_ref().map(|path| text(path.as_str())),
         }
     }
 }
@@ -157,8 +159,8 @@ impl<'a> ChangesReport<'a> {
             self.assessment.callers.iter().map(|caller| caller.regions.len()).sum::<usize>() > 1
                 || self.assessment.callers.iter().all(|caller| caller.account != row.scope.account);
         let write = row.write.as_deref();
-        let place = match (&row.stack_name, &row.logical_id) {
-            (Some(stack), Some(logical_id)) => format!("{stack} › {logical_id}"),
+        let place = match (&row.stack_name, row.resource_name()) {
+            (Some(stack), Some(resource)) => format!("{stack} › {resource}"),
             (Some(stack), None) => stack.clone(),
             (None, _) => write.map(|write| write.service.clone()).unwrap_or_default(),
         };

@@ -117,7 +117,7 @@ impl Report {
             format!(
                 "{} › {}{}",
                 name(it.stack),
-                it.resource.logical_id,
+                it.resource.full_name(),
                 self.owner_suffix(it.stack)
             )
         }
@@ -174,7 +174,7 @@ impl Report {
             None => format!("is {}", status.as_str()),
         };
         Some(
-            text::visible(&format!("{} › {} {state}", stack.name, resource.logical_id))
+            text::visible(&format!("{} › {} {state}", stack.name, resource.full_name()))
                 .into_owned(),
         )
     }

@@ -53,7 +53,7 @@ impl ShiftEntry {
             id: finding.id.clone(),
             severity: finding.severity,
             headline: finding.row_headline().to_owned(),
-            place: format!("{} › {} in {}", stack.short_name(), resource.logical_id, stack.scope),
+            place: format!("{} › {} in {}", stack.short_name(), resource.full_name(), stack.scope),
             author: finding.author.clone(),
             at,
             note: finding.accepted.as_ref().and_then(|_| words::qualification(finding)),

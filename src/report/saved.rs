@@ -149,6 +149,8 @@ pub struct SavedResource {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
     pub logical_id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub construct_path: Option<String>,
     pub physical_id: Option<String>,
     #[serde(rename = "type")]
     pub resource_type: String,

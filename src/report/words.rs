@@ -84,8 +84,9 @@ pub(super) fn sides(finding: &Finding) -> (Option<&str>, Option<&str>) {
 }
 
 pub(super) fn describe(earlier: &EarlierFinding) -> String {
-    let EarlierFinding { stack, account, region, logical_id, headline, severity, .. } = earlier;
-    format!("{stack} › {logical_id} ({account}/{region}): {headline} [{}]", severity.as_str())
+    let EarlierFinding { stack, account, region, headline, severity, .. } = earlier;
+    let resource = earlier.resource_name();
+    format!("{stack} › {resource} ({account}/{region}): {headline} [{}]", severity.as_str())
 }
 
 /// Who made the change, with an absolute time, for text that is read later.

@@ -16,12 +16,16 @@ use std::ops::Range;
 use itertools::Itertools;
 use serde_json::Value;
 
+use crate::model::{ConstructPath, ConstructPaths};
 pub use edit::{EditOperation, TemplateEdit, lookup_mut};
 pub use hidden::may_hide_values;
 use node::NodeEntry;
 pub use node::{Node, NodeKind, is_function};
 pub use parse::TemplateError;
 pub use resolve::{Resolver, TemplateInputs};
+
+/// The key in a resource's metadata.
+pub const CONSTRUCT_PATH: &str = "aws:cdk:path";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Syntax {
@@ -146,6 +150,14 @@ impl Template {
         construct_path(self.resource(logical_id)?)
     }
 
+    pub fn construct_paths(&self) -> ConstructPaths {
+        let resources = self.section("Resources").into_iter().flat_map(Node::entries);
+        let with_path = |NodeEntry { key, node, .. }: &NodeEntry| {
+            Some((key.clone(), ConstructPath::new(construct_path(node)?, key)))
+        };
+        resources.filter_map(with_path).collect()
+    }
+
     /// A resource's text in the template, without its indentation.
     pub fn definition(&self, logical_id: &str, reveal: bool) -> Option<String> {
         let entry = self.section("Resources")?.entry(logical_id)?;
@@ -210,5 +222,5 @@ fn explain_missing_resources(text: &str, json: &serde_json::Error) -> TemplateEr
 }
 
 fn construct_path(resource: &Node) -> Option<&str> {
-    resource.get("Metadata")?.get("aws:cdk:path")?.as_str()
+    resource.get("Metadata")?.get(CONSTRUCT_PATH)?.as_str()
 }

@@ -109,7 +109,10 @@ fn values<'a>(
         RuleField::Account => vec![Cow::from(&*stack.scope.account)],
         RuleField::Region => vec![Cow::from(&*stack.scope.region)],
         RuleField::Type => vec![Cow::from(&resource.resource_type)],
-        RuleField::Resource => vec![Cow::from(&resource.logical_id)],
+        RuleField::Resource => {
+            let paths = resource.construct_path.iter().flat_map(|path| path.spellings());
+            paths.chain([&*resource.logical_id]).map(Cow::from).collect()
+        }
         RuleField::Path => difference.flat_map(|it| it.path.steps()).map(Cow::from).collect(),
         RuleField::Actual => difference.map(|it| canonical(&it.actual)).collect(),
     }

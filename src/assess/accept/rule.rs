@@ -112,6 +112,17 @@ impl Names {
     fn include(&self, name: &str) -> bool {
         self.exact.contains(name) || self.patterns.iter().any(|it| wildcard::matches(it, name))
     }
+
+    /// Only a pattern with a slash is for construct paths, since `Orders*` would otherwise match
+    /// every resource of the stack Orders.
+    fn include_resource(&self, resource: &Resource) -> bool {
+        let include_path = |path: &str| {
+            let mut patterns = self.patterns.iter().filter(|pattern| pattern.contains('/'));
+            self.exact.contains(path) || patterns.any(|pattern| wildcard::matches(pattern, path))
+        };
+        self.include(&resource.logical_id)
+            || resource.construct_path.iter().flat_map(|path| path.spellings()).any(include_path)
+    }
 }
 
 fn allows(names: Option<&Names>, name: &str) -> bool {
@@ -161,7 +172,7 @@ impl Rule {
     }
 
     pub(super) fn covers_resource(&self, resource: &Resource) -> bool {
-        allows(self.scope.resource.as_ref(), &resource.logical_id)
+        self.scope.resource.as_ref().is_none_or(|names| names.include_resource(resource))
             && allows(self.scope.resource_type.as_ref(), &resource.resource_type)
     }
 

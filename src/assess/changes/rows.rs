@@ -9,8 +9,8 @@ use jiff::{SignedDuration, Timestamp};
 use crate::assess::problems::of_step;
 use crate::catalog::{calls, live};
 use crate::model::{
-    About, Assessment, Finding, Folded, LoggedWrite, MOST_WRITES, MatchStrength, Problem, Reason,
-    Resource, ResourceId, ScanStepKind, Scope, Stack, StackId, WriteTarget,
+    About, Assessment, ConstructPath, Finding, Folded, LoggedWrite, MOST_WRITES, MatchStrength,
+    Problem, Reason, Resource, ResourceId, ScanStepKind, Scope, Stack, StackId, WriteTarget,
 };
 
 /// A stack's own time of deployment is this close to that of the call that started it.
@@ -38,6 +38,7 @@ pub struct ChangeRow {
     pub stack: Option<StackId>,
     pub stack_name: Option<String>,
     pub logical_id: Option<String>,
+    pub construct_path: Option<Arc<ConstructPath>>,
     pub result: ChangeResult,
 }
 
@@ -204,6 +205,9 @@ impl Changes {
                     stack: Some(id.stack.clone()),
                     stack_name: Some(id.stack.name().to_owned()),
                     logical_id: Some(id.logical_id.clone()),
+                    construct_path: assessment
+                        .resource(id)
+                        .and_then(|(_, named)| named.construct_path.clone()),
                     ..ChangeRow::of_write(write, result)
                 });
             }
@@ -222,6 +226,7 @@ impl ChangeRow {
             stack: None,
             stack_name: None,
             logical_id: None,
+            construct_path: None,
             result,
         }
     }
@@ -235,8 +240,14 @@ impl ChangeRow {
             stack: Some(stack.id.clone()),
             stack_name: Some(stack.name.to_string()),
             logical_id: None,
+            construct_path: None,
             result: ChangeResult::Deployed(stack.state().map(|state| state.0.clone())),
         })
+    }
+
+    /// See [`Resource::name`](crate::model::Resource::name).
+    pub fn resource_name(&self) -> Option<&str> {
+        self.construct_path.as_ref().map(|path| path.within_stack()).or(self.logical_id.as_deref())
     }
 
     pub fn resource_id(&self) -> Option<ResourceId> {

@@ -1,4 +1,5 @@
-//! Reads which properties a stack hides, since a drift record may have them in clear text.
+//! Reads which properties a stack hides, since a drift record may have them in clear text. The same
+//! read of its template gives its construct paths.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -10,9 +11,16 @@ use crate::aws::AwsClient;
 use crate::engine::context::EngineContext;
 use crate::mask;
 use crate::model::{
-    Cause, DifferenceKind, Event, Failure, HiddenProperties, ObservedResource, StackId,
+    Cause, ConstructPaths, DifferenceKind, Event, Failure, HiddenProperties, ObservedResource,
+    StackId, has_cdk_hash,
 };
 use crate::template;
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct TemplateFacts {
+    hidden: Arc<HiddenProperties>,
+    construct_paths: Arc<ConstructPaths>,
+}
 
 /// No record may be sent before this has succeeded, or it would be stored without its masks.
 pub async fn before_records(
@@ -28,8 +36,19 @@ pub async fn before_records(
     });
     if may_hold_secret {
         Box::pin(read(context, client, stack, resources)).await?;
+    } else if resources.iter().any(|resource| has_cdk_hash(&resource.logical_id)) {
+        // Without their paths, resources go by their logical ids.
+        let _ = Box::pin(read_construct_paths(context, client, stack)).await;
     }
     Ok(())
+}
+
+pub async fn read_construct_paths(
+    context: &EngineContext,
+    client: &AwsClient,
+    stack: &StackId,
+) -> Result<(), Failure> {
+    in_templates(context, client, &with_parents(context, client, stack).await?).await.map(drop)
 }
 
 /// The events and the parameters of a nested stack show what its parent hides.
@@ -95,31 +114,51 @@ async fn with_parents(
     Ok(stacks)
 }
 
-/// What the last of the stacks hides. A template is read once for each deployment.
+/// What the last of the stacks hides. It sends that stack's construct paths. A template is read
+/// once for each deployment.
 async fn in_templates(
     context: &EngineContext,
     client: &AwsClient,
     stacks: &[StackId],
 ) -> Result<Arc<HiddenProperties>, Failure> {
-    let (cache, mut hidden) = (&context.inspections.hidden_properties, Arc::default());
+    let (cache, mut facts) = (&context.inspections.templates, TemplateFacts::default());
     for (at, stack) in stacks.iter().enumerate() {
         let deployed_at = context.listing(stack).and_then(|listing| listing.deployed_at);
         if let Some((_, known)) = cache.lock().get(stack).filter(|(at, _)| *at == deployed_at) {
-            hidden = known.clone();
+            facts = known.clone();
             continue;
         }
         let text = client.processed_template(stack).await?;
         let in_parent = match stacks[..at].last() {
-            Some(parent) => in_parent(client, stack, parent, &hidden).await?,
+            Some(parent) => in_parent(client, stack, parent, &facts.hidden).await?,
             None => Value::Null,
         };
-        hidden = match in_parent.is_null() && !template::may_hide_values(&text) {
-            true => Arc::default(),
-            false => Arc::new(super::declared::parse(text)?.hidden_properties(&in_parent)),
-        };
-        cache.lock().insert(stack.clone(), (deployed_at, hidden.clone()));
+        facts = TemplateFacts::of(text, &in_parent)?;
+        cache.lock().insert(stack.clone(), (deployed_at, facts.clone()));
     }
-    Ok(hidden)
+    if let Some(stack) = stacks.last().filter(|_| !facts.construct_paths.is_empty()) {
+        context.emit(Event::ConstructPaths(stack.clone(), facts.construct_paths));
+    }
+    Ok(facts.hidden)
+}
+
+impl TemplateFacts {
+    fn of(text: String, in_parent: &Value) -> Result<Self, Failure> {
+        let may_hide = !in_parent.is_null() || template::may_hide_values(&text);
+        if !may_hide && !text.contains(template::CONSTRUCT_PATH) {
+            return Ok(Self::default());
+        }
+        match super::declared::parse(text) {
+            Ok(template) => Ok(Self {
+                hidden: may_hide
+                    .then(|| template.hidden_properties(in_parent).into())
+                    .unwrap_or_default(),
+                construct_paths: template.construct_paths().into(),
+            }),
+            Err(failure) if may_hide => Err(failure),
+            Err(_) => Ok(Self::default()),
+        }
+    }
 }
 
 /// The hidden properties of the parent's resource for this stack. Null if it has none.

@@ -44,8 +44,8 @@ use crate::aws::{AwsClient, Locked, WorkPriority};
 use crate::catalog::{live, types};
 use crate::model::live::{LiveRead, LiveReply};
 use crate::model::{
-    Cause, Declaration, Event, Extent, Failure, HiddenProperties, Inventory, LiveObservation,
-    ObservedResource, Reason, ResourceId, Scope, StackId, StackSummary, TrailLookup,
+    Cause, Declaration, Event, Extent, Failure, Inventory, LiveObservation, ObservedResource,
+    Reason, ResourceId, Scope, StackId, StackSummary, TrailLookup,
 };
 
 /// A value, with the time of the deployment for which it holds.
@@ -71,7 +71,7 @@ pub(super) struct InspectionCaches {
     /// The additions that a whole search has covered, so that a re-check need not put it in doubt
     /// again.
     searched: Locked<HashSet<(ResourceId, Vec<String>)>>,
-    hidden_properties: Locked<HashMap<StackId, OfDeployment<Arc<HiddenProperties>>>>,
+    templates: Locked<HashMap<StackId, OfDeployment<hidden::TemplateFacts>>>,
 }
 
 /// What was known when a check was asked for.

@@ -108,6 +108,7 @@ impl Estate {
             Event::HiddenProperties(id, hidden) => {
                 self.stack_mut(id).hidden_properties.extend(Arc::unwrap_or_clone(hidden))
             }
+            Event::ConstructPaths(id, paths) => self.stack_mut(id).construct_paths = Some(paths),
             Event::OwnersSearched { stack, logical_id, search } => {
                 self.stack_mut(stack).inspection_mut(&logical_id).owners = Some(Box::new(search));
             }

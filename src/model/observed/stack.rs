@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::ObservedResource;
 use crate::model::{
-    Declaration, DriftStatus, Failure, HiddenProperties, Instance, LiveObservation,
+    ConstructPaths, Declaration, DriftStatus, Failure, HiddenProperties, Instance, LiveObservation,
     ModelObservation, OwnerSearch, Stack, StackId,
 };
 
@@ -35,6 +35,7 @@ pub struct ObservedStack {
     /// By logical id.
     pub inspections: BTreeMap<String, ResourceInspection>,
     pub hidden_properties: HiddenProperties,
+    pub construct_paths: Option<Arc<ConstructPaths>>,
 }
 
 /// What has been read about a resource besides its drift record.
@@ -49,6 +50,15 @@ pub struct ResourceInspection {
 impl ObservedStack {
     pub fn resource(&self, logical_id: &str) -> Option<&ObservedResource> {
         self.resources.get(self.position(logical_id).ok()?)
+    }
+
+    /// The logical id for a logical id or a construct path. Any other text stays as it is.
+    pub fn logical_id_of<'a>(&'a self, name: &'a str) -> &'a str {
+        let mut paths = self.construct_paths.iter().flat_map(|paths| paths.iter());
+        match self.resource(name) {
+            Some(_) => name,
+            None => paths.find(|(_, path)| path.is_spelled(name)).map_or(name, |(id, _)| id),
+        }
     }
 
     pub fn declared(&self, logical_id: &str) -> Option<&Declaration> {

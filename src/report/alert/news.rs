@@ -80,6 +80,8 @@ pub struct NewsPlace {
     pub region: String,
     pub owner: Option<String>,
     pub logical_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub construct_path: Option<String>,
     #[serde(rename = "type")]
     pub resource_type: Option<String>,
     /// The place in a few words.
@@ -241,7 +243,10 @@ impl ItemBuilder<'_> {
         let (expected, actual) = words::sides(finding);
         let place = |it: &FindingRef| NewsPlace {
             id: Some(it.finding.id.to_string()),
-            ..self.place(it.stack, Some((&it.resource.logical_id, &it.resource.resource_type)))
+            construct_path: it.resource.path_in_cdk().map(str::to_owned),
+            logical_id: Some(it.resource.logical_id.clone()),
+            resource_type: Some(it.resource.resource_type.clone()),
+            ..self.place(it.stack, Some(it.resource.full_name()))
         };
         Some(NewsItem {
             severity: Some(finding.severity),
@@ -271,7 +276,13 @@ impl ItemBuilder<'_> {
     fn earlier(&self, earlier: &EarlierFinding, note: Option<&str>) -> NewsItem {
         let unlisted = Stack::new(StackId::new(earlier.stack_id.as_str()));
         let stack = self.report.assessment.stack(&unlisted.id).unwrap_or(&unlisted);
-        let place = self.place(stack, Some((&earlier.logical_id, &earlier.resource_type)));
+        let place = NewsPlace {
+            id: earlier.id.clone(),
+            logical_id: Some(earlier.logical_id.clone()),
+            construct_path: earlier.construct_path.clone(),
+            resource_type: Some(earlier.resource_type.clone()),
+            ..self.place(stack, Some(earlier.resource_name()))
+        };
         NewsItem {
             severity: Some(earlier.severity),
             headline: earlier.headline.clone(),
@@ -279,14 +290,13 @@ impl ItemBuilder<'_> {
             expected: earlier.expected.as_deref().map(value),
             actual: earlier.actual.as_deref().map(value),
             note: note.map(str::to_owned),
-            places: vec![NewsPlace { id: earlier.id.clone(), ..place }],
+            places: vec![place],
             ..NewsItem::default()
         }
     }
 
-    /// `resource` is a logical id and a type.
-    fn place(&self, stack: &Stack, resource: Option<(&String, &String)>) -> NewsPlace {
-        let within = resource.map(|(logical_id, _)| format!(" › {logical_id}")).unwrap_or_default();
+    fn place(&self, stack: &Stack, resource_name: Option<&str>) -> NewsPlace {
+        let within = resource_name.map(|name| format!(" › {name}")).unwrap_or_default();
         NewsPlace {
             id: None,
             stack: stack.short_name().to_owned(),
@@ -294,8 +304,9 @@ impl ItemBuilder<'_> {
             account: stack.scope.account.to_string(),
             region: stack.scope.region.to_string(),
             owner: self.report.owner(stack).map(str::to_owned),
-            logical_id: resource.map(|it| it.0.clone()),
-            resource_type: resource.map(|it| it.1.clone()),
+            logical_id: None,
+            construct_path: None,
+            resource_type: None,
             label: format!("{}{within}{}", (self.name)(stack), self.report.owner_suffix(stack)),
         }
     }

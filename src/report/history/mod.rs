@@ -53,6 +53,8 @@ struct EpisodeRow<Text> {
     recurrence: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     values: Option<serde_json::Value>,
+    construct_path: Option<Text>,
+    ended_by: Option<&'static str>,
 }
 
 impl<Text> EpisodeRow<Text> {
@@ -78,6 +80,11 @@ impl<Text> EpisodeRow<Text> {
             accepted: finding.accepted.is_some(),
             recurrence: episode.recurrence,
             values: None,
+            ended_by: (episode.outcome == EpisodeOutcome::Deployed).then_some("deployment"),
+            construct_path: stack
+                .construct_paths
+                .get(&id.resource.logical_id)
+                .map(|path| text(path)),
         }
     }
 }
@@ -164,15 +171,20 @@ impl HistoryReport {
 
 impl Document for HistoryReport {
     fn headline(&self) -> String {
-        let HistorySummary { open, fixed, median_seconds_to_fix } =
+        let HistorySummary { open, fixed, ended_by_deployment, median_seconds_to_fix } =
             HistorySummary::of(&self.episodes);
         if self.episodes.is_empty() {
             return "No finding is recorded. There may still be drift: run a scan.".to_owned();
         }
-        let removed = self.episodes.len() - open - fixed;
-        let counts = [(open, "open"), (fixed, "fixed"), (removed, "removed")]
-            .into_iter()
-            .filter(|it| it.0 > 0);
+        let removed = self.episodes.len() - open - fixed - ended_by_deployment;
+        let counts = [
+            (open, "open"),
+            (fixed, "fixed"),
+            (ended_by_deployment, EpisodeOutcome::Deployed.describe()),
+            (removed, "removed"),
+        ]
+        .into_iter()
+        .filter(|it| it.0 > 0);
         let counts = counts.map(|(many, word)| format!("{} {word}", text::number(many))).join(", ");
         let median =
             median_seconds_to_fix.map(|it| format!(" Median time to fix: {}.", text::duration(it)));

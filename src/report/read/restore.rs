@@ -9,10 +9,10 @@ use super::input::documents;
 use super::{Snapshot, merge};
 use crate::assess::{self, EarlierFinding, FailOn};
 use crate::model::{
-    CallAs, Caller, Comparison, Covers, Difference, DifferenceKind, DriftStatus, Endpoint, Extent,
-    Finding, FindingHistory, FindingId, Flag, Gap, GapKind, Instance, Note, Reason, Resource,
-    ResourceId, ResourceStatus, Scope, Severity, Source, Stack, StackDriftStatus, StackId,
-    StackSet, StackSetId, StackSetSummary, StackState, StackSummary, Subject, Transition,
+    CallAs, Caller, Comparison, ConstructPath, Covers, Difference, DifferenceKind, DriftStatus,
+    Endpoint, Extent, Finding, FindingHistory, FindingId, Flag, Gap, GapKind, Instance, Note,
+    Reason, Resource, ResourceId, ResourceStatus, Scope, Severity, Source, Stack, StackDriftStatus,
+    StackId, StackSet, StackSetId, StackSetSummary, StackState, StackSummary, Subject, Transition,
     Unverified, Verdict,
 };
 use crate::report::SinceReport;
@@ -355,6 +355,9 @@ fn resource(stack: &StackId, mut saved: SavedResource) -> Resource {
         first.documents = documents(saved.expected, saved.actual);
     }
     let mut resource = Resource {
+        construct_path: saved
+            .construct_path
+            .map(|path| ConstructPath::new(&path, &saved.logical_id)),
         logical_id: saved.logical_id,
         physical_id: saved.physical_id,
         resource_type: saved.resource_type,

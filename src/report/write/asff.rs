@@ -89,12 +89,14 @@ fn resource(stack: &Stack, resource: &Resource) -> Option<AsffFinding> {
         ("StackCoverage".to_owned(), words::coverage_cell(stack)),
     ];
     details.extend(resource.physical_id.clone().map(|id| ("PhysicalId".to_owned(), id)));
+    details
+        .extend(resource.path_in_cdk().map(|path| ("ConstructPath".to_owned(), path.to_owned())));
     let numbered = findings.iter().take(DIFFERENCES).zip(1..);
     details.extend(numbered.map(|(it, number)| (format!("Difference{number:02}"), difference(it))));
     Some(AsffFinding {
         identity: [stack.id.to_string(), resource.logical_id.clone()],
         state,
-        title: format!("{} › {}: {}", stack.short_name(), resource.logical_id, worst.headline),
+        title: format!("{} › {}: {}", stack.short_name(), resource.full_name(), worst.headline),
         description: findings.iter().map(|finding| difference(finding)).join("; "),
         scope: stack.scope.clone(),
         stack_id: stack.id.arn().map(str::to_owned),
@@ -149,7 +151,7 @@ fn resolved(earlier: &EarlierFinding, description: &str) -> AsffFinding {
     AsffFinding {
         identity: [earlier.stack_id.clone(), earlier.logical_id.clone()],
         state: AsffState::Resolved,
-        title: format!("{} › {}: {}", earlier.stack, earlier.logical_id, earlier.headline),
+        title: format!("{} › {}: {}", earlier.stack, earlier.resource_name(), earlier.headline),
         description: description.to_owned(),
         scope: Scope::new(&*earlier.account, &*earlier.region),
         stack_id: Some(earlier.stack_id.clone()),

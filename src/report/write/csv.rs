@@ -40,6 +40,9 @@ struct CsvRow {
     /// Only with `owner-tag`, and then in every row.
     #[serde(skip_serializing_if = "Option::is_none")]
     owner: Option<CsvCell>,
+    /// Only if a resource has one, and then in every row.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    construct_path: Option<CsvCell>,
 }
 
 /// Text that a spreadsheet will not run.
@@ -93,9 +96,12 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         fixed.chain(since.unverified.iter().map(|it| earlier("unverified", it)))
     });
     let stacks = report.assessment.stacks.values().flat_map(stack);
+    let mut resources = report.assessment.stacks().flat_map(|stack| &stack.resources);
+    let has_paths = resources.any(|resource| resource.construct_path.is_some());
     let rows = [summary].into_iter().chain(errors).chain(stacks).chain(earlier).map(|mut row| {
         let stack = report.assessment.stack(&StackId::new(row.stack_id.0.as_str()));
         row.owner = report.owner_tag.as_ref().map(|tag| cell(stack.map(|it| it.owner(tag))));
+        row.construct_path = has_paths.then(|| row.construct_path.take().unwrap_or_default());
         row
     });
     write_rows(rows, out)
@@ -141,6 +147,7 @@ fn stack(stack: &Stack) -> Vec<CsvRow> {
 fn resource(stack: &CsvRow, resource: &Resource) -> Vec<CsvRow> {
     let base = CsvRow {
         logical_id: cell(&*resource.logical_id),
+        construct_path: Some(cell(resource.path_in_cdk())),
         physical_id: cell(resource.physical_id.as_deref()),
         r#type: cell(&*resource.resource_type),
         status: cell(resource.status().as_str()),
@@ -187,6 +194,7 @@ fn earlier(record: &'static str, earlier: &EarlierFinding) -> CsvRow {
         region: cell(&*earlier.region),
         stack: cell(&*earlier.stack),
         logical_id: cell(&*earlier.logical_id),
+        construct_path: Some(cell(earlier.construct_path.as_deref())),
         r#type: cell(&*earlier.resource_type),
         severity: Some(earlier.severity.as_str()),
         verdict: Some(earlier.verdict.as_str()),

@@ -49,7 +49,7 @@ fn page(report: &Report) -> Value {
     });
     let unchecked = report.unchecked().into_iter().map(|it| {
         let resources = it.resources.iter().map(|(stack, resource)| {
-            format!("{} › {} ({})", name(stack), resource.logical_id, resource.resource_type)
+            format!("{} › {} ({})", name(stack), resource.full_name(), resource.resource_type)
         });
         context! {
             label => it.label(),
@@ -124,6 +124,7 @@ fn card(report: &Report, members: &[FindingRef], name: &dyn Fn(&FindingRef) -> S
         places => first(LONGEST_LIST, members.iter().map(name)),
         count => text::count(members.len(), "resource"),
         resource_type => &resource.resource_type,
+        logical_id => resource.construct_path.as_ref().map(|_| &resource.logical_id).filter(|_| members.len() == 1),
         physical_id => resource.physical_id.as_deref().filter(|_| members.len() == 1),
         status => words::status(resource),
         checked_at => resource.last_checked_at().map(text::utc),

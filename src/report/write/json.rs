@@ -179,6 +179,7 @@ fn resource(resource: &Resource, undo: Option<&PreparedUndo>) -> SavedResource {
         who: whole.and_then(|finding| finding.author.clone()),
         undo: undo.cloned(),
         logical_id: resource.logical_id.clone(),
+        construct_path: resource.path_in_cdk().map(str::to_owned),
         physical_id: resource.physical_id.clone(),
         resource_type: resource.resource_type.clone(),
         module: resource.module.clone(),

@@ -105,7 +105,8 @@ fn resource(report: &Report, resource: &Resource) -> TestCase {
         ]
     });
     let name = format!("{} ({})", resource.logical_id, resource.resource_type);
-    TestCase { name, result, lines: lines.flatten().collect() }
+    let path = resource.path_in_cdk().filter(|_| !findings.is_empty()).map(str::to_owned);
+    TestCase { name, result, lines: path.into_iter().chain(lines.flatten()).collect() }
 }
 
 fn heading(finding: &Finding) -> String {

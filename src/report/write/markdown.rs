@@ -55,7 +55,7 @@ fn finding(report: &Report, group: &FindingGroup, name: &dyn Fn(&Stack) -> Strin
     let (resource, finding) = (group.sample.resource, group.sample.finding);
     let change = group.change().map(|it| format!(" ({})", it.as_str())).unwrap_or_default();
     let members = (group.members.iter())
-        .map(|it| format!("{} › {}", code(&name(it.stack)), code(&it.resource.logical_id)));
+        .map(|it| format!("{} › {}", code(&name(it.stack)), code(it.resource.full_name())));
     let mut facts = vec![
         format!("- Where: {}", first(NAMED, members).join(", ")),
         format!(
@@ -67,6 +67,8 @@ fn finding(report: &Report, group: &FindingGroup, name: &dyn Fn(&Stack) -> Strin
     let owners = group.members.iter().filter_map(|it| report.owner(it.stack)).unique().map(code);
     let owners = first(NAMED, owners.collect_vec().into_iter());
     facts.extend((!owners.is_empty()).then(|| format!("- Owner: {}", owners.join(", "))));
+    let is_one_construct = resource.construct_path.is_some() && group.members.len() == 1;
+    facts.extend(is_one_construct.then(|| format!("- Logical id: {}", code(&resource.logical_id))));
     let physical_id = resource.physical_id.as_deref().filter(|_| group.members.len() == 1);
     facts.extend(physical_id.map(|id| format!("- Physical id: {}", code(id))));
     facts.extend(finding.difference().map(|it| format!("- Path: {}", code(&it.path))));
@@ -87,7 +89,7 @@ fn set_aside(group: &FindingGroup, name: &dyn Fn(&Stack) -> String) -> [String; 
     let (expected, actual) = words::sides(finding);
     [
         match group.members.len() {
-            1 => prose(&format!("{} › {}", name(stack), resource.logical_id)),
+            1 => prose(&format!("{} › {}", name(stack), resource.full_name())),
             many => count(many, "resource"),
         },
         finding.difference().map_or_else(|| prose(&finding.headline), |it| code(&it.path)),

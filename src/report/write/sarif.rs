@@ -84,8 +84,8 @@ fn drift(finding: &EarlierFinding, note: Option<String>) -> Value {
     let values = values.into_iter().filter_map(|(label, value)| {
         Some(format!("{label}: {}", words::clip(value?, VALUE_BYTES)))
     });
-    let message =
-        [format!("{stack} › {logical_id}: {headline}")].into_iter().chain(note).chain(values);
+    let title = format!("{stack} › {}: {headline}", finding.resource_name());
+    let message = [title].into_iter().chain(note).chain(values);
     let level = match severity {
         Severity::Critical | Severity::High => "error",
         Severity::Medium => "warning",
@@ -97,6 +97,9 @@ fn drift(finding: &EarlierFinding, note: Option<String>) -> Value {
     let place = [&*finding.account, &finding.region, stack, logical_id];
     let mut result = result(rule, level, &id, &place, message);
     result["properties"] = json!({"severity": severity, "verdict": finding.verdict});
+    if let Some(path) = &finding.construct_path {
+        result["properties"]["construct_path"] = json!(path);
+    }
     result
 }
 

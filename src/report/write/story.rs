@@ -51,7 +51,7 @@ pub fn story(
         format!(
             "**{}**: {} in {}",
             prose(resource.shown_status().as_str()),
-            code(&resource.logical_id),
+            code(resource.full_name()),
             code(&stack.name)
         ),
         String::new(),

@@ -91,9 +91,11 @@ fn add_finding(page: &mut Page, group: &FindingGroup, name: &dyn Fn(&FindingRef)
             page.text(Tone::Plain, place);
         }
         let status = words::status(resource);
-        let physical_id = resource.physical_id.as_deref().filter(|_| group.members.len() == 1);
-        let facts = [Some(status.as_str()), Some(&resource.resource_type), physical_id];
-        page.text(Tone::Dim, facts.into_iter().flatten().join(" · "));
+        let logical_id = resource.construct_path.as_ref().map(|_| &*resource.logical_id);
+        let own = [logical_id, resource.physical_id.as_deref()]
+            .map(|id| id.filter(|_| group.members.len() == 1));
+        let facts = [Some(status.as_str()), Some(&resource.resource_type)].into_iter().chain(own);
+        page.text(Tone::Dim, facts.flatten().join(" · "));
         if let Some(qualification) = words::qualification(finding) {
             page.text(Tone::Code, qualification);
         }
@@ -178,7 +180,7 @@ fn add_set_aside(page: &mut Page, groups: &[FindingGroup], name: &dyn Fn(&Stack)
             for group in groups {
                 let FindingRef { stack, resource, finding } = group.sample;
                 let member = match group.members.len() {
-                    1 => format!("{} › {}", name(stack), resource.logical_id),
+                    1 => format!("{} › {}", name(stack), resource.full_name()),
                     many => count(many, "resource"),
                 };
                 let path = finding.difference().map_or(&*finding.headline, |it| &it.path);
@@ -268,7 +270,7 @@ fn add_coverage(page: &mut Page, report: &Report, name: &dyn Fn(&Stack) -> Strin
                 first(NAMED, unchecked.types().into_iter())
             } else {
                 let named = resources.iter().map(|(stack, it)| {
-                    format!("{} › {} ({})", name(stack), it.logical_id, it.resource_type)
+                    format!("{} › {} ({})", name(stack), it.full_name(), it.resource_type)
                 });
                 named.collect()
             };

@@ -212,8 +212,8 @@ impl App {
         if found.is_empty() {
             // Any stack may repeat a logical id, so that answer waits for all of them. But one that
             // has drifted is the one meant, and drifted stacks are read first.
-            found = self.resources_where(|_, it| {
-                reference.names_logical_id(&it.logical_id) && (is_all_read || it.needs_attention())
+            found = self.resources_where(|_, resource| {
+                resource.is_named(&reference.text) && (is_all_read || resource.needs_attention())
             });
         }
         let is_final = !found.is_empty() && (reference.is_unique() || !is_asking);

@@ -58,7 +58,9 @@ impl App {
 
     fn shift_report(&self, from: Timestamp) -> report::Shift {
         let episodes = self.history.episodes.values().flatten();
-        let fixed = episodes.filter(|episode| episode.outcome == EpisodeOutcome::Fixed);
+        let fixed = episodes.filter(|episode| {
+            matches!(episode.outcome, EpisodeOutcome::Fixed | EpisodeOutcome::Deployed)
+        });
         self.shift.since(from, &self.assessment, fixed.map(|episode| &**episode))
     }
 

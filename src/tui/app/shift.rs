@@ -8,7 +8,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use crate::assess::{EarlierFinding, EarlierFindings, Fate};
-use crate::history::Episode;
+use crate::history::{Episode, EpisodeOutcome};
 use crate::mask;
 use crate::model::{Assessment, FindingId, FindingRef, Resource};
 use crate::report::{Shift, ShiftEntry};
@@ -70,7 +70,11 @@ impl ShiftLog {
         }
         for episode in fixed.filter(|episode| episode.ended_at >= Some(from)) {
             let is_listed = shift.fixed.iter().any(|entry| entry.id == episode.id);
-            if episode.finding.counts_as_drift && !is_listed {
+            if episode.finding.counts_as_drift && episode.outcome == EpisodeOutcome::Deployed {
+                shift.fixed.retain(|entry| entry.id != episode.id);
+                let note = Some(format!("It was {}", episode.outcome.describe()));
+                shift.gone.push(ShiftEntry { note, ..ShiftEntry::of_episode(episode) });
+            } else if episode.finding.counts_as_drift && !is_listed {
                 let is_back = assessment.finding(&episode.id).is_some();
                 shift.fixed.push(ShiftEntry {
                     note: is_back.then(|| "It has come back since".to_owned()),

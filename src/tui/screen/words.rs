@@ -37,13 +37,18 @@ pub fn stack_label(assessment: &Assessment, stack: &Stack) -> String {
 
 /// Such as "payments › Orders".
 pub fn resource_label(assessment: &Assessment, stack: &Stack, logical_id: &str) -> String {
-    place_within(&stack_label(assessment, stack), logical_id, usize::MAX)
+    place_within(&stack_label(assessment, stack), stack.name_of(logical_id), usize::MAX)
+}
+
+/// For a filter: the logical id and the whole construct path, where [`Resource::name`] is neither.
+pub fn other_names(resource: &Resource) -> String {
+    resource.path_in_cdk().map(|path| format!("{} {path}", resource.logical_id)).unwrap_or_default()
 }
 
 /// Where it is too wide, the stack's name is cut first, but not below `SHORTEST_STACK` columns.
-pub fn place_within(stack: &str, logical_id: &str, width: usize) -> String {
-    let room = width.saturating_sub(text::width(logical_id) + 3).max(SHORTEST_STACK);
-    format!("{} › {logical_id}", text::cut(stack, room))
+pub fn place_within(stack: &str, resource: &str, width: usize) -> String {
+    let room = width.saturating_sub(text::width(resource) + 3).max(SHORTEST_STACK);
+    format!("{} › {resource}", text::cut(stack, room))
 }
 
 /// CloudFormation names a nested stack `Parent-LogicalId-RANDOM`; only the logical id is shown.
@@ -134,14 +139,14 @@ pub fn about_stacks(data: Data, stacks: &[&Stack]) -> Page {
     let open = open.sorted_by_key(|(_, finding)| finding.rank()).collect_vec();
     let listed = open.iter().take(FINDINGS_LISTED);
     // One line each, so that more of them show.
-    let longest_id = listed.clone().map(|(resource, _)| resource.logical_id.len()).max();
+    let longest_id = listed.clone().map(|(resource, _)| resource.name().len()).max();
     let room = data.width.saturating_sub(longest_id.unwrap_or(0) + BESIDE_HEADLINE).max(24);
     for (resource, finding) in listed {
         let ((tone, sign), (_, severity)) = (sign(finding), severity(finding));
         let doubt = doubt(finding).map(|doubt| format!("[{doubt}] ")).unwrap_or_default();
         page.row([
             (tone, format!("{sign} {severity}")),
-            (Tone::Strong, resource.logical_id.clone()),
+            (Tone::Strong, resource.name().to_owned()),
             (Tone::Plain, text::cut(&(doubt + finding.row_headline()), room).into_owned()),
         ]);
     }

@@ -172,13 +172,13 @@ impl App {
         });
 
         let is_named = |resource: &Resource| {
-            reference.names_logical_id(&resource.logical_id)
-                || resource.physical_id.as_deref() == Some(query)
+            resource.is_named(&reference.text) || resource.physical_id.as_deref() == Some(query)
         };
         let resources = assessment.existing_stacks().flat_map(|stack| {
             let matching = stack.resources.iter().filter(|resource| {
                 is_named(resource)
                     || contains(&resource.logical_id)
+                    || resource.path_in_cdk().is_some_and(contains)
                     || resource.physical_id.as_deref().is_some_and(contains)
             });
             matching.map(move |resource| (stack, resource))

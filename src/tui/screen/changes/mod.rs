@@ -253,8 +253,8 @@ fn person(row: &ChangeRow) -> Option<&String> {
 fn location(assessment: &Assessment, row: &ChangeRow, width: usize) -> String {
     let stack = row.stack.as_ref().and_then(|id| assessment.stack(id));
     let stack = stack.map(|stack| stack_label(assessment, stack)).or(row.stack_name.clone());
-    match (stack, &row.logical_id) {
-        (Some(stack), Some(logical_id)) => place_within(&stack, logical_id, width),
+    match (stack, row.resource_name()) {
+        (Some(stack), Some(resource)) => place_within(&stack, resource, width),
         (Some(stack), None) => stack,
         (None, _) => row.write.as_ref().map(|write| write.service.clone()).unwrap_or_default(),
     }
@@ -300,6 +300,7 @@ fn write_text(row: Option<&ChangeRow>, assessment: &Assessment, out: &mut String
         );
     }
     search::write_words(out, row.stack_name.iter().chain(&row.logical_id).map(String::as_str));
+    search::write_words(out, row.construct_path.as_ref().map(|path| path.as_str()));
     out.push(EXACT_ONLY);
     let kind = if row.kind == ChangeKind::Deployment { "deployment" } else { "outside" };
     search::write_words(out, [kind, &row.scope.account, &row.scope.region]);

@@ -1,5 +1,6 @@
 //! One resource: its findings, expected against actual, and its story.
 
+use itertools::Itertools;
 use ratatui::text::Line;
 
 use super::draw_diff::DiffView;
@@ -21,7 +22,9 @@ impl View<'_> {
         let (mut identity, mut state) = Default::default();
         if let Some((_, resource)) = self.app.assessment.resource(id) {
             let physical_id = mask::physical_id(resource).unwrap_or_default();
-            identity = format!("{}   {physical_id}", resource.resource_type);
+            let logical_id = resource.construct_path.as_ref().map(|_| &resource.logical_id);
+            let parts = [Some(&resource.resource_type), logical_id, Some(&physical_id)];
+            identity = parts.into_iter().flatten().join("   ");
             state = match self.transition(id) {
                 Some(transition) if !self.is_rechecking(id) => transition.into(),
                 _ => self.checked(self.resource_state(id, resource), resource.last_checked_at()),
@@ -37,7 +40,7 @@ impl View<'_> {
         let (stack, resource) = self.app.assessment.resource(&page.resource_id)?;
         let name = match page.form {
             DetailForm::Below => resource_label(&self.app.assessment, stack, &resource.logical_id),
-            _ => resource.logical_id.clone(),
+            _ => resource.full_name().to_owned(),
         };
         let checked =
             vec![span("checked ", self.theme.dim()), self.age(resource.last_checked_at())];

@@ -244,7 +244,8 @@ impl Screen for DetailScreen {
     fn path(&self, data: Data) -> Vec<String> {
         let stack = data.assessment.stack(&self.resource_id.stack);
         let mut path = stack.map(|stack| stack_path(data.assessment, stack)).unwrap_or_default();
-        path.push(self.resource_id.logical_id.clone());
+        let logical_id = &self.resource_id.logical_id;
+        path.push(stack.map_or(&**logical_id, |stack| stack.name_of(logical_id)).to_owned());
         path
     }
 

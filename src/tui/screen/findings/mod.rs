@@ -201,10 +201,13 @@ impl Screen for FindingsScreen {
             ));
         }
         notes.extend(app.rule_notes());
-        for EarlierFinding { stack, logical_id, headline, .. } in
+        for fixed @ EarlierFinding { stack, headline, .. } in
             app.news.fixed.iter().chain(&self.fixed)
         {
-            notes.push((Tone::Good, format!("fixed: {stack} › {logical_id}: {headline}")));
+            notes.push((
+                Tone::Good,
+                format!("fixed: {stack} › {}: {headline}", fixed.resource_name()),
+            ));
         }
         notes
     }
@@ -334,7 +337,7 @@ pub fn location(assessment: &Assessment, row: &InboxRow, width: usize) -> String
     let only = resources(row).exactly_one().ok();
     match only.and_then(|id| Some((assessment.stack(&id.stack)?, &id.logical_id))) {
         Some((stack, logical_id)) => {
-            place_within(&stack_label(assessment, stack), logical_id, width)
+            place_within(&stack_label(assessment, stack), stack.name_of(logical_id), width)
         }
         None => row.label.clone(),
     }
@@ -345,7 +348,11 @@ fn text(row: &InboxRow, assessment: &Assessment) -> String {
     let (severity, verdict) = (finding.severity.as_str(), finding.verdict.as_str());
     let change = finding.change.map_or("", |change| change.as_str());
     let path = finding.difference().map_or("", |difference| &difference.path);
-    let resource_ids = resources(row).map(|id| format!("{} {}", id.stack, id.logical_id)).join(" ");
+    let names = |id: &ResourceId| {
+        let path = assessment.resource(id).and_then(|(_, resource)| resource.path_in_cdk());
+        format!("{} {} {}", id.stack, id.logical_id, path.unwrap_or_default())
+    };
+    let resource_ids = resources(row).map(names).join(" ");
     let mut text = format!(
         "{} {label} {resource_type}{EXACT_ONLY}{severity} {verdict} {change} {path} {resource_ids} {}",
         finding.headline,

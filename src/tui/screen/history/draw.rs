@@ -27,7 +27,11 @@ impl View<'_> {
             format!("{} open", text::number(summary.open)),
             format!("{} fixed", text::number(summary.fixed)),
         ];
-        let counts = self.dotted(counts.into_iter().chain(median).map(|part| vec![plain(part)]));
+        let deployed = Some(summary.ended_by_deployment)
+            .filter(|&many| many > 0)
+            .map(|many| format!("{} {}", text::number(many), EpisodeOutcome::Deployed.describe()));
+        let counts = self
+            .dotted(counts.into_iter().chain(deployed).chain(median).map(|part| vec![plain(part)]));
         let title = match self.app.history.is_loaded {
             true => self.title("Episodes", screen.list.cursor.shown, counts),
             false => span(" Episodes ", self.theme.strong()).into(),
@@ -81,6 +85,7 @@ impl View<'_> {
             }
             EpisodeOutcome::Open => span("open", self.theme.danger()),
             EpisodeOutcome::Fixed => span("fixed", self.theme.good()),
+            EpisodeOutcome::Deployed => span("deployed", self.theme.warning()),
             EpisodeOutcome::Removed => span("removed", self.theme.dim()),
         }
     }

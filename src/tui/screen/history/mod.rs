@@ -80,7 +80,7 @@ impl Screen for HistoryScreen {
         self.now = now;
         let all = history.episodes.values().flatten();
         let of_each_stack = history.episodes.values().filter_map(|episodes| {
-            episodes.iter().max_by_key(|episode| episode.id.resource.logical_id.len())
+            episodes.iter().max_by_key(|episode| episode.resource_name().len())
         });
         let locations = of_each_stack.map(|episode| text::width(&location(assessment, episode)));
         self.longest_location = locations.max().unwrap_or(0);
@@ -158,7 +158,8 @@ impl Screen for HistoryScreen {
 
     fn perform(&mut self, _: Action, _: Data) {
         use EpisodeOutcome::*;
-        self.outcome = cycle(&[None, Some(Open), Some(Fixed), Some(Removed)], self.outcome);
+        self.outcome =
+            cycle(&[None, Some(Open), Some(Fixed), Some(Deployed), Some(Removed)], self.outcome);
     }
 }
 
@@ -213,6 +214,10 @@ fn location(assessment: &Assessment, episode: &Episode) -> String {
 fn write_text(EpisodeKey(episode): &EpisodeKey, out: &mut String) {
     let Episode { id, stack, finding, .. } = &**episode;
     search::write_words(out, [&*finding.headline, stack.short_name(), &id.resource.logical_id]);
+    search::write_words(
+        out,
+        stack.construct_paths.get(&id.resource.logical_id).map(String::as_str),
+    );
     out.push(EXACT_ONLY);
     let physical_id = stack.resources.get(&id.resource.logical_id).and_then(|it| it.1.as_deref());
     let words =
@@ -231,6 +236,9 @@ fn episode_page(episode: &Episode, now: Timestamp) -> Page {
         format!("{} ({})", finding.headline, finding.severity.as_str()),
     );
     page.field("Stack", Tone::Plain, format!("{} in {}", stack.name, stack.scope));
+    if let Some(path) = stack.construct_path(&episode.id.resource.logical_id) {
+        page.field("Construct", Tone::Plain, path.construct());
+    }
     page.field(
         "Last clean",
         Tone::Plain,
@@ -242,6 +250,9 @@ fn episode_page(episode: &Episode, now: Timestamp) -> Page {
     match (episode.outcome, episode.ended_at) {
         (EpisodeOutcome::Fixed, Some(at)) => {
             page.field("Fixed", Tone::Good, format!("{}, after {lasted}", time(at)))
+        }
+        (outcome @ EpisodeOutcome::Deployed, Some(at)) => {
+            page.field("Ended", Tone::Warning, format!("{}, {}", time(at), outcome.describe()))
         }
         (_, Some(at)) => page.field(
             "Ended",

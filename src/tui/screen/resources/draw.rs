@@ -75,7 +75,7 @@ impl View<'_> {
             let checked_at = resource.last_checked_at().or_else(|| nested?.result_at());
             Some([
                 plain(stack_label(assessment, stack)).into(),
-                plain(&resource.logical_id).into(),
+                plain(resource.name()).into(),
                 state.into(),
                 worst.map(|worst| self.severity(worst).into()).unwrap_or_default(),
                 match worst.filter(|_| nested.is_some()) {

@@ -5,7 +5,7 @@ mod draw;
 use itertools::Itertools;
 
 use super::detail::{DetailForm, DetailScreen};
-use super::words::{about_stacks, stack_label, stack_notes, stack_path};
+use super::words::{about_stacks, other_names, stack_label, stack_notes, stack_path};
 use super::{Data, Destination, Focus, Hints, Need, Notes, Screen, ScreenLayout};
 use crate::mask;
 use crate::model::{
@@ -117,7 +117,7 @@ impl ResourcesScreen {
         let sorting = self.list.cursor.sorting;
         let held = self.held.as_ref().filter(|(id, _)| self.list.pinned() == Some(id));
         match sorting.order {
-            Order::Name => sorting.sort(all, |&(_, resource)| &resource.logical_id),
+            Order::Name => sorting.sort(all, |&(_, resource)| resource.name()),
             Order::Type => sorting.sort(all, |&(_, resource)| &resource.resource_type),
             Order::Location => sorting.sort(all, |(stack, _)| stack_label(assessment, stack)),
             Order::OldestCheck => sorting.sort(all, |(_, resource)| resource.last_checked_at()),
@@ -158,7 +158,7 @@ impl Screen for ResourcesScreen {
         let resources = all.iter().map(|(_, resource)| resource);
         self.longest = [
             stacks.map(|stack| text::width(&stack_label(assessment, stack))).max(),
-            resources.clone().map(|resource| resource.logical_id.len()).max(),
+            resources.clone().map(|resource| resource.name().len()).max(),
             resources.clone().map(|resource| short_type(resource).len()).max(),
         ]
         .map(Option::unwrap_or_default);
@@ -350,9 +350,10 @@ fn text(assessment: &Assessment, resource_id: &ResourceId, resource_set: &Resour
         ResourceSet::Listed { .. } => format!("{} {}", stack_label(assessment, stack), stack.scope),
     };
     format!(
-        "{} {} {home}{EXACT_ONLY}{} {}",
-        resource.logical_id,
+        "{} {} {home}{EXACT_ONLY}{} {} {}",
+        resource.name(),
         resource.resource_type,
+        other_names(resource),
         resource.physical_id.as_deref().unwrap_or_default(),
         resource.findings.iter().map(|finding| &finding.headline).join(" "),
     )

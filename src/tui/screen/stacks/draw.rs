@@ -257,7 +257,7 @@ impl View<'_> {
         with_severity: bool,
     ) -> Option<Line<'static>> {
         let Some(worst) = worst else {
-            let hit = screen.hit(stack).map(|resource| format!("has {}", resource.logical_id));
+            let hit = screen.hit(stack).map(|resource| format!("has {}", resource.name()));
             let hit = hit.map(|hit| span(hit, self.theme.accent()));
             return hit.or_else(|| self.stack_warning(stack)).map(Line::from);
         };
@@ -266,7 +266,7 @@ impl View<'_> {
             line.extend([self.severity(worst), plain(" ")]);
         }
         if let Some(resource) = screen.hit(stack) {
-            line.push_span(span(format!("has {}", resource.logical_id), self.theme.accent()));
+            line.push_span(span(format!("has {}", resource.name()), self.theme.accent()));
             return Some(line);
         }
         let warning = self.stack_warning(stack);
@@ -295,7 +295,7 @@ impl View<'_> {
                     gap.kind == GapKind::WrittenSinceCheck
                         || gap.kind.is_failure() && resource.gap_accepted.is_none()
                 })?;
-                Some(format!("{}: {}", resource.logical_id, gap.kind.label()))
+                Some(format!("{}: {}", resource.name(), gap.kind.label()))
             })
         };
         let warning = match (stack.activity, stack.flags.first()) {

@@ -359,6 +359,7 @@ fn columns<'a>(
     ]
 }
 
-fn ids(resource: &Resource) -> [&str; 2] {
-    [&resource.logical_id, resource.physical_id.as_deref().unwrap_or_default()]
+fn ids(resource: &Resource) -> [&str; 3] {
+    let physical_id = resource.physical_id.as_deref().unwrap_or_default();
+    [&resource.logical_id, resource.path_in_cdk().unwrap_or_default(), physical_id]
 }
