@@ -91,7 +91,7 @@ impl Sighting {
             source: self.source,
             basis: self.basis,
             counts_as_drift: self.counts_as_drift,
-            accepted: accepted.map(|reason| Acceptance { reason, expires: None }),
+            accepted: accepted.map(|reason| Acceptance { reason, ..<_>::default() }),
             ..Finding::new(subject, self.verdict, self.severity, headline)
         }
     }

@@ -18,7 +18,7 @@ pub struct FailOn {
 
 impl FailOn {
     pub fn counts(self, finding: &Finding) -> bool {
-        finding.needs_attention() && !self.is_too_low(finding) && !self.is_too_old(finding)
+        finding.can_fail() && !self.is_too_low(finding) && !self.is_too_old(finding)
     }
 
     /// Counts every finding that either counts.
@@ -30,14 +30,14 @@ impl FailOn {
     /// Drift without details always counts, because its severity is not known.
     pub fn fails(self, stack: &Stack) -> bool {
         let mut findings = stack.resources.iter().flat_map(|resource| &resource.findings);
-        stack.drift_status == StackDriftStatus::Drifted
-            && (stack.tally.attention == 0 || findings.any(|finding| self.counts(finding)))
+        stack.drift_status == StackDriftStatus::Drifted && stack.tally.attention == 0
+            || stack.exists() && findings.any(|finding| self.counts(finding))
     }
 
     /// How many findings need attention and do not count: for their severity, and else for their
     /// age.
     pub fn not_counted(self, assessment: &Assessment) -> (usize, usize) {
-        let open = || assessment.findings().map(|it| it.finding).filter(|it| it.needs_attention());
+        let open = || assessment.findings().map(|it| it.finding).filter(|it| it.can_fail());
         let too_low = open().filter(|finding| self.is_too_low(finding)).count();
         (too_low, open().filter(|finding| !self.counts(finding)).count() - too_low)
     }

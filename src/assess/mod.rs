@@ -17,6 +17,7 @@ pub mod accept;
 mod assessor;
 pub mod changes;
 mod copies;
+pub mod deployment;
 mod digest;
 mod doubt;
 mod fate;

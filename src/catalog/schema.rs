@@ -36,6 +36,12 @@ pub fn property(resource_type: &str, keys: &[&str]) -> PropertySchema {
     TYPES.get(resource_type).and_then(find).unwrap_or_default()
 }
 
+/// The properties that have the flag, each as its keys joined by `/`.
+pub fn paths_with(resource_type: &str, flag: SchemaFlag) -> impl Iterator<Item = &'static str> {
+    let properties = TYPES.get(resource_type).into_iter().flat_map(TypeSchema::properties);
+    properties.filter(move |(_, property)| property.is(flag)).map(|(path, _)| *path)
+}
+
 /// An unknown type has no flags.
 pub fn has(resource_type: &str, flag: TypeFlag) -> bool {
     TYPES.get(resource_type).is_some_and(|schema| schema.flags.as_bytes().contains(&(flag as u8)))

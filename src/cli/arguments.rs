@@ -20,11 +20,12 @@ Examples:
   cfndrift --profile prod --region all  Open the dashboard on every region
   cfndrift changes --from 02:10         What was changed since 02:10, and by whom
   cfndrift scan --output drift.json     Check every stack and save the report
+  cfndrift predeploy --assembly cdk.out What a deployment would overwrite
   cfndrift check payments-prod Queue    Check one resource again
 
-Exit codes of scan, check, changes and open --format:
+Exit codes of scan, check, changes, predeploy and open --format:
   0    Everything selected was checked, and nothing needs attention
-  1    Drift
+  1    Drift; for predeploy, drift that the deployment may overwrite
   2    An error or an incomplete answer; the report holds the results so far
   130  Interrupted; the partial report is still written";
 
@@ -63,8 +64,9 @@ impl Arguments {
         let commands = Command::augment_subcommands(clap::Command::new("commands"));
         let own =
             commands.find_subcommand(&command_name).into_iter().flat_map(|it| it.get_arguments());
-        let own_files =
-            own.filter(|it| it.get_value_hint() == ValueHint::FilePath).flat_map(|file| {
+        let own_files = own
+            .filter(|own| matches!(own.get_value_hint(), ValueHint::FilePath | ValueHint::DirPath))
+            .flat_map(|file| {
                 let name = file.get_long().map_or("input".to_owned(), |long| format!("--{long}"));
                 let paths =
                     after.and_then(|it| it.get_raw(file.get_id().as_str())).into_iter().flatten();

@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::context::Context;
 use super::lookup::{self, LoadedStack};
-use super::{Exit, Outcome, console, inquire};
+use super::{Exit, Outcome, console, input_files, inquire};
 use crate::fix;
 use crate::fix::codify::{self, CodifyOptions, TemplatePatch};
 use crate::model::Question;
@@ -78,7 +78,9 @@ pub async fn run(args: CodifyArgs, context: &Context) -> Outcome {
         fix::constructs(&mut page, &template, &codified.outcomes);
         inquire::print(&page)?;
     } else {
-        let file = relative(args.template.as_deref().unwrap_or(template.file_name().as_ref()));
+        let file = input_files::relative(
+            args.template.as_deref().unwrap_or(template.file_name().as_ref()),
+        );
         let patch = codified.patch(&file.to_string_lossy());
         print_patch(&patch)?;
         report(&template, &codified);
@@ -111,13 +113,13 @@ fn require_valid_json(template: &Template) -> Result<()> {
 
 fn read(path: &Path) -> Result<Template> {
     let name = path.display();
-    let bytes = inquire::read_template_file(path)?;
+    let bytes = input_files::read(path)?;
     // A patch is matched byte for byte, so the text cannot be converted from another encoding.
     let text =
         (String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'))).ok_or_else(|| {
             eyre!("{name} is not UTF-8 text, so no patch would apply. Save it as UTF-8.")
         })?;
-    inquire::parse_template_file(path, text)
+    input_files::parse_template(path, text)
 }
 
 async fn fetch(found: &mut LoadedStack) -> Result<Template> {
@@ -134,12 +136,6 @@ async fn fetch(found: &mut LoadedStack) -> Result<Template> {
                 .map_err(|error| eyre!("The stack's template cannot be read: {error}."));
         }
     }
-}
-
-/// `git apply` and `patch -p0` take only a relative path without `.` in it.
-fn relative(path: &Path) -> PathBuf {
-    let inside = std::env::current_dir().ok().and_then(|current| path.strip_prefix(current).ok());
-    inside.unwrap_or(path).components().filter(|it| *it != Component::CurDir).collect()
 }
 
 fn apply_commands(file: &Path, patch: &str) -> String {

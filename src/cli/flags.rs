@@ -17,6 +17,7 @@ use crate::report::Format;
 pub const DASHBOARD: &str = "the dashboard";
 const SCAN: &str = "scan";
 const CHECK: &str = "check";
+const PREDEPLOY: &str = "predeploy";
 const WHO: &str = "who";
 const UNMANAGED: &str = "unmanaged";
 const HISTORY: &str = "history";
@@ -82,7 +83,7 @@ pub struct Flags {
 
     /// Select stacks by name or ARN, with their nested stacks; repeats, and takes `*`
     #[arg(long = "stack", value_name = "NAME", help_heading = WHAT, value_parser = values::stack)]
-    #[arg(groups = [DASHBOARD, SCAN, CHANGES, OPEN, HISTORY, SETTING, SELECTION])]
+    #[arg(groups = [DASHBOARD, SCAN, PREDEPLOY, CHANGES, OPEN, HISTORY, SETTING, SELECTION])]
     pub stacks: Vec<String>,
 
     /// Select stacks that have this tag; repeats
@@ -97,7 +98,7 @@ pub struct Flags {
     pub stack_sets: Vec<String>,
 
     /// Do not fail if there is no stack, or a --stack or --stack-set name matches nothing
-    #[arg(long, help_heading = WHAT, groups = [SCAN, OPEN])]
+    #[arg(long, help_heading = WHAT, groups = [SCAN, PREDEPLOY, OPEN])]
     pub allow_missing: bool,
 
     /// Start on the stack or resource with this name, logical id or physical id
@@ -106,15 +107,15 @@ pub struct Flags {
     pub find: Option<String>,
 
     /// Make live reads, even if the configuration has `deep = false` [default]
-    #[arg(long, help_heading = WHAT, groups = [DASHBOARD, SCAN, CHECK, CHANGES, UNDO, CODIFY, WHO, SETTING])]
+    #[arg(long, help_heading = WHAT, groups = [DASHBOARD, SCAN, PREDEPLOY, CHECK, CHANGES, UNDO, CODIFY, WHO, SETTING])]
     pub deep: bool,
 
     /// Make no live reads of policies, rules and routes; use only AWS's drift detection
-    #[arg(long, help_heading = WHAT, groups = [DASHBOARD, SCAN, CHECK, CHANGES, UNDO, CODIFY, WHO])]
+    #[arg(long, help_heading = WHAT, groups = [DASHBOARD, SCAN, PREDEPLOY, CHECK, CHANGES, UNDO, CODIFY, WHO])]
     pub no_deep: bool,
 
     /// Use the results of the last detections, and start none
-    #[arg(long, help_heading = WHAT, groups = [SCAN, UNDO, CODIFY])]
+    #[arg(long, help_heading = WHAT, groups = [SCAN, PREDEPLOY, UNDO, CODIFY])]
     pub cached: bool,
 
     /// Make at most this many calls a second in each account and region
@@ -124,7 +125,7 @@ pub struct Flags {
 
     /// Run at most this many detections at once in each account and region
     #[arg(long, value_name = "N", help_heading = PACE, value_parser = values::count)]
-    #[arg(groups = [DASHBOARD, SCAN, CHANGES, SETTING])]
+    #[arg(groups = [DASHBOARD, SCAN, PREDEPLOY, CHANGES, SETTING])]
     pub concurrency: Option<usize>,
 
     /// Read the stacks' statuses and CloudTrail's new events this often; 0 turns it off
@@ -135,7 +136,7 @@ pub struct Flags {
 
     /// Give up on a detection, a search of `changes` or `check --wait` after this long
     #[arg(long, value_name = "SECONDS", help_heading = PACE, value_parser = values::seconds)]
-    #[arg(groups = [DASHBOARD, SCAN, CHECK, CHANGES, UNDO, CODIFY, SETTING])]
+    #[arg(groups = [DASHBOARD, SCAN, PREDEPLOY, CHECK, CHANGES, UNDO, CODIFY, SETTING])]
     pub timeout: Option<Duration>,
 
     /// Check at most this share of a StackSet's accounts at once [default: 100]
@@ -156,12 +157,12 @@ pub struct Flags {
 
     /// Write the report in this format [default: text, or by the extension of --output]
     #[arg(long, help_heading = REPORT, ignore_case = true)]
-    #[arg(groups = [SCAN, CHECK, CHANGES, OPEN, WHO, UNMANAGED, HISTORY])]
+    #[arg(groups = [SCAN, PREDEPLOY, CHECK, CHANGES, OPEN, WHO, UNMANAGED, HISTORY])]
     pub format: Option<Format>,
 
     /// Write the report to this file
     #[arg(long, value_name = "FILE", help_heading = REPORT, value_hint = ValueHint::FilePath)]
-    #[arg(groups = [SCAN, CHECK, CHANGES, OPEN, HISTORY])]
+    #[arg(groups = [SCAN, PREDEPLOY, CHECK, CHANGES, OPEN, HISTORY])]
     pub output: Option<PathBuf>,
 
     /// Read accept rules from this file [default: the nearest cfndrift.accept.toml in the
@@ -176,17 +177,17 @@ pub struct Flags {
     pub since: Option<PathBuf>,
 
     /// Exit 1 only for findings of this severity or above, for `new` ones, or both: `high,new`
-    #[arg(long, value_name = "LIST", help_heading = REPORT, groups = [SCAN, CHECK, OPEN])]
+    #[arg(long, value_name = "LIST", help_heading = REPORT, groups = [SCAN, PREDEPLOY, CHECK, OPEN])]
     pub fail_on: Option<FailOn>,
 
     /// Show the value of this stack tag as each stack's owner
     #[arg(long, value_name = "KEY", help_heading = REPORT, value_parser = values::name)]
-    #[arg(groups = [DASHBOARD, SCAN, CHECK, OPEN, SETTING])]
+    #[arg(groups = [DASHBOARD, SCAN, PREDEPLOY, CHECK, OPEN, SETTING])]
     pub owner_tag: Option<String>,
 
     /// Exit 2 if less than this share of the resources was checked
     #[arg(long, value_name = "PCT", help_heading = REPORT, value_parser = values::percentage)]
-    #[arg(groups = [SCAN, OPEN, SETTING])]
+    #[arg(groups = [SCAN, PREDEPLOY, OPEN, SETTING])]
     pub min_coverage: Option<f64>,
 
     /// Do not mask passwords, tokens, keys, or the values of variables and parameters
@@ -197,18 +198,18 @@ pub struct Flags {
     /// history-HOST-PORT.db there for an emulator]
     #[arg(id = "history_file", long = "history", value_name = "FILE", help_heading = PAST)]
     #[arg(value_hint = ValueHint::FilePath)]
-    #[arg(groups = [DASHBOARD, SCAN, CHECK, CHANGES, UNDO, CODIFY, WHO, HISTORY, SETTING])]
+    #[arg(groups = [DASHBOARD, SCAN, PREDEPLOY, CHECK, CHANGES, UNDO, CODIFY, WHO, HISTORY, SETTING])]
     pub history: Option<PathBuf>,
 
     /// Read and write no history
-    #[arg(long, help_heading = PAST, groups = [DASHBOARD, SCAN, CHECK, CHANGES, UNDO, CODIFY, WHO, HISTORY, SETTING])]
+    #[arg(long, help_heading = PAST, groups = [DASHBOARD, SCAN, PREDEPLOY, CHECK, CHANGES, UNDO, CODIFY, WHO, HISTORY, SETTING])]
     pub no_history: bool,
 
     /// Keep a finding in the history for this many days after it has gone; the file remembers it
     /// [default: 400]
     #[arg(long, value_name = "N", help_heading = PAST)]
     #[arg(value_parser = value_parser!(u32).range(1..=36_500))]
-    #[arg(groups = [DASHBOARD, SCAN, CHECK, CHANGES, UNDO, CODIFY, WHO, HISTORY, SETTING])]
+    #[arg(groups = [DASHBOARD, SCAN, PREDEPLOY, CHECK, CHANGES, UNDO, CODIFY, WHO, HISTORY, SETTING])]
     pub history_days: Option<u32>,
 
     /// Use the built-in simulated organization; reads no AWS configuration

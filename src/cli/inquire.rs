@@ -1,10 +1,9 @@
 //! Sends an inquiry's questions to the engine, and prints its page.
 
-use std::fs::File;
-use std::io::{self, IsTerminal, Read};
-use std::path::{Path, PathBuf};
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
 
-use color_eyre::eyre::{Result, WrapErr, bail, eyre};
+use color_eyre::eyre::Result;
 use itertools::Itertools;
 use jiff::Timestamp;
 
@@ -16,13 +15,10 @@ use crate::engine::SweepMode;
 use crate::fix::{self, Inquiry, PageOptions};
 use crate::mask;
 use crate::model::{Answer, Event, Question, Reason, Request, Resource, Stack};
-use crate::template::Template;
 use crate::text;
 use crate::text::page::Page;
 
 const WIDTH: usize = 100;
-/// CloudFormation accepts 1 MB. A source file with comments can be larger.
-const MAX_TEMPLATE_MB: usize = 16;
 
 impl LoadedStack {
     pub fn ask(&self, questions: impl IntoIterator<Item = Question>) {
@@ -129,25 +125,6 @@ pub fn cfndrift_command(context: &Context, arguments: &str, region: Option<&str>
         .map(|flag| format!(" --{flag}"))
         .join("");
     format!("cfndrift {arguments}{deep}{demo}{}", { words }.join(""))
-}
-
-/// Reads the file of `--template`, and stops at the size limit.
-pub fn read_template_file(path: &Path) -> Result<Vec<u8>> {
-    let (limit, mut bytes) = (MAX_TEMPLATE_MB << 20, Vec::new());
-    File::open(path)
-        .and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes))
-        .wrap_err_with(|| format!("Cannot read {}", path.display()))?;
-    if bytes.len() > limit {
-        bail!(
-            "{} is larger than {MAX_TEMPLATE_MB} MB, the limit for --template. Is it the right file?",
-            path.display()
-        );
-    }
-    Ok(bytes)
-}
-
-pub fn parse_template_file(path: &Path, text: String) -> Result<Template> {
-    Template::parse(text).map_err(|error| eyre!("{} is not a template: {error}.", path.display()))
 }
 
 pub fn view(context: &Context) -> PageOptions {

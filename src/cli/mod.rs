@@ -13,6 +13,7 @@ mod flags;
 mod history;
 mod history_file;
 pub mod in_process;
+mod input_files;
 mod inquire;
 mod log;
 mod lookup;
@@ -20,6 +21,7 @@ mod manual;
 mod open;
 mod overwrite;
 mod precedence;
+mod predeploy;
 mod preview_revert;
 mod progress;
 mod recording;
@@ -48,6 +50,8 @@ enum Command {
     Check(check::CheckArgs),
     /// List what was changed since a time, by whom, and what a check of each resource shows
     Changes(changes::ChangesArgs),
+    /// Say which drift a deployment of a new template would overwrite; creates no change set
+    Predeploy(predeploy::PredeployArgs),
     /// Browse saved reports or output of the AWS CLI, with no call to AWS
     Open(open::OpenArgs),
     /// Show when findings began, how long they lasted and how often they came back
@@ -76,6 +80,7 @@ async fn dispatch(command: Option<Command>, context: &Context) -> Outcome {
         Some(Command::Scan(args)) => scan::run(args, context).await,
         Some(Command::Check(args)) => check::run(args, context).await,
         Some(Command::Changes(args)) => changes::run(args, context).await,
+        Some(Command::Predeploy(args)) => predeploy::run(args, context).await,
         Some(Command::Open(args)) => open::run(args, context).await,
         Some(Command::History(args)) => history::run(&args, context),
         Some(Command::Who(args)) => who::run(args, context).await,

@@ -57,6 +57,22 @@ pub fn check(context: &Context) -> Result<()> {
     Ok(())
 }
 
+/// The same for the templates that another file names.
+pub fn check_templates<'a>(
+    context: &Context,
+    templates: impl Iterator<Item = &'a PathBuf>,
+) -> Result<()> {
+    for template in templates {
+        if let Some(output) = context.output().filter(|output| is_same_file(output, template)) {
+            bail!(
+                "--output {} would replace a template. Give the report another path.",
+                output.display()
+            );
+        }
+    }
+    Ok(())
+}
+
 fn is_database(path: &Path) -> bool {
     let mut header = [0; 16];
     path.is_file()

@@ -3,17 +3,16 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use color_eyre::eyre::{Result, bail, eyre};
+use color_eyre::eyre::{Result, bail};
 
 use super::context::Context;
 use super::lookup::{self, LoadedStack};
 use super::signals::Interrupts;
-use super::{Exit, Outcome, console, inquire};
+use super::{Exit, Outcome, console, input_files, inquire};
 use crate::engine;
 use crate::fix::{self, CliTarget, Inquiry};
 use crate::model::inquiry::{AnswerBody, ChangeSet, ChangeSetName};
 use crate::model::{Event, Priority, Request};
-use crate::text;
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct PreviewRevertArgs {
@@ -93,9 +92,7 @@ pub async fn run(args: PreviewRevertArgs, context: &Context) -> Outcome {
 }
 
 fn read_template(path: &Path) -> Result<String> {
-    let bytes = inquire::read_template_file(path)?;
-    let text = text::decode(&bytes).map_err(|error| eyre!("{}: {error}", path.display()))?;
-    Ok(inquire::parse_template_file(path, text.into_owned())?.text().to_owned())
+    Ok(input_files::parse_template(path, input_files::read_text(path)?)?.text().to_owned())
 }
 
 /// Names the change set before it exists, so that the user can delete it however the process ends.

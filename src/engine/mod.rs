@@ -7,6 +7,7 @@ mod changes;
 mod concurrency;
 mod connect;
 mod context;
+mod deployed;
 mod detection;
 mod event_loop;
 mod find_resource;
@@ -31,6 +32,7 @@ use std::sync::Arc;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use self::context::{EngineContext, TaskKey};
+pub use self::deployed::{DeployedInputs, read_deployed};
 pub use self::event_loop::run_until;
 use self::inquiry::Inquiries;
 pub use self::inquiry::open_change_sets;

@@ -32,8 +32,8 @@ pub use stored::{
 
 use crate::diff::evidence::{Examiner, ParsedDocuments};
 use crate::model::{
-    Author, Comparison, Documents, Failure, PropertyPath, Resource, Stack, StackTags, Subject,
-    Unverified,
+    Author, Comparison, Difference, Documents, Failure, Finding, PropertyPath, Resource, Stack,
+    StackTags, Subject, Unverified,
 };
 
 const OPENING: &str = "<masked";
@@ -124,12 +124,30 @@ fn with(mut secrets: Secrets, resource: &Resource) -> Resource {
     let documents = documents.as_ref().and_then(ParsedDocuments::of);
     let mut examiner = Examiner::new(documents.as_ref());
     let compared = masked.comparisons.iter_mut().flat_map(|comparison| &mut comparison.differences);
-    let found = masked.findings.iter_mut().filter_map(|finding| match &mut finding.subject {
-        Subject::Difference(difference) => Some(difference),
-        Subject::Deleted | Subject::Unexplained => None,
-    });
-    for difference in compared.chain(found) {
+    for difference in compared {
         *difference = secrets.difference(difference, &examiner.examine(difference));
+    }
+    for Finding { subject, deployment, secret, .. } in &mut masked.findings {
+        let Subject::Difference(difference) = subject else { continue };
+        let evidence = examiner.examine(difference);
+        let hidden = secrets.difference(difference, &evidence);
+        if let Some(value) = deployment.as_mut().and_then(|prediction| prediction.value.as_mut()) {
+            *value = match value.as_str() {
+                text if text == difference.expected => hidden.expected.clone(),
+                text if text == difference.actual => hidden.actual.clone(),
+                "null" => value.clone(),
+                _ if *secret => MASK.to_owned(),
+                text => {
+                    secrets
+                        .difference(
+                            &Difference { actual: text.to_owned(), ..difference.clone() },
+                            &evidence,
+                        )
+                        .actual
+                }
+            };
+        }
+        *difference = hidden;
     }
     // Most resources hold no secret, and their documents have just been searched.
     if secrets.may_mask() {
@@ -157,6 +175,9 @@ fn prose(resource: &mut Resource) -> Vec<&mut String> {
     for finding in &mut resource.findings {
         texts.push(&mut finding.headline);
         texts.extend(&mut finding.reason);
+        if let Some(prediction) = &mut finding.deployment {
+            texts.extend([&mut prediction.reason].into_iter().chain(&mut prediction.codify));
+        }
         if let Some(Author { principal, origin, .. }) = finding.author.as_mut().map(Arc::make_mut) {
             texts.extend([&mut principal.name, origin].into_iter().chain(&mut principal.role));
         }

@@ -42,6 +42,12 @@ pub fn stored(resource: &Resource) -> Resource {
         {
             finding.headline = headline(difference, &documents);
         }
+        if let Some(value) =
+            finding.deployment.as_mut().and_then(|prediction| prediction.value.as_mut())
+            && let Some(text) = variables.text(&difference.path, value)
+        {
+            *value = text;
+        }
         if !is_masked(&difference.actual) {
             finding.digest = ValueDigest::default();
         }

@@ -32,6 +32,8 @@ pub struct Assessment {
     pub changes: Arc<ChangeLog>,
     /// Only in a report that the dashboard saved.
     pub undo: BTreeMap<ResourceId, PreparedUndo>,
+    /// Each finding says what a deployment would do to it, and only that decides the exit code.
+    pub is_predeploy: bool,
 }
 
 /// The commands that undo a resource's drift, as one check showed it. They hold no secret.

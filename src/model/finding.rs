@@ -8,7 +8,9 @@ use jiff::civil::Date;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{Author, Basis, Difference, Failure, MatchStrength, ResourceId, Source, ValueDigest};
+use super::{
+    Author, Basis, Difference, Failure, MatchStrength, Prediction, ResourceId, Source, ValueDigest,
+};
 
 /// Identifies a finding across checks. It stays the same when a list is reordered or the live
 /// value changes again, and it holds no secret.
@@ -74,6 +76,8 @@ pub struct Finding {
     pub history: Option<FindingHistory>,
     /// `None` also where CloudTrail has not been searched.
     pub author: Option<Arc<Author>>,
+    /// Only from `predeploy`.
+    pub deployment: Option<Box<Prediction>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -209,6 +213,7 @@ impl Finding {
             change: None,
             history: None,
             author: None,
+            deployment: None,
         }
     }
 
@@ -260,9 +265,27 @@ impl Finding {
         self.counts_as_drift && self.accepted.is_none()
     }
 
+    /// A deployment may destroy it. An accepted finding is drift that someone chose to keep, so it
+    /// is at risk too unless its rule allows that.
+    pub fn is_at_risk(&self) -> bool {
+        self.counts_as_drift
+            && self.deployment.as_ref().is_some_and(|prediction| !prediction.effect.is_harmless())
+            && !self.accepted.as_ref().is_some_and(|acceptance| acceptance.may_overwrite)
+    }
+
+    /// Whether it can make its command exit 1.
+    pub fn can_fail(&self) -> bool {
+        if self.deployment.is_some() { self.is_at_risk() } else { self.needs_attention() }
+    }
+
     /// Equivalent or accepted, and so shown only on request.
     pub fn is_folded(&self) -> bool {
         self.accepted.is_some() || self.verdict == Verdict::Equivalent
+    }
+
+    /// Whether a report lists it only briefly.
+    pub fn is_set_aside(&self) -> bool {
+        if self.deployment.is_some() { !self.is_at_risk() } else { self.is_folded() }
     }
 
     pub fn difference(&self) -> Option<&Difference> {
@@ -349,10 +372,12 @@ impl Severity {
 }
 
 /// What the accept rule that matched says.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Acceptance {
     pub reason: String,
     pub expires: Option<Date>,
+    /// A deployment that overwrites it is no reason to stop.
+    pub may_overwrite: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

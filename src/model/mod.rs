@@ -33,6 +33,7 @@ mod stack;
 mod stack_set;
 mod status;
 pub mod unmanaged;
+mod update;
 pub mod wildcard;
 mod write_call;
 
@@ -81,6 +82,10 @@ pub use stack_set::{
     StackSetSummary,
 };
 pub use status::{Flag, StackDriftStatus};
+pub use update::{
+    DeploymentEffect, Likelihood, Prediction, ResourceUpdate, StackUpdate, TemplateLocation,
+    UnknownUpdate,
+};
 pub use write_call::{
     Author, Channel, MatchStrength, Principal, ResourceCalls, StackCalls, WriteCall,
 };

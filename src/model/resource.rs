@@ -7,7 +7,8 @@ use jiff::Timestamp;
 
 use super::{
     Acceptance, Basis, Compared, ComparedModel, Comparison, ConstructPath, Covers, Documents,
-    Finding, Gap, GapKind, ResourceStatus, Source, Stack, StackId, Subject, Verdict,
+    Finding, Gap, GapKind, ResourceStatus, Source, Stack, StackId, Subject, TemplateLocation,
+    Verdict,
 };
 
 /// Names one resource of one stack.
@@ -40,6 +41,8 @@ pub struct Resource {
     pub gap: Option<Gap>,
     /// The rule that accepts its being unreadable.
     pub gap_accepted: Option<Acceptance>,
+    /// Only from `predeploy`.
+    pub template: Option<Box<TemplateLocation>>,
 }
 
 impl Resource {

@@ -22,7 +22,7 @@ pub(super) struct FindingGroup<'a> {
 
 impl FindingGroup<'_> {
     pub fn is_set_aside(&self) -> bool {
-        self.sample.finding.is_folded()
+        self.sample.finding.is_set_aside()
     }
 
     pub fn change(&self) -> Option<Change> {
@@ -78,6 +78,7 @@ impl Report {
         if let many @ 1.. = self.assessment.findings().filter(unreported).count() {
             drift = format!("{drift}; {}", count(many, "unreported difference"));
         }
+        let drift = self.deployment_headline().unwrap_or(drift);
         let state = if self.interrupted { "Interrupted" } else { "Incomplete" };
         match self.errors.len() {
             0 => format!("{drift}.{}", self.exceptions()),
@@ -226,6 +227,9 @@ impl Report {
 
     /// Worst first.
     pub(super) fn groups(&self) -> Vec<FindingGroup<'_>> {
+        if self.assessment.is_predeploy {
+            return self.groups_by_effect();
+        }
         let group =
             |(_, members): (_, Vec<_>)| Some(FindingGroup { sample: *members.first()?, members });
         inbox::group(&self.assessment).into_iter().filter_map(group).collect()

@@ -8,6 +8,7 @@ pub mod alert;
 mod baseline;
 mod changes;
 mod contents;
+mod deployment;
 mod digest;
 mod hand_over;
 mod history;

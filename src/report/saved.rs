@@ -13,7 +13,7 @@ use super::Delivery;
 use crate::assess::EarlierFinding;
 use crate::model::{
     Acceptance, Author, Basis, Change, Compared, Coverage, DriftStatus, Flag, FullListing, GapKind,
-    PreparedUndo, PropertyPath, Severity, Source, StackTags, Verdict,
+    Prediction, PreparedUndo, PropertyPath, Severity, Source, StackTags, TemplateLocation, Verdict,
 };
 
 pub const FORMAT: u64 = 1;
@@ -26,6 +26,8 @@ pub struct SavedReport<Stacks = Vec<SavedStack>> {
     pub complete: bool,
     #[serde(default)]
     pub interrupted: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub predeploy: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub narrowed_to: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -188,6 +190,11 @@ pub struct SavedResource {
     pub who: Option<Arc<Author>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub undo: Option<PreparedUndo>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub template: Option<Box<TemplateLocation>>,
+    /// For a finding about the whole resource.
+    #[serde(flatten)]
+    pub deployment: Option<Box<Prediction>>,
     /// A string holds a document that is not JSON, or is nested too deeply to be set out.
     pub expected: Option<Value>,
     pub actual: Option<Value>,
@@ -276,23 +283,31 @@ pub struct SavedDifference {
     pub acceptance: Option<SavedAcceptance>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub change: Option<Change>,
+    #[serde(flatten)]
+    pub deployment: Option<Box<Prediction>>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct SavedAcceptance {
     pub reason: String,
     pub expires: Option<Date>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_overwrite: bool,
 }
 
 impl From<&Acceptance> for SavedAcceptance {
     fn from(acceptance: &Acceptance) -> Self {
-        Self { reason: acceptance.reason.clone(), expires: acceptance.expires }
+        Self {
+            reason: acceptance.reason.clone(),
+            expires: acceptance.expires,
+            may_overwrite: acceptance.may_overwrite,
+        }
     }
 }
 
 impl From<SavedAcceptance> for Acceptance {
     fn from(saved: SavedAcceptance) -> Self {
-        Self { reason: saved.reason, expires: saved.expires }
+        Self { reason: saved.reason, expires: saved.expires, may_overwrite: saved.may_overwrite }
     }
 }
 

@@ -74,6 +74,13 @@ pub(super) fn qualification(finding: &Finding) -> Option<String> {
     (finding.verdict != Verdict::Real).then(|| explained.unwrap_or_else(|| verdict.to_owned()))
 }
 
+pub(super) fn why_set_aside(finding: &Finding) -> String {
+    let prediction = finding.deployment.iter().filter(|_| finding.verdict != Verdict::Equivalent);
+    let prediction = prediction
+        .map(|prediction| format!("{}: {}", prediction.effect.label(), prediction.reason));
+    prediction.chain(qualification(finding)).join(" ")
+}
+
 /// The expected and the actual value, without the side that does not exist.
 pub(super) fn sides(finding: &Finding) -> (Option<&str>, Option<&str>) {
     finding.difference().map_or((None, None), |it| {

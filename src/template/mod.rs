@@ -1,5 +1,6 @@
 //! A parsed YAML or JSON template, with the position of each value in its text.
 
+mod aliases;
 mod edit;
 mod format;
 mod hidden;
@@ -10,6 +11,7 @@ mod resolve;
 mod secrets;
 #[cfg(test)]
 mod tests;
+pub mod update;
 
 use std::ops::Range;
 

@@ -62,6 +62,16 @@ impl<'a> Resolver<'a> {
         }
     }
 
+    /// Any value of the template, resolved.
+    pub(super) fn resolve(&self, value: &Value) -> Value {
+        self.value(value).unwrap_or_else(|| unknown_for(value).into())
+    }
+
+    /// Counts work that is done on this value elsewhere. `None` once the limit is reached.
+    pub(super) fn spend_on(&self, value: &Value) -> Option<()> {
+        self.spend(WORK_PER_VALUE + value.as_str().map_or(0, str::len))
+    }
+
     /// The physical id of the resource whose attribute a property is, if that can stand for it.
     fn physical_id_for(&self, name: &str, properties: &Node) -> Option<&String> {
         let wanted_type = type_named_by(name)?;
@@ -90,7 +100,7 @@ impl<'a> Resolver<'a> {
         let depth = Some(self.depth.get()).filter(|depth| *depth < MAX_DEPTH)?;
         self.spend(WORK_PER_VALUE)?;
         self.depth.set(depth + 1);
-        let part = |part| self.value(part).unwrap_or_else(|| unknown_for(part).into());
+        let part = |part| self.resolve(part);
         let resolved = match value {
             Value::Array(elements) => {
                 Some(elements.iter().map(part).filter(|it| !it.is_null()).collect())
@@ -110,7 +120,7 @@ impl<'a> Resolver<'a> {
     }
 
     /// A value with nothing unknown in it.
-    fn known(&self, value: &Value) -> Option<Value> {
+    pub(super) fn known(&self, value: &Value) -> Option<Value> {
         self.value(value).filter(|it| !holds_unknown(it))
     }
 
@@ -170,7 +180,7 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    fn condition(&self, name: &str) -> Option<bool> {
+    pub(super) fn condition(&self, name: &str) -> Option<bool> {
         let definition = self.node(self.template.section("Conditions")?.get(name)?)?;
         self.truth(&definition)
     }

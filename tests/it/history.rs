@@ -172,7 +172,7 @@ fn reports_import_in_any_order_and_any_number_of_times() {
     let expected = sandbox.run("history --format json").json();
     assert_eq!(
         expected["summary"],
-        json!({"open": 1, "fixed": 1, "median_seconds_to_fix": 3 * 86_400})
+        json!({"open": 1, "fixed": 1, "ended_by_deployment": 0, "median_seconds_to_fix": 3 * 86_400})
     );
     for seed in 0..3 {
         let mut order = (0..NIGHTS.len()).chain(2..5).collect_vec();

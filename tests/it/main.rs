@@ -27,6 +27,7 @@ mod open;
 mod organization;
 mod overwrite;
 mod owners;
+mod predeploy;
 mod pty;
 mod report;
 mod revert;

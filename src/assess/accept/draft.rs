@@ -137,7 +137,13 @@ impl Rule {
             resource: exactly(&resource.logical_id)?,
             ..RuleScope::default()
         };
-        Ok(Self { scope, target, reason: reason.to_owned(), expires: options.expires })
+        Ok(Self {
+            scope,
+            target,
+            reason: reason.to_owned(),
+            expires: options.expires,
+            may_overwrite: false,
+        })
     }
 }
 

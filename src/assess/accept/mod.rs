@@ -75,7 +75,8 @@ impl Rules {
             };
             let rule_for_all_parts = |finding| {
                 let parts = reported_parts(resource, finding);
-                parts.iter().map(|part| rule_for(Some(part))).collect::<Option<Vec<_>>>()?.pop()
+                let rules: Option<Vec<_>> = parts.iter().map(|part| rule_for(Some(part))).collect();
+                rules?.into_iter().rev().min_by_key(|rule| rule.may_overwrite)
             };
             let rule = |subject| rule_for(subject).or_else(|| rule_for_all_parts(subject?));
             matching.extend(subjects(resource).map(rule));

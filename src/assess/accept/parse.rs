@@ -13,9 +13,9 @@ use crate::text;
 pub(super) const FORMAT: i64 = 1;
 
 #[rustfmt::skip]
-const KEYS: [&str; 13] = [
+const KEYS: [&str; 14] = [
     "stack", "stack_set", "ou", "account", "region", "type", "resource",
-    "path", "expected", "actual", "status", "reason", "expires",
+    "path", "expected", "actual", "status", "reason", "expires", "may_overwrite",
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -118,7 +118,17 @@ impl RuleParser {
         let reason = self.string(table, "reason")?.filter(|reason| !reason.trim().is_empty());
         let reason =
             reason.ok_or_else(|| self.at(table, "reason", "must say why this is accepted"))?;
-        Ok(Rule { scope, target, reason: reason.to_owned(), expires: self.expiry(table)? })
+        let may_overwrite = table.get("may_overwrite").map_or(Some(false), Item::as_bool);
+        let may_overwrite = may_overwrite.ok_or_else(|| {
+            self.at(table, "may_overwrite", "must be true or false, without quotes")
+        })?;
+        Ok(Rule {
+            scope,
+            target,
+            reason: reason.to_owned(),
+            expires: self.expiry(table)?,
+            may_overwrite,
+        })
     }
 
     /// An excuse hides every failure of a stack, so it must name the stack and must end.

@@ -17,6 +17,7 @@ pub struct Rule {
     pub reason: String,
     /// The last day on which it holds.
     pub expires: Option<Date>,
+    pub may_overwrite: bool,
 }
 
 /// The resources a rule is about. What it does not name does not narrow it.
@@ -155,7 +156,11 @@ impl Rule {
     }
 
     pub(super) fn acceptance(&self) -> Acceptance {
-        Acceptance { reason: self.reason.clone(), expires: self.expires }
+        Acceptance {
+            reason: self.reason.clone(),
+            expires: self.expires,
+            may_overwrite: self.may_overwrite,
+        }
     }
 
     pub(super) fn covers_stack(&self, stack: &Stack) -> bool {
@@ -252,6 +257,9 @@ impl fmt::Display for Rule {
         }
         line("status", self.target.status())?;
         line("reason", Some(&self.reason))?;
+        if self.may_overwrite {
+            writeln!(f, "may_overwrite = true")?;
+        }
         self.expires.map_or(Ok(()), |date| writeln!(f, "expires = {date}"))
     }
 }

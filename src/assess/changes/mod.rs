@@ -4,7 +4,7 @@
 //! checked, `rows` puts each write beside its result. `authors` goes the other way, from a finding
 //! to the call that `evidence` rates highest.
 
-pub(super) mod authors;
+pub mod authors;
 pub mod evidence;
 mod rows;
 mod subject;

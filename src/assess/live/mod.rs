@@ -29,7 +29,7 @@ use self::explain::{
     unread_stacks, unverify,
 };
 pub use self::index::DeclarationIndex;
-pub use self::owners::{Explanation, Owners, is_given_name, lacks_id, targets};
+pub use self::owners::{Explanation, Owners, is_given_name, lacks_id, may_match, targets};
 use super::verdict;
 use crate::catalog::live::{self, LiveCoverage};
 use crate::catalog::readers::children::Children;

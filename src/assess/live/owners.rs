@@ -292,7 +292,7 @@ impl<'a> Owners<'a> {
 }
 
 /// Whether a declared key, parts of which may be unknown, can be this live one.
-pub(super) fn may_match(declared: &[String], live: &[String]) -> bool {
+pub fn may_match(declared: &[String], live: &[String]) -> bool {
     declared.iter().zip(live).all(|(declared, live)| declared == live || is_unknown(declared))
 }
 

@@ -209,7 +209,7 @@ impl Inspector<'_> {
     }
 }
 
-pub(super) fn parse(template: String) -> Result<Template, Failure> {
+pub fn parse(template: String) -> Result<Template, Failure> {
     Template::parse(template).map_err(|error| {
         Failure::new(Cause::Other, format!("The stack's template cannot be used: {error}."))
     })

@@ -33,6 +33,7 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 
 pub(super) use self::attached::attached_to;
 use self::cache::{Moment, ReplyCache};
+pub(super) use self::declared::parse as parse_template;
 use self::declared::{Declarations, KnownDeclarations};
 use self::reads::Deployed;
 use self::search::{AttachmentTypes, Attachments, RegionIndex, Unexplained};

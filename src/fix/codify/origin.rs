@@ -6,9 +6,10 @@
 use itertools::{EitherOrBoth, Itertools};
 use serde_json::Value;
 
-use super::sam::SamType;
+use super::sam;
 use crate::catalog::models::{CODE_HASH, FUNCTION, SECRET};
 use crate::catalog::readers::children::Children;
+use crate::catalog::sam::SamType;
 use crate::diff;
 use crate::fix::drifted_value::{self, DriftedValue, child, lookup, plain_text};
 use crate::model::{Resource, ResourceStatus, Segment, Source};
@@ -143,7 +144,7 @@ impl<'a> ResourceDefinition<'a> {
             return Err(SkipReason::AlreadyMatches);
         }
         if let Some(sam) = self.sam {
-            sam.require_own_value(self.template, self.node, it)?;
+            sam::require_own_value(sam, self.template, self.node, it)?;
         }
         let (mut path, node) = self.descend(expected, &it.expected.path)?;
         if let Some(deployed) = &it.expected.value {

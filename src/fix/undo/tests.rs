@@ -310,7 +310,7 @@ fn accepted_drift_is_left_out_of_the_command() {
     let sizes = |memory, timeout| json!({ "MemorySize": memory, "Timeout": timeout });
     let mut function = drifted(FUNCTION.0, FUNCTION.1, sizes(512, 60), sizes(1024, 15));
     let findings = &mut function.findings;
-    findings[0].accepted = Some(Acceptance { reason: "tuned".to_owned(), expires: None });
+    findings[0].accepted = Some(Acceptance { reason: "tuned".to_owned(), ..<_>::default() });
     let Undo { steps, refusals, .. } = undo(&function);
     assert!(steps[0].command.contains("--timeout 60") && !steps[0].command.contains("memory"));
     assert_eq!(refusals[0].1, NoUndoReason::Accepted("tuned".to_owned()));
@@ -325,7 +325,7 @@ fn sizes_that_aws_validates_together_are_restored_together_or_not_at_all() {
 
     let findings = &mut group.findings;
     let minimum = findings.iter_mut().find(|it| it.difference().unwrap().path == "/MinSize");
-    minimum.unwrap().accepted = Some(Acceptance { reason: "busy".to_owned(), expires: None });
+    minimum.unwrap().accepted = Some(Acceptance { reason: "busy".to_owned(), ..<_>::default() });
     let Undo { steps, refusals, .. } = undo(&group);
     assert_eq!((steps, &refusals[0].1), (Vec::new(), &NoUndoReason::Conflict));
 }

@@ -237,7 +237,9 @@ impl FileContents {
 impl From<FileContents> for Snapshot {
     fn from(found: FileContents) -> Self {
         let mut snapshot = Self { label: found.names.join(", "), ..Self::default() };
-
+        let is_predeploy = found.records.len() == 0
+            && !found.reports.is_empty()
+            && found.reports.iter().all(|report| report.predeploy);
         for report in found.reports.into_iter().sorted_by_key(|report| report.generated_at) {
             restore::report(&mut snapshot, report);
         }
@@ -251,6 +253,10 @@ impl From<FileContents> for Snapshot {
             snapshot.add_error(snapshot.label.clone(), aws_cli::NO_RECORD.to_owned());
         }
         merge::mark_partly_checked(&mut snapshot.assessment);
+        match is_predeploy {
+            true => snapshot.assessment.is_predeploy = true,
+            false => assess::deployment::forget_predictions(&mut snapshot.assessment),
+        }
         snapshot
     }
 }

@@ -328,6 +328,7 @@ fn resource(stack: &StackId, mut saved: SavedResource) -> Resource {
             change: saved.change,
             history: history(saved.first_seen_at, saved.last_clean_at, saved.recurrence),
             author: saved.who,
+            deployment: saved.deployment,
             ..Finding::new(
                 subject,
                 saved.verdict.unwrap_or(verdict),
@@ -362,6 +363,7 @@ fn resource(stack: &StackId, mut saved: SavedResource) -> Resource {
         physical_id: saved.physical_id,
         resource_type: saved.resource_type,
         module: saved.module,
+        template: saved.template,
         updated_at: saved.updated_at,
         comparisons,
         findings,
@@ -404,6 +406,7 @@ fn finding(saved: SavedDifference) -> Finding {
         change: saved.change,
         history: history(saved.first_seen_at, saved.last_clean_at, saved.recurrence),
         author: saved.who,
+        deployment: saved.deployment,
         subject: Subject::Difference(Difference {
             path,
             kind: DifferenceKind::parse(&kind),

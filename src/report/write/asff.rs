@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use crate::assess::EarlierFinding;
 use crate::model::{Change, Finding, Resource, Scope, Severity, Stack, StackId};
 use crate::report::saved::SavedError;
-use crate::report::{Report, words};
+use crate::report::{Report, deployment, words};
 use crate::text;
 
 // Security Hub's limits, in characters.
@@ -75,7 +75,9 @@ fn resource_key(earlier: &EarlierFinding) -> (&str, &str) {
 fn resource(stack: &Stack, resource: &Resource) -> Option<AsffFinding> {
     let findings = resource.findings.iter().sorted_by_key(|finding| finding.rank()).collect_vec();
     let worst = resource.worst_finding()?;
-    let severity = worst.needs_attention().then_some(worst.severity);
+    let at_risk =
+        findings.iter().filter(|finding| finding.is_at_risk()).map(|finding| finding.severity);
+    let severity = at_risk.chain(worst.needs_attention().then_some(worst.severity)).min();
     let state = match severity {
         Some(severity) => AsffState::Drifted(severity),
         // It may have been imported before it was accepted, or came to be equivalent.
@@ -116,7 +118,8 @@ fn difference(finding: &Finding) -> String {
         )
     });
     let why = words::qualification(finding).map(|why| format!(" [{why}]"));
-    [Some(finding.headline.clone()), why, values].into_iter().flatten().join("")
+    let prediction = deployment::lines(finding).next().map(|line| format!(" [{line}]"));
+    [Some(finding.headline.clone()), why, prediction, values].into_iter().flatten().join("")
 }
 
 fn stack(stack: &Stack) -> AsffFinding {

@@ -43,6 +43,13 @@ struct CsvRow {
     /// Only if a resource has one, and then in every row.
     #[serde(skip_serializing_if = "Option::is_none")]
     construct_path: Option<CsvCell>,
+    /// These only from `predeploy`, and then in every row.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    deployment: Option<CsvCell>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    deployment_value: Option<CsvCell>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    deployment_reason: Option<CsvCell>,
 }
 
 /// Text that a spreadsheet will not run.
@@ -102,6 +109,9 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         let stack = report.assessment.stack(&StackId::new(row.stack_id.0.as_str()));
         row.owner = report.owner_tag.as_ref().map(|tag| cell(stack.map(|it| it.owner(tag))));
         row.construct_path = has_paths.then(|| row.construct_path.take().unwrap_or_default());
+        for column in [&mut row.deployment, &mut row.deployment_value, &mut row.deployment_reason] {
+            *column = report.assessment.is_predeploy.then(|| column.take().unwrap_or_default());
+        }
         row
     });
     write_rows(rows, out)
@@ -171,7 +181,11 @@ fn finding(resource: &CsvRow, finding: &Finding) -> CsvRow {
         Basis::Default => "found by a live read, against the default",
         Basis::EarlierRead => "found by a live read, against an earlier read",
     });
+    let prediction = finding.deployment.as_ref();
     CsvRow {
+        deployment: prediction.map(|prediction| cell(prediction.effect.as_str())),
+        deployment_value: prediction.map(|prediction| cell(prediction.value.as_deref())),
+        deployment_reason: prediction.map(|prediction| cell(&*prediction.reason)),
         record: "finding",
         severity: Some(finding.severity.as_str()),
         verdict: Some(finding.verdict.as_str()),

@@ -12,9 +12,9 @@ use sha2::{Digest, Sha256};
 use crate::diff::{Diff, DiffCell, DiffRow, FoldedRow, RowKind};
 use crate::model::FindingRef;
 use crate::model::{Change, Finding, Stack, UndoCommand};
-use crate::report::Report;
 use crate::report::digest::FindingGroup;
 use crate::report::words::{self, first};
+use crate::report::{Report, deployment};
 use crate::text;
 
 const PAGE: &str = include_str!("../../../assets/report/page.html");
@@ -74,6 +74,8 @@ fn page(report: &Report) -> Value {
         headline => report.headline(),
         exit_code => report.exit_code(),
         context => report.context(),
+        findings_title => report.findings_title(),
+        aside_label => if report.assessment.is_predeploy { "not at risk" } else { "equivalent or accepted" },
         is_compared => report.since.is_some(),
         has_owners => report.owner_tag.is_some(),
         cards => cards(report, &groups).iter().map(|members| card(report, members, &place)).collect::<Value>(),
@@ -117,7 +119,7 @@ fn card(report: &Report, members: &[FindingRef], name: &dyn Fn(&FindingRef) -> S
     let diff = Diff::new(documents.expected.as_deref(), documents.actual.as_deref(), &differences);
     let (aside, open): (Vec<_>, Vec<_>) = (resource.findings.iter())
         .sorted_by_key(|finding| finding.rank())
-        .partition(|finding| finding.is_folded());
+        .partition(|finding| finding.is_set_aside());
     context! {
         level => if open.is_empty() { "aside" } else { worst.severity.as_str() },
         is_news => open.iter().any(|finding| finding.change.is_none_or(Change::is_news)),
@@ -148,7 +150,8 @@ fn finding(finding: &Finding) -> Value {
         path => finding.difference().map(|difference| &*difference.path),
         change => finding.change.map(Change::as_str),
         qualification => words::qualification(finding),
-        who => finding.author.as_deref().map(words::describe_author),
+        who => finding.author.as_deref().filter(|_| !finding.is_at_risk()).map(words::describe_author),
+        deployment => deployment::facts(finding).into_iter().map(|fact| context! { label => fact.label, text => fact.text, is_literal => fact.is_literal }).collect::<Value>(),
     }
 }
 

@@ -36,6 +36,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         generated_at: report.generated_at,
         complete: report.is_complete(),
         interrupted: report.interrupted,
+        predeploy: report.assessment.is_predeploy,
         narrowed_to: report.narrowed_to().map(str::to_owned),
         fail_on: Some(report.fail_on.to_string()).filter(|list| !list.is_empty()),
         owner_tag: report.owner_tag.clone(),
@@ -178,6 +179,8 @@ fn resource(resource: &Resource, undo: Option<&PreparedUndo>) -> SavedResource {
         recurrence: history.map(|it| it.recurrence),
         who: whole.and_then(|finding| finding.author.clone()),
         undo: undo.cloned(),
+        template: resource.template.clone(),
+        deployment: whole.and_then(|finding| finding.deployment.clone()),
         logical_id: resource.logical_id.clone(),
         construct_path: resource.path_in_cdk().map(str::to_owned),
         physical_id: resource.physical_id.clone(),
@@ -281,5 +284,6 @@ fn difference(finding: &Finding) -> Option<SavedDifference> {
         accepted: finding.accepted.is_some(),
         acceptance: finding.accepted.as_ref().map(Into::into),
         change: finding.change,
+        deployment: finding.deployment.clone(),
     })
 }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use quick_xml::escape::escape;
 
 use crate::model::{Finding, Resource, Stack};
-use crate::report::{Report, words};
+use crate::report::{Report, deployment, words};
 use crate::text;
 
 struct TestCase {
@@ -87,7 +87,7 @@ fn suite<'a>(report: &Report, stack: &'a Stack) -> TestSuite<'a> {
 fn resource(report: &Report, resource: &Resource) -> TestCase {
     let findings = resource.findings.iter().sorted_by_key(|finding| finding.rank()).collect_vec();
     let failure = findings.iter().find(|finding| report.fail_on.counts(finding));
-    let ignored = findings.iter().find(|finding| finding.needs_attention());
+    let ignored = findings.iter().find(|finding| finding.can_fail());
     let result = match (failure, ignored, &resource.gap) {
         (Some(finding), ..) => Some(("failure", heading(finding))),
         (_, Some(finding), _) => Some(("skipped", format!("Did not count. {}", heading(finding)))),
@@ -103,6 +103,8 @@ fn resource(report: &Report, resource: &Resource) -> TestCase {
             expected.map(|value| format!("- {value}")),
             actual.map(|value| format!("+ {value}")),
         ]
+        .into_iter()
+        .chain(deployment::lines(finding).map(Some))
     });
     let name = format!("{} ({})", resource.logical_id, resource.resource_type);
     let path = resource.path_in_cdk().filter(|_| !findings.is_empty()).map(str::to_owned);

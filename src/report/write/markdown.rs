@@ -4,9 +4,9 @@ use itertools::Itertools;
 
 use crate::model::FindingRef;
 use crate::model::Stack;
-use crate::report::Report;
 use crate::report::digest::FindingGroup;
 use crate::report::words::{self, first};
+use crate::report::{Report, deployment};
 use crate::text::{count, number, visible};
 
 const LONGEST_LIST: usize = 100;
@@ -22,7 +22,7 @@ pub fn render(report: &Report) -> String {
         format!("Scope: {}", prose(&report.context().join(" · "))),
     ];
     if !open.is_empty() {
-        blocks.push("## Findings".to_owned());
+        blocks.push(format!("## {}", report.findings_title()));
         blocks.extend(open.iter().flat_map(|group| finding(report, group, &name)));
     }
     if !report.is_complete() {
@@ -39,7 +39,16 @@ pub fn render(report: &Report) -> String {
     blocks.extend(coverage(report));
     if !aside.is_empty() {
         let total = count(aside.iter().map(|group| group.members.len()).sum(), "finding");
-        blocks.push(format!("## Set aside\n\n{total}, equivalent or accepted."));
+        let kinds = match report.assessment.is_predeploy {
+            true => format!(
+                ": {}",
+                deployment::by_effect(
+                    &aside.iter().map(|group| group.sample.finding).collect_vec()
+                )
+            ),
+            false => ", equivalent or accepted".to_owned(),
+        };
+        blocks.push(format!("## {}\n\n{total}{kinds}.", report.set_aside_title()));
         let rows = aside.iter().map(|group| set_aside(group, &name));
         blocks.push(table(["Where", "Path", "Expected", "Actual", "Why"], rows));
     }
@@ -73,6 +82,13 @@ fn finding(report: &Report, group: &FindingGroup, name: &dyn Fn(&Stack) -> Strin
     facts.extend(physical_id.map(|id| format!("- Physical id: {}", code(id))));
     facts.extend(finding.difference().map(|it| format!("- Path: {}", code(&it.path))));
     facts.extend(words::qualification(finding).map(|why| format!("- Verdict: {}", prose(&why))));
+    facts.extend(deployment::facts(finding).into_iter().map(|fact| {
+        format!(
+            "- {}: {}",
+            fact.label,
+            if fact.is_literal { code(&fact.text) } else { prose(&fact.text) }
+        )
+    }));
 
     let title = format!("### {}{change}: {}", finding.severity.as_str(), prose(&finding.headline));
     let (expected, actual) = words::sides(finding);
@@ -95,7 +111,7 @@ fn set_aside(group: &FindingGroup, name: &dyn Fn(&Stack) -> String) -> [String; 
         finding.difference().map_or_else(|| prose(&finding.headline), |it| code(&it.path)),
         expected.map(code).unwrap_or_default(),
         actual.map(code).unwrap_or_default(),
-        prose(&words::qualification(finding).unwrap_or_default()),
+        prose(&words::why_set_aside(finding)),
     ]
 }
 

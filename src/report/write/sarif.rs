@@ -7,9 +7,9 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use crate::assess::EarlierFinding;
-use crate::model::{Change, FindingRef, Severity, Stack, StackId};
+use crate::model::{Change, FindingRef, Severity, Stack, StackId, TemplateLocation};
 use crate::report::saved::SavedError;
-use crate::report::{Report, words};
+use crate::report::{Report, deployment, words};
 use crate::text;
 
 const MODIFIED: &str = "resource-modified";
@@ -23,9 +23,14 @@ const RULES: [(&str, &str); 4] = [
     (INCOMPLETE, "Something could not be checked for drift"),
 ];
 const VALUE_BYTES: usize = 1000;
+const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
+const IN_FILE_NAME: &AsciiSet = &ENCODED.remove(b'.');
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let open = report.assessment.findings().filter(|it| it.finding.needs_attention());
+    let open = report
+        .assessment
+        .findings()
+        .filter(|found| found.finding.needs_attention() || found.finding.is_at_risk());
     // A result that is missing from an upload is closed as fixed, so these must stay.
     let unverified = report.since.iter().flat_map(|since| &since.unverified);
     let results = (open.map(|it| finding(report, it)))
@@ -56,8 +61,25 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn finding(report: &Report, found: FindingRef) -> Value {
-    let FindingRef { stack, finding, .. } = found;
-    let mut result = drift(&EarlierFinding::new(found), words::qualification(finding));
+    let FindingRef { stack, resource, finding } = found;
+    let notes = deployment::lines(finding).chain(words::qualification(finding));
+    let mut result = drift(&EarlierFinding::new(found), notes);
+    if let Some(TemplateLocation { file, line }) = resource.template.as_deref() {
+        let uri = file
+            .split(std::path::is_separator)
+            .map(|step| utf8_percent_encode(step, IN_FILE_NAME))
+            .join("/");
+        let place = json!({"artifactLocation": {"uri": uri}, "region": {"startLine": line}});
+        result["locations"][0]["physicalLocation"] = place;
+    }
+    if let Some(prediction) = &finding.deployment {
+        result["properties"]["deployment"] = json!(prediction.effect);
+        result["properties"]["deployment_value"] = json!(prediction.value);
+        result["properties"]["deployment_reason"] = json!(prediction.reason);
+        if !finding.is_at_risk() {
+            result["level"] = json!("note");
+        }
+    }
     result["properties"]["owner"] = json!(report.owner(stack));
     if let Some(change) = finding.change {
         result["baselineState"] = json!(match change {
@@ -74,7 +96,7 @@ fn not_checked_again(earlier: &EarlierFinding) -> Value {
     drift(earlier, Some("found earlier, and not checked this time".to_owned()))
 }
 
-fn drift(finding: &EarlierFinding, note: Option<String>) -> Value {
+fn drift(finding: &EarlierFinding, notes: impl IntoIterator<Item = String>) -> Value {
     let EarlierFinding { stack, stack_id, logical_id, headline, path, severity, .. } = finding;
     let values = [
         ("path", path.as_deref()),
@@ -85,7 +107,7 @@ fn drift(finding: &EarlierFinding, note: Option<String>) -> Value {
         Some(format!("{label}: {}", words::clip(value?, VALUE_BYTES)))
     });
     let title = format!("{stack} › {}: {headline}", finding.resource_name());
-    let message = [title].into_iter().chain(note).chain(values);
+    let message = [title].into_iter().chain(notes).chain(values);
     let level = match severity {
         Severity::Critical | Severity::High => "error",
         Severity::Medium => "warning",
@@ -119,7 +141,7 @@ fn error(SavedError { scope, message, stack_id }: &SavedError) -> Value {
     result(INCOMPLETE, "error", &id, &place, [format!("{scope}: {message}")])
 }
 
-/// GitHub requires a file and a line. A stack has neither, so its path is made from its names.
+/// GitHub requires a file and a line. Without a local template, the path is made from its names.
 fn result(
     rule: &str,
     level: &str,
@@ -127,7 +149,6 @@ fn result(
     place: &[&str],
     lines: impl IntoIterator<Item = String>,
 ) -> Value {
-    const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
     let steps = place.iter().filter(|step| !step.is_empty());
     let uri =
         format!("cloudformation/{}", steps.map(|it| utf8_percent_encode(it, ENCODED)).join("/"));

@@ -6,6 +6,7 @@ use crate::diff::{ChangedPart, changed_parts};
 use crate::model::FindingRef;
 use crate::model::{Change, Severity, Stack, StackDriftStatus, Verdict};
 use crate::report::Report;
+use crate::report::deployment::{self, DeploymentFact};
 use crate::report::digest::FindingGroup;
 use crate::report::words::{self, first};
 use crate::text::page::{Page, Tone};
@@ -44,13 +45,13 @@ pub fn render(report: &Report, style: Style) -> String {
     let name = report.namer();
     page.marked((Tone::Strong, "cfndrift "), [(Tone::Dim, report.context().join(" · "))]);
     if !open.is_empty() {
-        section(&mut page, "Findings", "", |page| {
+        section(&mut page, report.findings_title(), "", |page| {
             let place = report.place_namer();
             open.iter().for_each(|group| add_finding(page, group, &place));
         });
     }
     add_errors(&mut page, report);
-    add_set_aside(&mut page, &set_aside, &name);
+    add_set_aside(&mut page, report, &set_aside, &name);
     if report.narrowed_to().is_none() {
         add_stacks(&mut page, report, &name);
         add_coverage(&mut page, report, &name);
@@ -75,7 +76,7 @@ pub fn render(report: &Report, style: Style) -> String {
 fn add_finding(page: &mut Page, group: &FindingGroup, name: &dyn Fn(&FindingRef) -> String) {
     let (resource, finding) = (group.sample.resource, group.sample.finding);
     let (tone, symbol) = match finding.severity {
-        _ if !finding.needs_attention() => (Tone::Code, "!"),
+        _ if !finding.can_fail() => (Tone::Code, "!"),
         _ if finding.verdict == Verdict::Suspect => (Tone::Warning, "?"),
         Severity::Critical | Severity::High => (Tone::Danger, "✗"),
         Severity::Medium => (Tone::Warning, "✗"),
@@ -107,6 +108,11 @@ fn add_finding(page: &mut Page, group: &FindingGroup, name: &dyn Fn(&FindingRef)
         (Some(expected), Some(actual)) => add_parts(page, &changed_parts(expected, actual)),
         (expected, actual) => add_values(page, [expected, actual]),
     }
+    page.indented_by(DETAILS, |page| {
+        for DeploymentFact { label, text, is_literal } in deployment::facts(finding) {
+            page.field(label, if is_literal { Tone::Code } else { Tone::Plain }, text);
+        }
+    });
     page.gap();
 }
 
@@ -160,23 +166,32 @@ fn add_errors(page: &mut Page, report: &Report) {
     });
 }
 
-fn add_set_aside(page: &mut Page, groups: &[FindingGroup], name: &dyn Fn(&Stack) -> String) {
+fn add_set_aside(
+    page: &mut Page,
+    report: &Report,
+    groups: &[FindingGroup],
+    name: &dyn Fn(&Stack) -> String,
+) {
     let members = || groups.iter().flat_map(|group| &group.members);
     let accepted = members().filter(|member| member.finding.accepted.is_some()).count();
     let counts = [(members().count() - accepted, "equivalent"), (accepted, "accepted")];
     let counts = counts.iter().filter(|(many, _)| *many > 0);
     let summary = counts.map(|&(many, word)| format!("{} {word}", text::number(many))).join(", ");
+    let summary = match report.assessment.is_predeploy {
+        true => deployment::by_effect(&members().map(|member| member.finding).collect_vec()),
+        false => summary,
+    };
     if groups.len() > FEW {
         let stacks = members().map(|member| member.stack.short_name().to_owned()).unique();
         let stacks = first(NAMED, stacks.collect_vec().into_iter()).join(", ");
         section(
             page,
-            "Set aside",
+            report.set_aside_title(),
             &format!("{summary}, in {stacks}; --format html lists them"),
             |_| {},
         );
     } else if !groups.is_empty() {
-        section(page, "Set aside", &summary, |page| {
+        section(page, report.set_aside_title(), &summary, |page| {
             for group in groups {
                 let FindingRef { stack, resource, finding } = group.sample;
                 let member = match group.members.len() {
@@ -184,9 +199,9 @@ fn add_set_aside(page: &mut Page, groups: &[FindingGroup], name: &dyn Fn(&Stack)
                     many => count(many, "resource"),
                 };
                 let path = finding.difference().map_or(&*finding.headline, |it| &it.path);
-                let why = words::qualification(finding).unwrap_or_default();
-                page.marked((Tone::Code, "≈"), [(Tone::Plain, format!("{member}  {path}"))]);
-                page.indented(|page| _ = page.text(Tone::Dim, why));
+                let symbol = if finding.needs_attention() { "·" } else { "≈" };
+                page.marked((Tone::Code, symbol), [(Tone::Plain, format!("{member}  {path}"))]);
+                page.indented(|page| _ = page.text(Tone::Dim, words::why_set_aside(finding)));
             }
         });
     }

@@ -12,12 +12,15 @@ use super::{Driver, checks};
 fn the_palette_goes_to_a_stack_a_resource_or_a_construct() {
     let mut driver = Driver::settled(Setup::default());
     driver.receive([loaded("auth", vec![queue("LoginsQueue5E7490E8", 5)])]);
+    let path = ConstructPath::new("Auth/Logins/Queue/Resource", "LoginsQueue5E7490E8");
+    let paths = ConstructPaths::from([("LoginsQueue5E7490E8".to_owned(), path)]);
+    driver.receive([Event::ConstructPaths(id("auth"), paths.into())]);
     driver.press("3");
     for (typed, place) in [
         ("search", "Stacks › search "),
         ("apigroup-0a1b2c", "payments › ApiGroup "),
         ("Refunds", "payments › Refunds "),
-        ("Auth/Logins/Queue/Resource", "auth › LoginsQueue5E7490E8 "),
+        ("Auth/Logins/Queue/Resource", "auth › Logins/Queue "),
     ] {
         driver.run(typed);
         assert!(driver.screen().lines().nth(2).unwrap().contains(place), "{}", driver.screen());

@@ -4,7 +4,7 @@
 //! commands and key presses. The `simulation` makes each change both in the simulated AWS and in
 //! the `model`, which uses no code of the product. It runs cfndrift through the `adapter`, reads
 //! its `answers`, and checks them against the model by the `rules`, of which those on `advice`,
-//! `alerts` and `episodes` have files of their own.
+//! `alerts`, `episodes` and `predeploy` have files of their own.
 //!
 //! `CFNDRIFT_SEEDS=20000` or `CFNDRIFT_SEEDS=100..200` chooses the seeds.
 
@@ -18,6 +18,7 @@ mod episodes;
 mod estate;
 mod instances;
 mod model;
+mod predeploy;
 mod refresh;
 mod rules;
 mod simulation;

@@ -20,6 +20,7 @@ pub enum Rule {
     FixedIsFixed,
     RealIsReal,
     UndoIsSafe,
+    KeptIsKept,
     SecretsStaySecret,
     AnnouncedOnce,
     EpisodesHappened,
@@ -35,6 +36,7 @@ impl fmt::Display for Rule {
             Self::UndoIsSafe => {
                 "undo removes nothing that is declared or accepted, and stays in its account"
             }
+            Self::KeptIsKept => "whatever was called kept is still there after the deployment",
             Self::SecretsStaySecret => "no planted secret is in any output or store",
             Self::AnnouncedOnce => "every finding is announced once",
             Self::EpisodesHappened => "the history holds exactly the episodes that happened",

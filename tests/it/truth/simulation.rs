@@ -17,7 +17,7 @@ use super::estate::{Estate, HIDDEN, MEMBER_ACCOUNT, PLANTED, STACK_SET, one_in, 
 use super::model::{Difference, Period, Sight, Truth};
 use super::rules::{self, Breach, Claim, Judge, Knowledge};
 use super::steps::{self, Command, Event, Situation, Subject, Trouble, Use};
-use super::{Failure, advice, episodes};
+use super::{Failure, advice, episodes, predeploy};
 
 /// 2027-01-04, at 03:14:07.
 const START: Timestamp = Timestamp::constant(1_799_032_447, 0);
@@ -117,11 +117,12 @@ impl<'a> Simulation<'a> {
         self.quit_dashboard();
         self.pause().await;
         timeout(LONGEST_COMMAND, self.ask_for_undo()).await.expect("it hangs");
+        timeout(LONGEST_COMMAND, self.predict_a_deployment()).await.expect("it hangs");
         let file = self.program.history_file();
         self.record(rules::no_secret("the history's file", &file, SECRETS));
     }
 
-    /// It comes last, since its checks change what AWS has stored.
+    /// It comes late, since its checks change what AWS has stored.
     async fn ask_for_undo(&mut self) {
         let differing = self.truth.lasting().map(|difference| difference.resource.clone());
         let Some(id) = self
@@ -154,6 +155,40 @@ impl<'a> Simulation<'a> {
             &(ending.stdout + &ending.stderr),
             &[&by_hand, HIDDEN],
         ));
+    }
+
+    /// The model is not used after this, so the releases may land on anything that has drifted.
+    async fn predict_a_deployment(&mut self) {
+        let differing =
+            self.truth.lasting().map(|difference| self.estate.resource(&difference.resource).stack);
+        let differing =
+            differing.filter(|&stack| !self.estate.stacks[stack].is_instance).collect_vec();
+        let Some(stack) = self.rng.choice(differing) else { return };
+        let name = self.estate.stacks[stack].name.clone();
+        self.aws.set_faults(Faults::default());
+        self.aws.allow_everything();
+        self.aws.renew_credentials();
+        self.program.set_clock(self.aws.now());
+        sleep(2 * LONGEST_DEPLOYMENT).await;
+
+        let mut deployments = Vec::new();
+        for number in 80..80 + self.rng.u32(1..=12) {
+            let release = Release::draw(&mut self.rng, &self.estate, &Truth::default(), number);
+            if let Some(release) = release.filter(|release| release.resource.stack == stack) {
+                self.tell(format!("the new template {} {}", release.verb, release.resource));
+                deployments.push(release.deployment(&self.estate));
+                release.apply_to(&mut self.estate);
+            }
+        }
+        self.program.write("new.json", &self.estate.template(stack).to_string());
+        let line = format!("predeploy {name} --template new.json");
+        self.tell(format!("{line}, the deployment, and a scan"));
+        let predicted = self.program.run(&line, &self.aws).await;
+        deployments.into_iter().for_each(|deployment| self.aws.deploy(deployment));
+        sleep(2 * LONGEST_DEPLOYMENT).await;
+        let later = self.program.run(&format!("scan --stack {name}"), &self.aws).await;
+        self.record(predeploy::judge(&predicted.json, predicted.exit_code, &later.json));
+        self.record(rules::no_secret("predeploy", &predicted.json.to_string(), SECRETS));
     }
 
     /// Keeps the first breach of each kind.

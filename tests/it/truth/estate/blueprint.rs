@@ -45,9 +45,9 @@ impl Estate {
         organization
     }
 
-    fn template(&self, stack: usize) -> Value {
+    pub fn template(&self, stack: usize) -> Value {
         let (mut resources, mut outputs) = (Map::new(), Map::new());
-        for resource in self.resources.iter().filter(|resource| resource.stack == stack) {
+        for resource in self.present().filter(|resource| resource.stack == stack) {
             let Resource { id, kind, properties, .. } = resource;
             resources.insert(id.clone(), json!({ "Type": kind, "Properties": properties }));
             if resource.attached_to.is_none() {
