@@ -386,6 +386,32 @@ def check_scans(repository: Repository) -> None:
     assert "could not run" in job.summary() and not (job.temp / "ran").exists()
 
 
+def check_predeploy(repository: Repository) -> None:
+    deployed = (ROOT / "assets" / "demo" / "templates" / "payments.yaml").read_text()
+    template = repository.home / "new template.yaml"
+
+    def predeploy(text: str, *, pull_request: bool = True) -> Job:
+        template.write_text(text)
+        return repository.run(
+            "payments-prod", template=str(template), pull_request=pull_request
+        )
+
+    print("A pull request hears only of the drift that it would disturb.")
+    assert predeploy(deployed).status == 0 and not comments
+    job = predeploy(deployed.replace("  ApiGroup:", "  Renamed:"))
+    assert (
+        job.status == 1
+        and "new%20template.yaml" in Path(job.outputs["sarif"]).read_text()
+    )
+    assert "At risk" in comments[0]["body"] and "cfndrift codify" in comments[0]["body"]
+    assert predeploy(deployed).status == 0
+    assert len(comments) == 1 and "disturbs no drift" in comments[0]["body"]
+
+    print("Its report never becomes the one that scans are compared with.")
+    predeploy(deployed, pull_request=False)
+    assert not any(key.startswith("cfndrift-report") for key in caches)
+
+
 def check_matrix(repository: Repository) -> None:
     def is_new(matrix: dict[str, str] | None, **options: Any) -> bool:
         job = repository.run(matrix=matrix, fail_on="new", **options)
@@ -510,6 +536,8 @@ def main() -> None:
         check_install(repository, program)
         forget_scans()
         check_scans(repository)
+        forget_scans()
+        check_predeploy(repository)
         forget_scans()
         check_matrix(repository)
         forget_scans()

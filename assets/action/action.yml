@@ -1,9 +1,17 @@
 name: cfndrift
-description: Scans CloudFormation stacks for drift, writes the job summary and comments on the pull request.
+description: Scans CloudFormation stacks for drift, or for drift that a deployment would overwrite, writes the job summary and comments on the pull request.
 
 inputs:
   arguments:
-    description: More flags for `cfndrift scan`. Quote a value that has spaces. Nothing else is expanded.
+    description: >-
+      More arguments for `cfndrift scan`, or for `cfndrift predeploy`. Quote a value that has spaces.
+      Nothing else is expanded.
+    default: ""
+  template:
+    description: Runs `cfndrift predeploy` with this template. Name its stack in `arguments`.
+    default: ""
+  assembly:
+    description: Runs `cfndrift predeploy` with this output folder of `cdk synth`.
     default: ""
   fail-on:
     description: Which findings fail the job, such as `high,new`. By default all of them do.
@@ -102,6 +110,8 @@ runs:
       run: bash "$GITHUB_ACTION_PATH/steps.sh" scan
       env:
         ARGUMENTS: ${{ inputs.arguments }}
+        TEMPLATE: ${{ inputs.template }}
+        ASSEMBLY: ${{ inputs.assembly }}
         FAIL_ON: ${{ inputs.fail-on }}
         BASELINE: ${{ inputs.baseline }}
         HISTORY: ${{ steps.names.outputs.history }}
@@ -113,7 +123,7 @@ runs:
         path: ${{ runner.temp }}/cfndrift-history.cache
         key: ${{ steps.names.outputs.history }}/${{ steps.names.outputs.cache }}/${{ steps.scan.outputs.history }}
 
-    - if: inputs.baseline != '' && steps.scan.outputs.report != '' && !github.event.pull_request
+    - if: inputs.baseline != '' && steps.scan.outputs.baseline != '' && !github.event.pull_request
       uses: actions/cache/save@v5
       with:
         path: ${{ runner.temp }}/cfndrift/baseline.json
@@ -124,6 +134,7 @@ runs:
       run: bash "$GITHUB_ACTION_PATH/steps.sh" comment
       env:
         COMMENT_NAME: ${{ steps.names.outputs.comment }}
+        IS_QUIET: ${{ steps.scan.outputs.quiet }}
         GITHUB_TOKEN: ${{ github.token }}
         PULL_REQUEST: ${{ github.event.pull_request.number }}
 

@@ -131,18 +131,29 @@ step_scan() {
     [ -z "$word" ] || flags+=("$word")
   done <<<"$words"
   [ -z "$FAIL_ON" ] || flags+=(--fail-on "$FAIL_ON")
-  [ -z "$BASELINE" ] || flags+=(--since "$work/baseline.json")
+  [ -z "$TEMPLATE" ] || flags+=("--template=$TEMPLATE")
+  [ -z "$ASSEMBLY" ] || flags+=("--assembly=$ASSEMBLY")
+  command=predeploy
+  if [ -z "$TEMPLATE$ASSEMBLY" ]; then
+    command=scan
+    [ -z "$BASELINE" ] || flags+=(--since "$work/baseline.json")
+  fi
   flags+=(--format json --output "$work/report.json")
   # The arguments may choose a history themselves.
   [ -z "$HISTORY" ] || grep --quiet --extended-regexp '^--(no-)?history(=|$)' <<<"$words" || open_history
 
   rm -f "$work"/report.*
   status=0
-  "$program" scan "${flags[@]}" || status=$?
+  "$program" "$command" "${flags[@]}" || status=$?
   if [ -s "$work/report.json" ]; then
     convert markdown "$work/report.md"
     convert sarif "$work/report.sarif"
-    cp "$work/report.json" "$work/baseline.json"
+    if [ "$command" = scan ]; then
+      cp "$work/report.json" "$work/baseline.json"
+      echo baseline=true >>"$GITHUB_OUTPUT"
+    elif [ "$status" = 0 ]; then
+      echo quiet=true >>"$GITHUB_OUTPUT"
+    fi
     [ -z "$save_as" ] || close_history
     printf '%s\n' "report=$work/report.json" "sarif=$work/report.sarif" >>"$GITHUB_OUTPUT"
   else
@@ -219,7 +230,9 @@ post_comment() {
       github PATCH "issues/comments/$id" --data-binary "@$work/comment.json" >/dev/null
       return
     elif jq --exit-status 'length < 100' <<<"$comments" >/dev/null; then
-      github POST "issues/$PULL_REQUEST/comments" --data-binary "@$work/comment.json" >/dev/null
+      # A deployment that disturbs nothing only corrects an earlier comment.
+      [ "$IS_QUIET" = true ] ||
+        github POST "issues/$PULL_REQUEST/comments" --data-binary "@$work/comment.json" >/dev/null
       return
     fi
   done

@@ -1,4 +1,4 @@
-# Copy to .github/workflows/. Replace OWNER, the role, the region and the stacks.
+# Copy to .github/workflows/. Replace OWNER, the role, the region, the stack and its template.
 name: Drift gate
 on: pull_request
 permissions:
@@ -10,13 +10,13 @@ jobs:
   drift:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v6 # for cfndrift.accept.toml
+      - uses: actions/checkout@v6
       - uses: aws-actions/configure-aws-credentials@v6
         with:
           role-to-assume: arn:aws:iam::111122223333:role/cfndrift
           aws-region: eu-west-1
       - uses: OWNER/cfndrift/assets/action@v0.1.0
         with:
-          arguments: --stack 'payments-*' --allow-missing
-          fail-on: high,new
+          arguments: payments # with any --parameter that your deployment gives
+          template: template.yaml # or run `cdk synth` first, and give `assembly: cdk.out` instead
           history-key: ${{ secrets.CFNDRIFT_HISTORY_KEY }} # optional in a private repository

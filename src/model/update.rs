@@ -90,6 +90,8 @@ pub enum UnknownUpdate {
     Generated(String),
     /// A module, a loop or a transform generates it.
     NotInTemplate,
+    /// A function gives its properties as a whole.
+    PropertiesFromFunction,
     NestedTemplateNotLocal,
     TemplateNotRead,
 }
@@ -104,6 +106,9 @@ impl fmt::Display for UnknownUpdate {
             Self::NotInTemplate => f.write_str(
                 "A module, a loop or a transform generates it, and may now give something else.",
             ),
+            Self::PropertiesFromFunction => {
+                f.write_str("A function gives its properties, and may now give others.")
+            }
             Self::NestedTemplateNotLocal => {
                 f.write_str("The new template of its nested stack is not a local file.")
             }

@@ -150,9 +150,7 @@ impl TemplateFacts {
         }
         match super::declared::parse(text) {
             Ok(template) => Ok(Self {
-                hidden: may_hide
-                    .then(|| template.hidden_properties(in_parent).into())
-                    .unwrap_or_default(),
+                hidden: template.hidden_properties(in_parent).into(),
                 construct_paths: template.construct_paths().into(),
             }),
             Err(failure) if may_hide => Err(failure),

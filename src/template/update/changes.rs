@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::definition::{Change, Compared, Definition, Side, template_property};
+use super::definition::{ALL_PROPERTIES, Change, Compared, Definition, Side, template_property};
 use super::sam::{self, Source};
 use super::trace::{Dependency, takes_latest_parameter};
 use super::{DeployedStack, NewTemplate, replacement};
@@ -187,6 +187,10 @@ impl<'a> StackChanges<'a> {
             .iter()
             .map(|(name, change)| (name.clone(), self.likelihood(change)));
         update.changed = changes.filter(|(_, change)| change.is_possible()).collect();
+        if update.change_of(ALL_PROPERTIES).is_possible() {
+            let unknown = UnknownUpdate::PropertiesFromFunction;
+            (update.unknown, update.replaced) = (Some(unknown), update.replaced.max(Maybe));
+        }
         if self.tags.is_possible() {
             update.changed.entry("Tags".to_owned()).or_insert(Maybe);
         }

@@ -175,7 +175,10 @@ impl Change {
             if !may_equal(&before, &after) {
                 return Likelihood::Yes;
             }
-            let is_same = !holds_unknown(&after) && (before == after || as_text(recorded) == after);
+            // A record leaves out write-only properties, so it cannot show that one is absent.
+            let is_recorded =
+                as_text(recorded) == after && !before.to_string().contains(UNKNOWN_SHAPE);
+            let is_same = !holds_unknown(&after) && (before == after || is_recorded);
             Likelihood::maybe_if(!is_same)
         };
         Self::of_traces([0, 1].map(|side| sides[side].tracer.trace(values[side])), by_value)
@@ -197,6 +200,7 @@ fn is_local(value: &Value) -> bool {
 pub fn may_equal(before: &Value, after: &Value) -> bool {
     let has_any_length = |list: &[Value]| list.iter().any(|element| element == UNKNOWN_SHAPE);
     match (before, after) {
+        (Value::Null, other) | (other, Value::Null) => other.is_null() || other == UNKNOWN_SHAPE,
         (Value::String(text), _) | (_, Value::String(text)) if is_unknown(text) => true,
         (Value::Array(before), Value::Array(after)) => {
             has_any_length(before)

@@ -8,7 +8,7 @@ use regex::Regex;
 use serde_json::{Map, Value};
 
 use super::changes::StackChanges;
-use super::definition::{ALL_PROPERTIES, PASSED_PARAMETER, Side, template_property};
+use super::definition::{PASSED_PARAMETER, Side, template_property};
 use super::parameters::{Argument, Arguments, Parameters};
 use super::trace::Tracer;
 use super::{DeployedStack, NewTemplate};
@@ -144,7 +144,7 @@ fn target_of<'a>(update: &ResourceUpdate, local: Option<&'a NewTemplate>) -> Tar
     let property = template_property(&update.resource_type).unwrap_or_default();
     let is_unclear = update.removed.is_possible()
         || update.unknown.is_some()
-        || [ALL_PROPERTIES, "Parameters"].iter().any(|name| update.change_of(name).is_possible());
+        || update.change_of("Parameters").is_possible();
     let is_fixed = update.after.is_null() || FIXED_ADDRESS.is_match(&text(&update.after[property]));
     match local {
         _ if update.removed == Likelihood::Yes => Target::Removed,

@@ -201,6 +201,7 @@ impl App {
             let change: Vec<_> = change.map(|finding| finding.id.clone()).collect();
             let undo =
                 story.undo.as_ref().map(|(_, undo)| self.first_step(resource, undo, &change));
+            facts.extend(selected.and_then(deployment));
             facts.extend([
                 self.who(story, selected, times),
                 self.since(selected, times),
@@ -302,6 +303,14 @@ impl App {
         let ((tone, first), more) = writes.split_first()?;
         Some(StoryFact { more: more.to_vec(), ..StoryFact::new("Writes", *tone, first) })
     }
+}
+
+/// Only a report of `predeploy` has one.
+fn deployment(finding: &Finding) -> Option<StoryFact> {
+    let prediction = finding.deployment.as_ref()?;
+    let tone = if finding.is_at_risk() { Tone::Warning } else { Tone::Plain };
+    let text = format!("{}. {}", prediction.effect.label(), prediction.reason);
+    Some(StoryFact::new("Deployment", tone, mask::text(&text)))
 }
 
 fn owner(stack: &Stack, tag: &str) -> StoryFact {

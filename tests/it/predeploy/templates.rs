@@ -130,8 +130,14 @@ fn a_value_that_can_move_by_itself_is_never_taken_to_stay() {
         "Orders",
         "may_be_overwritten",
     );
-    let include = "Timeout: 30\n      Fn::Transform: {Name: AWS::Include}";
-    shop().predicts(&[("Timeout: 30", include)], "", "Orders", "may_be_overwritten");
+    let logs =
+        one_resource("Logs::LogGroup", "RetentionInDays: 7", it().set("/RetentionInDays", 30));
+    logs.predicts(
+        &[("7}", "7, Fn::Transform: {Name: AWS::Include}}")],
+        "",
+        "It",
+        "may_be_overwritten",
+    );
 }
 
 #[test]
@@ -142,6 +148,12 @@ fn an_attribute_of_an_updated_resource_may_change_unless_it_names_the_resource()
     let case = Case::new(template, [it().set("/DelaySeconds", 9)]);
     case.predicts(&[], "", "It", "kept");
     case.predicts(&[("Size: 1", "Size: 2")], "", "It", "may_be_overwritten");
+    case.predicts(
+        &[(", KmsMasterKeyId: !GetAtt Thing.KeyArn", "")],
+        "",
+        "It",
+        "may_be_overwritten",
+    );
     case.run(&[("Size: 1", "Size: 2")], "")
         .prints("may change what was not checked, and so overwrite drift that is not known: Thing");
 }

@@ -1,6 +1,7 @@
 //! The jobs that people come to the dashboard for, from first key to last.
 
 use cfndrift::internal::sim::{Limits, MEMBER_ROLE, Resource, Simulator, Stack};
+use serde_json::json;
 
 use super::window::{CTRL_R, CTRL_S, ENTER, ESC, Window};
 use crate::support::{PROGRAM, Sandbox, resource, stack};
@@ -137,6 +138,28 @@ fn a_saved_report_holds_the_recheck_and_reopens_from_a_file_or_a_pipe_without_aw
         window.press("r").press(CTRL_R).press("q").exits(0);
     }
     assert_eq!(sandbox.aws.calls().len(), calls);
+}
+
+#[test]
+fn a_report_of_predeploy_shows_each_prediction_and_is_searched_by_construct_path() {
+    let template = |delay: u32| {
+        let queue = json!({
+            "Type": "AWS::SQS::Queue",
+            "Properties": {"DelaySeconds": delay},
+            "Metadata": {"aws:cdk:path": "Orders/Api/Inbox/Resource"},
+        });
+        json!({"Resources": {"Queue5E7490E8": queue}}).to_string()
+    };
+    let changed = Resource::declared("Queue5E7490E8").set("/DelaySeconds", 9);
+    let orders = Stack::new("Orders").template(&template(1)).resource(changed);
+    let sandbox = Sandbox::with_stacks([orders, shop()]);
+    sandbox.write("new.json", template(2));
+    sandbox.run("predeploy Orders --template new.json --output report.json").exits(1);
+
+    let mut window = Window::open(&sandbox, "open report.json");
+    window.shows("Orders").press("/").press("Orders/Api/Inbox").press(ENTER).press(ENTER);
+    window.opens("Api/Inbox").shows_line(&["Deployment", "overwritten."]).press("q").exits(0);
+    Window::open(&sandbox, "--find Api/Inbox").shows_line(&["▶", "Api/Inbox"]).press("q").exits(0);
 }
 
 #[test]
