@@ -127,7 +127,11 @@ impl Plan {
                 continue;
             }
             let scopes = listed.iter().filter(|scope| self.is_in(target, scope)).collect_vec();
-            if !scopes.is_empty() {
+            if !is_stack_name(name) {
+                let message = "No stack matches it, and a new stack cannot have this name. Use letters, digits and hyphens.";
+                assessment
+                    .add_problem(About::Named(name.clone()), Failure::new(Cause::Other, message));
+            } else if !scopes.is_empty() {
                 let advice = advice
                     .get(&About::SelectedName(format!("--stack {name}")))
                     .map_or("", String::as_str);
@@ -182,6 +186,11 @@ impl Plan {
                 }
             }
     }
+}
+
+fn is_stack_name(name: &str) -> bool {
+    name.starts_with(|first: char| first.is_ascii_alphabetic())
+        && name.chars().all(|character| character.is_ascii_alphanumeric() || character == '-')
 }
 
 impl Target {

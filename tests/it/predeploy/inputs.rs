@@ -56,6 +56,10 @@ fn a_stack_that_is_not_deployed_yet_is_a_note_but_a_failed_listing_is_not() {
     ran.prints("apps is not deployed yet")
         .prints("Did you mean app?")
         .prints("· No stack is deployed yet");
+    for name in ["' app'", "'web-*'"] {
+        let ran = shop.sandbox.run(&format!("predeploy {name} --template new.yaml")).exits(2);
+        ran.prints("a new stack cannot have this name");
+    }
     shop.sandbox.aws.deny("ListStacks");
     shop.sandbox.aws.deny("DescribeStacks");
     let ran = shop.sandbox.run("predeploy apps --template new.yaml").exits(2);
