@@ -39,7 +39,9 @@ pub fn rule(resource_type: &str, property: &str) -> Option<&'static UpdateRule> 
 pub fn survives_update(resource_type: &str, attribute: Option<&str>) -> bool {
     let names_it = |name: &str| {
         ["Arn", "Id", "Name", "Url"].iter().any(|ending| name.ends_with(ending))
-            && !["Stream", "Version", "Revision", "."].iter().any(|part| name.contains(part))
+            && !["Public", "Stream", "Version", "Revision", "."]
+                .iter()
+                .any(|part| name.contains(part))
     };
     !types::is_custom(resource_type) && attribute.is_none_or(names_it)
 }

@@ -183,6 +183,18 @@ pub fn network(text: String) -> String {
     text.parse::<IpNet>().map_or(text, |network| network.trunc().to_string())
 }
 
+/// CloudFormation passes every scalar on as text, so `30` and `"30"` are the same to it.
+pub fn as_text(value: &Value) -> Value {
+    match value {
+        Value::Null => Value::Null,
+        Value::Array(elements) => elements.iter().map(as_text).collect(),
+        Value::Object(members) => {
+            members.iter().map(|(key, member)| (key.clone(), as_text(member))).collect()
+        }
+        scalar => text(scalar).into(),
+    }
+}
+
 /// JSON in a string, parsed. Any other value stays as it is.
 pub fn parsed(value: &Value) -> Value {
     value.as_str().and_then(diff::embedded).unwrap_or_else(|| value.clone())

@@ -55,11 +55,14 @@ impl StackFacts {
 
     /// The logical id for a logical id or a construct path. Any other text stays as it is.
     pub fn logical_id_of<'a>(&'a self, name: &'a str) -> &'a str {
-        let has_path =
-            |id: &&String| self.construct_path(id).is_some_and(|path| path.is_spelled(name));
+        let paths =
+            self.construct_paths.keys().filter_map(|id| Some((id, self.construct_path(id)?)));
+        let named = paths.filter(|(_, path)| path.is_spelled(name));
         match self.resources.contains_key(name) {
             true => name,
-            false => self.construct_paths.keys().find(has_path).map_or(name, String::as_str),
+            false => {
+                named.min_by_key(|(_, path)| path.is_ambiguous_as(name)).map_or(name, |(id, _)| id)
+            }
         }
     }
 

@@ -56,6 +56,14 @@ impl ConstructPath {
         starts.flat_map(|path| [path, Self::without_resource(path)])
     }
 
+    /// Whether this spelling may be another resource's whole path, as `Shop/Queue` for
+    /// `Shop/Shop/Queue` may.
+    pub fn is_ambiguous_as(&self, spelling: &str) -> bool {
+        let spelling = spelling.strip_prefix('/').unwrap_or(spelling);
+        !self.text.starts_with(spelling)
+            && self.text.split('/').next() == spelling.split('/').next()
+    }
+
     /// `cdk diff` and the CDK's errors write a path with a leading slash.
     pub fn is_spelled(&self, text: &str) -> bool {
         self.spellings().contains(text.strip_prefix('/').unwrap_or(text))

@@ -121,8 +121,11 @@ impl Names {
             let mut patterns = self.patterns.iter().filter(|pattern| pattern.contains('/'));
             self.exact.contains(path) || patterns.any(|pattern| wildcard::matches(pattern, path))
         };
-        self.include(&resource.logical_id)
-            || resource.construct_path.iter().flat_map(|path| path.spellings()).any(include_path)
+        let mut spellings = resource
+            .construct_path
+            .iter()
+            .flat_map(|path| path.spellings().filter(|spelling| !path.is_ambiguous_as(spelling)));
+        self.include(&resource.logical_id) || spellings.any(include_path)
     }
 }
 

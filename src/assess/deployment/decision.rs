@@ -15,10 +15,19 @@ const NAMED: usize = 5;
 
 pub type Decision = (DeploymentEffect, String);
 
-pub fn of_deleted(update: &ResourceUpdate) -> Decision {
+/// `created` is a resource of the same type that the deployment adds.
+pub fn of_deleted(update: &ResourceUpdate, created: Option<&str>) -> Decision {
     const NEXT_STEP: &str = "Create it again, or first deploy without it.";
     match (update.removed, update.updated()) {
-        (Yes, _) => (Adopted, "The new template no longer has the resource.".to_owned()),
+        (Yes, _) => match created {
+            Some(other) => (
+                MayBeOverwritten,
+                format!(
+                    "The new template no longer has the resource, but adds {other}, which may bring it back."
+                ),
+            ),
+            None => (Adopted, "The new template no longer has the resource.".to_owned()),
+        },
         (No, Yes) => (
             Fails,
             format!(
@@ -102,7 +111,7 @@ pub struct DriftedProperty<'a> {
     resource_type: &'a str,
     /// The top-level property that holds it.
     name: &'a str,
-    place: Place,
+    place: Place<'a>,
     update: &'a ResourceUpdate,
     before: Declared,
     after: Declared,
@@ -112,7 +121,7 @@ impl<'a> DriftedProperty<'a> {
     pub fn new(
         resource_type: &'a str,
         difference: &'a Difference,
-        place: Place,
+        place: Place<'a>,
         update: &'a ResourceUpdate,
         is_declared: bool,
     ) -> Self {
@@ -150,7 +159,15 @@ impl<'a> DriftedProperty<'a> {
             && after != &Declared::Unknown
             && self.place.is_live_in(&update.after, before)
         {
-            return (Adopted, "The new template has the live value.".to_owned());
+            return match self.place.may_return_in(&update.before, &update.after) {
+                true => (
+                    MayBeOverwritten,
+                    format!(
+                        "The new template drops it, but adds to {name} what may take its place."
+                    ),
+                ),
+                false => (Adopted, "The new template has the live value.".to_owned()),
+            };
         }
         if self.gets_another_value() {
             let what = if matches!(after, Declared::Value(_)) {

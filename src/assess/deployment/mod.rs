@@ -15,11 +15,12 @@ use itertools::Itertools;
 use self::decision::{DriftedProperty, of_deleted, of_unexplained, some_of};
 use self::neighbours::Neighbours;
 use self::value::Place;
+use super::verdict::equivalence::ResourceContext;
 use crate::diff::evidence::{Examiner, ParsedDocuments};
-use crate::model::DeploymentEffect::{Kept, MayBeOverwritten};
+use crate::model::DeploymentEffect::MayBeOverwritten;
 use crate::model::{
-    Assessment, Note, Prediction, Resource, ResourceUpdate, Stack, StackId, StackUpdate, Subject,
-    UnknownUpdate,
+    Assessment, Note, Prediction, Resource, ResourceUpdate, Scope, Stack, StackId, StackUpdate,
+    Subject, UnknownUpdate,
 };
 
 /// Gives every finding its prediction, and makes the assessment that of a deployment.
@@ -33,7 +34,7 @@ pub fn predict(assessment: &mut Assessment, updates: &HashMap<StackId, StackUpda
         };
         for resource in &mut stack.resources {
             let update = update_of(resource);
-            let predictions = predictions(&stack.id, resource, update, &neighbours);
+            let predictions = predictions(&stack.id, &stack.scope, resource, update, &neighbours);
             for (finding, prediction) in resource.findings.iter_mut().zip(predictions) {
                 finding.deployment = Some(Box::new(prediction));
             }
@@ -56,19 +57,23 @@ pub fn forget_predictions(assessment: &mut Assessment) {
 /// One for each finding, in their order.
 fn predictions(
     stack: &StackId,
+    scope: &Scope,
     resource: &Resource,
     update: &ResourceUpdate,
     neighbours: &Neighbours,
 ) -> Vec<Prediction> {
     let documents = (!resource.findings.is_empty()).then(|| resource.documents());
     let documents = documents.as_ref().and_then(ParsedDocuments::of);
+    let context = ResourceContext { scope, resource, documents: documents.as_ref() };
     let mut examiner = Examiner::new(documents.as_ref());
     let predictions = resource.findings.iter().map(|finding| {
         let ((effect, reason), value) = match &finding.subject {
-            Subject::Deleted => (of_deleted(update), None),
+            Subject::Deleted => {
+                (of_deleted(update, neighbours.creating(&resource.resource_type)), None)
+            }
             Subject::Unexplained => (of_unexplained(update), None),
             Subject::Difference(difference) => {
-                let place = Place::new(difference, &examiner.examine(difference));
+                let place = Place::new(context, difference, &examiner.examine(difference));
                 let drift = DriftedProperty::new(
                     &resource.resource_type,
                     difference,
@@ -77,7 +82,7 @@ fn predictions(
                     finding.basis.is_template(),
                 );
                 let mut decision = drift.decide();
-                if decision.0 == Kept
+                if decision.0.is_harmless()
                     && let Some(other) = neighbours.writing(stack, resource, difference)
                 {
                     decision = (

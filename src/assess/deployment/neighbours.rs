@@ -9,12 +9,17 @@ use serde_json::Value;
 use crate::assess::live::{Addition, is_given_name, may_match};
 use crate::catalog::live;
 use crate::catalog::readers::LiveList;
-use crate::catalog::values::{canonical_read, has_known_target};
+use crate::catalog::values::{canonical_read, has_known_target, leaves};
 use crate::diff::embedded;
-use crate::model::{Declaration, Difference, Resource, ResourceUpdate, StackId, StackUpdate};
+use crate::model::{
+    Declaration, Difference, DifferenceKind, Resource, ResourceUpdate, StackId, StackUpdate,
+};
 
-/// The CDK's custom resource that replaces the notifications of the bucket that it is given.
-const BUCKET_NOTIFICATIONS: &str = "Custom::S3BucketNotifications";
+/// The CDK's custom resources that set one property of the resource that they are given.
+const PROPERTY_SETTERS: [(&str, &str); 2] = [
+    ("Custom::LogRetention", "RetentionInDays"),
+    ("Custom::S3BucketNotifications", "NotificationConfiguration"),
+];
 
 /// The resources that a deployment touches, each as it was and as it will be.
 pub struct Neighbours<'a>(Vec<(Declaration, &'a ResourceUpdate)>);
@@ -43,6 +48,13 @@ impl<'a> Neighbours<'a> {
         Self(touched)
     }
 
+    /// The logical id of the first new resource of this type.
+    pub fn creating(&self, resource_type: &str) -> Option<&str> {
+        let mut created = self.0.iter().filter(|(_, update)| update.created.is_possible());
+        let (other, _) = created.find(|(other, _)| other.resource_type == resource_type)?;
+        Some(&other.logical_id)
+    }
+
     /// The logical id of the first that may write to this part of the resource.
     pub fn writing(
         &self,
@@ -64,14 +76,16 @@ impl<'a> Neighbours<'a> {
             .collect_vec();
         let keys = match attached_by {
             Some(reader) => reader.keys(&own),
-            None => Vec::from_iter(Addition::of(&own, difference).map(|addition| addition.key())),
+            None => Vec::from_iter(list_item(&own, difference).map(|item| item.key())),
         };
         let writes = |(other, update): &&(Declaration, &ResourceUpdate)| {
             let refers_to_it = update.refers_to.contains(&own.physical_id);
             let Some(reader) = live::attaching(&other.resource_type) else {
-                let replaces_notifications = other.resource_type == BUCKET_NOTIFICATIONS
-                    && difference.path.keys().next() == Some("NotificationConfiguration");
-                return is_given_name(other, &own) || replaces_notifications && refers_to_it;
+                let property = difference.path.keys().next().unwrap_or_default();
+                let sets_it = PROPERTY_SETTERS.contains(&(&other.resource_type, property));
+                let names_it =
+                    || leaves(&other.properties).iter().any(|(_, value)| *value == own.physical_id);
+                return is_given_name(other, &own) || sets_it && (refers_to_it || names_it());
             };
             let is_own_list = |list: &LiveList| {
                 lists.iter().any(|own| match has_known_target(&list.read) {
@@ -93,5 +107,17 @@ impl<'a> Neighbours<'a> {
             .iter()
             .filter(|(other, _)| (&other.stack, &other.logical_id) != (stack, &own.logical_id));
         { others }.find(writes).map(|(other, _)| other.logical_id.as_str())
+    }
+}
+
+/// The item of one of the holder's lists that was added or removed by hand.
+fn list_item(holder: &Declaration, difference: &Difference) -> Option<Addition> {
+    let Difference { path, expected, actual, .. } = difference.clone();
+    match difference.kind {
+        DifferenceKind::Remove => Addition::of(
+            holder,
+            &Difference { path, kind: DifferenceKind::Add, expected: actual, actual: expected },
+        ),
+        _ => Addition::of(holder, difference),
     }
 }

@@ -2,10 +2,12 @@
 
 use serde_json::Value;
 
+use crate::assess::verdict::equivalence::ResourceContext;
 use crate::catalog::values::{
-    are_alike, elements, holds_unknown, includes, is_unknown, parse_reported, parsed,
+    are_alike, as_text, elements, holds_unknown, includes, is_unknown, leaves, parse_reported,
+    parsed,
 };
-use crate::diff::evidence::{Evidence, ParsedDocuments, bare};
+use crate::diff::evidence::{Evidence, ParsedDocuments, Sides, bare};
 use crate::diff::{NAME_KEYS, child, pair};
 use crate::model::{Difference, DifferenceKind, Segment};
 
@@ -20,7 +22,11 @@ pub enum Declared {
 }
 
 /// Where one finding is, and its values.
-pub struct Place {
+pub struct Place<'a> {
+    context: ResourceContext<'a>,
+    /// The path without its list indexes.
+    keys: Vec<String>,
+    is_element: bool,
     steps: Vec<Step>,
     /// The same in the live document, if the value is there.
     live_steps: Option<Vec<Step>>,
@@ -38,8 +44,8 @@ enum Step {
     Unknown,
 }
 
-impl Place {
-    pub fn new(difference: &Difference, evidence: &Evidence) -> Self {
+impl<'a> Place<'a> {
+    pub fn new(context: ResourceContext<'a>, difference: &Difference, evidence: &Evidence) -> Self {
         let side =
             |text: &str, absent_in| (difference.kind != absent_in).then(|| parse_reported(text));
         let expected = side(&difference.expected, DifferenceKind::Add);
@@ -58,7 +64,15 @@ impl Place {
                 steps_without_document(difference, live.as_ref().unwrap_or(&Value::Null))
             }
         };
-        Self { steps: expected_steps.unwrap_or_else(added_steps), live_steps, expected, live }
+        Self {
+            context,
+            keys: evidence.keys.clone(),
+            is_element: evidence.is_element,
+            steps: expected_steps.unwrap_or_else(added_steps),
+            live_steps,
+            expected,
+            live,
+        }
     }
 
     pub fn is_added_element(&self) -> bool {
@@ -76,10 +90,48 @@ impl Place {
                 && matches!(before, Declared::Value(_) | Declared::Unknown);
         };
         let Declared::Value(new) = follow(properties, steps) else { return false };
-        // If only the order has drifted, the order must be the live one.
-        let is_reordered = self.expected.as_ref().is_some_and(|expected| are_alike(expected, live));
         !holds_unknown(&new)
-            && if is_reordered { bare(&new) == bare(live) } else { is_same(&new, live) }
+            && self.mean_the_same(&self.keys, &new, live, self.is_element)
+            && !self.has_other_order_in(properties)
+    }
+
+    /// Whether a list element was removed by hand, and the new template has something new in that
+    /// property. It may stand for the element, as `s3:*` does for `s3:DeleteObject`.
+    pub fn may_return_in(&self, before: &Value, after: &Value) -> bool {
+        let Some(name) = self.keys.first().filter(|name| *name != "Tags") else { return false };
+        let known = [&before[name], self.live_property()].map(parsed);
+        let known: Vec<_> = known.iter().flat_map(leaves).collect();
+        self.live.is_none()
+            && self.is_element
+            && leaves(&parsed(&after[name])).iter().any(|leaf| !known.contains(leaf))
+    }
+
+    /// Whether the top-level property has the live elements, in an order that means something else.
+    fn has_other_order_in(&self, properties: &Value) -> bool {
+        let Some(name) = self.keys.first() else { return false };
+        let (new, live) = (&properties[name], self.live_property());
+        is_same(new, live) && !self.mean_the_same(&self.keys[..1], new, live, false)
+    }
+
+    /// Null if it is not known.
+    fn live_property(&self) -> &Value {
+        let live = self.context.documents.zip(self.keys.first());
+        live.map_or(&Value::Null, |(documents, name)| &documents.actual[name])
+    }
+
+    fn mean_the_same(
+        &self,
+        keys: &[String],
+        new: &Value,
+        live: &Value,
+        are_elements: bool,
+    ) -> bool {
+        let [new_text, live_text] = [new, live].map(as_text);
+        new_text == live_text
+            || bare(new) == bare(live)
+            || [Sides::both(new, live), Sides::both(&new_text, &live_text)]
+                .into_iter()
+                .any(|sides| self.context.agree(keys, sides, are_elements))
     }
 }
 

@@ -191,7 +191,7 @@ impl AppStack {
             region,
             template: files.load(&self.folder.join(&self.artifact.properties.template_file))?,
             parameters: self.artifact.properties.parameters,
-            tags: self.artifact.properties.tags,
+            tags: Some(self.artifact.properties.tags),
         })
     }
 }

@@ -2,6 +2,7 @@
 
 mod assembly;
 mod authors;
+mod codify;
 mod parameters;
 mod plan;
 mod templates;
@@ -16,16 +17,14 @@ use self::plan::Plan;
 use super::context::Context;
 use super::progress::Progress;
 use super::signals::{self, Interrupts};
-use super::{Outcome, inquire, overwrite, recording, today, values};
+use super::{Outcome, overwrite, recording, today};
 use crate::assess::accept::{RuleNotice, Rules};
 use crate::assess::{self, assess};
 use crate::aws::clock;
 use crate::aws::session::Sessions;
-use crate::catalog::models::CODE_HASH;
 use crate::engine::{self, DeployedInputs, Engine, EngineSettings, Events};
-use crate::fix::quote;
 use crate::model::{
-    About, Assessment, Estate, Event, Failure, ScanStepKind, ScanStepState, Stack, StackId,
+    About, Assessment, Estate, Event, Failure, ScanStepKind, ScanStepState, StackId, StackUpdate,
 };
 use crate::report::{self, Report};
 use crate::template::update::DeployedStack;
@@ -33,7 +32,7 @@ use crate::template::update::DeployedStack;
 #[derive(Clone, Debug, clap::Args)]
 pub struct PredeployArgs {
     /// The stack's name or ARN; with --assembly, only these stacks of the app
-    #[arg(value_name = "STACK", value_parser = values::stack)]
+    #[arg(value_name = "STACK")]
     names: Vec<String>,
     /// The template that is about to be deployed (at most 16 MB)
     #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
@@ -74,14 +73,14 @@ pub async fn run(args: PredeployArgs, context: &Context) -> Outcome {
     recording::add_known(context, &mut estate, clock::at(started));
     let mut assessment = assess(&estate, &rules, today());
     recording::record(context, &mut assessment);
-    predict(&plan, reads.unwrap_or_default(), &mut assessment);
+    let updates = predict(&plan, reads.unwrap_or_default(), &mut assessment);
     if let Some((engine, events)) = aws.as_mut().filter(|_| !is_interrupted) {
         is_interrupted = tokio::select! {
             () = authors::find(engine, events, &mut estate, &mut assessment) => false,
             () = interrupts.next() => true,
         };
     }
-    add_codify_commands(&mut assessment, context, args.assembly.is_some());
+    codify::add_commands(&mut assessment, &updates, context, args.assembly.is_some());
 
     let notes = notes(&plan, &rules, &assessment, context);
     notes.iter().for_each(|note| context.warn(note));
@@ -117,7 +116,11 @@ async fn check(
     engine::read_deployed(engine, events, estate).await
 }
 
-fn predict(plan: &Plan, reads: DeployedReads, assessment: &mut Assessment) {
+fn predict(
+    plan: &Plan,
+    reads: DeployedReads,
+    assessment: &mut Assessment,
+) -> HashMap<StackId, StackUpdate> {
     plan.narrow(assessment);
     let mut deployed = HashMap::new();
     for (id, read) in reads {
@@ -133,31 +136,7 @@ fn predict(plan: &Plan, reads: DeployedReads, assessment: &mut Assessment) {
     }
     let updates = plan.compare(assessment, &deployed);
     assess::deployment::predict(assessment, &updates);
-}
-
-/// The CDK's templates are generated, so for those `codify` prints the values to write.
-fn add_codify_commands(assessment: &mut Assessment, context: &Context, is_from_cdk: bool) {
-    let has_one_account = assessment.callers.len() == 1 && !context.flags.org;
-    for Stack { id, name, scope, resources, .. } in assessment.stacks.values_mut() {
-        let stack = quote(if has_one_account { name } else { id.as_str() });
-        for resource in resources {
-            let file = resource
-                .template
-                .as_ref()
-                .filter(|_| !is_from_cdk && resource.construct_path.is_none());
-            let template =
-                file.map(|place| format!(" --template {}", quote(&place.file))).unwrap_or_default();
-            let arguments = format!("codify {stack} {}{template}", quote(&resource.logical_id));
-            for finding in resource.findings.iter_mut().filter(|finding| finding.is_at_risk()) {
-                let has_value =
-                    finding.difference().is_some_and(|found| !found.path.keys().eq([CODE_HASH]));
-                if let Some(prediction) = finding.deployment.as_mut().filter(|_| has_value) {
-                    prediction.codify =
-                        Some(inquire::cfndrift_command(context, &arguments, Some(&scope.region)));
-                }
-            }
-        }
-    }
+    updates
 }
 
 fn notes(plan: &Plan, rules: &Rules, assessment: &Assessment, context: &Context) -> Vec<String> {

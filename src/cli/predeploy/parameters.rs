@@ -1,5 +1,6 @@
 //! Reads `--parameter` and `--parameters`. A value may be a secret, so no message quotes one.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use color_eyre::eyre::{Result, bail, eyre};
@@ -18,8 +19,13 @@ struct Given {
     is_from_file: bool,
 }
 
-/// In order, so that a flag replaces the file's value.
-pub struct GivenParameters(Vec<Given>);
+#[derive(Default)]
+pub struct GivenParameters {
+    /// In order, so that a flag replaces the file's value.
+    values: Vec<Given>,
+    /// CodePipeline's form of the file has the stack's tags too.
+    tags: Option<BTreeMap<String, String>>,
+}
 
 impl GivenParameters {
     pub fn read(flags: &[String], file: Option<&Path>) -> Result<Self> {
@@ -28,16 +34,25 @@ impl GivenParameters {
             let (key, value) = from_text(flag).ok_or_else(|| {
                 eyre!("A --parameter is not KEY=VALUE. Write one such as Stage=prod.")
             })?;
-            all.push(Given { key, value, is_from_file: false });
+            all.values.push(Given { key, value, is_from_file: false });
         }
-        Ok(Self(all))
+        Ok(all)
     }
 
     /// Gives each value to the targets that have its parameter. Returns a note on the file's other
     /// keys, which `aws cloudformation deploy` ignores too.
     pub fn assign(self, targets: &mut [Target]) -> Result<Option<String>> {
         let mut unused = Vec::new();
-        for Given { key, value, is_from_file } in self.0 {
+        for Given { key, value, is_from_file } in self.values {
+            let known = || targets.iter().flat_map(|target| target.template.parameter_names());
+            let holds_pair = |other: &&str| {
+                value.as_ref().is_some_and(|value| value.contains(&format!(" {other}=")))
+            };
+            if !is_from_file && let Some(other) = known().find(holds_pair) {
+                bail!(
+                    "The value of {key} holds {other}=. Put --parameter before each pair, or give such a value in a --parameters file."
+                );
+            }
             let (stack, name) =
                 key.split_once(':').map_or((None, &*key), |(stack, name)| (Some(stack), name));
             let has_it = |target: &Target| {
@@ -46,8 +61,7 @@ impl GivenParameters {
                 }) && target.template.parameter_names().contains(name)
             };
             if !targets.iter().any(has_it) && !is_from_file {
-                let known = targets.iter().flat_map(|target| target.template.parameter_names());
-                let advice = crate::text::nearest(name, known)
+                let advice = crate::text::nearest(name, known())
                     .map_or("Check its name.".to_owned(), |nearest| {
                         format!("Did you mean {nearest}?")
                     });
@@ -61,6 +75,9 @@ impl GivenParameters {
                     None => target.parameters.remove(name),
                 };
             }
+        }
+        for target in targets.iter_mut().filter(|_| self.tags.is_some()) {
+            target.tags.clone_from(&self.tags);
         }
         Ok((!unused.is_empty()).then(|| {
             format!(
@@ -93,7 +110,10 @@ fn unquoted(value: &str) -> &str {
         .unwrap_or(value)
 }
 
-fn from_file(path: &Path) -> Result<Vec<Given>> {
+fn from_file(path: &Path) -> Result<GivenParameters> {
+    if !path.exists() && path.to_string_lossy().contains(['=', '{', '[']) {
+        bail!("--parameters takes a file. Give each value with --parameter KEY=VALUE.");
+    }
     let path = path.to_str().and_then(|text| text.strip_prefix("file://")).map_or(path, Path::new);
     let document: Value =
         serde_json::from_str(&input_files::read_text(path)?).map_err(|error| {
@@ -114,7 +134,11 @@ fn from_file(path: &Path) -> Result<Vec<Given>> {
     let pairs = pairs.ok_or_else(|| {
         eyre!(r#"{} is not a list of parameters. Write [{{"ParameterKey": "Stage", "ParameterValue": "prod"}}] or ["Stage=prod"]."#, path.display())
     })?;
-    Ok(pairs.into_iter().map(|(key, value)| Given { key, value, is_from_file: true }).collect())
+    let values = pairs.into_iter().map(|(key, value)| Given { key, value, is_from_file: true });
+    let tags = document["Tags"]
+        .as_object()
+        .map(|tags| tags.iter().map(|(key, value)| (key.clone(), text(value))).collect());
+    Ok(GivenParameters { values: values.collect(), tags })
 }
 
 fn from_entry(entry: &Value) -> Option<(String, Option<String>)> {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use color_eyre::eyre::{Result, bail};
+use color_eyre::eyre::{Result, bail, eyre};
 use itertools::Itertools;
 use jiff::Timestamp;
 
@@ -14,6 +14,7 @@ use super::{PredeployArgs, assembly};
 use crate::assess;
 use crate::aws::session::Sessions;
 use crate::cli::context::Context;
+use crate::cli::values;
 use crate::model::{
     About, Assessment, Cause, Failure, Likelihood, ScanStepState, Scope, Stack, StackId,
     StackUpdate, wildcard,
@@ -39,12 +40,13 @@ pub struct Target {
     pub region: Option<String>,
     pub template: Arc<NewTemplate>,
     pub parameters: BTreeMap<String, String>,
-    /// Empty if the deployment is not known to set any.
-    pub tags: BTreeMap<String, String>,
+    /// `None` if the deployed ones stay.
+    pub tags: Option<BTreeMap<String, String>>,
 }
 
 impl Plan {
     pub fn new(args: &PredeployArgs, context: &Context) -> Result<Self> {
+        args.names.iter().try_for_each(|name| check_name(name))?;
         let given = GivenParameters::read(&args.parameter, args.parameters.as_deref())?;
         // The configuration's selection is for scans, and must not leave out a stack of the app.
         let flagged = context.flags.stacks.iter().filter(|_| context.is_given("stack"));
@@ -102,12 +104,17 @@ impl Plan {
 
     /// Leaves only the targets' stacks and those nested in them, and says which targets have none.
     pub fn narrow(&self, assessment: &mut Assessment) {
-        let roots = self.roots(assessment).map(|(_, stack)| stack.id.clone()).collect_vec();
-        let kept: HashSet<_> = roots
-            .iter()
-            .flat_map(|root| assessment.family(root))
-            .map(|stack| stack.id.clone())
-            .collect();
+        let mut pending = self.roots(assessment).map(|(_, stack)| stack).collect_vec();
+        let mut kept = HashSet::new();
+        while let Some(stack) = pending.pop() {
+            if kept.insert(stack.id.clone()) {
+                // A stack is nested by its own parent, or by a resource's physical id.
+                pending.extend(assessment.family(&stack.id));
+                pending.extend(
+                    stack.resources.iter().filter_map(|resource| assessment.nested_stack(resource)),
+                );
+            }
+        }
         assessment.retain_stacks(|id| kept.contains(id));
 
         let listed = assess::full_listing(&assessment.steps, Timestamp::MIN)
@@ -188,6 +195,14 @@ impl Plan {
     }
 }
 
+/// A second pair after `--parameter` arrives as a name, and may hold a secret.
+fn check_name(name: &str) -> Result<()> {
+    if name.contains('=') {
+        bail!("A KEY=VALUE stands where a stack's name should. Put --parameter before each pair.");
+    }
+    values::stack(name).map(drop).map_err(|why| eyre!("{name} is not a stack's name: {why}."))
+}
+
 fn is_stack_name(name: &str) -> bool {
     name.starts_with(|first: char| first.is_ascii_alphabetic())
         && name.chars().all(|character| character.is_ascii_alphanumeric() || character == '-')
@@ -205,7 +220,7 @@ impl Target {
             region,
             template,
             parameters: BTreeMap::new(),
-            tags: BTreeMap::new(),
+            tags: None,
         }
     }
 
@@ -214,8 +229,11 @@ impl Target {
             .parameters
             .iter()
             .map(|(name, value)| (name.clone(), Argument::given(value.clone())));
-        let has_other_tags =
-            !self.tags.is_empty() && stack.tags().is_none_or(|tags| **tags != self.tags);
+        let has_other_tags = self.tags.as_ref().is_some_and(|new| {
+            stack
+                .tags()
+                .is_none_or(|tags| !tags.iter().filter(|(key, _)| !key.starts_with("aws:")).eq(new))
+        });
         Arguments {
             parameters: parameters.collect(),
             resets_others: false,

@@ -54,10 +54,13 @@ impl ObservedStack {
 
     /// The logical id for a logical id or a construct path. Any other text stays as it is.
     pub fn logical_id_of<'a>(&'a self, name: &'a str) -> &'a str {
-        let mut paths = self.construct_paths.iter().flat_map(|paths| paths.iter());
+        let paths = self.construct_paths.iter().flat_map(|paths| paths.iter());
+        let named = paths.filter(|(_, path)| path.is_spelled(name));
         match self.resource(name) {
             Some(_) => name,
-            None => paths.find(|(_, path)| path.is_spelled(name)).map_or(name, |(id, _)| id),
+            None => {
+                named.min_by_key(|(_, path)| path.is_ambiguous_as(name)).map_or(name, |(id, _)| id)
+            }
         }
     }
 

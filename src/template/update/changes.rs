@@ -174,6 +174,11 @@ impl<'a> StackChanges<'a> {
         let is_in_stack = self.deployed.resources.contains_key(logical_id);
         // Some of SAM's resources are deployed under another logical id.
         let existed = is_in_stack || resource.is_sam() && resource.exists[0] != Some(false);
+        if existed && resource.new.is_none() && self.has_other_generators {
+            // It may have moved into a loop or a module.
+            let unknown = Some(UnknownUpdate::NotInTemplate);
+            return ResourceUpdate { replaced: Maybe, unknown, ..update };
+        }
         let turns = match resource.exists[1] {
             Some(exists) => (exists != existed).into(),
             None => Likelihood::maybe_if(self.likelihood(&resource.condition).is_possible()),

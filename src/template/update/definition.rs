@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::trace::{Dependency, Trace, Tracer, as_text};
-use crate::catalog::values::{UNKNOWN_SHAPE, holds_unknown, is_unknown};
+use super::trace::{Dependency, Trace, Tracer};
+use crate::catalog::values::{UNKNOWN_SHAPE, as_text, holds_unknown, is_unknown};
 use crate::catalog::{sam, updates};
 use crate::model::Likelihood;
 use crate::template::{Node, Resolver, Template, is_function};

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::definition::may_equal;
-use super::trace::as_text;
 use crate::catalog::schema::{self, SchemaFlag, TypeFlag};
+use crate::catalog::values::as_text;
 use crate::catalog::values::{elements, holds_unknown};
 use crate::model::{Likelihood, ResourceUpdate};
 

@@ -136,10 +136,10 @@ fn compare_nested<'a>(
 }
 
 /// CloudFormation fetches a nested template at each update, so the same address gives the same
-/// template only if it names a hash or a version.
+/// template only if it has a version, or a hash in its file name.
 fn target_of<'a>(update: &ResourceUpdate, local: Option<&'a NewTemplate>) -> Target<'a> {
     static FIXED_ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new("[0-9a-f]{32}|SemanticVersion|versionId=").expect("the pattern is valid")
+        Regex::new("[0-9a-f]{32}[^/]*$|SemanticVersion|versionId=").expect("the pattern is valid")
     });
     let property = template_property(&update.resource_type).unwrap_or_default();
     let is_unclear = update.removed.is_possible()

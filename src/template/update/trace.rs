@@ -10,7 +10,7 @@ use itertools::Itertools;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use crate::catalog::values::text;
+use crate::catalog::values::{as_text, text};
 use crate::template::{Node, Resolver, Template, is_function};
 
 /// Conditions can refer to each other in a circle.
@@ -139,22 +139,13 @@ impl Tracer<'_> {
     }
 }
 
-/// CloudFormation passes every scalar on as text, so `30` and `"30"` are the same to it.
-pub fn as_text(value: &Value) -> Value {
-    match value {
-        Value::Null => Value::Null,
-        Value::Array(elements) => elements.iter().map(as_text).collect(),
-        Value::Object(members) => {
-            members.iter().map(|(key, member)| (key.clone(), as_text(member))).collect()
-        }
-        scalar => text(scalar).into(),
-    }
-}
-
 /// Whether it refers to an SSM parameter without a version, which each deployment reads again.
 pub fn takes_latest_parameter(text: &str) -> bool {
     const REFERENCE: &str = "{{resolve:ssm:";
     static WITH_VERSION: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"^[^{}]+:[0-9]+\}\}").expect("the pattern is valid"));
-    text.split(REFERENCE).skip(1).any(|rest| !WITH_VERSION.is_match(rest))
+    // `Fn::Join` can put a reference together.
+    let is_cut_short =
+        text.rfind("{{resolve").is_some_and(|start| REFERENCE.starts_with(&text[start..]));
+    is_cut_short || text.split(REFERENCE).skip(1).any(|rest| !WITH_VERSION.is_match(rest))
 }

@@ -98,9 +98,8 @@ fn a_stack_for_another_account_is_never_called_not_deployed() {
 #[test]
 fn new_stack_tags_touch_every_resource() {
     let sandbox = Sandbox::with_stacks([deployed("Orders").tag("team", "a")]);
-    for (team, code) in [("a", 0), ("b", 1)] {
-        let orders =
-            artifact(ANYWHERE, json!({"templateFile": "same.json", "tags": {"team": team}}));
+    for (tags, code) in [(json!({"team": "a"}), 0), (json!({"team": "b"}), 1), (json!({}), 1)] {
+        let orders = artifact(ANYWHERE, json!({"templateFile": "same.json", "tags": tags}));
         write_app(&sandbox, json!({"Orders": orders}));
         sandbox.run("predeploy --assembly cdk.out").exits(code);
     }
@@ -170,6 +169,25 @@ fn an_accept_rule_takes_a_construct_path_and_an_older_pattern_gains_nothing() {
         sandbox.write("cfndrift.accept.toml", rule);
         sandbox.run("scan --no-deep --no-history").exits(code);
     }
+}
+
+#[test]
+fn a_whole_path_wins_over_one_that_lacks_its_stack() {
+    let queue = |path: &str| json!({"Type": "AWS::SQS::Queue", "Properties": {"DelaySeconds": 1}, "Metadata": {"aws:cdk:path": path}});
+    let (inner, outer) = ("OrdersQueue5E7490E8", "Queue4A7E3555");
+    let template = json!({"Resources": {inner: queue("Orders/Orders/Queue/Resource"), outer: queue("Orders/Queue/Resource")}});
+    let changed = [inner, outer].map(|id| Resource::declared(id).set("/DelaySeconds", 9));
+    let sandbox = Sandbox::with_stacks([Stack::new("Orders")
+        .template(&template.to_string())
+        .resources(changed)]);
+    let rule = "format = 1\n[[accept]]\nresource = 'Orders/Queue'\npath = '/DelaySeconds'\nreason = 'tuned'\n";
+    sandbox.write("cfndrift.accept.toml", rule);
+    let report = sandbox.run("scan --no-deep --format json").exits(1).json();
+    let is_accepted =
+        |id| resource(stack(&report, "Orders"), id)["differences"][0]["accepted"].clone();
+    assert_eq!([inner, outer].map(is_accepted), [false, true]);
+    sandbox.run("check Orders Orders/Queue --no-deep").exits(0);
+    sandbox.run("check Orders Orders/Orders/Queue --no-deep").exits(1);
 }
 
 #[test]

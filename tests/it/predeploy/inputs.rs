@@ -28,12 +28,22 @@ fn parameters_are_read_in_each_of_the_aws_clis_forms() {
 }
 
 #[test]
+fn the_tags_in_a_template_configuration_touch_every_resource() {
+    let shop = shop();
+    shop.sandbox.write("values.json", r#"{"Parameters": {}, "Tags": {"team": "new"}}"#);
+    shop.predicts(&[], "--parameters values.json", "Orders", "may_be_overwritten");
+}
+
+#[test]
 fn a_mistake_in_the_arguments_is_named_before_any_call() {
     let shop = shop();
     shop.sandbox.write("values.json", r#"[{"ParameterKey": "Token", "Value": "s3cret"}]"#);
     for (flags, message) in [
         ("--parameter Stgae=prod", "Did you mean Stage?"),
         ("--parameter s3cret", "is not KEY=VALUE"),
+        ("--parameter Stage=prod Token=s3cret,1", "Put --parameter before each pair"),
+        ("--parameter 'Token=s3cret Stage=prod'", "The value of Token holds Stage="),
+        ("--parameters ParameterKey=Token,ParameterValue=s3cret", "takes a file"),
         ("--parameters values.json", "is not a list of parameters"),
         ("--fail-on high,new", "a hotfix is old news"),
         ("--assembly cdk.out", "not both"),

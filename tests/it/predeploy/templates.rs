@@ -237,7 +237,90 @@ fn a_deleted_resource_fails_an_update_and_otherwise_stays_deleted() {
     let failing = case.predicts(&[("Timeout: 30", "Timeout: 60")], "", "Orders", "fails");
     assert!(failing["deployment_codify"].is_null());
     case.predicts(&[], "", "Orders", "kept");
-    case.predicts(&[("  Orders:", "  Renamed:")], "", "Orders", "adopted");
+    case.predicts(&[("  Orders:", "  Renamed:")], "", "Orders", "may_be_overwritten");
+    let orders = &SHOP[SHOP.find("  Orders:").unwrap()..SHOP.find("  Handler:").unwrap()];
+    case.predicts(&[(orders, "")], "", "Orders", "adopted");
+}
+
+#[test]
+fn what_was_removed_by_hand_is_not_adopted_if_it_may_return_in_another_form() {
+    let rule = "IpProtocol: tcp, FromPort: 22, ToPort: 22, CidrIp: 0.0.0.0/0";
+    let ingress = format!(
+        ", SecurityGroupIngress: [{{IpProtocol: tcp, FromPort: 1, ToPort: 1, CidrIp: 10.0.0.0/8}}, {{{rule}}}]"
+    );
+    let revoked = it().remove("/SecurityGroupIngress/1");
+    let group =
+        one_resource("EC2::SecurityGroup", &format!("GroupDescription: web{ingress}"), revoked);
+    let own = format!(", {{{rule}}}");
+    let moved = format!(
+        "Resources:\n  Ssh: {{Type: AWS::EC2::SecurityGroupIngress, Properties: {{GroupId: !Ref It, {rule}}}}}"
+    );
+    group.predicts(&[(&own, "")], "", "It", "adopted");
+    group.predicts(&[(&own, ""), ("Resources:", &moved)], "", "It", "may_be_overwritten");
+
+    let document = "PolicyDocument: {Statement: [{Effect: Allow, Resource: '*', Action: ['s3:GetObject', 's3:PutObject', 's3:DeleteObject']}]}";
+    let narrowed = it().remove("/PolicyDocument/Statement/0/Action/2");
+    let policy = one_resource("IAM::ManagedPolicy", document, narrowed);
+    policy.predicts(&[(", 's3:DeleteObject'", "")], "", "It", "adopted");
+    policy.predicts(
+        &[("'s3:GetObject', 's3:PutObject', 's3:DeleteObject'", "'s3:*'")],
+        "",
+        "It",
+        "may_be_overwritten",
+    );
+}
+
+#[test]
+fn another_order_is_not_the_live_value_where_order_matters() {
+    let properties =
+        "Role: r, Code: {ZipFile: x}, Layers: [a], Environment: {Variables: {HOSTS: one}}";
+    let layers =
+        one_resource("Lambda::Function", properties, it().set("/Layers", json!(["a", "b"])));
+    layers.predicts(&[("[a]", "[a, b]")], "", "It", "adopted");
+    layers.predicts(&[("[a]", "[b, a]")], "", "It", "overwritten");
+    let hosts = one_resource(
+        "Lambda::Function",
+        properties,
+        it().set("/Environment/Variables/HOSTS", r#"["a","b"]"#),
+    );
+    hosts.predicts(&[("one", r#"'["a","b"]'"#)], "", "It", "adopted");
+    hosts.predicts(&[("one", r#"'["b","a"]'"#)], "", "It", "overwritten");
+}
+
+#[test]
+fn a_resource_that_moves_into_a_loop_is_not_called_removed() {
+    let queue = one_resource("SQS::Queue", "DelaySeconds: 1", it().set("/DelaySeconds", 9));
+    let in_loop = "Transform: AWS::LanguageExtensions\nResources:\n  Fn::ForEach::Queues: [Name, [It], {'${Name}': {Type: AWS::SQS::Queue, Properties: {DelaySeconds: 1}}}]\n";
+    queue.predicts(&[(&queue.deployed, in_loop)], "", "It", "may_be_overwritten");
+}
+
+#[test]
+fn the_cdks_log_retention_may_overwrite_that_of_the_group_it_names() {
+    let group =
+        one_resource("Logs::LogGroup", "RetentionInDays: 7", it().set("/RetentionInDays", 365));
+    for (name, effect) in [("!Ref It", "may_be_overwritten"), ("other", "kept")] {
+        let setter = format!(
+            "Resources:\n  Keep: {{Type: Custom::LogRetention, Properties: {{LogGroupName: {name}, RetentionInDays: 3}}}}"
+        );
+        group.predicts(&[("Resources:", &setter)], "", "It", effect);
+    }
+}
+
+#[test]
+fn a_reference_to_a_parameter_is_seen_also_if_a_function_puts_it_together() {
+    let delay = "DelaySeconds: !Join [':', ['{{resolve', ssm, '/delay}}']], VisibilityTimeout: 30";
+    let queue = one_resource("SQS::Queue", delay, it().set("/VisibilityTimeout", 90));
+    queue.predicts(&[], "", "It", "may_be_overwritten");
+}
+
+#[test]
+fn a_codify_command_is_given_only_where_it_has_something_to_write() {
+    let queue = one_resource("SQS::Queue", "DelaySeconds: 1", it().set("/DelaySeconds", 9));
+    let removed = queue.predicts(&[("It:", "Other:")], "", "It", "overwritten");
+    assert!(removed["deployment_codify"].is_null(), "{removed}");
+    let changed = queue.predicts(&[(": 1", ": 2")], "", "It", "overwritten");
+    let command = changed["deployment_codify"].as_str().unwrap().strip_prefix("cfndrift ").unwrap();
+    queue.sandbox.run(command).exits(0).prints("DelaySeconds: 9");
 }
 
 #[test]
@@ -317,14 +400,12 @@ fn a_nested_stack_is_followed_if_its_template_is_local() {
     let reset =
         case.predicts(&[local, ("Parameters: {Delay: '5'}", "")], "", "Inside", "overwritten");
     assert_eq!(reset["deployment_value"], "1");
-    assert!(
-        reset["deployment_codify"].as_str().unwrap().contains("Inside --template parts/inner.yaml")
-    );
     case.predicts(&[local, ("'5'", "'6'")], "", "Outside", "kept");
     case.predicts(&[local, ("  Inner:", "  Other:")], "", "Inside", "overwritten");
 
     case.sandbox.write("parts/inner.yaml", INNER.replace("inside", "renamed"));
     case.predicts(&[local], "", "Outside", "may_be_overwritten");
+    case.run(&[local], "").prints("Inside --template parts/inner.yaml");
     case.sandbox.write("parts/inner.yaml", OUTER.replace(local.0, "inner.yaml"));
     case.run(&[local], "").exits(2).warns("is nested in itself");
 }

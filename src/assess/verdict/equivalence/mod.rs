@@ -64,7 +64,7 @@ pub(in crate::assess) fn is_free_form(site: &PropertySite<'_>) -> bool {
 
 /// What a proof may rest on besides the two values.
 #[derive(Clone, Copy)]
-pub(super) struct ResourceContext<'a> {
+pub(in crate::assess) struct ResourceContext<'a> {
     pub scope: &'a Scope,
     pub resource: &'a Resource,
     pub documents: Option<&'a ParsedDocuments>,
@@ -117,6 +117,13 @@ impl ResourceContext<'_> {
         };
         let needed = used.iter().copied().find(is_needed);
         needed.or(used.first().copied()).map(|rule| rule.reason.as_str())
+    }
+
+    /// Whether two values of the property with these keys provably mean the same.
+    pub fn agree(self, keys: &[String], sides: Sides<'_>, are_elements: bool) -> bool {
+        let root = PropertySite::root(&self.resource.resource_type);
+        let site = keys.iter().fold(root, |site, key| enter(&site, key));
+        Normalizer::new(self, None).agree(&site, sides, are_elements)
     }
 
     /// The reason of a rule that compares a member with its siblings, if one explains the
