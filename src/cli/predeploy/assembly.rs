@@ -6,10 +6,9 @@ use std::path::{Path, PathBuf};
 use color_eyre::eyre::{Result, bail, eyre};
 use itertools::Itertools;
 use serde::Deserialize;
-use serde::de::{DeserializeOwned, IgnoredAny};
-use serde_json::Value;
+use serde::de::IgnoredAny;
 
-use super::plan::Target;
+use super::target::Target;
 use super::templates::TemplateFiles;
 use crate::cli::{input_files, values};
 use crate::model::wildcard;
@@ -96,16 +95,6 @@ pub fn targets(
     chosen.into_iter().map(|stack| stack.into_target(files)).collect()
 }
 
-/// The file that the CDK uploads under this name, by the lists of assets in the folder.
-pub fn asset_path(folder: &Path, object_name: &str) -> Option<String> {
-    let hash = object_name.strip_suffix(".json")?;
-    let entries = folder.join(".").read_dir().ok()?.flatten().map(|entry| entry.path());
-    entries.filter(|path| path.to_string_lossy().ends_with(".assets.json")).find_map(|path| {
-        let assets: Value = read_json(&path).ok()?;
-        assets["files"][hash]["source"]["path"].as_str().map(str::to_owned)
-    })
-}
-
 fn stacks_in(root: &Path) -> Result<Vec<AppStack>> {
     let (mut stacks, mut folders) = (Vec::new(), vec![root.to_owned()]);
     for _ in 0..MOST_ASSEMBLIES {
@@ -117,7 +106,7 @@ fn stacks_in(root: &Path) -> Result<Vec<AppStack>> {
                 folder.display()
             );
         }
-        let manifest: Manifest = read_json(&path)?;
+        let manifest = read_manifest(&path)?;
         if !manifest.missing.is_empty() {
             bail!(
                 "The templates in {} have dummy values, because a lookup was not made. Run `cdk synth` with credentials.",
@@ -141,7 +130,7 @@ fn stacks_in(root: &Path) -> Result<Vec<AppStack>> {
     )
 }
 
-fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+fn read_manifest(path: &Path) -> Result<Manifest> {
     serde_json::from_str(&input_files::read_text(path)?).map_err(|error| {
         eyre!("{} is not what the CDK writes: {error}. Run `cdk synth` again.", path.display())
     })

@@ -5,6 +5,7 @@ mod authors;
 mod codify;
 mod parameters;
 mod plan;
+mod target;
 mod templates;
 
 use std::collections::HashMap;

@@ -7,7 +7,7 @@ use color_eyre::eyre::{Result, bail, eyre};
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::plan::Target;
+use super::target::Target;
 use crate::catalog::values::text;
 use crate::cli::input_files;
 

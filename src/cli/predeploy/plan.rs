@@ -1,14 +1,14 @@
-//! The stacks that a deployment goes to, each with its new template and its parameters.
+//! Matches the targets of a deployment to the stacks that are deployed.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use color_eyre::eyre::{Result, bail, eyre};
 use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::parameters::GivenParameters;
+use super::target::Target;
 use super::templates::TemplateFiles;
 use super::{PredeployArgs, assembly};
 use crate::assess;
@@ -16,10 +16,9 @@ use crate::aws::session::Sessions;
 use crate::cli::context::Context;
 use crate::cli::values;
 use crate::model::{
-    About, Assessment, Cause, Failure, Likelihood, ScanStepState, Scope, Stack, StackId,
-    StackUpdate, wildcard,
+    About, Assessment, Cause, Failure, ScanStepState, Scope, Stack, StackId, StackUpdate, wildcard,
 };
-use crate::template::update::{self, Argument, Arguments, DeployedStack, NewTemplate};
+use crate::template::update::{self, DeployedStack};
 
 pub struct Plan {
     /// With the plan's stacks and regions in its flags.
@@ -29,19 +28,6 @@ pub struct Plan {
     files: TemplateFiles,
     /// The regions of the targets that name none. Empty if no target names one.
     default_regions: Vec<String>,
-}
-
-pub struct Target {
-    /// A name, a pattern or an ARN.
-    pub stack: String,
-    /// The CDK's name for it.
-    pub path: Option<String>,
-    pub account: Option<String>,
-    pub region: Option<String>,
-    pub template: Arc<NewTemplate>,
-    pub parameters: BTreeMap<String, String>,
-    /// `None` if the deployed ones stay.
-    pub tags: Option<BTreeMap<String, String>>,
 }
 
 impl Plan {
@@ -206,38 +192,4 @@ fn check_name(name: &str) -> Result<()> {
 fn is_stack_name(name: &str) -> bool {
     name.starts_with(|first: char| first.is_ascii_alphabetic())
         && name.chars().all(|character| character.is_ascii_alphanumeric() || character == '-')
-}
-
-impl Target {
-    fn of_template(stack: String, template: Arc<NewTemplate>) -> Self {
-        let scope = StackId::new(stack.as_str()).parts().map(|(scope, _)| scope);
-        let (account, region) =
-            scope.map(|scope| (scope.account.to_string(), scope.region.to_string())).unzip();
-        Self {
-            stack,
-            path: None,
-            account,
-            region,
-            template,
-            parameters: BTreeMap::new(),
-            tags: None,
-        }
-    }
-
-    fn arguments(&self, stack: &Stack) -> Arguments {
-        let parameters = self
-            .parameters
-            .iter()
-            .map(|(name, value)| (name.clone(), Argument::given(value.clone())));
-        let has_other_tags = self.tags.as_ref().is_some_and(|new| {
-            stack
-                .tags()
-                .is_none_or(|tags| !tags.iter().filter(|(key, _)| !key.starts_with("aws:")).eq(new))
-        });
-        Arguments {
-            parameters: parameters.collect(),
-            resets_others: false,
-            tags: Likelihood::maybe_if(has_other_tags),
-        }
-    }
 }

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use color_eyre::eyre::{Result, WrapErr, bail};
+use serde_json::Value;
 
-use super::assembly;
 use crate::cli::input_files;
 use crate::template::update::NewTemplate;
 
@@ -41,7 +41,7 @@ impl TemplateFiles {
         let mut new = NewTemplate::new(&input_files::relative(path).to_string_lossy(), template);
         let folder = path.parent().unwrap_or(path);
         for source in new.nested_sources() {
-            let in_assets = || assembly::asset_path(folder, source.object_name.as_deref()?);
+            let in_assets = || asset_path(folder, source.object_name.as_deref()?);
             let Some(nested) =
                 source.path.clone().or_else(in_assets).map(|nested| folder.join(nested))
             else {
@@ -62,4 +62,14 @@ impl TemplateFiles {
         }
         Ok(self.0.entry(key).or_insert(Arc::new(new)).clone())
     }
+}
+
+/// The file that the CDK uploads under this name, by the lists of assets in the folder.
+fn asset_path(folder: &Path, object_name: &str) -> Option<String> {
+    let hash = object_name.strip_suffix(".json")?;
+    let entries = folder.join(".").read_dir().ok()?.flatten().map(|entry| entry.path());
+    entries.filter(|path| path.to_string_lossy().ends_with(".assets.json")).find_map(|path| {
+        let assets: Value = serde_json::from_str(&input_files::read_text(&path).ok()?).ok()?;
+        assets["files"][hash]["source"]["path"].as_str().map(str::to_owned)
+    })
 }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::trace::{Dependency, Trace, Tracer};
-use crate::catalog::values::{UNKNOWN_SHAPE, as_text, holds_unknown, is_unknown};
+use crate::catalog::values::{UNKNOWN_SHAPE, as_text, elements, holds_unknown, is_unknown};
 use crate::catalog::{sam, updates};
 use crate::model::Likelihood;
 use crate::template::{Node, Resolver, Template, is_function};
@@ -62,7 +62,7 @@ impl Definition {
             let own = Some(&resource["Properties"]).filter(|properties| !properties.is_null());
             let mut properties = own.cloned().unwrap_or_else(|| json!({}));
             if let Some(name) = sam::short_name(&resource_type) {
-                properties = super::sam::with_globals(&resource, properties, &globals[name]);
+                properties = with_globals(&resource, properties, &globals[name]);
             }
             let (condition, connectors) =
                 (resource.get("Condition").cloned(), resource["Connectors"].clone());
@@ -93,6 +93,28 @@ impl Definition {
     }
 }
 
+/// A resource's properties over its `Globals`.
+fn with_globals(resource: &Value, properties: Value, globals: &Value) -> Value {
+    let ignored = elements(&resource["IgnoreGlobals"]);
+    let mut inherited = globals.as_object().cloned().unwrap_or_default();
+    inherited.retain(|name, _| !ignored.iter().any(|ignored| ignored == "*" || ignored == name));
+    merged(&inherited.into(), &properties)
+}
+
+/// SAM merges maps and joins lists. Any other value replaces the global one.
+fn merged(global: &Value, own: &Value) -> Value {
+    if let (Value::Array(global), Value::Array(own)) = (global, own) {
+        return global.iter().chain(own).cloned().collect();
+    }
+    let Some((inherited, members)) = plain_members(global).zip(plain_members(own)) else {
+        return own.clone();
+    };
+    let inherited = inherited.map(|(name, value)| (name.clone(), value.clone()));
+    inherited
+        .chain(members.map(|(name, value)| (name.clone(), merged(&global[name], value))))
+        .collect()
+}
+
 pub fn template_property(resource_type: &str) -> Option<&'static str> {
     match resource_type {
         "AWS::CloudFormation::Stack" => Some("TemplateURL"),
@@ -102,7 +124,7 @@ pub fn template_property(resource_type: &str) -> Option<&'static str> {
 }
 
 /// `None` unless it is a map with no function among its keys.
-pub fn plain_members(value: &Value) -> Option<serde_json::map::Iter<'_>> {
+fn plain_members(value: &Value) -> Option<serde_json::map::Iter<'_>> {
     let members = value.as_object()?;
     (!members.keys().any(|key| is_function(key))).then(|| members.iter())
 }

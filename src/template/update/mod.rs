@@ -24,8 +24,7 @@ use serde_json::Value;
 
 pub use self::parameters::{Argument, Arguments};
 use super::{Node, Template};
-use crate::catalog::values::{leaves, text};
-use crate::diff::embedded;
+use crate::catalog::values::{leaves, parsed, text};
 use crate::model::{Stack, StackId, StackUpdate, TemplateLocation};
 
 /// A stack, with the template that it was given before any transform.
@@ -58,7 +57,7 @@ impl DeployedStack {
             let deployed = DeployedResource {
                 resource_type: resource.resource_type.clone(),
                 physical_id: resource.physical_id.clone(),
-                recorded: recorded.and_then(embedded).unwrap_or_default(),
+                recorded: recorded.map(|text| parsed(&text.into())).unwrap_or_default(),
             };
             (resource.logical_id.clone(), deployed)
         });

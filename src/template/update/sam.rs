@@ -5,10 +5,9 @@
 
 use serde_json::Value;
 
-use super::definition::{Compared, plain_members};
+use super::definition::Compared;
 use super::replacement;
 use crate::catalog::sam::{self, SamType};
-use crate::catalog::values::elements;
 use crate::model::{Likelihood, ResourceUpdate, UnknownUpdate};
 
 /// A resource that SAM generates others from, with the changes to its own properties.
@@ -17,28 +16,6 @@ pub struct Source<'a> {
     pub compared: &'a Compared,
     pub update: &'a ResourceUpdate,
     pub connectors: Likelihood,
-}
-
-/// A resource's properties over its `Globals`.
-pub fn with_globals(resource: &Value, properties: Value, globals: &Value) -> Value {
-    let ignored = elements(&resource["IgnoreGlobals"]);
-    let mut inherited = globals.as_object().cloned().unwrap_or_default();
-    inherited.retain(|name, _| !ignored.iter().any(|ignored| ignored == "*" || ignored == name));
-    merged(&inherited.into(), &properties)
-}
-
-/// SAM merges maps and joins lists. Any other value replaces the global one.
-fn merged(global: &Value, own: &Value) -> Value {
-    if let (Value::Array(global), Value::Array(own)) = (global, own) {
-        return global.iter().chain(own).cloned().collect();
-    }
-    let Some((inherited, members)) = plain_members(global).zip(plain_members(own)) else {
-        return own.clone();
-    };
-    let inherited = inherited.map(|(name, value)| (name.clone(), value.clone()));
-    inherited
-        .chain(members.map(|(name, value)| (name.clone(), merged(&global[name], value))))
-        .collect()
 }
 
 impl Source<'_> {
