@@ -398,7 +398,7 @@ def check_predeploy(repository: Repository) -> None:
 
     print("A pull request hears only of the drift that it would disturb.")
     assert predeploy(deployed).status == 0 and not comments
-    job = predeploy(deployed.replace("  ApiGroup:", "  Renamed:"))
+    job = predeploy(deployed.replace("GroupDescription: ", "GroupDescription: New "))
     assert (
         job.status == 1
         and "new%20template.yaml" in Path(job.outputs["sarif"]).read_text()
