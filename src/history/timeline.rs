@@ -57,12 +57,9 @@ impl StackFacts {
     pub fn logical_id_of<'a>(&'a self, name: &'a str) -> &'a str {
         let paths =
             self.construct_paths.keys().filter_map(|id| Some((id, self.construct_path(id)?)));
-        let named = paths.filter(|(_, path)| path.is_spelled(name));
         match self.resources.contains_key(name) {
             true => name,
-            false => {
-                named.min_by_key(|(_, path)| path.is_ambiguous_as(name)).map_or(name, |(id, _)| id)
-            }
+            false => ConstructPath::find(name, paths).unwrap_or(name),
         }
     }
 

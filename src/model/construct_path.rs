@@ -1,6 +1,7 @@
 //! The name that the CDK's user knows a resource by: the `aws:cdk:path` in its metadata.
 
 use std::collections::BTreeMap;
+use std::ops::Deref;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -29,6 +30,16 @@ impl ConstructPath {
         let by_logical_id = ends.clone().filter(|&end| gives(&text[end..], logical_id)).last();
         let stack_end = by_logical_id.or(ends.clone().next()).unwrap_or(0);
         Arc::new(Self { text: text.into(), stack_end })
+    }
+
+    /// The logical id of the path that has this spelling. A whole path wins over a shortened one.
+    pub fn find<'a>(
+        spelling: &str,
+        paths: impl Iterator<Item = (&'a String, impl Deref<Target = Self>)>,
+    ) -> Option<&'a str> {
+        let named = paths.filter(|(_, path)| path.is_spelled(spelling));
+        let (logical_id, _) = named.min_by_key(|(_, path)| path.is_ambiguous_as(spelling))?;
+        Some(logical_id)
     }
 
     pub fn without_resource(path: &str) -> &str {

@@ -141,6 +141,12 @@ pub struct Prediction {
     pub codify: Option<String>,
 }
 
+impl Prediction {
+    pub fn describe(&self) -> String {
+        format!("{}. {}", self.effect.label(), self.reason)
+    }
+}
+
 /// Ordered worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

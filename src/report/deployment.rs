@@ -27,11 +27,7 @@ pub(super) fn facts(finding: &Finding) -> Vec<DeploymentFact> {
         .filter(|&value| is_at_risk && value != expected.unwrap_or("null"));
     let author = finding.author.as_deref().map_or("not known".to_owned(), words::describe_author);
     let facts = [
-        (
-            "Deployment",
-            Some(format!("{}. {}", prediction.effect.label(), prediction.reason)),
-            false,
-        ),
+        ("Deployment", Some(prediction.describe()), false),
         (
             "New value",
             new_value.map(|value| if value == "null" { "(none)" } else { value }.to_owned()),

@@ -90,19 +90,22 @@ impl Plan {
 
     /// Leaves only the targets' stacks and those nested in them, and says which targets have none.
     pub fn narrow(&self, assessment: &mut Assessment) {
-        let mut pending = self.roots(assessment).map(|(_, stack)| stack).collect_vec();
+        let roots = self.roots(assessment).map(|(_, stack)| stack);
+        let mut pending = roots.flat_map(|root| assessment.family(&root.id)).collect_vec();
         let mut kept = HashSet::new();
         while let Some(stack) = pending.pop() {
             if kept.insert(stack.id.clone()) {
-                // A stack is nested by its own parent, or by a resource's physical id.
-                pending.extend(assessment.family(&stack.id));
+                // An emulator may give a nested stack no `ParentId`.
                 pending.extend(
                     stack.resources.iter().filter_map(|resource| assessment.nested_stack(resource)),
                 );
             }
         }
         assessment.retain_stacks(|id| kept.contains(id));
+        self.explain_missing_stacks(assessment);
+    }
 
+    fn explain_missing_stacks(&self, assessment: &mut Assessment) {
         let listed = assess::full_listing(&assessment.steps, Timestamp::MIN)
             .map(|listing| listing.scopes)
             .unwrap_or_default();

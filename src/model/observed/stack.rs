@@ -8,8 +8,8 @@ use jiff::Timestamp;
 
 use super::ObservedResource;
 use crate::model::{
-    ConstructPaths, Declaration, DriftStatus, Failure, HiddenProperties, Instance, LiveObservation,
-    ModelObservation, OwnerSearch, Stack, StackId,
+    ConstructPath, ConstructPaths, Declaration, DriftStatus, Failure, HiddenProperties, Instance,
+    LiveObservation, ModelObservation, OwnerSearch, Stack, StackId,
 };
 
 /// The CDK's telemetry marker is listed as a resource, but nothing exists that could drift.
@@ -55,11 +55,10 @@ impl ObservedStack {
     /// The logical id for a logical id or a construct path. Any other text stays as it is.
     pub fn logical_id_of<'a>(&'a self, name: &'a str) -> &'a str {
         let paths = self.construct_paths.iter().flat_map(|paths| paths.iter());
-        let named = paths.filter(|(_, path)| path.is_spelled(name));
         match self.resource(name) {
             Some(_) => name,
             None => {
-                named.min_by_key(|(_, path)| path.is_ambiguous_as(name)).map_or(name, |(id, _)| id)
+                ConstructPath::find(name, paths.map(|(id, path)| (id, &**path))).unwrap_or(name)
             }
         }
     }

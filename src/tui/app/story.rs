@@ -309,8 +309,7 @@ impl App {
 fn deployment(finding: &Finding) -> Option<StoryFact> {
     let prediction = finding.deployment.as_ref()?;
     let tone = if finding.is_at_risk() { Tone::Warning } else { Tone::Plain };
-    let text = format!("{}. {}", prediction.effect.label(), prediction.reason);
-    Some(StoryFact::new("Deployment", tone, mask::text(&text)))
+    Some(StoryFact::new("Deployment", tone, mask::text(&prediction.describe())))
 }
 
 fn owner(stack: &Stack, tag: &str) -> StoryFact {

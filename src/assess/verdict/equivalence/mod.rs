@@ -70,7 +70,14 @@ pub(in crate::assess) struct ResourceContext<'a> {
     pub documents: Option<&'a ParsedDocuments>,
 }
 
-impl ResourceContext<'_> {
+impl<'a> ResourceContext<'a> {
+    fn site<'k>(self, keys: impl Iterator<Item = &'k str>) -> PropertySite<'k>
+    where
+        'a: 'k,
+    {
+        keys.fold(PropertySite::root(&self.resource.resource_type), |site, key| enter(&site, key))
+    }
+
     fn rules(&self, site: &PropertySite<'_>) -> Vec<&'static EquivalenceRule> {
         let mut rules = RULES.at(site);
         rules.retain(|rule| rule.when.iter().all(|(key, pattern)| self.has(key, pattern)));
@@ -96,8 +103,7 @@ impl ResourceContext<'_> {
 
     /// Why the two values of a difference mean the same, if they provably do.
     pub fn prove(self, evidence: &Evidence<'_>) -> Option<&'static str> {
-        let root = PropertySite::root(&self.resource.resource_type);
-        let site = evidence.keys().fold(root, |site, key| enter(&site, key));
+        let site = self.site(evidence.keys());
         let sides = evidence.sides();
         if sides.expected == sides.actual {
             let untyped = sides.actual.filter(|_| evidence.confirmed_by.is_none())?;
@@ -121,8 +127,7 @@ impl ResourceContext<'_> {
 
     /// Whether two values of the property with these keys provably mean the same.
     pub fn agree(self, keys: &[String], sides: Sides<'_>, are_elements: bool) -> bool {
-        let root = PropertySite::root(&self.resource.resource_type);
-        let site = keys.iter().fold(root, |site, key| enter(&site, key));
+        let site = self.site(keys.iter().map(String::as_str));
         Normalizer::new(self, None).agree(&site, sides, are_elements)
     }
 
@@ -130,8 +135,7 @@ impl ResourceContext<'_> {
     /// difference.
     pub fn explain_by_siblings(self, evidence: &Evidence<'_>) -> Option<&'static str> {
         let depth = evidence.keys.len().checked_sub(1)?;
-        let root = PropertySite::root(&self.resource.resource_type);
-        let site = evidence.keys().take(depth).fold(root, |site, key| enter(&site, key));
+        let site = self.site(evidence.keys().take(depth));
         let rule = self.rules(&site).into_iter().find(|it| it.normalize.reads_siblings())?;
         let (expected, actual) = evidence.enclosing(depth)?;
         let agree = |without| {
