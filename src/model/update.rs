@@ -175,7 +175,7 @@ impl DeploymentEffect {
 
     pub fn label(self) -> &'static str {
         match self {
-            Self::Fails => "would fail it",
+            Self::Fails => "would fail the deployment",
             Self::MayBeOverwritten => "may be overwritten",
             other => other.as_str(),
         }

@@ -123,7 +123,7 @@ impl Plan {
                 continue;
             }
             let scopes = listed.iter().filter(|scope| self.is_in(target, scope)).collect_vec();
-            if !is_stack_name(name) {
+            if !scopes.is_empty() && !is_stack_name(name) {
                 let message = "No stack matches it, and a new stack cannot have this name. Use letters, digits and hyphens.";
                 assessment
                     .add_problem(About::Named(name.clone()), Failure::new(Cause::Other, message));
@@ -187,7 +187,7 @@ impl Plan {
 /// A second pair after `--parameter` arrives as a name, and may hold a secret.
 fn check_name(name: &str) -> Result<()> {
     if name.contains('=') {
-        bail!("A KEY=VALUE stands where a stack's name should. Put --parameter before each pair.");
+        bail!("Found KEY=VALUE in place of a stack's name. Put --parameter before each pair.");
     }
     values::stack(name).map(drop).map_err(|why| eyre!("{name} is not a stack's name: {why}."))
 }

@@ -66,6 +66,9 @@ fn a_stack_that_is_not_deployed_yet_is_a_note_but_a_failed_listing_is_not() {
     ran.prints("apps is not deployed yet")
         .prints("Did you mean app?")
         .prints("· No stack is deployed yet");
+    let elsewhere = "arn:aws:cloudformation:eu-west-1:444455556666:stack/app/1";
+    let ran = shop.sandbox.run(&format!("predeploy {elsewhere} --template new.yaml")).exits(2);
+    assert!(!ran.stdout.contains("cannot have this name"), "{ran:?}");
     for name in ["' app'", "'web-*'"] {
         let ran = shop.sandbox.run(&format!("predeploy {name} --template new.yaml")).exits(2);
         ran.prints("a new stack cannot have this name");
