@@ -496,7 +496,8 @@ def check_history(repository: Repository, program: Path) -> None:
         "With another secret, or none where it may be public, no history is used or saved."
     )
     histories = {key for key in caches if "history" in key}
-    assert not remembered(history_key=SECRET[::-1])
+    job = repository.run(history_key=SECRET[::-1])
+    assert job.status == 2 and "Cannot use the history" in job.summary(), job.log
     assert not remembered(private=False) and not remembered(private="")
     assert {key for key in caches if "history" in key} == histories
 

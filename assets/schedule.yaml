@@ -26,7 +26,7 @@ Parameters:
     Default: UTC
   SilenceHours:
     Type: Number
-    Description: Raise an alarm after this many hours without a result. Allow for the interval and one scan.
+    Description: Raise an alarm after this many hours without a result. Allow for the interval and one scan. It is also on until the first scan.
     Default: 28
     MinValue: 2
     MaxValue: 168
@@ -52,7 +52,7 @@ Parameters:
     AllowedPattern: "[A-Za-z0-9*, -]*"
   Deep:
     Type: String
-    Description: Whether to also read policies, rules and routes from their services. StackSets need MemberRole for that.
+    Description: Whether to make live reads. StackSets need MemberRole for them. If you turn them off, delete history.db, or their open findings fail every job.
     Default: "true"
     AllowedValues: ["true", "false"]
   MemberRole:
@@ -77,7 +77,7 @@ Parameters:
     AllowedValues: [all, totals]
   ImportToSecurityHub:
     Type: String
-    Description: Whether to import the findings into Security Hub, which must be enabled in this region.
+    Description: Whether to import the findings into Security Hub, which must be enabled in this region. If that fails, latest.json stays, so the next scan imports the same changes.
     Default: "false"
     AllowedValues: ["true", "false"]
   Email:

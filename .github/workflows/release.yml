@@ -1,5 +1,5 @@
 # Builds the binaries for a tag such as v1.2.3, and publishes them with their checksums.
-# assets/action/steps.sh downloads them by these names.
+# assets/action/steps.sh and `cargo binstall` download them by these names.
 name: Release
 on:
   push:
@@ -10,6 +10,11 @@ defaults:
   run:
     shell: bash
 jobs:
+  test:
+    uses: ./.github/workflows/test.yml
+    with:
+      runners: '["ubuntu-24.04"]'
+
   build:
     strategy:
       matrix:
@@ -29,6 +34,10 @@ jobs:
       - uses: actions/checkout@v6
       - name: Check that the tag is the package's version
         run: grep --quiet "^version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
+      - name: Check that cargo binstall can find the release
+        run: |
+          grep --quiet "^repository = " Cargo.toml ||
+            echo "::warning::Set repository in Cargo.toml to $GITHUB_SERVER_URL/$GITHUB_REPOSITORY, for cargo binstall."
       - if: runner.os == 'Linux'
         run: sudo apt-get update && sudo apt-get install --yes musl-tools
       - run: rustup toolchain install stable --profile minimal --target "$TARGET" --no-self-update
@@ -45,7 +54,7 @@ jobs:
           path: dist/*
 
   publish:
-    needs: build
+    needs: [test, build]
     runs-on: ubuntu-latest
     permissions:
       contents: write

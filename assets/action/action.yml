@@ -8,7 +8,7 @@ inputs:
       Nothing else is expanded.
     default: ""
   template:
-    description: Runs `cfndrift predeploy` with this template. Name its stack in `arguments`.
+    description: Runs `cfndrift predeploy` with this template. Name its stack in `arguments`. It starts a comment only if it does not pass.
     default: ""
   assembly:
     description: Runs `cfndrift predeploy` with this output folder of `cdk synth`.
@@ -31,7 +31,7 @@ inputs:
     description: Whether to keep a comment on the pull request up to date.
     default: "true"
   token:
-    description: A token that can read the releases of a private copy of cfndrift. It is used for nothing else.
+    description: A token that can read the releases of a private copy of cfndrift. It is sent only to GitHub's API. The job's own token can read only its own repository.
     default: ${{ github.token }}
 
 outputs:

@@ -176,8 +176,9 @@ open_history() {
   elif cipher -d <"$cached_history" | gzip -d >"$history"; then
     save_as=next-$GITHUB_RUN_ID-$GITHUB_RUN_ATTEMPT
   else
-    rm "$history"
-    echo "::warning::The cached history could not be read, so it is neither used nor replaced." \
+    # cfndrift finds it damaged, and so calls the result incomplete.
+    echo unreadable >"$history"
+    echo "::error::The cached history could not be read, so it is neither used nor replaced." \
       "If history-key has changed, delete the caches whose names start with cfndrift-history."
   fi
 }

@@ -70,7 +70,8 @@ impl Assessor {
             self.has_listing_changed = true;
         }
         let ids: Vec<_> = event.stack_ids().into_iter().cloned().collect();
-        if matches!(event, Event::Units(_) | Event::ReadingHistory(_)) {
+        if matches!(event, Event::Units(_) | Event::ReadingHistory(_) | Event::HistoryUnreadable(_))
+        {
             self.changed.extend(0..self.estate.stacks.len());
         }
         self.estate.apply(event);

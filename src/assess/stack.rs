@@ -96,7 +96,7 @@ pub(super) fn assess(
         disagreeing.filter(|_| explained.is_none()).map(Flag::RollUpDisagrees),
         observed.diverged.then_some(Flag::TemplateDiverged),
         older_set_status(&stack).map(Flag::SetRecordOlder),
-        estate.is_reading_history.then_some(Flag::HistoryNotRead),
+        estate.lacks_history().then_some(Flag::HistoryNotRead),
     ];
     stack.flags = flags.into_iter().flatten().collect();
     stack.error = error(&stack, observed, &set).map(Arc::from);

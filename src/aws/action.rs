@@ -33,11 +33,20 @@ impl Service {
         }
     }
 
+    /// As in its host and in a signature.
+    pub fn signing_name(self) -> String {
+        match self {
+            Self::CloudWatch => "monitoring".to_owned(),
+            _ => self.prefix(),
+        }
+    }
+
     /// As in the name of the variable that sets its endpoint.
     pub fn sdk_id(self) -> String {
         match self {
             Self::ApiGateway => "API Gateway".to_owned(),
             Self::Logs => "CloudWatch Logs".to_owned(),
+            Self::Route53 => "Route 53".to_owned(),
             Self::SecretsManager => "Secrets Manager".to_owned(),
             _ => format!("{self:?}").to_lowercase(),
         }

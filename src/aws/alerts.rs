@@ -3,13 +3,18 @@
 use std::fmt;
 use std::str::FromStr;
 
-use aws_sdk_cloudwatch::types::{Dimension, MetricDatum, StandardUnit};
+use itertools::Itertools;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::json;
 
+use super::signed::{self, SignedRequest, without_nulls};
 use super::{ApiAction, AwsClient};
 use crate::model::{Datum, Failure};
 
 /// The most that one `PutMetricData` takes.
 const DATA_PER_CALL: usize = 1_000;
+pub(super) const SNS_VERSION: &str = "2010-03-31";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TopicArn {
@@ -53,23 +58,31 @@ impl fmt::Display for TopicArn {
     }
 }
 
+/// A reply without this part did not come from SNS.
+#[derive(Deserialize)]
+struct Published {
+    #[serde(rename = "PublishResult")]
+    _result: IgnoredAny,
+}
+
 impl AwsClient {
     pub async fn put_metrics(&self, namespace: &str, data: Vec<Datum>) -> Result<(), Failure> {
+        let action = ApiAction::PutMetricData;
         let datum = |Datum { name, dimensions, value }| {
-            let dimension = |(name, value)| Dimension::builder().name(name).value(value).build();
-            let dimensions: Vec<_> = dimensions.into_iter().map(dimension).collect();
-            MetricDatum::builder()
-                .metric_name(name)
-                .set_dimensions(Some(dimensions).filter(|all| !all.is_empty()))
-                .unit(StandardUnit::Count)
-                .value(value.into())
-                .build()
+            let dimension = |(name, value)| json!({ "Name": name, "Value": value });
+            let dimensions = dimensions.into_iter().map(dimension).collect_vec();
+            without_nulls(json!({
+                "MetricName": name,
+                "Dimensions": Some(dimensions).filter(|all| !all.is_empty()),
+                "Value": value,
+                "Unit": "Count",
+            }))
         };
-        let data: Vec<_> = data.into_iter().map(datum).collect();
-        for batch in data.chunks(DATA_PER_CALL) {
-            self.send(ApiAction::PutMetricData, Some(namespace), |aws| {
-                let call = aws.cloudwatch().put_metric_data().namespace(namespace);
-                call.set_metric_data(Some(batch.to_vec())).send()
+        for batch in data.into_iter().map(datum).collect_vec().chunks(DATA_PER_CALL) {
+            self.send(action, Some(namespace), |aws| {
+                let request = json!({ "Namespace": namespace, "MetricData": batch });
+                SignedRequest::json(aws, action, "GraniteServiceVersion20100801", request)
+                    .send(|body| if body.is_empty() { Ok(IgnoredAny) } else { signed::json(body) })
             })
             .await?;
         }
@@ -82,14 +95,19 @@ impl AwsClient {
         subject: &str,
         body: &str,
     ) -> Result<(), Failure> {
+        let action = ApiAction::Publish;
         let fifo_id = topic.arn.ends_with(".fifo").then(|| self.now().as_millisecond().to_string());
-        self.send(ApiAction::Publish, Some(&topic.arn), |aws| {
-            (aws.sns().publish().topic_arn(&topic.arn).subject(subject).message(body))
-                .set_message_group_id(fifo_id.as_ref().map(|_| "cfndrift".to_owned()))
-                .set_message_deduplication_id(fifo_id.clone())
-                .send()
-        })
-        .await
-        .map(drop)
+        let parameters = [
+            ("TopicArn", Some(&*topic.arn)),
+            ("Message", Some(body)),
+            ("Subject", Some(subject)),
+            ("MessageDeduplicationId", fifo_id.as_deref()),
+            ("MessageGroupId", fifo_id.as_ref().and(Some("cfndrift"))),
+        ];
+        let reply = self.send(action, Some(&topic.arn), |aws| {
+            SignedRequest::query(aws, action, SNS_VERSION, &parameters)
+                .send(signed::xml::<Published>)
+        });
+        reply.await.map(drop)
     }
 }

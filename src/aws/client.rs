@@ -12,11 +12,11 @@ use jiff::Timestamp;
 use tokio::time::Instant;
 
 use super::action::Service;
-use super::error::{CallError, ServiceError, find_cause};
+use super::error::{CallError, ServiceError, empty_reply, find_cause};
 use super::pacer::Pacer;
-use super::runtime::CallInfo;
+use super::runtime::{CallInfo, Dispatch};
 use super::session::in_region;
-use super::{ApiAction, AwsRuntime, Login, PriorityLevel, SdkClients, WorkPriority};
+use super::{ApiAction, AwsRuntime, Locked, Login, PriorityLevel, SdkClients, WorkPriority};
 use crate::model::{Cause, Failure, Scope};
 
 /// How often one call may have the credentials fetched again.
@@ -91,7 +91,7 @@ impl AwsClient {
     }
 
     /// Sends the request that `call` builds, with retries. `subject` names its stack in the log.
-    pub async fn send<T, E, F>(
+    pub async fn send<T: Send, E, F>(
         &self,
         action: ApiAction,
         subject: Option<&str>,
@@ -105,7 +105,7 @@ impl AwsClient {
     }
 
     /// Like [`Self::send`], and also returns when the successful attempt was sent.
-    pub(super) async fn send_timed<T, E, F>(
+    pub(super) async fn send_timed<T: Send, E, F>(
         &self,
         action: ApiAction,
         subject: Option<&str>,
@@ -115,22 +115,40 @@ impl AwsClient {
         E: ServiceError,
         F: Future<Output = Result<T, SdkError<E>>> + Send,
     {
+        // The reply bypasses `dispatch`, which is then compiled once and not for each call.
+        let reply = Locked::new(None);
+        let keep = |result: Result<T, SdkError<E>>| {
+            *reply.lock() = Some(result?);
+            Ok(())
+        };
+        let attempt = || call(&self.route.clients).map(keep).boxed();
+        let sent_at = self.dispatch(action, subject, &attempt).boxed().await?;
+        let reply = reply.lock().take();
+        Ok((reply.ok_or_else(|| empty_reply(action))?, sent_at))
+    }
+
+    async fn dispatch(
+        &self,
+        action: ApiAction,
+        subject: Option<&str>,
+        attempt: &Dispatch<'_, ()>,
+    ) -> Result<Timestamp, Failure> {
         action.permit(self.is_read_only())?;
-        let dispatch = || call(&self.route.clients).map_err(CallError::from).boxed();
         let info = CallInfo { action, scope: self.scope(), subject, priority: &self.priority };
         let mut renewals = 0;
         loop {
             let sent = Instant::now();
             let reply = match self.sign_in_to_member().boxed().await {
-                Ok(()) => self.runtime().send(info, &dispatch).await,
+                Ok(()) => self.runtime().send(info, attempt).await,
                 Err(error) => Err(error),
             };
             match reply {
+                Ok(((), sent_at)) => return Ok(sent_at),
                 Err(error) if error.needs_renewal() && renewals < RENEWALS => {
                     renewals += 1;
                     self.login().renew(self.scope(), sent).boxed().await?;
                 }
-                reply => return reply.map_err(|error| self.explain(action, &error)),
+                Err(error) => return Err(self.explain(action, &error)),
             }
         }
     }

@@ -111,7 +111,14 @@ impl AwsClient {
     pub async fn parameter_values(&self, id: &StackId) -> Result<HashMap<String, String>, Failure> {
         let value =
             |it: sdk::Parameter| it.parameter_key.zip(it.resolved_value.or(it.parameter_value));
-        Ok(self.stack_parameters(id).await?.into_iter().filter_map(value).collect())
+        Ok(self
+            .described_stack(id)
+            .await?
+            .parameters
+            .into_iter()
+            .flatten()
+            .filter_map(value)
+            .collect())
     }
 
     pub async fn exports(&self) -> Result<HashMap<String, String>, Failure> {

@@ -5,8 +5,9 @@ use aws_sdk_cloudformation::types::StackDriftDetectionStatus;
 use jiff::Timestamp;
 
 use super::convert::{present, recorded_resource, timestamp, word};
+use super::error::empty_reply;
 use super::{ApiAction, AwsClient};
-use crate::model::{Cause, DriftStatus, Failure, ObservedResource, StackId};
+use crate::model::{DriftStatus, Failure, ObservedResource, StackId};
 use std::sync::Arc;
 
 #[derive(Clone, Debug)]
@@ -114,12 +115,4 @@ impl AwsClient {
         }
         Ok(resource)
     }
-}
-
-/// The failure for a reply that lacks its main field.
-pub(super) fn empty_reply(action: ApiAction) -> Failure {
-    Failure::new(
-        Cause::Transient,
-        format!("AWS's reply to {} was empty. Try again.", action.name()),
-    )
 }

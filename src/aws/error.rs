@@ -284,6 +284,12 @@ fn explain_client_error(action: &str, code: &str, message: &str) -> (Cause, Stri
     }
 }
 
+/// The failure for a reply that lacks its main field.
+pub(super) fn empty_reply(action: ApiAction) -> Failure {
+    let message = format!("AWS's reply to {} was empty. Try again.", action.name());
+    Failure::new(Cause::Transient, message)
+}
+
 /// The error and its sources, outermost first.
 pub(super) fn causes<'a>(
     error: &'a (dyn Error + 'static),

@@ -7,8 +7,8 @@ use aws_smithy_runtime_api::client::http::{
     HttpClient, HttpConnector, HttpConnectorFuture, SharedHttpClient, SharedHttpConnector,
     http_client_fn,
 };
-use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
-use aws_smithy_runtime_api::client::result::ConnectorError;
+use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
+use aws_smithy_runtime_api::client::result::{ConnectorError, SdkError};
 use aws_smithy_types::body::SdkBody;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use jiff::fmt::rfc2822::DateTimeParser;
@@ -28,6 +28,11 @@ pub(super) enum BodyError {
     Incomplete,
     #[error("the reply is larger than {MAX_REPLY_MIB} MiB")]
     TooLarge,
+}
+
+/// The error for a reply that lacks a part. The call is made again.
+pub(super) fn incomplete<E>() -> SdkError<E, HttpResponse> {
+    SdkError::dispatch_failure(ConnectorError::io(BodyError::Incomplete.into()))
 }
 
 pub(super) fn with_checked_replies(client: impl HttpClient + 'static) -> SharedHttpClient {

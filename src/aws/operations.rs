@@ -9,7 +9,7 @@ use aws_sdk_cloudformation::operation::list_stack_set_operations::ListStackSetOp
 use aws_sdk_cloudformation::types as sdk;
 
 use super::convert::{present, timestamp, word};
-use super::drift::empty_reply;
+use super::error::empty_reply;
 use super::{ApiAction, AwsClient};
 use crate::model::{Failure, Operation, RunCounts, Scope, StackSetSummary};
 

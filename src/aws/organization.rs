@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use aws_sdk_account::operation::list_regions::ListRegionsOutput;
-use aws_sdk_account::types::RegionOptStatus;
-use aws_sdk_organizations::operation::list_accounts::ListAccountsOutput;
-use aws_sdk_organizations::types::AccountState;
+use serde::Deserialize;
+use serde_json::json;
 
 use super::convert::present;
-use super::drift::empty_reply;
+use super::error::empty_reply;
+use super::signed::{self, SignedRequest};
 use super::{ApiAction, AwsClient};
 use crate::model::{Account, Cause, Failure};
+
+const ORGANIZATIONS: &str = "AWSOrganizationsV20161128";
 
 /// An account of the organization.
 #[derive(Clone, Debug)]
@@ -19,6 +20,48 @@ pub struct OrganizationAccount {
     pub active: bool,
     /// From the outermost unit to its own.
     pub unit_ids: Vec<Arc<str>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct RegionList {
+    regions: Vec<ListedRegion>,
+    next_token: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct ListedRegion {
+    region_name: String,
+    region_opt_status: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct AccountList {
+    accounts: Vec<ListedAccount>,
+    next_token: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct ListedAccount {
+    id: String,
+    name: Option<String>,
+    state: Option<String>,
+    paths: Option<Vec<String>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct UnitDescription {
+    organizational_unit: Unit,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Unit {
+    name: String,
 }
 
 impl AwsClient {
@@ -36,32 +79,41 @@ impl AwsClient {
     }
 
     pub async fn enabled_regions(&self) -> Result<Vec<Arc<str>>, Failure> {
-        let mut names = Vec::new();
+        let (action, mut names) = (ApiAction::ListRegions, Vec::new());
+        let is_enabled = |region: &ListedRegion| {
+            let status = region.region_opt_status.as_deref();
+            !matches!(status, Some("DISABLED" | "DISABLING" | "ENABLING"))
+        };
         self.each_page(
-            ApiAction::ListRegions,
+            action,
             None,
-            |aws, token| aws.account().list_regions().max_results(50).set_next_token(token).send(),
-            ListRegionsOutput::next_token,
+            |aws, token| {
+                let request = json!({ "MaxResults": 50, "NextToken": token });
+                SignedRequest::post(aws, action, "/listRegions", request)
+                    .header("content-type", "application/json")
+                    .send(signed::json)
+            },
+            |page: &RegionList| page.next_token.as_deref(),
             |page, _| {
-                use RegionOptStatus::{Disabled, Disabling, Enabling};
-                let enabled = (page.regions.into_iter().flatten()).filter(|region| {
-                    !matches!(region.region_opt_status, Some(Disabled | Disabling | Enabling))
-                });
-                names.extend(enabled.filter_map(|it| present(it.region_name)).map(Arc::from));
+                let enabled = page.regions.into_iter().filter(is_enabled);
+                names.extend(enabled.map(|region| Arc::from(region.region_name)));
             },
         )
         .await?;
-        if names.is_empty() { Err(empty_reply(ApiAction::ListRegions)) } else { Ok(names) }
+        if names.is_empty() { Err(empty_reply(action)) } else { Ok(names) }
     }
 
     pub async fn members(&self) -> Result<Vec<OrganizationAccount>, Failure> {
-        let mut members = Vec::new();
+        let (action, mut members) = (ApiAction::ListAccounts, Vec::new());
         self.each_page(
-            ApiAction::ListAccounts,
+            action,
             None,
-            |aws, token| aws.organizations().list_accounts().set_next_token(token).send(),
-            ListAccountsOutput::next_token,
-            |page, _| members.extend(page.accounts.into_iter().flatten().filter_map(member)),
+            |aws, token| {
+                SignedRequest::json(aws, action, ORGANIZATIONS, json!({ "NextToken": token }))
+                    .send(signed::json)
+            },
+            |page: &AccountList| page.next_token.as_deref(),
+            |page, _| members.extend(page.accounts.into_iter().map(member)),
         )
         .await?;
         Ok(members)
@@ -70,22 +122,23 @@ impl AwsClient {
     pub async fn unit_name(&self, id: &str) -> Result<Arc<str>, Failure> {
         let action = ApiAction::DescribeOrganizationalUnit;
         let reply = self.send(action, Some(id), |aws| {
-            aws.organizations().describe_organizational_unit().organizational_unit_id(id).send()
+            SignedRequest::json(aws, action, ORGANIZATIONS, json!({ "OrganizationalUnitId": id }))
+                .send(signed::json::<UnitDescription>)
         });
-        let name = reply.await?.organizational_unit.and_then(|unit| present(unit.name));
-        name.map(Arc::from).ok_or_else(|| empty_reply(action))
+        Ok(reply.await?.organizational_unit.name.into())
     }
 }
 
-fn member(row: aws_sdk_organizations::types::Account) -> Option<OrganizationAccount> {
-    use AccountState::{Closed, PendingActivation, PendingClosure, Suspended};
+fn member(row: ListedAccount) -> OrganizationAccount {
     // An account in an unknown state counts as active, so that it is not silently skipped.
-    let active =
-        !matches!(row.state, Some(Closed | PendingActivation | PendingClosure | Suspended));
-    let id: Arc<str> = present(row.id)?.into();
+    let active = !matches!(
+        row.state.as_deref(),
+        Some("CLOSED" | "PENDING_ACTIVATION" | "PENDING_CLOSURE" | "SUSPENDED")
+    );
+    let id: Arc<str> = row.id.into();
     let name = present(row.name).map_or_else(|| id.clone(), Arc::from);
     // Such as `o-a1b2/r-f6g7/ou-f6g7-c3d4/111122223333/`.
     let path = row.paths.iter().flatten().take(1).flat_map(|path| path.split('/'));
     let unit_ids = path.filter(|step| step.starts_with("ou-")).map(Arc::from).collect();
-    Some(OrganizationAccount { account: Account { id, name }, active, unit_ids })
+    OrganizationAccount { account: Account { id, name }, active, unit_ids }
 }

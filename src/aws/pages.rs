@@ -60,7 +60,7 @@ impl PageCursor {
 
 impl AwsClient {
     /// Passes each page to `take` once, with the time it was requested.
-    pub async fn each_page<T, E, F>(
+    pub async fn each_page<T: Send, E, F>(
         &self,
         action: ApiAction,
         subject: Option<&str>,

@@ -50,15 +50,8 @@ macro_rules! clients {
 }
 
 clients! {
-    account: aws_sdk_account,
     cloudcontrol: aws_sdk_cloudcontrol,
     cloudformation: aws_sdk_cloudformation,
-    cloudtrail: aws_sdk_cloudtrail,
-    cloudwatch: aws_sdk_cloudwatch,
-    organizations: aws_sdk_organizations,
-    route53: aws_sdk_route53,
-    sns: aws_sdk_sns,
-    sqs: aws_sdk_sqs,
     sts: aws_sdk_sts,
 }
 

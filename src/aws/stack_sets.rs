@@ -10,7 +10,7 @@ use aws_sdk_cloudformation::types as sdk;
 use jiff::Timestamp;
 
 use super::convert::{drift_status, instance_resource, present, timestamp, word};
-use super::drift::empty_reply;
+use super::error::empty_reply;
 use super::{ApiAction, AwsClient};
 use crate::model::{
     CallAs, DriftStatus, Failure, Instance, ObservedResource, Scope, StackId, StackSetDetails,
@@ -103,21 +103,18 @@ impl AwsClient {
         })
     }
 
-    pub async fn given_parameters(&self, id: &StackId) -> Result<Parameters, Failure> {
-        Ok(parameters(Some(self.stack_parameters(id).await?)))
+    /// Also says whether the stack has been updated since it was created.
+    pub async fn given_parameters(&self, id: &StackId) -> Result<(Parameters, bool), Failure> {
+        let stack = self.described_stack(id).await?;
+        Ok((parameters(stack.parameters), stack.last_updated_time.is_some()))
     }
 
-    pub(super) async fn stack_parameters(
-        &self,
-        id: &StackId,
-    ) -> Result<Vec<sdk::Parameter>, Failure> {
+    pub(super) async fn described_stack(&self, id: &StackId) -> Result<sdk::Stack, Failure> {
         let action = ApiAction::DescribeStacks;
         let reply = self.send(action, Some(id.name()), |aws| {
             aws.cloudformation().describe_stacks().stack_name(id.as_str()).send()
         });
-        let stack =
-            reply.await?.stacks.into_iter().flatten().next().ok_or_else(|| empty_reply(action))?;
-        Ok(stack.parameters.unwrap_or_default())
+        reply.await?.stacks.into_iter().flatten().next().ok_or_else(|| empty_reply(action))
     }
 
     /// The values that the StackSet gives this instance in place of its own.

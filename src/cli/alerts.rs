@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use color_eyre::eyre::{Result, bail};
+use eyre::{Result, bail};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use itertools::Itertools;
@@ -77,8 +77,7 @@ impl<'a> Alerts<'a> {
         routes.extend(
             args.notify_slack.then(|| Route::to(RouteTarget::Slack(SLACK_VARIABLE.into()))),
         );
-        let topic = args.notify_sns.clone().map(RouteTarget::Sns);
-        routes.extend(topic.map(|topic| Route { sends_fixes_alone: false, ..Route::to(topic) }));
+        routes.extend(args.notify_sns.clone().map(RouteTarget::Sns).map(Route::to));
         if args.dry_run && routes.is_empty() {
             bail!("--dry-run prints alerts, so it needs --notify, --notify-slack or --notify-sns.");
         }
@@ -140,8 +139,8 @@ impl<'a> Alerts<'a> {
             let delivery = &mut deliveries[at];
             delivery.delivered = result.is_ok() && !self.args.dry_run;
             delivery.detail = result.unwrap_or_else(|failure| {
-                let scope = if route.sends_fixes_alone { route.to_string() } else { "SNS".into() };
-                fail(report, &scope, &format!("The alert to {route} was not delivered. {failure}"));
+                let message = format!("The alert to {route} was not delivered. {failure}");
+                fail(report, &route.to_string(), &message);
                 format!("It was not delivered to {route}; the next scan with --since sends it.")
             });
             match delivery.delivered {
@@ -188,7 +187,7 @@ impl<'a> Alerts<'a> {
         news: &News,
         aws: Option<&ScanConnection>,
     ) -> Result<String, Failure> {
-        if news.is_empty() || news.is_only_fixes() && !route.sends_fixes_alone {
+        if news.is_empty() {
             self.print(format!("Would send nothing to {route}: nothing to report.\n\n"));
             return Ok(format!("Nothing was sent to {route}: nothing to report."));
         }

@@ -17,11 +17,11 @@ const ABOUT: &str = "A terminal dashboard and scanner for AWS CloudFormation dri
 const EXAMPLES: &str = "\
 Examples:
   cfndrift --demo                        Try it without an AWS account
-  cfndrift --profile prod --region all   Open the dashboard on every region
+  cfndrift --region all                  Open the dashboard on every region
   cfndrift changes --from 02:10          What was changed since 02:10, and by whom
   cfndrift scan --output drift.json      Check every stack and save the report
   cfndrift predeploy --assembly cdk.out  What a deployment would overwrite
-  cfndrift check payments-prod Queue     Check one resource again
+  cfndrift check payments-prod Orders    Check one resource again
 
 Exit codes of scan, check, changes, predeploy and open --format:
   0    Everything selected was checked, and nothing needs attention

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 use std::pin::pin;
 use std::time::Duration;
 
-use color_eyre::eyre::{Result, bail};
+use eyre::{Result, bail};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use jiff::tz::TimeZone;
 use tokio::time::{Instant, timeout};

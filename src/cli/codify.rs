@@ -3,14 +3,14 @@
 use std::io::{self, IsTerminal};
 use std::path::{Component, Path, PathBuf};
 
-use color_eyre::eyre::{Result, bail, eyre};
+use eyre::{Result, WrapErr, bail, eyre};
 use itertools::Itertools;
 
 use super::context::Context;
 use super::lookup::{self, LoadedStack};
 use super::{Exit, Outcome, console, input_files, inquire};
 use crate::fix;
-use crate::fix::codify::{self, CodifyOptions, TemplatePatch};
+use crate::fix::codify::{self, CodifyOptions, PatchTarget, TemplatePatch};
 use crate::model::Question;
 use crate::model::inquiry::{AnswerBody, InquiryId, QuestionKind};
 use crate::template::Template;
@@ -38,7 +38,7 @@ pub struct CodifyArgs {
 }
 
 pub async fn run(args: CodifyArgs, context: &Context) -> Outcome {
-    let local = args.template.as_deref().map(read).transpose()?;
+    let (local, preamble) = args.template.as_deref().map(read).transpose()?.unzip();
     local.iter().try_for_each(require_valid_json)?;
     let (mut found, logical_ids) =
         lookup::resources(context, &args.stack, &args.logical_ids).await?;
@@ -81,7 +81,8 @@ pub async fn run(args: CodifyArgs, context: &Context) -> Outcome {
         let file = input_files::relative(
             args.template.as_deref().unwrap_or(template.file_name().as_ref()),
         );
-        let patch = codified.patch(&file.to_string_lossy());
+        let (name, preamble) = (&file.to_string_lossy(), &preamble.unwrap_or_default());
+        let patch = codified.patch(PatchTarget { name, preamble });
         print_patch(&patch)?;
         report(&template, &codified);
         if args.template.is_none() && patch.contains('?') {
@@ -111,15 +112,15 @@ fn require_valid_json(template: &Template) -> Result<()> {
     template.json_mistake().map_or(Ok(()), |mistake| Err(refusal(mistake)))
 }
 
-fn read(path: &Path) -> Result<Template> {
-    let name = path.display();
-    let bytes = input_files::read(path)?;
-    // A patch is matched byte for byte, so the text cannot be converted from another encoding.
-    let text =
-        (String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'))).ok_or_else(|| {
-            eyre!("{name} is not UTF-8 text, so no patch would apply. Save it as UTF-8.")
-        })?;
-    input_files::parse_template(path, text)
+/// The template, and what the file holds before its text.
+fn read(path: &Path) -> Result<(Template, String)> {
+    let (name, bytes) = (path.display(), input_files::read(path)?);
+    let text = text::decode(&bytes).wrap_err_with(|| format!("Cannot read {name}"))?;
+    // A patch is matched byte for byte, so the file must hold the very text that is edited.
+    let Some(Ok(preamble)) = bytes.strip_suffix(text.as_bytes()).map(str::from_utf8) else {
+        bail!("{name} is not UTF-8 text, so no patch would apply. Save it as UTF-8.");
+    };
+    Ok((input_files::parse_template(path, text.into_owned())?, preamble.to_owned()))
 }
 
 async fn fetch(found: &mut LoadedStack) -> Result<Template> {

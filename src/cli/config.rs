@@ -9,8 +9,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use clap::{ArgAction, ValueHint};
-use color_eyre::eyre::{Result, bail, eyre};
 use etcetera::BaseStrategy;
+use eyre::{Result, bail, eyre};
 use itertools::Itertools;
 use toml_edit::{Document, Item, Table, TableLike, Value};
 

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use clap::builder::Resettable;
-use clap::{Arg, Args, Command, FromArgMatches, ValueHint, value_parser};
+use clap::{Arg, ArgAction, Args, Command, FromArgMatches, ValueHint, value_parser};
 
 use super::values;
 use crate::assess::FailOn;
@@ -86,7 +86,7 @@ pub struct Flags {
     #[arg(groups = [DASHBOARD, SCAN, PREDEPLOY, CHANGES, OPEN, HISTORY, SETTING, SELECTION])]
     pub stacks: Vec<String>,
 
-    /// Select stacks that have this tag; repeats
+    /// Select stacks that have this tag; repeats, and the value takes `*`
     #[arg(long = "tag", value_name = "KEY=VALUE", help_heading = WHAT, value_parser = values::tag)]
     #[arg(groups = [DASHBOARD, SCAN, CHANGES, OPEN, HISTORY, SETTING, SELECTION])]
     pub tags: Vec<(String, String)>,
@@ -97,7 +97,8 @@ pub struct Flags {
     #[arg(groups = [DASHBOARD, SCAN, UNDO, HISTORY, SETTING, SELECTION])]
     pub stack_sets: Vec<String>,
 
-    /// Do not fail if there is no stack, or a --stack or --stack-set name matches nothing
+    /// Do not fail if there is no stack, or a --stack or --stack-set name matches nothing, unless
+    /// it differs from a real one only in case or spaces
     #[arg(long, help_heading = WHAT, groups = [SCAN, PREDEPLOY, OPEN])]
     pub allow_missing: bool,
 
@@ -110,7 +111,7 @@ pub struct Flags {
     #[arg(long, help_heading = WHAT, groups = [DASHBOARD, SCAN, PREDEPLOY, CHECK, CHANGES, UNDO, CODIFY, WHO, SETTING])]
     pub deep: bool,
 
-    /// Make no live reads of policies, rules and routes; use only AWS's drift detection
+    /// Make no live reads; use only AWS's drift detection
     #[arg(long, help_heading = WHAT, groups = [DASHBOARD, SCAN, PREDEPLOY, CHECK, CHANGES, UNDO, CODIFY, WHO])]
     pub no_deep: bool,
 
@@ -135,6 +136,7 @@ pub struct Flags {
     pub refresh: Option<Duration>,
 
     /// Give up on a detection, a search of `changes` or `check --wait` after this long
+    /// [default: 900]
     #[arg(long, value_name = "SECONDS", help_heading = PACE, value_parser = values::seconds)]
     #[arg(groups = [DASHBOARD, SCAN, PREDEPLOY, CHECK, CHANGES, UNDO, CODIFY, SETTING])]
     pub timeout: Option<Duration>,
@@ -216,7 +218,8 @@ pub struct Flags {
     #[arg(long, help_heading = GENERAL, groups = [ANY])]
     pub demo: bool,
 
-    /// Start no detection, create no change set and send no alert
+    /// Start no detection, create no change set and send no alert; a check uses the last results
+    /// and live reads
     #[arg(long, help_heading = GENERAL, groups = [ANY, SETTING])]
     pub read_only: bool,
 
@@ -240,20 +243,15 @@ pub const RUN_PREFERENCES: [&str; 3] =
 pub type FlagValues = BTreeMap<String, Vec<OsString>>;
 
 impl Flags {
+    /// Each value goes straight to its flag's parser, as the flag's default.
     pub fn parse(values: &FlagValues) -> Result<Self, clap::Error> {
-        let mut words = Vec::new();
-        for flag in all() {
-            let name = long_name(&flag);
-            for value in values.get(name).into_iter().flatten() {
-                if flag.get_action().takes_values() {
-                    words.push(OsString::from_iter([format!("--{name}=").as_ref(), &**value]));
-                } else if value == "true" {
-                    words.push(format!("--{name}").into());
-                }
-            }
-        }
-        let parser = Command::new("flags").no_binary_name(true).args_override_self(true);
-        Self::from_arg_matches(&parser.args(all()).try_get_matches_from(words)?)
+        let flags = all().map(|flag| match (values.get(long_name(&flag)), flag.get_action()) {
+            (Some(values), ArgAction::Append) => flag.default_values(values),
+            (Some(values), _) => flag.default_values(values.last()),
+            (None, _) => flag,
+        });
+        let parser = Command::new("flags").args(flags);
+        Self::from_arg_matches(&parser.try_get_matches_from(["flags"])?)
     }
 }
 

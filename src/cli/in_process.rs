@@ -6,7 +6,7 @@
 
 use std::path::Path;
 
-use color_eyre::eyre::Result;
+use eyre::Result;
 
 use super::console::{CAPTURED, Captured};
 use super::{Arguments, Command, Context, Exit, dashboard, dispatch, overwrite};

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use color_eyre::eyre::Result;
+use eyre::Result;
 use itertools::Itertools;
 use jiff::Timestamp;
 
@@ -63,6 +63,7 @@ impl LoadedStack {
         let unchecked =
             self.resources(named)?.into_iter().find_map(|it| Some((it, it.blocking_gap()?)));
         let doubt = match unchecked {
+            _ if self.estate.lacks_history() => Some(Reason::HistoryNotRead.to_string()),
             _ if named.is_empty() => stack.incomplete.as_ref().map(ToString::to_string),
             Some((resource, gap)) => Some(
                 Reason::NotChecked { logical_id: resource.logical_id.clone(), gap: gap.clone() }

@@ -1,6 +1,6 @@
 //! Finds the one stack, and the resource, that a command names.
 
-use color_eyre::eyre::{Result, bail, eyre};
+use eyre::{Result, bail, eyre};
 use itertools::Itertools;
 use tokio::time::Instant;
 

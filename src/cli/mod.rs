@@ -37,7 +37,7 @@ mod who;
 
 use std::process::ExitCode;
 
-use color_eyre::eyre::Result;
+use eyre::Result;
 
 use self::arguments::Arguments;
 use self::context::Context;
@@ -105,7 +105,7 @@ impl Exit {
     const INCOMPLETE: Self = Self(2);
     const INTERRUPTED: Self = Self(130);
 
-    fn after_error(error: color_eyre::Report) -> Self {
+    fn after_error(error: eyre::Report) -> Self {
         console::note(format_args!("error: {error:#}"));
         Self::INCOMPLETE
     }
@@ -124,7 +124,6 @@ pub fn main() -> ExitCode {
 }
 
 fn run(arguments: Arguments, command: Option<Command>) -> Outcome {
-    color_eyre::config::HookBuilder::default().display_env_section(false).install()?;
     preview_revert::name_change_sets_on_panic();
     crate::aws::clock::follow_aws();
     let context = Context::new(arguments)?;

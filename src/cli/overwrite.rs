@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use color_eyre::eyre::{Result, bail};
+use eyre::{Result, bail};
 
 use super::config::Config;
 use super::context::Context;

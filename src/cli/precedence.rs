@@ -1,6 +1,6 @@
 //! Merges the command line, the configuration and the environment into one set of flags.
 
-use color_eyre::eyre::{Result, eyre};
+use eyre::{Result, eyre};
 
 use super::arguments::Arguments;
 use super::config::Config;

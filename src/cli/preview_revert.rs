@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use color_eyre::eyre::{Result, bail};
+use eyre::{Result, bail};
 
 use super::context::Context;
 use super::lookup::{self, LoadedStack};

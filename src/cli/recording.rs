@@ -1,4 +1,5 @@
-//! How commands write to the history and read from it. A failure is a warning, and stops nothing.
+//! How commands write to the history and read from it. A failure stops nothing. It is a
+//! warning, and makes the result incomplete if it hides what the history holds.
 
 use std::collections::HashMap;
 
@@ -11,7 +12,9 @@ use crate::aws::clock;
 use crate::history::{
     History, HistoryError, ReadModels, StackFacts, Timeline, finding_histories, open_findings,
 };
-use crate::model::{Assessment, Estate, FindingHistories, KnownInventory, LearnedPacing, StackId};
+use crate::model::{
+    Assessment, Estate, Event, FindingHistories, KnownInventory, LearnedPacing, StackId,
+};
 
 /// In one transaction. It limits the memory that recording takes.
 const STACKS_AT_ONCE: usize = 250;
@@ -57,6 +60,14 @@ pub fn add_known(context: &Context, estate: &mut Estate, started_at: Timestamp) 
         }
         Ok(open)
     });
+    add_failure(context, estate);
+}
+
+/// Call this after the last live read, which may have needed the history.
+pub fn add_failure(context: &Context, estate: &mut Estate) {
+    if let Some(failure) = context.history.as_ref().and_then(History::unreadable) {
+        estate.apply(Event::HistoryUnreadable(failure));
+    }
 }
 
 pub fn inventories(context: &Context) -> Vec<KnownInventory> {

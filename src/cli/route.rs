@@ -11,8 +11,6 @@ pub struct Route {
     pub target: RouteTarget,
     pub stacks: StackSelector,
     pub min_severity: Option<Severity>,
-    /// False for `--notify-sns`, which often pages someone.
-    pub sends_fixes_alone: bool,
 }
 
 /// A webhook is named by the variable that holds its URL.
@@ -26,12 +24,7 @@ pub enum RouteTarget {
 impl Route {
     /// A route that gets everything.
     pub fn to(target: RouteTarget) -> Self {
-        Self {
-            target,
-            stacks: StackSelector::default(),
-            min_severity: None,
-            sends_fixes_alone: true,
-        }
+        Self { target, stacks: StackSelector::default(), min_severity: None }
     }
 }
 

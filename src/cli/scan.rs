@@ -1,6 +1,6 @@
 //! `cfndrift scan`.
 
-use color_eyre::eyre::Result;
+use eyre::Result;
 use tokio::time::Instant;
 
 use super::alerts::{AlertArgs, Alerts, ScanConnection};

@@ -1,6 +1,6 @@
 //! `cfndrift simulate`.
 
-use color_eyre::eyre::eyre;
+use eyre::eyre;
 
 use super::signals::Interrupts;
 use super::{Exit, Outcome, console};

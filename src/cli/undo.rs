@@ -1,6 +1,6 @@
 //! `cfndrift undo`: the AWS CLI commands that would undo drift by hand, as a script to read.
 
-use color_eyre::eyre::{Result, bail};
+use eyre::{Result, bail};
 use itertools::Itertools;
 use tokio::time::Instant;
 

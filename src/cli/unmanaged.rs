@@ -1,6 +1,6 @@
 //! `cfndrift unmanaged`: the resources that belong to no stack.
 
-use color_eyre::eyre::{Result, bail};
+use eyre::{Result, bail};
 use futures_util::future::join_all;
 
 use super::context::Context;

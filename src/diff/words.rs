@@ -4,7 +4,8 @@ use std::hash::Hash;
 use std::ops::Range;
 
 use itertools::Itertools;
-use similar::{Algorithm, DiffOp, DiffTag};
+use similar::algorithms::{Capture, Compact, Replace, myers};
+use similar::{DiffOp, DiffTag};
 
 use super::pairing::StepBudget;
 use super::row::DiffCell;
@@ -40,7 +41,10 @@ pub(super) fn edits<T: Ord + Hash>(
     {
         return vec![(old_middle, new_middle)];
     }
-    similar::capture_diff(Algorithm::Myers, old, old_middle, new, new_middle)
+    // `similar::capture_diff` would compile each of its six algorithms for each `T`.
+    let mut captured = Compact::new(Replace::new(Capture::new()), old, new);
+    let Ok(()) = myers::diff(&mut captured, old, old_middle, new, new_middle);
+    (captured.into_inner().into_inner().into_ops())
         .into_iter()
         .map(|edit: DiffOp| edit.as_tag_tuple())
         .filter_map(|(tag, old, new)| (tag != DiffTag::Equal).then_some((old, new)))

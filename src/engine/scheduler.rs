@@ -1,4 +1,13 @@
 //! Schedules the detections of one account and region, by what has been learned about its limits.
+//!
+//! Detections start at their ceiling. A throttled one shows only when it ends; the limit then falls
+//! to one less than were running when it started, by at most half, and rises by one for every 20
+//! that are not throttled. A stack needs four calls, so at most one detection starts for every four
+//! calls that the rate allows.
+//!
+//! Calls go in this order: what a key asked for, which may run two detections over the limit; the
+//! search for changes; scans and the rows in view; the resource lists of queued stacks; the
+//! dashboard's background reads.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;

@@ -35,7 +35,7 @@ impl LastPatch {
         let make = || {
             let codified =
                 TemplatePatch::new(template, stack, [resource], CodifyOptions::default());
-            let text = codified.patch(template.file_name());
+            let text = codified.patch(template.file_name().into());
             Arc::new(Patch {
                 resource: resource.clone(),
                 flags: stack.flags.clone(),

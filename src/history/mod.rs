@@ -20,7 +20,7 @@ mod track;
 
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use jiff::Timestamp;
 
@@ -32,7 +32,8 @@ use store::Store;
 pub use timeline::{StackFacts, Timeline};
 
 use crate::model::{
-    DigestKey, EarlierReads, FindingHistories, FullListing, LearnedPacing, ResourceId, StackId,
+    Cause, DigestKey, EarlierReads, Failure, FindingHistories, FullListing, LearnedPacing,
+    ResourceId, StackId,
 };
 
 const DEFAULT_DAYS: u32 = 400;
@@ -56,6 +57,8 @@ pub struct HistoryError {
 #[derive(Clone)]
 pub struct History {
     state: Arc<Mutex<HistoryState>>,
+    /// The first failure to read a file that exists.
+    unreadable: Arc<OnceLock<Failure>>,
     file: String,
     days: Option<u32>,
 }
@@ -83,7 +86,7 @@ impl History {
             HistoryLocation::Memory(_) => "of the demo".to_owned(),
         };
         let state = Arc::new(Mutex::new(HistoryState::Closed(location)));
-        Self { state, file, days }
+        Self { state, unreadable: Arc::default(), file, days }
     }
 
     /// Adds the timelines in one transaction, and returns the history of each finding in them.
@@ -150,22 +153,25 @@ impl History {
     }
 
     /// What the stack's models are compared with, and the key of its digests if there is any.
-    /// `None` if the history is off. A failure does not turn it off, so that the next use reports it.
+    /// `None` if the history is off, or fails now.
     pub fn earlier_reads(&self, stack: &StackId) -> Option<(EarlierReads, Option<DigestKey>)> {
-        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        if let HistoryState::Closed(HistoryLocation::File(path)) = &*state {
-            if matches!(path.try_exists(), Ok(false)) {
-                return Some(Default::default());
-            }
-            *state = HistoryState::Open(Store::open(path).ok()?);
+        let is_unused = match &*self.state.lock().unwrap_or_else(PoisonError::into_inner) {
+            HistoryState::Closed(HistoryLocation::File(path)) => !path.exists(),
+            HistoryState::Closed(HistoryLocation::Memory(_)) => true,
+            HistoryState::Open(_) | HistoryState::Off => false,
+        };
+        if is_unused {
+            return Some(Default::default());
         }
-        match &*state {
-            HistoryState::Open(store) => {
-                Some((store.earlier_reads(stack).ok()?, Some(store.digest_key().ok()?)))
-            }
-            HistoryState::Closed(_) => Some(Default::default()),
-            HistoryState::Off => None,
-        }
+        let read =
+            |store: &mut Store| Ok(Some((store.earlier_reads(stack)?, Some(store.digest_key()?))));
+        self.with_store(false, read).ok()?
+    }
+
+    /// Why a history that exists has been turned off. Without its open findings and earlier reads,
+    /// a check cannot say that all is well.
+    pub fn unreadable(&self) -> Option<Failure> {
+        self.unreadable.get().cloned()
     }
 
     /// Keeps the models for the next check to be compared with.
@@ -201,10 +207,14 @@ impl History {
     ) -> Result<T, HistoryError> {
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
         if matches!(&*state, HistoryState::Closed(HistoryLocation::File(path))
-            if !writes && matches!(path.try_exists(), Ok(false)))
+            if !writes && !path.exists())
         {
             return Ok(T::default());
         }
+        let may_hold_findings = match &*state {
+            HistoryState::Closed(HistoryLocation::File(path)) => path.exists(),
+            _ => true,
+        };
         let store = match std::mem::take(&mut *state) {
             HistoryState::Off => return Ok(T::default()),
             HistoryState::Open(store) => Ok(store),
@@ -216,6 +226,13 @@ impl History {
             *state = HistoryState::Open(store);
             Ok(output)
         });
-        result.map_err(|cause| HistoryError { file: self.file.clone(), cause })
+        result.map_err(|cause| {
+            let error = HistoryError { file: self.file.clone(), cause };
+            if may_hold_findings {
+                let message = format!("{error} To check without it, give --no-history.");
+                self.unreadable.get_or_init(|| Failure::new(Cause::Other, message));
+            }
+            error
+        })
     }
 }

@@ -143,6 +143,8 @@ pub enum Event {
     Remembered(Vec<Stack>),
     /// Whether the history is being read. Meanwhile it is not known which findings are open.
     ReadingHistory(bool),
+    /// The history exists and cannot be read, so its open findings and earlier reads are missing.
+    HistoryUnreadable(Failure),
     /// All the findings of the stack that the history holds open.
     OpenFindings(StackId, Vec<OpenFinding>),
     /// How long a stack's detection took, and what is known by now of its scope's limits.
@@ -192,6 +194,7 @@ impl Event {
             | Self::Answered(_)
             | Self::Called(_)
             | Self::ReadingHistory(_)
+            | Self::HistoryUnreadable(_)
             | Self::Learned { .. } => Vec::new(),
         }
     }
@@ -251,6 +254,7 @@ pub enum ScanStepKind {
     Stop,
     /// A name or tag that the user selected.
     Selection,
+    History,
     /// Something that concerns the scan as a whole.
     Report,
 }

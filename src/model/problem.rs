@@ -168,7 +168,7 @@ impl fmt::Display for Reason {
                 "AWS calls the stack {}, but no resource's result explains that. Run a detection.",
                 status.as_str()
             ),
-            Self::HistoryNotRead => "The history has not been read yet.",
+            Self::HistoryNotRead => "The history, which may hold findings of it, is not read.",
             Self::ResourcesNotRead => "Its resources have not been read yet.",
             Self::Unreadable { logical_id, more, gap } => {
                 let (names, detail) = (and_more(logical_id, *more), &gap.detail);
@@ -195,9 +195,10 @@ impl fmt::Display for Reason {
                 ScanStepKind::Accounts => "Not all accounts had been listed yet.",
                 ScanStepKind::Stacks => "Not all stacks had been listed yet.",
                 ScanStepKind::StackSets => "Not all StackSets had been listed yet.",
-                ScanStepKind::Stop | ScanStepKind::Selection | ScanStepKind::Report => {
-                    "It had not been read yet."
-                }
+                ScanStepKind::Stop
+                | ScanStepKind::Selection
+                | ScanStepKind::History
+                | ScanStepKind::Report => "It had not been read yet.",
             },
             Self::RunUnfinished => "Its drift run had not finished.",
             Self::LastRunEnded(status) => {

@@ -71,7 +71,7 @@ pub enum Flag {
     PartlyChecked,
     /// What is shown comes from the history.
     Remembered,
-    /// The history may hold an open finding of it, and has not been read yet.
+    /// The history may hold an open finding of it, and has not been read.
     HistoryNotRead,
 }
 
@@ -89,7 +89,7 @@ impl Flag {
                 format!("the StackSet's record ({}) is older", status.as_str())
             }
             Self::Remembered => "remembered, not read yet".to_owned(),
-            Self::HistoryNotRead => "reading the history".to_owned(),
+            Self::HistoryNotRead => "history not read".to_owned(),
             Self::PartlyChecked => "only some resources were checked".to_owned(),
         }
     }

@@ -46,7 +46,7 @@ pub enum JsonMistake {
 
 impl JsonMistake {
     fn of(text: &str, error: &serde_json::Error) -> Option<Self> {
-        let members = text.trim_start_matches('\u{feff}').trim_start().strip_prefix('{')?;
+        let members = text.trim_start().strip_prefix('{')?;
         members.trim_start().strip_prefix('"')?;
         // The error is at the bracket that follows the comma, or just after it.
         let lines = text.split_inclusive('\n').take(error.line().saturating_sub(1));
@@ -88,8 +88,7 @@ impl Template {
     }
 
     fn parse_keeping(text: String, only_resource: Option<String>) -> Result<Self, TemplateError> {
-        let json =
-            serde_json::from_str::<serde::de::IgnoredAny>(text.trim_start_matches('\u{feff}'));
+        let json = serde_json::from_str::<serde::de::IgnoredAny>(&text);
         let syntax = if json.is_ok() { Syntax::Json } else { Syntax::Yaml };
         let json_mistake = json.as_ref().err().and_then(|error| JsonMistake::of(&text, error));
         let root =

@@ -46,9 +46,8 @@ pub(super) fn document(
         LazyLock::new(|| Regex::new(r"\\u[dD][89a-fA-F]").expect("the pattern is valid"));
     let (parsable, position) = match syntax {
         Syntax::Json => {
-            let body = text.trim_start_matches('\u{feff}');
-            let parsable = format!("{DOCUMENT_START}{}", SURROGATE.replace_all(body, r"\u4e"));
-            (Cow::Owned(parsable), (DOCUMENT_START.len(), text.len() - body.len()))
+            let parsable = format!("{DOCUMENT_START}{}", SURROGATE.replace_all(text, r"\u4e"));
+            (Cow::Owned(parsable), (DOCUMENT_START.len(), 0))
         }
         Syntax::Yaml => (Cow::Borrowed(text), (0, 0)),
     };
@@ -239,7 +238,7 @@ impl<'a> TemplateParser<'a> {
     fn skip_blanks(&self, at: usize) -> usize {
         let mut rest = self.rest(at);
         loop {
-            rest = rest.trim_start_matches([' ', '\t', '\r', '\n', '\u{feff}']);
+            rest = rest.trim_start_matches([' ', '\t', '\r', '\n']);
             if !rest.starts_with('#') {
                 return self.text.len() - rest.len();
             }

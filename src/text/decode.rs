@@ -2,32 +2,22 @@
 
 use std::borrow::Cow;
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
-
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("line {line} is not valid {encoding} text. Save the file as UTF-8.")]
+#[error(
+    "line {line} is not text in UTF-8, or in UTF-16 with a byte order mark. Save the file as UTF-8."
+)]
 pub struct NotText {
     pub line: usize,
-    encoding: &'static str,
 }
 
-/// Decodes UTF-8, or UTF-16 in either byte order, with or without a byte order mark.
+/// Decodes UTF-8, or what a byte order mark names, and leaves out the mark.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, NotText> {
-    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or_else(|| (unmarked(bytes), 0));
-    let body = bytes.get(mark..).unwrap_or_default();
-    encoding.decode_without_bom_handling_and_without_replacement(body).ok_or_else(|| {
-        let (lossy, _) = encoding.decode_without_bom_handling(body);
-        let readable = lossy.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
-        NotText { line: readable.split('\n').count(), encoding: encoding.name() }
-    })
-}
-
-/// JSON, TOML and YAML all begin with an ASCII character, which UTF-16 pairs with a zero byte.
-fn unmarked(bytes: &[u8]) -> &'static Encoding {
-    match bytes {
-        [1..=255, 0, ..] => UTF_16LE,
-        [0, 1..=255, ..] => UTF_16BE,
-        _ => UTF_8,
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    // No text holds a zero byte. UTF-16 without its mark is full of them.
+    let is_flaw = |character| character == '\0' || is_malformed && character == '\u{fffd}';
+    match text.find(is_flaw) {
+        Some(at) => Err(NotText { line: text[..at].split('\n').count() }),
+        None => Ok(text),
     }
 }
 
@@ -37,21 +27,27 @@ mod tests {
 
     const TEXT: &str = "a = \"café 🦀\"\r\n";
 
+    fn utf16(text: &str) -> [Vec<u8>; 2] {
+        [u16::to_le_bytes, u16::to_be_bytes]
+            .map(|order| text.encode_utf16().flat_map(order).collect())
+    }
+
     #[test]
     fn every_way_of_saving_gives_the_same_text() {
-        for text in [TEXT.to_owned(), format!("\u{feff}{TEXT}")] {
-            let little: Vec<_> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-            let big: Vec<_> = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
-            for bytes in [text.as_bytes(), &little, &big] {
-                assert_eq!(decode(bytes).unwrap(), TEXT);
-            }
+        let marked = format!("\u{feff}{TEXT}");
+        let [little, big] = utf16(&marked);
+        for bytes in [TEXT.as_bytes(), marked.as_bytes(), &little, &big] {
+            assert_eq!(decode(bytes).unwrap(), TEXT);
         }
     }
 
     #[test]
-    fn bytes_that_are_not_text_are_refused_with_their_line() {
+    fn bytes_that_are_not_text_are_refused_with_their_line_and_the_remedy() {
         let error = decode(b"a\nb\ncaf\xe9\n").unwrap_err();
-        assert_eq!(error.to_string(), "line 3 is not valid UTF-8 text. Save the file as UTF-8.");
+        assert!(error.line == 3 && error.to_string().ends_with("Save the file as UTF-8."));
         assert_eq!(decode(b"\xff\xfea\0\n\0b").unwrap_err().line, 2);
+        for unmarked in utf16(TEXT).into_iter().chain(utf16("a = 1")) {
+            assert_eq!(decode(&unmarked), Err(NotText { line: 1 }));
+        }
     }
 }

@@ -107,9 +107,7 @@ fn sources(folder: &Path) -> Vec<PathBuf> {
 
 #[test]
 fn the_source_calls_the_sdk_for_nothing_else() {
-    let call = Regex::new(
-        r"\baws\s*\.(account|cloud(?:control|formation|trail|watch)|organizations|route53|sns|sqs|sts)\(\)\s*\.(\w+)\(",
-    );
+    let call = Regex::new(r"\baws\s*\.(cloudcontrol|cloudformation|sts)\(\)\s*\.(\w+)\(");
     let (call, source) = (call.unwrap(), Path::new(env!("CARGO_MANIFEST_DIR")).join("src"));
     let (mut called, mut with_own_client) = (BTreeSet::new(), BTreeSet::new());
     for path in sources(&source) {
@@ -125,16 +123,11 @@ fn the_source_calls_the_sdk_for_nothing_else() {
             with_own_client.insert(path.strip_prefix(&source).unwrap().to_owned());
         }
     }
-    // These services have no SDK client. A request to one of them is built from its action.
-    let without_client =
-        ["apigateway:", "ec2:", "iam:", "lambda:", "logs:", "s3:", "secretsmanager:"];
-    let actions = ApiAction::ALL.iter().map(|it| it.iam_name().to_lowercase());
-    assert_eq!(
-        called,
-        actions
-            .filter(|it| !without_client.iter().any(|service| it.starts_with(service)))
-            .collect()
-    );
+    // The other services have no SDK client. A request to one of them is built from its action.
+    let has_client =
+        |name: &String| name.starts_with("cloudformation:") || name.starts_with("sts:");
+    let actions = ApiAction::ALL.iter().map(|action| action.iam_name().to_lowercase());
+    assert_eq!(called, actions.filter(has_client).collect());
     // The first checks every request against the table. The second only fetches credentials.
     assert_eq!(
         with_own_client,

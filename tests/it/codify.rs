@@ -215,13 +215,16 @@ fn a_file_that_cannot_be_patched_is_named() {
     let sandbox = drifted(TEMPLATE);
     sandbox.write("broken.yaml", "Resources: [");
     sandbox.write("other.yaml", "Resources: {Other: {Type: T}}");
-    sandbox
-        .write("wide.yaml", TEMPLATE.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    for (file, mark) in [("wide.yaml", "\u{feff}"), ("unmarked.yaml", "")] {
+        let text = format!("{mark}{TEMPLATE}");
+        sandbox.write(file, text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    }
     for (file, reason) in [
         ("missing.yaml", "Cannot read"),
         ("broken.yaml", "at line"),
         ("other.yaml", "none of the resources of shop"),
         ("wide.yaml", "Save it as UTF-8"),
+        ("unmarked.yaml", "Save the file as UTF-8"),
     ] {
         sandbox.run(&format!("codify shop --template {file}")).exits(2).warns(file).warns(reason);
     }

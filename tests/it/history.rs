@@ -330,7 +330,7 @@ fn the_store_is_private_and_only_scans_and_checks_write_it() {
 }
 
 #[test]
-fn a_store_that_cannot_be_used_gives_one_warning_and_is_left_untouched() {
+fn a_store_that_cannot_be_read_makes_a_check_incomplete_and_is_left_untouched() {
     let sandbox = sandbox();
     delay(&sandbox, 50);
     sandbox.run("scan").exits(1);
@@ -355,21 +355,30 @@ fn a_store_that_cannot_be_used_gives_one_warning_and_is_left_untouched() {
         ("foreign.db", "another program"),
     ];
     let scan = |name: &str, cause: &str| {
-        let ran = sandbox
-            .run(&format!("scan --cached --format json --history {name}"))
-            .exits(1)
-            .warns(cause);
-        assert_eq!(ran.stderr.matches(name).count(), 1, "{ran:?}");
-        assert_eq!(ran.json()["complete"], true);
+        let ran = sandbox.run(&format!("scan --cached --format json --history {name}")).exits(2);
+        let report = ran.json();
+        let [error] = &report["errors"].as_array().unwrap()[..] else { panic!("{ran:?}") };
+        let message = error["message"].as_str().unwrap();
+        assert!([name, cause, "--no-history"].iter().all(|part| message.contains(part)), "{ran:?}");
+        assert_eq!(report["stacks"][0]["status"], "DRIFTED");
     };
     for (name, cause) in causes {
         let before = std::fs::read(sandbox.home().join(name)).unwrap();
         scan(name, cause);
         assert_eq!(std::fs::read(sandbox.home().join(name)).unwrap(), before, "{name}");
     }
-    scan("garbage.db/inside.db", "permissions");
     let _lock = sql("locked.db", &good, "BEGIN EXCLUSIVE");
     scan("locked.db", "locked");
+
+    // A history that cannot be created hides nothing.
+    sandbox.run("scan --history garbage.db/inside.db").exits(1).warns("permissions");
+    delay(&sandbox, 5);
+    sandbox.run("scan --no-history").exits(0);
+    for command in ["scan", "check app Orders", "undo app", "undo app Orders", "codify app"] {
+        sandbox.run(&format!("{command} --history garbage.db")).exits(2);
+    }
+    let report = sandbox.run("scan --format json --history garbage.db").json();
+    assert_eq!(report["stacks"][0]["status"], "NOT_CHECKED");
 }
 
 #[test]

@@ -24,19 +24,18 @@ fn the_version_is_the_packages() {
 }
 
 #[test]
-fn the_manual_the_completions_and_the_docs_know_every_command_and_flag() {
+fn the_manual_and_the_completions_know_every_command_and_flag() {
     let sandbox = Sandbox::empty();
     let manual = sandbox.run("man").exits(0).prints(".TH cfndrift 1").stdout.replace("\\-", "-");
     let shells = ["bash", "zsh", "fish", "powershell"];
     let scripts = shells.map(|shell| sandbox.run(&format!("completions {shell}")).exits(0).stdout);
-    let docs = include_str!("../../docs/commands.md").to_owned();
     let help = sandbox.run("--help").exits(0).stdout;
     let (commands, _) = offered(&help);
     assert!(commands.contains(&"scan"));
     for command in commands.into_iter().chain([""]) {
         let help = sandbox.run(&format!("{command} -h")).exits(0).stdout;
         for word in offered(&help).1.into_iter().chain([command]) {
-            let mut texts = scripts.iter().chain([&manual, &docs]);
+            let mut texts = scripts.iter().chain([&manual]);
             assert_eq!(texts.position(|text| !text.contains(word)), None, "{word}");
         }
     }
@@ -86,6 +85,18 @@ fn simulate_prints_its_url_first_and_serves_the_demo() {
     server.wait().unwrap();
     second.exits(2).warns("--port 0");
     scan.prints("\"DRIFTED\"");
+}
+
+#[test]
+fn cargo_binstall_asks_for_the_files_that_a_release_has() {
+    let manifest: toml::Table = include_str!("../../Cargo.toml").parse().unwrap();
+    let binstall = &manifest["package"]["metadata"]["binstall"];
+    let file = binstall["pkg-url"].as_str().unwrap();
+    let file = file.strip_prefix("{ repo }/releases/download/v{ version }/").unwrap();
+    let file = file.replace("{ target }", "$TARGET").replace("{ binary-ext }", "$EXTENSION");
+    let workflow = include_str!("../../.github/workflows/release.yml");
+    assert!(workflow.contains(&format!("\"dist/{file}\"")), "{file}");
+    assert_eq!(binstall["pkg-fmt"].as_str(), Some("bin"));
 }
 
 #[test]

@@ -120,8 +120,14 @@ impl Sandbox {
     }
 
     pub fn command(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
-        let mut command = Command::new(PROGRAM);
-        command.args(args).env_clear().envs(self.variables()).current_dir(self.home());
+        let mut command = self.command_of(PROGRAM);
+        command.args(args);
+        command
+    }
+
+    pub fn command_of(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(self.variables()).current_dir(self.home());
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

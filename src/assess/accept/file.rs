@@ -1,6 +1,7 @@
 //! The accept file on disk. This is the only part of triage that does I/O.
 //!
-//! Edits add or drop whole lines and leave every other one as it was, comments included.
+//! Edits add or drop whole lines and leave every other one as it was, comments included. The file
+//! is always written as UTF-8.
 
 use std::collections::HashSet;
 use std::fs::{self, File};
@@ -142,32 +143,19 @@ fn edit(path: &Path, change: impl Fn(&str, &Rules) -> String) -> Result<Rules, A
     let _lock = File::open(folder).and_then(|folder| folder.lock().map(|()| folder));
     for _ in 0..ATTEMPTS {
         let before = read(&path)?;
-        let bytes = before.as_deref().unwrap_or_default();
-        let text = text::decode(bytes)?;
+        let text = text::decode(before.as_deref().unwrap_or_default())?;
         let edited = change(&text, &Rules::parse(&text)?);
         let rules = Rules::parse(&edited)?;
         if edited == text {
             return Ok(rules);
         }
-        let draft =
-            write_beside(&path, folder, &encode(&edited, bytes)).map_err(AcceptProblem::Write)?;
+        let draft = write_beside(&path, folder, edited.as_bytes()).map_err(AcceptProblem::Write)?;
         if read(&path)? == before {
             draft.persist(&path).map_err(|error| AcceptProblem::Write(error.error))?;
             return Ok(rules);
         }
     }
     Err(AcceptProblem::Busy)
-}
-
-/// In the encoding that the file's byte order mark named, or else in UTF-8.
-fn encode(text: &str, original: &[u8]) -> Vec<u8> {
-    let marked = format!("\u{feff}{text}");
-    match original {
-        [0xff, 0xfe, ..] => marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        [0xfe, 0xff, ..] => marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-        [0xef, 0xbb, 0xbf, ..] => marked.into_bytes(),
-        _ => text.into(),
-    }
 }
 
 fn write_beside(path: &Path, folder: &Path, bytes: &[u8]) -> io::Result<tempfile::NamedTempFile> {

@@ -308,17 +308,20 @@ fn scratch() -> (tempfile::TempDir, std::path::PathBuf, [Rule; 1]) {
 }
 
 #[test]
-fn adding_and_undoing_leaves_the_file_as_it_was() {
+fn adding_and_undoing_leaves_the_text_as_it_was_and_in_utf8() {
     let (_folder, path, rule) = scratch();
-    let windows = format!("\u{feff}{}", FORMAT_1.replace('\n', "\r\n"));
-    let utf16: Vec<_> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for original in [FORMAT_1.as_bytes(), windows.as_bytes(), &utf16] {
-        fs::write(&path, original).unwrap();
+    let windows = FORMAT_1.replace('\n', "\r\n");
+    let marked = format!("\u{feff}{windows}");
+    let utf16: Vec<_> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (saved, text) in
+        [(FORMAT_1.as_bytes(), FORMAT_1), (marked.as_bytes(), &windows), (&utf16, &windows)]
+    {
+        fs::write(&path, saved).unwrap();
         AcceptFile::add(&path, &rule).unwrap();
         assert_eq!(AcceptFile::add(&path, &rule).unwrap().iter().len(), 7);
-        assert!(fs::read(&path).unwrap().starts_with(original));
+        assert!(fs::read_to_string(&path).unwrap().starts_with(text));
         assert_eq!(AcceptFile::remove(&path, &rule).unwrap().iter().len(), 6);
-        assert_eq!(fs::read(&path).unwrap(), original);
+        assert_eq!(fs::read_to_string(&path).unwrap(), text);
     }
 }
 

@@ -2,14 +2,15 @@
 
 use std::ops::RangeInclusive;
 
-use aws_sdk_cloudtrail::primitives::DateTime;
-use aws_sdk_cloudtrail::types::{Event, LookupAttribute, LookupAttributeKey};
 use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::json;
 
-use crate::aws::convert::{present, timestamp};
+use crate::aws::convert::present;
+use crate::aws::signed::{self, SignedRequest};
 use crate::aws::{ApiAction, AwsClient};
+use crate::model::Failure;
 use crate::model::inquiry::CloudTrailEvent;
-use crate::model::{Cause, Failure};
 
 /// The most that AWS allows.
 const PAGE: i32 = 50;
@@ -33,6 +34,32 @@ impl<'a> CloudTrailLookup<'a> {
     }
 }
 
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct EventList {
+    events: Vec<Event>,
+    next_token: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Event {
+    event_id: Option<String>,
+    /// In seconds.
+    event_time: Option<f64>,
+    event_name: Option<String>,
+    username: Option<String>,
+    event_source: Option<String>,
+    resources: Option<Vec<EventResource>>,
+    cloud_trail_event: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct EventResource {
+    resource_name: Option<String>,
+}
+
 impl AwsClient {
     /// One page, newest first, and the token of the next.
     pub async fn trail_page(
@@ -41,33 +68,35 @@ impl AwsClient {
         window: Option<&RangeInclusive<Timestamp>>,
         token: Option<String>,
     ) -> Result<(Vec<CloudTrailEvent>, Option<String>), Failure> {
-        let value = lookup.value();
+        let (action, value) = (ApiAction::LookupEvents, lookup.value());
         let key = match lookup {
-            CloudTrailLookup::ResourceName(_) => LookupAttributeKey::ResourceName,
-            CloudTrailLookup::EventSource(_) => LookupAttributeKey::EventSource,
-            CloudTrailLookup::EventName(_) => LookupAttributeKey::EventName,
-            CloudTrailLookup::Writes => LookupAttributeKey::ReadOnly,
+            CloudTrailLookup::ResourceName(_) => "ResourceName",
+            CloudTrailLookup::EventSource(_) => "EventSource",
+            CloudTrailLookup::EventName(_) => "EventName",
+            CloudTrailLookup::Writes => "ReadOnly",
         };
-        let attribute =
-            (LookupAttribute::builder().attribute_key(key).attribute_value(value).build())
-                .map_err(|error| Failure::new(Cause::Other, error.to_string()))?;
-        let start = window.map(|it| DateTime::from_secs(it.start().as_second()));
-        let end = window.map(|it| DateTime::from_secs(it.end().as_second() + 1));
+        let request = json!({
+            "LookupAttributes": [{ "AttributeKey": key, "AttributeValue": value }],
+            "StartTime": window.map(|window| window.start().as_second()),
+            "EndTime": window.map(|window| window.end().as_second() + 1),
+            "MaxResults": PAGE,
+            "NextToken": token,
+        });
         let subject = if lookup == CloudTrailLookup::Writes { "writes" } else { value };
-        let page = self.send(ApiAction::LookupEvents, Some(subject), |aws| {
-            let call = aws.cloudtrail().lookup_events().lookup_attributes(attribute.clone());
-            let call = call.set_start_time(start).set_end_time(end);
-            call.max_results(PAGE).set_next_token(token.clone()).send()
+        let page = self.send(action, Some(subject), |aws| {
+            SignedRequest::json(aws, action, "CloudTrail_20131101", request.clone())
+                .send(signed::json::<EventList>)
         });
         let page = page.await?;
-        Ok((page.events.into_iter().flatten().map(trail_event).collect(), present(page.next_token)))
+        Ok((page.events.into_iter().map(trail_event).collect(), present(page.next_token)))
     }
 }
 
 fn trail_event(event: Event) -> CloudTrailEvent {
+    let time = |seconds: f64| Timestamp::from_millisecond((seconds * 1000.0).round() as i64).ok();
     CloudTrailEvent {
         id: event.event_id.unwrap_or_default(),
-        at: event.event_time.and_then(timestamp).unwrap_or_default(),
+        at: event.event_time.and_then(time).unwrap_or_default(),
         name: event.event_name.unwrap_or_default(),
         user_name: present(event.username),
         source: event.event_source.unwrap_or_default(),

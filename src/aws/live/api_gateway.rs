@@ -6,8 +6,8 @@ use futures_util::TryFutureExt;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::signed::{self, SignedRequest, encode};
 use super::{ItemPage, unless_missing};
+use crate::aws::signed::{self, SignedRequest, encode};
 use crate::aws::{ApiAction, AwsClient};
 use crate::model::Failure;
 use crate::model::live::LiveItems;

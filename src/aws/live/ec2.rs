@@ -8,8 +8,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::signed::{SignedRequest, xml};
 use super::{ItemPage, without_nulls};
+use crate::aws::signed::{SignedRequest, xml};
 use crate::aws::{ApiAction, AwsClient};
 use crate::model::Failure;
 use crate::model::live::LiveItems;

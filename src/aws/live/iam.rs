@@ -10,8 +10,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use super::signed::{SignedRequest, xml};
 use super::{ItemPage, if_whole, parse_policy, unless_missing};
+use crate::aws::signed::{SignedRequest, xml};
 use crate::aws::{ApiAction, AwsClient};
 use crate::model::live::{IamIdentity, LiveItems, access_key_ending};
 use crate::model::{Cause, Failure};

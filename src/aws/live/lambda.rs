@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::signed::{self, SignedRequest, encode};
 use super::{ItemPage, parse_policy, unless_missing, without_nulls};
+use crate::aws::signed::{self, SignedRequest, encode};
 use crate::aws::{ApiAction, AwsClient};
 use crate::model::Failure;
 use crate::model::live::LiveItems;

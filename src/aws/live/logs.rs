@@ -4,8 +4,8 @@ use futures_util::TryFutureExt;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::signed::{self, SignedRequest};
-use super::{ItemPage, unless_missing, without_nulls};
+use super::{ItemPage, unless_missing};
+use crate::aws::signed::{self, SignedRequest};
 use crate::aws::{ApiAction, AwsClient};
 use crate::model::Failure;
 use crate::model::live::LiveItems;
@@ -33,8 +33,8 @@ pub async fn metric_filters(client: &AwsClient, group: &str) -> Result<LiveItems
         next: list.next_token,
     };
     let items = client.all_items(action, group, |aws, token| {
-        let request = without_nulls(json!({ "logGroupName": group, "nextToken": token }));
-        let request = SignedRequest::json(aws, action, "Logs_20140328", &request);
+        let request = json!({ "logGroupName": group, "nextToken": token });
+        let request = SignedRequest::json(aws, action, "Logs_20140328", request);
         unless_missing("ResourceNotFoundException", request.send(signed::json).map_ok(page))
     });
     items.await

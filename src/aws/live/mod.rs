@@ -8,23 +8,21 @@ mod api_gateway;
 mod cloud_control;
 mod default_network;
 mod ec2;
-mod endpoint;
 mod iam;
 mod lambda;
 mod logs;
 mod route53;
 mod s3;
 mod secrets_manager;
-mod signed;
 mod sns;
 mod sqs;
 
 use aws_sdk_cloudformation::error::{ProvideErrorMetadata, SdkError};
-use aws_smithy_runtime_api::client::result::ConnectorError;
 use serde_json::Value;
 
 use super::error::ServiceError;
-use super::http::BodyError;
+use super::http::incomplete;
+use super::signed::without_nulls;
 use super::{ApiAction, AwsClient, SdkClients};
 use crate::model::live::{LiveItems, LiveRead};
 use crate::model::{Cause, Failure, ResourceModel};
@@ -94,7 +92,7 @@ impl AwsClient {
     }
 
     /// The items of every page, or `None` if any page says that the target is missing.
-    async fn all_items<T, E, F>(
+    async fn all_items<T: Send, E, F>(
         &self,
         action: ApiAction,
         target: &str,
@@ -142,9 +140,7 @@ async fn if_whole<T, E>(
     call: impl Future<Output = Result<T, SdkError<E>>>,
     is_whole: impl FnOnce(&T) -> bool,
 ) -> Result<T, SdkError<E>> {
-    Some(call.await?)
-        .filter(is_whole)
-        .ok_or_else(|| SdkError::dispatch_failure(ConnectorError::io(BodyError::Incomplete.into())))
+    Some(call.await?).filter(is_whole).ok_or_else(incomplete)
 }
 
 fn parse_policy(text: &str, owner: &str) -> Result<Value, Failure> {
@@ -156,12 +152,4 @@ fn parse_policy(text: &str, owner: &str) -> Result<Value, Failure> {
 
 fn is_policy(document: &Value) -> bool {
     document.get("Statement").is_some()
-}
-
-/// A template leaves out what it does not set.
-fn without_nulls(mut item: Value) -> Value {
-    if let Some(fields) = item.as_object_mut() {
-        fields.retain(|_, value| !value.is_null());
-    }
-    item
 }

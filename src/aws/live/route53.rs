@@ -1,19 +1,122 @@
 //! The record sets of one name in a hosted zone.
 
-use aws_sdk_route53::operation::list_resource_record_sets::ListResourceRecordSetsOutput;
-use aws_sdk_route53::types::{ResourceRecordSet, RrType};
 use futures_util::TryFutureExt;
 use itertools::Itertools;
-
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{ItemPage, if_whole, unless_missing, without_nulls};
+use crate::aws::signed::{SignedRequest, encode, form, xml};
 use crate::aws::{ApiAction, AwsClient};
 use crate::model::live::{LiveItems, domain};
 use crate::model::{Cause, Failure};
 
+const API: &str = "/2013-04-01";
 /// A listing starts at a name and runs on through the zone, so most of a long page is wasted.
-const PAGE_SIZE: i32 = 20;
+const PAGE_SIZE: &str = "20";
+
+#[derive(Deserialize)]
+struct List<T> {
+    #[serde(
+        rename = "ResourceRecordSet",
+        alias = "ResourceRecord",
+        alias = "HostedZone",
+        default = "Vec::new"
+    )]
+    items: Vec<T>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct RecordSetList {
+    resource_record_sets: List<RecordSet>,
+    is_truncated: bool,
+    next_record_name: Option<String>,
+    next_record_type: Option<String>,
+    next_record_identifier: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct RecordSet {
+    name: String,
+    r#type: String,
+    #[serde(rename = "TTL")]
+    ttl: Option<i64>,
+    resource_records: Option<List<Record>>,
+    alias_target: Option<AliasTarget>,
+    set_identifier: Option<String>,
+    weight: Option<i64>,
+    region: Option<String>,
+    failover: Option<String>,
+    health_check_id: Option<String>,
+    multi_value_answer: Option<bool>,
+    cidr_routing_config: Option<CidrRoutingConfig>,
+    geo_proximity_location: Option<GeoProximityLocation>,
+    geo_location: Option<GeoLocation>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Record {
+    value: String,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "PascalCase")]
+struct AliasTarget {
+    #[serde(rename = "DNSName")]
+    dns_name: String,
+    hosted_zone_id: String,
+    #[serde(default)]
+    evaluate_target_health: bool,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "PascalCase")]
+struct CidrRoutingConfig {
+    collection_id: String,
+    location_name: String,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "PascalCase")]
+struct GeoProximityLocation {
+    #[serde(rename = "AWSRegion")]
+    aws_region: Option<String>,
+    local_zone_group: Option<String>,
+    bias: Option<i32>,
+    coordinates: Option<Coordinates>,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "PascalCase")]
+struct Coordinates {
+    latitude: String,
+    longitude: String,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "PascalCase")]
+struct GeoLocation {
+    continent_code: Option<String>,
+    country_code: Option<String>,
+    subdivision_code: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct ZoneList {
+    hosted_zones: List<Zone>,
+    is_truncated: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Zone {
+    id: String,
+    name: String,
+}
 
 /// `zone` is an id, or a name if it ends in a dot.
 pub async fn record_sets(client: &AwsClient, zone: &str, name: &str) -> Result<LiveItems, Failure> {
@@ -22,85 +125,70 @@ pub async fn record_sets(client: &AwsClient, zone: &str, name: &str) -> Result<L
         false => Some(zone.to_owned()),
     };
     let Some(zone) = zone else { return Ok(None) };
-    let items = client.all_items(ApiAction::ListResourceRecordSets, name, |aws, token| {
-        let (kind, identifier) = token.as_deref().and_then(|it| it.split_once(' ')).unzip();
-        let call = (aws.route53().list_resource_record_sets())
-            .hosted_zone_id(&zone)
-            .start_record_name(name)
-            .set_start_record_type(kind.map(RrType::from))
-            .set_start_record_identifier(identifier.filter(|it| !it.is_empty()).map(str::to_owned))
-            .max_items(PAGE_SIZE);
-        // Route 53 always says how long the page could be.
-        let is_whole = |reply: &ListResourceRecordSetsOutput| {
-            reply.max_items > 0 && (!reply.is_truncated || reply.next_record_name.is_some())
+    let id = zone.trim_start_matches('/');
+    let id = encode(id.strip_prefix("hostedzone/").unwrap_or(id));
+    let action = ApiAction::ListResourceRecordSets;
+    let items = client.all_items(action, name, |aws, token| {
+        let (kind, identifier) = token.as_deref().and_then(|token| token.split_once(' ')).unzip();
+        let query = form(&[
+            ("name", Some(name)),
+            ("type", kind),
+            ("identifier", identifier.filter(|identifier| !identifier.is_empty())),
+            ("maxitems", Some(PAGE_SIZE)),
+        ]);
+        let path = format!("{API}/hostedzone/{id}/rrset?{query}");
+        let is_whole = |list: &RecordSetList| {
+            !list.is_truncated || list.next_record_name.is_some() && list.next_record_type.is_some()
         };
-        unless_missing(
-            "NoSuchHostedZone",
-            if_whole(call.send(), is_whole).map_ok(|reply| page(&reply, name)),
-        )
+        let call = if_whole(SignedRequest::get(aws, action, path).send(xml), is_whole);
+        unless_missing("NoSuchHostedZone", call.map_ok(|list| page(list, name)))
     });
     items.await
 }
 
 /// The token holds the next record's type and set identifier, while its name is still `name`.
-fn page(reply: &ListResourceRecordSetsOutput, name: &str) -> ItemPage<Value> {
-    let records = reply.resource_record_sets().iter().filter(|it| domain(it.name()) == name);
-    let continues = reply.next_record_name().is_some_and(|next| domain(next) == name);
-    let next = reply.next_record_type().filter(|_| continues).map(|kind| {
-        format!("{} {}", kind.as_str(), reply.next_record_identifier().unwrap_or_default())
-    });
-    ItemPage { items: records.map(record_set).collect(), next }
+fn page(list: RecordSetList, name: &str) -> ItemPage<Value> {
+    let sets = list.resource_record_sets.items.into_iter().filter(|set| domain(&set.name) == name);
+    let continues = list.next_record_name.is_some_and(|next| domain(&next) == name);
+    let next = (list.next_record_type.filter(|_| continues))
+        .map(|kind| format!("{kind} {}", list.next_record_identifier.unwrap_or_default()));
+    ItemPage { items: sets.map(record_set).collect(), next }
 }
 
-fn record_set(record: &ResourceRecordSet) -> Value {
-    let values = record.resource_records().iter().map(|it| it.value()).collect_vec();
+fn record_set(set: RecordSet) -> Value {
+    let records = set.resource_records.into_iter().flat_map(|list| list.items);
+    let values = records.map(|record| record.value).collect_vec();
+    let alias =
+        set.alias_target.map(|alias| AliasTarget { dns_name: domain(&alias.dns_name), ..alias });
     without_nulls(json!({
-        "Name": domain(record.name()),
-        "Type": record.r#type().as_str(),
-        "TTL": record.ttl(),
+        "Name": domain(&set.name),
+        "Type": set.r#type,
+        "TTL": set.ttl,
         "ResourceRecords": (!values.is_empty()).then_some(values),
-        "AliasTarget": record.alias_target().map(|alias| json!({
-            "DNSName": domain(alias.dns_name()),
-            "HostedZoneId": alias.hosted_zone_id(),
-            "EvaluateTargetHealth": alias.evaluate_target_health(),
-        })),
-        "SetIdentifier": record.set_identifier(),
-        "Weight": record.weight(),
-        "Region": record.region().map(|it| it.as_str()),
-        "Failover": record.failover().map(|it| it.as_str()),
-        "HealthCheckId": record.health_check_id(),
-        "MultiValueAnswer": record.multi_value_answer(),
-        "CidrRoutingConfig": record.cidr_routing_config().map(|config| json!({
-            "CollectionId": config.collection_id(),
-            "LocationName": config.location_name(),
-        })),
-        "GeoProximityLocation": record.geo_proximity_location().map(|location| without_nulls(json!({
-            "AWSRegion": location.aws_region(),
-            "LocalZoneGroup": location.local_zone_group(),
-            "Bias": location.bias(),
-            "Coordinates": location.coordinates().map(|point| json!({
-                "Latitude": point.latitude(),
-                "Longitude": point.longitude(),
-            })),
-        }))),
-        "GeoLocation": record.geo_location().map(|location| without_nulls(json!({
-            "ContinentCode": location.continent_code(),
-            "CountryCode": location.country_code(),
-            "SubdivisionCode": location.subdivision_code(),
-        }))),
+        "AliasTarget": alias,
+        "SetIdentifier": set.set_identifier,
+        "Weight": set.weight,
+        "Region": set.region,
+        "Failover": set.failover,
+        "HealthCheckId": set.health_check_id,
+        "MultiValueAnswer": set.multi_value_answer,
+        "CidrRoutingConfig": set.cidr_routing_config,
+        "GeoProximityLocation": without_nulls(json!(set.geo_proximity_location)),
+        "GeoLocation": without_nulls(json!(set.geo_location)),
     }))
 }
 
 /// The listing starts at the name, so the first two zones show whether the name is unique.
 async fn zone_id(client: &AwsClient, name: &str) -> Result<Option<String>, Failure> {
-    let reply = client.send(ApiAction::ListHostedZonesByName, Some(name), |aws| {
-        let call = aws.route53().list_hosted_zones_by_name().dns_name(name).max_items(2).send();
-        if_whole(call, |reply| {
-            reply.max_items > 0 && (!reply.is_truncated || !reply.hosted_zones.is_empty())
+    let action = ApiAction::ListHostedZonesByName;
+    let reply = client.send(action, Some(name), |aws| {
+        let path = format!("{API}/hostedzonesbyname?dnsname={}&maxitems=2", encode(name));
+        if_whole(SignedRequest::get(aws, action, path).send(xml), |list: &ZoneList| {
+            !list.is_truncated || !list.hosted_zones.items.is_empty()
         })
     });
-    let zones = reply.await?.hosted_zones;
-    let named = zones.into_iter().filter(|zone| domain(zone.name()) == domain(name));
+    let zones = reply.await?.hosted_zones.items;
+    let named = zones.into_iter().filter(|zone| domain(&zone.name) == domain(name));
     named.map(|zone| zone.id).at_most_one().map_err(|_| {
         let message =
             format!("Several hosted zones are named \"{name}\". Use HostedZoneId in the record.");

@@ -4,8 +4,8 @@ use aws_smithy_runtime_api::box_error::BoxError;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::signed::{self, SignedRequest};
 use super::{is_policy, unless_missing};
+use crate::aws::signed::{self, SignedRequest};
 use crate::aws::{ApiAction, AwsClient};
 use crate::model::Failure;
 use crate::model::live::LiveItems;

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::signed::{self, SignedRequest};
 use super::{parse_policy, unless_missing, without_nulls};
+use crate::aws::signed::{self, SignedRequest};
 use crate::aws::{ApiAction, AwsClient, SdkClients};
 use crate::model::live::LiveItems;
 use crate::model::{Cause, Failure};
@@ -43,7 +43,7 @@ struct PolicyReply {
 }
 
 fn request(aws: &SdkClients, action: ApiAction, secret: &str) -> SignedRequest {
-    SignedRequest::json(aws, action, "secretsmanager", &json!({ "SecretId": secret }))
+    SignedRequest::json(aws, action, "secretsmanager", json!({ "SecretId": secret }))
 }
 
 /// With the names that a template uses.

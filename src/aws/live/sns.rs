@@ -2,63 +2,104 @@
 
 use std::collections::BTreeMap;
 
-use aws_sdk_sns::operation::list_subscriptions_by_topic::ListSubscriptionsByTopicOutput;
 use futures_util::TryFutureExt;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{ItemPage, if_whole, parse_policy, unless_missing, without_nulls};
+use super::{ItemPage, parse_policy, unless_missing, without_nulls};
+use crate::aws::alerts::SNS_VERSION;
+use crate::aws::signed::{SignedRequest, xml};
 use crate::aws::{ApiAction, AwsClient};
 use crate::model::Failure;
 use crate::model::live::LiveItems;
 
 const MISSING: &str = "NotFound";
 
+#[derive(Deserialize)]
+struct Reply<T> {
+    #[serde(
+        rename = "GetTopicAttributesResult",
+        alias = "GetSubscriptionAttributesResult",
+        alias = "ListSubscriptionsByTopicResult"
+    )]
+    result: T,
+}
+
+#[derive(Deserialize)]
+struct List<T> {
+    #[serde(rename = "member", alias = "entry", default = "Vec::new")]
+    items: Vec<T>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct AttributeList {
+    attributes: List<Attribute>,
+}
+
+#[derive(Deserialize)]
+struct Attribute {
+    key: String,
+    value: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct SubscriptionList {
+    subscriptions: List<Subscription>,
+    next_token: Option<String>,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "PascalCase")]
+struct Subscription {
+    protocol: Option<String>,
+    endpoint: Option<String>,
+    subscription_arn: Option<String>,
+    owner: Option<String>,
+}
+
 pub async fn policy(client: &AwsClient, topic: &str) -> Result<LiveItems, Failure> {
-    let client = in_region_of(client, topic);
-    let reply = client.send(ApiAction::GetTopicAttributes, Some(topic), |aws| {
-        let call = aws.sns().get_topic_attributes().topic_arn(topic).send();
-        unless_missing(MISSING, if_whole(call, |reply| reply.attributes.is_some()))
-    });
-    let Some(reply) = reply.await? else { return Ok(None) };
-    let policy = reply.attributes().and_then(|all| all.get("Policy"));
-    let policy = policy.filter(|text| !text.is_empty()).map(|text| parse_policy(text, topic));
+    let read = attributes(client, ApiAction::GetTopicAttributes, "TopicArn", topic);
+    let Some(attributes) = read.await? else { return Ok(None) };
+    let policy = attributes.get("Policy").map(|text| parse_policy(text, topic));
     Ok(Some(Vec::from_iter(policy.transpose()?)))
 }
 
 pub async fn subscriptions(client: &AwsClient, topic: &str) -> Result<LiveItems, Failure> {
-    let page = |reply: ListSubscriptionsByTopicOutput| {
-        let items = reply.subscriptions().iter().map(|it| {
-            without_nulls(json!({
-                "Protocol": it.protocol,
-                "Endpoint": it.endpoint,
-                "SubscriptionArn": it.subscription_arn,
-            "Owner": it.owner,
-            }))
-        });
-        ItemPage { items: items.collect(), next: reply.next_token }
+    let page = |Reply { result }: Reply<SubscriptionList>| {
+        let items = result.subscriptions.items.iter().map(|item| without_nulls(json!(item)));
+        ItemPage { items: items.collect(), next: result.next_token }
     };
-    let client = in_region_of(client, topic);
-    let items = client.all_items(ApiAction::ListSubscriptionsByTopic, topic, |aws, token| {
-        let call = aws.sns().list_subscriptions_by_topic().topic_arn(topic).set_next_token(token);
-        unless_missing(
-            MISSING,
-            if_whole(call.send(), |reply| reply.subscriptions.is_some()).map_ok(page),
-        )
+    let (client, action) = (in_region_of(client, topic), ApiAction::ListSubscriptionsByTopic);
+    let items = client.all_items(action, topic, |aws, token| {
+        let parameters = [("TopicArn", Some(topic)), ("NextToken", token.as_deref())];
+        let request = SignedRequest::query(aws, action, SNS_VERSION, &parameters);
+        unless_missing(MISSING, request.send(xml).map_ok(page))
     });
     items.await
 }
 
 pub async fn subscription_attributes(client: &AwsClient, arn: &str) -> Result<LiveItems, Failure> {
+    let read = attributes(client, ApiAction::GetSubscriptionAttributes, "SubscriptionArn", arn);
+    Ok(read.await?.map(|attributes| vec![json!(attributes)]))
+}
+
+/// Leaves out those with an empty value, which is how an attribute is unset.
+async fn attributes(
+    client: &AwsClient,
+    action: ApiAction,
+    parameter: &str,
+    arn: &str,
+) -> Result<Option<BTreeMap<String, String>>, Failure> {
     let client = in_region_of(client, arn);
-    let reply = client.send(ApiAction::GetSubscriptionAttributes, Some(arn), |aws| {
-        let call = aws.sns().get_subscription_attributes().subscription_arn(arn);
-        unless_missing(MISSING, if_whole(call.send(), |reply| reply.attributes.is_some()))
+    let reply = client.send(action, Some(arn), |aws| {
+        let request = SignedRequest::query(aws, action, SNS_VERSION, &[(parameter, Some(arn))]);
+        unless_missing(MISSING, request.send(xml::<Reply<AttributeList>>))
     });
-    let attributes = reply.await?.map(|reply| reply.attributes.unwrap_or_default());
-    Ok(attributes.map(|mut all| {
-        // An empty value is how an attribute is unset.
-        all.retain(|_, value| !value.is_empty());
-        vec![json!(BTreeMap::from_iter(all))]
+    Ok(reply.await?.map(|reply| {
+        let set = reply.result.attributes.items.into_iter().filter(|item| !item.value.is_empty());
+        set.map(|Attribute { key, value }| (key, value)).collect()
     }))
 }
 

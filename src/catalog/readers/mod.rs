@@ -1,4 +1,4 @@
-//! One reader for each kind of list that AWS keeps on a resource. `docs/live-reads.md` shows how to
+//! One reader for each kind of list that AWS keeps on a resource. `docs/contributing.md` shows how to
 //! add one.
 //!
 //! A *holder* has the list: a role has inline policies. An *attachment* is a resource of its own

@@ -11,7 +11,7 @@ mod templates;
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use color_eyre::eyre::{Result, bail};
+use eyre::{Result, bail};
 use tokio::time::Instant;
 
 use self::plan::Plan;

@@ -7,6 +7,19 @@
 //! 2. `trace` finds the write's resource: in the `inventories` that are known, and else through
 //!    CloudFormation.
 //! 3. `check` checks that resource, once however many of the round's writes name it.
+//!
+//! A write finds its resource in three steps:
+//! 1. Its names, ids, ARNs and URLs are looked up in the history and in the stacks that have been
+//!    read.
+//! 2. CloudFormation is asked which stack has each id.
+//! 3. If that finds nothing, the remaining stacks are read. With more than 50 of them, this is
+//!    skipped for the services whose calls use CloudFormation's own ids.
+//!
+//! A call such as `DeleteRolePolicy` names a role, and edits a policy that may be a resource of any
+//! stack. So the policies, rules and routes that are declared on it are checked too. So are the
+//! resources of its stack whose type is in the call's name, as for `ReplaceNetworkAclEntry`. These
+//! get a row only if they have something to show. For a few types, no call has the resource's id.
+//! If only other stacks have one of that type, the write is not checked.
 
 mod check;
 mod inventories;

@@ -1,6 +1,8 @@
 //! Reads one instance: like any stack if its account can be reached, otherwise through its
 //! StackSet.
 
+use std::collections::HashMap;
+
 use itertools::Itertools;
 use serde_json::Value;
 
@@ -124,19 +126,21 @@ async fn has_other_parameters(
     if set.parameters.is_empty() {
         return Ok(false);
     }
-    let mut deployed = client.given_parameters(id).await?;
+    let (deployed, was_updated) = client.given_parameters(id).await?;
     // AWS trims the elements of a list.
     let is_same =
         |one: &str, other: &str| one.split(',').map(str::trim).eq(other.split(',').map(str::trim));
-    deployed.retain(|key, value| set.parameters.get(key).is_some_and(|own| !is_same(own, value)));
-    if deployed.is_empty() {
+    let differs = |overrides: &HashMap<String, String>| {
+        deployed.iter().any(|(key, value)| {
+            let intended = overrides.get(key).or(set.parameters.get(key));
+            intended.is_some_and(|intended| !is_same(intended, value))
+        })
+    };
+    // Only an update can have put the StackSet's own value in place of an override.
+    if !was_updated && !differs(&HashMap::new()) {
         return Ok(false);
     }
-    let overrides =
-        set.client.with(priority).parameter_overrides(&set.summary, client.scope()).await?;
-    Ok(deployed
-        .iter()
-        .any(|(key, value)| overrides.get(key).is_none_or(|given| !is_same(given, value))))
+    Ok(differs(&set.client.with(priority).parameter_overrides(&set.summary, client.scope()).await?))
 }
 
 fn same_template(one: &str, other: &str) -> bool {

@@ -22,6 +22,7 @@ use crate::model::{
 use crate::template::{EditOperation, Template, TemplateEdit, is_function};
 pub use origin::SkipReason;
 use origin::{ResourceDefinition, TemplateLocation};
+pub use patch::PatchTarget;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct CodifyOptions {
@@ -129,11 +130,11 @@ impl<'a> TemplatePatch<'a> {
     }
 
     /// A unified diff, empty if nothing could be written.
-    pub fn patch(&self, file: &str) -> String {
+    pub fn patch(&self, file: PatchTarget<'_>) -> String {
         self.patch_to(&self.patched, file).unwrap_or_default()
     }
 
-    fn patch_to(&self, edited: &str, file: &str) -> Option<String> {
+    fn patch_to(&self, edited: &str, file: PatchTarget<'_>) -> Option<String> {
         patch::unified(self.original.text(), edited, file, &self.secret_lines, &self.variable_lines)
     }
 
@@ -217,7 +218,7 @@ impl<'a> TemplatePatch<'a> {
     }
 
     fn shows_secret(&self, edited: &str) -> bool {
-        !self.secret_lines.is_empty() && self.patch_to(edited, "").is_none()
+        !self.secret_lines.is_empty() && self.patch_to(edited, PatchTarget::default()).is_none()
     }
 
     fn plan(&self, resource: &Resource, drift: &DriftedValues, it: &DriftedValue) -> PlannedValue {

@@ -28,7 +28,7 @@ fn codify(text: &str, expected: Value, actual: Value) -> (String, String, Vec<St
     let codified = TemplatePatch::new(&template, &STACK, [&resource], CodifyOptions::default());
 
     let notes = codified.outcomes.iter().filter_map(CodifiedValue::skip_message).collect();
-    (codified.patched.clone(), codified.patch("t.yaml"), notes)
+    (codified.patched.clone(), codified.patch("t.yaml".into()), notes)
 }
 
 #[track_caller]
@@ -131,7 +131,12 @@ fn every_real_case_is_patched_and_no_false_alarm_is() {
             .findings
             .iter()
             .any(|it| matches!(it.verdict, Verdict::Real | Verdict::Unreported));
-        assert_eq!(!codified.patch("t").is_empty(), is_real, "{path:?}: {:?}", codified.outcomes);
+        assert_eq!(
+            !codified.patch("t".into()).is_empty(),
+            is_real,
+            "{path:?}: {:?}",
+            codified.outcomes
+        );
     }
 }
 

@@ -111,7 +111,8 @@ impl RestoredSettings<'_> {
         }
         let mut step = UndoStep::new(self.label(), command)?;
         if self.lowers("DesiredCapacity") || self.lowers("MaxSize") {
-            step = step.warning("Auto Scaling terminates any instances above the new size.");
+            step.doubt =
+                Some("Auto Scaling would terminate the instances above the new size.".to_owned());
         }
         Ok(step)
     }

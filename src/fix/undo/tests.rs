@@ -321,7 +321,7 @@ fn sizes_that_aws_validates_together_are_restored_together_or_not_at_all() {
     let mut group = scaling_group([1, 4], [10, 40]);
     let [step] = &undo(&group).steps[..] else { panic!("{:?}", undo(&group)) };
     assert!(step.command.contains("--min-size 1 --max-size 4"), "{step:?}");
-    assert!(step.warnings[0].contains("terminates"), "{step:?}");
+    assert!(step.doubt.as_ref().unwrap().contains("terminate"), "{step:?}");
 
     let findings = &mut group.findings;
     let minimum = findings.iter_mut().find(|it| it.difference().unwrap().path == "/MinSize");

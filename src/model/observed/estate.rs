@@ -8,9 +8,9 @@ use jiff::Timestamp;
 
 use super::{FailedCheck, Load, ObservedResource, ObservedStack};
 use crate::model::{
-    Caller, Cause, ChangeLog, Event, LearnedPacing, OpenFinding, OrganizationalUnit, ResourceDrift,
-    ResourceId, ResourceStatus, ScanStep, ScanStepState, StackCalls, StackId, StackSet, StackSetId,
-    StackSetSummary,
+    About, Caller, Cause, ChangeLog, Event, LearnedPacing, OpenFinding, OrganizationalUnit,
+    ResourceDrift, ResourceId, ResourceStatus, ScanStep, ScanStepKind, ScanStepState, StackCalls,
+    StackId, StackSet, StackSetId, StackSetSummary,
 };
 
 /// What re-checking a resource showed.
@@ -37,14 +37,23 @@ pub struct Estate {
     /// In order of arrival. None is ever removed.
     pub stacks: IndexMap<StackId, ObservedStack>,
     pub pacing: LearnedPacing,
-    pub is_reading_history: bool,
+    is_reading_history: bool,
     /// By stack. The stack need not have been listed.
     pub open_findings: HashMap<StackId, Vec<OpenFinding>>,
     pub changes: Arc<ChangeLog>,
     pub calls: HashMap<StackId, StackCalls>,
 }
 
+fn history_step() -> ScanStep {
+    ScanStep { kind: ScanStepKind::History, about: About::Named("history".to_owned()) }
+}
+
 impl Estate {
+    /// Whether the history may hold findings that have not been read from it.
+    pub fn lacks_history(&self) -> bool {
+        self.is_reading_history || self.steps.contains_key(&history_step())
+    }
+
     pub fn apply(&mut self, event: Event) {
         match event {
             Event::Connected(caller) => drop(self.callers.insert(caller)),
@@ -166,6 +175,9 @@ impl Estate {
                     .add(call, acts_on_it);
             }
             Event::ReadingHistory(is_reading) => self.is_reading_history = is_reading,
+            Event::HistoryUnreadable(failure) => {
+                self.steps.insert(history_step(), ScanStepState::Failed(failure));
+            }
             Event::OpenFindings(id, findings) => drop(self.open_findings.insert(id, findings)),
             Event::Unmanaged(_) | Event::Located { .. } | Event::Answered(_) | Event::Called(_) => {
             }

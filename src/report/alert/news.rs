@@ -180,13 +180,6 @@ impl News {
         self.findings.is_empty() && self.fixed.is_empty() && self.errors.is_empty()
     }
 
-    /// It holds nothing but fixes of findings that an earlier alert announced.
-    pub fn is_only_fixes(&self) -> bool {
-        self.findings.is_empty()
-            && self.errors.is_empty()
-            && self.fixed.iter().all(|item| item.note.is_none())
-    }
-
     fn title(&self, is_compared: bool) -> String {
         let new = if is_compared { "new " } else { "" };
         let findings = self.findings.iter().map(|item| item.places.len()).sum();

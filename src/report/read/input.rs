@@ -108,13 +108,12 @@ impl<'a> InputFile<'a> {
         }
     }
 
-    /// There are several where pages were appended to one file, each perhaps with a byte order
-    /// mark.
+    /// There are several where pages were appended to one file.
     pub fn documents(&self) -> Result<Vec<&RawValue>, ReadError> {
         let mut documents = Vec::new();
         let mut rest = &*self.text;
         loop {
-            rest = rest.trim_start_matches(|c: char| c.is_ascii_whitespace() || c == '\u{feff}');
+            rest = rest.trim_ascii_start();
             let mut stream = serde_json::Deserializer::from_str(rest).into_iter();
             match stream.next() {
                 Some(document) => {

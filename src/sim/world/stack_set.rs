@@ -125,9 +125,11 @@ fn member_stack(
     stack
         .parameters
         .extend(instance.overrides.clone().into_iter().chain(instance.own_parameters.clone()));
+    if instance.template.is_some() || !instance.own_parameters.is_empty() {
+        stack.updated = Some(SimulatedTime::days_ago(3));
+    }
     if let Some(template) = &instance.template {
         stack.template = Some(template.clone());
-        stack.updated = Some(SimulatedTime::days_ago(3));
         // The new template may have dropped some of the StackSet's resources.
         let declared = |resource: &ResourceBlueprint| {
             template.section("Resources").any(|(id, _)| *id == resource.id)

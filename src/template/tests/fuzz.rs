@@ -16,7 +16,7 @@ const SAMPLES: [&str; 3] = [
      M:\n        N: *p\n        E:\n  Other:\n    Type: !Sub '${It.Arn}'\n",
     "Resources:\r\n  Other: {Type: T}\r\n  It:\r\n    Properties: {A: 1, L: [\r\n      a, # 1\r\n      \
      b\r\n     ], M: {}}\r\n    DependsOn:\r\n      - >-\r\n        Other",
-    "\u{feff}{\n\t\"Resources\": {\n\t\t\"It\": {\"Properties\": {\n\t\t\t\"E\": \"\\ud83d\\ude00é\",\n\
+    "{\n\t\"Resources\": {\n\t\t\"It\": {\"Properties\": {\n\t\t\t\"E\": \"\\ud83d\\ude00é\",\n\
      \t\t\t\"L\": [1, {\"Token\": \"hunter2\"}, []]\n\t\t}},\n\t\t\"Other\": {\"Type\": \"T\"}\n\t}\n}",
 ];
 

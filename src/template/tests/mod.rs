@@ -98,7 +98,7 @@ fn json_keeps_its_indentation_and_its_escapes() {
         let properties = format!(
             "\t\t\t\"Properties\": {{\"E\": \"\\ud83d\\ude00\", \"L\": [\n{list}\n\t\t\t]}}"
         );
-        format!("\u{feff}{{\n\t\"Resources\": {{\n\t\t\"It\": {{\n{properties}\n\t\t}}\n\t}}\n}}")
+        format!("{{\n\t\"Resources\": {{\n\t\t\"It\": {{\n{properties}\n\t\t}}\n\t}}\n}}")
     };
     let template = Template::parse(text("\t\t\t\t1")).unwrap();
     assert_eq!(template.resource("It").unwrap().value()["Properties"]["E"], "😀");

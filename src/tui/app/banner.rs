@@ -43,7 +43,7 @@ impl App {
 
     /// Most serious first.
     pub(super) fn notes(&self) -> Notes {
-        let mut notes = self.notes_of(&[ScanStepKind::Credentials]);
+        let mut notes = self.notes_of(&[ScanStepKind::Credentials, ScanStepKind::History]);
         notes.extend(self.screen().notes(self));
         notes.sort_by_key(|&(tone, _)| {
             (tone != Tone::Danger, tone != Tone::Warning, tone == Tone::Dim)

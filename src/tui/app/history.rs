@@ -8,7 +8,8 @@ use jiff::Timestamp;
 use super::{App, Effect};
 use crate::history::{Episode, ReadModels, Timeline, finding_histories, open_findings};
 use crate::model::{
-    Caller, DigestKey, Event, KnownInventory, OpenFinding, Request, ResourceId, Stack, StackId,
+    Caller, DigestKey, Event, Failure, KnownInventory, OpenFinding, Request, ResourceId, Stack,
+    StackId,
 };
 use crate::text::page::Tone;
 
@@ -34,6 +35,8 @@ pub enum HistoryReply {
     /// The stacks that had the resource when they were last seen.
     Found(String, Vec<StackId>),
     Failed(String),
+    /// See `History::unreadable`.
+    Unreadable(Failure),
 }
 
 #[derive(Default)]
@@ -119,6 +122,9 @@ impl App {
                 self.assessor.apply(Event::ReadingHistory(self.history.recalls > 0));
             }
             HistoryReply::Found(text, stacks) => return self.add_candidates(&text, stacks),
+            HistoryReply::Unreadable(failure) => {
+                self.assessor.apply(Event::HistoryUnreadable(failure));
+            }
             HistoryReply::Failed(message) => {
                 self.notify(Tone::Warning, &message);
                 self.history.failure = Some(message);

@@ -25,10 +25,14 @@ impl HistoryWorker {
     ) -> Self {
         let ((requests, received), (sender, replies)) = (mpsc::channel(), unbounded_channel());
         let thread = tokio::task::spawn_blocking(move || {
+            let mut has_said_unreadable = false;
             while let Ok(first) = received.recv() {
                 let waiting = [first].into_iter().chain(received.try_iter());
                 if let Err(error) = serve(&history, waiting.collect(), &is_in_scope, &sender) {
                     let _ = sender.send(HistoryReply::Failed(error.to_string()));
+                }
+                if let Some(failure) = history.unreadable().filter(|_| !has_said_unreadable) {
+                    has_said_unreadable = sender.send(HistoryReply::Unreadable(failure)).is_ok();
                 }
             }
         });

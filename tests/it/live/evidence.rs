@@ -532,7 +532,9 @@ fn an_instance_whose_parameter_was_changed_in_its_own_account_is_not_in_sync() {
     let template =
         "{Parameters: {Size: {Type: String}}, Resources: {Jobs: {Type: 'AWS::SQS::Queue'}}}";
     let instance = || Instance::new("200000000001", HOME_REGION).parameter_override("Size", "2");
-    for (instance, code) in [(instance(), 0), (instance().own_parameter("Size", "3"), 2)] {
+    let set_to = |size| instance().own_parameter("Size", size);
+    for (instance, code) in [(instance(), 0), (set_to("2"), 0), (set_to("3"), 2), (set_to("1"), 2)]
+    {
         let set = StackSet::new(
             "baseline",
             Stack::new("baseline").template(template).parameter("Size", "1"),

@@ -7,3 +7,5 @@ mod lifecycle;
 mod prompts;
 mod secrets;
 mod window;
+
+pub use window::Window;

@@ -288,5 +288,5 @@ pub fn assert_valid(report: &Value) {
 /// What `--notify-sns` would send.
 fn message(report: &Report) -> Option<String> {
     let news = News::new(report, &NewsOptions::default());
-    (!news.is_only_fixes()).then(|| news.to_text())
+    (!news.is_empty()).then(|| news.to_text())
 }

@@ -116,7 +116,7 @@ fn every_shape_of_the_same_records_gives_the_same_report() {
         json!(records).to_string().into_bytes(),
         json!({"Summaries": records}).to_string().into_bytes(),
         json!(pages).to_string().into_bytes(),
-        format!("\u{feff}{}\n\u{feff}{}", pages[1], pages[0]).into_bytes(),
+        format!("\u{feff}{}\n{}", pages[1], pages[0]).into_bytes(),
         format!(
             r#"{} {{"StackResourceDrifts": []}}"#,
             json!({"StackResourceDrifts": records, "NextToken": "t"})

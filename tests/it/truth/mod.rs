@@ -6,7 +6,30 @@
 //! its `answers`, and checks them against the model by the `rules`, of which those on `advice`,
 //! `alerts`, `episodes` and `predeploy` have files of their own.
 //!
-//! `CFNDRIFT_SEEDS=20000` or `CFNDRIFT_SEEDS=100..200` chooses the seeds.
+//! `CFNDRIFT_SEEDS=20000` or `CFNDRIFT_SEEDS=100..200` chooses the seeds. A new kind of change or
+//! step gives every seed another story.
+//!
+//! The rules are:
+//! 1. Exit code 0, a complete report or IN_SYNC on screen hides nothing that it covers.
+//! 2. "Fixed" means that the value is back, and DELETED that the resource is gone.
+//! 3. A verified `real` finding is a real difference, and never what a stack declares or a
+//!    deployment did.
+//! 4. `undo` removes nothing that is declared or accepted, and stays in its account.
+//! 5. No planted secret is in any output or store.
+//! 6. Every finding is announced once.
+//! 7. The history holds exactly the episodes that happened.
+//! 8. Whatever `predeploy` called kept is still there after the deployment.
+//!
+//! Besides the findings that the history holds open, an answer covers:
+//! - for `scan` and `check`, what a detection or a live read can see while the command runs;
+//! - with `--no-deep`, what a detection can see;
+//! - with `--cached`, what AWS's last check saw, and what a live read can see now;
+//! - in the dashboard, what AWS's last check saw when it started, and what its own undisturbed
+//!   checks can see;
+//! - for `open`, what the reports covered, without the history.
+//!
+//! A gap excuses only a change to a value that is hidden from every reader, such as a `NoEcho`
+//! principal.
 
 mod adapter;
 mod advice;

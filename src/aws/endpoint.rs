@@ -3,11 +3,30 @@
 use aws_config::SdkConfig;
 use aws_types::service_config::ServiceConfigKey;
 
-use crate::aws::action::Service;
+use super::action::Service;
 use crate::model::Partition;
 
-/// The URL that `--endpoint-url`, the environment or the profile gives for this service.
-pub(super) fn configured(config: &SdkConfig, service: Service) -> Option<String> {
+pub(super) struct Endpoint<'a> {
+    /// AWS's own host for the service.
+    pub host: String,
+    /// The URL that `--endpoint-url`, the environment or the profile gives instead.
+    pub configured: Option<String>,
+    /// The region that requests are signed for.
+    pub region: &'a str,
+}
+
+impl<'a> Endpoint<'a> {
+    pub fn new(config: &SdkConfig, service: Service, region: &'a str) -> Self {
+        let fips = config.use_fips() == Some(true);
+        let dual_stack = config.use_dual_stack() == Some(true);
+        let configured = configured(config, service);
+        let home = home_region(service, region);
+        let host = host(service, home, fips, dual_stack);
+        Self { host, configured, region: home }
+    }
+}
+
+fn configured(config: &SdkConfig, service: Service) -> Option<String> {
     let id = service.sdk_id();
     let key = ServiceConfigKey::builder().service_id(&id).env("AWS_ENDPOINT_URL");
     let key = key.profile("endpoint_url").build().ok();
@@ -15,16 +34,18 @@ pub(super) fn configured(config: &SdkConfig, service: Service) -> Option<String>
     own.or_else(|| config.endpoint_url().map(str::to_owned))
 }
 
-/// IAM has one endpoint in each partition, and is signed for the region that holds it.
-pub(super) fn signing_region(service: Service, region: &str) -> &str {
+/// A global service has one endpoint in each partition, and is signed for the region that holds it.
+fn home_region(service: Service, region: &str) -> &str {
+    let partition = Partition::of_region(region);
     match service {
-        Service::Iam => Partition::of_region(region).iam_region,
+        Service::Iam => partition.iam_region,
+        Service::Account | Service::Organizations | Service::Route53 => partition.global_region,
         _ => region,
     }
 }
 
-/// AWS's own host for the service.
-pub(super) fn host(service: Service, region: &str, fips: bool, dual_stack: bool) -> String {
+fn host(service: Service, region: &str, fips: bool, dual_stack: bool) -> String {
+    use Service::{CloudTrail, CloudWatch, Ec2, Iam, Organizations, Route53, S3, Sns, Sqs};
     let partition = Partition::of_region(region).name;
     let (ipv4_domain, dual_domain) = match partition {
         "aws-cn" => ("amazonaws.com.cn", "api.amazonwebservices.com.cn"),
@@ -36,16 +57,24 @@ pub(super) fn host(service: Service, region: &str, fips: bool, dual_stack: bool)
         _ => ("amazonaws.com", "api.aws"),
     };
     let domain = if dual_stack { dual_domain } else { ipv4_domain };
-    let name = service.prefix() + if fips { "-fips" } else { "" };
+    // These GovCloud hosts are FIPS endpoints already.
+    let is_fips_already = partition == "aws-us-gov"
+        && match service {
+            CloudWatch | Iam | Organizations | Route53 => true,
+            CloudTrail | Ec2 | Sns | Sqs => !dual_stack,
+            _ => false,
+        };
+    let name = service.signing_name() + if fips && !is_fips_already { "-fips" } else { "" };
+    let is_isolated = partition.starts_with("aws-iso");
     match (service, partition, dual_stack) {
-        // These GovCloud hosts are FIPS endpoints already.
-        (Service::Iam, "aws-us-gov", _) => format!("iam.us-gov.{domain}"),
-        (Service::Ec2, "aws-us-gov", false) => format!("ec2.{region}.{domain}"),
-        (Service::Iam, _, true) if partition.starts_with("aws-iso") => format!("{name}.{domain}"),
-        (Service::Iam, _, true) => format!("{name}.global.{domain}"),
-        (Service::Iam, "aws", false) => format!("{name}.{domain}"),
-        (Service::S3, _, true) => format!("{name}.dualstack.{region}.{ipv4_domain}"),
-        _ => format!("{name}.{}.{domain}", signing_region(service, region)),
+        (Iam | Route53, "aws-us-gov", _) => format!("{name}.us-gov.{domain}"),
+        (Iam, _, true) if !is_isolated => format!("{name}.global.{domain}"),
+        (Route53, _, true) if partition == "aws" || !is_isolated && !fips => {
+            format!("{name}.global.{domain}")
+        }
+        (Iam, "aws", false) | (Iam, _, true) | (Route53, ..) => format!("{name}.{domain}"),
+        (S3, _, true) => format!("{name}.dualstack.{region}.{ipv4_domain}"),
+        _ => format!("{name}.{region}.{domain}"),
     }
 }
 
@@ -76,7 +105,8 @@ mod tests {
             (S3, "eu-west-1", false, false, "s3.eu-west-1.amazonaws.com"),
             (S3, "us-east-1", true, true, "s3-fips.dualstack.us-east-1.amazonaws.com"),
         ] {
-            assert_eq!(host(service, region, fips, dual_stack), expected);
+            let home = home_region(service, region);
+            assert_eq!(host(service, home, fips, dual_stack), expected);
         }
     }
 }

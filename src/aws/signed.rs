@@ -1,9 +1,8 @@
-//! Sends the reads of IAM, S3, Lambda and EC2 through the SDK's runtime, without their clients.
+//! Sends a call through the SDK's runtime, without its service's own client.
 //!
-//! Those four generated crates would more than double the time of a clean build, for twenty calls
-//! (see docs/architecture.md). The credentials, the signer, the HTTP client and the endpoint
-//! settings are the SDK's, and each request names its [`ApiAction`], so it is paced, retried and
-//! logged like any other.
+//! Each of those is a large generated crate, and cfndrift makes only a few calls to most services.
+//! The credentials, the signer, the HTTP client and the endpoint settings are the SDK's, and each
+//! request names its [`ApiAction`], so it is paced, retried and logged like any other.
 
 use std::time::SystemTime;
 
@@ -19,15 +18,17 @@ use aws_smithy_runtime_api::box_error::BoxError;
 use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse, OrchestratorError};
 use aws_smithy_types::body::SdkBody;
 use aws_smithy_types::error::ErrorMetadata;
+use futures_util::FutureExt;
+use itertools::Itertools;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::endpoint;
-use crate::aws::action::Service;
-use crate::aws::http::BodyError;
-use crate::aws::{ApiAction, SdkClients};
+use super::action::Service;
+use super::endpoint::Endpoint;
+use super::http::incomplete;
+use super::{ApiAction, SdkClients};
 
 const USER_AGENT: &str = concat!("cfndrift/", env!("CARGO_PKG_VERSION"));
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
@@ -47,6 +48,12 @@ pub(super) fn encode(name: &str) -> String {
     utf8_percent_encode(name, RESERVED).to_string()
 }
 
+/// A query string or a form. Parameters without a value are left out.
+pub(super) fn form(parameters: &[(&str, Option<&str>)]) -> String {
+    let pair = |(name, value): &(&str, Option<&str>)| Some(format!("{name}={}", encode((*value)?)));
+    parameters.iter().filter_map(pair).join("&")
+}
+
 pub(super) fn xml<T: DeserializeOwned>(body: &str) -> Result<T, BoxError> {
     Ok(quick_xml::de::from_str(body)?)
 }
@@ -55,17 +62,37 @@ pub(super) fn json<T: DeserializeOwned>(body: &str) -> Result<T, BoxError> {
     Ok(serde_json::from_str(body)?)
 }
 
+/// Requests and templates both leave out what they do not set.
+pub(super) fn without_nulls(mut item: Value) -> Value {
+    if let Some(fields) = item.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
+    item
+}
+
 impl SignedRequest {
     pub fn get(aws: &SdkClients, action: ApiAction, path: String) -> Self {
         let config = aws.config().clone();
         Self { config, action, bucket: None, path, body: None, headers: Vec::new() }
     }
 
+    /// A POST of JSON. Members without a value are left out.
+    pub fn post(aws: &SdkClients, action: ApiAction, path: &str, request: Value) -> Self {
+        let body = Some(without_nulls(request).to_string());
+        Self { body, ..Self::get(aws, action, path.to_owned()) }
+    }
+
     /// A request in the JSON protocol. `target` is the service's name in it.
-    pub fn json(aws: &SdkClients, action: ApiAction, target: &str, request: &Value) -> Self {
-        Self { body: Some(request.to_string()), ..Self::get(aws, action, "/".to_owned()) }
-            .header("content-type", "application/x-amz-json-1.1")
-            .header("x-amz-target", &format!("{target}.{}", action.name()))
+    pub fn json(aws: &SdkClients, action: ApiAction, target: &str, request: Value) -> Self {
+        let request = Self::post(aws, action, "/", request)
+            .header("x-amz-target", &format!("{target}.{}", action.name()));
+        match action.service() {
+            // These began with the query protocol, and keep its error codes.
+            Service::CloudWatch | Service::Sqs => request
+                .header("content-type", "application/x-amz-json-1.0")
+                .header("x-amzn-query-mode", "true"),
+            _ => request.header("content-type", "application/x-amz-json-1.1"),
+        }
     }
 
     pub fn header(mut self, name: &'static str, value: &str) -> Self {
@@ -73,18 +100,16 @@ impl SignedRequest {
         self
     }
 
-    /// A request in the query protocol. Parameters without a value are left out.
+    /// A request in the query protocol.
     pub fn query(
         aws: &SdkClients,
         action: ApiAction,
         version: &str,
         parameters: &[(&str, Option<&str>)],
     ) -> Self {
-        let form = form_urlencoded::Serializer::new(String::new())
-            .extend_pairs([("Action", action.name()), ("Version", version)])
-            .extend_pairs(parameters.iter().filter_map(|(name, value)| Some((name, (*value)?))))
-            .finish();
-        Self { body: Some(form), ..Self::get(aws, action, "/".to_owned()) }
+        let call = [("Action", Some(action.name())), ("Version", Some(version))];
+        let body = Some(form(&[&call, parameters].concat()));
+        Self { body, ..Self::get(aws, action, "/".to_owned()) }
             .header("content-type", "application/x-www-form-urlencoded")
     }
 
@@ -93,10 +118,14 @@ impl SignedRequest {
     }
 
     /// `parse` reads the body of a successful reply.
-    pub async fn send<T: std::fmt::Debug + Send + Sync + 'static>(
+    pub async fn send<T>(
         self,
         parse: fn(&str) -> Result<T, BoxError>,
     ) -> Result<T, SdkError<ErrorMetadata>> {
+        parse(&self.fetch().boxed().await?).map_err(|_| incomplete())
+    }
+
+    async fn fetch(self) -> Result<String, SdkError<ErrorMetadata>> {
         let (origin, request) = self.sign().await.map_err(SdkError::construction_failure)?;
         let http = self.config.http_client();
         let http = http.ok_or_else(|| SdkError::construction_failure("there is no HTTP client"))?;
@@ -110,12 +139,11 @@ impl SignedRequest {
             .no_retry()
             .with_connection_poisoning()
             .serializer(|request: HttpRequest| Ok(request))
-            .deserializer(move |response| {
+            .deserializer(|response| {
                 let body = str::from_utf8(response.body().bytes().unwrap_or_default());
                 let body = body.map_err(|error| OrchestratorError::response(error.into()))?;
                 match response.status().is_success() {
-                    true => parse(body)
-                        .map_err(|_| OrchestratorError::response(BodyError::Incomplete.into())),
+                    true => Ok(body.to_owned()),
                     false => Err(OrchestratorError::operation(service_error(response, body))),
                 }
             })
@@ -124,11 +152,7 @@ impl SignedRequest {
     }
 
     /// Where the request goes, and its path there.
-    fn address(&self, region: &str) -> (String, String) {
-        let (config, service) = (&self.config, self.action.service());
-        let (fips, dual_stack) = (config.use_fips(), config.use_dual_stack());
-        let host = endpoint::host(service, region, fips == Some(true), dual_stack == Some(true));
-        let configured = endpoint::configured(config, service);
+    fn address(&self, Endpoint { host, configured, .. }: &Endpoint<'_>) -> (String, String) {
         let is_host_label =
             |name: &str| name.bytes().all(|it| matches!(it, b'a'..=b'z' | b'0'..=b'9' | b'-'));
         let path = match self.bucket.as_deref() {
@@ -138,7 +162,7 @@ impl SignedRequest {
             Some(bucket) => format!("/{}{}", encode(bucket), self.path),
             None => self.path.clone(),
         };
-        let origin = configured.unwrap_or_else(|| format!("https://{host}"));
+        let origin = configured.clone().unwrap_or_else(|| format!("https://{host}"));
         (origin.trim_end_matches('/').to_owned(), path)
     }
 
@@ -151,16 +175,17 @@ impl SignedRequest {
         if service == Service::S3 {
             settings.payload_checksum_kind = PayloadChecksumKind::XAmzSha256;
         }
-        let name = service.prefix();
+        let endpoint = Endpoint::new(&self.config, service, region);
+        let name = service.signing_name();
         let parameters = v4::SigningParams::builder()
             .identity(&identity)
-            .region(endpoint::signing_region(service, region))
+            .region(endpoint.region)
             .name(&name)
             .time(SystemTime::now())
             .settings(settings)
             .build()?;
 
-        let (origin, path) = self.address(region);
+        let (origin, path) = self.address(&endpoint);
         let method = if self.body.is_some() { "POST" } else { "GET" };
         let headers = self.headers.iter().map(|(name, value)| (*name, value.as_str()));
         let body = self.body.as_deref().unwrap_or_default();
@@ -177,7 +202,7 @@ impl SignedRequest {
     }
 }
 
-/// S3 puts the code at the top, IAM in `Error`, EC2 in `Errors/Error`, and Lambda in a header.
+/// S3 puts the code at the top, IAM in `Error`, EC2 in `Errors/Error`, and Lambda and SQS in a header.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 struct ErrorBody {
@@ -190,13 +215,13 @@ struct ErrorBody {
 }
 
 fn service_error(response: &HttpResponse, body: &str) -> ErrorMetadata {
-    let named = response.headers().get("x-amzn-errortype").and_then(|it| it.split(':').next());
+    let header = |name| response.headers().get(name)?.split([':', ';']).next();
     let mut body: ErrorBody = json(body).or_else(|_| xml(body)).unwrap_or_default();
     while let Some(inner) = body.error {
         body = *inner;
     }
     let error = ErrorMetadata::builder().message(body.message.unwrap_or_default());
-    match body.code.as_deref().or(named) {
+    match header("x-amzn-query-error").or(body.code.as_deref()).or(header("x-amzn-errortype")) {
         Some(code) => error.code(code.rsplit('#').next().unwrap_or(code)).build(),
         None => error.build(),
     }
