@@ -21,16 +21,14 @@ pub fn problems(assessment: &Assessment) -> Vec<Problem> {
         let reasons = stack_set::errors(set).chain(stack_set::unfinished(set));
         reasons.map(move |reason| Problem { about: about.clone(), reason })
     });
-    let has_history_failed = assessment.steps.keys().any(|step| step.kind == ScanStepKind::History);
     let of_stacks = assessment.stacks().filter_map(|stack| {
         let reason = stack.incomplete.as_deref().filter(|_| stack.excused.is_none())?;
         // A StackSet's deployment is listed once, and not again for each of its instances.
         let is_said_by_set = *reason == Reason::Deploying
             && stack.instance.is_some()
             && !stack.state().is_some_and(|state| state.is_deploying());
-        let is_said_by_step = *reason == Reason::HistoryNotRead && has_history_failed;
         let about = About::Stack { id: stack.id.clone(), label: stack.label() };
-        (!is_said_by_set && !is_said_by_step).then(|| Problem { about, reason: reason.clone() })
+        (!is_said_by_set).then(|| Problem { about, reason: reason.clone() })
     });
     let of_steps = assessment.steps.iter().filter_map(of_step);
     of_steps.chain(of_sets).chain(of_stacks).chain(assessment.problems.iter().cloned()).collect()

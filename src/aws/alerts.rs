@@ -65,6 +65,11 @@ struct Published {
     _result: IgnoredAny,
 }
 
+/// CloudWatch answers with no body, or with no member.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Accepted {}
+
 impl AwsClient {
     pub async fn put_metrics(&self, namespace: &str, data: Vec<Datum>) -> Result<(), Failure> {
         let action = ApiAction::PutMetricData;
@@ -82,7 +87,7 @@ impl AwsClient {
             self.send(action, Some(namespace), |aws| {
                 let request = json!({ "Namespace": namespace, "MetricData": batch });
                 SignedRequest::json(aws, action, "GraniteServiceVersion20100801", request)
-                    .send(|body| if body.is_empty() { Ok(IgnoredAny) } else { signed::json(body) })
+                    .send(|body| if body.is_empty() { Ok(Accepted {}) } else { signed::json(body) })
             })
             .await?;
         }

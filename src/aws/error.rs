@@ -114,6 +114,7 @@ impl CallError {
                 let what = format!("The reply to {name} is over the limit of {MAX_REPLY_MIB} MiB");
                 (Cause::Other, format!("{what}. {CHECK_ENDPOINT}"))
             }
+            Self::Body(BodyError::Foreign) => explain_foreign_reply(action, 200),
             Self::NotAws { status } => explain_foreign_reply(action, *status),
             Self::Refused { status, code, message } => {
                 explain_service_error(action, scope, *status, code, message)

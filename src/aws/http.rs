@@ -26,13 +26,16 @@ pub(super) enum BodyError {
     Truncated,
     #[error("the reply lacks a part that it must have")]
     Incomplete,
+    #[error("the reply is in another protocol")]
+    Foreign,
     #[error("the reply is larger than {MAX_REPLY_MIB} MiB")]
     TooLarge,
 }
 
-/// The error for a reply that lacks a part. The call is made again.
-pub(super) fn incomplete<E>() -> SdkError<E, HttpResponse> {
-    SdkError::dispatch_failure(ConnectorError::io(BodyError::Incomplete.into()))
+impl BodyError {
+    pub fn into_sdk_error<E>(self) -> SdkError<E, HttpResponse> {
+        SdkError::dispatch_failure(ConnectorError::io(self.into()))
+    }
 }
 
 pub(super) fn with_checked_replies(client: impl HttpClient + 'static) -> SharedHttpClient {

@@ -116,7 +116,8 @@ impl AwsClient {
             |page, _| members.extend(page.accounts.into_iter().map(member)),
         )
         .await?;
-        Ok(members)
+        // An organization has at least its management account.
+        if members.is_empty() { Err(empty_reply(action)) } else { Ok(members) }
     }
 
     pub async fn unit_name(&self, id: &str) -> Result<Arc<str>, Failure> {

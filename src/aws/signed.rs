@@ -27,7 +27,7 @@ use serde_json::Value;
 
 use super::action::Service;
 use super::endpoint::Endpoint;
-use super::http::incomplete;
+use super::http::BodyError;
 use super::{ApiAction, SdkClients};
 
 const USER_AGENT: &str = concat!("cfndrift/", env!("CARGO_PKG_VERSION"));
@@ -41,6 +41,13 @@ pub(super) struct SignedRequest {
     /// The body of a POST. Without one, the request is a GET.
     body: Option<String>,
     headers: Vec<(&'static str, String)>,
+}
+
+/// The children of an element, whatever they are called.
+#[derive(Deserialize)]
+pub(super) struct XmlList<T> {
+    #[serde(rename = "$value", default = "Vec::new")]
+    pub items: Vec<T>,
 }
 
 /// For a name that goes into a path or a query string.
@@ -59,6 +66,10 @@ pub(super) fn xml<T: DeserializeOwned>(body: &str) -> Result<T, BoxError> {
 }
 
 pub(super) fn json<T: DeserializeOwned>(body: &str) -> Result<T, BoxError> {
+    // Otherwise a list would fill the fields of a struct in their order.
+    if !body.trim_start().starts_with('{') {
+        return Err(BodyError::Foreign.into());
+    }
     Ok(serde_json::from_str(body)?)
 }
 
@@ -122,7 +133,11 @@ impl SignedRequest {
         self,
         parse: fn(&str) -> Result<T, BoxError>,
     ) -> Result<T, SdkError<ErrorMetadata>> {
-        parse(&self.fetch().boxed().await?).map_err(|_| incomplete())
+        let body = self.fetch().boxed().await?;
+        parse(&body).map_err(|error| match error.downcast_ref() {
+            Some(BodyError::Foreign) if !body.is_empty() => BodyError::Foreign.into_sdk_error(),
+            _ => BodyError::Incomplete.into_sdk_error(),
+        })
     }
 
     async fn fetch(self) -> Result<String, SdkError<ErrorMetadata>> {

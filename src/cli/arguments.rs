@@ -60,6 +60,10 @@ impl Arguments {
                 }
             }
         }
+        if given.contains_key("deep") && given.contains_key("no-deep") {
+            let message = "--deep and --no-deep contradict each other. Give one of them.\n";
+            return Err(clap::Error::raw(ErrorKind::ArgumentConflict, message));
+        }
         let command = name.map(|_| Command::from_arg_matches(&before)).transpose()?;
         let commands = Command::augment_subcommands(clap::Command::new("commands"));
         let own =

@@ -60,7 +60,6 @@ pub async fn run(args: CheckArgs, context: &Context) -> Outcome {
         let waited = text::elapsed(limit.as_secs().try_into().unwrap_or(i64::MAX));
         console::note(format_args!("Gave up after {waited}: {}", obstacle(&watch, &found)));
     }
-    recording::add_failure(context, &mut found.estate);
     found.assess();
     recording::record(context, &mut found.assessment);
     let (mut context, mut notes) = (context.clone(), Vec::new());

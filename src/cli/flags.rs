@@ -218,8 +218,8 @@ pub struct Flags {
     #[arg(long, help_heading = GENERAL, groups = [ANY])]
     pub demo: bool,
 
-    /// Start no detection, create no change set and send no alert; a check uses the last results
-    /// and live reads
+    /// Start no detection, create no change set and send no alert; a scan then uses the last
+    /// results and live reads
     #[arg(long, help_heading = GENERAL, groups = [ANY, SETTING])]
     pub read_only: bool,
 

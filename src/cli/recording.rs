@@ -13,7 +13,8 @@ use crate::history::{
     History, HistoryError, ReadModels, StackFacts, Timeline, finding_histories, open_findings,
 };
 use crate::model::{
-    Assessment, Estate, Event, FindingHistories, KnownInventory, LearnedPacing, StackId,
+    Assessment, Estate, Event, FindingHistories, KnownInventory, LearnedPacing, ScanStep,
+    ScanStepState, StackId,
 };
 
 /// In one transaction. It limits the memory that recording takes.
@@ -24,6 +25,9 @@ pub fn record(context: &Context, assessment: &mut Assessment) {
     let now = clock::now();
     if let Some(key) = or_warn(context, History::digest_key) {
         assessment.stacks.values_mut().for_each(|stack| stack.set_digest_key(&key));
+    } else if let Some(failure) = context.history.as_ref().and_then(History::unreadable) {
+        // Without the key, a second change to a masked value would go unseen.
+        assessment.steps.insert(ScanStep::history(), ScanStepState::Failed(failure));
     }
     let histories = or_warn(context, |history| {
         let checks = assessment.stacks().filter_map(|stack| Timeline::of(assessment, stack, now));
@@ -60,11 +64,6 @@ pub fn add_known(context: &Context, estate: &mut Estate, started_at: Timestamp) 
         }
         Ok(open)
     });
-    add_failure(context, estate);
-}
-
-/// Call this after the last live read, which may have needed the history.
-pub fn add_failure(context: &Context, estate: &mut Estate) {
     if let Some(failure) = context.history.as_ref().and_then(History::unreadable) {
         estate.apply(Event::HistoryUnreadable(failure));
     }

@@ -71,7 +71,7 @@ pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
     let started_at = clock::at(started);
     recording::add_known(context, &mut estate, started_at);
     let mut assessment = assess(&estate, &rules, today());
-    recording::record_pacing(context, &estate.pacing);
+    let pacing = std::mem::take(&mut estate.pacing);
     drop(estate);
     let listing = assess::full_listing(&assessment.steps, started_at)
         .filter(|_| context.flags.tags.is_empty());
@@ -80,6 +80,7 @@ pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
         names => assessment.named_listing = listing.zip(Some(names)),
     }
     recording::record(context, &mut assessment);
+    recording::record_pacing(context, &pacing);
     if context.flags.allow_missing {
         assess::allow_missing(&mut assessment);
     } else if swept.is_some() {

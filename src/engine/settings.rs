@@ -36,8 +36,9 @@ pub struct EngineSettings {
     pub earlier_reads: Option<EarlierReadSource>,
 }
 
-/// A stack's earlier reads with the key of their digests, or `None` if the history cannot be used.
-type ReadHistory = dyn Fn(&StackId) -> Option<(EarlierReads, Option<DigestKey>)> + Send + Sync;
+/// A stack's earlier reads with the key of their digests, or `None` if no history is kept.
+type ReadHistory =
+    dyn Fn(&StackId) -> Result<Option<(EarlierReads, Option<DigestKey>)>, Failure> + Send + Sync;
 
 /// Asks the history, and may block.
 #[derive(Clone)]

@@ -19,7 +19,8 @@ mod timeline;
 mod track;
 
 use std::fmt;
-use std::path::PathBuf;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use jiff::Timestamp;
@@ -153,19 +154,23 @@ impl History {
     }
 
     /// What the stack's models are compared with, and the key of its digests if there is any.
-    /// `None` if the history is off, or fails now.
-    pub fn earlier_reads(&self, stack: &StackId) -> Option<(EarlierReads, Option<DigestKey>)> {
+    /// `None` if the history is off and hides nothing.
+    pub fn earlier_reads(
+        &self,
+        stack: &StackId,
+    ) -> Result<Option<(EarlierReads, Option<DigestKey>)>, Failure> {
         let is_unused = match &*self.state.lock().unwrap_or_else(PoisonError::into_inner) {
-            HistoryState::Closed(HistoryLocation::File(path)) => !path.exists(),
+            HistoryState::Closed(HistoryLocation::File(path)) => is_absent(path),
             HistoryState::Closed(HistoryLocation::Memory(_)) => true,
             HistoryState::Open(_) | HistoryState::Off => false,
         };
         if is_unused {
-            return Some(Default::default());
+            return Ok(Some(Default::default()));
         }
         let read =
             |store: &mut Store| Ok(Some((store.earlier_reads(stack)?, Some(store.digest_key()?))));
-        self.with_store(false, read).ok()?
+        let reads = self.with_store(false, read).unwrap_or_default();
+        self.unreadable().map_or(Ok(reads), Err)
     }
 
     /// Why a history that exists has been turned off. Without its open findings and earlier reads,
@@ -207,12 +212,12 @@ impl History {
     ) -> Result<T, HistoryError> {
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
         if matches!(&*state, HistoryState::Closed(HistoryLocation::File(path))
-            if !writes && !path.exists())
+            if !writes && is_absent(path))
         {
             return Ok(T::default());
         }
         let may_hold_findings = match &*state {
-            HistoryState::Closed(HistoryLocation::File(path)) => path.exists(),
+            HistoryState::Closed(HistoryLocation::File(path)) => !is_absent(path),
             _ => true,
         };
         let store = match std::mem::take(&mut *state) {
@@ -235,4 +240,10 @@ impl History {
             error
         })
     }
+}
+
+/// A folder that cannot be entered, or a link that leads nowhere, may hide a history.
+fn is_absent(path: &Path) -> bool {
+    let kind = path.symlink_metadata().err().map(|error| error.kind());
+    matches!(kind, Some(ErrorKind::NotFound | ErrorKind::NotADirectory))
 }

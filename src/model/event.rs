@@ -242,6 +242,12 @@ pub struct ScanStep {
     pub about: About,
 }
 
+impl ScanStep {
+    pub fn history() -> Self {
+        Self { kind: ScanStepKind::History, about: About::Named("history".to_owned()) }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ScanStepKind {
     /// Failed while a profile's credentials are expired, and done again once they are renewed.

@@ -79,9 +79,11 @@ pub struct TrailLookup {
 /// What the history has of a resource.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Earlier {
-    /// There is no history, or it cannot be used.
+    /// There is no history.
     #[default]
     NotKept,
+    /// There is one, and it cannot be read.
+    Unreadable,
     NeverRead,
     Read(Arc<EarlierRead>, Arc<DigestKey>),
 }
@@ -175,10 +177,14 @@ pub struct PathToHold {
 }
 
 impl Earlier {
+    pub fn is_kept(&self) -> bool {
+        matches!(self, Self::NeverRead | Self::Read(..))
+    }
+
     pub fn read(&self) -> Option<&EarlierRead> {
         match self {
             Self::Read(read, _) => Some(read),
-            Self::NotKept | Self::NeverRead => None,
+            Self::NotKept | Self::Unreadable | Self::NeverRead => None,
         }
     }
 }

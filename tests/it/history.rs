@@ -357,8 +357,9 @@ fn a_store_that_cannot_be_read_makes_a_check_incomplete_and_is_left_untouched() 
     let scan = |name: &str, cause: &str| {
         let ran = sandbox.run(&format!("scan --cached --format json --history {name}")).exits(2);
         let report = ran.json();
-        let [error] = &report["errors"].as_array().unwrap()[..] else { panic!("{ran:?}") };
-        let message = error["message"].as_str().unwrap();
+        let message = crate::support::entry(&report["errors"], "scope", "history")["message"]
+            .as_str()
+            .unwrap();
         assert!([name, cause, "--no-history"].iter().all(|part| message.contains(part)), "{ran:?}");
         assert_eq!(report["stacks"][0]["status"], "DRIFTED");
     };
@@ -379,6 +380,12 @@ fn a_store_that_cannot_be_read_makes_a_check_incomplete_and_is_left_untouched() 
     }
     let report = sandbox.run("scan --format json --history garbage.db").json();
     assert_eq!(report["stacks"][0]["status"], "NOT_CHECKED");
+    assert_eq!(report["stacks"][0]["resources"][0]["live"]["complete"], false);
+    #[cfg(unix)]
+    {
+        std::os::unix::fs::symlink("unmounted/history.db", sandbox.home().join("link.db")).unwrap();
+        sandbox.run("scan --history link.db").exits(2);
+    }
 }
 
 #[test]
@@ -430,4 +437,18 @@ fn a_scan_does_not_leave_for_last_the_stack_that_took_longest() {
         let last = sandbox.aws.calls_to("DetectStackDrift").pop().unwrap();
         assert_ne!(last.parameter("StackName"), Some(id.as_str()));
     }
+}
+
+#[test]
+fn a_history_that_can_be_read_but_not_written_still_shows_a_second_change_to_a_secret() {
+    let function = serde_json::json!({"Environment": {"Variables": {"DB_PASSWORD": "declared"}}});
+    let function = Resource::new("Api", "AWS::Lambda::Function", function);
+    let sandbox = Sandbox::with_stacks([Stack::new("app").resource(function)]);
+    let change = |to| sandbox.aws.set("app", "Api", "/Environment/Variables/DB_PASSWORD", to);
+    change("first-value");
+    sandbox.run("scan --output last.json").exits(1);
+    change("second-value");
+    let writer = rusqlite::Connection::open(store(&sandbox)).unwrap();
+    writer.execute_batch("BEGIN IMMEDIATE").unwrap();
+    sandbox.run("scan --since last.json --fail-on new").exits(1).warns("locked");
 }

@@ -55,6 +55,7 @@ fn bad_values_and_misplaced_flags_exit_2_with_the_remedy_and_call_nobody() {
         ("scan --org", "--member-role"),
         ("scan --find x", "only to: the dashboard"),
         ("--output report.json", "only to: scan"),
+        ("--no-deep scan --deep", "Give one"),
         ("sacn", "scan"),
         ("scan --log-file absent/log", "--log-file"),
     ] {

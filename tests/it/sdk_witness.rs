@@ -401,13 +401,18 @@ async fn record_sets() {
 /// The SDK itself takes most of these for a reply in which nothing is set.
 #[tokio::test(start_paused = true)]
 async fn a_reply_without_its_list_is_a_failure_and_no_empty_answer() {
-    for body in ["", "{}", "[]", "<html>Sign in</html>"] {
+    let no_attributes = sns_reply("GetTopicAttributes", "<Attributes/>");
+    for body in
+        ["", "{}", "[[],null]", r#"{"Accounts":[]}"#, "<html>Sign in</html>", &no_attributes]
+    {
         let witness = Witness::answering(&[body; 100]);
         let ours = &witness.ours;
         assert!(ours.enabled_regions().await.is_err() && ours.members().await.is_err(), "{body}");
         assert!(ours.trail_page(CloudTrailLookup::Writes, None, None).await.is_err(), "{body}");
         let topic = format!("arn:aws:sns:{REGION}:{ACCOUNT}:drift");
         assert!(ours.publish(&topic.parse().unwrap(), "a", "b").await.is_err(), "{body}");
+        let datum = Datum { name: "Count", dimensions: Vec::new(), value: 1 };
+        assert_eq!(ours.put_metrics("a", vec![datum]).await.is_ok(), ["", "{}"].contains(&body));
         for read in [
             records("Z1"),
             records("example.com."),

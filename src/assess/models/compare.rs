@@ -20,7 +20,7 @@ use crate::catalog::live;
 use crate::catalog::models::{self, CODE_HASH};
 use crate::catalog::values::is_empty;
 use crate::model::{
-    Basis, Channel, CodeOrigin, Documents, Earlier, ModelObservation, ObservedResource, PathToHold,
+    Basis, Channel, CodeOrigin, Documents, ModelObservation, ObservedResource, PathToHold,
     PropertyPath, Segment, WriteCall,
 };
 use crate::{diff, mask};
@@ -129,7 +129,7 @@ impl<'a> ModelComparison<'a> {
     /// record has.
     pub fn lacks_declared_code(&self) -> bool {
         self.resource_type == models::FUNCTION
-            && self.observation.earlier != Earlier::NotKept
+            && self.observation.earlier.is_kept()
             && self.continued().is_none()
     }
 

@@ -100,6 +100,10 @@ impl<'a> ModelEvidence<'a> {
         mut model: ModelComparison,
     ) {
         let observation = self.observation;
+        if observation.earlier == Earlier::Unreadable {
+            let detail = "The history cannot be read, so no earlier read was compared.";
+            model.detail.get_or_insert_with(|| detail.to_owned());
+        }
         let reported =
             resource.findings.iter().filter(|finding| finding.verdict != Verdict::Equivalent);
         let reported = reported.filter_map(Finding::difference).map(|found| &found.path);
@@ -172,9 +176,7 @@ impl<'a> ModelEvidence<'a> {
             template: model.compares_template,
             defaults: model.has_defaults,
             earlier_reads_since: observation.earlier.read().map(|read| read.first_read_at),
-            unchanged_since: (is_unchanged
-                && counted.is_empty()
-                && observation.earlier != Earlier::NotKept)
+            unchanged_since: (is_unchanged && counted.is_empty() && observation.earlier.is_kept())
                 .then_some(unchanged_since),
         };
         let status = match model.detail {

@@ -21,7 +21,7 @@ use aws_sdk_cloudformation::error::{ProvideErrorMetadata, SdkError};
 use serde_json::Value;
 
 use super::error::ServiceError;
-use super::http::incomplete;
+use super::http::BodyError;
 use super::signed::without_nulls;
 use super::{ApiAction, AwsClient, SdkClients};
 use crate::model::live::{LiveItems, LiveRead};
@@ -140,7 +140,7 @@ async fn if_whole<T, E>(
     call: impl Future<Output = Result<T, SdkError<E>>>,
     is_whole: impl FnOnce(&T) -> bool,
 ) -> Result<T, SdkError<E>> {
-    Some(call.await?).filter(is_whole).ok_or_else(incomplete)
+    Some(call.await?).filter(is_whole).ok_or_else(|| BodyError::Incomplete.into_sdk_error())
 }
 
 fn parse_policy(text: &str, owner: &str) -> Result<Value, Failure> {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{ItemPage, if_whole, unless_missing, without_nulls};
-use crate::aws::signed::{SignedRequest, encode, form, xml};
+use crate::aws::signed::{SignedRequest, XmlList, encode, form, xml};
 use crate::aws::{ApiAction, AwsClient};
 use crate::model::live::{LiveItems, domain};
 use crate::model::{Cause, Failure};
@@ -16,20 +16,9 @@ const API: &str = "/2013-04-01";
 const PAGE_SIZE: &str = "20";
 
 #[derive(Deserialize)]
-struct List<T> {
-    #[serde(
-        rename = "ResourceRecordSet",
-        alias = "ResourceRecord",
-        alias = "HostedZone",
-        default = "Vec::new"
-    )]
-    items: Vec<T>,
-}
-
-#[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct RecordSetList {
-    resource_record_sets: List<RecordSet>,
+    resource_record_sets: XmlList<RecordSet>,
     is_truncated: bool,
     next_record_name: Option<String>,
     next_record_type: Option<String>,
@@ -43,7 +32,7 @@ struct RecordSet {
     r#type: String,
     #[serde(rename = "TTL")]
     ttl: Option<i64>,
-    resource_records: Option<List<Record>>,
+    resource_records: Option<XmlList<Record>>,
     alias_target: Option<AliasTarget>,
     set_identifier: Option<String>,
     weight: Option<i64>,
@@ -107,7 +96,7 @@ struct GeoLocation {
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct ZoneList {
-    hosted_zones: List<Zone>,
+    hosted_zones: XmlList<Zone>,
     is_truncated: bool,
 }
 

@@ -6,9 +6,9 @@ use futures_util::TryFutureExt;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{ItemPage, parse_policy, unless_missing, without_nulls};
+use super::{ItemPage, if_whole, parse_policy, unless_missing, without_nulls};
 use crate::aws::alerts::SNS_VERSION;
-use crate::aws::signed::{SignedRequest, xml};
+use crate::aws::signed::{SignedRequest, XmlList, xml};
 use crate::aws::{ApiAction, AwsClient};
 use crate::model::Failure;
 use crate::model::live::LiveItems;
@@ -26,15 +26,9 @@ struct Reply<T> {
 }
 
 #[derive(Deserialize)]
-struct List<T> {
-    #[serde(rename = "member", alias = "entry", default = "Vec::new")]
-    items: Vec<T>,
-}
-
-#[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct AttributeList {
-    attributes: List<Attribute>,
+    attributes: XmlList<Attribute>,
 }
 
 #[derive(Deserialize)]
@@ -46,7 +40,7 @@ struct Attribute {
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct SubscriptionList {
-    subscriptions: List<Subscription>,
+    subscriptions: XmlList<Subscription>,
     next_token: Option<String>,
 }
 
@@ -95,7 +89,9 @@ async fn attributes(
     let client = in_region_of(client, arn);
     let reply = client.send(action, Some(arn), |aws| {
         let request = SignedRequest::query(aws, action, SNS_VERSION, &[(parameter, Some(arn))]);
-        unless_missing(MISSING, request.send(xml::<Reply<AttributeList>>))
+        // Every topic and subscription has some.
+        let is_whole = |reply: &Reply<AttributeList>| !reply.result.attributes.items.is_empty();
+        unless_missing(MISSING, if_whole(request.send(xml), is_whole))
     });
     Ok(reply.await?.map(|reply| {
         let set = reply.result.attributes.items.into_iter().filter(|item| !item.value.is_empty());

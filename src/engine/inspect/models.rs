@@ -261,9 +261,14 @@ async fn earlier_reads(
 ) -> HashMap<String, Earlier> {
     let Some(source) = context.settings.earlier_reads.clone() else { return HashMap::new() };
     let stack = stack.clone();
-    let Ok(Some((mut reads, key))) = tokio::task::spawn_blocking(move || (source.0)(&stack)).await
-    else {
-        return HashMap::new();
+    let (mut reads, key) = match tokio::task::spawn_blocking(move || (source.0)(&stack)).await {
+        Ok(Ok(Some(kept))) => kept,
+        Ok(Err(failure)) => {
+            context.emit(Event::HistoryUnreadable(failure));
+            let ids = resources.iter().map(|resource| resource.logical_id.clone());
+            return ids.map(|id| (id, Earlier::Unreadable)).collect();
+        }
+        Ok(Ok(None)) | Err(_) => return HashMap::new(),
     };
     let key = key.map(Arc::new);
     let earlier = resources.iter().map(|resource| {

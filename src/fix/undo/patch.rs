@@ -20,6 +20,22 @@ use crate::fix::shell;
 use crate::model::{PropertyPath, Segment, Source};
 use crate::{diff, mask};
 
+/// How the names of numbers of instances or nodes end.
+const COUNT_MACHINES: [&str; 12] = [
+    "DesiredCapacity",
+    "DesiredSize",
+    "MaxSize",
+    "PreparedCapacity",
+    "TargetCapacity",
+    "vCpus",
+    "InstanceCount",
+    "NodeCount",
+    "Instances",
+    "Nodes",
+    "CacheClusters",
+    "NodeGroups",
+];
+
 /// Write-only properties that an update leaves as they are.
 const KEPT: [&str; 7] = [
     "AWS::ECR::Repository/EmptyOnDelete",
@@ -276,7 +292,7 @@ fn has_write_only(site: &PropertySite<'_>, value: &Value) -> bool {
         }
 }
 
-/// Why putting this value back may replace the resource, or delete data.
+/// Why putting this value back may replace the resource, delete data or terminate instances.
 fn harm(site: &PropertySite<'_>, it: &DriftedValue) -> Option<String> {
     let has = |starts: &[&str]| mask::has_word_starting(&site.keys, starts);
     let number = |value: &Value| plain_text(value).parse::<f64>().ok();
@@ -310,7 +326,12 @@ fn harm(site: &PropertySite<'_>, it: &DriftedValue) -> Option<String> {
         schema::property(site.resource_type, &site.keys[..length])
             .is(SchemaFlag::SometimesCreateOnly)
     });
+    let amounts =
+        it.expected.value.as_ref().and_then(number).zip(it.actual.value.as_ref().and_then(number));
+    let terminates = amounts.is_some_and(|(expected, actual)| expected < actual)
+        && site.keys.last().is_some_and(|key| COUNT_MACHINES.iter().any(|end| key.ends_with(end)));
     match () {
+        _ if terminates => Some("It may terminate instances or nodes.".to_owned()),
         _ if deletes_data && site.keys.first() != Some(&"EphemeralStorage") => {
             Some("It may delete data, which cannot be put back.".to_owned())
         }

@@ -8,9 +8,9 @@ use jiff::Timestamp;
 
 use super::{FailedCheck, Load, ObservedResource, ObservedStack};
 use crate::model::{
-    About, Caller, Cause, ChangeLog, Event, LearnedPacing, OpenFinding, OrganizationalUnit,
-    ResourceDrift, ResourceId, ResourceStatus, ScanStep, ScanStepKind, ScanStepState, StackCalls,
-    StackId, StackSet, StackSetId, StackSetSummary,
+    Caller, Cause, ChangeLog, Event, LearnedPacing, OpenFinding, OrganizationalUnit, ResourceDrift,
+    ResourceId, ResourceStatus, ScanStep, ScanStepState, StackCalls, StackId, StackSet, StackSetId,
+    StackSetSummary,
 };
 
 /// What re-checking a resource showed.
@@ -44,14 +44,10 @@ pub struct Estate {
     pub calls: HashMap<StackId, StackCalls>,
 }
 
-fn history_step() -> ScanStep {
-    ScanStep { kind: ScanStepKind::History, about: About::Named("history".to_owned()) }
-}
-
 impl Estate {
     /// Whether the history may hold findings that have not been read from it.
     pub fn lacks_history(&self) -> bool {
-        self.is_reading_history || self.steps.contains_key(&history_step())
+        self.is_reading_history || self.steps.contains_key(&ScanStep::history())
     }
 
     pub fn apply(&mut self, event: Event) {
@@ -176,7 +172,7 @@ impl Estate {
             }
             Event::ReadingHistory(is_reading) => self.is_reading_history = is_reading,
             Event::HistoryUnreadable(failure) => {
-                self.steps.insert(history_step(), ScanStepState::Failed(failure));
+                self.steps.insert(ScanStep::history(), ScanStepState::Failed(failure));
             }
             Event::OpenFindings(id, findings) => drop(self.open_findings.insert(id, findings)),
             Event::Unmanaged(_) | Event::Located { .. } | Event::Answered(_) | Event::Called(_) => {

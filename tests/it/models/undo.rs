@@ -34,6 +34,17 @@ fn a_patch_tests_the_live_values_before_it_writes() {
 }
 
 #[test]
+fn a_command_that_would_terminate_nodes_is_commented_out() {
+    let group = |size| {
+        of_type("Nodes", "EKS::Nodegroup", json!({ "ScalingConfig": { "MaxSize": 4 } }))
+            .set("/ScalingConfig/MaxSize", size)
+    };
+    let (run, reasons) = patches(group(20));
+    assert!(run.is_empty() && reasons.contains("terminate"), "{reasons}");
+    assert_eq!(patches(group(3)).0.len(), 1);
+}
+
+#[test]
 fn a_quote_in_a_value_stays_inside_the_request() {
     let text = "it's $(here)";
     let rule = of_type("Nightly", "Events::Rule", json!({ "Description": "old" }))

@@ -125,9 +125,10 @@ fn an_undelivered_finding_is_announced_even_if_it_cannot_be_checked_again() {
 }
 
 #[test]
-fn a_fix_wakes_nobody_unless_its_finding_was_never_announced() {
+fn a_fix_is_announced_once_and_says_if_its_finding_never_was() {
     let (drifted, fixed) = (only(delayed(50)), only(queue(InSync)));
-    assert_eq!(message(&after(&alerted(first(&drifted), true), &fixed)), None);
+    let announced = message(&after(&alerted(first(&drifted), true), &fixed)).unwrap();
+    assert!(announced.contains("Fixed") && !announced.contains("before an alert"), "{announced}");
 
     let failed_twice = alerted(after(&alerted(first(&drifted), false), &fixed), false);
     let retried = after(&failed_twice, &fixed);
