@@ -125,6 +125,7 @@ pub fn main() -> ExitCode {
 
 fn run(arguments: Arguments, command: Option<Command>) -> Outcome {
     preview_revert::name_change_sets_on_panic();
+    exit_on_panic();
     crate::aws::clock::follow_aws();
     let context = Context::new(arguments)?;
     overwrite::check(&context)?;
@@ -142,6 +143,16 @@ fn run(arguments: Arguments, command: Option<Command>) -> Outcome {
     // Do not wait for a thread that is blocked on a key press or a DNS lookup.
     runtime.shutdown_background();
     outcome
+}
+
+/// A command would otherwise wait for a task that has died, or abort and leave a core dump with
+/// credentials in it.
+fn exit_on_panic() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        report(panic);
+        std::process::exit(Exit::INCOMPLETE.0.into());
+    }));
 }
 
 fn today() -> jiff::civil::Date {

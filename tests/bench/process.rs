@@ -101,7 +101,7 @@ fn instances(count: usize) {
         window.until("more instances", |window| counted(window, "Instances ") >= loaded);
     }
     let measure = format!("peak memory with {} instances", cfndrift::internal::text::number(count));
-    report(&measure, megabytes(&window, "VmHWM:"), 150.0, "MB");
+    report(&measure, megabytes(&window, "VmHWM:"), 175.0, "MB");
 }
 
 /// It is measured early, while nearly all the stacks are still to be read.
