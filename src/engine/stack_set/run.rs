@@ -113,9 +113,8 @@ impl RunMonitor<'_> {
             let OperationStatus { operation, reason, counts } = status;
             self.context.stack_sets.note_run(&self.set.summary.id, &operation);
             *seen = Some(operation.clone());
-            if self.run.joined {
-                self.run.since = operation.created_at.unwrap_or(self.run.since);
-            }
+            // The instances' times are compared with it, so it must come from the same clock.
+            self.run.since = operation.created_at.unwrap_or(self.run.since);
             let state = match &*operation.status {
                 _ if operation.has_ended() => {
                     self.run.counts = counts.or(self.run.counts);

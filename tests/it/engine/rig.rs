@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use cfndrift::internal::assess;
 use cfndrift::internal::assess::accept::Rules;
+use cfndrift::internal::aws::clock;
 use cfndrift::internal::aws::session::{Members, Sessions};
 use cfndrift::internal::engine::{self, Engine, EngineSettings, Events, SweepMode};
 use cfndrift::internal::model::{
@@ -42,6 +43,8 @@ impl Rig {
     }
 
     fn start(aws: &Simulator, settings: EngineSettings, members: Members) -> Self {
+        // Otherwise the engine's clock is ahead by the time that this test took to get here.
+        clock::set(aws.now());
         let sessions = Sessions::in_process(aws.http_client(), HOME_REGION, members);
         let (engine, events) = Engine::start(sessions, settings);
         Self {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use cfndrift::internal::aws::clock;
 use cfndrift::internal::engine::{Amount, EngineSettings, RunPreferences, Selection, SweepMode};
 use cfndrift::internal::model::{
     self, CallAs, Cause, Event, Flag, Priority, Request, Run, RunState, StackDriftStatus, StackId,
@@ -203,7 +204,10 @@ async fn managed_execution_queues_the_run_and_only_the_run_is_stopped() {
 
 #[tokio::test(start_paused = true)]
 async fn a_stopped_run_leaves_the_rest_in_doubt_with_their_earlier_differences() {
-    let mut rig = Rig::new(&aws(baseline()), one_at_a_time()).with_sets_listed().await;
+    let rig = Rig::new(&aws(baseline()), one_at_a_time());
+    // This machine's clock is ahead, by too little for a reply's `Date` to show.
+    clock::set(rig.aws.now() + Duration::from_millis(1_500));
+    let mut rig = rig.with_sets_listed().await;
     rig.engine.send(Request::DetectStackSet(rig.set()));
     rig.run_until(|run| run.state == RunState::Running).await;
     rig.wait(JOB / 2).await;
