@@ -42,7 +42,10 @@ impl Template {
     }
 
     fn secrets(&self) -> impl Iterator<Item = Range<usize>> {
-        self.root.entries().iter().flat_map(|section| {
+        let (maps, others): (Vec<_>, Vec<_>) = (self.root.entries().iter())
+            .partition(|section| matches!(section.node.kind, NodeKind::Map(_)));
+        let in_others = others.into_iter().flat_map(|section| within(&section.key, &section.node));
+        let in_maps = maps.into_iter().flat_map(|section| {
             section.node.entries().iter().flat_map(|entry| {
                 match (section.key.as_str(), entry.node.get("Default")) {
                     // A logical id such as `DbPassword` says nothing of the values under it.
@@ -55,7 +58,8 @@ impl Template {
                     _ => within(&entry.key, &entry.node),
                 }
             })
-        })
+        });
+        in_others.chain(in_maps)
     }
 }
 

@@ -177,6 +177,22 @@ fn a_live_secret_is_never_written_even_when_secrets_are_shown() {
 }
 
 #[test]
+fn a_secret_in_a_section_that_is_not_a_map_is_no_context_of_a_patch() {
+    let sandbox = drifted(TEMPLATE);
+    let resources =
+        "Resources:\n  Orders: {Type: AWS::SQS::Queue, Properties: {VisibilityTimeout: 30}}\n";
+    for first in [
+        "Description: Reads postgres://app:hunter2hunter2@db.example.com/orders",
+        "\u{feff}\u{feff}Password: hunter2hunter2",
+    ] {
+        sandbox.write("shop.yaml", format!("{first}\n{resources}"));
+        let ran = sandbox.run("codify shop Orders --template shop.yaml");
+        assert!(format!("{ran:?}").contains("VisibilityTimeout"), "{ran:?}");
+        assert!(!format!("{ran:?}").contains("hunter2"), "{ran:?}");
+    }
+}
+
+#[test]
 fn an_unchecked_stack_is_not_taken_for_one_without_drift() {
     let sandbox = Sandbox::with_stacks([Stack::new("shop").queues(1)]);
     sandbox.run("codify shop --cached").exits(2).warns("never been fully checked");
