@@ -11,8 +11,9 @@ use super::Absences;
 use super::fate::{Fate, Sighting, canonical_value, fate_in};
 use crate::mask;
 use crate::model::{
-    Assessment, Basis, Change, ConstructPath, Difference, DifferenceKind, FindingId, FindingRef,
-    PropertyPath, Resource, ResourceId, Severity, Source, Stack, StackId, ValueDigest, Verdict,
+    Assessment, Basis, Change, ConstructPath, Difference, DifferenceKind, Extent, FindingId,
+    FindingRef, PropertyPath, Reason, Resource, ResourceId, Severity, Source, Stack, StackId,
+    ValueDigest, Verdict,
 };
 
 /// A finding as it was at an earlier time.
@@ -171,8 +172,12 @@ impl FromIterator<EarlierFinding> for EarlierFindings {
 }
 
 impl EarlierFindings {
-    /// Marks each finding of the stack as new, changed or unchanged.
+    /// Marks each finding of the stack as new, changed or unchanged. The stack is incomplete if an
+    /// earlier finding is neither found again nor shown to be gone.
     pub fn mark(&self, stack: &mut Stack) {
+        if stack.incomplete.is_none() {
+            stack.incomplete = self.not_checked_again(stack).map(Arc::new);
+        }
         let resources = self.0.get(&stack.id);
         for resource in &mut stack.resources {
             let earlier = resources.and_then(|resources| resources.get(&resource.logical_id));
@@ -189,6 +194,25 @@ impl EarlierFindings {
                 finding.change = Some(change);
             }
         }
+    }
+
+    fn not_checked_again(&self, stack: &Stack) -> Option<Reason> {
+        let is_in_doubt = |&(logical_id, earlier): &(&String, &Vec<EarlierFinding>)| {
+            let resource = stack.resource(logical_id);
+            if resource.is_none() && stack.extent == Some(Extent::OneResource) {
+                return false;
+            }
+            let present = resource.map(Sighting::all_of).unwrap_or_default();
+            earlier.iter().zip(partners(earlier, &present)).any(|(earlier, partner)| {
+                partner.is_none()
+                    && earlier.needed_attention()
+                    && fate_in(stack, logical_id, &earlier.sighting(), earlier.checked_at, &present)
+                        == Fate::Unverified
+            })
+        };
+        let mut in_doubt = self.0.get(&stack.id)?.iter().filter(is_in_doubt);
+        let logical_id = in_doubt.next()?.0.clone();
+        Some(Reason::EarlierFindingNotChecked { logical_id, more: in_doubt.count() })
     }
 
     pub fn keyed_digest(&self, id: &FindingId) -> Option<&str> {

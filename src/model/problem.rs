@@ -71,6 +71,12 @@ pub enum Reason {
         more: usize,
         why: Unverified,
     },
+    /// The report given with `--since` has a finding of this resource and of `more` others, and
+    /// nothing shows whether they are still there.
+    EarlierFindingNotChecked {
+        logical_id: String,
+        more: usize,
+    },
     StepUnfinished(ScanStepKind),
     RunUnfinished,
     /// With the status of the run.
@@ -168,7 +174,7 @@ impl fmt::Display for Reason {
                 "AWS calls the stack {}, but no resource's result explains that. Run a detection.",
                 status.as_str()
             ),
-            Self::HistoryNotRead => "The history, which may hold findings of it, is not read.",
+            Self::HistoryNotRead => "The history has not been read, and it may hold open findings.",
             Self::ResourcesNotRead => "Its resources have not been read yet.",
             Self::Unreadable { logical_id, more, gap } => {
                 let (names, detail) = (and_more(logical_id, *more), &gap.detail);
@@ -189,6 +195,11 @@ impl fmt::Display for Reason {
             Self::NotVerified { logical_id, more, why } => {
                 &format!("A finding on {logical_id} and {more} more are not verified: {why}")
             }
+            Self::EarlierFindingNotChecked { logical_id, more } => &format!(
+                "What the earlier report found on {} was not checked again. Check with live reads \
+                 and the history that found it, or start afresh without --since.",
+                and_more(logical_id, *more)
+            ),
             Self::StepUnfinished(kind) => match kind {
                 ScanStepKind::Credentials => "The credentials had not been resolved yet.",
                 ScanStepKind::Regions => "Not all regions had been listed yet.",

@@ -173,14 +173,14 @@ fn only_a_live_read_can_say_that_a_live_finding_is_fixed() {
     let sandbox = sandbox();
     attach_administrator(&sandbox);
     sandbox.run("scan --no-history --output first.json").exits(1);
-    let counts = |line: &str| {
-        let report = sandbox.run(&format!("{line} --format json")).exits(0).json();
+    let counts = |line: &str, code| {
+        let report = sandbox.run(&format!("{line} --format json")).exits(code).json();
         [&report["fixed"], &report["since"]["unverified"]].map(|it| it.as_array().unwrap().len())
     };
-    assert_eq!(counts("scan --no-deep --since first.json"), [0, 1]);
-    sandbox.run("scan --no-deep --since first.json --output plain.json").exits(0);
+    assert_eq!(counts("scan --no-deep --since first.json", 2), [0, 1]);
+    sandbox.run("scan --no-deep --since first.json --output plain.json").exits(2);
     sandbox.aws.fix("app", "Uploader");
-    assert_eq!(counts("scan --since plain.json"), [1, 0]);
+    assert_eq!(counts("scan --since plain.json", 0), [1, 0]);
 }
 
 #[test]

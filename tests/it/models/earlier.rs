@@ -52,7 +52,8 @@ fn only_a_history_that_had_the_earlier_value_can_call_it_fixed() {
     sandbox.aws.set("app", "Orders", SIZE, 1024);
     sandbox.run("scan --output last.json").exits(1);
     for history in ["--no-history", "--history new.db", "--history new.db"] {
-        let report = sandbox.run(&format!("scan --since last.json --format json {history}")).json();
+        let run = sandbox.run(&format!("scan --since last.json --format json {history}"));
+        let report = run.exits(2).prints("found on Orders was not checked again").json();
         assert_eq!(
             (&report["fixed"], &report["since"]["unverified"][0]["path"]),
             (&json!([]), &json!(SIZE))
