@@ -44,7 +44,7 @@ pub(super) struct SignedRequest {
 }
 
 /// The children of an element, whatever they are called.
-#[derive(Deserialize)]
+#[derive(Debug, Deserialize)]
 pub(super) struct XmlList<T> {
     #[serde(rename = "$value", default = "Vec::new")]
     pub items: Vec<T>,

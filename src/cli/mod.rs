@@ -124,7 +124,6 @@ pub fn main() -> ExitCode {
 }
 
 fn run(arguments: Arguments, command: Option<Command>) -> Outcome {
-    preview_revert::name_change_sets_on_panic();
     exit_on_panic();
     crate::aws::clock::follow_aws();
     let context = Context::new(arguments)?;
@@ -151,6 +150,7 @@ fn exit_on_panic() {
     let report = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         report(panic);
+        preview_revert::name_open_change_sets();
         std::process::exit(Exit::INCOMPLETE.0.into());
     }));
 }

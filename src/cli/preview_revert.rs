@@ -29,15 +29,6 @@ pub struct PreviewRevertArgs {
     template: Option<PathBuf>,
 }
 
-/// Makes a panic print the change sets that it leaves in AWS.
-pub fn name_change_sets_on_panic() {
-    let report = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        report(panic);
-        name_open_change_sets();
-    }));
-}
-
 pub fn name_open_change_sets() {
     for change_set in engine::open_change_sets() {
         console::note(format_args!("The {change_set} may remain. Delete it when you can."));
@@ -162,20 +153,20 @@ mod tests {
 
     /// A panic hook is global, so the panic happens in a child process.
     #[test]
-    fn a_panic_names_the_open_change_set() {
+    fn a_panic_names_the_open_change_set_and_exits_2() {
         let home = tempfile::tempdir().unwrap();
         let mut child = process::Command::new(std::env::current_exe().unwrap());
         child.args(["--ignored", "--nocapture", "panic_during_a_preview"]);
         let output = child.env_clear().env("HOME", home.path()).output().unwrap();
         let stderr = String::from_utf8_lossy(&output.stderr);
         assert!(stderr.contains("on the stack payments-prod may remain"), "{stderr}");
+        assert_eq!(output.status.code(), Some(2));
     }
 
     #[tokio::test]
-    #[ignore = "the test above runs it"]
-    #[should_panic = "on purpose"]
+    #[ignore = "it ends its process, so the test above runs it"]
     async fn panic_during_a_preview() {
-        name_change_sets_on_panic();
+        crate::cli::exit_on_panic();
         let words = ["cfndrift", "preview-revert", "payments-prod", "--yes", "--demo"];
         let (arguments, command) = Arguments::parse(words.map(Into::into)).unwrap();
         let Some(Command::PreviewRevert(args)) = command else { return };

@@ -58,7 +58,7 @@ pub struct HistoryError {
 #[derive(Clone)]
 pub struct History {
     state: Arc<Mutex<HistoryState>>,
-    /// The first failure to read a file that exists.
+    /// The failure that turned off a history whose file exists.
     unreadable: Arc<OnceLock<Failure>>,
     file: String,
     days: Option<u32>,

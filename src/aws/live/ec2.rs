@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{ItemPage, without_nulls};
-use crate::aws::signed::{SignedRequest, xml};
+use crate::aws::signed::{SignedRequest, XmlList, xml};
 use crate::aws::{ApiAction, AwsClient};
 use crate::model::Failure;
 use crate::model::live::LiveItems;
@@ -27,15 +27,9 @@ struct Ec2Reply<T> {
         alias = "networkAclSet",
         alias = "internetGatewaySet"
     )]
-    found: ItemSet<T>,
+    found: XmlList<T>,
     #[serde(rename = "nextToken")]
     next_token: Option<String>,
-}
-
-#[derive(Debug, Deserialize)]
-struct ItemSet<T> {
-    #[serde(default = "Vec::new")]
-    item: Vec<T>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -78,7 +72,7 @@ struct Ec2Vpc {
 #[serde(rename_all = "camelCase")]
 struct Ec2RouteTable {
     route_table_id: String,
-    route_set: ItemSet<Ec2Route>,
+    route_set: XmlList<Ec2Route>,
 }
 
 #[derive(Debug, Deserialize, Serialize)]
@@ -151,7 +145,7 @@ async fn group_id(client: &AwsClient, name: &str) -> Result<Option<String>, Fail
 pub async fn routes(client: &AwsClient, table: &str) -> Result<LiveItems, Failure> {
     let tables: Vec<Ec2RouteTable> =
         describe(client, ApiAction::DescribeRouteTables, "route-table-id", table).await?;
-    let routes = tables.iter().find(|it| it.route_table_id == table).map(|it| &it.route_set.item);
+    let routes = tables.iter().find(|it| it.route_table_id == table).map(|it| &it.route_set.items);
     Ok(routes.map(|all| all.iter().map(|route| without_nulls(json!(route))).collect()))
 }
 
@@ -161,7 +155,7 @@ pub async fn describe<T: DeserializeOwned + std::fmt::Debug + Send + Sync + 'sta
     filter: &str,
     id: &str,
 ) -> Result<Vec<T>, Failure> {
-    let page = |it: Ec2Reply<T>| Some(ItemPage { items: it.found.item, next: it.next_token });
+    let page = |it: Ec2Reply<T>| Some(ItemPage { items: it.found.items, next: it.next_token });
     let items = client.all_items(action, id, |aws, token| {
         let parameters = [
             ("Filter.1.Name", Some(filter)),

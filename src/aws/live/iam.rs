@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use super::{ItemPage, if_whole, parse_policy, unless_missing};
-use crate::aws::signed::{SignedRequest, xml};
+use crate::aws::signed::{SignedRequest, XmlList, xml};
 use crate::aws::{ApiAction, AwsClient};
 use crate::model::live::{IamIdentity, LiveItems, access_key_ending};
 use crate::model::{Cause, Failure};
@@ -68,7 +68,7 @@ struct IamReply<T> {
 #[derive(Debug, Deserialize)]
 struct PolicyList<T> {
     #[serde(rename = "PolicyNames", alias = "AttachedPolicies")]
-    policies: MemberList<T>,
+    policies: XmlList<T>,
     #[serde(rename = "IsTruncated", default)]
     is_truncated: bool,
     #[serde(rename = "Marker")]
@@ -78,7 +78,7 @@ struct PolicyList<T> {
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct KeyList {
-    access_key_metadata: MemberList<AccessKey>,
+    access_key_metadata: XmlList<AccessKey>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -87,12 +87,6 @@ struct AccessKey {
     access_key_id: String,
     status: String,
     create_date: Option<String>,
-}
-
-#[derive(Debug, Deserialize)]
-struct MemberList<T> {
-    #[serde(default = "Vec::new")]
-    member: Vec<T>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -164,7 +158,7 @@ async fn list<T: DeserializeOwned + std::fmt::Debug + Send + Sync + 'static>(
     name: &str,
 ) -> Result<Option<Vec<T>>, Failure> {
     let page = |reply: IamReply<PolicyList<T>>| ItemPage {
-        items: reply.result.policies.member,
+        items: reply.result.policies.items,
         next: reply.result.marker,
     };
     let items = client.all_items(action, name, |aws, marker| {
@@ -192,5 +186,5 @@ pub async fn access_keys(client: &AwsClient, user: &str) -> Result<LiveItems, Fa
     };
     Ok(reply
         .await?
-        .map(|reply| reply.result.access_key_metadata.member.into_iter().map(item).collect()))
+        .map(|reply| reply.result.access_key_metadata.items.into_iter().map(item).collect()))
 }

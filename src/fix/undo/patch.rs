@@ -20,8 +20,8 @@ use crate::fix::shell;
 use crate::model::{PropertyPath, Segment, Source};
 use crate::{diff, mask};
 
-/// How the names of numbers of instances or nodes end.
-const COUNT_MACHINES: [&str; 12] = [
+/// A property whose name has one of these endings counts instances or nodes.
+const CAPACITY_SUFFIXES: [&str; 12] = [
     "DesiredCapacity",
     "DesiredSize",
     "MaxSize",
@@ -298,11 +298,14 @@ fn harm(site: &PropertySite<'_>, it: &DriftedValue) -> Option<String> {
     let number = |value: &Value| plain_text(value).parse::<f64>().ok();
     let is_off =
         |value: &Value| matches!(plain_text(value).to_lowercase().as_str(), "false" | "disabled");
-    let deletes_data = match (&it.expected.value, &it.actual.value) {
-        (Some(expected), Some(actual)) => match number(expected).zip(number(actual)) {
+    let [expected, actual] = [&it.expected, &it.actual].map(|side| side.value.as_ref());
+    // `None` unless both are numbers.
+    let lowers = expected.and_then(number).zip(actual.and_then(number)).map(|(to, from)| to < from);
+    let deletes_data = match (expected, actual) {
+        (Some(expected), Some(_)) => match lowers {
             // Whether a size limit is raised or lowered, more objects may expire.
             Some(_) if has(&EXPIRE_DATA) && has(&["size"]) => true,
-            Some((expected, actual)) => expected < actual && (has(&HOLD_DATA) || has(&EXPIRE_DATA)),
+            Some(lowers) => lowers && (has(&HOLD_DATA) || has(&EXPIRE_DATA)),
             None => has(&EXPIRE_DATA) && !is_off(expected),
         },
         (Some(_), None) => has(&EXPIRE_DATA),
@@ -319,27 +322,22 @@ fn harm(site: &PropertySite<'_>, it: &DriftedValue) -> Option<String> {
         (None, _) => has(&HOLD_DATA),
     };
     // CloudFormation reports some of what a template leaves out, inside an object that it sets.
-    let is_undeclared = it.expected.value.is_none()
+    let is_undeclared = expected.is_none()
         && it.finding.source == Source::CloudFormation
         && matches!(it.path().last(), Some(Segment::Key(_)));
     let may_replace = (1..=site.keys.len()).any(|length| {
         schema::property(site.resource_type, &site.keys[..length])
             .is(SchemaFlag::SometimesCreateOnly)
     });
-    let amounts =
-        it.expected.value.as_ref().and_then(number).zip(it.actual.value.as_ref().and_then(number));
-    let terminates = amounts.is_some_and(|(expected, actual)| expected < actual)
-        && site.keys.last().is_some_and(|key| COUNT_MACHINES.iter().any(|end| key.ends_with(end)));
+    let is_capacity = |key: &&str| CAPACITY_SUFFIXES.iter().any(|suffix| key.ends_with(suffix));
+    let terminates = lowers == Some(true) && site.keys.last().is_some_and(is_capacity);
     match () {
         _ if terminates => Some("It may terminate instances or nodes.".to_owned()),
         _ if deletes_data && site.keys.first() != Some(&"EphemeralStorage") => {
             Some("It may delete data, which cannot be put back.".to_owned())
         }
         _ if is_undeclared
-            && it
-                .actual
-                .value
-                .as_ref()
+            && actual
                 .is_some_and(|live| removal_may_weaken(&site.keys, live, it.finding.severity)) =>
         {
             Some(
