@@ -331,7 +331,7 @@ fn a_public_access_block_that_is_deleted_is_a_finding_and_no_fix() {
         }
         assert!(!outcomes(&sandbox).contains(&"fixed".to_owned()));
         assert_eq!(
-            scan(&sandbox, "--since off.json --no-history", is_new.into())["fixed"],
+            scan(&sandbox, "--since off.json --no-history", if is_new { 1 } else { 2 })["fixed"],
             json!([])
         );
     }
