@@ -20,20 +20,32 @@ use crate::fix::shell;
 use crate::model::{PropertyPath, Segment, Source};
 use crate::{diff, mask};
 
-/// A property whose name has one of these endings counts instances or nodes.
-const CAPACITY_SUFFIXES: [&str; 12] = [
-    "DesiredCapacity",
-    "DesiredSize",
-    "MaxSize",
-    "PreparedCapacity",
-    "TargetCapacity",
-    "vCpus",
-    "InstanceCount",
-    "NodeCount",
-    "Instances",
-    "Nodes",
+/// A property whose name has one of these endings counts instances, nodes or workers.
+const CAPACITY_SUFFIXES: [&str; 24] = [
     "CacheClusters",
+    "Capacity",
+    "ClusterSize",
+    "CopyCount",
+    "DesiredSize",
+    "Hosts",
+    "InstanceCount",
+    "Instances",
+    "InstancesCount",
+    "MasterCount",
+    "MaxSize",
+    "NodeCount",
+    "NodeGroupCount",
     "NodeGroups",
+    "Nodes",
+    "PoolSize",
+    "ReplicaCount",
+    "Replicas",
+    "Schedulers",
+    "vCpus",
+    "WarmCount",
+    "Webservers",
+    "WorkerCount",
+    "Workers",
 ];
 
 /// Write-only properties that an update leaves as they are.
@@ -329,8 +341,9 @@ fn harm(site: &PropertySite<'_>, it: &DriftedValue) -> Option<String> {
         schema::property(site.resource_type, &site.keys[..length])
             .is(SchemaFlag::SometimesCreateOnly)
     });
-    let is_capacity = |key: &&str| CAPACITY_SUFFIXES.iter().any(|suffix| key.ends_with(suffix));
-    let terminates = lowers == Some(true) && site.keys.last().is_some_and(is_capacity);
+    // What is removed goes back to a default, which may be lower.
+    let terminates = (lowers == Some(true) || expected.is_none())
+        && site.keys.last().zip(actual).is_some_and(|(key, live)| holds_capacity(key, live));
     match () {
         _ if terminates => Some("It may terminate instances or nodes.".to_owned()),
         _ if deletes_data && site.keys.first() != Some(&"EphemeralStorage") => {
@@ -347,6 +360,14 @@ fn harm(site: &PropertySite<'_>, it: &DriftedValue) -> Option<String> {
         }
         _ if may_replace => Some("Some changes to this property replace the resource.".to_owned()),
         _ => None,
+    }
+}
+
+fn holds_capacity(key: &str, value: &Value) -> bool {
+    match value {
+        Value::Array(elements) => elements.iter().any(|element| holds_capacity("", element)),
+        Value::Object(members) => members.iter().any(|(key, member)| holds_capacity(key, member)),
+        _ => CAPACITY_SUFFIXES.iter().any(|suffix| key.ends_with(suffix)),
     }
 }
 

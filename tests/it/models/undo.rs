@@ -42,6 +42,25 @@ fn a_command_that_would_terminate_nodes_is_commented_out() {
     let (run, reasons) = patches(group(20));
     assert!(run.is_empty() && reasons.contains("terminate"), "{reasons}");
     assert_eq!(patches(group(3)).0.len(), 1);
+    for (resource_type, declared, path, live) in [
+        ("CodeBuild::Fleet", json!({ "BaseCapacity": 2 }), "/BaseCapacity", json!(20)),
+        ("MWAA::Environment", json!({ "MaxWorkers": 2 }), "/MaxWorkers", json!(20)),
+        (
+            "OpenSearchService::Domain",
+            json!({ "ClusterConfig": { "WarmCount": 2 } }),
+            "/ClusterConfig/WarmCount",
+            json!(10),
+        ),
+        (
+            "CodeBuild::Fleet",
+            json!({ "ScalingConfiguration": { "ScalingType": "TARGET_TRACKING_SCALING" } }),
+            "/ScalingConfiguration/MaxCapacity",
+            json!(20),
+        ),
+    ] {
+        let (run, reasons) = patches(of_type("Nodes", resource_type, declared).set(path, live));
+        assert!(run.is_empty() && reasons.contains("terminate"), "{path}: {run:?} {reasons}");
+    }
 }
 
 #[test]
