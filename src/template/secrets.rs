@@ -47,14 +47,10 @@ impl Template {
         let in_others = others.into_iter().flat_map(|section| within(&section.key, &section.node));
         let in_maps = maps.into_iter().flat_map(|section| {
             section.node.entries().iter().flat_map(|entry| {
-                match (section.key.as_str(), entry.node.get("Default")) {
+                match section.key.as_str() {
                     // A logical id such as `DbPassword` says nothing of the values under it.
-                    ("Resources", _) => within("", &entry.node),
-                    ("Parameters", Some(default)) if is_no_echo(&entry.node) => {
-                        within("Password", default)
-                    }
-                    ("Parameters", Some(default)) => within(&entry.key, default),
-                    ("Parameters", None) => Vec::new(),
+                    "Resources" => within("", &entry.node),
+                    "Parameters" => in_parameter(&entry.key, &entry.node),
                     _ => within(&entry.key, &entry.node),
                 }
             })
@@ -68,6 +64,16 @@ pub(super) fn within(name: &str, node: &Node) -> Vec<Range<usize>> {
     let mut spans = Vec::new();
     collect(node, &mask::value(name, &node.value()), &mut spans);
     spans
+}
+
+/// Its name and `NoEcho` speak of the values that it may have, and not of its other fields.
+fn in_parameter(name: &str, parameter: &Node) -> Vec<Range<usize>> {
+    let name = if is_no_echo(parameter) { "Password" } else { name };
+    let fields = parameter.entries().iter().flat_map(|field| match field.key.as_str() {
+        "Default" | "AllowedValues" => within(name, &field.node),
+        _ => within("", &field.node),
+    });
+    fields.collect()
 }
 
 /// Masks the comment on a line, which can hold an old password.

@@ -177,13 +177,15 @@ fn a_live_secret_is_never_written_even_when_secrets_are_shown() {
 }
 
 #[test]
-fn a_secret_in_a_section_that_is_not_a_map_is_no_context_of_a_patch() {
+fn a_secret_outside_the_resources_is_no_context_of_a_patch() {
     let sandbox = drifted(TEMPLATE);
     let resources =
         "Resources:\n  Orders: {Type: AWS::SQS::Queue, Properties: {VisibilityTimeout: 30}}\n";
     for first in [
         "Description: Reads postgres://app:hunter2hunter2@db.example.com/orders",
         "\u{feff}\u{feff}Password: hunter2hunter2",
+        "Parameters:\n  Db: {Type: String, Description: 'postgres://app:hunter2hunter2@db/orders'}",
+        "Parameters:\n  Db: {Type: String, NoEcho: true, AllowedValues: [hunter2hunter2]}",
     ] {
         sandbox.write("shop.yaml", format!("{first}\n{resources}"));
         let ran = sandbox.run("codify shop Orders --template shop.yaml");
