@@ -34,7 +34,9 @@ pub struct Assessor {
 impl Assessor {
     /// With `earlier`, each finding is marked as new, changed or unchanged.
     pub fn new(saved: Option<Assessment>, earlier: Option<EarlierFindings>) -> Self {
-        Self { saved, earlier, ..Self::default() }
+        let mut estate = Estate::default();
+        estate.reported_findings = earlier.iter().flat_map(EarlierFindings::open).collect();
+        Self { estate, saved, earlier, ..Self::default() }
     }
 
     pub fn rules(&self) -> &Rules {

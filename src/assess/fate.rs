@@ -202,7 +202,7 @@ impl CheckEvidence {
         let is_in_doubt = resource
             .findings
             .iter()
-            .any(|finding| !finding.is_verified() && !finding.is_from_history());
+            .any(|finding| !finding.is_verified() && !finding.is_carried_over());
         match (&comparison.covers, source) {
             _ if is_in_doubt || comparison.is_overtaken => Self::None,
             (Covers::Nothing, _) => Self::None,

@@ -94,6 +94,9 @@ fn update(
         conclude(&mut stack);
         if !remembered::is_shown(&stack, observed) {
             open::add_unverified(&mut stack, estate.open_findings_of(id));
+            if let Some(reported) = estate.reported_findings.get(id) {
+                open::add_unverified(&mut stack, reported);
+            }
         }
         apply_rules(&mut stack, rules, today);
         remembered::add(&mut stack, observed, estate);

@@ -11,8 +11,8 @@ use super::Absences;
 use super::fate::{Fate, Sighting, canonical_value, fate_in};
 use crate::mask;
 use crate::model::{
-    Assessment, Basis, Change, ConstructPath, Difference, DifferenceKind, Extent, FindingId,
-    FindingRef, PropertyPath, Reason, Resource, ResourceId, Severity, Source, Stack, StackId,
+    Assessment, Basis, Change, ConstructPath, Difference, DifferenceKind, Finding, FindingId,
+    FindingRef, OpenFinding, PropertyPath, Resource, ResourceId, Severity, Source, Stack, StackId,
     ValueDigest, Verdict,
 };
 
@@ -117,12 +117,20 @@ impl EarlierFinding {
             || !self.accepted && matches!(self.verdict, Verdict::Real | Verdict::Suspect)
     }
 
-    fn sighting(&self) -> Sighting {
-        let resource = ResourceId {
+    /// Accept rules may have changed since, so an accepted finding counts too.
+    pub fn counts_as_drift(&self) -> bool {
+        self.needed_attention() || self.accepted && self.verdict != Verdict::Equivalent
+    }
+
+    fn resource(&self) -> ResourceId {
+        ResourceId {
             stack: StackId::new(self.stack_id.as_str()),
             logical_id: self.logical_id.clone(),
-        };
-        let id = self.id.as_ref().and_then(|id| FindingId::parse(resource, id));
+        }
+    }
+
+    fn sighting(&self) -> Sighting {
+        let id = self.id.as_ref().and_then(|id| FindingId::parse(self.resource(), id));
         Sighting {
             key: id.map(|id| id.key).unwrap_or_default(),
             path: self.path.clone(),
@@ -134,7 +142,7 @@ impl EarlierFinding {
             verdict: self.verdict,
             severity: self.severity,
             headline: self.headline.clone(),
-            counts_as_drift: self.needed_attention(),
+            counts_as_drift: self.counts_as_drift(),
             accepted: None,
             digest: None,
         }
@@ -172,12 +180,8 @@ impl FromIterator<EarlierFinding> for EarlierFindings {
 }
 
 impl EarlierFindings {
-    /// Marks each finding of the stack as new, changed or unchanged. The stack is incomplete if an
-    /// earlier finding is neither found again nor shown to be gone.
+    /// Marks each finding of the stack as new, changed or unchanged.
     pub fn mark(&self, stack: &mut Stack) {
-        if stack.incomplete.is_none() {
-            stack.incomplete = self.not_checked_again(stack).map(Arc::new);
-        }
         let resources = self.0.get(&stack.id);
         for resource in &mut stack.resources {
             let earlier = resources.and_then(|resources| resources.get(&resource.logical_id));
@@ -196,23 +200,22 @@ impl EarlierFindings {
         }
     }
 
-    fn not_checked_again(&self, stack: &Stack) -> Option<Reason> {
-        let is_in_doubt = |&(logical_id, earlier): &(&String, &Vec<EarlierFinding>)| {
-            let resource = stack.resource(logical_id);
-            if resource.is_none() && stack.extent == Some(Extent::OneResource) {
-                return false;
-            }
-            let present = resource.map(Sighting::all_of).unwrap_or_default();
-            earlier.iter().zip(partners(earlier, &present)).any(|(earlier, partner)| {
-                partner.is_none()
-                    && earlier.needed_attention()
-                    && fate_in(stack, logical_id, &earlier.sighting(), earlier.checked_at, &present)
-                        == Fate::Unverified
-            })
+    /// Those that stay open until their source looks again, by stack.
+    pub fn open(&self) -> HashMap<StackId, Vec<OpenFinding>> {
+        let open = |earlier: &EarlierFinding| OpenFinding {
+            finding: Finding {
+                digest: earlier.digest.clone(),
+                ..earlier.sighting().to_finding(earlier.resource())
+            },
+            resource_type: earlier.resource_type.clone(),
+            physical_id: None,
+            last_seen_at: earlier.checked_at.unwrap_or_default(),
         };
-        let mut in_doubt = self.0.get(&stack.id)?.iter().filter(is_in_doubt);
-        let logical_id = in_doubt.next()?.0.clone();
-        Some(Reason::EarlierFindingNotChecked { logical_id, more: in_doubt.count() })
+        let stacks = self.0.iter().map(|(id, resources)| {
+            let drift = resources.values().flatten().filter(|earlier| earlier.counts_as_drift());
+            (id.clone(), drift.map(open).collect())
+        });
+        stacks.collect()
     }
 
     pub fn keyed_digest(&self, id: &FindingId) -> Option<&str> {

@@ -114,7 +114,7 @@ pub(super) fn assess(
 fn covers(record: &Comparison, findings: &[Finding]) -> Covers {
     let is_unexplained = findings
         .iter()
-        .any(|finding| finding.subject == Subject::Unexplained && !finding.is_from_history());
+        .any(|finding| finding.subject == Subject::Unexplained && !finding.is_carried_over());
     match record.status {
         ResourceStatus::InSync | ResourceStatus::Modified if is_unexplained => Covers::Nothing,
         ResourceStatus::InSync | ResourceStatus::Modified
@@ -196,7 +196,7 @@ fn with_findings(
         resource.findings = known
             .findings
             .iter()
-            .filter(|finding| !finding.is_from_history())
+            .filter(|finding| !finding.is_carried_over())
             .map(unmarked)
             .collect();
     } else {

@@ -70,6 +70,7 @@ pub async fn run(args: ScanArgs, context: &Context) -> Outcome {
 
     let started_at = clock::at(started);
     recording::add_known(context, &mut estate, started_at);
+    estate.reported_findings = baseline.iter().flat_map(|since| since.findings().open()).collect();
     let mut assessment = assess(&estate, &rules, today());
     let pacing = std::mem::take(&mut estate.pacing);
     drop(estate);

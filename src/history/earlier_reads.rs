@@ -8,7 +8,9 @@ use rusqlite::{Connection, OptionalExtension, params};
 use super::deflated::{deflate, inflate};
 use super::error::StoreError;
 use crate::assess::models::renewed;
-use crate::model::{ComparedModel, DigestKey, EarlierReads, Stack, StackId};
+use crate::model::{
+    Basis, ComparedModel, DigestKey, EarlierReads, Finding, Resource, Stack, StackId,
+};
 
 /// The models that one check of a stack has read.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,6 +29,7 @@ impl ReadModels {
         let resources = stack.resources.iter();
         let models = resources
             .clone()
+            .filter(|resource| !is_first_read_of_known_drift(resource))
             .filter_map(|it| Some((it.resource_type.clone(), it.model()?.clone())));
         let models: Vec<_> = models.collect();
         let is_deploying = stack.state().is_some_and(|state| state.is_deploying());
@@ -39,6 +42,15 @@ impl ReadModels {
                 .then(|| resources.map(|it| it.logical_id.clone()).collect()),
         })
     }
+}
+
+/// Another history has found a value changed. If this one took that value for the usual one, it would
+/// call the fix a change, and the change a fix.
+fn is_first_read_of_known_drift(resource: &Resource) -> bool {
+    let is_known_drift =
+        |finding: &Finding| finding.basis == Basis::EarlierRead && finding.needs_attention();
+    resource.model().is_some_and(|model| model.observation.earlier.read().is_none())
+        && resource.findings.iter().any(is_known_drift)
 }
 
 pub(super) fn read(connection: &Connection, stack: &StackId) -> Result<EarlierReads, StoreError> {

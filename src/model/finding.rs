@@ -82,7 +82,7 @@ pub struct Finding {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Unverified {
-    /// It is open in the history, and its source has not looked again.
+    /// It is open in the history or an earlier report, and its source has not looked again.
     NotCheckedAgain { source: Source, last_seen_at: Timestamp },
     /// It was found before the last deployment, and the stack may have declared it until then.
     OlderThanDeployment,
@@ -100,14 +100,20 @@ impl fmt::Display for Unverified {
             Self::NotCheckedAgain { source, last_seen_at } => {
                 let (finder, next_step) = match source {
                     Source::CloudFormation => ("CloudFormation", "Run a detection"),
-                    Source::Live | Source::CloudControl => ("A live read", "Check it with live reads"),
+                    Source::Live => ("A live read", "Check it with live reads"),
+                    Source::CloudControl => {
+                        ("A live read", "Check it with live reads and the history that found it")
+                    }
                 };
                 let at = last_seen_at.strftime("%Y-%m-%d %H:%M UTC");
                 write!(f, "{finder} found it at {at}, and nothing has verified it since. ")?;
                 write!(f, "{next_step}, or accept it.")
             }
-            Self::OlderThanDeployment => f.write_str("The stack was deployed after the check, and may have declared it until then. Check it again."),
-Self::Searching => {
+            Self::OlderThanDeployment => f.write_str(
+                "The stack was deployed after the check, and may have declared it until then. \
+                 Check it again.",
+            ),
+            Self::Searching => {
                 f.write_str("The search for a stack that declares it has not ended.")
             }
             Self::Failed(failure) => failure.fmt(f),
@@ -116,7 +122,8 @@ Self::Searching => {
     }
 }
 
-/// A finding that the history holds open, as it was last seen. Its values are masked.
+/// A finding that the history or an earlier report holds open, as it was last seen.
+/// Its values are masked.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct OpenFinding {
     pub finding: Finding,
@@ -256,8 +263,8 @@ impl Finding {
         self.unverified.is_none()
     }
 
-    /// It comes from the history, and no comparison shows it.
-    pub fn is_from_history(&self) -> bool {
+    /// It comes from the history or an earlier report, and no comparison shows it.
+    pub fn is_carried_over(&self) -> bool {
         matches!(self.unverified.as_deref(), Some(Unverified::NotCheckedAgain { .. }))
     }
 

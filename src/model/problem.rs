@@ -71,12 +71,6 @@ pub enum Reason {
         more: usize,
         why: Unverified,
     },
-    /// The report given with `--since` has a finding of this resource and of `more` others, and
-    /// nothing shows whether they are still there.
-    EarlierFindingNotChecked {
-        logical_id: String,
-        more: usize,
-    },
     StepUnfinished(ScanStepKind),
     RunUnfinished,
     /// With the status of the run.
@@ -195,11 +189,6 @@ impl fmt::Display for Reason {
             Self::NotVerified { logical_id, more, why } => {
                 &format!("A finding on {logical_id} and {more} more are not verified: {why}")
             }
-            Self::EarlierFindingNotChecked { logical_id, more } => &format!(
-                "What the earlier report found on {} was not checked again. Check with live reads \
-                 and the history that found it, or start afresh without --since.",
-                and_more(logical_id, *more)
-            ),
             Self::StepUnfinished(kind) => match kind {
                 ScanStepKind::Credentials => "The credentials had not been resolved yet.",
                 ScanStepKind::Regions => "Not all regions had been listed yet.",

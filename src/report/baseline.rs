@@ -44,6 +44,8 @@ pub(super) struct SinceReport {
     pub(super) unverified: Vec<EarlierFinding>,
     /// Found earlier in stacks that this scan was told to leave out.
     pub(super) not_selected: Vec<EarlierFinding>,
+    /// Accepted earlier, and not checked this time. Their rules may end before they are.
+    pub(super) accepted: Vec<EarlierFinding>,
     /// Found earlier in stacks that have been deleted since.
     pub(super) removed: Vec<EarlierFinding>,
     /// The earlier errors whose scopes have none now.
@@ -56,7 +58,7 @@ pub(super) struct SinceReport {
 impl SinceReport {
     /// The earlier findings that the next report must still know.
     pub(super) fn unchecked(&self) -> impl Iterator<Item = &EarlierFinding> {
-        self.unverified.iter().chain(&self.not_selected)
+        self.unverified.iter().chain(&self.not_selected).chain(&self.accepted)
     }
 }
 
@@ -147,8 +149,12 @@ impl Baseline {
                 && !has_failed_listing
                 && later.stack(&StackId::new(earlier.stack_id.as_str())).is_none()
         };
-        let unchecked = self.gone(later, &[Fate::Unverified]).filter(is_worth_keeping);
-        let (not_selected, unverified): (_, Vec<_>) = unchecked.partition(is_left_out);
+        let (unchecked, accepted): (Vec<_>, _) = (self.findings.compare(later))
+            .filter(|(earlier, fate)| *fate == Fate::Unverified && earlier.counts_as_drift())
+            .map(|(earlier, _)| earlier.clone())
+            .filter(is_worth_keeping)
+            .partition(EarlierFinding::needed_attention);
+        let (not_selected, unverified): (_, Vec<_>) = unchecked.into_iter().partition(is_left_out);
         let known_stacks = unverified.iter().filter(|earlier| earlier.pending.is_none());
         let announced_stacks = known_stacks.map(|earlier| StackId::new(earlier.stack_id.as_str()));
         let announced_stacks = announced_stacks
@@ -161,6 +167,7 @@ impl Baseline {
             fixed,
             unverified,
             not_selected,
+            accepted,
             announced_stacks,
             removed: self.gone(later, &[Fate::StackRemoved]).collect(),
             cleared: cleared.cloned().collect(),

@@ -141,6 +141,7 @@ impl Report {
             since.fixed.retain(keeps_finding);
             since.unverified.retain(keeps_finding);
             since.not_selected.retain(keeps_finding);
+            since.accepted.retain(keeps_finding);
             since.removed.retain(keeps_finding);
             since.cleared.retain(keeps_error);
         }
@@ -309,7 +310,7 @@ impl Report {
 
 /// The error key of a finding that this scan saw and could not verify.
 pub(super) fn unverified_key(finding: &Finding) -> Option<String> {
-    let is_unverified = !finding.is_verified() && !finding.is_from_history();
+    let is_unverified = !finding.is_verified() && !finding.is_carried_over();
     (is_unverified && finding.needs_attention()).then(|| finding.id.to_string())
 }
 

@@ -69,6 +69,8 @@ pub struct SavedSince {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub not_selected: Vec<EarlierFinding>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub accepted: Vec<EarlierFinding>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub removed: Vec<EarlierFinding>,
     pub cleared_errors: Vec<SavedError>,
 }

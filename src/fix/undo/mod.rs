@@ -415,7 +415,7 @@ fn wanted(finding: &Finding) -> Result<(), NoUndoReason> {
     let is_doubtful = finding.caution.is_some() || !finding.is_verified();
     if let Some(acceptance) = &finding.accepted {
         Err(NoUndoReason::Accepted(acceptance.reason.clone()))
-    } else if let Some(why) = finding.unverified.as_ref().filter(|_| finding.is_from_history()) {
+    } else if let Some(why) = finding.unverified.as_ref().filter(|_| finding.is_carried_over()) {
         Err(NoUndoReason::Unverified(why.to_string()))
     } else if let Some(other) = &finding.overwritten_by {
         Err(NoUndoReason::Overwritten(other.clone()))

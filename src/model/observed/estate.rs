@@ -40,6 +40,8 @@ pub struct Estate {
     is_reading_history: bool,
     /// By stack. The stack need not have been listed.
     pub open_findings: HashMap<StackId, Vec<OpenFinding>>,
+    /// The same, from the report given with `--since`.
+    pub reported_findings: HashMap<StackId, Vec<OpenFinding>>,
     pub changes: Arc<ChangeLog>,
     pub calls: HashMap<StackId, StackCalls>,
 }

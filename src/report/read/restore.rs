@@ -98,6 +98,7 @@ pub(super) fn report(snapshot: &mut Snapshot, saved: SavedReport) {
             fixed: masked(fixed),
             unverified: masked(since.unverified),
             not_selected: since.not_selected,
+            accepted: since.accepted,
             removed: since.removed,
             cleared: since.cleared_errors,
             ..SinceReport::default()

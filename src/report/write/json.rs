@@ -52,6 +52,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             generated_at: since.taken_at,
             unverified: since.unverified.clone(),
             not_selected: since.not_selected.clone(),
+            accepted: since.accepted.clone(),
             removed: since.removed.clone(),
             cleared_errors: since.cleared.clone(),
         }),

@@ -38,7 +38,7 @@ impl ShiftLog {
             let mut copy = None;
             for finding in resource.findings.iter().filter(|finding| finding.needs_attention()) {
                 // What is only remembered may have been fixed long before the shift.
-                let is_current = !resource.is_remembered() && !finding.is_from_history();
+                let is_current = !resource.is_remembered() && !finding.is_carried_over();
                 match self.seen.get_mut(&finding.id) {
                     Some(seen) if !is_current || seen.resource.findings.contains(finding) => {
                         seen.ended_at = None;

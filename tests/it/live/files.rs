@@ -29,8 +29,8 @@ fn a_later_file_without_live_reads_does_not_erase_a_live_finding() {
         sandbox.run(&format!("open live.json {later} --format text")).exits(2).prints("tcp/22");
     }
 
-    let ran = sandbox.run("scan --no-deep --no-history --since live.json").exits(0);
-    ran.prints("Not checked this time: 1 earlier finding.");
+    let ran = sandbox.run("scan --no-deep --no-history --since live.json").exits(2);
+    ran.prints("tcp/22").prints("Not checked this time: 1 earlier finding.");
 
     sandbox.aws.fix("app", "Group");
     sandbox.run("scan --output fixed.json").exits(0);

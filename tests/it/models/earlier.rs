@@ -53,11 +53,36 @@ fn only_a_history_that_had_the_earlier_value_can_call_it_fixed() {
     sandbox.run("scan --output last.json").exits(1);
     for history in ["--no-history", "--history new.db", "--history new.db"] {
         let run = sandbox.run(&format!("scan --since last.json --format json {history}"));
-        let report = run.exits(2).prints("found on Orders was not checked again").json();
+        let report = run.exits(2).prints("the history that found it").json();
         assert_eq!(
             (&report["fixed"], &report["since"]["unverified"][0]["path"]),
             (&json!([]), &json!(SIZE))
         );
+    }
+}
+
+#[test]
+fn a_new_history_does_not_take_a_reported_change_for_the_usual_value() {
+    let sandbox = known(queue(5));
+    sandbox.aws.set("app", "Orders", SIZE, 1024);
+    sandbox.run("scan --output last.json").exits(1);
+    for size in [1024, 1_048_576, 1024] {
+        sandbox.aws.set("app", "Orders", SIZE, size);
+        sandbox.run("scan --history new.db --since last.json --output last.json").exits(2);
+        sandbox.run("open last.json --format text").prints("to 1024");
+    }
+}
+
+#[test]
+fn todays_rules_decide_on_a_reported_change_that_cannot_be_checked() {
+    let sandbox = known(queue(5));
+    sandbox.aws.set("app", "Orders", SIZE, 1024);
+    let rule = format!("resource = 'Orders'\npath = '{SIZE}'\nreason = 'on purpose'");
+    sandbox.write("rule.toml", format!("format = 1\n[[accept]]\n{rule}\n"));
+    sandbox.run("scan --accept rule.toml --output last.json").exits(0);
+    for (accept, code) in [("--accept rule.toml", 0), ("", 2), ("", 2), ("--accept rule.toml", 0)] {
+        let line = format!("scan --no-history --since last.json --output last.json {accept}");
+        sandbox.run(&line).exits(code);
     }
 }
 
