@@ -33,7 +33,10 @@ pub struct Assessor {
 
 impl Assessor {
     /// With `earlier`, each finding is marked as new, changed or unchanged.
-    pub fn new(saved: Option<Assessment>, earlier: Option<EarlierFindings>) -> Self {
+    pub fn new(mut saved: Option<Assessment>, earlier: Option<EarlierFindings>) -> Self {
+        if let Some((saved, earlier)) = saved.as_mut().zip(earlier.as_ref()) {
+            earlier.keep_open_in(saved);
+        }
         let mut estate = Estate::default();
         estate.reported_findings = earlier.iter().flat_map(EarlierFindings::open).collect();
         Self { estate, saved, earlier, ..Self::default() }

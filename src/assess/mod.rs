@@ -4,7 +4,7 @@
 //!
 //! 1. `stack` makes a comparison for each source, and finds its gaps, findings, flags and error. A
 //!    result counts as clean only on evidence: a comparison that covers it, and is newer than the
-//!    last deployment. `open` adds the findings of the history that no comparison has closed.
+//!    last deployment. `open` adds the earlier findings that no comparison has closed.
 //! 2. The accept rules mark what they accept.
 //! 3. `status` derives its status, and whether its result is complete, from the first two steps.
 //!    `whole_change` marks the findings that are one change.
@@ -93,10 +93,8 @@ fn update(
         let mut stack = stack::assess(estate, id, observed, assessment.stack(id));
         conclude(&mut stack);
         if !remembered::is_shown(&stack, observed) {
-            open::add_unverified(&mut stack, estate.open_findings_of(id));
-            if let Some(reported) = estate.reported_findings.get(id) {
-                open::add_unverified(&mut stack, reported);
-            }
+            let reported = estate.reported_findings.get(id).map_or(&[][..], Vec::as_slice);
+            open::add_latest(&mut stack, estate.open_findings_of(id), reported);
         }
         apply_rules(&mut stack, rules, today);
         remembered::add(&mut stack, observed, estate);

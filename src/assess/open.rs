@@ -7,10 +7,13 @@ use crate::mask;
 use crate::model::{Finding, OpenFinding, Resource, Stack, Unverified};
 
 /// Adds the open findings that the stack neither shows nor proves to be gone.
-pub(super) fn add_unverified(stack: &mut Stack, open_findings: &[OpenFinding]) {
+pub(super) fn add_unverified<'a>(
+    stack: &mut Stack,
+    open_findings: impl IntoIterator<Item = &'a OpenFinding>,
+) {
     let mut unverified = Vec::new();
     for (logical_id, open) in
-        &open_findings.iter().chunk_by(|open| &open.finding.id.resource.logical_id)
+        &open_findings.into_iter().chunk_by(|open| &open.finding.id.resource.logical_id)
     {
         let present = stack.resource(logical_id).map(Sighting::all_of).unwrap_or_default();
         for open in open {
@@ -50,6 +53,16 @@ pub(super) fn add_unverified(stack: &mut Stack, open_findings: &[OpenFinding]) {
     }
 }
 
+/// Adds those of the history and of an earlier report. If both have one, the later sighting counts.
+pub(super) fn add_latest(stack: &mut Stack, recorded: &[OpenFinding], reported: &[OpenFinding]) {
+    let is_latest = |own: &&OpenFinding| {
+        let mut same = reported.iter().filter(|other| other.finding.id == own.finding.id);
+        same.all(|other| other.last_seen_at <= own.last_seen_at)
+    };
+    add_unverified(stack, recorded.iter().filter(is_latest));
+    add_unverified(stack, reported);
+}
+
 /// For a stack of which another file has other results. It keeps the findings of `replaced` that
 /// the stack neither shows nor proves to be gone.
 pub fn keep_open(stack: &mut Stack, replaced: &[Resource]) {
@@ -67,11 +80,16 @@ pub fn keep_open(stack: &mut Stack, replaced: &[Resource]) {
             });
         }
     }
+    add_and_conclude(stack, &open);
+}
+
+/// For a stack that has been concluded already.
+pub(super) fn add_and_conclude(stack: &mut Stack, open: &[OpenFinding]) {
     let count = |stack: &Stack| {
         stack.resources.iter().map(|resource| resource.findings.len()).sum::<usize>()
     };
     let before = count(stack);
-    add_unverified(stack, &open);
+    add_unverified(stack, open);
     if count(stack) > before {
         super::conclude(stack);
     }

@@ -43,6 +43,8 @@ pub struct EarlierFinding {
     pub cloud_control: bool,
     #[serde(default, skip_serializing_if = "Basis::is_template")]
     pub basis: Basis,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changed_since: Option<Timestamp>,
     pub headline: String,
     pub verdict: Verdict,
     pub severity: Severity,
@@ -78,6 +80,7 @@ impl EarlierFinding {
             source,
             cloud_control,
             basis: finding.basis,
+            changed_since: finding.changed_since,
             headline: finding.headline.clone(),
             verdict: finding.verdict,
             severity: finding.severity,
@@ -120,6 +123,28 @@ impl EarlierFinding {
     /// Accept rules may have changed since, so an accepted finding counts too.
     pub fn counts_as_drift(&self) -> bool {
         self.needed_attention() || self.accepted && self.verdict != Verdict::Equivalent
+    }
+
+    /// The same finding in `later`, verified or not.
+    pub fn find_in<'a>(&self, later: &'a Assessment) -> Option<&'a Finding> {
+        let stack = later.stack(&StackId::new(self.stack_id.as_str()))?;
+        let (resource, earlier) = (stack.resource(&self.logical_id)?, self.sighting());
+        let at = Sighting::all_of(resource).iter().position(|present| earlier.is_same(present))?;
+        resource.findings.get(at)
+    }
+
+    /// A copy that is accepted if the rules of `later` accept it.
+    pub fn under_rules_of(&self, later: &Assessment) -> Self {
+        let carried_over = self.find_in(later).filter(|finding| finding.is_carried_over());
+        let needs_attention =
+            carried_over.map_or(self.needed_attention(), Finding::needs_attention);
+        let reopened = (!self.needed_attention()).then_some(Change::Changed);
+        Self {
+            accepted: !needs_attention,
+            needs_attention,
+            pending: reopened.or(self.pending).filter(|_| needs_attention),
+            ..self.clone()
+        }
     }
 
     fn resource(&self) -> ResourceId {
@@ -205,6 +230,7 @@ impl EarlierFindings {
         let open = |earlier: &EarlierFinding| OpenFinding {
             finding: Finding {
                 digest: earlier.digest.clone(),
+                changed_since: earlier.changed_since,
                 ..earlier.sighting().to_finding(earlier.resource())
             },
             resource_type: earlier.resource_type.clone(),
@@ -216,6 +242,15 @@ impl EarlierFindings {
             (id.clone(), drift.map(open).collect())
         });
         stacks.collect()
+    }
+
+    /// Adds to an assessment that was read from files those that it does not prove to be gone.
+    pub fn keep_open_in(&self, assessment: &mut Assessment) {
+        for (id, open) in self.open() {
+            if let Some(stack) = assessment.stacks.get_mut(&id) {
+                super::open::add_and_conclude(stack, &open);
+            }
+        }
     }
 
     pub fn keyed_digest(&self, id: &FindingId) -> Option<&str> {

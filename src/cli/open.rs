@@ -36,12 +36,14 @@ pub async fn run(args: OpenArgs, context: &Context) -> Outcome {
     signals::exit_on_interrupt()?;
     context.check_fail_on(snapshot.is_compared())?;
     context.warn_of_idle(&["find"], "on a printed report");
-    let rules = context.rules_for(&snapshot)?;
+    let (rules, baseline) = (context.rules_for(&snapshot)?, context.baseline()?);
+    if let Some(baseline) = &baseline {
+        baseline.findings().keep_open_in(&mut snapshot.assessment);
+    }
     assess::add_acceptances(&mut snapshot.assessment, &rules, today());
     let notices = rules.notices(&snapshot.assessment, today());
     let notes =
         notices.iter().map(|it| format!("{}: {it}", context.accept_path().display())).collect();
-    let baseline = context.baseline()?;
     let options = report::Options {
         baseline: baseline.as_ref(),
         notes,

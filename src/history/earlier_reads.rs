@@ -7,17 +7,15 @@ use rusqlite::{Connection, OptionalExtension, params};
 
 use super::deflated::{deflate, inflate};
 use super::error::StoreError;
-use crate::assess::models::renewed;
-use crate::model::{
-    Basis, ComparedModel, DigestKey, EarlierReads, Finding, Resource, Stack, StackId,
-};
+use crate::assess::models::{ReportedChange, renewed};
+use crate::model::{ComparedModel, DigestKey, EarlierReads, Stack, StackId};
 
 /// The models that one check of a stack has read.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ReadModels {
     stack: StackId,
     /// Each with its resource's type.
-    models: Vec<(String, Arc<ComparedModel>)>,
+    models: Vec<(String, Arc<ComparedModel>, Vec<ReportedChange>)>,
     hidden_values: Vec<String>,
     /// All the stack's logical ids, if they are known.
     present: Option<HashSet<String>>,
@@ -27,10 +25,10 @@ impl ReadModels {
     /// `None` if no model was read, or if a deployment may have been changing them.
     pub fn of(stack: &Stack) -> Option<Self> {
         let resources = stack.resources.iter();
-        let models = resources
-            .clone()
-            .filter(|resource| !is_first_read_of_known_drift(resource))
-            .filter_map(|it| Some((it.resource_type.clone(), it.model()?.clone())));
+        let models = resources.clone().filter_map(|resource| {
+            let model = resource.model()?.clone();
+            Some((resource.resource_type.clone(), model, ReportedChange::all_of(resource)))
+        });
         let models: Vec<_> = models.collect();
         let is_deploying = stack.state().is_some_and(|state| state.is_deploying());
         (!models.is_empty() && !is_deploying).then(|| Self {
@@ -42,15 +40,6 @@ impl ReadModels {
                 .then(|| resources.map(|it| it.logical_id.clone()).collect()),
         })
     }
-}
-
-/// Another history has found a value changed. If this one took that value for the usual one, it would
-/// call the fix a change, and the change a fix.
-fn is_first_read_of_known_drift(resource: &Resource) -> bool {
-    let is_known_drift =
-        |finding: &Finding| finding.basis == Basis::EarlierRead && finding.needs_attention();
-    resource.model().is_some_and(|model| model.observation.earlier.read().is_none())
-        && resource.findings.iter().any(is_known_drift)
 }
 
 pub(super) fn read(connection: &Connection, stack: &StackId) -> Result<EarlierReads, StoreError> {
@@ -67,12 +56,12 @@ pub(super) fn renew(
 ) -> Result<(), StoreError> {
     let mut reads = read(connection, &check.stack)?;
     let mut has_changed = false;
-    for (resource_type, model) in &check.models {
+    for (resource_type, model, reported) in &check.models {
         let (logical_id, compared_with) =
             (&model.observation.logical_id, model.observation.earlier.read());
         // If another check has been recorded meanwhile, this one does not know what that found.
         if reads.get(logical_id).map(|stored| &**stored) == compared_with
-            && let Some(read) = renewed(resource_type, model, &check.hidden_values, key)
+            && let Some(read) = renewed(resource_type, model, reported, &check.hidden_values, key)
         {
             reads.insert(logical_id.clone(), Arc::new(read));
             has_changed = true;

@@ -102,7 +102,7 @@ impl fmt::Display for Unverified {
                     Source::CloudFormation => ("CloudFormation", "Run a detection"),
                     Source::Live => ("A live read", "Check it with live reads"),
                     Source::CloudControl => {
-                        ("A live read", "Check it with live reads and the history that found it")
+                        ("A live read", "Check it again, with live reads and a history")
                     }
                 };
                 let at = last_seen_at.strftime("%Y-%m-%d %H:%M UTC");

@@ -151,7 +151,7 @@ impl Baseline {
         };
         let (unchecked, accepted): (Vec<_>, _) = (self.findings.compare(later))
             .filter(|(earlier, fate)| *fate == Fate::Unverified && earlier.counts_as_drift())
-            .map(|(earlier, _)| earlier.clone())
+            .map(|(earlier, _)| earlier.under_rules_of(later))
             .filter(is_worth_keeping)
             .partition(EarlierFinding::needed_attention);
         let (not_selected, unverified): (_, Vec<_>) = unchecked.into_iter().partition(is_left_out);

@@ -60,7 +60,7 @@ pub struct Report {
     pub(super) fail_on: FailOn,
     pub(super) owner_tag: Option<String>,
     min_coverage: Option<f64>,
-    masking: Masking,
+    pub(super) masking: Masking,
 }
 
 impl Report {
@@ -290,6 +290,12 @@ impl Report {
     pub(super) fn has_exceptions(&self) -> bool {
         self.drifted().chain(self.assessment.excused_stacks()).next().is_some()
             || self.since.as_ref().is_some_and(|since| !since.unverified.is_empty())
+    }
+
+    /// The earlier findings that were not checked this time, and that no stack here lists.
+    pub(super) fn unlisted_findings(&self) -> impl Iterator<Item = &EarlierFinding> {
+        let unverified = self.since.iter().flat_map(|since| &since.unverified);
+        unverified.filter(|earlier| earlier.find_in(&self.assessment).is_none())
     }
 
     pub(super) fn stack_sets(&self) -> impl Iterator<Item = &StackSetSummary> {

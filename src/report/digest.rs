@@ -315,9 +315,8 @@ impl Report {
                 Some(format!("{stack} › {logical_id}: {from} → {to} at {}", text::utc(recheck.at)))
             },
         );
-        let since = || self.since.iter();
-        let fixed = since().flat_map(|since| &since.fixed).map(describe);
-        let unverified = since().flat_map(|since| &since.unverified).map(describe);
+        let fixed = self.since.iter().flat_map(|since| &since.fixed).map(describe);
+        let unverified = self.unlisted_findings().map(describe);
         let alert = self.alert.iter().map(|alert| format!("Alert: {}", alert.detail));
         let mut lists = vec![
             ("Fixed", fixed.collect_vec()),

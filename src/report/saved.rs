@@ -200,6 +200,9 @@ pub struct SavedResource {
     /// A string holds a document that is not JSON, or is nested too deeply to be set out.
     pub expected: Option<Value>,
     pub actual: Option<Value>,
+    /// Only with `--show-secrets`: the values above that only the template shows to be secret.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hidden_values: Vec<String>,
     pub differences: Vec<SavedDifference>,
 }
 

@@ -261,6 +261,29 @@ Resources:
 }
 
 #[test]
+fn a_hidden_value_is_masked_again_when_a_report_with_clear_values_is_read() {
+    let template = "
+Parameters:
+  Word: { Type: String, NoEcho: true }
+Resources:
+  Api: { Type: AWS::Lambda::Function, Properties: { Description: !Ref Word } }";
+    let stack = Stack::new("app").template(template).parameter("Word", &secret("hidden"));
+    let sandbox = Sandbox::with_stacks([stack, Stack::new("other")]);
+    sandbox.aws.set("app", "Api", "/Description", secret("rotated"));
+    sandbox.run("scan --show-secrets --output clear.json").exits(1);
+    assert!(sandbox.read("clear.json").contains(&secret("hidden")));
+    crate::report::assert_valid(&serde_json::from_str(&sandbox.read("clear.json")).unwrap());
+
+    sandbox.aws.fix("app", "Api");
+    let lines =
+        ["open clear.json", "scan --since clear.json --stack other", "scan --since clear.json"];
+    assert_no_secret(lines.into_iter().map(|line| {
+        let ran = sandbox.run(&format!("{line} --format json")).prints("/Description");
+        (line.to_owned(), ran.stdout)
+    }));
+}
+
+#[test]
 fn a_second_change_is_announced_after_a_scan_with_another_history() {
     let (sandbox, chain) = (sandbox(), "scan --since last.json --output last.json");
     let sends = || {

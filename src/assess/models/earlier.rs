@@ -8,6 +8,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::{Map, Value};
 
+use super::ReportedChange;
 use crate::assess::fate::canonical_value;
 use crate::catalog::models::{self, CODE_HASH};
 use crate::catalog::values::{holds_unknown, leaves, text};
@@ -131,6 +132,7 @@ pub fn settable(resource_type: &str, properties: &str) -> Option<Value> {
 pub fn renewed(
     resource_type: &str,
     model: &ComparedModel,
+    reported: &[ReportedChange],
     hidden_values: &[String],
     key: &DigestKey,
 ) -> Option<EarlierRead> {
@@ -143,6 +145,11 @@ pub fn renewed(
     if let Some(baseline) = baseline.filter(|_| !model.held.is_empty()) {
         let earlier = baseline.values([&values, &declared])?;
         model.held.iter().for_each(|held| copy(&earlier, &mut values, &held.keys));
+        secrets.extend(mask::secret_values(resource_type, &values));
+    }
+    let taken_back: Vec<_> =
+        reported.iter().filter(|change| change.take_back(&mut values)).collect();
+    if !taken_back.is_empty() {
         secrets.extend(mask::secret_values(resource_type, &values));
     }
     if model.code == CodeOrigin::Uploaded {
@@ -182,6 +189,16 @@ pub fn renewed(
         seen_by: held.seen_by.clone(),
         opaque: held.opaque.iter().map(|value| digests.of(value)).collect(),
     });
+    let held = held.chain(taken_back.iter().map(|change| HeldPath {
+        keys: change.keys(),
+        since: change.since,
+        seen_by: Some(observation.role.clone()),
+        opaque: Vec::new(),
+    }));
+    // The read stands for the other history's only if it has every value that was changed.
+    let reported_since = (taken_back.iter().map(|change| change.since).min())
+        .filter(|_| taken_back.len() == reported.len());
+    let first_read_at = observation.earlier.read().map(|read| read.first_read_at);
     let continued =
         baseline.filter(|baseline| baseline.read.deployed_at == observation.deployed_at);
     Some(EarlierRead {
@@ -189,10 +206,7 @@ pub fn renewed(
         identifier: digests.of(&observation.identifier),
         role: continued.map_or(&observation.role, |baseline| &baseline.read.role).clone(),
         deployed_at: observation.deployed_at,
-        first_read_at: observation
-            .earlier
-            .read()
-            .map_or(observation.read_at, |read| read.first_read_at),
+        first_read_at: first_read_at.or(reported_since).unwrap_or(observation.read_at),
         unchanged_since: model.unchanged_since,
         read_at: observation.read_at,
         values: values.to_string(),

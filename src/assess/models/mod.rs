@@ -3,13 +3,14 @@
 //! `changes` walks the model and gives each changed value a basis. `compare` drops those that a
 //! deployment or another role explains, and `moves` folds those that AWS made. [`ModelEvidence`]
 //! turns the rest into findings, and says which paths the history must hold at their earlier value.
-//! `earlier` makes what the history keeps.
+//! `earlier` makes what the history keeps, and `reported` starts it from an earlier report.
 
 mod caution;
 mod changes;
 mod compare;
 mod earlier;
 mod moves;
+mod reported;
 mod uncompared;
 
 use std::sync::Arc;
@@ -24,6 +25,7 @@ use self::earlier::Baseline;
 pub use self::earlier::{renewed, settable};
 use self::moves::Circumstances;
 pub(super) use self::moves::is_for_person;
+pub use self::reported::ReportedChange;
 pub(super) use self::uncompared::uncompared_settings;
 use super::live::record::difference;
 use super::verdict;

@@ -355,6 +355,7 @@ fn resource(stack: &StackId, mut saved: SavedResource) -> Resource {
     // The format has one pair of documents for all sources.
     if let Some(first) = comparisons.first_mut() {
         first.documents = documents(saved.expected, saved.actual);
+        first.hidden_values = saved.hidden_values;
     }
     let mut resource = Resource {
         construct_path: saved

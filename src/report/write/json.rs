@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use itertools::Itertools;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
@@ -9,12 +10,12 @@ use crate::model::{
     CallAs, Caller, Comparison, Difference, Finding, GapKind, Instance, PreparedUndo, Resource,
     ResourceId, Source, Stack, StackSetSummary,
 };
-use crate::report::Report;
 use crate::report::read::nested_beyond;
 use crate::report::saved::{
     self, SavedCaller, SavedDifference, SavedGap, SavedInstance, SavedLiveResult, SavedRecheck,
     SavedReport, SavedResource, SavedSince, SavedStack, SavedStackSet,
 };
+use crate::report::{Masking, Report};
 use crate::text;
 
 /// Leaves room, within the readers' limit, for the report around a document.
@@ -149,7 +150,7 @@ fn stack(report: &Report, stack: &Stack) -> SavedStack {
         resources: stack
             .resources
             .iter()
-            .map(|own| resource(own, report.assessment.undo_of(stack, own)))
+            .map(|own| resource(own, report.assessment.undo_of(stack, own), report.masking))
             .collect(),
     }
 }
@@ -166,7 +167,7 @@ fn instance(instance: &Instance) -> SavedInstance {
     }
 }
 
-fn resource(resource: &Resource, undo: Option<&PreparedUndo>) -> SavedResource {
+fn resource(resource: &Resource, undo: Option<&PreparedUndo>, masking: Masking) -> SavedResource {
     let (findings, worst) = (&resource.findings, resource.worst_finding());
     let documents = resource.documents();
     let acceptance = worst.and_then(|finding| finding.accepted.as_ref());
@@ -214,8 +215,23 @@ fn resource(resource: &Resource, undo: Option<&PreparedUndo>) -> SavedResource {
         change: whole.and_then(|finding| finding.change),
         expected: documents.expected.as_deref().map(document),
         actual: documents.actual.as_deref().map(document),
+        hidden_values: if masking == Masking::Off { shown_secrets(resource) } else { Vec::new() },
         differences: findings.iter().filter_map(difference).collect(),
     }
+}
+
+/// The hidden values that the resource's entry has in clear text, so that a reader can mask them.
+fn shown_secrets(resource: &Resource) -> Vec<String> {
+    let documents = resource.documents();
+    let differences = resource.findings.iter().filter_map(Finding::difference);
+    let sides = differences.flat_map(|found| [&*found.expected, &*found.actual]);
+    let texts: Vec<_> =
+        documents.iter().chain(sides).chain(resource.physical_id.as_deref()).collect();
+    let is_shown = |value: &&String| {
+        let escaped = Value::from(value.as_str()).to_string();
+        texts.iter().any(|text| text.contains(*value) || text.contains(escaped.trim_matches('"')))
+    };
+    resource.hidden_values().filter(is_shown).sorted().dedup().cloned().collect()
 }
 
 fn live_reads(resource: &Resource) -> Option<SavedLiveResult> {

@@ -32,7 +32,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         .findings()
         .filter(|found| found.finding.needs_attention() || found.finding.is_at_risk());
     // A result that is missing from an upload is closed as fixed, so these must stay.
-    let unverified = report.since.iter().flat_map(|since| &since.unverified);
+    let unverified = report.unlisted_findings();
     let results = (open.map(|it| finding(report, it)))
         .chain(unverified.map(not_checked_again))
         .chain(report.drifted_without_detail().map(stack))

@@ -29,12 +29,33 @@ fn a_later_file_without_live_reads_does_not_erase_a_live_finding() {
         sandbox.run(&format!("open live.json {later} --format text")).exits(2).prints("tcp/22");
     }
 
+    sandbox.run("open plain.json --since live.json --format text").exits(2).prints("tcp/22");
     let ran = sandbox.run("scan --no-deep --no-history --since live.json").exits(2);
     ran.prints("tcp/22").prints("Not checked this time: 1 earlier finding.");
 
     sandbox.aws.fix("app", "Group");
     sandbox.run("scan --output fixed.json").exits(0);
     sandbox.run("open live.json fixed.json --format text").exits(0);
+}
+
+#[test]
+fn a_finding_that_was_not_checked_again_is_listed_once() {
+    let sandbox = sandbox();
+    open_a_port(&sandbox);
+    sandbox.run("scan --output live.json").exits(1);
+    for history in ["", "--no-history"] {
+        let scan = |format| {
+            let line = format!("scan --no-deep --since live.json --format {format} {history}");
+            sandbox.run(&line).exits(2)
+        };
+        assert_eq!(scan("text").stdout.matches("ingress tcp/22").count(), 1);
+        let sarif = scan("sarif").json();
+        let results = sarif["runs"][0]["results"].as_array().unwrap();
+        assert_eq!(
+            results.iter().filter(|result| result.to_string().contains("tcp/22")).count(),
+            1
+        );
+    }
 }
 
 #[test]

@@ -47,13 +47,13 @@ fn a_change_is_a_finding_until_the_earlier_value_is_back() {
 }
 
 #[test]
-fn only_a_history_that_had_the_earlier_value_can_call_it_fixed() {
+fn a_reported_change_is_not_verified_without_an_earlier_read() {
     let sandbox = known(queue(5));
     sandbox.aws.set("app", "Orders", SIZE, 1024);
     sandbox.run("scan --output last.json").exits(1);
-    for history in ["--no-history", "--history new.db", "--history new.db"] {
+    for history in ["--no-history", "--history new.db"] {
         let run = sandbox.run(&format!("scan --since last.json --format json {history}"));
-        let report = run.exits(2).prints("the history that found it").json();
+        let report = run.exits(2).prints("with live reads and a history").json();
         assert_eq!(
             (&report["fixed"], &report["since"]["unverified"][0]["path"]),
             (&json!([]), &json!(SIZE))
@@ -62,15 +62,59 @@ fn only_a_history_that_had_the_earlier_value_can_call_it_fixed() {
 }
 
 #[test]
-fn a_new_history_does_not_take_a_reported_change_for_the_usual_value() {
+fn a_new_history_takes_the_earlier_value_from_the_report() {
+    let tags = |value| json!([{"Key": "team", "Value": "shop"}, {"Key": "tier", "Value": value}]);
+    let cases = [
+        (SIZE, json!(1_048_576), json!(1024)),
+        ("/Tags", tags("gold"), tags("tin")),
+        ("/Tags", tags("gold"), json!([tags("gold")[0]])),
+        ("/Tags", json!([tags("gold")[0]]), tags("tin")),
+    ];
+    for ((path, usual, changed), accept) in itertools::iproduct!(cases, ["", "--accept rule.toml"])
+    {
+        let sandbox = app([queue(5)]);
+        sandbox.aws.set("app", "Orders", path, usual.clone());
+        sandbox.run("scan").exits(0);
+        sandbox.aws.set("app", "Orders", path, changed.clone());
+        let found = differences(&scan(&sandbox, "Orders", 1));
+        sandbox.run("scan --output last.json").exits(1);
+        let rule = format!("resource = 'Orders'\npath = '{path}/**'\nreason = 'on purpose'");
+        sandbox.write("rule.toml", format!("format = 1\n[[accept]]\n{rule}"));
+
+        let chain = "scan --history new.db --since last.json --output last.json";
+        sandbox.run(&format!("{chain} {accept}")).exits(if accept.is_empty() { 2 } else { 0 });
+        for (value, expected) in [(&changed, &found[..]), (&usual, &[]), (&changed, &found)] {
+            sandbox.aws.set("app", "Orders", path, value.clone());
+            sandbox.run(chain).exits(i32::from(!expected.is_empty()));
+            let report: Value = serde_json::from_str(&sandbox.read("last.json")).unwrap();
+            crate::report::assert_valid(&report);
+            assert_eq!(differences(&report["stacks"][0]["resources"][0]), expected, "{path}");
+            assert_eq!(report["fixed"] != json!([]), expected.is_empty(), "{path}");
+        }
+    }
+}
+
+#[test]
+fn a_new_history_finds_other_changes_beside_a_reported_one() {
     let sandbox = known(queue(5));
     sandbox.aws.set("app", "Orders", SIZE, 1024);
     sandbox.run("scan --output last.json").exits(1);
-    for size in [1024, 1_048_576, 1024] {
-        sandbox.aws.set("app", "Orders", SIZE, size);
-        sandbox.run("scan --history new.db --since last.json --output last.json").exits(2);
-        sandbox.run("open last.json --format text").prints("to 1024");
-    }
+    let chain = "scan --history new.db --since last.json";
+    sandbox.run(chain).exits(2);
+    sandbox.aws.set("app", "Orders", "/SqsManagedSseEnabled", false);
+    sandbox.run(chain).exits(1).prints("SqsManagedSseEnabled").prints(SIZE);
+}
+
+#[test]
+fn the_later_of_two_unverified_values_counts() {
+    let sandbox = known(queue(5));
+    let rule = "resource = 'Orders'\npath = '/MessageRetentionPeriod'\nactual = '60'";
+    sandbox.write("rule.toml", format!("format = 1\n[[accept]]\n{rule}\nreason = 'on purpose'"));
+    sandbox.aws.set("app", "Orders", "/MessageRetentionPeriod", 60);
+    sandbox.run("scan --accept rule.toml").exits(0);
+    sandbox.aws.set("app", "Orders", "/MessageRetentionPeriod", 900);
+    sandbox.run("scan --accept rule.toml --no-history --output last.json").exits(1);
+    sandbox.run("scan --accept rule.toml --no-deep --since last.json").exits(2).prints("900");
 }
 
 #[test]
@@ -83,6 +127,9 @@ fn todays_rules_decide_on_a_reported_change_that_cannot_be_checked() {
     for (accept, code) in [("--accept rule.toml", 0), ("", 2), ("", 2), ("--accept rule.toml", 0)] {
         let line = format!("scan --no-history --since last.json --output last.json {accept}");
         sandbox.run(&line).exits(code);
+        let report: Value = serde_json::from_str(&sandbox.read("last.json")).unwrap();
+        let list = if code == 0 { "accepted" } else { "unverified" };
+        assert_eq!(report["since"][list][0]["path"], SIZE, "{:#}", report["since"]);
     }
 }
 
