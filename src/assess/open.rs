@@ -1,5 +1,8 @@
 //! An open finding stays open until the source that found it looks again.
 
+use std::cell::LazyCell;
+use std::collections::HashSet;
+
 use itertools::Itertools;
 
 use super::fate::{Fate, Sighting, fate_in};
@@ -15,8 +18,11 @@ pub(super) fn add_unverified<'a>(
     for (logical_id, open) in
         &open_findings.into_iter().chunk_by(|open| &open.finding.id.resource.logical_id)
     {
-        let present = stack.resource(logical_id).map(Sighting::all_of).unwrap_or_default();
-        for open in open {
+        let resource = stack.resource(logical_id);
+        let findings = resource.iter().flat_map(|resource| &resource.findings);
+        let keys: HashSet<_> = findings.map(|finding| &finding.id.key).collect();
+        let present = LazyCell::new(|| resource.map(Sighting::all_of).unwrap_or_default());
+        for open in open.filter(|open| !keys.contains(&open.finding.id.key)) {
             let earlier = Sighting::of(&open.finding);
             if !present.iter().any(|later| earlier.is_same(later))
                 && fate_in(stack, logical_id, &earlier, Some(open.last_seen_at), &present)

@@ -129,7 +129,8 @@ impl EarlierFinding {
     pub fn find_in<'a>(&self, later: &'a Assessment) -> Option<&'a Finding> {
         let stack = later.stack(&StackId::new(self.stack_id.as_str()))?;
         let (resource, earlier) = (stack.resource(&self.logical_id)?, self.sighting());
-        let at = Sighting::all_of(resource).iter().position(|present| earlier.is_same(present))?;
+        let at = (resource.findings.iter().position(|finding| finding.id.key == earlier.key))
+            .or_else(|| Sighting::all_of(resource).iter().position(|own| earlier.is_same(own)))?;
         resource.findings.get(at)
     }
 
