@@ -46,6 +46,11 @@ pub fn is_masked(text: &str) -> bool {
     text.contains(OPENING)
 }
 
+/// Whether `text` repeats one of the secrets, as it is or in base64.
+pub fn has_copy(text: &str, secrets: &[String]) -> bool {
+    !shapes::copies(text, secrets).is_empty()
+}
+
 /// Masks what looks like a secret in an error, a log line or any other text.
 pub fn text(text: &str) -> Cow<'_, str> {
     Secrets::unnumbered().text(text)

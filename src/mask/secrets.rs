@@ -88,7 +88,7 @@ impl Secrets {
 
     /// Whether `text` repeats one of the secrets.
     pub fn appear_in(&self, text: &str) -> bool {
-        self.distinctive.iter().any(|secret| text.contains(secret))
+        super::has_copy(text, &self.distinctive)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -213,9 +213,7 @@ impl Secrets {
 
     pub(super) fn text<'t>(&mut self, text: &'t str) -> Cow<'t, str> {
         let mut places = shapes::find(text);
-        for secret in &self.distinctive {
-            places.extend(text.match_indices(secret).map(|(at, _)| at..at + secret.len()));
-        }
+        places.extend(shapes::copies(text, &self.distinctive));
         if places.is_empty() {
             return text.into();
         }

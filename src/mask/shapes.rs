@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use itertools::Itertools;
-use regex::Regex;
+use regex::{Match, Regex};
 
 use super::assignments;
 use super::names::{self, SECRET_RULES, compile};
@@ -36,22 +36,38 @@ pub(super) fn merge(places: Vec<Range<usize>>) -> Vec<Range<usize>> {
     sorted.coalesce(join).collect()
 }
 
+/// The byte ranges in which `text` repeats one of the secrets, as it is or in base64.
+pub(super) fn copies(text: &str, secrets: &[String]) -> Vec<Range<usize>> {
+    if secrets.is_empty() {
+        return Vec::new();
+    }
+    let plain = secrets.iter().flat_map(|secret| text.match_indices(secret));
+    let holds_secret = |decoded: String| secrets.iter().any(|secret| decoded.contains(secret));
+    let encoded = runs(text).filter(|run| decoded(run.as_str()).is_some_and(holds_secret));
+    plain.map(|(at, secret)| at..at + secret.len()).chain(encoded.map(|run| run.range())).collect()
+}
+
 /// Runs of base64 that are a secret access key, or that decode to text with a secret in it, as
 /// user data may.
 fn encoded(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let holds_secret = |run: &str| decoded(run).is_some_and(|decoded| !find(&decoded).is_empty());
+    runs(text)
+        .filter(move |run| is_secret_access_key(run.as_str()) || holds_secret(run.as_str()))
+        .map(|run| run.range())
+}
+
+fn runs(text: &str) -> impl Iterator<Item = Match<'_>> {
     static RUN: LazyLock<Regex> = LazyLock::new(|| {
         compile(r"(?:[A-Za-z0-9+/]{60,}\r?\n)+[A-Za-z0-9+/]*={0,2}|[A-Za-z0-9+/]{16,}={0,2}")
     });
-    let holds_secret = |run: &str| {
-        // It may have been wrapped, or cut short.
-        let run = run.replace(['\r', '\n'], "");
-        let whole = run.get(..run.len() - run.len() % 4).unwrap_or_default();
-        let decoded = BASE64_STANDARD.decode(whole).ok().and_then(|it| String::from_utf8(it).ok());
-        decoded.is_some_and(|decoded| !find(&decoded).is_empty())
-    };
-    (RUN.find_iter(text))
-        .filter(move |run| is_secret_access_key(run.as_str()) || holds_secret(run.as_str()))
-        .map(|run| run.range())
+    RUN.find_iter(text)
+}
+
+/// The run may have been wrapped, or cut short.
+fn decoded(run: &str) -> Option<String> {
+    let run = run.replace(['\r', '\n'], "");
+    let whole = run.get(..run.len() - run.len() % 4)?;
+    String::from_utf8(BASE64_STANDARD.decode(whole).ok()?).ok()
 }
 
 /// Forty characters that change between capitals, small letters and the rest more often than the

@@ -108,7 +108,7 @@ pub fn without_variables(
 
 /// A copy without these secrets, which other resources hide. `None` if it has none of them.
 pub fn without_copies(resource: &Resource, secrets: &[String]) -> Option<Resource> {
-    let has_copy = |text: &str| secrets.iter().any(|secret| text.contains(secret));
+    let has_copy = |text: &str| super::has_copy(text, secrets);
     let is_in = |found: &Difference| has_copy(&found.actual) || has_copy(&found.path);
     let is_in_comparison = |comparison: &Comparison| {
         comparison.documents.iter().any(has_copy) || comparison.differences.iter().any(is_in)
@@ -128,7 +128,10 @@ pub fn without_copies(resource: &Resource, secrets: &[String]) -> Option<Resourc
                 || has_parts(secret)
                     && original.difference().is_some_and(|found| found.actual.contains(secret))
         };
-        if secrets.iter().any(is_quoted) {
+        let is_encoded = original.difference().is_some_and(|found| {
+            has_copy(&found.actual) && !secrets.iter().any(|secret| found.actual.contains(secret))
+        });
+        if is_encoded || secrets.iter().any(is_quoted) {
             finding.headline = headline(difference, &documents);
         }
     }

@@ -1,5 +1,6 @@
 //! Values that are secret by where they stand: variables, parameters, and what a template hides.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use cfndrift::internal::sim::{Fault, ManualChange, Resource, Stack};
 use serde_json::{Value, json};
 
@@ -258,6 +259,38 @@ Resources:
     sandbox.run("scan --no-deep --stack plain").exits(0);
     sandbox.run("scan --no-deep --stack app").exits(2).prints("cloudformation:GetTemplate");
     assert_no_leak(&sandbox, &["scan --format json", "check app Api --format json"]);
+}
+
+#[test]
+fn a_hidden_value_is_not_in_the_id_of_a_finding() {
+    let template = "
+Parameters:
+  Word: { Type: String, NoEcho: true }
+Resources:
+  Api: { Type: AWS::Lambda::Function, Properties: { Layers: [first, !Ref Word] } }";
+    let stack = Stack::new("app").template(template).parameter("Word", &secret("hidden"));
+    let sandbox = Sandbox::with_stacks([stack]);
+    sandbox.aws.set("app", "Api", "/Layers", json!(["first"]));
+    sandbox.run("scan --output first.json").exits(1);
+    assert_no_leak(&sandbox, &["scan --format sarif", "history --format json"]);
+}
+
+#[test]
+fn a_hidden_value_is_masked_in_base64() {
+    let template = "
+Parameters:
+  Word: { Type: String, NoEcho: true }
+Resources:
+  Api: { Type: AWS::Lambda::Function, Properties: { Description: !Ref Word, Handler: main } }
+  Job: { Type: AWS::Lambda::Function, Properties: { Handler: main } }";
+    let encoded = BASE64_STANDARD.encode(format!("run with {}", secret("hidden")));
+    let stack = Stack::new("app").template(template).parameter("Word", &secret("hidden"));
+    let sandbox = Sandbox::with_stacks([stack]);
+    for function in ["Api", "Job"] {
+        sandbox.aws.set("app", function, "/Handler", encoded.as_str());
+    }
+    let report = sandbox.run("scan --format json").exits(1).stdout;
+    assert!(!report.contains(&encoded[..16]), "{report}");
 }
 
 #[test]

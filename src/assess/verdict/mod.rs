@@ -13,3 +13,4 @@ pub(super) mod tests;
 
 pub use classify::{classify, classify_with};
 pub use stable_path::stable_paths;
+pub(super) use stable_path::{element_name, own_name};

@@ -37,8 +37,12 @@ pub fn stable_paths(resource: &Resource, findings: &[Finding]) -> Vec<String> {
     if differences.is_empty() {
         return vec![String::new(); findings.len()];
     }
-    let joined =
-        Comparison { documents: resource.documents(), differences, ..Comparison::default() };
+    let joined = Comparison {
+        documents: resource.documents(),
+        differences,
+        hidden_values: resource.hidden_values().cloned().collect(),
+        ..Comparison::default()
+    };
     let joined = Resource { comparisons: vec![joined], findings: Vec::new(), ..resource.clone() };
     let record = mask::stored(&joined).comparisons.pop().unwrap_or_default();
     let documents = ParsedDocuments::of(&record.documents);
@@ -151,7 +155,7 @@ fn path_without_documents(difference: &Difference) -> String {
         let step = if !PropertyPath::is_index(step) {
             without_mask_numbers(step)
         } else if steps.peek().is_none() {
-            own_name(&value).unwrap_or_else(|| identifying_content(&value))
+            element_name(&value)
         } else {
             has_unknown_element = true;
             "*".to_owned()
@@ -168,7 +172,12 @@ fn reported(text: &str) -> Value {
     embedded(text).unwrap_or_else(|| text.into())
 }
 
-fn own_name(element: &Value) -> Option<String> {
+/// An element's step, unless another element of its list has the same name.
+pub fn element_name(element: &Value) -> String {
+    own_name(element).unwrap_or_else(|| identifying_content(element))
+}
+
+pub fn own_name(element: &Value) -> Option<String> {
     diff::NAME_KEYS.iter().find_map(|&key| {
         let name = element.get(key).filter(|it| it.is_string() || it.is_number())?;
         (!mask::is_masked(&bare(name))).then(|| content(&Value::from_iter([(key, name.clone())])))
