@@ -11,6 +11,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::models::ReportedChange;
 use crate::catalog::live;
 use crate::catalog::models::CODE_HASH;
 use crate::catalog::values::is_unknown;
@@ -314,12 +315,29 @@ fn fate_beside(earlier: &Sighting, skipped: &PropertyPath) -> Option<Fate> {
     is_same_place.then_some(if would_be_found { Fate::Superseded } else { Fate::Unverified })
 }
 
+/// What else is known of a [`Sighting`].
+pub(super) struct Seen<'a> {
+    pub at: Option<Timestamp>,
+    /// See [`Finding::changed_since`].
+    pub changed_since: Option<Timestamp>,
+    pub physical_id: Option<&'a str>,
+}
+
+impl Seen<'_> {
+    fn is_on_another_than(&self, resource: &Resource) -> bool {
+        let ids = self.physical_id.zip(resource.physical_id.as_deref());
+        ids.is_some_and(|(then, now)| {
+            then != now && !mask::is_masked(then) && !mask::is_masked(now)
+        })
+    }
+}
+
 /// What became of a finding that `stack` does not show. `present` are its resource's findings.
 pub(super) fn fate_in(
     stack: &Stack,
     logical_id: &str,
     earlier: &Sighting,
-    seen_at: Option<Timestamp>,
+    seen: &Seen,
     present: &[Sighting],
 ) -> Fate {
     let Some(resource) = stack.resource(logical_id).filter(|_| stack.exists()) else {
@@ -328,15 +346,22 @@ pub(super) fn fate_in(
             evidence: CheckEvidence::of_absence(stack),
             not_compared: &[],
         };
-        let is_later = !stack.exists() || stack.checked_at >= seen_at;
+        let is_later = !stack.exists() || stack.checked_at >= seen.at;
         return if is_later { check.fate(earlier, []) } else { Fate::Unverified };
     };
-    let later = resource.comparisons.iter().filter(|comparison| comparison.checked_at >= seen_at);
-    let mut fates = later.map(|comparison| {
+    let was_missed = || {
+        let finding = Finding {
+            changed_since: seen.changed_since,
+            ..earlier.to_finding(ResourceId::default())
+        };
         let followed_since = resource.compared().and_then(|compared| compared.earlier_reads_since);
+        ReportedChange::of(&finding, seen.at.unwrap_or_default())
+            .map_or(followed_since > seen.at, |change| change.was_missed(resource))
+    };
+    let later = resource.comparisons.iter().filter(|comparison| comparison.checked_at >= seen.at);
+    let mut fates = later.clone().map(|comparison| {
         let evidence = match CheckEvidence::of_resource(resource, comparison.source) {
-            // A history that began after the finding took the changed value for the usual one.
-            CheckEvidence::ReadModelAgain if followed_since > seen_at => CheckEvidence::ReadModel,
+            CheckEvidence::ReadModelAgain if was_missed() => CheckEvidence::ReadModel,
             evidence => evidence,
         };
         let check = LaterCheck {
@@ -346,7 +371,12 @@ pub(super) fn fate_in(
         };
         check.fate(earlier, present)
     });
-    fates.find(|&fate| fate != Fate::Unverified).unwrap_or(Fate::Unverified)
+    // An earlier read says nothing about the resource that has replaced it.
+    let is_replaced = earlier.basis == Basis::EarlierRead
+        && later.count() > 0
+        && seen.is_on_another_than(resource);
+    let otherwise = if is_replaced { Fate::Superseded } else { Fate::Unverified };
+    fates.find(|&fate| fate != Fate::Unverified).unwrap_or(otherwise)
 }
 
 /// The value with its keys sorted and without the numbers of its masks, since neither is stable.

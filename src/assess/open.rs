@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use super::fate::{Fate, Sighting, fate_in};
+use super::fate::{Fate, Seen, Sighting, fate_in};
 use crate::mask;
 use crate::model::{Finding, OpenFinding, Resource, Stack, Unverified};
 
@@ -24,9 +24,13 @@ pub(super) fn add_unverified<'a>(
         let present = LazyCell::new(|| resource.map(Sighting::all_of).unwrap_or_default());
         for open in open.filter(|open| !keys.contains(&open.finding.id.key)) {
             let earlier = Sighting::of(&open.finding);
+            let seen = Seen {
+                at: Some(open.last_seen_at),
+                changed_since: open.finding.changed_since,
+                physical_id: open.physical_id.as_deref(),
+            };
             if !present.iter().any(|later| earlier.is_same(later))
-                && fate_in(stack, logical_id, &earlier, Some(open.last_seen_at), &present)
-                    == Fate::Unverified
+                && fate_in(stack, logical_id, &earlier, &seen, &present) == Fate::Unverified
             {
                 unverified.push(open);
             }

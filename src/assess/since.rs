@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Absences;
-use super::fate::{Fate, Sighting, canonical_value, fate_in};
+use super::fate::{Fate, Seen, Sighting, canonical_value, fate_in};
 use crate::mask;
 use crate::model::{
     Assessment, Basis, Change, ConstructPath, Difference, DifferenceKind, Finding, FindingId,
@@ -29,6 +29,8 @@ pub struct EarlierFinding {
     pub logical_id: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub construct_path: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub physical_id: Option<String>,
     #[serde(rename = "type")]
     pub resource_type: String,
     /// `None` for a finding about the whole resource.
@@ -72,6 +74,7 @@ impl EarlierFinding {
             region: stack.scope.region.to_string(),
             logical_id: resource.logical_id.clone(),
             construct_path: resource.path_in_cdk().map(str::to_owned),
+            physical_id: resource.physical_id.clone(),
             resource_type: resource.resource_type.clone(),
             path: difference.map(|it| it.path.clone()),
             kind: finding.kind().to_owned(),
@@ -155,6 +158,11 @@ impl EarlierFinding {
         }
     }
 
+    fn seen(&self) -> Seen<'_> {
+        let physical_id = self.physical_id.as_deref();
+        Seen { at: self.checked_at, changed_since: self.changed_since, physical_id }
+    }
+
     fn sighting(&self) -> Sighting {
         let id = self.id.as_ref().and_then(|id| FindingId::parse(self.resource(), id));
         Sighting {
@@ -235,7 +243,7 @@ impl EarlierFindings {
                 ..earlier.sighting().to_finding(earlier.resource())
             },
             resource_type: earlier.resource_type.clone(),
-            physical_id: None,
+            physical_id: earlier.physical_id.clone(),
             last_seen_at: earlier.checked_at.unwrap_or_default(),
         };
         let stacks = self.0.iter().map(|(id, resources)| {
@@ -280,13 +288,7 @@ impl EarlierFindings {
                     earlier.iter().zip(partners(earlier, &present)).filter(|(_, at)| at.is_none());
                 gone.map(move |(earlier, _)| {
                     let fate = stack.map(|stack| {
-                        fate_in(
-                            stack,
-                            logical_id,
-                            &earlier.sighting(),
-                            earlier.checked_at,
-                            &present,
-                        )
+                        fate_in(stack, logical_id, &earlier.sighting(), &earlier.seen(), &present)
                     });
                     (
                         earlier,

@@ -27,7 +27,7 @@ impl ReadModels {
         let resources = stack.resources.iter();
         let models = resources.clone().filter_map(|resource| {
             let model = resource.model()?.clone();
-            Some((resource.resource_type.clone(), model, ReportedChange::all_of(resource)))
+            Some((resource.resource_type.clone(), model, ReportedChange::all_missed(resource)))
         });
         let models: Vec<_> = models.collect();
         let is_deploying = stack.state().is_some_and(|state| state.is_deploying());

@@ -28,7 +28,7 @@ fn checks_of_other_resources_fix_nothing() {
     assert_eq!(report["fixed"], json!([]));
     assert_eq!(report["since"]["unverified"][0]["logical_id"], "Orders");
     let app = stack(&report, "app");
-    assert_eq!((&app["status"], &app["coverage"]), (&json!("NOT_CHECKED"), &Value::Null));
+    assert_eq!((&app["status"], &app["coverage"]), (&json!("DRIFTED"), &Value::Null));
     assert!(!open("asff").stdout.contains("ARCHIVED"));
     sandbox.run("open c1.json c2.json scan.json --format json").exits(1);
 }

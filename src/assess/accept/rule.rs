@@ -7,6 +7,7 @@ use itertools::Itertools;
 use jiff::civil::Date;
 
 use super::path::{ElementLookup, PathPattern};
+use crate::assess::models::ReportedChange;
 use crate::diff::embedded;
 use crate::model::{Acceptance, Difference, Finding, Resource, Stack, Subject, wildcard};
 
@@ -186,7 +187,14 @@ impl Rule {
 
     /// In a stack that it covers. `None` asks about the resource's being unreadable.
     pub(super) fn accepts(&self, lookup: &ElementLookup<'_>, finding: Option<&Finding>) -> bool {
-        (self.suits_secrets() || !finding.is_some_and(|it| it.secret)) && self.fits(lookup, finding)
+        let names_stale_value = || {
+            let change = finding.and_then(ReportedChange::carried_over);
+            matches!(self.target, RuleTarget::Property { actual: Some(_), .. })
+                && change.is_some_and(|change| change.is_changed_again(lookup.resource))
+        };
+        (self.suits_secrets() || !finding.is_some_and(|it| it.secret))
+            && self.fits(lookup, finding)
+            && !names_stale_value()
     }
 
     /// A secret that changes again looks no different, so its acceptance has to end.

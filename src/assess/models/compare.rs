@@ -295,7 +295,7 @@ impl<'a> ModelComparison<'a> {
         let mut reverted = self.live.clone();
         // From the end, so that a removal moves nothing that is still to be changed.
         for change in changes.iter().sorted_by_key(|change| Reverse(&change.path)) {
-            revert(&mut reverted, &change.path, change.expected.clone(), change.actual.is_none());
+            revert(&mut reverted, change);
         }
         let [expected, actual] = [&reverted, &self.live].map(|whole| {
             let mut part = Map::new().into();
@@ -316,23 +316,18 @@ pub(super) fn unit(path: &[Segment]) -> Vec<String> {
     keys.collect()
 }
 
-pub(super) fn revert(
-    document: &mut Value,
-    path: &[Segment],
-    expected: Option<Value>,
-    was_removed: bool,
-) -> Option<()> {
-    let (last, parents) = path.split_last()?;
+fn revert(document: &mut Value, change: &Change) -> Option<()> {
+    let (last, parents) = change.path.split_last()?;
     let parent = parents.iter().try_fold(document, |value, step| match step {
         Segment::Key(key) => value.get_mut(key),
         Segment::Index(index) => value.get_mut(index),
     })?;
-    match (parent, last, expected) {
+    match (parent, last, change.expected.clone()) {
         (Value::Object(members), Segment::Key(key), Some(value)) => {
             drop(members.insert(key.clone(), value))
         }
         (Value::Object(members), Segment::Key(key), None) => drop(members.shift_remove(key)),
-        (Value::Array(elements), _, Some(value)) if was_removed => elements.push(value),
+        (Value::Array(elements), _, Some(value)) if change.actual.is_none() => elements.push(value),
         (Value::Array(elements), &Segment::Index(at), Some(value)) => {
             *elements.get_mut(at)? = value
         }

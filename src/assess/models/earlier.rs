@@ -147,8 +147,12 @@ pub fn renewed(
         model.held.iter().for_each(|held| copy(&earlier, &mut values, &held.keys));
         secrets.extend(mask::secret_values(resource_type, &values));
     }
-    let taken_back: Vec<_> =
-        reported.iter().filter(|change| change.take_back(&mut values)).collect();
+    let (taken_back, left): (Vec<_>, Vec<_>) =
+        reported.iter().partition(|change| change.take_back(&mut values));
+    // With a changed value in the first read, `undo` would reverse the fix.
+    if baseline.is_none() && left.iter().any(|change| change.needs_attention) {
+        return None;
+    }
     if !taken_back.is_empty() {
         secrets.extend(mask::secret_values(resource_type, &values));
     }
@@ -159,6 +163,8 @@ pub fn renewed(
     let declared: HashSet<_> = leaves(&declared).into_iter().map(|(_, leaf)| leaf).collect();
     // A value that was secret stays so, also when the property that showed that has changed.
     let earlier = observation.earlier.read().map_or("", |read| &read.values);
+    let distinctive = hidden_values.iter().filter(|hidden| hidden.len() >= mask::SHORTEST_COPY);
+    let distinctive: Vec<_> = distinctive.cloned().collect();
     let was_digest = |text: &str| earlier.contains(DIGEST) && earlier.contains(&digests.of(text));
     each_text(&mut values, &mut |key, value| {
         let text = text(value);
@@ -166,9 +172,6 @@ pub fn renewed(
             text.len() > LONGEST_KEPT_TEXT
                 || ["UserData", "Content", "Script"].iter().any(|name| key.ends_with(name))
         });
-        let is_hidden = |hidden: &String| {
-            *hidden == text || hidden.len() >= mask::SHORTEST_COPY && text.contains(hidden)
-        };
         let is_declared =
             key.is_some() && text.len() >= mask::SHORTEST_COPY && declared.contains(&text);
         if !text.is_empty()
@@ -178,7 +181,8 @@ pub fn renewed(
                 || was_digest(&text)
                 || is_declared
                 || secrets.contains(&text)
-                || hidden_values.iter().any(is_hidden))
+                || hidden_values.contains(&text)
+                || mask::has_copy(&text, &distinctive))
         {
             *value = digests.of(&text).into();
         }
@@ -196,9 +200,9 @@ pub fn renewed(
         opaque: Vec::new(),
     }));
     // The read stands for the other history's only if it has every value that was changed.
-    let reported_since = (taken_back.iter().map(|change| change.since).min())
-        .filter(|_| taken_back.len() == reported.len());
-    let first_read_at = observation.earlier.read().map(|read| read.first_read_at);
+    let reported_since = taken_back.iter().map(|change| change.since).filter(|_| left.is_empty());
+    let first_read_at =
+        observation.earlier.read().map_or(observation.read_at, |it| it.first_read_at);
     let continued =
         baseline.filter(|baseline| baseline.read.deployed_at == observation.deployed_at);
     Some(EarlierRead {
@@ -206,7 +210,7 @@ pub fn renewed(
         identifier: digests.of(&observation.identifier),
         role: continued.map_or(&observation.role, |baseline| &baseline.read.role).clone(),
         deployed_at: observation.deployed_at,
-        first_read_at: first_read_at.or(reported_since).unwrap_or(observation.read_at),
+        first_read_at: reported_since.fold(first_read_at, Ord::min),
         unchanged_since: model.unchanged_since,
         read_at: observation.read_at,
         values: values.to_string(),

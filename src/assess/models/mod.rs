@@ -3,7 +3,7 @@
 //! `changes` walks the model and gives each changed value a basis. `compare` drops those that a
 //! deployment or another role explains, and `moves` folds those that AWS made. [`ModelEvidence`]
 //! turns the rest into findings, and says which paths the history must hold at their earlier value.
-//! `earlier` makes what the history keeps, and `reported` starts it from an earlier report.
+//! `earlier` makes what the history keeps, and `reported` corrects it from an earlier report.
 
 mod caution;
 mod changes;

@@ -63,7 +63,7 @@ fn a_reported_change_is_not_verified_without_an_earlier_read() {
 
 #[test]
 fn a_new_history_takes_the_earlier_value_from_the_report() {
-    let tags = |value| json!([{"Key": "team", "Value": "shop"}, {"Key": "tier", "Value": value}]);
+    let tags = |value| tags(&[("team", "shop"), ("tier", value)]);
     let cases = [
         (SIZE, json!(1_048_576), json!(1024)),
         ("/Tags", tags("gold"), tags("tin")),
@@ -72,25 +72,128 @@ fn a_new_history_takes_the_earlier_value_from_the_report() {
     ];
     for ((path, usual, changed), accept) in itertools::iproduct!(cases, ["", "--accept rule.toml"])
     {
-        let sandbox = app([queue(5)]);
-        sandbox.aws.set("app", "Orders", path, usual.clone());
-        sandbox.run("scan").exits(0);
-        sandbox.aws.set("app", "Orders", path, changed.clone());
+        let sandbox = reported(path, &usual, &changed);
         let found = differences(&scan(&sandbox, "Orders", 1));
-        sandbox.run("scan --output last.json").exits(1);
         let rule = format!("resource = 'Orders'\npath = '{path}/**'\nreason = 'on purpose'");
         sandbox.write("rule.toml", format!("format = 1\n[[accept]]\n{rule}"));
 
-        let chain = "scan --history new.db --since last.json --output last.json";
-        sandbox.run(&format!("{chain} {accept}")).exits(if accept.is_empty() { 2 } else { 0 });
+        sandbox.run(&format!("{NEW_HISTORY} {accept}")).exits(if accept.is_empty() {
+            2
+        } else {
+            0
+        });
         for (value, expected) in [(&changed, &found[..]), (&usual, &[]), (&changed, &found)] {
             sandbox.aws.set("app", "Orders", path, value.clone());
-            sandbox.run(chain).exits(i32::from(!expected.is_empty()));
+            sandbox.run(NEW_HISTORY).exits(i32::from(!expected.is_empty()));
             let report: Value = serde_json::from_str(&sandbox.read("last.json")).unwrap();
             crate::report::assert_valid(&report);
             assert_eq!(differences(&report["stacks"][0]["resources"][0]), expected, "{path}");
             assert_eq!(report["fixed"] != json!([]), expected.is_empty(), "{path}");
         }
+    }
+}
+
+const NEW_HISTORY: &str = "scan --history new.db --since last.json --output last.json";
+
+fn tags(pairs: &[(&str, &str)]) -> Value {
+    pairs.iter().map(|(key, value)| json!({"Key": key, "Value": value})).collect()
+}
+
+/// The first history has seen `usual` become `changed`, and `last.json` says so.
+fn reported(path: &str, usual: &Value, changed: &Value) -> Sandbox {
+    let sandbox = app([queue(5)]);
+    sandbox.aws.set("app", "Orders", path, usual.clone());
+    sandbox.run("scan").exits(0);
+    sandbox.aws.set("app", "Orders", path, changed.clone());
+    sandbox.run("scan --output last.json").exits(1);
+    sandbox
+}
+
+#[test]
+fn a_new_history_finds_a_reported_element_by_its_name() {
+    let (public, backup, spare) = (("public", "no"), ("backup", "yes"), ("spare", "1"));
+    let usual = tags(&[public, backup]);
+    let cases = [
+        // Another tag with the changed value has moved to its index.
+        (tags(&[("public", "yes"), backup]), tags(&[backup, ("public", "yes")])),
+        (tags(&[("public", "yes"), backup]), tags(&[("public", "maybe"), backup])),
+        (tags(&[backup]), tags(&[backup, ("public", "maybe")])),
+        (tags(&[public, backup, spare]), tags(&[("spare", "2"), public, backup])),
+    ];
+    for (changed, later) in cases {
+        let sandbox = reported("/Tags", &usual, &changed);
+        sandbox.aws.set("app", "Orders", "/Tags", later.clone());
+        sandbox.run(NEW_HISTORY).exits(2);
+        sandbox.run(NEW_HISTORY).exits(1);
+        let undo = sandbox.run("undo app --history new.db").stdout;
+        assert!(!undo.contains("backup"), "{later}: {undo}");
+        sandbox.aws.set("app", "Orders", "/Tags", usual.clone());
+        sandbox.run(NEW_HISTORY).exits(0);
+    }
+}
+
+#[test]
+fn a_new_history_does_not_start_from_a_change_that_it_cannot_place() {
+    let usual = tags(&[("team", "shop"), ("tier", "gold")]);
+    let sandbox = reported("/Tags", &usual, &tags(&[("team", "shop"), ("tier", "tin")]));
+    sandbox.aws.set("app", "Orders", "/Tags", tags(&[("team", "shop")]));
+    sandbox.run(NEW_HISTORY).exits(2);
+    sandbox.run(NEW_HISTORY).exits(2);
+    sandbox.aws.set("app", "Orders", "/Tags", usual);
+    sandbox.run(NEW_HISTORY).exits(2);
+    sandbox.run(NEW_HISTORY).exits(0);
+}
+
+#[test]
+fn undo_does_not_reverse_the_fix_of_a_value_that_the_report_masks() {
+    let usual = tags(&[("password", "correct-horse")]);
+    let sandbox = reported("/Tags", &usual, &tags(&[("password", "none")]));
+    sandbox.run(NEW_HISTORY).exits(2);
+    sandbox.aws.set("app", "Orders", "/Tags", usual);
+    sandbox.run("undo app --history new.db --show-secrets").prints("covers 0 of 1 finding");
+}
+
+#[test]
+fn a_history_that_began_after_the_change_does_not_call_it_fixed() {
+    let sandbox = reported(SIZE, &json!(1_048_576), &json!(1024));
+    sandbox.run("scan --history new.db").exits(0);
+    sandbox.run("scan --output last.json").exits(1);
+    sandbox.run(NEW_HISTORY).exits(2);
+    sandbox.run(NEW_HISTORY).exits(1);
+    sandbox.aws.set("app", "Orders", SIZE, 1_048_576);
+    sandbox.run(NEW_HISTORY).exits(0);
+}
+
+#[test]
+fn a_history_that_missed_the_change_lets_no_deployment_absorb_it() {
+    let sandbox = app([queue(5)]);
+    sandbox.run("scan --history new.db").exits(0);
+    sandbox.run("scan").exits(0);
+    sandbox.aws.set("app", "Orders", SIZE, 1024);
+    sandbox.run("scan --output last.json").exits(1);
+    deploy(&sandbox, queue(6));
+    sandbox.aws.set("app", "Orders", SIZE, 1024);
+    sandbox.run(NEW_HISTORY).exits(2);
+    sandbox.run(NEW_HISTORY).exits(1);
+}
+
+#[test]
+fn a_reported_change_ends_with_its_resource() {
+    let sandbox = reported(SIZE, &json!(200_000), &json!(1024));
+    sandbox.aws.deploy(Deployment::of("app").without("Orders").lasting(Duration::ZERO));
+    deploy(&sandbox, of_type("Orders", "SQS::Queue", json!({"QueueName": "renamed"})));
+    sandbox.run(NEW_HISTORY).exits(0);
+    sandbox.run(NEW_HISTORY).exits(0);
+}
+
+#[test]
+fn a_rule_for_the_reported_value_does_not_accept_another_live_one() {
+    let sandbox = reported(SIZE, &json!(1_048_576), &json!(100_000));
+    let rule = format!("resource = 'Orders'\npath = '{SIZE}'\nactual = '100000'");
+    sandbox.write("rule.toml", format!("format = 1\n[[accept]]\n{rule}\nreason = 'on purpose'"));
+    for (size, code) in [(100_000, 0), (1024, 2), (1_048_576, 0)] {
+        sandbox.aws.set("app", "Orders", SIZE, size);
+        sandbox.run("scan --no-history --since last.json --accept rule.toml").exits(code);
     }
 }
 
