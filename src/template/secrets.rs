@@ -42,20 +42,15 @@ impl Template {
     }
 
     fn secrets(&self) -> impl Iterator<Item = Range<usize>> {
-        let (maps, others): (Vec<_>, Vec<_>) = (self.root.entries().iter())
-            .partition(|section| matches!(section.node.kind, NodeKind::Map(_)));
-        let in_others = others.into_iter().flat_map(|section| within(&section.key, &section.node));
-        let in_maps = maps.into_iter().flat_map(|section| {
-            section.node.entries().iter().flat_map(|entry| {
-                match section.key.as_str() {
-                    // A logical id such as `DbPassword` says nothing of the values under it.
-                    "Resources" => within("", &entry.node),
-                    "Parameters" => in_parameter(&entry.key, &entry.node),
-                    _ => within(&entry.key, &entry.node),
-                }
-            })
-        });
-        in_others.chain(in_maps)
+        self.root.entries().iter().flat_map(|section| {
+            let entries = section.node.entries().iter();
+            match section.key.as_str() {
+                // A logical id such as `DbPassword` says nothing of the values under it.
+                "Resources" => entries.flat_map(|it| within("", &it.node)).collect(),
+                "Parameters" => entries.flat_map(|it| in_parameter(&it.key, &it.node)).collect(),
+                name => within(name, &section.node),
+            }
+        })
     }
 }
 

@@ -183,6 +183,7 @@ fn a_secret_outside_the_resources_is_no_context_of_a_patch() {
         "Resources:\n  Orders: {Type: AWS::SQS::Queue, Properties: {VisibilityTimeout: 30}}\n";
     for first in [
         "Description: Reads postgres://app:hunter2hunter2@db.example.com/orders",
+        "Metadata:\n  Name: DB_PASSWORD\n  Value: hunter2hunter2",
         "\u{feff}\u{feff}Password: hunter2hunter2",
         "Parameters:\n  Db: {Type: String, Description: 'postgres://app:hunter2hunter2@db/orders'}",
         "Parameters:\n  Db: {Type: String, NoEcho: true, AllowedValues: [hunter2hunter2]}",
