@@ -195,6 +195,8 @@ def check(job: Job, program: str) -> None:
     print("Without live reads, what only they found is not verified.")
     assert job.run(cached, STACKS="payments-prod", DEEP="false") == 2
     del objects[HISTORY]
+    assert job.run(cached, STACKS="payments-prod", DEEP="false") == 2
+    del objects[HISTORY], objects[LATEST]
 
     print("Only a deep scan finds the attached policy.")
     for deep, finds_it in [("false", False), ("true", True)]:

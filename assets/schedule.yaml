@@ -52,7 +52,7 @@ Parameters:
     AllowedPattern: "[A-Za-z0-9*, -]*"
   Deep:
     Type: String
-    Description: Whether to make live reads. StackSets need MemberRole for them. If you turn them off, delete history.db, or their open findings fail every job.
+    Description: Whether to make live reads. StackSets need MemberRole for them. Before you turn them off, fix or accept their open findings, or every job fails as incomplete.
     Default: "true"
     AllowedValues: ["true", "false"]
   MemberRole:
