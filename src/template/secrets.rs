@@ -44,11 +44,15 @@ impl Template {
     fn secrets(&self) -> impl Iterator<Item = Range<usize>> {
         self.root.entries().iter().flat_map(|section| {
             let entries = section.node.entries().iter();
-            match section.key.as_str() {
+            match (section.key.as_str(), &section.node.kind) {
                 // A logical id such as `DbPassword` says nothing of the values under it.
-                "Resources" => entries.flat_map(|it| within("", &it.node)).collect(),
-                "Parameters" => entries.flat_map(|it| in_parameter(&it.key, &it.node)).collect(),
-                name => within(name, &section.node),
+                ("Resources", NodeKind::Map(_)) => {
+                    entries.flat_map(|it| within("", &it.node)).collect()
+                }
+                ("Parameters", NodeKind::Map(_)) => {
+                    entries.flat_map(|it| in_parameter(&it.key, &it.node)).collect()
+                }
+                (name, _) => within(name, &section.node),
             }
         })
     }
@@ -61,8 +65,11 @@ pub(super) fn within(name: &str, node: &Node) -> Vec<Range<usize>> {
     spans
 }
 
-/// Its name and `NoEcho` speak of the values that it may have, and not of its other fields.
+/// A secret name or `NoEcho` hides the parameter's values, and not its other fields.
 fn in_parameter(name: &str, parameter: &Node) -> Vec<Range<usize>> {
+    if !matches!(parameter.kind, NodeKind::Map(_)) {
+        return within(name, parameter);
+    }
     let name = if is_no_echo(parameter) { "Password" } else { name };
     let fields = parameter.entries().iter().flat_map(|field| match field.key.as_str() {
         "Default" | "AllowedValues" => within(name, &field.node),

@@ -184,6 +184,11 @@ fn a_secret_outside_the_resources_is_no_context_of_a_patch() {
     for first in [
         "Description: Reads postgres://app:hunter2hunter2@db.example.com/orders",
         "Metadata:\n  Name: DB_PASSWORD\n  Value: hunter2hunter2",
+        "Mappings:\n  DbPassword:\n    prod: {Current: hunter2hunter2}",
+        "Parameters: postgres://app:hunter2hunter2@db/orders",
+        "Parameters:\n  Db: postgres://app:hunter2hunter2@db/orders",
+        "Parameters:\n  DbPassword: hunter2hunter2",
+        "Parameters:\n  - Password: hunter2hunter2\n  - postgres://app:hunter2hunter2@db/orders",
         "\u{feff}\u{feff}Password: hunter2hunter2",
         "Parameters:\n  Db: {Type: String, Description: 'postgres://app:hunter2hunter2@db/orders'}",
         "Parameters:\n  Db: {Type: String, NoEcho: true, AllowedValues: [hunter2hunter2]}",
