@@ -194,6 +194,8 @@ def check(job: Job, program: str) -> None:
 
     print("Without live reads, what only they found is not verified.")
     assert job.run(cached, STACKS="payments-prod", DEEP="false") == 2
+
+    print("The last report keeps that finding when the history is lost.")
     del objects[HISTORY]
     assert job.run(cached, STACKS="payments-prod", DEEP="false") == 2
     del objects[HISTORY], objects[LATEST]

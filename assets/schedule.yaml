@@ -52,7 +52,7 @@ Parameters:
     AllowedPattern: "[A-Za-z0-9*, -]*"
   Deep:
     Type: String
-    Description: Whether to make live reads. StackSets need MemberRole for them. Before you turn them off, fix or accept their open findings, or every job fails as incomplete.
+    Description: Whether to make live reads. StackSets need MemberRole for them. Before you turn them off, fix or accept what they found. Otherwise every job fails as incomplete.
     Default: "true"
     AllowedValues: ["true", "false"]
   MemberRole:
